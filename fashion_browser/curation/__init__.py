@@ -1,0 +1,1 @@
+"""Suspect labels, split leaks and a review's edits."""

@@ -1,0 +1,1 @@
+"""Labelled photos in any supported format, as one Dataset type."""

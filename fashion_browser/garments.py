@@ -1,0 +1,94 @@
+"""The vocabulary: landmarks, parts, boxes and label schemas."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+# "Left" is the left of the picture.
+PARTS = ("collar", "sleeve", "waistline", "hem")
+LANDMARKS = tuple(f"{side}_{part}" for part in PARTS for side in ("left", "right"))
+PART_LANDMARKS = {part: (2 * index, 2 * index + 1) for index, part in enumerate(PARTS)}
+MIRRORED_LANDMARKS = (1, 0, 3, 2, 5, 4, 7, 6)
+
+GarmentKind = Literal["upper", "lower", "full"]
+KIND_LANDMARKS: dict[GarmentKind, tuple[int, ...]] = {
+    "upper": (0, 1, 2, 3, 6, 7),
+    "lower": (4, 5, 6, 7),
+    "full": (0, 1, 2, 3, 4, 5, 6, 7),
+}
+
+
+class Visibility(IntEnum):
+    UNKNOWN = -1  # Not labelled, which is not the same as absent.
+    ABSENT = 0
+    HIDDEN = 1
+    VISIBLE = 2
+
+
+class Box(NamedTuple):
+    """In pixels of the upright photo."""
+
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+    @property
+    def width(self) -> float:
+        return self.x2 - self.x1
+
+    @property
+    def height(self) -> float:
+        return self.y2 - self.y1
+
+    def padded(self, share: float) -> "Box":
+        dx, dy = share * self.width, share * self.height
+        return Box(self.x1 - dx, self.y1 - dy, self.x2 + dx, self.y2 + dy)
+
+    def clipped(self, width: float, height: float) -> "Box":
+        return Box(max(self.x1, 0), max(self.y1, 0), min(self.x2, width), min(self.y2, height))
+
+
+@dataclass(frozen=True)
+class AttributeGroup:
+    name: str
+    values: tuple[str, ...]
+    exclusive: bool  # Exactly one value holds; otherwise any number do.
+
+
+@dataclass(frozen=True)
+class LabelSchema:
+    """Label names, in the order of every score and label array."""
+
+    categories: tuple[str, ...] = ()
+    groups: tuple[AttributeGroup, ...] = ()
+    kinds: dict[str, GarmentKind] = field(default_factory=dict)  # By category, where known.
+
+    @cached_property
+    def attributes(self) -> tuple[str, ...]:
+        return tuple(value for group in self.groups for value in group.values)
+
+    @cached_property
+    def attribute_groups(self) -> tuple[str, ...]:
+        """The group's name for each of `attributes`."""
+        return tuple(group.name for group in self.groups for _ in group.values)
+
+    @cached_property
+    def group_columns(self) -> tuple[slice, ...]:
+        """Each group's columns in an attribute array."""
+        columns, start = [], 0
+        for group in self.groups:
+            columns.append(slice(start, start + len(group.values)))
+            start += len(group.values)
+        return tuple(columns)
+
+    def is_tag(self, attribute: str, category: str | None) -> bool:
+        """False for DeepFashion's ways of saying "does not apply"."""
+        if attribute == "sleeveless":
+            return self.kinds.get(category or "") != "lower"
+        return attribute not in ("no_dress", "no_neckline")
+
+
+def display_name(label: str) -> str:
+    return label.replace("_", " ")

@@ -1,0 +1,59 @@
+"""The one way from a photo to a network's input."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.errors import PhotoError
+from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import Photo
+
+# Context round a drawn box: landmarks lie on its very edge, where they are hard to see.
+BOX_MARGIN = 0.1
+_SMALLEST_BOX = 4
+_FEWEST_CELLS = 4
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """The photo is stretched to whole cells and never padded, so the output grid covers it exactly."""
+
+    side: int = 224
+    cell: int = 16
+    follow_shape: bool = True  # Otherwise every photo becomes a square.
+    mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
+    spread: tuple[float, float, float] = (0.5, 0.5, 0.5)
+
+    def input_size(self, width: float, height: float) -> tuple[int, int]:
+        if not self.follow_shape:
+            return self.side, self.side
+        cells_per_pixel = self.side / self.cell / max(width, height)
+        # Halves round down: the common 3:4 photo takes 10 columns of 14, not 11.
+        columns, rows = (max(int(edge * cells_per_pixel + 0.45), _FEWEST_CELLS) for edge in (width, height))
+        return columns * self.cell, rows * self.cell
+
+    def resize(self, photo: Photo, region: Box) -> Image.Image:
+        sx, sy = photo.image.width / photo.width, photo.image.height / photo.height
+        crop = Box(region.x1 * sx, region.y1 * sy, region.x2 * sx, region.y2 * sy).clipped(*photo.image.size)
+        size = self.input_size(region.width, region.height)
+        return photo.image.resize(size, Image.Resampling.BICUBIC, box=crop)
+
+    def pixels(self, resized: Image.Image) -> np.ndarray:
+        """(3, height, width) float32."""
+        values = np.asarray(resized, np.float32) / 255
+        normalised = (values - np.array(self.mean, np.float32)) / np.array(self.spread, np.float32)
+        return np.ascontiguousarray(normalised.transpose(2, 0, 1))
+
+
+def analysed_region(width: int, height: int, box: Box | None) -> Box:
+    """The part of a photo that the network sees, and that its heatmaps cover."""
+    if box is None:
+        return Box(0, 0, width, height)
+    inside = box.clipped(width, height)
+    if not (inside.width >= _SMALLEST_BOX and inside.height >= _SMALLEST_BOX):
+        raise PhotoError(
+            f"The box covers almost none of this {width}×{height} photo; "
+            "give its top left and bottom right corners in pixels."
+        )
+    return inside.padded(BOX_MARGIN).clipped(width, height)

@@ -1,0 +1,1 @@
+"""Model folders and photo analysis. The only package that imports ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""Training jobs, their events, and the trainer as a child process."""

@@ -1,0 +1,1 @@
+"""The user's archive. The only package that imports SQLite and FAISS."""

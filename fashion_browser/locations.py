@@ -1,0 +1,30 @@
+"""Where things are stored."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+HOME_VARIABLE = "FASHION_BROWSER_HOME"
+BACKBONE_VARIABLE = "FASHION_BROWSER_BACKBONE_DIR"
+_APP = "fashion-browser"
+
+
+def data_dir() -> Path:
+    home = os.environ.get(HOME_VARIABLE)
+    return Path(home) if home else platformdirs.user_data_path(_APP, appauthor=False)
+
+
+def cache_dir() -> Path:
+    home = os.environ.get(HOME_VARIABLE)
+    return Path(home, "cache") if home else platformdirs.user_cache_path(_APP, appauthor=False)
+
+
+def default_library_dir() -> Path:
+    return data_dir() / "library"
+
+
+def shipped_dir(name: str) -> Path:
+    """`models` or `resources`: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / name if (package / name).is_dir() else package.parent / name
