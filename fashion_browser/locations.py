@@ -6,6 +6,7 @@ from pathlib import Path
 import platformdirs
 
 HOME_VARIABLE = "FASHION_BROWSER_HOME"
+CACHE_VARIABLE = "FASHION_BROWSER_CACHE"
 BACKBONE_VARIABLE = "FASHION_BROWSER_BACKBONE_DIR"
 _APP = "fashion-browser"
 
@@ -16,6 +17,8 @@ def data_dir() -> Path:
 
 
 def cache_dir() -> Path:
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen)
     home = os.environ.get(HOME_VARIABLE)
     return Path(home, "cache") if home else platformdirs.user_cache_path(_APP, appauthor=False)
 

@@ -1,0 +1,146 @@
+"""A photo's features and predictions, in names and pixels."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, PART_LANDMARKS, Box
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.inference.card import ModelCard
+from fashion_browser.inference.features import Features
+from fashion_browser.inference.predictions import Predictions
+
+_LISTED_CATEGORIES = 5
+_SURE_CATEGORY = 0.25
+_SURE_LANDMARKS = 0.35
+
+
+@dataclass(frozen=True)
+class Tag:
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    group: str
+    score: float
+    present: bool
+
+
+@dataclass(frozen=True)
+class Landmark:
+    name: str
+    x: float
+    y: float
+    score: float
+    visible: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """Coordinates are pixels of the upright photo. Every list is filled, even with no garment."""
+
+    width: int
+    height: int
+    region: Box  # What the network saw, and what the heatmaps cover.
+    garment: bool  # When false, show no landmarks.
+    tagged: bool  # When false, show no tags. A user's model may tag things that aren't garments.
+    unsure: bool  # Worth drawing a box round one garment.
+    categories: tuple[Tag, ...]  # The best five, best first.
+    attributes: tuple[Attribute, ...]  # All, in the schema's order.
+    tags: tuple[Attribute, ...]  # The attributes worth showing: present, and not "does not apply".
+    landmarks: tuple[Landmark, ...]
+    outfit: dict[str, Box]  # "top" and "bottom" where the photo shows both; otherwise empty.
+    features: Features
+
+    @property
+    def heatmaps(self) -> np.ndarray:
+        return self.features.heatmaps
+
+    @property
+    def colours(self) -> tuple[Colour, ...]:
+        return self.features.colours
+
+    def part_box(self, part: str) -> Box | None:
+        """A square round the part, for showing it enlarged; None where the garment has none."""
+        pair = [self.landmarks[index] for index in PART_LANDMARKS[part] if self.landmarks[index].visible]
+        if not (self.garment and pair):
+            return None
+        if part == "sleeve":  # Cuffs lie far apart, with the whole garment between them.
+            pair = [max(pair, key=lambda landmark: landmark.score)]
+        points = np.array([(landmark.x, landmark.y) for landmark in pair])
+        reach = max(0.65 * np.ptp(points, axis=0).max(), 0.16 * max(self.region.width, self.region.height))
+        x, y = points.mean(axis=0)
+        return Box(*(float(edge) for edge in (x - reach, y - reach, x + reach, y + reach))).clipped(
+            self.width, self.height
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "width": self.width,
+            "height": self.height,
+            "garment": self.garment,
+            "unsure": self.unsure,
+            "categories": [asdict(tag) for tag in self.categories],
+            "attributes": [asdict(attribute) for attribute in self.attributes],
+            "landmarks": [asdict(landmark) for landmark in self.landmarks],
+            "colours": [{"name": c.family, "hex": c.hex, "share": c.share} for c in self.colours],
+            "outfit": {name: list(box) for name, box in self.outfit.items()},
+        }
+
+
+def describe(
+    card: ModelCard, features: Features, predictions: Predictions, width: int, height: int, region: Box
+) -> Analysis:
+    """`predictions` holds one row: that of `features`."""
+    schema = card.labels
+    scores = predictions.categories[0]
+    categories = tuple(
+        Tag(schema.categories[index], float(scores[index]))
+        for index in np.argsort(-scores, kind="stable")[:_LISTED_CATEGORIES]
+    )
+    attributes = tuple(
+        Attribute(name, group, float(score), bool(present))
+        for name, group, score, present in zip(
+            schema.attributes,
+            schema.attribute_groups,
+            predictions.attributes[0],
+            predictions.present[0],
+            strict=True,
+        )
+    )
+    origin, extent = np.array(region[:2], float), np.array([region.width, region.height], float)
+    kind = schema.kinds.get(categories[0].name, "full") if categories else "full"
+    presence = features.vector[card.layout.presence].astype(float)
+    visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), KIND_LANDMARKS[kind])
+    points = origin + features.points * extent
+    landmarks = tuple(
+        Landmark(name, *points[index].tolist(), score=float(presence[index]), visible=bool(visible[index]))
+        for index, name in enumerate(LANDMARKS)
+    )
+    garment = bool(predictions.garment[0])
+    boxes = (origin + features.outfit.reshape(2, 2, 2) * extent).reshape(2, 4)
+    two_piece = garment and kind != "full" if schema.kinds else garment
+    vague_category = bool(categories) and categories[0].score < _SURE_CATEGORY
+    vague_landmarks = not visible.any() or float(features.certainty[visible].mean()) < _SURE_LANDMARKS
+    return Analysis(
+        width=width,
+        height=height,
+        region=region,
+        garment=garment,
+        tagged=bool(predictions.tagged[0]),
+        unsure=garment and (vague_category or vague_landmarks),
+        categories=categories,
+        attributes=attributes,
+        tags=tuple(attributes[index] for index in np.flatnonzero(predictions.shown[0])),
+        landmarks=landmarks,
+        outfit={
+            name: Box(*box.tolist())
+            for name, box in zip(("top", "bottom"), boxes, strict=True)
+            if two_piece and not np.isnan(box).any()
+        },
+        features=features,
+    )

@@ -1,0 +1,127 @@
+"""card.json: what a model is, what shaped it, and the checksums of its files."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from fashion_browser.errors import ModelError
+from fashion_browser.files import write_atomically
+from fashion_browser.garments import LANDMARKS, PARTS, LabelSchema
+from fashion_browser.imaging.colours import HISTOGRAM_SIZE
+from fashion_browser.imaging.preprocess import Preprocessing
+
+FORMAT_VERSION = 1
+CARD_FILE = "card.json"
+BACKBONE_FILE = "backbone.onnx"  # Only where the model doesn't use the shared SigLIP.
+LOCATOR_FILE = "locator.onnx"
+CLASSIFIER_FILE = "classifier.onnx"
+SEARCH_FILE = "search.npz"
+GATE_FILE = "gate.npz"  # Only where the model can tell garments from other things.
+MODEL_FILES = (BACKBONE_FILE, LOCATOR_FILE, CLASSIFIER_FILE, SEARCH_FILE, GATE_FILE)
+
+
+@dataclass(frozen=True)
+class VectorLayout:
+    """The blocks of a photo's stored vector: pooled, garment, four parts, presence, colour."""
+
+    pooled_size: int
+    garment_size: int
+    part_size: int
+
+    @property
+    def pooled(self) -> slice:
+        return slice(0, self.pooled_size)
+
+    @property
+    def garment(self) -> slice:
+        return slice(self.pooled.stop, self.pooled.stop + self.garment_size)
+
+    def part(self, name: str) -> slice:
+        start = self.garment.stop + PARTS.index(name) * self.part_size
+        return slice(start, start + self.part_size)
+
+    @property
+    def parts(self) -> slice:
+        return slice(self.garment.stop, self.part(PARTS[-1]).stop)
+
+    @property
+    def presence(self) -> slice:
+        """For each landmark, the probability that the garment shows it."""
+        return slice(self.parts.stop, self.parts.stop + len(LANDMARKS))
+
+    @property
+    def learned(self) -> slice:
+        """What the network gives, and all that a classifier reads."""
+        return slice(0, self.presence.stop)
+
+    @property
+    def colour(self) -> slice:
+        return slice(self.presence.stop, self.presence.stop + HISTOGRAM_SIZE)
+
+    @property
+    def size(self) -> int:
+        return self.colour.stop
+
+
+class BackboneInfo(BaseModel):
+    name: str
+    source: str = ""
+    revision: str = ""
+    checksum: str = ""
+    has_text: bool = False  # The pooled vector lies in the text encoder's space.
+
+
+class Calibration(BaseModel):
+    """Fitted on validation photos. The classifier graph already applies the temperatures."""
+
+    temperatures: dict[str, float] = {}
+    thresholds: list[float] = []  # For each attribute; unused in one-of-N groups.
+    other_categories: list[str] = []  # Categories that aren't garments, such as a user's "Shoes".
+
+
+class TrainingRecord(BaseModel):
+    data: list[str] = []
+    photos: int = 0
+    loss: str = ""
+    seed: int = 0
+    fine_tuned: bool = False
+
+
+class ModelCard(BaseModel):
+    format_version: int = FORMAT_VERSION
+    name: str
+    description: str = ""
+    backbone: BackboneInfo
+    preprocessing: Preprocessing
+    labels: LabelSchema
+    layout: VectorLayout
+    calibration: Calibration = Calibration()
+    training: TrainingRecord = TrainingRecord()
+    terms: list[str] = []  # Limits on use, inherited from everything that shaped the model.
+    scores: dict[str, float] = {}
+    files: dict[str, str] = {}  # SHA-256 by file name.
+
+
+def read_card(folder: Path) -> ModelCard:
+    try:
+        fields = json.loads((folder / CARD_FILE).read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise ModelError(f"The model in {folder} needs a newer Fashion Browser; update the program.")
+        return ModelCard.model_validate(fields)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise ModelError(f"{folder} is not a model; choose a folder that has a {CARD_FILE}.") from error
+    except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
+        raise damaged(folder, CARD_FILE) from error
+
+
+def write_card(folder: Path, card: ModelCard) -> None:
+    write_atomically(folder / CARD_FILE, card.model_dump_json(indent=1).encode() + b"\n")
+
+
+def damaged(folder: Path, name: str) -> ModelError:
+    return ModelError(
+        f"The model in {folder} is damaged ({name} is missing or changed); "
+        "copy or train it again, or choose another model."
+    )

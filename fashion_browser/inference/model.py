@@ -1,0 +1,120 @@
+"""A model folder, opened for use."""
+
+import hashlib
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.errors import ModelError
+from fashion_browser.garments import Box, LabelSchema
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.imaging.preprocess import analysed_region
+from fashion_browser.inference import card as files
+from fashion_browser.inference.analysis import Analysis, describe
+from fashion_browser.inference.backbone import Backbone, open_backbone
+from fashion_browser.inference.card import damaged, read_card
+from fashion_browser.inference.features import Features
+from fashion_browser.inference.gate import GarmentGate
+from fashion_browser.inference.locator import Locator
+from fashion_browser.inference.predictions import Predictions, decide
+from fashion_browser.inference.runtime import Graph, GraphError
+from fashion_browser.inference.spaces import SearchSpaces
+from fashion_browser.inference.text import text_encoder
+
+
+class Model:
+    """Safe to share between threads. Opening is quick: the backbone loads when first needed.
+
+    `backbone_dir` holds SigLIP's files, where they aren't in their usual place.
+    """
+
+    def __init__(self, folder: Path, backbone_dir: Path | None = None) -> None:
+        self.folder = folder.absolute()
+        self.backbone_dir = backbone_dir
+        self.card = card = read_card(self.folder)
+        own_backbone = self._read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
+        try:
+            self.backbone: Backbone = open_backbone(card.backbone, own_backbone, backbone_dir)
+            self.locator = Locator(self._read(files.LOCATOR_FILE))
+            self._classifier = Graph(self._read(files.CLASSIFIER_FILE))
+            self.spaces = SearchSpaces(card.layout, self._arrays(files.SEARCH_FILE), card.backbone.has_text)
+            self.gate = GarmentGate(**self._arrays(files.GATE_FILE)) if files.GATE_FILE in card.files else None
+            scores = self._classifier.run(vectors=np.zeros((1, card.layout.learned.stop), np.float32))
+        except (GraphError, ValueError, LookupError, TypeError) as error:
+            raise damaged(self.folder, "one of its graphs") from error
+        sizes = [scores[name].shape[1] for name in ("categories", "attributes")]
+        if sizes != [len(self.schema.categories), len(self.schema.attributes)]:
+            raise damaged(self.folder, files.CARD_FILE)
+
+        # Equal keys mean that what another model stored is still right for this one.
+        self.features_key = self._key(
+            f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LOCATOR_FILE
+        )
+        self.search_key = self._key(self.features_key, files.SEARCH_FILE)
+        self.tags_key = self._key(
+            self.features_key + card.model_dump_json(include={"labels", "calibration"}),
+            files.CLASSIFIER_FILE,
+            files.GATE_FILE,
+        )
+
+    @property
+    def schema(self) -> LabelSchema:
+        return self.card.labels
+
+    @property
+    def has_text(self) -> bool:
+        return self.card.backbone.has_text
+
+    @property
+    def needs_download(self) -> bool:
+        """True until `weights.download` has fetched the backbone that this model runs on."""
+        return self.backbone.needs_download
+
+    def extract(self, photo: Photo, box: Box | None = None, *, background: bool = False) -> Features:
+        """One backbone pass, on all cores. With `background` it takes one: call it from a thread a core."""
+        preprocessing = self.card.preprocessing
+        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
+        tokens, pooled = self.backbone.run(preprocessing.pixels(resized), background=background)
+        return self.locator.features(tokens, pooled, np.asarray(resized))
+
+    def predict(self, vectors: np.ndarray) -> Predictions:
+        """Tags for stored vectors, one a row."""
+        learned = np.asarray(vectors[:, self.card.layout.learned], np.float32)
+        scores = self._classifier.run(vectors=learned)
+        pooled = learned[:, self.card.layout.pooled]
+        garment = self.gate.passes(pooled) if self.gate else np.ones(len(learned), bool)
+        return decide(self.card, scores["categories"], scores["attributes"], garment)
+
+    def describe(self, features: Features, width: int, height: int, box: Box | None = None) -> Analysis:
+        """The analysis of a photo whose features are known, with no backbone pass."""
+        predictions = self.predict(features.vector[None])
+        return describe(self.card, features, predictions, width, height, analysed_region(width, height, box))
+
+    def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
+        return self.describe(self.extract(photo, box), photo.width, photo.height, box)
+
+    def encode_words(self, words: str) -> np.ndarray:
+        """A unit query vector for the "words" search space."""
+        if not self.has_text:
+            raise ModelError(
+                f"The model “{self.card.name}” has no text encoder; "
+                "switch to a model built on SigLIP to search by words."
+            )
+        return text_encoder(self.backbone_dir).query(words)
+
+    def _read(self, name: str) -> bytes:
+        try:
+            data = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise damaged(self.folder, name) from error
+        if hashlib.sha256(data).hexdigest() != self.card.files.get(name):
+            raise damaged(self.folder, name)
+        return data
+
+    def _arrays(self, name: str) -> dict[str, np.ndarray]:
+        return dict(np.load(BytesIO(self._read(name)), allow_pickle=False))
+
+    def _key(self, text: str, *names: str) -> str:
+        checksums = "".join(self.card.files.get(name, "") for name in names)
+        return hashlib.sha256((text + checksums).encode()).hexdigest()[:16]

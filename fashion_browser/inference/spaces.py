@@ -1,0 +1,66 @@
+"""Search vectors, derived from stored ones. A score is always an inner product."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fashion_browser.garments import PART_LANDMARKS, PARTS
+from fashion_browser.inference.card import VectorLayout
+
+LOOK = "look"
+WORDS = "words"
+EVEN_COLOUR_WEIGHT = 0.5
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-8)
+
+
+class SearchSpaces:
+    """The "look" of the whole garment, one space a part, and "words" where there is a text encoder.
+
+    Means and projections are fixed with the model, so a vector never depends on the rest of a library.
+    """
+
+    def __init__(self, layout: VectorLayout, arrays: Mapping[str, np.ndarray], has_text: bool) -> None:
+        self.names = (LOOK, *PARTS, *([WORDS] if has_text else []))
+        self._layout = layout
+        self._arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
+        self._colour_share = float(self._arrays["colour_share"])
+        blank = np.zeros((1, layout.size), np.float32)
+        self.sizes = {name: self.vectors(name, blank).shape[1] for name in self.names}
+
+    def vectors(self, space: str, stored: np.ndarray) -> np.ndarray:
+        """Unit float32 vectors to index, one for each row of `stored`."""
+        if space == WORDS:
+            return unit(stored[:, self._layout.pooled].astype(np.float32))
+        if space == LOOK:
+            return self._look(stored, 1 - self._colour_share, self._colour_share)
+        return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
+
+    def members(self, space: str, stored: np.ndarray) -> np.ndarray:
+        """Which rows belong in the space: trousers have no collar to find."""
+        if space not in PARTS:
+            return np.ones(len(stored), bool)
+        return stored[:, self._layout.presence][:, PART_LANDMARKS[space]].max(axis=1) >= 0.5
+
+    def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
+        """The query for one stored vector. In "look", a weight of 0 is cut alone and 1 colour alone."""
+        if space != LOOK:
+            return self.vectors(space, stored[None])[0]
+        # Scaled against the indexed vectors' own shares, so that a photo still scores 1 with itself.
+        share = float(np.interp(colour_weight, (0, EVEN_COLOUR_WEIGHT, 1), (0, self._colour_share, 1)))
+        cut, colour = (1 - share) ** 2 / (1 - self._colour_share), share**2 / self._colour_share
+        return self._look(stored[None], cut, colour)[0]
+
+    def _look(self, stored: np.ndarray, cut_share: float, colour_share: float) -> np.ndarray:
+        pooled, garment, histogram = (
+            stored[:, block].astype(np.float32)
+            for block in (self._layout.pooled, self._layout.garment, self._layout.colour)
+        )
+        cut = self._project("cut", np.hstack([unit(pooled), unit(garment)]))
+        colour = self._project("colour", histogram)
+        return np.hstack([cut * cut_share**0.5, colour * colour_share**0.5])
+
+    def _project(self, name: str, values: np.ndarray) -> np.ndarray:
+        return unit((values - self._arrays[f"{name}_mean"]) @ self._arrays[f"{name}_axes"])

@@ -1,0 +1,52 @@
+"""SigLIP's text encoder."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.inference import weights
+from fashion_browser.inference.backbone import TEXT_GRAPH, siglip_graph
+from fashion_browser.inference.runtime import Graph, cores
+from fashion_browser.inference.spaces import unit
+
+_LENGTH = 64
+_END = "</s>"
+_BATCH = 16
+_loading = threading.Lock()
+
+
+class TextEncoder:
+    def __init__(self, folder: Path) -> None:
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_buffer(weights.checked_file(weights.TOKENIZER, folder).read_bytes())
+        self._tokenizer.enable_truncation(_LENGTH)
+        self._tokenizer.enable_padding(length=_LENGTH, pad_id=self._tokenizer.token_to_id(_END), pad_token=_END)
+        checkpoint = weights.checked_file(weights.CHECKPOINT, folder)
+        self._graph = Graph(siglip_graph(TEXT_GRAPH), threads=cores(), checkpoint=checkpoint)
+
+    def tokens(self, texts: Sequence[str]) -> np.ndarray:
+        printable = [text.encode(errors="ignore").decode() for text in texts]
+        return np.array([encoded.ids for encoded in self._tokenizer.encode_batch(printable)], np.int64)
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """One unit vector a text."""
+        ids = self.tokens(texts)
+        batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+        return unit(np.concatenate([self._graph.run(ids=batch)["pooled"] for batch in batches]))
+
+    def query(self, words: str) -> np.ndarray:
+        """SigLIP learned from captions, and reads a bare word or two poorly."""
+        return self.encode([f"a photo of {words}"])[0]
+
+
+_shared_encoder = cache(TextEncoder)
+
+
+def text_encoder(folder: Path | None = None) -> TextEncoder:
+    """Loaded on first use, which takes seconds, and then shared."""
+    with _loading:
+        return _shared_encoder(weights.weights_dir(folder))

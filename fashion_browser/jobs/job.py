@@ -1,0 +1,37 @@
+"""The job file: everything that the trainer process needs to know."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field
+
+LossName = Literal["bce", "weighted", "focal", "w1", "w2", "cost-sensitive"]
+# "tiny" is a small random network, for trying the trainer in seconds.
+BackboneName = Literal["siglip", "vgg16", "resnet50", "resnet18", "tiny"]
+LOSSES: tuple[LossName, ...] = get_args(LossName)
+BACKBONES: tuple[BackboneName, ...] = get_args(BackboneName)
+
+# Inside a job's `out` folder.
+WORK_FOLDER = "work"  # Checkpoints, the job file and the dataset's snapshot.
+BASELINE_FOLDER = "baseline"  # The plain BCE model, when asked for.
+
+
+class TrainingJob(BaseModel):
+    task: Literal["train", "ablate", "estimate"] = "train"
+    dataset: Path  # A snapshot (datasets.snapshot) in which every row has a split.
+    out: Path
+    name: str = "My model"
+    loss: LossName = "cost-sensitive"
+    backbone: BackboneName = "siglip"
+    fine_tune: bool = False
+    epochs: int | None = Field(default=None, ge=1)  # None lets the trainer choose.
+    seed: int = Field(default=0, ge=0)
+    resume: bool = False
+    compare_bce: bool = False
+    # With this, only classifiers are trained: the new model keeps this one's backbone and landmark head.
+    base_model: Path | None = None
+    # An .npy of the base model's stored vectors, one for each row, NaN for an unreadable photo.
+    # Without it the trainer computes them.
+    vectors: Path | None = None
+    backbone_dir: Path | None = None
+    cache_limit_gb: float = Field(default=20, gt=0)
