@@ -1,0 +1,96 @@
+"""What the pages share: the library, the model, and ways to reach the user and each other."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from PySide6.QtCore import QObject, Signal
+
+from fashion_browser.errors import BackboneMissingError, CancelledError, FashionBrowserError
+from fashion_browser.inference.model import Model
+from fashion_browser.ui.tasks import Worker, Workers
+
+if TYPE_CHECKING:
+    from fashion_browser.library.library import Library
+
+PageName = Literal["browse", "review", "train"]
+NoticeAction = tuple[str, Callable[[], object]]
+
+
+@dataclass(frozen=True)
+class Demo:
+    archive: Path  # The folder that the demo's library holds.
+    photos_to_drop: tuple[Path, ...]  # Not in that library.
+    dataset: Path  # With planted errors, for Review and Train.
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    action: NoticeAction | None = None
+    problem: bool = False  # Stays until it is dismissed.
+
+
+class AppContext(QObject):
+    """The library is fixed for a context's life: another library gets new pages."""
+
+    model_changed = Signal()  # Also sent when the backbone has arrived.
+    library_changed = Signal()  # A page sends it after changing photos or tags.
+    noticed = Signal(Notice)
+    backbone_needed = Signal()
+    page_requested = Signal(str, object)
+
+    def __init__(self, library: "Library", model: Model, demo: Demo | None = None) -> None:
+        super().__init__()
+        self.library = library
+        self.model = model
+        self.demo = demo
+        self._workers = Workers(self.report, self)
+
+    @property
+    def busy(self) -> bool:
+        return self._workers.busy
+
+    def worker(self, owner: QObject) -> Worker:
+        """A new thread for one kind of request. Keep it for as long as `owner` lives."""
+        return self._workers.worker(owner)
+
+    def set_model(self, model: Model) -> None:
+        self.model = model
+        self.model_changed.emit()
+
+    def open_in(self, page: PageName, subject: object = None) -> None:
+        """Show a page, and hand `subject` to its `open`."""
+        self.page_requested.emit(page, subject)
+
+    def notify(self, text: str, action: NoticeAction | None = None) -> None:
+        """A passing message, perhaps with one button."""
+        self.noticed.emit(Notice(text, action))
+
+    def report(self, error: BaseException) -> None:
+        if isinstance(error, CancelledError):
+            return
+        if isinstance(error, BackboneMissingError):
+            offer = ("Get the backbone…", self.backbone_needed.emit)
+            self.noticed.emit(Notice("Analysing photos needs the backbone's files.", offer, problem=True))
+        elif sentence := plain_sentence(error):
+            self.noticed.emit(Notice(sentence, problem=True))
+        else:
+            sys.excepthook(type(error), error, error.__traceback__)
+
+    def close(self) -> None:
+        """After the pages have shut down."""
+        self._workers.close()
+        self.library.close()
+
+
+def plain_sentence(error: BaseException) -> str | None:
+    """None for an error that is a fault in the program."""
+    if isinstance(error, FashionBrowserError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        place = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror}{place}; check that the drive is there, has room and may be written to."
+    return None

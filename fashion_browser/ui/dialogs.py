@@ -1,0 +1,57 @@
+"""Dialogs. Tests answer the blocking ones by replacing them here, so call them as `dialogs.confirm(…)`."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QPushButton, QWidget
+
+from fashion_browser.ui import theme
+from fashion_browser.ui.widgets import Item, Label, column, plain_caption
+
+
+class Dialog(QDialog):
+    """Content over a row of buttons: Close alone, or Cancel and `accept`. It is deleted on closing."""
+
+    def __init__(self, parent: QWidget | None, title: str, *content: Item, accept: str | None = None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(440)
+        self.buttons = QDialogButtonBox()
+        self.buttons.addButton("Cancel" if accept else "Close", QDialogButtonBox.ButtonRole.RejectRole)
+        self.accept_button = QPushButton(plain_caption(accept or ""))
+        if accept:
+            theme.set_role(self.accept_button, "primary")
+            self.buttons.addButton(self.accept_button, QDialogButtonBox.ButtonRole.AcceptRole)
+            self.accept_button.setDefault(True)
+        self.buttons.accepted.connect(self.accept)
+        self.buttons.rejected.connect(self.reject)
+        self.setLayout(column(*content, 4, self.buttons, spacing=12, margin=20))
+
+
+def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
+    dialog = Dialog(parent, title, Label(title, "heading", wrap=True), Label(text, wrap=True), accept=accept)
+    return dialog.exec() == QDialog.DialogCode.Accepted
+
+
+def ask_text(parent: QWidget, title: str, prompt: str, text: str = "") -> str | None:
+    """None when cancelled or left empty. `prompt` must hold none of the user's text."""
+    answer, accepted = QInputDialog.getText(parent, title, prompt, text=text)
+    return (answer.strip() or None) if accepted else None
+
+
+def choose_folder(parent: QWidget, title: str) -> Path | None:
+    return _chosen(QFileDialog.getExistingDirectory(parent, title))
+
+
+def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
+    """`kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
+    return _chosen(QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
+
+
+def choose_save_path(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
+    return _chosen(QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
+
+
+def _chosen(name: str) -> Path | None:
+    return Path(name) if name else None

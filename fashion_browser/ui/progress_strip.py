@@ -1,0 +1,53 @@
+"""One line of progress, with time left and a way to cancel."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from fashion_browser.progress import TimeLeft, describe_duration
+from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, named, row
+
+_STEPS = 1000  # A progress bar's own range can't count bytes.
+
+
+class ProgressStrip(QWidget):
+    """Hidden until `start`. `advance` is a `Progress`; `amount` words its numbers."""
+
+    cancelled = Signal()
+
+    def __init__(self, cancel_text: str | None = "Cancel", amount: Callable[[int], str] = "{:,}".format):
+        super().__init__()
+        self._amount = amount
+        self._time_left = TimeLeft()
+        self.title, self.detail = ElidedLabel(), Label(role="muted")
+        self.bar = named(QProgressBar(), "Progress")
+        self.bar.setTextVisible(False)
+        self.cancel_button = button(cancel_text or "Cancel", self.cancelled.emit)
+        text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
+        self.setLayout(row(text_and_bar, self.cancel_button, spacing=14))
+        self.setSizePolicy(
+            self.sizePolicy().horizontalPolicy(), self.cancel_button.sizePolicy().verticalPolicy()
+        )
+        self.cancel_button.setVisible(cancel_text is not None)
+        self.hide()
+
+    def start(self, title: str) -> None:
+        self._time_left = TimeLeft()
+        self.title.setText(title)
+        self.detail.clear()
+        self.bar.setRange(0, 0)
+        self.show()
+
+    def advance(self, done: int, total: int, seconds_left: float | None = None) -> None:
+        if total <= 0:
+            return
+        self.bar.setRange(0, _STEPS)
+        self.bar.setValue(_STEPS * min(done, total) // total)
+        estimate = self._time_left.update(done, total)
+        seconds = estimate if seconds_left is None else seconds_left
+        left = f" · {describe_duration(seconds)} left" if seconds and done < total else ""
+        self.detail.setText(f"{self._amount(done)} of {self._amount(total)}{left}")
+
+    def finish(self) -> None:
+        self.hide()

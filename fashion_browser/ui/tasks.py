@@ -1,0 +1,167 @@
+"""Work off the UI thread, with its results delivered back on it."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+from PySide6.QtCore import QObject, Qt, Signal
+from shiboken6 import isValid
+
+from fashion_browser.errors import CancelledError
+from fashion_browser.progress import Progress
+
+Result = TypeVar("Result")
+Failed = Callable[[Exception], object]
+_Deliver = Callable[[Callable[[], object]], None]
+
+
+class Task:
+    """Handed to the work. Once it is cancelled, none of its callbacks is called."""
+
+    def __init__(self, deliver: _Deliver, show_progress: Progress | None) -> None:
+        self._deliver = deliver
+        self._show_progress = show_progress
+        self._cancelled = threading.Event()
+        self._unshown: tuple[int, int] | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def progress(self, done: int, total: int) -> None:
+        """A `Progress`. Reports that come faster than the UI thread takes them are merged."""
+        if self.cancelled:
+            raise CancelledError
+        with self._lock:
+            waiting, self._unshown = self._unshown, (done, total)
+        if waiting is None:
+            self.post(self._flush_progress)
+
+    def post(self, callback: Callable[..., object], *arguments: Any) -> None:
+        """Call `callback` on the UI thread."""
+        self._deliver(lambda: self.cancelled or callback(*arguments))
+
+    def _flush_progress(self) -> None:
+        with self._lock:
+            report, self._unshown = self._unshown, None
+        if report and self._show_progress:
+            self._show_progress(*report)
+
+
+class Worker:
+    """One thread that runs its tasks in order. Call it from the UI thread only."""
+
+    def __init__(self, deliver: _Deliver, report: Failed) -> None:
+        self._deliver = deliver
+        self._report = report
+        self._thread = ThreadPoolExecutor(1, "ui-worker")
+        self._latest: Task | None = None
+        self._unfinished = 0
+        self._closed = False
+
+    @property
+    def busy(self) -> bool:
+        """True until every task has ended and its callbacks have run."""
+        return self._unfinished > 0
+
+    def latest(
+        self,
+        work: Callable[[Task], Result],
+        done: Callable[[Result], object] | None = None,
+        *,
+        failed: Failed | None = None,
+        progress: Progress | None = None,
+    ) -> Task:
+        """Supersedes the previous `latest`, and is cancelled when the window closes."""
+        self.cancel()
+        self._latest = self.queue(work, done, failed=failed, progress=progress)
+        return self._latest
+
+    def queue(
+        self,
+        work: Callable[[Task], Result],
+        done: Callable[[Result], object] | None = None,
+        *,
+        failed: Failed | None = None,
+        progress: Progress | None = None,
+    ) -> Task:
+        """Runs to its end even when the window closes: for edits. Without `failed`, errors are reported."""
+        task = Task(self._deliver, progress)
+        if not self._closed:
+            self._unfinished += 1
+            self._thread.submit(self._run, task, work, done, failed or self._report)
+        return task
+
+    def cancel(self) -> None:
+        """Cancel the `latest` task."""
+        if self._latest:
+            self._latest.cancel()
+
+    def close(self) -> None:
+        """Waits for the work in hand."""
+        self._closed = True
+        self.cancel()
+        self._thread.shutdown()
+
+    def _run(
+        self, task: Task, work: Callable[[Task], Any], done: Callable[[Any], object] | None, failed: Failed
+    ) -> None:
+        try:
+            if not task.cancelled:
+                result = work(task)
+                if done:
+                    task.post(done, result)
+        except CancelledError:
+            pass
+        except Exception as error:
+            task.post(failed, error)
+        finally:
+            self._deliver(self._count_finished)
+
+    def _count_finished(self) -> None:
+        self._unfinished -= 1
+
+
+class Workers(QObject):
+    """Makes workers, and ends them all together."""
+
+    _posted = Signal(object)
+
+    def __init__(self, report: Failed, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._report = report
+        self._workers: WeakKeyDictionary[Worker, QObject] = WeakKeyDictionary()
+        self._closed = False
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return any(worker.busy and isValid(owner) for worker, owner in self._workers.items())
+
+    def worker(self, owner: QObject) -> Worker:
+        """Its callbacks stop when `owner` is deleted."""
+        worker = Worker(partial(self._post, owner), self._report)
+        self._workers[worker] = owner
+        return worker
+
+    def close(self) -> None:
+        self._closed = True
+        workers = list(self._workers)
+        for worker in workers:
+            worker.cancel()
+        for worker in workers:
+            worker.close()
+
+    def _post(self, owner: QObject, callback: Callable[[], object]) -> None:
+        self._posted.emit(lambda: isValid(owner) and callback())
+
+    def _call(self, callback: Callable[[], object]) -> None:
+        if not self._closed:
+            callback()

@@ -1,0 +1,166 @@
+"""The look: one accent colour, quiet chrome, light and dark."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+from string import Template
+from typing import Literal, cast, get_args
+
+import qtawesome
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication, QWidget
+
+from fashion_browser.locations import shipped_dir
+
+Mode = Literal["system", "light", "dark"]
+MODES: tuple[Mode, ...] = get_args(Mode)
+
+
+@dataclass(frozen=True)
+class Colours:
+    canvas: str  # Behind photos and the main content.
+    panel: str  # Side panels and bars.
+    raised: str  # Cards, fields, menus.
+    hover: str
+    border: str
+    strong_border: str
+    text: str
+    muted: str
+    disabled: str
+    accent: str  # As a fill, under `on_accent`.
+    accent_hover: str
+    accent_text: str  # As text or a line on the surfaces above.
+    accent_soft: str  # A selection's background, under `text`.
+    on_accent: str
+    danger: str
+    warning: str
+    success: str
+
+
+LIGHT = Colours(
+    canvas="#fcfcfb",
+    panel="#f4f4f2",
+    raised="#ffffff",
+    hover="#e9e9e6",
+    border="#e0e0dd",
+    strong_border="#c2c2be",
+    text="#1e1e22",
+    muted="#66666d",
+    disabled="#a7a7ab",
+    accent="#4450c4",
+    accent_hover="#3742ad",
+    accent_text="#3f4abb",
+    accent_soft="#e2e5fa",
+    on_accent="#ffffff",
+    danger="#bd2c2c",
+    warning="#96600a",
+    success="#1f7a47",
+)
+DARK = Colours(
+    canvas="#17171a",
+    panel="#1f1f23",
+    raised="#29292e",
+    hover="#35353b",
+    border="#34343a",
+    strong_border="#54545c",
+    text="#ececee",
+    muted="#a1a1a9",
+    disabled="#63636b",
+    accent="#5865dc",
+    accent_hover="#6672e6",
+    accent_text="#a3acfa",
+    accent_soft="#31355c",
+    on_accent="#ffffff",
+    danger="#f58a84",
+    warning="#e6b55e",
+    success="#6fd09a",
+)
+
+_Role = QPalette.ColorRole
+_PALETTE = {
+    "canvas": (_Role.Window, _Role.Base),
+    "panel": (_Role.AlternateBase,),
+    "raised": (_Role.Button, _Role.ToolTipBase, _Role.Light),
+    "border": (_Role.Mid, _Role.Midlight),
+    "strong_border": (_Role.Dark,),
+    "text": (_Role.WindowText, _Role.Text, _Role.ButtonText, _Role.ToolTipText),
+    "muted": (_Role.PlaceholderText,),
+    "accent": (_Role.Highlight, _Role.Accent),
+    "accent_text": (_Role.Link, _Role.LinkVisited),
+    "on_accent": (_Role.HighlightedText,),
+}
+_SCHEMES = {"system": Qt.ColorScheme.Unknown, "light": Qt.ColorScheme.Light, "dark": Qt.ColorScheme.Dark}
+# Icons hold these very objects, so changing them recolours every icon.
+_INKS = {name: QColor(value) for name, value in asdict(LIGHT).items()}
+
+
+class _Theme(QObject):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mode: Mode = "system"
+        self.colours = LIGHT
+        self._app = cast(QApplication, QApplication.instance())
+        self._app.setStyle("Fusion")
+        self._app.styleHints().colorSchemeChanged.connect(self.refresh)
+
+    def refresh(self) -> None:
+        scheme = self._app.styleHints().colorScheme() if self.mode == "system" else _SCHEMES[self.mode]
+        chosen = DARK if scheme == Qt.ColorScheme.Dark else LIGHT
+        if chosen is self.colours and self._app.styleSheet():
+            return
+        self.colours = chosen
+        values = asdict(chosen)
+        for name, ink in _INKS.items():
+            ink.setRgba(QColor(values[name]).rgba())
+        self._app.setPalette(_palette())
+        styles = shipped_dir("resources") / "styles"
+        sheet = Template((styles / "window.qss").read_text(encoding="utf-8"))
+        self._app.setStyleSheet(sheet.substitute(values, styles=styles.as_posix()))
+        self.changed.emit()
+
+
+@cache
+def signals() -> _Theme:
+    """Its `changed` signal is for widgets that keep colours; those that call `colours` to paint need none."""
+    return _Theme()
+
+
+def apply(mode: Mode) -> None:
+    signals().mode = mode
+    QApplication.styleHints().setColorScheme(_SCHEMES[mode])  # For title bars and native dialogs.
+    signals().refresh()
+
+
+def colours() -> Colours:
+    return signals().colours
+
+
+def icon(name: str, colour: str = "text") -> QIcon:
+    """A Phosphor icon, such as "folder-plus", in the field of `Colours` that `colour` names."""
+    return qtawesome.icon(f"ph.{name}", color=_INKS[colour], color_disabled=_INKS["disabled"])
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    """Choose one of the stylesheet's looks.
+
+    Labels: title, heading, section, muted, caption, danger, warning, success.
+    Buttons: primary, quiet, link, chip, segment. Containers: panel, card, banner, dropzone.
+    Lists, trees and scroll areas: flat. Line edits: search.
+    """
+    widget.setProperty("role", role)
+    widget.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+    if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
+        widget.style().unpolish(widget)
+        widget.style().polish(widget)
+
+
+def _palette() -> QPalette:
+    palette = QPalette()
+    for name, roles in _PALETTE.items():
+        for role in roles:
+            palette.setColor(role, _INKS[name])
+    for role in _PALETTE["text"]:
+        palette.setColor(QPalette.ColorGroup.Disabled, role, _INKS["disabled"])
+    return palette

@@ -1,0 +1,176 @@
+"""Small widgets and layouts that every page uses."""
+
+import html
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from fashion_browser.ui import theme
+
+# In a row or column, None is a stretch and a number is a gap.
+Item = QWidget | QLayout | int | None
+_Box = TypeVar("_Box", bound=QBoxLayout)
+_Widget = TypeVar("_Widget", bound=QWidget)
+
+
+class Label(QLabel):
+    """Shows its text as it is, never as markup."""
+
+    def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setWordWrap(wrap)
+        self.setText(text)
+        if role:
+            theme.set_role(self, role)
+
+
+class ElidedLabel(Label):
+    """One line that gives way when space is short, as a path should."""
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(24, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        area = self.contentsRect()
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, area.width())
+        with QPainter(self) as painter:
+            painter.drawText(area, self.alignment(), text)
+
+
+class IconLabel(QWidget):
+    def __init__(self, icon: str, side: int = 20, colour: str = "muted") -> None:
+        super().__init__()
+        self.setFixedSize(side, side)
+        self.set_icon(icon, colour)
+
+    def set_icon(self, icon: str, colour: str = "muted") -> None:
+        self._icon = theme.icon(icon, colour)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._icon.paint(painter, self.rect())
+
+
+class EmptyState(QWidget):
+    """Says why there is nothing here, and what to do next."""
+
+    def __init__(self, icon: str, title: str, text: str = "", *buttons: QWidget) -> None:
+        super().__init__()
+        self.icon = IconLabel(icon, 48)
+        self.title, self.text = Label(title, "heading", wrap=True), Label(text, "muted", wrap=True)
+        for label in (self.title, self.text):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        middle = QWidget()
+        middle.setMaximumWidth(520)
+        middle.setLayout(
+            column(
+                None, row(None, self.icon, None), self.title, self.text, 8, row(None, *buttons, None), None
+            )
+        )
+        layout = row(None, middle, None, margin=16)
+        layout.setStretchFactor(middle, 100)
+        self.setLayout(layout)
+
+    def set_message(self, title: str, text: str = "") -> None:
+        self.title.setText(title)
+        self.text.setText(text)
+
+
+def plain_tooltip(text: str) -> str:
+    """Tooltips guess whether they are markup, so users' text goes through this."""
+    return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
+
+
+def plain_caption(text: str) -> str:
+    """For users' text on a button, tab or menu entry, where & marks a shortcut."""
+    return text.replace("&", "&&")
+
+
+def named(widget: _Widget, name: str) -> _Widget:
+    """Give a control the name that a screen reader speaks."""
+    widget.setAccessibleName(name)
+    return widget
+
+
+def button(text: str, slot: Callable[[], object], role: str = "", icon: str | None = None) -> QPushButton:
+    made = QPushButton(plain_caption(text))
+    made.clicked.connect(lambda: slot())
+    made.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+    # A click leaves the keyboard where it was, and shows no focus ring.
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if role:
+        theme.set_role(made, role)
+    if icon:
+        made.setIcon(theme.icon(icon, "on_accent" if role == "primary" else "text"))
+    return made
+
+
+def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton:
+    made = named(QToolButton(), name)
+    made.setIcon(theme.icon(icon))
+    made.setIconSize(QSize(18, 18))
+    made.setToolTip(plain_tooltip(name))
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.clicked.connect(lambda: slot())
+    return made
+
+
+def row(*items: Item, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
+    return _filled(QHBoxLayout(), items, spacing, margin)
+
+
+def column(*items: Item, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing, margin)
+
+
+def container(layout: QLayout, role: str = "") -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    if role:
+        theme.set_role(widget, role)
+    return widget
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(content)
+    area.setWidgetResizable(True)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # It scrolls to whichever control has the focus.
+    content.setAutoFillBackground(False)
+    theme.set_role(area, "flat")
+    return area
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _filled(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) -> _Box:
+    layout.setSpacing(spacing)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    for item in items:
+        if item is None:
+            layout.addStretch(1)
+        elif isinstance(item, int):
+            layout.addSpacing(item)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
