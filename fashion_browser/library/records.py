@@ -1,0 +1,112 @@
+"""What the library says about its photos, folders and work."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+# "tag" is a word of the user's own, or a keyword found in the photo.
+TagKind = Literal["category", "attribute", "tag"]
+TagSource = Literal["model", "user", "file"]
+
+
+@dataclass(frozen=True)
+class PhotoRecord:
+    id: int  # Follows the photo through moves and changes.
+    path: Path
+    size: int
+    modified: float  # Seconds since the epoch.
+    content: int  # Equal for identical files; 0 until the file has been read.
+    width: int  # 0 until analysed.
+    height: int
+    analysed: bool
+    offline: bool
+    category: str | None  # The user's, or else the predicted one.
+    edited: bool  # The user has added or removed a tag.
+
+
+@dataclass(frozen=True)
+class PhotoTag:
+    name: str
+    kind: TagKind
+    source: TagSource
+    photos: int = 1  # How many of the photos asked about have it.
+
+
+@dataclass(frozen=True)
+class FolderRecord:
+    path: Path
+    root: Path  # The added folder that it lies in; equal to `path` for that folder itself.
+    photos: int  # With those of its subfolders.
+    offline: bool
+
+
+@dataclass(frozen=True)
+class Board:
+    id: int
+    name: str
+    photos: int
+
+
+@dataclass(frozen=True)
+class SkippedFile:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class DuplicateGroup:
+    ids: np.ndarray  # Photos' ids, or rows of the paths asked about. The largest picture comes first.
+    exact: bool  # All are the same bytes.
+
+
+@dataclass
+class IndexReport:
+    """`added` and `changed` count the photos analysed in this run."""
+
+    added: int = 0
+    changed: int = 0
+    moved: int = 0
+    missing: int = 0
+    unchanged: int = 0
+    updated: int = 0  # Of the unchanged, those brought up to date for another model.
+    failed: list[SkippedFile] = field(default_factory=list)
+    skipped: list[SkippedFile] = field(default_factory=list)  # Never opened, such as camera RAW.
+    offline: list[Path] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, Any]:
+        lists = {"failed": self.failed, "skipped": self.skipped}
+        return {
+            **vars(self),
+            **{
+                name: [{"path": str(f.path), "error": f.reason} for f in files]
+                for name, files in lists.items()
+            },
+            "offline": [str(path) for path in self.offline],
+        }
+
+
+@dataclass(frozen=True)
+class IndexStatus:
+    """While scanning, `done` counts the files seen and `total` is 0."""
+
+    stage: Literal["idle", "scanning", "retagging", "analysing", "optimising"] = "idle"
+    done: int = 0
+    total: int = 0
+    seconds_left: float | None = None
+    paused: bool = False
+    error: str | None = None  # Why the work stopped early.
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What indexing a folder, or switching to another model, will cost."""
+
+    to_analyse: int
+    seconds: float
+    disk_bytes: int
+    free_bytes: int
+    to_retag: int = 0  # From stored vectors, without opening a photo.
+    lost_tags: tuple[str, ...] = ()  # Predicted tags in use that the other model doesn't have.
+    lost_searches: tuple[str, ...] = ()  # Such as "words".
