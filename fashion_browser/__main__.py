@@ -1,0 +1,4 @@
+from fashion_browser.cli.main import main
+
+if __name__ == "__main__":
+    main()

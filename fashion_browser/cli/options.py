@@ -1,0 +1,71 @@
+"""Options that many commands share, and opening what they name."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fashion_browser.cli.output import progress_bar
+from fashion_browser.garments import Box
+from fashion_browser.locations import default_library_dir
+from fashion_browser.progress import describe_size
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
+
+LibraryOption = Annotated[
+    Path | None, typer.Option("--library", metavar="DIR", help="The library; by default your own.")
+]
+ModelOption = Annotated[
+    Path | None, typer.Option("--model", metavar="DIR", help="A model's folder; by default the active model.")
+]
+BackboneOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--backbone-dir", metavar="DIR", help="A folder with SigLIP's files, to spare the download."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+BoxOption = Annotated[
+    str | None,
+    typer.Option("--box", metavar="X1,Y1,X2,Y2", help="Look only here, in pixels of the upright photo."),
+]
+
+
+def library_dir(chosen: Path | None) -> Path:
+    return (chosen or default_library_dir()).absolute()
+
+
+def open_model(folder: Path | None, backbone_dir: Path | None = None, *, fetch: bool = True) -> "Model":
+    """With `fetch`, its backbone is ready to run: downloaded first if need be."""
+    from fashion_browser.inference.model import Model
+    from fashion_browser.inference.store import active_model_dir
+
+    model = Model(folder or active_model_dir(), backbone_dir)
+    if fetch and model.needs_download:
+        fetch_backbone(backbone_dir)
+    return model
+
+
+def fetch_backbone(backbone_dir: Path | None = None) -> None:
+    """Does nothing once SigLIP's files are there."""
+    from fashion_browser.inference import weights
+
+    if not weights.is_ready(backbone_dir):
+        title = f"Downloading the backbone, once ({describe_size(weights.DOWNLOAD_SIZE)})"
+        with progress_bar(title, in_bytes=True) as progress:
+            weights.download(progress, backbone_dir)
+
+
+def parse_box(text: str | None) -> Box | None:
+    if text is None:
+        return None
+    try:
+        box = Box(*map(float, text.replace(",", " ").split()))
+    except (TypeError, ValueError):
+        box = None
+    if box is None or not (box.width > 0 and box.height > 0 and box.width + box.height < float("inf")):
+        raise typer.BadParameter(
+            "give the top left corner and then the bottom right, such as 40,60,300,420.", param_hint="--box"
+        )
+    return box

@@ -1,0 +1,115 @@
+"""Results go to stdout; progress and remarks go to stderr. Text is never read as markup."""
+
+import json
+import math
+import os
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from fashion_browser.progress import Progress, TimeLeft, describe_duration, describe_size
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_NUMBER = re.compile(r"[-+−]?[\d.,]+ ?[%×]?|[-–]?")
+_SECONDS_BETWEEN_LINES = 15
+
+
+def print_json(record: Mapping[str, object]) -> None:
+    """One line of ASCII. Paths and NumPy values are welcome; NaN and infinities become null."""
+    print(json.dumps(_plain(record), allow_nan=False), flush=True)
+
+
+def say(text: str = "") -> None:
+    """A line of the result, for people."""
+    print(_printable(text), flush=True)
+
+
+def remark(text: str) -> None:
+    """A line that isn't part of the result."""
+    print(_printable(text), file=sys.stderr, flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    """Columns of numbers are aligned right. Nothing is wrapped or cut, so paths can be copied."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [
+        [_printable(f"{cell:.3f}" if isinstance(cell, float) else str(cell)) for cell in row] for row in rows
+    ]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column, header in enumerate(headers):
+        numeric = all(_NUMBER.fullmatch(row[column]) for row in cells if column < len(row))
+        table.add_column(Text(_printable(header)), justify="right" if numeric else "left")
+    for row in cells:
+        table.add_row(*map(Text, row))
+    console = Console(width=10_000)
+    with console.capture() as captured:
+        if title:
+            console.print(Text(_printable(title), "bold"))
+        console.print(table)
+    for line in captured.get().splitlines():
+        print(line.rstrip() if line.strip("─") else line[: Console().width])
+    print(flush=True)
+
+
+@contextmanager
+def progress_bar(title: str, *, in_bytes: bool = False) -> Iterator[Progress]:
+    """A bar on a terminal. In a log, a line now and then, and none for quick work."""
+    time_left = TimeLeft()
+    amount = describe_size if in_bytes else "{:,}".format
+
+    def status(done: int, total: int) -> str:
+        seconds = time_left.update(done, total) if total else None
+        text = f"{amount(done)} of {amount(total)}" if total else amount(done)
+        return f"{text}, {describe_duration(seconds)} left" if seconds else text
+
+    if not sys.stderr.isatty():
+        due = time.monotonic() + (0 if in_bytes else _SECONDS_BETWEEN_LINES)  # A download says so at once.
+
+        def log(done: int, total: int) -> None:
+            nonlocal due
+            text = status(done, total)
+            if done and time.monotonic() >= due:
+                due = time.monotonic() + _SECONDS_BETWEEN_LINES
+                remark(f"{title}: {text}")
+
+        yield log
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TextColumn("{task.fields[status]}", markup=False),
+    )
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(_printable(title), total=None, status="")
+        yield lambda done, total: bar.update(
+            task, completed=done, total=total or None, status=status(done, total)
+        )
+
+
+def _printable(text: str) -> str:
+    """File names can hold terminal codes, and bytes that aren't text."""
+    return _CONTROL_CHARACTERS.sub("\ufffd", text)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return os.fsdecode(value) if isinstance(value, os.PathLike | bytes) else value

@@ -1,0 +1,139 @@
+"""Finds the photos under a folder, without opening them."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.imaging import formats
+
+# Names in lower case. Anything that starts with a dot is passed over as well.
+_SYSTEM_NAMES = frozenset(
+    {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx"}
+    | {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "thumbs.db", "desktop.ini"}
+)
+_PREVIEW_FOLDERS = (".lrdata", ".app")
+_COMPANION_SUFFIXES = frozenset({".xmp", ".aae", ".thm", ".part", ".crdownload", ".tmp"})
+
+
+class Found(NamedTuple):
+    relative: bytes  # From the scanned folder, with "/" between names on every system.
+    size: int
+    mtime_ns: int
+    sidecar_mtime_ns: int = 0  # Of its XMP sidecar, if it has one.
+
+
+class Skipped(NamedTuple):
+    relative: bytes
+    reason: str
+    picture: bool  # Such as camera RAW, which a user may expect to see; not a text file or a film.
+
+
+class Unreadable(NamedTuple):
+    """A folder, file or link that exists but can't be read now: what it held is not known to be gone."""
+
+    relative: bytes
+    reason: str
+
+    def covers(self, relative: bytes) -> bool:
+        return not self.relative or relative == self.relative or relative.startswith(self.relative + b"/")
+
+
+def scan(folder: Path) -> Iterator[Found | Skipped | Unreadable]:
+    """Walks in name order. A folder that can't be listed at all is `Unreadable(b"", …)`."""
+    root = Path(os.path.realpath(folder))
+    visited = {root, *root.parents}
+    # Links wait until last, so that a folder reached in two ways keeps its own name.
+    pending = deque([(root, b"")])
+    while pending:
+        path, relative = pending.popleft()
+        if relative:
+            path = Path(os.path.realpath(path))
+            if path in visited:
+                continue
+            visited.add(path)
+        try:
+            with os.scandir(path) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            yield _unreadable(relative, error)
+            continue
+        prefix = relative + b"/" if relative else b""
+        sidecars = {
+            entry.name.lower()[:-4]: entry for entry in entries if entry.name.lower().endswith(".xmp")
+        }
+        subfolders = []
+        for entry in entries:
+            name = entry.name.lower()
+            if name.startswith(".") or name in _SYSTEM_NAMES:
+                continue
+            child = prefix + os.fsencode(entry.name)
+            try:
+                if not entry.is_dir():
+                    if outcome := _judge_file(entry, child, sidecars):
+                        yield outcome
+                elif not name.endswith(_PREVIEW_FOLDERS):
+                    (pending if entry.is_symlink() else subfolders).append((Path(entry.path), child))
+            except OSError as error:
+                yield _unreadable(child, error)
+        pending.extendleft(reversed(subfolders))
+
+
+def full_path(folder: Path, relative: bytes) -> Path:
+    return folder / os.fsdecode(relative)
+
+
+def find_photos(folder: Path) -> list[Path]:
+    """Just the photos' paths, for callers that keep no record."""
+    require_folder(folder)
+    return [full_path(folder, item.relative) for item in scan(folder) if isinstance(item, Found)]
+
+
+def require_folder(folder: Path) -> None:
+    try:
+        os.scandir(folder).close()
+    except FileNotFoundError as error:
+        raise FashionBrowserError(
+            f"The folder {folder} doesn't exist; check its name, or plug in its drive."
+        ) from error
+    except NotADirectoryError as error:
+        raise FashionBrowserError(f"{folder} is a file; choose the folder that holds it.") from error
+    except OSError as error:
+        raise FashionBrowserError(f"{folder}: {_unreadable(b'', error).reason}") from error
+
+
+def _judge_file(
+    entry: os.DirEntry[str], relative: bytes, sidecars: dict[str, os.DirEntry[str]]
+) -> Found | Skipped | None:
+    name = entry.name.lower()
+    stem, dot, ending = name.rpartition(".")
+    suffix = dot + ending
+    if suffix in _COMPANION_SUFFIXES:
+        return None
+    status = entry.stat()
+    if not entry.is_file():  # Opening a pipe would wait for ever.
+        return None
+    if suffix in formats.RAW_SUFFIXES:
+        return Skipped(relative, formats.RAW_REASON, picture=True)
+    if suffix not in formats.PHOTO_SUFFIXES and not _starts_like_a_photo(Path(entry.path)):
+        picture = suffix in formats.OTHER_PICTURE_SUFFIXES
+        return Skipped(relative, formats.OTHER_PICTURE_REASON if picture else "Not a photo.", picture)
+    own = [
+        sidecars[key].stat().st_mtime_ns
+        for key in (name, stem)
+        if key in sidecars and sidecars[key].is_file()
+    ]
+    return Found(relative, status.st_size, status.st_mtime_ns, max(own, default=0))
+
+
+def _starts_like_a_photo(path: Path) -> bool:
+    with path.open("rb", buffering=0) as file:
+        return formats.has_photo_signature(file.read(formats.SIGNATURE_SIZE))
+
+
+def _unreadable(relative: bytes, error: OSError) -> Unreadable:
+    return Unreadable(
+        relative, f"This can't be read ({error.strerror}); check its permissions and its drive."
+    )
