@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility
 
 UNKNOWN = -1
@@ -19,6 +20,9 @@ class Problem:
     file: Path
     line: int | None
     cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file.name}{f', line {self.line}' if self.line else ''}: {self.cause}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,9 @@ class Dataset:
     format: str = ""
     terms: str = ""  # Limits on use that a model trained on it inherits.
     problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()  # What was assumed while reading, in sentences for the user.
+    options: ReadOptions = field(default_factory=ReadOptions)  # As read, with every guess filled in.
+    records: np.ndarray | None = None  # (n, 2): each row's file and record in the source, for export.
 
     @classmethod
     def unlabelled(cls, name: str, schema: LabelSchema, paths: Sequence[Path]) -> "Dataset":
@@ -87,4 +94,5 @@ class Dataset:
             splits=[self.splits[row] for row in chosen],
             items=[self.items[row] for row in chosen],
             columns={name: [values[row] for row in chosen] for name, values in self.columns.items()},
+            records=None if self.records is None else self.records[chosen],
         )

@@ -1,0 +1,122 @@
+"""DeepFashion's Anno_fine: for each split, a list of photos and label files that align with it by row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, Problem
+from fashion_browser.datasets.formats import deepfashion
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.photos import PhotoFinder
+from fashion_browser.datasets.source import Source
+from fashion_browser.datasets.text import RowError, parse_number, read_lines
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, Visibility
+
+FOLDER = "Anno_fine"
+GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
+# The last holds photos with no split. DeepFashion itself has none.
+LISTS = (*SPLITS, "unsplit")
+
+
+def holds_labels(folder: Path) -> bool:
+    return any((folder / f"{name}_{part}.txt").is_file() for name in LISTS for part in _READERS)
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    folder = source.files[0]
+    schema, order = deepfashion.read_schema(folder, GROUPS, exclusive=True)
+    finder = PhotoFinder(options.photos or source.path)
+    paths, records, problems = [], [], []
+    lists = [filled_lines(folder / f"{name}.txt") for name in LISTS]
+    for index, lines in enumerate(lists):
+        for record, (number, line) in enumerate(lines):
+            try:
+                paths.append(finder.find(line))
+                records.append((index, record))
+            except RowError as error:
+                problems.append(
+                    Problem(folder / f"{LISTS[index]}.txt", number, f"{error}; the row is skipped.")
+                )
+    dataset = Dataset.unlabelled(source.name, schema, paths)
+    for part, read_row in _READERS.items():
+        files = [folder / f"{name}_{part}.txt" for name in LISTS]
+        labels = [_aligned_lines(file, len(photos)) for file, photos in zip(files, lists, strict=True)]
+        for row, (index, record) in enumerate(records):
+            if labels[index]:
+                number, line = labels[index][record]
+                try:
+                    read_row(dataset, row, line.split())
+                except RowError as error:
+                    problems.append(Problem(files[index], number, f"{error}; this label is left out."))
+    flags = dataset.attributes[:, order]
+    groups = tuple(
+        replace(group, exclusive=_one_of_many(flags[:, columns]))
+        for group, columns in zip(schema.groups, schema.group_columns, strict=True)
+    )
+    return replace(
+        dataset,
+        schema=replace(schema, groups=groups),
+        attributes=flags,
+        splits=[LISTS[index] if index < len(SPLITS) else "" for index, _ in records],
+        terms=deepfashion.TERMS,
+        problems=tuple(problems),
+        records=np.array(records, np.int32).reshape(-1, 2),
+    )
+
+
+def filled_lines(path: Path) -> list[tuple[int, str]]:
+    """Each line that isn't empty, with its number."""
+    lines = read_lines(path) if path.is_file() else []
+    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
+    lines = filled_lines(path)
+    if lines and len(lines) != photos:
+        raise DatasetError(
+            f"{path} has {len(lines):,} rows for {photos:,} photos, so its labels can't be matched to them; "
+            "restore the file, or remove it to do without those labels."
+        )
+    return lines
+
+
+def _one_of_many(flags: np.ndarray) -> bool:
+    """A stray row with two answers, or none, doesn't make a group multi-label."""
+    answers = (flags[(flags != UNKNOWN).all(axis=1)] == 1).sum(axis=1)
+    return bool((answers != 1).sum() <= 0.01 * len(answers))
+
+
+def _read_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    if len(fields) != dataset.attributes.shape[1] or not set(fields) <= {"0", "1", "-1"}:
+        raise RowError(f"The row should be {dataset.attributes.shape[1]} flags of 0 or 1")
+    dataset.attributes[row] = [int(field) for field in fields]
+
+
+def _read_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    slots = KIND_LANDMARKS[deepfashion.kind_of(dataset, row) or "full"]
+    if len(fields) not in (2 * len(slots), 2 * len(LANDMARKS)):
+        raise RowError(f"The row should be {len(LANDMARKS)} pairs of x and y")
+    points = np.array([parse_number(field) for field in fields]).reshape(-1, 2)
+    given = points.any(axis=1)
+    if not given.any():
+        return
+    if given[len(slots) :].any():
+        raise RowError("The row has more landmarks than a garment of its category")
+    if dataset.categories[row] == UNKNOWN and dataset.schema.kinds and not given[-2:].any():
+        raise RowError("Without a category there is no telling which landmarks these are")
+    dataset.visibility[row] = Visibility.ABSENT
+    filled = np.array(slots)[given[: len(slots)]]
+    dataset.landmarks[row, filled] = points[given]
+    dataset.visibility[row, filled] = Visibility.VISIBLE
+
+
+# Categories come first: they say how landmarks are packed.
+_READERS: dict[str, Callable[[Dataset, int, Sequence[str]], None]] = {
+    "cate": deepfashion.read_category,
+    "attr": _read_attributes,
+    "bbox": deepfashion.read_box,
+    "landmarks": _read_landmarks,
+}

@@ -1,0 +1,73 @@
+"""What DeepFashion's label formats share: its terms, its lists of names, and packed landmarks."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.text import RowError, parse_box, read_lines
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import AttributeGroup, GarmentKind, LabelSchema
+
+TERMS = "DeepFashion (Liu et al. 2016): non-commercial research and education only."
+CATEGORY_LIST = "list_category_cloth.txt"
+ATTRIBUTE_LIST = "list_attr_cloth.txt"
+KINDS: dict[str, GarmentKind] = {"1": "upper", "2": "lower", "3": "full"}
+
+
+def is_heading(fields: Sequence[str]) -> bool:
+    """The count row or the header row, which some copies of the files have lost."""
+    return (len(fields) == 1 and fields[0].isdigit()) or fields[0].lower() in (
+        "image_name",
+        "category_name",
+        "attribute_name",
+    )
+
+
+def read_schema(folder: Path, group_names: Sequence[str], exclusive: bool) -> tuple[LabelSchema, np.ndarray]:
+    """Also the file's column for each of the schema's attributes: the coarse list mixes its groups."""
+    categories = list(_read_names(folder / CATEGORY_LIST))
+    attributes = list(_read_names(folder / ATTRIBUTE_LIST))
+    types = sorted({kind for _, kind in attributes}, key=int)
+    named = types == [str(number + 1) for number in range(len(group_names))]
+    groups = tuple(
+        AttributeGroup(
+            group_names[index] if named else f"group {number}",
+            tuple(name for name, kind in attributes if kind == number),
+            exclusive,
+        )
+        for index, number in enumerate(types)
+    )
+    kinds = {name: KINDS[kind] for name, kind in categories if kind in KINDS}
+    order = np.argsort([int(kind) for _, kind in attributes], kind="stable")
+    return LabelSchema(tuple(name for name, _ in categories), groups, kinds), order
+
+
+def kind_of(dataset: Dataset, row: int) -> GarmentKind | None:
+    category = dataset.categories[row]
+    return dataset.schema.kinds.get(dataset.schema.categories[category]) if category >= 0 else None
+
+
+def read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    """Numbered from 1, which leaves 0 for none."""
+    count = len(dataset.schema.categories)
+    if len(fields) != 1 or not fields[0].isdecimal() or int(fields[0]) > count:
+        raise RowError(f"“{' '.join(fields)}” is not one of the {count} category numbers in {CATEGORY_LIST}")
+    dataset.categories[row] = int(fields[0]) - 1
+
+
+def read_box(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    dataset.boxes[row] = parse_box(fields) or np.nan
+
+
+def _read_names(path: Path) -> Iterator[tuple[str, str]]:
+    if not path.is_file():
+        return
+    for number, line in enumerate(read_lines(path), 1):
+        fields = line.strip().rsplit(None, 1)
+        if not fields or is_heading(fields):
+            continue
+        if len(fields) != 2 or not fields[1].isdecimal():
+            raise DatasetError(f"Line {number} of {path} should be a name and a type number; correct it.")
+        yield fields[0], fields[1]

@@ -1,0 +1,176 @@
+"""Scores from plain arrays. Shares run from 0 to 1, unknown labels are masked, and no data gives NaN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.garments import LabelSchema, Visibility
+
+_CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScores:
+    """One value a class. A class that is never predicted has a precision of 0."""
+
+    precision: np.ndarray
+    recall: np.ndarray
+    f1: np.ndarray
+    support: np.ndarray  # Photos that truly have the class.
+
+    @classmethod
+    def from_counts(cls, right: np.ndarray, predicted: np.ndarray, support: np.ndarray) -> "ClassScores":
+        return cls(
+            precision=right / np.maximum(predicted, 1),
+            recall=right / np.maximum(support, 1),
+            f1=2 * right / np.maximum(predicted + support, 1),
+            support=support,
+        )
+
+    def macro(self, among: np.ndarray | None = None) -> dict[str, float]:
+        """Means over the classes that are present, or over those of them that the mask `among` picks."""
+        chosen = self.support > 0 if among is None else (self.support > 0) & among
+        return {name: mean(getattr(self, name)[chosen]) for name in ("precision", "recall", "f1")}
+
+
+def mean(values: np.ndarray) -> float:
+    return float(values.mean()) if values.size else float("nan")
+
+
+def top_k(scores: np.ndarray, labels: np.ndarray, k: int) -> float:
+    """Ties go to the earlier class, as in argmax. A score that isn't finite never counts."""
+    known = labels != UNKNOWN
+    scores, labels = scores[known], labels[known, None]
+    own = np.take_along_axis(scores, labels, axis=1)
+    ahead = (scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < labels))
+    return mean((ahead.sum(axis=1) < k) & np.isfinite(own[:, 0]))
+
+
+def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Counts by true class (rows) and predicted class (columns)."""
+    known = labels != UNKNOWN
+    cells = labels[known].astype(np.intp) * classes + predicted[known]
+    return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+
+
+def class_scores(labels: np.ndarray, predicted: np.ndarray, classes: int) -> ClassScores:
+    counts = confusion_matrix(labels, predicted, classes)
+    return ClassScores.from_counts(counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1))
+
+
+def flag_scores(flags: np.ndarray, present: np.ndarray) -> ClassScores:
+    """For yes-or-no labels: `flags` holds 1, 0 or UNKNOWN, and `present` the decisions."""
+    true = flags == 1
+    return ClassScores.from_counts(
+        (true & present).sum(axis=0), (present & (flags != UNKNOWN)).sum(axis=0), true.sum(axis=0)
+    )
+
+
+def group_labels(flags: np.ndarray) -> np.ndarray:
+    """A one-of-N group's columns as one label a row."""
+    true = flags == 1
+    if not true.shape[1]:
+        return np.full(len(flags), UNKNOWN)
+    return np.where(true.any(axis=1), true.argmax(axis=1), UNKNOWN)
+
+
+def decide_attributes(
+    schema: LabelSchema, scores: np.ndarray, thresholds: np.ndarray | float = 0.5
+) -> np.ndarray:
+    """The best of each one-of-N group, and elsewhere whatever reaches its threshold."""
+    present = scores >= thresholds
+    for columns in _exclusive_columns(schema):
+        present[:, columns] = False
+        present[np.arange(len(scores)), columns.start + scores[:, columns].argmax(axis=1)] = True
+    return present
+
+
+def attribute_accuracy(schema: LabelSchema, flags: np.ndarray, scores: np.ndarray) -> float:
+    """The share of one-of-N groups answered right. True negatives never count."""
+    answers = [np.zeros(0, bool)]
+    for columns in _exclusive_columns(schema):
+        labels = group_labels(flags[:, columns])
+        answers.append((scores[:, columns].argmax(axis=1) == labels)[labels != UNKNOWN])
+    return mean(np.concatenate(answers))
+
+
+def group_top_k(schema: LabelSchema, flags: np.ndarray, scores: np.ndarray, k: int) -> dict[str, float]:
+    """By group, the share of true attributes among a photo's best k; only for groups with over k values."""
+    shares = {}
+    for group, columns in zip(schema.groups, schema.group_columns, strict=True):
+        rows, values = np.nonzero(flags[:, columns] == 1)
+        if len(rows) and len(group.values) > k:
+            shares[group.name] = top_k(scores[rows, columns], values, k)
+    return shares
+
+
+def landmark_errors(dataset: Dataset, points: np.ndarray) -> np.ndarray:
+    """(n, 8) distances in units of the labelled box; NaN unless the landmark is labelled visible."""
+    size = dataset.boxes[:, 2:] - dataset.boxes[:, :2]
+    offsets = (points - dataset.landmarks) / np.where(size > 0, size, np.nan)[:, None]
+    return np.where(dataset.visibility == Visibility.VISIBLE, np.linalg.norm(offsets, axis=2), np.nan)
+
+
+def normalised_error(errors: np.ndarray) -> tuple[float, float]:
+    """The mean, for each landmark and then over the eight, and the median of all points."""
+    known = ~np.isnan(errors)
+    if not known.any():
+        return float("nan"), float("nan")
+    return mean(np.nanmean(errors[:, known.any(axis=0)], axis=0)), float(np.median(errors[known]))
+
+
+def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
+    """Expected calibration error: the gap between confidence and accuracy, over 15 equal bins."""
+    if not len(confidences):
+        return float("nan")
+    bins = np.clip((np.nan_to_num(confidences) * _CALIBRATION_BINS).astype(np.intp), 0, _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, confidences - right)).sum() / len(confidences))
+
+
+def recall_at(matches: np.ndarray, ks: Sequence[int]) -> dict[int, float]:
+    """`matches` says for each query and rank whether that result shows the query's item."""
+    return {k: mean(matches[:, :k].any(axis=1)) for k in ks}
+
+
+def headline_scores(
+    dataset: Dataset,
+    categories: np.ndarray | None = None,
+    attributes: np.ndarray | None = None,
+    present: np.ndarray | None = None,
+    points: np.ndarray | None = None,
+) -> dict[str, float]:
+    """Every score that the labels allow, from arrays with one row for each of the dataset's.
+
+    `categories` and `attributes` are probabilities in the schema's order, `present` the decisions about
+    attributes where they aren't `decide_attributes`'s, and `points` landmarks in pixels.
+    """
+    scores: dict[str, float] = {}
+    known = dataset.categories != UNKNOWN
+    if categories is not None and known.any():
+        labels, categories = dataset.categories[known], categories[known]
+        best = categories.argmax(axis=1)
+        scores |= {f"category_top{k}": top_k(categories, labels, k) for k in (1, 3, 5)}
+        macro = class_scores(labels, best, categories.shape[1]).macro()
+        scores |= {f"category_macro_{name}": value for name, value in macro.items()}
+        scores["category_calibration_error"] = calibration_error(categories.max(axis=1), best == labels)
+    if attributes is not None and dataset.schema.attributes:
+        flags = dataset.attributes
+        present = decide_attributes(dataset.schema, attributes) if present is None else present
+        scores["attribute_accuracy"] = attribute_accuracy(dataset.schema, flags, attributes)
+        scores |= {
+            f"attribute_macro_{name}": value for name, value in flag_scores(flags, present).macro().items()
+        }
+        shown = present & (flags != UNKNOWN)
+        scores["attribute_calibration_error"] = calibration_error(attributes[shown], flags[shown] == 1)
+    if points is not None:
+        scores["landmark_ne_mean"], scores["landmark_ne_median"] = normalised_error(
+            landmark_errors(dataset, points)
+        )
+    return {name: value for name, value in scores.items() if np.isfinite(value)}
+
+
+def _exclusive_columns(schema: LabelSchema) -> list[slice]:
+    pairs = zip(schema.groups, schema.group_columns, strict=True)
+    return [columns for group, columns in pairs if group.exclusive and group.values]

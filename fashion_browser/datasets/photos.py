@@ -1,0 +1,70 @@
+"""From a photo's name in a label file to the file."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+from fashion_browser.datasets.text import RowError
+
+
+class PhotoFinder:
+    """Forgives backslashes, letter case, a missing extension or folder, and paths from another computer."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def find(self, written: str) -> Path:
+        name = written.strip().strip('"')
+        if name.lower().startswith("file://"):
+            name = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(name[len("file://") :]))
+        if not name:
+            raise RowError("The row names no photo")
+        for spelling in dict.fromkeys((name, name.replace("\\", "/"))):
+            path = Path(os.path.normpath(self._root / spelling))
+            if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on names that are too long.
+                return path
+        if re.match(r"https?://", name, re.IGNORECASE):
+            raise RowError(f"“{name}” is a web address, not a photo on this computer")
+        return self._search(name)
+
+    def _search(self, name: str) -> Path:
+        parts = tuple(part for part in re.split(r"[\\/]+", _folded(name)) if part not in ("", ".", "..")) or (
+            "",
+        )
+        foreign = bool(re.match(r"[\\/]|[A-Za-z]:|\.\.", name))
+        found: dict[int, list[Path]] = defaultdict(list)
+        for folders, path in self._by_name.get(parts[-1], ()):
+            shared = min(len(folders), len(parts) - 1)
+            # "dress/1.jpg" must not find "skirt/1.jpg", nor the "1.jpg" beside the labels.
+            complete = shared == len(parts) - 1 or foreign or parts[-shared - 2] == _folded(self._root.name)
+            if complete and folders[len(folders) - shared :] == parts[-shared - 1 : -1]:
+                found[shared].append(path)
+        if not found:
+            raise RowError(f"There is no photo “{name}” in {self._root}")
+        best = found[max(found)]
+        if len(best) > 1:
+            raise RowError(
+                f"“{name}” could be any of {len(best)} photos, so it needs its folder and extension"
+            )
+        return best[0]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Path]]]:
+        index = defaultdict(list)
+        for path in photos_under(self._root):
+            folders = tuple(map(_folded, path.parts[len(self._root.parts) : -1]))
+            for name in (path.name, path.stem):
+                index[_folded(name)].append((folders, path))
+        return index
+
+
+def photos_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg", ".png"))
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,107 @@
+"""Label files as text, and the names and numbers in them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from fashion_browser.datasets.options import ENCODINGS
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import Box
+
+_SPLIT_WORDS = {
+    "train": ("train", "training", "trainset", "entraînement", "训练", "训练集"),
+    "val": ("val", "valid", "validation", "validate", "dev", "验证", "验证集"),
+    "test": ("test", "testing", "testset", "测试", "测试集"),
+    "query": ("query",),
+    "gallery": ("gallery",),
+}
+_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words}
+_BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown"})
+
+
+class RowError(ValueError):
+    """What is wrong with one row or value. Readers report it and go on."""
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the encoding that gave it."""
+    if encoding is None:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=0.5).best()
+        if match is None:
+            raise DatasetError(f"{path} is not text in a known encoding; save it again as UTF-8.")
+        encoding = match.encoding
+    try:
+        return data.decode(encoding).removeprefix("\ufeff"), encoding
+    except (UnicodeError, LookupError) as error:
+        raise DatasetError(f"{path} is not written in {encoding}; choose another encoding.") from error
+
+
+def read_lines(path: Path) -> list[str]:
+    return re.split(r"\r\n|\r|\n", decode(path.read_bytes(), path)[0])
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces, and with accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+
+
+def label_key(name: str) -> str:
+    """Equal for spellings of one label: "V-neck", "v neck" and "V_Neck"."""
+    return " ".join(re.split(r"(?<=\w)[ _-]+(?=\w)", tidy(name).replace("_", " ").casefold())).strip()
+
+
+def is_blank(text: str) -> bool:
+    return text.strip().casefold() in _BLANKS
+
+
+def split_named(word: str) -> str | None:
+    return _SPLITS.get(tidy(word).casefold())
+
+
+def split_in_name(path: Path) -> str:
+    """The split that a file's or its folder's name tells, as in keypoints_val2017.json."""
+    words = re.findall(r"[^\W\d_]+", path.stem)
+    return next(filter(None, map(split_named, [*words, path.parent.name])), "")
+
+
+def parse_number(text: str) -> float:
+    """Reads decimal commas too, unless the comma could as well separate thousands."""
+    digits = re.sub(r"\s|px$", "", unicodedata.normalize("NFKC", text).replace("−", "-").strip())
+    if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", digits):
+        raise RowError(
+            f"“{text}” could be a decimal or thousands; write it with a point, or without the comma"
+        )
+    if "," in digits and "." in digits:
+        digits = digits.replace(min(",", ".", key=digits.index), "")
+    try:
+        number = float(digits.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not abs(number) < 1e9:
+        raise RowError(f"“{text}” is not a number of pixels")
+    return number
+
+
+def parse_box(fields: Sequence[str], *, sized: bool = False) -> Box | None:
+    """From two corners or, if `sized`, from a corner and a size. Four zeros mean that there is none."""
+    if len(fields) != 4:
+        raise RowError(f"A box needs 4 numbers, and this has {len(fields)}")
+    x1, y1, x2, y2 = numbers = [parse_number(field) for field in fields]
+    if not any(numbers):
+        return None
+    box = Box(x1, y1, x1 + x2, y1 + y2) if sized else Box(x1, y1, x2, y2)
+    if box.width <= 0 or box.height <= 0:
+        raise RowError("The box's second corner is not below and to the right of its first")
+    return box
+
+
+def format_number(number: float) -> str:
+    return f"{number:.2f}".rstrip("0").rstrip(".")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
