@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from fashion_browser.progress import TimeLeft, describe_duration
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, named, row
@@ -26,9 +26,7 @@ class ProgressStrip(QWidget):
         self.cancel_button = button(cancel_text or "Cancel", self.cancelled.emit)
         text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
         self.setLayout(row(text_and_bar, self.cancel_button, spacing=14))
-        self.setSizePolicy(
-            self.sizePolicy().horizontalPolicy(), self.cancel_button.sizePolicy().verticalPolicy()
-        )
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.cancel_button.setVisible(cancel_text is not None)
         self.hide()
 
