@@ -1,0 +1,50 @@
+"""Sharing the cores between background work and the photo that a user is waiting for."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from fashion_browser.inference.runtime import cores
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+    """Results in order. Only a few items are taken ahead, so memory stays flat. Close it to stop."""
+    ahead: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(cores(), "photo-worker")
+    try:
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) >= 3 * cores():
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class RightOfWay:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._urgent = 0
+
+    @contextmanager
+    def urgent(self) -> Iterator[None]:
+        with self._changed:
+            self._urgent += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._urgent -= 1
+                self._changed.notify_all()
+
+    def give_way(self) -> None:
+        """Returns once nothing urgent is running."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._urgent)
