@@ -1,0 +1,145 @@
+"""Loads thumbnails off the UI thread, and remembers the latest."""
+
+import logging
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.ui.grid.source import GridSource, Thumbnail
+
+_THREADS = 2
+_CACHE_BYTES = 192 * 2**20  # Several screenfuls of a 5K display.
+_ENTRY_BYTES = 2**12
+_COLLECT_MILLISECONDS = 25
+
+
+class _Version(NamedTuple):
+    width: int
+    height: int
+    generation: int
+
+
+class _Request(NamedTuple):
+    source: GridSource
+    row: int
+    key: Hashable
+    version: _Version
+
+
+class _Queue:
+    """Holds no Qt object, so its threads can outlive the grid."""
+
+    def __init__(self) -> None:
+        self.finished: deque[tuple[_Request, Thumbnail]] = deque()
+        self.threads: set[threading.Thread] = set()
+        self._waiting: deque[_Request] = deque()
+        self._lock = threading.Lock()
+
+    def replace(self, requests: Iterable[_Request]) -> None:
+        with self._lock:
+            self._waiting = deque(requests)
+            while len(self.threads) < min(_THREADS, len(self._waiting)):
+                thread = threading.Thread(target=self._work, name="thumbnails", daemon=True)
+                self.threads.add(thread)
+                thread.start()
+
+    def withdraw(self) -> list[_Request]:
+        with self._lock:
+            waiting, self._waiting = self._waiting, deque()
+        return list(waiting)
+
+    def close(self) -> None:
+        self.withdraw()
+        for thread in list(self.threads):
+            thread.join()
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self.threads.discard(threading.current_thread())
+                    return
+                request = self._waiting.popleft()
+            self.finished.append((request, _load(request)))
+
+
+def _load(request: _Request) -> Thumbnail:
+    try:
+        return request.source.load(request.row, request.version.width, request.version.height)
+    except FashionBrowserError as error:
+        return Thumbnail(problem=str(error))
+    except Exception:  # One cell's failure must not cost a dialog for each of a thousand cells.
+        logging.getLogger(__name__).exception("A thumbnail failed to load")
+        return Thumbnail(problem="This thumbnail can't be shown; the log has the details.")
+
+
+class ThumbnailLoader(QObject):
+    loaded = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._queue = queue = _Queue()
+        self._cache: OrderedDict[Hashable, tuple[_Version, Thumbnail]] = OrderedDict()
+        self._bytes = 0
+        self._generation = 0
+        self._asked: set[tuple[Hashable, _Version]] = set()
+        self._timer = QTimer(self, interval=_COLLECT_MILLISECONDS)
+        self._timer.timeout.connect(self._collect)
+        self.destroyed.connect(lambda: queue.withdraw())
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._asked)
+
+    def cached(self, key: Hashable) -> Thumbnail | None:
+        """Perhaps at an earlier size, which looks better than a gap."""
+        if key not in self._cache:
+            return None
+        self._cache.move_to_end(key)
+        return self._cache[key][1]
+
+    def want(self, source: GridSource, rows: Iterable[int], width: int, height: int) -> None:
+        """Replaces every request that hasn't started: what scrolled away is no longer wanted."""
+        self._asked -= {(request.key, request.version) for request in self._queue.withdraw()}
+        version, requests = _Version(width, height, self._generation), []
+        for row in rows:
+            key = source.key(row)
+            if (key, version) not in self._asked and self._cache.get(key, (None,))[0] != version:
+                self._asked.add((key, version))
+                requests.append(_Request(source, row, key, version))
+        self._queue.replace(requests)
+        if self._asked and not self._timer.isActive():
+            self._timer.start()
+
+    def expire(self) -> None:
+        self._generation += 1
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._queue.close()
+        self._queue.finished.clear()
+        self._asked.clear()
+
+    def _collect(self) -> None:
+        arrived = bool(self._queue.finished)
+        while self._queue.finished:
+            request, thumbnail = self._queue.finished.popleft()
+            self._asked.discard((request.key, request.version))
+            if request.key in self._cache:
+                self._bytes -= _bytes_of(self._cache.pop(request.key)[1])
+            self._cache[request.key] = (request.version, thumbnail)
+            self._bytes += _bytes_of(thumbnail)
+        while self._bytes > _CACHE_BYTES:
+            self._bytes -= _bytes_of(self._cache.popitem(last=False)[1][1])
+        if not self._asked:
+            self._timer.stop()
+        if arrived:
+            self.loaded.emit()
+
+
+def _bytes_of(thumbnail: Thumbnail) -> int:
+    return _ENTRY_BYTES + (thumbnail.image.sizeInBytes() if thumbnail.image else 0)

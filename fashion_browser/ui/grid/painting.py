@@ -1,0 +1,110 @@
+"""How one cell looks."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
+
+from fashion_browser.ui.grid.source import Badge, Caption, Thumbnail
+
+_RADIUS = 6
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CAPTION_GAP = 6
+
+
+def small_font(font: QFont) -> QFont:
+    small = QFont(font)
+    if font.pointSizeF() > 0:
+        small.setPointSizeF(font.pointSizeF() * 0.9)
+    else:
+        small.setPixelSize(font.pixelSize() - 1)
+    return small
+
+
+@dataclass
+class CellPainter:
+    painter: QPainter
+    palette: QPalette
+    metrics: QFontMetrics
+
+    def picture(self, tile: QRectF, thumbnail: Thumbnail | None, dimmed: bool) -> QRectF | None:
+        """Returns where the photo lies."""
+        painter = self.painter
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(self._ink(0.05))
+        painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
+        if thumbnail is None:
+            return None
+        if thumbnail.image is None:
+            painter.setPen(self.palette.placeholderText().color())
+            painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, "No preview")
+            return None
+        frame = QRectF(QPointF(), _fitting(thumbnail.image, tile.size()))
+        frame.moveCenter(tile.center())
+        brush = QBrush(thumbnail.image)
+        brush.setTransform(photo_transform(frame, thumbnail.image.width(), thumbnail.image.height()))
+        painter.setBrush(brush)
+        painter.setOpacity(0.4 if dimmed else 1)
+        # Half a pixel in, or the brush's opposite edge bleeds through.
+        painter.drawRoundedRect(frame.adjusted(0.5, 0.5, -0.5, -0.5), _RADIUS, _RADIUS)
+        painter.setOpacity(1)
+        return frame
+
+    def outline(self, tile: QRectF, *, selected: bool, focused: bool, hovered: bool) -> None:
+        accent = self.palette.color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight)
+        self._ring(tile, -0.5, QPen(self._ink(0.35 if hovered else 0.08), 1))
+        if selected:
+            self._ring(tile, 2.5, QPen(accent, 3 if focused else 2))
+        elif focused:
+            self._ring(tile, 2.5, QPen(accent, 1, Qt.PenStyle.DashLine))
+
+    def badges(self, tile: QRectF, badges: tuple[Badge, ...]) -> None:
+        height = self.metrics.height() + 4
+        for line, badge in enumerate(badges):
+            text = self.metrics.elidedText(badge.text, Qt.TextElideMode.ElideRight, int(tile.width()) - 26)
+            width = self.metrics.horizontalAdvance(text) + 14
+            pill = QRectF(tile.left() + 6, tile.top() + 6 + line * (height + 3), width, height)
+            fill = QColor(badge.colour) if badge.colour else QColor(20, 20, 24, 190)
+            self.painter.setPen(Qt.PenStyle.NoPen)
+            self.painter.setBrush(fill)
+            self.painter.drawRoundedRect(pill, height / 2, height / 2)
+            self.painter.setPen(QColor("black" if fill.lightnessF() > 0.62 else "white"))
+            self.painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+
+    def caption(self, tile: QRect, caption: Caption, lines: int) -> None:
+        if not lines:
+            return
+        line = QRect(tile.left() + 1, tile.bottom() + CAPTION_GAP, tile.width() - 2, self.metrics.height())
+        quiet = self.palette.placeholderText().color()
+        if lines > 1:
+            self._text(line.translated(0, line.height()), caption.detail, quiet, _LEFT)
+        elif caption.detail:
+            self._text(line, caption.detail, quiet, _RIGHT)
+            line.setRight(line.right() - self.metrics.horizontalAdvance(caption.detail) - 6)
+        self._text(line, caption.title, quiet if caption.dimmed else self.palette.text().color(), _LEFT)
+
+    def _text(self, area: QRect, text: str, colour: QColor, alignment: Qt.AlignmentFlag) -> None:
+        self.painter.setPen(colour)
+        elided = self.metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        self.painter.drawText(area, int(alignment) | int(Qt.TextFlag.TextSingleLine), elided)
+
+    def _ring(self, tile: QRectF, out: float, pen: QPen) -> None:
+        self.painter.setPen(pen)
+        self.painter.setBrush(Qt.BrushStyle.NoBrush)
+        self.painter.drawRoundedRect(tile.adjusted(-out, -out, out, out), _RADIUS + out, _RADIUS + out)
+
+    def _ink(self, opacity: float) -> QColor:
+        colour = self.palette.text().color()
+        colour.setAlphaF(opacity)
+        return colour
+
+
+def photo_transform(frame: QRectF, width: float, height: float) -> QTransform:
+    return QTransform(frame.width() / width, 0, 0, frame.height() / height, frame.left(), frame.top())
+
+
+def _fitting(image: QImage, room: QSizeF) -> QSizeF:
+    """A photo of almost the tile's shape fills it, rather than leaving slivers."""
+    size = QSizeF(image.size()).scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
+    return room if (room - size).width() + (room - size).height() < 3 else size

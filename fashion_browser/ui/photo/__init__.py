@@ -1,0 +1,1 @@
+"""A zoomable photo with its heatmap, landmarks and box."""
