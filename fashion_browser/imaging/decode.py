@@ -59,7 +59,9 @@ def load_photo(source: Path | bytes, side: int | None = ANALYSIS_SIDE) -> Photo:
             opened.draft(None, (width // factor, height // factor))
         opened.load()  # Which turns a TIFF upright, and clears its orientation.
         orientation = _orientation(opened)
-        image = to_eight_bits(opened)
+        # Photoshop has laid its merged picture on white already; a fourth channel may be any saved selection.
+        flat = (opened.format, opened.mode) == ("PSD", "RGBA")
+        image = opened.convert("RGB") if flat else to_eight_bits(opened)
         if side and (factor := max(image.size) // side) > 1:
             image = image.reduce(factor)
         image = to_srgb(image, opened.info.get("icc_profile"))

@@ -19,6 +19,7 @@ def fetch(repository: str, revision: str, name: str, folder: Path, received: Cal
     # Xet reports from its own threads, so it can't be cancelled. Large chunks make a slow line look dead.
     constants.HF_HUB_DISABLE_XET = True
     constants.DOWNLOAD_CHUNK_SIZE = _CHUNK_SIZE
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     huggingface_hub.logging.set_verbosity_error()
 
     class Counter:

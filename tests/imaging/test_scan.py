@@ -1,0 +1,88 @@
+import os
+import shutil
+import sys
+
+import pytest
+from PIL import Image
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.imaging.scan import Found, Skipped, Unreadable, find_photos, full_path, scan
+
+needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+
+
+def touch(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(b"12345")
+
+
+def names(folder, kind=Found):
+    return [os.fsdecode(item.relative) for item in scan(folder) if isinstance(item, kind)]
+
+
+def test_photos_are_found_in_order_with_size_and_date(tmp_path):
+    touch(tmp_path, "b/c/3.HEIC", "b/2.JpEg", "z.png", "a/连衣裙.webp")
+    os.utime(tmp_path / "z.png", ns=(0, 1_700_000_000_000_000_000))
+    assert names(tmp_path) == ["z.png", "a/连衣裙.webp", "b/2.JpEg", "b/c/3.HEIC"]
+    assert next(scan(tmp_path)) == Found(b"z.png", 5, 1_700_000_000_000_000_000)
+
+
+def test_a_photo_is_found_under_a_wrong_suffix_or_none(tmp_path):
+    for name in ("download", "photo.txt"):
+        Image.new("RGB", (8, 8)).save(tmp_path / name, "JPEG")
+    assert names(tmp_path) == ["download", "photo.txt"]
+
+
+def test_system_files_are_passed_over_and_the_rest_have_reasons(tmp_path):
+    touch(tmp_path, "._a.jpg", ".Trash/a.jpg", "@eaDir/a.jpg", "$RECYCLE.BIN/a.jpg", "Thumbs.db", "a.xmp")
+    touch(tmp_path, "Previews.lrdata/a.jpg", "a.CR2", "flat.ai", "notes.txt")
+    raw, drawing, notes = scan(tmp_path)
+    assert {type(raw), type(drawing), type(notes)} == {Skipped}
+    assert "RAW" in raw.reason
+    assert (raw.picture, drawing.picture, notes.picture) == (True, True, False)
+
+
+def test_a_sidecars_date_goes_with_its_photo(tmp_path):
+    touch(tmp_path, "a.jpg", "a.XMP", "b.jpg", "b.jpg.xmp", "c.jpg")
+    assert [item.sidecar_mtime_ns > 0 for item in scan(tmp_path)] == [True, True, False]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8(tmp_path):
+    touch(tmp_path, os.fsdecode(b"\xe9t\xe9/\xff.jpg"))
+    (found,) = scan(tmp_path)
+    assert found.relative == b"\xe9t\xe9/\xff.jpg"
+    assert full_path(tmp_path, found.relative).read_bytes() == b"12345"
+
+
+@needs_links
+def test_links_are_followed_once_and_loops_end(tmp_path):
+    touch(tmp_path, "archive/real/a.jpg", "elsewhere/b.jpg", "private/c.jpg")
+    archive = tmp_path / "archive"
+    for link, target in {"alias": "real", "real/loop": "..", "up": "..", "out": "../elsewhere"}.items():
+        (archive / link).symlink_to(target)
+    assert names(archive) == ["real/a.jpg", "out/b.jpg"]
+
+
+@needs_links
+def test_a_link_to_an_unplugged_drive_is_unreadable_not_empty(tmp_path):
+    (tmp_path / "drive").symlink_to(tmp_path / "unplugged")
+    (item,) = scan(tmp_path)
+    assert isinstance(item, Unreadable)
+    assert item.covers(b"drive/a.jpg")
+    assert not item.covers(b"drive 2/a.jpg")
+
+
+def test_a_folder_that_vanishes_during_the_scan(tmp_path):
+    touch(tmp_path, "a/1.jpg", "b/2.jpg", "c/3.jpg")
+    walk = scan(tmp_path)
+    next(walk)
+    shutil.rmtree(tmp_path / "b")
+    assert [(type(item), item.relative) for item in walk] == [(Unreadable, b"b"), (Found, b"c/3.jpg")]
+
+
+def test_a_missing_folder(tmp_path):
+    assert next(scan(tmp_path / "gone")).covers(b"anything.jpg")
+    with pytest.raises(FashionBrowserError, match="doesn't exist"):
+        find_photos(tmp_path / "gone")
