@@ -9,11 +9,13 @@ import numpy as np
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.demo.designs import SCHEMA, Design, choose_design
 from fashion_browser.datasets.demo.flats import Drawing, draw_flat
+from fashion_browser.datasets.demo.scenes import draw_scene
 from fashion_browser.garments import Visibility
 from fashion_browser.progress import Progress, no_progress
 
 LABELS_FILE = "labels.csv"
 Style = Literal["flats", "scenes"]
+_STYLES = {"flats": draw_flat, "scenes": draw_scene}
 _SPLIT_CYCLE = ("train", "train", "test", "train", "val", "train", "train")
 
 
@@ -33,7 +35,7 @@ def write_demo_dataset(
     for row in range(count):
         rng = np.random.default_rng([seed, row])
         design = choose_design(rng, categories)
-        drawing = draw_flat(design, rng, height)
+        drawing = _STYLES[style](design, rng, height)
         path = dataset.paths[row] = folder / _collection(design) / _file_name(design, row)
         path.parent.mkdir(parents=True, exist_ok=True)
         drawing.image.save(path, quality=90)
@@ -66,4 +68,6 @@ def _label(dataset: Dataset, row: int, design: Design, drawing: Drawing) -> None
     dataset.visibility[row] = np.where(
         np.isnan(drawing.landmarks[:, 0]), Visibility.ABSENT, Visibility.VISIBLE
     )
+    outside = ((drawing.landmarks < 0) | (drawing.landmarks >= drawing.image.size)).any(axis=1)
+    dataset.landmarks[row, outside], dataset.visibility[row, outside] = np.nan, Visibility.ABSENT
     dataset.splits[row] = _SPLIT_CYCLE[row % len(_SPLIT_CYCLE)]

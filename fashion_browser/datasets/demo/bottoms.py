@@ -20,7 +20,7 @@ from fashion_browser.datasets.demo.geometry import (
 )
 from fashion_browser.datasets.demo.tailor import Tailor, rectangle
 
-_SHORT = ("Shorts", "Romper")
+SHORT_LEGGED = ("Shorts", "Romper")
 _WAISTBAND = 4.0
 
 
@@ -84,12 +84,12 @@ def draw_legs(tailor: Tailor, waist: float) -> None:
     design, girth, category = tailor.design, tailor.pose.girth, tailor.design.category
     hip = waist + (5 + 0.5 * tailor.ease) * girth
     length = tailor.rng.uniform(
-        *((8, 22) if category in _SHORT else (44, 52) if category == "Culottes" else (63, 73))
+        *((8, 22) if category in SHORT_LEGGED else (44, 52) if category == "Culottes" else (63, 73))
     )
     knee = 7.2 + 1.9 * tailor.ease
     ankle = {"tight": 4.8, "conventional": 7.8, "loose": 12.5}[design.fit]
-    if category in (*_SHORT, "Culottes"):
-        knee, ankle = 10 + 2 * tailor.ease, 15
+    if category in (*SHORT_LEGGED, "Culottes"):
+        knee, ankle = 8.5 + 2 * tailor.ease, 14
     ankle = 6 if category == "Joggers" else ankle
     profile = ((0, THIGH, 70), (hip / 2, knee * girth, ankle * girth))
     for side in SIDES:
@@ -115,7 +115,8 @@ def _finish_leg(tailor: Tailor, side: int, leg: Limb, length: float, width: floa
     design = tailor.design
     crease = curve(leg.at(-16, -1), leg.at(length / 2), leg.at(length - 3))
     if design.fabric == "denim":
-        tailor.sketch.fold(on_side(side, crease[1:8]), 9, 8)
+        tailor.sketch.fold(on_side(side, crease[1:8]), 5, 9)
+        tailor.sketch.fold(on_side(side, crease[2:7]), 10, 4)
         for y in (HIP, HIP + 3.5, HIP + 7):
             tailor.sketch.fold(on_side(side, path((4, y), (15, y - 2.5))), 24, 0.7)
     else:

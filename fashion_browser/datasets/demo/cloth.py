@@ -1,6 +1,6 @@
 """Printed and woven patterns, as repeating tiles."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -26,11 +26,11 @@ def weave(design: Design, scale: float) -> Image.Image:
     return Image.fromarray((np.asarray(tile) + texture[..., None]).clip(0, 255).astype(np.uint8))
 
 
-def tiled(tile: Image.Image, size: tuple[int, int], centre: int = 0) -> Image.Image:
-    """A repeat starts at x = centre, so that a pattern is even on both sides of a garment."""
+def tiled(tile: Image.Image, size: tuple[int, int], start: Sequence[int] = (0, 0)) -> Image.Image:
+    """One repeat has its corner at `start`, so that a pattern runs on across seams."""
     sheet = Image.new(tile.mode, size)
-    for x in range(centre % tile.width - tile.width, size[0], tile.width):
-        for y in range(0, size[1], tile.height):
+    for x in range(start[0] % tile.width - tile.width, size[0], tile.width):
+        for y in range(start[1] % tile.height - tile.height, size[1], tile.height):
             sheet.paste(tile, (x, y))
     return sheet
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageFilter
 
-from fashion_browser.datasets.demo.bottoms import draw_bottom, draw_legs, draw_skirt
+from fashion_browser.datasets.demo.bottoms import SHORT_LEGGED, draw_bottom, draw_legs, draw_skirt
 from fashion_browser.datasets.demo.designs import Design
 from fashion_browser.datasets.demo.dyes import darker, is_dark, mix
 from fashion_browser.datasets.demo.fronts import draw_front
@@ -39,13 +39,8 @@ def sketch_garment(design: Design, pose: Pose, sketch: Sketch) -> np.ndarray:
 
 def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
     size = np.array([height * 3 // 4, height])
-    arm = (rng.uniform(19, 24), -12.0) if design.sleeve == "long_sleeve" else (rng.uniform(38, 48), 0.0)
-    leg = (
-        rng.uniform(3, 4.5)
-        + 4 * (design.category in ("Shorts", "Romper", "Culottes"))
-        + (design.fit == "loose"),
-        -1.0,
-    )
+    arm = (rng.uniform(23, 27), -14.0) if design.sleeve == "long_sleeve" else (rng.uniform(38, 48), 0.0)
+    leg = (rng.uniform(3, 4.5) + 6 * (design.category in SHORT_LEGGED) + 2 * (design.fit == "loose"), -1.0)
     sketch = Sketch()
     landmarks = sketch_garment(design, Pose(dict.fromkeys(SIDES, arm), dict.fromkeys(SIDES, leg)), sketch)
     bounds = sketch.bounds()

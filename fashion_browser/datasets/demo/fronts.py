@@ -29,7 +29,7 @@ def draw_front(tailor: Tailor, body: Body) -> None:
     if design.category in ONE_PIECE:
         if tailor.chance(0.35):
             tailor.belt(WAIST + 0.3, body.waist + 0.2, 3)
-        else:
+        elif tailor.chance(0.55):
             waist = bow((-body.waist, WAIST - 1.5), (0, WAIST), (body.waist, WAIST - 1.5))
             tailor.band(waist, waist + np.array([0, 2.6]))
 
@@ -106,8 +106,8 @@ def _tailored(tailor: Tailor, body: Body) -> None:
         lapel = path(
             (neck - 1.6, 8), (neck + 2, 11), bow((neck + 6.5, 12.5), (neck + 3, 25), (-1, depth + 2))
         )
-        tailor.panel(on_side(side, wing), 4)
-        tailor.panel(on_side(side, lapel), 5)
+        tailor.panel(on_side(side, wing), 4, side * 30)
+        tailor.panel(on_side(side, lapel), 5, side * -22)
     if coat:
         for x in (-4.8, 4.8):
             tailor.buttons(x, depth + 14, depth + 34, 3, 1.15)
@@ -153,22 +153,15 @@ def _collar(tailor: Tailor, body: Body, extra: float) -> None:
     neck, depth = body.neck, body.neck_depth
     _stand(tailor, neck, 3)
     inner = bow((0, depth + 0.5), (neck - 1.5, 3.5), (neck - 1.2, -3))
+    leaf = path(inner, (neck + 2 + extra / 2, 1), (neck + extra - 0.5, depth + 6 + extra / 2))
     for side in SIDES:
-        tailor.panel(
-            on_side(
-                side, path(inner, (neck + 2 + extra / 2, 1), (neck + extra - 0.5, depth + 6 + extra / 2))
-            ),
-            5,
-        )
+        tailor.panel(on_side(side, leaf), 5, side * 55)
 
 
 def _pocket(tailor: Tailor, side: int, x: float, y: float, width: float, height: float) -> None:
-    low = y + height
-    tailor.panel(
-        on_side(
-            side, path((x, y), (x + width, y), (x + width, low - 1.3), (x + width / 2, low), (x, low - 1.3))
-        )
-    )
+    right, low = x + width, y + height - 1.3
+    outline = path((x, y), (right, y), (right, low), (x + width / 2, y + height), (x, low))
+    tailor.panel(on_side(side, outline))
     tailor.stitch(on_side(side, path((x, y + 3), (x + width, y + 3))))
 
 

@@ -87,6 +87,7 @@ class Pose:
     legs: dict[int, tuple[float, float]]
     girth: float = 1.0  # Cloth that is worn or hung looks narrower than when laid flat.
     worn: bool = False
+    tucked: bool = False  # A top ends at the waist.
 
     def arm(self, side: int, shoulder: float) -> Limb:
         return Limb((shoulder - 2.5, 12), UPPER_ARM, *self.arms[side])

@@ -24,14 +24,15 @@ class Mark(NamedTuple):
     paint: Design | Ink
     width: float = 0
     tone: int = 0  # Lighter above 0, darker below.
+    grain: float = 0  # Degrees by which the cloth is turned.
 
 
 @dataclass
 class Sketch:
     marks: list[Mark] = field(default_factory=list)
 
-    def panel(self, points: np.ndarray, paint: Design | Rgb, tone: int = 0) -> None:
-        self.marks.append(Mark("panel", points, paint, tone=tone))
+    def panel(self, points: np.ndarray, paint: Design | Rgb, tone: int = 0, grain: float = 0) -> None:
+        self.marks.append(Mark("panel", points, paint, tone=tone, grain=grain))
 
     def patch(self, points: np.ndarray, ink: Ink) -> None:
         self.marks.append(Mark("patch", points, ink))
@@ -45,9 +46,12 @@ class Sketch:
     def fold(self, points: np.ndarray, tone: int = -22, width: float = 1.2) -> None:
         self.marks.append(Mark("fold", points, (), width, tone))
 
-    def bounds(self, start: int = 0, stop: int | None = None) -> np.ndarray:
-        """The top left and bottom right corners of the panels among marks[start:stop]."""
-        points = np.concatenate([mark.points for mark in self.marks[start:stop] if mark.kind == "panel"])
+    def panel_points(self, start: int = 0) -> np.ndarray:
+        return np.concatenate([mark.points for mark in self.marks[start:] if mark.kind == "panel"])
+
+    def bounds(self) -> np.ndarray:
+        """The top left and bottom right corners."""
+        points = self.panel_points()
         return np.array([points.min(axis=0), points.max(axis=0)])
 
     def render(self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int = 95) -> Image.Image:
@@ -70,7 +74,7 @@ class _Painter:
         self._shade = Image.new("L", (large[0] // _SHADE_STEP, large[1] // _SHADE_STEP), _UNSHADED)
         self._pen = ImageDraw.Draw(self._colour, "RGBA")
         self._cover_pen, self._shade_pen = ImageDraw.Draw(self._cover), ImageDraw.Draw(self._shade)
-        self._cloths: dict[Design, Image.Image] = {}
+        self._tiles: dict[Design, Image.Image] = {}
 
     def draw(self, mark: Mark) -> None:
         points = mark.points * self._scale + self._origin
@@ -97,7 +101,7 @@ class _Painter:
     def _panel(self, points: np.ndarray, mark: Mark) -> None:
         flat, closed = points.ravel().tolist(), np.vstack([points, points[:1]])
         if isinstance(mark.paint, Design):
-            self._fill_with_cloth(points, mark.paint)
+            self._fill_with_cloth(points, mark.paint, mark.grain)
         else:
             self._pen.polygon(flat, mark.paint)
         self._cover_pen.polygon(flat, 255)
@@ -105,16 +109,21 @@ class _Painter:
         self._shade_line(closed + np.array([0, 0.3 * self._scale]), -24, 1.5)
         self._shade_pen.polygon((points / _SHADE_STEP).ravel().tolist(), _UNSHADED + mark.tone)
 
-    def _fill_with_cloth(self, points: np.ndarray, design: Design) -> None:
-        if design not in self._cloths:
-            self._cloths[design] = tiled(
-                weave(design, self._scale), self._colour.size, round(self._origin[0])
-            )
-        corner = np.floor(points.min(axis=0))
-        box = (*corner.astype(int).tolist(), *(points.max(axis=0) + 2).astype(int).tolist())
-        mask = Image.new("1", (box[2] - box[0], box[3] - box[1]))
+    def _fill_with_cloth(self, points: np.ndarray, design: Design, grain: float) -> None:
+        if design not in self._tiles:
+            self._tiles[design] = weave(design, self._scale)
+        corner = np.floor(points.min(axis=0)).astype(int)
+        width, height = (points.max(axis=0) + 2 - corner).astype(int).tolist()
+        mask = Image.new("1", (width, height))
         ImageDraw.Draw(mask).polygon((points - corner).ravel().tolist(), 1)
-        self._colour.paste(self._cloths[design].crop(box), box, mask)
+        if grain:
+            side = int(np.hypot(width, height)) + 2
+            left, top = (side - width) // 2, (side - height) // 2
+            cloth = tiled(self._tiles[design], (side, side), (side // 2, 0)).rotate(grain)
+            cloth = cloth.crop((left, top, left + width, top + height))
+        else:
+            cloth = tiled(self._tiles[design], mask.size, (self._origin - corner).astype(int).tolist())
+        self._colour.paste(cloth, tuple(corner.tolist()), mask)
 
     def _shade_line(self, points: np.ndarray, tone: int, width: float) -> None:
         pixels = max(round(width * self._scale / _SHADE_STEP), 1)

@@ -35,8 +35,8 @@ class Tailor:
         self.mark(part, -1, point)
         self.mark(part, 1, point)
 
-    def panel(self, points: np.ndarray, tone: int = 0) -> None:
-        self.sketch.panel(points, self.design, tone)
+    def panel(self, points: np.ndarray, tone: int = 0, grain: float = 0) -> None:
+        self.sketch.panel(points, self.design, tone, grain)
 
     def lining(self, points: np.ndarray) -> None:
         """The inside of the back, which a wearer hides."""

@@ -52,11 +52,13 @@ def measure_body(tailor: Tailor) -> Body:
         neck, depth = neck + 1, depth + 2
     depth = 33 if category in (*TAILORED, "Cardigan") else depth * rng.uniform(0.9, 1.2)
     shoulder = 17.5 + ease * (0.6 if fitted or category in TAILORED else 2)
-    chest = (18.5 + ease if fitted else 19.5 + 2.6 * ease) * girth
+    chest = (18.5 + ease if fitted else 19.2 + 2.1 * ease) * girth
     waist = chest - (4.2 if fitted else 2.2 if category in TAILORED else 2 - ease) * girth
-    length = WAIST + 1 if fitted else rng.uniform(*_LENGTHS.get(category, (55, 68)))
+    length = WAIST + 2 if fitted or tailor.pose.tucked else rng.uniform(*_LENGTHS.get(category, (55, 68)))
     spread = {"Coat": 10, "Blazer": 3.5, "Blouse": 3}.get(category, -1 if category in RIBBED else 1.5)
-    hem = waist if fitted else waist + spread * girth
+    hem = waist if length < WAIST + 5 else waist + spread * girth
+    if tailor.pose.worn and length > WAIST + 5:
+        hem = max(hem, 21.5 * girth)  # It has to pass the hips.
     return Body(neck, depth, shoulder, chest, 21 + ease * (0.5 if fitted else 1.5), waist, hem, length)
 
 
@@ -71,7 +73,7 @@ def neckline(tailor: Tailor, body: Body, inset: float = 0) -> np.ndarray:
 
 
 def draw_body(tailor: Tailor, body: Body) -> None:
-    """The sleeves go under the body, unless they are worn or folded over it."""
+    """The sleeves go under the body, unless they hang or fold over it."""
     design, pose = tailor.design, tailor.pose
     sleeveless = design.sleeve == "sleeveless"
     tip = (body.neck + tailor.rng.uniform(2, 6), 1.4) if sleeveless else (body.shoulder, 4.2)
@@ -81,7 +83,7 @@ def draw_body(tailor: Tailor, body: Body) -> None:
     corner = (body.hem, body.length - rounded)
     flank = curve(armpit, (body.waist, WAIST), corner) if body.length > WAIST + 5 else path(armpit, corner)
     hem = bow(corner, (0.6 * body.hem, body.length), (0, body.length))
-    in_front = [side for side in SIDES if pose.worn or pose.arms[side][1] < -25]
+    in_front = [side for side in SIDES if pose.arms[side][0] < 16 or pose.arms[side][1] < -25]
     back = bow((-body.neck, 0), (0, 3.5), (body.neck, 0))
     tailor.lining(path(back, (body.neck, body.neck_depth + 1), (-body.neck, body.neck_depth + 1)))
     if not pose.worn:
@@ -117,7 +119,7 @@ def _draw_sleeve(tailor: Tailor, body: Body, side: int, armhole: np.ndarray) -> 
     design, arm = tailor.design, tailor.pose.arm(side, body.shoulder)
     quirk = np.random.default_rng([design.seed, 2]).random(2)  # The same for both sleeves.
     girth, long = tailor.pose.girth**1.3, design.sleeve == "long_sleeve"
-    full = (7.3 + 0.7 * tailor.ease) * girth
+    full = (6.7 + 0.6 * tailor.ease) * girth
     bishop = design.fabric == "chiffon" and quirk[1] < 0.6
     if long:
         length, cuff = (
@@ -126,18 +128,18 @@ def _draw_sleeve(tailor: Tailor, body: Body, side: int, armhole: np.ndarray) -> 
         )
         forearm = full * 0.95 if bishop else cuff + 1.2
         stops = [
-            (9, full),
+            (9, full * 0.95),
             (UPPER_ARM, full * 0.88),
             (length - 10, forearm),
             (length - 5, cuff + 0.3),
             (length, cuff),
         ]
     else:
-        length, cuff = 14 + 7 * quirk[0], full * (1.12 if bishop else 0.95)
-        stops = [(7, full), (length, cuff)]
+        length, cuff = 11 + 10 * quirk[0], full * (1.12 if bishop else 0.95)
+        stops = [(6, full), (length, cuff)]
     outer = curve(armhole[0], *(arm.at(stop, width) for stop, width in stops))
     inner = curve(*(arm.at(stop, -width) for stop, width in stops[:0:-1]), armhole[-1])
-    tailor.panel(on_side(side, path(outer, inner, armhole[::-1])), -2)
+    tailor.panel(on_side(side, path(outer, inner, armhole[::-1])), -1, side * arm.angle)
     tailor.mark("sleeve", side, outer[-1])
     tailor.drape(on_side(side, curve(arm.at(10, -2), arm.at(0.6 * length, -1), arm.at(length - 4, 1))), 16)
     end = on_side(side, arm.across(length, cuff))
