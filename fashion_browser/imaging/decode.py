@@ -13,6 +13,7 @@ import pi_heif
 from PIL import ExifTags, Image, TiffImagePlugin
 
 from fashion_browser.errors import PhotoError
+from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
 from fashion_browser.imaging.srgb import to_eight_bits, to_srgb
 
@@ -68,6 +69,15 @@ def load_photo(source: Path | bytes, side: int | None = ANALYSIS_SIDE) -> Photo:
         image = image.transpose(_TURNS[orientation]) if orientation in _TURNS else image.copy()
     image.info = {}  # A saved copy must not be turned or converted a second time.
     return Photo(image, height, width) if orientation > 4 else Photo(image, width, height)
+
+
+def load_for_analysis(source: Path | bytes, box: Box | None = None) -> Photo:
+    """A small region needs more of the file's pixels than the whole photo does."""
+    photo = load_photo(source)
+    if box is None or photo.image.width >= photo.width:
+        return photo
+    side = ANALYSIS_SIDE / 2 * max(photo.width, photo.height) / max(box.width, box.height, 1)
+    return load_photo(source, round(side)) if side > max(photo.image.size) else photo
 
 
 def read_header(source: Path | bytes) -> PhotoHeader:
