@@ -1,0 +1,52 @@
+"""What run.py does once it knows that Python is new enough."""
+
+import os
+import subprocess
+import sys
+
+from environment import ROOT, Environment, say
+from system_packages import missing_packages, offer
+
+_WITH_TRAINING = "--with-training"
+_CHECKS = {
+    "linter": ["-m", "ruff", "check", "."],
+    "formatting": ["-m", "ruff", "format", "--check", "."],
+    "types": ["-m", "mypy"],
+    "import rules": ["-c", "from importlinter.cli import lint_imports_command as check; check()"],
+}
+
+
+def main(arguments: list[str]) -> int:
+    extras = ["train"] if _WITH_TRAINING in arguments else []
+    arguments = [word for word in arguments if word != _WITH_TRAINING]
+    testing = arguments[:1] == ["test"]
+    if testing:
+        extras = ["test", "train"]
+    environment = Environment(ROOT / ".venv")
+    installed = environment.has(extras)
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if sys.platform == "linux" and (testing or has_display or not installed):
+        offer(missing_packages())
+    if not installed:
+        environment.install(extras)
+    python = str(environment.python)
+    return _check(python, arguments[1:]) if testing else _start(python, arguments)
+
+
+def _start(python: str, arguments: list[str]) -> int:
+    # -P: a folder of photos may hold a .py file named like a library.
+    command = [python, "-P", "-m", "fashion_browser", *arguments]
+    if os.name == "posix":
+        os.execv(python, command)  # Signals then reach the app itself.
+    return subprocess.call(command)
+
+
+def _check(python: str, pytest_arguments: list[str]) -> int:
+    """Runs every check, so that one run shows every failure."""
+    failed = []
+    for name, arguments in {**_CHECKS, "tests": ["-m", "pytest", *pytest_arguments]}.items():
+        say(f"== {name}")
+        if subprocess.call([python, *arguments], cwd=ROOT):
+            failed.append(name)
+    say(f"Failed: {', '.join(failed)}." if failed else "Every check passed.")
+    return 1 if failed else 0
