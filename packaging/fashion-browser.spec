@@ -1,0 +1,99 @@
+# PyInstaller's recipe for Linux, macOS and Windows. bundle.py runs it.
+import importlib.util
+import shutil
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
+
+from fashion_browser import __version__
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.inference import weights
+
+sys.path.append(SPECPATH)
+from notices import write_notices
+
+HERE = Path(SPECPATH)
+ROOT = HERE.parent
+NAME = "fashion-browser"
+ICON = ROOT / "resources" / "icons" / f"{NAME}.png"
+TRAINING = ["torch", "torchvision", "transformers", "onnx", "onnxscript"]
+UNUSED = ["tkinter", "matplotlib", "pandas", "pytest", "IPython"]
+MACOS, WINDOWS = sys.platform == "darwin", sys.platform == "win32"
+
+
+def own_modules(*, leaving_out):
+    """Commands are imported by name, which PyInstaller can't follow."""
+    paths = (path.relative_to(ROOT).with_suffix("") for path in (ROOT / "fashion_browser").rglob("*.py"))
+    return [".".join(path.parts).removesuffix(".__init__") for path in paths if path.parts[1] not in leaving_out]
+
+
+def backbone_files():
+    try:
+        if not weights.is_ready():
+            print(f"Downloading the backbone into {weights.weights_dir()}", file=sys.stderr)
+            weights.download()
+        return [(weights.checked_file(name), "fashion_browser/models/siglip") for name in weights.FILES]
+    except FashionBrowserError as error:
+        sys.exit(str(error))
+
+
+def executable(analysis, archive, name, *, console):
+    icon = str(ICON) if MACOS or WINDOWS else None
+    return EXE(archive, analysis.scripts, name=name, console=console, icon=icon, exclude_binaries=True, upx=False)
+
+
+shipped = [(ROOT / name, f"fashion_browser/{name}") for name in ("models", "resources")]
+app = Analysis(
+    [HERE / "bundled_app.py"],
+    datas=[*shipped, *backbone_files()],
+    binaries=collect_dynamic_libs("faiss"),  # PyInstaller has no hook for FAISS.
+    hiddenimports=[
+        *own_modules(leaving_out=["training"]),
+        *collect_submodules("faiss", lambda name: "swigfaiss" in name),
+    ],
+    excludes=[*TRAINING, *UNUSED, "fashion_browser.training"],
+)
+app_archive = PYZ(app.pure)
+analyses, programs = [app], [executable(app, app_archive, NAME, console=not (MACOS or WINDOWS))]
+if WINDOWS:  # A windowed program there can't print.
+    programs.append(executable(app, app_archive, f"{NAME}-cli", console=True))
+
+if all(map(importlib.util.find_spec, TRAINING)):
+    trainer = Analysis(
+        [HERE / "bundled_trainer.py"],
+        datas=[*collect_data_files("onnxscript"), *(file for name in TRAINING for file in copy_metadata(name))],
+        binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll", "*.dylib"]),
+        hiddenimports=[
+            *own_modules(leaving_out=["cli", "ui", "benchmarks", "evaluation", "curation", "library", "__main__"]),
+            *collect_submodules("transformers.models.siglip"),
+        ],
+        excludes=["PySide6", "pyqtgraph", "qtawesome", "faiss", *UNUSED],
+        module_collection_mode={"onnxscript": "pyz+py"},  # It compiles functions from their source.
+    )
+    analyses.append(trainer)
+    programs.append(executable(trainer, PYZ(trainer.pure), f"{NAME}-trainer", console=True))
+
+binaries = [entry for analysis in analyses for entry in analysis.binaries]
+datas = [entry for analysis in analyses for entry in analysis.datas]
+notices = Path(workpath) / "THIRD-PARTY-NOTICES.txt"
+write_notices(notices, [Path(source) for _, source, kind in binaries if kind == "BINARY"])
+terms = [ROOT / "LICENSE", ROOT / "NOTICE.md", notices]
+if MACOS:
+    datas += [(path.name, str(path), "DATA") for path in terms]
+folder = COLLECT(*programs, binaries, datas, name=NAME, upx=False)
+
+if MACOS:
+    BUNDLE(
+        folder,
+        name="Fashion Browser.app",
+        icon=str(ICON),
+        bundle_identifier="app.fashion-browser",
+        version=__version__,
+        # PyInstaller would take these from the last program, which may be the trainer.
+        info_plist={"CFBundleExecutable": NAME, "LSBackgroundOnly": False, "NSHighResolutionCapable": True},
+    )
+else:
+    menu_entry = [] if WINDOWS else [HERE / f"{NAME}.desktop", HERE / "add-to-menu.sh"]
+    for path in (*terms, *menu_entry):
+        shutil.copy(path, Path(DISTPATH) / NAME)
