@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, TiffImagePlugin
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
+from fashion_browser.imaging.psd import as_eight_bit_psd
 from fashion_browser.imaging.srgb import to_eight_bits, to_srgb
 
 # Enough for the backbone and a thumbnail.
@@ -96,7 +97,8 @@ def open_photo(source: Path | bytes) -> Iterator[Image.Image]:
         start = b""
         try:
             start = file.read(formats.SIGNATURE_SIZE)
-            with Image.open(file, formats=formats.DECODERS) as opened:
+            readable = as_eight_bit_psd(file) if start.startswith(b"8BPS") else file
+            with Image.open(readable, formats=formats.DECODERS) as opened:
                 yield opened
         except Image.DecompressionBombError as error:
             raise PhotoError(
@@ -129,7 +131,7 @@ def _explain(error: Exception, start: bytes, source: Path | bytes) -> str:
     if not start:
         return "This file is empty; copy or download the photo again."
     if start.startswith(b"8BPS") and isinstance(error, KeyError | Image.UnidentifiedImageError):
-        return "This Photoshop file isn't 8-bit, or is damaged; save a copy as TIFF or PNG."
+        return "This Photoshop file is damaged, 32-bit or in the large format; save a copy as TIFF or PNG."
     if formats.has_photo_signature(start):
         return "This photo is cut off or damaged; copy or download it again."
     if isinstance(source, Path) and source.suffix.lower() in formats.OTHER_PICTURE_SUFFIXES:

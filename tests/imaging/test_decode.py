@@ -52,7 +52,7 @@ def psd(image, bits=8):
     header = struct.pack(
         ">4sH6xHIIHH3IH", b"8BPS", 1, len(image.mode), image.height, image.width, bits, 3, 0, 0, 0, 0
     )
-    return header + b"".join(band.tobytes() for band in image.split())
+    return header + np.asarray(image).transpose(2, 0, 1).repeat(bits // 8, axis=2).tobytes()
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -62,11 +62,12 @@ def test_every_format_opens_whatever_its_name_says(kind, tmp_path):
     assert gap(load_photo(path).image, picture()) < 3
 
 
-def test_flattened_photoshop_file():
-    assert gap(load_photo(psd(picture())).image, picture()) == 0
+@pytest.mark.parametrize("bits", [8, 16])
+def test_flattened_photoshop_file(bits):
+    assert gap(load_photo(psd(picture(), bits)).image, picture()) == 0
     with_selection = picture()
     with_selection.putalpha(0)
-    assert gap(load_photo(psd(with_selection)).image, picture()) == 0
+    assert gap(load_photo(psd(with_selection, bits)).image, picture()) == 0
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
@@ -169,7 +170,7 @@ def png_header(width, height):
         ("drawing.eps", saved(picture(), "EPS"), "can't be opened; save a copy"),
         ("drawing.jpg", saved(picture(), "EPS"), "not a photo"),
         ("camera.NEF", saved(picture(), "TIFF"), "Camera RAW"),
-        ("deep.psd", psd(picture(), bits=16), "isn't 8-bit"),
+        ("deep.psd", psd(picture(), bits=32), "32-bit"),
         ("vast.png", png_header(20_000, 12_501), "250 megapixels"),
         *(
             (f"half.{kind}", saved(picture(), kind)[: len(saved(picture(), kind)) * 3 // 4], "cut off")
