@@ -1,0 +1,64 @@
+"""`fashion-browser audit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from fashion_browser.cli.options import (
+    BackboneOption,
+    JsonOption,
+    LibraryOption,
+    ModelOption,
+    library_dir,
+    open_model,
+)
+from fashion_browser.cli.output import print_json, progress_bar, remark, say
+from fashion_browser.curation.findings import FIELD_TITLES, fields_of
+from fashion_browser.curation.reasons import explain_all
+from fashion_browser.curation.run import AuditRun
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.library.feature_store import FeatureStore
+
+
+def audit(
+    dataset: Annotated[Path, typer.Argument(help="A dataset's folder, sheet or COCO file.")],
+    field: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Only {', '.join(FIELD_TITLES)}. Repeatable.")
+    ] = None,
+    suspects: Annotated[
+        bool,
+        typer.Option("--suspects", help="Leave out the labels that look right, as the Review page does."),
+    ] = False,
+    top: Annotated[
+        int | None, typer.Option("--top", "-k", metavar="N", min=1, help="Only the first N.")
+    ] = None,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rank a dataset's labels, most suspect first, each with a reason."""
+    if unknown := [name for name in field or () if name not in FIELD_TITLES]:
+        raise typer.BadParameter(
+            f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field"
+        )
+    labelled = load_dataset(dataset)
+    chosen = open_model(model, backbone_dir)
+    with FeatureStore(library_dir(library)) as store:
+        run = AuditRun(labelled, chosen, store)
+        with progress_bar("Analysing photos") as progress:
+            run.analyse(progress)
+        with progress_bar("Checking labels") as progress:
+            result = run.audit(progress)
+    entries = result.suspects if suspects else result.entries
+    if field:
+        entries = entries[np.isin(fields_of(entries), [list(FIELD_TITLES).index(name) for name in field])]
+    for finding in explain_all(result, entries[:top]):
+        if as_json:
+            print_json(finding.to_json())
+        else:
+            say(f"{finding.score:.3f}  {finding.field:<10}  {finding.path}  {finding.reason}")
+    if not as_json:
+        remark(f"{len(result.suspects):,} of {len(result.entries):,} labels are suspect.")

@@ -1,0 +1,92 @@
+"""What the audit's classifiers read. No category or attribute of the dataset shapes the looks."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.garments import display_name
+from fashion_browser.inference.card import VectorLayout
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import unit
+from fashion_browser.inference.text import text_encoder
+
+_DIMENSIONS = 256
+_SAMPLE = 6000
+_CHUNK = 8192
+_BLOCK_WEIGHTS = {"pooled": 1.0, "garment": 0.6, "parts": 0.6, "presence": 0.3, "colour": 0.15}
+_BOX_WEIGHT = 0.15
+_ATTRIBUTE_WEIGHT = 0.4
+_MOST_ATTRIBUTES = 64
+_RESTATES_A_CATEGORY = 0.97
+_PRIOR_WEIGHT = 50
+_MOST_NAMES = 150  # The text encoder takes a fifth of a second for each.
+
+
+def looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
+    """The stored vectors of `rows` along their main axes, with a total variance of about 1."""
+    sample = vectors[_sampled(rows)].astype(np.float32)
+    centre, scale = sample.mean(axis=0), np.zeros(layout.size, np.float32)
+    for name, weight in _BLOCK_WEIGHTS.items():
+        block = getattr(layout, name)
+        scale[block] = weight / max(np.sqrt(sample[:, block].var(axis=0).sum()), 1e-3)
+    sample = (sample - centre) * scale
+    if len(sample) < layout.size:
+        axes = np.linalg.svd(sample, full_matrices=False)[2][:_DIMENSIONS].T
+    else:
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :_DIMENSIONS]
+    axes = axes * scale[:, None] / max(np.sqrt((sample @ axes).var(axis=0).sum()), 1e-3)
+    return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in chunks(rows)])
+
+
+def box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """In a photo of an outfit, only the box tells which garment the labels are about."""
+    edges = np.clip(boxes / np.tile(np.maximum(sizes, 1), 2), 0, 1)
+    width, height = (np.maximum(edges[:, 2:] - edges[:, :2], 0.01)).T
+    shape = np.log(height * sizes[:, 1] / (width * sizes[:, 0]))
+    hints = np.ma.masked_invalid(np.column_stack([edges, height, shape]))
+    standard = (hints - hints.mean(axis=0)) / np.ma.maximum(hints.std(axis=0), 0.05)
+    return (_BOX_WEIGHT * standard).filled(0).astype(np.float32)
+
+
+def attribute_hints(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """The commonest attributes, as evidence about the category: trousers have no sleeves."""
+    sample = _sampled(rows)
+    columns = np.argsort(-(dataset.attributes[sample] == 1).sum(axis=0), kind="stable")[:_MOST_ATTRIBUTES]
+    flags = dataset.attributes[np.ix_(rows, columns)]
+    known, present = flags != UNKNOWN, flags == 1
+    hints = ((present - present.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known).astype(np.float32)
+
+    # An attribute that merely repeats the category would let the label vouch for itself.
+    one_hot = dataset.categories[sample, None] == np.unique(dataset.categories[sample])
+    classes = one_hot - one_hot.mean(axis=0, dtype=np.float32)
+    likeness = np.abs(unit(_sampled(hints).T) @ unit(classes.T).T).max(axis=1)
+    return _ATTRIBUTE_WEIGHT * hints[:, likeness < _RESTATES_A_CATEGORY]
+
+
+def zero_shot_prior(
+    model: Model, vectors: np.ndarray, rows: np.ndarray, names: tuple[str, ...]
+) -> np.ndarray | None:
+    """Logits from the category names alone, where the model has a text encoder."""
+    if not (model.has_text and 1 < len(names) <= _MOST_NAMES) or model.needs_download:
+        return None
+    texts, pooled = _encoded_names(names, model.backbone_dir), model.card.layout.pooled
+    cosines = np.concatenate(
+        [unit(vectors[chunk, pooled].astype(np.float32)) @ texts.T for chunk in chunks(rows)]
+    )
+    return _PRIOR_WEIGHT * (cosines - cosines.mean(axis=1, keepdims=True))
+
+
+@lru_cache(maxsize=4)
+def _encoded_names(names: tuple[str, ...], backbone_dir: Path | None) -> np.ndarray:
+    prompts = [f"a fashion photo of a {display_name(name).lower()}" for name in names]
+    return text_encoder(backbone_dir).encode(prompts)
+
+
+def _sampled(values: np.ndarray) -> np.ndarray:
+    return values[:: -(-len(values) // _SAMPLE)]
+
+
+def chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_CHUNK, len(rows), _CHUNK))

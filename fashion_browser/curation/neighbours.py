@@ -1,0 +1,37 @@
+"""Each photo's nearest neighbours in its dataset, in time that grows with the photos and not their square."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fashion_browser.curation.findings import NONE
+from fashion_browser.inference.spaces import unit
+from fashion_browser.library.neighbours import nearest
+
+NEIGHBOURS = 10
+_SPARE = 14  # To make up for the photo itself, its copies and its item's other views.
+_DIMENSIONS = 96
+_MOST_COMPARED = 8000
+
+
+def nearest_unrelated(looks: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """(n, NEIGHBOURS) positions in `looks`, nearest first, or NONE. Exact up to 8,000 photos."""
+    vectors = unit(looks[:, :_DIMENSIONS])
+    found = np.full((len(vectors), NEIGHBOURS), NONE, np.int32)
+    for members in _neighbourhoods(vectors, np.arange(len(vectors))):
+        _, places = nearest(vectors[members], vectors[members], NEIGHBOURS + _SPARE, method="exact")
+        candidates = members[places]
+        candidates[(places < 0) | (families[candidates] == families[members, None])] = NONE
+        kept = np.argsort(candidates == NONE, axis=1, kind="stable")[:, :NEIGHBOURS]
+        found[members, : kept.shape[1]] = np.take_along_axis(candidates, kept, axis=1)
+    return found
+
+
+def _neighbourhoods(vectors: np.ndarray, members: np.ndarray) -> Iterator[np.ndarray]:
+    """Halves the photos across their main axis until each part is small."""
+    if len(members) <= _MOST_COMPARED:
+        yield members
+        return
+    axis = np.linalg.eigh(np.cov(vectors[members].T))[1][:, -1]
+    for half in np.array_split(members[np.argsort(vectors[members] @ axis)], 2):
+        yield from _neighbourhoods(vectors, half)

@@ -1,0 +1,186 @@
+"""A photo whose landmarks and box can be moved, by mouse or keyboard."""
+
+from PySide6 import QtGui
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+
+from fashion_browser.curation.labels import BOX, PhotoLabels, Point, set_box, set_landmarks
+from fashion_browser.garments import Box, Visibility, display_name
+from fashion_browser.ui import theme
+from fashion_browser.ui.photo.view import PhotoView
+from fashion_browser.ui.photo.zoom import ARROWS, box_of, rect_of
+from fashion_browser.ui.review.sources import markers_of
+
+_GRIP = 7
+_SMALLEST_DRAG = 3
+_STEPS_ACROSS = 200  # Arrow key presses to cross a large photo.
+_Shape = Qt.CursorShape
+
+
+class LabelEditor(PhotoView):
+    """A drag shows as it happens, and is reported at its end. `chosen` is a landmark, BOX or None."""
+
+    changed = Signal(str, object)  # A title for Undo, and the Change.
+    chosen_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__("Photo, with its landmarks and box")
+        self.shades_outside_box = False
+        self.chosen: str | None = None
+        self.points: dict[str, Point] = {}
+        self._suggested: dict[str, Point] = {}
+        self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last place, and the box's edges held.
+        self._moved = False
+        self.box_drawn.connect(self._take_box)
+
+    def show_labels(self, labels: PhotoLabels, suggested: dict[str, Point]) -> None:
+        self._suggested = suggested
+        if not self._moved:  # Otherwise a late analysis would snatch a landmark from the hand that holds it.
+            self.points, self.box = dict(labels.landmarks), labels.box
+        if self.chosen not in self.points and not (self.chosen == BOX and self.box):
+            self.choose(None)
+        self.set_markers(markers_of(self.points))
+
+    def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
+        self._drag, self._moved, self.draws_boxes = None, False, False
+        super().set_photo(image, width, height)
+        self.choose(None)
+
+    def choose(self, name: str | None) -> None:
+        self.chosen = name
+        self.set_stressed([name] if name else ())
+        self.chosen_changed.emit()
+
+    def remove_chosen(self) -> None:
+        if self.chosen:
+            change = set_box(None) if self.chosen == BOX else set_landmarks({self.chosen: None})
+            self.changed.emit(f"Remove the {display_name(self.chosen)}", change)
+
+    def toggle_hidden(self) -> None:
+        if self.chosen and (point := self.points.get(self.chosen)):
+            shown = Visibility.VISIBLE if point.visibility == Visibility.HIDDEN else Visibility.HIDDEN
+            title = f"Mark the {display_name(self.chosen)} {shown.name.lower()}"
+            self.changed.emit(title, set_landmarks({self.chosen: point._replace(visibility=shown)}))
+
+    def paint_over(self, painter: QtGui.QPainter) -> None:
+        to_screen = self.to_screen
+        pens = (
+            QtGui.QPen(QtGui.QColor(0, 0, 0, 120), 3.5),
+            QtGui.QPen(QtGui.QColor("white"), 1.5, Qt.PenStyle.DotLine),
+        )
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for name, goal in self._suggested.items():
+            end = to_screen.map(QPointF(goal.x, goal.y))
+            start = to_screen.map(QPointF(*self.points.get(name, goal)[:2]))
+            for pen in pens:
+                painter.setPen(pen)
+                painter.drawLine(start, end)
+                painter.drawEllipse(end, 6, 6)
+        super().paint_over(painter)
+        if self.box:
+            frame, chosen = to_screen.mapRect(rect_of(self.box)), self.chosen == BOX
+            painter.setPen(QtGui.QPen(QtGui.QColor(0, 0, 0, 130), 1))
+            painter.setBrush(QtGui.QColor(theme.colours().accent if chosen else "white"))
+            for corner in (frame.topLeft(), frame.topRight(), frame.bottomLeft(), frame.bottomRight()):
+                painter.drawRect(QRectF(corner, corner).adjusted(-3.5, -3.5, 3.5, 3.5))
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        point = event.position()
+        if self.image is not None and event.button() == Qt.MouseButton.LeftButton and not self.draws_boxes:
+            name, edges = self._under(point)
+            self.choose(name)
+            if name:
+                self._drag = (point, edges)
+                return
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        point = event.position()
+        if self._drag is None:
+            super().mouseMoveEvent(event)
+            if not self.draws_boxes:
+                self.setCursor(self._cursor(*self._under(point)))
+        elif self._moved or (point - self._drag[0]).manhattanLength() >= _SMALLEST_DRAG:
+            last, edges = self._drag
+            self._drag = (point, edges)
+            if self.chosen in self.points:
+                self._move(self.to_photo(point) - QPointF(*self.points[self.chosen][:2]), edges)
+            else:
+                self._move(self.to_photo(point) - self.to_photo(last), edges)
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        self._drag = None
+        self._commit()
+        super().mouseReleaseEvent(event)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        key, modifiers = event.key(), event.modifiers()
+        if self.chosen and key in ARROWS:
+            step = max(round(max(self.photo_rect.width(), self.photo_rect.height()) / _STEPS_ACROSS), 1)
+            step *= 10 if modifiers & Qt.KeyboardModifier.ShiftModifier else 1
+            resizing = modifiers & Qt.KeyboardModifier.ControlModifier
+            self._move(ARROWS[key] * step, (2, 3) if resizing else (0, 1, 2, 3))
+        elif key == Qt.Key.Key_Escape and (self.chosen or self.draws_boxes):
+            self.draws_boxes = False
+            self.choose(None)
+        else:
+            super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
+        if not event.isAutoRepeat() and self._drag is None:  # A key held down is one edit.
+            self._commit()
+
+    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
+        self._commit()
+        super().focusOutEvent(event)
+
+    def _under(self, point: QPointF) -> tuple[str | None, tuple[int, ...]]:
+        """A corner resizes the box both ways, and a side one way. Once it is chosen, its inside moves it."""
+        name = self.marker_at(point)
+        if not self.box:
+            return name, ()
+        frame = self.to_screen.mapRect(rect_of(self.box))
+        gaps = [abs(edge - at) for edge, at in zip(box_of(frame), (point.x(), point.y()) * 2, strict=True)]
+        closest = (min(pair, key=gaps.__getitem__) for pair in ((0, 2), (1, 3)))
+        edges = tuple(edge for edge in closest if gaps[edge] <= _GRIP)
+        near = frame.adjusted(-_GRIP, -_GRIP, _GRIP, _GRIP).contains(point)
+        # Landmarks often lie on the box itself, where only a click right on one takes it.
+        if name:
+            marker = self.to_screen.map(QPointF(*self.points[name][:2]))
+            if not (near and edges) or QLineF(point, marker).length() <= _GRIP + 2:
+                return name, ()
+        if near and (edges or self.chosen == BOX):
+            return BOX, tuple(sorted(edges)) or (0, 1, 2, 3)
+        return None, ()
+
+    def _cursor(self, name: str | None, edges: tuple[int, ...]) -> Qt.CursorShape:
+        if len(edges) == 1:
+            return _Shape.SizeVerCursor if edges[0] % 2 else _Shape.SizeHorCursor
+        if len(edges) == 2:
+            return _Shape.SizeFDiagCursor if edges in ((0, 1), (2, 3)) else _Shape.SizeBDiagCursor
+        return _Shape.SizeAllCursor if name else _Shape.ArrowCursor
+
+    def _move(self, by: QPointF, edges: tuple[int, ...]) -> None:
+        limits, shift = (self.photo_rect.width(), self.photo_rect.height()), (by.x(), by.y())
+        if self.chosen and (point := self.points.get(self.chosen)):
+            x, y = (min(max(point[axis] + shift[axis], 0), limits[axis]) for axis in (0, 1))
+            self.points[self.chosen] = point._replace(x=x, y=y)
+        elif self.box:
+            moved = Box(*(edge + shift[at % 2] * (at in edges) for at, edge in enumerate(self.box)))
+            inside = moved.clipped(*limits)
+            if min(inside.width, inside.height) >= 2:
+                self.box = inside
+        self._moved = True
+        self.set_markers(markers_of(self.points))
+
+    def _commit(self) -> None:
+        moved, self._moved = self._moved, False
+        if moved and self.chosen and (point := self.points.get(self.chosen)):
+            whole = point._replace(x=round(point.x), y=round(point.y))
+            self.changed.emit(f"Move the {display_name(self.chosen)}", set_landmarks({self.chosen: whole}))
+        elif moved and self.box:
+            self.changed.emit("Change the box", set_box(Box(*map(round, self.box))))
+
+    def _take_box(self, box: Box) -> None:
+        self.draws_boxes = False
+        self.changed.emit("Draw the box", set_box(Box(*map(round, box))))
+        self.choose(BOX)

@@ -1,0 +1,164 @@
+"""The Review page: opening a dataset, and the menus that act on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtWidgets import QStackedWidget
+
+from fashion_browser.curation.corrections import corrected
+from fashion_browser.curation.session import ReviewSession
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.context import AppContext, plain_sentence
+from fashion_browser.ui.page import Menus, Page, dropped_paths
+from fashion_browser.ui.review.actions import KEYS, ReviewActions
+from fashion_browser.ui.review.export_dialog import ExportDialog
+from fashion_browser.ui.review.workbench import Workbench
+from fashion_browser.ui.widgets import EmptyState, button, column
+
+_TITLE = "Find the wrong labels in a dataset"
+_INVITATION = (
+    "Drop a dataset here: a sheet of labels, a COCO file, DeepFashion, or a folder with one folder a class. "
+    "Its files are never changed."
+)
+_LABEL_FILES = "Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)"
+
+
+class ReviewPage(Page):
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.bench: Workbench | None = None
+        self._worker = context.worker(self)
+        ways = [
+            button("Open a folder…", self._choose_folder, "" if context.demo else "primary", "folder-open"),
+            button("Open a label file…", self._choose_file, icon="file-text"),
+        ]
+        if demo := context.demo:
+            ways.insert(0, button("Open the demo dataset", lambda: self.open(demo.dataset), "primary"))
+        self.welcome = EmptyState("check-square-offset", _TITLE, self._invitation(), *ways)
+        self._opening = EmptyState(
+            "hourglass", "Reading the dataset…", "", button("Cancel", self._stop_opening)
+        )
+        self._stack = QStackedWidget()
+        for widget in (self.welcome, self._opening):
+            self._stack.addWidget(widget)
+        self.setLayout(column(self._stack))
+        self.commands = ReviewActions(self)
+        self._with_dataset = (
+            self.action("Export the corrected dataset…", self.export, "Ctrl+E"),
+            self.action("Train on this", self.train, "Ctrl+T"),
+            self.action("Close the dataset", self.close_dataset),
+        )
+        self._openers = (
+            self.action("Open a dataset folder…", self._choose_folder, "Ctrl+Shift+O"),
+            self.action("Open a label file…", self._choose_file, "Ctrl+O"),
+        )
+        self._set_bench(None)
+
+    def menus(self) -> Menus:
+        return {"File": [*self._openers, None, *self._with_dataset], **self.commands.menus}
+
+    def keys(self) -> Sequence[tuple[str, str]]:
+        return KEYS
+
+    def open(self, subject: Path, options: ReadOptions | None = None, view: int | None = None) -> None:
+        library, saving = self.context.library, self.bench and self.bench.review.session
+
+        def read(_: object) -> ReviewSession:
+            if saving:  # The same dataset may be opened again, and must find every edit.
+                saving.save()
+            return ReviewSession(load_dataset(subject, options), library)
+
+        self._opening.text.setText(str(subject))
+        self._stack.setCurrentWidget(self._opening)
+        self.commands.attach(None)
+        self._worker.latest(read, lambda session: self._begin(session, view), failed=self._refuse)
+
+    def export(self) -> None:
+        if self.bench:
+            ExportDialog(self, self.bench.review).open()
+
+    def train(self) -> None:
+        if self.bench:
+            source, changes = self.bench.review.session.source, self.bench.review.session.changes
+            self._worker.queue(
+                lambda _: corrected(source, changes), lambda done: self.context.open_in("train", done)
+            )
+
+    def close_dataset(self) -> None:
+        self._set_bench(None)
+
+    def can_drop(self, mime: QMimeData) -> bool:
+        # A photo dragged out of the page's own grid and let go is no request for another dataset.
+        paths = dropped_paths(mime)
+        return bool(paths) and paths[0].suffix.lower() not in PHOTO_SUFFIXES
+
+    def drop(self, mime: QMimeData) -> None:
+        self.open(dropped_paths(mime)[0])
+
+    def save_state(self) -> dict[str, Any]:
+        if not self.bench:
+            return {}
+        return {
+            "source": str(self.bench.review.session.source.source),
+            "view": self.bench.tabs.currentIndex(),
+        }
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        if "source" in state:
+            self.open(Path(state["source"]), view=state.get("view"))
+
+    def closing_warning(self) -> str | None:
+        if self.bench and self.bench.review.save_failed:
+            return "The last label edits couldn't be saved, and will be lost."
+        return None
+
+    def shut_down(self) -> None:
+        if self.bench:
+            self.bench.shut_down()
+
+    def _invitation(self) -> str:
+        demo = " The demo's dataset is drawn, and has errors planted in it." if self.context.demo else ""
+        return _INVITATION + demo
+
+    def _choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self, "Open a dataset"):
+            self.open(folder)
+
+    def _choose_file(self) -> None:
+        if file := dialogs.choose_file(self, "Open a label file", _LABEL_FILES):
+            self.open(file)
+
+    def _begin(self, session: ReviewSession, view: int | None) -> None:
+        bench = Workbench(self.context, session, self.export, self.train)
+        self._set_bench(bench)
+        bench.show_view(view if view in range(bench.tabs.count()) else 0)
+
+    def _refuse(self, error: Exception) -> None:
+        self._stop_opening()
+        if self.bench is None and (sentence := plain_sentence(error)):
+            self.welcome.set_message("That dataset can't be opened", sentence)
+        else:
+            self.context.report(error)
+
+    def _stop_opening(self) -> None:
+        self._worker.cancel()
+        self._stack.setCurrentWidget(self.bench or self.welcome)
+        self.commands.attach(self.bench)
+
+    def _set_bench(self, bench: Workbench | None) -> None:
+        if self.bench:
+            self.bench.shut_down()
+            self._stack.removeWidget(self.bench)
+            self.bench.deleteLater()
+        self.bench = bench
+        if bench:
+            self._stack.addWidget(bench)
+        self.welcome.set_message(_TITLE, self._invitation())
+        for action in self._with_dataset:
+            action.setEnabled(bench is not None)
+        self._stop_opening()

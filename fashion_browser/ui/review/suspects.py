@@ -1,0 +1,165 @@
+"""The Suspects view: the queue on the left, and the suspect on show beside it."""
+
+import numpy as np
+from PySide6.QtWidgets import QComboBox, QProgressBar, QStackedWidget, QWidget
+
+from fashion_browser.curation.findings import FIELD_TITLES
+from fashion_browser.curation.queue import describe_hit_rate
+from fashion_browser.curation.session import Edit
+from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.suspect_list import SuspectList
+from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
+
+_WIDTH = 272
+_AHEAD = 3
+
+
+class SuspectsView(QWidget):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__()
+        self._review = review
+        self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
+        self.detail, self.list = DetailView(review), SuspectList()
+        self.kinds = named(QComboBox(), "Kind of suspect")
+        for field in (None, *FIELD_TITLES):
+            self.kinds.addItem("", field)
+        self.progress, self.hit_rate = Label(), Label(role="caption", wrap=True)
+        self._bar = named(QProgressBar(), "Progress through the queue")
+        self._bar.setTextVisible(False)
+        self._check = button("Check the labels", review.check, "primary")
+        self.empty = EmptyState("check-circle", "", "", self._check)
+        self._stack = QStackedWidget()
+        for widget in (self.empty, self.detail):
+            self._stack.addWidget(widget)
+        top, bottom = (
+            column(self.kinds, margin=10),
+            column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12),
+        )
+        self._panel = container(column(top, self.list, bottom, spacing=0), "panel")
+        self._panel.setFixedWidth(_WIDTH)
+        self.setLayout(row(self._panel, self._stack, spacing=0))
+
+        self.kinds.currentIndexChanged.connect(self._filter)
+        self.list.line_chosen.connect(self._show)
+        self.detail.decided.connect(self._move_on)
+        self.detail.stepped.connect(self.step)
+        review.audited.connect(self._take_queue)
+        review.edited.connect(self._count)
+        review.restored.connect(self._return_to)
+        review.checking_changed.connect(self._count)
+        self._count()
+
+    @property
+    def shown_detail(self) -> DetailView | None:
+        return self.detail if self._stack.currentWidget() is self.detail else None
+
+    def take_keyboard(self) -> None:
+        if self.shown_detail:
+            self.detail.take_keyboard()
+
+    def step(self, by: int) -> None:
+        if count := self.list.lines.rowCount():
+            self.list.choose(min(max(self.list.currentIndex().row() + by, 0), count - 1))
+
+    def _list_queue(self) -> None:
+        if queue := self._review.queue:
+            self.list.lines.set_places(queue, queue.places_in(self.kinds.currentData()))
+        self._count()
+
+    def _filter(self) -> None:
+        self._list_queue()
+        self._move_on()
+
+    def _take_queue(self) -> None:
+        """The photo on show stays: a key may be on its way down."""
+        self._list_queue()
+        finding = self.detail.finding if self.shown_detail else None
+        if finding is None:
+            self._move_on()
+        elif (line := self._line_of(finding.row, finding.topic)) is not None:
+            self.list.blockSignals(True)
+            self.list.choose(line)
+            self.list.blockSignals(False)
+        self._from_the_top = finding is not None
+
+    def _line_of(self, photo: int, topic: str | None) -> int | None:
+        queue, listed = self._review.queue, self.list.lines.places
+        place = queue.place_of(photo, topic, listed) if queue else None
+        return None if place is None else int(np.searchsorted(listed, place))
+
+    def _waiting_after(self, line: int) -> np.ndarray:
+        waiting = np.flatnonzero(self.list.lines.waiting)
+        return np.roll(waiting, -np.searchsorted(waiting, line, "right"))
+
+    def _move_on(self) -> None:
+        waiting = self._waiting_after(-1 if self._from_the_top else self.list.currentIndex().row())
+        if len(waiting):
+            self.list.choose(int(waiting[0]))
+        else:
+            self.list.setCurrentIndex(self.list.lines.index(-1, 0))
+            self._stack.setCurrentWidget(self.empty)
+
+    def _show(self, line: int) -> None:
+        lines, arriving = self.list.lines, not self.shown_detail
+        self._from_the_top = False
+        ahead = [*self._waiting_after(line)[:_AHEAD].tolist(), min(line + 1, lines.rowCount() - 1)]
+        finding = lines.finding(line)
+        self.detail.show_photo(finding.row, finding, [lines.finding(at).row for at in ahead])
+        self._stack.setCurrentWidget(self.detail)
+        if arriving and self.isVisible() and not self._panel.isAncestorOf(self.focusWidget() or self):
+            self.detail.take_keyboard()
+
+    def _return_to(self, edit: Edit) -> None:
+        for photo, topic in edit.topics[:1]:
+            finding = self.detail.finding if self.shown_detail else None
+            if not (finding and finding.row == photo):
+                line = self._line_of(photo, topic)
+                line = self._line_of(photo, None) if line is None else line
+                if line is not None:
+                    self.list.choose(line)
+
+    def _count(self) -> None:
+        queue, decisions = self._review.queue, self._review.session.decisions
+        counts = queue.waiting_by_field() if queue else dict.fromkeys(FIELD_TITLES, 0)
+        left = sum(counts.values())
+        titles = [
+            f"All suspects ({left:,})",
+            *(f"{FIELD_TITLES[field]} ({count:,})" for field, count in counts.items()),
+        ]
+        for index, title in enumerate(titles):
+            self.kinds.setItemText(index, title)
+        self.progress.setText(f"{len(decisions):,} reviewed · {left:,} to go")
+        self._bar.setRange(0, max(len(decisions) + left, 1))
+        self._bar.setValue(len(decisions))
+        self.hit_rate.setText(describe_hit_rate(decisions))
+        self.list.viewport().update()
+        self._panel.setVisible(bool(queue and len(queue.entries)))
+        self._explain_emptiness(left, len(decisions))
+
+    def _explain_emptiness(self, left: int, reviewed: int) -> None:
+        review = self._review
+        if left:
+            message = "None of this kind is left", "Choose another kind from the list on the left."
+        elif review.checking:
+            message = (
+                "Looking for wrong labels…",
+                "Suspects appear here as the photos are analysed. "
+                "Meanwhile you can see and edit every label under Photos.",
+            )
+        elif not review.complete:
+            message = "The labels haven't all been checked", "You can see and edit them under Photos."
+        elif reviewed:
+            message = (
+                "Every suspect has been reviewed",
+                "Export the corrected dataset, train on it, or check again: "
+                "cleaner labels can bring more to light.",
+            )
+        else:
+            message = "No label looks wrong", "You can still see and edit every label under Photos."
+        self.empty.set_message(*message)
+        self.empty.icon.set_icon(
+            "check-circle" if review.complete and not review.checking else "magnifying-glass"
+        )
+        self._check.setText("Check again" if review.complete else "Check the labels")
+        self._check.setVisible(not (left or review.checking))
