@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from fashion_browser.progress import Progress, TimeLeft, describe_duration, describe_size
 
@@ -29,6 +30,17 @@ def say(text: str = "") -> None:
 def remark(text: str) -> None:
     """A line that isn't part of the result."""
     print(_printable(text), file=sys.stderr, flush=True)
+
+
+def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tuple[Path, str]] = ()) -> None:
+    """The result of something done to many photos."""
+    done = photos - len(failed)
+    if as_json:
+        print_json({"photos": done, "failed": [{"path": path, "error": error} for path, error in failed]})
+        return
+    for path, error in failed:
+        remark(f"{path}: {error}")
+    say(f"{action}: {done:,} photo{'s' * (done != 1)}.")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

@@ -1,0 +1,91 @@
+"""`fashion-browser analyze`."""
+
+import itertools
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_browser.cli.batch import for_each_photo, photo_paths
+from fashion_browser.cli.options import (
+    BackboneOption,
+    BoxOption,
+    JsonOption,
+    ModelOption,
+    library_dir,
+    open_model,
+    parse_box,
+)
+from fashion_browser.cli.output import print_json, print_table, say
+from fashion_browser.files import atomic_write
+from fashion_browser.garments import display_name
+from fashion_browser.imaging.decode import load_for_analysis, load_photo
+from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay, shown_landmarks
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.library.feature_store import FeatureStore
+
+
+def analyze(
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Photos, or folders of them.")],
+    box: BoxOption = None,
+    overlay: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each photo here with its heatmap and landmarks.")
+    ] = None,
+    library: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Reuse the analyses that this library has stored.")
+    ] = None,
+    model: ModelOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the landmarks, tags and colours of photos. They needn't be in a library."""
+    region = parse_box(box)
+    paths = photo_paths(photos)
+    opened = open_model(model, backbone_dir)
+    written: set[str] = set()
+
+    def report(path: Path) -> None:
+        if store:
+            analysis = store.analyze(opened, path, region)
+        else:
+            analysis = opened.analyze(load_for_analysis(path, region), region)
+        saved = {"overlay": _save_overlay(path, analysis, overlay, written)} if overlay else {}
+        if as_json:
+            print_json({"path": path, **analysis.to_json(), **saved})
+        else:
+            _print_analysis(path, analysis, saved.get("overlay"))
+
+    with ExitStack() as stack:
+        store = stack.enter_context(FeatureStore(library_dir(library))) if library else None
+        for_each_photo(paths, report, as_json)
+
+
+def _save_overlay(path: Path, analysis: Analysis, folder: Path, written: set[str]) -> Path:
+    """Photos of one name, from different folders, get numbered."""
+    names = (f"{path.stem[:60]}-overlay{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
+    name = next(name for name in names if name.casefold() not in written)
+    written.add(name.casefold())
+    picture = draw_overlay(load_photo(path, OVERLAY_SIDE), analysis)
+    with atomic_write(folder / name) as file:
+        picture.save(file, "PNG", compress_level=3)
+    return folder.resolve() / name
+
+
+def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> None:
+    say(f"{path}  ({analysis.width}×{analysis.height})")
+    if analysis.tagged:
+        for title, tags in (("Category", analysis.categories[:3]), ("Attributes", analysis.tags)):
+            if tags:
+                say(f"{title:<12}" + ", ".join(f"{display_name(tag.name)} {tag.score:.0%}" for tag in tags))
+    if not analysis.garment:
+        say("No garment found.")
+    elif analysis.colours:
+        say(f"{'Colours':<12}" + ", ".join(f"{c.family} {c.hex} {c.share:.0%}" for c in analysis.colours))
+    if analysis.unsure:
+        say("The model is unsure; try --box round one garment.")
+    if overlay:
+        say(f"{'Overlay':<12}{overlay}")
+    say()
+    if marks := shown_landmarks(analysis):
+        print_table(("Landmark", "x", "y"), [(display_name(m.name), round(m.x), round(m.y)) for m in marks])

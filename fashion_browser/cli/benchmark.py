@@ -1,0 +1,93 @@
+"""`fashion-browser benchmark`."""
+
+import platform
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_browser.benchmarks.bench import Bench
+from fashion_browser.benchmarks.figure import Figure, amount
+from fashion_browser.benchmarks.rows import ROWS, run_rows
+from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption, open_model
+from fashion_browser.cli.output import print_json, print_table, progress_bar, remark
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.imaging.scan import require_folder
+from fashion_browser.inference.runtime import cores
+from fashion_browser.jobs.trainer import is_bundled
+from fashion_browser.locations import cache_dir
+
+_DRAWN_PHOTOS = 400
+
+
+def benchmark(
+    rows: Annotated[
+        list[str] | None, typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS)}. By default, all.")
+    ] = None,
+    photos: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
+    ] = None,
+    mix: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
+    ] = None,
+    size: Annotated[
+        list[int] | None,
+        typer.Option(metavar="N", help="A large library's size. Repeatable; by default 10⁴, 10⁵ and 10⁶."),
+    ] = None,
+    sample: Annotated[int, typer.Option(metavar="N", min=2, help="Photos for each shorter timing.")] = 64,
+    work: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keeps the large libraries; by default, in the cache.")
+    ] = None,
+    model: ModelOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure speed, memory and disk, each beside its baseline. Your own library isn't touched."""
+    if unknown := [row for row in rows or () if row not in ROWS]:
+        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS)}.")
+    if size and min(size) < 100:
+        raise typer.BadParameter("give at least 100.", param_hint="--size")
+    if is_bundled():
+        raise FashionBrowserError("The benchmark starts Python processes; run it from an installed package.")
+    for folder in filter(None, (photos, *(mix or ()))):
+        require_folder(folder)
+    work = (work or cache_dir() / "benchmark").resolve()
+    bench = Bench(
+        model=open_model(model, backbone_dir),
+        photos=photos.resolve() if photos else _drawn_photos(work / "drawn"),
+        more_photos=tuple(folder.resolve() for folder in mix or ()),
+        work=work,
+        sizes=tuple(sorted(set(size or (10_000, 100_000, 1_000_000)))),
+        sample=sample,
+        step=progress_bar,
+    )
+    table = []
+    try:
+        for row, figure in run_rows(bench, rows or ROWS):
+            if as_json:
+                print_json({"row": row, **asdict(figure), "met": figure.met})
+            else:
+                table.append(_cells(figure))
+    finally:  # What was measured before a failure is still worth having.
+        if table:
+            title = f"{bench.model.card.name}, on {cores()} cores ({platform.system()}, {platform.machine()})"
+            print_table(("Measure", "Value", "Target", "Met", "Baseline"), table, title)
+
+
+def _cells(figure: Figure) -> tuple[str, ...]:
+    target = f"{figure.target[0]} {amount(figure.target[1], figure.unit)}" if figure.target else ""
+    met = {True: "yes", False: "NO", None: ""}[figure.met]
+    return figure.measure, amount(figure.value, figure.unit), target, met, figure.baseline
+
+
+def _drawn_photos(folder: Path) -> Path:
+    from fashion_browser.datasets.demo.archive import write_demo_dataset
+
+    remark("Measuring on drawn garments; --photos DIR uses real ones.")
+    if not folder.exists():
+        with progress_bar("Drawing garments") as progress:
+            write_demo_dataset(folder.with_suffix(".part"), _DRAWN_PHOTOS, progress=progress)
+        folder.with_suffix(".part").rename(folder)
+    return folder

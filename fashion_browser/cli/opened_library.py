@@ -1,0 +1,95 @@
+"""Opening a library that should already hold photos, and choosing among them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_browser.cli.batch import photo_paths
+from fashion_browser.cli.options import library_dir
+from fashion_browser.errors import LibraryError
+from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.inference.model import Model
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import Board
+
+TagFilter = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tag", metavar="NAME", help="Only photos with this category, attribute or tag. Repeatable."
+    ),
+]
+FolderFilter = Annotated[
+    list[Path] | None, typer.Option("--folder", metavar="DIR", help="Only photos in this folder. Repeatable.")
+]
+ColourFilter = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--in-colour",
+        "--in-color",
+        metavar="NAME",
+        help=f"Only garments in {', '.join(FAMILIES)}. Repeatable.",
+    ),
+]
+BoardFilter = Annotated[
+    str | None, typer.Option("--board", metavar="NAME", help="Only photos on this board.")
+]
+
+
+def open_library(chosen: Path | None, model: Model | None = None) -> Library:
+    """Never creates one, so that a mistyped folder is noticed."""
+    folder = library_dir(chosen)
+    if not Library.exists(folder):
+        raise LibraryError(f"There is no library in {folder} yet; add photos with “fashion-browser index”.")
+    return Library(folder, model)
+
+
+def choose_filters(
+    library: Library,
+    tags: Sequence[str] | None = None,
+    folders: Sequence[Path] | None = None,
+    colours: Sequence[str] | None = None,
+    board: str | None = None,
+) -> Filters:
+    families = frozenset(name.strip().lower().replace("gray", "grey") for name in colours or ())
+    if unknown := sorted(families - FAMILIES.keys()):
+        raise typer.BadParameter(
+            f"“{unknown[0]}” is none of {', '.join(FAMILIES)}.", param_hint="--in-colour"
+        )
+    places = frozenset(folder.resolve() for folder in folders or ())
+    roots = [record.path for record in library.folders.roots()]
+    for place in places:
+        if not any(place.is_relative_to(root) or root.is_relative_to(place) for root in roots):
+            raise LibraryError(f"The folder {place} is not in the library; check its name, or index it.")
+    filters = Filters(colours=families, folders=places)
+    if board is not None:
+        filters = replace(filters, board=board_named(library, board).id)
+    return library.photos.filters_for(tags, filters) if tags else filters
+
+
+def find_board(library: Library, name: str) -> Board | None:
+    return next((b for b in library.boards.all() if b.name.casefold() == name.strip().casefold()), None)
+
+
+def board_named(library: Library, name: str) -> Board:
+    if board := find_board(library, name):
+        return board
+    raise LibraryError(f"There is no board “{name}”; “fashion-browser boards list” shows the names.")
+
+
+def photo_ids(library: Library, given: Sequence[Path]) -> list[int]:
+    """An edit is made to all of the photos or to none."""
+    ids = []
+    for path in given:
+        if path.is_dir():
+            ids += library.photos.ids(choose_filters(library, folders=[path])).tolist()
+        elif (found := library.photos.find(photo_paths([path])[0])) is not None:
+            ids.append(found)
+        else:
+            raise LibraryError(
+                f"{path.absolute()} is not in the library; check its name, or index its folder."
+            )
+    return list(dict.fromkeys(ids))

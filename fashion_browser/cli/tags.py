@@ -1,0 +1,76 @@
+"""`fashion-browser tags`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_browser.cli.opened_library import open_library, photo_ids
+from fashion_browser.cli.options import JsonOption, LibraryOption, ModelOption, open_model
+from fashion_browser.cli.output import print_json, print_outcome, print_table
+from fashion_browser.library import exports
+
+app = typer.Typer()
+_Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="A category, an attribute or any word of your own.")
+]
+_Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")]
+_SomePhotos = Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...", help="By default, all.")]
+
+
+@app.command("list")
+def list_tags(
+    photos: _SomePhotos = None,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the photos' tags, and where each came from."""
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        tags = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
+    if as_json:
+        for tag in tags:
+            print_json(vars(tag))
+    else:
+        print_table(("Tag", "Kind", "From", "Photos"), [(t.name, t.kind, t.source, t.photos) for t in tags])
+
+
+@app.command()
+def add(
+    name: _Name,
+    photos: _Photos,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Give photos a tag. A category replaces the predicted one."""
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        ids = photo_ids(opened, photos)
+        opened.tags.add(ids, name)
+    print_outcome(f"Added “{name}”", len(ids), as_json)
+
+
+@app.command()
+def remove(
+    name: _Name,
+    photos: _Photos,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Take a tag off photos, whether yours or a predicted one."""
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        ids = photo_ids(opened, photos)
+        opened.tags.remove(ids, name)
+    print_outcome(f"Removed “{name}”", len(ids), as_json)
+
+
+@app.command()
+def export(
+    photos: _Photos, library: LibraryOption = None, model: ModelOption = None, as_json: JsonOption = False
+) -> None:
+    """Write tags to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        ids = photo_ids(opened, photos)
+        failed = exports.sidecars(opened, ids)
+    print_outcome("Exported tags", len(ids), as_json, [(file.path, file.reason) for file in failed])
