@@ -25,6 +25,7 @@ COMMANDS = {
     "duplicates": "List exact and near copies in the library.",
     "tags": "List, add, remove and export your own tags.",
     "boards": "List, fill and export boards.",
+    "recover": "Restore a damaged library from its backup.",
     "train": "Train a model on labelled photos.",
     "models": "List, activate, import and export models.",
     "evaluate": "Score a model on a dataset.",

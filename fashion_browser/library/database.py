@@ -1,6 +1,7 @@
 """One SQLite file: pooled connections, explicit transactions, migrations, and failures as sentences."""
 
 import json
+import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -43,7 +44,9 @@ def listed(values: Iterable[int] | np.ndarray) -> str:
 
 def integers(text: str | None) -> np.ndarray:
     """Reads `group_concat(…, ' ')`, which is ten times quicker than fetching rows."""
-    return np.fromstring(text, np.int64, sep=" ") if text else np.zeros(0, np.int64)
+    # In pieces, since parsing holds up other threads.
+    pieces = re.findall(r".{1,400000}\S*", text or "")
+    return np.concatenate([np.zeros(0, np.int64), *(np.fromstring(p, np.int64, sep=" ") for p in pieces)])
 
 
 def chunks(values: Any, size: int) -> Iterator[Any]:
@@ -179,7 +182,8 @@ class Database:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > len(migrations):
                 raise LibraryError(
-                    f"The library in {self.path.parent} was made by a newer Fashion Browser; update the program."
+                    f"The library in {self.path.parent} was made by a newer Fashion Browser; "
+                    "update the program."
                 )
             if not found:
                 if connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:

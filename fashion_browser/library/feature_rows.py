@@ -38,6 +38,15 @@ class Stored(NamedTuple):
     height: int
 
 
+class Packed(NamedTuple):
+    content: int
+    box: Box | None
+    width: int
+    height: int
+    vector: np.ndarray
+    details: bytes
+
+
 class FeatureRows:
     def __init__(self, folder: Path) -> None:
         # Rows are a few kilobytes: small pages waste the least of their last one.
@@ -76,10 +85,18 @@ class FeatureRows:
             return np.frombuffer(vector, "<f2"), width, height
         return None
 
-    def put(self, model: Model, entries: Iterable[tuple[int, Box | None, Stored]]) -> None:
+    def put(self, model: Model, entries: Iterable[Packed]) -> None:
         rows = [
-            (model.features_key, _box_key(box), content, *size, f.vector.astype("<f2").tobytes(), f.details())
-            for content, box, (f, *size) in entries
+            (
+                model.features_key,
+                _box_key(box),
+                content,
+                width,
+                height,
+                vector.astype("<f2").tobytes(),
+                details,
+            )
+            for content, box, width, height, vector, details in entries
         ]
         with self.database.writing() as connection:
             connection.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
@@ -93,17 +110,10 @@ class FeatureRows:
         """Which of the whole photos are stored."""
         sql = f"SELECT group_concat(content, ' ') FROM features WHERE {_WHOLE}"
         if len(contents) < _MANY:
-            found = [
-                self.database.value(f"{sql} AND content {IN_LIST}", model.features_key, listed(contents))
-            ]
-        else:  # In slices, since parsing holds up other threads.
-            found = [
-                self.database.value(
-                    f"{sql} AND content BETWEEN ? AND ?", model.features_key, low, low + 2**58 - 1
-                )
-                for low in range(0, 2**63, 2**58)
-            ]
-        stored = np.sort(np.concatenate([*map(integers, found), [np.iinfo(np.int64).max]]))
+            found = self.database.value(f"{sql} AND content {IN_LIST}", model.features_key, listed(contents))
+        else:
+            found = self.database.value(sql, model.features_key)
+        stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
         return stored[np.searchsorted(stored, contents)] == contents
 
     def has_picture(self, content: int) -> bool:

@@ -13,13 +13,13 @@ from PIL import Image
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
-from fashion_browser.imaging.decode import ANALYSIS_SIDE, Photo, load_photo, read_header
+from fashion_browser.imaging.decode import Photo, load_for_analysis, read_header
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.runtime import cores
 from fashion_browser.library.duplicates import group_copies
-from fashion_browser.library.feature_rows import FeatureRows, KnownFile, Stored, content_of
+from fashion_browser.library.feature_rows import FeatureRows, KnownFile, Packed, Stored, content_of
 from fashion_browser.library.feature_table import FeatureTable
 from fashion_browser.library.fingerprints import Picture
 from fashion_browser.library.records import DuplicateGroup
@@ -112,7 +112,7 @@ class FeatureStore:
                 known = self.rows.known_file(source, _status(source)) if isinstance(source, Path) else None
                 if stored := self.rows.get(model, known.content if known else content_of(source), box):
                     return model.describe(*stored, box)
-            return model.analyze(_decode(source, box), box)
+            return model.analyze(load_for_analysis(source, box), box)
 
     def duplicates(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[DuplicateGroup]:
         """Exact and near copies, as rows of `paths`. Needs no model."""
@@ -156,7 +156,7 @@ class FeatureStore:
         stored = self.rows.get(model, content, box) if model else None
         if not (stored if model else self.rows.has_picture(content)):
             try:
-                photo = _decode(path, box)
+                photo = load_for_analysis(path, box)
             except PhotoError as error:
                 self.rows.note_file(path, status, KnownFile(content, str(error)))
                 return Outcome(error=str(error))
@@ -168,10 +168,11 @@ class FeatureStore:
             self.rows.put_picture(content, Picture.of(photo))
             if model:
                 try:
-                    stored = Stored(self._extract(model, photo, box), photo.width, photo.height)
+                    features = self._extract(model, photo, box)
                 except PhotoError as error:
                     return Outcome(error=str(error))
-                self.rows.put(model, [(content, box, stored)])
+                stored = Stored(features, photo.width, photo.height)
+                self.rows.put(model, [Packed(content, box, *stored[1:], features.vector, features.details())])
         if known != (content, None):
             self.rows.note_file(path, status, KnownFile(content, None))
         return Outcome(content, stored)
@@ -206,15 +207,6 @@ def _regions(boxes: Boxes, count: int) -> Sequence[Box | None]:
     if isinstance(boxes, np.ndarray):
         return [None if np.isnan(box).any() else Box(*box.tolist()) for box in boxes]
     return [None] * count if boxes is None else boxes
-
-
-def _decode(source: Path | bytes, box: Box | None) -> Photo:
-    """A small region needs more of the file's pixels than the whole photo does."""
-    photo = load_photo(source)
-    if box is None or photo.image.width >= photo.width:
-        return photo
-    side = ANALYSIS_SIDE / 2 * max(photo.width, photo.height) / max(box.width, box.height, 1)
-    return load_photo(source, round(side)) if side > max(photo.image.size) else photo
 
 
 def _status(path: Path) -> os.stat_result:

@@ -44,7 +44,11 @@ CATALOG = (
     CREATE INDEX photos_by_place ON photos (folder, name);
     CREATE INDEX photos_by_name ON photos (name_order, name_words);
     CREATE INDEX photos_by_size ON photos (size);
-    CREATE TABLE skipped (path BLOB PRIMARY KEY, reason TEXT NOT NULL, picture INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE skipped (
+        path BLOB PRIMARY KEY,
+        reason TEXT NOT NULL,
+        picture INTEGER NOT NULL
+    ) WITHOUT ROWID;
     CREATE TABLE labels (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (kind, name));
     CREATE TABLE user_tags (
         photo INTEGER NOT NULL,

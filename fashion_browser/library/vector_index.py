@@ -8,6 +8,7 @@ import numpy as np
 LARGE = 20_000  # From so many vectors on, they are sorted into cells.
 
 _TRAINING_ROWS_A_CELL = 32
+_faiss: Any = faiss  # Its type stubs lack some of what it has.
 
 
 class Scope(NamedTuple):
@@ -40,14 +41,14 @@ class VectorIndex:
 
     @classmethod
     def exact(cls, size: int) -> "VectorIndex":
-        index = faiss.index_factory(size, "IVF1,Flat", faiss.METRIC_INNER_PRODUCT)
+        index: Any = faiss.index_factory(size, "IVF1,Flat", faiss.METRIC_INNER_PRODUCT)
         index.quantizer.add(np.zeros((1, size), np.float32))
         index.is_trained = True
         return cls(index, np.zeros(0, np.int16))
 
     @classmethod
     def trained(cls, sample: np.ndarray, cells: int) -> "VectorIndex":
-        index = faiss.index_factory(sample.shape[1], f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
+        index: Any = faiss.index_factory(sample.shape[1], f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
         index.cp.spherical, index.cp.niter, index.cp.min_points_per_centroid = True, 8, 1
         index.by_residual = False
         index.train(sample)
@@ -56,10 +57,10 @@ class VectorIndex:
     @classmethod
     def read(cls, file: BinaryIO, cell_of: np.ndarray) -> "VectorIndex":
         # Through a file object, since FAISS can't open every path on Windows.
-        return cls(faiss.read_index(faiss.PyCallbackIOReader(file.read)), cell_of)
+        return cls(faiss.read_index(_faiss.PyCallbackIOReader(file.read)), cell_of)
 
     def write(self, file: BinaryIO) -> None:
-        faiss.write_index(self._index, faiss.PyCallbackIOWriter(file.write))
+        faiss.write_index(self._index, _faiss.PyCallbackIOWriter(file.write))
 
     def __len__(self) -> int:
         return self._index.ntotal
@@ -102,7 +103,7 @@ class VectorIndex:
             return np.zeros(0, np.int64)
         selector = faiss.IDSelectorBitmap(len(scope.bits), faiss.swig_ptr(scope.bits))
         everything = scope.in_cell.sum() == len(self)
-        options = faiss.SearchParametersIVF(nprobe=len(cells), sel=None if everything else selector)
+        options = _faiss.SearchParametersIVF(nprobe=len(cells), sel=None if everything else selector)
         scores, ids = np.empty(count, np.float32), np.empty(count, np.int64)
         arrays = (
             np.ascontiguousarray(query, np.float32),
@@ -111,7 +112,7 @@ class VectorIndex:
             scores,
             ids,
         )
-        first, *rest = map(faiss.swig_ptr, arrays)
+        first, *rest = map(_faiss.swig_ptr, arrays)
         self._index.search_preassigned_c(1, first, count, *rest, False, options)
         return ids[ids >= 0]
 

@@ -1,0 +1,45 @@
+"""Files that can be made again: a damaged one reads as absent, and failing to write one is no error."""
+
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from fashion_browser.files import atomic_write
+
+_BLOCK = 1 << 22
+
+
+class _Summing:
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self._file = file
+        self.checksum = zlib.crc32(name.encode())
+
+    def write(self, data: bytes) -> int:
+        self.checksum = zlib.crc32(data, self.checksum)
+        return self._file.write(data)
+
+
+def write_cache(path: Path, fill: Callable[[Any], object]) -> None:
+    # FAISS passes on a failed write as a RuntimeError.
+    with suppress(OSError, RuntimeError), atomic_write(path) as file:
+        file.write(bytes(4))
+        fill(summing := _Summing(file, path.name))
+        file.seek(0)
+        file.write(summing.checksum.to_bytes(4))
+
+
+@contextmanager
+def read_cache(path: Path) -> Iterator[BinaryIO | None]:
+    """Checked in full before anything parses it."""
+    with ExitStack() as stack:
+        sound = None
+        with suppress(OSError):
+            file = stack.enter_context(path.open("rb"))
+            expected, checksum = file.read(4), zlib.crc32(path.name.encode())
+            while block := file.read(_BLOCK):
+                checksum = zlib.crc32(block, checksum)
+            file.seek(4)
+            sound = file if checksum.to_bytes(4) == expected else None
+        yield sound

@@ -1,0 +1,238 @@
+"""Keeps a library up to date from a thread of its own, for the window."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
+from fashion_browser.library.catalog import SEPARATOR, as_path, stored_path
+from fashion_browser.library.folders import is_online
+from fashion_browser.library.ingest import Ingest
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
+from fashion_browser.library.watching import Watcher
+
+_LOOK_SECONDS = 0.5  # Between looks at the watcher, the drives and the catalog.
+_CHANGE_SECONDS = 1.0
+_RESCAN_SECONDS = 15 * 60  # Network drives report no changes.
+
+
+def _ignore(*arguments: object) -> None:
+    """For callers that don't listen."""
+
+
+class Indexer:
+    """Only `wait` and `close` block. The callbacks are called on the indexer's thread.
+
+    With no model, or one whose backbone is yet to be downloaded, it only scans.
+    """
+
+    def __init__(
+        self,
+        library: Library,
+        on_status: Callable[[IndexStatus], None] = _ignore,
+        on_change: Callable[[], None] = _ignore,
+        on_report: Callable[[IndexReport], None] = _ignore,
+    ) -> None:
+        self._library, self._catalog = library, library.stores.catalog
+        self._on_status, self._on_change, self._on_report = on_status, on_change, on_report
+        self.status = IndexStatus()
+        self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
+        self._signal = threading.Condition()
+        # Requests, guarded by the signal.
+        self._to_add: list[Path] = []
+        self._to_scan: set[bytes] = set()
+        self._rescan = self._update = self._replan = self._busy = False
+        self._paused = self._cancelled = self._closing = False
+        self._preferred: Path | None = None
+        # The thread's own.
+        self._ingest: Ingest | None = None
+        self._online: dict[bytes, bool] = {}
+        self._revision: int | None = None
+        self._next_look = self._next_change = 0.0
+        self._next_rescan = time.monotonic() + _RESCAN_SECONDS
+        self._scanning = False
+
+    def start(self) -> None:
+        """Rescans every folder, takes up unfinished work, and watches."""
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Call after a change of model, a download, or locating or removing a folder."""
+        self._request(_rescan=True, _update=True, _replan=True, _cancelled=False)
+
+    def add(self, folder: Path) -> None:
+        with self._signal:
+            self._request(_to_add=[*self._to_add, folder], _update=True, _replan=True, _cancelled=False)
+
+    def prefer(self, folder: Path | None) -> None:
+        """The folder in view is analysed first."""
+        with self._signal:
+            self._replan |= folder != self._preferred
+            self._preferred = folder
+
+    def pause(self) -> None:
+        """Analysis stops. Folders are still scanned, so that new photos show."""
+        self._request(_paused=True, _replan=True)
+
+    def resume(self) -> None:
+        with self._signal:
+            self._request(
+                _paused=False, _update=True, _rescan=self._rescan or self._cancelled, _cancelled=False
+            )
+
+    def cancel(self) -> None:
+        """Stops until the next `add`, `refresh` or `resume`. What is done is kept."""
+        self._request(
+            _cancelled=True, _paused=False, _rescan=False, _update=False, _to_add=[], _to_scan=set()
+        )
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Until it is idle or paused. False if the time ran out first."""
+        with self._signal:
+            return self._signal.wait_for(
+                lambda: self._closing or not (self._busy or self._has_work()), timeout
+            )
+
+    def close(self) -> None:
+        with self._signal:
+            self._closing = True
+            self._signal.notify_all()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _request(self, **changes: object) -> None:
+        with self._signal:
+            vars(self).update(changes)
+            self._busy = True
+            if not (self._thread.ident or self._closing):
+                self._thread.start()
+            self._signal.notify_all()
+
+    def _has_work(self) -> bool:
+        return bool(self._to_add or self._to_scan or self._rescan or (self._update and not self._paused))
+
+    def _run(self) -> None:
+        self._watcher = Watcher(stored_path(self._library.folder))
+        try:
+            while not self._closing:
+                self._turn()
+                with self._signal:
+                    if not self._has_work():
+                        self._busy = False
+                        self._signal.notify_all()
+                        self._signal.wait_for(lambda: self._busy or self._closing, _LOOK_SECONDS)
+        finally:
+            self._watcher.close()
+
+    def _turn(self) -> None:
+        error = self.status.error
+        try:
+            self._look()
+            if self._has_work():
+                error = None
+                self._work()
+        except CancelledError:
+            if self._closing or (self._has_work() and not self._cancelled):
+                return
+        except Exception as failure:
+            error = str(failure)
+            if not isinstance(failure, FashionBrowserError):
+                logging.getLogger(__name__).exception("Indexing stopped")
+                error = f"Indexing stopped unexpectedly ({failure!r}); the log has the details."
+            with self._signal:
+                self._cancelled, self._update = True, False
+        with suppress(FashionBrowserError):
+            self._announce_change(at_once=self._ingest is not None)
+        if self._paused and self._update:
+            self._tell(replace(self.status, stage="analysing", seconds_left=None, paused=True))
+        elif not self._has_work():
+            if self._ingest:
+                self._on_report(self._ingest.report)
+            self._ingest = None
+            self._tell(IndexStatus(paused=self._paused, error=error))
+
+    def _work(self) -> None:
+        with self._signal:
+            to_add, tops, rescan = self._to_add, self._to_scan, self._rescan
+            self._to_add, self._to_scan, self._rescan, self._replan = [], set(), False, False
+            self._busy = True
+        ingest = self._ingest = self._ingest or self._library.ingest(self._progress)
+        for folder in to_add:
+            try:
+                tops.add(stored_path(self._library.folders.add(folder)))
+            except LibraryError:
+                raise
+            except FashionBrowserError as error:  # The other folders go on.
+                ingest.report.failed.append(SkippedFile(folder, str(error)))
+        if tops := tops | set(self._catalog.roots() if rescan else ()):
+            tops |= self._watch()  # Before the scan, so that no change falls between the two.
+            self._scanning = True
+            try:
+                ingest.scan(list(tops))
+            finally:
+                self._scanning = False
+            self._announce_change(at_once=True)
+        model = self._library.model
+        if self._update and not self._paused:
+            if model and not model.needs_download:
+                ingest.update(model, first=self._preferred)
+            with self._signal:
+                self._update &= self._replan
+
+    def _progress(self, status: IndexStatus) -> None:
+        if self._closing or self._cancelled:
+            raise CancelledError
+        self._tell(status)
+        if time.monotonic() >= self._next_look:
+            self._look()
+        if not self._scanning and (self._replan or self._to_scan):
+            raise CancelledError
+
+    def _look(self) -> None:
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+        self._announce_change()
+        tops = self._watch() | {top for path in self._watcher.settled_folders() if (top := self._known(path))}
+        if time.monotonic() >= self._next_rescan:
+            self._next_rescan = time.monotonic() + _RESCAN_SECONDS
+            tops |= set(self._catalog.roots())
+        with self._signal:
+            if tops and not self._cancelled:
+                self._to_scan |= tops
+                self._update = self._replan = True
+
+    def _watch(self) -> set[bytes]:
+        """Returns the roots that were plugged in or unplugged since the last call."""
+        online = {root: is_online(root) for root in self._catalog.roots()}
+        flipped = {root for root, now in online.items() if self._online.get(root, now) != now}
+        self._online = online
+        self._watcher.watch(root for root, now in online.items() if now)
+        return flipped
+
+    def _known(self, path: bytes) -> bytes | None:
+        """The nearest folder from which a scan gives what a scan of the root would."""
+        root = self._catalog.root_of(path)
+        if root is None or SEPARATOR + b"." in path[len(root) :]:
+            return None
+        sql = "SELECT 1 FROM folders WHERE path = ?"
+        while len(path) > len(root) and not (
+            as_path(path).is_dir() and self._catalog.database.rows(sql, path)
+        ):
+            path = path.rpartition(SEPARATOR)[0]
+        return max(path, root, key=len)
+
+    def _announce_change(self, *, at_once: bool = False) -> None:
+        if (at_once or time.monotonic() >= self._next_change) and (
+            now := self._library.revision()
+        ) != self._revision:
+            self._revision, self._next_change = now, time.monotonic() + _CHANGE_SECONDS
+            self._on_change()
+
+    def _tell(self, status: IndexStatus) -> None:
+        if status != self.status:
+            self.status = status
+            self._on_status(status)

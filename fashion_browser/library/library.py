@@ -1,0 +1,137 @@
+"""A library folder, opened."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from fashion_browser.errors import ModelError
+from fashion_browser.garments import Box
+from fashion_browser.imaging.scan import require_folder
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import LOOK
+from fashion_browser.library import estimates, migrations
+from fashion_browser.library.backups import recover
+from fashion_browser.library.boards import Boards
+from fashion_browser.library.catalog import stored_path
+from fashion_browser.library.comparison import compare
+from fashion_browser.library.database import BACKUPS, LibraryDamagedError
+from fashion_browser.library.folders import Folders
+from fashion_browser.library.history import History
+from fashion_browser.library.ingest import Ingest, OnStatus
+from fashion_browser.library.label_log import LabelLog
+from fashion_browser.library.photos import Photos
+from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
+from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport
+from fashion_browser.library.search import Search
+from fashion_browser.library.stores import Stores
+from fashion_browser.library.tags import Tags
+from fashion_browser.progress import Progress, no_progress
+
+__all__ = ["Library", "LibraryDamagedError", "recover"]
+
+
+class Library:
+    """Safe to share between threads, and to open in several processes. Any call may wait on the disk.
+
+    Without a model it scans, lists and keeps edits, but can't analyse or search.
+    """
+
+    def __init__(self, folder: Path, model: Model | None = None) -> None:
+        self.folder = folder.absolute()
+        self.stores = stores = Stores(self.folder)  # For this package's own modules.
+        self.features = stores.features
+        self.photos = Photos(stores)
+        self.folders = Folders(stores)
+        self.history = History(stores.catalog)
+        self.tags = Tags(stores, self.photos, self.history)
+        self.boards = Boards(stores, self.photos, self.history)
+        self._search = Search(stores, self.photos)
+        self.model: Model | None = None
+        if model:
+            self.use_model(model)
+
+    @staticmethod
+    def exists(folder: Path) -> bool:
+        return (folder / migrations.CATALOG_FILE).is_file() or (folder / BACKUPS).is_dir()
+
+    def close(self) -> None:
+        self.stores.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def use_model(self, model: Model) -> None:
+        """Takes no time. Photos keep their tags, and stay searchable, until indexing reaches them."""
+        if self.model and self.model.features_key != model.features_key:
+            self._search.previous_model = self.model
+        self.model = model
+        self.stores.snapshots.schema = model.schema
+
+    def revision(self) -> int:
+        """Differs whenever photos, tags or boards have changed, in any process."""
+        return self.stores.catalog.revision()
+
+    def estimate(self, folder: Path, progress: Progress = no_progress) -> Estimate:
+        """Of indexing the folder, which it walks. Progress counts photos, with a total of 0."""
+        return estimates.indexing_cost(self.stores, self.model, folder, progress)
+
+    def switch_cost(self, model: Model) -> Estimate:
+        return estimates.switching_cost(self.stores, self.model, model)
+
+    def index(self, folders: Sequence[Path] = (), on_status: OnStatus | None = None) -> IndexReport:
+        """Adds the folders and brings them up to date; with none, all that were added before."""
+        catalog = self.stores.catalog
+        # One of the library's own roots may be unplugged; any other folder has to be there.
+        new = [folder for folder in folders if stored_path(folder) not in catalog.roots()]
+        for folder in new:
+            require_folder(folder)
+        for folder in new:
+            self.folders.add(folder)
+        ingest = self.ingest(on_status or (lambda status: None))
+        ingest.scan([stored_path(folder) for folder in folders] or catalog.roots())
+        if self.model:
+            ingest.update(self.model, folders)
+        return ingest.report
+
+    def ingest(self, on_status: OnStatus) -> Ingest:
+        """The steps of `index`, for a caller that takes them one by one."""
+        return Ingest(self.stores, self._search.indexes, on_status)
+
+    def analyze(self, source: Source, box: Box | None = None) -> Analysis:
+        """From stored features where there are any; otherwise it goes ahead of background work."""
+        return self._search.analyze(self.required_model(), source, box)
+
+    def search(
+        self,
+        query: Query,
+        filters: Filters = NO_FILTERS,
+        k: int = 100,
+        exact: bool = False,
+        fold_duplicates: bool = False,
+    ) -> Results:
+        """Filters apply inside the search. With `exact`, every stored vector is read and no index is used."""
+        return self._search.run(self.required_model(), query, filters, k, exact, fold_duplicates)
+
+    def prepare_search(self, space: str = LOOK) -> None:
+        """Loads or builds an index ahead of the first search: "look", "words", or a part."""
+        self._search.prepare(self.required_model(), space)
+
+    def compare(self, first: Analysis, second: Analysis) -> Comparison:
+        return compare(self.required_model(), first, second)
+
+    def duplicates(
+        self, filters: Filters = NO_FILTERS, progress: Progress = no_progress
+    ) -> list[DuplicateGroup]:
+        return self.photos.duplicates(filters, progress)
+
+    def label_log(self, dataset_key: str) -> LabelLog:
+        return LabelLog(self.stores.catalog, dataset_key)
+
+    def required_model(self) -> Model:
+        if self.model is None:
+            raise ModelError("No model is in use; choose one first.")
+        return self.model

@@ -1,0 +1,35 @@
+"""The files of one library, opened, for its parts to share."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.inference.model import Model
+from fashion_browser.library.catalog import Catalog
+from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.snapshot import Snapshots
+from fashion_browser.library.thumbnail_cache import ThumbnailCache
+
+
+class Stores:
+    def __init__(self, folder: Path) -> None:
+        self.catalog = Catalog(folder)
+        try:
+            self.features = FeatureStore(folder)
+        except BaseException:
+            self.catalog.close()
+            raise
+        self.thumbnails = ThumbnailCache(folder)
+        self.snapshots = Snapshots(self.catalog, self.features.rows)
+
+    def close(self) -> None:
+        self.catalog.close()
+        self.features.close()
+
+    def to_retag(self, model: Model) -> tuple[np.ndarray, np.ndarray]:
+        """The ids and contents of photos that another model tagged, and this one can from what is stored."""
+        snapshot = self.snapshots.current()
+        contents = self.snapshots.analysed(snapshot, model)
+        tagger = self.catalog.database.value("SELECT id FROM models WHERE tags_key = ?", model.tags_key) or 0
+        ids = np.flatnonzero(snapshot.listed & (contents != 0) & (snapshot.columns["model"] != tagger))
+        return ids, contents[ids]
