@@ -68,10 +68,12 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         shutil.rmtree(large.folder, ignore_errors=True)
         members: dict[str, list[np.ndarray]] = {space: [] for space in SPACES}
         thumbnail = make_thumbnail(load_photo(paths[mixed_from[0]]))
-        with Library(large.library, model) as library:
-            with bench.step(f"Making a library of {size:,}") as progress:
-                batches = _recorded(bench, large, table.vectors[mixed_from], members, progress)
-                ids = insert_photos(library, large.root, batches, like, thumbnail)
+        with (
+            Library(large.library, model) as library,
+            bench.step(f"Making a library of {size:,}") as progress,
+        ):
+            batches = _recorded(bench, large, table.vectors[mixed_from], members, progress)
+            ids = insert_photos(library, large.root, batches, like, thumbnail)
         for space in SPACES:
             np.save(large.folder / f"{space}-ids.npy", ids[np.concatenate(members[space])])
         finished.touch()

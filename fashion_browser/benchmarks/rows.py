@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from pathlib import Path
 
+from fashion_browser.benchmarks.audit import measure_audit
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure
 from fashion_browser.benchmarks.indexing import measure_indexing, measure_large_photos
@@ -12,9 +14,10 @@ from fashion_browser.benchmarks.search import measure_search
 from fashion_browser.benchmarks.window import measure_demo, measure_window
 
 ROWS = ("indexing", "large-photos", "rescan", "search", "window", "demo")
+AUDIT = "audit"  # Needs a labelled dataset.
 
 
-def run_rows(bench: Bench, names: Sequence[str]) -> Iterator[tuple[str, Figure]]:
+def run_rows(bench: Bench, names: Sequence[str], dataset: Path | None = None) -> Iterator[tuple[str, Figure]]:
     large = cache(partial(large_library, bench))
     rows: dict[str, Callable[[], Iterator[Figure]]] = {
         "indexing": lambda: measure_indexing(bench),
@@ -24,6 +27,8 @@ def run_rows(bench: Bench, names: Sequence[str]) -> Iterator[tuple[str, Figure]]
         "window": lambda: (figure for size in bench.sizes for figure in measure_window(bench, large(size))),
         "demo": lambda: measure_demo(bench),
     }
+    if dataset:
+        rows[AUDIT] = lambda: measure_audit(bench, dataset)
     for name in names:
         for figure in rows[name]():
             yield name, figure

@@ -9,7 +9,7 @@ import typer
 
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.benchmarks.rows import ROWS, run_rows
+from fashion_browser.benchmarks.rows import AUDIT, ROWS, run_rows
 from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark
 from fashion_browser.errors import FashionBrowserError
@@ -23,7 +23,8 @@ _DRAWN_PHOTOS = 400
 
 def benchmark(
     rows: Annotated[
-        list[str] | None, typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS)}. By default, all.")
+        list[str] | None,
+        typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS)}, {AUDIT}. By default, all."),
     ] = None,
     photos: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
@@ -32,9 +33,14 @@ def benchmark(
         list[Path] | None,
         typer.Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
     ] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Labelled photos, for the audit row.")
+    ] = None,
     size: Annotated[
         list[int] | None,
-        typer.Option(metavar="N", help="A large library's size. Repeatable; by default 10⁴, 10⁵ and 10⁶."),
+        typer.Option(
+            metavar="N", help="A large library's size. Repeatable; by default three, up to a million."
+        ),
     ] = None,
     sample: Annotated[int, typer.Option(metavar="N", min=2, help="Photos for each shorter timing.")] = 64,
     work: Annotated[
@@ -45,8 +51,11 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Measure speed, memory and disk, each beside its baseline. Your own library isn't touched."""
-    if unknown := [row for row in rows or () if row not in ROWS]:
-        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS)}.")
+    if unknown := [row for row in rows or () if row not in (*ROWS, AUDIT)]:
+        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS)}, {AUDIT}.")
+    chosen = rows or [*ROWS, *([AUDIT] if dataset else [])]
+    if AUDIT in chosen and not dataset:
+        raise typer.BadParameter("the audit row needs --dataset.")
     if size and min(size) < 100:
         raise typer.BadParameter("give at least 100.", param_hint="--size")
     if is_bundled():
@@ -56,16 +65,18 @@ def benchmark(
     work = (work or cache_dir() / "benchmark").resolve()
     bench = Bench(
         model=open_model(model, backbone_dir),
-        photos=photos.resolve() if photos else _drawn_photos(work / "drawn"),
+        photos=photos.resolve() if photos else work / "drawn",
         more_photos=tuple(folder.resolve() for folder in mix or ()),
         work=work,
         sizes=tuple(sorted(set(size or (10_000, 100_000, 1_000_000)))),
         sample=sample,
         step=progress_bar,
     )
+    if not photos and set(chosen) - {AUDIT, "demo"}:
+        _draw_photos(bench.photos)
     table = []
     try:
-        for row, figure in run_rows(bench, rows or ROWS):
+        for row, figure in run_rows(bench, chosen, dataset):
             if as_json:
                 print_json({"row": row, **asdict(figure), "met": figure.met})
             else:
@@ -82,7 +93,7 @@ def _cells(figure: Figure) -> tuple[str, ...]:
     return figure.measure, amount(figure.value, figure.unit), target, met, figure.baseline
 
 
-def _drawn_photos(folder: Path) -> Path:
+def _draw_photos(folder: Path) -> None:
     from fashion_browser.datasets.demo.archive import write_demo_dataset
 
     remark("Measuring on drawn garments; --photos DIR uses real ones.")
@@ -90,4 +101,3 @@ def _drawn_photos(folder: Path) -> Path:
         with progress_bar("Drawing garments") as progress:
             write_demo_dataset(folder.with_suffix(".part"), _DRAWN_PHOTOS, progress=progress)
         folder.with_suffix(".part").rename(folder)
-    return folder
