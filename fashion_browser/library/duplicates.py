@@ -8,8 +8,8 @@ from fashion_browser.library.fingerprints import look_the_same
 from fashion_browser.library.records import DuplicateGroup
 from fashion_browser.progress import Progress, no_progress
 
-_MOST_BITS = 8
-_ORDERINGS = 24
+_MOST_BITS = 5
+_ORDERINGS = 16
 _WINDOW = 8
 _ALL_PAIRS = 600  # Up to so many pictures, every pair is compared.
 _SHAPE_GAP = 0.03

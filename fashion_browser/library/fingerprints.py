@@ -13,7 +13,7 @@ _FREQUENCIES = 10
 MINIATURE_SIZE = _SIDE**2 + 2 * (_SIDE // 2) ** 2
 
 # Limits between copies, in levels of 255.
-_MEAN_GAP, _LOCAL_GAP, _COLOUR_GAP = 2.5, 14, 7
+_MEAN_GAP, _LOCAL_GAP, _COLOUR_GAP = 2.5, 20, 7
 
 
 def _hyperplanes() -> np.ndarray:

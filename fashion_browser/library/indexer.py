@@ -16,7 +16,8 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.watching import Watcher
 
-_LOOK_SECONDS = 0.5  # Between looks at the watcher, the drives and the catalog.
+_LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.
+_DRIVE_SECONDS = 3.0
 _CHANGE_SECONDS = 1.0
 _RESCAN_SECONDS = 15 * 60  # Network drives report no changes.
 
@@ -53,7 +54,7 @@ class Indexer:
         self._ingest: Ingest | None = None
         self._online: dict[bytes, bool] = {}
         self._revision: int | None = None
-        self._next_look = self._next_change = 0.0
+        self._next_look = self._next_change = self._next_drive_check = 0.0
         self._next_rescan = time.monotonic() + _RESCAN_SECONDS
         self._scanning = False
 
@@ -196,7 +197,10 @@ class Indexer:
     def _look(self) -> None:
         self._next_look = time.monotonic() + _LOOK_SECONDS
         self._announce_change()
-        tops = self._watch() | {top for path in self._watcher.settled_folders() if (top := self._known(path))}
+        tops = {top for path in self._watcher.settled_folders() if (top := self._known(path))}
+        if time.monotonic() >= self._next_drive_check:
+            self._next_drive_check = time.monotonic() + _DRIVE_SECONDS
+            tops |= self._watch()
         if time.monotonic() >= self._next_rescan:
             self._next_rescan = time.monotonic() + _RESCAN_SECONDS
             tops |= set(self._catalog.roots())

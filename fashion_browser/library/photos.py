@@ -91,7 +91,7 @@ class Photos:
                 id=photo,
                 path=as_path(folder, name),
                 size=size,
-                modified=mtime_ns / 1e9,
+                modified=mtime / 1e9,
                 content=content if model else 0,
                 width=width,
                 height=height,
@@ -100,7 +100,7 @@ class Photos:
                 category=next((categories[label] for label in as_ids(shown) if label in categories), None),
                 edited=bool(edited),
             )
-            for photo, folder, name, size, mtime_ns, content, width, height, model, state, shown, edited in rows
+            for photo, folder, name, size, mtime, content, width, height, model, state, shown, edited in rows
         }
         try:
             return [records[int(photo)] for photo in ids]
