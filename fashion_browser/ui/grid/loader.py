@@ -28,6 +28,7 @@ class _Request(NamedTuple):
     row: int
     key: Hashable
     version: _Version
+    loaded: Thumbnail | None  # At this very size.
 
 
 class _Queue:
@@ -69,7 +70,8 @@ class _Queue:
 
 def _load(request: _Request) -> Thumbnail:
     try:
-        return request.source.load(request.row, request.version.width, request.version.height)
+        source, row, _, (width, height, _), loaded = request
+        return (loaded and source.refresh(row, loaded)) or source.load(row, width, height)
     except FashionBrowserError as error:
         return Thumbnail(problem=str(error))
     except Exception:  # One cell's failure must not cost a dialog for each of a thousand cells.
@@ -108,9 +110,12 @@ class ThumbnailLoader(QObject):
         version, requests = _Version(width, height, self._generation), []
         for row in rows:
             key = source.key(row)
-            if (key, version) not in self._asked and self._cache.get(key, (None,))[0] != version:
+            had, loaded = self._cache.get(key, (_Version(0, 0, 0), None))
+            if had != version and (key, version) not in self._asked:
                 self._asked.add((key, version))
-                requests.append(_Request(source, row, key, version))
+                requests.append(
+                    _Request(source, row, key, version, loaded if had[:2] == version[:2] else None)
+                )
         self._queue.replace(requests)
         if self._asked and not self._timer.isActive():
             self._timer.start()

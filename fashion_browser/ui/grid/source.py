@@ -43,7 +43,7 @@ class Caption:
 
 
 class GridSource(ABC):
-    """Only `load` may touch the disk. A source's rows never change: give the grid a new source."""
+    """Only `load` and `refresh` may touch the disk. Rows never change: give the grid a new source."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -58,6 +58,10 @@ class GridSource(ABC):
 
     @abstractmethod
     def paths(self, rows: np.ndarray) -> list[Path]: ...
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        """After the grid's `reload`: the thumbnail brought up to date, or None to load it again."""
+        return None
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         """`thumbnail` is None until it has loaded."""

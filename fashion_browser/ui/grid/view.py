@@ -16,6 +16,7 @@ from fashion_browser.ui.grid.source import Caption, GridSource, PathSource, Thum
 from fashion_browser.ui.widgets import plain_tooltip
 
 SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL = 64, 360
+PORTRAIT = 4 / 3
 _LOAD_STEP = 24  # Resizing the window by less than this reloads nothing.
 _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 
@@ -36,7 +37,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         *,
         size: int = 140,
         caption_lines: int = 1,
-        shape: float = 4 / 3,
+        shape: float = PORTRAIT,
     ) -> None:
         super().__init__(parent)
         self.setAccessibleName(name)
@@ -103,6 +104,10 @@ class ThumbnailGrid(QAbstractScrollArea):
             self._lay_out()
             self.size_changed.emit(size)
 
+    def set_shape(self, shape: float) -> None:
+        self._shape = shape
+        self._lay_out()
+
     def select(self, rows: Sequence[int] | np.ndarray) -> None:
         """The first becomes current, and is scrolled to."""
         self._selection.replace(np.asarray(rows, int), int(rows[0]) if len(rows) else None)
@@ -158,6 +163,7 @@ class ThumbnailGrid(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton:
+            event.ignore()
             return
         row = self._row_at(event.position().toPoint())
         if row is None:

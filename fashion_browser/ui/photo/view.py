@@ -33,7 +33,7 @@ class PhotoView(ZoomView):
         self.box: Box | None = None
         self.heatmap_opacity = DEFAULT_OPACITY
         self._heatmap: tuple[QtGui.QImage, Box] | None = None
-        self._names_shown = True
+        self.names_shown = True
         self._stressed: Collection[str] = ()
         self._hovered: str | None = None
         self._pressed_at: QPointF | None = None
@@ -69,7 +69,7 @@ class PhotoView(ZoomView):
         self.update()
 
     def set_names_shown(self, shown: bool) -> None:
-        self._names_shown = shown
+        self.names_shown = shown
         self.update()
 
     def set_box(self, box: Box | None) -> None:
@@ -96,7 +96,7 @@ class PhotoView(ZoomView):
             paint_box(painter, to_screen.mapRect(box), shade=shade)
         stressed = {*self._stressed, self._hovered or ""}
         painter.setFont(small_font(small_font(self.font())))
-        named = [marker for marker in self.markers if self._names_shown or marker.name in stressed]
+        named = [marker for marker in self.markers if self.names_shown or marker.name in stressed]
         paint_names(painter, named, to_screen, QRectF(self.rect()))
         paint_markers(painter, self.markers, to_screen, stressed=stressed)
 

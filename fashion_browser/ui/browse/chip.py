@@ -1,0 +1,108 @@
+"""A small rounded button: a tag, a colour, or a filter in force."""
+
+from collections.abc import Callable
+
+from PySide6 import QtGui
+from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QAbstractButton, QWidget
+
+from fashion_browser.ui import theme
+from fashion_browser.ui.widgets import plain_tooltip
+
+_PAD, _MARK, _GAP = 9, 13, 5
+_LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
+
+
+class Chip(QAbstractButton):
+    """`strong` fills it with the accent. With `remove` it has a cross, and answers to Delete."""
+
+    def __init__(
+        self,
+        label: str,
+        click: Callable[[], object],
+        *,
+        note: str = "",
+        icon: str | None = None,
+        swatch: str | None = None,
+        strong: bool = False,
+        remove: Callable[[], object] | None = None,
+        hint: str = "",
+    ) -> None:
+        super().__init__()
+        self.label, self.note, self.strong = label, note, strong
+        self._icon, self._swatch, self._remove = icon, swatch, remove
+        self.setAccessibleName(f"{label} {note}".strip())
+        self.setAccessibleDescription(hint)
+        self.setToolTip(plain_tooltip(hint))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(lambda: click())
+
+    def sizeHint(self) -> QSize:
+        metrics = self.fontMetrics()
+        width = self._text_left + metrics.horizontalAdvance(self.label) + 1 + self._after_text
+        return QSize(width, metrics.height() + 10)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self._text_left + self._after_text, self.sizeHint().height())
+
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
+        colours, height = theme.colours(), self.height()
+        fill = colours.accent_soft if self.strong else colours.hover if self.underMouse() else colours.raised
+        edge = colours.accent_text if self.hasFocus() else fill if self.strong else colours.border
+        ink, quiet = ("accent_text", "accent_text") if self.strong else ("text", "muted")
+        mark = QRect(_PAD - 1, (height - _MARK) // 2, _MARK, _MARK)
+        text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(edge))
+            painter.setBrush(QColor(fill))
+            painter.drawRoundedRect(
+                QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), height / 2, height / 2
+            )
+            if self._swatch:
+                painter.setPen(QColor(colours.strong_border))
+                painter.setBrush(QColor(self._swatch))
+                painter.drawEllipse(mark)
+            elif self._icon:
+                theme.icon(self._icon, quiet).paint(painter, mark)
+            painter.setPen(QColor(getattr(colours, ink)))
+            label = self.fontMetrics().elidedText(self.label, Qt.TextElideMode.ElideMiddle, text.width())
+            painter.drawText(text, _LEFT, label)
+            painter.setPen(QColor(getattr(colours, quiet)))
+            painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
+            if self._remove:
+                mark.moveRight(self.width() - _PAD + 1)
+                theme.icon("x", quiet).paint(painter, mark.adjusted(1, 1, -1, -1))
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        on_cross = self.isDown() and self.width() - _PAD - _MARK <= event.position().x() < self.width()
+        if self._remove and on_cross:
+            self.setDown(False)
+            self._remove()
+        else:
+            super().mouseReleaseEvent(event)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        if self._remove and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+            self._remove()
+        else:
+            super().keyPressEvent(event)
+
+    @property
+    def _text_left(self) -> int:
+        return _PAD + (_MARK + _GAP - 1 if self._icon or self._swatch else 1)
+
+    @property
+    def _after_text(self) -> int:
+        note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
+        return note + (_MARK + 1 if self._remove else 0) + _PAD
+
+
+def order_before(chips: list[Chip], follower: QWidget) -> None:
+    """Widgets made late would come last for the Tab key, wherever they stand."""
+    for chip in chips:
+        QWidget.setTabOrder(follower, chip)
+        QWidget.setTabOrder(chip, follower)

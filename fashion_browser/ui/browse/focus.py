@@ -1,0 +1,91 @@
+"""Which part or region of a photo to search for, and how much colour counts."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QSlider, QWidget
+
+from fashion_browser.garments import PARTS, Box
+from fashion_browser.imaging.overlay import PART_COLOURS
+from fashion_browser.ui.browse.chip import Chip
+from fashion_browser.ui.browse.place import Navigator
+from fashion_browser.ui.browse.subject import Subject
+from fashion_browser.ui.flow_layout import FlowLayout
+from fashion_browser.ui.widgets import Label, column, container, named, row
+
+OUTFIT = ("top", "bottom")
+_SETTLE_MILLISECONDS = 60
+
+
+class FocusControls(QWidget):
+    def __init__(self, navigator: Navigator, subject: Subject) -> None:
+        super().__init__()
+        self._navigator, self._subject = navigator, subject
+        self._outfit: dict[str, Box] = {}  # Of the whole photo, so it stays on offer once one is chosen.
+        self.chips = {"whole": Chip("Whole", self.search_whole, hint="Find garments like the whole photo")}
+        for name in OUTFIT:
+            hint = f"Search for just the {name} of this outfit"
+            self.chips[name] = Chip(
+                name.capitalize(), partial(self.search_outfit, name), icon="selection", hint=hint
+            )
+        for part in PARTS:
+            hint, search = f"Find garments with a similar {part}", partial(self.search_part, part)
+            self.chips[part] = Chip(part.capitalize(), search, swatch=PART_COLOURS[part], hint=hint)
+        flow = FlowLayout(spacing=5)
+        self.weight = named(QSlider(Qt.Orientation.Horizontal, maximum=20), "Cut against colour")
+        self.weight.setPageStep(5)
+        self._weighing = container(row(Label("Cut", "muted"), self.weight, Label("Colour", "muted")))
+        self.setLayout(column(flow, self._weighing))
+        for chip in self.chips.values():
+            flow.addWidget(chip)
+        settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
+        settle.timeout.connect(self._weigh)
+        self.weight.valueChanged.connect(lambda: settle.start())
+        subject.changed.connect(self._follow)
+        navigator.changed.connect(self._follow_weight)
+        self._follow_weight()
+
+    def offers(self, name: str) -> bool:
+        analysis = self._subject.analysis
+        if name in PARTS:
+            return analysis is not None and analysis.part_box(name) is not None
+        return name in self._outfit if name in OUTFIT else self._subject.source is not None
+
+    def search_whole(self) -> None:
+        self.search_box(None)
+
+    def search_box(self, box: Box | None) -> None:
+        if self._subject.source is not None:
+            self._navigator.search_photo(self._subject.source, box)
+
+    def search_outfit(self, name: str) -> None:
+        self.search_box(self._outfit.get(name))
+
+    def search_part(self, part: str) -> None:
+        """Choosing the part again returns to the garment."""
+        if self._subject.source is not None:
+            chosen = None if part == self._navigator.place.part else part
+            self._navigator.search_photo(self._subject.source, self._subject.box, chosen)
+
+    def _weigh(self) -> None:
+        self._navigator.amend(colour_weight=self.weight.value() / self.weight.maximum())
+
+    def _follow_weight(self) -> None:
+        self.weight.blockSignals(True)
+        self.weight.setValue(round(self._navigator.place.colour_weight * self.weight.maximum()))
+        self.weight.blockSignals(False)
+        self._follow()
+
+    def _follow(self) -> None:
+        subject, place = self._subject, self._navigator.place
+        if subject.box is None or subject.picture is None:
+            self._outfit = subject.analysis.outfit if subject.analysis and subject.box is None else {}
+        chosen = {place.part, *(name for name, box in self._outfit.items() if box == place.box)}
+        if place.photo is not None and not (place.part or place.box):
+            chosen.add("whole")
+        for name, chip in self.chips.items():
+            chip.strong = name in chosen
+            chip.setVisible(self.offers(name))
+            chip.update()
+        self._weighing.setVisible(place.photo is not None)
+        self._weighing.setEnabled(place.part is None)

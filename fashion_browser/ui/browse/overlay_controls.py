@@ -1,0 +1,58 @@
+"""The heatmap's opacity, and a switch for each landmark."""
+
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QSlider, QWidget
+
+from fashion_browser.garments import LANDMARKS, display_name
+from fashion_browser.ui.browse.subject_view import SubjectView
+from fashion_browser.ui.widgets import Label, button, named, row
+
+
+class OverlayControls(QWidget):
+    def __init__(self, view: SubjectView) -> None:
+        super().__init__()
+        self._view = view
+        self.opacity = named(QSlider(Qt.Orientation.Horizontal, maximum=100), "Heatmap opacity")
+        self.opacity.setSingleStep(5)
+        self.opacity.setValue(round(100 * view.heatmap_opacity))
+        self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
+        self.menu = QMenu("Landmarks", self)
+        self.names = self._switch("Show names")
+        self.menu.addSeparator()
+        self.switches = {name: self._switch(display_name(name).capitalize()) for name in LANDMARKS}
+        opener = button("Landmarks  ", lambda: None, "quiet")
+        opener.setMenu(self.menu)
+        self.setLayout(row(Label("Heatmap", "muted"), self.opacity, opener))
+        view.subject.changed.connect(self._offer_switches)
+
+    def save_state(self) -> dict[str, Any]:
+        return {
+            "opacity": self.opacity.value(),
+            "names": self.names.isChecked(),
+            "hidden": [*self._view.hidden],
+        }
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        self.opacity.setValue(state.get("opacity", self.opacity.value()))
+        self.names.setChecked(state.get("names", True))
+        for name, switch in self.switches.items():
+            switch.setChecked(name not in state.get("hidden", ()))
+
+    def _switch(self, text: str) -> QAction:
+        action = self.menu.addAction(text)
+        action.setCheckable(True)
+        action.setChecked(True)
+        action.toggled.connect(self._apply)
+        return action
+
+    def _apply(self) -> None:
+        self._view.set_names_shown(self.names.isChecked())
+        self._view.hide_landmarks([name for name, switch in self.switches.items() if not switch.isChecked()])
+
+    def _offer_switches(self) -> None:
+        if analysis := self._view.subject.analysis:
+            for landmark in analysis.landmarks:
+                self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)

@@ -1,0 +1,270 @@
+"""The Browse page: its parts, and how they follow one another."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer, Signal
+from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtWidgets import QSplitter, QStackedLayout
+
+from fashion_browser.library.query import Counts, Filters
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.commands import KEYS, Commands
+from fashion_browser.ui.browse.edits import Edits
+from fashion_browser.ui.browse.facets import FilterPanel
+from fashion_browser.ui.browse.footer import Footer
+from fashion_browser.ui.browse.found import Found
+from fashion_browser.ui.browse.heading import Heading
+from fashion_browser.ui.browse.indexing import Indexing
+from fashion_browser.ui.browse.intake import Intake
+from fashion_browser.ui.browse.panel import PhotoPanel
+from fashion_browser.ui.browse.place import Navigator, place_from_json, place_to_json
+from fashion_browser.ui.browse.places import PlacesTree, Shelves, load_shelves
+from fashion_browser.ui.browse.preview import Preview
+from fashion_browser.ui.browse.results import Results
+from fashion_browser.ui.browse.search_bar import SearchBar
+from fashion_browser.ui.browse.sharing import Sharing
+from fashion_browser.ui.browse.tags import NO_IDS
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.page import Menus, Page
+from fashion_browser.ui.widgets import column, container
+
+_CATCH_UP_MILLISECONDS = 1500
+
+
+class BrowsePage(Page):
+    results_shown = Signal()  # Of a search.
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.navigator = navigator = Navigator(self)
+        self.edits = Edits(context, self)
+        self.indexing, self.sharing = Indexing(context), Sharing(context)
+        self.intake = Intake(context, navigator, self, self.add_folder)
+        self.places, self.filters = PlacesTree(navigator, self.edits), FilterPanel(context, navigator)
+        self.search_bar, self.heading = SearchBar(context, navigator), Heading(navigator)
+        self.panel = PhotoPanel(context, navigator, self.edits, self.intake.choose_photo)
+        self.results = Results(context, navigator, self.panel.subject, self.indexing.choose_folder)
+        self.footer, self.preview = Footer(self.results.grid), Preview(context, self.results)
+        self._commands = Commands(self)
+        self._shelver, self._counter, self._warmer = (context.worker(self) for _ in range(3))
+        self._counted: Filters | None = None
+        self._schema = context.model.schema
+        self._catch_up = QTimer(self, singleShot=True, interval=_CATCH_UP_MILLISECONDS)
+        self._behind = False
+        self._arrange()
+        self._connect()
+
+    def open(self, subject: Path) -> None:
+        self.intake.open([subject])
+
+    def add_folder(self, folder: Path) -> None:
+        self.indexing.add_folder(folder)
+
+    def open_photo(self, path: Path) -> None:
+        self.navigator.search_photo(path.absolute())
+
+    def show_preview(self) -> None:
+        if self.results.current is not None:
+            self._layers.setCurrentWidget(self.preview)
+            self.preview.show_current()
+
+    def menus(self) -> Menus:
+        return self._commands.menus
+
+    def keys(self) -> Sequence[tuple[str, str]]:
+        return KEYS
+
+    def can_drop(self, mime: QMimeData) -> bool:
+        return self.intake.accepts(mime)
+
+    def drop(self, mime: QMimeData) -> None:
+        self.intake.take(mime)
+
+    def save_state(self) -> dict[str, Any]:
+        return {
+            "place": place_to_json(self.navigator.place),
+            "top_row": self.navigator.top_row,
+            "thumbnail_size": self.results.grid.thumbnail_size,
+            "overlay": self.panel.overlay.save_state(),
+            "splitters": [splitter.saveState().toBase64().toStdString() for splitter in self._splitters],
+        }
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        grid = self.results.grid
+        grid.set_thumbnail_size(state.get("thumbnail_size", grid.thumbnail_size))
+        self.panel.overlay.restore_state(state.get("overlay", {}))
+        for splitter, saved in zip(self._splitters, state.get("splitters", ()), strict=False):
+            splitter.restoreState(QByteArray.fromBase64(saved.encode()))
+        self.navigator.arrive(place_from_json(state.get("place", {})), state.get("top_row", 0))
+        self._load_shelves()
+        self.indexing.indexer.start()
+        QTimer.singleShot(_CATCH_UP_MILLISECONDS // 3, self, self._warm_up)
+
+    def closing_warning(self) -> str | None:
+        return None if self.sharing.isHidden() else "An export is still running."
+
+    def shut_down(self) -> None:
+        self._catch_up.stop()
+        self.results.grid.blockSignals(True)
+        self.results.grid.shut_down()
+        self.indexing.indexer.close()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != Qt.Key.Key_Escape:
+            event.ignore()
+        elif self.results.current is not None:
+            self.results.grid.select([])
+        else:
+            self.navigator.end_search()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.BackButton:
+            self.navigator.back()
+        elif event.button() == Qt.MouseButton.ForwardButton:
+            self.navigator.forward()
+
+    def _arrange(self) -> None:
+        sidebar = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, minimumWidth=200)
+        sidebar.addWidget(container(column(self.places, margin=8), "panel"))
+        theme.set_role(self.filters, "panel")
+        sidebar.addWidget(self.filters)
+        sidebar.setSizes([3100, 6900])
+        top = column(self.search_bar, self.heading, spacing=6)
+        top.setContentsMargins(14, 10, 14, 0)
+        middle = container(column(top, self.results, self.sharing, self.indexing, self.footer, spacing=0))
+        columns = QSplitter(childrenCollapsible=False)
+        for widget in (sidebar, middle, self.panel):
+            columns.addWidget(widget)
+        columns.setStretchFactor(1, 1)
+        columns.setSizes([220, 700, 350])
+        self._splitters = (columns, sidebar, self.panel.splitter)
+        self._layers = QStackedLayout(self)
+        self._layers.addWidget(columns)
+        self._layers.addWidget(self.preview)
+        self.setFocusProxy(self.results.grid)
+
+    def _connect(self) -> None:
+        grid, indexing, commands = self.results.grid, self.indexing, self._commands
+        self.navigator.changed.connect(self._arrive)
+        self.context.library_changed.connect(self._refresh)
+        self.context.model_changed.connect(self._switch_model)
+        grid.selection_changed.connect(self._follow_selection)
+        grid.activated.connect(lambda row: self.navigator.search_photo(int(self.results.found.ids[row])))
+        grid.preview_requested.connect(self.show_preview)
+        grid.menu_requested.connect(commands.show_photo_menu)
+        self.results.shown.connect(self._show_found)
+        self.results.waiting.connect(self.heading.count.setText)
+        self.panel.subject.changed.connect(commands.update)
+        self.panel.subject.failed.connect(self._give_up_query)
+        self.preview.closed.connect(self._close_preview)
+        self.search_bar.box.picture_pasted.connect(self.intake.paste)
+        self.search_bar.box.left_downwards.connect(lambda: grid.setFocus(Qt.FocusReason.TabFocusReason))
+        self.places.add_folder_requested.connect(indexing.choose_folder)
+        self.places.skipped_requested.connect(indexing.show_skipped)
+        self.places.menu_requested.connect(commands.show_shelf_menu)
+        self.sharing.running_changed.connect(commands.update)
+        indexing.folder_added.connect(self._show_new_folder)
+        indexing.activity_changed.connect(self._follow_library_state)
+        indexing.photos_changed.connect(self._photos_changed)
+        self._catch_up.timeout.connect(self._photos_changed_lately)
+
+    def _arrive(self) -> None:
+        place = self.navigator.place
+        if self._layers.currentWidget() is self.preview:
+            self.preview.dismiss()
+        self.panel.follow(NO_IDS, None)
+        self.results.arrive()
+        self.heading.show_place(self.places.board)
+        self.indexing.indexer.prefer(next(iter(place.filters.folders), None))
+        if place.filters != self._counted:
+            self._load_counts()
+        self._commands.update()
+
+    def _follow_selection(self) -> None:
+        self.panel.follow(self.results.selected, self.results.current)
+        self._commands.update()
+
+    def _show_found(self, found: Found) -> None:
+        self.heading.show_found(found)
+        if found.place.is_search:
+            self.results_shown.emit()
+
+    def _close_preview(self) -> None:
+        self._layers.setCurrentIndex(0)
+        self.results.grid.setFocus()
+
+    def _give_up_query(self, error: Exception) -> None:
+        if self.navigator.place.photo is not None:
+            self.navigator.give_up_photo()
+            self.context.report(error)
+
+    def _show_new_folder(self, folder: Path) -> None:
+        # The only folder needs no filter, which would go on to hide those added later from searches.
+        folders = frozenset({folder} if self.places.shelves.photos else ())
+        self.navigator.visit(replace(self.navigator.place.without_search(), filters=Filters(folders=folders)))
+
+    def _photos_changed(self) -> None:
+        """At once after a quiet spell, and then at a pace that leaves the processor to indexing."""
+        self._behind = True
+        if not self._catch_up.isActive():
+            self._photos_changed_lately()
+
+    def _photos_changed_lately(self) -> None:
+        if not self._behind:
+            return
+        self._catch_up.start()
+        if not (self.results.busy or self._counter.busy or self._shelver.busy):
+            self._behind = False
+            self._refresh()
+
+    def _refresh(self) -> None:
+        self.results.refresh()
+        self.panel.tags.reload()
+        self._load_shelves()
+        self._load_counts()
+        self._commands.update()
+
+    def _load_shelves(self) -> None:
+        self._shelver.latest(lambda _: load_shelves(self.context.library), self._show_shelves)
+
+    def _load_counts(self) -> None:
+        self._counted = filters = self.navigator.place.filters
+        self._counter.latest(lambda _: self.context.library.photos.counts(filters), self._show_counts)
+
+    def _show_shelves(self, shelves: Shelves) -> None:
+        board, folder = self.places.board, self.places.folder
+        self.places.show_shelves(shelves)
+        if (board and not self.places.board) or (folder and not self.places.folder):
+            self.navigator.amend(filters=Filters())  # It was deleted, or has moved.
+        elif board != self.places.board:
+            self.heading.show_place(self.places.board)
+        self._follow_library_state()
+
+    def _show_counts(self, counts: Counts) -> None:
+        self.filters.show_counts(counts)
+        self.places.show_folder_counts(counts.folders)
+
+    def _follow_library_state(self) -> None:
+        self.results.set_library_state(empty=not self.places.shelves.photos, indexing=self.indexing.active)
+        self._commands.update()
+
+    def _switch_model(self) -> None:
+        model = self.context.model
+        self.context.library.use_model(model)
+        self.indexing.indexer.refresh()
+        self.panel.subject.analyse()
+        if model.schema != self._schema:
+            self._schema, filters = model.schema, self.navigator.place.filters
+            self.navigator.amend(filters=replace(filters, categories=frozenset(), attributes=frozenset()))
+        self._refresh()
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        """Spares the first dropped photo the wait. What fails here fails again then, with a message."""
+        library, model = self.context.library, self.context.model
+        self._warmer.latest(
+            lambda _: (model.backbone.load(), library.prepare_search()), failed=lambda _: None
+        )

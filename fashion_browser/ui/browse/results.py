@@ -1,0 +1,150 @@
+"""The grid of a place's photos, kept up to date."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QStackedWidget
+
+from fashion_browser.library.query import NO_FILTERS
+from fashion_browser.ui.browse.found import Found, find
+from fashion_browser.ui.browse.place import Navigator, Place
+from fashion_browser.ui.browse.subject import Subject
+from fashion_browser.ui.browse.tiles import LibraryTiles
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.grid.view import PORTRAIT, ThumbnailGrid
+from fashion_browser.ui.widgets import EmptyState, button
+
+_FIRST_RESULTS, _MOST_RESULTS = 120, 2000
+_PATIENCE_MILLISECONDS = 300
+
+
+class Results(QStackedWidget):
+    shown = Signal(object)  # A Found.
+    waiting = Signal(str)  # What a slow request is doing.
+
+    def __init__(
+        self, context: AppContext, navigator: Navigator, subject: Subject, add_folder: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        self._context, self._navigator, self._subject = context, navigator, subject
+        self._worker = context.worker(self)
+        self._count = _FIRST_RESULTS
+        self._arriving = True  # What is in the grid belongs to another place.
+        self._library_is_empty = self._indexing = False
+        self.found = Found(Place())
+        self.grid = ThumbnailGrid(size=128, caption_lines=2)
+        self._add = button("Add a photo folder", add_folder, "primary", "folder-plus")
+        self._clear = button("Clear filters", lambda: navigator.go(filters=NO_FILTERS))
+        self.empty = EmptyState("image", "", "", self._add, self._clear)
+        self.addWidget(self.grid)
+        self.addWidget(self.empty)
+        self.grid.set_source(LibraryTiles(context.library, self.found))
+        self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
+        self._slow.timeout.connect(lambda: self.waiting.emit("searching…"))
+        self.grid.verticalScrollBar().valueChanged.connect(self._scrolled)
+        subject.analysed.connect(self._analysed)
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    @property
+    def selected(self) -> np.ndarray:
+        return self.found.ids[self.grid.selected]
+
+    @property
+    def current(self) -> int | None:
+        """The selected photo that was chosen last."""
+        rows, current = self.grid.selected, self.grid.current
+        return int(self.found.ids[current if current in rows else rows[0]]) if len(rows) else None
+
+    def arrive(self) -> None:
+        """Call once the subject follows the navigator's new place."""
+        self._arriving, self._count = True, _FIRST_RESULTS
+        self._slow.start()
+        self._fetch()
+
+    def refresh(self) -> None:
+        self.grid.reload()
+        self._fetch()
+
+    def set_library_state(self, *, empty: bool, indexing: bool) -> None:
+        self._library_is_empty, self._indexing = empty, indexing
+        if not self._arriving:
+            self._explain_emptiness()
+
+    def _analysed(self) -> None:
+        if self._navigator.place.photo is not None:
+            self._fetch()
+
+    def _fetch(self) -> None:
+        place, count, library = self._navigator.place, self._count, self._context.library
+        analysis = self._subject.analysis if place.photo is not None else None
+        self._worker.cancel()
+        if place.photo is None or analysis is not None:
+            self._worker.latest(
+                lambda task: find(library, place, analysis, count, task.progress),
+                self._show,
+                failed=self._fail,
+                progress=self._progress,
+            )
+
+    def _progress(self, done: int, total: int) -> None:
+        if self._arriving:
+            self.waiting.emit(f"comparing {done:,} of {total:,}…")
+
+    def _fail(self, error: Exception) -> None:
+        if self._arriving:
+            self._show(Found(self._navigator.place))
+        self._context.report(error)
+
+    def _show(self, found: Found) -> None:
+        self._slow.stop()
+        self.found, arriving, top_row = found, self._arriving, self._navigator.top_row
+        self.grid.set_shape(1 if found.place.part else PORTRAIT)
+        self.grid.set_source(LibraryTiles(self._context.library, found), keep_place=not arriving)
+        if arriving:
+            self.grid.scroll_to(min(top_row, len(found.ids)))
+        self._arriving = False
+        self._explain_emptiness()
+        self.shown.emit(found)
+
+    def _scrolled(self, position: int) -> None:
+        if self._arriving:
+            return
+        rows = self.grid.visible_rows
+        self._navigator.top_row = rows.start
+        if (
+            self.found.more
+            and rows.stop == len(self.found.ids)
+            and self._count < _MOST_RESULTS
+            and not self.busy
+        ):
+            self._count *= 2
+            self._fetch()
+
+    def _explain_emptiness(self) -> None:
+        place, filters = self.found.place, self.found.place.filters
+        narrowed = bool(filters.categories or filters.attributes or filters.tags or filters.colours)
+        self.setCurrentWidget(self.grid if len(self.found.ids) else self.empty)
+        self._add.setVisible(self._library_is_empty and not self._indexing)
+        self._clear.setVisible(not self._library_is_empty and filters != NO_FILTERS and filters.board is None)
+        if self._indexing and not narrowed and not place.duplicates and filters.board is None:
+            message = "Indexing has begun", "Photos and results appear here as they come."
+        elif self._library_is_empty:
+            message = (
+                "No photos yet",
+                "Add a folder, or drop one here. Your photos are never changed or moved.",
+            )
+        elif narrowed:
+            message = "No photo passes these filters", "Take one of them off to see more."
+        elif place.is_search:
+            message = "Nothing similar was found", "Try another search, or add more photos."
+        elif place.duplicates:
+            message = "No duplicates", "Exact, resized and recompressed copies would be grouped here."
+        elif filters.board is not None:
+            message = "This board is empty", "Go to All photos, and drag some onto the board's name."
+        else:
+            message = "No photos in this folder", "Photos saved into it will appear here."
+        self.empty.set_message(*message)

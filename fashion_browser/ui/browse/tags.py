@@ -1,0 +1,134 @@
+"""The tags of one photo or of thousands, to read, filter by and edit."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPoint, QStringListModel, Qt
+from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QWidget
+
+from fashion_browser.garments import display_name
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.library.records import PhotoTag, TagKind
+from fashion_browser.ui.browse.chip import Chip, order_before
+from fashion_browser.ui.browse.edits import Edits
+from fashion_browser.ui.browse.place import Facet, Navigator
+from fashion_browser.ui.browse.tiles import percent
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.flow_layout import FlowLayout
+from fashion_browser.ui.widgets import Label, column, named
+
+_FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
+_SOURCES = {"model": "Predicted", "user": "Your tag", "file": "A keyword in the photo"}
+_ICONS = {"user": "user", "file": "file-text"}
+_MOST_SHOWN = 60
+_PLAUSIBLE = 0.05
+_ADD = "Add a tag, or the right category"
+NO_IDS = np.zeros(0, np.int64)
+
+
+class TagEditor(QWidget):
+    def __init__(self, context: AppContext, navigator: Navigator, edits: Edits) -> None:
+        super().__init__()
+        self._library, self._navigator, self._edits = context.library, navigator, edits
+        self._worker = context.worker(self)
+        self._ids = NO_IDS
+        self._analysis: Analysis | None = None
+        self._correcting: PhotoTag | None = None
+        self.chips: list[Chip] = []
+        self._flow = FlowLayout(spacing=5)
+        self._others = Label(role="caption", wrap=True)
+        self.field = named(QLineEdit(placeholderText=_ADD, acceptDrops=False, maxLength=200), _ADD)
+        self._names = QStringListModel(self)
+        completer = QCompleter(self._names, self)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        # Queued, so that Enter on a completion enters the completion and not the letters typed.
+        self.field.returnPressed.connect(self._enter, Qt.ConnectionType.QueuedConnection)
+        self.field.setCompleter(completer)
+        self.setLayout(column(self._flow, self._others, self.field))
+        self._fill([], [])
+
+    def show_tags(self, ids: np.ndarray, analysis: Analysis | None) -> None:
+        """Those of photos in the library, or with no `ids` those of the analysis alone."""
+        if analysis is not self._analysis or not np.array_equal(ids, self._ids):
+            self._ids, self._analysis = ids, analysis
+            self._correct(None)
+            self.reload()
+
+    def reload(self) -> None:
+        ids, tags = self._ids, self._library.tags
+        if len(ids):
+            self._worker.latest(lambda _: (tags.of(ids), tags.names()), lambda loaded: self._fill(*loaded))
+        else:
+            self._worker.cancel()
+            self._fill(_predicted(self._analysis), [])
+
+    def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
+        analysis = self._analysis
+        scores = {t.name: t.score for t in (*analysis.attributes, *analysis.categories)} if analysis else {}
+        tags = sorted(tags, key=lambda t: (list(_FACETS).index(t.kind), -t.photos, -scores.get(t.name, 1)))
+        if any(chip.hasFocus() for chip in self.chips):
+            self.field.setFocus()
+        self._flow.clear()
+        self.chips = [self._chip(tag, scores.get(tag.name)) for tag in tags[:_MOST_SHOWN]]
+        for chip in self.chips:
+            self._flow.addWidget(chip)
+        others = ""
+        if analysis and any(tag.kind == "category" and tag.source == "model" for tag in tags):
+            rivals = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
+            others = ", or ".join(f"{display_name(tag.name)} {percent(tag.score)}" for tag in rivals)
+        self._others.setText(f"Could also be {others}")
+        self._others.setVisible(bool(others))
+        self._names.setStringList([display_name(name) for name in names])
+        self.field.setVisible(bool(len(self._ids)))
+        order_before(self.chips, self.field)
+
+    def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
+        note = percent(score) if score is not None and tag.source == "model" else ""
+        editable = bool(len(self._ids))
+        chip = Chip(
+            tag.name if tag.kind == "tag" else display_name(tag.name),
+            partial(self._filter, tag),
+            note=f"{tag.photos:,}" if len(self._ids) > 1 else note,
+            icon=_ICONS.get(tag.source),
+            strong=tag.source == "user",
+            remove=partial(self._edits.remove_tag, self._ids, tag) if editable else None,
+            hint=f"{_SOURCES[tag.source]}. Click to filter by it{', right-click to correct it' * editable}.",
+        )
+        if editable:
+            chip.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            chip.customContextMenuRequested.connect(lambda point: self._menu(tag, chip.mapToGlobal(point)))
+        return chip
+
+    def _filter(self, tag: PhotoTag) -> None:
+        self._navigator.toggle(_FACETS[tag.kind], tag.name)
+
+    def _menu(self, tag: PhotoTag, point: QPoint) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Filter by this tag", lambda: self._filter(tag))
+        menu.addAction("Correct…", lambda: self._correct(tag))
+        menu.addAction("Remove", partial(self._edits.remove_tag, self._ids, tag))
+        menu.popup(point)
+
+    def _correct(self, tag: PhotoTag | None) -> None:
+        self._correcting = tag
+        self.field.setPlaceholderText(f"In place of “{display_name(tag.name)}”" if tag else _ADD)
+        if tag:
+            self.field.setFocus()
+
+    def _enter(self) -> None:
+        name, wrong = self.field.text().strip(), self._correcting
+        self.field.clear()
+        self._correct(None)
+        if name and wrong:
+            self._edits.correct_tag(self._ids, wrong, name)
+        elif name:
+            self._edits.add_tag(self._ids, name)
+
+
+def _predicted(analysis: Analysis | None) -> list[PhotoTag]:
+    if analysis is None or not analysis.tagged:
+        return []
+    category = [PhotoTag(tag.name, "category", "model") for tag in analysis.categories[:1]]
+    return category + [PhotoTag(tag.name, "attribute", "model") for tag in analysis.tags]

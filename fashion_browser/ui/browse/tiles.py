@@ -1,0 +1,122 @@
+"""The library's photos as a grid's rows."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+from PySide6.QtCore import QMimeData
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.garments import display_name
+from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import PhotoRecord
+from fashion_browser.progress import describe_size
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.found import Found
+from fashion_browser.ui.browse.subject import best_photo, stored_thumbnail
+from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
+from fashion_browser.ui.widgets import counted
+
+IDS_FORMAT = "application/x-fashion-browser-photos"
+# A tile much larger than the stored thumbnail is worth decoding the original for.
+_LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
+_PART_ZOOM = 3
+
+
+def dragged_ids(mime: QMimeData) -> np.ndarray:
+    return np.frombuffer(bytes(mime.data(IDS_FORMAT).data()), np.int64)
+
+
+def percent(score: float) -> str:
+    return f"{min(max(score, 0), 1):.0%}"
+
+
+class LibraryTiles(GridSource):
+    def __init__(self, library: Library, found: Found) -> None:
+        self._library = library
+        self.found = found
+
+    def __len__(self) -> int:
+        return len(self.found.ids)
+
+    def key(self, row: int) -> Hashable:
+        return int(self.found.ids[row]), self.found.place.part
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        record = self._library.photos.record(int(self.found.ids[row]))
+        try:
+            image = self._image(record, max(width, height))
+        except FashionBrowserError as error:
+            return Thumbnail(problem=str(error), data=record)
+        return Thumbnail(fitted(image, width, height), data=record)
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        record, before = self._library.photos.record(int(self.found.ids[row])), loaded.data
+        same = loaded.image and (record.size, record.modified, record.offline) == (
+            before.size,
+            before.modified,
+            before.offline,
+        )
+        return replace(loaded, data=record) if same else None
+
+    def paths(self, rows: np.ndarray) -> list[Path]:
+        return [record.path for record in self._library.photos.records(self.found.ids[rows])]
+
+    def mime_data(self, rows: np.ndarray) -> QMimeData:
+        mime = super().mime_data(rows)
+        mime.setData(IDS_FORMAT, self.found.ids[rows].astype(np.int64).tobytes())
+        return mime
+
+    def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
+        assert isinstance(previous, LibraryTiles)
+        return np.flatnonzero(np.isin(self.found.ids, previous.found.ids[rows]))
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        record: PhotoRecord | None = thumbnail.data if thumbnail else None
+        if record is None:
+            return Caption(badges=self._badges(row))
+        title, detail = record.path.name, ""
+        if self.found.groups is not None:
+            detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
+        elif record.category:
+            title, detail = display_name(record.category), title
+        badges = (*self._badges(row), *([Badge("Offline")] if record.offline else []))
+        return Caption(title, detail, badges, str(record.path), dimmed=record.offline)
+
+    def _badges(self, row: int) -> tuple[Badge, ...]:
+        found, photo_id, badges = self.found, int(self.found.ids[row]), []
+        if photo_id in found.named:
+            badges.append(Badge("By name"))
+        elif found.scores is not None and not found.place.words:  # A cosine to words reads as a failure.
+            badges.append(Badge(percent(found.scores[row])))
+        if copies := found.folded.get(photo_id):
+            badges.append(Badge(f"+{counted(len(copies), 'copy', 'copies')}"))
+        if found.groups is not None:
+            group = int(found.groups[row])
+            text = f"{group + 1:,} · {'Identical' if found.exact[group] else 'Near copies'}"
+            badges.append(Badge(text, None if group % 2 else theme.colours().accent))
+        return tuple(badges)
+
+    def _image(self, record: PhotoRecord, side: int) -> Image.Image:
+        if self.found.place.part:
+            return self._part(record, self.found.place.part, side)
+        if side > _LARGEST_FROM_THUMBNAIL:
+            return best_photo(self._library, record.id, side).image
+        return stored_thumbnail(self._library, record).image
+
+    def _part(self, record: PhotoRecord, part: str, side: int) -> Image.Image:
+        """The part enlarged, with the whole photo small in a corner."""
+        photo = best_photo(self._library, record.id, _PART_ZOOM * side)
+        box = self._library.analyze(record.id).part_box(part)
+        if box is None or min(box.width, box.height) < 1:
+            return photo.image
+        scale = photo.image.width / photo.width
+        crop = photo.image.crop((box.x1 * scale, box.y1 * scale, box.x2 * scale + 1, box.y2 * scale + 1))
+        enlarged = ImageOps.fit(crop, (side, side), Image.Resampling.LANCZOS)
+        gap = max(side // 36, 1)
+        whole = ImageOps.expand(ImageOps.contain(photo.image, (side // 3, side // 3)), gap // 3, "white")
+        enlarged.paste(whole, (side - whole.width - gap, side - whole.height - gap))
+        return enlarged

@@ -1,0 +1,188 @@
+"""The sidebar's lists: rows with a count, which stay quick with thousands of entries."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
+
+from PySide6 import QtGui
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
+
+from fashion_browser.ui import theme
+from fashion_browser.ui.widgets import plain_tooltip
+
+_INDENT, _ICON = 14, 15
+_BATCH = 300  # Rows made in one turn of the event loop.
+_MIDDLE = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
+
+
+@dataclass(frozen=True)
+class Node:
+    key: Hashable
+    text: str
+    icon: str | None = None
+    children: tuple["Node", ...] = ()
+    look: str = ""  # "section", "check", "quiet" or "warning".
+    open: bool = False  # Until the user closes it.
+    tooltip: str = ""
+
+
+class _Item(QTreeWidgetItem):
+    def __init__(self, node: Node) -> None:
+        super().__init__([node.text])
+        self.node = node
+        self.setToolTip(0, plain_tooltip(node.tooltip))
+        if node.children:
+            self.setChildIndicatorPolicy(QTreeWidgetItem.ChildIndicatorPolicy.ShowIndicator)
+
+
+class SideTree(QTreeWidget):
+    picked = Signal(object)  # A node's key.
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setHeaderHidden(True)
+        self.setIndentation(_INDENT)
+        self.setUniformRowHeights(True)
+        self.setExpandsOnDoubleClick(False)
+        self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+        self.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMouseTracking(True)
+        theme.set_role(self, "flat")
+        self.counts: Mapping[Hashable, int] = {}
+        self.chosen: Collection[Hashable] = ()
+        self.target: Hashable = None  # Under a drag.
+        self._nodes: tuple[Node, ...] = ()
+        self._items: dict[Hashable, _Item] = {}
+        self._opened: dict[Hashable, bool] = {}
+        self._keyboard = False
+        self.itemExpanded.connect(lambda item: self._set_open(item, True))
+        self.itemCollapsed.connect(lambda item: self._set_open(item, False))
+        self.itemClicked.connect(self._pick)
+
+    def show_nodes(self, nodes: tuple[Node, ...], counts: Mapping[Hashable, int]) -> None:
+        self.counts = counts
+        if nodes != self._nodes:
+            current, scrolled = self.current_key, self.verticalScrollBar().value()
+            self._nodes, self._items = nodes, {}
+            self.clear()
+            self._add(self.invisibleRootItem(), nodes)
+            if current in self._items:
+                self.setCurrentItem(self._items[current])
+            self.doItemsLayout()
+            self.verticalScrollBar().setValue(scrolled)
+        self.choose(self.chosen)
+
+    def choose(self, keys: Collection[Hashable]) -> None:
+        for key in {*self.chosen, *keys} & self._items.keys():
+            self._items[key].setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, "chosen" * (key in keys))
+        self.chosen = keys
+        self.viewport().update()
+
+    @property
+    def current_key(self) -> Hashable:
+        return _key(self.currentItem())
+
+    def key_at(self, point: QPoint) -> Hashable:
+        return _key(self.itemAt(point))
+
+    def rect_of(self, key: Hashable) -> QRect | None:
+        return self.visualItemRect(self._items[key]) if key in self._items else None
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        self._keyboard = True
+        if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._pick(self.currentItem())
+        else:
+            super().keyPressEvent(event)
+
+    def focusInEvent(self, event: QtGui.QFocusEvent) -> None:
+        self._keyboard = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
+        super().focusInEvent(event)
+
+    def drawRow(
+        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> None:
+        item = self.itemFromIndex(index)
+        assert isinstance(item, _Item)
+        node, colours, area = item.node, theme.colours(), self.visualRect(index)
+        chosen, count = node.key in self.chosen, self.counts.get(node.key)
+        painter.save()
+        self._paint_backdrop(painter, item, QRect(1, area.top() + 1, area.right() - 2, area.height() - 2))
+        mark = QRect(area.left() + 2, area.center().y() - _ICON // 2, _ICON, _ICON)
+        if node.children:
+            caret = theme.icon("caret-down" if item.isExpanded() else "caret-right", "muted")
+            caret.paint(painter, mark.translated(-_INDENT, 0).adjusted(2, 2, -2, -2))
+        ink = {"quiet": "muted", "warning": "warning"}.get(node.look, "muted" if count == 0 else "text")
+        ink = "accent_text" if chosen else ink
+        if node.look == "check":
+            mark.translate(-_INDENT + 1, 0)
+            _paint_check(painter, mark.adjusted(1, 1, -1, -1), chosen)
+        elif node.icon:
+            theme.icon(node.icon, "muted" if ink == "text" else ink).paint(painter, mark)
+        area.setLeft(mark.right() + 7 if node.icon or node.look == "check" else mark.left())
+        area.setRight(area.right() - 8)
+        if count is not None:
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(area, _MIDDLE | int(Qt.AlignmentFlag.AlignRight), f"{count:,}")
+            area.setRight(area.right() - painter.fontMetrics().horizontalAdvance(f"{count:,}") - 8)
+        font = painter.font()
+        font.setWeight(font.Weight.DemiBold if node.look == "section" else font.Weight.Normal)
+        painter.setFont(font)
+        painter.setPen(QColor(getattr(colours, ink)))
+        painter.drawText(
+            area,
+            _MIDDLE,
+            painter.fontMetrics().elidedText(node.text, Qt.TextElideMode.ElideRight, area.width()),
+        )
+        painter.restore()
+
+    def _paint_backdrop(self, painter: QPainter, item: _Item, area: QRect) -> None:
+        colours, key = theme.colours(), item.node.key
+        hovered = self.underMouse() and area.contains(self.viewport().mapFromGlobal(QtGui.QCursor.pos()))
+        filled = key == self.target or (key in self.chosen and item.node.look != "check")
+        ringed = key == self.target or (self._keyboard and self.hasFocus() and item is self.currentItem())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(colours.accent_text if ringed else "transparent"))
+        painter.setBrush(
+            QColor(colours.accent_soft if filled else colours.hover if hovered else "transparent")
+        )
+        painter.drawRoundedRect(area, 6, 6)
+
+    def _add(self, parent: QTreeWidgetItem, nodes: tuple[Node, ...]) -> None:
+        items = [_Item(node) for node in nodes[:_BATCH]]
+        parent.addChildren(items)
+        for item in items:
+            self._items[item.node.key] = item
+            if item.node.children and self._opened.get(item.node.key, item.node.open):
+                item.setExpanded(True)
+        if rest := nodes[_BATCH:]:
+            made = self._items
+            QTimer.singleShot(0, self, lambda: self._items is made and self._add(parent, rest))
+
+    def _set_open(self, item: _Item, opened: bool) -> None:
+        if opened != self._opened.get(item.node.key, item.node.open):
+            self._opened[item.node.key] = opened
+        if opened and not item.childCount():
+            self._add(item, item.node.children)
+
+    def _pick(self, item: QTreeWidgetItem | None) -> None:
+        if isinstance(item, _Item) and item.node.look == "section":
+            item.setExpanded(not item.isExpanded())
+        elif isinstance(item, _Item):
+            self.picked.emit(item.node.key)
+
+
+def _key(item: QTreeWidgetItem | None) -> Hashable:
+    return item.node.key if isinstance(item, _Item) else None
+
+
+def _paint_check(painter: QPainter, area: QRect, checked: bool) -> None:
+    colours = theme.colours()
+    painter.setPen(QColor(colours.accent if checked else colours.strong_border))
+    painter.setBrush(QColor(colours.accent if checked else colours.raised))
+    painter.drawRoundedRect(area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 3.5, 3.5)
+    if checked:
+        theme.icon("check-bold", "on_accent").paint(painter, area.adjusted(2, 2, -2, -2))
