@@ -18,7 +18,7 @@ ROOT = HERE.parent
 NAME = "fashion-browser"
 ICON = ROOT / "resources" / "icons" / f"{NAME}.png"
 TRAINING = ["torch", "torchvision", "transformers", "onnx", "onnxscript"]
-UNUSED = ["tkinter", "matplotlib", "pandas", "pytest", "IPython"]
+UNUSED = ["tkinter", "matplotlib", "pandas", "pytest", "IPython", "readline"]  # The last is GPL, too.
 MACOS, WINDOWS = sys.platform == "darwin", sys.platform == "win32"
 
 

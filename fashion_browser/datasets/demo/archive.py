@@ -1,6 +1,7 @@
 """A folder of drawn garments, with their labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,8 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.demo.designs import SCHEMA, Design, choose_design
 from fashion_browser.datasets.demo.flats import Drawing, draw_flat
 from fashion_browser.datasets.demo.scenes import draw_scene
-from fashion_browser.garments import Visibility
+from fashion_browser.datasets.tables import write_table
+from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.progress import Progress, no_progress
 
 LABELS_FILE = "labels.csv"
@@ -41,7 +43,38 @@ def write_demo_dataset(
         drawing.image.save(path, quality=90)
         _label(dataset, row, design, drawing)
         progress(row + 1, count)
-    return dataset
+    return with_labels_sheet(dataset, folder)
+
+
+def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
+    sheet = folder / LABELS_FILE
+    points = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
+    rows = [
+        [
+            "path",
+            "category",
+            "split",
+            *(group.name for group in SCHEMA.groups),
+            "x1",
+            "y1",
+            "x2",
+            "y2",
+            *points,
+        ]
+    ]
+    for row, path in enumerate(dataset.paths):
+        numbers = np.r_[dataset.boxes[row], dataset.landmarks[row].ravel()]
+        rows.append(
+            [
+                path.relative_to(folder).as_posix(),
+                SCHEMA.categories[dataset.categories[row]],
+                dataset.splits[row],
+                *(SCHEMA.attributes[column] for column in np.flatnonzero(dataset.attributes[row])),
+                *("" if np.isnan(number) else f"{abs(number):.1f}" for number in numbers),
+            ]
+        )
+    write_table(sheet, rows)
+    return replace(dataset, source=sheet, format="csv")
 
 
 def _collection(design: Design) -> str:

@@ -112,7 +112,7 @@ class Design:
 
 
 def pick(rng: np.random.Generator, options: Sequence[_Option]) -> _Option:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
 
 
 def choose_design(rng: np.random.Generator, categories: Sequence[str] = SCHEMA.categories) -> Design:

@@ -46,7 +46,7 @@ class Body:
 def measure_body(tailor: Tailor) -> Body:
     design, rng, ease, girth = tailor.design, tailor.rng, tailor.ease, tailor.pose.girth
     category, fitted = design.category, design.category in ONE_PIECE
-    necks = {"crew_neckline": (8.5, 8), "v_neckline": (8.8, 17), "square_neckline": (10.5, 13)}
+    necks = {"crew_neckline": (8.5, 8.0), "v_neckline": (8.8, 17.0), "square_neckline": (10.5, 13.0)}
     neck, depth = necks.get(design.neckline, (7.5, 7))
     if design.sleeve == "sleeveless":
         neck, depth = neck + 1, depth + 2
