@@ -1,8 +1,9 @@
 """Where the bundled trainer starts."""
 
 import multiprocessing
-import runpy
+
+from fashion_browser.training.__main__ import main
 
 if __name__ == "__main__":
     multiprocessing.freeze_support()
-    runpy.run_module("fashion_browser.training", run_name="__main__")
+    main()
