@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6 import QtGui
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QAbstractButton, QWidget
+from PySide6.QtWidgets import QAbstractButton
 
 from fashion_browser.ui import theme
 from fashion_browser.ui.widgets import plain_tooltip
@@ -99,10 +99,3 @@ class Chip(QAbstractButton):
     def _after_text(self) -> int:
         note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
         return note + (_MARK + 1 if self._remove else 0) + _PAD
-
-
-def order_before(chips: list[Chip], follower: QWidget) -> None:
-    """Widgets made late would come last for the Tab key, wherever they stand."""
-    for chip in chips:
-        QWidget.setTabOrder(follower, chip)
-        QWidget.setTabOrder(chip, follower)

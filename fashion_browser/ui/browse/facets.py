@@ -27,8 +27,9 @@ class FilterPanel(QWidget):
         self._counts = Counts(0, {}, {}, {}, {}, {})
         self._counts_by_key: dict[Hashable, int] = {}
         self._shown: dict[str, int] = {}  # By section, where the user asked for more.
-        self.finder = named(QLineEdit(placeholderText="Find a filter", acceptDrops=False), "Find a filter")
+        self.finder = named(QLineEdit(placeholderText="Find a filter"), "Find a filter")
         self.finder.addAction(theme.icon("funnel", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.finder.setAcceptDrops(False)
         self.colours = ColourFilter()
         self.tree = SideTree("Filters")
         self.setLayout(column(self.colours, self.finder, self.tree, spacing=6, margin=8))

@@ -15,7 +15,8 @@ class OverlayControls(QWidget):
     def __init__(self, view: SubjectView) -> None:
         super().__init__()
         self._view = view
-        self.opacity = named(QSlider(Qt.Orientation.Horizontal, maximum=100), "Heatmap opacity")
+        self.opacity = named(QSlider(Qt.Orientation.Horizontal), "Heatmap opacity")
+        self.opacity.setMaximum(100)
         self.opacity.setSingleStep(5)
         self.opacity.setValue(round(100 * view.heatmap_opacity))
         self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))

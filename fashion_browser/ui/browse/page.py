@@ -26,9 +26,11 @@ from fashion_browser.ui.browse.preview import Preview
 from fashion_browser.ui.browse.results import Results
 from fashion_browser.ui.browse.search_bar import SearchBar
 from fashion_browser.ui.browse.sharing import Sharing
+from fashion_browser.ui.browse.tab_order import order_tab_stops
 from fashion_browser.ui.browse.tags import NO_IDS
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.page import Menus, Page
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import column, container
 
 _CATCH_UP_MILLISECONDS = 1500
@@ -112,6 +114,10 @@ class BrowsePage(Page):
         self.results.grid.shut_down()
         self.indexing.indexer.close()
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        order_tab_stops(self)
+        return super().focusNextPrevChild(forward)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() != Qt.Key.Key_Escape:
             event.ignore()
@@ -127,7 +133,8 @@ class BrowsePage(Page):
             self.navigator.forward()
 
     def _arrange(self) -> None:
-        sidebar = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, minimumWidth=200)
+        sidebar = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        sidebar.setMinimumWidth(200)
         sidebar.addWidget(container(column(self.places, margin=8), "panel"))
         theme.set_role(self.filters, "panel")
         sidebar.addWidget(self.filters)
@@ -265,6 +272,10 @@ class BrowsePage(Page):
     def _warm_up(self) -> None:
         """Spares the first dropped photo the wait. What fails here fails again then, with a message."""
         library, model = self.context.library, self.context.model
-        self._warmer.latest(
-            lambda _: (model.backbone.load(), library.prepare_search()), failed=lambda _: None
-        )
+
+        def load(task: Task) -> None:
+            model.backbone.load()
+            if not task.cancelled:
+                library.prepare_search()
+
+        self._warmer.latest(load, failed=lambda _: None)

@@ -33,6 +33,8 @@ class Results(QStackedWidget):
         self._arriving = True  # What is in the grid belongs to another place.
         self._library_is_empty = self._indexing = False
         self.found = Found(Place())
+        self.selected: np.ndarray = self.found.ids
+        self.current: int | None = None  # Of the selected ids, the one that was chosen last.
         self.grid = ThumbnailGrid(size=128, caption_lines=2)
         self._add = button("Add a photo folder", add_folder, "primary", "folder-plus")
         self._clear = button("Clear filters", lambda: navigator.go(filters=NO_FILTERS))
@@ -43,21 +45,12 @@ class Results(QStackedWidget):
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
         self._slow.timeout.connect(lambda: self.waiting.emit("searching…"))
         self.grid.verticalScrollBar().valueChanged.connect(self._scrolled)
+        self.grid.selection_changed.connect(self._take_selection)
         subject.analysed.connect(self._analysed)
 
     @property
     def busy(self) -> bool:
         return self._worker.busy
-
-    @property
-    def selected(self) -> np.ndarray:
-        return self.found.ids[self.grid.selected]
-
-    @property
-    def current(self) -> int | None:
-        """The selected photo that was chosen last."""
-        rows, current = self.grid.selected, self.grid.current
-        return int(self.found.ids[current if current in rows else rows[0]]) if len(rows) else None
 
     def arrive(self) -> None:
         """Call once the subject follows the navigator's new place."""
@@ -73,6 +66,11 @@ class Results(QStackedWidget):
         self._library_is_empty, self._indexing = empty, indexing
         if not self._arriving:
             self._explain_emptiness()
+
+    def _take_selection(self) -> None:
+        rows, current = self.grid.selected, self.grid.current
+        self.selected = self.found.ids[rows]
+        self.current = int(self.found.ids[current if current in rows else rows[0]]) if len(rows) else None
 
     def _analysed(self) -> None:
         if self._navigator.place.photo is not None:

@@ -38,8 +38,9 @@ class SearchBar(QWidget):
         self._context, self._navigator = context, navigator
         self.back = icon_button("arrow-left", "Back", navigator.back)
         self.forward = icon_button("arrow-right", "Forward", navigator.forward)
-        self.box = named(SearchBox(acceptDrops=False, maxLength=_LONGEST_QUERY), "Search by words or by name")
+        self.box = named(SearchBox(maxLength=_LONGEST_QUERY), "Search by words or by name")
         self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.box.setAcceptDrops(False)  # The window takes them.
         theme.set_role(self.box, "search")
         self.colour_menu = QMenu("By colour", self)
         for family, shades in FAMILIES.items():

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QWidget
 from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.records import PhotoTag, TagKind
-from fashion_browser.ui.browse.chip import Chip, order_before
+from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.edits import Edits
 from fashion_browser.ui.browse.place import Facet, Navigator
 from fashion_browser.ui.browse.tiles import percent
@@ -37,7 +37,8 @@ class TagEditor(QWidget):
         self.chips: list[Chip] = []
         self._flow = FlowLayout(spacing=5)
         self._others = Label(role="caption", wrap=True)
-        self.field = named(QLineEdit(placeholderText=_ADD, acceptDrops=False, maxLength=200), _ADD)
+        self.field = named(QLineEdit(placeholderText=_ADD, maxLength=200), _ADD)
+        self.field.setAcceptDrops(False)
         self._names = QStringListModel(self)
         completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
@@ -46,13 +47,15 @@ class TagEditor(QWidget):
         self.field.returnPressed.connect(self._enter, Qt.ConnectionType.QueuedConnection)
         self.field.setCompleter(completer)
         self.setLayout(column(self._flow, self._others, self.field))
-        self._fill([], [])
+        self._others.hide()
+        self.field.hide()
 
     def show_tags(self, ids: np.ndarray, analysis: Analysis | None) -> None:
         """Those of photos in the library, or with no `ids` those of the analysis alone."""
         if analysis is not self._analysis or not np.array_equal(ids, self._ids):
             self._ids, self._analysis = ids, analysis
             self._correct(None)
+            self.field.setVisible(bool(len(ids)))
             self.reload()
 
     def reload(self) -> None:
@@ -65,7 +68,8 @@ class TagEditor(QWidget):
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
         analysis = self._analysis
-        scores = {t.name: t.score for t in (*analysis.attributes, *analysis.categories)} if analysis else {}
+        scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
+        scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
         tags = sorted(tags, key=lambda t: (list(_FACETS).index(t.kind), -t.photos, -scores.get(t.name, 1)))
         if any(chip.hasFocus() for chip in self.chips):
             self.field.setFocus()
@@ -80,8 +84,6 @@ class TagEditor(QWidget):
         self._others.setText(f"Could also be {others}")
         self._others.setVisible(bool(others))
         self._names.setStringList([display_name(name) for name in names])
-        self.field.setVisible(bool(len(self._ids)))
-        order_before(self.chips, self.field)
 
     def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
         note = percent(score) if score is not None and tag.source == "model" else ""

@@ -110,7 +110,10 @@ class LibraryTiles(GridSource):
     def _part(self, record: PhotoRecord, part: str, side: int) -> Image.Image:
         """The part enlarged, with the whole photo small in a corner."""
         photo = best_photo(self._library, record.id, _PART_ZOOM * side)
-        box = self._library.analyze(record.id).part_box(part)
+        analysis = self._library.analyze(record.id)
+        # The search found the part here, even where the predicted category is one that has none.
+        landmarks = tuple(replace(mark, visible=mark.score >= 0.5) for mark in analysis.landmarks)
+        box = replace(analysis, garment=True, landmarks=landmarks).part_box(part)
         if box is None or min(box.width, box.height) < 1:
             return photo.image
         scale = photo.image.width / photo.width

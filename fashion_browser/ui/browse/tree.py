@@ -160,7 +160,7 @@ class SideTree(QTreeWidget):
                 item.setExpanded(True)
         if rest := nodes[_BATCH:]:
             made = self._items
-            QTimer.singleShot(0, self, lambda: self._items is made and self._add(parent, rest))
+            QTimer.singleShot(0, self, lambda: self._add(parent, rest) if self._items is made else None)
 
     def _set_open(self, item: _Item, opened: bool) -> None:
         if opened != self._opened.get(item.node.key, item.node.open):

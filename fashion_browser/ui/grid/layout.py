@@ -45,5 +45,5 @@ class GridLayout:
         return row if 0 <= row < self.count and self.cell(row).contains(point) else None
 
     def rows_between(self, top: int, bottom: int) -> range:
-        first, last = (max(y - MARGIN, 0) // self.pitch for y in (top, bottom))
+        first, last = (max(y - MARGIN + GAP, 0) // self.pitch for y in (top, bottom))
         return range(min(first * self.columns, self.count), min((last + 1) * self.columns, self.count))

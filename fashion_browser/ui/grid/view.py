@@ -53,6 +53,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         self._layout = GridLayout(0, 1, size, size, 0)
         self._selection = Selection(0)
         self._hovered: int | None = None
+        self._anchor = 0  # The row that stays at the top while the columns change.
         self._pressed_at: QPoint | None = None
         self._loader = ThumbnailLoader(self)
         self._loader.loaded.connect(self.viewport().update)
@@ -84,7 +85,7 @@ class ThumbnailGrid(QAbstractScrollArea):
             self._selection.replace(source.find(previous, before.rows), next(iter(current.tolist()), None))
         self._lay_out()
         if not keep_place:
-            self.verticalScrollBar().setValue(0)
+            self.scroll_to(0)
         self.selection_changed.emit()
 
     def reload(self) -> None:
@@ -121,7 +122,9 @@ class ThumbnailGrid(QAbstractScrollArea):
 
     def scroll_to(self, row: int) -> None:
         """Puts the row's line at the top."""
-        self.verticalScrollBar().setValue(self._layout.cell(row).top() - MARGIN)
+        top = self._layout.cell(row).top()
+        self.verticalScrollBar().setValue(top - GAP if top > MARGIN else 0)
+        self._anchor = row
 
     def cell_rect(self, row: int) -> QRect:
         """In the viewport."""
@@ -150,6 +153,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         self._lay_out()
 
     def scrollContentsBy(self, dx: int, dy: int) -> None:
+        self._anchor = self.visible_rows.start
         self._hover(None)
         self.viewport().scroll(0, dy)
 
@@ -270,7 +274,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         return min(max(self.current + step, 0 if step == -1 else self.current % columns), count - 1)
 
     def _lay_out(self) -> None:
-        before, first = self._layout, self.visible_rows.start
+        before, anchor = self._layout, self._anchor
         line = QtGui.QFontMetrics(small_font(self.font())).height()
         captions = self._caption_lines and CAPTION_GAP + self._caption_lines * line
         self._layout = layout = GridLayout.fit(
@@ -281,7 +285,7 @@ class ThumbnailGrid(QAbstractScrollArea):
         bar.setPageStep(self.viewport().height())
         bar.setSingleStep(layout.pitch // 5)
         if (layout.columns, layout.pitch) != (before.columns, before.pitch):
-            self.scroll_to(first)
+            self.scroll_to(anchor)
         self.viewport().update()
 
     def _selected(self, *, reveal: bool = True) -> None:
