@@ -50,7 +50,7 @@ def displace_landmarks(
     """One visible landmark a photo, in any direction, and never off the photo."""
     visible, points = dataset.visibility == Visibility.VISIBLE, dataset.landmarks.copy()
     changed = _some(visible.any(axis=1), random)
-    for row in np.flatnonzero(changed):
+    for row in np.flatnonzero(changed).tolist():
         box = dataset.box(row)
         side = np.sqrt(box.width * box.height if box else sizes[row].prod())
         landmark, angle = random.choice(np.flatnonzero(visible[row])), random.uniform(0, 2 * np.pi)

@@ -15,7 +15,7 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.imaging.thumbnails import make_thumbnail
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.spaces import LOOK, WORDS
+from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.bulk import insert_photos
 from fashion_browser.library.feature_store import FeatureStore
 from fashion_browser.library.library import Library
@@ -77,9 +77,8 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         for space in SPACES:
             np.save(large.folder / f"{space}-ids.npy", ids[np.concatenate(members[space])])
         finished.touch()
-    with Library(large.library, model) as library, bench.step(f"Preparing to search {size:,}"):
-        for space in (*SPACES, WORDS) if model.has_text else SPACES:
-            library.prepare_search(space)
+    with Library(large.library, model) as library, bench.step(f"Indexing the vectors of {size:,}") as progress:
+        library.index([], lambda status: progress(status.done, status.total))
     return large
 
 

@@ -42,4 +42,5 @@ def _write_placeholders(bench: Bench, large: LargeLibrary) -> None:
             with path.open("wb") as file:
                 file.truncate(record.size)
             os.utime(path, (record.modified, record.modified))
-    draft.rename(large.root)
+        draft.rename(large.root)
+        library.index([])  # Brings them online.

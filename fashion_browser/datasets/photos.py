@@ -4,34 +4,40 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from fashion_browser.datasets.text import RowError
+from fashion_browser.datasets.source import LABEL_FOLDERS
+from fashion_browser.datasets.text import RowError, split_in_name
+from fashion_browser.imaging.scan import find_photos
 
 
 class PhotoFinder:
     """Forgives backslashes, letter case, a missing extension or folder, and paths from another computer."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._start = root
+        self._root = root.parent if root.name.lower() in LABEL_FOLDERS else root
 
-    def find(self, written: str) -> Path:
+    def find(self, written: str, split: str = "") -> Path:
+        """`split` chooses between photos of one name in train/ and test/."""
         name = written.strip().strip('"')
         if name.lower().startswith("file://"):
             name = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(name[len("file://") :]))
         if not name:
             raise RowError("The row names no photo")
         for spelling in dict.fromkeys((name, name.replace("\\", "/"))):
-            path = Path(os.path.normpath(self._root / spelling))
-            if os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on names that are too long.
-                return path
+            path = Path(os.path.normpath(self._start / spelling))
+            with suppress(OSError):  # A name that is too long, for one.
+                if path.is_file():
+                    return path
         if re.match(r"https?://", name, re.IGNORECASE):
             raise RowError(f"“{name}” is a web address, not a photo on this computer")
-        return self._search(name)
+        return self._search(name, split)
 
-    def _search(self, name: str) -> Path:
+    def _search(self, name: str, split: str) -> Path:
         parts = tuple(part for part in re.split(r"[\\/]+", _folded(name)) if part not in ("", ".", "..")) or (
             "",
         )
@@ -46,6 +52,8 @@ class PhotoFinder:
         if not found:
             raise RowError(f"There is no photo “{name}” in {self._root}")
         best = found[max(found)]
+        if len(best) > 1 and split:
+            best = [path for path in best if split_in_name(path.parent) == split] or best
         if len(best) > 1:
             raise RowError(
                 f"“{name}” could be any of {len(best)} photos, so it needs its folder and extension"
@@ -55,15 +63,11 @@ class PhotoFinder:
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Path]]]:
         index = defaultdict(list)
-        for path in photos_under(self._root):
+        for path in find_photos(self._root) if self._root.is_dir() else ():
             folders = tuple(map(_folded, path.parts[len(self._root.parts) : -1]))
             for name in (path.name, path.stem):
                 index[_folded(name)].append((folders, path))
         return index
-
-
-def photos_under(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in (".jpg", ".jpeg", ".png"))
 
 
 def _folded(name: str) -> str:

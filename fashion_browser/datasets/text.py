@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fashion_browser.datasets.options import ENCODINGS
@@ -18,7 +18,12 @@ _SPLIT_WORDS = {
     "gallery": ("gallery",),
 }
 _SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words}
-_BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown"})
+_LARGEST_DECODED = 20_000_000
+_BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown", "not sure"})
+_PLACEHOLDERS = frozenset(
+    {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "todo", "tbd", "ignore", "misc"}
+    | {"unlabelled", "unlabeled", "unsorted", "uncategorised", "uncategorized", "autre", "autres", "其他"}
+)
 
 
 class RowError(ValueError):
@@ -40,8 +45,16 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, s
         raise DatasetError(f"{path} is not written in {encoding}; choose another encoding.") from error
 
 
-def read_lines(path: Path) -> list[str]:
-    return re.split(r"\r\n|\r|\n", decode(path.read_bytes(), path)[0])
+def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that isn't empty, with its number; none for a missing file. Huge files are never held whole."""
+    if not path.is_file():
+        return
+    huge = path.stat().st_size > _LARGEST_DECODED
+    encoding = "utf_8" if huge else decode(path.read_bytes(), path)[1]
+    with path.open(encoding=encoding, errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            if (line := line.removeprefix("\ufeff").rstrip("\n")).strip(" \t\xa0\x1a"):
+                yield number, line
 
 
 def tidy(text: str) -> str:
@@ -52,6 +65,10 @@ def tidy(text: str) -> str:
 def label_key(name: str) -> str:
     """Equal for spellings of one label: "V-neck", "v neck" and "V_Neck"."""
     return " ".join(re.split(r"(?<=\w)[ _-]+(?=\w)", tidy(name).replace("_", " ").casefold())).strip()
+
+
+def is_placeholder(category: str) -> bool:
+    return is_blank(category) or label_key(category) in _PLACEHOLDERS
 
 
 def is_blank(text: str) -> bool:

@@ -35,6 +35,7 @@ class Backbone:
     """A graph that holds its own weights."""
 
     def __init__(self, graph: bytes) -> None:
+        self.checksum = hashlib.sha256(graph).hexdigest()
         self._graph = graph
         self._lock = threading.Lock()
         self._sessions: dict[int, Graph] = {}
@@ -86,7 +87,7 @@ class _Siglip(Backbone):
     def _open_on_cpu(self, threads: int) -> Graph:
         checkpoint = weights.checked_file(weights.CHECKPOINT, self._folder)
         # Quantising takes seconds, so the result is kept, under its own checksum.
-        key = hashlib.sha256(self._graph + RUNTIME_VERSION.encode()).hexdigest()[:16]
+        key = f"{self.checksum[:16]}-{RUNTIME_VERSION}"
         kept = cache_dir() / "backbone" / f"{key}.int8"
         with suppress(OSError):
             data = kept.read_bytes()

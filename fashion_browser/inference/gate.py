@@ -16,6 +16,9 @@ class GarmentGate:
     is_garment: np.ndarray  # (subjects,) bool
 
     def passes(self, pooled: np.ndarray) -> np.ndarray:
+        return self.probability(pooled) >= 0.5
+
+    def probability(self, pooled: np.ndarray) -> np.ndarray:
         logits = unit(pooled) @ self.weights.T.astype(np.float32) + self.bias
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds[:, self.is_garment].sum(axis=1) >= odds[:, ~self.is_garment].sum(axis=1)
+        return odds[:, self.is_garment].sum(axis=1) / odds.sum(axis=1)

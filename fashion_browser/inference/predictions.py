@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fashion_browser.datasets.metrics import decide_attributes
 from fashion_browser.inference.card import ModelCard
 
 
@@ -19,15 +20,9 @@ class Predictions:
 
 def decide(card: ModelCard, categories: np.ndarray, attributes: np.ndarray, garment: np.ndarray) -> Predictions:
     schema = card.labels
-    rows = np.arange(len(garment))
-    present = attributes >= np.array(card.calibration.thresholds or 0.5)
-    for group, columns in zip(schema.groups, schema.group_columns, strict=True):
-        if group.exclusive and group.values:
-            present[:, columns] = False
-            present[rows, columns.start + attributes[:, columns].argmax(axis=1)] = True
-
+    present = decide_attributes(schema, attributes, np.array(card.calibration.thresholds or 0.5))
     names: tuple[str | None, ...] = schema.categories or (None,)
-    best = categories.argmax(axis=1) if schema.categories else np.zeros_like(rows)
+    best = categories.argmax(axis=1) if schema.categories else np.zeros(len(garment), int)
     tagged, shown = garment.copy(), present.copy()
     for index in np.unique(best):
         shown[best == index] &= np.array([schema.is_tag(name, names[index]) for name in schema.attributes], bool)

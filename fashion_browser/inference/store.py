@@ -1,8 +1,39 @@
 """The models that this user has, and which of them is active."""
 
+import json
+import re
+import shutil
+import tempfile
+import zipfile
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
-from fashion_browser.locations import shipped_dir
+from fashion_browser.errors import ModelError
+from fashion_browser.files import atomic_write, write_atomically
+from fashion_browser.inference.card import CARD_FILE, MODEL_FILES, ModelCard, read_card
+from fashion_browser.locations import data_dir, shipped_dir
+
+DEFAULT, COMMERCIAL = "default", "commercial"
+_CARRIED = (CARD_FILE, "MODEL_CARD.md", *MODEL_FILES)
+_LARGEST_FILE = 2**31  # ONNX's own limit.
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    key: str  # DEFAULT, COMMERCIAL, or the name of its folder.
+    folder: Path
+    card: ModelCard | None  # None where it can't be read.
+
+    @property
+    def name(self) -> str:
+        return self.card.name if self.card else f"{self.key} (damaged)"
+
+    @property
+    def shipped(self) -> bool:
+        return self.key in (DEFAULT, COMMERCIAL)
 
 
 def default_model_dir() -> Path:
@@ -10,8 +41,148 @@ def default_model_dir() -> Path:
 
 
 def commercial_model_dir() -> Path:
-    return shipped_dir("models") / "commercial"
+    return shipped_dir("models") / COMMERCIAL
 
 
 def active_model_dir() -> Path:
-    return default_model_dir()
+    try:
+        return _folder_of(json.loads(_choice_file().read_bytes())["active"])
+    except FileNotFoundError:
+        return default_model_dir()
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        # Falling back could put a model with other terms to work unnoticed.
+        raise ModelError(
+            f"{_choice_file()} is damaged; choose a model again with “fashion-browser models use”."
+        ) from error
+
+
+def has_chosen_model() -> bool:
+    return _choice_file().exists()
+
+
+def list_models() -> list[StoredModel]:
+    """The shipped models, then the user's own, oldest first."""
+    own = [folder for folder in _own_dir().glob("[!.]*") if folder.is_dir()]
+    keys = [key for key in (DEFAULT, COMMERCIAL) if (_folder_of(key) / CARD_FILE).exists()]
+    keys += [folder.name for folder in sorted(own, key=lambda folder: folder.stat().st_mtime_ns)]
+    return [_stored(key) for key in keys]
+
+
+def find_model(name: str) -> StoredModel:
+    """By its key, or by its name where no other model has that name."""
+    models = list_models()
+    named = [model for model in models if model.name.casefold() == name.casefold()]
+    matches = [model for model in models if model.key == name] or named
+    if len(matches) != 1:
+        keys = ", ".join(model.key for model in matches or models)
+        raise ModelError(f"{'Several models are' if matches else 'No model is'} called “{name}”; give one of: {keys}.")
+    return matches[0]
+
+
+def activate(model: StoredModel) -> None:
+    _check(model.folder)
+    write_atomically(_choice_file(), json.dumps({"version": 1, "active": model.key}).encode())
+
+
+def import_model(source: Path) -> StoredModel:
+    """Copy a model folder or an exported .zip into the list: its own files only, and only if it opens."""
+    _own_dir().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=_own_dir()) as scratch:
+        draft = Path(scratch, "model")
+        draft.mkdir()
+        if source.is_dir() or source.name == CARD_FILE:
+            for file in _files_of(source if source.is_dir() else source.parent):
+                shutil.copyfile(file, draft / file.name)
+        else:
+            _unpack(source, draft)
+        try:
+            card = _check(draft)
+        except ModelError as error:
+            raise ModelError(str(error).replace(str(draft), str(source))) from error
+        if twin := next((model for model in list_models() if _is_intact_copy(model, card)), None):
+            return twin
+        key = _free_key(card.name)
+        draft.rename(_folder_of(key))
+    return _stored(key)
+
+
+def export_model(folder: Path, out: Path, backbone_dir: Path | None = None) -> Path:
+    """A name that ends in .onnx gives one self-contained graph; any other, a .zip to import elsewhere."""
+    _check(folder)
+    if out.suffix.lower() == ".onnx":
+        from fashion_browser.inference.single_file import single_file
+
+        write_atomically(out, single_file(folder, backbone_dir))
+        return out
+    out = out if out.suffix.lower() == ".zip" else out.with_name(f"{out.name}.zip")
+    with atomic_write(out) as file, zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+        for path in _files_of(folder):
+            archive.write(path, path.name)
+    return out
+
+
+def remove_model(model: StoredModel) -> None:
+    if model.shipped:
+        raise ModelError(f"“{model.name}” comes with the program, and can't be removed.")
+    if model.folder == active_model_dir():
+        raise ModelError(f"“{model.name}” is in use; switch to another model before removing it.")
+    shutil.rmtree(model.folder)
+
+
+def _own_dir() -> Path:
+    return data_dir().absolute() / "models"
+
+
+def _choice_file() -> Path:
+    return data_dir() / "active-model.json"
+
+
+def _folder_of(key: str) -> Path:
+    return {DEFAULT: default_model_dir(), COMMERCIAL: commercial_model_dir()}.get(key) or _own_dir() / key
+
+
+def _stored(key: str) -> StoredModel:
+    with suppress(ModelError):
+        return StoredModel(key, _folder_of(key), read_card(_folder_of(key)))
+    return StoredModel(key, _folder_of(key), None)
+
+
+def _free_key(name: str) -> str:
+    stem = re.sub(r"[\W_]+", "-", name.casefold())[:40].strip("-") or "model"
+    # The number also keeps a key clear of the shipped ones, and of names that Windows reserves.
+    return next(key for number in count(1) if not _folder_of(key := f"{stem}-{number}").exists())
+
+
+def _check(folder: Path) -> ModelCard:
+    from fashion_browser.inference.model import Model
+
+    return Model(folder).card
+
+
+def _is_intact_copy(model: StoredModel, card: ModelCard) -> bool:
+    with suppress(ModelError):
+        return model.card == card == _check(model.folder)
+    return False
+
+
+def _files_of(folder: Path) -> list[Path]:
+    return [folder / name for name in _CARRIED if (folder / name).is_file()]
+
+
+def _unpack(source: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(source) as archive:
+            # A folder that someone zipped has its own name in front of every file.
+            cards = [name for name in archive.namelist() if name.rpartition("/")[2] == CARD_FILE]
+            prefix = min(cards, key=len).removesuffix(CARD_FILE)
+            for name in _CARRIED:
+                if prefix + name not in archive.namelist():
+                    continue
+                if archive.getinfo(prefix + name).file_size > _LARGEST_FILE:
+                    raise ModelError(f"{name} in {source} is over the limit of 2 GB; choose another model.")
+                with archive.open(prefix + name) as packed, (folder / name).open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)
+    except (FileNotFoundError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise ModelError(
+            f"{source} is not a model; choose a model's folder, or a .zip exported from Fashion Browser."
+        ) from error

@@ -28,7 +28,10 @@ class TrainingJob(BaseModel):
     seed: int = Field(default=0, ge=0)
     resume: bool = False
     compare_bce: bool = False
-    # With this, only classifiers are trained: the new model keeps this one's backbone and landmark head.
+    # Adds a mirrored crop of every training photo to a frozen run, which doubles the backbone's work.
+    second_view: bool = False
+    # Where landmarks come from, if not from the dataset. A frozen run on this model's backbone keeps
+    # its landmark head and trains only classifiers; any other run learns from its predictions.
     base_model: Path | None = None
     # An .npy of the base model's stored vectors, one for each row, NaN for an unreadable photo.
     # Without it the trainer computes them.

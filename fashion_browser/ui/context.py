@@ -4,16 +4,14 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from fashion_browser.errors import BackboneMissingError, CancelledError, FashionBrowserError
 from fashion_browser.inference.model import Model
+from fashion_browser.library.library import Library, LibraryDamagedError
 from fashion_browser.ui.tasks import Worker, Workers
-
-if TYPE_CHECKING:
-    from fashion_browser.library.library import Library
 
 PageName = Literal["browse", "review", "train"]
 NoticeAction = tuple[str, Callable[[], object]]
@@ -40,9 +38,11 @@ class AppContext(QObject):
     library_changed = Signal()  # A page sends it after changing photos or tags.
     noticed = Signal(Notice)
     backbone_needed = Signal()
+    models_wanted = Signal()
+    restore_wanted = Signal()
     page_requested = Signal(str, object)
 
-    def __init__(self, library: "Library", model: Model, demo: Demo | None = None) -> None:
+    def __init__(self, library: Library, model: Model, demo: Demo | None = None) -> None:
         super().__init__()
         self.library = library
         self.model = model
@@ -59,6 +59,7 @@ class AppContext(QObject):
 
     def set_model(self, model: Model) -> None:
         self.model = model
+        self.library.use_model(model)
         self.model_changed.emit()
 
     def open_in(self, page: PageName, subject: object = None) -> None:
@@ -75,6 +76,9 @@ class AppContext(QObject):
         if isinstance(error, BackboneMissingError):
             offer = ("Get the backbone…", self.backbone_needed.emit)
             self.noticed.emit(Notice("Analysing photos needs the backbone's files.", offer, problem=True))
+        elif isinstance(error, LibraryDamagedError):
+            offer = ("Restore from a backup", self.restore_wanted.emit)
+            self.noticed.emit(Notice(str(error), offer, problem=True))
         elif sentence := plain_sentence(error):
             self.noticed.emit(Notice(sentence, problem=True))
         else:
@@ -94,3 +98,11 @@ def plain_sentence(error: BaseException) -> str | None:
         place = f" ({error.filename})" if error.filename else ""
         return f"{error.strerror}{place}; check that the drive is there, has room and may be written to."
     return None
+
+
+def sentence_for(error: BaseException) -> str:
+    """For showing a failure in place. A fault in the program is logged and reported as well."""
+    if sentence := plain_sentence(error):
+        return sentence
+    sys.excepthook(type(error), error, error.__traceback__)
+    return "Something unexpected went wrong; try again."

@@ -47,5 +47,10 @@ class ProgressStrip(QWidget):
         left = f" · {describe_duration(seconds)} left" if seconds and done < total else ""
         self.detail.setText(f"{self._amount(done)} of {self._amount(total)}{left}")
 
+    def advance_stage(self, stage: str, done: int, total: int, seconds_left: float | None = None) -> None:
+        if stage != self.title.text() or self.isHidden():
+            self.start(stage)
+        self.advance(done, total, seconds_left)
+
     def finish(self) -> None:
         self.hide()

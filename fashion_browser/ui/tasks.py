@@ -15,6 +15,7 @@ from fashion_browser.progress import Progress
 
 Result = TypeVar("Result")
 Failed = Callable[[Exception], object]
+StageProgress = Callable[[str, int, int], None]
 _Deliver = Callable[[Callable[[], object]], None]
 
 
@@ -43,6 +44,15 @@ class Task:
             waiting, self._unshown = self._unshown, (done, total)
         if waiting is None:
             self.post(self._flush_progress)
+
+    def stages(self, show: StageProgress) -> StageProgress:
+        """Like `progress`, for work in named stages."""
+
+        def report(stage: str, done: int, total: int) -> None:
+            self._show_progress = partial(show, stage)
+            self.progress(done, total)
+
+        return report
 
     def post(self, callback: Callable[..., object], *arguments: Any) -> None:
         """Call `callback` on the UI thread."""

@@ -7,7 +7,7 @@ from typing import Literal, cast, get_args
 
 import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtGui import QColor, QFont, QIcon, QPalette
 from PySide6.QtWidgets import QApplication, QWidget
 
 from fashion_browser.locations import shipped_dir
@@ -103,6 +103,7 @@ class _Theme(QObject):
         self.colours = LIGHT
         self._app = cast(QApplication, QApplication.instance())
         self._app.setStyle("Fusion")
+        self._app.setFont(_font(self._app.font()))
         self._app.styleHints().colorSchemeChanged.connect(self.refresh)
 
     def refresh(self) -> None:
@@ -154,6 +155,15 @@ def set_role(widget: QWidget, role: str) -> None:
     if widget.testAttribute(Qt.WidgetAttribute.WA_WState_Polished):
         widget.style().unpolish(widget)
         widget.style().polish(widget)
+
+
+def _font(system: QFont) -> QFont:
+    """The desktop's own, unless it has chosen none."""
+    if system.family() != "Sans Serif":
+        return system
+    font = QFont(["Inter", "Noto Sans", "Cantarell", system.family()])
+    font.setPointSizeF(9.75)
+    return font
 
 
 def _palette() -> QPalette:

@@ -76,16 +76,8 @@ class EmptyState(QWidget):
         self.title, self.text = Label(title, "heading", wrap=True), Label(text, "muted", wrap=True)
         for label in (self.title, self.text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        middle = QWidget()
-        middle.setMaximumWidth(520)
-        middle.setLayout(
-            column(
-                None, row(None, self.icon, None), self.title, self.text, 8, row(None, *buttons, None), None
-            )
-        )
-        layout = row(None, middle, None, margin=16)
-        layout.setStretchFactor(middle, 100)
-        self.setLayout(layout)
+        icon_row, button_row = row(None, self.icon, None), row(None, *buttons, None)
+        self.setLayout(column(centred(column(None, icon_row, self.title, self.text, 8, button_row, None), 520)))
 
     def set_message(self, title: str, text: str = "") -> None:
         self.title.setText(title)
@@ -145,6 +137,15 @@ def container(layout: QLayout, role: str = "") -> QWidget:
     if role:
         theme.set_role(widget, role)
     return widget
+
+
+def centred(layout: QLayout, width: int) -> QWidget:
+    """No wider than `width`, so that lines stay short enough to read."""
+    middle = container(layout)
+    middle.setMaximumWidth(width)
+    outer = row(None, middle, None, margin=16, spacing=0)
+    outer.setStretchFactor(middle, 100)
+    return container(outer)
 
 
 def scrolling(content: QWidget) -> QScrollArea:

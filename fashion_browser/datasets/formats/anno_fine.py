@@ -8,10 +8,12 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, Problem
 from fashion_browser.datasets.formats import deepfashion
+from fashion_browser.datasets.frames import made_upright
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
+from fashion_browser.datasets.rows import is_one_of_many
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import RowError, parse_number, read_lines
+from fashion_browser.datasets.text import RowError, filled_lines, parse_number
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, Visibility
 
@@ -19,18 +21,21 @@ FOLDER = "Anno_fine"
 GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
 # The last holds photos with no split. DeepFashion itself has none.
 LISTS = (*SPLITS, "unsplit")
+_COARSE_NOTE = "These are the fine labels. For the coarse ones, choose the folder Anno_coarse."
 
 
 def holds_labels(folder: Path) -> bool:
-    return any((folder / f"{name}_{part}.txt").is_file() for name in LISTS for part in _READERS)
+    lists = [name for name in LISTS if (folder / f"{name}.txt").is_file()]
+    labelled = any((folder / f"{name}_{part}.txt").is_file() for name in lists for part in _READERS)
+    return labelled or (bool(lists) and folder.name == FOLDER)
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     folder = source.files[0]
-    schema, order = deepfashion.read_schema(folder, GROUPS, exclusive=True)
+    schema, order = deepfashion.read_schema(folder, GROUPS)
     finder = PhotoFinder(options.photos or source.path)
     paths, records, problems = [], [], []
-    lists = [filled_lines(folder / f"{name}.txt") for name in LISTS]
+    lists = [list(filled_lines(folder / f"{name}.txt")) for name in LISTS]
     for index, lines in enumerate(lists):
         for record, (number, line) in enumerate(lines):
             try:
@@ -53,10 +58,10 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                     problems.append(Problem(files[index], number, f"{error}; this label is left out."))
     flags = dataset.attributes[:, order]
     groups = tuple(
-        replace(group, exclusive=_one_of_many(flags[:, columns]))
+        replace(group, exclusive=is_one_of_many(flags[:, columns]))
         for group, columns in zip(schema.groups, schema.group_columns, strict=True)
     )
-    return replace(
+    dataset = replace(
         dataset,
         schema=replace(schema, groups=groups),
         attributes=flags,
@@ -64,29 +69,20 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         terms=deepfashion.TERMS,
         problems=tuple(problems),
         records=np.array(records, np.int32).reshape(-1, 2),
+        options=options,
+        notes=(_COARSE_NOTE,) if (source.path / "Anno_coarse").is_dir() else (),
     )
-
-
-def filled_lines(path: Path) -> list[tuple[int, str]]:
-    """Each line that isn't empty, with its number."""
-    lines = read_lines(path) if path.is_file() else []
-    return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+    return made_upright(dataset)
 
 
 def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
-    lines = filled_lines(path)
+    lines = list(filled_lines(path))
     if lines and len(lines) != photos:
         raise DatasetError(
             f"{path} has {len(lines):,} rows for {photos:,} photos, so its labels can't be matched to them; "
             "restore the file, or remove it to do without those labels."
         )
     return lines
-
-
-def _one_of_many(flags: np.ndarray) -> bool:
-    """A stray row with two answers, or none, doesn't make a group multi-label."""
-    answers = (flags[(flags != UNKNOWN).all(axis=1)] == 1).sum(axis=1)
-    return bool((answers != 1).sum() <= 0.01 * len(answers))
 
 
 def _read_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.text import RowError, parse_box, read_lines
+from fashion_browser.datasets.text import RowError, filled_lines, parse_box
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import AttributeGroup, GarmentKind, LabelSchema
 
@@ -14,18 +14,15 @@ TERMS = "DeepFashion (Liu et al. 2016): non-commercial research and education on
 CATEGORY_LIST = "list_category_cloth.txt"
 ATTRIBUTE_LIST = "list_attr_cloth.txt"
 KINDS: dict[str, GarmentKind] = {"1": "upper", "2": "lower", "3": "full"}
+_HEADINGS = ("image_name", "item_id", "category_name", "attribute_name")
 
 
 def is_heading(fields: Sequence[str]) -> bool:
     """The count row or the header row, which some copies of the files have lost."""
-    return (len(fields) == 1 and fields[0].isdigit()) or fields[0].lower() in (
-        "image_name",
-        "category_name",
-        "attribute_name",
-    )
+    return not fields or (len(fields) == 1 and fields[0].isdigit()) or fields[0].lower() in _HEADINGS
 
 
-def read_schema(folder: Path, group_names: Sequence[str], exclusive: bool) -> tuple[LabelSchema, np.ndarray]:
+def read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, np.ndarray]:
     """Also the file's column for each of the schema's attributes: the coarse list mixes its groups."""
     categories = list(_read_names(folder / CATEGORY_LIST))
     attributes = list(_read_names(folder / ATTRIBUTE_LIST))
@@ -33,9 +30,9 @@ def read_schema(folder: Path, group_names: Sequence[str], exclusive: bool) -> tu
     named = types == [str(number + 1) for number in range(len(group_names))]
     groups = tuple(
         AttributeGroup(
-            group_names[index] if named else f"group {number}",
+            group_names[index] if named else f"group {number}" if len(types) > 1 else "attributes",
             tuple(name for name, kind in attributes if kind == number),
-            exclusive,
+            exclusive=False,
         )
         for index, number in enumerate(types)
     )
@@ -62,12 +59,15 @@ def read_box(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
 
 
 def _read_names(path: Path) -> Iterator[tuple[str, str]]:
-    if not path.is_file():
-        return
-    for number, line in enumerate(read_lines(path), 1):
+    """Names and type numbers. In-shop's attributes have no type."""
+    typed = True
+    for number, line in filled_lines(path):
         fields = line.strip().rsplit(None, 1)
-        if not fields or is_heading(fields):
-            continue
-        if len(fields) != 2 or not fields[1].isdecimal():
+        if is_heading(fields):
+            typed = fields != ["attribute_name"]
+        elif not typed:
+            yield line.strip(), "1"
+        elif len(fields) == 2 and fields[1].isdecimal():
+            yield fields[0], str(int(fields[1]))
+        else:
             raise DatasetError(f"Line {number} of {path} should be a name and a type number; correct it.")
-        yield fields[0], fields[1]

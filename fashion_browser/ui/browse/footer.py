@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 from fashion_browser.ui.grid.view import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL, ThumbnailGrid
 from fashion_browser.ui.widgets import ElidedLabel, IconLabel, named, row
 
-_ROOM_FOR_WORDS = 690
+_ROOM_FOR_ICONS = 400  # With the count and the slider.
 
 
 class Footer(QWidget):
@@ -17,7 +17,7 @@ class Footer(QWidget):
         super().__init__()
         self._grid = grid
         self._buttons: list[QToolButton] = []
-        self._actions = row(spacing=0)
+        self._actions = row(spacing=2)
         self.status = ElidedLabel(role="muted")
         self.size_slider = slider = named(QSlider(Qt.Orientation.Horizontal), "Thumbnail size")
         slider.setRange(SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL)
@@ -55,9 +55,9 @@ class Footer(QWidget):
             tool.setVisible(bool(count) and tool.isEnabled())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        styles = Qt.ToolButtonStyle
-        style = (
-            styles.ToolButtonTextBesideIcon if self.width() >= _ROOM_FOR_WORDS else styles.ToolButtonIconOnly
-        )
+        """The first buttons keep their words the longest."""
+        room = self.width() - _ROOM_FOR_ICONS
         for tool in self._buttons:
-            tool.setToolButtonStyle(style)
+            room -= self.fontMetrics().horizontalAdvance(tool.text()) + 8
+            styles = Qt.ToolButtonStyle
+            tool.setToolButtonStyle(styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly)

@@ -52,7 +52,7 @@ class Heading(QWidget):
         place = self._navigator.place
         self.title.setText(_title(place, board))
         self._sort.setVisible(not (place.is_search or place.duplicates))
-        self._sort.setText(f"{'Board order' if board and place.sort == 'folder' else SORTS[place.sort]}  ")
+        self._sort.setText("Board order" if board and place.sort == "folder" else SORTS[place.sort])
         self.sort_menu.setEnabled(not self._sort.isHidden())
         self.sorts[place.sort].setChecked(True)
         self._flow.clear()

@@ -24,7 +24,7 @@ class OverlayControls(QWidget):
         self.names = self._switch("Show names")
         self.menu.addSeparator()
         self.switches = {name: self._switch(display_name(name).capitalize()) for name in LANDMARKS}
-        opener = button("Landmarks  ", lambda: None, "quiet")
+        opener = button("Landmarks", lambda: None, "quiet")
         opener.setMenu(self.menu)
         self.setLayout(row(Label("Heatmap", "muted"), self.opacity, opener))
         view.subject.changed.connect(self._offer_switches)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedLayout
 
 from fashion_browser.library.query import Counts, Filters
@@ -114,6 +114,10 @@ class BrowsePage(Page):
         self.results.grid.shut_down()
         self.indexing.indexer.close()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        if not event.spontaneous():
+            self.results.grid.setFocus()
+
     def focusNextPrevChild(self, forward: bool) -> bool:
         order_tab_stops(self)
         return super().focusNextPrevChild(forward)
@@ -151,7 +155,6 @@ class BrowsePage(Page):
         self._layers = QStackedLayout(self)
         self._layers.addWidget(columns)
         self._layers.addWidget(self.preview)
-        self.setFocusProxy(self.results.grid)
 
     def _connect(self) -> None:
         grid, indexing, commands = self.results.grid, self.indexing, self._commands

@@ -61,17 +61,17 @@ class PhotoPanel(QStackedWidget):
         self.note = Label(role="warning", wrap=True)
         self.focus = FocusControls(navigator, self.subject)
         self._focus_title, self._tags_title = Label("Find similar", "section"), Label(role="section")
-        self.tags = TagEditor(context, navigator, edits)
         self.swatches: list[Chip] = []
         self._swatches = FlowLayout(spacing=5)
-        self._colours = container(column(Label("Colours", "section"), self._swatches))
+        self._colours = container(self._swatches)
+        self.tags = TagEditor(context, navigator, edits, self._colours)
 
         header = container(row(self.title, None, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
         upper = column(header, self.view, self.overlay, spacing=4)
         upper.setContentsMargins(14, 8, 14, 4)
         lower = column(
-            self.note, self._focus_title, self.focus, 2, self._tags_title, self.tags, 2, self._colours, None
+            self.note, self._focus_title, self.focus, 2, self._tags_title, self.tags, None
         )
         lower.setContentsMargins(14, 10, 14, 12)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)

@@ -50,7 +50,7 @@ class SearchBar(QWidget):
             )
         self.colour_menu.addSeparator()
         self.colour_menu.addAction("Another colour…", self._pick_colour)
-        colour = named(button("Colour  ", lambda: None, "quiet", "palette"), "Search by colour")
+        colour = named(button("Colour", lambda: None, "quiet", "palette"), "Search by colour")
         colour.setMenu(self.colour_menu)
         self.setLayout(row(self.back, self.forward, 4, self.box, 4, colour, spacing=2))
 

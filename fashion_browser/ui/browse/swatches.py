@@ -37,10 +37,10 @@ class _Swatch(QAbstractButton):
                 style = Qt.PenStyle.DotLine if self.hasFocus() else Qt.PenStyle.SolidLine
                 painter.setPen(QPen(QColor(ring), 2, style))
                 painter.drawEllipse(centre, _RADIUS + 3, _RADIUS + 3)
-            painter.setOpacity(1 if self.count else 0.35)
+            radius = _RADIUS if self.count else _RADIUS // 2
             painter.setPen(QColor(colours.strong_border))
             painter.setBrush(QColor(FAMILIES[self.family][0]))
-            painter.drawEllipse(centre, _RADIUS, _RADIUS)
+            painter.drawEllipse(centre, radius, radius)
             painter.setFont(small_font(small_font(self.font())))
             painter.setPen(QColor(colours.muted))
             text = f"{self.count / 1000:.0f}k" if self.count >= 1000 else str(self.count)

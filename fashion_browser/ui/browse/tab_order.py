@@ -1,10 +1,10 @@
 """A Tab order that follows the layout. Qt's own follows creation, which puts each new tag last."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLayout, QWidget
+from PySide6.QtWidgets import QLayout, QSplitter, QWidget
 
 
 def order_tab_stops(page: QWidget) -> None:
@@ -14,12 +14,18 @@ def order_tab_stops(page: QWidget) -> None:
 
 
 def _inside(parent: QWidget) -> Iterator[QWidget]:
-    layout = parent.layout()
-    direct = Qt.FindChildOption.FindDirectChildrenOnly
-    for child in _laid_out(layout) if layout else parent.findChildren(QWidget, options=direct):
-        if not child.isWindow():
+    for child in _children(parent):
+        if child and not child.isWindow():
             yield child
             yield from _inside(child)
+
+
+def _children(parent: QWidget) -> Iterable[QWidget | None]:
+    if isinstance(parent, QSplitter):
+        return map(parent.widget, range(parent.count()))
+    if layout := parent.layout():
+        return _laid_out(layout)
+    return parent.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
 
 
 def _laid_out(layout: QLayout) -> Iterator[QWidget]:

@@ -27,7 +27,7 @@ NO_IDS = np.zeros(0, np.int64)
 
 
 class TagEditor(QWidget):
-    def __init__(self, context: AppContext, navigator: Navigator, edits: Edits) -> None:
+    def __init__(self, context: AppContext, navigator: Navigator, edits: Edits, *above_field: QWidget) -> None:
         super().__init__()
         self._library, self._navigator, self._edits = context.library, navigator, edits
         self._worker = context.worker(self)
@@ -46,7 +46,7 @@ class TagEditor(QWidget):
         # Queued, so that Enter on a completion enters the completion and not the letters typed.
         self.field.returnPressed.connect(self._enter, Qt.ConnectionType.QueuedConnection)
         self.field.setCompleter(completer)
-        self.setLayout(column(self._flow, self._others, self.field))
+        self.setLayout(column(self._flow, *above_field, self._others, self.field, spacing=5))
         self._others.hide()
         self.field.hide()
 

@@ -70,7 +70,7 @@ class DetailView(QWidget):
             source.changed.connect(self._change)
         self.labels.finished.connect(self.take_keyboard)
         self.neighbours.activated.connect(lambda at: self.photo_requested.emit(self._nearby()[at]))
-        self.photos.loaded.connect(lambda row: row == self.row and self._refresh())
+        self.photos.loaded.connect(self._take_loaded)
         review.edited.connect(self._refresh)
         review.audited.connect(self._show_neighbours)
         review.context.model_changed.connect(self._analyse_again)
@@ -173,7 +173,7 @@ class DetailView(QWidget):
             return
         # Landmarks take several moves to mend, so there the curator says when to go on.
         topic = self.finding.topic if self.finding and self.is_waiting else None
-        answered = topic != LANDMARKS_TOPIC and topic in map(topic_of, change)
+        answered = topic != LANDMARKS_TOPIC and topic in {topic_of(key) for key in change}
         self._review.edit(title, {self.row: change}, self.finding)
         if answered:
             self.decided.emit()
@@ -195,6 +195,10 @@ class DetailView(QWidget):
         self.neighbours.set_source(NeighbourSource(self._review.session, rows, copies, topic))
         self._neighbours_title.setText("Nearest neighbours" if len(rows) else "")
         self._refresh()
+
+    def _take_loaded(self, row: int) -> None:
+        if row == self.row:
+            self._refresh()
 
     def _analyse_again(self) -> None:
         self.photos.analyses.clear()

@@ -65,7 +65,7 @@ class ReviewPage(Page):
     def keys(self) -> Sequence[tuple[str, str]]:
         return KEYS
 
-    def open(self, subject: Path, options: ReadOptions | None = None, view: int | None = None) -> None:
+    def open(self, subject: Path, options: ReadOptions | None = None, view: int = 0) -> None:
         library, saving = self.context.library, self.bench and self.bench.review.session
 
         def read(_: object) -> ReviewSession:
@@ -110,7 +110,7 @@ class ReviewPage(Page):
 
     def restore_state(self, state: dict[str, Any]) -> None:
         if "source" in state:
-            self.open(Path(state["source"]), view=state.get("view"))
+            self.open(Path(state["source"]), view=state.get("view", 0))
 
     def closing_warning(self) -> str | None:
         if self.bench and self.bench.review.save_failed:
@@ -133,7 +133,7 @@ class ReviewPage(Page):
         if file := dialogs.choose_file(self, "Open a label file", _LABEL_FILES):
             self.open(file)
 
-    def _begin(self, session: ReviewSession, view: int | None) -> None:
+    def _begin(self, session: ReviewSession, view: int) -> None:
         bench = Workbench(self.context, session, self.export, self.train)
         self._set_bench(bench)
         bench.show_view(view if view in range(bench.tabs.count()) else 0)

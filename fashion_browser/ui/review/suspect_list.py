@@ -71,9 +71,11 @@ class SuspectList(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(_LINE_HEIGHT)
-        self.selectionModel().currentChanged.connect(
-            lambda index: index.isValid() and self.line_chosen.emit(index.row())
-        )
+
+    def currentChanged(self, current: _Index, previous: _Index) -> None:
+        super().currentChanged(current, previous)
+        if current.isValid():
+            self.line_chosen.emit(current.row())
 
     def choose(self, line: int) -> None:
         self.scrollTo(self.lines.index(min(line + 2, self.lines.rowCount() - 1), 0))

@@ -1,0 +1,76 @@
+"""`fashion-browser models`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_browser.cli.options import BackboneOption, JsonOption, open_model
+from fashion_browser.cli.output import print_json, print_table, say
+from fashion_browser.inference import store
+
+app = typer.Typer()
+ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A key or a name, as “models list” shows.")]
+
+
+@app.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context, as_json: JsonOption = False) -> None:
+    if context.invoked_subcommand is None:
+        list_models(as_json)
+
+
+@app.command("list")
+def list_models(as_json: JsonOption = False) -> None:
+    """Show every model, and which is in use."""
+    active = store.active_model_dir()
+    records = [
+        {
+            "key": model.key,
+            "name": model.name,
+            "active": model.folder == active,
+            "folder": model.folder,
+            "terms": model.card.terms if model.card else [],
+        }
+        for model in store.list_models()
+    ]
+    if as_json:
+        for record in records:
+            print_json(record)
+    else:
+        rows = [("in use" if r["active"] else "", r["key"], r["name"], r["folder"]) for r in records]
+        print_table(("", "Key", "Name", "Folder"), rows)
+
+
+@app.command()
+def use(name: ModelName) -> None:
+    """Make a model the active one. A model's folder is imported first."""
+    known = name in (model.key for model in store.list_models())
+    model = store.import_model(Path(name)) if not known and Path(name).exists() else store.find_model(name)
+    store.activate(model)
+    say(f"“{model.name}” is in use; “fashion-browser index” or the window brings the library up to date.")
+
+
+@app.command("import")
+def import_model(source: Annotated[Path, typer.Argument(help="A model's folder, or an exported .zip.")]) -> None:
+    """Add a model to the list."""
+    model = store.import_model(source)
+    say(f"Imported “{model.name}” as {model.key}.")
+
+
+@app.command()
+def export(
+    name: ModelName,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .zip to import, or one self-contained .onnx.")],
+    backbone_dir: BackboneOption = None,
+) -> None:
+    """Write a model to one file."""
+    model = open_model(store.find_model(name).folder, backbone_dir, fetch=out.suffix.lower() == ".onnx")
+    say(f"Wrote {store.export_model(model.folder, out.absolute(), backbone_dir)}.")
+
+
+@app.command()
+def remove(name: ModelName) -> None:
+    """Delete a model that you trained or imported."""
+    model = store.find_model(name)
+    store.remove_model(model)
+    say(f"Removed “{model.name}”.")

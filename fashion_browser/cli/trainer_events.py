@@ -1,0 +1,70 @@
+"""Following the trainer from a terminal."""
+
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from fashion_browser.cli.output import print_json, progress_bar, remark
+from fashion_browser.jobs.child import rank
+from fashion_browser.jobs.events import Epoch, Event, Note, Step
+from fashion_browser.jobs.run import Run, log_line
+from fashion_browser.progress import Progress, no_progress
+
+_SECONDS_BETWEEN_STEPS = 0.5
+
+
+@contextmanager
+def following(as_json: bool) -> Iterator[tuple[Run, Callable[[Event], None]]]:
+    """A run that Ctrl+C stops in good order, and a second one at once; and a display for its events."""
+    run = Run()
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        remark("Stopping, and keeping the best checkpoint; Ctrl+C again ends it at once.")
+        run.stop()
+
+    usual = signal.signal(signal.SIGINT, stop)
+    try:
+        with stage_bars() as progress:
+            show = _Lines().show if as_json else partial(_show_to_people, progress)
+            yield run, (lambda _: None) if rank() else show  # Under torchrun, the first process speaks for all.
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+@contextmanager
+def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """One progress bar after another, each named by its stage."""
+    bars: dict[str, Progress] = {}
+    with ExitStack() as current:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in bars:
+                current.close()
+                bars.clear()
+                bars[stage] = current.enter_context(progress_bar(stage))
+            bars[stage](done, total)
+
+        yield advance
+
+
+def _show_to_people(progress: Callable[[str, int, int], None], event: Event) -> None:
+    if isinstance(event, Step):
+        progress(event.stage, event.done, event.total)
+    elif isinstance(event, Epoch | Note):
+        remark(log_line(event))
+
+
+class _Lines:
+    _due = 0.0
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Step) and 0 < event.done < event.total:
+            if time.monotonic() < self._due:
+                return
+            self._due = time.monotonic() + _SECONDS_BETWEEN_STEPS
+        print_json(event.model_dump())
+
+

@@ -1,0 +1,100 @@
+"""Counting, leaving out, merging and matching a dataset's classes."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.garments import AttributeGroup, LabelSchema
+
+
+def class_counts(dataset: Dataset) -> dict[str, int]:
+    """Photos by category, in the schema's order."""
+    names = dataset.schema.categories
+    counts = np.bincount(dataset.categories[dataset.categories != UNKNOWN], minlength=len(names))
+    return dict(zip(names, counts.tolist(), strict=True))
+
+
+def imbalance_ratio(dataset: Dataset) -> float:
+    """The largest class over the smallest that has any photo."""
+    counts = [count for count in class_counts(dataset).values() if count]
+    return max(counts) / min(counts) if counts else 1.0
+
+
+def leave_out(dataset: Dataset, names: Collection[str]) -> Dataset:
+    """Without these categories and their photos."""
+    dropped = [index for index, name in enumerate(dataset.schema.categories) if name in names]
+    kept = dataset.take(np.flatnonzero(~np.isin(dataset.categories, dropped)))
+    return _renamed(kept, [None if name in names else name for name in dataset.schema.categories])
+
+
+def merge_classes(dataset: Dataset, renames: Mapping[str, str]) -> Dataset:
+    """`renames` gives a category's new name, which may be another's. Chains are followed."""
+    names: list[str | None] = []
+    for name in dataset.schema.categories:
+        chain = [name]
+        while (following := renames.get(chain[-1], chain[-1])) not in chain:
+            chain.append(following)
+        names.append(min(chain[chain.index(following) :]))  # A loop of renames ends in one class, too.
+    return _renamed(dataset, names)
+
+
+def match_categories(wanted: LabelSchema, given: LabelSchema, key: Callable[[str], str] = str) -> np.ndarray:
+    """For each of `wanted`'s categories, its place among `given`'s, or UNKNOWN."""
+    places = {key(name): index for index, name in reversed(list(enumerate(given.categories)))}
+    return np.array([places.get(key(name), UNKNOWN) for name in wanted.categories], np.intp)
+
+
+def match_attributes(wanted: LabelSchema, given: LabelSchema, key: Callable[[str], str] = str) -> np.ndarray:
+    """The same for attributes: by group and name, or by name alone where that leaves no doubt."""
+    own, other = (
+        [(key(g), key(n)) for g, n in zip(s.attribute_groups, s.attributes, strict=True)]
+        for s in (wanted, given)
+    )
+    uses = Counter(name for _, name in own + other)
+    exact = {pair: index for index, pair in enumerate(other)}
+    taken = set(own)
+    loose = {
+        name: index
+        for index, (group, name) in enumerate(other)
+        if uses[name] == 2 and (group, name) not in taken
+    }
+    return np.array([exact.get(pair, loose.get(pair[1], UNKNOWN)) for pair in own], np.intp)
+
+
+def in_schema(dataset: Dataset, schema: LabelSchema, key: Callable[[str], str] = str) -> Dataset:
+    """The same labels under another schema, matched by name. Those that it lacks become unknown."""
+    if schema == dataset.schema:
+        return dataset
+    categories = np.append(match_categories(dataset.schema, schema, key), UNKNOWN)[dataset.categories]
+    columns = match_attributes(schema, dataset.schema, key)
+    attributes = np.full((len(dataset), len(columns)), UNKNOWN, np.int8)
+    attributes[:, columns != UNKNOWN] = dataset.attributes[:, columns[columns != UNKNOWN]]
+    return replace(dataset, schema=schema, categories=categories.astype(np.int32), attributes=attributes)
+
+
+def extended(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
+    """`schema`, followed by the names that only `other` has."""
+    groups = {group.name: group for group in schema.groups}
+    exclusive = {group.name: group.exclusive for group in other.groups}
+    for index in np.flatnonzero(match_attributes(other, schema) == UNKNOWN):
+        name = other.attribute_groups[index]
+        group = groups.get(name, AttributeGroup(name, (), exclusive[name]))
+        groups[name] = replace(group, values=(*group.values, other.attributes[index]))
+    added = tuple(name for name in other.categories if name not in schema.categories)
+    return LabelSchema(schema.categories + added, tuple(groups.values()), other.kinds | schema.kinds)
+
+
+def _renamed(dataset: Dataset, names: list[str | None]) -> Dataset:
+    kept = tuple(name for name in dict.fromkeys(names) if name is not None)
+    places = np.array([*(UNKNOWN if name is None else kept.index(name) for name in names), UNKNOWN], np.int32)
+    kinds = {}
+    for name in kept:
+        old = [old for old, new in zip(dataset.schema.categories, names, strict=True) if new == name]
+        found = {dataset.schema.kinds[each] for each in old if each in dataset.schema.kinds}
+        if found:
+            kinds[name] = found.pop() if len(found) == 1 else "full"
+    schema = LabelSchema(kept, dataset.schema.groups, kinds)
+    return replace(dataset, schema=schema, categories=places[dataset.categories])

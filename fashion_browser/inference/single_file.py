@@ -1,0 +1,92 @@
+"""A model as one ONNX file, from pixels to tags and landmarks, for use in other programs."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, compose, helper, numpy_helper
+
+from fashion_browser.garments import LANDMARKS
+from fashion_browser.inference import weights
+from fashion_browser.inference.backbone import FLOAT_GRAPH, siglip_graph
+from fashion_browser.inference.card import BACKBONE_FILE, CLASSIFIER_FILE, LOCATOR_FILE, ModelCard, read_card
+
+_OUTPUTS = {
+    "categories": "(1, categories): calibrated probabilities.",
+    "attributes": "(1, attributes): calibrated probabilities.",
+    "points": "(1, 8, 2): each landmark's x and y, from 0 to 1 across the picture.",
+    "presence": "(1, 8): the probability that the garment shows each landmark.",
+    "heatmaps": "(1, 8, rows, columns), covering the picture edge to edge.",
+}
+_INPUT = (
+    "(1, 3, height, width) float32 RGB. Resize the upright photo to a long side of `side`, with both sides "
+    "multiples of `cell` (or to a square, without `follow_shape`); then (value / 255 - mean) / spread."
+)
+
+
+def single_file(folder: Path, backbone_dir: Path | None = None) -> bytes:
+    card = read_card(folder)
+    own_backbone = BACKBONE_FILE in card.files
+    backbone = _load(folder / BACKBONE_FILE) if own_backbone else _siglip(backbone_dir)
+    locator, classifier = _load(folder / LOCATOR_FILE), _load(folder / CLASSIFIER_FILE)
+    parts = {"backbone/": backbone, "locator/": locator, "classifier/": classifier}
+    for prefix, part in parts.items():
+        compose.add_prefix(part, prefix, inplace=True)
+        part.ir_version = max(each.ir_version for each in parts.values())
+        del part.metadata_props[:]
+    joints = [(f"backbone/{name}", f"locator/{name}") for name in ("tokens", "pooled")]
+    model = compose.merge_models(backbone, locator, joints)
+    model = compose.merge_models(model, classifier, [("locator/vector", "classifier/vectors")])
+    _name_ends(model.graph, card)
+    model.producer_name, model.doc_string = "Fashion Browser", card.name
+    helper.set_model_props(model, _metadata(card))
+    return model.SerializeToString()
+
+
+def _load(path: Path) -> onnx.ModelProto:
+    return onnx.load_model_from_string(path.read_bytes())
+
+
+def _siglip(backbone_dir: Path | None) -> onnx.ModelProto:
+    """At full precision, which every runtime can run, with the publisher's weights copied in."""
+    model = onnx.load_model_from_string(siglip_graph(FLOAT_GRAPH))
+    with weights.checked_file(weights.CHECKPOINT, backbone_dir).open("rb") as checkpoint:
+        for tensor in model.graph.initializer:
+            if place := {entry.key: entry.value for entry in tensor.external_data}:
+                checkpoint.seek(int(place["offset"]))
+                tensor.raw_data = checkpoint.read(int(place["length"]))
+                tensor.data_location = TensorProto.DEFAULT
+                del tensor.external_data[:]
+    return model
+
+
+def _name_ends(graph: onnx.GraphProto, card: ModelCard) -> None:
+    """Gives the input and outputs their plain names, and drops the outputs that only this program reads."""
+    graph.input[0].name = "pixels"
+    graph.node.insert(0, helper.make_node("Identity", ["pixels"], ["backbone/pixels"]))
+    columns = np.arange(card.layout.presence.start, card.layout.presence.stop, dtype=np.int64)
+    graph.initializer.append(numpy_helper.from_array(columns, "presence_columns"))
+    graph.node.append(helper.make_node("Gather", ["locator/vector", "presence_columns"], ["presence"], axis=1))
+    kept = [helper.make_tensor_value_info("presence", TensorProto.FLOAT, [1, len(LANDMARKS)])]
+    for output in graph.output:
+        if (name := output.name.partition("/")[2]) in _OUTPUTS:
+            graph.node.append(helper.make_node("Identity", [output.name], [name]))
+            kept.append(helper.make_value_info(name, output.type))
+    del graph.output[:]
+    graph.output.extend(sorted(kept, key=lambda output: list(_OUTPUTS).index(output.name)))
+
+
+def _metadata(card: ModelCard) -> dict[str, str]:
+    values = {
+        "input": {"pixels": _INPUT},
+        "outputs": _OUTPUTS,
+        "preprocessing": asdict(card.preprocessing),
+        "categories": card.labels.categories,
+        "attributes": card.labels.attributes,
+        "landmarks": LANDMARKS,
+        "terms": card.terms,
+        "card": card.model_dump(mode="json"),
+    }
+    return {name: json.dumps(value, ensure_ascii=False) for name, value in values.items()}

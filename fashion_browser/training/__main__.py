@@ -1,0 +1,69 @@
+"""The trainer process: `python -m fashion_browser.training JOB.json`."""
+
+import errno
+import os
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from fashion_browser.datasets.snapshot import load_snapshot
+from fashion_browser.errors import CancelledError, FashionBrowserError
+from fashion_browser.jobs.events import Event, Failed, Finished
+from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.training.run import Run
+
+_printing = threading.Lock()
+
+
+def main() -> None:
+    job = TrainingJob.model_validate_json(Path(sys.argv[1]).read_bytes())
+    run = Run(job, _print_event)
+    try:
+        last = _work(run)
+    except CancelledError:
+        last = Finished(out=job.out, stopped=True, has_model=False)
+    except Exception as error:
+        if not isinstance(error, FashionBrowserError):
+            traceback.print_exc()
+        last = Failed(message=explain(error))
+    _print_event(last)
+    # Skips the interpreter's shutdown, where a closed pipe or a library's threads could change the status.
+    os._exit(1 if isinstance(last, Failed) else 0)
+
+
+def _work(run: Run) -> Event:
+    # Imported before the watcher starts: on Windows, loading a DLL can hang while a thread reads stdin.
+    from fashion_browser.training.ablation import ablate
+    from fashion_browser.training.estimate import estimate
+    from fashion_browser.training.train import train
+
+    run.stop_with_stdin()
+    tasks = {"train": train, "ablate": ablate, "estimate": estimate}
+    return tasks[run.job.task](load_snapshot(run.job.dataset), run)
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, FashionBrowserError):
+        return str(error)
+    if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
+        return "Training ran out of memory; close other programs or choose a smaller backbone, then resume."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk is full; free some space or lower the feature cache's limit, then resume."
+    if isinstance(error, OSError) and error.filename:
+        return f"Training can't use {error.filename} ({error.strerror}); choose another folder."
+    if isinstance(error, ImportError):
+        return f"The trainer lacks {error.name or 'a package'}; install Fashion Browser's “train” extra."
+    return f"The trainer crashed ({type(error).__name__}); its log has the details, and the run can be resumed."
+
+
+def _print_event(event: Event) -> None:
+    # With the app gone there is nobody to tell, but the checkpoint is still worth saving.
+    with _printing, suppress(OSError):
+        sys.stdout.buffer.write(event.model_dump_json().encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+from fashion_browser.training.train import train as ablate

@@ -1,0 +1,47 @@
+"""Where fine-tuning runs: on CUDA, Apple's MPS or the processor, alone or under torchrun."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import distributed
+
+
+def rank() -> int:
+    return int(os.environ.get("RANK", 0))
+
+
+def processes() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def anyone(flag: bool, device: torch.device) -> bool:
+    """Processes must leave a loop together, or the rest wait for ever."""
+    if processes() == 1:
+        return flag
+    votes = torch.tensor(int(flag), device=device)
+    distributed.all_reduce(votes)
+    return bool(votes)
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
+    return torch.device("mps" if alone and torch.backends.mps.is_available() else "cpu")
+
+
+@contextmanager
+def process_group(device: torch.device) -> Iterator[None]:
+    """Joins the other processes that torchrun started, if any."""
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()

@@ -1,0 +1,106 @@
+"""Module 2, first half: tokens to landmark heatmaps."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS
+from fashion_browser.training.views import KINDS
+
+# An outfit has two hems, and a dress's waistline is not a skirt's. So each kind of garment has
+# heatmaps of its own for those, and the kind that the photo is about chooses between them.
+KIND_MAPS = {"upper": (0, 1, 2, 3, 4, 5), "lower": (6, 7, 8, 9), "full": (0, 1, 2, 3, 10, 11, 12, 13)}
+MAPS = 14
+_WIDTH, _FINE_WIDTH, _BLOCKS, _HEADS = 128, 32, 3, 4
+
+
+class HeadOutput(NamedTuple):
+    """All are logits."""
+
+    maps: Tensor  # (n, MAPS, 4·rows, 4·columns)
+    masks: Tensor  # (n, kinds, 2·rows, 2·columns): the body of each kind of garment.
+    kinds: Tensor  # (n, kinds)
+    shown: Tensor  # (n, 8): whether the landmark shows, given that the garment has it.
+
+
+def map_choices() -> Tensor:
+    """(kinds, 8, MAPS): 1 where that kind's landmark is read from that map."""
+    choices = torch.zeros(len(KINDS), len(LANDMARKS), MAPS)
+    for index, kind in enumerate(KINDS):
+        choices[index, KIND_LANDMARKS[kind], KIND_MAPS[kind]] = 1
+    return choices
+
+
+def cell_centres(maps: Tensor) -> Tensor:
+    """(rows·columns, 2): x and y from 0 to 1, for a tensor that ends in rows and columns."""
+    ones = torch.ones_like(maps[0, 0], dtype=torch.float32)
+    x, y = ((ones.cumsum(axis) - 0.5) / ones.sum(axis, keepdim=True) for axis in (1, 0))
+    return torch.stack([x, y], dim=-1).reshape(-1, 2)
+
+
+class _Block(nn.Module):
+    """A local convolution, attention over the whole photo, then a feed-forward layer."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.local = nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1, groups=_WIDTH)
+        self.roles = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 3 * _WIDTH))
+        self.mix = nn.Linear(_WIDTH, _WIDTH)
+        self.feed = nn.Sequential(
+            nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, _WIDTH)
+        )
+
+    def forward(self, grid: Tensor) -> Tensor:
+        grid = grid + self.local(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+        roles = self.roles(grid).reshape(grid.shape[0], -1, 3, _HEADS, _WIDTH // _HEADS).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(roles[0], roles[1], roles[2])
+        grid = grid + self._sometimes(self.mix(attended.transpose(1, 2).reshape(grid.shape)))
+        return grid + self._sometimes(self.feed(grid))
+
+    def _sometimes(self, update: Tensor) -> Tensor:
+        return update * functional.dropout(torch.ones_like(update[:, :1, :1, :1]), 0.1) if self.training else update
+
+
+class LandmarkHead(nn.Module):
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, channels: int, pooled_size: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(channels))
+        self.register_buffer("spread", torch.ones(channels))
+        self.read = nn.Linear(channels, _WIDTH)
+        self.place = nn.Linear(2, _WIDTH)
+        self.blocks = nn.Sequential(*(_Block() for _ in range(_BLOCKS)), nn.LayerNorm(_WIDTH))
+        self.enlarge = nn.Sequential(nn.Linear(_WIDTH, 4 * _FINE_WIDTH), nn.GELU())
+        self.maps = nn.Conv2d(_FINE_WIDTH, 4 * MAPS, 3, padding=1)
+        self.masks = nn.Conv2d(_FINE_WIDTH, len(KINDS), 1)
+        self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * _WIDTH + pooled_size, len(KINDS) + len(LANDMARKS)))
+
+    def forward(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
+        """`tokens` is (n, rows, columns, channels)."""
+        # Standardising and dropping channels on the weights is a hundredth of the work of doing it on tokens.
+        weight = self.read.weight * functional.dropout(1 / self.spread, 0.25, self.training)
+        grid = functional.linear(tokens, weight, self.read.bias - weight @ self.mean)
+        if self.training:  # Blank tokens teach it to place a landmark from its surroundings.
+            grid = grid * (torch.rand_like(grid[..., :1]) > 0.1)
+        places = self.place(4 * cell_centres(grid.permute(0, 3, 1, 2)) - 2)
+        grid = self.blocks(grid + places.reshape(grid[0].shape))
+        fine = functional.pixel_shuffle(self.enlarge(grid).permute(0, 3, 1, 2), 2)
+        summary = [grid.mean((1, 2)), grid.amax((1, 2)) / 2, 8 * functional.normalize(pooled, dim=1)]
+        whole = self.whole(torch.cat(summary, dim=1))
+        return HeadOutput(
+            maps=4 * functional.pixel_shuffle(self.maps(fine), 2),
+            masks=self.masks(fine),
+            kinds=whole[:, : len(KINDS)],
+            shown=whole[:, len(KINDS) :],
+        )
+
+    @torch.no_grad()
+    def show_nothing(self) -> None:
+        """For a model that had no landmarks to learn from."""
+        for parameter in (*self.maps.parameters(), *self.masks.parameters(), *self.whole.parameters()):
+            parameter.zero_()
+        self.whole[1].get_parameter("bias")[len(KINDS) :] = -20

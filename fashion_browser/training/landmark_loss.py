@@ -1,0 +1,76 @@
+"""What the landmark head is asked to learn, and how wrong it is."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+from torch import Tensor
+from torch.nn import functional
+
+from fashion_browser.garments import KIND_LANDMARKS
+from fashion_browser.training.landmark_head import HeadOutput, cell_centres, map_choices
+from fashion_browser.training.views import KINDS, NO_KIND, LandmarkLabels
+
+_SPREAD_CELLS = 0.9
+_DISTANCE_WEIGHT = 4.0
+_MASK_SIDE = 28
+# Round the garment's body, leaving out the sleeves.
+_OUTLINE = (0, 1, 5, 7, 6, 4)
+
+
+class LandmarkTargets(NamedTuple):
+    points: Tensor
+    shown: Tensor
+    kinds: Tensor
+    box_sizes: Tensor
+    masks: Tensor  # NaN where the outline isn't fully labelled.
+
+    @classmethod
+    def of(cls, labels: Sequence[LandmarkLabels], device: torch.device | None = None) -> "LandmarkTargets":
+        columns = zip(*((one.points, one.shown, one.kind, one.box_size, _mask(one)) for one in labels), strict=True)
+        return cls(*(torch.tensor(np.array(column), dtype=torch.float32, device=device) for column in columns))
+
+
+def _mask(labels: LandmarkLabels) -> np.ndarray:
+    corners = [index for index in _OUTLINE if index in KIND_LANDMARKS[KINDS[labels.kind]]]
+    outline = labels.points[corners]
+    if labels.kind == NO_KIND or np.isnan(outline).any():
+        return np.full((_MASK_SIDE, _MASK_SIDE), np.nan)
+    image = Image.new("L", (_MASK_SIDE, _MASK_SIDE))
+    ImageDraw.Draw(image).polygon((outline * _MASK_SIDE).ravel().tolist(), fill=1)
+    return np.asarray(image)
+
+
+def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
+    """The mean over photos of: heatmaps, the kind of garment, which landmarks show, and the garment's body."""
+    output = HeadOutput(*(values.float() for values in output))
+    kinds = targets.kinds.long()
+    choices = map_choices().to(kinds.device)[kinds]
+    possible = (choices.sum(2) > 0) & (kinds != NO_KIND)[:, None]
+    placed = possible & ~targets.points.isnan().any(2)
+    photos, landmarks = placed.nonzero(as_tuple=True)
+
+    log_maps = output.maps[photos, choices.argmax(2)[photos, landmarks]].flatten(1).log_softmax(1)
+    offsets = cell_centres(output.maps) - targets.points[photos, landmarks][:, None]
+    cells = offsets.new_tensor([output.maps.shape[3], output.maps.shape[2]])
+    ideal = (-(offsets * cells).square().sum(2) / (2 * _SPREAD_CELLS**2)).softmax(1)
+    # Tiny boxes are mostly misplaced ones, and must not dominate.
+    errors = (offsets / targets.box_sizes[photos, None].clamp(min=0.25)).square().sum(2).sqrt()
+    heatmaps = (_DISTANCE_WEIGHT * log_maps.exp() * errors - ideal * log_maps).sum() / 6
+
+    kind = functional.cross_entropy(output.kinds, kinds, ignore_index=NO_KIND, reduction="sum")
+    asked = possible & ~targets.shown.isnan()
+    shown = functional.binary_cross_entropy_with_logits(output.shown[asked], targets.shown[asked], reduction="sum")
+    outlined = ~targets.masks[:, 0, 0].isnan()
+    masks = functional.interpolate(targets.masks.nan_to_num()[:, None], output.masks.shape[2:], mode="bilinear")
+    body = functional.binary_cross_entropy_with_logits(
+        output.masks[outlined, kinds[outlined]], masks[outlined, 0], reduction="none"
+    )
+    return (heatmaps + 0.5 * kind + 0.15 * shown + body.mean((1, 2)).sum()) / len(kinds)
+
+
+def landmark_errors(points: Tensor, targets: LandmarkTargets) -> Tensor:
+    """(n, 8) normalised errors, NaN where there is no label."""
+    return ((points - targets.points) / targets.box_sizes[:, None]).square().sum(2).sqrt()

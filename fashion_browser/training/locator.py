@@ -1,0 +1,125 @@
+"""Module 2: find the landmarks, then pool the tokens there into the vector that is stored."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fashion_browser.garments import LANDMARKS, PARTS
+from fashion_browser.inference.card import VectorLayout
+from fashion_browser.training.landmark_head import KIND_MAPS, HeadOutput, LandmarkHead, cell_centres, map_choices
+from fashion_browser.training.projection import Projection
+
+ROI_BINS = 4
+_ROI_SHARE = 0.2  # Of the photo's long side.
+_NEAR = 0.06
+_GARMENT_SIZE, _CHANNEL_SIZE, _PART_SIZE = 256, 192, 192
+_OUTFIT_MAPS = [*KIND_MAPS["upper"], *KIND_MAPS["lower"]]
+
+
+class Location(NamedTuple):
+    """The graph's outputs, by these names."""
+
+    vector: Tensor
+    points: Tensor  # (n, 8, 2) from 0 to 1.
+    certainty: Tensor  # (n, 8)
+    heatmaps: Tensor  # (n, 8, rows, columns), each summing to 1.
+    mask: Tensor  # (n, rows, columns): the garment's body.
+    outfit_points: Tensor  # (n, 10, 2): a top's six landmarks, then a bottom's four.
+    outfit_certainty: Tensor
+
+
+def roi_pool(tokens: Tensor, points: Tensor) -> Tensor:
+    """A 4×4 patch at each of 8 landmarks, stacked by channel: (n, 4, 4, 8·channels)."""
+    steps = ((torch.arange(ROI_BINS, device=points.device) + 0.5) / ROI_BINS - 0.5) * _ROI_SHARE
+    offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1).reshape(-1, 1, 2)
+    maps = tokens.permute(0, 3, 1, 2)
+    places = points[:, None] + offsets / _proportions(maps)
+    patches = functional.grid_sample(maps, 2 * places - 1, padding_mode="border", align_corners=False)
+    return patches.permute(0, 2, 3, 1).reshape(tokens.shape[0], ROI_BINS, ROI_BINS, -1)
+
+
+def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor]:
+    """Each heatmap's geometric median, which has the least expected error, and the share near it."""
+    centres, proportions = cell_centres(heatmaps), _proportions(heatmaps)
+    weights = heatmaps.flatten(2)
+    points = (weights**2 @ centres) / (weights**2).sum(2, keepdim=True)
+    for _ in range(6):
+        distances = ((centres - points[:, :, None]) * proportions).square().sum(3)
+        pull = weights * torch.rsqrt(distances + 0.015**2)
+        points = (pull @ centres) / pull.sum(2, keepdim=True)
+    return points, (weights * (distances < _NEAR**2)).sum(2)
+
+
+def _proportions(maps: Tensor) -> Tensor:
+    """Width and height as shares of the longer."""
+    ones = torch.ones_like(maps[0, 0], dtype=torch.float32)
+    sides = torch.stack([ones[0].sum(), ones[:, 0].sum()])
+    return sides / sides.max()
+
+
+class Locator(nn.Module):
+    """`part_channels` counts the last channels, which parts are pooled from. `shrink` coarsens a fine grid."""
+
+    choices: Tensor
+    bin_patterns: Tensor
+
+    def __init__(self, channels: int, pooled_size: int, part_channels: int, shrink: int = 1) -> None:
+        super().__init__()
+        self._part_channels, self._shrink = part_channels, shrink
+        self.head = LandmarkHead(channels, pooled_size)
+        self.garment = Projection(channels, min(_GARMENT_SIZE, channels))
+        self.channels = Projection(part_channels, min(_CHANNEL_SIZE, part_channels))
+        part_size = min(_PART_SIZE, part_channels)
+        self.parts = nn.ModuleList(Projection(3 * self.channels.size, part_size) for _ in PARTS)
+        self.layout = VectorLayout(pooled_size, self.garment.size, part_size)
+        self.register_buffer("choices", map_choices())
+        # A patch's mean and its two slopes, with "across" pointing at the garment's middle on both sides.
+        slope = torch.linspace(-1, 1, ROI_BINS).expand(ROI_BINS, ROI_BINS)
+        sides = [torch.stack([torch.ones_like(slope), sign * slope, slope.T]).flatten(1) for sign in (1, -1)]
+        self.register_buffer("bin_patterns", torch.cat(sides, dim=1) / (2 * ROI_BINS**2))
+
+    def forward(self, tokens: Tensor, pooled: Tensor) -> Location:
+        return self.pool(tokens, pooled, self.look(tokens, pooled))
+
+    def look(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
+        return self.head(self._coarse(tokens), pooled)
+
+    def locate(self, output: HeadOutput) -> tuple[Tensor, Tensor, Tensor]:
+        """Every map as probabilities, the 8 heatmaps mixed from them by kind, and each landmark's presence."""
+        maps = output.maps.flatten(2).softmax(2)
+        shares = torch.einsum("nk,klm->nlm", output.kinds.softmax(1) + 1e-6, self.choices)
+        possible = shares.sum(2)
+        heatmaps = ((shares / possible[:, :, None]) @ maps).reshape(output.maps[:, : len(LANDMARKS)].shape)
+        return maps.reshape(output.maps.shape), heatmaps, possible.clamp(max=1) * output.shown.sigmoid()
+
+    def pool(self, tokens: Tensor, pooled: Tensor, output: HeadOutput) -> Location:
+        output = HeadOutput(*(values.detach().float() for values in output))
+        maps, heatmaps, presence = self.locate(output)
+        points, certainty = peaks(heatmaps)
+        mask = (output.masks.sigmoid() * output.kinds.softmax(1)[:, :, None, None]).sum(1)
+        garment, patches = self.garment_tokens(tokens, mask), self.part_tokens(tokens, points)
+        compressed = self.channels(patches).flatten(2)
+        parts = [project(compressed[:, index]) for index, project in enumerate(self.parts)]
+        vector = torch.cat([pooled, self.garment(garment), *parts, presence], dim=1)
+        return Location(vector, points, certainty, heatmaps, mask, *peaks(maps[:, _OUTFIT_MAPS]))
+
+    def garment_tokens(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        """(n, channels): the mean over the garment's body."""
+        weights = functional.avg_pool2d(mask[:, None], 2).flatten(2).square() + 1e-4
+        mean = (weights / weights.sum(2, keepdim=True)) @ self._coarse(tokens).flatten(1, 2)
+        return (mean[:, 0] - self.head.mean) / self.head.spread
+
+    def part_tokens(self, tokens: Tensor, points: Tensor) -> Tensor:
+        """(n, parts, 3, channels): the RoI patches, left and right together."""
+        last = slice(-self._part_channels, None)
+        patches = roi_pool(tokens[..., last], points)
+        patches = patches.reshape(tokens.shape[0], ROI_BINS**2, len(PARTS), 2, self._part_channels)
+        patches = (patches.permute(0, 2, 3, 1, 4).flatten(2, 3) - self.head.mean[last]) / self.head.spread[last]
+        return self.bin_patterns @ patches
+
+    def _coarse(self, tokens: Tensor) -> Tensor:
+        if self._shrink == 1:
+            return tokens
+        return functional.avg_pool2d(tokens.permute(0, 3, 1, 2), self._shrink).permute(0, 2, 3, 1)

@@ -1,0 +1,114 @@
+"""Assembles a trained model's files and card."""
+
+import hashlib
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.files import write_atomically
+from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.inference import card as names
+from fashion_browser.inference.card import BackboneInfo, Calibration, ModelCard, TrainingRecord, VectorLayout
+from fashion_browser.inference.gate import GarmentGate
+from fashion_browser.inference.model import Model
+from fashion_browser.jobs.job import LossName
+from fashion_browser.training.calibration import calibrate
+from fashion_browser.training.classifier import Classifier
+from fashion_browser.training.export import export_classifier, round_to_half
+from fashion_browser.training.run import Run
+from fashion_browser.training.tag_training import VectorSet
+
+
+@dataclass
+class FeatureParts:
+    """Everything in a model but its classifier."""
+
+    backbone: BackboneInfo
+    preprocessing: Preprocessing
+    layout: VectorLayout
+    files: dict[str, bytes]
+    terms: list[str] = field(default_factory=list)
+    data: list[str] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    fine_tuned: bool = False
+
+    @classmethod
+    def of(cls, model: Model) -> "FeatureParts":
+        card = model.card
+        kept = [name for name in names.MODEL_FILES if name in card.files and name != names.CLASSIFIER_FILE]
+        files = {name: (model.folder / name).read_bytes() for name in kept}
+        return cls(
+            card.backbone,
+            card.preprocessing,
+            card.layout,
+            files,
+            terms=card.terms,
+            data=card.training.data,
+            fine_tuned=card.training.fine_tuned,
+        )
+
+
+def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
+    buffer = BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def save_model(
+    folder: Path, parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
+) -> ModelCard:
+    """Calibrates, scores and exports the classifier, and writes it with the other parts."""
+    dataset, val = data.dataset, data.sample("val")
+    round_to_half(classifier)
+    calibration, scores = Calibration(), dict(parts.scores)
+    if len(val):
+        calibration = calibrate(classifier, data.logits(classifier, val), data.flags(val))
+        scores |= data.scores(classifier, val, np.array(calibration.thresholds))
+    calibration.other_categories = _other_categories(parts, data)
+    readable = data.readable("train")[:64]
+    files = parts.files | {names.CLASSIFIER_FILE: export_classifier(classifier, data.inputs(readable))}
+    card = ModelCard(
+        name=run.job.name,
+        backbone=parts.backbone,
+        preprocessing=parts.preprocessing,
+        labels=dataset.schema,
+        layout=parts.layout,
+        calibration=calibration,
+        training=TrainingRecord(
+            data=list(dict.fromkeys([*parts.data, dataset.name])),
+            photos=len(dataset.rows_in("train")),
+            loss=loss,
+            seed=run.job.seed,
+            fine_tuned=parts.fine_tuned,
+        ),
+        terms=[terms for terms in dict.fromkeys([*parts.terms, dataset.terms]) if terms],
+        scores={name: round(value, 4) for name, value in scores.items()},
+    )
+    return write_model(folder, card, files)
+
+
+def write_model(folder: Path, card: ModelCard, files: dict[str, bytes]) -> ModelCard:
+    """The card goes last: until then the folder is not a model."""
+    card = card.model_copy(update={"files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}})
+    for name, data in files.items():
+        write_atomically(folder / name, data)
+    names.write_card(folder, card)
+    for name in set(names.MODEL_FILES) - set(files):
+        (folder / name).unlink(missing_ok=True)
+    return card
+
+
+def _other_categories(parts: FeatureParts, data: VectorSet) -> list[str]:
+    """Categories whose training photos are mostly not garments."""
+    if names.GATE_FILE not in parts.files or not len(places := data.sample("train")):
+        return []
+    gate = GarmentGate(**np.load(BytesIO(parts.files[names.GATE_FILE]), allow_pickle=False))
+    passed = gate.passes(data.inputs(places)[:, parts.layout.pooled].numpy())
+    labels = data.dataset.categories[data.rows[places]]
+    return [
+        name
+        for index, name in enumerate(data.dataset.schema.categories)
+        if 2 * passed[labels == index].sum() < (labels == index).sum()
+    ]

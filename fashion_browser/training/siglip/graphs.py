@@ -1,0 +1,134 @@
+"""SigLIP's two encoders as ONNX graphs with fused attention and, for photos, int8 products."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto, helper
+
+from fashion_browser.training.siglip.builder import GraphBuilder
+
+LAYERS, WIDTH, HEADS, PATCH, NATIVE_GRID, TEXT_LENGTH = 12, 768, 12, 16, 14, 64
+# Landmarks read best from early layers, and attributes from the last.
+TAPPED_LAYERS = (4, 6, 12)
+# Seven bits: without VNNI, x86 adds pairs of products in 16 bits, and eight would saturate.
+WEIGHT_LEVELS = 63
+
+# The mean and spread of each input channel of a linear layer, by the layer's checkpoint name.
+ChannelStatistics = Mapping[str, tuple[np.ndarray, np.ndarray]]
+
+
+class _Encoder(GraphBuilder):
+    def __init__(self, checkpoint: Path, statistics: ChannelStatistics) -> None:
+        super().__init__(checkpoint)
+        self._statistics = statistics
+        self.linear_inputs: dict[str, str] = {}
+
+    def norm(self, x: str, name: str) -> str:
+        scale, shift = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
+        return self.op("LayerNormalization", x, scale, shift, epsilon=1e-6)
+
+    def linear(self, x: str, name: str, weight: str = "", bias: str = "") -> str:
+        self.linear_inputs[name] = x
+        matrix = self.op("Transpose", weight or self.weight(f"{name}.weight"))
+        bias = bias or self.weight(f"{name}.bias")
+        if name in self._statistics:
+            return self._int8_linear(x, name, matrix, bias)
+        return self.op("Add", self.op("MatMul", x, matrix), bias)
+
+    def _int8_linear(self, x: str, name: str, matrix: str, bias: str) -> str:
+        """Quantise in the graph, so that it holds no weights; the runtime folds this once."""
+        mean, spread = (
+            self.op("Cast", self.constant(values[None], np.float16), to=TensorProto.FLOAT)
+            for values in self._statistics[name]
+        )
+        # A few channels are a hundred times the rest. Share that range with the weights.
+        row_norms = self.op("Transpose", self.op("ReduceL2", matrix, self.ints(1)))
+        balance = self.op("Sqrt", self.op("Div", spread, row_norms))
+        balanced = self.op("Mul", matrix, self.op("Transpose", balance))
+        peaks = self.op("ReduceMax", self.op("Abs", balanced), self.ints(0), keepdims=0)
+        step = self.op("Div", peaks, self.constant(WEIGHT_LEVELS))
+        codes = self.op("Cast", self.op("Round", self.op("Div", balanced, step)), to=TensorProto.INT8)
+        if name.endswith("fc2"):
+            # After GELU a few tokens dwarf the others, so each token gets its own scale.
+            x = self.op("Mul", x, self.op("Reciprocal", balance))
+            peak = self.op("Max", self.op("ReduceMax", x, self.ints(-1)), self.constant(1e-2))
+            product = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), codes, step)
+            return self.op("Add", self.op("Mul", product, peak), bias)
+        bias = self.op("Add", bias, self.op("Squeeze", self.op("MatMul", mean, matrix)))
+        x = self.op("Div", self.op("Sub", x, mean), balance)
+        return self.op("DynamicQuantizeMatMul", x, codes, step, "", bias)
+
+    def feed_forward(self, x: str, norm: str, name: str) -> str:
+        hidden = self.op("FastGelu", self.linear(self.norm(x, norm), f"{name}.fc1"))
+        return self.op("Add", x, self.linear(hidden, f"{name}.fc2"))
+
+    def layer(self, x: str, name: str) -> str:
+        attention = f"{name}.self_attn"
+        weight, bias = (
+            self.op("Concat", *(self.weight(f"{attention}.{role}_proj.{kind}") for role in "qkv"), axis=0)
+            for kind in ("weight", "bias")
+        )
+        packed = self.linear(self.norm(x, f"{name}.layer_norm1"), f"{attention}.qkv", weight, bias)
+        roles = [self.slice(packed, i * WIDTH, (i + 1) * WIDTH, axis=2) for i in range(3)]
+        mixed = self.op("MultiHeadAttention", *roles, num_heads=HEADS)
+        x = self.op("Add", x, self.linear(mixed, f"{attention}.out_proj"))
+        return self.feed_forward(x, f"{name}.layer_norm2", f"{name}.mlp")
+
+    def attention_pool(self, tokens: str, name: str) -> str:
+        weight, bias = (self.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias"))
+        roles = [
+            self.linear(source, f"{name}.{i}", *(self.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in (weight, bias)))
+            for i, source in enumerate([self.weight(f"{name}.probe"), tokens, tokens])
+        ]
+        mixed = self.linear(self.op("MultiHeadAttention", *roles, num_heads=HEADS), f"{name}.attention.out_proj")
+        return self.feed_forward(mixed, f"{name}.layernorm", f"{name}.mlp")
+
+
+def vision_graph(
+    checkpoint: Path, statistics: ChannelStatistics, watch: Sequence[str] = ()
+) -> bytes:
+    """`pixels` (1, 3, 16·rows, 16·columns) to `tokens` (1, rows, columns, channels) and `pooled`.
+
+    Layers named in `statistics` run in int8. The inputs of the layers in `watch` become outputs.
+    """
+    g = _Encoder(checkpoint, statistics)
+    kernel, bias = (g.weight(f"vision_model.embeddings.patch_embedding.{kind}") for kind in ("weight", "bias"))
+    patches = g.op("Conv", "pixels", kernel, bias, strides=[PATCH, PATCH])
+    # SigLIP learned on photos squashed to a square, so positions stretch with the grid.
+    table = g.op("Transpose", g.weight("vision_model.embeddings.position_embedding.weight"))
+    table = g.op("Reshape", table, g.ints(1, WIDTH, NATIVE_GRID, NATIVE_GRID))
+    positions = g.op(
+        "Resize", table, "", "", g.op("Shape", patches), mode="linear", coordinate_transformation_mode="align_corners"
+    )
+    grid = g.op("Transpose", g.op("Add", patches, positions), perm=[0, 2, 3, 1])
+    x = g.op("Reshape", grid, g.ints(1, -1, WIDTH))
+    taps = []
+    for number in range(1, LAYERS + 1):
+        x = g.layer(x, f"vision_model.encoder.layers.{number - 1}")
+        if number in TAPPED_LAYERS:
+            taps.append(g.op("LayerNormalization", x, g.constant(np.ones(WIDTH))))
+    shape = g.op("Concat", g.op("Shape", grid, end=3), g.ints(-1), axis=0)
+    g.op("Reshape", g.op("Concat", *taps, axis=2), shape, output="tokens")
+    pooled = g.attention_pool(g.norm(x, "vision_model.post_layernorm"), "vision_model.head")
+    g.op("Reshape", pooled, g.ints(1, WIDTH), output="pooled")
+    watched = [g.op("Identity", g.linear_inputs[name], output=name) for name in watch]
+    pixels = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [1, 3, "height", "width"])
+    return g.finish(pixels, ["tokens", "pooled", *watched])
+
+
+def text_graph(checkpoint: Path) -> bytes:
+    """`ids` (batch, 64) to `pooled` (batch, 768)."""
+    g = _Encoder(checkpoint, {})
+    words = g.op("Gather", g.weight("text_model.embeddings.token_embedding.weight"), "ids")
+    x = g.op("Add", words, g.weight("text_model.embeddings.position_embedding.weight"))
+    for index in range(LAYERS):
+        x = g.layer(x, f"text_model.encoder.layers.{index}")
+    last = g.op("Gather", g.norm(x, "text_model.final_layer_norm"), g.constant(-1, np.int64), axis=1)
+    g.op("Identity", g.linear(last, "text_model.head"), output="pooled")
+    return g.finish(helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", TEXT_LENGTH]), ["pooled"])
+
+
+def quantised_layers() -> list[str]:
+    parts = ("self_attn.qkv", "self_attn.out_proj", "mlp.fc1", "mlp.fc2")
+    return [f"vision_model.encoder.layers.{index}.{part}" for index in range(LAYERS) for part in parts]

@@ -1,0 +1,69 @@
+"""Starts each label from what its name means, which is most of what a rare label has."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fashion_browser.garments import LabelSchema, display_name
+from fashion_browser.inference.spaces import unit
+from fashion_browser.inference.text import text_encoder
+from fashion_browser.training.classifier import Classifier, one_of_n_columns
+from fashion_browser.training.tag_labels import class_numbers, sigmoid_columns
+
+_SCALES = (0, 25, 50, 75, 100, 125)
+
+
+def label_vectors(schema: LabelSchema, backbone_dir: Path | None) -> np.ndarray:
+    """(outputs, 768) text vectors: the categories, then the attributes."""
+    prompts = [[f"a fashion photo of a {display_name(name)}"] for name in schema.categories]
+    prompts += [[f"a fashion photo of {display_name(name)} clothing"] for name in schema.attributes]
+    return prompt_vectors(prompts, backbone_dir)
+
+
+def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None) -> np.ndarray:
+    """One unit vector for each label's list of phrasings."""
+    encoded = text_encoder(backbone_dir).encode([text for phrasings in prompts for text in phrasings])
+    starts = np.cumsum([0, *map(len, prompts[:-1])])
+    return unit(np.add.reduceat(encoded, starts))
+
+
+@torch.no_grad()
+def set_prior(
+    classifier: Classifier, text: np.ndarray | None, vectors: Tensor, flags: Tensor, counts: tuple[Tensor, Tensor]
+) -> None:
+    """Base rates, plus text scaled by how well it predicts these labels: "A17" gets none."""
+    positives, known = counts
+    rate = (positives + 0.5) / (known + 1)
+    sigmoid = sigmoid_columns(classifier)
+    classifier.text_bias.copy_(torch.where(sigmoid, rate.logit(), rate.log()))
+    if text is None:
+        return
+    directions = torch.from_numpy(text).T
+    cosines = functional.normalize(vectors[:, classifier.layout.pooled], dim=1) @ directions
+    typical = cosines.mean(0)
+    scales, free = torch.zeros(classifier.outputs), torch.ones(classifier.outputs, dtype=torch.bool)
+    for columns in one_of_n_columns(classifier.schema).values():
+        labels, free[columns] = class_numbers(flags[:, columns]), False
+        scales[columns] = _best_scale(
+            (cosines - typical)[:, columns],
+            lambda logits, base=rate[columns].log(), labels=labels: functional.cross_entropy(  # type: ignore[misc]
+                logits + base, labels, ignore_index=-1, reduction="sum"
+            ),
+        )
+    own = flags[:, free]
+    scales[free] = _best_scale(
+        (cosines - typical)[:, free],
+        lambda logits: functional.binary_cross_entropy_with_logits(
+            logits + rate[free].logit(), own.clamp(min=0).float(), (own >= 0).float(), reduction="sum"
+        ),
+    )
+    classifier.text.copy_(directions * scales)
+    classifier.text_bias.sub_(typical * scales)
+
+
+def _best_scale(cosines: Tensor, loss: Callable[[Tensor], Tensor]) -> int:
+    return min(_SCALES, key=lambda scale: float(loss(scale * cosines)))

@@ -1,0 +1,72 @@
+"""Augmentation: other framings of a photo, with its landmarks moved to match."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.garments import KIND_LANDMARKS, MIRRORED_LANDMARKS, Box, Visibility
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.imaging.preprocess import Preprocessing
+
+KINDS = tuple(KIND_LANDMARKS)
+NO_KIND = -1
+_MARGINS = (0.03, 0.25)
+_SMALLEST_GARMENT = 24
+
+
+@dataclass(frozen=True)
+class View:
+    region: Box
+    mirrored: bool = False
+
+    @classmethod
+    def whole(cls, width: int, height: int) -> "View":
+        return cls(Box(0, 0, width, height))
+
+    @classmethod
+    def closer(cls, width: int, height: int, box: Box | None, rng: np.random.Generator, mirrored: bool) -> "View":
+        """A crop with random margins round the garment, much as a user would draw it."""
+        if box is None or min(box.clipped(width, height).width, box.clipped(width, height).height) < _SMALLEST_GARMENT:
+            box = Box(0, 0, width, height).padded(-0.12)
+        margins = rng.uniform(*_MARGINS, 4) * (-box.width, -box.height, box.width, box.height)
+        return cls(Box(*(np.array(box) + margins).tolist()).clipped(width, height), mirrored)
+
+    def render(self, photo: Photo, preprocessing: Preprocessing) -> Image.Image:
+        resized = preprocessing.resize(photo, self.region)
+        return ImageOps.mirror(resized) if self.mirrored else resized
+
+
+@dataclass(frozen=True, eq=False)
+class LandmarkLabels:
+    """One photo's landmarks in a view, from 0 to 1 across it."""
+
+    points: np.ndarray  # (8, 2), NaN where there is none to learn from.
+    shown: np.ndarray  # (8,) 1, 0, or NaN where unknown.
+    kind: int  # Into KINDS, or NO_KIND.
+    box_size: np.ndarray  # (2,) which errors are measured against.
+
+
+def landmark_labels(dataset: Dataset, row: int, view: View) -> LandmarkLabels:
+    region, visibility = view.region, dataset.visibility[row]
+    extent = np.array([region.width, region.height])
+    points = (dataset.landmarks[row] - region[:2]) / extent
+    placed = (visibility > Visibility.ABSENT) & (np.abs(points - 0.5) <= 0.52).all(axis=1)
+    points = np.where(placed[:, None], points.clip(0, 1), np.nan)
+    shown = np.where(visibility == Visibility.UNKNOWN, np.nan, placed)
+    if view.mirrored:
+        order = list(MIRRORED_LANDMARKS)
+        points, shown = (points * (-1, 1) + (1, 0))[order], shown[order]
+    box = dataset.box(row)
+    size = np.array([box.width, box.height]) / extent if box else np.ones(2)
+    return LandmarkLabels(points, shown, _kind(dataset, row), size.clip(0.02, None))
+
+
+def _kind(dataset: Dataset, row: int) -> int:
+    category = dataset.categories[row]
+    if category >= 0 and (kind := dataset.schema.kinds.get(dataset.schema.categories[category])):
+        return KINDS.index(kind)
+    labelled = set(np.flatnonzero(dataset.visibility[row] > Visibility.ABSENT).tolist())
+    fitting = (index for index, name in enumerate(KINDS) if labelled <= set(KIND_LANDMARKS[name]))
+    return next(fitting) if labelled else NO_KIND

@@ -1,0 +1,67 @@
+"""Starting Qt and the window."""
+
+import gc
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import cast
+
+# On Windows, ONNX Runtime fails to load once Qt has.
+import fashion_browser.inference.runtime  # noqa: F401
+
+# isort: split
+from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from fashion_browser import __version__
+from fashion_browser.locations import shipped_dir
+from fashion_browser.ui.crash_dialog import CrashReporter
+from fashion_browser.ui.start.opening import Launch
+from fashion_browser.ui.window import TITLE, MainWindow
+
+_WITHOUT_WINDOW = "run “fashion-browser demo --out DIR”, which needs none"
+_NO_DISPLAY = f"There is no display to open the window on; start it from a desktop, or {_WITHOUT_WINDOW}."
+_NO_PLUGIN = (
+    "Qt lacks a system library that it needs to reach the display, most often libxcb-cursor0; "
+    f"“python3 packaging/run.py” installs it, or {_WITHOUT_WINDOW}."
+)
+
+
+def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> None:
+    """Returns when the window has closed. `subject` is a folder to add or a photo to look at."""
+    app = application()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would leave Ctrl+C unanswered.
+    window = MainWindow(launch)
+    CrashReporter(window)
+    window.show()
+    if demo:
+        window.start.open_demo()
+    else:
+        window.start.open_library(subject)
+    gc.freeze()  # Or each full collection would stall the window to walk every imported module.
+    app.exec()
+
+
+def application(platform: str | None = None) -> QApplication:
+    if existing := QApplication.instance():
+        return cast(QApplication, existing)
+    said: list[str] = []
+
+    def exit_instead_of_aborting(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:
+        said.append(message)
+        if kind == QtMsgType.QtFatalMsg:
+            reachable = os.environ.get("DISPLAY") and "could not connect" not in " ".join(said)
+            print(_NO_PLUGIN if reachable else _NO_DISPLAY, file=sys.stderr, flush=True)
+            os._exit(1)
+
+    qInstallMessageHandler(exit_instead_of_aborting)
+    app = QApplication(["fashion-browser", *(["-platform", platform] if platform else [])])
+    if not platform:  # A stand-in for a display warns of everything that it can't do.
+        qInstallMessageHandler(None)
+    app.setApplicationName(TITLE)
+    app.setApplicationVersion(__version__)
+    app.setDesktopFileName("fashion-browser")
+    app.setWindowIcon(QIcon(str(shipped_dir("resources") / "icons" / "fashion-browser.png")))
+    return app

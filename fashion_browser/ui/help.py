@@ -1,0 +1,70 @@
+"""The Help menu's dialogs."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+
+from fashion_browser import __version__
+from fashion_browser.inference import weights
+from fashion_browser.inference.card import ModelCard
+from fashion_browser.locations import data_dir
+from fashion_browser.ui import theme
+from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.models.wording import BACKBONE_TERMS, terms_of
+from fashion_browser.ui.page import Menus
+from fashion_browser.ui.widgets import Label, column, named
+
+Keys = Iterable[tuple[str, str]]
+
+
+def menu_keys(menus: Menus) -> Iterator[tuple[str, str]]:
+    for actions in menus.values():
+        yield from _keys_of(filter(None, actions))
+
+
+def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
+    tree = named(QTreeWidget(), "Keyboard shortcuts")
+    theme.set_role(tree, "flat")
+    tree.setColumnCount(2)
+    tree.setHeaderHidden(True)
+    tree.header().setStretchLastSection(False)
+    tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+    bold = tree.font()
+    bold.setBold(True)
+    for title, keys in sections.items():
+        if rows := [QTreeWidgetItem([meaning, key]) for key, meaning in dict.fromkeys(keys)]:
+            section = QTreeWidgetItem(tree, [title])
+            section.setFont(0, bold)
+            section.addChildren(rows)
+    tree.expandAll()
+    dialog = Dialog(parent, "Keyboard shortcuts", Label("Keyboard shortcuts", "heading"), tree)
+    dialog.resize(640, 600)
+    dialog.open()
+    return dialog
+
+
+def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
+    sections = {
+        "The method": "Cost-sensitive fine-grained clothing image retrieval, by Zou Zi'an and He Ruhan "
+        "(Software Guide, 2023).",
+        "The program": "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos.",
+        "The backbone": f"SigLIP ({weights.REPOSITORY}). {BACKBONE_TERMS}",
+        **({f"The model in use: {card.name}": terms_of(card)} if card else {}),
+        "Your library, models and logs": str(data_dir()),
+    }
+    content = [column(Label(title, "section"), Label(text, "muted", wrap=True), spacing=2) for title, text in sections.items()]
+    dialog = Dialog(parent, "About Fashion Browser", Label(f"Fashion Browser {__version__}", "heading"), *content)
+    dialog.setMinimumWidth(540)
+    dialog.open()
+    return dialog
+
+
+def _keys_of(actions: Iterable[QAction]) -> Iterator[tuple[str, str]]:
+    for action in actions:
+        # Asking an action for its menu would hand that menu over to Python, to delete.
+        if isinstance(menu := action.parent(), QMenu) and menu.menuAction() is action:
+            yield from _keys_of(menu.actions())
+        elif not action.shortcut().isEmpty():
+            yield action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.iconText().rstrip("…")

@@ -1,0 +1,1 @@
+"""From starting the program to its pages: the first start, the backbone, the demo."""

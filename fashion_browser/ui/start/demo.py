@@ -1,0 +1,43 @@
+"""The demo's photos and library, kept apart from the user's own."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock
+
+from fashion_browser.datasets.demo.archive import LABELS_FILE, write_demo_dataset
+from fashion_browser.datasets.demo.mistakes import write_flawed_dataset
+from fashion_browser.files import write_atomically
+from fashion_browser.imaging.scan import find_photos
+from fashion_browser.inference.model import Model
+from fashion_browser.library.library import Library
+from fashion_browser.ui.context import Demo
+from fashion_browser.ui.start.opening import demo_library_dir
+from fashion_browser.ui.tasks import StageProgress
+
+ARCHIVE_PHOTOS = 160
+DATASET_PHOTOS = 240
+_TO_DROP = ("Dress", "Tee", "Skirt", "Jacket", "Jeans")
+
+
+
+def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
+    """Draws and indexes whatever an earlier start left undone."""
+    folder = demo_library_dir().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    archive, to_drop, dataset = (folder / name for name in ("Drawn archive", "To drop", "Drawn dataset"))
+    with FileLock(folder / "lock"):
+        if not ((folder / "drawn").exists() and all(path.is_dir() for path in (archive, to_drop, dataset))):
+            write_demo_dataset(archive, ARCHIVE_PHOTOS, progress=partial(progress, "Drawing the archive"))
+            for seed, category in enumerate(_TO_DROP, 100):
+                write_demo_dataset(to_drop, 1, seed, categories=[category])
+            write_flawed_dataset(dataset, DATASET_PHOTOS, 1, progress=partial(progress, "Drawing a dataset"))
+            write_atomically(folder / "drawn", b"")
+    library = Library(demo_library_dir(), model)
+    try:
+        library.index([archive], lambda status: progress("Analysing the garments", status.done, status.total))
+    except BaseException:
+        library.close()
+        raise
+    return library, Demo(archive, tuple(sorted(find_photos(to_drop))), dataset / LABELS_FILE)

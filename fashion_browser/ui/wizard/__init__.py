@@ -1,0 +1,1 @@
+"""The Train page: from labelled photos to a model in use, in five steps."""

@@ -1,0 +1,41 @@
+from contextlib import nullcontext
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from fashion_browser.benchmarks import audit_noise as noise
+from fashion_browser.benchmarks.audit import audit_figures
+from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.progress import no_progress
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    return write_demo_dataset(
+        tmp_path_factory.mktemp("drawn"), 60, height=160, categories=("Tee", "Skirt", "Jeans")
+    )
+
+
+@pytest.mark.parametrize("swap", get_args(noise.Swap))
+def test_exactly_a_tenth_of_the_categories_change(drawn, swap):
+    random = np.random.default_rng(0)
+    spoilt, planted = noise.swap_categories(drawn, swap, random.normal(size=(60, 8)), random)
+    assert planted.sum() == 6 and np.array_equal(planted, spoilt.categories != drawn.categories)
+    assert set(spoilt.categories) <= set(drawn.categories)
+
+
+def test_one_landmark_moves_in_a_tenth_of_the_photos(drawn):
+    spoilt, planted = noise.displace_landmarks(drawn, np.tile((120, 160), (60, 1)), np.random.default_rng(0))
+    moved = (np.linalg.norm(spoilt.landmarks - drawn.landmarks, axis=2) > 0).sum(axis=1)
+    assert planted.sum() == 6 and np.array_equal(moved, planted)
+
+
+def test_every_kind_of_error_is_measured_beside_a_baseline(drawn, tiny_model, tmp_path):
+    with FeatureStore(tmp_path) as store:
+        figures = list(audit_figures(drawn, tiny_model, store, lambda _: nullcontext(no_progress), seeds=[0]))
+    shares = {figure.measure: figure for figure in figures if figure.unit == "%"}
+    assert [figure.unit for figure in figures[:2]] == ["s", "×"] and len(shares) == 7
+    assert all(figure.baseline.startswith(("cleanlab: ", "plain distance: ")) for figure in shares.values())
+    assert shares["categories swapped for another photo's"].value >= 50

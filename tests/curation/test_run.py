@@ -1,0 +1,24 @@
+import numpy as np
+
+from fashion_browser.curation import run
+from fashion_browser.curation.findings import CATEGORY_TARGET
+from fashion_browser.curation.run import AuditRun
+
+
+def test_the_queue_fills_as_photos_are_analysed_and_a_second_run_analyses_none(
+    demo_dataset, tiny_model, library, monkeypatch
+):
+    monkeypatch.setattr(run, "_BATCH", 4)
+    monkeypatch.setattr(run, "_FEWEST_TO_JUDGE", 8)
+    dataset, changes = demo_dataset.take(range(20)), {}
+    first = AuditRun(dataset, tiny_model, library.features, lambda: changes)
+    early = next(first.analyse_with_audits())
+    assert len(np.unique(early.entries["row"])) == 8 and first.unanalysed == 12
+
+    changes |= {0: {"excluded": True}, 1: {"category": "Poncho"}}
+    first.analyse()
+    second = AuditRun(dataset, tiny_model, library.features, lambda: changes)
+    assert second.unanalysed == 0
+    audit = second.audit()
+    assert np.unique(audit.entries["row"]).tolist() == list(range(1, 20))
+    assert audit.values(CATEGORY_TARGET)[audit.guesses[CATEGORY_TARGET].given[1]] == "Poncho"

@@ -1,0 +1,100 @@
+"""The K-means index and the caches, in a library made to count as large."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.library import snapshot, space_index, vector_index
+from fashion_browser.library.bulk import insert_photos
+from fashion_browser.library.library import Library
+from fashion_browser.library.neighbours import nearest
+from fashion_browser.library.query import NO_FILTERS, Filters, Query
+from tests.library.helpers import garment
+
+PHOTOS = 3000
+
+
+@pytest.fixture(autouse=True)
+def small_is_large(monkeypatch):
+    monkeypatch.setattr(vector_index, "LARGE", 1000)
+    monkeypatch.setattr(snapshot, "_WORTH_SAVING", 1000)
+    monkeypatch.setattr(space_index, "usual_effort", lambda vectors: vectors // 4)
+
+
+def fill(library, root, seed=0, count=PHOTOS):
+    real = [library.model.extract(load_photo(garment(number))) for number in range(12)]
+    shares = np.random.default_rng(seed).dirichlet(np.full(12, 0.2), count)
+    vectors = (shares @ np.array([features.vector for features in real], float)).astype(np.float16)
+    return insert_photos(library, root, [vectors], real)
+
+
+def recall(library, filters=NO_FILTERS):
+    shares = []
+    for seed in range(20, 30):
+        query = Query(analysis=library.analyze(garment(seed)))
+        found, true = (library.search(query, filters, 10, exact) for exact in (False, True))
+        assert len(found.ids) == 10
+        shares.append(np.mean(found.scores >= true.scores[-1] - 1e-6))
+    return np.mean(shares)
+
+
+def test_recall_holds_with_and_without_filters(empty_library, tmp_path):
+    ids = fill(empty_library, tmp_path / "drive")
+    empty_library.tags.add(ids[::150], "rare"), empty_library.tags.add(ids[::3], "common")
+    assert recall(empty_library) >= 0.98
+    assert list(empty_library.folder.glob("indexes/*look*"))
+    assert recall(empty_library, Filters(tags=frozenset({"rare"}))) == 1
+    assert recall(empty_library, Filters(tags=frozenset({"common"}))) >= 0.98
+
+
+@pytest.mark.parametrize("harm", ["deleted", "cut off", "garbled", "behind", "another library's"])
+def test_a_harmed_cache_never_gives_a_wrong_neighbour(tmp_path, model, harm):
+    caches = tmp_path / "library/indexes"
+    with Library(tmp_path / "library", model) as library:
+        fill(library, tmp_path / "drive")
+        library.prepare_search()
+        if harm == "behind":
+            library.folders.remove(tmp_path / "drive")
+            fill(library, tmp_path / "later", seed=1, count=900)
+        expected = library.photos.ids().tolist(), library.photos.counts()
+    files = list(caches.iterdir())
+    assert len(files) == 2
+    for file in files:
+        data = file.read_bytes()
+        if harm == "cut off":
+            file.write_bytes(data[: len(data) // 2])
+        elif harm == "garbled":
+            file.write_bytes(data[: len(data) // 2] + data[len(data) // 2 :][::-1])
+    if harm in ("deleted", "another library's"):
+        shutil.rmtree(caches)
+    if harm == "another library's":
+        with Library(tmp_path / "other", model) as other:
+            fill(other, tmp_path / "other drive", seed=2)
+            other.prepare_search()
+        shutil.copytree(tmp_path / "other/indexes", caches)
+    with Library(tmp_path / "library", model) as library:
+        assert (library.photos.ids().tolist(), library.photos.counts()) == expected
+        assert recall(library) >= 0.98
+
+
+def test_a_saved_index_is_used_again(tmp_path, model, monkeypatch):
+    with Library(tmp_path / "library", model) as library:
+        fill(library, tmp_path / "drive")
+        library.index()
+    monkeypatch.delattr(vector_index.VectorIndex, "add")
+    with Library(tmp_path / "library", model) as library:
+        for space in model.spaces.names:
+            library.prepare_search(space)
+        assert recall(library) >= 0.98
+
+
+def test_nearest_in_memory():
+    random = np.random.default_rng(0)
+    gallery, queries = random.normal(size=(400, 16)), random.normal(size=(30, 16))
+    expected = np.argsort(-queries @ gallery.T)[:, :5]
+    assert np.array_equal(nearest(gallery, queries, 5)[1], expected)
+    assert np.array_equal(nearest(gallery, queries, 5, "kmeans")[1], expected)
+    assert 0.1 < np.mean(nearest(gallery, queries, 5, "kmeans", probes=1)[1][:, 0] == expected[:, 0]) < 1
+    assert nearest(gallery[:2], queries, 3)[1][:, 2].tolist() == [-1] * 30

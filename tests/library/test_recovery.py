@@ -1,0 +1,159 @@
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from fashion_browser.errors import LibraryError
+from fashion_browser.library import backups, database, migrations
+from fashion_browser.library.library import Library, LibraryDamagedError, recover
+from fashion_browser.library.query import Filters
+from tests.library.helpers import own_tags, paths_of
+
+HARMS = {
+    "garbage": lambda data: b"not a database" * 500,
+    "cut off": lambda data: data[: len(data) // 2],
+    "emptied": lambda data: b"",
+    "a hole": lambda data: data[:8192] + bytes(len(data) - 8192),
+}
+
+
+@pytest.fixture
+def edited(library, archive):
+    ids = [library.photos.find(archive / f"spring/look {number}.jpg") for number in (3, 1)]
+    library.tags.add(ids, "keep"), library.boards.create("Resort", ids)
+    library.label_log("dataset").append({"row": 1})
+    library.close()
+    return library.folder
+
+
+def assert_edits_are_back(folder, archive, model):
+    with Library(folder, model) as library:
+        library.index()
+        assert library.photos.count() == 12 and own_tags(library, archive / "spring/look 3.jpg") == {"keep"}
+        (board,) = library.boards.all()
+        assert [path.name for path in paths_of(library, library.boards.photos(board.id))] == [
+            "look 3.jpg",
+            "look 1.jpg",
+        ]
+        assert library.label_log("dataset").entries() == [{"row": 1}]
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_damaged_catalog_is_reported_left_alone_and_recovered(edited, archive, model, harm):
+    path = edited / migrations.CATALOG_FILE
+    path.write_bytes(damaged := HARMS[harm](path.read_bytes()))
+    for _ in range(2):
+        with pytest.raises(LibraryDamagedError, match="recover"):
+            Library(edited, model)
+    assert path.read_bytes() == damaged
+    assert "are back" in recover(edited)
+    assert next(edited.glob("damaged-*/catalog.sqlite")).read_bytes() == damaged
+    assert_edits_are_back(edited, archive, model)
+    assert model.passes == 0
+
+
+def test_damaged_features_are_computed_again(edited, archive, model):
+    (edited / migrations.FEATURES_FILE).write_bytes(b"not a database" * 500)
+    with pytest.raises(LibraryDamagedError):
+        Library(edited, model)
+    assert "analysed again" in recover(edited)
+    assert_edits_are_back(edited, archive, model)
+    assert model.passes == 12
+
+
+def test_damage_deep_in_a_large_catalog_is_found_in_use_and_remembered(edited, monkeypatch):
+    monkeypatch.setattr(database, "_CHECKED_ON_OPENING", 0)
+    path = edited / migrations.CATALOG_FILE
+    with closing(sqlite3.connect(path)) as connection:
+        (page,) = connection.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'photos'").fetchone()
+    with path.open("r+b") as file:
+        file.seek(4096 * (page - 1))
+        file.write(bytes(4096))
+    with Library(edited) as library, pytest.raises(LibraryDamagedError):
+        library.photos.ids()
+    with pytest.raises(LibraryDamagedError):
+        Library(edited)
+
+
+def test_a_damaged_backup_is_passed_over(edited, archive, model):
+    (edited / "backups/edits-99990101-000000-0.sqlite").write_bytes(b"not a database" * 500)
+    (edited / migrations.CATALOG_FILE).unlink()
+    with pytest.raises(LibraryDamagedError):
+        Library(edited)
+    recover(edited)
+    assert_edits_are_back(edited, archive, model)
+
+
+def test_a_sound_library_is_not_recovered_over(edited):
+    assert "isn't damaged" in recover(edited) and not list(edited.glob("damaged-*"))
+
+
+def test_backups_are_made_while_open_and_only_a_few_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(backups, "_SECONDS_AFTER_AN_EDIT", 0)
+    for number in range(8):
+        with Library(tmp_path) as library:
+            before = set(tmp_path.glob("backups/*.sqlite"))
+            library.boards.create(f"board {number}")
+            deadline = time.monotonic() + 30
+            while not set(tmp_path.glob("backups/*.sqlite")) - before:
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+    assert len(list(tmp_path.glob("backups/*"))) <= 6
+
+
+def test_a_newer_format_is_refused_untouched(edited):
+    path = edited / migrations.CATALOG_FILE
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA user_version = 999")
+    before = path.read_bytes()
+    with pytest.raises(LibraryError, match="newer Fashion Browser"):
+        Library(edited)
+    assert path.read_bytes() == before
+
+
+def test_a_migration_is_backed_up_first_and_a_failed_one_changes_nothing(edited, archive, model, monkeypatch):
+    released = migrations.CATALOG
+    monkeypatch.setattr(migrations, "CATALOG", (*released, "DELETE FROM user_tags; nonsense"))
+    with pytest.raises(sqlite3.OperationalError):
+        Library(edited)
+    monkeypatch.setattr(migrations, "CATALOG", (*released, "ALTER TABLE boards ADD note TEXT"))
+    assert_edits_are_back(edited, archive, model)
+    with closing(sqlite3.connect(edited / f"backups/catalog-format-{len(released)}.sqlite")) as backup:
+        assert backup.execute("SELECT * FROM boards").fetchall() == [(1, "Resort")]
+
+
+@pytest.mark.skipif(Path("/").resolve().drive != "", reason="the fixture holds POSIX paths")
+def test_a_library_of_format_1_opens_whole(tmp_path):
+    """The fixture never changes. A later format must migrate it."""
+    for name in ("catalog", "features"):
+        with closing(sqlite3.connect(tmp_path / f"{name}.sqlite")) as connection:
+            connection.executescript(
+                (Path(__file__).with_name("format_1") / f"{name}.sql").read_text("utf-8")
+            )
+    with Library(tmp_path) as library:
+        records = library.photos.records(library.photos.ids())
+        assert [record.path.as_posix() for record in records] == [
+            "/archive/copy.jpg",
+            "/archive/été/look 1.jpg",
+            "/archive/été/look 2.jpg",
+        ]
+        assert all(record.analysed and record.height == 128 for record in records)
+        assert records[1].category == "Qipao" and records[2].category is None
+        assert library.photos.counts().tags == {"vintage": 2, "Lookbook": 1}
+        (board,) = library.boards.all()
+        assert (board.name, library.boards.photos(board.id).tolist()) == (
+            "Resort",
+            [records[2].id, records[0].id],
+        )
+        log = library.label_log("dataset")
+        assert (log.entries(), log.redo(), log.state()) == ([{"row": 1}], {"row": 2}, {"place": 7})
+        assert [skipped.path.name for skipped in library.photos.skipped()] == ["empty.jpg", "shoot.nef"]
+        assert [sorted(group.ids) for group in library.duplicates()] == [[records[0].id, records[1].id]]
+        assert len(library.photos.ids(Filters(folders=frozenset({Path("/archive/été")})))) == 2
+
+        ((key,),) = library.features.rows.database.rows("SELECT DISTINCT features_key FROM features")
+        stored = library.features.rows.get(SimpleNamespace(features_key=key), records[1].content)
+        assert stored.features.heatmaps.max() == 255 and stored.features.colours

@@ -1,0 +1,149 @@
+import shutil
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+
+from fashion_browser.inference.card import write_card
+from fashion_browser.inference.model import Model
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse import indexing
+from fashion_browser.ui.error_list import ErrorList
+
+Key = Qt.Key
+
+
+def test_sorting_and_thumbnail_size(browser):
+    browser.choose("View", "Sort by", "Name")
+    assert browser.shown == sorted(browser.shown, key=lambda path: path.name)
+    browser.choose("View", "Sort by", "Largest")
+    assert browser.shown == sorted(browser.shown, key=lambda path: -path.stat().st_size)
+
+    before = browser.grid.cell_rect(0).width()
+    browser.qtbot.keyClick(browser.page.footer.size_slider, Key.Key_End)
+    assert browser.grid.cell_rect(0).width() > 2 * before
+
+
+def test_the_keyboard_previews_searches_and_goes_back(browser):
+    photos, preview = browser.shown, browser.page.preview
+    browser.press(Key.Key_F, Qt.KeyboardModifier.ControlModifier)
+    for key in (Key.Key_Down, Key.Key_Right, Key.Key_Space, Key.Key_Right):
+        browser.press(key)
+    assert preview.isVisible()
+    assert preview.title.text().startswith(photos[2].name)
+
+    for key in (Key.Key_Space, Key.Key_Return):
+        browser.press(key)
+    assert not preview.isVisible()
+    assert browser.page.heading.title.text() == "Similar garments"
+    browser.press(Key.Key_Left, Qt.KeyboardModifier.AltModifier)
+    assert browser.shown == photos
+
+
+def test_every_control_has_a_name_and_a_tab_stop(browser):
+    browser.double_click_photo(0)
+    browser.click_photo(0)
+    controls = [
+        widget
+        for widget in browser.page.findChildren(QWidget)
+        if widget.isVisible() and widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
+    ]
+    reached = set()
+    for _ in range(2 * len(controls)):
+        browser.qtbot.keyClick(QApplication.focusWidget(), Key.Key_Tab)
+        reached.add(QApplication.focusWidget())
+    assert {widget.focusProxy() or widget for widget in controls} <= reached
+    assert all(w.accessibleName() or (isinstance(w, QAbstractButton) and w.text()) for w in controls)
+
+
+def test_the_layout_and_last_place_come_back(browser, photos):
+    browser.click_row(browser.page.places, photos)
+    browser.double_click_photo(3)
+    browser.click(browser.panel.focus.chips["hem"])
+    browser.grid.set_thumbnail_size(300)
+    browser.panel.overlay.opacity.setValue(25)
+    browser.panel.splitter.setSizes([400, 200])
+    browser.grid.scroll_to(8)
+    place, shown, sizes = browser.page.navigator.place, browser.shown, browser.panel.splitter.sizes()
+
+    browser.restart()
+    assert (browser.page.navigator.place, browser.shown) == (place, shown)
+    assert (browser.grid.thumbnail_size, browser.grid.visible_rows.start) == (300, 8)
+    assert (browser.panel.view.heatmap_opacity, browser.panel.splitter.sizes()) == (0.25, sizes)
+
+
+def test_a_half_indexed_folder_shows_searches_and_resumes(open_browser, photos, stranger):
+    browser = open_browser(photos / "Everyday")
+    done = len(browser.shown)
+    browser.page.indexing.toggle_pause()
+    browser.drop(photos)
+    browser.until(lambda: len(browser.shown) == 24 and browser.page.indexing.status.paused)
+    assert all(browser.grid.thumbnail(row).image for row in browser.grid.visible_rows)
+    browser.drop(stranger)
+    assert browser.page.heading.count.text() == f"searched {done} of 24"
+
+    browser.click(browser.page.indexing.pause_button)
+    browser.until(lambda: len(browser.shown) == 24 and not browser.page.indexing.isVisible())
+    assert browser.page.heading.count.text() == "searched 24 photos"
+
+
+def test_a_large_folder_states_its_cost_first(open_browser, photos, monkeypatch):
+    asked = []
+    monkeypatch.setattr(indexing, "_ASK_FROM", 20)
+    monkeypatch.setattr(dialogs, "confirm", lambda parent, title, text, accept: asked.append(text))
+    browser = open_browser()
+    browser.drop(photos)
+    assert "24 photos" in asked[0]
+    assert "KB of disk" in asked[0]
+    assert browser.library.folders.roots() == []
+
+
+def test_skipped_files_are_listed_with_their_reasons(open_browser, photos):
+    (photos / "shoot.CR2").write_bytes(b"raw")
+    (photos / "empty.jpg").touch()
+    browser = open_browser()
+    browser.add(photos, 24)
+    browser.until(lambda: "Skipped 2 files" in browser.notices[-1].text)
+    browser.choose("File", "Skipped files")
+
+    listing = browser.window.findChild(ErrorList)
+    assert all(word in listing.toPlainText() for word in ("shoot.CR2", "RAW", "empty.jpg"))
+    listing.window().close()
+
+
+def test_a_watched_folder_picks_up_new_and_moved_photos(browser, photos, stranger):
+    browser.page.indexing.indexer.wait()
+    moved = browser.records[0]
+    moved.path.rename(photos / "renamed.jpg")
+    shutil.copy(stranger, photos / "new.jpg")
+    browser.until(lambda: {photos / "new.jpg", photos / "renamed.jpg"} <= set(browser.shown))
+    assert len(browser.shown) == 25
+    assert browser.records[browser.shown.index(photos / "renamed.jpg")].id == moved.id
+
+
+def test_an_unplugged_folder_stays_browsable_until_it_is_located(browser, photos, monkeypatch):
+    browser.quit()
+    elsewhere = photos.rename(photos.with_name("elsewhere"))
+    browser.start()
+    browser.until(lambda: "Offline" in [badge.text for badge in browser.grid.caption(0).badges])
+    browser.double_click_photo(0)
+    assert browser.panel.title.text().endswith("(offline)")
+    assert browser.panel.view.image is not None
+    assert browser.grid.thumbnail(0).image is not None
+
+    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: elsewhere)
+    browser.click_row(browser.page.places, photos)
+    browser.choose("File", "Locate folder")
+    browser.until(lambda: len(browser.shown) == 23 and all(path.exists() for path in browser.shown))
+
+
+def test_a_new_model_retags_the_grid_and_keeps_the_user_s_tags(browser, tiny_model, tmp_path):
+    browser.click_photo(0)
+    browser.enter(browser.panel.tags.field, "mine")
+    folder, card = shutil.copytree(tiny_model.folder, tmp_path / "model"), tiny_model.card
+    french = replace(card.labels, categories=tuple(f"Le {name}" for name in card.labels.categories))
+    write_card(folder, card.model_copy(update={"labels": french}))
+
+    browser.context.set_model(Model(folder))
+    browser.until(lambda: browser.grid.caption(1).title.startswith("Le "))
+    assert browser.tags["mine"].strong

@@ -1,0 +1,215 @@
+import csv
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QLineEdit, QSlider
+
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.imaging.scan import find_photos
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.context import Demo
+from fashion_browser.ui.review.export_dialog import ExportDialog
+
+CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+FIRST_COAT, SECOND_COAT, EMPTY = 37, 39, 40
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def choose_kind(curator, field):
+    kinds = curator.bench.suspects.kinds
+    kinds.setCurrentIndex(kinds.findData(field))
+    curator.wait()
+    return curator.bench.detail
+
+
+def test_fix_undo_restart_export_and_read_back(curator, sheet, tmp_path, monkeypatch):
+    source, files = load_dataset(sheet), files_in(sheet.parent)
+    curator.start(sheet)
+
+    # By keyboard: exclude the unreadable photo, and accept one suggestion.
+    detail = curator.bench.detail
+    assert (detail.row, detail.finding.field) == (EMPTY, "unreadable")
+    curator.press("x")
+    mended = choose_kind(curator, "duplicate").finding
+    assert mended.row in (FIRST_COAT, SECOND_COAT) and detail.reason.text().startswith(
+        "Labelled Coat; a copy"
+    )
+    curator.press("a")
+    assert detail.row == FIRST_COAT + SECOND_COAT - mended.row
+
+    # By mouse, then by keyboard: move a landmark, and hide it. Then type a label, and undo that.
+    editor = curator.open_photo(5).editor
+    hem = LANDMARKS.index("left_hem")
+    curator.drag(editor, source.landmarks[5, hem], (90, 100))
+    curator.press(Qt.Key.Key_Down, SHIFT)
+    curator.press("h")
+    curator.press("l")
+    curator.type("coa")
+    assert curator.session.labels(5).category == "Coat"
+    curator.press("z", CONTROL)
+
+    curator.start()
+    assert curator.bench.suspects.progress.text().startswith(f"{len(curator.session.decisions)} reviewed")
+    assert curator.session.decisions[:2] == [True, True]
+    monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: tmp_path / "corrected.csv")
+    curator.press("e", CONTROL)
+    dialog = curator.page.findChild(ExportDialog)
+    curator.click(dialog.accept_button)
+    curator.wait()
+
+    exported = load_dataset(dialog.exported.dataset)
+    expected = [source.schema.categories[code] for code in source.categories[:EMPTY]]
+    expected[mended.row] = mended.suggested
+    assert [exported.schema.categories[code] for code in exported.categories] == expected
+    assert (
+        exported.paths == source.paths[:EMPTY] and exported.columns["note"] == source.columns["note"][:EMPTY]
+    )
+    assert exported.landmarks[5, hem] == pytest.approx((90, 110), abs=1)
+    assert exported.visibility[5, hem] == Visibility.HIDDEN
+    exported.landmarks[5, hem] = source.landmarks[5, hem]
+    assert np.allclose(exported.landmarks, source.landmarks[:EMPTY], equal_nan=True)
+    with dialog.exported.change_list.open(encoding="utf-8-sig", newline="") as file:
+        assert [line["what"] for line in csv.DictReader(file)] == ["left_hem", "category", "photo"]
+    assert files_in(sheet.parent) == files
+    dialog.reject()
+
+
+def test_keep_moves_on_undo_comes_back_and_the_next_photo_is_ready(curator, sheet):
+    curator.start(sheet)
+    detail = choose_kind(curator, "duplicate")
+    first = detail.row
+    curator.press("k")
+    assert detail.row != first and detail.editor.image is not None  # With no wait: it was prefetched.
+    assert (curator.session.decisions, curator.session.changes) == ([False], {})
+    curator.press("z", CONTROL)
+    assert (detail.row, detail.is_waiting, curator.session.decisions) == (first, True, [])
+
+
+def test_labels_can_be_edited_before_any_analysis(curator, sheet, qtbot, tiny_model, monkeypatch):
+    curator.start()
+    gate, extract = threading.Event(), tiny_model.extract
+    monkeypatch.setattr(tiny_model, "extract", lambda *a, **k: gate.wait() and extract(*a, **k))
+    try:
+        curator.page.open(sheet)
+        qtbot.waitUntil(lambda: bool(curator.bench and len(curator.bench.photos.rows)), timeout=60_000)
+        curator.press("2")
+        curator.bench.photos.grid.select([2, 3, 4])
+        curator.press("l")
+        curator.type("=SUM(A1)")
+        curator.press("t")
+        curator.type("runway")
+        assert curator.bench.review.queue is None
+        assert curator.bench.photos.grid.caption(3).title == "=SUM(A1)"
+        assert all(curator.session.labels(row).attributes["tags"] == ("runway",) for row in (2, 3, 4))
+    finally:
+        gate.set()
+    curator.wait()
+    assert curator.bench.review.complete
+
+
+def test_landmarks_and_the_box_are_added_changed_and_removed(curator, sheet):
+    curator.start(sheet)
+    skirt = next(row for row in range(36) if curator.session.labels(row).category == "Skirt")
+    detail, before = curator.open_photo(skirt), curator.session.labels(skirt)
+    curator.click(detail.landmarks.buttons["left_collar"])
+    assert curator.session.labels(skirt).landmarks.keys() - before.landmarks.keys() == {"left_collar"}
+    curator.press(Qt.Key.Key_Delete)
+    assert not curator.session.is_edited(skirt)
+
+    curator.click(detail.landmarks.buttons["box"])
+    curator.press(Qt.Key.Key_Delete)
+    assert curator.session.labels(skirt).box is None
+    curator.press("b")
+    curator.drag(detail.editor, (5, 5), (100, 20))
+    curator.drag(detail.editor, (100, 20), (120, 12))
+    curator.press(Qt.Key.Key_Right, SHIFT)
+    assert curator.session.labels(skirt).box == pytest.approx((15, 5, 130, 12), abs=1)
+
+
+def test_an_unlabelled_folder_starts_from_predictions_a_whole_pair_at_a_time(curator, sheet, tmp_path):
+    bare = sheet.with_name("bare.csv")
+    photos = [path for path in find_photos(sheet.parent) if path.stat().st_size]
+    bare.write_text("path,category\n" + "".join(f"{path},\n" for path in photos), encoding="utf-8")
+    curator.start(bare)
+    detail = choose_kind(curator, "category")
+    first = detail.finding
+    curator.press("a")
+    labels = curator.session.labels(first.row)
+    assert labels.category == first.suggested and len(labels.landmarks) >= 2
+
+    queue = curator.bench.review.queue
+    name, alike = detail.finding.suggested, list(queue.pair_changes(detail.finding))
+    curator.press("a", SHIFT)
+    assert len(alike) > 1 and {curator.session.labels(row).category for row in alike} == {name}
+    curator.press("z", CONTROL)
+    assert list(curator.session.changes) == [first.row]
+
+
+def test_charts_open_their_photos(curator, sheet, qtbot):
+    curator.start(sheet)
+    curator.press("3")
+    curator.wait()
+    charts, photos = curator.bench.charts, curator.bench.photos
+    coat, bars = charts.overview.names.index("Coat"), charts.distribution
+    qtbot.mouseClick(
+        bars.viewport(), Qt.MouseButton.LeftButton, pos=bars.visualItemRect(bars.item_of(coat)).center()
+    )
+    curator.wait()
+    assert curator.bench.view is photos and photos.rows.tolist() == [FIRST_COAT, SECOND_COAT]
+
+    curator.press("3")
+    curator.wait()
+    matrix, predicted = charts.confusion.view, charts.overview.predicted[FIRST_COAT]
+    cell = matrix.visualRect(matrix.index_of(coat, predicted))
+    qtbot.mouseClick(matrix.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
+    curator.wait()
+    assert FIRST_COAT in photos.rows and set(photos.rows) <= {FIRST_COAT, SECOND_COAT}
+    assert photos.subsets.currentText() == f"Labelled Coat, predicted {charts.overview.names[predicted]}"
+
+
+def test_the_demo_dataset_is_offered_and_trained_on_as_corrected(curator, sheet, qtbot):
+    curator.start(demo=Demo(sheet.parent, (), sheet))
+    (offer,) = [each for each in curator.page.findChildren(QAbstractButton) if "demo" in each.text()]
+    curator.click(offer)
+    curator.wait()
+    curator.press("x")
+    with qtbot.waitSignal(curator.context.page_requested, timeout=60_000) as request:
+        curator.click(curator.bench.train_button)
+    page, dataset = request.args
+    assert (page, len(dataset)) == ("train", EMPTY)
+    curator.wait()
+
+
+def test_a_dataset_that_cannot_be_opened_says_why(curator, tmp_path):
+    curator.start(tmp_path / "nowhere.csv")
+    assert curator.bench is None and "nowhere.csv" in curator.page.welcome.text.text()
+
+
+def test_every_control_has_a_name_and_takes_the_keyboard(curator, sheet):
+    curator.start(sheet)
+    controls = []
+    for show in (
+        lambda: choose_kind(curator, "duplicate"),
+        lambda: curator.open_photo(0),
+        lambda: curator.press("3"),
+    ):
+        show()
+        for kind in (QAbstractButton, QAbstractItemView, QComboBox, QLineEdit, QSlider):
+            controls += [
+                each
+                for each in curator.page.findChildren(kind)
+                if each.isVisible() and not each.inherits("QHeaderView")
+            ]
+    assert len(controls) > 60
+    assert [
+        each
+        for each in controls
+        if not (each.accessibleName() or (isinstance(each, QAbstractButton) and each.text()))
+    ] == []
+    assert [each for each in controls if not each.focusPolicy() & Qt.FocusPolicy.TabFocus] == []
