@@ -59,16 +59,8 @@ class Environment:
             self._create("--clear")
         say(f"Installing Fashion Browser into {self.folder}. This happens once, and takes a few minutes.")
         target = f".[{','.join(sorted(wanted))}]" if wanted else "."
-        command = [
-            str(self.python),
-            "-m",
-            "pip",
-            "install",
-            "--disable-pip-version-check",
-            "--editable",
-            target,
-        ]
-        if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+        pip = [str(self.python), "-m", "pip", "--disable-pip-version-check"]
+        if subprocess.call([*pip, "install", "--editable", target], cwd=ROOT, stdout=sys.stderr):
             raise SetupError(
                 "The install failed, for the reason that pip gives above; "
                 "check the network and the free disk space, then run this command again."

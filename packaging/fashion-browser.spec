@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, copy_metadata
 
 from fashion_browser import __version__
 from fashion_browser.errors import FashionBrowserError
@@ -17,8 +17,8 @@ HERE = Path(SPECPATH)
 ROOT = HERE.parent
 NAME = "fashion-browser"
 ICON = ROOT / "resources" / "icons" / f"{NAME}.png"
-TRAINING = ["torch", "torchvision", "transformers", "onnx", "onnxscript"]
-UNUSED = ["tkinter", "matplotlib", "pandas", "pytest", "IPython", "readline"]  # The last is GPL, too.
+TRAINING = ["torch", "torchvision", "transformers"]
+UNUSED = ["tkinter", "matplotlib", "pandas", "sklearn", "cleanlab", "pytest", "IPython", "readline"]
 MACOS, WINDOWS = sys.platform == "darwin", sys.platform == "win32"
 
 
@@ -62,14 +62,13 @@ if WINDOWS:  # A windowed program there can't print.
 if all(map(importlib.util.find_spec, TRAINING)):
     trainer = Analysis(
         [HERE / "bundled_trainer.py"],
-        datas=[*collect_data_files("onnxscript"), *(file for name in TRAINING for file in copy_metadata(name))],
+        datas=[file for name in TRAINING for file in copy_metadata(name)],
         binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll", "*.dylib"]),
         hiddenimports=[
             *own_modules(leaving_out=["cli", "ui", "benchmarks", "evaluation", "curation", "library", "__main__"]),
             *collect_submodules("transformers.models.siglip"),
         ],
         excludes=["PySide6", "pyqtgraph", "qtawesome", "faiss", *UNUSED],
-        module_collection_mode={"onnxscript": "pyz+py"},  # It compiles functions from their source.
     )
     analyses.append(trainer)
     programs.append(executable(trainer, PYZ(trainer.pure), f"{NAME}-trainer", console=True))

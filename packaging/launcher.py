@@ -14,6 +14,8 @@ _CHECKS = {
     "types": ["-m", "mypy"],
     "import rules": ["-c", "from importlinter.cli import lint_imports_command as check; check()"],
 }
+# A file's tests stay together, so that its fixtures are made once.
+_PYTEST = ["-m", "pytest", "--numprocesses=2", "--dist=loadfile"]
 
 
 def main(arguments: list[str]) -> int:
@@ -44,9 +46,10 @@ def _start(python: str, arguments: list[str]) -> int:
 def _check(python: str, pytest_arguments: list[str]) -> int:
     """Runs every check, so that one run shows every failure."""
     failed = []
-    for name, arguments in {**_CHECKS, "tests": ["-m", "pytest", *pytest_arguments]}.items():
+    one_thread = {"OMP_NUM_THREADS": "1", **os.environ}  # Or the workers' threads spin on each other's cores.
+    for name, arguments in {**_CHECKS, "tests": [*_PYTEST, *pytest_arguments]}.items():
         say(f"== {name}")
-        if subprocess.call([python, *arguments], cwd=ROOT):
+        if subprocess.call([python, *arguments], cwd=ROOT, env=one_thread):
             failed.append(name)
     say(f"Failed: {', '.join(failed)}." if failed else "Every check passed.")
     return 1 if failed else 0

@@ -87,7 +87,7 @@ def test_the_tests_run_every_check_and_name_those_that_failed(checkout):
         "ruff format --check .",
         "mypy",
         "imports",
-        "pytest -x",
+        "pytest --numprocesses=2 --dist=loadfile -x",
     ]
     assert (result.returncode, result.stderr.splitlines()[-1]) == (1, "Failed: types.")
     before = installs(checkout)
