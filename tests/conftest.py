@@ -1,0 +1,82 @@
+"""Most tests run on a tiny model that the real trainer makes; a few on the shipped one.
+
+This process never imports torch, which can't share one with FAISS on macOS: see tests/training.
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.inference import weights
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.store import default_model_dir
+from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir
+from tests.trainer import run_trainer
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# Looked up before any test moves the home folder, so that the backbone is fetched once a machine.
+_BACKBONE_DIR, _CACHE_DIR = weights.weights_dir(), cache_dir()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home_for_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(HOME_VARIABLE, str(tmp_path_factory.mktemp("home")))
+        patch.delenv(CACHE_VARIABLE, raising=False)
+        patch.delenv(BACKBONE_VARIABLE, raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv(HOME_VARIABLE, str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("The real photos, in ../shared/data, are not on this machine.")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def demo_dataset(tmp_path_factory):
+    """140 small drawn garments with every kind of label, and their labels.csv. Copy before changing."""
+    return write_demo_dataset(tmp_path_factory.mktemp("drawn"), 140, height=192)
+
+
+@pytest.fixture(scope="session")
+def tiny_model_dir(request, tmp_path_factory):
+    if trained_before := os.environ.get("FASHION_BROWSER_TEST_MODEL"):
+        return Path(trained_before)
+    out = tmp_path_factory.mktemp("tiny")
+    events = run_trainer(request.getfixturevalue("demo_dataset"), out, name="Tiny", epochs=12)
+    assert events[-1].event == "finished", events[-1]
+    return out
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tiny_model_dir):
+    return Model(tiny_model_dir)
+
+
+@pytest.fixture(scope="session")
+def backbone_dir():
+    """SigLIP's files, downloaded on first need."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(CACHE_VARIABLE, str(_CACHE_DIR))
+        patch.setattr(weights, "data_dir", lambda: _BACKBONE_DIR.parent)
+        weights.download(chosen=_BACKBONE_DIR)
+    return _BACKBONE_DIR
+
+
+@pytest.fixture
+def real_model(backbone_dir, monkeypatch):
+    """The default model. Commands and child processes of the test find its backbone too."""
+    monkeypatch.setenv(BACKBONE_VARIABLE, str(backbone_dir))
+    monkeypatch.setenv(CACHE_VARIABLE, str(_CACHE_DIR))
+    return Model(default_model_dir())
