@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from environment import ROOT, Environment, say
 from system_packages import missing_packages, offer
@@ -14,8 +15,9 @@ _CHECKS = {
     "types": ["-m", "mypy"],
     "import rules": ["-c", "from importlinter.cli import lint_imports_command as check; check()"],
 }
-# A file's tests stay together, so that its fixtures are made once.
-_PYTEST = ["-m", "pytest", "--numprocesses=2", "--dist=loadfile"]
+# Two processes, since torch and FAISS crash together on macOS.
+_TRAINER_TESTS = {"the trainer's tests": ["-m", "pytest", "tests/training"]}
+_APP_TESTS = ["--ignore=tests/training", "--numprocesses=2", "--dist=loadfile"]
 
 
 def main(arguments: list[str]) -> int:
@@ -44,12 +46,25 @@ def _start(python: str, arguments: list[str]) -> int:
 
 
 def _check(python: str, pytest_arguments: list[str]) -> int:
-    """Runs every check, so that one run shows every failure."""
-    failed = []
-    one_thread = {"OMP_NUM_THREADS": "1", **os.environ}  # Or the workers' threads spin on each other's cores.
-    for name, arguments in {**_CHECKS, "tests": [*_PYTEST, *pytest_arguments]}.items():
-        say(f"== {name}")
-        if subprocess.call([python, *arguments], cwd=ROOT, env=one_thread):
-            failed.append(name)
+    """Runs every check, so that one run shows every failure. The others run beside the app's tests."""
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # Or each process's threads spin on the others' cores.
+    checks = _CHECKS if pytest_arguments else _CHECKS | _TRAINER_TESTS
+
+    def run_quietly(arguments: list[str]) -> subprocess.CompletedProcess[bytes]:
+        return subprocess.run(
+            [python, *arguments], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+
+    with ThreadPoolExecutor(1) as beside:
+        results = beside.map(run_quietly, checks.values())
+        say("== tests")
+        tests = [python, "-m", "pytest", *(pytest_arguments or _APP_TESTS)]
+        failed = ["tests"] if subprocess.call(tests, cwd=ROOT) else []
+        for name, result in zip(checks, results, strict=True):
+            say(f"== {name}")
+            sys.stdout.buffer.write(result.stdout)
+            sys.stdout.flush()
+            if result.returncode:
+                failed.append(name)
     say(f"Failed: {', '.join(failed)}." if failed else "Every check passed.")
     return 1 if failed else 0

@@ -81,14 +81,11 @@ def test_the_tests_run_every_check_and_name_those_that_failed(checkout):
     for tool in ("ruff", "mypy", "pytest"):
         script = f"import sys; print('{tool}', *sys.argv[1:]); sys.exit({tool == 'mypy'})"
         (checkout / f"{tool}.py").write_text(script)
-    result = start(checkout, "test", "-x")
-    assert result.stdout.splitlines() == [
-        "ruff check .",
-        "ruff format --check .",
-        "mypy",
-        "imports",
-        "pytest --numprocesses=2 --dist=loadfile -x",
-    ]
+    static = ["ruff check .", "ruff format --check .", "mypy", "imports"]
+    assert start(checkout, "test", "-x").stdout.splitlines() == ["pytest -x", *static]
+    result = start(checkout, "test")
+    app, *others = result.stdout.splitlines()
+    assert app.startswith("pytest --ignore=tests/training") and others == [*static, "pytest tests/training"]
     assert (result.returncode, result.stderr.splitlines()[-1]) == (1, "Failed: types.")
     before = installs(checkout)
     assert json.loads(start(checkout, "--with-training").stdout)[1:] == []
