@@ -65,7 +65,9 @@ class _Session:
     def _use_demo(self) -> _Script:
         yield from self._open()
         yield from self._search(photo=int(self._page.results.found.ids[0]))
-        yield from _until(lambda: self._page.results.found.searched == self._page.results.found.total, "indexing")
+        yield from _until(
+            lambda: self._page.results.found.searched == self._page.results.found.total, "indexing"
+        )
         self._seen |= {"ready_at": time.time(), "photos": self._page.results.found.total}
 
     def _use_library(self) -> _Script:
@@ -107,7 +109,10 @@ class _Session:
             yield from _pause(2 * _FRAME_SECONDS)
 
     def _filter(self) -> _Script:
-        for filters in (*(Filters(categories=frozenset([name])) for name in self._categories[:5]), NO_FILTERS):
+        for filters in (
+            *(Filters(categories=frozenset([name])) for name in self._categories[:5]),
+            NO_FILTERS,
+        ):
             yield from self._search(filters=filters)
             yield from _until(lambda: not self._grid.loading, "thumbnails")
 
@@ -160,7 +165,9 @@ class _Session:
 
     def _settle(self) -> _Script:
         page = self._page
-        yield from _until(lambda: not (page.context.busy or page.indexing.active or self._grid.loading), "quiet")
+        yield from _until(
+            lambda: not (page.context.busy or page.indexing.active or self._grid.loading), "quiet"
+        )
 
 
 def _pause(seconds: float) -> _Script:

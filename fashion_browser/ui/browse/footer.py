@@ -6,7 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QSlider, QToolButton, QWidget
 
-from fashion_browser.ui.grid.view import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL, ThumbnailGrid
+from fashion_browser.ui.grid.sheet import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL
+from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import ElidedLabel, IconLabel, named, row
 
 _ROOM_FOR_ICONS = 400  # With the count and the slider.
@@ -60,4 +61,6 @@ class Footer(QWidget):
         for tool in self._buttons:
             room -= self.fontMetrics().horizontalAdvance(tool.text()) + 8
             styles = Qt.ToolButtonStyle
-            tool.setToolButtonStyle(styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly)
+            tool.setToolButtonStyle(
+                styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly
+            )

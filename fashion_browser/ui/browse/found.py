@@ -11,11 +11,13 @@ from fashion_browser.library.query import Query
 from fashion_browser.progress import Progress
 from fashion_browser.ui.browse.place import Place
 
+NO_IDS = np.zeros(0, np.int64)
+
 
 @dataclass(frozen=True, eq=False)
 class Found:
     place: Place
-    ids: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    ids: np.ndarray = field(default_factory=NO_IDS.copy)
     scores: np.ndarray | None = None
     searched: int = 0
     total: int = 0
@@ -35,7 +37,7 @@ def find(library: Library, place: Place, analysis: Analysis | None, count: int, 
     groups = library.duplicates(place.filters, progress)
     return Found(
         place,
-        np.concatenate([np.zeros(0, np.int64), *(group.ids for group in groups)]),
+        np.concatenate([NO_IDS, *(group.ids for group in groups)]),
         groups=np.repeat(np.arange(len(groups)), [len(group.ids) for group in groups]),
         exact=tuple(group.exact for group in groups),
     )

@@ -7,11 +7,12 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.colours import FAMILIES
-from fashion_browser.library.query import NO_FILTERS, Sort
+from fashion_browser.library.query import Sort
 from fashion_browser.library.records import Board
 from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.found import Found
-from fashion_browser.ui.browse.place import Facet, Navigator, Place
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.place import Facet, Place
 from fashion_browser.ui.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, container, counted, named, row
 
@@ -60,7 +61,7 @@ class Heading(QWidget):
         for chip in self.chips:
             self._flow.addWidget(chip)
         if len(self.chips) > 1:
-            self._flow.addWidget(button("Clear filters", self.clear_filters, "link"))
+            self._flow.addWidget(button("Clear filters", self._navigator.clear_filters, "link"))
         self._filters.setVisible(bool(self.chips))
 
     def show_found(self, found: Found) -> None:
@@ -72,9 +73,6 @@ class Heading(QWidget):
             self.count.setText(f"searched {found.searched:,} of {found.total:,}")
         else:
             self.count.setText(f"searched {counted(found.total, 'photo')}")
-
-    def clear_filters(self) -> None:
-        self._navigator.go(filters=NO_FILTERS)
 
     def _chips(self, place: Place, board: Board | None) -> list[Chip]:
         navigator, filters, chips = self._navigator, place.filters, []

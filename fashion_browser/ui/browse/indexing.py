@@ -1,15 +1,13 @@
-"""The window's side of indexing: adding folders, progress, pausing and what was skipped."""
+"""The window's side of indexing: progress, pausing, and what was skipped."""
 
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.errors import BackboneMissingError, LibraryError
+from fashion_browser.errors import LibraryError
 from fashion_browser.library.indexer import Indexer
-from fashion_browser.library.records import Estimate, FolderRecord, IndexReport, IndexStatus, SkippedFile
-from fashion_browser.progress import describe_duration, describe_size
-from fashion_browser.ui import dialogs
+from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.error_list import show_errors
 from fashion_browser.ui.progress_strip import ProgressStrip
@@ -22,8 +20,6 @@ _STAGES = {
     "optimising": "Speeding up search",
     "idle": "Indexing",
 }
-# Fewer photos take a minute or two and a few megabytes, which is not worth a question.
-_ASK_FROM = 300
 
 
 class Indexing(QWidget):
@@ -31,22 +27,19 @@ class Indexing(QWidget):
 
     photos_changed = Signal()
     activity_changed = Signal()
-    folder_added = Signal(Path)
     _status_came = Signal(object)
     _report_came = Signal(object)
     _change_came = Signal()
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
-        self._context, self._library = context, context.library
-        self._worker, self._counter = context.worker(self), context.worker(self)
+        self._context = context
+        self._worker = context.worker(self)
         self.status = IndexStatus()
-        self._counting: list[Path] = []
         self._asked = False  # The user is waiting to hear how it went.
         self.strip = ProgressStrip(cancel_text=None)
         self.pause_button = button("Pause", self.toggle_pause)
-        self._stop_button = button("Stop", self.stop, "quiet")
-        layout = row(self.strip, 6, self.pause_button, self._stop_button, spacing=4)
+        layout = row(self.strip, 6, self.pause_button, button("Stop", self.stop, "quiet"), spacing=4)
         layout.setContentsMargins(14, 6, 8, 2)
         self.setLayout(layout)
         self.hide()
@@ -55,7 +48,7 @@ class Indexing(QWidget):
         self._report_came.connect(self._take_report, queued)
         self._change_came.connect(self.photos_changed, queued)
         self.indexer = Indexer(
-            self._library,
+            context.library,
             on_status=self._status_came.emit,
             on_change=self._change_came.emit,
             on_report=self._report_came.emit,
@@ -63,52 +56,32 @@ class Indexing(QWidget):
 
     @property
     def active(self) -> bool:
-        return self.status.stage != "idle" or bool(self._counting)
+        return self.status.stage != "idle" or self._asked
 
-    def choose_folder(self) -> None:
-        if folder := dialogs.choose_folder(self.window(), "Add a photo folder"):
-            self.add_folder(folder)
-
-    def add_folder(self, folder: Path) -> None:
-        """One at a time, each after saying what it will cost."""
-        self._counting.append(folder.absolute())
-        if len(self._counting) == 1:
-            self._count_next()
-
-    def toggle_pause(self) -> None:
-        (self.indexer.resume if self.status.paused else self.indexer.pause)()
-
-    def stop(self) -> None:
-        if self._counting:
-            self._counter.cancel()
-            self._counting.clear()
-            self._count_next()
-        else:
-            self._asked = False
-            self.indexer.cancel()
-            self._context.notify(
-                "Indexing has stopped. It goes on at the next start.", ("Go on now", self.rescan)
-            )
+    def add(self, folder: Path) -> None:
+        self._asked = True
+        self.indexer.add(folder)
+        self._show()
 
     def rescan(self) -> None:
         self._asked = True
         self.indexer.resume()
         self.indexer.refresh()
+        self._show()
 
-    def locate(self, folder: FolderRecord) -> None:
-        if found := dialogs.choose_folder(self.window(), f"Where is “{folder.root.name}” now?"):
-            self._worker.queue(
-                lambda _: self._library.folders.locate(folder.root, found), self._folders_changed
-            )
+    def toggle_pause(self) -> None:
+        (self.indexer.resume if self.status.paused else self.indexer.pause)()
 
-    def remove(self, folder: FolderRecord) -> None:
-        title = f"Remove “{folder.root.name}” from the library?"
-        text = "Its photos leave Browse and your boards. The files themselves stay where they are."
-        if dialogs.confirm(self.window(), title, text, "Remove"):
-            self._worker.queue(lambda _: self._library.folders.remove(folder.root), self._folders_changed)
+    def stop(self) -> None:
+        self._asked = False
+        self.indexer.cancel()
+        self._show()
+        self._context.notify(
+            "Indexing has stopped. It goes on at the next start.", ("Go on now", self.rescan)
+        )
 
     def show_skipped(self) -> None:
-        self._worker.latest(lambda _: self._library.photos.skipped(), self._list_skipped)
+        self._worker.latest(lambda _: self._context.library.photos.skipped(), self._list_skipped)
 
     def _list_skipped(self, files: list[SkippedFile]) -> None:
         if files:
@@ -117,74 +90,27 @@ class Indexing(QWidget):
         else:
             self._context.notify("No file was skipped.")
 
-    def _folders_changed(self, _: object) -> None:
-        self.indexer.refresh()
-        self._context.library_changed.emit()
-
-    def _count_next(self) -> None:
-        if self._counting:
-            folder = self._counting[0]
-            self._counter.latest(
-                lambda task: (
-                    self._library.estimate(folder, task.progress),
-                    self._context.model.needs_download,
-                ),
-                lambda answer: self._offer(folder, *answer),
-                failed=self._skip_folder,
-                progress=lambda done, _: self.strip.detail.setText(counted(done, "file")),
-            )
-        self._show()
-
-    def _skip_folder(self, error: Exception | None = None) -> None:
-        del self._counting[:1]
-        self._count_next()
-        if error:
-            self._context.report(error)
-
-    def _offer(self, folder: Path, estimate: Estimate, needs_backbone: bool) -> None:
-        cost = (
-            f"Analysing {counted(estimate.to_analyse, 'photo')} takes {describe_duration(estimate.seconds)} "
-            f"and about {describe_size(estimate.disk_bytes)} of disk."
-        )
-        free = describe_size(estimate.free_bytes)
-        short = estimate.disk_bytes > estimate.free_bytes
-        room = f"Only {free} is free, so make room or it will stop part way." if short else f"{free} is free."
-        text = f"{cost} {room}\n\nYou can browse and search meanwhile, and pause or quit at any time."
-        ask = short or estimate.to_analyse >= _ASK_FROM
-        if not ask or dialogs.confirm(self.window(), f"Add “{folder.name}”?", text, "Add folder"):
-            self._asked = True
-            self.indexer.add(folder)
-            self.folder_added.emit(folder)
-            if needs_backbone:
-                self._context.report(BackboneMissingError())
-            elif estimate.to_analyse and not ask:
-                self._context.notify(cost)
-        self._skip_folder()
-
     def _take_status(self, status: IndexStatus) -> None:
         before, self.status = self.status, status
         if status.error and status.error != before.error:
+            self._asked = False
             self._context.report(LibraryError(status.error))
-        if (status.stage, status.paused) != (before.stage, before.paused):
+        if (status.stage, status.paused, status.error) != (before.stage, before.paused, before.error):
             self._show()
-        self._advance()
+        else:
+            self._advance()
 
     def _show(self) -> None:
         status = self.status
-        title = "Indexing is paused" if status.paused else _STAGES[status.stage]
-        self.strip.start(f"Counting the photos in “{self._counting[0].name}”" if self._counting else title)
+        self.strip.start("Indexing is paused" if status.paused else _STAGES[status.stage])
         self.pause_button.setText("Resume" if status.paused else "Pause")
-        self.pause_button.setVisible(not self._counting)
-        # A watched folder's brief rescans aren't news.
-        routine = status.stage == "scanning" and not (self._asked or self._counting)
+        routine = status.stage == "scanning" and not self._asked  # A watched folder's rescans aren't news.
         self.setVisible((self.active and not routine) or status.paused)
         self._advance()
         self.activity_changed.emit()
 
     def _advance(self) -> None:
         status = self.status
-        if self._counting:
-            return
         if status.total:
             self.strip.advance(status.done, status.total, 0 if status.paused else status.seconds_left)
         elif status.paused:
@@ -196,6 +122,7 @@ class Indexing(QWidget):
         if not self._asked:
             return
         self._asked = False
+        self._show()
         new, left_out = report.added + report.changed, len(report.failed) + len(report.skipped)
         said = f"Indexed {counted(new, 'photo')}." if new else "No new photos were found."
         if left_out:

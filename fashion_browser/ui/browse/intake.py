@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QApplication, QWidget
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES, has_photo_signature
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.place import Navigator
-from fashion_browser.ui.browse.tiles import IDS_FORMAT
+from fashion_browser.ui.browse.dragging import IDS_FORMAT
+from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.page import dropped_paths
 

@@ -9,31 +9,32 @@ from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedLayout
 
-from fashion_browser.library.query import Counts, Filters
-from fashion_browser.ui import theme
-from fashion_browser.ui.browse.commands import KEYS, Commands
+from fashion_browser.library.query import Filters
+from fashion_browser.ui.browse.commands.menus import KEYS, Commands
 from fashion_browser.ui.browse.edits import Edits
-from fashion_browser.ui.browse.facets import FilterPanel
+from fashion_browser.ui.browse.exporting import Exporting
+from fashion_browser.ui.browse.folders import Folders
 from fashion_browser.ui.browse.footer import Footer
-from fashion_browser.ui.browse.found import Found
+from fashion_browser.ui.browse.found import NO_IDS, Found
 from fashion_browser.ui.browse.heading import Heading
 from fashion_browser.ui.browse.indexing import Indexing
 from fashion_browser.ui.browse.intake import Intake
-from fashion_browser.ui.browse.panel import PhotoPanel
-from fashion_browser.ui.browse.place import Navigator, place_from_json, place_to_json
-from fashion_browser.ui.browse.places import PlacesTree, Shelves, load_shelves
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.panel.panel import PhotoPanel
+from fashion_browser.ui.browse.place import place_from_json, place_to_json
 from fashion_browser.ui.browse.preview import Preview
 from fashion_browser.ui.browse.results import Results
 from fashion_browser.ui.browse.search_bar import SearchBar
 from fashion_browser.ui.browse.sharing import Sharing
+from fashion_browser.ui.browse.sidebar.sidebar import Sidebar
 from fashion_browser.ui.browse.tab_order import order_tab_stops
-from fashion_browser.ui.browse.tags import NO_IDS
+from fashion_browser.ui.browse.throttle import Throttle
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.page import Menus, Page
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import column, container
 
-_CATCH_UP_MILLISECONDS = 1500
+_WARM_UP_MILLISECONDS = 500  # After the start, so that the grid comes first.
 
 
 class BrowsePage(Page):
@@ -43,19 +44,20 @@ class BrowsePage(Page):
         super().__init__(context)
         self.navigator = navigator = Navigator(self)
         self.edits = Edits(context, self)
-        self.indexing, self.sharing = Indexing(context), Sharing(context)
+        self.indexing, self.exporting = Indexing(context), Exporting(context)
+        self.folders = Folders(context, self.indexing)
         self.intake = Intake(context, navigator, self, self.add_folder)
-        self.places, self.filters = PlacesTree(navigator, self.edits), FilterPanel(context, navigator)
+        self.sidebar = Sidebar(context, navigator, self.edits)
+        self.places, self.filters = self.sidebar.places, self.sidebar.filters
         self.search_bar, self.heading = SearchBar(context, navigator), Heading(navigator)
         self.panel = PhotoPanel(context, navigator, self.edits, self.intake.choose_photo)
-        self.results = Results(context, navigator, self.panel.subject, self.indexing.choose_folder)
+        self.results = Results(context, navigator, self.panel.subject, self.folders.choose)
+        self.sharing = Sharing(context, self.results)
         self.footer, self.preview = Footer(self.results.grid), Preview(context, self.results)
         self._commands = Commands(self)
-        self._shelver, self._counter, self._warmer = (context.worker(self) for _ in range(3))
-        self._counted: Filters | None = None
+        self._throttle = Throttle(self, self._refresh, lambda: self.results.busy or self.sidebar.busy)
+        self._warmer = context.worker(self)
         self._schema = context.model.schema
-        self._catch_up = QTimer(self, singleShot=True, interval=_CATCH_UP_MILLISECONDS)
-        self._behind = False
         self._arrange()
         self._connect()
 
@@ -63,7 +65,7 @@ class BrowsePage(Page):
         self.intake.open([subject])
 
     def add_folder(self, folder: Path) -> None:
-        self.indexing.add_folder(folder)
+        self.folders.add(folder)
 
     def open_photo(self, path: Path) -> None:
         self.navigator.search_photo(path.absolute())
@@ -101,15 +103,15 @@ class BrowsePage(Page):
         for splitter, saved in zip(self._splitters, state.get("splitters", ()), strict=False):
             splitter.restoreState(QByteArray.fromBase64(saved.encode()))
         self.navigator.arrive(place_from_json(state.get("place", {})), state.get("top_row", 0))
-        self._load_shelves()
+        self.sidebar.refresh()
         self.indexing.indexer.start()
-        QTimer.singleShot(_CATCH_UP_MILLISECONDS // 3, self, self._warm_up)
+        QTimer.singleShot(_WARM_UP_MILLISECONDS, self, self._warm_up)
 
     def closing_warning(self) -> str | None:
-        return None if self.sharing.isHidden() else "An export is still running."
+        return None if self.exporting.isHidden() else "An export is still running."
 
     def shut_down(self) -> None:
-        self._catch_up.stop()
+        self._throttle.stop()
         self.results.grid.blockSignals(True)
         self.results.grid.shut_down()
         self.indexing.indexer.close()
@@ -137,21 +139,17 @@ class BrowsePage(Page):
             self.navigator.forward()
 
     def _arrange(self) -> None:
-        sidebar = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        sidebar.setMinimumWidth(200)
-        sidebar.addWidget(container(column(self.places, margin=8), "panel"))
-        theme.set_role(self.filters, "panel")
-        sidebar.addWidget(self.filters)
-        sidebar.setSizes([3100, 6900])
         top = column(self.search_bar, self.heading, spacing=6)
         top.setContentsMargins(14, 10, 14, 0)
-        middle = container(column(top, self.results, self.sharing, self.indexing, self.footer, spacing=0))
+        middle = container(
+            column(top, self.results, self.exporting, self.folders, self.indexing, self.footer, spacing=0)
+        )
         columns = QSplitter(childrenCollapsible=False)
-        for widget in (sidebar, middle, self.panel):
+        for widget in (self.sidebar, middle, self.panel):
             columns.addWidget(widget)
         columns.setStretchFactor(1, 1)
         columns.setSizes([220, 700, 350])
-        self._splitters = (columns, sidebar, self.panel.splitter)
+        self._splitters = (columns, self.sidebar, self.panel.splitter)
         self._layers = QStackedLayout(self)
         self._layers.addWidget(columns)
         self._layers.addWidget(self.preview)
@@ -164,7 +162,7 @@ class BrowsePage(Page):
         grid.selection_changed.connect(self._follow_selection)
         grid.activated.connect(lambda row: self.navigator.search_photo(int(self.results.found.ids[row])))
         grid.preview_requested.connect(self.show_preview)
-        grid.menu_requested.connect(commands.show_photo_menu)
+        grid.menu_requested.connect(commands.photos.pop_up)
         self.results.shown.connect(self._show_found)
         self.results.waiting.connect(self.heading.count.setText)
         self.panel.subject.changed.connect(commands.update)
@@ -172,14 +170,14 @@ class BrowsePage(Page):
         self.preview.closed.connect(self._close_preview)
         self.search_bar.box.picture_pasted.connect(self.intake.paste)
         self.search_bar.box.left_downwards.connect(lambda: grid.setFocus(Qt.FocusReason.TabFocusReason))
-        self.places.add_folder_requested.connect(indexing.choose_folder)
+        self.places.add_folder_requested.connect(self.folders.choose)
         self.places.skipped_requested.connect(indexing.show_skipped)
-        self.places.menu_requested.connect(commands.show_shelf_menu)
-        self.sharing.running_changed.connect(commands.update)
-        indexing.folder_added.connect(self._show_new_folder)
+        self.places.menu_requested.connect(commands.pop_up_for_shelf)
+        self.exporting.running_changed.connect(commands.update)
+        self.sidebar.shelves_changed.connect(self._follow_library_state)
+        self.folders.added.connect(self._show_new_folder)
         indexing.activity_changed.connect(self._follow_library_state)
-        indexing.photos_changed.connect(self._photos_changed)
-        self._catch_up.timeout.connect(self._photos_changed_lately)
+        indexing.photos_changed.connect(self._throttle.ask)
 
     def _arrive(self) -> None:
         place = self.navigator.place
@@ -189,8 +187,6 @@ class BrowsePage(Page):
         self.results.arrive()
         self.heading.show_place(self.places.board)
         self.indexing.indexer.prefer(next(iter(place.filters.folders), None))
-        if place.filters != self._counted:
-            self._load_counts()
         self._commands.update()
 
     def _follow_selection(self) -> None:
@@ -216,54 +212,19 @@ class BrowsePage(Page):
         folders = frozenset({folder} if self.places.shelves.photos else ())
         self.navigator.visit(replace(self.navigator.place.without_search(), filters=Filters(folders=folders)))
 
-    def _photos_changed(self) -> None:
-        """At once after a quiet spell, and then at a pace that leaves the processor to indexing."""
-        self._behind = True
-        if not self._catch_up.isActive():
-            self._photos_changed_lately()
-
-    def _photos_changed_lately(self) -> None:
-        if not self._behind:
-            return
-        self._catch_up.start()
-        if not (self.results.busy or self._counter.busy or self._shelver.busy):
-            self._behind = False
-            self._refresh()
-
     def _refresh(self) -> None:
         self.results.refresh()
         self.panel.tags.reload()
-        self._load_shelves()
-        self._load_counts()
+        self.sidebar.refresh()
         self._commands.update()
 
-    def _load_shelves(self) -> None:
-        self._shelver.latest(lambda _: load_shelves(self.context.library), self._show_shelves)
-
-    def _load_counts(self) -> None:
-        self._counted = filters = self.navigator.place.filters
-        self._counter.latest(lambda _: self.context.library.photos.counts(filters), self._show_counts)
-
-    def _show_shelves(self, shelves: Shelves) -> None:
-        board, folder = self.places.board, self.places.folder
-        self.places.show_shelves(shelves)
-        if (board and not self.places.board) or (folder and not self.places.folder):
-            self.navigator.amend(filters=Filters())  # It was deleted, or has moved.
-        elif board != self.places.board:
-            self.heading.show_place(self.places.board)
-        self._follow_library_state()
-
-    def _show_counts(self, counts: Counts) -> None:
-        self.filters.show_counts(counts)
-        self.places.show_folder_counts(counts.folders)
-
     def _follow_library_state(self) -> None:
+        self.heading.show_place(self.places.board)
         self.results.set_library_state(empty=not self.places.shelves.photos, indexing=self.indexing.active)
         self._commands.update()
 
     def _switch_model(self) -> None:
         model = self.context.model
-        self.context.library.use_model(model)
         self.indexing.indexer.refresh()
         self.panel.subject.analyse()
         if model.schema != self._schema:

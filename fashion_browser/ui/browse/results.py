@@ -8,11 +8,13 @@ from PySide6.QtWidgets import QStackedWidget
 
 from fashion_browser.library.query import NO_FILTERS
 from fashion_browser.ui.browse.found import Found, find
-from fashion_browser.ui.browse.place import Navigator, Place
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.place import Place
 from fashion_browser.ui.browse.subject import Subject
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.grid.view import PORTRAIT, ThumbnailGrid
+from fashion_browser.ui.grid.sheet import PORTRAIT
+from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import EmptyState, button
 
 _FIRST_RESULTS, _MOST_RESULTS = 120, 2000
@@ -37,7 +39,7 @@ class Results(QStackedWidget):
         self.current: int | None = None  # Of the selected ids, the one that was chosen last.
         self.grid = ThumbnailGrid(size=128, caption_lines=2)
         self._add = button("Add a photo folder", add_folder, "primary", "folder-plus")
-        self._clear = button("Clear filters", lambda: navigator.go(filters=NO_FILTERS))
+        self._clear = button("Clear filters", navigator.clear_filters)
         self.empty = EmptyState("image", "", "", self._add, self._clear)
         self.addWidget(self.grid)
         self.addWidget(self.empty)

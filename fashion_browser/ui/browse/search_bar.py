@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QColorDialog, QLineEdit, QMenu, QWid
 
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.place import Navigator
+from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.widgets import button, icon_button, named, row
 

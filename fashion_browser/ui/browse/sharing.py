@@ -1,35 +1,30 @@
-"""Getting photos out: the clipboard, the file manager and exports."""
+"""Handing photos to other programs: by drag, by the clipboard, and in the file manager."""
 
-import re
 import sys
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QMimeData, QProcess, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QImage
+from PySide6.QtCore import QProcess, Qt, QUrl
+from PySide6.QtGui import QDesktopServices, QDrag, QImage, QPixmap
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.errors import PhotoError
-from fashion_browser.files import atomic_write
-from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay
-from fashion_browser.library import exports
-from fashion_browser.library.records import SkippedFile
-from fashion_browser.progress import Progress
-from fashion_browser.ui import dialogs
+from fashion_browser.library.library import Library
+from fashion_browser.ui.browse.dragging import MOST_FILES, carrying
 from fashion_browser.ui.browse.place import PhotoSource
+from fashion_browser.ui.browse.results import Results
 from fashion_browser.ui.browse.subject import best_photo
-from fashion_browser.ui.browse.subject_view import SubjectView
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.error_list import show_errors
-from fashion_browser.ui.grid.source import MOST_DRAGGED_FILES
 from fashion_browser.ui.photo.images import to_qimage
-from fashion_browser.ui.progress_strip import ProgressStrip
 from fashion_browser.ui.widgets import counted
 
 _COPIED_SIDE = 2000
-_KINDS = {".pdf": "PDF", ".png": "PNG picture", ".csv": "CSV sheet"}
+_DRAGGED_HEIGHT = 96
+
+
+def files_of(library: Library, sources: list[PhotoSource]) -> list[Path]:
+    """A pasted picture has none."""
+    records = library.photos.records([source for source in sources if isinstance(source, int)])
+    return [record.path for record in records] + [source for source in sources if isinstance(source, Path)]
 
 
 def reveal(path: Path) -> None:
@@ -41,107 +36,47 @@ def reveal(path: Path) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent))
 
 
-class Sharing(ProgressStrip):
-    """Shows while an export runs."""
-
-    running_changed = Signal()
-
-    def __init__(self, context: AppContext) -> None:
-        super().__init__()
-        self._context, self._library = context, context.library
-        self._worker, self._exporter = context.worker(self), context.worker(self)
-        self.setContentsMargins(14, 6, 14, 2)
-        self.cancelled.connect(self._exporter.cancel)
-        self.cancelled.connect(self.finish)
-
-    def finish(self) -> None:
-        super().finish()
-        self.running_changed.emit()
+class Sharing:
+    def __init__(self, context: AppContext, results: Results) -> None:
+        self._context, self._library, self._results = context, context.library, results
+        self._worker = context.worker(results)
+        results.grid.drag_started.connect(self._drag_selection)
 
     def copy(self, sources: list[PhotoSource]) -> None:
         """As files, and a single photo also as a picture, for programs that take only that."""
 
         def fetch() -> tuple[list[Path], QImage | None]:
             single = best_photo(self._library, sources[0], _COPIED_SIDE) if len(sources) == 1 else None
-            return self._paths(sources[:MOST_DRAGGED_FILES]), to_qimage(single.image) if single else None
+            return files_of(self._library, sources), to_qimage(single.image) if single else None
 
         self._worker.latest(lambda _: fetch(), lambda fetched: self._put_on_clipboard(*fetched))
 
     def reveal(self, source: PhotoSource) -> None:
-        self._worker.latest(lambda _: self._paths([source]), lambda paths: reveal(paths[0]))
+        self._worker.latest(lambda _: files_of(self._library, [source]), lambda files: reveal(files[0]))
 
-    def export_overlay(self, source: PhotoSource, like: SubjectView) -> None:
-        """With the landmarks, opacity and box that `like` shows."""
-        if not (out := self._ask_path("Export with overlay", "overlay", ".png")):
-            return
-        box = like.subject.box if source == like.subject.source else None
-        draw = partial(draw_overlay, hidden=like.hidden, opacity=like.heatmap_opacity, names=like.names_shown)
-
-        def write(_: Progress) -> list[SkippedFile]:
-            if out in self._paths([source]):
-                raise PhotoError("That would replace the photo itself; choose another name.")
-            picture = draw(
-                best_photo(self._library, source, OVERLAY_SIDE), self._library.analyze(source, box)
-            )
-            with atomic_write(out) as file:
-                picture.save(file, "PNG")
-            return []
-
-        self._export(write, f"Saved {out.name}.", out)
-
-    def export_sheet(self, ids: np.ndarray, title: str, suffix: str) -> None:
-        if out := self._ask_path(f"Export {counted(len(ids), 'photo')}", title, suffix):
-            write = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)
-            self._export(
-                lambda progress: write(self._library, ids, out, progress=progress), f"Saved {out.name}.", out
-            )
-
-    def export_copies(self, ids: np.ndarray) -> None:
-        if folder := dialogs.choose_folder(self.window(), f"Copy {counted(len(ids), 'photo')} to"):
-            write = partial(exports.copies, self._library, ids, folder)
-            self._export(
-                lambda progress: write(progress=progress), f"Copied the photos to {folder.name}.", folder
-            )
-
-    def export_sidecars(self, ids: np.ndarray) -> None:
-        title = f"Write XMP sidecars for {counted(len(ids), 'photo')}?"
-        text = "Each photo's tags go into an .xmp file beside it. Whatever else such a file holds is kept."
-        if dialogs.confirm(self.window(), title, text, "Write sidecars"):
-            write = partial(exports.sidecars, self._library, ids)
-            self._export(lambda progress: write(progress=progress), "Wrote the sidecars.", None)
-
-    def _paths(self, sources: list[PhotoSource]) -> list[Path]:
-        records = self._library.photos.records([source for source in sources if isinstance(source, int)])
-        return [record.path for record in records] + [
-            source for source in sources if isinstance(source, Path)
-        ]
-
-    def _put_on_clipboard(self, paths: list[Path], image: QImage | None) -> None:
-        mime = QMimeData()
-        mime.setUrls([QUrl.fromLocalFile(path) for path in paths])
+    def _put_on_clipboard(self, files: list[Path], image: QImage | None) -> None:
+        mime = carrying(files)
         if image:
             mime.setImageData(image)
         QApplication.clipboard().setMimeData(mime)
-        limit = ", which is the most for one copy" if len(paths) == MOST_DRAGGED_FILES else ""
-        self._context.notify(f"Copied {counted(len(paths) or 1, 'photo')}{limit}.")
+        limit = ", which is the most for one copy" if len(files) == MOST_FILES else ""
+        self._context.notify(f"Copied {counted(len(files) or 1, 'photo')}{limit}.")
 
-    def _ask_path(self, title: str, name: str, suffix: str) -> Path | None:
-        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
-        out = dialogs.choose_save_path(self.window(), title, suggestion, f"{_KINDS[suffix]} (*{suffix})")
-        return out.with_name(out.name + suffix) if out and out.suffix.lower() != suffix else out
+    def _drag_selection(self) -> None:
+        ids = self._results.selected
+        self._worker.latest(
+            lambda _: files_of(self._library, ids[:MOST_FILES].tolist()), lambda files: self._drag(files, ids)
+        )
 
-    def _export(self, write: Callable[[Progress], list[SkippedFile]], said: str, out: Path | None) -> None:
-        def done(missed: list[SkippedFile]) -> None:
-            self.finish()
-            self._context.notify(said, ("Show", partial(reveal, out)) if out else None)
-            if missed:
-                title = counted(len(missed), "photo was left out", "photos were left out")
-                show_errors(self.window(), title, [(file.path, file.reason) for file in missed])
-
-        def failed(error: Exception) -> None:
-            self.finish()
-            self._context.report(error)
-
-        self.start("Exporting")
-        self.running_changed.emit()
-        self._exporter.latest(lambda task: write(task.progress), done, failed=failed, progress=self.advance)
+    def _drag(self, files: list[Path], ids: np.ndarray) -> None:
+        grid = self._results.grid
+        if grid.current is None or not QApplication.mouseButtons() & Qt.MouseButton.LeftButton:
+            return
+        drag = QDrag(grid)
+        drag.setMimeData(carrying(files, ids))
+        if (thumbnail := grid.thumbnail(grid.current)) and thumbnail.image:
+            small = thumbnail.image.scaledToHeight(
+                _DRAGGED_HEIGHT, Qt.TransformationMode.SmoothTransformation
+            )
+            drag.setPixmap(QPixmap.fromImage(small))
+        drag.exec(Qt.DropAction.CopyAction)  # Never a move: originals stay where they are.

@@ -2,11 +2,9 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from PySide6.QtCore import QMimeData
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.garments import display_name
@@ -20,14 +18,9 @@ from fashion_browser.ui.browse.subject import best_photo, stored_thumbnail
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.widgets import counted
 
-IDS_FORMAT = "application/x-fashion-browser-photos"
 # A tile much larger than the stored thumbnail is worth decoding the original for.
 _LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
 _PART_ZOOM = 3
-
-
-def dragged_ids(mime: QMimeData) -> np.ndarray:
-    return np.frombuffer(bytes(mime.data(IDS_FORMAT).data()), np.int64)
 
 
 def percent(score: float) -> str:
@@ -61,14 +54,6 @@ class LibraryTiles(GridSource):
             before.offline,
         )
         return replace(loaded, data=record) if same else None
-
-    def paths(self, rows: np.ndarray) -> list[Path]:
-        return [record.path for record in self._library.photos.records(self.found.ids[rows])]
-
-    def mime_data(self, rows: np.ndarray) -> QMimeData:
-        mime = super().mime_data(rows)
-        mime.setData(IDS_FORMAT, self.found.ids[rows].astype(np.int64).tobytes())
-        return mime
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)

@@ -8,14 +8,10 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import QMimeData, QUrl
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.ui.photo.images import to_qimage
-
-# Other programs get no more files than this from one drag or copy.
-MOST_DRAGGED_FILES = 1000
 
 
 @dataclass(frozen=True)
@@ -56,9 +52,6 @@ class GridSource(ABC):
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         """Runs off the UI thread. The size is the tile's, in device pixels."""
 
-    @abstractmethod
-    def paths(self, rows: np.ndarray) -> list[Path]: ...
-
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         """After the grid's `reload`: the thumbnail brought up to date, or None to load it again."""
         return None
@@ -69,11 +62,6 @@ class GridSource(ABC):
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:  # noqa: B027
         """Paint over a loaded thumbnail. `to_screen` maps pixels of the upright photo."""
-
-    def mime_data(self, rows: np.ndarray) -> QMimeData:
-        mime = QMimeData()
-        mime.setUrls([QUrl.fromLocalFile(path) for path in self.paths(rows[:MOST_DRAGGED_FILES])])
-        return mime
 
     def find(self, previous: "GridSource", rows: np.ndarray) -> np.ndarray:
         """Where rows of the previous source are in this one."""
@@ -97,9 +85,6 @@ class PathSource(GridSource):
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         photo = load_photo(self._paths[row], max(width, height))
         return Thumbnail(fitted(photo.image, width, height), photo.width, photo.height)
-
-    def paths(self, rows: np.ndarray) -> list[Path]:
-        return [self._paths[row] for row in rows.tolist()]
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         if self._captions is not None:

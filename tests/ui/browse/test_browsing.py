@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 from fashion_browser.inference.card import write_card
 from fashion_browser.inference.model import Model
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse import indexing
+from fashion_browser.ui.browse import folders
 from fashion_browser.ui.error_list import ErrorList
 
 Key = Qt.Key
@@ -89,7 +89,7 @@ def test_a_half_indexed_folder_shows_searches_and_resumes(open_browser, photos, 
 
 def test_a_large_folder_states_its_cost_first(open_browser, photos, monkeypatch):
     asked = []
-    monkeypatch.setattr(indexing, "_ASK_FROM", 20)
+    monkeypatch.setattr(folders, "_ASK_FROM", 20)
     monkeypatch.setattr(dialogs, "confirm", lambda parent, title, text, accept: asked.append(text))
     browser = open_browser()
     browser.drop(photos)

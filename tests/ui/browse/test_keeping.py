@@ -26,6 +26,7 @@ def drag(monkeypatch):
         viewport, start = browser.grid.viewport(), browser.grid.cell_rect(row).center()
         browser.qtbot.mousePress(viewport, Qt.MouseButton.LeftButton, pos=start)
         browser.qtbot.mouseMove(viewport, start + QPoint(30, 0))
+        browser.settle()
         browser.qtbot.mouseRelease(viewport, Qt.MouseButton.LeftButton, pos=start + QPoint(30, 0))
         assert drags[-1][1] == Qt.DropAction.CopyAction
         return drags[-1][0].mimeData()

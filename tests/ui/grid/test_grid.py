@@ -1,5 +1,4 @@
 import threading
-from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -30,9 +29,6 @@ class Numbers(GridSource):
         self.loaded.append(row)
         self.threads.add(threading.current_thread())
         return Thumbnail(QImage(width, height, QImage.Format.Format_RGB32))
-
-    def paths(self, rows):
-        return [Path(f"/photos/{row}.jpg") for row in rows]
 
 
 @pytest.fixture

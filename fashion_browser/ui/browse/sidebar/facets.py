@@ -7,9 +7,10 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from fashion_browser.garments import display_name
 from fashion_browser.library.query import Counts
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.place import Facet, Navigator
-from fashion_browser.ui.browse.swatches import ColourFilter
-from fashion_browser.ui.browse.tree import Node, SideTree
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.place import Facet
+from fashion_browser.ui.browse.sidebar.swatches import ColourFilter
+from fashion_browser.ui.browse.sidebar.tree import Node, SideTree
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.widgets import column, named
 

@@ -4,18 +4,21 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPoint, QStringListModel, Qt
-from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QPushButton, QWidget
 
 from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.records import PhotoTag, TagKind
 from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.edits import Edits
-from fashion_browser.ui.browse.place import Facet, Navigator
+from fashion_browser.ui.browse.found import NO_IDS
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.place import Facet
 from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.flow_layout import FlowLayout
-from fashion_browser.ui.widgets import Label, column, named
+from fashion_browser.ui.widgets import Label, column, counted, named
 
 _FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
 _SOURCES = {"model": "Predicted", "user": "Your tag", "file": "A keyword in the photo"}
@@ -23,11 +26,12 @@ _ICONS = {"user": "user", "file": "file-text"}
 _MOST_SHOWN = 60
 _PLAUSIBLE = 0.05
 _ADD = "Add a tag, or the right category"
-NO_IDS = np.zeros(0, np.int64)
 
 
 class TagEditor(QWidget):
-    def __init__(self, context: AppContext, navigator: Navigator, edits: Edits, *above_field: QWidget) -> None:
+    def __init__(
+        self, context: AppContext, navigator: Navigator, edits: Edits, *above_field: QWidget
+    ) -> None:
         super().__init__()
         self._library, self._navigator, self._edits = context.library, navigator, edits
         self._worker = context.worker(self)
@@ -127,6 +131,20 @@ class TagEditor(QWidget):
             self._edits.correct_tag(self._ids, wrong, name)
         elif name:
             self._edits.add_tag(self._ids, name)
+
+
+class TagDialog(Dialog):
+    def __init__(
+        self, context: AppContext, parent: QWidget, navigator: Navigator, edits: Edits, ids: np.ndarray
+    ) -> None:
+        title, editor = f"Tags of {counted(len(ids), 'photo')}", TagEditor(context, navigator, edits)
+        super().__init__(parent, title, Label(title, "heading"), editor, None)
+        for close in self.findChildren(QPushButton):
+            close.setAutoDefault(False)  # Enter adds a tag.
+        self.resize(480, 280)
+        editor.show_tags(ids, None)
+        editor.field.setFocus()
+        context.library_changed.connect(editor.reload)
 
 
 def _predicted(analysis: Analysis | None) -> list[PhotoTag]:

@@ -1,61 +1,20 @@
 """The top of the sidebar: all photos, duplicates, folders and boards."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6 import QtGui
 from PySide6.QtCore import QPoint, Qt, QTimer, Signal
 
-from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, FolderRecord
+from fashion_browser.ui.browse.dragging import IDS_FORMAT, dragged_ids
 from fashion_browser.ui.browse.edits import Edits
-from fashion_browser.ui.browse.place import Navigator
-from fashion_browser.ui.browse.tags import NO_IDS
-from fashion_browser.ui.browse.tiles import IDS_FORMAT, dragged_ids
-from fashion_browser.ui.browse.tree import Node, SideTree
-
-ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
-
-
-@dataclass(frozen=True)
-class Shelves:
-    """In the tree, a folder's key is its path and a board's is its id."""
-
-    photos: int = 0
-    skipped: int = 0
-    folders: dict[Path, FolderRecord] = field(default_factory=dict)
-    boards: dict[int, Board] = field(default_factory=dict)
-    nodes: tuple[Node, ...] = ()
-
-
-def load_shelves(library: Library) -> Shelves:
-    folders, boards, skipped = library.folders.tree(), library.boards.all(), len(library.photos.skipped())
-    board_nodes = [Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards]
-    nodes = (
-        Node(ALL, "All photos", "squares-four"),
-        Node(DUPLICATES, "Duplicates", "copy-simple"),
-        *([Node(SKIPPED, "Skipped files", "warning-circle")] if skipped else []),
-        *_folder_nodes(folders),
-        Node(ADD_FOLDER, "Add a folder…", "plus", look="quiet"),
-        *board_nodes,
-        Node(NEW_BOARD, "New board…", "plus", look="quiet"),
-    )
-    by_path, by_id = {folder.path: folder for folder in folders}, {board.id: board for board in boards}
-    return Shelves(library.photos.count(), skipped, by_path, by_id, nodes)
-
-
-def _folder_nodes(folders: list[FolderRecord]) -> list[Node]:
-    children: dict[Path | None, list[Node]] = defaultdict(list)
-    for folder in reversed(folders):
-        path, is_root = folder.path, folder.path == folder.root
-        node = Node(path, path.name or str(path), "folder", tuple(children[path][::-1]), tooltip=str(path))
-        if folder.offline:
-            node = replace(node, icon="link-break", look="warning", tooltip=f"{path} is offline")
-        children[None if is_root else path.parent].append(node)
-    return children[None][::-1]
+from fashion_browser.ui.browse.found import NO_IDS
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.sidebar.shelves import ALL, DUPLICATES, NEW_BOARD, SKIPPED, Shelves
+from fashion_browser.ui.browse.sidebar.tree import SideTree
 
 
 class PlacesTree(SideTree):
@@ -83,6 +42,12 @@ class PlacesTree(SideTree):
         """The one in view."""
         paths = self._navigator.place.filters.folders
         return self.shelves.folders.get(next(iter(paths))) if paths else None
+
+    @property
+    def offline_folder(self) -> FolderRecord | None:
+        """The one in view if it is offline; with all photos in view, the first that is."""
+        folders = [self.folder] if self.folder else self.shelves.roots
+        return next((folder for folder in folders if folder.offline), None)
 
     def show_shelves(self, shelves: Shelves) -> None:
         self.shelves = shelves

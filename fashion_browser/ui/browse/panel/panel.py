@@ -14,14 +14,16 @@ from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.chip import Chip
+from fashion_browser.ui.browse.dragging import IDS_FORMAT, dragged_ids
 from fashion_browser.ui.browse.edits import Edits
-from fashion_browser.ui.browse.focus import FocusControls
-from fashion_browser.ui.browse.overlay_controls import OverlayControls
-from fashion_browser.ui.browse.place import Navigator
+from fashion_browser.ui.browse.found import NO_IDS
+from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.panel.focus import FocusControls
+from fashion_browser.ui.browse.panel.overlay_controls import OverlayControls
+from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.subject import Subject
 from fashion_browser.ui.browse.subject_view import SubjectView
-from fashion_browser.ui.browse.tags import NO_IDS, TagEditor
-from fashion_browser.ui.browse.tiles import IDS_FORMAT, dragged_ids, percent
+from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.context import AppContext, plain_sentence
 from fashion_browser.ui.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import (
@@ -70,9 +72,7 @@ class PhotoPanel(QStackedWidget):
         header.setFixedHeight(self._close.sizeHint().height())
         upper = column(header, self.view, self.overlay, spacing=4)
         upper.setContentsMargins(14, 8, 14, 4)
-        lower = column(
-            self.note, self._focus_title, self.focus, 2, self._tags_title, self.tags, None
-        )
+        lower = column(self.note, self._focus_title, self.focus, 2, self._tags_title, self.tags, None)
         lower.setContentsMargins(14, 10, 14, 12)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))

@@ -1,0 +1,1 @@
+"""Browse's right side: one photo, with its landmarks and tags."""

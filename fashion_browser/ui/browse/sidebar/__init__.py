@@ -1,0 +1,1 @@
+"""Browse's left side: folders, boards and filters."""
