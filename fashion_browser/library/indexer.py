@@ -186,12 +186,10 @@ class Indexer:
                 self._update &= self._replan
 
     def _progress(self, status: IndexStatus) -> None:
-        if self._closing or self._cancelled:
-            raise CancelledError
         self._tell(status)
         if time.monotonic() >= self._next_look:
             self._look()
-        if not self._scanning and (self._replan or self._to_scan):
+        if self._closing or self._cancelled or (not self._scanning and (self._replan or self._to_scan)):
             raise CancelledError
 
     def _look(self) -> None:

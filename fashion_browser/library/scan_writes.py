@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
-from fashion_browser.library.catalog import Change, State, folder_id
+from fashion_browser.imaging.keywords import read_keywords
+from fashion_browser.library.catalog import Change, State, as_path, folder_id
 from fashion_browser.library.database import IN_LIST, listed
 from fashion_browser.library.labels import TAG, Label, Labels, as_text, update_shown
-from fashion_browser.library.moves import Arrival
+from fashion_browser.library.moves import Arrival, Known
 from fashion_browser.library.names import name_order, name_words
 
 _PLACE = "revision, folder, name, name_words, name_order, size, mtime_ns, sidecar_mtime_ns"
@@ -49,6 +50,15 @@ def set_keywords(change: Change, keywords: dict[int, list[str]]) -> None:
         [(keyword_labels(labels, words), photo) for photo, words in keywords.items()],
     )
     update_shown(change, labels, list(keywords))
+
+
+def changed_keywords(photos: Iterable[tuple[Known, Arrival]]) -> dict[int, list[str]]:
+    """By id, for the analysed photos whose sidecar is not what it was."""
+    return {
+        row.id: read_keywords(as_path(arrival.folder, arrival.name))
+        for row, arrival in photos
+        if row.content and row.sidecar_mtime_ns != arrival.file.sidecar_mtime_ns
+    }
 
 
 def keyword_labels(labels: Labels, words: Iterable[str]) -> str:
