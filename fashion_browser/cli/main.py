@@ -3,18 +3,18 @@
 import difflib
 import importlib
 import io
-import itertools
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from fashion_browser import __version__
 from fashion_browser.crash_log import log_exception
 from fashion_browser.errors import FashionBrowserError
 
 _PROGRAM = "fashion-browser"
+_FOLDER_OPTIONS = ("--library", "--model", "--backbone-dir")
 # Each is a module here, with a function of the same name, or with a Typer `app` where it has sub-commands.
 COMMANDS = {
     "window": "Open the window; the same as giving no command.",
@@ -62,38 +62,43 @@ def _run(arguments: list[str]) -> None:
         print(_overview())
     elif first in COMMANDS:
         _run_command(first, arguments[1:])
-    elif meant := _command_meant(arguments):
-        print(f"Start with the command, as in: {_PROGRAM} {meant} --help", file=sys.stderr)
+    elif place := _place_of_command(arguments):
+        _run_command(arguments[place], arguments[place + 1 :] + arguments[:place])
+    elif meant := _command_meant(first):
+        print(f"There is no command or folder “{first}”; did you mean “{meant}”?", file=sys.stderr)
         sys.exit(2)
     else:
         _run_command("window", arguments)
 
 
-def _command_meant(arguments: list[str]) -> str | None:
-    """For a mistyped command, or one that follows its options."""
-    if arguments and arguments[0].startswith("-"):
-        later = itertools.pairwise(arguments)
-        return next((w for before, w in later if w in COMMANDS and not before.startswith("-")), None)
-    if arguments and not os.path.lexists(arguments[0]) and Path(arguments[0]).stem == arguments[0]:
-        return next(iter(difflib.get_close_matches(arguments[0].lower(), COMMANDS, cutoff=0.75)), None)
-    return None
+def _place_of_command(arguments: list[str]) -> int | None:
+    """The options that most commands share may come before the command too."""
+    place = 0
+    while place < len(arguments) and arguments[place].partition("=")[0] in (*_FOLDER_OPTIONS, "--json"):
+        place += 2 if arguments[place] in _FOLDER_OPTIONS else 1
+    return place if place < len(arguments) and arguments[place] in COMMANDS else None
+
+
+def _command_meant(word: str) -> str | None:
+    if word.startswith("-") or os.path.lexists(word) or Path(word).stem != word:
+        return None
+    return next(iter(difflib.get_close_matches(word.lower(), COMMANDS, cutoff=0.75)), None)
 
 
 def _run_command(name: str, arguments: list[str]) -> None:
     import typer
 
     module = importlib.import_module(f"fashion_browser.cli.{name}")
-    app = typer.Typer(
-        add_completion=False, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
-    )
+    app = typer.Typer(add_completion=False, rich_markup_mode=None)
     if hasattr(module, "app"):
-        app.add_typer(module.app)
-        app.info.help = COMMANDS[name]
+        app.add_typer(module.app, name=name, help=COMMANDS[name])
+        command = cast(typer.core.TyperGroup, typer.main.get_command(app)).commands[name]
     else:
         app.command()(getattr(module, name))
+        command = typer.main.get_command(app)
     # Windows' shells leave wildcards for the program to expand, which Typer does when it reads sys.argv.
     sys.argv[1:] = arguments
-    typer.main.get_command(app).main(prog_name=f"{_PROGRAM} {name}")
+    command.main(prog_name=f"{_PROGRAM} {name}", help_option_names=["-h", "--help"])
 
 
 def _overview() -> str:

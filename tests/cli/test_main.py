@@ -37,7 +37,6 @@ def test_every_command_has_help(name, capsys):
     [
         "serach",
         "analyse a.jpg",
-        "--library here index",
         "analyze",
         "analyze a.jpg --box 1,2,3",
         "analyze a.jpg --box 9,9,1,1",
