@@ -19,6 +19,7 @@ _SPLIT_WORDS = {
 }
 _SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words}
 _LARGEST_DECODED = 20_000_000
+_MOST_LISTED = 12
 _BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown", "not sure"})
 _PLACEHOLDERS = frozenset(
     {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "todo", "tbd", "ignore", "misc"}
@@ -46,7 +47,7 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, s
 
 
 def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line that isn't empty, with its number; none for a missing file. Huge files are never held whole."""
+    """Each line that isn't empty, with its number; none for a missing file. A huge one is streamed."""
     if not path.is_file():
         return
     huge = path.stat().st_size > _LARGEST_DECODED
@@ -122,3 +123,11 @@ def format_number(number: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(names: Sequence[str], conjunction: str = "and") -> str:
+    """In quotes, for a sentence; a long list is cut short."""
+    words = [f"“{name}”" for name in names]
+    if len(words) > _MOST_LISTED:
+        words[_MOST_LISTED - 1 :] = [f"{len(words) - _MOST_LISTED + 1:,} others"]
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if len(words) > 1 else "".join(words)

@@ -1,0 +1,58 @@
+"""Naming a dataset on the command line, and saying how to read it."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from fashion_browser.cli.output import remark
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.options import FRAMES, Frame, ReadOptions
+
+_PROBLEMS_LISTED = 20
+
+DatasetArgument = Annotated[Path, typer.Argument(help="A dataset's folder, sheet or COCO file.")]
+EncodingOption = Annotated[
+    str | None, typer.Option("--encoding", metavar="NAME", help="A CSV's encoding, such as gbk or cp1252.")
+]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column",
+        metavar="HEADING=ROLE",
+        help="What a sheet's column means, as in Type=category. Repeatable.",
+    ),
+]
+FrameOption = Annotated[
+    str | None,
+    typer.Option(
+        "--frame", metavar="upright|stored", help="What coordinates refer to on photos with an EXIF rotation."
+    ),
+]
+PhotosOption = Annotated[
+    Path | None, typer.Option("--photos", metavar="DIR", help="The folder that the photos' paths start from.")
+]
+
+
+def open_dataset(
+    source: Path,
+    encoding: str | None = None,
+    columns: list[str] | None = None,
+    frame: str | None = None,
+    photos: Path | None = None,
+) -> Dataset:
+    """Remarks on what was assumed, and on the rows that couldn't be read."""
+    if frame is not None and frame not in FRAMES:
+        raise typer.BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
+    if not all("=" in column for column in columns or ()):
+        raise typer.BadParameter("write it as in Type=category.", param_hint="--column")
+    pairs = (column.rpartition("=") for column in columns or ())
+    roles = {heading: role.strip().lower() for heading, _, role in pairs}
+    options = ReadOptions(encoding, roles, cast(Frame | None, frame), photos=photos and photos.absolute())
+    dataset = load_dataset(source, options)
+    for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
+        remark(line)
+    if (more := len(dataset.problems) - _PROBLEMS_LISTED) > 0:
+        remark(f"… and {more:,} more.")
+    return dataset

@@ -1,0 +1,51 @@
+"""What a model says about a dataset's photos."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.errors import DatasetError
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.predictions import Predictions
+from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.progress import Progress, no_progress
+
+_BATCH = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Every array has one row for each of `dataset`'s."""
+
+    dataset: Dataset  # The photos that could be read.
+    model: Model
+    vectors: np.ndarray
+    predictions: Predictions
+    points: np.ndarray  # (n, 8, 2) in pixels; NaN for a photo with no labelled landmarks.
+    failed: tuple[tuple[Path, str], ...]  # The other photos, each with the reason.
+
+
+def collect_answers(
+    dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress, boxes: bool = False
+) -> Answers:
+    """With `boxes`, the model sees only the labelled box of a photo that has one."""
+    table = store.collect(model, dataset.paths, dataset.boxes if boxes else None, progress)
+    failed = tuple((dataset.paths[row], error) for row, error in sorted(table.errors.items()))
+    rows = np.flatnonzero(table.ready)
+    if not len(rows):
+        cause = f"{failed[0][0]}: {failed[0][1]}" if failed else "choose a split that has some."
+        raise DatasetError(f"There is no readable photo to score; {cause}")
+    points = np.full_like(dataset.landmarks, np.nan)
+    for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))):
+        points[row] = [(landmark.x, landmark.y) for landmark in table.analysis(row).landmarks]
+    vectors = table.vectors[rows]
+    return Answers(dataset.take(rows), model, vectors, _predict(model, vectors), points[rows], failed)
+
+
+def _predict(model: Model, vectors: np.ndarray) -> Predictions:
+    batches = [model.predict(vectors[start : start + _BATCH]) for start in range(0, len(vectors), _BATCH)]
+    return Predictions(
+        *(np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Predictions))
+    )

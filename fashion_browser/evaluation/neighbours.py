@@ -1,0 +1,49 @@
+"""Nearest neighbours among a dataset's photos. Results are rows, best first, padded with NONE."""
+
+import numpy as np
+
+from fashion_browser.library.vector_index import (
+    VectorIndex,
+    cell_count,
+    shortlist,
+    training_rows,
+    usual_effort,
+)
+
+NONE = -1
+_SCORES_AT_ONCE = 8_000_000
+
+
+def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:
+    """`queries` and `gallery` are rows of `vectors`. A query never finds its own row."""
+    found = np.full((len(queries), k), NONE)
+    if not len(gallery):
+        return found
+    searched, count = vectors[gallery], min(k, len(gallery))
+    step = max(_SCORES_AT_ONCE // len(gallery), 1)
+    for start in range(0, len(queries), step):
+        batch = queries[start : start + step]
+        distances = np.where(batch[:, None] == gallery, np.inf, -(vectors[batch] @ searched.T))
+        best = np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
+        best = np.take_along_axis(best, np.take_along_axis(distances, best, 1).argsort(kind="stable"), 1)
+        found[start : start + step, :count] = np.where(gallery[best] == batch[:, None], NONE, gallery[best])
+    return found
+
+
+class KMeansSearch:
+    """The index of a large library, built over a gallery of any size."""
+
+    def __init__(self, vectors: np.ndarray, gallery: np.ndarray) -> None:
+        self._vectors = vectors
+        sample = np.random.default_rng(0).choice(gallery, training_rows(len(gallery)), replace=False)
+        self._index = VectorIndex.trained(vectors[sample], min(cell_count(len(gallery)), len(gallery)))
+        self._index.add(gallery, vectors[gallery])
+
+    def nearest(self, queries: np.ndarray, k: int, cells: int | None = None) -> np.ndarray:
+        """From as many cells as a library would search, or from the nearest `cells`; then re-ranked."""
+        found = np.full((len(queries), k), NONE)
+        effort, scope = usual_effort(len(self._index)), self._index.scope(np.ones(len(self._vectors), bool))
+        for at, query in enumerate(queries):
+            rows = self._index.candidates(self._vectors[query], shortlist(k + 1), scope, effort, cells)
+            found[at] = nearest(self._vectors, queries[at : at + 1], np.sort(rows), k)[0]
+        return found
