@@ -61,6 +61,9 @@ def evaluate(
         ),
     ] = None,
     classes: Annotated[bool, typer.Option("--classes", help="Also list each label's scores.")] = False,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="As given to train, to make its split again.")
+    ] = None,
     encoding: EncodingOption = None,
     column: ColumnOption = None,
     frame: FrameOption = None,
@@ -79,7 +82,15 @@ def evaluate(
     chosen = open_model(model, backbone_dir)
     with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
         result = evaluate_model(
-            labelled, chosen, store, split, boxes=boxes, words=by_words, accepted=accepted, progress=progress
+            labelled,
+            chosen,
+            store,
+            split,
+            group_by=group_by,
+            boxes=boxes,
+            words=by_words,
+            accepted=accepted,
+            progress=progress,
         )
     if as_json:
         print_json(result.to_json())

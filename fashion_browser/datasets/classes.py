@@ -75,6 +75,18 @@ def in_schema(dataset: Dataset, schema: LabelSchema, key: Callable[[str], str] =
     return replace(dataset, schema=schema, categories=categories.astype(np.int32), attributes=attributes)
 
 
+def widened(dataset: Dataset, schema: LabelSchema) -> Dataset:
+    """Under a schema that extends its own. A new value is absent wherever the rest of its group is known."""
+    if schema == dataset.schema:
+        return dataset
+    wider = in_schema(dataset, schema)
+    added = match_attributes(schema, dataset.schema) == UNKNOWN
+    for columns in schema.group_columns:
+        flags = wider.attributes[:, columns]
+        flags[np.ix_((flags != UNKNOWN).any(axis=1), added[columns])] = 0
+    return wider
+
+
 def extended(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
     """`schema`, followed by the names that only `other` has."""
     groups = {group.name: group for group in schema.groups}

@@ -62,7 +62,7 @@ def _explain_empty(dataset: Dataset) -> str:
     if not dataset.problems:
         return f"{dataset.source} has no photos; choose a folder of photos, or a label file that names some."
     first = str(dataset.problems[0]).partition(";")[0].rstrip(".")
-    return f"No row of {dataset.source} could be read ({first}); keep the photos beside the labels that name them."
+    return f"No row of {dataset.source} could be read ({first}); keep the photos beside the labels."
 
 
 @contextmanager
@@ -71,5 +71,6 @@ def _plain_errors(source: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise DatasetError(
-            f"{error.filename or source} can't be read ({error.strerror}); check its permissions and its drive."
+            f"{error.filename or source} can't be read ({error.strerror}); "
+            "check its permissions and its drive."
         ) from error

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fashion_browser.garments import LANDMARKS, display_name
+from fashion_browser.garments import LANDMARKS, LabelSchema, display_name
 
 Frame = Literal["upright", "stored"]
 FRAMES: dict[Frame, str] = {
@@ -63,6 +63,7 @@ class ReadOptions:
     keep_placeholders: bool = False  # Makes classes of labels such as "Not sure".
     photos: Path | None = None  # The folder that photo paths start from.
     terms: str | None = None  # Limits on the data's use.
+    labels: LabelSchema | None = None  # Names that are known beforehand, in their order and groups.
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Problem
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.text import counted, is_placeholder, label_key, tidy
-from fashion_browser.garments import AttributeGroup, Box, GarmentKind, LabelSchema, Visibility
+from fashion_browser.datasets.text import counted, is_placeholder, label_key, listed, tidy
+from fashion_browser.garments import Box, LabelSchema, Visibility
 
 
 class Answer(NamedTuple):
@@ -34,11 +34,13 @@ class Row:
     columns: dict[str, str] = field(default_factory=dict)
 
 
+def category_of(dataset: Dataset, row: int) -> str:
+    return "" if dataset.categories[row] == UNKNOWN else dataset.schema.categories[dataset.categories[row]]
+
+
 def answer_of(dataset: Dataset, row: int, group: int) -> Answer | None:
-    flags, values = (
-        dataset.attributes[row, dataset.schema.group_columns[group]],
-        dataset.schema.groups[group].values,
-    )
+    flags = dataset.attributes[row, dataset.schema.group_columns[group]]
+    values = dataset.schema.groups[group].values
     if (flags == UNKNOWN).all():
         return None
     return Answer(*(tuple(values[index] for index in np.flatnonzero(flags == flag)) for flag in (1, UNKNOWN)))
@@ -72,8 +74,10 @@ class DatasetBuilder:
         self.rows: list[Row] = []
         self.problems: list[Problem] = []
         self.notes: list[str] = []
-        self.categories: dict[str, GarmentKind | None] = {}  # Declared, so kept even with no photos.
-        self.groups: dict[str, AttributeGroup] = {}  # Values that rows use are added to those declared.
+        # Declared names are kept even with no photos. Those that rows use are added to them.
+        declared = options.labels or LabelSchema()
+        self.categories = {name: declared.kinds.get(name) for name in declared.categories}
+        self.groups = {group.name: group for group in declared.groups}
 
     def build(self) -> Dataset:
         categories = self._category_names()
@@ -121,9 +125,9 @@ class DatasetBuilder:
         named = {name for name in (*self.categories, *counts) if label_key(name)}
         skipped = set() if self.options.keep_placeholders else set(filter(is_placeholder, named))
         if photos := sum(counts[name] for name in skipped):
-            listed = ", ".join(f"“{name}”" for name in _Names((), skipped & set(counts)).names)
+            names = listed(_Names((), skipped & set(counts)).names)
             self.notes.append(
-                f"Not taken as classes: {listed}. That leaves {counted(photos, 'photo')} without a category."
+                f"Not taken as classes: {names}. That leaves {counted(photos, 'photo')} without a category."
             )
         named -= skipped
         return _Names(

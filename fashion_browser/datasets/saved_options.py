@@ -1,7 +1,7 @@
-"""A small file beside written labels, for what their format can't say: where the photos are, and the terms."""
+"""A small file beside written labels, for what their format can't say, such as where the photos are."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -14,13 +14,11 @@ SUFFIX = ".reading.json"
 _FORMAT_VERSION = 1
 
 
-def save_options(labels: Path, options: ReadOptions) -> None:
-    fields = {name: value for name, value in vars(options).items() if value != getattr(ReadOptions(), name)}
-    if fields:
-        text = json.dumps({"format_version": _FORMAT_VERSION, **fields}, indent=1, default=str)
-        write_atomically(_options_file(labels), text.encode() + b"\n")
-    else:
-        _options_file(labels).unlink(missing_ok=True)
+def save_options(labels: Path, options: ReadOptions) -> Path:
+    fields = {name: value for name, value in asdict(options).items() if value != getattr(ReadOptions(), name)}
+    text = json.dumps({"format_version": _FORMAT_VERSION, **fields}, indent=1, default=str)
+    write_atomically(_options_file(labels), text.encode() + b"\n")
+    return _options_file(labels)
 
 
 def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:

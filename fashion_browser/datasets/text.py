@@ -117,8 +117,14 @@ def parse_box(fields: Sequence[str], *, sized: bool = False) -> Box | None:
     return box
 
 
+def rounded(number: float) -> float:
+    """To a hundredth, and an int where that is whole."""
+    number = round(float(number), 2)
+    return int(number) if number.is_integer() else number
+
+
 def format_number(number: float) -> str:
-    return f"{number:.2f}".rstrip("0").rstrip(".")
+    return str(rounded(number))
 
 
 def counted(count: int, noun: str) -> str:

@@ -57,13 +57,14 @@ def evaluate_model(
     store: FeatureStore,
     split: str | None = None,
     *,
+    group_by: str | None = None,
     boxes: bool = False,
     words: bool = False,
     accepted: Accepted | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
     match = match_categories(dataset.schema, model.schema, accepted or {})
-    chosen, split, notes = choose_photos(dataset, model, split)
+    chosen, split, notes = choose_photos(dataset, model.card.training, store, split, group_by)
     answers = collect_answers(chosen, model, store, progress, boxes)
     scored, classes = answers.dataset, report_on(answers, match)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]

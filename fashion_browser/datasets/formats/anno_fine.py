@@ -19,13 +19,11 @@ from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, Visibility
 
 FOLDER = "Anno_fine"
 GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
-# The last holds photos with no split. DeepFashion itself has none.
-LISTS = (*SPLITS, "unsplit")
 _COARSE_NOTE = "These are the fine labels. For the coarse ones, choose the folder Anno_coarse."
 
 
 def holds_labels(folder: Path) -> bool:
-    lists = [name for name in LISTS if (folder / f"{name}.txt").is_file()]
+    lists = [name for name in SPLITS if (folder / f"{name}.txt").is_file()]
     labelled = any((folder / f"{name}_{part}.txt").is_file() for name in lists for part in _READERS)
     return labelled or (bool(lists) and folder.name == FOLDER)
 
@@ -35,7 +33,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     schema, order = deepfashion.read_schema(folder, GROUPS)
     finder = PhotoFinder(options.photos or source.path)
     paths, records, problems = [], [], []
-    lists = [list(filled_lines(folder / f"{name}.txt")) for name in LISTS]
+    lists = [list(filled_lines(folder / f"{name}.txt")) for name in SPLITS]
     for index, lines in enumerate(lists):
         for record, (number, line) in enumerate(lines):
             try:
@@ -43,11 +41,11 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                 records.append((index, record))
             except RowError as error:
                 problems.append(
-                    Problem(folder / f"{LISTS[index]}.txt", number, f"{error}; the row is skipped.")
+                    Problem(folder / f"{SPLITS[index]}.txt", number, f"{error}; the row is skipped.")
                 )
     dataset = Dataset.unlabelled(source.name, schema, paths)
     for part, read_row in _READERS.items():
-        files = [folder / f"{name}_{part}.txt" for name in LISTS]
+        files = [folder / f"{name}_{part}.txt" for name in SPLITS]
         labels = [_aligned_lines(file, len(photos)) for file, photos in zip(files, lists, strict=True)]
         for row, (index, record) in enumerate(records):
             if labels[index]:
@@ -65,14 +63,14 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         dataset,
         schema=replace(schema, groups=groups),
         attributes=flags,
-        splits=[LISTS[index] if index < len(SPLITS) else "" for index, _ in records],
+        splits=[SPLITS[index] for index, _ in records],
         terms=deepfashion.TERMS,
         problems=tuple(problems),
         records=np.array(records, np.int32).reshape(-1, 2),
         options=options,
         notes=(_COARSE_NOTE,) if (source.path / "Anno_coarse").is_dir() else (),
     )
-    return made_upright(dataset)
+    return made_upright(deepfashion.with_declared_groups(dataset))
 
 
 def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:

@@ -32,6 +32,7 @@ from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
 
 Record = dict[str, Any]
 FLAG_GROUP = "attributes"
+UNKNOWN_FIELD = "unknown_attributes"  # By group, the values that are neither present nor absent.
 IMAGE_FIELDS = ("id", "file_name", "width", "height", "split", "item", "license", "coco_url", "flickr_url")
 _SLOTS = {label_key(name): slot for slot, name in enumerate(LANDMARKS)}
 
@@ -78,6 +79,11 @@ def keypoint_slots(category: Record) -> list[int | None]:
         _SLOTS.get(label_key(str(name)))
         for name in (names if isinstance(names, list) and names else LANDMARKS)
     ]
+
+
+def flags_of(attributes: Record) -> dict[str, bool]:
+    """Less "occluded", which CVAT adds to every annotation."""
+    return {name: flag for name, flag in attributes.items() if isinstance(flag, bool) and name != "occluded"}
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
@@ -149,6 +155,9 @@ def _read_annotation(
         report(f"{error}; the landmarks are left out.")
     if isinstance(attributes := annotation.get("attributes"), dict):
         _read_attributes(builder, row, attributes)
+    if isinstance(unknown := annotation.get(UNKNOWN_FIELD), dict):
+        for name in unknown.keys() & row.answers.keys():
+            row.answers[name] = row.answers[name]._replace(unknown=tuple(_texts(unknown[name])))
 
 
 def _read_keypoints(texts: list[str], slots: list[int | None]) -> dict[int, tuple[float, float, Visibility]]:
@@ -169,9 +178,7 @@ def _read_keypoints(texts: list[str], slots: list[int | None]) -> dict[int, tupl
 
 def _read_attributes(builder: DatasetBuilder, row: Row, attributes: Record) -> None:
     """A text is one of many, a list any number, and true or false a flag."""
-    flags = {
-        name: value for name, value in attributes.items() if isinstance(value, bool) and name != "occluded"
-    }
+    flags = flags_of(attributes)
     for name, value in attributes.items():
         if isinstance(value, list) or (isinstance(value, str) and not is_blank(value)):
             builder.groups.setdefault(name, AttributeGroup(name, (), exclusive=isinstance(value, str)))

@@ -1,6 +1,7 @@
 """What DeepFashion's label formats share: its terms, its lists of names, and packed landmarks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,14 @@ def read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, 
     kinds = {name: KINDS[kind] for name, kind in categories if kind in KINDS}
     order = np.argsort([int(kind) for _, kind in attributes], kind="stable")
     return LabelSchema(tuple(name for name, _ in categories), groups, kinds), order
+
+
+def with_declared_groups(dataset: Dataset) -> Dataset:
+    """The files only number their groups, so names come from `options.labels`, where that still fits."""
+    own, declared = dataset.schema.groups, (dataset.options.labels or LabelSchema()).groups
+    if [group.values for group in own] != [group.values for group in declared]:
+        return dataset
+    return replace(dataset, schema=replace(dataset.schema, groups=declared))
 
 
 def kind_of(dataset: Dataset, row: int) -> GarmentKind | None:

@@ -24,8 +24,8 @@ FILES = {
     "category": ("list_category_img.txt",),
     "box": ("list_bbox.txt", "list_bbox_inshop.txt"),
     "landmarks": ("list_landmarks.txt", "list_landmarks_inshop.txt"),
-    "attributes": ("list_attr_img.txt",),
     "item_attributes": ("list_attr_items.txt",),
+    "attributes": ("list_attr_img.txt",),
 }
 VISIBILITIES = {"0": Visibility.VISIBLE, "1": Visibility.HIDDEN, "2": Visibility.ABSENT}  # 2 is "cut off".
 _FLAGS = np.full(256, 9, np.int8)
@@ -51,10 +51,15 @@ def root_of(source: Source) -> Path:
     return source.path.parent if source.path.name in FOLDERS else source.path
 
 
-def read_schema(source: Source) -> tuple[LabelSchema, np.ndarray]:
+def names_folder(source: Source) -> Path:
+    """Where the lists of category and attribute names are."""
     files = label_files(source)
-    listed = (files[part].parent for part in ("attributes", "item_attributes", "category") if part in files)
-    return deepfashion.read_schema(next(listed, source.files[0]), GROUPS)
+    listed = (files[part].parent for part in ("item_attributes", "attributes", "category") if part in files)
+    return next(listed, source.files[0])
+
+
+def read_schema(source: Source) -> tuple[LabelSchema, np.ndarray]:
+    return deepfashion.read_schema(names_folder(source), GROUPS)
 
 
 def keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:
@@ -107,15 +112,14 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                     readers[part](dataset, row, text)
             except RowError as error:
                 problems.append(Problem(file, number, f"{error}; this label is left out."))
-    return made_upright(
-        replace(
-            dataset,
-            terms=deepfashion.TERMS,
-            problems=tuple(problems),
-            options=options,
-            records=np.array(records, np.int32).reshape(-1, 2),
-        )
+    dataset = replace(
+        dataset,
+        terms=deepfashion.TERMS,
+        problems=tuple(problems),
+        options=options,
+        records=np.array(records, np.int32).reshape(-1, 2),
     )
+    return made_upright(deepfashion.with_declared_groups(dataset))
 
 
 def _read_split(dataset: Dataset, row: int, text: str) -> None:

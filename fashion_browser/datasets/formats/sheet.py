@@ -84,7 +84,8 @@ def _read_rows(builder: DatasetBuilder, source: Source, index: int, table: Table
         try:
             if table.worksheet is None and "".join(cells[width:]).strip():
                 raise RowError(
-                    f"The row has more cells than the header's {width}, perhaps from a “{table.delimiter}” in a name"
+                    f"The row has more cells than the header's {width}, "
+                    f"perhaps from a “{table.delimiter}” in a name"
                 )
             cells = cells + [""] * (width - len(cells))
             word = layout.cell(cells, "split")

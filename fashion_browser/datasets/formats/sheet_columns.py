@@ -16,8 +16,9 @@ NO = ("false", "no", "0", "n", "-1", "0.0", "faux", "non", "falsch", "nein", "�
 
 # Headings in lower case, without spaces or punctuation. Where several match, the earliest here wins.
 _HEADINGS = {
-    "photo": "path filepath imagepath photopath file filename imagefile imagefilename imagename image photo img "
-    "picture images photos imageid fichier chemin datei bild archivo imagen foto 图片 图像 照片 文件 文件名 路径 画像",
+    "photo": "path filepath imagepath photopath file filename imagefile imagefilename imagename image "
+    "photo img picture images photos imageid fichier chemin datei bild archivo imagen foto "
+    "图片 图像 照片 文件 文件名 路径 画像",
     "category": "category label class categoryname classname labelname garment catégorie categorie classe "
     "étiquette kategorie categoría categoria 类别 分类 品类 類別 标签 カテゴリ",
     "tags": "tags tag keywords attributes labels motsclés",
@@ -38,8 +39,9 @@ _HEADINGS = {
 _NAMED = {word: (role, rank) for role, words in _HEADINGS.items() for rank, word in enumerate(words.split())}
 _PREFIX = re.compile(r"(?:(attribute|attr)\s*[:_.]|(tags)\s*:)\s*(?=\S)", re.IGNORECASE)
 _BOOKKEEPING = re.compile(
-    r"(^|[\W_])(id|by|notes?|comments?|remarks?|description|title|name|url|link|date|time|source|sender|author|user"
-    r"|photographer|annotator|owner|licen[cs]e|status|checked|reviewed|shoot|session|batch|group|fold|folder)($|[\W_])"
+    r"(^|[\W_])(id|by|notes?|comments?|remarks?|description|title|name|url|link|date|time|source"
+    r"|sender|author|user|photographer|annotator|owner|licen[cs]e|status|checked|reviewed"
+    r"|shoot|session|batch|group|fold|folder)($|[\W_])"
 )
 _REPEATABLE = ("attribute", "tags", "other")
 _MOST_VALUES = 60
@@ -91,7 +93,7 @@ def _check(roles: Mapping[str, str]) -> None:
     for role, count in Counter(roles.values()).items():
         if role not in ROLES:
             raise DatasetError(
-                f"A column can't be “{role}”; choose from {', '.join(list(ROLES)[:14])}, left_hem_x and so on."
+                f"A column can't be “{role}”; choose from {', '.join(list(ROLES)[:15])} and so on."
             )
         if count > 1 and role not in _REPEATABLE:
             names = " and ".join(f"“{heading}”" for heading in roles if roles[heading] == role)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fashion_browser.datasets.formats.sheet_columns import NO, YES, group_name, guess_roles, is_flag_column
 from fashion_browser.datasets.formats.sheet_file import Table
@@ -21,8 +21,7 @@ _VISIBILITIES = {
 _VISIBILITY_WORDS = {word: visibility for visibility, words in _VISIBILITIES.items() for word in words}
 
 
-@dataclass(frozen=True)
-class FlagColumn:
+class FlagColumn(NamedTuple):
     column: int
     yes: str  # As this sheet writes them.
     no: str
@@ -56,16 +55,18 @@ class Layout:
                 self.others[heading] = column
         taken = any(group.name == FLAG_GROUP for group in self.groups)
         self.flag_group = AttributeGroup("flags" if taken else FLAG_GROUP, tuple(self.flags), exclusive=False)
-        # A column of only 0 and 1 is "visible or not", where COCO's 1 would be "hidden".
-        codes = {
-            v.strip()
-            for h, role in self.roles.items()
-            if role.endswith("_visibility")
-            for v in self.values[h]
-        }
-        self._visibilities = _VISIBILITY_WORDS | (
-            {"1": Visibility.VISIBLE} if codes <= {"", "0", "1"} else {}
-        )
+        marked = (heading for heading, role in self.roles.items() if role.endswith("_visibility"))
+        self._codes = {value.strip() for heading in marked for value in self.values[heading]} - {""}
+        # Columns of only 0 and 1 say "visible or not", where COCO's 1 would be "hidden".
+        self.visible_or_not = "1" in self._codes and self._codes <= {"0", "1"}
+        self._visibilities = _VISIBILITY_WORDS | ({"1": Visibility.VISIBLE} if self.visible_or_not else {})
+
+    def visibility_words(self, hidden: bool) -> dict[int, int | str]:
+        """As this sheet writes them. With `hidden`, they have to be able to say that too."""
+        if self.visible_or_not and not hidden:
+            return {Visibility.VISIBLE: 1, Visibility.ABSENT: 0}
+        numbered = "2" in self._codes
+        return {value: int(value) if numbered else words[0] for value, words in _VISIBILITIES.items()}
 
     def cell(self, cells: Sequence[str], role: str) -> str:
         return cells[self.columns[role]].strip() if role in self.columns else ""

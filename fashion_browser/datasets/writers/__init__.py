@@ -1,0 +1,1 @@
+"""One writer a format. Each puts a revision's changes into a copy of its source, or into empty files."""

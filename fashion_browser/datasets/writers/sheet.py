@@ -1,0 +1,140 @@
+"""Writes a sheet. Of a source, only the cells that changed are touched."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.formats.sheet_columns import is_flag_column
+from fashion_browser.datasets.formats.sheet_file import read_table
+from fashion_browser.datasets.formats.sheet_layout import FLAG_GROUP, FlagColumn, list_text
+from fashion_browser.datasets.rows import answer_of, category_of
+from fashion_browser.datasets.text import rounded
+from fashion_browser.datasets.writers.output import Output
+from fashion_browser.datasets.writers.revision import Revision
+from fashion_browser.datasets.writers.sheet_editor import SheetEditor, blank_table
+from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
+
+_MOST_FLAG_COLUMNS = 60
+
+
+def write(revision: Revision, output: Output) -> None:
+    dataset, source = revision.dataset, revision.source
+    if source is None:
+        revision = replace(revision, records=np.add(revision.records, (0, 1)))  # Below the header.
+    for index, out in enumerate(output.files):
+        if file := source and source.files[index]:
+            table = read_table(file, dataset.options.encoding)
+        else:
+            table = blank_table(map(output.photo_name, range(len(dataset))))
+        editor = SheetEditor(table, dataset.options.roles)
+        _edit(editor, revision, index)
+        editor.save(out, file, {record for at, record in revision.dropped if at == index})
+        output.roles |= editor.added_roles
+        output.progress(index + 1, len(output.files))
+
+
+def _edit(editor: SheetEditor, revision: Revision, file: int) -> None:
+    dataset, changed, rows = revision.dataset, revision.changed, partial(revision.rows_of, file)
+    for row, record in rows(changed.categories):
+        editor.put(record, editor.column("category"), category_of(dataset, row))
+    for role, texts, flags in (
+        ("split", dataset.splits, changed.splits),
+        ("item", dataset.items, changed.items),
+    ):
+        for row, record in rows(flags):
+            editor.put(record, editor.column(role), texts[row])
+    for index, group in enumerate(dataset.schema.groups):
+        if _has_flag_columns(editor, group):
+            _put_flags(editor, dataset, index, rows(changed.groups[index]), rows())
+        else:
+            for row, record in rows(changed.groups[index]):
+                editor.put(
+                    record, _group_column(editor, dataset, index), list_text(answer_of(dataset, row, index))
+                )
+    for row, record in rows(changed.boxes):
+        _put_box(editor, record, dataset.boxes[row])
+    _put_landmarks(editor, dataset, rows(changed.landmarks), rows())
+    for heading, flags in changed.columns.items():
+        if edited := rows(flags):
+            column = editor.layout.others.get(heading)
+            column = editor.add(heading, "other") if column is None else column
+            for row, record in edited:
+                editor.put(record, column, dataset.columns[heading][row])
+
+
+def _has_flag_columns(editor: SheetEditor, group: AttributeGroup) -> bool:
+    if editor.layout.flags:
+        return group.name == editor.layout.flag_group.name
+    fitting = group.name == FLAG_GROUP and not group.exclusive and len(group.values) <= _MOST_FLAG_COLUMNS
+    return fitting and group.name not in editor.groups
+
+
+def _group_column(editor: SheetEditor, dataset: Dataset, index: int) -> int:
+    group = dataset.schema.groups[index]
+    if group.name not in editor.groups:
+        used = (dataset.attributes[:, dataset.schema.group_columns[index]] == 1).any(axis=0)
+        # A column of attributes that only says yes or no would be read as one flag.
+        role = (
+            "attribute" if group.exclusive and not is_flag_column([*compress(group.values, used)]) else "tags"
+        )
+        editor.groups[group.name] = editor.add(
+            role if group.name == role == "tags" else f"{role}:{group.name}", role
+        )
+    return editor.groups[group.name]
+
+
+def _put_flags(
+    editor: SheetEditor,
+    dataset: Dataset,
+    group: int,
+    edited: list[tuple[int, int]],
+    every: list[tuple[int, int]],
+) -> None:
+    flags = dataset.attributes[:, dataset.schema.group_columns[group]]
+    for index, name in enumerate(dataset.schema.groups[group].values if edited else ()):
+        present = editor.layout.flags.get(name)
+        column, yes, no = present or FlagColumn(editor.add(f"attribute:{name}", "attribute"), "yes", "no")
+        for row, record in edited if present else every:
+            editor.put(record, column, {1: yes, 0: no, UNKNOWN: "?"}[flags[row, index]])
+
+
+def _put_box(editor: SheetEditor, record: int, box: np.ndarray) -> None:
+    columns, numbers = editor.layout.columns, box.copy()
+    if "box" in columns:
+        editor.put(
+            record, columns["box"], "" if np.isnan(box).any() else ", ".join(str(rounded(n)) for n in box)
+        )
+        return
+    roles = ("x1", "y1", "x2", "y2")
+    if "width" in columns and "x2" not in columns:
+        roles, numbers[2:] = ("x1", "y1", "width", "height"), box[2:] - box[:2]
+    for role, number in zip(roles, numbers, strict=True):
+        editor.put_number(record, editor.column(role), number)
+
+
+def _put_landmarks(
+    editor: SheetEditor, dataset: Dataset, edited: list[tuple[int, int]], every: list[tuple[int, int]]
+) -> None:
+    if not edited:
+        return
+    # Empty cells beside filled ones mean absent; anything else takes a column of visibilities.
+    shown = dataset.visibility[[row for row, _ in edited]]
+    any_given = (shown > Visibility.ABSENT).any(axis=1, keepdims=True)
+    unsaid = (shown != Visibility.VISIBLE) & (
+        shown != np.where(any_given, Visibility.ABSENT, Visibility.UNKNOWN)
+    )
+    if editor.layout.visible_or_not and (shown == Visibility.HIDDEN).any():
+        edited = every  # Its 1 would come to mean hidden, too.
+    for slot, name in enumerate(LANDMARKS):
+        for axis, role in enumerate((f"{name}_x", f"{name}_y")):
+            if role in editor.layout.columns or (shown[:, slot] != Visibility.UNKNOWN).any():
+                for row, record in edited:
+                    editor.put_number(record, editor.column(role), dataset.landmarks[row, slot, axis])
+        exists = (role := f"{name}_visibility") in editor.layout.columns
+        if exists or unsaid.any():
+            words = editor.layout.visibility_words(hidden=(shown == Visibility.HIDDEN).any())
+            for row, record in edited if exists else every:
+                editor.put(record, editor.column(role), words.get(dataset.visibility[row, slot], ""))
