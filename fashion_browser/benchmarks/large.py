@@ -77,7 +77,10 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         for space in SPACES:
             np.save(large.folder / f"{space}-ids.npy", ids[np.concatenate(members[space])])
         finished.touch()
-    with Library(large.library, model) as library, bench.step(f"Indexing the vectors of {size:,}") as progress:
+    with (
+        Library(large.library, model) as library,
+        bench.step(f"Indexing the vectors of {size:,}") as progress,
+    ):
         library.index([], lambda status: progress(status.done, status.total))
     return large
 

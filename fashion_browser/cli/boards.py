@@ -49,6 +49,15 @@ def remove(name: _Name, photos: _Photos, library: LibraryOption = None, as_json:
 
 
 @app.command()
+def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = False) -> None:
+    """Delete a board. Its photos stay in the library."""
+    with open_library(library) as opened:
+        board = board_named(opened, name)
+        opened.boards.delete(board.id)
+    print_outcome(f"Deleted “{board.name}”", board.photos, as_json)
+
+
+@app.command()
 def export(
     name: _Name,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],

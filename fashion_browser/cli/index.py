@@ -84,7 +84,8 @@ def _index_with_progress(library: Library, folders: list[Path]) -> IndexReport:
 
 
 def _print_report(report: IndexReport) -> None:
-    for title, files in (("Skipped", report.skipped), ("Couldn't be read", report.failed)):
+    failed = report.failed + report.skipped
+    for title, files in (("Skipped", report.not_photos), ("Couldn't be read", failed)):
         if files:
             more = f", of which --json lists all and here are {_LISTED_FILES}" * (len(files) > _LISTED_FILES)
             rows = [(file.path, file.reason) for file in files[:_LISTED_FILES]]
@@ -92,7 +93,4 @@ def _print_report(report: IndexReport) -> None:
     for folder in report.offline:
         say(f"{folder} is offline; its photos stay in the library.")
     counts = ("added", "changed", "moved", "missing", "unchanged")
-    say(
-        ", ".join(f"{getattr(report, name):,} {name}" for name in counts)
-        + f", {len(report.failed):,} failed."
-    )
+    say("".join(f"{getattr(report, name):,} {name}, " for name in counts) + f"{len(failed):,} failed.")

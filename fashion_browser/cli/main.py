@@ -112,6 +112,8 @@ def _overview() -> str:
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, FileExistsError | NotADirectoryError) and error.filename:
+        return f"{error.filename} can't be a folder, as a file is in the way; choose another name."
     if isinstance(error, OSError) and error.strerror:
         place = f"{error.filename}: " if error.filename else ""
         return f"{place}{error.strerror}; check the path, its permissions and the free space on its disk."

@@ -9,6 +9,7 @@ import typer
 
 from fashion_browser.cli.batch import photo_paths
 from fashion_browser.cli.options import library_dir
+from fashion_browser.datasets.text import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.inference.model import Model
@@ -71,7 +72,7 @@ def choose_filters(
 
 
 def find_board(library: Library, name: str) -> Board | None:
-    return next((b for b in library.boards.all() if b.name.casefold() == name.strip().casefold()), None)
+    return next((b for b in library.boards.all() if label_key(b.name) == label_key(name)), None)
 
 
 def board_named(library: Library, name: str) -> Board:

@@ -46,6 +46,7 @@ def _one_of(*choices: str) -> Callable[[str | None], str | None]:
 
 
 def search(
+    context: typer.Context,
     photos: Annotated[
         list[Path] | None, typer.Argument(metavar="PHOTO...", help="Each is one query.")
     ] = None,
@@ -82,11 +83,11 @@ def search(
     """Find garments by photo, words, part, region or colour. Filters alone list what passes them."""
     asked = bool(photos or text.strip() or colour)
     if not (asked or tag or folder or in_colour or board):
-        raise typer.BadParameter("give a photo, --text, --colour or a filter such as --tag.")
+        context.fail("Give a photo, --text, --colour or a filter such as --tag.")
     if (part or box or region) and not photos:
-        raise typer.BadParameter("--part, --box and --region need a photo.")
+        context.fail("--part, --box and --region need a photo.")
     if box and region:
-        raise typer.BadParameter("give --box or --region, not both.")
+        context.fail("Give --box or --region, not both.")
     if not 0 <= colour_weight <= 1:
         raise typer.BadParameter("give a number from 0 to 1.", param_hint="--colour-weight")
     query = Query(
@@ -151,5 +152,7 @@ def _print_results(library: Library, query: Path | str, results: Results, as_jso
         print_table(("Score", "Category", "Photo"), rows, str(query))
     else:
         say(f"{query}: nothing found." if query else "No photo passes these filters.")
+    if not query and len(rows) < results.total:
+        say(f"These are the first {len(rows):,} of {results.total:,}; -k N shows more.")
     if results.searched < results.total:
         say(f"Searched {results.searched:,} of {results.total:,}; “fashion-browser index” does the rest.")

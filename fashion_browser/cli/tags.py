@@ -67,10 +67,14 @@ def remove(
 
 @app.command()
 def export(
-    photos: _Photos, library: LibraryOption = None, model: ModelOption = None, as_json: JsonOption = False
+    photos: _Photos,
+    predicted: Annotated[bool, typer.Option("--predicted", help="The model's tags too.")] = False,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Write tags to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
     with open_library(library, open_model(model, fetch=False)) as opened:
         ids = photo_ids(opened, photos)
-        failed = exports.sidecars(opened, ids)
+        failed = exports.sidecars(opened, ids, predicted=predicted)
     print_outcome("Exported tags", len(ids), as_json, [(file.path, file.reason) for file in failed])

@@ -14,6 +14,7 @@ _SYSTEM_NAMES = frozenset(
     {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx"}
     | {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "thumbs.db", "desktop.ini"}
 )
+_LATEST_NS = 2**63 - 1
 _PREVIEW_FOLDERS = (".lrdata", ".app")
 _COMPANION_SUFFIXES = frozenset({".xmp", ".aae", ".thm", ".part", ".crdownload", ".tmp"})
 
@@ -36,9 +37,6 @@ class Unreadable(NamedTuple):
 
     relative: bytes
     reason: str
-
-    def covers(self, relative: bytes) -> bool:
-        return not self.relative or relative == self.relative or relative.startswith(self.relative + b"/")
 
 
 def scan(folder: Path) -> Iterator[Found | Skipped | Unreadable]:
@@ -85,6 +83,11 @@ def full_path(folder: Path, relative: bytes) -> Path:
     return folder / os.fsdecode(relative)
 
 
+def modified_ns(status: os.stat_result) -> int:
+    """Within 64 bits: a camera with no clock, or a bad copy, can date a file to 1601 or 30828."""
+    return max(min(status.st_mtime_ns, _LATEST_NS), -_LATEST_NS)
+
+
 def find_photos(folder: Path) -> list[Path]:
     """Just the photos' paths, for callers that keep no record."""
     require_folder(folder)
@@ -121,11 +124,11 @@ def _judge_file(
         picture = suffix in formats.OTHER_PICTURE_SUFFIXES
         return Skipped(relative, formats.OTHER_PICTURE_REASON if picture else "Not a photo.", picture)
     own = [
-        sidecars[key].stat().st_mtime_ns
+        modified_ns(sidecars[key].stat())
         for key in (name, stem)
         if key in sidecars and sidecars[key].is_file()
     ]
-    return Found(relative, status.st_size, status.st_mtime_ns, max(own, default=0))
+    return Found(relative, status.st_size, modified_ns(status), max(own, default=0))
 
 
 def _starts_like_a_photo(path: Path) -> bool:

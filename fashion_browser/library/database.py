@@ -141,6 +141,10 @@ class Database:
         folder = self.path.parent
         try:
             yield
+        except (FileExistsError, NotADirectoryError) as error:
+            raise LibraryError(
+                f"{folder} can't hold a library, as a file is in the way; choose a folder."
+            ) from error
         except OSError as error:
             raise LibraryError(
                 f"The library in {folder} can't be written ({error.strerror}); "

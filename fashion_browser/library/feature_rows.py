@@ -10,6 +10,7 @@ import numpy as np
 
 from fashion_browser.files import content_hash
 from fashion_browser.garments import Box
+from fashion_browser.imaging.scan import modified_ns
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library import migrations
@@ -57,7 +58,7 @@ class FeatureRows:
     def known_file(self, path: Path, status: os.stat_result) -> KnownFile | None:
         rows = self.database.rows(
             "SELECT content, error FROM files WHERE path = ? AND size = ? AND mtime_ns = ?",
-            *(os.fsencode(path), status.st_size, status.st_mtime_ns),
+            *(os.fsencode(path), status.st_size, modified_ns(status)),
         )
         return KnownFile(*rows[0]) if rows else None
 
@@ -65,7 +66,7 @@ class FeatureRows:
         with self.database.writing() as connection:
             connection.execute(
                 "REPLACE INTO files VALUES (?, ?, ?, ?, ?)",
-                (os.fsencode(path), status.st_size, status.st_mtime_ns, *known),
+                (os.fsencode(path), status.st_size, modified_ns(status), *known),
             )
 
     def get(self, model: Model, content: int, box: Box | None = None) -> Stored | None:

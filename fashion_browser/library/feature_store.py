@@ -161,7 +161,7 @@ class FeatureStore:
                 self.rows.note_file(path, status, KnownFile(content, str(error)))
                 return Outcome(error=str(error))
             # Otherwise one picture's features would be kept for good under another's hash.
-            if not is_unchanged(path, status.st_size, status.st_mtime_ns):
+            if not is_unchanged(path, status):
                 return Outcome(error="This file changed while it was read; try again.")
             if on_decoded:
                 on_decoded(content, photo)
@@ -195,12 +195,12 @@ class FeatureStore:
             return KnownFile(0, _why_unreadable(path))
 
 
-def is_unchanged(path: Path, size: int, mtime_ns: int) -> bool:
+def is_unchanged(path: Path, before: os.stat_result) -> bool:
     try:
-        status = path.stat()
+        now = path.stat()
     except OSError:
         return False
-    return (status.st_size, status.st_mtime_ns) == (size, mtime_ns)
+    return (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
 
 
 def _regions(boxes: Boxes, count: int) -> Sequence[Box | None]:

@@ -67,7 +67,7 @@ class Library:
     def use_model(self, model: Model) -> None:
         """Takes no time. Photos keep their tags, and stay searchable, until indexing reaches them."""
         if self.model and self.model.features_key != model.features_key:
-            self._search.previous_model = self.model
+            self._search.stand_in.previous = self.model
         self.model = model
         self.stores.snapshots.schema = model.schema
 

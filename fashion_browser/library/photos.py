@@ -133,7 +133,7 @@ class Photos:
                 if data := cache.get(content):
                     return data
                 decoded = load_photo(path, THUMBNAIL_SIDE)
-                if is_unchanged(path, status.st_size, status.st_mtime_ns):
+                if is_unchanged(path, status):
                     return cache.make(content, decoded)
         return None
 

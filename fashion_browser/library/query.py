@@ -56,6 +56,10 @@ class Query:
     colour_weight: float = EVEN_COLOUR_WEIGHT  # With a photo: 0 is cut alone, 1 colour alone.
     analysis: Analysis | None = None  # The active model's, of `photo` and `box`: spares a second pass.
 
+    @property
+    def by_photo(self) -> bool:
+        return self.photo is not None or self.analysis is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Results:

@@ -19,7 +19,16 @@ _POOL = 600  # Candidates for each wish where there are several.
 class Wish(NamedTuple):
     space: str
     vector: np.ndarray
-    weight: float = 1.0
+    weight: float
+
+
+class Ranked(NamedTuple):
+    ids: np.ndarray
+    scores: np.ndarray
+
+    def after(self, leading: "Ranked", k: int) -> "Ranked":
+        rest = ~np.isin(self.ids, leading.ids)
+        return Ranked(*(np.append(first, own[rest])[:k] for first, own in zip(leading, self, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +42,7 @@ class Ranking:
     colour: Colour | None
     colour_weight: float
 
-    def best(self, passing: np.ndarray, k: int, *, exact: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    def best(self, passing: np.ndarray, k: int, *, exact: bool = False) -> Ranked:
         if exact or not self.wishes:
             return self.among(np.flatnonzero(passing), k)
         alone = len(self.wishes) == 1 and not self.colour
@@ -49,7 +58,7 @@ class Ranking:
             pools.append(top(ids, swatches.closeness(self.palettes[ids], self.colour), count)[0])
         return self.among(np.unique(np.concatenate(pools)), k)
 
-    def among(self, ids: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def among(self, ids: np.ndarray, k: int) -> Ranked:
         ids = ids[self.contents[ids] != 0]
         scores = np.zeros(len(ids), np.float32)
         if self.colour:
@@ -65,10 +74,10 @@ class Ranking:
         return top(ids[found], scores[found], k)
 
 
-def top(ids: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def top(ids: np.ndarray, scores: np.ndarray, k: int) -> Ranked:
     """Best first; of equals, the earlier id."""
     if len(ids) > k:
         kept = scores >= np.partition(scores, -k)[-k]
         ids, scores = ids[kept], scores[kept]
     order = np.lexsort((ids, -scores))[:k]
-    return ids[order], scores[order]
+    return Ranked(ids[order], scores[order])

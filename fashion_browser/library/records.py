@@ -54,6 +54,9 @@ class SkippedFile:
     path: Path
     reason: str
 
+    def to_json(self) -> dict[str, str]:
+        return {"path": str(self.path), "error": self.reason}
+
 
 @dataclass(frozen=True, eq=False)
 class DuplicateGroup:
@@ -72,17 +75,16 @@ class IndexReport:
     unchanged: int = 0
     updated: int = 0  # Of the unchanged, those brought up to date for another model.
     failed: list[SkippedFile] = field(default_factory=list)
-    skipped: list[SkippedFile] = field(default_factory=list)  # Never opened, such as camera RAW.
+    skipped: list[SkippedFile] = field(default_factory=list)  # Pictures never opened, such as camera RAW.
+    not_photos: list[SkippedFile] = field(default_factory=list)
     offline: list[Path] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
-        lists = {"failed": self.failed, "skipped": self.skipped}
+        """Here `failed` has every picture that was left out, and `skipped` the other files."""
         return {
-            **vars(self),
-            **{
-                name: [{"path": str(f.path), "error": f.reason} for f in files]
-                for name, files in lists.items()
-            },
+            **{name: count for name, count in vars(self).items() if isinstance(count, int)},
+            "failed": [file.to_json() for file in (*self.failed, *self.skipped)],
+            "skipped": [file.to_json() for file in self.not_photos],
             "offline": [str(path) for path in self.offline],
         }
 

@@ -132,9 +132,9 @@ class _Scan:
     def _note(self, walk: Walk, root_offline: bool, offline: list[int]) -> None:
         """Writes only where something differs, so that a rescan of nothing new changes no revision."""
         skipped, inside = walk.skipped if walk.online else set(), subtree(walk.top)
-        self._report.skipped += [
-            SkippedFile(as_path(path), reason) for path, reason, picture in sorted(skipped) if picture
-        ]
+        for path, reason, picture in sorted(skipped):
+            files = self._report.skipped if picture else self._report.not_photos
+            files.append(SkippedFile(as_path(path), reason))
         was_offline = self._database.value("SELECT offline FROM roots WHERE path = ?", walk.root)
         were_skipped = set(self._database.rows(f"SELECT * FROM skipped WHERE {IN_SUBTREE}", *inside))
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):

@@ -26,13 +26,17 @@ def test_a_figure_is_judged_against_its_target():
     assert verdicts == [False, True, False, None]
 
 
-def test_rows_run_at_a_small_size_and_leave_the_large_library_fit_for_reuse(demo_dataset, tiny_model_dir, tmp_path):
+def test_rows_run_at_a_small_size_and_leave_the_large_library_fit_for_reuse(
+    demo_dataset, tiny_model_dir, tmp_path
+):
     (tmp_path / "photos").mkdir()
     for path in demo_dataset.paths[:32]:
         shutil.copy(path, tmp_path / "photos")
     rows = ["indexing", "large-photos", "window", "rescan", "search"]
     options = ["--photos", "photos", "--work", "work", "--size", 400, "--sample", 2, "--json"]
-    done = run("benchmark", *rows, *options, "--model", tiny_model_dir, cwd=tmp_path, QT_QPA_PLATFORM="offscreen")
+    done = run(
+        "benchmark", *rows, *options, "--model", tiny_model_dir, cwd=tmp_path, QT_QPA_PLATFORM="offscreen"
+    )
     assert done.code == 0, done.err
     assert list(dict.fromkeys(line["row"] for line in done.lines)) == rows
     assert all(line["value"] > 0 for line in done.lines)

@@ -40,7 +40,10 @@ def test_a_batch_follows_the_contract_and_goes_on_past_bad_photos(photo, tiny_mo
     assert good["attributes"][0].keys() == {"name", "group", "score", "present"}
     assert tuple(landmark["name"] for landmark in good["landmarks"]) == LANDMARKS
     assert good["landmarks"][0].keys() == {"name", "x", "y", "score", "visible"}
-    assert [path.name for path in find_photos(tmp_path / "out")] == ["dress-overlay-2.png", "dress-overlay.png"]
+    assert [path.name for path in find_photos(tmp_path / "out")] == [
+        "dress-overlay-2.png",
+        "dress-overlay.png",
+    ]
 
 
 def test_a_box_keeps_coordinates_in_the_whole_photo(photo, tiny_model_dir):
@@ -88,6 +91,11 @@ def test_no_network_on_the_first_run(photo):
         closed.bind(("127.0.0.1", 0))
         endpoint = f"http://127.0.0.1:{closed.getsockname()[1]}"
         done = run(
-            "analyze", photo, "--model", default_model_dir(), HF_ENDPOINT=endpoint, FASHION_BROWSER_BACKBONE_DIR=""
+            "analyze",
+            photo,
+            "--model",
+            default_model_dir(),
+            HF_ENDPOINT=endpoint,
+            FASHION_BROWSER_BACKBONE_DIR="",
         )
     assert "--backbone-dir" in done.sentence

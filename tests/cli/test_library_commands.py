@@ -50,14 +50,17 @@ def test_index_counts_every_kind_of_change(archive, demo_dataset, tiny_model_dir
     (folder / "empty.jpg").touch()
     (folder / "cut.jpg").write_bytes(photos[3].read_bytes()[:900])
     (folder / "camera.CR2").write_bytes(b"raw")
+    (folder / "notes.txt").write_text("fitting on Monday")
     options = ("--library", "library", "--model", tiny_model_dir)
     done = run("index", "archive", *options, "--json", cwd=tmp_path)
     assert (done.code, done.err) == (0, "")
     (report,) = done.lines
     counts = [report[name] for name in ("added", "changed", "moved", "missing", "unchanged")]
     assert counts == [1, 1, 1, 1, 9]
-    assert {file["path"] for file in report["failed"]} == {str(folder / "empty.jpg"), str(folder / "cut.jpg")}
-    assert "RAW" in report["skipped"][0]["error"]
+    failed = [str(folder / name) for name in ("cut.jpg", "empty.jpg", "camera.CR2")]
+    assert [file["path"] for file in report["failed"]] == failed
+    assert "RAW" in report["failed"][2]["error"]
+    assert report["skipped"] == [{"path": str(folder / "notes.txt"), "error": "Not a photo."}]
 
     done = run("search", f"archive/{ODD_NAME}", "archive/cut.jpg", "-k", 3, *options, "--json", cwd=tmp_path)
     answer, failure = done.lines
@@ -75,6 +78,11 @@ def test_mistyped_folders_get_a_sentence_and_create_nothing(tiny_model_dir, tmp_
     assert "doesn't exist" in run("index", tmp_path / "gone", *options).sentence
     assert "no library" in run("search", "--colour", "red", *options).sentence
     assert not (tmp_path / "library").exists()
+
+
+def test_shared_options_may_come_before_the_command(archive, tiny_model_dir, tmp_path):
+    done = run("--library", tmp_path / "library", f"--model={tiny_model_dir}", "--json", "index")
+    assert done.lines[0]["unchanged"] == 12
 
 
 def test_an_estimate_adds_nothing(archive, demo_dataset, tmp_path):
@@ -148,6 +156,8 @@ def test_boards(archive, tmp_path):
     assert (tmp_path / "sheet.pdf").read_bytes().startswith(b"%PDF")
     assert len(list(csv.reader((tmp_path / "sheet.csv").read_text("utf-8").splitlines()))) == 4
     assert len(find_photos(tmp_path / "copies")) == 3
+    ask("boards", "delete", "RESORT", model=False)
+    assert ask("boards", "list", model=False) == []
 
 
 def test_words_alone_and_steering_a_photo(demo_dataset, real_model, tmp_path, capsys):

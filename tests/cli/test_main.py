@@ -79,7 +79,9 @@ def test_a_closed_pipe_is_quiet(arguments):
 
 
 def test_json_is_strict_whatever_it_holds(capsys):
-    print_json({"path": Path("caf\udce9.jpg"), "scores": np.array([0.5, np.nan], np.float32), "n": np.int64(3)})
+    print_json(
+        {"path": Path("caf\udce9.jpg"), "scores": np.array([0.5, np.nan], np.float32), "n": np.int64(3)}
+    )
     line = capsys.readouterr().out
     assert line.isascii()
     assert json.loads(line) == {"path": "caf\udce9.jpg", "scores": [0.5, None], "n": 3}

@@ -69,9 +69,7 @@ def test_links_are_followed_once_and_loops_end(tmp_path):
 def test_a_link_to_an_unplugged_drive_is_unreadable_not_empty(tmp_path):
     (tmp_path / "drive").symlink_to(tmp_path / "unplugged")
     (item,) = scan(tmp_path)
-    assert isinstance(item, Unreadable)
-    assert item.covers(b"drive/a.jpg")
-    assert not item.covers(b"drive 2/a.jpg")
+    assert (type(item), item.relative) == (Unreadable, b"drive")
 
 
 def test_a_folder_that_vanishes_during_the_scan(tmp_path):
@@ -83,6 +81,6 @@ def test_a_folder_that_vanishes_during_the_scan(tmp_path):
 
 
 def test_a_missing_folder(tmp_path):
-    assert next(scan(tmp_path / "gone")).covers(b"anything.jpg")
+    assert [(type(item), item.relative) for item in scan(tmp_path / "gone")] == [(Unreadable, b"")]
     with pytest.raises(FashionBrowserError, match="doesn't exist"):
         find_photos(tmp_path / "gone")

@@ -152,6 +152,15 @@ def test_names_in_any_script_or_none(empty_library, tmp_path):
     assert paths_of(empty_library, empty_library.search(Query(words="衣裙")).ids) == paths[:1]
 
 
+@pytest.mark.parametrize("year", [1601, 1969, 2400])
+def test_a_file_may_have_any_date(library, archive, year):
+    path = put(archive / "odd.jpg", garment(20))
+    os.utime(path, (0, (year - 1970) * 365 * 86400))
+    assert counts_of(library.index()) == {"added": 1, "unchanged": 12}
+    assert counts_of(library.index()) == {"unchanged": 13}
+    assert paths_of(library, library.photos.ids(sort="oldest" if year < 2000 else "newest"))[0] == path
+
+
 def test_a_missing_folder_is_refused_before_anything_is_added(empty_library, archive):
     with pytest.raises(FashionBrowserError, match="doesn't exist"):
         empty_library.index([archive, archive.with_name("typo")])
