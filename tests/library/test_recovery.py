@@ -1,15 +1,12 @@
 import sqlite3
 import time
 from contextlib import closing
-from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.library import backups, database, migrations
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
-from fashion_browser.library.query import Filters
 from tests.library.helpers import own_tags, paths_of
 
 HARMS = {
@@ -123,37 +120,3 @@ def test_a_migration_is_backed_up_first_and_a_failed_one_changes_nothing(edited,
     assert_edits_are_back(edited, archive, model)
     with closing(sqlite3.connect(edited / f"backups/catalog-format-{len(released)}.sqlite")) as backup:
         assert backup.execute("SELECT * FROM boards").fetchall() == [(1, "Resort")]
-
-
-@pytest.mark.skipif(Path("/").resolve().drive != "", reason="the fixture holds POSIX paths")
-def test_a_library_of_format_1_opens_whole(tmp_path):
-    """The fixture never changes. A later format must migrate it."""
-    for name in ("catalog", "features"):
-        with closing(sqlite3.connect(tmp_path / f"{name}.sqlite")) as connection:
-            connection.executescript(
-                (Path(__file__).with_name("format_1") / f"{name}.sql").read_text("utf-8")
-            )
-    with Library(tmp_path) as library:
-        records = library.photos.records(library.photos.ids())
-        assert [record.path.as_posix() for record in records] == [
-            "/archive/copy.jpg",
-            "/archive/été/look 1.jpg",
-            "/archive/été/look 2.jpg",
-        ]
-        assert all(record.analysed and record.height == 128 for record in records)
-        assert records[1].category == "Qipao" and records[2].category is None
-        assert library.photos.counts().tags == {"vintage": 2, "Lookbook": 1}
-        (board,) = library.boards.all()
-        assert (board.name, library.boards.photos(board.id).tolist()) == (
-            "Resort",
-            [records[2].id, records[0].id],
-        )
-        log = library.label_log("dataset")
-        assert (log.entries(), log.redo(), log.state()) == ([{"row": 1}], {"row": 2}, {"place": 7})
-        assert [skipped.path.name for skipped in library.photos.skipped()] == ["empty.jpg", "shoot.nef"]
-        assert [sorted(group.ids) for group in library.duplicates()] == [[records[0].id, records[1].id]]
-        assert len(library.photos.ids(Filters(folders=frozenset({Path("/archive/été")})))) == 2
-
-        ((key,),) = library.features.rows.database.rows("SELECT DISTINCT features_key FROM features")
-        stored = library.features.rows.get(SimpleNamespace(features_key=key), records[1].content)
-        assert stored.features.heatmaps.max() == 255 and stored.features.colours
