@@ -8,14 +8,18 @@ from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QAbstractButton
 
 from fashion_browser.ui import theme
+from fashion_browser.ui.grid.painting import small_font
 from fashion_browser.ui.widgets import plain_tooltip
 
-_PAD, _MARK, _GAP = 9, 13, 5
+_PAD, _MARK, _GAP = 8, 11, 4
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
 class Chip(QAbstractButton):
-    """`strong` fills it with the accent. With `remove` it has a cross, and answers to Delete."""
+    """`strong` fills it with the accent.
+
+    With `remove` it answers to Delete and has a cross, which takes the note's place under the pointer.
+    """
 
     def __init__(
         self,
@@ -35,6 +39,7 @@ class Chip(QAbstractButton):
         self.setAccessibleName(f"{label} {note}".strip())
         self.setAccessibleDescription(hint)
         self.setToolTip(plain_tooltip(hint))
+        self.setFont(small_font(self.font()))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -43,7 +48,7 @@ class Chip(QAbstractButton):
     def sizeHint(self) -> QSize:
         metrics = self.fontMetrics()
         width = self._text_left + metrics.horizontalAdvance(self.label) + 1 + self._after_text
-        return QSize(width, metrics.height() + 10)
+        return QSize(width, metrics.height() + 9)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(self._text_left + self._after_text, self.sizeHint().height())
@@ -72,10 +77,11 @@ class Chip(QAbstractButton):
             label = self.fontMetrics().elidedText(self.label, Qt.TextElideMode.ElideMiddle, text.width())
             painter.drawText(text, _LEFT, label)
             painter.setPen(QColor(getattr(colours, quiet)))
-            painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
-            if self._remove:
+            if self._remove and (self.underMouse() or self.hasFocus() or not self.note):
                 mark.moveRight(self.width() - _PAD + 1)
-                theme.icon("x", quiet).paint(painter, mark.adjusted(1, 1, -1, -1))
+                theme.icon("x", quiet).paint(painter, mark)
+            else:
+                painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         on_cross = self.isDown() and self.width() - _PAD - _MARK <= event.position().x() < self.width()
@@ -93,9 +99,9 @@ class Chip(QAbstractButton):
 
     @property
     def _text_left(self) -> int:
-        return _PAD + (_MARK + _GAP - 1 if self._icon or self._swatch else 1)
+        return _PAD + (_MARK + _GAP - 1 if self._icon or self._swatch else 0)
 
     @property
     def _after_text(self) -> int:
         note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
-        return note + (_MARK + 1 if self._remove else 0) + _PAD
+        return max(note, _MARK + _GAP if self._remove else 0) + _PAD

@@ -26,6 +26,7 @@ class Found:
     folded: dict[int, list[int]] = field(default_factory=dict)
     groups: np.ndarray | None = None  # Of duplicates: each row's group,
     exact: tuple[bool, ...] = ()  # and for each group, whether its files are identical.
+    problem: str = ""  # Why the search failed.
 
 
 def find(library: Library, place: Place, analysis: Analysis | None, count: int, progress: Progress) -> Found:

@@ -42,6 +42,7 @@ class Heading(QWidget):
             group.addAction(action)
         self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), "Sort by")
         self._sort.setMenu(self.sort_menu)
+        self._shown: tuple[Place, Board | None] | None = None
         self.chips: list[Chip] = []
         self._flow = FlowLayout(spacing=5)
         self._filters = container(self._flow)
@@ -51,6 +52,9 @@ class Heading(QWidget):
 
     def show_place(self, board: Board | None) -> None:
         place = self._navigator.place
+        if (place, board) == self._shown:
+            return
+        self._shown = place, board
         self.title.setText(_title(place, board))
         self._sort.setVisible(not (place.is_search or place.duplicates))
         self._sort.setText("Board order" if board and place.sort == "folder" else SORTS[place.sort])
@@ -65,7 +69,9 @@ class Heading(QWidget):
         self._filters.setVisible(bool(self.chips))
 
     def show_found(self, found: Found) -> None:
-        if found.groups is not None:
+        if not (len(found.ids) or found.total):
+            self.count.clear()
+        elif found.groups is not None:
             self.count.setText(f"{counted(len(found.ids), 'photo')} in {counted(len(found.exact), 'group')}")
         elif not found.place.is_search:
             self.count.setText(counted(len(found.ids), "photo"))

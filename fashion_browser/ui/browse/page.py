@@ -20,6 +20,7 @@ from fashion_browser.ui.browse.heading import Heading
 from fashion_browser.ui.browse.indexing import Indexing
 from fashion_browser.ui.browse.intake import Intake
 from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.offline import OfflineBanner
 from fashion_browser.ui.browse.panel.panel import PhotoPanel
 from fashion_browser.ui.browse.place import place_from_json, place_to_json
 from fashion_browser.ui.browse.preview import Preview
@@ -46,6 +47,7 @@ class BrowsePage(Page):
         self.edits = Edits(context, self)
         self.indexing, self.exporting = Indexing(context), Exporting(context)
         self.folders = Folders(context, self.indexing)
+        self.offline = OfflineBanner(self.folders.locate)
         self.intake = Intake(context, navigator, self, self.add_folder)
         self.sidebar = Sidebar(context, navigator, self.edits)
         self.places, self.filters = self.sidebar.places, self.sidebar.filters
@@ -139,7 +141,7 @@ class BrowsePage(Page):
             self.navigator.forward()
 
     def _arrange(self) -> None:
-        top = column(self.search_bar, self.heading, spacing=6)
+        top = column(self.search_bar, self.heading, self.offline, spacing=6)
         top.setContentsMargins(14, 10, 14, 0)
         middle = container(
             column(top, self.results, self.exporting, self.folders, self.indexing, self.footer, spacing=0)
@@ -185,9 +187,8 @@ class BrowsePage(Page):
             self.preview.dismiss()
         self.panel.follow(NO_IDS, None)
         self.results.arrive()
-        self.heading.show_place(self.places.board)
+        self._follow_library_state()
         self.indexing.indexer.prefer(next(iter(place.filters.folders), None))
-        self._commands.update()
 
     def _follow_selection(self) -> None:
         self.panel.follow(self.results.selected, self.results.current)
@@ -220,7 +221,10 @@ class BrowsePage(Page):
 
     def _follow_library_state(self) -> None:
         self.heading.show_place(self.places.board)
-        self.results.set_library_state(empty=not self.places.shelves.photos, indexing=self.indexing.active)
+        self.offline.show_folder(self.places.offline_folder)
+        self.results.set_library_state(
+            has_photos=self.places.shelves.photos > 0, indexing=self.indexing.active
+        )
         self._commands.update()
 
     def _switch_model(self) -> None:

@@ -6,16 +6,16 @@ import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedWidget
 
-from fashion_browser.library.query import NO_FILTERS
+from fashion_browser.errors import ModelError
+from fashion_browser.ui.browse.emptiness import Emptiness
 from fashion_browser.ui.browse.found import Found, find
 from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.place import Place
 from fashion_browser.ui.browse.subject import Subject
 from fashion_browser.ui.browse.tiles import LibraryTiles
-from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.context import AppContext, plain_sentence
 from fashion_browser.ui.grid.sheet import PORTRAIT
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.widgets import EmptyState, button
 
 _FIRST_RESULTS, _MOST_RESULTS = 120, 2000
 _PATIENCE_MILLISECONDS = 300
@@ -33,14 +33,12 @@ class Results(QStackedWidget):
         self._worker = context.worker(self)
         self._count = _FIRST_RESULTS
         self._arriving = True  # What is in the grid belongs to another place.
-        self._library_is_empty = self._indexing = False
+        self._has_photos, self._indexing = True, False
         self.found = Found(Place())
         self.selected: np.ndarray = self.found.ids
         self.current: int | None = None  # Of the selected ids, the one that was chosen last.
         self.grid = ThumbnailGrid(size=128, caption_lines=2)
-        self._add = button("Add a photo folder", add_folder, "primary", "folder-plus")
-        self._clear = button("Clear filters", navigator.clear_filters)
-        self.empty = EmptyState("image", "", "", self._add, self._clear)
+        self.empty = Emptiness(add_folder, navigator.clear_filters)
         self.addWidget(self.grid)
         self.addWidget(self.empty)
         self.grid.set_source(LibraryTiles(context.library, self.found))
@@ -64,8 +62,8 @@ class Results(QStackedWidget):
         self.grid.reload()
         self._fetch()
 
-    def set_library_state(self, *, empty: bool, indexing: bool) -> None:
-        self._library_is_empty, self._indexing = empty, indexing
+    def set_library_state(self, *, has_photos: bool, indexing: bool) -> None:
+        self._has_photos, self._indexing = has_photos, indexing
         if not self._arriving:
             self._explain_emptiness()
 
@@ -96,8 +94,10 @@ class Results(QStackedWidget):
 
     def _fail(self, error: Exception) -> None:
         if self._arriving:
-            self._show(Found(self._navigator.place))
-        self._context.report(error)
+            self._show(Found(self._navigator.place, problem=plain_sentence(error) or ""))
+        # Such as words with no text encoder: no fault, and it would come again at every pause in typing.
+        if type(error) is not ModelError:
+            self._context.report(error)
 
     def _show(self, found: Found) -> None:
         self._slow.stop()
@@ -125,26 +125,5 @@ class Results(QStackedWidget):
             self._fetch()
 
     def _explain_emptiness(self) -> None:
-        place, filters = self.found.place, self.found.place.filters
-        narrowed = bool(filters.categories or filters.attributes or filters.tags or filters.colours)
         self.setCurrentWidget(self.grid if len(self.found.ids) else self.empty)
-        self._add.setVisible(self._library_is_empty and not self._indexing)
-        self._clear.setVisible(not self._library_is_empty and filters != NO_FILTERS and filters.board is None)
-        if self._indexing and not narrowed and not place.duplicates and filters.board is None:
-            message = "Indexing has begun", "Photos and results appear here as they come."
-        elif self._library_is_empty:
-            message = (
-                "No photos yet",
-                "Add a folder, or drop one here. Your photos are never changed or moved.",
-            )
-        elif narrowed:
-            message = "No photo passes these filters", "Take one of them off to see more."
-        elif place.is_search:
-            message = "Nothing similar was found", "Try another search, or add more photos."
-        elif place.duplicates:
-            message = "No duplicates", "Exact, resized and recompressed copies would be grouped here."
-        elif filters.board is not None:
-            message = "This board is empty", "Go to All photos, and drag some onto the board's name."
-        else:
-            message = "No photos in this folder", "Photos saved into it will appear here."
-        self.empty.set_message(*message)
+        self.empty.explain(self.found, has_photos=self._has_photos, indexing=self._indexing)

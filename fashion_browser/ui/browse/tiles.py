@@ -12,7 +12,6 @@ from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord
 from fashion_browser.progress import describe_size
-from fashion_browser.ui import theme
 from fashion_browser.ui.browse.found import Found
 from fashion_browser.ui.browse.subject import best_photo, stored_thumbnail
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
@@ -21,6 +20,7 @@ from fashion_browser.ui.widgets import counted
 # A tile much larger than the stored thumbnail is worth decoding the original for.
 _LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
 _PART_ZOOM = 3
+_MOST_TRIMMED = 0.08
 
 
 def percent(score: float) -> str:
@@ -44,7 +44,7 @@ class LibraryTiles(GridSource):
             image = self._image(record, max(width, height))
         except FashionBrowserError as error:
             return Thumbnail(problem=str(error), data=record)
-        return Thumbnail(fitted(image, width, height), data=record)
+        return Thumbnail(fitted(_trimmed(image, width / height), width, height), data=record)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         record, before = self._library.photos.record(int(self.found.ids[row])), loaded.data
@@ -57,7 +57,10 @@ class LibraryTiles(GridSource):
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)
-        return np.flatnonzero(np.isin(self.found.ids, previous.found.ids[rows]))
+        return np.flatnonzero(np.isin(self.found.ids, previous.found.ids[rows], kind="table"))
+
+    def group(self, row: int) -> int | None:
+        return None if self.found.groups is None else int(self.found.groups[row])
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         record: PhotoRecord | None = thumbnail.data if thumbnail else None
@@ -79,10 +82,8 @@ class LibraryTiles(GridSource):
             badges.append(Badge(percent(found.scores[row])))
         if copies := found.folded.get(photo_id):
             badges.append(Badge(f"+{counted(len(copies), 'copy', 'copies')}"))
-        if found.groups is not None:
-            group = int(found.groups[row])
-            text = f"{group + 1:,} · {'Identical' if found.exact[group] else 'Near copies'}"
-            badges.append(Badge(text, None if group % 2 else theme.colours().accent))
+        if (group := self.group(row)) is not None:
+            badges.append(Badge("Identical" if found.exact[group] else "Near copies"))
         return tuple(badges)
 
     def _image(self, record: PhotoRecord, side: int) -> Image.Image:
@@ -108,3 +109,15 @@ class LibraryTiles(GridSource):
         whole = ImageOps.expand(ImageOps.contain(photo.image, (side // 3, side // 3)), gap // 3, "white")
         enlarged.paste(whole, (side - whole.width - gap, side - whole.height - gap))
         return enlarged
+
+
+def _trimmed(image: Image.Image, aspect: float) -> Image.Image:
+    """A photo of nearly the tile's shape loses a sliver and fills it."""
+    width, height = (
+        min(image.width, round(image.height * aspect)),
+        min(image.height, round(image.width / aspect)),
+    )
+    if width * height < (1 - _MOST_TRIMMED) * image.width * image.height:
+        return image
+    left, top = (image.width - width) // 2, (image.height - height) // 2
+    return image.crop((left, top, left + width, top + height))

@@ -1,6 +1,8 @@
 """How one cell looks."""
 
 from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
@@ -28,6 +30,14 @@ class CellPainter:
     palette: QPalette
     metrics: QFontMetrics
 
+    def backdrop(self, cells: list[QRect]) -> None:
+        """One band behind the cells of each line."""
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(self._ink(0.11))
+        for _, line in groupby(cells, QRect.top):
+            band = reduce(QRect.united, line).adjusted(-4, -4, 4, 3)
+            self.painter.drawRoundedRect(band, _RADIUS + 3, _RADIUS + 3)
+
     def picture(self, tile: QRectF, thumbnail: Thumbnail | None, dimmed: bool) -> QRectF | None:
         """Returns where the photo lies."""
         painter = self.painter
@@ -46,8 +56,10 @@ class CellPainter:
         brush.setTransform(photo_transform(frame, thumbnail.image.width(), thumbnail.image.height()))
         painter.setBrush(brush)
         painter.setOpacity(0.4 if dimmed else 1)
+        spare = max(tile.width() - frame.width(), tile.height() - frame.height())
+        radius = max(_RADIUS - spare / 2, 0)  # Only as round as the tile's corners need.
         # Half a pixel in, or the brush's opposite edge bleeds through.
-        painter.drawRoundedRect(frame.adjusted(0.5, 0.5, -0.5, -0.5), _RADIUS, _RADIUS)
+        painter.drawRoundedRect(frame.adjusted(0.5, 0.5, -0.5, -0.5), radius, radius)
         painter.setOpacity(1)
         return frame
 

@@ -1,6 +1,6 @@
 """A scrolling sheet of thumbnails. It works by arithmetic, so a million rows cost no more than ten."""
 
-from itertools import chain
+from itertools import chain, groupby
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
@@ -100,8 +100,12 @@ class ThumbnailSheet(QAbstractScrollArea):
             painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
             painter.setFont(small_font(self.font()))
             cells = CellPainter(painter, self.palette(), painter.fontMetrics())
+            exposed = event.rect().adjusted(-GAP, -GAP, GAP, GAP)
+            for group, members in groupby(rows, self.source.group):
+                if group is not None:
+                    cells.backdrop([self.cell_rect(row) for row in members])
             for row in rows:
-                if self.cell_rect(row).adjusted(-GAP, -GAP, GAP, GAP).intersects(event.rect()):
+                if self.cell_rect(row).intersects(exposed):
                     self._paint_cell(cells, row)
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:

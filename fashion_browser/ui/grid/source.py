@@ -60,6 +60,10 @@ class GridSource(ABC):
         """`thumbnail` is None until it has loaded."""
         return Caption()
 
+    def group(self, row: int) -> int | None:
+        """Neighbouring rows of one group share a backdrop."""
+        return None
+
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:  # noqa: B027
         """Paint over a loaded thumbnail. `to_screen` maps pixels of the upright photo."""
 

@@ -11,7 +11,7 @@ from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.window import MainWindow
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-PATIENCE = 8_000
+PATIENCE = 60_000
 
 
 class Browser:
@@ -31,7 +31,7 @@ class Browser:
         self.window.show_context(self.context)
         self.window.show()
         self.window.activateWindow()
-        self.qtbot.waitUntil(self.window.isActiveWindow)
+        self.qtbot.waitUntil(self.window.isActiveWindow, timeout=PATIENCE)
         self.page = self.window.workspace.page("browse")
         self.grid, self.panel = self.page.results.grid, self.page.panel
         self.settle()

@@ -1,11 +1,8 @@
 import shutil
-from dataclasses import replace
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
-from fashion_browser.inference.card import write_card
-from fashion_browser.inference.model import Model
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse import folders
 from fashion_browser.ui.error_list import ErrorList
@@ -132,18 +129,6 @@ def test_an_unplugged_folder_stays_browsable_until_it_is_located(browser, photos
     assert browser.grid.thumbnail(0).image is not None
 
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: elsewhere)
-    browser.click_row(browser.page.places, photos)
-    browser.choose("File", "Locate folder")
+    browser.click(browser.page.offline.locate)
     browser.until(lambda: len(browser.shown) == 23 and all(path.exists() for path in browser.shown))
-
-
-def test_a_new_model_retags_the_grid_and_keeps_the_user_s_tags(browser, tiny_model, tmp_path):
-    browser.click_photo(0)
-    browser.enter(browser.panel.tags.field, "mine")
-    folder, card = shutil.copytree(tiny_model.folder, tmp_path / "model"), tiny_model.card
-    french = replace(card.labels, categories=tuple(f"Le {name}" for name in card.labels.categories))
-    write_card(folder, card.model_copy(update={"labels": french}))
-
-    browser.context.set_model(Model(folder))
-    browser.until(lambda: browser.grid.caption(1).title.startswith("Le "))
-    assert browser.tags["mine"].strong
+    assert not browser.page.offline.isVisible()

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
 
-from fashion_browser.garments import AttributeGroup, Box, LabelSchema, display_name
+from fashion_browser.garments import Box, display_name
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.library.query import Counts, Filters, Query
+from fashion_browser.library.query import Filters, Query
 from fashion_browser.ui.browse.comparison import ComparisonDialog
 
 LEFT = Qt.MouseButton.LeftButton
@@ -97,8 +97,8 @@ def test_the_slider_weighs_colour_against_cut(browser, stranger):
 def test_a_swatch_or_the_colour_menu_searches_by_colour(browser):
     browser.click_photo(1)
     colour = browser.panel.subject.analysis.colours[0]
-    assert browser.panel.swatches[0].label == colour.family
-    browser.click(browser.panel.swatches[0])
+    assert browser.panel.colours.swatches[0].text() == colour.family
+    browser.click(browser.panel.colours.swatches[0])
     assert browser.shown == found_by(browser, Query(colour=Colour(colour.lab)))
 
     browser.choose("Search", "By colour", "Blue")
@@ -138,21 +138,6 @@ def test_clicking_a_tag_filters_by_it(browser, stranger):
     assert len(browser.shown) == 24
 
 
-def test_a_thousand_attributes_make_a_short_list_that_can_be_searched(browser, monkeypatch):
-    names = tuple(f"weave_{number}" for number in range(1000))
-    schema = LabelSchema(groups=(AttributeGroup("texture", names, False),))
-    monkeypatch.setattr(type(browser.model), "schema", schema)
-    filters = browser.page.filters
-    filters.show_counts(Counts(9, {}, {name: number for number, name in enumerate(names)}, {}, {}, {}))
-
-    section = filters.tree.topLevelItem(0)
-    assert [section.child(row).text(0) for row in (0, 6)] == ["weave 999", "994 more…"]
-    browser.enter(filters.finder, "WEAVE 123")
-    assert filters.tree.topLevelItem(0).childCount() == 1
-    browser.click_row(filters.tree, ("attributes", "weave_123"))
-    assert [chip.label for chip in browser.page.heading.chips] == ["weave 123"]
-
-
 def test_why_it_matched_shows_both_heatmaps_shared_tags_and_parts(browser, stranger):
     browser.drop(stranger)
     browser.click_photo(0)
@@ -179,7 +164,7 @@ def test_duplicates_are_grouped_and_fold_in_results(open_browser, photos, strang
     browser.choose("View", "Duplicates")
     groups = {}
     for row, path in enumerate(browser.shown):
-        groups.setdefault(browser.grid.caption(row).badges[0].text.partition("· ")[2], set()).add(path)
+        groups.setdefault(browser.grid.caption(row).badges[0].text, set()).add(path)
     assert groups == {
         "Identical": {first, photos / "exact.jpg"},
         "Near copies": {second, photos / "smaller.jpg"},

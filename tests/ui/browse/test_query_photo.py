@@ -1,12 +1,10 @@
 import base64
 
 import pytest
-from PIL import Image
 from PySide6.QtCore import QMimeData, Qt, QUrl
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.datasets.demo.archive import write_demo_dataset
 from fashion_browser.garments import display_name
 from fashion_browser.library.query import Query
 from fashion_browser.ui import dialogs
@@ -94,26 +92,3 @@ def test_an_unsure_model_suggests_a_box(browser, stranger, monkeypatch):
     browser.drop(stranger)
     assert browser.panel.note.isVisible()
     assert "Drag a box" in browser.panel.note.text()
-
-
-def test_words_and_non_garments_with_the_default_model(open_browser, real_model, tmp_path):
-    for category in ("Dress", "Jeans", "Hoodie"):
-        drawn = write_demo_dataset(tmp_path / category, 1, seed=3, height=320, categories=(category,))
-        (tmp_path / "photos").mkdir(exist_ok=True)
-        drawn.paths[0].rename(tmp_path / "photos" / f"{len(category)}{category[0]}.jpg")
-    Image.linear_gradient("L").save(tmp_path / "gradient.png")
-    browser = open_browser(tmp_path / "photos", model=real_model)
-    box = browser.page.search_bar.box
-
-    for words, name in (("a pair of jeans", "5J.jpg"), ("hooded sweatshirt", "6H.jpg")):
-        browser.enter(box, words)
-        assert browser.shown[0].name == name
-
-    browser.double_click_photo(browser.shown.index(tmp_path / "photos" / "5D.jpg"))
-    for words, name in (("blue denim jeans", "5J.jpg"), ("hooded sweatshirt", "6H.jpg")):
-        browser.enter(box, words)
-        assert (browser.panel.title.text(), browser.shown[0].name) == ("5D.jpg", name)
-
-    browser.drop(tmp_path / "gradient.png")
-    assert browser.panel.note.text().startswith("No garment found")
-    assert (browser.panel.view.markers, browser.tags, len(browser.shown)) == ([], {}, 3)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from fashion_browser.ui.browse.commands.actions import Actions
 from fashion_browser.ui.browse.comparison import ComparisonDialog
 from fashion_browser.ui.browse.dragging import MOST_FILES
-from fashion_browser.ui.browse.panel.tags import TagDialog
+from fashion_browser.ui.browse.panel.tag_dialog import TagDialog
 from fashion_browser.ui.browse.place import PhotoSource
 from fashion_browser.ui.widgets import plain_caption
 

@@ -11,7 +11,7 @@ from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.subject import Subject
 from fashion_browser.ui.flow_layout import FlowLayout
-from fashion_browser.ui.widgets import Label, column, container, named, row
+from fashion_browser.ui.widgets import ElidedLabel, Label, column, container, named, row
 
 OUTFIT = ("top", "bottom")
 _SETTLE_MILLISECONDS = 60
@@ -25,20 +25,22 @@ class FocusControls(QWidget):
         self.chips = {"whole": Chip("Whole", self.search_whole, hint="Find garments like the whole photo")}
         for name in OUTFIT:
             hint = f"Search for just the {name} of this outfit"
-            self.chips[name] = Chip(
-                name.capitalize(), partial(self.search_outfit, name), icon="selection", hint=hint
-            )
+            self.chips[name] = Chip(name.capitalize(), partial(self.search_outfit, name), hint=hint)
         for part in PARTS:
             hint, search = f"Find garments with a similar {part}", partial(self.search_part, part)
             self.chips[part] = Chip(part.capitalize(), search, swatch=PART_COLOURS[part], hint=hint)
-        flow = FlowLayout(spacing=5)
+        flow = FlowLayout(spacing=4)
         self.weight = named(QSlider(Qt.Orientation.Horizontal), "Cut against colour")
+        self.weight.setToolTip("What counts more in the search")
         self.weight.setMaximum(20)
         self.weight.setPageStep(5)
         self._weighing = container(row(Label("Cut", "muted"), self.weight, Label("Colour", "muted")))
-        self.setLayout(column(flow, self._weighing))
-        for chip in self.chips.values():
-            flow.addWidget(chip)
+        self._hint = ElidedLabel("or drag a box on the photo", "caption")
+        regions = (self.chips[name] for name in ("whole", *OUTFIT))
+        first_line = row(Label("Find similar", "section"), 2, *regions, self._hint, None, spacing=4)
+        self.setLayout(column(first_line, flow, self._weighing, spacing=6))
+        for part in PARTS:
+            flow.addWidget(self.chips[part])
         settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         settle.timeout.connect(self._weigh)
         self.weight.valueChanged.connect(lambda: settle.start())
@@ -88,5 +90,6 @@ class FocusControls(QWidget):
             chip.strong = name in chosen
             chip.setVisible(self.offers(name))
             chip.update()
+        self._hint.setVisible(not self._outfit)
         self._weighing.setVisible(place.photo is not None)
         self._weighing.setEnabled(place.part is None)

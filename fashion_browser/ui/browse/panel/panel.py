@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -11,25 +10,23 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.inference.analysis import Analysis
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.dragging import IDS_FORMAT, dragged_ids
 from fashion_browser.ui.browse.edits import Edits
 from fashion_browser.ui.browse.found import NO_IDS
 from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.panel.focus import FocusControls
 from fashion_browser.ui.browse.panel.overlay_controls import OverlayControls
+from fashion_browser.ui.browse.panel.palette import Palette
 from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.subject import Subject
 from fashion_browser.ui.browse.subject_view import SubjectView
-from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.context import AppContext, plain_sentence
-from fashion_browser.ui.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
     Label,
+    StatusLabel,
     button,
     column,
     container,
@@ -40,7 +37,7 @@ from fashion_browser.ui.widgets import (
 )
 
 _NO_GARMENT = "No garment found. If there is one, drag a box round it."
-_UNSURE = "Not sure about this one. Drag a box round one garment."
+_UNSURE = "Not sure here. Drag a box round one garment."
 _INVITATION = (
     "See its landmarks and tags, and the most similar garments. You can also paste one, or select one."
 )
@@ -53,31 +50,28 @@ class PhotoPanel(QStackedWidget):
         super().__init__()
         self._navigator = navigator
         self._selected = NO_IDS
-        self._coloured: Analysis | None = None
         self.subject = Subject(context, self)
         self.title = ElidedLabel(role="section")
         self._close = icon_button("x", "Stop searching with this photo", self._stop_searching)
         self.view = SubjectView("Photo with its landmarks", self.subject)
         self.view.draws_boxes = self.view.clicks_markers = True
         self.overlay = OverlayControls(self.view)
-        self.note = Label(role="warning", wrap=True)
+        self.note = StatusLabel()
         self.focus = FocusControls(navigator, self.subject)
-        self._focus_title, self._tags_title = Label("Find similar", "section"), Label(role="section")
-        self.swatches: list[Chip] = []
-        self._swatches = FlowLayout(spacing=5)
-        self._colours = container(self._swatches)
-        self.tags = TagEditor(context, navigator, edits, self._colours)
+        self._tags_title = Label(role="section")
+        self.colours = Palette()
+        self.tags = TagEditor(context, navigator, edits, self.colours)
 
         header = container(row(self.title, None, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
-        upper = column(header, self.view, self.overlay, spacing=4)
-        upper.setContentsMargins(14, 8, 14, 4)
-        lower = column(self.note, self._focus_title, self.focus, 2, self._tags_title, self.tags, None)
-        lower.setContentsMargins(14, 10, 14, 12)
+        upper = column(header, self.view, self.overlay, spacing=2)
+        upper.setContentsMargins(14, 6, 14, 2)
+        lower = column(self.note, self.focus, self._tags_title, self.tags, None, spacing=6)
+        lower.setContentsMargins(14, 10, 14, 8)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
         self.splitter.addWidget(scrolling(container(lower)))
-        self.splitter.setSizes([5300, 4700])
+        self.splitter.setSizes([6000, 4000])
         self.addWidget(EmptyState("image", "Drop a photo", _INVITATION, button("Open a photo…", open_photo)))
         self.addWidget(self.splitter)
         theme.set_role(self, "panel")
@@ -86,6 +80,7 @@ class PhotoPanel(QStackedWidget):
 
         self.view.box_drawn.connect(self.focus.search_box)
         self.view.marker_clicked.connect(lambda name: self.focus.search_part(name.partition("_")[2]))
+        self.colours.picked.connect(self._search_colour)
         self.subject.changed.connect(self._follow)
 
     def follow(self, selected: np.ndarray, current: int | None) -> None:
@@ -113,8 +108,7 @@ class PhotoPanel(QStackedWidget):
             self.title.setText(f"{picture.name}{' (offline)' if offline else ''}" if picture else "")
         self._close.setVisible(place.photo is not None)
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(place.part or "", ())])
-        self.note.setText(self._note())
-        self.note.setVisible(bool(self.note.text()))
+        self.note.say(self._note(), "warning")
         if len(self._selected) > 1:
             self._tags_title.setText(f"Tags of {counted(len(self._selected), 'selected photo')}")
             self.tags.show_tags(self._selected, None)
@@ -124,8 +118,7 @@ class PhotoPanel(QStackedWidget):
             self._tags_title.setText("Tags" if analysis or subject.error else "Analysing…")
             self.tags.show_tags(np.array([record.id]) if record else NO_IDS, analysis if picture else None)
             self._tags_title.setVisible(bool(record) or not analysis or analysis.tagged)
-        if analysis is not self._coloured:
-            self._show_colours(analysis)
+        self.colours.show_colours(analysis.colours if analysis and analysis.garment else ())
 
     def _note(self) -> str:
         analysis, error = self.subject.analysis, self.subject.error
@@ -135,22 +128,5 @@ class PhotoPanel(QStackedWidget):
             return _NO_GARMENT
         return _UNSURE if analysis and analysis.unsure and self.subject.box is None else ""
 
-    def _show_colours(self, analysis: Analysis | None) -> None:
-        self._coloured = analysis
-        self._swatches.clear()
-        self.swatches = [
-            Chip(
-                colour.family,
-                partial(self._search_colour, colour),
-                note=percent(colour.share),
-                swatch=colour.hex,
-                hint=f"Find garments in {colour.hex}",
-            )
-            for colour in (analysis.colours if analysis and analysis.garment else ())
-        ]
-        for swatch in self.swatches:
-            self._swatches.addWidget(swatch)
-        self._colours.setVisible(bool(self.swatches))
-
     def _search_colour(self, colour: Colour) -> None:
-        self._navigator.visit(replace(self._navigator.place.without_search(), colour=Colour(colour.lab)))
+        self._navigator.visit(replace(self._navigator.place.without_search(), colour=colour))

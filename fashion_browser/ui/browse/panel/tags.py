@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPoint, QStringListModel, Qt
-from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QWidget
 
 from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
@@ -16,14 +16,13 @@ from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.place import Facet
 from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.flow_layout import FlowLayout
-from fashion_browser.ui.widgets import Label, column, counted, named
+from fashion_browser.ui.widgets import StatusLabel, button, column, named
 
 _FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
 _SOURCES = {"model": "Predicted", "user": "Your tag", "file": "A keyword in the photo"}
 _ICONS = {"user": "user", "file": "file-text"}
-_MOST_SHOWN = 60
+_FIRST_SHOWN, _MORE_SHOWN = 14, 60
 _PLAUSIBLE = 0.05
 _ADD = "Add a tag, or the right category"
 
@@ -38,9 +37,12 @@ class TagEditor(QWidget):
         self._ids = NO_IDS
         self._analysis: Analysis | None = None
         self._correcting: PhotoTag | None = None
+        self._filled: tuple[list[PhotoTag], list[str]] | None = None
+        self._limit = _FIRST_SHOWN
         self.chips: list[Chip] = []
-        self._flow = FlowLayout(spacing=5)
-        self._others = Label(role="caption", wrap=True)
+        self._flow = FlowLayout(spacing=4)
+        self.more = button("", self._show_more, "link")
+        self._others = StatusLabel()
         self.field = named(QLineEdit(placeholderText=_ADD, maxLength=200), _ADD)
         self.field.setAcceptDrops(False)
         self._names = QStringListModel(self)
@@ -50,14 +52,15 @@ class TagEditor(QWidget):
         # Queued, so that Enter on a completion enters the completion and not the letters typed.
         self.field.returnPressed.connect(self._enter, Qt.ConnectionType.QueuedConnection)
         self.field.setCompleter(completer)
-        self.setLayout(column(self._flow, *above_field, self._others, self.field, spacing=5))
-        self._others.hide()
+        self.setLayout(column(self._flow, self.more, self._others, *above_field, self.field, spacing=5))
+        self.more.hide()
         self.field.hide()
 
     def show_tags(self, ids: np.ndarray, analysis: Analysis | None) -> None:
         """Those of photos in the library, or with no `ids` those of the analysis alone."""
         if analysis is not self._analysis or not np.array_equal(ids, self._ids):
             self._ids, self._analysis = ids, analysis
+            self._filled, self._limit = None, _FIRST_SHOWN
             self._correct(None)
             self.field.setVisible(bool(len(ids)))
             self.reload()
@@ -71,23 +74,32 @@ class TagEditor(QWidget):
             self._fill(_predicted(self._analysis), [])
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
+        if (tags, names) != self._filled:  # Indexing reloads them all the time, under the user's hand.
+            self._filled = tags, names
+            self._names.setStringList([display_name(name) for name in names])
+            self._lay_out(tags)
+
+    def _show_more(self) -> None:
+        self._limit += _MORE_SHOWN
+        self._lay_out(self._filled[0] if self._filled else [])
+
+    def _lay_out(self, tags: list[PhotoTag]) -> None:
         analysis = self._analysis
         scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
         scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
-        tags = sorted(tags, key=lambda t: (list(_FACETS).index(t.kind), -t.photos, -scores.get(t.name, 1)))
+        tags = sorted(
+            tags, key=lambda t: (t.kind != "category", t.source == "model", -t.photos, -scores.get(t.name, 1))
+        )
         if any(chip.hasFocus() for chip in self.chips):
             self.field.setFocus()
         self._flow.clear()
-        self.chips = [self._chip(tag, scores.get(tag.name)) for tag in tags[:_MOST_SHOWN]]
+        self.chips = [self._chip(tag, scores.get(tag.name)) for tag in tags[: self._limit]]
         for chip in self.chips:
             self._flow.addWidget(chip)
-        others = ""
-        if analysis and any(tag.kind == "category" and tag.source == "model" for tag in tags):
-            rivals = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
-            others = ", or ".join(f"{display_name(tag.name)} {percent(tag.score)}" for tag in rivals)
-        self._others.setText(f"Could also be {others}")
-        self._others.setVisible(bool(others))
-        self._names.setStringList([display_name(name) for name in names])
+        self.more.setText(f"{len(tags) - len(self.chips):,} more…")
+        self.more.setVisible(len(tags) > len(self.chips))
+        predicted = any(tag.kind == "category" and tag.source == "model" for tag in tags)
+        self._others.say(_rivals(analysis) if analysis and predicted else "", "caption")
 
     def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
         note = percent(score) if score is not None and tag.source == "model" else ""
@@ -133,18 +145,10 @@ class TagEditor(QWidget):
             self._edits.add_tag(self._ids, name)
 
 
-class TagDialog(Dialog):
-    def __init__(
-        self, context: AppContext, parent: QWidget, navigator: Navigator, edits: Edits, ids: np.ndarray
-    ) -> None:
-        title, editor = f"Tags of {counted(len(ids), 'photo')}", TagEditor(context, navigator, edits)
-        super().__init__(parent, title, Label(title, "heading"), editor, None)
-        for close in self.findChildren(QPushButton):
-            close.setAutoDefault(False)  # Enter adds a tag.
-        self.resize(480, 280)
-        editor.show_tags(ids, None)
-        editor.field.setFocus()
-        context.library_changed.connect(editor.reload)
+def _rivals(analysis: Analysis) -> str:
+    rivals = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
+    listed = " or ".join(f"{display_name(tag.name)} {percent(tag.score)}" for tag in rivals)
+    return listed and f"Could also be {listed}"
 
 
 def _predicted(analysis: Analysis | None) -> list[PhotoTag]:

@@ -12,7 +12,7 @@ from fashion_browser.ui.browse.place import Facet
 from fashion_browser.ui.browse.sidebar.swatches import ColourFilter
 from fashion_browser.ui.browse.sidebar.tree import Node, SideTree
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.widgets import column, named
+from fashion_browser.ui.widgets import Label, column, named
 
 _FACETS: tuple[Facet, ...] = ("tags", "categories", "attributes")
 _FIRST_SHOWN = 6
@@ -33,7 +33,9 @@ class FilterPanel(QWidget):
         self.finder.setAcceptDrops(False)
         self.colours = ColourFilter()
         self.tree = SideTree("Filters")
-        self.setLayout(column(self.colours, self.finder, self.tree, spacing=6, margin=8))
+        self._nothing = Label(role="muted", wrap=True)
+        self._nothing.setMargin(6)
+        self.setLayout(column(self.colours, self.finder, self._nothing, self.tree, spacing=6, margin=8))
         self.finder.textChanged.connect(self._show)
         self.colours.toggled.connect(lambda family: navigator.toggle("colours", family))
         self.tree.picked.connect(self._pick)
@@ -70,6 +72,13 @@ class FilterPanel(QWidget):
         self.tree.show_nodes(nodes, self._counts_by_key)
         self.tree.choose({(facet, name) for facet in _FACETS for name in getattr(filters, facet)})
         self.colours.show_counts(counts.colours, filters.colours)
+        finding = bool(self.finder.text())
+        self.colours.setVisible(bool(counts.colours))
+        self.finder.setVisible(bool(nodes) or finding)
+        self._nothing.setText(
+            "No filter has this name." if finding else "Filters appear as photos are analysed."
+        )
+        self._nothing.setVisible(not nodes)
 
     def _section(self, title: str, facet: Facet, names: Iterable[str]) -> Node:
         counts, chosen = getattr(self._counts, facet), getattr(self._navigator.place.filters, facet)

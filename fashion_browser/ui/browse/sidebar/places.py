@@ -45,9 +45,9 @@ class PlacesTree(SideTree):
 
     @property
     def offline_folder(self) -> FolderRecord | None:
-        """The one in view if it is offline; with all photos in view, the first that is."""
+        """The one in view, or the library's first if all are offline: only then is it worth a banner."""
         folders = [self.folder] if self.folder else self.shelves.roots
-        return next((folder for folder in folders if folder.offline), None)
+        return folders[0] if folders and all(folder.offline for folder in folders) else None
 
     def show_shelves(self, shelves: Shelves) -> None:
         self.shelves = shelves
