@@ -79,7 +79,9 @@ class Colour:
         try:
             rgb = ImageColor.getrgb(FAMILIES[name][0] if name in FAMILIES else name)[:3]
         except ValueError as error:
-            raise FashionBrowserError(f"“{text}” is not a colour; use a name like navy, or #rrggbb.") from error
+            raise FashionBrowserError(
+                f"“{text}” is not a colour; use a name like navy, or #rrggbb."
+            ) from error
         return cls(tuple(rgb_to_lab(np.array(rgb)).tolist()))
 
     @property

@@ -13,7 +13,7 @@ _SEEDS = 6
 
 
 def _even(lab: np.ndarray) -> np.ndarray:
-    """Most cloth is dull, and light varies: spread the greys out, and squeeze lightness and strong colours."""
+    """Most cloth is dull and light varies: spread the greys, and squeeze lightness and strong colours."""
     chroma = np.hypot(lab[:, 1:2], lab[:, 2:3])
     return np.hstack([0.75 * lab[:, :1], lab[:, 1:] * 2.2 / np.sqrt(1 + chroma / 8)]).astype(np.float32)
 
@@ -79,5 +79,7 @@ def _main_colours(lab: np.ndarray, weights: np.ndarray) -> tuple[Colour, ...]:
             merged.append((colour, share))
     merged.sort(key=lambda entry: -entry[1])
     return tuple(
-        Colour(tuple(colour.tolist()), share) for colour, share in merged[:MOST_COLOURS] if share >= _LEAST_SHARE
+        Colour(tuple(colour.tolist()), share)
+        for colour, share in merged[:MOST_COLOURS]
+        if share >= _LEAST_SHARE
     )

@@ -114,7 +114,9 @@ def open_backbone(info: BackboneInfo, own_graph: bytes | None = None, folder: Pa
     if own_graph is not None:
         return Backbone(own_graph)
     if info.checksum != SIGLIP.checksum:
-        raise ModelError(f"This model needs the backbone “{info.name}”, which it lacks; choose another model.")
+        raise ModelError(
+            f"This model needs the backbone “{info.name}”, which it lacks; choose another model."
+        )
     return _shared_siglip(weights.weights_dir(folder))
 
 

@@ -35,7 +35,9 @@ class Features:
         """Everything but the vector, for storing beside it."""
         fields = (*self.heatmaps.shape[1:], len(self.colours), self.points, self.certainty, self.outfit)
         colours = np.array([(*colour.lab, colour.share) for colour in self.colours], "<f2")
-        return zlib.compress(np.array(fields, _HEADER).tobytes() + colours.tobytes() + self.heatmaps.tobytes())
+        return zlib.compress(
+            np.array(fields, _HEADER).tobytes() + colours.tobytes() + self.heatmaps.tobytes()
+        )
 
     @classmethod
     def restore(cls, vector: np.ndarray, details: bytes) -> "Features":

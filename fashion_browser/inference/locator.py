@@ -19,7 +19,9 @@ class Locator:
 
     def features(self, tokens: np.ndarray, pooled: np.ndarray, pixels: np.ndarray) -> Features:
         """`pixels` is the RGB picture that the backbone saw."""
-        outputs = {name: rows[0] for name, rows in self._graph.run(tokens=tokens[None], pooled=pooled[None]).items()}
+        outputs = {
+            name: rows[0] for name, rows in self._graph.run(tokens=tokens[None], pooled=pooled[None]).items()
+        }
         colours, histogram = garment_colours(pixels, outputs["mask"])
         heatmaps = outputs["heatmaps"]
         return Features(

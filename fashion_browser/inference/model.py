@@ -39,7 +39,9 @@ class Model:
             self.locator = Locator(self._read(files.LOCATOR_FILE))
             self._classifier = Graph(self._read(files.CLASSIFIER_FILE))
             self.spaces = SearchSpaces(card.layout, self._arrays(files.SEARCH_FILE), card.backbone.has_text)
-            self.gate = GarmentGate(**self._arrays(files.GATE_FILE)) if files.GATE_FILE in card.files else None
+            self.gate = (
+                GarmentGate(**self._arrays(files.GATE_FILE)) if files.GATE_FILE in card.files else None
+            )
             scores = self._classifier.run(vectors=np.zeros((1, card.layout.learned.stop), np.float32))
         except (GraphError, ValueError, LookupError, TypeError) as error:
             raise damaged(self.folder, "one of its graphs") from error

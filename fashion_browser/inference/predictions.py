@@ -18,13 +18,17 @@ class Predictions:
     tagged: np.ndarray  # (n,) bool: a garment, or another thing that this model has a category for.
 
 
-def decide(card: ModelCard, categories: np.ndarray, attributes: np.ndarray, garment: np.ndarray) -> Predictions:
+def decide(
+    card: ModelCard, categories: np.ndarray, attributes: np.ndarray, garment: np.ndarray
+) -> Predictions:
     schema = card.labels
     present = decide_attributes(schema, attributes, np.array(card.calibration.thresholds or 0.5))
     names: tuple[str | None, ...] = schema.categories or (None,)
     best = categories.argmax(axis=1) if schema.categories else np.zeros(len(garment), int)
     tagged, shown = garment.copy(), present.copy()
     for index in np.unique(best):
-        shown[best == index] &= np.array([schema.is_tag(name, names[index]) for name in schema.attributes], bool)
+        shown[best == index] &= np.array(
+            [schema.is_tag(name, names[index]) for name in schema.attributes], bool
+        )
         tagged[best == index] |= names[index] in card.calibration.other_categories
     return Predictions(categories, attributes, present, shown & tagged[:, None], garment, tagged)

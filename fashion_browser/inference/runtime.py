@@ -52,7 +52,9 @@ class Graph:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         if checkpoint:
             weights = np.memmap(checkpoint, np.uint8, "r")
-            options.add_external_initializers_from_files_in_memory([checkpoint.name], [weights], [len(weights)])
+            options.add_external_initializers_from_files_in_memory(
+                [checkpoint.name], [weights], [len(weights)]
+            )
         if save_to:
             # Higher levels lay weights out for one processor.
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC

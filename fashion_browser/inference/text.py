@@ -24,7 +24,9 @@ class TextEncoder:
 
         self._tokenizer = Tokenizer.from_buffer(weights.checked_file(weights.TOKENIZER, folder).read_bytes())
         self._tokenizer.enable_truncation(_LENGTH)
-        self._tokenizer.enable_padding(length=_LENGTH, pad_id=self._tokenizer.token_to_id(_END), pad_token=_END)
+        self._tokenizer.enable_padding(
+            length=_LENGTH, pad_id=self._tokenizer.token_to_id(_END), pad_token=_END
+        )
         checkpoint = weights.checked_file(weights.CHECKPOINT, folder)
         self._graph = Graph(siglip_graph(TEXT_GRAPH), threads=cores(), checkpoint=checkpoint)
 

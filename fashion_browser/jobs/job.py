@@ -14,6 +14,7 @@ BACKBONES: tuple[BackboneName, ...] = get_args(BackboneName)
 # Inside a job's `out` folder.
 WORK_FOLDER = "work"  # Checkpoints, the job file and the dataset's snapshot.
 BASELINE_FOLDER = "baseline"  # The plain BCE model, when asked for.
+ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT = "results.json", "results.md", "long-tail.svg"
 
 
 class TrainingJob(BaseModel):
@@ -26,6 +27,7 @@ class TrainingJob(BaseModel):
     fine_tune: bool = False
     epochs: int | None = Field(default=None, ge=1)  # None lets the trainer choose.
     seed: int = Field(default=0, ge=0)
+    repeats: int = Field(default=3, ge=1)  # The seeds that an ablation tries, from `seed` on.
     resume: bool = False
     compare_bce: bool = False
     # Adds a mirrored crop of every training photo to a frozen run, which doubles the backbone's work.

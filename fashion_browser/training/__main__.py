@@ -35,7 +35,7 @@ def main() -> None:
 
 def _work(run: Run) -> Event:
     # Imported before the watcher starts: on Windows, loading a DLL can hang while a thread reads stdin.
-    from fashion_browser.training.ablation import ablate
+    from fashion_browser.training.ablation.experiment import ablate
     from fashion_browser.training.estimate import estimate
     from fashion_browser.training.train import train
 
@@ -47,7 +47,9 @@ def _work(run: Run) -> Event:
 def explain(error: Exception) -> str:
     if isinstance(error, FashionBrowserError):
         return str(error)
-    if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory")):
+    if isinstance(error, MemoryError) or any(
+        words in str(error) for words in ("out of memory", "allocate memory")
+    ):
         return "Training ran out of memory; close other programs or choose a smaller backbone, then resume."
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "The disk is full; free some space or lower the feature cache's limit, then resume."
@@ -55,7 +57,9 @@ def explain(error: Exception) -> str:
         return f"Training can't use {error.filename} ({error.strerror}); choose another folder."
     if isinstance(error, ImportError):
         return f"The trainer lacks {error.name or 'a package'}; install Fashion Browser's “train” extra."
-    return f"The trainer crashed ({type(error).__name__}); its log has the details, and the run can be resumed."
+    return (
+        f"The trainer crashed ({type(error).__name__}); its log has the details, and the run can be resumed."
+    )
 
 
 def _print_event(event: Event) -> None:

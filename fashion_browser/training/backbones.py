@@ -17,7 +17,9 @@ from fashion_browser.training.export import export_graph
 from fashion_browser.training.locator import Locator
 from fashion_browser.training.siglip.graphs import TAPPED_LAYERS, WIDTH
 
-_IMAGENET = Preprocessing(cell=32, follow_shape=False, mean=(0.485, 0.456, 0.406), spread=(0.229, 0.224, 0.225))
+_IMAGENET = Preprocessing(
+    cell=32, follow_shape=False, mean=(0.485, 0.456, 0.406), spread=(0.229, 0.224, 0.225)
+)
 
 
 class Vgg16(nn.Module):
@@ -59,7 +61,9 @@ class Siglip(nn.Module):
         model = SiglipVisionModel(SiglipVisionConfig())
         self.vision = getattr(model, "vision_model", model)
         with safetensors.safe_open(checkpoint, "pt") as file:
-            self.vision.load_state_dict({name: file.get_tensor(f"vision_model.{name}") for name in self.vision.state_dict()})
+            self.vision.load_state_dict(
+                {name: file.get_tensor(f"vision_model.{name}") for name in self.vision.state_dict()}
+            )
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         hidden, taps = self.vision.embeddings(pixels), []
@@ -114,14 +118,18 @@ def _resnet(name: str, width: int) -> BackboneSpec:
         network.load_state_dict(safetensors.torch.load_file(checkpoint))
         return ResNet(network)
 
-    return BackboneSpec(build, source, _IMAGENET, channels=width * 7 // 4, pooled_size=width, part_channels=width * 3 // 2)
+    return BackboneSpec(
+        build, source, _IMAGENET, channels=width * 7 // 4, pooled_size=width, part_channels=width * 3 // 2
+    )
 
 
 def _vgg16(folder: Path | None) -> nn.Module:
     import torchvision
 
     try:
-        state = torchvision.models.VGG16_Weights.IMAGENET1K_V1.get_state_dict(check_hash=True, weights_only=True)
+        state = torchvision.models.VGG16_Weights.IMAGENET1K_V1.get_state_dict(
+            check_hash=True, weights_only=True
+        )
     except OSError as error:
         raise _unreachable("vgg16") from error
     features = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
@@ -130,7 +138,9 @@ def _vgg16(folder: Path | None) -> nn.Module:
 
 
 def _unreachable(name: str) -> TrainingError:
-    return TrainingError(f"The weights of {name} can't be downloaded; check the network, or choose another backbone.")
+    return TrainingError(
+        f"The weights of {name} can't be downloaded; check the network, or choose another backbone."
+    )
 
 
 SPECS: dict[BackboneName, BackboneSpec] = {
@@ -142,10 +152,14 @@ SPECS: dict[BackboneName, BackboneSpec] = {
         pooled_size=WIDTH,
         part_channels=WIDTH,
     ),
-    "vgg16": BackboneSpec(_vgg16, "torchvision VGG16_Weights.IMAGENET1K_V1", _IMAGENET, 512, 512, 512, shrink=2),
+    "vgg16": BackboneSpec(
+        _vgg16, "torchvision VGG16_Weights.IMAGENET1K_V1", _IMAGENET, 512, 512, 512, shrink=2
+    ),
     "resnet50": _resnet("resnet50", 2048),
     "resnet18": _resnet("resnet18", 512),
-    "tiny": BackboneSpec(lambda _: Tiny(), "random weights", Preprocessing(side=128, follow_shape=False), 48, 192, 48),
+    "tiny": BackboneSpec(
+        lambda _: Tiny(), "random weights", Preprocessing(side=128, follow_shape=False), 48, 192, 48
+    ),
 }
 
 

@@ -20,7 +20,9 @@ def calibrate(classifier: Classifier, logits: Tensor, flags: Tensor) -> Calibrat
     """Sets the classifier's scale and shift from its uncalibrated `logits`."""
     temperatures = {}
     for name, columns in classifier.softmax_columns.items():
-        classifier.scale[columns] = scale = _softmax_scale(logits[:, columns], class_numbers(flags[:, columns]))
+        classifier.scale[columns] = scale = _softmax_scale(
+            logits[:, columns], class_numbers(flags[:, columns])
+        )
         temperatures[name] = round(1 / scale, 4)
     if (free := sigmoid_columns(classifier)).any():
         scale, shift = _sigmoid_fit(logits[:, free], flags[:, free])
@@ -28,7 +30,9 @@ def calibrate(classifier: Classifier, logits: Tensor, flags: Tensor) -> Calibrat
         temperatures["tags"] = round(1 / scale, 4)
     count = len(classifier.schema.categories)
     thresholds = best_thresholds(classifier.probabilities(logits)[:, count:], flags[:, count:])
-    return Calibration(temperatures=temperatures, thresholds=[round(value, 2) for value in thresholds.tolist()])
+    return Calibration(
+        temperatures=temperatures, thresholds=[round(value, 2) for value in thresholds.tolist()]
+    )
 
 
 def best_thresholds(scores: Tensor, flags: Tensor) -> Tensor:
@@ -38,7 +42,9 @@ def best_thresholds(scores: Tensor, flags: Tensor) -> Tensor:
     if not positives.any():
         return torch.full((scores.shape[1],), 0.5)
     decisions = ((scores >= threshold) & known for threshold in _THRESHOLDS)
-    f1 = torch.stack([2 * (said & true).sum(0) / (said.sum(0) + positives).clamp(min=1) for said in decisions])
+    f1 = torch.stack(
+        [2 * (said & true).sum(0) / (said.sum(0) + positives).clamp(min=1) for said in decisions]
+    )
     f1 -= 1e-3 * (_THRESHOLDS[:, None] - 0.5).abs()  # Ties go to the middle.
     shared = f1[:, positives > 0].mean(1).argmax()
     return _THRESHOLDS[torch.where(positives >= _ENOUGH_POSITIVES, f1.argmax(0), shared)]
@@ -54,7 +60,10 @@ def _softmax_scale(logits: Tensor, labels: Tensor) -> float:
 def _sigmoid_fit(logits: Tensor, flags: Tensor) -> tuple[float, float]:
     def loss(values: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(
-            logits * values[0].exp() + values[1], flags.clamp(min=0).float(), (flags >= 0).float(), reduction="sum"
+            logits * values[0].exp() + values[1],
+            flags.clamp(min=0).float(),
+            (flags >= 0).float(),
+            reduction="sum",
         )
 
     log_scale, shift = _minimise(loss, 2)

@@ -85,7 +85,11 @@ class Classifier(nn.Module):
         layout, shape, blocks = self.layout, self.shape, self._blocks(vectors)
         self.mean.copy_(blocks.mean(0))
         spread = blocks.std(0, correction=0)
-        voices = [(layout.pooled, 1.0), (layout.garment, shape.garment_gain), (layout.presence, shape.part_gain / 2)]
+        voices = [
+            (layout.pooled, 1.0),
+            (layout.garment, shape.garment_gain),
+            (layout.presence, shape.part_gain / 2),
+        ]
         for block, gain in [*voices, *((layout.part(part), shape.part_gain) for part in PARTS)]:
             # Halfway to equal variances: the weak directions hold both detail and noise.
             evened = (spread[block] + 0.1 * spread[block].mean() + 1e-6) ** -0.5

@@ -25,6 +25,11 @@ def anyone(flag: bool, device: torch.device) -> bool:
     return bool(votes)
 
 
+def has_fast_bfloat16() -> bool:
+    """Such a processor trains twice as fast with it; any other, many times slower."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))

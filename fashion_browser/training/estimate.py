@@ -64,9 +64,14 @@ def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
     pixels = np.zeros((3, height, width), np.float32)
     backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
     batch = TokenBatch.of(examples[:1], entries[:1] * landmark_training.BATCH)
-    step = _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward()) / landmark_training.BATCH
+    step = (
+        _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward())
+        / landmark_training.BATCH
+    )
     epochs = (run.job.epochs or landmark_training.DEFAULT_EPOCHS) * dataset.has_landmarks
-    seconds = len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
+    seconds = (
+        len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
+    )
     limit = int(run.job.cache_limit_gb * 1e9)
     return seconds + _tags(dataset, parts.layout, run), kept * each + limit - budget
 
@@ -76,7 +81,9 @@ def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
     loader = fine_tune.PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
     few = loader.readable(train[:4], run)
     # Timed on the backbone and landmark head, which are nearly all of the work.
-    network = fine_tune.Network(replace(dataset, splits=["train"] * len(dataset)), few, loader, run, device).train()
+    network = fine_tune.Network(
+        replace(dataset, splits=["train"] * len(dataset)), few, loader, run, device
+    ).train()
 
     def step() -> None:
         output, location, _ = network(loader.load(few, seed=0).pixels)
@@ -85,7 +92,9 @@ def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
         total.item()  # Waits for an accelerator.
 
     epochs, val = run.job.epochs or fine_tune.DEFAULT_EPOCHS, len(dataset.rows_in("val"))
-    looked_at = (epochs + 1) * min(val, fine_tune.MOST_VALIDATION_PHOTOS) + min(len(train), 3 * fine_tune.WARM_UP_PHOTOS)
+    looked_at = (epochs + 1) * min(val, fine_tune.MOST_VALIDATION_PHOTOS) + min(
+        len(train), 3 * fine_tune.WARM_UP_PHOTOS
+    )
     seconds = _timed(step) / len(few) * (epochs * len(train) + _FORWARD_SHARE * looked_at)
-    # A checkpoint holds the weights, the best weights and two optimiser moments, twice over while it is replaced.
+    # A checkpoint is the weights, the best weights and two moments; twice that while it is replaced.
     return seconds, math.ceil(8.5 * sum(4 * parameter.numel() for parameter in network.parameters()))

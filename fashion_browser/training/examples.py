@@ -45,7 +45,9 @@ class TokenBatch:
         for index, entry in enumerate(entries):
             np.multiply(entry.codes, entry.scales, out=tokens[index])
         pooled = np.stack([entry.pooled for entry in entries])
-        return cls(examples, [entry.view for entry in entries], torch.from_numpy(tokens), torch.from_numpy(pooled))
+        return cls(
+            examples, [entry.view for entry in entries], torch.from_numpy(tokens), torch.from_numpy(pooled)
+        )
 
 
 class ExampleReader:
@@ -70,7 +72,9 @@ class ExampleReader:
 
     def cached_share(self, examples: Sequence[Example]) -> float:
         """Judged from the first few."""
-        return float(np.mean([(self._key(example) or "") in self.cache for example in examples[:_LOOK_AHEAD]]))
+        return float(
+            np.mean([(self._key(example) or "") in self.cache for example in examples[:_LOOK_AHEAD]])
+        )
 
     def keep(self, examples: Sequence[Example], limit: int) -> None:
         """Cache the examples' tokens, in order, for as many as fit in `limit` bytes."""
@@ -107,7 +111,9 @@ class ExampleReader:
         by_shape: dict[tuple[int, ...], list[Example]] = {}
         for example in examples:
             by_shape.setdefault(self.shapes[example], []).append(example)
-        return [same[start : start + size] for same in by_shape.values() for start in range(0, len(same), size)]
+        return [
+            same[start : start + size] for same in by_shape.values() for start in range(0, len(same), size)
+        ]
 
     def batch(self, examples: Sequence[Example]) -> TokenBatch:
         entries = [entry for example in examples if (entry := self._tokens(example)) is not None]

@@ -68,7 +68,9 @@ def export_graph(
 
 
 @torch.no_grad()
-def verify(graph: bytes, module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]) -> None:
+def verify(
+    graph: bytes, module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]
+) -> None:
     session = Graph(graph)
     for inputs in samples:
         results = session.run(**{name: values.contiguous().numpy() for name, values in inputs.items()})
@@ -77,10 +79,12 @@ def verify(graph: bytes, module: nn.Module, samples: Sequence[Mapping[str, Tenso
             tolerance = _TOLERANCE * np.abs(expected).max(initial=1e-3)
             # A share of cells near a point jumps when one cell crosses the line.
             tolerance = 0.05 if name.endswith("certainty") else tolerance
-            if results[name].shape != expected.shape or not np.allclose(results[name], expected, 0, tolerance):
+            if results[name].shape != expected.shape or not np.allclose(
+                results[name], expected, 0, tolerance
+            ):
                 raise TrainingError(
-                    f"The exported model's {name} differ between ONNX Runtime and PyTorch, so it was not saved; "
-                    "update both and resume the run."
+                    f"The exported model's {name} differ between ONNX Runtime and PyTorch, "
+                    "so it was not saved; update both and resume the run."
                 )
 
 
@@ -89,7 +93,11 @@ def _compact(model: onnx.ModelProto) -> bytes:
     graph, casts = model.graph, []
     for tensor in graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name
-        if values.dtype == np.float32 and values.ndim > 1 and np.array_equal(values.astype(np.float16), values):
+        if (
+            values.dtype == np.float32
+            and values.ndim > 1
+            and np.array_equal(values.astype(np.float16), values)
+        ):
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
             casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
     nodes = [*casts, *graph.node]

@@ -89,15 +89,23 @@ class PhotoLoader:
             rng = np.random.default_rng([seed, row])
             mirrored, closer = (rng.random(2) < 0.5).tolist()
             box = self._dataset.box(row)
-            view = View.closer(photo.width, photo.height, box, rng, mirrored) if closer else View(view.region, mirrored)
+            view = (
+                View.closer(photo.width, photo.height, box, rng, mirrored)
+                if closer
+                else View(view.region, mirrored)
+            )
             contrast, brightness = rng.uniform(0.85, 1.15), rng.uniform(-0.15, 0.15)
-        return self._preprocessing.pixels(view.render(photo, self._preprocessing)) * contrast + brightness, view
+        return self._preprocessing.pixels(
+            view.render(photo, self._preprocessing)
+        ) * contrast + brightness, view
 
 
 class Network(nn.Module):
     """All three modules, with their input scales fitted to a sample of photos."""
 
-    def __init__(self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader, run: Run, device: torch.device) -> None:
+    def __init__(
+        self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader, run: Run, device: torch.device
+    ) -> None:
         super().__init__()
         job = run.job
         self.backbone = build_backbone(job.backbone, job.backbone_dir).to(device)
@@ -109,7 +117,9 @@ class Network(nn.Module):
             self.locator.head.requires_grad_(False)
         sample = np.random.default_rng(0).permutation(rows)[:WARM_UP_PHOTOS]
         with torch.no_grad():
-            outputs = [tuple(part.cpu() for part in self.backbone(batch.pixels)) for batch in loader.plain(sample)]
+            outputs = [
+                tuple(part.cpu() for part in self.backbone(batch.pixels)) for batch in loader.plain(sample)
+            ]
             fit_token_scale(self.locator, (tokens for tokens, _ in outputs))
             fit_projections(self.locator, ((tokens, pooled) for tokens, pooled in outputs))
             vectors = torch.cat([self.locator(*output).vector for output in outputs]).numpy()
@@ -125,7 +135,9 @@ class Network(nn.Module):
             return output, location, self.classifier.logits(location.vector)
 
     @torch.no_grad()
-    def survey(self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader) -> tuple[VectorSet, dict[str, float]]:
+    def survey(
+        self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader
+    ) -> tuple[VectorSet, dict[str, float]]:
         """The photos' vectors, and their scores."""
         self.eval()
         vectors, errors, probabilities = [], [], []
@@ -180,7 +192,6 @@ def fine_tuning_stage(
 
 def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Classifier]:
     spec, device = SPECS[run.job.backbone], best_device()
-    run.note(f"Fine-tuning {run.job.backbone} on {device.type.upper()}.")
     loader = PhotoLoader(dataset, spec.preprocessing, device)
     rng = np.random.default_rng(0)
     train = loader.readable(dataset.rows_in("train"), run)
@@ -188,6 +199,8 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Clas
     if not len(train):
         raise TrainingError("None of the training photos can be read; check that their drive is connected.")
     with process_group(device):
+        shared = f", in {processes()} processes" if processes() > 1 else ""
+        run.note(f"Fine-tuning {run.job.backbone} on {device.type.upper()}{shared}.")
         network = Network(dataset, train, loader, run, device)
         fit(fine_tuning_stage(network, dataset, train, val, loader, run), run)
     if rank():
@@ -197,13 +210,17 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Clas
     seen = network.survey(dataset, rng.permutation(train)[: 2 * WARM_UP_PHOTOS], loader)[0]
     unseen, scores = network.survey(dataset, val, loader) if len(val) else (None, {})
     sets = [one for one in (seen, unseen) if one]
-    data = VectorSet(dataset, seen.layout, np.vstack([s.vectors for s in sets]), np.hstack([s.rows for s in sets]))
+    data = VectorSet(
+        dataset, seen.layout, np.vstack([s.vectors for s in sets]), np.hstack([s.rows for s in sets])
+    )
     pixels = loader.load(train[:1]).pixels.cpu()
     network.cpu()
     backbone = export_backbone(network.backbone, spec)
     with torch.no_grad():
         locator = export_locator(network.locator, [network.backbone(pixels)])
-    info = BackboneInfo(name=run.job.backbone, source=spec.source, checksum=hashlib.sha256(backbone).hexdigest())
+    info = BackboneInfo(
+        name=run.job.backbone, source=spec.source, checksum=hashlib.sha256(backbone).hexdigest()
+    )
     files = {
         names.BACKBONE_FILE: backbone,
         names.LOCATOR_FILE: locator,

@@ -66,7 +66,7 @@ def token_budget(examples: int, locator: Locator, run: Run) -> int:
     limit, vectors = int(run.job.cache_limit_gb * 1e9), 2 * examples * locator.layout.learned.stop
     if vectors >= limit:
         raise TrainingError(
-            f"The photos' vectors alone take {describe_size(vectors)}, which is past the feature cache's limit; "
+            f"The photos' vectors alone take {describe_size(vectors)}, more than the feature cache may; "
             "raise the limit."
         )
     return limit - vectors
@@ -78,12 +78,15 @@ def learn_features(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet]
     examples = training_examples(dataset, run)
     reader.keep(examples, token_budget(len(examples), locator, run))
     train, val = (
-        [example for example in reader.shapes if dataset.splits[example.row] == split] for split in ("train", "val")
+        [example for example in reader.shapes if dataset.splits[example.row] == split]
+        for split in ("train", "val")
     )
     if not train:
         raise TrainingError("No training photo can be read within the feature cache's limit; check both.")
 
-    fit_token_scale(locator, (reader.batch(group).tokens for group in reader.groups(train[:_SCALE_SAMPLE], BATCH)))
+    fit_token_scale(
+        locator, (reader.batch(group).tokens for group in reader.groups(train[:_SCALE_SAMPLE], BATCH))
+    )
     if dataset.take(sorted({example.row for example in train})).has_landmarks:
         stage = landmark_stage(locator, reader, train, val, run.job.epochs or DEFAULT_EPOCHS)
         if not fit(stage, run):
@@ -108,11 +111,15 @@ def learn_features(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet]
 
 
 @torch.no_grad()
-def _pool_all(locator: Locator, reader: ExampleReader, examples: Sequence[Example], path: Path, run: Run) -> np.ndarray:
+def _pool_all(
+    locator: Locator, reader: ExampleReader, examples: Sequence[Example], path: Path, run: Run
+) -> np.ndarray:
     file = VectorFile(path, len(examples), locator.layout.learned.stop, resume=run.job.resume)
     for places in file.missing(run.progress("Pooling parts")):
         by_shape: dict[tuple[int, ...], list] = {}
-        for place, (example, entry) in zip(places, reader.read([examples[place] for place in places]), strict=True):
+        for place, (example, entry) in zip(
+            places, reader.read([examples[place] for place in places]), strict=True
+        ):
             if entry is not None:
                 by_shape.setdefault(entry.codes.shape, []).append((place, example, entry))
         for same in by_shape.values():

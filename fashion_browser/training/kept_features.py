@@ -26,9 +26,13 @@ def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeaturePart
     """The model's own vectors, for training new classifiers on."""
     layout, rows = model.card.layout, np.arange(len(dataset))
     if run.job.vectors:
-        return FeatureParts.of(model), VectorSet(dataset, layout, np.load(run.job.vectors, mmap_mode="r"), rows)
+        return FeatureParts.of(model), VectorSet(
+            dataset, layout, np.load(run.job.vectors, mmap_mode="r"), rows
+        )
     rows = np.concatenate([dataset.rows_in("train"), dataset.rows_in("val")])
-    file = VectorFile(run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume)
+    file = VectorFile(
+        run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume
+    )
     for places in file.missing(run.progress("Analysing photos")):
         for place, analysis in zip(places, _analyse(model, dataset, rows[places], run), strict=True):
             if analysis:
@@ -44,13 +48,19 @@ def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Datase
     progress = run.progress("Finding landmarks with the current model")
     for done, (row, analysis) in enumerate(zip(rows, _analyse(model, dataset, rows, run), strict=True), 1):
         if analysis and analysis.garment:
-            landmarks[row] = [(mark.x, mark.y) if mark.visible else (np.nan, np.nan) for mark in analysis.landmarks]
-            visibility[row] = [Visibility.VISIBLE if mark.visible else Visibility.ABSENT for mark in analysis.landmarks]
+            landmarks[row] = [
+                (mark.x, mark.y) if mark.visible else (np.nan, np.nan) for mark in analysis.landmarks
+            ]
+            visibility[row] = [
+                Visibility.VISIBLE if mark.visible else Visibility.ABSENT for mark in analysis.landmarks
+            ]
         progress(done, len(rows))
     return replace(dataset, landmarks=landmarks, visibility=visibility)
 
 
-def _analyse(model: Model, dataset: Dataset, rows: Sequence[int] | np.ndarray, run: Run) -> Iterator[Analysis | None]:
+def _analyse(
+    model: Model, dataset: Dataset, rows: Sequence[int] | np.ndarray, run: Run
+) -> Iterator[Analysis | None]:
     def analyse(row: int) -> Analysis | None:
         try:
             photo = load_photo(dataset.paths[row])

@@ -54,13 +54,21 @@ class _Block(nn.Module):
 
     def forward(self, grid: Tensor) -> Tensor:
         grid = grid + self.local(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        roles = self.roles(grid).reshape(grid.shape[0], -1, 3, _HEADS, _WIDTH // _HEADS).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(roles[0], roles[1], roles[2])
+        roles = (
+            self.roles(grid).reshape(grid.shape[0], -1, 3, _HEADS, _WIDTH // _HEADS).permute(2, 0, 3, 1, 4)
+        )
+        with torch.autocast("cpu", enabled=False):  # Its bfloat16 kernel is the slower one.
+            roles = roles.float()
+            attended = functional.scaled_dot_product_attention(roles[0], roles[1], roles[2])
         grid = grid + self._sometimes(self.mix(attended.transpose(1, 2).reshape(grid.shape)))
         return grid + self._sometimes(self.feed(grid))
 
     def _sometimes(self, update: Tensor) -> Tensor:
-        return update * functional.dropout(torch.ones_like(update[:, :1, :1, :1]), 0.1) if self.training else update
+        return (
+            update * functional.dropout(torch.ones_like(update[:, :1, :1, :1]), 0.1)
+            if self.training
+            else update
+        )
 
 
 class LandmarkHead(nn.Module):
@@ -77,7 +85,9 @@ class LandmarkHead(nn.Module):
         self.enlarge = nn.Sequential(nn.Linear(_WIDTH, 4 * _FINE_WIDTH), nn.GELU())
         self.maps = nn.Conv2d(_FINE_WIDTH, 4 * MAPS, 3, padding=1)
         self.masks = nn.Conv2d(_FINE_WIDTH, len(KINDS), 1)
-        self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(2 * _WIDTH + pooled_size, len(KINDS) + len(LANDMARKS)))
+        self.whole = nn.Sequential(
+            nn.Dropout(0.2), nn.Linear(2 * _WIDTH + pooled_size, len(KINDS) + len(LANDMARKS))
+        )
 
     def forward(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
         """`tokens` is (n, rows, columns, channels)."""

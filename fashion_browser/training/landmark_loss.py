@@ -29,8 +29,12 @@ class LandmarkTargets(NamedTuple):
 
     @classmethod
     def of(cls, labels: Sequence[LandmarkLabels], device: torch.device | None = None) -> "LandmarkTargets":
-        columns = zip(*((one.points, one.shown, one.kind, one.box_size, _mask(one)) for one in labels), strict=True)
-        return cls(*(torch.tensor(np.array(column), dtype=torch.float32, device=device) for column in columns))
+        columns = zip(
+            *((one.points, one.shown, one.kind, one.box_size, _mask(one)) for one in labels), strict=True
+        )
+        return cls(
+            *(torch.tensor(np.array(column), dtype=torch.float32, device=device) for column in columns)
+        )
 
 
 def _mask(labels: LandmarkLabels) -> np.ndarray:
@@ -44,7 +48,7 @@ def _mask(labels: LandmarkLabels) -> np.ndarray:
 
 
 def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
-    """The mean over photos of: heatmaps, the kind of garment, which landmarks show, and the garment's body."""
+    """The mean over photos of: heatmaps, the kind of garment, which landmarks show, and its body."""
     output = HeadOutput(*(values.float() for values in output))
     kinds = targets.kinds.long()
     choices = map_choices().to(kinds.device)[kinds]
@@ -62,9 +66,13 @@ def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
 
     kind = functional.cross_entropy(output.kinds, kinds, ignore_index=NO_KIND, reduction="sum")
     asked = possible & ~targets.shown.isnan()
-    shown = functional.binary_cross_entropy_with_logits(output.shown[asked], targets.shown[asked], reduction="sum")
+    shown = functional.binary_cross_entropy_with_logits(
+        output.shown[asked], targets.shown[asked], reduction="sum"
+    )
     outlined = ~targets.masks[:, 0, 0].isnan()
-    masks = functional.interpolate(targets.masks.nan_to_num()[:, None], output.masks.shape[2:], mode="bilinear")
+    masks = functional.interpolate(
+        targets.masks.nan_to_num()[:, None], output.masks.shape[2:], mode="bilinear"
+    )
     body = functional.binary_cross_entropy_with_logits(
         output.masks[outlined, kinds[outlined]], masks[outlined, 0], reduction="none"
     )

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from fashion_browser.datasets.metrics import normalised_error
 from fashion_browser.garments import PART_LANDMARKS, PARTS, Visibility
+from fashion_browser.training.devices import has_fast_bfloat16
 from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
 from fashion_browser.training.landmark_loss import LandmarkTargets, landmark_errors, landmark_loss
 from fashion_browser.training.locator import Locator, peaks
@@ -27,7 +28,9 @@ def landmark_stage(
 
     def targets(batch: TokenBatch) -> LandmarkTargets:
         pairs = zip(batch.examples, batch.views, strict=True)
-        return LandmarkTargets.of([landmark_labels(reader.dataset, example.row, view) for example, view in pairs])
+        return LandmarkTargets.of(
+            [landmark_labels(reader.dataset, example.row, view) for example, view in pairs]
+        )
 
     def batches(rng: np.random.Generator) -> list[list[Example]]:
         groups = reader.groups([train[index] for index in rng.permutation(len(train))], BATCH)
@@ -35,8 +38,10 @@ def landmark_stage(
 
     def loss(examples: list[Example]) -> Tensor:
         batch = reader.batch(examples)
+        with torch.autocast("cpu", enabled=has_fast_bfloat16()):
+            output = locator.look(batch.tokens, batch.pooled)
         # A rare shape's short batch must not count as much as a full one.
-        return landmark_loss(locator.look(batch.tokens, batch.pooled), targets(batch)) * len(examples) / BATCH
+        return landmark_loss(output, targets(batch)) * len(examples) / BATCH
 
     def validate() -> float | None:
         errors = []
@@ -74,7 +79,10 @@ def fit_projections(locator: Locator, batches: Iterable[tuple[Tensor, Tensor]]) 
     columns = []
     for tokens, pooled in batches:
         location = locator(tokens, pooled)
-        garment, patches = locator.garment_tokens(tokens, location.mask), locator.part_tokens(tokens, location.points)
+        garment, patches = (
+            locator.garment_tokens(tokens, location.mask),
+            locator.part_tokens(tokens, location.points),
+        )
         columns.append((garment, patches, location.vector[:, locator.layout.presence]))
     garments, patches, presence = (torch.cat(column) for column in zip(*columns, strict=True))
     locator.garment.fit(garments)

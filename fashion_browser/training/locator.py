@@ -8,7 +8,13 @@ from torch.nn import functional
 
 from fashion_browser.garments import LANDMARKS, PARTS
 from fashion_browser.inference.card import VectorLayout
-from fashion_browser.training.landmark_head import KIND_MAPS, HeadOutput, LandmarkHead, cell_centres, map_choices
+from fashion_browser.training.landmark_head import (
+    KIND_MAPS,
+    HeadOutput,
+    LandmarkHead,
+    cell_centres,
+    map_choices,
+)
 from fashion_browser.training.projection import Projection
 
 ROI_BINS = 4
@@ -60,7 +66,7 @@ def _proportions(maps: Tensor) -> Tensor:
 
 
 class Locator(nn.Module):
-    """`part_channels` counts the last channels, which parts are pooled from. `shrink` coarsens a fine grid."""
+    """Parts are pooled from the last `part_channels` channels. `shrink` coarsens a fine grid."""
 
     choices: Tensor
     bin_patterns: Tensor
@@ -87,7 +93,7 @@ class Locator(nn.Module):
         return self.head(self._coarse(tokens), pooled)
 
     def locate(self, output: HeadOutput) -> tuple[Tensor, Tensor, Tensor]:
-        """Every map as probabilities, the 8 heatmaps mixed from them by kind, and each landmark's presence."""
+        """Every map as probabilities, the 8 heatmaps mixed from them by kind, and the 8 presences."""
         maps = output.maps.flatten(2).softmax(2)
         shares = torch.einsum("nk,klm->nlm", output.kinds.softmax(1) + 1e-6, self.choices)
         possible = shares.sum(2)
@@ -116,7 +122,9 @@ class Locator(nn.Module):
         last = slice(-self._part_channels, None)
         patches = roi_pool(tokens[..., last], points)
         patches = patches.reshape(tokens.shape[0], ROI_BINS**2, len(PARTS), 2, self._part_channels)
-        patches = (patches.permute(0, 2, 3, 1, 4).flatten(2, 3) - self.head.mean[last]) / self.head.spread[last]
+        patches = (patches.permute(0, 2, 3, 1, 4).flatten(2, 3) - self.head.mean[last]) / self.head.spread[
+            last
+        ]
         return self.bin_patterns @ patches
 
     def _coarse(self, tokens: Tensor) -> Tensor:

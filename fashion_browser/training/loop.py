@@ -58,7 +58,9 @@ def fit(stage: Stage, run: Run) -> bool:
             validation = stage.validate()
         score = -validation if validation is not None and stage.lower_is_better else validation
         if score is None or checkpoint.best_score is None or score >= checkpoint.best_score - _NOISE:
-            checkpoint.best_score = max((s for s in (score, checkpoint.best_score) if s is not None), default=None)
+            checkpoint.best_score = max(
+                (s for s in (score, checkpoint.best_score) if s is not None), default=None
+            )
             checkpoint.states["best"] = _copy(model)
         checkpoint.epochs_done = epoch + 1
         if stage.checkpointed and rank() == 0:
@@ -127,7 +129,9 @@ def _optimizer(stage: Stage) -> torch.optim.Optimizer:
     for name, parameter in stage.model.named_parameters():
         peak = stage.learning_rate * stage.rate_factors.get(name.split(".")[0], 1)
         groups.setdefault((peak, stage.weight_decay if parameter.ndim > 1 else 0), []).append(parameter)
-    settings = [{"params": chosen, "peak": peak, "weight_decay": decay} for (peak, decay), chosen in groups.items()]
+    settings = [
+        {"params": chosen, "peak": peak, "weight_decay": decay} for (peak, decay), chosen in groups.items()
+    ]
     return torch.optim.AdamW(settings, betas=(0.9, 0.98), fused=True)
 
 

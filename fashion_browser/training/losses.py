@@ -25,7 +25,9 @@ def softmax_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: T
     return _weighted_mean(name, entropy, frequencies[truth], outcomes, known=targets >= 0)
 
 
-def _weighted_mean(name: LossName, entropy: Tensor, frequency: Tensor, outcomes: int, known: Tensor) -> Tensor:
+def _weighted_mean(
+    name: LossName, entropy: Tensor, frequency: Tensor, outcomes: int, known: Tensor
+) -> Tensor:
     miss = 1 - torch.exp(-entropy)  # |y − p|
     fixed, dynamic = 1 - frequency, miss.detach()
     match name:

@@ -91,7 +91,9 @@ def save_model(
 
 def write_model(folder: Path, card: ModelCard, files: dict[str, bytes]) -> ModelCard:
     """The card goes last: until then the folder is not a model."""
-    card = card.model_copy(update={"files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}})
+    card = card.model_copy(
+        update={"files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}}
+    )
     for name, data in files.items():
         write_atomically(folder / name, data)
     names.write_card(folder, card)

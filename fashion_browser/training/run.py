@@ -25,6 +25,12 @@ class Run:
     def work(self) -> Path:
         return self.job.out / WORK_FOLDER
 
+    def quietly(self, seed: int) -> "Run":
+        """For one of many short runs within this one: it reports nothing, and stops when this does."""
+        quiet = Run(self.job.model_copy(update={"seed": seed}), lambda _: None)
+        quiet.stop_requested = self.stop_requested
+        return quiet
+
     def note(self, message: str) -> None:
         self.report(Note(message=message))
 
@@ -37,7 +43,9 @@ class Run:
                 raise CancelledError
             if done == total or time.monotonic() - last_report >= _SECONDS_BETWEEN_STEPS:
                 last_report = time.monotonic()
-                self.report(Step(stage=stage, done=done, total=total, seconds_left=time_left.update(done, total)))
+                self.report(
+                    Step(stage=stage, done=done, total=total, seconds_left=time_left.update(done, total))
+                )
 
         return step
 

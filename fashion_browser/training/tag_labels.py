@@ -15,7 +15,9 @@ _CHUNK = 8192
 def label_flags(dataset: Dataset, rows: np.ndarray) -> Tensor:
     """(rows, outputs) of 1, 0 or UNKNOWN: the categories, then the attributes."""
     categories = dataset.categories[rows, None]
-    one_hot = np.where(categories == UNKNOWN, UNKNOWN, categories == np.arange(len(dataset.schema.categories)))
+    one_hot = np.where(
+        categories == UNKNOWN, UNKNOWN, categories == np.arange(len(dataset.schema.categories))
+    )
     return torch.from_numpy(np.hstack([one_hot.astype(np.int8), dataset.attributes[rows]]))
 
 
@@ -41,7 +43,9 @@ def sigmoid_columns(classifier: Classifier) -> Tensor:
 class TagLoss:
     """The sum, over the category and each attribute group, of the named loss."""
 
-    def __init__(self, name: LossName, classifier: Classifier, dataset: Dataset, train_rows: np.ndarray) -> None:
+    def __init__(
+        self, name: LossName, classifier: Classifier, dataset: Dataset, train_rows: np.ndarray
+    ) -> None:
         self._name = name
         positives, known = label_counts(dataset, train_rows)
         self._frequencies = positives / known.clamp(min=1)
@@ -51,7 +55,9 @@ class TagLoss:
     def __call__(self, logits: Tensor, flags: Tensor) -> Tensor:
         logits, frequencies = logits.float(), self._frequencies.to(logits.device)
         terms = [
-            softmax_loss(self._name, logits[:, columns], class_numbers(flags[:, columns]), frequencies[columns])
+            softmax_loss(
+                self._name, logits[:, columns], class_numbers(flags[:, columns]), frequencies[columns]
+            )
             for columns in self._softmax
         ]
         if count := int(self._sigmoid.sum()):

@@ -41,7 +41,9 @@ class VectorSet:
     def usable(self, split: str) -> np.ndarray:
         """Those of them that have any label."""
         dataset = self.dataset
-        labelled = (dataset.categories != UNKNOWN) | (dataset.attributes.max(axis=1, initial=UNKNOWN) != UNKNOWN)
+        labelled = (dataset.categories != UNKNOWN) | (
+            dataset.attributes.max(axis=1, initial=UNKNOWN) != UNKNOWN
+        )
         places = self.readable(split)
         return places[labelled[self.rows[places]]]
 
@@ -74,7 +76,10 @@ def new_classifier(data: VectorSet, shape: ClassifierShape, text: np.ndarray | N
     torch.manual_seed(seed)
     classifier = Classifier(data.layout, data.dataset.schema, shape)
     if len(sample := data.sample("train")):
-        inputs, counts = data.inputs(sample), label_counts(data.dataset, np.unique(data.rows[data.usable("train")]))
+        inputs, counts = (
+            data.inputs(sample),
+            label_counts(data.dataset, np.unique(data.rows[data.usable("train")])),
+        )
         classifier.fit_input_scale(inputs)
         set_prior(classifier, text, inputs, data.flags(sample), counts)
     elif classifier.outputs:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.garments import LabelSchema, display_name
 from fashion_browser.inference.spaces import unit
 from fashion_browser.inference.text import text_encoder
@@ -33,7 +34,11 @@ def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None) 
 
 @torch.no_grad()
 def set_prior(
-    classifier: Classifier, text: np.ndarray | None, vectors: Tensor, flags: Tensor, counts: tuple[Tensor, Tensor]
+    classifier: Classifier,
+    text: np.ndarray | None,
+    vectors: Tensor,
+    flags: Tensor,
+    counts: tuple[Tensor, Tensor],
 ) -> None:
     """Base rates, plus text scaled by how well it predicts these labels: "A17" gets none."""
     positives, known = counts
@@ -47,23 +52,25 @@ def set_prior(
     typical = cosines.mean(0)
     scales, free = torch.zeros(classifier.outputs), torch.ones(classifier.outputs, dtype=torch.bool)
     for columns in one_of_n_columns(classifier.schema).values():
-        labels, free[columns] = class_numbers(flags[:, columns]), False
-        scales[columns] = _best_scale(
-            (cosines - typical)[:, columns],
-            lambda logits, base=rate[columns].log(), labels=labels: functional.cross_entropy(  # type: ignore[misc]
-                logits + base, labels, ignore_index=-1, reduction="sum"
-            ),
-        )
-    own = flags[:, free]
-    scales[free] = _best_scale(
-        (cosines - typical)[:, free],
-        lambda logits: functional.binary_cross_entropy_with_logits(
-            logits + rate[free].logit(), own.clamp(min=0).float(), (own >= 0).float(), reduction="sum"
-        ),
-    )
+        free[columns] = False
+        scales[columns] = _best_scale(_softmax_loss, cosines[:, columns], rate[columns], flags[:, columns])
+    scales[free] = _best_scale(_sigmoid_loss, cosines[:, free], rate[free], flags[:, free])
     classifier.text.copy_(directions * scales)
     classifier.text_bias.sub_(typical * scales)
 
 
-def _best_scale(cosines: Tensor, loss: Callable[[Tensor], Tensor]) -> int:
-    return min(_SCALES, key=lambda scale: float(loss(scale * cosines)))
+def _best_scale(
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor], cosines: Tensor, rate: Tensor, flags: Tensor
+) -> int:
+    centred = cosines - cosines.mean(0)
+    return min(_SCALES, key=lambda scale: float(loss(scale * centred, rate, flags)))
+
+
+def _softmax_loss(logits: Tensor, rate: Tensor, flags: Tensor) -> Tensor:
+    labels = class_numbers(flags)
+    return functional.cross_entropy(logits + rate.log(), labels, ignore_index=UNKNOWN, reduction="sum")
+
+
+def _sigmoid_loss(logits: Tensor, rate: Tensor, flags: Tensor) -> Tensor:
+    truth, known = flags.clamp(min=0).float(), (flags != UNKNOWN).float()
+    return functional.binary_cross_entropy_with_logits(logits + rate.logit(), truth, known, reduction="sum")

@@ -83,7 +83,9 @@ class TokenCache:
 
     def make_room(self, limit: int, new_bytes: int, keep: set[str]) -> None:
         kept = {self._path(key) for key in keep}
-        entries: list[tuple[Path, os.stat_result]] = [(path, path.stat()) for path in self._root.rglob("*.npz")]
+        entries: list[tuple[Path, os.stat_result]] = [
+            (path, path.stat()) for path in self._root.rglob("*.npz")
+        ]
         excess = sum(status.st_size for _, status in entries) + new_bytes - limit
         for path, status in sorted(entries, key=lambda entry: entry[1].st_mtime):
             if excess > 0 and path not in kept:

@@ -30,13 +30,17 @@ def keeps_features(job: TrainingJob, base: Model) -> bool:
 def features_for(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Classifier | None]:
     """Everything but the classifier; a fine-tuning run brings that too."""
     if not len(dataset.rows_in("train")):
-        raise TrainingError("The dataset has no training photos; give some rows the split “train”, or no split.")
+        raise TrainingError(
+            "The dataset has no training photos; give some rows the split “train”, or no split."
+        )
     base = base_model(run.job)
     if base and keeps_features(run.job, base):
         return *keep_features(base, dataset, run), None
     if base:
         dataset = with_predicted_landmarks(base, dataset, run)
-    parts, data, classifier = fine_tune(dataset, run) if run.job.fine_tune else (*learn_features(dataset, run), None)
+    parts, data, classifier = (
+        fine_tune(dataset, run) if run.job.fine_tune else (*learn_features(dataset, run), None)
+    )
     if base:
         parts.terms, parts.data = base.card.terms, base.card.training.data
     return parts, data, classifier

@@ -26,9 +26,14 @@ class View:
         return cls(Box(0, 0, width, height))
 
     @classmethod
-    def closer(cls, width: int, height: int, box: Box | None, rng: np.random.Generator, mirrored: bool) -> "View":
+    def closer(
+        cls, width: int, height: int, box: Box | None, rng: np.random.Generator, mirrored: bool
+    ) -> "View":
         """A crop with random margins round the garment, much as a user would draw it."""
-        if box is None or min(box.clipped(width, height).width, box.clipped(width, height).height) < _SMALLEST_GARMENT:
+        if (
+            box is None
+            or min(box.clipped(width, height).width, box.clipped(width, height).height) < _SMALLEST_GARMENT
+        ):
             box = Box(0, 0, width, height).padded(-0.12)
         margins = rng.uniform(*_MARGINS, 4) * (-box.width, -box.height, box.width, box.height)
         return cls(Box(*(np.array(box) + margins).tolist()).clipped(width, height), mirrored)

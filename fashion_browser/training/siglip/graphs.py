@@ -78,28 +78,38 @@ class _Encoder(GraphBuilder):
     def attention_pool(self, tokens: str, name: str) -> str:
         weight, bias = (self.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias"))
         roles = [
-            self.linear(source, f"{name}.{i}", *(self.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in (weight, bias)))
+            self.linear(
+                source, f"{name}.{i}", *(self.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in (weight, bias))
+            )
             for i, source in enumerate([self.weight(f"{name}.probe"), tokens, tokens])
         ]
-        mixed = self.linear(self.op("MultiHeadAttention", *roles, num_heads=HEADS), f"{name}.attention.out_proj")
+        mixed = self.linear(
+            self.op("MultiHeadAttention", *roles, num_heads=HEADS), f"{name}.attention.out_proj"
+        )
         return self.feed_forward(mixed, f"{name}.layernorm", f"{name}.mlp")
 
 
-def vision_graph(
-    checkpoint: Path, statistics: ChannelStatistics, watch: Sequence[str] = ()
-) -> bytes:
+def vision_graph(checkpoint: Path, statistics: ChannelStatistics, watch: Sequence[str] = ()) -> bytes:
     """`pixels` (1, 3, 16·rows, 16·columns) to `tokens` (1, rows, columns, channels) and `pooled`.
 
     Layers named in `statistics` run in int8. The inputs of the layers in `watch` become outputs.
     """
     g = _Encoder(checkpoint, statistics)
-    kernel, bias = (g.weight(f"vision_model.embeddings.patch_embedding.{kind}") for kind in ("weight", "bias"))
+    kernel, bias = (
+        g.weight(f"vision_model.embeddings.patch_embedding.{kind}") for kind in ("weight", "bias")
+    )
     patches = g.op("Conv", "pixels", kernel, bias, strides=[PATCH, PATCH])
     # SigLIP learned on photos squashed to a square, so positions stretch with the grid.
     table = g.op("Transpose", g.weight("vision_model.embeddings.position_embedding.weight"))
     table = g.op("Reshape", table, g.ints(1, WIDTH, NATIVE_GRID, NATIVE_GRID))
     positions = g.op(
-        "Resize", table, "", "", g.op("Shape", patches), mode="linear", coordinate_transformation_mode="align_corners"
+        "Resize",
+        table,
+        "",
+        "",
+        g.op("Shape", patches),
+        mode="linear",
+        coordinate_transformation_mode="align_corners",
     )
     grid = g.op("Transpose", g.op("Add", patches, positions), perm=[0, 2, 3, 1])
     x = g.op("Reshape", grid, g.ints(1, -1, WIDTH))
@@ -126,7 +136,9 @@ def text_graph(checkpoint: Path) -> bytes:
         x = g.layer(x, f"text_model.encoder.layers.{index}")
     last = g.op("Gather", g.norm(x, "text_model.final_layer_norm"), g.constant(-1, np.int64), axis=1)
     g.op("Identity", g.linear(last, "text_model.head"), output="pooled")
-    return g.finish(helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", TEXT_LENGTH]), ["pooled"])
+    return g.finish(
+        helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", TEXT_LENGTH]), ["pooled"]
+    )
 
 
 def quantised_layers() -> list[str]:

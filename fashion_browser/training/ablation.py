@@ -1,1 +1,0 @@
-from fashion_browser.training.train import train as ablate

@@ -1,0 +1,1 @@
+"""Rebuilds everything under models/."""

@@ -1,0 +1,81 @@
+"""What the shipped models' labels mean, in words that SigLIP's text encoder reads well."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.demo.designs import SCHEMA as DRAWN
+from fashion_browser.garments import GarmentKind, LabelSchema, display_name
+from fashion_browser.training.text_prior import prompt_vectors
+
+_UNDRAWN: dict[str, GarmentKind] = {
+    "Top": "upper",
+    "Polo": "upper",
+    "Parka": "upper",
+    "Poncho": "upper",
+    "Sweatpants": "lower",
+    "Kimono": "full",
+    "Onesie": "full",
+}
+_KINDS = DRAWN.kinds | _UNDRAWN
+COMMERCIAL_SCHEMA = LabelSchema(tuple(sorted(_KINDS)), DRAWN.groups, _KINDS)
+
+_CATEGORY_FRAMES = ("a fashion photo of a {}", "a product photo of a {}", "{}")
+_CATEGORIES = {
+    "Tee": "t-shirt",
+    "Tank": "tank top",
+    "Bomber": "bomber jacket",
+    "Button-Down": "button-down shirt",
+    "Flannel": "flannel shirt",
+    "Halter": "halter top",
+    "Henley": "henley shirt",
+    "Jersey": "sports jersey",
+    "Polo": "polo shirt",
+    "Turtleneck": "turtleneck sweater",
+    "Coverup": "beach cover-up",
+    "Kimono": "kimono cardigan",
+    "Onesie": "onesie bodysuit",
+    "Capris": "pair of capri pants",
+    "Chinos": "pair of chino trousers",
+    "Cutoffs": "pair of frayed denim cutoff shorts",
+    "Gauchos": "pair of gaucho pants",
+    "Joggers": "pair of jogger pants",
+    "Sweatshorts": "pair of sweat shorts",
+    "Trunks": "pair of swim trunks",
+} | {
+    name: f"pair of {name.lower()}"
+    for name in ("Culottes", "Jeans", "Jeggings", "Jodhpurs", "Leggings", "Shorts", "Sweatpants")
+}
+_ATTRIBUTES = {
+    "graphic": ("clothing with a graphic print", "patterned clothing"),
+    "solid": ("plain clothing in one solid colour",),
+    "lattice": ("checked clothing", "plaid clothing"),
+    "sleeveless": ("a sleeveless top", "a sleeveless dress", "trousers, shorts or a skirt"),
+    "maxi_length": ("a long maxi dress",),
+    "mini_length": ("a short mini dress",),
+    "no_dress": ("a top", "trousers or shorts", "a jacket"),
+    "crew_neckline": ("clothing with a crew neck", "clothing with a round neck"),
+    "v_neckline": ("clothing with a v-neck",),
+    "square_neckline": ("clothing with a square neck",),
+    "no_neckline": ("trousers, shorts or a skirt", "a strapless dress"),
+    "faux": ("faux fur clothing", "faux suede clothing"),
+    "tight": ("tight bodycon clothing", "skinny fit clothing"),
+    "loose": ("loose oversized clothing",),
+    "conventional": ("regular fit clothing",),
+}
+
+
+def described_labels(schema: LabelSchema, backbone_dir: Path | None) -> np.ndarray:
+    """One text vector a label: the categories, then the attributes."""
+    prompts = [
+        [frame.format(_CATEGORIES.get(name, name.lower())) for frame in _CATEGORY_FRAMES]
+        for name in schema.categories
+    ]
+    prompts += [
+        [
+            f"a fashion photo of {words}"
+            for words in _ATTRIBUTES.get(name, (f"{display_name(name)} clothing",))
+        ]
+        for name in schema.attributes
+    ]
+    return prompt_vectors(prompts, backbone_dir)
