@@ -27,9 +27,21 @@ FAMILIES = {
     "orange": ("#e87a26", "#c0562b", "#f0a070"),
     "yellow": ("#f0d030", "#c9a227", "#efe28f"),
     "green": ("#2e8b4a", "#5b6338", "#1f4034", "#a5d6b0", "#9cc43c", "#1f8a7f"),
-    "blue": ("#2456b8", "#1d2847", "#a5c4e4", "#4b6a90", "#2aa4cc", "#34435c"),
+    "blue": ("#2456b8", "#1d2847", "#a5c4e4", "#4b6a90", "#2aa4cc", "#34435c", "#14147e", "#2020f0"),
     "purple": ("#6b3a96", "#b7a0d4", "#4a2a50"),
     "pink": ("#f0a9bd", "#dc3f86", "#c98b90", "#efcfd0"),
+}
+
+# Words of the trade, where CSS has no colour or a far brighter one.
+_CLOTH_COLOURS = {family: shades[0] for family, shades in FAMILIES.items()} | {
+    "navy": "#1d2847",
+    "denim": "#4b6a90",
+    "burgundy": "#6a1f2d",
+    "cream": "#efe6d0",
+    "camel": "#b88a55",
+    "mustard": "#c9a227",
+    "olive": "#5b6338",
+    "charcoal": "#3c3c40",
 }
 
 
@@ -74,10 +86,10 @@ class Colour:
 
     @classmethod
     def parse(cls, text: str) -> "Colour":
-        """A family such as "navy" or "beige", any CSS colour name, or #rrggbb."""
+        """A word such as "navy" or "beige", any CSS colour name, or #rrggbb."""
         name = text.strip().lower().replace("gray", "grey").replace(" ", "")
         try:
-            rgb = ImageColor.getrgb(FAMILIES[name][0] if name in FAMILIES else name)[:3]
+            rgb = ImageColor.getrgb(_CLOTH_COLOURS.get(name, name))[:3]
         except ValueError as error:
             raise FashionBrowserError(
                 f"“{text}” is not a colour; use a name like navy, or #rrggbb."
