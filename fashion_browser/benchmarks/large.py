@@ -13,7 +13,6 @@ from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.vectors import mixed
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.scan import find_photos
-from fashion_browser.imaging.thumbnails import make_thumbnail
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.bulk import insert_photos
@@ -24,7 +23,7 @@ from fashion_browser.progress import Progress
 PART = "collar"
 SPACES = (LOOK, PART)
 _QUERIES = 200
-_IMITATED = 100
+_IMITATED, _THUMBNAILS = 100, 10
 
 
 @dataclass(frozen=True)
@@ -67,13 +66,13 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
     if not finished.exists():
         shutil.rmtree(large.folder, ignore_errors=True)
         members: dict[str, list[np.ndarray]] = {space: [] for space in SPACES}
-        thumbnail = make_thumbnail(load_photo(paths[mixed_from[0]]))
+        pictures = [load_photo(paths[row]) for row in mixed_from[:_THUMBNAILS]]
         with (
             Library(large.library, model) as library,
             bench.step(f"Making a library of {size:,}") as progress,
         ):
             batches = _recorded(bench, large, table.vectors[mixed_from], members, progress)
-            ids = insert_photos(library, large.root, batches, like, thumbnail)
+            ids = insert_photos(library, large.root, batches, like, pictures)
         for space in SPACES:
             np.save(large.folder / f"{space}-ids.npy", ids[np.concatenate(members[space])])
         finished.touch()

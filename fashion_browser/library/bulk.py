@@ -7,6 +7,7 @@ from typing import Any
 import faiss
 import numpy as np
 
+from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.scan import Found
 from fashion_browser.inference.features import Features
 from fashion_browser.library import scan_writes, swatches
@@ -26,41 +27,30 @@ def insert_photos(
     root: Path,
     batches: Iterable[np.ndarray],
     like: Sequence[Features],
-    thumbnail: bytes | None = None,
+    pictures: Sequence[Photo] = (),
 ) -> np.ndarray:
-    """Returns ids in the order of the vectors. Heatmaps and colours are those of `like`, in turn.
+    """Returns ids in the order of the vectors. The photos are offline, under `root`, and tagged by the model.
 
-    The photos are offline, under `root`, and tagged by the library's model.
+    They take their heatmaps and colours from `like`, and their thumbnails from `pictures`, in turn.
     """
     model, stores, top = library.required_model(), library.stores, stored_path(root)
-    looks = [(f.details(), swatches.pack(f.colours), swatches.families(f.colours)) for f in like]
+    details = [features.details() for features in like]
+    colours = [(swatches.pack(features.colours), swatches.families(features.colours)) for features in like]
     inserted = [np.zeros(0, np.int64)]
     for vectors in (batch for given in batches for batch in chunks(given, 10_000)):
-        with stores.catalog.changing(placement=True) as change:
-            change.connection.execute("INSERT OR IGNORE INTO roots VALUES (?, 1)", (top,))
-            (last,) = change.connection.execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()
-            ids = list(range(last + 1, last + 1 + len(vectors)))
-            scan_writes.add_photos(change, [_arrival(top, photo) for photo in ids])
-            scan_writes.set_state(change, ids, State.OFFLINE)
+        ids = _add_rows(library, top, len(vectors))
         photos = [
             Analysed(
-                photo,
-                _mtime_ns(photo),
-                content_of(top + b"%d" % photo),
-                *_SIZE,
-                vector,
-                *looks[photo % len(looks)][1:],
-                [],
+                n, _mtime_ns(n), content_of(top + b"%d" % n), *_SIZE, vector, *colours[n % len(like)], []
             )
-            for photo, vector in zip(ids, vectors, strict=True)
+            for n, vector in zip(ids, vectors, strict=True)
         ]
         stores.features.rows.put(
-            model, [Packed(p.content, None, *_SIZE, p.vector, looks[p.id % len(looks)][0]) for p in photos]
+            model, [Packed(p.content, None, *_SIZE, p.vector, details[p.id % len(like)]) for p in photos]
         )
         save_analysed(stores.catalog, model, photos, {})
-        for photo in photos:
-            if thumbnail:
-                stores.thumbnails.put(photo.content, thumbnail)
+        for turn, picture in enumerate(pictures):
+            _share_thumbnail(library, picture, [p.content for p in photos[turn :: len(pictures)]])
         inserted.append(np.array(ids))
     stores.snapshots.current()  # As indexing does, so that the next start finds the columns saved.
     return np.concatenate(inserted)
@@ -69,6 +59,27 @@ def insert_photos(
 def flat_index(size: int) -> Any:
     """Plain exact FAISS, as a baseline."""
     return faiss.IndexFlatIP(size)
+
+
+def _add_rows(library: Library, top: bytes, count: int) -> range:
+    with library.stores.catalog.changing(placement=True) as change:
+        change.connection.execute("INSERT OR IGNORE INTO roots VALUES (?, 1)", (top,))
+        (last,) = change.connection.execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()
+        ids = range(last + 1, last + 1 + count)
+        scan_writes.add_photos(change, [_arrival(top, photo) for photo in ids])
+        scan_writes.set_state(change, ids, State.OFFLINE)
+    return ids
+
+
+def _share_thumbnail(library: Library, picture: Photo, contents: list[int]) -> None:
+    """As hard links, which spare a million files their room on the disk."""
+    thumbnails = library.stores.thumbnails
+    for content in contents[:1]:
+        thumbnails.make(content, picture)
+    paths = [thumbnails.path(content) for content in contents]
+    for link in paths[1:]:
+        link.parent.mkdir(exist_ok=True)
+        link.hardlink_to(paths[0])
 
 
 def _mtime_ns(photo: int) -> int:

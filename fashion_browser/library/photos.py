@@ -147,6 +147,10 @@ class Photos:
         rows += self._database.rows("SELECT path, x'', reason FROM skipped ORDER BY picture DESC, path")
         return [SkippedFile(as_path(folder, name), reason) for folder, name, reason in rows]
 
+    def skipped_count(self) -> int:
+        failed = np.count_nonzero(self._stores.snapshots.current().columns["state"] == State.FAILED)
+        return int(failed) + self._database.value("SELECT count(*) FROM skipped")
+
     def filters_for(self, names: Iterable[str], base: Filters = NO_FILTERS) -> Filters:
         """Adds a filter for each tag, category, attribute or colour family, however it is spelt."""
         snapshot = self._stores.snapshots.current()

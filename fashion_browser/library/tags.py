@@ -31,6 +31,7 @@ from fashion_browser.library.stores import Stores
 
 LONGEST_NAME = 200
 
+_READ_AT_ONCE = 5000
 _KINDS = (CATEGORY, ATTRIBUTE, TAG)
 _Verdicts = dict[int, bool]
 _Edit = Callable[[_Verdicts], None]  # Changes one photo's verdicts in place.
@@ -43,13 +44,33 @@ class Tags:
 
     def of(self, ids: Ids) -> list[PhotoTag]:
         """What the photos show now: categories, attributes, then other tags, the commonest first."""
-        counts = Counter((tag.kind, tag.name, tag.source) for _, tags, _ in self.each(ids) for tag in tags)
-        ordered = sorted(counts.most_common(), key=lambda item: _KINDS.index(item[0][0]))
-        return [PhotoTag(name, kind, source, photos) for (kind, name, source), photos in ordered]
+        shown: Counter[int] = Counter()
+        own: Counter[int] = Counter()
+        with self._database.reading() as connection:
+            labels = Labels(connection).by_id
+            for batch in map(listed, chunks(ids, _READ_AT_ONCE)):
+                sql = f"SELECT group_concat(shown, ' ') FROM photos WHERE id {IN_LIST} AND shown != ''"
+                every = integers(connection.execute(sql, (batch,)).fetchone()[0])
+                distinct, first, photos = np.unique(every, return_index=True, return_counts=True)
+                shown.update(dict(np.column_stack([distinct, photos])[first.argsort()].tolist()))
+                sql = (
+                    f"SELECT label, count(*) FROM user_tags WHERE present AND photo {IN_LIST} GROUP BY label"
+                )
+                own.update(dict(connection.execute(sql, (batch,))))
+        tags = []
+        for label, count in shown.items():
+            kind, name = labels[label]
+            sources = {"user": own[label], "file" if kind == TAG else "model": count - own[label]}
+            tags += [
+                PhotoTag(name, cast(TagKind, kind), cast(TagSource, source), photos)
+                for source, photos in sources.items()
+                if photos and kind != COLOUR
+            ]
+        return sorted(tags, key=lambda tag: (_KINDS.index(tag.kind), -tag.photos))
 
     def each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
         """For each photo in turn: its id, its tags, and the names that the user has removed from it."""
-        for batch in chunks(np.asarray(ids, np.int64), 5000):
+        for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
             with self._database.reading() as connection:
                 labels, verdicts = Labels(connection).by_id, verdicts_of(connection, batch)
                 sql = f"SELECT id, shown, keywords FROM photos WHERE id {IN_LIST}"

@@ -13,27 +13,23 @@ class ThumbnailCache:
 
     def get(self, content: int) -> bytes | None:
         with suppress(OSError):
-            data = self._path(content).read_bytes()
+            data = self.path(content).read_bytes()
             # WebP states its own length, which a file cut off by a power cut no longer has.
             if data[:4] == b"RIFF" and int.from_bytes(data[4:8], "little") + 8 == len(data):
                 return data
         return None
 
     def make(self, content: int, photo: Photo) -> bytes:
-        data = make_thumbnail(photo)
-        self.put(content, data)
-        return data
-
-    def put(self, content: int, data: bytes) -> None:
-        path = self._path(content)
+        data, path = make_thumbnail(photo), self.path(content)
         with suppress(OSError):  # It can be made again.
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
+        return data
 
     def discard(self, content: int) -> None:
         with suppress(OSError):
-            self._path(content).unlink()
+            self.path(content).unlink()
 
-    def _path(self, content: int) -> Path:
+    def path(self, content: int) -> Path:
         name = f"{content:016x}"
         return self._folder / name[-2:] / f"{name}.webp"

@@ -130,7 +130,7 @@ def test_bad_files_are_listed_with_reasons_and_the_rest_go_on(empty_library, arc
     assert (
         "cut off" in reasons["cut.jpg"] and "empty" in reasons["empty.jpg"] and "RAW" in reasons["shoot.nef"]
     )
-    assert empty_library.photos.count() == 12
+    assert (empty_library.photos.count(), empty_library.photos.skipped_count()) == (12, 3)
     put(cut, garment(20))
     assert empty_library.index().added == 1
 
