@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6 import QtGui
-from PySide6.QtCore import QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QAbstractButton
 
@@ -12,6 +12,7 @@ from fashion_browser.ui.grid.painting import small_font
 from fashion_browser.ui.widgets import plain_tooltip
 
 _PAD, _MARK, _GAP = 8, 11, 4
+_DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
@@ -91,11 +92,14 @@ class Chip(QAbstractButton):
         else:
             super().mouseReleaseEvent(event)
 
-    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
-        if self._remove and event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):
+    def event(self, event: QEvent) -> bool:
+        deleting = isinstance(event, QtGui.QKeyEvent) and event.key() in _DELETE_KEYS
+        if not (deleting and self._remove):
+            return super().event(event)
+        event.accept()  # Also as a shortcut, or Delete would take the photo off its board.
+        if event.type() == QEvent.Type.KeyPress:
             self._remove()
-        else:
-            super().keyPressEvent(event)
+        return True
 
     @property
     def _text_left(self) -> int:

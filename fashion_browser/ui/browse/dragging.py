@@ -11,7 +11,7 @@ MOST_FILES = 1000  # That another program is handed at once. Boards take any num
 
 def carrying(files: list[Path], ids: np.ndarray | None = None) -> QMimeData:
     mime = QMimeData()
-    mime.setUrls([QUrl.fromLocalFile(path) for path in files])
+    mime.setUrls([QUrl(path.as_uri()) for path in files])  # Escaped bytes keep a name that isn't UTF-8.
     if ids is not None:
         mime.setData(IDS_FORMAT, ids.astype(np.int64).tobytes())
     return mime

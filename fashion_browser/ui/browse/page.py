@@ -77,6 +77,11 @@ class BrowsePage(Page):
             self._layers.setCurrentWidget(self.preview)
             self.preview.show_current()
 
+    def start_typing(self) -> None:
+        self.preview.dismiss()
+        self.search_bar.box.setFocus()
+        self.search_bar.box.selectAll()
+
     def menus(self) -> Menus:
         return self._commands.menus
 
@@ -151,7 +156,7 @@ class BrowsePage(Page):
             columns.addWidget(widget)
         columns.setStretchFactor(1, 1)
         columns.setSizes([220, 700, 350])
-        self._splitters = (columns, self.sidebar, self.panel.splitter)
+        self._splitters = (columns, self.panel.splitter)
         self._layers = QStackedLayout(self)
         self._layers.addWidget(columns)
         self._layers.addWidget(self.preview)
@@ -183,8 +188,7 @@ class BrowsePage(Page):
 
     def _arrive(self) -> None:
         place = self.navigator.place
-        if self._layers.currentWidget() is self.preview:
-            self.preview.dismiss()
+        self.preview.dismiss()
         self.panel.follow(NO_IDS, None)
         self.results.arrive()
         self._follow_library_state()

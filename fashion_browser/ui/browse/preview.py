@@ -48,12 +48,15 @@ class Preview(QWidget):
         self.view.setFocus(Qt.FocusReason.MouseFocusReason)
 
     def dismiss(self) -> None:
-        self.subject.show(None)
-        self.closed.emit()
+        if not self.isHidden():
+            self.subject.show(None)
+            self.closed.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Escape):
             self.dismiss()
+        elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._results.grid.keyPressEvent(event)
         elif direction := ARROWS.get(event.key()):
             self._step(int(direction.x() + direction.y()))
         else:

@@ -62,10 +62,6 @@ class SearchBar(QWidget):
         context.model_changed.connect(self._follow)
         self._follow()
 
-    def start_typing(self) -> None:
-        self.box.setFocus()
-        self.box.selectAll()
-
     def search_colour(self, name: str) -> None:
         self._navigator.go(colour=Colour.parse(name))
 

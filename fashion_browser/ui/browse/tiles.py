@@ -72,7 +72,7 @@ class LibraryTiles(GridSource):
         elif record.category:
             title, detail = display_name(record.category), title
         badges = (*self._badges(row), *([Badge("Offline")] if record.offline else []))
-        return Caption(title, detail, badges, str(record.path), dimmed=record.offline)
+        return Caption(title, detail, badges, str(record.path))
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
@@ -83,7 +83,7 @@ class LibraryTiles(GridSource):
         if copies := found.folded.get(photo_id):
             badges.append(Badge(f"+{counted(len(copies), 'copy', 'copies')}"))
         if (group := self.group(row)) is not None:
-            badges.append(Badge("Identical" if found.exact[group] else "Near copies"))
+            badges.append(Badge(f"{group + 1:,} · {'Identical' if found.exact[group] else 'Near copies'}"))
         return tuple(badges)
 
     def _image(self, record: PhotoRecord, side: int) -> Image.Image:

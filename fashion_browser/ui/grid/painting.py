@@ -30,10 +30,10 @@ class CellPainter:
     palette: QPalette
     metrics: QFontMetrics
 
-    def backdrop(self, cells: list[QRect]) -> None:
+    def backdrop(self, cells: list[QRect], *, tinted: bool) -> None:
         """One band behind the cells of each line."""
         self.painter.setPen(Qt.PenStyle.NoPen)
-        self.painter.setBrush(self._ink(0.11))
+        self.painter.setBrush(self._ink(0.22, QPalette.ColorRole.Link) if tinted else self._ink(0.08))
         for _, line in groupby(cells, QRect.top):
             band = reduce(QRect.united, line).adjusted(-4, -4, 4, 3)
             self.painter.drawRoundedRect(band, _RADIUS + 3, _RADIUS + 3)
@@ -106,8 +106,8 @@ class CellPainter:
         self.painter.setBrush(Qt.BrushStyle.NoBrush)
         self.painter.drawRoundedRect(tile.adjusted(-out, -out, out, out), _RADIUS + out, _RADIUS + out)
 
-    def _ink(self, opacity: float) -> QColor:
-        colour = self.palette.text().color()
+    def _ink(self, opacity: float, role: QPalette.ColorRole = QPalette.ColorRole.Text) -> QColor:
+        colour = self.palette.color(role)
         colour.setAlphaF(opacity)
         return colour
 

@@ -103,7 +103,7 @@ class ThumbnailSheet(QAbstractScrollArea):
             exposed = event.rect().adjusted(-GAP, -GAP, GAP, GAP)
             for group, members in groupby(rows, self.source.group):
                 if group is not None:
-                    cells.backdrop([self.cell_rect(row) for row in members])
+                    cells.backdrop([self.cell_rect(row) for row in members], tinted=group % 2 == 0)
             for row in rows:
                 if self.cell_rect(row).intersects(exposed):
                     self._paint_cell(cells, row)

@@ -49,11 +49,12 @@ class Browser:
         self.settle()
 
     def settle(self):
-        QApplication.processEvents()
-        self.qtbot.waitUntil(
-            lambda: not self.context.busy and not (self.grid.isVisible() and self.grid.loading),
-            timeout=PATIENCE,
-        )
+        def quiet():
+            QApplication.sendPostedEvents()  # New widgets are shown and laid out by these.
+            QApplication.processEvents()
+            return not self.context.busy and not (self.grid.isVisible() and self.grid.loading)
+
+        self.qtbot.waitUntil(lambda: quiet() and quiet(), timeout=PATIENCE)
 
     @property
     def shown(self):

@@ -3,6 +3,7 @@ import shutil
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
+from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse import folders
 from fashion_browser.ui.error_list import ErrorList
@@ -129,6 +130,42 @@ def test_an_unplugged_folder_stays_browsable_until_it_is_located(browser, photos
     assert browser.grid.thumbnail(0).image is not None
 
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: elsewhere)
+    browser.until(browser.page.offline.isVisible)
     browser.click(browser.page.offline.locate)
     browser.until(lambda: len(browser.shown) == 23 and all(path.exists() for path in browser.shown))
     assert not browser.page.offline.isVisible()
+
+
+def test_a_last_place_that_is_gone_gives_way_to_all_photos(browser):
+    browser.library.boards.create("Resort", browser.page.results.found.ids[:2])
+    browser.until(lambda: browser.page.places.shelves.boards)
+    (board,) = browser.page.places.shelves.boards
+    browser.click_row(browser.page.places, board)
+    browser.quit()
+    with Library(browser.folder) as library:
+        library.boards.delete(board)
+    browser.start()
+    assert len(browser.shown) == 24
+
+
+def test_stopped_indexing_goes_on_when_asked(open_browser, photos):
+    browser = open_browser()
+    browser.page.indexing.toggle_pause()
+    browser.drop(photos)
+    browser.until(lambda: len(browser.shown) == 24 and browser.page.indexing.status.paused)
+    browser.choose("File", "Stop indexing")
+    browser.until(lambda: not browser.page.indexing.isVisible())
+    assert not any(record.analysed for record in browser.records)
+
+    browser.notices[-1].action[1]()
+    browser.until(lambda: browser.notices[-1].text == "Indexed 24 photos.")
+
+
+def test_a_removed_folder_leaves_the_grid_and_keeps_its_files(browser, photos, monkeypatch):
+    files = browser.shown
+    monkeypatch.setattr(dialogs, "confirm", lambda *_: True)
+    browser.click_row(browser.page.places, photos)
+    browser.choose("File", "Remove folder")
+    browser.until(lambda: browser.page.results.empty.title.text() == "No photos yet")
+    assert browser.shown == []
+    assert all(path.exists() for path in files)

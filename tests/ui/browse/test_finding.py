@@ -164,7 +164,7 @@ def test_duplicates_are_grouped_and_fold_in_results(open_browser, photos, strang
     browser.choose("View", "Duplicates")
     groups = {}
     for row, path in enumerate(browser.shown):
-        groups.setdefault(browser.grid.caption(row).badges[0].text, set()).add(path)
+        groups.setdefault(browser.grid.caption(row).badges[0].text.partition("· ")[2], set()).add(path)
     assert groups == {
         "Identical": {first, photos / "exact.jpg"},
         "Near copies": {second, photos / "smaller.jpg"},

@@ -1,4 +1,6 @@
 import csv
+import os
+import sys
 
 import numpy as np
 import pytest
@@ -43,7 +45,7 @@ def test_tags_are_added_removed_and_undone_and_look_different(browser):
     chip = browser.tags[predicted[1]]
     browser.click(chip, QPoint(chip.width() - 12, 10))
     assert predicted[1] not in browser.tags
-    browser.grid.setFocus()
+    assert browser.panel.tags.field.hasFocus()
     browser.press(Qt.Key.Key_Z, CONTROL)
     assert set(browser.tags) == {*predicted, "<b>AW27</b> & co"}
 
@@ -123,6 +125,11 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     assert all((out / path.name).read_bytes() == path.read_bytes() for path in wanted)
 
     browser.click_photo(0)
+    label, chip = next(iter(browser.tags.items()))
+    chip.setFocus()
+    browser.press(Qt.Key.Key_Delete)
+    assert (label in browser.tags, browser.shown) == (False, wanted)
+    browser.click_photo(0)
     browser.press(Qt.Key.Key_Delete)
     assert browser.shown == wanted[1:]
     browser.choose("Board", "Delete board")
@@ -155,3 +162,19 @@ def test_a_photo_is_exported_with_its_overlay(browser, stranger, tmp_path, monke
     marked, marker = Image.open(tmp_path / "marked.png"), browser.panel.view.markers[-1]
     spot = np.array([marker.x, marker.y]) * marked.height / 320
     assert bytes(marked.getpixel(tuple(spot))).hex() == LANDMARK_COLOURS[marker.name][1:]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems have no such names.")
+def test_a_name_that_is_not_utf8_shows_drags_and_is_returned_to(open_browser, photos, drag):
+    folder = (photos / "Everyday").rename(photos / os.fsdecode(b"\xe9t\xe9"))
+    photo = next(folder.iterdir()).rename(folder / os.fsdecode(b"caf\xe9.jpg"))
+    browser = open_browser(folder)
+    browser.click_row(browser.page.places, folder)
+    row = browser.shown.index(photo)
+    assert bytes(drag(browser, row).data("text/uri-list")).strip().endswith(b"/%E9t%E9/caf%E9.jpg")
+
+    browser.double_click_photo(row)
+    place = browser.page.navigator.place
+    browser.restart()
+    assert browser.page.navigator.place == place
+    assert browser.panel.title.text().startswith("caf")

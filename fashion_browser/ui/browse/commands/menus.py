@@ -96,7 +96,7 @@ class Commands:
     def _edit_menu(self) -> Entries:
         page, history, when = self._page, self._page.context.library.history, self._actions.when
         self._undo = when(lambda: history.undo_label, "", page.edits.undo, _Key.Undo)
-        self._redo = when(lambda: history.redo_label, "", page.edits.redo, "Ctrl+Shift+Z")
+        self._redo = when(lambda: history.redo_label, "", page.edits.redo, _Key.Redo)
         return [
             self._undo,
             self._redo,
@@ -131,7 +131,7 @@ class Commands:
         page, navigator, when = self._page, self._page.navigator, self._actions.when
         focus = page.panel.focus
         return [
-            page.action("By words", page.search_bar.start_typing, _Key.Find),
+            page.action("By words", page.start_typing, _Key.Find),
             page.search_bar.colour_menu.menuAction(),
             self.photos.similar,
             self.photos.why,

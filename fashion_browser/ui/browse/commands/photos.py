@@ -27,7 +27,7 @@ class PhotoActions:
         self.similar = on(
             lambda: results.current, "Find similar", page.navigator.search_photo, None, "magnifying-glass"
         )
-        self.why = on(self._result, "Why it matched", self._compare, "Ctrl+Y", "columns")
+        self.why = on(self._result, "Why it matched", self._compare, "Ctrl+I", "columns")
         self.preview = on(lambda: results.current, "Large preview", lambda _: page.show_preview())
         self.tag = on(self._ids, "Tags…", self._edit_tags, "Ctrl+T", "tag")
         self.reset_tags = on(self._ids, "Restore predicted tags", edits.reset_tags)

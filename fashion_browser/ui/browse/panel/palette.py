@@ -36,7 +36,7 @@ class _Swatch(QAbstractButton):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(
-                QPen(QColor(colours.accent_text if self.hasFocus() else colours.border), 2 * inset)
+                QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
             )
             painter.setBrush(QColor(colour.hex))
             painter.drawRoundedRect(QRectF(self.rect()).adjusted(inset, inset, -inset, -inset), 6, 6)

@@ -60,18 +60,18 @@ class PhotoPanel(QStackedWidget):
         self.focus = FocusControls(navigator, self.subject)
         self._tags_title = Label(role="section")
         self.colours = Palette()
-        self.tags = TagEditor(context, navigator, edits, self.colours)
+        self.tags = TagEditor(context, navigator, edits, self._tags_title)
 
         header = container(row(self.title, None, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
         upper = column(header, self.view, self.overlay, spacing=2)
         upper.setContentsMargins(14, 6, 14, 2)
-        lower = column(self.note, self.focus, self._tags_title, self.tags, None, spacing=6)
+        lower = column(self.note, self.focus, self.tags, self.colours, None, spacing=6)
         lower.setContentsMargins(14, 10, 14, 8)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
         self.splitter.addWidget(scrolling(container(lower)))
-        self.splitter.setSizes([6000, 4000])
+        self.splitter.setSizes([5600, 4400])
         self.addWidget(EmptyState("image", "Drop a photo", _INVITATION, button("Open a photo…", open_photo)))
         self.addWidget(self.splitter)
         theme.set_role(self, "panel")
@@ -109,8 +109,9 @@ class PhotoPanel(QStackedWidget):
         self._close.setVisible(place.photo is not None)
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(place.part or "", ())])
         self.note.say(self._note(), "warning")
-        if len(self._selected) > 1:
-            self._tags_title.setText(f"Tags of {counted(len(self._selected), 'selected photo')}")
+        if several := len(self._selected) > 1:
+            self._tags_title.setText(f"Tags of {counted(len(self._selected), 'photo')}")
+            self._tags_title.show()
             self.tags.show_tags(self._selected, None)
         else:
             # A box has tags of its own, which are not the photo's to edit.
@@ -118,7 +119,7 @@ class PhotoPanel(QStackedWidget):
             self._tags_title.setText("Tags" if analysis or subject.error else "Analysing…")
             self.tags.show_tags(np.array([record.id]) if record else NO_IDS, analysis if picture else None)
             self._tags_title.setVisible(bool(record) or not analysis or analysis.tagged)
-        self.colours.show_colours(analysis.colours if analysis and analysis.garment else ())
+        self.colours.show_colours(analysis.colours if analysis and analysis.garment and not several else ())
 
     def _note(self) -> str:
         analysis, error = self.subject.analysis, self.subject.error

@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, QStringListModel, Qt
-from PySide6.QtWidgets import QCompleter, QLineEdit, QMenu, QWidget
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QMenu, QWidget
 
 from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
@@ -13,46 +13,40 @@ from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.edits import Edits
 from fashion_browser.ui.browse.found import NO_IDS
 from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.ui.browse.panel.tag_field import TagField
 from fashion_browser.ui.browse.place import Facet
 from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.flow_layout import FlowLayout
-from fashion_browser.ui.widgets import StatusLabel, button, column, named
+from fashion_browser.ui.widgets import StatusLabel, button, column, row
 
 _FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
 _SOURCES = {"model": "Predicted", "user": "Your tag", "file": "A keyword in the photo"}
 _ICONS = {"user": "user", "file": "file-text"}
 _FIRST_SHOWN, _MORE_SHOWN = 14, 60
 _PLAUSIBLE = 0.05
-_ADD = "Add a tag, or the right category"
 
 
 class TagEditor(QWidget):
     def __init__(
-        self, context: AppContext, navigator: Navigator, edits: Edits, *above_field: QWidget
+        self, context: AppContext, navigator: Navigator, edits: Edits, title: QWidget | None = None
     ) -> None:
         super().__init__()
         self._library, self._navigator, self._edits = context.library, navigator, edits
         self._worker = context.worker(self)
         self._ids = NO_IDS
         self._analysis: Analysis | None = None
-        self._correcting: PhotoTag | None = None
         self._filled: tuple[list[PhotoTag], list[str]] | None = None
         self._limit = _FIRST_SHOWN
         self.chips: list[Chip] = []
         self._flow = FlowLayout(spacing=4)
         self.more = button("", self._show_more, "link")
         self._others = StatusLabel()
-        self.field = named(QLineEdit(placeholderText=_ADD, maxLength=200), _ADD)
-        self.field.setAcceptDrops(False)
-        self._names = QStringListModel(self)
-        completer = QCompleter(self._names, self)
-        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        # Queued, so that Enter on a completion enters the completion and not the letters typed.
-        self.field.returnPressed.connect(self._enter, Qt.ConnectionType.QueuedConnection)
-        self.field.setCompleter(completer)
-        self.setLayout(column(self._flow, self.more, self._others, *above_field, self.field, spacing=5))
+        self.field = TagField()
+        self.field.added.connect(lambda name: edits.add_tag(self._ids, name))
+        self.field.corrected.connect(lambda wrong, name: edits.correct_tag(self._ids, wrong, name))
+        first_line = row(title, self.field, spacing=10) if title else self.field
+        self.setLayout(column(first_line, self._flow, self.more, self._others, spacing=5))
         self.more.hide()
         self.field.hide()
 
@@ -61,7 +55,7 @@ class TagEditor(QWidget):
         if analysis is not self._analysis or not np.array_equal(ids, self._ids):
             self._ids, self._analysis = ids, analysis
             self._filled, self._limit = None, _FIRST_SHOWN
-            self._correct(None)
+            self.field.correct(None)
             self.field.setVisible(bool(len(ids)))
             self.reload()
 
@@ -76,7 +70,7 @@ class TagEditor(QWidget):
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
         if (tags, names) != self._filled:  # Indexing reloads them all the time, under the user's hand.
             self._filled = tags, names
-            self._names.setStringList([display_name(name) for name in names])
+            self.field.complete_with(names)
             self._lay_out(tags)
 
     def _show_more(self) -> None:
@@ -125,24 +119,9 @@ class TagEditor(QWidget):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Filter by this tag", lambda: self._filter(tag))
-        menu.addAction("Correct…", lambda: self._correct(tag))
+        menu.addAction("Correct…", lambda: self.field.correct(tag))
         menu.addAction("Remove", partial(self._edits.remove_tag, self._ids, tag))
         menu.popup(point)
-
-    def _correct(self, tag: PhotoTag | None) -> None:
-        self._correcting = tag
-        self.field.setPlaceholderText(f"In place of “{display_name(tag.name)}”" if tag else _ADD)
-        if tag:
-            self.field.setFocus()
-
-    def _enter(self) -> None:
-        name, wrong = self.field.text().strip(), self._correcting
-        self.field.clear()
-        self._correct(None)
-        if name and wrong:
-            self._edits.correct_tag(self._ids, wrong, name)
-        elif name:
-            self._edits.add_tag(self._ids, name)
 
 
 def _rivals(analysis: Analysis) -> str:

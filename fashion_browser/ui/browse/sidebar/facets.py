@@ -35,7 +35,7 @@ class FilterPanel(QWidget):
         self.tree = SideTree("Filters")
         self._nothing = Label(role="muted", wrap=True)
         self._nothing.setMargin(6)
-        self.setLayout(column(self.colours, self.finder, self._nothing, self.tree, spacing=6, margin=8))
+        self.setLayout(column(self.colours, self.finder, self._nothing, self.tree, spacing=6))
         self.finder.textChanged.connect(self._show)
         self.colours.toggled.connect(lambda family: navigator.toggle("colours", family))
         self.tree.picked.connect(self._pick)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from PySide6 import QtGui
-from PySide6.QtCore import QPoint, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, QSize, Qt, QTimer, Signal
+from PySide6.QtWidgets import QSizePolicy
 
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, FolderRecord
@@ -15,6 +16,8 @@ from fashion_browser.ui.browse.found import NO_IDS
 from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.sidebar.shelves import ALL, DUPLICATES, NEW_BOARD, SKIPPED, Shelves
 from fashion_browser.ui.browse.sidebar.tree import SideTree
+
+_EDGE = 14
 
 
 class PlacesTree(SideTree):
@@ -28,6 +31,9 @@ class PlacesTree(SideTree):
         self.shelves = Shelves()
         self._folder_counts: Mapping[Path, int] = {}
         self.setAcceptDrops(True)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.itemExpanded.connect(self.updateGeometry)
+        self.itemCollapsed.connect(self.updateGeometry)
         self.picked.connect(self.open)
         navigator.changed.connect(self._follow)
         self._follow()
@@ -52,6 +58,7 @@ class PlacesTree(SideTree):
     def show_shelves(self, shelves: Shelves) -> None:
         self.shelves = shelves
         self.show_folder_counts(self._folder_counts)
+        self.updateGeometry()
 
     def show_folder_counts(self, folder_counts: Mapping[Path, int]) -> None:
         self._folder_counts, shelves = folder_counts, self.shelves
@@ -59,6 +66,13 @@ class PlacesTree(SideTree):
         counts.update(folder_counts.items())
         counts.update({board.id: board.photos for board in shelves.boards.values()})
         self.show_nodes(shelves.nodes, counts)
+
+    def sizeHint(self) -> QSize:
+        """As tall as its rows."""
+        height, item = 0, self.topLevelItem(0)
+        while item and height < self.window().height():
+            height, item = height + self.visualItemRect(item).height(), self.itemBelow(item)
+        return QSize(super().sizeHint().width(), height + 2 * self.frameWidth())
 
     def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
         key = self.key_at(event.pos()) if event.reason() == event.Reason.Mouse else self.current_key
@@ -70,7 +84,10 @@ class PlacesTree(SideTree):
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
 
     def dragMoveEvent(self, event: QtGui.QDragMoveEvent) -> None:
-        key = self.key_at(event.position().toPoint())
+        point, bar = event.position().toPoint(), self.verticalScrollBar()
+        # Near an edge the list scrolls, to reach the boards beyond it.
+        bar.setValue(bar.value() + min(point.y() - _EDGE, 0) + max(point.y() + _EDGE - self.height(), 0))
+        key = self.key_at(point)
         self._aim_at(key if isinstance(key, int) or key == NEW_BOARD else None)
         event.setAccepted(self.target is not None)
 

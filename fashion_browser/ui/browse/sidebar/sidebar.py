@@ -1,7 +1,8 @@
 """The sidebar as a whole, with counts that follow the library and the filters."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
 from fashion_browser.ui import theme
@@ -11,22 +12,22 @@ from fashion_browser.ui.browse.sidebar.facets import FilterPanel
 from fashion_browser.ui.browse.sidebar.places import PlacesTree
 from fashion_browser.ui.browse.sidebar.shelves import Shelves, load_shelves
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.widgets import column, container
+from fashion_browser.ui.widgets import column
+
+_MOST_FOR_PLACES = 0.45  # Of the height. Filters get the rest.
 
 
-class Sidebar(QSplitter):
+class Sidebar(QWidget):
     shelves_changed = Signal()
 
     def __init__(self, context: AppContext, navigator: Navigator, edits: Edits) -> None:
-        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False)
+        super().__init__()
         self._library, self._navigator = context.library, navigator
         self._shelver, self._counter = context.worker(self), context.worker(self)
         self._counted: Filters | None = None
         self.places, self.filters = PlacesTree(navigator, edits), FilterPanel(context, navigator)
-        theme.set_role(self.filters, "panel")
-        self.addWidget(container(column(self.places, margin=8), "panel"))
-        self.addWidget(self.filters)
-        self.setSizes([3100, 6900])
+        self.setLayout(column(self.places, self.filters, spacing=12, margin=8))
+        theme.set_role(self, "panel")
         self.setMinimumWidth(200)
         navigator.changed.connect(self._follow_filters)
 
@@ -38,6 +39,9 @@ class Sidebar(QSplitter):
         self._shelver.latest(lambda _: load_shelves(self._library), self._show_shelves)
         self._count()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.places.setMaximumHeight(round(_MOST_FOR_PLACES * self.height()))
+
     def _follow_filters(self) -> None:
         if self._counted not in (None, self._navigator.place.filters):
             self._count()
@@ -47,10 +51,11 @@ class Sidebar(QSplitter):
         self._counter.latest(lambda _: self._library.photos.counts(filters), self._show_counts)
 
     def _show_shelves(self, shelves: Shelves) -> None:
-        places = self.places
-        board, folder = places.board, places.folder
+        places, filters = self.places, self._navigator.place.filters
+        # A folder that has just been added isn't on the shelves yet.
+        had_folder = places.folder or (filters.folders and not places.shelves.nodes)
         places.show_shelves(shelves)
-        if (board and not places.board) or (folder and not places.folder):
+        if (filters.board is not None and not places.board) or (had_folder and not places.folder):
             self._navigator.amend(filters=NO_FILTERS)  # It was deleted, or has moved.
         self.shelves_changed.emit()
 
