@@ -1,11 +1,18 @@
 """`fashion-browser audit`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 
+from fashion_browser.cli.dataset_options import (
+    ColumnOption,
+    DatasetArgument,
+    EncodingOption,
+    FrameOption,
+    PhotosOption,
+    open_dataset,
+)
 from fashion_browser.cli.options import (
     BackboneOption,
     JsonOption,
@@ -18,12 +25,11 @@ from fashion_browser.cli.output import print_json, progress_bar, remark, say
 from fashion_browser.curation.findings import FIELD_TITLES, fields_of
 from fashion_browser.curation.reasons import explain_all
 from fashion_browser.curation.run import AuditRun
-from fashion_browser.datasets.load import load_dataset
 from fashion_browser.library.feature_store import FeatureStore
 
 
 def audit(
-    dataset: Annotated[Path, typer.Argument(help="A dataset's folder, sheet or COCO file.")],
+    dataset: DatasetArgument,
     field: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Only {', '.join(FIELD_TITLES)}. Repeatable.")
     ] = None,
@@ -34,6 +40,10 @@ def audit(
     top: Annotated[
         int | None, typer.Option("--top", "-k", metavar="N", min=1, help="Only the first N.")
     ] = None,
+    encoding: EncodingOption = None,
+    column: ColumnOption = None,
+    frame: FrameOption = None,
+    photos: PhotosOption = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -44,7 +54,7 @@ def audit(
         raise typer.BadParameter(
             f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field"
         )
-    labelled = load_dataset(dataset)
+    labelled = open_dataset(dataset, encoding, column, frame, photos)
     chosen = open_model(model, backbone_dir)
     with FeatureStore(library_dir(library)) as store:
         run = AuditRun(labelled, chosen, store)

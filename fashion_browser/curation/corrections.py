@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.curation.labels import BOX, CATEGORY, EXCLUDED, Change, split_key
+from fashion_browser.datasets.classes import widened
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import LANDMARKS, AttributeGroup, LabelSchema, Visibility
 
@@ -36,7 +37,7 @@ def with_changes(source: Dataset, changes: Mapping[int, Change]) -> Dataset:
         source,
         schema=schema,
         categories=source.categories.copy(),
-        attributes=_widened(source, schema, spans),
+        attributes=widened(source, schema).attributes.copy(),
         boxes=source.boxes.copy(),
         landmarks=source.landmarks.copy(),
         visibility=source.visibility.copy(),
@@ -68,16 +69,6 @@ def excluded_rows(source: Dataset, changes: Mapping[int, Change]) -> np.ndarray:
     mask = np.zeros(len(source), bool)
     mask[[row for row, change in changes.items() if EXCLUDED in change]] = True
     return mask
-
-
-def _widened(source: Dataset, schema: LabelSchema, spans: Mapping[str, slice]) -> np.ndarray:
-    """A new value is absent wherever the rest of its group is known."""
-    flags = np.full((len(source), len(schema.attributes)), UNKNOWN, np.int8)
-    for group, old in zip(source.schema.groups, source.schema.group_columns, strict=True):
-        span, known = spans[group.name], source.attributes[:, old]
-        flags[:, span.start : span.start + len(group.values)] = known
-        flags[(known != UNKNOWN).any(axis=1), span.start + len(group.values) : span.stop] = 0
-    return flags
 
 
 def _each(changes: Mapping[int, Change]) -> Iterator[tuple[int, str, str, str, Any]]:

@@ -21,7 +21,7 @@ class Exported:
     dataset: Path
     change_list: Path
     changes: int
-    losses: tuple[str, ...]  # What the format can't hold, in sentences.
+    remarks: tuple[str, ...]  # What the format can't hold, and what is kept beside it, in sentences.
 
 
 def export_review(
@@ -33,7 +33,7 @@ def export_review(
     names = (f"{out.stem} changes{f' {number}' * (number > 1)}.csv" for number in count(1))
     change_list = next(path for path in map(out.with_name, names) if not path.exists())
     write_table(change_list, [("changed photo", "what", "before", "after"), *lines])
-    return Exported(written.path, change_list, len(lines), tuple(written.losses))
+    return Exported(written.path, change_list, len(lines), (*written.losses, *written.notes))
 
 
 def _change_lines(source: Dataset, changes: Mapping[int, Change]) -> Iterator[tuple[str, str, str, str]]:

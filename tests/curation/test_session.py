@@ -103,7 +103,8 @@ from pathlib import Path
 from fashion_browser.curation.session import ReviewSession
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.library.library import Library
-ReviewSession(load_snapshot(Path(sys.argv[1])), Library(Path(sys.argv[2]))).edit("Edit", {1: {"category": "Tee"}})
+session = ReviewSession(load_snapshot(Path(sys.argv[1])), Library(Path(sys.argv[2])))
+session.edit("Edit", {1: {"category": "Tee"}})
 os._exit(9)
 """
     assert (

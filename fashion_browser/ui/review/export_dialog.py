@@ -82,7 +82,7 @@ class ExportDialog(Dialog):
         self._set_working(False)
         self._heading.setText("Exported")
         changes = f"{exported.change_list.name}, beside it, lists {counted(exported.changes, 'change')}."
-        self.text.setText("\n\n".join((str(exported.dataset), changes, *exported.losses)))
+        self.text.setText("\n\n".join((str(exported.dataset), changes, *exported.remarks)))
         for control in (self.accept_button, self.formats):
             control.hide()
         for close in self.buttons.buttons():

@@ -51,7 +51,7 @@ class PhotosView(QStackedWidget):
         self.category = LabelField("Set the selection's category", "Set category… (L)")
         self.attribute = LabelField("Add an attribute to the selection", "Add attribute… (T)")
         self._exclude = button("", self.exclude)
-        self._nothing = EmptyState("images", "No photos here", "Choose “All photos” above.")
+        self._nothing = EmptyState("image", "No photos here", "Choose “All photos” above.")
         self.detail = DetailView(review)
         self._lay_out()
 

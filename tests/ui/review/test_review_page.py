@@ -12,6 +12,7 @@ from fashion_browser.imaging.scan import find_photos
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import Demo
 from fashion_browser.ui.review.export_dialog import ExportDialog
+from fashion_browser.ui.review.reading_dialog import ReadingDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 FIRST_COAT, SECOND_COAT, EMPTY = 37, 39, 40
@@ -191,6 +192,38 @@ def test_a_dataset_that_cannot_be_opened_says_why(curator, tmp_path):
     assert curator.bench is None and "nowhere.csv" in curator.page.welcome.text.text()
 
 
+def test_a_sheets_columns_can_be_set_and_stay_so_after_a_restart(curator, sheet):
+    odd = sheet.with_name("odd.csv")
+    odd.write_text(sheet.read_text("utf-8").replace("category", "Rayon", 1), "utf-8")
+    curator.start(odd)
+    assert curator.session.labels(FIRST_COAT).category is None
+    curator.page.choose_reading()
+    dialog = curator.page.findChild(ReadingDialog)
+    dialog.panel.set_role("Rayon", "category")
+    curator.wait()
+    curator.click(dialog.accept_button)
+    curator.wait()
+    assert curator.session.labels(FIRST_COAT).category == "Coat"
+    curator.start()
+    assert curator.session.labels(FIRST_COAT).category == "Coat"
+
+
+def test_the_users_own_tags_can_be_reviewed(curator, sheet):
+    curator.start()
+    curator.page.open_tags()
+    curator.wait()
+    assert "tag some on the Browse page" in curator.page.welcome.text.text()
+    library = curator.context.library
+    library.index([sheet.parent])
+    library.tags.add(library.photos.ids()[:3], "Resort")
+    curator.page.open_tags()
+    curator.wait()
+    curator.start()
+    assert [curator.session.labels(row).category for row in range(len(curator.session.source))] == [
+        "Resort"
+    ] * 3
+
+
 def test_every_control_has_a_name_and_takes_the_keyboard(curator, sheet):
     curator.start(sheet)
     controls = []
@@ -204,7 +237,8 @@ def test_every_control_has_a_name_and_takes_the_keyboard(curator, sheet):
             controls += [
                 each
                 for each in curator.page.findChildren(kind)
-                if each.isVisible() and not each.inherits("QHeaderView")
+                if each.isVisible()
+                and not (each.inherits("QHeaderView") or each.inherits("QTableCornerButton"))
             ]
     assert len(controls) > 60
     assert [

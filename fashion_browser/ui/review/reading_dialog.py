@@ -1,0 +1,45 @@
+"""Lets the curator overrule what was guessed about a dataset's encoding, columns and coordinates."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.load import guess_reading
+from fashion_browser.datasets.options import Guesses, ReadOptions
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.widgets import Label, choose
+from fashion_browser.ui.wizard.reading import ReadingPanel
+
+
+class ReadingDialog(Dialog):
+    """`dataset` is None for a sheet that won't load as it is. The answer is `panel.options`."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        context: AppContext,
+        source: Path,
+        options: ReadOptions,
+        dataset: Dataset | None,
+    ) -> None:
+        panel, nothing = ReadingPanel(), Label("This dataset's format leaves nothing to choose.", "muted")
+        super().__init__(parent, "How the dataset is read", nothing, panel, accept="Read it so")
+        self.panel, self._nothing, self._source, self._dataset = panel, nothing, source, dataset
+        self._worker = context.worker(self)
+        nothing.hide()
+        panel.show_guesses(None, None)
+        panel.changed.connect(self._guess)
+        self.resize(720, 440)
+        self._guess(options)
+
+    def _guess(self, options: ReadOptions) -> None:
+        self.panel.options = options
+        self._worker.latest(lambda _: guess_reading(self._source, options), self._show)
+
+    def _show(self, guesses: Guesses) -> None:
+        self.panel.show_guesses(guesses, self._dataset)
+        if frame := self.panel.options.frame:
+            choose(self.panel.frame, frame)
+        self._nothing.setVisible(not self.panel.has_choices)
