@@ -1,5 +1,6 @@
 """From a photo's name in a label file to the file."""
 
+import filecmp
 import os
 import re
 import unicodedata
@@ -38,9 +39,8 @@ class PhotoFinder:
         return self._search(name, split)
 
     def _search(self, name: str, split: str) -> Path:
-        parts = tuple(part for part in re.split(r"[\\/]+", _folded(name)) if part not in ("", ".", "..")) or (
-            "",
-        )
+        steps = re.split(r"[\\/]+", _folded(name))
+        parts = tuple(step for step in steps if step not in ("", ".", "..")) or ("",)
         foreign = bool(re.match(r"[\\/]|[A-Za-z]:|\.\.", name))
         found: dict[int, list[Path]] = defaultdict(list)
         for folders, path in self._by_name.get(parts[-1], ()):
@@ -54,11 +54,11 @@ class PhotoFinder:
         best = found[max(found)]
         if len(best) > 1 and split:
             best = [path for path in best if split_in_name(path.parent) == split] or best
-        if len(best) > 1:
+        if not all(filecmp.cmp(best[0], other, shallow=False) for other in best[1:]):
             raise RowError(
                 f"“{name}” could be any of {len(best)} photos, so it needs its folder and extension"
             )
-        return best[0]
+        return min(best, key=lambda path: len(path.parts))  # Copies, such as an export's, lie deeper.
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Path]]]:

@@ -1,12 +1,12 @@
 """Label files as text, and the names and numbers in them."""
 
+import codecs
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fashion_browser.datasets.options import ENCODINGS
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import Box
 
@@ -20,6 +20,11 @@ _SPLIT_WORDS = {
 _SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words}
 _LARGEST_DECODED = 20_000_000
 _MOST_LISTED = 12
+_WINDOWS_NAMES = {
+    "big5": "cp950",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+}  # Supersets, as Excel writes them.
 _BLANKS = frozenset({"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown", "not sure"})
 _PLACEHOLDERS = frozenset(
     {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "todo", "tbd", "ignore", "misc"}
@@ -33,17 +38,22 @@ class RowError(ValueError):
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
     """The text, and the encoding that gave it."""
-    if encoding is None:
-        from charset_normalizer import from_bytes
-
-        match = from_bytes(data, cp_isolation=list(ENCODINGS), threshold=0.5).best()
-        if match is None:
-            raise DatasetError(f"{path} is not text in a known encoding; save it again as UTF-8.")
-        encoding = match.encoding
+    encoding = encoding or _guess_encoding(data)
     try:
         return data.decode(encoding).removeprefix("\ufeff"), encoding
     except (UnicodeError, LookupError) as error:
         raise DatasetError(f"{path} is not written in {encoding}; choose another encoding.") from error
+
+
+def _guess_encoding(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf_16"
+    try:
+        from chardetng_py import detect
+    except ImportError:  # It isn't built for every system; there the user chooses.
+        return "utf_8"
+    name = codecs.lookup(detect(data, allow_utf8=True)).name
+    return _WINDOWS_NAMES.get(name, name.replace("-", "_"))
 
 
 def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -77,7 +87,16 @@ def is_blank(text: str) -> bool:
 
 
 def split_named(word: str) -> str | None:
-    return _SPLITS.get(tidy(word).casefold())
+    return _SPLITS.get(unicodedata.normalize("NFKC", label_key(word)).strip(".").removesuffix(" set"))
+
+
+def parse_split(text: str) -> str:
+    """Empty where none is given."""
+    if is_blank(text):
+        return ""
+    if split := split_named(text):
+        return split
+    raise RowError(f"“{text}” is not train, val, test, query or gallery")
 
 
 def split_in_name(path: Path) -> str:
@@ -88,6 +107,8 @@ def split_in_name(path: Path) -> str:
 
 def parse_number(text: str) -> float:
     """Reads decimal commas too, unless the comma could as well separate thousands."""
+    if len(text) < 9 and text.isdecimal():
+        return float(text)
     digits = re.sub(r"\s|px$", "", unicodedata.normalize("NFKC", text).replace("−", "-").strip())
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", digits):
         raise RowError(

@@ -25,7 +25,7 @@ from fashion_browser.datasets.text import (
     label_key,
     parse_box,
     parse_number,
-    split_named,
+    parse_split,
 )
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
@@ -98,7 +98,11 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         for record, image in enumerate(document.fields["images"]):
             image = image if isinstance(image, dict) else {}
             report = partial(_report, builder, file, f"Image {image.get('id', f'number {record + 1}')}")
-            split = split_named(str(image.get("split"))) or source.split_of(file)
+            split = source.split_of(file)
+            try:
+                split = parse_split(str(image.get("split") or "")) or split
+            except RowError as error:
+                report(f"{error}; the split is left out.")
             try:
                 row = Row(finder.find(str(image.get("file_name") or ""), split), (index, record), split=split)
             except RowError as error:

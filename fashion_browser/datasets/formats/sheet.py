@@ -13,7 +13,7 @@ from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
 from fashion_browser.datasets.rows import DatasetBuilder, Row
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import RowError, is_blank, split_named, tidy
+from fashion_browser.datasets.text import RowError, is_blank, parse_split, split_named, tidy
 from fashion_browser.errors import DatasetError
 
 _SAMPLES = 4
@@ -88,14 +88,11 @@ def _read_rows(builder: DatasetBuilder, source: Source, index: int, table: Table
                     f"perhaps from a “{table.delimiter}” in a name"
                 )
             cells = cells + [""] * (width - len(cells))
-            word = layout.cell(cells, "split")
-            split = split_named(word) or file_split
+            split = split_named(layout.cell(cells, "split")) or file_split
             row = Row(finder.find(layout.cell(cells, "photo"), split), (index, record), split=split)
         except RowError as error:
             causes.append(f"{error}; the row is skipped.")
         else:
-            if not split and not is_blank(word):
-                causes.append(f"“{word}” is not train, val, test, query or gallery; the split is left out.")
             causes += _read_labels(row, cells, layout)
             builder.rows.append(row)
         builder.problems += [Problem(file, table.lines[record], cause) for cause in causes]
@@ -108,6 +105,10 @@ def _read_labels(row: Row, cells: list[str], layout: Layout) -> list[str]:
     row.item = "" if is_blank(item := layout.cell(cells, "item")) else tidy(item)
     row.answers = layout.answers(cells)
     row.columns = {heading: cells[column].strip() for heading, column in layout.others.items()}
+    try:
+        row.split = parse_split(layout.cell(cells, "split")) or row.split
+    except RowError as error:
+        causes.append(f"{error}; the split is left out.")
     try:
         row.box = layout.box(cells)
     except RowError as error:

@@ -13,6 +13,7 @@ from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 
 YES = ("true", "yes", "1", "y", "x", "✓", "✔", "1.0", "vrai", "oui", "wahr", "ja", "是")
 NO = ("false", "no", "0", "n", "-1", "0.0", "faux", "non", "falsch", "nein", "否")
+LIST_SEPARATORS = re.compile(r"[;,|，；、\n]")
 
 # Headings in lower case, without spaces or punctuation. Where several match, the earliest here wins.
 _HEADINGS = {
@@ -20,7 +21,7 @@ _HEADINGS = {
     "photo img picture images photos imageid fichier chemin datei bild archivo imagen foto "
     "图片 图像 照片 文件 文件名 路径 画像",
     "category": "category label class categoryname classname labelname garment catégorie categorie classe "
-    "étiquette kategorie categoría categoria 类别 分类 品类 類別 标签 カテゴリ",
+    "étiquette kategorie categoría categoria 类别 分类 品类 類別 标签 カテゴリ garmenttype type",
     "tags": "tags tag keywords attributes labels motsclés",
     "split": "split set subset partition evaluationstatus 划分",
     "item": "item itemid sku product productid styleid article 款号",
@@ -83,6 +84,11 @@ def guess_roles(columns: Mapping[str, Sequence[str]], chosen: Mapping[str, str])
     if "photo" not in roles.values():
         named_photos = (h for h, values in columns.items() if h not in roles and _mostly_photos(values))
         roles |= dict.fromkeys(list(named_photos)[:1], "photo")
+    if "category" not in roles.values():
+        single = (
+            h for h in roles if h not in chosen and _squashed(h) == "labels" and _one_name_each(columns[h])
+        )
+        roles |= dict.fromkeys(list(single)[:1], "category")
     _settle_box(roles, chosen)
     return {
         h: roles.get(h) or ("attribute" if _looks_like_attribute(h, columns[h]) else "other") for h in columns
@@ -116,6 +122,10 @@ def _settle_box(roles: dict[str, str], chosen: Mapping[str, str]) -> None:
     taken = set(roles.values())
     if "x2" in taken or "x1" not in taken:
         roles |= {h: "other" for h, role in roles.items() if role in ("width", "height") and h not in chosen}
+
+
+def _one_name_each(values: Sequence[str]) -> bool:
+    return not any(map(LIST_SEPARATORS.search, values))
 
 
 def _mostly_photos(values: Sequence[str]) -> bool:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fashion_browser.datasets.formats.sheet_columns import named_role
+from fashion_browser.datasets.options import ENCODINGS
 from fashion_browser.datasets.tables import unguarded
 from fashion_browser.datasets.text import decode, tidy
 from fashion_browser.errors import DatasetError
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 SHEET_FORMATS = {".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".txt": "tsv", ".xlsx": "xlsx", ".xlsm": "xlsx"}
 _HEADER_WITHIN = 50
 _DELIMITERS = ",;\t|，"
+_ENCODING_NOTE = "{} is read as {}; if its names look wrong, choose another encoding."
 _LARGEST_WITH_MERGES = 3_000_000  # Seeing merged cells takes the whole workbook in memory.
 
 
@@ -62,7 +64,8 @@ def read_table(path: Path, encoding: str | None = None, most: int | None = None)
         raise DatasetError(
             f"{path.name} is a workbook under another name; open it and save it as xlsx or CSV."
         )
-    text, encoding = decode(data, path, encoding)
+    text, used = decode(data, path, encoding)
+    is_guess = encoding is None and not used.startswith("utf")
     lines = list(io.StringIO(text.replace("\0", ""), newline=""))
     starts = {
         mark: [cells for _, cells in islice(_split(lines, mark), _HEADER_WITHIN)] for mark in _DELIMITERS
@@ -73,9 +76,10 @@ def read_table(path: Path, encoding: str | None = None, most: int | None = None)
         rows=[cells for _, cells in numbered],
         lines=[line for line, _ in numbered],
         header=_find_header(starts[delimiter])[1],
-        encoding=encoding,
+        encoding=used,
         delimiter=delimiter,
         newline="\r\n" if "\r\n" in text else "\n",
+        notes=[_ENCODING_NOTE.format(path.name, ENCODINGS.get(used, used))] if is_guess else [],
     )
 
 

@@ -2,10 +2,17 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from fashion_browser.datasets.formats.sheet_columns import NO, YES, group_name, guess_roles, is_flag_column
+from fashion_browser.datasets.formats.sheet_columns import (
+    LIST_SEPARATORS,
+    NO,
+    YES,
+    group_name,
+    guess_roles,
+    is_flag_column,
+)
 from fashion_browser.datasets.formats.sheet_file import Table
 from fashion_browser.datasets.rows import Answer
 from fashion_browser.datasets.text import RowError, is_blank, parse_box, parse_number, tidy
@@ -13,6 +20,8 @@ from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, Visibility
 
 FLAG_GROUP = "attributes"
 NOTHING = "(none)"  # In a cell of tags, where an empty one would mean "not labelled".
+_NUMBER_ROLES = re.compile(r"_[xy]$|^([xy][12]|width|height)$")
+_GROUPED = re.compile(r"[1-9]\d?[.,]\d{3}")
 _VISIBILITIES = {
     Visibility.VISIBLE: ("visible", "2", "2.0", "true", "yes"),
     Visibility.HIDDEN: ("hidden", "occluded", "1", "1.0"),
@@ -55,6 +64,12 @@ class Layout:
                 self.others[heading] = column
         taken = any(group.name == FLAG_GROUP for group in self.groups)
         self.flag_group = AttributeGroup("flags" if taken else FLAG_GROUP, tuple(self.flags), exclusive=False)
+        self._thousands = _thousands_mark(
+            value
+            for heading, role in self.roles.items()
+            if _NUMBER_ROLES.search(role)
+            for value in self.values[heading]
+        )
         marked = (heading for heading, role in self.roles.items() if role.endswith("_visibility"))
         self._codes = {value.strip() for heading in marked for value in self.values[heading]} - {""}
         # Columns of only 0 and 1 say "visible or not", where COCO's 1 would be "hidden".
@@ -70,6 +85,10 @@ class Layout:
 
     def cell(self, cells: Sequence[str], role: str) -> str:
         return cells[self.columns[role]].strip() if role in self.columns else ""
+
+    def _number(self, cells: Sequence[str], role: str) -> str:
+        text = self.cell(cells, role)
+        return text.replace(self._thousands, "") if _GROUPED.fullmatch(text) else text
 
     def answers(self, cells: Sequence[str]) -> dict[str, Answer]:
         answers = {
@@ -93,7 +112,8 @@ class Layout:
             return parse_box(fields if len(fields) == 4 else re.findall(r"[^\s;\[\]()]+", text))
         sized = "x2" not in self.columns
         fields = [
-            self.cell(cells, role) for role in ("x1", "y1", *(("width", "height") if sized else ("x2", "y2")))
+            self._number(cells, role)
+            for role in ("x1", "y1", *(("width", "height") if sized else ("x2", "y2")))
         ]
         fields = [field for field in fields if not is_blank(field)]
         return parse_box(fields, sized=sized) if fields else None
@@ -104,7 +124,7 @@ class Layout:
         for slot, name in enumerate(LANDMARKS):
             if f"{name}_x" not in self.columns and f"{name}_y" not in self.columns:
                 continue
-            x, y, word = (self.cell(cells, f"{name}_{part}") for part in ("x", "y", "visibility"))
+            x, y, word = (self._number(cells, f"{name}_{part}") for part in ("x", "y", "visibility"))
             visibility = Visibility.VISIBLE if is_blank(word) else self._visibilities.get(word.casefold())
             if visibility is None:
                 raise RowError(f"“{word}” is not a visibility such as visible, hidden or absent")
@@ -130,8 +150,7 @@ def list_text(answer: Answer | None) -> str:
 def _read_list(text: str) -> Answer:
     bare = text.strip()
     names = [
-        tidy(name)
-        for name in re.split(r"[;,|，；、\n]", bare[1:-1] if re.fullmatch(r"\[.*\]", bare) else bare)
+        tidy(name) for name in LIST_SEPARATORS.split(bare[1:-1] if re.fullmatch(r"\[.*\]", bare) else bare)
     ]
     names = [
         re.sub(r"^(['\"])(.*)\1$", r"\2", name) for name in names if not is_blank(name) and name != NOTHING
@@ -140,6 +159,12 @@ def _read_list(text: str) -> Answer:
         present=tuple(name for name in names if name and not name.endswith("?")),
         unknown=tuple(name[:-1] for name in names if name.endswith("?")),
     )
+
+
+def _thousands_mark(numbers: Iterable[str]) -> str:
+    """Whether 1.200 or 1,200 is over a thousand shows from the decimal mark of the sheet's other numbers."""
+    decimals = {found[1] for number in numbers if (found := re.search(r"([.,])\d\d?\s*$", number))}
+    return {".": ",", ",": "."}[decimals.pop()] if len(decimals) == 1 else ""
 
 
 def _flag_column(column: int, values: Sequence[str]) -> FlagColumn:

@@ -18,6 +18,7 @@ from fashion_browser.datasets.writers.sheet_editor import SheetEditor, blank_tab
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
 
 _MOST_FLAG_COLUMNS = 60
+_Rows = list[tuple[int, int]]  # Rows of the dataset, each with its record in the sheet.
 
 
 def write(revision: Revision, output: Output) -> None:
@@ -90,15 +91,15 @@ def _put_flags(
     editor: SheetEditor,
     dataset: Dataset,
     group: int,
-    edited: list[tuple[int, int]],
-    every: list[tuple[int, int]],
+    edited: _Rows,
+    every: _Rows,
 ) -> None:
     flags = dataset.attributes[:, dataset.schema.group_columns[group]]
     for index, name in enumerate(dataset.schema.groups[group].values if edited else ()):
         present = editor.layout.flags.get(name)
         column, yes, no = present or FlagColumn(editor.add(f"attribute:{name}", "attribute"), "yes", "no")
         for row, record in edited if present else every:
-            editor.put(record, column, {1: yes, 0: no, UNKNOWN: "?"}[flags[row, index]])
+            editor.put(record, column, {1: yes, 0: no, UNKNOWN: "" if no else "?"}[flags[row, index]])
 
 
 def _put_box(editor: SheetEditor, record: int, box: np.ndarray) -> None:
@@ -115,26 +116,30 @@ def _put_box(editor: SheetEditor, record: int, box: np.ndarray) -> None:
         editor.put_number(record, editor.column(role), number)
 
 
-def _put_landmarks(
-    editor: SheetEditor, dataset: Dataset, edited: list[tuple[int, int]], every: list[tuple[int, int]]
-) -> None:
+def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: _Rows, every: _Rows) -> None:
     if not edited:
         return
-    # Empty cells beside filled ones mean absent; anything else takes a column of visibilities.
-    shown = dataset.visibility[[row for row, _ in edited]]
-    any_given = (shown > Visibility.ABSENT).any(axis=1, keepdims=True)
-    unsaid = (shown != Visibility.VISIBLE) & (
-        shown != np.where(any_given, Visibility.ABSENT, Visibility.UNKNOWN)
-    )
-    if editor.layout.visible_or_not and (shown == Visibility.HIDDEN).any():
-        edited = every  # Its 1 would come to mean hidden, too.
+    layout, shown = editor.layout, dataset.visibility[[row for row, _ in every]]
+    hidden = bool((shown == Visibility.HIDDEN).any())
+    words, unsaid = layout.visibility_words(hidden), _needs_visibility(shown)
     for slot, name in enumerate(LANDMARKS):
-        for axis, role in enumerate((f"{name}_x", f"{name}_y")):
-            if role in editor.layout.columns or (shown[:, slot] != Visibility.UNKNOWN).any():
-                for row, record in edited:
-                    editor.put_number(record, editor.column(role), dataset.landmarks[row, slot, axis])
-        exists = (role := f"{name}_visibility") in editor.layout.columns
-        if exists or unsaid.any():
-            words = editor.layout.visibility_words(hidden=(shown == Visibility.HIDDEN).any())
-            for row, record in edited if exists else every:
+        if f"{name}_x" not in layout.columns and (shown[:, slot] == Visibility.UNKNOWN).all():
+            continue
+        for row, record in edited:
+            for axis, number in zip("xy", dataset.landmarks[row, slot], strict=True):
+                editor.put_number(record, editor.column(f"{name}_{axis}"), number)
+        exists = (role := f"{name}_visibility") in layout.columns
+        if exists or unsaid[slot]:
+            # Beside the word "hidden", a 1 would no longer mean visible.
+            as_before = exists and not (hidden and layout.visible_or_not)
+            for row, record in edited if as_before else every:
                 editor.put(record, editor.column(role), words.get(dataset.visibility[row, slot], ""))
+
+
+def _needs_visibility(shown: np.ndarray) -> np.ndarray:
+    """For each landmark. Coordinates alone mean visible, and their lack beside others means absent."""
+    given, said = (
+        (shown > least).any(axis=1, keepdims=True) for least in (Visibility.ABSENT, Visibility.UNKNOWN)
+    )
+    absent, unknown = shown == Visibility.ABSENT, shown == Visibility.UNKNOWN
+    return ((shown == Visibility.HIDDEN) | (absent & ~given) | (unknown & said)).any(axis=0)

@@ -1,0 +1,52 @@
+import io
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.datasets.rows import category_of
+from fashion_browser.garments import LANDMARKS, Visibility
+
+
+def make_photos(folder, *names, size=(60, 80)):
+    """Each differs from the others in its bytes."""
+    picture = io.BytesIO()
+    Image.new("RGB", size, "teal").save(picture, "JPEG")
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(picture.getvalue() + name.encode())
+    return [folder / name for name in names]
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    return folder
+
+
+def labels_of(dataset, row):
+    """A row in plain values, less whatever isn't labelled."""
+    attributes = list(zip(dataset.schema.attributes, dataset.attributes[row], strict=True))
+    points = zip(
+        LANDMARKS,
+        dataset.landmarks[row].astype(float).round(2).tolist(),
+        dataset.visibility[row],
+        strict=True,
+    )
+    landmarks = {name: (*point, Visibility(shown).name.lower()) for name, point, shown in points if shown > 0}
+    labels = {
+        "category": category_of(dataset, row),
+        "has": sorted(name for name, flag in attributes if flag == 1),
+        "box": dataset.box(row) and tuple(np.round(dataset.box(row), 2).tolist()),
+        "split": dataset.splits[row],
+        "item": dataset.items[row],
+    }
+    return {name: value for name, value in labels.items() if value} | landmarks
+
+
+def by_photo(dataset):
+    return {path.name: labels_of(dataset, row) for row, path in enumerate(dataset.paths)}
+
+
+def problems_of(dataset):
+    return [(problem.file.name, problem.line) for problem in dataset.problems]
