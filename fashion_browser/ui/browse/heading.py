@@ -111,7 +111,11 @@ class Heading(QWidget):
 def _title(place: Place, board: Board | None) -> str:
     if place.photo is not None:
         title = (
-            f"Similar {place.part}s" if place.part else "Like the box" if place.box else "Similar garments"
+            f"Similar {place.part}s"
+            if place.part
+            else "Similar to the box"
+            if place.box
+            else "Similar garments"
         )
         return f"{title}, but “{place.words}”" if place.words else title
     if place.words:

@@ -2,13 +2,25 @@
 
 from collections.abc import Collection, Sequence
 
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from fashion_browser.garments import display_name
 from fashion_browser.imaging.overlay import LANDMARK_COLOURS, Marker
 
-RADIUS = 5.5
+RADIUS = 4.5
+
+
+def part_of(landmark: str) -> str:
+    return landmark.partition("_")[2]
+
+
+def distance_to_part(point: QPointF, part: str, markers: list[QPointF]) -> float:
+    """A collar, waistline or hem runs between its markers. Between the sleeves lies the body."""
+    start, span = markers[0], markers[-1] - markers[0]
+    if part != "sleeve" and not span.isNull():
+        along = QPointF.dotProduct(point - start, span) / QPointF.dotProduct(span, span)
+        markers = [start + span * min(max(along, 0), 1)]
+    return min(QLineF(point, marker).length() for marker in markers)
 
 
 def paint_markers(
@@ -27,36 +39,6 @@ def paint_markers(
         _circle(painter, centre, radius, QPen(QColor(0, 0, 0, 60), 0.7 * radius), QColor("transparent"))
         ring, fill = (QColor("white"), colour) if marker.visible else (colour, QColor("transparent"))
         _circle(painter, centre, radius, QPen(ring, 0.33 * radius), fill)
-
-
-def paint_names(painter: QPainter, markers: Sequence[Marker], to_screen: QTransform, room: QRectF) -> None:
-    metrics = painter.fontMetrics()
-    centres = {marker.name: to_screen.map(QPointF(marker.x, marker.y)) for marker in markers}
-    taken = [QRectF(centre, centre).adjusted(-RADIUS, -RADIUS, RADIUS, RADIUS) for centre in centres.values()]
-    for name, centre in centres.items():
-        if not room.contains(centre):
-            continue
-        width, height = metrics.horizontalAdvance(display_name(name)) + 12, metrics.height() + 3
-        across, down = (
-            (width / 2 + 2 * RADIUS) * (-1 if name.startswith("left") else 1),
-            height / 2 + 2 * RADIUS,
-        )
-        places = [
-            QRectF(
-                min(max(centre.x() + dx - width / 2, room.left()), room.right() - width),
-                min(max(centre.y() + dy - height / 2, room.top()), room.bottom() - height),
-                width,
-                height,
-            )
-            for dx, dy in ((across, 0), (0, -down), (0, down), (across, down), (across, -down), (-across, 0))
-        ]
-        place = min(places, key=lambda rect: sum(rect.intersects(other) for other in taken))
-        taken.append(place)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(20, 20, 24, 180))
-        painter.drawRoundedRect(place, height / 2, height / 2)
-        painter.setPen(QColor("white"))
-        painter.drawText(place, Qt.AlignmentFlag.AlignCenter, display_name(name))
 
 
 def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) -> None:

@@ -10,24 +10,25 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.garments import Box, display_name
 from fashion_browser.imaging.overlay import DEFAULT_OPACITY, Located, Marker, heatmap_layer, shown_landmarks
 from fashion_browser.ui.grid.painting import small_font
+from fashion_browser.ui.photo.callouts import paint_callouts, place_names
 from fashion_browser.ui.photo.images import to_qimage
-from fashion_browser.ui.photo.markers import paint_box, paint_markers, paint_names
+from fashion_browser.ui.photo.markers import distance_to_part, paint_box, paint_markers, part_of
 from fashion_browser.ui.photo.zoom import ZoomView, box_of, rect_of
 
-_REACH = 16  # How near a marker a click counts.
+_REACH, _PART_REACH = 16, 24  # How near a marker, or a part, a click counts.
 _SMALLEST_BOX = 12
 
 
 class PhotoView(ZoomView):
     """With `draws_boxes` a drag draws a box, and the other buttons or Shift pan."""
 
-    marker_clicked = Signal(str)
+    part_clicked = Signal(str)
     box_drawn = Signal(object)  # A Box.
 
     def __init__(self, name: str = "Photo", parent: QWidget | None = None) -> None:
         super().__init__(name, parent)
         self.draws_boxes = False
-        self.clicks_markers = False
+        self.clicks_parts = False
         self.shades_outside_box = True
         self.markers: Sequence[Marker] = ()
         self.box: Box | None = None
@@ -35,7 +36,8 @@ class PhotoView(ZoomView):
         self._heatmap: tuple[QtGui.QImage, Box] | None = None
         self.names_shown = True
         self._stressed: Collection[str] = ()
-        self._hovered: str | None = None
+        self._hovered: Collection[str] = ()
+        self._names: dict[str, QRectF] = {}  # As last painted.
         self._pressed_at: QPointF | None = None
         self._draft: QRectF | None = None
 
@@ -77,10 +79,17 @@ class PhotoView(ZoomView):
         self.update()
 
     def marker_at(self, point: QPointF) -> str | None:
-        to_screen = self.to_screen
-        distances = {m.name: QLineF(point, to_screen.map(QPointF(m.x, m.y))).length() for m in self.markers}
-        return min(
-            (name for name in distances if distances[name] <= _REACH), key=distances.__getitem__, default=None
+        return _nearest({name: QLineF(point, at).length() for name, at in self._points.items()}, _REACH)
+
+    def part_at(self, point: QPointF) -> str | None:
+        """By its name, its markers, or the cloth between them."""
+        parts: dict[str, list[QPointF]] = {}
+        for name, at in self._points.items():
+            if self._names.get(name, QRectF()).contains(point):
+                return part_of(name)
+            parts.setdefault(part_of(name), []).append(at)
+        return _nearest(
+            {part: distance_to_part(point, part, ends) for part, ends in parts.items()}, _PART_REACH
         )
 
     def paint_over(self, painter: QtGui.QPainter) -> None:
@@ -94,10 +103,11 @@ class PhotoView(ZoomView):
         if box is not None:
             shade = to_screen.mapRect(self.photo_rect) if self.shades_outside_box else None
             paint_box(painter, to_screen.mapRect(box), shade=shade)
-        stressed = {*self._stressed, self._hovered or ""}
+        stressed, points = {*self._stressed, *self._hovered}, self._points
         painter.setFont(small_font(small_font(self.font())))
-        named = [marker for marker in self.markers if self.names_shown or marker.name in stressed]
-        paint_names(painter, named, to_screen, QRectF(self.rect()))
+        places = place_names(points, painter.fontMetrics(), QRectF(self.rect()))
+        self._names = {name: place for name, place in places.items() if self.names_shown or name in stressed}
+        paint_callouts(painter, points, self._names)
         paint_markers(painter, self.markers, to_screen, stressed=stressed)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -112,7 +122,7 @@ class PhotoView(ZoomView):
         super().mouseMoveEvent(event)
         start, point = self._pressed_at, event.position()
         if start is None:
-            self._hover(self.marker_at(point))
+            self._hover(self._markers_under(point))
         elif self.draws_boxes and (
             self._draft is not None or (point - start).manhattanLength() > _SMALLEST_BOX
         ):
@@ -128,10 +138,8 @@ class PhotoView(ZoomView):
             drawn = self.to_screen.mapRect(draft)
             if min(drawn.width(), drawn.height()) >= _SMALLEST_BOX:
                 self.box_drawn.emit(box_of(draft))
-        elif (
-            start is not None and (name := self.marker_at(start)) and name == self.marker_at(event.position())
-        ):
-            self.marker_clicked.emit(name)
+        elif start is not None and self.clicks_parts and (part := self.part_at(start)):
+            self.part_clicked.emit(part)
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Return and self.draws_boxes and self.zoom > 1:
@@ -145,13 +153,27 @@ class PhotoView(ZoomView):
             super().keyPressEvent(event)
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._hover(None)
+        self._hover(())
 
-    def _hover(self, name: str | None) -> None:
-        clickable = name is not None and self.clicks_markers
+    @property
+    def _points(self) -> dict[str, QPointF]:
+        to_screen = self.to_screen
+        return {marker.name: to_screen.map(QPointF(marker.x, marker.y)) for marker in self.markers}
+
+    def _markers_under(self, point: QPointF) -> list[str]:
+        under = self.part_at(point) if self.clicks_parts else self.marker_at(point)
+        return [marker.name for marker in self.markers if under in (marker.name, part_of(marker.name))]
+
+    def _hover(self, names: Collection[str]) -> None:
         resting = Qt.CursorShape.CrossCursor if self.draws_boxes else Qt.CursorShape.ArrowCursor
-        self.setCursor(Qt.CursorShape.PointingHandCursor if clickable else resting)
-        if name != self._hovered:
-            self._hovered = name
-            self.setAccessibleDescription(display_name(name or ""))
+        self.setCursor(Qt.CursorShape.PointingHandCursor if names and self.clicks_parts else resting)
+        if names != self._hovered:
+            self._hovered = names
+            self.setAccessibleDescription(", ".join(map(display_name, names)))
             self.update()
+
+
+def _nearest(distances: dict[str, float], reach: float) -> str | None:
+    return min(
+        (name for name in distances if distances[name] <= reach), key=distances.__getitem__, default=None
+    )

@@ -48,13 +48,8 @@ class ZoomView(QWidget):
         self.photo_rect = QRectF(
             0, 0, width or (image.width() if image else 1), height or (image.height() if image else 1)
         )
-        self.set_image(image)
-        self.fit()
-
-    def set_image(self, image: QtGui.QImage | None) -> None:
-        """The same photo, sharper: the zoom stays."""
         self.image, self._halves = image, [image] if image else []
-        self.update()
+        self.fit()
 
     @property
     def to_screen(self) -> QtGui.QTransform:

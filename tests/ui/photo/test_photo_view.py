@@ -1,10 +1,13 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 
-from fashion_browser.garments import Box
+from fashion_browser.garments import LANDMARKS, Box
 from fashion_browser.inference.analysis import Landmark
+from fashion_browser.ui.photo.callouts import place_names
 from fashion_browser.ui.photo.images import to_qimage
 from fashion_browser.ui.photo.view import PhotoView
 
@@ -69,9 +72,32 @@ def test_the_keyboard_zooms_and_makes_a_box_of_the_view(qtbot, view):
     assert drawn.args[0] == pytest.approx((0, 72, 206, 228), abs=3)
 
 
-def test_a_click_names_the_nearest_marker(qtbot, view):
+@pytest.mark.parametrize(
+    ("x", "y", "parts"),
+    [(200, 52, ["collar"]), (110, 145, ["sleeve"]), (45, 140, ["sleeve"]), (200, 140, [])],
+    ids=["between its markers", "near a marker", "on a name", "on the body"],
+)
+def test_a_click_picks_the_part_under_it(qtbot, view, x, y, parts):
+    spots = {
+        "left_collar": (160, 40),
+        "right_collar": (240, 40),
+        "left_sleeve": (100, 140),
+        "right_sleeve": (300, 140),
+    }
     view.set_photo(to_qimage(Image.new("RGB", (400, 300))))
-    view.set_markers([Landmark("left_hem", 100, 100, 1, True), Landmark("right_hem", 112, 100, 1, True)])
-    with qtbot.waitSignal(view.marker_clicked) as clicked:
-        qtbot.mouseClick(view, LEFT, pos=on_screen(view, 109, 100).toPoint())
-    assert clicked.args == ["right_hem"]
+    view.set_markers([Landmark(name, *spot, 1, True) for name, spot in spots.items()])
+    view.clicks_parts, clicked = True, []
+    view.part_clicked.connect(clicked.append)
+    view.grab()
+    qtbot.mouseClick(view, LEFT, pos=on_screen(view, x, y).toPoint())
+    assert clicked == parts
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_names_stay_in_view_and_clear_of_each_other_and_of_markers(view, seed):
+    room, spots = QRectF(view.rect()), np.random.default_rng(seed).uniform((20, 20), (380, 280), (8, 2))
+    points = {name: QPointF(*spot) for name, spot in zip(LANDMARKS, spots, strict=True)}
+    places = list(place_names(points, view.fontMetrics(), room).values())
+    assert all(room.contains(place) for place in places)
+    assert not any(first.intersects(second) for first, second in combinations(places, 2))
+    assert not any(place.contains(point) for place in places for point in points.values())

@@ -36,7 +36,7 @@ from fashion_browser.ui.widgets import (
     scrolling,
 )
 
-_NO_GARMENT = "No garment found. If there is one, drag a box round it."
+_NO_GARMENT = "No garment found."
 _UNSURE = "Not sure here. Drag a box round one garment."
 _INVITATION = (
     "See its landmarks and tags, and the most similar garments. You can also paste one, or select one."
@@ -54,7 +54,7 @@ class PhotoPanel(QStackedWidget):
         self.title = ElidedLabel(role="section")
         self._close = icon_button("x", "Stop searching with this photo", self._stop_searching)
         self.view = SubjectView("Photo with its landmarks", self.subject)
-        self.view.draws_boxes = self.view.clicks_markers = True
+        self.view.draws_boxes = self.view.clicks_parts = True
         self.overlay = OverlayControls(self.view)
         self.note = StatusLabel()
         self.focus = FocusControls(navigator, self.subject)
@@ -79,7 +79,7 @@ class PhotoPanel(QStackedWidget):
         self.setAcceptDrops(True)
 
         self.view.box_drawn.connect(self.focus.search_box)
-        self.view.marker_clicked.connect(lambda name: self.focus.search_part(name.partition("_")[2]))
+        self.view.part_clicked.connect(self.focus.search_part)
         self.colours.picked.connect(self._search_colour)
         self.subject.changed.connect(self._follow)
 

@@ -28,7 +28,7 @@ class Shelves:
 
 
 def load_shelves(library: Library) -> Shelves:
-    folders, boards, skipped = library.folders.tree(), library.boards.all(), len(library.photos.skipped())
+    folders, boards, skipped = library.folders.tree(), library.boards.all(), library.photos.skipped_count()
     board_nodes = [Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards]
     nodes = (
         Node(ALL, "All photos", "squares-four"),
