@@ -14,7 +14,9 @@ from fashion_browser.cli.window import importing_qt
 def demo(
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Needs no display: write overlays, neighbours and the window's picture."),
+        typer.Option(
+            metavar="DIR", help="Needs no display: write overlays, neighbours and the window's picture."
+        ),
     ] = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,

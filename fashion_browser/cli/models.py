@@ -51,7 +51,9 @@ def use(name: ModelName) -> None:
 
 
 @app.command("import")
-def import_model(source: Annotated[Path, typer.Argument(help="A model's folder, or an exported .zip.")]) -> None:
+def import_model(
+    source: Annotated[Path, typer.Argument(help="A model's folder, or an exported .zip.")],
+) -> None:
     """Add a model to the list."""
     model = store.import_model(source)
     say(f"Imported “{model.name}” as {model.key}.")

@@ -10,7 +10,7 @@ from fashion_browser.cli.output import print_json, progress_bar, remark
 from fashion_browser.jobs.child import rank
 from fashion_browser.jobs.events import Epoch, Event, Note, Step
 from fashion_browser.jobs.run import Run, log_line
-from fashion_browser.progress import Progress, no_progress
+from fashion_browser.progress import Progress
 
 _SECONDS_BETWEEN_STEPS = 0.5
 
@@ -29,7 +29,10 @@ def following(as_json: bool) -> Iterator[tuple[Run, Callable[[Event], None]]]:
     try:
         with stage_bars() as progress:
             show = _Lines().show if as_json else partial(_show_to_people, progress)
-            yield run, (lambda _: None) if rank() else show  # Under torchrun, the first process speaks for all.
+            yield (
+                run,
+                (lambda _: None) if rank() else show,
+            )  # Under torchrun, the first process speaks for all.
     finally:
         signal.signal(signal.SIGINT, usual)
 
@@ -66,5 +69,3 @@ class _Lines:
                 return
             self._due = time.monotonic() + _SECONDS_BETWEEN_STEPS
         print_json(event.model_dump())
-
-

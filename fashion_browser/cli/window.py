@@ -13,7 +13,8 @@ from fashion_browser.errors import FashionBrowserError
 
 def window(
     path: Annotated[
-        Path | None, typer.Argument(metavar="[FOLDER or PHOTO]", help="A folder to add, or a photo to look at.")
+        Path | None,
+        typer.Argument(metavar="[FOLDER or PHOTO]", help="A folder to add, or a photo to look at."),
     ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,

@@ -68,7 +68,9 @@ def _name_ends(graph: onnx.GraphProto, card: ModelCard) -> None:
     graph.node.insert(0, helper.make_node("Identity", ["pixels"], ["backbone/pixels"]))
     columns = np.arange(card.layout.presence.start, card.layout.presence.stop, dtype=np.int64)
     graph.initializer.append(numpy_helper.from_array(columns, "presence_columns"))
-    graph.node.append(helper.make_node("Gather", ["locator/vector", "presence_columns"], ["presence"], axis=1))
+    graph.node.append(
+        helper.make_node("Gather", ["locator/vector", "presence_columns"], ["presence"], axis=1)
+    )
     kept = [helper.make_tensor_value_info("presence", TensorProto.FLOAT, [1, len(LANDMARKS)])]
     for output in graph.output:
         if (name := output.name.partition("/")[2]) in _OUTPUTS:

@@ -8,6 +8,7 @@ import zipfile
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 
@@ -23,13 +24,18 @@ _LARGEST_FILE = 2**31  # ONNX's own limit.
 
 @dataclass(frozen=True)
 class StoredModel:
-    key: str  # DEFAULT, COMMERCIAL, or the name of its folder.
+    key: str  # DEFAULT, COMMERCIAL, or the name of its folder. Empty for one that lies elsewhere.
     folder: Path
+    added: datetime
     card: ModelCard | None  # None where it can't be read.
 
     @property
     def name(self) -> str:
         return self.card.name if self.card else f"{self.key} (damaged)"
+
+    @property
+    def listed(self) -> bool:
+        return bool(self.key)
 
     @property
     def shipped(self) -> bool:
@@ -60,12 +66,15 @@ def has_chosen_model() -> bool:
     return _choice_file().exists()
 
 
-def list_models() -> list[StoredModel]:
-    """The shipped models, then the user's own, oldest first."""
+def list_models(also: Path | None = None) -> list[StoredModel]:
+    """The shipped models, then the user's own, oldest first, then the one in `also` if it is another."""
     own = [folder for folder in _own_dir().glob("[!.]*") if folder.is_dir()]
     keys = [key for key in (DEFAULT, COMMERCIAL) if (_folder_of(key) / CARD_FILE).exists()]
     keys += [folder.name for folder in sorted(own, key=lambda folder: folder.stat().st_mtime_ns)]
-    return [_stored(key) for key in keys]
+    models = [_stored(key) for key in keys]
+    if also and also.is_dir() and also not in [model.folder for model in models]:
+        models.append(_stored("", also))
+    return models
 
 
 def find_model(name: str) -> StoredModel:
@@ -75,7 +84,9 @@ def find_model(name: str) -> StoredModel:
     matches = [model for model in models if model.key == name] or named
     if len(matches) != 1:
         keys = ", ".join(model.key for model in matches or models)
-        raise ModelError(f"{'Several models are' if matches else 'No model is'} called “{name}”; give one of: {keys}.")
+        raise ModelError(
+            f"{'Several models are' if matches else 'No model is'} called “{name}”; give one of: {keys}."
+        )
     return matches[0]
 
 
@@ -141,10 +152,12 @@ def _folder_of(key: str) -> Path:
     return {DEFAULT: default_model_dir(), COMMERCIAL: commercial_model_dir()}.get(key) or _own_dir() / key
 
 
-def _stored(key: str) -> StoredModel:
+def _stored(key: str, elsewhere: Path | None = None) -> StoredModel:
+    folder = elsewhere or _folder_of(key)
+    added = datetime.fromtimestamp(folder.stat().st_mtime)
     with suppress(ModelError):
-        return StoredModel(key, _folder_of(key), read_card(_folder_of(key)))
-    return StoredModel(key, _folder_of(key), None)
+        return StoredModel(key, folder, added, read_card(folder))
+    return StoredModel(key, folder, added, None)
 
 
 def _free_key(name: str) -> str:

@@ -2,31 +2,31 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.snapshot import save_snapshot
 from fashion_browser.errors import TrainingError
-from fashion_browser.files import atomic_write, write_atomically
+from fashion_browser.files import write_atomically
 from fashion_browser.jobs.child import rank
 from fashion_browser.jobs.job import WORK_FOLDER, TrainingJob
 
+VECTORS_FILE = "vectors.npy"
+_JOB_FILE, _DATASET_FILE = "job.json", "dataset.npz"
 _LOCK = ".lock"
+
+
+def own_folder(out: Path) -> Path:
+    """For the job's inputs and log. Under torchrun, each process has one to itself."""
+    return out / (f"{WORK_FOLDER}-{rank()}" if rank() else WORK_FOLDER)
 
 
 def new_job(out: Path, **settings: object) -> TrainingJob:
     """`settings` are fields of TrainingJob. Nothing is written yet."""
     out = out.absolute()
-    return TrainingJob.model_validate({"dataset": out / WORK_FOLDER / "dataset.npz", "out": out, **settings})
-
-
-def job_file(out: Path) -> Path:
-    return out / WORK_FOLDER / "job.json"
+    return TrainingJob.model_validate({"dataset": own_folder(out) / _DATASET_FILE, "out": out, **settings})
 
 
 @contextmanager
@@ -39,6 +39,7 @@ def claimed(out: Path) -> Iterator[None]:
         try:
             if not rank():
                 held.enter_context(FileLock(out / _LOCK, timeout=0))
+                held.callback(_remove_lock, out)
         except Timeout as error:
             raise TrainingError(f"Another run is training into {out}; wait for it to end.") from error
         yield
@@ -46,34 +47,33 @@ def claimed(out: Path) -> Iterator[None]:
 
 def discard_work(out: Path) -> None:
     """Frees a run's disk. Its model stays, but it can no longer be resumed."""
-    job_file(out).unlink(missing_ok=True)
-    shutil.rmtree(out / WORK_FOLDER, ignore_errors=True)
-
-
-def write_inputs(job: TrainingJob, dataset: Dataset, vectors: np.ndarray | None = None) -> TrainingJob:
-    """Every write is atomic, since under torchrun each process makes the same ones."""
-    save_snapshot(dataset, job.dataset)
-    if vectors is None:
-        return job
-    path = job.dataset.with_name("vectors.npy")
-    with atomic_write(path) as file:
-        np.save(file, vectors, allow_pickle=False)
-    return job.model_copy(update={"vectors": path})
+    work = own_folder(out)
+    names = {path.name for path in work.glob("[!.]*")}
+    if names and not names & {_JOB_FILE, _DATASET_FILE, VECTORS_FILE}:
+        raise TrainingError(
+            f"{work} holds files that no training run wrote; name another folder for the model."
+        )
+    (work / _JOB_FILE).unlink(missing_ok=True)
+    shutil.rmtree(work, ignore_errors=True)
 
 
 def write_job(job: TrainingJob) -> Path:
-    write_atomically(job_file(job.out), job.model_dump_json(indent=1).encode())
-    return job_file(job.out)
+    path = own_folder(job.out) / _JOB_FILE
+    write_atomically(path, job.model_dump_json(indent=1).encode())
+    return path
 
 
 def resumable_job(out: Path) -> TrainingJob | None:
-    """The job last run in `out`, set to resume, even if the folder has moved since."""
-    try:
-        job = TrainingJob.model_validate_json(job_file(out).read_bytes())
-    except (OSError, ValidationError):
-        return None
+    """The unfinished job in `out`, set to resume, even if the folder has moved since."""
     work = out.absolute() / WORK_FOLDER
-    inputs = {"dataset": work / job.dataset.name, "vectors": job.vectors and work / job.vectors.name}
-    if not all(path.exists() for path in inputs.values() if path):
-        return None
-    return job.model_copy(update={**inputs, "out": out.absolute(), "resume": True})
+    with suppress(OSError, ValidationError):
+        job = TrainingJob.model_validate_json((work / _JOB_FILE).read_bytes())
+        inputs = {"dataset": work / job.dataset.name, "vectors": job.vectors and work / job.vectors.name}
+        if all(path.exists() for path in inputs.values() if path):
+            return job.model_copy(update={**inputs, "out": out.absolute(), "resume": True})
+    return None
+
+
+def _remove_lock(out: Path) -> None:
+    with suppress(OSError):  # Windows refuses while the lock is held, and removes it on release.
+        (out / _LOCK).unlink()

@@ -4,14 +4,15 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from pydantic import ValidationError
 
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.jobs.child import Child, rank
 from fashion_browser.jobs.events import Epoch, Estimate, Event, Failed, Finished, Note, parse_event
-from fashion_browser.jobs.folder import write_job
-from fashion_browser.jobs.job import WORK_FOLDER, TrainingJob
+from fashion_browser.jobs.folder import own_folder, write_job
+from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.trainer import require_trainer
 
 _MEMORY = "The trainer ran out of memory; close other programs and resume, or choose a smaller backbone."
@@ -31,7 +32,7 @@ _LOG_TAIL = 4000
 
 
 class Run:
-    """`stop` and `kill` may be called from any thread, before or during `follow`.
+    """`stop` and `kill` may be called from any thread, before or during the run.
 
     If this process dies, the trainer's input closes, and it stops by itself.
     """
@@ -54,10 +55,19 @@ class Run:
         if self._stop.is_set() or self._kill.is_set():
             raise CancelledError
 
-    def follow(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished | Estimate:
+    def train(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished:
         """Blocks, handing each event to `show`. A failure of any kind is a TrainingError."""
+        return cast(Finished, self._follow(job, show))
+
+    def estimate(self, job: TrainingJob) -> Estimate:
+        outcome = self._follow(job.model_copy(update={"task": "estimate"}), lambda _: None)
+        if isinstance(outcome, Finished):
+            raise CancelledError
+        return outcome
+
+    def _follow(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished | Estimate:
         command = [*require_trainer(), str(write_job(job))]
-        log = job.out / WORK_FOLDER / (f"trainer-{rank()}.log" if rank() else "trainer.log")
+        log = own_folder(job.out) / "trainer.log"
         outcome: Finished | Estimate | Failed | None = None
         with log.open("wb") as errors, Child(command, errors) as trainer:
             self.pid = trainer.pid
@@ -94,7 +104,9 @@ def _explain(status: int, log: Path) -> str:
     if sentence := next((sentence for sign, sentence in _SIGNS.items() if sign in tail), None):
         return sentence
     if status == _KILLED:
-        return "The system ended the trainer, most likely for lack of memory; close other programs and resume."
+        return (
+            "The system ended the trainer, most likely for lack of memory; close other programs and resume."
+        )
     return f"The trainer crashed; resume to try again from its last checkpoint (the details are in {log})."
 
 

@@ -27,7 +27,7 @@ _PROBE = (
     "import importlib.util as u, sys, fashion_browser as f; "
     "sys.exit(f.__version__ != sys.argv[1] or not all(map(u.find_spec, sys.argv[2:])))"
 )
-_NEEDED = ("torch", "torchvision", "transformers", "onnxscript")
+_NEEDED = ("torch", "torchvision", "transformers")
 
 
 def is_bundled() -> bool:
@@ -35,7 +35,7 @@ def is_bundled() -> bool:
 
 
 def find_trainer() -> list[str] | None:
-    """The command that takes a job file: this program's own trainer, or else the Python that the user named."""
+    """The command that takes a job file: this program's own trainer, or else the user's chosen Python."""
     if is_bundled():
         if beside := shutil.which(_EXECUTABLE, path=Path(sys.executable).parent):
             return [beside]
@@ -54,7 +54,9 @@ def require_trainer() -> list[str]:
     if command := find_trainer():
         return command
     if is_bundled():
-        raise TrainingError("This copy was built without the trainer; name a Python that has it with --python.")
+        raise TrainingError(
+            "This copy was built without the trainer; name a Python that has it with --python."
+        )
     raise TrainingError(
         f"Training needs PyTorch, a download of about {describe_size(DOWNLOAD_SIZE)}; install it from "
         "the window's Train page, or with “python3 packaging/run.py --with-training”."
@@ -89,7 +91,9 @@ def install_trainer(show: Callable[[str], object], cancelled: Callable[[], bool]
             return
     if any("No space left" in line for line in last):
         raise TrainingError("The disk filled up while installing PyTorch; free some space and try again.")
-    raise TrainingError("PyTorch couldn't be installed; check the network connection and the log, then try again.")
+    raise TrainingError(
+        "PyTorch couldn't be installed; check the network connection and the log, then try again."
+    )
 
 
 def _training_requirements() -> list[str]:

@@ -9,15 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.snapshot import save_snapshot
 from fashion_browser.datasets.splits import with_splits
-from fashion_browser.errors import CancelledError, TrainingError
+from fashion_browser.errors import TrainingError
 from fashion_browser.garments import Visibility
+from fashion_browser.inference import weights
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.events import Estimate, Event, Note, Step
-from fashion_browser.jobs.folder import new_job, write_inputs
+from fashion_browser.jobs.folder import VECTORS_FILE, discard_work, new_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run
 from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.progress import Progress, no_progress
 
 # With fewer, a new landmark head would be worse than the one in use.
 FEWEST_LANDMARK_PHOTOS = 200
@@ -25,6 +28,27 @@ FEWEST_LANDMARK_PHOTOS = 200
 
 def has_few_landmarks(dataset: Dataset) -> bool:
     return int((dataset.visibility > Visibility.ABSENT).any(axis=1).sum()) < FEWEST_LANDMARK_PHOTOS
+
+
+def require_learnable(dataset: Dataset) -> None:
+    classes = np.unique(dataset.categories[dataset.categories >= 0])
+    if len(classes) < 2 and not (dataset.attributes == 1).any() and not dataset.has_landmarks:
+        raise TrainingError(
+            "There is nothing to learn from these labels; give the photos at least two categories, "
+            "some attributes, or landmarks."
+        )
+
+
+def needs_splitting(dataset: Dataset) -> bool:
+    return "" in dataset.splits or "val" not in dataset.splits
+
+
+def with_training_splits(
+    dataset: Dataset, store: FeatureStore, seed: int, group_by: str | None, progress: Progress = no_progress
+) -> Dataset:
+    """`with_splits`, keeping near copies on one side too. Whatever scores a model must split as it did."""
+    copies = store.duplicates(dataset.paths, progress) if needs_splitting(dataset) else []
+    return with_splits(dataset, seed, group_by, [group.ids.tolist() for group in copies])
 
 
 @dataclass(frozen=True)
@@ -52,42 +76,38 @@ class TrainingPlan:
         return self.job.backbone == "siglip" or bool(self.base and self.base.needs_download)
 
     def prepare(self, store: FeatureStore, run: Run, show: Callable[[Event], object]) -> TrainingJob:
-        """Splits the photos, and writes the job's inputs into its folder."""
+        """Clears away an earlier run's checkpoints, splits the photos, and writes the job's inputs."""
 
         def progress(stage: str, done: int, total: int) -> None:
             run.raise_if_stopping()
             show(Step(stage=stage, done=done, total=total))
 
         self._check()
-        dataset, job, vectors = self.dataset, self._job_in(self.job.out), None
-        job.dataset.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=job.dataset.parent, ignore_cleanup_errors=True) as scratch:
-            if self.active and self.keeps_features:
-                analysing, file = partial(progress, "Analysing photos"), Path(scratch, "vectors.npy")
-                table = store.collect(self.active, dataset.paths, progress=analysing, out=file)
-                for row, cause in table.errors.items():
-                    show(Note(message=f"Skipped {dataset.paths[row]}: {cause}"))
-                vectors = table.vectors
-                vectors[~table.ready] = np.nan
-            copies = []
-            if "" in dataset.splits or "val" not in dataset.splits:
-                groups = store.duplicates(dataset.paths, partial(progress, "Looking for copies"))
-                copies = [group.ids.tolist() for group in groups]
-            dataset = with_splits(dataset, job.seed, self.group_by, copies)
-            sizes = (len(dataset.rows_in(split)) for split in ("train", "val", "test"))
-            show(Note(message="Photos: {:,} to train on, {:,} to validate on, {:,} to test on.".format(*sizes)))
-            if self.base:
-                show(Note(message=f"Landmarks come from “{self.base.card.name}”, whose terms carry over."))
-            return write_inputs(job, dataset, vectors)
+        job = self._job_in(self.job.out)
+        discard_work(job.out)
+        if self.active and self.keeps_features:
+            job.vectors = job.dataset.with_name(VECTORS_FILE)
+            analysing = partial(progress, "Analysing photos")
+            table = store.collect(self.active, self.dataset.paths, progress=analysing, out=job.vectors)
+            table.vectors[~table.ready] = np.nan
+            for row, cause in table.errors.items():
+                show(Note(message=f"Skipped {self.dataset.paths[row]}: {cause}"))
+        comparing = partial(progress, "Looking for copies")
+        dataset = with_training_splits(self.dataset, store, job.seed, self.group_by, comparing)
+        sizes = (len(dataset.rows_in(split)) for split in ("train", "val", "test"))
+        show(Note(message="Photos: {:,} to train on, {:,} to validate on, {:,} to test on.".format(*sizes)))
+        if self.base:
+            show(Note(message=f"Landmarks come from “{self.base.card.name}”, whose terms carry over."))
+        save_snapshot(dataset, job.dataset)
+        return job
 
     def estimate(self, store: FeatureStore, run: Run) -> Estimate:
         """From timing a few of the run's steps on this computer."""
         self._check()
         with tempfile.TemporaryDirectory() as scratch:
-            job = self._job_in(Path(scratch)).model_copy(update={"task": "estimate"})
-            estimate = run.follow(write_inputs(job, with_splits(self.dataset, job.seed)), lambda _: None)
-        if not isinstance(estimate, Estimate):
-            raise CancelledError
+            job = self._job_in(Path(scratch))
+            save_snapshot(with_splits(self.dataset, job.seed), job.dataset)
+            estimate = run.estimate(job)
         if self.active and self.keeps_features and (new := store.missing(self.active, self.dataset.paths)):
             estimate.seconds += new * store.seconds_a_photo(self.active)
             estimate.disk_bytes += new * 2 * self.active.card.layout.size
@@ -98,12 +118,10 @@ class TrainingPlan:
         return new_job(out, **settings, base_model=self.base and self.base.folder)
 
     def _check(self) -> None:
-        dataset = self.dataset
-        classes = np.unique(dataset.categories[dataset.categories >= 0])
-        if len(classes) < 2 and not (dataset.attributes == 1).any() and not dataset.has_landmarks:
-            raise TrainingError(
-                "There is nothing to learn from these labels; give the photos at least two categories, "
-                "some attributes, or landmarks."
-            )
+        require_learnable(self.dataset)
+        if self.needs_siglip:
+            weights.checked_file(weights.CHECKPOINT, self.job.backbone_dir)
         if self.base and self.base.folder.resolve() == self.job.out.resolve():
-            raise TrainingError(f"{self.job.out} holds the model that this run builds on; name another folder.")
+            raise TrainingError(
+                f"{self.job.out} holds the model that this run builds on; name another folder."
+            )

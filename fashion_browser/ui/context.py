@@ -46,6 +46,7 @@ class AppContext(QObject):
         super().__init__()
         self.library = library
         self.model = model
+        self.first_model_dir = model.folder  # Perhaps named on the command line, and so in no list.
         self.demo = demo
         self._workers = Workers(self.report, self)
 
@@ -66,9 +67,9 @@ class AppContext(QObject):
         """Show a page, and hand `subject` to its `open`."""
         self.page_requested.emit(page, subject)
 
-    def notify(self, text: str, action: NoticeAction | None = None) -> None:
-        """A passing message, perhaps with one button."""
-        self.noticed.emit(Notice(text, action))
+    def notify(self, text: str, action: NoticeAction | None = None, *, problem: bool = False) -> None:
+        """A message, perhaps with one button. It passes by itself, unless it is a problem."""
+        self.noticed.emit(Notice(text, action, problem))
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, CancelledError):

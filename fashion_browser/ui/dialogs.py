@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QPushButton, QWidget
 
 from fashion_browser.ui import theme
@@ -28,6 +28,14 @@ class Dialog(QDialog):
         self.buttons.rejected.connect(self.reject)
         self.setLayout(column(*content, 4, self.buttons, spacing=12, margin=20))
 
+    def event(self, event: QEvent) -> bool:
+        """Qt leaves a window too low for its wrapped text, once more of it shows."""
+        handled = super().event(event)
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
+            wrapped = layout.totalMinimumHeightForWidth(self.width())
+            self.setMinimumHeight(max(wrapped, layout.totalMinimumSize().height()))
+        return handled
+
 
 def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
     dialog = Dialog(parent, title, Label(title, "heading", wrap=True), Label(text, wrap=True), accept=accept)
@@ -47,6 +55,19 @@ def choose_folder(parent: QWidget, title: str) -> Path | None:
 def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     """`kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
     return _chosen(QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
+
+
+def choose_label_file(parent: QWidget) -> Path | None:
+    return choose_file(
+        parent, "Open a label file", "Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)"
+    )
+
+
+def choose_program(parent: QWidget, title: str) -> Path | None:
+    """A link stays a link: a virtual environment's Python is one."""
+    return _chosen(
+        QFileDialog.getOpenFileName(parent, title, options=QFileDialog.Option.DontResolveSymlinks)[0]
+    )
 
 
 def choose_save_path(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:

@@ -54,9 +54,14 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
         **({f"The model in use: {card.name}": terms_of(card)} if card else {}),
         "Your library, models and logs": str(data_dir()),
     }
-    content = [column(Label(title, "section"), Label(text, "muted", wrap=True), spacing=2) for title, text in sections.items()]
-    dialog = Dialog(parent, "About Fashion Browser", Label(f"Fashion Browser {__version__}", "heading"), *content)
-    dialog.setMinimumWidth(540)
+    content = [
+        column(Label(title, "section"), Label(text, "muted", wrap=True), spacing=2)
+        for title, text in sections.items()
+    ]
+    dialog = Dialog(
+        parent, "About Fashion Browser", Label(f"Fashion Browser {__version__}", "heading"), *content
+    )
+    dialog.resize(540, 0)  # It grows to fit its text.
     dialog.open()
     return dialog
 
@@ -67,4 +72,7 @@ def _keys_of(actions: Iterable[QAction]) -> Iterator[tuple[str, str]]:
         if isinstance(menu := action.parent(), QMenu) and menu.menuAction() is action:
             yield from _keys_of(menu.actions())
         elif not action.shortcut().isEmpty():
-            yield action.shortcut().toString(QKeySequence.SequenceFormat.NativeText), action.iconText().rstrip("…")
+            yield (
+                action.shortcut().toString(QKeySequence.SequenceFormat.NativeText),
+                action.iconText().rstrip("…"),
+            )

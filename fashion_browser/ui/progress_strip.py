@@ -38,7 +38,7 @@ class ProgressStrip(QWidget):
         self.show()
 
     def advance(self, done: int, total: int, seconds_left: float | None = None) -> None:
-        if total <= 0:
+        if total <= 1:  # A single step has no progress to show.
             return
         self.bar.setRange(0, _STEPS)
         self.bar.setValue(_STEPS * min(done, total) // total)

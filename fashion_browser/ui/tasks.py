@@ -2,10 +2,9 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Qt, Signal
 from shiboken6 import isValid
@@ -73,6 +72,7 @@ class Worker:
         self._report = report
         self._thread = ThreadPoolExecutor(1, "ui-worker")
         self._latest: Task | None = None
+        self._newest: Future[None] | None = None
         self._unfinished = 0
         self._closed = False
 
@@ -80,6 +80,11 @@ class Worker:
     def busy(self) -> bool:
         """True until every task has ended and its callbacks have run."""
         return self._unfinished > 0
+
+    @property
+    def working(self) -> bool:
+        """True until every task has ended, whether or not its callbacks will ever run."""
+        return self._newest is not None and not self._newest.done()
 
     def latest(
         self,
@@ -106,7 +111,7 @@ class Worker:
         task = Task(self._deliver, progress)
         if not self._closed:
             self._unfinished += 1
-            self._thread.submit(self._run, task, work, done, failed or self._report)
+            self._newest = self._thread.submit(self._run, task, work, done, failed or self._report)
         return task
 
     def cancel(self) -> None:
@@ -147,7 +152,7 @@ class Workers(QObject):
     def __init__(self, report: Failed, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._report = report
-        self._workers: WeakKeyDictionary[Worker, QObject] = WeakKeyDictionary()
+        self._workers: dict[Worker, QObject] = {}
         self._closed = False
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
@@ -157,6 +162,10 @@ class Workers(QObject):
 
     def worker(self, owner: QObject) -> Worker:
         """Its callbacks stop when `owner` is deleted."""
+        for old, old_owner in list(self._workers.items()):
+            if not (isValid(old_owner) or old.working):
+                old.close()
+                del self._workers[old]
         worker = Worker(partial(self._post, owner), self._report)
         self._workers[worker] = owner
         return worker

@@ -1,13 +1,14 @@
 """Small widgets and layouts that every page uses."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
@@ -52,6 +53,19 @@ class ElidedLabel(Label):
             painter.drawText(area, self.alignment(), text)
 
 
+class StatusLabel(Label):
+    """Takes no room while it has nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__(wrap=True)
+        self.hide()
+
+    def say(self, text: str, role: str = "muted") -> None:
+        theme.set_role(self, role)
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
 class IconLabel(QWidget):
     def __init__(self, icon: str, side: int = 20, colour: str = "muted") -> None:
         super().__init__()
@@ -77,7 +91,9 @@ class EmptyState(QWidget):
         for label in (self.title, self.text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         icon_row, button_row = row(None, self.icon, None), row(None, *buttons, None)
-        self.setLayout(column(centred(column(None, icon_row, self.title, self.text, 8, button_row, None), 520)))
+        self.setLayout(
+            column(centred(column(None, icon_row, self.title, self.text, 8, button_row, None), 520))
+        )
 
     def set_message(self, title: str, text: str = "") -> None:
         self.title.setText(title)
@@ -121,6 +137,22 @@ def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: slot())
     return made
+
+
+def choice_box(name: str, titles: Mapping[str, str]) -> QComboBox:
+    """Its `currentData` is a key of `titles`."""
+    box = named(QComboBox(), name)
+    box.setMaxVisibleItems(16)
+    for value, title in titles.items():
+        box.addItem(title, value)
+    return box
+
+
+def choose(box: QComboBox, value: str | None) -> None:
+    """A value that the box lacks is added to it. None is the first entry."""
+    if value is not None and box.findData(value) < 0:
+        box.addItem(value, value)
+    box.setCurrentIndex(0 if value is None else box.findData(value))
 
 
 def row(*items: Item, spacing: int = 8, margin: int = 0) -> QHBoxLayout:

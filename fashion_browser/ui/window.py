@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
 from fashion_browser.ui import dialogs, preferences
@@ -81,7 +81,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close_pages():
-            return event.ignore()
+            event.ignore()
+            return
         preferences.remember("geometry", self.saveGeometry().toBase64().toStdString())
         self.shut_down()
         event.accept()
@@ -105,7 +106,10 @@ class MainWindow(QMainWindow):
         self._menus: Menus = {
             "File": [models, self._try_demo, self._leave_demo, None, action("Quit", self.close, "Ctrl+Q")],
             "View": [*pages, None, appearance_menu(self), full_screen],
-            "Help": [action("Keyboard shortcuts", self.show_shortcuts, "F1"), action("About", self._show_about)],
+            "Help": [
+                action("Keyboard shortcuts", self.show_shortcuts, "F1"),
+                action("About", self._show_about),
+            ],
         }
 
     def _show(self, content: QWidget) -> None:

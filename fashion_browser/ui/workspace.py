@@ -11,7 +11,7 @@ from fashion_browser.ui.page import Page
 from fashion_browser.ui.widgets import button, column, container, plain_caption, plain_tooltip, row
 
 PAGES: dict[PageName, str] = {"browse": "Browse", "review": "Review", "train": "Train"}
-_ICONS = {"browse": "squares-four", "review": "check-square-offset", "train": "graduation-cap"}
+_ICONS = {"browse": "squares-four", "review": "check-square", "train": "graduation-cap"}
 _LONGEST_MODEL_NAME = 28
 
 
@@ -28,7 +28,9 @@ class Workspace(QWidget):
         for tab in self.tabs.values():
             self._tab_group.addButton(tab)
         self._model_button = button("", context.models_wanted.emit, "quiet", "cube")
-        bar = row(*self.tabs.values(), None, *([banner, None] if banner else []), self._model_button, spacing=4)
+        bar = row(
+            *self.tabs.values(), None, *([banner, None] if banner else []), self._model_button, spacing=4
+        )
         bar.setContentsMargins(10, 4, 10, 5)
         self.setLayout(column(container(bar, "bar"), self._stack, spacing=0))
         context.page_requested.connect(self.show_page)
@@ -84,9 +86,11 @@ class Workspace(QWidget):
     def _show_model(self) -> None:
         name = self.context.model.card.name
         short = name if len(name) <= _LONGEST_MODEL_NAME else f"{name[: _LONGEST_MODEL_NAME - 1]}…"
-        self._model_button.setText(plain_caption(f" {short}"))
+        self._model_button.setText(plain_caption(f" Model: {short}"))
         self._model_button.setAccessibleName(f"Models; in use: {name}")
-        self._model_button.setToolTip(plain_tooltip(f"The model in use is “{name}”. Click to see the others."))
+        self._model_button.setToolTip(
+            plain_tooltip(f"The model in use is “{name}”. Click to see the others.")
+        )
 
 
 def _page_class(name: PageName) -> type[Page]:

@@ -1,4 +1,4 @@
-"""Every test of the window fails on an unexpected exception (pytest-qt sees to that) and on a leaked thread."""
+"""Every test of the window fails on an unexpected exception (through pytest-qt) and on a leaked thread."""
 
 import os
 import threading
@@ -6,7 +6,7 @@ import threading
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 import pytest
-from PySide6.QtCore import QEvent, QMimeData, QPointF, Qt, QUrl
+from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 
 from fashion_browser.datasets.demo.archive import write_demo_dataset
@@ -34,6 +34,21 @@ def photo_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("archive")
     write_demo_dataset(folder, 24, seed=5, height=160)
     return folder
+
+
+@pytest.fixture
+def until(qtbot):
+    """Waits for a condition, with patience enough for a loaded machine."""
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=180_000)
+
+
+@pytest.fixture
+def click(qtbot, until):
+    def click(control):
+        until(lambda: control.isVisible() and control.isEnabled())
+        qtbot.mouseClick(control, Qt.MouseButton.LeftButton, pos=QPoint(8, control.height() // 2))
+
+    return click
 
 
 @pytest.fixture
@@ -84,7 +99,7 @@ def drop_on(qapp):
             mime.setUrls([QUrl.fromLocalFile(dragged)])
         point = QPointF(widget.rect().center())
         rest = (Qt.DropAction.CopyAction, mime, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-        enter = QDragEnterEvent(point.toPoint(), *rest)
+        enter = QDragEnterEvent(point, *rest)
         qapp.sendEvent(widget, enter)
         return enter.isAccepted() and qapp.sendEvent(widget, QDropEvent(point, *rest))
 

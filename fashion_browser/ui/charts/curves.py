@@ -12,12 +12,12 @@ from fashion_browser.ui.widgets import named
 class Curves(pyqtgraph.PlotWidget):
     """Values against the epoch. The first line takes the accent colour, and the others are dashed."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, legend: bool = True) -> None:
         super().__init__(enableMenu=False)
         named(self, name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.points: dict[str, dict[int, float]] = {}
-        self._epochs = 1
+        self._epochs, self._with_legend = 1, legend
         plot = self.getPlotItem()
         plot.setMouseEnabled(False, False)
         plot.hideButtons()
@@ -48,7 +48,7 @@ class Curves(pyqtgraph.PlotWidget):
         plot.setXRange(1, max(self._epochs, 2))
         plot.clear()
         self._legend.setLabelTextColor(colours.muted)
-        self._legend.setVisible(len(self.points) > 1)
+        self._legend.setVisible(self._with_legend and len(self.points) > 1)
         for number, (line, points) in enumerate(self.points.items()):
             ink = colours.muted if number else colours.accent_text
             pen = pyqtgraph.mkPen(

@@ -3,7 +3,16 @@
 from collections.abc import Collection, Sequence
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtCore import (
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QRectF,
+    QSize,
+    Qt,
+    Signal,
+)
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -24,23 +33,25 @@ class DistributionChart(QListWidget):
 
     bar_clicked = Signal(int)
 
-    def __init__(self, *, checkable: bool = False) -> None:
+    def __init__(self) -> None:
         super().__init__()
         named(self, "Photos per class")
         theme.set_role(self, "flat")
-        self._checkable = checkable
         self._bars = _Bars(self)
         self.setItemDelegate(self._bars)
         self.setUniformItemSizes(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.itemClicked.connect(lambda item: self.bar_clicked.emit(item.data(_CLASS)))
-        if checkable:
-            self.setSelectionMode(QListWidget.SelectionMode.ExtendedSelection)
 
     def set_counts(
-        self, names: Sequence[str], counts: Sequence[int] | np.ndarray, unchecked: Collection[int] = ()
+        self,
+        names: Sequence[str],
+        counts: Sequence[int] | np.ndarray,
+        unchecked: Collection[int] | None = None,
     ) -> None:
-        position = self.verticalScrollBar().value()
+        """With `unchecked`, the rows can be ticked, and several selected."""
+        position, current, modes = self.verticalScrollBar().value(), self.currentRow(), self.SelectionMode
+        self.setSelectionMode(modes.SingleSelection if unchecked is None else modes.ExtendedSelection)
         self.clear()
         most = max(int(max(counts, default=0)), 1)
         for index in sorted(range(len(names)), key=lambda index: -int(counts[index])):
@@ -49,12 +60,13 @@ class DistributionChart(QListWidget):
             item.setToolTip(plain_tooltip(item.text()))
             for role, value in ((_CLASS, index), (_COUNT, count), (_SHARE, count / most), (_NAME, name)):
                 item.setData(role, value)
-            if self._checkable:
+            if unchecked is not None:
                 item.setCheckState(Qt.CheckState.Unchecked if index in unchecked else Qt.CheckState.Checked)
             self.addItem(item)
         metrics = self.fontMetrics()
         self._bars.name_width = metrics.horizontalAdvance(max(names, key=len, default="")) + 24
         self._bars.count_width = metrics.horizontalAdvance(f"{most:,}") + 16
+        self.setCurrentRow(current, QItemSelectionModel.SelectionFlag.NoUpdate)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(position)
 

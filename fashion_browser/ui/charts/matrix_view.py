@@ -13,7 +13,7 @@ from fashion_browser.ui.widgets import counted, named, plain_tooltip
 
 _Index = QModelIndex | QPersistentModelIndex
 _SHARE = Qt.ItemDataRole.UserRole
-_SMALLEST_CELL, _LARGEST_CELL = 24, 60
+_SMALLEST_CELL, _LARGEST_CELL = 20, 60
 _LONGEST_NAME = 110
 
 
@@ -121,7 +121,7 @@ class _CellPainter(QStyledItemDelegate):
         if count:
             text = str(count) if count < 1000 else f"{count / 1000:.0f}k"
             font = painter.font()
-            font.setPixelSize(min(13, option.rect.width() * 5 // 12))
+            font.setPixelSize(min(13, round(option.rect.width() * (0.5 if count < 100 else 0.42))))
             painter.setFont(font)
             painter.setPen(QColor(colours.on_accent if right and fill.alphaF() > 0.7 else colours.text))
             painter.drawText(option.rect, Qt.AlignmentFlag.AlignCenter, text)

@@ -11,10 +11,11 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Worker
-from fashion_browser.ui.widgets import Label, button
+from fashion_browser.ui.widgets import Label, StatusLabel, button
 
 DOWNLOAD_NOTE = (
-    f"Reading photos takes SigLIP, Google's image network: one download of {describe_size(weights.DOWNLOAD_SIZE)}. "
+    "Reading photos takes SigLIP, Google's image network: "
+    f"one download of {describe_size(weights.DOWNLOAD_SIZE)}. "
     "After that the program works offline. Your photos never leave this computer."
 )
 
@@ -24,16 +25,23 @@ class BackboneDialog(dialogs.Dialog):
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         self.progress = ProgressStrip(None, describe_size)
-        self.problem = Label(role="danger", wrap=True)
+        self.problem = StatusLabel()
         title = "Get the backbone"
-        super().__init__(parent, title, Label(title, "heading"), Label(DOWNLOAD_NOTE, wrap=True), self.progress, self.problem, accept="Download")
+        super().__init__(
+            parent,
+            title,
+            Label(title, "heading"),
+            Label(DOWNLOAD_NOTE, wrap=True),
+            self.progress,
+            self.problem,
+            accept="Download",
+        )
         self._worker = worker
         self.folder_button = button("I have the files…", self.choose_folder)
         self.buttons.addButton(self.folder_button, self.buttons.ButtonRole.ResetRole)
         self.buttons.accepted.disconnect()
         self.buttons.accepted.connect(self.download)
         self.rejected.connect(worker.cancel)
-        self.problem.hide()
         self.setFixedWidth(520)
 
     def download(self) -> None:
@@ -51,18 +59,19 @@ class BackboneDialog(dialogs.Dialog):
 
     def _take(self, folder: Path) -> None:
         self._start("Checking the files")
-        self._worker.latest(lambda _: weights.remember_folder(folder), lambda _: self.accept(), failed=self._fail)
+        self._worker.latest(
+            lambda _: weights.remember_folder(folder), lambda _: self.accept(), failed=self._fail
+        )
 
     def _start(self, title: str) -> None:
-        self.problem.hide()
+        self.problem.say("")
         self.accept_button.setEnabled(False)
         self.progress.start(title)
 
     def _fail(self, error: Exception) -> None:
         self.progress.finish()
         self.accept_button.setEnabled(True)
-        self.problem.setText(sentence_for(error))
-        self.problem.show()
+        self.problem.say(sentence_for(error), "danger")
 
 
 def fetch_backbone_for(context: AppContext, parent: QWidget) -> BackboneDialog:

@@ -1,6 +1,5 @@
 """The demo's photos and library, kept apart from the user's own."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,10 +15,9 @@ from fashion_browser.ui.context import Demo
 from fashion_browser.ui.start.opening import demo_library_dir
 from fashion_browser.ui.tasks import StageProgress
 
-ARCHIVE_PHOTOS = 160
-DATASET_PHOTOS = 240
+ARCHIVE_PHOTOS = 200
+DATASET_PHOTOS = 180  # Few enough for Train to keep the landmarks, and so the vectors that Review stored.
 _TO_DROP = ("Dress", "Tee", "Skirt", "Jacket", "Jeans")
-
 
 
 def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
@@ -30,6 +28,7 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     with FileLock(folder / "lock"):
         if not ((folder / "drawn").exists() and all(path.is_dir() for path in (archive, to_drop, dataset))):
             write_demo_dataset(archive, ARCHIVE_PHOTOS, progress=partial(progress, "Drawing the archive"))
+            (archive / LABELS_FILE).unlink()  # The library would list it as a skipped file.
             for seed, category in enumerate(_TO_DROP, 100):
                 write_demo_dataset(to_drop, 1, seed, categories=[category])
             write_flawed_dataset(dataset, DATASET_PHOTOS, 1, progress=partial(progress, "Drawing a dataset"))
@@ -40,4 +39,8 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     except BaseException:
         library.close()
         raise
-    return library, Demo(archive, tuple(sorted(find_photos(to_drop))), dataset / LABELS_FILE)
+    return library, Demo(archive, _in_order(find_photos(to_drop)), dataset / LABELS_FILE)
+
+
+def _in_order(photos: list[Path]) -> tuple[Path, ...]:
+    return tuple(photo for name in _TO_DROP for photo in photos if f"-{name.lower()}-" in photo.name)

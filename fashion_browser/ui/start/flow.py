@@ -23,7 +23,9 @@ from fashion_browser.ui.start.welcome import WelcomeScreen, draw_pictures
 from fashion_browser.ui.tasks import Task, Workers
 from fashion_browser.ui.widgets import EmptyState, Label, button, centred, column
 
-_DEMO_NOTE = "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
+_DEMO_NOTE = (
+    "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
+)
 
 
 class StartFlow(QObject):
@@ -70,7 +72,9 @@ class StartFlow(QObject):
 
     def _create_library(self, subject: Path | None) -> None:
         def proceed(model: Model, needs_download: bool) -> None:
-            self._with_backbone(partial(self._open_own, subject=subject), model, bool(subject) and needs_download)
+            self._with_backbone(
+                partial(self._open_own, subject=subject), model, bool(subject) and needs_download
+            )
 
         self._begin(partial(self._create_library, subject), proceed)
 
@@ -92,7 +96,8 @@ class StartFlow(QObject):
 
     def _with_backbone(self, proceed: Callable[[Model], None], model: Model, needs_download: bool) -> None:
         if not needs_download:
-            return proceed(model)
+            proceed(model)
+            return
         size_was_shown = self._welcome is not None
         dialog = self._backbone_dialog()
         if size_was_shown:
@@ -108,13 +113,20 @@ class StartFlow(QObject):
 
     def _open_own(self, model: Model, subject: Path | None) -> None:
         folder = self._launch.library_dir
-        self._worker.latest(lambda _: Library(folder, model), lambda library: self._finish(library, model, None, subject))
+        self._worker.latest(
+            lambda _: Library(folder, model), lambda library: self._finish(library, model, None, subject)
+        )
 
     def _open_demo(self, model: Model) -> None:
         progress = ProgressStrip()
         progress.cancelled.connect(self.open_library)
         progress.start("Drawing the archive")
-        content = (Label("Setting up the demo", "heading"), Label(_DEMO_NOTE, "muted", wrap=True), 12, progress)
+        content = (
+            Label("Setting up the demo", "heading"),
+            Label(_DEMO_NOTE, "muted", wrap=True),
+            12,
+            progress,
+        )
         self._show(centred(column(None, *content, None), 560))
 
         def work(task: Task) -> tuple[Library, Demo]:
@@ -183,7 +195,9 @@ class StartFlow(QObject):
         self._retry()
 
     def _choose_library(self) -> None:
-        if folder := dialogs.choose_folder(self._window, "A library's folder, or an empty one for a new library"):
+        if folder := dialogs.choose_folder(
+            self._window, "A library's folder, or an empty one for a new library"
+        ):
             self._retry_with(library=folder)
 
     def _retry_with(self, **changes: Any) -> None:

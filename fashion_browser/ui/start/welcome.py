@@ -19,7 +19,8 @@ from fashion_browser.ui.widgets import Item, Label, button, centred, column, row
 _OFFERS = {
     DEFAULT: (
         "For research and education",
-        "The most accurate model. It learned from DeepFashion, whose terms allow non-commercial research and education only.",
+        "The most accurate model. It learned from DeepFashion, "
+        "whose terms allow non-commercial research and education only.",
     ),
     COMMERCIAL: (
         "For commercial work",
@@ -38,7 +39,9 @@ class WelcomeScreen(QWidget):
     demo_chosen = Signal()
     backbone_folder_wanted = Signal()
 
-    def __init__(self, models: Sequence[StoredModel], active: Path, needs_download: bool, subject: Path | None) -> None:
+    def __init__(
+        self, models: Sequence[StoredModel], active: Path, needs_download: bool, subject: Path | None
+    ) -> None:
         super().__init__()
         group = QButtonGroup(self)
         self._models = models
@@ -52,7 +55,9 @@ class WelcomeScreen(QWidget):
             else button("Add a photo folder", self._choose_folder, "primary", "folder-plus")
         )
         self.demo_button = button("Try the demo", self.demo_chosen.emit, icon="play")
-        self.skip_button = button("Start with an empty library", lambda: self.library_chosen.emit(None), "link")
+        self.skip_button = button(
+            "Start with an empty library", lambda: self.library_chosen.emit(None), "link"
+        )
         for large in (self.add_button, self.demo_button):
             large.setMinimumSize(200, 42)
 
@@ -60,14 +65,21 @@ class WelcomeScreen(QWidget):
             self.pictures,
             14,
             _line("Fashion Browser", "title"),
-            _line("Drop in a photo of a garment, and get its landmarks, its tags and its likenesses in your archive.", "muted"),
+            _line(
+                "Drop in a photo of a garment, and get its landmarks, its tags and similar garments.",
+                "muted",
+            ),
             12,
             row(None, self.add_button, self.demo_button, None, spacing=12),
             row(None, self.skip_button, None),
             12,
         ]
         if models:
-            content += [row(*self.choices.values(), spacing=12), 2, _line(f"You can change the model later. {BACKBONE_TERMS}", "caption")]
+            content += [
+                row(*self.choices.values(), spacing=12),
+                2,
+                _line(f"You can change the model later. {BACKBONE_TERMS}", "caption"),
+            ]
         if needs_download:
             have_files = button("I have its files already…", self.backbone_folder_wanted.emit, "link")
             content += [6, _line(DOWNLOAD_NOTE, "caption"), row(None, have_files, None)]
@@ -88,7 +100,9 @@ def draw_pictures() -> list[QImage]:
     from fashion_browser.datasets.demo.flats import draw_flat
 
     rng = np.random.default_rng(0)
-    return [to_qimage(draw_flat(choose_design(rng, [name]), rng, 2 * _PICTURE_HEIGHT).image) for name in _PICTURED]
+    return [
+        to_qimage(draw_flat(choose_design(rng, [name]), rng, 2 * _PICTURE_HEIGHT).image) for name in _PICTURED
+    ]
 
 
 class _Pictures(QWidget):

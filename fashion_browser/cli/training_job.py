@@ -1,0 +1,97 @@
+"""From a command's arguments to a finished job, for `train` and `ablate`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fashion_browser.cli.options import fetch_backbone, library_dir, open_model
+from fashion_browser.cli.trainer_events import following
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.snapshot import load_snapshot
+from fashion_browser.datasets.splits import suggest_group
+from fashion_browser.errors import TrainingError
+from fashion_browser.inference.model import Model
+from fashion_browser.jobs.child import rank
+from fashion_browser.jobs.events import Event, Finished, Note
+from fashion_browser.jobs.folder import claimed, discard_work, new_job, resumable_job
+from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.jobs.run import Run
+from fashion_browser.jobs.trainer import require_trainer
+from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.training_input import TrainingPlan, has_few_landmarks
+
+GroupOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="Where a split has to be made, keep photos with one value here on one side. "
+        "By default a column such as sender_id; '' for none.",
+    ),
+]
+ResumeOption = Annotated[bool, typer.Option("--resume", help="Continue the stopped or killed run in --out.")]
+
+# A checkpoint holds good only for the settings that it was made with.
+_FIXED_ONCE_BEGUN = ("task", "loss", "backbone", "fine_tune", "seed", "second_view")
+
+
+def run_job(
+    dataset: Dataset,
+    out: Path,
+    *,
+    resume: bool = False,
+    group_by: str | None = None,
+    library: Path | None = None,
+    model: Path | None = None,
+    as_json: bool = False,
+    **settings: Any,
+) -> Finished:
+    """`settings` are fields of TrainingJob; None leaves one at its default. Exits if the user stops it."""
+    require_trainer()
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if "backbone_dir" in settings:
+        settings["backbone_dir"] = settings["backbone_dir"].absolute()
+    with claimed(out), following(as_json) as (run, show):
+        if resume and (begun := resumable_job(out)):
+            job = _resumed(begun, dataset, settings)
+        else:
+            if resume:
+                show(Note(message=f"There is no unfinished run in {out.absolute()}, so a new one starts."))
+            job = new_job(out, **{"name": dataset.name} | settings)
+            group = suggest_group(dataset) if group_by is None else group_by or None
+            job = _prepared(
+                TrainingPlan(job, dataset, _lender(dataset, model, job), group), library, run, show
+            )
+        finished = run.train(job, show)
+        if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
+            show(Note(message="Stopped; the same command with --resume continues the run."))
+            raise typer.Exit(130)
+        discard_work(out)
+    return finished
+
+
+def _lender(dataset: Dataset, model: Path | None, job: TrainingJob) -> Model | None:
+    """The model that supplies landmarks, where the dataset has too few."""
+    return open_model(model, job.backbone_dir, fetch=False) if has_few_landmarks(dataset) else None
+
+
+def _prepared(
+    plan: TrainingPlan, library: Path | None, run: Run, show: Callable[[Event], None]
+) -> TrainingJob:
+    if plan.needs_siglip:
+        fetch_backbone(plan.job.backbone_dir)
+    with FeatureStore(library_dir(library)) as store:
+        return plan.prepare(store, run, show)
+
+
+def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> TrainingJob:
+    changed = [name for name in _FIXED_ONCE_BEGUN if settings.get(name, old := getattr(begun, name)) != old]
+    if load_snapshot(begun.dataset).source != dataset.source:
+        changed.insert(0, "dataset")
+    if changed:
+        raise TrainingError(
+            f"The run in {begun.out} began with another {changed[0].replace('_', '-')} setting; "
+            "repeat its own, or leave out --resume to start afresh."
+        )
+    return begun.model_copy(update=settings)

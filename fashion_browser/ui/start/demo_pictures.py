@@ -1,0 +1,71 @@
+"""The demo as picture files, for a computer with no display."""
+
+from pathlib import Path
+
+from PIL import Image
+from PySide6.QtCore import QEventLoop, QTimer
+
+from fashion_browser.files import atomic_write
+from fashion_browser.garments import display_name
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.overlay import draw_overlay
+from fashion_browser.inference.model import Model
+from fashion_browser.library.contact_sheet import write_contact_sheet
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Query
+from fashion_browser.ui.app import application
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.start.demo import open_demo
+from fashion_browser.ui.tasks import StageProgress
+from fashion_browser.ui.window import MainWindow
+
+_NEIGHBOURS = 7
+_QUIET_TURNS, _TURN_MILLISECONDS = 8, 50
+
+
+def write_demo_pictures(model: Model, out: Path, progress: StageProgress) -> list[Path]:
+    """An overlay and a sheet of neighbours for each photo to drop, and the window on the first of them."""
+    out.mkdir(parents=True, exist_ok=True)
+    library, demo = open_demo(model, progress)
+    application("offscreen")
+    window = MainWindow()
+    context = AppContext(library, model, demo)
+    window.show_context(context, demo.photos_to_drop[0])
+    try:
+        written = [path for photo in demo.photos_to_drop for path in _picture_search(library, photo, out)]
+        window.resize(1440, 900)
+        window.show()
+        settle(window, context)
+        with atomic_write(out / "window.png") as file:
+            Image.fromqpixmap(window.grab()).save(file, "PNG")
+    finally:
+        window.shut_down()
+    return [*written, out / "window.png"]
+
+
+def settle(window: MainWindow, context: AppContext) -> None:
+    """Runs the window until its work has ended and its thumbnails show."""
+    quiet = 0
+    while quiet < _QUIET_TURNS:  # One piece of work often starts the next.
+        loop = QEventLoop()
+        QTimer.singleShot(_TURN_MILLISECONDS, loop.quit)
+        loop.exec()
+        loading = any(grid.isVisible() and grid.loading for grid in window.findChildren(ThumbnailGrid))
+        quiet = 0 if context.busy or loading else quiet + 1
+
+
+def _picture_search(library: Library, photo: Path, out: Path) -> tuple[Path, Path]:
+    overlay_file, sheet_file = (out / kind / f"{photo.stem}.png" for kind in ("overlays", "neighbours"))
+    analysis = library.analyze(photo)
+    overlay = draw_overlay(load_photo(photo), analysis)
+    with atomic_write(overlay_file) as file:
+        overlay.save(file, "PNG")
+    results = library.search(Query(photo, analysis=analysis), k=_NEIGHBOURS)
+    tags = [tag.name for tag in (*analysis.categories[:1], *analysis.tags[:3])]
+    cells = [(overlay, "The query")] + [
+        (load_photo(record.path).image, f"{record.category or record.path.stem}, {score:.0%}")
+        for record, score in zip(library.photos.records(results.ids), results.scores, strict=True)
+    ]
+    write_contact_sheet(sheet_file, ", ".join(map(display_name, tags)), len(cells), cells.__getitem__)
+    return overlay_file, sheet_file

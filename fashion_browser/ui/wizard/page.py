@@ -1,0 +1,147 @@
+"""The Train page: five steps, from labelled photos to a model in use."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QMimeData
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.page import Menus, Page, dropped_paths
+from fashion_browser.ui.widgets import IconLabel, Item, button, column, container, row
+from fashion_browser.ui.wizard.data_step import DataStep
+from fashion_browser.ui.wizard.results_step import ResultsStep
+from fashion_browser.ui.wizard.settings_step import SettingsStep
+from fashion_browser.ui.wizard.train_step import TrainStep
+from fashion_browser.ui.wizard.use_step import UseStep
+
+_TITLES = ("Data", "Settings", "Train", "Results", "Use it")
+_ONWARDS = ("Choose the settings", "Start training", "See the results", "Put it to use", "Go to Browse")
+
+
+class TrainPage(Page):
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.data, self.settings, self.training = DataStep(context), SettingsStep(context), TrainStep(context)
+        self.results, self.use = ResultsStep(context), UseStep(context)
+        self._steps = (self.data, self.settings, self.training, self.results, self.use)
+        self._stack, group = QStackedWidget(), QButtonGroup(self)
+        self.step_buttons = []
+        trail: list[Item] = []
+        for number, (title, step) in enumerate(zip(_TITLES, self._steps, strict=True), 1):
+            self._stack.addWidget(step)
+            tab = button(f"{number}  {title}", partial(self.show_step, step), "segment")
+            tab.setCheckable(True)
+            group.addButton(tab)
+            self.step_buttons.append(tab)
+            trail += [IconLabel("caret-right", 14, "disabled"), tab]
+        self.back_button = button("Back", self.go_back, "quiet")
+        self.next_button = button("", self.go_on, "primary")
+        foot = row(*trail[1:], None, self.back_button, self.next_button, spacing=6)
+        foot.setContentsMargins(14, 9, 14, 9)
+        self.setLayout(column(self._stack, container(foot, "foot"), spacing=0))
+
+        self._back = self.action("Previous step", self.go_back, "Alt+Left")
+        self._next = self.action("Next step", self.go_on, "Alt+Right")
+        self._stop = self.action("Stop training", self.training.stop, "Ctrl+.")
+        self._resume = self.action("Resume training", self.training.resume)
+        self._openers = (
+            self.action("Open a dataset folder…", self.data.choose_folder, "Ctrl+Shift+O"),
+            self.action("Open a label file…", self.data.choose_file, "Ctrl+O"),
+            self.action("Use my tags as a dataset", self.data.open_tags),
+        )
+        self._merge = self.action("Merge or rename classes…", self.data.classes.merge_selected, "Ctrl+M")
+        self.data.opening.connect(lambda: self.show_step(self.data))
+        self.data.changed.connect(self._take_dataset)
+        self.settings.changed.connect(self._update)
+        self.training.changed.connect(self._update)
+        self.training.found_unfinished.connect(self._offer_unfinished)
+        self.training.finished.connect(self._take_outcome)
+        context.model_changed.connect(self._update)
+        self._update()
+
+    @property
+    def step(self) -> QWidget:
+        return self._steps[self._stack.currentIndex()]
+
+    def show_step(self, step: QWidget) -> None:
+        self._stack.setCurrentWidget(step)
+        self._update()
+
+    def go_back(self) -> None:
+        earlier = [at for at in range(self._stack.currentIndex()) if self._reachable()[at]]
+        self.show_step(self._steps[earlier[-1]])
+
+    def go_on(self) -> None:
+        if self.step is self.use:
+            self.context.open_in("browse")
+        elif self.step is not self.settings or self.training.start(self.settings.plan(self.training.folder)):
+            self.show_step(self._steps[self._stack.currentIndex() + 1])
+
+    def open(self, subject: Path | Dataset) -> None:
+        self.data.open(subject)
+
+    def menus(self) -> Menus:
+        steps = [self._back, self._next, None, self._merge, None, self._stop, self._resume]
+        return {"File": self._openers, "Train": steps}
+
+    def can_drop(self, mime: QMimeData) -> bool:
+        paths = dropped_paths(mime)
+        return bool(paths) and paths[0].suffix.lower() not in PHOTO_SUFFIXES
+
+    def drop(self, mime: QMimeData) -> None:
+        self.open(dropped_paths(mime)[0])
+
+    def closing_warning(self) -> str | None:
+        if self.training.running:
+            return "A model is being trained. It stops now, and can be resumed from its last checkpoint."
+        return "PyTorch is being installed." if self.settings.setup.installing else None
+
+    def shut_down(self) -> None:
+        self.data.shut_down()
+        self.settings.shut_down()
+        self.training.shut_down()
+
+    def _reachable(self) -> tuple[bool, ...]:
+        trained = self.training.outcome is not None
+        return (True, self.data.dataset is not None, self.training.has_run, trained, trained)
+
+    def _update(self) -> None:
+        at, reachable = self._stack.currentIndex(), self._reachable()
+        for tab, enabled in zip(self.step_buttons, reachable, strict=True):
+            tab.setEnabled(enabled)
+        self.step_buttons[at].setChecked(True)
+        onwards = self.step is self.use or reachable[at + 1]
+        if self.step is self.settings:
+            onwards = self.settings.ready and not self.training.running
+        self.next_button.setText(_ONWARDS[at])
+        self.next_button.setVisible(self.step is not self.use or self.use.panel.in_use)
+        self.back_button.setVisible(at > 0)
+        for control in (self.next_button, self._next):
+            control.setEnabled(onwards)
+        self._back.setEnabled(at > 0)
+        self._merge.setEnabled(self.step is self.data and self.data.dataset is not None)
+        self._stop.setEnabled(self.training.running)
+        self._resume.setEnabled(self.training.resumable)
+        self.settings.set_measuring(self.step is self.settings and not self.training.running)
+
+    def _take_dataset(self) -> None:
+        self.settings.set_dataset(self.data.dataset)
+        self._update()
+
+    def _offer_unfinished(self) -> None:
+        if self.data.is_empty:
+            self.show_step(self.training)
+
+    def _take_outcome(self) -> None:
+        if (outcome := self.training.outcome) is None:
+            return
+        self.results.show_outcome(outcome)
+        self.use.panel.show_model(outcome.stored)
+        if not outcome.stopped and self.step is self.training:
+            self.show_step(self.results)
+        if not self.isVisible():
+            see = ("See the results", lambda: self.context.open_in("train"))
+            self.context.notify(f"“{outcome.stored.name}” has been trained.", see)

@@ -1,0 +1,127 @@
+"""What was guessed while reading a dataset, for the user to see and change."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt, QTimer, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.options import ENCODINGS, FRAMES, ROLES, ColumnGuess, Guesses, ReadOptions
+from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui.widgets import button, choice_box, choose, column, named, row
+
+_Index = QModelIndex | QPersistentModelIndex
+_ROLE = Qt.ItemDataRole.UserRole
+_READ_AS = 1
+
+
+class ReadingPanel(QWidget):
+    changed = Signal(ReadOptions)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = ReadOptions()
+        self._headings: list[str] = []
+        self.encoding = choice_box("Encoding", ENCODINGS)
+        self.frame = choice_box("On rotated photos, coordinates refer to", cast(Mapping[str, str], FRAMES))
+        self._form = QFormLayout()
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
+        for box in (self.encoding, self.frame):
+            self._form.addRow(box.accessibleName(), box)
+        self.placeholders = QCheckBox("Make classes of labels such as “Other” and “Not sure”")
+        self.photos_button = button("The photos are in another folder…", self._choose_photos, "link")
+        self.columns = named(QTableWidget(0, 3), "The sheet's columns")
+        self.columns.setHorizontalHeaderLabels(["Column", "Read as (click to change)", "First values"])
+        self.columns.setItemDelegateForColumn(_READ_AS, _RoleEditor(self))
+        self.columns.setTabKeyNavigation(False)
+        self.columns.setShowGrid(False)
+        self.columns.setWordWrap(False)
+        self.columns.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.columns.verticalHeader().hide()
+        header = self.columns.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setDefaultSectionSize(210)
+        header.setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
+        layout = column(8, self._form, row(self.placeholders, None, self.photos_button), self.columns, None)
+        layout.setStretchFactor(self.columns, 100)
+        self.setLayout(layout)
+        self.encoding.activated.connect(lambda: self._change(encoding=self.encoding.currentData()))
+        self.frame.activated.connect(lambda: self._change(frame=self.frame.currentData()))
+        self.placeholders.clicked.connect(lambda keep: self._change(keep_placeholders=keep))
+        self.columns.clicked.connect(lambda index: self.columns.edit(index.siblingAtColumn(_READ_AS)))
+        self.columns.itemChanged.connect(
+            lambda item: self.set_role(self._headings[item.row()], item.data(_ROLE))
+        )
+
+    def show_guesses(self, guesses: Guesses | None, dataset: Dataset | None) -> None:
+        encoding, columns = (guesses.encoding, guesses.columns) if guesses else (None, ())
+        located = bool(guesses and dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all()))
+        self._form.setRowVisible(self.encoding, encoding is not None)
+        self._form.setRowVisible(self.frame, located)
+        choose(self.encoding, encoding or "utf_8")
+        choose(self.frame, (dataset and dataset.options.frame) or "upright")
+        self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)
+        self.photos_button.setVisible(guesses is not None and guesses.format != "folders")
+        self._headings = [guess.heading for guess in columns]
+        self.columns.setVisible(bool(columns))
+        self.columns.blockSignals(True)
+        self.columns.setRowCount(len(columns))
+        for position, guess in enumerate(columns):
+            for place, item in enumerate(_items(guess)):
+                self.columns.setItem(position, place, item)
+        self.columns.blockSignals(False)
+
+    def set_role(self, heading: str, role: str) -> None:
+        self._change(roles=self.options.roles | {heading: role})
+
+    def _choose_photos(self) -> None:
+        if folder := dialogs.choose_folder(self, "The folder that the photos' paths start from"):
+            self._change(photos=folder)
+
+    def _change(self, **changes: Any) -> None:
+        self.changed.emit(replace(self.options, **changes))
+
+
+def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
+    heading, role, samples = map(
+        QTableWidgetItem, (guess.heading, ROLES[guess.role], ", ".join(guess.samples))
+    )
+    for fixed in (heading, samples):
+        fixed.setFlags(fixed.flags() & ~Qt.ItemFlag.ItemIsEditable)
+    role.setData(_ROLE, guess.role)
+    role.setIcon(theme.icon("caret-down", "accent_text"))
+    return [heading, role, samples]
+
+
+class _RoleEditor(QStyledItemDelegate):
+    """A list made on demand, since a sheet may have a thousand columns."""
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
+        box = choice_box("Read this column as", ROLES)
+        box.setParent(parent)
+        box.activated.connect(lambda: self._finish(box))
+        QTimer.singleShot(0, box, box.showPopup)
+        return box
+
+    def setEditorData(self, editor: QWidget, index: _Index) -> None:
+        choose(cast(QComboBox, editor), index.data(_ROLE))
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: _Index) -> None:
+        model.setData(index, cast(QComboBox, editor).currentData(), _ROLE)
+
+    def _finish(self, editor: QWidget) -> None:
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor)

@@ -1,0 +1,183 @@
+"""Step 2: how to train, and what that will take."""
+
+import shutil
+from pathlib import Path
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, QWidget
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.splits import suggest_group
+from fashion_browser.errors import BackboneMissingError
+from fashion_browser.jobs.events import Estimate
+from fashion_browser.jobs.folder import new_job
+from fashion_browser.jobs.run import Run
+from fashion_browser.library.training_input import FEWEST_LANDMARK_PHOTOS, TrainingPlan, needs_splitting
+from fashion_browser.progress import describe_duration, describe_size
+from fashion_browser.ui import theme
+from fashion_browser.ui.choices import Choice
+from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.widgets import (
+    Label,
+    StatusLabel,
+    button,
+    centred,
+    choice_box,
+    choose,
+    column,
+    named,
+    row,
+    scrolling,
+)
+from fashion_browser.ui.wizard.advanced import AdvancedSettings
+from fashion_browser.ui.wizard.trainer_setup import TrainerSetup
+
+_QUICK = "Keeps the backbone as it is, and learns your labels on top. Best for most datasets."
+_THOROUGH = "Fine-tunes the backbone too. It needs thousands of photos, and is slow without a GPU."
+_SETTLE_MILLISECONDS = 400
+
+
+class SettingsStep(QWidget):
+    changed = Signal()
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self._context = context
+        self._looker, self._timer = context.worker(self), context.worker(self)
+        self._dataset: Dataset | None = None
+        self._offered: tuple[object, ...] = ()  # The dataset that the suggestions were made for.
+        self._timing, self._measuring = Run(), False
+        self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
+        self.setup = TrainerSetup(context)
+        modes = QButtonGroup(self)
+        self.quick, self.thorough = Choice(modes, "Quick", _QUICK), Choice(modes, "Thorough", _THOROUGH)
+        self.quick.radio.setChecked(True)
+        self.estimate, self.landmarks = StatusLabel(), Label(role="muted", wrap=True)
+        self.name = named(QLineEdit(), "The model's name")
+        self.name.setMaxLength(80)
+        self.group = choice_box("Keep together, when splitting", {})
+        self.compare = QCheckBox("Also train with plain BCE, to show what the cost-sensitive loss gains")
+        self.advanced = AdvancedSettings()
+        self.advanced_button = button("Advanced", self._toggle_advanced, "quiet", "caret-right")
+        self._form = QFormLayout()
+        self._lay_out()
+        self._follow_model()
+        for signal in (
+            self.thorough.radio.toggled,
+            self.compare.toggled,
+            self.advanced.changed,
+            self.setup.changed,
+        ):
+            signal.connect(self._take_change)
+        self._settle.timeout.connect(self._measure)
+        context.model_changed.connect(self._follow_model)
+
+    @property
+    def ready(self) -> bool:
+        return self._dataset is not None and self.setup.found
+
+    def set_dataset(self, dataset: Dataset | None) -> None:
+        self._dataset = dataset
+        if dataset is not None and self._offered != (
+            offer := (dataset.source, dataset.name, *dataset.columns)
+        ):
+            self._offered = offer
+            self.name.setText(dataset.name)
+            self.group.clear()
+            self.group.addItem("Only copies, and photos of one item", None)
+            for heading in dataset.columns:
+                self.group.addItem(f"Photos with the same “{heading}”", heading)
+            self._form.setRowVisible(self.group, bool(dataset.columns) and needs_splitting(dataset))
+            self._looker.latest(lambda _: suggest_group(dataset), lambda heading: choose(self.group, heading))
+        self._take_change()
+
+    def set_measuring(self, measuring: bool) -> None:
+        """Timing takes the processor, so it happens only while this step shows and nothing is training."""
+        if measuring != self._measuring:
+            self._measuring = measuring
+            self._take_change()
+
+    def plan(self, out: Path) -> TrainingPlan:
+        assert self._dataset is not None
+        job = new_job(
+            out,
+            name=self.name.text().strip() or self._dataset.name,
+            fine_tune=self.thorough.radio.isChecked(),
+            compare_bce=self.compare.isChecked() and self.compare.isEnabled(),
+            backbone_dir=self._context.model.backbone_dir,
+            **self.advanced.values(),
+        )
+        return TrainingPlan(job, self._dataset, self._context.model, self.group.currentData())
+
+    def shut_down(self) -> None:
+        self._settle.stop()
+        self._timing.kill()
+
+    def _lay_out(self) -> None:
+        for field in (self.name, self.group):
+            self._form.addRow(field.accessibleName(), field)
+        self.advanced.hide()
+        self.estimate.setMinimumHeight(2 * self.fontMetrics().height())
+        content = (
+            *(Label("How should it be trained?", "heading"), self.setup),
+            *(row(self.quick, self.thorough, spacing=12), self.estimate, self._form, self.compare),
+            *(self.landmarks, row(self.advanced_button, None), self.advanced, None),
+        )
+        self.setLayout(column(scrolling(centred(column(*content, spacing=12), 760))))
+
+    def _toggle_advanced(self) -> None:
+        self.advanced.setVisible(self.advanced.isHidden())
+        self.advanced_button.setIcon(theme.icon("caret-right" if self.advanced.isHidden() else "caret-down"))
+
+    def _follow_model(self) -> None:
+        self.advanced.prefer_backbone(self._context.model.card.backbone.name)
+        self._take_change()
+
+    def _take_change(self) -> None:
+        self._timing.kill()
+        self._timer.cancel()
+        self._settle.stop()
+        self.compare.setEnabled(self.advanced.loss.currentData() != "bce")
+        self.estimate.say("")
+        if self._dataset is not None and self._measuring:
+            self.landmarks.setText(_about_landmarks(self.plan(Path())))
+            if self.setup.found:
+                self.estimate.say("Timing a few steps on this computer… You needn't wait for it.")
+                self._settle.start()
+        self.changed.emit()
+
+    def _measure(self) -> None:
+        library, plan = self._context.library, self.plan(Path())
+        self._timing = run = Run()
+        self._timer.latest(
+            lambda _: (plan.estimate(library.features, run), shutil.disk_usage(library.folder).free),
+            lambda measured: self._show_estimate(*measured),
+            failed=self._fail,
+        )
+
+    def _show_estimate(self, estimate: Estimate, free: int) -> None:
+        short = estimate.disk_bytes > free
+        self.estimate.say(
+            f"Measured on this computer: {describe_duration(estimate.seconds)}, "
+            f"and {describe_size(estimate.disk_bytes)} of disk "
+            f"({'only ' * short}{describe_size(free)} is free).",
+            "warning" if short else "section",
+        )
+
+    def _fail(self, error: Exception) -> None:
+        self.estimate.say(sentence_for(error), "danger")
+        if isinstance(error, BackboneMissingError):
+            self._context.report(error)
+
+
+def _about_landmarks(plan: TrainingPlan) -> str:
+    terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
+    inherited = f" The new model inherits these terms: {' '.join(terms)}" if any(terms) else ""
+    if plan.base is None:
+        return f"Landmarks are learned from the dataset's own.{inherited}"
+    few = (
+        f"landmarks on fewer than {FEWEST_LANDMARK_PHOTOS} photos"
+        if plan.dataset.has_landmarks
+        else "no landmarks"
+    )
+    return f"The dataset has {few}, so they come from “{plan.base.card.name}”.{inherited}"

@@ -1,0 +1,56 @@
+"""Regenerates docs/images from the demo archive. Run it with the app's own Python."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from fashion_browser import locations
+from fashion_browser.cli.options import open_model
+from fashion_browser.cli.trainer_events import stage_bars
+from fashion_browser.inference import store, weights
+from fashion_browser.inference.model import Model
+from fashion_browser.ui.app import application
+from fashion_browser.ui.context import AppContext, PageName
+from fashion_browser.ui.start.demo import open_demo
+from fashion_browser.ui.start.demo_pictures import settle
+from fashion_browser.ui.window import MainWindow
+
+IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
+
+
+def main() -> None:
+    model = open_model(store.default_model_dir(), None)
+    os.environ[locations.BACKBONE_VARIABLE] = str(weights.weights_dir())
+    # A home of its own keeps the user's appearance, tags and last place out of the pictures.
+    with tempfile.TemporaryDirectory() as home:
+        os.environ[locations.HOME_VARIABLE] = home
+        take_pictures(model)
+
+
+def take_pictures(model: Model) -> None:
+    with stage_bars() as progress:
+        library, demo = open_demo(model, progress)
+    application("offscreen")
+    window, context = MainWindow(), AppContext(library, model, demo)
+    window.show_context(context)
+    window.resize(1360, 820)
+    window.show()
+    subjects: dict[PageName, Path] = {
+        "browse": demo.photos_to_drop[0],
+        "review": demo.dataset,
+        "train": demo.dataset,
+    }
+    IMAGES.mkdir(exist_ok=True)
+    for page, subject in subjects.items():
+        context.open_in(page, subject)
+        settle(window, context)
+        picture = Image.fromqpixmap(window.grab()).convert("RGB")
+        picture.save(IMAGES / f"{page}.png", optimize=True)
+        print(IMAGES / f"{page}.png")
+    window.shut_down()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""From starting the program to its pages."""
+
+import shutil
+
+import pytest
+from PySide6.QtWidgets import QPushButton
+
+from fashion_browser.errors import ModelError
+from fashion_browser.inference import store, weights
+from fashion_browser.inference.card import read_card, write_card
+from fashion_browser.inference.model import Model
+from fashion_browser.library.library import Library
+from fashion_browser.library.migrations import CATALOG_FILE
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.start import demo
+from fashion_browser.ui.start.backbone import BackboneDialog
+from fashion_browser.ui.start.demo_banner import DemoBanner
+from fashion_browser.ui.start.opening import Launch
+from fashion_browser.ui.start.welcome import WelcomeScreen
+from fashion_browser.ui.widgets import EmptyState
+
+
+@pytest.fixture(autouse=True)
+def shipped(tiny_model_dir, tmp_path, monkeypatch):
+    """Tiny models stand in for the two that come with the program."""
+    models = shutil.copytree(tiny_model_dir, tmp_path / "models")
+    commercial = shutil.copytree(tiny_model_dir, models / store.COMMERCIAL)
+    write_card(commercial, read_card(commercial).model_copy(update={"name": "Commercial"}))
+    monkeypatch.setattr(store, "shipped_dir", lambda _: models)
+    return models
+
+
+@pytest.fixture
+def start(open_window, until):
+    def start(launch=None):
+        window = open_window(launch=launch)
+        window.start.open_library()
+        until(lambda: not window.start.busy)
+        return window
+
+    return start
+
+
+def test_the_first_start_takes_a_model_and_a_folder_and_the_next_goes_straight_on(
+    start, photo_folder, until, click, monkeypatch
+):
+    window = start()
+    welcome = window.centralWidget()
+    assert "non-commercial" in welcome.choices[store.DEFAULT].text.text()
+    click(welcome.choices[store.COMMERCIAL])
+    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: photo_folder)
+    click(welcome.add_button)
+    until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
+    window.workspace.show_page("review")
+    window.close()
+
+    workspace = start().workspace
+    assert workspace.context.model.card.name == "Commercial"
+    assert workspace.current is workspace.page("review")
+
+
+def test_the_demo_has_its_own_library_photos_to_drop_and_a_dataset(start, until, click, monkeypatch):
+    monkeypatch.setattr(demo, "ARCHIVE_PHOTOS", 8)
+    monkeypatch.setattr(demo, "DATASET_PHOTOS", 8)
+    window = start()
+    click(window.centralWidget().demo_button)
+    until(lambda: window.workspace)
+    context, banner = window.workspace.context, window.findChild(DemoBanner)
+    assert not Launch().library_dir.exists()
+    assert len(banner.photos) == 5 and context.library.photos.find(banner.photos[0].path) is None
+    until(banner.isVisible)
+    click(banner.photos[0])
+    results = window.workspace.current.results
+    until(lambda: results.found.place.is_search and len(results.found.ids) == 8)
+
+    context.open_in("train", context.demo.dataset)
+    until(lambda: window.workspace.current.data.dataset)
+    click(banner.leave_button)
+    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
+
+
+def test_a_failed_download_can_be_tried_again(start, tmp_path, until, click, monkeypatch):
+    attempts = []
+
+    def download(progress):
+        attempts.append(True)
+        if len(attempts) == 1:
+            raise ModelError("There is no network; connect and try again.")
+        progress(weights.DOWNLOAD_SIZE, weights.DOWNLOAD_SIZE)
+
+    monkeypatch.setattr(weights, "download", download)
+    monkeypatch.setattr(Model, "needs_download", property(lambda _: len(attempts) < 2))
+    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: tmp_path)
+    window = start()
+    click(window.centralWidget().add_button)
+    until(lambda: window.findChild(BackboneDialog))
+    dialog = window.findChild(BackboneDialog)
+    until(lambda: "no network" in dialog.problem.text())
+    until(lambda: dialog.problem.height() >= dialog.problem.heightForWidth(dialog.problem.width()))
+    click(dialog.folder_button)
+    until(lambda: weights.REPOSITORY in dialog.problem.text())
+    click(dialog.accept_button)
+    until(lambda: window.workspace)
+
+
+def test_a_damaged_model_is_named_and_another_offered(start, tmp_path, until, click):
+    window = start(Launch(model=tmp_path))
+    problem = window.centralWidget()
+    assert isinstance(problem, EmptyState) and f"{tmp_path} is not a model" in problem.text.text()
+    click(next(way for way in problem.findChildren(QPushButton) if "Commercial" in way.text()))
+    until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
+    assert not store.has_chosen_model()
+
+
+def test_a_damaged_library_is_reported_and_restored_on_a_click(start, tiny_model, photo_folder, until, click):
+    folder = Launch().library_dir
+    with Library(folder, tiny_model) as library:
+        library.index([photo_folder])
+        library.tags.add(library.photos.ids()[:3], "Heirloom")
+    (folder / CATALOG_FILE).write_bytes(b"Not a database" * 1000)
+    window = start()
+    click(next(way for way in window.findChildren(QPushButton) if "Restore" in way.text()))
+    until(lambda: window.workspace)
+    until(lambda: window.workspace.context.library.photos.counts().tags == {"Heirloom": 3})
