@@ -12,13 +12,17 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.runtime import cores
 from fashion_browser.jobs.events import Estimate
-from fashion_browser.training import fine_tune, landmark_training, tag_training
+from fashion_browser.training import fine_tune
 from fashion_browser.training.backbones import SPECS
-from fashion_browser.training.classifier import Classifier, ClassifierShape
 from fashion_browser.training.devices import best_device
 from fashion_browser.training.examples import ExampleReader, TokenBatch
 from fashion_browser.training.frozen import frozen_backbone, token_budget, training_examples
+from fashion_browser.training.landmarks import stage as landmark_stage
+from fashion_browser.training.network import WARM_UP_PHOTOS, Network
+from fashion_browser.training.photo_loader import PhotoLoader
 from fashion_browser.training.run import Run
+from fashion_browser.training.tags import stage as tag_stage
+from fashion_browser.training.tags.classifier import Classifier, ClassifierShape
 from fashion_browser.training.train import base_model, keeps_features
 
 _START_AND_EXPORT_SECONDS = 15
@@ -47,9 +51,9 @@ def _timed(step: Callable[[], object]) -> float:
 
 def _tags(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
     classifier = Classifier(layout, dataset.schema, ClassifierShape())
-    vectors = torch.rand(tag_training.BATCH, layout.learned.stop)
+    vectors = torch.rand(tag_stage.BATCH, layout.learned.stop)
     photos = len(dataset.rows_in("train"))
-    steps = (run.job.epochs or tag_training.default_epochs(photos)) * max(photos / tag_training.BATCH, 24)
+    steps = (run.job.epochs or tag_stage.default_epochs(photos)) * max(photos / tag_stage.BATCH, 24)
     return (1 + run.job.compare_bce) * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
 
 
@@ -63,12 +67,11 @@ def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
     width, height = parts.preprocessing.input_size(*entries[0].view.region[2:])
     pixels = np.zeros((3, height, width), np.float32)
     backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
-    batch = TokenBatch.of(examples[:1], entries[:1] * landmark_training.BATCH)
+    batch = TokenBatch.of(examples[:1], entries[:1] * landmark_stage.BATCH)
     step = (
-        _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward())
-        / landmark_training.BATCH
+        _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward()) / landmark_stage.BATCH
     )
-    epochs = (run.job.epochs or landmark_training.DEFAULT_EPOCHS) * dataset.has_landmarks
+    epochs = (run.job.epochs or landmark_stage.DEFAULT_EPOCHS) * dataset.has_landmarks
     seconds = (
         len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
     )
@@ -78,12 +81,10 @@ def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
 
 def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
     device, train = best_device(), dataset.rows_in("train")
-    loader = fine_tune.PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
+    loader = PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
     few = loader.readable(train[:4], run)
     # Timed on the backbone and landmark head, which are nearly all of the work.
-    network = fine_tune.Network(
-        replace(dataset, splits=["train"] * len(dataset)), few, loader, run, device
-    ).train()
+    network = Network(replace(dataset, splits=["train"] * len(dataset)), few, loader, run, device).train()
 
     def step() -> None:
         output, location, _ = network(loader.load(few, seed=0).pixels)
@@ -93,7 +94,7 @@ def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
 
     epochs, val = run.job.epochs or fine_tune.DEFAULT_EPOCHS, len(dataset.rows_in("val"))
     looked_at = (epochs + 1) * min(val, fine_tune.MOST_VALIDATION_PHOTOS) + min(
-        len(train), 3 * fine_tune.WARM_UP_PHOTOS
+        len(train), 3 * WARM_UP_PHOTOS
     )
     seconds = _timed(step) / len(few) * (epochs * len(train) + _FORWARD_SHARE * looked_at)
     # A checkpoint is the weights, the best weights and two moments; twice that while it is replaced.

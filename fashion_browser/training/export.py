@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.runtime import Graph
-from fashion_browser.training.classifier import Classifier
-from fashion_browser.training.locator import Location, Locator
+from fashion_browser.training.landmarks.locator import Location, Locator
+from fashion_browser.training.tags.classifier import Classifier
 
 _OPSET = 18
 _TOLERANCE = 2e-3  # Of each output's largest value.

@@ -15,7 +15,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.runtime import cores
 from fashion_browser.training.model_folder import FeatureParts
 from fashion_browser.training.run import Run
-from fashion_browser.training.tag_training import VectorSet
+from fashion_browser.training.tags.stage import VectorSet
 from fashion_browser.training.vector_file import VectorFile
 
 _MOST_TAUGHT_PHOTOS = 3000

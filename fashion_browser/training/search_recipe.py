@@ -6,8 +6,8 @@ import torch
 from fashion_browser.garments import PART_LANDMARKS, PARTS
 from fashion_browser.imaging.colours import HISTOGRAM_SIZE
 from fashion_browser.inference.spaces import unit
-from fashion_browser.training.projection import principal_axes
-from fashion_browser.training.tag_training import VectorSet
+from fashion_browser.training.landmarks.projection import principal_axes
+from fashion_browser.training.tags.stage import VectorSet
 
 _CUT_SIZE, _PART_SIZE = 256, 96
 _MOST_SAMPLES = 12_000

@@ -6,7 +6,7 @@ import pytest
 
 from fashion_browser.jobs.job import LOSSES
 from fashion_browser.training.ablation.trials import with_wrong_labels
-from fashion_browser.training.tag_training import VectorSet
+from fashion_browser.training.tags.stage import VectorSet
 from tests.cli.process import run
 
 

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from fashion_browser.garments import LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.training.locator import peaks, roi_pool
+from fashion_browser.training.landmarks.locator import peaks, roi_pool
 from fashion_browser.training.views import View, landmark_labels
 
 

@@ -16,8 +16,8 @@ from fashion_browser.training.ablation.plot import long_tail_plot
 from fashion_browser.training.ablation.tables import markdown_tables
 from fashion_browser.training.ablation.trials import RULES, Setting, Trial, run_trial
 from fashion_browser.training.run import Run
-from fashion_browser.training.tag_labels import label_counts
-from fashion_browser.training.tag_training import LEARNING_RATE, VectorSet
+from fashion_browser.training.tags.labels import label_counts
+from fashion_browser.training.tags.stage import LEARNING_RATE, VectorSet
 from fashion_browser.training.train import features_for, text_vectors
 
 _RATES = (LEARNING_RATE / 3, LEARNING_RATE, LEARNING_RATE * 3)

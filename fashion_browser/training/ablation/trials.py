@@ -8,11 +8,11 @@ import torch
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.metrics import ClassScores, flag_scores, group_labels
 from fashion_browser.jobs.job import LossName
-from fashion_browser.training.calibration import best_thresholds
-from fashion_browser.training.classifier import ClassifierShape, one_of_n_columns
 from fashion_browser.training.loop import fit
 from fashion_browser.training.run import Run
-from fashion_browser.training.tag_training import VectorSet, new_classifier, tag_stage
+from fashion_browser.training.tags.calibration import best_thresholds
+from fashion_browser.training.tags.classifier import ClassifierShape, one_of_n_columns
+from fashion_browser.training.tags.stage import VectorSet, new_classifier, tag_stage
 
 # How scores become decisions: at 0.5, at thresholds tuned on validation photos, or the best of each group.
 RULES = ("fixed", "tuned", "best")

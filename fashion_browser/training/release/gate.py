@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.training.text_prior import prompt_vectors
+from fashion_browser.training.tags.text_prior import prompt_vectors
 
 _GARMENTS = (
     "t-shirt, shirt, blouse, tank top, sweater, cardigan, hoodie, jacket, blazer, coat, dress, skirt, "
@@ -29,7 +29,7 @@ _OTHERS = (
 )
 _SCALE = 110  # SigLIP's own, near enough.
 # Hiding a garment's tags is worse than showing a hat's.
-_GARMENT_BONUS = 0.0
+_GARMENT_BONUS = 1.0
 
 
 def gate_arrays(backbone_dir: Path | None) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fashion_browser.datasets.demo.designs import SCHEMA as DRAWN
 from fashion_browser.garments import GarmentKind, LabelSchema, display_name
-from fashion_browser.training.text_prior import prompt_vectors
+from fashion_browser.training.tags.text_prior import prompt_vectors
 
 _UNDRAWN: dict[str, GarmentKind] = {
     "Top": "upper",

@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from fashion_browser.inference.card import Calibration
-from fashion_browser.training.classifier import Classifier
-from fashion_browser.training.tag_labels import class_numbers, sigmoid_columns
+from fashion_browser.training.tags.classifier import Classifier
+from fashion_browser.training.tags.labels import class_numbers, sigmoid_columns
 
 _THRESHOLDS = torch.arange(0.05, 0.951, 0.05)
 _ENOUGH_POSITIVES = 10

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fashion_browser.garments import KIND_LANDMARKS
-from fashion_browser.training.landmark_head import HeadOutput, cell_centres, map_choices
+from fashion_browser.training.landmarks.head import HeadOutput, cell_centres, map_choices
 from fashion_browser.training.views import KINDS, NO_KIND, LandmarkLabels
 
 _SPREAD_CELLS = 0.9

@@ -8,14 +8,14 @@ from torch.nn import functional
 
 from fashion_browser.garments import LANDMARKS, PARTS
 from fashion_browser.inference.card import VectorLayout
-from fashion_browser.training.landmark_head import (
+from fashion_browser.training.landmarks.head import (
     KIND_MAPS,
     HeadOutput,
     LandmarkHead,
     cell_centres,
     map_choices,
 )
-from fashion_browser.training.projection import Projection
+from fashion_browser.training.landmarks.projection import Projection
 
 ROI_BINS = 4
 _ROI_SHARE = 0.2  # Of the photo's long side.

@@ -12,10 +12,10 @@ from fashion_browser.datasets.metrics import decide_attributes, headline_scores
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.jobs.job import LossName
-from fashion_browser.training.classifier import Classifier, ClassifierShape
 from fashion_browser.training.loop import Stage, shuffled_batches
-from fashion_browser.training.tag_labels import TagLoss, label_counts, label_flags
-from fashion_browser.training.text_prior import set_prior
+from fashion_browser.training.tags.classifier import Classifier, ClassifierShape, one_of_n_columns
+from fashion_browser.training.tags.labels import TagLoss, label_counts, label_flags
+from fashion_browser.training.tags.text_prior import set_prior
 
 BATCH = 128
 LEARNING_RATE = 4e-4
@@ -107,12 +107,15 @@ def tag_stage(
         batches=lambda rng: shuffled_batches(train, size, rng),
         loss=lambda places: tag_loss(classifier.logits(data.inputs(places)), data.flags(places)),
         validate=lambda: accuracy(data.scores(classifier, val)) if len(val) else None,
-        metric="accuracy",
+        metric=accuracy_name(classifier),
     )
 
 
 def accuracy(scores: dict[str, float]) -> float | None:
-    """One figure for whichever labels there are."""
-    attributes = scores.get("attribute_accuracy", scores.get("attribute_macro_f1"))
-    known = [value for value in (scores.get("category_top1"), attributes) if value is not None]
-    return float(np.mean(known)) if known else None
+    """Over the choices of one among several; where there are none, the tags' F1."""
+    known = [scores[name] for name in ("category_top1", "attribute_accuracy") if name in scores]
+    return float(np.mean(known)) if known else scores.get("attribute_macro_f1")
+
+
+def accuracy_name(classifier: Classifier) -> str:
+    return "accuracy" if one_of_n_columns(classifier.schema) else "macro-F1"

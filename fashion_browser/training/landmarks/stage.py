@@ -10,8 +10,8 @@ from fashion_browser.datasets.metrics import normalised_error
 from fashion_browser.garments import PART_LANDMARKS, PARTS, Visibility
 from fashion_browser.training.devices import has_fast_bfloat16
 from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
-from fashion_browser.training.landmark_loss import LandmarkTargets, landmark_errors, landmark_loss
-from fashion_browser.training.locator import Locator, peaks
+from fashion_browser.training.landmarks.locator import Locator, peaks
+from fashion_browser.training.landmarks.loss import LandmarkTargets, landmark_errors, landmark_loss
 from fashion_browser.training.loop import Stage
 from fashion_browser.training.views import landmark_labels
 

@@ -1,0 +1,1 @@
+"""Module 2: landmark heatmaps, and the vectors pooled at them."""
