@@ -17,12 +17,6 @@ def class_counts(dataset: Dataset) -> dict[str, int]:
     return dict(zip(names, counts.tolist(), strict=True))
 
 
-def imbalance_ratio(dataset: Dataset) -> float:
-    """The largest class over the smallest that has any photo."""
-    counts = [count for count in class_counts(dataset).values() if count]
-    return max(counts) / min(counts) if counts else 1.0
-
-
 def leave_out(dataset: Dataset, names: Collection[str]) -> Dataset:
     """Without these categories and their photos."""
     dropped = [index for index, name in enumerate(dataset.schema.categories) if name in names]

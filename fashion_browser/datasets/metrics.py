@@ -131,7 +131,7 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
 
 def recall_at(matches: np.ndarray, ks: Sequence[int]) -> dict[int, float]:
     """`matches` says for each query and rank whether that result shows the query's item."""
-    return {k: mean(matches[:, :k].any(axis=1)) for k in ks}
+    return {k: mean(matches[:, :k].sum(axis=1) > 0) for k in ks}
 
 
 def headline_scores(

@@ -36,7 +36,7 @@ def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
     if saved.photos and not saved.photos.is_dir():  # The labels have moved on, perhaps with their photos.
         saved = replace(saved, photos=None)
     given = {name: value for name, value in vars(chosen).items() if value != getattr(ReadOptions(), name)}
-    return replace(saved, **given | {"roles": saved.roles | chosen.roles})
+    return replace(replace(saved, **given), roles=saved.roles | chosen.roles)
 
 
 def _options_file(labels: Path) -> Path:

@@ -50,12 +50,8 @@ def offered_formats(dataset: Dataset) -> dict[str, str]:
 
 def default_name(dataset: Dataset, format: str) -> str:
     """A file's name, or a folder's where the format takes several files."""
-    several = (
-        format == dataset.format
-        and dataset.records is not None
-        and dataset.source
-        and dataset.source.is_dir()
-    )
+    as_source = format == dataset.format and dataset.records is not None
+    several = as_source and dataset.source and dataset.source.is_dir()
     stem = "_".join(Path(dataset.name).parts).replace(".", "_") or "labels"
     return stem if several else stem + SUFFIXES.get(format, "")
 
@@ -77,7 +73,7 @@ def write_dataset(
         else:
             revision = Revision.new(dataset)
         path, files = _places(revision, format, out)
-        _protect(source, path)
+        _protect(source, format, path)
         if path.is_file() and not overwrite:
             raise DatasetError(f"{path} exists; name another file, or add --force to replace it.")
         folder = path.parent if files == [Path(path.name)] else path
@@ -87,8 +83,8 @@ def write_dataset(
         saved = save_options(path, options)
     except OSError as error:
         raise DatasetError(
-            f"{out} can't be written ({error.strerror}: {error.filename}); "
-            "check that file, the folder's permissions and the free space."
+            f"{out} can't be written ({error.strerror}); check its folder's permissions, "
+            "the free space, and that the photos are still there."
         ) from error
     losses = describe_losses(dataset, output.photos, load_dataset(path), FORMAT_TITLES[format])
     return Written(path, tuple(losses), _describe_saved(dataset, format, options, saved))
@@ -108,8 +104,10 @@ def _places(revision: Revision, format: str, out: Path) -> tuple[Path, list[Path
     return out, [file.relative_to(source.folder) for file in source.files] if source and suffix else []
 
 
-def _protect(source: Source | None, path: Path) -> None:
-    places = () if source is None else source.files or (source.path,)
+def _protect(source: Source | None, format: str, path: Path) -> None:
+    places = source.files if source else ()
+    if source and source.format == "folders" and format not in SUFFIXES:
+        places = (source.path,)  # A new folder there would be taken for a class.
     if any(
         path.resolve().is_relative_to(place.resolve()) or (path.exists() and path.samefile(place))
         for place in places

@@ -38,7 +38,7 @@ def collect_answers(
         cause = f"{failed[0][0]}: {failed[0][1]}" if failed else "choose a split that has some."
         raise DatasetError(f"There is no readable photo to score; {cause}")
     points = np.full_like(dataset.landmarks, np.nan)
-    for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))):
+    for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))).tolist():
         points[row] = [(landmark.x, landmark.y) for landmark in table.analysis(row).landmarks]
     vectors = table.vectors[rows]
     return Answers(dataset.take(rows), model, vectors, _predict(model, vectors), points[rows], failed)

@@ -98,6 +98,6 @@ def report_on(answers: Answers, match: CategoryMatch) -> ClassReport:
 def _rows(
     names: Sequence[str], groups: Sequence[str], scores: metrics.ClassScores, known: np.ndarray
 ) -> Iterator[ClassRow]:
-    for index in np.flatnonzero(known & (scores.support > 0)):
+    for index in np.flatnonzero(known & (scores.support > 0)).tolist():
         shares = (float(values[index]) for values in (scores.precision, scores.recall, scores.f1))
         yield ClassRow(names[index], groups[index], int(scores.support[index]), *shares)

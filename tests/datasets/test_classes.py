@@ -5,7 +5,6 @@ import pytest
 
 from fashion_browser.datasets.classes import (
     class_counts,
-    imbalance_ratio,
     in_schema,
     leave_out,
     merge_classes,
@@ -28,10 +27,8 @@ def dataset():
     return dataset
 
 
-def test_a_class_with_no_photo_is_counted_but_is_not_the_smallest(dataset):
+def test_a_class_with_no_photo_is_counted(dataset):
     assert class_counts(dataset) == {"Tee": 3, "Top": 1, "Skirt": 1, "Cape": 0}
-    assert imbalance_ratio(dataset) == 3
-    assert imbalance_ratio(dataset.take([5])) == 1
 
 
 def test_leaving_out_drops_the_class_and_its_photos(dataset):

@@ -94,7 +94,7 @@ def _read_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
     if len(fields) not in (2 * len(slots), 2 * len(LANDMARKS)):
         raise RowError(f"The row should be {len(LANDMARKS)} pairs of x and y")
     points = np.array([parse_number(field) for field in fields]).reshape(-1, 2)
-    given = points.any(axis=1)
+    given = np.count_nonzero(points, axis=1) > 0
     if not given.any():
         return
     if given[len(slots) :].any():

@@ -54,13 +54,11 @@ def read_document(path: Path) -> Document:
         fields = json.loads(decode(path.read_bytes(), path)[0])
     except (ValueError, RecursionError) as error:
         raise DatasetError(f"{path} is not valid JSON ({error}); export it again.") from error
-    lists = (
-        [fields.get(name) or [] for name in ("annotations", "categories")]
-        if isinstance(fields, dict)
-        else [0]
-    )
-    if not all(isinstance(records, list) for records in lists) or not isinstance(fields.get("images"), list):
+    if not (isinstance(fields, dict) and isinstance(fields.get("images"), list)):
         raise DatasetError(f"{path} has no list of “images”, so it is not COCO; export it in that format.")
+    lists = [fields.get(name) or [] for name in ("annotations", "categories")]
+    if not all(isinstance(records, list) for records in lists):
+        raise DatasetError(f"The annotations and categories of {path} should be lists; export it again.")
     annotations, categories = ([r for r in records if isinstance(r, dict)] for records in lists)
     by_image = defaultdict(list)
     for annotation in sorted(annotations, key=_area, reverse=True):

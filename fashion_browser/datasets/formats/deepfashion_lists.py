@@ -89,7 +89,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     for record, (name, (file, number)) in enumerate(photo_names(files).items()):
         try:
             paths.append(finder.find(name))
-            rows[name].append(len(records))
+            rows[name].append(len(paths) - 1)
             records.append((0, record))
         except RowError as error:
             problems.append(Problem(file, number, f"{error}; the row is skipped."))

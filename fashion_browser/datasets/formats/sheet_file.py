@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from fashion_browser.datasets.formats.sheet_columns import named_role
 from fashion_browser.datasets.options import ENCODINGS
-from fashion_browser.datasets.tables import unguarded
+from fashion_browser.datasets.tables import fill_cell, unguarded
 from fashion_browser.datasets.text import decode, tidy
 from fashion_browser.errors import DatasetError
 
@@ -83,28 +83,41 @@ def read_table(path: Path, encoding: str | None = None, most: int | None = None)
     )
 
 
-def open_workbook(path: Path, read_only: bool = False) -> "Workbook":
+def open_workbook(path: Path) -> "Workbook":
     """With formulas as their last results, and a cell merged down several rows repeated in each."""
-    from openpyxl import load_workbook
-
-    with warnings.catch_warnings(action="ignore"):
-        workbook = load_workbook(
-            io.BytesIO(path.read_bytes()), read_only=read_only, data_only=True, keep_links=False
-        )
-    for sheet in () if read_only else workbook.worksheets:
+    workbook = _load_workbook(path)
+    formulas = [
+        cell for sheet in workbook.worksheets for row in sheet for cell in row if cell.data_type == "f"
+    ]
+    results = _load_workbook(path, data_only=True) if formulas else workbook
+    for cell in formulas:
+        result = results[cell.parent.title][cell.coordinate]
+        # One that no spreadsheet has ever worked out is a program's way of writing a label such as "=1+1".
+        unworked = result.value is None and result.data_type == "n" and isinstance(cell.value, str)
+        fill_cell(cell, cell.value if unworked else result.value)
+    for sheet in workbook.worksheets:
         for merged in [cells for cells in sheet.merged_cells.ranges if cells.max_row > cells.min_row]:
             sheet.unmerge_cells(merged.coord)
             for row in range(merged.min_row + 1, merged.max_row + 1):
-                sheet.cell(row, merged.min_col).value = sheet.cell(merged.min_row, merged.min_col).value
+                fill_cell(sheet.cell(row, merged.min_col), sheet.cell(merged.min_row, merged.min_col).value)
     return workbook
+
+
+def _load_workbook(path: Path, **options: bool) -> "Workbook":
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings(action="ignore"):
+        return load_workbook(io.BytesIO(path.read_bytes()), keep_links=False, **options)
 
 
 def _read_workbook(path: Path, most: int | None) -> Table:
     try:
-        workbook = open_workbook(path, read_only=bool(most) or path.stat().st_size > _LARGEST_WITH_MERGES)
-        if workbook.read_only:
+        if most or path.stat().st_size > _LARGEST_WITH_MERGES:
+            workbook = _load_workbook(path, read_only=True, data_only=True)
             for sheet in workbook.worksheets:
                 sheet.reset_dimensions()  # Some programs state them wrongly.
+        else:
+            workbook = open_workbook(path)
         sheets = {
             sheet.title: [[_cell_text(value) for value in row] for row in islice(sheet.values, most)]
             for sheet in sorted(workbook.worksheets, key=lambda sheet: sheet.sheet_state != "visible")

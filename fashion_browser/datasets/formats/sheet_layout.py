@@ -120,7 +120,8 @@ class Layout:
 
     def landmarks(self, cells: Sequence[str]) -> dict[int, tuple[float, float, Visibility]]:
         """Where some are given, an empty one is absent; with a visibility column, that has to say so."""
-        points, empty = {}, []
+        points: dict[int, tuple[float, float, Visibility]] = {}
+        empty = []
         for slot, name in enumerate(LANDMARKS):
             if f"{name}_x" not in self.columns and f"{name}_y" not in self.columns:
                 continue

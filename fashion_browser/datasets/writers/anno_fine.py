@@ -32,9 +32,8 @@ def write(revision: Revision, output: Output) -> None:
         deepfashion.copy_labels(folder, output.draft / _FOLDER)
     else:
         revision = replace(revision, records=_records_by_split(revision.dataset.splits))
-    order = deepfashion.attribute_order(
-        revision, read_schema(folder, anno_fine.GROUPS)[1] if folder else None
-    )
+    source_order = read_schema(folder, anno_fine.GROUPS)[1] if folder else None
+    order = deepfashion.attribute_order(revision, source_order)
     deepfashion.write_names(revision, output, _FOLDER, order)
     parts = _parts(revision, order)
     for file, split in enumerate(SPLITS):
@@ -49,7 +48,8 @@ def write(revision: Revision, output: Output) -> None:
         for name, part in parts.items():
             lines = _lines(folder / f"{split}_{name}.txt") if folder else []
             edited = revision.rows_of(file, part.changed)
-            if edited or (lines and (shorter or part.changed.all())) or (not folder and part.blank):
+            reshaped = lines and (shorter or (name == "attr" and revision.adds_attributes))
+            if edited or reshaped or (not folder and part.blank):
                 lines = [_padded(line, part.blank) for line in lines or [""] * len(photos)]
                 for row, record in edited:
                     lines[record] = part.text(row)

@@ -123,13 +123,14 @@ class _Editor:
 
     def _put_keypoints(self, annotation: Record, row: int, before: Record, category: Record) -> None:
         """Keypoints that aren't landmarks stay as they are."""
-        slots, numbers = coco.keypoint_slots(category), annotation.get("keypoints")
+        slots = coco.keypoint_slots(category)
+        numbers: list[float] = annotation.get("keypoints", [])
         if not (
             slots == coco.keypoint_slots(before)
             and isinstance(numbers, list)
             and len(numbers) == 3 * len(slots)
         ):
-            numbers = [0] * 3 * len(slots)
+            numbers = [0] * (3 * len(slots))
         for index, slot in enumerate(slots):
             if slot is not None:
                 visibility = int(max(self._dataset.visibility[row, slot], Visibility.ABSENT))

@@ -1,4 +1,4 @@
-"""Copies the photos into one folder a class."""
+"""Copies the photos into one folder a class. Of a source, only the photos that changed move."""
 
 import re
 from pathlib import Path
@@ -14,10 +14,19 @@ _UNFIT = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 
 
 def write(revision: Revision, output: Output) -> None:
-    dataset, source = revision.dataset, revision.source
-    root = source and class_root(source.path, find_photos(source.path))
-    for row, path in enumerate(dataset.paths):
-        category = _UNFIT.sub("_", category_of(dataset, row))
-        rest = place_of(path, root)[2] if root and category else path.name
-        output.copy_photo(row, Path(dataset.splits[row], category, rest))
-        output.progress(row + 1, len(dataset))
+    source = revision.source
+    root = class_root(source.path, find_photos(source.path)) if source else None
+    for row in range(len(revision.dataset)):
+        output.copy_photo(row, _place(revision, row, root))
+        output.progress(row + 1, len(revision.dataset))
+
+
+def _place(revision: Revision, row: int, root: Path | None) -> Path:
+    path, split = revision.dataset.paths[row], revision.dataset.splits[row]
+    category = _UNFIT.sub("_", category_of(revision.dataset, row))
+    if root is None or revision.changed.splits[row]:
+        return Path(split, category, path.name)
+    before = path.relative_to(root)
+    if not revision.changed.categories[row]:
+        return before
+    return Path(split and before.parts[0], category, place_of(path, root)[2] if category else path.name)

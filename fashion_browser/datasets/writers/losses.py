@@ -46,7 +46,7 @@ def _pairs(dataset: Dataset, photos: Sequence[Path], written: Dataset) -> tuple[
     return rows, partners
 
 
-def _kinds_of_loss(dataset: Dataset, lost: Differences) -> Iterator[tuple[str, np.ndarray]]:
+def _kinds_of_loss(dataset: Dataset, lost: Differences) -> Iterator[tuple[str, np.ndarray | np.bool_]]:
     names = dict.fromkeys(
         category_of(dataset, row) or "none" for row in np.flatnonzero(lost.categories).tolist()
     )

@@ -11,11 +11,11 @@ from fashion_browser.datasets.formats.sheet_columns import is_flag_column
 from fashion_browser.datasets.formats.sheet_file import read_table
 from fashion_browser.datasets.formats.sheet_layout import FLAG_GROUP, FlagColumn, list_text
 from fashion_browser.datasets.rows import answer_of, category_of
-from fashion_browser.datasets.text import rounded
+from fashion_browser.datasets.text import format_number
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
 from fashion_browser.datasets.writers.sheet_editor import SheetEditor, blank_table
-from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
+from fashion_browser.garments import LANDMARKS, Visibility
 
 _MOST_FLAG_COLUMNS = 60
 _Rows = list[tuple[int, int]]  # Rows of the dataset, each with its record in the sheet.
@@ -26,7 +26,7 @@ def write(revision: Revision, output: Output) -> None:
     if source is None:
         revision = replace(revision, records=np.add(revision.records, (0, 1)))  # Below the header.
     for index, out in enumerate(output.files):
-        if file := source and source.files[index]:
+        if file := source.files[index] if source else None:
             table = read_table(file, dataset.options.encoding)
         else:
             table = blank_table(map(output.photo_name, range(len(dataset))))
@@ -41,20 +41,17 @@ def _edit(editor: SheetEditor, revision: Revision, file: int) -> None:
     dataset, changed, rows = revision.dataset, revision.changed, partial(revision.rows_of, file)
     for row, record in rows(changed.categories):
         editor.put(record, editor.column("category"), category_of(dataset, row))
-    for role, texts, flags in (
-        ("split", dataset.splits, changed.splits),
-        ("item", dataset.items, changed.items),
-    ):
-        for row, record in rows(flags):
-            editor.put(record, editor.column(role), texts[row])
-    for index, group in enumerate(dataset.schema.groups):
-        if _has_flag_columns(editor, group):
+    for row, record in rows(changed.splits):
+        editor.put(record, editor.column("split"), dataset.splits[row])
+    for row, record in rows(changed.items):
+        editor.put(record, editor.column("item"), dataset.items[row])
+    for index in range(len(dataset.schema.groups)):
+        if _has_flag_columns(editor, dataset, index):
             _put_flags(editor, dataset, index, rows(changed.groups[index]), rows())
         else:
             for row, record in rows(changed.groups[index]):
-                editor.put(
-                    record, _group_column(editor, dataset, index), list_text(answer_of(dataset, row, index))
-                )
+                text = list_text(answer_of(dataset, row, index))
+                editor.put(record, _group_column(editor, dataset, index), text)
     for row, record in rows(changed.boxes):
         _put_box(editor, record, dataset.boxes[row])
     _put_landmarks(editor, dataset, rows(changed.landmarks), rows())
@@ -66,11 +63,13 @@ def _edit(editor: SheetEditor, revision: Revision, file: int) -> None:
                 editor.put(record, column, dataset.columns[heading][row])
 
 
-def _has_flag_columns(editor: SheetEditor, group: AttributeGroup) -> bool:
+def _has_flag_columns(editor: SheetEditor, dataset: Dataset, index: int) -> bool:
+    group, flags = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
     if editor.layout.flags:
         return group.name == editor.layout.flag_group.name
     fitting = group.name == FLAG_GROUP and not group.exclusive and len(group.values) <= _MOST_FLAG_COLUMNS
-    return fitting and group.name not in editor.groups
+    # A column with no yes or no in it wouldn't be recognised.
+    return fitting and group.name not in editor.groups and bool((flags != UNKNOWN).any(axis=0).all())
 
 
 def _group_column(editor: SheetEditor, dataset: Dataset, index: int) -> int:
@@ -78,36 +77,26 @@ def _group_column(editor: SheetEditor, dataset: Dataset, index: int) -> int:
     if group.name not in editor.groups:
         used = (dataset.attributes[:, dataset.schema.group_columns[index]] == 1).any(axis=0)
         # A column of attributes that only says yes or no would be read as one flag.
-        role = (
-            "attribute" if group.exclusive and not is_flag_column([*compress(group.values, used)]) else "tags"
-        )
-        editor.groups[group.name] = editor.add(
-            role if group.name == role == "tags" else f"{role}:{group.name}", role
-        )
+        like_a_flag = is_flag_column(list(compress(group.values, used)))
+        role = "attribute" if group.exclusive and not like_a_flag else "tags"
+        heading = role if group.name == role == "tags" else f"{role}:{group.name}"
+        editor.groups[group.name] = editor.add(heading, role)
     return editor.groups[group.name]
 
 
-def _put_flags(
-    editor: SheetEditor,
-    dataset: Dataset,
-    group: int,
-    edited: _Rows,
-    every: _Rows,
-) -> None:
+def _put_flags(editor: SheetEditor, dataset: Dataset, group: int, edited: _Rows, every: _Rows) -> None:
     flags = dataset.attributes[:, dataset.schema.group_columns[group]]
     for index, name in enumerate(dataset.schema.groups[group].values if edited else ()):
         present = editor.layout.flags.get(name)
         column, yes, no = present or FlagColumn(editor.add(f"attribute:{name}", "attribute"), "yes", "no")
         for row, record in edited if present else every:
-            editor.put(record, column, {1: yes, 0: no, UNKNOWN: "" if no else "?"}[flags[row, index]])
+            editor.put(record, column, {1: yes, 0: no, UNKNOWN: "?"}[flags[row, index]])
 
 
 def _put_box(editor: SheetEditor, record: int, box: np.ndarray) -> None:
     columns, numbers = editor.layout.columns, box.copy()
     if "box" in columns:
-        editor.put(
-            record, columns["box"], "" if np.isnan(box).any() else ", ".join(str(rounded(n)) for n in box)
-        )
+        editor.put(record, columns["box"], "" if np.isnan(box).any() else ", ".join(map(format_number, box)))
         return
     roles = ("x1", "y1", "x2", "y2")
     if "width" in columns and "x2" not in columns:

@@ -3,14 +3,18 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from itertools import count
+from itertools import chain, count, pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fashion_browser.datasets.formats.sheet_file import Table, open_workbook
 from fashion_browser.datasets.formats.sheet_layout import Layout
 from fashion_browser.datasets.tables import fill_cell, write_csv, write_table
 from fashion_browser.datasets.text import decode, rounded, tidy
 from fashion_browser.errors import DatasetError
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet.worksheet import Worksheet
 
 
 def blank_table(photos: Iterable[str]) -> Table:
@@ -77,8 +81,6 @@ class SheetEditor:
         return cells
 
     def _save_workbook(self, out: Path, source: Path, dropped: Collection[int]) -> None:
-        from openpyxl.utils import get_column_letter
-
         workbook = open_workbook(source)
         sheet = workbook[str(self._table.worksheet)]
         for merged in list(sheet.merged_cells.ranges):
@@ -87,13 +89,22 @@ class SheetEditor:
         for record, cells in self._cells.items():
             for column, value in cells.items():
                 fill_cell(sheet.cell(record + 1, column + 1), value)
-        # Each kept row moves once, where deleting rows one by one would move all that follow each time.
-        last, width = sheet.max_row, get_column_letter(sheet.max_column)
-        gaps = sorted(record + 1 for record in dropped)
-        for shift, (gap, end) in enumerate(zip(gaps, [*gaps[1:], last + 1], strict=False), 1):
-            if end > gap + 1:
-                sheet.move_range(f"A{gap + 1}:{width}{end - 1}", rows=-shift)
-        if gaps:
-            sheet.delete_rows(last - len(gaps) + 1, len(gaps))
+        _delete_rows(sheet, sorted(record + 1 for record in dropped))
         out.parent.mkdir(parents=True, exist_ok=True)
         workbook.save(out)
+
+
+def _delete_rows(sheet: "Worksheet", numbers: list[int]) -> None:
+    """Each kept row moves once, where deleting rows one by one would move all that follow each time."""
+    from openpyxl.utils import get_column_letter
+
+    if not numbers:
+        return
+    last, width = sheet.max_row, get_column_letter(sheet.max_column)
+    for shift, (gap, end) in enumerate(pairwise([*numbers, last + 1]), 1):
+        if end > gap + 1:
+            sheet.move_range(f"A{gap + 1}:{width}{end - 1}", rows=-shift)
+    sheet.delete_rows(last - len(numbers) + 1, len(numbers))
+    for cell in chain.from_iterable(sheet):
+        if cell.hyperlink:
+            cell.hyperlink.ref = cell.coordinate

@@ -1,7 +1,9 @@
 import csv
 import io
+import re
 import shutil
 import sys
+import zipfile
 
 import openpyxl
 import pytest
@@ -120,6 +122,25 @@ def test_a_workbook_with_a_cover_a_title_and_merged_cells(sheet):
     path = sheet("").with_suffix(".xlsx")
     workbook.save(path)
     assert by_photo(load_dataset(path)) == EXPECTED
+
+
+def test_a_formula_reads_as_its_result_or_else_as_its_text(sheet):
+    workbook, saved = openpyxl.Workbook(), io.BytesIO()
+    for row in (["file", "label"], ["a", "=D2"], ["b", "=D3"], ["c", "=SUM(A1)"]):
+        workbook.active.append(row)
+    workbook.save(saved)
+    path = sheet("").with_suffix(".xlsx")
+    with zipfile.ZipFile(saved) as plain, zipfile.ZipFile(path, "w") as worked_out:
+        for name in plain.namelist():
+            data = plain.read(name)
+            for formula, result in ((b"D2", b"Tee"), (b"D3", b"")):
+                data = re.sub(
+                    rb"><f>%b</f>.*?</c>" % formula,
+                    b' t="str"><f>%b</f><v>%b</v></c>' % (formula, result),
+                    data,
+                )
+            worked_out.writestr(name, data)
+    assert list(by_photo(load_dataset(path)).values()) == [{"category": "Tee"}, {}, {"category": "=SUM(A1)"}]
 
 
 def test_bad_rows_are_reported_with_line_and_cause_and_the_rest_load(sheet):

@@ -33,6 +33,7 @@ def workbook(sheet):
     for row in (["id", "image", "label"], [7, "a", "Tee"], [8, "b", "Tee"], [9.5, "c", "Tee"], ["The end"]):
         book.active.append(row)
     book.active["C4"].font = openpyxl.styles.Font(bold=True)
+    book.active["B4"].hyperlink = "c.jpg"
     book.create_sheet("Notes").append(["Keep me"])
     book.save(sheet.with_suffix(".xlsx"))
     return sheet.with_suffix(".xlsx")
@@ -116,6 +117,7 @@ def test_a_workbook_keeps_its_numbers_styles_and_other_worksheets(workbook, tmp_
     book = openpyxl.load_workbook(export(edited, tmp_path).path)
     assert list(book.active.values)[1:] == [(7, "a", "Tee"), (9.5, "c", "=SUM(A1)"), ("The end", None, None)]
     assert (book.active["C3"].data_type, book.active["C3"].font.bold) == ("s", True)
+    assert [cell.coordinate for cell in book.active["B"] if cell.hyperlink] == ["B3"]
     assert book["Notes"]["A1"].value == "Keep me"
 
 
@@ -136,6 +138,19 @@ def test_a_new_garment_type_repacks_the_landmarks(anno_fine, tmp_path):
     out = export(edited, tmp_path).path / "Anno_fine"
     assert (out / "train_cate.txt").read_text() == "1\n1\n3\n3\n"
     assert (out / "train_landmarks.txt").read_text().splitlines()[2] == "0 0 " * 4 + "11 12 21 22 31 32 41 42"
+
+
+def test_class_folders_keep_their_names_and_only_a_relabelled_photo_moves(tmp_path):
+    make_photos(tmp_path / "mine", "Valid/Tee/back/a.jpg", "Valid/Tee/b.jpg", "Train/Unsorted/c.jpg")
+    source = load_dataset(tmp_path / "mine")
+    out = export(with_category(source, 2, "Top"), tmp_path).path
+    assert sorted(path.relative_to(out).as_posix() for path in out.rglob("*.jpg")) == [
+        "Train/Unsorted/c.jpg",
+        "Valid/Tee/b.jpg",
+        "Valid/Top/back/a.jpg",
+    ]
+    with pytest.raises(DatasetError, match="part of the source"):
+        write_dataset(source, "folders", tmp_path / "mine" / "again")
 
 
 def test_the_source_is_never_written_to(source):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
@@ -15,7 +15,12 @@ from fashion_browser.garments import KIND_LANDMARKS, AttributeGroup, LabelSchema
 from tests.datasets.helpers import by_photo, make_photos
 
 SEEDED = settings(
-    max_examples=20, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    max_examples=20,
+    phases=[Phase.generate],
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 PHOTOS = ("a.jpg", "b, c.jpg", "été/裙 子.jpg", "=d.jpg", "e/e.png", "007.jpg")
 AWKWARD = (
@@ -125,6 +130,14 @@ def test_whatever_changes_is_named(photos, data, format):
             sorted(map(str, by_photo(each).values())) for each in (dataset, load_dataset(written.path))
         )
     assert before == after or written.losses
+
+
+@pytest.mark.parametrize("flags", [[[1, UNKNOWN], [UNKNOWN, 0]], [[0, UNKNOWN], [1, UNKNOWN]]])
+def test_an_unknown_flag_never_becomes_a_no(photos, flags):
+    schema = LabelSchema(groups=(AttributeGroup("attributes", ("kids", "lined"), exclusive=False),))
+    dataset = Dataset.unlabelled("Mine", schema, photos[:2])
+    dataset.attributes[:] = flags
+    assert_survives(dataset, ["csv", "coco"])
 
 
 def test_each_loss_is_named_with_its_photos(coco, tmp_path):
