@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from functools import cache
 from string import Template
-from typing import Literal, cast, get_args
+from typing import Literal, cast
 
 import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
@@ -13,7 +13,6 @@ from PySide6.QtWidgets import QApplication, QWidget
 from fashion_browser.locations import shipped_dir
 
 Mode = Literal["system", "light", "dark"]
-MODES: tuple[Mode, ...] = get_args(Mode)
 
 
 @dataclass(frozen=True)
@@ -147,7 +146,7 @@ def set_role(widget: QWidget, role: str) -> None:
     """Choose one of the stylesheet's looks.
 
     Labels: title, heading, section, muted, caption, danger, warning, success.
-    Buttons: primary, quiet, link, chip, segment. Containers: panel, card, banner, dropzone.
+    Buttons: primary, quiet, link, chip, segment. Containers: panel, card, banner.
     Lists, trees and scroll areas: flat. Line edits: search.
     """
     widget.setProperty("role", role)

@@ -40,7 +40,7 @@ class MatrixView(QTableView):
         self._cells.set_matrix(names, counts)
         widest = max(map(self.fontMetrics().horizontalAdvance, self._cells.names), default=0)
         for header in self._names:
-            header.depth = min(widest, _LONGEST_NAME) + 14
+            header.thickness = min(widest, _LONGEST_NAME) + 14
         self.updateGeometries()
         self._fit_cells()
 
@@ -58,7 +58,7 @@ class MatrixView(QTableView):
         self._fit_cells()
 
     def _fit_cells(self) -> None:
-        room = min(self.width(), self.height()) - self._names[0].depth - 2
+        room = min(self.width(), self.height()) - self._names[0].thickness - 2
         side = min(max(room // max(self._cells.rowCount(), 1), _SMALLEST_CELL), _LARGEST_CELL)
         for header in self._names:
             header.setDefaultSectionSize(side)
@@ -131,7 +131,7 @@ class _CellPainter(QStyledItemDelegate):
 class _Names(QHeaderView):
     """Column names run upwards, so that cells can be square."""
 
-    depth = 0
+    thickness = 0
 
     def __init__(self, orientation: Qt.Orientation, view: QTableView) -> None:
         super().__init__(orientation, view)
@@ -139,11 +139,11 @@ class _Names(QHeaderView):
         self.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
 
     def sizeHint(self) -> QSize:
-        return QSize(self.depth, self.depth)
+        return QSize(self.thickness, self.thickness)
 
     def paintSection(self, painter: QPainter, area: QRect, section: int) -> None:
         name = self.model().headerData(section, self.orientation())
-        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, self.depth - 10)
+        name = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, self.thickness - 10)
         painter.save()
         painter.setPen(QColor(theme.colours().text))
         side = Qt.AlignmentFlag.AlignRight

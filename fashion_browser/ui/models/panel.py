@@ -1,5 +1,6 @@
 """One model: what it is, what switching to it would do, and the buttons that use and export it."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -38,7 +39,7 @@ class ModelPanel(QWidget):
         self.export_button = QPushButton("Export  ")
         menu = QMenu(self)
         for suffix, (text, _) in _EXPORTS.items():
-            menu.addAction(text, lambda suffix=suffix: self.export(suffix))
+            menu.addAction(text, partial(self.export, suffix))
         self.export_button.setMenu(menu)
         effect = container(column(self._effect_title, self.effect, spacing=6, margin=14), "card")
         buttons = row(self.use_button, self.export_button, *more, None)
@@ -76,7 +77,7 @@ class ModelPanel(QWidget):
     def export(self, suffix: str) -> None:
         if (stored := self.stored) is None:
             return
-        suggestion = str(Path.home() / f"{stored.folder.name if not stored.shipped else stored.key}{suffix}")
+        suggestion = str(Path.home() / f"{stored.key or 'model'}{suffix}")
         if out := dialogs.choose_save_path(self, "Export the model", suggestion, _EXPORTS[suffix][1]):
             out = out if out.suffix.lower() == suffix else out.with_name(out.name + suffix)
             self.status.say("Exporting…")

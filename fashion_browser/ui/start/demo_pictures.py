@@ -62,7 +62,7 @@ def _picture_search(library: Library, photo: Path, out: Path) -> tuple[Path, Pat
     with atomic_write(overlay_file) as file:
         overlay.save(file, "PNG")
     results = library.search(Query(photo, analysis=analysis), k=_NEIGHBOURS)
-    tags = [tag.name for tag in (*analysis.categories[:1], *analysis.tags[:3])]
+    tags = [best.name for best in analysis.categories[:1]] + [tag.name for tag in analysis.tags[:3]]
     cells = [(overlay, "The query")] + [
         (load_photo(record.path).image, f"{record.category or record.path.stem}, {score:.0%}")
         for record, score in zip(library.photos.records(results.ids), results.scores, strict=True)

@@ -5,18 +5,16 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
-from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.jobs.job import BACKBONES, LOSSES, TrainingJob
 from fashion_browser.ui.widgets import choice_box, choose, named, row
 
-_LOSSES = {
+_TITLES = {
     "cost-sensitive": "Cost-sensitive (w1 + w2)",
     "bce": "Plain BCE",
     "weighted": "BCE, weighted by inverse frequency",
     "focal": "Focal",
     "w1": "w1 alone (rarity)",
     "w2": "w2 alone (difficulty)",
-}
-_BACKBONES = {
     "siglip": "SigLIP (searches by words too)",
     "resnet50": "ResNet-50",
     "resnet18": "ResNet-18",
@@ -30,7 +28,11 @@ class AdvancedSettings(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.loss, self.backbone = choice_box("Loss", _LOSSES), choice_box("Backbone", _BACKBONES)
+        self.loss, self.backbone = (
+            choice_box("Loss", _titled(LOSSES)),
+            choice_box("Backbone", _titled(BACKBONES)),
+        )
+        choose(self.loss, TrainingJob.model_fields["loss"].default)
         self.epochs, self.seed = _number("Epochs", 0, 10_000), _number("Seed", 0, 2**31 - 1)
         self.cache_limit = _number("Feature cache limit", 1, 100_000)
         self.epochs.setSpecialValueText("Automatic")
@@ -46,7 +48,7 @@ class AdvancedSettings(QWidget):
         self.setLayout(row(left, right, spacing=24))
 
     def prefer_backbone(self, name: str) -> None:
-        choose(self.backbone, name if name in _BACKBONES else "siglip")
+        choose(self.backbone, name if name in BACKBONES else "siglip")
 
     def values(self) -> dict[str, Any]:
         """Fields of TrainingJob."""
@@ -57,6 +59,10 @@ class AdvancedSettings(QWidget):
             "seed": self.seed.value(),
             "cache_limit_gb": self.cache_limit.value(),
         }
+
+
+def _titled(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: _TITLES.get(name, name) for name in names}
 
 
 def _number(name: str, least: int, most: int) -> QSpinBox:

@@ -68,7 +68,7 @@ def test_a_switch_in_the_demo_is_not_remembered(dialog, imported, context, tmp_p
 @pytest.mark.parametrize("suffix", [".zip", ".onnx"])
 def test_an_export_gets_its_ending(dialog, tmp_path, suffix, until, monkeypatch):
     monkeypatch.setattr(dialogs, "choose_save_path", lambda *_: tmp_path / "v1.2")
-    dialog.panel.export(suffix)
+    dialog.panel.export_button.menu().actions()[suffix == ".onnx"].trigger()
     until(lambda: "Exported" in dialog.panel.status.text())
     assert (tmp_path / f"v1.2{suffix}").stat().st_size
 
