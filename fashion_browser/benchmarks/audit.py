@@ -131,7 +131,12 @@ class _Trials:
                 theirs, planted
             )
 
-        if groups := [index for index, group in enumerate(self._dataset.schema.groups) if group.exclusive]:
+        groups = [
+            index
+            for index, group in enumerate(self._dataset.schema.groups)
+            if group.exclusive and len(set(given_choices(self._dataset, index).tolist()) - {UNKNOWN}) > 1
+        ]
+        if groups:
             yield self._figure("attributes swapped for another photo's", "cleanlab", trial)
 
     def landmarks(self) -> Iterator[Figure]:
@@ -189,14 +194,18 @@ class _Trials:
     def _cleanlab_quality(self, spoilt: Dataset, target: int) -> np.ndarray:
         """Its default ranking, on a plain logistic regression that reads all that the audit's does."""
         from cleanlab.rank import get_label_quality_scores
+        from sklearn.dummy import DummyClassifier
         from sklearn.linear_model import LogisticRegression
 
-        read = [self._looks, inputs.box_hints(spoilt.boxes, self._table.sizes)]
-        read += [inputs.attribute_hints(spoilt, self._rows)] if target == CATEGORY_TARGET else []
-        vectors, labels = np.hstack(read), given_choices(spoilt, target)
+        hints = (
+            inputs.box_hints(spoilt.boxes, self._table.sizes),
+            inputs.label_hints(spoilt, self._rows, target),
+        )
+        vectors, labels = np.hstack([self._looks, *hints]), given_choices(spoilt, target)
         known, chances = labels != UNKNOWN, np.zeros((len(labels), max(labels.max() + 1, 2)))
         for teaching, held_out in folds(self._families, known, 5):
-            fitted = LogisticRegression(max_iter=1000).fit(vectors[teaching], labels[teaching])
+            learner = LogisticRegression(max_iter=1000) if np.ptp(labels[teaching]) else DummyClassifier()
+            fitted = learner.fit(vectors[teaching], labels[teaching])
             chances[np.ix_(held_out, fitted.classes_)] = fitted.predict_proba(vectors[held_out])
         quality = np.full(len(labels), np.inf)
         quality[known] = get_label_quality_scores(labels[known], chances[known])

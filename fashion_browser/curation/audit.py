@@ -11,7 +11,7 @@ from fashion_browser.curation.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NO
 from fashion_browser.curation.folds import related_photos
 from fashion_browser.curation.label_check import ATTRIBUTE_FOLDS, CATEGORY_FOLDS, Guesses, Sample, Tick
 from fashion_browser.curation.landmark_check import Sightings, rank_landmarks
-from fashion_browser.curation.neighbours import NEIGHBOURS, nearest_unrelated
+from fashion_browser.curation.neighbours import nearest_unrelated
 from fashion_browser.curation.photo_check import rank_copies, rank_garmentless
 from fashion_browser.curation.report import Audit
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
@@ -20,6 +20,8 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.feature_table import FeatureTable
 from fashion_browser.library.records import DuplicateGroup
 from fashion_browser.progress import Progress, no_progress
+
+_SHOWN_NEIGHBOURS = 10
 
 
 def audit_dataset(
@@ -40,7 +42,7 @@ def audit_dataset(
     guesses = {
         target: label_check.no_guesses(label_check.given_choices(dataset, target)) for target in targets
     }
-    neighbours = np.full((len(dataset), NEIGHBOURS), NONE, np.int32)
+    neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
     steps, total = count(1), CATEGORY_FOLDS + ATTRIBUTE_FOLDS * (len(targets) - 1 + bool(len(tags))) + 2
 
     def tick() -> None:
@@ -51,14 +53,12 @@ def audit_dataset(
         looks = inputs.looks(table.vectors, rows, model.card.layout)
         families = related_photos(dataset, all_copies)[rows]
         nearest = nearest_unrelated(looks, families)
-        neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])
+        neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])[:, :_SHOWN_NEIGHBOURS]
         tick()
-        sample = Sample(
-            rows, families, np.hstack([looks, inputs.box_hints(dataset.boxes[rows], table.sizes[rows])])
-        )
-        guesses[CATEGORY_TARGET] = _guess_categories(dataset, model, table, sample, tick)
-        for target in targets[1:]:
-            guesses[target] = label_check.guess_choices(guesses[target].given, sample, ATTRIBUTE_FOLDS, tick)
+        boxes = inputs.box_hints(dataset.boxes[rows], table.sizes[rows])
+        sample = Sample(rows, families, np.hstack([looks, boxes]), nearest)
+        for target in targets:
+            guesses[target] = _guess(dataset, model, table, sample, target, tick)
         if len(tags):
             found.append(label_check.rank_tags(dataset, tags, sample, tick))
         found += _from_the_model(dataset, model, table, rows)
@@ -77,14 +77,18 @@ def audit_dataset(
     )
 
 
-def _guess_categories(
-    dataset: Dataset, model: Model, table: FeatureTable, sample: Sample, tick: Tick
+def _guess(
+    dataset: Dataset, model: Model, table: FeatureTable, sample: Sample, target: int, tick: Tick
 ) -> Guesses:
-    used = np.unique(dataset.categories[dataset.categories != UNKNOWN])
-    names = tuple(dataset.schema.categories[index] for index in used)
+    given = label_check.given_choices(dataset, target)
+    hinted = replace(
+        sample, inputs=np.hstack([sample.inputs, inputs.label_hints(dataset, sample.rows, target)])
+    )
+    if target != CATEGORY_TARGET:
+        return label_check.guess_choices(given, hinted, ATTRIBUTE_FOLDS, tick)
+    names = tuple(dataset.schema.categories[index] for index in np.unique(given[given != UNKNOWN]))
     prior = inputs.zero_shot_prior(model, table.vectors, sample.rows, names)
-    hinted = replace(sample, inputs=np.hstack([sample.inputs, inputs.attribute_hints(dataset, sample.rows)]))
-    return label_check.guess_choices(dataset.categories, hinted, CATEGORY_FOLDS, tick, prior)
+    return label_check.guess_choices(given, hinted, CATEGORY_FOLDS, tick, prior)
 
 
 def _from_the_model(

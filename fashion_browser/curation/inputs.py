@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.curation.findings import CATEGORY_TARGET
+from fashion_browser.curation.label_check import given_choices
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
@@ -17,9 +19,9 @@ _SAMPLE = 6000
 _CHUNK = 8192
 _BLOCK_WEIGHTS = {"pooled": 1.0, "garment": 0.6, "parts": 0.6, "presence": 0.3, "colour": 0.15}
 _BOX_WEIGHT = 0.15
-_ATTRIBUTE_WEIGHT = 0.4
-_MOST_ATTRIBUTES = 64
-_RESTATES_A_CATEGORY = 0.97
+_LABEL_WEIGHT = 0.4
+_MOST_HINTS = 64
+_RESTATES = 0.97
 _PRIOR_WEIGHT = 50
 _MOST_NAMES = 150  # The text encoder takes a fifth of a second for each.
 
@@ -50,19 +52,26 @@ def box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return (_BOX_WEIGHT * standard).filled(0).astype(np.float32)
 
 
-def attribute_hints(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
-    """The commonest attributes, as evidence about the category: trousers have no sleeves."""
+def label_hints(dataset: Dataset, rows: np.ndarray, target: int) -> np.ndarray:
+    """A photo's other labels, as evidence about its category or one group: trousers have no sleeves."""
     sample = _sampled(rows)
-    columns = np.argsort(-(dataset.attributes[sample] == 1).sum(axis=0), kind="stable")[:_MOST_ATTRIBUTES]
-    flags = dataset.attributes[np.ix_(rows, columns)]
+    counts = (dataset.attributes[sample] == 1).sum(axis=0)
+    if target != CATEGORY_TARGET:
+        counts[dataset.schema.group_columns[target]] = 0
+    flags = dataset.attributes[np.ix_(rows, _commonest(counts))]
+    if target != CATEGORY_TARGET:
+        categories = dataset.categories[rows, None]
+        common = _commonest(np.bincount(categories[categories != UNKNOWN]))
+        flags = np.hstack([flags, np.where(categories == UNKNOWN, UNKNOWN, categories == common)])
     known, present = flags != UNKNOWN, flags == 1
     hints = ((present - present.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known).astype(np.float32)
 
-    # An attribute that merely repeats the category would let the label vouch for itself.
-    one_hot = dataset.categories[sample, None] == np.unique(dataset.categories[sample])
-    classes = one_hot - one_hot.mean(axis=0, dtype=np.float32)
-    likeness = np.abs(unit(_sampled(hints).T) @ unit(classes.T).T).max(axis=1)
-    return _ATTRIBUTE_WEIGHT * hints[:, likeness < _RESTATES_A_CATEGORY]
+    # A label that merely repeats the one in question would let it vouch for itself.
+    given = given_choices(dataset, target)[sample]
+    one_hot = given[:, None] == np.unique(given)
+    values = one_hot - one_hot.mean(axis=0, dtype=np.float32)
+    likeness = np.abs(unit(_sampled(hints).T) @ unit(values.T).T).max(axis=1)
+    return _LABEL_WEIGHT * hints[:, likeness < _RESTATES]
 
 
 def zero_shot_prior(
@@ -82,6 +91,10 @@ def zero_shot_prior(
 def _encoded_names(names: tuple[str, ...], backbone_dir: Path | None) -> np.ndarray:
     prompts = [f"a fashion photo of a {display_name(name).lower()}" for name in names]
     return text_encoder(backbone_dir).encode(prompts)
+
+
+def _commonest(counts: np.ndarray) -> np.ndarray:
+    return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_HINTS)]
 
 
 def _sampled(values: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fashion_browser.curation import neighbours
 from fashion_browser.curation.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
 from fashion_browser.curation.folds import folds
 from fashion_browser.curation.learners import ChoiceLearner, TagLearner, trust
@@ -18,6 +19,7 @@ from fashion_browser.datasets.metrics import group_labels
 CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
 _KEPT_GUESSES = 3
 _NAME_AS_EXAMPLES = 0.5  # What a class's name teaches, where there is a text encoder.
+_NEIGHBOUR_WEIGHT = 0.3
 _TAGS_AT_ONCE = 128
 _MOST_LOGITS = 20_000_000  # Bounds memory where there are thousands of classes.
 _NEUTRAL_LOG_ODDS = np.log(NEUTRAL_SCORE / (1 - NEUTRAL_SCORE))
@@ -44,6 +46,7 @@ class Sample:
     rows: np.ndarray
     families: np.ndarray  # For each of `rows`; a family stays in one fold.
     inputs: np.ndarray
+    neighbours: np.ndarray  # Positions in `rows`.
 
 
 def given_choices(dataset: Dataset, target: int) -> np.ndarray:
@@ -69,6 +72,7 @@ def guess_choices(
         return guesses
     labels = np.searchsorted(used, given[sample.rows])
     head_start = 0 if prior is None else _NAME_AS_EXAMPLES
+    outvoted = _NEIGHBOUR_WEIGHT * neighbours.log_odds_against(given[sample.rows], sample.neighbours)
     if prior is None:
         prior = np.zeros((len(labels), 1), np.float32)
     for teaching, held_out in folds(sample.families, known, fold_count):
@@ -81,7 +85,8 @@ def guess_choices(
         guesses.chances[rows, : best.shape[1]] = np.take_along_axis(chances, best, axis=1)
         is_own = np.arange(len(used)) == own[:, None]
         against = _log_odds_against(chances, is_own) - _log_odds_against(learner.shares, is_own)
-        suspicion = _chance(_NEUTRAL_LOG_ODDS + against * trust(learner.counts[own] + head_start))
+        against = (against + outvoted[held_out]) * trust(learner.counts[own] + head_start)
+        suspicion = _chance(_NEUTRAL_LOG_ODDS + against)
         guesses.suspicion[rows] = np.where(known[held_out], suspicion, np.nan)
         tick()
     return guesses

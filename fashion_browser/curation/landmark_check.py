@@ -14,7 +14,7 @@ _BITS = 1 << np.arange(len(LANDMARKS))
 _MIRRORED = list(MIRRORED_LANDMARKS)
 # Distances are in units of the garment's size.
 _CLEARLY_FAR = 0.25
-_ALWAYS_NEAR = 0.1
+_ALWAYS_NEAR = 0.05
 _BOX_TOLERANCE = 0.05
 _SWAP_GAIN = 0.15
 _FAULT = 0.3  # The score from which a landmark is worth moving.
@@ -24,13 +24,11 @@ def landmark_names(bits: int) -> list[str]:
     return [name for name, bit in zip(LANDMARKS, _BITS, strict=True) if bits & bit]
 
 
-def beyond_box(dataset: Dataset, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-    """(n, 8) how far each landmark lies outside the box, past what rounding and a tight box explain."""
-    corners, points = dataset.boxes[rows].reshape(-1, 2, 1, 2), dataset.landmarks[rows]
-    low, high = corners[:, 0], corners[:, 1]
+def beyond_box(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(n, 8) how far each point lies outside its box, past what rounding and a tight box explain."""
+    low, high = boxes[:, None, :2], boxes[:, None, 2:]
     outside = np.maximum(low - points, points - high).max(axis=2) / np.maximum((high - low).max(axis=2), 1)
-    labelled = dataset.visibility[rows] > Visibility.ABSENT
-    return np.maximum(np.nan_to_num(outside) - _BOX_TOLERANCE, 0) * labelled
+    return np.maximum(np.nan_to_num(outside) - _BOX_TOLERANCE, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,23 +57,32 @@ def rank_landmarks(dataset: Dataset, sizes: np.ndarray, seen: Sightings) -> np.n
     """One entry for each photo that was looked at, and more for swapped sides and boxes that miss."""
     rows = np.flatnonzero(~np.isnan(seen.heat[:, 0]))
     labelled = (dataset.visibility[rows] > Visibility.ABSENT)[..., None]
-    given = np.where(labelled, dataset.landmarks[rows], np.nan)
-    predicted, certainty, heat = seen.points[rows], seen.certainty[rows], seen.heat[rows]
-    unit = _garment_sizes(dataset.boxes[rows], sizes[rows])[:, None]
+    given, boxes = np.where(labelled, dataset.landmarks[rows], np.nan), dataset.boxes[rows]
+    predicted, unit = seen.points[rows], _garment_sizes(boxes, sizes[rows])[:, None]
     distance = np.linalg.norm(given - predicted, axis=2) / unit
-    swapped = _swap_scores(given, predicted, distance, unit)
-    outside = beyond_box(dataset)
-    hidden = dataset.visibility[rows] == Visibility.HIDDEN
-    displaced = _displacement_scores(distance, heat, certainty, outside[rows], hidden) * (swapped == 0)
+    swapped, outside = _swap_scores(given, predicted, distance, unit), beyond_box(given, boxes)
+
+    # The weights are rounded from a logistic regression on displacements planted in DeepFashion.
+    log_odds = (
+        1.5
+        + 2.2 * np.log(np.clip(distance, 1e-3, _CLEARLY_FAR) / _CLEARLY_FAR)
+        - 16 * np.sqrt(seen.heat[rows])
+        + 1.2 * (seen.certainty[rows] - 0.5)
+        + 6 * (outside > 0)
+        - 1.5 * (dataset.visibility[rows] == Visibility.HIDDEN)
+        # These two are signs that the model has looked at another garment.
+        - 3 * np.minimum(beyond_box(predicted, boxes) / 0.1, 1)
+        - 1.5 * np.log(np.clip(_partners(distance), _ALWAYS_NEAR, _CLEARLY_FAR) / _ALWAYS_NEAR)
+    )
+    displaced = np.nan_to_num(1 / (1 + np.exp(-log_odds.astype(float)))) * (swapped == 0)
 
     # A landmark that is to be moved anyway says nothing about the box.
-    outside[rows] *= displaced < _FAULT
-    outside = np.where(outside > 0, np.interp(outside, (0, 0.5), (_FAULT, 0.9)), 0)
+    outside = np.where((outside > 0) & (displaced < _FAULT), np.interp(outside, (0, 0.5), (_FAULT, 0.9)), 0)
     return np.concatenate(
         [
             _by_photo(Kind.DISPLACED, rows, displaced),
             _by_photo(Kind.SWAPPED, rows[swapped.any(axis=1)], swapped[swapped.any(axis=1)]),
-            _by_photo(Kind.OUTSIDE, np.flatnonzero(outside.any(axis=1)), outside[outside.any(axis=1)]),
+            _by_photo(Kind.OUTSIDE, rows[outside.any(axis=1)], outside[outside.any(axis=1)]),
         ]
     )
 
@@ -92,20 +99,11 @@ def _garment_sizes(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.fmax(np.sqrt(np.abs((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))), 0.6 * photo)
 
 
-def _displacement_scores(
-    distance: np.ndarray, heat: np.ndarray, certainty: np.ndarray, outside: np.ndarray, hidden: np.ndarray
-) -> np.ndarray:
-    # Where all of a photo's landmarks miss, the model has more likely looked at another garment.
-    typical = np.nan_to_num(np.ma.median(np.ma.masked_invalid(distance), axis=1).filled(0))[:, None]
-    log_odds = (
-        2.5 * np.log(np.maximum(np.nan_to_num(distance), 1e-3) / _CLEARLY_FAR)
-        - 1.5 * np.log(np.maximum(typical / _ALWAYS_NEAR, 1))
-        - 4 * np.sqrt(heat)
-        + 2 * (certainty - 0.5)
-        + 1.5 * (outside > 0)
-        - 1.5 * hidden
+def _partners(distance: np.ndarray) -> np.ndarray:
+    """The other side's distance or, where that isn't labelled, the photo's median."""
+    return np.where(
+        np.isnan(distance[:, _MIRRORED]), np.nanmedian(distance, axis=1)[:, None], distance[:, _MIRRORED]
     )
-    return np.where(np.isnan(distance), 0, 1 / (1 + np.exp(-log_odds.astype(float))))
 
 
 def _swap_scores(
@@ -115,8 +113,10 @@ def _swap_scores(
     crossed = np.linalg.norm(given - predicted[:, _MIRRORED], axis=2) / unit
     straight, crossed = ((gaps + gaps[:, _MIRRORED]) / 2 for gaps in (distance, crossed))
     backwards = np.repeat(given[:, ::2, 0] > given[:, 1::2, 0], 2, axis=1)
-    gain = np.nan_to_num((straight - 2 * crossed) / _SWAP_GAIN)
-    return np.where(backwards & (gain > 0), _FAULT + (0.97 - _FAULT) * np.tanh(gain), 0)
+    gain = (backwards * np.nan_to_num(straight - 2 * crossed)).max(axis=1, keepdims=True) / _SWAP_GAIN
+    # One clear pair settles it for the close ones too, such as a narrow collar.
+    swapped = backwards & (crossed < straight) & (gain > 0)
+    return np.where(swapped, _FAULT + (0.97 - _FAULT) * np.tanh(gain), 0)
 
 
 def _by_photo(kind: Kind, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -53,7 +53,7 @@ def _choice(audit: Audit, row: int, target: int, suggested: int, make: _Make) ->
     if given == UNKNOWN:
         opening = f"no {_group_name(audit, target) or 'category'} is given"
     else:
-        opening = f"labelled {display_name(values[given])}"
+        opening = _labelled(audit, target, given)
     if given == suggested:
         return make(reason=f"{opening}, which fits the photo", remedy="", change=None)
     if 2 * votes > len(around) > 1:
@@ -70,8 +70,8 @@ def _choice(audit: Audit, row: int, target: int, suggested: int, make: _Make) ->
 def _choice_conflict(audit: Audit, row: int, target: int, suggested: int, make: _Make) -> Finding:
     given, values = audit.guesses[target].given, audit.values(target)
     other = next(other for other in audit.copies_of(row) if given[other] == suggested)
-    own, theirs = display_name(values[given[row]]), display_name(values[suggested])
-    reason = f"labelled {own}; a copy of this photo is labelled {theirs}"
+    theirs = display_name(values[suggested])
+    reason = f"{_labelled(audit, target, given[row])}; a copy of this photo is labelled {theirs}"
     if not same_garment(audit.dataset, audit.table.sizes, row, other):
         reason += ", with its box elsewhere"
     return _with_choice(audit, row, target, suggested, make)(reason=reason)
@@ -100,11 +100,11 @@ def _tag(audit: Audit, row: int, column: int, holds: int, make: _Make, *, confli
         return make(reason=f"{opening}, which fits the photo")
     votes = int((around == 1).sum())
     if conflict:
-        evidence = "a copy of this photo is"
+        evidence = "a copy of this photo has that tag"
     elif len(around) > 1 and (2 * votes > len(around)) == holds:
-        evidence = _votes(votes, len(around))
+        evidence = f"{_votes(votes, len(around))} tagged so"
     else:
-        evidence = f"it looks {'like' if holds else 'unlike'} the photos that are"
+        evidence = f"it looks {'like' if holds else 'unlike'} the photos with that tag"
     change = {tag_key(group, name): bool(holds)}
     return make(
         reason=f"{opening}; {evidence}", remedy=f"{'Add' if holds else 'Remove'} {shown}", change=change
@@ -120,7 +120,7 @@ def _displaced(audit: Audit, row: int, bits: int, at_fault: int, make: _Make) ->
         name: Point(round(points[name][0]), round(points[name][1]), labelled[name].visibility)
         for name in names
     }
-    outside = beyond_box(audit.dataset, np.array([row]))[0, [LANDMARKS.index(name) for name in names]].all()
+    outside = beyond_box(np.array([[labelled[name][:2] for name in names]]), audit.dataset.boxes[[row]]).all()
     one = len(names) == 1
     return make(
         suggested=_places(moved, names),
@@ -191,6 +191,10 @@ def _unlabelled(audit: Audit, row: int, _: int, suggested: int, make: _Make) -> 
 
 def _group_name(audit: Audit, target: int) -> str:
     return "" if target == CATEGORY_TARGET else audit.dataset.schema.groups[target].name
+
+
+def _labelled(audit: Audit, target: int, value: int) -> str:
+    return display_name(f"{_group_name(audit, target)} labelled {audit.values(target)[value]}".lstrip())
 
 
 def _votes(votes: int, neighbours: int) -> str:

@@ -37,7 +37,7 @@ from fashion_browser.ui.widgets import (
     scrolling,
 )
 
-_NEIGHBOURS_WIDTH, _PANEL_WIDTH = 196, 330
+_NEIGHBOURS_WIDTH, _PANEL_WIDTH = 196, 352
 
 
 class DetailView(QWidget):

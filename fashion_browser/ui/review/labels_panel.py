@@ -25,7 +25,7 @@ from fashion_browser.ui.flow_layout import FlowLayout
 from fashion_browser.ui.review.label_field import LabelField
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, named, plain_caption, plain_tooltip
 
-_NAME_WIDTH, _PREDICTED_WIDTH = 62, 124
+_NAME_WIDTH, _PREDICTED_WIDTH = 62, 140
 
 
 class LabelsPanel(QWidget):

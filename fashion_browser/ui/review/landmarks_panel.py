@@ -118,9 +118,9 @@ class LandmarksPanel(QWidget):
             return "Drag on the photo to draw the box."
         if self._editor.chosen == BOX:
             return "Drag it, or use the arrows; Ctrl resizes."
-        return (
-            "Drag it, or use the arrows." if self._editor.chosen else "Drag a landmark or the box to move it."
-        )
+        if self._editor.chosen:
+            return "Drag it, or use the arrows."
+        return "Drag a landmark or the box to move it." if self._editor.points else "Click a name to add it."
 
 
 def _dot(name: str, visible: bool) -> QIcon:

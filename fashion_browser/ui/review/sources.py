@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 from PySide6.QtGui import QPainter, QTransform
 
+from fashion_browser.curation.findings import Kind
 from fashion_browser.curation.labels import CATEGORY, PhotoLabels, Point, split_key
 from fashion_browser.curation.session import ReviewSession
 from fashion_browser.garments import Visibility, display_name
@@ -59,17 +60,16 @@ class NeighbourSource(RowSource):
 
     def __init__(self, session: ReviewSession, rows: np.ndarray, copies: Collection[int], topic: str) -> None:
         super().__init__(session, rows)
-        self._copies = copies
+        self._copies, self._leaking = copies, topic == Kind.LEAK.name.lower()
         self._key = topic if split_key(topic)[0] in ("choice", "tag") else CATEGORY
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         labels, own_row = self.labels(row), int(self.rows[row])
         value, tag = labels.value(self._key), split_key(self._key)[2]
         title = display_name(tag if value is True else value) if value else "–"
-        badges = tuple[Badge, ...]()
-        if own_row in self._copies:
-            split = self.session.source.splits[own_row]
-            badges = (Badge("Copy", theme.colours().accent), *([Badge(split)] if split else []))
+        if self._leaking and own_row in self._copies:
+            title = self.session.source.splits[own_row] or title
+        badges = (Badge("Copy", theme.colours().accent),) if own_row in self._copies else ()
         return Caption(title, badges=badges, tooltip=self.tooltip(row), dimmed=labels.excluded)
 
 

@@ -52,7 +52,7 @@ class OpenReview(QObject):
                 task.post(self._take, SuspectQueue(run.audit()))
                 raise
             task.post(self.progress.start, "Checking labels")
-            return SuspectQueue(run.audit(lambda *_: task.progress(0, 0)))
+            return SuspectQueue(run.audit(task.progress))
 
         self.progress.start("Checking labels")
         self._set_checking(True)
