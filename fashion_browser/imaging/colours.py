@@ -19,17 +19,27 @@ MOST_COLOURS = 4
 # Shades of each family as cloth shows them in photos, which is duller than on a screen.
 FAMILIES = {
     "black": ("#161616", "#26262b"),
-    "grey": ("#4b4b4d", "#7d7d80", "#ababad"),
-    "white": ("#f5f5f5", "#d6d6d8"),
+    "grey": ("#4b4b4d", "#7d7d80", "#98989a"),
+    "white": ("#f5f5f5", "#c6c6c8"),
     "beige": ("#d9c7a7", "#b8a488", "#e9dfca"),
     "brown": ("#6b452c", "#9a6b42", "#46332a"),
     "red": ("#c4222c", "#7a1f2b", "#e04a45", "#501c24"),
     "orange": ("#e87a26", "#c0562b", "#f0a070"),
     "yellow": ("#f0d030", "#c9a227", "#efe28f"),
-    "green": ("#2e8b4a", "#5b6338", "#1f4034", "#a5d6b0", "#9cc43c", "#1f8a7f"),
-    "blue": ("#2456b8", "#1d2847", "#a5c4e4", "#4b6a90", "#2aa4cc", "#34435c", "#14147e", "#2020f0"),
+    "green": ("#2e8b4a", "#5b6338", "#1f4034", "#a5d6b0", "#9cc43c", "#1f8a7f", "#8fb3aa"),
+    "blue": (
+        "#2456b8",
+        "#1d2847",
+        "#a5c4e4",
+        "#4b6a90",
+        "#2aa4cc",
+        "#34435c",
+        "#14147e",
+        "#2020f0",
+        "#808fa1",
+    ),
     "purple": ("#6b3a96", "#b7a0d4", "#4a2a50"),
-    "pink": ("#f0a9bd", "#dc3f86", "#c98b90", "#efcfd0"),
+    "pink": ("#f0a9bd", "#dc3f86", "#c98b90", "#efcfd0", "#ab9096"),
 }
 
 # Words of the trade, where CSS has no colour or a far brighter one.

@@ -14,6 +14,8 @@ from fashion_browser.inference.predictions import Predictions
 _LISTED_CATEGORIES = 5
 _SURE_CATEGORY = 0.25
 _SURE_LANDMARKS = 0.35
+# Landmarks lie on a garment's edge, so a square centred on them is half backdrop.
+_TOWARDS_THE_CLOTH = {"collar": 0.4, "sleeve": -0.3, "waistline": 0.3, "hem": -0.4}
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Analysis:
             pair = [max(pair, key=lambda landmark: landmark.score)]
         points = np.array([(landmark.x, landmark.y) for landmark in pair])
         reach = max(0.65 * np.ptp(points, axis=0).max(), 0.16 * max(self.region.width, self.region.height))
-        x, y = points.mean(axis=0)
+        x, y = points.mean(axis=0) + np.array([0, reach * _TOWARDS_THE_CLOTH[part]])
         return Box(*(float(edge) for edge in (x - reach, y - reach, x + reach, y + reach))).clipped(
             self.width, self.height
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import ModelError
-from fashion_browser.files import write_atomically
+from fashion_browser.files import sha256_of
 from fashion_browser.inference import weights
 from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.inference.runtime import RUNTIME_VERSION, Graph, GraphError, accelerator, cores
@@ -86,21 +86,24 @@ class _Siglip(Backbone):
 
     def _open_on_cpu(self, threads: int) -> Graph:
         checkpoint = weights.checked_file(weights.CHECKPOINT, self._folder)
-        # Quantising takes seconds, so the result is kept, under its own checksum.
-        key = f"{self.checksum[:16]}-{RUNTIME_VERSION}"
-        kept = cache_dir() / "backbone" / f"{key}.int8"
-        with suppress(OSError):
-            data = kept.read_bytes()
-            checksum, graph = data[:32], data[32:]
-            if hashlib.sha256(graph).digest() == checksum:
-                return Graph(graph, threads=threads)
-        with suppress(OSError, GraphError), tempfile.TemporaryDirectory() as scratch:
+        with suppress(OSError, GraphError):
+            return Graph(self._quantised(checkpoint), threads=threads)
+        return Graph(self._graph, threads=threads, checkpoint=checkpoint)  # No room to keep it.
+
+    def _quantised(self, checkpoint: Path) -> Path:
+        """Quantising takes seconds, so the result is kept, named after its own checksum."""
+        folder, stem = cache_dir() / "backbone", f"{self.checksum[:16]}-{RUNTIME_VERSION}"
+
+        def name_for(path: Path) -> Path:
+            return folder / f"{stem}-{sha256_of(path)[:16]}.onnx"
+
+        if kept := next((path for path in folder.glob(f"{stem}-*") if path == name_for(path)), None):
+            return kept
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
             draft = Path(scratch, INT8_GRAPH)
             Graph(self._graph, checkpoint=checkpoint, save_to=draft)
-            graph = draft.read_bytes()
-            write_atomically(kept, hashlib.sha256(graph).digest() + graph)
-            return Graph(graph, threads=threads)
-        return Graph(self._graph, threads=threads, checkpoint=checkpoint)  # No room to keep it.
+            return draft.replace(name_for(draft))
 
     def _open_accelerated(self, provider: str) -> Graph:
         checkpoint = weights.checked_file(weights.CHECKPOINT, self._folder)

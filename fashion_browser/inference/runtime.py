@@ -39,7 +39,7 @@ class Graph:
 
     def __init__(
         self,
-        graph: bytes,
+        graph: bytes | Path,
         *,
         threads: int = 1,
         provider: str = CPU,

@@ -9,6 +9,7 @@ from fashion_browser.garments import PARTS, Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
+from fashion_browser.locations import CACHE_VARIABLE
 
 
 @pytest.fixture
@@ -98,3 +99,15 @@ def test_a_search_vector_is_its_own_best_match_whatever_comes_with_it(tiny_model
         assert spaces.vectors("look", stored)[3] @ spaces.query("look", stored[3], weight) == pytest.approx(
             1, abs=1e-3
         )
+
+
+def test_damaged_int8_weights_are_made_again(real_model, backbone_dir, tmp_path, monkeypatch):
+    monkeypatch.setenv(CACHE_VARIABLE, str(tmp_path))
+    pixels = np.random.default_rng(0).uniform(-1, 1, (3, 64, 64)).astype(np.float32)
+    siglip = type(real_model.backbone)
+    before = siglip(backbone_dir).run(pixels)[1]
+    (kept,) = tmp_path.rglob("*.onnx")
+    with kept.open("r+b") as file:
+        file.seek(50_000_000)
+        file.write(bytes(100_000))
+    assert np.array_equal(siglip(backbone_dir).run(pixels)[1], before)
