@@ -1,17 +1,13 @@
 """Every check of a dataset, as one ranking with the most suspect label first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
 from fashion_browser.curation import inputs, label_check
 from fashion_browser.curation.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
-from fashion_browser.curation.folds import related_photos
-from fashion_browser.curation.label_check import ATTRIBUTE_FOLDS, CATEGORY_FOLDS, Guesses, Sample, Tick
 from fashion_browser.curation.landmark_check import Sightings, rank_landmarks
-from fashion_browser.curation.neighbours import nearest_unrelated
 from fashion_browser.curation.photo_check import rank_copies, rank_garmentless
 from fashion_browser.curation.report import Audit
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
@@ -39,26 +35,24 @@ def audit_dataset(
     copies = [kept for group in all_copies if len(kept := group[included[group]]) > 1]
     schema, tags = dataset.schema, _tag_columns(dataset.schema)
     targets = [CATEGORY_TARGET, *(index for index, group in enumerate(schema.groups) if group.exclusive)]
-    guesses = {
-        target: label_check.no_guesses(label_check.given_choices(dataset, target)) for target in targets
-    }
+    guesses = {target: label_check.no_guesses(inputs.given_choices(dataset, target)) for target in targets}
     neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
-    steps, total = count(1), CATEGORY_FOLDS + ATTRIBUTE_FOLDS * (len(targets) - 1 + bool(len(tags))) + 2
+    steps, total = (
+        count(1),
+        sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * bool(len(tags)) + 2,
+    )
 
     def tick() -> None:
         progress(next(steps), total)
 
     found = [ranked(Kind.UNREADABLE, sorted(table.errors), 1.0)]
     if len(rows):
-        looks = inputs.looks(table.vectors, rows, model.card.layout)
-        families = related_photos(dataset, all_copies)[rows]
-        nearest = nearest_unrelated(looks, families)
-        neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])[:, :_SHOWN_NEIGHBOURS]
+        sample = inputs.Sample.of(dataset, model, table, rows, all_copies)
+        nearest = sample.neighbours[:, :_SHOWN_NEIGHBOURS]
+        neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])
         tick()
-        boxes = inputs.box_hints(dataset.boxes[rows], table.sizes[rows])
-        sample = Sample(rows, families, np.hstack([looks, boxes]), nearest)
         for target in targets:
-            guesses[target] = _guess(dataset, model, table, sample, target, tick)
+            guesses[target] = label_check.guess_choices(dataset, model, sample, target, tick)
         if len(tags):
             found.append(label_check.rank_tags(dataset, tags, sample, tick))
         found += _from_the_model(dataset, model, table, rows)
@@ -75,20 +69,6 @@ def audit_dataset(
     return Audit(
         dataset, model.schema, table, included, entries, guesses, seen.points, neighbours, copies_by_row
     )
-
-
-def _guess(
-    dataset: Dataset, model: Model, table: FeatureTable, sample: Sample, target: int, tick: Tick
-) -> Guesses:
-    given = label_check.given_choices(dataset, target)
-    hinted = replace(
-        sample, inputs=np.hstack([sample.inputs, inputs.label_hints(dataset, sample.rows, target)])
-    )
-    if target != CATEGORY_TARGET:
-        return label_check.guess_choices(given, hinted, ATTRIBUTE_FOLDS, tick)
-    names = tuple(dataset.schema.categories[index] for index in np.unique(given[given != UNKNOWN]))
-    prior = inputs.zero_shot_prior(model, table.vectors, sample.rows, names)
-    return label_check.guess_choices(given, hinted, CATEGORY_FOLDS, tick, prior)
 
 
 def _from_the_model(

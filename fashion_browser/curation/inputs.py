@@ -1,18 +1,23 @@
 """What the audit's classifiers read. No category or attribute of the dataset shapes the looks."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.curation.findings import CATEGORY_TARGET
-from fashion_browser.curation.label_check import given_choices
+from fashion_browser.curation.folds import related_photos
+from fashion_browser.curation.neighbours import nearest_unrelated
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.metrics import group_labels
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.inference.text import text_encoder
+from fashion_browser.library.feature_table import FeatureTable
 
 _DIMENSIONS = 256
 _SAMPLE = 6000
@@ -26,7 +31,40 @@ _PRIOR_WEIGHT = 50
 _MOST_NAMES = 150  # The text encoder takes a fifth of a second for each.
 
 
-def looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The photos that can be judged. Every array but `vectors` has a line for each of `rows`."""
+
+    rows: np.ndarray
+    vectors: np.ndarray  # As stored, for the whole dataset.
+    families: np.ndarray  # A family stays in one fold.
+    inputs: np.ndarray
+    neighbours: np.ndarray  # Positions in `rows`.
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        model: Model,
+        table: FeatureTable,
+        rows: np.ndarray,
+        copies: Iterable[np.ndarray],
+    ) -> "Sample":
+        looks, families = (
+            _looks(table.vectors, rows, model.card.layout),
+            related_photos(dataset, copies)[rows],
+        )
+        inputs = np.hstack([looks, _box_hints(dataset.boxes[rows], table.sizes[rows])])
+        return cls(rows, table.vectors, families, inputs, nearest_unrelated(looks, families))
+
+
+def given_choices(dataset: Dataset, target: int) -> np.ndarray:
+    if target == CATEGORY_TARGET:
+        return dataset.categories
+    return group_labels(dataset.attributes[:, dataset.schema.group_columns[target]])
+
+
+def _looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
     """The stored vectors of `rows` along their main axes, with a total variance of about 1."""
     sample = vectors[_sampled(rows)].astype(np.float32)
     centre, scale = sample.mean(axis=0), np.zeros(layout.size, np.float32)
@@ -42,7 +80,7 @@ def looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.nda
     return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in chunks(rows)])
 
 
-def box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """In a photo of an outfit, only the box tells which garment the labels are about."""
     edges = np.clip(boxes / np.tile(np.maximum(sizes, 1), 2), 0, 1)
     width, height = (np.maximum(edges[:, 2:] - edges[:, :2], 0.01)).T

@@ -12,11 +12,12 @@ import numpy as np
 from fashion_browser.curation import neighbours
 from fashion_browser.curation.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
 from fashion_browser.curation.folds import folds
+from fashion_browser.curation.inputs import Sample, given_choices, label_hints, zero_shot_prior
 from fashion_browser.curation.learners import ChoiceLearner, TagLearner, trust
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.metrics import group_labels
+from fashion_browser.inference.model import Model
 
-CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
+_CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
 _KEPT_GUESSES = 3
 _NAME_AS_EXAMPLES = 0.5  # What a class's name teaches, where there is a text encoder.
 _NEIGHBOUR_WEIGHT = 0.3
@@ -39,20 +40,8 @@ class Guesses:
     suspicion: np.ndarray  # (n,) the given label's score, or NaN.
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """The photos that can be judged."""
-
-    rows: np.ndarray
-    families: np.ndarray  # For each of `rows`; a family stays in one fold.
-    inputs: np.ndarray
-    neighbours: np.ndarray  # Positions in `rows`.
-
-
-def given_choices(dataset: Dataset, target: int) -> np.ndarray:
-    if target == CATEGORY_TARGET:
-        return dataset.categories
-    return group_labels(dataset.attributes[:, dataset.schema.group_columns[target]])
+def fold_count(target: int) -> int:
+    return _CATEGORY_FOLDS if target == CATEGORY_TARGET else ATTRIBUTE_FOLDS
 
 
 def no_guesses(given: np.ndarray) -> Guesses:
@@ -62,23 +51,25 @@ def no_guesses(given: np.ndarray) -> Guesses:
     )
 
 
-def guess_choices(
-    given: np.ndarray, sample: Sample, fold_count: int, tick: Tick, prior: np.ndarray | None = None
-) -> Guesses:
-    """`prior` has a column for each value that `given` uses, in order."""
+def guess_choices(dataset: Dataset, model: Model, sample: Sample, target: int, tick: Tick) -> Guesses:
+    given = given_choices(dataset, target)
     guesses, used = no_guesses(given), np.unique(given[given != UNKNOWN])
     known = given[sample.rows] != UNKNOWN
     if not known.any():
         return guesses
     labels = np.searchsorted(used, given[sample.rows])
+    inputs, prior = np.hstack([sample.inputs, label_hints(dataset, sample.rows, target)]), None
+    if target == CATEGORY_TARGET:
+        names = tuple(dataset.schema.categories[index] for index in used)
+        prior = zero_shot_prior(model, sample.vectors, sample.rows, names)
     head_start = 0 if prior is None else _NAME_AS_EXAMPLES
     outvoted = _NEIGHBOUR_WEIGHT * neighbours.log_odds_against(given[sample.rows], sample.neighbours)
     if prior is None:
         prior = np.zeros((len(labels), 1), np.float32)
-    for teaching, held_out in folds(sample.families, known, fold_count):
+    for teaching, held_out in folds(sample.families, known, fold_count(target)):
         teaching = teaching[: _MOST_LOGITS // len(used)]
-        learner = ChoiceLearner.fit(sample.inputs[teaching], prior[teaching], labels[teaching], len(used))
-        chances = learner.probabilities(sample.inputs[held_out], prior[held_out])
+        learner = ChoiceLearner.fit(inputs[teaching], prior[teaching], labels[teaching], len(used))
+        chances = learner.probabilities(inputs[held_out], prior[held_out])
         best = np.argsort(-chances, axis=1)[:, :_KEPT_GUESSES]
         rows, own = sample.rows[held_out], labels[held_out]
         guesses.best[rows, : best.shape[1]] = used[best]
