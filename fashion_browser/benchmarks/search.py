@@ -43,7 +43,7 @@ def _measure_space(
         allowed = np.isin(ids, library.photos.ids(filters))
         if not allowed.any():
             continue
-        _, rows = nearest(gallery if allowed.all() else gallery[allowed], vectors, _K, "exact")
+        _, rows = nearest(gallery if allowed.all() else gallery[allowed], vectors, _K)
         passing, times, recalls = ids[allowed], [], []
         for query, true in zip(queries, rows, strict=True):
             start = time.perf_counter()

@@ -22,9 +22,7 @@ def mixed(real: np.ndarray, layout: VectorLayout, count: int, seed: int = 0) -> 
         size = min(_BATCH, count - start)
         main, other, plus, minus = random.integers(len(real), size=(4, size))
         share = random.uniform(*_MAIN_SHARE, (size, 1)).astype(np.float32)
-        batch = real[main] * share
-        batch += real[other] * (1 - share)
-        batch += (real[plus] - real[minus]) * _PERTURBATION
+        batch = real[main] * share + real[other] * (1 - share) + (real[plus] - real[minus]) * _PERTURBATION
         batch[:, layout.presence] = real[:, layout.presence][main]
         batch[:, layout.colour] = batch[:, layout.colour].clip(0)
         yield batch.astype(np.float16)

@@ -1,6 +1,5 @@
 """`fashion-browser index`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +14,11 @@ from fashion_browser.cli.options import (
     library_dir,
     open_model,
 )
-from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
+from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import IndexReport, IndexStatus
-from fashion_browser.progress import describe_duration, describe_size, no_progress
+from fashion_browser.library.records import IndexReport
+from fashion_browser.progress import describe_duration, describe_size
 
 _LISTED_FILES = 20
 
@@ -45,14 +44,15 @@ def index(
         if estimate:
             for folder in chosen or roots:
                 if as_json:
-                    print_json({"folder": folder, **vars(opened.estimate(folder, no_progress))})
+                    print_json({"folder": folder, **vars(opened.estimate(folder))})
                 else:
                     say(_describe_cost(opened, folder))
             return
         for folder in chosen:
             if not as_json and not any(folder.is_relative_to(root) for root in roots):
                 remark(_describe_cost(opened, folder))
-        report = _index_with_progress(opened, chosen)
+        with stage_bars() as progress:
+            report = opened.index(chosen, lambda now: progress(now.stage.capitalize(), now.done, now.total))
     if as_json:
         print_json(report.to_json())
     else:
@@ -60,27 +60,11 @@ def index(
 
 
 def _describe_cost(library: Library, folder: Path) -> str:
-    cost = library.estimate(folder, no_progress)
+    cost = library.estimate(folder)
     return (
         f"{folder}: {cost.to_analyse:,} to analyse, which takes {describe_duration(cost.seconds)} "
         f"and {describe_size(cost.disk_bytes)} of disk ({describe_size(cost.free_bytes)} free)."
     )
-
-
-def _index_with_progress(library: Library, folders: list[Path]) -> IndexReport:
-    stage, progress = "idle", no_progress
-
-    def show(status: IndexStatus) -> None:
-        nonlocal stage, progress
-        if status.stage == "idle":
-            return
-        if status.stage != stage:
-            bar.close()
-            stage, progress = status.stage, bar.enter_context(progress_bar(status.stage.capitalize()))
-        progress(status.done, status.total)
-
-    with ExitStack() as bar:
-        return library.index(folders, show)
 
 
 def _print_report(report: IndexReport) -> None:

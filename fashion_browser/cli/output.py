@@ -6,8 +6,8 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from fashion_browser.progress import Progress, TimeLeft, describe_duration, describe_size
@@ -108,6 +108,22 @@ def progress_bar(title: str, *, in_bytes: bool = False) -> Iterator[Progress]:
         yield lambda done, total: bar.update(
             task, completed=done, total=total or None, status=status(done, total)
         )
+
+
+@contextmanager
+def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """One progress bar after another, each named by its stage."""
+    bars: dict[str, Progress] = {}
+    with ExitStack() as current:
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in bars:
+                current.close()
+                bars.clear()
+                bars[stage] = current.enter_context(progress_bar(stage))
+            bars[stage](done, total)
+
+        yield advance
 
 
 def _printable(text: str) -> str:

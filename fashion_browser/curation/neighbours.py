@@ -22,7 +22,7 @@ def nearest_unrelated(looks: np.ndarray, families: np.ndarray) -> np.ndarray:
     vectors = unit(looks[:, :_DIMENSIONS])
     found = np.full((len(vectors), NEIGHBOURS), NONE, np.int32)
     for members in _neighbourhoods(vectors, np.arange(len(vectors))):
-        _, places = nearest(vectors[members], vectors[members], NEIGHBOURS + _SPARE, method="exact")
+        _, places = nearest(vectors[members], vectors[members], NEIGHBOURS + _SPARE)
         candidates = members[places]
         candidates[(places < 0) | (families[candidates] == families[members, None])] = NONE
         kept = np.argsort(candidates == NONE, axis=1, kind="stable")[:, :NEIGHBOURS]

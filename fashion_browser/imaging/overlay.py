@@ -11,7 +11,7 @@ from fashion_browser.imaging.decode import Photo
 
 PART_COLOURS = dict(zip(PARTS, ("#ff3d71", "#ffb020", "#12d6a0", "#3d9bff"), strict=True))
 LANDMARK_COLOURS = {name: PART_COLOURS[name.partition("_")[2]] for name in LANDMARKS}
-DEFAULT_OPACITY = 0.7
+DEFAULT_OPACITY = 0.8
 # Long side of an exported overlay: large enough for the names, whatever the photo's size.
 OVERLAY_SIDE = 1024
 _LAYER_SIDE = 384
@@ -58,11 +58,11 @@ def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:
     for name in names:
         coarse = Image.fromarray(heatmaps[LANDMARKS.index(name)].astype(np.float32) / 255)
         # The floor keeps a colour under clear pixels, so that scaling leaves no dark fringe.
-        heat = np.asarray(coarse.resize(size, Image.Resampling.BICUBIC)).clip(1e-4, 1)
+        heat = np.asarray(coarse.resize(size, Image.Resampling.BICUBIC)).clip(1e-6, 1)
         colour += heat[..., None] * np.array(ImageColor.getrgb(LANDMARK_COLOURS[name]), np.float32)
         total += heat
         strongest = np.maximum(strongest, heat)
-    alpha = 255 * strongest**0.7
+    alpha = 255 * strongest**0.5
     return Image.fromarray(np.dstack([colour / np.maximum(total, 1e-6)[..., None], alpha]).astype(np.uint8))
 
 

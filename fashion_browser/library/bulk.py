@@ -72,14 +72,10 @@ def _add_rows(library: Library, top: bytes, count: int) -> range:
 
 
 def _share_thumbnail(library: Library, picture: Photo, contents: list[int]) -> None:
-    """As hard links, which spare a million files their room on the disk."""
     thumbnails = library.stores.thumbnails
-    for content in contents[:1]:
-        thumbnails.make(content, picture)
-    paths = [thumbnails.path(content) for content in contents]
-    for link in paths[1:]:
-        link.parent.mkdir(exist_ok=True)
-        link.hardlink_to(paths[0])
+    if contents:
+        thumbnails.make(contents[0], picture)
+        thumbnails.link(contents[0], contents[1:])
 
 
 def _mtime_ns(photo: int) -> int:

@@ -6,7 +6,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from fashion_browser.files import atomic_write
+
+CACHES = "indexes"  # The folder. A file's name ends in the number of its layout.
 
 _BLOCK = 1 << 22
 
@@ -28,6 +32,12 @@ def write_cache(path: Path, fill: Callable[[Any], object]) -> None:
         fill(summing := _Summing(file, path.name))
         file.seek(0)
         file.write(summing.checksum.to_bytes(4))
+
+
+def write_arrays(file: BinaryIO, *arrays: np.ndarray) -> None:
+    """For `np.load` to read one by one."""
+    for array in arrays:
+        np.lib.format.write_array(file, array)
 
 
 @contextmanager

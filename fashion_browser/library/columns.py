@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
-from fashion_browser.library.cache_files import read_cache, write_cache
+from fashion_browser.library.cache_files import read_cache, write_arrays, write_cache
 from fashion_browser.library.catalog import State
 from fashion_browser.library.database import IN_LIST, Connection, chunks, integers, listed
 
@@ -20,6 +19,7 @@ _FIELDS = {
     "mtime": ("mtime_ns", np.int64),
     "size": ("size", np.int64),
     "palette": ("palette", np.int64),
+    "labelled": ("(shown != '')", np.int8),
 }
 _ROW = " || ' ' || ".join(["id", *(expression for expression, _ in _FIELDS.values())])
 _ROWS_AT_ONCE = 20_000  # Parsing holds up other threads.
@@ -56,9 +56,11 @@ class Columns:
         arrays = _blank(max(len(self), int(ids[-1]) + 1))
         for name, values in self.arrays.items():
             arrays[name][: len(values)] = values
-        kept = np.ones(len(arrays["state"]), bool)
-        kept[ids] = False
-        pieces = {label: [photos[kept[photos]]] for label, photos in self.photos_with.items()}
+        pieces = {label: [photos] for label, photos in self.photos_with.items()}
+        if arrays["labelled"][ids].any():  # Not so while new photos are indexed, when this runs every second.
+            kept = np.ones(len(arrays["state"]), bool)
+            kept[ids] = False
+            pieces = {label: [photos[kept[photos]]] for label, photos in self.photos_with.items()}
         for batch in chunks(ids, _ROWS_AT_ONCE):
             numbers, shown = connection.execute(
                 f"SELECT group_concat({_ROW}, ' '), group_concat(shown || ' 0', ' ') "
@@ -75,18 +77,16 @@ class Columns:
             distinct, starts = np.unique(labels[order], return_index=True)
             for label, showing in zip(distinct.tolist(), np.split(owners[order], starts)[1:], strict=True):
                 pieces.setdefault(label, []).append(showing)
-        return Columns(revision, arrays, {label: np.concatenate(parts) for label, parts in pieces.items()})
+        photos_with = {label: np.concatenate(own) if own[1:] else own[0] for label, own in pieces.items()}
+        return Columns(revision, arrays, photos_with)
 
     def save(self, path: Path) -> None:
-        def fill(file: BinaryIO) -> None:
-            for array in (
-                np.array([self.revision, *self.photos_with]),
-                *self.arrays.values(),
-                *self.photos_with.values(),
-            ):
-                np.lib.format.write_array(file, array)
-
-        write_cache(path, fill)
+        arrays = (
+            np.array([self.revision, *self.photos_with]),
+            *self.arrays.values(),
+            *self.photos_with.values(),
+        )
+        write_cache(path, lambda file: write_arrays(file, *arrays))
 
     @classmethod
     def load(cls, path: Path, connection: Connection) -> "Columns":

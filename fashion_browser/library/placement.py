@@ -7,9 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.library.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.catalog import SEPARATOR, Catalog, as_path, is_within, stored_path
 from fashion_browser.library.database import Connection, integers
 from fashion_browser.library.names import name_order, name_words
+
+_WORTH_SAVING = 100_000  # Photos.
 
 
 class Placement:
@@ -59,11 +62,18 @@ class Placement:
     @cached_property
     def by_name(self) -> np.ndarray:
         """Every photo's id."""
+        path = self._catalog.folder / CACHES / "name-order-1.cache"
+        with read_cache(path) as file:
+            if file and np.load(file) == self.revision:
+                return np.load(file)
         text = self._catalog.database.value(
             "SELECT group_concat(id, ' ') "
             "FROM (SELECT id FROM photos INDEXED BY photos_by_name ORDER BY name_order)"
         )
-        return integers(text)
+        ids = integers(text)
+        if len(ids) >= _WORTH_SAVING:
+            write_cache(path, lambda file: write_arrays(file, np.array(self.revision), ids))
+        return ids
 
     @cached_property
     def _tree(self) -> tuple[list[Path], list[int], np.ndarray]:

@@ -11,15 +11,10 @@ from fashion_browser.library import swatches
 from fashion_browser.library.database import chunks
 from fashion_browser.library.feature_rows import FeatureRows
 from fashion_browser.library.space_index import SpaceIndexes
-from fashion_browser.library.vector_index import shortlist
+from fashion_browser.library.vector_index import code_bits, shortlist
+from fashion_browser.library.wishes import Wish
 
 _POOL = 600  # Candidates for each wish where there are several.
-
-
-class Wish(NamedTuple):
-    space: str
-    vector: np.ndarray
-    weight: float
 
 
 class Ranked(NamedTuple):
@@ -46,7 +41,8 @@ class Ranking:
         if exact or not self.wishes:
             return self.among(np.flatnonzero(passing), k)
         alone = len(self.wishes) == 1 and not self.colour
-        count = min(shortlist(k) if alone else max(k, _POOL), len(passing))
+        bits = code_bits(len(self.wishes[0].vector))
+        count = min(shortlist(k, bits) if alone else max(k, _POOL), len(passing))
         pools = [
             self.indexes.get(self.model, space, len(passing)).candidates(
                 self.contents, passing, vector, count

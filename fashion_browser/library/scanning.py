@@ -73,21 +73,25 @@ class _Scan:
     def _follow(self, walk: Walk) -> None:
         unseen = [row for folder, files in walk.folders(self._count) for row in self._compare(folder, files)]
         self._save()
+        if not walk.online:
+            self._note_unplugged(walk)
+            return
         offline = []
         for row in unseen:
             if walk.proves_gone(row.folder, row.name):
                 self._absent.append(row._replace(state=State.PRESENT))
             elif row.state == State.PRESENT:
                 offline.append(row.id)
-        if not walk.online:  # With those seen before the drive went.
-            sql = f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state = {State.PRESENT}"
-            offline = [
-                photo for photo, path in self._database.rows(sql, *subtree(walk.top)) if walk.owns(path)
-            ]
-        root_offline = not walk.online and bool(unseen or offline or not as_path(walk.root).is_dir())
-        if root_offline:
+        self._note(walk, False, offline)
+
+    def _note_unplugged(self, walk: Walk) -> None:
+        """A folder that is there, and never held a photo, is only empty."""
+        rows, inside = f"FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state", subtree(walk.top)
+        present = self._database.rows(f"SELECT photos.id, path {rows} = {State.PRESENT}", *inside)
+        held_any = self._database.rows(f"SELECT 1 {rows} != {State.GONE} LIMIT 1", *inside)
+        if root_offline := bool(held_any) or not as_path(walk.root).is_dir():
             self._report.offline.append(as_path(walk.root))
-        self._note(walk, root_offline, offline)
+        self._note(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
 
     def _compare(self, folder: bytes, files: Iterable[Found]) -> list[Known]:
         """Returns the rows whose files weren't seen."""

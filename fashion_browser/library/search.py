@@ -5,26 +5,22 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PARTS, Box
-from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.duplicates import group_copies
 from fashion_browser.library.photos import Photos
 from fashion_browser.library.query import Filters, Query, Results, Source
-from fashion_browser.library.ranking import Ranked, Ranking, Wish, top
+from fashion_browser.library.ranking import Ranked, Ranking, top
 from fashion_browser.library.snapshot import Snapshot
 from fashion_browser.library.space_index import SpaceIndexes
 from fashion_browser.library.stand_in import StandIn
 from fashion_browser.library.stores import Stores
+from fashion_browser.library.wishes import wishes_of
 from fashion_browser.library.word_matches import named
 
-# Cosines with text span about a fifth of those between photos.
-_WORDS_WEIGHT = 5.0
-_COLOUR_WORDS = frozenset({*FAMILIES, "gray", "navy", "cream", "khaki", "burgundy", "teal", "olive", "gold"})
 _NO_IDS = np.zeros(0, np.int64)
 
 
@@ -87,12 +83,11 @@ class Search:
         return active if only_analysed or (query.words and not model.has_text) else model
 
     def _ranking(self, query: Query, snapshot: Snapshot, model: Model, active: Model) -> Ranking:
-        count = max(query.by_photo + bool(query.words) + bool(query.colour), 1)
-        wishes = [Wish(*self._photo_wish(query, model, active), 1 / count)] if query.by_photo else []
-        if query.words:
-            with self._stores.features.right_of_way.urgent():
-                weight = _WORDS_WEIGHT / count if count > 1 else 1
-                wishes.append(Wish(WORDS, model.encode_words(query.words), weight))
+        analysis = query.analysis
+        if query.photo is not None and (analysis is None or model.features_key != active.features_key):
+            analysis = self.analyze(model, query.photo, query.box)
+        with self._stores.features.right_of_way.urgent():
+            wishes, colour_weight = wishes_of(query, analysis, model)
         return Ranking(
             rows=self._stores.features.rows,
             indexes=self.indexes,
@@ -101,22 +96,8 @@ class Search:
             palettes=snapshot.columns["palette"],
             wishes=wishes,
             colour=query.colour,
-            colour_weight=1 / count,
+            colour_weight=colour_weight,
         )
-
-    def _photo_wish(self, query: Query, model: Model, active: Model) -> tuple[str, np.ndarray]:
-        analysis = query.analysis
-        if query.photo is not None and (analysis is None or model.features_key != active.features_key):
-            analysis = self.analyze(model, query.photo, query.box)
-        assert analysis is not None
-        space, stored = query.part or LOOK, analysis.features.vector
-        if not model.spaces.members(space, stored[None])[0]:
-            raise PhotoError(
-                f"No {space} was found in this photo; choose another part, or the whole garment."
-            )
-        # "This, but in red" mustn't also ask for the colour that it has now.
-        recoloured = query.colour or _COLOUR_WORDS.intersection(query.words.casefold().split())
-        return space, model.spaces.query(space, stored, 0 if recoloured else query.colour_weight)
 
     def _own_id(self, source: Source | None, passing: np.ndarray) -> int | None:
         photo = self._photos.find(source) if isinstance(source, Path) else source

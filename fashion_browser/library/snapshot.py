@@ -11,6 +11,7 @@ import numpy as np
 
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.model import Model
+from fashion_browser.library.cache_files import CACHES
 from fashion_browser.library.catalog import Catalog, State, latest_revision
 from fashion_browser.library.columns import Columns
 from fashion_browser.library.database import integers
@@ -18,8 +19,6 @@ from fashion_browser.library.feature_rows import FeatureRows
 from fashion_browser.library.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, Labels
 from fashion_browser.library.placement import Placement
 from fashion_browser.library.query import Counts, Filters
-
-CACHES = "indexes"
 
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 _REMEMBERED_FILTERS = 64
@@ -116,7 +115,7 @@ class Snapshots:
 
     def __init__(self, catalog: Catalog, rows: FeatureRows) -> None:
         self._catalog, self._rows = catalog, rows
-        self._path = catalog.folder / CACHES / "columns-1.cache"
+        self._path = catalog.folder / CACHES / "photo-columns-1.cache"
         self._latest: Snapshot | None = None
         self._saved_revision = 0
         self._analysed: dict[str, tuple[Columns, np.ndarray]] = {}

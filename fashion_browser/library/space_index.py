@@ -15,10 +15,9 @@ import numpy as np
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import WORDS
 from fashion_browser.library import vector_index
-from fashion_browser.library.cache_files import read_cache, write_cache
+from fashion_browser.library.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.database import chunks
 from fashion_browser.library.feature_rows import FeatureRows
-from fashion_browser.library.snapshot import CACHES
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.vector_index import Scope, VectorIndex, cell_count, training_rows, usual_effort
 from fashion_browser.progress import Progress, no_progress
@@ -111,8 +110,7 @@ class SpaceIndex:
 
     def _save(self, index: VectorIndex) -> None:
         def fill(file: BinaryIO) -> None:
-            for array in (self._held, index.cell_of):
-                np.lib.format.write_array(file, array)
+            write_arrays(file, self._held, index.cell_of)
             index.write(file)
 
         write_cache(self.path, fill)

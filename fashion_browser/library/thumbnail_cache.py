@@ -1,5 +1,6 @@
 """Thumbnails, named by the content that they show, so that none can be stale."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,23 +14,33 @@ class ThumbnailCache:
 
     def get(self, content: int) -> bytes | None:
         with suppress(OSError):
-            data = self.path(content).read_bytes()
+            data = self._path(content).read_bytes()
             # WebP states its own length, which a file cut off by a power cut no longer has.
             if data[:4] == b"RIFF" and int.from_bytes(data[4:8], "little") + 8 == len(data):
                 return data
         return None
 
     def make(self, content: int, photo: Photo) -> bytes:
-        data, path = make_thumbnail(photo), self.path(content)
+        data, path = make_thumbnail(photo), self._path(content)
         with suppress(OSError):  # It can be made again.
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         return data
 
+    def link(self, content: int, others: Iterable[int]) -> None:
+        """Gives other contents the same thumbnail, at no cost on the disk."""
+        source = self._path(content)
+        for link in map(self._path, others):
+            try:
+                link.hardlink_to(source)
+            except FileNotFoundError:
+                link.parent.mkdir()
+                link.hardlink_to(source)
+
     def discard(self, content: int) -> None:
         with suppress(OSError):
-            self.path(content).unlink()
+            self._path(content).unlink()
 
-    def path(self, content: int) -> Path:
+    def _path(self, content: int) -> Path:
         name = f"{content:016x}"
-        return self._folder / name[-2:] / f"{name}.webp"
+        return self._folder / f"{name[-2:]}/{name}.webp"

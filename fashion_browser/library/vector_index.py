@@ -8,6 +8,7 @@ import numpy as np
 LARGE = 20_000  # From so many vectors on, they are sorted into cells.
 
 _TRAINING_ROWS_A_CELL = 32
+_LONGEST_AT_EIGHT_BITS = 512
 _faiss: Any = faiss  # Its type stubs lack some of what it has.
 
 
@@ -26,9 +27,19 @@ def training_rows(vectors: int) -> int:
     return min(_TRAINING_ROWS_A_CELL * cell_count(vectors), vectors)
 
 
-def shortlist(k: int) -> int:
+def code_bits(size: int) -> int:
+    """For each number of a vector. The longest vectors get fewer, so that a million stay under 400 MB."""
+    return 8 if size <= _LONGEST_AT_EIGHT_BITS else 4
+
+
+def shortlist(k: int, bits: int = 8) -> int:
     """How many candidates to re-rank, so that compression costs no true neighbour."""
-    return k + 10 + k // 10
+    return k + 6 + k // 10 if bits == 8 else 3 * k + 100
+
+
+def usual_effort(vectors: int) -> int:
+    """How many codes a search compares."""
+    return max(LARGE, vectors // 18)
 
 
 class VectorIndex:
@@ -48,7 +59,8 @@ class VectorIndex:
 
     @classmethod
     def trained(cls, sample: np.ndarray, cells: int) -> "VectorIndex":
-        index: Any = faiss.index_factory(sample.shape[1], f"IVF{cells},SQ8", faiss.METRIC_INNER_PRODUCT)
+        size = sample.shape[1]
+        index: Any = faiss.index_factory(size, f"IVF{cells},SQ{code_bits(size)}", faiss.METRIC_INNER_PRODUCT)
         index.cp.spherical, index.cp.niter, index.cp.min_points_per_centroid = True, 8, 1
         index.by_residual = False
         index.train(sample)
@@ -115,7 +127,3 @@ class VectorIndex:
         first, *rest = map(_faiss.swig_ptr, arrays)
         self._index.search_preassigned_c(1, first, count, *rest, False, options)
         return ids[ids >= 0]
-
-
-def usual_effort(vectors: int) -> int:
-    return max(8_000, vectors // 40)

@@ -22,7 +22,7 @@ class Walk:
 
     def __init__(self, catalog: Catalog, top: bytes, root: bytes) -> None:
         self.top, self.root = top, root
-        self.online = True
+        self.online = is_online(root)
         self.skipped: set[tuple[bytes, str, bool]] = set()  # Path, reason, and whether it may be a picture.
         self.changed_drives: dict[
             bytes, bool
@@ -40,6 +40,8 @@ class Walk:
 
     def folders(self, count: Callable[[int], None]) -> Iterator[tuple[bytes, Iterable[Found]]]:
         """Each folder that holds photos or used to, with those that it holds now."""
+        if not self.online:
+            return
         unvisited, own_device = set(filter(self.owns, self._other_drive)), _device(self.root)
         for relative, files in groupby(self._photos(count), lambda file: file.relative.rpartition(b"/")[0]):
             folder = self._path(relative)
@@ -52,12 +54,12 @@ class Walk:
             if self._other_drive[folder] and _device(folder) in (None, own_device):
                 self._unplugged.add(folder)
             yield folder, ()
-        self.online = is_online(self.root)  # Asked last, since a drive may go at any time.
+        self.online = is_online(self.root)  # Asked again, since a drive may go at any time.
 
     def proves_gone(self, folder: bytes, name: bytes) -> bool:
         """For a file that wasn't seen: was its place there to be looked at?"""
         hidden = any(is_within(joined(folder, name), other) for other in self._unreadable)
-        return self.online and not hidden and folder not in self._unplugged
+        return not hidden and folder not in self._unplugged
 
     def _photos(self, count: Callable[[int], None]) -> Iterator[Found]:
         for item in scan(as_path(self.top)):

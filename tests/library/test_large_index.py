@@ -1,12 +1,13 @@
 """The K-means index and the caches, in a library made to count as large."""
 
 import shutil
+from io import BytesIO
 
 import numpy as np
 import pytest
 
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.library import snapshot, space_index, vector_index
+from fashion_browser.library import placement, snapshot, space_index, vector_index
 from fashion_browser.library.bulk import insert_photos
 from fashion_browser.library.library import Library
 from fashion_browser.library.neighbours import nearest
@@ -20,6 +21,7 @@ PHOTOS = 3000
 def small_is_large(monkeypatch):
     monkeypatch.setattr(vector_index, "LARGE", 1000)
     monkeypatch.setattr(snapshot, "_WORTH_SAVING", 1000)
+    monkeypatch.setattr(placement, "_WORTH_SAVING", 1000)
     monkeypatch.setattr(space_index, "usual_effort", lambda vectors: vectors // 4)
 
 
@@ -55,12 +57,13 @@ def test_a_harmed_cache_never_gives_a_wrong_neighbour(tmp_path, model, harm):
     with Library(tmp_path / "library", model) as library:
         fill(library, tmp_path / "drive")
         library.prepare_search()
+        library.photos.ids()
         if harm == "behind":
             library.folders.remove(tmp_path / "drive")
             fill(library, tmp_path / "later", seed=1, count=900)
         expected = library.photos.ids().tolist(), library.photos.counts()
     files = list(caches.iterdir())
-    assert len(files) == 2
+    assert len(files) == 3
     for file in files:
         data = file.read_bytes()
         if harm == "cut off":
@@ -90,11 +93,21 @@ def test_a_saved_index_is_used_again(tmp_path, model, monkeypatch):
         assert recall(library) >= 0.98
 
 
+def test_long_vectors_get_coarser_codes_and_a_longer_shortlist():
+    random = np.random.default_rng(0)
+    gallery, queries = (random.standard_normal((rows, 768), np.float32) for rows in (2000, 10))
+    index = vector_index.VectorIndex.trained(gallery, 4)
+    index.add(np.arange(2000), gallery)
+    scope, count = index.scope(np.ones(2000, bool)), vector_index.shortlist(10, vector_index.code_bits(768))
+    for query, true in zip(queries, nearest(gallery, queries, 10)[1], strict=True):
+        assert set(true) <= set(index.candidates(query, count, scope, 2000))
+    index.write(file := BytesIO())
+    assert file.tell() < 2000 * 420
+
+
 def test_nearest_in_memory():
     random = np.random.default_rng(0)
     gallery, queries = random.normal(size=(400, 16)), random.normal(size=(30, 16))
     expected = np.argsort(-queries @ gallery.T)[:, :5]
     assert np.array_equal(nearest(gallery, queries, 5)[1], expected)
-    assert np.array_equal(nearest(gallery, queries, 5, "kmeans")[1], expected)
-    assert 0.1 < np.mean(nearest(gallery, queries, 5, "kmeans", probes=1)[1][:, 0] == expected[:, 0]) < 1
     assert nearest(gallery[:2], queries, 3)[1][:, 2].tolist() == [-1] * 30
