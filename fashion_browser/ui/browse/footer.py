@@ -10,7 +10,8 @@ from fashion_browser.ui.grid.sheet import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import ElidedLabel, IconLabel, named, row
 
-_ROOM_FOR_ICONS = 400  # With the count and the slider.
+_RESERVED = 220  # For the count and the slider.
+_ICON_BUTTON = 32
 
 
 class Footer(QWidget):
@@ -54,11 +55,16 @@ class Footer(QWidget):
         self.status.setText(f"{count:,} selected" if count else hint)
         for tool in self._buttons:
             tool.setVisible(bool(count) and tool.isEnabled())
+        self._fit_words()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_words()
+
+    def _fit_words(self) -> None:
         """The first buttons keep their words the longest."""
-        room = self.width() - _ROOM_FOR_ICONS
-        for tool in self._buttons:
+        shown = [tool for tool in self._buttons if not tool.isHidden()]
+        room = self.width() - _RESERVED - _ICON_BUTTON * len(shown)
+        for tool in shown:
             room -= self.fontMetrics().horizontalAdvance(tool.text()) + 8
             styles = Qt.ToolButtonStyle
             tool.setToolButtonStyle(

@@ -35,7 +35,7 @@ from fashion_browser.ui.page import Menus, Page
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import column, container
 
-_WARM_UP_MILLISECONDS = 500  # After the start, so that the grid comes first.
+_STARTING_MILLISECONDS = 50
 
 
 class BrowsePage(Page):
@@ -58,6 +58,7 @@ class BrowsePage(Page):
         self.footer, self.preview = Footer(self.results.grid), Preview(context, self.results)
         self._commands = Commands(self)
         self._throttle = Throttle(self, self._refresh, lambda: self.results.busy or self.sidebar.busy)
+        self._starting = QTimer(self, interval=_STARTING_MILLISECONDS)
         self._warmer = context.worker(self)
         self._schema = context.model.schema
         self._arrange()
@@ -111,14 +112,14 @@ class BrowsePage(Page):
             splitter.restoreState(QByteArray.fromBase64(saved.encode()))
         self.navigator.arrive(place_from_json(state.get("place", {})), state.get("top_row", 0))
         self.sidebar.refresh()
-        self.indexing.indexer.start()
-        QTimer.singleShot(_WARM_UP_MILLISECONDS, self, self._warm_up)
+        self._starting.start()
 
     def closing_warning(self) -> str | None:
         return None if self.exporting.isHidden() else "An export is still running."
 
     def shut_down(self) -> None:
         self._throttle.stop()
+        self._starting.stop()
         self.results.grid.blockSignals(True)
         self.results.grid.shut_down()
         self.indexing.indexer.close()
@@ -183,6 +184,7 @@ class BrowsePage(Page):
         self.exporting.running_changed.connect(commands.update)
         self.sidebar.shelves_changed.connect(self._follow_library_state)
         self.folders.added.connect(self._show_new_folder)
+        self._starting.timeout.connect(self._start_background_work)
         indexing.activity_changed.connect(self._follow_library_state)
         indexing.photos_changed.connect(self._throttle.ask)
 
@@ -240,6 +242,13 @@ class BrowsePage(Page):
             self.navigator.amend(filters=replace(filters, categories=frozenset(), attributes=frozenset()))
         self._refresh()
         self._warm_up()
+
+    def _start_background_work(self) -> None:
+        """Once the first grid is there, which it would slow down."""
+        if self.results.ready:
+            self._starting.stop()
+            self.indexing.indexer.start()
+            self._warm_up()
 
     def _warm_up(self) -> None:
         """Spares the first dropped photo the wait. What fails here fails again then, with a message."""

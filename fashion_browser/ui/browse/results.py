@@ -52,6 +52,10 @@ class Results(QStackedWidget):
     def busy(self) -> bool:
         return self._worker.busy
 
+    @property
+    def ready(self) -> bool:
+        return not (self._arriving or (self.grid.isVisible() and self.grid.loading))
+
     def arrive(self) -> None:
         """Call once the subject follows the navigator's new place."""
         self._arriving, self._count = True, _FIRST_RESULTS
@@ -68,9 +72,9 @@ class Results(QStackedWidget):
             self._explain_emptiness()
 
     def _take_selection(self) -> None:
-        rows, current = self.grid.selected, self.grid.current
-        self.selected = self.found.ids[rows]
-        self.current = int(self.found.ids[current if current in rows else rows[0]]) if len(rows) else None
+        rows, current, ids = self.grid.selected, self.grid.current, self.found.ids
+        self.selected = ids if len(rows) == len(ids) else ids[rows]
+        self.current = int(ids[current if current in rows else rows[0]]) if len(rows) else None
 
     def _analysed(self) -> None:
         if self._navigator.place.photo is not None:

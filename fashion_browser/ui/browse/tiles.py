@@ -57,7 +57,12 @@ class LibraryTiles(GridSource):
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)
-        return np.flatnonzero(np.isin(self.found.ids, previous.found.ids[rows], kind="table"))
+        ids, before = self.found.ids, previous.found.ids
+        wanted = np.zeros(
+            max(ids.max(initial=0), before.max()) + 1, bool
+        )  # Quicker than `isin` at a million.
+        wanted[before[rows]] = True
+        return np.flatnonzero(wanted[ids])
 
     def group(self, row: int) -> int | None:
         return None if self.found.groups is None else int(self.found.groups[row])

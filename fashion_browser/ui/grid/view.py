@@ -56,9 +56,10 @@ class ThumbnailGrid(ThumbnailSheet):
         self._selected()
 
     def select_all(self) -> None:
-        self._selection.mask[:] = True
-        if self.current is None and len(self.source):
-            self._selection.move(self.visible_rows.start)
+        if len(self.source):
+            self._selection.replace(
+                slice(None), self.visible_rows.start if self.current is None else self.current
+            )
         self._selected(reveal=False)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:

@@ -18,7 +18,7 @@ def paint_callouts(painter: QPainter, points: dict[str, QPointF], places: dict[s
         painter.drawLine(points[name], QPointF(x, place.center().y()))
     for name, place in places.items():
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(34, 34, 40, 225))
+        painter.setBrush(QColor(48, 48, 56, 230))
         painter.drawRoundedRect(place, place.height() / 2, place.height() / 2)
         painter.setPen(QColor("white"))
         painter.drawText(place, Qt.AlignmentFlag.AlignCenter, display_name(name))

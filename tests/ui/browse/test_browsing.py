@@ -110,7 +110,9 @@ def test_skipped_files_are_listed_with_their_reasons(open_browser, photos):
 
 
 def test_a_watched_folder_picks_up_new_and_moved_photos(browser, photos, stranger):
-    browser.page.indexing.indexer.wait()
+    browser.choose("File", "Look for new photos")
+    browser.until(lambda: browser.notices)
+    assert browser.notices[-1].text == "No new photos were found."
     moved = browser.records[0]
     moved.path.rename(photos / "renamed.jpg")
     shutil.copy(stranger, photos / "new.jpg")

@@ -82,7 +82,7 @@ class TagEditor(QWidget):
         scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
         scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
         tags = sorted(
-            tags, key=lambda t: (t.kind != "category", t.source == "model", -t.photos, -scores.get(t.name, 1))
+            tags, key=lambda t: (t.source == "model", t.kind != "category", -t.photos, -scores.get(t.name, 1))
         )
         if any(chip.hasFocus() for chip in self.chips):
             self.field.setFocus()
