@@ -8,7 +8,7 @@ from PIL import Image
 
 from fashion_browser import locations
 from fashion_browser.cli.options import open_model
-from fashion_browser.cli.trainer_events import stage_bars
+from fashion_browser.cli.output import stage_bars
 from fashion_browser.inference import store, weights
 from fashion_browser.inference.model import Model
 from fashion_browser.ui.app import application

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption, open_model
-from fashion_browser.cli.output import print_json, say
-from fashion_browser.cli.trainer_events import stage_bars
+from fashion_browser.cli.output import print_json, say, stage_bars
 from fashion_browser.cli.window import importing_qt
 
 

@@ -3,14 +3,13 @@
 import signal
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
-from fashion_browser.cli.output import print_json, progress_bar, remark
+from fashion_browser.cli.output import print_json, remark, stage_bars
 from fashion_browser.jobs.child import rank
 from fashion_browser.jobs.events import Epoch, Event, Note, Step
 from fashion_browser.jobs.run import Run, log_line
-from fashion_browser.progress import Progress
 
 _SECONDS_BETWEEN_STEPS = 0.5
 
@@ -35,22 +34,6 @@ def following(as_json: bool) -> Iterator[tuple[Run, Callable[[Event], None]]]:
             )  # Under torchrun, the first process speaks for all.
     finally:
         signal.signal(signal.SIGINT, usual)
-
-
-@contextmanager
-def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """One progress bar after another, each named by its stage."""
-    bars: dict[str, Progress] = {}
-    with ExitStack() as current:
-
-        def advance(stage: str, done: int, total: int) -> None:
-            if stage not in bars:
-                current.close()
-                bars.clear()
-                bars[stage] = current.enter_context(progress_bar(stage))
-            bars[stage](done, total)
-
-        yield advance
 
 
 def _show_to_people(progress: Callable[[str, int, int], None], event: Event) -> None:

@@ -72,8 +72,9 @@ def run_job(
 
 
 def _lender(dataset: Dataset, model: Path | None, job: TrainingJob) -> Model | None:
-    """The model that supplies landmarks, where the dataset has too few."""
-    return open_model(model, job.backbone_dir, fetch=False) if has_few_landmarks(dataset) else None
+    """The model that supplies an ablation's vectors, or landmarks where the dataset has too few."""
+    needed = job.task == "ablate" or has_few_landmarks(dataset)
+    return open_model(model, job.backbone_dir, fetch=False) if needed else None
 
 
 def _prepared(

@@ -63,6 +63,8 @@ class TrainingPlan:
     @property
     def keeps_features(self) -> bool:
         """Only classifiers are trained, on the vectors that Browse and Review use too."""
+        if self.job.task == "ablate":
+            return self.active is not None
         same_backbone = self.active is not None and self.active.card.backbone.name == self.job.backbone
         return same_backbone and not self.job.fine_tune and has_few_landmarks(self.dataset)
 
@@ -73,7 +75,8 @@ class TrainingPlan:
 
     @property
     def needs_siglip(self) -> bool:
-        return self.job.backbone == "siglip" or bool(self.base and self.base.needs_download)
+        runs_its_own = self.job.backbone == "siglip" and not self.keeps_features
+        return runs_its_own or bool(self.base and self.base.needs_download)
 
     def prepare(self, store: FeatureStore, run: Run, show: Callable[[Event], object]) -> TrainingJob:
         """Clears away an earlier run's checkpoints, splits the photos, and writes the job's inputs."""
