@@ -30,13 +30,19 @@ class GarmentShare:
 
 def headline(answers: Answers, match: CategoryMatch) -> dict[str, float]:
     predictions = answers.predictions
-    return metrics.headline_scores(
+    scores = metrics.headline_scores(
         _scored_labels(answers, match),
         categories=match.scores(predictions.categories),
         attributes=predictions.attributes,
         present=predictions.present,
         points=answers.points,
     )
+    if "category_top1" in scores:
+        # A photo of a category that the model lacks still counts against the precision of its answer.
+        best = match.places[predictions.categories.argmax(axis=1)]
+        macro = metrics.class_scores(answers.dataset.categories, best, len(match.names)).macro(match.known)
+        scores |= {f"category_macro_{name}": value for name, value in macro.items()}
+    return scores
 
 
 def group_scores(answers: Answers, match: CategoryMatch) -> list[GroupScores]:

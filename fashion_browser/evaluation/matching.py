@@ -64,7 +64,7 @@ def describe_unmatched(dataset: Dataset, model: LabelSchema, match: CategoryMatc
         commonest_first = sorted(unknown, key=lambda name: -unknown[name])
         notes.append(
             f"The model has no category named {listed(commonest_first, 'or')}, "
-            f"which leaves {counted(sum(unknown.values()), 'photo')} out of its category scores."
+            f"which leaves {counted(sum(unknown.values()), 'photo')} out of its accuracy and recall."
         )
     unmatched = (attribute_columns(dataset.schema, model) == UNKNOWN) & (dataset.attributes == 1).any(axis=0)
     if names := [dataset.schema.attributes[column] for column in np.flatnonzero(unmatched)]:

@@ -58,9 +58,10 @@ def test_labels_match_by_name_and_the_others_are_named(scripted):
         ("Long Sleeve", "tags", 2, 1, 0.5, 2 / 3),
     )
     assert report.accuracy == headline(scripted, matched(scripted))["category_top1"] == approx(2 / 3)
+    assert headline(scripted, matched(scripted))["category_macro_precision"] == 0.75
     assert (report.macro_f1, report.row("Pants")) == (0.75, None)
     assert report.notes == (
-        "The model has no category named “Pants”, which leaves 2 photos out of its category scores.",
+        "The model has no category named “Pants”, which leaves 2 photos out of its accuracy and recall.",
         "The model has no attribute named “vintage” to score.",
     )
 
