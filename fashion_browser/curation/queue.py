@@ -95,7 +95,6 @@ def describe_hit_rate(decisions: list[bool]) -> str:
     recent = decisions[-_RECENT:]
     if len(recent) < 3:
         return ""
-    rate = f"{sum(recent)} of the last {len(recent)} needed a fix"
-    if len(recent) == _RECENT and sum(recent) <= _FEW_HITS * len(recent):
-        return f"Only {rate}: a good place to stop."
-    return f"{rate}."
+    rate = f"{sum(recent) or 'None'} of the last {len(recent)} needed a fix"
+    stop = len(recent) == _RECENT and sum(recent) <= _FEW_HITS * len(recent)
+    return f"{rate}: a good place to stop." if stop else f"{rate}."

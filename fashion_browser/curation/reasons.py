@@ -58,13 +58,7 @@ def _choice(audit: Audit, row: int, target: int, suggested: int, make: _Make) ->
         return make(reason=f"{opening}, which fits the photo", remedy="", change=None)
     if 2 * votes > len(around) > 1:
         return make(reason=f"{opening}; {_votes(votes, len(around))} {best}")
-    reason = f"{opening}; it looks like {best} ({min(guessed.chances[row, 0], 0.99):.0%})"
-    agreeing = int((around == given).sum())
-    if given != UNKNOWN and 3 * agreeing < len(around):
-        reason += (
-            f", and {'only ' * bool(agreeing)}{_votes(agreeing, len(around))} {display_name(values[given])}"
-        )
-    return make(reason=reason)
+    return make(reason=f"{opening}; it looks like {best} ({min(guessed.chances[row, 0], 0.99):.0%})")
 
 
 def _choice_conflict(audit: Audit, row: int, target: int, suggested: int, make: _Make) -> Finding:

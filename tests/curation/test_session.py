@@ -187,7 +187,7 @@ def test_the_hit_rate_says_when_to_stop():
     assert describe_hit_rate([True, False, True, True]) == "3 of the last 4 needed a fix."
     assert (
         describe_hit_rate([True] * 32 + [False] * 18)
-        == "Only 2 of the last 20 needed a fix: a good place to stop."
+        == "2 of the last 20 needed a fix: a good place to stop."
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QPushButton, QStackedWidget
 
@@ -28,8 +29,8 @@ _INVITATION = (
     "Drop a dataset here: a sheet of labels, a COCO file, DeepFashion, or a folder with one folder a class. "
     "Its files are never changed."
 )
-_SHEETS = (".csv", ".tsv", ".xlsx")
-_CHOSEN_OPTIONS = ("encoding", "roles", "frame")
+_STORED_OPTIONS = TypeAdapter(ReadOptions)
+_LABEL_FILES = (".csv", ".tsv", ".xlsx", ".json")
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class ReviewPage(Page):
         self.bench: Workbench | None = None
         self._request = _Request()  # The open dataset's, or else the last one that failed.
         self._worker = context.worker(self)
-        self.set_columns = button("Set its columns…", self.choose_reading, icon="table")
-        self.welcome = EmptyState("check-square-offset", _TITLE, "", *self._ways_in(), self.set_columns)
+        self._reread = button("How to read it…", self.choose_reading, icon="table")
+        self.welcome = EmptyState("check-square-offset", _TITLE, "", *self._ways_in(), self._reread)
         self._opening = EmptyState("hourglass", "Reading the dataset…", "", button("Cancel", self._settle))
         self._stack = QStackedWidget()
         for widget in (self.welcome, self._opening):
@@ -112,13 +113,13 @@ class ReviewPage(Page):
         source, options = self._request.source, self._request.options
         return {
             "source": source and str(source.absolute()),
-            "options": {name: getattr(options, name) for name in _CHOSEN_OPTIONS},
+            "options": _STORED_OPTIONS.dump_python(options, mode="json", exclude_defaults=True),
             "view": self.bench.tabs.currentIndex(),
         }
 
     def restore_state(self, state: dict[str, Any]) -> None:
         if "source" in state:
-            source, options = state["source"], ReadOptions(**state.get("options", {}))
+            source, options = state["source"], _STORED_OPTIONS.validate_python(state.get("options", {}))
             self._read(_Request(source and Path(source), options), state.get("view", 0))
 
     def closing_warning(self) -> str | None:
@@ -179,7 +180,7 @@ class ReviewPage(Page):
         if self.bench is None and (sentence := plain_sentence(error)):
             self._request, source = request, request.source
             self.welcome.set_message("That dataset can't be opened", sentence)
-            self.set_columns.setVisible(bool(source and source.suffix.lower() in _SHEETS))
+            self._reread.setVisible(bool(source and source.suffix.lower() in _LABEL_FILES))
         else:
             self.context.report(error)
 
@@ -193,7 +194,7 @@ class ReviewPage(Page):
             self._stack.addWidget(bench)
         demo = " The demo's dataset is drawn, and has errors planted in it." if self.context.demo else ""
         self.welcome.set_message(_TITLE, _INVITATION + demo)
-        self.set_columns.hide()
+        self._reread.hide()
         self._reading.setEnabled(bool(bench and self._request.source))
         for action in self._with_dataset:
             action.setEnabled(bench is not None)

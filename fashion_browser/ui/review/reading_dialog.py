@@ -9,7 +9,7 @@ from fashion_browser.datasets.load import guess_reading
 from fashion_browser.datasets.options import Guesses, ReadOptions
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.widgets import Label, choose
+from fashion_browser.ui.widgets import choose
 from fashion_browser.ui.wizard.reading import ReadingPanel
 
 
@@ -24,11 +24,10 @@ class ReadingDialog(Dialog):
         options: ReadOptions,
         dataset: Dataset | None,
     ) -> None:
-        panel, nothing = ReadingPanel(), Label("This dataset's format leaves nothing to choose.", "muted")
-        super().__init__(parent, "How the dataset is read", nothing, panel, accept="Read it so")
-        self.panel, self._nothing, self._source, self._dataset = panel, nothing, source, dataset
+        panel = ReadingPanel()
+        super().__init__(parent, "How the dataset is read", panel, accept="Read it again")
+        self.panel, self._source, self._dataset = panel, source, dataset
         self._worker = context.worker(self)
-        nothing.hide()
         panel.show_guesses(None, None)
         panel.changed.connect(self._guess)
         self.resize(720, 440)
@@ -40,6 +39,7 @@ class ReadingDialog(Dialog):
 
     def _show(self, guesses: Guesses) -> None:
         self.panel.show_guesses(guesses, self._dataset)
-        if frame := self.panel.options.frame:
-            choose(self.panel.frame, frame)
-        self._nothing.setVisible(not self.panel.has_choices)
+        options = self.panel.options  # The panel shows the dataset's, which hasn't been read with these yet.
+        self.panel.placeholders.setChecked(options.keep_placeholders)
+        if options.frame:
+            choose(self.panel.frame, options.frame)
