@@ -100,7 +100,8 @@ class TrainingPlan:
         sizes = (len(dataset.rows_in(split)) for split in ("train", "val", "test"))
         show(Note(message="Photos: {:,} to train on, {:,} to validate on, {:,} to test on.".format(*sizes)))
         if self.base:
-            show(Note(message=f"Landmarks come from “{self.base.card.name}”, whose terms carry over."))
+            terms = ", whose terms carry over" if self.base.card.terms else ""
+            show(Note(message=f"Landmarks come from “{self.base.card.name}”{terms}."))
         save_snapshot(dataset, job.dataset)
         return job
 

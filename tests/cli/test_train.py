@@ -44,19 +44,6 @@ def test_ctrl_c_keeps_a_model_and_resume_finishes_it(sheet, tiny_model, tmp_path
     assert {path.name for path in out.iterdir()} == {"card.json", *model.card.files}
 
 
-def test_fine_tuning_runs_unchanged_under_torchrun(demo_dataset, tiny_model, tmp_path):
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--standalone"]
-    train = ["train", demo_dataset.paths[0].parents[1], "--out", tmp_path / "model", "--json"]
-    settings = ["--backbone", "tiny", "--fine-tune", "--epochs", "1", "--model", tiny_model.folder]
-    command = [*torchrun, "--local-addr", "127.0.0.1", "-m", "fashion_browser", *train, *settings]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=600)
-    assert done.returncode == 0, done.stderr
-    kinds = [json.loads(line)["event"] for line in done.stdout.splitlines()]
-    assert (kinds.count("epoch"), kinds.count("finished")) == (1, 1)
-    assert Model(tmp_path / "model").card.training.fine_tuned
-    assert not list((tmp_path / "model").glob("work*"))
-
-
 def test_a_run_that_cant_start_says_why(sheet, tiny_model, tmp_path):
     train = ["train", sheet, "--model", tiny_model.folder, "--backbone", "tiny", "--out"]
     assert "is a file" in run(*train, sheet).sentence

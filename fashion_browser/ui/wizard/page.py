@@ -46,7 +46,7 @@ class TrainPage(Page):
         self._back = self.action("Previous step", self.go_back, "Alt+Left")
         self._next = self.action("Next step", self.go_on, "Alt+Right")
         self._stop = self.action("Stop training", self.training.stop, "Ctrl+.")
-        self._resume = self.action("Resume training", self.training.resume)
+        self._resume = self.action("Resume training", self._resume_training)
         self._openers = (
             self.action("Open a dataset folder…", self.data.choose_folder, "Ctrl+Shift+O"),
             self.action("Open a label file…", self.data.choose_file, "Ctrl+O"),
@@ -130,6 +130,10 @@ class TrainPage(Page):
     def _take_dataset(self) -> None:
         self.settings.set_dataset(self.data.dataset)
         self._update()
+
+    def _resume_training(self) -> None:
+        self.training.resume()
+        self.show_step(self.training)
 
     def _offer_unfinished(self) -> None:
         if self.data.is_empty:
