@@ -14,7 +14,6 @@ from fashion_browser.benchmarks.processes import run_module
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference import weights
 from fashion_browser.library.library import Library
-from fashion_browser.progress import no_progress
 
 _CAMERA_SIZE = (4000, 3000)
 _GRAIN = 7  # Makes the file as large, and so as slow to decode, as a camera's.
@@ -24,10 +23,10 @@ def measure_indexing(bench: Bench) -> Iterator[Figure]:
     bench.model.backbone.load(background=True)  # The first start ever also quantises it.
     with bench.scratch() as scratch:
         with Library(scratch / "estimate", bench.model) as library:
-            estimate = library.estimate(bench.photos, no_progress)
+            estimate = library.estimate(bench.photos)
         with bench.step(f"Indexing {len(bench.paths):,} photos"):
             run = bench.run_index(bench.photos, scratch / "library")
-        disk = sum(path.stat().st_size for path in (scratch / "library").rglob("*") if path.is_file())
+        disk = sum(map(_room_taken, (scratch / "library").rglob("*")))
     photos = run.result["added"]
     rate = photos / run.seconds
     yield Figure(
@@ -74,6 +73,12 @@ def measure_large_photos(bench: Bench) -> Iterator[Figure]:
         f"{rates['large']} against {rates['small']}",
         {"photos": len(paths), "megabytes_a_file": float(np.mean(megabytes))},
     )
+
+
+def _room_taken(path: Path) -> int:
+    """In whole blocks, where the system tells."""
+    status = path.stat()
+    return max(status.st_size, 512 * getattr(status, "st_blocks", 0))
 
 
 def _pytorch_rate(bench: Bench) -> float | None:

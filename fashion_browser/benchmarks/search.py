@@ -9,6 +9,7 @@ from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.benchmarks.large import PART, SPACES, LargeLibrary
 from fashion_browser.library.bulk import flat_index
+from fashion_browser.library.cache_files import CACHES
 from fashion_browser.library.library import Library
 from fashion_browser.library.neighbours import nearest
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
@@ -22,14 +23,25 @@ _SPEED_UP_ASKED_FROM = 1_000_000
 def measure_search(bench: Bench, large: LargeLibrary) -> Iterator[Figure]:
     with Library(large.library, bench.model) as library, bench.step(f"Searching {large.size:,}"):
         filters = _filters(library)
+        exact_ms: dict[str, float] = {}
         for space in SPACES:
-            yield from _measure_space(bench, large, library, space, filters)
+            yield from _measure_space(bench, large, library, space, filters, exact_ms)
+    indexes = sum(path.stat().st_size for path in (large.library / CACHES).glob("*"))
+    if indexes:
+        yield Figure(f"{large.size:,}: search indexes on disk, a photo", indexes / large.size / 1e3, "KB")
 
 
 def _measure_space(
-    bench: Bench, large: LargeLibrary, library: Library, space: str, choices: dict[str, Filters]
+    bench: Bench,
+    large: LargeLibrary,
+    library: Library,
+    space: str,
+    choices: dict[str, Filters],
+    exact_ms: dict[str, float],
 ) -> Iterator[Figure]:
+    """Adds its baseline to `exact_ms`. A part's vectors are fewer and shorter, so it stands beside both."""
     part = PART if space == PART else None
+    by = f"by {part or 'photo'}"
     queries = [Query(analysis=a, part=part) for a in large.queries if not part or a.part_box(part)]
     if not queries:
         return
@@ -37,7 +49,7 @@ def _measure_space(
         [bench.model.spaces.query(space, q.analysis.features.vector) for q in queries if q.analysis]
     )
     ids, gallery = large.gallery(space)
-    exact_ms = _exact_milliseconds(gallery, vectors)
+    exact_ms[by] = _exact_milliseconds(gallery, vectors)
     library.prepare_search(space)
     for name, filters in choices.items():
         allowed = np.isin(ids, library.photos.ids(filters))
@@ -50,16 +62,18 @@ def _measure_space(
             found = library.search(query, filters, k=_K).ids
             times.append(1000 * (time.perf_counter() - start))
             recalls.append(np.isin(passing[true[true >= 0]], found).mean())
-        label, median = f"{large.size:,}, by {part or 'photo'}, {name}", float(np.median(times))
+        label, median = f"{large.size:,}, {by}, {name}", float(np.median(times))
         details: dict[str, object] = {
             "queries": len(queries),
             "candidates": len(passing),
             "first_ms": times[0],
             "p95_ms": float(np.percentile(times, 95)),
         }
-        yield Figure(f"{label}: median", median, "ms", ("<", 30), f"{amount(exact_ms, 'ms')} exact", details)
+        baseline = f"{amount(exact_ms[by], 'ms')} exact"
+        yield Figure(f"{label}: median", median, "ms", ("<", 30), baseline, details)
         if large.size >= _SPEED_UP_ASKED_FROM:
-            yield Figure(f"{label}: against exact", exact_ms / median, "×", ("≥", 20))
+            for way, milliseconds in exact_ms.items():
+                yield Figure(f"{label}: against exact {way}", milliseconds / median, "×", ("≥", 20))
         yield Figure(f"{label}: recall@{_K}", float(np.mean(recalls)), "", ("≥", 0.98))
 
 

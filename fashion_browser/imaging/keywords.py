@@ -35,16 +35,13 @@ def read_keywords(photo: Path) -> list[str]:
     return list(_by_key(found).values())
 
 
-def write_sidecar(
-    photo: Path, keywords: Iterable[str], folder: Path | None = None, *, without: Iterable[str] = ()
-) -> Path:
-    """Adds keywords to the photo's sidecar, beside it or in `folder`, and takes out those in `without`.
+def write_sidecar(photo: Path, keywords: Iterable[str], *, without: Iterable[str] = ()) -> Path:
+    """Adds keywords to the photo's sidecar, and takes out those in `without`.
 
     Everything else in an existing sidecar is kept. One that can't be understood is left as it is.
     """
-    place = folder / photo.name if folder else photo
-    existing = _existing_sidecars(place)
-    sidecar = existing[0] if existing else place.with_name(f"{place.name}.xmp")
+    existing = _existing_sidecars(photo)
+    sidecar = existing[0] if existing else photo.with_name(f"{photo.name}.xmp")
     try:
         root = _parse((existing and sidecar.read_bytes()) or _BLANK_SIDECAR.encode())
         _merge(_keyword_list(root), _by_key(keywords), _by_key(without))
