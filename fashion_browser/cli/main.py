@@ -38,6 +38,8 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     _prepare_streams()
+    # Photos are analysed one a core. NumPy's own threads would take those cores, spinning between products.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
