@@ -15,6 +15,7 @@ _MOST_REMEMBERED = 50
 
 class Navigator(QObject):
     changed = Signal()
+    filters_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -47,8 +48,10 @@ class Navigator(QObject):
             self.arrive(place)
 
     def arrive(self, place: Place, top_row: int = 0) -> None:
-        self.place, self.top_row = place, top_row
+        before, self.place, self.top_row = self.place, place, top_row
         self.changed.emit()
+        if place.filters != before.filters:
+            self.filters_changed.emit()
 
     def back(self) -> None:
         self._step(self._behind, self._ahead)

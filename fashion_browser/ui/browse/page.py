@@ -70,9 +70,6 @@ class BrowsePage(Page):
     def add_folder(self, folder: Path) -> None:
         self.folders.add(folder)
 
-    def open_photo(self, path: Path) -> None:
-        self.navigator.search_photo(path.absolute())
-
     def show_preview(self) -> None:
         if self.results.current is not None:
             self._layers.setCurrentWidget(self.preview)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPixmap
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QApplication, QColorDialog, QLineEdit, QMenu, QWidget
 
 from fashion_browser.imaging.colours import FAMILIES, Colour
@@ -98,7 +98,7 @@ def _dot(colour: str) -> QIcon:
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QColor("grey"))
+        painter.setPen(QPen(QColor("grey"), 3))
         painter.setBrush(QColor(colour))
         painter.drawEllipse(4, 4, 40, 40)
     return QIcon(pixmap)

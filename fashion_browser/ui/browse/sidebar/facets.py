@@ -39,7 +39,7 @@ class FilterPanel(QWidget):
         self.finder.textChanged.connect(self._show)
         self.colours.toggled.connect(lambda family: navigator.toggle("colours", family))
         self.tree.picked.connect(self._pick)
-        navigator.changed.connect(self._show)
+        navigator.filters_changed.connect(self._show)
 
     def show_counts(self, counts: Counts) -> None:
         self._counts = counts

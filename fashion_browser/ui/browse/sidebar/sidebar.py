@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.library.query import NO_FILTERS, Counts, Filters
+from fashion_browser.library.query import NO_FILTERS, Counts
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.edits import Edits
 from fashion_browser.ui.browse.navigator import Navigator
@@ -24,12 +24,11 @@ class Sidebar(QWidget):
         super().__init__()
         self._library, self._navigator = context.library, navigator
         self._shelver, self._counter = context.worker(self), context.worker(self)
-        self._counted: Filters | None = None
         self.places, self.filters = PlacesTree(navigator, edits), FilterPanel(context, navigator)
         self.setLayout(column(self.places, self.filters, spacing=12, margin=8))
         theme.set_role(self, "panel")
         self.setMinimumWidth(200)
-        navigator.changed.connect(self._follow_filters)
+        navigator.filters_changed.connect(self._count)
 
     @property
     def busy(self) -> bool:
@@ -42,12 +41,8 @@ class Sidebar(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.places.setMaximumHeight(round(_MOST_FOR_PLACES * self.height()))
 
-    def _follow_filters(self) -> None:
-        if self._counted not in (None, self._navigator.place.filters):
-            self._count()
-
     def _count(self) -> None:
-        self._counted = filters = self._navigator.place.filters
+        filters = self._navigator.place.filters
         self._counter.latest(lambda _: self._library.photos.counts(filters), self._show_counts)
 
     def _show_shelves(self, shelves: Shelves) -> None:

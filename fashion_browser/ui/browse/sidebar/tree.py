@@ -63,6 +63,8 @@ class SideTree(QTreeWidget):
         self.itemClicked.connect(self._pick)
 
     def show_nodes(self, nodes: tuple[Node, ...], counts: Mapping[Hashable, int]) -> None:
+        if nodes != self._nodes or counts != self.counts:
+            self.viewport().update()
         self.counts = counts
         if nodes != self._nodes:
             current, scrolled = self.current_key, self.verticalScrollBar().value()
@@ -78,8 +80,9 @@ class SideTree(QTreeWidget):
     def choose(self, keys: Collection[Hashable]) -> None:
         for key in {*self.chosen, *keys} & self._items.keys():
             self._items[key].setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, "chosen" * (key in keys))
-        self.chosen = keys
-        self.viewport().update()
+        if keys != self.chosen:
+            self.chosen = keys
+            self.viewport().update()
 
     @property
     def current_key(self) -> Hashable:
