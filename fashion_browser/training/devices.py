@@ -26,8 +26,10 @@ def anyone(flag: bool, device: torch.device) -> bool:
 
 
 def has_fast_bfloat16() -> bool:
-    """Such a processor trains twice as fast with it; any other, many times slower."""
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    """Such a processor trains twice as fast with it; any other, slower."""
+    offers = torch.cpu.get_capabilities().get
+    # Intel's AVX-512 runs it slower than float32. Only AMD's processors have SSE4a.
+    return bool(offers("amx_bf16") or (offers("avx512_bf16") and offers("sse4a")))
 
 
 def best_device() -> torch.device:

@@ -106,7 +106,8 @@ def learn_features(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet]
     vectors = _pool_all(locator, reader, examples, run.work / f"vectors-{name}.npy", run)
     reader.cache.release_memory()
     data = VectorSet(dataset, parts.layout, vectors, np.array([example.row for example in examples]))
-    parts.files |= {names.LOCATOR_FILE: graph, names.SEARCH_FILE: pack_arrays(search_arrays(data))}
+    search = search_arrays(data, parts.gate.weights if parts.gate else None)
+    parts.files |= {names.LOCATOR_FILE: graph, names.SEARCH_FILE: pack_arrays(search)}
     return parts, data
 
 

@@ -34,6 +34,11 @@ class FeatureParts:
     scores: dict[str, float] = field(default_factory=dict)
     fine_tuned: bool = False
 
+    @property
+    def gate(self) -> GarmentGate | None:
+        packed = self.files.get(names.GATE_FILE)
+        return GarmentGate(**np.load(BytesIO(packed), allow_pickle=False)) if packed else None
+
     @classmethod
     def of(cls, model: Model) -> "FeatureParts":
         card = model.card
@@ -59,7 +64,14 @@ def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
 def save_model(
     folder: Path, parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
 ) -> ModelCard:
-    """Calibrates, scores and exports the classifier, and writes it with the other parts."""
+    card = calibrated_card(parts, classifier, data, loss, run)
+    return write_model(folder, card, parts, classifier, data)
+
+
+def calibrated_card(
+    parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
+) -> ModelCard:
+    """Calibrates and scores the classifier on the validation photos."""
     dataset, val = data.dataset, data.sample("val")
     round_to_half(classifier)
     calibration, scores = Calibration(), dict(parts.scores)
@@ -67,9 +79,7 @@ def save_model(
         calibration = calibrate(classifier, data.logits(classifier, val), data.flags(val))
         scores |= data.scores(classifier, val, np.array(calibration.thresholds))
     calibration.other_categories = _other_categories(parts, data)
-    readable = data.readable("train")[:64]
-    files = parts.files | {names.CLASSIFIER_FILE: export_classifier(classifier, data.inputs(readable))}
-    card = ModelCard(
+    return ModelCard(
         name=run.job.name,
         backbone=parts.backbone,
         preprocessing=parts.preprocessing,
@@ -86,16 +96,19 @@ def save_model(
         terms=[terms for terms in dict.fromkeys([*parts.terms, dataset.terms]) if terms],
         scores={name: round(value, 4) for name, value in scores.items()},
     )
-    return write_model(folder, card, files)
 
 
-def write_model(folder: Path, card: ModelCard, files: dict[str, bytes]) -> ModelCard:
+def write_model(
+    folder: Path, card: ModelCard, parts: FeatureParts, classifier: Classifier, data: VectorSet
+) -> ModelCard:
     """The card goes last: until then the folder is not a model."""
+    graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))
+    files = parts.files | {names.CLASSIFIER_FILE: graph}
     card = card.model_copy(
-        update={"files": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}}
+        update={"files": {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}}
     )
-    for name, data in files.items():
-        write_atomically(folder / name, data)
+    for name, file in files.items():
+        write_atomically(folder / name, file)
     names.write_card(folder, card)
     for name in set(names.MODEL_FILES) - set(files):
         (folder / name).unlink(missing_ok=True)
@@ -104,9 +117,8 @@ def write_model(folder: Path, card: ModelCard, files: dict[str, bytes]) -> Model
 
 def _other_categories(parts: FeatureParts, data: VectorSet) -> list[str]:
     """Categories whose training photos are mostly not garments."""
-    if names.GATE_FILE not in parts.files or not len(places := data.sample("train")):
+    if not (gate := parts.gate) or not len(places := data.sample("train")):
         return []
-    gate = GarmentGate(**np.load(BytesIO(parts.files[names.GATE_FILE]), allow_pickle=False))
     passed = gate.passes(data.inputs(places)[:, parts.layout.pooled].numpy())
     labels = data.dataset.categories[data.rows[places]]
     return [

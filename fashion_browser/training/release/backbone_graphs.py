@@ -21,9 +21,9 @@ from fashion_browser.training.siglip.graphs import (
 _CALIBRATION_PHOTOS = 24
 
 
-def write_backbone_graphs(folder: Path, photos: Sequence[Path], backbone_dir: Path | None) -> None:
+def write_backbone_graphs(folder: Path, photos: Sequence[Path]) -> None:
     """`photos` set the ranges of the int8 layers, so they must be free of limits on their use."""
-    checkpoint = weights.checked_file(weights.CHECKPOINT, backbone_dir)
+    checkpoint = weights.checked_file(weights.CHECKPOINT)
     statistics = _channel_statistics(checkpoint, sorted(photos)[:_CALIBRATION_PHOTOS])
     write_atomically(folder / INT8_GRAPH, vision_graph(checkpoint, statistics))
     write_atomically(folder / FLOAT_GRAPH, vision_graph(checkpoint, {}))

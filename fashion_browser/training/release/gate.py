@@ -1,7 +1,5 @@
 """The garment gate: written subjects, compared with a photo in SigLIP's shared space. No photo shapes it."""
 
-from pathlib import Path
-
 import numpy as np
 
 from fashion_browser.training.tags.text_prior import prompt_vectors
@@ -32,12 +30,12 @@ _SCALE = 110  # SigLIP's own, near enough.
 _GARMENT_BONUS = 1.0
 
 
-def gate_arrays(backbone_dir: Path | None) -> dict[str, np.ndarray]:
+def gate_arrays() -> dict[str, np.ndarray]:
     garments = [frame.format(name) for name in _GARMENTS.split(", ") for frame in _GARMENT_FRAMES]
     garments += _SCENES_WITH_GARMENTS.split(", ")
     others = [f"a photo of {name}" for name in _OTHERS.split(", ")]
     is_garment = np.arange(len(garments) + len(others)) < len(garments)
-    vectors = prompt_vectors([[text] for text in garments + others], backbone_dir)
+    vectors = prompt_vectors([[text] for text in garments + others])
     return {
         "weights": (_SCALE * vectors).astype(np.float16),
         "bias": (_GARMENT_BONUS * is_garment).astype(np.float32),

@@ -48,8 +48,8 @@ def in_vocabulary(home: Dataset, schema: LabelSchema, run: Run) -> Dataset:
     rows = [row for row, label in enumerate(labels) if label in _MEANINGS and home.splits[row] != "test"]
     chosen = home.take(rows)
     named = replace(Dataset.unlabelled(home.name, schema, chosen.paths), splits=chosen.splits)
-    text = described_labels(schema, run.job.backbone_dir)
-    reader = ExampleReader(named, open_backbone(SIGLIP, folder=run.job.backbone_dir), Preprocessing(), run)
+    text = described_labels(schema)
+    reader = ExampleReader(named, open_backbone(SIGLIP), Preprocessing(), run)
     progress = run.progress("Naming the home photos")
     for example, tokens in reader.read([Example(place) for place in range(len(rows))]):
         categories, attributes = (words.split() for words in _MEANINGS[labels[rows[example.row]]])

@@ -1,7 +1,5 @@
 """What the shipped models' labels mean, in words that SigLIP's text encoder reads well."""
 
-from pathlib import Path
-
 import numpy as np
 
 from fashion_browser.datasets.demo.designs import SCHEMA as DRAWN
@@ -65,7 +63,7 @@ _ATTRIBUTES = {
 }
 
 
-def described_labels(schema: LabelSchema, backbone_dir: Path | None) -> np.ndarray:
+def described_labels(schema: LabelSchema) -> np.ndarray:
     """One text vector a label: the categories, then the attributes."""
     prompts = [
         [frame.format(_CATEGORIES.get(name, name.lower())) for frame in _CATEGORY_FRAMES]
@@ -78,4 +76,4 @@ def described_labels(schema: LabelSchema, backbone_dir: Path | None) -> np.ndarr
         ]
         for name in schema.attributes
     ]
-    return prompt_vectors(prompts, backbone_dir)
+    return prompt_vectors(prompts)

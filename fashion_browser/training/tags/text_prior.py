@@ -18,14 +18,14 @@ from fashion_browser.training.tags.labels import class_numbers, sigmoid_columns
 _SCALES = (0, 25, 50, 75, 100, 125)
 
 
-def label_vectors(schema: LabelSchema, backbone_dir: Path | None) -> np.ndarray:
+def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.ndarray:
     """(outputs, 768) text vectors: the categories, then the attributes."""
     prompts = [[f"a fashion photo of a {display_name(name)}"] for name in schema.categories]
     prompts += [[f"a fashion photo of {display_name(name)} clothing"] for name in schema.attributes]
     return prompt_vectors(prompts, backbone_dir)
 
 
-def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None) -> np.ndarray:
+def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None = None) -> np.ndarray:
     """One unit vector for each label's list of phrasings."""
     encoded = text_encoder(backbone_dir).encode([text for phrasings in prompts for text in phrasings])
     starts = np.cumsum([0, *map(len, prompts[:-1])])

@@ -1,0 +1,64 @@
+"""`python -m fashion_browser.training.release DATA`, in a checkout. An interrupted run resumes."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.files import write_atomically
+from fashion_browser.inference import weights
+from fashion_browser.inference.card import GATE_FILE
+from fashion_browser.jobs.events import Event
+from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.locations import cache_dir, shipped_dir
+from fashion_browser.training.frozen import learn_features
+from fashion_browser.training.model_folder import pack_arrays
+from fashion_browser.training.release.backbone_graphs import write_backbone_graphs
+from fashion_browser.training.release.finishing import finish
+from fashion_browser.training.release.gate import gate_arrays
+from fashion_browser.training.release.home_photos import by_sender
+from fashion_browser.training.release.recipes import HOME_SHEET, RECIPES, Recipe
+from fashion_browser.training.run import Run
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Rebuild the shipped models, in place.")
+    parser.add_argument("data", type=Path, help="the folder that holds deepfashion-fine and home-photos")
+    parser.add_argument("--only", choices=[recipe.name.lower() for recipe in RECIPES])
+    parser.add_argument(
+        "--work", type=Path, default=cache_dir() / "release", help="delete it to start afresh"
+    )
+    parser.add_argument("--graphs", action="store_true", help="rebuild SigLIP's graphs first")
+    options, shared = parser.parse_args(), shipped_dir("models") / "siglip"
+    try:
+        weights.download()
+        if options.graphs:
+            write_backbone_graphs(shared, by_sender(options.data / HOME_SHEET).paths)
+        write_atomically(shared / GATE_FILE, pack_arrays(gate_arrays()))
+        for recipe in RECIPES:
+            if options.only in (None, recipe.name.lower()):
+                _build(recipe, options.data, options.work)
+    except FashionBrowserError as error:
+        sys.exit(str(error))
+
+
+def _build(recipe: Recipe, data: Path, work: Path) -> None:
+    job = TrainingJob(
+        dataset=data,
+        out=work / recipe.name.lower(),
+        name=recipe.name,
+        epochs=recipe.landmark_epochs,
+        second_view=recipe.second_view,
+        resume=True,
+    )
+    run = Run(job, _print)
+    features = learn_features(recipe.dataset(data, work, run), run)
+    finish(shipped_dir("models") / recipe.folder, recipe, *features, run)
+
+
+def _print(event: Event) -> None:
+    print(event.model_dump_json(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,50 @@
+"""From a shipped model's features to its folder."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.inference import card as names
+from fashion_browser.training.loop import fit
+from fashion_browser.training.model_folder import FeatureParts, calibrated_card, pack_arrays, write_model
+from fashion_browser.training.release.recipes import Recipe
+from fashion_browser.training.release.vocabulary import described_labels
+from fashion_browser.training.run import Run
+from fashion_browser.training.search_recipe import search_arrays
+from fashion_browser.training.tags.classifier import Classifier
+from fashion_browser.training.tags.labels import label_counts
+from fashion_browser.training.tags.stage import VectorSet, new_classifier, tag_stage
+from fashion_browser.training.tags.text_prior import label_vectors
+
+
+def finish(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, run: Run) -> None:
+    """Calibrates and scores on the validation photos, then trains again with them too."""
+    schema, described = data.dataset.schema, described_labels(data.dataset.schema)
+    subjects = np.vstack([parts.gate.weights, described]) if parts.gate else None
+    parts.files[names.SEARCH_FILE] = pack_arrays(search_arrays(data, subjects))
+    text = described
+    if not recipe.described_attributes:
+        count = len(schema.categories)
+        text = np.vstack([described[:count], label_vectors(schema)[count:]])
+
+    data = replace(data, dataset=recipe.for_tags(data.dataset))
+    trial = _trained(recipe, data, text, run)
+    card = calibrated_card(parts, trial, data, run.job.loss, run)
+    card.description, card.training.data = recipe.description, list(recipe.credits)
+
+    splits = [split.replace("val", "train") for split in data.dataset.splits]
+    final = _trained(recipe, replace(data, dataset=replace(data.dataset, splits=splits)), text, run)
+    final.scale, final.shift = trial.scale, trial.shift
+    write_model(folder, card, parts, final, data)
+
+
+def _trained(recipe: Recipe, data: VectorSet, text: np.ndarray, run: Run) -> Classifier:
+    classifier = new_classifier(data, recipe.shape, text, run.job.seed)
+    stage = tag_stage(classifier, data, run.job.loss, recipe.tag_epochs)
+    fit(replace(stage, validate=lambda: None, checkpointed=False), run)
+    # In a softmax, w1 spans too little to rebalance, so part of each category's base rate is taken out.
+    count = len(data.dataset.schema.categories)
+    positives, known = label_counts(data.dataset, np.unique(data.rows[data.usable("train")]))
+    classifier.text_bias[:count] -= recipe.rebalancing * ((positives + 1) / (known + 1)).log()[:count]
+    return classifier
