@@ -2,19 +2,23 @@
 
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.inference import weights
 from fashion_browser.inference.backbone import TEXT_GRAPH, siglip_graph
+from fashion_browser.inference.glossary import spelt_out
 from fashion_browser.inference.runtime import Graph, cores
 from fashion_browser.inference.spaces import unit
 
 _LENGTH = 64
 _END = "</s>"
 _BATCH = 16
+_CAPTION = "a photo of {}"  # SigLIP learned from captions, and reads a bare word or two poorly.
+_KINDS = ("top", "jacket", "dress", "trousers", "skirt", "shoes")
+_COMMON_SHARE = 0.6
 _loading = threading.Lock()
 
 
@@ -41,8 +45,12 @@ class TextEncoder:
         return unit(np.concatenate([self._graph.run(ids=batch)["pooled"] for batch in batches]))
 
     def query(self, words: str) -> np.ndarray:
-        """SigLIP learned from captions, and reads a bare word or two poorly."""
-        return self.encode([f"a photo of {words}"])[0]
+        """Without most of what all garments' captions share, which would favour any typical photo."""
+        return unit(self.encode([_CAPTION.format(spelt_out(words))])[0] - _COMMON_SHARE * self._common)
+
+    @cached_property
+    def _common(self) -> np.ndarray:
+        return self.encode([_CAPTION.format(kind) for kind in _KINDS]).mean(axis=0)
 
 
 _shared_encoder = cache(TextEncoder)

@@ -12,8 +12,8 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.query import Query
 
-# Cosines with text span about a fifth of those between photos.
-_WORDS_WEIGHT = 5.0
+# Cosines with text span about a third of those between photos.
+_WORDS_WEIGHT = 3.0
 _COLOUR_WORDS = frozenset({*FAMILIES, "gray", "navy", "cream", "khaki", "burgundy", "teal", "olive", "gold"})
 
 
