@@ -43,6 +43,7 @@ class Bench:
             yield Path(folder)
 
     def run_index(self, folder: Path, library: Path) -> Finished:
-        options = ["--backbone-dir", self.model.backbone_dir] if self.model.backbone_dir else []
-        options += ["--model", self.model.folder, "--library", library, "--json"]
+        options: list[str | Path] = ["--model", self.model.folder, "--library", library, "--json"]
+        if self.model.backbone_dir:
+            options += ["--backbone-dir", self.model.backbone_dir]
         return run_module("fashion_browser", "index", folder, *options)

@@ -62,7 +62,7 @@ def scan(folder: Path) -> Iterator[Found | Skipped | Unreadable]:
         sidecars = {
             entry.name.lower()[:-4]: entry for entry in entries if entry.name.lower().endswith(".xmp")
         }
-        subfolders = []
+        subfolders: list[tuple[Path, bytes]] = []
         for entry in entries:
             name = entry.name.lower()
             if name.startswith(".") or name in _SYSTEM_NAMES:

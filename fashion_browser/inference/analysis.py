@@ -120,8 +120,8 @@ def describe(
     visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), KIND_LANDMARKS[kind])
     points = origin + features.points * extent
     landmarks = tuple(
-        Landmark(name, *points[index].tolist(), score=float(presence[index]), visible=bool(visible[index]))
-        for index, name in enumerate(LANDMARKS)
+        Landmark(name, x, y, float(score), bool(shown))
+        for name, (x, y), score, shown in zip(LANDMARKS, points.tolist(), presence, visible, strict=True)
     )
     garment = bool(predictions.garment[0])
     boxes = (origin + features.outfit.reshape(2, 2, 2) * extent).reshape(2, 4)

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections.abc import Callable
 import threading
 import traceback
 from contextlib import suppress
@@ -40,7 +41,7 @@ def _work(run: Run) -> Event:
     from fashion_browser.training.train import train
 
     run.stop_with_stdin()
-    tasks = {"train": train, "ablate": ablate, "estimate": estimate}
+    tasks: dict[str, Callable[..., Event]] = {"train": train, "ablate": ablate, "estimate": estimate}
     return tasks[run.job.task](load_snapshot(run.job.dataset), run)
 
 

@@ -86,7 +86,9 @@ def _summary(trials: list[Trial], rule: str, data: VectorSet) -> dict[str, Any]:
     photos, tested = _training_photos(data), scores[0].support > 0
     is_category = np.arange(len(photos)) < len(data.dataset.schema.categories)
     f1 = np.mean([one.f1 for one in scores], axis=0)
-    summary: dict[str, Any] = {"label_f1": np.where(tested, f1.round(4), None).tolist()}  # type: ignore[call-overload]
+    summary: dict[str, Any] = {
+        "label_f1": [round(float(value), 4) if seen else None for value, seen in zip(f1, tested, strict=True)]
+    }
     for kind, own in (("categories", is_category & tested), ("attributes", ~is_category & tested)):
         if own.any():
             summary[kind] = {name: _spread(scores, own, name) for name in ("precision", "recall", "f1")}

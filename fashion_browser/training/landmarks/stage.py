@@ -1,6 +1,7 @@
 """Trains the landmark head on cached tokens, and fits the projections that follow it."""
 
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from fashion_browser.training.devices import has_fast_bfloat16
 from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
 from fashion_browser.training.landmarks.locator import Locator, peaks
 from fashion_browser.training.landmarks.loss import LandmarkTargets, landmark_errors, landmark_loss
+from fashion_browser.training.landmarks.projection import Projection
 from fashion_browser.training.loop import Stage
 from fashion_browser.training.views import landmark_labels
 
@@ -23,7 +25,7 @@ _MOST_VALIDATION_PHOTOS = 1000
 def landmark_stage(
     locator: Locator, reader: ExampleReader, train: Sequence[Example], val: Sequence[Example], epochs: int
 ) -> Stage:
-    labelled = (reader.dataset.visibility > Visibility.ABSENT).any(axis=1)
+    labelled = reader.dataset.visibility.max(axis=1) > Visibility.ABSENT
     train, val = ([example for example in examples if labelled[example.row]] for examples in (train, val))
 
     def targets(batch: TokenBatch) -> LandmarkTargets:
@@ -90,4 +92,5 @@ def fit_projections(locator: Locator, batches: Iterable[tuple[Tensor, Tensor]]) 
     compressed = locator.channels(patches).flatten(2)
     for index, part in enumerate(PARTS):
         shown = presence[:, PART_LANDMARKS[part]].amax(1) >= 0.5
-        locator.parts[index].fit(compressed[shown, index] if shown.sum() > 1 else compressed[:, index])
+        projection = cast(Projection, locator.parts[index])
+        projection.fit(compressed[shown, index] if shown.sum() > 1 else compressed[:, index])
