@@ -3,9 +3,9 @@
 import errno
 import os
 import sys
-from collections.abc import Callable
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
