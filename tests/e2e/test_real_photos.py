@@ -1,0 +1,61 @@
+"""The shipped models on samples of real photos. The bounds leave room for a sample's noise."""
+
+import numpy as np
+import pytest
+
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.evaluation.run import evaluate_model
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.store import commercial_model_dir
+from fashion_browser.library.feature_store import FeatureStore
+
+TROUSERS = {"Pants": ["Jeans", "Chinos", "Joggers", "Leggings", "Sweatpants"], "T-Shirt": ["Tee"]}
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    with FeatureStore(tmp_path) as store:
+        yield lambda dataset, model, **options: evaluate_model(dataset, model, store, "all", **options)
+
+
+@pytest.fixture
+def commercial_model(real_model):
+    return Model(commercial_model_dir())
+
+
+def test_the_default_model_tags_and_locates_worn_garments(shared_data, real_model, evaluate):
+    dataset = load_dataset(shared_data / "deepfashion-fine")
+    scores = evaluate(dataset.take(dataset.rows_in("val")[::10]), real_model).scores
+    assert scores["category_top3"] > 0.85
+    assert scores["attribute_accuracy"] > 0.85
+    assert scores["landmark_ne_median"] < 0.045
+
+
+@pytest.mark.parametrize("model", ["real_model", "commercial_model"])
+def test_garments_at_home_are_named_and_shoes_and_hats_are_none(shared_data, model, evaluate, request):
+    dataset = load_dataset(shared_data / "home-photos" / "images.csv")
+    unseen = np.array(dataset.columns["sender_id"], int) % 3 == 1
+    garments, others = ("T-Shirt", "Dress", "Pants", "Shorts"), ("Shoes", "Hat")
+    rows = [
+        row
+        for name in (*garments, *others)
+        for row in np.flatnonzero(unseen & (dataset.categories == dataset.schema.categories.index(name)))[:6]
+    ]
+    result = evaluate(dataset.take(rows), request.getfixturevalue(model), accepted=TROUSERS)
+    shares = {share.category: share.share for share in result.garments}
+    assert result.scores["category_top1"] > 0.75
+    assert np.mean([shares[name] for name in garments]) > 0.9
+    assert np.mean([shares[name] for name in others]) < 0.2
+
+
+def test_search_finds_other_views_of_a_garment_better_than_the_backbone(shared_data, real_model, evaluate):
+    dataset = load_dataset(shared_data / "studio" / "items.csv")
+    found = evaluate(dataset.take(range(60)), real_model).retrieval.results
+    first = {row.method: row.recall[1] for row in found if row.items == "all"}
+    assert first["exact"] > first["raw_pooled"] + 0.15
+
+
+def test_nothing_from_deepfashion_is_in_the_commercial_models_card(real_model, commercial_model):
+    assert "non-commercial" in " ".join(real_model.card.terms).casefold()
+    assert not commercial_model.card.terms
+    assert "deepfashion" not in " ".join(commercial_model.card.training.data).casefold()
