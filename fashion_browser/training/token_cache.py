@@ -13,7 +13,7 @@ from fashion_browser.garments import Box
 from fashion_browser.locations import cache_dir
 from fashion_browser.training.views import View
 
-_MEMORY_BYTES = 2_400_000_000  # Keeps a whole run under 6 GB.
+_MEMORY_BYTES = 1_200_000_000  # Keeps a whole run under 6 GB.
 _FILE_OVERHEAD = 1400
 
 
