@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.inference import card as names
 from fashion_browser.training.loop import fit
 from fashion_browser.training.model_folder import FeatureParts, calibrated_card, pack_arrays, write_model
@@ -28,7 +29,7 @@ def finish(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, r
         count = len(schema.categories)
         text = np.vstack([described[:count], label_vectors(schema)[count:]])
 
-    data = replace(data, dataset=recipe.for_tags(data.dataset))
+    data = _with_repeats(replace(data, dataset=recipe.for_tags(data.dataset)), recipe.home_photos_a_class)
     trial = _trained(recipe, data, text, run)
     card = calibrated_card(parts, trial, data, run.job.loss, run)
     card.description, card.training.data = recipe.description, list(recipe.credits)
@@ -39,10 +40,20 @@ def finish(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, r
     write_model(folder, card, parts, final, data)
 
 
+def _with_repeats(data: VectorSet, photos_a_class: int) -> VectorSet:
+    """Or the few blazers and hoodies at home would be lost among the jackets and sweaters there."""
+    dataset = data.dataset
+    at_home = np.isnan(dataset.boxes[:, 0]) & (dataset.categories != UNKNOWN)  # Only they have no box.
+    categories, repeats = dataset.categories[at_home], np.ones(len(dataset), int)
+    repeats[at_home] = np.rint(np.sqrt(photos_a_class / np.bincount(categories)[categories])).clip(min=1)
+    places = np.repeat(np.arange(len(data.rows)), repeats[data.rows])
+    return replace(data, vectors=data.vectors[places], rows=data.rows[places])
+
+
 def _trained(recipe: Recipe, data: VectorSet, text: np.ndarray, run: Run) -> Classifier:
     classifier = new_classifier(data, recipe.shape, text, run.job.seed)
     stage = tag_stage(classifier, data, run.job.loss, recipe.tag_epochs)
-    fit(replace(stage, validate=lambda: None, checkpointed=False), run)
+    fit(replace(stage, learning_rate=recipe.tag_rate, validate=lambda: None, checkpointed=False), run)
     # In a softmax, w1 spans too little to rebalance, so part of each category's base rate is taken out.
     count = len(data.dataset.schema.categories)
     positives, known = label_counts(data.dataset, np.unique(data.rows[data.usable("train")]))

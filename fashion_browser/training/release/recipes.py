@@ -33,9 +33,11 @@ class Recipe:
     landmark_epochs: int
     second_view: bool
     tag_epochs: int
+    tag_rate: float
     shape: ClassifierShape
     described_attributes: bool  # Otherwise an attribute's prior is its bare name.
     rebalancing: float
+    home_photos_a_class: int = 0  # Smaller classes of them are repeated, halfway up to this many.
     for_tags: Callable[[Dataset], Dataset] = lambda dataset: dataset
 
 
@@ -77,9 +79,11 @@ RECIPES = (
         landmark_epochs=10,
         second_view=True,
         tag_epochs=10,
-        shape=ClassifierShape(garment_gain=0.6, part_gain=0.6),
+        tag_rate=2e-4,
+        shape=ClassifierShape(garment_gain=0.6, part_gain=0.6, dropout=0.5),
         described_attributes=False,
         rebalancing=0.2,
+        home_photos_a_class=144,
     ),
     Recipe(
         name="Commercial",
@@ -91,6 +95,7 @@ RECIPES = (
         second_view=False,
         # It sees no worn garment but drawn ones, so it stays close to its text prior.
         tag_epochs=5,
+        tag_rate=4e-4,
         shape=ClassifierShape(hidden=32),
         described_attributes=True,
         rebalancing=0.2,
