@@ -15,6 +15,7 @@ DEFAULT_OPACITY = 0.8
 # Long side of an exported overlay: large enough for the names, whatever the photo's size.
 OVERLAY_SIDE = 1024
 _LAYER_SIDE = 384
+_FAINTEST = 0.01  # Below it lie the ripples of the scaling.
 
 
 class Marker(Protocol):
@@ -62,7 +63,7 @@ def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:
         colour += heat[..., None] * np.array(ImageColor.getrgb(LANDMARK_COLOURS[name]), np.float32)
         total += heat
         strongest = np.maximum(strongest, heat)
-    alpha = 255 * strongest**0.5
+    alpha = 255 * np.interp(strongest, (_FAINTEST, 1), (0, 1)) ** 0.5
     return Image.fromarray(np.dstack([colour / np.maximum(total, 1e-6)[..., None], alpha]).astype(np.uint8))
 
 

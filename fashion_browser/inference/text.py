@@ -1,5 +1,6 @@
 """SigLIP's text encoder."""
 
+import string
 import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
@@ -16,6 +17,7 @@ from fashion_browser.inference.spaces import unit
 _LENGTH = 64
 _END = "</s>"
 _BATCH = 16
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)  # The tokenizer's own file misses / < and >.
 _CAPTION = "a photo of {}"  # SigLIP learned from captions, and reads a bare word or two poorly.
 _KINDS = ("top", "jacket", "dress", "trousers", "skirt", "shoes")
 _COMMON_SHARE = 0.6
@@ -35,7 +37,7 @@ class TextEncoder:
         self._graph = Graph(siglip_graph(TEXT_GRAPH), threads=cores(), checkpoint=checkpoint)
 
     def tokens(self, texts: Sequence[str]) -> np.ndarray:
-        printable = [text.encode(errors="ignore").decode() for text in texts]
+        printable = [text.encode(errors="ignore").decode().translate(_NO_PUNCTUATION) for text in texts]
         return np.array([encoded.ids for encoded in self._tokenizer.encode_batch(printable)], np.int64)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
