@@ -18,7 +18,7 @@ from fashion_browser.library.snapshot import Snapshot
 from fashion_browser.library.space_index import SpaceIndexes
 from fashion_browser.library.stand_in import StandIn
 from fashion_browser.library.stores import Stores
-from fashion_browser.library.wishes import wishes_of
+from fashion_browser.library.wishes import wishes_of, with_named_colour
 from fashion_browser.library.word_matches import named
 
 _NO_IDS = np.zeros(0, np.int64)
@@ -50,7 +50,7 @@ class Search:
             self.indexes.get(model, space, len(contents)).sync(contents, regrow=True)
 
     def run(self, active: Model, query: Query, filters: Filters, k: int, exact: bool, fold: bool) -> Results:
-        query = replace(query, words=query.words.strip())
+        query = with_named_colour(replace(query, words=query.words.strip()))
         _require_answerable(query, k)
         snapshot = self._stores.snapshots.current()
         passing, model = snapshot.passing(filters), self._model_for(query, snapshot, active)

@@ -1,26 +1,38 @@
 """What a query asks for, as weighted vectors."""
 
+import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets.text import label_key
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.query import Query
 
-# Cosines with text span about a third of those between photos.
-_WORDS_WEIGHT = 3.0
-_COLOUR_WORDS = frozenset({*FAMILIES, "gray", "navy", "cream", "khaki", "burgundy", "teal", "olive", "gold"})
+# Cosines with text span about a third of those between photos, and the change asked for should lead.
+_WORDS_WEIGHT = 7.0
+_COLOUR_WORDS = frozenset(
+    {*FAMILIES, "gray", "navy", "cream", "khaki", "burgundy", "teal", "olive", "gold", "denim"}
+)
 
 
 class Wish(NamedTuple):
     space: str
     vector: np.ndarray
     weight: float
+
+
+def with_named_colour(query: Query) -> Query:
+    """Beside a photo, "in red" means the garment, where the text encoder would take a red backdrop too."""
+    words = [word for word in re.findall(r"\w+", query.words.casefold()) if word not in ("this", "but", "in")]
+    if query.by_photo and not query.colour and len(words) == 1 and words[0] in _COLOUR_WORDS:
+        return replace(query, colour=Colour.parse(words[0]))
+    return query
 
 
 def wishes_of(query: Query, analysis: Analysis | None, model: Model) -> tuple[list[Wish], float]:
@@ -30,7 +42,8 @@ def wishes_of(query: Query, analysis: Analysis | None, model: Model) -> tuple[li
     if query.words:
         vector = model.encode_words(_in_full(query, analysis, model))
         wishes.append(Wish(WORDS, vector, _WORDS_WEIGHT * share if share < 1 else 1))
-    return wishes, share
+    # Beside both, a full share would put any garment of that colour first.
+    return wishes, share / 2 if query.by_photo and query.words else share
 
 
 def _photo_vector(query: Query, analysis: Analysis, model: Model) -> np.ndarray:
