@@ -13,7 +13,7 @@ from fashion_browser.inference.predictions import Predictions
 
 _LISTED_CATEGORIES = 5
 _SURE_CATEGORY = 0.25
-_SURE_LANDMARKS = 0.35
+_SURE_LANDMARKS = 0.5
 # Landmarks lie on a garment's edge, so a square centred on them is half backdrop.
 _TOWARDS_THE_CLOTH = {"collar": 0.4, "sleeve": -0.3, "waistline": 0.3, "hem": -0.4}
 

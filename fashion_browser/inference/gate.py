@@ -1,10 +1,13 @@
-"""Tells garments from shoes, hats, landscapes and documents."""
+"""Tells garments from shoes, hats, landscapes and documents, and one garment from a crowd."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from fashion_browser.inference.spaces import unit
+
+# Low, since a crowd is also a fair match for what each person in it wears.
+_CROWDED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,11 +17,20 @@ class GarmentGate:
     weights: np.ndarray  # (subjects, pooled size)
     bias: np.ndarray
     is_garment: np.ndarray  # (subjects,) bool
+    crowds: np.ndarray  # The weights of further subjects, which show many garments at once.
 
     def passes(self, pooled: np.ndarray) -> np.ndarray:
         return self.probability(pooled) >= 0.5
 
     def probability(self, pooled: np.ndarray) -> np.ndarray:
-        logits = unit(pooled) @ self.weights.T.astype(np.float32) + self.bias
+        single, crowds = self._shares(pooled)
+        return single[:, self.is_garment].sum(axis=1) + crowds.sum(axis=1)
+
+    def crowded(self, pooled: np.ndarray) -> np.ndarray:
+        return self._shares(pooled)[1].sum(axis=1) >= _CROWDED
+
+    def _shares(self, pooled: np.ndarray) -> list[np.ndarray]:
+        logits = unit(pooled.astype(np.float32)) @ np.vstack([self.weights, self.crowds]).T.astype(np.float32)
+        logits[:, : len(self.bias)] += self.bias
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        return odds[:, self.is_garment].sum(axis=1) / odds.sum(axis=1)
+        return np.hsplit(odds / odds.sum(axis=1, keepdims=True), [len(self.bias)])

@@ -1,6 +1,7 @@
 """A model folder, opened for use."""
 
 import hashlib
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -91,7 +92,16 @@ class Model:
     def describe(self, features: Features, width: int, height: int, box: Box | None = None) -> Analysis:
         """The analysis of a photo whose features are known, with no backbone pass."""
         predictions = self.predict(features.vector[None])
-        return describe(self.card, features, predictions, width, height, analysed_region(width, height, box))
+        analysis = describe(
+            self.card, features, predictions, width, height, analysed_region(width, height, box)
+        )
+        if (
+            analysis.garment
+            and self.gate
+            and self.gate.crowded(features.vector[None, self.card.layout.pooled])
+        ):
+            return replace(analysis, unsure=True)
+        return analysis
 
     def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
         return self.describe(self.extract(photo, box), photo.width, photo.height, box)

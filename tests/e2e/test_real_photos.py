@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.evaluation.run import evaluate_model
+from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir
 from fashion_browser.library.feature_store import FeatureStore
@@ -59,3 +61,17 @@ def test_nothing_from_deepfashion_is_in_the_commercial_models_card(real_model, c
     assert "non-commercial" in " ".join(real_model.card.terms).casefold()
     assert not commercial_model.card.terms
     assert "deepfashion" not in " ".join(commercial_model.card.training.data).casefold()
+
+
+def test_a_row_of_people_asks_for_a_box_and_one_person_does_not(shared_data, real_model):
+    dataset = load_dataset(shared_data / "deepfashion-fine")
+    people = [
+        ImageOps.fit(load_photo(dataset.paths[row]).image, (160, 300)) for row in dataset.rows_in("val")[:20]
+    ]
+    rows = [Image.fromarray(np.hstack(people[start::5])) for start in range(5)]
+    crowds, alone = (
+        [real_model.analyze(Photo(image, *image.size)).unsure for image in images]
+        for images in (rows, people[:5])
+    )
+    assert sum(crowds) >= 4
+    assert sum(alone) <= 1

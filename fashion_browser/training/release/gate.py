@@ -25,6 +25,10 @@ _OTHERS = (
     "a dog, a cat, a bird, a wild animal, flowers, a plant, food, a drink, a car, a bicycle, an aeroplane, "
     "a boat, a computer, a phone, a toy, tools, kitchenware, cosmetics, a close-up of a face"
 )
+_CROWDS = (
+    "a crowded street, a crowd of people, a group of people, several people standing side by side, "
+    "several models in different outfits, a collage of outfits, a rack of many clothes"
+)
 _SCALE = 110  # SigLIP's own, near enough.
 # Hiding a garment's tags is worse than showing a hat's.
 _GARMENT_BONUS = 1.0
@@ -40,4 +44,5 @@ def gate_arrays() -> dict[str, np.ndarray]:
         "weights": (_SCALE * vectors).astype(np.float16),
         "bias": (_GARMENT_BONUS * is_garment).astype(np.float32),
         "is_garment": is_garment,
+        "crowds": (_SCALE * prompt_vectors([[text] for text in _CROWDS.split(", ")])).astype(np.float16),
     }
