@@ -20,7 +20,7 @@ from fashion_browser.training.tags.labels import label_counts
 from fashion_browser.training.tags.stage import LEARNING_RATE, VectorSet
 from fashion_browser.training.train import features_for, text_vectors
 
-_RATES = (LEARNING_RATE / 3, LEARNING_RATE, LEARNING_RATE * 3)
+_RATES = (LEARNING_RATE, LEARNING_RATE * 3, LEARNING_RATE * 9)
 _WRONG_SHARE = 0.2
 _THIRDS = ("head", "middle", "tail")
 

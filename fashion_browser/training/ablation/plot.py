@@ -53,7 +53,7 @@ def long_tail_plot(report: dict[str, Any]) -> str:
             ]
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} 420" font-family="sans-serif" '
-        f'font-size="12" fill="#333">\n<rect width="100%" height="100%" fill="#fff"/>\n'
+        f'font-size="12" fill="#333">\n<rect width="{width}" height="420" fill="#fff"/>\n'
         + "\n".join(marks)
         + "\n</svg>\n"
     )
