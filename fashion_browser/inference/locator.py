@@ -5,7 +5,7 @@ import numpy as np
 from fashion_browser.garments import Box
 from fashion_browser.imaging.palette import garment_colours
 from fashion_browser.inference.features import Features
-from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.runtime import Graph, cores
 
 # Rows of the graph's outfit points: a top's collar, sleeves and hem, then a bottom's waistline and hem.
 _TOP, _BOTTOM = slice(0, 6), slice(6, 10)
@@ -15,12 +15,15 @@ _SURE = 0.45
 
 class Locator:
     def __init__(self, graph: bytes) -> None:
-        self._graph = Graph(graph)
+        self._on_one_core, self._on_all_cores = Graph(graph), Graph(graph, threads=cores())
 
-    def features(self, tokens: np.ndarray, pooled: np.ndarray, pixels: np.ndarray) -> Features:
+    def features(
+        self, tokens: np.ndarray, pooled: np.ndarray, pixels: np.ndarray, *, background: bool = False
+    ) -> Features:
         """`pixels` is the RGB picture that the backbone saw."""
+        graph = self._on_one_core if background else self._on_all_cores
         outputs = {
-            name: rows[0] for name, rows in self._graph.run(tokens=tokens[None], pooled=pooled[None]).items()
+            name: rows[0] for name, rows in graph.run(tokens=tokens[None], pooled=pooled[None]).items()
         }
         colours, histogram = garment_colours(pixels, outputs["mask"])
         heatmaps = outputs["heatmaps"]

@@ -79,7 +79,7 @@ class Model:
         preprocessing = self.card.preprocessing
         resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
         tokens, pooled = self.backbone.run(preprocessing.pixels(resized), background=background)
-        return self.locator.features(tokens, pooled, np.asarray(resized))
+        return self.locator.features(tokens, pooled, np.asarray(resized), background=background)
 
     def predict(self, vectors: np.ndarray) -> Predictions:
         """Tags for stored vectors, one a row."""

@@ -50,7 +50,12 @@ class Graph:
         options.intra_op_num_threads = threads
         options.log_severity_level = 4
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        if checkpoint:
+        if checkpoint and not (save_to or checkpoint.is_symlink()):
+            # This takes half the memory, but follows no link, and a saved graph would still need the file.
+            options.add_session_config_entry(
+                "session.model_external_initializers_file_folder_path", str(checkpoint.parent)
+            )
+        elif checkpoint:
             weights = np.memmap(checkpoint, np.uint8, "r")
             options.add_external_initializers_from_files_in_memory(
                 [checkpoint.name], [weights], [len(weights)]

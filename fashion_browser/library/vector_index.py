@@ -47,6 +47,7 @@ class VectorIndex:
 
     def __init__(self, index: Any, cell_of: np.ndarray) -> None:
         self._index = index
+        index.parallel_mode = 1  # One query's cells are shared among the cores.
         self._centres = index.quantizer.reconstruct_n(0, index.nlist)
         self.cell_of = cell_of  # By id; -1 for an id that isn't here.
 

@@ -33,6 +33,7 @@ def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> N
     """Returns when the window has closed. `subject` is a folder to add or a photo to look at."""
     app = application()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would leave Ctrl+C unanswered.
+    sys.setswitchinterval(0.0005)  # Or painting waits 5 ms for a busy worker after each call into Qt.
     window = MainWindow(launch)
     CrashReporter(window)
     window.show()
