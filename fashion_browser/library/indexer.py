@@ -15,6 +15,7 @@ from fashion_browser.library.ingest import Ingest
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.watching import Watcher
+from fashion_browser.library.workers import lower_thread_priority
 
 _LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.
 _DRIVE_SECONDS = 3.0
@@ -118,6 +119,7 @@ class Indexer:
         return bool(self._to_add or self._to_scan or self._rescan or (self._update and not self._paused))
 
     def _run(self) -> None:
+        lower_thread_priority()
         self._watcher = Watcher(stored_path(self._library.folder))
         try:
             while not self._closing:

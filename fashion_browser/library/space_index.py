@@ -3,7 +3,9 @@
 It notes which content it holds for each photo, so any copy, however old, can be checked and caught up.
 """
 
+import ctypes
 import os
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -132,7 +134,9 @@ class SpaceIndexes:
             index = self._loaded.pop(key) if key in self._loaded else self._new(model, space)
             self._loaded[key] = index
             room = _LOADED_WHEN_LARGE if photos >= 25 * vector_index.LARGE else len(model.spaces.names)
-            self._loaded = dict(list(self._loaded.items())[-room:])
+            if len(self._loaded) > room:
+                self._loaded = dict(list(self._loaded.items())[-room:])
+                _return_freed_memory()
             return index
 
     def optimise(self, model: Model, progress: Progress) -> None:
@@ -158,3 +162,10 @@ class SpaceIndexes:
 
     def _new(self, model: Model, space: str) -> SpaceIndex:
         return SpaceIndex(self._stores.features.rows, model, space, self._folder)
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep an unloaded index's memory for the thread that loaded it."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Another C library.
+            ctypes.CDLL(None).malloc_trim(0)

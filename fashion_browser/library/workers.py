@@ -1,10 +1,12 @@
 """Sharing the cores between background work and the photo that a user is waiting for."""
 
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from fashion_browser.inference.runtime import cores
@@ -12,11 +14,20 @@ from fashion_browser.inference.runtime import cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_BACKGROUND_NICENESS = 10
+
+
+def lower_thread_priority() -> None:
+    """So that the window gets a core at once. Elsewhere than on Linux, it would lower the whole process."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
+
 
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
     """Results in order. Only a few items are taken ahead, so memory stays flat. Close it to stop."""
     ahead: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(cores(), "photo-worker")
+    pool = ThreadPoolExecutor(cores(), "photo-worker", lower_thread_priority)
     try:
         for item in items:
             ahead.append(pool.submit(work, item))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fashion_browser.errors import FashionBrowserError
+from fashion_browser.library.workers import lower_thread_priority
 from fashion_browser.ui.grid.source import GridSource, Thumbnail
 
 _THREADS = 2
@@ -59,6 +60,7 @@ class _Queue:
             thread.join()
 
     def _work(self) -> None:
+        lower_thread_priority()
         while True:
             with self._lock:
                 if not self._waiting:
