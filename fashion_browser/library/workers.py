@@ -15,11 +15,13 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _BACKGROUND_NICENESS = 10
+# Set by the window. A command's work is what its user is waiting for.
+window_comes_first = threading.Event()
 
 
 def lower_thread_priority() -> None:
     """So that the window gets a core at once. Elsewhere than on Linux, it would lower the whole process."""
-    if sys.platform == "linux":
+    if window_comes_first.is_set() and sys.platform == "linux":
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
 

@@ -16,6 +16,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser import __version__
+from fashion_browser.library.workers import window_comes_first
 from fashion_browser.locations import shipped_dir
 from fashion_browser.ui.crash_dialog import CrashReporter
 from fashion_browser.ui.start.opening import Launch
@@ -34,6 +35,7 @@ def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> N
     app = application()
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would leave Ctrl+C unanswered.
     sys.setswitchinterval(0.0005)  # Or painting waits 5 ms for a busy worker after each call into Qt.
+    window_comes_first.set()
     window = MainWindow(launch)
     CrashReporter(window)
     window.show()
