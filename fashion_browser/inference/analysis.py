@@ -95,7 +95,14 @@ class Analysis:
 
 
 def describe(
-    card: ModelCard, features: Features, predictions: Predictions, width: int, height: int, region: Box
+    card: ModelCard,
+    features: Features,
+    predictions: Predictions,
+    width: int,
+    height: int,
+    region: Box,
+    *,
+    crowded: bool = False,
 ) -> Analysis:
     """`predictions` holds one row: that of `features`."""
     schema = card.labels
@@ -134,7 +141,7 @@ def describe(
         region=region,
         garment=garment,
         tagged=bool(predictions.tagged[0]),
-        unsure=garment and (vague_category or vague_landmarks),
+        unsure=garment and (crowded or vague_category or vague_landmarks),
         categories=categories,
         attributes=attributes,
         tags=tuple(attributes[index] for index in np.flatnonzero(predictions.shown[0])),

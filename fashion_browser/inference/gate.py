@@ -1,6 +1,7 @@
 """Tells garments from shoes, hats, landscapes and documents, and one garment from a crowd."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,8 +30,12 @@ class GarmentGate:
     def crowded(self, pooled: np.ndarray) -> np.ndarray:
         return self._shares(pooled)[1].sum(axis=1) >= _CROWDED
 
+    @cached_property
+    def _all_weights(self) -> np.ndarray:
+        return np.vstack([self.weights, self.crowds]).T.astype(np.float32)
+
     def _shares(self, pooled: np.ndarray) -> list[np.ndarray]:
-        logits = unit(pooled.astype(np.float32)) @ np.vstack([self.weights, self.crowds]).T.astype(np.float32)
+        logits = unit(pooled.astype(np.float32)) @ self._all_weights
         logits[:, : len(self.bias)] += self.bias
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return np.hsplit(odds / odds.sum(axis=1, keepdims=True), [len(self.bias)])

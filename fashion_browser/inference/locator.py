@@ -1,5 +1,7 @@
 """From a backbone's output to a photo's features."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fashion_browser.garments import Box
@@ -15,7 +17,12 @@ _SURE = 0.45
 
 class Locator:
     def __init__(self, graph: bytes) -> None:
-        self._on_one_core, self._on_all_cores = Graph(graph), Graph(graph, threads=cores())
+        self._graph, self._on_all_cores = graph, Graph(graph, threads=cores())
+
+    @cached_property
+    def _on_one_core(self) -> Graph:
+        """Only background work needs it, so opening a model doesn't wait for it."""
+        return Graph(self._graph)
 
     def features(
         self, tokens: np.ndarray, pooled: np.ndarray, pixels: np.ndarray, *, background: bool = False

@@ -1,7 +1,6 @@
 """A model folder, opened for use."""
 
 import hashlib
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -92,16 +91,9 @@ class Model:
     def describe(self, features: Features, width: int, height: int, box: Box | None = None) -> Analysis:
         """The analysis of a photo whose features are known, with no backbone pass."""
         predictions = self.predict(features.vector[None])
-        analysis = describe(
-            self.card, features, predictions, width, height, analysed_region(width, height, box)
-        )
-        if (
-            analysis.garment
-            and self.gate
-            and self.gate.crowded(features.vector[None, self.card.layout.pooled])
-        ):
-            return replace(analysis, unsure=True)
-        return analysis
+        pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
+        crowded = bool(self.gate and self.gate.crowded(pooled)[0])
+        return describe(self.card, features, predictions, width, height, region, crowded=crowded)
 
     def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
         return self.describe(self.extract(photo, box), photo.width, photo.height, box)

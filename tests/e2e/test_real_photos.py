@@ -27,7 +27,7 @@ def commercial_model(real_model):
 
 def test_the_default_model_tags_and_locates_worn_garments(shared_data, real_model, evaluate):
     dataset = load_dataset(shared_data / "deepfashion-fine")
-    scores = evaluate(dataset.take(dataset.rows_in("val")[::10]), real_model).scores
+    scores = evaluate(dataset.take(dataset.rows_in("test")[::10]), real_model).scores
     assert scores["category_top3"] > 0.85
     assert scores["attribute_accuracy"] > 0.85
     assert scores["landmark_ne_median"] < 0.045

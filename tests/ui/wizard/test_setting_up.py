@@ -162,7 +162,7 @@ def test_pytorch_is_installed_on_a_click(without_trainer, tmp_path, until, click
     pip.write_text(f"import sys; print(*sys.argv); open({str(tmp_path / 'stand_in_for_torch.py')!r}, 'w')")
     click(setup.install_button)
     until(wizard.next_button.isEnabled)
-    assert re.search(" torch[<>]", setup.log.toPlainText()) and not setup.isVisible()
+    assert re.search(r" torch(<[\d.]+,)?>=", setup.log.toPlainText()) and not setup.isVisible()
 
 
 def test_a_bundle_without_the_trainer_takes_a_python(without_trainer, tmp_path, until, click, monkeypatch):
