@@ -38,9 +38,11 @@ class Model:
             self.backbone: Backbone = open_backbone(card.backbone, own_backbone, backbone_dir)
             self.locator = Locator(self._read(files.LOCATOR_FILE))
             self._classifier = Graph(self._read(files.CLASSIFIER_FILE))
-            self.spaces = SearchSpaces(card.layout, self._arrays(files.SEARCH_FILE), card.backbone.has_text)
             self.gate = (
                 GarmentGate(**self._arrays(files.GATE_FILE)) if files.GATE_FILE in card.files else None
+            )
+            self.spaces = SearchSpaces(
+                card.layout, self._arrays(files.SEARCH_FILE), card.backbone.has_text, self.gate
             )
             scores = self._classifier.run(vectors=np.zeros((1, card.layout.learned.stop), np.float32))
         except (GraphError, ValueError, LookupError, TypeError) as error:
@@ -53,7 +55,7 @@ class Model:
         self.features_key = self._key(
             f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LOCATOR_FILE
         )
-        self.search_key = self._key(self.features_key, files.SEARCH_FILE)
+        self.search_key = self._key(self.features_key, files.SEARCH_FILE, files.GATE_FILE)
         self.tags_key = self._key(
             self.features_key + card.model_dump_json(include={"labels", "calibration"}),
             files.CLASSIFIER_FILE,

@@ -1,11 +1,15 @@
 """Search vectors, derived from stored ones. A score is always an inner product."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fashion_browser.garments import PART_LANDMARKS, PARTS
 from fashion_browser.inference.card import VectorLayout
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.gate import GarmentGate
 
 LOOK = "look"
 WORDS = "words"
@@ -22,9 +26,15 @@ class SearchSpaces:
     Means and projections are fixed with the model, so a vector never depends on the rest of a library.
     """
 
-    def __init__(self, layout: VectorLayout, arrays: Mapping[str, np.ndarray], has_text: bool) -> None:
+    def __init__(
+        self,
+        layout: VectorLayout,
+        arrays: Mapping[str, np.ndarray],
+        has_text: bool,
+        gate: "GarmentGate | None" = None,
+    ) -> None:
         self.names = (LOOK, *PARTS, *([WORDS] if has_text else []))
-        self._layout = layout
+        self._layout, self._gate = layout, gate
         self._arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
         self._colour_share = float(self._arrays["colour_share"])
         blank = np.zeros((1, layout.size), np.float32)
@@ -39,10 +49,11 @@ class SearchSpaces:
         return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
 
     def members(self, space: str, stored: np.ndarray) -> np.ndarray:
-        """Which rows belong in the space: trousers have no collar to find."""
+        """Which rows belong in the space: trousers have no collar to find, and a shoe no hem."""
         if space not in PARTS:
             return np.ones(len(stored), bool)
-        return stored[:, self._layout.presence][:, PART_LANDMARKS[space]].max(axis=1) >= 0.5
+        shown = stored[:, self._layout.presence][:, PART_LANDMARKS[space]].max(axis=1) >= 0.5
+        return shown & self._gate.passes(stored[:, self._layout.pooled]) if self._gate else shown
 
     def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
         """The query for one stored vector. In "look", a weight of 0 is cut alone and 1 colour alone."""

@@ -75,3 +75,14 @@ def test_a_row_of_people_asks_for_a_box_and_one_person_does_not(shared_data, rea
     )
     assert sum(crowds) >= 4
     assert sum(alone) <= 1
+
+
+def test_a_shoe_has_no_part_to_find(shared_data, real_model):
+    dataset = load_dataset(shared_data / "home-photos" / "images.csv")
+
+    def with_a_hem(name):
+        rows = np.flatnonzero(dataset.categories == dataset.schema.categories.index(name))[:4]
+        stored = np.stack([real_model.extract(load_photo(dataset.paths[row])).vector for row in rows])
+        return real_model.spaces.members("hem", stored).sum()
+
+    assert (with_a_hem("Shoes"), with_a_hem("T-Shirt")) == (0, 4)
