@@ -43,6 +43,8 @@ class Indexer:
         self._library, self._catalog = library, library.stores.catalog
         self._on_status, self._on_change, self._on_report = on_status, on_change, on_report
         self.status = IndexStatus()
+        self.requests = 0  # How many have been made.
+        self.requests_answered = 0  # In `on_report`: how many had been made when that run ended.
         self._thread = threading.Thread(target=self._run, name="indexer", daemon=True)
         self._signal = threading.Condition()
         # Requests, guarded by the signal.
@@ -60,8 +62,10 @@ class Indexer:
         self._scanning = False
 
     def start(self) -> None:
-        """Rescans every folder, takes up unfinished work, and watches."""
-        self.refresh()
+        """Rescans every folder, takes up unfinished work, and watches. It doesn't undo a `cancel`."""
+        with self._signal:
+            if not self._cancelled:
+                self.refresh()
 
     def refresh(self) -> None:
         """Call after a change of model, a download, or locating or removing a folder."""
@@ -111,6 +115,7 @@ class Indexer:
         with self._signal:
             vars(self).update(changes)
             self._busy = True
+            self.requests += 1
             if not (self._thread.ident or self._closing):
                 self._thread.start()
             self._signal.notify_all()
@@ -151,10 +156,13 @@ class Indexer:
                 self._cancelled, self._update = True, False
         with suppress(FashionBrowserError):
             self._announce_change(at_once=self._ingest is not None)
-        if self._paused and self._update:
+        with self._signal:
+            held, idle, requests = self._paused and self._update, not self._has_work(), self.requests
+        if held:
             self._tell(replace(self.status, stage="analysing", seconds_left=None, paused=True))
-        elif not self._has_work():
+        elif idle:
             if self._ingest:
+                self.requests_answered = requests
                 self._on_report(self._ingest.report)
             self._ingest = None
             self._tell(IndexStatus(paused=self._paused, error=error))

@@ -53,7 +53,10 @@ class Ingest:
         self._next_status = 0.0
 
     def scan(self, tops: Sequence[bytes]) -> None:
-        scan_folders(self._stores.catalog, tops, self.report, self._on_seen)
+        try:
+            scan_folders(self._stores.catalog, tops, self.report, self._on_seen)
+        finally:
+            self.report.drop_repeats()  # A run may scan a folder more than once.
         self._scanned += map(as_path, tops)
 
     def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:
@@ -128,6 +131,7 @@ class Ingest:
             scan_folders(self._stores.catalog, list(roots), aside, self._on_seen)
             self.report.missing += aside.missing
             self.report.offline += aside.offline
+            self.report.drop_repeats()
 
     def _tasks(self, ids: np.ndarray) -> Iterator[_Task]:
         for batch in chunks(ids, 256):

@@ -79,6 +79,11 @@ class IndexReport:
     not_photos: list[SkippedFile] = field(default_factory=list)
     offline: list[Path] = field(default_factory=list)
 
+    def drop_repeats(self) -> None:
+        self.skipped = list(dict.fromkeys(self.skipped))
+        self.not_photos = list(dict.fromkeys(self.not_photos))
+        self.offline = list(dict.fromkeys(self.offline))
+
     def to_json(self) -> dict[str, Any]:
         """Here `failed` has every picture that was left out, and `skipped` the other files."""
         return {

@@ -106,3 +106,27 @@ def test_a_bad_folder_is_reported_and_the_others_go_on(listener, archive):
     assert listener.indexer.wait(30)
     assert sum(report.added for report in listener.reports) == 12
     assert ["doesn't exist" in f.reason for report in listener.reports for f in report.failed] == [True]
+
+
+def test_a_rescan_within_a_run_lists_no_file_twice(listener, archive):
+    (archive / "shoot.CR2").write_bytes(b"raw")
+    (archive / "notes.txt").write_text("no photo")
+    (archive / "empty.jpg").touch()
+    rescans = [listener.indexer.refresh]
+    listener.during = lambda status: status.stage == "analysing" and rescans and rescans.pop()()
+    listener.indexer.add(archive)
+    assert listener.indexer.wait(30)
+
+    (report,) = listener.reports
+    listed = [
+        [file.path.name for file in files] for files in (report.skipped, report.not_photos, report.failed)
+    ]
+    assert (report.added, listed) == (12, [["shoot.CR2"], ["notes.txt"], ["empty.jpg"]])
+
+
+def test_starting_does_not_undo_a_stop(listener, empty_library, archive):
+    empty_library.folders.add(archive)
+    listener.indexer.cancel()
+    listener.indexer.start()
+    assert listener.indexer.wait(30)
+    assert empty_library.photos.count() == 0

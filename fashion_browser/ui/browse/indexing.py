@@ -28,7 +28,7 @@ class Indexing(QWidget):
     photos_changed = Signal()
     activity_changed = Signal()
     _status_came = Signal(object)
-    _report_came = Signal(object)
+    _report_came = Signal(object, int)
     _change_came = Signal()
 
     def __init__(self, context: AppContext) -> None:
@@ -37,6 +37,7 @@ class Indexing(QWidget):
         self._worker = context.worker(self)
         self.status = IndexStatus()
         self._asked = False  # The user is waiting to hear how it went.
+        self._requests_before_asking = 0
         self.strip = ProgressStrip(cancel_text=None)
         self.pause_button = button("Pause", self.toggle_pause)
         layout = row(self.strip, 6, self.pause_button, button("Stop", self.stop, "quiet"), spacing=4)
@@ -51,7 +52,7 @@ class Indexing(QWidget):
             context.library,
             on_status=self._status_came.emit,
             on_change=self._change_came.emit,
-            on_report=self._report_came.emit,
+            on_report=lambda report: self._report_came.emit(report, self.indexer.requests_answered),
         )
 
     @property
@@ -59,12 +60,12 @@ class Indexing(QWidget):
         return self.status.stage != "idle" or self._asked
 
     def add(self, folder: Path) -> None:
-        self._asked = True
+        self._await_report()
         self.indexer.add(folder)
         self._show()
 
     def rescan(self) -> None:
-        self._asked = True
+        self._await_report()
         self.indexer.resume()
         self.indexer.refresh()
         self._show()
@@ -82,6 +83,9 @@ class Indexing(QWidget):
 
     def show_skipped(self) -> None:
         self._worker.latest(lambda _: self._context.library.photos.skipped(), self._list_skipped)
+
+    def _await_report(self) -> None:
+        self._asked, self._requests_before_asking = True, self.indexer.requests
 
     def _list_skipped(self, files: list[SkippedFile]) -> None:
         if files:
@@ -118,8 +122,8 @@ class Indexing(QWidget):
         elif status.done:
             self.strip.detail.setText(counted(status.done, "file"))
 
-    def _take_report(self, report: IndexReport) -> None:
-        if not self._asked:
+    def _take_report(self, report: IndexReport, requests_answered: int) -> None:
+        if not self._asked or requests_answered <= self._requests_before_asking:
             return
         self._asked = False
         self._show()

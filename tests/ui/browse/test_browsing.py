@@ -109,6 +109,16 @@ def test_skipped_files_are_listed_with_their_reasons(open_browser, photos):
     listing.window().close()
 
 
+def test_an_earlier_runs_report_does_not_answer_a_new_folder(open_browser, photos):
+    browser = open_browser()
+    indexing = browser.page.indexing
+    indexing.indexer.refresh()
+    assert indexing.indexer.wait(60)  # Its report is now queued for the UI thread.
+    indexing.add(photos)
+    browser.until(lambda: browser.notices)
+    assert [notice.text for notice in browser.notices] == ["Indexed 24 photos."]
+
+
 def test_a_watched_folder_picks_up_new_and_moved_photos(browser, photos, stranger):
     browser.choose("File", "Look for new photos")
     browser.until(lambda: browser.notices)
