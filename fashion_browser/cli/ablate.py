@@ -12,6 +12,7 @@ from fashion_browser.cli.dataset_options import (
     EncodingOption,
     FrameOption,
     PhotosOption,
+    PlaceholdersOption,
     open_dataset,
 )
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
@@ -33,6 +34,7 @@ def ablate(
     column: ColumnOption = None,
     frame: FrameOption = None,
     photos: PhotosOption = None,
+    keep_placeholders: PlaceholdersOption = False,
     model: ModelOption = None,
     library: LibraryOption = None,
     backbone_dir: BackboneOption = None,
@@ -40,7 +42,7 @@ def ablate(
 ) -> None:
     """Compare the paper's losses, by training classifiers on the vectors that the model gives."""
     finished = run_job(
-        open_dataset(dataset, encoding, column, frame, photos),
+        open_dataset(dataset, encoding, column, frame, photos, keep_placeholders),
         out,
         resume=resume,
         group_by=group_by,

@@ -11,6 +11,7 @@ from fashion_browser.cli.dataset_options import (
     EncodingOption,
     FrameOption,
     PhotosOption,
+    PlaceholdersOption,
     open_dataset,
 )
 from fashion_browser.cli.options import (
@@ -44,6 +45,7 @@ def audit(
     column: ColumnOption = None,
     frame: FrameOption = None,
     photos: PhotosOption = None,
+    keep_placeholders: PlaceholdersOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -54,7 +56,7 @@ def audit(
         raise typer.BadParameter(
             f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field"
         )
-    labelled = open_dataset(dataset, encoding, column, frame, photos)
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     chosen = open_model(model, backbone_dir)
     with FeatureStore(library_dir(library)) as store:
         run = AuditRun(labelled, chosen, store)

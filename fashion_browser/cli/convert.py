@@ -12,6 +12,7 @@ from fashion_browser.cli.dataset_options import (
     EncodingOption,
     FrameOption,
     PhotosOption,
+    PlaceholdersOption,
     open_dataset,
 )
 from fashion_browser.cli.options import JsonOption
@@ -36,6 +37,7 @@ def convert(
     column: ColumnOption = None,
     frame: FrameOption = None,
     photos: PhotosOption = None,
+    keep_placeholders: PlaceholdersOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write a dataset in another format, and name whatever that format can't hold."""
@@ -44,7 +46,7 @@ def convert(
         format = SHEET_FORMATS.get(out.suffix.lower(), "csv")
     if format not in FORMAT_TITLES:
         raise typer.BadParameter(f"choose from sheet, {', '.join(FORMAT_TITLES)}.", param_hint="--to")
-    source = open_dataset(dataset, encoding, column, frame, photos)
+    source = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     with progress_bar("Writing") as progress:
         # Without its records, even the source's own format is written afresh, which cleans it.
         written = write_dataset(replace(source, records=None), format, out, progress, overwrite=force)

@@ -33,6 +33,9 @@ FrameOption = Annotated[
 PhotosOption = Annotated[
     Path | None, typer.Option("--photos", metavar="DIR", help="The folder that the photos' paths start from.")
 ]
+PlaceholdersOption = Annotated[
+    bool, typer.Option("--keep-placeholders", help="Make classes of labels such as Other and Not sure.")
+]
 
 
 def open_dataset(
@@ -41,6 +44,7 @@ def open_dataset(
     columns: list[str] | None = None,
     frame: str | None = None,
     photos: Path | None = None,
+    keep_placeholders: bool = False,
 ) -> Dataset:
     """Remarks on what was assumed, and on the rows that couldn't be read."""
     if frame is not None and frame not in FRAMES:
@@ -49,7 +53,13 @@ def open_dataset(
         raise typer.BadParameter("write it as in Type=category.", param_hint="--column")
     pairs = (column.rpartition("=") for column in columns or ())
     roles = {heading: role.strip().lower() for heading, _, role in pairs}
-    options = ReadOptions(encoding, roles, cast(Frame | None, frame), photos=photos and photos.absolute())
+    options = ReadOptions(
+        encoding,
+        roles,
+        cast(Frame | None, frame),
+        photos=photos and photos.absolute(),
+        keep_placeholders=keep_placeholders,
+    )
     dataset = load_dataset(source, options)
     for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
         remark(line)

@@ -10,6 +10,7 @@ from fashion_browser.cli.dataset_options import (
     EncodingOption,
     FrameOption,
     PhotosOption,
+    PlaceholdersOption,
     open_dataset,
 )
 from fashion_browser.cli.options import (
@@ -68,6 +69,7 @@ def evaluate(
     column: ColumnOption = None,
     frame: FrameOption = None,
     photos: PhotosOption = None,
+    keep_placeholders: PlaceholdersOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -78,7 +80,7 @@ def evaluate(
     if split not in (*SPLIT_CHOICES, ALL, None):
         raise typer.BadParameter("choose test, val, train or all.", param_hint="--split")
     accepted = _parse_accepted(accept or [])
-    labelled = open_dataset(dataset, encoding, column, frame, photos)
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     chosen = open_model(model, backbone_dir)
     with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
         result = evaluate_model(

@@ -14,6 +14,7 @@ from fashion_browser.cli.dataset_options import (
     EncodingOption,
     FrameOption,
     PhotosOption,
+    PlaceholdersOption,
     open_dataset,
 )
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption
@@ -65,6 +66,7 @@ def train(
     column: ColumnOption = None,
     frame: FrameOption = None,
     photos: PhotosOption = None,
+    keep_placeholders: PlaceholdersOption = False,
     model: Annotated[
         Path | None,
         typer.Option(
@@ -85,7 +87,7 @@ def train(
     if python:
         choose_python(python)
     with redirect_stderr(StringIO() if rank() else sys.stderr):
-        labelled = open_dataset(dataset, encoding, column, frame, photos)
+        labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     finished = run_job(
         labelled,
         out,

@@ -26,3 +26,10 @@ def test_it_reads_as_told_names_what_is_lost_and_replaces_nothing_unasked(tmp_pa
     run(*command, "--to", "csv", "--out", "new.csv", "--force", cwd=tmp_path)
     assert (tmp_path / "new.csv").read_text("utf_8_sig") == "path,category,item\na.jpg,Été,7\n"
     assert run(*command, "--to", "yolo", "--out", "x", cwd=tmp_path).code == 2
+
+
+def test_a_placeholder_becomes_a_class_when_asked(tmp_path):
+    make_photos(tmp_path, "a.jpg")
+    (tmp_path / "labels.csv").write_text("file,label\na,Other\n")
+    run("convert", "labels.csv", "--keep-placeholders", "--to", "folders", "--out", "sorted", cwd=tmp_path)
+    assert (tmp_path / "sorted" / "Other" / "a.jpg").is_file()
