@@ -58,7 +58,8 @@ class Results(QStackedWidget):
 
     def arrive(self) -> None:
         """Call once the subject follows the navigator's new place."""
-        self._arriving, self._count = True, _FIRST_RESULTS
+        # Back may return to a row past the first results.
+        self._arriving, self._count = True, _FIRST_RESULTS + min(self._navigator.top_row, _MOST_RESULTS)
         self._slow.start()
         self._fetch()
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse import folders
+from fashion_browser.ui.browse import folders, results
 from fashion_browser.ui.error_list import ErrorList
 
 Key = Qt.Key
@@ -36,6 +36,19 @@ def test_the_keyboard_previews_searches_and_goes_back(browser):
     assert browser.page.heading.title.text() == "Similar garments"
     browser.press(Key.Key_Left, Qt.KeyboardModifier.AltModifier)
     assert browser.shown == photos
+
+
+def test_back_returns_to_a_row_past_the_first_results(browser, stranger, monkeypatch):
+    monkeypatch.setattr(results, "_FIRST_RESULTS", 8)
+    browser.grid.set_thumbnail_size(300)
+    browser.drop(stranger)
+    while browser.grid.visible_rows.start < 10:
+        browser.grid.scroll_to(browser.grid.visible_rows.start + 2)
+        browser.settle()
+    top = browser.grid.visible_rows.start
+    browser.double_click_photo(top)
+    browser.click(browser.page.search_bar.back)
+    assert browser.grid.visible_rows.start == top
 
 
 def test_every_control_has_a_name_and_a_tab_stop(browser):
