@@ -54,17 +54,20 @@ def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:
     rows, columns = heatmaps.shape[1:]
     scale = max(_LAYER_SIDE // max(rows, columns), 1)
     size = (columns * scale, rows * scale)
-    colour = np.zeros((size[1], size[0], 3), np.float32)
-    total, strongest = np.zeros((2, size[1], size[0]), np.float32)
-    for name in names:
-        coarse = Image.fromarray(heatmaps[LANDMARKS.index(name)].astype(np.float32) / 255)
-        # The floor keeps a colour under clear pixels, so that scaling leaves no dark fringe.
-        heat = np.asarray(coarse.resize(size, Image.Resampling.BICUBIC)).clip(1e-6, 1)
-        colour += heat[..., None] * np.array(ImageColor.getrgb(LANDMARK_COLOURS[name]), np.float32)
-        total += heat
-        strongest = np.maximum(strongest, heat)
-    alpha = 255 * np.interp(strongest, (_FAINTEST, 1), (0, 1)) ** 0.5
-    return Image.fromarray(np.dstack([colour / np.maximum(total, 1e-6)[..., None], alpha]).astype(np.uint8))
+    if not names:
+        return Image.new("RGBA", size)
+    # Mixed before it is enlarged, since the UI thread waits for this.
+    # The floor keeps a colour under clear pixels, so that scaling leaves no dark fringe.
+    heat = (heatmaps[[LANDMARKS.index(name) for name in names]].astype(np.float32) / 255).clip(1e-6, 1)
+    inks = np.array([ImageColor.getrgb(LANDMARK_COLOURS[name]) for name in names], np.float32)
+    around = np.pad(heat, ((0, 0), (1, 1), (1, 1)))
+    spread = sum((around[:, y : y + rows, x : x + columns] for y in range(3) for x in range(3)), 4 * heat)
+    colour = np.tensordot(spread / spread.sum(axis=0), inks, (0, 0)).round().astype(np.uint8)
+    strongest = np.asarray(Image.fromarray(heat.max(axis=0)).resize(size, Image.Resampling.BICUBIC))
+    alpha = 255 * np.sqrt(((strongest - _FAINTEST) / (1 - _FAINTEST)).clip(0, 1))
+    layer = Image.fromarray(colour).resize(size, Image.Resampling.BILINEAR)
+    layer.putalpha(Image.fromarray(alpha.astype(np.uint8)))
+    return layer
 
 
 def draw_overlay(

@@ -41,9 +41,9 @@ class Preprocessing:
 
     def pixels(self, resized: Image.Image) -> np.ndarray:
         """(3, height, width) float32."""
-        values = np.asarray(resized, np.float32) / 255
-        normalised = (values - np.array(self.mean, np.float32)) / np.array(self.spread, np.float32)
-        return np.ascontiguousarray(normalised.transpose(2, 0, 1))
+        values = np.asarray(resized).transpose(2, 0, 1).astype(np.float32, order="C") / 255
+        mean, spread = np.array([self.mean, self.spread], np.float32)[:, :, None, None]
+        return (values - mean) / spread
 
 
 def analysed_region(width: int, height: int, box: Box | None) -> Box:

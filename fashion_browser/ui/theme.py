@@ -6,8 +6,8 @@ from string import Template
 from typing import Literal, cast
 
 import qtawesome
-from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QIcon, QPalette
+from PySide6.QtCore import QObject, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QApplication, QWidget
 
 from fashion_browser.locations import shipped_dir
@@ -140,6 +140,20 @@ def colours() -> Colours:
 def icon(name: str, colour: str = "text") -> QIcon:
     """A Phosphor icon, such as "folder-plus", in the field of `Colours` that `colour` names."""
     return qtawesome.icon(f"ph.{name}", color=_INKS[colour], color_disabled=_INKS["disabled"])
+
+
+def paint_icon(painter: QPainter, area: QRect, name: str, colour: str = "text") -> None:
+    """For paint events, where drawing each glyph afresh would add milliseconds to every frame."""
+    ink, ratio = getattr(colours(), colour), painter.device().devicePixelRatioF()
+    key = f"{name} {ink} {area.width()} {area.height()} {ratio}"
+    if not QPixmapCache.find(key, pixmap := QPixmap()):
+        pixmap = QPixmap(area.size() * ratio)
+        pixmap.setDevicePixelRatio(ratio)
+        pixmap.fill(Qt.GlobalColor.transparent)
+        with QPainter(pixmap) as own:
+            icon(name, colour).paint(own, QRect(QPoint(), area.size()))
+        QPixmapCache.insert(key, pixmap)
+    painter.drawPixmap(area.topLeft(), pixmap)
 
 
 def set_role(widget: QWidget, role: str) -> None:

@@ -73,14 +73,14 @@ class Chip(QAbstractButton):
                 painter.setBrush(QColor(self._swatch))
                 painter.drawEllipse(mark)
             elif self._icon:
-                theme.icon(self._icon, quiet).paint(painter, mark)
+                theme.paint_icon(painter, mark, self._icon, quiet)
             painter.setPen(QColor(getattr(colours, ink)))
             label = self.fontMetrics().elidedText(self.label, Qt.TextElideMode.ElideMiddle, text.width())
             painter.drawText(text, _LEFT, label)
             painter.setPen(QColor(getattr(colours, quiet)))
             if self._remove and (self.underMouse() or self.hasFocus() or not self.note):
                 mark.moveRight(self.width() - _PAD + 1)
-                theme.icon("x", quiet).paint(painter, mark)
+                theme.paint_icon(painter, mark, "x", quiet)
             else:
                 painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
 

@@ -42,15 +42,17 @@ class CellPainter:
         """Returns where the photo lies."""
         painter = self.painter
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(self._ink(0.05))
-        painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
+        size = _fitting(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else None
+        if dimmed or size != tile.size():
+            painter.setBrush(self._ink(0.05))
+            painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
         if thumbnail is None:
             return None
-        if thumbnail.image is None:
+        if thumbnail.image is None or size is None:
             painter.setPen(self.palette.placeholderText().color())
             painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, "No preview")
             return None
-        frame = QRectF(QPointF(), _fitting(thumbnail.image, tile.size()))
+        frame = QRectF(QPointF(), size)
         frame.moveCenter(tile.center())
         brush = QBrush(thumbnail.image)
         brush.setTransform(photo_transform(frame, thumbnail.image.width(), thumbnail.image.height()))

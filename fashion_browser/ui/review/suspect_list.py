@@ -122,7 +122,7 @@ class _Line(QStyledItemDelegate):
         words = metrics.elidedText(finding.sentence, Qt.TextElideMode.ElideRight, round(2.45 * text.width()))
         painter.drawText(text, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap, words)
         if not waiting:
-            theme.icon("check", "success").paint(
-                painter, QRect(area.right() - 22, area.center().y() - 8, 16, 16)
+            theme.paint_icon(
+                painter, QRect(area.right() - 22, area.center().y() - 8, 16, 16), "check", "success"
             )
         painter.restore()

@@ -116,15 +116,15 @@ class SideTree(QTreeWidget):
         self._paint_backdrop(painter, item, QRect(1, area.top() + 1, area.right() - 2, area.height() - 2))
         mark = QRect(area.left() + 2, area.center().y() - _ICON // 2, _ICON, _ICON)
         if node.children:
-            caret = theme.icon("caret-down" if item.isExpanded() else "caret-right", "muted")
-            caret.paint(painter, mark.translated(-_INDENT, 0).adjusted(2, 2, -2, -2))
+            caret = "caret-down" if item.isExpanded() else "caret-right"
+            theme.paint_icon(painter, mark.translated(-_INDENT, 0).adjusted(2, 2, -2, -2), caret, "muted")
         ink = {"quiet": "muted", "warning": "warning"}.get(node.look, "muted" if count == 0 else "text")
         ink = "accent_text" if chosen else ink
         if node.look == "check":
             mark.translate(-_INDENT + 1, 0)
             _paint_check(painter, mark.adjusted(1, 1, -1, -1), chosen)
         elif node.icon:
-            theme.icon(node.icon, "muted" if ink == "text" else ink).paint(painter, mark)
+            theme.paint_icon(painter, mark, node.icon, "muted" if ink == "text" else ink)
         area.setLeft(mark.right() + 7 if node.icon or node.look == "check" else mark.left())
         area.setRight(area.right() - 8)
         if count is not None:
@@ -148,6 +148,8 @@ class SideTree(QTreeWidget):
         filled = key == self.target or (key in self.chosen and item.node.look != "check")
         ringed = key == self.target or (self._keyboard and self.hasFocus() and item is self.currentItem())
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if not (hovered or filled or ringed):
+            return
         painter.setPen(QColor(colours.accent_text if ringed else "transparent"))
         painter.setBrush(
             QColor(colours.accent_soft if filled else colours.hover if hovered else "transparent")
@@ -188,4 +190,4 @@ def _paint_check(painter: QPainter, area: QRect, checked: bool) -> None:
     painter.setBrush(QColor(colours.accent if checked else colours.raised))
     painter.drawRoundedRect(area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 3.5, 3.5)
     if checked:
-        theme.icon("check-bold", "on_accent").paint(painter, area.adjusted(2, 2, -2, -2))
+        theme.paint_icon(painter, area.adjusted(2, 2, -2, -2), "check-bold", "on_accent")
