@@ -39,16 +39,16 @@ def test_the_keyboard_previews_searches_and_goes_back(browser):
 
 
 def test_back_returns_to_a_row_past_the_first_results(browser, stranger, monkeypatch):
-    monkeypatch.setattr(results, "_FIRST_RESULTS", 8)
+    monkeypatch.setattr(results, "_FIRST_RESULTS", 12)
     browser.grid.set_thumbnail_size(300)
     browser.drop(stranger)
-    while browser.grid.visible_rows.start < 10:
-        browser.grid.scroll_to(browser.grid.visible_rows.start + 2)
+    for _ in range(2):  # The first reaches the end, which fetches more.
+        browser.grid.scroll_to(12)
         browser.settle()
-    top = browser.grid.visible_rows.start
-    browser.double_click_photo(top)
+    assert browser.grid.visible_rows.start == 12
+    browser.drop(browser.shown[12])
     browser.click(browser.page.search_bar.back)
-    assert browser.grid.visible_rows.start == top
+    assert browser.grid.visible_rows.start == 12
 
 
 def test_every_control_has_a_name_and_a_tab_stop(browser):
