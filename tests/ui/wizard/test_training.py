@@ -1,5 +1,7 @@
 """The wizard with the real trainer process."""
 
+from contextlib import suppress
+
 import psutil
 import pytest
 from PySide6.QtCore import Qt
@@ -14,7 +16,11 @@ from fashion_browser.ui.grid.view import ThumbnailGrid
 
 
 def trainers():
-    return [child for child in psutil.Process().children() if "fashion_browser.training" in child.cmdline()]
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # It ended since it was listed.
+            found += [child] if "fashion_browser.training" in child.cmdline() else []
+    return found
 
 
 @pytest.fixture
