@@ -37,32 +37,41 @@ class Location(NamedTuple):
 
 
 def roi_pool(tokens: Tensor, points: Tensor) -> Tensor:
-    """A 4×4 patch at each of 8 landmarks, stacked by channel: (n, 4, 4, 8·channels)."""
+    """A 4×4 patch at each of 8 landmarks, stacked by channel: (n, 4, 4, 8·channels).
+
+    Bilinear sampling as one matrix product, which ONNX Runtime does far faster than `grid_sample`.
+    """
     steps = ((torch.arange(ROI_BINS, device=points.device) + 0.5) / ROI_BINS - 0.5) * _ROI_SHARE
-    offsets = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), dim=-1).reshape(-1, 1, 2)
-    maps = tokens.permute(0, 3, 1, 2)
-    places = points[:, None] + offsets / _proportions(maps)
-    patches = functional.grid_sample(maps, 2 * places - 1, padding_mode="border", align_corners=False)
-    return patches.permute(0, 2, 3, 1).reshape(tokens.shape[0], ROI_BINS, ROI_BINS, -1)
+    shares = []
+    for axis, (cells, share) in enumerate(_axes(tokens.permute(0, 3, 1, 2))):
+        places = points[:, None, :, axis, None] + steps[:, None, None] / share
+        inside = torch.minimum(torch.maximum(places, cells[0]), cells[-1])
+        shares.append((1 - (inside - cells).abs() / (2 * cells[0])).relu())
+    across, down = shares
+    weights = down[:, :, None, :, :, None] * across[:, None, :, :, None, :]
+    patches = weights.flatten(4).flatten(1, 3).to(tokens.dtype) @ tokens.flatten(1, 2)
+    return patches.reshape(tokens.shape[0], ROI_BINS, ROI_BINS, -1)
 
 
 def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor]:
     """Each heatmap's geometric median, which has the least expected error, and the share near it."""
-    centres, proportions = cell_centres(heatmaps), _proportions(heatmaps)
+    centres, ((xs, width), (ys, height)) = cell_centres(heatmaps), _axes(heatmaps)
     weights = heatmaps.flatten(2)
     points = (weights**2 @ centres) / (weights**2).sum(2, keepdim=True)
     for _ in range(6):
-        distances = ((centres - points[:, :, None]) * proportions).square().sum(3)
-        pull = weights * torch.rsqrt(distances + 0.015**2)
+        # An axis at a time: broadcasting over pairs of coordinates took half of the graph's time.
+        across, down = ((xs - points[:, :, :1]) * width).square(), ((ys - points[:, :, 1:]) * height).square()
+        distances = (down[:, :, :, None] + across[:, :, None]).flatten(2)
+        pull = weights / (distances + 0.015**2).sqrt()
         points = (pull @ centres) / pull.sum(2, keepdim=True)
     return points, (weights * (distances < _NEAR**2)).sum(2)
 
 
-def _proportions(maps: Tensor) -> Tensor:
-    """Width and height as shares of the longer."""
+def _axes(maps: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """Across, then down: the cells' centres from 0 to 1, and that side as a share of the longer."""
     ones = torch.ones_like(maps[0, 0], dtype=torch.float32)
-    sides = torch.stack([ones[0].sum(), ones[:, 0].sum()])
-    return sides / sides.max()
+    longer = torch.maximum(ones[0].sum(), ones[:, 0].sum())
+    return [((side.cumsum(0) - 0.5) / side.sum(), side.sum() / longer) for side in (ones[0], ones[:, 0])]
 
 
 class Locator(nn.Module):
