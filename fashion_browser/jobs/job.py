@@ -32,6 +32,7 @@ class TrainingJob(BaseModel):
     compare_bce: bool = False
     # Adds a mirrored crop of every training photo to a frozen run, which doubles the backbone's work.
     second_view: bool = False
+    boxed_view: bool = False  # One more of each photo that has a box.
     # Where landmarks come from, if not from the dataset. A frozen run on this model's backbone keeps
     # its landmark head and trains only classifiers; any other run learns from its predictions.
     base_model: Path | None = None

@@ -28,6 +28,7 @@ _MEASURED_PHOTOS = 8
 class Example(NamedTuple):
     row: int
     closer: bool = False  # A mirrored crop round the garment, in place of the whole photo.
+    boxed: bool = False  # Or exactly what the app analyses when it is given the garment's box.
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,8 @@ class ExampleReader:
             except OSError as error:
                 self._skip(row, f"{error.strerror}.")
                 return None
-        return self._hashes[row] + (f"-{self.dataset.boxes[row].tobytes().hex()}" if example.closer else "")
+        box = f"-{self.dataset.boxes[row].tobytes().hex()}" if example.closer or example.boxed else ""
+        return self._hashes[row] + box + "-boxed" * example.boxed
 
     def _tokens(self, example: Example) -> Tokens | None:
         if (key := self._key(example)) is None:
@@ -145,6 +147,8 @@ class ExampleReader:
         if example.closer:
             rng = np.random.default_rng(int(key[:16], 16))  # By content, so that every run can share it.
             view = View.closer(photo.width, photo.height, self.dataset.box(example.row), rng, mirrored=True)
+        elif example.boxed:
+            view = View.boxed(photo.width, photo.height, self.dataset.box(example.row))
         pixels = self._preprocessing.pixels(view.render(photo, self._preprocessing))
         return Tokens.pack(*self._backbone.run(pixels, background=True), view)
 

@@ -58,6 +58,7 @@ def training_examples(dataset: Dataset, run: Run) -> list[Example]:
     train, val = dataset.rows_in("train").tolist(), dataset.rows_in("val").tolist()
     examples = [Example(row) for row in (*train, *val)]
     examples += [Example(row, closer=True) for row in train if run.job.second_view]
+    examples += [Example(row, boxed=True) for row in train if run.job.boxed_view and dataset.box(row)]
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 

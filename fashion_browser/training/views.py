@@ -8,7 +8,7 @@ from PIL import Image, ImageOps
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import KIND_LANDMARKS, MIRRORED_LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 
 KINDS = tuple(KIND_LANDMARKS)
 NO_KIND = -1
@@ -30,17 +30,24 @@ class View:
         cls, width: int, height: int, box: Box | None, rng: np.random.Generator, mirrored: bool
     ) -> "View":
         """A crop with random margins round the garment, much as a user would draw it."""
-        if (
-            box is None
-            or min(box.clipped(width, height).width, box.clipped(width, height).height) < _SMALLEST_GARMENT
-        ):
+        if box is None or _is_tiny(box.clipped(width, height)):
             box = Box(0, 0, width, height).padded(-0.12)
         margins = rng.uniform(*_MARGINS, 4) * (-box.width, -box.height, box.width, box.height)
         return cls(Box(*(np.array(box) + margins).tolist()).clipped(width, height), mirrored)
 
+    @classmethod
+    def boxed(cls, width: int, height: int, box: Box | None) -> "View":
+        return cls(
+            analysed_region(width, height, None if box and _is_tiny(box.clipped(width, height)) else box)
+        )
+
     def render(self, photo: Photo, preprocessing: Preprocessing) -> Image.Image:
         resized = preprocessing.resize(photo, self.region)
         return ImageOps.mirror(resized) if self.mirrored else resized
+
+
+def _is_tiny(box: Box) -> bool:
+    return min(box.width, box.height) < _SMALLEST_GARMENT
 
 
 @dataclass(frozen=True, eq=False)

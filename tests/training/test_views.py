@@ -58,3 +58,21 @@ def test_a_point_sits_on_the_stronger_of_two_peaks_not_between_them():
     point, certainty = peaks(heatmaps)
     assert point.flatten().tolist() == pytest.approx([0.225, 0.225], abs=0.01)
     assert certainty.item() == pytest.approx(0.7)
+
+
+def test_the_boxed_view_is_what_the_app_analyses_and_a_tiny_box_is_ignored():
+    assert View.boxed(300, 400, Box(100, 100, 200, 300)) == View(Box(90, 80, 210, 320))
+    assert View.boxed(300, 400, Box(100, 100, 102, 300)) == View.whole(300, 400)
+
+
+def test_roi_pooling_samples_as_pytorch_does():
+    torch.manual_seed(0)
+    tokens, points = torch.randn(2, 14, 7, 5), torch.rand(2, 8, 2)
+    points[0, :2] = torch.tensor([[0, 0], [1, 1]])
+    steps = torch.tensor([-0.075, -0.025, 0.025, 0.075])
+    offsets = torch.stack(torch.meshgrid(2 * steps, steps, indexing="xy"), dim=-1).reshape(-1, 1, 2)
+    places = 2 * (points[:, None] + offsets) - 1
+    sampled = torch.nn.functional.grid_sample(tokens.permute(0, 3, 1, 2), places, "bilinear", "border", False)
+    assert torch.allclose(
+        roi_pool(tokens, points), sampled.permute(0, 2, 3, 1).reshape(2, 4, 4, 40), atol=1e-5
+    )

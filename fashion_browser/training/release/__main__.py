@@ -48,7 +48,8 @@ def _build(recipe: Recipe, data: Path, work: Path) -> None:
         out=work / recipe.name.lower(),
         name=recipe.name,
         epochs=recipe.landmark_epochs,
-        second_view=recipe.second_view,
+        second_view=recipe.more_views,
+        boxed_view=recipe.more_views,
         resume=True,
     )
     run = Run(job, _print)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.inference import card as names
+from fashion_browser.training.frozen import training_examples
 from fashion_browser.training.loop import fit
 from fashion_browser.training.model_folder import FeatureParts, calibrated_card, pack_arrays, write_model
 from fashion_browser.training.release.recipes import Recipe
@@ -29,6 +30,7 @@ def finish(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, r
         count = len(schema.categories)
         text = np.vstack([described[:count], label_vectors(schema)[count:]])
 
+    data = _without_boxed_views(data, run)
     data = _with_repeats(replace(data, dataset=recipe.for_tags(data.dataset)), recipe.home_photos_a_class)
     trial = _trained(recipe, data, text, run)
     card = calibrated_card(parts, trial, data, run.job.loss, run)
@@ -38,6 +40,12 @@ def finish(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, r
     final = _trained(recipe, replace(data, dataset=replace(data.dataset, splits=splits)), text, run)
     final.scale, final.shift = trial.scale, trial.shift
     write_model(folder, card, parts, final, data)
+
+
+def _without_boxed_views(data: VectorSet, run: Run) -> VectorSet:
+    """They help landmarks, but a third look at each photo draws rare classes away from their text prior."""
+    kept = [not example.boxed for example in training_examples(data.dataset, run)]
+    return replace(data, vectors=data.vectors[kept], rows=data.rows[kept])
 
 
 def _with_repeats(data: VectorSet, photos_a_class: int) -> VectorSet:

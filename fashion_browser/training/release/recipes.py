@@ -31,7 +31,7 @@ class Recipe:
     credits: tuple[str, ...]
     dataset: Callable[[Path, Path, Run], Dataset]  # From the data's folder and one to work in.
     landmark_epochs: int
-    second_view: bool
+    more_views: bool  # Each photo is also seen as a mirrored crop, and cut to its box.
     tag_epochs: int
     tag_rate: float
     shape: ClassifierShape
@@ -76,8 +76,8 @@ RECIPES = (
         folder=".",
         credits=("deepfashion-fine", *_FREE_CREDITS),
         dataset=_default_data,
-        landmark_epochs=10,
-        second_view=True,
+        landmark_epochs=12,
+        more_views=True,
         tag_epochs=10,
         tag_rate=2e-4,
         shape=ClassifierShape(garment_gain=0.6, part_gain=0.6, dropout=0.5),
@@ -92,7 +92,7 @@ RECIPES = (
         credits=_FREE_CREDITS,
         dataset=_commercial_data,
         landmark_epochs=8,
-        second_view=False,
+        more_views=False,
         # It sees no worn garment but drawn ones, so it stays close to its text prior.
         tag_epochs=5,
         tag_rate=4e-4,
