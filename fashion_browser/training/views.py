@@ -37,9 +37,9 @@ class View:
 
     @classmethod
     def boxed(cls, width: int, height: int, box: Box | None) -> "View":
-        return cls(
-            analysed_region(width, height, None if box and _is_tiny(box.clipped(width, height)) else box)
-        )
+        if box is None or _is_tiny(box.clipped(width, height)):
+            return cls.whole(width, height)
+        return cls(analysed_region(width, height, box))
 
     def render(self, photo: Photo, preprocessing: Preprocessing) -> Image.Image:
         resized = preprocessing.resize(photo, self.region)

@@ -59,7 +59,7 @@ def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor]:
     weights = heatmaps.flatten(2)
     points = (weights**2 @ centres) / (weights**2).sum(2, keepdim=True)
     for _ in range(6):
-        # An axis at a time: broadcasting over pairs of coordinates took half of the graph's time.
+        # An axis at a time: ONNX Runtime is slow to broadcast over pairs of coordinates.
         across, down = ((xs - points[:, :, :1]) * width).square(), ((ys - points[:, :, 1:]) * height).square()
         distances = (down[:, :, :, None] + across[:, :, None]).flatten(2)
         pull = weights / (distances + 0.015**2).sqrt()

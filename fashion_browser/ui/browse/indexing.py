@@ -36,8 +36,7 @@ class Indexing(QWidget):
         self._context = context
         self._worker = context.worker(self)
         self.status = IndexStatus()
-        self._asked = False  # The user is waiting to hear how it went.
-        self._requests_before_asking = 0
+        self._awaited: int | None = None  # The number of the request that the user is waiting to hear about.
         self.strip = ProgressStrip(cancel_text=None)
         self.pause_button = button("Pause", self.toggle_pause)
         layout = row(self.strip, 6, self.pause_button, button("Stop", self.stop, "quiet"), spacing=4)
@@ -57,7 +56,7 @@ class Indexing(QWidget):
 
     @property
     def active(self) -> bool:
-        return self.status.stage != "idle" or self._asked
+        return self.status.stage != "idle" or self._awaited is not None
 
     def add(self, folder: Path) -> None:
         self._await_report()
@@ -74,7 +73,7 @@ class Indexing(QWidget):
         (self.indexer.resume if self.status.paused else self.indexer.pause)()
 
     def stop(self) -> None:
-        self._asked = False
+        self._awaited = None
         self.indexer.cancel()
         self._show()
         self._context.notify(
@@ -85,7 +84,7 @@ class Indexing(QWidget):
         self._worker.latest(lambda _: self._context.library.photos.skipped(), self._list_skipped)
 
     def _await_report(self) -> None:
-        self._asked, self._requests_before_asking = True, self.indexer.requests
+        self._awaited = self.indexer.requests + 1
 
     def _list_skipped(self, files: list[SkippedFile]) -> None:
         if files:
@@ -97,7 +96,7 @@ class Indexing(QWidget):
     def _take_status(self, status: IndexStatus) -> None:
         before, self.status = self.status, status
         if status.error and status.error != before.error:
-            self._asked = False
+            self._awaited = None
             self._context.report(LibraryError(status.error))
         if (status.stage, status.paused, status.error) != (before.stage, before.paused, before.error):
             self._show()
@@ -108,7 +107,7 @@ class Indexing(QWidget):
         status = self.status
         self.strip.start("Indexing is paused" if status.paused else _STAGES[status.stage])
         self.pause_button.setText("Resume" if status.paused else "Pause")
-        routine = status.stage == "scanning" and not self._asked  # A watched folder's rescans aren't news.
+        routine = status.stage == "scanning" and self._awaited is None  # Watchers' rescans aren't news.
         self.setVisible((self.active and not routine) or status.paused)
         self._advance()
         self.activity_changed.emit()
@@ -123,9 +122,9 @@ class Indexing(QWidget):
             self.strip.detail.setText(counted(status.done, "file"))
 
     def _take_report(self, report: IndexReport, requests_answered: int) -> None:
-        if not self._asked or requests_answered <= self._requests_before_asking:
+        if self._awaited is None or requests_answered < self._awaited:
             return
-        self._asked = False
+        self._awaited = None
         self._show()
         new, left_out = report.added + report.changed, len(report.failed) + len(report.skipped)
         said = f"Indexed {counted(new, 'photo')}." if new else "No new photos were found."

@@ -42,13 +42,13 @@ class CellPainter:
         """Returns where the photo lies."""
         painter = self.painter
         painter.setPen(Qt.PenStyle.NoPen)
-        size = _fitting(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else None
+        size = _fitting(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else QSizeF()
         if dimmed or size != tile.size():
             painter.setBrush(self._ink(0.05))
             painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
         if thumbnail is None:
             return None
-        if thumbnail.image is None or size is None:
+        if thumbnail.image is None:
             painter.setPen(self.palette.placeholderText().color())
             painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, "No preview")
             return None
