@@ -1,9 +1,9 @@
-"""The vocabulary: landmarks, parts, boxes and label schemas."""
+"""The vocabulary: pieces, landmarks, parts, boxes and label schemas."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 # "Left" is the left of the picture.
 PARTS = ("collar", "sleeve", "waistline", "hem")
@@ -11,12 +11,24 @@ LANDMARKS = tuple(f"{side}_{part}" for part in PARTS for side in ("left", "right
 PART_LANDMARKS = {part: (2 * index, 2 * index + 1) for index, part in enumerate(PARTS)}
 MIRRORED_LANDMARKS = (1, 0, 3, 2, 5, 4, 7, 6)
 
-GarmentKind = Literal["upper", "lower", "full"]
-KIND_LANDMARKS: dict[GarmentKind, tuple[int, ...]] = {
+GarmentType = Literal["upper", "lower", "full"]
+TYPE_LANDMARKS: dict[GarmentType, tuple[int, ...]] = {
     "upper": (0, 1, 2, 3, 6, 7),
     "lower": (4, 5, 6, 7),
     "full": (0, 1, 2, 3, 4, 5, 6, 7),
 }
+
+# A piece is one garment or accessory in a photo. A pair of shoes is one.
+CLOTHES: dict[str, GarmentType] = {
+    "top": "upper",
+    "outerwear": "upper",
+    "dress": "full",
+    "skirt": "lower",
+    "trousers": "lower",
+    "shorts": "lower",
+}
+ACCESSORIES = ("shoes", "bag", "hat")
+PIECE_KINDS = (*CLOTHES, *ACCESSORIES)
 
 
 class Visibility(IntEnum):
@@ -42,6 +54,20 @@ class Box(NamedTuple):
     def height(self) -> float:
         return self.y2 - self.y1
 
+    @property
+    def area(self) -> float:
+        return max(self.width, 0) * max(self.height, 0)
+
+    def intersection(self, other: "Box") -> "Box":
+        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+
+    def iou(self, other: "Box") -> float:
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+    def scaled(self, across: float, down: float) -> "Box":
+        return Box(self.x1 * across, self.y1 * down, self.x2 * across, self.y2 * down)
+
     def padded(self, share: float) -> "Box":
         dx, dy = share * self.width, share * self.height
         return Box(self.x1 - dx, self.y1 - dy, self.x2 + dx, self.y2 + dy)
@@ -63,7 +89,14 @@ class LabelSchema:
 
     categories: tuple[str, ...] = ()
     groups: tuple[AttributeGroup, ...] = ()
-    kinds: dict[str, GarmentKind] = field(default_factory=dict)  # By category, where known.
+    garment_types: dict[str, GarmentType] = field(default_factory=dict)  # By category, where known.
+
+    # Stored files call that field "kinds".
+    __pydantic_config__: ClassVar = {
+        "alias_generator": lambda name: name.replace("garment_types", "kinds"),
+        "validate_by_name": True,
+        "serialize_by_alias": True,
+    }
 
     @cached_property
     def attributes(self) -> tuple[str, ...]:
@@ -86,7 +119,7 @@ class LabelSchema:
     def is_tag(self, attribute: str, category: str | None) -> bool:
         """False for DeepFashion's ways of saying "does not apply"."""
         if attribute == "sleeveless":
-            return self.kinds.get(category or "") != "lower"
+            return self.garment_types.get(category or "") != "lower"
         return attribute not in ("no_dress", "no_neckline")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.inference import weights
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import default_model_dir

@@ -11,15 +11,15 @@ import numpy as np
 from fashion_browser.benchmarks.audit_trials import FEWEST_PHOTOS, Step, Trials
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.curation.audit import audit_dataset
-from fashion_browser.curation.reasons import explain_all
-from fashion_browser.curation.run import AuditRun
+from fashion_browser.curation.audit.checks import audit_dataset
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError, FashionBrowserError
 from fashion_browser.inference.model import Model
-from fashion_browser.library.feature_store import FeatureStore
-from fashion_browser.library.feature_table import FeatureTable
+from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.features.table import FeatureTable
 
 SEEDS = (0, 1, 2)
 _TIMES = 10

@@ -9,15 +9,15 @@ import numpy as np
 
 from fashion_browser.benchmarks import audit_noise as noise
 from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.curation.findings import CATEGORY_TARGET
-from fashion_browser.curation.folds import folds
-from fashion_browser.curation.inputs import Sample, given_choices, label_hints
-from fashion_browser.curation.label_check import fold_count, guess_choices, rank_choices
-from fashion_browser.curation.landmark_check import Sightings, rank_landmarks
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET
+from fashion_browser.curation.audit.folds import folds
+from fashion_browser.curation.audit.inputs import Sample, given_choices, label_hints
+from fashion_browser.curation.audit.label_check import fold_count, guess_choices, rank_choices
+from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import Visibility
 from fashion_browser.inference.model import Model
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
 
 FEWEST_PHOTOS = 40
@@ -88,7 +88,9 @@ class Trials:
                 spoilt, planted = noise.mirror_landmarks(dataset, random)
             else:
                 spoilt, planted = noise.displace_landmarks(dataset, sizes, random)
-            seen = Sightings.read(spoilt, sizes, np.arange(len(rows)), lambda row: features(rows[row]))
+            seen = PredictedLandmarks.read(
+                spoilt, sizes, np.arange(len(rows)), lambda row: features(rows[row])
+            )
             ours = _by_row(rank_landmarks(spoilt, sizes, seen), len(rows))
             distance = np.nanmax(np.linalg.norm(spoilt.landmarks - seen.points, axis=2), axis=1)
             return _precision(ours, planted), _precision(distance / sizes.max(axis=1), planted)

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.benchmarks.bench import Bench
+from fashion_browser.benchmarks.bulk import insert_photos
 from fashion_browser.benchmarks.vectors import mixed
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import LOOK
-from fashion_browser.library.bulk import insert_photos
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.progress import Progress
 

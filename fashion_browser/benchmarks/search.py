@@ -8,11 +8,11 @@ import numpy as np
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.benchmarks.large import PART, SPACES, LargeLibrary
-from fashion_browser.library.bulk import flat_index
-from fashion_browser.library.cache_files import CACHES
 from fashion_browser.library.library import Library
-from fashion_browser.library.neighbours import nearest
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
+from fashion_browser.library.search.neighbours import nearest
+from fashion_browser.library.search.vector_index import flat_index
+from fashion_browser.library.storage.cache_files import CACHES
 
 _K = 10
 _RARE_SHARE = 0.01

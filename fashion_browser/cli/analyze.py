@@ -23,7 +23,7 @@ from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_for_analysis, load_photo
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay, shown_landmarks
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 
 
 def analyze(

@@ -23,10 +23,10 @@ from fashion_browser.cli.options import (
     open_model,
 )
 from fashion_browser.cli.output import print_json, progress_bar, remark, say
-from fashion_browser.curation.findings import FIELD_TITLES, fields_of
-from fashion_browser.curation.reasons import explain_all
-from fashion_browser.curation.run import AuditRun
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.curation.audit.findings import FIELD_TITLES, fields_of
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import AuditRun
+from fashion_browser.library.features.store import FeatureStore
 
 
 def audit(

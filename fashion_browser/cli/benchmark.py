@@ -14,9 +14,9 @@ from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption,
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging.scan import require_folder
-from fashion_browser.inference.runtime import cores
 from fashion_browser.jobs.trainer import is_bundled
 from fashion_browser.locations import cache_dir
+from fashion_browser.workers import cores
 
 _DRAWN_PHOTOS = 400
 
@@ -94,7 +94,7 @@ def _cells(figure: Figure) -> tuple[str, ...]:
 
 
 def _draw_photos(folder: Path) -> None:
-    from fashion_browser.datasets.demo.archive import write_demo_dataset
+    from fashion_browser.demo.archive import write_demo_dataset
 
     remark("Measuring on drawn garments; --photos DIR uses real ones.")
     if not folder.exists():

@@ -8,7 +8,7 @@ import typer
 from fashion_browser.cli.opened_library import board_named, find_board, open_library, photo_ids
 from fashion_browser.cli.options import JsonOption, LibraryOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar
-from fashion_browser.library import exports
+from fashion_browser.exports import photos as exports
 
 app = typer.Typer()
 _Name = Annotated[str, typer.Argument(metavar="BOARD")]

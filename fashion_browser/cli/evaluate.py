@@ -27,7 +27,7 @@ from fashion_browser.evaluation import parts, retrieval, words
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.labels import TOP_KS
 from fashion_browser.evaluation.run import Evaluation, evaluate_model
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 
 _SCORE_TITLES = {
     "category_top1": "Category top-1",

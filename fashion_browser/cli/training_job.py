@@ -8,6 +8,7 @@ import typer
 
 from fashion_browser.cli.options import fetch_backbone, library_dir, open_model
 from fashion_browser.cli.trainer_events import following
+from fashion_browser.curation.training_input import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.datasets.splits import suggest_group
@@ -19,8 +20,7 @@ from fashion_browser.jobs.folder import claimed, discard_work, new_job, resumabl
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run
 from fashion_browser.jobs.trainer import require_trainer
-from fashion_browser.library.feature_store import FeatureStore
-from fashion_browser.library.training_input import TrainingPlan, has_few_landmarks
+from fashion_browser.library.features.store import FeatureStore
 
 GroupOption = Annotated[
     str | None,

@@ -90,7 +90,9 @@ def extended(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
         group = groups.get(name, AttributeGroup(name, (), exclusive[name]))
         groups[name] = replace(group, values=(*group.values, other.attributes[index]))
     added = tuple(name for name in other.categories if name not in schema.categories)
-    return LabelSchema(schema.categories + added, tuple(groups.values()), other.kinds | schema.kinds)
+    return LabelSchema(
+        schema.categories + added, tuple(groups.values()), other.garment_types | schema.garment_types
+    )
 
 
 def _renamed(dataset: Dataset, names: list[str | None]) -> Dataset:
@@ -99,7 +101,7 @@ def _renamed(dataset: Dataset, names: list[str | None]) -> Dataset:
     kinds = {}
     for name in kept:
         old = [old for old, new in zip(dataset.schema.categories, names, strict=True) if new == name]
-        found = {dataset.schema.kinds[each] for each in old if each in dataset.schema.kinds}
+        found = {dataset.schema.garment_types[each] for each in old if each in dataset.schema.garment_types}
         if found:
             kinds[name] = found.pop() if len(found) == 1 else "full"
     schema = LabelSchema(kept, dataset.schema.groups, kinds)

@@ -76,7 +76,7 @@ class DatasetBuilder:
         self.notes: list[str] = []
         # Declared names are kept even with no photos. Those that rows use are added to them.
         declared = options.labels or LabelSchema()
-        self.categories = {name: declared.kinds.get(name) for name in declared.categories}
+        self.categories = {name: declared.garment_types.get(name) for name in declared.categories}
         self.groups = {group.name: group for group in declared.groups}
 
     def build(self) -> Dataset:

@@ -129,7 +129,9 @@ def _reading(revision: Revision, format: str, output: Output) -> ReadOptions:
         keep_placeholders=any(map(is_placeholder, schema.categories)),
         photos=None if photos == output.folder else photos,
         terms=dataset.terms if dataset.terms or format in (*_DEEPFASHION, "coco") else None,
-        labels=LabelSchema(schema.categories, kinds=schema.kinds) if format == "folders" else schema,
+        labels=LabelSchema(schema.categories, garment_types=schema.garment_types)
+        if format == "folders"
+        else schema,
     )
 
 
@@ -138,7 +140,7 @@ def _describe_saved(dataset: Dataset, format: str, options: ReadOptions, saved: 
     kept = {
         "where the photos are": options.photos,
         "the terms of use": dataset.terms and not (lists_categories and dataset.terms == deepfashion.TERMS),
-        "garment types": dataset.schema.kinds and not lists_categories,
+        "garment types": dataset.schema.garment_types and not lists_categories,
         "categories that no photo has": 0 in class_counts(dataset).values() and not lists_categories,
         "the names of attribute groups": dataset.schema.groups and format in _DEEPFASHION,
     }

@@ -9,7 +9,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.predictions import Predictions
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 
 _BATCH = 2048

@@ -18,7 +18,7 @@ from fashion_browser.evaluation.matching import (
     match_categories,
 )
 from fashion_browser.inference.model import Model
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 
 

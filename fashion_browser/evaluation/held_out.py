@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from fashion_browser.curation.training_input import with_training_splits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import DatasetError
 from fashion_browser.inference.card import TrainingRecord
-from fashion_browser.library.feature_store import FeatureStore
-from fashion_browser.library.training_input import with_training_splits
+from fashion_browser.library.features.store import FeatureStore
 
 ALL = "all"
 # In-shop has no split named test: its queries and its gallery are that.

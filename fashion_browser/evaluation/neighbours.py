@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fashion_browser.library.vector_index import (
+from fashion_browser.library.search.vector_index import (
     VectorIndex,
     cell_count,
     shortlist,

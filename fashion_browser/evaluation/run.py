@@ -21,7 +21,7 @@ from fashion_browser.evaluation.parts import PartScores, part_scores
 from fashion_browser.evaluation.retrieval import Retrieval, retrieval_scores
 from fashion_browser.evaluation.words import WordScores, word_scores
 from fashion_browser.inference.model import Model
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 
 

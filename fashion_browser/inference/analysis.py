@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, PART_LANDMARKS, Box
+from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.features import Features
@@ -122,9 +122,9 @@ def describe(
         )
     )
     origin, extent = np.array(region[:2], float), np.array([region.width, region.height], float)
-    kind = schema.kinds.get(categories[0].name, "full") if categories else "full"
+    kind = schema.garment_types.get(categories[0].name, "full") if categories else "full"
     presence = features.vector[card.layout.presence].astype(float)
-    visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), KIND_LANDMARKS[kind])
+    visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[kind])
     points = origin + features.points * extent
     landmarks = tuple(
         Landmark(name, x, y, float(score), bool(shown))
@@ -132,7 +132,7 @@ def describe(
     )
     garment = bool(predictions.garment[0])
     boxes = (origin + features.outfit.reshape(2, 2, 2) * extent).reshape(2, 4)
-    two_piece = garment and kind != "full" if schema.kinds else garment
+    two_piece = garment and kind != "full" if schema.garment_types else garment
     vague_category = bool(categories) and categories[0].score < _SURE_CATEGORY
     vague_landmarks = not visible.any() or float(features.certainty[visible].mean()) < _SURE_LANDMARKS
     return Analysis(

@@ -14,8 +14,9 @@ from fashion_browser.errors import ModelError
 from fashion_browser.files import sha256_of
 from fashion_browser.inference import weights
 from fashion_browser.inference.card import BackboneInfo
-from fashion_browser.inference.runtime import RUNTIME_VERSION, Graph, GraphError, accelerator, cores
+from fashion_browser.inference.runtime import RUNTIME_VERSION, Graph, GraphError, accelerator
 from fashion_browser.locations import cache_dir, shipped_dir
+from fashion_browser.workers import cores
 
 SIGLIP = BackboneInfo(
     name="siglip",

@@ -7,7 +7,8 @@ import numpy as np
 from fashion_browser.garments import Box
 from fashion_browser.imaging.palette import garment_colours
 from fashion_browser.inference.features import Features
-from fashion_browser.inference.runtime import Graph, cores
+from fashion_browser.inference.runtime import Graph
+from fashion_browser.workers import cores
 
 # Rows of the graph's outfit points: a top's collar, sleeves and hem, then a bottom's waistline and hem.
 _TOP, _BOTTOM = slice(0, 6), slice(6, 10)

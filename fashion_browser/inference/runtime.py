@@ -1,6 +1,5 @@
 """ONNX Runtime sessions."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +18,6 @@ onnxruntime.set_default_logger_severity(4)
 
 class GraphError(ModelError):
     """ONNX Runtime refused a graph or its input."""
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def accelerator() -> str | None:

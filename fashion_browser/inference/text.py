@@ -11,8 +11,9 @@ import numpy as np
 from fashion_browser.inference import weights
 from fashion_browser.inference.backbone import TEXT_GRAPH, siglip_graph
 from fashion_browser.inference.glossary import spelt_out
-from fashion_browser.inference.runtime import Graph, cores
+from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import unit
+from fashion_browser.workers import cores
 
 _LENGTH = 64
 _END = "</s>"

@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
-from fashion_browser.library.catalog import SEPARATOR, as_path, stored_path
-from fashion_browser.library.folders import is_online
-from fashion_browser.library.ingest import Ingest
+from fashion_browser.library.indexing.run import Ingest
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
-from fashion_browser.library.watching import Watcher
-from fashion_browser.library.workers import lower_thread_priority
+from fashion_browser.library.scan.folders import is_online
+from fashion_browser.library.scan.watching import Watcher
+from fashion_browser.library.storage.catalog import SEPARATOR, as_path, stored_path
+from fashion_browser.workers import lower_thread_priority
 
 _LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.
 _DRIVE_SECONDS = 3.0

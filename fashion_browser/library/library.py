@@ -10,22 +10,23 @@ from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK
-from fashion_browser.library import estimates, migrations
-from fashion_browser.library.backups import recover
-from fashion_browser.library.boards import Boards
-from fashion_browser.library.catalog import stored_path
-from fashion_browser.library.comparison import compare
-from fashion_browser.library.database import BACKUPS, LibraryDamagedError
-from fashion_browser.library.folders import Folders
-from fashion_browser.library.history import History
-from fashion_browser.library.ingest import Ingest, OnStatus
-from fashion_browser.library.label_log import LabelLog
-from fashion_browser.library.photos import Photos
+from fashion_browser.library.edits.boards import Boards
+from fashion_browser.library.edits.history import History
+from fashion_browser.library.edits.label_log import LabelLog
+from fashion_browser.library.edits.tags import Tags
+from fashion_browser.library.indexing import estimates
+from fashion_browser.library.indexing.run import Ingest, OnStatus
+from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport
-from fashion_browser.library.search import Search
+from fashion_browser.library.scan.folders import Folders
+from fashion_browser.library.search.comparison import compare
+from fashion_browser.library.search.searcher import Search
+from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage.backups import recover
+from fashion_browser.library.storage.catalog import stored_path
+from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
 from fashion_browser.library.stores import Stores
-from fashion_browser.library.tags import Tags
 from fashion_browser.progress import Progress, no_progress
 
 __all__ = ["Library", "LibraryDamagedError", "recover"]

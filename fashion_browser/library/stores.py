@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.inference.model import Model
-from fashion_browser.library.catalog import Catalog
-from fashion_browser.library.feature_store import FeatureStore
-from fashion_browser.library.snapshot import Snapshots
-from fashion_browser.library.thumbnail_cache import ThumbnailCache
+from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.features.thumbnails import ThumbnailCache
+from fashion_browser.library.listing.snapshot import Snapshots
+from fashion_browser.library.storage.catalog import Catalog
 
 
 class Stores:

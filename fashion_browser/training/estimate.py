@@ -10,7 +10,6 @@ import torch
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.inference.card import VectorLayout
-from fashion_browser.inference.runtime import cores
 from fashion_browser.jobs.events import Estimate
 from fashion_browser.training import fine_tune
 from fashion_browser.training.backbones import SPECS
@@ -24,6 +23,7 @@ from fashion_browser.training.run import Run
 from fashion_browser.training.tags import stage as tag_stage
 from fashion_browser.training.tags.classifier import Classifier, ClassifierShape
 from fashion_browser.training.train import base_model, keeps_features
+from fashion_browser.workers import cores
 
 _START_AND_EXPORT_SECONDS = 15
 _HEADS_BYTES = 20_000_000

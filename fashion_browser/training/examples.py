@@ -15,11 +15,11 @@ from fashion_browser.files import content_hash
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone
-from fashion_browser.inference.runtime import cores
 from fashion_browser.progress import describe_size
 from fashion_browser.training.run import Run
 from fashion_browser.training.token_cache import TokenCache, Tokens
 from fashion_browser.training.views import View
+from fashion_browser.workers import cores
 
 _LOOK_AHEAD = 64
 _MEASURED_PHOTOS = 8

@@ -12,11 +12,11 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.inference.runtime import cores
 from fashion_browser.training.landmarks.loss import LandmarkTargets
 from fashion_browser.training.run import Run
 from fashion_browser.training.tags.labels import label_flags
 from fashion_browser.training.views import View, landmark_labels
+from fashion_browser.workers import cores
 
 BATCH = 16  # In each process.
 

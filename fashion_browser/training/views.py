@@ -6,11 +6,11 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.garments import KIND_LANDMARKS, MIRRORED_LANDMARKS, Box, Visibility
+from fashion_browser.garments import MIRRORED_LANDMARKS, TYPE_LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 
-KINDS = tuple(KIND_LANDMARKS)
+KINDS = tuple(TYPE_LANDMARKS)
 NO_KIND = -1
 _MARGINS = (0.03, 0.25)
 _SMALLEST_GARMENT = 24
@@ -77,8 +77,8 @@ def landmark_labels(dataset: Dataset, row: int, view: View) -> LandmarkLabels:
 
 def _kind(dataset: Dataset, row: int) -> int:
     category = dataset.categories[row]
-    if category >= 0 and (kind := dataset.schema.kinds.get(dataset.schema.categories[category])):
+    if category >= 0 and (kind := dataset.schema.garment_types.get(dataset.schema.categories[category])):
         return KINDS.index(kind)
     labelled = set(np.flatnonzero(dataset.visibility[row] > Visibility.ABSENT).tolist())
-    fitting = (index for index, name in enumerate(KINDS) if labelled <= set(KIND_LANDMARKS[name]))
+    fitting = (index for index, name in enumerate(KINDS) if labelled <= set(TYPE_LANDMARKS[name]))
     return next(fitting) if labelled else NO_KIND

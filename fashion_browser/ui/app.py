@@ -16,11 +16,11 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser import __version__
-from fashion_browser.library.workers import window_comes_first
 from fashion_browser.locations import shipped_dir
 from fashion_browser.ui.crash_dialog import CrashReporter
 from fashion_browser.ui.start.opening import Launch
 from fashion_browser.ui.window import TITLE, MainWindow
+from fashion_browser.workers import window_comes_first
 
 _WITHOUT_WINDOW = "run “fashion-browser demo --out DIR”, which needs none"
 _NO_DISPLAY = f"There is no display to open the window on; start it from a desktop, or {_WITHOUT_WINDOW}."

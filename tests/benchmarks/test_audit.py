@@ -6,8 +6,8 @@ import pytest
 
 from fashion_browser.benchmarks import audit_noise as noise
 from fashion_browser.benchmarks.audit import audit_figures
-from fashion_browser.datasets.demo.archive import write_demo_dataset
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import no_progress
 
 

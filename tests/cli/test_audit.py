@@ -2,12 +2,12 @@ from collections import defaultdict
 
 import pytest
 
-from fashion_browser.curation.reasons import explain_all
-from fashion_browser.curation.run import AuditRun
-from fashion_browser.datasets.demo.archive import LABELS_FILE
-from fashion_browser.datasets.demo.mistakes import write_flawed_dataset
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.demo.archive import LABELS_FILE
+from fashion_browser.demo.mistakes import write_flawed_dataset
+from fashion_browser.library.features.store import FeatureStore
 from tests.cli.process import run
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import AttributeGroup, LabelSchema
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 
 SCHEMA = LabelSchema(

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fashion_browser.curation.audit import audit_dataset
-from fashion_browser.curation.labels import PhotoLabels
-from fashion_browser.curation.reasons import explain_all
+from fashion_browser.curation.audit.checks import audit_dataset
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.review.labels import PhotoLabels
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema, Visibility
 

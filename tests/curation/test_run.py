@@ -1,8 +1,8 @@
 import numpy as np
 
-from fashion_browser.curation import run
-from fashion_browser.curation.findings import CATEGORY_TARGET
-from fashion_browser.curation.run import AuditRun
+from fashion_browser.curation.audit import run
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET
+from fashion_browser.curation.audit.run import AuditRun
 
 
 def test_the_queue_fills_as_photos_are_analysed_and_a_second_run_analyses_none(

@@ -47,7 +47,7 @@ def test_leaving_out_drops_the_class_and_its_photos(dataset):
 )
 def test_merging_follows_chains_and_loops(dataset, renames, counts, kinds):
     merged = merge_classes(dataset, renames)
-    assert (class_counts(merged), merged.schema.kinds) == (counts, kinds)
+    assert (class_counts(merged), merged.schema.garment_types) == (counts, kinds)
 
 
 def test_labels_move_to_another_schema_by_name(dataset):

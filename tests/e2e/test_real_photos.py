@@ -9,7 +9,7 @@ from fashion_browser.evaluation.run import evaluate_model
 from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 
 TROUSERS = {"Pants": ["Jeans", "Chinos", "Joggers", "Leggings", "Sweatpants"], "T-Shirt": ["Tee"]}
 

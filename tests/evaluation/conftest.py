@@ -1,7 +1,7 @@
 import pytest
 
 from fashion_browser.evaluation.answers import collect_answers
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 
 
 @pytest.fixture(scope="session")

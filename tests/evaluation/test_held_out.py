@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
+from fashion_browser.curation.training_input import with_training_splits
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.held_out import choose_photos
 from fashion_browser.inference.card import TrainingRecord
-from fashion_browser.library.training_input import with_training_splits
 
 
 @pytest.fixture

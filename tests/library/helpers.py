@@ -7,8 +7,8 @@ from io import BytesIO
 import numpy as np
 from PIL import Image
 
-from fashion_browser.datasets.demo.designs import choose_design
-from fashion_browser.datasets.demo.flats import draw_flat
+from fashion_browser.demo.designs import choose_design
+from fashion_browser.demo.flats import draw_flat
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.inference.model import Model
 
@@ -69,7 +69,9 @@ def _variant(source, folder, **changes):
 def with_other_labels(source, folder):
     """The same features under other category names."""
     labels = read_card(source).labels
-    renamed = replace(labels, categories=tuple(f"Autre {name}" for name in labels.categories), kinds={})
+    renamed = replace(
+        labels, categories=tuple(f"Autre {name}" for name in labels.categories), garment_types={}
+    )
     return _variant(source, folder, labels=renamed)
 
 

@@ -3,8 +3,8 @@ from io import BytesIO
 from PIL import Image
 
 from fashion_browser.imaging.scan import find_photos
-from fashion_browser.library import duplicates
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features import duplicates
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.query import Query
 from tests.library.helpers import blotches, garment, paths_of, put
 

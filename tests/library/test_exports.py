@@ -4,8 +4,8 @@ import pytest
 from PIL import Image, PdfParser
 
 from fashion_browser.errors import LibraryError
+from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.keywords import read_keywords, write_sidecar
-from fashion_browser.library import exports
 from tests.library.helpers import garment, paths_of, put
 
 

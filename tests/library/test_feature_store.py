@@ -6,7 +6,7 @@ import pytest
 from fashion_browser.errors import CancelledError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from tests.library.helpers import blotches, garment, put
 
 
@@ -73,7 +73,7 @@ def test_datasets_and_browsing_share_their_passes(empty_library, archive, model)
 
 def test_background_work_waits_for_a_dropped_photo(store, model, tmp_path):
     background = threading.Thread(target=store.collect, args=(model, [put(tmp_path / "a.jpg", garment(0))]))
-    with store.right_of_way.urgent():
+    with store.priority.urgent():
         background.start()
         background.join(0.2)
         assert model.passes == 0

@@ -3,9 +3,9 @@ import threading
 import pytest
 
 from fashion_browser.library import indexer as indexer_module
-from fashion_browser.library import watching
 from fashion_browser.library.indexer import Indexer
 from fashion_browser.library.library import Library
+from fashion_browser.library.scan import watching
 from tests.library.helpers import blotches, garment, own_tags, put, with_other_labels
 
 

@@ -6,12 +6,13 @@ from io import BytesIO
 import numpy as np
 import pytest
 
+from fashion_browser.benchmarks.bulk import insert_photos
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.library import placement, snapshot, space_index, vector_index
-from fashion_browser.library.bulk import insert_photos
 from fashion_browser.library.library import Library
-from fashion_browser.library.neighbours import nearest
+from fashion_browser.library.listing import folder_tree, snapshot
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
+from fashion_browser.library.search import space_index, vector_index
+from fashion_browser.library.search.neighbours import nearest
 from tests.library.helpers import garment
 
 PHOTOS = 3000
@@ -21,7 +22,7 @@ PHOTOS = 3000
 def small_is_large(monkeypatch):
     monkeypatch.setattr(vector_index, "LARGE", 1000)
     monkeypatch.setattr(snapshot, "_WORTH_SAVING", 1000)
-    monkeypatch.setattr(placement, "_WORTH_SAVING", 1000)
+    monkeypatch.setattr(folder_tree, "_WORTH_SAVING", 1000)
     monkeypatch.setattr(space_index, "usual_effort", lambda vectors: vectors // 4)
 
 

@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.library import backups, database, migrations
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
+from fashion_browser.library.storage import backups, database, migrations
 from tests.library.helpers import own_tags, paths_of
 
 HARMS = {

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Query
-from fashion_browser.library.wishes import with_named_colour
+from fashion_browser.library.search.terms import with_named_colour
 from tests.library.helpers import paths_of, put
 
 

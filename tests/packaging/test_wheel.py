@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.demo.archive import write_demo_dataset
 
 pytestmark = pytest.mark.skipif(
     os.name == "nt", reason="The dependencies are linked in, which needs rights there."

@@ -15,7 +15,7 @@ from fashion_browser.datasets.rows import is_one_of_many
 from fashion_browser.datasets.source import Source
 from fashion_browser.datasets.text import RowError, filled_lines, parse_number
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, Visibility
+from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
 
 FOLDER = "Anno_fine"
 GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
@@ -90,7 +90,7 @@ def _read_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
 
 
 def _read_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
-    slots = KIND_LANDMARKS[deepfashion.kind_of(dataset, row) or "full"]
+    slots = TYPE_LANDMARKS[deepfashion.kind_of(dataset, row) or "full"]
     if len(fields) not in (2 * len(slots), 2 * len(LANDMARKS)):
         raise RowError(f"The row should be {len(LANDMARKS)} pairs of x and y")
     points = np.array([parse_number(field) for field in fields]).reshape(-1, 2)
@@ -99,7 +99,7 @@ def _read_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
         return
     if given[len(slots) :].any():
         raise RowError("The row has more landmarks than a garment of its category")
-    if dataset.categories[row] == UNKNOWN and dataset.schema.kinds and not given[-2:].any():
+    if dataset.categories[row] == UNKNOWN and dataset.schema.garment_types and not given[-2:].any():
         raise RowError("Without a category there is no telling which landmarks these are")
     dataset.visibility[row] = Visibility.ABSENT
     filled = np.array(slots)[given[: len(slots)]]

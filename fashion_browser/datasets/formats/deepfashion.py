@@ -9,12 +9,12 @@ import numpy as np
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.text import RowError, filled_lines, parse_box
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import AttributeGroup, GarmentKind, LabelSchema
+from fashion_browser.garments import AttributeGroup, GarmentType, LabelSchema
 
 TERMS = "DeepFashion (Liu et al. 2016): non-commercial research and education only."
 CATEGORY_LIST = "list_category_cloth.txt"
 ATTRIBUTE_LIST = "list_attr_cloth.txt"
-KINDS: dict[str, GarmentKind] = {"1": "upper", "2": "lower", "3": "full"}
+KINDS: dict[str, GarmentType] = {"1": "upper", "2": "lower", "3": "full"}
 _HEADINGS = ("image_name", "item_id", "category_name", "attribute_name")
 
 
@@ -50,9 +50,9 @@ def with_declared_groups(dataset: Dataset) -> Dataset:
     return replace(dataset, schema=replace(dataset.schema, groups=declared))
 
 
-def kind_of(dataset: Dataset, row: int) -> GarmentKind | None:
+def kind_of(dataset: Dataset, row: int) -> GarmentType | None:
     category = dataset.categories[row]
-    return dataset.schema.kinds.get(dataset.schema.categories[category]) if category >= 0 else None
+    return dataset.schema.garment_types.get(dataset.schema.categories[category]) if category >= 0 else None
 
 
 def read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
 from fashion_browser.datasets.source import Source
 from fashion_browser.datasets.text import RowError, filled_lines, parse_number, split_named
-from fashion_browser.garments import KIND_LANDMARKS, LabelSchema, Visibility
+from fashion_browser.garments import TYPE_LANDMARKS, LabelSchema, Visibility
 
 FOLDERS = ("Anno_coarse", "Anno", "Eval")
 GROUPS = ("texture", "fabric", "shape", "part", "style")
@@ -140,7 +140,7 @@ def _read_attributes(order: np.ndarray, dataset: Dataset, row: int, text: str) -
 def _read_landmarks(dataset: Dataset, row: int, text: str) -> None:
     fields = text.split()
     kind = deepfashion.KINDS.get(fields[0]) if fields else None
-    slots = KIND_LANDMARKS[kind or "full"]
+    slots = TYPE_LANDMARKS[kind or "full"]
     # A variation column may follow the type, whatever the header says.
     if not kind or len(fields) - 3 * len(slots) not in (1, 2):
         raise RowError("The row should be a garment type and its 4, 6 or 8 triples of visibility, x and y")

@@ -14,7 +14,7 @@ from fashion_browser.datasets.text import filled_lines
 from fashion_browser.datasets.writers import deepfashion
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
-from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS
+from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS
 
 _FOLDER = Path(anno_fine.FOLDER)
 _FILE_OF_SPLIT = {"": 0, "train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
@@ -63,7 +63,7 @@ def _parts(revision: Revision, order: np.ndarray) -> dict[str, _Part]:
 
     def landmarks(row: int) -> str:
         category = dataset.categories[row]
-        slots = KIND_LANDMARKS["full" if category == UNKNOWN else kinds[category]]
+        slots = TYPE_LANDMARKS["full" if category == UNKNOWN else kinds[category]]
         return deepfashion.numbers_text(
             np.pad(dataset.landmarks[row, slots], ((0, len(LANDMARKS) - len(slots)), (0, 0)))
         )

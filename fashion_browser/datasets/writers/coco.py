@@ -60,7 +60,7 @@ class _Editor:
         if not name and not any(map(is_placeholder, self._dataset.schema.categories)):
             name = "unlabelled"
         if label_key(name) not in self._categories:
-            kind = self._dataset.schema.kinds.get(name, "garment")
+            kind = self._dataset.schema.garment_types.get(name, "garment")
             fields = {"name": name, "supercategory": kind, "keypoints": [*map(display_name, LANDMARKS)]}
             category = self._add("categories", fields | {"skeleton": []})
             self._categories[label_key(name)] = self._document.categories[id_of(category)] = category

@@ -12,7 +12,7 @@ from fashion_browser.datasets.formats.deepfashion import ATTRIBUTE_LIST, CATEGOR
 from fashion_browser.datasets.text import format_number
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
-from fashion_browser.garments import KIND_LANDMARKS, GarmentKind, Visibility
+from fashion_browser.garments import TYPE_LANDMARKS, GarmentType, Visibility
 
 KIND_NUMBERS = {kind: number for number, kind in KINDS.items()}
 
@@ -23,16 +23,17 @@ def copy_labels(folder: Path, to: Path) -> None:
         shutil.copyfile(file, to / file.name)
 
 
-def smallest_kind(visibility: np.ndarray) -> GarmentKind:
+def smallest_kind(visibility: np.ndarray) -> GarmentType:
     """The garment type that has every landmark given in these rows, and the fewest others."""
     given = set(np.nonzero(visibility > Visibility.ABSENT)[-1].tolist())
-    fitting = [kind for kind, slots in KIND_LANDMARKS.items() if given and given <= set(slots)]
+    fitting = [kind for kind, slots in TYPE_LANDMARKS.items() if given and given <= set(slots)]
     return fitting[0] if fitting else "full"
 
 
-def category_kinds(dataset: Dataset) -> list[GarmentKind]:
+def category_kinds(dataset: Dataset) -> list[GarmentType]:
     return [
-        dataset.schema.kinds.get(name) or smallest_kind(dataset.visibility[dataset.categories == index])
+        dataset.schema.garment_types.get(name)
+        or smallest_kind(dataset.visibility[dataset.categories == index])
         for index, name in enumerate(dataset.schema.categories)
     ]
 

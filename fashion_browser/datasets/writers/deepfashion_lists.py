@@ -15,7 +15,7 @@ from fashion_browser.datasets.text import filled_lines
 from fashion_browser.datasets.writers import deepfashion
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
-from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS, Visibility
+from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
 
 _FLAGS = np.array(["-1", "1", "0"])  # By absent, present and UNKNOWN.
 _CODES = {visibility: code for code, visibility in lists.VISIBILITIES.items()}
@@ -117,11 +117,11 @@ def _landmarks(dataset: Dataset, row: int, before: list[str]) -> str:
     if (visibility == Visibility.UNKNOWN).all():
         return ""
     kind = kind_of(dataset, row)
-    if not kind or (np.delete(visibility, KIND_LANDMARKS[kind]) > Visibility.ABSENT).any():
+    if not kind or (np.delete(visibility, TYPE_LANDMARKS[kind]) > Visibility.ABSENT).any():
         kind = deepfashion.smallest_kind(visibility)
     triples = (
         f"{_CODES[max(visibility[slot], Visibility.ABSENT)]} {deepfashion.numbers_text(points[slot])}"
-        for slot in KIND_LANDMARKS[kind]
+        for slot in TYPE_LANDMARKS[kind]
     )
     variation = before[1:2] if len(before) % 3 == 2 else []
     return "  ".join([deepfashion.KIND_NUMBERS[kind], *variation, *triples])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fashion_browser.garments import KIND_LANDMARKS, LANDMARKS
+from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS
 from fashion_browser.training.views import KINDS
 
 # An outfit has two hems, and a dress's waistline is not a skirt's. So each kind of garment has
@@ -29,7 +29,7 @@ def map_choices() -> Tensor:
     """(kinds, 8, MAPS): 1 where that kind's landmark is read from that map."""
     choices = torch.zeros(len(KINDS), len(LANDMARKS), MAPS)
     for index, kind in enumerate(KINDS):
-        choices[index, KIND_LANDMARKS[kind], KIND_MAPS[kind]] = 1
+        choices[index, TYPE_LANDMARKS[kind], KIND_MAPS[kind]] = 1
     return choices
 
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.nn import functional
 
-from fashion_browser.garments import KIND_LANDMARKS
+from fashion_browser.garments import TYPE_LANDMARKS
 from fashion_browser.training.landmarks.head import HeadOutput, cell_centres, map_choices
 from fashion_browser.training.views import KINDS, NO_KIND, LandmarkLabels
 
@@ -38,7 +38,7 @@ class LandmarkTargets(NamedTuple):
 
 
 def _mask(labels: LandmarkLabels) -> np.ndarray:
-    corners = [index for index in _OUTLINE if index in KIND_LANDMARKS[KINDS[labels.kind]]]
+    corners = [index for index in _OUTLINE if index in TYPE_LANDMARKS[KINDS[labels.kind]]]
     outline = labels.points[corners]
     if labels.kind == NO_KIND or np.isnan(outline).any():
         return np.full((_MASK_SIDE, _MASK_SIDE), np.nan)

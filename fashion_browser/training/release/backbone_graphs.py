@@ -10,13 +10,14 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 from fashion_browser.inference import weights
 from fashion_browser.inference.backbone import FLOAT_GRAPH, INT8_GRAPH, TEXT_GRAPH
-from fashion_browser.inference.runtime import Graph, cores
+from fashion_browser.inference.runtime import Graph
 from fashion_browser.training.siglip.graphs import (
     ChannelStatistics,
     quantised_layers,
     text_graph,
     vision_graph,
 )
+from fashion_browser.workers import cores
 
 _CALIBRATION_PHOTOS = 24
 

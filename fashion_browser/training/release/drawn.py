@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.demo.archive import Style, write_demo_dataset
 from fashion_browser.datasets.snapshot import load_snapshot, save_snapshot
+from fashion_browser.demo.archive import Style, write_demo_dataset
 from fashion_browser.training.run import Run
 
 _SEED = 1000  # Not the demo's, so that the demo shows garments that no model has seen.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fashion_browser.datasets.demo.designs import SCHEMA as DRAWN
-from fashion_browser.garments import GarmentKind, LabelSchema, display_name
+from fashion_browser.demo.designs import SCHEMA as DRAWN
+from fashion_browser.garments import GarmentType, LabelSchema, display_name
 from fashion_browser.training.tags.text_prior import prompt_vectors
 
-_UNDRAWN: dict[str, GarmentKind] = {
+_UNDRAWN: dict[str, GarmentType] = {
     "Top": "upper",
     "Polo": "upper",
     "Parka": "upper",
@@ -15,7 +15,7 @@ _UNDRAWN: dict[str, GarmentKind] = {
     "Kimono": "full",
     "Onesie": "full",
 }
-_KINDS = DRAWN.kinds | _UNDRAWN
+_KINDS = DRAWN.garment_types | _UNDRAWN
 COMMERCIAL_SCHEMA = LabelSchema(tuple(sorted(_KINDS)), DRAWN.groups, _KINDS)
 
 _CATEGORY_FRAMES = ("a fashion photo of a {}", "a product photo of a {}", "{}")

@@ -9,9 +9,9 @@ import numpy as np
 from PySide6.QtCore import Signal
 
 from fashion_browser.errors import PhotoError
+from fashion_browser.exports import photos as exports
 from fashion_browser.files import atomic_write
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay
-from fashion_browser.library import exports
 from fashion_browser.library.records import SkippedFile
 from fashion_browser.progress import Progress
 from fashion_browser.ui import dialogs

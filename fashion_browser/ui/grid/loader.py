@@ -9,9 +9,8 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.inference.runtime import cores
-from fashion_browser.library.workers import lower_thread_priority
 from fashion_browser.ui.grid.source import GridSource, Thumbnail
+from fashion_browser.workers import cores, lower_thread_priority
 
 _THREADS = 2 if cores() > 2 else 1  # A core is left for the UI thread.
 _CACHE_BYTES = 192 * 2**20  # Several screenfuls of a 5K display.

@@ -4,7 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.curation.overview import Overview
+from fashion_browser.curation.review.overview import Overview
 from fashion_browser.garments import display_name
 from fashion_browser.ui.charts.confusion import ConfusionMatrix
 from fashion_browser.ui.charts.distribution import DistributionChart

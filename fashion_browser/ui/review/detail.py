@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
 
-from fashion_browser.curation.findings import Finding
-from fashion_browser.curation.labels import (
+from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.review.labels import (
     CATEGORY,
     EXCLUDED,
     LANDMARKS_TOPIC,
@@ -17,7 +17,7 @@ from fashion_browser.curation.labels import (
     predicted_points,
     topic_of,
 )
-from fashion_browser.curation.suggestions import Predicted, predicted_labels, starting_labels
+from fashion_browser.curation.review.suggestions import Predicted, predicted_labels, starting_labels
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.labels_panel import LabelsPanel

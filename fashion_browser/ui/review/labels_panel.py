@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QWidget
 
-from fashion_browser.curation.labels import (
+from fashion_browser.curation.review.labels import (
     CATEGORY,
     PhotoLabels,
     choice_key,
@@ -13,7 +13,7 @@ from fashion_browser.curation.labels import (
     split_key,
     tag_key,
 )
-from fashion_browser.curation.suggestions import (
+from fashion_browser.curation.review.suggestions import (
     Predicted,
     attribute_completions,
     own_spelling,

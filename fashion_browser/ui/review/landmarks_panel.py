@@ -4,7 +4,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap, QTransform
 from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QSlider, QWidget
 
-from fashion_browser.curation.labels import BOX, Point, predicted_points, set_box, set_landmarks
+from fashion_browser.curation.review.labels import BOX, Point, predicted_points, set_box, set_landmarks
 from fashion_browser.garments import LANDMARKS, Box, Visibility, display_name
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.ui import theme

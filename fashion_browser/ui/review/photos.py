@@ -5,9 +5,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget
 
-from fashion_browser.curation.labels import CATEGORY, EXCLUDED, Change, set_attribute
-from fashion_browser.curation.overview import Overview, Subset
-from fashion_browser.curation.suggestions import attribute_completions, own_spelling, typed_attribute
+from fashion_browser.curation.review.labels import CATEGORY, EXCLUDED, Change, set_attribute
+from fashion_browser.curation.review.overview import Overview, Subset
+from fashion_browser.curation.review.suggestions import attribute_completions, own_spelling, typed_attribute
 from fashion_browser.garments import display_name
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.detail import DetailView

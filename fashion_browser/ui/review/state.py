@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
 
-from fashion_browser.curation.findings import Finding
-from fashion_browser.curation.labels import Change, PhotoLabels
-from fashion_browser.curation.queue import SuspectQueue
-from fashion_browser.curation.report import Audit
-from fashion_browser.curation.run import AuditRun
-from fashion_browser.curation.session import Edit, ReviewSession
+from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.audit.run import AuditRun
+from fashion_browser.curation.review.labels import Change, PhotoLabels
+from fashion_browser.curation.review.queue import SuspectQueue
+from fashion_browser.curation.review.session import Edit, ReviewSession
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.progress_strip import ProgressStrip

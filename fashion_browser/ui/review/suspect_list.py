@@ -7,8 +7,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
-from fashion_browser.curation.findings import Finding
-from fashion_browser.curation.queue import SuspectQueue
+from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.review.queue import SuspectQueue
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.loader import ThumbnailLoader
 from fashion_browser.ui.grid.painting import CellPainter, small_font

@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtWidgets import QComboBox, QProgressBar, QStackedWidget, QWidget
 
-from fashion_browser.curation.findings import FIELD_TITLES
-from fashion_browser.curation.queue import describe_hit_rate
-from fashion_browser.curation.session import Edit
+from fashion_browser.curation.audit.findings import FIELD_TITLES
+from fashion_browser.curation.review.queue import describe_hit_rate
+from fashion_browser.curation.review.session import Edit
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.suspect_list import SuspectList

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from fashion_browser.curation.session import ReviewSession
+from fashion_browser.curation.review.session import ReviewSession
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.error_list import show_errors
 from fashion_browser.ui.review.charts import ChartsView

@@ -5,12 +5,12 @@ from pathlib import Path
 from PIL import Image
 from PySide6.QtCore import QEventLoop, QTimer
 
+from fashion_browser.exports.contact_sheet import write_contact_sheet
 from fashion_browser.files import atomic_write
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.overlay import draw_overlay
 from fashion_browser.inference.model import Model
-from fashion_browser.library.contact_sheet import write_contact_sheet
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Query
 from fashion_browser.ui.app import application

@@ -12,7 +12,7 @@ from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.events import Finished
 from fashion_browser.jobs.job import BASELINE_FOLDER, TrainingJob
-from fashion_browser.library.feature_store import FeatureStore
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
 
 PLAIN_BCE, CURRENT = "plain BCE", "current"

@@ -6,13 +6,13 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, QWidget
 
+from fashion_browser.curation.training_input import FEWEST_LANDMARK_PHOTOS, TrainingPlan, needs_splitting
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.jobs.events import Estimate
 from fashion_browser.jobs.folder import new_job
 from fashion_browser.jobs.run import Run
-from fashion_browser.library.training_input import FEWEST_LANDMARK_PHOTOS, TrainingPlan, needs_splitting
 from fashion_browser.progress import describe_duration, describe_size
 from fashion_browser.ui import theme
 from fashion_browser.ui.choices import Choice

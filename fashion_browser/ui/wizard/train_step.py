@@ -5,12 +5,12 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from fashion_browser.curation.training_input import TrainingPlan
 from fashion_browser.errors import BackboneMissingError, CancelledError, TrainingError
 from fashion_browser.jobs.events import Epoch, Event, Note, Step
 from fashion_browser.jobs.folder import claimed, resumable_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run, log_line
-from fashion_browser.library.training_input import TrainingPlan
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts.curves import Curves
 from fashion_browser.ui.context import AppContext, sentence_for

@@ -11,7 +11,7 @@ from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.load import FORMAT_TITLES, load_dataset
 from fashion_browser.datasets.text import label_key
 from fashion_browser.datasets.write import write_dataset
-from fashion_browser.garments import KIND_LANDMARKS, AttributeGroup, LabelSchema, Visibility
+from fashion_browser.garments import TYPE_LANDMARKS, AttributeGroup, LabelSchema, Visibility
 from tests.datasets.helpers import by_photo, make_photos
 
 SEEDED = settings(
@@ -57,7 +57,7 @@ def schemas(draw):
         for name in draw(distinct(st.sampled_from(["tags", "attributes", "split", "Col é"]), 0, 3))
     )
     return LabelSchema(
-        categories, groups, {name: draw(st.sampled_from(list(KIND_LANDMARKS))) for name in categories}
+        categories, groups, {name: draw(st.sampled_from(list(TYPE_LANDMARKS))) for name in categories}
     )
 
 
@@ -80,7 +80,7 @@ def datasets(draw, photos, plain):
         if draw(st.booleans()):
             corner = np.array([draw(pixels), draw(pixels)])
             dataset.boxes[row] = *corner, *(corner + draw(pixels))
-        slots = KIND_LANDMARKS[schema.kinds[schema.categories[category]] if plain else "full"]
+        slots = TYPE_LANDMARKS[schema.garment_types[schema.categories[category]] if plain else "full"]
         for slot in draw(st.sets(st.sampled_from(slots), max_size=3)):
             dataset.visibility[row] = np.maximum(dataset.visibility[row], Visibility.ABSENT)
             dataset.visibility[row, slot] = Visibility.VISIBLE if plain else draw(st.integers(1, 2))

@@ -5,7 +5,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.window import MainWindow

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fashion_browser.datasets.demo.archive import write_demo_dataset
+from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.garments import LANDMARKS
 
 

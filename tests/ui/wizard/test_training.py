@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog
 
 from fashion_browser.inference import store
-from fashion_browser.library import feature_store
+from fashion_browser.library.features import store as feature_store
 from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext

@@ -5,8 +5,8 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
 from fashion_browser.garments import display_name
+from fashion_browser.library.edits.tags import LONGEST_NAME
 from fashion_browser.library.records import PhotoTag
-from fashion_browser.library.tags import LONGEST_NAME
 
 _ADD = "Add a tag or a category"
 _HISTORY_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)

@@ -1,0 +1,81 @@
+"""Fills a library with photos that have vectors but no files, to measure it at any size."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.imaging.scan import Found
+from fashion_browser.inference.features import Features
+from fashion_browser.library.indexing.tagging import Analysed, save_analysed
+from fashion_browser.library.library import Library
+from fashion_browser.library.listing import swatches
+from fashion_browser.library.scan.moves import Arrival
+from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.storage.catalog import State, joined, stored_path
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.feature_rows import Packed, content_of
+
+_PHOTOS_A_FOLDER = 1000
+_SIZE = (600, 800)
+
+
+def insert_photos(
+    library: Library,
+    root: Path,
+    batches: Iterable[np.ndarray],
+    like: Sequence[Features],
+    pictures: Sequence[Photo] = (),
+) -> np.ndarray:
+    """Returns ids in the order of the vectors. The photos are offline, under `root`, and tagged by the model.
+
+    They take their heatmaps and colours from `like`, and their thumbnails from `pictures`, in turn.
+    """
+    model, stores, top = library.required_model(), library.stores, stored_path(root)
+    details = [features.details() for features in like]
+    colours = [(swatches.pack(features.colours), swatches.families(features.colours)) for features in like]
+    inserted = [np.zeros(0, np.int64)]
+    for vectors in (batch for given in batches for batch in chunks(given, 10_000)):
+        ids = _add_rows(library, top, len(vectors))
+        photos = [
+            Analysed(
+                n, _mtime_ns(n), content_of(top + b"%d" % n), *_SIZE, vector, *colours[n % len(like)], []
+            )
+            for n, vector in zip(ids, vectors, strict=True)
+        ]
+        stores.features.rows.put(
+            model, [Packed(p.content, None, *_SIZE, p.vector, details[p.id % len(like)]) for p in photos]
+        )
+        save_analysed(stores.catalog, model, photos, {})
+        for turn, picture in enumerate(pictures):
+            _share_thumbnail(library, picture, [p.content for p in photos[turn :: len(pictures)]])
+        inserted.append(np.array(ids))
+    stores.snapshots.current()  # As indexing does, so that the next start finds the columns saved.
+    return np.concatenate(inserted)
+
+
+def _add_rows(library: Library, top: bytes, count: int) -> range:
+    with library.stores.catalog.changing(placement=True) as change:
+        change.connection.execute("INSERT OR IGNORE INTO roots VALUES (?, 1)", (top,))
+        (last,) = change.connection.execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()
+        ids = range(last + 1, last + 1 + count)
+        photo_rows.add_photos(change, [_arrival(top, photo) for photo in ids])
+        photo_rows.set_state(change, ids, State.OFFLINE)
+    return ids
+
+
+def _share_thumbnail(library: Library, picture: Photo, contents: list[int]) -> None:
+    thumbnails = library.stores.thumbnails
+    if contents:
+        thumbnails.make(contents[0], picture)
+        thumbnails.link(contents[0], contents[1:])
+
+
+def _mtime_ns(photo: int) -> int:
+    return (1_500_000_000 + photo * 7919 % 200_000_000) * 10**9
+
+
+def _arrival(top: bytes, photo: int) -> Arrival:
+    folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_A_FOLDER)), b"IMG_%07d.jpg" % photo
+    return Arrival(folder, name, Found(name, 1 + photo % 64, _mtime_ns(photo)), None)

@@ -1,0 +1,1 @@
+"""What is suspect in a dataset's labels."""

@@ -1,0 +1,127 @@
+"""Judges landmarks against the model's heatmaps and the labelled box."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, Kind, ranked
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Visibility
+from fashion_browser.inference.features import Features
+
+_BITS = 1 << np.arange(len(LANDMARKS))
+_MIRRORED = list(MIRRORED_LANDMARKS)
+# Distances are in units of the garment's size.
+_CLEARLY_FAR = 0.25
+_ALWAYS_NEAR = 0.05
+_BOX_TOLERANCE = 0.05
+_SWAP_GAIN = 0.15
+_FAULT = 0.3  # The score from which a landmark is worth moving.
+
+
+def landmark_names(bits: int) -> list[str]:
+    return [name for name, bit in zip(LANDMARKS, _BITS, strict=True) if bits & bit]
+
+
+def beyond_box(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(n, 8) how far each point lies outside its box, past what rounding and a tight box explain."""
+    low, high = boxes[:, None, :2], boxes[:, None, 2:]
+    outside = np.maximum(low - points, points - high).max(axis=2) / np.maximum((high - low).max(axis=2), 1)
+    return np.maximum(np.nan_to_num(outside) - _BOX_TOLERANCE, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class PredictedLandmarks:
+    """What the model saw, for each row and landmark. NaN for a photo that wasn't looked at."""
+
+    points: np.ndarray  # (n, 8, 2) in pixels.
+    certainty: np.ndarray
+    heat: np.ndarray  # At the labelled place, as a share of the heatmap's peak.
+
+    @classmethod
+    def read(
+        cls, dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, features: Callable[[int], Features]
+    ) -> "PredictedLandmarks":
+        """One photo at a time: all the heatmaps of a large dataset wouldn't fit in memory."""
+        points = np.full_like(dataset.landmarks, np.nan)
+        certainty, heat = np.full((2, *points.shape[:2]), np.nan, np.float32)
+        for row in rows[(dataset.visibility[rows] > Visibility.ABSENT).any(axis=1)]:
+            seen = features(row)
+            points[row], certainty[row] = seen.points * sizes[row], seen.certainty
+            heat[row] = _heat_at(seen.heatmaps, np.nan_to_num(dataset.landmarks[row]) / sizes[row])
+        return cls(points, certainty, heat)
+
+
+def rank_landmarks(dataset: Dataset, sizes: np.ndarray, seen: PredictedLandmarks) -> np.ndarray:
+    """One entry for each photo that was looked at, and more for swapped sides and boxes that miss."""
+    rows = np.flatnonzero(~np.isnan(seen.heat[:, 0]))
+    labelled = (dataset.visibility[rows] > Visibility.ABSENT)[..., None]
+    given, boxes = np.where(labelled, dataset.landmarks[rows], np.nan), dataset.boxes[rows]
+    predicted, unit = seen.points[rows], _garment_sizes(boxes, sizes[rows])[:, None]
+    distance = np.linalg.norm(given - predicted, axis=2) / unit
+    swapped, outside = _swap_scores(given, predicted, distance, unit), beyond_box(given, boxes)
+
+    # The weights are rounded from a logistic regression on displacements planted in DeepFashion.
+    log_odds = (
+        1.5
+        + 2.2 * np.log(np.clip(distance, 1e-3, _CLEARLY_FAR) / _CLEARLY_FAR)
+        - 16 * np.sqrt(seen.heat[rows])
+        + 1.2 * (seen.certainty[rows] - 0.5)
+        + 6 * (outside > 0)
+        - 1.5 * (dataset.visibility[rows] == Visibility.HIDDEN)
+        # These two are signs that the model has looked at another garment.
+        - 3 * np.minimum(beyond_box(predicted, boxes) / 0.1, 1)
+        - 1.5 * np.log(np.clip(_partners(distance), _ALWAYS_NEAR, _CLEARLY_FAR) / _ALWAYS_NEAR)
+    )
+    displaced = np.nan_to_num(1 / (1 + np.exp(-log_odds.astype(float)))) * (swapped == 0)
+
+    # A landmark that is to be moved anyway says nothing about the box.
+    outside = np.where((outside > 0) & (displaced < _FAULT), np.interp(outside, (0, 0.5), (_FAULT, 0.9)), 0)
+    return np.concatenate(
+        [
+            _by_photo(Kind.DISPLACED, rows, displaced),
+            _by_photo(Kind.SWAPPED, rows[swapped.any(axis=1)], swapped[swapped.any(axis=1)]),
+            _by_photo(Kind.OUTSIDE, rows[outside.any(axis=1)], outside[outside.any(axis=1)]),
+        ]
+    )
+
+
+def _heat_at(heatmaps: np.ndarray, places: np.ndarray) -> np.ndarray:
+    grid = np.array(heatmaps.shape[:0:-1])
+    columns, lines = np.clip(places * grid, 0, grid - 1).astype(int).T
+    return heatmaps[np.arange(len(heatmaps)), lines, columns] / 255
+
+
+def _garment_sizes(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The model's precision goes by the photo's size, so a tiny box mustn't make every miss large."""
+    photo = np.sqrt(sizes.prod(axis=1))
+    return np.fmax(np.sqrt(np.abs((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))), 0.6 * photo)
+
+
+def _partners(distance: np.ndarray) -> np.ndarray:
+    """The other side's distance or, where that isn't labelled, the photo's median."""
+    return np.where(
+        np.isnan(distance[:, _MIRRORED]), np.nanmedian(distance, axis=1)[:, None], distance[:, _MIRRORED]
+    )
+
+
+def _swap_scores(
+    given: np.ndarray, predicted: np.ndarray, distance: np.ndarray, unit: np.ndarray
+) -> np.ndarray:
+    """Above 0 for pairs whose left lies on the right, and that fit the heatmaps far better crossed."""
+    crossed = np.linalg.norm(given - predicted[:, _MIRRORED], axis=2) / unit
+    straight, crossed = ((gaps + gaps[:, _MIRRORED]) / 2 for gaps in (distance, crossed))
+    backwards = np.repeat(given[:, ::2, 0] > given[:, 1::2, 0], 2, axis=1)
+    gain = (backwards * np.nan_to_num(straight - 2 * crossed)).max(axis=1, keepdims=True) / _SWAP_GAIN
+    # One clear pair settles it for the close ones too, such as a narrow collar.
+    swapped = backwards & (crossed < straight) & (gain > 0)
+    return np.where(swapped, _FAULT + (0.97 - _FAULT) * np.tanh(gain), 0)
+
+
+def _by_photo(kind: Kind, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """A photo scores as its worst landmark, and names those that are at fault."""
+    worst = scores.max(axis=1, keepdims=True)
+    named = ((scores >= _FAULT) | (scores == worst)) & (scores > 0)
+    at_fault = worst[:, 0] > 2 * NEUTRAL_SCORE
+    return ranked(kind, rows, worst[:, 0], named @ _BITS, at_fault, at_fault)

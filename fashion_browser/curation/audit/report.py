@@ -1,0 +1,71 @@
+"""The result of an audit."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind
+from fashion_browser.curation.audit.label_check import Guesses
+from fashion_browser.curation.review.labels import CATEGORY, LANDMARKS_TOPIC, choice_key, tag_key
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.garments import LabelSchema
+from fashion_browser.inference.analysis import Tag
+from fashion_browser.library.features.table import FeatureTable
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    dataset: Dataset  # With the labels as they were judged.
+    model_schema: LabelSchema
+    table: FeatureTable
+    included: np.ndarray  # (n,) false for the photos that the curator had excluded.
+    entries: np.ndarray  # Of findings.RANKED, worst first. `reasons.explain` words one.
+    guesses: Mapping[int, Guesses]  # For the category, and for each one-of-N group by its position.
+    points: np.ndarray  # (n, 8, 2) the model's landmarks, for the photos that have labelled ones.
+    neighbours: np.ndarray  # (n, 10) rows, or NONE. Never a copy, or another view of the same item.
+    copies: Mapping[int, np.ndarray]  # By row; a photo is among its own.
+
+    @property
+    def suspects(self) -> np.ndarray:
+        """The entries that come with a remedy, and that the photo speaks against."""
+        return self.entries[self.entries["differs"] & (self.entries["score"] > NEUTRAL_SCORE)]
+
+    def values(self, target: int) -> tuple[str, ...]:
+        schema = self.dataset.schema
+        return schema.categories if target == CATEGORY_TARGET else schema.groups[target].values
+
+    def key(self, target: int) -> str:
+        return CATEGORY if target == CATEGORY_TARGET else choice_key(self.dataset.schema.groups[target].name)
+
+    def topic(self, entry: np.void) -> str:
+        kind, target, schema = Kind(entry["kind"]), int(entry["target"]), self.dataset.schema
+        if kind in (Kind.CHOICE, Kind.CHOICE_CONFLICT, Kind.UNLABELLED):
+            return self.key(target)
+        if kind in (Kind.TAG, Kind.TAG_CONFLICT):
+            return tag_key(schema.attribute_groups[target], schema.attributes[target])
+        return LANDMARKS_TOPIC if kind in (Kind.DISPLACED, Kind.SWAPPED, Kind.OUTSIDE) else kind.name.lower()
+
+    def predictions(self, row: int) -> dict[str, list[Tag]]:
+        """By a change's key, best first, in the dataset's own names."""
+        return {
+            self.key(target): [
+                Tag(self.values(target)[value], chance)
+                for value, chance in zip(guessed.best[row], guessed.chances[row].tolist(), strict=True)
+                if value != NONE
+            ]
+            for target, guessed in self.guesses.items()
+            if guessed.best[row, 0] != NONE
+        }
+
+    def predicted_tags(self, row: int) -> Iterator[tuple[str, str]]:
+        """The group and name of each yes-or-no attribute that is predicted to hold."""
+        schema, own = self.dataset.schema, self.entries[self.entries["row"] == row]
+        for column in own["target"][(own["kind"] == Kind.TAG) & (own["suggested"] == 1)]:
+            yield schema.attribute_groups[column], schema.attributes[column]
+
+    def neighbours_of(self, row: int) -> np.ndarray:
+        return self.neighbours[row][self.neighbours[row] != NONE]
+
+    def copies_of(self, row: int) -> list[int]:
+        return [int(other) for other in self.copies.get(row, ()) if other != row]

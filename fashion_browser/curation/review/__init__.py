@@ -1,0 +1,1 @@
+"""A person's edits to a dataset's labels."""

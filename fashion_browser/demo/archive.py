@@ -1,0 +1,106 @@
+"""A folder of drawn garments, with their labels."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.tables import write_table
+from fashion_browser.demo.designs import SCHEMA, Design, choose_design
+from fashion_browser.demo.flats import Drawing, draw_flat
+from fashion_browser.demo.scenes import draw_scene
+from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.progress import Progress, no_progress
+
+LABELS_FILE = "labels.csv"
+Style = Literal["flats", "scenes"]
+_STYLES = {"flats": draw_flat, "scenes": draw_scene}
+_SPLIT_CYCLE = ("train", "train", "test", "train", "val", "train", "train")
+
+
+def write_demo_dataset(
+    folder: Path,
+    count: int,
+    seed: int = 0,
+    *,
+    style: Style = "flats",
+    height: int = 640,
+    categories: Sequence[str] = SCHEMA.categories,
+    progress: Progress = no_progress,
+) -> Dataset:
+    """Draws `count` photos into sub-folders. Each depends only on its number and the options."""
+    folder = folder.absolute()
+    dataset = Dataset.unlabelled("Drawn garments", SCHEMA, [folder] * count)
+    for row in range(count):
+        rng = np.random.default_rng([seed, row])
+        design = choose_design(rng, categories)
+        drawing = _STYLES[style](design, rng, height)
+        path = dataset.paths[row] = folder / _collection(design) / _file_name(design, row)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        drawing.image.save(path, quality=90)
+        _label(dataset, row, design, drawing)
+        progress(row + 1, count)
+    return with_labels_sheet(dataset, folder)
+
+
+def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
+    sheet = folder / LABELS_FILE
+    points = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
+    rows = [
+        [
+            "path",
+            "category",
+            "split",
+            *(group.name for group in SCHEMA.groups),
+            "x1",
+            "y1",
+            "x2",
+            "y2",
+            *points,
+        ]
+    ]
+    for row, path in enumerate(dataset.paths):
+        numbers = np.r_[dataset.boxes[row], dataset.landmarks[row].ravel()]
+        rows.append(
+            [
+                path.relative_to(folder).as_posix(),
+                SCHEMA.categories[dataset.categories[row]],
+                dataset.splits[row],
+                *(SCHEMA.attributes[column] for column in np.flatnonzero(dataset.attributes[row])),
+                *("" if np.isnan(number) else f"{abs(number):.1f}" for number in numbers),
+            ]
+        )
+    write_table(sheet, rows)
+    return replace(dataset, source=sheet, format="csv")
+
+
+def _collection(design: Design) -> str:
+    if design.fabric == "denim" or design.category in ("Tee", "Hoodie", "Joggers", "Leggings"):
+        return "Everyday"
+    if design.fabric in ("knit", "leather", "faux") or design.category in ("Coat", "Jacket"):
+        return "Autumn Winter"
+    return (
+        "Workwear" if design.category in ("Blazer", "Button-Down", "Chinos", "Culottes") else "Spring Summer"
+    )
+
+
+def _file_name(design: Design, row: int) -> str:
+    plain = design.fabric if design.fabric != "faux" else "faux-fur"
+    look = {"solid": plain, "lattice": "checked"}.get(design.pattern, design.pattern)
+    return f"{design.colour_name}-{look}-{design.category.lower()}-{row + 1:04}.jpg"
+
+
+def _label(dataset: Dataset, row: int, design: Design, drawing: Drawing) -> None:
+    dataset.categories[row] = SCHEMA.categories.index(design.category)
+    dataset.attributes[row] = np.isin(SCHEMA.attributes, design.attributes)
+    dataset.boxes[row] = np.round(drawing.box, 1)
+    dataset.landmarks[row] = drawing.landmarks.round(1)
+    dataset.visibility[row] = np.where(
+        np.isnan(drawing.landmarks[:, 0]), Visibility.ABSENT, Visibility.VISIBLE
+    )
+    outside = ((drawing.landmarks < 0) | (drawing.landmarks >= drawing.image.size)).any(axis=1)
+    dataset.landmarks[row, outside], dataset.visibility[row, outside] = np.nan, Visibility.ABSENT
+    dataset.splits[row] = _SPLIT_CYCLE[row % len(_SPLIT_CYCLE)]

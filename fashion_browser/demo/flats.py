@@ -1,0 +1,59 @@
+"""A garment laid flat on a plain ground, as in a line sheet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from fashion_browser.demo.bottoms import SHORT_LEGGED, draw_bottom, draw_legs, draw_skirt
+from fashion_browser.demo.designs import Design
+from fashion_browser.demo.dyes import darker, is_dark, mix
+from fashion_browser.demo.fronts import draw_front
+from fashion_browser.demo.geometry import SIDES, Pose
+from fashion_browser.demo.sketch import Sketch
+from fashion_browser.demo.tailor import Tailor
+from fashion_browser.demo.tops import ONE_PIECE, draw_body, measure_body
+from fashion_browser.garments import Box
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    image: Image.Image
+    landmarks: np.ndarray  # (8, 2) pixels, NaN where the garment has none.
+    box: Box
+
+
+def sketch_garment(design: Design, pose: Pose, sketch: Sketch) -> np.ndarray:
+    """Adds the garment to the sketch, and returns its landmarks."""
+    tailor = Tailor(design, pose, sketch)
+    if design.kind == "lower":
+        draw_bottom(tailor)
+        return tailor.landmarks
+    body = measure_body(tailor)
+    if design.category in ONE_PIECE:
+        (draw_skirt if design.category == "Dress" else draw_legs)(tailor, body.waist)
+    draw_body(tailor, body)
+    draw_front(tailor, body)
+    return tailor.landmarks
+
+
+def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
+    size = np.array([height * 3 // 4, height])
+    arm = (rng.uniform(23, 27), -14.0) if design.sleeve == "long_sleeve" else (rng.uniform(38, 48), 0.0)
+    leg = (rng.uniform(3, 4.5) + 6 * (design.category in SHORT_LEGGED) + 2 * (design.fit == "loose"), -1.0)
+    sketch = Sketch()
+    landmarks = sketch_garment(design, Pose(dict.fromkeys(SIDES, arm), dict.fromkeys(SIDES, leg)), sketch)
+    bounds = sketch.bounds()
+    scale = min(*(size * (0.86, 0.87) / (bounds[1] - bounds[0])), height / 95)
+    origin = size / 2 - scale * bounds.mean(axis=0)
+    garment = sketch.render((int(size[0]), height), scale, origin)
+    paper = mix((245, 242, 237) if is_dark(design.colour, 215) else (219, 217, 214), design.colour, 0.07)
+    image = Image.new("RGB", garment.size, paper)
+    image.paste(darker(paper, 0.24), (height // 200, height // 90), soft_shadow(garment, height / 75))
+    image.paste(garment, mask=garment)
+    return Drawing(image, landmarks * scale + origin, Box(*(bounds * scale + origin).ravel().tolist()))
+
+
+def soft_shadow(cutout: Image.Image, radius: float) -> Image.Image:
+    small = cutout.getchannel("A").reduce(4).filter(ImageFilter.GaussianBlur(radius / 4))
+    return small.resize(cutout.size, Image.Resampling.BILINEAR)

@@ -1,0 +1,130 @@
+"""A list of panels, lines and folds, and its rendering as a shaded cut-out."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
+
+from fashion_browser.demo.cloth import tiled, weave
+from fashion_browser.demo.designs import Design
+from fashion_browser.demo.dyes import Rgb, darker
+
+Ink = tuple[int, ...]  # RGB or RGBA.
+_OVERSAMPLE = 2  # Pillow draws without anti-aliasing.
+_SHADE_STEP = 4  # Shading is soft, so it is drawn this much smaller.
+_UNSHADED = 128
+
+
+class Mark(NamedTuple):
+    """A panel casts a shadow and has an edge; a patch is flat; a fold only shades; dashes are point pairs."""
+
+    kind: Literal["panel", "patch", "line", "dashes", "fold"]
+    points: np.ndarray
+    paint: Design | Ink
+    width: float = 0
+    tone: int = 0  # Lighter above 0, darker below.
+    grain: float = 0  # Degrees by which the cloth is turned.
+
+
+@dataclass
+class Sketch:
+    marks: list[Mark] = field(default_factory=list)
+
+    def panel(self, points: np.ndarray, paint: Design | Rgb, tone: int = 0, grain: float = 0) -> None:
+        self.marks.append(Mark("panel", points, paint, tone=tone, grain=grain))
+
+    def patch(self, points: np.ndarray, ink: Ink) -> None:
+        self.marks.append(Mark("patch", points, ink))
+
+    def line(self, points: np.ndarray, ink: Ink, width: float = 0.2) -> None:
+        self.marks.append(Mark("line", points, ink, width))
+
+    def dashes(self, pairs: np.ndarray, ink: Ink, width: float = 0.16) -> None:
+        self.marks.append(Mark("dashes", pairs, ink, width))
+
+    def fold(self, points: np.ndarray, tone: int = -22, width: float = 1.2) -> None:
+        self.marks.append(Mark("fold", points, (), width, tone))
+
+    def panel_points(self, start: int = 0) -> np.ndarray:
+        return np.concatenate([mark.points for mark in self.marks[start:] if mark.kind == "panel"])
+
+    def bounds(self) -> np.ndarray:
+        """The top left and bottom right corners."""
+        points = self.panel_points()
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    def render(self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int = 95) -> Image.Image:
+        """RGBA, with a point p at pixel p * scale + origin. `edge` is the outlines' opacity."""
+        painter = _Painter(size, float(scale) * _OVERSAMPLE, origin * _OVERSAMPLE, edge, self.marks[0].paint)
+        for mark in self.marks:
+            painter.draw(mark)
+        return painter.finish()
+
+
+class _Painter:
+    def __init__(
+        self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int, first: Design | Ink
+    ) -> None:
+        self._size, self._scale, self._origin, self._edge = size, scale, origin, edge
+        large = (size[0] * _OVERSAMPLE, size[1] * _OVERSAMPLE)
+        # The ground shows in the half-covered pixels of the rim, where it passes for the outline.
+        ground = darker(first.colour, edge / 255) if isinstance(first, Design) else first[:3]
+        self._colour, self._cover = Image.new("RGB", large, ground), Image.new("L", large)
+        self._shade = Image.new("L", (large[0] // _SHADE_STEP, large[1] // _SHADE_STEP), _UNSHADED)
+        self._pen = ImageDraw.Draw(self._colour, "RGBA")
+        self._cover_pen, self._shade_pen = ImageDraw.Draw(self._cover), ImageDraw.Draw(self._shade)
+        self._tiles: dict[Design, Image.Image] = {}
+
+    def draw(self, mark: Mark) -> None:
+        points = mark.points * self._scale + self._origin
+        flat, width = points.ravel().tolist(), max(round(mark.width * self._scale), 1)
+        if isinstance(mark.paint, Design) or mark.kind == "panel":
+            self._panel(points, mark)
+        elif mark.kind == "patch":
+            self._pen.polygon(flat, mark.paint)
+        elif mark.kind == "line":
+            self._pen.line(flat, mark.paint, width)
+        elif mark.kind == "dashes":
+            for start in range(0, len(flat) - 3, 4):
+                self._pen.line(flat[start : start + 4], mark.paint, width)
+        else:
+            self._shade_line(points, mark.tone, mark.width)
+
+    def finish(self) -> Image.Image:
+        shade = self._shade.filter(ImageFilter.GaussianBlur(0.75 * self._scale / _SHADE_STEP))
+        shade = shade.resize(self._size, Image.Resampling.BILINEAR).convert("RGB")
+        picture = ImageChops.hard_light(self._colour.reduce(_OVERSAMPLE), shade)
+        picture.putalpha(self._cover.reduce(_OVERSAMPLE))
+        return picture
+
+    def _panel(self, points: np.ndarray, mark: Mark) -> None:
+        flat, closed = points.ravel().tolist(), np.vstack([points, points[:1]])
+        if isinstance(mark.paint, Design):
+            self._fill_with_cloth(points, mark.paint, mark.grain)
+        else:
+            self._pen.polygon(flat, mark.paint)
+        self._cover_pen.polygon(flat, 255)
+        self._pen.line(closed.ravel().tolist(), (20, 14, 22, self._edge), max(round(0.2 * self._scale), 1))
+        self._shade_line(closed + np.array([0, 0.3 * self._scale]), -24, 1.5)
+        self._shade_pen.polygon((points / _SHADE_STEP).ravel().tolist(), _UNSHADED + mark.tone)
+
+    def _fill_with_cloth(self, points: np.ndarray, design: Design, grain: float) -> None:
+        if design not in self._tiles:
+            self._tiles[design] = weave(design, self._scale)
+        corner = np.floor(points.min(axis=0)).astype(int)
+        width, height = (points.max(axis=0) + 2 - corner).astype(int).tolist()
+        mask = Image.new("1", (width, height))
+        ImageDraw.Draw(mask).polygon((points - corner).ravel().tolist(), 1)
+        if grain:
+            side = int(np.hypot(width, height)) + 2
+            left, top = (side - width) // 2, (side - height) // 2
+            cloth = tiled(self._tiles[design], (side, side), (side // 2, 0)).rotate(grain)
+            cloth = cloth.crop((left, top, left + width, top + height))
+        else:
+            cloth = tiled(self._tiles[design], mask.size, (self._origin - corner).astype(int).tolist())
+        self._colour.paste(cloth, tuple(corner.tolist()), mask)
+
+    def _shade_line(self, points: np.ndarray, tone: int, width: float) -> None:
+        pixels = max(round(width * self._scale / _SHADE_STEP), 1)
+        self._shade_pen.line((points / _SHADE_STEP).ravel().tolist(), _UNSHADED + tone, pixels)

@@ -1,0 +1,1 @@
+"""Taking photos, tags and boards out of the library."""

@@ -1,0 +1,1 @@
+"""A person's work: tags, boards and label edits, with undo."""

@@ -1,0 +1,1 @@
+"""What the backbone saw in each picture, its fingerprint and its thumbnail."""

@@ -1,0 +1,75 @@
+"""Groups exact and near copies, in time close to linear."""
+
+import numpy as np
+
+from fashion_browser.library.features.fingerprints import look_the_same
+from fashion_browser.library.records import DuplicateGroup
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.progress import Progress, no_progress
+
+_MOST_BITS = 5
+_ORDERINGS = 16
+_WINDOW = 8
+_ALL_PAIRS = 600  # Up to so many pictures, every pair is compared.
+_SHAPE_GAP = 0.03
+
+
+def group_copies(
+    rows: FeatureRows, contents: np.ndarray, progress: Progress = no_progress
+) -> list[DuplicateGroup]:
+    """A group's ids are positions in `contents`, where 0 stands for an unknown picture."""
+    positions = np.flatnonzero(contents)
+    distinct, picture_of = np.unique(contents[positions], return_inverse=True)
+    sizes, fingerprints = rows.fingerprints(distinct)
+    readable = np.flatnonzero(sizes[:, 0])
+    pairs = readable[_close_pairs(fingerprints[readable], progress)]
+    shapes = np.log(np.maximum(sizes, 1)) @ (1, -1)
+    pairs = pairs[np.abs(shapes[pairs[:, 0]] - shapes[pairs[:, 1]]) <= _SHAPE_GAP]
+
+    leaders = np.arange(len(distinct))
+    for batch in chunks(pairs, 5000):
+        progress(_ORDERINGS, _ORDERINGS + 1)
+        same = look_the_same(*(rows.miniatures(distinct[batch[:, side]]) for side in (0, 1)))
+        for pair in batch[same]:
+            first, second = (_leader(leaders, picture) for picture in pair)
+            leaders[second] = first
+    while not np.array_equal(leaders[leaders], leaders):
+        leaders = leaders[leaders]
+
+    group_of = leaders[picture_of]
+    copied = (np.bincount(group_of)[group_of] > 1) & (sizes[picture_of, 0] > 0)
+    positions, picture_of, group_of = positions[copied], picture_of[copied], group_of[copied]
+    order = np.lexsort((-sizes.prod(axis=1)[picture_of], group_of))
+    members = np.split(order, np.flatnonzero(np.diff(group_of[order])) + 1) if len(order) else []
+    groups = [DuplicateGroup(positions[m], exact=bool(np.ptp(picture_of[m]) == 0)) for m in members]
+    return sorted(groups, key=lambda group: group.ids.min())
+
+
+def _leader(leaders: np.ndarray, picture: int) -> int:
+    while leaders[picture] != picture:
+        leaders[picture] = leaders[leaders[picture]]
+        picture = leaders[picture]
+    return picture
+
+
+def _close_pairs(fingerprints: np.ndarray, progress: Progress) -> np.ndarray:
+    """Sorted by their bits in many orders, fingerprints that differ little come side by side in one."""
+    count, codes = len(fingerprints), fingerprints.view(np.uint64)
+    if count <= _ALL_PAIRS:
+        return np.argwhere(np.triu(np.bitwise_count(codes[:, None] ^ codes) <= _MOST_BITS, 1))
+    random = np.random.default_rng(0)
+    byte_bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.uint64)
+    code_bytes = codes.view(np.uint8).reshape(-1, 8)
+    found = np.zeros(0, np.int64)
+    for done in range(_ORDERINGS):
+        progress(done, _ORDERINGS + 1)
+        places = (np.uint64(1) << random.permutation(64).astype(np.uint64)).reshape(8, 8)
+        order = np.argsort(sum((byte_bits @ places[index])[code_bytes[:, index]] for index in range(8)))
+        ranked, batches = codes[order], [found]
+        for step in range(1, _WINDOW + 1):
+            near = np.flatnonzero(np.bitwise_count(ranked[step:] ^ ranked[:-step]) <= _MOST_BITS)
+            first, second = order[near], order[near + step]
+            batches.append(np.minimum(first, second) * count + np.maximum(first, second))
+        found = np.unique(np.concatenate(batches))
+    return np.column_stack(np.divmod(found, count))

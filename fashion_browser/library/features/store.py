@@ -1,0 +1,223 @@
+"""Features for any photo files, computed once and shared by Browse, Review, Train and evaluate."""
+
+import os
+import stat
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.errors import PhotoError
+from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import Photo, load_for_analysis, read_header
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.features import Features
+from fashion_browser.inference.model import Model
+from fashion_browser.library.features.duplicates import group_copies
+from fashion_browser.library.features.fingerprints import Picture
+from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.records import DuplicateGroup
+from fashion_browser.library.storage.feature_rows import FeatureRows, KnownFile, Packed, Stored, content_of
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.workers import PriorityGate, cores, on_all_cores
+
+# (n, 4) with a row of NaN where there is none, or a list.
+Boxes = np.ndarray | Sequence[Box | None] | None
+
+_GUESSED_SECONDS = 0.25  # A photo on one core, while the backbone isn't there to be timed.
+
+
+class Outcome(NamedTuple):
+    content: int = 0
+    stored: Stored | None = None
+    error: str | None = None
+
+
+class FeatureStore:
+    """Keyed by a file's content and the model's `features_key`. Safe across threads and processes."""
+
+    def __init__(self, folder: Path) -> None:
+        self.rows = FeatureRows(folder.absolute())
+        self.priority = PriorityGate()
+        self._seconds: dict[str, float] = {}
+
+    def close(self) -> None:
+        self.rows.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def stored(
+        self, model: Model, paths: Sequence[Path], boxes: Boxes = None, out: Path | None = None
+    ) -> FeatureTable:
+        """What is known so far. Opens no photo. With `out`, the vectors are a mapped .npy file."""
+        regions = _regions(boxes, len(paths))
+        table = FeatureTable(self.rows, model, regions, out)
+        for row, path in enumerate(paths):
+            known = self._known(path)
+            if known and (found := self.rows.vector(model, known.content, regions[row])):
+                table.fill(row, known.content, *found)
+            elif known and known.error:
+                table.errors[row] = known.error
+        return table
+
+    def collect(
+        self,
+        model: Model,
+        paths: Sequence[Path],
+        boxes: Boxes = None,
+        progress: Progress = no_progress,
+        out: Path | None = None,
+    ) -> FeatureTable:
+        """Like `stored`, after computing what is missing. Each photo is kept as soon as it is done."""
+        table, regions = self.stored(model, paths, boxes, out), _regions(boxes, len(paths))
+        missing = np.flatnonzero(~table.ready).tolist()
+        done = len(paths) - len(missing)
+        progress(done, len(paths))
+        with closing(
+            on_all_cores(lambda row: self.read(model, paths[row], regions[row]), missing)
+        ) as outcomes:
+            for row, (content, stored, error) in zip(missing, outcomes, strict=True):
+                if stored:
+                    table.fill(row, content, stored.features.vector, stored.width, stored.height)
+                else:
+                    table.errors[row] = str(error)
+                done += 1
+                progress(done, len(paths))
+        if isinstance(table.vectors, np.memmap):
+            table.vectors.flush()
+        return table
+
+    def missing(self, model: Model, paths: Sequence[Path], boxes: Boxes = None) -> int:
+        """How many of the photos `collect` would have to open."""
+        return sum(
+            not (known and (known.error or self.rows.vector(model, known.content, box)))
+            for known, box in zip(map(self._known, paths), _regions(boxes, len(paths)), strict=True)
+        )
+
+    def analyze(self, model: Model, source: Path | bytes | Photo, box: Box | None = None) -> Analysis:
+        """One photo that a user is waiting for: background work gives way to it."""
+        with self.priority.urgent():
+            if isinstance(source, Photo):
+                return model.analyze(source, box)
+            with suppress(OSError, ValueError):  # The decoder says what is wrong.
+                known = self.rows.known_file(source, _status(source)) if isinstance(source, Path) else None
+                if stored := self.rows.get(model, known.content if known else content_of(source), box):
+                    return model.describe(*stored, box)
+            return model.analyze(load_for_analysis(source, box), box)
+
+    def duplicates(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[DuplicateGroup]:
+        """Exact and near copies, as rows of `paths`. Needs no model."""
+        contents = np.zeros(len(paths), np.int64)
+        unread = []
+        for row, known in enumerate(map(self._known, paths)):
+            if known:
+                contents[row] = known.content
+            else:
+                unread.append(row)
+        with closing(on_all_cores(lambda row: self.read(None, paths[row]), unread)) as outcomes:
+            for done, (row, outcome) in enumerate(zip(unread, outcomes, strict=True)):
+                progress(len(paths) - len(unread) + done, len(paths))
+                contents[row] = outcome.content
+        return group_copies(self.rows, contents, lambda *_: progress(len(paths), len(paths)))
+
+    def seconds_a_photo(self, model: Model) -> float:
+        """With every core at work, as measured on this computer."""
+        if model.features_key not in self._seconds:
+            if model.needs_download:
+                return _GUESSED_SECONDS / cores()
+            self._extract(model, Photo(Image.new("RGB", (336, 448), "grey"), 336, 448), None)
+        return self._seconds[model.features_key] / cores()
+
+    def read(
+        self,
+        model: Model | None,
+        path: Path,
+        box: Box | None = None,
+        on_decoded: Callable[[int, Photo], object] | None = None,
+    ) -> Outcome:
+        """One photo's turn on a background thread. Without a model, only its fingerprint is taken."""
+        self.priority.wait_for_urgent()
+        path = path.absolute()
+        try:
+            status = _status(path)
+            known = self.rows.known_file(path, status)
+            content = known.content if known else content_of(path)
+        except (OSError, ValueError):
+            return Outcome(error=_why_unreadable(path))
+        stored = self.rows.get(model, content, box) if model else None
+        if not (stored if model else self.rows.has_picture(content)):
+            try:
+                photo = load_for_analysis(path, box)
+            except PhotoError as error:
+                self.rows.note_file(path, status, KnownFile(content, str(error)))
+                return Outcome(error=str(error))
+            # Otherwise one picture's features would be kept for good under another's hash.
+            if not is_unchanged(path, status):
+                return Outcome(error="This file changed while it was read; try again.")
+            if on_decoded:
+                on_decoded(content, photo)
+            self.rows.put_picture(content, Picture.of(photo))
+            if model:
+                try:
+                    features = self._extract(model, photo, box)
+                except PhotoError as error:
+                    return Outcome(error=str(error))
+                stored = Stored(features, photo.width, photo.height)
+                self.rows.put(model, [Packed(content, box, *stored[1:], features.vector, features.details())])
+        if known != (content, None):
+            self.rows.note_file(path, status, KnownFile(content, None))
+        return Outcome(content, stored)
+
+    def _extract(self, model: Model, photo: Photo, box: Box | None) -> Features:
+        model.backbone.load(background=True)
+        self.priority.wait_for_urgent()
+        start = time.perf_counter()
+        features = model.extract(photo, box, background=True)
+        seconds = time.perf_counter() - start
+        self._seconds[model.features_key] = (
+            0.9 * self._seconds.get(model.features_key, seconds) + 0.1 * seconds
+        )
+        return features
+
+    def _known(self, path: Path) -> KnownFile | None:
+        try:
+            return self.rows.known_file(path.absolute(), _status(path))
+        except (OSError, ValueError):
+            return KnownFile(0, _why_unreadable(path))
+
+
+def is_unchanged(path: Path, before: os.stat_result) -> bool:
+    try:
+        now = path.stat()
+    except OSError:
+        return False
+    return (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
+
+
+def _regions(boxes: Boxes, count: int) -> Sequence[Box | None]:
+    if isinstance(boxes, np.ndarray):
+        return [None if np.isnan(box).any() else Box(*box.tolist()) for box in boxes]
+    return [None] * count if boxes is None else boxes
+
+
+def _status(path: Path) -> os.stat_result:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):  # Hashing a pipe would wait for ever.
+        raise ValueError(path)
+    return status
+
+
+def _why_unreadable(path: Path) -> str:
+    try:
+        read_header(path)
+    except PhotoError as error:
+        return str(error)
+    return "This file can't be read to its end; check its drive."

@@ -1,0 +1,1 @@
+"""A run of indexing: scan, analyse what is new, and store its tags."""

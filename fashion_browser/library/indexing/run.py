@@ -1,0 +1,175 @@
+"""One run of indexing: scan, retag from stored vectors, analyse what is left."""
+
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fashion_browser.errors import PhotoError
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.keywords import read_keywords
+from fashion_browser.inference.model import Model
+from fashion_browser.library.indexing.tagging import Analysed, retag, save_analysed
+from fashion_browser.library.listing import swatches
+from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
+from fashion_browser.library.scan.scanner import scan_folders
+from fashion_browser.library.search.space_index import SpaceIndexes
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, State, as_path
+from fashion_browser.library.storage.database import IN_LIST, chunks, listed
+from fashion_browser.library.stores import Stores
+from fashion_browser.progress import TimeLeft
+from fashion_browser.workers import on_all_cores
+
+# May stop the run by raising CancelledError. What is finished is kept.
+OnStatus = Callable[[IndexStatus], None]
+
+_SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 500
+_SCAN_STATUS_SECONDS = 0.1
+_RETAGGED_AT_ONCE = 2000
+
+
+class _Task(NamedTuple):
+    id: int
+    folder: bytes
+    name: bytes
+    mtime_ns: int
+    content: int  # What it was when last analysed; 0 for a new photo.
+    model: int
+
+
+class Ingest:
+    """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
+
+    def __init__(self, stores: Stores, indexes: SpaceIndexes, on_status: OnStatus) -> None:
+        self._stores, self._indexes, self._on_status = stores, indexes, on_status
+        self.report = IndexReport()
+        self._scanned: list[Path] = []
+        self._tried: set[int] = set()  # Failed in this run.
+        self._done = 0
+        self._next_status = 0.0
+
+    def scan(self, tops: Sequence[bytes]) -> None:
+        try:
+            scan_folders(self._stores.catalog, tops, self.report, self._on_seen)
+        finally:
+            self.report.drop_repeats()  # A run may scan a folder more than once.
+        self._scanned += map(as_path, tops)
+
+    def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:
+        """Analyses only `within` these folders, if any are given, and begins with the folder `first`."""
+        self._retag(model)
+        self._analyse(model, self._pending(model, within, first))
+        self._indexes.optimise(
+            model, lambda done, total: self._on_status(IndexStatus("optimising", done, total))
+        )
+
+    def _on_seen(self, seen: int) -> None:
+        if time.monotonic() >= self._next_status:
+            self._next_status = time.monotonic() + _SCAN_STATUS_SECONDS
+            self._on_status(IndexStatus("scanning", seen))
+
+    def _status(
+        self, stage: Literal["retagging", "analysing"], clock: TimeLeft, done: int, total: int
+    ) -> None:
+        self._on_status(IndexStatus(stage, done, total, clock.update(done, total)))
+
+    def _retag(self, model: Model) -> None:
+        ids, contents = self._stores.to_retag(model)
+        clock = TimeLeft()
+        for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
+            self._status("retagging", clock, int(batch[0]), len(ids))
+            vectors = self._stores.features.rows.vectors(model, contents[batch])
+            retag(self._stores.catalog, model, ids[batch], contents[batch], vectors)
+            self.report.updated += len(batch)
+
+    def _pending(self, model: Model, within: Sequence[Path], first: Path | None) -> np.ndarray:
+        snapshot = self._stores.snapshots.current()
+        columns, placement = snapshot.columns, snapshot.placement
+        pending = (columns["state"] == State.PRESENT) & (
+            self._stores.snapshots.analysed(snapshot, model) == 0
+        )
+        # What failed before is tried again, since the cause may have been a lock or a permission.
+        pending |= (columns["state"] == State.FAILED) & placement.within(self._scanned)[columns["folder"]]
+        pending[list(self._tried)] &= columns["state"][list(self._tried)] != State.FAILED
+        if within:
+            pending &= placement.within(within)[columns["folder"]]
+        ids = np.flatnonzero(pending)
+        later = ~placement.within([first] if first else [])[columns["folder"][ids]]
+        return ids[np.argsort(2 * later + (columns["content"][ids] != 0), kind="stable")]
+
+    def _analyse(self, model: Model, ids: np.ndarray) -> None:
+        if not len(ids):
+            return
+        total, clock, saved_at = self._done + len(ids), TimeLeft(), time.monotonic()
+        batch: list[tuple[_Task, Analysed | str]] = []
+        vanished: set[bytes] = set()
+        self._status("analysing", clock, self._done, total)
+        clock = TimeLeft()  # The first photo also waits for the backbone to load.
+        try:
+            with closing(
+                on_all_cores(lambda task: (task, self._work(model, task)), self._tasks(ids))
+            ) as results:
+                for task, result in results:
+                    if isinstance(result, str) and not os.path.lexists(as_path(task.folder, task.name)):
+                        vanished.add(task.folder)
+                    else:
+                        batch.append((task, result))
+                    if len(batch) >= _SAVE_PHOTOS or time.monotonic() > saved_at + _SAVE_SECONDS:
+                        ready, batch, saved_at = batch, [], time.monotonic()
+                        self._save(model, ready)
+                    self._done += 1
+                    self._status("analysing", clock, self._done, total)
+        finally:
+            self._save(model, batch)
+        if vanished:  # Deleted, moved or unplugged: a scan can tell which.
+            aside = IndexReport()
+            roots = {root for folder in vanished if (root := self._stores.catalog.root_of(folder))}
+            scan_folders(self._stores.catalog, list(roots), aside, self._on_seen)
+            self.report.missing += aside.missing
+            self.report.offline += aside.offline
+            self.report.drop_repeats()
+
+    def _tasks(self, ids: np.ndarray) -> Iterator[_Task]:
+        for batch in chunks(ids, 256):
+            rows = self._stores.catalog.database.rows(
+                f"SELECT photos.id, path, name, mtime_ns, content, model FROM {WITH_FOLDERS} "
+                f"WHERE photos.id {IN_LIST} AND state != {State.GONE}",
+                listed(batch),
+            )
+            tasks = {row[0]: _Task(*row) for row in rows}
+            yield from (tasks[photo] for photo in batch.tolist() if photo in tasks)
+
+    def _work(self, model: Model, task: _Task) -> Analysed | str:
+        path, thumbnails = as_path(task.folder, task.name), self._stores.thumbnails
+        content, stored, error = self._stores.features.read(model, path, on_decoded=thumbnails.make)
+        if stored is None:
+            return str(error)
+        if not thumbnails.get(content):  # Its features came from a dataset, and it may go offline unseen.
+            with suppress(PhotoError):
+                thumbnails.make(content, load_photo(path))
+        features, width, height = stored
+        colours = swatches.pack(features.colours), swatches.families(features.colours)
+        return Analysed(
+            task.id, task.mtime_ns, content, width, height, features.vector, *colours, read_keywords(path)
+        )
+
+    def _save(self, model: Model, batch: list[tuple[_Task, Analysed | str]]) -> None:
+        if not batch:
+            return
+        failed = {task.id: result for task, result in batch if isinstance(result, str)}
+        save_analysed(self._stores.catalog, model, [r for _, r in batch if isinstance(r, Analysed)], failed)
+        self._tried.update(failed)
+        for task, result in batch:
+            if isinstance(result, str):
+                self.report.failed.append(SkippedFile(as_path(task.folder, task.name), result))
+            elif not task.content:
+                self.report.added += 1
+            elif task.content != result.content:
+                self.report.changed += 1
+            else:
+                self.report.updated += bool(task.model)
+                self.report.unchanged += not task.model

@@ -1,0 +1,1 @@
+"""The catalog in memory: filters, counts and order."""

@@ -1,0 +1,1 @@
+"""The disk against the catalog: walking, moves and watching."""

@@ -1,0 +1,1 @@
+"""From a query to vectors, and from vectors to ranked photos."""

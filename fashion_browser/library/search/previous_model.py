@@ -1,0 +1,46 @@
+"""While a new model's pass is under way, the one before it can still search more of the photos."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.errors import ModelError
+from fashion_browser.inference.model import Model
+from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.stores import Stores
+
+
+class PreviousModel:
+    def __init__(self, stores: Stores) -> None:
+        self._stores = stores
+        self.previous: Model | None = None  # Spares opening it again from its folder.
+        self._choice: tuple[Snapshot, Model, Model] | None = None
+
+    def model_for(self, snapshot: Snapshot, active: Model) -> Model:
+        choice = self._choice
+        if not (choice and choice[0] is snapshot and choice[1] is active):
+            choice = self._choice = snapshot, active, self._choose(snapshot, active)
+        return choice[2]
+
+    def _choose(self, snapshot: Snapshot, active: Model) -> Model:
+        covered = self._covered(snapshot, active)
+        taggers = snapshot.columns["model"][snapshot.listed & ~covered]
+        if not taggers.any():
+            return active
+        previous = self._open(int(np.bincount(taggers[taggers > 0]).argmax()), active)
+        if previous is None or previous.needs_download:
+            return active
+        return previous if self._covered(snapshot, previous).sum() > covered.sum() else active
+
+    def _covered(self, snapshot: Snapshot, model: Model) -> np.ndarray:
+        return snapshot.listed & (self._stores.snapshots.analysed(snapshot, model) != 0)
+
+    def _open(self, tagger: int, active: Model) -> Model | None:
+        sql = "SELECT features_key, folder FROM models WHERE id = ?"
+        key, folder = self._stores.catalog.database.rows(sql, tagger)[0]
+        if not (self.previous and self.previous.features_key == key):
+            with suppress(ModelError):
+                self.previous = Model(Path(os.fsdecode(folder)), active.backbone_dir)
+        return self.previous if self.previous and self.previous.features_key == key else None

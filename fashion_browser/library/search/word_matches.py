@@ -1,0 +1,27 @@
+"""Photos whose file name, folder names or user's tags hold the words of a search."""
+
+import numpy as np
+
+from fashion_browser.library.listing.labels import TAG
+from fashion_browser.library.listing.names import name_words, search_terms
+from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.storage.database import Database, integers
+
+
+def named(database: Database, snapshot: Snapshot, passing: np.ndarray, words: str) -> np.ndarray:
+    """The ids in which every word is found somewhere."""
+    terms = search_terms(words)
+    matching = passing & bool(terms)
+    tags = {label: name_words(label.name.encode()) for label in snapshot.in_use.values() if label.kind == TAG}
+    for term in sorted(set(terms), key=len, reverse=True):
+        if not matching.any():
+            break
+        sql = "SELECT group_concat(id, ' ') FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?)"
+        in_folder = np.zeros(snapshot.placement.size, bool)
+        in_folder[[folder for folder, text in snapshot.placement.words.items() if term in text]] = True
+        matching &= (
+            snapshot.flags(integers(database.value(sql, term)))
+            | in_folder[snapshot.columns["folder"]]
+            | snapshot.showing(label for label, text in tags.items() if term in text)
+        )
+    return np.flatnonzero(matching)

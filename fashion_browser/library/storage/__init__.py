@@ -1,0 +1,1 @@
+"""Connections, migrations, backups and the tables' rows. The only SQL."""

@@ -1,0 +1,115 @@
+"""catalog.sqlite: where photos lie, what they show, and everything that a user has added."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from fashion_browser.inference.model import Model
+from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage.backups import Backups, require_not_lost
+from fashion_browser.library.storage.database import Connection, Database
+
+SEPARATOR = os.fsencode(os.sep)
+# Binds the three values of `subtree`.
+IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
+WITH_FOLDERS = "photos JOIN folders ON folders.id = folder"
+
+
+class State(IntEnum):
+    """A photo's row is never deleted, so its tags are still there when the file comes back."""
+
+    PRESENT = 0
+    OFFLINE = 1
+    FAILED = 2
+    GONE = 3
+
+
+class Change(NamedTuple):
+    connection: Connection
+    revision: int  # To be set on every photo that changes.
+
+
+class Catalog:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        require_not_lost(folder)
+        self.database = Database(folder / migrations.CATALOG_FILE, migrations.CATALOG, durable=True)
+        self.backups = Backups(self.database)
+
+    def close(self) -> None:
+        self.backups.close()
+        self.database.close()
+
+    def revision(self) -> int:
+        return self.database.value("SELECT max(id) FROM revisions") or 0
+
+    @contextmanager
+    def changing(self, *, placement: bool = False, precious: bool = False) -> Iterator[Change]:
+        """`placement`: photos or folders come, move or go. `precious`: it calls for a backup."""
+        with self.database.writing() as connection:
+            last, placed = latest_revision(connection)
+            # From the clock, so that a cache can't mistake a restored catalog for the one that it knew.
+            revision = max(last + 1, time.time_ns())
+            connection.execute(
+                "INSERT INTO revisions VALUES (?, ?)", (revision, revision if placement else placed)
+            )
+            yield Change(connection, revision)
+        if precious:
+            self.backups.schedule()
+
+    @contextmanager
+    def keeping(self) -> Iterator[Connection]:
+        """For edits that concern no photo of the library's, and so need no revision."""
+        with self.database.writing() as connection:
+            yield connection
+        self.backups.schedule()
+
+    def roots(self) -> list[bytes]:
+        return [path for (path,) in self.database.rows("SELECT path FROM roots ORDER BY path")]
+
+    def root_of(self, path: bytes) -> bytes | None:
+        return max((root for root in self.roots() if is_within(path, root)), key=len, default=None)
+
+
+def latest_revision(connection: Connection) -> tuple[int, int]:
+    """Of anything, and of the photos' placement."""
+    return connection.execute("SELECT * FROM revisions ORDER BY id DESC LIMIT 1").fetchone() or (0, 0)
+
+
+def model_id(connection: Connection, model: Model) -> int:
+    return connection.execute(
+        "INSERT INTO models (tags_key, features_key, folder) VALUES (?, ?, ?) "
+        "ON CONFLICT (tags_key) DO UPDATE SET folder = excluded.folder RETURNING id",
+        (model.tags_key, model.features_key, os.fsencode(model.folder)),
+    ).fetchall()[0][0]
+
+
+def folder_id(connection: Connection, path: bytes) -> int:
+    connection.execute("INSERT OR IGNORE INTO folders (path) VALUES (?)", (path,))
+    return connection.execute("SELECT id FROM folders WHERE path = ?", (path,)).fetchone()[0]
+
+
+def stored_path(path: Path) -> bytes:
+    """One spelling for a folder, however it was reached."""
+    return os.fsencode(os.path.realpath(path))
+
+
+def joined(folder: bytes, name: bytes) -> bytes:
+    return folder.rstrip(SEPARATOR) + SEPARATOR + name if name else folder
+
+
+def as_path(folder: bytes, name: bytes = b"") -> Path:
+    return Path(os.fsdecode(joined(folder, name)))
+
+
+def is_within(path: bytes, folder: bytes) -> bool:
+    return path == folder or path.startswith(folder.rstrip(SEPARATOR) + SEPARATOR)
+
+
+def subtree(folder: bytes) -> tuple[bytes, bytes, bytes]:
+    stem = folder.rstrip(SEPARATOR)
+    return folder, stem + SEPARATOR, stem + bytes([SEPARATOR[0] + 1])

@@ -1,0 +1,24 @@
+"""The language of what the window says. Until one is chosen, as in every command, it is English."""
+
+from gettext import NullTranslations
+
+_catalog = NullTranslations()
+
+
+def use_catalog(catalog: NullTranslations) -> None:
+    global _catalog
+    _catalog = catalog
+
+
+def _(phrase: str) -> str:
+    """Takes a whole sentence or label, with named fields: `_("Open {name}").format(name=name)`."""
+    return _catalog.gettext(phrase)
+
+
+def ngettext(one: str, many: str, count: int) -> str:
+    return _catalog.ngettext(one, many, count)
+
+
+def N_(phrase: str) -> str:
+    """Marks a constant for the catalog, since it is made before a language is chosen. `_` it on use."""
+    return phrase

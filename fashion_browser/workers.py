@@ -1,0 +1,65 @@
+"""Sharing the cores between background work and the photo that a user is waiting for."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_BACKGROUND_NICENESS = 10
+# Set by the window. A command's work is what its user is waiting for.
+window_comes_first = threading.Event()
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def lower_thread_priority() -> None:
+    """So that the window gets a core at once. Elsewhere than on Linux, it would lower the whole process."""
+    if window_comes_first.is_set() and sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
+
+
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+    """Results in order. Only a few items are taken ahead, so memory stays flat. Close it to stop."""
+    ahead: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(cores(), "photo-worker", lower_thread_priority)
+    try:
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) >= 3 * cores():
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+class PriorityGate:
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._urgent = 0
+
+    @contextmanager
+    def urgent(self) -> Iterator[None]:
+        with self._changed:
+            self._urgent += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._urgent -= 1
+                self._changed.notify_all()
+
+    def wait_for_urgent(self) -> None:
+        """Returns once nothing urgent is running."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._urgent)
