@@ -19,6 +19,11 @@ def ngettext(one: str, many: str, count: int) -> str:
     return _catalog.ngettext(one, many, count)
 
 
+def pgettext(context: str, phrase: str) -> str:
+    """For a phrase that English spells like another."""
+    return _catalog.pgettext(context, phrase)
+
+
 def N_(phrase: str) -> str:
     """Marks a constant for the catalog, since it is made before a language is chosen. `_` it on use."""
     return phrase

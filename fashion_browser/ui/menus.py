@@ -4,11 +4,26 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import preferences, theme
-from fashion_browser.ui.page import Menus
+from fashion_browser.ui.page import Entries, Menus
 
-_FIRST, _LAST = ("File", "Edit", "View"), ("Help",)
-_APPEARANCES: dict[theme.Mode, str] = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+# In the bar's order. A menu with no entry is left out.
+MENU_TITLES = {
+    "file": N_("&File"),
+    "edit": N_("&Edit"),
+    "view": N_("&View"),
+    "search": N_("&Search"),
+    "board": N_("&Board"),
+    "labels": N_("&Labels"),
+    "train": N_("&Train"),
+    "help": N_("&Help"),
+}
+_APPEARANCES: dict[theme.Mode, str] = {
+    "system": N_("Follow the system"),
+    "light": N_("Light"),
+    "dark": N_("Dark"),
+}
 
 
 def fill_menu_bar(bar: QMenuBar, page: Menus, window: Menus) -> None:
@@ -19,29 +34,33 @@ def fill_menu_bar(bar: QMenuBar, page: Menus, window: Menus) -> None:
         if old.title():  # The bar's own overflow menu has none.
             bar.removeAction(old.menuAction())
             old.deleteLater()
-    page = {title.replace("&", ""): actions for title, actions in page.items()}
-    for title in (*_FIRST, *(title for title in page if title not in _FIRST + _LAST), *_LAST):
-        actions = [*page.get(title, ()), None, *window.get(title, ())]
-        if any(actions):
-            menu = bar.addMenu(f"&{title}")
-            for action in actions:
-                if action:
-                    menu.addAction(action)
-                else:
-                    menu.addSeparator()
+    assert page.keys() <= MENU_TITLES.keys()
+    for name, title in MENU_TITLES.items():
+        entries = [*page.get(name, ()), None, *window.get(name, ())]
+        if any(entries):
+            add_entries(bar.addMenu(_(title)), entries)
+
+
+def add_entries(menu: QMenu, entries: Entries) -> QMenu:
+    for entry in entries:
+        if entry is None:
+            menu.addSeparator()
+        else:
+            menu.addAction(entry)
+    return menu
 
 
 def appearance_menu(parent: QWidget) -> QAction:
     """Also applies the remembered choice."""
     remembered = preferences.recall("appearance", "system")
     theme.apply(remembered if remembered in _APPEARANCES else "system")
-    menu = QMenu("Appearance", parent)
+    menu = QMenu(_("Appearance"), parent)
     group = QActionGroup(menu)
     for mode, text in _APPEARANCES.items():
-        action = group.addAction(text)
+        action = group.addAction(_(text))
         action.setCheckable(True)
         action.setChecked(mode == theme.signals().mode)
-        action.triggered.connect(lambda _=False, mode=mode: _choose_appearance(mode))
+        action.triggered.connect(lambda _checked=False, mode=mode: _choose_appearance(mode))
         menu.addAction(action)
     return menu.menuAction()
 

@@ -12,7 +12,8 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.context import AppContext
 
 Shortcut = str | QKeySequence.StandardKey
-Menus = Mapping[str, Sequence[QAction | None]]
+Entries = Sequence[QAction | None]  # None is a separator.
+Menus = Mapping[str, Entries]  # By the ids of `menus.MENU_TITLES`.
 
 
 class Page(QWidget):
@@ -23,10 +24,7 @@ class Page(QWidget):
         self.context = context
 
     def menus(self) -> Menus:
-        """Actions by menu title, with None for a separator. Their shortcuts work while the page shows.
-
-        "File", "Edit", "View" and "Help" join the window's own entries.
-        """
+        """They join the window's own entries. Their shortcuts work while the page shows."""
         return {}
 
     def keys(self) -> Sequence[tuple[str, str]]:

@@ -104,9 +104,9 @@ class MainWindow(QMainWindow):
         models, *pages = self._need_pages
         full_screen = action("Full screen", self._toggle_full_screen, "F11")
         self._menus: Menus = {
-            "File": [models, self._try_demo, self._leave_demo, None, action("Quit", self.close, "Ctrl+Q")],
-            "View": [*pages, None, appearance_menu(self), full_screen],
-            "Help": [
+            "file": [models, self._try_demo, self._leave_demo, None, action("Quit", self.close, "Ctrl+Q")],
+            "view": [*pages, None, appearance_menu(self), full_screen],
+            "help": [
                 action("Keyboard shortcuts", self.show_shortcuts, "F1"),
                 action("About", self._show_about),
             ],

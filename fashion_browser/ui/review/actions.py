@@ -33,9 +33,9 @@ class ReviewActions(QObject):
             for at, title in enumerate(VIEWS)
         ]
         self.menus: Menus = {
-            "Edit": [self.undo, self.redo],
-            "View": views,
-            "Labels": [
+            "edit": [self.undo, self.redo],
+            "view": views,
+            "labels": [
                 self._on_photo("Accept the suggestion", DetailView.accept, "A"),
                 self._on_photo("Accept all like this", DetailView.accept_pair, "Shift+A"),
                 self._on_photo("Keep the label", DetailView.keep, "K"),

@@ -67,7 +67,7 @@ class ReviewPage(Page):
         self.close_dataset()
 
     def menus(self) -> Menus:
-        return {"File": [*self._openers, None, self._reading, *self._with_dataset], **self.commands.menus}
+        return {"file": [*self._openers, None, self._reading, *self._with_dataset], **self.commands.menus}
 
     def keys(self) -> Sequence[tuple[str, str]]:
         return KEYS

@@ -85,7 +85,7 @@ class TrainPage(Page):
 
     def menus(self) -> Menus:
         steps = [self._back, self._next, None, self._merge, None, self._stop, self._resume]
-        return {"File": self._openers, "Train": steps}
+        return {"file": self._openers, "train": steps}
 
     def can_drop(self, mime: QMimeData) -> bool:
         paths = dropped_paths(mime)

@@ -55,11 +55,11 @@ class Commands:
         ]
         new_board = page.action("New board…", lambda: edits.new_board(NO_IDS), "Ctrl+N")
         self.menus: Menus = {
-            "File": self._file_menu(),
-            "Edit": self._edit_menu(),
-            "View": self._view_menu(),
-            "Search": self._search_menu(),
-            "Board": [new_board, photos.to_board, photos.off_board, None, *self._on_board],
+            "file": self._file_menu(),
+            "edit": self._edit_menu(),
+            "view": self._view_menu(),
+            "search": self._search_menu(),
+            "board": [new_board, photos.to_board, photos.off_board, None, *self._on_board],
         }
         page.footer.offer([photos.similar, photos.why, photos.tag, photos.to_board, photos.export])
 

@@ -1,0 +1,54 @@
+"""Counts, times, sizes and labels in words, in the window's language."""
+
+from fashion_browser.garments import display_name
+from fashion_browser.translation import _, ngettext, pgettext
+
+
+def plural(one: str, many: str, count: int, **fields: object) -> str:
+    """A whole sentence in both forms: `plural("Tag {count} photo?", "Tag {count} photos?", 3)`."""
+    return ngettext(one, many, int(count)).format(count=f"{count:,}", **fields)
+
+
+def photo_count(count: int) -> str:
+    """For a caption of its own. In a sentence, use `plural`."""
+    return plural("{count} photo", "{count} photos", count)
+
+
+def percent(share: float) -> str:
+    return f"{min(max(share, 0), 1):.0%}"
+
+
+def describe_duration(seconds: float) -> str:
+    minutes = round(seconds / 60)
+    hours = round(minutes / 60)
+    if minutes < 1:
+        return _("under a minute")
+    if minutes < 90:
+        return plural("about {count} minute", "about {count} minutes", minutes)
+    if hours < 48:
+        return plural("about {count} hour", "about {count} hours", hours)
+    return plural("about {count} day", "about {count} days", round(hours / 24))
+
+
+def describe_size(size: float) -> str:
+    if size >= 1e9:
+        return f"{size / 1e9:.1f} GB"
+    return f"{size / 1e6:.0f} MB" if size >= 1e6 else f"{size / 1e3:.0f} KB"
+
+
+def label_text(label: str) -> str:
+    """A category, attribute, group, kind, part, landmark or colour, for showing. Never store or export it.
+
+    The shipped labels have translations, and any other shows as it is.
+    """
+    return pgettext("label", display_name(label))
+
+
+def label_title(label: str) -> str:
+    """The same, for the start of a line."""
+    text = label_text(label)
+    return text[:1].upper() + text[1:]
+
+
+def comma_list(items: list[str]) -> str:
+    return pgettext("between the items of a list", ", ").join(items)
