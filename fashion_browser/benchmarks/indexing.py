@@ -87,7 +87,7 @@ def _pytorch_rate(bench: Bench) -> float | None:
         return None
     checkpoint = weights.checked_file(weights.CHECKPOINT, bench.model.backbone_dir)
     with bench.step("Running the PyTorch baseline"):
-        run = run_module("fashion_browser.training.baseline", checkpoint, *bench.paths[: bench.sample])
+        run = run_module("fashion_browser.training.siglip.baseline", checkpoint, *bench.paths[: bench.sample])
     return run.result["photos"] / run.result["seconds"]
 
 

@@ -13,7 +13,7 @@ from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.errors import CancelledError, FashionBrowserError
 from fashion_browser.jobs.events import Event, Failed, Finished
 from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.run import Run
 
 _printing = threading.Lock()
 

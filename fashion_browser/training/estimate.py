@@ -11,15 +11,15 @@ import torch
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.jobs.events import Estimate
-from fashion_browser.training import fine_tune
-from fashion_browser.training.backbones import SPECS
-from fashion_browser.training.devices import best_device
-from fashion_browser.training.examples import ExampleReader, TokenBatch
-from fashion_browser.training.frozen import frozen_backbone, token_budget, training_examples
+from fashion_browser.training.backbones.specs import SPECS
+from fashion_browser.training.fine_tuning import stage as fine_tuning
+from fashion_browser.training.fine_tuning.network import WARM_UP_PHOTOS, Network
+from fashion_browser.training.fine_tuning.photo_loader import PhotoLoader
+from fashion_browser.training.fitting.devices import best_device
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.examples import ExampleReader, TokenBatch
+from fashion_browser.training.frozen.features import frozen_backbone, token_budget, training_examples
 from fashion_browser.training.landmarks import stage as landmark_stage
-from fashion_browser.training.network import WARM_UP_PHOTOS, Network
-from fashion_browser.training.photo_loader import PhotoLoader
-from fashion_browser.training.run import Run
 from fashion_browser.training.tags import stage as tag_stage
 from fashion_browser.training.tags.classifier import Classifier, ClassifierShape
 from fashion_browser.training.train import base_model, keeps_features
@@ -92,8 +92,8 @@ def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
         total.backward()
         total.item()  # Waits for an accelerator.
 
-    epochs, val = run.job.epochs or fine_tune.DEFAULT_EPOCHS, len(dataset.rows_in("val"))
-    looked_at = (epochs + 1) * min(val, fine_tune.MOST_VALIDATION_PHOTOS) + min(
+    epochs, val = run.job.epochs or fine_tuning.DEFAULT_EPOCHS, len(dataset.rows_in("val"))
+    looked_at = (epochs + 1) * min(val, fine_tuning.MOST_VALIDATION_PHOTOS) + min(
         len(train), 3 * WARM_UP_PHOTOS
     )
     seconds = _timed(step) / len(few) * (epochs * len(train) + _FORWARD_SHARE * looked_at)

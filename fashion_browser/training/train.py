@@ -7,13 +7,13 @@ from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.events import Finished
 from fashion_browser.jobs.job import BASELINE_FOLDER, LossName, TrainingJob
-from fashion_browser.training.devices import rank
-from fashion_browser.training.fine_tune import fine_tune
-from fashion_browser.training.frozen import learn_features
-from fashion_browser.training.kept_features import keep_features, with_predicted_landmarks
-from fashion_browser.training.loop import fit
-from fashion_browser.training.model_folder import FeatureParts, save_model
-from fashion_browser.training.run import Run
+from fashion_browser.training.fine_tuning.stage import fine_tune
+from fashion_browser.training.fitting.devices import rank
+from fashion_browser.training.fitting.loop import fit
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.features import learn_features
+from fashion_browser.training.frozen.kept_features import keep_features, with_predicted_landmarks
+from fashion_browser.training.saving.model_folder import FeatureParts, save_model
 from fashion_browser.training.tags.classifier import Classifier, ClassifierShape
 from fashion_browser.training.tags.stage import VectorSet, new_classifier, tag_stage
 from fashion_browser.training.tags.text_prior import label_vectors

@@ -9,7 +9,7 @@ from fashion_browser.errors import ModelError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import BACKBONES
-from fashion_browser.training.backbones import SPECS, Vgg16, build_backbone
+from fashion_browser.training.backbones.specs import SPECS, Vgg16, build_backbone
 from fashion_browser.training.landmarks.locator import roi_pool
 from fashion_browser.training.train import train
 

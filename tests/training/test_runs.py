@@ -16,7 +16,7 @@ from fashion_browser.jobs.events import parse_event
 from fashion_browser.locations import cache_dir
 from fashion_browser.training.__main__ import explain
 from fashion_browser.training.estimate import estimate
-from fashion_browser.training.export import export_graph
+from fashion_browser.training.saving.export import export_graph
 from fashion_browser.training.tags import labels
 from fashion_browser.training.train import train
 from tests.trainer import start_trainer

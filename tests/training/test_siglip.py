@@ -14,7 +14,7 @@ from fashion_browser.inference.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_g
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import unit
 from fashion_browser.inference.text import text_encoder
-from fashion_browser.training.backbones import Siglip
+from fashion_browser.training.backbones.specs import Siglip
 from fashion_browser.training.siglip.graphs import text_graph, vision_graph
 
 TEXTS = [

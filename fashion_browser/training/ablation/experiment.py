@@ -15,7 +15,7 @@ from fashion_browser.jobs.job import ABLATION_FIGURES, ABLATION_PLOT, ABLATION_T
 from fashion_browser.training.ablation.plot import long_tail_plot
 from fashion_browser.training.ablation.tables import markdown_tables
 from fashion_browser.training.ablation.trials import RULES, Setting, Trial, run_trial
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.tags.labels import label_counts
 from fashion_browser.training.tags.stage import LEARNING_RATE, VectorSet
 from fashion_browser.training.train import features_for, text_vectors

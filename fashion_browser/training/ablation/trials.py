@@ -8,8 +8,8 @@ import torch
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.metrics import ClassScores, flag_scores, group_labels
 from fashion_browser.jobs.job import LossName
-from fashion_browser.training.loop import fit
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.loop import fit
+from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.tags.calibration import best_thresholds
 from fashion_browser.training.tags.classifier import ClassifierShape, one_of_n_columns
 from fashion_browser.training.tags.stage import VectorSet, new_classifier, tag_stage

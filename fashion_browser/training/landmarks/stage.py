@@ -9,12 +9,12 @@ from torch import Tensor
 
 from fashion_browser.datasets.metrics import normalised_error
 from fashion_browser.garments import PART_LANDMARKS, PARTS, Visibility
-from fashion_browser.training.devices import has_fast_bfloat16
-from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
+from fashion_browser.training.fitting.devices import has_fast_bfloat16
+from fashion_browser.training.fitting.loop import Stage
+from fashion_browser.training.frozen.examples import Example, ExampleReader, TokenBatch
 from fashion_browser.training.landmarks.locator import Locator, peaks
 from fashion_browser.training.landmarks.loss import LandmarkTargets, landmark_errors, landmark_loss
 from fashion_browser.training.landmarks.projection import Projection
-from fashion_browser.training.loop import Stage
 from fashion_browser.training.views import landmark_labels
 
 BATCH = 24

@@ -11,14 +11,14 @@ from fashion_browser.inference.card import GATE_FILE
 from fashion_browser.jobs.events import Event
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.locations import cache_dir, shipped_dir
-from fashion_browser.training.frozen import learn_features
-from fashion_browser.training.model_folder import pack_arrays
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.features import learn_features
 from fashion_browser.training.release.backbone_graphs import write_backbone_graphs
 from fashion_browser.training.release.finishing import finish
 from fashion_browser.training.release.gate import gate_arrays
 from fashion_browser.training.release.home_photos import by_sender
 from fashion_browser.training.release.recipes import HOME_SHEET, RECIPES, Recipe
-from fashion_browser.training.run import Run
+from fashion_browser.training.saving.model_folder import pack_arrays
 
 
 def main() -> None:

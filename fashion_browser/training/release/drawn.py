@@ -6,7 +6,7 @@ from pathlib import Path
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.snapshot import load_snapshot, save_snapshot
 from fashion_browser.demo.archive import Style, write_demo_dataset
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.run import Run
 
 _SEED = 1000  # Not the demo's, so that the demo shows garments that no model has seen.
 _HEIGHT = 320

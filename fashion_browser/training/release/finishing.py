@@ -7,12 +7,17 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.inference import card as names
-from fashion_browser.training.frozen import training_examples
-from fashion_browser.training.loop import fit
-from fashion_browser.training.model_folder import FeatureParts, calibrated_card, pack_arrays, write_model
+from fashion_browser.training.fitting.loop import fit
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.features import training_examples
 from fashion_browser.training.release.recipes import Recipe
 from fashion_browser.training.release.vocabulary import described_labels
-from fashion_browser.training.run import Run
+from fashion_browser.training.saving.model_folder import (
+    FeatureParts,
+    calibrated_card,
+    pack_arrays,
+    write_model,
+)
 from fashion_browser.training.search_recipe import search_arrays
 from fashion_browser.training.tags.classifier import Classifier
 from fashion_browser.training.tags.labels import label_counts

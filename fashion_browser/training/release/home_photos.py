@@ -10,9 +10,9 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import SIGLIP, open_backbone
-from fashion_browser.training.examples import Example, ExampleReader
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.examples import Example, ExampleReader
 from fashion_browser.training.release.vocabulary import described_labels
-from fashion_browser.training.run import Run
 
 # The categories that each label may stand for, and the attributes that it implies.
 _MEANINGS = {

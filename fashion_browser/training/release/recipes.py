@@ -9,11 +9,11 @@ import numpy as np
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import LabelSchema, Visibility
+from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.release.drawn import drawn_garments
 from fashion_browser.training.release.home_photos import by_sender, in_vocabulary
 from fashion_browser.training.release.mixing import mix
 from fashion_browser.training.release.vocabulary import COMMERCIAL_SCHEMA
-from fashion_browser.training.run import Run
 from fashion_browser.training.tags.classifier import ClassifierShape
 
 HOME_SHEET = Path("home-photos", "images.csv")

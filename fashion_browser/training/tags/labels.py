@@ -6,8 +6,8 @@ from torch import Tensor
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.jobs.job import LossName
-from fashion_browser.training.losses import sigmoid_loss, softmax_loss
 from fashion_browser.training.tags.classifier import Classifier
+from fashion_browser.training.tags.losses import sigmoid_loss, softmax_loss
 
 _CHUNK = 8192
 

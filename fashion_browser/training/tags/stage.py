@@ -12,7 +12,7 @@ from fashion_browser.datasets.metrics import decide_attributes, headline_scores
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.jobs.job import LossName
-from fashion_browser.training.loop import Stage, shuffled_batches
+from fashion_browser.training.fitting.loop import Stage, shuffled_batches
 from fashion_browser.training.tags.classifier import Classifier, ClassifierShape, one_of_n_columns
 from fashion_browser.training.tags.labels import TagLoss, label_counts, label_flags
 from fashion_browser.training.tags.text_prior import set_prior

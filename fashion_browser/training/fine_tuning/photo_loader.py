@@ -12,8 +12,8 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.landmarks.loss import LandmarkTargets
-from fashion_browser.training.run import Run
 from fashion_browser.training.tags.labels import label_flags
 from fashion_browser.training.views import View, landmark_labels
 from fashion_browser.workers import cores

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.metrics import headline_scores, normalised_error
-from fashion_browser.training.backbones import SPECS, build_backbone
+from fashion_browser.training.backbones.specs import SPECS, build_backbone
+from fashion_browser.training.fine_tuning.photo_loader import PhotoLoader
+from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.landmarks.head import HeadOutput
 from fashion_browser.training.landmarks.locator import Location
 from fashion_browser.training.landmarks.loss import landmark_errors
 from fashion_browser.training.landmarks.stage import fit_projections, fit_token_scale
-from fashion_browser.training.photo_loader import PhotoLoader
-from fashion_browser.training.run import Run
 from fashion_browser.training.tags.classifier import ClassifierShape
 from fashion_browser.training.tags.stage import VectorSet, new_classifier
 

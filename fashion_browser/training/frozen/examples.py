@@ -16,8 +16,8 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.progress import describe_size
-from fashion_browser.training.run import Run
-from fashion_browser.training.token_cache import TokenCache, Tokens
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.token_cache import TokenCache, Tokens
 from fashion_browser.training.views import View
 from fashion_browser.workers import cores
 

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.jobs.events import Epoch
-from fashion_browser.training.checkpoints import Checkpoint, State, optimizer_state, restore_optimizer
-from fashion_browser.training.devices import anyone, rank
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.checkpoints import Checkpoint, State, optimizer_state, restore_optimizer
+from fashion_browser.training.fitting.devices import anyone, rank
+from fashion_browser.training.fitting.run import Run
 
 _WARM_UP = 0.04
 # A later epoch has had the gentler learning rate, so it wins unless it is clearly worse.

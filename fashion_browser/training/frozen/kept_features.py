@@ -12,10 +12,10 @@ from fashion_browser.garments import Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.training.model_folder import FeatureParts
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.vector_file import VectorFile
+from fashion_browser.training.saving.model_folder import FeatureParts
 from fashion_browser.training.tags.stage import VectorSet
-from fashion_browser.training.vector_file import VectorFile
 from fashion_browser.workers import cores
 
 _MOST_TAUGHT_PHOTOS = 3000

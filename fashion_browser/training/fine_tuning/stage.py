@@ -12,15 +12,15 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.inference import card as names
 from fashion_browser.inference.card import BackboneInfo
-from fashion_browser.training.backbones import SPECS, export_backbone
-from fashion_browser.training.devices import best_device, process_group, processes, rank
-from fashion_browser.training.export import export_locator
+from fashion_browser.training.backbones.specs import SPECS, export_backbone
+from fashion_browser.training.fine_tuning.network import WARM_UP_PHOTOS, Network
+from fashion_browser.training.fine_tuning.photo_loader import BATCH, PhotoLoader
+from fashion_browser.training.fitting.devices import best_device, process_group, processes, rank
+from fashion_browser.training.fitting.loop import Stage, fit, shuffled_batches
+from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.landmarks.loss import landmark_loss
-from fashion_browser.training.loop import Stage, fit, shuffled_batches
-from fashion_browser.training.model_folder import FeatureParts, pack_arrays
-from fashion_browser.training.network import WARM_UP_PHOTOS, Network
-from fashion_browser.training.photo_loader import BATCH, PhotoLoader
-from fashion_browser.training.run import Run
+from fashion_browser.training.saving.export import export_locator
+from fashion_browser.training.saving.model_folder import FeatureParts, pack_arrays
 from fashion_browser.training.search_recipe import search_arrays
 from fashion_browser.training.tags.classifier import Classifier
 from fashion_browser.training.tags.labels import TagLoss

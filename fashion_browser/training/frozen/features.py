@@ -16,9 +16,11 @@ from fashion_browser.inference.backbone import SIGLIP, Backbone, open_backbone
 from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.locations import shipped_dir
 from fashion_browser.progress import describe_size
-from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
-from fashion_browser.training.examples import Example, ExampleReader, TokenBatch
-from fashion_browser.training.export import export_locator, round_to_half
+from fashion_browser.training.backbones.specs import SPECS, build_backbone, export_backbone
+from fashion_browser.training.fitting.loop import fit
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.examples import Example, ExampleReader, TokenBatch
+from fashion_browser.training.frozen.vector_file import VectorFile
 from fashion_browser.training.landmarks.locator import Locator
 from fashion_browser.training.landmarks.stage import (
     BATCH,
@@ -27,12 +29,10 @@ from fashion_browser.training.landmarks.stage import (
     fit_token_scale,
     landmark_stage,
 )
-from fashion_browser.training.loop import fit
-from fashion_browser.training.model_folder import FeatureParts, pack_arrays
-from fashion_browser.training.run import Run
+from fashion_browser.training.saving.export import export_locator, round_to_half
+from fashion_browser.training.saving.model_folder import FeatureParts, pack_arrays
 from fashion_browser.training.search_recipe import search_arrays
 from fashion_browser.training.tags.stage import VectorSet
-from fashion_browser.training.vector_file import VectorFile
 
 _SCALE_SAMPLE, _PROJECTION_SAMPLE = 128, 4000
 

@@ -14,8 +14,8 @@ from fashion_browser.inference.card import BackboneInfo, Calibration, ModelCard,
 from fashion_browser.inference.gate import GarmentGate
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import LossName
-from fashion_browser.training.export import export_classifier, round_to_half
-from fashion_browser.training.run import Run
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.saving.export import export_classifier, round_to_half
 from fashion_browser.training.tags.calibration import calibrate
 from fashion_browser.training.tags.classifier import Classifier
 from fashion_browser.training.tags.stage import VectorSet

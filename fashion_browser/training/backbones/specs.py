@@ -13,8 +13,8 @@ from fashion_browser.errors import TrainingError
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import weights
 from fashion_browser.jobs.job import BackboneName
-from fashion_browser.training.export import export_graph
 from fashion_browser.training.landmarks.locator import Locator
+from fashion_browser.training.saving.export import export_graph
 from fashion_browser.training.siglip.graphs import TAPPED_LAYERS, WIDTH
 
 _IMAGENET = Preprocessing(

@@ -1,4 +1,4 @@
-"""The benchmark's baseline: `python -m fashion_browser.training.baseline CHECKPOINT PHOTO…`.
+"""The benchmark's baseline: `python -m fashion_browser.training.siglip.baseline CHECKPOINT PHOTO…`.
 
 A plain transformers loop over SigLIP that keeps only the pooled vectors. Loading isn't timed.
 """

@@ -1,0 +1,1 @@
+"""Thorough training: the whole network learns, with the backbone."""
