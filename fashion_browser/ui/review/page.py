@@ -17,10 +17,10 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, plain_sentence
+from fashion_browser.ui.datasets.reading_dialog import ReadingDialog
 from fashion_browser.ui.page import Menus, Page, dropped_paths
 from fashion_browser.ui.review.actions import KEYS, ReviewActions
 from fashion_browser.ui.review.export_dialog import ExportDialog
-from fashion_browser.ui.review.reading_dialog import ReadingDialog
 from fashion_browser.ui.review.workbench import Workbench
 from fashion_browser.ui.widgets import EmptyState, button, column
 

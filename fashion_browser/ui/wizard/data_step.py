@@ -15,6 +15,7 @@ from fashion_browser.datasets.options import Guesses, ReadOptions
 from fashion_browser.errors import DatasetError, TrainingError
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.datasets.reading import ReadingPanel
 from fashion_browser.ui.error_list import ErrorList
 from fashion_browser.ui.grid.source import PathSource
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -30,7 +31,6 @@ from fashion_browser.ui.widgets import (
     row,
 )
 from fashion_browser.ui.wizard.classes import ClassesPanel
-from fashion_browser.ui.wizard.reading import ReadingPanel
 from fashion_browser.ui.wizard.samples import LabelledPhotos, sample_rows
 
 _TITLE = "Train a model on your own labels"

@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.options import ENCODINGS, FRAMES, ROLES, ColumnGuess, Guesses, ReadOptions
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.widgets import button, choice_box, choose, column, named, row
 
@@ -35,16 +36,18 @@ class ReadingPanel(QWidget):
         super().__init__()
         self.options = ReadOptions()
         self._headings: list[str] = []
-        self.encoding = choice_box("Encoding", ENCODINGS)
-        self.frame = choice_box("On rotated photos, coordinates refer to", cast(Mapping[str, str], FRAMES))
+        self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
+        self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
         self._form = QFormLayout()
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
         for box in (self.encoding, self.frame):
             self._form.addRow(box.accessibleName(), box)
-        self.placeholders = QCheckBox("Make classes of labels such as “Other” and “Not sure”")
-        self.photos_button = button("The photos are in another folder…", self._choose_photos, "link")
-        self.columns = named(QTableWidget(0, 3), "The sheet's columns")
-        self.columns.setHorizontalHeaderLabels(["Column", "Read as (click to change)", "First values"])
+        self.placeholders = QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
+        self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
+        self.columns = named(QTableWidget(0, 3), _("The sheet's columns"))
+        self.columns.setHorizontalHeaderLabels(
+            [_("Column"), _("Read as (click to change)"), _("First values")]
+        )
         self.columns.setItemDelegateForColumn(_READ_AS, _RoleEditor(self))
         self.columns.setTabKeyNavigation(False)
         self.columns.setShowGrid(False)
@@ -88,16 +91,20 @@ class ReadingPanel(QWidget):
         self._change(roles=self.options.roles | {heading: role})
 
     def _choose_photos(self) -> None:
-        if folder := dialogs.choose_folder(self, "The folder that the photos' paths start from"):
+        if folder := dialogs.choose_folder(self, _("The folder that the photos' paths start from")):
             self._change(photos=folder)
 
     def _change(self, **changes: Any) -> None:
         self.changed.emit(replace(self.options, **changes))
 
 
+def _translated(titles: Mapping[Any, str]) -> dict[str, str]:
+    return {key: _(title) for key, title in titles.items()}
+
+
 def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
     heading, role, samples = map(
-        QTableWidgetItem, (guess.heading, ROLES[guess.role], ", ".join(guess.samples))
+        QTableWidgetItem, (guess.heading, _(ROLES[guess.role]), ", ".join(guess.samples))
     )
     for fixed in (heading, samples):
         fixed.setFlags(fixed.flags() & ~Qt.ItemFlag.ItemIsEditable)
@@ -110,7 +117,7 @@ class _RoleEditor(QStyledItemDelegate):
     """A list made on demand, since a sheet may have a thousand columns."""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
-        box = choice_box("Read this column as", ROLES)
+        box = choice_box(_("Read this column as"), _translated(ROLES))
         box.setParent(parent)
         box.activated.connect(lambda: self._finish(box))
         QTimer.singleShot(0, box, box.showPopup)

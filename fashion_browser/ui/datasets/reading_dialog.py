@@ -7,10 +7,11 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import guess_reading
 from fashion_browser.datasets.options import Guesses, ReadOptions
+from fashion_browser.translation import _
 from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.datasets.reading import ReadingPanel
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.widgets import choose
-from fashion_browser.ui.wizard.reading import ReadingPanel
 
 
 class ReadingDialog(Dialog):
@@ -25,7 +26,7 @@ class ReadingDialog(Dialog):
         dataset: Dataset | None,
     ) -> None:
         panel = ReadingPanel()
-        super().__init__(parent, "How the dataset is read", panel, accept="Read it again")
+        super().__init__(parent, _("How the dataset is read"), panel, accept=_("Read it again"))
         self.panel, self._source, self._dataset = panel, source, dataset
         self._worker = context.worker(self)
         panel.show_guesses(None, None)
@@ -35,7 +36,7 @@ class ReadingDialog(Dialog):
 
     def _guess(self, options: ReadOptions) -> None:
         self.panel.options = options
-        self._worker.latest(lambda _: guess_reading(self._source, options), self._show)
+        self._worker.latest(lambda task: guess_reading(self._source, options), self._show)
 
     def _show(self, guesses: Guesses) -> None:
         self.panel.show_guesses(guesses, self._dataset)

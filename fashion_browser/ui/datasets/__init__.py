@@ -1,0 +1,1 @@
+"""Opening a dataset, for Review and the training wizard alike."""
