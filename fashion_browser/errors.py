@@ -25,6 +25,10 @@ class LibraryError(FashionBrowserError):
     """The library can't be opened or changed."""
 
 
+class OutputError(FashionBrowserError):
+    """A file that the user asked for can't be written, or mustn't be replaced."""
+
+
 class TrainingError(FashionBrowserError):
     """A training run can't start or go on."""
 

@@ -15,7 +15,7 @@ from fashion_browser.cli.dataset_options import (
     PlaceholdersOption,
     open_dataset,
 )
-from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, say
 from fashion_browser.cli.training_job import GroupOption, ResumeOption, run_job
 from fashion_browser.jobs.job import ABLATION_FIGURES, ABLATION_TABLES
@@ -29,6 +29,7 @@ def ablate(
     ] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", min=1, help="By default 12.")] = None,
     resume: ResumeOption = False,
+    force: ForceOption = False,
     group_by: GroupOption = None,
     encoding: EncodingOption = None,
     column: ColumnOption = None,
@@ -45,6 +46,7 @@ def ablate(
         open_dataset(dataset, encoding, column, frame, photos, keep_placeholders),
         out,
         resume=resume,
+        force=force,
         group_by=group_by,
         library=library,
         model=model,

@@ -1,6 +1,6 @@
 """`fashion-browser analyze`."""
 
-import itertools
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -11,19 +11,21 @@ from fashion_browser.cli.batch import for_each_photo, photo_paths
 from fashion_browser.cli.options import (
     BackboneOption,
     BoxOption,
+    ForceOption,
     JsonOption,
     ModelOption,
+    in_library,
     library_dir,
     open_model,
     parse_box,
 )
 from fashion_browser.cli.output import print_json, print_table, say
-from fashion_browser.files import atomic_write
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_for_analysis, load_photo
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay, shown_landmarks
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.outputs import check_output, output_file
 
 
 def analyze(
@@ -32,6 +34,7 @@ def analyze(
     overlay: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each photo here with its heatmap and landmarks.")
     ] = None,
+    force: ForceOption = False,
     library: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Reuse the analyses that this library has stored.")
     ] = None,
@@ -42,15 +45,21 @@ def analyze(
     """Show the landmarks, tags and colours of photos. They needn't be in a library."""
     region = parse_box(box)
     paths = photo_paths(photos)
+    overlays = _overlay_files(paths, overlay) if overlay else {}
+    given = {path.resolve() for path in paths}
+    for out in overlays.values():
+        check_output(out, force=force, is_original=lambda path: path in given or in_library(path, library))
     opened = open_model(model, backbone_dir)
-    written: set[str] = set()
 
     def report(path: Path) -> None:
         if store:
             analysis = store.analyze(opened, path, region)
         else:
             analysis = opened.analyze(load_for_analysis(path, region), region)
-        saved = {"overlay": _save_overlay(path, analysis, overlay, written)} if overlay else {}
+        saved = {"overlay": overlays[path]} if overlay else {}
+        if overlay:
+            with output_file(overlays[path], force=force) as draft:
+                draw_overlay(load_photo(path, OVERLAY_SIDE), analysis).save(draft, compress_level=3)
         if as_json:
             print_json({"path": path, **analysis.to_json(), **saved})
         else:
@@ -61,15 +70,14 @@ def analyze(
         for_each_photo(paths, report, as_json)
 
 
-def _save_overlay(path: Path, analysis: Analysis, folder: Path, written: set[str]) -> Path:
+def _overlay_files(paths: list[Path], folder: Path) -> dict[Path, Path]:
     """Photos of one name, from different folders, get numbered."""
-    names = (f"{path.stem[:60]}-overlay{f'-{n}' * (n > 1)}.png" for n in itertools.count(1))
-    name = next(name for name in names if name.casefold() not in written)
-    written.add(name.casefold())
-    picture = draw_overlay(load_photo(path, OVERLAY_SIDE), analysis)
-    with atomic_write(folder / name) as file:
-        picture.save(file, "PNG", compress_level=3)
-    return folder.resolve() / name
+    files, seen = {}, Counter[str]()
+    for path in dict.fromkeys(paths):
+        stem = path.stem[:60]
+        seen[stem.casefold()] = number = seen[stem.casefold()] + 1
+        files[path] = folder.resolve() / f"{stem}-overlay{f'-{number}' * (number > 1)}.png"
+    return files
 
 
 def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fashion_browser.cli.opened_library import board_named, find_board, open_library, photo_ids
-from fashion_browser.cli.options import JsonOption, LibraryOption, ModelOption, open_model
+from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar
 from fashion_browser.exports import photos as exports
 
@@ -61,12 +61,13 @@ def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = Fal
 def export(
     name: _Name,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],
+    force: ForceOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Save a board as a contact sheet, a table, or a folder of copies."""
-    out = out.resolve()
+    out = out.parent.resolve() / out.name
     with (
         open_library(library, open_model(model, fetch=False)) as opened,
         progress_bar("Exporting") as progress,
@@ -74,9 +75,9 @@ def export(
         board = board_named(opened, name)
         ids = opened.boards.photos(board.id)
         if out.suffix.lower() in (".pdf", ".png"):
-            failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name)
+            failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)
         elif out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-            failed = exports.sheet(opened, ids, out, progress=progress)
+            failed = exports.sheet(opened, ids, out, progress=progress, force=force)
         else:
             failed = exports.copies(opened, ids, out, progress=progress)
     print_outcome(f"Exported to {out}", len(ids), as_json, [(file.path, file.reason) for file in failed])

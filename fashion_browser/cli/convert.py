@@ -15,7 +15,7 @@ from fashion_browser.cli.dataset_options import (
     PlaceholdersOption,
     open_dataset,
 )
-from fashion_browser.cli.options import JsonOption
+from fashion_browser.cli.options import ForceOption, JsonOption
 from fashion_browser.cli.output import print_json, progress_bar, say
 from fashion_browser.datasets.formats.sheet_file import SHEET_FORMATS
 from fashion_browser.datasets.load import FORMAT_TITLES
@@ -32,7 +32,7 @@ def convert(
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The file or folder to write.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace a label file of that name.")] = False,
+    force: ForceOption = False,
     encoding: EncodingOption = None,
     column: ColumnOption = None,
     frame: FrameOption = None,

@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption, open_model
+from fashion_browser.cli.options import (
+    BackboneOption,
+    ForceOption,
+    JsonOption,
+    ModelOption,
+    in_library,
+    open_model,
+)
 from fashion_browser.cli.output import print_json, say, stage_bars
 from fashion_browser.cli.window import importing_qt
 
@@ -17,6 +24,7 @@ def demo(
             metavar="DIR", help="Needs no display: write overlays, neighbours and the window's picture."
         ),
     ] = None,
+    force: ForceOption = False,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
@@ -31,7 +39,7 @@ def demo(
         return run(Launch(model=model, backbone_dir=backbone_dir), demo=True)
     opened = open_model(model, backbone_dir)
     with stage_bars() as progress:
-        written = write_demo_pictures(opened, out.absolute(), progress)
+        written = write_demo_pictures(opened, out.absolute(), progress, force, in_library)
     for path in written:
         print_json({"path": path}) if as_json else say(str(path))
     return None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fashion_browser.cli.options import BackboneOption, JsonOption, open_model
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, open_model
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.inference import store
 
@@ -63,11 +63,12 @@ def import_model(
 def export(
     name: ModelName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .zip to import, or one self-contained .onnx.")],
+    force: ForceOption = False,
     backbone_dir: BackboneOption = None,
 ) -> None:
     """Write a model to one file."""
     model = open_model(store.find_model(name).folder, backbone_dir, fetch=out.suffix.lower() == ".onnx")
-    say(f"Wrote {store.export_model(model.folder, out.absolute(), backbone_dir)}.")
+    say(f"Wrote {store.export_model(model.folder, out.absolute(), backbone_dir, force=force)}.")
 
 
 @app.command()

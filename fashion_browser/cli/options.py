@@ -26,6 +26,9 @@ BackboneOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+ForceOption = Annotated[
+    bool, typer.Option("--force", help="Replace what exists, unless it is a photo of yours.")
+]
 BoxOption = Annotated[
     str | None,
     typer.Option("--box", metavar="X1,Y1,X2,Y2", help="Look only here, in pixels of the upright photo."),
@@ -34,6 +37,16 @@ BoxOption = Annotated[
 
 def library_dir(chosen: Path | None) -> Path:
     return (chosen or default_library_dir()).absolute()
+
+
+def in_library(path: Path, chosen: Path | None = None) -> bool:
+    """An `is_original` for commands that have no library open."""
+    from fashion_browser.library.library import Library
+
+    if not Library.exists(folder := library_dir(chosen)):
+        return False
+    with Library(folder) as library:
+        return library.photos.find(path) is not None
 
 
 def open_model(folder: Path | None, backbone_dir: Path | None = None, *, fetch: bool = True) -> "Model":

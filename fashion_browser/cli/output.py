@@ -33,14 +33,16 @@ def remark(text: str) -> None:
 
 
 def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tuple[Path, str]] = ()) -> None:
-    """The result of something done to many photos."""
+    """The result of something done to many photos. The command fails if every photo did."""
     done = photos - len(failed)
     if as_json:
         print_json({"photos": done, "failed": [{"path": path, "error": error} for path, error in failed]})
-        return
-    for path, error in failed:
+    for path, error in failed[: int(not done)] if as_json else failed:
         remark(f"{path}: {error}")
-    say(f"{action}: {done:,} photo{'s' * (done != 1)}.")
+    if failed and not done:
+        sys.exit(1)
+    if not as_json:
+        say(f"{action}: {done:,} photo{'s' * (done != 1)}.")
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

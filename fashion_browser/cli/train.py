@@ -17,7 +17,7 @@ from fashion_browser.cli.dataset_options import (
     PlaceholdersOption,
     open_dataset,
 )
-from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption
 from fashion_browser.cli.output import print_table, say
 from fashion_browser.cli.training_job import GroupOption, ResumeOption, run_job
 from fashion_browser.garments import display_name
@@ -51,6 +51,7 @@ def train(
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", min=0, max=2**31 - 1, help="By default 0.")] = None,
     resume: ResumeOption = False,
+    force: ForceOption = False,
     compare_bce: Annotated[
         bool, typer.Option("--compare-bce", help="Also train with plain BCE, into DIR/baseline.")
     ] = False,
@@ -92,6 +93,7 @@ def train(
         labelled,
         out,
         resume=resume,
+        force=force,
         group_by=group_by,
         library=library,
         model=model,

@@ -16,7 +16,7 @@ from fashion_browser.errors import TrainingError
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.child import rank
 from fashion_browser.jobs.events import Event, Finished, Note
-from fashion_browser.jobs.folder import claimed, discard_work, new_job, resumable_job
+from fashion_browser.jobs.folder import check_results, claimed, discard_work, new_job, resumable_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run
 from fashion_browser.jobs.trainer import require_trainer
@@ -41,6 +41,7 @@ def run_job(
     out: Path,
     *,
     resume: bool = False,
+    force: bool = False,
     group_by: str | None = None,
     library: Path | None = None,
     model: Path | None = None,
@@ -59,6 +60,7 @@ def run_job(
             if resume:
                 show(Note(message=f"There is no unfinished run in {out.absolute()}, so a new one starts."))
             job = new_job(out, **{"name": dataset.name} | settings)
+            check_results(job, force=force)
             group = suggest_group(dataset) if group_by is None else group_by or None
             job = _prepared(
                 TrainingPlan(job, dataset, _lender(dataset, model, job), group), library, run, show
@@ -93,6 +95,6 @@ def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> 
     if changed:
         raise TrainingError(
             f"The run in {begun.out} began with another {changed[0].replace('_', '-')} setting; "
-            "repeat its own, or leave out --resume to start afresh."
+            "repeat its own, or give --force in place of --resume to start afresh."
         )
     return begun.model_copy(update=settings)

@@ -21,6 +21,7 @@ from fashion_browser.datasets.writers.output import Output, drafted
 from fashion_browser.datasets.writers.revision import Revision
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
+from fashion_browser.outputs import check_output
 from fashion_browser.progress import Progress, no_progress
 
 _WRITERS: dict[str, Callable[[Revision, Output], None]] = {
@@ -74,8 +75,8 @@ def write_dataset(
             revision = Revision.new(dataset)
         path, files = _places(revision, format, out)
         _protect(source, format, path)
-        if path.is_file() and not overwrite:
-            raise DatasetError(f"{path} exists; name another file, or add --force to replace it.")
+        if path.is_file():
+            check_output(path, force=overwrite, is_original=lambda file: file in dataset.paths)
         folder = path.parent if files == [Path(path.name)] else path
         with drafted(folder, files, dataset.paths, progress) as output:
             _WRITERS[format](revision, output)

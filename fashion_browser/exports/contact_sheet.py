@@ -4,15 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fashion_browser.datasets.text import tidy
 from fashion_browser.errors import LibraryError
-from fashion_browser.files import write_atomically
 from fashion_browser.library.storage.database import chunks
+from fashion_browser.translation import _
 
 # A4 at 200 dots an inch, and its grid.
 _DPI, _PAGE = 200, (1654, 2339)
@@ -33,24 +32,24 @@ Cells = Callable[[int], tuple[Image.Image | None, str]]
 
 
 def write_contact_sheet(out: Path, title: str, count: int, cell: Cells) -> None:
+    """`out` is the draft of an `output_file`."""
     kind = out.suffix.lower()
     if kind not in (".pdf", ".png"):
-        raise LibraryError(f"A contact sheet is a PDF or a PNG; give {out.name} one of those endings.")
+        raise LibraryError(_("A contact sheet is a PDF or a PNG; give its name one of those endings."))
     if count > (most := MOST_IN_A_PDF if kind == ".pdf" else MOST_IN_A_PNG):
-        raise LibraryError(f"A {kind[1:].upper()} contact sheet holds up to {most:,} photos; choose fewer.")
-    buffer = BytesIO()
+        reason = _("A {format} contact sheet holds up to {most:,} photos; choose fewer.")
+        raise LibraryError(reason.format(format=kind[1:].upper(), most=most))
     if kind == ".png":
         columns = min(count, max(_COLUMNS, math.ceil(math.sqrt(count * 1.6))))
         rows = math.ceil(count / columns)
         width = 2 * _MARGIN + columns * (_CELL[0] + _GAP) - _GAP
         height = 2 * _MARGIN + _HEADING + rows * (_CELL[1] + _CAPTION + _GAP) - _GAP
-        _page((width, height), columns, title, "", range(count), cell).save(buffer, "PNG")
+        _page((width, height), columns, title, "", range(count), cell).save(out)
     else:
         pages = list(chunks(range(count), _COLUMNS * _ROWS))
         for number, positions in enumerate(pages):
             page = _page(_PAGE, _COLUMNS, title, f"{number + 1} / {len(pages)}", positions, cell)
-            page.save(buffer, "PDF", append=bool(number), resolution=_DPI, quality=90, title=title)
-    write_atomically(out, buffer.getvalue())
+            page.save(out, append=bool(number), resolution=_DPI, quality=90, title=title)
 
 
 def _page(

@@ -13,9 +13,10 @@ from itertools import count
 from pathlib import Path
 
 from fashion_browser.errors import ModelError
-from fashion_browser.files import atomic_write, write_atomically
+from fashion_browser.files import write_atomically
 from fashion_browser.inference.card import CARD_FILE, MODEL_FILES, ModelCard, read_card
 from fashion_browser.locations import data_dir, shipped_dir
+from fashion_browser.outputs import output_file
 
 DEFAULT, COMMERCIAL = "default", "commercial"
 _CARRIED = (CARD_FILE, "MODEL_CARD.md", *MODEL_FILES)
@@ -117,16 +118,20 @@ def import_model(source: Path) -> StoredModel:
     return _stored(key)
 
 
-def export_model(folder: Path, out: Path, backbone_dir: Path | None = None) -> Path:
+def export_model(folder: Path, out: Path, backbone_dir: Path | None = None, *, force: bool = False) -> Path:
     """A name that ends in .onnx gives one self-contained graph; any other, a .zip to import elsewhere."""
     _check(folder)
     if out.suffix.lower() == ".onnx":
         from fashion_browser.inference.single_file import single_file
 
-        write_atomically(out, single_file(folder, backbone_dir))
+        with output_file(out, force=force) as draft:
+            draft.write_bytes(single_file(folder, backbone_dir))
         return out
     out = out if out.suffix.lower() == ".zip" else out.with_name(f"{out.name}.zip")
-    with atomic_write(out) as file, zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+    with (
+        output_file(out, force=force) as draft,
+        zipfile.ZipFile(draft, "w", strict_timestamps=False) as archive,
+    ):
         for path in _files_of(folder):
             archive.write(path, path.name)
     return out

@@ -10,8 +10,17 @@ from pydantic import ValidationError
 
 from fashion_browser.errors import TrainingError
 from fashion_browser.files import write_atomically
+from fashion_browser.inference.card import CARD_FILE, MODEL_FILES
 from fashion_browser.jobs.child import rank
-from fashion_browser.jobs.job import WORK_FOLDER, TrainingJob
+from fashion_browser.jobs.job import (
+    ABLATION_FIGURES,
+    ABLATION_PLOT,
+    ABLATION_TABLES,
+    BASELINE_FOLDER,
+    WORK_FOLDER,
+    TrainingJob,
+)
+from fashion_browser.outputs import check_output
 
 VECTORS_FILE = "vectors.npy"
 _JOB_FILE, _DATASET_FILE = "job.json", "dataset.npz"
@@ -43,6 +52,17 @@ def claimed(out: Path) -> Iterator[None]:
         except Timeout as error:
             raise TrainingError(f"Another run is training into {out}; wait for it to end.") from error
         yield
+
+
+def check_results(job: TrainingJob, *, force: bool) -> None:
+    """Before a new run: it would replace the results of an earlier one, and a stopped one's checkpoints."""
+    if job.task == "ablate":
+        results = [job.out / name for name in (ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT)]
+    else:
+        folders = [job.out, job.out / BASELINE_FOLDER] if job.compare_bce else [job.out]
+        results = [folder / name for folder in folders for name in (CARD_FILE, *MODEL_FILES)]
+    for path in (*results, *own_folder(job.out).glob("*.safetensors")):
+        check_output(path, force=force)
 
 
 def discard_work(out: Path) -> None:

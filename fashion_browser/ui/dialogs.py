@@ -5,6 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QPushButton, QWidget
 
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.widgets import Item, Label, column, plain_caption
 
@@ -72,6 +73,17 @@ def choose_program(parent: QWidget, title: str) -> Path | None:
 
 def choose_save_path(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
     return _chosen(QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
+
+
+def choose_output(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
+    """With the suggestion's suffix. Where the file exists, the user has agreed to replace it."""
+    out, suffix = choose_save_path(parent, title, suggestion, kinds), Path(suggestion).suffix
+    if out is None or not suffix or out.suffix.lower() == suffix.lower():
+        return out
+    out = out.with_name(out.name + suffix)  # The system's dialog has asked only about the name as typed.
+    question = _("Replace {name}?").format(name=out.name)
+    agreed = not out.exists() or confirm(parent, question, _("A file of that name exists."), _("Replace"))
+    return out if agreed else None
 
 
 def _chosen(name: str) -> Path | None:

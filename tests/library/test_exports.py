@@ -3,7 +3,7 @@ import csv
 import pytest
 from PIL import Image, PdfParser
 
-from fashion_browser.errors import LibraryError
+from fashion_browser.errors import FashionBrowserError
 from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.keywords import read_keywords, write_sidecar
 from tests.library.helpers import garment, paths_of, put
@@ -74,5 +74,5 @@ def test_sidecars_gain_the_users_tags_and_reading_them_back_doubles_none(library
 )
 def test_what_cannot_be_exported_is_said(library, tmp_path, name, count, message):
     put(tmp_path / "file", b"")
-    with pytest.raises(LibraryError, match=message):
+    with pytest.raises(FashionBrowserError, match=message):
         exports.contact_sheet(library, [library.photos.ids()[0]] * count, tmp_path / name)

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 from PySide6.QtCore import Signal
 
-from fashion_browser.errors import PhotoError
 from fashion_browser.exports import photos as exports
-from fashion_browser.files import atomic_write
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay
 from fashion_browser.library.records import SkippedFile
+from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.place import PhotoSource
@@ -52,13 +51,12 @@ class Exporting(ProgressStrip):
         draw = partial(draw_overlay, hidden=like.hidden, opacity=like.heatmap_opacity, names=like.names_shown)
 
         def write(_: Progress) -> list[SkippedFile]:
-            if out in files_of(self._library, [source]):
-                raise PhotoError("That would replace the photo itself; choose another name.")
+            shown, find = files_of(self._library, [source]), self._library.photos.find
             picture = draw(
                 best_photo(self._library, source, OVERLAY_SIDE), self._library.analyze(source, box)
             )
-            with atomic_write(out) as file:
-                picture.save(file, "PNG")
+            with output_file(out, force=True, is_original=lambda path: path in shown or find(path)) as draft:
+                picture.save(draft)
             return []
 
         self._export(write, f"Saved {out.name}.", out)
@@ -67,7 +65,9 @@ class Exporting(ProgressStrip):
         if out := self._ask_path(f"Export {counted(len(ids), 'photo')}", title, suffix):
             write = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)
             self._export(
-                lambda progress: write(self._library, ids, out, progress=progress), f"Saved {out.name}.", out
+                lambda progress: write(self._library, ids, out, progress=progress, force=True),
+                f"Saved {out.name}.",
+                out,
             )
 
     def copies(self, ids: np.ndarray) -> None:
@@ -86,8 +86,7 @@ class Exporting(ProgressStrip):
 
     def _ask_path(self, title: str, name: str, suffix: str) -> Path | None:
         suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
-        out = dialogs.choose_save_path(self.window(), title, suggestion, f"{_KINDS[suffix]} (*{suffix})")
-        return out.with_name(out.name + suffix) if out and out.suffix.lower() != suffix else out
+        return dialogs.choose_output(self.window(), title, suggestion, f"{_KINDS[suffix]} (*{suffix})")
 
     def _export(self, write: Callable[[Progress], list[SkippedFile]], said: str, out: Path | None) -> None:
         def done(missed: list[SkippedFile]) -> None:

@@ -78,11 +78,12 @@ class ModelPanel(QWidget):
         if (stored := self.stored) is None:
             return
         suggestion = str(Path.home() / f"{stored.key or 'model'}{suffix}")
-        if out := dialogs.choose_save_path(self, "Export the model", suggestion, _EXPORTS[suffix][1]):
-            out = out if out.suffix.lower() == suffix else out.with_name(out.name + suffix)
+        if out := dialogs.choose_output(self, "Export the model", suggestion, _EXPORTS[suffix][1]):
             self.status.say("Exporting…")
             self._writer.queue(
-                lambda _: store.export_model(stored.folder, out, self._context.model.backbone_dir),
+                lambda _: store.export_model(
+                    stored.folder, out, self._context.model.backbone_dir, force=True
+                ),
                 lambda written: self.status.say(f"Exported to {written}", "success"),
                 failed=self._fail,
             )

@@ -48,10 +48,8 @@ class ExportDialog(Dialog):
             source.source.parent if source.source else Path.home()
         ) / f"{name.stem} corrected{name.suffix}"
         kinds = f"{self.formats.currentText()} (*{name.suffix})" if name.suffix else ""
-        if (out := dialogs.choose_save_path(self, "Export as", str(suggestion), kinds)) is None:
+        if (out := dialogs.choose_output(self, "Export as", str(suggestion), kinds)) is None:
             return
-        if name.suffix and out.suffix.lower() != name.suffix:
-            out = out.with_name(out.name + name.suffix)
         self._set_working(True)
         self._worker.latest(
             lambda task: export_review(source, changes, format, out, task.progress),

@@ -6,13 +6,13 @@ from PIL import Image
 from PySide6.QtCore import QEventLoop, QTimer
 
 from fashion_browser.exports.contact_sheet import write_contact_sheet
-from fashion_browser.files import atomic_write
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.overlay import draw_overlay
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Query
+from fashion_browser.outputs import IsOriginal, check_output, output_file
 from fashion_browser.ui.app import application
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -24,21 +24,35 @@ _NEIGHBOURS = 7
 _QUIET_TURNS, _TURN_MILLISECONDS = 8, 50
 
 
-def write_demo_pictures(model: Model, out: Path, progress: StageProgress) -> list[Path]:
+def write_demo_pictures(
+    model: Model, out: Path, progress: StageProgress, force: bool, is_original: IsOriginal
+) -> list[Path]:
     """An overlay and a sheet of neighbours for each photo to drop, and the window on the first of them."""
-    out.mkdir(parents=True, exist_ok=True)
+    check_output(out / "window.png", force=force, is_original=is_original)
     library, demo = open_demo(model, progress)
     application("offscreen")
     window = MainWindow()
     context = AppContext(library, model, demo)
     window.show_context(context, demo.photos_to_drop[0])
     try:
-        written = [path for photo in demo.photos_to_drop for path in _picture_search(library, photo, out)]
+        files = {
+            photo: [out / folder / f"{photo.stem}.png" for folder in ("overlays", "neighbours")]
+            for photo in demo.photos_to_drop
+        }
+        written = [path for pair in files.values() for path in pair]
+        for path in written:
+            check_output(path, force=force, is_original=is_original)
+        for photo, (overlay_file, sheet_file) in files.items():
+            with (
+                output_file(overlay_file, force=force) as overlay,
+                output_file(sheet_file, force=force) as sheet,
+            ):
+                _picture_search(library, photo, overlay, sheet)
         window.resize(1440, 900)
         window.show()
         settle(window, context)
-        with atomic_write(out / "window.png") as file:
-            Image.fromqpixmap(window.grab()).save(file, "PNG")
+        with output_file(out / "window.png", force=force) as draft:
+            Image.fromqpixmap(window.grab()).save(draft)
     finally:
         window.shut_down()
     return [*written, out / "window.png"]
@@ -55,12 +69,10 @@ def settle(window: MainWindow, context: AppContext) -> None:
         quiet = 0 if context.busy or loading else quiet + 1
 
 
-def _picture_search(library: Library, photo: Path, out: Path) -> tuple[Path, Path]:
-    overlay_file, sheet_file = (out / kind / f"{photo.stem}.png" for kind in ("overlays", "neighbours"))
+def _picture_search(library: Library, photo: Path, overlay_file: Path, sheet_file: Path) -> None:
     analysis = library.analyze(photo)
     overlay = draw_overlay(load_photo(photo), analysis)
-    with atomic_write(overlay_file) as file:
-        overlay.save(file, "PNG")
+    overlay.save(overlay_file)
     results = library.search(Query(photo, analysis=analysis), k=_NEIGHBOURS)
     tags = [best.name for best in analysis.categories[:1]] + [tag.name for tag in analysis.tags[:3]]
     cells = [(overlay, "The query")] + [
@@ -68,4 +80,3 @@ def _picture_search(library: Library, photo: Path, out: Path) -> tuple[Path, Pat
         for record, score in zip(library.photos.records(results.ids), results.scores, strict=True)
     ]
     write_contact_sheet(sheet_file, ", ".join(map(display_name, tags)), len(cells), cells.__getitem__)
-    return overlay_file, sheet_file

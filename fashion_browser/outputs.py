@@ -1,0 +1,84 @@
+"""The one rule for every file that a user asks for: whole or not at all, and nothing is replaced unasked."""
+
+import os
+import shutil
+import stat
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fashion_browser.errors import OutputError
+from fashion_browser.translation import _
+
+# Whether a path is a photo of the library or of the dataset, such as `library.photos.find`.
+IsOriginal = Callable[[Path], object]
+
+
+@contextmanager
+def output_file(path: Path, *, force: bool, is_original: IsOriginal | None = None) -> Iterator[Path]:
+    """Gives a draft's path, with the same suffix. The draft takes the file's place when the block ends.
+
+    `force` is `--force`, or a yes in the window. A replaced file keeps its permissions and the links to it.
+    """
+    check_output(path, force=force, is_original=is_original)
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.part{path.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        check_output(path, force=force)  # A slow export gives another program time to take the name.
+        _keep_permissions(target, draft)
+        draft.replace(target)
+    except (FileExistsError, NotADirectoryError) as error:
+        reason = _("{path} can't be written, as a file is in the way of its folder; choose another name.")
+        raise OutputError(reason.format(path=path)) from error
+    except OSError as error:
+        reason = _(
+            "{path} can't be written ({cause}); free some space, or choose a folder that you may change."
+        )
+        raise OutputError(reason.format(path=path, cause=error.strerror or error)) from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def check_output(path: Path, *, force: bool, is_original: IsOriginal | None = None) -> None:
+    """What `output_file` would refuse, for saying so before slow work or the first of several files."""
+    try:
+        mode = path.stat().st_mode
+    except OSError:
+        return
+    if not stat.S_ISREG(mode):
+        reason = _("{path} is a folder or a device; name a file.")
+    elif is_original and any(map(is_original, {path.absolute(), _real_name(path)})):
+        reason = _("{path} is one of your photos, which are never replaced; choose another name.")
+    elif not (mode & 0o222 and os.access(path, os.W_OK)):
+        reason = _("{path} is read-only; unlock it, or choose another name.")
+    elif not force:
+        reason = _("{path} exists; choose another name, or add --force to replace it.")
+    else:
+        return
+    raise OutputError(reason.format(path=path))
+
+
+def _real_name(path: Path) -> Path:
+    """As its folders list it: macOS opens a file under any case or Unicode form of its name."""
+    path = path.resolve()
+    if path == path.parent:
+        return path
+    folder = _real_name(path.parent)
+    with suppress(OSError):
+        if path.name not in (listed := {entry.name: entry for entry in folder.iterdir()}):
+            return next((entry for entry in listed.values() if entry.exists() and entry.samefile(path)), path)
+    return folder / path.name
+
+
+def _keep_permissions(old: Path, new: Path) -> None:
+    with suppress(OSError, AttributeError):  # Windows has no chown.
+        os.chown(new, -1, old.stat().st_gid)
+    with suppress(OSError):  # There is no old file, or its drive keeps no permissions.
+        shutil.copystat(old, new)
+    os.utime(new)
