@@ -9,10 +9,12 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.tables import write_table
+from fashion_browser.demo.accessories import choose_accessory
 from fashion_browser.demo.designs import SCHEMA, Design, choose_design
 from fashion_browser.demo.flats import Drawing, draw_flat
+from fashion_browser.demo.outfits import choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import draw_scene
-from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.garments import ACCESSORIES, LANDMARKS, Visibility
 from fashion_browser.progress import Progress, no_progress
 
 LABELS_FILE = "labels.csv"
@@ -44,6 +46,25 @@ def write_demo_dataset(
         _label(dataset, row, design, drawing)
         progress(row + 1, count)
     return with_labels_sheet(dataset, folder)
+
+
+def write_demo_archive(folder: Path, count: int, progress: Progress = no_progress) -> None:
+    """Unlabelled: a fifth are outfits, a sixth shoes, bags and hats, and the rest single garments."""
+    outfits, accessories = count // 5, count // 6
+    write_demo_dataset(folder, count - outfits - accessories, progress=lambda done, _: progress(done, count))
+    (folder / LABELS_FILE).unlink()  # A library would list it as a skipped file.
+    for row in range(outfits + accessories):
+        rng = np.random.default_rng([1, row])
+        if row < outfits:
+            picture, name = draw_outfit(choose_outfit(rng), rng, 900), "Lookbook/look"
+        else:
+            accessory = choose_accessory(rng, ACCESSORIES[row % len(ACCESSORIES)])
+            picture = draw_accessory(accessory, rng, 640)
+            name = f"Accessories/{accessory.colour_name}-{accessory.style}"
+        path = folder / f"{name}-{row + 1:04}.jpg"
+        path.parent.mkdir(exist_ok=True)
+        picture.image.save(path, quality=90)
+        progress(count - outfits - accessories + row + 1, count)
 
 
 def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:

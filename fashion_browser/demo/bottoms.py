@@ -105,7 +105,7 @@ def draw_legs(tailor: Tailor, waist: float) -> None:
         )
         tailor.mark("hem", side, outer[-1])
         _finish_leg(tailor, side, leg, length, widths[-1])
-    if design.kind == "lower" and category != "Leggings":
+    if design.garment_type == "lower" and category != "Leggings":
         _hip_pockets(tailor, waist, hip)
     if category in ("Jeans", "Chinos", "Shorts"):
         tailor.stitch(path((3.4, WAIST + 5), bow((3.4, HIP - 4), (3.4, HIP), (0, HIP + 1))))

@@ -16,7 +16,7 @@ class _Style(NamedTuple):
     """Choices are words apart by spaces; a repeated word is likelier."""
 
     weight: float
-    kind: GarmentType
+    garment_type: GarmentType
     patterns: str
     fabrics: str
     fits: str
@@ -81,10 +81,17 @@ _GROUPS = {
     "fabric": "denim chiffon cotton leather faux knit",
     "fit": "tight loose conventional",
 }
+_PIECE_KINDS = {
+    **dict.fromkeys(("Dress", "Jumpsuit", "Romper"), "dress"),
+    **dict.fromkeys(("Blazer", "Cardigan", "Coat", "Jacket"), "outerwear"),
+    **dict.fromkeys(("Chinos", "Culottes", "Jeans", "Joggers", "Leggings"), "trousers"),
+    "Skirt": "skirt",
+    "Shorts": "shorts",
+}
 SCHEMA = LabelSchema(
     categories=tuple(sorted(_STYLES)),
     groups=tuple(AttributeGroup(name, tuple(values.split()), True) for name, values in _GROUPS.items()),
-    garment_types={category: style.kind for category, style in _STYLES.items()},
+    garment_types={category: style.garment_type for category, style in _STYLES.items()},
 )
 
 
@@ -103,8 +110,12 @@ class Design:
     seed: int  # Settles every unlabelled detail, so that a design looks the same in each photo.
 
     @property
-    def kind(self) -> GarmentType:
+    def garment_type(self) -> GarmentType:
         return SCHEMA.garment_types[self.category]
+
+    @property
+    def kind(self) -> str:
+        return _PIECE_KINDS.get(self.category, "top")
 
     @property
     def attributes(self) -> tuple[str, ...]:
@@ -113,6 +124,10 @@ class Design:
 
 def pick(rng: np.random.Generator, options: Sequence[_Option]) -> _Option:
     return options[int(rng.integers(len(options)))]
+
+
+def categories_of(*kinds: str) -> list[str]:
+    return [name for name in SCHEMA.categories if _PIECE_KINDS.get(name, "top") in kinds]
 
 
 def choose_design(rng: np.random.Generator, categories: Sequence[str] = SCHEMA.categories) -> Design:

@@ -7,7 +7,7 @@ from PIL import Image, ImageFilter
 
 from fashion_browser.demo.bottoms import SHORT_LEGGED, draw_bottom, draw_legs, draw_skirt
 from fashion_browser.demo.designs import Design
-from fashion_browser.demo.dyes import darker, is_dark, mix
+from fashion_browser.demo.dyes import Rgb, darker, is_dark, mix
 from fashion_browser.demo.fronts import draw_front
 from fashion_browser.demo.geometry import SIDES, Pose
 from fashion_browser.demo.sketch import Sketch
@@ -17,8 +17,15 @@ from fashion_browser.garments import Box
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
+class Picture:
     image: Image.Image
+    segments: np.ndarray  # (height, width) uint8: each pixel's place in `SEGMENTS`.
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing(Picture):
+    """A picture of one garment, with its labels."""
+
     landmarks: np.ndarray  # (8, 2) pixels, NaN where the garment has none.
     box: Box
 
@@ -26,15 +33,18 @@ class Drawing:
 def sketch_garment(design: Design, pose: Pose, sketch: Sketch) -> np.ndarray:
     """Adds the garment to the sketch, and returns its landmarks."""
     tailor = Tailor(design, pose, sketch)
-    if design.kind == "lower":
-        draw_bottom(tailor)
-        return tailor.landmarks
+    with sketch.showing(design.kind):
+        (draw_bottom if design.garment_type == "lower" else _draw_from_shoulders)(tailor)
+    return tailor.landmarks
+
+
+def _draw_from_shoulders(tailor: Tailor) -> None:
+    design = tailor.design
     body = measure_body(tailor)
     if design.category in ONE_PIECE:
         (draw_skirt if design.category == "Dress" else draw_legs)(tailor, body.waist)
     draw_body(tailor, body)
     draw_front(tailor, body)
-    return tailor.landmarks
 
 
 def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
@@ -46,12 +56,20 @@ def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
     bounds = sketch.bounds()
     scale = min(*(size * (0.86, 0.87) / (bounds[1] - bounds[0])), height / 95)
     origin = size / 2 - scale * bounds.mean(axis=0)
-    garment = sketch.render((int(size[0]), height), scale, origin)
-    paper = mix((245, 242, 237) if is_dark(design.colour, 215) else (219, 217, 214), design.colour, 0.07)
-    image = Image.new("RGB", garment.size, paper)
-    image.paste(darker(paper, 0.24), (height // 200, height // 90), soft_shadow(garment, height / 75))
-    image.paste(garment, mask=garment)
-    return Drawing(image, landmarks * scale + origin, Box(*(bounds * scale + origin).ravel().tolist()))
+    image = on_paper(sketch.render((int(size[0]), height), scale, origin), design.colour)
+    segments = np.asarray(sketch.segments(image.size, scale, origin))
+    box = Box(*(bounds * scale + origin).ravel().tolist())
+    return Drawing(image, segments, landmarks * scale + origin, box)
+
+
+def on_paper(cutout: Image.Image, colour: Rgb) -> Image.Image:
+    """On a plain ground that sets off that colour."""
+    height = cutout.height
+    paper = mix((245, 242, 237) if is_dark(colour, 215) else (219, 217, 214), colour, 0.07)
+    image = Image.new("RGB", cutout.size, paper)
+    image.paste(darker(paper, 0.24), (height // 200, height // 90), soft_shadow(cutout, height / 75))
+    image.paste(cutout, mask=cutout)
+    return image
 
 
 def soft_shadow(cutout: Image.Image, radius: float) -> Image.Image:

@@ -32,6 +32,7 @@ def draw_scene(design: Design, rng: np.random.Generator, longer_side: int) -> Dr
     origin = 4 - bounds[0] * scale
     width, height = ((bounds[1] - bounds[0]) * scale + 8).astype(int).tolist()
     cutout = sketch.render((width, height), scale, origin, edge=int(rng.integers(0, 50)))
+    segments = sketch.segments((width, height), scale, origin)
 
     outline = outline * scale + origin
     middle = (outline.min(axis=0) + outline.max(axis=0)) / 2
@@ -46,9 +47,10 @@ def draw_scene(design: Design, rng: np.random.Generator, longer_side: int) -> Dr
     cutout = warp.apply(cutout, size, corner, zoom)
 
     backdrop = {"laid": backdrops.floor, "hung": backdrops.wall, "worn": backdrops.studio}[setting](rng, size)
-    image = _photograph(cutout, backdrop, rng, 0.4 if worn else 1)
+    image = photograph(cutout, backdrop, rng, 0.4 if worn else 1)
     box = Box(*((np.array([low, high]) - corner) * zoom).ravel().tolist()).clipped(*size)
-    return Drawing(image, (warp.target_of(landmarks * scale + origin) - corner) * zoom, box)
+    landmarks = (warp.target_of(landmarks * scale + origin) - corner) * zoom
+    return Drawing(image, np.asarray(warp.apply(segments, size, corner, zoom, smooth=False)), landmarks, box)
 
 
 def _faded(design: Design, rng: np.random.Generator) -> Design:
@@ -60,16 +62,16 @@ def _faded(design: Design, rng: np.random.Generator) -> Design:
 def _stage(design: Design, setting: str, rng: np.random.Generator) -> tuple[Sketch, np.ndarray, np.ndarray]:
     """The sketch, the garment's landmarks, and points round its panels."""
     sketch, pose = Sketch(), _pose(design, setting, rng)
-    figure = Figure(design, pose, rng, sketch) if pose.worn else None
+    figure = Figure(pose, rng) if pose.worn else None
     if figure:
-        figure.draw_under_garment()
+        figure.dress_for(design, sketch)
     elif setting == "hung":
         draw_hanger(design, rng, sketch)
     start = len(sketch.marks)
     landmarks = sketch_garment(design, pose, sketch)
     outline = sketch.panel_points(start)
     if figure:
-        figure.draw_over_garment()
+        figure.draw_hands_and_head(sketch, design.sleeve != "long_sleeve" and design.garment_type != "lower")
     return sketch, landmarks, outline
 
 
@@ -101,7 +103,7 @@ def _pose(design: Design, setting: str, rng: np.random.Generator) -> Pose:
     return Pose({-1: left, 1: right}, legs, girth, setting == "worn")
 
 
-def _photograph(
+def photograph(
     cutout: Image.Image, backdrop: np.ndarray, rng: np.random.Generator, rough: float
 ) -> Image.Image:
     """Adds creases, a shadow, uneven light and a camera's noise. `rough` is 1 for a snapshot at home."""

@@ -1,5 +1,7 @@
 """A list of panels, lines and folds, and its rendering as a shaded cut-out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,7 +11,9 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from fashion_browser.demo.cloth import tiled, weave
 from fashion_browser.demo.designs import Design
 from fashion_browser.demo.dyes import Rgb, darker
+from fashion_browser.garments import PIECE_KINDS
 
+SEGMENTS = ("backdrop", *PIECE_KINDS, "skin", "hair")  # What a pixel shows.
 Ink = tuple[int, ...]  # RGB or RGBA.
 _OVERSAMPLE = 2  # Pillow draws without anti-aliasing.
 _SHADE_STEP = 4  # Shading is soft, so it is drawn this much smaller.
@@ -17,19 +21,34 @@ _UNSHADED = 128
 
 
 class Mark(NamedTuple):
-    """A panel casts a shadow and has an edge; a patch is flat; a fold only shades; dashes are point pairs."""
+    """A panel casts a shadow and has an edge; a patch is flat; a fold only shades; dashes are point pairs;
+    a gap cuts through all that was drawn before it."""
 
-    kind: Literal["panel", "patch", "line", "dashes", "fold"]
+    shape: Literal["panel", "patch", "line", "dashes", "fold", "gap"]
     points: np.ndarray
     paint: Design | Ink
     width: float = 0
     tone: int = 0  # Lighter above 0, darker below.
     grain: float = 0  # Degrees by which the cloth is turned.
+    segment: int = 0
 
 
 @dataclass
 class Sketch:
     marks: list[Mark] = field(default_factory=list)
+
+    @contextmanager
+    def showing(self, segment: str) -> Iterator[None]:
+        """What is drawn inside belongs to that one of `SEGMENTS`, unless an inner block said otherwise."""
+        start, number = len(self.marks), SEGMENTS.index(segment)
+        yield
+        self.marks[start:] = [mark._replace(segment=mark.segment or number) for mark in self.marks[start:]]
+
+    def add(self, other: "Sketch", at: np.ndarray, stretch: tuple[float, float] = (1, 1)) -> None:
+        self.marks += [mark._replace(points=mark.points * stretch + at) for mark in other.marks]
+
+    def gap(self, points: np.ndarray) -> None:
+        self.marks.append(Mark("gap", points, ()))
 
     def panel(self, points: np.ndarray, paint: Design | Rgb, tone: int = 0, grain: float = 0) -> None:
         self.marks.append(Mark("panel", points, paint, tone=tone, grain=grain))
@@ -47,7 +66,7 @@ class Sketch:
         self.marks.append(Mark("fold", points, (), width, tone))
 
     def panel_points(self, start: int = 0) -> np.ndarray:
-        return np.concatenate([mark.points for mark in self.marks[start:] if mark.kind == "panel"])
+        return np.concatenate([mark.points for mark in self.marks[start:] if mark.shape == "panel"])
 
     def bounds(self) -> np.ndarray:
         """The top left and bottom right corners."""
@@ -60,6 +79,14 @@ class Sketch:
         for mark in self.marks:
             painter.draw(mark)
         return painter.finish()
+
+    def segments(self, size: tuple[int, int], scale: float, origin: np.ndarray) -> Image.Image:
+        """Each pixel's place in `SEGMENTS`, for the picture that `render` gives."""
+        image = Image.new("L", size)
+        for mark in self.marks:
+            if mark.shape in ("panel", "gap") or (mark.shape == "patch" and SEGMENTS[mark.segment] == "skin"):
+                ImageDraw.Draw(image).polygon((mark.points * scale + origin).ravel().tolist(), mark.segment)
+        return image
 
 
 class _Painter:
@@ -79,13 +106,15 @@ class _Painter:
     def draw(self, mark: Mark) -> None:
         points = mark.points * self._scale + self._origin
         flat, width = points.ravel().tolist(), max(round(mark.width * self._scale), 1)
-        if isinstance(mark.paint, Design) or mark.kind == "panel":
+        if isinstance(mark.paint, Design) or mark.shape == "panel":
             self._panel(points, mark)
-        elif mark.kind == "patch":
+        elif mark.shape == "gap":
+            self._cover_pen.polygon(flat, 0)
+        elif mark.shape == "patch":
             self._pen.polygon(flat, mark.paint)
-        elif mark.kind == "line":
+        elif mark.shape == "line":
             self._pen.line(flat, mark.paint, width)
-        elif mark.kind == "dashes":
+        elif mark.shape == "dashes":
             for start in range(0, len(flat) - 3, 4):
                 self._pen.line(flat[start : start + 4], mark.paint, width)
         else:

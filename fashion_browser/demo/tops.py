@@ -109,7 +109,7 @@ def draw_body(tailor: Tailor, body: Body) -> None:
             tailor.band(edge - np.array([0, 5]), edge, ribbed=design.category in RIBBED)
         else:
             tailor.stitch(edge - np.array([0, 1.8]))
-    if design.kind == "full":
+    if design.garment_type == "full":
         tailor.mark_pair("waistline", (body.waist, WAIST))
     for side in in_front if not sleeveless else ():
         _draw_sleeve(tailor, body, side, armhole)

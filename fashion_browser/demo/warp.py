@@ -38,7 +38,7 @@ class Warp:
         return guess
 
     def apply(
-        self, image: Image.Image, size: tuple[int, int], corner: np.ndarray, zoom: float
+        self, image: Image.Image, size: tuple[int, int], corner: np.ndarray, zoom: float, smooth: bool = True
     ) -> Image.Image:
         """The warped image from `corner` on, enlarged by `zoom`."""
         xs, ys = (np.linspace(0, side, _MESH + 1).astype(int).tolist() for side in size)
@@ -48,4 +48,5 @@ class Warp:
             (left, top, right, bottom) for (left, right), (top, bottom) in product(pairwise(xs), pairwise(ys))
         ]
         mesh = list(zip(boxes, quads.reshape(-1, 8).tolist(), strict=True))
-        return image.transform(size, Image.Transform.MESH, mesh, Image.Resampling.BILINEAR)
+        resampling = Image.Resampling.BILINEAR if smooth else Image.Resampling.NEAREST
+        return image.transform(size, Image.Transform.MESH, mesh, resampling)
