@@ -17,7 +17,7 @@ from PySide6.QtWidgets import QApplication
 
 from fashion_browser import __version__
 from fashion_browser.locations import shipped_dir
-from fashion_browser.ui.crash_dialog import CrashReporter
+from fashion_browser.ui.shell.crash_dialog import CrashReporter
 from fashion_browser.ui.start.opening import Launch
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first

@@ -8,16 +8,16 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
 from fashion_browser.ui import dialogs, preferences
-from fashion_browser.ui import help as help_dialogs
 from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar
-from fashion_browser.ui.notices import Notices
 from fashion_browser.ui.page import Menus, make_action
+from fashion_browser.ui.shell import help as help_dialogs
+from fashion_browser.ui.shell.notices import Notices
+from fashion_browser.ui.shell.workspace import PAGES, Workspace
 from fashion_browser.ui.start.backbone import fetch_backbone_for
 from fashion_browser.ui.start.demo_banner import DemoBanner
 from fashion_browser.ui.start.flow import StartFlow
 from fashion_browser.ui.start.opening import Launch
-from fashion_browser.ui.workspace import PAGES, Workspace
 
 TITLE = "Fashion Browser"
 

@@ -19,8 +19,8 @@ from fashion_browser.ui.browse.sharing import files_of, reveal
 from fashion_browser.ui.browse.subject import best_photo
 from fashion_browser.ui.browse.subject_view import SubjectView
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.error_list import show_errors
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.error_list import show_errors
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.widgets import counted
 
 _KINDS = {".pdf": "PDF", ".png": "PNG picture", ".csv": "CSV sheet"}

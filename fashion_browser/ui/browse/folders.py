@@ -10,7 +10,7 @@ from fashion_browser.progress import describe_duration, describe_size
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.indexing import Indexing
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.widgets import counted
 
 # Fewer photos take a minute or two and a few megabytes, which is not worth a question.

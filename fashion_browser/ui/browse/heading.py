@@ -9,11 +9,11 @@ from fashion_browser.garments import display_name
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.query import Sort
 from fashion_browser.library.records import Board
-from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.found import Found
 from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.place import Facet, Place
-from fashion_browser.ui.flow_layout import FlowLayout
+from fashion_browser.ui.controls.chip import Chip
+from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, container, counted, named, row
 
 SORTS: dict[Sort, str] = {

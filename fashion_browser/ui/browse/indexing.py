@@ -9,8 +9,8 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.library.indexer import Indexer
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.error_list import show_errors
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.error_list import show_errors
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.widgets import button, counted, row
 
 _STAGES = {

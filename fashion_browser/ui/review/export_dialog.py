@@ -8,8 +8,8 @@ from fashion_browser.curation.review.export import Exported, export_review
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import plain_sentence
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.progress_strip import ProgressStrip
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.widgets import Label, counted, named
 

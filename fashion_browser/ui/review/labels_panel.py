@@ -21,7 +21,7 @@ from fashion_browser.curation.review.suggestions import (
 )
 from fashion_browser.garments import LabelSchema, display_name
 from fashion_browser.ui import theme
-from fashion_browser.ui.flow_layout import FlowLayout
+from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.review.label_field import LabelField
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, named, plain_caption, plain_tooltip
 

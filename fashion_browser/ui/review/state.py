@@ -12,7 +12,7 @@ from fashion_browser.curation.review.queue import SuspectQueue
 from fashion_browser.curation.review.session import Edit, ReviewSession
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Task
 
 

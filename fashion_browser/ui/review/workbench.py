@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from fashion_browser.curation.review.session import ReviewSession
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.error_list import show_errors
+from fashion_browser.ui.controls.error_list import show_errors
 from fashion_browser.ui.review.charts import ChartsView
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.photos import PhotosView

@@ -9,7 +9,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.progress import describe_size
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Worker
 from fashion_browser.ui.widgets import Label, StatusLabel, button
 

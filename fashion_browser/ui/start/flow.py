@@ -15,8 +15,8 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, Demo, sentence_for
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.page import dropped_paths
-from fashion_browser.ui.progress_strip import ProgressStrip
 from fashion_browser.ui.start.backbone import BackboneDialog
 from fashion_browser.ui.start.opening import Launch, demo_library_dir
 from fashion_browser.ui.start.welcome import WelcomeScreen, draw_pictures

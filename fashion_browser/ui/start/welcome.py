@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from fashion_browser.inference.store import COMMERCIAL, DEFAULT, StoredModel
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.choices import Choice
+from fashion_browser.ui.controls.choices import Choice
 from fashion_browser.ui.models.wording import BACKBONE_TERMS
 from fashion_browser.ui.photo.images import to_qimage
 from fashion_browser.ui.start.backbone import DOWNLOAD_NOTE

@@ -15,8 +15,8 @@ from fashion_browser.datasets.options import Guesses, ReadOptions
 from fashion_browser.errors import DatasetError, TrainingError
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.controls.error_list import ErrorList
 from fashion_browser.ui.datasets.reading import ReadingPanel
-from fashion_browser.ui.error_list import ErrorList
 from fashion_browser.ui.grid.source import PathSource
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import (

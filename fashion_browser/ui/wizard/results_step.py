@@ -6,8 +6,8 @@ from fashion_browser.garments import display_name
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts.confusion import ConfusionMatrix
 from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.progress_strip import ProgressStrip
 from fashion_browser.ui.widgets import Label, StatusLabel, column, counted, row
 from fashion_browser.ui.wizard.outcome import PLAIN_BCE, Outcome, Scores, score
 from fashion_browser.ui.wizard.samples import LabelledPhotos

@@ -15,8 +15,8 @@ from fashion_browser.jobs.folder import new_job
 from fashion_browser.jobs.run import Run
 from fashion_browser.progress import describe_duration, describe_size
 from fashion_browser.ui import theme
-from fashion_browser.ui.choices import Choice
 from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.controls.choices import Choice
 from fashion_browser.ui.widgets import (
     Label,
     StatusLabel,

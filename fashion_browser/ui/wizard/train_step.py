@@ -14,7 +14,7 @@ from fashion_browser.jobs.run import Run, log_line
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts.curves import Curves
 from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ElidedLabel, Label, StatusLabel, button, column, container, row
 from fashion_browser.ui.wizard.log import LogView

@@ -7,7 +7,7 @@ from fashion_browser.jobs import trainer
 from fashion_browser.progress import describe_size
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.progress_strip import ProgressStrip
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import Label, StatusLabel, button, column, row
 from fashion_browser.ui.wizard.log import LogView

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse import folders, results
-from fashion_browser.ui.error_list import ErrorList
+from fashion_browser.ui.controls.error_list import ErrorList
 
 Key = Qt.Key
 

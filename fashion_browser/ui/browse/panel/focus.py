@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from fashion_browser.garments import PARTS, Box
 from fashion_browser.imaging.overlay import PART_COLOURS
-from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.navigator import Navigator
 from fashion_browser.ui.browse.subject import Subject
-from fashion_browser.ui.flow_layout import FlowLayout
+from fashion_browser.ui.controls.chip import Chip
+from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import ElidedLabel, Label, column, container, named, row
 
 OUTFIT = ("top", "bottom")

@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QMenu, QWidget
 from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.records import PhotoTag, TagKind
-from fashion_browser.ui.browse.chip import Chip
 from fashion_browser.ui.browse.edits import Edits
 from fashion_browser.ui.browse.found import NO_IDS
 from fashion_browser.ui.browse.navigator import Navigator
@@ -17,7 +16,8 @@ from fashion_browser.ui.browse.panel.tag_field import TagField
 from fashion_browser.ui.browse.place import Facet
 from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.flow_layout import FlowLayout
+from fashion_browser.ui.controls.chip import Chip
+from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import StatusLabel, button, column, row
 
 _FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
