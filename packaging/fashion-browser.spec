@@ -8,7 +8,7 @@ from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, co
 
 from fashion_browser import __version__
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.inference import weights
+from fashion_browser.inference.siglip import weights
 
 sys.path.append(SPECPATH)
 from notices import write_notices

@@ -9,8 +9,9 @@ from PIL import Image
 from fashion_browser import locations
 from fashion_browser.cli.options import open_model
 from fashion_browser.cli.output import stage_bars
-from fashion_browser.inference import store, weights
+from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.ui.app import application
 from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.start.demo import open_demo

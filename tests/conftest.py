@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from fashion_browser.demo.archive import write_demo_dataset
-from fashion_browser.inference import weights
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir
 from tests.trainer import run_trainer

@@ -12,7 +12,7 @@ from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.benchmarks.processes import run_module
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.inference import weights
+from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library
 
 _CAMERA_SIZE = (4000, 3000)

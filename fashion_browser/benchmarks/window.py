@@ -13,7 +13,7 @@ from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.benchmarks.large import LargeLibrary
 from fashion_browser.benchmarks.processes import Finished, run_module
-from fashion_browser.inference.weights import weights_dir
+from fashion_browser.inference.siglip.weights import weights_dir
 from fashion_browser.library.library import Library
 from fashion_browser.locations import CACHE_VARIABLE, HOME_VARIABLE, cache_dir
 

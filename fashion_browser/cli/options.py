@@ -62,7 +62,7 @@ def open_model(folder: Path | None, backbone_dir: Path | None = None, *, fetch: 
 
 def fetch_backbone(backbone_dir: Path | None = None) -> None:
     """Does nothing once SigLIP's files are there."""
-    from fashion_browser.inference import weights
+    from fashion_browser.inference.siglip import weights
 
     if not weights.is_ready(backbone_dir):
         title = f"Downloading the backbone, once ({describe_size(weights.DOWNLOAD_SIZE)})"

@@ -13,8 +13,8 @@ from fashion_browser.datasets.snapshot import save_snapshot
 from fashion_browser.datasets.splits import with_splits
 from fashion_browser.errors import TrainingError
 from fashion_browser.garments import Visibility
-from fashion_browser.inference import weights
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.jobs.events import Estimate, Event, Note, Step
 from fashion_browser.jobs.folder import VECTORS_FILE, discard_work, new_job
 from fashion_browser.jobs.job import TrainingJob

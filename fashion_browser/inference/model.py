@@ -12,13 +12,14 @@ from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import card as files
 from fashion_browser.inference.analysis import Analysis, describe
-from fashion_browser.inference.backbone import Backbone, open_backbone
+from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import damaged, read_card
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.gate import GarmentGate
 from fashion_browser.inference.locator import Locator
 from fashion_browser.inference.predictions import Predictions, decide
 from fashion_browser.inference.runtime import Graph, GraphError
+from fashion_browser.inference.siglip.backbone import open_backbone
 from fashion_browser.inference.spaces import SearchSpaces
 from fashion_browser.inference.text import text_encoder
 

@@ -9,9 +9,8 @@ import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
 from fashion_browser.garments import LANDMARKS
-from fashion_browser.inference import weights
-from fashion_browser.inference.backbone import FLOAT_GRAPH, siglip_graph
 from fashion_browser.inference.card import BACKBONE_FILE, CLASSIFIER_FILE, LOCATOR_FILE, ModelCard, read_card
+from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, with_weights
 
 _OUTPUTS = {
     "categories": "(1, categories): calibrated probabilities.",
@@ -29,7 +28,9 @@ _INPUT = (
 def single_file(folder: Path, backbone_dir: Path | None = None) -> bytes:
     card = read_card(folder)
     own_backbone = BACKBONE_FILE in card.files
-    backbone = _load(folder / BACKBONE_FILE) if own_backbone else _siglip(backbone_dir)
+    # SigLIP goes in at full precision, which every runtime can run.
+    graph = (folder / BACKBONE_FILE).read_bytes() if own_backbone else with_weights(FLOAT_GRAPH, backbone_dir)
+    backbone = onnx.load_model_from_string(graph)
     locator, classifier = _load(folder / LOCATOR_FILE), _load(folder / CLASSIFIER_FILE)
     parts = {"backbone/": backbone, "locator/": locator, "classifier/": classifier}
     for prefix, part in parts.items():
@@ -47,19 +48,6 @@ def single_file(folder: Path, backbone_dir: Path | None = None) -> bytes:
 
 def _load(path: Path) -> onnx.ModelProto:
     return onnx.load_model_from_string(path.read_bytes())
-
-
-def _siglip(backbone_dir: Path | None) -> onnx.ModelProto:
-    """At full precision, which every runtime can run, with the publisher's weights copied in."""
-    model = onnx.load_model_from_string(siglip_graph(FLOAT_GRAPH))
-    with weights.checked_file(weights.CHECKPOINT, backbone_dir).open("rb") as checkpoint:
-        for tensor in model.graph.initializer:
-            if place := {entry.key: entry.value for entry in tensor.external_data}:
-                checkpoint.seek(int(place["offset"]))
-                tensor.raw_data = checkpoint.read(int(place["length"]))
-                tensor.data_location = TensorProto.DEFAULT
-                del tensor.external_data[:]
-    return model
 
 
 def _name_ends(graph: onnx.GraphProto, card: ModelCard) -> None:

@@ -5,7 +5,7 @@ from PIL import Image, PdfParser
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.exports import photos as exports
-from fashion_browser.imaging.keywords import read_keywords, write_sidecar
+from fashion_browser.imaging.metadata.keywords import read_keywords, write_sidecar
 from tests.library.helpers import garment, paths_of, put
 
 

@@ -9,9 +9,9 @@ from transformers import SiglipConfig, SiglipModel, SiglipTokenizer
 
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
-from fashion_browser.inference import weights
-from fashion_browser.inference.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_graph
 from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.siglip import weights
+from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_graph
 from fashion_browser.inference.spaces import unit
 from fashion_browser.inference.text import text_encoder
 from fashion_browser.training.backbones.specs import Siglip

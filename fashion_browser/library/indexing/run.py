@@ -11,7 +11,7 @@ import numpy as np
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.keywords import read_keywords
+from fashion_browser.imaging.metadata.keywords import read_keywords
 from fashion_browser.inference.model import Model
 from fashion_browser.library.indexing.tagging import Analysed, retag, save_analysed
 from fashion_browser.library.listing import swatches

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
-from fashion_browser.imaging.keywords import read_keywords
+from fashion_browser.imaging.metadata.keywords import read_keywords
 from fashion_browser.library.listing.labels import TAG, Label, Labels, as_text, update_shown
 from fashion_browser.library.listing.names import name_order, name_words
 from fashion_browser.library.scan.moves import Arrival, Known

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from fashion_browser.errors import TrainingError
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.inference import weights
+from fashion_browser.inference.siglip import weights
 from fashion_browser.jobs.job import BackboneName
 from fashion_browser.training.landmarks.locator import Locator
 from fashion_browser.training.saving.export import export_graph

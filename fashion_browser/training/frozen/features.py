@@ -12,8 +12,9 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import card as names
-from fashion_browser.inference.backbone import SIGLIP, Backbone, open_backbone
+from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import BackboneInfo
+from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.locations import shipped_dir
 from fashion_browser.progress import describe_size
 from fashion_browser.training.backbones.specs import SPECS, build_backbone, export_backbone

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.files import write_atomically
-from fashion_browser.inference import weights
 from fashion_browser.inference.card import GATE_FILE
+from fashion_browser.inference.siglip import weights
 from fashion_browser.jobs.events import Event
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.locations import cache_dir, shipped_dir

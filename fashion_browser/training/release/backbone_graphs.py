@@ -8,9 +8,9 @@ import numpy as np
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
-from fashion_browser.inference import weights
-from fashion_browser.inference.backbone import FLOAT_GRAPH, INT8_GRAPH, TEXT_GRAPH
 from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.siglip import weights
+from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, INT8_GRAPH, TEXT_GRAPH
 from fashion_browser.training.siglip.graphs import (
     ChannelStatistics,
     quantised_layers,

@@ -9,7 +9,7 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.inference.backbone import SIGLIP, open_backbone
+from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.examples import Example, ExampleReader
 from fashion_browser.training.release.vocabulary import described_labels

@@ -6,8 +6,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
 
 from fashion_browser import __version__
-from fashion_browser.inference import weights
 from fashion_browser.inference.card import ModelCard
+from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import data_dir
 from fashion_browser.ui import theme
 from fashion_browser.ui.dialogs import Dialog

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.inference import weights
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.progress import describe_size
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for

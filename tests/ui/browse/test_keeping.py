@@ -9,7 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QContextMenuEvent, QDrag
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.imaging.keywords import read_keywords, write_sidecar
+from fashion_browser.imaging.metadata.keywords import read_keywords, write_sidecar
 from fashion_browser.imaging.overlay import LANDMARK_COLOURS
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse import sharing

@@ -6,9 +6,10 @@ import pytest
 from PySide6.QtWidgets import QPushButton
 
 from fashion_browser.errors import ModelError
-from fashion_browser.inference import store, weights
+from fashion_browser.inference import store
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library
 from fashion_browser.library.storage.migrations import CATALOG_FILE
 from fashion_browser.ui import dialogs

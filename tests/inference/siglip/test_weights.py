@@ -7,7 +7,7 @@ import pytest
 from huggingface_hub import constants
 
 from fashion_browser.errors import CancelledError, ModelError
-from fashion_browser.inference import weights
+from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE
 
 CONTENTS = {weights.TOKENIZER: b"{}", weights.CHECKPOINT: random.Random(0).randbytes(3_500_000)}

@@ -1,0 +1,1 @@
+"""What a photo says about itself, and writing tags where other programs read them."""

@@ -1,0 +1,83 @@
+"""SigLIP as a backbone: graphs without weights, which read the publisher's file."""
+
+import hashlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from fashion_browser.errors import ModelError
+from fashion_browser.files import sha256_of, write_atomically
+from fashion_browser.inference.backbone import Backbone
+from fashion_browser.inference.card import BackboneInfo
+from fashion_browser.inference.runtime import RUNTIME_VERSION, Graph
+from fashion_browser.inference.siglip import weights
+from fashion_browser.locations import cache_dir, shipped_dir
+from fashion_browser.translation import _
+
+SIGLIP = BackboneInfo(
+    name="siglip",
+    source=weights.REPOSITORY,
+    revision=weights.REVISION,
+    checksum=weights.FILES[weights.CHECKPOINT][1],
+    has_text=True,
+)
+INT8_GRAPH, FLOAT_GRAPH, TEXT_GRAPH = "vision.onnx", "vision-float.onnx", "text.onnx"
+
+
+def siglip_graph(name: str) -> bytes:
+    return (shipped_dir("models") / "siglip" / name).read_bytes()
+
+
+def with_weights(name: str, folder: Path | None) -> bytes:
+    """One of the graphs, holding its own weights."""
+    from fashion_browser.inference.folding import fold_constants
+
+    with weights.checked_file(weights.CHECKPOINT, folder).open("rb") as checkpoint:
+
+        def read(offset: int, length: int) -> bytes:
+            checkpoint.seek(offset)
+            return checkpoint.read(length)
+
+        return fold_constants(siglip_graph(name), read)
+
+
+class _Siglip(Backbone):
+    """Shared by every model built on it."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(siglip_graph(INT8_GRAPH))
+        self._folder = folder
+
+    @property
+    def needs_download(self) -> bool:
+        return not weights.is_ready(self._folder)
+
+    def _open_on_cpu(self, threads: int) -> Graph:
+        """Quantising takes seconds, so the result is kept, named after its own checksum."""
+        weights.checked_file(weights.CHECKPOINT, self._folder)
+        folder, stem = cache_dir() / "backbone", f"{self.checksum[:16]}-{RUNTIME_VERSION}"
+        with suppress(OSError):
+            for kept in folder.glob(f"{stem}-*"):
+                if kept.stem.endswith(sha256_of(kept)[:16]):
+                    return Graph(kept, threads=threads)
+        graph = with_weights(INT8_GRAPH, self._folder)
+        with suppress(OSError):  # With no room to keep it, it is made again next time.
+            write_atomically(folder / f"{stem}-{hashlib.sha256(graph).hexdigest()[:16]}.onnx", graph)
+        return Graph(graph, threads=threads)
+
+    def _open_at_full_precision(self, provider: str) -> Graph:
+        checkpoint = weights.checked_file(weights.CHECKPOINT, self._folder)
+        return Graph(siglip_graph(FLOAT_GRAPH), provider=provider, checkpoint=checkpoint)
+
+
+_shared_siglip = cache(_Siglip)
+
+
+def open_backbone(info: BackboneInfo, own_graph: bytes | None = None, folder: Path | None = None) -> Backbone:
+    """The model's own graph, or else SigLIP."""
+    if own_graph is not None:
+        return Backbone(own_graph)
+    if info.checksum != SIGLIP.checksum:
+        reason = _("This model needs the backbone “{name}”, which it lacks; choose another model.")
+        raise ModelError(reason.format(name=info.name))
+    return _shared_siglip(weights.weights_dir(folder))
