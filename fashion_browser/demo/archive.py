@@ -11,7 +11,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.demo.accessories import choose_accessory
 from fashion_browser.demo.designs import SCHEMA, Design, choose_design
-from fashion_browser.demo.flats import Drawing, draw_flat
+from fashion_browser.demo.flats import Drawing, Picture, draw_flat
 from fashion_browser.demo.outfits import choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import draw_scene
 from fashion_browser.garments import ACCESSORIES, LANDMARKS, Visibility
@@ -40,9 +40,8 @@ def write_demo_dataset(
         rng = np.random.default_rng([seed, row])
         design = choose_design(rng, categories)
         drawing = _STYLES[style](design, rng, height)
-        path = dataset.paths[row] = folder / _collection(design) / _file_name(design, row)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        drawing.image.save(path, quality=90)
+        dataset.paths[row] = folder / _collection(design) / _file_name(design, row)
+        _save(drawing, dataset.paths[row])
         _label(dataset, row, design, drawing)
         progress(row + 1, count)
     return with_labels_sheet(dataset, folder)
@@ -54,17 +53,19 @@ def write_demo_archive(folder: Path, count: int, progress: Progress = no_progres
     write_demo_dataset(folder, count - outfits - accessories, progress=lambda done, _: progress(done, count))
     (folder / LABELS_FILE).unlink()  # A library would list it as a skipped file.
     for row in range(outfits + accessories):
-        rng = np.random.default_rng([1, row])
         if row < outfits:
-            picture, name = draw_outfit(choose_outfit(rng), rng, 900), "Lookbook/look"
+            write_look(folder / "Lookbook" / f"look-{row + 1:04}.jpg", [1, row])
         else:
+            rng = np.random.default_rng([1, row])
             accessory = choose_accessory(rng, ACCESSORIES[row % len(ACCESSORIES)])
-            picture = draw_accessory(accessory, rng, 640)
-            name = f"Accessories/{accessory.colour_name}-{accessory.style}"
-        path = folder / f"{name}-{row + 1:04}.jpg"
-        path.parent.mkdir(exist_ok=True)
-        picture.image.save(path, quality=90)
+            name = f"{accessory.colour_name}-{accessory.style}-{row + 1:04}.jpg"
+            _save(draw_accessory(accessory, rng, 640), folder / "Accessories" / name)
         progress(count - outfits - accessories + row + 1, count)
+
+
+def write_look(path: Path, seed: int | Sequence[int]) -> None:
+    rng = np.random.default_rng(seed)
+    _save(draw_outfit(choose_outfit(rng), rng, 900), path)
 
 
 def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
@@ -96,6 +97,11 @@ def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
         )
     write_table(sheet, rows)
     return replace(dataset, source=sheet, format="csv")
+
+
+def _save(picture: Picture, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.image.save(path, quality=90)
 
 
 def _collection(design: Design) -> str:

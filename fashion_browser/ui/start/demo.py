@@ -5,7 +5,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fashion_browser.demo.archive import LABELS_FILE, write_demo_dataset
+from fashion_browser.demo.archive import LABELS_FILE, write_demo_archive, write_demo_dataset, write_look
 from fashion_browser.demo.mistakes import write_flawed_dataset
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.scan import find_photos
@@ -17,7 +17,8 @@ from fashion_browser.ui.tasks import StageProgress
 
 ARCHIVE_PHOTOS = 200
 DATASET_PHOTOS = 180  # Few enough for Train to keep the landmarks, and so the vectors that Review stored.
-_TO_DROP = ("Dress", "Tee", "Skirt", "Jacket", "Jeans")
+_TO_DROP = ("Dress", "Tee", "Skirt", "Jacket")
+_LOOK_TO_DROP = "street-look.jpg"
 
 
 def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
@@ -26,9 +27,9 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     folder.mkdir(parents=True, exist_ok=True)
     archive, to_drop, dataset = (folder / name for name in ("Drawn archive", "To drop", "Drawn dataset"))
     with FileLock(folder / "lock"):
-        if not ((folder / "drawn").exists() and all(path.is_dir() for path in (archive, to_drop, dataset))):
-            write_demo_dataset(archive, ARCHIVE_PHOTOS, progress=partial(progress, "Drawing the archive"))
-            (archive / LABELS_FILE).unlink()  # The library would list it as a skipped file.
+        if not all(path.exists() for path in (folder / "drawn", archive, to_drop / _LOOK_TO_DROP, dataset)):
+            write_demo_archive(archive, ARCHIVE_PHOTOS, partial(progress, "Drawing the archive"))
+            write_look(to_drop / _LOOK_TO_DROP, seed=3)
             for seed, category in enumerate(_TO_DROP, 100):
                 write_demo_dataset(to_drop, 1, seed, categories=[category])
             write_flawed_dataset(dataset, DATASET_PHOTOS, 1, progress=partial(progress, "Drawing a dataset"))
@@ -39,7 +40,9 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     except BaseException:
         library.close()
         raise
-    return library, Demo(archive, _in_order(find_photos(to_drop)), dataset / LABELS_FILE)
+    return library, Demo(
+        archive, (to_drop / _LOOK_TO_DROP, *_in_order(find_photos(to_drop))), dataset / LABELS_FILE
+    )
 
 
 def _in_order(photos: list[Path]) -> tuple[Path, ...]:
