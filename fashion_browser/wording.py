@@ -1,7 +1,11 @@
 """Counts, times, sizes and labels in words, in the window's language."""
 
+from collections.abc import Sequence
+
 from fashion_browser.garments import display_name
 from fashion_browser.translation import _, ngettext, pgettext
+
+_MOST_LISTED = 12
 
 
 def plural(one: str, many: str, count: int, **fields: object) -> str:
@@ -52,3 +56,13 @@ def label_title(label: str) -> str:
 
 def comma_list(items: list[str]) -> str:
     return pgettext("between the items of a list", ", ").join(items)
+
+
+def listed(names: Sequence[str]) -> str:
+    """In quotes, for a sentence. A long list is cut short."""
+    words = [_("“{name}”").format(name=name) for name in names[:_MOST_LISTED]]
+    if len(names) > _MOST_LISTED:
+        words[-1] = plural("{count} other", "{count} others", len(names) - _MOST_LISTED + 1)
+    if len(words) < 2:
+        return "".join(words)
+    return _("{names} and {last}").format(names=comma_list(words[:-1]), last=words[-1])

@@ -22,7 +22,8 @@ from fashion_browser.cli.options import (
     open_model,
 )
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
-from fashion_browser.datasets.text import counted, split_named
+from fashion_browser.datasets.names import split_named
+from fashion_browser.datasets.text import counted
 from fashion_browser.evaluation import parts, retrieval, words
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.labels import TOP_KS

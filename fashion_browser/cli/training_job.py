@@ -10,8 +10,8 @@ from fashion_browser.cli.options import fetch_backbone, library_dir, open_model
 from fashion_browser.cli.trainer_events import following
 from fashion_browser.curation.training_input import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.related import suggest_group
 from fashion_browser.datasets.snapshot import load_snapshot
-from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.child import rank

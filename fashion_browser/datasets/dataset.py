@@ -1,55 +1,76 @@
 """The one type that every label format is read into."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.problems import Problem
 from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility
 
 UNKNOWN = -1
 SPLITS = ("train", "val", "test")
+ARRAYS = ("categories", "attributes", "boxes", "landmarks", "visibility", "model_labelled")
+LISTS = ("paths", "ids", "outlines", "keypoints", "rare_tags", "splits", "items")
+_PART_GROUPS = ("garment parts", "closures", "decorations")  # Fashionpedia's supercategories.
 
 
-@dataclass(frozen=True)
-class Problem:
-    """A row that was skipped, or read only in part."""
+class Keypoints(NamedTuple):
+    """Points that are none of the eight landmarks. They are only passed from format to format."""
 
-    file: Path
-    line: int | None
-    cause: str
+    names: tuple[str, ...]
+    points: np.ndarray  # (k, 3) float32: x, y and Visibility.
 
-    def __str__(self) -> str:
-        return f"{self.file.name}{f', line {self.line}' if self.line else ''}: {self.cause}"
+
+class Crowd(NamedTuple):
+    """A region of many garments that weren't labelled one by one."""
+
+    category: str
+    box: Box | None
+    outline: Outline | None
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """One row a photo, stored by column so that 300,000 photos with 1,000 attributes fit in memory.
+    """Photos and their annotations: one row an annotation, and one bare row for a photo with none.
 
-    Coordinates are pixels of the upright photo.
+    It is stored by column, so that 300,000 rows with 1,000 attributes fit in memory. Coordinates are pixels
+    of the upright photo.
     """
 
     name: str
     schema: LabelSchema
-    paths: list[Path]  # Absolute.
+    paths: list[Path]  # Absolute, and repeated for each annotation of a photo.
+    ids: list[str]  # Unique within a photo: the source's own, or else the annotation's place from 1.
     categories: np.ndarray  # (n,) int32 into schema.categories, or UNKNOWN.
     attributes: np.ndarray  # (n, attributes) int8: 1, 0 or UNKNOWN.
     boxes: np.ndarray  # (n, 4) float32, NaN where there is none.
+    outlines: list[Outline | None]
     landmarks: np.ndarray  # (n, 8, 2) float32, NaN where there is none.
     visibility: np.ndarray  # (n, 8) int8 of Visibility.
+    keypoints: list[Keypoints | None]
+    rare_tags: list[tuple[tuple[str, str], ...]]  # Group and name of those too rare for a column.
+    model_labelled: np.ndarray  # (n,) bool: a model's work that no person has confirmed.
     splits: list[str]  # One of SPLITS, "query", "gallery", or "" where none is given.
     items: list[str]  # Equal for photos of one item; "" where none is given.
     columns: dict[str, list[str]] = field(default_factory=dict)  # The source's other columns.
+    crowds: dict[Path, tuple[Crowd, ...]] = field(default_factory=dict)
+    supercategories: dict[str, str] = field(default_factory=dict)  # By category, where one is given.
     source: Path | None = None
     format: str = ""
     terms: str = ""  # Limits on use that a model trained on it inherits.
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()  # What was assumed while reading, in sentences for the user.
+    unread: tuple[str, ...] = ()  # The source's fields that only an export in its own format keeps.
     options: ReadOptions = field(default_factory=ReadOptions)  # As read, with every guess filled in.
-    records: np.ndarray | None = None  # (n, 2): each row's file and record in the source, for export.
+    # (n, 3): each row's file, photo and annotation in the source, for export. UNKNOWN where it has none.
+    records: np.ndarray | None = None
 
     @classmethod
     def unlabelled(cls, name: str, schema: LabelSchema, paths: Sequence[Path]) -> "Dataset":
@@ -59,17 +80,54 @@ class Dataset:
             name=name,
             schema=schema,
             paths=list(paths),
+            ids=unique_ids(paths, [""] * count),
             categories=np.full(count, UNKNOWN, np.int32),
             attributes=np.full((count, len(schema.attributes)), UNKNOWN, np.int8),
             boxes=np.full((count, 4), np.nan, np.float32),
+            outlines=[None] * count,
             landmarks=np.full((count, len(LANDMARKS), 2), np.nan, np.float32),
             visibility=np.full((count, len(LANDMARKS)), Visibility.UNKNOWN, np.int8),
+            keypoints=[None] * count,
+            rare_tags=[()] * count,
+            model_labelled=np.zeros(count, bool),
             splits=[""] * count,
             items=[""] * count,
         )
 
     def __len__(self) -> int:
         return len(self.paths)
+
+    @cached_property
+    def photos(self) -> list[Path]:
+        return list(dict.fromkeys(self.paths))
+
+    @cached_property
+    def photo_of(self) -> np.ndarray:
+        """Each row's place in `photos`."""
+        places = {path: place for place, path in enumerate(self.photos)}
+        return np.array([places[path] for path in self.paths], np.intp)
+
+    @cached_property
+    def photo_rows(self) -> list[np.ndarray]:
+        """The rows of each of `photos`."""
+        return rows_by_number(self.photo_of)
+
+    @property
+    def bare(self) -> np.ndarray:
+        """The rows that only stand for their photo."""
+        return (
+            (self.categories == UNKNOWN)
+            & (self.attributes.max(axis=1, initial=UNKNOWN) == UNKNOWN)
+            & np.isnan(self.boxes[:, 0])
+            & (self.visibility.max(axis=1) == Visibility.UNKNOWN)
+            & np.array([not (a or b) for a, b in zip(self.outlines, self.keypoints, strict=True)], bool)
+        )
+
+    @property
+    def is_part(self) -> np.ndarray:
+        """The rows that mark a part of a garment, such as a sleeve or a pocket."""
+        parts = [self.supercategories.get(name) in _PART_GROUPS for name in self.schema.categories]
+        return np.array([*parts, False])[self.categories]
 
     @property
     def has_landmarks(self) -> bool:
@@ -78,21 +136,42 @@ class Dataset:
     def box(self, row: int) -> Box | None:
         return None if np.isnan(self.boxes[row]).any() else Box(*self.boxes[row].tolist())
 
+    def category(self, row: int) -> str:
+        return "" if self.categories[row] == UNKNOWN else self.schema.categories[self.categories[row]]
+
     def rows_in(self, split: str) -> np.ndarray:
         return np.flatnonzero([name == split for name in self.splits])
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
+        """A copy with these rows. A photo none of whose rows is taken is left out."""
         chosen = np.asarray(rows, np.intp)
+        places = chosen.tolist()
+        taken: dict[str, Any] = {name: getattr(self, name)[chosen] for name in ARRAYS}
+        taken |= {name: list(map(getattr(self, name).__getitem__, places)) for name in LISTS}
         return replace(
             self,
-            paths=[self.paths[row] for row in chosen],
-            categories=self.categories[chosen],
-            attributes=self.attributes[chosen],
-            boxes=self.boxes[chosen],
-            landmarks=self.landmarks[chosen],
-            visibility=self.visibility[chosen],
-            splits=[self.splits[row] for row in chosen],
-            items=[self.items[row] for row in chosen],
-            columns={name: [values[row] for row in chosen] for name, values in self.columns.items()},
+            **taken,
+            columns={name: [values[row] for row in places] for name, values in self.columns.items()},
             records=None if self.records is None else self.records[chosen],
         )
+
+
+def rows_by_number(numbers: np.ndarray) -> list[np.ndarray]:
+    """The rows that have 0, those that have 1, and so on."""
+    return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers)))[:-1]
+
+
+def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
+    """An id that is missing, or that the photo already has, becomes the photo's next free number."""
+    ids = list(given)
+    taken = {pair for pair in zip(paths, ids, strict=True) if pair[1]}
+    unused, last = set(taken), Counter[Path]()
+    for row, path in enumerate(paths):
+        if (path, ids[row]) in unused:
+            unused.remove((path, ids[row]))
+            continue
+        last[path] += 1
+        while (path, str(last[path])) in taken:
+            last[path] += 1
+        ids[row] = str(last[path])
+    return ids

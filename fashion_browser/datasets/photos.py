@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
+from fashion_browser.datasets.names import split_in_name
+from fashion_browser.datasets.problems import RowError
 from fashion_browser.datasets.source import LABEL_FOLDERS
-from fashion_browser.datasets.text import RowError, split_in_name
 from fashion_browser.imaging.scan import find_photos
 
 

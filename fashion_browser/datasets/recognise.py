@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fashion_browser.datasets.formats import anno_fine, coco, deepfashion_lists, sheet
 from fashion_browser.datasets.formats.sheet_file import SHEET_FORMATS
+from fashion_browser.datasets.names import split_in_name, split_named
 from fashion_browser.datasets.saved_options import SUFFIX
 from fashion_browser.datasets.source import LABEL_FOLDERS, PHOTO_FOLDERS, Source
-from fashion_browser.datasets.text import split_in_name, split_named
 from fashion_browser.errors import DatasetError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 

@@ -8,10 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Problem
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.names import is_placeholder, label_key, tidy
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.text import counted, is_placeholder, label_key, listed, tidy
+from fashion_browser.datasets.problems import Problem
+from fashion_browser.datasets.text import counted
 from fashion_browser.garments import Box, LabelSchema, Visibility
+from fashion_browser.wording import listed
 
 
 class Answer(NamedTuple):

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from fashion_browser.datasets.names import split_in_name
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.text import split_in_name
 
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "anno", "labels", "metadata", "meta"})
 PHOTO_FOLDERS = frozenset({"images", "image", "img", "imgs", "photos", "pictures"})

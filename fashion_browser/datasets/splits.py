@@ -1,53 +1,81 @@
 """Seeded, stratified splits that keep related photos on one side."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.text import is_blank, label_key
-from fashion_browser.errors import DatasetError
-from fashion_browser.files import content_hash
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, rows_by_number
+from fashion_browser.datasets.related import Together, related_photos
 
-_SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
-_GROUP_WORDS = re.compile(
-    r"sender|photographer|author|owner|user|seller|contributor|person|shoot|session|group|batch"
-)
-_FEWEST_GROUPS = 8
+SHARES = {"train": 0.7, "val": 0.15, "test": 0.15}
+# In the order in which a model meets them. Queries share their items with the gallery by design.
+_SIDES = {"train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
 
 
 def with_splits(
-    dataset: Dataset, seed: int = 0, group_by: str | None = None, together: Iterable[Sequence[int]] = ()
+    dataset: Dataset, seed: int = 0, group_by: str | None = None, together: Together = ()
 ) -> Dataset:
     """Gives every row a split, and never moves a row out of val, test, query or gallery.
 
     Without a val split one is taken from train, and a test split too where nothing at all is held out.
-    Identical files, photos of one item, rows with one value in the column `group_by`, and each list of rows
-    in `together` stay on one side. A class too small to share goes to train.
+    `related_photos` stay on one side. A class too small to share goes to train.
     """
-    keys = _group_keys(dataset, group_by)
     given = set(dataset.splits)
-    wanted = [name for name in _SHARES if name == "train" or name not in given]
+    wanted = {name: share for name, share in SHARES.items() if name == "train" or name not in given}
     if given - {"", "train"} and "train" in given:
-        wanted = [name for name in wanted if name != "test"]
-    if "" not in given and (wanted == ["train"] or "train" not in given):
-        return dataset
+        wanted.pop("test", None)
     splits = np.array(dataset.splits, object)
-    free = []
-    for rows in _related_rows(dataset, keys, together):
-        held = [split for split in splits[rows] if split not in ("", "train")]
-        if held:
-            splits[[row for row in rows if not splits[row]]] = held[0]
-        else:
-            free.append(rows)
-    for rows, choice in zip(
-        free, _deal(free, _strata(dataset), [_SHARES[name] for name in wanted], seed), strict=True
-    ):
-        splits[rows] = wanted[choice]
+    held = (splits != "") & (splits != "train")
+    of_photo = np.full(len(dataset.photos), "", object)
+    of_photo[dataset.photo_of[held]] = splits[held]
+    splits = np.where(held | (of_photo[dataset.photo_of] == ""), splits, of_photo[dataset.photo_of])
+    complete = "" not in given and (len(wanted) == 1 or "train" not in given)
+    if not complete or group_by is not None:  # A column that isn't there is an error either way.
+        numbers = related_photos(dataset, together, group_by)
+        if not complete:
+            _fill(splits, numbers, _strata(dataset), wanted, seed)
+    return replace(dataset, splits=splits.tolist())
+
+
+def remade(
+    dataset: Dataset,
+    seed: int = 0,
+    group_by: str | None = None,
+    together: Together = (),
+    shares: Mapping[str, float] = SHARES,
+) -> Dataset:
+    """With new splits, whatever it had. `shares` starts with train."""
+    splits = np.full(len(dataset), "", object)
+    wanted = {name: share for name, share in shares.items() if share > 0}
+    _fill(splits, related_photos(dataset, together, group_by), _strata(dataset), wanted, seed)
+    return replace(dataset, splits=splits.tolist())
+
+
+def counts_by_split(dataset: Dataset) -> dict[str, np.ndarray]:
+    """For each split that is used, "" among them, its annotations in each of the schema's categories."""
+    splits, labelled = np.array(dataset.splits), dataset.categories != UNKNOWN
+    return {
+        name: np.bincount(
+            dataset.categories[labelled & (splits == name)], minlength=len(dataset.schema.categories)
+        )
+        for name in (*_SIDES, "")
+        if name in splits
+    }
+
+
+def leaks(dataset: Dataset, group_by: str | None = None, together: Together = ()) -> list[np.ndarray]:
+    """The rows of each set of related photos that lies on more than one side."""
+    groups = rows_by_number(related_photos(dataset, together, group_by))
+    sides = [_SIDES.get(split) for split in dataset.splits]
+    return [rows for rows in groups if len({sides[row] for row in rows} - {None}) > 1]
+
+
+def without_leaks(dataset: Dataset, group_by: str | None = None, together: Together = ()) -> Dataset:
+    """Each leak moves to its earliest side, so that what stays held out is new to earlier models too."""
+    splits = np.array(dataset.splits, object)
+    for rows in leaks(dataset, group_by, together):
+        splits[rows] = min(filter(None, splits[rows]), key=_SIDES.__getitem__)
     return replace(dataset, splits=splits.tolist())
 
 
@@ -56,59 +84,21 @@ def scored_split(dataset: Dataset) -> str:
     return "test" if "test" in dataset.splits else "val"
 
 
-def suggest_group(dataset: Dataset) -> str | None:
-    """A column, such as sender_id, whose photos are likely to share a background."""
-    for heading, values in dataset.columns.items():
-        counts = Counter(value for value in values if not is_blank(value))
-        divisible = len(counts) >= _FEWEST_GROUPS and 1 < max(counts.values()) <= len(values) / 2
-        if divisible and _GROUP_WORDS.search(heading.lower()):
-            return heading
-    return None
-
-
-def _group_keys(dataset: Dataset, group_by: str | None) -> list[str]:
-    if group_by is None:
-        return []
-    for heading, values in dataset.columns.items():
-        if label_key(heading) == label_key(group_by):
-            return ["" if is_blank(value) else value.casefold() for value in values]
-    choices = f"choose from {', '.join(dataset.columns)}" if dataset.columns else "it has only labels"
-    raise DatasetError(f"The dataset has no column “{group_by}” to keep photos together by; {choices}.")
-
-
-def _related_rows(dataset: Dataset, keys: list[str], together: Iterable[Sequence[int]]) -> list[list[int]]:
-    from scipy.cluster.hierarchy import DisjointSet
-
-    items = [item.casefold() for item in dataset.items]
-    sets = DisjointSet(range(len(dataset)))
-    for rows in (*_equal_rows(keys), *_equal_rows(items), *_identical_files(dataset), *together):
-        for row in rows[1:]:
-            sets.merge(int(rows[0]), int(row))
-    return sorted(sorted(rows) for rows in sets.subsets())
-
-
-def _equal_rows(values: Iterable[Hashable]) -> list[list[int]]:
-    rows = defaultdict(list)
-    for row, value in enumerate(values):
-        if value:
-            rows[value].append(row)
-    return [group for group in rows.values() if len(group) > 1]
-
-
-def _identical_files(dataset: Dataset) -> list[list[int]]:
-    """Only files of equal size are read."""
-    sizes, hashes = [0] * len(dataset), [""] * len(dataset)
-    for row, path in enumerate(dataset.paths):
-        with suppress(OSError):
-            sizes[row] = path.stat().st_size
-    for row in (row for rows in _equal_rows(sizes) for row in rows):
-        with suppress(OSError):
-            hashes[row] = content_hash(dataset.paths[row])
-    return _equal_rows(hashes)
+def _fill(
+    splits: np.ndarray, numbers: np.ndarray, strata: np.ndarray, shares: Mapping[str, float], seed: int
+) -> None:
+    free, names = [], list(shares)
+    for rows in rows_by_number(numbers):
+        if held := [split for split in splits[rows] if split not in ("", "train")]:
+            splits[rows[splits[rows] == ""]] = held[0]
+        else:
+            free.append(rows)
+    for rows, choice in zip(free, _deal(free, strata, list(shares.values()), seed), strict=True):
+        splits[rows] = names[choice]
 
 
 def _strata(dataset: Dataset) -> np.ndarray:
-    """A photo's category or, without one, its rarest attribute."""
+    """A row's category or, without one, its rarest attribute."""
     strata = dataset.categories.astype(np.intp)
     rows = np.flatnonzero(strata == UNKNOWN)
     if len(rows) and dataset.schema.attributes:
@@ -119,7 +109,7 @@ def _strata(dataset: Dataset) -> np.ndarray:
     return strata + 1
 
 
-def _deal(groups: list[list[int]], strata: np.ndarray, shares: list[float], seed: int) -> list[int]:
+def _deal(groups: list[np.ndarray], strata: np.ndarray, shares: list[float], seed: int) -> list[int]:
     """Large groups first, each to the split in which its classes are furthest from their share."""
     members = [np.unique(strata[rows], return_counts=True) for rows in groups]
     totals = np.bincount(strata[[row for rows in groups for row in rows]], minlength=1)

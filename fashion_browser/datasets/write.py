@@ -9,11 +9,11 @@ from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import deepfashion, deepfashion_lists
 from fashion_browser.datasets.load import FORMAT_TITLES, load_dataset
+from fashion_browser.datasets.names import is_placeholder
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.recognise import recognise
 from fashion_browser.datasets.saved_options import save_options
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import is_placeholder
 from fashion_browser.datasets.writers import anno_fine, coco, folders, sheet
 from fashion_browser.datasets.writers import deepfashion_lists as lists
 from fashion_browser.datasets.writers.losses import describe_losses

@@ -4,7 +4,7 @@ import numpy as np
 
 from fashion_browser.curation.training_input import with_training_splits
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.splits import suggest_group
+from fashion_browser.datasets.related import suggest_group
 from fashion_browser.errors import DatasetError
 from fashion_browser.inference.card import TrainingRecord
 from fashion_browser.library.features.store import FeatureStore

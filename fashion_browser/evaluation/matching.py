@@ -7,9 +7,11 @@ import numpy as np
 
 from fashion_browser.datasets.classes import class_counts, match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.text import counted, label_key, listed
+from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.text import counted
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
+from fashion_browser.wording import listed
 
 # By one of the dataset's categories, the model's that count as right for it.
 Accepted = Mapping[str, Sequence[str]]

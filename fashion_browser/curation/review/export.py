@@ -9,8 +9,8 @@ from typing import Any
 from fashion_browser.curation.review.corrections import corrected
 from fashion_browser.curation.review.labels import BOX, EXCLUDED, Change, PhotoLabels, split_key
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.tables import write_table
-from fashion_browser.datasets.text import format_number
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.garments import Visibility
 from fashion_browser.progress import Progress, no_progress

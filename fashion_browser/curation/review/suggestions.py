@@ -3,7 +3,7 @@
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.review import labels as keys
 from fashion_browser.curation.review.labels import CATEGORY, Change, PhotoLabels
-from fashion_browser.datasets.text import label_key, tidy
+from fashion_browser.datasets.names import label_key, tidy
 from fashion_browser.garments import AttributeGroup, LabelSchema, display_name
 from fashion_browser.inference.analysis import Analysis, Tag
 

@@ -6,14 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, Problem
+from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.formats import deepfashion
 from fashion_browser.datasets.frames import made_upright
+from fashion_browser.datasets.numbers import parse_number
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
+from fashion_browser.datasets.problems import Problem, RowError
 from fashion_browser.datasets.rows import is_one_of_many
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import RowError, filled_lines, parse_number
+from fashion_browser.datasets.text import filled_lines
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
 

@@ -10,23 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.datasets.dataset import Dataset, Problem
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.deepfashion import KINDS, TERMS
 from fashion_browser.datasets.frames import made_upright
+from fashion_browser.datasets.names import is_blank, label_key, parse_split
+from fashion_browser.datasets.numbers import parse_box, parse_number
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
+from fashion_browser.datasets.problems import Problem, RowError
 from fashion_browser.datasets.rows import Answer, DatasetBuilder, Row
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import (
-    RowError,
-    counted,
-    decode,
-    is_blank,
-    label_key,
-    parse_box,
-    parse_number,
-    parse_split,
-)
+from fashion_browser.datasets.text import counted, decode
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Visibility
 

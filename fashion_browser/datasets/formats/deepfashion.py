@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.text import RowError, filled_lines, parse_box
+from fashion_browser.datasets.numbers import parse_box
+from fashion_browser.datasets.problems import RowError
+from fashion_browser.datasets.text import filled_lines
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import AttributeGroup, GarmentType, LabelSchema
 

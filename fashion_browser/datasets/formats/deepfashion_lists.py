@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Problem
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import deepfashion
 from fashion_browser.datasets.frames import made_upright
+from fashion_browser.datasets.names import split_named
+from fashion_browser.datasets.numbers import parse_number
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
+from fashion_browser.datasets.problems import Problem, RowError
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import RowError, filled_lines, parse_number, split_named
+from fashion_browser.datasets.text import filled_lines
 from fashion_browser.garments import TYPE_LANDMARKS, LabelSchema, Visibility
 
 FOLDERS = ("Anno_coarse", "Anno", "Eval")

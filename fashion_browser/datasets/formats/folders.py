@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from fashion_browser.datasets.dataset import Dataset, Problem
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.names import split_named
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.problems import Problem
 from fashion_browser.datasets.rows import DatasetBuilder, Row
 from fashion_browser.datasets.source import PHOTO_FOLDERS, Source
-from fashion_browser.datasets.text import split_named
 from fashion_browser.imaging.scan import Found, Skipped, full_path, scan
 
 _NO_LABELS = (

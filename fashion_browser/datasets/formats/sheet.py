@@ -4,16 +4,17 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from fashion_browser.datasets.dataset import Dataset, Problem
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.sheet_columns import is_photo_name
 from fashion_browser.datasets.formats.sheet_file import Table, read_table
 from fashion_browser.datasets.formats.sheet_layout import Layout
 from fashion_browser.datasets.frames import made_upright
+from fashion_browser.datasets.names import is_blank, parse_split, split_named, tidy
 from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.photos import PhotoFinder
+from fashion_browser.datasets.problems import Problem, RowError
 from fashion_browser.datasets.rows import DatasetBuilder, Row
 from fashion_browser.datasets.source import Source
-from fashion_browser.datasets.text import RowError, is_blank, parse_split, split_named, tidy
 from fashion_browser.errors import DatasetError
 
 _SAMPLES = 4

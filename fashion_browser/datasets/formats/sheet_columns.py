@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 
+from fashion_browser.datasets.names import is_blank, tidy
 from fashion_browser.datasets.options import ROLES
-from fashion_browser.datasets.text import is_blank, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fashion_browser.datasets.formats.sheet_columns import named_role
+from fashion_browser.datasets.names import tidy
 from fashion_browser.datasets.options import ENCODINGS
 from fashion_browser.datasets.tables import fill_cell, unguarded
-from fashion_browser.datasets.text import decode, tidy
+from fashion_browser.datasets.text import decode
 from fashion_browser.errors import DatasetError
 
 if TYPE_CHECKING:

@@ -14,8 +14,10 @@ from fashion_browser.datasets.formats.sheet_columns import (
     is_flag_column,
 )
 from fashion_browser.datasets.formats.sheet_file import Table
+from fashion_browser.datasets.names import is_blank, tidy
+from fashion_browser.datasets.numbers import parse_box, parse_number
+from fashion_browser.datasets.problems import RowError
 from fashion_browser.datasets.rows import Answer
-from fashion_browser.datasets.text import RowError, is_blank, parse_box, parse_number, tidy
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, Visibility
 
 FLAG_GROUP = "attributes"

@@ -10,8 +10,9 @@ import numpy as np
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import coco
 from fashion_browser.datasets.formats.coco import Document, Record, id_of
+from fashion_browser.datasets.names import is_placeholder, label_key
+from fashion_browser.datasets.numbers import rounded
 from fashion_browser.datasets.rows import answer_of, category_of
-from fashion_browser.datasets.text import is_placeholder, label_key, rounded
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
 from fashion_browser.errors import PhotoError

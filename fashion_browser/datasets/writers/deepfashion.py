@@ -9,7 +9,7 @@ import numpy as np
 from fashion_browser.datasets.classes import match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.deepfashion import ATTRIBUTE_LIST, CATEGORY_LIST, KINDS
-from fashion_browser.datasets.text import format_number
+from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
 from fashion_browser.garments import TYPE_LANDMARKS, GarmentType, Visibility

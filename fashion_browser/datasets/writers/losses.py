@@ -9,9 +9,11 @@ import numpy as np
 from fashion_browser.datasets.classes import in_schema
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.differences import Differences
+from fashion_browser.datasets.names import label_key
 from fashion_browser.datasets.rows import category_of
-from fashion_browser.datasets.text import counted, label_key, listed
+from fashion_browser.datasets.text import counted
 from fashion_browser.garments import Visibility
+from fashion_browser.wording import listed
 
 
 def describe_losses(
@@ -50,11 +52,11 @@ def _kinds_of_loss(dataset: Dataset, lost: Differences) -> Iterator[tuple[str, n
     names = dict.fromkeys(
         category_of(dataset, row) or "none" for row in np.flatnonzero(lost.categories).tolist()
     )
-    yield f"the category {listed(list(names), 'or')}", lost.categories
+    yield f"the category {listed(list(names))}", lost.categories
     groups = [
         group.name for group, flags in zip(dataset.schema.groups, lost.groups, strict=True) if flags.any()
     ]
-    yield f"attributes in {listed(groups, 'or')}", lost.attributes
+    yield f"attributes in {listed(groups)}", lost.attributes
     yield "boxes", lost.boxes
     yield "some or all of the landmarks", lost.points.any(axis=1)
     marks = lost.visibility & ~lost.points.any(axis=1, keepdims=True)
@@ -64,7 +66,7 @@ def _kinds_of_loss(dataset: Dataset, lost: Differences) -> Iterator[tuple[str, n
     splits = np.array(dataset.splits)
     yield "a photo with no split, so it goes to train", lost.splits & (splits == "")
     yield (
-        f"the split {listed(np.unique(splits[lost.splits & (splits != '')]).tolist(), 'or')}",
+        f"the split {listed(np.unique(splits[lost.splits & (splits != '')]).tolist())}",
         lost.splits & (splits != ""),
     )
     yield "which item a photo shows", lost.items

@@ -10,8 +10,8 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.sheet_columns import is_flag_column
 from fashion_browser.datasets.formats.sheet_file import read_table
 from fashion_browser.datasets.formats.sheet_layout import FLAG_GROUP, FlagColumn, list_text
+from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.rows import answer_of, category_of
-from fashion_browser.datasets.text import format_number
 from fashion_browser.datasets.writers.output import Output
 from fashion_browser.datasets.writers.revision import Revision
 from fashion_browser.datasets.writers.sheet_editor import SheetEditor, blank_table

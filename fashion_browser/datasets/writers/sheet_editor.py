@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from fashion_browser.datasets.formats.sheet_file import Table, open_workbook
 from fashion_browser.datasets.formats.sheet_layout import Layout
+from fashion_browser.datasets.names import tidy
+from fashion_browser.datasets.numbers import rounded
 from fashion_browser.datasets.tables import fill_cell, write_csv, write_table
-from fashion_browser.datasets.text import decode, rounded, tidy
+from fashion_browser.datasets.text import decode
 from fashion_browser.errors import DatasetError
 
 if TYPE_CHECKING:

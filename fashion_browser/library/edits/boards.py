@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from fashion_browser.datasets.text import label_key
+from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, Step
 from fashion_browser.library.edits.tags import checked_name

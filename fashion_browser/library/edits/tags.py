@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.text import label_key, tidy
+from fashion_browser.datasets.names import label_key, tidy
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import display_name
 from fashion_browser.library.edits.history import History, Step

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.text import label_key
+from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.text import label_key
+from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.analysis import Analysis

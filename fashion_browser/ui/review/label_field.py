@@ -6,7 +6,7 @@ from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
-from fashion_browser.datasets.text import label_key
+from fashion_browser.datasets.names import label_key
 
 _LONGEST_LABEL = 200
 

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QPushButton, QStackedWidget, QTabWidget
 
 from fashion_browser.curation.training_input import require_learnable
 from fashion_browser.datasets.classes import leave_out, merge_classes
-from fashion_browser.datasets.dataset import Dataset, Problem
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import FORMAT_TITLES, guess_reading, load_dataset
 from fashion_browser.datasets.options import Guesses, ReadOptions
+from fashion_browser.datasets.problems import Problem
 from fashion_browser.errors import DatasetError, TrainingError
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
