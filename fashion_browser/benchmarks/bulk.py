@@ -13,9 +13,10 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.scan.moves import Arrival
 from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import State, joined, stored_path
+from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import Packed, content_of
+from fashion_browser.library.storage.paths import joined, stored_path
 
 _PHOTOS_A_FOLDER = 1000
 _SIZE = (600, 800)
@@ -56,7 +57,7 @@ def insert_photos(
 
 
 def _add_rows(library: Library, top: bytes, count: int) -> range:
-    with library.stores.catalog.changing(placement=True) as change:
+    with library.stores.catalog.changing(paths=True) as change:
         change.connection.execute("INSERT OR IGNORE INTO roots VALUES (?, 1)", (top,))
         (last,) = change.connection.execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()
         ids = range(last + 1, last + 1 + count)

@@ -88,6 +88,11 @@ def modified_ns(status: os.stat_result) -> int:
     return max(min(status.st_mtime_ns, _LATEST_NS), -_LATEST_NS)
 
 
+def file_stamp(status: os.stat_result) -> int:
+    """Differs when another file has taken the name, even one of the same size and date."""
+    return hash((status.st_ino, status.st_ctime_ns))
+
+
 def find_photos(folder: Path) -> list[Path]:
     """Just the photos' paths, for callers that keep no record."""
     require_folder(folder)

@@ -14,7 +14,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.folders import is_online
 from fashion_browser.library.scan.watching import Watcher
-from fashion_browser.library.storage.catalog import SEPARATOR, as_path, stored_path
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, stored_path
 from fashion_browser.workers import lower_thread_priority
 
 _LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.

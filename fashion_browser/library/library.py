@@ -24,8 +24,8 @@ from fashion_browser.library.search.comparison import compare
 from fashion_browser.library.search.searcher import Search
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import recover
-from fashion_browser.library.storage.catalog import stored_path
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
+from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 

@@ -54,7 +54,7 @@ class History:
             return label
 
     def _apply(self, step: Step) -> Step | None:
-        with self._catalog.changing(precious=True) as change:
+        with self._catalog.changing(back_up=True) as change:
             return step(change)
 
     def _name_next(self) -> None:

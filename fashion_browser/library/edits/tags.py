@@ -12,7 +12,11 @@ from fashion_browser.datasets.names import label_key, tidy
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import display_name
 from fashion_browser.library.edits.history import History, Step
-from fashion_browser.library.listing.labels import (
+from fashion_browser.library.listing.photos import Photos
+from fashion_browser.library.records import PhotoTag, TagKind, TagSource
+from fashion_browser.library.storage.catalog import Change, State
+from fashion_browser.library.storage.database import IN_LIST, Ids, chunks, integers, listed
+from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
     COLOUR,
@@ -23,10 +27,6 @@ from fashion_browser.library.listing.labels import (
     update_shown,
     verdicts_of,
 )
-from fashion_browser.library.listing.photos import Photos
-from fashion_browser.library.records import PhotoTag, TagKind, TagSource
-from fashion_browser.library.storage.catalog import Change, State
-from fashion_browser.library.storage.database import IN_LIST, Ids, chunks, integers, listed
 from fashion_browser.library.stores import Stores
 
 LONGEST_NAME = 200

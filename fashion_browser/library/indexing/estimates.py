@@ -8,9 +8,9 @@ import numpy as np
 from fashion_browser.imaging.scan import Found, require_folder, scan
 from fashion_browser.imaging.thumbnails import TYPICAL_THUMBNAIL_SIZE
 from fashion_browser.inference.model import Model
-from fashion_browser.library.listing.labels import ATTRIBUTE, CATEGORY
 from fashion_browser.library.records import Estimate
 from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress
 

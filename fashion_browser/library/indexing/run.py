@@ -18,8 +18,9 @@ from fashion_browser.library.listing import swatches
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.search.space_index import SpaceIndexes
-from fashion_browser.library.storage.catalog import WITH_FOLDERS, State, as_path
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
 from fashion_browser.library.storage.database import IN_LIST, chunks, listed
+from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import TimeLeft
 from fashion_browser.workers import on_all_cores

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.inference.model import Model
-from fashion_browser.library.listing.labels import (
+from fashion_browser.library.storage.catalog import Catalog, State, model_id
+from fashion_browser.library.storage.database import IN_LIST, listed
+from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
     COLOUR,
@@ -16,8 +18,6 @@ from fashion_browser.library.listing.labels import (
     as_text,
     update_shown,
 )
-from fashion_browser.library.storage.catalog import Catalog, State, model_id
-from fashion_browser.library.storage.database import IN_LIST, listed
 from fashion_browser.library.storage.photo_rows import keyword_labels
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.library.listing.names import name_order, name_words
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
-from fashion_browser.library.storage.catalog import SEPARATOR, Catalog, as_path, is_within, stored_path
+from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.database import Connection, integers
+from fashion_browser.library.storage.names import name_order, name_words
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, stored_path
 
 _WORTH_SAVING = 100_000  # Photos.
 

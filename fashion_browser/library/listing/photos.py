@@ -17,13 +17,14 @@ from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, as_ids
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, SkippedFile
-from fashion_browser.library.storage.catalog import WITH_FOLDERS, State, as_path, stored_path
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
 from fashion_browser.library.storage.database import IN_LIST, Database, Ids, integers, listed
 from fashion_browser.library.storage.feature_rows import content_of
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, as_ids
+from fashion_browser.library.storage.paths import as_path, stored_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 

@@ -13,12 +13,12 @@ from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.folder_tree import FolderTree
-from fashion_browser.library.listing.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, Labels
 from fashion_browser.library.query import Counts, Filters
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.catalog import Catalog, State, latest_revision
 from fashion_browser.library.storage.database import integers
 from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, Labels
 
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 _REMEMBERED_FILTERS = 64

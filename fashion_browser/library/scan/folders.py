@@ -11,18 +11,13 @@ from fashion_browser.imaging.scan import require_folder
 from fashion_browser.library.records import FolderRecord
 from fashion_browser.library.storage.catalog import (
     IN_SUBTREE,
-    SEPARATOR,
     WITH_FOLDERS,
     Catalog,
     Change,
     State,
-    as_path,
     folder_id,
-    is_within,
-    joined,
-    stored_path,
-    subtree,
 )
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path, subtree
 from fashion_browser.library.stores import Stores
 
 IN_FOLDERS = f"folder IN (SELECT id FROM folders WHERE {IN_SUBTREE})"
@@ -56,7 +51,7 @@ class Folders:
         require_folder(folder)
         path = stored_path(folder)
         if not any(_reaches(root, path) for root in self._catalog.roots()):
-            with self._catalog.changing(placement=True, precious=True) as change:
+            with self._catalog.changing(paths=True, back_up=True) as change:
                 _add_root(change, path)
         return as_path(path)
 
@@ -64,7 +59,7 @@ class Folders:
         """No file is touched. Tags, boards and analyses come back if the folder is added again."""
         path = self._root(root)
         before = self._stores.snapshots.current()
-        with self._catalog.changing(placement=True, precious=True) as change:
+        with self._catalog.changing(paths=True, back_up=True) as change:
             for table in ("roots", "skipped"):
                 change.connection.execute(f"DELETE FROM {table} WHERE {IN_SUBTREE}", subtree(path))
             change.connection.execute(
@@ -91,7 +86,7 @@ class Folders:
             raise LibraryError(
                 f"{new_path} doesn't hold the photos of “{root.name}”; choose the folder that took its place."
             )
-        with scan_lock(self._catalog), self._catalog.changing(placement=True, precious=True) as change:
+        with scan_lock(self._catalog), self._catalog.changing(paths=True, back_up=True) as change:
             connection = change.connection
             folders = connection.execute(
                 f"SELECT id, path FROM folders WHERE {IN_SUBTREE}", subtree(old)

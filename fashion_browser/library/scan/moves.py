@@ -6,8 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from fashion_browser.imaging.scan import Found
-from fashion_browser.library.storage.catalog import SEPARATOR, WITH_FOLDERS, State, as_path, joined
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
 from fashion_browser.library.storage.feature_rows import content_of
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, joined
 
 # The columns of `Known`.
 KNOWN = (

@@ -8,8 +8,9 @@ from fashion_browser.library.records import IndexReport
 from fashion_browser.library.scan.folders import IN_FOLDERS, is_online
 from fashion_browser.library.scan.moves import KNOWN, Arrival, Known, match_moves
 from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import Catalog, Change, State, as_path, joined, subtree
+from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST, listed
+from fashion_browser.library.storage.paths import as_path, joined, subtree
 
 
 def settle(
@@ -42,7 +43,7 @@ def settle(
     gone = [*(row.id for row in absent if row.id not in placed), *heirs]
     report.missing += len(gone)
     left_behind = {row.folder for row in matches.values() if row.state == State.OFFLINE}
-    with catalog.changing(placement=True, precious=bool(matches)) as change:
+    with catalog.changing(paths=True, back_up=bool(matches)) as change:
         photo_rows.forget_analyses(change, rewritten)
         photo_rows.place_photos(change, placed)
         photo_rows.add_photos(change, new)

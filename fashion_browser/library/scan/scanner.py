@@ -11,15 +11,8 @@ from fashion_browser.library.scan.moves import KNOWN, Arrival, Known
 from fashion_browser.library.scan.reconcile import settle
 from fashion_browser.library.scan.walk import Walk
 from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import (
-    IN_SUBTREE,
-    WITH_FOLDERS,
-    Catalog,
-    State,
-    as_path,
-    is_within,
-    subtree,
-)
+from fashion_browser.library.storage.catalog import IN_SUBTREE, WITH_FOLDERS, Catalog, State
+from fashion_browser.library.storage.paths import as_path, is_within, subtree
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2
@@ -126,7 +119,7 @@ class _Scan:
         if self._new or self._back:
             rows = [arrival.occupant for arrival in self._back.values() if arrival.occupant]
             keywords = photo_rows.changed_keywords((row, self._back[row.id]) for row in rows)
-            with self._catalog.changing(placement=True) as change:
+            with self._catalog.changing(paths=True) as change:
                 photo_rows.add_photos(change, self._new)
                 photo_rows.forget_analyses(change, [row.id for row in rows if row.state == State.GONE])
                 photo_rows.place_photos(change, self._back)
@@ -143,7 +136,7 @@ class _Scan:
         were_skipped = set(self._database.rows(f"SELECT * FROM skipped WHERE {IN_SUBTREE}", *inside))
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):
             return
-        with self._catalog.changing(placement=True) as change:
+        with self._catalog.changing(paths=True) as change:
             connection = change.connection
             photo_rows.set_state(change, offline, State.OFFLINE)
             connection.execute("UPDATE roots SET offline = ? WHERE path = ?", (root_offline, walk.root))

@@ -5,16 +5,8 @@ from itertools import groupby
 
 from fashion_browser.imaging.scan import Found, Unreadable, scan
 from fashion_browser.library.scan.folders import is_online
-from fashion_browser.library.storage.catalog import (
-    IN_SUBTREE,
-    SEPARATOR,
-    Catalog,
-    as_path,
-    is_within,
-    joined,
-    stored_path,
-    subtree,
-)
+from fashion_browser.library.storage.catalog import IN_SUBTREE, Catalog
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path, subtree
 
 
 class Walk:

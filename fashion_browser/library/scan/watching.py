@@ -10,7 +10,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from fashion_browser.library.storage.catalog import SEPARATOR, is_within
+from fashion_browser.library.storage.paths import SEPARATOR, is_within
 
 QUIET_SECONDS = 1.0  # A copy in progress sends a stream of events.
 _LONGEST_WAIT_SECONDS = 15.0

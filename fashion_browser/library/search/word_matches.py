@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fashion_browser.library.listing.labels import TAG
-from fashion_browser.library.listing.names import name_words, search_terms
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.storage.database import Database, integers
+from fashion_browser.library.storage.labels import TAG
+from fashion_browser.library.storage.names import name_words, search_terms
 
 
 def named(database: Database, snapshot: Snapshot, passing: np.ndarray, words: str) -> np.ndarray:

@@ -13,12 +13,11 @@ from pathlib import Path
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
-from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage import migrations, tables
 from fashion_browser.library.storage.database import BACKUPS, Database, LibraryDamagedError, is_sound
 
 _SECONDS_AFTER_AN_EDIT = 2.0
 _LATEST_KEPT, _DAYS_KEPT = 5, 14
-_WHOLE_TABLES = "roots folders models labels user_tags boards board_photos label_edits review_states"
 
 
 class Backups:
@@ -65,12 +64,10 @@ class Backups:
             )
             copy.execute("ATTACH ? AS live", (f"{self._database.path.as_uri()}?mode=ro",))
             copy.execute("BEGIN")
-            for table in _WHOLE_TABLES.split():
+            for table in tables.backed_up(copy):
                 copy.execute(f"INSERT INTO main.{table} SELECT * FROM live.{table}")
-            copy.execute(
-                "INSERT INTO main.photos SELECT * FROM live.photos "
-                "WHERE id IN (SELECT photo FROM main.user_tags UNION SELECT photo FROM main.board_photos)"
-            )
+            worked_on = tables.photos_with_work(copy)
+            copy.execute(f"INSERT INTO main.photos SELECT * FROM live.photos WHERE id IN ({worked_on})")
             copy.execute(
                 "INSERT INTO main.revisions SELECT id + 1, id + 1 FROM live.revisions "
                 "ORDER BY id DESC LIMIT 1"

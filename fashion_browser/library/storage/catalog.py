@@ -12,8 +12,8 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import Backups, require_not_lost
 from fashion_browser.library.storage.database import Connection, Database
+from fashion_browser.library.storage.paths import is_within
 
-SEPARATOR = os.fsencode(os.sep)
 # Binds the three values of `subtree`.
 IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
 WITH_FOLDERS = "photos JOIN folders ON folders.id = folder"
@@ -48,17 +48,17 @@ class Catalog:
         return self.database.value("SELECT max(id) FROM revisions") or 0
 
     @contextmanager
-    def changing(self, *, placement: bool = False, precious: bool = False) -> Iterator[Change]:
-        """`placement`: photos or folders come, move or go. `precious`: it calls for a backup."""
+    def changing(self, *, paths: bool = False, back_up: bool = False) -> Iterator[Change]:
+        """`paths`: photos or folders come, move or go. `back_up`: it touches a person's work."""
         with self.database.writing() as connection:
-            last, placed = latest_revision(connection)
+            last, of_paths = latest_revision(connection)
             # From the clock, so that a cache can't mistake a restored catalog for the one that it knew.
             revision = max(last + 1, time.time_ns())
             connection.execute(
-                "INSERT INTO revisions VALUES (?, ?)", (revision, revision if placement else placed)
+                "INSERT INTO revisions VALUES (?, ?)", (revision, revision if paths else of_paths)
             )
             yield Change(connection, revision)
-        if precious:
+        if back_up:
             self.backups.schedule()
 
     @contextmanager
@@ -76,7 +76,7 @@ class Catalog:
 
 
 def latest_revision(connection: Connection) -> tuple[int, int]:
-    """Of anything, and of the photos' placement."""
+    """Of anything, and of the photos' paths."""
     return connection.execute("SELECT * FROM revisions ORDER BY id DESC LIMIT 1").fetchone() or (0, 0)
 
 
@@ -91,25 +91,3 @@ def model_id(connection: Connection, model: Model) -> int:
 def folder_id(connection: Connection, path: bytes) -> int:
     connection.execute("INSERT OR IGNORE INTO folders (path) VALUES (?)", (path,))
     return connection.execute("SELECT id FROM folders WHERE path = ?", (path,)).fetchone()[0]
-
-
-def stored_path(path: Path) -> bytes:
-    """One spelling for a folder, however it was reached."""
-    return os.fsencode(os.path.realpath(path))
-
-
-def joined(folder: bytes, name: bytes) -> bytes:
-    return folder.rstrip(SEPARATOR) + SEPARATOR + name if name else folder
-
-
-def as_path(folder: bytes, name: bytes = b"") -> Path:
-    return Path(os.fsdecode(joined(folder, name)))
-
-
-def is_within(path: bytes, folder: bytes) -> bool:
-    return path == folder or path.startswith(folder.rstrip(SEPARATOR) + SEPARATOR)
-
-
-def subtree(folder: bytes) -> tuple[bytes, bytes, bytes]:
-    stem = folder.rstrip(SEPARATOR)
-    return folder, stem + SEPARATOR, stem + bytes([SEPARATOR[0] + 1])

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
 from fashion_browser.imaging.metadata.keywords import read_keywords
-from fashion_browser.library.listing.labels import TAG, Label, Labels, as_text, update_shown
-from fashion_browser.library.listing.names import name_order, name_words
 from fashion_browser.library.scan.moves import Arrival, Known
-from fashion_browser.library.storage.catalog import Change, State, as_path, folder_id
+from fashion_browser.library.storage.catalog import Change, State, folder_id
 from fashion_browser.library.storage.database import IN_LIST, listed
+from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, update_shown
+from fashion_browser.library.storage.names import name_order, name_words
+from fashion_browser.library.storage.paths import as_path
 
 _PLACE = "revision, folder, name, name_words, name_order, size, mtime_ns, sidecar_mtime_ns"
 
