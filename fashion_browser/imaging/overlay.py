@@ -1,4 +1,4 @@
-"""Heatmaps and landmark markers, drawn alike in the window and in exported pictures."""
+"""Heatmaps, and a photo under its heatmap and markers as a picture to export."""
 
 from collections.abc import Collection, Sequence
 from typing import Protocol
@@ -6,27 +6,24 @@ from typing import Protocol
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 
-from fashion_browser.garments import LANDMARKS, PARTS, Box, display_name
+from fashion_browser.garments import LANDMARKS, Box, display_name
 from fashion_browser.imaging.decode import Photo
+from fashion_browser.imaging.markers import (
+    LANDMARK_COLOURS,
+    Line,
+    Marker,
+    Shape,
+    marker_shapes,
+    name_shapes,
+    place_names,
+)
+from fashion_browser.imaging.markers import PART_COLOURS as PART_COLOURS
 
-PART_COLOURS = dict(zip(PARTS, ("#ff3d71", "#ffb020", "#12d6a0", "#3d9bff"), strict=True))
-LANDMARK_COLOURS = {name: PART_COLOURS[name.partition("_")[2]] for name in LANDMARKS}
 DEFAULT_OPACITY = 0.8
 # Long side of an exported overlay: large enough for the names, whatever the photo's size.
 OVERLAY_SIDE = 1024
 _LAYER_SIDE = 384
 _FAINTEST = 0.01  # Below it lie the ripples of the scaling.
-
-
-class Marker(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def x(self) -> float: ...
-    @property
-    def y(self) -> float: ...
-    @property
-    def visible(self) -> bool: ...
 
 
 class Located(Protocol):
@@ -91,38 +88,25 @@ def draw_overlay(
 
     # Pillow draws shapes with hard edges, so they are drawn at twice the size.
     ink = Image.new("RGBA", (2 * size[0], 2 * size[1]))
-    pen, unit = ImageDraw.Draw(ink), max(side / 64, 8)
+    pen, radius = ImageDraw.Draw(ink), max(side / 72, 8)
     if (x1, y1, x2, y2) != (0, 0, *size):
-        pen.rectangle((2 * x1, 2 * y1, 2 * x2, 2 * y2), outline="white", width=round(unit / 4))
-    points = [(mark.name, 2 * scale * mark.x, 2 * scale * mark.y) for mark in marks]
-    if names:
-        _draw_names(pen, ink.size, points, unit)
-    for name, x, y in points:
-        pen.circle((x, y), 0.9 * unit, LANDMARK_COLOURS[name], "white", round(unit / 4))
+        pen.rectangle((2 * x1, 2 * y1, 2 * x2, 2 * y2), outline="white", width=round(radius / 4))
+    font = ImageFont.load_default(2.3 * radius)
+    points = {mark.name: (2 * scale * mark.x, 2 * scale * mark.y) for mark in marks}
+    texts = {name: display_name(name) for name in points}
+    sizes = {name: (pen.textlength(text, font), 2.9 * radius) for name, text in texts.items()}
+    places = place_names(points, sizes, Box(0, 0, *ink.size), radius) if names else {}
+    for shape in (*name_shapes(points, places, texts, radius), *marker_shapes(marks, points, radius)):
+        _draw(pen, shape, font)
     ink = ink.reduce(2)
     picture.paste(ink, mask=ink)
     return picture
 
 
-def _draw_names(
-    pen: ImageDraw.ImageDraw, size: tuple[int, int], points: list[tuple[str, float, float]], unit: float
-) -> None:
-    """Each name goes on its marker's outer side, or else on the first side that is free."""
-    font = ImageFont.load_default(2 * unit)
-    taken = [Box(x - unit, y - unit, x + unit, y + unit) for _, x, y in points]
-    for name, x, y in points:
-        half_width, half_height = pen.textlength(display_name(name), font) / 2 + unit, 1.5 * unit
-        across = (half_width + 1.5 * unit) * (-1 if name.startswith("left") else 1)
-        places = []
-        for dx, dy in ((across, 0), (0, -3 * unit), (0, 3 * unit), (-across, 0), (across, 3.5 * unit)):
-            cx = min(max(x + dx, half_width), size[0] - half_width)
-            cy = min(max(y + dy, half_height), size[1] - half_height)
-            places.append(Box(cx - half_width, cy - half_height, cx + half_width, cy + half_height))
-        place = min(places, key=lambda box: sum(_overlap(box, other) for other in taken))
-        taken.append(place)
-        pen.rounded_rectangle(place, half_height, (20, 20, 24, 200))
-        pen.text((place.x1 + half_width, place.y1 + half_height), display_name(name), "white", font, "mm")
-
-
-def _overlap(first: Box, second: Box) -> bool:
-    return first.x1 < second.x2 and second.x1 < first.x2 and first.y1 < second.y2 and second.y1 < first.y2
+def _draw(pen: ImageDraw.ImageDraw, shape: Shape, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> None:
+    if isinstance(shape, Line):
+        pen.line((shape.start, shape.end), shape.colour, round(shape.width))
+        return
+    box = shape.box.padded(shape.ring_width / 2 / shape.box.height)  # Pillow's ring lies inside its box.
+    pen.rounded_rectangle(box, box.height / 2, shape.fill, shape.ring, round(shape.ring_width))
+    pen.text(((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2), shape.text, "white", font, "mm")

@@ -1,6 +1,7 @@
 """Pillow images as Qt images. Safe on any thread."""
 
 from PIL import Image
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
 
@@ -13,3 +14,16 @@ def to_qimage(image: Image.Image) -> QImage:
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         data, given, wanted = rgb.tobytes("raw", "RGBX"), formats.Format_RGBX8888, formats.Format_RGB32
     return QImage(data, image.width, image.height, 4 * image.width, given).convertToFormat(wanted)
+
+
+class Mipmap:
+    """An image and its halves, since painting shimmers on fine weaves when it shrinks by more than two."""
+
+    def __init__(self, image: QImage) -> None:
+        self._halves = [image]
+
+    def at_width(self, width: float) -> QImage:
+        while (last := self._halves[-1]).width() > 2 * max(width, 1):
+            smooth = Qt.TransformationMode.SmoothTransformation
+            self._halves.append(last.scaledToWidth(last.width() // 2, smooth))
+        return next((image for image in reversed(self._halves) if image.width() >= width), self._halves[0])

@@ -1,26 +1,17 @@
-"""Landmark markers and boxes, for the photo view and for thumbnails."""
+"""Painting landmark markers and boxes, for the photo view and for thumbnails."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from fashion_browser.imaging.overlay import LANDMARK_COLOURS, Marker
-
-RADIUS = 4.5
-
-
-def part_of(landmark: str) -> str:
-    return landmark.partition("_")[2]
+from fashion_browser.imaging.markers import RADIUS, Line, Marker, Point, Shape, marker_shapes
+from fashion_browser.ui.photo.zoom import rect_of
 
 
-def distance_to_part(point: QPointF, part: str, markers: list[QPointF]) -> float:
-    """A collar, waistline or hem runs between its markers. Between the sleeves lies the body."""
-    start, span = markers[0], markers[-1] - markers[0]
-    if part != "sleeve" and not span.isNull():
-        along = QPointF.dotProduct(point - start, span) / QPointF.dotProduct(span, span)
-        markers = [start + span * min(max(along, 0), 1)]
-    return min(QLineF(point, marker).length() for marker in markers)
+def points_on_screen(markers: Sequence[Marker], to_screen: QTransform) -> dict[str, Point]:
+    points = {marker.name: to_screen.map(QPointF(marker.x, marker.y)) for marker in markers}
+    return {name: (point.x(), point.y()) for name, point in points.items()}
 
 
 def paint_markers(
@@ -31,30 +22,39 @@ def paint_markers(
     radius: float = RADIUS,
     stressed: Collection[str] = (),
 ) -> None:
-    """A marker that isn't `visible` is a hollow ring."""
-    for marker in markers:
-        centre, colour = to_screen.map(QPointF(marker.x, marker.y)), QColor(LANDMARK_COLOURS[marker.name])
-        if marker.name in stressed:
-            _circle(painter, centre, 2.2 * radius, QPen(QColor("white"), 1.5), QColor(0, 0, 0, 70))
-        _circle(painter, centre, radius, QPen(QColor(0, 0, 0, 60), 0.7 * radius), QColor("transparent"))
-        ring, fill = (QColor("white"), colour) if marker.visible else (colour, QColor("transparent"))
-        _circle(painter, centre, radius, QPen(ring, 0.33 * radius), fill)
+    paint_shapes(painter, marker_shapes(markers, points_on_screen(markers, to_screen), radius, stressed))
+
+
+def paint_shapes(painter: QPainter, shapes: Iterable[Shape]) -> None:
+    for shape in shapes:
+        if isinstance(shape, Line):
+            painter.setPen(QPen(QColor(*shape.colour), shape.width))
+            painter.drawLine(QPointF(*shape.start), QPointF(*shape.end))
+            continue
+        rect = rect_of(shape.box)
+        painter.setPen(QPen(QColor(*shape.ring), shape.ring_width))
+        painter.setBrush(QColor(*shape.fill))
+        painter.drawRoundedRect(rect, rect.height() / 2, rect.height() / 2)
+        painter.setPen(QColor("white"))
+        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, shape.text)
 
 
 def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) -> None:
     """In widget coordinates. What lies in `shade` and outside the box is darkened."""
+    outline = QPainterPath()
+    outline.addRect(box if shade is None else box & shade)
     if shade is not None:
-        outside = QPainterPath()
-        outside.addRect(shade)
-        outside.addRect(box & shade)
-        painter.fillPath(outside, QColor(0, 0, 0, 110))
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    for pen in (QPen(QColor(0, 0, 0, 90), 3.5), QPen(QColor("white"), 1.5)):
-        painter.setPen(pen)
-        painter.drawRect(box)
+        shade_outside(painter, outline, shade, 110)
+    paint_outline(painter, outline)
 
 
-def _circle(painter: QPainter, centre: QPointF, radius: float, pen: QPen, fill: QColor) -> None:
-    painter.setPen(pen)
-    painter.setBrush(fill)
-    painter.drawEllipse(centre, radius, radius)
+def paint_outline(painter: QPainter, outline: QPainterPath) -> None:
+    """White on a shadow, which shows on any photo."""
+    for colour, width in ((QColor(0, 0, 0, 90), 3.5), (QColor("white"), 1.5)):
+        painter.strokePath(outline, QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
+
+
+def shade_outside(painter: QPainter, outline: QPainterPath, frame: QRectF, opacity: int) -> None:
+    outside = QPainterPath(outline)
+    outside.addRect(frame)
+    painter.fillPath(outside, QColor(0, 0, 0, opacity))

@@ -1,51 +1,91 @@
-"""A photo under its heatmap, landmarks and box."""
+"""A photo under its pieces, heatmap, landmarks and box."""
 
 from collections.abc import Collection, Sequence
 
 import numpy as np
 from PySide6 import QtGui
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.garments import Box, display_name
-from fashion_browser.imaging.overlay import DEFAULT_OPACITY, Located, Marker, heatmap_layer, shown_landmarks
+from fashion_browser.garments import Box
+from fashion_browser.imaging.markers import (
+    PART_OF,
+    RADIUS,
+    Marker,
+    name_shapes,
+    nearest_marker,
+    nearest_part,
+    place_names,
+)
+from fashion_browser.imaging.masks import Masked, piece_at
+from fashion_browser.imaging.overlay import DEFAULT_OPACITY, Located, heatmap_layer, shown_landmarks
+from fashion_browser.translation import _
 from fashion_browser.ui.grid.painting import small_font
-from fashion_browser.ui.photo.callouts import paint_callouts, place_names
-from fashion_browser.ui.photo.images import to_qimage
-from fashion_browser.ui.photo.markers import distance_to_part, paint_box, paint_markers, part_of
+from fashion_browser.ui.photo.images import Mipmap, to_qimage
+from fashion_browser.ui.photo.markers import paint_box, paint_markers, paint_shapes, points_on_screen
+from fashion_browser.ui.photo.pieces import PieceOutlines
 from fashion_browser.ui.photo.zoom import ZoomView, box_of, rect_of
+from fashion_browser.wording import comma_list, label_text
 
 _REACH, _PART_REACH = 16, 24  # How near a marker, or a part, a click counts.
 _SMALLEST_BOX = 12
 
 
 class PhotoView(ZoomView):
-    """With `draws_boxes` a drag draws a box, and the other buttons or Shift pan."""
+    """The scene is in pixels of the upright photo at full size, whatever the image's own size.
+
+    With `draws_boxes` a drag draws a box, and the other buttons or Shift pan.
+    """
 
     part_clicked = Signal(str)
     box_drawn = Signal(object)  # A Box.
+    piece_clicked = Signal(int)
+    piece_hovered = Signal(object)  # Its index, or None.
+    piece_menu_requested = Signal(int, QPoint)
 
-    def __init__(self, name: str = "Photo", parent: QWidget | None = None) -> None:
-        super().__init__(name, parent)
+    def __init__(self, name: str = "", parent: QWidget | None = None) -> None:
+        super().__init__(name or _("Photo"), parent)
         self.draws_boxes = False
         self.clicks_parts = False
         self.shades_outside_box = True
+        self.names_shown = True
+        self.heatmap_opacity = DEFAULT_OPACITY
+        self.image: QtGui.QImage | None = None
         self.markers: Sequence[Marker] = ()
         self.box: Box | None = None
-        self.heatmap_opacity = DEFAULT_OPACITY
+        self.outlines = PieceOutlines()
+        self._mipmap: Mipmap | None = None
         self._heatmap: tuple[QtGui.QImage, Box] | None = None
-        self.names_shown = True
         self._stressed: Collection[str] = ()
         self._hovered: Collection[str] = ()
-        self._names: dict[str, QRectF] = {}  # As last painted.
+        self._names: dict[str, Box] = {}  # As last painted.
         self._pressed_at: QPointF | None = None
         self._draft: QRectF | None = None
+
+    @property
+    def photo_rect(self) -> QRectF:
+        return self.content
 
     def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
         """Also takes away what was drawn over the last photo."""
         self.markers, self.box, self._heatmap, self._stressed = (), None, None, ()
         self._pressed_at = self._draft = None
-        super().set_photo(image, width, height)
+        self.image, self._mipmap, self.outlines = image, Mipmap(image) if image else None, PieceOutlines()
+        size = (width or image.width(), height or image.height()) if image else (1, 1)
+        self.set_content(QRectF(0, 0, *size))
+        self.fit()
+
+    def set_pieces(self, pieces: Sequence[Masked]) -> None:
+        self.outlines = PieceOutlines(pieces)
+        self.update()
+
+    def set_chosen_piece(self, index: int | None) -> None:
+        self.outlines.chosen = index
+        self.update()
+
+    def set_hovered_piece(self, index: int | None) -> None:
+        self.outlines.hovered = index
+        self.update()
 
     def set_analysis(self, analysis: Located | None, hidden: Collection[str] = ()) -> None:
         """The heatmaps and markers of the landmarks that the garment has."""
@@ -78,37 +118,56 @@ class PhotoView(ZoomView):
         self.box = box
         self.update()
 
+    def to_photo(self, point: QPointF) -> QPointF:
+        """A point in the widget, moved onto the photo where it lies outside."""
+        mapped, edge = self.to_scene(point), self.photo_rect
+        return QPointF(min(max(mapped.x(), 0), edge.width()), min(max(mapped.y(), 0), edge.height()))
+
     def marker_at(self, point: QPointF) -> str | None:
-        return _nearest({name: QLineF(point, at).length() for name, at in self._points.items()}, _REACH)
+        return nearest_marker(points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _REACH)
+
+    def piece_at(self, point: QPointF) -> int | None:
+        at = self.to_scene(point)
+        return piece_at(self.outlines.pieces, at.x(), at.y())
 
     def part_at(self, point: QPointF) -> str | None:
-        """By its name, its markers, or the cloth between them."""
-        parts: dict[str, list[QPointF]] = {}
-        for name, at in self._points.items():
-            if self._names.get(name, QRectF()).contains(point):
-                return part_of(name)
-            parts.setdefault(part_of(name), []).append(at)
-        return _nearest(
-            {part: distance_to_part(point, part, ends) for part, ends in parts.items()}, _PART_REACH
+        """By its name, its markers, or the cloth between them where that is no other piece's."""
+        for name, place in self._names.items():
+            if rect_of(place).contains(point):
+                return PART_OF[name]
+        if self.piece_at(point) not in (None, self.outlines.chosen):
+            return PART_OF.get(self.marker_at(point) or "")
+        return nearest_part(
+            points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _PART_REACH
         )
 
+    def paint_under(self, painter: QtGui.QPainter) -> None:
+        if self._mipmap:
+            frame = self.to_screen.mapRect(self.photo_rect)
+            painter.drawImage(frame, self._mipmap.at_width(frame.width() * self.devicePixelRatioF()))
+
     def paint_over(self, painter: QtGui.QPainter) -> None:
-        to_screen = self.to_screen
+        to_screen, room = self.to_screen, QRectF(self.rect())
+        frame = to_screen.mapRect(self.photo_rect)
+        box = self._draft if self._draft is not None else rect_of(self.box) if self.box else None
+        if box is None:
+            self.outlines.paint_chosen(painter, to_screen, frame)
         if self._heatmap:
             layer, region = self._heatmap
             painter.setOpacity(self.heatmap_opacity)
             painter.drawImage(to_screen.mapRect(rect_of(region)), layer)
             painter.setOpacity(1)
-        box = self._draft if self._draft is not None else rect_of(self.box) if self.box else None
         if box is not None:
-            shade = to_screen.mapRect(self.photo_rect) if self.shades_outside_box else None
-            paint_box(painter, to_screen.mapRect(box), shade=shade)
-        stressed, points = {*self._stressed, *self._hovered}, self._points
+            paint_box(painter, to_screen.mapRect(box), shade=frame if self.shades_outside_box else None)
         painter.setFont(small_font(small_font(self.font())))
-        places = place_names(points, painter.fontMetrics(), QRectF(self.rect()))
+        stressed, points = {*self._stressed, *self._hovered}, points_on_screen(self.markers, to_screen)
+        texts, metrics = {name: label_text(name) for name in points}, painter.fontMetrics()
+        sizes = {name: (metrics.horizontalAdvance(text), metrics.height()) for name, text in texts.items()}
+        places = place_names(points, sizes, box_of(room))
         self._names = {name: place for name, place in places.items() if self.names_shown or name in stressed}
-        paint_callouts(painter, points, self._names)
+        paint_shapes(painter, name_shapes(points, self._names, texts, RADIUS))
         paint_markers(painter, self.markers, to_screen, stressed=stressed)
+        self.outlines.paint_hovered(painter, to_screen, room)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         plain = (
@@ -122,7 +181,8 @@ class PhotoView(ZoomView):
         super().mouseMoveEvent(event)
         start, point = self._pressed_at, event.position()
         if start is None:
-            self._hover(self._markers_under(point))
+            names = self._markers_under(point)
+            self._hover(names, None if names else self.piece_at(point))
         elif self.draws_boxes and (
             self._draft is not None or (point - start).manhattanLength() > _SMALLEST_BOX
         ):
@@ -138,42 +198,41 @@ class PhotoView(ZoomView):
             drawn = self.to_screen.mapRect(draft)
             if min(drawn.width(), drawn.height()) >= _SMALLEST_BOX:
                 self.box_drawn.emit(box_of(draft))
-        elif start is not None and self.clicks_parts and (part := self.part_at(start)):
-            self.part_clicked.emit(part)
+        elif start is not None and (event.position() - start).manhattanLength() <= _SMALLEST_BOX:
+            if self.clicks_parts and (part := self.part_at(start)):
+                self.part_clicked.emit(part)
+            elif (piece := self.piece_at(start)) is not None:
+                self.piece_clicked.emit(piece)
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Return and self.draws_boxes and self.zoom > 1:
             # The keyboard's way to a box: zoom in on the garment, then take what is in view.
-            view = QRectF(self.rect())
-            self.box_drawn.emit(
-                box_of(QRectF(self.to_photo(view.topLeft()), self.to_photo(view.bottomRight())))
-            )
+            self.box_drawn.emit(box_of(self.seen & self.photo_rect))
             self.fit()
         else:
             super().keyPressEvent(event)
 
-    def leaveEvent(self, event: QEvent) -> None:
-        self._hover(())
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        super().contextMenuEvent(event)
+        if (index := self.piece_at(QPointF(event.pos()))) is not None:
+            event.accept()
+            self.piece_menu_requested.emit(index, event.globalPos())
 
-    @property
-    def _points(self) -> dict[str, QPointF]:
-        to_screen = self.to_screen
-        return {marker.name: to_screen.map(QPointF(marker.x, marker.y)) for marker in self.markers}
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover((), None)
 
     def _markers_under(self, point: QPointF) -> list[str]:
         under = self.part_at(point) if self.clicks_parts else self.marker_at(point)
-        return [marker.name for marker in self.markers if under in (marker.name, part_of(marker.name))]
+        return [marker.name for marker in self.markers if under in (marker.name, PART_OF[marker.name])]
 
-    def _hover(self, names: Collection[str]) -> None:
+    def _hover(self, names: Collection[str], piece: int | None) -> None:
         resting = Qt.CursorShape.CrossCursor if self.draws_boxes else Qt.CursorShape.ArrowCursor
-        self.setCursor(Qt.CursorShape.PointingHandCursor if names and self.clicks_parts else resting)
+        clickable = piece is not None or (names and self.clicks_parts)
+        self.setCursor(Qt.CursorShape.PointingHandCursor if clickable else resting)
+        if piece != self.outlines.hovered:
+            self.set_hovered_piece(piece)
+            self.piece_hovered.emit(piece)
         if names != self._hovered:
             self._hovered = names
-            self.setAccessibleDescription(", ".join(map(display_name, names)))
+            self.setAccessibleDescription(comma_list([label_text(name) for name in names]))
             self.update()
-
-
-def _nearest(distances: dict[str, float], reach: float) -> str | None:
-    return min(
-        (name for name in distances if distances[name] <= reach), key=distances.__getitem__, default=None
-    )

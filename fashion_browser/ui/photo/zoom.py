@@ -1,15 +1,20 @@
-"""A photo that zooms and pans."""
+"""The view that zooms and pans, under the photo view, the landmark editor, the canvas and the map."""
 
 from PySide6 import QtGui
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QSizePolicy, QWidget
 
 from fashion_browser.garments import Box
 
-_MOST_ZOOM = 16
 _ZOOM_STEP = 1.25
 _PAN_STEP = 48
-_INSET = 2  # Room for the focus ring.
+_POINTER_EVENTS = (
+    QtGui.QMouseEvent,
+    QtGui.QWheelEvent,
+    QtGui.QContextMenuEvent,
+    QtGui.QDropEvent,
+    QtGui.QDragLeaveEvent,
+)
 ARROWS: dict[int, QPointF] = {
     Qt.Key.Key_Left: QPointF(-1, 0),
     Qt.Key.Key_Right: QPointF(1, 0),
@@ -26,72 +31,133 @@ def box_of(rect: QRectF) -> Box:
     return Box(rect.left(), rect.top(), rect.right(), rect.bottom())
 
 
-class ZoomView(QWidget):
-    """Photo coordinates are pixels of the upright photo at full size, whatever the image's own size."""
+class ZoomView(QGraphicsView):
+    """The scene only paints. The view takes the pointer itself, and a drag that no subclass claims pans."""
 
-    def __init__(self, name: str = "Photo", parent: QWidget | None = None) -> None:
+    moved = Signal()  # It zoomed or panned.
+
+    zoom_range = (1.0, 16.0)
+    confined = True  # Never shows more ground beside the content than it must.
+    margin = 2  # Round the content when it fits: here, room for the focus ring.
+
+    def __init__(self, name: str, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.setAccessibleName(name)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setMinimumSize(120, 120)
-        self.setMouseTracking(True)
-        self.image: QtGui.QImage | None = None
-        self.photo_rect = QRectF(0, 0, 1, 1)
-        self.zoom = 1.0  # 1 fits the photo to the view.
-        self._centre = QPointF()
-        self._halves: list[QtGui.QImage] = []
+        self.content = QRectF(0, 0, 1, 1)
+        self.centre = QPointF()
+        self.zoom = 1.0  # 1 fits the content to the view.
         self._panning_from: QPointF | None = None
         self._keyboard_focus = False
-
-    def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
-        self.photo_rect = QRectF(
-            0, 0, width or (image.width() if image else 1), height or (image.height() if image else 1)
-        )
-        self.image, self._halves = image, [image] if image else []
-        self.fit()
+        self.setScene(QGraphicsScene(self))
+        self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(120, 120)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
+        self.setTransformationAnchor(self.ViewportAnchor.NoAnchor)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        hints = QtGui.QPainter.RenderHint
+        self.setRenderHints(hints.Antialiasing | hints.SmoothPixmapTransform)
+        self.setInteractive(False)
+        self.setAcceptDrops(False)
+        self.setMouseTracking(True)
+        self.viewport().setAutoFillBackground(False)
+        self.viewport().setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     @property
     def to_screen(self) -> QtGui.QTransform:
-        scale = self._scale
-        origin = QRectF(self.rect()).center() - self._centre * scale
+        scale = self.magnification
+        origin = QRectF(self.rect()).center() - self.centre * scale
         return QtGui.QTransform(scale, 0, 0, scale, origin.x(), origin.y())
 
-    def to_photo(self, point: QPointF) -> QPointF:
-        """A point in the widget, moved onto the photo where it lies outside."""
-        mapped, edge = self.to_screen.inverted()[0].map(point), self.photo_rect
-        return QPointF(min(max(mapped.x(), 0), edge.width()), min(max(mapped.y(), 0), edge.height()))
+    @property
+    def magnification(self) -> float:
+        """Pixels on the screen for one unit of the scene."""
+        return self.zoom * self._fitting(self.content)
+
+    @property
+    def seen(self) -> QRectF:
+        return self.to_screen.inverted()[0].mapRect(QRectF(self.rect()))
+
+    def to_scene(self, point: QPointF) -> QPointF:
+        return self.to_screen.inverted()[0].map(point)
+
+    def set_content(self, content: QRectF) -> None:
+        """Changes what `fit` shows, and leaves what is seen."""
+        self.zoom *= self._fitting(self.content) / self._fitting(content)
+        self.content = content
 
     def fit(self) -> None:
-        self._look_at(self.photo_rect.center(), 1)
+        self.look_at(self.content.center(), 1)
+
+    def show_area(self, area: QRectF) -> None:
+        self.look_at(
+            area.center(), min(self._fitting(area) / self._fitting(self.content), self.zoom_range[1])
+        )
 
     def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
-        zoom = min(max(self.zoom * factor, 1), _MOST_ZOOM)
-        fixed = self._centre if around is None else self.to_photo(around)
-        self._look_at(fixed + (self._centre - fixed) * (self.zoom / zoom), zoom)
+        least, most = self.zoom_range
+        zoom = min(max(self.zoom * factor, min(least, self.zoom)), max(most, self.zoom))
+        fixed = self.centre if around is None else self.to_scene(around)
+        self.look_at(fixed + (self.centre - fixed) * (self.zoom / zoom), zoom)
+
+    def pan(self, pixels: QPointF) -> None:
+        self.look_at(self.centre + pixels / self.magnification, self.zoom)
+
+    def look_at(self, centre: QPointF, zoom: float) -> None:
+        self.zoom = zoom
+        if self.confined:
+            seen, whole = self._room / self.magnification, self.content
+            centre = QPointF(
+                _inside(centre.x(), seen.width(), whole.left(), whole.right()),
+                _inside(centre.y(), seen.height(), whole.top(), whole.bottom()),
+            )
+        self.centre = centre
+        # Scroll bars move by whole pixels, so the transform pans, and the scene is cut to what is seen.
+        self.setTransform(self.to_screen)
+        self.setSceneRect(
+            self.to_screen.inverted()[0].mapRect(QRectF(self.rect()).adjusted(0.2, 0.2, -2, -2))
+        )
+        self.update()
+        self.moved.emit()
+
+    def paint_under(self, painter: QtGui.QPainter) -> None:
+        """For subclasses: under the scene's items, in widget coordinates."""
 
     def paint_over(self, painter: QtGui.QPainter) -> None:
-        """For subclasses, in widget coordinates."""
+        """The same, over them."""
 
-    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        if self.image is None:
-            return
-        frame = self.to_screen.mapRect(self.photo_rect)
-        with QtGui.QPainter(self) as painter:
-            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(frame, self._image_for(frame.width() * self.devicePixelRatioF()))
-            self.paint_over(painter)
-            if self._keyboard_focus:
-                painter.setPen(QtGui.QPen(self.palette().highlight(), 2))
-                painter.setBrush(Qt.BrushStyle.NoBrush)
-                painter.drawRect(frame.adjusted(-1, -1, 1, 1) & QRectF(self.rect()).adjusted(1, 1, -1, -1))
+    def drawBackground(self, painter: QtGui.QPainter, rect: QRectF | QRect) -> None:
+        painter.save()
+        painter.resetTransform()
+        self.paint_under(painter)
+        painter.restore()
+
+    def drawForeground(self, painter: QtGui.QPainter, rect: QRectF | QRect) -> None:
+        painter.resetTransform()
+        self.paint_over(painter)
+        if self._keyboard_focus:
+            ring = QRectF(self.rect()).adjusted(1, 1, -1, -1)
+            if self.confined:
+                ring &= self.to_screen.mapRect(self.content).adjusted(-1, -1, 1, 1)
+            painter.setPen(QtGui.QPen(self.palette().highlight(), 2))
+            painter.setBrush(Qt.BrushStyle.NoBrush)
+            painter.drawRect(ring)
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
-        self._look_at(self._centre, self.zoom)
+        self.look_at(self.centre, self.zoom)
 
     def event(self, event: QEvent) -> bool:
+        if isinstance(event, _POINTER_EVENTS):
+            return QWidget.event(self, event)  # A scroll area expects these only from its viewport.
         if isinstance(event, QtGui.QFocusEvent):
-            self._keyboard_focus = event.gotFocus() and event.reason() != Qt.FocusReason.MouseFocusReason
+            reason = Qt.FocusReason
+            self._keyboard_focus = event.gotFocus() and event.reason() in (
+                reason.TabFocusReason,
+                reason.BacktabFocusReason,
+            )
+            self.update()
         elif isinstance(event, QtGui.QNativeGestureEvent) and (
             event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
         ):
@@ -99,14 +165,18 @@ class ZoomView(QWidget):
         return super().event(event)
 
     def wheelEvent(self, event: QtGui.QWheelEvent) -> None:
-        self.zoom_by(_ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
+        swiped = event.phase() != Qt.ScrollPhase.NoScrollPhase and not event.modifiers()
+        if swiped and not self.confined:  # Two fingers on a trackpad, whose pinch zooms.
+            self.pan(-QPointF(event.pixelDelta()))
+        else:
+            self.zoom_by(_ZOOM_STEP ** (event.angleDelta().y() / 120), event.position())
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         self._panning_from = event.position()
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
         if self._panning_from is not None:
-            self._pan(self._panning_from - event.position())
+            self.pan(self._panning_from - event.position())
             self._panning_from = event.position()
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -115,46 +185,28 @@ class ZoomView(QWidget):
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
         self.zoom_by(3 if self.zoom == 1 else 1 / self.zoom, event.position())
 
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        self._panning_from = None  # A menu takes the button's release.
+        event.ignore()
+
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         key = event.key()
         if key in (Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus):
             self.zoom_by(1 / _ZOOM_STEP if key == Qt.Key.Key_Minus else _ZOOM_STEP)
         elif key == Qt.Key.Key_0:
             self.fit()
-        elif key in ARROWS and self.zoom > 1:
-            self._pan(ARROWS[key] * _PAN_STEP)
+        elif key in ARROWS and (self.zoom > 1 or not self.confined):
+            self.pan(ARROWS[key] * _PAN_STEP)
         else:
             event.ignore()
 
     @property
     def _room(self) -> QSizeF:
-        return QSizeF(max(self.width() - 2 * _INSET, 1), max(self.height() - 2 * _INSET, 1))
+        return QSizeF(max(self.width() - 2 * self.margin, 1), max(self.height() - 2 * self.margin, 1))
 
-    @property
-    def _scale(self) -> float:
-        room, photo = self._room, self.photo_rect
-        return self.zoom * min(room.width() / photo.width(), room.height() / photo.height())
-
-    def _pan(self, by: QPointF) -> None:
-        self._look_at(self._centre + by / self._scale, self.zoom)
-
-    def _look_at(self, centre: QPointF, zoom: float) -> None:
-        self.zoom = zoom
-        seen, photo = self._room / self._scale, self.photo_rect
-        self._centre = QPointF(
-            _inside(centre.x(), seen.width(), photo.width()),
-            _inside(centre.y(), seen.height(), photo.height()),
-        )
-        self.update()
-
-    def _image_for(self, width: float) -> QtGui.QImage:
-        """Painting shrinks by sampling, which shimmers on fine weaves past a factor of two."""
-        while (last := self._halves[-1]).width() > 2 * max(width, 1):
-            self._halves.append(
-                last.scaledToWidth(last.width() // 2, Qt.TransformationMode.SmoothTransformation)
-            )
-        return next((image for image in reversed(self._halves) if image.width() >= width), self._halves[0])
+    def _fitting(self, area: QRectF) -> float:
+        return min(self._room.width() / area.width(), self._room.height() / area.height())
 
 
-def _inside(centre: float, seen: float, whole: float) -> float:
-    return whole / 2 if seen >= whole else min(max(centre, seen / 2), whole - seen / 2)
+def _inside(centre: float, seen: float, low: float, high: float) -> float:
+    return (low + high) / 2 if seen >= high - low else min(max(centre, low + seen / 2), high - seen / 2)

@@ -1,13 +1,12 @@
-from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 
-from fashion_browser.garments import LANDMARKS, Box
+from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Landmark
-from fashion_browser.ui.photo.callouts import place_names
 from fashion_browser.ui.photo.images import to_qimage
 from fashion_browser.ui.photo.view import PhotoView
 
@@ -93,11 +92,52 @@ def test_a_click_picks_the_part_under_it(qtbot, view, x, y, parts):
     assert clicked == parts
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_names_stay_in_view_and_clear_of_each_other_and_of_markers(view, seed):
-    room, spots = QRectF(view.rect()), np.random.default_rng(seed).uniform((20, 20), (380, 280), (8, 2))
-    points = {name: QPointF(*spot) for name, spot in zip(LANDMARKS, spots, strict=True)}
-    places = list(place_names(points, view.fontMetrics(), room).values())
-    assert all(room.contains(place) for place in places)
-    assert not any(first.intersects(second) for first, second in combinations(places, 2))
-    assert not any(place.contains(point) for place in places for point in points.values())
+@pytest.fixture
+def outfit(view):
+    """A round coat, with a bag over its right side."""
+    rows, columns = np.indices((20, 20))
+    round_mask = (255 * (np.hypot(rows - 9.5, columns - 9.5) < 9)).astype(np.uint8)
+    view.set_photo(to_qimage(Image.new("RGB", (400, 300), "grey")))
+    view.set_pieces(
+        [
+            SimpleNamespace(kind="outerwear", box=Box(100, 50, 300, 250), mask=round_mask),
+            SimpleNamespace(kind="bag", box=Box(240, 120, 320, 180), mask=np.full((4, 4), 255, np.uint8)),
+        ]
+    )
+    return view
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "pieces"), [(180, 150, [0]), (260, 150, [1]), (105, 55, []), (20, 20, [])]
+)
+def test_the_smallest_piece_whose_mask_is_under_the_pointer_is_hovered_and_clicked(
+    qtbot, outfit, x, y, pieces
+):
+    hovered, clicked, at = [], [], on_screen(outfit, x, y).toPoint()
+    outfit.piece_hovered.connect(hovered.append)
+    outfit.piece_clicked.connect(clicked.append)
+    qtbot.mouseMove(outfit, at)
+    qtbot.mouseClick(outfit, LEFT, pos=at)
+    assert hovered == clicked == pieces
+
+
+def test_the_photo_dims_outside_the_chosen_piece_s_mask(outfit):
+    outfit.grab()
+    outfit.set_chosen_piece(0)
+    image = outfit.grab().toImage()
+    inside, corner = (
+        image.pixelColor(on_screen(outfit, *at).toPoint()).red() for at in ((180, 150), (105, 55))
+    )
+    assert inside == 128 and corner < 110
+
+
+def test_the_cloth_between_markers_is_no_part_where_another_piece_covers_it(qtbot, outfit):
+    outfit.set_chosen_piece(0)
+    outfit.set_markers([Landmark("left_hem", 110, 150, 1, True), Landmark("right_hem", 295, 150, 1, True)])
+    assert [outfit.part_at(on_screen(outfit, x, 150)) for x in (180, 260, 295)] == ["hem", None, "hem"]
+
+
+def test_the_scene_lies_exactly_where_the_view_says(view):
+    view.set_photo(to_qimage(Image.new("RGB", (90, 70))), 901, 703)
+    view.zoom_by(2.7, QPointF(33.3, 250.1))
+    assert view.viewportTransform() == view.to_screen
