@@ -33,7 +33,7 @@ def backbone_files():
         if not weights.is_ready():
             print(f"Downloading the backbone into {weights.weights_dir()}", file=sys.stderr)
             weights.download()
-        return [(weights.checked_file(name), "fashion_browser/models/siglip") for name in weights.FILES]
+        return [(weights.checked_file(name), "fashion_browser/models/siglip") for name in weights.PUBLISHED.files]
     except FashionBrowserError as error:
         sys.exit(str(error))
 

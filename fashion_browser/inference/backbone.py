@@ -31,6 +31,11 @@ class Backbone:
     def needs_download(self) -> bool:
         return False
 
+    @property
+    def can_run(self) -> bool:
+        """True some time before a download ends, since what reads words comes last."""
+        return True
+
     def load(self, *, background: bool = False) -> Graph:
         """Call ahead of time, off the UI thread, to spare the first photo the wait."""
         # Many photos go fastest with one a core; a single photo goes fastest on all cores.

@@ -1,6 +1,7 @@
 """SigLIP as a backbone: graphs without weights, which read the publisher's file."""
 
 import hashlib
+import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -14,11 +15,12 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import cache_dir, shipped_dir
 from fashion_browser.translation import _
 
+_SIZE, _CHECKSUM = weights.PUBLISHED.files[weights.CHECKPOINT]
 SIGLIP = BackboneInfo(
     name="siglip",
     source=weights.REPOSITORY,
     revision=weights.REVISION,
-    checksum=weights.FILES[weights.CHECKPOINT][1],
+    checksum=_CHECKSUM,
     has_text=True,
 )
 INT8_GRAPH, FLOAT_GRAPH, TEXT_GRAPH = "vision.onnx", "vision-float.onnx", "text.onnx"
@@ -29,13 +31,13 @@ def siglip_graph(name: str) -> bytes:
 
 
 def with_weights(name: str, folder: Path | None) -> bytes:
-    """One of the graphs, holding its own weights."""
+    """A graph of the picture encoder, holding its own weights."""
     from fashion_browser.inference.folding import fold_constants
 
-    with weights.checked_file(weights.CHECKPOINT, folder).open("rb") as checkpoint:
+    with weights.open_picture_half(folder) as checkpoint:
 
         def read(offset: int, length: int) -> bytes:
-            checkpoint.seek(offset)
+            checkpoint.seek(offset - _SIZE, os.SEEK_END)
             return checkpoint.read(length)
 
         return fold_constants(siglip_graph(name), read)
@@ -52,9 +54,13 @@ class _Siglip(Backbone):
     def needs_download(self) -> bool:
         return not weights.is_ready(self._folder)
 
+    @property
+    def can_run(self) -> bool:
+        return weights.has_picture_half(self._folder)
+
     def _open_on_cpu(self, threads: int) -> Graph:
         """Quantising takes seconds, so the result is kept, named after its own checksum."""
-        weights.checked_file(weights.CHECKPOINT, self._folder)
+        weights.open_picture_half(self._folder).close()
         folder, stem = cache_dir() / "backbone", f"{self.checksum[:16]}-{RUNTIME_VERSION}"
         with suppress(OSError):
             for kept in folder.glob(f"{stem}-*"):
@@ -66,6 +72,8 @@ class _Siglip(Backbone):
         return Graph(graph, threads=threads)
 
     def _open_at_full_precision(self, provider: str) -> Graph:
+        if self.needs_download:
+            return Graph(with_weights(FLOAT_GRAPH, self._folder), provider=provider)
         checkpoint = weights.checked_file(weights.CHECKPOINT, self._folder)
         return Graph(siglip_graph(FLOAT_GRAPH), provider=provider, checkpoint=checkpoint)
 

@@ -1,9 +1,16 @@
 import hashlib
+import os
 import random
+import shutil
+import ssl
 import threading
+from contextlib import suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import huggingface_hub
 import pytest
+import trustme
 from huggingface_hub import constants
 
 from fashion_browser.errors import CancelledError, ModelError
@@ -11,59 +18,63 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE
 
 CONTENTS = {weights.TOKENIZER: b"{}", weights.CHECKPOINT: random.Random(0).randbytes(3_500_000)}
+PICTURE_HALF = CONTENTS[weights.CHECKPOINT][-1_500_000:]
 
 
 class Hub(BaseHTTPRequestHandler):
     """`server.faults` says what goes wrong with each of the next transfers of the checkpoint."""
 
-    def do_HEAD(self):
-        self.answer(self.content())
-
     def do_GET(self):
-        body = self.content()
-        fault = self.server.faults.pop(0) if self.server.faults and len(body) > 2 else None
-        self.answer(body)
-        try:
-            self.wfile.write({None: body, "corrupt": body[::-1], "cut": body[: len(body) // 2]}[fault])
-        except ConnectionError:
-            self.close_connection = True
-
-    def content(self):
-        self.server.requests.append(self.path)
-        return CONTENTS[self.path.removeprefix(f"/{weights.REPOSITORY}/resolve/{weights.REVISION}/")]
-
-    def answer(self, body):
-        self.send_response(200)
-        self.send_header("X-Repo-Commit", weights.REVISION)
-        self.send_header("ETag", hashlib.sha256(body).hexdigest())
+        whole = CONTENTS[self.path.partition(f"/{weights.REPOSITORY}/resolve/{weights.REVISION}/")[2]]
+        fault = self.server.faults.pop(0) if self.server.faults and len(whole) > 2 else None
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        self.server.requests.append(last + 1 - first)
+        if isinstance(fault, int):
+            return self.send_error(fault)
+        body = {"no ranges": whole, "portal": b"Sign in"}.get(fault, whole[first : last + 1])
+        self.send_response(200 if fault in ("no ranges", "portal") else 206)
+        if fault not in ("no ranges", "portal"):
+            self.send_header("Content-Range", f"bytes {first}-{last}/{len(whole)}")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
+        with suppress(ConnectionError):
+            self.wfile.write({"corrupt": body[::-1], "cut": body[: len(body) // 2]}.get(fault, body))
+        return None
 
     def log_message(self, *_):
         pass
+
+
+def facts(data):
+    return len(data), hashlib.sha256(data).hexdigest()
+
+
+def point_at(monkeypatch, endpoint):
+    monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+    template = endpoint + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
 
 
 @pytest.fixture
 def hub(monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Hub)
     server.faults, server.requests = [], []
-    endpoint = f"http://127.0.0.1:{server.server_port}"
-    monkeypatch.setattr(constants, "ENDPOINT", endpoint)
-    monkeypatch.setattr(
-        constants, "HUGGINGFACE_CO_URL_TEMPLATE", endpoint + "/{repo_id}/resolve/{revision}/{filename}"
-    )
+    point_at(monkeypatch, f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    files = {name: (len(data), hashlib.sha256(data).hexdigest()) for name, data in CONTENTS.items()}
-    monkeypatch.setattr(weights, "FILES", files)
-    monkeypatch.setattr(weights, "DOWNLOAD_SIZE", sum(map(len, CONTENTS.values())))
-    for variable in (BACKBONE_VARIABLE, CACHE_VARIABLE):
+    monkeypatch.setattr("fashion_browser.inference.hub.PAUSES", (0,) * 4)
+    files = {name: facts(data) for name, data in CONTENTS.items()}
+    small = replace(weights.PUBLISHED, files=files, tails={weights.CHECKPOINT: facts(PICTURE_HALF)})
+    monkeypatch.setattr(weights, "PUBLISHED", small)
+    for variable in (BACKBONE_VARIABLE, CACHE_VARIABLE, *(v for v in os.environ if "proxy" in v.lower())):
         monkeypatch.delenv(variable, raising=False)
+    huggingface_hub.close_session()  # Which keeps the proxy settings that it began with.
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()
     yield server
     server.shutdown()
     server.server_close()
     thread.join()
+    huggingface_hub.close_session()
 
 
 def stored():
@@ -85,9 +96,11 @@ def test_fetched_once_with_progress_and_then_offline(hub):
     assert hub.requests == []
 
 
-@pytest.mark.parametrize("fault", ["cut", "corrupt"])
-def test_a_bad_transfer_is_fetched_again(hub, fault):
-    hub.faults = [fault]
+@pytest.mark.parametrize(
+    "faults", [["cut"] * 9, ["corrupt"], [None, "corrupt"], [503, 500, 429], ["cut", *["no ranges"] * 2]]
+)
+def test_a_bad_transfer_is_fetched_again(hub, faults):
+    hub.faults = list(faults)
     weights.download()
     assert stored() == CONTENTS
 
@@ -111,21 +124,57 @@ def test_a_file_damaged_later_is_noticed_and_leftovers_are_cleared(hub, damage):
     assert stored() == CONTENTS
 
 
-def test_cancelling_leaves_no_partial_file(hub):
+def test_pictures_come_first_and_a_stopped_download_carries_on(hub):
     def cancel(done, total):
-        if done > 1000:
+        if done > 2_000_000:
             raise CancelledError
 
     with pytest.raises(CancelledError):
         weights.download(cancel)
-    assert list(stored()) == [weights.TOKENIZER]
+    assert weights.has_picture_half() and not weights.is_ready()
+    with weights.open_picture_half() as file:
+        assert file.read() == PICTURE_HALF
+    hub.requests.clear()
+    weights.download()
+    assert stored() == CONTENTS
+    assert sum(hub.requests) <= 1_500_002
 
 
-def test_no_network_names_the_other_way(hub):
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(502, "out of order.*502"), (403, "refuses"), (407, "proxy"), ("portal", "sign in")]
+)
+def test_a_server_that_keeps_failing_is_named(hub, fault, cause):
+    hub.faults = [fault] * 9
+    with pytest.raises(ModelError, match=f"{cause}.*--backbone-dir"):
+        weights.download()
+
+
+def test_no_network_is_told_from_a_dead_proxy(hub, monkeypatch):
     hub.shutdown()
     hub.server_close()
     with pytest.raises(ModelError, match=r"connect to the internet.*--backbone-dir"):
         weights.download()
+    monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{hub.server_port}")
+    huggingface_hub.close_session()
+    with pytest.raises(ModelError, match="proxy settings"):
+        weights.download()
+
+
+def test_an_untrusted_certificate_is_named(hub, monkeypatch):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+    monkeypatch.setattr(hub, "get_request", lambda: (context.wrap_socket(hub.socket.accept()[0], True), None))
+    point_at(monkeypatch, f"https://127.0.0.1:{hub.server_port}")
+    with pytest.raises(ModelError, match="certificate"):
+        weights.download()
+
+
+def test_free_space_is_checked_first(hub, monkeypatch):
+    full = shutil.disk_usage(".")._replace(free=1_000_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    with pytest.raises(ModelError, match=r"too full.*needs 5 MB and has 1 MB"):
+        weights.download()
+    assert hub.requests == []
 
 
 def test_a_users_folder_is_never_written_to_and_can_be_remembered(hub, tmp_path):
