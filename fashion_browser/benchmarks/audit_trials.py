@@ -10,9 +10,9 @@ import numpy as np
 from fashion_browser.benchmarks import audit_noise as noise
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
-from fashion_browser.curation.audit.folds import folds
-from fashion_browser.curation.audit.inputs import Sample, given_choices, label_hints
-from fashion_browser.curation.audit.label_check import fold_count, guess_choices, rank_choices
+from fashion_browser.curation.audit.labels.folds import folds
+from fashion_browser.curation.audit.labels.inputs import Sample, given_choices, label_hints
+from fashion_browser.curation.audit.labels.label_check import fold_count, guess_choices, rank_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import Visibility

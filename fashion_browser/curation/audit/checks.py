@@ -5,8 +5,8 @@ from itertools import count
 
 import numpy as np
 
-from fashion_browser.curation.audit import inputs, label_check
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
+from fashion_browser.curation.audit.labels import inputs, label_check
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.photo_check import rank_copies, rank_garmentless
 from fashion_browser.curation.audit.report import Audit

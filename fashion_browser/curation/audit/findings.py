@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fashion_browser.curation.review.labels import Change
+from fashion_browser.curation.edits.annotation import Change
 
 # The score of a label about which the photo says nothing either way.
 NEUTRAL_SCORE = 0.1

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Kind, ranked
-from fashion_browser.curation.audit.label_check import Guesses
+from fashion_browser.curation.audit.labels.label_check import Guesses
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 
 _CONFLICT_SCORE = 0.995

@@ -9,7 +9,7 @@ from fashion_browser.curation.audit.findings import CATEGORY_TARGET, FIELDS, Fin
 from fashion_browser.curation.audit.landmark_check import beyond_box, landmark_names
 from fashion_browser.curation.audit.photo_check import same_garment
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.review.labels import (
+from fashion_browser.curation.edits.annotation import (
     CATEGORY,
     EXCLUDED,
     PhotoLabels,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind
-from fashion_browser.curation.audit.label_check import Guesses
-from fashion_browser.curation.review.labels import CATEGORY, LANDMARKS_TOPIC, choice_key, tag_key
+from fashion_browser.curation.audit.labels.label_check import Guesses
+from fashion_browser.curation.edits.annotation import CATEGORY, LANDMARKS_TOPIC, choice_key, tag_key
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Tag

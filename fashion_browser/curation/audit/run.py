@@ -8,8 +8,8 @@ import numpy as np
 
 from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.review.corrections import excluded_rows, with_changes
-from fashion_browser.curation.review.labels import Change
+from fashion_browser.curation.edits.annotation import Change
+from fashion_browser.curation.edits.corrections import excluded_rows, with_changes
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore

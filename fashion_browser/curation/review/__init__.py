@@ -1,1 +1,1 @@
-"""A person's edits to a dataset's labels."""
+"""What the Review page shows and decides, without Qt."""

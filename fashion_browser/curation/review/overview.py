@@ -8,8 +8,8 @@ import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.review.corrections import excluded_rows, extended_schema
-from fashion_browser.curation.review.labels import CATEGORY, Change
+from fashion_browser.curation.edits.annotation import CATEGORY, Change
+from fashion_browser.curation.edits.corrections import excluded_rows, extended_schema
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
 

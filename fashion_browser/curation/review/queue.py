@@ -7,8 +7,8 @@ import numpy as np
 from fashion_browser.curation.audit.findings import FIELD_TITLES, Finding, Kind, fields_of
 from fashion_browser.curation.audit.reasons import explain
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.review.labels import Change
-from fashion_browser.curation.review.session import ReviewSession
+from fashion_browser.curation.edits.annotation import Change
+from fashion_browser.curation.edits.session import ReviewSession
 
 _FEW_HITS = 0.2
 _RECENT = 20

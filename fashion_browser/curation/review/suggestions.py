@@ -1,8 +1,8 @@
 """Labels to start from, and the meaning of a typed one."""
 
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.review import labels as keys
-from fashion_browser.curation.review.labels import CATEGORY, Change, PhotoLabels
+from fashion_browser.curation.edits import annotation as keys
+from fashion_browser.curation.edits.annotation import CATEGORY, Change, PhotoLabels
 from fashion_browser.datasets.names import label_key, tidy
 from fashion_browser.garments import AttributeGroup, LabelSchema, display_name
 from fashion_browser.inference.analysis import Analysis, Tag

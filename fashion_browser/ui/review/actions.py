@@ -6,9 +6,9 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 
-from fashion_browser.curation.review.labels import CATEGORY
+from fashion_browser.curation.edits.annotation import CATEGORY
 from fashion_browser.ui.page import Menus, Shortcut, make_action
-from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.photo.detail import DetailView
 from fashion_browser.ui.review.workbench import VIEWS, Workbench
 from fashion_browser.ui.widgets import plain_caption
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from fashion_browser.curation.review.export import Exported, export_review
+from fashion_browser.curation.edits.export import Exported, export_review
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import plain_sentence

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QPushButton, QStackedWidget
 
-from fashion_browser.curation.review.corrections import corrected
-from fashion_browser.curation.review.session import ReviewSession
+from fashion_browser.curation.edits.corrections import corrected
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.errors import DatasetError

@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtGui import QPainter, QTransform
 
 from fashion_browser.curation.audit.findings import Kind
-from fashion_browser.curation.review.labels import CATEGORY, PhotoLabels, Point, split_key
-from fashion_browser.curation.review.session import ReviewSession
+from fashion_browser.curation.edits.annotation import CATEGORY, PhotoLabels, Point, split_key
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.garments import Visibility, display_name
 from fashion_browser.inference.analysis import Landmark
 from fashion_browser.ui import theme

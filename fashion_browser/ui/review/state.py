@@ -7,9 +7,9 @@ from PySide6.QtCore import QObject, Signal
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.audit.run import AuditRun
-from fashion_browser.curation.review.labels import Change, PhotoLabels
+from fashion_browser.curation.edits.annotation import Change, PhotoLabels
+from fashion_browser.curation.edits.session import Edit, ReviewSession
 from fashion_browser.curation.review.queue import SuspectQueue
-from fashion_browser.curation.review.session import Edit, ReviewSession
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.controls.progress_strip import ProgressStrip

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from fashion_browser.curation.review.session import ReviewSession
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.controls.error_list import show_errors
-from fashion_browser.ui.review.charts import ChartsView
-from fashion_browser.ui.review.detail import DetailView
-from fashion_browser.ui.review.photos import PhotosView
+from fashion_browser.ui.review.photo.detail import DetailView
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.suspects import SuspectsView
+from fashion_browser.ui.review.views.charts import ChartsView
+from fashion_browser.ui.review.views.photos import PhotosView
+from fashion_browser.ui.review.views.suspects import SuspectsView
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     button,

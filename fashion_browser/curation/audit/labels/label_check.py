@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.audit import neighbours
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
-from fashion_browser.curation.audit.folds import folds
-from fashion_browser.curation.audit.inputs import Sample, given_choices, label_hints, zero_shot_prior
-from fashion_browser.curation.audit.learners import ChoiceLearner, TagLearner, trust
+from fashion_browser.curation.audit.labels import neighbours
+from fashion_browser.curation.audit.labels.folds import folds
+from fashion_browser.curation.audit.labels.inputs import Sample, given_choices, label_hints, zero_shot_prior
+from fashion_browser.curation.audit.labels.learners import ChoiceLearner, TagLearner, trust
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.inference.model import Model
 

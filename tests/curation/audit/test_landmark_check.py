@@ -6,7 +6,7 @@ import pytest
 
 from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.reasons import explain_all
-from fashion_browser.curation.review.labels import PhotoLabels
+from fashion_browser.curation.edits.annotation import PhotoLabels
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema, Visibility
 

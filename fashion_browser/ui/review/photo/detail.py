@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.review.labels import (
+from fashion_browser.curation.edits.annotation import (
     CATEGORY,
     EXCLUDED,
     LANDMARKS_TOPIC,
@@ -19,13 +19,13 @@ from fashion_browser.curation.review.labels import (
 )
 from fashion_browser.curation.review.suggestions import Predicted, predicted_labels, starting_labels
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.review.editor import LabelEditor
-from fashion_browser.ui.review.labels_panel import LabelsPanel
-from fashion_browser.ui.review.landmarks_panel import LandmarksPanel
-from fashion_browser.ui.review.prefetch import Prefetcher
+from fashion_browser.ui.review.photo.editor import LabelEditor
+from fashion_browser.ui.review.photo.labels_panel import LabelsPanel
+from fashion_browser.ui.review.photo.landmarks_panel import LandmarksPanel
+from fashion_browser.ui.review.photo.prefetch import Prefetcher
+from fashion_browser.ui.review.photo.verdict_bar import VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.verdict_bar import VerdictBar
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,

@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtWidgets import QComboBox, QProgressBar, QStackedWidget, QWidget
 
 from fashion_browser.curation.audit.findings import FIELD_TITLES
+from fashion_browser.curation.edits.session import Edit
 from fashion_browser.curation.review.queue import describe_hit_rate
-from fashion_browser.curation.review.session import Edit
-from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.photo.detail import DetailView
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.suspect_list import SuspectList
+from fashion_browser.ui.review.views.suspect_list import SuspectList
 from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
 
 _WIDTH = 272

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fashion_browser.curation.review.labels import BOX, CATEGORY, EXCLUDED, Change, split_key
+from fashion_browser.curation.edits.annotation import BOX, CATEGORY, EXCLUDED, Change, split_key
 from fashion_browser.datasets.classes import widened
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import LANDMARKS, AttributeGroup, LabelSchema, Visibility

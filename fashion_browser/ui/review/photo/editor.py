@@ -3,7 +3,7 @@
 from PySide6 import QtGui
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 
-from fashion_browser.curation.review.labels import BOX, PhotoLabels, Point, set_box, set_landmarks
+from fashion_browser.curation.edits.annotation import BOX, PhotoLabels, Point, set_box, set_landmarks
 from fashion_browser.garments import Box, Visibility, display_name
 from fashion_browser.ui import theme
 from fashion_browser.ui.photo.view import PhotoView

@@ -4,12 +4,12 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap, QTransform
 from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy, QSlider, QWidget
 
-from fashion_browser.curation.review.labels import BOX, Point, predicted_points, set_box, set_landmarks
+from fashion_browser.curation.edits.annotation import BOX, Point, predicted_points, set_box, set_landmarks
 from fashion_browser.garments import LANDMARKS, Box, Visibility, display_name
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.ui import theme
 from fashion_browser.ui.photo.markers import paint_markers
-from fashion_browser.ui.review.editor import LabelEditor
+from fashion_browser.ui.review.photo.editor import LabelEditor
 from fashion_browser.ui.widgets import Label, button, column, icon_button, named, plain_tooltip, row
 
 

@@ -4,8 +4,8 @@ import shutil
 import openpyxl
 import pytest
 
-from fashion_browser.curation.review.export import export_review
-from fashion_browser.curation.review.labels import PhotoLabels
+from fashion_browser.curation.edits.annotation import PhotoLabels
+from fashion_browser.curation.edits.export import export_review
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import default_name, offered_formats, write_dataset
 from fashion_browser.errors import DatasetError

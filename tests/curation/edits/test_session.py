@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.review.corrections import with_changes
-from fashion_browser.curation.review.labels import PhotoLabels, choice_key, tag_key
+from fashion_browser.curation.edits.annotation import PhotoLabels, choice_key, tag_key
+from fashion_browser.curation.edits.corrections import with_changes
+from fashion_browser.curation.edits.session import ReviewSession, dataset_key
 from fashion_browser.curation.review.queue import SuspectQueue, describe_hit_rate
-from fashion_browser.curation.review.session import ReviewSession, dataset_key
 from fashion_browser.curation.review.suggestions import own_spelling, typed_attribute
 from fashion_browser.datasets.snapshot import save_snapshot
 from fashion_browser.errors import LibraryError
@@ -100,7 +100,7 @@ def test_an_edit_survives_a_crash(clusters, library, tmp_path):
     script = """
 import os, sys
 from pathlib import Path
-from fashion_browser.curation.review.session import ReviewSession
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.library.library import Library
 session = ReviewSession(load_snapshot(Path(sys.argv[1])), Library(Path(sys.argv[2])))

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QWidget
 
-from fashion_browser.curation.review.labels import (
+from fashion_browser.curation.edits.annotation import (
     CATEGORY,
     PhotoLabels,
     choice_key,

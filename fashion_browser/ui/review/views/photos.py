@@ -5,13 +5,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QStackedWidget
 
-from fashion_browser.curation.review.labels import CATEGORY, EXCLUDED, Change, set_attribute
+from fashion_browser.curation.edits.annotation import CATEGORY, EXCLUDED, Change, set_attribute
 from fashion_browser.curation.review.overview import Overview, Subset
 from fashion_browser.curation.review.suggestions import attribute_completions, own_spelling, typed_attribute
 from fashion_browser.garments import display_name
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.label_field import LabelField
+from fashion_browser.ui.review.photo.detail import DetailView
 from fashion_browser.ui.review.sources import LabelledSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task

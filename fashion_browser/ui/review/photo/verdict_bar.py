@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.review.labels import EXCLUDED, Change
+from fashion_browser.curation.edits.annotation import EXCLUDED, Change
 from fashion_browser.ui.widgets import button, named, plain_caption, plain_tooltip, row
 
 _Slot = Callable[[], object]

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fashion_browser.curation.audit import neighbours
 from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE
-from fashion_browser.curation.audit.folds import folds, related_photos
+from fashion_browser.curation.audit.labels import neighbours
+from fashion_browser.curation.audit.labels.folds import folds, related_photos
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.errors import CancelledError

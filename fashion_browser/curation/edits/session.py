@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.review.corrections import corrected, extended_schema
-from fashion_browser.curation.review.labels import EXCLUDED, Change, PhotoLabels, topic_of
+from fashion_browser.curation.edits.annotation import EXCLUDED, Change, PhotoLabels, topic_of
+from fashion_browser.curation.edits.corrections import corrected, extended_schema
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import LabelSchema

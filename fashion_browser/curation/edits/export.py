@@ -6,8 +6,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.curation.review.corrections import corrected
-from fashion_browser.curation.review.labels import BOX, EXCLUDED, Change, PhotoLabels, split_key
+from fashion_browser.curation.edits.annotation import BOX, EXCLUDED, Change, PhotoLabels, split_key
+from fashion_browser.curation.edits.corrections import corrected
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.tables import write_table

@@ -1,0 +1,1 @@
+"""Judging categories and attributes by cross-validation."""

@@ -1,0 +1,1 @@
+"""One photo of the dataset, opened for editing."""
