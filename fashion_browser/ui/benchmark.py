@@ -118,7 +118,7 @@ class _Session:
 
     def _index(self) -> _Script:
         page = self._page
-        page.add_folder(self._plan["added"])
+        page.folders.add(self._plan["added"])
         yield from _until(lambda: bool(page.navigator.place.filters.folders), "the new folder")
         yield from self._search(filters=NO_FILTERS)
         for activity in itertools.cycle((self._scroll, self._filter, self._resize)):
@@ -128,7 +128,9 @@ class _Session:
 
     def _drop_photos(self) -> _Script:
         model, shown = self._page.context.model, []
-        self._page.results_shown.connect(lambda: shown.append(time.perf_counter()))
+        self._page.results.shown.connect(
+            lambda found: found.place.is_search and shown.append(time.perf_counter())
+        )
         self._seen |= {"drops_ms": [], "passes_ms": []}
         for path in sorted(self._plan["dropped"].iterdir())[:_DROPS]:
             photo, preprocessing = load_photo(path), model.card.preprocessing
@@ -150,7 +152,7 @@ class _Session:
 
     def _search_every_way(self) -> _Script:
         """For the memory that their indexes take."""
-        analysis = self._page.panel.subject.analysis
+        analysis = self._page.panel.photo.analysis
         for part in PARTS:
             if analysis and analysis.part_box(part):
                 yield from self._search(part=part)

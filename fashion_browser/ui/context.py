@@ -11,6 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from fashion_browser.errors import BackboneMissingError, CancelledError, FashionBrowserError
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library, LibraryDamagedError
+from fashion_browser.translation import _
 from fashion_browser.ui.tasks import Worker, Workers
 
 PageName = Literal["browse", "review", "train"]
@@ -75,10 +76,10 @@ class AppContext(QObject):
         if isinstance(error, CancelledError):
             return
         if isinstance(error, BackboneMissingError):
-            offer = ("Get the backbone…", self.backbone_needed.emit)
-            self.noticed.emit(Notice("Analysing photos needs the backbone's files.", offer, problem=True))
+            offer = (_("Get the backbone…"), self.backbone_needed.emit)
+            self.noticed.emit(Notice(_("Analysing photos needs the backbone's files."), offer, problem=True))
         elif isinstance(error, LibraryDamagedError):
-            offer = ("Restore from a backup", self.restore_wanted.emit)
+            offer = (_("Restore from a backup"), self.restore_wanted.emit)
             self.noticed.emit(Notice(str(error), offer, problem=True))
         elif sentence := plain_sentence(error):
             self.noticed.emit(Notice(sentence, problem=True))
@@ -96,8 +97,10 @@ def plain_sentence(error: BaseException) -> str | None:
     if isinstance(error, FashionBrowserError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        place = f" ({error.filename})" if error.filename else ""
-        return f"{error.strerror}{place}; check that the drive is there, has room and may be written to."
+        cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
+        return _("{cause}; check that the drive is there, has room and may be written to.").format(
+            cause=cause
+        )
     return None
 
 
@@ -106,4 +109,4 @@ def sentence_for(error: BaseException) -> str:
     if sentence := plain_sentence(error):
         return sentence
     sys.excepthook(type(error), error, error.__traceback__)
-    return "Something unexpected went wrong; try again."
+    return _("Something unexpected went wrong; try again.")

@@ -19,7 +19,7 @@ class Dialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(440)
         self.buttons = QDialogButtonBox()
-        self.buttons.addButton("Cancel" if accept else "Close", QDialogButtonBox.ButtonRole.RejectRole)
+        self.buttons.addButton(_("Cancel") if accept else _("Close"), QDialogButtonBox.ButtonRole.RejectRole)
         self.accept_button = QPushButton(plain_caption(accept or ""))
         if accept:
             theme.set_role(self.accept_button, "primary")

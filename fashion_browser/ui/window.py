@@ -7,6 +7,7 @@ from PySide6.QtCore import QByteArray, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
 from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar
@@ -61,11 +62,11 @@ class MainWindow(QMainWindow):
             ModelsDialog(self.workspace.context, self).open()
 
     def show_shortcuts(self) -> None:
-        sections = {"Everywhere": list(help_dialogs.menu_keys(self._menus))}
+        sections = {_("Everywhere"): list(help_dialogs.menu_keys(self._menus))}
         for name, title in PAGES.items():
             if self.workspace:
                 page = self.workspace.page(name)
-                sections[title] = [*help_dialogs.menu_keys(page.menus()), *page.keys()]
+                sections[_(title)] = [*help_dialogs.menu_keys(page.menus()), *page.keys()]
         help_dialogs.show_shortcuts(self, sections)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -95,26 +96,26 @@ class MainWindow(QMainWindow):
 
     def _make_actions(self) -> None:
         action = partial(make_action, self)
-        self._try_demo = action("Try the demo", lambda: self.start.open_demo())
-        self._leave_demo = action("Leave the demo", lambda: self.start.open_library())
-        self._need_pages = [action("Models…", self.show_models, "Ctrl+Shift+M")] + [
-            action(title, partial(self._show_page, name), f"Ctrl+{number}")
+        self._try_demo = action(_("Try the demo"), lambda: self.start.open_demo())
+        self._leave_demo = action(_("Leave the demo"), lambda: self.start.open_library())
+        self._need_pages = [action(_("Models…"), self.show_models, "Ctrl+Shift+M")] + [
+            action(_(title), partial(self._show_page, name), f"Ctrl+{number}")
             for number, (name, title) in enumerate(PAGES.items(), 1)
         ]
         models, *pages = self._need_pages
-        full_screen = action("Full screen", self._toggle_full_screen, "F11")
+        full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
         self._menus: Menus = {
-            "file": [models, self._try_demo, self._leave_demo, None, action("Quit", self.close, "Ctrl+Q")],
+            "file": [models, self._try_demo, self._leave_demo, None, action(_("Quit"), self.close, "Ctrl+Q")],
             "view": [*pages, None, appearance_menu(self), full_screen],
             "help": [
-                action("Keyboard shortcuts", self.show_shortcuts, "F1"),
-                action("About", self._show_about),
+                action(_("Keyboard shortcuts"), self.show_shortcuts, "F1"),
+                action(_("About"), self._show_about),
             ],
         }
 
     def _show(self, content: QWidget) -> None:
         self.setCentralWidget(content)
-        self.setWindowTitle(f"{TITLE}: demo" if self._in_demo else TITLE)
+        self.setWindowTitle(_("{program}: demo").format(program=TITLE) if self._in_demo else TITLE)
         self._fill_menus()
         # Or the first button would take the keyboard, and a ring with it.
         content.setFocus()
@@ -142,7 +143,7 @@ class MainWindow(QMainWindow):
 
     def _may_close_pages(self) -> bool:
         warning = self.workspace.closing_warning() if self.workspace else None
-        return not warning or dialogs.confirm(self, "Work is in progress", warning, "Close anyway")
+        return not warning or dialogs.confirm(self, _("Work is in progress"), warning, _("Close anyway"))
 
     def _close_pages(self) -> bool:
         if not self._may_close_pages():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from fashion_browser.translation import _
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.widgets import Label, named
 
@@ -13,9 +14,9 @@ _MOST_SHOWN = 5000
 class ErrorList(QPlainTextEdit):
     """Text, so that it can be selected and copied."""
 
-    def __init__(self, name: str = "Skipped files") -> None:
+    def __init__(self, name: str = "") -> None:
         super().__init__()
-        named(self, name)
+        named(self, name or _("Skipped files"))
         self.setReadOnly(True)
         self.setTabChangesFocus(True)
 
@@ -23,7 +24,7 @@ class ErrorList(QPlainTextEdit):
         """Each is a place, such as a path, and its cause."""
         entries = [f"{place}\n    {cause}" for place, cause in errors]
         if len(entries) > _MOST_SHOWN:
-            entries[_MOST_SHOWN:] = [f"…and {len(entries) - _MOST_SHOWN:,} more"]
+            entries[_MOST_SHOWN:] = [_("…and {count:,} more").format(count=len(entries) - _MOST_SHOWN)]
         self.setPlainText("\n".join(entries))
 
 

@@ -5,25 +5,30 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
-from fashion_browser.progress import TimeLeft, describe_duration
+from fashion_browser.progress import TimeLeft
+from fashion_browser.translation import _
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, named, row
+from fashion_browser.wording import describe_duration
 
 _STEPS = 1000  # A progress bar's own range can't count bytes.
 
 
 class ProgressStrip(QWidget):
-    """Hidden until `start`. `advance` is a `Progress`; `amount` words its numbers."""
+    """Hidden until `start`. `advance` is a `Progress`; `amount` words its numbers.
+
+    With a `cancel_text` of None it has no button.
+    """
 
     cancelled = Signal()
 
-    def __init__(self, cancel_text: str | None = "Cancel", amount: Callable[[int], str] = "{:,}".format):
+    def __init__(self, cancel_text: str | None = "", amount: Callable[[int], str] = "{:,}".format):
         super().__init__()
         self._amount = amount
         self._time_left = TimeLeft()
         self.title, self.detail = ElidedLabel(), Label(role="muted")
-        self.bar = named(QProgressBar(), "Progress")
+        self.bar = named(QProgressBar(), _("Progress"))
         self.bar.setTextVisible(False)
-        self.cancel_button = button(cancel_text or "Cancel", self.cancelled.emit)
+        self.cancel_button = button(cancel_text or _("Cancel"), self.cancelled.emit)
         text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
         self.setLayout(row(text_and_bar, self.cancel_button, spacing=14))
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -44,8 +49,9 @@ class ProgressStrip(QWidget):
         self.bar.setValue(_STEPS * min(done, total) // total)
         estimate = self._time_left.update(done, total)
         seconds = estimate if seconds_left is None else seconds_left
-        left = f" · {describe_duration(seconds)} left" if seconds and done < total else ""
-        self.detail.setText(f"{self._amount(done)} of {self._amount(total)}{left}")
+        text = _("{done} of {total} · {time} left") if seconds and done < total else _("{done} of {total}")
+        time = describe_duration(seconds or 0)
+        self.detail.setText(text.format(done=self._amount(done), total=self._amount(total), time=time))
 
     def advance_stage(self, stage: str, done: int, total: int, seconds_left: float | None = None) -> None:
         if stage != self.title.text() or self.isHidden():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from fashion_browser.errors import FashionBrowserError
+from fashion_browser.translation import _
 from fashion_browser.ui.grid.source import GridSource, Thumbnail
 from fashion_browser.workers import cores, lower_thread_priority
 
@@ -72,13 +73,13 @@ class _Queue:
 
 def _load(request: _Request) -> Thumbnail:
     try:
-        source, row, _, (width, height, _), loaded = request
+        source, row, _key, (width, height, _generation), loaded = request
         return (loaded and source.refresh(row, loaded)) or source.load(row, width, height)
     except FashionBrowserError as error:
         return Thumbnail(problem=str(error))
     except Exception:  # One cell's failure must not cost a dialog for each of a thousand cells.
         logging.getLogger(__name__).exception("A thumbnail failed to load")
-        return Thumbnail(problem="This thumbnail can't be shown; the log has the details.")
+        return Thumbnail(problem=_("This thumbnail can't be shown; the log has the details."))
 
 
 class ThumbnailLoader(QObject):

@@ -7,6 +7,7 @@ from itertools import groupby
 from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
 
+from fashion_browser.translation import _
 from fashion_browser.ui.grid.source import Badge, Caption, Thumbnail
 
 _RADIUS = 6
@@ -34,7 +35,7 @@ class CellPainter:
         """One band behind the cells of each line."""
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(self._ink(0.22, QPalette.ColorRole.Link) if tinted else self._ink(0.08))
-        for _, line in groupby(cells, QRect.top):
+        for _top, line in groupby(cells, QRect.top):
             band = reduce(QRect.united, line).adjusted(-4, -4, 4, 3)
             self.painter.drawRoundedRect(band, _RADIUS + 3, _RADIUS + 3)
 
@@ -50,7 +51,7 @@ class CellPainter:
             return None
         if thumbnail.image is None:
             painter.setPen(self.palette.placeholderText().color())
-            painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, "No preview")
+            painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, _("No preview"))
             return None
         frame = QRectF(QPointF(), size)
         frame.moveCenter(tile.center())

@@ -6,6 +6,7 @@ from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip, QWidget
 
+from fashion_browser.translation import _
 from fashion_browser.ui.grid.layout import GAP, MARGIN, GridLayout
 from fashion_browser.ui.grid.loader import ThumbnailLoader
 from fashion_browser.ui.grid.painting import CAPTION_GAP, CellPainter, photo_transform, small_font
@@ -25,7 +26,7 @@ class ThumbnailSheet(QAbstractScrollArea):
 
     def __init__(
         self,
-        name: str = "Photos",
+        name: str = "",
         parent: QWidget | None = None,
         *,
         size: int = 140,
@@ -33,7 +34,7 @@ class ThumbnailSheet(QAbstractScrollArea):
         shape: float = PORTRAIT,
     ) -> None:
         super().__init__(parent)
-        self.setAccessibleName(name)
+        self.setAccessibleName(name or _("Photos"))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         # A bar that came and went would change the columns, and with them its own need.

@@ -33,6 +33,9 @@ class ThumbnailGrid(ThumbnailSheet):
         """Rows, in reading order."""
         return self._selection.rows
 
+    def is_selected(self, row: int) -> bool:
+        return bool(self._selection.mask[row])
+
     def set_source(self, source: GridSource, *, keep_place: bool = False) -> None:
         """With `keep_place`, the scroll position stays, and so does what is left of the selection."""
         previous, before = self.source, self._selection

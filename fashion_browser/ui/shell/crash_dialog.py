@@ -9,6 +9,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.crash_log import log_exception
+from fashion_browser.translation import _
 from fashion_browser.ui.context import plain_sentence
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.widgets import Label, button, row
@@ -34,11 +35,11 @@ class CrashReporter(QObject):
     def _show(self, error: Exception, log: Path) -> None:
         if self.dialog:  # A fault that repeats gets one dialog.
             return
-        cause = plain_sentence(error) or "That last step didn't finish. You can carry on working."
-        place = Label(f"The details are in {log}", "muted", wrap=True)
+        cause = plain_sentence(error) or _("That last step didn't finish. You can carry on working.")
+        place = Label(_("The details are in {log}").format(log=log), "muted", wrap=True)
         place.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        reveal = button("Show the log", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log.parent)))
-        title = "Something went wrong"
+        reveal = button(_("Show the log"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log.parent)))
+        title = _("Something went wrong")
         content = (Label(title, "heading"), Label(cause, wrap=True), place, row(reveal, None))
         self.dialog = Dialog(self._window, title, *content)
         self.dialog.finished.connect(self._forget_dialog)

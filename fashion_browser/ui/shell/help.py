@@ -9,6 +9,7 @@ from fashion_browser import __version__
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import data_dir
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.models.wording import BACKBONE_TERMS, terms_of
@@ -24,7 +25,7 @@ def menu_keys(menus: Menus) -> Iterator[tuple[str, str]]:
 
 
 def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
-    tree = named(QTreeWidget(), "Keyboard shortcuts")
+    tree = named(QTreeWidget(), _("Keyboard shortcuts"))
     theme.set_role(tree, "flat")
     tree.setColumnCount(2)
     tree.setHeaderHidden(True)
@@ -39,7 +40,7 @@ def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
             section.setFont(0, bold)
             section.addChildren(rows)
     tree.expandAll()
-    dialog = Dialog(parent, "Keyboard shortcuts", Label("Keyboard shortcuts", "heading"), tree)
+    dialog = Dialog(parent, _("Keyboard shortcuts"), Label(_("Keyboard shortcuts"), "heading"), tree)
     dialog.resize(640, 600)
     dialog.open()
     return dialog
@@ -47,19 +48,23 @@ def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
 
 def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
     sections = {
-        "The method": "Cost-sensitive fine-grained clothing image retrieval, by Zou Zi'an and He Ruhan "
-        "(Software Guide, 2023).",
-        "The program": "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos.",
-        "The backbone": f"SigLIP ({weights.REPOSITORY}). {BACKBONE_TERMS}",
-        **({f"The model in use: {card.name}": terms_of(card)} if card else {}),
-        "Your library, models and logs": str(data_dir()),
+        _("The method"): _(
+            "Cost-sensitive fine-grained clothing image retrieval, by Zou Zi'an and He Ruhan "
+            "(Software Guide, 2023)."
+        ),
+        _("The program"): _(
+            "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos."
+        ),
+        _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {BACKBONE_TERMS}",
+        **({_("The model in use: {name}").format(name=card.name): terms_of(card)} if card else {}),
+        _("Your library, models and logs"): str(data_dir()),
     }
     content = [
         column(Label(title, "section"), Label(text, "muted", wrap=True), spacing=2)
         for title, text in sections.items()
     ]
     dialog = Dialog(
-        parent, "About Fashion Browser", Label(f"Fashion Browser {__version__}", "heading"), *content
+        parent, _("About Fashion Browser"), Label(f"Fashion Browser {__version__}", "heading"), *content
     )
     dialog.resize(540, 0)  # It grows to fit its text.
     dialog.open()

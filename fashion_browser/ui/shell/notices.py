@@ -4,6 +4,7 @@ from PySide6.QtCore import QEvent, QObject, QTimer
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import QWidget
 
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.context import Notice
 from fashion_browser.ui.widgets import IconLabel, Label, button, icon_button, row
@@ -66,7 +67,7 @@ class Notices(QObject):
             offer = button(text, lambda: self._dismiss(card), "link")
             offer.clicked.connect(lambda: slot())
             layout.addWidget(offer)
-        layout.addWidget(icon_button("x", "Dismiss", lambda: self._dismiss(card)))
+        layout.addWidget(icon_button("x", _("Dismiss"), lambda: self._dismiss(card)))
         card.setLayout(layout)
         return card
 

@@ -5,12 +5,13 @@ from typing import cast
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import preferences
 from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.page import Page
 from fashion_browser.ui.widgets import button, column, container, plain_caption, plain_tooltip, row
 
-PAGES: dict[PageName, str] = {"browse": "Browse", "review": "Review", "train": "Train"}
+PAGES: dict[PageName, str] = {"browse": N_("Browse"), "review": N_("Review"), "train": N_("Train")}
 _ICONS = {"browse": "squares-four", "review": "check-square", "train": "graduation-cap"}
 _LONGEST_MODEL_NAME = 28
 
@@ -76,7 +77,7 @@ class Workspace(QWidget):
             self.context.close()
 
     def _tab(self, name: PageName) -> QPushButton:
-        tab = button(f" {PAGES[name]}", lambda: self.show_page(name), "segment", _ICONS[name])
+        tab = button(f" {_(PAGES[name])}", lambda: self.show_page(name), "segment", _ICONS[name])
         tab.setCheckable(True)
         return tab
 
@@ -86,10 +87,10 @@ class Workspace(QWidget):
     def _show_model(self) -> None:
         name = self.context.model.card.name
         short = name if len(name) <= _LONGEST_MODEL_NAME else f"{name[: _LONGEST_MODEL_NAME - 1]}…"
-        self._model_button.setText(plain_caption(f" Model: {short}"))
-        self._model_button.setAccessibleName(f"Models; in use: {name}")
+        self._model_button.setText(plain_caption(" " + _("Model: {name}").format(name=short)))
+        self._model_button.setAccessibleName(_("Models; in use: {name}").format(name=name))
         self._model_button.setToolTip(
-            plain_tooltip(f"The model in use is “{name}”. Click to see the others.")
+            plain_tooltip(_("The model in use is “{name}”. Click to see the others.").format(name=name))
         )
 
 

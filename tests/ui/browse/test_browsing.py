@@ -5,7 +5,8 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse import folders, results
+from fashion_browser.ui.browse.footer import folders
+from fashion_browser.ui.browse.middle import results
 from fashion_browser.ui.controls.error_list import ErrorList
 
 Key = Qt.Key
@@ -68,7 +69,7 @@ def test_every_control_has_a_name_and_a_tab_stop(browser):
 
 
 def test_the_layout_and_last_place_come_back(browser, photos):
-    browser.click_row(browser.page.places, photos)
+    browser.click_row(browser.page.sidebar.places, photos)
     browser.double_click_photo(3)
     browser.click(browser.panel.focus.chips["hem"])
     browser.grid.set_thumbnail_size(300)
@@ -163,9 +164,9 @@ def test_an_unplugged_folder_stays_browsable_until_it_is_located(browser, photos
 
 def test_a_last_place_that_is_gone_gives_way_to_all_photos(browser):
     browser.library.boards.create("Resort", browser.page.results.found.ids[:2])
-    browser.until(lambda: browser.page.places.shelves.boards)
-    (board,) = browser.page.places.shelves.boards
-    browser.click_row(browser.page.places, board)
+    browser.until(lambda: browser.page.browse.outline.boards)
+    (board,) = browser.page.browse.outline.boards
+    browser.click_row(browser.page.sidebar.places, board)
     browser.quit()
     with Library(browser.folder) as library:
         library.boards.delete(board)
@@ -189,7 +190,7 @@ def test_stopped_indexing_goes_on_when_asked(open_browser, photos):
 def test_a_removed_folder_leaves_the_grid_and_keeps_its_files(browser, photos, monkeypatch):
     files = browser.shown
     monkeypatch.setattr(dialogs, "confirm", lambda *_: True)
-    browser.click_row(browser.page.places, photos)
+    browser.click_row(browser.page.sidebar.places, photos)
     browser.choose("File", "Remove folder")
     browser.until(lambda: browser.page.results.empty.title.text() == "No photos yet")
     assert browser.shown == []

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt
 from fashion_browser.garments import Box, display_name
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.query import Filters, Query
-from fashion_browser.ui.browse.comparison import ComparisonDialog
+from fashion_browser.ui.browse.middle.comparison import ComparisonDialog
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -96,7 +96,7 @@ def test_the_slider_weighs_colour_against_cut(browser, stranger):
 
 def test_a_swatch_or_the_colour_menu_searches_by_colour(browser):
     browser.click_photo(1)
-    colour = browser.panel.subject.analysis.colours[0]
+    colour = browser.panel.photo.analysis.colours[0]
     assert browser.panel.colours.swatches[0].text() == colour.family
     browser.click(browser.panel.colours.swatches[0])
     assert browser.shown == found_by(browser, Query(colour=Colour(colour.lab)))
@@ -106,7 +106,7 @@ def test_a_swatch_or_the_colour_menu_searches_by_colour(browser):
 
 
 def test_filters_count_live_and_apply_inside_a_search(browser, photos, stranger):
-    filters, places, everything = browser.page.filters, browser.page.places, browser.records
+    filters, places, everything = browser.page.sidebar.filters, browser.page.sidebar.places, browser.records
     category = everything[0].category
     browser.enter(filters.finder, category)
     promised = filters.tree.counts["categories", category]
@@ -131,7 +131,7 @@ def test_filters_count_live_and_apply_inside_a_search(browser, photos, stranger)
 
 def test_clicking_a_tag_filters_by_it(browser, stranger):
     browser.drop(stranger)
-    name = browser.panel.subject.analysis.tags[0].name
+    name = browser.panel.photo.analysis.tags[0].name
     browser.click(browser.tags[display_name(name)])
     assert browser.shown == found_by(browser, Query(stranger), filters=Filters(attributes=frozenset({name})))
     browser.click(browser.page.heading.chips[0])

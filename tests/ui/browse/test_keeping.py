@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 from fashion_browser.imaging.metadata.keywords import read_keywords, write_sidecar
 from fashion_browser.imaging.overlay import LANDMARK_COLOURS
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse import sharing
+from fashion_browser.ui.browse.transfer import sharing
 from fashion_browser.ui.page import dropped_paths
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
@@ -50,7 +50,7 @@ def test_tags_are_added_removed_and_undone_and_look_different(browser):
     assert set(browser.tags) == {*predicted, "<b>AW27</b> & co"}
 
     browser.restart()
-    browser.click_row(browser.page.filters.tree, ("tags", "<b>AW27</b> & co"))
+    browser.click_row(browser.page.sidebar.filters.tree, ("tags", "<b>AW27</b> & co"))
     assert len(browser.shown) == 1
 
 
@@ -100,10 +100,10 @@ def test_keywords_are_read_and_sidecars_keep_them(open_browser, photos, monkeypa
 
 
 def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, monkeypatch):
-    places, wanted = browser.page.places, browser.shown[1:4]
+    places, wanted = browser.page.sidebar.places, browser.shown[1:4]
     monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Resort")
     browser.choose("Board", "New board")
-    (board,) = places.shelves.boards
+    (board,) = browser.page.browse.outline.boards
     browser.click_photo(1)
     browser.click_photo(3, SHIFT)
     browser.drop(drag(browser, 2), places.viewport(), places.rect_of(board).center())
@@ -135,7 +135,7 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     browser.choose("Board", "Delete board")
     assert len(browser.shown) == 24
     browser.choose("Edit", "Undo")
-    assert [board.photos for board in places.shelves.boards.values()] == [2]
+    assert [board.photos for board in browser.page.browse.outline.boards.values()] == [2]
 
 
 def test_a_photo_is_dragged_out_copied_and_revealed(browser, drag, monkeypatch):
@@ -169,7 +169,7 @@ def test_a_name_that_is_not_utf8_shows_drags_and_is_returned_to(open_browser, ph
     folder = (photos / "Everyday").rename(photos / os.fsdecode(b"\xe9t\xe9"))
     photo = next(folder.iterdir()).rename(folder / os.fsdecode(b"caf\xe9.jpg"))
     browser = open_browser(folder)
-    browser.click_row(browser.page.places, folder)
+    browser.click_row(browser.page.sidebar.places, folder)
     row = browser.shown.index(photo)
     assert bytes(drag(browser, row).data("text/uri-list")).strip().endswith(b"/%E9t%E9/caf%E9.jpg")
 

@@ -60,14 +60,14 @@ def test_with_no_text_encoder_words_find_names_or_say_why_not(browser):
 
 def test_a_thousand_attributes_and_no_categories_stay_usable(open_browser, photos, model_with):
     browser = open_browser(photos, model=model_with(WEAVES))
-    filters, everything = browser.page.filters, browser.shown
+    filters, everything = browser.page.sidebar.filters, browser.shown
     sections = [filters.tree.topLevelItem(row) for row in range(filters.tree.topLevelItemCount())]
     assert [section.text(0) for section in sections] == [group.name.capitalize() for group in WEAVES.groups]
     assert all(section.childCount() == 7 and "more" in section.child(6).text(0) for section in sections)
     assert browser.grid.caption(0).title == everything[0].name
 
     browser.click_photo(0)
-    tags = sorted(browser.panel.subject.analysis.tags, key=lambda tag: -tag.score)
+    tags = sorted(browser.panel.photo.analysis.tags, key=lambda tag: -tag.score)
     assert len(browser.tags) < 20 < len(tags)
     browser.click(browser.panel.tags.more)
     assert set(browser.tags) > {display_name(tag.name) for tag in tags[:50]}

@@ -7,8 +7,7 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from fashion_browser.garments import PARTS, Box
 from fashion_browser.imaging.overlay import PART_COLOURS
-from fashion_browser.ui.browse.navigator import Navigator
-from fashion_browser.ui.browse.subject import Subject
+from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import ElidedLabel, Label, column, container, named, row
@@ -18,8 +17,9 @@ _SETTLE_MILLISECONDS = 60
 
 
 class FocusControls(QWidget):
-    def __init__(self, navigator: Navigator, subject: Subject) -> None:
+    def __init__(self, browse: Browse) -> None:
         super().__init__()
+        navigator, subject, commands = browse.navigator, browse.photo, browse.commands
         self._navigator, self._subject = navigator, subject
         self._outfit: dict[str, Box] = {}  # Of the whole photo, so it stays on offer once one is chosen.
         self.chips = {"whole": Chip("Whole", self.search_whole, hint="Find garments like the whole photo")}
@@ -47,6 +47,12 @@ class FocusControls(QWidget):
         subject.changed.connect(self._follow)
         navigator.changed.connect(self._follow_weight)
         self._follow_weight()
+        for number, name in enumerate(("whole", *PARTS, *OUTFIT)):
+            chip = self.chips[name]
+            commands.add(
+                "search/focus",
+                commands.when(partial(self.offers, name), chip.label, chip.click, f"Alt+{number}"),
+            )
 
     def offers(self, name: str) -> bool:
         analysis = self._subject.analysis
@@ -81,7 +87,7 @@ class FocusControls(QWidget):
 
     def _follow(self) -> None:
         subject, place = self._subject, self._navigator.place
-        if subject.box is None or subject.picture is None:
+        if subject.box is None or subject.decoded is None:
             self._outfit = subject.analysis.outfit if subject.analysis and subject.box is None else {}
         chosen = {place.part, *(name for name, box in self._outfit.items() if box == place.box)}
         if place.photo is not None and not (place.part or place.box):

@@ -6,28 +6,30 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QSlider, QWidget
 
-from fashion_browser.garments import LANDMARKS, display_name
-from fashion_browser.ui.browse.subject_view import SubjectView
+from fashion_browser.garments import LANDMARKS
+from fashion_browser.translation import _
+from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
 from fashion_browser.ui.widgets import Label, button, named, row
+from fashion_browser.wording import label_title
 
 
 class OverlayControls(QWidget):
-    def __init__(self, view: SubjectView) -> None:
+    def __init__(self, view: OpenPhotoView) -> None:
         super().__init__()
         self._view = view
-        self.opacity = named(QSlider(Qt.Orientation.Horizontal), "Heatmap opacity")
+        self.opacity = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
         self.opacity.setMaximum(100)
         self.opacity.setSingleStep(5)
         self.opacity.setValue(round(100 * view.heatmap_opacity))
         self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
-        self.menu = QMenu("Landmarks", self)
-        self.names = self._switch("Show names")
+        self.menu = QMenu(_("Landmarks"), self)
+        self.names = self._switch(_("Show names"))
         self.menu.addSeparator()
-        self.switches = {name: self._switch(display_name(name).capitalize()) for name in LANDMARKS}
-        opener = button("Landmarks", lambda: None, "quiet")
+        self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
+        opener = button(_("Landmarks"), lambda: None, "quiet")
         opener.setMenu(self.menu)
-        self.setLayout(row(Label("Heatmap", "muted"), self.opacity, opener))
-        view.subject.changed.connect(self._offer_switches)
+        self.setLayout(row(Label(_("Heatmap"), "muted"), self.opacity, opener))
+        view.photo.changed.connect(self._offer_switches)
 
     def save_state(self) -> dict[str, Any]:
         return {
@@ -54,6 +56,6 @@ class OverlayControls(QWidget):
         self._view.hide_landmarks([name for name, switch in self.switches.items() if not switch.isChecked()])
 
     def _offer_switches(self) -> None:
-        if analysis := self._view.subject.analysis:
+        if analysis := self._view.photo.analysis:
             for landmark in analysis.landmarks:
                 self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)

@@ -7,10 +7,11 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QSizePolicy, QWidget
 
 from fashion_browser.imaging.colours import Colour
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.tiles import percent
 from fashion_browser.ui.grid.painting import small_font
 from fashion_browser.ui.widgets import row
+from fashion_browser.wording import label_text, percent
 
 _LIGHT = 60  # From this CIELAB lightness, black reads better on it than white.
 
@@ -19,8 +20,9 @@ class _Swatch(QAbstractButton):
     def __init__(self, colour: Colour) -> None:
         super().__init__()
         self._colour = colour
-        self.setText(colour.family)
-        self.setToolTip(f"{colour.hex}, {percent(colour.share)} of the garment. Click to find this colour.")
+        self.setText(label_text(colour.family))
+        hint = _("{colour}, {share} of the garment. Click to find this colour.")
+        self.setToolTip(hint.format(colour=colour.hex, share=percent(colour.share)))
         self.setAccessibleDescription(self.toolTip())
         self.setFont(small_font(self.font()))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -67,6 +69,6 @@ class Palette(QWidget):
             swatch.deleteLater()
         self._colours, self.swatches = colours, [_Swatch(colour) for colour in colours]
         for colour, swatch in zip(colours, self.swatches, strict=True):
-            swatch.clicked.connect(lambda _=False, lab=colour.lab: self.picked.emit(Colour(lab)))
+            swatch.clicked.connect(lambda _checked=False, lab=colour.lab: self.picked.emit(Colour(lab)))
             self._row.addWidget(swatch, round(100 * colour.share))
         self.setVisible(bool(colours))

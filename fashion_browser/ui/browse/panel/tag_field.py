@@ -7,8 +7,10 @@ from PySide6.QtWidgets import QCompleter, QLineEdit
 from fashion_browser.garments import display_name
 from fashion_browser.library.edits.tags import LONGEST_NAME
 from fashion_browser.library.records import PhotoTag
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import label_text
 
-_ADD = "Add a tag or a category"
+_ADD = N_("Add a tag or a category")
 _HISTORY_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
 
@@ -17,10 +19,11 @@ class TagField(QLineEdit):
     corrected = Signal(PhotoTag, str)
 
     def __init__(self) -> None:
-        super().__init__(placeholderText=_ADD, maxLength=LONGEST_NAME)
-        self.setAccessibleName(_ADD)
+        super().__init__(placeholderText=_(_ADD), maxLength=LONGEST_NAME)
+        self.setAccessibleName(_(_ADD))
         self.setAcceptDrops(False)  # The window takes them.
         self._wrong: PhotoTag | None = None
+        self._labels: dict[str, str] = {}  # What a translated completion stands for.
         self._names = QStringListModel(self)
         completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
@@ -30,12 +33,15 @@ class TagField(QLineEdit):
         self.setCompleter(completer)
 
     def complete_with(self, names: list[str]) -> None:
-        self._names.setStringList([display_name(name) for name in names])
+        self._labels = {label_text(name): display_name(name) for name in names}
+        self._names.setStringList([*self._labels])
 
     def correct(self, wrong: PhotoTag | None) -> None:
         """What is entered next takes the place of `wrong`."""
         self._wrong = wrong
-        self.setPlaceholderText(f"In place of “{display_name(wrong.name)}”" if wrong else _ADD)
+        self.setPlaceholderText(
+            _("In place of “{tag}”").format(tag=label_text(wrong.name)) if wrong else _(_ADD)
+        )
         if wrong:
             self.setFocus()
 
@@ -47,7 +53,8 @@ class TagField(QLineEdit):
         return super().event(event)
 
     def _enter(self) -> None:
-        name, wrong = self.text().strip(), self._wrong
+        typed, wrong = self.text().strip(), self._wrong
+        name = self._labels.get(typed, typed)
         self.setText("")
         self.correct(None)
         if name and wrong:

@@ -4,36 +4,34 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
-from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.records import PhotoTag, TagKind
-from fashion_browser.ui.browse.edits import Edits
-from fashion_browser.ui.browse.found import NO_IDS
-from fashion_browser.ui.browse.navigator import Navigator
+from fashion_browser.translation import N_, _
+from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.panel.tag_field import TagField
-from fashion_browser.ui.browse.place import Facet
-from fashion_browser.ui.browse.tiles import percent
-from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.place import Facet
+from fashion_browser.ui.browse.state.rows import facet_text
+from fashion_browser.ui.browse.state.tag_list import predicted_tags, ranked_tags, runners_up
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
+from fashion_browser.ui.page import make_action
 from fashion_browser.ui.widgets import StatusLabel, button, column, row
+from fashion_browser.wording import percent
 
 _FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
-_SOURCES = {"model": "Predicted", "user": "Your tag", "file": "A keyword in the photo"}
+_SOURCES = {"model": N_("Predicted."), "user": N_("Your tag."), "file": N_("A keyword in the photo.")}
 _ICONS = {"user": "user", "file": "file-text"}
 _FIRST_SHOWN, _MORE_SHOWN = 14, 60
-_PLAUSIBLE = 0.05
 
 
 class TagEditor(QWidget):
-    def __init__(
-        self, context: AppContext, navigator: Navigator, edits: Edits, title: QWidget | None = None
-    ) -> None:
+    def __init__(self, browse: Browse, title: QWidget | None = None) -> None:
         super().__init__()
-        self._library, self._navigator, self._edits = context.library, navigator, edits
-        self._worker = context.worker(self)
+        self._browse, self._library, edits = browse, browse.context.library, browse.edits
+        self._worker = browse.context.worker(self)
         self._ids = NO_IDS
         self._analysis: Analysis | None = None
         self._filled: tuple[list[PhotoTag], list[str]] | None = None
@@ -49,6 +47,7 @@ class TagEditor(QWidget):
         self.setLayout(column(first_line, self._flow, self.more, self._others, spacing=5))
         self.more.hide()
         self.field.hide()
+        browse.refreshed.connect(self.reload)
 
     def show_tags(self, ids: np.ndarray, analysis: Analysis | None) -> None:
         """Those of photos in the library, or with no `ids` those of the analysis alone."""
@@ -62,10 +61,12 @@ class TagEditor(QWidget):
     def reload(self) -> None:
         ids, tags = self._ids, self._library.tags
         if len(ids):
-            self._worker.latest(lambda _: (tags.of(ids), tags.names()), lambda loaded: self._fill(*loaded))
+            self._worker.latest(
+                lambda _task: (tags.of(ids), tags.names()), lambda loaded: self._fill(*loaded)
+            )
         else:
             self._worker.cancel()
-            self._fill(_predicted(self._analysis), [])
+            self._fill(predicted_tags(self._analysis), [])
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
         if (tags, names) != self._filled:  # Indexing reloads them all the time, under the user's hand.
@@ -78,60 +79,45 @@ class TagEditor(QWidget):
         self._lay_out(self._filled[0] if self._filled else [])
 
     def _lay_out(self, tags: list[PhotoTag]) -> None:
-        analysis = self._analysis
-        scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
-        scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
-        tags = sorted(
-            tags, key=lambda t: (t.source == "model", t.kind != "category", -t.photos, -scores.get(t.name, 1))
-        )
         if any(chip.hasFocus() for chip in self.chips):
             self.field.setFocus()
         self._flow.clear()
-        self.chips = [self._chip(tag, scores.get(tag.name)) for tag in tags[: self._limit]]
+        self.chips = [self._chip(*scored) for scored in ranked_tags(tags, self._analysis)[: self._limit]]
         for chip in self.chips:
             self._flow.addWidget(chip)
-        self.more.setText(f"{len(tags) - len(self.chips):,} more…")
+        self.more.setText(_("{count:,} more…").format(count=len(tags) - len(self.chips)))
         self.more.setVisible(len(tags) > len(self.chips))
-        predicted = any(tag.kind == "category" and tag.source == "model" for tag in tags)
-        self._others.say(_rivals(analysis) if analysis and predicted else "", "caption")
+        self._others.say(runners_up(tags, self._analysis), "caption")
 
     def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
-        note = percent(score) if score is not None and tag.source == "model" else ""
         editable = bool(len(self._ids))
+        use = (
+            _("Click to filter by it, right-click to correct it.")
+            if editable
+            else _("Click to filter by it.")
+        )
         chip = Chip(
-            tag.name if tag.kind == "tag" else display_name(tag.name),
+            facet_text(_FACETS[tag.kind], tag.name),
             partial(self._filter, tag),
-            note=f"{tag.photos:,}" if len(self._ids) > 1 else note,
+            note=f"{tag.photos:,}" if len(self._ids) > 1 else "" if score is None else percent(score),
             icon=_ICONS.get(tag.source),
             strong=tag.source == "user",
-            remove=partial(self._edits.remove_tag, self._ids, tag) if editable else None,
-            hint=f"{_SOURCES[tag.source]}. Click to filter by it{', right-click to correct it' * editable}.",
+            remove=partial(self._browse.edits.remove_tag, self._ids, tag) if editable else None,
+            hint=f"{_(_SOURCES[tag.source])} {use}",
         )
         if editable:
             chip.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            chip.customContextMenuRequested.connect(lambda point: self._menu(tag, chip.mapToGlobal(point)))
+            chip.customContextMenuRequested.connect(lambda point: self._menu(tag, chip, point))
         return chip
 
     def _filter(self, tag: PhotoTag) -> None:
-        self._navigator.toggle(_FACETS[tag.kind], tag.name)
+        self._browse.navigator.toggle(_FACETS[tag.kind], tag.name)
 
-    def _menu(self, tag: PhotoTag, point: QPoint) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Filter by this tag", lambda: self._filter(tag))
-        menu.addAction("Correct…", lambda: self.field.correct(tag))
-        menu.addAction("Remove", partial(self._edits.remove_tag, self._ids, tag))
-        menu.popup(point)
-
-
-def _rivals(analysis: Analysis) -> str:
-    rivals = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
-    listed = " or ".join(f"{display_name(tag.name)} {percent(tag.score)}" for tag in rivals)
-    return listed and f"Could also be {listed}"
-
-
-def _predicted(analysis: Analysis | None) -> list[PhotoTag]:
-    if analysis is None or not analysis.tagged:
-        return []
-    category = [PhotoTag(tag.name, "category", "model") for tag in analysis.categories[:1]]
-    return category + [PhotoTag(tag.name, "attribute", "model") for tag in analysis.tags]
+    def _menu(self, tag: PhotoTag, chip: Chip, point: QPoint) -> None:
+        entries = [
+            make_action(chip, _("Filter by this tag"), partial(self._filter, tag)),
+            make_action(chip, _("Correct…"), partial(self.field.correct, tag)),
+            make_action(chip, _("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)),
+        ]
+        self._browse.commands.tag = tag.name if tag.kind == "tag" else None
+        self._browse.commands.pop_up("tag", chip.mapToGlobal(point), entries)

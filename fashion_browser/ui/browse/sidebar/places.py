@@ -1,71 +1,71 @@
 """The top of the sidebar: all photos, duplicates, folders and boards."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6 import QtGui
-from PySide6.QtCore import QPoint, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSizePolicy
 
 from fashion_browser.library.query import Filters
-from fashion_browser.library.records import Board, FolderRecord
-from fashion_browser.ui.browse.dragging import IDS_FORMAT, dragged_ids
-from fashion_browser.ui.browse.edits import Edits
-from fashion_browser.ui.browse.found import NO_IDS
-from fashion_browser.ui.browse.navigator import Navigator
-from fashion_browser.ui.browse.sidebar.shelves import ALL, DUPLICATES, NEW_BOARD, SKIPPED, Shelves
+from fashion_browser.translation import _
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.shared.views import View
 from fashion_browser.ui.browse.sidebar.tree import SideTree
+from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.place import GRID
+from fashion_browser.ui.browse.state.rows import Node
+from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids
 
+ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
+_BOARD_VIEW = "canvas"
 _EDGE = 14
 
 
 class PlacesTree(SideTree):
+    """A folder's key is its path, a board's is its id, and a view's is the view."""
+
     add_folder_requested = Signal()
     skipped_requested = Signal()
-    menu_requested = Signal(object, QPoint)  # A FolderRecord or a Board, which is then in view.
 
-    def __init__(self, navigator: Navigator, edits: Edits) -> None:
-        super().__init__("Folders and boards")
-        self._navigator, self._edits = navigator, edits
-        self.shelves = Shelves()
+    def __init__(self, browse: Browse) -> None:
+        super().__init__(_("Folders and boards"))
+        self._browse, self._navigator, self._edits = browse, browse.navigator, browse.edits
         self._folder_counts: Mapping[Path, int] = {}
+        self._board_view = _BOARD_VIEW  # As the last board was shown.
         self.setAcceptDrops(True)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.itemExpanded.connect(self.updateGeometry)
         self.itemCollapsed.connect(self.updateGeometry)
         self.picked.connect(self.open)
-        navigator.changed.connect(self._follow)
-        self._follow()
-
-    @property
-    def board(self) -> Board | None:
-        """The one in view."""
-        return self.shelves.boards.get(self._navigator.place.filters.board or -1)
-
-    @property
-    def folder(self) -> FolderRecord | None:
-        """The one in view."""
-        paths = self._navigator.place.filters.folders
-        return self.shelves.folders.get(next(iter(paths))) if paths else None
-
-    @property
-    def offline_folder(self) -> FolderRecord | None:
-        """The one in view, or the library's first if all are offline: only then is it worth a banner."""
-        folders = [self.folder] if self.folder else self.shelves.roots
-        return folders[0] if folders and all(folder.offline for folder in folders) else None
-
-    def show_shelves(self, shelves: Shelves) -> None:
-        self.shelves = shelves
-        self.show_folder_counts(self._folder_counts)
-        self.updateGeometry()
+        browse.navigator.changed.connect(self._follow)
+        browse.outline.changed.connect(self._show)
+        browse.commands.add(
+            "view/places",
+            browse.commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"),
+            browse.commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D"),
+        )
 
     def show_folder_counts(self, folder_counts: Mapping[Path, int]) -> None:
-        self._folder_counts, shelves = folder_counts, self.shelves
-        counts: dict[Hashable, int] = {ALL: shelves.photos, SKIPPED: shelves.skipped}
-        counts.update(folder_counts.items())
-        counts.update({board.id: board.photos for board in shelves.boards.values()})
-        self.show_nodes(shelves.nodes, counts)
+        self._folder_counts = folder_counts
+        self._show()
+
+    def open(self, key: Hashable) -> None:
+        place, visit = self._navigator.place, self._navigator.visit
+        if isinstance(key, Path):
+            view = self._browse.views.shown_at(place)
+            visit(place.in_folder(key).changed(view=view.name if view.switch else GRID, topic=""))
+        elif isinstance(key, int):
+            visit(place.afresh(filters=Filters(board=key), view=self._board_view))
+        elif isinstance(key, View):
+            visit(place.afresh(view=key.name))
+        elif key in (ALL, DUPLICATES):
+            visit(place.afresh(duplicates=key == DUPLICATES))
+        elif key == NEW_BOARD:
+            self._edits.new_board(NO_IDS)
+        else:
+            (self.skipped_requested if key == SKIPPED else self.add_folder_requested).emit()
 
     def sizeHint(self) -> QSize:
         """As tall as its rows."""
@@ -78,7 +78,9 @@ class PlacesTree(SideTree):
         key = self.key_at(event.pos()) if event.reason() == event.Reason.Mouse else self.current_key
         if isinstance(key, Path | int):
             self.open(key)
-            self.menu_requested.emit(self.folder if isinstance(key, Path) else self.board, event.globalPos())
+            self._browse.commands.pop_up(
+                "folder-row" if isinstance(key, Path) else "board-row", event.globalPos()
+            )
 
     def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
@@ -100,7 +102,7 @@ class PlacesTree(SideTree):
         event.setDropAction(Qt.DropAction.CopyAction)
         event.accept()
         if isinstance(key, int):
-            self._edits.add_to_board(self.shelves.boards[key], ids)
+            self._edits.add_to_board(self._browse.outline.boards[key], ids)
         elif key == NEW_BOARD:  # It asks for a name, which has to wait for the drag to end.
             QTimer.singleShot(0, self, lambda: self._edits.new_board(ids))
 
@@ -108,22 +110,29 @@ class PlacesTree(SideTree):
         self.target = key
         self.viewport().update()
 
-    def open(self, key: Hashable) -> None:
-        place = self._navigator.place
-        anywhere = replace(place.filters, folders=frozenset(), board=None)
-        if isinstance(key, Path):  # A folder narrows the search in hand; the others start afresh.
-            self._navigator.go(filters=replace(anywhere, folders=frozenset({key})), duplicates=False)
-        elif isinstance(key, int) or key in (ALL, DUPLICATES):
-            filters = Filters(board=key if isinstance(key, int) else None)
-            self._navigator.visit(
-                replace(place.without_search(), filters=filters, duplicates=key == DUPLICATES)
-            )
-        elif key == NEW_BOARD:
-            self._edits.new_board(NO_IDS)
-        else:
-            (self.skipped_requested if key == SKIPPED else self.add_folder_requested).emit()
+    def _show(self) -> None:
+        outline, views = self._browse.outline.latest, self._browse.views.values()
+        boards = outline.boards.values()
+        nodes = (
+            Node(ALL, _("All photos"), "squares-four"),
+            Node(DUPLICATES, _("Duplicates"), "copy-simple"),
+            *(Node(view, view.title, view.icon) for view in views if view.sidebar),
+            *([Node(SKIPPED, _("Skipped files"), "warning-circle")] if outline.skipped else []),
+            *outline.folder_rows,
+            Node(ADD_FOLDER, _("Add a folder…"), "plus", look="quiet"),
+            *(Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards),
+            Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
+        )
+        counts: dict[Hashable, int] = {ALL: outline.photos, SKIPPED: outline.skipped}
+        counts.update(self._folder_counts.items())
+        counts.update({board.id: board.photos for board in boards})
+        self.show_nodes(nodes, counts)
+        self.updateGeometry()
 
     def _follow(self) -> None:
         place = self._navigator.place
+        view = self._browse.views.shown_at(place)
+        if place.filters.board is not None and view.switch:
+            self._board_view = place.view
         chosen = {*place.filters.folders, place.filters.board, DUPLICATES if place.duplicates else None}
-        self.choose(chosen - {None} or {ALL})
+        self.choose((chosen - {None} or {ALL}) if view.switch else {view})

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.painting import small_font
-from fashion_browser.ui.widgets import counted
+from fashion_browser.wording import label_text, label_title, photo_count
 
 _COLUMNS = 6
 _RADIUS = 9
@@ -20,7 +20,7 @@ class _Swatch(QAbstractButton):
         super().__init__()
         self.family, self.count = family, 0
         self.setCheckable(True)
-        self.setAccessibleName(family)
+        self.setAccessibleName(label_text(family))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
@@ -58,11 +58,11 @@ class ColourFilter(QWidget):
         layout.setSpacing(1)
         for index, (family, swatch) in enumerate(self.swatches.items()):
             layout.addWidget(swatch, *divmod(index, _COLUMNS))
-            swatch.clicked.connect(lambda _=False, family=family: self.toggled.emit(family))
+            swatch.clicked.connect(lambda _checked=False, family=family: self.toggled.emit(family))
 
     def show_counts(self, counts: Mapping[str, int], chosen: Collection[str]) -> None:
         for family, swatch in self.swatches.items():
             swatch.count = counts.get(family, 0)
             swatch.setChecked(family in chosen)
-            swatch.setToolTip(f"{family.capitalize()}: {counted(swatch.count, 'photo')}")
+            swatch.setToolTip(f"{label_title(family)} · {photo_count(swatch.count)}")
             swatch.update()

@@ -1,30 +1,20 @@
 """The sidebar's lists: rows with a count, which stay quick with thousands of entries."""
 
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
 
 from PySide6 import QtGui
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.browse.state.rows import Node
 from fashion_browser.ui.widgets import plain_tooltip
 
 _INDENT, _ICON = 14, 15
 _BATCH = 300  # Rows made in one turn of the event loop.
 _MIDDLE = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
-
-
-@dataclass(frozen=True)
-class Node:
-    key: Hashable
-    text: str
-    icon: str | None = None
-    children: tuple["Node", ...] = ()
-    look: str = ""  # "section", "check", "quiet" or "warning".
-    open: bool = False  # Until the user closes it.
-    tooltip: str = ""
 
 
 class _Item(QTreeWidgetItem):
@@ -79,7 +69,9 @@ class SideTree(QTreeWidget):
 
     def choose(self, keys: Collection[Hashable]) -> None:
         for key in {*self.chosen, *keys} & self._items.keys():
-            self._items[key].setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, "chosen" * (key in keys))
+            self._items[key].setData(
+                0, Qt.ItemDataRole.AccessibleDescriptionRole, _("chosen") * (key in keys)
+            )
         if keys != self.chosen:
             self.chosen = keys
             self.viewport().update()

@@ -1,0 +1,73 @@
+"""What every region and view of the page is given. They know this, and not each other."""
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QStackedLayout, QWidget
+
+from fashion_browser.ui.browse.shared.commands import Commands
+from fashion_browser.ui.browse.shared.edits import Edits
+from fashion_browser.ui.browse.shared.navigator import Navigator
+from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
+from fashion_browser.ui.browse.shared.outline import LiveOutline
+from fashion_browser.ui.browse.shared.selection import Selection
+from fashion_browser.ui.browse.shared.views import Views
+from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.place import PhotoSource
+from fashion_browser.ui.context import AppContext
+
+
+class Browse(QObject):
+    refreshed = Signal()  # The library has changed. While it is indexed, this comes at an easy pace.
+    uncovered = Signal()
+
+    def __init__(self, context: AppContext, page: QWidget) -> None:
+        super().__init__(page)
+        self.context, self.page = context, page
+        self.layers = QStackedLayout(page)
+        self.navigator = Navigator(self)
+        self.selection = Selection(self)
+        self.outline = LiveOutline(context, self.navigator, self)
+        self.photo = OpenPhoto(context, self)  # The query, or else the selected photo.
+        self.views = Views()
+        self.commands = Commands(page)
+        self.edits = Edits(context, self.commands, page)
+        self.navigator.changed.connect(self._arrive)
+        self.selection.changed.connect(self._open_photo)
+        self.photo.failed.connect(self._give_up_query)
+        context.library_changed.connect(self.refreshed)
+        self.refreshed.connect(self.outline.refresh)
+        for signal in (self.selection.changed, self.photo.changed, self.outline.changed, self.refreshed):
+            signal.connect(self.commands.update)
+
+    def target_ids(self) -> np.ndarray | None:
+        """What an edit applies to: the selection or, with none, a query that is in the library."""
+        decoded = self.photo.decoded
+        if len(self.selection.ids):
+            return self.selection.ids
+        return np.array([decoded.record.id]) if decoded and decoded.record else None
+
+    def target_photo(self) -> PhotoSource | None:
+        return self.selection.current or self.navigator.place.photo
+
+    def cover(self, widget: QWidget) -> None:
+        """Shows it over the whole page, until `uncover` or the place changes."""
+        self.uncover()
+        self.layers.setCurrentIndex(self.layers.addWidget(widget))
+
+    def uncover(self) -> None:
+        if cover := self.layers.widget(1):
+            self.layers.removeWidget(cover)
+            self.uncovered.emit()
+
+    def _arrive(self) -> None:
+        self.uncover()
+        self.selection.set(NO_IDS)
+
+    def _open_photo(self) -> None:
+        place = self.navigator.place
+        self.photo.show(self.selection.current if place.photo is None else place.photo, place.box)
+
+    def _give_up_query(self, error: Exception) -> None:
+        if self.navigator.place.photo is not None:
+            self.navigator.give_up_photo()
+            self.context.report(error)

@@ -1,1 +1,0 @@
-"""Every action of Browse: its menu entry, its shortcut, and when it applies."""

@@ -1,0 +1,127 @@
+"""Back, the search box, and search by colour."""
+
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPen, QPixmap
+from PySide6.QtWidgets import QApplication, QColorDialog, QLineEdit, QMenu, QWidget
+
+from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.shared.commands import Commands
+from fashion_browser.ui.browse.state.place import GRID
+from fashion_browser.ui.widgets import button, icon_button, named, row
+from fashion_browser.wording import label_title
+
+_TYPING_MILLISECONDS = 450
+_LONGEST_QUERY = 300
+
+
+class SearchBox(QLineEdit):
+    picture_pasted = Signal()
+    left_downwards = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        copied = (
+            QApplication.clipboard().mimeData() if event.matches(QKeySequence.StandardKey.Paste) else None
+        )
+        if copied and (copied.hasImage() or copied.hasUrls()):
+            self.picture_pasted.emit()
+        elif event.key() == Qt.Key.Key_Down:
+            self.left_downwards.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class SearchBar(QWidget):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
+        navigator = browse.navigator
+        self.back = icon_button("arrow-left", _("Back"), navigator.back)
+        self.forward = icon_button("arrow-right", _("Forward"), navigator.forward)
+        self.box = named(SearchBox(maxLength=_LONGEST_QUERY), _("Search by words or by name"))
+        self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.box.setAcceptDrops(False)  # The window takes them.
+        theme.set_role(self.box, "search")
+        self.colour_menu = QMenu(_("By colour"), self)
+        for family, shades in FAMILIES.items():
+            search = partial(self.search_colour, family)
+            self.colour_menu.addAction(_dot(shades[0]), label_title(family), search).setIconVisibleInMenu(
+                True
+            )
+        self.colour_menu.addSeparator()
+        self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
+        colour = named(button(_("Colour"), lambda: None, "quiet", "palette"), _("Search by colour"))
+        colour.setMenu(self.colour_menu)
+        self.setLayout(row(self.back, self.forward, 4, self.box, 4, colour, spacing=2))
+
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self._typing.timeout.connect(self._search_words)
+        self.box.textEdited.connect(lambda: self._typing.start())
+        self.box.returnPressed.connect(self._search_words)
+        navigator.changed.connect(self._follow)
+        browse.context.model_changed.connect(self._follow)
+        self._add_commands(browse.commands)
+
+    def start_typing(self) -> None:
+        self._browse.uncover()
+        if not self.isVisible():  # Another view has taken its room.
+            self._navigator.go(view=GRID, topic="")
+        self.box.setFocus()
+        self.box.selectAll()
+
+    def search_colour(self, name: str) -> None:
+        self._navigator.go(colour=Colour.parse(name))
+
+    def _add_commands(self, commands: Commands) -> None:
+        navigator = self._navigator
+        commands.add(
+            "view/places",
+            commands.when(lambda: navigator.trail.behind, _("Back"), navigator.back, "Alt+Left"),
+            commands.when(lambda: navigator.trail.ahead, _("Forward"), navigator.forward, "Alt+Right"),
+        )
+        words = commands.always(_("By words"), self.start_typing, QKeySequence.StandardKey.Find)
+        end = commands.when(lambda: navigator.place.is_search, _("End the search"), navigator.end_search)
+        commands.add("search/ask", words, self.colour_menu.menuAction())
+        commands.add("search/filters", end)
+
+    def _pick_colour(self) -> None:
+        last = self._navigator.place.colour
+        picked = QColorDialog.getColor(QColor(last.hex if last else "white"), self, _("Search by colour"))
+        if picked.isValid():
+            self.search_colour(picked.name())
+
+    def _search_words(self) -> None:
+        self._typing.stop()
+        words = self.box.text().strip()
+        # One step for Back, however many pauses the typing had.
+        step = self._navigator.amend if words and self._navigator.place.words else self._navigator.go
+        step(words=words)
+
+    def _follow(self) -> None:
+        navigator, place = self._navigator, self._navigator.place
+        self.back.setEnabled(bool(navigator.trail.behind))
+        self.forward.setEnabled(bool(navigator.trail.ahead))
+        if self.box.text().strip() != place.words:
+            self._typing.stop()
+            self.box.setText(place.words)
+        if not self._context.model.has_text:
+            self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
+        elif place.photo is not None:
+            self.box.setPlaceholderText(_("This, but… (such as “in denim”)"))
+        else:
+            self.box.setPlaceholderText(_("Describe a garment, or type a file or folder name"))
+
+
+def _dot(colour: str) -> QIcon:
+    pixmap = QPixmap(48, 48)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor("grey"), 3))
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(4, 4, 40, 40)
+    return QIcon(pixmap)

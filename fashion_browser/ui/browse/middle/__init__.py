@@ -1,0 +1,1 @@
+"""The middle of the page: the grid of results, or another view."""

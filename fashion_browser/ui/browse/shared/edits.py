@@ -1,0 +1,117 @@
+"""Changes to a person's work: saved in order, off the UI thread, each with a way back."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QWidget
+
+from fashion_browser.library.records import Board, PhotoTag
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.shared.commands import Commands
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.widgets import plain_caption
+from fashion_browser.wording import label_text, plural
+
+
+class Edits:
+    def __init__(self, context: AppContext, commands: Commands, parent: QWidget) -> None:
+        self._context, self._parent = context, parent
+        self._library, history = context.library, context.library.history
+        self._worker = context.worker(parent)
+        self._undo = commands.when(lambda: history.undo_label, "", self.undo, QKeySequence.StandardKey.Undo)
+        self._redo = commands.when(lambda: history.redo_label, "", self.redo, QKeySequence.StandardKey.Redo)
+        commands.add("edit/history", self._undo, self._redo)
+        commands.updated.connect(self._name_steps)
+
+    def apply(self, change: Callable[[], object], said: str = "") -> None:
+        def done(_result: object) -> None:
+            self._context.library_changed.emit()
+            if said:
+                self._context.notify(said, (_("Undo"), self.undo))
+
+        self._worker.queue(lambda _task: change(), done)
+
+    def undo(self) -> None:
+        self._step(self._library.history.undo, _("Undone: {edit}"))
+
+    def redo(self) -> None:
+        self._step(self._library.history.redo, _("Redone: {edit}"))
+
+    def add_tag(self, ids: np.ndarray, name: str) -> None:
+        said = plural("Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=name)
+        self.apply(partial(self._library.tags.add, ids, name), said)
+
+    def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
+        said = plural(
+            "Removed “{tag}” from {count} photo.",
+            "Removed “{tag}” from {count} photos.",
+            len(ids),
+            tag=label_text(tag.name),
+        )
+        self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), said)
+
+    def correct_tag(self, ids: np.ndarray, tag: PhotoTag, name: str) -> None:
+        said = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=name)
+        self.apply(partial(self._library.tags.replace, ids, tag.name, name), said)
+
+    def reset_tags(self, ids: np.ndarray) -> None:
+        said = plural(
+            "Restored the predicted tags of {count} photo.",
+            "Restored the predicted tags of {count} photos.",
+            len(ids),
+        )
+        self.apply(partial(self._library.tags.reset, ids), said)
+
+    def new_board(self, ids: np.ndarray) -> None:
+        if name := dialogs.ask_text(self._parent, _("New board"), _("Name of the board:")):
+            empty = _("Made the board “{board}”. Drag photos onto it.").format(board=name)
+            filled = plural(
+                "Made the board “{board}” with {count} photo.",
+                "Made the board “{board}” with {count} photos.",
+                len(ids),
+                board=name,
+            )
+            self.apply(partial(self._library.boards.create, name, ids), filled if len(ids) else empty)
+
+    def rename_board(self, board: Board) -> None:
+        if name := dialogs.ask_text(self._parent, _("Rename board"), _("Name of the board:"), board.name):
+            said = _("Renamed the board to “{board}”.").format(board=name)
+            self.apply(partial(self._library.boards.rename, board.id, name), said)
+
+    def delete_board(self, board: Board) -> None:
+        said = _("Deleted the board “{board}”.").format(board=board.name)
+        self.apply(partial(self._library.boards.delete, board.id), said)
+
+    def add_to_board(self, board: Board, ids: np.ndarray) -> None:
+        said = plural(
+            "Added {count} photo to “{board}”.",
+            "Added {count} photos to “{board}”.",
+            len(ids),
+            board=board.name,
+        )
+        self.apply(partial(self._library.boards.add, board.id, ids), said)
+
+    def remove_from_board(self, board: Board, ids: np.ndarray) -> None:
+        said = plural(
+            "Took {count} photo off “{board}”.",
+            "Took {count} photos off “{board}”.",
+            len(ids),
+            board=board.name,
+        )
+        self.apply(partial(self._library.boards.remove, board.id, ids), said)
+
+    def _step(self, step: Callable[[], str | None], said: str) -> None:
+        def done(edit: str | None) -> None:
+            if edit:
+                self._context.library_changed.emit()
+                self._context.notify(said.format(edit=edit))
+
+        self._worker.queue(lambda _task: step(), done)
+
+    def _name_steps(self) -> None:
+        undo, redo = self._library.history.undo_label, self._library.history.redo_label
+        self._undo.setText(plain_caption(_("Undo {edit}").format(edit=undo) if undo else _("Undo")))
+        self._redo.setText(plain_caption(_("Redo {edit}").format(edit=redo) if redo else _("Redo")))

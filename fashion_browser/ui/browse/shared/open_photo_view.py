@@ -1,0 +1,29 @@
+"""A photo view that follows an open photo."""
+
+from collections.abc import Collection
+
+from fashion_browser.ui.browse.shared.open_photo import DecodedPhoto, OpenPhoto
+from fashion_browser.ui.photo.view import PhotoView
+
+
+class OpenPhotoView(PhotoView):
+    def __init__(self, name: str, photo: OpenPhoto) -> None:
+        super().__init__(name)
+        self.photo = photo
+        self.hidden: Collection[str] = ()
+        self._decoded: DecodedPhoto | None = None
+        photo.changed.connect(self._follow)
+
+    def hide_landmarks(self, names: Collection[str]) -> None:
+        self.hidden = names
+        self._follow()
+
+    def _follow(self) -> None:
+        photo, decoded = self.photo, self.photo.decoded
+        if decoded is not None and decoded is not self._decoded:
+            self.set_photo(decoded.image, decoded.width, decoded.height)
+        elif decoded is None and (photo.source is None or photo.error):
+            self.set_photo(None)  # While the next one loads the last stays, which doesn't flicker.
+        self._decoded = decoded
+        self.set_analysis(photo.analysis if decoded else None, self.hidden)
+        self.set_box(photo.box if decoded else None)

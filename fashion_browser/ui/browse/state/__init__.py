@@ -1,0 +1,1 @@
+"""What Browse shows and says, and its rules, without Qt."""

@@ -1,0 +1,86 @@
+"""What Browse is showing."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from fashion_browser.garments import Box
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
+from fashion_browser.library.query import NO_FILTERS, Filters, Sort
+
+# A photo's id in the library, a file, or a pasted picture.
+PhotoSource = int | Path | bytes
+Facet = Literal["categories", "attributes", "tags", "colours", "folders"]
+GRID = "grid"
+
+
+@dataclass(frozen=True)
+class Place:
+    photo: PhotoSource | None = None
+    box: Box | None = None
+    part: str | None = None
+    words: str = ""
+    colour: Colour | None = None
+    colour_weight: float = EVEN_COLOUR_WEIGHT
+    filters: Filters = NO_FILTERS
+    duplicates: bool = False
+    sort: Sort = "folder"
+    fold: bool = False
+    view: str = GRID  # The grid stands in wherever this view doesn't apply.
+    topic: str = ""  # What a view of its own is about, such as the tag that is being taught.
+
+    @property
+    def is_search(self) -> bool:
+        return self.photo is not None or bool(self.words) or self.colour is not None
+
+    def changed(self, **changes: Any) -> "Place":
+        place = replace(self, **changes)
+        return replace(place, duplicates=False) if place.is_search else place
+
+    def without_search(self) -> "Place":
+        return Place(filters=self.filters, sort=self.sort, fold=self.fold, view=self.view, topic=self.topic)
+
+    def without_photo(self) -> "Place":
+        return replace(self, photo=None, box=None, part=None)
+
+    def searching(self, photo: PhotoSource, box: Box | None = None, part: str | None = None) -> "Place":
+        # More like one on a board means more than the board has.
+        start = self if photo == self.photo else self.without_search().filtered(board=None)
+        return start.changed(photo=photo, box=box, part=part)
+
+    def filtered(self, **changes: Any) -> "Place":
+        return replace(self, filters=replace(self.filters, **changes))
+
+    def toggled(self, facet: Facet, value: str | Path) -> "Place":
+        return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
+
+    def in_folder(self, folder: Path) -> "Place":
+        """A folder narrows the search in hand."""
+        return replace(self, duplicates=False).filtered(folders=frozenset({folder}), board=None)
+
+    def afresh(self, **fields: Any) -> "Place":
+        """With no search and no filter."""
+        return replace(Place(sort=self.sort, fold=self.fold), **fields)
+
+
+_STORED = TypeAdapter(Place)
+
+
+def place_to_json(place: Place) -> dict[str, Any]:
+    """A pasted picture is not kept. Pydantic's own JSON would refuse a path that isn't UTF-8."""
+    kept = place.without_photo() if isinstance(place.photo, bytes) else place
+    return json.loads(
+        json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
+    )
+
+
+def place_from_json(stored: dict[str, Any]) -> Place:
+    photo = stored.get("photo")
+    try:
+        return _STORED.validate_python(stored | {"photo": Path(photo) if isinstance(photo, str) else photo})
+    except ValidationError:
+        return Place()

@@ -1,0 +1,1 @@
+"""Photos that come from other programs, and go to them."""
