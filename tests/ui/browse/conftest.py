@@ -1,16 +1,16 @@
 import shutil
 
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.window import MainWindow
+from tests.ui.browse.helpers import LEFT, PLAIN
 
-LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE = 60_000
 
 
@@ -162,3 +162,21 @@ def photos(archive, tmp_path):
 @pytest.fixture
 def browser(open_browser, photos):
     return open_browser(photos)
+
+
+@pytest.fixture
+def drag(monkeypatch):
+    """Drags a row out of the grid, and returns what the drag carries."""
+    drags = []
+    monkeypatch.setattr(QDrag, "exec", lambda self, action: drags.append((self, action)))
+
+    def drag_row(browser, row):
+        viewport, start = browser.grid.viewport(), browser.grid.cell_rect(row).center()
+        browser.qtbot.mousePress(viewport, Qt.MouseButton.LeftButton, pos=start)
+        browser.qtbot.mouseMove(viewport, start + QPoint(30, 0))
+        browser.settle()
+        browser.qtbot.mouseRelease(viewport, Qt.MouseButton.LeftButton, pos=start + QPoint(30, 0))
+        assert drags[-1][1] == Qt.DropAction.CopyAction
+        return drags[-1][0].mimeData()
+
+    return drag_row

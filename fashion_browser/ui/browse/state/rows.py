@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from fashion_browser.datasets.text import label_key
+from fashion_browser.datasets.names import label_key
 from fashion_browser.garments import LabelSchema
 from fashion_browser.library.query import Counts, Filters
 from fashion_browser.translation import _

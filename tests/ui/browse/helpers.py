@@ -1,0 +1,16 @@
+from PySide6.QtCore import QPointF, Qt
+
+Key = Qt.Key
+LEFT = Qt.MouseButton.LeftButton
+PLAIN, ALT = Qt.KeyboardModifier.NoModifier, Qt.KeyboardModifier.AltModifier
+CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
+
+
+def found_by(browser, query, **options):
+    return [
+        record.path for record in browser.library.photos.records(browser.library.search(query, **options).ids)
+    ]
+
+
+def on_screen(view, x, y):
+    return view.to_screen.map(QPointF(x, y)).toPoint()

@@ -1,0 +1,66 @@
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QApplication
+
+from fashion_browser.garments import display_name
+from fashion_browser.library.query import Filters, Query
+from tests.ui.browse.helpers import CONTROL, found_by
+
+
+def test_clicking_a_tag_filters_by_it(browser, stranger):
+    browser.drop(stranger)
+    name = browser.panel.photo.analysis.tags[0].name
+    browser.click(browser.tags[display_name(name)])
+    assert browser.shown == found_by(browser, Query(stranger), filters=Filters(attributes=frozenset({name})))
+    browser.click(browser.page.heading.chips[0])
+    assert len(browser.shown) == 24
+
+
+def test_tags_are_added_removed_and_undone_and_look_different(browser):
+    browser.click_photo(0)
+    predicted = list(browser.tags)
+    browser.enter(browser.panel.tags.field, "<b>AW27</b> & co")
+    assert [label for label, chip in browser.tags.items() if chip.strong] == ["<b>AW27</b> & co"]
+
+    chip = browser.tags[predicted[1]]
+    browser.click(chip, QPoint(chip.width() - 12, 10))
+    assert predicted[1] not in browser.tags
+    assert browser.panel.tags.field.hasFocus()
+    browser.press(Qt.Key.Key_Z, CONTROL)
+    assert set(browser.tags) == {*predicted, "<b>AW27</b> & co"}
+
+    browser.restart()
+    browser.click_row(browser.page.sidebar.filters.tree, ("tags", "<b>AW27</b> & co"))
+    assert len(browser.shown) == 1
+
+
+def test_a_wrong_category_is_corrected(browser):
+    browser.click_photo(0)
+    wrong = browser.records[0].category
+    right = next(name for name in browser.model.schema.categories if name != wrong)
+    QApplication.sendEvent(
+        browser.tags[wrong], QContextMenuEvent(QContextMenuEvent.Reason.Keyboard, QPoint(), QPoint())
+    )
+    menu = QApplication.activePopupWidget()
+    next(action for action in menu.actions() if action.text() == "Correct…").trigger()
+    menu.close()
+    browser.enter(browser.panel.tags.field, right)
+
+    assert browser.tags[right].strong
+    assert wrong not in browser.tags
+    assert browser.grid.caption(0).title == right
+
+
+def test_a_whole_selection_is_tagged_at_once_with_one_undo(browser):
+    browser.choose("Edit", "Select all")
+    browser.choose("Edit", "Tags")
+    dialog = QApplication.activeModalWidget()
+    browser.enter(dialog.focusWidget(), "archive")
+    assert dialog.isVisible()
+    dialog.close()
+    assert browser.tags["archive"].note == "24"
+
+    browser.choose("Edit", "Undo")
+    assert browser.library.photos.counts().tags == {}
+    browser.choose("Edit", "Redo")
+    assert browser.library.photos.counts().tags == {"archive": 24}

@@ -1,0 +1,46 @@
+import csv
+
+from PIL import Image
+from PySide6.QtCore import Qt
+
+from fashion_browser.ui import dialogs
+from tests.ui.browse.helpers import SHIFT
+
+
+def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, monkeypatch):
+    places, wanted = browser.page.sidebar.places, browser.shown[1:4]
+    monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Resort")
+    browser.choose("Board", "New board")
+    (board,) = browser.page.browse.outline.boards
+    browser.click_photo(1)
+    browser.click_photo(3, SHIFT)
+    browser.drop(drag(browser, 2), places.viewport(), places.rect_of(board).center())
+    browser.click_row(places, board)
+    assert (browser.page.heading.title.text(), browser.shown) == ("Resort", wanted)
+
+    out = tmp_path / "out"
+    out.mkdir()
+    monkeypatch.setattr(
+        dialogs, "choose_save_path", lambda parent, title, suggestion, kinds: out / suggestion
+    )
+    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: out)
+    for entry in ("Contact sheet as PDF", "Contact sheet as PNG", "CSV", "Folder of copies"):
+        browser.choose("File", "Export", entry)
+    assert (out / "Resort.pdf").read_bytes().startswith(b"%PDF")
+    assert Image.open(out / "Resort.png").width > 300
+    rows = csv.DictReader((out / "Resort.csv").read_text("utf-8-sig").splitlines())
+    assert [row["path"] for row in rows] == [str(path) for path in wanted]
+    assert all((out / path.name).read_bytes() == path.read_bytes() for path in wanted)
+
+    browser.click_photo(0)
+    label, chip = next(iter(browser.tags.items()))
+    chip.setFocus()
+    browser.press(Qt.Key.Key_Delete)
+    assert (label in browser.tags, browser.shown) == (False, wanted)
+    browser.click_photo(0)
+    browser.press(Qt.Key.Key_Delete)
+    assert browser.shown == wanted[1:]
+    browser.choose("Board", "Delete board")
+    assert len(browser.shown) == 24
+    browser.choose("Edit", "Undo")
+    assert [board.photos for board in browser.page.browse.outline.boards.values()] == [2]
