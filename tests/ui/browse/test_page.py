@@ -9,7 +9,7 @@ def test_every_control_has_a_name_and_a_tab_stop(browser):
     browser.double_click_photo(0)
     browser.click_photo(0)
     controls = [
-        widget
+        widget.focusProxy() or widget
         for widget in browser.page.findChildren(QWidget)
         if widget.isVisible() and widget.isEnabled() and widget.focusPolicy() & Qt.FocusPolicy.TabFocus
     ]
@@ -17,7 +17,7 @@ def test_every_control_has_a_name_and_a_tab_stop(browser):
     for _ in range(2 * len(controls)):
         browser.qtbot.keyClick(QApplication.focusWidget(), Key.Key_Tab)
         reached.add(QApplication.focusWidget())
-    assert {widget.focusProxy() or widget for widget in controls} <= reached
+    assert set(controls) <= reached
     assert all(w.accessibleName() or (isinstance(w, QAbstractButton) and w.text()) for w in controls)
 
 

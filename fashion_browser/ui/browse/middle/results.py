@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout
 
 from fashion_browser.errors import ModelError
@@ -43,7 +43,6 @@ class Results(MiddleView):
         self._stack.addWidget(grid)
         self._stack.addWidget(self.empty)
         self.setFocusProxy(grid)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         grid.set_source(LibraryTiles(browse.context.library, self.found))
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
         self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
