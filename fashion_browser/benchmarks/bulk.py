@@ -1,6 +1,7 @@
 """Fills a library with photos that have vectors but no files, to measure it at any size."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,11 @@ from fashion_browser.imaging.scan import Found
 from fashion_browser.inference.features import Features
 from fashion_browser.library.indexing.tagging import Analysed, save_analysed
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.scan.moves import Arrival
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.feature_rows import Packed, content_of
+from fashion_browser.library.storage.feature_rows import Stored, content_of
 from fashion_browser.library.storage.paths import joined, stored_path
 
 _PHOTOS_A_FOLDER = 1000
@@ -34,20 +34,20 @@ def insert_photos(
     They take their heatmaps and colours from `like`, and their thumbnails from `pictures`, in turn.
     """
     model, stores, top = library.required_model(), library.stores, stored_path(root)
-    details = [features.details() for features in like]
-    colours = [(swatches.pack(features.colours), swatches.families(features.colours)) for features in like]
     inserted = [np.zeros(0, np.int64)]
     for vectors in (batch for given in batches for batch in chunks(given, 10_000)):
         ids = _add_rows(library, top, len(vectors))
         photos = [
             Analysed(
-                n, _mtime_ns(n), content_of(top + b"%d" % n), *_SIZE, vector, *colours[n % len(like)], []
+                n,
+                _mtime_ns(n),
+                content_of(top + b"%d" % n),
+                Stored(replace(like[n % len(like)], vector=vector), *_SIZE),
+                [],
             )
             for n, vector in zip(ids, vectors, strict=True)
         ]
-        stores.features.rows.put(
-            model, [Packed(p.content, None, *_SIZE, p.vector, details[p.id % len(like)]) for p in photos]
-        )
+        stores.features.rows.put(model, {photo.content: photo.stored for photo in photos})
         save_analysed(stores.catalog, model, photos, {})
         for turn, picture in enumerate(pictures):
             _share_thumbnail(library, picture, [p.content for p in photos[turn :: len(pictures)]])

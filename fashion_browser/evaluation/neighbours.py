@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from fashion_browser.library.search import neighbours
+from fashion_browser.library.search.neighbours import NONE
 from fashion_browser.library.search.vector_index import (
     VectorIndex,
     cell_count,
@@ -10,24 +12,12 @@ from fashion_browser.library.search.vector_index import (
     usual_effort,
 )
 
-NONE = -1
-_SCORES_AT_ONCE = 8_000_000
-
 
 def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:
     """`queries` and `gallery` are rows of `vectors`. A query never finds its own row."""
-    found = np.full((len(queries), k), NONE)
-    if not len(gallery):
-        return found
-    searched, count = vectors[gallery], min(k, len(gallery))
-    step = max(_SCORES_AT_ONCE // len(gallery), 1)
-    for start in range(0, len(queries), step):
-        batch = queries[start : start + step]
-        distances = np.where(batch[:, None] == gallery, np.inf, -(vectors[batch] @ searched.T))
-        best = np.sort(np.argpartition(distances, count - 1, axis=1)[:, :count], axis=1)
-        best = np.take_along_axis(best, np.take_along_axis(distances, best, 1).argsort(kind="stable"), 1)
-        found[start : start + step, :count] = np.where(gallery[best] == batch[:, None], NONE, gallery[best])
-    return found
+    found = np.append(gallery, NONE)[neighbours.nearest(vectors[gallery], vectors[queries], k + 1)[1]]
+    found[found == queries[:, None]] = NONE
+    return np.take_along_axis(found, np.argsort(found == NONE, kind="stable"), 1)[:, :k]
 
 
 class KMeansSearch:

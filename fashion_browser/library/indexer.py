@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
-from fashion_browser.library.indexing.run import Ingest
+from fashion_browser.library.indexing.run import IndexRun
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.folders import is_online
@@ -54,7 +54,7 @@ class Indexer:
         self._paused = self._cancelled = self._closing = False
         self._preferred: Path | None = None
         # The thread's own.
-        self._ingest: Ingest | None = None
+        self._index_run: IndexRun | None = None
         self._online: dict[bytes, bool] = {}
         self._revision: int | None = None
         self._next_look = self._next_change = self._next_drive_check = 0.0
@@ -155,16 +155,16 @@ class Indexer:
             with self._signal:
                 self._cancelled, self._update = True, False
         with suppress(FashionBrowserError):
-            self._announce_change(at_once=self._ingest is not None)
+            self._announce_change(at_once=self._index_run is not None)
         with self._signal:
             held, idle, requests = self._paused and self._update, not self._has_work(), self.requests
         if held:
             self._tell(replace(self.status, stage="analysing", seconds_left=None, paused=True))
         elif idle:
-            if self._ingest:
+            if self._index_run:
                 self.requests_answered = requests
-                self._on_report(self._ingest.report)
-            self._ingest = None
+                self._on_report(self._index_run.report)
+            self._index_run = None
             self._tell(IndexStatus(paused=self._paused, error=error))
 
     def _work(self) -> None:
@@ -172,26 +172,26 @@ class Indexer:
             to_add, tops, rescan = self._to_add, self._to_scan, self._rescan
             self._to_add, self._to_scan, self._rescan, self._replan = [], set(), False, False
             self._busy = True
-        ingest = self._ingest = self._ingest or self._library.ingest(self._progress)
+        run = self._index_run = self._index_run or self._library.index_run(self._progress)
         for folder in to_add:
             try:
                 tops.add(stored_path(self._library.folders.add(folder)))
             except LibraryError:
                 raise
             except FashionBrowserError as error:  # The other folders go on.
-                ingest.report.failed.append(SkippedFile(folder, str(error)))
+                run.report.failed.append(SkippedFile(folder, str(error)))
         if tops := tops | set(self._catalog.roots() if rescan else ()):
             tops |= self._watch()  # Before the scan, so that no change falls between the two.
             self._scanning = True
             try:
-                ingest.scan(list(tops))
+                run.scan(list(tops))
             finally:
                 self._scanning = False
             self._announce_change(at_once=True)
         model = self._library.model
         if self._update and not self._paused:
             if model and not model.needs_download:
-                ingest.update(model, first=self._preferred)
+                run.update(model, first=self._preferred)
             with self._signal:
                 self._update &= self._replan
 

@@ -15,7 +15,7 @@ from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.label_log import LabelLog
 from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.indexing import estimates
-from fashion_browser.library.indexing.run import Ingest, OnStatus
+from fashion_browser.library.indexing.run import IndexRun, OnStatus
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport
@@ -28,6 +28,7 @@ from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedErro
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
 
 __all__ = ["Library", "LibraryDamagedError", "recover"]
 
@@ -42,7 +43,7 @@ class Library:
         self.folder = folder.absolute()
         self.stores = stores = Stores(self.folder)  # For this package's own modules.
         self.features = stores.features
-        self.photos = Photos(stores)
+        self.photos = Photos(stores.snapshots, stores.thumbnails)
         self.folders = Folders(stores)
         self.history = History(stores.catalog)
         self.tags = Tags(stores, self.photos, self.history)
@@ -68,7 +69,7 @@ class Library:
     def use_model(self, model: Model) -> None:
         """Takes no time. Photos keep their tags, and stay searchable, until indexing reaches them."""
         if self.model and self.model.features_key != model.features_key:
-            self._search.stand_in.previous = self.model
+            self._search.previous_model.opened = self.model
         self.model = model
         self.stores.snapshots.schema = model.schema
 
@@ -92,15 +93,15 @@ class Library:
             require_folder(folder)
         for folder in new:
             self.folders.add(folder)
-        ingest = self.ingest(on_status or (lambda status: None))
-        ingest.scan([stored_path(folder) for folder in folders] or catalog.roots())
+        run = self.index_run(on_status or (lambda status: None))
+        run.scan([stored_path(folder) for folder in folders] or catalog.roots())
         if self.model:
-            ingest.update(self.model, folders)
-        return ingest.report
+            run.update(self.model, folders)
+        return run.report
 
-    def ingest(self, on_status: OnStatus) -> Ingest:
+    def index_run(self, on_status: OnStatus) -> IndexRun:
         """The steps of `index`, for a caller that takes them one by one."""
-        return Ingest(self.stores, self._search.indexes, on_status)
+        return IndexRun(self.stores, self._search.indexes, on_status)
 
     def analyze(self, source: Source, box: Box | None = None) -> Analysis:
         """From stored features where there are any; otherwise it goes ahead of background work."""
@@ -134,5 +135,5 @@ class Library:
 
     def required_model(self) -> Model:
         if self.model is None:
-            raise ModelError("No model is in use; choose one first.")
+            raise ModelError(_("No model is in use; choose one first."))
         return self.model

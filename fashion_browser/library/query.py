@@ -1,8 +1,9 @@
 """What can be asked of the library, and the shape of its answers."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -11,22 +12,38 @@ from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
+from fashion_browser.library.records import PieceRecord
 
 # A photo's id in the library, a file, a file's bytes, or a decoded photo.
 Source = int | Path | bytes | Photo
-Sort = Literal["folder", "name", "newest", "oldest", "added", "largest", "colour"]
+Sort = Literal["folder", "name", "newest", "oldest", "added", "largest", "colour", "stars", "taken"]
+
+
+class DateRange(NamedTuple):
+    """Both days count. None leaves that end open."""
+
+    first: date | None = None
+    last: date | None = None
+
+
+ANY_DATE = DateRange()
 
 
 @dataclass(frozen=True)
 class Filters:
-    """A photo must pass every field that is set."""
+    """A photo must pass every field that is set: kinds, categories, attributes and colours in one piece."""
 
     categories: frozenset[str] = frozenset()  # Any of them.
     attributes: frozenset[str] = frozenset()  # All of them, but any within a one-of-N group.
     tags: frozenset[str] = frozenset()  # All of them: the user's own, and keywords.
-    colours: frozenset[str] = frozenset()  # Any of them, from imaging.colours.FAMILIES.
+    colours: frozenset[str] = frozenset()  # Any of them, from imaging.colours.COLOUR_NAMES.
     folders: frozenset[Path] = frozenset()  # Any of them, with their subfolders.
     board: int | None = None
+    kinds: frozenset[str] = frozenset()  # Any of them, from garments.PIECE_KINDS.
+    without: frozenset[str] = frozenset()  # None of these kinds, categories, attributes, tags or colours.
+    stars: int = 0  # At least.
+    taken: DateRange = ANY_DATE
+    added: DateRange = ANY_DATE
 
 
 NO_FILTERS = Filters()
@@ -42,6 +59,8 @@ class Counts:
     tags: dict[str, int]
     colours: dict[str, int]
     folders: dict[Path, int]
+    kinds: dict[str, int] = field(default_factory=dict)
+    stars: dict[int, int] = field(default_factory=dict)  # With at least so many.
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +74,9 @@ class Query:
     colour: Colour | None = None
     colour_weight: float = EVEN_COLOUR_WEIGHT  # With a photo: 0 is cut alone, 1 colour alone.
     analysis: Analysis | None = None  # The active model's, of `photo` and `box`: spares a second pass.
+    piece: int | str | None = None  # Its place among the photo's pieces, or a kind; else the most prominent.
+    whole_look: bool = False  # Photo against photo, instead of piece against piece.
+    examples: np.ndarray | None = None  # Instead of a photo: stored vectors, one a row, such as a board's.
 
     @property
     def by_photo(self) -> bool:
@@ -71,6 +93,7 @@ class Results:
     total: int  # of all that pass the filters.
     named: int = 0  # The first so many matched by file name, folder name or the user's tag.
     folded: dict[int, list[int]] = field(default_factory=dict)  # Copies hidden behind a result, by its id.
+    pieces: tuple[PieceRecord | None, ...] = ()  # What matched in each photo; None where the whole did.
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fashion_browser.garments import Box
+
 # "tag" is a word of the user's own, or a keyword found in the photo.
 TagKind = Literal["category", "attribute", "tag"]
 TagSource = Literal["model", "user", "file"]
@@ -24,6 +26,22 @@ class PhotoRecord:
     offline: bool
     category: str | None  # The user's, or else the predicted one.
     edited: bool  # The user has added or removed a tag.
+
+
+@dataclass(frozen=True)
+class PieceRecord:
+    photo: int
+    kind: str
+    box: Box  # In shares of the photo's width and height.
+    category: str | None
+
+
+@dataclass(frozen=True)
+class Unused:
+    """What the library holds that no photo or model needs."""
+
+    photos: int  # Those that would have to be analysed again, if they came back.
+    bytes: int
 
 
 @dataclass(frozen=True)

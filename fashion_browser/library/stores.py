@@ -8,6 +8,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.listing.snapshot import Snapshots
+from fashion_browser.library.storage.analysis_rows import tagger_id
 from fashion_browser.library.storage.catalog import Catalog
 
 
@@ -30,6 +31,6 @@ class Stores:
         """The ids and contents of photos that another model tagged, and this one can from what is stored."""
         snapshot = self.snapshots.current()
         contents = self.snapshots.analysed(snapshot, model)
-        tagger = self.catalog.database.value("SELECT id FROM models WHERE tags_key = ?", model.tags_key) or 0
+        tagger = tagger_id(self.catalog.database, model)
         ids = np.flatnonzero(snapshot.listed & (contents != 0) & (snapshot.columns["model"] != tagger))
         return ids, contents[ids]

@@ -190,7 +190,7 @@ def test_the_folder_in_view_is_analysed_first(empty_library, archive, model):
         if status.stage == "analysing" and status.done == 6:
             raise CancelledError
 
-    ingest = empty_library.ingest(stop)
+    ingest = empty_library.index_run(stop)
     ingest.scan([os.fsencode(empty_library.folders.add(archive))])
     with pytest.raises(CancelledError):
         ingest.update(model, first=archive / "spring")

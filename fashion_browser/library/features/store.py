@@ -3,8 +3,9 @@
 import os
 import stat
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -18,11 +19,13 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.features.fingerprints import Picture
+from fashion_browser.library.features.extraction import RegionError, extract
 from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
-from fashion_browser.library.storage.feature_rows import FeatureRows, KnownFile, Packed, Stored, content_of
+from fashion_browser.library.storage.feature_rows import FeatureRows, KnownFile, Stored, content_of
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
 from fashion_browser.workers import PriorityGate, cores, on_all_cores
 
 # (n, 4) with a row of NaN where there is none, or a list.
@@ -108,8 +111,8 @@ class FeatureStore:
             if isinstance(source, Photo):
                 return model.analyze(source, box)
             with suppress(OSError, ValueError):  # The decoder says what is wrong.
-                known = self.rows.known_file(source, _status(source)) if isinstance(source, Path) else None
-                if stored := self.rows.get(model, known.content if known else content_of(source), box):
+                content = self._identify(source)[0] if isinstance(source, Path) else content_of(source)
+                if stored := self.rows.get(model, content, box):
                     return model.describe(*stored, box)
             return model.analyze(load_for_analysis(source, box), box)
 
@@ -126,7 +129,7 @@ class FeatureStore:
             for done, (row, outcome) in enumerate(zip(unread, outcomes, strict=True)):
                 progress(len(paths) - len(unread) + done, len(paths))
                 contents[row] = outcome.content
-        return group_copies(self.rows, contents, lambda *_: progress(len(paths), len(paths)))
+        return group_copies(self.rows, contents, lambda *steps: progress(len(paths), len(paths)))
 
     def seconds_a_photo(self, model: Model) -> float:
         """With every core at work, as measured on this computer."""
@@ -136,45 +139,52 @@ class FeatureStore:
             self._extract(model, Photo(Image.new("RGB", (336, 448), "grey"), 336, 448), None)
         return self._seconds[model.features_key] / cores()
 
+    def content(self, path: Path) -> int:
+        """Equal for identical files, and 0 for one that can't be read. Decodes nothing."""
+        try:
+            return self._identify(path.absolute())[0]
+        except (OSError, ValueError):
+            return 0
+
     def read(
         self,
         model: Model | None,
         path: Path,
         box: Box | None = None,
-        on_decoded: Callable[[int, Photo], object] | None = None,
+        thumbnails: ThumbnailCache | None = None,
     ) -> Outcome:
         """One photo's turn on a background thread. Without a model, only its fingerprint is taken."""
         self.priority.wait_for_urgent()
         path = path.absolute()
         try:
-            status = _status(path)
-            known = self.rows.known_file(path, status)
-            content = known.content if known else content_of(path)
+            content, status, known = self._identify(path)
         except (OSError, ValueError):
             return Outcome(error=_why_unreadable(path))
         stored = self.rows.get(model, content, box) if model else None
-        if not (stored if model else self.rows.has_picture(content)):
+        if not (stored if model else self.rows.has_fingerprint(content)):
+            extractor = partial(self._extract, model) if model else None
             try:
-                photo = load_for_analysis(path, box)
+                extraction = extract(path, box, extractor, with_thumbnail=bool(thumbnails))
             except PhotoError as error:
-                self.rows.note_file(path, status, KnownFile(content, str(error)))
+                if not isinstance(error, RegionError):
+                    self.rows.note_file(path, status, KnownFile(content, str(error)))
                 return Outcome(error=str(error))
             # Otherwise one picture's features would be kept for good under another's hash.
             if not is_unchanged(path, status):
-                return Outcome(error="This file changed while it was read; try again.")
-            if on_decoded:
-                on_decoded(content, photo)
-            self.rows.put_picture(content, Picture.of(photo))
-            if model:
-                try:
-                    features = self._extract(model, photo, box)
-                except PhotoError as error:
-                    return Outcome(error=str(error))
-                stored = Stored(features, photo.width, photo.height)
-                self.rows.put(model, [Packed(content, box, *stored[1:], features.vector, features.details())])
+                return Outcome(error=_("This file changed while it was read; try again."))
+            if thumbnails:
+                thumbnails.put(content, extraction.thumbnail)
+            self.rows.put_fingerprint(content, extraction.fingerprint)
+            if model and (stored := extraction.stored):
+                self.rows.put(model, {content: stored}, box)
         if known != (content, None):
             self.rows.note_file(path, status, KnownFile(content, None))
         return Outcome(content, stored)
+
+    def _identify(self, path: Path) -> tuple[int, os.stat_result, KnownFile | None]:
+        status = _status(path)
+        known = self.rows.known_file(path, status)
+        return known.content if known else content_of(path), status, known
 
     def _extract(self, model: Model, photo: Photo, box: Box | None) -> Features:
         model.backbone.load(background=True)
@@ -220,4 +230,4 @@ def _why_unreadable(path: Path) -> str:
         read_header(path)
     except PhotoError as error:
         return str(error)
-    return "This file can't be read to its end; check its drive."
+    return _("This file can't be read to its end; check its drive.")

@@ -14,6 +14,7 @@ from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.storage.feature_rows import FeatureRows
 from fashion_browser.progress import describe_size
+from fashion_browser.translation import _
 
 
 class FeatureTable:
@@ -41,7 +42,9 @@ class FeatureTable:
     def features(self, row: int) -> Features:
         stored = self._rows.get(self._model, int(self.contents[row]), self._boxes[row])
         if stored is None:
-            raise PhotoError(self.errors.get(row, "This photo hasn't been analysed yet; try again shortly."))
+            raise PhotoError(
+                self.errors.get(row) or _("This photo hasn't been analysed yet; try again shortly.")
+            )
         return stored.features
 
     def analysis(self, row: int) -> Analysis:
@@ -63,6 +66,7 @@ def _matrix(count: int, size: int, out: Path | None) -> np.ndarray:
         return np.lib.format.open_memmap(out, "w+", np.float16, (count, size))
     except OSError as error:
         raise LibraryError(
-            f"{out} can't be written ({error.strerror}); it needs {describe_size(2 * count * size)} "
-            "in a folder that you may change."
+            _("{path} can't be written ({cause}); it needs {size} in a folder that you may change.").format(
+                path=out, cause=error.strerror, size=describe_size(2 * count * size)
+            )
         ) from error

@@ -1,6 +1,6 @@
 """Thumbnails, named by the content that they show, so that none can be stale."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +21,10 @@ class ThumbnailCache:
         return None
 
     def make(self, content: int, photo: Photo) -> bytes:
-        data, path = make_thumbnail(photo), self._path(content)
+        return self.put(content, make_thumbnail(photo))
+
+    def put(self, content: int, data: bytes) -> bytes:
+        path = self._path(content)
         with suppress(OSError):  # It can be made again.
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
@@ -40,6 +43,12 @@ class ThumbnailCache:
     def discard(self, content: int) -> None:
         with suppress(OSError):
             self._path(content).unlink()
+
+    def contents(self) -> Iterator[tuple[int, int]]:
+        """Of every thumbnail, with its size in bytes."""
+        for path in self._folder.glob("*/*.webp"):
+            with suppress(OSError, ValueError):
+                yield int(path.stem, 16), path.stat().st_size
 
     def _path(self, content: int) -> Path:
         name = f"{content:016x}"

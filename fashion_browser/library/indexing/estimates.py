@@ -11,6 +11,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.records import Estimate
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY
+from fashion_browser.library.storage.listing_rows import labels_added
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress
 
@@ -28,7 +29,7 @@ def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: P
         progress(found, 0)
     snapshot = stores.snapshots.current()
     contents = stores.snapshots.analysed(snapshot, model) if model else snapshot.columns["content"]
-    inside = snapshot.placement.within([folder])[snapshot.columns["folder"]]
+    inside = snapshot.folder_tree.within([folder])[snapshot.columns["folder"]]
     done = inside & ((snapshot.listed & (contents != 0)) | (snapshot.columns["state"] == State.FAILED))
     photos = max(found - int(np.count_nonzero(done)), 0)
     seconds = photos * stores.features.seconds_a_photo(model) if model and photos else 0
@@ -41,10 +42,7 @@ def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estima
     photos = int(np.count_nonzero(snapshot.listed & (stores.snapshots.analysed(snapshot, other) == 0)))
     to_retag = len(stores.to_retag(other)[0])
     kept = {CATEGORY: other.schema.categories, ATTRIBUTE: other.schema.attributes}
-    own = {
-        label
-        for (label,) in stores.catalog.database.rows("SELECT DISTINCT label FROM user_tags WHERE present")
-    }
+    own = labels_added(stores.catalog.database)
     predicted = {CATEGORY: snapshot.schema.categories, ATTRIBUTE: snapshot.schema.attributes}
     lost = [
         name

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.metadata.keywords import read_keywords
 from fashion_browser.inference.model import Model
 from fashion_browser.library.indexing.tagging import Analysed, retag, save_analysed
-from fashion_browser.library.listing import swatches
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.search.space_index import SpaceIndexes
-from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
-from fashion_browser.library.storage.database import IN_LIST, chunks, listed
+from fashion_browser.library.storage.analysis_rows import Pending, pending_photos
+from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import TimeLeft
@@ -33,16 +33,7 @@ _SCAN_STATUS_SECONDS = 0.1
 _RETAGGED_AT_ONCE = 2000
 
 
-class _Task(NamedTuple):
-    id: int
-    folder: bytes
-    name: bytes
-    mtime_ns: int
-    content: int  # What it was when last analysed; 0 for a new photo.
-    model: int
-
-
-class Ingest:
+class IndexRun:
     """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
 
     def __init__(self, stores: Stores, indexes: SpaceIndexes, on_status: OnStatus) -> None:
@@ -62,6 +53,7 @@ class Ingest:
 
     def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:
         """Analyses only `within` these folders, if any are given, and begins with the folder `first`."""
+        self._stores.features.rows.check_once()
         self._retag(model)
         self._analyse(model, self._pending(model, within, first))
         self._indexes.optimise(
@@ -89,24 +81,24 @@ class Ingest:
 
     def _pending(self, model: Model, within: Sequence[Path], first: Path | None) -> np.ndarray:
         snapshot = self._stores.snapshots.current()
-        columns, placement = snapshot.columns, snapshot.placement
+        columns, folder_tree = snapshot.columns, snapshot.folder_tree
         pending = (columns["state"] == State.PRESENT) & (
             self._stores.snapshots.analysed(snapshot, model) == 0
         )
         # What failed before is tried again, since the cause may have been a lock or a permission.
-        pending |= (columns["state"] == State.FAILED) & placement.within(self._scanned)[columns["folder"]]
+        pending |= (columns["state"] == State.FAILED) & folder_tree.within(self._scanned)[columns["folder"]]
         pending[list(self._tried)] &= columns["state"][list(self._tried)] != State.FAILED
         if within:
-            pending &= placement.within(within)[columns["folder"]]
+            pending &= folder_tree.within(within)[columns["folder"]]
         ids = np.flatnonzero(pending)
-        later = ~placement.within([first] if first else [])[columns["folder"][ids]]
+        later = ~folder_tree.within([first] if first else [])[columns["folder"][ids]]
         return ids[np.argsort(2 * later + (columns["content"][ids] != 0), kind="stable")]
 
     def _analyse(self, model: Model, ids: np.ndarray) -> None:
         if not len(ids):
             return
         total, clock, saved_at = self._done + len(ids), TimeLeft(), time.monotonic()
-        batch: list[tuple[_Task, Analysed | str]] = []
+        batch: list[tuple[Pending, Analysed | str]] = []
         vanished: set[bytes] = set()
         self._status("analysing", clock, self._done, total)
         clock = TimeLeft()  # The first photo also waits for the backbone to load.
@@ -134,31 +126,21 @@ class Ingest:
             self.report.offline += aside.offline
             self.report.drop_repeats()
 
-    def _tasks(self, ids: np.ndarray) -> Iterator[_Task]:
+    def _tasks(self, ids: np.ndarray) -> Iterator[Pending]:
         for batch in chunks(ids, 256):
-            rows = self._stores.catalog.database.rows(
-                f"SELECT photos.id, path, name, mtime_ns, content, model FROM {WITH_FOLDERS} "
-                f"WHERE photos.id {IN_LIST} AND state != {State.GONE}",
-                listed(batch),
-            )
-            tasks = {row[0]: _Task(*row) for row in rows}
-            yield from (tasks[photo] for photo in batch.tolist() if photo in tasks)
+            yield from pending_photos(self._stores.catalog.database, batch.tolist())
 
-    def _work(self, model: Model, task: _Task) -> Analysed | str:
+    def _work(self, model: Model, task: Pending) -> Analysed | str:
         path, thumbnails = as_path(task.folder, task.name), self._stores.thumbnails
-        content, stored, error = self._stores.features.read(model, path, on_decoded=thumbnails.make)
+        content, stored, error = self._stores.features.read(model, path, thumbnails=thumbnails)
         if stored is None:
             return str(error)
         if not thumbnails.get(content):  # Its features came from a dataset, and it may go offline unseen.
             with suppress(PhotoError):
                 thumbnails.make(content, load_photo(path))
-        features, width, height = stored
-        colours = swatches.pack(features.colours), swatches.families(features.colours)
-        return Analysed(
-            task.id, task.mtime_ns, content, width, height, features.vector, *colours, read_keywords(path)
-        )
+        return Analysed(task.id, task.mtime_ns, content, stored, read_keywords(path))
 
-    def _save(self, model: Model, batch: list[tuple[_Task, Analysed | str]]) -> None:
+    def _save(self, model: Model, batch: list[tuple[Pending, Analysed | str]]) -> None:
         if not batch:
             return
         failed = {task.id: result for task, result in batch if isinstance(result, str)}

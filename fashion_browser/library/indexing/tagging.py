@@ -6,82 +6,47 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage.catalog import Catalog, State, model_id
-from fashion_browser.library.storage.database import IN_LIST, listed
+from fashion_browser.library.listing import swatches
+from fashion_browser.library.storage.analysis_rows import Tagged, save_retagged, save_tagged
+from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.feature_rows import Stored
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
     COLOUR,
     Label,
-    Labels,
-    as_ids,
-    as_text,
-    update_shown,
 )
-from fashion_browser.library.storage.photo_rows import keyword_labels
 
 
 class Analysed(NamedTuple):
     id: int
     mtime_ns: int  # As the catalog had it when the work began.
     content: int
-    width: int
-    height: int
-    vector: np.ndarray
-    palette: int
-    families: list[str]
+    stored: Stored
     keywords: list[str]
 
 
 def save_analysed(catalog: Catalog, model: Model, photos: Sequence[Analysed], failed: dict[int, str]) -> None:
-    """A photo that another process has meanwhile seen change, or go, is left as that process put it."""
-    predictions = _predicted(model, np.array([photo.vector for photo in photos])) if photos else []
-    with catalog.changing() as change:
-        labels, tagger = Labels(change.connection), model_id(change.connection, model)
-        change.connection.executemany(
-            f"UPDATE photos SET state = iif(state = {State.FAILED}, {State.PRESENT}, state), "
-            "error = NULL, model = ?, content = ?, width = ?, height = ?, palette = ?, predicted = ?, "
-            "keywords = ? WHERE id = ? AND mtime_ns = ?",
-            [
-                (
-                    *(tagger, photo.content, photo.width, photo.height, photo.palette),
-                    as_text(map(labels.id, [*predicted, *(Label(COLOUR, name) for name in photo.families)])),
-                    *(keyword_labels(labels, photo.keywords), photo.id, photo.mtime_ns),
-                )
-                for photo, predicted in zip(photos, predictions, strict=True)
-            ],
+    predictions = _predicted(model, np.array([p.stored.features.vector for p in photos])) if photos else []
+    tagged = []
+    for (photo, mtime_ns, content, (features, *size), keywords), labels in zip(
+        photos, predictions, strict=True
+    ):
+        labels += [Label(COLOUR, name) for name in swatches.families(features.colours)]
+        tagged.append(
+            Tagged(photo, mtime_ns, content, *size, swatches.pack(features.colours), labels, keywords)
         )
-        change.connection.executemany(
-            f"UPDATE photos SET state = {State.FAILED}, error = ?, revision = ? "
-            f"WHERE id = ? AND state != {State.GONE}",
-            [(error, change.revision, photo) for photo, error in failed.items()],
-        )
-        update_shown(change, labels, [photo.id for photo in photos])
+    save_tagged(catalog, model, tagged, failed)
 
 
 def retag(catalog: Catalog, model: Model, ids: np.ndarray, contents: np.ndarray, vectors: np.ndarray) -> None:
-    """From stored vectors alone. The photos keep their colours."""
-    predictions = _predicted(model, vectors)
-    with catalog.changing() as change:
-        labels, tagger = Labels(change.connection), model_id(change.connection, model)
-        colours = {label for label, (kind, _) in labels.by_id.items() if kind == COLOUR}
-        sql = f"SELECT id, predicted FROM photos WHERE id {IN_LIST}"
-        before = dict(change.connection.execute(sql, (listed(ids),)))
-        change.connection.executemany(
-            "UPDATE photos SET model = ?, predicted = ? WHERE id = ? AND content = ? AND model != 0",
-            [
-                (
-                    tagger,
-                    as_text([*map(labels.id, predicted), *colours.intersection(as_ids(before[photo]))]),
-                    photo,
-                    content,
-                )
-                for photo, content, predicted in zip(
-                    ids.tolist(), contents.tolist(), predictions, strict=True
-                )
-            ],
-        )
-        update_shown(change, labels, ids)
+    """From stored vectors alone. One that turned out to be gone is left for a new analysis."""
+    photos = zip(
+        ids.tolist(), contents.tolist(), _predicted(model, vectors), vectors.any(axis=1), strict=True
+    )
+    save_retagged(
+        catalog, model, {photo: (content, labels) for photo, content, labels, kept in photos if kept}
+    )
 
 
 def _predicted(model: Model, vectors: np.ndarray) -> list[list[Label]]:

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.library.storage import listing_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog
-from fashion_browser.library.storage.database import Connection, integers
+from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.names import name_order, name_words
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, stored_path
 
@@ -20,10 +21,7 @@ class FolderTree:
     def __init__(self, catalog: Catalog, connection: Connection, revision: int) -> None:
         self._catalog = catalog
         self.revision = revision
-        self.roots: dict[bytes, int] = dict(
-            connection.execute("SELECT path, offline FROM roots ORDER BY path")
-        )
-        self.paths: dict[int, bytes] = dict(connection.execute("SELECT id, path FROM folders"))
+        self.roots, self.paths = listing_rows.roots_and_folders(connection)
         self.size = max(self.paths, default=0) + 1
 
     def within(self, folders: Iterable[Path]) -> np.ndarray:
@@ -67,11 +65,7 @@ class FolderTree:
         with read_cache(path) as file:
             if file and np.load(file) == self.revision:
                 return np.load(file)
-        text = self._catalog.database.value(
-            "SELECT group_concat(id, ' ') "
-            "FROM (SELECT id FROM photos INDEXED BY photos_by_name ORDER BY name_order)"
-        )
-        ids = integers(text)
+        ids = listing_rows.in_name_order(self._catalog.database)
         if len(ids) >= _WORTH_SAVING:
             write_cache(path, lambda file: write_arrays(file, np.array(self.revision), ids))
         return ids

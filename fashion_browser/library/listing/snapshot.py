@@ -14,22 +14,26 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.folder_tree import FolderTree
 from fashion_browser.library.query import Counts, Filters
-from fashion_browser.library.storage.cache_files import CACHES
+from fashion_browser.library.storage import listing_rows
+from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog, State, latest_revision
-from fashion_browser.library.storage.database import integers
+from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.feature_rows import FeatureRows
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, Labels
 
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 _REMEMBERED_FILTERS = 64
+_NO_PHOTOS = Columns.empty(
+    {name: own for name, (_, own) in listing_rows.PHOTO_FIELDS.items()}, state=State.GONE
+)
 
 
 class Snapshot:
     def __init__(
-        self, catalog: Catalog, columns: Columns, placement: FolderTree, labels: Labels, schema: LabelSchema
+        self, catalog: Catalog, columns: Columns, folder_tree: FolderTree, labels: Labels, schema: LabelSchema
     ) -> None:
         self._catalog = catalog
-        self.columns, self.placement, self.labels, self.schema = columns, placement, labels, schema
+        self.columns, self.folder_tree, self.labels, self.schema = columns, folder_tree, labels, schema
         self._one_of_n = {
             value: group.name for group in schema.groups if group.exclusive for value in group.values
         }
@@ -53,31 +57,24 @@ class Snapshot:
         for any_of in (*rivals.values(), *([Label(TAG, name)] for name in filters.tags)):
             passing &= self.showing(any_of)
         if filters.folders:
-            passing &= self.placement.within(filters.folders)[self.columns["folder"]]
+            passing &= self.folder_tree.within(filters.folders)[self.columns["folder"]]
         if filters.board is not None:
-            sql = "SELECT group_concat(photo, ' ') FROM board_photos WHERE board = ?"
-            passing &= self.flags(integers(self._catalog.database.value(sql, filters.board)))
+            passing &= self.flags(listing_rows.on_board(self._catalog.database, filters.board))
         if len(self._passing) >= _REMEMBERED_FILTERS:
             self._passing = {}
         self._passing[filters] = passing
         return passing
 
     def showing(self, any_of: Iterable[Label]) -> np.ndarray:
-        flags = np.zeros(len(self.columns), bool)
-        for label in any_of:
-            flags[self.columns.photos_with.get(self.labels.find(label) or 0, [])] = True
-        return flags
+        return self.columns.showing(map(self.labels.find, any_of))
 
     def flags(self, ids: np.ndarray) -> np.ndarray:
-        """Ids that are newer than the snapshot are left out."""
-        flags = np.zeros(len(self.columns), bool)
-        flags[ids[ids < len(flags)]] = True
-        return flags
+        return self.columns.flags(ids)
 
     @cached_property
     def in_use(self) -> dict[int, Label]:
         """The labels that some listed photo shows."""
-        shown = self.columns.photos_with.items()
+        shown = self.columns.with_label.items()
         return {label: self.labels.by_id[label] for label, photos in shown if self.listed[photos].any()}
 
     def counts(self, filters: Filters) -> Counts:
@@ -92,7 +89,7 @@ class Snapshot:
                     value for value in filters.attributes if self._one_of_n.get(value) != group
                 )
                 among = replace(filters, attributes=others)
-            counts[kind][name] = int(np.count_nonzero(self.passing(among)[self.columns.photos_with[label]]))
+            counts[kind][name] = int(np.count_nonzero(self.passing(among)[self.columns.with_label[label]]))
         anywhere = self.folder_totals(self.listed)
         folders = self.folder_totals(self.passing(replace(filters, folders=none)))
         return Counts(
@@ -105,8 +102,8 @@ class Snapshot:
         )
 
     def folder_totals(self, flags: np.ndarray) -> dict[Path, int]:
-        return self.placement.totals(
-            np.bincount(self.columns["folder"][flags], minlength=self.placement.size)
+        return self.folder_tree.totals(
+            np.bincount(self.columns["folder"][flags], minlength=self.folder_tree.size)
         )
 
 
@@ -114,38 +111,50 @@ class Snapshots:
     """Keeps up with the catalog, whichever process changes it, by reading only the rows that changed."""
 
     def __init__(self, catalog: Catalog, rows: FeatureRows) -> None:
-        self._catalog, self._rows = catalog, rows
-        self._path = catalog.folder / CACHES / "photo-columns-1.cache"
+        self.catalog, self.rows = catalog, rows
+        self._path = catalog.folder / CACHES / "photo-columns-2.cache"
         self._latest: Snapshot | None = None
-        self._saved_revision = 0
+        self._revision = self._saved_revision = self._losses = 0
         self._analysed: dict[str, tuple[Columns, np.ndarray]] = {}
         self._refreshing, self._checking = threading.Lock(), threading.Lock()
         self.schema = LabelSchema()
 
     def current(self) -> Snapshot:
-        with self._refreshing, self._catalog.database.reading() as connection:
-            revision, placed = latest_revision(connection)
+        with self._refreshing, self.catalog.database.reading() as connection:
+            revision, of_paths = latest_revision(connection)
             old = self._latest
-            if old and old.columns.revision == revision and old.schema is self.schema:
+            if old and self._revision == revision and old.schema is self.schema:
                 return old
-            columns = old.columns if old else Columns.load(self._path, connection)
-            if not old:
-                self._saved_revision = columns.revision
-            columns = columns.caught_up(connection, revision)
+            columns = old.columns if old else self._load(connection)
+            if len(ids := listing_rows.changed_since(connection, self._revision)):
+                columns = columns.updated(ids, int(ids[-1]), listing_rows.photo_batches(connection, ids))
+            in_place = old and old.folder_tree.revision == of_paths
+            tree = old.folder_tree if old and in_place else FolderTree(self.catalog, connection, of_paths)
+            self._latest = Snapshot(self.catalog, columns, tree, Labels(connection), self.schema)
+            self._revision = revision
             if np.count_nonzero(columns["revision"] > self._saved_revision) >= _WORTH_SAVING:
-                columns.save(self._path)
+                write_cache(
+                    self._path, lambda file: (write_arrays(file, np.array(revision)), columns.write(file))
+                )
                 self._saved_revision = revision
-            in_place = old and old.placement.revision == placed
-            placement = old.placement if old and in_place else FolderTree(self._catalog, connection, placed)
-            self._latest = Snapshot(self._catalog, columns, placement, Labels(connection), self.schema)
             return self._latest
+
+    def _load(self, connection: Connection) -> Columns:
+        """Empty unless the file is of this catalog's own past."""
+        with read_cache(self._path) as file:
+            if not (file and listing_rows.has_revision(connection, revision := int(np.load(file)))):
+                return _NO_PHOTOS
+            self._revision = self._saved_revision = revision
+            return _NO_PHOTOS.read(file)
 
     def analysed(self, snapshot: Snapshot, model: Model) -> np.ndarray:
         """For each id, its content where features are stored that this model can use, and otherwise 0."""
         columns = snapshot.columns
         with self._checking:
-            before, known = self._analysed.get(model.features_key) or (Columns(), np.zeros(1, np.int64))
-            if before.arrays is columns.arrays:
+            if self._losses != self.rows.losses:
+                self._losses, self._analysed = self.rows.losses, {}
+            before, known = self._analysed.get(model.features_key) or (_NO_PHOTOS, np.zeros(1, np.int64))
+            if before is columns:
                 return known
             contents, shared = columns["content"].copy(), min(len(columns), len(known))
             unsure = contents != 0
@@ -154,7 +163,7 @@ class Snapshots:
             lacking = np.zeros_like(unsure)
             lacking[:shared] = unsure[:shared] & (columns["revision"][:shared] == before["revision"][:shared])
             asked = np.flatnonzero(unsure & ~lacking)
-            lacking[asked] = ~self._rows.has(model, contents[asked])
+            lacking[asked] = ~self.rows.has(model, contents[asked])
             contents[lacking] = 0
             # Two models are in use while one replaces the other.
             others = [item for item in self._analysed.items() if item[0] != model.features_key][-1:]

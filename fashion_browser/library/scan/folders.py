@@ -36,13 +36,13 @@ class Folders:
     def tree(self) -> list[FolderRecord]:
         """Roots, and the folders in them that hold photos. Parents come first."""
         snapshot = self._stores.snapshots.current()
-        placement = snapshot.placement
+        folder_tree = snapshot.folder_tree
         present = snapshot.folder_totals(snapshot.columns["state"] == State.PRESENT)
         records = []
         for path, photos in snapshot.folder_totals(snapshot.listed).items():
-            root = placement.root_of(os.fsencode(path))
+            root = folder_tree.root_of(os.fsencode(path))
             if photos or os.fsencode(path) == root:
-                offline = not present[path] if photos else bool(placement.roots[root])
+                offline = not present[path] if photos else bool(folder_tree.roots[root])
                 records.append(FolderRecord(path, as_path(root), photos, offline))
         return records
 

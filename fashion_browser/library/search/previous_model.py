@@ -1,21 +1,20 @@
 """While a new model's pass is under way, the one before it can still search more of the photos."""
 
-import os
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.errors import ModelError
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.storage.analysis_rows import tagger_of
 from fashion_browser.library.stores import Stores
 
 
 class PreviousModel:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
-        self.previous: Model | None = None  # Spares opening it again from its folder.
+        self.opened: Model | None = None  # Spares opening it again from its folder.
         self._choice: tuple[Snapshot, Model, Model] | None = None
 
     def model_for(self, snapshot: Snapshot, active: Model) -> Model:
@@ -38,9 +37,8 @@ class PreviousModel:
         return snapshot.listed & (self._stores.snapshots.analysed(snapshot, model) != 0)
 
     def _open(self, tagger: int, active: Model) -> Model | None:
-        sql = "SELECT features_key, folder FROM models WHERE id = ?"
-        key, folder = self._stores.catalog.database.rows(sql, tagger)[0]
-        if not (self.previous and self.previous.features_key == key):
+        key, folder = tagger_of(self._stores.catalog.database, tagger)
+        if not (self.opened and self.opened.features_key == key):
             with suppress(ModelError):
-                self.previous = Model(Path(os.fsdecode(folder)), active.backbone_dir)
-        return self.previous if self.previous and self.previous.features_key == key else None
+                self.opened = Model(folder, active.backbone_dir)
+        return self.opened if self.opened and self.opened.features_key == key else None

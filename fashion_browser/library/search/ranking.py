@@ -1,4 +1,4 @@
-"""Ranks photos against one or more wishes. Indexes only propose: scores come from the stored vectors."""
+"""Ranks photos against one or more terms. Indexes only propose: scores come from the stored vectors."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from fashion_browser.library.search.vector_index import code_bits, shortlist
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import FeatureRows
 
-_POOL = 600  # Candidates for each wish where there are several.
+_POOL = 600  # Candidates for each term where there are several.
 
 
 class Ranked(NamedTuple):
@@ -33,21 +33,21 @@ class Ranking:
     model: Model
     contents: np.ndarray  # By id; 0 where the model has no features.
     palettes: np.ndarray
-    wishes: list[Term]
+    terms: list[Term]
     colour: Colour | None
     colour_weight: float
 
     def best(self, passing: np.ndarray, k: int, *, exact: bool = False) -> Ranked:
-        if exact or not self.wishes:
+        if exact or not self.terms:
             return self.among(np.flatnonzero(passing), k)
-        alone = len(self.wishes) == 1 and not self.colour
-        bits = code_bits(len(self.wishes[0].vector))
+        alone = len(self.terms) == 1 and not self.colour
+        bits = code_bits(len(self.terms[0].vector))
         count = min(shortlist(k, bits) if alone else max(k, _POOL), len(passing))
         pools = [
             self.indexes.get(self.model, space, len(passing)).candidates(
                 self.contents, passing, vector, count
             )
-            for space, vector, _ in self.wishes
+            for space, vector, _ in self.terms
         ]
         if self.colour:
             ids = np.flatnonzero(passing)
@@ -59,9 +59,9 @@ class Ranking:
         scores = np.zeros(len(ids), np.float32)
         if self.colour:
             scores += self.colour_weight * swatches.closeness(self.palettes[ids], self.colour)
-        for batch in chunks(np.arange(len(ids) if self.wishes else 0), 2048):
+        for batch in chunks(np.arange(len(ids) if self.terms else 0), 2048):
             stored = self.rows.vectors(self.model, self.contents[ids[batch]])
-            for space, vector, weight in self.wishes:
+            for space, vector, weight in self.terms:
                 closeness = self.model.spaces.vectors(space, stored) @ vector
                 scores[batch] += np.where(
                     self.model.spaces.members(space, stored), weight * closeness, -np.inf

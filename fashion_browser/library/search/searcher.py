@@ -28,7 +28,7 @@ class Search:
     def __init__(self, stores: Stores, photos: Photos) -> None:
         self._stores, self._photos = stores, photos
         self.indexes = SpaceIndexes(stores)
-        self.stand_in = PreviousModel(stores)
+        self.previous_model = PreviousModel(stores)
         self._counted: tuple[np.ndarray, np.ndarray, int, int] = _NO_IDS, _NO_IDS, 0, 0
 
     def analyze(self, model: Model, source: Source, box: Box | None) -> Analysis:
@@ -44,7 +44,7 @@ class Search:
 
     def prepare(self, active: Model, space: str) -> None:
         snapshot = self._stores.snapshots.current()
-        model = self.stand_in.model_for(snapshot, active)
+        model = self.previous_model.model_for(snapshot, active)
         contents = self._stores.snapshots.analysed(snapshot, model)
         if space in model.spaces.names:
             self.indexes.get(model, space, len(contents)).sync(contents, regrow=True)
@@ -75,10 +75,11 @@ class Search:
             *self._searched_and_total(passing, ranking.contents),
             named=int(np.isin(ranked.ids, by_name).sum()) if len(by_name) else 0,
             folded=folded,
+            pieces=(None,) * len(ranked.ids),
         )
 
     def _model_for(self, query: Query, snapshot: Snapshot, active: Model) -> Model:
-        model = self.stand_in.model_for(snapshot, active)
+        model = self.previous_model.model_for(snapshot, active)
         only_analysed = query.photo is None and query.by_photo
         return active if only_analysed or (query.words and not model.has_text) else model
 
@@ -87,14 +88,14 @@ class Search:
         if query.photo is not None and (analysis is None or model.features_key != active.features_key):
             analysis = self.analyze(model, query.photo, query.box)
         with self._stores.features.priority.urgent():
-            wishes, colour_weight = terms_of(query, analysis, model)
+            terms, colour_weight = terms_of(query, analysis, model)
         return Ranking(
             rows=self._stores.features.rows,
             indexes=self.indexes,
             model=model,
             contents=self._stores.snapshots.analysed(snapshot, model),
             palettes=snapshot.columns["palette"],
-            wishes=wishes,
+            terms=terms,
             colour=query.colour,
             colour_weight=colour_weight,
         )

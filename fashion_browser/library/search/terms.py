@@ -38,12 +38,12 @@ def with_named_colour(query: Query) -> Query:
 def terms_of(query: Query, analysis: Analysis | None, model: Model) -> tuple[list[Term], float]:
     """With the weight left for the query's colour. `analysis` is this model's, of the query's photo."""
     share = 1 / max(query.by_photo + bool(query.words) + bool(query.colour), 1)
-    wishes = [Term(query.part or LOOK, _photo_vector(query, analysis, model), share)] if analysis else []
+    terms = [Term(query.part or LOOK, _photo_vector(query, analysis, model), share)] if analysis else []
     if query.words:
         vector = model.encode_words(_in_full(query, analysis, model))
-        wishes.append(Term(WORDS, vector, _WORDS_WEIGHT * share if share < 1 else 1))
+        terms.append(Term(WORDS, vector, _WORDS_WEIGHT * share if share < 1 else 1))
     # Beside both, a full share would put any garment of that colour first.
-    return wishes, share / 2 if query.by_photo and query.words else share
+    return terms, share / 2 if query.by_photo and query.words else share
 
 
 def _photo_vector(query: Query, analysis: Analysis, model: Model) -> np.ndarray:

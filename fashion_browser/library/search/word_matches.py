@@ -3,8 +3,9 @@
 import numpy as np
 
 from fashion_browser.library.listing.snapshot import Snapshot
-from fashion_browser.library.storage.database import Database, integers
+from fashion_browser.library.storage.database import Database
 from fashion_browser.library.storage.labels import TAG
+from fashion_browser.library.storage.listing_rows import with_name_holding
 from fashion_browser.library.storage.names import name_words, search_terms
 
 
@@ -16,11 +17,10 @@ def named(database: Database, snapshot: Snapshot, passing: np.ndarray, words: st
     for term in sorted(set(terms), key=len, reverse=True):
         if not matching.any():
             break
-        sql = "SELECT group_concat(id, ' ') FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?)"
-        in_folder = np.zeros(snapshot.placement.size, bool)
-        in_folder[[folder for folder, text in snapshot.placement.words.items() if term in text]] = True
+        in_folder = np.zeros(snapshot.folder_tree.size, bool)
+        in_folder[[folder for folder, text in snapshot.folder_tree.words.items() if term in text]] = True
         matching &= (
-            snapshot.flags(integers(database.value(sql, term)))
+            snapshot.flags(with_name_holding(database, term))
             | in_folder[snapshot.columns["folder"]]
             | snapshot.showing(label for label, text in tags.items() if term in text)
         )

@@ -1,6 +1,5 @@
 """catalog.sqlite: where photos lie, what they show, and everything that a user has added."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +7,6 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from fashion_browser.inference.model import Model
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import Backups, require_not_lost
 from fashion_browser.library.storage.database import Connection, Database
@@ -78,14 +76,6 @@ class Catalog:
 def latest_revision(connection: Connection) -> tuple[int, int]:
     """Of anything, and of the photos' paths."""
     return connection.execute("SELECT * FROM revisions ORDER BY id DESC LIMIT 1").fetchone() or (0, 0)
-
-
-def model_id(connection: Connection, model: Model) -> int:
-    return connection.execute(
-        "INSERT INTO models (tags_key, features_key, folder) VALUES (?, ?, ?) "
-        "ON CONFLICT (tags_key) DO UPDATE SET folder = excluded.folder RETURNING id",
-        (model.tags_key, model.features_key, os.fsencode(model.folder)),
-    ).fetchall()[0][0]
 
 
 def folder_id(connection: Connection, path: bytes) -> int:

@@ -1,8 +1,10 @@
-"""The rows of features.sqlite. A picture's features never change once written."""
+"""The rows of features.sqlite. All of them can be made again, so a damaged one is dropped."""
 
 import hashlib
 import os
+import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,16 +12,19 @@ import numpy as np
 
 from fashion_browser.files import content_hash
 from fashion_browser.garments import Box
-from fashion_browser.imaging.scan import modified_ns
+from fashion_browser.imaging.scan import file_stamp, modified_ns
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.fingerprints import MINIATURE_SIZE, Picture
 from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage.checksums import drop_damaged, read_checked, write_checked
 from fashion_browser.library.storage.database import IN_LIST, Database, chunks, integers, listed
 
+MINIATURE_SIDE = 24  # Of its lightness. Its two colour planes have half that.
+
+_MINIATURE_SIZE = MINIATURE_SIDE**2 + 2 * (MINIATURE_SIDE // 2) ** 2
 _WHOLE = "features_key = ? AND box = ''"
-_ONE = "features_key = ? AND box = ? AND content = ?"
 _MANY = 50_000
+_CHECKED_WHOLE = 300_000_000  # Bytes. In a larger file, a damaged row is found when it is read.
 
 
 def content_of(source: Path | bytes) -> int:
@@ -33,19 +38,17 @@ class KnownFile(NamedTuple):
     error: str | None  # Why it couldn't be decoded, when last tried.
 
 
+class Fingerprint(NamedTuple):
+    width: int
+    height: int
+    bits: int  # 64 of them, signed. Copies differ in few.
+    miniature: bytes
+
+
 class Stored(NamedTuple):
     features: Features
     width: int
     height: int
-
-
-class Packed(NamedTuple):
-    content: int
-    box: Box | None
-    width: int
-    height: int
-    vector: np.ndarray
-    details: bytes
 
 
 class FeatureRows:
@@ -54,62 +57,66 @@ class FeatureRows:
         self.database = Database(
             folder / migrations.FEATURES_FILE, migrations.FEATURES, durable=False, page_size=1024
         )
+        self.losses = 0  # Grows whenever features that were stored turn out to be gone.
+        self._checked = False
 
     def known_file(self, path: Path, status: os.stat_result) -> KnownFile | None:
-        rows = self.database.rows(
-            "SELECT content, error FROM files WHERE path = ? AND size = ? AND mtime_ns = ?",
-            *(os.fsencode(path), status.st_size, modified_ns(status)),
-        )
-        return KnownFile(*rows[0]) if rows else None
+        where = "path = ? AND size = ? AND mtime_ns = ? AND stamp = ?"
+        for *_, content, error in read_checked(self.database, "files", where, *_identity(path, status)):
+            return KnownFile(content, error and error.decode())
+        return None
 
     def note_file(self, path: Path, status: os.stat_result, known: KnownFile) -> None:
         with self.database.writing() as connection:
-            connection.execute(
-                "REPLACE INTO files VALUES (?, ?, ?, ?, ?)",
-                (os.fsencode(path), status.st_size, modified_ns(status), *known),
-            )
+            write_checked(connection, "files", [(*_identity(path, status), *known)])
+
+    def seen_in_format_1(self, path: Path) -> tuple[int, int] | None:
+        """The size and content of the file that had this path."""
+        sql = "SELECT size, content FROM format_1_files WHERE path = ?"
+        return next(iter(self.database.rows(sql, os.fsencode(path))), None)
 
     def get(self, model: Model, content: int, box: Box | None = None) -> Stored | None:
-        for vector, details, width, height in self.database.rows(
-            f"SELECT vector, details, width, height FROM features WHERE {_ONE}",
-            *(model.features_key, _box_key(box), content),
-        ):
-            return Stored(Features.restore(np.frombuffer(vector, "<f2"), details), width, height)
+        for *_, width, height, vector, details in self._row(model, content, box):
+            with suppress(zlib.error, ValueError, TypeError):  # Damaged before it had a checksum.
+                return Stored(Features.restore(np.frombuffer(vector, "<f2"), details), width, height)
+            self.forget(model, [content])
         return None
 
     def vector(self, model: Model, content: int, box: Box | None) -> tuple[np.ndarray, int, int] | None:
         """With the photo's width and height."""
-        for vector, width, height in self.database.rows(
-            f"SELECT vector, width, height FROM features WHERE {_ONE}",
-            *(model.features_key, _box_key(box), content),
-        ):
+        for *_, width, height, vector, _ in self._row(model, content, box):
             return np.frombuffer(vector, "<f2"), width, height
         return None
 
-    def put(self, model: Model, entries: Iterable[Packed]) -> None:
+    def put(self, model: Model, photos: dict[int, Stored], box: Box | None = None) -> None:
+        """By content."""
         rows = [
             (
                 model.features_key,
                 _box_key(box),
                 content,
-                width,
-                height,
-                vector.astype("<f2").tobytes(),
-                details,
+                *size,
+                own.vector.astype("<f2").tobytes(),
+                own.details(),
             )
-            for content, box, width, height, vector, details in entries
+            for content, (own, *size) in photos.items()
         ]
         with self.database.writing() as connection:
-            connection.executemany("INSERT OR IGNORE INTO features VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            write_checked(connection, "features", rows)
 
     def vectors(self, model: Model, contents: np.ndarray) -> np.ndarray:
-        """Of whole photos, a row for each of `contents`; zeros where none is stored."""
-        sql = f"SELECT content, vector FROM features WHERE {_WHOLE} AND content {IN_LIST}"
-        return self._blobs(sql, contents, 2 * model.card.layout.size, model.features_key).view("<f2")
+        """Of whole photos that were stored, a row for each of `contents`; zeros where one is gone."""
+        where, size = f"{_WHOLE} AND content {IN_LIST}", 2 * model.card.layout.size
+        rows = read_checked(self.database, "features", where, model.features_key, listed(contents))
+        found = {row[2]: row[5] for row in rows if isinstance(row[5], bytes) and len(row[5]) == size}
+        self.forget(model, set(contents.tolist()) - found.keys())
+        return _lined_up(found, contents, size).view("<f2")
 
     def has(self, model: Model, contents: np.ndarray) -> np.ndarray:
         """Which of the whole photos are stored."""
-        sql = f"SELECT group_concat(content, ' ') FROM features WHERE {_WHOLE}"
+        sql = (
+            f"SELECT group_concat(content, ' ') FROM features WHERE {_WHOLE} AND typeof(content) = 'integer'"
+        )
         if len(contents) < _MANY:
             found = self.database.value(f"{sql} AND content {IN_LIST}", model.features_key, listed(contents))
         else:
@@ -117,22 +124,38 @@ class FeatureRows:
         stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
         return stored[np.searchsorted(stored, contents)] == contents
 
-    def has_picture(self, content: int) -> bool:
-        return bool(self.database.rows("SELECT 1 FROM pictures WHERE content = ?", content))
+    def forget(self, model: Model, contents: Iterable[int]) -> None:
+        """So that these photos are analysed again."""
+        if contents := list(contents):
+            with self.database.writing() as connection:
+                sql = f"DELETE FROM features WHERE {_WHOLE} AND content {IN_LIST}"
+                connection.execute(sql, (model.features_key, listed(contents)))
+            self.losses += 1
 
-    def put_picture(self, content: int, picture: Picture) -> None:
+    def check_once(self) -> None:
+        """Forgets every picture that has a damaged row."""
+        if self._checked or self.database.path.stat().st_size > _CHECKED_WHOLE:
+            return
+        if contents := [c for table in ("features", "pictures") for c in drop_damaged(self.database, table)]:
+            with self.database.writing() as connection:
+                connection.execute(f"DELETE FROM features WHERE content {IN_LIST}", (listed(contents),))
+            self.losses += 1
+        self._checked = True
+
+    def has_fingerprint(self, content: int) -> bool:
+        return bool(read_checked(self.database, "pictures", "content = ?", content))
+
+    def put_fingerprint(self, content: int, fingerprint: Fingerprint) -> None:
         with self.database.writing() as connection:
-            connection.execute(
-                "INSERT OR IGNORE INTO pictures VALUES (?, ?, ?, ?, ?)",
-                (content, picture.width, picture.height, picture.fingerprint, picture.miniature),
-            )
+            connection.execute("DELETE FROM pictures WHERE content = ?", (content,))
+            write_checked(connection, "pictures", [(content, *fingerprint)])
 
     def fingerprints(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sizes and fingerprints for sorted `contents`; zeros where none is stored."""
+        """Sizes and fingerprints' bits for sorted `contents`; zeros where none is stored."""
         table = np.zeros((len(contents), 4), np.int64)
         for batch in chunks(contents, _MANY):
             text = self.database.value(
-                "SELECT group_concat(content || ' ' || width || ' ' || height || ' ' || fingerprint, ' ') "
+                "SELECT group_concat(printf('%d %d %d %d', content, width, height, fingerprint), ' ') "
                 f"FROM pictures WHERE content {IN_LIST}",
                 listed(batch),
             )
@@ -141,14 +164,22 @@ class FeatureRows:
         return table[:, 1:3], table[:, 3].copy()
 
     def miniatures(self, contents: np.ndarray) -> np.ndarray:
-        return self._blobs(
-            f"SELECT content, miniature FROM pictures WHERE content {IN_LIST}", contents, MINIATURE_SIZE
-        )
+        rows = read_checked(self.database, "pictures", f"content {IN_LIST}", listed(contents))
+        return _lined_up({row[0]: row[4] for row in rows}, contents, _MINIATURE_SIZE)
 
-    def _blobs(self, sql: str, contents: np.ndarray, size: int, *parameters: str) -> np.ndarray:
-        found, blank = dict(self.database.rows(sql, *parameters, listed(contents))), bytes(size)
-        joined = b"".join([found.get(content, blank) for content in contents.tolist()])
-        return np.frombuffer(joined, np.uint8).reshape(len(contents), size)
+    def _row(self, model: Model, content: int, box: Box | None) -> list[tuple]:
+        where = "features_key = ? AND box = ? AND content = ?"
+        return read_checked(self.database, "features", where, model.features_key, _box_key(box), content)
+
+
+def _identity(path: Path, status: os.stat_result) -> tuple[bytes, int, int, int]:
+    return os.fsencode(path), status.st_size, modified_ns(status), file_stamp(status)
+
+
+def _lined_up(found: dict[int, bytes], keys: np.ndarray, size: int) -> np.ndarray:
+    blank = bytes(size)
+    joined = b"".join([found.get(key, blank) for key in keys.tolist()])
+    return np.frombuffer(joined, np.uint8).reshape(len(keys), size)
 
 
 def _box_key(box: Sequence[float] | None) -> str:
