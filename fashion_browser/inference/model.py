@@ -20,8 +20,8 @@ from fashion_browser.inference.locator import Locator
 from fashion_browser.inference.predictions import Predictions, decide
 from fashion_browser.inference.runtime import Graph, GraphError
 from fashion_browser.inference.siglip.backbone import open_backbone
+from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import SearchSpaces
-from fashion_browser.inference.text import text_encoder
 
 
 class Model:

@@ -12,8 +12,8 @@ from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, TEXT_GRAPH, siglip_graph
+from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit
-from fashion_browser.inference.text import text_encoder
 from fashion_browser.training.backbones.specs import Siglip
 from fashion_browser.training.siglip.graphs import text_graph, vision_graph
 

@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.garments import LabelSchema, display_name
+from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit
-from fashion_browser.inference.text import text_encoder
 from fashion_browser.training.tags.classifier import Classifier, one_of_n_columns
 from fashion_browser.training.tags.labels import class_numbers, sigmoid_columns
 

@@ -15,8 +15,8 @@ from fashion_browser.datasets.metrics import group_labels
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit
-from fashion_browser.inference.text import text_encoder
 from fashion_browser.library.features.table import FeatureTable
 
 _DIMENSIONS = 256

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.inference.glossary import spelt_out
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import TEXT_GRAPH, siglip_graph
+from fashion_browser.inference.siglip.glossary import spelt_out
 from fashion_browser.inference.spaces import unit
 from fashion_browser.workers import cores
 
