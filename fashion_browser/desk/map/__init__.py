@@ -1,0 +1,1 @@
+"""The archive as a map on which similar pieces lie together."""
