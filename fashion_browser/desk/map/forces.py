@@ -23,7 +23,7 @@ def settle(
     rng: np.random.Generator,
     progress: Progress,
 ) -> np.ndarray:
-    """`neighbours` has a row for each moving point, nearest first, counting through `fixed` and then `moving`.
+    """`neighbours` has a row a moving point, nearest first, counting through `fixed` and then `moving`.
 
     Only points that can be neighbours push, so a batch placed among `fixed` doesn't depend on its size.
     """
