@@ -11,8 +11,11 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.edits.boards import Boards
+from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.label_log import LabelLog
+from fashion_browser.library.edits.remarks import Notes, Stars
+from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
 from fashion_browser.library.indexing import estimates
 from fashion_browser.library.indexing.run import IndexRun, OnStatus
@@ -20,6 +23,7 @@ from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport
 from fashion_browser.library.scan.folders import Folders
+from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.search.comparison import compare
 from fashion_browser.library.search.searcher import Search
 from fashion_browser.library.storage import migrations
@@ -45,9 +49,15 @@ class Library:
         self.features = stores.features
         self.photos = Photos(stores.snapshots, stores.thumbnails)
         self.folders = Folders(stores)
-        self.history = History(stores.catalog)
+        self.pictures = Pictures(stores)
+        self.history = History(stores.catalog, self.pictures.remember)
+        database = stores.catalog.database
         self.tags = Tags(stores, self.photos, self.history)
-        self.boards = Boards(stores, self.photos, self.history)
+        self.boards = Boards(database, self.photos, self.history)
+        self.stars = Stars(database, self.history)
+        self.notes = Notes(database, self.history)
+        self.corrections = Corrections(database, self.history)
+        self.searches = SavedSearches(database, self.photos, self.history)
         self._search = Search(stores, self.photos)
         self.model: Model | None = None
         if model:

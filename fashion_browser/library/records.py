@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -65,6 +65,29 @@ class Board:
     id: int
     name: str
     photos: int
+
+
+class PieceRef(NamedTuple):
+    """How a person's work names a piece."""
+
+    kind: str
+    box: Box  # In shares of the photo's width and height.
+
+
+class Correction(NamedTuple):
+    old: PieceRef | None  # None where the piece was added,
+    new: PieceRef | None  # or removed.
+
+
+@dataclass(frozen=True)
+class KeptAside:
+    """The work on a picture whose file now shows something else."""
+
+    former: int  # The id of the photo that it was. Its thumbnail is the old picture.
+    photo: int  # The photo that took its place.
+    path: Path
+    tags: tuple[str, ...]
+    boards: tuple[str, ...]
 
 
 @dataclass(frozen=True)

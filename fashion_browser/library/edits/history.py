@@ -1,11 +1,14 @@
-"""Undo and redo for tags and boards, for as long as the library is open."""
+"""Undo and redo for a person's work, for as long as the library is open."""
 
 import threading
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from fashion_browser.library.storage.catalog import Catalog, Change
+from fashion_browser.library.storage.database import Connection, Ids
+from fashion_browser.library.storage.work.rows import Edit, write
 
 # Makes a change, and returns the step that takes it back; None where nothing changed.
 Step = Callable[[Change], "Step | None"]
@@ -13,27 +16,32 @@ Step = Callable[[Change], "Step | None"]
 _REMEMBERED = 200
 
 
-class _Edit(NamedTuple):
+class _Entry(NamedTuple):
     label: str
     step: Step
 
 
 class History:
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._undo: deque[_Edit] = deque(maxlen=_REMEMBERED)
-        self._redo: deque[_Edit] = deque()
+    def __init__(self, catalog: Catalog, remember_pictures: Callable[[Ids], None]) -> None:
+        self._catalog, self._remember_pictures = catalog, remember_pictures
+        self._undo: deque[_Entry] = deque(maxlen=_REMEMBERED)
+        self._redo: deque[_Entry] = deque()
         self._lock = threading.Lock()
         self.undo_label: str | None = None  # Such as "Add “denim”".
         self.redo_label: str | None = None
 
-    def do(self, label: str, step: Step) -> None:
-        """Saved by the time it returns."""
+    def edit(self, label: str, plan: Callable[[Connection], Edit], photos: Ids = ()) -> None:
+        """Writes the rows that `plan` gives, in the transaction in which it read."""
+        self.do(label, lambda change: _write(plan(change.connection), change), photos)
+
+    def do(self, label: str, step: Step, photos: Ids = ()) -> None:
+        """Saved by the time it returns. `photos` are those that it puts work on."""
         with self._lock:
             if back := self._apply(step):
-                self._undo.append(_Edit(label, back))
+                self._undo.append(_Entry(label, back))
                 self._redo.clear()
                 self._name_next()
+        self._remember_pictures(photos)
 
     def undo(self) -> str | None:
         """Returns the label of what was undone."""
@@ -42,14 +50,14 @@ class History:
     def redo(self) -> str | None:
         return self._turn(self._redo, self._undo)
 
-    def _turn(self, source: deque[_Edit], target: deque[_Edit]) -> str | None:
+    def _turn(self, source: deque[_Entry], target: deque[_Entry]) -> str | None:
         with self._lock:
             if not source:
                 return None
             back = self._apply(source[-1].step)
             label = source.pop().label
             if back:
-                target.append(_Edit(label, back))
+                target.append(_Entry(label, back))
             self._name_next()
             return label
 
@@ -59,5 +67,10 @@ class History:
 
     def _name_next(self) -> None:
         self.undo_label, self.redo_label = (
-            edits[-1].label if edits else None for edits in (self._undo, self._redo)
+            entries[-1].label if entries else None for entries in (self._undo, self._redo)
         )
+
+
+def _write(edit: Edit, change: Change) -> Step | None:
+    undoing = write(change, edit)
+    return partial(_write, undoing) if undoing else None

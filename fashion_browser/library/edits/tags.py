@@ -1,21 +1,19 @@
 """The user's own tags: kept apart from predictions, so that no model overwrites them."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import cast
 
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.names import label_key, tidy
-from fashion_browser.errors import LibraryError
-from fashion_browser.garments import display_name
-from fashion_browser.library.edits.history import History, Step
+from fashion_browser.datasets.names import label_key
+from fashion_browser.library.edits.history import History
+from fashion_browser.library.edits.naming import checked_name
+from fashion_browser.library.edits.renaming import renaming
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.records import PhotoTag, TagKind, TagSource
-from fashion_browser.library.storage.catalog import Change, State
-from fashion_browser.library.storage.database import IN_LIST, Ids, chunks, integers, listed
+from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage.database import Connection, Ids, chunks
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
@@ -23,15 +21,14 @@ from fashion_browser.library.storage.labels import (
     TAG,
     Label,
     Labels,
-    as_ids,
-    update_shown,
     verdicts_of,
 )
+from fashion_browser.library.storage.work import tags as tag_rows
+from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos
 from fashion_browser.library.stores import Stores
+from fashion_browser.translation import _
+from fashion_browser.wording import label_text
 
-LONGEST_NAME = 200
-
-_READ_AT_ONCE = 5000
 _KINDS = (CATEGORY, ATTRIBUTE, TAG)
 _Verdicts = dict[int, bool]
 _Edit = Callable[[_Verdicts], None]  # Changes one photo's verdicts in place.
@@ -44,19 +41,8 @@ class Tags:
 
     def of(self, ids: Ids) -> list[PhotoTag]:
         """What the photos show now: categories, attributes, then other tags, the commonest first."""
-        shown: Counter[int] = Counter()
-        own: Counter[int] = Counter()
         with self._database.reading() as connection:
-            labels = Labels(connection).by_id
-            for batch in map(listed, chunks(ids, _READ_AT_ONCE)):
-                sql = f"SELECT group_concat(shown, ' ') FROM photos WHERE id {IN_LIST} AND shown != ''"
-                every = integers(connection.execute(sql, (batch,)).fetchone()[0])
-                distinct, first, photos = np.unique(every, return_index=True, return_counts=True)
-                shown.update(dict(np.column_stack([distinct, photos])[first.argsort()].tolist()))
-                sql = (
-                    f"SELECT label, count(*) FROM user_tags WHERE present AND photo {IN_LIST} GROUP BY label"
-                )
-                own.update(dict(connection.execute(sql, (batch,))))
+            labels, (shown, own) = Labels(connection).by_id, tag_rows.label_counts(connection, ids)
         tags = []
         for label, count in shown.items():
             kind, name = labels[label]
@@ -70,13 +56,12 @@ class Tags:
 
     def each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
         """For each photo in turn: its id, its tags, and the names that the user has removed from it."""
-        for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
+        for batch in chunks(np.asarray(ids, np.int64), tag_rows.READ_AT_ONCE):
             with self._database.reading() as connection:
                 labels, verdicts = Labels(connection).by_id, verdicts_of(connection, batch)
-                sql = f"SELECT id, shown, keywords FROM photos WHERE id {IN_LIST}"
-                rows = {row[0]: row[1:] for row in connection.execute(sql, (listed(batch),))}
+                rows = tag_rows.shown_and_keywords(connection, batch)
             for photo in filter(rows.__contains__, batch.tolist()):
-                (shown, keywords), own = map(as_ids, rows[photo]), verdicts[photo]
+                (shown, keywords), own = rows[photo], verdicts[photo]
                 tags = []
                 for label in shown:
                     kind, name = labels[label]
@@ -95,11 +80,13 @@ class Tags:
     def add(self, ids: Ids, name: str, kind: TagKind | None = None) -> None:
         """A name that the model has is that category or attribute, and displaces its rivals."""
         label = self._label(name, kind)
-        self._edit(f"Add “{display_name(label.name)}”", ids, lambda labels: [self._adding(labels, label)])
+        title = _("Add “{name}”").format(name=label_text(label.name))
+        self._edit(title, ids, lambda labels: [self._adding(labels, label)])
 
     def remove(self, ids: Ids, name: str, kind: TagKind | None = None) -> None:
         """It stays removed, whatever a model predicts or the file says."""
-        self._edit(f"Remove “{display_name(name)}”", ids, lambda labels: [self._removing(labels, name, kind)])
+        title = _("Remove “{name}”").format(name=label_text(name))
+        self._edit(title, ids, lambda labels: [self._removing(labels, name, kind)])
 
     def replace(self, ids: Ids, old: str, new: str) -> None:
         """As one edit. Whatever replaces a category is a category."""
@@ -107,14 +94,24 @@ class Tags:
         if label.kind == TAG and self._label(old, None).kind == CATEGORY:
             label = Label(CATEGORY, label.name)
         self._edit(
-            f"Change “{display_name(old)}” to “{display_name(label.name)}”",
+            _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name)),
             ids,
             lambda labels: [self._removing(labels, old, None), self._adding(labels, label)],
         )
 
     def reset(self, ids: Ids) -> None:
         """Back to what the model predicts and the file says."""
-        self._edit("Reset tags", ids, lambda labels: [dict.clear])
+        self._edit(_("Reset tags"), ids, lambda labels: [dict.clear])
+
+    def rename(self, old: str, new: str) -> None:
+        """On every photo that has it from a person or its file. Renaming to another tag merges the two."""
+        source, target = self._label(old, None), self._label(new, None)
+        if target == source or target.kind == TAG:
+            target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
+        self._history.edit(
+            _("Rename “{old}” to “{new}”").format(old=label_text(source.name), new=label_text(target.name)),
+            lambda connection: renaming(connection, source, target, self._adding(Labels(connection), target)),
+        )
 
     def tagged_count(self) -> int:
         return len(self._tagged())
@@ -125,7 +122,7 @@ class Tags:
 
         ids = self._tagged()
         rows = []
-        for record, (_, tags, _) in zip(self._photos.records(ids), self.each(ids), strict=True):
+        for record, (_photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
             own = [tag for tag in tags if tag.source != "model"]
             category = next((tag.name for tag in own if tag.kind == CATEGORY), None)
             rows.append((record.path, category, [tag.name for tag in own if tag.kind != CATEGORY]))
@@ -133,14 +130,15 @@ class Tags:
 
     def _tagged(self) -> np.ndarray:
         snapshot = self._stores.snapshots.current()
-        own = integers(self._database.value("SELECT group_concat(photo, ' ') FROM user_tags WHERE present"))
+        with self._database.connection() as connection:
+            own = tag_rows.tagged_photos(connection)
         with_tags = snapshot.flags(own) | snapshot.showing(
             x for x in snapshot.in_use.values() if x.kind == TAG
         )
         return np.flatnonzero(with_tags & (snapshot.columns["state"] == State.PRESENT))
 
     def _label(self, name: str, kind: TagKind | None) -> Label:
-        name, snapshot = checked_name(name, "tag"), self._stores.snapshots.current()
+        name, snapshot = checked_name(name), self._stores.snapshots.current()
         for label in (
             *(Label(CATEGORY, known) for known in snapshot.schema.categories),
             *(Label(ATTRIBUTE, known) for known in snapshot.schema.attributes),
@@ -178,37 +176,14 @@ class Tags:
         return lambda verdicts: verdicts.update(namesakes)
 
     def _edit(self, title: str, ids: Ids, edits_for: Callable[[Labels], list[_Edit]]) -> None:
-        def step(change: Change) -> Step | None:
-            edits, verdicts = edits_for(Labels(change.connection)), verdicts_of(change.connection, ids)
-            sql = f"SELECT id FROM photos WHERE id {IN_LIST}"
-            changes: dict[tuple[int, int], bool | None] = {}
-            for (photo,) in change.connection.execute(sql, (listed(ids),)).fetchall():
-                before, after = verdicts[photo], dict(verdicts[photo])
+        def plan(connection: Connection) -> Edit:
+            edits, verdicts = edits_for(Labels(connection)), verdicts_of(connection, ids)
+            rows: Rows = {}
+            for photo in existing_photos(connection, ids):
+                after = dict(verdicts[photo])
                 for edit in edits:
                     edit(after)
-                changes |= {(photo, x): after.get(x) for x in before | after if before.get(x) != after.get(x)}
-            return _set_verdicts(changes, change)
+                rows |= tag_rows.differences(photo, verdicts[photo], after)
+            return {"user_tags": rows}
 
-        self._history.do(title, step)
-
-
-def checked_name(name: str, noun: str) -> str:
-    name = tidy(name.encode(errors="ignore").decode().replace("\0", ""))
-    if not 0 < len(name) <= LONGEST_NAME:
-        raise LibraryError(f"A {noun} needs a name of 1 to {LONGEST_NAME} characters; type one.")
-    return name
-
-
-def _set_verdicts(changes: dict[tuple[int, int], bool | None], change: Change) -> Step | None:
-    """By photo and label. None stands for no verdict."""
-    if not changes:
-        return None
-    photos = list({photo for photo, _ in changes})
-    before = verdicts_of(change.connection, photos)
-    change.connection.executemany("DELETE FROM user_tags WHERE photo = ? AND label = ?", changes)
-    change.connection.executemany(
-        "INSERT INTO user_tags VALUES (?, ?, ?)",
-        [(*key, now) for key, now in changes.items() if now is not None],
-    )
-    update_shown(change, Labels(change.connection), photos)
-    return partial(_set_verdicts, {(photo, label): before[photo].get(label) for photo, label in changes})
+        self._history.edit(title, plan, ids)

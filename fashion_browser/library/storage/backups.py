@@ -13,8 +13,9 @@ from pathlib import Path
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
-from fashion_browser.library.storage import migrations, tables
+from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.database import BACKUPS, Database, LibraryDamagedError, is_sound
+from fashion_browser.library.storage.work import tables
 
 _SECONDS_AFTER_AN_EDIT = 2.0
 _LATEST_KEPT, _DAYS_KEPT = 5, 14

@@ -1,7 +1,44 @@
 """From the first stored format to the second."""
 
+# A photo's `identity` is the content that a person's work was put on. Its `heir` carries that work while its
+# file is away. `replaced_by` is another picture that took its name, to which its work may be given.
 CATALOG = """
     ALTER TABLE revisions RENAME placement TO paths;
+    ALTER TABLE photos ADD inode INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD ctime_ns INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD identity INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD heir INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD replaced_by INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD added_ns INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD taken INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD file_stars INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE photos ADD stars INTEGER NOT NULL DEFAULT 0;
+    -- A revision is a time. With no such date for its sidecar, the next scan reads a photo's metadata again.
+    UPDATE photos SET added_ns = (SELECT min(id) FROM revisions), sidecar_mtime_ns = -1;
+    UPDATE photos SET identity = content
+        WHERE model AND id IN (SELECT photo FROM user_tags UNION SELECT photo FROM board_photos);
+    DROP INDEX photos_by_size;
+    CREATE INDEX photos_by_size ON photos (size, mtime_ns);
+    CREATE INDEX photos_with_heirs ON photos (heir) WHERE heir != 0;
+    CREATE INDEX photos_replaced ON photos (replaced_by) WHERE replaced_by != 0;
+    CREATE TABLE user_stars (photo INTEGER PRIMARY KEY, stars INTEGER NOT NULL);
+    CREATE TABLE notes (photo INTEGER PRIMARY KEY, text TEXT NOT NULL, words TEXT NOT NULL);
+    CREATE TABLE addresses (photo INTEGER PRIMARY KEY, address TEXT NOT NULL);
+    CREATE TABLE piece_corrections (
+        photo INTEGER NOT NULL,
+        made INTEGER NOT NULL,
+        old TEXT,
+        new TEXT,
+        PRIMARY KEY (photo, made)
+    ) WITHOUT ROWID;
+    CREATE TABLE saved_searches (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        name TEXT NOT NULL,
+        photo INTEGER,
+        query TEXT NOT NULL,
+        filters TEXT NOT NULL
+    );
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 """
 
 FEATURES = """

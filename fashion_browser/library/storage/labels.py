@@ -74,14 +74,15 @@ def verdicts_of(connection: Connection, ids: Ids) -> dict[int, dict[int, bool]]:
 
 
 def update_shown(change: Change, labels: Labels, ids: Ids) -> None:
-    """Call after any change to the photos' predictions, keywords or user's tags."""
+    """Call after any change to the photos' predictions or metadata, or to a person's work on them."""
     connection = change.connection
     verdicts = verdicts_of(connection, ids)
     rows = connection.execute(
         f"SELECT id, predicted, keywords FROM photos WHERE id {IN_LIST}", (listed(ids),)
     )
     connection.executemany(
-        "UPDATE photos SET revision = ?, shown = ? WHERE id = ?",
+        "UPDATE photos SET revision = ?, shown = ?, "
+        "stars = coalesce((SELECT stars FROM user_stars WHERE photo = photos.id), file_stars) WHERE id = ?",
         [
             (
                 change.revision,

@@ -14,7 +14,7 @@ def _folded(text: str) -> str:
     return letters if letters.isascii() else "".join(c for c in letters if not unicodedata.combining(c))
 
 
-def name_words(name: bytes) -> str:
+def name_words(name: bytes | str) -> str:
     """Each word between spaces."""
     return f" {' '.join(_WORD.findall(_folded(os.fsdecode(name))))} "
 

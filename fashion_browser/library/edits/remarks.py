@@ -1,0 +1,66 @@
+"""Stars and a note on a photo."""
+
+from fashion_browser.errors import LibraryError
+from fashion_browser.library.edits.history import History
+from fashion_browser.library.edits.naming import storable
+from fashion_browser.library.storage.database import Database, Ids
+from fashion_browser.library.storage.names import name_words
+from fashion_browser.library.storage.work.details import stars_of
+from fashion_browser.library.storage.work.rows import existing_photos, rows_of
+from fashion_browser.translation import _
+from fashion_browser.wording import plural
+
+MOST_STARS = 5
+LONGEST_NOTE = 10_000
+
+
+class Stars:
+    """Those that a person gives, even none, outrank the file's own rating."""
+
+    def __init__(self, database: Database, history: History) -> None:
+        self._database, self._history = database, history
+
+    def of(self, ids: Ids) -> list[int]:
+        with self._database.connection() as connection:
+            stars = stars_of(connection, ids)
+        return [stars.get(int(photo), 0) for photo in ids]
+
+    def given(self, ids: Ids) -> dict[int, int]:
+        """By id, for those of the photos that were rated here, and not only in their files."""
+        with self._database.connection() as connection:
+            return {key[0]: row[0] for key, row in rows_of(connection, "user_stars", "photo", ids).items()}
+
+    def set(self, ids: Ids, stars: int) -> None:
+        if stars not in range(MOST_STARS + 1):
+            raise LibraryError(_("A photo can have 0 to 5 stars; choose one of those."))
+        self._history.edit(
+            plural("Give {count} star", "Give {count} stars", stars) if stars else _("Remove stars"),
+            lambda connection: {
+                "user_stars": {(x,): (int(stars),) for x in existing_photos(connection, ids)}
+            },
+            ids,
+        )
+
+
+class Notes:
+    def __init__(self, database: Database, history: History) -> None:
+        self._database, self._history = database, history
+
+    def of(self, ids: Ids) -> list[str]:
+        with self._database.connection() as connection:
+            notes = rows_of(connection, "notes", "photo", ids)
+        return [notes.get((int(photo),), ("",))[0] for photo in ids]
+
+    def set(self, ids: Ids, text: str) -> None:
+        """An empty note is none."""
+        text = storable(text).strip()
+        if len(text) > LONGEST_NOTE:
+            raise LibraryError(
+                _("A note holds up to {most:,} characters; shorten it.").format(most=LONGEST_NOTE)
+            )
+        row = (text, name_words(text)) if text else None
+        self._history.edit(
+            _("Edit note"),
+            lambda connection: {"notes": {(photo,): row for photo in existing_photos(connection, ids)}},
+            ids,
+        )
