@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -136,6 +136,15 @@ def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton
     made.setToolTip(plain_tooltip(name))
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.clicked.connect(lambda: slot())
+    return made
+
+
+def action_button(action: QAction) -> QToolButton:
+    made = named(QToolButton(), action.iconText())
+    made.setDefaultAction(action)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    made.setMinimumWidth(28)
     return made
 
 

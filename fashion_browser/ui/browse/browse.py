@@ -1,18 +1,22 @@
 """What every region and view of the page is given. They know this, and not each other."""
 
+from functools import partial
+
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from fashion_browser.ui.browse.shared.commands import Commands
+from fashion_browser.translation import _
+from fashion_browser.ui.browse.shared.commands import Choices, Commands
 from fashion_browser.ui.browse.shared.edits import Edits
+from fashion_browser.ui.browse.shared.exports import Exports
 from fashion_browser.ui.browse.shared.navigator import Navigator
 from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
 from fashion_browser.ui.browse.shared.outline import LiveOutline
 from fashion_browser.ui.browse.shared.selection import Selection
 from fashion_browser.ui.browse.shared.views import Views
 from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.place import PhotoSource
+from fashion_browser.ui.browse.state.place import Facet, PhotoSource
 from fashion_browser.ui.context import AppContext
 
 
@@ -30,7 +34,9 @@ class Browse(QObject):
         self.photo = OpenPhoto(context, self)  # The query, or else the selected photo.
         self.views = Views()
         self.commands = Commands(page)
-        self.edits = Edits(context, self.commands, page)
+        self.edits = Edits(context, self.navigator, self.commands, page)
+        self.exports = Exports(context)
+        self.exports.running_changed.connect(self.commands.update)
         self.navigator.changed.connect(self._arrive)
         self.selection.changed.connect(self._open_photo)
         self.photo.failed.connect(self._give_up_query)
@@ -44,10 +50,18 @@ class Browse(QObject):
         decoded = self.photo.decoded
         if len(self.selection.ids):
             return self.selection.ids
-        return np.array([decoded.record.id]) if decoded and decoded.record else None
+        return decoded.ids if decoded and decoded.record else None
 
     def target_photo(self) -> PhotoSource | None:
         return self.selection.current or self.navigator.place.photo
+
+    def pop_up_filter_menu(self, facet: Facet, name: str, point: QPoint, more: Choices = ()) -> None:
+        place = self.navigator.place
+        wanted = place.requiring(facet, name)
+        places = {_("Show only these"): wanted, _("Leave these out"): wanted.turned(facet, name)}
+        choices = [(text, partial(self.navigator.visit, to)) for text, to in places.items() if to != place]
+        self.commands.tag = name if facet == "tags" else None
+        self.commands.pop_up("tag", point, [*choices, *more])
 
     def cover(self, widget: QWidget) -> None:
         """Shows it over the whole page, until `uncover` or the place changes."""

@@ -22,9 +22,12 @@ from fashion_browser.ui.browse.header.offline import OfflineBanner
 from fashion_browser.ui.browse.header.search_bar import SearchBar
 from fashion_browser.ui.browse.middle.middle import Middle
 from fashion_browser.ui.browse.middle.preview import Preview
+from fashion_browser.ui.browse.middle.reordering import Reordering
 from fashion_browser.ui.browse.middle.results import Results
+from fashion_browser.ui.browse.panel.commands import add_tag_commands
 from fashion_browser.ui.browse.panel.panel import PhotoPanel
 from fashion_browser.ui.browse.sidebar.boards import add_board_commands
+from fashion_browser.ui.browse.sidebar.searches import add_search_commands
 from fashion_browser.ui.browse.sidebar.sidebar import Sidebar
 from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.browse.state.place import GRID, place_from_json, place_to_json
@@ -37,7 +40,11 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import column, container
 
 # Each adds its views and commands to the page.
-EXTRAS: tuple[Callable[[Browse], None], ...] = (add_board_commands,)
+EXTRAS: tuple[Callable[[Browse], None], ...] = (
+    add_tag_commands,
+    add_board_commands,
+    add_search_commands,
+)
 
 _KEYS = (
     (N_("Arrows, Home, End"), N_("Move in the grid; with Shift, select a range")),
@@ -49,6 +56,7 @@ _KEYS = (
     (N_("Shift+drag"), N_("On the photo: pan")),
     (N_("Enter"), N_("On a zoomed photo: search for what is in view")),
     (N_("Delete"), N_("On a tag: remove it")),
+    (N_("Alt+click"), N_("On a filter or a tag: leave those photos out")),
 )
 _STARTING_MILLISECONDS = 50
 
@@ -65,14 +73,17 @@ class BrowsePage(Page):
         self.results = Results(browse, self.folders.choose)
         self.preview = Preview(browse, self.results)
         self.panel = PhotoPanel(browse, self.intake.choose_photo)
+        self.reordering = Reordering(browse, self.results)
         self.sharing = Sharing(browse, self.results.grid)
-        self.exporting = Exporting(browse, lambda: self.results.found.ids, self.panel.view)
         for install in EXTRAS:
             install(browse)
         # These show the views and commands that the others have added.
+        self.exporting = Exporting(browse, lambda: self.results.found.ids, self.panel.view)
         self.middle, self.heading, self.sidebar = Middle(browse), Heading(browse), Sidebar(browse)
         self.footer = Footer(browse, self.results.grid)
-        self._throttle = Throttle(self, browse.refreshed.emit, lambda: self.results.busy or self.sidebar.busy)
+        self._throttle = Throttle(
+            self, browse.refreshed.emit, lambda: self.results.busy or browse.outline.busy
+        )
         self._starting = QTimer(self, interval=_STARTING_MILLISECONDS)
         self._warmer = context.worker(self)
         self._schema = context.model.schema
@@ -113,15 +124,15 @@ class BrowsePage(Page):
             splitter.restoreState(QByteArray.fromBase64(saved.encode()))
         self.navigator.jump(place_from_json(state.get("place", {})), state.get("top_row", 0))
         self.browse.outline.refresh()
-        self.sidebar.count()
         self._starting.start()
 
     def closing_warning(self) -> str | None:
-        return None if self.exporting.isHidden() else _("An export is still running.")
+        return None if self.browse.exports.isHidden() else _("An export is still running.")
 
     def shut_down(self) -> None:
         self._throttle.stop()
         self._starting.stop()
+        self.panel.note_field.save()
         self.middle.shut_down()
         self.indexing.indexer.close()
 
@@ -154,7 +165,7 @@ class BrowsePage(Page):
         top = column(self.search_bar, self.heading, self.offline, spacing=6)
         top.setContentsMargins(14, 10, 14, 0)
         self._header = container(top)
-        strips = (self.exporting, self.folders, self.indexing)
+        strips = (self.browse.exports, self.folders, self.indexing)
         middle = column(self._header, self.middle, *strips, self.footer, spacing=0)
         middle.setStretchFactor(self.middle, 1)
         columns = QSplitter(childrenCollapsible=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from PySide6 import QtGui
-from PySide6.QtCore import QEvent, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QAbstractButton
 
@@ -17,10 +17,12 @@ _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
 class Chip(QAbstractButton):
-    """`strong` fills it with the accent.
+    """`strong` fills it with the accent, and `excluded` gives it a warning's colour.
 
     With `remove` it answers to Delete and has a cross, which takes the note's place under the pointer.
     """
+
+    menu_requested = Signal(QPoint)  # On the screen.
 
     def __init__(
         self,
@@ -31,12 +33,15 @@ class Chip(QAbstractButton):
         icon: str | None = None,
         swatch: str | None = None,
         strong: bool = False,
+        excluded: bool = False,
         remove: Callable[[], object] | None = None,
         hint: str = "",
     ) -> None:
         super().__init__()
-        self.label, self.note, self.strong = label, note, strong
-        self._icon, self._swatch, self._remove = icon, swatch, remove
+        self.label, self.note, self.strong, self.excluded = label, note, strong, excluded
+        self._icon, self._swatch, self._remove = (
+            ("prohibit", None, remove) if excluded else (icon, swatch, remove)
+        )
         self.setAccessibleName(f"{label} {note}".strip())
         self.setAccessibleDescription(hint)
         self.setToolTip(plain_tooltip(hint))
@@ -59,6 +64,7 @@ class Chip(QAbstractButton):
         fill = colours.accent_soft if self.strong else colours.hover if self.underMouse() else colours.raised
         edge = colours.accent_text if self.hasFocus() else fill if self.strong else colours.border
         ink, quiet = ("accent_text", "accent_text") if self.strong else ("text", "muted")
+        ink, quiet = ("danger", "danger") if self.excluded else (ink, quiet)
         mark = QRect(_PAD - 1, (height - _MARK) // 2, _MARK, _MARK)
         text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
         with QPainter(self) as painter:
@@ -91,6 +97,9 @@ class Chip(QAbstractButton):
             self._remove()
         else:
             super().mouseReleaseEvent(event)
+
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        self.menu_requested.emit(event.globalPos())
 
     def event(self, event: QEvent) -> bool:
         deleting = isinstance(event, QtGui.QKeyEvent) and event.key() in _DELETE_KEYS

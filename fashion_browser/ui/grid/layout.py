@@ -44,6 +44,15 @@ class GridLayout:
         row = (point.y() - MARGIN) // self.pitch * self.columns + column
         return row if 0 <= row < self.count and self.cell(row).contains(point) else None
 
+    def gap_at(self, point: QPoint) -> tuple[int, QRect]:
+        """The row that a drop here would come before, which may be `count`, and a line that marks it."""
+        line = min(max((point.y() - MARGIN) // self.pitch, 0), max(self.count - 1, 0) // self.columns)
+        first = line * self.columns
+        column = round((point.x() - MARGIN + GAP / 2) / (self.tile_width + GAP))
+        column = min(max(column, 0), self.columns, self.count - first)
+        x = MARGIN + column * (self.tile_width + GAP) - GAP // 2 - 2
+        return first + column, QRect(x, MARGIN + line * self.pitch, 4, self.tile_height)
+
     def rows_between(self, top: int, bottom: int) -> range:
         first, last = (max(y - MARGIN + GAP, 0) // self.pitch for y in (top, bottom))
         return range(min(first * self.columns, self.count), min((last + 1) * self.columns, self.count))

@@ -8,9 +8,12 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
 
 from fashion_browser.translation import _
+from fashion_browser.ui import theme
 from fashion_browser.ui.grid.source import Badge, Caption, Thumbnail
 
 _RADIUS = 6
+_MARK = 11
+_PILL = QColor(20, 20, 24, 190)
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CAPTION_GAP = 6
@@ -80,12 +83,28 @@ class CellPainter:
             text = self.metrics.elidedText(badge.text, Qt.TextElideMode.ElideRight, int(tile.width()) - 26)
             width = self.metrics.horizontalAdvance(text) + 14
             pill = QRectF(tile.left() + 6, tile.top() + 6 + line * (height + 3), width, height)
-            fill = QColor(badge.colour) if badge.colour else QColor(20, 20, 24, 190)
+            fill = QColor(badge.colour) if badge.colour else _PILL
             self.painter.setPen(Qt.PenStyle.NoPen)
             self.painter.setBrush(fill)
             self.painter.drawRoundedRect(pill, height / 2, height / 2)
             self.painter.setPen(QColor("black" if fill.lightnessF() > 0.62 else "white"))
             self.painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+
+    def marks(self, tile: QRect, icons: tuple[str, ...]) -> None:
+        if not icons:
+            return
+        pill = QRect(tile.left() + 6, tile.bottom() - _MARK - 11, len(icons) * (_MARK + 1) + 9, _MARK + 6)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(_PILL)
+        self.painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
+        for place, icon in enumerate(icons):
+            area = QRect(pill.left() + 5 + place * (_MARK + 1), pill.top() + 3, _MARK, _MARK)
+            theme.paint_icon(self.painter, area, icon, "on_accent")
+
+    def gap(self, line: QRect) -> None:
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(self.palette.highlight())
+        self.painter.drawRoundedRect(line, 2, 2)
 
     def caption(self, tile: QRect, caption: Caption, lines: int) -> None:
         if not lines:

@@ -47,6 +47,7 @@ class ThumbnailSheet(QAbstractScrollArea):
         self._layout = GridLayout(0, 1, size, size, 0)
         self._selection = Selection(0)
         self._hovered: int | None = None
+        self._gap: QRect | None = None
         self._anchor = 0  # The row that stays at the top while the columns change.
         self._loader = ThumbnailLoader(self)
         self._loader.loaded.connect(self.viewport().update)
@@ -86,6 +87,12 @@ class ThumbnailSheet(QAbstractScrollArea):
         """In the viewport."""
         return self._layout.cell(row).translated(0, -self._top)
 
+    def mark_gap(self, point: QPoint | None) -> int | None:
+        """Shows where a drop at this point of the viewport would land, and returns the row after it."""
+        row, self._gap = (None, None) if point is None else self._layout.gap_at(point + QPoint(0, self._top))
+        self.viewport().update()
+        return row
+
     def thumbnail(self, row: int) -> Thumbnail | None:
         return self._loader.cached(self.source.key(row))
 
@@ -108,6 +115,8 @@ class ThumbnailSheet(QAbstractScrollArea):
             for row in rows:
                 if self.cell_rect(row).intersects(exposed):
                     self._paint_cell(cells, row)
+            if self._gap:
+                cells.gap(self._gap.translated(0, -self._top))
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         self._lay_out()
@@ -178,4 +187,5 @@ class ThumbnailSheet(QAbstractScrollArea):
         focused = row == self._selection.current and self.hasFocus()
         cells.outline(area, selected=self._selection.mask[row], focused=focused, hovered=row == self._hovered)
         cells.badges(area, caption.badges)
+        cells.marks(tile, caption.marks)
         cells.caption(tile, caption, self._caption_lines)

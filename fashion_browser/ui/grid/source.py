@@ -36,6 +36,7 @@ class Caption:
     badges: tuple[Badge, ...] = ()
     tooltip: str = ""
     dimmed: bool = False
+    marks: tuple[str, ...] = ()  # Small icons at the foot of the photo.
 
 
 class GridSource(ABC):

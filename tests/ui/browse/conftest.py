@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent
+from PySide6.QtGui import QContextMenuEvent, QDrag, QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.demo.archive import write_demo_dataset
@@ -68,9 +68,9 @@ class Browser:
     def tags(self):
         return {chip.label: chip for chip in self.panel.tags.chips}
 
-    def choose(self, *titles):
+    def choose(self, *titles, menu=None):
         """Trigger a menu entry, given by the start of each title on the way to it."""
-        menu = self.window.menuBar()
+        menu = menu or self.window.menuBar()
         for title in titles:
             action = next(a for a in menu.actions() if a.text().lstrip("&").startswith(title))
             assert action.isEnabled(), title
@@ -84,6 +84,16 @@ class Browser:
         self.qtbot.mouseClick(widget, LEFT, modifier, point or widget.rect().center())
         self.settle()
 
+    def remove(self, chip):
+        self.click(chip, QPoint(chip.width() - 12, 10))
+
+    def choose_in_menu_of(self, widget, *titles, point=None):
+        point = point or widget.rect().center()
+        QApplication.sendEvent(widget, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, point, point))
+        menu = QApplication.activePopupWidget()
+        menu.hide()
+        self.choose(*titles, menu=menu)
+
     def click_photo(self, row, modifier=PLAIN):
         self.click(self.grid.viewport(), self.grid.cell_rect(row).center(), modifier)
 
@@ -91,9 +101,9 @@ class Browser:
         self.qtbot.mouseDClick(self.grid.viewport(), LEFT, pos=self.grid.cell_rect(row).center())
         self.settle()
 
-    def click_row(self, tree, key):
+    def click_row(self, tree, key, modifier=PLAIN):
         tree.verticalScrollBar().setValue(tree.verticalScrollBar().value() + tree.rect_of(key).top())
-        self.click(tree.viewport(), tree.rect_of(key).center())
+        self.click(tree.viewport(), tree.rect_of(key).center(), modifier)
 
     def press(self, key, modifier=PLAIN):
         self.qtbot.keyClick(QApplication.focusWidget(), key, modifier)

@@ -1,9 +1,7 @@
 """Exports: contact sheets, CSV, copies, sidecars and overlays."""
 
-import re
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -19,51 +17,34 @@ from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
 from fashion_browser.ui.browse.state.headings import title_of
 from fashion_browser.ui.browse.state.place import PhotoSource
 from fashion_browser.ui.browse.state.sources import best_photo, files_of
-from fashion_browser.ui.browse.transfer.sharing import reveal
-from fashion_browser.ui.controls.error_list import show_errors
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.wording import plural
 
-# By suffix: the menu entry, and the file dialog's filter.
-_SHEETS = {
-    ".pdf": (N_("Contact sheet as PDF…"), N_("PDF (*.pdf)")),
-    ".png": (N_("Contact sheet as PNG…"), N_("PNG picture (*.png)")),
-    ".csv": (N_("CSV sheet…"), N_("CSV sheet (*.csv)")),
-}
+_SHEETS = {".pdf": N_("Contact sheet as PDF…"), ".png": N_("Contact sheet as PNG…"), ".csv": N_("CSV sheet…")}
 
 
-class Exporting(ProgressStrip):
-    """Shows while an export runs. An overlay has the landmarks, opacity and box that `view` shows."""
+class Exporting:
+    """An overlay has the landmarks, opacity and box that `view` shows."""
 
     def __init__(self, browse: Browse, listed: Callable[[], np.ndarray], view: OpenPhotoView) -> None:
-        super().__init__()
-        self._browse, self._context, self._library = browse, browse.context, browse.context.library
+        self._browse, self._library, self._exports = browse, browse.context.library, browse.exports
         self._listed, self._view = listed, view
-        self._worker = browse.context.worker(self)
-        self.setContentsMargins(14, 6, 14, 2)
-        self.cancelled.connect(self._worker.cancel)
-        self.cancelled.connect(self.finish)
-        on = browse.commands.on
-        entries = [
-            *(on(self._ids, _(texts[0]), partial(self._sheet, suffix)) for suffix, texts in _SHEETS.items()),
+        commands, on = browse.commands, browse.commands.on
+        commands.add(
+            "export/photos",
+            *(on(self._ids, _(text), partial(self._sheet, suffix)) for suffix, text in _SHEETS.items()),
             on(self._ids, _("Folder of copies…"), self._copies),
             on(self._ids, _("XMP sidecars…"), self._sidecars),
-            None,
-            on(browse.target_photo, _("With its overlay…"), self._overlay),
-        ]
-        menu = browse.commands.submenu(self.isHidden, _("Export"), "export", entries)
-        browse.commands.add("file/share photo/share footer/share board-row/share", menu.menuAction())
-
-    def finish(self) -> None:
-        super().finish()
-        self._browse.commands.update()
+        )
+        commands.add("export", on(browse.target_photo, _("With its overlay…"), self._overlay))
+        menu = commands.submenu(browse.exports.isHidden, _("Export"), "export", commands.entries("export"))
+        commands.add("file/share photo/share footer/share board-row/share", menu.menuAction())
 
     def _ids(self) -> np.ndarray | None:
         """With nothing selected, all that the grid shows: a board, say."""
         return next((ids for ids in (self._browse.selection.ids, self._listed()) if len(ids)), None)
 
     def _overlay(self, source: PhotoSource) -> None:
-        if not (out := self._ask_path(_("Export with overlay"), _("overlay"), ".png")):
+        if not (out := self._exports.ask_path(_("Export with overlay"), _("overlay"), ".png")):
             return
         like = self._view
         box = like.photo.box if source == like.photo.source else None
@@ -78,14 +59,14 @@ class Exporting(ProgressStrip):
                 picture.save(draft)
             return []
 
-        self._export(write, _("Saved {name}.").format(name=out.name), out)
+        self._exports.run(write, _("Saved {name}.").format(name=out.name), out)
 
     def _sheet(self, suffix: str, ids: np.ndarray) -> None:
-        title = title_of(self._browse.navigator.place, self._browse.outline.board)
+        title = title_of(self._browse.navigator.place, self._browse.outline.latest)
         question = plural("Export {count} photo", "Export {count} photos", len(ids))
-        if out := self._ask_path(question, title, suffix):
+        if out := self._exports.ask_path(question, title, suffix):
             sheet = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)
-            self._export(
+            self._exports.run(
                 lambda progress: sheet(self._library, ids, out, progress=progress, force=True),
                 _("Saved {name}.").format(name=out.name),
                 out,
@@ -93,36 +74,16 @@ class Exporting(ProgressStrip):
 
     def _copies(self, ids: np.ndarray) -> None:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))
-        if folder := dialogs.choose_folder(self.window(), question):
+        if folder := dialogs.choose_folder(self._browse.page, question):
             write = partial(exports.copies, self._library, ids, folder)
             said = _("Copied the photos to {folder}.").format(folder=folder.name)
-            self._export(lambda progress: write(progress=progress), said, folder)
+            self._exports.run(lambda progress: write(progress=progress), said, folder)
 
     def _sidecars(self, ids: np.ndarray) -> None:
         title = plural(
             "Write XMP sidecars for {count} photo?", "Write XMP sidecars for {count} photos?", len(ids)
         )
         text = _("Each photo's tags go into an .xmp file beside it. Whatever else such a file holds is kept.")
-        if dialogs.confirm(self.window(), title, text, _("Write sidecars")):
+        if dialogs.confirm(self._browse.page, title, text, _("Write sidecars")):
             write = partial(exports.sidecars, self._library, ids)
-            self._export(lambda progress: write(progress=progress), _("Wrote the sidecars."), None)
-
-    def _ask_path(self, title: str, name: str, suffix: str) -> Path | None:
-        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
-        return dialogs.choose_output(self.window(), title, suggestion, _(_SHEETS[suffix][1]))
-
-    def _export(self, write: Callable[[Progress], list[SkippedFile]], said: str, out: Path | None) -> None:
-        def done(missed: list[SkippedFile]) -> None:
-            self.finish()
-            self._context.notify(said, (_("Show"), partial(reveal, out)) if out else None)
-            if missed:
-                title = plural("{count} photo was left out", "{count} photos were left out", len(missed))
-                show_errors(self.window(), title, [(file.path, file.reason) for file in missed])
-
-        def failed(error: Exception) -> None:
-            self.finish()
-            self._context.report(error)
-
-        self.start(_("Exporting"))
-        self._browse.commands.update()
-        self._worker.latest(lambda task: write(task.progress), done, failed=failed, progress=self.advance)
+            self._exports.run(lambda progress: write(progress=progress), _("Wrote the sidecars."), None)

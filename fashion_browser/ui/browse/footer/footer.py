@@ -1,15 +1,15 @@
 """The bar under the grid: what to do with the selection, and the thumbnail size."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QResizeEvent
-from PySide6.QtWidgets import QSlider, QToolButton, QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSlider, QWidget
 
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.state.place import GRID
 from fashion_browser.ui.grid.sheet import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.widgets import ElidedLabel, IconLabel, container, named, row
+from fashion_browser.ui.widgets import ElidedLabel, IconLabel, action_button, container, named, row
 
 _RESERVED = 220  # For the count and the slider.
 _ICON_BUTTON = 32
@@ -19,7 +19,7 @@ class Footer(QWidget):
     def __init__(self, browse: Browse, grid: ThumbnailGrid) -> None:
         super().__init__()
         self._browse, self._grid = browse, grid
-        self._buttons = [_tool(action) for action in browse.commands.entries("footer") if action]
+        self._buttons = [action_button(action) for action in browse.commands.entries("footer") if action]
         self.status = ElidedLabel(role="muted")
         self.size_slider = slider = named(QSlider(Qt.Orientation.Horizontal), _("Thumbnail size"))
         slider.setRange(SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL)
@@ -64,12 +64,3 @@ class Footer(QWidget):
             tool.setToolButtonStyle(
                 styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly
             )
-
-
-def _tool(action: QAction) -> QToolButton:
-    tool = named(QToolButton(), action.iconText())
-    tool.setDefaultAction(action)
-    tool.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    tool.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    tool.setMinimumWidth(28)
-    return tool

@@ -6,18 +6,20 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from fashion_browser.library.query import Sort
-from fashion_browser.library.records import Board
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.header.condition_chip import condition_chip
 from fashion_browser.ui.browse.shared.views import View
+from fashion_browser.ui.browse.state.conditions import Condition, conditions_of
 from fashion_browser.ui.browse.state.found import Found
-from fashion_browser.ui.browse.state.headings import Condition, conditions_of, count_of, title_of
-from fashion_browser.ui.browse.state.place import GRID, Place
+from fashion_browser.ui.browse.state.headings import count_of, title_of
+from fashion_browser.ui.browse.state.place import GRID
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     Label,
+    action_button,
     button,
     column,
     container,
@@ -31,6 +33,8 @@ _SORTS: dict[Sort, str] = {
     "name": N_("Name"),
     "newest": N_("Newest first"),
     "oldest": N_("Oldest first"),
+    "taken": N_("Date taken"),
+    "stars": N_("Most stars"),
     "added": N_("Recently added"),
     "largest": N_("Largest first"),
     "colour": N_("Colour"),
@@ -41,7 +45,7 @@ class Heading(QWidget):
     def __init__(self, browse: Browse) -> None:
         super().__init__()
         self._browse, self._navigator = browse, browse.navigator
-        self._shown: tuple[Place, Board | None] | None = None
+        self._conditions: list[Condition] = []
         self.title, self.count = ElidedLabel(role="heading"), Label(role="muted")
         self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), _("Sort by"))
         self._sort.setMenu(self._sort_menu())
@@ -49,12 +53,15 @@ class Heading(QWidget):
         self.chips: list[Chip] = []
         self._flow = FlowLayout(spacing=5)
         self._filters = container(self._flow)
+        self.tools = [action_button(action) for action in browse.commands.entries("heading") if action]
         switches = row(*self.switches.values(), spacing=0)
-        line = container(row(self.title, self.count, None, self._sort, switches, spacing=10))
+        line = container(
+            row(self.title, self.count, None, row(*self.tools, spacing=0), self._sort, switches, spacing=10)
+        )
         line.setFixedHeight(self._sort.sizeHint().height())
         self.setLayout(column(line, self._filters, spacing=4))
-        browse.navigator.changed.connect(self._follow)
-        browse.outline.changed.connect(self._follow)
+        browse.commands.updated.connect(self._follow)
+        browse.outline.counted.connect(self._follow)
 
     def show_found(self, found: Found) -> None:
         self.count.setText(count_of(found))
@@ -82,26 +89,22 @@ class Heading(QWidget):
         return not (place.is_search or place.duplicates) and self._browse.views.shown_at(place).name == GRID
 
     def _follow(self) -> None:
-        place, board, views = self._navigator.place, self._browse.outline.board, self._browse.views
-        if (place, board) == self._shown:
-            return
-        self._shown = place, board
-        self.title.setText(title_of(place, board))
+        place, outline, views = self._navigator.place, self._browse.outline, self._browse.views
+        self.title.setText(title_of(place, outline.latest))
         self._sort.setVisible(self._can_sort())
-        self._sort.setText(_("Board order") if board and place.sort == "folder" else _(_SORTS[place.sort]))
+        self._sort.setText(_("Board order") if place.in_board_order else _(_SORTS[place.sort]))
+        for tool in self.tools:
+            tool.setVisible(tool.isEnabled())
         offered = [name for name in self.switches if views[name].applies(place)]
         for name, switch in self.switches.items():
             switch.setVisible(name in offered and len(offered) > 1)
             switch.setChecked(name == views.shown_at(place).name)
-        self._flow.clear()
-        self.chips = [self._chip(condition) for condition in conditions_of(place, board)]
-        for chip in self.chips:
-            self._flow.addWidget(chip)
-        if len(self.chips) > 1:
-            self._flow.addWidget(button(_("Clear filters"), self._navigator.clear_filters, "link"))
+        if (conditions := [*conditions_of(place, outline.latest, outline.counts)]) != self._conditions:
+            self._conditions = conditions
+            self._flow.clear()
+            self.chips = [condition_chip(self._navigator, condition) for condition in conditions]
+            for chip in self.chips:
+                self._flow.addWidget(chip)
+            if len(self.chips) > 1:
+                self._flow.addWidget(button(_("Clear filters"), self._navigator.clear_filters, "link"))
         self._filters.setVisible(bool(self.chips))
-
-    def _chip(self, condition: Condition) -> Chip:
-        text, without, icon, swatch = condition
-        remove = partial(self._navigator.visit, without)
-        return Chip(text, remove, icon=icon, swatch=swatch, strong=True, remove=remove, hint=_("Remove"))

@@ -10,6 +10,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
+from fashion_browser.ui.browse.shared.stars import Stars
 from fashion_browser.ui.photo.zoom import ARROWS
 from fashion_browser.ui.widgets import ElidedLabel, Label, column, icon_button, row
 
@@ -21,6 +22,7 @@ class Preview(QWidget):
         self._photo = OpenPhoto(browse.context, self)
         self.view = OpenPhotoView(_("Large preview"), self._photo)
         self.title, self._position = ElidedLabel(role="section"), Label(role="muted")
+        self._stars = Stars(browse.context, browse.edits)
         self.landmarks = QCheckBox(_("Landmarks"))
         self.landmarks.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.landmarks.toggled.connect(lambda shown: self.view.hide_landmarks(() if shown else LANDMARKS))
@@ -28,6 +30,8 @@ class Preview(QWidget):
         bar = row(
             self.title,
             None,
+            self._stars,
+            12,
             self.landmarks,
             12,
             icon_button("caret-left", _("Previous photo"), lambda: self._step(-1)),
@@ -70,6 +74,7 @@ class Preview(QWidget):
 
     def _show_current(self) -> None:
         self._photo.show(self._browse.selection.current)
+        self._stars.show_photos(self._browse.selection.ids)
         position = _("{number:,} of {total:,}")
         self._position.setText(
             position.format(number=(self._grid.current or 0) + 1, total=len(self._grid.source))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -23,6 +24,12 @@ _PART_ZOOM = 3
 _MOST_TRIMMED = 0.08
 
 
+class Tile(NamedTuple):
+    record: PhotoRecord
+    stars: int
+    note: str
+
+
 class LibraryTiles(GridSource):
     def __init__(self, library: Library, found: Found) -> None:
         self._library = library
@@ -35,21 +42,22 @@ class LibraryTiles(GridSource):
         return int(self.found.ids[row]), self.found.place.part
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        record = self._library.photos.record(int(self.found.ids[row]))
+        tile = self._tile(row)
         try:
-            image = self._image(record, max(width, height))
+            image = self._image(tile.record, max(width, height))
         except FashionBrowserError as error:
-            return Thumbnail(problem=str(error), data=record)
-        return Thumbnail(fitted(_trimmed(image, width / height), width, height), data=record)
+            return Thumbnail(problem=str(error), data=tile)
+        return Thumbnail(fitted(_trimmed(image, width / height), width, height), data=tile)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
-        record, before = self._library.photos.record(int(self.found.ids[row])), loaded.data
+        tile = self._tile(row)
+        record, before = tile.record, loaded.data.record
         same = loaded.image and (record.size, record.modified, record.offline) == (
             before.size,
             before.modified,
             before.offline,
         )
-        return replace(loaded, data=record) if same else None
+        return replace(loaded, data=tile) if same else None
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)
@@ -64,16 +72,21 @@ class LibraryTiles(GridSource):
         return None if self.found.groups is None else int(self.found.groups[row])
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        record: PhotoRecord | None = thumbnail.data if thumbnail else None
-        if record is None:
+        if not (thumbnail and thumbnail.data):
             return Caption(badges=self._badges(row))
+        record, stars, note = thumbnail.data
         title, detail = record.path.name, ""
         if self.found.groups is not None:
             detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
         elif record.category:
             title, detail = label_text(record.category), title
         badges = (*self._badges(row), *([Badge(_("Offline"))] if record.offline else []))
-        return Caption(title, detail, badges, str(record.path))
+        marks = ("star-fill",) * stars + ("note-fill",) * bool(note)
+        return Caption(title, detail, badges, f"{record.path}\n{note}".strip(), marks=marks)
+
+    def _tile(self, row: int) -> Tile:
+        library, ids = self._library, [int(self.found.ids[row])]
+        return Tile(library.photos.record(ids[0]), library.stars.of(ids)[0], library.notes.of(ids)[0])
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
         found, photo_id, badges = self.found, int(self.found.ids[row]), []

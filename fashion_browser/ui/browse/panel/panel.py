@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
@@ -14,11 +13,12 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.panel.focus import FocusControls
+from fashion_browser.ui.browse.panel.note_field import NoteField
 from fashion_browser.ui.browse.panel.overlay_controls import OverlayControls
 from fashion_browser.ui.browse.panel.palette import Palette
-from fashion_browser.ui.browse.panel.tag_dialog import TagDialog
 from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
+from fashion_browser.ui.browse.shared.stars import Stars
 from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.browse.state.tag_list import tags_title
 from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids
@@ -50,13 +50,14 @@ class PhotoPanel(QStackedWidget):
         self.focus = FocusControls(browse)
         self._tags_title = Label(role="section")
         self.colours = Palette()
+        self.stars, self.note_field = Stars(browse.context, browse.edits), NoteField(browse)
         self.tags = TagEditor(browse, self._tags_title)
 
-        header = container(row(self.title, None, self._close))
+        header = container(row(self.title, None, self.stars, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
         upper = column(header, self.view, self.overlay, spacing=2)
         upper.setContentsMargins(14, 6, 14, 2)
-        lower = column(self.note, self.focus, self.tags, self.colours, None, spacing=6)
+        lower = column(self.note, self.focus, self.tags, self.colours, self.note_field, None, spacing=6)
         lower.setContentsMargins(14, 10, 14, 8)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
@@ -78,15 +79,7 @@ class PhotoPanel(QStackedWidget):
         self.colours.picked.connect(self._search_colour)
         self.photo.changed.connect(self._follow)
         browse.selection.changed.connect(self._follow)
-        commands = browse.commands
-        commands.add("view/panel", self.overlay.menu.menuAction())
-        edit = commands.on(
-            browse.target_ids, _("Tags…"), lambda ids: TagDialog(browse, ids).open(), "Ctrl+T", "tag"
-        )
-        commands.add("edit/tags photo/keep footer/keep", edit)
-        commands.add(
-            "edit/tags", commands.on(browse.target_ids, _("Restore predicted tags"), browse.edits.reset_tags)
-        )
+        browse.commands.add("view/panel", self.overlay.menu.menuAction())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
@@ -109,13 +102,16 @@ class PhotoPanel(QStackedWidget):
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(place.part or "", ())])
         self.note.say(self._note(), "warning")
         selected = self._browse.selection.ids if place.photo is None else NO_IDS
-        if several := len(selected) > 1:
+        several = len(selected) > 1
+        self.stars.show_photos(selected if several else decoded.ids if decoded else NO_IDS)
+        self.note_field.show_photo(record.id if record and not several else None)
+        if several:
             self._tags_title.setText(tags_title(len(selected)))
             self._tags_title.show()
             self.tags.show_tags(selected, None)
         else:
             # A box has tags of its own, which are not the photo's to edit.
-            ids = np.array([record.id]) if record and photo.box is None else NO_IDS
+            ids = decoded.ids if decoded and photo.box is None else NO_IDS
             self._tags_title.setText(_("Tags") if analysis or photo.error else _("Analysing…"))
             self.tags.show_tags(ids, analysis if decoded else None)
             self._tags_title.setVisible(len(ids) > 0 or not analysis or analysis.tagged)

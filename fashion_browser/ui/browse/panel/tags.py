@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.inference.analysis import Analysis
@@ -17,7 +17,6 @@ from fashion_browser.ui.browse.state.rows import facet_text
 from fashion_browser.ui.browse.state.tag_list import predicted_tags, ranked_tags, runners_up
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
-from fashion_browser.ui.page import make_action
 from fashion_browser.ui.widgets import StatusLabel, button, column, row
 from fashion_browser.wording import percent
 
@@ -98,26 +97,19 @@ class TagEditor(QWidget):
         )
         chip = Chip(
             facet_text(_FACETS[tag.kind], tag.name),
-            partial(self._filter, tag),
+            partial(self._browse.navigator.pick, _FACETS[tag.kind], tag.name),
             note=f"{tag.photos:,}" if len(self._ids) > 1 else "" if score is None else percent(score),
             icon=_ICONS.get(tag.source),
             strong=tag.source == "user",
             remove=partial(self._browse.edits.remove_tag, self._ids, tag) if editable else None,
             hint=f"{_(_SOURCES[tag.source])} {use}",
         )
-        if editable:
-            chip.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-            chip.customContextMenuRequested.connect(lambda point: self._menu(tag, chip, point))
+        chip.menu_requested.connect(partial(self._menu, tag))
         return chip
 
-    def _filter(self, tag: PhotoTag) -> None:
-        self._browse.navigator.toggle(_FACETS[tag.kind], tag.name)
-
-    def _menu(self, tag: PhotoTag, chip: Chip, point: QPoint) -> None:
-        entries = [
-            make_action(chip, _("Filter by this tag"), partial(self._filter, tag)),
-            make_action(chip, _("Correct…"), partial(self.field.correct, tag)),
-            make_action(chip, _("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)),
+    def _menu(self, tag: PhotoTag, point: QPoint) -> None:
+        edits = [
+            (_("Correct…"), partial(self.field.correct, tag)),
+            (_("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)),
         ]
-        self._browse.commands.tag = tag.name if tag.kind == "tag" else None
-        self._browse.commands.pop_up("tag", chip.mapToGlobal(point), entries)
+        self._browse.pop_up_filter_menu(_FACETS[tag.kind], tag.name, point, edits if len(self._ids) else ())

@@ -1,6 +1,6 @@
 """Browse's actions: each region adds its own, and says when they apply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QObject, QPoint, Qt, Signal
@@ -11,18 +11,21 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.menus import MENU_TITLES, add_entries
 from fashion_browser.ui.page import Entries, Menus, Shortcut, make_action
 
+Choices = Sequence[tuple[str, Callable[[], object]]]
 _Condition = Callable[[], object]
 _Target = TypeVar("_Target")
 
-# Each menu's sections, in order. Those that the menu bar lacks pop up, or are the footer's buttons.
+# Each menu's sections, in order. Those that the menu bar lacks pop up, or are rows of buttons.
 _SECTIONS = {
     "file": ("open", "folders", "indexing", "share"),
     "edit": ("history", "clipboard", "select", "tags"),
     "view": ("places", "views", "grid", "panel"),
-    "search": ("ask", "focus", "filters"),
+    "search": ("ask", "focus", "filters", "saved"),
     "board": ("photos", "board"),
     "photo": ("find", "keep", "share"),
     "footer": ("find", "keep", "share"),
+    "heading": (),
+    "export": ("layout", "photos"),
     "board-row": ("share", "board"),
     "folder-row": (),
     "search-row": (),
@@ -100,10 +103,12 @@ class Commands(QObject):
         self._conditions[menu.menuAction()] = condition
         return menu
 
-    def pop_up(self, menu: str, point: QPoint, first: Entries = ()) -> None:
+    def pop_up(self, menu: str, point: QPoint, first: Choices = ()) -> None:
         """Leaves out what doesn't apply."""
         self.update()
-        entries = [e for e in (*first, None, *self.entries(menu)) if e is None or e.isEnabled()]
-        shown = add_entries(QMenu(self._owner), entries)
+        shown = QMenu(self._owner)
+        for text, slot in first:
+            shown.addAction(make_action(shown, text, slot))
+        add_entries(shown, [None, *(e for e in self.entries(menu) if e is None or e.isEnabled())])
         shown.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         shown.popup(point)

@@ -1,6 +1,7 @@
 """Changes to a person's work: saved in order, off the UI thread, each with a way back."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,14 +12,17 @@ from fashion_browser.library.records import Board, PhotoTag
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.shared.commands import Commands
+from fashion_browser.ui.browse.shared.navigator import Navigator
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.widgets import plain_caption
 from fashion_browser.wording import label_text, plural
 
 
 class Edits:
-    def __init__(self, context: AppContext, commands: Commands, parent: QWidget) -> None:
-        self._context, self._parent = context, parent
+    def __init__(
+        self, context: AppContext, navigator: Navigator, commands: Commands, parent: QWidget
+    ) -> None:
+        self._context, self._navigator, self._parent = context, navigator, parent
         self._library, history = context.library, context.library.history
         self._worker = context.worker(parent)
         self._undo = commands.when(lambda: history.undo_label, "", self.undo, QKeySequence.StandardKey.Undo)
@@ -64,6 +68,20 @@ class Edits:
             len(ids),
         )
         self.apply(partial(self._library.tags.reset, ids), said)
+
+    def rename_tag(self, old: str) -> None:
+        prompt = _("New name. The name of another tag merges the two.")
+        if (new := dialogs.ask_text(self._parent, _("Rename or merge a tag"), prompt, old)) and new != old:
+            said = _("“{old}” is now “{new}” on every photo.").format(old=old, new=new)
+            self.apply(partial(self._library.tags.rename, old, new), said)
+            if old in (filters := self._navigator.place.filters).tags:
+                self._navigator.amend(filters=replace(filters, tags=filters.tags - {old} | {new}))
+
+    def set_stars(self, ids: np.ndarray, stars: int) -> None:
+        several = plural(
+            "Changed the stars of {count} photo.", "Changed the stars of {count} photos.", len(ids)
+        )
+        self.apply(partial(self._library.stars.set, ids, stars), several if len(ids) > 1 else "")
 
     def new_board(self, ids: np.ndarray) -> None:
         if name := dialogs.ask_text(self._parent, _("New board"), _("Name of the board:")):

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QGuiApplication
 
 from fashion_browser.garments import Box
 from fashion_browser.library.query import NO_FILTERS
@@ -61,8 +61,10 @@ class Navigator(QObject):
     def clear_filters(self) -> None:
         self.go(filters=NO_FILTERS)
 
-    def toggle(self, facet: Facet, value: str | Path) -> None:
-        self.visit(self.place.toggled(facet, value))
+    def pick(self, facet: Facet, name: str) -> None:
+        """For a click on a filter, which excludes it while Alt is held."""
+        alt = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.AltModifier
+        self.visit((self.place.turned if alt else self.place.toggled)(facet, name))
 
     def _move(self, step: Callable[[], None]) -> None:
         before = self.place

@@ -1,8 +1,10 @@
 """One photo that is being looked at: its pixels and its analysis, as they arrive."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
@@ -11,6 +13,7 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord
 from fashion_browser.translation import _
+from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.browse.state.place import PhotoSource
 from fashion_browser.ui.browse.state.sources import best_photo, record_of
 from fashion_browser.ui.context import AppContext
@@ -26,6 +29,10 @@ class DecodedPhoto:
     height: int
     name: str
     record: PhotoRecord | None  # None for a photo that isn't in the library.
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return np.array([self.record.id]) if self.record else NO_IDS
 
 
 def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:

@@ -2,6 +2,9 @@
 
 from collections.abc import Collection
 
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QKeyEvent
+
 from fashion_browser.ui.browse.shared.open_photo import DecodedPhoto, OpenPhoto
 from fashion_browser.ui.photo.view import PhotoView
 
@@ -17,6 +20,13 @@ class OpenPhotoView(PhotoView):
     def hide_landmarks(self, names: Collection[str]) -> None:
         self.hidden = names
         self._follow()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_0 and self.zoom > 1:
+            event.accept()  # It fits a zoomed photo, and only then takes the stars off.
+            if event.type() == QEvent.Type.ShortcutOverride:
+                return True
+        return super().event(event)
 
     def _follow(self) -> None:
         photo, decoded = self.photo, self.photo.decoded

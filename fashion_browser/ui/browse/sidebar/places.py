@@ -1,11 +1,12 @@
-"""The top of the sidebar: all photos, duplicates, folders and boards."""
+"""The top of the sidebar: all photos, duplicates, folders, saved searches and boards."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from PySide6 import QtGui
-from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSizePolicy
 
 from fashion_browser.library.query import Filters
@@ -23,6 +24,11 @@ _BOARD_VIEW = "canvas"
 _EDGE = 14
 
 
+@dataclass(frozen=True)
+class SearchKey:
+    id: int
+
+
 class PlacesTree(SideTree):
     """A folder's key is its path, a board's is its id, and a view's is the view."""
 
@@ -32,7 +38,6 @@ class PlacesTree(SideTree):
     def __init__(self, browse: Browse) -> None:
         super().__init__(_("Folders and boards"))
         self._browse, self._navigator, self._edits = browse, browse.navigator, browse.edits
-        self._folder_counts: Mapping[Path, int] = {}
         self._board_view = _BOARD_VIEW  # As the last board was shown.
         self.setAcceptDrops(True)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -41,15 +46,14 @@ class PlacesTree(SideTree):
         self.picked.connect(self.open)
         browse.navigator.changed.connect(self._follow)
         browse.outline.changed.connect(self._show)
+        browse.outline.changed.connect(self._follow)
+        browse.outline.counted.connect(self._show)
+        self.menu_requested.connect(self._menu)
         browse.commands.add(
             "view/places",
             browse.commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"),
             browse.commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D"),
         )
-
-    def show_folder_counts(self, folder_counts: Mapping[Path, int]) -> None:
-        self._folder_counts = folder_counts
-        self._show()
 
     def open(self, key: Hashable) -> None:
         place, visit = self._navigator.place, self._navigator.visit
@@ -58,6 +62,8 @@ class PlacesTree(SideTree):
             visit(place.in_folder(key).changed(view=view.name if view.switch else GRID, topic=""))
         elif isinstance(key, int):
             visit(place.afresh(filters=Filters(board=key), view=self._board_view))
+        elif isinstance(key, SearchKey):
+            visit(place.asking(next(x for x in self._browse.outline.latest.searches if x.id == key.id)))
         elif isinstance(key, View):
             visit(place.afresh(view=key.name))
         elif key in (ALL, DUPLICATES):
@@ -74,13 +80,15 @@ class PlacesTree(SideTree):
             height, item = height + self.visualItemRect(item).height(), self.itemBelow(item)
         return QSize(super().sizeHint().width(), height + 2 * self.frameWidth())
 
-    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
-        key = self.key_at(event.pos()) if event.reason() == event.Reason.Mouse else self.current_key
-        if isinstance(key, Path | int):
+    def _menu(self, key: Hashable, point: QPoint) -> None:
+        menu = (
+            "folder-row"
+            if isinstance(key, Path)
+            else {int: "board-row", SearchKey: "search-row"}.get(type(key))
+        )
+        if menu:
             self.open(key)
-            self._browse.commands.pop_up(
-                "folder-row" if isinstance(key, Path) else "board-row", event.globalPos()
-            )
+            self._browse.commands.pop_up(menu, point)
 
     def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
@@ -120,11 +128,12 @@ class PlacesTree(SideTree):
             *([Node(SKIPPED, _("Skipped files"), "warning-circle")] if outline.skipped else []),
             *outline.folder_rows,
             Node(ADD_FOLDER, _("Add a folder…"), "plus", look="quiet"),
+            *(Node(SearchKey(x.id), x.name, "magnifying-glass", tooltip=x.name) for x in outline.searches),
             *(Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards),
             Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
         )
         counts: dict[Hashable, int] = {ALL: outline.photos, SKIPPED: outline.skipped}
-        counts.update(self._folder_counts.items())
+        counts.update(self._browse.outline.counts.folders.items())
         counts.update({board.id: board.photos for board in boards})
         self.show_nodes(nodes, counts)
         self.updateGeometry()
@@ -135,4 +144,6 @@ class PlacesTree(SideTree):
         if place.filters.board is not None and view.switch:
             self._board_view = place.view
         chosen = {*place.filters.folders, place.filters.board, DUPLICATES if place.duplicates else None}
+        if saved := self._browse.outline.search:
+            chosen = {SearchKey(saved.id)}
         self.choose((chosen - {None} or {ALL}) if view.switch else {view})

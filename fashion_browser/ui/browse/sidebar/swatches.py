@@ -1,12 +1,13 @@
 """The colour families as a row of round switches, each with its count."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
-from PySide6.QtCore import QPointF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PySide6.QtCore import QPoint, QPointF, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 
 from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.library.query import Filters
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.painting import small_font
 from fashion_browser.wording import label_text, label_title, photo_count
@@ -18,7 +19,7 @@ _RADIUS = 9
 class _Swatch(QAbstractButton):
     def __init__(self, family: str) -> None:
         super().__init__()
-        self.family, self.count = family, 0
+        self.family, self.count, self.excluded = family, 0, False
         self.setCheckable(True)
         self.setAccessibleName(label_text(family))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -41,6 +42,10 @@ class _Swatch(QAbstractButton):
             painter.setPen(QColor(colours.strong_border))
             painter.setBrush(QColor(FAMILIES[self.family][0]))
             painter.drawEllipse(centre, radius, radius)
+            if self.excluded:
+                reach = _RADIUS + 4
+                ring = QRect(centre.toPoint() - QPoint(reach, reach), QSize(2 * reach, 2 * reach))
+                theme.paint_icon(painter, ring.adjusted(-3, -3, 3, 3), "prohibit", "danger")
             painter.setFont(small_font(small_font(self.font())))
             painter.setPen(QColor(colours.muted))
             text = f"{self.count / 1000:.0f}k" if self.count >= 1000 else str(self.count)
@@ -49,6 +54,7 @@ class _Swatch(QAbstractButton):
 
 class ColourFilter(QWidget):
     toggled = Signal(str)
+    menu_requested = Signal(str, QPoint)
 
     def __init__(self) -> None:
         super().__init__()
@@ -60,9 +66,13 @@ class ColourFilter(QWidget):
             layout.addWidget(swatch, *divmod(index, _COLUMNS))
             swatch.clicked.connect(lambda _checked=False, family=family: self.toggled.emit(family))
 
-    def show_counts(self, counts: Mapping[str, int], chosen: Collection[str]) -> None:
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if isinstance(swatch := self.childAt(event.pos()), _Swatch):
+            self.menu_requested.emit(swatch.family, event.globalPos())
+
+    def show_counts(self, counts: Mapping[str, int], filters: Filters) -> None:
         for family, swatch in self.swatches.items():
-            swatch.count = counts.get(family, 0)
-            swatch.setChecked(family in chosen)
+            swatch.count, swatch.excluded = counts.get(family, 0), family in filters.without
+            swatch.setChecked(family in filters.colours)
             swatch.setToolTip(f"{label_title(family)} · {photo_count(swatch.count)}")
             swatch.update()

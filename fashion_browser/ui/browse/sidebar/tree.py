@@ -28,6 +28,7 @@ class _Item(QTreeWidgetItem):
 
 class SideTree(QTreeWidget):
     picked = Signal(object)  # A node's key.
+    menu_requested = Signal(object, QPoint)
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -43,6 +44,7 @@ class SideTree(QTreeWidget):
         theme.set_role(self, "flat")
         self.counts: Mapping[Hashable, int] = {}
         self.chosen: Collection[Hashable] = ()
+        self.excluded: Collection[Hashable] = ()
         self.target: Hashable = None  # Under a drag.
         self._nodes: tuple[Node, ...] = ()
         self._items: dict[Hashable, _Item] = {}
@@ -65,15 +67,14 @@ class SideTree(QTreeWidget):
                 self.setCurrentItem(self._items[current])
             self.doItemsLayout()
             self.verticalScrollBar().setValue(scrolled)
-        self.choose(self.chosen)
+        self.choose(self.chosen, self.excluded)
 
-    def choose(self, keys: Collection[Hashable]) -> None:
-        for key in {*self.chosen, *keys} & self._items.keys():
-            self._items[key].setData(
-                0, Qt.ItemDataRole.AccessibleDescriptionRole, _("chosen") * (key in keys)
-            )
-        if keys != self.chosen:
-            self.chosen = keys
+    def choose(self, keys: Collection[Hashable], excluded: Collection[Hashable] = ()) -> None:
+        for key in {*self.chosen, *self.excluded, *keys, *excluded} & self._items.keys():
+            state = _("chosen") if key in keys else _("excluded") if key in excluded else ""
+            self._items[key].setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, state)
+        if (keys, excluded) != (self.chosen, self.excluded):
+            self.chosen, self.excluded = keys, excluded
             self.viewport().update()
 
     @property
@@ -93,6 +94,10 @@ class SideTree(QTreeWidget):
         else:
             super().keyPressEvent(event)
 
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        key = self.key_at(event.pos()) if event.reason() == event.Reason.Mouse else self.current_key
+        self.menu_requested.emit(key, event.globalPos())
+
     def focusInEvent(self, event: QtGui.QFocusEvent) -> None:
         self._keyboard = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
         super().focusInEvent(event)
@@ -111,9 +116,11 @@ class SideTree(QTreeWidget):
             caret = "caret-down" if item.isExpanded() else "caret-right"
             theme.paint_icon(painter, mark.translated(-_INDENT, 0).adjusted(2, 2, -2, -2), caret, "muted")
         ink = {"quiet": "muted", "warning": "warning"}.get(node.look, "muted" if count == 0 else "text")
-        ink = "accent_text" if chosen else ink
-        if node.look == "check":
-            mark.translate(-_INDENT + 1, 0)
+        ink = "accent_text" if chosen else "danger" if node.key in self.excluded else ink
+        mark.translate(-_INDENT + 1 if node.look == "check" else 0, 0)
+        if node.key in self.excluded:
+            theme.paint_icon(painter, mark, "prohibit", "danger")
+        elif node.look == "check":
             _paint_check(painter, mark.adjusted(1, 1, -1, -1), chosen)
         elif node.icon:
             theme.paint_icon(painter, mark, node.icon, "muted" if ink == "text" else ink)

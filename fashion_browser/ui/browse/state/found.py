@@ -1,13 +1,12 @@
 """The photos of a place, fetched from the library."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.library import Library
-from fashion_browser.library.query import Query
 from fashion_browser.progress import Progress
 from fashion_browser.ui.browse.state.place import Place
 
@@ -33,7 +32,7 @@ def find(library: Library, place: Place, analysis: Analysis | None, count: int, 
     if place.is_search:
         return _search(library, place, analysis, count)
     if not place.duplicates:
-        sort = "added" if place.filters.board is not None and place.sort == "folder" else place.sort
+        sort = "added" if place.in_board_order else place.sort
         return Found(place, library.photos.ids(place.filters, sort, fold_duplicates=place.fold))
     groups = library.duplicates(place.filters, progress)
     return Found(
@@ -45,9 +44,7 @@ def find(library: Library, place: Place, analysis: Analysis | None, count: int, 
 
 
 def _search(library: Library, place: Place, analysis: Analysis | None, count: int) -> Found:
-    query = Query(
-        place.photo, place.box, place.part, place.words, place.colour, place.colour_weight, analysis
-    )
+    query = replace(place.query, analysis=analysis)
     results = library.search(query, place.filters, count, fold_duplicates=place.fold)
     own = library.photos.find(place.photo) if isinstance(place.photo, Path) else place.photo
     others = results.ids != (own if isinstance(own, int) else -1)

@@ -1,16 +1,9 @@
-"""A place in words: its title, its count, its filters, and why it is empty."""
+"""A place in words: its title, its count, and why it is empty."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
-
-from fashion_browser.imaging.colours import FAMILIES
-from fashion_browser.library.query import NO_FILTERS
-from fashion_browser.library.records import Board
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.state.found import Found
+from fashion_browser.ui.browse.state.outline import Outline
 from fashion_browser.ui.browse.state.place import Place
-from fashion_browser.ui.browse.state.rows import facet_text
 from fashion_browser.wording import comma_list, label_text, photo_count, plural
 
 _SIMILAR_PARTS = {
@@ -21,16 +14,10 @@ _SIMILAR_PARTS = {
 }
 
 
-class Condition(NamedTuple):
-    """A filter in force."""
-
-    text: str
-    without: Place
-    icon: str | None = None
-    swatch: str | None = None
-
-
-def title_of(place: Place, board: Board | None) -> str:
+def title_of(place: Place, outline: Outline) -> str:
+    board = outline.board_of(place)
+    if saved := outline.search_of(place):
+        return saved.name
     if place.photo is not None:
         whole = _("Similar to the box") if place.box else _("Similar garments")
         title = _(_SIMILAR_PARTS[place.part]) if place.part else whole
@@ -61,21 +48,6 @@ def count_of(found: Found) -> str:
     return plural("searched {count} photo", "searched {count} photos", found.total)
 
 
-def conditions_of(place: Place, board: Board | None) -> Iterator[Condition]:
-    if place.colour:
-        text = _("like {colour}").format(colour=place.colour.hex)
-        yield Condition(text, place.changed(colour=None), swatch=place.colour.hex)
-    if place.is_search:  # Otherwise the title names them.
-        for folder in place.filters.folders:
-            yield Condition(folder.name, place.toggled("folders", folder), "folder")
-        if board:
-            yield Condition(board.name, place.filtered(board=None), "bookmark-simple")
-    for facet in ("categories", "attributes", "tags", "colours"):
-        for name in sorted(getattr(place.filters, facet)):
-            swatch = FAMILIES[name][0] if facet == "colours" and name in FAMILIES else None
-            yield Condition(facet_text(facet, name), place.toggled(facet, name), swatch=swatch)
-
-
 def why_empty(found: Found, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
     """A title, and what to do next."""
     place, filters = found.place, found.place.filters
@@ -85,7 +57,7 @@ def why_empty(found: Found, *, has_photos: bool, indexing: bool) -> tuple[str, s
         )
     if found.problem:
         return _("Nothing was found"), found.problem
-    if replace(filters, folders=frozenset(), board=None) != NO_FILTERS:
+    if place.is_narrowed:
         return _("No photo passes these filters"), _("Take one of them off to see more.")
     if place.duplicates:
         return _("No duplicates"), _("Exact, resized and recompressed copies would be grouped here.")

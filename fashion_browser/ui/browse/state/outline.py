@@ -1,4 +1,4 @@
-"""The library's folders and boards, and which of them a place shows."""
+"""The library's folders, boards and saved searches, and which of them a place shows."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -7,8 +7,9 @@ from typing import cast
 
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import Board, FolderRecord
+from fashion_browser.library.storage.work.searches import SavedSearch
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.state.place import Place
+from fashion_browser.ui.browse.state.place import GRID, Place
 from fashion_browser.ui.browse.state.rows import Node
 
 
@@ -19,6 +20,7 @@ class Outline:
     skipped: int = 0
     folders: dict[Path, FolderRecord] = field(default_factory=dict)
     boards: dict[int, Board] = field(default_factory=dict)
+    searches: tuple[SavedSearch, ...] = ()
     folder_rows: tuple[Node, ...] = ()  # Made with the rest, since thousands would hold up the UI thread.
 
     def board_of(self, place: Place) -> Board | None:
@@ -26,6 +28,11 @@ class Outline:
 
     def folder_of(self, place: Place) -> FolderRecord | None:
         return self.folders.get(next(iter(place.filters.folders))) if place.filters.folders else None
+
+    def search_of(self, place: Place) -> SavedSearch | None:
+        return next(
+            (saved for saved in self.searches if place.asking(saved) == replace(place, view=GRID)), None
+        )
 
     def offline_folder(self, place: Place) -> FolderRecord | None:
         """The one in view, or the library's first if all are offline: only then is it worth a banner."""
@@ -48,6 +55,7 @@ def load_outline(library: Library) -> Outline:
         skipped=library.photos.skipped_count(),
         folders={folder.path: folder for folder in folders},
         boards={board.id: board for board in library.boards.all()},
+        searches=tuple(library.searches.all()),
         folder_rows=_folder_rows(folders),
     )
 

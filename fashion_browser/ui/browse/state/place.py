@@ -1,7 +1,7 @@
 """What Browse is showing."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,11 +10,13 @@ from pydantic import TypeAdapter, ValidationError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
-from fashion_browser.library.query import NO_FILTERS, Filters, Sort
+from fashion_browser.library.query import NO_FILTERS, Filters, Query, Sort
+from fashion_browser.library.storage.work.searches import SavedSearch
 
 # A photo's id in the library, a file, or a pasted picture.
 PhotoSource = int | Path | bytes
-Facet = Literal["categories", "attributes", "tags", "colours", "folders"]
+Facet = Literal["kinds", "categories", "attributes", "tags", "colours", "folders"]
+FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
 GRID = "grid"
 
 
@@ -37,6 +39,19 @@ class Place:
     def is_search(self) -> bool:
         return self.photo is not None or bool(self.words) or self.colour is not None
 
+    @property
+    def is_narrowed(self) -> bool:
+        """By more than a folder or a board."""
+        return replace(self.filters, folders=frozenset(), board=None) != NO_FILTERS
+
+    @property
+    def is_worth_saving(self) -> bool:
+        return (self.is_search or self.is_narrowed) and not self.duplicates
+
+    @property
+    def in_board_order(self) -> bool:
+        return self.filters.board is not None and self.sort in ("folder", "added") and not self.is_search
+
     def changed(self, **changes: Any) -> "Place":
         place = replace(self, **changes)
         return replace(place, duplicates=False) if place.is_search else place
@@ -56,15 +71,39 @@ class Place:
         return replace(self, filters=replace(self.filters, **changes))
 
     def toggled(self, facet: Facet, value: str | Path) -> "Place":
+        """A choice that was excluded goes back to neither."""
+        if value in self.filters.without:
+            return self.filtered(without=self.filters.without - {value})
         return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
+
+    def requiring(self, facet: Facet, name: str) -> "Place":
+        return self.filtered(
+            without=self.filters.without - {name}, **{facet: getattr(self.filters, facet) | {name}}
+        )
+
+    def turned(self, facet: Facet, name: str) -> "Place":
+        """Excludes a choice, or asks for one that was excluded."""
+        if name in self.filters.without:
+            return self.requiring(facet, name)
+        return self.filtered(
+            without=self.filters.without | {name}, **{facet: getattr(self.filters, facet) - {name}}
+        )
+
+    @property
+    def query(self) -> Query:
+        return Query(self.photo, self.box, self.part, self.words, self.colour, self.colour_weight)
+
+    def asking(self, saved: SavedSearch) -> "Place":
+        asked = {x.name: getattr(saved.query, x.name) for x in fields(self) if hasattr(saved.query, x.name)}
+        return self.afresh(filters=saved.filters, **asked)
 
     def in_folder(self, folder: Path) -> "Place":
         """A folder narrows the search in hand."""
         return replace(self, duplicates=False).filtered(folders=frozenset({folder}), board=None)
 
-    def afresh(self, **fields: Any) -> "Place":
+    def afresh(self, **changes: Any) -> "Place":
         """With no search and no filter."""
-        return replace(Place(sort=self.sort, fold=self.fold), **fields)
+        return replace(Place(sort=self.sort, fold=self.fold), **changes)
 
 
 _STORED = TypeAdapter(Place)

@@ -6,12 +6,13 @@ from typing import Literal
 
 from fashion_browser.datasets.names import label_key
 from fashion_browser.garments import LabelSchema
+from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.query import Counts, Filters
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state.place import Facet
-from fashion_browser.wording import label_text, label_title
+from fashion_browser.wording import label_text, label_title, plural
 
-FILTER_FACETS: tuple[Facet, ...] = ("tags", "categories", "attributes")
+FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
 FIRST_SHOWN = 6
 
 
@@ -35,7 +36,13 @@ class More:
 
 def facet_text(facet: Facet, name: str) -> str:
     """The user's own tags show as they were typed."""
-    return name if facet == "tags" else label_text(name)
+    return name if facet == "tags" else label_title(name) if facet == "kinds" else label_text(name)
+
+
+def stars_text(least: int) -> str:
+    if least == MOST_STARS:
+        return plural("{count} star", "{count} stars", least)
+    return plural("{count} star or more", "{count} stars or more", least)
 
 
 def filter_rows(
@@ -45,11 +52,15 @@ def filter_rows(
     wanted = label_key(wanted)
 
     def section(title: str, facet: Facet, names: Iterable[str], group: str = "") -> Node:
-        counted, chosen, key = getattr(counts, facet), getattr(filters, facet), (facet, group)
+        counted, chosen, key = (
+            getattr(counts, facet),
+            getattr(filters, facet) | filters.without,
+            (facet, group),
+        )
         if wanted and wanted not in label_key(title):
             names = [name for name in names if wanted in label_key(f"{name} {facet_text(facet, name)}")]
         ranked = sorted((name for name in names if name in counted), key=lambda name: (-counted[name], name))
-        limit = limits.get(key, FIRST_SHOWN)
+        limit = len(ranked) if facet == "kinds" else limits.get(key, FIRST_SHOWN)
         listed = [n for at, n in enumerate(ranked) if at < limit or n in chosen or len(ranked) == limit + 1]
         rows = [Node((facet, name), facet_text(facet, name), look="check") for name in listed]
         if rest := len(ranked) - len(listed):
@@ -57,7 +68,13 @@ def filter_rows(
         # While finding, a section has another key, and so opens even if the user had closed it.
         return Node((*key, wanted), title, children=tuple(rows), look="section", open=True)
 
+    stars = [
+        n for n in range(MOST_STARS, 0, -1) if (counts.stars.get(n) or n == filters.stars) and not wanted
+    ]
+    ratings = tuple(Node(("stars", n), stars_text(n), look="check") for n in stars)
     sections = [
+        section(_("Piece"), "kinds", counts.kinds),
+        Node("stars", _("Stars"), children=ratings, look="section", open=True),
         section(_("Your tags"), "tags", counts.tags),
         section(_("Category"), "categories", counts.categories),
         *(section(label_title(g.name), "attributes", g.values, g.name) for g in schema.groups),

@@ -1,11 +1,10 @@
 """Handing photos to other programs: by drag, by the clipboard, and in the file manager."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QProcess, Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QDrag, QImage, QKeySequence, QPixmap
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDrag, QImage, QKeySequence, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.translation import _
@@ -13,21 +12,13 @@ from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.state.place import PhotoSource
 from fashion_browser.ui.browse.state.sources import best_photo, files_of
 from fashion_browser.ui.browse.transfer.mime import MOST_FILES, carrying
+from fashion_browser.ui.file_manager import reveal
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.photo.images import to_qimage
 from fashion_browser.wording import plural
 
 _COPIED_SIDE = 2000
 _DRAGGED_HEIGHT = 96
-
-
-def reveal(path: Path) -> None:
-    if sys.platform == "darwin":
-        QProcess.startDetached("open", ["-R", str(path)])
-    elif sys.platform == "win32":
-        QProcess.startDetached("explorer", ["/select,", str(path)])
-    else:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent))
 
 
 class Sharing:

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QApplication
 
 from fashion_browser.garments import display_name
 from fashion_browser.library.query import Filters, Query
+from fashion_browser.ui import dialogs
 from tests.ui.browse.helpers import CONTROL, found_by
 
 
@@ -12,7 +13,7 @@ def test_clicking_a_tag_filters_by_it(browser, stranger):
     name = browser.panel.photo.analysis.tags[0].name
     browser.click(browser.tags[display_name(name)])
     assert browser.shown == found_by(browser, Query(stranger), filters=Filters(attributes=frozenset({name})))
-    browser.click(browser.page.heading.chips[0])
+    browser.remove(browser.page.heading.chips[0])
     assert len(browser.shown) == 24
 
 
@@ -64,3 +65,18 @@ def test_a_whole_selection_is_tagged_at_once_with_one_undo(browser):
     assert browser.library.photos.counts().tags == {}
     browser.choose("Edit", "Redo")
     assert browser.library.photos.counts().tags == {"archive": 24}
+
+
+def test_renaming_a_tag_to_another_merges_them(browser, monkeypatch):
+    ids, tree = browser.page.results.found.ids, browser.page.sidebar.filters.tree
+    browser.library.tags.add(ids[:2], "tweed")
+    browser.library.tags.add(ids[1:4], "twede")
+    browser.context.library_changed.emit()
+    browser.settle()
+    browser.click_row(tree, ("tags", "twede"))
+    monkeypatch.setattr(dialogs, "ask_text", lambda *_: "tweed")
+    browser.choose_in_menu_of(
+        tree.viewport(), "Rename or merge", point=tree.rect_of(("tags", "twede")).center()
+    )
+    assert browser.library.photos.counts().tags == {"tweed": 4}
+    assert len(browser.shown) == 4  # The filter has followed.

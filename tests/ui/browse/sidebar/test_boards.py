@@ -1,8 +1,9 @@
 import csv
 
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 
+from fashion_browser.library.query import Filters
 from fashion_browser.ui import dialogs
 from tests.ui.browse.helpers import SHIFT
 
@@ -44,3 +45,20 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     assert len(browser.shown) == 24
     browser.choose("Edit", "Undo")
     assert [board.photos for board in browser.page.browse.outline.boards.values()] == [2]
+
+
+def test_a_board_s_grid_is_reordered_by_dragging_and_by_keys(browser, drag):
+    first, second, third, fourth = browser.shown[:4]
+    board = browser.library.boards.create("Resort", browser.page.results.found.ids[:4])
+    browser.context.library_changed.emit()
+    browser.page.navigator.go(filters=Filters(board=board.id))
+    browser.settle()
+
+    browser.drop(
+        drag(browser, 3), browser.grid.viewport(), browser.grid.cell_rect(1).topLeft() + QPoint(5, 20)
+    )
+    assert browser.shown == [first, fourth, second, third]
+    browser.press(Qt.Key.Key_Right, Qt.KeyboardModifier.AltModifier | SHIFT)
+    assert browser.shown == [first, second, fourth, third]
+    browser.choose("Edit", "Undo Reorder")
+    assert browser.shown == [first, fourth, second, third]

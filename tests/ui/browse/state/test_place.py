@@ -1,0 +1,30 @@
+import json
+from datetime import date
+from pathlib import Path
+
+from fashion_browser.garments import Box
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.library.query import DateRange, Filters
+from fashion_browser.ui.browse.state.place import Place, place_from_json, place_to_json
+
+
+def test_every_field_of_a_place_survives_json():
+    filters = Filters(
+        kinds=frozenset({"bag"}),
+        without=frozenset({"floral"}),
+        folders=frozenset({Path("/photos")}),
+        stars=3,
+        taken=DateRange(date(2024, 1, 1), None),
+    )
+    place = Place(
+        Path("/a.jpg"), Box(1, 2, 3, 4), "hem", "red", Colour.parse("navy"), filters=filters, view="map"
+    )
+    assert place_from_json(json.loads(json.dumps(place_to_json(place)))) == place
+
+
+def test_a_choice_is_wanted_excluded_or_neither_and_never_both():
+    wanted = Place().toggled("colours", "black")
+    excluded = wanted.turned("colours", "black")
+    assert excluded.filters == Filters(without=frozenset({"black"}))
+    assert excluded.turned("colours", "black") == wanted
+    assert excluded.toggled("colours", "black") == Place()
