@@ -1,11 +1,13 @@
 """A garment's colours, in CIELAB, where distance follows what the eye sees."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import ImageColor
 
 from fashion_browser.errors import FashionBrowserError
+from fashion_browser.translation import _
 
 _RGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
 _RGB_TO_RELATIVE_XYZ = _RGB_TO_XYZ / _RGB_TO_XYZ.sum(axis=1, keepdims=True)
@@ -42,16 +44,44 @@ FAMILIES = {
     "pink": ("#f0a9bd", "#dc3f86", "#c98b90", "#efcfd0", "#ab9096"),
 }
 
-# Words of the trade, where CSS has no colour or a far brighter one.
-_CLOTH_COLOURS = {family: shades[0] for family, shades in FAMILIES.items()} | {
-    "navy": "#1d2847",
-    "denim": "#4b6a90",
-    "burgundy": "#6a1f2d",
+# The one list of names, for words, swatches and filters: the families, then the trade's own.
+COLOUR_NAMES = {family: shades[0] for family, shades in FAMILIES.items()} | {
+    "charcoal": "#414145",
+    "silver": "#adadb0",
+    "ivory": "#f3f0e4",
     "cream": "#efe6d0",
+    "ecru": "#e2d9c6",
+    "sand": "#cbb592",
+    "khaki": "#a39868",
+    "taupe": "#8f8175",
     "camel": "#b88a55",
+    "tan": "#a06c40",
+    "chocolate": "#46302a",
+    "rust": "#a84c28",
+    "burgundy": "#6a1f2d",
+    "coral": "#ec6f5e",
+    "peach": "#f0b494",
     "mustard": "#c9a227",
+    "gold": "#cfae5c",
+    "lemon": "#f1e578",
+    "lime": "#9cc43c",
     "olive": "#5b6338",
-    "charcoal": "#3c3c40",
+    "sage": "#93a58c",
+    "mint": "#a5d6b8",
+    "emerald": "#12805a",
+    "forest green": "#1f4034",
+    "teal": "#1c7078",
+    "turquoise": "#38b4c0",
+    "sky blue": "#a5c4e4",
+    "cobalt": "#1c3cae",
+    "denim": "#4b6a90",
+    "navy": "#1d2847",
+    "indigo": "#2e3270",
+    "lilac": "#b7a0d4",
+    "mauve": "#a07c94",
+    "plum": "#55294c",
+    "fuchsia": "#d6307f",
+    "blush": "#efcfd0",
 }
 
 
@@ -85,8 +115,26 @@ def colour_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     )
 
 
-_SHADE_FAMILIES = [family for family, shades in FAMILIES.items() for _ in shades]
-_SHADES = rgb_to_lab(np.array([ImageColor.getrgb(shade) for shades in FAMILIES.values() for shade in shades]))
+def _lab_of(codes: Iterable[str]) -> np.ndarray:
+    return rgb_to_lab(np.array([ImageColor.getrgb(code) for code in codes]))
+
+
+_SHADE_FAMILIES = [family for family, shades in FAMILIES.items() for _shade in shades]
+_SHADES = _lab_of(shade for shades in FAMILIES.values() for shade in shades)
+_NAMED = _lab_of(COLOUR_NAMES.values())
+
+
+def colour_name(text: str) -> str | None:
+    """As COLOUR_NAMES spells it."""
+    name = " ".join(text.lower().replace("gray", "grey").replace("-", " ").replace("_", " ").split())
+    return name if name in COLOUR_NAMES else None
+
+
+def distances_to(name: str, lab: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From each CIELAB colour to a named one, and to its nearest rival. A family has all of its shades."""
+    names, points = (_SHADE_FAMILIES, _SHADES) if name in FAMILIES else (list(COLOUR_NAMES), _NAMED)
+    distances, own = colour_distance(lab[:, None], points), np.array(names) == name
+    return distances[:, own].min(axis=1), distances[:, ~own].min(axis=1)
 
 
 @dataclass(frozen=True)
@@ -97,12 +145,12 @@ class Colour:
     @classmethod
     def parse(cls, text: str) -> "Colour":
         """A word such as "navy" or "beige", any CSS colour name, or #rrggbb."""
-        name = text.strip().lower().replace("gray", "grey").replace(" ", "")
+        name = colour_name(text)
         try:
-            rgb = ImageColor.getrgb(_CLOTH_COLOURS.get(name, name))[:3]
+            rgb = ImageColor.getrgb(COLOUR_NAMES[name] if name else "".join(text.split()))[:3]
         except ValueError as error:
             raise FashionBrowserError(
-                f"“{text}” is not a colour; use a name like navy, or #rrggbb."
+                _("“{text}” is not a colour; use a name like navy, or #rrggbb.").format(text=text)
             ) from error
         return cls(tuple(rgb_to_lab(np.array(rgb)).tolist()))
 
@@ -113,3 +161,7 @@ class Colour:
     @property
     def family(self) -> str:
         return _SHADE_FAMILIES[int(colour_distance(_SHADES, np.array(self.lab)).argmin())]
+
+    @property
+    def name(self) -> str:
+        return list(COLOUR_NAMES)[int(colour_distance(_NAMED, np.array(self.lab)).argmin())]
