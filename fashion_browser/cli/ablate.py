@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -15,17 +15,45 @@ from fashion_browser.cli.dataset_options import (
     PlaceholdersOption,
     open_dataset,
 )
-from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
-from fashion_browser.cli.output import print_json, say
+from fashion_browser.cli.options import (
+    BackboneOption,
+    ForceOption,
+    JsonOption,
+    LibraryOption,
+    ModelOption,
+    library_dir,
+    open_model,
+)
+from fashion_browser.cli.output import print_json, progress_bar, say
 from fashion_browser.cli.training_job import GroupOption, ResumeOption, run_job
-from fashion_browser.jobs.job import ABLATION_FIGURES, ABLATION_TABLES
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.evaluation.rivals.scores import score_rivals, with_searched
+from fashion_browser.evaluation.rivals.tables import rival_tables
+from fashion_browser.files import write_atomically
+from fashion_browser.jobs.job import ABLATION_FIGURES, ABLATION_TABLES, BackboneName, TrainingJob
+from fashion_browser.library.features.store import FeatureStore
 
 
 def ablate(
     dataset: DatasetArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables and the plot.")],
+    study: Annotated[
+        Literal["losses", "rivals"],
+        typer.Option(case_sensitive=False, help="The paper's Tables 1 and 2, or its Tables 3 and 4."),
+    ] = "losses",
+    backbone: Annotated[
+        BackboneName | None,
+        typer.Option(
+            case_sensitive=False,
+            help="Train on this one. By default the model's vectors, or for rivals vgg16.",
+        ),
+    ] = None,
+    search: Annotated[
+        Path | None,
+        typer.Option(metavar="DATASET", help="For rivals: photos with items, such as In-shop, for Table 4."),
+    ] = None,
     seeds: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Runs of each setting; by default 3.")
+        int | None, typer.Option(metavar="N", min=1, help="Runs of each loss; by default 3.")
     ] = None,
     epochs: Annotated[int | None, typer.Option(metavar="N", min=1, help="By default 12.")] = None,
     resume: ResumeOption = False,
@@ -41,9 +69,29 @@ def ablate(
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Compare the paper's losses, by training classifiers on the vectors that the model gives."""
+    """Repeat the paper's experiments: compare its losses, or its network and the rivals."""
+    rivals = study == "rivals"
+    if search and not rivals:
+        raise typer.BadParameter("it goes with --study rivals.", param_hint="--search")
+    if rivals and seeds:
+        raise typer.BadParameter(
+            "the rivals' intervals come from resampling, with one seed.", param_hint="--seeds"
+        )
+    if backbone and model and not rivals:
+        raise typer.BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    if search:
+        labelled = with_searched(labelled, load_dataset(search))
+
+    def write_tables(job: TrainingJob) -> None:
+        last_row = open_model(job.base_model, backbone_dir)
+        with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
+            report = score_rivals(job, last_row, store, progress)
+        for name, text in ((ABLATION_FIGURES, json.dumps(report)), (ABLATION_TABLES, rival_tables(report))):
+            write_atomically(job.out / name, text.encode())
+
     finished = run_job(
-        open_dataset(dataset, encoding, column, frame, photos, keep_placeholders),
+        labelled,
         out,
         resume=resume,
         force=force,
@@ -51,7 +99,9 @@ def ablate(
         library=library,
         model=model,
         as_json=as_json,
-        task="ablate",
+        then=write_tables if rivals else None,
+        task="rivals" if rivals else "ablate",
+        backbone=backbone or ("vgg16" if rivals else None),
         repeats=seeds,
         epochs=epochs,
         backbone_dir=backbone_dir,
@@ -60,4 +110,4 @@ def ablate(
         print_json({"event": "results"} | json.loads((finished.out / ABLATION_FIGURES).read_bytes()))
     else:
         say((finished.out / ABLATION_TABLES).read_text("utf-8"))
-        say(f"The tables, their figures and a plot of the long tail are in {finished.out}.")
+        say(f"The tables and their figures are in {finished.out}.")

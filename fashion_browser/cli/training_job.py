@@ -46,9 +46,13 @@ def run_job(
     library: Path | None = None,
     model: Path | None = None,
     as_json: bool = False,
+    then: Callable[[TrainingJob], object] | None = None,
     **settings: Any,
 ) -> Finished:
-    """`settings` are fields of TrainingJob; None leaves one at its default. Exits if the user stops it."""
+    """`settings` are fields of TrainingJob; None leaves one at its default. Exits if the user stops it.
+
+    `then` is called once the trainer has finished, while the job's files are still there.
+    """
     require_trainer()
     settings = {name: value for name, value in settings.items() if value is not None}
     if "backbone_dir" in settings:
@@ -63,19 +67,28 @@ def run_job(
             check_results(job, force=force)
             group = suggest_group(dataset) if group_by is None else group_by or None
             job = _prepared(
-                TrainingPlan(job, dataset, _lender(dataset, model, job), group), library, run, show
+                TrainingPlan(job, dataset, _base_model(dataset, model, job, settings), group),
+                library,
+                run,
+                show,
             )
         finished = run.train(job, show)
         if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
             show(Note(message="Stopped; the same command with --resume continues the run."))
             raise typer.Exit(130)
+        if then:
+            then(job)
         discard_work(out)
     return finished
 
 
-def _lender(dataset: Dataset, model: Path | None, job: TrainingJob) -> Model | None:
-    """The model that supplies an ablation's vectors, or landmarks where the dataset has too few."""
-    needed = job.task == "ablate" or has_few_landmarks(dataset)
+def _base_model(
+    dataset: Dataset, model: Path | None, job: TrainingJob, given: dict[str, Any]
+) -> Model | None:
+    """The model that supplies a study's vectors, or landmarks where the dataset has too few."""
+    needed = {"train": has_few_landmarks(dataset), "ablate": "backbone" not in given, "rivals": True}[
+        job.task
+    ]
     return open_model(model, job.backbone_dir, fetch=False) if needed else None
 
 

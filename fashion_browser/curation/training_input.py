@@ -21,6 +21,7 @@ from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
 
 # With fewer, a new landmark head would be worse than the one in use.
 FEWEST_LANDMARK_PHOTOS = 200
@@ -34,8 +35,10 @@ def require_learnable(dataset: Dataset) -> None:
     classes = np.unique(dataset.categories[dataset.categories >= 0])
     if len(classes) < 2 and not (dataset.attributes == 1).any() and not dataset.has_landmarks:
         raise TrainingError(
-            "There is nothing to learn from these labels; give the photos at least two categories, "
-            "some attributes, or landmarks."
+            _(
+                "There is nothing to learn from these labels; give the photos at least two "
+                "categories, some attributes, or landmarks."
+            )
         )
 
 
@@ -63,15 +66,16 @@ class TrainingPlan:
     @property
     def keeps_features(self) -> bool:
         """Only classifiers are trained, on the vectors that Browse and Review use too."""
-        if self.job.task == "ablate":
-            return self.active is not None
+        if self.job.task != "train":
+            return self.job.task == "ablate" and self.active is not None
         same_backbone = self.active is not None and self.active.card.backbone.name == self.job.backbone
         return same_backbone and not self.job.fine_tune and has_few_landmarks(self.dataset)
 
     @property
     def base(self) -> Model | None:
         """Where the landmarks come from, if not from the dataset. The new model inherits its terms."""
-        return self.active if self.keeps_features or not self.dataset.has_landmarks else None
+        lends = self.keeps_features or self.job.task == "rivals" or not self.dataset.has_landmarks
+        return self.active if lends else None
 
     @property
     def needs_siglip(self) -> bool:
@@ -94,14 +98,24 @@ class TrainingPlan:
             table = store.collect(self.active, self.dataset.paths, progress=analysing, out=job.vectors)
             table.vectors[~table.ready] = np.nan
             for row, cause in table.errors.items():
-                show(Note(message=f"Skipped {self.dataset.paths[row]}: {cause}"))
+                show(
+                    Note(
+                        message=_("Skipped {path}: {cause}").format(path=self.dataset.paths[row], cause=cause)
+                    )
+                )
         comparing = partial(progress, "Looking for copies")
         dataset = with_training_splits(self.dataset, store, job.seed, self.group_by, comparing)
         sizes = (len(dataset.rows_in(split)) for split in ("train", "val", "test"))
         show(Note(message="Photos: {:,} to train on, {:,} to validate on, {:,} to test on.".format(*sizes)))
-        if self.base:
+        if self.base and job.task != "rivals":
             terms = ", whose terms carry over" if self.base.card.terms else ""
-            show(Note(message=f"Landmarks come from “{self.base.card.name}”{terms}."))
+            show(
+                Note(
+                    message=_("Landmarks come from “{name}”{terms}.").format(
+                        name=self.base.card.name, terms=terms
+                    )
+                )
+            )
         save_snapshot(dataset, job.dataset)
         return job
 
@@ -127,5 +141,7 @@ class TrainingPlan:
             weights.checked_file(weights.CHECKPOINT, self.job.backbone_dir)
         if self.base and self.base.folder.resolve() == self.job.out.resolve():
             raise TrainingError(
-                f"{self.job.out} holds the model that this run builds on; name another folder."
+                _("{out} holds the model that this run builds on; name another folder.").format(
+                    out=self.job.out
+                )
             )

@@ -40,12 +40,15 @@ def mean(values: np.ndarray) -> float:
 
 
 def top_k(scores: np.ndarray, labels: np.ndarray, k: int) -> float:
-    """Ties go to the earlier class, as in argmax. A score that isn't finite never counts."""
     known = labels != UNKNOWN
-    scores, labels = scores[known], labels[known, None]
-    own = np.take_along_axis(scores, labels, axis=1)
-    ahead = (scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < labels))
-    return mean((ahead.sum(axis=1) < k) & np.isfinite(own[:, 0]))
+    return mean(among_best(scores[known], labels[known], k))
+
+
+def among_best(scores: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
+    """For each row. Ties go to the earlier class, as in argmax. A score that isn't finite never counts."""
+    own = np.take_along_axis(scores, labels[:, None], axis=1)
+    ahead = (scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < labels[:, None]))
+    return (ahead.sum(axis=1) < k) & np.isfinite(own[:, 0])
 
 
 def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.predictions import Predictions
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
 
 _BATCH = 2048
 
@@ -35,8 +36,8 @@ def collect_answers(
     failed = tuple((dataset.paths[row], error) for row, error in sorted(table.errors.items()))
     rows = np.flatnonzero(table.ready)
     if not len(rows):
-        cause = f"{failed[0][0]}: {failed[0][1]}" if failed else "choose a split that has some."
-        raise DatasetError(f"There is no readable photo to score; {cause}")
+        cause = f"{failed[0][0]}: {failed[0][1]}" if failed else _("choose a split that has some.")
+        raise DatasetError(_("There is no readable photo to score; {cause}").format(cause=cause))
     points = np.full_like(dataset.landmarks, np.nan)
     for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))).tolist():
         points[row] = [(landmark.x, landmark.y) for landmark in table.analysis(row).landmarks]

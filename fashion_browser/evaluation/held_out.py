@@ -1,46 +1,87 @@
-"""Which of a dataset's photos to score."""
+"""Which of a dataset's photos to score: never those that the model learned from, unless asked for."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.curation.training_input import with_training_splits
+from fashion_browser.curation.training_input import needs_splitting, with_training_splits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.errors import DatasetError
-from fashion_browser.inference.card import TrainingRecord
+from fashion_browser.inference.learned import LearnedPhotos
+from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.wording import plural
 
 ALL = "all"
 # In-shop has no split named test: its queries and its gallery are that.
 SPLIT_CHOICES = {"test": ("test", "query", "gallery"), "val": ("val",), "train": ("train",)}
+_LEFT_OUT = {"train": (), "val": ("train",), "test": ("train", "val"), ALL: ("train", "val")}
+
+
+class Chosen(NamedTuple):
+    dataset: Dataset
+    split: str
+    left_out: int  # Photos of the split that the model learned from.
+    notes: list[str]  # What the user should know about the choice.
 
 
 def choose_photos(
-    dataset: Dataset, training: TrainingRecord, store: FeatureStore, split: str | None, group_by: str | None
-) -> tuple[Dataset, str, list[str]]:
-    """The photos, the name of their split, and what the user should know about the choice.
-
-    `group_by` is as in training: None for the suggested column, and empty for none.
-    """
-    notes, trained_on = [], dataset.name in training.data
-    if trained_on and split != ALL and not _rows(dataset, split or "test").size:
-        group = suggest_group(dataset) if group_by is None else group_by or None
-        remade = with_training_splits(dataset, store, training.seed, group)
-        # Another number of training photos means another split, whose test photos the model may have seen.
-        if remade.splits != dataset.splits and _rows(remade, "train").size == training.photos:
-            dataset = remade
-            notes.append("The photos are split as they were for training this model.")
+    dataset: Dataset, model: Model, store: FeatureStore, split: str | None, group_by: str | None
+) -> Chosen:
+    """`group_by` is as in training: None for the suggested column, and empty for none."""
+    notes, learned = [], LearnedPhotos.read(model.folder, model.card)
+    seen = learned.splits(dataset.paths) if learned else _presumed_splits(dataset, model, store, group_by)
+    if split != ALL and needs_splitting(dataset) and not _rows(dataset, split or "test").size and any(seen):
+        unseen = np.where(np.isin(dataset.splits, ["", "train"]), "test", dataset.splits)
+        dataset = replace(dataset, splits=np.where(seen != "", seen, unseen).tolist())
+        notes.append("The photos are split as they were for training this model.")
+        if "test" not in dataset.splits and "val" not in dataset.splits and split != "train":
+            raise _nothing_new(dataset)
     present = [name for name in SPLIT_CHOICES if _rows(dataset, name).size]
     if split in (None, "test") and not present:
         split = ALL
         notes.append("The dataset has no splits, so every photo is scored.")
     split = split or present[0]
-    if trained_on and split in (ALL, "train"):
-        notes.append(f"The model was trained on “{dataset.name}”, and photos that it has seen flatter it.")
-    if split == ALL:
-        return dataset, split, notes
-    if split not in present:
+    if split not in (*present, ALL):
         raise DatasetError(f"“{dataset.name}” has no {split} split; choose {' or '.join([*present, ALL])}.")
-    return dataset.take(_rows(dataset, split)), split, notes
+
+    rows = np.arange(len(dataset)) if split == ALL else _rows(dataset, split)
+    known = np.isin(seen[rows], _LEFT_OUT[split])
+    if len(rows) and known.all():
+        raise _nothing_new(dataset)
+    if left_out := len(np.unique(dataset.photo_of[rows[known]])):
+        notes.append(
+            plural(
+                "{count} photo that the model learned from is left out.",
+                "{count} photos that the model learned from are left out.",
+                left_out,
+            )
+        )
+    if split == "train" and any(seen[rows]):
+        notes.append("The model was trained on these photos, which flatters it.")
+    return Chosen(dataset.take(rows[~known]), split, left_out, notes)
+
+
+def _presumed_splits(dataset: Dataset, model: Model, store: FeatureStore, group_by: str | None) -> np.ndarray:
+    """For a model of format 1, which knows only its dataset's name, its labels, its size and its seed."""
+    training, given = model.card.training, np.array(dataset.splits, str)
+    if dataset.name not in training.data:
+        return np.full(len(dataset), "")
+    if needs_splitting(dataset):
+        group = suggest_group(dataset) if group_by is None else group_by or None
+        remade = with_training_splits(dataset, store, training.seed, group)
+        same = dataset.schema == model.schema and len(remade.rows_in("train")) == training.photos
+        given = np.array(remade.splits) if same else np.where(given == "", "train", given)
+    return np.where(np.isin(given, ["train", "val"]), given, "")
+
+
+def _nothing_new(dataset: Dataset) -> DatasetError:
+    return DatasetError(
+        f"The model may have learned from every one of these photos of “{dataset.name}”; "
+        "score it on others, or on these with --split train."
+    )
 
 
 def _rows(dataset: Dataset, split: str) -> np.ndarray:

@@ -8,10 +8,9 @@ import numpy as np
 from fashion_browser.datasets.classes import class_counts, match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.names import label_key
-from fashion_browser.datasets.text import counted
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
-from fashion_browser.wording import listed
+from fashion_browser.wording import listed, plural
 
 # By one of the dataset's categories, the model's that count as right for it.
 Accepted = Mapping[str, Sequence[str]]
@@ -65,12 +64,18 @@ def describe_unmatched(dataset: Dataset, model: LabelSchema, match: CategoryMatc
     if unknown := {name: photos for (name, photos), known in counts if photos and not known}:
         commonest_first = sorted(unknown, key=lambda name: -unknown[name])
         notes.append(
-            f"The model has no category named {listed(commonest_first, 'or')}, "
-            f"which leaves {counted(sum(unknown.values()), 'photo')} out of its accuracy and recall."
+            plural(
+                "The model has no category named {names}, "
+                "which leaves {count} photo out of its accuracy and recall.",
+                "The model has no category named {names}, "
+                "which leaves {count} photos out of its accuracy and recall.",
+                sum(unknown.values()),
+                names=listed(commonest_first),
+            )
         )
     unmatched = (attribute_columns(dataset.schema, model) == UNKNOWN) & (dataset.attributes == 1).any(axis=0)
     if names := [dataset.schema.attributes[column] for column in np.flatnonzero(unmatched)]:
-        notes.append(f"The model has no attribute named {listed(names, 'or')} to score.")
+        notes.append(f"The model has no attribute named {listed(names)} to score.")
     return notes
 
 

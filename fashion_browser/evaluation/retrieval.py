@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.metrics import recall_at
+from fashion_browser.datasets.related import item_numbers
 from fashion_browser.evaluation.answers import Answers
 from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
 from fashion_browser.inference.spaces import LOOK, unit
@@ -34,41 +36,52 @@ class Retrieval:
     results: list[Recalls]
 
 
-def retrieval_scores(answers: Answers) -> Retrieval | None:
-    """None where there is nothing to find. Without a query split, a photo alone in its item is no query."""
-    dataset = answers.dataset
-    items = np.array([item.casefold() for item in dataset.items])
-    _, codes, photos = np.unique(items, return_inverse=True, return_counts=True)
-    protocol, queries, gallery = "query-gallery", dataset.rows_in("query"), dataset.rows_in("gallery")
-    if not (len(queries) and len(gallery)):
-        protocol, queries, gallery = (
-            "each-against-the-rest",
-            np.flatnonzero(photos[codes] > 1),
-            np.arange(len(items)),
-        )
-    queries = queries[items[queries] != ""]
-    if not len(queries):
-        return None
+@dataclass(frozen=True, eq=False)
+class Queries:
+    protocol: str
+    rows: np.ndarray
+    gallery: np.ndarray
+    items: np.ndarray  # A number for each of the dataset's rows.
+    parities: np.ndarray  # Of each query's item.
 
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Queries | None":
+        """None where there is nothing to find. Without a query split, a photo alone in its item is none."""
+        items = item_numbers(dataset)
+        protocol, rows, gallery = "query-gallery", dataset.rows_in("query"), dataset.rows_in("gallery")
+        if not (len(rows) and len(gallery)):
+            protocol, gallery = "each-against-the-rest", np.arange(len(items))
+            rows = np.flatnonzero(np.bincount(items)[items] > 1)
+        rows = np.array([row for row in rows if dataset.items[row]], np.intp)
+        parities = np.array([_parity(dataset.items[row]) for row in rows])
+        return cls(protocol, rows, gallery, items, parities) if len(rows) else None
+
+    def matches(self, found: np.ndarray) -> np.ndarray:
+        """For each query and rank, whether that result shows the query's item."""
+        return (self.items[found] == self.items[self.rows, None]) & (found != NONE)
+
+
+def retrieval_scores(answers: Answers) -> Retrieval | None:
+    if (queries := Queries.of(answers.dataset)) is None:
+        return None
+    rows, gallery = queries.rows, queries.gallery
     look = answers.model.spaces.vectors(LOOK, answers.vectors)
     pooled = unit(answers.vectors[:, answers.model.card.layout.pooled].astype(np.float32))
     index, k = KMeansSearch(look, gallery), max(RANKS)
     found = {
-        "exact": nearest(look, queries, gallery, k),
-        "kmeans": index.nearest(queries, k),
-        "kmeans_one_cell": index.nearest(queries, k, cells=1),
-        "raw_pooled": nearest(pooled, queries, gallery, k),
+        "exact": nearest(look, rows, gallery, k),
+        "kmeans": index.nearest(rows, k),
+        "kmeans_one_cell": index.nearest(rows, k, cells=1),
+        "raw_pooled": nearest(pooled, rows, gallery, k),
     }
-    matches = {name: (codes[rows] == codes[queries, None]) & (rows != NONE) for name, rows in found.items()}
-    parities = np.array([_parity(item) for item in items[queries]])
-    subsets = {"all": np.ones(len(queries), bool), "odd": parities == "odd", "even": parities == "even"}
+    subsets = {"all": np.ones(len(rows), bool)} | {name: queries.parities == name for name in ("odd", "even")}
     results = [
-        Recalls(method, name, int(chosen.sum()), recall_at(matches[method][chosen], RANKS))
+        Recalls(method, name, int(chosen.sum()), recall_at(queries.matches(found[method])[chosen], RANKS))
         for name, chosen in subsets.items()
         for method in METHODS
         if chosen.any()
     ]
-    return Retrieval(protocol, len(gallery), results)
+    return Retrieval(queries.protocol, len(gallery), results)
 
 
 def _parity(item: str) -> str:

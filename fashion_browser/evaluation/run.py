@@ -33,6 +33,7 @@ class Evaluation:
     model: str
     split: str
     photos: int
+    left_out: int  # Other photos of the split, which the model learned from.
     boxes: bool
     scores: dict[str, float]
     groups: list[GroupScores]
@@ -64,7 +65,7 @@ def evaluate_model(
     progress: Progress = no_progress,
 ) -> Evaluation:
     match = match_categories(dataset.schema, model.schema, accepted or {})
-    chosen, split, notes = choose_photos(dataset, model.card.training, store, split, group_by)
+    chosen, split, left_out, notes = choose_photos(dataset, model, store, split, group_by)
     answers = collect_answers(chosen, model, store, progress, boxes)
     scored, classes = answers.dataset, report_on(answers, match)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
@@ -81,6 +82,7 @@ def evaluate_model(
         model=model.card.name,
         split=split,
         photos=len(scored),
+        left_out=left_out,
         boxes=boxes,
         scores=headline(answers, match) | {"garment_share": float(answers.predictions.garment.mean())},
         groups=group_scores(answers, match),

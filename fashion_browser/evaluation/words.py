@@ -6,6 +6,7 @@ import numpy as np
 
 from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.metrics import mean
+from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.answers import Answers
 from fashion_browser.garments import display_name
@@ -35,7 +36,7 @@ def word_scores(answers: Answers) -> WordScores:
     commonest = sorted(filter(counts.__getitem__, counts), key=lambda name: -counts[name])[:_SEARCHES]
     if not commonest:
         raise DatasetError("These photos have no categories to search for; leave out --words.")
-    queries = {name: model.encode_words(display_name(name)) for name in commonest}
+    queries = {name: model.encode_words(label_key(name)) for name in commonest}
     vectors = model.spaces.vectors(WORDS, answers.vectors)
     searches = []
     for name, query in queries.items():

@@ -19,7 +19,8 @@ LOCATOR_FILE = "locator.onnx"
 CLASSIFIER_FILE = "classifier.onnx"
 SEARCH_FILE = "search.npz"
 GATE_FILE = "gate.npz"  # Only where the model can tell garments from other things.
-MODEL_FILES = (BACKBONE_FILE, LOCATOR_FILE, CLASSIFIER_FILE, SEARCH_FILE, GATE_FILE)
+LEARNED_FILE = "learned.npz"  # Which photos it learned from. Format 1 lacks it.
+MODEL_FILES = (BACKBONE_FILE, LOCATOR_FILE, CLASSIFIER_FILE, SEARCH_FILE, GATE_FILE, LEARNED_FILE)
 
 
 @dataclass(frozen=True)

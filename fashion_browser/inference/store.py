@@ -17,6 +17,7 @@ from fashion_browser.files import write_atomically
 from fashion_browser.inference.card import CARD_FILE, MODEL_FILES, ModelCard, read_card
 from fashion_browser.locations import data_dir, shipped_dir
 from fashion_browser.outputs import output_file
+from fashion_browser.translation import _
 
 DEFAULT, COMMERCIAL = "default", "commercial"
 _CARRIED = (CARD_FILE, "MODEL_CARD.md", *MODEL_FILES)
@@ -32,7 +33,7 @@ class StoredModel:
 
     @property
     def name(self) -> str:
-        return self.card.name if self.card else f"{self.key} (damaged)"
+        return self.card.name if self.card else _("{name} (damaged)").format(name=self.key)
 
     @property
     def listed(self) -> bool:
@@ -59,7 +60,9 @@ def active_model_dir() -> Path:
     except (OSError, ValueError, LookupError, TypeError) as error:
         # Falling back could put a model with other terms to work unnoticed.
         raise ModelError(
-            f"{_choice_file()} is damaged; choose a model again with “fashion-browser models use”."
+            _("{path} is damaged; choose a model again with “fashion-browser models use”.").format(
+                path=_choice_file()
+            )
         ) from error
 
 
@@ -85,9 +88,11 @@ def find_model(name: str) -> StoredModel:
     matches = [model for model in models if model.key == name] or named
     if len(matches) != 1:
         keys = ", ".join(model.key for model in matches or models)
-        raise ModelError(
-            f"{'Several models are' if matches else 'No model is'} called “{name}”; give one of: {keys}."
-        )
+        if matches:
+            reason = _("Several models are called “{name}”; give one of: {keys}.")
+        else:
+            reason = _("No model is called “{name}”; give one of: {keys}.")
+        raise ModelError(reason.format(name=name, keys=keys))
     return matches[0]
 
 
@@ -139,9 +144,11 @@ def export_model(folder: Path, out: Path, backbone_dir: Path | None = None, *, f
 
 def remove_model(model: StoredModel) -> None:
     if model.shipped:
-        raise ModelError(f"“{model.name}” comes with the program, and can't be removed.")
+        raise ModelError(_("“{name}” comes with the program, and can't be removed.").format(name=model.name))
     if model.folder == active_model_dir():
-        raise ModelError(f"“{model.name}” is in use; switch to another model before removing it.")
+        raise ModelError(
+            _("“{name}” is in use; switch to another model before removing it.").format(name=model.name)
+        )
     shutil.rmtree(model.folder)
 
 
@@ -197,10 +204,16 @@ def _unpack(source: Path, folder: Path) -> None:
                 if prefix + name not in archive.namelist():
                     continue
                 if archive.getinfo(prefix + name).file_size > _LARGEST_FILE:
-                    raise ModelError(f"{name} in {source} is over the limit of 2 GB; choose another model.")
+                    raise ModelError(
+                        _("{name} in {source} is over the limit of 2 GB; choose another model.").format(
+                            name=name, source=source
+                        )
+                    )
                 with archive.open(prefix + name) as packed, (folder / name).open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
     except (FileNotFoundError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise ModelError(
-            f"{source} is not a model; choose a model's folder, or a .zip exported from Fashion Browser."
+            _(
+                "{source} is not a model; choose a model's folder, or a .zip exported from Fashion Browser."
+            ).format(source=source)
         ) from error

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import IO, Any, Self, cast
 
 from fashion_browser.errors import TrainingError
+from fashion_browser.translation import _
 
 _HEARTBEAT_SECONDS = 0.2
 
@@ -43,7 +44,11 @@ class Child:
                 **options,
             )
         except OSError as error:
-            raise TrainingError(f"{command[0]} can't be started ({error.strerror}); reinstall it.") from error
+            raise TrainingError(
+                _("{command} can't be started ({cause}); reinstall it.").format(
+                    command=command[0], cause=error.strerror
+                )
+            ) from error
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, name="child-output", daemon=True)
         self._reader.start()
@@ -51,7 +56,7 @@ class Child:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.kill()
         self._process.wait()
         self.close_input()

@@ -16,7 +16,7 @@ class Step(BaseModel):
 
 class Epoch(BaseModel):
     event: Literal["epoch"] = "epoch"
-    curve: str  # "landmarks", "tags", "tags (plain BCE)" or "fine-tuning".
+    curve: str  # "landmarks", "tags", "tags (plain BCE)" or "fine-tuning". Translated only when shown.
     epoch: int  # From 1.
     epochs: int
     loss: float

@@ -21,6 +21,7 @@ from fashion_browser.jobs.job import (
     TrainingJob,
 )
 from fashion_browser.outputs import check_output
+from fashion_browser.translation import _
 
 VECTORS_FILE = "vectors.npy"
 _JOB_FILE, _DATASET_FILE = "job.json", "dataset.npz"
@@ -42,7 +43,7 @@ def new_job(out: Path, **settings: object) -> TrainingJob:
 def claimed(out: Path) -> Iterator[None]:
     """Keeps a second window or command from training into the same folder."""
     if out.exists() and not out.is_dir():
-        raise TrainingError(f"{out} is a file; name a folder for the model.")
+        raise TrainingError(_("{out} is a file; name a folder for the model.").format(out=out))
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as held:
         try:
@@ -50,13 +51,15 @@ def claimed(out: Path) -> Iterator[None]:
                 held.enter_context(FileLock(out / _LOCK, timeout=0))
                 held.callback(_remove_lock, out)
         except Timeout as error:
-            raise TrainingError(f"Another run is training into {out}; wait for it to end.") from error
+            raise TrainingError(
+                _("Another run is training into {out}; wait for it to end.").format(out=out)
+            ) from error
         yield
 
 
 def check_results(job: TrainingJob, *, force: bool) -> None:
     """Before a new run: it would replace the results of an earlier one, and a stopped one's checkpoints."""
-    if job.task == "ablate":
+    if job.task != "train":
         results = [job.out / name for name in (ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT)]
     else:
         folders = [job.out, job.out / BASELINE_FOLDER] if job.compare_bce else [job.out]
@@ -71,7 +74,9 @@ def discard_work(out: Path) -> None:
     names = {path.name for path in work.glob("[!.]*")}
     if names and not names & {_JOB_FILE, _DATASET_FILE, VECTORS_FILE}:
         raise TrainingError(
-            f"{work} holds files that no training run wrote; name another folder for the model."
+            _("{work} holds files that no training run wrote; name another folder for the model.").format(
+                work=work
+            )
         )
     (work / _JOB_FILE).unlink(missing_ok=True)
     shutil.rmtree(work, ignore_errors=True)

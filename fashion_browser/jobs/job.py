@@ -18,7 +18,7 @@ ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT = "results.json", "results.md",
 
 
 class TrainingJob(BaseModel):
-    task: Literal["train", "ablate", "estimate"] = "train"
+    task: Literal["train", "ablate", "rivals", "estimate"] = "train"
     dataset: Path  # A snapshot (datasets.snapshot) in which every row has a split.
     out: Path
     name: str = "My model"

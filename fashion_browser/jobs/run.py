@@ -11,22 +11,12 @@ from pydantic import ValidationError
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.jobs.child import Child, rank
 from fashion_browser.jobs.events import Epoch, Estimate, Event, Failed, Finished, Note, parse_event
+from fashion_browser.jobs.failures import known_failure
 from fashion_browser.jobs.folder import own_folder, write_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.trainer import require_trainer
+from fashion_browser.translation import _
 
-_MEMORY = "The trainer ran out of memory; close other programs and resume, or choose a smaller backbone."
-_DISK = "The disk is full; free some space and resume, or lower the cache limit."
-_SIGNS = {
-    "no space left": _DISK,
-    "not enough space": _DISK,
-    "quota exceeded": _DISK,
-    "memoryerror": _MEMORY,
-    "out of memory": _MEMORY,
-    "allocate memory": _MEMORY,
-    "bad_alloc": _MEMORY,
-    "modulenotfounderror": "A package that the trainer needs is missing; install the “train” extra again.",
-}
 _KILLED = -9
 _LOG_TAIL = 4000
 
@@ -60,7 +50,7 @@ class Run:
         return cast(Finished, self._follow(job, show))
 
     def estimate(self, job: TrainingJob) -> Estimate:
-        outcome = self._follow(job.model_copy(update={"task": "estimate"}), lambda _: None)
+        outcome = self._follow(job.model_copy(update={"task": "estimate"}), lambda event: None)
         if isinstance(outcome, Finished):
             raise CancelledError
         return outcome
@@ -100,18 +90,24 @@ def _parse(line: str) -> Event:
 def _explain(status: int, log: Path) -> str:
     with log.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
-        tail = file.read().decode(errors="replace").lower()
-    if sentence := next((sentence for sign, sentence in _SIGNS.items() if sign in tail), None):
+        tail = file.read().decode(errors="replace")
+    if sentence := known_failure(tail):
         return sentence
     if status == _KILLED:
-        return (
+        return _(
             "The system ended the trainer, most likely for lack of memory; close other programs and resume."
         )
-    return f"The trainer crashed; resume to try again from its last checkpoint (the details are in {log})."
+    reason = _(
+        "The trainer crashed; resume to try again from its last checkpoint (the details are in {log})."
+    )
+    return reason.format(log=log)
 
 
 def log_line(event: Epoch | Note) -> str:
     if isinstance(event, Note):
         return event.message
-    validation = "" if event.validation is None else f", {event.metric} {event.validation:.3f}"
-    return f"{event.curve}, epoch {event.epoch} of {event.epochs}: loss {event.loss:.4f}{validation}"
+    if event.validation is None:
+        line = _("{curve}, epoch {epoch} of {epochs}: loss {loss:.4f}")
+    else:
+        line = _("{curve}, epoch {epoch} of {epochs}: loss {loss:.4f}, {metric} {validation:.3f}")
+    return line.format_map(event.model_dump() | {"curve": _(event.curve), "metric": _(event.metric)})

@@ -18,6 +18,7 @@ from fashion_browser.files import write_atomically
 from fashion_browser.jobs.child import Child
 from fashion_browser.locations import data_dir
 from fashion_browser.progress import describe_size
+from fashion_browser.translation import _
 
 _MODULE = "fashion_browser.training"
 _EXECUTABLE = "fashion-browser-trainer"
@@ -55,11 +56,13 @@ def require_trainer() -> list[str]:
         return command
     if is_bundled():
         raise TrainingError(
-            "This copy was built without the trainer; name a Python that has it with --python."
+            _("This copy was built without the trainer; name a Python that has it with --python.")
         )
     raise TrainingError(
-        f"Training needs PyTorch, a download of about {describe_size(DOWNLOAD_SIZE)}; install it from "
-        "the window's Train page, or with “python3 packaging/run.py --with-training”."
+        _(
+            "Training needs PyTorch, a download of about {size}; install it from the window's "
+            "Train page, or with “python3 packaging/run.py --with-training”."
+        ).format(size=describe_size(DOWNLOAD_SIZE))
     )
 
 
@@ -71,8 +74,10 @@ def choose_python(python: Path) -> None:
         if child.wait(60) == 0:
             return write_atomically(_choice_file(), os.fsencode(python))
     raise TrainingError(
-        f"{python} is not a Python with the trainer; "
-        f"choose one in which Fashion Browser {__version__} is installed with its “train” extra."
+        _(
+            "{python} is not a Python with the trainer; choose one in which Fashion Browser "
+            "{version} is installed with its “train” extra."
+        ).format(python=python, version=__version__)
     )
 
 
@@ -90,9 +95,9 @@ def install_trainer(show: Callable[[str], object], cancelled: Callable[[], bool]
         if pip.wait() == 0:
             return
     if any("No space left" in line for line in last):
-        raise TrainingError("The disk filled up while installing PyTorch; free some space and try again.")
+        raise TrainingError(_("The disk filled up while installing PyTorch; free some space and try again."))
     raise TrainingError(
-        "PyTorch couldn't be installed; check the network connection and the log, then try again."
+        _("PyTorch couldn't be installed; check the network connection and the log, then try again.")
     )
 
 

@@ -12,8 +12,10 @@ from pathlib import Path
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.errors import CancelledError, FashionBrowserError
 from fashion_browser.jobs.events import Event, Failed, Finished
+from fashion_browser.jobs.failures import DISK_FULL, known_failure
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.training.fitting.run import Run
+from fashion_browser.translation import _
 
 _printing = threading.Lock()
 
@@ -38,29 +40,31 @@ def _work(run: Run) -> Event:
     # Imported before the watcher starts: on Windows, loading a DLL can hang while a thread reads stdin.
     from fashion_browser.training.ablation.experiment import ablate
     from fashion_browser.training.estimate import estimate
+    from fashion_browser.training.rivals.study import train_rivals
     from fashion_browser.training.train import train
 
     run.stop_with_stdin()
-    tasks: dict[str, Callable[..., Event]] = {"train": train, "ablate": ablate, "estimate": estimate}
+    tasks: dict[str, Callable[..., Event]] = {
+        "train": train,
+        "ablate": ablate,
+        "rivals": train_rivals,
+        "estimate": estimate,
+    }
     return tasks[run.job.task](load_snapshot(run.job.dataset), run)
 
 
 def explain(error: Exception) -> str:
     if isinstance(error, FashionBrowserError):
         return str(error)
-    if isinstance(error, MemoryError) or any(
-        words in str(error) for words in ("out of memory", "allocate memory")
-    ):
-        return "Training ran out of memory; close other programs or choose a smaller backbone, then resume."
+    if sentence := known_failure(f"{type(error).__name__}: {error}"):
+        return sentence
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return "The disk is full; free some space or lower the feature cache's limit, then resume."
+        return _(DISK_FULL)
     if isinstance(error, OSError) and error.filename:
-        return f"Training can't use {error.filename} ({error.strerror}); choose another folder."
-    if isinstance(error, ImportError):
-        return f"The trainer lacks {error.name or 'a package'}; install Fashion Browser's “train” extra."
-    return (
-        f"The trainer crashed ({type(error).__name__}); its log has the details, and the run can be resumed."
-    )
+        reason = _("Training can't use {path} ({cause}); choose another folder.")
+        return reason.format(path=error.filename, cause=error.strerror)
+    reason = _("The trainer crashed ({error}); its log has the details, and the run can be resumed.")
+    return reason.format(error=type(error).__name__)
 
 
 def _print_event(event: Event) -> None:

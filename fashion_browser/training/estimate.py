@@ -18,7 +18,7 @@ from fashion_browser.training.fine_tuning.photo_loader import PhotoLoader
 from fashion_browser.training.fitting.devices import best_device
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.examples import ExampleReader, TokenBatch
-from fashion_browser.training.frozen.features import frozen_backbone, token_budget, training_examples
+from fashion_browser.training.frozen.maps import frozen_backbone, token_budget, training_examples
 from fashion_browser.training.landmarks import stage as landmark_stage
 from fashion_browser.training.tags import stage as tag_stage
 from fashion_browser.training.tags.classifier import Classifier, ClassifierShape
@@ -58,11 +58,12 @@ def _tags(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
 
 
 def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
-    backbone, parts, locator = frozen_backbone(run)
+    backbone, parts = frozen_backbone(dataset, run)
+    locator = SPECS[run.job.backbone].new_locator()
     reader = ExampleReader(dataset, backbone, parts.preprocessing, run)
     examples = training_examples(dataset, run)
     entries = reader.first_readable(examples)
-    each, budget = int(np.mean([entry.size for entry in entries])), token_budget(len(examples), locator, run)
+    each, budget = int(np.mean([entry.size for entry in entries])), token_budget(len(examples), parts, run)
     kept = min(len(examples), budget // each)
     width, height = parts.preprocessing.input_size(*entries[0].view.region[2:])
     pixels = np.zeros((3, height, width), np.float32)

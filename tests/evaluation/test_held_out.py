@@ -1,16 +1,43 @@
+import hashlib
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from fashion_browser.curation.training_input import with_training_splits
-from fashion_browser.errors import DatasetError
+from fashion_browser.datasets.classes import merge_classes
+from fashion_browser.errors import DatasetError, ModelError
 from fashion_browser.evaluation.held_out import choose_photos
-from fashion_browser.inference.card import TrainingRecord
+from fashion_browser.inference.card import LEARNED_FILE, TrainingRecord, read_card, write_card
+from fashion_browser.inference.learned import LearnedPhotos
+from fashion_browser.inference.model import Model
 
 
 @pytest.fixture
 def unsplit(demo_dataset):
     return replace(demo_dataset.take(range(40)), splits=[""] * 40, columns={"sender": [*"abcdefghij"] * 4})
+
+
+@pytest.fixture
+def trained_on(tiny_model_dir, tmp_path):
+    """The tiny model, with the records of a run on this dataset. Format 1 kept no hashes."""
+
+    def trained_on(dataset, seed=0, *, hashes=True):
+        folder = shutil.copytree(tiny_model_dir, tmp_path / "model")
+        card, learned = read_card(folder), LearnedPhotos.of(dataset).pack()
+        card.training = TrainingRecord(data=[dataset.name], photos=len(dataset.rows_in("train")), seed=seed)
+        card.files.pop(LEARNED_FILE, None)
+        if hashes:
+            (folder / LEARNED_FILE).write_bytes(learned)
+            card.files[LEARNED_FILE] = hashlib.sha256(learned).hexdigest()
+        write_card(folder, card)
+        return Model(folder)
+
+    return trained_on
+
+
+def paths_in(dataset, split):
+    return dataset.take(dataset.rows_in(split)).paths
 
 
 @pytest.mark.parametrize(
@@ -23,29 +50,60 @@ def unsplit(demo_dataset):
         ([""] * 4, "test", "all", 4),
     ],
 )
-def test_the_held_out_photos_are_scored(demo_dataset, scoring_store, splits, asked, chosen, photos):
-    dataset = replace(demo_dataset.take(range(4)), splits=splits)
-    scored, split, _ = choose_photos(dataset, TrainingRecord(), scoring_store, asked, None)
-    assert (split, len(scored)) == (chosen, photos)
+def test_the_held_out_photos_are_scored(
+    demo_dataset, trained_on, scoring_store, splits, asked, chosen, photos
+):
+    dataset, model = (
+        replace(demo_dataset.take(range(4)), splits=splits),
+        trained_on(demo_dataset.take(range(9, 20))),
+    )
+    scored = choose_photos(dataset, model, scoring_store, asked, None)
+    assert (scored.split, len(scored.dataset), scored.left_out) == (chosen, photos, 0)
 
 
-def test_a_missing_split_is_refused(unsplit, scoring_store):
+def test_a_missing_split_is_refused(unsplit, trained_on, scoring_store):
     with pytest.raises(DatasetError, match="has no val split; choose all"):
-        choose_photos(unsplit, TrainingRecord(), scoring_store, "val", None)
+        choose_photos(unsplit, trained_on(unsplit), scoring_store, "val", None)
 
 
-def test_the_split_made_for_training_is_made_again(unsplit, scoring_store):
+@pytest.mark.parametrize("hashes", [True, False])
+def test_the_split_made_for_training_is_found_again(unsplit, trained_on, scoring_store, hashes):
     trained = with_training_splits(unsplit, scoring_store, 5, "sender")
-    record = TrainingRecord(data=[unsplit.name], photos=len(trained.rows_in("train")), seed=5)
-    assert (
-        choose_photos(unsplit, record, scoring_store, None, None)[0].paths
-        == trained.take(trained.rows_in("test")).paths
-    )
+    model = trained_on(trained, 5, hashes=hashes)
+    for asked, split in ((None, "test"), ("val", "val"), ("train", "train"), ("all", "test")):
+        assert choose_photos(unsplit, model, scoring_store, asked, None).dataset.paths == paths_in(
+            trained, split
+        )
 
 
-def test_training_photos_are_never_scored_without_a_warning(unsplit, scoring_store):
-    _, split, notes = choose_photos(
-        unsplit, TrainingRecord(data=[unsplit.name], photos=3), scoring_store, None, None
+def test_learned_photos_are_left_out_under_any_name_labels_or_split(
+    unsplit, trained_on, scoring_store, tmp_path
+):
+    trained = with_training_splits(unsplit, scoring_store, 0, None)
+    model, held_out = trained_on(trained), trained.rows_in("test")
+    copies = [shutil.copy(path, tmp_path / f"copy {row}.jpg") for row, path in enumerate(unsplit.paths)]
+    changed = replace(
+        merge_classes(unsplit, {"Tee": "Dress"}), name="Other", paths=copies, splits=["test"] * 40
     )
-    assert split == "all"
-    assert "photos that it has seen flatter it" in notes[-1]
+    chosen = choose_photos(changed, model, scoring_store, None, None)
+    assert chosen.dataset.paths == [copies[row] for row in held_out]
+    assert chosen.left_out == 40 - len(held_out)
+    assert chosen.notes == [f"{chosen.left_out} photos that the model learned from are left out."]
+
+
+@pytest.mark.parametrize("hashes", [True, False])
+def test_with_no_new_photo_only_the_train_split_is_scored(unsplit, trained_on, scoring_store, hashes):
+    model = trained_on(replace(unsplit, splits=["train"] * 40), hashes=hashes)
+    for split in (None, "test", "all"):
+        with pytest.raises(DatasetError, match="--split train"):
+            choose_photos(unsplit, model, scoring_store, split, None)
+    chosen = choose_photos(unsplit, model, scoring_store, "train", None)
+    assert len(chosen.dataset) == 40
+    assert "flatters" in chosen.notes[-1]
+
+
+def test_a_changed_record_is_damage(unsplit, trained_on, scoring_store):
+    model = trained_on(replace(unsplit, splits=["train"] * 40))
+    (model.folder / LEARNED_FILE).write_bytes(LearnedPhotos.of(unsplit).pack())
+    with pytest.raises(ModelError, match="damaged"):
+        choose_photos(unsplit, model, scoring_store, None, None)

@@ -1,7 +1,8 @@
-from dataclasses import replace
+import shutil
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from torchvision.models import vgg
 
@@ -9,26 +10,34 @@ from fashion_browser.errors import ModelError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import BACKBONES
-from fashion_browser.training.backbones.specs import SPECS, Vgg16, build_backbone
+from fashion_browser.jobs.pretrained import CHECKPOINT, PRETRAINED
+from fashion_browser.training.backbones.specs import SPECS, build_backbone
+from fashion_browser.training.backbones.vgg import Vgg16
 from fashion_browser.training.landmarks.locator import roi_pool
 from fashion_browser.training.train import train
 
 
-@pytest.fixture(autouse=True)
-def vgg16_from_random_weights(monkeypatch):
-    def build(folder):
-        features = vgg.make_layers(vgg.cfgs["D"])
-        for layer in features:
-            if isinstance(layer, torch.nn.Conv2d):
-                torch.nn.init.kaiming_normal_(layer.weight)
-        return Vgg16(features)
-
-    monkeypatch.setitem(SPECS, "vgg16", replace(SPECS["vgg16"], build=build))
+def test_a_backbone_is_fetched_from_its_publisher_or_taken_from_a_folder(new_run, tmp_path):
+    run = new_run(backbone="resnet18")
+    fetched = build_backbone(run).state_dict()
+    assert (run.events[-1].done, run.events[-1].total) == (46, 46)
+    shutil.move(PRETRAINED["resnet18"].own_folder, tmp_path / "resnet18")
+    run = new_run(backbone="resnet18", backbone_dir=tmp_path)
+    assert all(map(torch.equal, build_backbone(run).state_dict().values(), fetched.values()))
+    assert not run.events
+    (tmp_path / "resnet18" / CHECKPOINT).write_bytes(b"damaged")
+    with pytest.raises(ModelError, match=r"timm/resnet18\.a1_in1k"):
+        build_backbone(run)
 
 
 @torch.no_grad()
-def test_vgg16_has_the_papers_shapes():
-    network = build_backbone("vgg16")
+def test_vgg16_has_the_papers_shapes(tmp_path):
+    published = {
+        f"features.{name}": value for name, value in vgg.make_layers(vgg.cfgs["D"]).state_dict().items()
+    }
+    safetensors.torch.save_file(published, tmp_path / CHECKPOINT)
+    network = Vgg16(tmp_path / CHECKPOINT)
+    assert torch.equal(network.to_conv4[0].weight, published["features.0.weight"])
     tokens, pooled = network(torch.rand(1, 3, 224, 224))
     points = SPECS["vgg16"].new_locator().eval()(tokens, pooled).points
     assert tokens.shape[1:] == (28, 28, 512)
@@ -37,9 +46,11 @@ def test_vgg16_has_the_papers_shapes():
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)
-def test_every_backbone_trains_exports_and_analyses(backbone, demo_dataset, new_run, request):
+def test_every_backbone_trains_exports_and_analyses(backbone, demo_dataset, new_run, request, monkeypatch):
     if backbone == "siglip":
         request.getfixturevalue("real_model")
+    else:  # Random weights spare the downloads.
+        monkeypatch.delitem(PRETRAINED, backbone, raising=False)
     dataset = demo_dataset.take(range(7))
     model = Model(train(dataset, new_run(backbone=backbone, epochs=1)).out)
     analyses = [model.analyze(load_photo(path)) for path in dataset.paths[:2]]

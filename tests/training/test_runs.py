@@ -11,6 +11,7 @@ from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.garments import AttributeGroup, LabelSchema, Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.card import read_card
+from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.events import parse_event
 from fashion_browser.locations import cache_dir
@@ -87,6 +88,8 @@ def test_test_photos_are_never_read_and_bad_photos_are_named(few, new_run, tmp_p
     out = train(replace(few, paths=[tmp_path / "broken.jpg", *paths[1:]]), run).out
     assert "broken.jpg" in notes(run)
     assert "held out" not in notes(run)
+    learned = LearnedPhotos.read(out, read_card(out)).splits(few.paths[1:])
+    assert learned.tolist() == [split.replace("test", "") for split in few.splits[1:]]
     assert [read_card(folder).training.loss for folder in (out, out / "baseline")] == [
         "cost-sensitive",
         "bce",

@@ -16,11 +16,12 @@ from fashion_browser.training.ablation.plot import long_tail_plot
 from fashion_browser.training.ablation.tables import markdown_tables
 from fashion_browser.training.ablation.trials import RULES, Setting, Trial, run_trial
 from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.frozen.examples import Example
+from fashion_browser.training.frozen.features import learn_features
 from fashion_browser.training.tags.labels import label_counts
-from fashion_browser.training.tags.stage import LEARNING_RATE, VectorSet
+from fashion_browser.training.tags.stage import STUDY_RATES, VectorSet
 from fashion_browser.training.train import features_for, text_vectors
 
-_RATES = (LEARNING_RATE, LEARNING_RATE * 3, LEARNING_RATE * 9)
 _WRONG_SHARE = 0.2
 _THIRDS = ("head", "middle", "tail")
 
@@ -36,7 +37,10 @@ def settings(has_text: bool) -> list[Setting]:
 
 
 def ablate(dataset: Dataset, run: Run) -> Finished:
-    parts, data, _ = features_for(dataset, run)
+    if run.job.base_model:
+        parts, data, _ = features_for(dataset, run)
+    else:
+        parts, data = learn_features(dataset, run, [Example(row) for row in dataset.rows_in("test").tolist()])
     if not all(len(data.usable(split)) for split in ("train", "val", "test")):
         raise TrainingError(
             "Comparing losses takes labelled train, val and test photos; give each split some."
@@ -74,7 +78,7 @@ def _tuned_and_repeated(
 ) -> dict[str, Any]:
     """The first seed chooses the learning rate, on validation photos."""
     first, *others = range(run.job.seed, run.job.seed + run.job.repeats)
-    tried = {rate: run_trial(setting, rate, first, data, text, run) for rate in _RATES}
+    tried = {rate: run_trial(setting, rate, first, data, text, run) for rate in STUDY_RATES}
     rate = max(tried, key=lambda rate: tried[rate].validation_f1)
     trials = [tried[rate], *(run_trial(setting, rate, seed, data, text, run) for seed in others)]
     return asdict(setting) | {"learning_rate": rate} | {rule: _summary(trials, rule, data) for rule in RULES}

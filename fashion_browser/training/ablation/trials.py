@@ -12,11 +12,10 @@ from fashion_browser.training.fitting.loop import fit
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.tags.calibration import best_thresholds
 from fashion_browser.training.tags.classifier import ClassifierShape, one_of_n_columns
-from fashion_browser.training.tags.stage import VectorSet, new_classifier, tag_stage
+from fashion_browser.training.tags.stage import STUDY_EPOCHS, VectorSet, new_classifier, tag_stage
 
 # How scores become decisions: at 0.5, at thresholds tuned on validation photos, or the best of each group.
 RULES = ("fixed", "tuned", "best")
-_EPOCHS = 12
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ def run_trial(
     if not setting.landmark_pooling:
         shape = replace(shape, garment_gain=0, part_gain=0)
     classifier = new_classifier(seen, shape, text if setting.text_prior else None, seed)
-    stage = tag_stage(classifier, seen, setting.loss, run.job.epochs or _EPOCHS)
+    stage = tag_stage(classifier, seen, setting.loss, run.job.epochs or STUDY_EPOCHS)
     # Every loss gets its last epoch: choosing one by accuracy would favour the unweighted ones.
     fit(replace(stage, learning_rate=rate, validate=lambda: None, checkpointed=False), run.quietly(seed))
 

@@ -15,7 +15,6 @@ from fashion_browser.training.landmarks.head import HeadOutput
 from fashion_browser.training.landmarks.locator import Location
 from fashion_browser.training.landmarks.loss import landmark_errors
 from fashion_browser.training.landmarks.stage import fit_projections, fit_token_scale
-from fashion_browser.training.tags.classifier import ClassifierShape
 from fashion_browser.training.tags.stage import VectorSet, new_classifier
 
 WARM_UP_PHOTOS = 256
@@ -29,7 +28,7 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         job = run.job
-        self.backbone = build_backbone(job.backbone, job.backbone_dir).to(device)
+        self.backbone = build_backbone(run).to(device)
         torch.manual_seed(job.seed)
         self.locator = SPECS[job.backbone].new_locator()
         self.has_landmarks = dataset.take(rows).has_landmarks
@@ -45,7 +44,7 @@ class Network(nn.Module):
             fit_projections(self.locator, ((tokens, pooled) for tokens, pooled in outputs))
             vectors = torch.cat([self.locator(*output).vector for output in outputs]).numpy()
         data = VectorSet(dataset, self.locator.layout, vectors, sample)
-        self.classifier = new_classifier(data, ClassifierShape(), None, job.seed)
+        self.classifier = new_classifier(data, SPECS[job.backbone].classifier, None, job.seed)
         self.to(device)
 
     def forward(self, pixels: Tensor) -> tuple[HeadOutput, Location, Tensor]:

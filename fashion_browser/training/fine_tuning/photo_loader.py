@@ -16,6 +16,7 @@ from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.landmarks.loss import LandmarkTargets
 from fashion_browser.training.tags.labels import label_flags
 from fashion_browser.training.views import View, landmark_labels
+from fashion_browser.translation import _
 from fashion_browser.workers import cores
 
 BATCH = 16  # In each process.
@@ -35,13 +36,13 @@ class PhotoLoader:
 
     def readable(self, rows: np.ndarray, run: Run) -> np.ndarray:
         """Found up front, since every process must take the same number of steps."""
-        progress, good = run.progress("Checking photos"), []
+        progress, good = run.progress(_("Checking photos")), []
         for done, row in enumerate(rows, 1):
             try:
                 load_photo(self._dataset.paths[row], side=32)
                 good.append(row)
             except PhotoError as error:
-                run.note(f"Skipped {self._dataset.paths[row]}: {error}")
+                run.note(_("Skipped {path}: {cause}").format(path=self._dataset.paths[row], cause=error))
             progress(done, len(rows))
         return np.array(good, int)
 

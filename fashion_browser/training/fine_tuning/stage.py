@@ -1,6 +1,5 @@
 """End-to-end training, as in the paper: backbone, landmark head, projections and classifier together."""
 
-import hashlib
 import math
 
 import numpy as np
@@ -11,7 +10,6 @@ from torch.nn.parallel import DistributedDataParallel
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.inference import card as names
-from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.training.backbones.specs import SPECS, export_backbone
 from fashion_browser.training.fine_tuning.network import WARM_UP_PHOTOS, Network
 from fashion_browser.training.fine_tuning.photo_loader import BATCH, PhotoLoader
@@ -25,11 +23,11 @@ from fashion_browser.training.search_recipe import search_arrays
 from fashion_browser.training.tags.classifier import Classifier
 from fashion_browser.training.tags.labels import TagLoss
 from fashion_browser.training.tags.stage import VectorSet, accuracy, accuracy_name
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import plural
 
 DEFAULT_EPOCHS = 10
 MOST_VALIDATION_PHOTOS = 2000
-_BACKBONE_RATES = {"siglip": 0.01, "vgg16": 0.03, "tiny": 1.0}
-_RESNET_RATE = 0.3
 
 
 def fine_tuning_stage(
@@ -46,7 +44,7 @@ def fine_tuning_stage(
 
     def loss(order: tuple[np.ndarray, int]) -> Tensor:
         batch = loader.load(*order)
-        output, _, logits = shared(batch.pixels)
+        output, _location, logits = shared(batch.pixels)
         terms = [landmark_loss(output, batch.landmarks)] if network.has_landmarks else []
         return torch.stack([*terms, *([tag_loss(logits, batch.flags) / 2] if tagged else [])]).sum()
 
@@ -55,7 +53,7 @@ def fine_tuning_stage(
         return accuracy(scores) if tagged else scores.get("landmark_ne_median")
 
     return Stage(
-        curve="fine-tuning",
+        curve=N_("fine-tuning"),
         model=network,
         epochs=run.job.epochs or DEFAULT_EPOCHS,
         learning_rate=1e-3,
@@ -63,9 +61,9 @@ def fine_tuning_stage(
         batches=batches,
         loss=loss,
         validate=validate,
-        metric=accuracy_name(network.classifier) if tagged else "median landmark error",
+        metric=accuracy_name(network.classifier) if tagged else N_("median landmark error"),
         lower_is_better=not tagged,
-        rate_factors={"backbone": _BACKBONE_RATES.get(run.job.backbone, _RESNET_RATE), "classifier": 0.5},
+        rate_factors={"backbone": SPECS[run.job.backbone].fine_tuning_rate, "classifier": 0.5},
     )
 
 
@@ -76,16 +74,25 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Clas
     train = loader.readable(dataset.rows_in("train"), run)
     val = loader.readable(rng.permutation(dataset.rows_in("val"))[:MOST_VALIDATION_PHOTOS], run)
     if not len(train):
-        raise TrainingError("None of the training photos can be read; check that their drive is connected.")
+        raise TrainingError(
+            _("None of the training photos can be read; check that their drive is connected.")
+        )
     with process_group(device):
-        shared = f", in {processes()} processes" if processes() > 1 else ""
-        run.note(f"Fine-tuning {run.job.backbone} on {device.type.upper()}{shared}.")
+        run.note(
+            plural(
+                "Fine-tuning {backbone} on {device}.",
+                "Fine-tuning {backbone} on {device}, in {count} processes.",
+                processes(),
+                backbone=run.job.backbone,
+                device=device.type.upper(),
+            )
+        )
         network = Network(dataset, train, loader, run, device)
         fit(fine_tuning_stage(network, dataset, train, val, loader, run), run)
     if rank():
         raise CancelledError  # The first process alone writes the model.
 
-    run.progress("Saving the model", stoppable=False)(0, 1)
+    run.progress(_("Saving the model"), stoppable=False)(0, 1)
     seen = network.survey(dataset, rng.permutation(train)[: 2 * WARM_UP_PHOTOS], loader)[0]
     unseen, scores = network.survey(dataset, val, loader) if len(val) else (None, {})
     sets = [one for one in (seen, unseen) if one]
@@ -94,12 +101,9 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Clas
     )
     pixels = loader.load(train[:1]).pixels.cpu()
     network.cpu()
-    backbone = export_backbone(network.backbone, spec)
+    backbone, info = export_backbone(network.backbone, run.job.backbone)
     with torch.no_grad():
         locator = export_locator(network.locator, [network.backbone(pixels)])
-    info = BackboneInfo(
-        name=run.job.backbone, source=spec.source, checksum=hashlib.sha256(backbone).hexdigest()
-    )
     files = {
         names.BACKBONE_FILE: backbone,
         names.LOCATOR_FILE: locator,

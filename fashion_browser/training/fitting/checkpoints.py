@@ -10,6 +10,7 @@ from torch import Tensor
 
 from fashion_browser.errors import TrainingError
 from fashion_browser.files import write_atomically
+from fashion_browser.translation import _
 
 State = dict[str, Tensor]
 
@@ -39,7 +40,9 @@ class Checkpoint:
                     group, name = key.split("/", 1)
                     states.setdefault(group, {})[name] = file.get_tensor(key).clone()
         except safetensors.SafetensorError as error:
-            raise TrainingError(f"The checkpoint {path} is damaged; start the run afresh.") from error
+            raise TrainingError(
+                _("The checkpoint {path} is damaged; start the run afresh.").format(path=path)
+            ) from error
         return cls(epochs_done, best_score, states)
 
 

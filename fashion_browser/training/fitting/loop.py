@@ -14,6 +14,7 @@ from fashion_browser.jobs.events import Epoch
 from fashion_browser.training.fitting.checkpoints import Checkpoint, State, optimizer_state, restore_optimizer
 from fashion_browser.training.fitting.devices import anyone, rank
 from fashion_browser.training.fitting.run import Run
+from fashion_browser.translation import _
 
 _WARM_UP = 0.04
 # A later epoch has had the gentler learning rate, so it wins unless it is clearly worse.
@@ -86,7 +87,7 @@ def fit(stage: Stage, run: Run) -> bool:
 class _Epochs:
     def __init__(self, stage: Stage, optimizer: torch.optim.Optimizer, run: Run) -> None:
         self._stage, self._optimizer, self._run = stage, optimizer, run
-        self._progress = run.progress(f"Training: {stage.curve}", stoppable=False)
+        self._progress = run.progress(_("Training: {curve}").format(curve=_(stage.curve)), stoppable=False)
         self._device = next(stage.model.parameters()).device
         self._scaler = torch.amp.GradScaler("cuda", enabled=self._device.type == "cuda")
 
@@ -113,7 +114,7 @@ class _Epochs:
             loss = self._stage.loss(batch)
         if anyone(not math.isfinite(loss.item()), self._device):
             raise TrainingError(
-                "Training diverged: its loss is no longer a number; try another seed, or the default loss."
+                _("Training diverged: its loss is no longer a number; try another seed, or the default loss.")
             )
         self._optimizer.zero_grad()
         self._scaler.scale(loss).backward()

@@ -27,9 +27,15 @@ class Run:
 
     def quietly(self, seed: int) -> "Run":
         """For one of many short runs within this one: it reports nothing, and stops when this does."""
-        quiet = Run(self.job.model_copy(update={"seed": seed}), lambda _: None)
-        quiet.stop_requested = self.stop_requested
+        quiet = self.within(self.job.out, seed=seed)
+        quiet.report = lambda event: None
         return quiet
+
+    def within(self, out: Path, **settings: object) -> "Run":
+        """For a part of this run that has a folder and settings of its own."""
+        part = Run(self.job.model_copy(update={"out": out, **settings}), self.report)
+        part.stop_requested = self.stop_requested
+        return part
 
     def note(self, message: str) -> None:
         self.report(Note(message=message))

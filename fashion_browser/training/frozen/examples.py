@@ -15,10 +15,11 @@ from fashion_browser.files import content_hash
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone
-from fashion_browser.progress import describe_size
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.token_cache import TokenCache, Tokens
 from fashion_browser.training.views import View
+from fashion_browser.translation import _
+from fashion_browser.wording import describe_size
 from fashion_browser.workers import cores
 
 _LOOK_AHEAD = 64
@@ -68,7 +69,7 @@ class ExampleReader:
             if len(found) == count:
                 break
         if not found:
-            raise TrainingError("None of the photos can be read; check that their drive is connected.")
+            raise TrainingError(_("None of the photos can be read; check that their drive is connected."))
         return found
 
     def cached_share(self, examples: Sequence[Example]) -> float:
@@ -79,17 +80,19 @@ class ExampleReader:
 
     def keep(self, examples: Sequence[Example], limit: int) -> None:
         """Cache the examples' tokens, in order, for as many as fit in `limit` bytes."""
-        self._run.progress("Reading photos")(0, len(examples))
+        self._run.progress(_("Reading photos"))(0, len(examples))
         each = int(np.mean([entry.size for entry in self.first_readable(examples)]))
         chosen = examples[: max(limit // each, 1)]
-        share = "all" if len(chosen) == len(examples) else f"{len(chosen):,} of the {len(examples):,}"
+        if len(chosen) == len(examples):
+            note = _("The feature cache will take about {size}, with tokens for all examples.")
+        else:
+            note = _("The feature cache will take about {size}, for {kept:,} of the {total:,} examples.")
         self._run.note(
-            f"The feature cache will take about {describe_size(each * len(chosen))}, "
-            f"with tokens for {share} examples."
+            note.format(size=describe_size(each * len(chosen)), kept=len(chosen), total=len(examples))
         )
         keys = {key for example in chosen if (key := self._key(example))}
         self.cache.make_room(limit, each * sum(key not in self.cache for key in keys), keys)
-        progress, used = self._run.progress("Analysing photos"), 0
+        progress, used = self._run.progress(_("Analysing photos")), 0
         for done, (example, entry) in enumerate(self.read(chosen), 1):
             if entry is not None and (key := self._key(example)):
                 used += entry.size
@@ -119,7 +122,7 @@ class ExampleReader:
     def batch(self, examples: Sequence[Example]) -> TokenBatch:
         entries = [entry for example in examples if (entry := self._tokens(example)) is not None]
         if len(entries) < len(examples):
-            raise TrainingError("Photos went missing during training; reconnect their drive and resume.")
+            raise TrainingError(_("Photos went missing during training; reconnect their drive and resume."))
         return TokenBatch.of(examples, entries)
 
     def _key(self, example: Example) -> str | None:
@@ -155,4 +158,4 @@ class ExampleReader:
     def _skip(self, row: int, cause: str) -> None:
         if row not in self._unreadable:
             self._unreadable.add(row)
-            self._run.note(f"Skipped {self.dataset.paths[row]}: {cause}")
+            self._run.note(_("Skipped {path}: {cause}").format(path=self.dataset.paths[row], cause=cause))

@@ -16,6 +16,7 @@ from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.vector_file import VectorFile
 from fashion_browser.training.saving.model_folder import FeatureParts
 from fashion_browser.training.tags.stage import VectorSet
+from fashion_browser.translation import _
 from fashion_browser.workers import cores
 
 _MOST_TAUGHT_PHOTOS = 3000
@@ -33,7 +34,7 @@ def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeaturePart
     file = VectorFile(
         run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume
     )
-    for places in file.missing(run.progress("Analysing photos")):
+    for places in file.missing(run.progress(_("Analysing photos"))):
         for place, analysis in zip(places, _analyse(model, dataset, rows[places], run), strict=True):
             if analysis:
                 file.vectors[place] = analysis.features.vector
@@ -45,7 +46,7 @@ def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Datase
     landmarks, visibility = dataset.landmarks.copy(), dataset.visibility.copy()
     unlabelled = (visibility <= Visibility.ABSENT).all(axis=1) & np.isin(dataset.splits, ["train", "val"])
     rows = np.random.default_rng(0).permutation(np.flatnonzero(unlabelled))[:_MOST_TAUGHT_PHOTOS]
-    progress = run.progress("Finding landmarks with the current model")
+    progress = run.progress(_("Finding landmarks with the current model"))
     for done, (row, analysis) in enumerate(zip(rows, _analyse(model, dataset, rows, run), strict=True), 1):
         if analysis and analysis.garment:
             landmarks[row] = [
@@ -65,7 +66,7 @@ def _analyse(
         try:
             photo = load_photo(dataset.paths[row])
         except PhotoError as error:
-            run.note(f"Skipped {dataset.paths[row]}: {error}")
+            run.note(_("Skipped {path}: {cause}").format(path=dataset.paths[row], cause=error))
             return None
         return model.describe(model.extract(photo, background=True), photo.width, photo.height)
 

@@ -16,6 +16,7 @@ from fashion_browser.training.landmarks.locator import Locator, peaks
 from fashion_browser.training.landmarks.loss import LandmarkTargets, landmark_errors, landmark_loss
 from fashion_browser.training.landmarks.projection import Projection
 from fashion_browser.training.views import landmark_labels
+from fashion_browser.translation import N_
 
 BATCH = 24
 DEFAULT_EPOCHS = 12
@@ -53,7 +54,7 @@ def landmark_stage(
         return normalised_error(torch.cat(errors).numpy())[1] if errors else None
 
     return Stage(
-        curve="landmarks",
+        curve=N_("landmarks"),
         model=locator.head,
         epochs=epochs,
         learning_rate=1.5e-3,
@@ -61,7 +62,7 @@ def landmark_stage(
         batches=batches,
         loss=loss,
         validate=validate,
-        metric="median landmark error",
+        metric=N_("median landmark error"),
         lower_is_better=True,
     )
 

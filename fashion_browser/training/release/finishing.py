@@ -9,7 +9,7 @@ from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.inference import card as names
 from fashion_browser.training.fitting.loop import fit
 from fashion_browser.training.fitting.run import Run
-from fashion_browser.training.frozen.features import training_examples
+from fashion_browser.training.frozen.maps import training_examples
 from fashion_browser.training.release.recipes import Recipe
 from fashion_browser.training.release.vocabulary import described_labels
 from fashion_browser.training.saving.model_folder import (

@@ -11,12 +11,14 @@ from onnx import TensorProto, helper, numpy_helper
 from torch import Tensor, nn
 
 from fashion_browser.errors import TrainingError
+from fashion_browser.inference.quantising import quantise
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.training.landmarks.locator import Location, Locator
 from fashion_browser.training.tags.classifier import Classifier
+from fashion_browser.translation import _
 
 _OPSET = 18
-_TOLERANCE = 2e-3  # Of each output's largest value.
+_TOLERANCE, _INT8_TOLERANCE = 2e-3, 0.25  # Of each output's largest value.
 
 
 @torch.no_grad()
@@ -45,46 +47,69 @@ def export_graph(
     outputs: Sequence[str],
     free_axes: Mapping[str, Mapping[int, str]],
 ) -> bytes:
-    module.eval()
     round_to_half(module)
+    graph = _compact(onnx.load_from_string(_trace(module, samples[0], outputs, free_axes)))
+    verify(graph, module, samples, outputs)
+    return graph
+
+
+def export_int8(module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]) -> bytes:
+    """For a frozen backbone. Heads learn from this very graph, so it need only be near its source."""
+    arrays = ({name: values.numpy() for name, values in inputs.items()} for inputs in samples)
+    graph = _compact(onnx.load_from_string(quantise(_trace(module, samples[0], outputs, {}), arrays)))
+    verify(graph, module, samples[:1], outputs, _INT8_TOLERANCE)
+    return graph
+
+
+def _trace(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    free_axes: Mapping[str, Mapping[int, str]],
+) -> bytes:
+    module.eval()
     buffer = BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
         # The tracing exporter takes a second where the newer one takes many, and needs no compiler stack.
         torch.onnx.export(
             module,
-            tuple(samples[0].values()),
+            tuple(inputs.values()),
             buffer,  # type: ignore[arg-type]
-            input_names=list(samples[0]),
+            input_names=list(inputs),
             output_names=list(outputs),
             dynamic_axes=dict(free_axes),
             opset_version=_OPSET,
             do_constant_folding=False,
             dynamo=False,
         )
-    graph = _compact(onnx.load_from_string(buffer.getvalue()))
-    verify(graph, module, samples, outputs)
-    return graph
+    return buffer.getvalue()
 
 
 @torch.no_grad()
 def verify(
-    graph: bytes, module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]
+    graph: bytes,
+    module: nn.Module,
+    samples: Sequence[Mapping[str, Tensor]],
+    outputs: Sequence[str],
+    share: float = _TOLERANCE,
 ) -> None:
     session = Graph(graph)
     for inputs in samples:
         results = session.run(**{name: values.contiguous().numpy() for name, values in inputs.items()})
         for name, tensor in zip(outputs, module(*inputs.values()), strict=True):
             expected = tensor.numpy()
-            tolerance = _TOLERANCE * np.abs(expected).max(initial=1e-3)
+            tolerance = share * np.abs(expected).max(initial=1e-3)
             # A share of cells near a point jumps when one cell crosses the line.
             tolerance = 0.05 if name.endswith("certainty") else tolerance
             if results[name].shape != expected.shape or not np.allclose(
                 results[name], expected, 0, tolerance
             ):
                 raise TrainingError(
-                    f"The exported model's {name} differ between ONNX Runtime and PyTorch, "
-                    "so it was not saved; update both and resume the run."
+                    _(
+                        "The exported model's {name} differ between ONNX Runtime and PyTorch, so it was not "
+                        "saved; update both and resume the run."
+                    ).format(name=name)
                 )
 
 

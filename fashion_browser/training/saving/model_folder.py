@@ -12,6 +12,7 @@ from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import card as names
 from fashion_browser.inference.card import BackboneInfo, Calibration, ModelCard, TrainingRecord, VectorLayout
 from fashion_browser.inference.gate import GarmentGate
+from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import LossName
 from fashion_browser.training.fitting.run import Run
@@ -103,7 +104,8 @@ def write_model(
 ) -> ModelCard:
     """The card goes last: until then the folder is not a model."""
     graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))
-    files = parts.files | {names.CLASSIFIER_FILE: graph}
+    learned = LearnedPhotos.of(data.dataset)
+    files = parts.files | {names.CLASSIFIER_FILE: graph, names.LEARNED_FILE: learned.pack()}
     card = card.model_copy(
         update={"files": {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}}
     )

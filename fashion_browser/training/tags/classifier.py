@@ -18,6 +18,7 @@ class ClassifierShape:
     hidden: int = 256
     dropout: float = 0.3
     softmax: bool = True  # For one-of-N outputs. Otherwise every output is a sigmoid, as in the paper.
+    sigmoid_attributes: bool = False  # Or only the attributes are.
 
 
 def one_of_n_columns(schema: LabelSchema) -> dict[str, slice]:
@@ -42,6 +43,10 @@ class Classifier(nn.Module):
         super().__init__()
         self.layout, self.schema, self.shape = layout, schema, shape
         self.softmax_columns = one_of_n_columns(schema) if shape.softmax else {}
+        if shape.sigmoid_attributes:
+            self.softmax_columns = {
+                name: own for name, own in self.softmax_columns.items() if name == "category"
+            }
         inputs, self.outputs = layout.learned.stop, len(schema.categories) + len(schema.attributes)
         self.linear = nn.Linear(inputs, self.outputs)
         last = nn.Linear(shape.hidden, self.outputs, bias=False)
@@ -64,13 +69,17 @@ class Classifier(nn.Module):
         return scores[:, :count], scores[:, count:]
 
     def logits(self, vectors: Tensor) -> Tensor:
-        blocks = self._blocks(vectors)
+        blocks = self.blocks(vectors)
+        inputs = self.inputs(blocks)
+        prior = blocks[:, self.layout.pooled] @ self.text + self.text_bias
+        return prior + self.linear(inputs) + self.deep(inputs)
+
+    def inputs(self, blocks: Tensor) -> Tensor:
         inputs = (blocks - self.mean) * self.gains
         if self.training:
             kept = torch.rand_like(inputs) >= self.shape.dropout
             inputs = inputs * kept / (1 - self.shape.dropout)
-        prior = blocks[:, self.layout.pooled] @ self.text + self.text_bias
-        return prior + self.linear(inputs) + self.deep(inputs)
+        return inputs
 
     def probabilities(self, logits: Tensor) -> Tensor:
         logits = logits * self.scale + self.shift
@@ -82,7 +91,7 @@ class Classifier(nn.Module):
 
     @torch.no_grad()
     def fit_input_scale(self, vectors: Tensor) -> None:
-        layout, shape, blocks = self.layout, self.shape, self._blocks(vectors)
+        layout, shape, blocks = self.layout, self.shape, self.blocks(vectors)
         self.mean.copy_(blocks.mean(0))
         spread = blocks.std(0, correction=0)
         voices = [
@@ -95,7 +104,7 @@ class Classifier(nn.Module):
             evened = (spread[block] + 0.1 * spread[block].mean() + 1e-6) ** -0.5
             self.gains[block] = 16 * gain * evened / (spread[block] * evened).norm().clamp(min=0.3)
 
-    def _blocks(self, vectors: Tensor) -> Tensor:
+    def blocks(self, vectors: Tensor) -> Tensor:
         layout = self.layout
         presence = vectors[:, layout.presence]
         whole = [functional.normalize(vectors[:, block], dim=1) for block in (layout.pooled, layout.garment)]

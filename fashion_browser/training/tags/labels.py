@@ -44,9 +44,14 @@ class TagLoss:
     """The sum, over the category and each attribute group, of the named loss."""
 
     def __init__(
-        self, name: LossName, classifier: Classifier, dataset: Dataset, train_rows: np.ndarray
+        self,
+        name: LossName,
+        classifier: Classifier,
+        dataset: Dataset,
+        train_rows: np.ndarray,
+        softmax_name: LossName | None = None,
     ) -> None:
-        self._name = name
+        self._name, self._softmax_name = name, softmax_name or name
         positives, known = label_counts(dataset, train_rows)
         self._frequencies = positives / known.clamp(min=1)
         self._softmax = list(classifier.softmax_columns.values())
@@ -56,7 +61,7 @@ class TagLoss:
         logits, frequencies = logits.float(), self._frequencies.to(logits.device)
         terms = [
             softmax_loss(
-                self._name, logits[:, columns], class_numbers(flags[:, columns]), frequencies[columns]
+                self._softmax_name, logits[:, columns], class_numbers(flags[:, columns]), frequencies[columns]
             )
             for columns in self._softmax
         ]

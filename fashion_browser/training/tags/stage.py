@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,12 +17,18 @@ from fashion_browser.training.fitting.loop import Stage, shuffled_batches
 from fashion_browser.training.tags.classifier import Classifier, ClassifierShape, one_of_n_columns
 from fashion_browser.training.tags.labels import TagLoss, label_counts, label_flags
 from fashion_browser.training.tags.text_prior import set_prior
+from fashion_browser.translation import N_, _
 
 BATCH = 128
 LEARNING_RATE = 4e-4
+# Every row of a study tries these rates, for this long.
+STUDY_RATES, STUDY_EPOCHS = (LEARNING_RATE, 3 * LEARNING_RATE, 9 * LEARNING_RATE), 12
 _WEIGHT_DECAY = 0.5
 _MOST_SAMPLES = 8192
 _CHUNK = 2048
+TAGS = N_("tags")
+
+AnyClassifier = TypeVar("AnyClassifier", bound=Classifier)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +81,11 @@ class VectorSet:
 
 def new_classifier(data: VectorSet, shape: ClassifierShape, text: np.ndarray | None, seed: int) -> Classifier:
     torch.manual_seed(seed)
-    classifier = Classifier(data.layout, data.dataset.schema, shape)
+    return prime(Classifier(data.layout, data.dataset.schema, shape), data, text)
+
+
+def prime(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | None) -> AnyClassifier:
+    """Fits its input scales, and sets the prior that training starts from."""
     if len(sample := data.sample("train")):
         inputs, counts = (
             data.inputs(sample),
@@ -83,7 +94,7 @@ def new_classifier(data: VectorSet, shape: ClassifierShape, text: np.ndarray | N
         classifier.fit_input_scale(inputs)
         set_prior(classifier, text, inputs, data.flags(sample), counts)
     elif classifier.outputs:
-        raise TrainingError("No readable training photo has a label; check the labels and the split.")
+        raise TrainingError(_("No readable training photo has a label; check the labels and the split."))
     return classifier.eval()
 
 
@@ -92,7 +103,7 @@ def default_epochs(examples: int) -> int:
 
 
 def tag_stage(
-    classifier: Classifier, data: VectorSet, loss: LossName, epochs: int | None = None, curve: str = "tags"
+    classifier: Classifier, data: VectorSet, loss: LossName, epochs: int | None = None, curve: str = TAGS
 ) -> Stage:
     train, val = data.usable("train"), data.sample("val")
     tag_loss = TagLoss(loss, classifier, data.dataset, np.unique(data.rows[train]))
@@ -118,4 +129,4 @@ def accuracy(scores: dict[str, float]) -> float | None:
 
 
 def accuracy_name(classifier: Classifier) -> str:
-    return "accuracy" if one_of_n_columns(classifier.schema) else "macro-F1"
+    return N_("accuracy") if one_of_n_columns(classifier.schema) else N_("macro-F1")

@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from fashion_browser.datasets.dataset import UNKNOWN
-from fashion_browser.garments import LabelSchema, display_name
+from fashion_browser.datasets.names import label_key
+from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit
 from fashion_browser.training.tags.classifier import Classifier, one_of_n_columns
@@ -20,8 +21,8 @@ _SCALES = (0, 25, 50, 75, 100, 125)
 
 def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.ndarray:
     """(outputs, 768) text vectors: the categories, then the attributes."""
-    prompts = [[f"a fashion photo of a {display_name(name)}"] for name in schema.categories]
-    prompts += [[f"a fashion photo of {display_name(name)} clothing"] for name in schema.attributes]
+    prompts = [[f"a fashion photo of a {label_key(name)}"] for name in schema.categories]
+    prompts += [[f"a fashion photo of {label_key(name)} clothing"] for name in schema.attributes]
     return prompt_vectors(prompts, backbone_dir)
 
 
