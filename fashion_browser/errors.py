@@ -8,6 +8,10 @@ class FashionBrowserError(Exception):
 class PhotoError(FashionBrowserError):
     """One photo can't be read. A batch reports it and goes on."""
 
+    def __init__(self, message: str, code: str = "") -> None:
+        super().__init__(message)
+        self.code = code  # To store, where the decoder gave one: see `imaging.problems`.
+
 
 class ModelError(FashionBrowserError):
     """A model folder is missing, damaged, or can't do what was asked."""

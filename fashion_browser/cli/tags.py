@@ -69,12 +69,18 @@ def remove(
 def export(
     photos: _Photos,
     predicted: Annotated[bool, typer.Option("--predicted", help="The model's tags too.")] = False,
+    copies: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Instead, save copies here with the tags inside them.")
+    ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Write tags to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
+    """Write tags and stars to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
     with open_library(library, open_model(model, fetch=False)) as opened:
         ids = photo_ids(opened, photos)
-        failed = exports.sidecars(opened, ids, predicted=predicted)
+        if copies:
+            failed = exports.copies(opened, ids, copies.absolute(), tagged=True, predicted=predicted)
+        else:
+            failed = exports.sidecars(opened, ids, predicted=predicted)
     print_outcome("Exported tags", len(ids), as_json, [(file.path, file.reason) for file in failed])

@@ -1,9 +1,8 @@
 """Taking photos and tags out of the library. Each export returns the photos that it had to leave out."""
 
-import filecmp
 import itertools
 import os
-import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image
@@ -13,15 +12,17 @@ from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.contact_sheet import PICTURE_SIDE, write_contact_sheet
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.keywords import read_keywords, write_sidecar
+from fashion_browser.imaging.metadata.embed import with_tags
+from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata.sidecars import write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, SkippedFile
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
 
-_UNREACHABLE = "This photo can't be read; plug in its drive, or locate its folder."
+_UNREACHABLE = N_("This photo can't be read; plug in its drive, or locate its folder.")
 
 
 def contact_sheet(
@@ -51,22 +52,34 @@ def contact_sheet(
     return skipped
 
 
-def copies(library: Library, ids: Ids, folder: Path, progress: Progress = no_progress) -> list[SkippedFile]:
-    """Nothing in the folder is overwritten: a name that is taken gets a number."""
-    skipped = []
-    for done, record in enumerate(_records(library, ids)):
-        progress(done, len(ids))
+def copies(
+    library: Library,
+    ids: Ids,
+    folder: Path,
+    progress: Progress = no_progress,
+    *,
+    tagged: bool = False,
+    predicted: bool = False,
+) -> list[SkippedFile]:
+    """Nothing in the folder is overwritten: a name that is taken gets a number.
+
+    With `tagged`, tags and stars go inside each copy, or in a sidecar where its format can't take them.
+    """
+
+    def copy(record: PhotoRecord, words: list[str], without: list[str], stars: int | None) -> None:
         try:
-            original = record.path.open("rb")
-        except OSError:
-            skipped.append(SkippedFile(record.path, _UNREACHABLE))
-            continue
-        with original:
-            if target := _free_name(record.path, folder):
-                with output_file(target, force=False) as draft, draft.open("wb") as copy:
-                    shutil.copyfileobj(original, copy)
-                os.utime(target, (record.modified, record.modified))
-    return skipped
+            embedded = with_tags(record.path, words, without, stars) if tagged else None
+            data = embedded or record.path.read_bytes()
+        except OSError as error:
+            raise PhotoError(_(_UNREACHABLE)) from error
+        if not (target := _name_for(data, folder / record.path.name)).exists():
+            with output_file(target, force=False) as draft:
+                draft.write_bytes(data)
+            os.utime(target, (record.modified, record.modified))
+        if tagged and not embedded:
+            write_sidecar(target, words, without=without, stars=stars)
+
+    return _for_each(library, ids, copy, progress, predicted)
 
 
 def sheet(
@@ -89,21 +102,33 @@ def sheet(
 def sidecars(
     library: Library, ids: Ids, progress: Progress = no_progress, predicted: bool = False
 ) -> list[SkippedFile]:
-    """The user's own tags, and the model's too if asked, as keywords in an XMP file beside each photo."""
-    skipped = []
-    each = zip(library.photos.records(ids), library.tags.each(ids), strict=True)
+    """The user's own tags and stars, and the model's tags too if asked, in an XMP file beside each photo."""
+
+    def write(record: PhotoRecord, words: list[str], without: list[str], stars: int | None) -> None:
+        if not record.path.is_file():
+            raise PhotoError(_(_UNREACHABLE))
+        if words or stars is not None or (without and read_metadata(record.path).paths):
+            write_sidecar(record.path, words, without=without, stars=stars)
+
+    return _for_each(library, ids, write, progress, predicted)
+
+
+def _for_each(
+    library: Library,
+    ids: Ids,
+    export: Callable[[PhotoRecord, list[str], list[str], int | None], None],
+    progress: Progress,
+    predicted: bool,
+) -> list[SkippedFile]:
+    """`export` gets a photo, its keywords, those that were removed from it, and any stars given here."""
+    skipped, stars = [], library.stars.given(ids)
+    each = zip(_records(library, ids), library.tags.each(ids), strict=True)
     for done, (record, (_photo, tags, removed)) in enumerate(each):
         progress(done, len(ids))
-        words = [
-            t.name if t.kind == "tag" else display_name(t.name)
-            for t in tags
-            if predicted or t.source != "model"
-        ]
+        chosen = (tag for tag in tags if predicted or tag.source != "model")
+        words = [tag.name if tag.kind == "tag" else display_name(tag.name) for tag in chosen]
         try:
-            if not record.path.is_file():
-                raise PhotoError(_UNREACHABLE)
-            if words or (removed and read_keywords(record.path)):
-                write_sidecar(record.path, words, without=[*removed, *map(display_name, removed)])
+            export(record, words, [*removed, *map(display_name, removed)], stars.get(record.id))
         except PhotoError as error:
             skipped.append(SkippedFile(record.path, str(error)))
     return skipped
@@ -115,11 +140,9 @@ def _records(library: Library, ids: Ids) -> list[PhotoRecord]:
     return library.photos.records(ids)
 
 
-def _free_name(original: Path, folder: Path) -> Path | None:
-    """None where the folder has this very file already."""
-    target, numbers = folder / original.name, itertools.count(2)
-    while target.exists():
-        if filecmp.cmp(original, target, shallow=False):
-            return None
-        target = folder / f"{original.stem} ({next(numbers)}){original.suffix}"
+def _name_for(data: bytes, wanted: Path) -> Path:
+    """A free name, or that of a file with these very bytes."""
+    target, numbers = wanted, itertools.count(2)
+    while target.exists() and not (target.stat().st_size == len(data) and target.read_bytes() == data):
+        target = wanted.with_stem(f"{wanted.stem} ({next(numbers)})")
     return target

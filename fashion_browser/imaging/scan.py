@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging import formats
+from fashion_browser.imaging.problems import reason_for
 
 # Names in lower case. Anything that starts with a dot is passed over as well.
 _SYSTEM_NAMES = frozenset(
@@ -29,7 +30,7 @@ class Found(NamedTuple):
 class Skipped(NamedTuple):
     relative: bytes
     reason: str
-    picture: bool  # Such as camera RAW, which a user may expect to see; not a text file or a film.
+    picture: bool  # Such as a drawing, which a user may expect to see; not a text file or a film.
 
 
 class Unreadable(NamedTuple):
@@ -123,11 +124,9 @@ def _judge_file(
     status = entry.stat()
     if not entry.is_file():  # Opening a pipe would wait for ever.
         return None
-    if suffix in formats.RAW_SUFFIXES:
-        return Skipped(relative, formats.RAW_REASON, picture=True)
     if suffix not in formats.PHOTO_SUFFIXES and not _starts_like_a_photo(Path(entry.path)):
         picture = suffix in formats.OTHER_PICTURE_SUFFIXES
-        return Skipped(relative, formats.OTHER_PICTURE_REASON if picture else "Not a photo.", picture)
+        return Skipped(relative, reason_for("other_picture") if picture else "Not a photo.", picture)
     own = [
         modified_ns(sidecars[key].stat())
         for key in (name, stem)

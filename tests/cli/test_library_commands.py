@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from fashion_browser.cli.main import main
-from fashion_browser.imaging.metadata.keywords import read_keywords
+from fashion_browser.imaging.metadata.read import read_metadata
 from fashion_browser.imaging.scan import find_photos
 from tests.cli.process import run
 
@@ -57,9 +57,9 @@ def test_index_counts_every_kind_of_change(archive, demo_dataset, tiny_model_dir
     (report,) = done.lines
     counts = [report[name] for name in ("added", "changed", "moved", "missing", "unchanged")]
     assert counts == [1, 1, 1, 1, 9]
-    failed = [str(folder / name) for name in ("cut.jpg", "empty.jpg", "camera.CR2")]
+    failed = [str(folder / name) for name in ("camera.CR2", "cut.jpg", "empty.jpg")]
     assert [file["path"] for file in report["failed"]] == failed
-    assert "RAW" in report["failed"][2]["error"]
+    assert "RAW" in report["failed"][0]["error"]
     assert report["skipped"] == [{"path": str(folder / "notes.txt"), "error": "Not a photo."}]
 
     done = run("search", f"archive/{ODD_NAME}", "archive/cut.jpg", "-k", 3, *options, "--json", cwd=tmp_path)
@@ -139,7 +139,7 @@ def test_tags(archive):
     assert sorted(archive.found(photos[9], "--tag", "été '27")) == [str(photo) for photo in photos[1:4]]
     assert {"name": "Été '27", "kind": "tag", "source": "user", "photos": 3} in ask("tags", "list")
     ask("tags", "export", photos[1])
-    assert "Été '27" in read_keywords(photos[1])
+    assert "Été '27" in read_metadata(photos[1]).keywords
     assert "not in the library" in ask("tags", "add", "x", photos[0], archive.folder / "gone.jpg")
     assert all(tag["name"] != "x" for tag in ask("tags", "list"))
 

@@ -3,16 +3,19 @@ import struct
 import zlib
 from io import BytesIO
 
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageCms, ImageDraw, ImageFilter
+from PIL import Image, ImageCms, PngImagePlugin
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import ANALYSIS_SIDE, load_photo, read_header
+from fashion_browser.imaging.problems import reason_for
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE, make_thumbnail
+from tests.imaging.pictures import gap, picture, psd, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:::PIL.TiffImagePlugin")
 
@@ -28,46 +31,11 @@ STORED_AS = {
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
 
 
-def picture(size=(60, 80)):
-    """Unlike itself under any turn or flip."""
-    image = Image.new("RGB", (60, 80), "white")
-    pen = ImageDraw.Draw(image)
-    pen.rectangle((5, 5, 35, 30), (190, 40, 50))
-    pen.rectangle((25, 45, 55, 75), (40, 70, 150))
-    return image.filter(ImageFilter.GaussianBlur(2)).resize(size)
-
-
-def saved(image, kind, **options):
-    buffer = BytesIO()
-    image.save(buffer, kind, **options)
-    return buffer.getvalue()
-
-
-def gap(first, second):
-    assert first.size == second.size
-    return np.abs(np.asarray(first.convert("RGB"), int) - np.asarray(second.convert("RGB"))).mean()
-
-
-def psd(image, bits=8):
-    header = struct.pack(
-        ">4sH6xHIIHH3IH", b"8BPS", 1, len(image.mode), image.height, image.width, bits, 3, 0, 0, 0, 0
-    )
-    return header + np.asarray(image).transpose(2, 0, 1).repeat(bits // 8, axis=2).tobytes()
-
-
 @pytest.mark.parametrize("kind", FORMATS)
 def test_every_format_opens_whatever_its_name_says(kind, tmp_path):
     path = tmp_path / "photo.PnG"
     path.write_bytes(saved(picture(), kind))
     assert gap(load_photo(path).image, picture()) < 3
-
-
-@pytest.mark.parametrize("bits", [8, 16])
-def test_flattened_photoshop_file(bits):
-    assert gap(load_photo(psd(picture(), bits)).image, picture()) == 0
-    with_selection = picture()
-    with_selection.putalpha(0)
-    assert gap(load_photo(psd(with_selection, bits)).image, picture()) == 0
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "AVIF", "TIFF"])
@@ -169,8 +137,7 @@ def png_header(width, height):
         ("page.jpg", b"<html>Not found</html>", "not a photo"),
         ("drawing.eps", saved(picture(), "EPS"), "can't be opened; save a copy"),
         ("drawing.jpg", saved(picture(), "EPS"), "not a photo"),
-        ("camera.NEF", saved(picture(), "TIFF"), "Camera RAW"),
-        ("deep.psd", psd(picture(), bits=32), "32-bit"),
+        ("camera.NEF", saved(picture(), "TIFF"), "RAW file"),
         ("vast.png", png_header(20_000, 12_501), "250 megapixels"),
         *(
             (f"half.{kind}", saved(picture(), kind)[: len(saved(picture(), kind)) * 3 // 4], "cut off")
@@ -201,6 +168,7 @@ def test_paths_that_are_no_file(tmp_path):
 
 
 SAMPLES = [saved(picture((24, 32)), kind) for kind in FORMATS]
+SAMPLES += [psd(np.asarray(picture((24, 32))), packed=True), imagecodecs.jpegxl_encode(np.asarray(picture()))]
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
@@ -221,6 +189,31 @@ def test_real_files_of_every_kind(shared_data):
             assert gap(photo.image, photos["Portrait_1.jpg"].image) < 4, name
         if name.startswith("hopper") and "gray" not in name:
             assert gap(photo.image, photos["hopper.png"].image) < 8, name
+    assert 30 < np.asarray(photos["Nikon_uncompressed.nef"].image).mean() < 100
     assert photos["arrow.heic"].height > photos["arrow.heic"].width
     assert photos["transparent.webp"].image.getpixel((0, 0)) == (255, 255, 255)
     assert 100 < np.asarray(photos["L_16__128x128.png"].image).mean() < 155
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(options):
+    noise = Image.fromarray(np.random.default_rng(0).integers(0, 255, (64, 48, 3), np.uint8))
+    data = saved(noise, "JPEG", **options)
+    for ending in (b"", b"\xff", bytes(500)):
+        assert load_photo(data[:-2] + ending).image == load_photo(data).image
+    at_a_restart = data.rfind(b"\xff\xd1") if "restart_marker_rows" in options else -200
+    for cut in (data[:-40], data[:-300] + bytes(300), data[:at_a_restart]):
+        with pytest.raises(PhotoError, match="cut off"):
+            load_photo(cut)
+
+
+def test_a_png_with_megabytes_of_text_opens():
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", "ancestor " * 500_000, zip=True)
+    assert gap(load_photo(saved(picture(), "PNG", pnginfo=text)).image, picture()) == 0
+
+
+def test_a_failure_has_a_code_that_gives_its_sentence_again():
+    with pytest.raises(PhotoError) as raised:
+        load_photo(b"")
+    assert (raised.value.code, reason_for("empty")) == ("empty", str(raised.value))

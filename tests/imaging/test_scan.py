@@ -38,9 +38,8 @@ def test_system_files_are_passed_over_and_the_rest_have_reasons(tmp_path):
     touch(tmp_path, "._a.jpg", ".Trash/a.jpg", "@eaDir/a.jpg", "$RECYCLE.BIN/a.jpg", "Thumbs.db", "a.xmp")
     touch(tmp_path, "Previews.lrdata/a.jpg", "a.CR2", "flat.ai", "notes.txt")
     raw, drawing, notes = scan(tmp_path)
-    assert {type(raw), type(drawing), type(notes)} == {Skipped}
-    assert "RAW" in raw.reason
-    assert (raw.picture, drawing.picture, notes.picture) == (True, True, False)
+    assert [type(raw), type(drawing), type(notes)] == [Found, Skipped, Skipped]
+    assert (drawing.picture, notes.picture) == (True, False)
 
 
 def test_a_sidecars_date_goes_with_its_photo(tmp_path):

@@ -5,7 +5,8 @@ from PIL import Image, PdfParser
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.exports import photos as exports
-from fashion_browser.imaging.metadata.keywords import read_keywords, write_sidecar
+from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata.sidecars import write_sidecar
 from tests.library.helpers import garment, paths_of, put
 
 
@@ -57,7 +58,7 @@ def test_sidecars_gain_the_users_tags_and_reading_them_back_doubles_none(library
     )
     before = library.tags.of([photo])
     assert exports.sidecars(library, library.photos.ids()) == []
-    assert set(read_keywords(path)) == {"theirs", "mine", category}
+    assert set(read_metadata(path).keywords) == {"theirs", "mine", category}
     assert len(list(archive.rglob("*.xmp"))) == 1
     library.index()
     assert library.tags.of([photo]) == before

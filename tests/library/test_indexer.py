@@ -109,7 +109,7 @@ def test_a_bad_folder_is_reported_and_the_others_go_on(listener, archive):
 
 
 def test_a_rescan_within_a_run_lists_no_file_twice(listener, archive):
-    (archive / "shoot.CR2").write_bytes(b"raw")
+    (archive / "flat.ai").write_bytes(b"drawing")
     (archive / "notes.txt").write_text("no photo")
     (archive / "empty.jpg").touch()
     rescans = [listener.indexer.refresh]
@@ -121,7 +121,7 @@ def test_a_rescan_within_a_run_lists_no_file_twice(listener, archive):
     listed = [
         [file.path.name for file in files] for files in (report.skipped, report.not_photos, report.failed)
     ]
-    assert (report.added, listed) == (12, [["shoot.CR2"], ["notes.txt"], ["empty.jpg"]])
+    assert (report.added, listed) == (12, [["flat.ai"], ["notes.txt"], ["empty.jpg"]])
 
 
 def test_starting_does_not_undo_a_stop(listener, empty_library, archive):

@@ -6,7 +6,7 @@ import pytest
 
 from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.keywords import write_sidecar
+from fashion_browser.imaging.metadata.sidecars import write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from tests.library.helpers import blotches, counts_of, garment, own_tags, paths_of, put
@@ -125,7 +125,7 @@ def test_bad_files_are_listed_with_reasons_and_the_rest_go_on(empty_library, arc
     cut = put(archive / "cut.jpg", garment(20)[:700])
     for _ in range(2):
         report = empty_library.index([archive])
-        assert [failure.path.name for failure in report.failed] == ["cut.jpg", "empty.jpg"]
+        assert [failure.path.name for failure in report.failed] == ["cut.jpg", "empty.jpg", "shoot.nef"]
     reasons = {skipped.path.name: skipped.reason for skipped in empty_library.photos.skipped()}
     assert (
         "cut off" in reasons["cut.jpg"] and "empty" in reasons["empty.jpg"] and "RAW" in reasons["shoot.nef"]

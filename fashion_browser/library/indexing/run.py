@@ -11,7 +11,7 @@ import numpy as np
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.keywords import read_keywords
+from fashion_browser.imaging.metadata.read import read_metadata
 from fashion_browser.inference.model import Model
 from fashion_browser.library.indexing.tagging import Analysed, retag, save_analysed
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
@@ -138,7 +138,7 @@ class IndexRun:
         if not thumbnails.get(content):  # Its features came from a dataset, and it may go offline unseen.
             with suppress(PhotoError):
                 thumbnails.make(content, load_photo(path))
-        return Analysed(task.id, task.mtime_ns, content, stored, read_keywords(path))
+        return Analysed(task.id, task.mtime_ns, content, stored, read_metadata(path).keywords)
 
     def _save(self, model: Model, batch: list[tuple[Pending, Analysed | str]]) -> None:
         if not batch:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 
-from fashion_browser.imaging.metadata.keywords import read_keywords
+from fashion_browser.imaging.metadata.read import read_metadata
 from fashion_browser.library.scan.moves import Arrival, Known
 from fashion_browser.library.storage.catalog import Change, State, folder_id
 from fashion_browser.library.storage.database import IN_LIST, listed
@@ -56,7 +56,7 @@ def set_keywords(change: Change, keywords: dict[int, list[str]]) -> None:
 def changed_keywords(photos: Iterable[tuple[Known, Arrival]]) -> dict[int, list[str]]:
     """By id, for the analysed photos whose sidecar is not what it was."""
     return {
-        row.id: read_keywords(as_path(arrival.folder, arrival.name))
+        row.id: read_metadata(as_path(arrival.folder, arrival.name)).keywords
         for row, arrival in photos
         if row.content and row.sidecar_mtime_ns != arrival.file.sidecar_mtime_ns
     }

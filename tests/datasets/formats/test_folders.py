@@ -10,11 +10,11 @@ from tests.datasets.helpers import by_photo, make_photos, write_files
 def test_one_folder_a_class(tmp_path, wrapping):
     names = ("Robe d'été/a.jpg", "Robe d'été/back/b.JPG", "裙子/c.png", "Unsorted/d.jpg", "裙子/._c.jpg")
     make_photos(tmp_path, *(wrapping + name for name in names))
-    write_files(tmp_path, {"notes.txt": "Spring", f"{wrapping}裙子/e.CR2": "raw"})
+    write_files(tmp_path, {"notes.txt": "Spring", f"{wrapping}裙子/e.ai": "drawing"})
     dataset = load_dataset(tmp_path)
     summer = {"category": "Robe d'été"}
     assert by_photo(dataset) == {"a.jpg": summer, "b.JPG": summer, "c.png": {"category": "裙子"}, "d.jpg": {}}
-    assert [problem.file.name for problem in dataset.problems] == ["e.CR2"]
+    assert [problem.file.name for problem in dataset.problems] == ["e.ai"]
 
 
 def test_splits_above_the_classes(tmp_path):

@@ -33,6 +33,7 @@ class Exporting:
             "export/photos",
             *(on(self._ids, _(text), partial(self._sheet, suffix)) for suffix, text in _SHEETS.items()),
             on(self._ids, _("Folder of copies…"), self._copies),
+            on(self._ids, _("Copies with tags inside…"), partial(self._copies, tagged=True)),
             on(self._ids, _("XMP sidecars…"), self._sidecars),
         )
         commands.add("export", on(browse.target_photo, _("With its overlay…"), self._overlay))
@@ -72,10 +73,10 @@ class Exporting:
                 out,
             )
 
-    def _copies(self, ids: np.ndarray) -> None:
+    def _copies(self, ids: np.ndarray, tagged: bool = False) -> None:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))
         if folder := dialogs.choose_folder(self._browse.page, question):
-            write = partial(exports.copies, self._library, ids, folder)
+            write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
             said = _("Copied the photos to {folder}.").format(folder=folder.name)
             self._exports.run(lambda progress: write(progress=progress), said, folder)
 
@@ -83,7 +84,10 @@ class Exporting:
         title = plural(
             "Write XMP sidecars for {count} photo?", "Write XMP sidecars for {count} photos?", len(ids)
         )
-        text = _("Each photo's tags go into an .xmp file beside it. Whatever else such a file holds is kept.")
+        text = _(
+            "Tags and stars go into an .xmp file beside each photo, which keeps whatever else it holds. "
+            "Adobe's programs read it only for RAW files; give them copies with tags inside."
+        )
         if dialogs.confirm(self._browse.page, title, text, _("Write sidecars")):
             write = partial(exports.sidecars, self._library, ids)
             self._exports.run(lambda progress: write(progress=progress), _("Wrote the sidecars."), None)

@@ -2,7 +2,8 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.imaging.markers import LANDMARK_COLOURS
-from fashion_browser.imaging.metadata.keywords import read_keywords, write_sidecar
+from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata.sidecars import write_sidecar
 from fashion_browser.ui import dialogs
 
 
@@ -16,7 +17,7 @@ def test_keywords_are_read_and_sidecars_keep_them(open_browser, photos, monkeypa
     browser.enter(browser.panel.tags.field, "favourite")
     monkeypatch.setattr(dialogs, "confirm", lambda *_: True)
     browser.choose("File", "Export", "XMP")
-    assert {"runway", "favourite"} <= set(read_keywords(photo))
+    assert {"runway", "favourite"} <= set(read_metadata(photo).keywords)
 
 
 def test_a_photo_is_exported_with_its_overlay(browser, stranger, tmp_path, monkeypatch):

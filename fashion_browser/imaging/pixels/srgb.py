@@ -6,13 +6,18 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageCms
 
+from fashion_browser.imaging.pixels.encoding import Encoding
+from fashion_browser.imaging.pixels.samples import Samples
+
 _TEST_COLOURS = np.stack(np.meshgrid(*[np.arange(0, 256, 51, dtype=np.uint8)] * 3), axis=-1).reshape(1, -1, 3)
 
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
     """As L, RGB, CMYK or LAB, or as LA or RGBA where any part may be transparent."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        return _scale_grey(image)
+    if image.mode.startswith("I"):
+        values, clear = np.asarray(image), image.info.get("transparency")
+        alpha = None if clear is None else (values != clear).astype(np.float32)
+        return Samples(values[..., None], "L", 16, alpha).to_image(None, None)[0]
     grey = image.mode in ("1", "L", "LA", "La")
     if image.has_transparency_data:
         mode = "LA" if grey else "RGBA"
@@ -21,29 +26,19 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
+def to_srgb(image: Image.Image, profile: bytes | Encoding | None) -> Image.Image:
     """`image` comes from `to_eight_bits`. A profile that is damaged or doesn't fit is ignored."""
     alpha = None
     if image.mode in ("LA", "RGBA"):
         alpha = image.getchannel("A")
         image = image.convert(image.mode[:-1])
+    if isinstance(profile, Encoding):
+        image, profile = profile.with_profile(image)
     if isinstance(profile, bytes) and (transform := _transform(profile, image.mode)):
         image = transform.apply(image)
     elif image.mode != "RGB":
         image = image.convert("RGB")
     return Image.composite(image, Image.new("RGB", image.size, "white"), alpha) if alpha else image
-
-
-def _scale_grey(image: Image.Image) -> Image.Image:
-    values = np.nan_to_num(np.asarray(image))
-    peak = float(values.max())
-    # Files rarely say how many of their bits are in use, so take the least depth that holds the values.
-    depths = (1, 255, 65535) if image.mode == "F" else (255, 4095, 65535)
-    white = next((depth for depth in depths if peak <= depth), peak)
-    grey = Image.fromarray((values * np.float32(255 / white) + 0.5).clip(0, 255).astype(np.uint8))
-    if (clear := image.info.get("transparency")) is not None:
-        grey.putalpha(Image.fromarray(values != clear))
-    return grey
 
 
 @lru_cache(maxsize=16)

@@ -1,0 +1,84 @@
+"""IPTC's older block of records, which often doesn't say how its text is encoded."""
+
+import codecs
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from fashion_browser.imaging.metadata.xmp import key
+
+_MARK = 0x1C
+_KEYWORD, _DATE, _TIME = b"\x02\x19", b"\x02\x37", b"\x02\x3c"
+# Windows' code pages, which are what photo programs wrote in. Any other guess is a wrong one.
+_LATIN = ("cp1250", "cp1252", "cp1254", "cp1257", "iso8859-2")
+_OTHER_SCRIPTS = (
+    *("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "iso8859-7", "iso8859-8"),
+    *("gbk", "gb18030", "big5", "big5hkscs", "cp932", "shift_jis", "cp949", "euc_kr"),
+)
+_FEWEST_BYTES = 6  # With fewer, the guess at another script is often wrong.
+
+
+def keywords(block: bytes) -> list[str | None]:
+    """None for one whose encoding can't be told."""
+    encoding = _encoding(block)
+    return [_text(value, encoding) for name, value, _whole in _records(block) if name == _KEYWORD]
+
+
+def date_created(block: bytes) -> str:
+    values = {name: value for name, value, _whole in _records(block)}
+    return (values.get(_DATE, b"") + values.get(_TIME, b"")).decode("ascii", "replace")
+
+
+def without_keywords(block: bytes, keys: Collection[str]) -> bytes:
+    encoding = _encoding(block)
+    for name, value, whole in _records(block):
+        if name == _KEYWORD and key(_text(value, encoding) or "") in keys:
+            block = block.replace(whole, b"", 1)
+    return block
+
+
+def _records(block: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """Each one's name, its value, and all of its bytes."""
+    if block.startswith(b"8BIM"):  # Inside a PNG, it comes wrapped as a resource of Photoshop's.
+        block = block.partition(b"8BIM\x04\x04")[2][6:]
+    place = 0
+    while place + 5 <= len(block) and block[place] == _MARK:
+        start, size = place + 5, int.from_bytes(block[place + 3 : place + 5])
+        if size >= 0x8000:  # Then it counts the bytes that hold the size.
+            start, size = start + size - 0x8000, int.from_bytes(block[start : start + size - 0x8000])
+        yield block[place + 1 : place + 3], block[start : start + size], block[place : start + size]
+        place = start + size
+
+
+def _encoding(block: bytes) -> str:
+    """Judged by all the text together: a caption helps with a short keyword."""
+    text = b" ".join(value for name, value, _whole in _records(block) if b"\x02\x00" < name < b"\x02\xc8")
+    try:
+        from chardetng_py import detect
+    except ImportError:  # It isn't built for every system.
+        return "cp1252"
+    name = codecs.lookup(detect(text, allow_utf8=True)).name
+    enough = sum(byte > 127 for byte in text) >= _FEWEST_BYTES
+    return name if name in _LATIN or (enough and name in _OTHER_SCRIPTS) else "cp1252"
+
+
+def _text(value: bytes, encoding: str) -> str | None:
+    with suppress(UnicodeDecodeError):
+        return value.decode()
+    with suppress(UnicodeDecodeError):
+        text = value.decode(encoding)
+        if encoding not in _LATIN or _reads_as_latin(text):
+            return text
+    return None
+
+
+def _reads_as_latin(text: str) -> bool:
+    """Another script, read as Latin, is accents and signs alone, with capitals anywhere."""
+    words = [word for word in re.split(r"[\s\-'’/_.,()]+", text) if not word.isascii()]
+    return all(
+        re.search("[A-Za-z0-9]", word)
+        and re.fullmatch(r"[\w€£®™©°]+", word)
+        and (word.isupper() or word[1:] == word[1:].lower())
+        for word in words
+        if len(word) > 1
+    )

@@ -1,0 +1,1 @@
+"""From the numbers that a file stores to 8-bit sRGB."""

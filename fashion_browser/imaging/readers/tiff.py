@@ -1,0 +1,118 @@
+"""TIFF in any depth, layout and colour space. Spot colours and saved selections are left out."""
+
+import logging
+from typing import BinaryIO
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from fashion_browser.imaging.pixels.samples import Samples, check_size
+from fashion_browser.imaging.problems import problem
+from fashion_browser.imaging.readers.reader import TURNS, Blocks, Reader
+
+# By photometric interpretation. libtiff turns the others, such as YCbCr and LogLuv, into RGB.
+_MODES = {0: "L", 1: "L", 2: "RGB", 3: "RGB", 5: "CMYK", 8: "LAB", 9: "LAB"}
+_WHITE_IS_ZERO, _RGB, _PALETTE, _YCBCR, _SIGNED_LAB = 0, 2, 3, 6, 8
+_JPEG = 7
+_PREMULTIPLIED, _STRAIGHT = 1, 2
+_XMP, _IPTC = ExifTags.Base.XMLPacket, ExifTags.Base.IPTCNAA
+
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # It remarks on every odd tag.
+
+
+def tiff_exif(file: BinaryIO) -> Image.Exif:
+    file.seek(0)
+    exif = Image.Exif()
+    exif.load_from_fp(file)
+    return exif
+
+
+class TiffReader(Reader):
+    def __init__(self, file: BinaryIO) -> None:
+        import tifffile
+
+        super().__init__(file)
+        self._tiff = tifffile.TiffFile(file, name="photo")
+        first = self._tiff.pages.first
+        # A scanner may put a thumbnail first.
+        pages = (page.aspage() for page in (*(first.pages or ()), *self._tiff.pages[1:2]))
+        self._page = (
+            next((page for page in pages if not page.is_reduced), first) if first.is_reduced else first
+        )
+        self.size = int(self._page.imagewidth), int(self._page.imagelength)
+        if (orientation := self._page.tags.valueof(ExifTags.Base.Orientation)) in TURNS:
+            self.orientation = int(orientation)
+
+    @property
+    def is_rgb(self) -> bool:
+        return bool(self._page.photometric == _RGB and not self._page.is_reduced)
+
+    def load(self, side: int | None) -> Image.Image:
+        import tifffile
+
+        page = self._page
+        check_size(page.nbytes)
+        if (
+            max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)))
+            > self._tiff.filehandle.size
+        ):
+            raise problem("damaged")
+        if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+            raise problem("compression")
+        mode = (
+            "RGB" if (page.photometric, page.compression) == (_YCBCR, _JPEG) else _MODES.get(page.photometric)
+        )
+        self.profile = page.iccprofile
+        if mode is None:
+            return self._by_libtiff()
+        planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]  # Planes, rows, columns, samples.
+        samples = self._samples(np.moveaxis(planes[..., 0], 0, 2) if len(planes) > 1 else planes[0], mode)
+        image, self.profile = samples.to_image(side, self.profile)
+        return image
+
+    def blocks(self) -> Blocks:
+        def stored(code: int) -> bytes:  # Writers disagree on these tags' types.
+            if (tag := self._tiff.pages.first.tags.get(code)) is None:
+                return b""
+            self.file.seek(tag.valueoffset)
+            return self.file.read(tag.valuebytecount)
+
+        return Blocks(stored(_XMP), stored(_IPTC), tiff_exif(self.file))
+
+    def close(self) -> None:
+        self._tiff.close()
+
+    def _samples(self, values: np.ndarray, mode: str) -> Samples:
+        page = self._page
+        count = (
+            1 if page.photometric == _PALETTE else min(len(mode), values.shape[2] - len(page.extrasamples))
+        )
+        # A fourth sample that nothing explains is alpha, as libtiff has it.
+        extras = page.extrasamples or (_STRAIGHT,) * (mode == "RGB" and values.shape[2] == 4)
+        place = next((at for at, role in enumerate(extras) if role in (_PREMULTIPLIED, _STRAIGHT)), None)
+        colour, bits = values[..., :count], page.bitspersample if isinstance(page.bitspersample, int) else 8
+        alpha = None if place is None else values[..., values.shape[2] - len(extras) + place]
+        if page.photometric == _PALETTE:
+            table = np.asarray(page.colormap).T
+            colour = (table >> 8 * (table.max() > 255)).astype(np.uint8)[colour[..., 0].astype(np.uint16)]
+            return Samples(
+                colour, mode, 8, None if alpha is None else (alpha / (2**bits - 1)).astype(np.float32)
+            )
+        return Samples(
+            colour,
+            mode,
+            bits,
+            alpha,
+            premultiplied=place is not None and extras[place] == _PREMULTIPLIED,
+            inverted=page.photometric == _WHITE_IS_ZERO,
+            signed_chroma=page.photometric == _SIGNED_LAB,
+        )
+
+    def _by_libtiff(self) -> Image.Image:
+        import imagecodecs
+
+        self.file.seek(0)
+        rgba = Image.fromarray(imagecodecs.tiff_decode(self.file.read(), self._page.index, asrgb=True))
+        # It mirrors as the orientation asks, but never turns.
+        mirrored = (self.orientation - 1) % 4 + 1
+        return rgba.transpose(TURNS[mirrored]) if mirrored in TURNS else rgba
