@@ -11,6 +11,7 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.edits.boards import Boards
+from fashion_browser.library.edits.canvases import Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.label_log import LabelLog
@@ -57,6 +58,7 @@ class Library:
         self.stars = Stars(database, self.history)
         self.notes = Notes(database, self.history)
         self.corrections = Corrections(database, self.history)
+        self.canvases = Canvases(database, self.history)
         self.searches = SavedSearches(database, self.photos, self.history)
         self._search = Search(stores, self.photos)
         self.model: Model | None = None

@@ -14,7 +14,7 @@ from fashion_browser.library.records import Board
 from fashion_browser.library.storage.database import Connection, Database, Ids
 from fashion_browser.library.storage.work.boards import all_boards, positions
 from fashion_browser.library.storage.work.named import names_in, next_id
-from fashion_browser.library.storage.work.rows import Edit, existing_photos, removal
+from fashion_browser.library.storage.work.rows import Edit, existing_photos, removal, rows_of
 from fashion_browser.translation import _
 
 
@@ -55,10 +55,14 @@ class Boards:
         self._history.edit(label, partial(appending, board, ids), ids)
 
     def remove(self, board: int, ids: Ids) -> None:
-        self._history.edit(
-            _("Remove from “{name}”").format(name=self._name(board)),
-            lambda connection: {"board_photos": {(board, int(photo)): None for photo in ids}},
-        )
+        def plan(connection: Connection) -> Edit:
+            items = rows_of(connection, "canvas_items", "photo", ids)
+            return {
+                "board_photos": {(board, int(photo)): None for photo in ids},
+                "canvas_items": {key: None for key in items if key[0] == board},
+            }
+
+        self._history.edit(_("Remove from “{name}”").format(name=self._name(board)), plan)
 
     def reorder(self, board: int, ids: Ids, before: int | None = None) -> None:
         """Moves photos, in the order given, in front of the photo `before`, or else to the end."""

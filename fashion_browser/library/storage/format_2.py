@@ -38,6 +38,13 @@ CATALOG = """
         query TEXT NOT NULL,
         filters TEXT NOT NULL
     );
+    CREATE TABLE canvas_items (
+        board INTEGER NOT NULL,
+        id INTEGER NOT NULL,
+        photo INTEGER,
+        item TEXT NOT NULL,
+        PRIMARY KEY (board, id)
+    ) WITHOUT ROWID;
     CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 """
 
