@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -60,7 +61,13 @@ class Environment:
         say(f"Installing Fashion Browser into {self.folder}. This happens once, and takes a few minutes.")
         target = f".[{','.join(sorted(wanted))}]" if wanted else "."
         pip = [str(self.python), "-m", "pip", "--disable-pip-version-check"]
-        if subprocess.call([*pip, "install", "--editable", target], cwd=ROOT, stdout=sys.stderr):
+        smaller = _cpu_build_arguments() if "train" in wanted else []
+        if smaller and subprocess.call([*pip, "install", *smaller], stdout=sys.stderr):
+            say("PyTorch's small build can't be reached, so the usual one is installed: about 3 GB.")
+        # An older release with a wheel is better than a newer one that would have to be compiled.
+        if subprocess.call(
+            [*pip, "install", "--prefer-binary", "--editable", target], cwd=ROOT, stdout=sys.stderr
+        ):
             raise SetupError(
                 "The install failed, for the reason that pip gives above; "
                 "check the network and the free disk space, then run this command again."
@@ -79,8 +86,19 @@ class Environment:
             )
 
 
+def _project() -> dict:
+    return tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+
+
+def _cpu_build_arguments() -> list[str]:
+    if not (requirements := _project().get("optional-dependencies", {}).get("train")):
+        return []
+    module = runpy.run_path(str(ROOT / "fashion_browser" / "jobs" / "torch_build.py"))
+    return module["cpu_build_arguments"](requirements)
+
+
 def _fingerprint() -> str:
     """Changes when the checkout moves or asks for other packages."""
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    project = _project()
     needs = [str(ROOT), *(project.get(key) for key in ("dependencies", "optional-dependencies", "scripts"))]
     return hashlib.sha256(json.dumps(needs).encode()).hexdigest()

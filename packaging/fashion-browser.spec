@@ -18,7 +18,14 @@ ROOT = HERE.parent
 NAME = "fashion-browser"
 ICON = ROOT / "resources" / "icons" / f"{NAME}.png"
 TRAINING = ["torch", "torchvision", "transformers"]
+CODECS = collect_submodules("imagecodecs")  # It imports each by name, when first used.
 UNUSED = ["tkinter", "matplotlib", "pandas", "sklearn", "cleanlab", "pytest", "IPython", "readline"]
+DROPPABLE = {
+    "CFBundleTypeName": "Photos and folders",
+    "CFBundleTypeRole": "Viewer",
+    "LSHandlerRank": "Alternate",
+    "LSItemContentTypes": ["public.image", "public.folder"],
+}
 MACOS, WINDOWS = sys.platform == "darwin", sys.platform == "win32"
 
 
@@ -51,6 +58,7 @@ app = Analysis(
     hiddenimports=[
         *own_modules(leaving_out=["training"]),
         *collect_submodules("faiss", lambda name: "swigfaiss" in name),
+        *CODECS,
     ],
     excludes=[*TRAINING, *UNUSED, "fashion_browser.training"],
 )
@@ -67,6 +75,7 @@ if all(map(importlib.util.find_spec, TRAINING)):
         hiddenimports=[
             *own_modules(leaving_out=["cli", "ui", "benchmarks", "evaluation", "curation", "library", "__main__"]),
             *collect_submodules("transformers.models.siglip"),
+            *CODECS,
         ],
         excludes=["PySide6", "pyqtgraph", "qtawesome", "faiss", *UNUSED],
     )
@@ -90,7 +99,12 @@ if MACOS:
         bundle_identifier="app.fashion-browser",
         version=__version__,
         # PyInstaller would take these from the last program, which may be the trainer.
-        info_plist={"CFBundleExecutable": NAME, "LSBackgroundOnly": False, "NSHighResolutionCapable": True},
+        info_plist={
+            "CFBundleExecutable": NAME,
+            "LSBackgroundOnly": False,
+            "NSHighResolutionCapable": True,
+            "CFBundleDocumentTypes": [DROPPABLE],
+        },
     )
 else:
     menu_entry = [] if WINDOWS else [HERE / f"{NAME}.desktop", HERE / "add-to-menu.sh"]

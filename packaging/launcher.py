@@ -30,7 +30,7 @@ def main(arguments: list[str]) -> int:
     installed = environment.has(extras)
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if sys.platform == "linux" and (testing or has_display or not installed):
-        offer(missing_packages())
+        offer(missing_packages(testing=testing))
     if not installed:
         environment.install(extras)
     python = str(environment.python)

@@ -22,6 +22,9 @@ General Public License 3: https://www.gnu.org/licenses/lgpl-3.0.html
 They are unmodified shared libraries in this folder, and you may replace them with your own builds.
 Their source: https://download.qt.io/official_releases/ and https://github.com/strukturag
 
+LibRaw (LibRaw LLC) is used under the GNU Lesser General Public License 2.1, on the same footing:
+https://www.libraw.org/download
+
 QtAwesome carries icon fonts: Phosphor (MIT), Font Awesome Free and Elusive Icons (SIL OFL 1.1),
 Material Design Icons and Remix Icon (Apache 2.0), and Microsoft's Codicons (CC BY 4.0)."""
 

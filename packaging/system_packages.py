@@ -46,6 +46,7 @@ _LIBRARIES = {
 }
 _FONT = Package("fonts-dejavu-core", "ttf-dejavu", "dejavu-sans-fonts", "dejavu-fonts")
 _FONT_FOLDERS = ("/usr/share/fonts", "/usr/local/share/fonts", "~/.local/share/fonts", "~/.fonts")
+_EXIFTOOL = Package("libimage-exiftool-perl", "perl-image-exiftool", "perl-Image-ExifTool", "exiftool")
 _VENV = Package(f"python3.{sys.version_info.minor}-venv", "", "", "")
 _INSTALL = {
     "apt": (("apt-get", "update"), ("apt-get", "install", "-y", "--no-install-recommends")),
@@ -55,7 +56,7 @@ _INSTALL = {
 }
 
 
-def missing_packages() -> list[Package]:
+def missing_packages(*, testing: bool = False) -> list[Package]:
     missing = [
         Package(apt, pacman, *[f"{library}()(64bit)"] * 2)
         for library, (apt, pacman) in _LIBRARIES.items()
@@ -65,6 +66,8 @@ def missing_packages() -> list[Package]:
         missing.append(_FONT)
     if not importlib.util.find_spec("ensurepip"):
         missing.append(_VENV)
+    if testing and not shutil.which("exiftool"):  # It reads the exported tags back.
+        missing.append(_EXIFTOOL)
     return missing
 
 

@@ -66,6 +66,9 @@ class Published:
         path = self.folder(chosen) / _STAGING / f"{name}.tail"
         return path if _is_intact(path, *self.tails[name]) else None
 
+    def was_begun(self) -> bool:
+        return (self.own_folder / _STAGING).is_dir()
+
     def require_in(self, folder: Path) -> None:
         if lacking := self._lacking(folder):
             reason = _(

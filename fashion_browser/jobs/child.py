@@ -95,8 +95,18 @@ class Child:
 
 
 def _environment() -> dict[str, str]:
-    environment = os.environ | {"PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8:backslashreplace"}
-    if getattr(sys, "frozen", False):  # A bundle's own libraries must not reach another Python.
-        environment["PYINSTALLER_RESET_ENVIRONMENT"] = "1"
-        environment["LD_LIBRARY_PATH"] = environment.get("LD_LIBRARY_PATH_ORIG", "")
-    return environment
+    return environment_outside_bundle() | {
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONIOENCODING": "utf-8:backslashreplace",
+    }
+
+
+def environment_outside_bundle() -> dict[str, str]:
+    """A bundle's own libraries must not reach another program."""
+    if not getattr(sys, "frozen", False):
+        return dict(os.environ)
+    ours = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
+    environment = {name: value for name, value in os.environ.items() if name not in ours}
+    if earlier := environment.pop("LD_LIBRARY_PATH_ORIG", None):
+        environment["LD_LIBRARY_PATH"] = earlier
+    return environment | {"PYINSTALLER_RESET_ENVIRONMENT": "1"}

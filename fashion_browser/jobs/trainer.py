@@ -16,14 +16,14 @@ from fashion_browser import __version__
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import write_atomically
 from fashion_browser.jobs.child import Child
+from fashion_browser.jobs.torch_build import cpu_build_arguments, cpu_build_serves
 from fashion_browser.locations import data_dir
 from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
 
 _MODULE = "fashion_browser.training"
 _EXECUTABLE = "fashion-browser-trainer"
-# PyTorch for Linux brings NVIDIA's libraries with it.
-DOWNLOAD_SIZE = 2_800_000_000 if sys.platform == "linux" else 300_000_000
+DOWNLOAD_SIZE = 2_800_000_000 if sys.platform == "linux" and not cpu_build_serves() else 300_000_000
 _PROBE = (
     "import importlib.util as u, sys, fashion_browser as f; "
     "sys.exit(f.__version__ != sys.argv[1] or not all(map(u.find_spec, sys.argv[2:])))"
@@ -85,15 +85,21 @@ def install_trainer(show: Callable[[str], object], cancelled: Callable[[], bool]
     """Runs pip on this Python, and hands its output to `show` line by line."""
     last: deque[str] = deque(maxlen=30)
     command = [sys.executable, "-m", "pip", "install", "--no-input", "--progress-bar", "off"]
-    with Child([*command, *_training_requirements()]) as pip:
-        for line in pip.lines():
-            if cancelled():
-                raise CancelledError
-            if line:
-                last.append(line)
-                show(line)
-        if pip.wait() == 0:
-            return
+
+    def install(arguments: list[str]) -> bool:
+        with Child([*command, *arguments]) as pip:
+            for line in pip.lines():
+                if cancelled():
+                    raise CancelledError
+                if line:
+                    last.append(line)
+                    show(line)
+            return pip.wait() == 0
+
+    if (smaller := cpu_build_arguments(_training_requirements())) and not install(smaller):
+        show(_("PyTorch's small build can't be reached, so the usual one is installed: about 3 GB."))
+    if install(_training_requirements()):
+        return
     if any("No space left" in line for line in last):
         raise TrainingError(_("The disk filled up while installing PyTorch; free some space and try again."))
     raise TrainingError(

@@ -190,7 +190,7 @@ class Indexer:
             self._announce_change(at_once=True)
         model = self._library.model
         if self._update and not self._paused:
-            if model and not model.needs_download:
+            if model and model.backbone.can_run:
                 run.update(model, first=self._preferred)
             with self._signal:
                 self._update &= self._replan

@@ -11,8 +11,8 @@ from typing import cast
 import fashion_browser.inference.runtime  # noqa: F401
 
 # isort: split
-from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
-from PySide6.QtGui import QIcon
+from PySide6.QtCore import QEvent, QMessageLogContext, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser import __version__
@@ -30,6 +30,17 @@ _NO_PLUGIN = (
 )
 
 
+class _Application(QApplication):
+    path_opened = Signal(Path)
+
+    def event(self, event: QEvent) -> bool:
+        """macOS hands over what is dropped on the icon as an event, not as an argument."""
+        if isinstance(event, QFileOpenEvent) and event.file():
+            self.path_opened.emit(Path(event.file()))
+            return True
+        return super().event(event)
+
+
 def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> None:
     """Returns when the window has closed. `subject` is a folder to add or a photo to look at."""
     app = application()
@@ -38,6 +49,8 @@ def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> N
     window_comes_first.set()
     window = MainWindow(launch)
     CrashReporter(window)
+    if isinstance(app, _Application):
+        app.path_opened.connect(window.open_path)
     window.show()
     if demo:
         window.start.open_demo()
@@ -60,7 +73,7 @@ def application(platform: str | None = None) -> QApplication:
             os._exit(1)
 
     qInstallMessageHandler(exit_instead_of_aborting)
-    app = QApplication(["fashion-browser", *(["-platform", platform] if platform else [])])
+    app = _Application(["fashion-browser", *(["-platform", platform] if platform else [])])
     if not platform:  # A stand-in for a display warns of everything that it can't do.
         qInstallMessageHandler(None)
     app.setApplicationName(TITLE)

@@ -49,6 +49,7 @@ class AppContext(QObject):
         self.model = model
         self.first_model_dir = model.folder  # Perhaps named on the command line, and so in no list.
         self.demo = demo
+        self.downloading = False  # The backbone is on its way.
         self._workers = Workers(self.report, self)
 
     @property
@@ -75,7 +76,9 @@ class AppContext(QObject):
     def report(self, error: BaseException) -> None:
         if isinstance(error, CancelledError):
             return
-        if isinstance(error, BackboneMissingError):
+        if isinstance(error, BackboneMissingError) and self.downloading:
+            self.notify(_("That has to wait for more of the backbone's download."))
+        elif isinstance(error, BackboneMissingError):
             offer = (_("Get the backbone…"), self.backbone_needed.emit)
             self.noticed.emit(Notice(_("Analysing photos needs the backbone's files."), offer, problem=True))
         elif isinstance(error, LibraryDamagedError):

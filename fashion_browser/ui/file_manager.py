@@ -3,8 +3,10 @@
 import sys
 from pathlib import Path
 
-from PySide6.QtCore import QProcess, QUrl
+from PySide6.QtCore import QProcess, QProcessEnvironment, QUrl
 from PySide6.QtGui import QDesktopServices
+
+from fashion_browser.jobs.child import environment_outside_bundle
 
 
 def reveal(path: Path) -> None:
@@ -13,4 +15,18 @@ def reveal(path: Path) -> None:
     elif sys.platform == "win32":
         QProcess.startDetached("explorer", ["/select,", str(path)])
     else:
-        QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent))
+        open_outside(QUrl.fromLocalFile(path.parent))
+
+
+def open_outside(url: QUrl) -> None:
+    """In the program that the desktop has for it."""
+    if sys.platform == "linux" and getattr(sys, "frozen", False):
+        environment, opener = QProcessEnvironment(), QProcess()
+        for name, value in environment_outside_bundle().items():
+            environment.insert(name, value)
+        opener.setProcessEnvironment(environment)
+        opener.setProgram("xdg-open")
+        opener.setArguments([url.toEncoded().toStdString()])
+        opener.startDetached()
+    else:
+        QDesktopServices.openUrl(url)

@@ -2,10 +2,11 @@
 
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QByteArray, QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QWidget
+from PySide6.QtWidgets import QLayout, QMainWindow, QWidget
 
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
@@ -15,8 +16,8 @@ from fashion_browser.ui.page import Menus, make_action
 from fashion_browser.ui.shell import help as help_dialogs
 from fashion_browser.ui.shell.notices import Notices
 from fashion_browser.ui.shell.workspace import PAGES, Workspace
-from fashion_browser.ui.start.backbone import fetch_backbone_for
 from fashion_browser.ui.start.demo_banner import DemoBanner
+from fashion_browser.ui.start.download_bar import DownloadBar
 from fashion_browser.ui.start.flow import StartFlow
 from fashion_browser.ui.start.opening import Launch
 
@@ -45,7 +46,9 @@ class MainWindow(QMainWindow):
         banner = DemoBanner(context, context.demo, self.start.open_library) if context.demo else None
         self.workspace = workspace = Workspace(context, banner)
         context.noticed.connect(self.notices.show)
-        context.backbone_needed.connect(lambda: fetch_backbone_for(context, self))
+        download = DownloadBar(context)
+        cast(QLayout, workspace.layout()).addWidget(download)
+        context.backbone_needed.connect(download.start)
         workspace.page_changed.connect(self._fill_menus)
         context.models_wanted.connect(self.show_models)
         context.restore_wanted.connect(self.start.restore_library)
@@ -54,6 +57,13 @@ class MainWindow(QMainWindow):
         if subject:
             workspace.show_page("browse", subject)
         self.opened.emit()
+
+    def open_path(self, path: Path) -> None:
+        """A folder or photo that was dropped on the program's icon."""
+        if self.workspace:
+            self.workspace.show_page("browse", path)
+        else:
+            self.start.open_library(path)
 
     def show_models(self) -> None:
         from fashion_browser.ui.models.dialog import ModelsDialog

@@ -32,7 +32,7 @@ def build_editable(folder, *_, **__):
     return "standin-1-py3-none-any.whl"
 """
 APP = "import json, os, sys; print(json.dumps([os.getcwd(), *sys.argv[1:]])); sys.exit('fail' in sys.argv)"
-NO_SYSTEM_PACKAGES = "missing_packages = list\ndef offer(packages): pass"
+NO_SYSTEM_PACKAGES = "def missing_packages(testing): pass\ndef offer(packages): pass"
 
 
 @pytest.fixture(scope="module")

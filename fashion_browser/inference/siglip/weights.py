@@ -71,3 +71,20 @@ def checked_file(name: str, chosen: Path | None = None) -> Path:
 def download(progress: Progress = no_progress, chosen: Path | None = None) -> None:
     """Progress counts bytes."""
     PUBLISHED.download(progress, weights_dir(chosen))
+
+
+def download_picture_half(progress: Progress) -> None:
+    """`download` carries on from there."""
+
+    class EnoughError(Exception):
+        pass
+
+    half = PUBLISHED.files[TOKENIZER][0] + PUBLISHED.tails[CHECKPOINT][0]
+
+    def watch(done: int, total: int) -> None:
+        progress(min(done, half), half)
+        if done > half:
+            raise EnoughError
+
+    with suppress(EnoughError):
+        download(watch)

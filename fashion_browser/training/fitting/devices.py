@@ -33,10 +33,22 @@ def has_fast_bfloat16() -> bool:
 
 
 def best_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    if torch.cuda.is_available() and _works(
+        card := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    ):
+        return card
     alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
-    return torch.device("mps" if alone and torch.backends.mps.is_available() else "cpu")
+    apple = alone and torch.backends.mps.is_available() and _works(torch.device("mps"))
+    return torch.device("mps" if apple else "cpu")
+
+
+def _works(device: torch.device) -> bool:
+    """A card that is too old or too new for this build counts as available, and fails at its first kernel."""
+    try:
+        ones = torch.ones(1, 1, 2, 2, device=device)
+        return torch.nn.functional.conv2d(ones @ ones, ones).item() == 8
+    except (RuntimeError, AssertionError):
+        return False
 
 
 @contextmanager

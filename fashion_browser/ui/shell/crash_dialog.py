@@ -4,12 +4,12 @@ import sys
 import threading
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.crash_log import log_exception
 from fashion_browser.translation import _
+from fashion_browser.ui import file_manager
 from fashion_browser.ui.context import plain_sentence
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.widgets import Label, button, row
@@ -38,7 +38,7 @@ class CrashReporter(QObject):
         cause = plain_sentence(error) or _("That last step didn't finish. You can carry on working.")
         place = Label(_("The details are in {log}").format(log=log), "muted", wrap=True)
         place.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        reveal = button(_("Show the log"), lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log.parent)))
+        reveal = button(_("Show the log"), lambda: file_manager.reveal(log))
         title = _("Something went wrong")
         content = (Label(title, "heading"), Label(cause, wrap=True), place, row(reveal, None))
         self.dialog = Dialog(self._window, title, *content)

@@ -11,6 +11,7 @@ from fashion_browser.files import write_atomically
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
+from fashion_browser.translation import _
 from fashion_browser.ui.context import Demo
 from fashion_browser.ui.start.opening import demo_library_dir
 from fashion_browser.ui.tasks import StageProgress
@@ -28,15 +29,19 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     archive, to_drop, dataset = (folder / name for name in ("Drawn archive", "To drop", "Drawn dataset"))
     with FileLock(folder / "lock"):
         if not all(path.exists() for path in (folder / "drawn", archive, to_drop / _LOOK_TO_DROP, dataset)):
-            write_demo_archive(archive, ARCHIVE_PHOTOS, partial(progress, "Drawing the archive"))
+            write_demo_archive(archive, ARCHIVE_PHOTOS, partial(progress, _("Drawing the archive")))
             write_look(to_drop / _LOOK_TO_DROP, seed=3)
             for seed, category in enumerate(_TO_DROP, 100):
                 write_demo_dataset(to_drop, 1, seed, categories=[category])
-            write_flawed_dataset(dataset, DATASET_PHOTOS, 1, progress=partial(progress, "Drawing a dataset"))
+            write_flawed_dataset(
+                dataset, DATASET_PHOTOS, 1, progress=partial(progress, _("Drawing a dataset"))
+            )
             write_atomically(folder / "drawn", b"")
     library = Library(demo_library_dir(), model)
     try:
-        library.index([archive], lambda status: progress("Analysing the garments", status.done, status.total))
+        library.index(
+            [archive], lambda status: progress(_("Analysing the garments"), status.done, status.total)
+        )
     except BaseException:
         library.close()
         raise

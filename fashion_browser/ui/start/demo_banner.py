@@ -8,6 +8,7 @@ from PySide6.QtGui import QDrag, QIcon, QImage, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QToolButton, QWidget
 
 from fashion_browser.imaging.decode import load_photo
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.context import AppContext, Demo
 from fashion_browser.ui.grid.source import fitted
@@ -22,13 +23,13 @@ class DemoBanner(QWidget):
         super().__init__()
         theme.set_role(self, "banner")
         self.photos = [_PhotoToDrop(path, context) for path in demo.photos_to_drop]
-        self.leave_button = button("Leave the demo", leave, "link")
-        text = ElidedLabel("Demo: the program drew these garments. Drag one in:")
+        self.leave_button = button(_("Leave the demo"), leave, "link")
+        text = ElidedLabel(_("Demo: the program drew these garments. Drag one in:"))
         layout = row(text, 6, *self.photos, 10, self.leave_button, spacing=2)
         layout.setContentsMargins(12, 1, 10, 1)
         self.setLayout(layout)
         self._worker = context.worker(self)
-        self._worker.latest(lambda _: [_small(path) for path in demo.photos_to_drop], self._show_photos)
+        self._worker.latest(lambda _unused: [_small(path) for path in demo.photos_to_drop], self._show_photos)
 
     def _show_photos(self, images: list[QImage]) -> None:
         for photo, image in zip(self.photos, images, strict=True):
@@ -42,8 +43,8 @@ class _PhotoToDrop(QToolButton):
         super().__init__()
         self.path = path
         self._pressed_at = QPoint()
-        named(self, f"Try the {' '.join(path.stem.split('-')[:-1])}")
-        self.setToolTip("Not in the archive: drag it onto the window, or click it")
+        named(self, _("Try the photo “{name}”").format(name=path.stem))
+        self.setToolTip(_("Not in the archive: drag it onto the window, or click it"))
         self.setIconSize(_ICON)
         self.setFixedSize(_ICON + QSize(4, 4))
         self.setStyleSheet("padding: 0")

@@ -12,10 +12,13 @@ from PySide6.QtWidgets import QWidget
 from fashion_browser.errors import ModelError
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, Demo, sentence_for
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.models.wording import terms_of
 from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.start.backbone import BackboneDialog
 from fashion_browser.ui.start.opening import Launch, demo_library_dir
@@ -23,7 +26,7 @@ from fashion_browser.ui.start.welcome import WelcomeScreen, draw_pictures
 from fashion_browser.ui.tasks import Task, Workers
 from fashion_browser.ui.widgets import EmptyState, Label, button, centred, column
 
-_DEMO_NOTE = (
+_DEMO_NOTE = N_(
     "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
 )
 
@@ -42,6 +45,7 @@ class StartFlow(QObject):
         self._artist = self._workers.worker(self)
         self._welcome: WelcomeScreen | None = None
         self._retry: Callable[[], None] = self.open_library
+        self._unfinished_download = False
 
     @property
     def busy(self) -> bool:
@@ -72,9 +76,8 @@ class StartFlow(QObject):
 
     def _create_library(self, subject: Path | None) -> None:
         def proceed(model: Model, needs_download: bool) -> None:
-            self._with_backbone(
-                partial(self._open_own, subject=subject), model, bool(subject) and needs_download
-            )
+            self._unfinished_download |= bool(subject) and needs_download  # The welcome has told its size.
+            self._open_own(model, subject)
 
         self._begin(partial(self._create_library, subject), proceed)
 
@@ -86,11 +89,12 @@ class StartFlow(QObject):
         if not self._welcome:
             self._show(QWidget())
 
-        def open_model(_: Task) -> tuple[Model, bool]:
+        def open_model(_task: Task) -> tuple[Model, bool]:
             if chosen:
                 store.activate(chosen)
             model = self._launch.open_model()
-            return model, model.needs_download
+            self._unfinished_download = model.needs_download and weights.PUBLISHED.was_begun()
+            return model, not model.backbone.can_run
 
         self._worker.latest(open_model, lambda opened: proceed(*opened))
 
@@ -114,16 +118,17 @@ class StartFlow(QObject):
     def _open_own(self, model: Model, subject: Path | None) -> None:
         folder = self._launch.library_dir
         self._worker.latest(
-            lambda _: Library(folder, model), lambda library: self._finish(library, model, None, subject)
+            lambda _unused: Library(folder, model),
+            lambda library: self._finish(library, model, None, subject),
         )
 
     def _open_demo(self, model: Model) -> None:
         progress = ProgressStrip()
         progress.cancelled.connect(self.open_library)
-        progress.start("Drawing the archive")
+        progress.start(_("Drawing the archive"))
         content = (
-            Label("Setting up the demo", "heading"),
-            Label(_DEMO_NOTE, "muted", wrap=True),
+            Label(_("Setting up the demo"), "heading"),
+            Label(_(_DEMO_NOTE), "muted", wrap=True),
             12,
             progress,
         )
@@ -141,8 +146,10 @@ class StartFlow(QObject):
         self._artist.cancel()
         context = AppContext(library, model, demo)
         self.context_ready.emit(context, subject)
+        if self._unfinished_download:
+            context.backbone_needed.emit()
         if model.card.terms and not (demo or self._launch.model or store.has_chosen_model()):
-            context.notify(" ".join(model.card.terms), ("Choose a model…", context.models_wanted.emit))
+            context.notify(terms_of(model.card), (_("Choose a model…"), context.models_wanted.emit))
 
     def _show_welcome(self, model: Model, needs_download: bool, subject: Path | None) -> None:
         shipped = [stored for stored in store.list_models() if stored.shipped]
@@ -153,33 +160,33 @@ class StartFlow(QObject):
         welcome.backbone_folder_wanted.connect(partial(self._take_backbone_from_folder, subject))
         self._show(welcome)
         self._welcome = welcome
-        self._artist.latest(lambda _: draw_pictures(), welcome.pictures.show_images)
+        self._artist.latest(lambda _unused: draw_pictures(), welcome.pictures.show_images)
 
     def _take_backbone_from_folder(self, subject: Path | None) -> None:
         self._retry = partial(self.open_library, subject)
         self._backbone_dialog().choose_folder()
 
     def _show_problem(self, error: Exception) -> None:
-        ways = [button("Try again", self._retry)]
+        ways = [button(_("Try again"), self._retry)]
         if isinstance(error, ModelError):
-            title = "The model can't be used"
+            title = _("The model can't be used")
             ways += [
-                button(f"Use “{model.name}”", partial(self._fall_back_to, model))
+                button(_("Use “{name}”").format(name=model.name), partial(self._fall_back_to, model))
                 for model in store.list_models()
                 if model.shipped
             ]
         else:
-            title = "The library can't be opened"
-            ways.append(button("Open another library…", self._choose_library))
+            title = _("The library can't be opened")
+            ways.append(button(_("Open another library…"), self._choose_library))
             if isinstance(error, LibraryDamagedError):
-                ways.append(button("Restore from a backup", self.restore_library, "primary"))
+                ways.append(button(_("Restore from a backup"), self.restore_library, "primary"))
         self._show(EmptyState("warning-circle", title, sentence_for(error), *ways))
 
     def _fall_back_to(self, model: store.StoredModel) -> None:
         if self._launch.model:  # Named for this start only, so the choice isn't kept either.
             self._retry_with(model=model.folder)
         else:
-            self._worker.latest(lambda _: store.activate(model), lambda _: self._retry())
+            self._worker.latest(lambda _unused: store.activate(model), lambda _unused: self._retry())
 
     def restore_library(self) -> None:
         """From its backup, after damage was found."""
@@ -187,16 +194,16 @@ class StartFlow(QObject):
             return
         self._show(QWidget())
         folder = demo_library_dir() if self._retry == self.open_demo else self._launch.library_dir
-        self._worker.latest(lambda _: recover(folder), self._retry_after_restoring)
+        self._worker.latest(lambda _unused: recover(folder), self._retry_after_restoring)
 
     def _retry_after_restoring(self, outcome: str) -> None:
-        title = "The library was restored"
+        title = _("The library was restored")
         dialogs.Dialog(self._window, title, Label(title, "heading"), Label(outcome, wrap=True)).open()
         self._retry()
 
     def _choose_library(self) -> None:
         if folder := dialogs.choose_folder(
-            self._window, "A library's folder, or an empty one for a new library"
+            self._window, _("A library's folder, or an empty one for a new library")
         ):
             self._retry_with(library=folder)
 

@@ -9,22 +9,25 @@ from PySide6.QtGui import QImage, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from fashion_browser.inference.store import COMMERCIAL, DEFAULT, StoredModel
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.controls.choices import Choice
 from fashion_browser.ui.models.wording import BACKBONE_TERMS
 from fashion_browser.ui.photo.images import to_qimage
-from fashion_browser.ui.start.backbone import DOWNLOAD_NOTE
+from fashion_browser.ui.start.backbone import download_note
 from fashion_browser.ui.widgets import Item, Label, button, centred, column, row, scrolling
 
 _OFFERS = {
     DEFAULT: (
-        "For research and education",
-        "The most accurate model. It learned from DeepFashion, "
-        "whose terms allow non-commercial research and education only.",
+        N_("For research and education"),
+        N_(
+            "The most accurate model. It learned from DeepFashion, "
+            "whose terms allow non-commercial research and education only."
+        ),
     ),
     COMMERCIAL: (
-        "For commercial work",
-        "No DeepFashion photo or label has shaped this model. Its tags and landmarks are less accurate.",
+        N_("For commercial work"),
+        N_("No DeepFashion photo or label has shaped this model. Its tags and landmarks are less accurate."),
     ),
 }
 _PICTURED = ("Jacket", "Dress", "Tee", "Skirt", "Sweater", "Jeans")
@@ -45,18 +48,22 @@ class WelcomeScreen(QWidget):
         super().__init__()
         group = QButtonGroup(self)
         self._models = models
-        self.choices = {model.key: Choice(group, *_OFFERS[model.key]) for model in models}
+        self.choices = {model.key: Choice(group, *map(_, _OFFERS[model.key])) for model in models}
         for model in models:
             self.choices[model.key].radio.setChecked(model.folder == active)
         self.pictures = _Pictures()
         self.add_button = (
-            button(f"Open {subject.name}", lambda: self.library_chosen.emit(subject), "primary")
+            button(
+                _("Open {name}").format(name=subject.name),
+                lambda: self.library_chosen.emit(subject),
+                "primary",
+            )
             if subject
-            else button("Add a photo folder", self._choose_folder, "primary", "folder-plus")
+            else button(_("Add a photo folder"), self._choose_folder, "primary", "folder-plus")
         )
-        self.demo_button = button("Try the demo", self.demo_chosen.emit, icon="play")
+        self.demo_button = button(_("Try the demo"), self.demo_chosen.emit, icon="play")
         self.skip_button = button(
-            "Start with an empty library", lambda: self.library_chosen.emit(None), "link"
+            _("Start with an empty library"), lambda: self.library_chosen.emit(None), "link"
         )
         for large in (self.add_button, self.demo_button):
             large.setMinimumSize(200, 42)
@@ -66,7 +73,7 @@ class WelcomeScreen(QWidget):
             14,
             _line("Fashion Browser", "title"),
             _line(
-                "Drop in a photo of a garment, and get its landmarks, its tags and similar garments.",
+                _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments."),
                 "muted",
             ),
             12,
@@ -78,11 +85,13 @@ class WelcomeScreen(QWidget):
             content += [
                 row(*self.choices.values(), spacing=12),
                 2,
-                _line(f"You can change the model later. {BACKBONE_TERMS}", "caption"),
+                _line(
+                    _("You can change the model later. {terms}").format(terms=_(BACKBONE_TERMS)), "caption"
+                ),
             ]
         if needs_download:
-            have_files = button("I have its files already…", self.backbone_folder_wanted.emit, "link")
-            content += [6, _line(DOWNLOAD_NOTE, "caption"), row(None, have_files, None)]
+            have_files = button(_("I have its files already…"), self.backbone_folder_wanted.emit, "link")
+            content += [6, _line(download_note(), "caption"), row(None, have_files, None)]
         self.setLayout(column(scrolling(centred(column(None, *content, None, spacing=6), _WIDTH))))
 
     @property
@@ -90,7 +99,7 @@ class WelcomeScreen(QWidget):
         return next((model for model in self._models if self.choices[model.key].radio.isChecked()), None)
 
     def _choose_folder(self) -> None:
-        if folder := dialogs.choose_folder(self, "Add a photo folder"):
+        if folder := dialogs.choose_folder(self, _("Add a photo folder")):
             self.library_chosen.emit(folder)
 
 

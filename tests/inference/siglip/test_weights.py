@@ -129,9 +129,10 @@ def test_pictures_come_first_and_a_stopped_download_carries_on(hub):
         if done > 2_000_000:
             raise CancelledError
 
+    weights.download_picture_half(lambda done, total: None)
+    assert weights.has_picture_half() and weights.PUBLISHED.was_begun() and not weights.is_ready()
     with pytest.raises(CancelledError):
         weights.download(cancel)
-    assert weights.has_picture_half() and not weights.is_ready()
     with weights.open_picture_half() as file:
         assert file.read() == PICTURE_HALF
     hub.requests.clear()

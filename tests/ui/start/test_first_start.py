@@ -1,14 +1,17 @@
 """From starting the program to its pages."""
 
 import shutil
+import threading
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtWidgets import QPushButton
 
 from fashion_browser.errors import ModelError
 from fashion_browser.inference import store
+from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import read_card, write_card
-from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library
 from fashion_browser.library.storage.migrations import CATALOG_FILE
@@ -16,6 +19,7 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.start import demo
 from fashion_browser.ui.start.backbone import BackboneDialog
 from fashion_browser.ui.start.demo_banner import DemoBanner
+from fashion_browser.ui.start.download_bar import DownloadBar
 from fashion_browser.ui.start.opening import Launch
 from fashion_browser.ui.start.welcome import WelcomeScreen
 from fashion_browser.ui.widgets import EmptyState
@@ -80,28 +84,70 @@ def test_the_demo_has_its_own_library_photos_to_drop_and_a_dataset(start, until,
     until(lambda: isinstance(window.centralWidget(), WelcomeScreen))
 
 
-def test_a_failed_download_can_be_tried_again(start, tmp_path, until, click, monkeypatch):
-    attempts = []
+@pytest.fixture
+def network(monkeypatch):
+    """A download that fails once, and then gives each half when it is let through."""
+    line = SimpleNamespace(attempts=0, pictures=threading.Event(), words=threading.Event())
 
-    def download(progress):
-        attempts.append(True)
-        if len(attempts) == 1:
+    def wait_for(half, progress):
+        while not half.wait(0.01):
+            progress(1, 2)
+
+    def download_picture_half(progress):
+        line.attempts += 1
+        if line.attempts == 1:
             raise ModelError("There is no network; connect and try again.")
-        progress(weights.DOWNLOAD_SIZE, weights.DOWNLOAD_SIZE)
+        wait_for(line.pictures, progress)
 
-    monkeypatch.setattr(weights, "download", download)
-    monkeypatch.setattr(Model, "needs_download", property(lambda _: len(attempts) < 2))
-    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: tmp_path)
+    monkeypatch.setattr(weights, "download_picture_half", download_picture_half)
+    monkeypatch.setattr(weights, "download", partial(wait_for, line.words))
+    monkeypatch.setattr(Backbone, "can_run", property(lambda _: line.pictures.is_set()))
+    monkeypatch.setattr(Backbone, "needs_download", property(lambda _: not line.words.is_set()))
+    return line
+
+
+def test_photos_show_during_the_download_and_are_analysed_after_its_first_half(
+    network, start, photo_folder, until, click, monkeypatch
+):
+    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: photo_folder)
     window = start()
     click(window.centralWidget().add_button)
+    until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
+    bar, photos = window.findChild(DownloadBar), window.workspace.context.library.photos
+    until(lambda: "no network" in bar.problem.text())
+    assert all(map(photos.thumbnail, photos.ids()))
+    click(bar.resume_button)
+    assert not any(record.category for record in photos.records(photos.ids()))
+    network.pictures.set()
+    until(lambda: all(record.category for record in photos.records(photos.ids())))
+    assert bar.progress.isVisible()
+    network.words.set()
+    until(bar.isHidden)
+
+
+def test_a_failed_download_for_the_demo_can_be_tried_again(
+    network, start, tmp_path, until, click, monkeypatch
+):
+    monkeypatch.setattr(demo, "ARCHIVE_PHOTOS", 2)
+    monkeypatch.setattr(demo, "DATASET_PHOTOS", 8)
+    monkeypatch.setattr(dialogs, "choose_folder", lambda *_: tmp_path)
+    window = start()
+    click(window.centralWidget().demo_button)
     until(lambda: window.findChild(BackboneDialog))
     dialog = window.findChild(BackboneDialog)
     until(lambda: "no network" in dialog.problem.text())
     until(lambda: dialog.problem.height() >= dialog.problem.heightForWidth(dialog.problem.width()))
     click(dialog.folder_button)
     until(lambda: weights.REPOSITORY in dialog.problem.text())
+    network.pictures.set()
     click(dialog.accept_button)
     until(lambda: window.workspace)
+
+
+def test_a_folder_dropped_on_the_icon_is_added(start, photo_folder, until):
+    window = start()
+    window.open_path(photo_folder)
+    until(lambda: window.workspace and window.workspace.context.library.photos.count() == 24)
 
 
 def test_a_damaged_model_is_named_and_another_offered(start, tmp_path, until, click):
