@@ -68,6 +68,11 @@ class Box(NamedTuple):
     def scaled(self, across: float, down: float) -> "Box":
         return Box(self.x1 * across, self.y1 * down, self.x2 * across, self.y2 * down)
 
+    def placed_in(self, region: "Box") -> "Box":
+        """This box is in shares of the region."""
+        x1, y1, x2, y2 = self.scaled(region.width, region.height)
+        return Box(region.x1 + x1, region.y1 + y1, region.x1 + x2, region.y1 + y2)
+
     def padded(self, share: float) -> "Box":
         dx, dy = share * self.width, share * self.height
         return Box(self.x1 - dx, self.y1 - dy, self.x2 + dx, self.y2 + dy)

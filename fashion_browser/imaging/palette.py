@@ -10,6 +10,10 @@ _BLUR = 7.0
 _SAME_COLOUR = 9.0
 _LEAST_SHARE = 0.08
 _SEEDS = 6
+_PIECE_PIXELS = 400
+
+# The main colours, and the square root of the histogram.
+Palette = tuple[tuple[Colour, ...], np.ndarray]
 
 
 def _even(lab: np.ndarray) -> np.ndarray:
@@ -32,24 +36,42 @@ _BINS = _even(
 )
 
 
-def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> tuple[tuple[Colour, ...], np.ndarray]:
-    """The main colours, and the histogram's square root. `mask` covers the RGB `pixels` at any size."""
+def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
+    """From a rough `mask`, which covers the RGB `pixels` at any size."""
     # Sampled, not averaged: red and white stripes are not pink.
     sampled = pixels[_STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE]
     inside = np.asarray(Image.fromarray(mask).resize(sampled.shape[1::-1], Image.Resampling.BILINEAR)).ravel()
     inside = inside / max(inside.max(), 1e-6)
     lab = rgb_to_lab(sampled.reshape(-1, 3))
-    even = _even(lab)
-    closeness = (2 * even @ _BINS.T - (_BINS**2).sum(axis=1)) / (2 * _BLUR**2)
-    bins = np.exp(closeness - closeness.max(axis=1, keepdims=True))
-    bins /= bins.sum(axis=1, keepdims=True)
-
+    bins = _bins(lab)
     weights, outside = inside**3 + 1e-6, (1 - inside) ** 4 + 1e-6
     garment, backdrop = weights @ bins / weights.sum(), outside @ bins / outside.sum()
     # The backdrop shows through a mask, between two trouser legs for one.
     weights *= bins @ (garment / (garment + backdrop + 1e-9))
     weights /= weights.sum()
     return _main_colours(lab, weights), np.sqrt(weights @ bins)
+
+
+def piece_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
+    """From a `mask` that follows the piece's outline. Its rim, where skin begins, counts for little."""
+    inside = np.asarray(Image.fromarray(mask).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)).ravel()
+    chosen = np.flatnonzero(inside >= 0.6 * inside.max())
+    chosen = chosen[
+        (np.arange(_PIECE_PIXELS) * 0.618034 % 1 * len(chosen)).astype(int)
+    ]  # Never in step with stripes.
+    lab, weights = (
+        rgb_to_lab(pixels.reshape(-1, 3)[chosen]),
+        (inside[chosen] / max(inside.max(), 1e-9)) ** 6 + 1e-9,
+    )
+    weights /= weights.sum()
+    return _main_colours(lab, weights), np.sqrt(weights @ _bins(lab))
+
+
+def _bins(lab: np.ndarray) -> np.ndarray:
+    """Each colour's shares of the histogram's bins."""
+    closeness = (2 * _even(lab) @ _BINS.T - (_BINS**2).sum(axis=1)) / (2 * _BLUR**2)
+    bins = np.exp(closeness - closeness.max(axis=1, keepdims=True))
+    return bins / bins.sum(axis=1, keepdims=True)
 
 
 def _main_colours(lab: np.ndarray, weights: np.ndarray) -> tuple[Colour, ...]:

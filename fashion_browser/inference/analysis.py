@@ -1,11 +1,12 @@
 """A photo's features and predictions, in names and pixels."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
+from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box, GarmentType
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.features import Features
@@ -57,6 +58,7 @@ class Analysis:
     landmarks: tuple[Landmark, ...]
     outfit: dict[str, Box]  # "top" and "bottom" where the photo shows both; otherwise empty.
     features: Features
+    pieces: tuple["Piece", ...] = ()  # Most prominent first.
 
     @property
     def heatmaps(self) -> np.ndarray:
@@ -64,7 +66,8 @@ class Analysis:
 
     @property
     def colours(self) -> tuple[Colour, ...]:
-        return self.features.colours
+        """The main piece's, whose mask keeps skin out."""
+        return self.pieces[0].analysis.colours if self.pieces else self.features.colours
 
     def part_box(self, part: str) -> Box | None:
         """A square round the part, for showing it enlarged; None where the garment has none."""
@@ -86,12 +89,34 @@ class Analysis:
             "height": self.height,
             "garment": self.garment,
             "unsure": self.unsure,
+            **self.lists(),
+            "outfit": {name: list(box) for name, box in self.outfit.items()},
+            "pieces": [piece.to_json() for piece in self.pieces],
+        }
+
+    def lists(self) -> dict[str, list[dict[str, Any]]]:
+        return {
             "categories": [asdict(tag) for tag in self.categories],
             "attributes": [asdict(attribute) for attribute in self.attributes],
             "landmarks": [asdict(landmark) for landmark in self.landmarks],
             "colours": [{"name": c.family, "hex": c.hex, "share": c.share} for c in self.colours],
-            "outfit": {name: list(box) for name, box in self.outfit.items()},
         }
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    kind: str
+    score: float
+    box: Box
+    mask: np.ndarray  # uint8, covering the box.
+    analysis: Analysis  # Its own tags, landmarks, heatmaps and colours.
+
+    def to_json(self) -> dict[str, Any]:
+        """Shoes have no neckline, so what isn't tagged lists only its colours."""
+        own = self.analysis
+        kept = {"categories": own.tagged, "attributes": own.tagged, "landmarks": own.garment, "colours": True}
+        lists = {name: values if kept[name] else [] for name, values in own.lists().items()}
+        return {"kind": self.kind, "box": list(self.box), "score": self.score, **lists}
 
 
 def describe(
@@ -104,9 +129,39 @@ def describe(
     *,
     crowded: bool = False,
 ) -> Analysis:
-    """`predictions` holds one row: that of `features`."""
+    """`predictions` has a row for the photo, and then one for each of its pieces."""
+    pieces = []
+    for row, piece in enumerate(features.pieces, 1):
+        around = piece.region.placed_in(region)
+        own = _describe(
+            card, piece.features, predictions, row, (width, height), around, CLOTHES.get(piece.kind)
+        )
+        own = replace(own, unsure=False, outfit={})
+        pieces.append(Piece(piece.kind, piece.score, piece.box.placed_in(region), piece.mask, own))
+    photo = _describe(card, features, predictions, 0, (width, height), region)
+    photo = replace(photo, unsure=photo.garment and (crowded or photo.unsure))
+    return replace(photo, pieces=tuple(pieces), outfit=_outfit(pieces)) if pieces else photo
+
+
+def _outfit(pieces: Sequence[Piece]) -> dict[str, Box]:
+    top, bottom = (
+        next((piece.box for piece in pieces if CLOTHES.get(piece.kind) == half), None)
+        for half in ("upper", "lower")
+    )
+    return {"top": top, "bottom": bottom} if top and bottom else {}
+
+
+def _describe(
+    card: ModelCard,
+    features: Features,
+    predictions: Predictions,
+    row: int,
+    size: tuple[int, int],
+    region: Box,
+    garment_type: GarmentType | None = None,
+) -> Analysis:
     schema = card.labels
-    scores = predictions.categories[0]
+    scores = predictions.categories[row]
     categories = tuple(
         Tag(schema.categories[index], float(scores[index]))
         for index in np.argsort(-scores, kind="stable")[:_LISTED_CATEGORIES]
@@ -116,35 +171,35 @@ def describe(
         for name, group, score, present in zip(
             schema.attributes,
             schema.attribute_groups,
-            predictions.attributes[0],
-            predictions.present[0],
+            predictions.attributes[row],
+            predictions.present[row],
             strict=True,
         )
     )
     origin, extent = np.array(region[:2], float), np.array([region.width, region.height], float)
-    kind = schema.garment_types.get(categories[0].name, "full") if categories else "full"
+    garment_type = garment_type or schema.garment_types.get(categories[0].name if categories else "", "full")
     presence = features.vector[card.layout.presence].astype(float)
-    visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[kind])
+    visible = (presence >= 0.5) & np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[garment_type])
     points = origin + features.points * extent
     landmarks = tuple(
         Landmark(name, x, y, float(score), bool(shown))
         for name, (x, y), score, shown in zip(LANDMARKS, points.tolist(), presence, visible, strict=True)
     )
-    garment = bool(predictions.garment[0])
+    garment = bool(predictions.garment[row])
     boxes = (origin + features.outfit.reshape(2, 2, 2) * extent).reshape(2, 4)
-    two_piece = garment and kind != "full" if schema.garment_types else garment
+    two_piece = garment and garment_type != "full" if schema.garment_types else garment
     vague_category = bool(categories) and categories[0].score < _SURE_CATEGORY
     vague_landmarks = not visible.any() or float(features.certainty[visible].mean()) < _SURE_LANDMARKS
     return Analysis(
-        width=width,
-        height=height,
+        width=size[0],
+        height=size[1],
         region=region,
         garment=garment,
-        tagged=bool(predictions.tagged[0]),
-        unsure=garment and (crowded or vague_category or vague_landmarks),
+        tagged=bool(predictions.tagged[row]),
+        unsure=garment and (vague_category or vague_landmarks),
         categories=categories,
         attributes=attributes,
-        tags=tuple(attributes[index] for index in np.flatnonzero(predictions.shown[0])),
+        tags=tuple(attributes[index] for index in np.flatnonzero(predictions.shown[row])),
         landmarks=landmarks,
         outfit={
             name: Box(*box.tolist())

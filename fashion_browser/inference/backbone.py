@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ from fashion_browser.workers import cores
 _SAMPLE_SHAPES = ((224, 224), (224, 160))
 # As a share of the output's length. It leaves room for 16-bit arithmetic.
 _LARGEST_DIFFERENCE = 0.05
+
+
+class Seen(NamedTuple):
+    """One pass."""
+
+    rgb: np.ndarray  # The picture, at the size that the backbone saw it.
+    tokens: np.ndarray  # (rows, columns, channels)
+    pooled: np.ndarray
 
 
 class Backbone:

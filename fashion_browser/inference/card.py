@@ -11,6 +11,7 @@ from fashion_browser.files import write_atomically
 from fashion_browser.garments import LANDMARKS, PARTS, LabelSchema
 from fashion_browser.imaging.colours import HISTOGRAM_SIZE
 from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.translation import _
 
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"
@@ -88,6 +89,8 @@ class TrainingRecord(BaseModel):
     loss: str = ""
     seed: int = 0
     fine_tuned: bool = False
+    fingerprint: str = ""  # Of the photos, labels and split.
+    settings: dict[str, str | int | bool | None] = {}
 
 
 class ModelCard(BaseModel):
@@ -109,10 +112,16 @@ def read_card(folder: Path) -> ModelCard:
     try:
         fields = json.loads((folder / CARD_FILE).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
-            raise ModelError(f"The model in {folder} needs a newer Fashion Browser; update the program.")
+            raise ModelError(
+                _("The model in {folder} needs a newer Fashion Browser; update the program.").format(
+                    folder=folder
+                )
+            )
         return ModelCard.model_validate(fields)
     except (FileNotFoundError, NotADirectoryError) as error:
-        raise ModelError(f"{folder} is not a model; choose a folder that has a {CARD_FILE}.") from error
+        raise ModelError(
+            _("{folder} is not a model; choose a folder that has a card.json.").format(folder=folder)
+        ) from error
     except (OSError, ValueError, LookupError, TypeError, ValidationError) as error:
         raise damaged(folder, CARD_FILE) from error
 
@@ -123,6 +132,8 @@ def write_card(folder: Path, card: ModelCard) -> None:
 
 def damaged(folder: Path, name: str) -> ModelError:
     return ModelError(
-        f"The model in {folder} is damaged ({name} is missing or changed); "
-        "copy or train it again, or choose another model."
+        _(
+            "The model in {folder} is damaged ({name} is missing or changed); "
+            "copy or train it again, or choose another model."
+        ).format(folder=folder, name=name)
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.garments import LANDMARKS
+from fashion_browser.garments import LANDMARKS, PIECE_KINDS, Box
 from fashion_browser.imaging.colours import Colour
 
 _HEADER = np.dtype(
@@ -18,6 +18,7 @@ _HEADER = np.dtype(
         ("outfit", "<f2", (2, 4)),
     ]
 )
+_PIECE_HEADER = np.dtype([("kind", "u1"), ("shape", "u1", 2), ("score", "<f2"), ("boxes", "<f4", (2, 4))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +30,31 @@ class Features:
     certainty: np.ndarray  # (8,) the share of each heatmap that lies near its point.
     heatmaps: np.ndarray  # (8, rows, columns) uint8, each scaled to a peak of 255.
     colours: tuple[Colour, ...]  # The garment's, largest first.
-    outfit: np.ndarray  # (2, 4) boxes of a separate top and bottom, or NaN.
+    outfit: np.ndarray  # (2, 4) boxes of a separate top and bottom by their landmarks, or NaN.
+    pieces: tuple["PieceFeatures", ...] = ()  # Most prominent first. They are stored apart.
+
+    @classmethod
+    def blank(cls, size: int) -> "Features":
+        count = len(LANDMARKS)
+        points, heatmaps = np.full((count, 2), 0.5, np.float16), np.zeros((count, 1, 1), np.uint8)
+        certainty, outfit = np.zeros(count, np.float16), np.full((2, 4), np.nan, np.float16)
+        return cls(np.zeros(size, np.float16), points, certainty, heatmaps, (), outfit)
 
     def details(self) -> bytes:
-        """Everything but the vector, for storing beside it."""
-        fields = (*self.heatmaps.shape[1:], len(self.colours), self.points, self.certainty, self.outfit)
-        colours = np.array([(*colour.lab, colour.share) for colour in self.colours], "<f2")
-        return zlib.compress(
-            np.array(fields, _HEADER).tobytes() + colours.tobytes() + self.heatmaps.tobytes()
-        )
+        """Everything but the vector and the pieces, for storing beside it."""
+        return zlib.compress(self._packed())
 
     @classmethod
     def restore(cls, vector: np.ndarray, details: bytes) -> "Features":
-        data = zlib.decompress(details)
+        return cls._unpacked(vector, zlib.decompress(details))
+
+    def _packed(self) -> bytes:
+        fields = (*self.heatmaps.shape[1:], len(self.colours), self.points, self.certainty, self.outfit)
+        colours = np.array([(*colour.lab, colour.share) for colour in self.colours], "<f2")
+        return np.array(fields, _HEADER).tobytes() + colours.tobytes() + self.heatmaps.tobytes()
+
+    @classmethod
+    def _unpacked(cls, vector: np.ndarray, data: bytes) -> "Features":
         header = np.frombuffer(data, _HEADER, 1)[0]
         colours = np.frombuffer(data, "<f2", 4 * header["colours"], _HEADER.itemsize).reshape(-1, 4)
         heatmaps = np.frombuffer(data, np.uint8, offset=_HEADER.itemsize + colours.nbytes)
@@ -52,4 +65,33 @@ class Features:
             heatmaps=heatmaps.reshape(len(LANDMARKS), header["rows"], header["columns"]),
             colours=tuple(Colour(tuple(row[:3]), row[3]) for row in colours.tolist()),
             outfit=header["outfit"],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class PieceFeatures:
+    """Its boxes run from 0 to 1 across the photo's analysed region."""
+
+    kind: str
+    score: float
+    box: Box
+    mask: np.ndarray  # uint8, covering the box.
+    region: Box  # A little more than the box: what `features` were read from.
+    features: Features
+
+    def details(self) -> bytes:
+        """Everything but the vector."""
+        fields = (PIECE_KINDS.index(self.kind), self.mask.shape, self.score, (self.box, self.region))
+        header = np.array(fields, _PIECE_HEADER)
+        return zlib.compress(header.tobytes() + self.mask.tobytes() + self.features._packed())
+
+    @classmethod
+    def restore(cls, vector: np.ndarray, details: bytes) -> "PieceFeatures":
+        data = zlib.decompress(details)
+        header = np.frombuffer(data, _PIECE_HEADER, 1)[0]
+        (box, region), shape = header["boxes"].tolist(), header["shape"].tolist()
+        mask = np.frombuffer(data, np.uint8, shape[0] * shape[1], _PIECE_HEADER.itemsize).reshape(shape)
+        features = Features._unpacked(vector, data[_PIECE_HEADER.itemsize + mask.nbytes :])
+        return cls(
+            PIECE_KINDS[header["kind"]], float(header["score"]), Box(*box), mask, Box(*region), features
         )

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from fashion_browser.garments import Box
-from fashion_browser.imaging.palette import garment_colours
+from fashion_browser.imaging.palette import Palette, garment_colours
+from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.workers import cores
@@ -22,18 +23,15 @@ class Locator:
 
     @cached_property
     def _on_one_core(self) -> Graph:
-        """Only background work needs it, so opening a model doesn't wait for it."""
+        """Opening a model doesn't wait for it."""
         return Graph(self._graph)
 
-    def features(
-        self, tokens: np.ndarray, pooled: np.ndarray, pixels: np.ndarray, *, background: bool = False
-    ) -> Features:
-        """`pixels` is the RGB picture that the backbone saw."""
+    def features(self, seen: Seen, palette: Palette | None = None, *, background: bool = False) -> Features:
+        """With no `palette`, the colours are those between the landmarks."""
         graph = self._on_one_core if background else self._on_all_cores
-        outputs = {
-            name: rows[0] for name, rows in graph.run(tokens=tokens[None], pooled=pooled[None]).items()
-        }
-        colours, histogram = garment_colours(pixels, outputs["mask"])
+        results = graph.run(tokens=np.ascontiguousarray(seen.tokens[None]), pooled=seen.pooled[None])
+        outputs = {name: rows[0] for name, rows in results.items()}
+        colours, histogram = palette or garment_colours(seen.rgb, outputs["mask"])
         heatmaps = outputs["heatmaps"]
         return Features(
             vector=np.concatenate([outputs["vector"], histogram]).astype(np.float16),

@@ -1,6 +1,8 @@
 """A model folder, opened for use."""
 
 import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -12,16 +14,19 @@ from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import card as files
 from fashion_browser.inference.analysis import Analysis, describe
-from fashion_browser.inference.backbone import Backbone
+from fashion_browser.inference.backbone import Backbone, Seen
 from fashion_browser.inference.card import damaged, read_card
-from fashion_browser.inference.features import Features
+from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.gate import GarmentGate
 from fashion_browser.inference.locator import Locator
+from fashion_browser.inference.pieces.finder import PieceFinder
 from fashion_browser.inference.predictions import Predictions, decide
 from fashion_browser.inference.runtime import Graph, GraphError
 from fashion_browser.inference.siglip.backbone import open_backbone
+from fashion_browser.inference.siglip.pieces import shared_head
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import SearchSpaces
+from fashion_browser.translation import _
 
 
 class Model:
@@ -35,6 +40,7 @@ class Model:
         self.backbone_dir = backbone_dir
         self.card = card = read_card(self.folder)
         own_backbone = self._read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
+        head = shared_head(card, backbone_dir)
         try:
             self.backbone: Backbone = open_backbone(card.backbone, own_backbone, backbone_dir)
             self.locator = Locator(self._read(files.LOCATOR_FILE))
@@ -42,21 +48,24 @@ class Model:
             self.gate = (
                 GarmentGate(**self._arrays(files.GATE_FILE)) if files.GATE_FILE in card.files else None
             )
-            self.spaces = SearchSpaces(
-                card.layout, self._arrays(files.SEARCH_FILE), card.backbone.has_text, self.gate
-            )
+            arrays = self._arrays(files.SEARCH_FILE) | (head.search_arrays if head else {})
+            self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, self.gate)
             scores = self._classifier.run(vectors=np.zeros((1, card.layout.learned.stop), np.float32))
         except (GraphError, ValueError, LookupError, TypeError) as error:
-            raise damaged(self.folder, "one of its graphs") from error
+            raise damaged(self.folder, _("one of its graphs")) from error
         sizes = [scores[name].shape[1] for name in ("categories", "attributes")]
         if sizes != [len(self.schema.categories), len(self.schema.attributes)]:
             raise damaged(self.folder, files.CARD_FILE)
+        self.finder = PieceFinder(head, self.locator, card.layout) if head else None
 
         # Equal keys mean that what another model stored is still right for this one.
         self.features_key = self._key(
             f"{card.backbone.checksum}{card.preprocessing}", files.BACKBONE_FILE, files.LOCATOR_FILE
         )
-        self.search_key = self._key(self.features_key, files.SEARCH_FILE, files.GATE_FILE)
+        self.pieces_key = self._key(self.features_key + head.checksum) if head else ""
+        self.search_key = self._key(
+            self.features_key + (head.search_checksum if head else ""), files.SEARCH_FILE, files.GATE_FILE
+        )
         self.tags_key = self._key(
             self.features_key + card.model_dump_json(include={"labels", "calibration"}),
             files.CLASSIFIER_FILE,
@@ -72,28 +81,49 @@ class Model:
         return self.card.backbone.has_text
 
     @property
+    def has_pieces(self) -> bool:
+        return self.finder is not None
+
+    @property
     def needs_download(self) -> bool:
         """True until `weights.download` has fetched the backbone that this model runs on."""
         return self.backbone.needs_download
 
     def extract(self, photo: Photo, box: Box | None = None, *, background: bool = False) -> Features:
         """One backbone pass, on all cores. With `background` it takes one: call it from a thread a core."""
-        preprocessing = self.card.preprocessing
-        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
-        tokens, pooled = self.backbone.run(preprocessing.pixels(resized), background=background)
-        return self.locator.features(tokens, pooled, np.asarray(resized), background=background)
+        seen = self._see(photo, box, background)
+        features = self.locator.features(seen, background=background)
+        return replace(features, pieces=self.finder.find(seen)) if self.finder else features
 
-    def predict(self, vectors: np.ndarray) -> Predictions:
-        """Tags for stored vectors, one a row."""
+    def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
+        """One pass, for the best guess at a kind however faint, or for a box in pixels that a person drew."""
+        return self.extract_pieces(photo, [(kind, box)])[0]
+
+    def extract_pieces(
+        self, photo: Photo, wanted: Sequence[tuple[str | None, Box | None]], *, background: bool = False
+    ) -> tuple[PieceFeatures, ...]:
+        """As `extract_piece` for each kind and box, all from one pass."""
+        if self.finder is None:
+            reason = _("The model “{name}” finds no pieces; switch to a model built on frozen SigLIP.")
+            raise ModelError(reason.format(name=self.card.name))
+        shares = [
+            (kind, box and box.scaled(1 / photo.width, 1 / photo.height).clipped(1, 1))
+            for kind, box in wanted
+        ]
+        return self.finder.chosen(self._see(photo, None, background), shares)
+
+    def predict(self, vectors: np.ndarray, kinds: Sequence[str | None] | None = None) -> Predictions:
+        """Tags for stored vectors, one a row. A piece's kind keeps its tags to those that fit it."""
         learned = np.asarray(vectors[:, self.card.layout.learned], np.float32)
         scores = self._classifier.run(vectors=learned)
         pooled = learned[:, self.card.layout.pooled]
         garment = self.gate.passes(pooled) if self.gate else np.ones(len(learned), bool)
-        return decide(self.card, scores["categories"], scores["attributes"], garment)
+        return decide(self.card, scores["categories"], scores["attributes"], garment, kinds)
 
     def describe(self, features: Features, width: int, height: int, box: Box | None = None) -> Analysis:
         """The analysis of a photo whose features are known, with no backbone pass."""
-        predictions = self.predict(features.vector[None])
+        vectors = np.stack([features.vector, *(piece.features.vector for piece in features.pieces)])
+        predictions = self.predict(vectors, [None, *(piece.kind for piece in features.pieces)])
         pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
         crowded = bool(self.gate and self.gate.crowded(pooled)[0])
         return describe(self.card, features, predictions, width, height, region, crowded=crowded)
@@ -104,11 +134,19 @@ class Model:
     def encode_words(self, words: str) -> np.ndarray:
         """A unit query vector for the "words" search space."""
         if not self.has_text:
-            raise ModelError(
-                f"The model “{self.card.name}” has no text encoder; "
+            reason = _(
+                "The model “{name}” has no text encoder; "
                 "switch to a model built on SigLIP to search by words."
             )
+            raise ModelError(reason.format(name=self.card.name))
         return text_encoder(self.backbone_dir).query(words)
+
+    def _see(self, photo: Photo, box: Box | None, background: bool) -> Seen:
+        preprocessing = self.card.preprocessing
+        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
+        return Seen(
+            np.asarray(resized), *self.backbone.run(preprocessing.pixels(resized), background=background)
+        )
 
     def _read(self, name: str) -> bytes:
         try:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from fashion_browser.inference.gate import GarmentGate
 
 LOOK = "look"
+PIECE = "piece"
 WORDS = "words"
 EVEN_COLOUR_WEIGHT = 0.5
 
@@ -21,7 +22,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class SearchSpaces:
-    """The "look" of the whole garment, one space a part, and "words" where there is a text encoder.
+    """The "look" of a whole photo, one space a part, and "piece" and "words" where the model has them.
 
     Means and projections are fixed with the model, so a vector never depends on the rest of a library.
     """
@@ -33,7 +34,12 @@ class SearchSpaces:
         has_text: bool,
         gate: "GarmentGate | None" = None,
     ) -> None:
-        self.names = (LOOK, *PARTS, *([WORDS] if has_text else []))
+        self.names = (
+            LOOK,
+            *([PIECE] if "piece_axes" in arrays else []),
+            *PARTS,
+            *([WORDS] if has_text else []),
+        )
         self._layout, self._gate = layout, gate
         self._arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
         self._colour_share = float(self._arrays["colour_share"])
@@ -44,8 +50,8 @@ class SearchSpaces:
         """Unit float32 vectors to index, one for each row of `stored`."""
         if space == WORDS:
             return unit(stored[:, self._layout.pooled].astype(np.float32))
-        if space == LOOK:
-            return self._look(stored, 1 - self._colour_share, self._colour_share)
+        if space in (LOOK, PIECE):
+            return self._look(space, stored, 1 - self._colour_share, self._colour_share)
         return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
 
     def members(self, space: str, stored: np.ndarray) -> np.ndarray:
@@ -56,20 +62,23 @@ class SearchSpaces:
         return shown & self._gate.passes(stored[:, self._layout.pooled]) if self._gate else shown
 
     def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
-        """The query for one stored vector. In "look", a weight of 0 is cut alone and 1 colour alone."""
-        if space != LOOK:
+        """The query for one stored vector. But for parts, a weight of 0 is cut alone and 1 colour alone."""
+        if space not in (LOOK, PIECE):
             return self.vectors(space, stored[None])[0]
         # Scaled against the indexed vectors' own shares, so that a photo still scores 1 with itself.
         share = float(np.interp(colour_weight, (0, EVEN_COLOUR_WEIGHT, 1), (0, self._colour_share, 1)))
         cut, colour = (1 - share) ** 2 / (1 - self._colour_share), share**2 / self._colour_share
-        return self._look(stored[None], cut, colour)[0]
+        return self._look(space, stored[None], cut, colour)[0]
 
-    def _look(self, stored: np.ndarray, cut_share: float, colour_share: float) -> np.ndarray:
+    def _look(self, space: str, stored: np.ndarray, cut_share: float, colour_share: float) -> np.ndarray:
         pooled, garment, histogram = (
             stored[:, block].astype(np.float32)
             for block in (self._layout.pooled, self._layout.garment, self._layout.colour)
         )
-        cut = self._project("cut", np.hstack([unit(pooled), unit(garment)]))
+        if space == PIECE:
+            cut = self._project(PIECE, unit(pooled))
+        else:
+            cut = self._project("cut", np.hstack([unit(pooled), unit(garment)]))
         colour = self._project("colour", histogram)
         return np.hstack([cut * cut_share**0.5, colour * colour_share**0.5])
 

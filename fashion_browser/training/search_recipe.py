@@ -26,14 +26,14 @@ def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[s
     # Beside a pooled vector that was trained on captions, garment tokens only add noise.
     gains = np.where(np.arange(cut.shape[1]) < layout.pooled_size, 1, _GARMENT_GAIN * (subjects is None))
     emphasis = np.diag(gains.astype(np.float32))
-    steadying = _against_framing(cut @ emphasis, data.rows[places])
+    steadying = against_framing(cut @ emphasis, data.rows[places])
     if subjects is not None:  # Doubles the directions that say what a thing is.
-        directions = _axes(unit(subjects.astype(np.float32)), _SUBJECT_DIRECTIONS, whitening=0)
+        directions = whitened_axes(unit(subjects.astype(np.float32)), _SUBJECT_DIRECTIONS, whitening=0)
         emphasis[layout.pooled, layout.pooled] += directions @ directions.T
     emphasis = emphasis @ steadying
     arrays = {
         "cut_mean": cut.mean(axis=0),
-        "cut_axes": emphasis @ _axes(cut @ emphasis, _CUT_SIZE, whitening=0.15),
+        "cut_axes": emphasis @ whitened_axes(cut @ emphasis, _CUT_SIZE, whitening=0.15),
         "colour_mean": np.zeros(HISTOGRAM_SIZE),
         "colour_axes": np.eye(HISTOGRAM_SIZE),
         "colour_share": np.array(_COLOUR_SHARE),
@@ -41,11 +41,14 @@ def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[s
     for part in PARTS:
         shown = vectors[:, layout.presence][:, PART_LANDMARKS[part]].max(axis=1) >= 0.5
         own = vectors[shown if shown.sum() > 1 else slice(None), layout.part(part)]
-        arrays |= {f"{part}_mean": own.mean(axis=0), f"{part}_axes": _axes(own, _PART_SIZE, whitening=0.3)}
+        arrays |= {
+            f"{part}_mean": own.mean(axis=0),
+            f"{part}_axes": whitened_axes(own, _PART_SIZE, whitening=0.3),
+        }
     return {name: values.astype(np.float16) for name, values in arrays.items()}
 
 
-def _against_framing(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def against_framing(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Shrinks the directions in which two views of one photo differ, where there are enough such pairs."""
     order = np.argsort(rows, kind="stable")
     differences = np.diff(vectors[order], axis=0)[np.diff(rows[order]) == 0]
@@ -55,6 +58,6 @@ def _against_framing(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return axes * (variances / variances.mean() + 0.3) ** -0.25
 
 
-def _axes(samples: np.ndarray, size: int, whitening: float) -> np.ndarray:
+def whitened_axes(samples: np.ndarray, size: int, whitening: float) -> np.ndarray:
     centred = torch.from_numpy(samples - samples.mean(axis=0))
     return principal_axes(centred, min(size, samples.shape[1]), whitening).numpy()

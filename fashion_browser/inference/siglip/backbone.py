@@ -24,6 +24,7 @@ SIGLIP = BackboneInfo(
     has_text=True,
 )
 INT8_GRAPH, FLOAT_GRAPH, TEXT_GRAPH = "vision.onnx", "vision-float.onnx", "text.onnx"
+POOL_GRAPH = "pool.onnx"
 
 
 def siglip_graph(name: str) -> bytes:

@@ -1,5 +1,6 @@
 """Module 2, first half: tokens to landmark heatmaps."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import torch
@@ -13,7 +14,7 @@ from fashion_browser.training.views import KINDS
 # heatmaps of its own for those, and the kind that the photo is about chooses between them.
 KIND_MAPS = {"upper": (0, 1, 2, 3, 4, 5), "lower": (6, 7, 8, 9), "full": (0, 1, 2, 3, 10, 11, 12, 13)}
 MAPS = 14
-_WIDTH, _FINE_WIDTH, _BLOCKS, _HEADS = 128, 32, 3, 4
+WIDTH, _FINE_WIDTH, _BLOCKS, _HEADS = 128, 32, 3, 4
 
 
 class HeadOutput(NamedTuple):
@@ -45,18 +46,16 @@ class _Block(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.local = nn.Conv2d(_WIDTH, _WIDTH, 3, padding=1, groups=_WIDTH)
-        self.roles = nn.Sequential(nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 3 * _WIDTH))
-        self.mix = nn.Linear(_WIDTH, _WIDTH)
+        self.local = nn.Conv2d(WIDTH, WIDTH, 3, padding=1, groups=WIDTH)
+        self.roles = nn.Sequential(nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 3 * WIDTH))
+        self.mix = nn.Linear(WIDTH, WIDTH)
         self.feed = nn.Sequential(
-            nn.LayerNorm(_WIDTH), nn.Linear(_WIDTH, 2 * _WIDTH), nn.GELU(), nn.Linear(2 * _WIDTH, _WIDTH)
+            nn.LayerNorm(WIDTH), nn.Linear(WIDTH, 2 * WIDTH), nn.GELU(), nn.Linear(2 * WIDTH, WIDTH)
         )
 
     def forward(self, grid: Tensor) -> Tensor:
         grid = grid + self.local(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        roles = (
-            self.roles(grid).reshape(grid.shape[0], -1, 3, _HEADS, _WIDTH // _HEADS).permute(2, 0, 3, 1, 4)
-        )
+        roles = self.roles(grid).reshape(grid.shape[0], -1, 3, _HEADS, WIDTH // _HEADS).permute(2, 0, 3, 1, 4)
         with torch.autocast("cpu", enabled=False):  # Its bfloat16 kernel is the slower one.
             roles = roles.float()
             attended = functional.scaled_dot_product_attention(roles[0], roles[1], roles[2])
@@ -71,33 +70,50 @@ class _Block(nn.Module):
         )
 
 
-class LandmarkHead(nn.Module):
+class TokenHead(nn.Module):
+    """What the heads for landmarks and for pieces share."""
+
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, channels: int, pooled_size: int) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(channels))
         self.register_buffer("spread", torch.ones(channels))
-        self.read = nn.Linear(channels, _WIDTH)
-        self.place = nn.Linear(2, _WIDTH)
-        self.blocks = nn.Sequential(*(_Block() for _ in range(_BLOCKS)), nn.LayerNorm(_WIDTH))
-        self.enlarge = nn.Sequential(nn.Linear(_WIDTH, 4 * _FINE_WIDTH), nn.GELU())
-        self.maps = nn.Conv2d(_FINE_WIDTH, 4 * MAPS, 3, padding=1)
-        self.masks = nn.Conv2d(_FINE_WIDTH, len(KINDS), 1)
-        self.whole = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(2 * _WIDTH + pooled_size, len(KINDS) + len(LANDMARKS))
-        )
+        self.read = nn.Linear(channels, WIDTH)
+        self.place = nn.Linear(2, WIDTH)
+        self.blocks = nn.Sequential(*(_Block() for _ in range(_BLOCKS)), nn.LayerNorm(WIDTH))
 
-    def forward(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
+    def embed(self, tokens: Tensor) -> Tensor:
         """`tokens` is (n, rows, columns, channels)."""
         # Standardising and dropping channels on the weights is a hundredth of the work of doing it on tokens.
         weight = self.read.weight * functional.dropout(1 / self.spread, 0.25, self.training)
         grid = functional.linear(tokens, weight, self.read.bias - weight @ self.mean)
-        if self.training:  # Blank tokens teach it to place a landmark from its surroundings.
+        if self.training:  # Blank tokens teach it to answer from their surroundings.
             grid = grid * (torch.rand_like(grid[..., :1]) > 0.1)
         places = self.place(4 * cell_centres(grid.permute(0, 3, 1, 2)) - 2)
-        grid = self.blocks(grid + places.reshape(grid[0].shape))
+        return grid + places.reshape(grid[0].shape)
+
+    @torch.no_grad()
+    def fit_token_scale(self, batches: Iterable[Tensor]) -> None:
+        tokens = torch.cat([batch.flatten(0, 2) for batch in batches]).float()
+        self.mean.copy_(tokens.mean(0))
+        spread = tokens.std(0)
+        self.spread.copy_(spread + 0.05 * spread.mean() + 1e-6)
+
+
+class LandmarkHead(TokenHead):
+    def __init__(self, channels: int, pooled_size: int) -> None:
+        super().__init__(channels)
+        self.enlarge = nn.Sequential(nn.Linear(WIDTH, 4 * _FINE_WIDTH), nn.GELU())
+        self.maps = nn.Conv2d(_FINE_WIDTH, 4 * MAPS, 3, padding=1)
+        self.masks = nn.Conv2d(_FINE_WIDTH, len(KINDS), 1)
+        self.whole = nn.Sequential(
+            nn.Dropout(0.2), nn.Linear(2 * WIDTH + pooled_size, len(KINDS) + len(LANDMARKS))
+        )
+
+    def forward(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
+        grid = self.blocks(self.embed(tokens))
         fine = functional.pixel_shuffle(self.enlarge(grid).permute(0, 3, 1, 2), 2)
         summary = [grid.mean((1, 2)), grid.amax((1, 2)) / 2, 8 * functional.normalize(pooled, dim=1)]
         whole = self.whole(torch.cat(summary, dim=1))

@@ -17,7 +17,7 @@ _SPREAD_CELLS = 0.9
 _DISTANCE_WEIGHT = 4.0
 _MASK_SIDE = 28
 # Round the garment's body, leaving out the sleeves.
-_OUTLINE = (0, 1, 5, 7, 6, 4)
+BODY_OUTLINE = (0, 1, 5, 7, 6, 4)
 
 
 class LandmarkTargets(NamedTuple):
@@ -38,7 +38,7 @@ class LandmarkTargets(NamedTuple):
 
 
 def _mask(labels: LandmarkLabels) -> np.ndarray:
-    corners = [index for index in _OUTLINE if index in TYPE_LANDMARKS[KINDS[labels.kind]]]
+    corners = [index for index in BODY_OUTLINE if index in TYPE_LANDMARKS[KINDS[labels.kind]]]
     outline = labels.points[corners]
     if labels.kind == NO_KIND or np.isnan(outline).any():
         return np.full((_MASK_SIDE, _MASK_SIDE), np.nan)

@@ -10,9 +10,10 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
-from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, INT8_GRAPH, TEXT_GRAPH
+from fashion_browser.inference.siglip.backbone import FLOAT_GRAPH, INT8_GRAPH, POOL_GRAPH, TEXT_GRAPH
 from fashion_browser.training.siglip.graphs import (
     ChannelStatistics,
+    pool_graph,
     quantised_layers,
     text_graph,
     vision_graph,
@@ -28,6 +29,7 @@ def write_backbone_graphs(folder: Path, photos: Sequence[Path]) -> None:
     statistics = _channel_statistics(checkpoint, sorted(photos)[:_CALIBRATION_PHOTOS])
     write_atomically(folder / INT8_GRAPH, vision_graph(checkpoint, statistics))
     write_atomically(folder / FLOAT_GRAPH, vision_graph(checkpoint, {}))
+    write_atomically(folder / POOL_GRAPH, pool_graph(checkpoint))
     write_atomically(folder / TEXT_GRAPH, text_graph(checkpoint))
 
 

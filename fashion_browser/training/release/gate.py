@@ -14,10 +14,13 @@ _SCENES_WITH_GARMENTS = (
     "a fashion model posing in an outfit, a street style photo of an outfit, a model on a runway, "
     "clothes on a hanger, a piece of clothing, a close-up of a garment, a fashion sketch of an outfit"
 )
-_OTHERS = (
+_ACCESSORIES = (
     "a pair of shoes, a pair of sneakers, a pair of boots, sandals, high heels, slippers, a shoe, "
     "baby shoes, a hat, a baseball cap, a knitted beanie, a sun hat, a baby's hat, a fur hat, "
-    "a helmet, a handbag, a backpack, a wallet, sunglasses, a wristwatch, jewellery, an umbrella, "
+    "a helmet, a handbag, a backpack, a wallet"
+)
+_OTHERS = (
+    "sunglasses, a wristwatch, jewellery, an umbrella, "
     "a landscape, mountains, a beach, a forest, a lake, a field, a desert, the sky, a sunset, a waterfall, "
     "a city, a building, an empty street, an empty room, furniture, a bed, a bare floor, a blank wall, "
     "a document, a page of text, a receipt, a handwritten note, a spreadsheet, a chart, a map, a screenshot, "
@@ -37,12 +40,14 @@ _GARMENT_BONUS = 1.0
 def gate_arrays() -> dict[str, np.ndarray]:
     garments = [frame.format(name) for name in _GARMENTS.split(", ") for frame in _GARMENT_FRAMES]
     garments += _SCENES_WITH_GARMENTS.split(", ")
-    others = [f"a photo of {name}" for name in _OTHERS.split(", ")]
-    is_garment = np.arange(len(garments) + len(others)) < len(garments)
+    others = [f"a photo of {name}" for name in f"{_ACCESSORIES}, {_OTHERS}".split(", ")]
+    places = np.arange(len(garments) + len(others)) - len(garments)
+    is_garment = places < 0
     vectors = prompt_vectors([[text] for text in garments + others])
     return {
         "weights": (_SCALE * vectors).astype(np.float16),
         "bias": (_GARMENT_BONUS * is_garment).astype(np.float32),
         "is_garment": is_garment,
+        "is_accessory": ~is_garment & (places < len(_ACCESSORIES.split(", "))),
         "crowds": (_SCALE * prompt_vectors([[text] for text in _CROWDS.split(", ")])).astype(np.float16),
     }

@@ -14,6 +14,7 @@ from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.examples import Example, ExampleReader
 from fashion_browser.training.release.vocabulary import described_labels
 
+HOME_SHEET = Path("home-photos", "images.csv")
 # The categories that each label may stand for, and the attributes that it implies.
 _MEANINGS = {
     "T-Shirt": ("Tee", "short_sleeve no_dress"),

@@ -11,12 +11,11 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import LabelSchema, Visibility
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.release.drawn import drawn_garments
-from fashion_browser.training.release.home_photos import by_sender, in_vocabulary
+from fashion_browser.training.release.home_photos import HOME_SHEET, by_sender, in_vocabulary
 from fashion_browser.training.release.mixing import mix
 from fashion_browser.training.release.vocabulary import COMMERCIAL_SCHEMA
 from fashion_browser.training.tags.classifier import ClassifierShape
 
-HOME_SHEET = Path("home-photos", "images.csv")
 _SCENES, _FLATS = 4200, 280
 _DEFAULT_SCENES = 1050
 _ONE_DRAWING_IN = 4

@@ -61,6 +61,17 @@ _ATTRIBUTES = {
     "loose": ("loose oversized clothing",),
     "conventional": ("regular fit clothing",),
 }
+_PIECE_KINDS = {
+    "outerwear": "Anorak Blazer Bomber Cardigan Jacket Parka Peacoat Poncho Cape Coat Kimono Robe",
+    "skirt": "Skirt Sarong",
+    "shorts": "Shorts Cutoffs Sweatshorts Trunks",
+}
+
+
+def piece_kind(schema: LabelSchema, category: int) -> str:
+    name = schema.categories[category]
+    usual = {"upper": "top", "lower": "trousers", "full": "dress"}[schema.garment_types[name]]
+    return next((kind for kind, names in _PIECE_KINDS.items() if name in names.split()), usual)
 
 
 def described_labels(schema: LabelSchema) -> np.ndarray:

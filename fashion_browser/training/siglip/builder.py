@@ -51,8 +51,8 @@ class GraphBuilder:
     def slice(self, value: str, start: int, end: int, axis: int) -> str:
         return self.op("Slice", value, self.ints(start), self.ints(end), self.ints(axis))
 
-    def finish(self, source: onnx.ValueInfoProto, outputs: list[str]) -> bytes:
+    def finish(self, sources: list[onnx.ValueInfoProto], outputs: list[str]) -> bytes:
         results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self._nodes, "siglip", [source], results, list(self._initializers.values()))
+        graph = helper.make_graph(self._nodes, "siglip", sources, results, list(self._initializers.values()))
         opsets = [helper.make_opsetid("", 18), helper.make_opsetid(_RUNTIME_DOMAIN, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()

@@ -124,7 +124,34 @@ def vision_graph(checkpoint: Path, statistics: ChannelStatistics, watch: Sequenc
     g.op("Reshape", pooled, g.ints(1, WIDTH), output="pooled")
     watched = [g.op("Identity", g.linear_inputs[name], output=name) for name in watch]
     pixels = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [1, 3, "height", "width"])
-    return g.finish(pixels, ["tokens", "pooled", *watched])
+    return g.finish([pixels], ["tokens", "pooled", *watched])
+
+
+def pool_graph(checkpoint: Path) -> bytes:
+    """The last layer's `tokens` (n, WIDTH), and a `bias` (masks, n) on the attention, to `pooled` a mask.
+
+    The query is a constant, so keys need no product of their own, and values only one after the mixing.
+    """
+    g, name, size = _Encoder(checkpoint, {}), "vision_model.head", WIDTH // HEADS
+    weight, bias = (g.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias"))
+    queries, keys, values = (
+        [g.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in (weight, bias)] for i in range(3)
+    )
+    by_head = g.ints(HEADS, size, WIDTH)
+    query = g.op("Reshape", g.linear(g.weight(f"{name}.probe"), "query", *queries), g.ints(HEADS, 1, size))
+    probes = g.op("MatMul", g.op("Mul", query, g.constant(size**-0.5)), g.op("Reshape", keys[0], by_head))
+    x = g.norm("tokens", "vision_model.post_layernorm")
+    attention = g.op("Softmax", g.op("Add", g.op("MatMul", probes, g.op("Transpose", x)), "bias"), axis=-1)
+    to_values = g.op("Transpose", g.op("Reshape", values[0], by_head), perm=[0, 2, 1])
+    mixed = g.op("Transpose", g.op("MatMul", g.op("MatMul", attention, x), to_values), perm=[1, 0, 2])
+    mixed = g.op("Add", g.op("Reshape", mixed, g.ints(-1, WIDTH)), values[1])
+    pooled = g.feed_forward(g.linear(mixed, f"{name}.attention.out_proj"), f"{name}.layernorm", f"{name}.mlp")
+    g.op("Identity", pooled, output="pooled")
+    shapes: dict[str, list[str | int]] = {"tokens": ["tokens", WIDTH], "bias": ["masks", "tokens"]}
+    sources = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()
+    ]
+    return g.finish(sources, ["pooled"])
 
 
 def text_graph(checkpoint: Path) -> bytes:
@@ -137,7 +164,7 @@ def text_graph(checkpoint: Path) -> bytes:
     last = g.op("Gather", g.norm(x, "text_model.final_layer_norm"), g.constant(-1, np.int64), axis=1)
     g.op("Identity", g.linear(last, "text_model.head"), output="pooled")
     return g.finish(
-        helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", TEXT_LENGTH]), ["pooled"]
+        [helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", TEXT_LENGTH])], ["pooled"]
     )
 
 

@@ -1,0 +1,1 @@
+"""Every garment and accessory in a photo, from its one backbone pass."""

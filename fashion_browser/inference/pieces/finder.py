@@ -1,0 +1,67 @@
+"""Finds a photo's pieces, and gives each the features that a photo of it alone would have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
+from fashion_browser.imaging.palette import piece_colours
+from fashion_browser.inference.backbone import Seen
+from fashion_browser.inference.card import VectorLayout
+from fashion_browser.inference.features import Features, PieceFeatures
+from fashion_browser.inference.locator import Locator
+from fashion_browser.inference.pieces.maps import CELL
+from fashion_browser.inference.pieces.outlines import Outline, best_guess, cells_of, outlines, within
+from fashion_browser.inference.siglip.pieces import PieceHead
+
+_WEARABLE = 0.1
+
+
+class PieceFinder:
+    def __init__(self, head: PieceHead, locator: Locator, layout: VectorLayout) -> None:
+        self.head, self._locator, self._layout = head, locator, layout
+
+    def find(self, seen: Seen) -> tuple[PieceFeatures, ...]:
+        """Most prominent first."""
+        if self.head.wearable(seen.pooled) < _WEARABLE:
+            return ()
+        return self._described(seen, outlines(self.head.maps(seen)))
+
+    def chosen(
+        self, seen: Seen, wanted: Sequence[tuple[str | None, Box | None]]
+    ) -> tuple[PieceFeatures, ...]:
+        """One piece for each kind, box from 0 to 1, or both."""
+        maps = self.head.maps(seen)
+        found = [within(maps, box, kind) if box else best_guess(maps, kind or "top") for kind, box in wanted]
+        return self._described(seen, found)
+
+    def _described(self, seen: Seen, found: Sequence[Outline]) -> tuple[PieceFeatures, ...]:
+        if not found:
+            return ()
+        rows, columns, _channels = seen.tokens.shape
+        masks = np.stack([outline.mask for outline in found])
+        coverage = masks.reshape(-1, rows, CELL, columns, CELL).mean(axis=(2, 4))
+        pooled = self.head.pool(seen.tokens, coverage)
+        return tuple(self._piece(seen, *each) for each in zip(found, pooled, strict=True))
+
+    def _piece(self, seen: Seen, outline: Outline, pooled: np.ndarray) -> PieceFeatures:
+        """Landmarks are found among the tokens round the piece, as if the photo had been cut there."""
+        layout, (rows, columns, _channels) = self._layout, seen.tokens.shape
+        colours, histogram = piece_colours(seen.rgb, outline.mask)
+        down, across = cells_of(outline.box.padded(0.1), rows, columns)
+        region = Box(across.start, down.start, across.stop, down.stop).scaled(1 / columns, 1 / rows)
+        features = Features.blank(layout.size)
+        features.vector[layout.pooled] = pooled
+        if outline.kind in CLOTHES:
+            cut = Seen(seen.rgb, seen.tokens[down, across], pooled)
+            features = self._locator.features(cut, (colours, histogram), background=True)
+            shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
+            features.vector[layout.presence] *= shown
+            features.heatmaps[~shown] = 0
+            for part, pair in PART_LANDMARKS.items():
+                features.vector[layout.part(part)] *= shown[pair[0]]
+        features.vector[layout.colour] = histogram
+        mask = np.rint(outline.mask[cells_of(outline.box, *outline.mask.shape)] * 15).astype(np.uint8) * 17
+        features = replace(features, colours=colours, heatmaps=features.heatmaps // 17 * 17)
+        return PieceFeatures(outline.kind, outline.score, outline.box, mask, region, features)

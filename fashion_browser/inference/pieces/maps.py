@@ -1,0 +1,26 @@
+"""What the piece head says of a photo."""
+
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.garments import PIECE_KINDS
+
+CLASSES = (*PIECE_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a belt.
+CELL = 4  # Pixels of a map to a token's side.
+
+
+class PieceMaps(NamedTuple):
+    """The graph's outputs, by these names."""
+
+    classes: np.ndarray  # (CLASSES, CELL·rows, CELL·columns) probabilities.
+    centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
+    present: np.ndarray  # (kinds,) probabilities.
+    alone: float  # The probability that it is a photo of one piece, such as a flat lay or a close-up,
+    several: float  # and that it shows several people or products.
+
+
+def map_pixels(resized: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The picture that the backbone saw, at the size of the maps."""
+    return np.asarray(Image.fromarray(resized).resize((CELL * columns, CELL * rows), Image.Resampling.BOX))

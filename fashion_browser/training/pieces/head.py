@@ -1,0 +1,61 @@
+"""Tokens to a map of the nine kinds, and to the person that each pixel belongs to."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.inference.pieces.maps import CLASSES
+from fashion_browser.training.landmarks.head import WIDTH, TokenHead, cell_centres
+
+_FINE_WIDTH, _EDGE_WIDTH = 24, 8
+
+
+class PieceLogits(NamedTuple):
+    classes: Tensor  # (n, CLASSES, 4·rows, 4·columns)
+    centres: Tensor  # (n, 2, rows, columns): where each cell's wearer stands, from 0 to 1. No logit.
+    present: Tensor  # (n, kinds)
+    alone: Tensor  # (n,) the photo is of one piece: a flat lay, a shop photo or a close-up.
+    several: Tensor  # (n,) it shows several people, or several products.
+
+
+class PieceHead(TokenHead):
+    def __init__(self, channels: int, pooled_size: int) -> None:
+        super().__init__(channels)
+        self.context = nn.Sequential(nn.Dropout(0.3), nn.Linear(pooled_size, WIDTH))
+        self.coarse = nn.Linear(WIDTH, len(CLASSES))
+        self.enlarge = nn.Linear(WIDTH, 16 * _FINE_WIDTH)
+        # Tokens say what is there, and pixels where it ends.
+        self.edges = nn.Sequential(
+            nn.Conv2d(3, _EDGE_WIDTH, 3, padding=1), nn.GELU(), nn.Conv2d(_EDGE_WIDTH, _FINE_WIDTH, 1)
+        )
+        self.fine = nn.Sequential(nn.ReLU(), nn.Conv2d(_FINE_WIDTH, len(CLASSES), 3, padding=1))
+        self.offsets = nn.Linear(WIDTH, 2)
+        self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(3 * WIDTH, len(PIECE_KINDS) + 2))
+
+    def forward(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
+        """The fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 4·rows, 4·columns, 3)."""
+        logits = self.logits(tokens, pooled, pixels)
+        return logits.classes.softmax(1), logits.centres, *(values.sigmoid() for values in logits[2:])
+
+    def logits(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> PieceLogits:
+        context = self.context(20 * functional.normalize(pooled, dim=1))
+        grid = self.blocks(self.embed(tokens) + context[:, None, None] / 4)
+        whole = self.whole(torch.cat([grid.mean((1, 2)), grid.amax((1, 2)) / 2, context], dim=1))
+        present = whole[:, :-2]
+        fine = functional.pixel_shuffle(self.enlarge(grid).permute(0, 3, 1, 2), 4)
+        fine = self.fine(fine + self.edges(pixels.permute(0, 3, 1, 2) / 64 - 2))
+        # A kind that the photo as a whole lacks is unlikely at any pixel: a dress isn't half a skirt.
+        prior = functional.pad(functional.logsigmoid(present), (0, len(CLASSES) - len(PIECE_KINDS)))
+        coarse = (self.coarse(grid) + prior[:, None, None]).permute(0, 3, 1, 2)
+        offsets = self.offsets(grid).float()
+        centres = cell_centres(coarse).reshape(offsets[0].shape) + offsets / 4
+        return PieceLogits(
+            functional.interpolate(coarse, scale_factor=4.0, mode="bilinear") + fine,
+            centres.permute(0, 3, 1, 2),
+            present,
+            whole[:, -2],
+            whole[:, -1],
+        )
