@@ -152,7 +152,7 @@ class _Session:
 
     def _search_every_way(self) -> _Script:
         """For the memory that their indexes take."""
-        analysis = self._page.panel.photo.analysis
+        analysis = self._page.panel.photo.shown
         for part in PARTS:
             if analysis and analysis.part_box(part):
                 yield from self._search(part=part)

@@ -6,6 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from fashion_browser.library.records import PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.shared.commands import Choices, Commands
 from fashion_browser.ui.browse.shared.edits import Edits
@@ -13,9 +14,11 @@ from fashion_browser.ui.browse.shared.exports import Exports
 from fashion_browser.ui.browse.shared.navigator import Navigator
 from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
 from fashion_browser.ui.browse.shared.outline import LiveOutline
-from fashion_browser.ui.browse.shared.selection import Selection
+from fashion_browser.ui.browse.shared.selection import Pieces, Selection
 from fashion_browser.ui.browse.shared.views import Views
 from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.headings import title_of
+from fashion_browser.ui.browse.state.pieces import piece_ref
 from fashion_browser.ui.browse.state.place import Facet, PhotoSource
 from fashion_browser.ui.context import AppContext
 
@@ -42,8 +45,21 @@ class Browse(QObject):
         self.photo.failed.connect(self._give_up_query)
         context.library_changed.connect(self.refreshed)
         self.refreshed.connect(self.outline.refresh)
+        self.refreshed.connect(self.photo.refresh)
         for signal in (self.selection.changed, self.photo.changed, self.outline.changed, self.refreshed):
             signal.connect(self.commands.update)
+
+    @property
+    def title(self) -> str:
+        piece = self.photo.piece
+        return title_of(self.navigator.place, self.outline.latest, piece.kind if piece else None)
+
+    def find_similar(self) -> None:
+        """To what matched in the selected photo."""
+        if (photo := self.selection.current) is not None:
+            self.navigator.search_photo(
+                photo, piece=self.selection.piece, whole_look=self.navigator.place.whole_look
+            )
 
     def target_ids(self) -> np.ndarray | None:
         """What an edit applies to: the selection or, with none, a query that is in the library."""
@@ -51,6 +67,13 @@ class Browse(QObject):
         if len(self.selection.ids):
             return self.selection.ids
         return decoded.ids if decoded and decoded.record else None
+
+    def target_pieces(self) -> Pieces:
+        """Those of `target_ids`, where they are pieces."""
+        decoded, analysis, index = self.photo.decoded, self.photo.whole, self.photo.chosen
+        if len(self.selection.ids) or not (decoded and decoded.record and analysis) or index is None:
+            return self.selection.pieces
+        return [PieceRecord(decoded.record.id, *piece_ref(analysis, index), None)]
 
     def target_photo(self) -> PhotoSource | None:
         return self.selection.current or self.navigator.place.photo
@@ -79,7 +102,10 @@ class Browse(QObject):
 
     def _open_photo(self) -> None:
         place = self.navigator.place
-        self.photo.show(self.selection.current if place.photo is None else place.photo, place.box)
+        if place.photo is None:
+            self.photo.show(self.selection.current, self.selection.piece)
+        else:
+            self.photo.show_query(place)
 
     def _give_up_query(self, error: Exception) -> None:
         if self.navigator.place.photo is not None:

@@ -13,6 +13,12 @@ from fashion_browser.ui.widgets import plain_tooltip
 
 _PAD, _MARK, _GAP = 8, 11, 4
 _DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
+_POINTING = {
+    QEvent.Type.Enter: True,
+    QEvent.Type.FocusIn: True,
+    QEvent.Type.Leave: False,
+    QEvent.Type.FocusOut: False,
+}
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
@@ -23,6 +29,7 @@ class Chip(QAbstractButton):
     """
 
     menu_requested = Signal(QPoint)  # On the screen.
+    pointed_at = Signal(bool)  # By the pointer or the keyboard.
 
     def __init__(
         self,
@@ -42,6 +49,7 @@ class Chip(QAbstractButton):
         self._icon, self._swatch, self._remove = (
             ("prohibit", None, remove) if excluded else (icon, swatch, remove)
         )
+        self.lit = False  # As if under the pointer.
         self.setAccessibleName(f"{label} {note}".strip())
         self.setAccessibleDescription(hint)
         self.setToolTip(plain_tooltip(hint))
@@ -61,8 +69,9 @@ class Chip(QAbstractButton):
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         colours, height = theme.colours(), self.height()
-        fill = colours.accent_soft if self.strong else colours.hover if self.underMouse() else colours.raised
-        edge = colours.accent_text if self.hasFocus() else fill if self.strong else colours.border
+        hovered = self.lit or self.underMouse()
+        fill = colours.accent_soft if self.strong else colours.hover if hovered else colours.raised
+        edge = colours.accent_text if self.hasFocus() or self.lit else fill if self.strong else colours.border
         ink, quiet = ("accent_text", "accent_text") if self.strong else ("text", "muted")
         ink, quiet = ("danger", "danger") if self.excluded else (ink, quiet)
         mark = QRect(_PAD - 1, (height - _MARK) // 2, _MARK, _MARK)
@@ -102,6 +111,8 @@ class Chip(QAbstractButton):
         self.menu_requested.emit(event.globalPos())
 
     def event(self, event: QEvent) -> bool:
+        if event.type() in _POINTING:
+            self.pointed_at.emit(_POINTING[event.type()])
         deleting = isinstance(event, QtGui.QKeyEvent) and event.key() in _DELETE_KEYS
         if not (deleting and self._remove):
             return super().event(event)

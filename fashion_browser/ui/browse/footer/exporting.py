@@ -14,7 +14,6 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
-from fashion_browser.ui.browse.state.headings import title_of
 from fashion_browser.ui.browse.state.place import PhotoSource
 from fashion_browser.ui.browse.state.sources import best_photo, files_of
 from fashion_browser.wording import plural
@@ -23,7 +22,7 @@ _SHEETS = {".pdf": N_("Contact sheet as PDF…"), ".png": N_("Contact sheet as P
 
 
 class Exporting:
-    """An overlay has the landmarks, opacity and box that `view` shows."""
+    """An overlay has the piece, landmarks and opacity that `view` shows."""
 
     def __init__(self, browse: Browse, listed: Callable[[], np.ndarray], view: OpenPhotoView) -> None:
         self._browse, self._library, self._exports = browse, browse.context.library, browse.exports
@@ -48,13 +47,13 @@ class Exporting:
         if not (out := self._exports.ask_path(_("Export with overlay"), _("overlay"), ".png")):
             return
         like = self._view
-        box = like.photo.box if source == like.photo.source else None
+        analysis = like.photo.shown if source == like.photo.source else None
         draw = partial(draw_overlay, hidden=like.hidden, opacity=like.heatmap_opacity, names=like.names_shown)
 
         def write(_progress: Progress) -> list[SkippedFile]:
             shown, find = files_of(self._library, [source]), self._library.photos.find
             picture = draw(
-                best_photo(self._library, source, OVERLAY_SIDE), self._library.analyze(source, box)
+                best_photo(self._library, source, OVERLAY_SIDE), analysis or self._library.analyze(source)
             )
             with output_file(out, force=True, is_original=lambda path: path in shown or find(path)) as draft:
                 picture.save(draft)
@@ -63,7 +62,7 @@ class Exporting:
         self._exports.run(write, _("Saved {name}.").format(name=out.name), out)
 
     def _sheet(self, suffix: str, ids: np.ndarray) -> None:
-        title = title_of(self._browse.navigator.place, self._browse.outline.latest)
+        title = self._browse.title
         question = plural("Export {count} photo", "Export {count} photos", len(ids))
         if out := self._exports.ask_path(question, title, suffix):
             sheet = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)

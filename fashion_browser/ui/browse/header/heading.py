@@ -12,7 +12,7 @@ from fashion_browser.ui.browse.header.condition_chip import condition_chip
 from fashion_browser.ui.browse.shared.views import View
 from fashion_browser.ui.browse.state.conditions import Condition, conditions_of
 from fashion_browser.ui.browse.state.found import Found
-from fashion_browser.ui.browse.state.headings import count_of, title_of
+from fashion_browser.ui.browse.state.headings import count_of
 from fashion_browser.ui.browse.state.place import GRID
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
@@ -90,7 +90,7 @@ class Heading(QWidget):
 
     def _follow(self) -> None:
         place, outline, views = self._navigator.place, self._browse.outline, self._browse.views
-        self.title.setText(title_of(place, outline.latest))
+        self.title.setText(self._browse.title)
         self._sort.setVisible(self._can_sort())
         self._sort.setText(_("Board order") if place.in_board_order else _(_SORTS[place.sort]))
         for tool in self.tools:

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QGridLayout, QProgressBar, QVBoxLayout, QWidget
 
 from fashion_browser.library.query import Comparison
+from fashion_browser.library.records import PieceRef
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
@@ -16,7 +17,9 @@ _ASPECTS = {"overall": N_("Overall"), "cut": N_("Cut"), "colour": N_("Colour")}
 
 
 class ComparisonDialog(Dialog):
-    def __init__(self, context: AppContext, parent: QWidget, place: Place, result: int) -> None:
+    def __init__(
+        self, context: AppContext, parent: QWidget, place: Place, result: int, piece: PieceRef | None
+    ) -> None:
         sides, self._rows = row(spacing=16), QGridLayout()
         super().__init__(parent, _("Why it matched"), sides)
         self._context = context
@@ -43,8 +46,8 @@ class ComparisonDialog(Dialog):
         for view in self.views:
             sides.addLayout(self._side(view), 1)
         sides.insertWidget(1, middle)
-        self.views[0].photo.show(place.photo, place.box)
-        self.views[1].photo.show(result)
+        self.views[0].photo.show_query(place)
+        self.views[1].photo.show(result, piece)
         self.resize(parent.window().size() * 0.88)
         self.buttons.setFocus()
 
@@ -56,7 +59,7 @@ class ComparisonDialog(Dialog):
         return column(row(Label(view.accessibleName(), "heading"), name, None), view)
 
     def _compare(self) -> None:
-        first, second = (view.photo.analysis for view in self.views)
+        first, second = (view.photo.shown for view in self.views)
         if first and second:
             self._worker.latest(lambda _task: self._context.library.compare(first, second), self._show)
 

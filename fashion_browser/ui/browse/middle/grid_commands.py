@@ -18,7 +18,7 @@ def add_grid_commands(browse: Browse, grid: ThumbnailGrid) -> None:
         return selection.current if navigator.place.photo is not None else None
 
     def explain(result: int) -> None:
-        ComparisonDialog(browse.context, browse.page, navigator.place, result).open()
+        ComparisonDialog(browse.context, browse.page, navigator.place, result, selection.piece).open()
 
     def zoom(factor: float) -> None:
         grid.set_thumbnail_size(round(grid.thumbnail_size * factor))
@@ -28,8 +28,8 @@ def add_grid_commands(browse: Browse, grid: ThumbnailGrid) -> None:
 
     commands.add(
         "search/ask photo/find footer/find",
-        commands.on(
-            lambda: selection.current, _("Find similar"), navigator.search_photo, None, "magnifying-glass"
+        commands.when(
+            lambda: selection.current, _("Find similar"), browse.find_similar, None, "magnifying-glass"
         ),
         commands.on(result, _("Why it matched"), explain, "Ctrl+I", "columns"),
     )
@@ -42,3 +42,13 @@ def add_grid_commands(browse: Browse, grid: ThumbnailGrid) -> None:
         commands.when(in_grid, _("Larger thumbnails"), partial(zoom, 4 / 3), "Ctrl+="),
         commands.when(in_grid, _("Smaller thumbnails"), partial(zoom, 3 / 4), "Ctrl+-"),
     )
+
+    def shows_pieces() -> bool:
+        place = navigator.place
+        return in_grid() and browse.context.model.has_pieces and place.matches_pieces and not place.part
+
+    def switch_crop() -> None:
+        navigator.jump(navigator.place.changed(crop=not navigator.place.crop), navigator.trail.top_row)
+
+    crop = commands.when(shows_pieces, _("Crop to the matching piece"), switch_crop, "Ctrl+K", "crop")
+    commands.add("view/grid heading", commands.ticked(crop, lambda: navigator.place.crop))

@@ -11,6 +11,7 @@ from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
 from fashion_browser.ui.browse.shared.stars import Stars
+from fashion_browser.ui.browse.state.pieces import piece_ref
 from fashion_browser.ui.photo.zoom import ARROWS
 from fashion_browser.ui.widgets import ElidedLabel, Label, column, icon_button, row
 
@@ -43,6 +44,7 @@ class Preview(QWidget):
         self.setLayout(column(bar, self.view, margin=12))
         self.hide()
         self._photo.changed.connect(self._name)
+        self.view.piece_clicked.connect(self._search_piece)
         self._grid.preview_requested.connect(self.open)
         browse.uncovered.connect(lambda: self._photo.show(None))
         command = browse.commands.when(self._can_open, _("Large preview"), self.open)
@@ -69,11 +71,15 @@ class Preview(QWidget):
             grid.select([grid.current + by])
             self._show_current()
 
+    def _search_piece(self, index: int) -> None:
+        if self._photo.source is not None and self._photo.whole:
+            self._browse.navigator.search_photo(self._photo.source, piece=piece_ref(self._photo.whole, index))
+
     def _can_open(self) -> bool:
         return len(self._grid.selected) > 0
 
     def _show_current(self) -> None:
-        self._photo.show(self._browse.selection.current)
+        self._photo.show(self._browse.selection.current, self._browse.selection.piece)
         self._stars.show_photos(self._browse.selection.ids)
         position = _("{number:,} of {total:,}")
         self._position.setText(

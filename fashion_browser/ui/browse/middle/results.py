@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
+import numpy as np
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QStackedLayout
 
@@ -12,6 +14,7 @@ from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.middle.empty import EmptyGrid
 from fashion_browser.ui.browse.middle.grid_commands import add_grid_commands
 from fashion_browser.ui.browse.middle.tiles import LibraryTiles
+from fashion_browser.ui.browse.shared.selection import Pieces
 from fashion_browser.ui.browse.shared.views import MiddleView, View
 from fashion_browser.ui.browse.state.found import Found, find
 from fashion_browser.ui.browse.state.place import GRID, Place
@@ -48,7 +51,7 @@ class Results(MiddleView):
         self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
         grid.verticalScrollBar().valueChanged.connect(self._scrolled)
         grid.selection_changed.connect(self._take_selection)
-        grid.activated.connect(lambda row: browse.navigator.search_photo(int(self.found.ids[row])))
+        grid.activated.connect(self._activate)
         grid.menu_requested.connect(partial(browse.commands.pop_up, "photo"))
         browse.navigator.changed.connect(self._arrive)
         browse.refreshed.connect(self._reload)
@@ -89,7 +92,20 @@ class Results(MiddleView):
         rows, current, ids = self.grid.selected, self.grid.current, self.found.ids
         if not self.isHidden():
             chosen = int(ids[current]) if current is not None and self.grid.is_selected(current) else None
-            self._browse.selection.set(ids if len(rows) == len(ids) else ids[rows], chosen)
+            self._browse.selection.set(
+                ids if len(rows) == len(ids) else ids[rows], chosen, self._pieces(rows)
+            )
+
+    def _pieces(self, rows: np.ndarray) -> Pieces:
+        """Those of a mere listing load with the tiles, and so are known only for a few."""
+        tiles = cast(LibraryTiles, self.grid.source)
+        if not self.found.place.matches_pieces or len(rows) > _MOST_RESULTS:
+            return ()
+        return [tiles.piece(row, self.grid.thumbnail(row)) for row in rows.tolist()]
+
+    def _activate(self, row: int) -> None:
+        self.grid.select([row])
+        self._browse.find_similar()
 
     def _analysed(self) -> None:
         if self._navigator.place.photo is not None:

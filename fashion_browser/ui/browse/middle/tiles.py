@@ -5,59 +5,80 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QImage, QPainter
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
+from fashion_browser.garments import Box
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import PhotoRecord
+from fashion_browser.library.records import PhotoRecord, PieceRecord
 from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
+from fashion_browser.ui.browse.middle.crops import cropped, part_enlarged, window_on
 from fashion_browser.ui.browse.state.found import Found
-from fashion_browser.ui.browse.state.sources import best_photo, stored_thumbnail
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.wording import label_text, percent, plural
+from fashion_browser.ui.photo.markers import paint_box
+from fashion_browser.ui.photo.zoom import rect_of
+from fashion_browser.wording import label_text, label_title, percent, plural
 
-# A tile much larger than the stored thumbnail is worth decoding the original for.
-_LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
-_PART_ZOOM = 3
-_MOST_TRIMMED = 0.08
+_FILLS_THE_PHOTO = 0.6
 
 
 class Tile(NamedTuple):
     record: PhotoRecord
     stars: int
     note: str
+    piece: PieceRecord | None
+
+    @property
+    def look(self) -> object:
+        """Equal while the picture is."""
+        return (
+            self.record.size,
+            self.record.modified,
+            self.record.offline,
+            self.record.width,
+            self.piece and self.piece.box,
+        )
 
 
 class LibraryTiles(GridSource):
     def __init__(self, library: Library, found: Found) -> None:
         self._library = library
-        self.found = found
+        self.found, place = found, found.place
+        self._lists_pieces = place.matches_pieces and not place.is_search
+        self._framing = place.part, place.crop, place.filters if self._lists_pieces else None
 
     def __len__(self) -> int:
         return len(self.found.ids)
 
     def key(self, row: int) -> Hashable:
-        return int(self.found.ids[row]), self.found.place.part
+        return int(self.found.ids[row]), self.piece(row, None), self._framing
+
+    def piece(self, row: int, thumbnail: Thumbnail | None) -> PieceRecord | None:
+        if self.found.pieces:
+            return self.found.pieces[row]
+        return thumbnail.data.piece if thumbnail and thumbnail.data else None
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        tile = self._tile(row)
+        tile, place, side = self._tile(row), self.found.place, max(width, height)
+        box = tile.piece.box if tile.piece else None
+        window = window_on(box if place.crop else None, tile.record, width / height)
         try:
-            image = self._image(tile.record, max(width, height))
+            if place.part:
+                image = part_enlarged(self._library, tile.record.id, tile.piece, place.part, side)
+            else:
+                image = cropped(self._library, tile.record, window, side)
         except FashionBrowserError as error:
             return Thumbnail(problem=str(error), data=tile)
-        return Thumbnail(fitted(_trimmed(image, width / height), width, height), data=tile)
+        shown = fitted(image, width, height)
+        if box and not (place.crop or place.part) and box.area < _FILLS_THE_PHOTO:
+            _mark(shown, box, window)
+        return Thumbnail(shown, data=tile)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         tile = self._tile(row)
-        record, before = tile.record, loaded.data.record
-        same = loaded.image and (record.size, record.modified, record.offline) == (
-            before.size,
-            before.modified,
-            before.offline,
-        )
-        return replace(loaded, data=tile) if same else None
+        return replace(loaded, data=tile) if loaded.image and tile.look == loaded.data.look else None
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)
@@ -74,10 +95,12 @@ class LibraryTiles(GridSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         if not (thumbnail and thumbnail.data):
             return Caption(badges=self._badges(row))
-        record, stars, note = thumbnail.data
+        record, stars, note, piece = thumbnail.data
         title, detail = record.path.name, ""
         if self.found.groups is not None:
             detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
+        elif piece:
+            title, detail = label_text(piece.category) if piece.category else label_title(piece.kind), title
         elif record.category:
             title, detail = label_text(record.category), title
         badges = (*self._badges(row), *([Badge(_("Offline"))] if record.offline else []))
@@ -86,7 +109,9 @@ class LibraryTiles(GridSource):
 
     def _tile(self, row: int) -> Tile:
         library, ids = self._library, [int(self.found.ids[row])]
-        return Tile(library.photos.record(ids[0]), library.stars.of(ids)[0], library.notes.of(ids)[0])
+        listed = self._lists_pieces and library.pieces.matching(ids, self.found.place.filters)[0]
+        remarks = library.stars.of(ids)[0], library.notes.of(ids)[0]
+        return Tile(library.photos.record(ids[0]), *remarks, listed or self.piece(row, None))
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
@@ -101,38 +126,10 @@ class LibraryTiles(GridSource):
             badges.append(Badge(f"{group + 1:,} · {likeness}"))
         return tuple(badges)
 
-    def _image(self, record: PhotoRecord, side: int) -> Image.Image:
-        if self.found.place.part:
-            return self._part(record, self.found.place.part, side)
-        if side > _LARGEST_FROM_THUMBNAIL:
-            return best_photo(self._library, record.id, side).image
-        return stored_thumbnail(self._library, record).image
 
-    def _part(self, record: PhotoRecord, part: str, side: int) -> Image.Image:
-        """The part enlarged, with the whole photo small in a corner."""
-        photo = best_photo(self._library, record.id, _PART_ZOOM * side)
-        analysis = self._library.analyze(record.id)
-        # The search found the part here, even where the predicted category is one that has none.
-        landmarks = tuple(replace(mark, visible=mark.score >= 0.5) for mark in analysis.landmarks)
-        box = replace(analysis, garment=True, landmarks=landmarks).part_box(part)
-        if box is None or min(box.width, box.height) < 1:
-            return photo.image
-        scale = photo.image.width / photo.width
-        crop = photo.image.crop((box.x1 * scale, box.y1 * scale, box.x2 * scale + 1, box.y2 * scale + 1))
-        enlarged = ImageOps.fit(crop, (side, side), Image.Resampling.LANCZOS)
-        gap = max(side // 36, 1)
-        whole = ImageOps.expand(ImageOps.contain(photo.image, (side // 3, side // 3)), gap // 3, "white")
-        enlarged.paste(whole, (side - whole.width - gap, side - whole.height - gap))
-        return enlarged
-
-
-def _trimmed(image: Image.Image, aspect: float) -> Image.Image:
-    """A photo of nearly the tile's shape loses a sliver and fills it."""
-    width, height = (
-        min(image.width, round(image.height * aspect)),
-        min(image.height, round(image.width / aspect)),
-    )
-    if width * height < (1 - _MOST_TRIMMED) * image.width * image.height:
-        return image
-    left, top = (image.width - width) // 2, (image.height - height) // 2
-    return image.crop((left, top, left + width, top + height))
+def _mark(image: QImage, piece: Box, window: Box) -> None:
+    across, down = image.width() / window.width, image.height() / window.height
+    box = rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        paint_box(painter, box, shade=QRectF(image.rect()))

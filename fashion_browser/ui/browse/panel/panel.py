@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS
@@ -16,12 +16,15 @@ from fashion_browser.ui.browse.panel.focus import FocusControls
 from fashion_browser.ui.browse.panel.note_field import NoteField
 from fashion_browser.ui.browse.panel.overlay_controls import OverlayControls
 from fashion_browser.ui.browse.panel.palette import Palette
+from fashion_browser.ui.browse.panel.piece_chips import PieceChips
+from fashion_browser.ui.browse.panel.piece_editor import PieceEditor
 from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
 from fashion_browser.ui.browse.shared.stars import Stars
 from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.pieces import main_garment
 from fashion_browser.ui.browse.state.tag_list import tags_title
-from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids
+from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT
 from fashion_browser.ui.context import plain_sentence
 from fashion_browser.ui.widgets import (
     ElidedLabel,
@@ -43,10 +46,12 @@ class PhotoPanel(QStackedWidget):
         self._browse, self._navigator, self.photo = browse, browse.navigator, browse.photo
         self.title = ElidedLabel(role="section")
         self._close = icon_button("x", _("Stop searching with this photo"), self._stop_searching)
-        self.view = OpenPhotoView(_("Photo with its landmarks"), self.photo)
+        self.view = OpenPhotoView(_("Photo with its pieces and landmarks"), self.photo)
         self.view.draws_boxes = self.view.clicks_parts = True
         self.overlay = OverlayControls(self.view)
         self.note = StatusLabel()
+        self.editor = PieceEditor(browse, self.view)
+        self.pieces = PieceChips(browse, self.view, self.editor)
         self.focus = FocusControls(browse)
         self._tags_title = Label(role="section")
         self.colours = Palette()
@@ -55,14 +60,16 @@ class PhotoPanel(QStackedWidget):
 
         header = container(row(self.title, None, self.stars, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
-        upper = column(header, self.view, self.overlay, spacing=2)
-        upper.setContentsMargins(14, 6, 14, 2)
-        lower = column(self.note, self.focus, self.tags, self.colours, self.note_field, None, spacing=6)
+        upper = column(header, self.view, 4, self.pieces, spacing=2)
+        upper.setContentsMargins(14, 6, 14, 8)
+        lower = column(
+            self.note, self.focus, self.tags, self.colours, self.note_field, self.overlay, None, spacing=6
+        )
         lower.setContentsMargins(14, 10, 14, 8)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
         self.splitter.addWidget(scrolling(container(lower)))
-        self.splitter.setSizes([5600, 4400])
+        self.splitter.setSizes([6000, 4000])
         invitation = _(
             "See its pieces and tags, and the most similar ones. You can also paste one, or select one."
         )
@@ -74,25 +81,30 @@ class PhotoPanel(QStackedWidget):
         self.setMinimumWidth(280)
         self.setAcceptDrops(True)
 
-        self.view.box_drawn.connect(self.focus.search_box)
+        self.editor.prompt_changed.connect(self._say)
         self.view.part_clicked.connect(self.focus.search_part)
         self.colours.picked.connect(self._search_colour)
         self.photo.changed.connect(self._follow)
-        browse.selection.changed.connect(self._follow)
         browse.commands.add("view/panel", self.overlay.menu.menuAction())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._navigator.search_photo(int(dragged_ids(event.mimeData())[0]))
+        self._browse.find_similar()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self.editor.prompt:
+            self.editor.cancel()
+        else:
+            event.ignore()
 
     def _stop_searching(self) -> None:
         self._navigator.visit(self._navigator.place.without_photo())
 
     def _follow(self) -> None:
         photo, place = self.photo, self._navigator.place
-        decoded, analysis = photo.decoded, photo.analysis
+        decoded, analysis = photo.decoded, photo.shown
         record = decoded.record if decoded else None
         self.setCurrentIndex(photo.source is not None)
         if decoded or photo.error:
@@ -100,7 +112,7 @@ class PhotoPanel(QStackedWidget):
             self.title.setText(title.format(name=decoded.name if decoded else ""))
         self._close.setVisible(place.photo is not None)
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(place.part or "", ())])
-        self.note.say(self._note(), "warning")
+        self._say()
         selected = self._browse.selection.ids if place.photo is None else NO_IDS
         several = len(selected) > 1
         self.stars.show_photos(selected if several else decoded.ids if decoded else NO_IDS)
@@ -113,14 +125,23 @@ class PhotoPanel(QStackedWidget):
             # A box has tags of its own, which are not the photo's to edit.
             ids = decoded.ids if decoded and photo.box is None else NO_IDS
             self._tags_title.setText(_("Tags") if analysis or photo.error else _("Analysing…"))
-            self.tags.show_tags(ids, analysis if decoded else None)
+            main = photo.whole and photo.chosen in (None, main_garment(photo.whole))
+            self.tags.show_tags(ids, analysis if decoded else None, of_piece=not main)
             self._tags_title.setVisible(len(ids) > 0 or not analysis or analysis.tagged)
-        self.colours.show_colours(analysis.colours if analysis and analysis.garment and not several else ())
+        self.overlay.setVisible(bool(analysis and analysis.garment))
+        self.colours.show_colours(
+            analysis.colours if analysis and (analysis.garment or photo.piece) and not several else ()
+        )
+
+    def _say(self) -> None:
+        self.note.say(self.editor.prompt or self._note(), "section" if self.editor.prompt else "warning")
 
     def _note(self) -> str:
         analysis, error = self.photo.analysis, self.photo.error
         if error:
             return plain_sentence(error) or _("This photo can't be analysed.")
+        if analysis and analysis.pieces:
+            return ""
         if analysis and not analysis.garment:
             return _("No garment found.")
         unsure = analysis and analysis.unsure and self.photo.box is None

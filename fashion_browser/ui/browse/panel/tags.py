@@ -33,6 +33,7 @@ class TagEditor(QWidget):
         self._worker = browse.context.worker(self)
         self._ids = NO_IDS
         self._analysis: Analysis | None = None
+        self._of_piece = False
         self._filled: tuple[list[PhotoTag], list[str]] | None = None
         self._limit = _FIRST_SHOWN
         self.chips: list[Chip] = []
@@ -48,10 +49,13 @@ class TagEditor(QWidget):
         self.field.hide()
         browse.refreshed.connect(self.reload)
 
-    def show_tags(self, ids: np.ndarray, analysis: Analysis | None) -> None:
-        """Those of photos in the library, or with no `ids` those of the analysis alone."""
-        if analysis is not self._analysis or not np.array_equal(ids, self._ids):
-            self._ids, self._analysis = ids, analysis
+    def show_tags(self, ids: np.ndarray, analysis: Analysis | None, *, of_piece: bool = False) -> None:
+        """Those of photos in the library, or with no `ids` those of the analysis alone.
+
+        `of_piece` is for a piece other than the main garment, whose predictions are not the photo's to edit.
+        """
+        if analysis is not self._analysis or not (ids is self._ids or np.array_equal(ids, self._ids)):
+            self._ids, self._analysis, self._of_piece = ids, analysis, of_piece
             self._filled, self._limit = None, _FIRST_SHOWN
             self.field.correct(None)
             self.field.setVisible(bool(len(ids)))
@@ -68,6 +72,8 @@ class TagEditor(QWidget):
             self._fill(predicted_tags(self._analysis), [])
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
+        if self._of_piece and len(self._ids):
+            tags = [tag for tag in tags if tag.kind == "tag"] + predicted_tags(self._analysis)
         if (tags, names) != self._filled:  # Indexing reloads them all the time, under the user's hand.
             self._filled = tags, names
             self.field.complete_with(names)
@@ -88,8 +94,11 @@ class TagEditor(QWidget):
         self.more.setVisible(len(tags) > len(self.chips))
         self._others.say(runners_up(tags, self._analysis), "caption")
 
+    def _can_edit(self, tag: PhotoTag) -> bool:
+        return len(self._ids) > 0 and not (self._of_piece and tag.source == "model")
+
     def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
-        editable = bool(len(self._ids))
+        editable = self._can_edit(tag)
         use = (
             _("Click to filter by it, right-click to correct it.")
             if editable
@@ -112,4 +121,6 @@ class TagEditor(QWidget):
             (_("Correct…"), partial(self.field.correct, tag)),
             (_("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)),
         ]
-        self._browse.pop_up_filter_menu(_FACETS[tag.kind], tag.name, point, edits if len(self._ids) else ())
+        self._browse.pop_up_filter_menu(
+            _FACETS[tag.kind], tag.name, point, edits if self._can_edit(tag) else ()
+        )

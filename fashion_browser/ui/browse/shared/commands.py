@@ -20,7 +20,7 @@ _SECTIONS = {
     "file": ("open", "folders", "indexing", "share"),
     "edit": ("history", "clipboard", "select", "tags"),
     "view": ("places", "views", "grid", "panel"),
-    "search": ("ask", "focus", "filters", "saved"),
+    "search": ("ask", "focus", "parts", "filters", "saved"),
     "board": ("photos", "board"),
     "photo": ("find", "keep", "share"),
     "footer": ("find", "keep", "share"),

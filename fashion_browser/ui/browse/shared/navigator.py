@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
-from fashion_browser.garments import Box
 from fashion_browser.library.query import NO_FILTERS
 from fashion_browser.ui.browse.state.place import Facet, PhotoSource, Place
 from fashion_browser.ui.browse.state.trail import Trail
@@ -51,8 +50,8 @@ class Navigator(QObject):
     def give_up_photo(self) -> None:
         self._move(self.trail.give_up_photo)
 
-    def search_photo(self, photo: PhotoSource, box: Box | None = None, part: str | None = None) -> None:
-        self.visit(self.place.searching(photo, box, part))
+    def search_photo(self, photo: PhotoSource, **focus: Any) -> None:
+        self.visit(self.place.searching(photo, **focus))
 
     def end_search(self) -> None:
         if self.place.is_search:

@@ -1,7 +1,7 @@
 """One photo that is being looked at: its pixels and its analysis, as they arrive."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,10 @@ from PySide6.QtGui import QImage
 from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import PhotoRecord
+from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.place import PhotoSource
+from fashion_browser.ui.browse.state.place import PhotoSource, Place
 from fashion_browser.ui.browse.state.sources import best_photo, record_of
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.grid.source import fitted
@@ -44,6 +44,13 @@ def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
     return DecodedPhoto(image, photo.width, photo.height, name, record)
 
 
+def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[Analysis, Analysis]:
+    """Of the whole photo, and of the box. A photo of the library goes by its id, as its corrections do."""
+    source = (library.photos.find(source) if isinstance(source, Path) else None) or source
+    whole = library.analyze(source)
+    return whole, library.analyze(source, box) if box else whole
+
+
 class OpenPhoto(QObject):
     """The pixels and the analysis load side by side, so that neither waits for the other."""
 
@@ -55,20 +62,50 @@ class OpenPhoto(QObject):
         super().__init__(parent)
         self._library = context.library
         self._decoder, self._analyser = context.worker(self), context.worker(self)
-        self.source: PhotoSource | None = None
-        self.box: Box | None = None
+        self._focus = Place()
         self.decoded: DecodedPhoto | None = None
-        self.analysis: Analysis | None = None
+        self.whole: Analysis | None = None
+        self.analysis: Analysis | None = None  # Of the box, where there is one.
         self.error: Exception | None = None
 
-    def show(self, source: PhotoSource | None, box: Box | None = None) -> None:
-        same_photo = source == self.source
-        if same_photo and box == self.box and not self.error:
+    @property
+    def source(self) -> PhotoSource | None:
+        return self._focus.photo
+
+    @property
+    def box(self) -> Box | None:
+        return self._focus.box
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.whole.pieces if self.whole else ()
+
+    @property
+    def chosen(self) -> int | None:
+        return self._focus.query_piece(self.whole)
+
+    @property
+    def piece(self) -> Piece | None:
+        return None if self.chosen is None else self.pieces[self.chosen]
+
+    @property
+    def shown(self) -> Analysis | None:
+        """What the heatmap, tags and swatches are of."""
+        return self.piece.analysis if self.piece else self.analysis
+
+    def show(self, source: PhotoSource | None, piece: PieceRef | None = None) -> None:
+        self.show_query(Place(source, piece=piece, whole_look=piece is None))
+
+    def show_query(self, place: Place) -> None:
+        before, self._focus = self._focus, place
+        if place.photo != before.photo or self.error:
+            self.whole = None
+            if place.photo != before.photo or self.decoded is None:
+                self.decoded = None
+                self._load_pixels()
+        elif place.box == before.box:
+            self.changed.emit()
             return
-        self.source, self.box = source, box
-        if not same_photo or self.decoded is None:
-            self.decoded = None
-            self._load_pixels()
         self.analyse()
 
     def analyse(self) -> None:
@@ -77,9 +114,20 @@ class OpenPhoto(QObject):
         self._analyser.cancel()
         if source is not None:
             self._analyser.latest(
-                lambda _task: self._library.analyze(source, box), self._analysed, failed=self._fail
+                lambda _task: _analyse(self._library, source, box), self._analysed, failed=self._fail
             )
         self.changed.emit()
+
+    def refresh(self) -> None:
+        """Its pieces may have been corrected, or only now found."""
+
+        def take(analyses: tuple[Analysis, Analysis]) -> None:
+            if [(x.kind, x.box) for x in analyses[0].pieces] != [(x.kind, x.box) for x in self.pieces]:
+                self._analysed(analyses)
+
+        if self.analysis and self.decoded and (record := self.decoded.record):
+            work = partial(_analyse, self._library, record.id, self.box)
+            self._analyser.latest(lambda _task: work(), take, failed=lambda _error: None)
 
     def _load_pixels(self) -> None:
         self._decoder.cancel()
@@ -93,8 +141,8 @@ class OpenPhoto(QObject):
         self.decoded = decoded
         self.changed.emit()
 
-    def _analysed(self, analysis: Analysis) -> None:
-        self.analysis = analysis
+    def _analysed(self, analyses: tuple[Analysis, Analysis]) -> None:
+        self.whole, self.analysis = analyses
         self.analysed.emit()
         self.changed.emit()
 

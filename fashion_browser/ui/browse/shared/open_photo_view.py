@@ -35,5 +35,8 @@ class OpenPhotoView(PhotoView):
         elif decoded is None and (photo.source is None or photo.error):
             self.set_photo(None)  # While the next one loads the last stays, which doesn't flicker.
         self._decoded = decoded
-        self.set_analysis(photo.analysis if decoded else None, self.hidden)
+        if (pieces := photo.pieces if decoded else ()) is not self.outlines.pieces:
+            self.set_pieces(pieces)
+        self.set_chosen_piece(photo.chosen if decoded else None)
+        self.set_analysis(photo.shown if decoded else None, self.hidden)
         self.set_box(photo.box if decoded else None)

@@ -1,9 +1,14 @@
 """The photos that are selected, in whichever view is showing."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.ui.browse.state.found import NO_IDS
+
+Pieces = Sequence[PieceRecord | None]  # One for each photo, with None for a whole one; or none at all.
 
 
 class Selection(QObject):
@@ -12,9 +17,15 @@ class Selection(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.ids = NO_IDS
+        self.pieces: Pieces = ()
         self.current: int | None = None  # Of the ids, the one that was chosen last.
 
-    def set(self, ids: np.ndarray, current: int | None = None) -> None:
-        self.ids = ids
+    @property
+    def piece(self) -> PieceRef | None:
+        """What matched in the current photo."""
+        return next((PieceRef(x.kind, x.box) for x in self.pieces if x and x.photo == self.current), None)
+
+    def set(self, ids: np.ndarray, current: int | None = None, pieces: Pieces = ()) -> None:
+        self.ids, self.pieces = ids, pieces
         self.current = int(ids[0]) if current is None and len(ids) else current
         self.changed.emit()

@@ -1,5 +1,6 @@
 """Saving a search, which then has a row in the sidebar."""
 
+from dataclasses import replace
 from functools import partial
 
 from fashion_browser.library.storage.work.searches import SavedSearch
@@ -7,6 +8,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.state.conditions import suggested_name
+from fashion_browser.ui.browse.state.pieces import lasting_choice
 from fashion_browser.ui.browse.state.place import Place
 
 
@@ -18,7 +20,16 @@ def add_search_commands(browse: Browse) -> None:
         suggestion = suggested_name(place, outline.latest, outline.counts)
         if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
             said = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
-            browse.edits.apply(partial(searches.save, name, place.query, place.filters), said)
+            analysis, index = browse.photo.analysis, browse.photo.chosen
+            piece = (
+                None
+                if place.piece is None or analysis is None or index is None
+                else lasting_choice(analysis, index)
+            )
+            browse.edits.apply(
+                partial(searches.save, name, replace(place.query(), piece=piece), place.filters), said
+            )
+            navigator.amend(piece=piece)
 
     def rename(saved: SavedSearch) -> None:
         if name := dialogs.ask_text(browse.page, _("Rename search"), _("Name of the search:"), saved.name):

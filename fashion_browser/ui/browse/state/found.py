@@ -1,12 +1,14 @@
 """The photos of a place, fetched from the library."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.library import Library
+from fashion_browser.library.records import PieceRecord
 from fashion_browser.progress import Progress
 from fashion_browser.ui.browse.state.place import Place
 
@@ -18,6 +20,7 @@ class Found:
     place: Place
     ids: np.ndarray = field(default_factory=NO_IDS.copy)
     scores: np.ndarray | None = None
+    pieces: tuple[PieceRecord | None, ...] = ()  # Of a search: what matched in each row, if it was a piece.
     searched: int = 0
     total: int = 0
     more: bool = False  # The search has further results.
@@ -44,7 +47,7 @@ def find(library: Library, place: Place, analysis: Analysis | None, count: int, 
 
 
 def _search(library: Library, place: Place, analysis: Analysis | None, count: int) -> Found:
-    query = replace(place.query, analysis=analysis)
+    query = place.query(analysis)
     results = library.search(query, place.filters, count, fold_duplicates=place.fold)
     own = library.photos.find(place.photo) if isinstance(place.photo, Path) else place.photo
     others = results.ids != (own if isinstance(own, int) else -1)
@@ -52,6 +55,7 @@ def _search(library: Library, place: Place, analysis: Analysis | None, count: in
         place,
         results.ids[others],
         results.scores[others],
+        tuple(compress(results.pieces, others)),
         results.searched,
         results.total,
         more=len(results.ids) >= count,

@@ -6,7 +6,16 @@ from fashion_browser.ui.browse.state.outline import Outline
 from fashion_browser.ui.browse.state.place import Place
 from fashion_browser.wording import comma_list, label_text, photo_count, plural
 
-_SIMILAR_PARTS = {
+_SIMILAR = {
+    "top": N_("Similar tops"),
+    "outerwear": N_("Similar outerwear"),
+    "dress": N_("Similar dresses"),
+    "skirt": N_("Similar skirts"),
+    "trousers": N_("Similar trousers"),
+    "shorts": N_("Similar shorts"),
+    "shoes": N_("Similar shoes"),
+    "bag": N_("Similar bags"),
+    "hat": N_("Similar hats"),
     "collar": N_("Similar collars"),
     "sleeve": N_("Similar sleeves"),
     "waistline": N_("Similar waistlines"),
@@ -14,13 +23,15 @@ _SIMILAR_PARTS = {
 }
 
 
-def title_of(place: Place, outline: Outline) -> str:
+def title_of(place: Place, outline: Outline, kind: str | None = None) -> str:
+    """`kind` is that of the query's piece."""
     board = outline.board_of(place)
     if saved := outline.search_of(place):
         return saved.name
     if place.photo is not None:
-        whole = _("Similar to the box") if place.box else _("Similar garments")
-        title = _(_SIMILAR_PARTS[place.part]) if place.part else whole
+        whole = _("Similar looks") if place.whole_look else _("Similar garments")
+        focus = place.part or kind
+        title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if place.box else whole
         return (
             _("{similar}, but “{words}”").format(similar=title, words=place.words) if place.words else title
         )

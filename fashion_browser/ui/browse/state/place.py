@@ -9,9 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.query import NO_FILTERS, Filters, Query, Sort
 from fashion_browser.library.storage.work.searches import SavedSearch
+from fashion_browser.ui.browse.state.pieces import PieceChoice, piece_index
 
 # A photo's id in the library, a file, or a pasted picture.
 PhotoSource = int | Path | bytes
@@ -24,6 +26,8 @@ GRID = "grid"
 class Place:
     photo: PhotoSource | None = None
     box: Box | None = None
+    piece: PieceChoice | None = None  # None is the most prominent.
+    whole_look: bool = False
     part: str | None = None
     words: str = ""
     colour: Colour | None = None
@@ -32,6 +36,7 @@ class Place:
     duplicates: bool = False
     sort: Sort = "folder"
     fold: bool = False
+    crop: bool = True  # Results show their matching piece alone.
     view: str = GRID  # The grid stands in wherever this view doesn't apply.
     topic: str = ""  # What a view of its own is about, such as the tag that is being taught.
 
@@ -43,6 +48,12 @@ class Place:
     def is_narrowed(self) -> bool:
         """By more than a folder or a board."""
         return replace(self.filters, folders=frozenset(), board=None) != NO_FILTERS
+
+    @property
+    def matches_pieces(self) -> bool:
+        filters = self.filters
+        by_garment = filters.kinds or filters.categories or filters.attributes or filters.colours
+        return not self.whole_look if self.is_search else bool(by_garment)
 
     @property
     def is_worth_saving(self) -> bool:
@@ -57,15 +68,16 @@ class Place:
         return replace(place, duplicates=False) if place.is_search else place
 
     def without_search(self) -> "Place":
-        return Place(filters=self.filters, sort=self.sort, fold=self.fold, view=self.view, topic=self.topic)
+        return self.afresh(filters=self.filters, view=self.view, topic=self.topic)
 
     def without_photo(self) -> "Place":
-        return replace(self, photo=None, box=None, part=None)
+        return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None)
 
-    def searching(self, photo: PhotoSource, box: Box | None = None, part: str | None = None) -> "Place":
+    def searching(self, photo: PhotoSource, **focus: Any) -> "Place":
+        """`focus` is what of the photo: a `box`, a `piece` or the `whole_look`, and perhaps a `part`."""
         # More like one on a board means more than the board has.
-        start = self if photo == self.photo else self.without_search().filtered(board=None)
-        return start.changed(photo=photo, box=box, part=part)
+        start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
+        return start.changed(photo=photo, **focus)
 
     def filtered(self, **changes: Any) -> "Place":
         return replace(self, filters=replace(self.filters, **changes))
@@ -89,9 +101,15 @@ class Place:
             without=self.filters.without | {name}, **{facet: getattr(self.filters, facet) - {name}}
         )
 
-    @property
-    def query(self) -> Query:
-        return Query(self.photo, self.box, self.part, self.words, self.colour, self.colour_weight)
+    def query_piece(self, analysis: Analysis | None) -> int | None:
+        """Where the piece that was asked for is gone, the most prominent stands in."""
+        if analysis is None or not analysis.pieces or self.box or self.whole_look:
+            return None
+        return piece_index(analysis, self.piece) or 0
+
+    def query(self, analysis: Analysis | None = None) -> Query:
+        asked = {x.name: getattr(self, x.name) for x in fields(Query) if hasattr(self, x.name)}
+        return Query(**asked | {"analysis": analysis, "piece": self.query_piece(analysis)})
 
     def asking(self, saved: SavedSearch) -> "Place":
         asked = {x.name: getattr(saved.query, x.name) for x in fields(self) if hasattr(saved.query, x.name)}
@@ -103,7 +121,7 @@ class Place:
 
     def afresh(self, **changes: Any) -> "Place":
         """With no search and no filter."""
-        return replace(Place(sort=self.sort, fold=self.fold), **changes)
+        return replace(Place(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
 
 
 _STORED = TypeAdapter(Place)

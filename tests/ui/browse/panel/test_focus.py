@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pytest
 from PIL import Image
 from PySide6.QtCore import Qt
 
-from fashion_browser.garments import Box
 from fashion_browser.library.query import Query
 from tests.ui.browse.helpers import LEFT, found_by, on_screen
 
@@ -41,25 +38,8 @@ def test_a_dragged_box_is_analysed_and_searched_alone(browser, tmp_path):
     assert view.box == pytest.approx((162, 8, 298, 192), abs=2)
     assert all(marker.x > 145 for marker in view.markers)
     assert browser.shown[0] == right
-    browser.click(browser.panel.focus.chips["whole"])
+    browser.click(browser.panel.pieces.whole)
     assert view.box is None
-
-
-def test_an_outfit_offers_its_top_and_bottom(browser, stranger, monkeypatch):
-    outfit, analyze = (
-        {"top": Box(20, 20, 220, 150), "bottom": Box(20, 150, 220, 300)},
-        browser.library.analyze,
-    )
-    monkeypatch.setattr(
-        browser.library,
-        "analyze",
-        lambda photo, box: replace(analyze(photo, box), outfit={} if box else outfit),
-    )
-    browser.drop(stranger)
-    for name, box in outfit.items():
-        browser.click(browser.panel.focus.chips[name])
-        assert browser.panel.view.box == box
-        assert browser.shown == found_by(browser, Query(stranger, box))
 
 
 def test_the_slider_weighs_colour_against_cut(browser, stranger):
