@@ -4,19 +4,23 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPen, QPixmap
-from PySide6.QtWidgets import QApplication, QColorDialog, QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QApplication, QColorDialog, QGridLayout, QLineEdit, QMenu, QWidget
 
 from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.library.sentences.reading import LONGEST_SEARCH
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.header.condition_chip import condition_chip
 from fashion_browser.ui.browse.shared.commands import Commands
+from fashion_browser.ui.browse.state.conditions import Condition, readings_of
 from fashion_browser.ui.browse.state.place import GRID
-from fashion_browser.ui.widgets import button, icon_button, named, row
+from fashion_browser.ui.controls.chip import Chip
+from fashion_browser.ui.controls.flow_layout import FlowLayout
+from fashion_browser.ui.widgets import IconLabel, button, container, icon_button, named, row
 from fashion_browser.wording import label_title
 
 _TYPING_MILLISECONDS = 450
-_LONGEST_QUERY = 300
 
 
 class SearchBox(QLineEdit):
@@ -42,7 +46,7 @@ class SearchBar(QWidget):
         navigator = browse.navigator
         self.back = icon_button("arrow-left", _("Back"), navigator.back)
         self.forward = icon_button("arrow-right", _("Forward"), navigator.forward)
-        self.box = named(SearchBox(maxLength=_LONGEST_QUERY), _("Search by words or by name"))
+        self.box = named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words or by name"))
         self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
         self.box.setAcceptDrops(False)  # The window takes them.
         theme.set_role(self.box, "search")
@@ -56,7 +60,17 @@ class SearchBar(QWidget):
         self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
         colour = named(button(_("Colour"), lambda: None, "quiet", "palette"), _("Search by colour"))
         colour.setMenu(self.colour_menu)
-        self.setLayout(row(self.back, self.forward, 4, self.box, 4, colour, spacing=2))
+        self.chips: list[Chip] = []
+        self._flow = FlowLayout(spacing=4)
+        self._reading = container(self._flow)
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(6)
+        layout.addLayout(row(self.back, self.forward, spacing=2), 0, 0)
+        layout.addWidget(self.box, 0, 1)
+        layout.addWidget(colour, 0, 2)
+        layout.addWidget(self._reading, 1, 1, 1, 2)
+        layout.setColumnStretch(1, 1)
 
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._typing.timeout.connect(self._search_words)
@@ -108,12 +122,28 @@ class SearchBar(QWidget):
         if self.box.text().strip() != place.words:
             self._typing.stop()
             self.box.setText(place.words)
+        self._show_reading(readings_of(place))
         if not self._context.model.has_text:
             self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
         elif place.photo is not None:
             self.box.setPlaceholderText(_("This, but… (such as “in denim”)"))
         else:
             self.box.setPlaceholderText(_("Describe a garment, or type a file or folder name"))
+
+    def _show_reading(self, garments: list[list[Condition]]) -> None:
+        if any(chip.hasFocus() for chip in self.chips):
+            self.box.setFocus()
+        self._flow.clear()
+        self.chips = []
+        for conditions in garments:
+            if self.chips:
+                plus = IconLabel("plus", 12)
+                plus.setFixedHeight(self.chips[0].sizeHint().height())
+                self._flow.addWidget(plus)
+            for condition in conditions:
+                self.chips.append(condition_chip(self._navigator, condition))
+                self._flow.addWidget(self.chips[-1])
+        self._reading.setVisible(bool(garments))
 
 
 def _dot(colour: str) -> QIcon:

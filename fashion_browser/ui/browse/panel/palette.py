@@ -20,7 +20,7 @@ class _Swatch(QAbstractButton):
     def __init__(self, colour: Colour) -> None:
         super().__init__()
         self._colour = colour
-        self.setText(label_text(colour.family))
+        self.setText(label_text(colour.name))
         hint = _("{colour}, {share} of the garment. Click to find this colour.")
         self.setToolTip(hint.format(colour=colour.hex, share=percent(colour.share)))
         self.setAccessibleDescription(self.toolTip())

@@ -1,11 +1,13 @@
 """The filters in force, each with the place that lacks it and the place that asks the opposite."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import Literal, NamedTuple
 
-from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.library.query import ANY_DATE, Counts, DateRange
+from fashion_browser.library.sentences.reading import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.state.headings import title_of
 from fashion_browser.ui.browse.state.outline import Outline
@@ -18,6 +20,7 @@ _DATES: dict[DateField, tuple[str, str, str]] = {
     "taken": (N_("taken {first} to {last}"), N_("taken since {first}"), N_("taken until {last}")),
     "added": (N_("added {first} to {last}"), N_("added since {first}"), N_("added until {last}")),
 }
+_ROLE_ICONS = {"kind": "t-shirt", "tag": "tag", "words": "quotes"}
 
 
 class Condition(NamedTuple):
@@ -41,7 +44,7 @@ def conditions_of(place: Place, outline: Outline, counts: Counts) -> Iterator[Co
             yield Condition(board.name, place.filtered(board=None), icon="bookmark-simple")
     for facet in FACETS:
         for name in sorted(getattr(filters, facet)):
-            swatch = FAMILIES[name][0] if facet == "colours" and name in FAMILIES else None
+            swatch = COLOUR_NAMES.get(name) if facet == "colours" else None
             ways = place.toggled(facet, name), place.turned(facet, name)
             yield Condition(facet_text(facet, name), *ways, swatch=swatch)
     for name in sorted(filters.without):
@@ -72,3 +75,23 @@ def date_choices(today: date) -> dict[str, DateRange]:
 def suggested_name(place: Place, outline: Outline, counts: Counts) -> str:
     conditions = [condition.text for condition in conditions_of(place, outline, counts)]
     return comma_list([*filter(None, [place.words]), *conditions]) or title_of(place, outline)
+
+
+def readings_of(place: Place) -> list[list[Condition]]:
+    """How the words were read, a list for each garment. Empty where none of them was recognised."""
+    phrases = read_words(place.words)
+    if all(phrase.role == "words" and not phrase.excluded for phrase in phrases):
+        return []
+    garments = defaultdict(list)
+    for phrase in phrases:
+        garments[phrase.garment].append(
+            Condition(
+                _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text,
+                place.changed(words=phrase.removed),
+                place.changed(words=phrase.turned),
+                _ROLE_ICONS.get(phrase.role),
+                COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None,
+                phrase.excluded,
+            )
+        )
+    return [*garments.values()]

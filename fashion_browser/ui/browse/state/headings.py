@@ -38,7 +38,7 @@ def title_of(place: Place, outline: Outline, kind: str | None = None) -> str:
     if place.words:
         return _("“{words}”").format(words=place.words)
     if place.colour:
-        return _("Garments in this {colour}").format(colour=label_text(place.colour.family))
+        return _("Garments in this {colour}").format(colour=label_text(place.colour.name))
     if place.duplicates or board:
         return board.name if board else _("Duplicates")
     return comma_list([folder.name or str(folder) for folder in place.filters.folders]) or _("All photos")

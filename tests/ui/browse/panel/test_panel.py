@@ -43,7 +43,7 @@ def test_an_unsure_model_suggests_a_box(browser, stranger, monkeypatch):
 def test_a_swatch_or_the_colour_menu_searches_by_colour(browser):
     browser.click_photo(1)
     colour = browser.panel.photo.analysis.colours[0]
-    assert browser.panel.colours.swatches[0].text() == colour.family
+    assert browser.panel.colours.swatches[0].text() == colour.name
     browser.click(browser.panel.colours.swatches[0])
     assert browser.shown == found_by(browser, Query(colour=Colour(colour.lab)))
 
