@@ -33,7 +33,6 @@ class Exporting:
             *(on(self._ids, _(text), partial(self._sheet, suffix)) for suffix, text in _SHEETS.items()),
             on(self._ids, _("Folder of copies…"), self._copies),
             on(self._ids, _("Copies with tags inside…"), partial(self._copies, tagged=True)),
-            on(self._ids, _("Copies with their tags inside…"), partial(self._copies, tagged=True)),
             on(self._ids, _("XMP sidecars…"), self._sidecars),
         )
         commands.add("export", on(browse.target_photo, _("With its overlay…"), self._overlay))

@@ -56,7 +56,7 @@ class LiveOutline(QObject):
         return self.latest.offline_folder(self._navigator.place)
 
     def refresh(self) -> None:
-        self._worker.latest(lambda _task: load_outline(self._library), self._take)
+        self._worker.latest(lambda _task: load_outline(self._library, self.latest), self._take)
         self._count()
 
     def _count(self) -> None:

@@ -1,9 +1,11 @@
 """The top of the sidebar: all photos, duplicates, folders, saved searches and boards."""
 
+from collections import ChainMap
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from PySide6 import QtGui
 from PySide6.QtCore import QPoint, QSize, Qt, QTimer, Signal
@@ -133,9 +135,8 @@ class PlacesTree(SideTree):
             Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
         )
         counts: dict[Hashable, int] = {ALL: outline.photos, SKIPPED: outline.skipped}
-        counts.update(self._browse.outline.counts.folders.items())
         counts.update({board.id: board.photos for board in boards})
-        self.show_nodes(nodes, counts)
+        self.show_nodes(nodes, ChainMap(counts, cast(dict, self._browse.outline.counts.folders)))
         self.updateGeometry()
 
     def _follow(self) -> None:

@@ -55,8 +55,7 @@ class SideTree(QTreeWidget):
         self.itemClicked.connect(self._pick)
 
     def show_nodes(self, nodes: tuple[Node, ...], counts: Mapping[Hashable, int]) -> None:
-        if nodes != self._nodes or counts != self.counts:
-            self.viewport().update()
+        self.viewport().update()
         self.counts = counts
         if nodes != self._nodes:
             current, scrolled = self.current_key, self.verticalScrollBar().value()

@@ -47,8 +47,10 @@ class Outline:
         return lost_board or bool(had_folder and not self.folder_of(place))
 
 
-def load_outline(library: Library) -> Outline:
+def load_outline(library: Library, before: Outline) -> Outline:
+    """Folders that are as before keep their very rows, which spares the UI thread comparing thousands."""
     folders = library.folders.tree()
+    rows = _folder_rows(folders)
     return Outline(
         loaded=True,
         photos=library.photos.count(),
@@ -56,7 +58,7 @@ def load_outline(library: Library) -> Outline:
         folders={folder.path: folder for folder in folders},
         boards={board.id: board for board in library.boards.all()},
         searches=tuple(library.searches.all()),
-        folder_rows=_folder_rows(folders),
+        folder_rows=before.folder_rows if rows == before.folder_rows else rows,
     )
 
 
