@@ -46,7 +46,7 @@ class LibraryTiles(GridSource):
     def __init__(self, library: Library, found: Found) -> None:
         self._library = library
         self.found, place = found, found.place
-        self._lists_pieces = place.matches_pieces and not place.is_search
+        self._lists_pieces = place.matches_pieces and not place.is_search and hasattr(library, "pieces")
         self._framing = place.part, place.crop, place.filters if self._lists_pieces else None
 
     def __len__(self) -> int:

@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from fashion_browser.inference.analysis import Piece
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.panel.piece_editor import PieceEditor

@@ -9,7 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage
 
 from fashion_browser.garments import Box
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _

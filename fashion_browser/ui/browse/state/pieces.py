@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fashion_browser.garments import CLOTHES, Box
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.records import PieceRef
 from fashion_browser.wording import label_title
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.query import DateRange, Filters
+from fashion_browser.library.records import PieceRef
 from fashion_browser.ui.browse.state.place import Place, place_from_json, place_to_json
 
 
@@ -17,7 +18,12 @@ def test_every_field_of_a_place_survives_json():
         taken=DateRange(date(2024, 1, 1), None),
     )
     place = Place(
-        Path("/a.jpg"), Box(1, 2, 3, 4), "hem", "red", Colour.parse("navy"), filters=filters, view="map"
+        Path("/a.jpg"),
+        Box(1, 2, 3, 4),
+        PieceRef("bag", Box(0, 0, 1, 1)),
+        colour=Colour.parse("navy"),
+        filters=filters,
+        view="map",
     )
     assert place_from_json(json.loads(json.dumps(place_to_json(place)))) == place
 

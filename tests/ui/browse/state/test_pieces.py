@@ -1,0 +1,35 @@
+from types import SimpleNamespace
+
+import pytest
+
+from fashion_browser.garments import Box
+from fashion_browser.library.records import PieceRef
+from fashion_browser.ui.browse.state.pieces import lasting_choice, piece_index, piece_names
+
+
+def photo_of(*pieces):
+    pieces = [SimpleNamespace(kind=kind, box=Box(*box)) for kind, box in pieces]
+    return SimpleNamespace(width=100, height=100, pieces=pieces)
+
+
+TWO_PEOPLE = photo_of(("top", (60, 10, 90, 50)), ("bag", (0, 50, 10, 60)), ("top", (10, 10, 40, 50)))
+
+
+@pytest.mark.parametrize(
+    ("choice", "index"),
+    [
+        (PieceRef("top", Box(0.12, 0.1, 0.4, 0.55)), 2),
+        (PieceRef("outerwear", Box(0.6, 0.1, 0.9, 0.5)), 0),  # Renamed since.
+        (PieceRef("bag", Box(0.8, 0.8, 0.9, 0.9)), 1),  # Redrawn since.
+        (PieceRef("hat", Box(0.4, 0, 0.6, 0.1)), None),
+        ("bag", 1),
+        (7, None),
+    ],
+)
+def test_a_chosen_piece_is_found_again(choice, index):
+    assert piece_index(TWO_PEOPLE, choice) == index
+
+
+def test_pieces_of_one_kind_are_numbered_from_the_left_and_saved_by_place():
+    assert piece_names(TWO_PEOPLE.pieces) == ["Top 2", "Bag", "Top 1"]
+    assert [lasting_choice(TWO_PEOPLE, index) for index in range(3)] == ["top", "bag", 2]
