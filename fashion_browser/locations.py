@@ -27,6 +27,11 @@ def default_library_dir() -> Path:
     return data_dir() / "library"
 
 
+def default_inbox_dir() -> Path:
+    home = os.environ.get(HOME_VARIABLE)
+    return Path(home, "Inbox") if home else platformdirs.user_pictures_path() / "Fashion Browser Inbox"
+
+
 def shipped_dir(name: str) -> Path:
     """`models` or `resources`: inside the package when installed, beside it in a checkout."""
     package = Path(__file__).resolve().parent

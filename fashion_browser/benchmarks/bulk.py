@@ -11,12 +11,12 @@ from fashion_browser.imaging.scan import Found
 from fashion_browser.inference.features import Features
 from fashion_browser.library.indexing.tagging import Analysed, save_analysed
 from fashion_browser.library.library import Library
-from fashion_browser.library.scan.moves import Arrival
-from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import Stored, content_of
 from fashion_browser.library.storage.paths import joined, stored_path
+from fashion_browser.library.storage.photo_rows import Arrival
 
 _PHOTOS_A_FOLDER = 1000
 _SIZE = (600, 800)
@@ -57,11 +57,10 @@ def insert_photos(
 
 
 def _add_rows(library: Library, top: bytes, count: int) -> range:
+    first = photo_rows.last_id(library.stores.catalog.database) + 1
     with library.stores.catalog.changing(paths=True) as change:
-        change.connection.execute("INSERT OR IGNORE INTO roots VALUES (?, 1)", (top,))
-        (last,) = change.connection.execute("SELECT coalesce(max(id), 0) FROM photos").fetchone()
-        ids = range(last + 1, last + 1 + count)
-        photo_rows.add_photos(change, [_arrival(top, photo) for photo in ids])
+        folder_rows.set_root(change, top, offline=True)
+        ids = photo_rows.add_photos(change, [_arrival(top, photo) for photo in range(first, first + count)])
         photo_rows.set_state(change, ids, State.OFFLINE)
     return ids
 
@@ -79,4 +78,4 @@ def _mtime_ns(photo: int) -> int:
 
 def _arrival(top: bytes, photo: int) -> Arrival:
     folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_A_FOLDER)), b"IMG_%07d.jpg" % photo
-    return Arrival(folder, name, Found(name, 1 + photo % 64, _mtime_ns(photo)), None)
+    return Arrival(folder, name, Found(name, 1 + photo % 64, _mtime_ns(photo)))

@@ -5,14 +5,19 @@ from typing import Annotated
 
 import typer
 
-from fashion_browser.cli.opened_library import board_named, find_board, open_library, photo_ids
+from fashion_browser.cli.opened_library import (
+    PhotosArgument,
+    board_named,
+    find_board,
+    open_library,
+    photo_ids,
+)
 from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar
 from fashion_browser.exports import photos as exports
 
 app = typer.Typer()
 _Name = Annotated[str, typer.Argument(metavar="BOARD")]
-_Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")]
 
 
 @app.command("list")
@@ -28,7 +33,9 @@ def list_boards(library: LibraryOption = None, as_json: JsonOption = False) -> N
 
 
 @app.command()
-def add(name: _Name, photos: _Photos, library: LibraryOption = None, as_json: JsonOption = False) -> None:
+def add(
+    name: _Name, photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False
+) -> None:
     """Put photos on a board, making it if it is new."""
     with open_library(library) as opened:
         ids = photo_ids(opened, photos)
@@ -40,7 +47,9 @@ def add(name: _Name, photos: _Photos, library: LibraryOption = None, as_json: Js
 
 
 @app.command()
-def remove(name: _Name, photos: _Photos, library: LibraryOption = None, as_json: JsonOption = False) -> None:
+def remove(
+    name: _Name, photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False
+) -> None:
     """Take photos off a board."""
     with open_library(library) as opened:
         ids = photo_ids(opened, photos)
@@ -73,6 +82,7 @@ def export(
         progress_bar("Exporting") as progress,
     ):
         board = board_named(opened, name)
+        opened.folders.catch_up(opened.boards.photos(board.id))
         ids = opened.boards.photos(board.id)
         if out.suffix.lower() in (".pdf", ".png"):
             failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)

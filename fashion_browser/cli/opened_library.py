@@ -17,6 +17,9 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board
 
+PhotosArgument = Annotated[
+    list[Path], typer.Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")
+]
 TagFilter = Annotated[
     list[str] | None,
     typer.Option(
@@ -82,7 +85,12 @@ def board_named(library: Library, name: str) -> Board:
 
 
 def photo_ids(library: Library, given: Sequence[Path]) -> list[int]:
-    """An edit is made to all of the photos or to none."""
+    """An edit is made to all of the photos or to none, and to the pictures that bear these names now."""
+    ids = _listed_as(library, given)
+    return _listed_as(library, given) if library.folders.catch_up(ids) else ids
+
+
+def _listed_as(library: Library, given: Sequence[Path]) -> list[int]:
     ids = []
     for path in given:
         if path.is_dir():

@@ -1,23 +1,26 @@
 """Finds the photos under a folder, without opening them."""
 
 import os
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging import formats
+from fashion_browser.imaging.passed_over import COMPANION_SUFFIXES, is_passed_over, left_to_a_library
 from fashion_browser.imaging.problems import reason_for
+from fashion_browser.translation import _
 
-# Names in lower case. Anything that starts with a dot is passed over as well.
-_SYSTEM_NAMES = frozenset(
-    {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx"}
-    | {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "thumbs.db", "desktop.ini"}
-)
-_LATEST_NS = 2**63 - 1
-_PREVIEW_FOLDERS = (".lrdata", ".app")
-_COMPANION_SUFFIXES = frozenset({".xmp", ".aae", ".thm", ".part", ".crdownload", ".tmp"})
+NOT_DOWNLOADED = "not_downloaded"
+
+_LARGEST = 2**63 - 1
+_EXTENSION = re.compile(r"\.(?!\d+$)[a-z\d]{1,16}(-wal|-shm|-journal)?")
+_ICLOUD_STUB = re.compile(r"\.(.+)\.icloud")
+# Windows' offline, recall-on-open and recall-on-access; macOS' dataless.
+_WINDOWS_IN_CLOUD, _MACOS_IN_CLOUD = 0x1000 | 0x40000 | 0x400000, 0x40000000
+_BESIDE_A_RAW = (".jpg", ".jpeg", ".heic", ".heif", ".hif")
 
 
 class Found(NamedTuple):
@@ -25,23 +28,31 @@ class Found(NamedTuple):
     size: int
     mtime_ns: int
     sidecar_mtime_ns: int = 0  # Of its XMP sidecar, if it has one.
+    inode: int = 0
+    ctime_ns: int = 0
 
 
 class Skipped(NamedTuple):
     relative: bytes
-    reason: str
+    code: str
     picture: bool  # Such as a drawing, which a user may expect to see; not a text file or a film.
 
+    @property
+    def reason(self) -> str:
+        return reason_for(self.code)
 
-class Unreadable(NamedTuple):
+
+class Unreadable(Skipped):
     """A folder, file or link that exists but can't be read now: what it held is not known to be gone."""
 
-    relative: bytes
-    reason: str
 
+def scan(
+    folder: Path, is_known: Callable[[bytes], bool] = lambda relative: False
+) -> Iterator[Found | Skipped]:
+    """Walks in name order. A folder that can't be listed at all is `Unreadable(b"", …)`.
 
-def scan(folder: Path) -> Iterator[Found | Skipped | Unreadable]:
-    """Walks in name order. A folder that can't be listed at all is `Unreadable(b"", …)`."""
+    A file that `is_known` for a photo is one, whatever its extension.
+    """
     root = Path(os.path.realpath(folder))
     visited = {root, *root.parents}
     # Links wait until last, so that a folder reached in two ways keeps its own name.
@@ -60,21 +71,22 @@ def scan(folder: Path) -> Iterator[Found | Skipped | Unreadable]:
             yield _unreadable(relative, error)
             continue
         prefix = relative + b"/" if relative else b""
-        sidecars = {
-            entry.name.lower()[:-4]: entry for entry in entries if entry.name.lower().endswith(".xmp")
-        }
+        by_name = {entry.name.lower(): entry for entry in entries}
+        not_ours = left_to_a_library(by_name)
         subfolders: list[tuple[Path, bytes]] = []
         for entry in entries:
-            name = entry.name.lower()
-            if name.startswith(".") or name in _SYSTEM_NAMES:
+            if stub := _ICLOUD_STUB.fullmatch(entry.name):
+                if _suffix(stub[1].lower()) in formats.PHOTO_SUFFIXES and stub[1].lower() not in by_name:
+                    yield Unreadable(prefix + os.fsencode(stub[1]), NOT_DOWNLOADED, True)
+                continue
+            if is_passed_over(path.name, entry.name) or entry.name.lower() in not_ours:
                 continue
             child = prefix + os.fsencode(entry.name)
             try:
-                if not entry.is_dir():
-                    if outcome := _judge_file(entry, child, sidecars):
-                        yield outcome
-                elif not name.endswith(_PREVIEW_FOLDERS):
+                if entry.is_dir():
                     (pending if entry.is_symlink() else subfolders).append((Path(entry.path), child))
+                elif outcome := _judge_file(entry, child, by_name, is_known):
+                    yield outcome
             except OSError as error:
                 yield _unreadable(child, error)
         pending.extendleft(reversed(subfolders))
@@ -86,12 +98,24 @@ def full_path(folder: Path, relative: bytes) -> Path:
 
 def modified_ns(status: os.stat_result) -> int:
     """Within 64 bits: a camera with no clock, or a bad copy, can date a file to 1601 or 30828."""
-    return max(min(status.st_mtime_ns, _LATEST_NS), -_LATEST_NS)
+    return max(min(status.st_mtime_ns, _LARGEST), -_LARGEST)
+
+
+def inode_and_ctime(status: os.stat_result, inode: int = 0) -> tuple[int, int]:
+    """Within 64 bits. They tell apart two files of the same name, size and date."""
+    return (status.st_ino or inode) & _LARGEST, status.st_ctime_ns & _LARGEST
 
 
 def file_stamp(status: os.stat_result) -> int:
-    """Differs when another file has taken the name, even one of the same size and date."""
-    return hash((status.st_ino, status.st_ctime_ns))
+    return hash(inode_and_ctime(status))
+
+
+def is_placeholder(status: os.stat_result) -> bool:
+    """A file whose bytes are in the cloud. Opening it would download them."""
+    return bool(
+        getattr(status, "st_file_attributes", 0) & _WINDOWS_IN_CLOUD
+        or getattr(status, "st_flags", 0) & _MACOS_IN_CLOUD
+    )
 
 
 def find_photos(folder: Path) -> list[Path]:
@@ -104,43 +128,58 @@ def require_folder(folder: Path) -> None:
     try:
         os.scandir(folder).close()
     except FileNotFoundError as error:
-        raise FashionBrowserError(
-            f"The folder {folder} doesn't exist; check its name, or plug in its drive."
-        ) from error
+        message = _("The folder {folder} doesn't exist; check its name, or plug in its drive.")
+        raise FashionBrowserError(message.format(folder=folder)) from error
     except NotADirectoryError as error:
-        raise FashionBrowserError(f"{folder} is a file; choose the folder that holds it.") from error
+        message = _("{folder} is a file; choose the folder that holds it.")
+        raise FashionBrowserError(message.format(folder=folder)) from error
     except OSError as error:
-        raise FashionBrowserError(f"{folder}: {_unreadable(b'', error).reason}") from error
+        message = _("The folder {folder} can't be read ({cause}); check its permissions and its drive.")
+        raise FashionBrowserError(message.format(folder=folder, cause=error.strerror)) from error
 
 
 def _judge_file(
-    entry: os.DirEntry[str], relative: bytes, sidecars: dict[str, os.DirEntry[str]]
+    entry: os.DirEntry[str],
+    relative: bytes,
+    beside: dict[str, os.DirEntry[str]],
+    is_known: Callable[[bytes], bool],
 ) -> Found | Skipped | None:
     name = entry.name.lower()
-    stem, dot, ending = name.rpartition(".")
-    suffix = dot + ending
-    if suffix in _COMPANION_SUFFIXES:
+    suffix = _suffix(name)
+    stem = name.removesuffix(suffix)
+    if suffix in COMPANION_SUFFIXES or (suffix in formats.RAW_SUFFIXES and _has_twin(stem, beside)):
         return None
     status = entry.stat()
     if not entry.is_file():  # Opening a pipe would wait for ever.
         return None
-    if suffix not in formats.PHOTO_SUFFIXES and not _starts_like_a_photo(Path(entry.path)):
+    if not (suffix in formats.PHOTO_SUFFIXES or is_known(relative) or _starts_like_a_photo(entry, suffix)):
         picture = suffix in formats.OTHER_PICTURE_SUFFIXES
-        return Skipped(relative, reason_for("other_picture") if picture else "Not a photo.", picture)
-    own = [
-        modified_ns(sidecars[key].stat())
-        for key in (name, stem)
-        if key in sidecars and sidecars[key].is_file()
-    ]
-    return Found(relative, status.st_size, modified_ns(status), max(own, default=0))
+        return Skipped(relative, "other_picture" if picture else "other_file", picture)
+    if is_placeholder(status):
+        return Unreadable(relative, NOT_DOWNLOADED, True)
+    sidecars = [beside[key] for key in (f"{name}.xmp", f"{stem}.xmp") if key in beside]
+    sidecar_ns = max((modified_ns(sidecar.stat()) for sidecar in sidecars if sidecar.is_file()), default=0)
+    # On Windows a listing leaves the inode out.
+    stamps = inode_and_ctime(status, status.st_ino or entry.inode())
+    return Found(relative, status.st_size, modified_ns(status), sidecar_ns, *stamps)
 
 
-def _starts_like_a_photo(path: Path) -> bool:
-    with path.open("rb", buffering=0) as file:
+def _suffix(name: str) -> str:
+    return name[name.rindex(".") :] if "." in name else ""
+
+
+def _has_twin(stem: str, beside: Collection[str]) -> bool:
+    """A camera's RAW and JPEG are one photo, which the JPEG shows."""
+    return any(stem + suffix in beside for suffix in _BESIDE_A_RAW)
+
+
+def _starts_like_a_photo(entry: os.DirEntry[str], suffix: str) -> bool:
+    """Opens only a file whose name says nothing, such as "download", "no. 5" or "look.jpg_large"."""
+    if _EXTENSION.fullmatch(suffix) or is_placeholder(entry.stat()):
+        return False
+    with Path(entry.path).open("rb", buffering=0) as file:
         return formats.has_photo_signature(file.read(formats.SIGNATURE_SIZE))
 
 
 def _unreadable(relative: bytes, error: OSError) -> Unreadable:
-    return Unreadable(
-        relative, f"This can't be read ({error.strerror}); check its permissions and its drive."
-    )
+    return Unreadable(relative, f"unreachable:{error.errno or 0}", True)

@@ -12,9 +12,12 @@ from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryE
 from fashion_browser.library.indexing.run import IndexRun
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
-from fashion_browser.library.scan.folders import is_online
+from fashion_browser.library.scan.drives import is_online
+from fashion_browser.library.scan.walk import reaches
 from fashion_browser.library.scan.watching import Watcher
+from fashion_browser.library.storage.folder_rows import has_folder
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, stored_path
+from fashion_browser.translation import _
 from fashion_browser.workers import lower_thread_priority
 
 _LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.
@@ -151,7 +154,9 @@ class Indexer:
             error = str(failure)
             if not isinstance(failure, FashionBrowserError):
                 logging.getLogger(__name__).exception("Indexing stopped")
-                error = f"Indexing stopped unexpectedly ({failure!r}); the log has the details."
+                error = _("Indexing stopped unexpectedly ({cause!r}); the log has the details.").format(
+                    cause=failure
+                )
             with self._signal:
                 self._cancelled, self._update = True, False
         with suppress(FashionBrowserError):
@@ -205,7 +210,7 @@ class Indexer:
     def _look(self) -> None:
         self._next_look = time.monotonic() + _LOOK_SECONDS
         self._announce_change()
-        tops = {top for path in self._watcher.settled_folders() if (top := self._known(path))}
+        tops = {top for path in self._watcher.changed_folders() if (top := self._known(path))}
         if time.monotonic() >= self._next_drive_check:
             self._next_drive_check = time.monotonic() + _DRIVE_SECONDS
             tops |= self._watch()
@@ -228,11 +233,10 @@ class Indexer:
     def _known(self, path: bytes) -> bytes | None:
         """The nearest folder from which a scan gives what a scan of the root would."""
         root = self._catalog.root_of(path)
-        if root is None or SEPARATOR + b"." in path[len(root) :]:
+        if root is None or not reaches(root, path):
             return None
-        sql = "SELECT 1 FROM folders WHERE path = ?"
         while len(path) > len(root) and not (
-            as_path(path).is_dir() and self._catalog.database.rows(sql, path)
+            as_path(path).is_dir() and has_folder(self._catalog.database, path)
         ):
             path = path.rpartition(SEPARATOR)[0]
         return max(path, root, key=len)

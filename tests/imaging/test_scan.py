@@ -1,12 +1,21 @@
 import os
 import shutil
 import sys
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.imaging.scan import Found, Skipped, Unreadable, find_photos, full_path, scan
+from fashion_browser.imaging.scan import (
+    Found,
+    Skipped,
+    Unreadable,
+    find_photos,
+    full_path,
+    is_placeholder,
+    scan,
+)
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
 
@@ -25,13 +34,41 @@ def test_photos_are_found_in_order_with_size_and_date(tmp_path):
     touch(tmp_path, "b/c/3.HEIC", "b/2.JpEg", "z.png", "a/连衣裙.webp")
     os.utime(tmp_path / "z.png", ns=(0, 1_700_000_000_000_000_000))
     assert names(tmp_path) == ["z.png", "a/连衣裙.webp", "b/2.JpEg", "b/c/3.HEIC"]
-    assert next(scan(tmp_path)) == Found(b"z.png", 5, 1_700_000_000_000_000_000)
+    assert next(scan(tmp_path))[:3] == (b"z.png", 5, 1_700_000_000_000_000_000)
 
 
-def test_a_photo_is_found_under_a_wrong_suffix_or_none(tmp_path):
-    for name in ("download", "photo.txt"):
+def test_only_a_file_whose_name_says_nothing_is_looked_into(tmp_path):
+    for name in ("download", "look.jpg_large", "no. 5", "a.mov", "a.zip", "a.pdf", "a.txt", "a.sqlite-shm"):
         Image.new("RGB", (8, 8)).save(tmp_path / name, "JPEG")
-    assert names(tmp_path) == ["download", "photo.txt"]
+    assert names(tmp_path) == ["download", "look.jpg_large", "no. 5"]
+    assert b"a.txt" in [x.relative for x in scan(tmp_path, b"a.txt".__eq__) if isinstance(x, Found)]
+
+
+def test_other_programs_previews_are_passed_over_and_their_originals_found(tmp_path):
+    originals = ["A.cocatalog/Originals/a.jpg", "B.photoslibrary/originals/0/b.heic", "session/c.jpg"]
+    touch(tmp_path, *originals, "A.cocatalog/Cache/Previews/a.jpg", "session/CaptureOne/Cache/c.jpg")
+    touch(tmp_path, "B.photoslibrary/resources/derivatives/b.jpeg", "Smart Previews.lrdata/0/d.dng")
+    assert [os.fsdecode(item.relative) for item in scan(tmp_path)] == originals
+
+
+def test_a_librarys_own_files_are_passed_over(tmp_path):
+    touch(
+        tmp_path, "features.sqlite", "catalog.sqlite-wal", "scan.lock", "thumbnails/00/a.webp", "catalog.jpg"
+    )
+    assert [item.relative for item in scan(tmp_path)] == [b"catalog.jpg"]
+
+
+def test_a_raw_file_and_its_jpeg_are_one_photo(tmp_path):
+    touch(tmp_path, "a.CR2", "a.JPG", "b.NEF")
+    assert [item.relative for item in scan(tmp_path)] == [b"a.JPG", b"b.NEF"]
+
+
+def test_placeholders_are_listed_as_not_downloaded(tmp_path):
+    touch(tmp_path, ".a.jpg.icloud", ".film.mov.icloud")
+    (item,) = scan(tmp_path)
+    assert (type(item), item.relative) == (Unreadable, b"a.jpg") and "not downloaded" in item.reason
+    flags = [{"st_file_attributes": 0x400020}, {"st_flags": 0x40000000}, {"st_file_attributes": 0x20}, {}]
+    assert [is_placeholder(SimpleNamespace(**own)) for own in flags] == [True, True, False, False]
 
 
 def test_system_files_are_passed_over_and_the_rest_have_reasons(tmp_path):

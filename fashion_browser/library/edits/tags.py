@@ -103,8 +103,8 @@ class Tags:
         """Back to what the model predicts and the file says."""
         self._edit(_("Reset tags"), ids, lambda labels: [dict.clear])
 
-    def rename(self, old: str, new: str) -> None:
-        """On every photo that has it from a person or its file. Renaming to another tag merges the two."""
+    def rename(self, old: str, new: str) -> int:
+        """Wherever a person or a file gave it; another tag's name merges the two. Counts its photos."""
         source, target = self._label(old, None), self._label(new, None)
         if target == source or target.kind == TAG:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
@@ -112,6 +112,8 @@ class Tags:
             _("Rename “{old}” to “{new}”").format(old=label_text(source.name), new=label_text(target.name)),
             lambda connection: renaming(connection, source, target, self._adding(Labels(connection), target)),
         )
+        snapshot = self._stores.snapshots.current()
+        return int(np.count_nonzero(snapshot.showing([target]) & snapshot.listed))
 
     def tagged_count(self) -> int:
         return len(self._tagged())

@@ -1,26 +1,32 @@
 """The folders that a user has added."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.imaging.scan import require_folder
-from fashion_browser.library.records import FolderRecord
-from fashion_browser.library.storage.catalog import (
-    IN_SUBTREE,
-    WITH_FOLDERS,
-    Catalog,
-    Change,
-    State,
-    folder_id,
-)
-from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path, subtree
+from fashion_browser.imaging.scan import NOT_DOWNLOADED, require_folder
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import FolderRecord, IndexReport, SkippedFile
+from fashion_browser.library.scan.cloud import download
+from fashion_browser.library.scan.drives import is_online
+from fashion_browser.library.scan.inheritance import Inheritance, Upheaval, take_back_work
+from fashion_browser.library.scan.pictures import Pictures, is_as_listed
+from fashion_browser.library.scan.scanner import scan_folders, scan_lock
+from fashion_browser.library.scan.walk import reaches
+from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.catalog import Change, State
+from fashion_browser.library.storage.database import Ids
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path
+from fashion_browser.library.storage.work.rows import write
+from fashion_browser.library.storage.work.searches import refiltered
 from fashion_browser.library.stores import Stores
-
-IN_FOLDERS = f"folder IN (SELECT id FROM folders WHERE {IN_SUBTREE})"
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
 
 _PHOTOS_LOOKED_FOR = 200
 
@@ -50,7 +56,7 @@ class Folders:
         """Records the folder, for the next scan. One that lies in an added folder needs no record."""
         require_folder(folder)
         path = stored_path(folder)
-        if not any(_reaches(root, path) for root in self._catalog.roots()):
+        if not any(reaches(root, path) for root in self._catalog.roots()):
             with self._catalog.changing(paths=True, back_up=True) as change:
                 _add_root(change, path)
         return as_path(path)
@@ -60,12 +66,9 @@ class Folders:
         path = self._root(root)
         before = self._stores.snapshots.current()
         with self._catalog.changing(paths=True, back_up=True) as change:
-            for table in ("roots", "skipped"):
-                change.connection.execute(f"DELETE FROM {table} WHERE {IN_SUBTREE}", subtree(path))
-            change.connection.execute(
-                f"UPDATE photos SET state = ?, revision = ? WHERE {IN_FOLDERS}",
-                (State.GONE, change.revision, *subtree(path)),
-            )
+            folder_rows.drop_tree(change, path)
+        take_back_work(self._catalog)
+        Inheritance(self._catalog, Pictures(self._catalog), Upheaval()).run()
         after = self._stores.snapshots.current()
         unused = np.setdiff1d(
             before.columns["content"][before.listed], after.columns["content"][after.listed]
@@ -77,74 +80,64 @@ class Folders:
         """Reconnects a root that was moved, or whose drive has another name. Scan it afterwards."""
         require_folder(new_path)
         old, new = self._root(root), stored_path(new_path)
-        sample = self._catalog.database.rows(
-            f"SELECT path, name FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state <= ? "
-            "ORDER BY random() LIMIT ?",
-            *(*subtree(old), State.OFFLINE, _PHOTOS_LOOKED_FOR),
-        )
-        if sample and not any(as_path(_rebased(path, old, new), name).is_file() for path, name in sample):
-            raise LibraryError(
-                f"{new_path} doesn't hold the photos of “{root.name}”; choose the folder that took its place."
+        rebased = partial(_rebased, old, new)
+        sample = folder_rows.sample_under(self._catalog.database, old, _PHOTOS_LOOKED_FOR)
+        if sample and not any(as_path(rebased(path), name).is_file() for path, name in sample):
+            message = _(
+                "{folder} doesn't hold the photos of “{name}”; choose the folder that took its place."
             )
+            raise LibraryError(message.format(folder=new_path, name=root.name))
+
+        def relocated(filters: Filters) -> Filters:
+            return replace(
+                filters, folders=frozenset(as_path(rebased(os.fsencode(x))) for x in filters.folders)
+            )
+
         with scan_lock(self._catalog), self._catalog.changing(paths=True, back_up=True) as change:
-            connection = change.connection
-            folders = connection.execute(
-                f"SELECT id, path FROM folders WHERE {IN_SUBTREE}", subtree(old)
-            ).fetchall()
-            moves = [
-                (folder_id(connection, _rebased(path, old, new)), photo)
-                for folder, path in folders
-                for (photo,) in connection.execute(
-                    "SELECT id FROM photos WHERE folder = ?", (folder,)
-                ).fetchall()
-            ]
-            connection.executemany(
-                f"UPDATE photos SET folder = ?, revision = {change.revision}, "
-                f"state = iif(state = {State.OFFLINE}, {State.PRESENT}, state) WHERE id = ?",
-                moves,
-            )
-            connection.execute("DELETE FROM roots WHERE path = ?", (old,))
-            connection.execute(f"DELETE FROM skipped WHERE {IN_SUBTREE}", subtree(old))
-            if not any(_reaches(other, new) for (other,) in connection.execute("SELECT path FROM roots")):
+            folder_rows.move_tree(change, old, rebased)
+            folder_rows.drop_root(change, old)
+            folder_rows.set_skipped(change, old, ())
+            write(change, refiltered(change.connection, relocated))
+            if not any(reaches(other, new) for other in folder_rows.roots(change.connection)):
                 _add_root(change, new)
+
+    def catch_up(self, ids: Ids) -> bool:
+        """Scans again if another file has taken the name of any of these photos, and says whether it did."""
+        photos = photo_rows.known(self._catalog.database, ids)
+        stale = {x.folder for x in photos if not is_as_listed(x) and os.path.lexists(x.path)}
+        if roots := {root for folder in stale if (root := self._catalog.root_of(folder))}:
+            scan_folders(self._catalog, list(roots), IndexReport(), lambda seen: None)
+        return bool(roots)
+
+    def not_downloaded(self) -> list[Path]:
+        """Photos that the last scan found to be only in the cloud."""
+        return list(map(as_path, folder_rows.skipped_for(self._catalog.database, NOT_DOWNLOADED)))
+
+    def download(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[SkippedFile]:
+        """Returns those that failed. Scan afterwards."""
+        failed = []
+        for done, path in enumerate(paths):
+            progress(done, len(paths))
+            if reason := download(path):
+                failed.append(SkippedFile(path, reason))
+        return failed
 
     def _root(self, folder: Path) -> bytes:
         roots = self._catalog.roots()
         for path in (os.fsencode(folder.absolute()), stored_path(folder)):
             if path in roots:
                 return path
-        raise LibraryError(
-            f"{folder} is not one of the library's folders; choose a folder that was added to it."
-        )
-
-
-def scan_lock(catalog: Catalog) -> FileLock:
-    """One scan at a time, across processes, or both would add the same photo."""
-    return FileLock(catalog.folder / "scan.lock")
-
-
-def is_online(root: bytes) -> bool:
-    """An unplugged drive leaves no folder, or an empty one."""
-    try:
-        with os.scandir(root) as entries:
-            return any(not entry.name.startswith(b".") for entry in entries)
-    except OSError:
-        return False
+        message = _("{folder} is not one of the library's folders; choose a folder that was added to it.")
+        raise LibraryError(message.format(folder=folder))
 
 
 def _add_root(change: Change, path: bytes) -> None:
-    inner = [root for root in change.connection.execute("SELECT path FROM roots") if _reaches(path, root[0])]
-    # An unplugged one stays a root, or the scan of its new parent would find its photos gone.
-    change.connection.executemany(
-        "DELETE FROM roots WHERE path = ?", [root for root in inner if is_online(root[0])]
-    )
-    change.connection.execute("INSERT OR IGNORE INTO roots (path) VALUES (?)", (path,))
+    for root in folder_rows.roots(change.connection):
+        # An unplugged one stays a root, or the scan of its new parent would find its photos gone.
+        if reaches(path, root) and is_online(root):
+            folder_rows.drop_root(change, root)
+    folder_rows.set_root(change, path)
 
 
-def _reaches(root: bytes, path: bytes) -> bool:
-    """A scan passes over hidden folders."""
-    return is_within(path, root) and SEPARATOR + b"." not in path[len(root.rstrip(SEPARATOR)) :]
-
-
-def _rebased(path: bytes, old: bytes, new: bytes) -> bytes:
-    return joined(new, path[len(old) :].lstrip(SEPARATOR))
+def _rebased(old: bytes, new: bytes, path: bytes) -> bytes:
+    return joined(new, path[len(old) :].lstrip(SEPARATOR)) if is_within(path, old) else path

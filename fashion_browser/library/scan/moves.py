@@ -1,87 +1,50 @@
-"""Decides which new files are photos that the library knew under another path."""
+"""Decides which files are, byte for byte, photos that the library knew."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from fashion_browser.imaging.scan import Found
-from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
-from fashion_browser.library.storage.feature_rows import content_of
-from fashion_browser.library.storage.paths import SEPARATOR, as_path, joined
-
-# The columns of `Known`.
-KNOWN = (
-    "SELECT photos.id, path, name, size, mtime_ns, sidecar_mtime_ns, content * (model != 0), state "
-    f"FROM {WITH_FOLDERS}"
-)
-# How many names at the end of two paths must agree: copies pair up with their namesakes first.
-_AGREEING_NAMES = (None, 2, 1, 0)
+from fashion_browser.library.scan.drives import device_at
+from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage.paths import SEPARATOR, joined
+from fashion_browser.library.storage.photo_rows import Arrival, Known
 
 
-class Known(NamedTuple):
-    id: int
-    folder: bytes
-    name: bytes
-    size: int
-    mtime_ns: int
-    sidecar_mtime_ns: int
-    content: int  # 0 until analysed.
-    state: int
-
-
-class Arrival(NamedTuple):
-    """A file that the catalog doesn't have at this path, as it is now."""
-
-    folder: bytes
-    name: bytes
-    file: Found
-    occupant: Known | None  # The row at its path.
-
-
-def match_moves(
-    arrivals: Sequence[Arrival], departed: Iterable[Known], tick: Callable[[], None]
-) -> dict[int, Known]:
+def match_moves(arrivals: Sequence[Arrival], departed: Sequence[Known]) -> dict[int, Known]:
     """For the positions of those arrivals that are known photos, their rows."""
     waiting = {row.id: row for row in departed}
-    hashed_sizes = {row.size for row in waiting.values() if row.content}
-    identities = []
-    for arrival in arrivals:
-        tick()
-        # A photo that was never analysed has no hash yet, but a rename keeps its size and date.
-        own: list[object] = [(arrival.file.size, arrival.file.mtime_ns)]
-        with suppress(OSError):
-            if arrival.file.size in hashed_sizes:
-                own.insert(0, content_of(as_path(arrival.folder, arrival.name)))
-        identities.append(own)
-
     matches: dict[int, Known] = {}
-    for names in _AGREEING_NAMES:
+    for clue in _CLUES:
         rows_like: dict[object, list[Known]] = defaultdict(list)
-        for row in sorted(waiting.values(), key=lambda row: (-row.state, -row.id)):
-            rows_like[row.content or (row.size, row.mtime_ns), _ending(row, names)].append(row)
+        for row in sorted(waiting.values(), key=lambda row: (-row.state, row.pinned, -row.id)):
+            # A photo that was never read has no hash, but a rename keeps its size and date.
+            rows_like[row.content or (row.size, row.mtime_ns), clue(row)].append(row)
         for position, arrival in enumerate(arrivals):
-            for identity in identities[position]:
-                rows = rows_like.get((identity, _ending(arrival, names)))
+            for identity in (arrival.content, (arrival.file.size, arrival.file.mtime_ns)):
+                rows = rows_like.get((identity, clue(arrival)))
                 if position not in matches and rows and _may_be(rows[-1], arrival):
                     matches[position] = waiting.pop(rows.pop().id)
-
-    # A photo saved again in place keeps its row, even where its old bytes live on under another name.
-    place_of = {
-        a.occupant.id: p for p, a in enumerate(arrivals) if a.occupant and a.occupant.state != State.GONE
-    }
-    while staying := [
-        p for p, row in matches.items() if row.id in place_of and place_of[row.id] not in matches
-    ]:
-        for position in staying:
-            del matches[position]
     return matches
 
 
-def _ending(photo: Known | Arrival, names: int | None) -> tuple[bytes, ...]:
+def _inode(photo: Known | Arrival) -> object:
+    if isinstance(photo, Known):
+        return photo.inode or None, photo.mtime_ns
+    return photo.file.inode, photo.file.mtime_ns
+
+
+def _ending(names: int | None, photo: Known | Arrival) -> object:
     return tuple(joined(photo.folder, photo.name).split(SEPARATOR)[::-1][:names])
 
 
+# Among copies, the very file pairs up first, and then those whose paths end in the most equal names.
+_CLUES: list[Callable[[Known | Arrival], object]] = [_inode, *(partial(_ending, n) for n in (None, 2, 1, 0))]
+
+
 def _may_be(row: Known, arrival: Arrival) -> bool:
-    """A renamed root looks like an unplugged drive; a mere copy of one of its photos mustn't take its row."""
-    return row.state != State.OFFLINE or (row.name, row.mtime_ns) == (arrival.name, arrival.file.mtime_ns)
+    """A renamed root looks like an unplugged drive, whose rows only the very same files may take."""
+    if row.state != State.OFFLINE:
+        return True
+    return _inode(row) == _inode(arrival) and (
+        row.ctime_ns == arrival.file.ctime_ns or device_at(row.folder) == device_at(arrival.folder)
+    )

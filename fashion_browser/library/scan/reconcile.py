@@ -1,76 +1,162 @@
-"""The end of a scan: which files in doubt have moved, changed or are new, and which have gone."""
+"""The end of a scan: which files in doubt have moved, changed or are new, and which have gone.
+
+Content decides before names do. A row stays with its name only while the file there shows the same picture.
+"""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
+from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.library.records import IndexReport
-from fashion_browser.library.scan.folders import IN_FOLDERS, is_online
-from fashion_browser.library.scan.moves import KNOWN, Arrival, Known, match_moves
-from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.scan.drives import is_online
+from fashion_browser.library.scan.inheritance import Upheaval
+from fashion_browser.library.scan.moves import match_moves
+from fashion_browser.library.scan.pictures import Pictures, content_at
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
-from fashion_browser.library.storage.database import IN_LIST, listed
-from fashion_browser.library.storage.paths import as_path, joined, subtree
+from fashion_browser.library.storage.paths import as_path, joined
+from fashion_browser.library.storage.photo_rows import Arrival, Known
+from fashion_browser.library.storage.work import heirs
+from fashion_browser.library.storage.work.rows import handover, write
 
 
-def settle(
-    catalog: Catalog,
-    arrivals: Sequence[Arrival],
-    absent: Sequence[Known],
-    report: IndexReport,
-    tick: Callable[[], None],
-) -> None:
-    if not (arrivals or absent):
-        return
-    matches = match_moves(arrivals, _departed(catalog, arrivals, absent), tick)
-    placed = {row.id: arrivals[position] for position, row in matches.items()}
-    keywords = photo_rows.changed_keywords((row, placed[row.id]) for row in matches.values())
-    found = set(placed)
-    new, rewritten, heirs = [], [], {}
-    for position, arrival in enumerate(arrivals):
-        occupant = arrival.occupant if arrival.occupant and arrival.occupant.id not in found else None
-        if row := matches.get(position):
-            stayed = (row.folder, row.name) == arrival[:2]
-            report.unchanged += bool(row.content) and stayed
-            report.moved += bool(row.content) and not stayed
-            if occupant and occupant.state != State.GONE:
-                heirs[occupant.id] = row.id
-        elif occupant:
-            placed[occupant.id] = arrival
-            rewritten.append(occupant.id)
-        else:
-            new.append(arrival)
-    gone = [*(row.id for row in absent if row.id not in placed), *heirs]
-    report.missing += len(gone)
-    left_behind = {row.folder for row in matches.values() if row.state == State.OFFLINE}
-    with catalog.changing(paths=True, back_up=bool(matches)) as change:
-        photo_rows.forget_analyses(change, rewritten)
-        photo_rows.place_photos(change, placed)
-        photo_rows.add_photos(change, new)
-        photo_rows.set_keywords(change, keywords)
-        photo_rows.inherit_edits(change, heirs)
-        photo_rows.set_state(change, gone, State.GONE)
-        for root in set(map(catalog.root_of, left_behind)):
-            if root and _is_vacated(change, root):
-                change.connection.execute("DELETE FROM roots WHERE path = ?", (root,))
-                report.offline = [path for path in report.offline if path != as_path(root)]
+class Reconciliation:
+    """Decides with the catalog unlocked, since that reads files, and then writes all in one step."""
+
+    def __init__(
+        self, catalog: Catalog, pictures: Pictures, report: IndexReport, tick: Callable[[], None]
+    ) -> None:
+        self._catalog, self._report, self._tick = catalog, report, tick
+        self._pictures = pictures
+        self._placed: dict[int, Arrival] = {}
+        self._new: list[Arrival] = []
+        self._rewritten: list[int] = []
+        self._originals: dict[int, int] = {}  # By place among the new, the row whose earlier bytes they are.
+        self._replaced: dict[int, int] = {}  # By place among the new, the row that had the name.
+        self._with_work: set[int] = set()
+        self._upheaval = Upheaval()
+
+    def run(self, arrivals: list[Arrival], absent: Sequence[Known]) -> Upheaval:
+        if not (arrivals or absent):
+            return self._upheaval
+        with self._catalog.database.connection() as connection:
+            self._with_work = heirs.with_work(connection, (x.occupant.id for x in arrivals if x.occupant))
+        departed = list(self._departed(arrivals, absent))
+        sizes = {row.size for row in departed if row.content}
+        arrivals = [
+            self._read(x) if x.file.size in sizes or self._is_pinned(x.occupant) else x for x in arrivals
+        ]
+        # A file that is locked now says nothing about the work on its name: the next scan decides.
+        arrivals = [x for x in arrivals if x.content or not self._is_pinned(x.occupant)]
+        matches = match_moves(arrivals, departed)
+        self._decide(arrivals, matches)
+        self._upheaval.gone += [row.id for row in absent if row.id not in self._placed]
+        self._report.missing += len(self._upheaval.gone) - sum(bool(x.occupant) for x in self._new)
+        offline = {row.content for row in departed if row.state == State.OFFLINE and row.content}
+        self._upheaval.copied_to = {arrival.folder for arrival in self._new if arrival.content in offline}
+        metadata = changed_metadata((row, self._placed[row.id]) for row in matches.values())
+        with self._catalog.changing(paths=True, back_up=True) as change:
+            self._write(change, metadata)
+            self._drop_vacated(change, {row.folder for row in matches.values() if row.state == State.OFFLINE})
+        return self._upheaval
+
+    def _decide(self, arrivals: list[Arrival], matches: dict[int, Known]) -> None:
+        found_at = {row.id: position for position, row in matches.items()}
+        originals = {}
+        for position, arrival in enumerate(arrivals):
+            row = arrival.occupant
+            if position in matches or not row:
+                continue
+            if row.id not in found_at:
+                stays = not self._is_pinned(row) or self._is_edit(row, arrival)
+            else:
+                # Saved again, with the old bytes put by. Had they taken another's name, it was renumbering.
+                put_by = row.state != State.GONE and not arrivals[found_at[row.id]].occupant
+                if stays := put_by and self._is_pinned(row) and self._is_edit(row, arrival):
+                    originals[found_at[row.id]] = row.id
+            if stays:
+                self._placed[row.id] = arrival
+                self._rewritten.append(row.id)
+                self._upheaval.fresh.add(row.id)
+        for position in originals:
+            del matches[position]
+        for position, row in matches.items():
+            self._place(row, arrivals[position])
+        self._displace(arrivals, matches, originals)
+
+    def _place(self, row: Known, arrival: Arrival) -> None:
+        self._placed[row.id] = arrival
+        stayed = (row.folder, row.name) == arrival[:2]
+        self._report.unchanged += bool(row.analysed) and stayed
+        self._report.moved += bool(row.analysed) and not stayed
+        if row.analysed and row.analysed != arrival.content:  # It was analysed while its name was another's.
+            self._rewritten.append(row.id)
+
+    def _displace(
+        self, arrivals: list[Arrival], matches: dict[int, Known], originals: dict[int, int]
+    ) -> None:
+        taken = {arrival[:2] for arrival in self._placed.values()}
+        for position, arrival in enumerate(arrivals):
+            row = arrival.occupant if arrival.occupant and arrival.occupant.id not in self._placed else None
+            live = row if row and row.state != State.GONE else None
+            if live:
+                self._upheaval.gone.append(live.id)
+            if arrival[:2] not in taken:
+                if position in originals:
+                    self._originals[len(self._new)] = originals[position]
+                if row:
+                    self._replaced[len(self._new)] = row.id
+                self._new.append(arrival._replace(occupant=live))
+            elif row:
+                self._upheaval.overwritten[row.id] = matches[position]
+
+    def _write(self, change: Change, metadata: dict[int, Metadata]) -> None:
+        photo_rows.forget_analyses(change, self._rewritten)
+        photo_rows.place_photos(change, self._placed)
+        ids = photo_rows.add_photos(change, self._new)
+        photo_rows.set_metadata(change, metadata)
+        photo_rows.set_state(change, self._upheaval.gone, State.GONE)
+        heirs.keep_aside(change, {row: ids[place] for place, row in self._replaced.items()})
+        originals = {row: ids[place] for place, row in self._originals.items()}
+        write(change, handover(change.connection, originals, places=False))
+        self._upheaval.fresh.update(ids)
+
+    def _is_pinned(self, row: Known | None) -> bool:
+        return row is not None and (row.pinned or row.id in self._with_work)
+
+    def _is_edit(self, row: Known, arrival: Arrival) -> bool:
+        self._tick()
+        return bool(self._pictures.compare(row.content, arrival.content, arrival.path))
+
+    def _read(self, arrival: Arrival) -> Arrival:
+        self._tick()
+        return arrival._replace(content=content_at(arrival.path))
+
+    def _departed(self, arrivals: Sequence[Arrival], absent: Sequence[Known]) -> Iterator[Known]:
+        """The rows, of the arrivals' sizes, whose files are no longer where they were."""
+        left = {row.id for row in absent} | {arrival.occupant.id for arrival in arrivals if arrival.occupant}
+        online = cache(lambda folder: is_online(self._catalog.root_of(folder) or folder))
+        for row in photo_rows.known_of_sizes(self._catalog.database, {x.file.size for x in arrivals}):
+            if row.id in left:
+                yield row if row.state == State.GONE else row._replace(state=State.PRESENT)
+            elif row.state in (State.OFFLINE, State.GONE):
+                yield row
+            elif not os.path.lexists(joined(row.folder, row.name)):  # From a folder that isn't being scanned.
+                yield row if online(row.folder) else row._replace(state=State.OFFLINE)
+
+    def _drop_vacated(self, change: Change, left_behind: set[bytes]) -> None:
+        """A root that was renamed, and then added under its new name."""
+        for root in set(map(self._catalog.root_of, left_behind)):
+            if root and not (as_path(root).exists() or folder_rows.holds_photos(change.connection, root)):
+                folder_rows.drop_root(change, root)
+                self._report.offline = [path for path in self._report.offline if path != as_path(root)]
 
 
-def _departed(catalog: Catalog, arrivals: Sequence[Arrival], absent: Sequence[Known]) -> Iterator[Known]:
-    """The rows, of the arrivals' sizes, whose files are no longer where they were."""
-    left = {row.id for row in absent} | {arrival.occupant.id for arrival in arrivals if arrival.occupant}
-    sizes = listed({arrival.file.size for arrival in arrivals})
-    online = cache(lambda folder: is_online(catalog.root_of(folder) or folder))
-    for row in map(Known._make, catalog.database.rows(f"{KNOWN} WHERE size {IN_LIST}", sizes)):
-        if row.id in left:
-            yield row if row.state == State.GONE else row._replace(state=State.PRESENT)
-        elif row.state in (State.OFFLINE, State.GONE):
-            yield row
-        elif not os.path.lexists(joined(row.folder, row.name)):  # From a folder that isn't being scanned.
-            yield row if online(row.folder) else row._replace(state=State.OFFLINE)
-
-
-def _is_vacated(change: Change, root: bytes) -> bool:
-    """A root that was renamed, and then added under its new name."""
-    sql = f"SELECT 1 FROM photos WHERE {IN_FOLDERS} AND state <= {State.OFFLINE}"
-    return not (as_path(root).exists() or change.connection.execute(sql, subtree(root)).fetchone())
+def changed_metadata(photos: Iterable[tuple[Known, Arrival]]) -> dict[int, Metadata]:
+    """By id, for the analysed photos whose sidecar is not what it was."""
+    return {
+        row.id: read_metadata(arrival.path)
+        for row, arrival in photos
+        if row.analysed and row.sidecar_mtime_ns != arrival.file.sidecar_mtime_ns
+    }

@@ -4,18 +4,27 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
+from filelock import FileLock
+
+from fashion_browser.imaging.problems import reason_for
 from fashion_browser.imaging.scan import Found
 from fashion_browser.library.records import IndexReport, SkippedFile
-from fashion_browser.library.scan.folders import scan_lock
-from fashion_browser.library.scan.moves import KNOWN, Arrival, Known
-from fashion_browser.library.scan.reconcile import settle
+from fashion_browser.library.scan.inheritance import Inheritance, take_back_work
+from fashion_browser.library.scan.pictures import Pictures
+from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
 from fashion_browser.library.scan.walk import Walk
-from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import IN_SUBTREE, WITH_FOLDERS, Catalog, State
-from fashion_browser.library.storage.paths import as_path, is_within, subtree
+from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.catalog import Catalog, State
+from fashion_browser.library.storage.paths import as_path, is_within
+from fashion_browser.library.storage.photo_rows import Arrival, Known
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2
+
+
+def scan_lock(catalog: Catalog) -> FileLock:
+    """One scan at a time, across processes, or both would add the same photo."""
+    return FileLock(catalog.folder / "scan.lock")
 
 
 def scan_folders(
@@ -42,22 +51,30 @@ class _Scan:
     def __init__(self, catalog: Catalog, report: IndexReport, on_seen: Callable[[int], None]) -> None:
         self._catalog, self._report, self._on_seen = catalog, report, on_seen
         self._database = catalog.database
-        self._last_id = self._database.value("SELECT max(id) FROM photos") or 0
+        self._last_id = photo_rows.last_id(catalog.database)
         self._seen = 0
         self._saved_at = 0.0
         self._new: list[Arrival] = []
         self._doubtful: list[Arrival] = []
-        self._back: dict[int, Arrival] = {}  # Rows that were offline or gone, or whose sidecar changed.
+        self._back: dict[int, Arrival] = {}  # Rows that were offline or gone, or whose stamps changed.
         self._absent: list[Known] = []
+        self._added: set[int] = set()
 
     def run(self, tops: Sequence[bytes]) -> None:
-        walks: list[Walk] = []
+        before, walks = self._catalog.revision(), list[Walk]()
         for top in tops:
             root = self._catalog.root_of(top)
             if root and not any(is_within(top, walk.top) and root == walk.root for walk in walks):
                 walks.append(Walk(self._catalog, top, root))
                 self._follow(walks[-1])
-        settle(self._catalog, self._doubtful, self._absent, self._report, self._count)
+        pictures = Pictures(self._catalog)
+        reconciliation = Reconciliation(self._catalog, pictures, self._report, self._count)
+        upheaval = reconciliation.run(self._doubtful, self._absent)
+        upheaval.fresh |= self._added
+        take_back_work(self._catalog)
+        if self._catalog.revision() != before:
+            # It isn't cancelled: what this scan did is known only now.
+            Inheritance(self._catalog, pictures, upheaval).run()
 
     def _count(self, photos: int = 0) -> None:
         self._seen += photos
@@ -79,18 +96,16 @@ class _Scan:
 
     def _note_unplugged(self, walk: Walk) -> None:
         """A folder that is there, and never held a photo, is only empty."""
-        rows, inside = f"FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state", subtree(walk.top)
-        present = self._database.rows(f"SELECT photos.id, path {rows} = {State.PRESENT}", *inside)
-        held_any = self._database.rows(f"SELECT 1 {rows} != {State.GONE} LIMIT 1", *inside)
-        if root_offline := bool(held_any) or not as_path(walk.root).is_dir():
+        present = folder_rows.present_under(self._database, walk.top)
+        with self._database.connection() as connection:
+            held_any = folder_rows.holds_photos(connection, walk.top)
+        if root_offline := held_any or not as_path(walk.root).is_dir():
             self._report.offline.append(as_path(walk.root))
         self._note(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
 
     def _compare(self, folder: bytes, files: Iterable[Found]) -> list[Known]:
         """Returns the rows whose files weren't seen."""
-        rows = sorted(
-            map(Known._make, self._database.rows(f"{KNOWN} WHERE path = ?", folder)), key=_seniority
-        )
+        rows = sorted(photo_rows.known_in(self._database, folder), key=_seniority)
         by_name = {row.name: row for row in rows}
         # Locating a folder that was also added by its new name leaves two rows for one file.
         twins = [row for row in rows if by_name[row.name] is not row]
@@ -98,11 +113,12 @@ class _Scan:
             name = file.relative.rpartition(b"/")[2]
             row = by_name.pop(name, None)
             arrival = Arrival(folder, name, file, row)
-            if row and (row.size, row.mtime_ns) == (file.size, file.mtime_ns):
-                self._report.unchanged += bool(row.content) and row.state != State.GONE
-                if row.state in (State.OFFLINE, State.GONE) or row.sidecar_mtime_ns != file.sidecar_mtime_ns:
+            if row and self._is_same_file(row, file):
+                self._report.unchanged += bool(row.analysed) and row.state != State.GONE
+                restamped = (row.sidecar_mtime_ns, row.inode, row.ctime_ns) != file[3:]
+                if restamped or row.state in (State.OFFLINE, State.GONE):
                     self._back[row.id] = arrival
-            elif row or self._had_size(file.size):
+            elif row or photo_rows.had_size(self._database, file.size, self._last_id):
                 self._doubtful.append(arrival)
             else:
                 self._new.append(arrival)
@@ -111,42 +127,44 @@ class _Scan:
                 self._save()
         return [row for row in (*by_name.values(), *twins) if row.state != State.GONE]
 
-    def _had_size(self, size: int) -> bool:
-        sql = "SELECT 1 FROM photos INDEXED BY photos_by_size WHERE size = ? AND id <= ? LIMIT 1"
-        return bool(self._last_id and self._database.rows(sql, size, self._last_id))
+    def _is_same_file(self, row: Known, file: Found) -> bool:
+        """Where it says no, the content decides."""
+        if (row.size, row.mtime_ns) != (file.size, file.mtime_ns):
+            return False
+        if (row.inode, row.ctime_ns) == (file.inode, file.ctime_ns):
+            return True
+        # Some drives get new inodes whenever they are plugged in, and an upgraded library has none noted.
+        suspect = row.ctime_ns != file.ctime_ns if row.ctime_ns else row.pinned
+        return not (suspect or photo_rows.has_twin(self._database, row))
 
     def _save(self) -> None:
         if self._new or self._back:
             rows = [arrival.occupant for arrival in self._back.values() if arrival.occupant]
-            keywords = photo_rows.changed_keywords((row, self._back[row.id]) for row in rows)
+            metadata = changed_metadata((row, self._back[row.id]) for row in rows)
             with self._catalog.changing(paths=True) as change:
-                photo_rows.add_photos(change, self._new)
+                self._added.update(photo_rows.add_photos(change, self._new))
                 photo_rows.forget_analyses(change, [row.id for row in rows if row.state == State.GONE])
                 photo_rows.place_photos(change, self._back)
-                photo_rows.set_keywords(change, keywords)
+                photo_rows.set_metadata(change, metadata)
             self._new, self._back, self._saved_at = [], {}, time.monotonic()
 
     def _note(self, walk: Walk, root_offline: bool, offline: list[int]) -> None:
         """Writes only where something differs, so that a rescan of nothing new changes no revision."""
-        skipped, inside = walk.skipped if walk.online else set(), subtree(walk.top)
-        for path, reason, picture in sorted(skipped):
+        skipped = walk.skipped if walk.online else set()
+        for path, code, picture in sorted(skipped):
             files = self._report.skipped if picture else self._report.not_photos
-            files.append(SkippedFile(as_path(path), reason))
-        was_offline = self._database.value("SELECT offline FROM roots WHERE path = ?", walk.root)
-        were_skipped = set(self._database.rows(f"SELECT * FROM skipped WHERE {IN_SUBTREE}", *inside))
+            files.append(SkippedFile(as_path(path), reason_for(code)))
+        with self._database.connection() as connection:
+            was_offline = folder_rows.roots(connection).get(walk.root)
+        were_skipped = folder_rows.skipped_under(self._database, walk.top)
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):
             return
         with self._catalog.changing(paths=True) as change:
-            connection = change.connection
             photo_rows.set_state(change, offline, State.OFFLINE)
-            connection.execute("UPDATE roots SET offline = ? WHERE path = ?", (root_offline, walk.root))
-            connection.executemany(
-                "INSERT INTO folders (path, other_drive) VALUES (?, ?) "
-                "ON CONFLICT (path) DO UPDATE SET other_drive = excluded.other_drive",
-                walk.changed_drives.items(),
-            )
-            connection.execute(f"DELETE FROM skipped WHERE {IN_SUBTREE}", inside)
-            connection.executemany("INSERT INTO skipped VALUES (?, ?, ?)", skipped)
+            if walk.root in folder_rows.roots(change.connection):  # It may have been removed meanwhile.
+                folder_rows.set_root(change, walk.root, offline=root_offline)
+            folder_rows.note_drives(change, walk.changed_drives)
+            folder_rows.set_skipped(change, walk.top, skipped)
 
 
 def _seniority(row: Known) -> tuple[bool, int]:

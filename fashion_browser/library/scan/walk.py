@@ -1,12 +1,23 @@
 """One pass over an added folder, or a part of it, and what it can tell about files that it didn't see."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
+from itertools import groupby, pairwise, starmap
 
+from fashion_browser.imaging.passed_over import is_passed_over
 from fashion_browser.imaging.scan import Found, Unreadable, scan
-from fashion_browser.library.scan.folders import is_online
-from fashion_browser.library.storage.catalog import IN_SUBTREE, Catalog
-from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path, subtree
+from fashion_browser.library.scan.drives import device_of, is_online
+from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined
+
+
+def reaches(root: bytes, path: bytes) -> bool:
+    """Whether a scan of the root comes to this file or folder."""
+    if not is_within(path, root):
+        return False
+    names = (as_path(root).name, *as_path(path).relative_to(as_path(root)).parts)
+    return not any(starmap(is_passed_over, pairwise(names)))
 
 
 class Walk:
@@ -15,46 +26,44 @@ class Walk:
     def __init__(self, catalog: Catalog, top: bytes, root: bytes) -> None:
         self.top, self.root = top, root
         self.online = is_online(root)
-        self.skipped: set[tuple[bytes, str, bool]] = set()  # Path, reason, and whether it may be a picture.
-        self.changed_drives: dict[
-            bytes, bool
-        ] = {}  # Whether a folder now lies on another drive than its root.
-        inner = (*catalog.roots(), stored_path(catalog.folder))
-        self._foreign = [other for other in inner if other != top and is_within(other, top)]
-        sql = f"SELECT path, other_drive FROM folders WHERE {IN_SUBTREE}"
-        self._other_drive: dict[bytes, int] = dict(catalog.database.rows(sql, *subtree(top)))
-        self._unreadable: list[bytes] = []
+        self.skipped: set[folder_rows.SkippedRow] = set()
+        self.changed_drives: dict[bytes, bool] = {}  # Whether a folder is now on another drive than its root.
+        self._database = catalog.database
+        self._foreign = [other for other in catalog.roots() if other != top and is_within(other, top)]
+        self._other_drive = folder_rows.folders_under(catalog.database, top)
+        self._unreadable: set[bytes] = set()
         self._unplugged: set[bytes] = set()
 
     def owns(self, path: bytes) -> bool:
-        """Not what lies in a root of its own, or in the library's folder."""
+        """Not what lies in a root of its own."""
         return not any(is_within(path, other) for other in self._foreign)
 
     def folders(self, count: Callable[[int], None]) -> Iterator[tuple[bytes, Iterable[Found]]]:
         """Each folder that holds photos or used to, with those that it holds now."""
         if not self.online:
             return
-        unvisited, own_device = set(filter(self.owns, self._other_drive)), _device(self.root)
+        unvisited, own_device = set(filter(self.owns, self._other_drive)), device_of(self.root)
         for relative, files in groupby(self._photos(count), lambda file: file.relative.rpartition(b"/")[0]):
             folder = self._path(relative)
             unvisited.discard(folder)
-            device = _device(folder)
+            device = device_of(folder)
             if device is not None and (device != own_device) != self._other_drive.get(folder, False):
                 self.changed_drives[folder] = device != own_device
             yield folder, files
         for folder in unvisited:
-            if self._other_drive[folder] and _device(folder) in (None, own_device):
+            if self._other_drive[folder] and device_of(folder) in (None, own_device):
                 self._unplugged.add(folder)
             yield folder, ()
         self.online = is_online(self.root)  # Asked again, since a drive may go at any time.
 
     def proves_gone(self, folder: bytes, name: bytes) -> bool:
         """For a file that wasn't seen: was its place there to be looked at?"""
-        hidden = any(is_within(joined(folder, name), other) for other in self._unreadable)
+        path = as_path(folder, name)
+        hidden = self._unreadable and any(os.fsencode(x) in self._unreadable for x in (path, *path.parents))
         return not hidden and folder not in self._unplugged
 
     def _photos(self, count: Callable[[int], None]) -> Iterator[Found]:
-        for item in scan(as_path(self.top)):
+        for item in scan(as_path(self.top), self._is_listed):
             count(isinstance(item, Found))
             if self._foreign and not self.owns(self._path(item.relative)):
                 continue
@@ -62,16 +71,13 @@ class Walk:
                 yield item
                 continue
             path = self._path(item.relative)
-            self.skipped.add((path, item.reason, isinstance(item, Unreadable) or item.picture))
+            self.skipped.add((path, item.code, item.picture))
             if isinstance(item, Unreadable):
-                self._unreadable.append(path)
+                self._unreadable.add(path)
+
+    def _is_listed(self, relative: bytes) -> bool:
+        folder, _, name = relative.rpartition(b"/")
+        return photo_rows.is_listed(self._database, self._path(folder), name)
 
     def _path(self, relative: bytes) -> bytes:
         return joined(self.top, relative.replace(b"/", SEPARATOR))
-
-
-def _device(folder: bytes) -> int | None:
-    try:
-        return as_path(folder).stat().st_dev
-    except OSError:
-        return None

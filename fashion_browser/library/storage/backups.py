@@ -1,9 +1,10 @@
-"""Copies of all that can't be computed again, and recovery from them.
+"""Copies of all that can't be computed again.
 
-A backup is a catalog that holds only the photos with tags or on boards, so it is small and migrates like one.
+A backup is a catalog that holds only the photos with a person's work, so it is small and migrates like one.
 """
 
 import logging
+import re
 import sqlite3
 import threading
 import time
@@ -11,14 +12,19 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from filelock import FileLock
+
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
 from fashion_browser.library.storage import migrations
-from fashion_browser.library.storage.database import BACKUPS, Database, LibraryDamagedError, is_sound
+from fashion_browser.library.storage.connections import read_only_uri
+from fashion_browser.library.storage.database import BACKUPS, Database, LibraryDamagedError
 from fashion_browser.library.storage.work import tables
 
 _SECONDS_AFTER_AN_EDIT = 2.0
 _LATEST_KEPT, _DAYS_KEPT = 5, 14
+# The number gives the order, since clocks go wrong. The first release's have only the time.
+_NAME = re.compile(r"edits-(?:no(\d+)-)?(\d*).*")
 
 
 class Backups:
@@ -51,9 +57,11 @@ class Backups:
                 return
             start, folder = time.monotonic(), self._database.path.parent
             try:
-                with self._database.explained():
-                    write_atomically(folder / BACKUPS / f"edits-{_now()}.sqlite", self._edits())
-                    _thin_out(_backups(folder))
+                with self._database.explained(), FileLock(folder / "backups.lock"):
+                    number = max(map(number_of, backups_in(folder)), default=0) + 1
+                    name = f"edits-no{number:07}-{datetime.now(UTC):%Y%m%d-%H%M%S}.sqlite"
+                    write_atomically(folder / BACKUPS / name, self._edits())
+                    _thin_out(backups_in(folder))
             except LibraryError as error:  # The edit itself is saved, and the next one tries again.
                 logging.getLogger(__name__).warning("No backup was made: %s", error)
             self._delay = max(_SECONDS_AFTER_AN_EDIT, 20 * (time.monotonic() - start))
@@ -63,12 +71,22 @@ class Backups:
             copy.executescript(
                 ";".join([*migrations.CATALOG, f"PRAGMA user_version = {len(migrations.CATALOG)}"])
             )
-            copy.execute("ATTACH ? AS live", (f"{self._database.path.as_uri()}?mode=ro",))
+            copy.execute("ATTACH ? AS live", (read_only_uri(self._database.path),))
             copy.execute("BEGIN")
             for table in tables.backed_up(copy):
                 copy.execute(f"INSERT INTO main.{table} SELECT * FROM live.{table}")
-            worked_on = tables.photos_with_work(copy)
-            copy.execute(f"INSERT INTO main.photos SELECT * FROM live.photos WHERE id IN ({worked_on})")
+            for ids in (
+                tables.photos_with_work(copy),
+                "SELECT id FROM live.photos WHERE heir != 0",
+                "SELECT heir FROM main.photos UNION SELECT replaced_by FROM main.photos",
+            ):
+                copy.execute(
+                    f"INSERT OR IGNORE INTO main.photos SELECT * FROM live.photos WHERE id IN ({ids})"
+                )
+            # Rows that came along for another's sake must not point at ids that new photos will get.
+            copy.execute(
+                "UPDATE main.photos SET replaced_by = 0 WHERE replaced_by NOT IN (SELECT id FROM main.photos)"
+            )
             copy.execute(
                 "INSERT INTO main.revisions SELECT id + 1, id + 1 FROM live.revisions "
                 "ORDER BY id DESC LIMIT 1"
@@ -81,62 +99,30 @@ def require_not_lost(folder: Path) -> None:
     """A deleted or emptied catalog is not a new library."""
     path = folder / migrations.CATALOG_FILE
     with suppress(OSError):
-        if not (path.exists() and path.stat().st_size) and _backups(folder):
+        if not (path.exists() and path.stat().st_size) and backups_in(folder):
             raise LibraryDamagedError(path)
 
 
 def recover(folder: Path) -> str:
-    """Sets damaged files aside, unchanged, and restores the newest sound backup. Says what it did.
+    from fashion_browser.library.storage import recovery
 
-    Close the library first. Index it afterwards: photos whose features survive aren't analysed again.
-    """
-    folder = folder.absolute()
-    catalog, features = folder / migrations.CATALOG_FILE, folder / migrations.FEATURES_FILE
-    aside = folder / f"damaged-{_now()}"
-    news = []
-    try:
-        if features.exists() and not is_sound(features):
-            _set_aside(features, aside)
-            news.append("The photos will be analysed again.")
-        if not (catalog.exists() and catalog.stat().st_size and is_sound(catalog)):
-            backup = next((path for path in _backups(folder) if path.stat().st_size and is_sound(path)), None)
-            _set_aside(catalog, aside)
-            if backup:
-                write_atomically(catalog, backup.read_bytes())
-                made = datetime.fromtimestamp(backup.stat().st_mtime)
-                news.append(f"Your tags, boards and label edits are back, as of {made:%Y-%m-%d %H:%M}.")
-            else:
-                for unusable in _backups(folder):
-                    _set_aside(unusable, aside)
-                news.append("There was no backup to restore, so the library starts empty.")
-    except (OSError, sqlite3.Error) as error:
-        raise LibraryError(
-            f"The library in {folder} can't be recovered ({error}); "
-            "close other programs that use it, free some space, and try again."
-        ) from error
-    if aside.exists():
-        news.append(f"What was damaged is kept in {aside}.")
-    return " ".join(news) or "The library isn't damaged, so nothing was changed."
+    return recovery.recover(folder)
 
 
-def _now() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
-
-
-def _set_aside(path: Path, folder: Path) -> None:
-    # The journal goes first: left behind by a crash here, it would be applied to the restored file.
-    for file in (path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")):
-        if file.exists():
-            folder.mkdir(exist_ok=True)
-            file.rename(folder / file.name)
-
-
-def _backups(folder: Path) -> list[Path]:
+def backups_in(folder: Path) -> list[Path]:
     """Newest first."""
-    return sorted((folder / BACKUPS).glob("edits-*.sqlite"), reverse=True)
+    return sorted(
+        (folder / BACKUPS).glob("edits-*.sqlite"), key=lambda x: (number_of(x), x.name), reverse=True
+    )
+
+
+def number_of(backup: Path) -> int:
+    return int(_NAME.sub(r"0\1", backup.name))
 
 
 def _thin_out(backups: list[Path]) -> None:
-    last_of_day = {path.name.split("-")[1]: path for path in reversed(backups)}
-    for path in set(backups[_LATEST_KEPT:]) - set(list(last_of_day.values())[-_DAYS_KEPT:]):
+    last_of_day: dict[str, Path] = {}
+    for path in backups:
+        last_of_day.setdefault(_NAME.sub(r"\2", path.name), path)
+    for path in set(backups[_LATEST_KEPT:]) - set(list(last_of_day.values())[:_DAYS_KEPT]):
         path.unlink(missing_ok=True)

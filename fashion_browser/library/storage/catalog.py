@@ -12,8 +12,6 @@ from fashion_browser.library.storage.backups import Backups, require_not_lost
 from fashion_browser.library.storage.database import Connection, Database
 from fashion_browser.library.storage.paths import is_within
 
-# Binds the three values of `subtree`.
-IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
 WITH_FOLDERS = "photos JOIN folders ON folders.id = folder"
 
 
@@ -76,8 +74,3 @@ class Catalog:
 def latest_revision(connection: Connection) -> tuple[int, int]:
     """Of anything, and of the photos' paths."""
     return connection.execute("SELECT * FROM revisions ORDER BY id DESC LIMIT 1").fetchone() or (0, 0)
-
-
-def folder_id(connection: Connection, path: bytes) -> int:
-    connection.execute("INSERT OR IGNORE INTO folders (path) VALUES (?)", (path,))
-    return connection.execute("SELECT id FROM folders WHERE path = ?", (path,)).fetchone()[0]

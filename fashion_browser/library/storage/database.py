@@ -13,6 +13,8 @@ import numpy as np
 from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
+from fashion_browser.library.storage import connections
+from fashion_browser.translation import _
 
 Connection = sqlite3.Connection
 Ids = Sequence[int] | np.ndarray
@@ -22,20 +24,17 @@ IN_LIST = "IN (SELECT value FROM json_each(?))"
 BACKUPS = "backups"
 
 _CHECKED_ON_OPENING = 30_000_000  # Bytes. In a larger file, damage is found when it is read.
-_WAIT_SECONDS = 60
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
-_NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
 
 
 class LibraryDamagedError(LibraryError):
     """`recover` mends it."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(
-            f"The library's file {path} is damaged, and was left as it is; open the window or run "
+        message = _(
+            "The library's file {path} is damaged, and was left as it is; open the window or run "
             "“fashion-browser recover” to bring your tags, boards and label edits back from a backup."
         )
+        super().__init__(message.format(path=path))
 
 
 def listed(values: Iterable[int] | np.ndarray) -> str:
@@ -53,18 +52,6 @@ def chunks(values: Any, size: int) -> Iterator[Any]:
     return (values[start : start + size] for start in range(0, len(values), size))
 
 
-def is_sound(path: Path, *, thorough: bool = True) -> bool:
-    """Looks without writing, so that a damaged file stays as it is."""
-    try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", _WAIT_SECONDS, uri=True)) as connection:
-            connection.execute("SELECT count(*) FROM sqlite_schema")
-            return not thorough or connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
-    except (sqlite3.Error, UnicodeDecodeError) as error:
-        if _is_damage(error):
-            return False
-        raise
-
-
 class Database:
     """`migrations[n]` is the script that takes format n to n + 1. Safe across threads and processes."""
 
@@ -78,9 +65,12 @@ class Database:
         self._idle: list[Connection] = []
         self._writing = threading.Lock()
         self._closed = self._damaged = False
+        self._held: Connection | None = None
+        connections.require_recent_sqlite()
         try:
             with self.explained():
                 path.parent.mkdir(parents=True, exist_ok=True)
+                self._held = connections.hold_open(path.parent)
                 with FileLock(path.with_suffix(".lock")):
                     self._check()
                     self._migrate(migrations)
@@ -93,6 +83,8 @@ class Database:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close()
+        if self._held:
+            self._held.close()
 
     def rows(self, sql: str, *parameters: Any) -> list[Any]:
         with self.connection() as connection:
@@ -122,7 +114,7 @@ class Database:
         if self._damaged:
             raise LibraryDamagedError(self.path)
         if self._closed:
-            raise LibraryError("The library has been closed; open it again.")
+            raise LibraryError(_("The library has been closed; open it again."))
         with self.explained():
             try:
                 connection = self._idle.pop()
@@ -142,33 +134,32 @@ class Database:
         try:
             yield
         except (FileExistsError, NotADirectoryError) as error:
-            raise LibraryError(
-                f"{folder} can't hold a library, as a file is in the way; choose a folder."
-            ) from error
+            message = _("{folder} can't hold a library, as a file is in the way; choose a folder.")
+            raise LibraryError(message.format(folder=folder)) from error
         except OSError as error:
-            raise LibraryError(
-                f"The library in {folder} can't be written ({error.strerror}); "
+            message = _(
+                "The library in {folder} can't be written ({cause}); "
                 "free some space, or choose a folder that you may change."
-            ) from error
+            )
+            raise LibraryError(message.format(folder=folder, cause=error.strerror)) from error
         except sqlite3.Error as error:
-            if _is_damage(error):
+            if connections.is_damage(error):
                 self._damaged = True
                 with suppress(OSError):
                     self._suspect.touch()
                 raise LibraryDamagedError(self.path) from error
-            if _code(error) in _NO_ROOM:
-                cause = "its disk is full or failing; free some space and try again"
-            elif _code(error) in _NO_ACCESS:
-                cause = "it is read-only; allow writing there, or choose another folder"
-            elif _code(error) == sqlite3.SQLITE_BUSY:
-                cause = "another program is holding it; close that program and try again"
-            else:
-                raise
-            raise LibraryError(f"The library in {folder} can't be written, as {cause}.") from error
+            if cause := connections.why_unwritable(error):
+                raise LibraryError(cause.format(folder=folder)) from error
+            raise
 
     def _connect(self) -> Connection:
-        connection = sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            self.path, connections.WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
         connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        # On macOS a plain fsync leaves the data in the drive's own cache.
+        connection.execute(f"PRAGMA fullfsync = {self._durable}")
+        connection.execute("PRAGMA checkpoint_fullfsync = ON")
         connection.execute("PRAGMA journal_size_limit = 16000000")
         connection.execute("PRAGMA cache_size = -16000")
         return connection
@@ -177,7 +168,7 @@ class Database:
         if not self.path.exists():
             return
         thorough = self._suspect.exists() or self.path.stat().st_size < _CHECKED_ON_OPENING
-        if not is_sound(self.path, thorough=thorough):
+        if not connections.is_sound(self.path, thorough=thorough):
             raise LibraryDamagedError(self.path)
         self._suspect.unlink(missing_ok=True)
 
@@ -185,17 +176,18 @@ class Database:
         with self.connection() as connection:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > len(migrations):
-                raise LibraryError(
-                    f"The library in {self.path.parent} was made by a newer Fashion Browser; "
-                    "update the program."
+                message = _(
+                    "The library in {folder} was made by a newer Fashion Browser; update the program."
                 )
+                raise LibraryError(message.format(folder=self.path.parent))
             if not found:
                 if connection.execute("SELECT count(*) FROM sqlite_schema").fetchone()[0]:
-                    raise LibraryError(f"{self.path} belongs to another program; choose another folder.")
+                    message = _("{path} belongs to another program; choose another folder.")
+                    raise LibraryError(message.format(path=self.path))
                 connection.execute(f"PRAGMA page_size = {self._page_size}")
             connection.execute("PRAGMA journal_mode = WAL")
             for version in range(found, len(migrations)):
-                if found:
+                if found and self._durable:  # The other kind can be made again, and may be very large.
                     copy = self.path.parent / BACKUPS / f"{self.path.stem}-format-{version}.sqlite"
                     copy.parent.mkdir(exist_ok=True)
                     with closing(sqlite3.connect(copy)) as target:
@@ -203,13 +195,3 @@ class Database:
                 connection.executescript(
                     f"BEGIN IMMEDIATE; {migrations[version]}; PRAGMA user_version = {version + 1}; COMMIT"
                 )
-
-
-def _code(error: Exception) -> int:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _is_damage(error: Exception) -> bool:
-    # Garbled text in the schema, or a garbled header, is reported in other ways than as corruption.
-    garbled = isinstance(error, UnicodeDecodeError) or "unsupported file format" in str(error)
-    return garbled or _code(error) in _DAMAGE

@@ -17,6 +17,10 @@ CATALOG = """
     UPDATE photos SET added_ns = (SELECT min(id) FROM revisions), sidecar_mtime_ns = -1;
     UPDATE photos SET identity = content
         WHERE model AND id IN (SELECT photo FROM user_tags UNION SELECT photo FROM board_photos);
+    UPDATE skipped SET reason = CASE
+        WHEN NOT picture THEN 'other_file' WHEN reason LIKE '%permissions%' THEN 'unreachable:13'
+        ELSE 'other_picture' END;
+    DROP TABLE review_states;
     DROP INDEX photos_by_size;
     CREATE INDEX photos_by_size ON photos (size, mtime_ns);
     CREATE INDEX photos_with_heirs ON photos (heir) WHERE heir != 0;

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.imaging.problems import reason_for
 from fashion_browser.library.records import PhotoRecord, SkippedFile
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
 from fashion_browser.library.storage.database import (
@@ -119,7 +120,7 @@ def skipped_files(database: Database, failed: Ids) -> list[SkippedFile]:
         listed(failed),
     )
     rows += database.rows("SELECT path, x'', reason FROM skipped ORDER BY picture DESC, path")
-    return [SkippedFile(as_path(folder, name), reason) for folder, name, reason in rows]
+    return [SkippedFile(as_path(folder, name), reason_for(reason)) for folder, name, reason in rows]
 
 
 def unopened_count(database: Database) -> int:

@@ -49,10 +49,14 @@ def removal(connection: Connection, column: str, value: int) -> Edit:
     }
 
 
-def handover(connection: Connection, heirs: dict[int, int]) -> Edit:
+def handover(
+    connection: Connection, heirs: dict[int, int], *, descriptions: bool = True, places: bool = True
+) -> Edit:
     """Gives each photo's work to another, which keeps its own where the two differ."""
     edit: Edit = {}
     for table in tables_with(connection, "photo"):
+        if not (descriptions if table.describes_photo else places):
+            continue
         rows = edit[table.name] = {}
         taken = rows_of(connection, table, "photo", list(heirs.values()))
         for key, values in rows_of(connection, table, "photo", list(heirs)).items():

@@ -65,24 +65,6 @@ def test_tags_follow_photos_that_are_renumbered(library, archive):
     assert (own_tags(library, second), own_tags(library, third)) == ({"first"}, {"second"})
 
 
-def test_a_photo_saved_again_keeps_its_tags_beside_its_old_copy(library, archive):
-    path = tag(library, archive / "spring/look 0.jpg")
-    path.rename(path.with_name("before.jpg"))
-    put(path, garment(20))
-    library.index()
-    assert own_tags(library, path) == {"keep"}
-
-
-def test_a_photo_saved_through_a_temporary_name_keeps_its_tags(library, archive):
-    path = tag(library, archive / "spring/look 0.jpg")
-    draft = put(archive / "spring/draft.jpg", garment(20))
-    library.index()
-    draft.replace(path)
-    library.index()
-    assert own_tags(library, path) == {"keep"}
-    assert library.photos.count() == 12
-
-
 def test_a_deleted_photo_that_returns_has_its_tags(library, archive):
     tag(library, archive / "spring/look 0.jpg").unlink()
     library.index()

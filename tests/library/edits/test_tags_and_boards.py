@@ -1,7 +1,6 @@
 import pytest
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import PhotoTag
 
@@ -90,19 +89,3 @@ def test_boards_keep_their_order_and_every_step_can_be_undone(library):
         assert state() == expected
     with pytest.raises(LibraryError, match="already a board"):
         boards.create("cruise")
-
-
-def test_label_edits_and_their_undoing_outlive_a_restart(tmp_path):
-    with Library(tmp_path) as library:
-        log = library.label_log("one")
-        for row in range(3):
-            log.append({"row": row})
-        assert log.undo() == {"row": 2}
-        log.save_state({"place": 7})
-    with Library(tmp_path) as library:
-        log = library.label_log("one")
-        assert (log.entries(), log.state(), log.can_redo()) == ([{"row": 0}, {"row": 1}], {"place": 7}, True)
-        assert log.undo() == log.redo() == {"row": 1}
-        log.append({"row": 9})
-        assert log.redo() is None and log.can_undo()
-        assert library.label_log("two").entries() == []

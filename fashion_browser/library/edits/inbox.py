@@ -1,0 +1,101 @@
+"""Keeps pasted and dragged pictures, as ordinary files in a folder of the user's."""
+
+import itertools
+import os
+import re
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+from fashion_browser.errors import LibraryError
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.formats import SIGNATURE_SIZE, format_of
+from fashion_browser.imaging.scan import require_folder
+from fashion_browser.library.edits.naming import storable
+from fashion_browser.library.listing.photos import Photos
+from fashion_browser.library.records import IndexReport
+from fashion_browser.library.scan.folders import Folders
+from fashion_browser.library.scan.pictures import Pictures
+from fashion_browser.library.scan.scanner import scan_folders
+from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.paths import as_path, stored_path
+from fashion_browser.library.storage.work.details import setting
+from fashion_browser.library.storage.work.rows import rows_of, write
+from fashion_browser.locations import default_inbox_dir
+from fashion_browser.outputs import output_file
+from fashion_browser.translation import _
+
+_SETTING = "inbox"
+_SUFFIXES = {"jpeg": "jpg", "tiff": "tif", "heif": "heic"}
+_LONGEST_STEM, _LONGEST_ADDRESS = 50, 4000
+
+
+class Inbox:
+    def __init__(self, catalog: Catalog, folders: Folders, photos: Photos) -> None:
+        self._catalog, self._folders, self._photos = catalog, folders, photos
+
+    @property
+    def folder(self) -> Path:
+        return self._chosen() or default_inbox_dir()
+
+    def choose_folder(self, folder: Path) -> None:
+        """For what is kept from now on."""
+        require_folder(folder)
+        with self._catalog.changing(back_up=True) as change:
+            write(change, {"settings": {(_SETTING,): (stored_path(folder),)}})
+
+    def keep(self, data: bytes, address: str = "", name: str = "") -> int:
+        """Saves the bytes as they are, once, and returns the photo's id. Indexing then analyses it."""
+        load_photo(data, 64)
+        if chosen := self._chosen():
+            require_folder(chosen)  # Or an unplugged drive's mount point would be filled.
+        address = _public(address)
+        path = _free_path(self.folder, _stem(name or unquote(urlsplit(address).path)), data)
+        if not path.exists():
+            with output_file(path, force=False) as draft:
+                draft.write_bytes(data)
+        folder = self._folders.add(path.parent)
+        scan_folders(self._catalog, [os.fsencode(folder)], IndexReport(), lambda seen: None)
+        if (photo := self._photos.find(path)) is None:
+            message = _(
+                "The picture was saved as {path}, where the library doesn't look; choose another inbox."
+            )
+            raise LibraryError(message.format(path=path))
+        if address:
+            with self._catalog.changing(back_up=True) as change:
+                write(change, {"addresses": {(photo,): (address,)}})
+        Pictures(self._catalog).remember([photo])
+        return photo
+
+    def address_of(self, photo: int) -> str:
+        """Where it came from on the web, or nothing."""
+        with self._catalog.database.connection() as connection:
+            return rows_of(connection, "addresses", "photo", [photo]).get((photo,), ("",))[0]
+
+    def _chosen(self) -> Path | None:
+        with self._catalog.database.connection() as connection:
+            return as_path(chosen) if (chosen := setting(connection, _SETTING)) else None
+
+
+def _public(address: str) -> str:
+    """A web address, without any password in it."""
+    try:
+        parts = urlsplit(storable(address).strip())
+    except ValueError:
+        return ""
+    on_the_web = parts.scheme in ("http", "https") and len(address) <= _LONGEST_ADDRESS
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl() if on_the_web else ""
+
+
+def _stem(source: str) -> str:
+    """The date comes first, so that the folder sorts by it and no name is one that Windows reserves."""
+    words = re.findall(r"[\w-]+", PurePosixPath(storable(source)).stem)
+    return " ".join([f"{datetime.now():%Y-%m-%d}", *words])[:_LONGEST_STEM].strip()
+
+
+def _free_path(folder: Path, stem: str, data: bytes) -> Path:
+    """Or the file that holds these bytes already."""
+    kind = "avif" if data[4:11] == b"ftypavi" else format_of(data[:SIGNATURE_SIZE]) or "jpg"
+    suffix = _SUFFIXES.get(kind, kind)
+    paths = (folder / f"{stem}{f' ({n})' * (n > 1)}.{suffix}" for n in itertools.count(1))
+    return next(x for x in paths if not os.path.lexists(x) or (x.is_file() and x.read_bytes() == data))
