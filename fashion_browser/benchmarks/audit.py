@@ -12,7 +12,7 @@ from fashion_browser.benchmarks.audit_trials import FEWEST_PHOTOS, Step, Trials
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.reasons.explain import explain_all
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
@@ -40,7 +40,7 @@ def audit_figures(
     run = AuditRun(dataset, model, store)
     with step("Analysing the dataset's photos") as progress:
         run.analyse(progress)
-    dataset = dataset.take(np.flatnonzero(run.table.ready))
+    dataset = dataset.take(np.flatnonzero(run.features.table.ready))
     if len(dataset) < FEWEST_PHOTOS or len(set(dataset.categories.tolist()) - {UNKNOWN}) < 2:
         raise DatasetError(f"Give a dataset with at least {FEWEST_PHOTOS} photos in two or more categories.")
     with step("Timing the audit"):

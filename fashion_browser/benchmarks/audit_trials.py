@@ -15,7 +15,7 @@ from fashion_browser.curation.audit.labels.inputs import Sample, given_choices, 
 from fashion_browser.curation.audit.labels.label_check import fold_count, guess_choices, rank_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.garments import Visibility
+from fashion_browser.garments import Box, Visibility
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
@@ -89,7 +89,7 @@ class Trials:
             else:
                 spoilt, planted = noise.displace_landmarks(dataset, sizes, random)
             seen = PredictedLandmarks.read(
-                spoilt, sizes, np.arange(len(rows)), lambda row: features(rows[row])
+                spoilt, sizes, np.arange(len(rows)), lambda row: (features(rows[row]), Box(0, 0, 1, 1))
             )
             ours = _by_row(rank_landmarks(spoilt, sizes, seen), len(rows))
             distance = np.nanmax(np.linalg.norm(spoilt.landmarks - seen.points, axis=2), axis=1)

@@ -23,8 +23,9 @@ from fashion_browser.cli.options import (
     open_model,
 )
 from fashion_browser.cli.output import print_json, progress_bar, remark, say
+from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.curation.audit.findings import FIELD_TITLES, fields_of
-from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.reasons.explain import explain_all
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.library.features.store import FeatureStore
 
@@ -36,8 +37,12 @@ def audit(
     ] = None,
     suspects: Annotated[
         bool,
-        typer.Option("--suspects", help="Leave out the labels that look right, as the Review page does."),
+        typer.Option("--suspects", help="Only the labels that look wrong, as on the Review page."),
     ] = False,
+    blanks: Annotated[
+        bool, typer.Option("--blanks", help="Only the labels that are missing, with the surest guess first.")
+    ] = False,
+    edits: EditsOption = False,
     top: Annotated[
         int | None, typer.Option("--top", "-k", metavar="N", min=1, help="Only the first N.")
     ] = None,
@@ -57,6 +62,7 @@ def audit(
             f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field"
         )
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    labelled = with_review_edits(labelled, library, edits)
     chosen = open_model(model, backbone_dir)
     with FeatureStore(library_dir(library)) as store:
         run = AuditRun(labelled, chosen, store)
@@ -64,13 +70,16 @@ def audit(
             run.analyse(progress)
         with progress_bar("Checking labels") as progress:
             result = run.audit(progress)
-    entries = result.suspects if suspects else result.entries
+    wanted = [result.suspects] * suspects + [result.blanks] * blanks
+    entries = np.concatenate(wanted) if wanted else result.entries
     if field:
         entries = entries[np.isin(fields_of(entries), [list(FIELD_TITLES).index(name) for name in field])]
     for finding in explain_all(result, entries[:top]):
         if as_json:
             print_json(finding.to_json())
         else:
-            say(f"{finding.score:.3f}  {finding.field:<10}  {finding.path}  {finding.reason}")
+            score = finding.chance if blanks and finding.chance is not None else finding.score
+            say(f"{score:.3f}  {finding.field:<10}  {finding.path}  {finding.reason}")
     if not as_json:
-        remark(f"{len(result.suspects):,} of {len(result.entries):,} labels are suspect.")
+        counts = map(len, (result.suspects, result.entries, result.blanks))
+        remark("{:,} of {:,} labels are suspect, and {:,} are blank.".format(*counts))

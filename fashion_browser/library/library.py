@@ -14,7 +14,7 @@ from fashion_browser.library.edits.boards import Boards
 from fashion_browser.library.edits.canvases import Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
-from fashion_browser.library.edits.label_log import LabelLog
+from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
@@ -51,6 +51,7 @@ class Library:
         self.photos = Photos(stores.snapshots, stores.thumbnails)
         self.folders = Folders(stores)
         self.pictures = Pictures(stores)
+        self.label_logs = LabelLogs(stores.catalog)
         self.history = History(stores.catalog, self.pictures.remember)
         database = stores.catalog.database
         self.tags = Tags(stores, self.photos, self.history)
@@ -71,6 +72,7 @@ class Library:
 
     def close(self) -> None:
         self.stores.close()
+        self.label_logs.close()
 
     def __enter__(self) -> Self:
         return self
@@ -143,7 +145,7 @@ class Library:
         return self.photos.duplicates(filters, progress)
 
     def label_log(self, dataset_key: str) -> LabelLog:
-        return LabelLog(self.stores.catalog, dataset_key)
+        return LabelLog(self.label_logs, dataset_key)
 
     def required_model(self) -> Model:
         if self.model is None:

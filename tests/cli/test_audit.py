@@ -2,12 +2,14 @@ from collections import defaultdict
 
 import pytest
 
-from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.reasons.explain import explain_all
 from fashion_browser.curation.audit.run import AuditRun
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.demo.archive import LABELS_FILE
 from fashion_browser.demo.mistakes import write_flawed_dataset
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.library import Library
 from tests.cli.process import run
 
 
@@ -31,6 +33,17 @@ def test_every_label_is_ranked_worst_first(flawed, tiny_model_dir, tmp_path):
     (leak,) = [mistake for mistake in mistakes if mistake.kind == "leak"]
     (line,) = run("audit", sheet, *options, "--field", "leak", "--suspects", "--top", 1).out.splitlines()
     assert str(dataset.paths[leak.original]) in line and line.endswith("a copy of it is in the test split")
+
+
+def test_reviews_edits_are_seen_only_when_asked_for(flawed, tiny_model_dir, tmp_path):
+    sheet, dataset, _ = flawed
+    with Library(tmp_path) as library:
+        ReviewSession(load_dataset(sheet), library).edit({3: {"category": None}, 4: {"excluded": True}})
+    options = ("--model", tiny_model_dir, "--library", tmp_path, "--json", "--field", "category")
+    assert run("audit", sheet, *options, "--blanks").lines == []
+    lines = run("audit", sheet, *options, "--edits").lines
+    assert [line["path"] for line in lines if "chance" in line] == [str(dataset.paths[3])]
+    assert len(lines) == len(dataset) - 1
 
 
 def test_bad_input_is_one_sentence(tiny_model_dir, tmp_path):

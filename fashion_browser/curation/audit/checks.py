@@ -5,13 +5,15 @@ from itertools import count
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
+from fashion_browser.curation.annotation_features import has_several_boxes
+from fashion_browser.curation.audit.box_check import BoxCheck, Pieces, rank_doubled
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NONE, Fault, ranked
 from fashion_browser.curation.audit.labels import inputs, label_check
-from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
-from fashion_browser.curation.audit.photo_check import rank_copies, rank_garmentless
+from fashion_browser.curation.audit.landmark_check import Look, PredictedLandmarks, rank_landmarks
+from fashion_browser.curation.audit.photo_check import counterparts, rank_copies, rank_garmentless
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.garments import LabelSchema
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.garments import Box, LabelSchema
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.table import FeatureTable
 from fashion_browser.library.records import DuplicateGroup
@@ -27,25 +29,33 @@ def audit_dataset(
     duplicates: Sequence[DuplicateGroup] = (),
     excluded: np.ndarray | None = None,
     progress: Progress = no_progress,
+    pieces: Pieces | None = None,
+    look: Look | None = None,
 ) -> Audit:
     """Covers the rows that `table` has ready. Rows in the mask `excluded` neither teach nor are judged."""
     included = np.ones(len(dataset), bool) if excluded is None else ~excluded
-    rows = np.flatnonzero(table.ready & included)
+    several, pieces = has_several_boxes(dataset), pieces or {}
+    # Among boxes, a bare row is no garment to put a name to, and a pocket is none either.
+    labelled = included & ~((dataset.bare | dataset.is_part) if several else np.zeros_like(included))
+    rows = np.flatnonzero(table.ready & labelled)
     all_copies = [group.ids for group in duplicates]
-    copies = [kept for group in all_copies if len(kept := group[included[group]]) > 1]
+    copies = counterparts(dataset, table.sizes, [group[included[group]] for group in all_copies], several)
     schema, tags = dataset.schema, _tag_columns(dataset.schema)
     targets = [CATEGORY_TARGET, *(index for index, group in enumerate(schema.groups) if group.exclusive)]
     guesses = {target: label_check.no_guesses(inputs.given_choices(dataset, target)) for target in targets}
     neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
-    steps, total = (
-        count(1),
-        sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * bool(len(tags)) + 2,
-    )
+    steps = count(1)
+    total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * bool(len(tags)) + 2
 
     def tick() -> None:
         progress(next(steps), total)
 
-    found = [ranked(Kind.UNREADABLE, sorted(table.errors), 1.0)]
+    firsts = {int(dataset.photo_rows[dataset.photo_of[row]][0]) for row in table.errors}
+    found = [
+        ranked(
+            Fault.UNREADABLE, sorted(row for row in firsts if not table.sizes[row].any() or not several), 1.0
+        )
+    ]
     if len(rows):
         sample = inputs.Sample.of(dataset, model, table, rows, all_copies)
         nearest = sample.neighbours[:, :_SHOWN_NEIGHBOURS]
@@ -55,19 +65,25 @@ def audit_dataset(
             guesses[target] = label_check.guess_choices(dataset, model, sample, target, tick)
         if len(tags):
             found.append(label_check.rank_tags(dataset, tags, sample, tick))
-        found += _from_the_model(dataset, model, table, rows)
+        if not several:
+            found += _from_the_model(dataset, model, table, rows)
     found += (label_check.rank_choices(dataset, guessed, target) for target, guessed in guesses.items())
-    found += rank_copies(dataset, table.sizes, copies, guesses, tags)
-    seen = PredictedLandmarks.read(dataset, table.sizes, rows, table.features)
+    found += rank_copies(dataset, table.sizes, copies, guesses, tags, several)
+    doubled = list(rank_doubled(dataset, labelled, pieces))
+    pooled, doubt = table.vectors[:, model.card.layout.pooled], guesses[CATEGORY_TARGET].suspicion
+    boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, doubt)
+    found += (*doubled, *boxes.rank({int(entry["row"][0]) for entry in doubled}))
+    seen = PredictedLandmarks.read(
+        dataset, table.sizes, rows, look or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
+    )
     found.append(rank_landmarks(dataset, table.sizes, seen))
     progress(total, total)
 
     entries = np.concatenate(found)
-    entries = entries[included[entries["row"]]]
+    entries = _deletions_first(entries[included[entries["row"]]], len(dataset))
     entries = entries[np.argsort(-entries["score"], kind="stable")]
-    copies_by_row = {row: group for group in copies for row in group.tolist()}
     return Audit(
-        dataset, model.schema, table, included, entries, guesses, seen.points, neighbours, copies_by_row
+        dataset, model.schema, table, included, entries, guesses, seen.points, neighbours, copies, pieces
     )
 
 
@@ -81,15 +97,20 @@ def _from_the_model(
             model.gate.probability(table.vectors[at, pooled].astype(np.float32)) for at in inputs.chunks(rows)
         ]
         yield rank_garmentless(dataset, rows, np.concatenate(chances))
-    has_labels = (
-        (dataset.categories != UNKNOWN).any() or dataset.has_landmarks or (dataset.attributes == 1).any()
-    )
+    has_labels = (dataset.categories >= 0).any() or dataset.has_landmarks or (dataset.attributes == 1).any()
     if model.schema.categories and not has_labels:
         for chunk in inputs.chunks(rows):
             scores = model.predict(table.vectors[chunk]).categories
-            yield ranked(
-                Kind.UNLABELLED, chunk, NEUTRAL_SCORE + 0.4 * scores.max(axis=1), NONE, scores.argmax(axis=1)
-            )
+            yield ranked(Fault.UNLABELLED, chunk, scores.max(axis=1), NONE, scores.argmax(axis=1), blank=True)
+
+
+def _deletions_first(entries: np.ndarray, count: int) -> np.ndarray:
+    """A box that is probably on nothing needs deleting, not another name."""
+    empty, doubt = entries[entries["fault"] == Fault.EMPTY_BOX], np.zeros(count)
+    doubt[empty["row"]] = empty["score"]
+    labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG)) & (doubt[entries["row"]] > 0.5)
+    entries["score"][labels] = np.minimum(entries["score"][labels], 0.5)
+    return entries
 
 
 def _tag_columns(schema: LabelSchema) -> np.ndarray:

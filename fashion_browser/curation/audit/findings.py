@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fashion_browser.curation.edits.annotation import Change
+from fashion_browser.curation.edits.edit import Topic
+from fashion_browser.garments import Box
+from fashion_browser.translation import N_
 
 # The score of a label about which the photo says nothing either way.
 NEUTRAL_SCORE = 0.1
@@ -16,7 +19,7 @@ NONE = -1
 CATEGORY_TARGET = -1
 
 
-class Kind(IntEnum):
+class Fault(IntEnum):
     """Each says what `target` and `suggested` hold in a ranked array."""
 
     CHOICE = 0  # A category or one-of-N group; the predicted value.
@@ -30,60 +33,87 @@ class Kind(IntEnum):
     UNREADABLE = 8
     NO_GARMENT = 9
     UNLABELLED = 10  # Where the dataset has no category to learn from; one of the model's own.
+    UNBOXED = 11  # A place among the photo's pieces; the category for it, or NONE for its kind's name.
+    EMPTY_BOX = 12
+    LOOSE_BOX = 13  # A place among the photo's pieces.
+    DOUBLED_BOX = 14  # The row of the other box.
 
 
 FIELDS = {
-    Kind.CHOICE: "attribute",  # Or "category", by its target.
-    Kind.TAG: "attribute",
-    Kind.DISPLACED: "landmarks",
-    Kind.SWAPPED: "landmarks",
-    Kind.OUTSIDE: "landmarks",
-    Kind.CHOICE_CONFLICT: "duplicate",
-    Kind.TAG_CONFLICT: "duplicate",
-    Kind.LEAK: "leak",
-    Kind.UNREADABLE: "unreadable",
-    Kind.NO_GARMENT: "garment",
-    Kind.UNLABELLED: "category",
+    Fault.CHOICE: "attribute",  # Or "category", by its target.
+    Fault.TAG: "attribute",
+    Fault.DISPLACED: "landmarks",
+    Fault.SWAPPED: "landmarks",
+    Fault.OUTSIDE: "landmarks",
+    Fault.CHOICE_CONFLICT: "duplicate",
+    Fault.TAG_CONFLICT: "duplicate",
+    Fault.LEAK: "leak",
+    Fault.UNREADABLE: "unreadable",
+    Fault.NO_GARMENT: "garment",
+    Fault.UNLABELLED: "category",
+    Fault.UNBOXED: "box",
+    Fault.EMPTY_BOX: "box",
+    Fault.LOOSE_BOX: "box",
+    Fault.DOUBLED_BOX: "box",
 }
 FIELD_TITLES = {
-    "category": "Categories",
-    "attribute": "Attributes",
-    "landmarks": "Landmarks",
-    "duplicate": "Copies that disagree",
-    "leak": "Copies across splits",
-    "unreadable": "Unreadable photos",
-    "garment": "No garment",
+    "category": N_("Categories"),
+    "attribute": N_("Attributes"),
+    "box": N_("Boxes"),
+    "landmarks": N_("Landmarks"),
+    "duplicate": N_("Copies that disagree"),
+    "leak": N_("Copies across splits"),
+    "unreadable": N_("Unreadable photos"),
+    "garment": N_("No garment"),
 }
 
 
 # An audit ranks millions of labels, so it keeps them as rows of an array and words them on demand.
 RANKED = np.dtype(
-    [("kind", "u1"), ("row", "i4"), ("target", "i4"), ("suggested", "i4"), ("score", "f8"), ("differs", "?")]
+    [
+        ("fault", "u1"),
+        ("row", "i4"),
+        ("target", "i4"),
+        ("suggested", "i4"),
+        ("score", "f8"),
+        ("differs", "?"),
+        ("blank", "?"),
+    ]
 )
 
 
 def ranked(
-    kind: Kind,
+    fault: Fault,
     rows: ArrayLike,
     score: ArrayLike,
     target: ArrayLike = NONE,
     suggested: ArrayLike = NONE,
     differs: ArrayLike = True,
+    blank: ArrayLike = False,
 ) -> np.ndarray:
-    """`differs` is false where the audit has nothing to suggest."""
+    """`differs` is false where the audit has nothing to suggest.
+
+    For a `blank`, `score` is the chance that the suggestion is right. It is scaled so that the surest blank
+    still comes after every label that is probably wrong.
+    """
     entries = np.empty(np.size(rows), RANKED)
-    for name, values in zip(RANKED.names or (), (kind, rows, target, suggested, score, differs), strict=True):
+    columns = (fault, rows, target, suggested, score, differs, blank)
+    for name, values in zip(RANKED.names or (), columns, strict=True):
         entries[name] = values
+    entries["score"][entries["blank"]] *= NEUTRAL_SCORE
     return entries
+
+
+def blank_chances(entries: np.ndarray | np.void) -> np.ndarray:
+    return np.round(entries["score"] / NEUTRAL_SCORE, 6)
 
 
 def fields_of(entries: np.ndarray) -> np.ndarray:
     """Each entry's position in FIELD_TITLES."""
     names = list(FIELD_TITLES)
-    fields = np.array([names.index(FIELDS[kind]) for kind in Kind], np.int8)[entries["kind"]]
-    fields[(entries["kind"] == Kind.CHOICE) & (entries["target"] == CATEGORY_TARGET)] = names.index(
-        "category"
-    )
+    fields = np.array([names.index(FIELDS[fault]) for fault in Fault], np.int8)[entries["fault"]]
+    is_category = (entries["fault"] == Fault.CHOICE) & (entries["target"] == CATEGORY_TARGET)
+    fields[is_category] = names.index("category")
     return fields
 
 
@@ -97,16 +127,27 @@ class Finding:
     suggested: Any
     score: float  # From 0 to 1; comparable between fields.
     reason: str
-    topic: str  # One decision settles all of a photo's findings that share a topic.
+    topic: str  # One decision settles all of an annotation's findings that share a topic.
     remedy: str = ""  # What accepting does, in a few words; empty where the label looks right.
     change: Change | None = None
+    adds: bool = False  # The change is a new annotation of the row's photo.
     copies: tuple[Path, ...] = ()
+    annotation: str | None = None  # Its id; None where the finding is about the whole photo.
+    box: Box | None = None  # Of the annotation, or of the garment that lacks one.
+    chance: float | None = None  # Only for a blank: that the suggestion is right.
+
+    @property
+    def about(self) -> Topic:
+        return self.row, self.topic
 
     @property
     def sentence(self) -> str:
         return self.reason[:1].upper() + self.reason[1:]
 
     def to_json(self) -> dict[str, Any]:
-        names = ("field", "name", "given", "suggested", "score", "reason")
-        copies = {"copies": [str(path) for path in self.copies]} if self.copies else {}
-        return {"path": str(self.path), **{name: getattr(self, name) for name in names}, **copies}
+        names = ("field", "name", "given", "suggested", "score", "reason", "annotation")
+        box = self.box and [round(edge, 2) for edge in self.box]
+        line = {"path": str(self.path), **{name: getattr(self, name) for name in names}, "box": box}
+        if self.copies:
+            line["copies"] = [str(path) for path in self.copies]
+        return line if self.chance is None else line | {"chance": self.chance}

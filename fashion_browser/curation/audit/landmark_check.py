@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, Kind, ranked
+from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, Fault, ranked
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Visibility
+from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box, Visibility
 from fashion_browser.inference.features import Features
+
+# For a row, features and the region that they cover, in shares of the photo; None where there are none.
+Look = Callable[[int], tuple[Features, Box] | None]
 
 _BITS = 1 << np.arange(len(LANDMARKS))
 _MIRRORED = list(MIRRORED_LANDMARKS)
@@ -40,16 +43,16 @@ class PredictedLandmarks:
     heat: np.ndarray  # At the labelled place, as a share of the heatmap's peak.
 
     @classmethod
-    def read(
-        cls, dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, features: Callable[[int], Features]
-    ) -> "PredictedLandmarks":
+    def read(cls, dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, look: Look) -> "PredictedLandmarks":
         """One photo at a time: all the heatmaps of a large dataset wouldn't fit in memory."""
         points = np.full_like(dataset.landmarks, np.nan)
         certainty, heat = np.full((2, *points.shape[:2]), np.nan, np.float32)
         for row in rows[(dataset.visibility[rows] > Visibility.ABSENT).any(axis=1)]:
-            seen = features(row)
-            points[row], certainty[row] = seen.points * sizes[row], seen.certainty
-            heat[row] = _heat_at(seen.heatmaps, np.nan_to_num(dataset.landmarks[row]) / sizes[row])
+            if looked := look(row):
+                seen, region = looked[0], looked[1].scaled(*sizes[row])
+                origin, extent = np.array(region[:2]), np.array((region.width, region.height))
+                points[row], certainty[row] = origin + seen.points * extent, seen.certainty
+                heat[row] = _heat_at(seen.heatmaps, (np.nan_to_num(dataset.landmarks[row]) - origin) / extent)
         return cls(points, certainty, heat)
 
 
@@ -80,9 +83,9 @@ def rank_landmarks(dataset: Dataset, sizes: np.ndarray, seen: PredictedLandmarks
     outside = np.where((outside > 0) & (displaced < _FAULT), np.interp(outside, (0, 0.5), (_FAULT, 0.9)), 0)
     return np.concatenate(
         [
-            _by_photo(Kind.DISPLACED, rows, displaced),
-            _by_photo(Kind.SWAPPED, rows[swapped.any(axis=1)], swapped[swapped.any(axis=1)]),
-            _by_photo(Kind.OUTSIDE, rows[outside.any(axis=1)], outside[outside.any(axis=1)]),
+            _by_photo(Fault.DISPLACED, rows, displaced),
+            _by_photo(Fault.SWAPPED, rows[swapped.any(axis=1)], swapped[swapped.any(axis=1)]),
+            _by_photo(Fault.OUTSIDE, rows[outside.any(axis=1)], outside[outside.any(axis=1)]),
         ]
     )
 
@@ -119,9 +122,9 @@ def _swap_scores(
     return np.where(swapped, _FAULT + (0.97 - _FAULT) * np.tanh(gain), 0)
 
 
-def _by_photo(kind: Kind, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _by_photo(fault: Fault, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """A photo scores as its worst landmark, and names those that are at fault."""
     worst = scores.max(axis=1, keepdims=True)
     named = ((scores >= _FAULT) | (scores == worst)) & (scores > 0)
     at_fault = worst[:, 0] > 2 * NEUTRAL_SCORE
-    return ranked(kind, rows, worst[:, 0], named @ _BITS, at_fault, at_fault)
+    return ranked(fault, rows, worst[:, 0], named @ _BITS, at_fault, at_fault)

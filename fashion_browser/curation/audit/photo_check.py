@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Kind, ranked
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Fault, ranked
 from fashion_browser.curation.audit.labels.label_check import Guesses
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.garments import Box
 
 _CONFLICT_SCORE = 0.995
 _ATTRIBUTE_CONFLICT_SCORE = 0.9
@@ -15,26 +17,57 @@ _OTHER_GARMENT_DISCOUNT = 0.7
 _LEAK_SCORE = 0.99
 _NO_GARMENT_SCORE = 0.95
 _SAME_GARMENT_OVERLAP = 0.3
+_SAME_BOX_OVERLAP = 0.8  # Among several boxes, where a coat and its dress overlap much.
 # The copy in the last of these stays, so that scores on the test split remain comparable.
 _SPLIT_ORDER = ("train", "val", "gallery", "query", "test")
+
+
+def counterparts(
+    dataset: Dataset, sizes: np.ndarray, groups: Sequence[np.ndarray], several: bool
+) -> dict[int, np.ndarray]:
+    """By row, its copies' rows and its own. With `several` boxes a photo, the closest box of each copy."""
+    if not several:
+        return {row: rows for rows in groups if len(rows) > 1 for row in rows.tolist()}
+    found = {}
+    for rows in groups:
+        copies = [
+            rows[dataset.photo_of[rows] == photo].tolist() for photo in np.unique(dataset.photo_of[rows])
+        ]
+        for row in rows.tolist() if len(copies) > 1 else ():
+            closeness = partial(_overlap, dataset, sizes, row)
+            found[row] = np.array([row if row in copy else max(copy, key=closeness) for copy in copies])
+    return found
 
 
 def rank_copies(
     dataset: Dataset,
     sizes: np.ndarray,
-    groups: Sequence[np.ndarray],
+    copies: Mapping[int, np.ndarray],
     guesses: Mapping[int, Guesses],
     tag_columns: np.ndarray,
+    several: bool,
 ) -> Iterator[np.ndarray]:
-    for rows in groups:
+    if several:
+        photos = {tuple(dataset.photo_of[rows].tolist()) for rows in copies.values()}
+        whole = {tuple(dataset.photo_rows[photo][0] for photo in group) for group in photos}
+        groups = {
+            tuple(
+                other for other in rows.tolist() if _overlap(dataset, sizes, row, other) >= _SAME_BOX_OVERLAP
+            )
+            for row, rows in copies.items()
+        }
+    else:
+        whole = groups = {tuple(rows.tolist()) for row, rows in copies.items() if row == rows[0]}
+    for rows in map(np.array, sorted(whole)):
         yield from _leaks(dataset, rows)
+    for rows in (np.array(group) for group in sorted(groups) if len(group) > 1):
         for target, guessed in guesses.items():
             yield from _choice_conflicts(dataset, sizes, rows, target, guessed)
         flags = dataset.attributes[np.ix_(rows, tag_columns)]
         for lacking, tag in zip(*np.nonzero((flags == 0) & (flags == 1).any(axis=0)), strict=True):
             row, other = rows[lacking], rows[flags[:, tag].argmax()]
             if same_garment(dataset, sizes, row, other):
-                yield ranked(Kind.TAG_CONFLICT, [row], _ATTRIBUTE_CONFLICT_SCORE, tag_columns[tag], True)
+                yield ranked(Fault.TAG_CONFLICT, [row], _ATTRIBUTE_CONFLICT_SCORE, tag_columns[tag], True)
 
 
 def rank_garmentless(dataset: Dataset, rows: np.ndarray, garment_chances: np.ndarray) -> np.ndarray:
@@ -44,25 +77,28 @@ def rank_garmentless(dataset: Dataset, rows: np.ndarray, garment_chances: np.nda
     others_without = np.bincount(classes, without)[classes] - without
     usual = others_without / np.bincount(classes)[classes] * (dataset.categories[rows] != UNKNOWN)
     score = _NO_GARMENT_SCORE * (1 - 2 * garment_chances) * np.maximum(1 - 1.5 * usual, 0.05)
-    return ranked(Kind.NO_GARMENT, rows[without], score[without])
+    return ranked(Fault.NO_GARMENT, rows[without], score[without])
 
 
 def same_garment(dataset: Dataset, sizes: np.ndarray, row: int, other: int) -> bool:
     """False where two copies' boxes mark different garments, such as the top and the skirt of an outfit."""
-    boxes = dataset.boxes[[row, other]]
-    if np.isnan(boxes).any():
-        return True
+    unboxed = np.isnan(dataset.boxes[[row, other]]).any()
+    return bool(unboxed or _overlap(dataset, sizes, row, other) >= _SAME_GARMENT_OVERLAP)
+
+
+def _overlap(dataset: Dataset, sizes: np.ndarray, row: int, other: int) -> float:
+    """Of two rows' boxes, in shares of their photos, since a copy may have another size."""
+    boxes = np.nan_to_num(dataset.boxes[[row, other]])
     if sizes[[row, other]].all():
         boxes = boxes / np.tile(sizes[[row, other]], 2)
-    shared = np.maximum(boxes[:, 2:].min(axis=0) - boxes[:, :2].max(axis=0), 0).prod()
-    return bool(shared >= _SAME_GARMENT_OVERLAP * ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).sum() - shared))
+    return Box(*boxes[0].tolist()).iou(Box(*boxes[1].tolist()))
 
 
 def _leaks(dataset: Dataset, rows: np.ndarray) -> Iterator[np.ndarray]:
     order = {row: _SPLIT_ORDER.index(dataset.splits[row]) for row in rows.tolist() if dataset.splits[row]}
     if order:
         kept = max(order, key=order.__getitem__)
-        yield ranked(Kind.LEAK, [row for row in order if order[row] != order[kept]], _LEAK_SCORE, kept)
+        yield ranked(Fault.LEAK, [row for row in order if order[row] != order[kept]], _LEAK_SCORE, kept)
 
 
 def _choice_conflicts(
@@ -81,4 +117,4 @@ def _choice_conflicts(
             if dataset.paths[row] == dataset.paths[trusted] or target != CATEGORY_TARGET:
                 continue
             score *= _OTHER_GARMENT_DISCOUNT
-        yield ranked(Kind.CHOICE_CONFLICT, [row], score, target, guessed.given[trusted])
+        yield ranked(Fault.CHOICE_CONFLICT, [row], score, target, guessed.given[trusted])

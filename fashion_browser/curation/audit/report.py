@@ -5,13 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind
+from fashion_browser.curation.annotation_features import FoundPiece
+from fashion_browser.curation.audit.box_check import Pieces
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault
 from fashion_browser.curation.audit.labels.label_check import Guesses
-from fashion_browser.curation.edits.annotation import CATEGORY, LANDMARKS_TOPIC, choice_key, tag_key
+from fashion_browser.curation.edits import annotation as keys
+from fashion_browser.curation.edits.annotation import CATEGORY, choice_key, tag_key
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Tag
 from fashion_browser.library.features.table import FeatureTable
+
+_TOPICS = {
+    **dict.fromkeys((Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX), keys.LANDMARKS_TOPIC),
+    Fault.LEAK: keys.LEAK,
+    Fault.UNREADABLE: keys.UNREADABLE,
+    Fault.NO_GARMENT: keys.NO_GARMENT,
+    Fault.EMPTY_BOX: keys.EMPTY_BOX,
+    Fault.DOUBLED_BOX: keys.DOUBLED_BOX,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +37,21 @@ class Audit:
     points: np.ndarray  # (n, 8, 2) the model's landmarks, for the photos that have labelled ones.
     neighbours: np.ndarray  # (n, 10) rows, or NONE. Never a copy, or another view of the same item.
     copies: Mapping[int, np.ndarray]  # By row; a photo is among its own.
+    pieces: Pieces
 
     @property
     def suspects(self) -> np.ndarray:
         """The entries that come with a remedy, and that the photo speaks against."""
         return self.entries[self.entries["differs"] & (self.entries["score"] > NEUTRAL_SCORE)]
+
+    @property
+    def blanks(self) -> np.ndarray:
+        """The labels that are missing, surest first."""
+        return self.entries[self.entries["blank"]]
+
+    def piece(self, entry: np.void) -> FoundPiece:
+        """Of an unboxed garment, or a loose box."""
+        return self.pieces[self.dataset.photo_of[entry["row"]]][entry["target"]]
 
     def values(self, target: int) -> tuple[str, ...]:
         schema = self.dataset.schema
@@ -39,12 +61,12 @@ class Audit:
         return CATEGORY if target == CATEGORY_TARGET else choice_key(self.dataset.schema.groups[target].name)
 
     def topic(self, entry: np.void) -> str:
-        kind, target, schema = Kind(entry["kind"]), int(entry["target"]), self.dataset.schema
-        if kind in (Kind.CHOICE, Kind.CHOICE_CONFLICT, Kind.UNLABELLED):
+        fault, target, schema = Fault(entry["fault"]), int(entry["target"]), self.dataset.schema
+        if fault in (Fault.CHOICE, Fault.CHOICE_CONFLICT, Fault.UNLABELLED):
             return self.key(target)
-        if kind in (Kind.TAG, Kind.TAG_CONFLICT):
+        if fault in (Fault.TAG, Fault.TAG_CONFLICT):
             return tag_key(schema.attribute_groups[target], schema.attributes[target])
-        return LANDMARKS_TOPIC if kind in (Kind.DISPLACED, Kind.SWAPPED, Kind.OUTSIDE) else kind.name.lower()
+        return f"{keys.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
 
     def predictions(self, row: int) -> dict[str, list[Tag]]:
         """By a change's key, best first, in the dataset's own names."""
@@ -61,7 +83,7 @@ class Audit:
     def predicted_tags(self, row: int) -> Iterator[tuple[str, str]]:
         """The group and name of each yes-or-no attribute that is predicted to hold."""
         schema, own = self.dataset.schema, self.entries[self.entries["row"] == row]
-        for column in own["target"][(own["kind"] == Kind.TAG) & (own["suggested"] == 1)]:
+        for column in own["target"][(own["fault"] == Fault.TAG) & (own["suggested"] == 1)]:
             yield schema.attribute_groups[column], schema.attributes[column]
 
     def neighbours_of(self, row: int) -> np.ndarray:

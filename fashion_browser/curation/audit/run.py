@@ -1,19 +1,18 @@
 """Analyses a dataset's photos, where that hasn't been done, and audits them."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from fashion_browser.curation.annotation_features import AnnotationFeatures, has_several_boxes
 from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.annotation import Change
-from fashion_browser.curation.edits.corrections import excluded_rows, with_changes
+from fashion_browser.curation.edits.corrections import Corrections
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.records import DuplicateGroup
 from fashion_browser.progress import Progress, no_progress
 
 _BATCH = 32
@@ -23,62 +22,76 @@ _WAIT_PER_AUDIT = 6  # Interim audits take at most about a seventh of the time.
 
 
 class AuditRun:
-    """`changes` gives a review's edits as they stand; each audit judges the labels with them."""
+    """`corrections` gives a review's edits as they stand; each audit judges the labels with them."""
 
     def __init__(
         self,
         source: Dataset,
         model: Model,
         store: FeatureStore,
-        changes: Callable[[], Mapping[int, Change]] = dict,
+        corrections: Callable[[], Corrections] | None = None,
     ) -> None:
-        self._source, self._model, self._store, self._changes = source, model, store, changes
-        self.table: FeatureTable = store.stored(model, source.paths)
+        self._model, self._store = model, store
+        self._corrections = corrections or (lambda: Corrections(source))
+        self.features = self._stored(self._corrections().dataset)
 
     @property
     def unanalysed(self) -> int:
-        return int((~self.table.ready).sum()) - len(self.table.errors)
+        """In photos."""
+        return len(self.features.waiting)
 
     def analyse(self, progress: Progress = no_progress) -> None:
-        for _ in self._batches(progress):
-            pass
+        self.features.collect(progress)
 
     def analyse_with_audits(self, progress: Progress = no_progress) -> Iterator[Audit]:
-        """Audits the photos that are done now and then, but not after the last one."""
-        due, judged = 0.0, 0
-        for _ in self._batches(progress):
-            ready = int(self.table.ready.sum())
-            if (
-                self.unanalysed
-                and ready >= max(_FEWEST_TO_JUDGE, 1.2 * judged)
-                and (start := time.monotonic()) >= due
-            ):
-                yield self.audit(lambda *_: progress(len(self.table) - self.unanalysed, len(self.table)))
+        """Audits the photos that are done now and then, but not after the last one.
+
+        They are taken in random order, so that those done so far are a fair sample of every class.
+        """
+        due, judged, total = 0.0, 0, len(self.features.dataset.photos)
+        unready = np.unique(self.features.dataset.photo_of[~self.features.table.ready])
+        waiting = np.random.default_rng(0).permutation(unready).tolist()
+        for first in range(0, len(waiting), _BATCH):
+            ready = total - len(waiting) + first
+            if self.unanalysed and ready >= max(_FEWEST_TO_JUDGE, 1.2 * judged) and time.monotonic() >= due:
+                start = time.monotonic()
+                yield self.audit(lambda *_: progress(total - self.unanalysed, total))
                 now, judged = time.monotonic(), ready
                 due = now + max(_SHORTEST_WAIT, _WAIT_PER_AUDIT * (now - start))
+            self.features.collect(progress, waiting[first : first + _BATCH])
 
     def audit(self, progress: Progress = no_progress) -> Audit:
-        rows, changes = np.flatnonzero(self.table.ready), self._changes()
-        groups = self._store.duplicates([self._source.paths[row] for row in rows], lambda *_: progress(0, 0))
-        duplicates = [replace(group, ids=rows[group.ids]) for group in groups]
-        dataset, excluded = with_changes(self._source, changes), excluded_rows(self._source, changes)
-        return audit_dataset(dataset, self._model, self.table, duplicates, excluded, progress)
-
-    def _batches(self, progress: Progress) -> Iterator[None]:
-        """In random order, so that the photos done so far are a fair sample of every class."""
-        table = self.table
-        waiting = np.random.default_rng(0).permutation(np.flatnonzero(~table.ready))
-        for start in range(0, len(waiting), _BATCH):
-            yield
-            self._collect(
-                waiting[start : start + _BATCH].tolist(), len(table) - len(waiting) + start, progress
-            )
-
-    def _collect(self, rows: list[int], before: int, progress: Progress) -> None:
-        paths, table = [self._source.paths[row] for row in rows], self.table
-        part = self._store.collect(
-            self._model, paths, progress=lambda done, _: progress(before + done, len(table))
+        corrections, before = self._corrections(), self.features
+        dataset = corrections.dataset
+        if not np.array_equal(dataset.boxes, before.dataset.boxes, equal_nan=True):
+            self.features = self._stored(dataset)
+            redrawn = np.setdiff1d(self.features.waiting, before.waiting).tolist()
+            self.features.collect(lambda *_: progress(0, 0), redrawn)
+        features = self.features
+        return audit_dataset(
+            dataset,
+            self._model,
+            features.table,
+            self._duplicates(dataset, progress),
+            corrections.excluded,
+            progress,
+            features.pieces,
+            features.landmarks_seen,
         )
-        for at in np.flatnonzero(part.ready):
-            table.fill(rows[at], part.contents[at], part.vectors[at], *part.sizes[at])
-        table.errors.update({rows[at]: error for at, error in part.errors.items()})
+
+    def _stored(self, dataset: Dataset) -> AnnotationFeatures:
+        """With one box a photo, the photo's own vector serves, and saves a pass."""
+        own = ~dataset.is_part & has_several_boxes(dataset)
+        return AnnotationFeatures(dataset, self._model, self._store, own=own)
+
+    def _duplicates(self, dataset: Dataset, progress: Progress) -> list[DuplicateGroup]:
+        """As rows. A photo that is listed twice is a copy of itself."""
+        photos = np.unique(dataset.photo_of[self.features.table.ready])
+        found = self._store.duplicates([dataset.photos[photo] for photo in photos], lambda *_: progress(0, 0))
+        groups = [photos[group.ids].tolist() for group in found]
+        alone = set(photos.tolist()).difference(*groups)
+        groups += ([photo] for photo in alone if len(dataset.photo_rows[photo]) > 1)
+        return [
+            DuplicateGroup(np.concatenate([dataset.photo_rows[at] for at in group]), False)
+            for group in groups
+        ]

@@ -1,19 +1,29 @@
 """Writes a corrected dataset, and beside it the list of what changed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.curation.edits.annotation import BOX, EXCLUDED, Change, PhotoLabels, split_key
-from fashion_browser.curation.edits.corrections import corrected
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.curation.edits.annotation import (
+    BOX,
+    CATEGORY,
+    DELETED,
+    EXCLUDED,
+    MODEL_LABELLED,
+    PHOTO_KEYS,
+    Annotation,
+    split_key,
+)
+from fashion_browser.curation.edits.corrections import Corrections
 from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.garments import Visibility
 from fashion_browser.progress import Progress, no_progress
+
+_HEADINGS = ("changed photo", "what", "before", "after", "annotation")
 
 
 @dataclass(frozen=True)
@@ -25,32 +35,48 @@ class Exported:
 
 
 def export_review(
-    source: Dataset, changes: Mapping[int, Change], format: str, out: Path, progress: Progress = no_progress
+    corrections: Corrections, format: str, out: Path, progress: Progress = no_progress
 ) -> Exported:
-    written = write_dataset(corrected(source, changes), format, out, progress=progress)
-    lines = list(_change_lines(source, changes))
+    written = write_dataset(corrections.corrected(), format, out, progress=progress)
+    lines = list(_change_lines(corrections))
     # Beside the dataset and never in it, where it would be taken for a sheet of labels.
     names = (f"{out.stem} changes{f' {number}' * (number > 1)}.csv" for number in count(1))
     change_list = next(path for path in map(out.with_name, names) if not path.exists())
-    write_table(change_list, [("changed photo", "what", "before", "after"), *lines])
+    write_table(change_list, [_HEADINGS, *lines])
     return Exported(written.path, change_list, len(lines), (*written.losses, *written.notes))
 
 
-def _change_lines(source: Dataset, changes: Mapping[int, Change]) -> Iterator[tuple[str, str, str, str]]:
-    for row, change in sorted(changes.items()):
-        path, before = str(source.paths[row]), PhotoLabels.of(source, row)
-        if EXCLUDED in change:
-            yield path, "photo", "included", "excluded"
+def _change_lines(corrections: Corrections) -> Iterator[tuple[str, ...]]:
+    edited = corrections.dataset
+    for row, change in sorted(
+        corrections.changes.items(), key=lambda pair: (edited.photo_of[pair[0]], pair[0])
+    ):
+        path, before = str(edited.paths[row]), Annotation.of(corrections.source, row)
+        if corrections.excluded[row]:
+            yield from [(path, "photo", "included", "excluded", "")] * (EXCLUDED in change)
             continue
+        if DELETED in change:
+            yield path, "annotation", _summary(before), _summary(Annotation.of(edited, row)), edited.ids[row]
         for key, value in change.items():
-            kind, group, _ = split_key(key)
-            yield path, group or kind, _in_words(key, before.value(key)), _in_words(key, value)
+            told = (
+                key == DELETED or corrections.deleted[row] or (DELETED in change and key in (CATEGORY, BOX))
+            )
+            if key in PHOTO_KEYS or not told:
+                what, group, _ = split_key(key)
+                id = "" if key in PHOTO_KEYS else edited.ids[row]
+                yield path, group or what, _in_words(key, before.value(key)), _in_words(key, value), id
+
+
+def _summary(annotation: Annotation) -> str:
+    return ": ".join(filter(None, (annotation.category, _in_words(BOX, annotation.box))))
 
 
 def _in_words(key: str, value: Any) -> str:
-    kind, _, tag = split_key(key)
+    what, _, tag = split_key(key)
+    if what == MODEL_LABELLED:
+        return "yes" if value else "no"
     if not value:
         return ""
-    if kind == "landmark":
+    if what == "landmark":
         return f"{format_number(value[0])}, {format_number(value[1])}, {Visibility(value[2]).name.lower()}"
-    return ", ".join(map(format_number, value)) if kind == BOX else tag or value
+    return ", ".join(map(format_number, value)) if what == BOX else tag or value

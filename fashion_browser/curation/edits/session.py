@@ -1,129 +1,164 @@
 """A curator's edits to one dataset. They live in the library; the dataset's own files are never written."""
 
-import os
 import threading
-from collections import Counter, deque
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.edits.annotation import EXCLUDED, Change, PhotoLabels, topic_of
-from fashion_browser.curation.edits.corrections import corrected, extended_schema
+from fashion_browser.curation.annotation_features import has_several_boxes
+from fashion_browser.curation.edits.annotation import (
+    DELETED,
+    EXCLUDED,
+    PHOTO_KEYS,
+    SPLIT,
+    Annotation,
+    Change,
+    is_about_photo,
+    topic_of,
+)
+from fashion_browser.curation.edits.corrections import Corrections
+from fashion_browser.curation.edits.edit import Edit, Topic
+from fashion_browser.curation.edits.saved import SavedEdits
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.errors import LibraryError
 from fashion_browser.garments import LabelSchema
-
-if TYPE_CHECKING:
-    from fashion_browser.library.library import Library
-
-_FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Edit:
-    """One step that can be undone."""
-
-    title: str
-    changes: Mapping[int, Change]
-    kept: Mapping[int, str] = field(default_factory=dict)  # By row, a topic that was found to be right.
-    hit: bool | None = None  # For a decision on one suspect: whether it was really wrong.
-
-    @property
-    def rows(self) -> list[int]:
-        return list({**self.changes, **self.kept})
-
-    @property
-    def topics(self) -> list[tuple[int, str]]:
-        changed = [(row, topic_of(key)) for row, change in self.changes.items() for key in change]
-        return [*changed, *self.kept.items()]
+from fashion_browser.library.library import Library
 
 
 class ReviewSession:
-    """Change it from one thread only.
+    """Change it from one thread only. A row is one annotation; those that were added follow the source's.
 
     Each edit is saved before its method returns. To save elsewhere, set `request_save` to
     something that has `save` called on another thread.
     """
 
-    def __init__(self, source: Dataset, library: "Library") -> None:
+    def __init__(self, source: Dataset, library: Library) -> None:
         self.source = source
         self.has_landmarks = source.has_landmarks
+        self._had_several_boxes = has_several_boxes(source)
         self.request_save: Callable[[], object] = self.save
-        self._log = library.label_log(dataset_key(source))
-        self._keys = _photo_keys(source)
+        self._photo_rows = source.photo_rows
+        self._saved = SavedEdits(source, library)
+        self._entries = self._saved.entries
         self._changes: dict[int, Change] = {}  # Only where they differ from the source.
-        self._settled: Counter[tuple[int, str]] = Counter()
-        self._done: list[tuple[Edit, dict[int, Change]]] = []  # With the changes from before.
+        self._history: dict[int, list[Edit]] = defaultdict(list)  # By row.
+        self._settled: Counter[Topic] = Counter()
+        self._done: list[Edit] = []
+        self._undoable: list[Edit] = []  # Not those of another window that is still open.
         self._undone: list[Edit] = []
         self._unsaved: deque[Callable[[], object]] = deque()
         self._saving = threading.Lock()
-        self._schema: LabelSchema | None = None
-        rows = {key: row for row, key in enumerate(self._keys)}
-        for entry in self._log.entries():
-            self._play(_edit_from(entry, rows))
+        for edit, undoable in self._saved.load():
+            self._play(edit)
+            self._undoable += [edit] * undoable
+        self.corrections = self._snapshot()  # Replaced with each edit, so other threads may read it.
+        self.unplaced = self._entries.unplaced  # Stored changes to photos or boxes that aren't here.
 
     @property
     def schema(self) -> LabelSchema:
-        """The source's, and any names that have been typed in."""
-        self._schema = self._schema or extended_schema(self.source.schema, self._changes)
-        return self._schema
+        return self.corrections.schema
 
     @property
-    def changes(self) -> dict[int, Change]:
-        """A snapshot, which other threads may read."""
-        return dict(self._changes)
+    def changes(self) -> Mapping[int, Change]:
+        return self.corrections.changes
+
+    @property
+    def by_box(self) -> bool:
+        """True where a photo can have several annotations, so that each is shown as a box."""
+        return self._had_several_boxes or bool(self._entries.added)
 
     @property
     def touched_rows(self) -> set[int]:
         """Those with an edit or a decision."""
         return {row for row, _ in self._settled}
 
-    def labels(self, row: int) -> PhotoLabels:
-        return PhotoLabels.of(self.source, row).changed(self._changes.get(row, {}))
+    @property
+    def decisions(self) -> list[bool]:
+        """For each suspect decided on, oldest first, whether it was really wrong."""
+        return [edit.hit for edit in self._done if edit.hit is not None]
+
+    def first_row(self, row: int) -> int:
+        """The row that stands for this one's photo."""
+        return int(self._photo_rows[self._entries.photo_of(row)][0])
+
+    def path(self, row: int) -> Path:
+        return self.source.paths[self.first_row(row)]
+
+    def labels(self, row: int) -> Annotation:
+        first = self.first_row(row)
+        photo = {key: self._changes.get(first, {}).get(key, self._original(first, key)) for key in PHOTO_KEYS}
+        return Annotation.of(self.source, row).changed({**self._changes.get(row, {}), **photo})
+
+    def annotations(self, row: int) -> dict[int, Annotation]:
+        """All that its photo has, by row."""
+        every = {each: self.labels(each) for each in self._rows_of(row)}
+        return {each: labels for each, labels in every.items() if not (labels.deleted or labels.is_bare)}
 
     def is_edited(self, row: int) -> bool:
         return row in self._changes
 
+    def is_relabelled(self, row: int, *, whole_photo: bool) -> bool:
+        """A new split doesn't count, as it changes most photos."""
+        rows = self._rows_of(row) if whole_photo else [row]
+        return any(key != SPLIT for each in rows for key in self._changes.get(each, ()))
+
     def is_excluded(self, row: int) -> bool:
-        return EXCLUDED in self._changes.get(row, ())
+        return EXCLUDED in self._changes.get(self.first_row(row), ())
 
     def is_settled(self, row: int, topic: str) -> bool:
-        return self._settled[row, topic] > 0 or self.is_excluded(row)
+        deleted = self._changes.get(row, {}).get(DELETED, row >= len(self.source))
+        gone = self.is_excluded(row) or (deleted and not is_about_photo(topic))
+        return gone or self._settled[self._home(row, topic), topic] > 0
 
-    def corrected(self) -> Dataset:
-        return corrected(self.source, self._changes)
-
-    def edit(self, title: str, changes: Mapping[int, Change], finding: Finding | None = None) -> Edit:
-        """`finding` is the suspect on show: an edit that settles it counts as a hit."""
+    def edit(self, changes: Mapping[int, Change], suspect: Topic | None = None) -> Edit:
+        """An edit that settles `suspect`, the one on show, counts as a hit."""
+        placed: dict[int, dict[str, Any]] = defaultdict(dict)
+        for row, change in changes.items():
+            for key, value in change.items():
+                placed[self._home(row, key)][key] = value
         hit = None
-        if finding and not self.is_settled(finding.row, finding.topic):
-            change, labels = changes.get(finding.row, {}), self.labels(finding.row)
-            settling = [key for key in change if topic_of(key) in (finding.topic, EXCLUDED)]
+        if suspect and not self.is_settled(*suspect):
+            (row, topic), labels = suspect, self.labels(suspect[0])
+            change = changes.get(row, {})
+            settling = [key for key in change if topic_of(key) in (topic, EXCLUDED, DELETED)]
             hit = any(labels.value(key) != change[key] for key in settling) if settling else None
-        return self._record(Edit(title, changes, hit=hit))
+        return self._record(Edit(dict(placed), hit=hit))
 
-    def keep(self, finding: Finding) -> Edit:
-        return self._record(Edit("Keep the label", {}, {finding.row: finding.topic}, hit=False))
+    def add(self, annotations: Mapping[int, Sequence[Change]], *, hit: bool | None = None) -> Edit:
+        """By any row of their photo. The edit's `rows` are the new annotations'."""
+        changes = {
+            new: {**change, DELETED: False}
+            for row, wanted in annotations.items()
+            for change, new in zip(wanted, self._free_rows(row), strict=False)
+        }
+        return self._record(Edit(changes, hit=hit))
+
+    def keep(self, suspect: Topic, *, hit: bool | None = False) -> Edit:
+        return self._record(Edit({}, {self._home(*suspect): suspect[1]}, hit))
 
     @property
     def undo_title(self) -> str | None:
-        return self._done[-1][0].title if self._done else None
+        return self._undoable[-1].title if self._undoable else None
 
     @property
     def redo_title(self) -> str | None:
         return self._undone[-1].title if self._undone else None
 
+    def is_latest(self, edit: Edit) -> bool:
+        return self._undoable[-1:] == [edit]
+
     def undo(self) -> Edit | None:
-        if not self._done:
+        if not self._undoable:
             return None
-        edit, before = self._done.pop()
-        self._replace(before)
+        edit = self._undoable.pop()
+        self._done.remove(edit)
         self._settled.subtract(edit.topics)
+        for row in edit.changes:
+            self._history[row].remove(edit)
+            self._merge(row)
         self._undone.append(edit)
-        self._store(self._log.undo)
+        self._store(partial(self._saved.withdraw, edit))
         return edit
 
     def redo(self) -> Edit | None:
@@ -135,11 +170,6 @@ class ReviewSession:
         finally:
             self._undone = later
 
-    @property
-    def decisions(self) -> list[bool]:
-        """For each suspect decided on, oldest first, whether it was really wrong."""
-        return [edit.hit for edit, _ in self._done if edit.hit is not None]
-
     def save(self) -> None:
         """After a failure, such as a full disk, the edits wait in order for the next call."""
         with self._saving:
@@ -147,63 +177,51 @@ class ReviewSession:
                 self._unsaved[0]()
                 self._unsaved.popleft()
 
+    def _home(self, row: int, key_or_topic: str) -> int:
+        return self.first_row(row) if is_about_photo(key_or_topic) else row
+
+    def _rows_of(self, row: int) -> list[int]:
+        photo = self._entries.photo_of(row)
+        return [*self._photo_rows[photo].tolist(), *self._entries.added_to.get(photo, ())]
+
+    def _free_rows(self, row: int) -> Iterator[int]:
+        """A bare row is used first, since a sheet has its other columns there."""
+        first = self.first_row(row)
+        if self.labels(first).is_bare and len(self._photo_rows[self._entries.photo_of(row)]) == 1:
+            yield first
+        while True:
+            yield self._entries.new_row(self._entries.photo_of(row))
+
     def _record(self, edit: Edit) -> Edit:
         self._play(edit)
+        self._undoable.append(edit)
         self._undone = []
-        entry = {
-            "version": _FORMAT_VERSION,
-            "title": edit.title,
-            "changes": {self._keys[row]: dict(change) for row, change in edit.changes.items()},
-            "kept": {self._keys[row]: topic for row, topic in edit.kept.items()},
-            "hit": edit.hit,
-        }
-        self._store(partial(self._log.append, entry))
+        self._store(partial(self._saved.save, edit))
         return edit
 
+    def _snapshot(self) -> Corrections:
+        return Corrections(self.source, dict(self._changes), tuple(self._entries.added))
+
     def _store(self, write: Callable[[], object]) -> None:
+        self.corrections = self._snapshot()
         self._unsaved.append(write)
         self.request_save()
 
     def _play(self, edit: Edit) -> None:
-        before = {row: self._changes.get(row, {}) for row in edit.changes}
-        after: dict[int, Change] = {}
-        for row, change in edit.changes.items():
-            original = PhotoLabels.of(self.source, row)
-            after[row] = {
-                key: new for key, new in {**before[row], **change}.items() if new != original.value(key)
-            }
-        self._replace(after)
+        for row in edit.changes:
+            self._history[row].append(edit)
+            self._merge(row)
         self._settled.update(edit.topics)
-        self._done.append((edit, before))
+        self._done.append(edit)
 
-    def _replace(self, changes: Mapping[int, Change]) -> None:
-        self._schema = None
-        for row, change in changes.items():
-            self._changes[row] = change
-            if not change:
-                del self._changes[row]
+    def _merge(self, row: int) -> None:
+        latest = {key: value for edit in self._history[row] for key, value in edit.changes[row].items()}
+        self._changes[row] = {key: new for key, new in latest.items() if new != self._original(row, key)}
+        if not self._changes[row]:
+            del self._changes[row]
 
-
-def dataset_key(dataset: Dataset) -> str:
-    return Path(os.path.realpath(dataset.source)).as_uri() if dataset.source else dataset.name
-
-
-def _photo_keys(dataset: Dataset) -> list[str]:
-    """Paths, not row numbers, so that edits stay with their photos when the source gains or loses rows."""
-    root = dataset.source and (dataset.source if dataset.source.is_dir() else dataset.source.parent)
-    prefix, seen, keys = f"{root.as_posix()}/" if root else "", Counter[str](), []
-    for path in dataset.paths:
-        name = path.as_posix().removeprefix(prefix)
-        keys.append(f"{name}//{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return keys
-
-
-def _edit_from(entry: Mapping[str, Any], rows: Mapping[str, int]) -> Edit:
-    if entry["version"] > _FORMAT_VERSION:
-        raise LibraryError("This dataset was reviewed with a newer Fashion Browser; update the program.")
-    changes, kept = (
-        {rows[key]: value for key, value in entry[name].items() if key in rows}
-        for name in ("changes", "kept")
-    )
-    return Edit(entry["title"], changes, kept, entry["hit"])
+    def _original(self, row: int, key: str) -> Any:
+        if key == SPLIT:  # A sheet may give one photo's rows different splits, and then any is a change.
+            splits = {self.source.splits[each] for each in self._photo_rows[self._entries.photo_of(row)]}
+            return splits.pop() if len(splits) == 1 else ""
+        return False if key == EXCLUDED else Annotation.of(self.source, row).value(key)

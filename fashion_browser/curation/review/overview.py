@@ -1,60 +1,115 @@
-"""A dataset's categories as they stand, for charts and for choosing photos."""
+"""A dataset's labels as they stand, for charts and for choosing photos and boxes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
-from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.annotation import CATEGORY, Change
-from fashion_browser.curation.edits.corrections import excluded_rows, extended_schema
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.curation.edits.corrections import Corrections
+from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.metrics import confusion_matrix
+from fashion_browser.translation import N_
 
-Subset = Literal["all", "unlabelled", "edited", "excluded"]
+STATES = {
+    "any": N_("Any state"),
+    "suspect": N_("Suspect"),
+    "unlabelled": N_("No category"),
+    "model_labelled": N_("Model-labelled"),
+    "edited": N_("Edited"),
+    "excluded": N_("Excluded"),
+}
 
 
 @dataclass(frozen=True, eq=False)
+class Filter:
+    """All of it must hold for one annotation. None is anything."""
+
+    split: str | None = None
+    category: str | None = None
+    attribute: tuple[str, str] | None = None  # Its group and name.
+    state: str = "any"
+    among: np.ndarray | None = None  # Rows, such as those of a chart's cell,
+    title: str = ""  # and what they are.
+
+
 class Overview:
-    names: tuple[str, ...]
-    given: np.ndarray  # (n,) into `names`; UNKNOWN for an excluded photo too.
-    predicted: np.ndarray  # (n,) cross-validated, or UNKNOWN.
-    edited: np.ndarray
-    excluded: np.ndarray
+    """Each array has an entry for each row. Use it off the UI thread first, since it fills in as asked."""
 
-    @classmethod
-    def of(cls, source: Dataset, changes: Mapping[int, Change], audit: Audit | None) -> "Overview":
-        names = extended_schema(source.schema, changes).categories
-        codes = {name: code for code, name in enumerate(names)}
-        given, edited = source.categories.copy(), np.zeros(len(source), bool)
-        for row, change in changes.items():
-            edited[row] = True
-            if CATEGORY in change:
-                given[row] = codes.get(change[CATEGORY], UNKNOWN)
-        predicted = np.full(len(source), UNKNOWN)
-        if audit:  # The last entry is for photos that have no prediction.
-            own_codes = np.array(
-                [*(codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)), UNKNOWN]
-            )
-            predicted = own_codes[audit.guesses[CATEGORY_TARGET].best[:, 0]]
-        excluded = excluded_rows(source, changes)
-        return cls(names, np.where(excluded, UNKNOWN, given), predicted, edited, excluded)
+    def __init__(self, corrections: Corrections, queue: ReviewQueue | None = None) -> None:
+        self._corrections, self._queue, self.dataset = corrections, queue, corrections.dataset
+        self.names = self.dataset.schema.categories
+        self.given = np.where(corrections.excluded, UNKNOWN, self.dataset.categories)
 
-    @property
+    @cached_property
+    def predicted(self) -> np.ndarray:
+        """Cross-validated, or UNKNOWN."""
+        predicted = np.full(len(self.dataset), UNKNOWN)
+        if self._queue:
+            audit, codes = self._queue.audit, {name: code for code, name in enumerate(self.names)}
+            # The last entry is for rows that have no prediction.
+            own = np.array([*(codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)), UNKNOWN])
+            predicted[: len(audit.dataset)] = own[audit.guesses[CATEGORY_TARGET].best[:, 0]]
+        return predicted
+
+    @cached_property
     def counts(self) -> np.ndarray:
         return np.bincount(self.given[self.given != UNKNOWN], minlength=len(self.names))
 
-    @property
+    @cached_property
     def confusion(self) -> np.ndarray:
         judged = self.predicted != UNKNOWN
         return confusion_matrix(self.given[judged], self.predicted[judged], len(self.names))
 
-    def rows_of(self, given: int, predicted: int | None = None) -> np.ndarray:
-        return np.flatnonzero((self.given == given) & (predicted is None or self.predicted == predicted))
+    @cached_property
+    def splits(self) -> list[str]:
+        return sorted(set(self.dataset.splits), key=self.dataset.splits.index)
 
-    def subset(self, which: Subset) -> np.ndarray:
-        unlabelled = (self.given == UNKNOWN) & ~self.excluded
-        masks = {"unlabelled": unlabelled, "edited": self.edited, "excluded": self.excluded}
-        return np.arange(len(self.given)) if which == "all" else np.flatnonzero(masks[which])
+    def counted(self) -> Self:
+        """With everything that charts show worked out."""
+        self.counts, self.confusion  # noqa: B018
+        return self
+
+    def confused(self, given: int, predicted: int) -> np.ndarray:
+        return np.flatnonzero((self.given == given) & (self.predicted == predicted))
+
+    def photos(self, wanted: Filter) -> np.ndarray:
+        """For each photo that has a match, its first, in the dataset's order."""
+        rows = np.flatnonzero(self._matching(wanted))
+        return rows[np.unique(self.dataset.photo_of[rows], return_index=True)[1]]
+
+    def boxes(self, wanted: Filter) -> np.ndarray:
+        """The matching rows that have a box, class by class."""
+        rows = np.flatnonzero(self._matching(wanted) & ~np.isnan(self.dataset.boxes[:, 0]))
+        return rows[np.argsort(self.dataset.categories[rows], kind="stable")]
+
+    def _matching(self, wanted: Filter) -> np.ndarray:
+        dataset, schema = self.dataset, self.dataset.schema
+        mask = self._in_state(wanted.state)
+        if wanted.split is not None:
+            mask &= np.array(dataset.splits) == wanted.split
+        if wanted.category is not None:
+            mask &= np.array([*(name == wanted.category for name in self.names), False])[self.given]
+        if wanted.attribute is not None:
+            pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
+            mask &= (dataset.attributes[:, [pair == wanted.attribute for pair in pairs]] == 1).any(axis=1)
+        return mask if wanted.among is None else mask & np.isin(np.arange(len(mask)), wanted.among)
+
+    def _in_state(self, state: str) -> np.ndarray:
+        dataset, corrections, rows = self.dataset, self._corrections, np.arange(len(self.dataset))
+        if state == "edited":
+            return np.isin(rows, corrections.relabelled)
+        if state == "suspect":
+            queue = self._queue
+            return np.isin(
+                rows, queue.entries["row"][queue.waiting & ~queue.entries["blank"]] if queue else []
+            )
+        # A bare row counts only as the first of a photo that has nothing else.
+        shown = ~dataset.bare
+        shown |= corrections.is_first & ~np.isin(dataset.photo_of, dataset.photo_of[shown])
+        if state == "unlabelled":
+            return shown & (dataset.categories == UNKNOWN) & ~corrections.excluded
+        masks = {"any": shown, "excluded": corrections.excluded, "model_labelled": dataset.model_labelled}
+        return shown & masks[state]

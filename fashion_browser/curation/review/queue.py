@@ -1,100 +1,156 @@
-"""The suspects that a curator works through."""
+"""The suspects and the blanks that a curator works through."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import FIELD_TITLES, Finding, Kind, fields_of
-from fashion_browser.curation.audit.reasons import explain
+from fashion_browser.curation.annotation_features import SAME_PIECE
+from fashion_browser.curation.audit.findings import FIELD_TITLES, Fault, Finding, fields_of
+from fashion_browser.curation.audit.reasons.explain import explain
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.annotation import Change
+from fashion_browser.curation.edits.annotation import DELETED, Annotation, Change
+from fashion_browser.curation.edits.edit import Edit
 from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.translation import _
 
 _FEW_HITS = 0.2
 _RECENT = 20
-_PAIRED = (Kind.CHOICE, Kind.TAG, Kind.UNLABELLED)
+_PAIRED = (Fault.CHOICE, Fault.TAG, Fault.UNLABELLED)
 
 
-class SuspectQueue:
-    """An audit's suspects, worst first. A place is an index into `entries`."""
+class ReviewQueue:
+    """An audit's suspects, worst first, then its blanks, surest first. A place is an index of `entries`."""
 
     def __init__(self, audit: Audit) -> None:
-        """Sorts every suspect, so make it off the UI thread; then `refresh` it."""
+        """Sorts every entry, so make it off the UI thread; then `refresh` it."""
         self.audit = audit
-        self.entries = audit.suspects
+        self.entries = np.concatenate([audit.suspects, audit.blanks])
         self.waiting = np.ones(len(self.entries), bool)
-        self._fields = fields_of(self.entries)
-        self._by_row = np.argsort(self.entries["row"], kind="stable")
-        self._starts = np.searchsorted(self.entries["row"][self._by_row], np.arange(len(audit.dataset) + 1))
+        self._fields = fields_of(self.entries[~self.entries["blank"]])
+        photos = audit.dataset.photo_of[self.entries["row"]]
+        self._by_photo = np.argsort(photos, kind="stable")
+        self._starts = np.searchsorted(photos[self._by_photo], np.arange(len(audit.dataset.photos) + 1))
 
     def refresh(self, session: ReviewSession, rows: Iterable[int]) -> None:
         """Call it with the rows that an edit or an undo touched."""
-        for row in {copy for touched in rows for copy in (touched, *self.audit.copies_of(touched))}:
-            for place in self._places_of(row):
+        firsts = set(map(session.first_row, rows))
+        for row in firsts.union(*map(self.audit.copies_of, firsts)):
+            for place in self.places_of_photo(row):
                 self.waiting[place] = self._stands(session, self.entries[place])
 
-    def places_in(self, field: str | None) -> np.ndarray:
+    def suspects(self, field: str | None = None) -> np.ndarray:
+        """Their places."""
         if field is None:
-            return np.arange(len(self.entries))
+            return np.arange(len(self._fields))
         return np.flatnonzero(self._fields == list(FIELD_TITLES).index(field))
 
     def waiting_by_field(self) -> dict[str, int]:
-        counts = np.bincount(self._fields[self.waiting], minlength=len(FIELD_TITLES))
+        counts = np.bincount(self._fields[self.waiting[: len(self._fields)]], minlength=len(FIELD_TITLES))
         return dict(zip(FIELD_TITLES, counts.tolist(), strict=True))
 
     def finding(self, place: int) -> Finding:
         return explain(self.audit, self.entries[place])
 
+    def places_of_photo(self, row: int) -> np.ndarray:
+        if row >= len(self.audit.dataset):  # It was added after the audit.
+            return self._by_photo[:0]
+        photo = self.audit.dataset.photo_of[row]
+        return self._by_photo[self._starts[photo] : self._starts[photo + 1]]
+
     def place_of(self, row: int, topic: str | None = None, among: np.ndarray | None = None) -> int | None:
-        """The photo's worst suspect, waiting ones first."""
-        places = self._places_of(row) if among is None else np.intersect1d(self._places_of(row), among)
+        """The row's worst entry, waiting ones first."""
+        places = (
+            self.places_of_photo(row) if among is None else np.intersect1d(self.places_of_photo(row), among)
+        )
         matching = [
-            place for place in places.tolist() if topic in (None, self.audit.topic(self.entries[place]))
+            place
+            for place in places[self.entries["row"][places] == row].tolist()
+            if topic in (None, self.audit.topic(self.entries[place]))
         ]
         return min(matching, key=lambda place: not self.waiting[place], default=None)
 
+    def proposals(self, row: int) -> list[Finding]:
+        """The pieces that wait to become boxes of this photo, which had none."""
+        places = self.places_of_photo(row)
+        own = self.entries[places]
+        proposed = self.waiting[places] & own["blank"] & (own["fault"] == Fault.UNBOXED)
+        return [self.finding(place) for place in places[proposed]]
+
+    def first_finding(self, row: int, *, whole_photo: bool) -> Finding | None:
+        """What to ask about when a photo is opened, or one of its boxes."""
+        places = self.places_of_photo(row)
+        places = places[self.waiting[places] & ((self.entries["row"][places] == row) | whole_photo)]
+        if len(places) and self.entries["blank"][places[0]] and (proposals := self.proposals(row)):
+            return proposals[0]
+        return self.finding(places[0]) if len(places) else None
+
     def pair_changes(self, finding: Finding) -> dict[int, Change]:
         """Its remedy, for every waiting suspect with the same given and suggested label."""
-        entries, own = self.entries, self._places_of(finding.row)
+        entries = self.entries
         same = [
             entries[at]
-            for at in own
-            if entries["kind"][at] in _PAIRED and self.finding(at).change == finding.change
+            for at in self.places_of_photo(finding.row)
+            if entries["row"][at] == finding.row
+            and entries["fault"][at] in _PAIRED
+            and self.finding(at).change == finding.change
         ]
         if not (same and finding.change and finding.field in ("category", "attribute")):
             return {}
         alike = self.waiting.copy()
-        for name in ("kind", "target", "suggested"):
+        for name in ("fault", "target", "suggested", "blank"):
             alike &= entries[name] == same[0][name]
         rows = entries["row"][alike]
-        if same[0]["kind"] == Kind.CHOICE:
+        if same[0]["fault"] == Fault.CHOICE:
             given = self.audit.guesses[int(same[0]["target"])].given
             rows = rows[given[rows] == given[finding.row]]
         return dict.fromkeys(rows.tolist(), finding.change)
 
-    def _places_of(self, row: int) -> np.ndarray:
-        return self._by_row[self._starts[row] : self._starts[row + 1]]
+    def has_judged(self, undone: Edit) -> bool:
+        """True where the audit saw the edit, so that the labels now back in place have no findings."""
+        row = next(iter(undone.changes), len(self.audit.dataset))
+        if row >= len(self.audit.dataset):
+            return False
+        judged, change = Annotation.of(self.audit.dataset, row), undone.changes[row]
+        deleted = change.get(DELETED) and judged.is_bare
+        return (
+            deleted or not self.audit.included[row] or all(judged.value(key) == change[key] for key in change)
+        )
 
     def _stands(self, session: ReviewSession, entry: np.void) -> bool:
-        """A fault between copies is also mended by a change to the other copy."""
-        row, topic = int(entry["row"]), self.audit.topic(entry)
+        """A fault between copies, or between two boxes, is also mended by a change to the other."""
+        row, topic, fault = int(entry["row"]), self.audit.topic(entry), entry["fault"]
         if session.is_settled(row, topic):
             return False
-        if entry["kind"] not in (Kind.LEAK, Kind.CHOICE_CONFLICT, Kind.TAG_CONFLICT):
+        if fault == Fault.UNBOXED:
+            piece, boxes = (
+                self.audit.piece(entry),
+                {at: own.box for at, own in session.annotations(row).items()},
+            )
+            marking = {each.row for each in self.audit.pieces[self.audit.dataset.photo_of[row]]}
+            return all(
+                box and (at in marking or box.iou(piece.box) < SAME_PIECE) for at, box in boxes.items()
+            )
+        if fault == Fault.DOUBLED_BOX:
+            return not session.labels(int(entry["target"])).deleted
+        if fault not in (Fault.LEAK, Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT):
             return True
-        copies = {other: session.labels(other) for other in self.audit.copies_of(row)}
-        kept = {other: labels for other, labels in copies.items() if not labels.excluded}
-        if entry["kind"] == Kind.LEAK:
-            splits = session.source.splits
-            return any(splits[other] not in ("", splits[row]) for other in kept)
-        own = session.labels(row).value(topic)
-        return any(labels.value(topic) not in (None, own) for labels in kept.values())
+        own = session.labels(row)
+        kept = [labels for labels in map(session.labels, self.audit.copies_of(row)) if not labels.excluded]
+        if fault == Fault.LEAK:
+            dataset = self.audit.dataset
+            listed_twice = dataset.photo_of[entry["target"]] == dataset.photo_of[row] and not own.split
+            return listed_twice or any(labels.split not in ("", own.split) for labels in kept)
+        return any(
+            labels.value(topic) not in (None, own.value(topic)) for labels in kept if not labels.deleted
+        )
 
 
 def describe_hit_rate(decisions: list[bool]) -> str:
     recent = decisions[-_RECENT:]
     if len(recent) < 3:
         return ""
-    rate = f"{sum(recent) or 'None'} of the last {len(recent)} needed a fix"
-    stop = len(recent) == _RECENT and sum(recent) <= _FEW_HITS * len(recent)
-    return f"{rate}: a good place to stop." if stop else f"{rate}."
+    if len(recent) == _RECENT and sum(recent) <= _FEW_HITS * len(recent):
+        sentence = _("{hits} of the last {count} needed a fix: a good place to stop.")
+    else:
+        sentence = _("{hits} of the last {count} needed a fix.")
+    return sentence.format(hits=sum(recent), count=len(recent))

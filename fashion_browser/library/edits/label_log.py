@@ -1,68 +1,102 @@
-"""A curator's edits to one dataset's labels. The dataset's own files are never changed."""
+"""Curators' edits to datasets' labels. The datasets' own files are never changed."""
 
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
 
 from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.work import label_edits
 
 Entry = dict[str, Any]
+_WINDOW = "window"
 
-# An edit is in force, undone, or undone for good because another followed.
-_IN_FORCE, _UNDONE, _SUPERSEDED = range(3)
+
+class LabelLogs:
+    """Each entry names the open library that wrote it, which holds a lock of that name until it closes."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog, self.window = catalog, uuid4().hex
+        self._lock = self._lock_of(self.window)
+
+    def datasets(self) -> list[str]:
+        return [_text(dataset) for dataset in label_edits.datasets(self.catalog)]
+
+    def links(self) -> dict[str, str]:
+        """For each dataset that has moved, the key of its log."""
+        return {_text(key): json.loads(entry)["continues"] for key, entry in label_edits.links(self.catalog)}
+
+    def link(self, dataset: str, to: str) -> None:
+        label_edits.add(self.catalog, _stored(dataset), json.dumps({"continues": to}))
+
+    def announce(self) -> None:
+        if not self._lock.is_locked:
+            with suppress(OSError):  # Saving the edit will say what is wrong with the drive.
+                self._lock.acquire(blocking=False)
+
+    def is_open_elsewhere(self, window: str) -> bool:
+        lock = self._lock_of(window)
+        if window == self.window or not (self.catalog.folder / lock.lock_file).exists():
+            return False
+        try:
+            with lock.acquire(blocking=False):
+                return False
+        except Timeout:
+            return True
+
+    def close(self) -> None:
+        self._lock.release(force=True)
+        with suppress(OSError):
+            (self.catalog.folder / self._lock.lock_file).unlink()
+
+    def _lock_of(self, window: str) -> FileLock:
+        return FileLock(self.catalog.folder / f"review-{window}.lock", thread_local=False)
 
 
 class LabelLog:
-    """Entries are JSON. Each call is saved by the time it returns, and no entry is ever deleted."""
+    """One dataset's. Each call is saved by the time it returns."""
 
-    def __init__(self, catalog: Catalog, dataset: str) -> None:
-        self._catalog = catalog
-        self._dataset = dataset.encode(errors="surrogatepass")
+    def __init__(self, logs: LabelLogs, dataset: str) -> None:
+        self._logs, self._catalog, self._dataset = logs, logs.catalog, _stored(dataset)
+        self._windows: dict[int, str] = {}
 
-    def append(self, entry: Entry) -> None:
-        with self._catalog.keeping() as connection:
-            connection.execute(
-                f"UPDATE label_edits SET undone = {_SUPERSEDED} WHERE dataset = ? AND undone = {_UNDONE}",
-                (self._dataset,),
+    def append(self, entry: Entry) -> int:
+        """Gives the entry's number."""
+        self._logs.announce()
+        return label_edits.add(self._catalog, self._dataset, json.dumps(entry | {_WINDOW: self._logs.window}))
+
+    def numbered(self, most: int = -1) -> dict[int, Entry]:
+        """Those in force, or the `most` latest of them, oldest first."""
+        rows = reversed(label_edits.in_force(self._catalog, self._dataset, most))
+        entries = {number: json.loads(entry) for number, entry in rows}
+        self._windows |= {number: entry.pop(_WINDOW) for number, entry in entries.items() if _WINDOW in entry}
+        return entries
+
+    def entries(self, most: int = -1) -> list[Entry]:
+        return list(self.numbered(most).values())
+
+    def of_other_windows(self) -> set[int]:
+        """Of the entries that were read, those whose window is still open, and so has them to undo."""
+        others = set(filter(self._logs.is_open_elsewhere, set(self._windows.values())))
+        return {number for number, window in self._windows.items() if window in others}
+
+    def withdraw(self, number: int) -> None:
+        label_edits.withdraw(self._catalog, number)
+
+    def rewrite(self, entries: Mapping[int, Entry]) -> None:
+        """For bringing entries to a newer form."""
+        if entries:
+            label_edits.rewrite(
+                self._catalog, {number: json.dumps(entry) for number, entry in entries.items()}
             )
-            connection.execute(
-                "INSERT INTO label_edits (dataset, entry) VALUES (?, ?)", (self._dataset, json.dumps(entry))
-            )
 
-    def entries(self) -> list[Entry]:
-        """Those in force, oldest first."""
-        sql = f"SELECT entry FROM label_edits WHERE dataset = ? AND undone = {_IN_FORCE} ORDER BY id"
-        return [json.loads(entry) for (entry,) in self._catalog.database.rows(sql, self._dataset)]
 
-    def undo(self) -> Entry | None:
-        return self._turn("max", _IN_FORCE, _UNDONE)
+def _stored(dataset: str) -> bytes:
+    return dataset.encode(errors="surrogatepass")
 
-    def redo(self) -> Entry | None:
-        return self._turn("min", _UNDONE, _IN_FORCE)
 
-    def can_undo(self) -> bool:
-        return self._has(_IN_FORCE)
-
-    def can_redo(self) -> bool:
-        return self._has(_UNDONE)
-
-    def state(self) -> Entry:
-        """Whatever was last given to `save_state`, such as the place in the queue."""
-        sql = "SELECT state FROM review_states WHERE dataset = ?"
-        return json.loads(self._catalog.database.value(sql, self._dataset) or "{}")
-
-    def save_state(self, state: Entry) -> None:
-        with self._catalog.keeping() as connection:
-            connection.execute("REPLACE INTO review_states VALUES (?, ?)", (self._dataset, json.dumps(state)))
-
-    def _has(self, undone: int) -> bool:
-        sql = "SELECT 1 FROM label_edits WHERE dataset = ? AND undone = ? LIMIT 1"
-        return bool(self._catalog.database.rows(sql, self._dataset, undone))
-
-    def _turn(self, end: str, before: int, after: int) -> Entry | None:
-        with self._catalog.keeping() as connection:
-            rows = connection.execute(
-                f"UPDATE label_edits SET undone = ? WHERE id = "
-                f"(SELECT {end}(id) FROM label_edits WHERE dataset = ? AND undone = ?) RETURNING entry",
-                (after, self._dataset, before),
-            ).fetchall()
-        return json.loads(rows[0][0]) if rows else None
+def _text(dataset: bytes) -> str:
+    return dataset.decode(errors="surrogatepass")

@@ -6,18 +6,19 @@ from functools import partial
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
 
-from fashion_browser.curation.edits.annotation import CATEGORY
+from fashion_browser.translation import N_, _
 from fashion_browser.ui.page import Menus, Shortcut, make_action
 from fashion_browser.ui.review.photo.detail import DetailView
-from fashion_browser.ui.review.workbench import VIEWS, Workbench
+from fashion_browser.ui.review.views.photos import PhotosView
+from fashion_browser.ui.review.workbench import VIEWS, Workbench, history_texts
 from fashion_browser.ui.widgets import plain_caption
 
 KEYS = (
-    ("Arrows", "Next or previous photo; with a landmark or the box chosen, move it"),
-    ("Shift+Arrows", "Move the landmark or the box further"),
-    ("Ctrl+Arrows", "Resize the chosen box"),
-    ("Enter", "Open the photo under the cursor in a grid"),
-    ("Esc", "Let go of the landmark, or go back to the photos"),
+    (N_("Arrows"), N_("Next or previous photo; with a landmark or a box chosen, move it")),
+    (N_("Shift+Arrows"), N_("Move the landmark or the box further")),
+    (N_("Ctrl+Arrows"), N_("Resize the chosen box")),
+    (N_("Enter"), N_("Open the photo under the cursor in a grid")),
+    (N_("Esc"), N_("Let go of the landmark or the box, or go back to the grid")),
 )
 _Standard = QKeySequence.StandardKey
 
@@ -26,41 +27,49 @@ class ReviewActions(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._bench: Workbench | None = None
-        self.undo = self._on_bench("Undo", lambda bench: bench.review.undo(), _Standard.Undo)
-        self.redo = self._on_bench("Redo", lambda bench: bench.review.redo(), _Standard.Redo)
+        on_bench, on_photo = self._on_bench, self._on_photo
+        self.undo = on_bench(_("Undo"), lambda bench: bench.review.undo(), _Standard.Undo)
+        self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo)
+        category, attribute = (
+            lambda view, is_it=is_it: view.type_label(category=is_it) for is_it in (True, False)
+        )
         views = [
-            self._on_bench(title, partial(Workbench.show_view, index=at), str(at + 1))
+            on_bench(_(title), partial(Workbench.show_view, index=at), str(at + 1))
             for at, title in enumerate(VIEWS)
         ]
         self.menus: Menus = {
             "edit": [self.undo, self.redo],
             "view": views,
             "labels": [
-                self._on_photo("Accept the suggestion", DetailView.accept, "A"),
-                self._on_photo("Accept all like this", DetailView.accept_pair, "Shift+A"),
-                self._on_photo("Keep the label", DetailView.keep, "K"),
-                self._on_bench("Exclude or include", _exclude, "X"),
+                on_photo(_("Accept the suggestion"), DetailView.accept, "A"),
+                on_photo(_("Accept all like this"), DetailView.accept_alike, "Shift+A"),
+                on_photo(_("Keep the label"), DetailView.keep, "K"),
+                on_photo(_("Confirm the model's labels"), DetailView.confirm, "C", PhotosView.confirm),
+                on_photo(_("Exclude or include"), DetailView.exclude, "X", PhotosView.exclude),
                 None,
-                self._on_bench("Type the category", partial(_type, category=True), "L"),
-                self._on_bench("Type an attribute", partial(_type, category=False), "T"),
+                on_photo(_("Type the category"), category, "L", category),
+                on_photo(_("Type an attribute"), attribute, "T", attribute),
                 None,
-                self._on_photo("Next photo", lambda detail: detail.stepped.emit(1), "N"),
-                self._on_photo("Previous photo", lambda detail: detail.stepped.emit(-1), "P"),
+                on_photo(_("Next photo"), lambda detail: detail.stepped.emit(1), "N"),
+                on_photo(_("Previous photo"), lambda detail: detail.stepped.emit(-1), "P"),
+                on_bench(_("Check the labels again"), lambda bench: bench.review.check(), "Ctrl+R"),
                 None,
-                self._on_bench("Check the labels again", lambda bench: bench.review.check(), "Ctrl+R"),
-                None,
-                self._on_photo("Choose the next landmark", lambda detail: detail.landmarks.pick_next(1), "M"),
-                self._on_photo(
-                    "Choose the previous landmark", lambda detail: detail.landmarks.pick_next(-1), "Shift+M"
+                on_photo(_("Choose the next box"), partial(DetailView.next_box, step=1), "G"),
+                on_photo(_("Choose the previous box"), partial(DetailView.next_box, step=-1), "Shift+G"),
+                on_photo(_("Add a box"), DetailView.add_box, "Shift+B"),
+                on_photo(_("Redraw the box"), lambda detail: detail.editor.start_drawing(), "B"),
+                remove := on_photo(
+                    _("Delete the box or landmark"), DetailView.remove, None, PhotosView.delete_boxes
                 ),
-                self._on_photo(
-                    "Mark it hidden or visible", lambda detail: detail.editor.toggle_hidden(), "H"
+                None,
+                on_photo(_("Choose the next landmark"), lambda detail: detail.landmarks.pick_next(1), "M"),
+                on_photo(
+                    _("Choose the previous landmark"),
+                    lambda detail: detail.landmarks.pick_next(-1),
+                    "Shift+M",
                 ),
-                remove := self._on_photo("Remove it", lambda detail: detail.editor.remove_chosen()),
-                self._on_photo(
-                    "Use the predicted landmarks", lambda detail: detail.landmarks.use_predicted()
-                ),
-                self._on_photo("Draw the box", lambda detail: detail.landmarks.draw_box(), "B"),
+                on_photo(_("Mark it hidden or visible"), lambda detail: detail.editor.toggle_hidden(), "H"),
+                on_photo(_("Use the predicted landmarks"), lambda detail: detail.landmarks.use_predicted()),
             ],
         }
         remove.setShortcuts([QKeySequence("Del"), QKeySequence("Backspace")])
@@ -76,11 +85,10 @@ class ReviewActions(QObject):
         self._name_history()
 
     def _name_history(self) -> None:
-        session = self._bench.review.session if self._bench else None
-        titles = (session.undo_title, session.redo_title) if session else (None, None)
-        for action, verb, title in zip((self.undo, self.redo), ("Undo", "Redo"), titles, strict=True):
-            action.setText(f"{verb}: {plain_caption(title)}" if title else verb)
-            action.setEnabled(title is not None)
+        texts = history_texts(self._bench.review.session if self._bench else None)
+        for action, (text, possible) in zip((self.undo, self.redo), texts, strict=True):
+            action.setText(plain_caption(text))
+            action.setEnabled(possible)
 
     def _on_bench(
         self, text: str, act: Callable[[Workbench], object], shortcut: Shortcut | None = None
@@ -90,22 +98,16 @@ class ReviewActions(QObject):
         return action
 
     def _on_photo(
-        self, text: str, act: Callable[[DetailView], object], shortcut: Shortcut | None = None
+        self,
+        text: str,
+        act: Callable[[DetailView], object],
+        shortcut: Shortcut | None = None,
+        on_selection: Callable[[PhotosView], object] | None = None,
     ) -> QAction:
-        return self._on_bench(text, lambda bench: bench.detail and act(bench.detail), shortcut)
+        def trigger(bench: Workbench) -> None:
+            if bench.detail:
+                act(bench.detail)
+            elif on_selection and bench.view is bench.photos:
+                on_selection(bench.photos)
 
-
-def _exclude(bench: Workbench) -> None:
-    if bench.detail:
-        bench.detail.exclude()
-    elif bench.view is bench.photos:
-        bench.photos.exclude()
-
-
-def _type(bench: Workbench, *, category: bool) -> None:
-    if detail := bench.detail:
-        in_question = detail.labels.fields.get(detail.finding.topic if detail.finding else "")
-        attribute = in_question if in_question and in_question is not detail.labels.fields[CATEGORY] else None
-        (detail.labels.fields[CATEGORY] if category else attribute or detail.labels.tag_field).begin()
-    elif bench.view is bench.photos:
-        (bench.photos.category if category else bench.photos.attribute).begin()
+        return self._on_bench(text, trigger, shortcut)

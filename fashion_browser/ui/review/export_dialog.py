@@ -4,55 +4,54 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox, QWidget
 
+from fashion_browser.curation.edits.annotation import EXCLUDED
 from fashion_browser.curation.edits.export import Exported, export_review
 from fashion_browser.datasets.write import default_name, offered_formats
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import plain_sentence
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.widgets import Label, counted, named
+from fashion_browser.ui.widgets import Label, named
+from fashion_browser.wording import plural
 
 
 class ExportDialog(Dialog):
     def __init__(self, parent: QWidget, review: OpenReview) -> None:
-        self._source, self._changes = source, changes = review.session.source, review.session.changes
-        formats = named(QComboBox(), "Format")
+        self._corrections, source = review.session.corrections, review.session.source
+        self.formats = named(QComboBox(), _("Format"))
         for key, title in offered_formats(source).items():
-            formats.addItem(f"{title}, as the source" if key == source.format else title, key)
-        excluded = sum(map(review.session.is_excluded, changes))
-        summary = f"{counted(len(changes) - excluded, 'photo')} corrected, and {excluded:,} excluded."
-        heading = Label("Export the corrected dataset", "heading")
-        text = Label(
-            f"{summary} A list of the changes is saved beside the export. The source stays as it is.",
-            wrap=True,
+            own = _("{format}, as the source").format(format=_(title))
+            self.formats.addItem(own if key == source.format else _(title), key)
+        self._heading = Label(_("Export the corrected dataset"), "heading")
+        summary = _(
+            "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
+            "A list of the changes is saved beside the export. The source stays as it is."
         )
-        progress, problem = ProgressStrip(None), Label(role="danger", wrap=True)
-        super().__init__(parent, "Export", heading, text, formats, progress, problem, accept="Export…")
-        self.formats, self._heading, self.text, self._progress, self.problem = (
-            formats,
-            heading,
-            text,
-            progress,
-            problem,
-        )
+        excluded = sum(EXCLUDED in change for change in self._corrections.changes.values())
+        changed = len(self._corrections.relabelled) - excluded
+        self.text = Label(summary.format(changed=changed, excluded=excluded), wrap=True)
+        self._progress, self.problem = ProgressStrip(None), Label(role="danger", wrap=True)
+        content = (self._heading, self.text, self.formats, self._progress, self.problem)
+        super().__init__(parent, _("Export"), *content, accept=_("Export…"))
         self.exported: Exported | None = None
         self._context, self._worker = review.context, review.context.worker(self)
         self.problem.hide()
         self.finished.connect(lambda: self._worker.cancel())
 
     def accept(self) -> None:
-        source, changes, format = self._source, self._changes, self.formats.currentData()
+        source, format = self._corrections.source, self.formats.currentData()
         name = Path(default_name(source, format))
         suggestion = (
             source.source.parent if source.source else Path.home()
         ) / f"{name.stem} corrected{name.suffix}"
         kinds = f"{self.formats.currentText()} (*{name.suffix})" if name.suffix else ""
-        if (out := dialogs.choose_output(self, "Export as", str(suggestion), kinds)) is None:
+        if (out := dialogs.choose_output(self, _("Export as"), str(suggestion), kinds)) is None:
             return
         self._set_working(True)
         self._worker.latest(
-            lambda task: export_review(source, changes, format, out, task.progress),
+            lambda task: export_review(self._corrections, format, out, task.progress),
             self._show_result,
             failed=self._show_problem,
             progress=self._progress.advance,
@@ -63,7 +62,7 @@ class ExportDialog(Dialog):
         for control in (self.accept_button, self.formats):
             control.setEnabled(not working)
         if working:
-            self._progress.start("Exporting")
+            self._progress.start(_("Exporting"))
         else:
             self._progress.finish()
 
@@ -78,11 +77,16 @@ class ExportDialog(Dialog):
     def _show_result(self, exported: Exported) -> None:
         self.exported = exported
         self._set_working(False)
-        self._heading.setText("Exported")
-        changes = f"{exported.change_list.name}, beside it, lists {counted(exported.changes, 'change')}."
+        self._heading.setText(_("Exported"))
+        changes = plural(
+            "{name}, beside it, lists {count} change.",
+            "{name}, beside it, lists {count} changes.",
+            exported.changes,
+            name=exported.change_list.name,
+        )
         self.text.setText("\n\n".join((str(exported.dataset), changes, *exported.remarks)))
         for control in (self.accept_button, self.formats):
             control.hide()
         for close in self.buttons.buttons():
-            close.setText("Close")
+            close.setText(_("Close"))
         self.adjustSize()

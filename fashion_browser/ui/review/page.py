@@ -1,88 +1,82 @@
 """The Review page: opening a dataset, and the menus that act on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
 from PySide6.QtCore import QMimeData
-from PySide6.QtWidgets import QPushButton, QStackedWidget
+from PySide6.QtWidgets import QStackedWidget
 
-from fashion_browser.curation.edits.corrections import corrected
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.datasets.load import load_dataset
+from fashion_browser.curation.opening import Reading, Request
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.errors import DatasetError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
-from fashion_browser.ui import dialogs
-from fashion_browser.ui.context import AppContext, plain_sentence
+from fashion_browser.translation import _
+from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.datasets.opener import DatasetOpener
 from fashion_browser.ui.datasets.reading_dialog import ReadingDialog
 from fashion_browser.ui.page import Menus, Page, dropped_paths
 from fashion_browser.ui.review.actions import KEYS, ReviewActions
 from fashion_browser.ui.review.export_dialog import ExportDialog
-from fashion_browser.ui.review.workbench import Workbench
-from fashion_browser.ui.widgets import EmptyState, button, column
+from fashion_browser.ui.review.workbench import VIEWS, Workbench
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import button, column
+from fashion_browser.wording import plural
 
-_TITLE = "Find the wrong labels in a dataset"
-_INVITATION = (
-    "Drop a dataset here: a sheet of labels, a COCO file, DeepFashion, or a folder with one folder a class. "
-    "Its files are never changed."
-)
 _STORED_OPTIONS = TypeAdapter(ReadOptions)
-_LABEL_FILES = (".csv", ".tsv", ".xlsx", ".json")
-
-
-@dataclass(frozen=True)
-class _Request:
-    source: Path | None = None  # None for the tags that the user has given photos in the library.
-    options: ReadOptions = field(default_factory=ReadOptions)
 
 
 class ReviewPage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.bench: Workbench | None = None
-        self._request = _Request()  # The open dataset's, or else the last one that failed.
+        self._request = Request()  # The open dataset's, or else that of the last sheet that wouldn't load.
+        self._first_view = 0
         self._worker = context.worker(self)
-        self._reread = button("How to read it…", self.choose_reading, icon="table")
-        self.welcome = EmptyState("check-square-offset", _TITLE, "", *self._ways_in(), self._reread)
-        self._opening = EmptyState("hourglass", "Reading the dataset…", "", button("Cancel", self._settle))
+        self._reread = button(_("How to read it…"), self.choose_reading, icon="table")
+        invitation = _(
+            "Drop a dataset here: a sheet of labels, COCO, YOLO, Pascal VOC, DeepFashion, or a folder with "
+            "one folder a class. Its files are never changed."
+        )
+        if context.demo:
+            invitation += "\n\n" + _("The demo's dataset is drawn, and has errors planted in it.")
+        title = _("Find the wrong labels in a dataset")
+        self.opener = opener = DatasetOpener(context, "check-square-offset", title, invitation, self._reread)
         self._stack = QStackedWidget()
-        for widget in (self.welcome, self._opening):
-            self._stack.addWidget(widget)
+        self._stack.addWidget(opener)
         self.setLayout(column(self._stack))
         self.commands = ReviewActions(self)
         self._openers = (
-            self.action("Open a dataset folder…", self._choose_folder, "Ctrl+Shift+O"),
-            self.action("Open a label file…", self._choose_file, "Ctrl+O"),
-            self.action("Review my tags", self.open_tags),
+            self.action(_("Open a dataset folder…"), opener.choose_folder, "Ctrl+Shift+O"),
+            self.action(_("Open a label file…"), opener.choose_file, "Ctrl+O"),
+            self.action(_("Review my tags"), opener.open_tags),
         )
-        self._reading = self.action("How the dataset is read…", self.choose_reading)
+        self._reading = self.action(_("How the dataset is read…"), self.choose_reading)
         self._with_dataset = (
-            self.action("Export the corrected dataset…", self.export, "Ctrl+E"),
-            self.action("Train on this", self.train, "Ctrl+T"),
-            self.action("Close the dataset", self.close_dataset),
+            self.action(_("Export the corrected dataset…"), self.export, "Ctrl+E"),
+            self.action(_("Train on this"), self.train, "Ctrl+T"),
+            self.action(_("Close the dataset"), self.close_dataset),
         )
+        opener.started.connect(self._wait)
+        opener.opened.connect(self._load_edits)
+        opener.stopped.connect(self._settle)
         self.close_dataset()
 
     def menus(self) -> Menus:
         return {"file": [*self._openers, None, self._reading, *self._with_dataset], **self.commands.menus}
 
     def keys(self) -> Sequence[tuple[str, str]]:
-        return KEYS
+        return [(_(key), _(meaning)) for key, meaning in KEYS]
 
     def open(self, subject: Path) -> None:
-        self._read(_Request(subject))
-
-    def open_tags(self) -> None:
-        self._read(_Request())
+        self.opener.open(subject)
 
     def choose_reading(self) -> None:
         if source := self._request.source:
             dataset = self.bench.review.session.source if self.bench else None
             dialog = ReadingDialog(self, self.context, source, self._request.options, dataset)
-            dialog.accepted.connect(lambda: self._read(_Request(source, dialog.panel.options)))
+            dialog.accepted.connect(lambda: self.opener.open(Request(source, dialog.panel.options)))
             dialog.open()
 
     def export(self) -> None:
@@ -91,9 +85,9 @@ class ReviewPage(Page):
 
     def train(self) -> None:
         if self.bench:
-            source, changes = self.bench.review.session.source, self.bench.review.session.changes
+            corrections = self.bench.review.session.corrections
             self._worker.queue(
-                lambda _: corrected(source, changes), lambda done: self.context.open_in("train", done)
+                lambda task: corrections.corrected(), lambda done: self.context.open_in("train", done)
             )
 
     def close_dataset(self) -> None:
@@ -120,69 +114,55 @@ class ReviewPage(Page):
     def restore_state(self, state: dict[str, Any]) -> None:
         if "source" in state:
             source, options = state["source"], _STORED_OPTIONS.validate_python(state.get("options", {}))
-            self._read(_Request(source and Path(source), options), state.get("view", 0))
+            self.opener.open(Request(source and Path(source), options))
+            self._first_view = state["view"] if state.get("view") in range(len(VIEWS)) else 0
 
     def closing_warning(self) -> str | None:
         if self.bench and self.bench.review.save_failed:
-            return "The last label edits couldn't be saved, and will be lost."
+            return _("The last label edits couldn't be saved, and will be lost.")
         return None
 
     def shut_down(self) -> None:
         if self.bench:
             self.bench.shut_down()
 
-    def _ways_in(self) -> list[QPushButton]:
-        demo = self.context.demo
-        ways = [
-            button("Open a folder…", self._choose_folder, "" if demo else "primary", "folder-open"),
-            button("Open a label file…", self._choose_file, icon="file-text"),
-        ]
-        if demo:
-            return [button("Open the demo dataset", lambda: self.open(demo.dataset), "primary"), *ways]
-        return [*ways, button("Use my tags", self.open_tags, icon="tag")]
+    def _wait(self) -> None:
+        self._first_view = 0
+        self._worker.cancel()
+        self._stack.setCurrentWidget(self.opener)
+        self.commands.attach(None)
 
-    def _choose_folder(self) -> None:
-        if folder := dialogs.choose_folder(self, "Open a dataset"):
-            self.open(folder)
-
-    def _choose_file(self) -> None:
-        if file := dialogs.choose_label_file(self):
-            self.open(file)
-
-    def _read(self, request: _Request, view: int = 0) -> None:
+    def _load_edits(self, reading: Reading) -> None:
+        if (dataset := reading.dataset) is None:
+            self.opener.stop(reading.problem)
+            if self.bench is None:
+                self._request = reading.request
+                self._reread.show()
+            return
         library, saving = self.context.library, self.bench and self.bench.review.session
 
-        def read(_: object) -> ReviewSession:
+        def load(task: Task) -> ReviewSession:
             if saving:  # The same dataset may be opened again, and must find every edit.
                 saving.save()
-            if request.source:
-                return ReviewSession(load_dataset(request.source, request.options), library)
-            if not library.tags.tagged_count():
-                raise DatasetError("None of your photos has a tag of your own; tag some on the Browse page.")
-            return ReviewSession(library.tags.dataset(), library)
+            return ReviewSession(dataset, library)
 
-        self._opening.text.setText(str(request.source or ""))
-        self._stack.setCurrentWidget(self._opening)
-        self.commands.attach(None)
         self._worker.latest(
-            read,
-            lambda session: self._begin(request, session, view),
-            failed=lambda e: self._refuse(request, e),
+            load,
+            lambda session: self._begin(reading.request, session),
+            failed=lambda error: self.opener.stop(sentence_for(error)),
         )
 
-    def _begin(self, request: _Request, session: ReviewSession, view: int) -> None:
+    def _begin(self, request: Request, session: ReviewSession) -> None:
         self._request, bench = request, Workbench(self.context, session, self.export, self.train)
         self._set_bench(bench)
-        bench.show_view(view if view in range(bench.tabs.count()) else 0)
-
-    def _refuse(self, request: _Request, error: Exception) -> None:
-        self._settle()
-        if self.bench is None and (sentence := plain_sentence(error)):
-            self._request, source = request, request.source
-            self.welcome.set_message("That dataset can't be opened", sentence)
-            self._reread.setVisible(bool(source and source.suffix.lower() in _LABEL_FILES))
-        else:
-            self.context.report(error)
+        bench.show_view(self._first_view)
+        if session.unplaced:
+            notice = plural(
+                "{count} edit is about a photo or box that is gone. It is kept in case that returns.",
+                "{count} edits are about photos or boxes that are gone. They are kept in case those return.",
+                session.unplaced,
+            )
+            self.context.notify(notice)
 
     def _set_bench(self, bench: Workbench | None) -> None:
         if self.bench:
@@ -192,16 +172,17 @@ class ReviewPage(Page):
         self.bench = bench
         if bench:
             self._stack.addWidget(bench)
-        demo = " The demo's dataset is drawn, and has errors planted in it." if self.context.demo else ""
-        self.welcome.set_message(_TITLE, _INVITATION + demo)
-        self._reread.hide()
         self._reading.setEnabled(bool(bench and self._request.source))
         for action in self._with_dataset:
             action.setEnabled(bench is not None)
+        self.opener.reset()
         self._settle()
 
-    def _settle(self) -> None:
+    def _settle(self, problem: str = "") -> None:
         """Shows what is open, and stops opening anything else."""
         self._worker.cancel()
-        self._stack.setCurrentWidget(self.bench or self.welcome)
+        self._reread.hide()
+        self._stack.setCurrentWidget(self.bench or self.opener)
         self.commands.attach(self.bench)
+        if problem and self.bench:
+            self.context.notify(problem, problem=True)

@@ -1,81 +1,153 @@
-"""A dataset's photos for a grid, with their labels drawn on."""
+"""A dataset's photos, or their boxes, for a grid."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Hashable, Mapping
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtGui import QPainter, QTransform
 
-from fashion_browser.curation.audit.findings import Kind
-from fashion_browser.curation.edits.annotation import CATEGORY, PhotoLabels, Point, split_key
+from fashion_browser.curation.edits.annotation import CATEGORY, LEAK, Annotation, Point, split_key
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.garments import Visibility, display_name
+from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.garments import Box, Visibility
+from fashion_browser.imaging.decode import load_photo, read_header
 from fashion_browser.inference.analysis import Landmark
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.grid.source import Badge, Caption, PathSource, Thumbnail
+from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.photo.markers import paint_box, paint_markers
 from fashion_browser.ui.photo.zoom import rect_of
+from fashion_browser.ui.review.boxes import class_colour, paint_frame
+from fashion_browser.wording import comma_list, label_text, percent, plural
+
+_MOST_DECODED = 4096
 
 
-class RowSource(PathSource):
-    def __init__(self, session: ReviewSession, rows: np.ndarray) -> None:
-        self.session, self.rows = session, rows
-        super().__init__([session.source.paths[row] for row in rows.tolist()])
+class RowSource(GridSource):
+    """A tile for each of `rows`: its photo or, with `crops`, its box."""
 
-    def labels(self, position: int) -> PhotoLabels:
+    def __init__(self, session: ReviewSession, rows: np.ndarray, *, crops: bool = False) -> None:
+        self.session, self.rows, self.crops = session, rows, crops
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def key(self, row: int) -> Hashable:
+        return self.session.path(self.rows[row]), self.box(row)
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        return load_crop(self.session.path(self.rows[row]), self.box(row), width, height)
+
+    def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
+        return np.flatnonzero(
+            np.isin(self.rows, previous.rows[rows] if isinstance(previous, RowSource) else [])
+        )
+
+    def box(self, position: int) -> Box | None:
+        return self.labels(position).box if self.crops else None
+
+    def labels(self, position: int) -> Annotation:
         return self.session.labels(int(self.rows[position]))
 
     def tooltip(self, position: int) -> str:
-        labels, row = self.labels(position), self.rows[position]
-        lines = (_category(labels), self.attributes(labels), str(self.session.source.paths[row]))
-        return "\n".join(filter(None, lines))
+        labels, path = self.labels(position), self.session.path(self.rows[position])
+        return "\n".join(filter(None, (category_text(labels), self.attributes(labels), str(path))))
 
-    def attributes(self, labels: PhotoLabels) -> str:
+    def attributes(self, labels: Annotation) -> str:
         names = (name for values in labels.attributes.values() for name in values)
         is_tag = self.session.source.schema.is_tag
-        return ", ".join(display_name(name) for name in names if is_tag(name, labels.category))
+        return comma_list([label_text(name) for name in names if is_tag(name, labels.category)])
 
 
 class LabelledSource(RowSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        labels, badges = self.labels(row), tuple[Badge, ...]()
-        if labels.excluded:
-            badges = (Badge("Excluded"),)
-        elif self.session.is_edited(int(self.rows[row])):
-            badges = (Badge("Edited", theme.colours().accent),)
-        return Caption(_category(labels), self.attributes(labels), badges, self.tooltip(row), labels.excluded)
+        session, labels, own = self.session, self.labels(row), int(self.rows[row])
+        title, detail, shown = category_text(labels), self.attributes(labels), [labels]
+        if session.by_box and not self.crops:
+            shown = list(session.annotations(own).values())
+            title = plural("{count} box", "{count} boxes", len(shown)) if shown else _("No boxes")
+            detail = comma_list(list(dict.fromkeys(map(category_text, shown))))
+        gone, badge = labels.excluded or (labels.deleted and self.crops), None
+        if gone:
+            badge = Badge(_("Excluded") if labels.excluded else _("Deleted"))
+        elif any(each.model_labelled for each in shown):
+            badge = Badge(_("Model-labelled"))
+        elif session.is_relabelled(own, whole_photo=not self.crops):
+            badge = Badge(_("Edited"), theme.colours().accent)
+        return Caption(title, detail, (badge,) if badge else (), self.tooltip(row), gone)
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:
-        labels = self.labels(row)
-        if labels.excluded:
+        if self.crops or self.labels(row).excluded:
             return
-        if labels.box:
-            painter.setOpacity(0.7)
-            paint_box(painter, to_screen.mapRect(rect_of(labels.box)))
-            painter.setOpacity(1)
-        paint_markers(painter, markers_of(labels.landmarks), to_screen, radius=3)
+        for labels in self.session.annotations(int(self.rows[row])).values():
+            if labels.box and self.session.by_box:
+                colour = class_colour(self.session.schema.categories, labels.category)
+                paint_frame(painter, to_screen.mapRect(rect_of(labels.box)), colour, 1.2)
+            elif labels.box:
+                painter.setOpacity(0.7)
+                paint_box(painter, to_screen.mapRect(rect_of(labels.box)))
+                painter.setOpacity(1)
+            paint_markers(painter, markers_of(labels.landmarks), to_screen, radius=3)
 
 
 class NeighbourSource(RowSource):
     """Captioned with the label that is in question."""
 
     def __init__(self, session: ReviewSession, rows: np.ndarray, copies: Collection[int], topic: str) -> None:
-        super().__init__(session, rows)
-        self._copies, self._leaking = copies, topic == Kind.LEAK.name.lower()
+        super().__init__(session, rows, crops=session.by_box)
+        self._copies, self._leaking = copies, topic == LEAK
         self._key = topic if split_key(topic)[0] in ("choice", "tag") else CATEGORY
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        labels, own_row = self.labels(row), int(self.rows[row])
+        labels, is_copy = self.labels(row), self.rows[row] in self._copies
         value, tag = labels.value(self._key), split_key(self._key)[2]
-        title = display_name(tag if value is True else value) if value else "–"
-        if self._leaking and own_row in self._copies:
-            title = self.session.source.splits[own_row] or title
-        badges = (Badge("Copy", theme.colours().accent),) if own_row in self._copies else ()
-        return Caption(title, badges=badges, tooltip=self.tooltip(row), dimmed=labels.excluded)
+        title = label_text(tag if value is True else value) if value else "–"
+        if self._leaking and is_copy:
+            title = label_text(labels.split) or title
+        badges = (Badge(_("Copy"), theme.colours().accent),) * is_copy
+        return Caption(
+            title, badges=badges, tooltip=self.tooltip(row), dimmed=labels.excluded or labels.deleted
+        )
+
+
+class FindingSource(RowSource):
+    """Places in the queue, each captioned with what it suggests."""
+
+    def __init__(self, session: ReviewSession, queue: ReviewQueue, places: np.ndarray) -> None:
+        super().__init__(session, queue.entries["row"][places], crops=session.by_box)
+        self.queue, self.places = queue, places
+
+    def box(self, position: int) -> Box | None:
+        finding = self.queue.finding(self.places[position])
+        return finding.box if self.crops or finding.adds else None
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        finding = self.queue.finding(self.places[row])
+        name = finding.suggested[CATEGORY] if finding.adds else finding.suggested
+        chance, done = percent(min(finding.chance or 0, 0.99)), not self.queue.waiting[self.places[row]]
+        return Caption(label_text(name), chance, tooltip=f"{finding.sentence}\n{finding.path}", dimmed=done)
+
+
+def load_crop(path: Path, box: Box | None, width: int, height: int) -> Thumbnail:
+    """Of the whole photo where there is no box, or none of it lies on the photo."""
+    side, region = max(width, height), None
+    if box:
+        header = read_header(path)
+        if (padded := box.padded(0.04).clipped(header.width, header.height)).area >= 1:
+            growth = max(header.width, header.height) / max(padded.width, padded.height)
+            side, region = min(math.ceil(side * growth), _MOST_DECODED), padded
+    photo = load_photo(path, side)
+    if region is None:
+        return Thumbnail(fitted(photo.image, width, height), photo.width, photo.height)
+    x1, y1, x2, y2 = region.scaled(photo.image.width / photo.width, photo.image.height / photo.height)
+    crop = photo.image.crop((int(x1), int(y1), math.ceil(x2), math.ceil(y2)))
+    return Thumbnail(fitted(crop, width, height), math.ceil(region.width), math.ceil(region.height))
 
 
 def markers_of(landmarks: Mapping[str, Point]) -> list[Landmark]:
     return [Landmark(name, x, y, 1, shown == Visibility.VISIBLE) for name, (x, y, shown) in landmarks.items()]
 
 
-def _category(labels: PhotoLabels) -> str:
-    return display_name(labels.category) if labels.category else "No category"
+def category_text(labels: Annotation) -> str:
+    return label_text(labels.category) if labels.category else _("No category")

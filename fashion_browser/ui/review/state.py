@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
 
-from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.audit.run import AuditRun
-from fashion_browser.curation.edits.annotation import Change, PhotoLabels
-from fashion_browser.curation.edits.session import Edit, ReviewSession
-from fashion_browser.curation.review.queue import SuspectQueue
+from fashion_browser.curation.edits.annotation import Change
+from fashion_browser.curation.edits.edit import Edit
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.errors import BackboneMissingError
+from fashion_browser.translation import _
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Task
@@ -25,10 +26,10 @@ class OpenReview(QObject):
     def __init__(self, context: AppContext, session: ReviewSession, parent: QObject) -> None:
         super().__init__(parent)
         self.context, self.session = context, session
-        self.queue: SuspectQueue | None = None
+        self.queue: ReviewQueue | None = None
         self.checking = self.save_failed = False
         self.complete = False  # The queue covers every photo.
-        self.progress = ProgressStrip("Stop")
+        self.progress = ProgressStrip(_("Stop"))
         self.progress.cancelled.connect(self.stop)
         self._auditor, self._saver = context.worker(self), context.worker(self)
         session.request_save = self._save
@@ -41,20 +42,20 @@ class OpenReview(QObject):
         """Analyse what hasn't been, and audit the labels as they stand."""
         session, model, store = self.session, self.context.model, self.context.library.features
 
-        def work(task: Task) -> SuspectQueue:
-            run = AuditRun(session.source, model, store, lambda: session.changes)
+        def work(task: Task) -> ReviewQueue:
+            run = AuditRun(session.source, model, store, lambda: session.corrections)
             if run.unanalysed:
-                task.post(self.progress.start, "Analysing photos")
+                task.post(self.progress.start, _("Analysing photos"))
             try:
                 for audit in run.analyse_with_audits(task.progress):
-                    task.post(self._take, SuspectQueue(audit))
+                    task.post(self._take, ReviewQueue(audit))
             except BackboneMissingError:
-                task.post(self._take, SuspectQueue(run.audit()))
+                task.post(self._take, ReviewQueue(run.audit()))
                 raise
-            task.post(self.progress.start, "Checking labels")
-            return SuspectQueue(run.audit(task.progress))
+            task.post(self.progress.start, _("Checking labels"))
+            return ReviewQueue(run.audit(task.progress))
 
-        self.progress.start("Checking labels")
+        self.progress.start(_("Checking labels"))
         self._set_checking(True)
         self._auditor.latest(work, self._finish, failed=self._fail, progress=self.progress.advance)
 
@@ -63,24 +64,30 @@ class OpenReview(QObject):
         self.progress.finish()
         self._set_checking(False)
 
-    def edit(self, title: str, changes: Mapping[int, Change], finding: Finding | None = None) -> None:
-        if any(changes.values()):
-            self._announce(self.session.edit(title, changes, finding))
+    def edit(self, changes: Mapping[int, Change], *, notify: bool = False) -> None:
+        if changes:
+            self.announce(self.session.edit(changes), notify=notify)
 
-    def keep(self, finding: Finding) -> None:
-        self._announce(self.session.keep(finding))
+    def announce(self, edit: Edit | None, *, notify: bool = False) -> bool:
+        """Tells the views of an edit that the session has made. False where there was none."""
+        if edit is None:
+            return False
+        if self.queue:
+            self.queue.refresh(self.session, edit.rows)
+        self.edited.emit(edit)
+        if notify:
+            self.context.notify(edit.title, (_("Undo"), lambda: self.session.is_latest(edit) and self.undo()))
+        return True
 
     def undo(self) -> None:
-        if not (edit := self.session.undo()):
-            return
-        self._announce(edit)
-        self.restored.emit(edit)
-        if self.complete and not self.checking and self._was_judged(edit):
-            self.check()
+        if edit := self.session.undo():
+            self.announce(edit)
+            self.restored.emit(edit)
+            if self.complete and not self.checking and self.queue and self.queue.has_judged(edit):
+                self.check()
 
     def redo(self) -> None:
-        if edit := self.session.redo():
-            self._announce(edit)
+        if self.announce(edit := self.session.redo()):
             self.restored.emit(edit)
 
     def _save(self) -> None:
@@ -89,29 +96,14 @@ class OpenReview(QObject):
             if error:
                 self.context.report(error)
 
-        self._saver.queue(lambda _: self.session.save(), finish, failed=finish)
+        self._saver.queue(lambda task: self.session.save(), finish, failed=finish)
 
-    def _was_judged(self, undone: Edit) -> bool:
-        """True where the audit saw the edit, so that the labels now back in place have no findings."""
-        row = next(iter(undone.changes), None)
-        if row is None or self.audit is None:
-            return False
-        judged = PhotoLabels.of(self.audit.dataset, row)
-        return not self.audit.included[row] or all(
-            judged.value(key) == new for key, new in undone.changes[row].items()
-        )
-
-    def _announce(self, edit: Edit) -> None:
-        if self.queue:
-            self.queue.refresh(self.session, edit.rows)
-        self.edited.emit(edit)
-
-    def _take(self, queue: SuspectQueue) -> None:
+    def _take(self, queue: ReviewQueue) -> None:
         queue.refresh(self.session, self.session.touched_rows)
         self.queue = queue
         self.audited.emit()
 
-    def _finish(self, queue: SuspectQueue) -> None:
+    def _finish(self, queue: ReviewQueue) -> None:
         self.complete = True
         self.stop()
         self._take(queue)

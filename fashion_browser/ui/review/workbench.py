@@ -1,31 +1,36 @@
-"""An open dataset: its three views, under a bar with what can be done to the whole."""
+"""An open dataset: its tabs, under a bar with what can be done to the whole."""
 
 from collections.abc import Callable
 
-import numpy as np
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.review.overview import Filter
+from fashion_browser.translation import N_, _
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.controls.error_list import show_errors
 from fashion_browser.ui.review.photo.detail import DetailView
 from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.views.blanks import BlanksView
 from fashion_browser.ui.review.views.charts import ChartsView
 from fashion_browser.ui.review.views.photos import PhotosView
+from fashion_browser.ui.review.views.similarity import SimilarityView
+from fashion_browser.ui.review.views.splits import SplitsView
 from fashion_browser.ui.review.views.suspects import SuspectsView
+from fashion_browser.ui.review.views.view import View
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     button,
     column,
     container,
-    counted,
     icon_button,
     named,
     plain_tooltip,
     row,
 )
+from fashion_browser.wording import photo_count, plural
 
-VIEWS = ("Suspects", "Photos", "Charts")
+VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"), N_("Map"))
 _Slot = Callable[[], object]
 
 
@@ -34,38 +39,41 @@ class Workbench(QWidget):
         super().__init__()
         self.review = review = OpenReview(context, session, self)
         self.suspects, self.photos, self.charts = SuspectsView(review), PhotosView(review), ChartsView(review)
-        self._views = (self.suspects, self.photos, self.charts)
-        self.tabs, self._stack = named(QTabBar(), "Views"), QStackedWidget()
+        self.blanks, self.splits, self.map = BlanksView(review), SplitsView(review), SimilarityView(review)
+        self._views = (self.suspects, self.photos, self.charts, self.blanks, self.splits, self.map)
+        self.tabs, self._stack = named(QTabBar(), _("Views")), QStackedWidget()
+        self.tabs.setUsesScrollButtons(False)
         for title, view in zip(VIEWS, self._views, strict=True):
-            self.tabs.addTab(title)
+            self.tabs.addTab(_(title))
             self._stack.addWidget(view)
+            view.rows_chosen.connect(self._show_rows)
+            view.photo_requested.connect(self._show_photo)
         source = session.source
         name, self._summary = ElidedLabel(source.name, "section"), ElidedLabel(role="muted")
         name.setToolTip(plain_tooltip("\n".join((str(source.source or source.name), *source.notes))))
-        problems = button(counted(len(source.problems), "bad row"), self._show_problems, "link")
-        self._resume = button("Finish checking", review.check, "link")
-        self._undo = icon_button("arrow-counter-clockwise", "Undo", review.undo)
-        self._redo = icon_button("arrow-clockwise", "Redo", review.redo)
-        self.export_button = button("Export…", export, icon="export")
-        self.train_button = button("Train on this", train, icon="graduation-cap")
+        problems = plural("{count} bad row", "{count} bad rows", len(source.problems))
+        problems_button = button(problems, self._show_problems, "link")
+        self._resume = button(_("Finish checking"), review.check, "link")
+        self._undo = icon_button("arrow-counter-clockwise", _("Undo"), review.undo)
+        self._redo = icon_button("arrow-clockwise", _("Redo"), review.redo)
+        self.export_button = button(_("Export…"), export, icon="export")
+        self.train_button = button(_("Train on this"), train, icon="graduation-cap")
         ends = (self._undo, self._redo, self.export_button, self.train_button)
-        bar = row(self.tabs, 16, name, self._summary, problems, self._resume, None, *ends, spacing=6)
+        bar = row(self.tabs, 16, name, self._summary, problems_button, self._resume, None, *ends, spacing=6)
         bar.setContentsMargins(10, 5, 10, 5)
         self._progress = container(column(review.progress, margin=8), "bar")
         self.setLayout(column(container(bar, "bar"), self._progress, self._stack, spacing=0))
-        problems.setVisible(bool(source.problems))
+        problems_button.setVisible(bool(source.problems))
 
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
         self.tabs.tabBarClicked.connect(self.show_view)
-        self.charts.rows_chosen.connect(self._show_rows)
-        self.suspects.detail.photo_requested.connect(self._show_photo)
         context.model_changed.connect(self._check_again)
         for signal in (review.edited, review.checking_changed):
             signal.connect(self._describe)
         review.check()
 
     @property
-    def view(self) -> SuspectsView | PhotosView | ChartsView:
+    def view(self) -> View:
         return self._views[self.tabs.currentIndex()]
 
     @property
@@ -78,38 +86,41 @@ class Workbench(QWidget):
 
     def shut_down(self) -> None:
         self.review.stop()
-        self.suspects.list.thumbnails.close()
-        for grid in (self.photos.grid, self.photos.detail.neighbours, self.suspects.detail.neighbours):
-            grid.shut_down()
+        for view in self._views:
+            view.shut_down()
 
     def _check_again(self) -> None:
         self.review.check()
 
-    def _show_rows(self, title: str, rows: np.ndarray) -> None:
+    def _show_rows(self, wanted: Filter) -> None:
         self.show_view(self._views.index(self.photos))
-        self.photos.show_rows(title, rows)
+        self.photos.show_chosen(wanted)
 
-    def _show_photo(self, photo: int) -> None:
+    def _show_photo(self, row: int) -> None:
         self.show_view(self._views.index(self.photos))
-        self.photos.open_photo(photo)
+        self.photos.open_row(row)
 
     def _show_problems(self) -> None:
-        problems = self.review.session.source.problems
-        show_errors(
-            self,
-            "Rows that were skipped, or read in part",
-            ((problem.file, str(problem)) for problem in problems),
-        )
+        problems = ((problem.file, str(problem)) for problem in self.review.session.source.problems)
+        show_errors(self, _("Rows that were skipped, or read in part"), problems)
 
     def _describe(self) -> None:
         review, session = self.review, self.review.session
-        edited = len(session.changes)
-        self._summary.setText(counted(len(session.source), "photo") + f" · {edited:,} changed" * bool(edited))
+        summary = photo_count(len(session.source.photos))
+        if changed := len(session.corrections.relabelled):
+            summary = _("{photos} · {count:,} changed").format(photos=summary, count=changed)
+        self._summary.setText(summary)
         self._progress.setVisible(review.checking)
         self._resume.setVisible(not (review.checking or review.complete))
-        for control, verb, title in (
-            (self._undo, "Undo", session.undo_title),
-            (self._redo, "Redo", session.redo_title),
-        ):
-            control.setEnabled(title is not None)
-            control.setToolTip(plain_tooltip(f"{verb}: {title}" if title else verb))
+        for control, (text, possible) in zip((self._undo, self._redo), history_texts(session), strict=True):
+            control.setEnabled(possible)
+            control.setToolTip(plain_tooltip(text))
+
+
+def history_texts(session: ReviewSession | None) -> tuple[tuple[str, bool], tuple[str, bool]]:
+    """For Undo and for Redo: its name, and whether there is anything to do."""
+    undo, redo = (session.undo_title, session.redo_title) if session else (None, None)
+    return (
+        (_("Undo: {edit}").format(edit=undo) if undo else _("Undo"), undo is not None),
+        (_("Redo: {edit}").format(edit=redo) if redo else _("Redo"), redo is not None),
+    )

@@ -6,9 +6,10 @@ import pytest
 from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE
 from fashion_browser.curation.audit.labels import neighbours
-from fashion_browser.curation.audit.labels.folds import folds, related_photos
-from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.labels.folds import folds
+from fashion_browser.curation.audit.reasons.explain import explain_all
 from fashion_browser.datasets.dataset import UNKNOWN
+from fashion_browser.datasets.related import related_photos
 from fashion_browser.errors import CancelledError
 from fashion_browser.garments import AttributeGroup, LabelSchema
 from fashion_browser.library.records import DuplicateGroup
@@ -45,7 +46,7 @@ def test_wrong_categories_come_first_with_a_reason(clusters, findings):
 
 def test_a_label_has_no_say_in_its_own_prediction_nor_in_its_familys(clusters, tiny_model):
     dataset, table = clusters()
-    dataset.items[5] = dataset.items[6] = "style 1"
+    dataset.items[5:7] = "SKU1", "sku1"
     copies = [DuplicateGroup(np.array([6, 7]), True)]
     before = audit_dataset(dataset, tiny_model, table, copies).guesses[CATEGORY_TARGET].chances
     dataset.categories[5] = TEE

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.audit.reasons import explain_all
-from fashion_browser.curation.edits.annotation import PhotoLabels
+from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.edits.annotation import Annotation
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema, Visibility
 
@@ -37,7 +37,7 @@ def dresses(clusters, tiny_model):
 
 
 def mended(dataset, finding):
-    return PhotoLabels.of(dataset, finding.row).changed(finding.change)
+    return Annotation.of(dataset, finding.row).changed(finding.change)
 
 
 def test_landmarks_near_their_heatmaps_are_left_alone(dresses):
@@ -52,7 +52,7 @@ def test_a_displaced_landmark(dresses):
     dataset.landmarks[2, 6] = (150, 260)
     (found,) = suspects()
     assert (found.row, found.reason) == (2, "the left hem lies far from the heatmap")
-    assert mended(dataset, found) == PhotoLabels.of(dataset, 0)
+    assert mended(dataset, found) == Annotation.of(dataset, 0)
 
 
 def test_swapped_sides_are_one_fault(dresses):
@@ -60,7 +60,7 @@ def test_swapped_sides_are_one_fault(dresses):
     dataset.landmarks[3, :4] = DRESS[[1, 0, 3, 2]]
     (found,) = suspects()
     assert (found.row, found.reason) == (3, "left and right are swapped at the collar and sleeve")
-    assert mended(dataset, found) == PhotoLabels.of(dataset, 0)
+    assert mended(dataset, found) == Annotation.of(dataset, 0)
 
 
 def test_a_box_that_misses_its_landmarks_is_widened(dresses):
@@ -76,4 +76,4 @@ def test_a_stray_landmark_outside_the_box_is_moved_and_the_box_stays(dresses):
     dataset.landmarks[1, 0] = (5, 5)
     (found,) = suspects()
     assert found.reason == "the left collar lies outside the box, and far from the heatmap"
-    assert mended(dataset, found) == PhotoLabels.of(dataset, 0)
+    assert mended(dataset, found) == Annotation.of(dataset, 0)

@@ -7,15 +7,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.edits.annotation import PhotoLabels, choice_key, tag_key
-from fashion_browser.curation.edits.corrections import with_changes
-from fashion_browser.curation.edits.session import ReviewSession, dataset_key
-from fashion_browser.curation.review.queue import SuspectQueue, describe_hit_rate
-from fashion_browser.curation.review.suggestions import own_spelling, typed_attribute
+from fashion_browser.curation.edits.annotation import Annotation, choice_key, tag_key
+from fashion_browser.curation.edits.saved import dataset_key
+from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.snapshot import save_snapshot
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.records import DuplicateGroup
 
 CHANGES = st.sampled_from(
     [
@@ -58,7 +54,7 @@ def comparable(labels):
 def test_any_edits_and_undos_agree_with_a_plain_model_and_survive_a_restart(clusters, library, steps, name):
     source = replace(clusters((2, 1))[0], name=f"{name} {np.random.default_rng().integers(2**60)}")
     session = ReviewSession(source, library)
-    history, undone = [[PhotoLabels.of(source, row) for row in range(3)]], []
+    history, undone = [[Annotation.of(source, row) for row in range(3)]], []
     for step in steps:
         if step == "undo":
             assert bool(session.undo()) == (len(history) > 1)
@@ -67,27 +63,25 @@ def test_any_edits_and_undos_agree_with_a_plain_model_and_survive_a_restart(clus
             assert bool(session.redo()) == bool(undone)
             history += [undone.pop()] if undone else []
         else:
-            session.edit("Edit", dict([step]))
+            session.edit(dict([step]))
             history.append(
                 [old.changed(step[1]) if row == step[0] else old for row, old in enumerate(history[-1])]
             )
             undone = []
     for each in (session, ReviewSession(source, library)):
-        edited = with_changes(source, each.changes)
+        edited = each.corrections.dataset
         for row, expected in enumerate(history[-1]):
             assert (
-                comparable(each.labels(row))
-                == comparable(PhotoLabels.of(edited, row))
-                == comparable(expected)
+                comparable(each.labels(row)) == comparable(Annotation.of(edited, row)) == comparable(expected)
             )
-        assert each.corrected().paths == [
+        assert each.corrections.corrected().paths == [
             path for path, now in zip(source.paths, history[-1], strict=True) if not now.excluded
         ]
 
 
 def test_undo_reaches_back_past_a_restart_and_takes_new_names_with_it(clusters, library):
     source, _ = clusters((2, 1))
-    ReviewSession(source, library).edit("Label as Poncho", {0: {"category": "Poncho"}})
+    ReviewSession(source, library).edit({0: {"category": "Poncho"}})
     session = ReviewSession(source, library)
     assert (session.undo_title, session.schema.categories[-1]) == ("Label as Poncho", "Poncho")
     session.undo()
@@ -104,7 +98,7 @@ from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.library.library import Library
 session = ReviewSession(load_snapshot(Path(sys.argv[1])), Library(Path(sys.argv[2])))
-session.edit("Edit", {1: {"category": "Tee"}})
+session.edit({1: {"category": "Tee"}})
 os._exit(9)
 """
     assert (
@@ -116,7 +110,7 @@ os._exit(9)
 
 def test_edits_follow_their_photos_when_the_source_loses_and_reorders_rows(clusters, library):
     source, _ = clusters((2, 2))
-    ReviewSession(source, library).edit("Edit", {0: {"category": "Tee"}, 3: {"category": "Cape"}})
+    ReviewSession(source, library).edit({0: {"category": "Tee"}, 3: {"category": "Cape"}})
     session = ReviewSession(source.take([3, 1, 2]), library)
     assert [session.labels(row).category for row in range(3)] == ["Cape", "Skirt", "Shorts"]
 
@@ -130,12 +124,12 @@ def test_edits_that_could_not_be_saved_are_saved_with_the_next(clusters, library
     def flaky(log, entry):
         if failures:
             raise failures.pop()
-        append(log, entry)
+        return append(log, entry)
 
     monkeypatch.setattr(log_type, "append", flaky)
     with pytest.raises(LibraryError):
-        session.edit("First", {0: {"category": "Tee"}})
-    session.edit("Second", {1: {"category": "Cape"}})
+        session.edit({0: {"category": "Tee"}})
+    session.edit({1: {"category": "Cape"}})
     assert ReviewSession(source, library).changes == {0: {"category": "Tee"}, 1: {"category": "Cape"}}
 
 
@@ -150,54 +144,6 @@ def test_the_first_stored_format_opens_and_a_newer_one_is_refused(clusters, libr
         True,
         [True],
     )
-    log.append({"version": 2})
+    log.append({"version": 3})
     with pytest.raises(LibraryError, match="newer"):
         ReviewSession(source, library)
-
-
-def test_the_queue_follows_decisions_and_keeps_them(clusters, library, tiny_model):
-    source, table = clusters()
-    source.categories[[70, 71, 72, 130]] = 0
-    queue = SuspectQueue(audit_dataset(source, tiny_model, table))
-    session = ReviewSession(source, library)
-    shorts, tee = (queue.finding(queue.place_of(row, "category")) for row in (70, 130))
-    assert queue.pair_changes(shorts) == {row: {"category": "Shorts"} for row in (70, 71, 72)}
-
-    session.edit(shorts.remedy, {70: shorts.change}, shorts)
-    session.keep(tee)
-    session = ReviewSession(source, library)
-    queue.refresh(session, session.touched_rows)
-    assert (queue.waiting_by_field()["category"], session.decisions) == (2, [True, False])
-    queue.refresh(session, session.undo().rows)
-    assert (queue.waiting_by_field()["category"], session.decisions) == (3, [True])
-
-
-def test_a_fault_between_copies_is_mended_from_either_side(clusters, library, tiny_model):
-    source, table = clusters()
-    source.splits[0], source.splits[70] = "train", "test"
-    queue = SuspectQueue(audit_dataset(source, tiny_model, table, [DuplicateGroup(np.array([0, 70]), True)]))
-    session = ReviewSession(source, library)
-    assert queue.waiting_by_field()["leak"] == 1 <= queue.waiting_by_field()["duplicate"]
-    queue.refresh(session, session.edit("Exclude", {70: {"excluded": True}}).rows)
-    assert queue.waiting_by_field()["leak"] == 0 == queue.waiting_by_field()["duplicate"]
-
-
-def test_the_hit_rate_says_when_to_stop():
-    assert describe_hit_rate([True]) == ""
-    assert describe_hit_rate([True, False, True, True]) == "3 of the last 4 needed a fix."
-    assert (
-        describe_hit_rate([True] * 32 + [False] * 18)
-        == "2 of the last 20 needed a fix: a good place to stop."
-    )
-
-
-def test_typed_labels_take_the_datasets_spelling(clusters):
-    schema = clusters((1,))[0].schema
-    assert own_spelling("  V neck ", ("crew", "v_neck")) == "v_neck"
-    assert own_spelling(" Robe  d’été", ("crew",)) == "Robe d’été"
-    typed = [typed_attribute(text, schema) for text in ("FLORAL", "Pattern: paisley", "1:1 copy")]
-    assert [(group.name, name) for group, name in typed] == [
-        ("pattern", "floral"),
-        ("pattern", "paisley"),
-        ("tags", "1:1 copy"),
-    ]

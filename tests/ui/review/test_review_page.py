@@ -22,9 +22,9 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def choose_kind(curator, field):
-    kinds = curator.bench.suspects.kinds
-    kinds.setCurrentIndex(kinds.findData(field))
+def choose_field(curator, field):
+    fields = curator.bench.suspects.fields
+    fields.setCurrentIndex(fields.findData(field))
     curator.wait()
     return curator.bench.detail
 
@@ -35,14 +35,14 @@ def test_fix_undo_restart_export_and_read_back(curator, sheet, tmp_path, monkeyp
 
     # By keyboard: exclude the unreadable photo, and accept one suggestion.
     detail = curator.bench.detail
-    assert (detail.row, detail.finding.field) == (EMPTY, "unreadable")
+    assert (detail.photo.row, detail.photo.finding.field) == (EMPTY, "unreadable")
     curator.press("x")
-    mended = choose_kind(curator, "duplicate").finding
+    mended = choose_field(curator, "duplicate").photo.finding
     assert mended.row in (FIRST_COAT, SECOND_COAT) and detail.reason.text().startswith(
         "Labelled Coat; a copy"
     )
     curator.press("a")
-    assert detail.row == FIRST_COAT + SECOND_COAT - mended.row
+    assert detail.photo.row == FIRST_COAT + SECOND_COAT - mended.row
 
     # By mouse, then by keyboard: move a landmark, and hide it. Then type a label, and undo that.
     editor = curator.open_photo(5).editor
@@ -83,13 +83,13 @@ def test_fix_undo_restart_export_and_read_back(curator, sheet, tmp_path, monkeyp
 
 def test_keep_moves_on_undo_comes_back_and_the_next_photo_is_ready(curator, sheet):
     curator.start(sheet)
-    detail = choose_kind(curator, "duplicate")
-    first = detail.row
+    detail = choose_field(curator, "duplicate")
+    first = detail.photo.row
     curator.press("k")
-    assert detail.row != first and detail.editor.image is not None  # With no wait: it was prefetched.
+    assert detail.photo.row != first and detail.editor.image is not None  # With no wait: it was prefetched.
     assert (curator.session.decisions, curator.session.changes) == ([False], {})
     curator.press("z", CONTROL)
-    assert (detail.row, detail.is_waiting, curator.session.decisions) == (first, True, [])
+    assert (detail.photo.row, bool(detail.photo.waiting), curator.session.decisions) == (first, True, [])
 
 
 def test_labels_can_be_edited_before_any_analysis(curator, sheet, qtbot, tiny_model, monkeypatch):
@@ -138,14 +138,20 @@ def test_an_unlabelled_folder_starts_from_predictions_a_whole_pair_at_a_time(cur
     photos = [path for path in find_photos(sheet.parent) if path.stat().st_size]
     bare.write_text("path,category\n" + "".join(f"{path},\n" for path in photos), encoding="utf-8")
     curator.start(bare)
-    detail = choose_kind(curator, "category")
-    first = detail.finding
+    curator.press("4")
+    blanks = curator.bench.blanks
+    blanks.sureness.setValue(0)
+    blanks.grid.select([0])
+    curator.press(Qt.Key.Key_Return)
+    curator.wait()
+    detail = curator.bench.detail
+    first = detail.photo.finding
     curator.press("a")
     labels = curator.session.labels(first.row)
     assert labels.category == first.suggested and len(labels.landmarks) >= 2
 
     queue = curator.bench.review.queue
-    name, alike = detail.finding.suggested, list(queue.pair_changes(detail.finding))
+    name, alike = detail.photo.finding.suggested, list(queue.pair_changes(detail.photo.finding))
     curator.press("a", SHIFT)
     assert len(alike) > 1 and {curator.session.labels(row).category for row in alike} == {name}
     curator.press("z", CONTROL)
@@ -171,7 +177,7 @@ def test_charts_open_their_photos(curator, sheet, qtbot):
     qtbot.mouseClick(matrix.viewport(), Qt.MouseButton.LeftButton, pos=cell.center())
     curator.wait()
     assert FIRST_COAT in photos.rows and set(photos.rows) <= {FIRST_COAT, SECOND_COAT}
-    assert photos.subsets.currentText() == f"Labelled Coat, predicted {charts.overview.names[predicted]}"
+    assert photos.filters.chosen.text() == f"Labelled Coat, predicted {charts.overview.names[predicted]}"
 
 
 def test_the_demo_dataset_is_offered_and_trained_on_as_corrected(curator, sheet, qtbot):
@@ -189,7 +195,7 @@ def test_the_demo_dataset_is_offered_and_trained_on_as_corrected(curator, sheet,
 
 def test_a_dataset_that_cannot_be_opened_says_why(curator, tmp_path):
     curator.start(tmp_path / "nowhere.csv")
-    assert curator.bench is None and "nowhere.csv" in curator.page.welcome.text.text()
+    assert curator.bench is None and "nowhere.csv" in curator.page.opener.welcome.text.text()
 
 
 def test_a_sheets_columns_can_be_set_and_stay_so_after_a_restart(curator, sheet):
@@ -210,13 +216,13 @@ def test_a_sheets_columns_can_be_set_and_stay_so_after_a_restart(curator, sheet)
 
 def test_the_users_own_tags_can_be_reviewed(curator, sheet):
     curator.start()
-    curator.page.open_tags()
+    curator.page.opener.open_tags()
     curator.wait()
-    assert "tag some on the Browse page" in curator.page.welcome.text.text()
+    assert "tag some on the Browse page" in curator.page.opener.welcome.text.text()
     library = curator.context.library
     library.index([sheet.parent])
     library.tags.add(library.photos.ids()[:3], "Resort")
-    curator.page.open_tags()
+    curator.page.opener.open_tags()
     curator.wait()
     curator.start()
     assert [curator.session.labels(row).category for row in range(len(curator.session.source))] == [
@@ -228,7 +234,7 @@ def test_every_control_has_a_name_and_takes_the_keyboard(curator, sheet):
     curator.start(sheet)
     controls = []
     for show in (
-        lambda: choose_kind(curator, "duplicate"),
+        lambda: choose_field(curator, "duplicate"),
         lambda: curator.open_photo(0),
         lambda: curator.press("3"),
     ):

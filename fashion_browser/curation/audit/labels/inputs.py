@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
-from fashion_browser.curation.audit.labels.folds import related_photos
 from fashion_browser.curation.audit.labels.neighbours import nearest_unrelated
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import group_labels
+from fashion_browser.datasets.related import related_photos
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Kind, ranked
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault, ranked
 from fashion_browser.curation.audit.labels import neighbours
 from fashion_browser.curation.audit.labels.folds import folds
 from fashion_browser.curation.audit.labels.inputs import Sample, given_choices, label_hints, zero_shot_prior
@@ -24,8 +24,6 @@ _NEIGHBOUR_WEIGHT = 0.3
 _TAGS_AT_ONCE = 128
 _MOST_LOGITS = 20_000_000  # Bounds memory where there are thousands of classes.
 _NEUTRAL_LOG_ODDS = np.log(NEUTRAL_SCORE / (1 - NEUTRAL_SCORE))
-# An empty label is worth a look, but after those that are probably wrong.
-_EMPTY_LABEL_SCORES = (NEUTRAL_SCORE, 0.5)
 
 Tick = Callable[[], None]  # Called after each fold; it may raise CancelledError.
 
@@ -89,31 +87,36 @@ def rank_choices(dataset: Dataset, guesses: Guesses, target: int) -> np.ndarray:
     classes = dataset.categories + 1
     usual = 2 * np.bincount(classes, ~empty)[classes] >= np.bincount(classes)[classes]
     suggest_missing = usual | (target == CATEGORY_TARGET)
-    score = np.where(empty, np.interp(guesses.chances[:, 0], (0, 1), _EMPTY_LABEL_SCORES), guesses.suspicion)
+    score = np.where(empty, guesses.chances[:, 0], guesses.suspicion)
     rows = np.flatnonzero((best != NONE) & (~empty | suggest_missing))
-    return ranked(Kind.CHOICE, rows, score[rows], target, best[rows], (best != guesses.given)[rows])
+    return ranked(
+        Fault.CHOICE, rows, score[rows], target, best[rows], (best != guesses.given)[rows], empty[rows]
+    )
 
 
 def rank_tags(dataset: Dataset, columns: np.ndarray, sample: Sample, tick: Tick) -> np.ndarray:
     """Every tag that a photo has and, of those it lacks, the predicted ones and the likeliest."""
-    found = [ranked(Kind.TAG, [], [])]
+    found = [ranked(Fault.TAG, [], [])]
     for teaching, held_out in folds(sample.families, np.ones(len(sample.rows), bool), ATTRIBUTE_FOLDS):
         if not len(teaching):
             continue
         learner, rows = TagLearner(sample.inputs[teaching]), sample.rows[held_out]
-        likeliest = ranked(Kind.TAG, rows, -1, suggested=False, differs=False)
+        likeliest = ranked(Fault.TAG, rows, -1, suggested=False, differs=False)
         for chunk in np.split(columns, range(_TAGS_AT_ONCE, len(columns), _TAGS_AT_ONCE)):
             taught = dataset.attributes[np.ix_(sample.rows[teaching], chunk)]
             evidence, base_odds = learner.evidence(taught, sample.inputs[held_out])
-            present = dataset.attributes[np.ix_(rows, chunk)] == 1
+            flags = dataset.attributes[np.ix_(rows, chunk)]
+            present, blank = flags == 1, flags == UNKNOWN
             predicted = evidence + base_odds > 0
             score = _chance(_NEUTRAL_LOG_ODDS + np.where(present, -evidence, evidence + base_odds))
+            score[blank] = _chance(evidence + base_odds)[blank]
             at, tag = listed = np.nonzero(present | predicted)
             holds = predicted[listed] | (evidence[listed] >= 0)
+            differs = holds != present[listed]
             found.append(
-                ranked(Kind.TAG, rows[at], score[listed], chunk[tag], holds, holds != present[listed])
+                ranked(Fault.TAG, rows[at], score[listed], chunk[tag], holds, differs, blank[listed])
             )
-            score[listed] = -1
+            score[listed], score[blank] = -1, -1
             better = score.max(axis=1) > likeliest["score"]
             likeliest["score"][better] = score.max(axis=1)[better]
             likeliest["target"][better] = chunk[score.argmax(axis=1)][better]

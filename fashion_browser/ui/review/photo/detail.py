@@ -1,6 +1,7 @@
-"""One photo: why it is suspect, its labels, its landmarks and its neighbours."""
+"""One photo: why it is suspect, its annotations, and their neighbours."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
@@ -8,20 +9,16 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.edits.annotation import (
-    CATEGORY,
-    EXCLUDED,
-    LANDMARKS_TOPIC,
-    Change,
-    Point,
-    predicted_points,
-    topic_of,
-)
-from fashion_browser.curation.review.suggestions import Predicted, predicted_labels, starting_labels
+from fashion_browser.curation.edits.annotation import BOX, CATEGORY, DELETED, Change
+from fashion_browser.curation.review.open_photo import OpenPhoto
+from fashion_browser.curation.review.suggestions import predicted_points
+from fashion_browser.translation import _
 from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.review.photo.boxes_panel import BoxesPanel
 from fashion_browser.ui.review.photo.editor import LabelEditor
 from fashion_browser.ui.review.photo.labels_panel import LabelsPanel
 from fashion_browser.ui.review.photo.landmarks_panel import LandmarksPanel
+from fashion_browser.ui.review.photo.overlay import Overlay
 from fashion_browser.ui.review.photo.prefetch import Prefetcher
 from fashion_browser.ui.review.photo.verdict_bar import VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource
@@ -36,6 +33,7 @@ from fashion_browser.ui.widgets import (
     row,
     scrolling,
 )
+from fashion_browser.wording import label_text
 
 _NEIGHBOURS_WIDTH, _PANEL_WIDTH = 196, 352
 
@@ -48,87 +46,107 @@ class DetailView(QWidget):
     def __init__(self, review: OpenReview) -> None:
         super().__init__()
         self._review = review
-        self.row: int | None = None
-        self.finding: Finding | None = None
-        self._upcoming: Sequence[int] = ()
-        self._predicted: Predicted = {}
+        self.photo = OpenPhoto(review.session, 0)
+        self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
+        self._neighbours_of: object = None
         self.photos = Prefetcher(review, self)
         self.reason, self._place = Label(role="heading", wrap=True), ElidedLabel(role="caption")
         self.editor = LabelEditor()
-        self._unreadable = EmptyState("image", "This photo can't be shown")
+        self._unreadable = EmptyState("image", _("This photo can't be shown"))
         self._stage = QStackedWidget()
         for widget in (self.editor, self._unreadable):
             self._stage.addWidget(widget)
-        self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_pair)
-        self.neighbours = ThumbnailGrid("Nearest neighbours", size=68, shape=1.0)
+        self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
+        self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
         self._neighbours_title = Label(role="section")
+        self.boxes = BoxesPanel(self.add_box, self.editor.start_drawing, self.delete_box, self.confirm)
         self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
         self._lay_out()
         self.setFocusProxy(self.editor)
 
         for source in (self.editor, self.labels):
             source.changed.connect(self._change)
+        for signal in (self.editor.picked, self.boxes.picked):
+            signal.connect(self._pick)
+        self.editor.chosen_changed.connect(self._show_boxes)
         self.labels.finished.connect(self.take_keyboard)
-        self.neighbours.activated.connect(lambda at: self.photo_requested.emit(self._nearby()[at]))
-        self.photos.loaded.connect(self._take_loaded)
-        review.edited.connect(self._refresh)
-        review.audited.connect(self._show_neighbours)
+        self.neighbours.activated.connect(
+            lambda at: self.photo_requested.emit([*chain(*self.photo.nearby)][at])
+        )
+        self.photos.loaded.connect(lambda first: first in self._wanted[:1] and self._refresh())
+        for signal in (review.edited, review.audited):
+            signal.connect(self._refresh)
         review.context.model_changed.connect(self._analyse_again)
 
-    @property
-    def is_waiting(self) -> bool:
-        """True while the suspect on show has yet to be decided."""
-        return bool(
-            self.finding and not self._review.session.is_settled(self.finding.row, self.finding.topic)
-        )
-
     def show_photo(self, row: int, finding: Finding | None, upcoming: Sequence[int] = ()) -> None:
-        if row != self.row:
+        self.editor.commit()
+        session = self._review.session
+        before, self._wanted = self._wanted, [session.first_row(each) for each in (row, *upcoming)]
+        if before[:1] != self._wanted[:1]:
             self.editor.set_photo(None)
-        self.row, self.finding, self._upcoming = row, finding, upcoming
-        self.photos.want([row, *upcoming])
-        source = self._review.session.source
-        self._place.setText(
-            " · ".join(filter(None, (source.splits[row], "/".join(source.paths[row].parts[-2:]))))
-        )
-        self._place.setToolTip(plain_tooltip(str(source.paths[row])))
-        self._show_neighbours()
+        self.editor.choose(None)
+        self.photo = OpenPhoto(session, row, finding)
+        self.photos.want(self._wanted)
+        self._refresh()
 
     def add_above(self, tools: QLayout) -> None:
         self._heading.insertLayout(0, tools)
 
     def take_keyboard(self) -> None:
-        self.editor.setFocus(Qt.FocusReason.MouseFocusReason)  # This reason draws no ring round the photo.
+        self.editor.take_keyboard()
 
     def accept(self) -> None:
-        if self.row is not None and (proposal := self._proposal()):
-            self._review.edit(proposal[0], {self.row: proposal[1]}, self.finding)
+        if self._review.announce(self.photo.accept()):
             self.decided.emit()
 
-    def accept_pair(self) -> None:
-        queue, finding = self._review.queue, self.finding
-        if queue and finding and self.is_waiting and len(changes := queue.pair_changes(finding)) > 1:
-            title = f"{finding.remedy}, on {len(changes):,} photos"
-            self._review.edit(title, changes)
-            self._review.context.notify(f"{title}.", ("Undo", self._review.undo))
+    def accept_alike(self) -> None:
+        if self._review.announce(self.photo.accept_alike(), notify=True):
             self.decided.emit()
 
     def keep(self) -> None:
-        if self.finding and self.is_waiting:
-            self._review.keep(self.finding)
+        self._review.announce(self.photo.keep())
         self.decided.emit()
 
     def exclude(self) -> None:
-        if self.row is None:
-            return
-        excluded = not self._review.session.labels(self.row).excluded
-        self._review.edit(
-            f"{'Exclude' if excluded else 'Include'} the photo",
-            {self.row: {EXCLUDED: excluded}},
-            self.finding,
-        )
-        if excluded:
+        self._review.announce(self.photo.toggle_excluded())
+        if self.photo.labels.excluded:
             self.decided.emit()
+
+    def confirm(self) -> None:
+        self._review.announce(self.photo.confirm())
+
+    def next_box(self, step: int) -> None:
+        self.editor.commit()
+        self.photo.choose_next(step if self.editor.chosen else 0)
+        self._pick(self.photo.row)
+
+    def add_box(self) -> None:
+        if self.editor.image is not None and not self.photo.labels.excluded:
+            self.editor.commit()
+            self._review.announce(self.photo.add_box(*self.editor.photo_rect.size().toTuple()))
+            self.editor.start_drawing()
+
+    def delete_box(self) -> None:
+        if self.photo.annotations:
+            self.editor.choose(None)
+            self._change({DELETED: True})
+
+    def remove(self) -> None:
+        """The chosen landmark, or else the box: among several, with its labels."""
+        if self.editor.chosen in (BOX, None) and self.boxes.chips:
+            self.delete_box()
+        else:
+            self.editor.remove_chosen()
+
+    def type_label(self, *, category: bool) -> None:
+        """An attribute is typed in the field of the one in question, if one is."""
+        topic = self.photo.finding.topic if self.photo.finding else CATEGORY
+        in_question = None if topic == CATEGORY else self.labels.fields.get(topic)
+        (self.labels.fields[CATEGORY] if category else in_question or self.labels.tag_field).begin()
+
+    def shut_down(self) -> None:
+        self.editor.commit()
+        self.neighbours.shut_down()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Right, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Up):
@@ -138,101 +156,82 @@ class DetailView(QWidget):
 
     def _lay_out(self) -> None:
         self._neighbours_title.setIndent(12)
-        side = container(column(self._neighbours_title, self.neighbours, spacing=0))
-        side.setFixedWidth(_NEIGHBOURS_WIDTH)
+        self._side = container(column(self._neighbours_title, self.neighbours, spacing=0))
+        self._side.setFixedWidth(_NEIGHBOURS_WIDTH)
         self._heading = column(self.reason, self._place, spacing=2)
         self._heading.setContentsMargins(0, 0, 12, 0)
-        middle = column(self._heading, row(self._stage, side, spacing=4), self.verdicts, spacing=10)
+        middle = column(self._heading, row(self._stage, self._side, spacing=4), self.verdicts, spacing=10)
         middle.setStretch(1, 1)
         middle.setContentsMargins(16, 12, 2, 12)
-        panel = container(
-            column(scrolling(container(column(self.labels, self.landmarks, None, margin=12)))), "panel"
-        )
+        panels = container(column(self.boxes, self.labels, self.landmarks, None, margin=12))
+        panel = container(column(scrolling(panels)), "panel")
         panel.setFixedWidth(_PANEL_WIDTH)
         self.setLayout(row(middle, panel, spacing=0))
 
-    def _proposal(self) -> tuple[str, Change] | None:
-        """What Accept would do. A photo with no category takes every prediction that it has no label for."""
-        if self.row is None or (labels := self._review.session.labels(self.row)).excluded:
-            return None
-        finding = self.finding if self.is_waiting else None
-        if labels.category is None and (finding is None or finding.topic == CATEGORY):
-            source = self._review.session.source
-            wants_landmarks = self._review.session.has_landmarks or not source.schema.categories
-            analysis = self.photos.analyses.get(self.row) if wants_landmarks else None
-            start = {
-                **starting_labels(labels, self._predicted, analysis),
-                **((finding and finding.change) or {}),
-            }
-            if start:
-                return (finding.remedy if finding and len(start) == 1 else "Use the predictions"), start
-        return (finding.remedy, finding.change) if finding and finding.change else None
+    def _pick(self, row: int) -> None:
+        self.photo.wanted = row
+        self._refresh()
+        self.editor.choose(BOX if self.editor.box else None)
+        self.take_keyboard()
 
-    def _change(self, title: str, change: Change) -> None:
-        if self.row is None:
-            return
-        # Landmarks take several moves to mend, so there the curator says when to go on.
-        topic = self.finding.topic if self.finding and self.is_waiting else None
-        answered = topic != LANDMARKS_TOPIC and topic in {topic_of(key) for key in change}
-        self._review.edit(title, {self.row: change}, self.finding)
+    def _change(self, change: Change) -> None:
+        answered = self.photo.answers(change)
+        self._review.announce(self.photo.change(change))
         if answered:
             self.decided.emit()
 
-    def _nearby(self) -> list[int]:
-        audit, row = self._review.audit, self.row
-        return (
-            [*audit.copies_of(row), *audit.neighbours_of(row).tolist()] if audit and row is not None else []
-        )
-
-    def _show_neighbours(self) -> None:
-        if self.row is None:
-            return
-        audit, rows = self._review.audit, np.array(self._nearby(), int)
-        copies, topic = (
-            audit.copies_of(self.row) if audit else [],
-            self.finding.topic if self.finding else CATEGORY,
-        )
-        self.neighbours.set_source(NeighbourSource(self._review.session, rows, copies, topic))
-        self._neighbours_title.setText("Nearest neighbours" if len(rows) else "")
-        self._refresh()
-
-    def _take_loaded(self, row: int) -> None:
-        if row == self.row:
-            self._refresh()
-
     def _analyse_again(self) -> None:
         self.photos.analyses.clear()
-        if self.row is not None:
-            self.photos.want([self.row, *self._upcoming])
+        self.photos.want(self._wanted)
 
     def _refresh(self) -> None:
-        if self.row is None:
+        if not self._wanted:
             return
-        session, queue = self._review.session, self._review.queue
-        labels, analysis = session.labels(self.row), self.photos.analyses.get(self.row)
-        waiting = self.finding if self.is_waiting else None
-        self._predicted = predicted_labels(self.row, session.schema, self._review.audit, analysis)
-        self._show_picture(self.row)
-        if analysis and self.editor.image is not None:
-            self.editor.set_heatmaps(
-                analysis.heatmaps, analysis.region, list(labels.landmarks or predicted_points(analysis))
-            )
-        moves = labels.changed(waiting.change or {}).landmarks if waiting else {}
-        suggested: dict[str, Point] = {
-            name: to for name, to in moves.items() if to != labels.landmarks.get(name)
-        }
-        self.editor.show_labels(labels, suggested)
-        self.landmarks.show_analysis(analysis)
-        self.labels.show_labels(labels, session.schema, self._predicted)
-        self.neighbours.viewport().update()
-        self.reason.setText(self.finding.sentence if self.finding else session.source.paths[self.row].name)
-        proposal, pair = self._proposal(), len(queue.pair_changes(waiting)) if queue and waiting else 0
-        self.verdicts.show_choices(
-            proposal and proposal[0], proposal and proposal[1], waiting, labels.excluded, pair
+        photo, session = self.photo, self._review.session
+        photo.queue, photo.analysis = self._review.queue, self.photos.analyses.get(self._wanted[0])
+        labels, seen, path = photo.labels, photo.seen, session.path(photo.row)
+        self._show_picture()
+        with_landmarks = (
+            session.has_landmarks or bool(labels.landmarks) or not (session.by_box or photo.proposals)
         )
+        if self.editor.image is not None:
+            self.editor.show_heatmaps(
+                seen if with_landmarks else None, labels.landmarks or predicted_points(seen)
+            )
+        boxes = photo.annotations if session.by_box else {}
+        self.editor.show_labels(
+            labels, Overlay(session.schema, boxes, photo.row, photo.proposals, photo.suggested)
+        )
+        self.landmarks.show_analysis(seen)
+        self.landmarks.setVisible(with_landmarks)
+        self.labels.show_labels(labels, session.schema, photo.predicted)
+        self.labels.setVisible(bool(photo.annotations) or not (session.by_box or photo.proposals))
+        self._show_boxes()
+        self._show_neighbours()
+        self.reason.setText(photo.heading)
+        self._place.setText(" · ".join(filter(None, (label_text(labels.split), "/".join(path.parts[-2:])))))
+        self._place.setToolTip(plain_tooltip(str(path)))
+        self.verdicts.show_photo(photo)
 
-    def _show_picture(self, row: int) -> None:
-        picture = self.photos.pictures.get(row)
+    def _show_boxes(self) -> None:
+        if self._wanted:
+            self.boxes.show_photo(
+                self.photo, drawing=self.editor.draws_boxes, moving=self.editor.chosen == BOX
+            )
+
+    def _show_neighbours(self) -> None:
+        photo, (copies, others) = self.photo, self.photo.nearby
+        topic = photo.finding.topic if photo.finding else CATEGORY
+        if self._neighbours_of != (shown := (copies, others, topic)):
+            self._neighbours_of = shown
+            self.neighbours.set_source(
+                NeighbourSource(photo.session, np.array(copies + others, int), copies, topic)
+            )
+            self._neighbours_title.setText(_("Nearest neighbours") if copies or others else "")
+        self.neighbours.viewport().update()
+
+    def _show_picture(self) -> None:
+        picture = self.photos.pictures.get(self._wanted[0])
         if picture and picture.image is not None and self.editor.image is None:
             self.editor.set_photo(picture.image, picture.width, picture.height)
         self._unreadable.text.setText(picture.problem if picture else "")

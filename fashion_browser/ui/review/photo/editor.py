@@ -1,13 +1,19 @@
 """A photo whose landmarks and box can be moved, by mouse or keyboard."""
 
+from collections.abc import Collection
+
 from PySide6 import QtGui
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 
-from fashion_browser.curation.edits.annotation import BOX, PhotoLabels, Point, set_box, set_landmarks
-from fashion_browser.garments import Box, Visibility, display_name
+from fashion_browser.curation.edits.annotation import BOX, Annotation, Point, set_box, set_landmarks
+from fashion_browser.garments import Box, Visibility
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.grid.painting import small_font
 from fashion_browser.ui.photo.view import PhotoView
 from fashion_browser.ui.photo.zoom import ARROWS, box_of, rect_of
+from fashion_browser.ui.review.photo.overlay import Overlay
 from fashion_browser.ui.review.sources import markers_of
 
 _GRIP = 7
@@ -19,24 +25,25 @@ _Shape = Qt.CursorShape
 class LabelEditor(PhotoView):
     """A drag shows as it happens, and is reported at its end. `chosen` is a landmark, BOX or None."""
 
-    changed = Signal(str, object)  # A title for Undo, and the Change.
+    changed = Signal(object)  # A Change.
+    picked = Signal(int)  # The row of another box.
     chosen_changed = Signal()
 
     def __init__(self) -> None:
-        super().__init__("Photo, with its landmarks and box")
+        super().__init__(_("Photo, with its landmarks and boxes"))
         self.shades_outside_box = False
         self.chosen: str | None = None
         self.points: dict[str, Point] = {}
-        self._suggested: dict[str, Point] = {}
+        self.overlay = Overlay()
         self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last place, and the box's edges held.
         self._moved = False
         self.box_drawn.connect(self._take_box)
 
-    def show_labels(self, labels: PhotoLabels, suggested: dict[str, Point]) -> None:
-        self._suggested = suggested
+    def show_labels(self, labels: Annotation, overlay: Overlay) -> None:
+        self.overlay = overlay
         if not self._moved:  # Otherwise a late analysis would snatch a landmark from the hand that holds it.
             self.points, self.box = dict(labels.landmarks), labels.box
-        if self.chosen not in self.points and not (self.chosen == BOX and self.box):
+        if self.chosen and self.chosen not in self.points and not (self.chosen == BOX and self.box):
             self.choose(None)
         self.set_markers(markers_of(self.points))
 
@@ -45,37 +52,42 @@ class LabelEditor(PhotoView):
         super().set_photo(image, width, height)
         self.choose(None)
 
+    def show_heatmaps(self, analysis: Analysis | None, names: Collection[str]) -> None:
+        if analysis:
+            self.set_heatmaps(analysis.heatmaps, analysis.region, list(names))
+        else:
+            self.set_analysis(None)
+
+    def take_keyboard(self) -> None:
+        self.setFocus(Qt.FocusReason.MouseFocusReason)  # This reason draws no ring round the photo.
+
+    def start_drawing(self) -> None:
+        """The next drag replaces the box. Meanwhile the arrows move it."""
+        self.draws_boxes = self.image is not None
+        self.choose(BOX if self.box else None)
+        self.take_keyboard()
+
     def choose(self, name: str | None) -> None:
         self.chosen = name
+        self.draws_boxes &= name == BOX or not (name or self.box)
         self.set_stressed([name] if name else ())
         self.chosen_changed.emit()
 
     def remove_chosen(self) -> None:
         if self.chosen:
-            change = set_box(None) if self.chosen == BOX else set_landmarks({self.chosen: None})
-            self.changed.emit(f"Remove the {display_name(self.chosen)}", change)
+            self.changed.emit(set_box(None) if self.chosen == BOX else set_landmarks({self.chosen: None}))
 
     def toggle_hidden(self) -> None:
         if self.chosen and (point := self.points.get(self.chosen)):
             shown = Visibility.VISIBLE if point.visibility == Visibility.HIDDEN else Visibility.HIDDEN
-            title = f"Mark the {display_name(self.chosen)} {shown.name.lower()}"
-            self.changed.emit(title, set_landmarks({self.chosen: point._replace(visibility=shown)}))
+            self.changed.emit(set_landmarks({self.chosen: point._replace(visibility=shown)}))
 
     def paint_over(self, painter: QtGui.QPainter) -> None:
         to_screen = self.to_screen
-        pens = (
-            QtGui.QPen(QtGui.QColor(0, 0, 0, 120), 3.5),
-            QtGui.QPen(QtGui.QColor("white"), 1.5, Qt.PenStyle.DotLine),
-        )
-        painter.setBrush(Qt.BrushStyle.NoBrush)
-        for name, goal in self._suggested.items():
-            end = to_screen.map(QPointF(goal.x, goal.y))
-            start = to_screen.map(QPointF(*self.points.get(name, goal)[:2]))
-            for pen in pens:
-                painter.setPen(pen)
-                painter.drawLine(start, end)
-                painter.drawEllipse(end, 6, 6)
+        self.overlay.paint_moves(painter, to_screen, self.points)
         super().paint_over(painter)
+        painter.setFont(small_font(self.font()))
+        self.overlay.paint(painter, to_screen, self.box)
         if self.box:
             frame, chosen = to_screen.mapRect(rect_of(self.box)), self.chosen == BOX
             painter.setPen(QtGui.QPen(QtGui.QColor(0, 0, 0, 130), 1))
@@ -87,6 +99,10 @@ class LabelEditor(PhotoView):
         point = event.position()
         if self.image is not None and event.button() == Qt.MouseButton.LeftButton and not self.draws_boxes:
             name, edges = self._under(point)
+            row = self.overlay.row_at(self.to_scene(point))
+            if row is not None and (name is None or (len(edges) == 4 and row != self.overlay.chosen)):
+                self.picked.emit(row)
+                name, edges = self._under(point)
             self.choose(name)
             if name:
                 self._drag = (point, edges)
@@ -109,7 +125,7 @@ class LabelEditor(PhotoView):
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         self._drag = None
-        self._commit()
+        self.commit()
         super().mouseReleaseEvent(event)
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
@@ -117,6 +133,7 @@ class LabelEditor(PhotoView):
         if self.chosen and key in ARROWS:
             step = max(round(max(self.photo_rect.width(), self.photo_rect.height()) / _STEPS_ACROSS), 1)
             step *= 10 if modifiers & Qt.KeyboardModifier.ShiftModifier else 1
+            self.draws_boxes = False
             resizing = modifiers & Qt.KeyboardModifier.ControlModifier
             self._move(ARROWS[key] * step, (2, 3) if resizing else (0, 1, 2, 3))
         elif key == Qt.Key.Key_Escape and (self.chosen or self.draws_boxes):
@@ -127,10 +144,10 @@ class LabelEditor(PhotoView):
 
     def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
         if not event.isAutoRepeat() and self._drag is None:  # A key held down is one edit.
-            self._commit()
+            self.commit()
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
-        self._commit()
+        self.commit()
         super().focusOutEvent(event)
 
     def _under(self, point: QPointF) -> tuple[str | None, tuple[int, ...]]:
@@ -172,15 +189,16 @@ class LabelEditor(PhotoView):
         self._moved = True
         self.set_markers(markers_of(self.points))
 
-    def _commit(self) -> None:
+    def commit(self) -> None:
+        """Reports a move that is still in hand."""
         moved, self._moved = self._moved, False
         if moved and self.chosen and (point := self.points.get(self.chosen)):
             whole = point._replace(x=round(point.x), y=round(point.y))
-            self.changed.emit(f"Move the {display_name(self.chosen)}", set_landmarks({self.chosen: whole}))
+            self.changed.emit(set_landmarks({self.chosen: whole}))
         elif moved and self.box:
-            self.changed.emit("Change the box", set_box(Box(*map(round, self.box))))
+            self.changed.emit(set_box(Box(*map(round, self.box))))
 
     def _take_box(self, box: Box) -> None:
         self.draws_boxes = False
-        self.changed.emit("Draw the box", set_box(Box(*map(round, box))))
+        self.changed.emit(set_box(Box(*map(round, box))))
         self.choose(BOX)

@@ -7,29 +7,33 @@ from PySide6.QtWidgets import QGridLayout, QLayout, QPushButton, QWidget
 
 from fashion_browser.curation.edits.annotation import (
     CATEGORY,
-    PhotoLabels,
+    Annotation,
     choice_key,
     set_attribute,
     split_key,
     tag_key,
 )
+from fashion_browser.curation.edits.edit import describe_change
 from fashion_browser.curation.review.suggestions import (
     Predicted,
     attribute_completions,
+    choices,
     own_spelling,
     typed_attribute,
 )
-from fashion_browser.garments import LabelSchema, display_name
+from fashion_browser.garments import LabelSchema
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.review.label_field import LabelField
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, named, plain_caption, plain_tooltip
+from fashion_browser.wording import label_text, label_title, percent
 
 _NAME_WIDTH, _PREDICTED_WIDTH = 62, 140
 
 
 class LabelsPanel(QWidget):
-    changed = Signal(str, object)  # A title for Undo, and the Change.
+    changed = Signal(object)  # A Change.
     finished = Signal()  # The keyboard can go back to the photo.
 
     def __init__(self, schema: LabelSchema) -> None:
@@ -41,42 +45,42 @@ class LabelsPanel(QWidget):
         table = QGridLayout()
         table.setSpacing(5)
         table.setColumnStretch(1, 1)
-        for at, heading in ((1, "Given"), (2, "Predicted")):
+        for at, heading in ((1, _("Given")), (2, _("Predicted"))):
             label = Label(heading, "section")
             label.setIndent(7)
             table.addWidget(label, 0, at)
-        self._add_line(table, CATEGORY, "Category")
+        self._add_line(table, CATEGORY, _("Category"))
         for group in schema.groups:
             if group.exclusive:
-                self._add_line(table, choice_key(group.name), display_name(group.name).capitalize())
-        self.tag_field = LabelField("Add an attribute", "Add an attribute…")
+                self._add_line(table, choice_key(group.name), label_title(group.name))
+        self.tag_field = LabelField(_("Add an attribute"), _("Add an attribute…"))
         self.tag_field.entered.connect(self._add_attribute)
         self.tag_field.dismissed.connect(self.finished)
         self._tags = FlowLayout()
         self.setLayout(column(table, self.tag_field, self._tags, spacing=6))
         self._offer_names()
 
-    def show_labels(self, labels: PhotoLabels, schema: LabelSchema, predicted: Predicted) -> None:
+    def show_labels(self, labels: Annotation, schema: LabelSchema, predicted: Predicted) -> None:
         self._predicted = predicted
         if schema is not self._schema:
             self._schema = schema
             self._offer_names()
         for key, field in self.fields.items():
-            field.set_value(display_name(labels.value(key) or ""))
+            field.set_value(label_text(labels.value(key) or ""))
             self._show_prediction(key, labels.value(key))
-        _empty(self._tags)
+        empty_layout(self._tags)
         for group, names in labels.attributes.items():
             for name in names if choice_key(group) not in self.fields else ():
-                self._add_chip(f"Remove {display_name(name)}", tag_key(group, name), holds=False)
+                self._add_chip(tag_key(group, name), holds=False)
         for key in predicted:
             if split_key(key)[0] == "tag" and not labels.value(key):
-                self._add_chip(f"Add {display_name(split_key(key)[2])}", key, holds=True)
+                self._add_chip(key, holds=True)
 
     def _add_line(self, table: QGridLayout, key: str, title: str) -> None:
         name = ElidedLabel(title, "muted")
         name.setFixedWidth(_NAME_WIDTH)
         name.setToolTip(plain_tooltip(title))
-        field = self.fields[key] = LabelField(title, "None")
+        field = self.fields[key] = LabelField(title, _("None"))
         field.entered.connect(partial(self._type, key))
         field.dismissed.connect(self.finished)
         prediction = self.predictions[key] = button(
@@ -92,61 +96,58 @@ class LabelsPanel(QWidget):
         guesses, shown = self._predicted.get(key, []), self.predictions[key]
         text = "–"
         if guesses:
-            chance = f"  {min(guesses[0].score, 0.99):.0%}"
+            chance = f"  {percent(min(guesses[0].score, 0.99))}"
             room = _PREDICTED_WIDTH - 16 - shown.fontMetrics().horizontalAdvance(chance)
             text = (
-                shown.fontMetrics().elidedText(
-                    display_name(guesses[0].name), Qt.TextElideMode.ElideRight, room
-                )
+                shown.fontMetrics().elidedText(label_text(guesses[0].name), Qt.TextElideMode.ElideRight, room)
                 + chance
             )
         shown.setText(plain_caption(text))
         shown.setEnabled(bool(guesses))
-        named(shown, f"Use the predicted {self.fields[key].accessibleName().lower()}: {text}")
+        named(
+            shown,
+            _("Use the prediction for {field}: {name}").format(
+                field=self.fields[key].accessibleName(), name=text
+            ),
+        )
         shown.setToolTip(
-            plain_tooltip("\n".join(f"{display_name(tag.name)}  {tag.score:.0%}" for tag in guesses))
+            plain_tooltip("\n".join(f"{label_text(tag.name)}  {tag.score:.0%}" for tag in guesses))
         )
         role = "link" if guesses and guesses[0].name != given else "quiet"
         if shown.property("role") != role:
             theme.set_role(shown, role)
 
-    def _add_chip(self, title: str, key: str, *, holds: bool) -> None:
-        name = self.fontMetrics().elidedText(
-            display_name(split_key(key)[2]), Qt.TextElideMode.ElideRight, 220
-        )
+    def _add_chip(self, key: str, *, holds: bool) -> None:
+        title = describe_change({key: holds})
+        name = self.fontMetrics().elidedText(label_text(split_key(key)[2]), Qt.TextElideMode.ElideRight, 220)
         chip = button(
             name,
-            lambda: self.changed.emit(title, {key: holds}),
+            lambda: self.changed.emit({key: holds}),
             "link" if holds else "chip",
             "plus" if holds else "x",
         )
-        chip.setToolTip(plain_tooltip(f"Predicted. {title}" if holds else title))
+        chip.setToolTip(plain_tooltip(_("Predicted: {change}").format(change=title) if holds else title))
         self._tags.addWidget(named(chip, title))
 
     def _offer_names(self) -> None:
         for key, field in self.fields.items():
-            field.set_names([display_name(name) for name in self._values(key)])
+            field.set_names([label_text(name) for name in choices(self._schema, key)])
         self.tag_field.set_names(attribute_completions(self._schema))
-
-    def _values(self, key: str) -> tuple[str, ...]:
-        groups = {choice_key(group.name): group.values for group in self._schema.groups}
-        return groups.get(key, self._schema.categories)
 
     def _type(self, key: str, text: str) -> None:
         self.finished.emit()
-        self._set(key, own_spelling(text, self._values(key)) or None)
+        self._set(key, own_spelling(text, choices(self._schema, key)) or None)
 
     def _set(self, key: str, name: str | None) -> None:
-        self.changed.emit(f"Label as {display_name(name)}" if name else "Clear the label", {key: name})
+        self.changed.emit({key: name})
 
     def _add_attribute(self, text: str) -> None:
         self.finished.emit()
         if text:
-            group, name = typed_attribute(text, self._schema)
-            self.changed.emit(f"Add {display_name(name)}", set_attribute(group, name))
+            self.changed.emit(set_attribute(*typed_attribute(text, self._schema)))
 
 
-def _empty(layout: QLayout) -> None:
+def empty_layout(layout: QLayout) -> None:
     while item := layout.takeAt(0):
         if widget := item.widget():
             widget.hide()

@@ -1,30 +1,20 @@
 """Loads the photo on show, and the next few before they are asked for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QImage
 
 from fashion_browser.errors import BackboneMissingError, PhotoError
-from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.ui.grid.source import fitted
+from fashion_browser.ui.grid.source import Thumbnail
+from fashion_browser.ui.review.sources import load_crop
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task, Worker
 
 _SIDE = 1600
 _KEPT = 10
 _Value = TypeVar("_Value")
-
-
-@dataclass(frozen=True)
-class Picture:
-    image: QImage | None
-    width: int = 0
-    height: int = 0
-    problem: str = ""
 
 
 class Prefetcher(QObject):
@@ -43,12 +33,11 @@ class Prefetcher(QObject):
         self.pictures.want(rows)
         self.analyses.want(rows)
 
-    def _picture(self, row: int) -> Picture:
+    def _picture(self, row: int) -> Thumbnail:
         try:
-            photo = load_photo(self._paths[row], _SIDE)
+            return load_crop(self._paths[row], None, _SIDE, _SIDE)
         except PhotoError as error:
-            return Picture(None, problem=str(error))
-        return Picture(fitted(photo.image, _SIDE, _SIDE), photo.width, photo.height)
+            return Thumbnail(problem=str(error))
 
     def _analysis(self, row: int) -> Analysis | None:
         try:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QWidget
 
-from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.edits.annotation import EXCLUDED, Change
+from fashion_browser.curation.edits.annotation import EXCLUDED
+from fashion_browser.curation.review.open_photo import OpenPhoto
+from fashion_browser.translation import _
 from fashion_browser.ui.widgets import button, named, plain_caption, plain_tooltip, row
 
 _Slot = Callable[[], object]
@@ -14,27 +15,26 @@ _LONGEST_REMEDY = 190
 
 
 class VerdictBar(QWidget):
-    def __init__(self, accept: _Slot, keep: _Slot, exclude: _Slot, accept_pair: _Slot) -> None:
+    def __init__(self, accept: _Slot, keep: _Slot, exclude: _Slot, accept_alike: _Slot) -> None:
         super().__init__()
         self.accept, self.keep = button("", accept, "primary"), button("", keep)
-        self.exclude, self.pair = button("", exclude), button("", accept_pair, "link")
-        self.setLayout(row(self.accept, self.keep, self.exclude, None, self.pair, 8, spacing=6))
+        self.exclude, self.alike = button("", exclude), button("", accept_alike, "link")
+        self.setLayout(row(self.accept, self.keep, self.exclude, None, self.alike, 8, spacing=6))
 
-    def show_choices(
-        self, remedy: str | None, change: Change | None, waiting: Finding | None, excluded: bool, pair: int
-    ) -> None:
-        _label(self.accept, remedy or "", "A")
-        _label(self.keep, "Keep" if waiting else "Next", "K")
-        _label(self.exclude, "Include again" if excluded else "Exclude", "X")
-        self.accept.setVisible(bool(remedy))
-        self.exclude.setVisible(EXCLUDED not in (change or {}))
-        self.pair.setVisible(pair > 1)
-        if waiting and pair > 1:
-            self.pair.setText(f"All {pair:,} like this")
-            meaning = (
-                f"{waiting.remedy} on all {pair:,} suspects with this given and suggested label (Shift+A)"
-            )
-            named(self.pair, meaning).setToolTip(plain_tooltip(meaning))
+    def show_photo(self, photo: OpenPhoto) -> None:
+        offer, waiting, alike = photo.offer, photo.waiting, len(photo.alike)
+        _label(self.accept, offer.title if offer else "", "A")
+        leaving = _("Skip") if waiting and (waiting.adds or waiting.chance is not None) else _("Keep")
+        _label(self.keep, leaving if waiting else _("Next"), "K")
+        _label(self.exclude, _("Include again") if photo.labels.excluded else _("Exclude"), "X")
+        self.accept.setVisible(offer is not None)
+        self.exclude.setVisible(not (offer and EXCLUDED in offer.change))
+        self.alike.setVisible(alike > 0)
+        if waiting and alike:
+            self.alike.setText(_("All {count:,} like this").format(count=alike))
+            meaning = _("{remedy}, for all {count:,} with this given and suggested label (Shift+A)")
+            meaning = meaning.format(remedy=waiting.remedy, count=alike)
+            named(self.alike, meaning).setToolTip(plain_tooltip(meaning))
 
 
 def _label(control: QPushButton, text: str, key: str) -> None:

@@ -8,11 +8,13 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.review.queue import SuspectQueue
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.loader import ThumbnailLoader
 from fashion_browser.ui.grid.painting import CellPainter, small_font
-from fashion_browser.ui.grid.source import PathSource
+from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.widgets import named
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
@@ -22,10 +24,10 @@ _Index = QModelIndex | QPersistentModelIndex
 class SuspectModel(QAbstractTableModel):
     def __init__(self, parent: "SuspectList") -> None:
         super().__init__(parent)
-        self.queue: SuspectQueue | None = None
+        self.queue: ReviewQueue | None = None
         self.places = np.zeros(0, np.intp)
 
-    def set_places(self, queue: SuspectQueue, places: np.ndarray) -> None:
+    def set_places(self, queue: ReviewQueue, places: np.ndarray) -> None:
         self.beginResetModel()
         self.queue, self.places = queue, places
         self.endResetModel()
@@ -53,9 +55,10 @@ class SuspectList(QTableView):
 
     line_chosen = Signal(int)
 
-    def __init__(self) -> None:
+    def __init__(self, session: ReviewSession) -> None:
         super().__init__()
-        named(self, "Suspects, worst first")
+        self._session = session
+        named(self, _("Suspects, worst first"))
         theme.set_role(self, "flat")
         self.lines = SuspectModel(self)
         self.thumbnails = ThumbnailLoader(self)
@@ -84,13 +87,19 @@ class SuspectList(QTableView):
         self.setCurrentIndex(self.lines.index(line, 0))
         self.scrollTo(self.currentIndex())
 
+    def tiles(self, places: np.ndarray) -> FindingSource:
+        assert self.lines.queue
+        return FindingSource(self._session, self.lines.queue, places)
+
     def paintEvent(self, event: QPaintEvent) -> None:
-        if queue := self.lines.queue:
+        if self.lines.queue:
             first, ratio = max(self.rowAt(0), 0), self.devicePixelRatioF()
             places = self.lines.places[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
-            source = PathSource([queue.audit.dataset.paths[row] for row in queue.entries["row"][places]])
             self.thumbnails.want(
-                source, range(len(places)), round(_TILE_WIDTH * ratio), round(_TILE_HEIGHT * ratio)
+                self.tiles(places),
+                range(len(places)),
+                round(_TILE_WIDTH * ratio),
+                round(_TILE_HEIGHT * ratio),
             )
         super().paintEvent(event)
 
@@ -112,7 +121,7 @@ class _Line(QStyledItemDelegate):
             painter.setBrush(QColor(colours.accent_soft))
             painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
         tile = QRectF(area.left() + 4, area.top() + 4, _TILE_WIDTH, _TILE_HEIGHT)
-        thumbnail = view.thumbnails.cached(finding.path)
+        thumbnail = view.thumbnails.cached(view.tiles(lines.places[[index.row()]]).key(0))
         cells = CellPainter(painter, view.palette(), view.fontMetrics())
         cells.picture(tile, thumbnail if thumbnail and thumbnail.image else None, not waiting)
         text = area.adjusted(_TILE_WIDTH + 14, 4, -6 if waiting else -26, -4)

@@ -1,49 +1,51 @@
 """The Suspects view: the queue on the left, and the suspect on show beside it."""
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox, QProgressBar, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QProgressBar, QStackedWidget
 
 from fashion_browser.curation.audit.findings import FIELD_TITLES
-from fashion_browser.curation.edits.session import Edit
+from fashion_browser.curation.edits.edit import Edit
 from fashion_browser.curation.review.queue import describe_hit_rate
+from fashion_browser.translation import _
 from fashion_browser.ui.review.photo.detail import DetailView
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.views.suspect_list import SuspectList
+from fashion_browser.ui.review.views.view import View
 from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
 
 _WIDTH = 272
 _AHEAD = 3
 
 
-class SuspectsView(QWidget):
+class SuspectsView(View):
     def __init__(self, review: OpenReview) -> None:
-        super().__init__()
-        self._review = review
+        super().__init__(review)
         self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
-        self.detail, self.list = DetailView(review), SuspectList()
-        self.kinds = named(QComboBox(), "Kind of suspect")
+        self.detail, self.list = DetailView(review), SuspectList(review.session)
+        self.fields = named(QComboBox(), _("Which suspects"))
         for field in (None, *FIELD_TITLES):
-            self.kinds.addItem("", field)
+            self.fields.addItem("", field)
         self.progress, self.hit_rate = Label(), Label(role="caption", wrap=True)
-        self._bar = named(QProgressBar(), "Progress through the queue")
+        self._bar = named(QProgressBar(), _("Progress through the queue"))
         self._bar.setTextVisible(False)
-        self._check = button("Check the labels", review.check, "primary")
+        self._check = button(_("Check the labels"), review.check, "primary")
         self.empty = EmptyState("check-circle", "", "", self._check)
         self._stack = QStackedWidget()
         for widget in (self.empty, self.detail):
             self._stack.addWidget(widget)
         top, bottom = (
-            column(self.kinds, margin=10),
+            column(self.fields, margin=10),
             column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12),
         )
         self._panel = container(column(top, self.list, bottom, spacing=0), "panel")
         self._panel.setFixedWidth(_WIDTH)
         self.setLayout(row(self._panel, self._stack, spacing=0))
 
-        self.kinds.currentIndexChanged.connect(self._filter)
+        self.fields.currentIndexChanged.connect(self._filter)
         self.list.line_chosen.connect(self._show)
         self.detail.decided.connect(self._move_on)
         self.detail.stepped.connect(self.step)
+        self.detail.photo_requested.connect(self.photo_requested)
         review.audited.connect(self._take_queue)
         review.edited.connect(self._count)
         review.restored.connect(self._return_to)
@@ -58,13 +60,17 @@ class SuspectsView(QWidget):
         if self.shown_detail:
             self.detail.take_keyboard()
 
+    def shut_down(self) -> None:
+        self.list.thumbnails.close()
+        self.detail.shut_down()
+
     def step(self, by: int) -> None:
         if count := self.list.lines.rowCount():
             self.list.choose(min(max(self.list.currentIndex().row() + by, 0), count - 1))
 
     def _list_queue(self) -> None:
         if queue := self._review.queue:
-            self.list.lines.set_places(queue, queue.places_in(self.kinds.currentData()))
+            self.list.lines.set_places(queue, queue.suspects(self.fields.currentData()))
         self._count()
 
     def _filter(self) -> None:
@@ -74,7 +80,7 @@ class SuspectsView(QWidget):
     def _take_queue(self) -> None:
         """The photo on show stays: a key may be on its way down."""
         self._list_queue()
-        finding = self.detail.finding if self.shown_detail else None
+        finding = self.detail.photo.finding if self.shown_detail else None
         if finding is None:
             self._move_on()
         elif (line := self._line_of(finding.row, finding.topic)) is not None:
@@ -112,10 +118,12 @@ class SuspectsView(QWidget):
 
     def _return_to(self, edit: Edit) -> None:
         for photo, topic in edit.topics[:1]:
-            finding = self.detail.finding if self.shown_detail else None
-            if not (finding and finding.row == photo):
+            finding = self.detail.photo.finding if self.shown_detail else None
+            first = self._review.session.first_row(photo)
+            if not (finding and self._review.session.first_row(finding.row) == first):
                 line = self._line_of(photo, topic)
-                line = self._line_of(photo, None) if line is None else line
+                for each in (photo, first):
+                    line = self._line_of(each, None) if line is None else line
                 if line is not None:
                     self.list.choose(line)
 
@@ -124,42 +132,48 @@ class SuspectsView(QWidget):
         counts = queue.waiting_by_field() if queue else dict.fromkeys(FIELD_TITLES, 0)
         left = sum(counts.values())
         titles = [
-            f"All suspects ({left:,})",
-            *(f"{FIELD_TITLES[field]} ({count:,})" for field, count in counts.items()),
+            _("All suspects ({count:,})").format(count=left),
+            *(f"{_(FIELD_TITLES[field])} ({count:,})" for field, count in counts.items()),
         ]
         for index, title in enumerate(titles):
-            self.kinds.setItemText(index, title)
-        self.progress.setText(f"{len(decisions):,} reviewed · {left:,} to go")
+            self.fields.setItemText(index, title)
+        self.progress.setText(_("{done:,} reviewed · {left:,} to go").format(done=len(decisions), left=left))
         self._bar.setRange(0, max(len(decisions) + left, 1))
         self._bar.setValue(len(decisions))
         self.hit_rate.setText(describe_hit_rate(decisions))
         self.list.viewport().update()
-        self._panel.setVisible(bool(queue and len(queue.entries)))
+        self._panel.setVisible(bool(queue and len(queue.suspects())))
         self._explain_emptiness(left, len(decisions))
 
     def _explain_emptiness(self, left: int, reviewed: int) -> None:
         review = self._review
         if left:
-            message = "None of this kind is left", "Choose another kind from the list on the left."
+            message = _("None of these is left"), _("Choose other suspects from the list on the left.")
         elif review.checking:
             message = (
-                "Looking for wrong labels…",
-                "Suspects appear here as the photos are analysed. "
-                "Meanwhile you can see and edit every label under Photos.",
+                _("Looking for wrong labels…"),
+                _(
+                    "Suspects appear here as the photos are analysed. "
+                    "Meanwhile you can see and edit every label under Photos."
+                ),
             )
         elif not review.complete:
-            message = "The labels haven't all been checked", "You can see and edit them under Photos."
+            message = _("The labels haven't all been checked"), _("You can see and edit them under Photos.")
+        elif review.queue and (review.queue.waiting & review.queue.entries["blank"]).any():
+            message = _("No label looks wrong"), _("Some are missing: fill them in under Blanks.")
         elif reviewed:
             message = (
-                "Every suspect has been reviewed",
-                "Export the corrected dataset, train on it, or check again: "
-                "cleaner labels can bring more to light.",
+                _("Every suspect has been reviewed"),
+                _(
+                    "Export the corrected dataset, train on it, or check again: "
+                    "cleaner labels can bring more to light."
+                ),
             )
         else:
-            message = "No label looks wrong", "You can still see and edit every label under Photos."
+            message = _("No label looks wrong"), _("You can still see and edit every label under Photos.")
         self.empty.set_message(*message)
         self.empty.icon.set_icon(
             "check-circle" if review.complete and not review.checking else "magnifying-glass"
         )
-        self._check.setText("Check again" if review.complete else "Check the labels")
+        self._check.setText(_("Check again") if review.complete else _("Check the labels"))
         self._check.setVisible(not (left or review.checking))

@@ -1,0 +1,1 @@
+"""Puts an audit's entries into words, each with the change that would mend it."""

@@ -1,0 +1,192 @@
+"""The Splits tab: each class by split, remaking the split, and moving the photos that leak."""
+
+from collections.abc import Callable, Mapping
+from itertools import count
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QComboBox, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem
+
+from fashion_browser.curation.edits.annotation import Change
+from fashion_browser.curation.review.overview import Filter
+from fashion_browser.curation.review.splitting import SplitCounts, Splitter
+from fashion_browser.datasets.splits import SHARES
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.views.view import View
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import Label, button, column, container, named, row
+from fashion_browser.wording import label_text, label_title, percent, plural
+
+_Moves = Mapping[int, Change]
+
+
+class SplitsView(View):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review)
+        self.counts: SplitCounts | None = None
+        self._splitting, self._seeds = review.context.worker(self), count()
+        self._leaks: _Moves = {}
+        self.table = named(QTableWidget(), _("Each category by split"))
+        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.table.setTabKeyNavigation(False)
+        self.table.setShowGrid(False)
+        self.table.verticalHeader().hide()
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.shares = {split: named(QSpinBox(), label_title(split)) for split in ("val", "test")}
+        self.group = named(QComboBox(), _("Keep together by"))
+        self._form = QFormLayout()
+        for split, share in self.shares.items():
+            share.setRange(0, 45)
+            share.setSuffix("%")
+            share.setValue(round(100 * SHARES[split]))
+            self._form.addRow(share.accessibleName(), share)
+        self._form.addRow(self.group.accessibleName(), self.group)
+        self.remake_button, self.leaks_button = (
+            button("", self.remake, "primary"),
+            button("", self.move_leaks),
+        )
+        self._show_leaks = button(_("Show them"), self._open_leaks, "link")
+        self.leaks, self._progress = Label(role="muted", wrap=True), ProgressStrip(None)
+        self._lay_out()
+        self.group.activated.connect(self._find_leaks)
+        for signal in (self.table.cellClicked, self.table.cellActivated):
+            signal.connect(self._open_cell)
+
+    def refresh(self) -> None:
+        corrections = self._review.session.corrections
+        self._worker.latest(lambda task: SplitCounts(corrections), self._show)
+
+    def take_keyboard(self) -> None:
+        self.table.setFocus()
+
+    def remake(self) -> None:
+        held = {split: share.value() / 100 for split, share in self.shares.items()}
+        shares, seed = {"train": 1 - sum(held.values()), **held}, next(self._seeds)
+        self._run(
+            lambda splitter: splitter.remake(shares, seed),
+            lambda moves: self._review.edit(moves, notify=True),
+        )
+
+    def move_leaks(self) -> None:
+        self._review.edit(self._leaks, notify=True)
+
+    def _lay_out(self) -> None:
+        method = _(
+            "Each category keeps its share in every split. Copies of a photo, and photos of one item, "
+            "stay on one side. Export the dataset to save the split."
+        )
+        side = column(
+            Label(_("New split"), "heading"),
+            Label(method, "caption", wrap=True),
+            self._form,
+            self.remake_button,
+            18,
+            Label(_("Leaks"), "heading"),
+            self.leaks,
+            row(self.leaks_button, self._show_leaks, None),
+            self._progress,
+            None,
+            margin=14,
+        )
+        panel = container(side, "panel")
+        panel.setFixedWidth(330)
+        advice = Label(
+            _("Click a count to see its photos. A category that a split lacks is marked."), "caption"
+        )
+        main = column(
+            Label(_("Each category by split"), "heading"), advice, 4, self.table, spacing=4, margin=14
+        )
+        self.setLayout(row(main, panel, spacing=0))
+
+    def _show(self, counts: SplitCounts) -> None:
+        if self.counts is None:
+            self.group.addItem(_("Item only"), None)
+            for name in counts.columns:
+                self.group.addItem(name, name)
+            self.group.setCurrentIndex(max(self.group.findData(counts.suggested_column), 0))
+            self._form.setRowVisible(self.group, bool(counts.columns))
+        self.counts, table = counts, self.table
+        table.setRowCount(len(counts.names) + 1)
+        table.setColumnCount(len(counts.annotations) + 1)
+        table.setHorizontalHeaderLabels(
+            ["", *(label_title(split) or _("No split") for split in counts.annotations)]
+        )
+        for line, name in enumerate((_("Photos"), *map(label_text, counts.names))):
+            table.setItem(line, 0, QTableWidgetItem(name))
+        totals = sum(counts.annotations.values())
+        for place, (split, annotations) in enumerate(counts.annotations.items(), 1):
+            table.setItem(0, place, _cell(counts.photos[split], counts.photos.total()))
+            for line, number in enumerate(annotations.tolist()):
+                table.setItem(line + 1, place, _cell(number, totals[line], lacking=counts.lacks(split, line)))
+        self.remake_button.setText(_("Remake the split") if counts.is_split else _("Make a split"))
+        self._find_leaks()
+
+    def _find_leaks(self) -> None:
+        self._take_leaks({})
+        if self.counts and self.counts.is_split:
+            self.leaks.setText(_("Looking for related photos in different splits…"))
+            self._run(Splitter.leak_moves, self._take_leaks)
+        else:
+            self.leaks.setText(_("The dataset has no split yet."))
+
+    def _take_leaks(self, moves: _Moves) -> None:
+        self._leaks = moves
+        found = plural(
+            "{count} held-out photo has a copy or a related photo in an earlier split.",
+            "{count} held-out photos have a copy or a related photo in an earlier split.",
+            len(moves),
+        )
+        self.leaks.setText(found if moves else _("No related photos lie in different splits."))
+        self.leaks_button.setText(plural("Move {count} photo", "Move {count} photos", len(moves)))
+        for control in (self.leaks_button, self._show_leaks):
+            control.setVisible(bool(moves))
+
+    def _run(self, work: Callable[[Splitter], _Moves], done: Callable[[_Moves], object]) -> None:
+        review, group_by = self._review, self.group.currentData()
+        corrections, store = review.session.corrections, review.context.library.features
+
+        def run(task: Task) -> _Moves:
+            return work(Splitter(corrections, store, group_by, task.progress))
+
+        def end(then: Callable[..., object]) -> Callable[[object], object]:
+            return lambda outcome: (self._set_working(False), then(outcome))
+
+        self._set_working(True)
+        self._splitting.latest(
+            run, end(done), failed=end(review.context.report), progress=self._progress.advance
+        )
+
+    def _set_working(self, working: bool) -> None:
+        self.remake_button.setEnabled(not working)
+        if working:
+            self._progress.start(_("Looking for copies"))
+        else:
+            self._progress.finish()
+
+    def _open_cell(self, line: int, place: int) -> None:
+        if counts := self.counts:
+            split, category = (None, *counts.annotations)[place], (None, *counts.names)[line]
+            self.rows_chosen.emit(Filter(split, category))
+
+    def _open_leaks(self) -> None:
+        self.rows_chosen.emit(
+            Filter(
+                among=np.array(list(self._leaks)),
+                title=_("Photos that leak"),
+            )
+        )
+
+
+def _cell(number: int, total: int, *, lacking: bool = False) -> QTableWidgetItem:
+    cell = QTableWidgetItem(
+        f"{number:,}  ({percent(number / total)})" if number else _("None") if lacking else "–"
+    )
+    cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+    if lacking:
+        cell.setForeground(QColor(theme.colours().warning))
+    return cell

@@ -1,0 +1,112 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fashion_browser.curation.annotation_features import FoundPiece, paired
+from fashion_browser.curation.audit.checks import audit_dataset
+from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.review.blanks import BOXES, Blanks
+from fashion_browser.curation.review.open_photo import OpenPhoto
+from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.datasets.annotations import clear
+from fashion_browser.datasets.dataset import Crowd
+from fashion_browser.garments import Box, LabelSchema
+from fashion_browser.library.records import DuplicateGroup
+
+PHOTOS = 40
+SHIRT, JEANS, BELT = Box(80, 60, 220, 200), Box(95, 195, 205, 380), Box(100, 185, 200, 205)
+PIECES = {"top": SHIRT, "trousers": JEANS, "hat": Box(120, 5, 180, 40)}
+
+
+@pytest.fixture
+def outfits(clusters, tiny_model):
+    """Row p is photo p's shirt, 40 + p its jeans, 80 + p its belt. The model finds hats, and no belts."""
+    dataset, table = clusters((PHOTOS,) * 3, LabelSchema(("Shirt", "Jeans", "Belt")))
+    paths = [Path(f"/photos/{row % PHOTOS}.jpg") for row in range(len(dataset))]
+    dataset = replace(dataset, paths=paths, ids=[str(row // PHOTOS + 1) for row in range(len(dataset))])
+    dataset.boxes[:] = np.repeat([SHIRT, JEANS, BELT], PHOTOS, axis=0)
+    looks = table.vectors[[0, PHOTOS, 0], tiny_model.card.layout.pooled]
+
+    def audit(copies=()):
+        pieces = {}
+        for photo, rows in enumerate(dataset.photo_rows):
+            marked = paired(
+                {row: box for row in rows.tolist() if (box := dataset.box(row))}, [*PIECES.values()]
+            )
+            pieces[photo] = [
+                FoundPiece(kind, 0.97, box, marked.get(at), looks[at])
+                for at, (kind, box) in enumerate(PIECES.items())
+            ]
+        return audit_dataset(dataset, tiny_model, table, copies, pieces=pieces)
+
+    return dataset, table, audit
+
+
+def suspects(audit, field="box"):
+    return [found for found in explain_all(audit, audit.suspects) if found.field == field]
+
+
+def test_what_the_dataset_never_boxes_and_what_the_model_never_finds_are_no_faults(outfits):
+    assert len(outfits[2]().suspects) == 0
+
+
+def test_a_missing_an_empty_a_loose_and_a_doubled_box(outfits):
+    dataset, table, audit = outfits
+    clear(dataset, np.array([PHOTOS + 1]))
+    dataset.boxes[2] = SHIRT.padded(0.3)
+    dataset.categories[[83, 84]], dataset.boxes[[83, 84]] = 0, [SHIRT.padded(0.02), (230, 250, 295, 390)]
+    table.vectors[83] = table.vectors[3]
+    result = audit()
+    found = {each.name: each for each in suspects(result)}
+    assert {name: each.row for name, each in found.items()} == {
+        "missing": 1,
+        "loose": 2,
+        "doubled": 83,
+        "empty": 84,
+    }
+    assert found["missing"].adds and found["missing"].change == {"category": "Jeans", "box": list(JEANS)}
+    assert found["loose"].change == {"box": list(SHIRT)}
+    assert found["doubled"].change == found["empty"].change == {"deleted": True}
+    assert (found["empty"].to_json()["annotation"], found["empty"].to_json()["box"]) == (
+        "3",
+        [230, 250, 295, 390],
+    )
+    assert all(each.score < found["empty"].score for each in suspects(result, "category"))
+
+
+def test_a_garment_in_a_crowd_needs_no_box(outfits):
+    dataset, _, audit = outfits
+    clear(dataset, np.array([PHOTOS + 1]))
+    dataset.crowds[dataset.paths[1]] = (Crowd("Jeans", JEANS.padded(0.2), None),)
+    assert suspects(audit()) == []
+
+
+def test_copies_are_compared_box_by_box_and_leak_once(outfits):
+    dataset, _, audit = outfits
+    dataset.splits[:] = ["test" if row % PHOTOS == 1 else "train" for row in range(len(dataset))]
+    dataset.categories[PHOTOS] = 0
+    result = audit([DuplicateGroup(np.concatenate(dataset.photo_rows[:2]), True)])
+    assert [(each.row, each.suggested) for each in suspects(result, "duplicate")] == [(PHOTOS, "Jeans")]
+    assert [each.row for each in suspects(result, "leak")] == [0]
+
+
+def test_a_bare_photos_pieces_are_proposals_that_stay_marked_until_confirmed(outfits, library):
+    dataset, _, audit = outfits
+    clear(dataset, np.concatenate(dataset.photo_rows[5:7]))
+    queue, session = ReviewQueue(audit()), ReviewSession(dataset, library)
+    assert (len(queue.suspects()), Blanks(queue).counts()) == (0, {BOXES: 4})
+
+    photo = OpenPhoto(session, 5, queue.first_finding(5, whole_photo=True), queue)
+    queue.refresh(session, photo.accept().rows)
+    assert [(each.category, each.box, each.model_labelled) for each in photo.annotations.values()] == [
+        ("Shirt", SHIRT, True),
+        ("Jeans", JEANS, True),
+    ]
+    assert (photo.offer, Blanks(queue).counts(), session.decisions) == (None, {BOXES: 2}, [])
+    photo.change({"category": "Belt"})
+    assert session.corrections.corrected().model_labelled.sum() == 1
+    photo.confirm()
+    assert not session.corrections.corrected().model_labelled.any()
