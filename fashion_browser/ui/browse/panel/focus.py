@@ -30,7 +30,9 @@ class FocusControls(QWidget):
         self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
         self.chips: dict[str, Chip] = {}
         flow = FlowLayout(spacing=4)
-        self._parts = container(flow)
+        line = row(Label(_("Part"), "muted"), flow)
+        line.setStretch(1, 1)
+        self._parts = container(line)
         for number, part in enumerate(PARTS, 1):
             search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
             self.chips[part] = Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)

@@ -24,6 +24,7 @@ class OverlayControls(QWidget):
         self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
         self.menu = QMenu(_("Landmarks"), self)
         self.names = self._switch(_("Show names"))
+        self.outfit_names = self._switch(_("Show names on outfits too"), on=False)
         self.menu.addSeparator()
         self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
         opener = button(_("Landmarks"), lambda: None, "quiet")
@@ -35,27 +36,35 @@ class OverlayControls(QWidget):
         return {
             "opacity": self.opacity.value(),
             "names": self.names.isChecked(),
+            "outfit_names": self.outfit_names.isChecked(),
             "hidden": [*self._view.hidden],
         }
 
     def restore_state(self, state: dict[str, Any]) -> None:
         self.opacity.setValue(state.get("opacity", self.opacity.value()))
         self.names.setChecked(state.get("names", True))
+        self.outfit_names.setChecked(state.get("outfit_names", False))
         for name, switch in self.switches.items():
             switch.setChecked(name not in state.get("hidden", ()))
 
-    def _switch(self, text: str) -> QAction:
+    def _switch(self, text: str, *, on: bool = True) -> QAction:
         action = self.menu.addAction(text)
         action.setCheckable(True)
-        action.setChecked(True)
+        action.setChecked(on)
         action.toggled.connect(self._apply)
         return action
 
     def _apply(self) -> None:
-        self._view.set_names_shown(self.names.isChecked())
+        self._show_names()
         self._view.hide_landmarks([name for name, switch in self.switches.items() if not switch.isChecked()])
 
+    def _show_names(self) -> None:
+        """On an outfit they would cover the other pieces."""
+        in_the_way = len(self._view.photo.pieces) > 1 and not self.outfit_names.isChecked()
+        self._view.set_names_shown(self.names.isChecked() and not in_the_way)
+
     def _offer_switches(self) -> None:
-        if analysis := self._view.photo.analysis:
+        self._show_names()
+        if analysis := self._view.photo.shown:
             for landmark in analysis.landmarks:
                 self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)

@@ -69,7 +69,7 @@ class PhotoPanel(QStackedWidget):
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
         self.splitter.addWidget(scrolling(container(lower)))
-        self.splitter.setSizes([6000, 4000])
+        self.splitter.setSizes([6300, 3700])
         invitation = _(
             "See its pieces and tags, and the most similar ones. You can also paste one, or select one."
         )
