@@ -1,7 +1,6 @@
 """Fills a library with photos that have vectors but no files, to measure it at any size."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,11 @@ import numpy as np
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.scan import Found
 from fashion_browser.inference.features import Features
-from fashion_browser.library.indexing.tagging import Analysed, save_analysed
 from fashion_browser.library.library import Library
+from fashion_browser.library.listing.predicted import tagged_photos
 from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.analysis_rows import pending_photos, save_analysed
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.feature_rows import Stored, content_of
 from fashion_browser.library.storage.paths import joined, stored_path
 from fashion_browser.library.storage.photo_rows import Arrival
@@ -23,34 +22,21 @@ _SIZE = (600, 800)
 
 
 def insert_photos(
-    library: Library,
-    root: Path,
-    batches: Iterable[np.ndarray],
-    like: Sequence[Features],
-    pictures: Sequence[Photo] = (),
+    library: Library, root: Path, batches: Iterable[Sequence[Features]], pictures: Sequence[Photo] = ()
 ) -> np.ndarray:
-    """Returns ids in the order of the vectors. The photos are offline, under `root`, and tagged by the model.
-
-    They take their heatmaps and colours from `like`, and their thumbnails from `pictures`, in turn.
-    """
+    """Returns their ids. The photos are offline, under `root`, with thumbnails of `pictures` in turn."""
     model, stores, top = library.required_model(), library.stores, stored_path(root)
     inserted = [np.zeros(0, np.int64)]
-    for vectors in (batch for given in batches for batch in chunks(given, 10_000)):
-        ids = _add_rows(library, top, len(vectors))
-        photos = [
-            Analysed(
-                n,
-                _mtime_ns(n),
-                content_of(top + b"%d" % n),
-                Stored(replace(like[n % len(like)], vector=vector), *_SIZE),
-                [],
-            )
-            for n, vector in zip(ids, vectors, strict=True)
-        ]
-        stores.features.rows.put(model, {photo.content: photo.stored for photo in photos})
-        save_analysed(stores.catalog, model, photos, {})
+    for batch in batches:
+        ids = _add_rows(library, top, len(batch))
+        photos = {content_of(top + b"%d" % n): Stored(own, *_SIZE) for n, own in zip(ids, batch, strict=True)}
+        stores.features.rows.put(model, photos)
+        tagged = zip(
+            pending_photos(stores.catalog.database, ids), tagged_photos(model, photos).values(), strict=True
+        )
+        save_analysed(stores.catalog, model, dict(tagged), {}, {})
         for turn, picture in enumerate(pictures):
-            _share_thumbnail(library, picture, [p.content for p in photos[turn :: len(pictures)]])
+            _share_thumbnail(library, picture, list(photos)[turn :: len(pictures)])
         inserted.append(np.array(ids))
     stores.snapshots.current()  # As indexing does, so that the next start finds the columns saved.
     return np.concatenate(inserted)

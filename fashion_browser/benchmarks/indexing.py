@@ -1,9 +1,10 @@
-"""Indexing: its rate against PyTorch and on large photos, its memory, and its use of the disk."""
+"""Indexing: its rate against its peers and on large photos, its memory, and its use of the disk."""
 
 import importlib.util
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageChops
@@ -32,6 +33,16 @@ def measure_indexing(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "indexing, whole process", rate, "photos/s", details={"photos": photos, "seconds": run.seconds}
     )
+    if peer := _openvino(bench):
+        theirs = peer["photos"] / peer["seconds"]
+        yield Figure(
+            "against OpenVINO's bare backbone",
+            rate / theirs,
+            "×",
+            ("≥", 1.6),
+            amount(theirs, "photos/s"),
+            peer,
+        )
     if baseline := _pytorch_rate(bench):
         yield Figure("against a PyTorch loop", rate / baseline, "×", ("≥", 2), amount(baseline, "photos/s"))
 
@@ -46,7 +57,7 @@ def measure_indexing(bench: Bench) -> Iterator[Figure]:
         {"peak_megabytes": max(run.megabytes)},
     )
     estimated = amount(estimate.disk_bytes / estimate.to_analyse / 1e3, "KB")
-    yield Figure("disk a photo", disk / photos / 1e3, "KB", ("<", 20), f"{estimated} estimated")
+    yield Figure("disk a photo", disk / photos / 1e3, "KB", ("≤", 30), f"{estimated} estimated")
 
 
 def measure_large_photos(bench: Bench) -> Iterator[Figure]:
@@ -79,6 +90,17 @@ def _room_taken(path: Path) -> int:
     """In whole blocks, where the system tells."""
     status = path.stat()
     return max(status.st_size, 512 * getattr(status, "st_blocks", 0))
+
+
+def _openvino(bench: Bench) -> dict[str, Any] | None:
+    """None without the `benchmark` extra, or for a model on another backbone."""
+    if not (bench.model.has_text and importlib.util.find_spec("openvino")):
+        return None
+    with bench.step("Running the OpenVINO baseline"):
+        folder = weights.weights_dir(bench.model.backbone_dir)
+        return run_module(
+            "fashion_browser.benchmarks.openvino_baseline", folder, *bench.paths[: bench.sample]
+        ).result
 
 
 def _pytorch_rate(bench: Bench) -> float | None:

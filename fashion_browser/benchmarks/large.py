@@ -1,4 +1,4 @@
-"""Large libraries, made from real photos' vectors and kept for the next run."""
+"""Large libraries, made from real photos' features and kept for the next run."""
 
 import hashlib
 import shutil
@@ -11,19 +11,24 @@ import numpy as np
 
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.bulk import insert_photos
-from fashion_browser.benchmarks.vectors import mixed
+from fashion_browser.benchmarks.vectors import mixed_photos
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.spaces import LOOK
+from fashion_browser.inference.features import Features
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.progress import Progress
 
 PART = "collar"
-SPACES = (LOOK, PART)
 _QUERIES = 200
-_IMITATED, _THUMBNAILS = 100, 10
+_THUMBNAILS = 10
+
+
+def measured_spaces(model: Model) -> tuple[str, ...]:
+    return PIECE if model.has_pieces else LOOK, PART
 
 
 @dataclass(frozen=True)
@@ -42,9 +47,10 @@ class LargeLibrary:
         return self.folder / "photos"
 
     def gallery(self, space: str) -> tuple[np.ndarray, np.ndarray]:
-        """Ids and search vectors, kept apart from the library so that they can judge it."""
-        ids = np.load(self.folder / f"{space}-ids.npy")
-        return ids, np.fromfile(self.folder / f"{space}.float32", np.float32).reshape(len(ids), -1)
+        """Rows of the library's table of pieces, and their vectors, kept apart so that they can judge it."""
+        rows = np.flatnonzero(np.fromfile(self.folder / f"{space}.members", bool))
+        vectors = np.memmap(self.folder / f"{space}.float32", np.float32, "r") if len(rows) else np.zeros(0)
+        return rows, vectors.reshape(len(rows), -1 if len(rows) else 0)
 
 
 def large_library(bench: Bench, size: int) -> LargeLibrary:
@@ -56,25 +62,20 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
         contents, rows = np.unique(table.contents, return_index=True)  # Each file once, in no special order.
         rows = rows[table.ready[rows]]
         asked, mixed_from = np.split(rows, [min(_QUERIES, len(rows) // 4)])
-        key = hashlib.sha256((model.search_key + model.tags_key).encode() + contents.tobytes()).hexdigest()[
-            :8
-        ]
+        keys = f"2 {model.search_key} {model.tags_key} {model.pieces_key}"
+        key = hashlib.sha256(keys.encode() + contents.tobytes()).hexdigest()[:8]
         large = LargeLibrary(bench.work / f"{size}-{key}", size, list(table.analyses(asked)))
-        like = [table.features(row) for row in mixed_from[:_IMITATED]]
+        finished = large.folder / "finished"
+        real = [] if finished.exists() else [table.features(row) for row in mixed_from]
 
-    finished = large.folder / "finished"
-    if not finished.exists():
+    if real:
         shutil.rmtree(large.folder, ignore_errors=True)
-        members: dict[str, list[np.ndarray]] = {space: [] for space in SPACES}
         pictures = [load_photo(paths[row]) for row in mixed_from[:_THUMBNAILS]]
         with (
             Library(large.library, model) as library,
             bench.step(f"Making a library of {size:,}") as progress,
         ):
-            batches = _recorded(bench, large, table.vectors[mixed_from], members, progress)
-            ids = insert_photos(library, large.root, batches, like, pictures)
-        for space in SPACES:
-            np.save(large.folder / f"{space}-ids.npy", ids[np.concatenate(members[space])])
+            insert_photos(library, large.root, _recorded(model, large, real, progress), pictures)
         finished.touch()
     with (
         Library(large.library, model) as library,
@@ -85,22 +86,25 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
 
 
 def _recorded(
-    bench: Bench,
-    large: LargeLibrary,
-    real: np.ndarray,
-    members: dict[str, list[np.ndarray]],
-    progress: Progress,
-) -> Iterator[np.ndarray]:
-    """The library's vectors, written to the galleries on their way in."""
-    spaces, done = bench.model.spaces, 0
+    model: Model, large: LargeLibrary, real: list[Features], progress: Progress
+) -> Iterator[list[Features]]:
+    """The library's photos, whose pieces are written to the galleries on their way in."""
+    done = 0
     with ExitStack() as stack:
         files = {
-            space: stack.enter_context((large.folder / f"{space}.float32").open("wb")) for space in SPACES
+            space: [
+                stack.enter_context((large.folder / f"{space}.{end}").open("wb"))
+                for end in ("members", "float32")
+            ]
+            for space in measured_spaces(model)
         }
-        for batch in mixed(real, bench.model.card.layout, large.size):
-            for space, file in files.items():
-                members[space].append(spaces.members(space, batch))
-                file.write(spaces.vectors(space, batch[members[space][-1]]).astype(np.float32).tobytes())
+        for batch in mixed_photos(real, model.card.layout, large.size):
+            pieces = [piece.features for photo in batch for piece in photo.pieces] or batch
+            stored = np.array([features.vector for features in pieces])
+            for space, (flags, vectors) in files.items():
+                members = model.spaces.members(space, stored)
+                flags.write(members.tobytes())
+                vectors.write(model.spaces.vectors(space, stored[members]).astype(np.float32).tobytes())
             yield batch
             done += len(batch)
             progress(done, large.size)

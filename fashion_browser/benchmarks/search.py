@@ -1,22 +1,29 @@
 """Search time and recall in large libraries, against exact FAISS."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.benchmarks.large import PART, SPACES, LargeLibrary
+from fashion_browser.benchmarks.large import PART, LargeLibrary, measured_spaces
+from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.search.neighbours import nearest
+from fashion_browser.library.search.planning import Example, targets_of
+from fashion_browser.library.search.targets import Hits, Target
 from fashion_browser.library.search.vector_index import flat_index
+from fashion_browser.library.sentences.reading import read_sentence
 from fashion_browser.library.storage.cache_files import CACHES
+from fashion_browser.library.storage.database import chunks
 
 _K = 10
 _RARE_SHARE = 0.01
 _EXACT_QUERIES = 15
+_ROWS_AT_ONCE = 100_000
 _SPEED_UP_ASKED_FROM = 1_000_000
 
 
@@ -24,7 +31,7 @@ def measure_search(bench: Bench, large: LargeLibrary) -> Iterator[Figure]:
     with Library(large.library, bench.model) as library, bench.step(f"Searching {large.size:,}"):
         filters = _filters(library)
         exact_ms: dict[str, float] = {}
-        for space in SPACES:
+        for space in measured_spaces(bench.model):
             yield from _measure_space(bench, large, library, space, filters, exact_ms)
     indexes = sum(path.stat().st_size for path in (large.library / CACHES).glob("*"))
     if indexes:
@@ -41,27 +48,26 @@ def _measure_space(
 ) -> Iterator[Figure]:
     """Adds its baseline to `exact_ms`. A part's vectors are fewer and shorter, so it stands beside both."""
     part = PART if space == PART else None
-    by = f"by {part or 'photo'}"
-    queries = [Query(analysis=a, part=part) for a in large.queries if not part or a.part_box(part)]
-    if not queries:
+    model, by = bench.model, f"by {part or ('piece' if bench.model.has_pieces else 'photo')}"
+    asked = [own for analysis in large.queries if (own := _question(model, analysis, part))]
+    rows, gallery = large.gallery(space)
+    if not (asked and len(rows)):
         return
-    vectors = np.array(
-        [bench.model.spaces.query(space, q.analysis.features.vector) for q in queries if q.analysis]
-    )
-    ids, gallery = large.gallery(space)
-    exact_ms[by] = _exact_milliseconds(gallery, vectors)
+    queries, targets = zip(*asked, strict=True)
+    exact_ms[by] = _exact_milliseconds(gallery, np.concatenate([own.terms[0].vectors for own in targets]))
     library.prepare_search(space)
+    table = library.pieces.table()
     for name, filters in choices.items():
-        allowed = np.isin(ids, library.photos.ids(filters))
-        if not allowed.any():
+        passing = np.flatnonzero(np.isin(table.keys[rows], library.pieces.table(filters).keys))
+        if not len(passing):
             continue
-        _, rows = nearest(gallery if allowed.all() else gallery[allowed], vectors, _K)
-        passing, times, recalls = ids[allowed], [], []
-        for query, true in zip(queries, rows, strict=True):
+        times, recalls = [], []
+        truths = _true_photos(gallery, passing, table.photos[rows], table.kinds[rows], targets)
+        for query, true in zip(queries, truths, strict=True):
             start = time.perf_counter()
             found = library.search(query, filters, k=_K).ids
             times.append(1000 * (time.perf_counter() - start))
-            recalls.append(np.isin(passing[true[true >= 0]], found).mean())
+            recalls.append(np.isin(true, found).mean())
         label, median = f"{large.size:,}, {by}, {name}", float(np.median(times))
         details: dict[str, object] = {
             "queries": len(queries),
@@ -75,6 +81,34 @@ def _measure_space(
             for way, milliseconds in exact_ms.items():
                 yield Figure(f"{label}: against exact {way}", milliseconds / median, "×", ("≥", 20))
         yield Figure(f"{label}: recall@{_K}", float(np.mean(recalls)), "", ("≥", 0.98))
+
+
+def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, Target] | None:
+    """By the photo's most prominent piece, of those that have the part."""
+    examples = (
+        [Example(own.analysis, own.kind) for own in analysis.pieces]
+        if model.has_pieces
+        else [Example(analysis)]
+    )
+    query = Query(analysis=analysis, part=part)
+    for example in examples:
+        if not part or example.analysis.part_box(part):
+            return query, targets_of(query, read_sentence(""), example, model)[0]
+    return None
+
+
+def _true_photos(
+    gallery: np.ndarray, passing: np.ndarray, photos: np.ndarray, kinds: np.ndarray, targets: Sequence[Target]
+) -> list[np.ndarray]:
+    """Each target's best, from every passing vector."""
+    best = [Hits.joined()] * len(targets)
+    queries = np.concatenate([target.terms[0].vectors for target in targets])
+    for rows in chunks(passing, _ROWS_AT_ONCE):
+        for place, (target, scores) in enumerate(zip(targets, queries @ gallery[rows].T, strict=True)):
+            other_kind = ~np.isin(kinds[rows], [PIECE_KINDS.index(kind) for kind in target.kinds])
+            hits = Hits(photos[rows], rows, scores - target.kind_weight * other_kind)
+            best[place] = Hits.joined(best[place], hits).top(_K)
+    return [hits.photos for hits in best]
 
 
 def _filters(library: Library) -> dict[str, Filters]:

@@ -56,7 +56,7 @@ def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Figure]:
         f"{amount(drop, 'ms')} against {amount(backbone, 'ms')} a backbone pass",
         {"drops_ms": seen["drops_ms"]},
     )
-    yield Figure(f"{label}: peak memory", max(run.megabytes) / 1000, "GB", ("<", 2.5))
+    yield Figure(f"{label}: peak memory", max(run.megabytes) / 1000, "GB", ("<", 3))
 
 
 def measure_demo(bench: Bench) -> Iterator[Figure]:

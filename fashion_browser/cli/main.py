@@ -28,6 +28,7 @@ COMMANDS = {
     "stars": "Give photos 0 to 5 stars.",
     "boards": "List, fill and export boards.",
     "locate": "Reconnect a folder that was moved.",
+    "tidy": "Free the space that no photo or model needs.",
     "recover": "Restore a damaged library from its backup.",
     "train": "Train a model on labelled photos.",
     "models": "List, activate, import and export models.",

@@ -11,7 +11,7 @@ from fashion_browser.cli.batch import photo_paths
 from fashion_browser.cli.options import library_dir
 from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
@@ -35,7 +35,7 @@ ColourFilter = Annotated[
         "--in-colour",
         "--in-color",
         metavar="NAME",
-        help=f"Only garments in {', '.join(FAMILIES)}. Repeatable.",
+        help=f"Only garments in {', '.join(FAMILIES)}, or a shade such as camel. Repeatable.",
     ),
 ]
 BoardFilter = Annotated[
@@ -58,17 +58,16 @@ def choose_filters(
     colours: Sequence[str] | None = None,
     board: str | None = None,
 ) -> Filters:
-    families = frozenset(name.strip().lower().replace("gray", "grey") for name in colours or ())
-    if unknown := sorted(families - FAMILIES.keys()):
+    if unknown := [name for name in colours or () if not colour_name(name)]:
         raise typer.BadParameter(
-            f"“{unknown[0]}” is none of {', '.join(FAMILIES)}.", param_hint="--in-colour"
+            f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour"
         )
     places = frozenset(folder.resolve() for folder in folders or ())
     roots = [record.path for record in library.folders.roots()]
     for place in places:
         if not any(place.is_relative_to(root) or root.is_relative_to(place) for root in roots):
             raise LibraryError(f"The folder {place} is not in the library; check its name, or index it.")
-    filters = Filters(colours=families, folders=places)
+    filters = Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=places)
     if board is not None:
         filters = replace(filters, board=board_named(library, board).id)
     return library.photos.filters_for(tags, filters) if tags else filters

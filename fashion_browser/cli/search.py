@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -29,20 +30,41 @@ from fashion_browser.cli.options import (
 )
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import PARTS, display_name
+from fashion_browser.garments import PARTS, PIECE_KINDS, display_name
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
 from fashion_browser.library.library import Library
-from fashion_browser.library.query import Query, Results
+from fashion_browser.library.query import DateRange, Query, Results
 
 
 def _one_of(*choices: str) -> Callable[[str | None], str | None]:
+    spellings = {
+        own: choice
+        for choice in choices
+        for own in (choice.removesuffix("s"), f"{choice}s", f"{choice}es", choice)
+    }
+
     def check(text: str | None) -> str | None:
-        if text is not None and (text := text.strip().lower().removesuffix("s")) not in choices:
+        if text is not None and text.strip().lower() not in spellings:
             raise typer.BadParameter(f"choose {', '.join(choices[:-1])} or {choices[-1]}.")
-        return text
+        return text and spellings[text.strip().lower()]
 
     return check
+
+
+def _days(text: str | None, option: str) -> DateRange:
+    first, dots, last = (text or "").partition("..")
+    try:
+        return DateRange(
+            *(
+                date.fromisoformat(day.strip()) if day.strip() else None
+                for day in (first, last if dots else first)
+            )
+        )
+    except ValueError as error:
+        raise typer.BadParameter(
+            "give a day or a range, such as 2024-03-01..2024-06-30.", param_hint=option
+        ) from error
 
 
 def search(
@@ -51,6 +73,17 @@ def search(
         list[Path] | None, typer.Argument(metavar="PHOTO...", help="Each is one query.")
     ] = None,
     text: Annotated[str, typer.Option(metavar="WORDS", help="Words to find, or to steer each photo.")] = "",
+    piece: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KIND",
+            callback=_one_of(*PIECE_KINDS),
+            help=f"Search for this piece: {', '.join(PIECE_KINDS)}.",
+        ),
+    ] = None,
+    whole_look: Annotated[
+        bool, typer.Option("--whole-look", help="Find similar outfits, not one piece.")
+    ] = False,
     part: Annotated[
         str | None, typer.Option(metavar="|".join(PARTS), callback=_one_of(*PARTS), help="Match this part.")
     ] = None,
@@ -69,9 +102,21 @@ def search(
         ),
     ] = EVEN_COLOUR_WEIGHT,
     tag: TagFilter = None,
+    without: Annotated[
+        list[str] | None, typer.Option(metavar="TAG", help="Leave out this tag, colour or kind. Repeatable.")
+    ] = None,
     folder: FolderFilter = None,
     in_colour: ColourFilter = None,
     board: BoardFilter = None,
+    stars: Annotated[
+        int, typer.Option(metavar="N", min=0, max=5, help="Only photos with at least N stars.")
+    ] = 0,
+    taken: Annotated[
+        str | None, typer.Option(metavar="FROM..TO", help="Only photos taken on these days.")
+    ] = None,
+    added: Annotated[
+        str | None, typer.Option(metavar="FROM..TO", help="Only photos added on these days.")
+    ] = None,
     k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many results.")] = 10,
     exact: Annotated[bool, typer.Option("--exact", help="Compare with every photo, however many.")] = False,
     fold_duplicates: Annotated[bool, typer.Option("--fold-duplicates", help="Show copies once.")] = False,
@@ -80,14 +125,16 @@ def search(
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find garments by photo, words, part, region or colour. Filters alone list what passes them."""
+    """Find garments by photo, piece, words, part or colour. Filters alone list what passes them."""
     asked = bool(photos or text.strip() or colour)
-    if not (asked or tag or folder or in_colour or board):
+    if not (asked or tag or without or piece or folder or in_colour or board or stars or taken or added):
         context.fail("Give a photo, --text, --colour or a filter such as --tag.")
     if (part or box or region) and not photos:
         context.fail("--part, --box and --region need a photo.")
     if box and region:
         context.fail("Give --box or --region, not both.")
+    if sum(map(bool, (piece, region, whole_look))) > 1:
+        context.fail("Give only one of --piece, --region and --whole-look.")
     if not 0 <= colour_weight <= 1:
         raise typer.BadParameter("give a number from 0 to 1.", param_hint="--colour-weight")
     query = Query(
@@ -96,10 +143,17 @@ def search(
         words=text.strip(),
         colour=Colour.parse(colour) if colour else None,
         colour_weight=colour_weight,
+        piece=piece if photos else None,
+        whole_look=whole_look,
     )
+    kinds = frozenset([piece] if piece and not photos else [])
+    days = _days(taken, "--taken"), _days(added, "--added")
     active = open_model(model, backbone_dir, fetch=False)
     with open_library(library, active) as opened:
-        filters = choose_filters(opened, tag, folder, in_colour, board)
+        filters = opened.photos.filters_for(
+            without or (), choose_filters(opened, tag, folder, in_colour, board), without=True
+        )
+        filters = replace(filters, kinds=filters.kinds | kinds, stars=stars, taken=days[0], added=days[1])
         if (photos or query.words) and active.needs_download:
             fetch_backbone(backbone_dir)
 
@@ -117,36 +171,57 @@ def search(
             answer(text if query.words else colour or "", query)
         else:
             ids = opened.photos.ids(filters, fold_duplicates=fold_duplicates)
-            _print_results(opened, "", Results(ids[:k], np.ones(len(ids[:k])), len(ids), len(ids)), as_json)
+            page = ids[:k]
+            pieces = opened.pieces.matching(page, filters) if filters.on_garments else [None] * len(page)
+            _print_results(
+                opened,
+                "",
+                Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces)),
+                as_json,
+            )
 
 
 def _with_photo(library: Library, query: Query, path: Path, region: str | None) -> Query:
     if not region:
         return replace(query, photo=path)
-    outfit = library.analyze(path).outfit
-    if region not in outfit:
+    analysis = library.analyze(path)
+    if region not in analysis.outfit:
         raise PhotoError(f"This photo shows no separate {region}; mark the garment with --box instead.")
-    return replace(query, photo=path, box=outfit[region])
+    boxes = [piece.box for piece in analysis.pieces]
+    if analysis.outfit[region] in boxes:
+        return replace(query, photo=path, analysis=analysis, piece=boxes.index(analysis.outfit[region]))
+    return replace(query, photo=path, box=analysis.outfit[region])
 
 
 def _print_results(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
-    scores = dict(zip(results.ids.tolist(), results.scores.tolist(), strict=True))
-    records = library.photos.records(results.ids)
     copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
+    hits = list(
+        zip(library.photos.records(results.ids), results.scores.tolist(), results.pieces, strict=True)
+    )
     if as_json:
         found = [
-            {"path": r.path, "score": scores[r.id], "category": r.category, "copies": copies.get(r.id, [])}
-            for r in records
+            {
+                "path": r.path,
+                "score": score,
+                "category": r.category,
+                "copies": copies.get(r.id, []),
+                "piece": piece
+                and {
+                    "kind": piece.kind,
+                    "box": [round(edge, 1) for edge in piece.box.scaled(r.width, r.height)],
+                },
+            }
+            for r, score, piece in hits
         ]
         print_json({"query": query, "results": found, "searched": results.searched, "total": results.total})
         return
     rows = [
         (
-            scores[r.id],
-            display_name(r.category or ""),
+            score,
+            display_name((piece.category or piece.kind) if piece else r.category or ""),
             f"{r.path}" + " (offline)" * r.offline + (f" (+{len(copies[r.id])})" if copies.get(r.id) else ""),
         )
-        for r in records
+        for r, score, piece in hits
     ]
     if rows:
         print_table(("Score", "Category", "Photo"), rows, str(query))

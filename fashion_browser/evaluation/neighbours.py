@@ -7,7 +7,6 @@ from fashion_browser.library.search.neighbours import NONE
 from fashion_browser.library.search.vector_index import (
     VectorIndex,
     cell_count,
-    shortlist,
     training_rows,
     usual_effort,
 )
@@ -34,6 +33,8 @@ class KMeansSearch:
         found = np.full((len(queries), k), NONE)
         effort, scope = usual_effort(len(self._index)), self._index.scope(np.ones(len(self._vectors), bool))
         for at, query in enumerate(queries):
-            rows = self._index.candidates(self._vectors[query], shortlist(k + 1), scope, effort, cells)
+            rows = self._index.candidates(
+                self._vectors[query], self._index.shortlist(k + 1), scope, effort, cells
+            )
             found[at] = nearest(self._vectors, queries[at : at + 1], np.sort(rows), k)[0]
         return found

@@ -131,7 +131,7 @@ class Model:
     def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
         return self.describe(self.extract(photo, box), photo.width, photo.height, box)
 
-    def encode_words(self, words: str) -> np.ndarray:
+    def encode_words(self, words: str, language: str = "en") -> np.ndarray:
         """A unit query vector for the "words" search space."""
         if not self.has_text:
             reason = _(
@@ -139,7 +139,7 @@ class Model:
                 "switch to a model built on SigLIP to search by words."
             )
             raise ModelError(reason.format(name=self.card.name))
-        return text_encoder(self.backbone_dir).query(words)
+        return text_encoder(self.backbone_dir).query(words, language)
 
     def _see(self, photo: Photo, box: Box | None, background: bool) -> Seen:
         preprocessing = self.card.preprocessing

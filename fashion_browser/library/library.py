@@ -9,28 +9,30 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.edits.boards import Boards
 from fashion_browser.library.edits.canvases import Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
+from fashion_browser.library.edits.inbox import Inbox
+from fashion_browser.library.edits.kept_aside import KeptAsideWork
 from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
-from fashion_browser.library.indexing import estimates
+from fashion_browser.library.indexing import estimates, unused
 from fashion_browser.library.indexing.run import IndexRun, OnStatus
 from fashion_browser.library.listing.photos import Photos
+from fashion_browser.library.listing.pieces import Pieces
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
-from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport
+from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, Unused
 from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.search.comparison import compare
 from fashion_browser.library.search.searcher import Search
 from fashion_browser.library.storage import migrations
-from fashion_browser.library.storage.backups import recover
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
 from fashion_browser.library.storage.paths import stored_path
+from fashion_browser.library.storage.recovery import recover
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -49,8 +51,9 @@ class Library:
         self.stores = stores = Stores(self.folder)  # For this package's own modules.
         self.features = stores.features
         self.photos = Photos(stores.snapshots, stores.thumbnails)
+        self.pieces = Pieces(stores.snapshots, self.required_model)
         self.folders = Folders(stores)
-        self.pictures = Pictures(stores)
+        self.pictures = Pictures(stores.catalog)
         self.label_logs = LabelLogs(stores.catalog)
         self.history = History(stores.catalog, self.pictures.remember)
         database = stores.catalog.database
@@ -61,7 +64,9 @@ class Library:
         self.corrections = Corrections(database, self.history)
         self.canvases = Canvases(database, self.history)
         self.searches = SavedSearches(database, self.photos, self.history)
-        self._search = Search(stores, self.photos)
+        self.kept_aside = KeptAsideWork(database, self.history)
+        self.inbox = Inbox(stores.catalog, self.folders, self.photos)
+        self._search = Search(stores, self.photos, self.pieces)
         self.model: Model | None = None
         if model:
             self.use_model(model)
@@ -115,11 +120,11 @@ class Library:
 
     def index_run(self, on_status: OnStatus) -> IndexRun:
         """The steps of `index`, for a caller that takes them one by one."""
-        return IndexRun(self.stores, self._search.indexes, on_status)
+        return IndexRun(self.stores, self._search, on_status)
 
     def analyze(self, source: Source, box: Box | None = None) -> Analysis:
         """From stored features where there are any; otherwise it goes ahead of background work."""
-        return self._search.analyze(self.required_model(), source, box)
+        return self._search.analyses.of(self.required_model(), source, box)
 
     def search(
         self,
@@ -132,8 +137,8 @@ class Library:
         """Filters apply inside the search. With `exact`, every stored vector is read and no index is used."""
         return self._search.run(self.required_model(), query, filters, k, exact, fold_duplicates)
 
-    def prepare_search(self, space: str = LOOK) -> None:
-        """Loads or builds an index ahead of the first search: "look", "words", or a part."""
+    def prepare_search(self, space: str | None = None) -> None:
+        """Loads or builds an index ahead of the first search: by default, the one for a photo."""
         self._search.prepare(self.required_model(), space)
 
     def compare(self, first: Analysis, second: Analysis) -> Comparison:
@@ -143,6 +148,16 @@ class Library:
         self, filters: Filters = NO_FILTERS, progress: Progress = no_progress
     ) -> list[DuplicateGroup]:
         return self.photos.duplicates(filters, progress)
+
+    def unused(self, *, other_models: bool = False) -> Unused:
+        """What `drop_unused` would free."""
+        model, indexes = self.required_model(), self._search.indexes
+        return unused.sweep(self.stores, indexes, model, no_progress, other_models=other_models, drop=False)
+
+    def drop_unused(self, progress: Progress = no_progress, *, other_models: bool = False) -> Unused:
+        """Frees what no photo or model needs. With `other_models`, also what switching back would use."""
+        model, indexes = self.required_model(), self._search.indexes
+        return unused.sweep(self.stores, indexes, model, progress, other_models=other_models, drop=True)
 
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)

@@ -44,6 +44,11 @@ class Filters:
     stars: int = 0  # At least.
     taken: DateRange = ANY_DATE
     added: DateRange = ANY_DATE
+    photos: frozenset[int] | None = None  # Only these.
+
+    @property
+    def on_garments(self) -> bool:
+        return bool(self.kinds or self.categories or self.attributes or self.colours)
 
 
 NO_FILTERS = Filters()
@@ -80,7 +85,7 @@ class Query:
 
     @property
     def by_photo(self) -> bool:
-        return self.photo is not None or self.analysis is not None
+        return any(given is not None for given in (self.photo, self.analysis, self.examples))
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,8 @@ class PhotoRecord:
     offline: bool
     category: str | None  # The user's, or else the predicted one.
     edited: bool  # The user has added or removed a tag.
+    stars: int = 0
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class PieceRecord:
 class Unused:
     """What the library holds that no photo or model needs."""
 
-    photos: int  # Those that would have to be analysed again, if they came back.
+    photos: int  # Those that would be analysed again, if they or their model came back.
     bytes: int
 
 

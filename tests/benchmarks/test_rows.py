@@ -14,7 +14,7 @@ def test_mixed_vectors_are_new_and_repeatable_and_keep_what_real_ones_share():
     real = np.random.default_rng(0).random((50, layout.size))
     real[:, 1] = 2 * real[:, 0]
     real[:, layout.presence] = real[:, layout.presence].round()
-    first, again = (np.concatenate(list(mixed(real, layout, 6000))) for _ in range(2))
+    first, again = (mixed(real, layout, np.arange(6000) % 50, np.random.default_rng(1)) for _ in range(2))
     assert np.array_equal(first, again)
     assert len(np.unique(first, axis=0)) == 6000
     assert first[:, 1] == pytest.approx(2 * first[:, 0], abs=0.01)

@@ -3,7 +3,7 @@
 import string
 import threading
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +19,15 @@ _LENGTH = 64
 _END = "</s>"
 _BATCH = 16
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)  # The tokenizer's own file misses / < and >.
-_CAPTION = "a photo of {}"  # SigLIP learned from captions, and reads a bare word or two poorly.
-_KINDS = ("top", "jacket", "dress", "trousers", "skirt", "shoes")
+# SigLIP learned from captions, and reads a bare word or two poorly. After each caption, common garments.
+_WORDING = {
+    "en": ("a photo of {}", "top", "jacket", "dress", "trousers", "skirt", "shoes"),
+    "zh": ("{}", "上衣", "外套", "连衣裙", "裤子", "半身裙", "鞋子"),
+    "ja": ("{}", "トップス", "ジャケット", "ワンピース", "パンツ", "スカート", "靴"),
+    "fr": ("une photo de {}", "haut", "veste", "robe", "pantalon", "jupe", "chaussures"),
+    "es": ("una foto de {}", "camiseta", "chaqueta", "vestido", "pantalones", "falda", "zapatos"),
+    "de": ("ein Foto von {}", "Oberteil", "Jacke", "Kleid", "Hose", "Rock", "Schuhe"),
+}
 _COMMON_SHARE = 0.6
 _loading = threading.Lock()
 
@@ -36,6 +43,7 @@ class TextEncoder:
         )
         checkpoint = weights.checked_file(weights.CHECKPOINT, folder)
         self._graph = Graph(siglip_graph(TEXT_GRAPH), threads=cores(), checkpoint=checkpoint)
+        self._captions = lru_cache(256)(self._mean_caption)  # Each page and each filter asks again.
 
     def tokens(self, texts: Sequence[str]) -> np.ndarray:
         printable = [text.encode(errors="ignore").decode().translate(_NO_PUNCTUATION) for text in texts]
@@ -47,13 +55,15 @@ class TextEncoder:
         batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
         return unit(np.concatenate([self._graph.run(ids=batch)["pooled"] for batch in batches]))
 
-    def query(self, words: str) -> np.ndarray:
+    def query(self, words: str, language: str = "en") -> np.ndarray:
         """Without most of what all garments' captions share, which would favour any typical photo."""
-        return unit(self.encode([_CAPTION.format(spelt_out(words))])[0] - _COMMON_SHARE * self._common)
+        return unit(
+            self._captions(language, spelt_out(words))
+            - _COMMON_SHARE * self._captions(language, *_WORDING[language][1:])
+        )
 
-    @cached_property
-    def _common(self) -> np.ndarray:
-        return self.encode([_CAPTION.format(kind) for kind in _KINDS]).mean(axis=0)
+    def _mean_caption(self, language: str, *subjects: str) -> np.ndarray:
+        return self.encode([_WORDING[language][0].format(subject) for subject in subjects]).mean(axis=0)
 
 
 _shared_encoder = cache(TextEncoder)

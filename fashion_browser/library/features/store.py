@@ -15,6 +15,7 @@ from PIL import Image
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, read_header
+from fashion_browser.imaging.problems import reason_for
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
@@ -37,7 +38,7 @@ _GUESSED_SECONDS = 0.25  # A photo on one core, while the backbone isn't there t
 class Outcome(NamedTuple):
     content: int = 0
     stored: Stored | None = None
-    error: str | None = None
+    error: str | None = None  # A code of `imaging.problems`, or else a sentence.
 
 
 class FeatureStore:
@@ -65,10 +66,10 @@ class FeatureStore:
         table = FeatureTable(self.rows, model, regions, out)
         for row, path in enumerate(paths):
             known = self._known(path)
-            if known and (found := self.rows.vector(model, known.content, regions[row])):
-                table.fill(row, known.content, *found)
+            if known and (stored := self.rows.get(model, known.content, regions[row])):
+                table.fill(row, known.content, stored)
             elif known and known.error:
-                table.errors[row] = known.error
+                table.errors[row] = reason_for(known.error)
         return table
 
     def collect(
@@ -89,9 +90,9 @@ class FeatureStore:
         ) as outcomes:
             for row, (content, stored, error) in zip(missing, outcomes, strict=True):
                 if stored:
-                    table.fill(row, content, stored.features.vector, stored.width, stored.height)
+                    table.fill(row, content, stored)
                 else:
-                    table.errors[row] = str(error)
+                    table.errors[row] = reason_for(str(error))
                 done += 1
                 progress(done, len(paths))
         if isinstance(table.vectors, np.memmap):
@@ -101,7 +102,7 @@ class FeatureStore:
     def missing(self, model: Model, paths: Sequence[Path], boxes: Boxes = None) -> int:
         """How many of the photos `collect` would have to open."""
         return sum(
-            not (known and (known.error or self.rows.vector(model, known.content, box)))
+            not (known and (known.error or self.rows.get(model, known.content, box)))
             for known, box in zip(map(self._known, paths), _regions(boxes, len(paths)), strict=True)
         )
 
@@ -167,8 +168,8 @@ class FeatureStore:
                 extraction = extract(path, box, extractor, with_thumbnail=bool(thumbnails))
             except PhotoError as error:
                 if not isinstance(error, RegionError):
-                    self.rows.note_file(path, status, KnownFile(content, str(error)))
-                return Outcome(error=str(error))
+                    self.rows.note_file(path, status, KnownFile(content, error.code or str(error)))
+                return Outcome(error=error.code or str(error))
             # Otherwise one picture's features would be kept for good under another's hash.
             if not is_unchanged(path, status):
                 return Outcome(error=_("This file changed while it was read; try again."))
@@ -177,6 +178,7 @@ class FeatureStore:
             self.rows.put_fingerprint(content, extraction.fingerprint)
             if model and (stored := extraction.stored):
                 self.rows.put(model, {content: stored}, box)
+                stored = self.rows.get(model, content, box) or stored  # Rounded, as it will be from now on.
         if known != (content, None):
             self.rows.note_file(path, status, KnownFile(content, None))
         return Outcome(content, stored)
@@ -229,5 +231,5 @@ def _why_unreadable(path: Path) -> str:
     try:
         read_header(path)
     except PhotoError as error:
-        return str(error)
+        return error.code or str(error)
     return _("This file can't be read to its end; check its drive.")

@@ -44,11 +44,11 @@ class ThumbnailCache:
         with suppress(OSError):
             self._path(content).unlink()
 
-    def contents(self) -> Iterator[tuple[int, int]]:
-        """Of every thumbnail, with its size in bytes."""
+    def files(self) -> Iterator[tuple[int, Path]]:
+        """Every thumbnail's, after its content."""
         for path in self._folder.glob("*/*.webp"):
-            with suppress(OSError, ValueError):
-                yield int(path.stem, 16), path.stat().st_size
+            with suppress(ValueError):
+                yield int(path.stem, 16), path
 
     def _path(self, content: int) -> Path:
         name = f"{content:016x}"

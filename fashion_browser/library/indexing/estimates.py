@@ -18,7 +18,8 @@ from fashion_browser.progress import Progress
 # Bytes a photo, beside its vector and thumbnail.
 _DETAILS_AND_INDEXES, _CATALOG_AND_FINGERPRINT = 3_500, 1_800
 _USUAL_VECTOR_SIZE = 2_200
-_RETAG_SECONDS = 0.0002
+_PIECES = 7_000  # Between a shop photo's one and a street photo's four.
+_RETAG_SECONDS = 0.0005
 
 
 def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: Progress) -> Estimate:
@@ -28,9 +29,9 @@ def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: P
         found += isinstance(item, Found)
         progress(found, 0)
     snapshot = stores.snapshots.current()
-    contents = stores.snapshots.analysed(snapshot, model) if model else snapshot.columns["content"]
+    lacking = stores.unanalysed(snapshot, model) if model else snapshot.columns["content"] == 0
     inside = snapshot.folder_tree.within([folder])[snapshot.columns["folder"]]
-    done = inside & ((snapshot.listed & (contents != 0)) | (snapshot.columns["state"] == State.FAILED))
+    done = inside & ((snapshot.listed & ~lacking) | (snapshot.columns["state"] == State.FAILED))
     photos = max(found - int(np.count_nonzero(done)), 0)
     seconds = photos * stores.features.seconds_a_photo(model) if model and photos else 0
     each = _features_size(model) + _CATALOG_AND_FINGERPRINT + TYPICAL_THUMBNAIL_SIZE
@@ -39,7 +40,9 @@ def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: P
 
 def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estimate:
     snapshot = stores.snapshots.current()
-    photos = int(np.count_nonzero(snapshot.listed & (stores.snapshots.analysed(snapshot, other) == 0)))
+    contents = stores.snapshots.analysed(snapshot, other)[snapshot.listed]
+    stored = stores.features.rows.has(other, contents, pieces=True) if other.has_pieces else True
+    photos = int(np.count_nonzero(~((contents != 0) & stored)))
     to_retag = len(stores.to_retag(other)[0])
     kept = {CATEGORY: other.schema.categories, ATTRIBUTE: other.schema.attributes}
     own = labels_added(stores.catalog.database)
@@ -63,4 +66,5 @@ def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estima
 
 
 def _features_size(model: Model | None) -> int:
-    return 2 * (model.card.layout.size if model else _USUAL_VECTOR_SIZE) + _DETAILS_AND_INDEXES
+    pieces = _PIECES if model is None or model.has_pieces else 0
+    return 2 * (model.card.layout.size if model else _USUAL_VECTOR_SIZE) + _DETAILS_AND_INDEXES + pieces

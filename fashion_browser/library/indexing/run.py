@@ -5,21 +5,28 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.read import read_metadata
+from fashion_browser.imaging.metadata.read import Metadata, read_metadata
+from fashion_browser.imaging.problems import reason_for
 from fashion_browser.inference.model import Model
-from fashion_browser.library.indexing.tagging import Analysed, retag, save_analysed
+from fashion_browser.library.listing.predicted import tagged_photos
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.scanner import scan_folders
-from fashion_browser.library.search.space_index import SpaceIndexes
-from fashion_browser.library.storage.analysis_rows import Pending, pending_photos
+from fashion_browser.library.search.searcher import Search
+from fashion_browser.library.storage.analysis_rows import (
+    Pending,
+    pending_photos,
+    save_analysed,
+    save_retagged,
+)
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.feature_rows import Stored
 from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import TimeLeft
@@ -30,17 +37,24 @@ OnStatus = Callable[[IndexStatus], None]
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 500
 _SCAN_STATUS_SECONDS = 0.1
-_RETAGGED_AT_ONCE = 2000
+_RETAGGED_AT_ONCE = 1000
+
+
+class _Analysed(NamedTuple):
+    content: int
+    stored: Stored
+    metadata: Metadata
 
 
 class IndexRun:
     """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
 
-    def __init__(self, stores: Stores, indexes: SpaceIndexes, on_status: OnStatus) -> None:
-        self._stores, self._indexes, self._on_status = stores, indexes, on_status
+    def __init__(self, stores: Stores, search: Search, on_status: OnStatus) -> None:
+        self._stores, self._search, self._on_status = stores, search, on_status
         self.report = IndexReport()
         self._scanned: list[Path] = []
         self._tried: set[int] = set()  # Failed in this run.
+        self._updated: set[int] = set()
         self._done = 0
         self._next_status = 0.0
 
@@ -56,7 +70,8 @@ class IndexRun:
         self._stores.features.rows.check_once()
         self._retag(model)
         self._analyse(model, self._pending(model, within, first))
-        self._indexes.optimise(
+        self._search.analyses.draw_all(model)
+        self._search.indexes.optimise(
             model, lambda done, total: self._on_status(IndexStatus("optimising", done, total))
         )
 
@@ -72,19 +87,27 @@ class IndexRun:
 
     def _retag(self, model: Model) -> None:
         ids, contents = self._stores.to_retag(model)
-        clock = TimeLeft()
+        clock, rows = TimeLeft(), self._stores.features.rows
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
             self._status("retagging", clock, int(batch[0]), len(ids))
-            vectors = self._stores.features.rows.vectors(model, contents[batch])
-            retag(self._stores.catalog, model, ids[batch], contents[batch], vectors)
-            self.report.updated += len(batch)
+            wanted = set(contents[batch].tolist())
+            tagged = tagged_photos(model, rows.get_many(model, list(wanted)))
+            without_pieces = rows.get_many(model, list(wanted - tagged.keys()), with_pieces=False)
+            tagged |= tagged_photos(model, without_pieces, with_pieces=False)
+            rows.forget(model, wanted - tagged.keys())
+            photos = zip(ids[batch].tolist(), contents[batch].tolist(), strict=True)
+            save_retagged(self._stores.catalog, model, {p: tagged[c] for p, c in photos if c in tagged})
+            self._count_updated(ids[batch].tolist())
+
+    def _count_updated(self, photos: Sequence[int]) -> None:
+        """Once each, though a photo may be retagged and then gain pieces."""
+        self._updated.update(photos)
+        self.report.updated = len(self._updated)
 
     def _pending(self, model: Model, within: Sequence[Path], first: Path | None) -> np.ndarray:
         snapshot = self._stores.snapshots.current()
         columns, folder_tree = snapshot.columns, snapshot.folder_tree
-        pending = (columns["state"] == State.PRESENT) & (
-            self._stores.snapshots.analysed(snapshot, model) == 0
-        )
+        pending = (columns["state"] == State.PRESENT) & self._stores.unanalysed(snapshot, model)
         # What failed before is tried again, since the cause may have been a lock or a permission.
         pending |= (columns["state"] == State.FAILED) & folder_tree.within(self._scanned)[columns["folder"]]
         pending[list(self._tried)] &= columns["state"][list(self._tried)] != State.FAILED
@@ -98,7 +121,7 @@ class IndexRun:
         if not len(ids):
             return
         total, clock, saved_at = self._done + len(ids), TimeLeft(), time.monotonic()
-        batch: list[tuple[Pending, Analysed | str]] = []
+        batch: list[tuple[Pending, _Analysed | str]] = []
         vanished: set[bytes] = set()
         self._status("analysing", clock, self._done, total)
         clock = TimeLeft()  # The first photo also waits for the backbone to load.
@@ -130,7 +153,7 @@ class IndexRun:
         for batch in chunks(ids, 256):
             yield from pending_photos(self._stores.catalog.database, batch.tolist())
 
-    def _work(self, model: Model, task: Pending) -> Analysed | str:
+    def _work(self, model: Model, task: Pending) -> _Analysed | str:
         path, thumbnails = as_path(task.folder, task.name), self._stores.thumbnails
         content, stored, error = self._stores.features.read(model, path, thumbnails=thumbnails)
         if stored is None:
@@ -138,21 +161,26 @@ class IndexRun:
         if not thumbnails.get(content):  # Its features came from a dataset, and it may go offline unseen.
             with suppress(PhotoError):
                 thumbnails.make(content, load_photo(path))
-        return Analysed(task.id, task.mtime_ns, content, stored, read_metadata(path).keywords)
+        return _Analysed(content, stored, read_metadata(path))
 
-    def _save(self, model: Model, batch: list[tuple[Pending, Analysed | str]]) -> None:
+    def _save(self, model: Model, batch: list[tuple[Pending, _Analysed | str]]) -> None:
         if not batch:
             return
         failed = {task.id: result for task, result in batch if isinstance(result, str)}
-        save_analysed(self._stores.catalog, model, [r for _, r in batch if isinstance(r, Analysed)], failed)
+        done = {task: result for task, result in batch if isinstance(result, _Analysed)}
+        tagged = tagged_photos(model, {result.content: result.stored for result in done.values()})
+        photos = {task: tagged[result.content] for task, result in done.items()}
+        metadata = {task.id: result.metadata for task, result in done.items()}
+        save_analysed(self._stores.catalog, model, photos, metadata, failed)
         self._tried.update(failed)
         for task, result in batch:
             if isinstance(result, str):
-                self.report.failed.append(SkippedFile(as_path(task.folder, task.name), result))
+                self.report.failed.append(SkippedFile(as_path(task.folder, task.name), reason_for(result)))
             elif not task.content:
                 self.report.added += 1
             elif task.content != result.content:
                 self.report.changed += 1
+            elif task.model:
+                self._count_updated([task.id])
             else:
-                self.report.updated += bool(task.model)
-                self.report.unchanged += not task.model
+                self.report.unchanged += 1

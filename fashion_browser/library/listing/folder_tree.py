@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.library.storage import listing_rows
+from fashion_browser.library.storage import folder_rows, listing_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.database import Connection
@@ -21,7 +21,7 @@ class FolderTree:
     def __init__(self, catalog: Catalog, connection: Connection, revision: int) -> None:
         self._catalog = catalog
         self.revision = revision
-        self.roots, self.paths = listing_rows.roots_and_folders(connection)
+        self.roots, self.paths = folder_rows.roots(connection), listing_rows.folder_paths(connection)
         self.size = max(self.paths, default=0) + 1
 
     def within(self, folders: Iterable[Path]) -> np.ndarray:

@@ -11,14 +11,17 @@ import numpy as np
 
 from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.imaging.colours import COLOUR_NAMES, colour_name
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.snapshot import Snapshot, Snapshots
+from fashion_browser.library.listing.counts import counts
+from fashion_browser.library.listing.filtering import Filtering
+from fashion_browser.library.listing.snapshots import Snapshots
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, SkippedFile
 from fashion_browser.library.storage import listing_rows
@@ -30,7 +33,14 @@ from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
-_FILTER_FIELDS = {TAG: "tags", CATEGORY: "categories", ATTRIBUTE: "attributes", COLOUR: "colours"}
+_KIND = "kind"
+_FILTER_FIELDS = {
+    TAG: "tags",
+    CATEGORY: "categories",
+    ATTRIBUTE: "attributes",
+    COLOUR: "colours",
+    _KIND: "kinds",
+}
 
 
 class Photos:
@@ -43,17 +53,21 @@ class Photos:
         return int(np.count_nonzero(self._snapshots.current().listed))
 
     def counts(self, filters: Filters = NO_FILTERS) -> Counts:
-        return self._snapshots.current().counts(filters)
+        return counts(self._snapshots.filtering(), filters)
 
     def ids(
         self, filters: Filters = NO_FILTERS, sort: Sort = "folder", fold_duplicates: bool = False
     ) -> np.ndarray:
         """In a board, "added" is the board's own order. Folding keeps the largest of a photo's copies."""
-        snapshot = self._snapshots.current()
-        columns, passing = snapshot.columns, snapshot.passing(filters)
+        filtering = self._snapshots.filtering()
+        snapshot, columns, passing = (
+            filtering.snapshot,
+            filtering.snapshot.columns,
+            filtering.passing(filters).photos,
+        )
         if fold_duplicates:
             passing = passing.copy()
-            for group in self._duplicates(snapshot, filters, no_progress):
+            for group in self._duplicates(filtering, filters, no_progress):
                 passing[group.ids[1:]] = False
         if sort in ("name", "folder"):
             ids = snapshot.folder_tree.by_name
@@ -70,6 +84,10 @@ class Photos:
                 keys = columns["mtime"][ids] * (1 if sort == "oldest" else -1)
             case "largest":
                 keys = -columns["size"][ids]
+            case "stars":
+                keys = -columns["stars"][ids]
+            case "taken":  # Where the camera left no date, the file's.
+                keys = -np.where(columns["taken"][ids], columns["taken"][ids], columns["mtime"][ids] // 10**9)
             case "colour":
                 keys = swatches.rainbow_order(columns["palette"][ids])
             case _:
@@ -79,7 +97,7 @@ class Photos:
     def duplicates(
         self, filters: Filters = NO_FILTERS, progress: Progress = no_progress
     ) -> list[DuplicateGroup]:
-        return self._duplicates(self._snapshots.current(), filters, progress)
+        return self._duplicates(self._snapshots.filtering(), filters, progress)
 
     def records(self, ids: Ids) -> list[PhotoRecord]:
         records = listing_rows.photo_records(self._database, ids)
@@ -103,6 +121,8 @@ class Photos:
         for record in listing_rows.photo_records(self._database, [photo]).values():
             if record.content and (data := cache.get(record.content)):
                 return data
+            if record.offline:  # Opening a cloud's placeholder would download it.
+                break
             with suppress(OSError, PhotoError):
                 path = record.path
                 status, content = path.stat(), content_of(path)
@@ -122,11 +142,14 @@ class Photos:
         failed = np.count_nonzero(self._snapshots.current().columns["state"] == State.FAILED)
         return int(failed) + listing_rows.unopened_count(self._database)
 
-    def filters_for(self, names: Iterable[str], base: Filters = NO_FILTERS) -> Filters:
-        """Adds a filter for each tag, category, attribute or colour family, however it is spelt."""
+    def filters_for(
+        self, names: Iterable[str], base: Filters = NO_FILTERS, *, without: bool = False
+    ) -> Filters:
+        """Adds a filter for each tag, category, attribute, colour or kind, however it is spelt."""
         snapshot = self._snapshots.current()
         possible = [
-            *(Label(COLOUR, name) for name in FAMILIES),
+            *(Label(_KIND, name) for name in PIECE_KINDS),
+            *(Label(COLOUR, name) for name in COLOUR_NAMES),
             *(Label(ATTRIBUTE, name) for name in snapshot.schema.attributes),
             *(Label(CATEGORY, name) for name in snapshot.schema.categories),
             # Of two with one name, the later wins.
@@ -134,21 +157,22 @@ class Photos:
         ]
         known = {label_key(label.name): label for label in possible}
         for name in names:
-            if (label := known.get(label_key(name))) is None:
-                close = get_close_matches(label_key(name), known, 1)
-                remedy = f"did you mean “{known[close[0]].name}”?" if close else "check its spelling."
-                raise LibraryError(f"No photo is tagged “{name}”; {remedy}")
-            field = _FILTER_FIELDS[label.kind]
+            if (label := known.get(label_key(name)) or known.get(colour_name(name) or "")) is None:
+                if close := get_close_matches(label_key(name), known, 1):
+                    reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
+                    raise LibraryError(reason.format(name=name, close=known[close[0]].name))
+                raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
+            field = "without" if without else _FILTER_FIELDS[label.kind]
             base = replace(base, **{field: getattr(base, field) | {label.name}})
         return base
 
-    def _duplicates(self, snapshot: Snapshot, filters: Filters, progress: Progress) -> list[DuplicateGroup]:
-        contents = snapshot.columns["content"] * snapshot.listed
+    def _duplicates(self, filtering: Filtering, filters: Filters, progress: Progress) -> list[DuplicateGroup]:
+        contents = filtering.snapshot.columns["content"] * filtering.snapshot.listed
         grouped, groups = self._copies
         if not np.array_equal(grouped, contents):
             groups = group_copies(self._snapshots.rows, contents, progress)
             self._copies = contents, groups
-        passing = snapshot.passing(filters)
+        passing = filtering.passing(filters).photos
         members = (group.ids[passing[group.ids]] for group in groups)
         return [
             DuplicateGroup(ids, exact=bool(np.ptp(contents[ids]) == 0)) for ids in members if len(ids) > 1

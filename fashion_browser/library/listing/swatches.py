@@ -1,14 +1,23 @@
 """A garment's three main colours in one integer, so that a million can be searched from memory."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 
 import numpy as np
 
-from fashion_browser.imaging.colours import Colour, colour_distance, lab_to_rgb, rgb_to_lab
+from fashion_browser.imaging.colours import (
+    FAMILIES,
+    Colour,
+    colour_distance,
+    distances_to,
+    lab_to_rgb,
+    rgb_to_lab,
+)
 
 # From the lowest bits up, for each colour: five each of red, green, blue and share.
 _COLOURS, _BITS = 3, 20
+FIRST_COLOUR = 0x7FFF
+_BORDER, _ROUNDING, _SAME_NAME = 4, 2, 7  # Distances between colours.
 _REACH = 15  # The distance at which a colour is half as good a match.
 _FILTERED_SHARE = 0.2
 _GREY_CHROMA = 10
@@ -29,25 +38,63 @@ def families(colours: Sequence[Colour]) -> list[str]:
     ]
 
 
-def closeness(palettes: np.ndarray, colour: Colour) -> np.ndarray:
-    """From 0 to 1: how much of each garment is how near to the colour."""
-    by_code = (1 / (1 + (colour_distance(_lab_by_code(), np.array(colour.lab)) / _REACH) ** 2)).astype(
-        np.float32
-    )
+def unpack(palette: int) -> list[Colour]:
+    fields = (palette >> (_BITS * place) for place in range(_COLOURS))
+    return [
+        Colour(tuple(_lab_by_code()[own & FIRST_COLOUR].tolist()), share / 31)
+        for own in fields
+        if (share := own >> 15 & 31)
+    ]
+
+
+def closeness(palettes: np.ndarray, colour: Colour | str) -> np.ndarray:
+    """From 0 to 1: how much of each garment is how near to a colour, or to what a name stands for."""
+    by_code = _nearness(colour)
     total, best = np.zeros(len(palettes), np.float32), np.zeros(len(palettes), np.float32)
-    for place in range(_COLOURS):
-        fields = (palettes >> (_BITS * place)).astype(np.int32)
-        near, share = by_code[fields & 0x7FFF], (fields >> 15 & 31).astype(np.float32) / 31
-        total += near * share
-        np.maximum(best, near * np.minimum(share * 2.5, 1), out=best)
+    for codes, shares in _fields(palettes):
+        near = by_code[codes]
+        total += near * shares
+        np.maximum(best, near * np.minimum(shares * 2.5, 1), out=best)
     return np.minimum((total + best) / 2, 1)
+
+
+def holds(palettes: np.ndarray, name: str) -> np.ndarray:
+    """Which garments are filed under one of the trade's names. Neighbouring names overlap."""
+    own, rival = _distances(name)
+    fitting, flags = own <= np.maximum(rival + _ROUNDING, _SAME_NAME), np.zeros(len(palettes), bool)
+    for place, (codes, shares) in enumerate(_fields(palettes)):
+        flags |= fitting[codes] & (shares >= _FILTERED_SHARE if place else shares > 0)
+    return flags
 
 
 def rainbow_order(palettes: np.ndarray) -> np.ndarray:
     """A sort key: bands of hue, light to dark in each, then the greys, then photos with no colours yet."""
     lightness, a, b = _lab_by_code().T
     band = np.where(np.hypot(a, b) < _GREY_CHROMA, 18, np.degrees(np.arctan2(b, a)) % 360 // 20)
-    return np.where(palettes == 0, 2000, (band * 101 + 100 - lightness).astype(np.int16)[palettes & 0x7FFF])
+    return np.where(
+        palettes == 0, 2000, (band * 101 + 100 - lightness).astype(np.int16)[palettes & FIRST_COLOUR]
+    )
+
+
+def _fields(palettes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for place in range(_COLOURS):
+        fields = (palettes >> (_BITS * place)).astype(np.int32)
+        yield fields & FIRST_COLOUR, (fields >> 15 & 31).astype(np.float32) / 31
+
+
+@lru_cache(64)
+def _nearness(colour: Colour | str) -> np.ndarray:
+    """For each code. A family is a region, with a soft border; any other colour is a point."""
+    if isinstance(colour, str) and colour in FAMILIES:
+        own, rival = _distances(colour)
+        return (0.5 + 0.5 * np.tanh((rival - own) / _BORDER)).astype(np.float32)
+    lab = np.array((Colour.parse(colour) if isinstance(colour, str) else colour).lab)
+    return (1 / (1 + (colour_distance(_lab_by_code(), lab) / _REACH) ** 2)).astype(np.float32)
+
+
+@lru_cache(64)
+def _distances(name: str) -> tuple[np.ndarray, np.ndarray]:
+    return distances_to(name, _lab_by_code())
 
 
 @cache

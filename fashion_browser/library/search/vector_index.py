@@ -5,10 +5,13 @@ from typing import Any, BinaryIO, NamedTuple
 import faiss
 import numpy as np
 
+from fashion_browser.library.storage.cache_files import write_arrays
+
 LARGE = 20_000  # From so many vectors on, they are sorted into cells.
+MOST_BYTES = 560_000_000  # Of one index's codes, so that a few fit a laptop's memory.
 
 _TRAINING_ROWS_A_CELL = 32
-_LONGEST_AT_EIGHT_BITS = 512
+_LONGEST_AT_EIGHT_BITS, _SHORTEST = 512, 256
 _faiss: Any = faiss  # Its type stubs lack some of what it has.
 
 
@@ -27,16 +30,6 @@ def training_rows(vectors: int) -> int:
     return min(_TRAINING_ROWS_A_CELL * cell_count(vectors), vectors)
 
 
-def code_bits(size: int) -> int:
-    """For each number of a vector. The longest vectors get fewer, so that a million stay under 400 MB."""
-    return 8 if size <= _LONGEST_AT_EIGHT_BITS else 4
-
-
-def shortlist(k: int, bits: int = 8) -> int:
-    """How many candidates to re-rank, so that compression costs no true neighbour."""
-    return k + 6 + k // 10 if bits == 8 else 3 * k + 100
-
-
 def usual_effort(vectors: int) -> int:
     """How many codes a search compares."""
     return max(LARGE, vectors // 18)
@@ -45,35 +38,61 @@ def usual_effort(vectors: int) -> int:
 class VectorIndex:
     """Not safe to change while it is searched. With one cell it holds plain vectors, and is exact."""
 
-    def __init__(self, index: Any, cell_of: np.ndarray) -> None:
+    def __init__(self, index: Any, cell_of: np.ndarray, axes: np.ndarray) -> None:
         self._index = index
         index.parallel_mode = 1  # One query's cells are shared among the cores.
         self._centres = index.quantizer.reconstruct_n(0, index.nlist)
-        self.cell_of = cell_of  # By id; -1 for an id that isn't here.
+        self._cell_of = cell_of  # By id; -1 for an id that isn't here.
+        self._axes = (
+            axes  # The vectors' mean, and then the axes that shorten them; empty where they are whole.
+        )
 
     @classmethod
     def exact(cls, size: int) -> "VectorIndex":
         index: Any = faiss.index_factory(size, "IVF1,Flat", faiss.METRIC_INNER_PRODUCT)
         index.quantizer.add(np.zeros((1, size), np.float32))
         index.is_trained = True
-        return cls(index, np.zeros(0, np.int16))
+        return cls(index, np.zeros(0, np.int16), np.zeros(0))
 
     @classmethod
-    def trained(cls, sample: np.ndarray, cells: int) -> "VectorIndex":
-        size = sample.shape[1]
-        index: Any = faiss.index_factory(size, f"IVF{cells},SQ{code_bits(size)}", faiss.METRIC_INNER_PRODUCT)
+    def trained(cls, sample: np.ndarray, cells: int, vectors: int = 0) -> "VectorIndex":
+        """The more `vectors` it is for, the fewer bits each number gets, and at last the fewer numbers."""
+        size, axes = sample.shape[1], np.zeros(0)
+        bits = 8 if size <= _LONGEST_AT_EIGHT_BITS and vectors * size <= MOST_BYTES else 4
+        if vectors * size // 2 > MOST_BYTES and size > _SHORTEST:
+            size, mean = _SHORTEST, sample.mean(axis=0)
+            axes = np.vstack([mean, np.linalg.eigh(np.cov(sample.T))[1].T[-size:]]).astype(np.float32)
+            sample = (sample - mean) @ axes[1:].T
+        index: Any = faiss.index_factory(size, f"IVF{cells},SQ{bits}", faiss.METRIC_INNER_PRODUCT)
         index.cp.spherical, index.cp.niter, index.cp.min_points_per_centroid = True, 8, 1
         index.by_residual = False
         index.train(sample)
-        return cls(index, np.zeros(0, np.int16))
+        return cls(index, np.zeros(0, np.int16), axes)
 
     @classmethod
-    def read(cls, file: BinaryIO, cell_of: np.ndarray) -> "VectorIndex":
+    def read(cls, file: BinaryIO) -> "VectorIndex":
+        cell_of, axes = np.load(file), np.load(file)
         # Through a file object, since FAISS can't open every path on Windows.
-        return cls(faiss.read_index(_faiss.PyCallbackIOReader(file.read)), cell_of)
+        return cls(faiss.read_index(_faiss.PyCallbackIOReader(file.read)), cell_of, axes)
 
     def write(self, file: BinaryIO) -> None:
+        write_arrays(file, self._cell_of, self._axes)
         faiss.write_index(self._index, _faiss.PyCallbackIOWriter(file.write))
+
+    @property
+    def bytes(self) -> int:
+        return len(self) * (self._index.code_size + 8)
+
+    def shortlist(self, k: int) -> int:
+        """How many candidates to re-rank, so that compression costs no true neighbour."""
+        coarse = self._index.code_size < self._index.d or len(self._axes)
+        return 2 * k + 60 if coarse else k + 6 + k // 10
+
+    def suits(self, wanted: np.ndarray, holding: np.ndarray) -> bool:
+        """Of keys by id. False where those wanted need more cells, or where it mostly holds others."""
+        vectors, held = int(np.count_nonzero(wanted)), int(np.count_nonzero(holding))
+        outgrown = vectors >= LARGE and cell_count(vectors) >= 2 * self.cells
+        return not (outgrown or self.bytes > 2 * MOST_BYTES or held > max(4 * vectors, LARGE))
 
     def __len__(self) -> int:
         return self._index.ntotal
@@ -85,30 +104,33 @@ class VectorIndex:
     def add(self, ids: np.ndarray, vectors: np.ndarray) -> None:
         if not len(ids):
             return
+        if len(self._axes):
+            vectors = (vectors - self._axes[0]) @ self._axes[1:].T
         ids, vectors = np.ascontiguousarray(ids, np.int64), np.ascontiguousarray(vectors, np.float32)
         cells = (vectors @ self._centres.T).argmax(axis=1).astype(np.int64)
         self._index.add_core(len(ids), *map(faiss.swig_ptr, (vectors, ids, cells)))
-        if (short := int(ids.max()) + 1 - len(self.cell_of)) > 0:
-            self.cell_of = np.pad(self.cell_of, (0, short), constant_values=-1)
-        self.cell_of[ids] = cells
+        if (short := int(ids.max()) + 1 - len(self._cell_of)) > 0:
+            self._cell_of = np.pad(self._cell_of, (0, short), constant_values=-1)
+        self._cell_of[ids] = cells
 
     def remove(self, ids: np.ndarray) -> None:
-        ids = ids[ids < len(self.cell_of)]
-        if len(held := ids[self.cell_of[ids] >= 0]):
+        ids = ids[ids < len(self._cell_of)]
+        if len(held := ids[self._cell_of[ids] >= 0]):
             self._index.remove_ids(held.astype(np.int64))
-            self.cell_of[held] = -1
+            self._cell_of[held] = -1
 
     def scope(self, allowed: np.ndarray) -> Scope:
         """`allowed` has a flag for each id."""
-        size = min(len(allowed), len(self.cell_of))
-        in_cell = np.bincount(self.cell_of[:size][allowed[:size]] + 1, minlength=self.cells + 1)[1:]
+        size = min(len(allowed), len(self._cell_of))
+        in_cell = np.bincount(self._cell_of[:size][allowed[:size]] + 1, minlength=self.cells + 1)[1:]
         return Scope(np.packbits(allowed, bitorder="little"), in_cell)
 
     def candidates(
         self, query: np.ndarray, count: int, scope: Scope, effort: int, probes: int | None = None
     ) -> np.ndarray:
         """The best ids by their codes, from the nearest cells that together hold `effort` allowed ones."""
-        closeness = self._centres @ query
+        query = self._axes[1:] @ query if len(self._axes) else query
+        closeness = self._centres @ query.astype(np.float32)
         cells = np.flatnonzero(scope.in_cell)
         cells = cells[np.argsort(-closeness[cells])]
         cells = cells[: probes or np.searchsorted(np.cumsum(scope.in_cell[cells]), max(effort, count)) + 1]

@@ -1,26 +1,42 @@
-"""Photos whose file name, folder names or user's tags hold the words of a search."""
+"""Photos whose file name, folder names, note or user's tags hold the words of a search."""
 
 import numpy as np
 
 from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.sentences.reading import Sentence
+from fashion_browser.library.sentences.vocabulary import WORDS
 from fashion_browser.library.storage.database import Database
 from fashion_browser.library.storage.labels import TAG
-from fashion_browser.library.storage.listing_rows import with_name_holding
+from fashion_browser.library.storage.listing_rows import with_words_holding
 from fashion_browser.library.storage.names import name_words, search_terms
 
 
-def named(database: Database, snapshot: Snapshot, passing: np.ndarray, words: str) -> np.ndarray:
+def name_matches(
+    database: Database, snapshot: Snapshot, passing: np.ndarray, sentence: Sentence
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ids that the sentence names, and those that it excludes by name, as in "-lookbook".
+
+    A tag such as "not for sale" is found by its name; "-black" doesn't find "black.jpg".
+    """
+    excluded = [phrase for phrase in sentence.phrases if phrase.excluded]
+    literal = sentence.phrases and not (excluded and " -" in f" {sentence.text}")
+    named = _holding(database, snapshot, passing, sentence.text) if literal else np.zeros(0, np.int64)
+    unwanted = [_holding(database, snapshot, passing, own.text) for own in excluded if own.role == WORDS]
+    return named, np.concatenate([named[:0], *unwanted])
+
+
+def _holding(database: Database, snapshot: Snapshot, passing: np.ndarray, words: str) -> np.ndarray:
     """The ids in which every word is found somewhere."""
     terms = search_terms(words)
     matching = passing & bool(terms)
-    tags = {label: name_words(label.name.encode()) for label in snapshot.in_use.values() if label.kind == TAG}
+    tags = {label: name_words(label.name) for label in snapshot.in_use.values() if label.kind == TAG}
     for term in sorted(set(terms), key=len, reverse=True):
         if not matching.any():
             break
         in_folder = np.zeros(snapshot.folder_tree.size, bool)
         in_folder[[folder for folder, text in snapshot.folder_tree.words.items() if term in text]] = True
         matching &= (
-            snapshot.flags(with_name_holding(database, term))
+            snapshot.flags(with_words_holding(database, term))
             | in_folder[snapshot.columns["folder"]]
             | snapshot.showing(label for label, text in tags.items() if term in text)
         )

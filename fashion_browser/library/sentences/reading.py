@@ -25,8 +25,10 @@ class Phrase:
 
 @dataclass(frozen=True)
 class Sentence:
+    text: str
     language: str
     phrases: tuple[Phrase, ...]
+    adds: bool = False  # It begins with "with".
 
 
 def read_words(text: str) -> tuple[Phrase, ...]:
@@ -38,11 +40,20 @@ def read_words(text: str) -> tuple[Phrase, ...]:
 def read_sentence(typed: str) -> Sentence:
     text = " ".join(unicodedata.normalize("NFKC", typed).split())
     if not 0 < len(text) <= LONGEST_SEARCH:
-        return Sentence(ENGLISH, ())
+        return Sentence(text, ENGLISH, ())
     language, tokens = tokenise(text)
     parse(text, tokens, language)
     runs = _runs(tokens) or [[Token(0, len(text), UNKNOWN)]]
-    return Sentence(language, tuple(_Rewriter(text, tokens, runs).phrase(run) for run in runs))
+    phrases = tuple(map(_Rewriter(text, tokens, runs).phrase, runs))
+    return Sentence(text, language, phrases, adds=any(token.role == WITH for token in tokens[:1]))
+
+
+@lru_cache(4096)
+def kinds_named(category: str) -> tuple[str, ...]:
+    """The kinds that a piece of that category may be, where the vocabulary knows its name."""
+    return tuple(
+        kind for phrase in read_words(category) if phrase.role == KIND for kind in phrase.entries[0].kinds
+    )
 
 
 def _runs(tokens: list[Token]) -> list[list[Token]]:

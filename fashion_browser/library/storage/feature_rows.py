@@ -4,7 +4,7 @@ import hashlib
 import os
 import zlib
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,16 +13,16 @@ import numpy as np
 from fashion_browser.files import content_hash
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import file_stamp, modified_ns
-from fashion_browser.inference.features import Features
+from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage import migrations, piece_feature_rows
 from fashion_browser.library.storage.checksums import drop_damaged, read_checked, write_checked
-from fashion_browser.library.storage.database import IN_LIST, Database, chunks, integers, listed
+from fashion_browser.library.storage.database import IN_LIST, Database, Ids, chunks, integers, listed
 
+TABLES = ("features", "pictures", "piece_lists", "pieces")  # Each row is about one content.
 MINIATURE_SIDE = 24  # Of its lightness. Its two colour planes have half that.
 
 _MINIATURE_SIZE = MINIATURE_SIDE**2 + 2 * (MINIATURE_SIDE // 2) ** 2
-_WHOLE = "features_key = ? AND box = ''"
 _MANY = 50_000
 _CHECKED_WHOLE = 300_000_000  # Bytes. In a larger file, a damaged row is found when it is read.
 
@@ -35,7 +35,7 @@ def content_of(source: Path | bytes) -> int:
 
 class KnownFile(NamedTuple):
     content: int
-    error: str | None  # Why it couldn't be decoded, when last tried.
+    error: str | None  # Why it couldn't be decoded, when last tried: a code of `imaging.problems`.
 
 
 class Fingerprint(NamedTuple):
@@ -58,6 +58,7 @@ class FeatureRows:
             folder / migrations.FEATURES_FILE, migrations.FEATURES, durable=False, page_size=1024
         )
         self.losses = 0  # Grows whenever features that were stored turn out to be gone.
+        self._lost: list[int] = []
         self._checked = False
 
     def known_file(self, path: Path, status: os.stat_result) -> KnownFile | None:
@@ -75,52 +76,68 @@ class FeatureRows:
         sql = "SELECT size, content FROM format_1_files WHERE path = ?"
         return next(iter(self.database.rows(sql, os.fsencode(path))), None)
 
-    def get(self, model: Model, content: int, box: Box | None = None) -> Stored | None:
-        for *_, width, height, vector, details in self._row(model, content, box):
-            with suppress(zlib.error, ValueError, TypeError):  # Damaged before it had a checksum.
-                return Stored(Features.restore(np.frombuffer(vector, "<f2"), details), width, height)
-            self.forget(model, [content])
-        return None
+    def get(
+        self, model: Model, content: int, box: Box | None = None, *, with_pieces: bool = True
+    ) -> Stored | None:
+        return self.get_many(model, [content], box, with_pieces=with_pieces).get(content)
 
-    def vector(self, model: Model, content: int, box: Box | None) -> tuple[np.ndarray, int, int] | None:
-        """With the photo's width and height."""
-        for *_, width, height, vector, _ in self._row(model, content, box):
-            return np.frombuffer(vector, "<f2"), width, height
-        return None
+    def get_many(
+        self, model: Model, contents: Ids, box: Box | None = None, *, with_pieces: bool = True
+    ) -> dict[int, Stored]:
+        """By content. `with_pieces` leaves out a photo whose pieces aren't stored, as in format 1."""
+        wanted, found = with_pieces and model.has_pieces, {}
+        pieces = piece_feature_rows.get_found(self.database, model, _box_key(box), contents) if wanted else {}
+        for *_, content, width, height, vector, details in self._rows(
+            model, list(pieces) if wanted else contents, box
+        ):
+            try:
+                features = Features.restore(np.frombuffer(vector, "<f2"), details)
+                found[content] = Stored(replace(features, pieces=pieces.get(content, ())), width, height)
+            except (zlib.error, ValueError, TypeError):  # Damaged before it had a checksum.
+                self.forget(model, [content])
+        return found
 
     def put(self, model: Model, photos: dict[int, Stored], box: Box | None = None) -> None:
         """By content."""
+        key = model.features_key, _box_key(box)
         rows = [
-            (
-                model.features_key,
-                _box_key(box),
-                content,
-                *size,
-                own.vector.astype("<f2").tobytes(),
-                own.details(),
-            )
-            for content, (own, *size) in photos.items()
+            (*key, c, *size, own.vector.astype("<f2").tobytes(), own.details())
+            for c, (own, *size) in photos.items()
         ]
         with self.database.writing() as connection:
             write_checked(connection, "features", rows)
+            if model.has_pieces:
+                pieces = {content: stored.features.pieces for content, stored in photos.items()}
+                piece_feature_rows.put_found(connection, model, _box_key(box), pieces)
+
+    def drawn(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
+        return piece_feature_rows.get(self.database, model, keys)
+
+    def put_drawn(self, model: Model, content: int, pieces: dict[int, PieceFeatures]) -> None:
+        with self.database.writing() as connection:
+            piece_feature_rows.put(connection, model, content, pieces)
 
     def vectors(self, model: Model, contents: np.ndarray) -> np.ndarray:
         """Of whole photos that were stored, a row for each of `contents`; zeros where one is gone."""
-        where, size = f"{_WHOLE} AND content {IN_LIST}", 2 * model.card.layout.size
-        rows = read_checked(self.database, "features", where, model.features_key, listed(contents))
+        rows, size = self._rows(model, contents, None), 2 * model.card.layout.size
         found = {row[2]: row[5] for row in rows if isinstance(row[5], bytes) and len(row[5]) == size}
         self.forget(model, set(contents.tolist()) - found.keys())
         return _lined_up(found, contents, size).view("<f2")
 
-    def has(self, model: Model, contents: np.ndarray) -> np.ndarray:
-        """Which of the whole photos are stored."""
-        sql = (
-            f"SELECT group_concat(content, ' ') FROM features WHERE {_WHOLE} AND typeof(content) = 'integer'"
-        )
+    def piece_vectors(self, model: Model, keys: np.ndarray, contents: np.ndarray) -> np.ndarray:
+        """The same for pieces, each with its photo's content."""
+        vectors, found = piece_feature_rows.vectors(self.database, model, keys)
+        self.forget(model, contents[~found].tolist())
+        return vectors
+
+    def has(self, model: Model, contents: np.ndarray, *, pieces: bool = False) -> np.ndarray:
+        """Which of the whole photos have their features stored, or their pieces."""
+        table, key = ("piece_lists", "pieces_key") if pieces else ("features", "features_key")
+        sql = f"SELECT group_concat(printf('%d', content), ' ') FROM {table} WHERE {key} = ? AND box = ''"
         if len(contents) < _MANY:
-            found = self.database.value(f"{sql} AND content {IN_LIST}", model.features_key, listed(contents))
+            found = self.database.value(f"{sql} AND content {IN_LIST}", getattr(model, key), listed(contents))
         else:
-            found = self.database.value(sql, model.features_key)
+            found = self.database.value(sql, getattr(model, key))
         stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
         return stored[np.searchsorted(stored, contents)] == contents
 
@@ -128,15 +145,21 @@ class FeatureRows:
         """So that these photos are analysed again."""
         if contents := list(contents):
             with self.database.writing() as connection:
-                sql = f"DELETE FROM features WHERE {_WHOLE} AND content {IN_LIST}"
+                sql = f"DELETE FROM features WHERE features_key = ? AND box = '' AND content {IN_LIST}"
                 connection.execute(sql, (model.features_key, listed(contents)))
+            self._lost += contents
             self.losses += 1
+
+    def take_lost(self) -> list[int]:
+        """The contents forgotten since the last call."""
+        lost, self._lost = self._lost, []
+        return lost
 
     def check_once(self) -> None:
         """Forgets every picture that has a damaged row."""
         if self._checked or self.database.path.stat().st_size > _CHECKED_WHOLE:
             return
-        if contents := [c for table in ("features", "pictures") for c in drop_damaged(self.database, table)]:
+        if contents := [content for table in TABLES for content in drop_damaged(self.database, table)]:
             with self.database.writing() as connection:
                 connection.execute(f"DELETE FROM features WHERE content {IN_LIST}", (listed(contents),))
             self.losses += 1
@@ -167,9 +190,11 @@ class FeatureRows:
         rows = read_checked(self.database, "pictures", f"content {IN_LIST}", listed(contents))
         return _lined_up({row[0]: row[4] for row in rows}, contents, _MINIATURE_SIZE)
 
-    def _row(self, model: Model, content: int, box: Box | None) -> list[tuple]:
-        where = "features_key = ? AND box = ? AND content = ?"
-        return read_checked(self.database, "features", where, model.features_key, _box_key(box), content)
+    def _rows(self, model: Model, contents: Ids, box: Box | None) -> list[tuple]:
+        where = f"features_key = ? AND box = ? AND content {IN_LIST}"
+        return read_checked(
+            self.database, "features", where, model.features_key, _box_key(box), listed(contents)
+        )
 
 
 def _identity(path: Path, status: os.stat_result) -> tuple[bytes, int, int, int]:

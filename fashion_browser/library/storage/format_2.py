@@ -50,6 +50,19 @@ CATALOG = """
         PRIMARY KEY (board, id)
     ) WITHOUT ROWID;
     CREATE TABLE settings (name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE piece_lists (photo INTEGER PRIMARY KEY, content INTEGER NOT NULL, version INTEGER NOT NULL);
+    -- A piece that a person drew has a negative place.
+    CREATE TABLE pieces (
+        id INTEGER PRIMARY KEY,
+        photo INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        key INTEGER NOT NULL,
+        kind INTEGER NOT NULL,
+        box INTEGER NOT NULL,
+        palette INTEGER NOT NULL,
+        predicted TEXT NOT NULL
+    );
+    CREATE UNIQUE INDEX pieces_by_photo ON pieces (photo, place);
 """
 
 FEATURES = """
@@ -65,4 +78,21 @@ FEATURES = """
     ) WITHOUT ROWID;
     ALTER TABLE pictures ADD checksum INTEGER;
     ALTER TABLE features ADD checksum INTEGER;
+    CREATE TABLE piece_lists (
+        pieces_key TEXT NOT NULL,
+        box TEXT NOT NULL,
+        content INTEGER NOT NULL,
+        count INTEGER NOT NULL,
+        checksum INTEGER NOT NULL
+    );
+    CREATE UNIQUE INDEX piece_lists_by_content ON piece_lists (pieces_key, box, content);
+    CREATE TABLE pieces (
+        key INTEGER NOT NULL,
+        pieces_key TEXT NOT NULL,
+        content INTEGER NOT NULL,
+        vector BLOB NOT NULL,
+        details BLOB NOT NULL,
+        checksum INTEGER NOT NULL
+    );
+    CREATE UNIQUE INDEX pieces_by_key ON pieces (key);
 """

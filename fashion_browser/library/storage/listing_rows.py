@@ -20,6 +20,9 @@ from fashion_browser.library.storage.database import (
 from fashion_browser.library.storage.labels import CATEGORY, as_ids
 from fashion_browser.library.storage.paths import as_path
 
+_VERSION = (
+    "SELECT version FROM piece_lists WHERE photo = id AND piece_lists.content = photos.content AND model"
+)
 # What is held in memory of every photo. `content` is 0 until the file as it is now has been analysed.
 PHOTO_FIELDS = {
     "state": ("state", np.int8),
@@ -30,6 +33,10 @@ PHOTO_FIELDS = {
     "mtime": ("mtime_ns", np.int64),
     "size": ("size", np.int64),
     "palette": ("palette", np.int64),
+    "stars": ("stars", np.int8),
+    "taken": ("taken", np.int64),
+    "added": ("(added_ns / 1000000000)", np.int64),
+    "pieces_version": (f"coalesce(({_VERSION}), 0)", np.int32),
 }
 ROWS_AT_ONCE = 20_000  # Parsing holds up other threads.
 
@@ -58,18 +65,18 @@ def photo_batches(connection: Connection, ids: np.ndarray) -> Iterator[Batch]:
         yield Batch(photos, dict(zip(PHOTO_FIELDS, fields, strict=True)), labels)
 
 
-def roots_and_folders(connection: Connection) -> tuple[dict[bytes, int], dict[int, bytes]]:
-    """Whether each root is offline, and each folder's path by its id."""
-    roots = dict(connection.execute("SELECT path, offline FROM roots ORDER BY path"))
-    return roots, dict(connection.execute("SELECT id, path FROM folders"))
+def folder_paths(connection: Connection) -> dict[int, bytes]:
+    return dict(connection.execute("SELECT id, path FROM folders"))
 
 
 def in_name_order(database: Database) -> np.ndarray:
     return _ids(database, "SELECT id FROM photos INDEXED BY photos_by_name ORDER BY name_order")
 
 
-def with_name_holding(database: Database, term: str) -> np.ndarray:
-    return _ids(database, "SELECT id FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?)", term)
+def with_words_holding(database: Database, term: str) -> np.ndarray:
+    """In their file's name or their note."""
+    names = "SELECT id FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?)"
+    return _ids(database, f"{names} UNION ALL SELECT photo FROM notes WHERE instr(words, ?)", term, term)
 
 
 def on_board(database: Database, board: int) -> np.ndarray:
@@ -91,7 +98,8 @@ def photo_records(database: Database, ids: Ids) -> dict[int, PhotoRecord]:
     categories = dict(database.rows("SELECT id, name FROM labels WHERE kind = ?", CATEGORY))
     rows = database.rows(
         "SELECT photos.id, path, name, size, mtime_ns, content, width, height, model, state, shown, "
-        f"EXISTS (SELECT 1 FROM user_tags WHERE photo = photos.id) "
+        "EXISTS (SELECT 1 FROM user_tags WHERE photo = photos.id), stars, "
+        "coalesce((SELECT text FROM notes WHERE photo = photos.id), '') "
         f"FROM {WITH_FOLDERS} WHERE photos.id {IN_LIST}",
         listed(ids),
     )
@@ -107,9 +115,11 @@ def photo_records(database: Database, ids: Ids) -> dict[int, PhotoRecord]:
             analysed=bool(model),
             offline=state in (State.OFFLINE, State.GONE),
             category=next((categories[label] for label in as_ids(shown) if label in categories), None),
-            edited=bool(edited),
+            edited=bool(work[0]),
+            stars=work[1],
+            note=work[2],
         )
-        for photo, folder, name, size, mtime, content, width, height, model, state, shown, edited in rows
+        for photo, folder, name, size, mtime, content, width, height, model, state, shown, *work in rows
     }
 
 

@@ -1,6 +1,7 @@
 """The K-means index and the caches, in a library made to count as large."""
 
 import shutil
+from dataclasses import replace
 from io import BytesIO
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from fashion_browser.benchmarks.bulk import insert_photos
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import folder_tree, snapshot
+from fashion_browser.library.listing import folder_tree, snapshots
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search import space_index, vector_index
 from fashion_browser.library.search.neighbours import nearest
@@ -21,7 +22,7 @@ PHOTOS = 3000
 @pytest.fixture(autouse=True)
 def small_is_large(monkeypatch):
     monkeypatch.setattr(vector_index, "LARGE", 1000)
-    monkeypatch.setattr(snapshot, "_WORTH_SAVING", 1000)
+    monkeypatch.setattr(snapshots, "_WORTH_SAVING", 1000)
     monkeypatch.setattr(folder_tree, "_WORTH_SAVING", 1000)
     monkeypatch.setattr(space_index, "usual_effort", lambda vectors: vectors // 4)
 
@@ -30,7 +31,9 @@ def fill(library, root, seed=0, count=PHOTOS):
     real = [library.model.extract(load_photo(garment(number))) for number in range(12)]
     shares = np.random.default_rng(seed).dirichlet(np.full(12, 0.2), count)
     vectors = (shares @ np.array([features.vector for features in real], float)).astype(np.float16)
-    return insert_photos(library, root, [vectors], real)
+    return insert_photos(
+        library, root, [[replace(real[n % 12], vector=vector) for n, vector in enumerate(vectors)]]
+    )
 
 
 def recall(library, filters=NO_FILTERS):
@@ -99,7 +102,7 @@ def test_long_vectors_get_coarser_codes_and_a_longer_shortlist():
     gallery, queries = (random.standard_normal((rows, 768), np.float32) for rows in (2000, 10))
     index = vector_index.VectorIndex.trained(gallery, 4)
     index.add(np.arange(2000), gallery)
-    scope, count = index.scope(np.ones(2000, bool)), vector_index.shortlist(10, vector_index.code_bits(768))
+    scope, count = index.scope(np.ones(2000, bool)), index.shortlist(10)
     for query, true in zip(queries, nearest(gallery, queries, 10)[1], strict=True):
         assert set(true) <= set(index.candidates(query, count, scope, 2000))
     index.write(file := BytesIO())

@@ -1,11 +1,8 @@
 import numpy as np
-import pytest
 
 from fashion_browser.demo.archive import write_demo_dataset
-from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Query
-from fashion_browser.library.search.terms import with_named_colour
 from tests.library.helpers import paths_of, put
 
 
@@ -35,16 +32,3 @@ def test_words_find_garments_and_steer_a_photo(tmp_path, real_model):
         named = library.search(Query(words="12"))
         assert (named.named, paths_of(library, named.ids)[0].name, len(named.ids)) == (1, "12.jpg", 6)
         assert (np.diff(named.scores) <= 0).all()
-
-
-@pytest.mark.parametrize(
-    ("photo", "words", "colour"),
-    [
-        (1, "In Red", "red"),
-        (1, "this, but in navy", "navy"),
-        (1, "with red buttons", None),
-        (None, "red", None),
-    ],
-)
-def test_a_colour_alone_beside_a_photo_is_the_garments_colour(photo, words, colour):
-    assert with_named_colour(Query(photo, words=words)).colour == (colour and Colour.parse(colour))

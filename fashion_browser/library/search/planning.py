@@ -1,0 +1,157 @@
+"""From a query to the targets of a search."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_browser.datasets.names import label_key
+from fashion_browser.errors import PhotoError
+from fashion_browser.garments import CLOTHES, PIECE_KINDS
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
+from fashion_browser.library.query import Query
+from fashion_browser.library.search.captions import caption_vector
+from fashion_browser.library.search.targets import Names, Target, Term
+from fashion_browser.library.sentences import vocabulary
+from fashion_browser.library.sentences.reading import Phrase, Sentence
+from fashion_browser.library.sentences.vocabulary import COLOUR, KIND, TAG
+from fashion_browser.translation import _
+from fashion_browser.wording import label_text
+
+# Beside cosines with text, which span about 0.1.
+_KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.1, 0.1, 0.02
+_EXCLUDED_SHARE = 0.5  # An exclusion is a filter, and also pushes down what the tags missed.
+# Beside cosines between photos, which span about seven times as much. The change asked for should lead.
+_WORDS_WEIGHT = 7.0
+_OTHER_KIND, _OTHER_KIND_RECOLOURED = 0.1, 0.3
+_DENIM = "denim"
+
+
+class Example(NamedTuple):
+    """The piece that a search is by, or the whole photo."""
+
+    analysis: Analysis
+    kind: str | None = None
+
+
+def targets_of(query: Query, sentence: Sentence, example: Example | None, model: Model) -> list[Target]:
+    garments = _garments(sentence, beside_photo=query.by_photo)
+    if query.by_photo:
+        targets = [_by_photo(query, garments[0], sentence, example, model)]
+    else:
+        targets = [_by_words(garments[0], sentence, model)]
+        if query.colour:
+            weight = 1 / _WORDS_WEIGHT if targets[0].terms else 1
+            targets[0] = replace(
+                targets[0], colours=(*targets[0].colours, (query.colour, weight)), among="pieces"
+            )
+            if not targets[0].kinds:
+                targets[0] = replace(targets[0], kinds=tuple(CLOTHES), kind_weight=_OTHER_KIND * weight)
+    for phrases in garments[1:]:
+        unwanted = any(phrase.role == KIND and phrase.excluded for phrase in phrases)
+        scale = _WORDS_WEIGHT if query.by_photo else 1
+        target = _by_words(
+            [replace(own, excluded=own.excluded and not unwanted) for own in phrases], sentence, model, scale
+        )
+        targets.append(replace(target, unwanted=unwanted))
+        if unwanted and len(phrases) == 1:
+            targets[0] = replace(targets[0], without=(*targets[0].without, *_names(phrases[0])))
+    return [replace(target, among="photos") for target in targets] if query.whole_look else targets
+
+
+def _garments(sentence: Sentence, *, beside_photo: bool) -> list[list[Phrase]]:
+    """The first is the one searched for. Beside a photo, "with a white skirt" is a second."""
+    ordered = sorted(sentence.phrases, key=lambda phrase: phrase.garment)
+    garments = {number: list(phrases) for number, phrases in groupby(ordered, lambda phrase: phrase.garment)}
+    first = garments.pop(0, [])
+    adds = beside_photo and sentence.adds and any(phrase.role == KIND for phrase in first)
+    return [*([[]] if adds else []), first, *garments.values()]
+
+
+def _by_words(
+    phrases: Sequence[Phrase], sentence: Sentence, model: Model, scale: float = 1, noun: str = ""
+) -> Target:
+    wanted, excluded = ([own for own in phrases if own.excluded == side] for side in (False, True))
+    roles = {phrase.role for phrase in phrases}
+    vectors = []
+    # Without a text encoder, what the vocabulary knows is still found by its tags.
+    if model.has_text or any(phrase.role == vocabulary.WORDS for phrase in wanted):
+        vectors = [caption_vector(model, sentence, wanted, noun)] if wanted else []
+        vectors += [-_EXCLUDED_SHARE * caption_vector(model, sentence, [own], noun) for own in excluded]
+    kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.entries[0].kinds)
+    # "Beach" may be anywhere in a photo, and "floral" is on its clothes.
+    anywhere = not kinds and any(phrase.role == vocabulary.WORDS for phrase in wanted)
+    signs = [(phrase, -scale if phrase.excluded else scale) for phrase in phrases]
+    return Target(
+        terms=(Term(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
+        colours=tuple((own.name, sign * _COLOUR_WEIGHT) for own, sign in signs if own.role == COLOUR),
+        labels=tuple((_names(own), scale * _LABEL_WEIGHT) for own in wanted if own.role in (KIND, TAG)),
+        kinds=kinds or (() if anywhere or not roles else tuple(CLOTHES)),
+        kind_weight=scale * _KIND_WEIGHT * (1 if kinds or not wanted else _LABEL_WEIGHT / _KIND_WEIGHT),
+        without=tuple(name for phrase in excluded for name in _names(phrase)),
+        among="both" if anywhere else "pieces",
+    )
+
+
+def _by_photo(
+    query: Query, phrases: Sequence[Phrase], sentence: Sentence, example: Example | None, model: Model
+) -> Target:
+    wanted = [phrase for phrase in phrases if not phrase.excluded]
+    named = [phrase.name for phrase in wanted if phrase.role == COLOUR or phrase.name == _DENIM]
+    colours = [query.colour] if query.colour else named
+    spoken = bool(wanted) and model.has_text
+    share = 1 / (1 + spoken + bool(colours))
+    words = _by_words(phrases, sentence, model, share * _WORDS_WEIGHT if wanted else 1, _noun(query, example))
+    kind = example.kind if example and not query.part else None
+    kinds, kind_weight = tuple(_related(kind)), _OTHER_KIND * share
+    if any(phrase.role == KIND for phrase in wanted):
+        kinds, kind_weight = words.kinds, words.kind_weight
+    elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
+        kinds, kind_weight = (kind,), _OTHER_KIND_RECOLOURED
+    # "This, but in red" mustn't also ask for the colour that it has now.
+    space = query.part or (
+        PIECE if model.has_pieces and not (query.whole_look or (example and not example.kind)) else LOOK
+    )
+    stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
+    if not (members := model.spaces.members(space, stored)).any():
+        reason = _("No {part} was found in this photo; choose another part, or the whole garment.")
+        raise PhotoError(reason.format(part=label_text(space)))
+    vectors = [
+        model.spaces.query(space, own, 0 if colours else query.colour_weight) for own in stored[members]
+    ]
+    # Beside words too, a full share would put any garment of that colour first.
+    colour_weight = share / 2 if spoken else share
+    return replace(
+        words,
+        terms=(Term(space, share * np.array(vectors)), *words.terms),
+        colours=(
+            *((colour, colour_weight) for colour in colours),
+            *(own for own in words.colours if own[1] < 0),
+        ),
+        kinds=kinds,
+        kind_weight=kind_weight,
+        among="photos" if space == LOOK else "pieces",
+    )
+
+
+def _noun(query: Query, example: Example | None) -> str:
+    """Beside a dress, "in denim" means "dress in denim": alone, it would find jeans."""
+    if query.part or example is None:
+        return ""
+    own = example.analysis
+    return label_key(own.categories[0].name) if own.tagged and own.categories else example.kind or ""
+
+
+def _related(kind: str | None) -> Iterator[str]:
+    """One garment may be found as a top here and as outerwear there."""
+    return (own for own in PIECE_KINDS if kind and CLOTHES.get(own, own) == CLOTHES.get(kind, kind))
+
+
+def _names(phrase: Phrase) -> Names:
+    """That a tag for the phrase may have."""
+    synonyms = phrase.entries[0].synonyms if phrase.role in (KIND, TAG) else ()
+    return tuple(dict.fromkeys((phrase.name, phrase.text, *synonyms)))

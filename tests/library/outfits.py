@@ -1,0 +1,66 @@
+"""Photos whose pieces are known without a trained head: bands of cloth, one above another."""
+
+from dataclasses import replace
+from io import BytesIO
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.imaging.colours import COLOUR_NAMES
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.inference.features import PieceFeatures
+from fashion_browser.inference.spaces import SearchSpaces
+from tests.library.helpers import CountingModel
+
+SIDE = 64
+
+
+def outfit(*pieces, seed=0):
+    """From "red top" and the like, as a PNG. A band's first pixel gives its kind; "green lawn" has none."""
+    bands = []
+    for place, piece in enumerate(pieces):
+        colour, kind = piece.rsplit(" ", 1)
+        weave = np.random.default_rng([seed, place]).integers(-6, 7, (8, 8, 1)).repeat(8, 0).repeat(8, 1)
+        bands.append((np.array(Image.new("RGB", (SIDE, SIDE), COLOUR_NAMES[colour])) + weave).clip(0, 255))
+        bands[-1][0, 0] = PIECE_KINDS.index(kind) if kind in PIECE_KINDS else 255
+    buffer = BytesIO()
+    Image.fromarray(np.vstack(bands).astype(np.uint8)).save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+class BandModel(CountingModel):
+    """The tiny model, run on each band. It shares its features with the plain one, which finds no pieces."""
+
+    has_pieces = True
+
+    def __init__(self, folder, pieces_key="bands"):
+        super().__init__(folder)
+        self.pieces_key, self.search_key = pieces_key, self.search_key[::-1]
+        size = self.card.layout.pooled_size
+        arrays = dict(np.load(folder / "search.npz"), piece_mean=np.zeros(size), piece_axes=np.eye(size))
+        self.spaces = SearchSpaces(self.card.layout, arrays, has_text=False)
+
+    def extract(self, photo, box=None, **options):
+        whole, pixels = super().extract(photo, box, **options), np.asarray(photo.image)
+        tops = [
+            top
+            for top in range(0, photo.height, SIDE)
+            if box is None and pixels[top, 0, 0] < len(PIECE_KINDS)
+        ]
+        bands = [(PIECE_KINDS[pixels[top, 0, 0]], Box(0, top, SIDE, top + SIDE)) for top in tops]
+        return replace(whole, pieces=self._cut(photo, bands))
+
+    def extract_pieces(self, photo, wanted, **options):
+        self.passes += 1
+        last_band = Box(0, photo.height - SIDE, SIDE, photo.height)
+        return self._cut(photo, [(kind, box or last_band) for kind, box in wanted])
+
+    def _cut(self, photo, wanted):
+        pieces = []
+        for kind, box in wanted:
+            band = photo.image.crop(box.scaled(*[photo.image.width / photo.width] * 2))
+            features = self.locator.features(self._see(Photo(band, *band.size), None, True), background=True)
+            shares = box.scaled(1 / photo.width, 1 / photo.height)
+            pieces.append(PieceFeatures(kind, 1.0, shares, np.full((2, 2), 255, np.uint8), shares, features))
+        return tuple(pieces)
