@@ -1,5 +1,6 @@
 """`fashion-browser index`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,8 @@ from fashion_browser.cli.output import print_json, print_table, remark, say, sta
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport
-from fashion_browser.progress import describe_duration, describe_size
+from fashion_browser.progress import Progress, describe_duration, describe_size
+from fashion_browser.wording import photo_count
 
 _LISTED_FILES = 20
 
@@ -29,6 +31,9 @@ def index(
         typer.Argument(metavar="FOLDER...", help="With none, every folder that the library already has."),
     ] = None,
     estimate: Annotated[bool, typer.Option("--estimate", help="Only say what it would take.")] = False,
+    download: Annotated[
+        bool, typer.Option("--download", help="Fetch the photos that are only in the cloud, too.")
+    ] = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -52,11 +57,27 @@ def index(
             if not as_json and not any(folder.is_relative_to(root) for root in roots):
                 remark(_describe_cost(opened, folder))
         with stage_bars() as progress:
+            if download:
+                _download(opened, chosen, partial(progress, "Downloading"))
             report = opened.index(chosen, lambda now: progress(now.stage.capitalize(), now.done, now.total))
+        kept_aside, in_cloud = len(opened.kept_aside.all()), len(opened.folders.not_downloaded())
     if as_json:
-        print_json(report.to_json())
-    else:
-        _print_report(report)
+        print_json(report.to_json() | {"kept_aside": kept_aside, "not_downloaded": in_cloud})
+        return
+    if kept_aside:
+        say(f"Tags are kept aside for {photo_count(kept_aside)}; “fashion-browser tags kept” lists them.")
+    if in_cloud:
+        say(f"Not downloaded from the cloud: {photo_count(in_cloud)}; --download fetches them.")
+    _print_report(report)
+
+
+def _download(library: Library, folders: list[Path], progress: Progress) -> None:
+    with Library(library.folder) as scanner:  # With no model, it only lists.
+        scanner.index(folders)
+    paths = library.folders.not_downloaded()
+    wanted = [path for path in paths if not folders or any(map(path.is_relative_to, folders))]
+    for failure in library.folders.download(wanted, progress):
+        remark(f"{failure.path}: {failure.reason}")
 
 
 def _describe_cost(library: Library, folder: Path) -> str:

@@ -5,16 +5,15 @@ from typing import Annotated
 
 import typer
 
-from fashion_browser.cli.opened_library import open_library, photo_ids
+from fashion_browser.cli.opened_library import PhotosArgument, open_library, photo_ids
 from fashion_browser.cli.options import JsonOption, LibraryOption, ModelOption, open_model
-from fashion_browser.cli.output import print_json, print_outcome, print_table
+from fashion_browser.cli.output import print_json, print_outcome, print_table, say
 from fashion_browser.exports import photos as exports
 
 app = typer.Typer()
 _Name = Annotated[
     str, typer.Argument(metavar="NAME", help="A category, an attribute or any word of your own.")
 ]
-_Photos = Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")]
 _SomePhotos = Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...", help="By default, all.")]
 
 
@@ -38,7 +37,7 @@ def list_tags(
 @app.command()
 def add(
     name: _Name,
-    photos: _Photos,
+    photos: PhotosArgument,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
@@ -53,7 +52,7 @@ def add(
 @app.command()
 def remove(
     name: _Name,
-    photos: _Photos,
+    photos: PhotosArgument,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
@@ -66,8 +65,47 @@ def remove(
 
 
 @app.command()
+def rename(
+    old: Annotated[str, typer.Argument(metavar="OLD")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rename a tag on every photo. If the new name is a tag already, the two are merged."""
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        photos = opened.tags.rename(old, new)
+    print_outcome(f"Renamed “{old}” to “{new}”", photos, as_json)
+
+
+@app.command()
+def kept(library: LibraryOption = None, as_json: JsonOption = False) -> None:
+    """Show tags and boards that were kept aside, because their file now seems to show another picture."""
+    with open_library(library) as opened:
+        offers = opened.kept_aside.all()
+    if as_json:
+        for offer in offers:
+            print_json({"path": offer.path, "tags": offer.tags, "boards": offer.boards})
+    elif offers:
+        rows = [(offer.path, ", ".join(offer.tags), ", ".join(offer.boards)) for offer in offers]
+        print_table(("Photo", "Tags", "Boards"), rows)
+    else:
+        say("Nothing is kept aside.")
+
+
+@app.command()
+def restore(photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False) -> None:
+    """Give photos the tags, boards, stars and notes that were kept aside for them."""
+    with open_library(library) as opened:
+        ids = set(photo_ids(opened, photos))
+        offers = [offer for offer in opened.kept_aside.all() if offer.photo in ids]
+        opened.kept_aside.give_back(*(offer.former for offer in offers))
+    print_outcome("Restored", len({offer.photo for offer in offers}), as_json)
+
+
+@app.command()
 def export(
-    photos: _Photos,
+    photos: PhotosArgument,
     predicted: Annotated[bool, typer.Option("--predicted", help="The model's tags too.")] = False,
     copies: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Instead, save copies here with the tags inside them.")

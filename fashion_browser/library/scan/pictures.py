@@ -23,7 +23,6 @@ _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 
 class Pictures:
     def __init__(self, catalog: Catalog) -> None:
-        catalog = getattr(catalog, "catalog", catalog)
         self._database = catalog.database
         self._thumbnails = ThumbnailCache(catalog.folder)
         self._compared: dict[tuple[int, int], Likeness] = {}

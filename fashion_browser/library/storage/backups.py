@@ -103,12 +103,6 @@ def require_not_lost(folder: Path) -> None:
             raise LibraryDamagedError(path)
 
 
-def recover(folder: Path) -> str:
-    from fashion_browser.library.storage import recovery
-
-    return recovery.recover(folder)
-
-
 def backups_in(folder: Path) -> list[Path]:
     """Newest first."""
     return sorted(

@@ -1,0 +1,284 @@
+import os
+import shutil
+
+import pytest
+
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Filters, Query
+from tests.library.helpers import counts_of, own_tags, paths_of, put
+from tests.library.scan.pictures import EDITS, dated, edited, picture
+
+
+class Shoot:
+    """Four looks of one size and date. Each has a tag of its own, and looks 2 and 0 are on a board."""
+
+    def __init__(self, library, folder):
+        self.library, self.folder = library, folder
+        for number in range(4):
+            dated(self[number], picture(number))
+        library.index([folder])
+        for number in range(4):
+            library.tags.add([library.photos.find(self[number])], f"look {number}")
+        self.board = library.boards.create("Resort", [library.photos.find(self[n]) for n in (2, 0)]).id
+
+    def __getitem__(self, number):
+        return self.folder / f"look{number}.bmp"
+
+    def tags(self, folder=None):
+        """By file name, the looks whose tags it has."""
+        paths = [path for path in paths_of(self.library) if path.parent == (folder or self.folder)]
+        return {x.stem: "".join(sorted(tag[-1] for tag in own_tags(self.library, x))) for x in paths}
+
+    def on_board(self):
+        return paths_of(self.library, self.library.boards.photos(self.board))
+
+    def offers(self):
+        return [(kept.path, kept.tags, kept.boards) for kept in self.library.kept_aside.all()]
+
+    def unplug(self):
+        return self.folder.rename(self.folder.with_name("unplugged"))
+
+
+UNTOUCHED = {f"look{number}": str(number) for number in range(4)}
+
+
+@pytest.fixture
+def shoot(tmp_path):
+    with Library(tmp_path / "library") as library:
+        yield Shoot(library, tmp_path / "drive")
+
+
+@pytest.fixture(params=["analysed", "only listed"])
+def any_shoot(request, tmp_path, model):
+    with Library(tmp_path / "library", model if request.param == "analysed" else None) as library:
+        yield Shoot(library, tmp_path / "drive")
+
+
+def test_inserting_a_photo_and_renumbering(any_shoot):
+    shoot = any_shoot
+    for number in (3, 2, 1):
+        shoot[number].rename(shoot[number + 1])
+    dated(shoot[1], picture(9))
+    shoot.library.index()
+    assert shoot.tags() == {"look0": "0", "look1": "", "look2": "1", "look3": "2", "look4": "3"}
+    assert (shoot.on_board(), shoot.offers()) == ([shoot[3], shoot[0]], [])
+
+
+def test_culling_a_photo_and_renumbering(any_shoot):
+    shoot = any_shoot
+    for number in (1, 2, 3):
+        shoot[number].replace(shoot[number - 1])
+    shoot.library.index()
+    assert shoot.tags() == {"look0": "1", "look1": "2", "look2": "3"}
+    assert (shoot.on_board(), shoot.offers()) == ([shoot[1]], [])
+
+
+@pytest.mark.parametrize("by_renaming", [True, False])
+def test_files_of_equal_size_and_date_swap_names(any_shoot, by_renaming):
+    shoot = any_shoot
+    if by_renaming:
+        shoot[0].rename(shoot[9]), shoot[1].rename(shoot[0]), shoot[9].rename(shoot[1])
+    else:
+        dated(shoot[0], picture(1)), dated(shoot[1], picture(0))
+    shoot.library.index()
+    assert shoot.tags() == UNTOUCHED | {"look0": "1", "look1": "0"}
+    if shoot.library.model:
+        assert paths_of(shoot.library, shoot.library.search(Query(picture(0)), k=1).ids) == [shoot[1]]
+
+
+@pytest.mark.parametrize("scanned_between", [True, False])
+def test_a_new_picture_under_an_old_name_is_offered_the_work_and_not_given_it(any_shoot, scanned_between):
+    shoot, library = any_shoot, any_shoot.library
+    library.stars.set([library.photos.find(shoot[0])], 4)
+    shoot[0].unlink()
+    if scanned_between:
+        library.index()
+    dated(shoot[0], picture(9))
+    library.index()
+    photo = library.photos.find(shoot[0])
+    before = (UNTOUCHED | {"look0": ""}, [shoot[2]], [(shoot[0], ("look 0",), ("Resort",))], [0])
+
+    def state():
+        return shoot.tags(), shoot.on_board(), shoot.offers(), library.stars.of([photo])
+
+    assert state() == before
+    library.kept_aside.give_back(library.kept_aside.of(photo)[0].former)
+    assert state() == (UNTOUCHED, [shoot[2], shoot[0]], [], [4])
+    library.history.undo()
+    assert state() == before
+
+
+def test_work_that_was_kept_aside_or_dismissed_returns_with_its_picture(shoot):
+    put(shoot[0], picture(8)), put(shoot[1], picture(9))
+    shoot.library.index()
+    shoot.library.kept_aside.dismiss(shoot.library.kept_aside.all()[0].former)
+    assert len(shoot.offers()) == 1
+    put(shoot[5], picture(0)), put(shoot[6], picture(1))
+    shoot.library.index()
+    assert shoot.tags() == UNTOUCHED | {"look0": "", "look1": "", "look5": "0", "look6": "1"}
+    assert shoot.offers() == []
+
+
+def test_undoing_and_redoing_never_reach_the_next_picture_under_a_name(any_shoot):
+    shoot = any_shoot
+    for _ in range(5):
+        shoot.library.history.undo()
+    put(shoot[0], picture(9))
+    shoot.library.index()
+    for _ in range(5):
+        shoot.library.history.redo()
+    assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED | {"look0": ""}, [shoot[2]])
+
+
+@pytest.mark.parametrize("how", EDITS)
+def test_an_edited_save_keeps_its_work(shoot, how):
+    photo = shoot.library.photos.find(shoot[0])
+    put(shoot[0], edited(picture(0), how))
+    shoot.library.index()
+    assert (shoot.tags(), shoot.on_board(), shoot.offers()) == (UNTOUCHED, [shoot[2], shoot[0]], [])
+    assert shoot.library.photos.find(shoot[0]) == photo
+
+
+def test_an_edited_save_and_the_original_put_by_both_keep_the_tags(any_shoot):
+    shoot = any_shoot
+    shoot[0].rename(shoot.folder / "before.bmp")
+    put(shoot[0], edited(picture(0)))
+    shoot.library.index()
+    assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED | {"before": "0"}, [shoot[2], shoot[0]])
+
+
+@pytest.mark.parametrize("way", ["through another name", "after deleting", "half written", "as a PNG"])
+def test_the_ways_in_which_programs_save(any_shoot, way):
+    shoot, path = any_shoot, any_shoot[0]
+    if way == "through another name":
+        draft = put(shoot.folder / "draft.bmp", edited(picture(0)))
+        shoot.library.index()
+        draft.replace(path)
+    elif way == "as a PNG":
+        path.unlink()
+        path = put(path.with_suffix(".png"), edited(picture(0), kind="PNG"))
+    else:
+        path.unlink() if way == "after deleting" else put(path, picture(0)[:500])
+        shoot.library.index()
+        put(path, edited(picture(0)))
+    shoot.library.index()
+    assert (shoot.tags(), shoot.on_board(), shoot.offers()) == (UNTOUCHED, [shoot[2], path], [])
+
+
+@pytest.mark.parametrize(("how", "kept"), [("retouched", True), ("recoloured", False)])
+def test_a_photo_both_edited_and_renamed(shoot, how, kept):
+    put(shoot[0], edited(picture(0), how)).rename(shoot[7])
+    shoot.library.index()
+    assert shoot.tags()["look7"] == "0" * kept
+    assert [offer[0] for offer in shoot.offers()] == [shoot[7]] * (not kept)
+
+
+def test_another_colourway_renumbered_into_a_culled_photos_name_is_only_offered_its_work(shoot):
+    put(shoot[4], edited(picture(3), "recoloured"))
+    shoot.library.index()
+    shoot[4].replace(shoot[3])
+    shoot.library.index()
+    assert (shoot.tags()["look3"], shoot.offers()) == ("", [(shoot[3], ("look 3",), ())])
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_work_passes_to_a_copy_when_its_file_is_deleted(any_shoot, renamed):
+    shoot, library = any_shoot, any_shoot.library
+    copy = put(shoot.folder / "copy.bmp", picture(0))
+    library.index()
+    assert shoot.tags()["copy"] == ""
+    shoot[0].unlink()
+    copy = copy.rename(shoot[8]) if renamed else copy
+    library.index()
+    assert (own_tags(library, copy), shoot.on_board()) == ({"look 0"}, [shoot[2], copy])
+    for _ in range(5):
+        library.history.undo()
+    assert own_tags(library, copy) == set()
+
+
+def test_two_copies_work_is_joined_and_returns_from_the_bin(shoot):
+    library, copy = shoot.library, put(shoot.folder / "copy.bmp", picture(0))
+    library.index()
+    ids = [library.photos.find(path) for path in (copy, shoot[0])]
+    library.tags.add(ids[:1], "look 9"), library.notes.set(ids[:1], "hem"), library.notes.set(ids[1:], "cuff")
+    shoot[0].unlink()
+    library.index()
+    assert (shoot.tags()["copy"], library.notes.of(ids[:1])) == ("09", ["hem\ncuff"])
+    put(shoot[0], picture(0))
+    library.index()
+    assert (shoot.tags()["look0"], shoot.on_board()) == ("0", [shoot[2], shoot[0]])
+
+
+@pytest.mark.parametrize("copy", [shutil.copy2, shutil.copy])
+@pytest.mark.parametrize("noticed", [True, False])
+def test_a_backup_stands_in_for_an_unplugged_drive_and_takes_nothing(any_shoot, tmp_path, copy, noticed):
+    shoot, library = any_shoot, any_shoot.library
+    backup = shutil.copytree(shoot.folder, tmp_path / "backup", copy_function=copy)
+    away = shoot.unplug()
+    if noticed:
+        library.index()
+    library.index([backup])
+    assert shoot.tags() == shoot.tags(backup) == UNTOUCHED
+    assert shoot.on_board() == [backup / "look2.bmp", backup / "look0.bmp"]
+    library.tags.add([library.photos.find(backup / "look1.bmp")], "look 9")
+    away.rename(shoot.folder)
+    library.index()
+    assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED | {"look1": "19"}, [shoot[2], shoot[0]])
+
+
+def test_removing_the_backup_gives_the_boards_back_to_the_unplugged_drive(shoot, tmp_path):
+    backup = shutil.copytree(shoot.folder, tmp_path / "backup")
+    shoot.unplug()
+    shoot.library.index([backup])
+    shoot.library.folders.remove(backup)
+    assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED, [shoot[2], shoot[0]])
+
+
+def test_a_copy_of_one_unplugged_photo_takes_nothing(any_shoot, tmp_path):
+    shoot = any_shoot
+    (tmp_path / "desktop").mkdir()
+    shutil.copy2(shoot[0], tmp_path / "desktop")
+    shoot.unplug()
+    shoot.library.index([tmp_path / "desktop"])
+    assert (shoot.tags(), shoot.tags(tmp_path / "desktop")) == (UNTOUCHED, {"look0": ""})
+    assert shoot.on_board() == [shoot[2], shoot[0]]
+
+
+@pytest.mark.parametrize("then", ["remove", "locate"])
+def test_a_folder_that_comes_back_elsewhere_with_new_dates(any_shoot, tmp_path, then):
+    shoot, library = any_shoot, any_shoot.library
+    new = shutil.copytree(shoot.folder, tmp_path / "restored", copy_function=shutil.copy)
+    shutil.rmtree(shoot.folder)
+    library.index([new])
+    for _ in range(2):
+        assert (shoot.tags(new), shoot.on_board()) == (UNTOUCHED, [new / "look2.bmp", new / "look0.bmp"])
+        if shoot.folder in [root.path for root in library.folders.roots()]:
+            library.folders.remove(shoot.folder) if then == "remove" else library.folders.locate(
+                shoot.folder, new
+            )
+            library.index()
+    assert library.photos.count() == 4
+
+
+def test_a_saved_search_follows_its_located_folder(shoot):
+    saved = shoot.library.searches.save("Here", Query(), Filters(folders=frozenset({shoot.folder})))
+    shoot.library.folders.locate(shoot.folder, new := shoot.unplug())
+    assert shoot.library.searches.get(saved.id).filters.folders == {new}
+
+
+def test_another_card_at_the_same_mount_point(shoot):
+    away = shoot.unplug()
+    for number in range(4):
+        dated(shoot[number], picture(10 + number))
+    shoot.library.index()
+    assert set(shoot.tags().values()) == {""}
+    shutil.rmtree(shoot.folder), away.rename(shoot.folder)
+    shoot.library.index()
+    assert (shoot.tags(), shoot.offers()) == (UNTOUCHED, [])
+
+
+def test_a_change_of_permissions_or_date_costs_no_analysis(tmp_path, model):
+    with Library(tmp_path / "library", model) as library:
+        shoot = Shoot(library, tmp_path / "drive")
+        shoot[0].chmod(0o444), os.utime(shoot[1])
+        assert (counts_of(library.index()), model.passes, shoot.tags()) == ({"unchanged": 4}, 4, UNTOUCHED)
