@@ -1,6 +1,5 @@
 """`fashion-browser convert`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,19 +16,17 @@ from fashion_browser.cli.dataset_options import (
 )
 from fashion_browser.cli.options import ForceOption, JsonOption
 from fashion_browser.cli.output import print_json, progress_bar, say
-from fashion_browser.datasets.formats.sheet_file import SHEET_FORMATS
-from fashion_browser.datasets.load import FORMAT_TITLES
-from fashion_browser.datasets.text import counted
-from fashion_browser.datasets.write import write_dataset
+from fashion_browser.datasets.write import offered_formats, write_dataset
+from fashion_browser.wording import photo_count
+
+_TITLES = offered_formats()
 
 
 def convert(
     dataset: DatasetArgument,
     to: Annotated[
         str,
-        typer.Option(
-            metavar="FORMAT", help=f"{', '.join(FORMAT_TITLES)}; or sheet, to go by --out's extension."
-        ),
+        typer.Option(metavar="FORMAT", help=f"{', '.join(_TITLES)}; or sheet, to go by --out's extension."),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="The file or folder to write.")],
     force: ForceOption = False,
@@ -43,17 +40,19 @@ def convert(
     """Write a dataset in another format, and name whatever that format can't hold."""
     format = to.strip().lower().replace("-", "_")
     if format == "sheet":
-        format = SHEET_FORMATS.get(out.suffix.lower(), "csv")
-    if format not in FORMAT_TITLES:
-        raise typer.BadParameter(f"choose from sheet, {', '.join(FORMAT_TITLES)}.", param_hint="--to")
+        format = {".tsv": "tsv", ".xlsx": "xlsx"}.get(out.suffix.lower(), "csv")
+    if format not in _TITLES:
+        raise typer.BadParameter(f"choose from sheet, {', '.join(_TITLES)}.", param_hint="--to")
     source = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     with progress_bar("Writing") as progress:
-        # Without its records, even the source's own format is written afresh, which cleans it.
-        written = write_dataset(replace(source, records=None), format, out, progress, overwrite=force)
+        written = write_dataset(source, format, out, progress, overwrite=force, afresh=True)
+    photo_total, annotations = len(source.photos), int((~source.bare).sum())
     if as_json:
         problems = [vars(problem) for problem in source.problems]
-        print_json({"format": format, "photos": len(source), **vars(written), "problems": problems})
+        counts = {"format": format, "photos": photo_total, "annotations": annotations}
+        print_json(counts | vars(written) | {"notes": [*source.notes, *written.notes], "problems": problems})
         return
-    say(f"Wrote {counted(len(source), 'photo')} to {written.path} as {FORMAT_TITLES[format]}.")
+    several = f" with {annotations:,} annotations" * (len(source) > photo_total)
+    say(f"Wrote {photo_count(photo_total)}{several} to {written.path} as {_TITLES[format]}.")
     for line in (*written.losses, *written.notes):
         say(line)

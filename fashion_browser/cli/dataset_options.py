@@ -12,7 +12,7 @@ from fashion_browser.datasets.options import FRAMES, Frame, ReadOptions
 
 _PROBLEMS_LISTED = 20
 
-DatasetArgument = Annotated[Path, typer.Argument(help="A dataset's folder, sheet or COCO file.")]
+DatasetArgument = Annotated[Path, typer.Argument(help="A dataset's folder, or its label file.")]
 EncodingOption = Annotated[
     str | None, typer.Option("--encoding", metavar="NAME", help="A CSV's encoding, such as gbk or cp1252.")
 ]

@@ -15,6 +15,10 @@ def with_added(
     """With a blank annotation at the end for each of `rows`, on that row's photo, for the caller to fill."""
     longer = dataset.take([*range(len(dataset)), *rows])
     clear(longer, np.arange(len(dataset), len(longer)))
+    shared = per_photo(dataset)
+    for name, values in (*longer.columns.items(), ("item", longer.items)):
+        if name not in shared:
+            values[len(dataset) :] = [""] * len(rows)
     if longer.records is not None:
         longer.records[len(dataset) :, -1] = UNKNOWN
     return replace(longer, ids=unique_ids(longer.paths, [*dataset.ids, *(ids or [""] * len(rows))]))
@@ -30,6 +34,13 @@ def without(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
     shorter = dataset.take(np.flatnonzero(kept))
     clear(shorter, np.flatnonzero(gone[kept]))
     return shorter
+
+
+def per_photo(dataset: Dataset) -> set[str]:
+    """The columns, and "item", in which all annotations of a photo agree."""
+    firsts = np.unique(dataset.photo_of, return_index=True)[1][dataset.photo_of].tolist()
+    texts = dataset.columns | {"item": dataset.items}
+    return {name for name, values in texts.items() if values == [values[row] for row in firsts]}
 
 
 def clear(dataset: Dataset, rows: np.ndarray) -> None:

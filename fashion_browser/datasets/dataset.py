@@ -36,6 +36,14 @@ class Crowd(NamedTuple):
     outline: Outline | None
 
 
+class SourceFrame(NamedTuple):
+    """What the source's coordinates refer to, where that isn't the upright photo's pixels."""
+
+    size: tuple[int, int]  # Of the upright photo.
+    stated: tuple[float, float]  # The width and height in the source's coordinates.
+    orientation: int  # EXIF's, where they are on the stored pixels, and otherwise 1.
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Photos and their annotations: one row an annotation, and one bare row for a photo with none.
@@ -69,6 +77,8 @@ class Dataset:
     notes: tuple[str, ...] = ()  # What was assumed while reading, in sentences for the user.
     unread: tuple[str, ...] = ()  # The source's fields that only an export in its own format keeps.
     options: ReadOptions = field(default_factory=ReadOptions)  # As read, with every guess filled in.
+    has_own_ids: bool = False  # The source gives ids.
+    frames: dict[Path, SourceFrame] = field(default_factory=dict)
     # (n, 3): each row's file, photo and annotation in the source, for export. UNKNOWN where it has none.
     records: np.ndarray | None = None
 

@@ -18,6 +18,7 @@ _SPLIT_WORDS = {
 _SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words}
 _BLANKS = frozenset(
     {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown", "not sure", "__undefined__"}
+    | {"#ref!", "#value!", "#name?", "#div/0!"}
 )
 _PLACEHOLDERS = frozenset(
     {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "todo", "tbd", "ignore", "misc"}
@@ -61,3 +62,8 @@ def split_in_name(path: Path) -> str:
     """The split that a file's or its folder's name tells, as in keypoints_val2017.json."""
     words = re.findall(r"[^\W\d_]+", path.stem)
     return next(filter(None, map(split_named, [*words, path.parent.name])), "")
+
+
+def split_in_path(relative: Path) -> str:
+    """The split that a folder above a file is named for."""
+    return next(filter(None, map(split_named, relative.parts[:-1])), "")

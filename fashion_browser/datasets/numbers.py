@@ -50,6 +50,15 @@ def parse_box(fields: Sequence[object], *, sized: bool = False) -> Box | None:
     return Box(x1, y1, x2, y2)
 
 
+def parse_size(width: object, height: object) -> tuple[float, float] | None:
+    """The size that a label file states for a photo. Tools write zero or null where they don't know."""
+    try:
+        size = parse_number(width), parse_number(height)
+    except RowError:
+        return None
+    return size if min(size) > 1 else None
+
+
 def rounded(number: float) -> float:
     """To a hundredth, and an int where that is whole."""
     number = round(float(number), 2)

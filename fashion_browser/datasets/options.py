@@ -4,53 +4,70 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from fashion_browser.garments import LANDMARKS, LabelSchema, display_name
+from fashion_browser.garments import LANDMARKS, LabelSchema
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import label_title
 
 Frame = Literal["upright", "stored"]
 FRAMES: dict[Frame, str] = {
-    "upright": "The photo as viewers show it",
-    "stored": "The pixels as stored, before the EXIF rotation",
+    "upright": N_("The photo as viewers show it"),
+    "stored": N_("The pixels as stored, before the EXIF rotation"),
 }
 
 # What a sheet's column can mean, and the words for it.
-ROLES: dict[str, str] = {
-    "photo": "Photo",
-    "category": "Category",
-    "tags": "Tags",
-    "attribute": "Attribute",
-    "split": "Split",
-    "item": "Item",
-    "other": "Not a label",
-    "box": "Box (x1, y1, x2, y2)",
-    "x1": "Box left",
-    "y1": "Box top",
-    "x2": "Box right",
-    "y2": "Box bottom",
-    "width": "Box width",
-    "height": "Box height",
-} | {
-    f"{landmark}_{part}": f"{display_name(landmark).capitalize()} {part}"
-    for landmark in LANDMARKS
-    for part in ("x", "y", "visibility")
+_ROLE_TITLES = {
+    "photo": N_("Photo"),
+    "more_photos": N_("More photos"),
+    "category": N_("Category"),
+    "tags": N_("Tags"),
+    "attribute": N_("Attribute"),
+    "split": N_("Split"),
+    "item": N_("Item"),
+    "other": N_("Not a label"),
+    "annotation_id": N_("Annotation id"),
+    "model_labelled": N_("Model-labelled"),
+    "regions": N_("Label Studio's regions"),
+    "photo_width": N_("Photo width"),
+    "photo_height": N_("Photo height"),
+    "box": N_("Box (x1, y1, x2, y2)"),
+    "x1": N_("Box left"),
+    "y1": N_("Box top"),
+    "x2": N_("Box right"),
+    "y2": N_("Box bottom"),
+    "width": N_("Box width"),
+    "height": N_("Box height"),
 }
+_LANDMARK_ROLES = {
+    "x": N_("{landmark} x"),
+    "y": N_("{landmark} y"),
+    "visibility": N_("{landmark} visibility"),
+}
+ROLES = (*_ROLE_TITLES, *(f"{landmark}_{part}" for landmark in LANDMARKS for part in _LANDMARK_ROLES))
 
 ENCODINGS: dict[str, str] = {
-    "utf_8": "Unicode (UTF-8)",
-    "utf_16": "Unicode (UTF-16)",
-    "cp1252": "Western European (Windows)",
-    "gb18030": "Simplified Chinese (GBK)",
-    "cp950": "Traditional Chinese (Big5)",
-    "cp932": "Japanese (Shift JIS)",
-    "cp949": "Korean",
-    "cp1251": "Cyrillic (Windows)",
-    "cp1250": "Central European (Windows)",
-    "cp1253": "Greek (Windows)",
-    "cp1254": "Turkish (Windows)",
-    "cp1255": "Hebrew (Windows)",
-    "cp1256": "Arabic (Windows)",
-    "cp874": "Thai (Windows)",
-    "mac_roman": "Western European (old Mac)",
+    "utf_8": N_("Unicode (UTF-8)"),
+    "utf_16": N_("Unicode (UTF-16)"),
+    "cp1252": N_("Western European (Windows)"),
+    "gb18030": N_("Simplified Chinese (GBK)"),
+    "cp950": N_("Traditional Chinese (Big5)"),
+    "cp932": N_("Japanese (Shift JIS)"),
+    "cp949": N_("Korean"),
+    "cp1251": N_("Cyrillic (Windows)"),
+    "cp1250": N_("Central European (Windows)"),
+    "cp1253": N_("Greek (Windows)"),
+    "cp1254": N_("Turkish (Windows)"),
+    "cp1255": N_("Hebrew (Windows)"),
+    "cp1256": N_("Arabic (Windows)"),
+    "cp874": N_("Thai (Windows)"),
+    "mac_roman": N_("Western European (old Mac)"),
 }
+
+
+def role_title(role: str) -> str:
+    if role in _ROLE_TITLES:
+        return _(_ROLE_TITLES[role])
+    landmark, part = role.rsplit("_", 1)
+    return _(_LANDMARK_ROLES[part]).format(landmark=label_title(landmark))
 
 
 @dataclass(frozen=True)
@@ -64,6 +81,7 @@ class ReadOptions:
     photos: Path | None = None  # The folder that photo paths start from.
     terms: str | None = None  # Limits on the data's use.
     labels: LabelSchema | None = None  # Names that are known beforehand, in their order and groups.
+    supercategories: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
+
+# What became of a row, after its cause.
+SKIPPED = N_("{cause}; the row is skipped.")
+FILE_SKIPPED = N_("{cause}; the file is skipped.")
+LABEL_LEFT_OUT = N_("{cause}; this label is left out.")
+SPLIT_LEFT_OUT = N_("{cause}; the split is left out.")
+BOX_LEFT_OUT = N_("{cause}; the box is left out.")
+OUTLINE_LEFT_OUT = N_("{cause}; the outline is left out.")
+LANDMARKS_LEFT_OUT = N_("{cause}; the landmarks are left out.")
+KEPT = N_("{cause}; check it.")
 
 
 class RowError(ValueError):
@@ -17,6 +27,10 @@ class Problem:
     file: Path
     line: int | None
     cause: str
+
+    @classmethod
+    def of(cls, file: Path, line: int | None, cause: object, outcome: str) -> "Problem":
+        return cls(file, line, _(outcome).format(cause=cause))
 
     def __str__(self) -> str:
         phrase = _("{file}, line {line}: {cause}") if self.line else _("{file}: {cause}")

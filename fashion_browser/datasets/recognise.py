@@ -4,111 +4,106 @@ import os
 from itertools import islice
 from pathlib import Path
 
-from fashion_browser.datasets.formats import anno_fine, coco, deepfashion_lists, sheet
-from fashion_browser.datasets.formats.sheet_file import SHEET_FORMATS
+from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.names import split_in_name, split_named
-from fashion_browser.datasets.saved_options import SUFFIX
-from fashion_browser.datasets.source import LABEL_FOLDERS, PHOTO_FOLDERS, Source
+from fashion_browser.datasets.reading.saved_options import SUFFIX
+from fashion_browser.datasets.reading.source import LABEL_FOLDERS, PHOTO_FOLDERS, Source, entries, subfolders
 from fashion_browser.errors import DatasetError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
+from fashion_browser.translation import _
 
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+_LEVELS_ABOVE_A_FILE = 5
+_FILES_TRIED = 200  # A folder with more has one for each photo, which its format would have found.
 
 
 def recognise(dropped: Path) -> Source:
     path = Path(os.path.normpath(dropped.expanduser().absolute()))
     if not path.exists():
-        raise DatasetError(f"{path} doesn't exist; check its name, or plug in its drive.")
+        raise DatasetError(_("{path} doesn't exist; check its name, or plug in its drive.").format(path=path))
     if not path.is_dir():
         return _from_file(path)
     found = _search(path, depth=2)
-    if not found and path.name.lower() in PHOTO_FOLDERS:
-        found = _labels_in(path.parent)
+    if not found and path.name.lower() in PHOTO_FOLDERS | LABEL_FOLDERS:
+        found = _search(path.parent, depth=0) or _in_parts(path.parent)
     return _only(found, path) if found else Source("folders", path)
 
 
 def _from_file(path: Path) -> Source:
     suffix = path.suffix.lower()
-    if suffix == ".txt" and (found := _deepfashion(path.parent)):
-        return found
-    if suffix == ".json":
-        return Source("coco", path, (path,))
-    if suffix in SHEET_FORMATS:
-        return Source(SHEET_FORMATS[suffix], path, (path,))
     if suffix in _OTHER_SPREADSHEETS:
-        raise DatasetError(f"A {suffix} spreadsheet can't be read; save {path.name} as xlsx or CSV.")
-    for level, folder in enumerate(islice(path.parents, 5)):
-        if found := _deepfashion(folder):
-            return found
-        if level < 2 and (labels := _labels_in(folder)):
-            return _only(labels, folder)
-    what = "is one photo" if suffix in PHOTO_SUFFIXES else "is not a label file"
-    raise DatasetError(f"{path.name} {what}; choose the dataset's folder, or a CSV, xlsx or COCO file.")
+        cause = _("A {suffix} spreadsheet can't be read; save {name} as xlsx or CSV.")
+        raise DatasetError(cause.format(suffix=suffix, name=path.name))
+    if suffix in PHOTO_SUFFIXES:
+        for level, folder in enumerate(islice(path.parents, _LEVELS_ABOVE_A_FILE)):
+            if found := _labels_in(folder) if level < 2 else _found_in(folder)[:1]:
+                return _only(found, folder)
+        raise DatasetError(one_photo(path))
+    if name := _format_of(path):
+        return Source(name, path, (path,))
+    for folder in islice(path.parents, _LEVELS_ABOVE_A_FILE):
+        for source in _found_in(folder):
+            if suffix in FORMATS[source.format].suffixes and any(map(path.is_relative_to, source.folders)):
+                return source
+    # Its reader can say best what is wrong with it.
+    if name := next((f.name for f in FORMATS.values() if f.holds_labels and suffix in f.suffixes), None):
+        return Source(name, path, (path,))
+    cause = _(
+        "{name} is not a label file; choose the dataset's folder, or a CSV, xlsx, JSON, XML or YAML file."
+    )
+    raise DatasetError(cause.format(name=path.name))
+
+
+def one_photo(path: Path) -> str:
+    return _("{name} is one photo; choose the dataset's folder, or its label file.").format(name=path.name)
 
 
 def _search(folder: Path, depth: int) -> list[Source]:
     if (found := _labels_in(folder)) or not depth:
         return found
-    children = [child for child in _entries(folder) if child.is_dir()]
-    parts = [c for c in children if c.name.lower() in LABEL_FOLDERS or split_named(c.name)]
-    found = _label_files(folder, [entry for part in parts for entry in _entries(part)])
-    return found or list(dict.fromkeys(source for child in children for source in _search(child, depth - 1)))
+    below = (source for child in subfolders(folder) for source in _search(child, depth - 1))
+    return _in_parts(folder) or list(dict.fromkeys(below))
+
+
+def _in_parts(folder: Path) -> list[Source]:
+    parts = [c for c in subfolders(folder) if c.name.lower() in LABEL_FOLDERS or split_named(c.name)]
+    return _label_files(folder, [entry for part in parts for entry in entries(part)])
 
 
 def _labels_in(folder: Path) -> list[Source]:
-    found = _deepfashion(folder)
-    return [found] if found else _label_files(folder, _entries(folder))
+    return _found_in(folder)[:1] or _label_files(folder, entries(folder))
 
 
-def _deepfashion(folder: Path) -> Source | None:
-    if anno_fine.holds_labels(folder):
-        nested = folder.name.lower().startswith("anno")
-        return Source("anno_fine", folder.parent if nested else folder, (folder,))
-    if anno_fine.holds_labels(folder / anno_fine.FOLDER):
-        return Source("anno_fine", folder, (folder / anno_fine.FOLDER,))
-    root = folder.parent if folder.name in deepfashion_lists.FOLDERS else folder
-    if folders := deepfashion_lists.label_folders(root):
-        # The full download has two sets of labels, so the coarse one goes by its own folder.
-        shared = (root / anno_fine.FOLDER).is_dir()
-        return Source("deepfashion", folders[0] if shared else root, folders)
-    return None
+def _found_in(folder: Path) -> list[Source]:
+    return [source for format in FORMATS.values() if format.find and (source := format.find(folder))]
 
 
-def _label_files(folder: Path, entries: list[Path]) -> list[Source]:
+def _label_files(folder: Path, files: list[Path]) -> list[Source]:
     """One source for a set such as train.csv and test.csv; otherwise one for each file."""
-    formats = {path: format for path in entries if (format := _format_of(path))}
-    splits = [split_in_name(path) for path in formats]
-    if (
-        len(splits) > 1
-        and all(splits)
-        and len(set(splits)) == len(splits)
-        and len(set(formats.values())) == 1
-    ):
-        return [Source(formats[next(iter(formats))], folder, tuple(formats))]
-    return [Source(format, path, (path,)) for path, format in formats.items()]
+    known = {suffix for format in FORMATS.values() if format.holds_labels for suffix in format.suffixes}
+    tried = islice((path for path in files if path.suffix.lower() in known - {".txt"}), _FILES_TRIED)
+    formats = {path: name for path in tried if (name := _format_of(path))}
+    splits, names = [split_in_name(path) for path in formats], set(formats.values())
+    if names == {"coco", "fashionpedia"}:  # Its test file has no attributes to tell it by.
+        names = {"fashionpedia"}
+    if len(set(splits)) == len(splits) > 1 and all(splits) and len(names) == 1:
+        return [Source(names.pop(), folder, tuple(formats))]
+    return [Source(name, path, (path,)) for path, name in formats.items()]
 
 
 def _format_of(path: Path) -> str | None:
     suffix = path.suffix.lower()
-    if suffix == ".json" and not path.name.endswith(SUFFIX) and path.is_file():
-        return "coco" if coco.holds_labels(path) else None
-    if suffix in SHEET_FORMATS and suffix != ".txt" and path.is_file() and sheet.holds_labels(path):
-        return SHEET_FORMATS[suffix]
-    return None
-
-
-def _entries(folder: Path) -> list[Path]:
-    """Less photos, hidden files and Excel's lock files."""
-    try:
-        names = sorted(entry.name for entry in folder.iterdir() if entry.suffix.lower() not in PHOTO_SUFFIXES)
-    except OSError:
-        return []
-    return [folder / name for name in names if not name.startswith((".", "~$", "__MACOSX"))]
+    if suffix == ".txt" or path.name.endswith(SUFFIX) or not path.is_file():
+        return None
+    suited = (format for format in FORMATS.values() if suffix in format.suffixes)
+    return next((format.name for format in suited if format.holds_labels and format.holds_labels(path)), None)
 
 
 def _only(found: list[Source], folder: Path) -> Source:
     if len(found) > 1:
-        names = ", ".join(os.path.relpath(source.path, folder) for source in found[:5])
-        more = ", …" * (len(found) > 5)
-        raise DatasetError(f"{folder} holds {len(found)} datasets ({names}{more}); choose one of them.")
+        names = ", ".join(os.path.relpath(source.path, folder) for source in found[:5]) + ", …" * (
+            len(found) > 5
+        )
+        cause = _("{folder} holds {count} datasets ({names}); choose one of them.")
+        raise DatasetError(cause.format(folder=folder, count=len(found), names=names))
     return found[0]

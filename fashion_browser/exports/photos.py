@@ -7,6 +7,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from fashion_browser.datasets.answers import names_text
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.contact_sheet import PICTURE_SIDE, write_contact_sheet
@@ -89,8 +90,8 @@ def sheet(
     rows: list[list[object]] = [["path", "category", "tags", "own_tags", "width", "height"]]
     for record, (_photo, tags, _removed) in zip(_records(library, ids), library.tags.each(ids), strict=True):
         progress(len(rows) - 1, len(ids))
-        others = "; ".join(tag.name for tag in tags if tag.kind != "category")
-        own = "; ".join(tag.name for tag in tags if tag.source != "model")
+        others = names_text(tag.name for tag in tags if tag.kind != "category")
+        own = names_text(tag.name for tag in tags if tag.source != "model")
         rows.append(
             [str(record.path), record.category or "", others, own, record.width or "", record.height or ""]
         )

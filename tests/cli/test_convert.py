@@ -25,7 +25,7 @@ def test_it_reads_as_told_names_what_is_lost_and_replaces_nothing_unasked(tmp_pa
     assert (tmp_path / "new.csv").read_text() == "mine"
     run(*command, "--to", "csv", "--out", "new.csv", "--force", cwd=tmp_path)
     assert (tmp_path / "new.csv").read_text("utf_8_sig") == "path,category,item\na.jpg,Été,7\n"
-    assert run(*command, "--to", "yolo", "--out", "x", cwd=tmp_path).code == 2
+    assert run(*command, "--to", "label_studio", "--out", "x", cwd=tmp_path).code == 2
 
 
 def test_a_placeholder_becomes_a_class_when_asked(tmp_path):

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.garments import AttributeGroup, LabelSchema
 from tests.datasets.helpers import make_photos, write_files
 
 CATEGORIES = "4\ncategory_name  category_type\nTee 1\nSkirt 2\nDress 3\nCape 3\n"
@@ -101,3 +104,19 @@ def coco_fields():
 def coco(tmp_path, coco_fields):
     make_photos(tmp_path / "coco", "a.jpg", "b.jpg", "c.jpg")
     return write_files(tmp_path / "coco", {"keypoints.json": json.dumps(coco_fields)}) / "keypoints.json"
+
+
+@pytest.fixture
+def outfits(tmp_path):
+    """Three annotations on a photo, one on another, and a photo with none."""
+    a, b, c = make_photos(tmp_path / "photos", "a.jpg", "b.jpg", "c.jpg")
+    groups = (
+        AttributeGroup("pattern", ("floral", "solid"), True),
+        AttributeGroup("trims", ("bow", "lace"), False),
+    )
+    dataset = Dataset.unlabelled("Outfits", LabelSchema(("Top", "Skirt", "Hat"), groups), [a, a, a, b, c])
+    dataset.categories[:4], dataset.splits[:] = (0, 1, 2, 0), ["train"] * 3 + ["val", "val"]
+    dataset.boxes[:4] = (5, 10, 50, 40), (10, 40, 45.5, 78), (20, 0, 40, 9), (2, 3, 58, 60)
+    dataset.attributes[:2], dataset.model_labelled[2] = ((1, 0, 1, 1), (0, 1, 0, 0)), True
+    dataset.outlines[1] = Outline.of_polygons([[20, 40, 35, 40, 45.5, 78, 10, 78]])
+    return dataset

@@ -3,8 +3,9 @@ import io
 import numpy as np
 from PIL import Image
 
-from fashion_browser.datasets.rows import category_of
-from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.datasets.classes import extended, widened
+from fashion_browser.datasets.write import default_name, write_dataset
+from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 
 
 def make_photos(folder, *names, size=(60, 80)):
@@ -35,9 +36,11 @@ def labels_of(dataset, row):
     )
     landmarks = {name: (*point, Visibility(shown).name.lower()) for name, point, shown in points if shown > 0}
     labels = {
-        "category": category_of(dataset, row),
+        "category": dataset.category(row),
         "has": sorted(name for name, flag in attributes if flag == 1),
         "box": dataset.box(row) and tuple(np.round(dataset.box(row), 2).tolist()),
+        "outline": dataset.outlines[row] and tuple(np.round(dataset.outlines[row].box, 2).tolist()),
+        "by a model": bool(dataset.model_labelled[row]),
         "split": dataset.splits[row],
         "item": dataset.items[row],
     }
@@ -46,6 +49,25 @@ def labels_of(dataset, row):
 
 def by_photo(dataset):
     return {path.name: labels_of(dataset, row) for row, path in enumerate(dataset.paths)}
+
+
+def annotations(dataset):
+    """By photo, in order. A photo with none has an empty list."""
+    return {
+        path.name: [labels_of(dataset, row) for row in rows if not dataset.bare[row]]
+        for path, rows in zip(dataset.photos, dataset.photo_rows, strict=True)
+    }
+
+
+def export(dataset, tmp_path):
+    """In its own format."""
+    return write_dataset(dataset, dataset.format, tmp_path / "out" / default_name(dataset, dataset.format))
+
+
+def with_category(dataset, row, name):
+    edited = widened(dataset, extended(dataset.schema, LabelSchema((name,)))).take(range(len(dataset)))
+    edited.categories[row] = edited.schema.categories.index(name)
+    return edited
 
 
 def problems_of(dataset):

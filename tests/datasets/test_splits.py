@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from fashion_browser.datasets.annotations import with_added
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.splits import with_splits
+from fashion_browser.datasets.splits import counts_by_split, leaks, remade, with_splits, without_leaks
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
 from tests.datasets.helpers import make_photos
@@ -64,3 +65,31 @@ def test_an_unknown_group_names_the_columns(tmp_path):
     dataset = replace(sorted_into(tmp_path, 2), columns={"shoot": ["1", "2"]})
     with pytest.raises(DatasetError, match=r"no column “sender”.*choose from shoot"):
         with_splits(dataset, group_by="sender")
+
+
+def test_a_photos_annotations_stay_together_and_every_class_is_shared_out(tmp_path):
+    dataset = with_added(sorted_into(tmp_path, 60, 0), range(20))
+    dataset.categories[60:] = 1
+    split = remade(replace(dataset, splits=["test"] * 80), shares={"train": 0.8, "val": 0.2, "test": 0})
+    assert split.splits[:20] == split.splits[60:]
+    assert {name: own.tolist() for name, own in counts_by_split(split).items()} == {
+        "train": [48, 16],
+        "val": [12, 4],
+    }
+    parted = replace(dataset, splits=["val", "test", *["train"] * 78])
+    assert with_splits(parted).splits[60:63] == ["val", "test", "train"]
+
+
+def test_leaks_move_to_the_side_that_models_have_seen(tmp_path):
+    dataset = replace(
+        sorted_into(tmp_path, 7), splits=["train", "test", "val", "test", "query", "gallery", "test"]
+    )
+    dataset.items[:] = ["SKU1", "sku1", "", "", "B", "B", ""]
+    assert [rows.tolist() for rows in leaks(dataset, together=[[2, 3]])] == [[0, 1], [2, 3]]
+    assert without_leaks(dataset, together=[[2, 3]]).splits == [
+        "train",
+        "train",
+        "val",
+        "val",
+        *dataset.splits[4:],
+    ]

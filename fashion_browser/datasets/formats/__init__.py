@@ -1,1 +1,34 @@
-"""One module a label format."""
+"""One folder a label format, which recognises, reads and writes it."""
+
+from fashion_browser.datasets.formats import (
+    anno_fine,
+    coco,
+    cvat,
+    deepfashion,
+    deepfashion2,
+    folders,
+    label_studio,
+    sheet,
+    voc,
+    yolo,
+)
+
+# Where two formats would claim a file or a folder, the earlier has it.
+FORMATS = {
+    format.name: format
+    for format in (
+        sheet.CSV,
+        sheet.TSV,
+        sheet.XLSX,
+        coco.COCO,
+        coco.FASHIONPEDIA,
+        anno_fine.FORMAT,
+        deepfashion.FORMAT,
+        yolo.FORMAT,
+        voc.FORMAT,
+        cvat.FORMAT,
+        deepfashion2.FORMAT,
+        label_studio.FORMAT,
+        folders.FORMAT,
+    )
+}

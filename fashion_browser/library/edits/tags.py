@@ -120,7 +120,7 @@ class Tags:
 
     def dataset(self) -> Dataset:
         """The photos at hand that have tags of the user's own, or keywords, with only those."""
-        from fashion_browser.datasets.formats.tags import dataset_from_tags
+        from fashion_browser.datasets.reading.tags import dataset_from_tags
 
         ids = self._tagged()
         rows = []

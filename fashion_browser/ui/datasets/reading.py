@@ -19,7 +19,15 @@ from PySide6.QtWidgets import (
 )
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.options import ENCODINGS, FRAMES, ROLES, ColumnGuess, Guesses, ReadOptions
+from fashion_browser.datasets.options import (
+    ENCODINGS,
+    FRAMES,
+    ROLES,
+    ColumnGuess,
+    Guesses,
+    ReadOptions,
+    role_title,
+)
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.widgets import button, choice_box, choose, column, named, row
@@ -104,7 +112,7 @@ def _translated(titles: Mapping[Any, str]) -> dict[str, str]:
 
 def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
     heading, role, samples = map(
-        QTableWidgetItem, (guess.heading, _(ROLES[guess.role]), ", ".join(guess.samples))
+        QTableWidgetItem, (guess.heading, role_title(guess.role), ", ".join(guess.samples))
     )
     for fixed in (heading, samples):
         fixed.setFlags(fixed.flags() & ~Qt.ItemFlag.ItemIsEditable)
@@ -117,7 +125,7 @@ class _RoleEditor(QStyledItemDelegate):
     """A list made on demand, since a sheet may have a thousand columns."""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
-        box = choice_box(_("Read this column as"), _translated(ROLES))
+        box = choice_box(_("Read this column as"), {role: role_title(role) for role in ROLES})
         box.setParent(parent)
         box.activated.connect(lambda: self._finish(box))
         QTimer.singleShot(0, box, box.showPopup)

@@ -1,0 +1,83 @@
+"""An annotation's attributes by name, and as the text of a cell."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.names import is_blank, tidy
+
+FLAG_GROUP = "attributes"  # The group of yes-or-no attributes that have none of their own.
+NOTHING = "(none)"  # In a cell of tags, where an empty one would mean "not labelled".
+SEPARATORS = ";,|，；、\n"
+_NAME = re.compile(
+    rf"""\s*(?:"((?:[^"]|"")*)"(\??)|'([^']*)'|((?:\\,|[^{SEPARATORS}])*))\s*(?:[{SEPARATORS}]|$)"""
+)
+
+
+class Answer(NamedTuple):
+    """An annotation's labels in one attribute group. The group's other values are absent."""
+
+    present: tuple[str, ...] = ()
+    unknown: tuple[str, ...] = ()
+
+
+def answer_of(dataset: Dataset, row: int, index: int) -> Answer | None:
+    group, flags = dataset.schema.groups[index], dataset.attributes[row, dataset.schema.group_columns[index]]
+    rare = (name for its_group, name in dataset.rare_tags[row] if its_group == group.name)
+    if flags.max() == UNKNOWN:
+        return None
+    present, unknown = ([group.values[at] for at in (flags == flag).nonzero()[0]] for flag in (1, UNKNOWN))
+    return Answer(tuple(dict.fromkeys((*present, *rare))), tuple(unknown))
+
+
+def is_one_of_many(flags: np.ndarray) -> bool:
+    """A stray row with two answers, or none, doesn't make a group multi-label."""
+    answers = flags.sum(axis=1, dtype=np.int32)[flags.min(axis=1, initial=0) != UNKNOWN]
+    return bool((answers != 1).sum() <= 0.01 * len(answers))
+
+
+def code_words(values: Iterable[str]) -> tuple[str, ...]:
+    """The words that mean "not labelled" elsewhere, but are values among these: NA beside EU and APAC."""
+    others = {value.strip() for value in values if not is_blank(value)}
+    codes = [value for value in others if re.fullmatch(r"[A-Z]{2,5}", value)]
+    return ("NA",) if 2 * len(codes) > len(others) and not others & {"YES", "NO", "TRUE", "FALSE"} else ()
+
+
+def list_text(answer: Answer | None, separator: str = "; ", words: Collection[str] = ()) -> str:
+    """What `read_list` reads back. A name that it would misread stands in quotes."""
+    if answer is None:
+        return ""
+
+    def quoted(name: str) -> str:
+        odd = re.search(rf"""[{SEPARATORS}]|^["'\[{{]|[?\\]$""", name) or name == NOTHING
+        return '"' + name.replace('"', '""') + '"' if odd or (is_blank(name) and name not in words) else name
+
+    return (
+        separator.join([*map(quoted, answer.present), *(f"{quoted(n)}?" for n in answer.unknown)]) or NOTHING
+    )
+
+
+def names_text(names: Iterable[str]) -> str:
+    """Empty for none."""
+    present = tuple(names)
+    return list_text(Answer(present) if present else None)
+
+
+def read_list(text: str, words: Collection[str] = ()) -> Answer | None:
+    """`words` are the column's `code_words`."""
+    text = text.strip()
+    if is_blank(text) and text not in words:
+        return None
+    present, unknown = [], []
+    for quoted, doubt, single, plain in _NAME.findall(text[1:-1] if re.fullmatch(r"\[.*\]", text) else text):
+        name = tidy(quoted.replace('""', '"') or single or plain.replace("\\,", ","))
+        if plain and (name == NOTHING or (is_blank(name) and name not in words)):
+            continue
+        if plain and name.endswith("?"):
+            name, doubt = name[:-1], "?"
+        if name:
+            (unknown if doubt else present).append(name)
+    return Answer(tuple(present), tuple(unknown))

@@ -1,0 +1,119 @@
+"""Reads DeepFashion2."""
+
+import math
+import re
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.names import split_in_path
+from fashion_browser.datasets.numbers import parse_box
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.problems import (
+    BOX_LEFT_OUT,
+    FILE_SKIPPED,
+    LABEL_LEFT_OUT,
+    LANDMARKS_LEFT_OUT,
+    OUTLINE_LEFT_OUT,
+    Problem,
+    RowError,
+)
+from fashion_browser.datasets.reading.builder import DatasetBuilder
+from fashion_browser.datasets.reading.json_file import list_of, read_json, text_of
+from fashion_browser.datasets.reading.row import Row
+from fashion_browser.datasets.reading.shapes import parse_outline, put_points
+from fashion_browser.datasets.reading.source import Source, files_in
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, GarmentType, Visibility
+from fashion_browser.translation import _
+
+_TERMS = "DeepFashion2 (Ge et al. 2019): non-commercial research only."
+_COLUMNS = ("source", "pair_id", "style", "scale", "occlusion", "zoom_in", "viewpoint")
+
+
+class _Category(NamedTuple):
+    name: str
+    garment_type: GarmentType
+    count: int  # Of its points.
+    parts: dict[str, tuple[int, int]]  # The two of them, from 1, that are a part's landmarks.
+
+
+# In the order of their ids.
+_CATEGORIES = (
+    _Category("short sleeve top", "upper", 25, {"collar": (2, 6), "sleeve": (9, 23), "hem": (15, 17)}),
+    _Category("long sleeve top", "upper", 33, {"collar": (2, 6), "sleeve": (11, 29), "hem": (19, 21)}),
+    _Category("short sleeve outwear", "upper", 31, {"collar": (4, 6), "sleeve": (9, 23), "hem": (15, 17)}),
+    _Category("long sleeve outwear", "upper", 39, {"collar": (2, 6), "sleeve": (11, 29), "hem": (19, 21)}),
+    _Category("vest", "upper", 15, {"collar": (2, 6), "hem": (10, 12)}),
+    _Category("sling", "upper", 15, {"collar": (2, 6), "hem": (10, 12)}),
+    _Category("shorts", "lower", 10, {"waistline": (1, 3), "hem": (5, 9)}),
+    _Category("trousers", "lower", 14, {"waistline": (1, 3), "hem": (6, 12)}),
+    _Category("skirt", "lower", 8, {"waistline": (1, 3), "hem": (5, 7)}),
+    _Category("short sleeve dress", "full", 29, {"collar": (2, 6), "sleeve": (9, 27), "hem": (17, 19)}),
+    _Category("long sleeve dress", "full", 37, {"collar": (2, 6), "sleeve": (11, 33), "hem": (21, 23)}),
+    _Category("vest dress", "full", 19, {"collar": (2, 6), "hem": (12, 14)}),
+    _Category("sling dress", "full", 19, {"collar": (2, 6), "hem": (12, 14)}),
+)
+_BY_ID = {str(number): category for number, category in enumerate(_CATEGORIES, 1)}
+_POINT_NAMES = {each.count: tuple(map(str, range(1, each.count + 1))) for each in _CATEGORIES}
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    builder = DatasetBuilder(source.name, options)
+    files = [file for folder in source.files for file in files_in(folder, ".json")]
+    places = [file.relative_to(source.path) for file in files]
+    splits = [split_in_path(place) for place in places]
+    paths = builder.finder(options.photos or source.path).locate_beside(
+        places, [f.stem for f in files], splits
+    )
+    for file, path, split in zip(files, paths, splits, strict=True):
+        try:
+            if isinstance(path, RowError):
+                raise path
+            fields = read_json(file)
+        except (RowError, DatasetError) as error:
+            builder.problems.append(
+                Problem.of(file, None, str(error).rpartition(";")[0] or error, FILE_SKIPPED)
+            )
+            continue
+        fields = fields if isinstance(fields, dict) else {}
+        keys = sorted((key for key in fields if re.fullmatch(r"item\d+", key)), key=lambda key: int(key[4:]))
+        items = [(key[4:], fields | fields[key]) for key in keys if isinstance(fields[key], dict)]
+        for number, item in items or [("", fields)]:
+            builder.rows.append(Row(path, file=file, split=split, id=number))
+            _read_item(builder, builder.rows[-1], item)
+    return replace(builder.build(), terms=_TERMS, records=None, has_own_ids=False)
+
+
+def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
+    category = _BY_ID.get(key := text_of(item.get("category_id")))
+    row.category = text_of(item.get("category_name")) or (category.name if category else "")
+    if key and not row.category:
+        builder.report(row, _("There is no category {id}").format(id=key), LABEL_LEFT_OUT)
+    category = category or next((each for each in _CATEGORIES if each.name == row.category), None)
+    builder.categories.setdefault(row.category, category and category.garment_type)
+    row.columns = {name: text_of(item[name]) for name in _COLUMNS if name in item}
+    if row.columns.get("style", "0") != "0":  # Style 0 pairs with nothing. Pairs are numbered in each split.
+        row.item = "-".join(filter(None, (row.split, row.columns.get("pair_id"), row.columns["style"])))
+    if box := item.get("bounding_box"):
+        row.box = builder.attempt(row, BOX_LEFT_OUT, parse_box, list_of(box))
+    if polygons := item.get("segmentation"):
+        row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, parse_outline, polygons)
+    if category and (numbers := item.get("landmarks")):
+        builder.attempt(
+            row, LANDMARKS_LEFT_OUT, put_points, row, _POINT_NAMES[category.count], list_of(numbers)
+        )
+    if category and row.keypoints:
+        _pick_landmarks(row, category, row.keypoints.points.tolist())
+
+
+def _pick_landmarks(row: Row, category: _Category, points: list[list[float]]) -> None:
+    row.landmarks = dict.fromkeys(range(len(LANDMARKS)), (math.nan, math.nan, Visibility.ABSENT))
+    if category.garment_type == "full":  # No point of a dress is defined as its waist.
+        row.landmarks |= dict.fromkeys(PART_LANDMARKS["waistline"], (math.nan, math.nan, Visibility.UNKNOWN))
+    for part, numbers in category.parts.items():
+        pair = [points[number - 1] for number in numbers]
+        pair = sorted(pair) if pair[0][2] and pair[1][2] else pair  # Our left is the picture's.
+        row.landmarks |= {
+            s: (x, y, int(shown)) for s, (x, y, shown) in zip(PART_LANDMARKS[part], pair, strict=True)
+        }

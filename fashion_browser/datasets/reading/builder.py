@@ -1,0 +1,161 @@
+"""From rows that name their labels to a Dataset."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fashion_browser.datasets.answers import FLAG_GROUP, Answer
+from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, unique_ids
+from fashion_browser.datasets.names import is_blank, is_placeholder, label_key
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.problems import Problem, RowError
+from fashion_browser.datasets.reading.frames import Size, made_upright
+from fashion_browser.datasets.reading.label_names import Names, with_attributes
+from fashion_browser.datasets.reading.photos import PhotoFinder
+from fashion_browser.datasets.reading.row import Row
+from fashion_browser.garments import AttributeGroup, LabelSchema, Visibility
+from fashion_browser.translation import _
+from fashion_browser.wording import listed, plural
+
+NO_CATEGORY = "unlabelled"  # What is written where a format insists on one.
+CVAT_FIELDS = ("occluded", "keyframe", "outside", "track_id", "rotation")
+_Value = TypeVar("_Value")
+
+
+class DatasetBuilder:
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.name = name
+        self.options = options
+        self.rows: list[Row] = []
+        self.problems: list[Problem] = []
+        self.notes: list[str] = []
+        self.unread: dict[str, None] = {}
+        self.sizes: dict[Path, Size] = {}  # What the label file says that its coordinates refer to.
+        self.crowds: dict[Path, list[Crowd]] = defaultdict(list)
+        self.supercategories = dict(options.supercategories)
+        # Declared names are kept even with no photos. Those that rows use are added to them.
+        declared = options.labels or LabelSchema()
+        self.categories = {name: declared.garment_types.get(name) for name in declared.categories}
+        self.groups = {group.name: group for group in declared.groups}
+        self._finders: dict[Path, PhotoFinder] = {}
+
+    def finder(self, root: Path) -> PhotoFinder:
+        return self._finders.setdefault(root, PhotoFinder(root))
+
+    def report(self, row: Row, cause: object, outcome: str) -> None:
+        """The id helps in a file that is one long line."""
+        if row.id:
+            cause = _("Annotation {id}: {cause}").format(id=row.id, cause=cause)
+        self.problems.append(Problem.of(row.file or row.path, row.line, cause, outcome))
+
+    def attempt(
+        self, row: Row, outcome: str, read: Callable[..., _Value], *given: Any, **how: Any
+    ) -> _Value | None:
+        """What `read` gives, or None and a problem."""
+        try:
+            return read(*given, **how)
+        except RowError as error:
+            self.report(row, error, outcome)
+            return None
+
+    def put_attributes(self, row: Row, attributes: Mapping[str, object]) -> None:
+        """A text is one of many, a list any number, and true or false a flag, perhaps named group:value."""
+        for name, value in attributes.items():
+            group, colon, flag = name.partition(":")
+            if name in CVAT_FIELDS or not isinstance(value, bool | str | list):
+                self.unread |= dict.fromkeys([name] * bool(value))
+            elif isinstance(value, bool) or (colon and value == "__undefined__"):
+                group, flag = (group, flag) if colon and flag.strip() else (FLAG_GROUP, name)
+                self.declare(group, [flag])
+                present, unknown = row.answers.get(group, Answer())
+                doubtful = isinstance(value, str)
+                row.answers[group] = Answer(present + (flag,) * (value is True), unknown + (flag,) * doubtful)
+            elif isinstance(value, list) or value == "NA" or not is_blank(value):
+                self.declare(name, (), exclusive=isinstance(value, str))
+                values = map(str, value) if isinstance(value, list) else [value]
+                row.answers[name] = Answer(tuple(filter(str.strip, values)))
+
+    def declare(self, name: str, values: Sequence[str], exclusive: bool = False) -> None:
+        group = self.groups.get(name) or AttributeGroup(name, (), exclusive)
+        new = tuple(value for value in dict.fromkeys(values) if value not in group.values)
+        self.groups[name] = replace(group, values=group.values + new) if new else group
+
+    def build(self) -> Dataset:
+        rows, names = self.rows, self._category_names()
+        types = {
+            names.spelling[n]: each for n, each in self.categories.items() if each and n in names.spelling
+        }
+        dataset = Dataset.unlabelled(self.name, LabelSchema(names.names, (), types), [r.path for r in rows])
+        places = {name: place for place, name in enumerate(names.names)}
+        dataset.categories[:] = [places.get(names.spelling.get(row.category, ""), UNKNOWN) for row in rows]
+        dataset.model_labelled[:] = [row.model_labelled for row in rows]
+        self._fill_coordinates(dataset)
+        has_ids = any(row.id for row in rows)
+        headings = dict.fromkeys(heading for row in rows for heading in row.columns)
+        dataset = replace(
+            with_attributes(dataset, rows, self.groups),
+            ids=unique_ids(dataset.paths, (row.id for row in rows)) if has_ids else dataset.ids,
+            has_own_ids=has_ids,
+            outlines=[row.outline for row in rows],
+            keypoints=[row.keypoints for row in rows],
+            splits=[row.split for row in rows],
+            items=[row.item for row in rows],
+            columns={heading: [row.columns.get(heading, "") for row in rows] for heading in headings},
+            crowds={path: tuple(crowds) for path, crowds in self.crowds.items()},
+            supercategories={
+                names.spelling[n]: s for n, s in self.supercategories.items() if n in names.spelling
+            },
+            unread=tuple(self.unread),
+            options=self.options,
+            records=np.array([row.record for row in rows], np.int32).reshape(-1, 3),
+        )
+        dataset = made_upright(dataset, self.sizes, lambda row, *problem: self.report(rows[row], *problem))
+        found = (note for finder in self._finders.values() for note in finder.notes)
+        notes = dict.fromkeys((*found, *self.notes, *dataset.notes, *_rare_tags_note(dataset)))
+        return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
+
+    def _category_names(self) -> Names:
+        counts = Counter(row.category for row in self.rows)
+        named = {name for name in (*self.categories, *counts) if label_key(name)}
+        skipped = set() if self.options.keep_placeholders else set(filter(is_placeholder, named))
+        if self.options.labels and NO_CATEGORY not in self.options.labels.categories:
+            named.discard(NO_CATEGORY)
+        skipped &= named
+        if photos := {row.path for row in self.rows if row.category in skipped}:
+            note = plural(
+                "Not taken as classes: {names}. That leaves {count} photo without a category.",
+                "Not taken as classes: {names}. That leaves {count} photos without a category.",
+                len(photos),
+                names=listed(Names((), skipped & set(counts)).names),
+            )
+            self.notes.append(note)
+        named -= skipped
+        used = (row.category for row in self.rows if row.category in named)
+        return Names(filter(named.__contains__, self.categories), used)
+
+    def _fill_coordinates(self, dataset: Dataset) -> None:
+        dataset.boxes[:] = np.reshape([row.box or (np.nan,) * 4 for row in self.rows], (-1, 4))
+        for index, row in enumerate(self.rows):
+            if row.landmarks:
+                slots, points = list(row.landmarks), np.array(list(row.landmarks.values()))
+                dataset.landmarks[index, slots], dataset.visibility[index, slots] = (
+                    points[:, :2],
+                    points[:, 2],
+                )
+        dataset.landmarks[dataset.visibility <= Visibility.ABSENT] = np.nan
+
+
+def _rare_tags_note(dataset: Dataset) -> list[str]:
+    if not (count := len({tag for tags in dataset.rare_tags for tag in tags})):
+        return []
+    return [
+        plural(
+            "{count} rare tag is kept for export, but is not learned or audited.",
+            "The {count} rarest tags are kept for export, but are not learned or audited.",
+            count,
+        )
+    ]

@@ -1,0 +1,171 @@
+"""What coordinates refer to: a photo that is rotated by EXIF or has been resized, or shares of its size."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from math import isnan
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.annotations import without
+from fashion_browser.datasets.dataset import Dataset, SourceFrame
+from fashion_browser.datasets.options import Frame
+from fashion_browser.datasets.problems import BOX_LEFT_OUT, KEPT, SKIPPED
+from fashion_browser.datasets.reading.transform import SHARES, transformed
+from fashion_browser.errors import PhotoError
+from fashion_browser.garments import Visibility
+from fashion_browser.imaging.decode import PhotoHeader, read_header
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import plural
+
+Size = tuple[float, float]
+Report = Callable[[int, str, str], None]  # A row, a cause and its outcome.
+_PHOTOS_SAMPLED = 500
+_SLACK = 0.02  # Labels often reach a little past the edge.
+_NOTES: dict[Frame, str] = {
+    "upright": N_(
+        "Some photos have an EXIF rotation. Coordinates are taken on the photo as viewers show it; "
+        "if they miss the garment, switch to the stored pixels."
+    ),
+    "stored": N_(
+        "Some photos have an EXIF rotation. Coordinates are taken on the pixels as stored, before it; "
+        "if they miss the garment, switch to the upright photo."
+    ),
+}
+
+
+def made_upright(
+    dataset: Dataset, stated: Mapping[Path, Size] | None = None, report: Report | None = None
+) -> Dataset:
+    """Freshly read labels in pixels of the upright photo. `stated` are the sizes that the label file gives.
+
+    Without `report`, boxes aren't checked against their photos, and only a sample of those is opened.
+    """
+    stated, reach = stated or {}, _reach(dataset)
+    placed = [path for path, far in zip(dataset.photos, reach[:, 0].tolist(), strict=True) if not isnan(far)]
+    if placed and np.nanmax(reach) <= 1 and SHARES not in stated.values():
+        note = _("Boxes and landmarks are left out, since they all lie between 0 and 1; give them in pixels.")
+        _drop_coordinates(dataset, np.arange(len(dataset)))
+        return replace(dataset, notes=(*dataset.notes, note))
+    headers = _headers([*placed, *stated] if report else placed[:: len(placed) // _PHOTOS_SAMPLED + 1])
+    pairs = zip(dataset.photos, reach, strict=True)
+    votes = [
+        _vote(headers[p], far, stated.get(p))
+        for p, far in pairs
+        if p in headers and headers[p].orientation > 1
+    ]
+    frame = dataset.options.frame or ("stored" if sum(votes) > 0 else "upright")
+    if frame == "stored":
+        headers |= _headers([path for path in dataset.photos if path not in headers])
+    frames, notes = {}, [_(_NOTES[frame])] * bool(votes and placed)
+    for path, rows, far in zip(dataset.photos, dataset.photo_rows, reach[:, 0].tolist(), strict=True):
+        if header := headers.get(path):
+            own, doubt = _frame_of(header, stated.get(path), frame)
+            if own.orientation > 1 or own.stated != own.size:
+                frames[path] = own
+            if doubt and report and not isnan(far):
+                report(rows[0], doubt, KEPT)
+        elif report and stated.get(path) == SHARES and not isnan(far):
+            report(rows[0], _("The size of {photo} can't be read").format(photo=path.name), BOX_LEFT_OUT)
+            _drop_coordinates(dataset, rows)
+    notes += _resized_note([frames[path] for path in placed if path in frames])
+    dataset = transformed(dataset, frames)
+    for row in np.flatnonzero(np.isnan(dataset.boxes[:, 0])).tolist():
+        if (outline := dataset.outlines[row]) and outline.box.area:
+            dataset.boxes[row] = outline.box
+    options = replace(dataset.options, frame=frame)
+    dataset = replace(dataset, notes=(*dataset.notes, *notes), options=options, frames=frames)
+    return _inside(dataset, headers, report) if report else dataset
+
+
+def _headers(paths: list[Path]) -> dict[Path, PhotoHeader]:
+    headers = {}
+    for path in dict.fromkeys(paths):
+        with suppress(PhotoError):
+            headers[path] = read_header(path)
+    return headers
+
+
+def _reach(dataset: Dataset) -> np.ndarray:
+    """Each photo's largest x and y, or NaN."""
+    rows = np.fmax(np.fmax.reduce(dataset.landmarks, axis=1), dataset.boxes[:, 2:])
+    for row in np.flatnonzero(np.isnan(rows[:, 0])).tolist():
+        if outline := dataset.outlines[row]:
+            rows[row] = outline.box[2:]
+        elif keypoints := dataset.keypoints[row]:
+            rows[row] = keypoints.points[:, :2].max(axis=0)
+    reach = np.full((len(dataset.photos), 2), np.nan, np.float32)
+    np.fmax.at(reach, dataset.photo_of, rows)
+    return reach
+
+
+def _vote(header: PhotoHeader, reach: np.ndarray, stated: Size | None) -> int:
+    """1 where only the stored pixels suit the labels, and -1 where only the upright photo does."""
+    upright = np.array([header.width, header.height])
+    if header.orientation < 5 or stated == SHARES:
+        return 0
+    if stated:
+        return _same_shape(stated, upright[::-1]) - _same_shape(stated, upright)
+    limit = upright * (1 + _SLACK)
+    return int((reach <= limit[::-1]).all()) - int((reach <= limit).all())
+
+
+def _same_shape(stated: Size, size: Size | np.ndarray) -> bool:
+    return bool(abs(stated[0] * size[1] / stated[1] - size[0]) <= max(_SLACK * size[0], 1))
+
+
+def _frame_of(header: PhotoHeader, stated: Size | None, frame: Frame) -> tuple[SourceFrame, str]:
+    """Also what is doubtful about it."""
+    size, orientation = (header.width, header.height), header.orientation if frame == "stored" else 1
+    seen = size[::-1] if orientation > 4 else size
+    if not stated or stated == SHARES or _same_shape(stated, seen):
+        return SourceFrame(size, stated or seen, orientation), ""
+    sizes = {"photo": "{} × {}".format(*seen), "stated": "{:g} × {:g}".format(*stated)}
+    if _same_shape(stated, seen[::-1]):
+        doubt = _("The labels are for {stated} pixels, and the photo has {photo}: it may have been turned")
+        return SourceFrame(size, stated[::-1], orientation), doubt.format(**sizes)
+    doubt = _(
+        "The labels are for {stated} pixels, and are stretched to the photo's {photo}, which may be a crop"
+    )
+    return SourceFrame(size, stated, orientation), doubt.format(**sizes)
+
+
+def _resized_note(frames: list[SourceFrame]) -> list[str]:
+    if not (count := sum(sorted(own.stated) != sorted(own.size) and own.stated != SHARES for own in frames)):
+        return []
+    return [
+        plural(
+            "{count} photo has been resized since it was labelled, so its coordinates are scaled to fit.",
+            "{count} photos have been resized since they were labelled, so coordinates are scaled to fit.",
+            count,
+        )
+    ]
+
+
+def _inside(dataset: Dataset, headers: Mapping[Path, PhotoHeader], report: Report) -> Dataset:
+    """A box that misses its photo goes, and with it an annotation that nothing else places."""
+    sizes = [headers[path][:2] if path in headers else (np.nan, np.nan) for path in dataset.photos]
+    size = np.reshape(sizes, (-1, 2))[dataset.photo_of]
+    near, far, slack = dataset.boxes[:, :2], dataset.boxes[:, 2:], np.maximum(_SLACK * size, 1)
+    missed = ((near >= size) | ((far <= 0) & (size > 0))).any(axis=1)
+    skipped = missed & (np.bincount(dataset.photo_of)[dataset.photo_of] > 1)
+    for row in np.flatnonzero(missed | ((near < -slack) | (far > size + slack)).any(axis=1)).tolist():
+        if missed[row]:
+            cause = _("The box lies outside {photo}, which has {width:g} × {height:g} pixels")
+        else:
+            cause = _("The box reaches outside {photo}, which has {width:g} × {height:g} pixels")
+        cause = cause.format(photo=dataset.paths[row].name, width=size[row, 0], height=size[row, 1])
+        report(row, cause, SKIPPED if skipped[row] else BOX_LEFT_OUT if missed[row] else KEPT)
+    _drop_coordinates(dataset, np.flatnonzero(missed))
+    return without(dataset, np.flatnonzero(skipped)) if skipped.any() else dataset
+
+
+def _drop_coordinates(dataset: Dataset, rows: np.ndarray) -> None:
+    dataset.boxes[rows], dataset.landmarks[rows], dataset.visibility[rows] = (
+        np.nan,
+        np.nan,
+        Visibility.UNKNOWN,
+    )
+    for row in rows.tolist():
+        dataset.outlines[row] = dataset.keypoints[row] = None

@@ -1,0 +1,205 @@
+"""From the photos' names in a label file to the files."""
+
+import filecmp
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from fashion_browser.datasets.names import split_in_name
+from fashion_browser.datasets.problems import RowError
+from fashion_browser.datasets.reading.photo_names import is_address, loose_key, plain_name, uploaded_as
+from fashion_browser.datasets.reading.source import GENERIC_NAMES, LABEL_FOLDERS, PHOTO_FOLDERS
+from fashion_browser.imaging.scan import find_photos
+from fashion_browser.translation import _
+
+_Steps = tuple[str, ...]
+_Index = dict[str, list[tuple[_Steps, Path]]]
+_FOREIGN = re.compile(r"/|[A-Za-z]:|\.\./|~/")
+
+
+class _Match(NamedTuple):
+    path: Path
+    meant: _Steps = ()  # Of a loose match: equal for names of one photo.
+    old_root: _Steps | None = None  # Where the dataset would have been, if it has moved.
+
+
+class PhotoFinder:
+    """Forgives backslashes, letter case, a missing extension or folder, and a dataset that moved as a whole.
+
+    It never takes a photo that could be another row's.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._start = root
+        self._root = root.parent if root.name.lower() in LABEL_FOLDERS else root
+        self.notes: list[str] = []
+
+    def locate(
+        self, names: Sequence[str], splits: Sequence[str] | None = None, *, addresses: bool = False
+    ) -> list[Path | RowError]:
+        """Takes all of a label file's names. `splits` choose between namesakes in train/ and test/.
+
+        With `addresses`, every name is a place on a server, of which only the end tells anything.
+        """
+        asked = list(zip(names, splits or [""] * len(names), strict=True))
+        found: dict[tuple[str, str], _Match | RowError] = {}
+        for name, split in dict.fromkeys(asked):
+            try:
+                found[name, split] = self._match(name, split, addresses)
+            except RowError as error:
+                found[name, split] = error.with_traceback(None)
+        matches = {key: match for key, match in found.items() if isinstance(match, _Match)}
+        moved = self._old_roots([name for name, split in found], matches)
+        meanings: dict[Path, set[_Steps]] = defaultdict(set)
+        for match in matches.values():
+            if match.old_root is None or match.old_root in moved:
+                meanings[match.path].add(match.meant)
+        for key, match in matches.items():
+            if match.old_root is not None and match.old_root not in moved:
+                found[key] = RowError(_("There is no photo “{name}”").format(name=key[0].strip()))
+            elif match.meant and len(meanings[match.path]) > 1:
+                cause = _("“{name}” could be {photo}, but so could another row's photo")
+                found[key] = RowError(cause.format(name=key[0].strip(), photo=match.path.name))
+        return [each.path if isinstance(each := found[key], _Match) else each for key in asked]
+
+    def locate_beside(self, labels: list[Path], names: list[str], splits: list[str]) -> list[Path | RowError]:
+        """For a label file a photo, given from the root: a photo in its own folder comes before namesakes."""
+        asked = []
+        for label, name in zip(labels, names, strict=True):
+            own = _telling(_steps(label.as_posix())[:-1])
+            near = [
+                path for folders, path in self._by_name.get(_folded(name), ()) if _telling(folders) == own
+            ]
+            asked.append(str(near[0]) if len(near) == 1 else name)
+        return self.locate(asked, splits)
+
+    def others(self, taken: set[Path]) -> list[Path]:
+        """The other photos in the folders of these."""
+        folders = {path.parent for path in taken}
+        return [path for path in self._photos if path not in taken and path.parent in folders]
+
+    def _match(self, written: str, split: str, address: bool) -> _Match:
+        name = plain_name(written)
+        if not name:
+            raise RowError(_("The row names no photo"))
+        for spelling in dict.fromkeys((written.strip(), name)):
+            if os.path.isfile(path := os.path.normpath(os.path.join(self._start, spelling))):  # noqa: PTH113, PTH118
+                return _Match(Path(path))
+        steps = _steps(name)
+        if is_address(written) or (address and len(steps) > 1):
+            for each in dict.fromkeys((steps[-1], uploaded_as(steps[-1]))):
+                if found := self._by_name.get(each) or self._by_loose_key.get(loose_key(each)):
+                    depths = [_shared(folders, steps[:-1]) for folders, path in found]
+                    best = [path for (own, path), n in zip(found, depths, strict=True) if n == max(depths)]
+                    return _Match(_only(best, name, split), steps)
+            cause = _("“{name}” is an address, which is never fetched, and no photo in {root} has its name")
+            raise RowError(cause.format(name=written.strip(), root=self._root))
+        if _FOREIGN.match(name):
+            return self._moved(steps, name, split)
+        if paths := self._below(self._by_name.get(steps[-1], []), steps[:-1]):
+            return _Match(_only(paths, name, split))
+        if paths := self._below(self._by_loose_key.get(loose_key(uploaded_as(steps[-1])), []), steps[:-1]):
+            return _Match(_only(paths, name, split), steps)
+        if re.fullmatch(r"\d[.,]\d+E\+\d+", name):
+            raise RowError(_("A spreadsheet has rounded the name “{name}”").format(name=name))
+        raise self._missing(name)
+
+    def _below(self, found: list[tuple[_Steps, Path]], wanted: _Steps) -> list[Path]:
+        """ "dress/1.jpg" must not find "skirt/1.jpg", nor the "1.jpg" beside the labels."""
+        top = _steps(self._root.name)
+        return [
+            path
+            for folders, path in found
+            if _shared(top + folders, wanted) >= min(len(wanted), len(folders) + 1)
+        ]
+
+    def _moved(self, steps: _Steps, name: str, split: str) -> _Match:
+        """The photo whose whole path within the dataset ends this one."""
+        by_depth = defaultdict(list)
+        for folders, path in self._by_name.get(steps[-1], ()):
+            depth = _shared(folders, steps[:-1])
+            if depth == len(steps) - 1 or PHOTO_FOLDERS.issuperset(folders[: len(folders) - depth]):
+                by_depth[depth].append(path)
+        if not by_depth:
+            raise self._missing(name)
+        return _Match(_only(by_depth[max(by_depth)], name, split), steps, steps[: -max(by_depth) - 1])
+
+    def _old_roots(self, names: list[str], matches: dict[tuple[str, str], _Match]) -> set[_Steps]:
+        """The folders that the dataset has moved from. One namesake among the photos proves no move."""
+        votes = Counter(match.old_root for match in matches.values() if match.old_root is not None)
+        if not votes:
+            return set()
+        named = [_steps(plain_name(name)) for name in names if name.strip()]
+        present = [_steps(plain_name(key[0])) for key, match in matches.items() if not match.meant]
+        in_folders = {m.old_root for m in matches.values() if len(m.meant) > len(m.old_root or ()) + 1}
+        own_name = _steps(self._root.name) if self._root.name.lower() not in GENERIC_NAMES else None
+        roots = {
+            root
+            for root, count in votes.most_common(10)
+            if not any(steps[: len(root)] == root for steps in present if root)
+            and (
+                2 * count > len(named)
+                or root[-1:] == own_name
+                or (root in in_folders and all(steps[: len(root)] == root for steps in named))
+            )
+        }
+        if roots:
+            note = _("The photos are not where the labels say, so those in {root} are taken.")
+            self.notes.append(note.format(root=self._root))
+        return roots
+
+    def _missing(self, name: str) -> RowError:
+        return RowError(_("There is no photo “{name}” in {root}").format(name=name, root=self._root))
+
+    @cached_property
+    def _photos(self) -> list[Path]:
+        return find_photos(self._root) if self._root.is_dir() else []
+
+    @cached_property
+    def _by_name(self) -> _Index:
+        index, depth = defaultdict(list), len(self._root.parts)
+        for path in self._photos:
+            *folders, name = map(_folded, path.parts[depth:])
+            for key in {name, name.rpartition(".")[0] or name}:
+                index[key].append((tuple(folders), path))
+        return index
+
+    @cached_property
+    def _by_loose_key(self) -> _Index:
+        index = defaultdict(list)
+        for name, photos in self._by_name.items():
+            index[loose_key(name)] += photos
+        return index
+
+
+def _only(paths: list[Path], name: str, split: str) -> Path:
+    if len(paths) == 1:
+        return paths[0]
+    paths = [path for path in paths if split and split_in_name(path.parent) == split] or paths
+    if not all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:]):
+        cause = _("“{name}” could be any of {count} photos, so it needs its folder and extension")
+        raise RowError(cause.format(name=name, count=len(paths)))
+    return min(paths, key=lambda path: len(path.parts))  # Copies, such as an export's, lie deeper.
+
+
+def _telling(folders: _Steps) -> list[str]:
+    return [folder for folder in folders if folder not in GENERIC_NAMES]
+
+
+def _shared(own: _Steps, other: _Steps) -> int:
+    """How many steps both end in."""
+    pairs = enumerate(zip(reversed(own), reversed(other), strict=False))
+    return next((count for count, (a, b) in pairs if a != b), min(len(own), len(other)))
+
+
+def _steps(name: str) -> _Steps:
+    return tuple(step for step in _folded(name).split("/") if step not in ("", ".", "..")) or ("",)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,98 @@
+"""Where a dataset's files are."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from fashion_browser.datasets.names import split_in_name, split_named
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES
+from fashion_browser.locations import cache_dir
+
+LABEL_FOLDERS = frozenset({"annotations", "annotation", "anno", "annos", "labels", "metadata", "meta"})
+PHOTO_FOLDERS = frozenset({"images", "image", "img", "imgs", "photos", "pictures", "jpegimages", "data"})
+GENERIC_NAMES = LABEL_FOLDERS | PHOTO_FOLDERS | {"items", "dataset"}
+_FILES_TRIED = 5
+
+
+@dataclass(frozen=True)
+class Source:
+    format: str
+    path: Path  # The label file where there is only one, and otherwise the dataset's folder.
+    files: tuple[Path, ...] = ()  # The label files or, where there are many, their folders.
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent if self.is_file else self.path
+
+    @property
+    def is_file(self) -> bool:
+        return self.files == (self.path,) and self.path.is_file()
+
+    @property
+    def folders(self) -> list[Path]:
+        """Those that hold its label files."""
+        return [file if file.is_dir() else file.parent for file in self.files]
+
+    @property
+    def name(self) -> str:
+        names = [self.path.stem if self.is_file else self.path.name, *(up.name for up in self.path.parents)]
+        return next((name for name in names if name and name.lower() not in GENERIC_NAMES), names[0])
+
+    def photo_root(self, file: Path, options: ReadOptions) -> Path:
+        return (options.photos or self.folder) / file.parent.relative_to(self.folder)
+
+    def split_of(self, file: Path) -> str:
+        """A file's name tells a split only beside others: a lone train.csv is a whole dataset."""
+        return split_in_name(file) if len(self.files) > 1 else ""
+
+
+def entries(folder: Path) -> list[Path]:
+    """In order, less photos, hidden files and Excel's lock files."""
+    try:
+        names = sorted(os.listdir(folder))  # noqa: PTH208
+    except OSError:
+        return []
+    shown = (name for name in names if not name.startswith((".", "~$", "__MACOSX")))
+    return [folder / name for name in shown if name[name.rfind(".") :].lower() not in PHOTO_SUFFIXES]
+
+
+def subfolders(folder: Path) -> list[Path]:
+    try:
+        with os.scandir(folder) as listing:
+            names = sorted(entry.name for entry in listing if entry.is_dir())
+    except OSError:
+        return []
+    return [folder / name for name in names if not name.startswith((".", "__MACOSX"))]
+
+
+def files_in(folder: Path, suffix: str) -> list[Path]:
+    return [entry for entry in entries(folder) if entry.suffix.lower() == suffix]
+
+
+def pasted_pictures() -> Path:
+    """Where the pictures inside workbooks are unpacked."""
+    return cache_dir() / "pasted"
+
+
+def label_folders(
+    folder: Path, suffix: str, is_label: Callable[[Path], object]
+) -> tuple[Path, tuple[Path, ...]]:
+    """For a format with a file for each photo: the dataset's folder, and those that hold such files."""
+
+    def holds(place: Path) -> bool:
+        return any(file.is_file() and is_label(file) for file in files_in(place, suffix)[:_FILES_TRIED])
+
+    def is_part(place: Path) -> bool:
+        return place.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_named(place.name))
+
+    if folder.name.lower() in LABEL_FOLDERS and folder != folder.parent:
+        above = label_folders(folder.parent, suffix, is_label)
+        return above if any(each.is_relative_to(folder) for each in above[1]) else (folder, ())
+    children = subfolders(folder)
+    direct = list(filter(holds, children))
+    # Any folder counts where there are several, such as one a class. A lone one is a dataset of its own.
+    found = [folder] * holds(folder) + [child for child in direct if is_part(child) or len(direct) > 1]
+    found += [below for child in children if is_part(child) for below in subfolders(child) if holds(below)]
+    return folder, tuple(sorted(found))

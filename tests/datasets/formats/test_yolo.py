@@ -1,0 +1,139 @@
+import numpy as np
+import pytest
+import yaml
+
+from fashion_browser.datasets.annotations import without
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.write import write_dataset
+from fashion_browser.errors import DatasetError
+from tests.datasets.helpers import annotations, export, make_photos, problems_of, with_category, write_files
+
+LINES = "0 0.50 0.25 0.5 0.25\r\n1 .5 .75 1 .5\r\n"
+READ = [
+    {"category": "top", "box": (15, 10, 45, 30), "split": "train"},
+    {"category": "no", "box": (0, 40, 60, 80), "split": "train"},
+]
+NAMES = "names: [top, no]  # Mine\n"
+
+
+@pytest.fixture
+def yolo(tmp_path):
+    make_photos(tmp_path / "yolo", "images/train/a.jpg", "images/train/empty.jpg", "images/val/b.jpg")
+    files = {
+        "data.yaml": f"train: images/train\nval: images/val\ntest:\nnc: 2\n{NAMES}",
+        "labels/train/a.txt": LINES,
+        "labels/val/b.txt": "1 0.1 0.1 0.9 0.1 0.5 0.9\n",
+    }
+    return write_files(tmp_path / "yolo", files)
+
+
+@pytest.mark.parametrize(
+    "dropped", ["", "data.yaml", "..", "images", "labels/train/a.txt", "images/val/b.jpg"]
+)
+def test_boxes_and_outlines_from_any_part_of_the_dataset(yolo, dropped):
+    assert annotations(load_dataset(yolo / dropped)) == {
+        "a.jpg": READ,
+        "empty.jpg": [],
+        "b.jpg": [{"category": "no", "box": (6, 8, 54, 72), "outline": (6, 8, 54, 72), "split": "val"}],
+    }
+
+
+@pytest.mark.parametrize(
+    ("photo", "labels", "files"),
+    [
+        ("train/images/a.jpg", "train/labels/a.txt", {"data.yaml": f"train: ../train/images\n{NAMES}"}),
+        (
+            "images/train/a.jpg",
+            "labels/train/a.txt",
+            {"d.yml": f"path: /content/x\ntrain: [images/train]\n{NAMES}"},
+        ),
+        ("images/train/a.jpg", "labels/train/a.txt", {"data.yaml": f"train: C:\\x\\images\\train\n{NAMES}"}),
+        (
+            "x/images/a.jpg",
+            "x/labels/a.txt",
+            {"data.yaml": "path: x\ntrain: images\nval: images\nnames: {1: no, 0: top}"},
+        ),
+        (
+            "images/a.jpg",
+            "labels/a.txt",
+            {"data.yaml": f"train: t.txt\n{NAMES}", "t.txt": "./images/a.jpg\n"},
+        ),
+        ("train/a.jpg", "train/a.txt", {"classes.txt": "top\nno\n"}),
+    ],
+)
+def test_layouts_as_tools_write_them_and_back(tmp_path, photo, labels, files):
+    make_photos(tmp_path / "in", photo)
+    dataset = load_dataset(write_files(tmp_path / "in", files | {labels: LINES}))
+    assert (annotations(dataset), dataset.problems) == ({"a.jpg": READ}, ())
+    written = export(with_category(dataset, 0, "coat"), tmp_path)
+    assert (written.path / labels).read_text() == "2 0.50 0.25 0.5 0.25\n1 .5 .75 1 .5\n"
+    assert written.losses == ()
+
+
+def test_bad_lines_are_reported_with_file_and_line_and_kept_on_export(yolo, tmp_path):
+    make_photos(yolo, "images/val/b.png")
+    bad = "7 .5 .5 .1 .1\n\n0 1.5 .5 .1 .1\n0 .5 .5\ntop .5 .5 .1 .1\n0 30 40 20 20\n"
+    write_files(yolo, {"labels/train/a.txt": LINES + bad, "labels/train/gone.txt": "0 .5 .5 .1 .1\n"})
+    dataset = load_dataset(yolo)
+    assert sorted(problems_of(dataset)) == [
+        *(("a.txt", n) for n in (3, 5, 6, 7, 8)),
+        *[("b.txt", 1)] * 2,
+        ("gone.txt", 1),
+    ]
+    assert annotations(dataset)["a.jpg"] == [*READ, {"box": (27, 36, 33, 44), "split": "train"}]
+    out = export(without(dataset, [0]), tmp_path).path
+    assert (out / "labels/train/a.txt").read_text() == "1 .5 .75 1 .5\n" + bad.replace("\n\n", "\n")
+    for name in ("data.yaml", "labels/train/gone.txt", "labels/val/b.txt"):
+        assert (out / name).read_bytes() == (yolo / name).read_bytes()
+
+
+@pytest.mark.parametrize(("size", "points"), [(3, ".1 .9 1 0 0 0"), (2, ".1 .9 0 0")])
+def test_pose(yolo, size, points):
+    described = (
+        f"train: images/train\n{NAMES}kpt_shape: [2, {size}]\nkpt_names: {{0: [left_hem, right_hem]}}\n"
+    )
+    dataset = load_dataset(
+        write_files(yolo, {"data.yaml": described, "labels/train/a.txt": f"0 .5 .25 .5 .25 {points}"})
+    )
+    assert annotations(dataset)["a.jpg"] == [
+        READ[0] | {"left_hem": (6, 72, "hidden" if size == 3 else "visible")}
+    ]
+
+
+def test_what_is_written_follows_the_specification(outfits, tmp_path):
+    outfits.outlines[1] = None
+    out = write_dataset(outfits, "yolo", tmp_path / "detect").path
+    described = {"train": "images/train", "val": "images/val", "names": {0: "Top", 1: "Skirt", 2: "Hat"}}
+    assert yaml.safe_load((out / "data.yaml").read_text()) == described
+    assert (out / "labels/val/b.txt").read_text() == "0 0.5 0.39375 0.9333333 0.7125\n"
+    assert sorted(path.name for path in (out / "images/val").iterdir()) == ["b.jpg", "c.jpg"]
+    outfits.landmarks[3, 1], outfits.visibility[3] = (30, 20), (0, 2, 0, 0, 0, 0, 0, 0)
+    out = write_dataset(outfits, "yolo", tmp_path / "pose").path
+    assert yaml.safe_load((out / "data.yaml").read_text())["kpt_shape"] == [8, 3]
+    assert (out / "labels/val/b.txt").read_text().split()[5:] == ["0"] * 3 + ["0.5", "0.25", "2"] + ["0"] * 18
+
+
+def test_a_mask_in_two_pieces_becomes_one_polygon_that_covers_the_same(outfits, tmp_path):
+    mask = np.zeros((80, 60), np.uint8)
+    mask[10:30, 5:20] = mask[50:70, 30:50] = 1
+    outfits.outlines[0] = Outline.of_mask(mask, 0, 0, (60, 80))
+    outfits.boxes[0] = outfits.outlines[0].box
+    written = write_dataset(outfits, "yolo", tmp_path / "out")
+    assert "becomes one polygon (1 annotation)" in written.losses[-1]
+    assert (load_dataset(written.path).outlines[0].mask(60, 80) != mask).sum() <= 12
+
+
+def test_a_file_that_is_no_dataset_never_opens_its_neighbour(tmp_path):
+    make_photos(tmp_path, "a.jpg", "other/b.jpg")
+    write_files(
+        tmp_path,
+        {"labels.csv": "path,label\na.jpg,Tee\n", "other/args.yaml": "epochs: 3\n", "other/x.md": ""},
+    )
+    for name, cause in (
+        ("args.yaml", "not a YOLO dataset"),
+        ("x.md", "not a label file"),
+        ("b.jpg", "is one photo"),
+    ):
+        with pytest.raises(DatasetError, match=cause):
+            load_dataset(tmp_path / "other" / name)
