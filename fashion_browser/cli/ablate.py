@@ -30,7 +30,13 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.evaluation.rivals.scores import score_rivals, with_searched
 from fashion_browser.evaluation.rivals.tables import rival_tables
 from fashion_browser.files import write_atomically
-from fashion_browser.jobs.job import ABLATION_FIGURES, ABLATION_TABLES, BackboneName, TrainingJob
+from fashion_browser.jobs.job import (
+    ABLATION_FIGURES,
+    ABLATION_TABLES,
+    AS_IN_THE_PAPER,
+    BackboneName,
+    TrainingJob,
+)
 from fashion_browser.library.features.store import FeatureStore
 
 
@@ -101,7 +107,7 @@ def ablate(
         as_json=as_json,
         then=write_tables if rivals else None,
         task="rivals" if rivals else "ablate",
-        backbone=backbone or ("vgg16" if rivals else None),
+        backbone=backbone or (AS_IN_THE_PAPER["backbone"] if rivals else None),
         repeats=seeds,
         epochs=epochs,
         backbone_dir=backbone_dir,

@@ -1,9 +1,11 @@
 """`fashion-browser evaluate`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from fashion_browser.cli.comparing import print_comparison
 from fashion_browser.cli.dataset_options import (
     ColumnOption,
     DatasetArgument,
@@ -22,13 +24,16 @@ from fashion_browser.cli.options import (
     open_model,
 )
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
+from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.datasets.names import split_named
-from fashion_browser.datasets.text import counted
 from fashion_browser.evaluation import parts, retrieval, words
+from fashion_browser.evaluation.comparison import RunComparison, compare_runs
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.labels import TOP_KS
 from fashion_browser.evaluation.run import Evaluation, evaluate_model
+from fashion_browser.inference.store import find_model
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.wording import photo_count
 
 _SCORE_TITLES = {
     "category_top1": "Category top-1",
@@ -49,7 +54,8 @@ def evaluate(
         typer.Option(metavar="NAME", help="test, val, train or all; by default test, if there is one."),
     ] = None,
     boxes: Annotated[
-        bool, typer.Option("--boxes", help="Show the model only the labelled box, as published figures do.")
+        bool,
+        typer.Option("--boxes", help="Score each labelled box. A photo with several always is scored so."),
     ] = False,
     by_words: Annotated[
         bool, typer.Option("--words", help="Also search for the ten commonest categories by name.")
@@ -63,9 +69,15 @@ def evaluate(
         ),
     ] = None,
     classes: Annotated[bool, typer.Option("--classes", help="Also list each label's scores.")] = False,
-    group_by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="As given to train, to make its split again.")
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="An earlier run to compare with: its folder, key or name."),
     ] = None,
+    group_by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="As given to train, for a model from an earlier release."),
+    ] = None,
+    edits: EditsOption = False,
     encoding: EncodingOption = None,
     column: ColumnOption = None,
     frame: FrameOption = None,
@@ -80,30 +92,40 @@ def evaluate(
     split = split and (split_named(split) or split.lower())
     if split not in (*SPLIT_CHOICES, ALL, None):
         raise typer.BadParameter("choose test, val, train or all.", param_hint="--split")
+    if against and by_words:
+        raise typer.BadParameter(
+            "runs are compared by their tags; leave out --words.", param_hint="--against"
+        )
     accepted = _parse_accepted(accept or [])
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    labelled = with_review_edits(labelled, library, edits)
     chosen = open_model(model, backbone_dir)
+    earlier = against and open_model(
+        Path(against) if Path(against).is_dir() else find_model(against).folder, backbone_dir
+    )
     with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
-        result = evaluate_model(
-            labelled,
-            chosen,
-            store,
-            split,
-            group_by=group_by,
-            boxes=boxes,
-            words=by_words,
-            accepted=accepted,
-            progress=progress,
+        how: dict[str, Any] = {
+            "group_by": group_by,
+            "boxes": boxes,
+            "accepted": accepted,
+            "progress": progress,
+        }
+        result = (
+            compare_runs(labelled, earlier, chosen, store, split, **how)
+            if earlier
+            else evaluate_model(labelled, chosen, store, split, words=by_words, **how)
         )
     if as_json:
         print_json(result.to_json())
-        return
-    for path, error in result.failed:
-        remark(f"{path}: {error}")
-    _print_labels(result, classes)
-    _print_searches(result)
-    for note in result.notes:
-        say(note)
+    elif isinstance(result, RunComparison):
+        print_comparison(result)
+    else:
+        for path, error in result.failed:
+            remark(f"{path}: {error}")
+        _print_labels(result, classes)
+        _print_searches(result)
+        for note in result.notes:
+            say(note)
 
 
 def _parse_accepted(texts: list[str]) -> dict[str, list[str]]:
@@ -117,8 +139,8 @@ def _parse_accepted(texts: list[str]) -> dict[str, list[str]]:
 
 
 def _print_labels(result: Evaluation, classes: bool) -> None:
-    seen = "cut to their boxes" if result.boxes else "whole"
-    title = f"{result.model} on {result.dataset} ({result.split}): {counted(result.photos, 'photo')}, {seen}"
+    seen = f"by their {result.annotations:,} boxes" if result.boxes else "whole"
+    title = f"{result.model} on {result.dataset} ({result.split}): {photo_count(result.photos)}, {seen}"
     rows = [
         (
             _SCORE_TITLES.get(name, name.replace("_", " ").capitalize()),
@@ -154,7 +176,7 @@ def _print_searches(result: Evaluation) -> None:
                 (retrieval.METHODS[row.method], row.items, row.queries, *map(_percent, row.recall.values()))
                 for row in found.results
             ],
-            f"Finding the same item among {counted(found.gallery, 'photo')} ({found.protocol})",
+            f"Finding the same item among {photo_count(found.gallery)} ({found.protocol})",
         )
     if result.parts:
         print_table(

@@ -30,6 +30,8 @@ def list_models(as_json: JsonOption = False) -> None:
             "active": model.folder == active,
             "folder": model.folder,
             "terms": model.card.terms if model.card else [],
+            "training": model.card and model.card.training.model_dump(),
+            "scores": model.card.scores if model.card else {},
         }
         for model in store.list_models()
     ]
@@ -72,8 +74,16 @@ def export(
 
 
 @app.command()
-def remove(name: ModelName) -> None:
+def remove(
+    name: ModelName,
+    force: Annotated[bool, typer.Option("--force", help="Even if a library still searches with it.")] = False,
+) -> None:
     """Delete a model that you trained or imported."""
+    from fashion_browser.curation.training.removal import remove_unless_needed
+
     model = store.find_model(name)
-    store.remove_model(model)
+    if force:
+        store.remove_model(model)
+    else:
+        remove_unless_needed(model, open_model(None, fetch=False))
     say(f"Removed “{model.name}”.")

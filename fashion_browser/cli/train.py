@@ -19,6 +19,7 @@ from fashion_browser.cli.dataset_options import (
 )
 from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption
 from fashion_browser.cli.output import print_table, say
+from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.cli.training_job import GroupOption, ResumeOption, run_job
 from fashion_browser.garments import display_name
 from fashion_browser.jobs.child import rank
@@ -63,6 +64,7 @@ def train(
         typer.Option(metavar="GB", callback=_above_zero, help="The feature cache's limit; by default 20."),
     ] = None,
     group_by: GroupOption = None,
+    edits: EditsOption = False,
     encoding: EncodingOption = None,
     column: ColumnOption = None,
     frame: FrameOption = None,
@@ -89,6 +91,7 @@ def train(
         choose_python(python)
     with redirect_stderr(StringIO() if rank() else sys.stderr):
         labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+        labelled = with_review_edits(labelled, library, edits)
     finished = run_job(
         labelled,
         out,

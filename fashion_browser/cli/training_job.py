@@ -8,12 +8,13 @@ import typer
 
 from fashion_browser.cli.options import fetch_backbone, library_dir, open_model
 from fashion_browser.cli.trainer_events import following
-from fashion_browser.curation.training_input import TrainingPlan, has_few_landmarks
+from fashion_browser.curation.training.plan import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.model import Model
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.jobs.child import rank
 from fashion_browser.jobs.events import Event, Finished, Note
 from fashion_browser.jobs.folder import check_results, claimed, discard_work, new_job, resumable_job
@@ -86,9 +87,11 @@ def _base_model(
     dataset: Dataset, model: Path | None, job: TrainingJob, given: dict[str, Any]
 ) -> Model | None:
     """The model that supplies a study's vectors, or landmarks where the dataset has too few."""
-    needed = {"train": has_few_landmarks(dataset), "ablate": "backbone" not in given, "rivals": True}[
-        job.task
-    ]
+    needed = {
+        "train": has_few_landmarks(dataset) or in_company(dataset).any(),
+        "ablate": "backbone" not in given,
+        "rivals": True,
+    }[job.task]
     return open_model(model, job.backbone_dir, fetch=False) if needed else None
 
 

@@ -15,8 +15,6 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.translation import _
 
-FORMAT_TITLES = {name: format.english_title for name, format in FORMATS.items()}
-
 
 def load_dataset(source: Path, options: ReadOptions | None = None) -> Dataset:
     """`source` is a dataset's folder, the folder above it, or a file in it. Bad rows become `problems`."""

@@ -5,10 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.curation.annotation_features import AnnotationFeatures
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import DatasetError
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.predictions import Predictions
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -31,8 +34,26 @@ class Answers:
 def collect_answers(
     dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress, boxes: bool = False
 ) -> Answers:
-    """With `boxes`, the model sees only the labelled box of a photo that has one."""
-    table = store.collect(model, dataset.paths, dataset.boxes if boxes else None, progress)
+    """Where a photo has several boxes, each is a piece. With `boxes`, a lone one is cut out for the model."""
+    features = AnnotationFeatures(dataset, model, store) if in_company(dataset).any() else None
+    if features:
+        table = features.collect(progress)
+    else:
+        table = store.collect(model, dataset.paths, dataset.boxes if boxes else None, progress)
+    # By row: the place among its photo's pieces of the one that the box marks, and its kind.
+    found = {
+        piece.row: (place, piece.kind)
+        for pieces in (features.pieces.values() if features else ())
+        for place, piece in enumerate(pieces)
+    }
+
+    def analysis(row: int) -> Analysis:
+        if row in found:
+            return table.analysis(row).pieces[found[row][0]].analysis
+        if features:
+            return store.stored(model, [dataset.paths[row]], [dataset.box(row)]).analysis(0)
+        return table.analysis(row)
+
     failed = tuple((dataset.paths[row], error) for row, error in sorted(table.errors.items()))
     rows = np.flatnonzero(table.ready)
     if not len(rows):
@@ -40,13 +61,14 @@ def collect_answers(
         raise DatasetError(_("There is no readable photo to score; {cause}").format(cause=cause))
     points = np.full_like(dataset.landmarks, np.nan)
     for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))).tolist():
-        points[row] = [(landmark.x, landmark.y) for landmark in table.analysis(row).landmarks]
-    vectors = table.vectors[rows]
-    return Answers(dataset.take(rows), model, vectors, _predict(model, vectors), points[rows], failed)
+        points[row] = [(landmark.x, landmark.y) for landmark in analysis(row).landmarks]
+    vectors, kinds = table.vectors[rows], [found[row][1] if row in found else None for row in rows.tolist()]
+    return Answers(dataset.take(rows), model, vectors, _predict(model, vectors, kinds), points[rows], failed)
 
 
-def _predict(model: Model, vectors: np.ndarray) -> Predictions:
-    batches = [model.predict(vectors[start : start + _BATCH]) for start in range(0, len(vectors), _BATCH)]
+def _predict(model: Model, vectors: np.ndarray, kinds: list[str | None]) -> Predictions:
+    places = (slice(start, start + _BATCH) for start in range(0, len(vectors), _BATCH))
+    batches = [model.predict(vectors[own], kinds[own]) for own in places]
     return Predictions(
         *(np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Predictions))
     )

@@ -39,6 +39,7 @@ class ClassReport:
     rows: tuple[ClassRow, ...]  # Labels that some photo has and the model knows: categories, then attributes.
     names: tuple[str, ...]  # The dataset's categories, then those that only the model has.
     predicted: np.ndarray  # For each photo, a place in `names`; UNKNOWN where the model has no categories.
+    present: np.ndarray  # For each photo, the model's decision on each of the dataset's attributes.
     notes: tuple[str, ...]  # Which labels the model doesn't know, in sentences.
     failed: tuple[tuple[Path, str], ...]
 
@@ -82,17 +83,18 @@ def class_report(
 def report_on(answers: Answers, match: CategoryMatch) -> ClassReport:
     dataset, schema = answers.dataset, answers.model.schema
     rows: list[ClassRow] = []
-    predicted = np.full(len(dataset), UNKNOWN)
+    predicted, present = np.full(len(dataset), UNKNOWN), np.zeros(dataset.attributes.shape, bool)
     if schema.categories:
         predicted = match.places[answers.predictions.categories.argmax(axis=1)]
         scores = metrics.class_scores(dataset.categories, predicted, len(match.names))
         rows += _rows(match.names, [""] * len(match.names), scores, match.known)
     if schema.attributes:
         columns = attribute_columns(dataset.schema, schema)
-        scores = metrics.flag_scores(dataset.attributes, answers.predictions.present[:, columns])
+        present = answers.predictions.present[:, columns]
+        scores = metrics.flag_scores(dataset.attributes, present)
         rows += _rows(dataset.schema.attributes, dataset.schema.attribute_groups, scores, columns != UNKNOWN)
     notes = describe_unmatched(dataset, schema, match)
-    return ClassReport(dataset, tuple(rows), match.names, predicted, tuple(notes), answers.failed)
+    return ClassReport(dataset, tuple(rows), match.names, predicted, present, tuple(notes), answers.failed)
 
 
 def _rows(

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.curation.training_input import needs_splitting, with_training_splits
+from fashion_browser.curation.training.plan import needs_splitting, with_training_splits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.errors import DatasetError
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.translation import _
 from fashion_browser.wording import plural
 
 ALL = "all"
@@ -28,27 +29,38 @@ class Chosen(NamedTuple):
 
 
 def choose_photos(
-    dataset: Dataset, model: Model, store: FeatureStore, split: str | None, group_by: str | None
+    dataset: Dataset,
+    model: Model,
+    store: FeatureStore,
+    split: str | None,
+    group_by: str | None,
+    also: Model | None = None,
 ) -> Chosen:
-    """`group_by` is as in training: None for the suggested column, and empty for none."""
-    notes, learned = [], LearnedPhotos.read(model.folder, model.card)
-    seen = learned.splits(dataset.paths) if learned else _presumed_splits(dataset, model, store, group_by)
+    """`group_by` is as in training: None for the suggested column, and empty for none.
+
+    What the model `also` learned from is left out too.
+    """
+    notes, seen = [], seen_splits(dataset, model, store, group_by)
     if split != ALL and needs_splitting(dataset) and not _rows(dataset, split or "test").size and any(seen):
         unseen = np.where(np.isin(dataset.splits, ["", "train"]), "test", dataset.splits)
         dataset = replace(dataset, splits=np.where(seen != "", seen, unseen).tolist())
-        notes.append("The photos are split as they were for training this model.")
+        notes.append(
+            _("The photos are split as they were for training “{name}”.").format(name=model.card.name)
+        )
         if "test" not in dataset.splits and "val" not in dataset.splits and split != "train":
             raise _nothing_new(dataset)
     present = [name for name in SPLIT_CHOICES if _rows(dataset, name).size]
     if split in (None, "test") and not present:
         split = ALL
-        notes.append("The dataset has no splits, so every photo is scored.")
+        notes.append(_("The dataset has no splits, so every photo is scored."))
     split = split or present[0]
     if split not in (*present, ALL):
         raise DatasetError(f"“{dataset.name}” has no {split} split; choose {' or '.join([*present, ALL])}.")
 
     rows = np.arange(len(dataset)) if split == ALL else _rows(dataset, split)
     known = np.isin(seen[rows], _LEFT_OUT[split])
+    if also:
+        known |= np.isin(seen_splits(dataset, also, store, group_by)[rows], _LEFT_OUT[split])
     if len(rows) and known.all():
         raise _nothing_new(dataset)
     if left_out := len(np.unique(dataset.photo_of[rows[known]])):
@@ -62,6 +74,14 @@ def choose_photos(
     if split == "train" and any(seen[rows]):
         notes.append("The model was trained on these photos, which flatters it.")
     return Chosen(dataset.take(rows[~known]), split, left_out, notes)
+
+
+def seen_splits(
+    dataset: Dataset, model: Model, store: FeatureStore, group_by: str | None = None
+) -> np.ndarray:
+    """For each row "train", "val", or "" where the model has never seen its photo."""
+    learned = LearnedPhotos.read(model.folder, model.card)
+    return learned.splits(dataset.paths) if learned else _presumed_splits(dataset, model, store, group_by)
 
 
 def _presumed_splits(dataset: Dataset, model: Model, store: FeatureStore, group_by: str | None) -> np.ndarray:
@@ -79,8 +99,10 @@ def _presumed_splits(dataset: Dataset, model: Model, store: FeatureStore, group_
 
 def _nothing_new(dataset: Dataset) -> DatasetError:
     return DatasetError(
-        f"The model may have learned from every one of these photos of “{dataset.name}”; "
-        "score it on others, or on these with --split train."
+        _(
+            "The model may have learned from every one of these photos of “{name}”; "
+            "score it on others, or on these with --split train."
+        ).format(name=dataset.name)
     )
 
 

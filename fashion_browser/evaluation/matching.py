@@ -10,6 +10,7 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
+from fashion_browser.translation import _
 from fashion_browser.wording import listed, plural
 
 # By one of the dataset's categories, the model's that count as right for it.
@@ -75,7 +76,7 @@ def describe_unmatched(dataset: Dataset, model: LabelSchema, match: CategoryMatc
         )
     unmatched = (attribute_columns(dataset.schema, model) == UNKNOWN) & (dataset.attributes == 1).any(axis=0)
     if names := [dataset.schema.attributes[column] for column in np.flatnonzero(unmatched)]:
-        notes.append(f"The model has no attribute named {listed(names)} to score.")
+        notes.append(_("The model has no attribute named {names} to score.").format(names=listed(names)))
     return notes
 
 

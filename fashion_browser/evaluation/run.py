@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from fashion_browser.curation.training.classes import without_parts
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.text import counted
 from fashion_browser.evaluation.answers import collect_answers
 from fashion_browser.evaluation.classes import ClassRow, report_on
 from fashion_browser.evaluation.held_out import choose_photos
@@ -21,8 +21,10 @@ from fashion_browser.evaluation.parts import PartScores, part_scores
 from fashion_browser.evaluation.retrieval import Retrieval, retrieval_scores
 from fashion_browser.evaluation.words import WordScores, word_scores
 from fashion_browser.inference.model import Model
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.wording import photo_count
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Evaluation:
     model: str
     split: str
     photos: int
+    annotations: int  # What is scored: more than the photos where they have several boxes.
     left_out: int  # Other photos of the split, which the model learned from.
     boxes: bool
     scores: dict[str, float]
@@ -65,14 +68,12 @@ def evaluate_model(
     progress: Progress = no_progress,
 ) -> Evaluation:
     match = match_categories(dataset.schema, model.schema, accepted or {})
-    chosen, split, left_out, notes = choose_photos(dataset, model, store, split, group_by)
+    chosen, split, left_out, notes = choose_photos(without_parts(dataset), model, store, split, group_by)
     answers = collect_answers(chosen, model, store, progress, boxes)
     scored, classes = answers.dataset, report_on(answers, match)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
     if boxes and unboxed:
-        notes.append(
-            f"With no box, the whole photo is analysed, as for {counted(len(unboxed), 'photo')} here."
-        )
+        notes.append(f"With no box, the whole photo is analysed, as for {photo_count(len(unboxed))} here.")
     if scored.take(unboxed).has_landmarks:
         notes.append(
             "Landmark error is measured against the labelled box, so photos without one are left out."
@@ -81,9 +82,10 @@ def evaluate_model(
         dataset=dataset.name,
         model=model.card.name,
         split=split,
-        photos=len(scored),
+        photos=len(scored.photos),
+        annotations=len(scored),
         left_out=left_out,
-        boxes=boxes,
+        boxes=boxes or bool(in_company(scored).any()),
         scores=headline(answers, match) | {"garment_share": float(answers.predictions.garment.mean())},
         groups=group_scores(answers, match),
         classes=classes.rows,

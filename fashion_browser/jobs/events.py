@@ -35,6 +35,7 @@ class Estimate(BaseModel):
     event: Literal["estimate"] = "estimate"
     seconds: float
     disk_bytes: int
+    download_bytes: int = 0
 
 
 class Finished(BaseModel):

@@ -10,6 +10,7 @@ LossName = Literal["bce", "weighted", "focal", "w1", "w2", "cost-sensitive"]
 BackboneName = Literal["siglip", "vgg16", "resnet50", "resnet18", "tiny"]
 LOSSES: tuple[LossName, ...] = get_args(LossName)
 BACKBONES: tuple[BackboneName, ...] = get_args(BackboneName)
+AS_IN_THE_PAPER = {"backbone": "vgg16", "loss": "cost-sensitive"}
 
 # Inside a job's `out` folder.
 WORK_FOLDER = "work"  # Checkpoints, the job file and the dataset's snapshot.
@@ -22,6 +23,7 @@ class TrainingJob(BaseModel):
     dataset: Path  # A snapshot (datasets.snapshot) in which every row has a split.
     out: Path
     name: str = "My model"
+    fingerprint: str = ""  # Of the dataset, as it was split.
     loss: LossName = "cost-sensitive"
     backbone: BackboneName = "siglip"
     fine_tune: bool = False
@@ -36,8 +38,8 @@ class TrainingJob(BaseModel):
     # Where landmarks come from, if not from the dataset. A frozen run on this model's backbone keeps
     # its landmark head and trains only classifiers; any other run learns from its predictions.
     base_model: Path | None = None
-    # An .npy of the base model's stored vectors, one for each row, NaN for an unreadable photo.
-    # Without it the trainer computes them.
+    # An .npy of the base model's stored vectors, NaN for an unreadable photo: one for each row, and then
+    # perhaps one for each of `boxes.main_rows`, of its whole photo. Without it the trainer computes them.
     vectors: Path | None = None
     backbone_dir: Path | None = None
     cache_limit_gb: float = Field(default=20, gt=0)

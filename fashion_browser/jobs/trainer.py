@@ -18,8 +18,8 @@ from fashion_browser.files import write_atomically
 from fashion_browser.jobs.child import Child
 from fashion_browser.jobs.torch_build import cpu_build_arguments, cpu_build_serves
 from fashion_browser.locations import data_dir
-from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
+from fashion_browser.wording import describe_size
 
 _MODULE = "fashion_browser.training"
 _EXECUTABLE = "fashion-browser-trainer"

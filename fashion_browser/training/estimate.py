@@ -72,7 +72,7 @@ def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
     step = (
         _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward()) / landmark_stage.BATCH
     )
-    epochs = (run.job.epochs or landmark_stage.DEFAULT_EPOCHS) * dataset.has_landmarks
+    epochs = (run.job.epochs or SPECS[run.job.backbone].landmark_epochs) * dataset.has_landmarks
     seconds = (
         len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
     )

@@ -1,11 +1,13 @@
 """Augmentation: other framings of a photo, with its landmarks moved to match."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.errors import PhotoError
 from fashion_browser.garments import MIRRORED_LANDMARKS, TYPE_LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
@@ -36,10 +38,12 @@ class View:
         return cls(Box(*(np.array(box) + margins).tolist()).clipped(width, height), mirrored)
 
     @classmethod
-    def boxed(cls, width: int, height: int, box: Box | None) -> "View":
-        if box is None or _is_tiny(box.clipped(width, height)):
-            return cls.whole(width, height)
-        return cls(analysed_region(width, height, box))
+    def boxed(cls, width: int, height: int, box: Box | None, *, one_of_several: bool = False) -> "View":
+        """A photo's only box is most likely misplaced if it is tiny. One of several may be a shoe's."""
+        if box and (one_of_several or not _is_tiny(box.clipped(width, height))):
+            with suppress(PhotoError):
+                return cls(analysed_region(width, height, box))
+        return cls.whole(width, height)
 
     def render(self, photo: Photo, preprocessing: Preprocessing) -> Image.Image:
         resized = preprocessing.resize(photo, self.region)

@@ -199,10 +199,6 @@ def scrolling(content: QWidget) -> QScrollArea:
     return area
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def _filled(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) -> _Box:
     layout.setSpacing(spacing)
     layout.setContentsMargins(margin, margin, margin, margin)

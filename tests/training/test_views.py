@@ -8,6 +8,9 @@ from PIL import Image, ImageDraw
 from fashion_browser.garments import LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.jobs.boxes import main_rows
+from fashion_browser.training.fine_tuning.photo_loader import PhotoLoader
+from fashion_browser.training.frozen.maps import Maps
 from fashion_browser.training.landmarks.locator import peaks, roi_pool
 from fashion_browser.training.views import View, landmark_labels
 
@@ -76,3 +79,15 @@ def test_roi_pooling_samples_as_pytorch_does():
     assert torch.allclose(
         roi_pool(tokens, points), sampled.permute(0, 2, 3, 1).reshape(2, 4, 4, 40), atol=1e-5
     )
+
+
+def test_each_of_a_photos_boxes_is_learned_from_its_own_view(few, new_run):
+    two = few.take([0, 0, 1])
+    two.boxes[:2] = (2, 2, 20, 20), (40, 60, 100, 160)
+    assert main_rows(two).tolist() == [1, 2]
+    maps = Maps.of(two, new_run())
+    shoe, coat, alone = (maps.reader.batch([one]).views[0].region for one in sorted(maps.examples))
+    assert shoe.iou(two.box(0)) > 0.65 and coat.iou(two.box(1)) > 0.65
+    assert alone[:2] == (0, 0) and alone.area > two.box(2).area
+    pixels = PhotoLoader(two, maps.parts.preprocessing, torch.device("cpu")).load(np.arange(2)).pixels
+    assert not torch.equal(*pixels)

@@ -15,6 +15,7 @@ from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.imaging.problems import reason_for
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.predicted import tagged_photos
+from fashion_browser.library.model_use import note_library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.search.searcher import Search
@@ -67,6 +68,7 @@ class IndexRun:
 
     def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:
         """Analyses only `within` these folders, if any are given, and begins with the folder `first`."""
+        note_library(self._stores.catalog.database.path.parent)
         self._stores.features.rows.check_once()
         self._retag(model)
         self._analyse(model, self._pending(model, within, first))

@@ -16,8 +16,8 @@ from fashion_browser.training.ablation.plot import long_tail_plot
 from fashion_browser.training.ablation.tables import markdown_tables
 from fashion_browser.training.ablation.trials import RULES, Setting, Trial, run_trial
 from fashion_browser.training.fitting.run import Run
-from fashion_browser.training.frozen.examples import Example
 from fashion_browser.training.frozen.features import learn_features
+from fashion_browser.training.frozen.maps import plain_examples
 from fashion_browser.training.tags.labels import label_counts
 from fashion_browser.training.tags.stage import STUDY_RATES, VectorSet
 from fashion_browser.training.train import features_for, text_vectors
@@ -40,7 +40,7 @@ def ablate(dataset: Dataset, run: Run) -> Finished:
     if run.job.base_model:
         parts, data, _ = features_for(dataset, run)
     else:
-        parts, data = learn_features(dataset, run, [Example(row) for row in dataset.rows_in("test").tolist()])
+        parts, data = learn_features(dataset, run, plain_examples(dataset, dataset.rows_in("test")))
     if not all(len(data.usable(split)) for split in ("train", "val", "test")):
         raise TrainingError(
             "Comparing losses takes labelled train, val and test photos; give each split some."

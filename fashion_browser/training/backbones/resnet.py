@@ -38,4 +38,5 @@ def resnet_spec(name: str, width: int) -> BackboneSpec:
         pooled_size=width,
         part_channels=width * 3 // 2,
         fine_tuning_rate=0.3,
+        landmark_epochs=6,
     )

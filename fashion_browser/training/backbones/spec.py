@@ -38,6 +38,7 @@ class BackboneSpec:
     pooled_size: int
     part_channels: int
     fine_tuning_rate: float  # As a share of the heads' learning rate.
+    landmark_epochs: int = 12
     shrink: int = 1
     int8: bool = False  # Whether it runs in eight bits when frozen.
     shared: SharedGraph | None = None

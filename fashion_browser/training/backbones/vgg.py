@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from fashion_browser.training.backbones.spec import IMAGENET, BackboneSpec
+from fashion_browser.training.tags.classifier import ClassifierShape
 
 _CONV5, _CHANNELS, _SIDE, _BANDS = 23, 512, 7, 3
 
@@ -45,6 +46,8 @@ VGG16 = BackboneSpec(
     pooled_size=_BANDS * _CHANNELS,
     part_channels=_CHANNELS,
     fine_tuning_rate=0.03,
+    landmark_epochs=6,
     shrink=2,
     int8=True,
+    classifier=ClassifierShape(sigmoid_attributes=True),
 )

@@ -12,6 +12,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.landmarks.loss import LandmarkTargets
 from fashion_browser.training.tags.labels import label_flags
@@ -33,6 +34,7 @@ class PhotoBatch:
 class PhotoLoader:
     def __init__(self, dataset: Dataset, preprocessing: Preprocessing, device: torch.device) -> None:
         self._dataset, self._preprocessing, self._device = dataset, preprocessing, device
+        self._boxed = in_company(dataset)
 
     def readable(self, rows: np.ndarray, run: Run) -> np.ndarray:
         """Found up front, since every process must take the same number of steps."""
@@ -50,7 +52,7 @@ class PhotoLoader:
         return (self.load(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH))
 
     def load(self, rows: np.ndarray, seed: int | None = None) -> PhotoBatch:
-        """Whole photos; with a seed, randomly cropped, mirrored and relit."""
+        """Whole photos, or boxes where there are several; with a seed, cropped, mirrored and relit."""
         with ThreadPoolExecutor(cores()) as pool:
             pixels, views = zip(*pool.map(lambda row: self._one(row, seed), rows), strict=True)
         labels = [landmark_labels(self._dataset, row, view) for row, view in zip(rows, views, strict=True)]
@@ -63,14 +65,14 @@ class PhotoLoader:
 
     def _one(self, row: int, seed: int | None) -> tuple[np.ndarray, View]:
         photo = load_photo(self._dataset.paths[row])
-        view, contrast, brightness = View.whole(photo.width, photo.height), 1.0, 0.0
+        box, contrast, brightness = self._dataset.box(row), 1.0, 0.0
+        view = View.boxed(photo.width, photo.height, box if self._boxed[row] else None, one_of_several=True)
         if seed is not None:
             rng = np.random.default_rng([seed, row])
             mirrored, closer = (rng.random(2) < 0.5).tolist()
-            box = self._dataset.box(row)
             view = (
                 View.closer(photo.width, photo.height, box, rng, mirrored)
-                if closer
+                if closer and not self._boxed[row]
                 else View(view.region, mirrored)
             )
             contrast, brightness = rng.uniform(0.85, 1.15), rng.uniform(-0.15, 0.15)

@@ -15,6 +15,7 @@ from fashion_browser.files import content_hash
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.token_cache import TokenCache, Tokens
 from fashion_browser.training.views import View
@@ -58,6 +59,7 @@ class ExampleReader:
         self.shapes: dict[Example, tuple[int, ...]] = {}  # Of the examples that are kept in the cache.
         self.cache = TokenCache(f"{backbone.checksum}{preprocessing}")
         self._backbone, self._preprocessing, self._run = backbone, preprocessing, run
+        self._in_company = in_company(dataset)
         self._hashes: dict[int, str] = {}
         self._unreadable: set[int] = set()
 
@@ -151,7 +153,8 @@ class ExampleReader:
             rng = np.random.default_rng(int(key[:16], 16))  # By content, so that every run can share it.
             view = View.closer(photo.width, photo.height, self.dataset.box(example.row), rng, mirrored=True)
         elif example.boxed:
-            view = View.boxed(photo.width, photo.height, self.dataset.box(example.row))
+            box, shared = self.dataset.box(example.row), self._in_company[example.row]
+            view = View.boxed(photo.width, photo.height, box, one_of_several=shared)
         pixels = self._preprocessing.pixels(view.render(photo, self._preprocessing))
         return Tokens.pack(*self._backbone.run(pixels, background=True), view)
 

@@ -16,7 +16,6 @@ from fashion_browser.training.frozen.examples import Example
 from fashion_browser.training.frozen.maps import Maps, pool_examples
 from fashion_browser.training.landmarks.locator import Locator
 from fashion_browser.training.landmarks.stage import (
-    DEFAULT_EPOCHS,
     fit_projections,
     fit_token_scale,
     landmark_stage,
@@ -61,7 +60,8 @@ def learn_locator(
     scores = {}
     fit_token_scale(locator, (batch.tokens for batch in maps.sample(_SCALE_SAMPLE)))
     if maps.reader.dataset.take(sorted({example.row for example in maps.train})).has_landmarks:
-        stage = new_stage(locator, maps.reader, maps.train, maps.val, run.job.epochs or DEFAULT_EPOCHS)
+        epochs = run.job.epochs or SPECS[run.job.backbone].landmark_epochs
+        stage = new_stage(locator, maps.reader, maps.train, maps.val, epochs)
         if not fit(stage, run):
             raise CancelledError
         with torch.no_grad():

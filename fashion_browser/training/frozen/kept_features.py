@@ -12,6 +12,7 @@ from fashion_browser.garments import Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
+from fashion_browser.jobs.boxes import in_company, main_rows
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.vector_file import VectorFile
 from fashion_browser.training.saving.model_folder import FeatureParts
@@ -27,9 +28,9 @@ def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeaturePart
     """The model's own vectors, for training new classifiers on."""
     layout, rows = model.card.layout, np.arange(len(dataset))
     if run.job.vectors:
-        return FeatureParts.of(model), VectorSet(
-            dataset, layout, np.load(run.job.vectors, mmap_mode="r"), rows
-        )
+        vectors = np.load(run.job.vectors, mmap_mode="r")
+        rows = np.append(rows, main_rows(dataset))[: len(vectors)]
+        return FeatureParts.of(model), VectorSet(dataset, layout, vectors, rows)
     rows = np.concatenate([dataset.rows_in("train"), dataset.rows_in("val")])
     file = VectorFile(
         run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume
@@ -62,13 +63,16 @@ def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Datase
 def _analyse(
     model: Model, dataset: Dataset, rows: Sequence[int] | np.ndarray, run: Run
 ) -> Iterator[Analysis | None]:
+    boxed = in_company(dataset)
+
     def analyse(row: int) -> Analysis | None:
         try:
-            photo = load_photo(dataset.paths[row])
+            photo, box = load_photo(dataset.paths[row]), dataset.box(row) if boxed[row] else None
+            features = model.extract(photo, box, background=True)
         except PhotoError as error:
             run.note(_("Skipped {path}: {cause}").format(path=dataset.paths[row], cause=error))
             return None
-        return model.describe(model.extract(photo, background=True), photo.width, photo.height)
+        return model.describe(features, photo.width, photo.height, box)
 
     with ThreadPoolExecutor(cores()) as pool:
         for start in range(0, len(rows), _CHUNK):

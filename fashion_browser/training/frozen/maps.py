@@ -17,6 +17,7 @@ from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import BACKBONE_FILE
 from fashion_browser.inference.siglip.backbone import open_backbone
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.training.backbones.specs import SPECS, build_backbone, export_backbone
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.examples import Example, ExampleReader, TokenBatch
@@ -52,12 +53,19 @@ def _training_pixels(dataset: Dataset, preprocessing: Preprocessing) -> Iterator
             yield preprocessing.pixels(View.whole(photo.width, photo.height).render(photo, preprocessing))
 
 
+def plain_examples(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[Example]:
+    """The whole photo, or the box where the photo has several."""
+    shared = in_company(dataset)
+    return [Example(int(row), boxed=bool(shared[row])) for row in rows]
+
+
 def training_examples(dataset: Dataset, run: Run) -> list[Example]:
     """Shuffled, so that the first so many are a fair sample. Test photos are never among them."""
     train, val = dataset.rows_in("train").tolist(), dataset.rows_in("val").tolist()
-    examples = [Example(row) for row in (*train, *val)]
-    examples += [Example(row, closer=True) for row in train if run.job.second_view]
-    examples += [Example(row, boxed=True) for row in train if run.job.boxed_view and dataset.box(row)]
+    examples, shared = plain_examples(dataset, [*train, *val]), in_company(dataset)
+    alone = [row for row in train if not shared[row]]
+    examples += [Example(row, closer=True) for row in alone if run.job.second_view]
+    examples += [Example(row, boxed=True) for row in alone if run.job.boxed_view and dataset.box(row)]
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 

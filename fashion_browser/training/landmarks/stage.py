@@ -19,7 +19,6 @@ from fashion_browser.training.views import landmark_labels
 from fashion_browser.translation import N_
 
 BATCH = 24
-DEFAULT_EPOCHS = 12
 _MOST_VALIDATION_PHOTOS = 1000
 
 

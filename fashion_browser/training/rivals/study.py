@@ -17,6 +17,7 @@ from fashion_browser.inference.card import LOCATOR_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import LOOK, SearchSpaces
+from fashion_browser.jobs.boxes import in_company
 from fashion_browser.jobs.events import Finished
 from fashion_browser.jobs.rivals import Rival, RivalAnswers, rivals_of, searched_rows
 from fashion_browser.training.backbones.specs import SPECS
@@ -52,6 +53,10 @@ _NOTHING = np.zeros(0)
 def train_rivals(dataset: Dataset, run: Run) -> Finished:
     if not (dataset.has_landmarks and all(len(dataset.rows_in(split)) for split in ("train", "val", "test"))):
         raise TrainingError("Comparing networks takes train, val and test photos, with landmarks.")
+    if in_company(dataset).any():
+        raise TrainingError(
+            "The paper's networks see one garment a photo; choose a dataset such as DeepFashion."
+        )
     study = _Study(dataset, run)
     methods = {
         "fashionnet": study.fashionnet,

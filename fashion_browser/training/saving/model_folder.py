@@ -21,6 +21,8 @@ from fashion_browser.training.tags.calibration import calibrate
 from fashion_browser.training.tags.classifier import Classifier
 from fashion_browser.training.tags.stage import VectorSet
 
+_SETTINGS = {"backbone", "fine_tune", "epochs", "seed", "second_view"}
+
 
 @dataclass
 class FeatureParts:
@@ -89,10 +91,12 @@ def calibrated_card(
         calibration=calibration,
         training=TrainingRecord(
             data=list(dict.fromkeys([*parts.data, dataset.name])),
-            photos=len(dataset.rows_in("train")),
+            photos=len(np.unique(dataset.photo_of[dataset.rows_in("train")])),
             loss=loss,
             seed=run.job.seed,
             fine_tuned=parts.fine_tuned,
+            fingerprint=run.job.fingerprint,
+            settings=run.job.model_dump(include=_SETTINGS) | {"loss": loss},
         ),
         terms=[terms for terms in dict.fromkeys([*parts.terms, dataset.terms]) if terms],
         scores={name: round(value, 4) for name, value in scores.items()},
@@ -118,10 +122,12 @@ def write_model(
 
 
 def _other_categories(parts: FeatureParts, data: VectorSet) -> list[str]:
-    """Categories whose training photos are mostly not garments."""
+    """Categories whose training photos or pieces are mostly not garments."""
     if not (gate := parts.gate) or not len(places := data.sample("train")):
         return []
-    passed = gate.passes(data.inputs(places)[:, parts.layout.pooled].numpy())
+    vectors = data.inputs(places).numpy()
+    # An accessory's piece has no garment block, though the gate takes shoes on a person for a garment.
+    passed = gate.passes(vectors[:, parts.layout.pooled]) & vectors[:, parts.layout.garment].any(axis=1)
     labels = data.dataset.categories[data.rows[places]]
     return [
         name

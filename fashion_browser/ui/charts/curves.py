@@ -5,6 +5,7 @@ import math
 import pyqtgraph
 from PySide6.QtCore import Qt
 
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.widgets import named
 
@@ -31,7 +32,8 @@ class Curves(pyqtgraph.PlotWidget):
         if math.isfinite(value):
             self.points.setdefault(line, {})[epoch] = value
             self._epochs = max(self._epochs, epochs)
-            self.setAccessibleDescription(f"{line}: {value:.3g} after epoch {epoch} of {epochs}")
+            said = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
+            self.setAccessibleDescription(said.format(line=_(line), value=value, epoch=epoch, epochs=epochs))
             self._redraw()
 
     def reset(self) -> None:
@@ -58,5 +60,5 @@ class Curves(pyqtgraph.PlotWidget):
             dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": ink}
             values = [points[epoch] for epoch in epochs]
             plot.plot(
-                epochs, values, name=line, pen=pen, antialias=True, **(dots if len(epochs) < 15 else {})
+                epochs, values, name=_(line), pen=pen, antialias=True, **(dots if len(epochs) < 15 else {})
             )

@@ -1,4 +1,4 @@
-"""Photos per class, largest first."""
+"""Examples per class, largest first."""
 
 from collections.abc import Collection, Sequence
 
@@ -16,9 +16,10 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from fashion_browser.garments import display_name
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import counted, named, plain_tooltip
+from fashion_browser.ui.widgets import named, plain_tooltip
+from fashion_browser.wording import label_text
 
 _CLASS, _COUNT, _SHARE, _NAME = (Qt.ItemDataRole.UserRole + offset for offset in range(4))
 _ROW_HEIGHT = 24
@@ -35,7 +36,7 @@ class DistributionChart(QListWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        named(self, "Photos per class")
+        named(self, _("Examples per class"))
         theme.set_role(self, "flat")
         self._bars = _Bars(self)
         self.setItemDelegate(self._bars)
@@ -55,8 +56,8 @@ class DistributionChart(QListWidget):
         self.clear()
         most = max(int(max(counts, default=0)), 1)
         for index in sorted(range(len(names)), key=lambda index: -int(counts[index])):
-            name, count = display_name(names[index]), int(counts[index])
-            item = QListWidgetItem(f"{name}: {counted(count, 'photo')}")
+            name, count = label_text(names[index]), int(counts[index])
+            item = QListWidgetItem(f"{name}: {count:,}")
             item.setToolTip(plain_tooltip(item.text()))
             for role, value in ((_CLASS, index), (_COUNT, count), (_SHARE, count / most), (_NAME, name)):
                 item.setData(role, value)

@@ -8,8 +8,9 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import counted, named, plain_tooltip
+from fashion_browser.ui.widgets import named, plain_tooltip
 
 _Index = QModelIndex | QPersistentModelIndex
 _SHARE = Qt.ItemDataRole.UserRole
@@ -17,12 +18,18 @@ _SMALLEST_CELL, _LARGEST_CELL = 20, 60
 _LONGEST_NAME = 110
 
 
+def cell_text(count: int, given: str, predicted: str) -> str:
+    return _("{count:,} labelled {given}, predicted {predicted}").format(
+        count=count, given=given, predicted=predicted
+    )
+
+
 class MatrixView(QTableView):
     cell_clicked = Signal(int, int)
 
     def __init__(self) -> None:
         super().__init__()
-        named(self, "Confusion matrix")
+        named(self, _("Confusion matrix"))
         theme.set_role(self, "flat")
         self._cells = _Cells(self)
         self._names = [_Names(orientation, self) for orientation in Qt.Orientation]
@@ -101,7 +108,7 @@ class _Cells(QAbstractTableModel):
         if role == _SHARE:
             return count / max(int(self._given[row]), 1)
         if role in (Qt.ItemDataRole.ToolTipRole, Qt.ItemDataRole.AccessibleTextRole):
-            text = f"{counted(count, 'photo')} labelled {self.names[row]}, predicted {self.names[column]}"
+            text = cell_text(count, self.names[row], self.names[column])
             return plain_tooltip(text) if role == Qt.ItemDataRole.ToolTipRole else text
         return None
 

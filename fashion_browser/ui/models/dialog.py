@@ -5,8 +5,10 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
+from fashion_browser.curation.training.removal import remove_unless_needed
 from fashion_browser.inference import store
 from fashion_browser.inference.store import StoredModel
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.models.panel import ModelPanel
@@ -16,17 +18,19 @@ from fashion_browser.ui.widgets import Label, button, column, container, named, 
 
 class ModelsDialog(dialogs.Dialog):
     def __init__(self, context: AppContext, parent: QWidget) -> None:
-        self.list = named(QListWidget(), "Models")
+        self.list = named(QListWidget(), _("Models"))
         self.list.setFixedWidth(270)
         self.list.setWordWrap(True)
-        self.remove_button = button("Remove", self.remove)
+        self.remove_button = button(_("Remove"), self.remove)
         self.panel = ModelPanel(context, self.remove_button)
         details = scrolling(container(column(self.panel, None, margin=2)))
-        super().__init__(parent, "Models", Label("Models", "heading"), row(self.list, details, spacing=20))
+        super().__init__(
+            parent, _("Models"), Label(_("Models"), "heading"), row(self.list, details, spacing=20)
+        )
         self._context = context
         self._worker = context.worker(self)
         self.models: list[StoredModel] = []
-        self.import_button = button("Import…", self.import_model)
+        self.import_button = button(_("Import…"), self.import_model)
         self.buttons.addButton(self.import_button, self.buttons.ButtonRole.ResetRole)
         self.resize(880, 560)
         self.list.currentRowChanged.connect(self._show_chosen)
@@ -34,17 +38,17 @@ class ModelsDialog(dialogs.Dialog):
         self._reload(lambda: context.model.folder)
 
     def import_model(self) -> None:
-        kinds = "An exported model, or a model's card (*.zip card.json)"
-        if source := dialogs.choose_file(self, "Import a model", kinds):
+        kinds = _("An exported model, or a model's card (*.zip card.json)")
+        if source := dialogs.choose_file(self, _("Import a model"), kinds):
             self._reload(lambda: store.import_model(source).folder)
 
     def remove(self) -> None:
         model = self.models[self.list.currentRow()]
-        text = "It is deleted from this computer. Export it first to keep a copy."
-        if dialogs.confirm(self, f"Remove “{model.name}”?", text, "Remove"):
+        text = _("It is deleted from this computer. Export it first to keep a copy.")
+        if dialogs.confirm(self, _("Remove “{name}”?").format(name=model.name), text, _("Remove")):
 
             def remove() -> Path:
-                store.remove_model(model)
+                remove_unless_needed(model, self._context.model)
                 return self._context.model.folder
 
             self._reload(remove)
@@ -52,7 +56,7 @@ class ModelsDialog(dialogs.Dialog):
     def _reload(self, change: Callable[[], Path]) -> None:
         """`change` runs first, and names the model to select."""
         self._worker.queue(
-            lambda _: (change(), store.list_models(self._context.first_model_dir)),
+            lambda task: (change(), store.list_models(self._context.first_model_dir)),
             lambda found: self._fill(*found),
             failed=lambda error: self.panel.status.say(sentence_for(error), "danger"),
         )
@@ -64,7 +68,7 @@ class ModelsDialog(dialogs.Dialog):
             in_use = model.folder == self._context.model.folder
             icon = theme.icon("check-circle-fill", "accent_text") if in_use else theme.icon("cube", "muted")
             self.list.addItem(
-                QListWidgetItem(icon, f"{model.name}\n{'In use' if in_use else origin_of(model)}")
+                QListWidgetItem(icon, f"{model.name}\n{_('In use') if in_use else origin_of(model)}")
             )
         self.list.setCurrentRow(next((at for at, model in enumerate(models) if model.folder == chosen), 0))
 

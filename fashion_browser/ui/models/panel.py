@@ -10,14 +10,15 @@ from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import StoredModel
 from fashion_browser.library.records import Estimate
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.models.wording import consequences, description_of, terms_of
 from fashion_browser.ui.widgets import Label, StatusLabel, button, column, container, row
 
 _EXPORTS = {
-    ".zip": ("For another Fashion Browser (.zip)…", "Fashion Browser models (*.zip)"),
-    ".onnx": ("As one self-contained ONNX file…", "ONNX models (*.onnx)"),
+    ".zip": (N_("For another Fashion Browser (.zip)…"), N_("Fashion Browser models (*.zip)")),
+    ".onnx": (N_("As one self-contained ONNX file…"), N_("ONNX models (*.onnx)")),
 }
 
 
@@ -35,15 +36,15 @@ class ModelPanel(QWidget):
         self._name, self._description = Label(role="heading", wrap=True), Label(role="muted", wrap=True)
         self._terms, self.effect = Label(role="muted", wrap=True), Label(wrap=True)
         self._effect_title, self.status = Label(role="section"), StatusLabel()
-        self.use_button = button("Use this model", self.use, "primary", "check")
-        self.export_button = QPushButton("Export  ")
+        self.use_button = button(_("Use this model"), self.use, "primary", "check")
+        self.export_button = QPushButton(_("Export") + "  ")
         menu = QMenu(self)
-        for suffix, (text, _) in _EXPORTS.items():
-            menu.addAction(text, partial(self.export, suffix))
+        for suffix, (text, _kinds) in _EXPORTS.items():
+            menu.addAction(_(text), partial(self.export, suffix))
         self.export_button.setMenu(menu)
         effect = container(column(self._effect_title, self.effect, spacing=6, margin=14), "card")
         buttons = row(self.use_button, self.export_button, *more, None)
-        terms = (Label("Terms", "section"), self._terms)
+        terms = (Label(_("Terms"), "section"), self._terms)
         self.setLayout(
             column(self._name, self._description, 8, *terms, 8, effect, 8, buttons, self.status, spacing=4)
         )
@@ -57,7 +58,7 @@ class ModelPanel(QWidget):
         self.stored = stored
         self._name.setText(stored.name)
         self._description.setText(description_of(stored.card) if stored.card else str(stored.folder))
-        self._terms.setText(terms_of(stored.card) if stored.card else "Unknown.")
+        self._terms.setText(terms_of(stored.card) if stored.card else _("Unknown."))
         self.status.say("")
         self._refresh()
 
@@ -69,8 +70,8 @@ class ModelPanel(QWidget):
         lasting = stored.listed and not self._context.demo
         self.use_button.setEnabled(False)
         self._writer.queue(
-            lambda _: store.activate(stored) if lasting else None,
-            lambda _: self._switch(model),
+            lambda task: store.activate(stored) if lasting else None,
+            lambda done: self._switch(model),
             failed=self._fail,
         )
 
@@ -78,13 +79,15 @@ class ModelPanel(QWidget):
         if (stored := self.stored) is None:
             return
         suggestion = str(Path.home() / f"{stored.key or 'model'}{suffix}")
-        if out := dialogs.choose_output(self, "Export the model", suggestion, _EXPORTS[suffix][1]):
-            self.status.say("Exporting…")
+        if out := dialogs.choose_output(self, _("Export the model"), suggestion, _(_EXPORTS[suffix][1])):
+            self.status.say(_("Exporting…"))
             self._writer.queue(
-                lambda _: store.export_model(
+                lambda task: store.export_model(
                     stored.folder, out, self._context.model.backbone_dir, force=True
                 ),
-                lambda written: self.status.say(f"Exported to {written}", "success"),
+                lambda written: self.status.say(
+                    _("Exported to {written}").format(written=written), "success"
+                ),
                 failed=self._fail,
             )
 
@@ -94,15 +97,15 @@ class ModelPanel(QWidget):
         self._model = None
         self._opener.cancel()
         self.use_button.setEnabled(False)
-        self.use_button.setText("In use" if self.in_use else "Use this model")
-        self._effect_title.setText("This model is in use" if self.in_use else "If you switch to it")
+        self.use_button.setText(_("In use") if self.in_use else _("Use this model"))
+        self._effect_title.setText(_("This model is in use") if self.in_use else _("If you switch to it"))
         if self.in_use:
-            self.effect.setText("It tags your photos. The library catches up in the background.")
+            self.effect.setText(_("It tags your photos. The library catches up in the background."))
             return
-        self.effect.setText("Working out what would change…")
+        self.effect.setText(_("Working out what would change…"))
         library, backbone_dir = self._context.library, self._context.model.backbone_dir
 
-        def open_model(_: object) -> tuple[Model, Estimate]:
+        def open_model(task: object) -> tuple[Model, Estimate]:
             model = Model(stored.folder, backbone_dir)
             return model, library.switch_cost(model)
 

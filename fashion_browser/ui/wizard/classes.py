@@ -1,36 +1,30 @@
 """The class distribution, in which classes are left out and merged."""
 
-import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.datasets.classes import class_counts
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.garments import display_name
+from fashion_browser.curation.training.classes import ClassChoices, Classes
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.charts.distribution import DistributionChart
 from fashion_browser.ui.widgets import Label, button, column, row
-
-_HINT = "Untick a class to leave it out. Select several, with Ctrl or Shift, to merge them."
+from fashion_browser.wording import label_text
 
 
 class ClassesPanel(QWidget):
-    """A dataset with no categories has its attributes charted, which can't be changed."""
-
-    changed = Signal()
+    changed = Signal()  # Its `choices`.
 
     def __init__(self) -> None:
         super().__init__()
         theme.set_role(self, "panel")
         self.setFixedWidth(380)
-        self.renames: dict[str, str] = {}
-        self.left_out: set[str] = set()
-        self.merged: Dataset | None = None
-        self._names: tuple[str, ...] = ()
+        self.choices = ClassChoices()
+        self.shown: Classes | None = None
         self._title, self.imbalance = Label(role="heading"), Label(role="muted", wrap=True)
-        self.chart, self._hint = DistributionChart(), Label(_HINT, "caption", wrap=True)
-        self.merge_button = button("Merge…", self.merge_selected)
-        self.undo_button = button("Undo the merges", self._undo_merges, "link")
+        hint = _("Untick a class to leave it out. Select several, with Ctrl or Shift, to merge them.")
+        self.chart, self._hint = DistributionChart(), Label(hint, "caption", wrap=True)
+        self.merge_button = button("", self.merge_selected)
+        self.undo_button = button(_("Undo the merges"), lambda: self._choose(self.choices.unmerged()), "link")
         buttons = row(self.merge_button, None, self.undo_button)
         self.setLayout(
             column(self._title, self.imbalance, 4, self.chart, self._hint, buttons, spacing=4, margin=14)
@@ -38,57 +32,38 @@ class ClassesPanel(QWidget):
         self.chart.itemChanged.connect(self._take_ticks)
         self.chart.itemSelectionChanged.connect(self._offer_merge)
 
-    def reset(self) -> None:
-        self.renames, self.left_out = {}, set()
-
-    def show_classes(self, merged: Dataset, kept: Dataset) -> None:
-        """`kept` is `merged` without the classes that are left out."""
-        self.merged, editable = merged, bool(merged.schema.categories)
-        self._names = merged.schema.categories or merged.schema.attributes
-        unchecked = [index for index, name in enumerate(self._names) if name in self.left_out]
-        self.chart.set_counts(self._names, _counts(merged), unchecked if editable else None)
-        self._title.setText("Photos per class" if editable else "Photos per attribute")
-        used = [count for count in _counts(kept) if count] or [1]
-        self.imbalance.setText(
-            f"Imbalance {max(used) / min(used):,.1f} to 1: from {max(used):,} photos down to {min(used):,}."
-        )
+    def show_classes(self, classes: Classes) -> None:
+        self.shown = classes
+        unchecked = [index for index, name in enumerate(classes.names) if name in self.choices.left_out]
+        self.chart.set_counts(classes.names, classes.counts, unchecked if classes.editable else None)
+        self._title.setText(_("Examples per class") if classes.editable else _("Examples per attribute"))
+        most, least = classes.extremes
+        imbalance = _("Imbalance {ratio:,.1f} to 1: from {most:,} down to {least:,}.")
+        self.imbalance.setText(imbalance.format(ratio=most / least, most=most, least=least))
         for widget in (self._hint, self.merge_button):
-            widget.setVisible(editable)
-        self.undo_button.setVisible(bool(self.renames))
+            widget.setVisible(classes.editable)
+        self.undo_button.setVisible(bool(self.choices.renames))
         self._offer_merge()
 
-    def rows_of(self, index: int) -> np.ndarray:
-        if (merged := self.merged) is None:
-            return np.zeros(0, np.intp)
-        by_category = bool(merged.schema.categories)
-        return np.flatnonzero(merged.categories == index if by_category else merged.attributes[:, index] == 1)
-
     def merge_selected(self) -> None:
-        chosen = [self._names[index] for index in self.chart.selected()]
-        if not (chosen and self.merge_button.isVisible()):
+        if not (self.shown and self.shown.editable and (places := self.chart.selected())):
             return
-        title = "Merge classes" if len(chosen) > 1 else "Rename the class"
-        if typed := dialogs.ask_text(self, title, "The new name:", display_name(chosen[0])):
-            name = next((own for own in self._names if display_name(own) == typed), typed)
-            self.renames = {old: name if new in chosen else new for old, new in self.renames.items()}
-            self.renames |= dict.fromkeys(chosen, name)
-            self.renames[name] = name  # It may once have been merged into another.
-            self.left_out.discard(name)
-            self.changed.emit()
-
-    def _undo_merges(self) -> None:
-        self.renames = {}
-        self.changed.emit()
+        chosen = [self.shown.names[index] for index in places]
+        title = _("Merge classes") if len(chosen) > 1 else _("Rename the class")
+        if typed := dialogs.ask_text(self, title, _("The new name:"), label_text(chosen[0])):
+            self._choose(self.choices.merging(chosen, typed, self.shown.names))
 
     def _take_ticks(self) -> None:
-        self.left_out = {self._names[index] for index in self.chart.unchecked()}
+        if self.shown:
+            self._choose(
+                self.choices.leaving_out(self.shown.names[index] for index in self.chart.unchecked())
+            )
+
+    def _choose(self, choices: ClassChoices) -> None:
+        self.choices = choices
         self.changed.emit()
 
     def _offer_merge(self) -> None:
         chosen = len(self.chart.selectedItems())
-        self.merge_button.setText("Rename…" if chosen == 1 else "Merge…")
+        self.merge_button.setText(_("Rename…") if chosen == 1 else _("Merge…"))
         self.merge_button.setEnabled(chosen > 0)
-
-
-def _counts(dataset: Dataset) -> list[int]:
-    return list(class_counts(dataset).values()) or (dataset.attributes == 1).sum(axis=0).tolist()

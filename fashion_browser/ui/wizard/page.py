@@ -8,52 +8,61 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
+from fashion_browser.translation import N_, _
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.page import Menus, Page, dropped_paths
 from fashion_browser.ui.widgets import IconLabel, Item, button, column, container, row
+from fashion_browser.ui.wizard.comparison import ComparisonDialog
 from fashion_browser.ui.wizard.data_step import DataStep
 from fashion_browser.ui.wizard.results_step import ResultsStep
 from fashion_browser.ui.wizard.settings_step import SettingsStep
 from fashion_browser.ui.wizard.train_step import TrainStep
 from fashion_browser.ui.wizard.use_step import UseStep
 
-_TITLES = ("Data", "Settings", "Train", "Results", "Use it")
-_ONWARDS = ("Choose the settings", "Start training", "See the results", "Put it to use", "Go to Browse")
+_TITLES = (N_("Data"), N_("Settings"), N_("Train"), N_("Results"), N_("Use it"))
+_ONWARDS = (
+    N_("Choose the settings"),
+    N_("Start training"),
+    N_("See the results"),
+    N_("Put it to use"),
+    N_("Go to Browse"),
+)
 
 
 class TrainPage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.data, self.settings, self.training = DataStep(context), SettingsStep(context), TrainStep(context)
-        self.results, self.use = ResultsStep(context), UseStep(context)
+        self.results, self.use = ResultsStep(context, self.compare_runs), UseStep(context)
         self._steps = (self.data, self.settings, self.training, self.results, self.use)
         self._stack, group = QStackedWidget(), QButtonGroup(self)
         self.step_buttons = []
         trail: list[Item] = []
         for number, (title, step) in enumerate(zip(_TITLES, self._steps, strict=True), 1):
             self._stack.addWidget(step)
-            tab = button(f"{number}  {title}", partial(self.show_step, step), "segment")
+            tab = button(f"{number}  {_(title)}", partial(self.show_step, step), "segment")
             tab.setCheckable(True)
             group.addButton(tab)
             self.step_buttons.append(tab)
             trail += [IconLabel("caret-right", 14, "disabled"), tab]
-        self.back_button = button("Back", self.go_back, "quiet")
+        self.back_button = button(_("Back"), self.go_back, "quiet")
         self.next_button = button("", self.go_on, "primary")
         foot = row(*trail[1:], None, self.back_button, self.next_button, spacing=6)
         foot.setContentsMargins(14, 9, 14, 9)
         self.setLayout(column(self._stack, container(foot, "foot"), spacing=0))
 
-        self._back = self.action("Previous step", self.go_back, "Alt+Left")
-        self._next = self.action("Next step", self.go_on, "Alt+Right")
-        self._stop = self.action("Stop training", self.training.stop, "Ctrl+.")
-        self._resume = self.action("Resume training", self._resume_training)
+        self._back = self.action(_("Previous step"), self.go_back, "Alt+Left")
+        self._next = self.action(_("Next step"), self.go_on, "Alt+Right")
+        self._stop = self.action(_("Stop training"), self.training.stop, "Ctrl+.")
+        self._resume = self.action(_("Resume training"), self._resume_training)
         self._openers = (
-            self.action("Open a dataset folder…", self.data.choose_folder, "Ctrl+Shift+O"),
-            self.action("Open a label file…", self.data.choose_file, "Ctrl+O"),
-            self.action("Use my tags as a dataset", self.data.open_tags),
+            self.action(_("Open a dataset folder…"), self.data.opener.choose_folder, "Ctrl+Shift+O"),
+            self.action(_("Open a label file…"), self.data.opener.choose_file, "Ctrl+O"),
+            self.action(_("Use my tags as a dataset"), self.data.opener.open_tags),
         )
-        self._merge = self.action("Merge or rename classes…", self.data.classes.merge_selected, "Ctrl+M")
-        self.data.opening.connect(lambda: self.show_step(self.data))
+        self._merge = self.action(_("Merge or rename classes…"), self.data.classes.merge_selected, "Ctrl+M")
+        self._compare = self.action(_("Compare two runs…"), self.compare_runs)
+        self.data.opener.started.connect(lambda: self.show_step(self.data))
         self.data.changed.connect(self._take_dataset)
         self.settings.changed.connect(self._update)
         self.training.changed.connect(self._update)
@@ -83,8 +92,23 @@ class TrainPage(Page):
     def open(self, subject: Path | Dataset) -> None:
         self.data.open(subject)
 
+    def compare_runs(self) -> None:
+        outcome = self.training.outcome
+        if dataset := self.data.dataset or (outcome and outcome.held_out):
+            ComparisonDialog(self, self.context, dataset, outcome and outcome.stored).open()
+
     def menus(self) -> Menus:
-        steps = [self._back, self._next, None, self._merge, None, self._stop, self._resume]
+        steps = [
+            self._back,
+            self._next,
+            None,
+            self._merge,
+            None,
+            self._stop,
+            self._resume,
+            None,
+            self._compare,
+        ]
         return {"file": self._openers, "train": steps}
 
     def can_drop(self, mime: QMimeData) -> bool:
@@ -96,8 +120,8 @@ class TrainPage(Page):
 
     def closing_warning(self) -> str | None:
         if self.training.running:
-            return "A model is being trained. It stops now, and can be resumed from its last checkpoint."
-        return "PyTorch is being installed." if self.settings.setup.installing else None
+            return _("A model is being trained. It stops now, and can be resumed from its last checkpoint.")
+        return _("PyTorch is being installed.") if self.settings.setup.installing else None
 
     def shut_down(self) -> None:
         self.data.shut_down()
@@ -116,13 +140,14 @@ class TrainPage(Page):
         onwards = self.step is self.use or reachable[at + 1]
         if self.step is self.settings:
             onwards = self.settings.ready and not self.training.running
-        self.next_button.setText(_ONWARDS[at])
+        self.next_button.setText(_(_ONWARDS[at]))
         self.next_button.setVisible(self.step is not self.use or self.use.panel.in_use)
         self.back_button.setVisible(at > 0)
         for control in (self.next_button, self._next):
             control.setEnabled(onwards)
         self._back.setEnabled(at > 0)
         self._merge.setEnabled(self.step is self.data and self.data.dataset is not None)
+        self._compare.setEnabled(bool(self.data.dataset or self.training.outcome))
         self._stop.setEnabled(self.training.running)
         self._resume.setEnabled(self.training.resumable)
         self.settings.set_measuring(self.step is self.settings and not self.training.running)
@@ -147,5 +172,5 @@ class TrainPage(Page):
         if not outcome.stopped and self.step is self.training:
             self.show_step(self.results)
         if not self.isVisible():
-            see = ("See the results", lambda: self.context.open_in("train"))
-            self.context.notify(f"“{outcome.stored.name}” has been trained.", see)
+            see = (_("See the results"), lambda: self.context.open_in("train"))
+            self.context.notify(_("“{name}” has been trained.").format(name=outcome.stored.name), see)

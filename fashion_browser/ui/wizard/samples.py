@@ -1,14 +1,18 @@
 """A dataset's photos for a grid, with their labels drawn on."""
 
+from collections.abc import Callable
+
 import numpy as np
 from PySide6.QtGui import QPainter, QTransform
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.garments import LANDMARKS, Visibility, display_name
+from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Landmark
+from fashion_browser.translation import _
 from fashion_browser.ui.grid.source import Caption, PathSource, Thumbnail
 from fashion_browser.ui.photo.markers import paint_box, paint_markers
 from fashion_browser.ui.photo.zoom import rect_of
+from fashion_browser.wording import comma_list, label_text
 
 _SAMPLES = 60
 
@@ -23,16 +27,20 @@ def sample_rows(dataset: Dataset) -> np.ndarray:
 
 
 class LabelledPhotos(PathSource):
-    def __init__(self, dataset: Dataset, rows: np.ndarray) -> None:
+    def __init__(
+        self, dataset: Dataset, rows: np.ndarray, detail: Callable[[int], str] | None = None
+    ) -> None:
+        """`detail` words a row of the dataset, in place of its attributes."""
         super().__init__([dataset.paths[row] for row in rows.tolist()])
-        self._dataset, self._rows = dataset, rows
+        self._dataset, self._rows, self._detail = dataset, rows, detail
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         dataset, schema, own = self._dataset, self._dataset.schema, self._rows[row]
-        category = None if dataset.categories[own] == UNKNOWN else schema.categories[dataset.categories[own]]
+        category = dataset.category(own)
         present = (schema.attributes[column] for column in np.flatnonzero(dataset.attributes[own] == 1))
-        tags = ", ".join(display_name(name) for name in present if schema.is_tag(name, category))
-        title, path = display_name(category or "No category"), dataset.paths[own]
+        tags = comma_list([label_text(name) for name in present if schema.is_tag(name, category)])
+        tags = (self._detail and self._detail(own)) or tags
+        title, path = label_text(category) if category else _("No category"), dataset.paths[own]
         return Caption(title, tags or path.name, tooltip="\n".join(filter(None, (title, tags, str(path)))))
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:

@@ -6,14 +6,14 @@ from pathlib import Path
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, QWidget
 
-from fashion_browser.curation.training_input import FEWEST_LANDMARK_PHOTOS, TrainingPlan, needs_splitting
+from fashion_browser.curation.training.plan import TrainingPlan, needs_splitting
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.jobs.events import Estimate
 from fashion_browser.jobs.folder import new_job
 from fashion_browser.jobs.run import Run
-from fashion_browser.progress import describe_duration, describe_size
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.controls.choices import Choice
@@ -31,9 +31,8 @@ from fashion_browser.ui.widgets import (
 )
 from fashion_browser.ui.wizard.advanced import AdvancedSettings
 from fashion_browser.ui.wizard.trainer_setup import TrainerSetup
+from fashion_browser.ui.wizard.wording import about_estimate, about_landmarks
 
-_QUICK = "Keeps the backbone as it is, and learns your labels on top. Best for most datasets."
-_THOROUGH = "Fine-tunes the backbone too. It needs thousands of photos, and is slow without a GPU."
 _SETTLE_MILLISECONDS = 400
 
 
@@ -50,15 +49,29 @@ class SettingsStep(QWidget):
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         self.setup = TrainerSetup(context)
         modes = QButtonGroup(self)
-        self.quick, self.thorough = Choice(modes, "Quick", _QUICK), Choice(modes, "Thorough", _THOROUGH)
+        self.quick = Choice(
+            modes,
+            _("Quick"),
+            _("Keeps the backbone as it is, and learns your labels on top. Best for most datasets."),
+        )
+        self.thorough = Choice(
+            modes,
+            _("Thorough"),
+            _("Fine-tunes the backbone too. It needs thousands of photos, and is slow without a GPU."),
+        )
+        self.paper = Choice(
+            modes,
+            _("As in the paper"),
+            _("The published network, on VGG-16. It is less accurate, and can't search by words."),
+        )
         self.quick.radio.setChecked(True)
         self.estimate, self.landmarks = StatusLabel(), Label(role="muted", wrap=True)
-        self.name = named(QLineEdit(), "The model's name")
+        self.name = named(QLineEdit(), _("The model's name"))
         self.name.setMaxLength(80)
-        self.group = choice_box("Keep together, when splitting", {})
-        self.compare = QCheckBox("Also train with plain BCE, to show what the cost-sensitive loss gains")
+        self.group = choice_box(_("Keep together, when splitting"), {})
+        self.compare = QCheckBox(_("Also train with plain BCE, to show what the cost-sensitive loss gains"))
         self.advanced = AdvancedSettings()
-        self.advanced_button = button("Advanced", self._toggle_advanced, "quiet", "caret-right")
+        self.advanced_button = button(_("Advanced"), self._toggle_advanced, "quiet", "caret-right")
         self._form = QFormLayout()
         self._lay_out()
         self._follow_model()
@@ -69,6 +82,7 @@ class SettingsStep(QWidget):
             self.setup.changed,
         ):
             signal.connect(self._take_change)
+        self.paper.radio.toggled.connect(self._follow_model)
         self._settle.timeout.connect(self._measure)
         context.model_changed.connect(self._follow_model)
 
@@ -84,11 +98,13 @@ class SettingsStep(QWidget):
             self._offered = offer
             self.name.setText(dataset.name)
             self.group.clear()
-            self.group.addItem("Only copies, and photos of one item", None)
+            self.group.addItem(_("Only copies, and photos of one item"), None)
             for heading in dataset.columns:
-                self.group.addItem(f"Photos with the same “{heading}”", heading)
+                self.group.addItem(_("Photos with the same “{heading}”").format(heading=heading), heading)
             self._form.setRowVisible(self.group, bool(dataset.columns) and needs_splitting(dataset))
-            self._looker.latest(lambda _: suggest_group(dataset), lambda heading: choose(self.group, heading))
+            self._looker.latest(
+                lambda task: suggest_group(dataset), lambda heading: choose(self.group, heading)
+            )
         self._take_change()
 
     def set_measuring(self, measuring: bool) -> None:
@@ -119,18 +135,23 @@ class SettingsStep(QWidget):
         self.advanced.hide()
         self.estimate.setMinimumHeight(2 * self.fontMetrics().height())
         content = (
-            *(Label("How should it be trained?", "heading"), self.setup),
-            *(row(self.quick, self.thorough, spacing=12), self.estimate, self._form, self.compare),
+            *(Label(_("How should it be trained?"), "heading"), self.setup),
+            *(
+                row(self.quick, self.thorough, self.paper, spacing=12),
+                self.estimate,
+                self._form,
+                self.compare,
+            ),
             *(self.landmarks, row(self.advanced_button, None), self.advanced, None),
         )
-        self.setLayout(column(scrolling(centred(column(*content, spacing=12), 760))))
+        self.setLayout(column(scrolling(centred(column(*content, spacing=12), 820))))
 
     def _toggle_advanced(self) -> None:
         self.advanced.setVisible(self.advanced.isHidden())
         self.advanced_button.setIcon(theme.icon("caret-right" if self.advanced.isHidden() else "caret-down"))
 
     def _follow_model(self) -> None:
-        self.advanced.prefer_backbone(self._context.model.card.backbone.name)
+        self.advanced.prefer(self._context.model.card.backbone.name, as_in_paper=self.paper.radio.isChecked())
         self._take_change()
 
     def _take_change(self) -> None:
@@ -140,9 +161,9 @@ class SettingsStep(QWidget):
         self.compare.setEnabled(self.advanced.loss.currentData() != "bce")
         self.estimate.say("")
         if self._dataset is not None and self._measuring:
-            self.landmarks.setText(_about_landmarks(self.plan(Path())))
+            self.landmarks.setText(about_landmarks(self.plan(Path())))
             if self.setup.found:
-                self.estimate.say("Timing a few steps on this computer… You needn't wait for it.")
+                self.estimate.say(_("Timing a few steps on this computer… You needn't wait for it."))
                 self._settle.start()
         self.changed.emit()
 
@@ -150,34 +171,17 @@ class SettingsStep(QWidget):
         library, plan = self._context.library, self.plan(Path())
         self._timing = run = Run()
         self._timer.latest(
-            lambda _: (plan.estimate(library.features, run), shutil.disk_usage(library.folder).free),
+            lambda task: (plan.estimate(library.features, run), shutil.disk_usage(library.folder).free),
             lambda measured: self._show_estimate(*measured),
             failed=self._fail,
         )
 
     def _show_estimate(self, estimate: Estimate, free: int) -> None:
-        short = estimate.disk_bytes > free
         self.estimate.say(
-            f"Measured on this computer: {describe_duration(estimate.seconds)}, "
-            f"and {describe_size(estimate.disk_bytes)} of disk "
-            f"({'only ' * short}{describe_size(free)} is free).",
-            "warning" if short else "section",
+            about_estimate(estimate, free), "warning" if estimate.disk_bytes > free else "section"
         )
 
     def _fail(self, error: Exception) -> None:
         self.estimate.say(sentence_for(error), "danger")
         if isinstance(error, BackboneMissingError):
             self._context.report(error)
-
-
-def _about_landmarks(plan: TrainingPlan) -> str:
-    terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
-    inherited = f" The new model inherits these terms: {' '.join(terms)}" if any(terms) else ""
-    if plan.base is None:
-        return f"Landmarks are learned from the dataset's own.{inherited}"
-    few = (
-        f"landmarks on fewer than {FEWEST_LANDMARK_PHOTOS} photos"
-        if plan.dataset.has_landmarks
-        else "no landmarks"
-    )
-    return f"The dataset has {few}, so they come from “{plan.base.card.name}”.{inherited}"

@@ -5,12 +5,14 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.curation.training_input import TrainingPlan
+from fashion_browser.curation.training.plan import TrainingPlan
 from fashion_browser.errors import BackboneMissingError, CancelledError, TrainingError
+from fashion_browser.evaluation.outcome import Outcome, collect_outcome
 from fashion_browser.jobs.events import Epoch, Event, Note, Step
 from fashion_browser.jobs.folder import claimed, resumable_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run, log_line
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts.curves import Curves
 from fashion_browser.ui.context import AppContext, sentence_for
@@ -18,7 +20,6 @@ from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ElidedLabel, Label, StatusLabel, button, column, container, row
 from fashion_browser.ui.wizard.log import LogView
-from fashion_browser.ui.wizard.outcome import Outcome, collect_outcome
 
 
 class TrainStep(QWidget):
@@ -39,20 +40,23 @@ class TrainStep(QWidget):
         self._stopping = False
         self._unprepared: TrainingPlan | None = None  # Until it is written out, resuming starts from here.
         self.title, self.status = ElidedLabel(role="heading"), StatusLabel()
-        self.progress, self.log = ProgressStrip(None), LogView("Training log")
-        self.stop_button = button("Stop", self.stop, icon="stop")
-        self.resume_button = button("Resume", self.resume, "primary", "play")
-        self.loss, self.validation = Curves("Loss by epoch"), Curves("Validation by epoch", legend=False)
-        self._metric = Label("Validation", "section")
+        self.progress, self.log = ProgressStrip(None), LogView(_("Training log"))
+        self.stop_button = button(_("Stop"), self.stop, icon="stop")
+        self.resume_button = button(_("Resume"), self.resume, "primary", "play")
+        self.loss, self.validation = (
+            Curves(_("Loss by epoch")),
+            Curves(_("Validation by epoch"), legend=False),
+        )
+        self._metric = Label(_("Validation"), "section")
         charts = row(
-            _card(Label("Loss", "section"), self.loss), _card(self._metric, self.validation), spacing=12
+            _card(Label(_("Loss"), "section"), self.loss), _card(self._metric, self.validation), spacing=12
         )
         heading = row(column(self.title, self.status, spacing=2), self.stop_button, self.resume_button)
         layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14)
         layout.setStretchFactor(charts, 2)
         layout.setStretchFactor(self.log, 1)
         self.setLayout(layout)
-        self._worker.latest(lambda _: resumable_job(self.folder), self._offer_unfinished)
+        self._worker.latest(lambda task: resumable_job(self.folder), self._offer_unfinished)
 
     @property
     def running(self) -> bool:
@@ -64,12 +68,12 @@ class TrainStep(QWidget):
 
     def start(self, plan: TrainingPlan) -> bool:
         """False where the user would rather keep the unfinished run."""
-        text = f"{self.title.text()} hasn't finished, and can't be resumed once another run has started."
+        text = _("The last run hasn't finished, and can't be resumed once another has started.")
         at_stake = self.resumable and self._unprepared is None
-        if at_stake and not dialogs.confirm(self, "Give up the unfinished run?", text, "Start afresh"):
+        if at_stake and not dialogs.confirm(self, _("Give up the unfinished run?"), text, _("Start afresh")):
             return False
         self._unprepared = plan
-        self.title.setText(f"Training “{plan.job.name}”")
+        self.title.setText(_("Training “{name}”").format(name=plan.job.name))
         for view in (self.loss, self.validation):
             view.reset()
         self.log.clear()
@@ -78,8 +82,8 @@ class TrainStep(QWidget):
 
     def resume(self) -> None:
         self.run, self.outcome, self.resumable, self._stopping = Run(), None, False, False
-        self.progress.start("Getting ready")
-        self._show_state("You can go on browsing meanwhile.")
+        self.progress.start(_("Getting ready"))
+        self._show_state(_("You can go on browsing meanwhile."))
         self._worker.latest(partial(self._work, self.run, self._unprepared), self._finish, failed=self._fail)
 
     def stop(self) -> None:
@@ -87,7 +91,7 @@ class TrainStep(QWidget):
         if self.run:
             (self.run.kill if self._stopping else self.run.stop)()
             self._stopping = True
-            self._show_state("Stopping, and keeping the best checkpoint…")
+            self._show_state(_("Stopping, and keeping the best checkpoint…"))
 
     def shut_down(self) -> None:
         if self.run:
@@ -111,9 +115,9 @@ class TrainStep(QWidget):
                     else resumable_job(self.folder)
                 )
                 if job is None:
-                    raise TrainingError("The run's files are gone; start it again from the settings.")
+                    raise TrainingError(_("The run's files are gone; start it again from the settings."))
                 task.post(self._forget_plan)
-                advance("Starting the trainer", 0, 0)
+                advance(_("Starting the trainer"), 0, 0)
                 finished = run.train(job, show)
                 return collect_outcome(job, finished) if finished.has_model else None
         except CancelledError:
@@ -126,7 +130,8 @@ class TrainStep(QWidget):
         self.log.add(log_line(event))
         if isinstance(event, Note):
             return
-        if self._metric.text() != (metric := f"Validation: {event.metric}"):  # A new stage has its own scale.
+        if self._metric.text() != (metric := _("Validation: {metric}").format(metric=_(event.metric))):
+            # A new stage has its own scale.
             self._metric.setText(metric)
             self.loss.reset()
             self.validation.reset()
@@ -137,27 +142,30 @@ class TrainStep(QWidget):
     def _finish(self, outcome: Outcome | None) -> None:
         self.outcome = outcome
         if outcome is None:
-            self._end("Stopped before there was a model. What is done is kept, so it can be resumed.")
+            self._end(_("Stopped before there was a model. What is done is kept, so it can be resumed."))
             return
         if outcome.stopped:
-            self._end("Stopped. The best checkpoint so far is in your list of models; use it, or resume.")
+            self._end(_("Stopped. The best checkpoint so far is in your list of models; use it, or resume."))
         else:
-            self._end("Finished. The model is in your list of models.", "success", resumable=False)
+            self._end(_("Finished. The model is in your list of models."), "success", resumable=False)
         self.finished.emit()
 
     def _fail(self, error: Exception) -> None:
-        self._end(f"{sentence_for(error)} The model in use is as it was.", "danger")
+        self._end(
+            _("{sentence_for} The model in use is as it was.").format(sentence_for=sentence_for(error)),
+            "danger",
+        )
         if isinstance(error, BackboneMissingError):
             self._context.report(error)
         elif not self.isVisible():
-            see = ("See why", lambda: self._context.open_in("train"))
-            self._context.notify("Training has failed.", see, problem=True)
+            see = (_("See why"), lambda: self._context.open_in("train"))
+            self._context.notify(_("Training has failed."), see, problem=True)
 
     def _offer_unfinished(self, job: TrainingJob | None) -> None:
         if job:
-            self.title.setText(f"Training “{job.name}”")
+            self.title.setText(_("Training “{name}”").format(name=job.name))
             self._end(
-                "This run didn't finish. Resume it from its last checkpoint, or go back to start another."
+                _("This run didn't finish. Resume it from its last checkpoint, or go back to start another.")
             )
             self.found_unfinished.emit()
 
@@ -168,7 +176,7 @@ class TrainStep(QWidget):
 
     def _show_state(self, text: str, role: str = "muted") -> None:
         self.status.say(text, role)
-        self.stop_button.setText("End now" if self._stopping else "Stop")
+        self.stop_button.setText(_("End now") if self._stopping else _("Stop"))
         self.stop_button.setVisible(self.running)
         self.resume_button.setVisible(self.resumable)
         self.changed.emit()

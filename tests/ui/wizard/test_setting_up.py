@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QComboBox
 
 from fashion_browser.datasets.classes import class_counts
 from fashion_browser.jobs import trainer
-from fashion_browser.progress import describe_size
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.widgets import choose
+from fashion_browser.wording import describe_size
 
 
 @pytest.fixture
@@ -58,7 +58,7 @@ def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatc
     data, chart = wizard.data, wizard.data.classes.chart
 
     def item(name):
-        return chart.item_of(data.classes.merged.schema.categories.index(name))
+        return chart.item_of(data.classes.shown.names.index(name))
 
     until(lambda: data.dataset)
     assert "2.0 to 1" in data.classes.imbalance.text()
@@ -101,13 +101,13 @@ def test_a_sheet_far_from_its_photos_is_read_once_their_folder_is_named(
 
 
 def test_the_users_own_tags_are_a_dataset(wizard, context, photo_folder, until):
-    wizard.data.open_tags()
-    until(lambda: "tag some on the Browse page" in wizard.data.welcome.text.text())
+    wizard.data.opener.open_tags()
+    until(lambda: "tag some on the Browse page" in wizard.data.opener.welcome.text.text())
     context.library.index([photo_folder])
     ids = context.library.photos.ids()
     context.library.tags.add(ids[:5], "Keep")
     context.library.tags.add(ids[5:8], "Drop")
-    wizard.data.open_tags()
+    wizard.data.opener.open_tags()
     until(lambda: wizard.data.dataset)
     assert class_counts(wizard.data.dataset) == {"Keep": 5, "Drop": 3}
 
@@ -128,8 +128,21 @@ def test_what_is_no_dataset_is_refused_with_the_reason(wizard, tmp_path, until):
     (tmp_path / "empty").mkdir()
     wizard.open(tmp_path / "empty")
     until(lambda: wizard.data.is_empty)
-    assert "empty" in wizard.data.welcome.text.text()
+    assert "empty" in wizard.data.opener.welcome.text.text()
     assert not wizard.next_button.isEnabled()
+
+
+def test_as_in_the_paper_is_one_choice(wizard, photo_folder, until, click):
+    wizard.open(photo_folder)
+    until(lambda: wizard.data.dataset)
+    settings = wizard.settings
+    wizard.show_step(settings)
+    choose(settings.advanced.loss, "focal")
+    click(settings.paper.radio)
+    job = settings.plan(Path()).job
+    assert (job.backbone, job.loss, job.fine_tune) == ("vgg16", "cost-sensitive", False)
+    click(settings.quick.radio)
+    assert settings.plan(Path()).job.backbone == "tiny"
 
 
 @pytest.fixture

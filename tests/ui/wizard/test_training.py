@@ -1,5 +1,6 @@
 """The wizard with the real trainer process."""
 
+import shutil
 from contextlib import suppress
 
 import psutil
@@ -13,6 +14,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.wizard.comparison import ComparisonDialog
 
 
 def trainers():
@@ -60,6 +62,18 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         photos = wizard.results.findChild(QDialog)
         assert len(photos.findChild(ThumbnailGrid).source) == cell.data() > 0
         photos.reject()
+
+        scored = len(wizard.results.scores.own.dataset)
+        first = wizard.training.outcome.stored
+        shutil.copytree(first.folder, first.folder.with_name("copy-1"))
+        click(wizard.results.compare_button)
+        runs = wizard.findChild(ComparisonDialog)
+        until(lambda: runs.comparison)
+        assert [model.folder.name for model in runs.comparison.models] == ["copy-1", first.folder.name]
+        assert len(runs.comparison.dataset) == scored
+        assert "could be noise" in runs.verdict.text() and "same photos" in runs.detail.text()
+        assert (runs.table.rowCount(), runs.tabs.tabText(1)) == (2, "Broken (0)")
+        runs.reject()
 
         click(wizard.next_button)
         until(wizard.use.panel.use_button.isEnabled)

@@ -1,21 +1,23 @@
-"""What a run leaves behind. No Qt: all of it runs off the UI thread."""
+"""What a run in the window leaves behind, and how it scores."""
 
 import shutil
 from dataclasses import dataclass
+
+import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.snapshot import load_snapshot
 from fashion_browser.datasets.splits import scored_split
 from fashion_browser.evaluation.classes import ClassReport, class_report
+from fashion_browser.evaluation.held_out import seen_splits
 from fashion_browser.evaluation.matching import attribute_columns, match_categories
 from fashion_browser.inference import store
+from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.events import Finished
 from fashion_browser.jobs.job import BASELINE_FOLDER, TrainingJob
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
-
-PLAIN_BCE, CURRENT = "plain BCE", "current"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,14 @@ class Outcome:
 @dataclass(frozen=True)
 class Scores:
     own: ClassReport
-    others: dict[str, ClassReport]  # By a column's title: only models that share a label with the dataset.
+    others: dict[str, ClassReport]  # "plain_bce" and "current", where they share a label with the dataset.
+
+    def rows(self) -> list[tuple[object, ...]]:
+        """Each label's scores, and then each other model's F1 for it."""
+        return [
+            (*own, *((row := other.row(own.name, own.group)) and row.f1 for other in self.others.values()))
+            for own in self.own.rows
+        ]
 
 
 def collect_outcome(job: TrainingJob, finished: Finished) -> Outcome:
@@ -43,11 +52,16 @@ def collect_outcome(job: TrainingJob, finished: Finished) -> Outcome:
     model = Model(stored.folder, job.backbone_dir)
     if not finished.stopped:
         shutil.rmtree(job.out, ignore_errors=True)
-    return Outcome(stored, model, plain_bce, split, dataset.take(dataset.rows_in(split)), finished.stopped)
+    held_out = dataset.take(dataset.rows_in(split))
+    seen = LearnedPhotos.of(dataset).splits(held_out.paths)  # A given split may leak copies.
+    held_out = held_out.take(np.flatnonzero(np.isin(seen, ["", split])))
+    return Outcome(stored, model, plain_bce, split, held_out, finished.stopped)
 
 
 def score(outcome: Outcome, current: Model, features: FeatureStore, progress: Progress) -> Scores:
-    rivals = {PLAIN_BCE: outcome.plain_bce, CURRENT: current}
+    rivals = {"plain_bce": outcome.plain_bce}
+    if not any(seen_splits(outcome.held_out, current, features)):
+        rivals["current"] = current
     own = class_report(outcome.held_out, outcome.model, features, progress)
     reports = {
         title: class_report(outcome.held_out, model, features, progress)

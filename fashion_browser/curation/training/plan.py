@@ -2,22 +2,27 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.curation.annotation_features import AnnotationFeatures
+from fashion_browser.curation.training.classes import without_parts
+from fashion_browser.curation.training.fingerprint import data_fingerprint
+from fashion_browser.datasets.dataset import SPLITS, Dataset
 from fashion_browser.datasets.snapshot import save_snapshot
 from fashion_browser.datasets.splits import with_splits
 from fashion_browser.errors import TrainingError
 from fashion_browser.garments import Visibility
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
+from fashion_browser.jobs.boxes import in_company, main_rows
 from fashion_browser.jobs.events import Estimate, Event, Note, Step
 from fashion_browser.jobs.folder import VECTORS_FILE, discard_work, new_job
 from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.jobs.pretrained import PRETRAINED
 from fashion_browser.jobs.run import Run
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
@@ -54,6 +59,15 @@ def with_training_splits(
     return with_splits(dataset, seed, group_by, [group.ids.tolist() for group in copies])
 
 
+def _examples(dataset: Dataset, job: TrainingJob) -> Dataset:
+    """Each annotation, then each photo of `main_rows` as a whole. A study sees a lone garment whole."""
+    if job.task != "train":
+        return replace(dataset, boxes=np.where(in_company(dataset)[:, None], dataset.boxes, np.nan))
+    examples = dataset.take([*range(len(dataset)), *main_rows(dataset)])
+    examples.boxes[len(dataset) :] = np.nan
+    return examples
+
+
 @dataclass(frozen=True)
 class TrainingPlan:
     """`active` is the model that may lend its landmarks. `group_by` is a column of the dataset."""
@@ -68,8 +82,10 @@ class TrainingPlan:
         """Only classifiers are trained, on the vectors that Browse and Review use too."""
         if self.job.task != "train":
             return self.job.task == "ablate" and self.active is not None
-        same_backbone = self.active is not None and self.active.card.backbone.name == self.job.backbone
-        return same_backbone and not self.job.fine_tune and has_few_landmarks(self.dataset)
+        if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
+            return False
+        # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
+        return has_few_landmarks(self.dataset) or (self.active.has_pieces and in_company(self.dataset).any())
 
     @property
     def base(self) -> Model | None:
@@ -90,32 +106,30 @@ class TrainingPlan:
             show(Step(stage=stage, done=done, total=total))
 
         self._check()
-        job = self._job_in(self.job.out)
+        job, dataset = self._job_in(self.job.out), without_parts(self.dataset)
         discard_work(job.out)
+        table, examples = None, _examples(dataset, job)
         if self.active and self.keeps_features:
             job.vectors = job.dataset.with_name(VECTORS_FILE)
-            analysing = partial(progress, "Analysing photos")
-            table = store.collect(self.active, self.dataset.paths, progress=analysing, out=job.vectors)
+            features = AnnotationFeatures(examples, self.active, store, job.vectors)
+            table = features.collect(partial(progress, _("Analysing photos")))
             table.vectors[~table.ready] = np.nan
-            for row, cause in table.errors.items():
-                show(
-                    Note(
-                        message=_("Skipped {path}: {cause}").format(path=self.dataset.paths[row], cause=cause)
-                    )
-                )
-        comparing = partial(progress, "Looking for copies")
-        dataset = with_training_splits(self.dataset, store, job.seed, self.group_by, comparing)
-        sizes = (len(dataset.rows_in(split)) for split in ("train", "val", "test"))
-        show(Note(message="Photos: {:,} to train on, {:,} to validate on, {:,} to test on.".format(*sizes)))
+            for path, cause in {examples.paths[row]: cause for row, cause in table.errors.items()}.items():
+                show(Note(message=_("Skipped {path}: {cause}").format(path=path, cause=cause)))
+        comparing = partial(progress, _("Looking for copies"))
+        dataset = with_training_splits(dataset, store, job.seed, self.group_by, comparing)
+        if table is not None and len(examples) > len(dataset):  # Only boxes are validated on.
+            table.vectors[len(dataset) :][np.array(dataset.splits)[main_rows(dataset)] != "train"] = np.nan
+        job.fingerprint = data_fingerprint(dataset, store)
+        sizes = {split: len(np.unique(dataset.photo_of[dataset.rows_in(split)])) for split in SPLITS}
+        counts = _("Photos: {train:,} to train on, {val:,} to validate on, {test:,} to test on.")
+        show(Note(message=counts.format(**sizes)))
         if self.base and job.task != "rivals":
-            terms = ", whose terms carry over" if self.base.card.terms else ""
-            show(
-                Note(
-                    message=_("Landmarks come from “{name}”{terms}.").format(
-                        name=self.base.card.name, terms=terms
-                    )
-                )
-            )
+            if self.base.card.terms:
+                origin = _("Landmarks come from “{name}”, whose terms carry over.")
+            else:
+                origin = _("Landmarks come from “{name}”.")
+            show(Note(message=origin.format(name=self.base.card.name)))
         save_snapshot(dataset, job.dataset)
         return job
 
@@ -126,9 +140,19 @@ class TrainingPlan:
             job = self._job_in(Path(scratch))
             save_snapshot(with_splits(self.dataset, job.seed), job.dataset)
             estimate = run.estimate(job)
-        if self.active and self.keeps_features and (new := store.missing(self.active, self.dataset.paths)):
+        if self.active and self.keeps_features:
+            waiting = AnnotationFeatures(self.dataset, self.active, store).waiting
+            # Without pieces, each box takes a pass of its own.
+            passes = (
+                1
+                if self.active.has_pieces
+                else 1 + np.isfinite(self.dataset.boxes[:, 0]).sum() / len(self.dataset.photos)
+            )
+            new = round(len(waiting) * passes)
             estimate.seconds += new * store.seconds_a_photo(self.active)
             estimate.disk_bytes += new * 2 * self.active.card.layout.size
+        if (published := PRETRAINED.get(job.backbone)) and not self.keeps_features:
+            estimate.download_bytes = 0 if published.is_ready(job.backbone_dir) else published.size
         return estimate
 
     def _job_in(self, out: Path) -> TrainingJob:

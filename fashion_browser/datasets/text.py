@@ -1,5 +1,0 @@
-"""A count in English, for commands."""
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,0 +1,89 @@
+"""What the Train page says about a dataset, a plan and its results."""
+
+from fashion_browser.curation.training.plan import FEWEST_LANDMARK_PHOTOS, TrainingPlan, has_few_landmarks
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.formats import FORMATS
+from fashion_browser.datasets.problems import Problem
+from fashion_browser.evaluation.outcome import Outcome, Scores
+from fashion_browser.jobs.boxes import in_company
+from fashion_browser.jobs.events import Estimate
+from fashion_browser.translation import _
+from fashion_browser.wording import describe_duration, describe_size, photo_count, plural
+
+
+def facts_of(dataset: Dataset) -> str:
+    schema, boxes = dataset.schema, sum(dataset.box(row) is not None for row in range(len(dataset)))
+    facts = (
+        photo_count(len(dataset.photos)),
+        boxes and plural("{count} box", "{count} boxes", boxes),
+        schema.categories and plural("{count} class", "{count} classes", len(schema.categories)),
+        schema.attributes and plural("{count} attribute", "{count} attributes", len(schema.attributes)),
+        _("with landmarks") if dataset.has_landmarks else _("no landmarks"),
+        dataset.format in FORMATS and FORMATS[dataset.format].title,
+    )
+    return " · ".join(fact for fact in facts if fact)
+
+
+def place_of(problem: Problem) -> str:
+    if problem.line:
+        return _("{file}, line {line}").format(file=problem.file.name, line=problem.line)
+    return str(problem.file)
+
+
+def about_landmarks(plan: TrainingPlan) -> str:
+    if plan.base is None:
+        origin = _("Landmarks are learned from the dataset's own.")
+    elif not plan.dataset.has_landmarks:
+        origin = _("The dataset has no landmarks, so they come from “{name}”.")
+    elif has_few_landmarks(plan.dataset):
+        origin = _("The dataset has landmarks on fewer than {count} photos, so they come from “{name}”.")
+    else:
+        origin = _("The pieces of each photo, and their landmarks, are found as “{name}” finds them.")
+    sentences = [origin.format(name=plan.base and plan.base.card.name, count=FEWEST_LANDMARK_PHOTOS)]
+    terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
+    if any(terms):
+        sentences.append(_("The new model inherits these terms: {terms}").format(terms=" ".join(terms)))
+    return " ".join(sentences)
+
+
+def about_estimate(estimate: Estimate, free: int) -> str:
+    if estimate.disk_bytes > free:
+        measured = _("Measured on this computer: {time}, and {size} of disk (only {free} is free).")
+    else:
+        measured = _("Measured on this computer: {time}, and {size} of disk ({free} is free).")
+    time, size = describe_duration(estimate.seconds), describe_size(estimate.disk_bytes)
+    sentences = [measured.format(time=time, size=size, free=describe_size(free))]
+    if estimate.download_bytes:
+        download = _("The backbone is downloaded first, once: {size}.")
+        sentences.append(download.format(size=describe_size(estimate.download_bytes)))
+    return " ".join(sentences)
+
+
+def headline_of(outcome: Outcome, scores: Scores) -> str:
+    own = scores.own
+    count = int(own.confusion.sum()) or len(own.dataset)
+    if in_company(own.dataset).any():
+        scored = plural("{count} held-out box", "{count} held-out boxes", count)
+    elif outcome.split == "test":
+        scored = plural("{count} test photo", "{count} test photos", count)
+    else:
+        scored = plural("{count} validation photo", "{count} validation photos", count)
+    text = (
+        _("The top category is right for {share:.0%} of {scored}")
+        if own.confusion.any()
+        else _("Scores on {scored}")
+    )
+    return text.format(share=own.accuracy, scored=scored)
+
+
+def detail_of(outcome: Outcome, scores: Scores) -> str:
+    sentences = [_("None of them was trained on.")]
+    if scores.own.confusion.any():
+        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=scores.own.macro_f1))
+        if plain := scores.others.get("plain_bce"):
+            text = _("Plain BCE, on the same features, gets {share:.0%} right, with a mean F1 of {f1:.0%}.")
+            sentences.append(text.format(share=plain.accuracy, f1=plain.macro_f1))
+    if (error := outcome.model.card.scores.get("landmark_ne_median")) is not None:
+        text = _("On validation photos, a landmark is typically {error:.1%} of the garment's size out.")
+        sentences.append(text.format(error=error))
+    return " ".join(sentences)
