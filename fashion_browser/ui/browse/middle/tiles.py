@@ -26,8 +26,6 @@ _FILLS_THE_PHOTO = 0.6
 
 class Tile(NamedTuple):
     record: PhotoRecord
-    stars: int
-    note: str
     piece: PieceRecord | None
 
     @property
@@ -46,7 +44,7 @@ class LibraryTiles(GridSource):
     def __init__(self, library: Library, found: Found) -> None:
         self._library = library
         self.found, place = found, found.place
-        self._lists_pieces = place.matches_pieces and not place.is_search and hasattr(library, "pieces")
+        self._lists_pieces = place.matches_pieces and not place.is_search
         self._framing = place.part, place.crop, place.filters if self._lists_pieces else None
 
     def __len__(self) -> int:
@@ -95,7 +93,7 @@ class LibraryTiles(GridSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         if not (thumbnail and thumbnail.data):
             return Caption(badges=self._badges(row))
-        record, stars, note, piece = thumbnail.data
+        record, piece = thumbnail.data
         title, detail = record.path.name, ""
         if self.found.groups is not None:
             detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
@@ -104,14 +102,13 @@ class LibraryTiles(GridSource):
         elif record.category:
             title, detail = label_text(record.category), title
         badges = (*self._badges(row), *([Badge(_("Offline"))] if record.offline else []))
-        marks = ("star-fill",) * stars + ("note-fill",) * bool(note)
-        return Caption(title, detail, badges, f"{record.path}\n{note}".strip(), marks=marks)
+        marks = ("star-fill",) * record.stars + ("note-fill",) * bool(record.note)
+        return Caption(title, detail, badges, f"{record.path}\n{record.note}".strip(), marks=marks)
 
     def _tile(self, row: int) -> Tile:
         library, ids = self._library, [int(self.found.ids[row])]
         listed = self._lists_pieces and library.pieces.matching(ids, self.found.place.filters)[0]
-        remarks = library.stars.of(ids)[0], library.notes.of(ids)[0]
-        return Tile(library.photos.record(ids[0]), *remarks, listed or self.piece(row, None))
+        return Tile(library.photos.record(ids[0]), listed or self.piece(row, None))
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
         found, photo_id, badges = self.found, int(self.found.ids[row]), []

@@ -125,8 +125,12 @@ class PhotoPanel(QStackedWidget):
             # A box has tags of its own, which are not the photo's to edit.
             ids = decoded.ids if decoded and photo.box is None else NO_IDS
             self._tags_title.setText(_("Tags") if analysis or photo.error else _("Analysing…"))
-            main = photo.whole and photo.chosen in (None, main_garment(photo.whole))
-            self.tags.show_tags(ids, analysis if decoded else None, of_piece=not main)
+            main = photo.whole and photo.chosen == (main_garment(photo.whole) or 0)
+            self.tags.show_tags(
+                ids,
+                analysis if decoded else None,
+                "photo" if photo.chosen is None else "main" if main else "other",
+            )
             self._tags_title.setVisible(len(ids) > 0 or not analysis or analysis.tagged)
         self.overlay.setVisible(bool(analysis and analysis.garment))
         self.colours.show_colours(

@@ -1,5 +1,6 @@
 """The tags of one photo or of thousands, to read, filter by and edit."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -14,7 +15,13 @@ from fashion_browser.ui.browse.panel.tag_field import TagField
 from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.browse.state.place import Facet
 from fashion_browser.ui.browse.state.rows import facet_text
-from fashion_browser.ui.browse.state.tag_list import predicted_tags, ranked_tags, runners_up
+from fashion_browser.ui.browse.state.tag_list import (
+    TagOwner,
+    piece_tags,
+    predicted_tags,
+    ranked_tags,
+    runners_up,
+)
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import StatusLabel, button, column, row
@@ -33,7 +40,7 @@ class TagEditor(QWidget):
         self._worker = browse.context.worker(self)
         self._ids = NO_IDS
         self._analysis: Analysis | None = None
-        self._of_piece = False
+        self._owner: TagOwner = "photo"
         self._filled: tuple[list[PhotoTag], list[str]] | None = None
         self._limit = _FIRST_SHOWN
         self.chips: list[Chip] = []
@@ -41,7 +48,7 @@ class TagEditor(QWidget):
         self.more = button("", self._show_more, "link")
         self._others = StatusLabel()
         self.field = TagField()
-        self.field.added.connect(lambda name: edits.add_tag(self._ids, name))
+        self.field.added.connect(self._add)
         self.field.corrected.connect(lambda wrong, name: edits.correct_tag(self._ids, wrong, name))
         first_line = row(title, self.field, spacing=10) if title else self.field
         self.setLayout(column(first_line, self._flow, self.more, self._others, spacing=5))
@@ -49,31 +56,34 @@ class TagEditor(QWidget):
         self.field.hide()
         browse.refreshed.connect(self.reload)
 
-    def show_tags(self, ids: np.ndarray, analysis: Analysis | None, *, of_piece: bool = False) -> None:
-        """Those of photos in the library, or with no `ids` those of the analysis alone.
-
-        `of_piece` is for a piece other than the main garment, whose predictions are not the photo's to edit.
-        """
+    def show_tags(self, ids: np.ndarray, analysis: Analysis | None, owner: TagOwner = "photo") -> None:
+        """Those of photos in the library, or with no `ids` those of the analysis alone."""
         if analysis is not self._analysis or not (ids is self._ids or np.array_equal(ids, self._ids)):
-            self._ids, self._analysis, self._of_piece = ids, analysis, of_piece
+            self._ids, self._analysis, self._owner = ids, analysis, owner
             self._filled, self._limit = None, _FIRST_SHOWN
             self.field.correct(None)
             self.field.setVisible(bool(len(ids)))
             self.reload()
 
     def reload(self) -> None:
-        ids, tags = self._ids, self._library.tags
+        ids, analysis, owner, tags = self._ids, self._analysis, self._owner, self._library.tags
+
+        def load() -> list[PhotoTag]:
+            if owner == "photo" or analysis is None:
+                return tags.of(ids)
+            return [
+                x
+                for _id, own, removed in tags.each(ids)
+                for x in piece_tags(analysis, own, removed, main=owner == "main")
+            ]
+
         if len(ids):
-            self._worker.latest(
-                lambda _task: (tags.of(ids), tags.names()), lambda loaded: self._fill(*loaded)
-            )
+            self._worker.latest(lambda _task: (load(), tags.names()), lambda loaded: self._fill(*loaded))
         else:
             self._worker.cancel()
             self._fill(predicted_tags(self._analysis), [])
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
-        if self._of_piece and len(self._ids):
-            tags = [tag for tag in tags if tag.kind == "tag"] + predicted_tags(self._analysis)
         if (tags, names) != self._filled:  # Indexing reloads them all the time, under the user's hand.
             self._filled = tags, names
             self.field.complete_with(names)
@@ -94,21 +104,17 @@ class TagEditor(QWidget):
         self.more.setVisible(len(tags) > len(self.chips))
         self._others.say(runners_up(tags, self._analysis), "caption")
 
-    def _can_edit(self, tag: PhotoTag) -> bool:
-        return len(self._ids) > 0 and not (self._of_piece and tag.source == "model")
+    def _add(self, name: str) -> None:
+        """A category that was typed for another piece must not land on the main garment."""
+        self._browse.edits.add_tag(self._ids, name, "tag" if self._owner == "other" else None)
 
     def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
-        editable = self._can_edit(tag)
-        use = (
-            _("Click to filter by it, right-click to correct it.")
-            if editable
-            else _("Click to filter by it.")
-        )
+        editable, use = len(self._ids) > 0, _("Click to filter by it, right-click for more.")
         chip = Chip(
             facet_text(_FACETS[tag.kind], tag.name),
             partial(self._browse.navigator.pick, _FACETS[tag.kind], tag.name),
             note=f"{tag.photos:,}" if len(self._ids) > 1 else "" if score is None else percent(score),
-            icon=_ICONS.get(tag.source),
+            icon="graduation-cap" if (tag.kind, tag.source) == ("tag", "model") else _ICONS.get(tag.source),
             strong=tag.source == "user",
             remove=partial(self._browse.edits.remove_tag, self._ids, tag) if editable else None,
             hint=f"{_(_SOURCES[tag.source])} {use}",
@@ -117,10 +123,9 @@ class TagEditor(QWidget):
         return chip
 
     def _menu(self, tag: PhotoTag, point: QPoint) -> None:
-        edits = [
-            (_("Correct…"), partial(self.field.correct, tag)),
-            (_("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)),
-        ]
-        self._browse.pop_up_filter_menu(
-            _FACETS[tag.kind], tag.name, point, edits if self._can_edit(tag) else ()
-        )
+        edits: list[tuple[str, Callable[[], object]]] = []
+        if len(self._ids):
+            if self._owner != "other":
+                edits.append((_("Correct…"), partial(self.field.correct, tag)))
+            edits.append((_("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)))
+        self._browse.pop_up_filter_menu(_FACETS[tag.kind], tag.name, point, edits)

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.library.records import Board, PhotoTag
+from fashion_browser.library.records import Board, PhotoTag, TagKind
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.shared.commands import Commands
@@ -44,9 +44,9 @@ class Edits:
     def redo(self) -> None:
         self._step(self._library.history.redo, _("Redone: {edit}"))
 
-    def add_tag(self, ids: np.ndarray, name: str) -> None:
+    def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None) -> None:
         said = plural("Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=name)
-        self.apply(partial(self._library.tags.add, ids, name), said)
+        self.apply(partial(self._library.tags.add, ids, name, kind), said)
 
     def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
         said = plural(

@@ -39,7 +39,7 @@ def lasting_choice(analysis: Analysis, index: int) -> int | str:
 
 
 def main_garment(analysis: Analysis) -> int | None:
-    """The piece that the photo's own tags describe."""
+    """The piece that the user's categories and attributes are about."""
     return next((index for index, piece in enumerate(analysis.pieces) if piece.kind in CLOTHES), None)
 
 
