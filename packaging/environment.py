@@ -86,12 +86,12 @@ class Environment:
             )
 
 
-def _project() -> dict:
+def project() -> dict:
     return tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 
 
 def _cpu_build_arguments() -> list[str]:
-    if not (requirements := _project().get("optional-dependencies", {}).get("train")):
+    if not (requirements := project().get("optional-dependencies", {}).get("train")):
         return []
     module = runpy.run_path(str(ROOT / "fashion_browser" / "jobs" / "torch_build.py"))
     return module["cpu_build_arguments"](requirements)
@@ -99,6 +99,5 @@ def _cpu_build_arguments() -> list[str]:
 
 def _fingerprint() -> str:
     """Changes when the checkout moves or asks for other packages."""
-    project = _project()
-    needs = [str(ROOT), *(project.get(key) for key in ("dependencies", "optional-dependencies", "scripts"))]
+    needs = [str(ROOT), *(project().get(key) for key in ("dependencies", "optional-dependencies", "scripts"))]
     return hashlib.sha256(json.dumps(needs).encode()).hexdigest()

@@ -2,9 +2,10 @@
 import importlib.util
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules, copy_metadata
 
 from fashion_browser import __version__
 from fashion_browser.errors import FashionBrowserError
@@ -15,10 +16,14 @@ from notices import write_notices
 
 HERE = Path(SPECPATH)
 ROOT = HERE.parent
+SITE = Path(sysconfig.get_path("platlib"))
 NAME = "fashion-browser"
 ICON = ROOT / "resources" / "icons" / f"{NAME}.png"
 TRAINING = ["torch", "torchvision", "transformers"]
 CODECS = collect_submodules("imagecodecs")  # It imports each by name, when first used.
+# Imported by name, and with data or a compiled module of their own.
+CODECS += [*collect_submodules("chardet"), *(path.name.partition(".")[0] for path in SITE.glob("*__mypyc.*"))]
+CODEC_DATA = collect_data_files("chardet")
 UNUSED = ["tkinter", "matplotlib", "pandas", "sklearn", "cleanlab", "pytest", "IPython", "readline"]
 DROPPABLE = {
     "CFBundleTypeName": "Photos and folders",
@@ -53,7 +58,7 @@ def executable(analysis, archive, name, *, console):
 shipped = [(ROOT / name, f"fashion_browser/{name}") for name in ("models", "resources")]
 app = Analysis(
     [HERE / "bundled_app.py"],
-    datas=[*shipped, *backbone_files()],
+    datas=[*shipped, *CODEC_DATA, *backbone_files()],
     binaries=collect_dynamic_libs("faiss"),  # PyInstaller has no hook for FAISS.
     hiddenimports=[
         *own_modules(leaving_out=["training"]),
@@ -70,7 +75,7 @@ if WINDOWS:  # A windowed program there can't print.
 if all(map(importlib.util.find_spec, TRAINING)):
     trainer = Analysis(
         [HERE / "bundled_trainer.py"],
-        datas=[file for name in TRAINING for file in copy_metadata(name)],
+        datas=[*CODEC_DATA, *(file for name in TRAINING for file in copy_metadata(name))],
         binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll", "*.dylib"]),
         hiddenimports=[
             *own_modules(leaving_out=["cli", "ui", "benchmarks", "evaluation", "curation", "library", "__main__"]),

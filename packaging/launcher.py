@@ -5,7 +5,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from environment import ROOT, Environment, say
+from environment import ROOT, Environment, SetupError, say
+from platforms import this_system, why_unsupported
 from system_packages import missing_packages, offer
 
 _WITH_TRAINING = "--with-training"
@@ -29,6 +30,8 @@ def main(arguments: list[str]) -> int:
     environment = Environment(ROOT / ".venv")
     installed = environment.has(extras)
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if not installed and (reason := why_unsupported(this_system(), training="train" in extras)):
+        raise SetupError(reason)
     if sys.platform == "linux" and (testing or has_display or not installed):
         offer(missing_packages(testing=testing))
     if not installed:

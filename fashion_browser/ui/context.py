@@ -77,7 +77,7 @@ class AppContext(QObject):
         if isinstance(error, CancelledError):
             return
         if isinstance(error, BackboneMissingError) and self.downloading:
-            self.notify(_("That has to wait for more of the backbone's download."))
+            self.notify(_("Analysis and search by words wait for the backbone's download."))
         elif isinstance(error, BackboneMissingError):
             offer = (_("Get the backbone…"), self.backbone_needed.emit)
             self.noticed.emit(Notice(_("Analysing photos needs the backbone's files."), offer, problem=True))

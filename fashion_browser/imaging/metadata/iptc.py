@@ -9,13 +9,22 @@ from fashion_browser.imaging.metadata.xmp import key
 
 _MARK = 0x1C
 _KEYWORD, _DATE, _TIME = b"\x02\x19", b"\x02\x37", b"\x02\x3c"
-# Windows' code pages, which are what photo programs wrote in. Any other guess is a wrong one.
-_LATIN = ("cp1250", "cp1252", "cp1254", "cp1257", "iso8859-2")
-_OTHER_SCRIPTS = (
-    *("cp1251", "cp1253", "cp1255", "cp1256", "cp874", "iso8859-7", "iso8859-8"),
-    *("gbk", "gb18030", "big5", "big5hkscs", "cp932", "shift_jis", "cp949", "euc_kr"),
+# Windows' code pages, which are what photo programs wrote in.
+_LATIN = "cp1252"
+_CODE_PAGES = (
+    _LATIN,
+    "cp1251",
+    "cp1253",
+    "cp1255",
+    "cp1256",
+    "cp874",
+    "gb18030",
+    "big5hkscs",
+    "cp932",
+    "cp949",
 )
-_FEWEST_BYTES = 6  # With fewer, the guess at another script is often wrong.
+# With less to go by, or less of a lead over the next, a guess at another script is often wrong.
+_FEWEST_BYTES, _LEAST_CONFIDENCE, _LEAD = 4, 0.01, 2
 
 
 def keywords(block: bytes) -> list[str | None]:
@@ -53,13 +62,13 @@ def _records(block: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
 def _encoding(block: bytes) -> str:
     """Judged by all the text together: a caption helps with a short keyword."""
     text = b" ".join(value for name, value, _whole in _records(block) if b"\x02\x00" < name < b"\x02\xc8")
-    try:
-        from chardetng_py import detect
-    except ImportError:  # It isn't built for every system.
-        return "cp1252"
-    name = codecs.lookup(detect(text, allow_utf8=True)).name
-    enough = sum(byte > 127 for byte in text) >= _FEWEST_BYTES
-    return name if name in _LATIN or (enough and name in _OTHER_SCRIPTS) else "cp1252"
+    if sum(byte > 127 for byte in text) < _FEWEST_BYTES:
+        return _LATIN
+    import chardet
+
+    best, *others = chardet.detect_all(text, ignore_threshold=True, include_encodings=_CODE_PAGES)
+    needed = max([_LEAST_CONFIDENCE, *(_LEAD * other["confidence"] for other in others)])
+    return codecs.lookup(best["encoding"] or _LATIN).name if best["confidence"] >= needed else _LATIN
 
 
 def _text(value: bytes, encoding: str) -> str | None:
@@ -67,7 +76,7 @@ def _text(value: bytes, encoding: str) -> str | None:
         return value.decode()
     with suppress(UnicodeDecodeError):
         text = value.decode(encoding)
-        if encoding not in _LATIN or _reads_as_latin(text):
+        if encoding != _LATIN or _reads_as_latin(text):
             return text
     return None
 

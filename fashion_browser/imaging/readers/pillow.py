@@ -4,7 +4,6 @@ import warnings
 from contextlib import suppress
 from typing import BinaryIO
 
-import pi_heif
 from PIL import Image
 
 from fashion_browser.imaging.pixels.srgb import to_eight_bits
@@ -12,10 +11,9 @@ from fashion_browser.imaging.problems import MOST_PIXELS
 from fashion_browser.imaging.readers.reader import Blocks, Reader, orientation_in
 
 # Pillow's names for the only decoders that may run. JPEG covers MPO.
-_DECODERS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF", "HEIF")
+DECODERS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF")
 IPTC_RESOURCE = 1028  # Among Photoshop's, which a JPEG holds too.
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow refuses twice its limit, before it decodes anything, and warns in between.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
 # Its other warnings are about odd metadata, which a user can't act on.
@@ -23,9 +21,11 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class PillowReader(Reader):
+    decoders: tuple[str, ...] = DECODERS
+
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)
-        self.opened = Image.open(file, formats=_DECODERS)
+        self.opened = Image.open(file, formats=self.decoders)
         self.size, self.profile = self.opened.size, self.opened.info.get("icc_profile")
         self.orientation = orientation_in(self.exif())
 

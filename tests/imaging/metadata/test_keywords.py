@@ -41,14 +41,14 @@ def test_embedded_xmp(suffix, tmp_path):
     [
         (["soirée".encode()], ["soirée"]),
         ([b"soir\xe9e", b"SOIR\xc9E"], ["soirée"]),
-        (["连衣裙".encode("gbk"), "红".encode("gbk")], ["连衣裙", "红"]),
+        (["连衣裙".encode("gbk"), "春夏系列".encode("gbk")], ["连衣裙", "春夏系列"]),
+        (["φόρεμα".encode("cp1253")], []),
         (["платье".encode("cp1251")], ["платье"]),
-        (["лето".encode("cp1251"), b"2027"], ["2027"]),  # Too short to tell.
+        (["лён".encode("cp1251"), b"2027"], ["2027"]),  # Too short to tell.
         (["Frühling".encode("mac_roman")], []),
     ],
 )
 def test_iptc_is_read_right_or_remarked_on(photo, keywords, expected, caplog):
-    pytest.importorskip("chardetng_py")
     records = b"".join(b"\x1c\x02\x19" + struct.pack(">H", len(word)) + word for word in keywords)
     block = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + struct.pack(">I", len(records)) + records
     data = photo.read_bytes()

@@ -1,0 +1,51 @@
+"""Resolves the dependencies for each system, from wheels alone, and compares that with platforms.py.
+
+It needs `uv` on the path, and installs nothing.
+"""
+
+import itertools
+import os
+import subprocess
+
+from environment import project, run_script
+from platforms import System, why_unsupported
+
+_PYTHONS = ((3, 11), (3, 12), (3, 13), (3, 14), (3, 15))
+_VERSIONS = {"linux": ((2, 28), (2, 31), (2, 39)), "darwin": ((12, 0), (13, 0), (14, 0)), "win32": ((),)}
+
+
+def resolves(system: System, requirements: list[str], *options: str) -> bool:
+    version = [str(part) for part in system.version]
+    kernel = {
+        "linux": "_".join(["manylinux", *version]),
+        "darwin": "apple-darwin",
+        "win32": "pc-windows-msvc",
+    }
+    target = f"{system.processor.replace('arm64', 'aarch64')}-{kernel[system.name]}"
+    command = ["uv", "pip", "compile", "-", "--only-binary=:all:", *options]
+    command += [f"--python-platform={target}", "--python-version={}.{}".format(*system.python)]
+    environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": ".".join(version)}
+    listed = "\n".join(requirements).encode()
+    return subprocess.run(command, input=listed, env=environment, capture_output=True).returncode == 0
+
+
+def main(arguments: list[str]) -> int:
+    wrong, needs = 0, project()["dependencies"]
+    trainer_needs = project()["optional-dependencies"]["train"]
+    for name, versions in _VERSIONS.items():
+        for processor, version, python in itertools.product(("x86_64", "arm64"), versions, _PYTHONS):
+            system = System(name, processor, version, python)
+            found = [app := resolves(system, needs), app and resolves(system, trainer_needs, "--no-deps")]
+            stated = [why_unsupported(system, training=training) is None for training in (False, True)]
+            wrong += found != stated
+            print(
+                *system,
+                ("no", "app", "app and trainer")[sum(found)],
+                "NOT AS STATED" * (found != stated),
+                flush=True,
+            )
+    return 1 if wrong else 0
+
+
+if __name__ == "__main__":
+    run_script(main)
