@@ -70,12 +70,15 @@ def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = Fal
 def export(
     name: _Name,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],
+    layout: Annotated[
+        bool, typer.Option("--layout", help="Draw it as it is arranged, as a PDF or PNG.")
+    ] = False,
     force: ForceOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Save a board as a contact sheet, a table, or a folder of copies."""
+    """Save a board as its layout, a contact sheet, a table, or a folder of copies."""
     out = out.parent.resolve() / out.name
     with (
         open_library(library, open_model(model, fetch=False)) as opened,
@@ -84,10 +87,19 @@ def export(
         board = board_named(opened, name)
         opened.folders.catch_up(opened.boards.photos(board.id))
         ids = opened.boards.photos(board.id)
-        if out.suffix.lower() in (".pdf", ".png"):
+        count = len(ids)
+        if layout:
+            from fashion_browser.ui.canvas.export import export_layout
+            from fashion_browser.ui.paper import start_qt
+
+            start_qt()
+            failed = export_layout(opened, board, out, progress, force)
+            # A missing photo is listed nowhere else, but keeps its place here.
+            count = len({file.path for file in (*opened.photos.records(ids), *failed)})
+        elif out.suffix.lower() in (".pdf", ".png"):
             failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)
         elif out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             failed = exports.sheet(opened, ids, out, progress=progress, force=force)
         else:
             failed = exports.copies(opened, ids, out, progress=progress)
-    print_outcome(f"Exported to {out}", len(ids), as_json, [(file.path, file.reason) for file in failed])
+    print_outcome(f"Exported to {out}", count, as_json, [(file.path, file.reason) for file in failed])

@@ -27,6 +27,7 @@ COMMANDS = {
     "tags": "List, add, remove, rename, teach and export your own tags.",
     "stars": "Give photos 0 to 5 stars.",
     "boards": "List, fill and export boards.",
+    "compare": "Show what sets two folders, boards or saved searches apart.",
     "locate": "Reconnect a folder that was moved.",
     "tidy": "Free the space that no photo or model needs.",
     "recover": "Restore a damaged library from its backup.",

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QSplitter
 
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.desk.views import add_desk
 from fashion_browser.ui.browse.footer.exporting import Exporting
 from fashion_browser.ui.browse.footer.folders import Folders
 from fashion_browser.ui.browse.footer.footer import Footer
@@ -44,6 +45,7 @@ EXTRAS: tuple[Callable[[Browse], None], ...] = (
     add_tag_commands,
     add_board_commands,
     add_search_commands,
+    add_desk,
 )
 
 _KEYS = (

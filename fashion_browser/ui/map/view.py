@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import ImageColor
 from PySide6 import QtGui
-from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 
 from fashion_browser.desk.map.picking import lassoed, spacing, spread_out
 from fashion_browser.desk.map.regions import Region
@@ -15,6 +15,7 @@ from fashion_browser.ui.grid.loader import ThumbnailLoader
 from fashion_browser.ui.grid.source import GridSource, PathSource
 from fashion_browser.ui.map.dots import dots_image
 from fashion_browser.ui.map.names import paint_legend, paint_regions
+from fashion_browser.ui.photo.images import draw_fitted
 from fashion_browser.ui.photo.zoom import ZoomView
 
 _ROOMY = 13  # Pixels between neighbours, from which on thumbnails show.
@@ -183,9 +184,10 @@ class MapView(ZoomView):
         thumbnail = self.loader.cached(self._source.key(row))
         if not (thumbnail and thumbnail.image):
             return QRectF()
-        fitting = QSizeF(thumbnail.image.size()).scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)
-        tile = QRectF(QPointF(), fitting)
-        tile.moveCenter(centre)
-        painter.fillRect(tile.adjusted(-2, -2, 2, 2), QtGui.QColor(*self._colours[row].tolist()))
-        painter.drawImage(tile, thumbnail.image)
+        tile = draw_fitted(
+            painter, QRectF(centre.x() - side / 2, centre.y() - side / 2, side, side), thumbnail.image
+        )
+        painter.setPen(QtGui.QPen(QtGui.QColor(*self._colours[row].tolist()), 2))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRect(tile)
         return tile

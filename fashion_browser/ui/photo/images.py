@@ -1,8 +1,8 @@
 """Pillow images as Qt images. Safe on any thread."""
 
 from PIL import Image
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QImage, QPainter
 
 
 def to_qimage(image: Image.Image) -> QImage:
@@ -14,6 +14,14 @@ def to_qimage(image: Image.Image) -> QImage:
         rgb = image if image.mode == "RGB" else image.convert("RGB")
         data, given, wanted = rgb.tobytes("raw", "RGBX"), formats.Format_RGBX8888, formats.Format_RGB32
     return QImage(data, image.width, image.height, 4 * image.width, given).convertToFormat(wanted)
+
+
+def draw_fitted(painter: QPainter, area: QRectF, image: QImage) -> QRectF:
+    """As large as fits, in the middle. Returns where it lies."""
+    frame = QRectF(QPointF(), QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    frame.moveCenter(area.center())
+    painter.drawImage(frame, image)
+    return frame
 
 
 class Mipmap:

@@ -45,6 +45,7 @@ class ZoomView(QGraphicsView):
         self.content = QRectF(0, 0, 1, 1)
         self.centre = QPointF()
         self.zoom = 1.0  # 1 fits the content to the view.
+        self.fitted = True  # And so it fits again when it is resized.
         self._panning_from: QPointF | None = None
         self._keyboard_focus = False
         self.setScene(QGraphicsScene(self))
@@ -90,6 +91,7 @@ class ZoomView(QGraphicsView):
 
     def fit(self) -> None:
         self.look_at(self.content.center(), 1)
+        self.fitted = True
 
     def show_area(self, area: QRectF) -> None:
         self.look_at(
@@ -106,7 +108,7 @@ class ZoomView(QGraphicsView):
         self.look_at(self.centre + pixels / self.magnification, self.zoom)
 
     def look_at(self, centre: QPointF, zoom: float) -> None:
-        self.zoom = zoom
+        self.zoom, self.fitted = zoom, False
         if self.confined:
             seen, whole = self._room / self.magnification, self.content
             centre = QPointF(
@@ -146,7 +148,14 @@ class ZoomView(QGraphicsView):
             painter.drawRect(ring)
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
-        self.look_at(self.centre, self.zoom)
+        if self.fitted:
+            self.fit()
+        elif self.confined or not event.oldSize().isValid():
+            self.look_at(self.centre, self.zoom)
+        else:  # What is under the pointer stays there.
+            scale = self.transform().m11()
+            centre = self.transform().inverted()[0].map(QRectF(self.rect()).center())
+            self.look_at(centre, scale / self._fitting(self.content))
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, _POINTER_EVENTS):

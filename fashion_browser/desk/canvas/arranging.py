@@ -1,0 +1,99 @@
+"""Tidying, aligning and stacking items."""
+
+import math
+from dataclasses import replace
+from statistics import median
+from typing import Literal
+
+from fashion_browser.desk.canvas.geometry import Items, bounds, centre_of, moved, put_at, scaled
+from fashion_browser.library.edits.canvases import CanvasItem
+
+Edge = Literal["left", "centre", "right", "top", "middle", "bottom"]
+PHOTO_HEIGHT = 400.0
+GAP = 28.0
+_ASPECT = 1.5
+# How far along a box each line lies, and on which axis.
+_EDGES = {
+    "left": (0, 0),
+    "centre": (0.5, 0),
+    "right": (1, 0),
+    "top": (0, 1),
+    "middle": (0.5, 1),
+    "bottom": (1, 1),
+}
+
+
+def in_rows(items: Items, corner: complex, width: float = 0, gap: float = GAP) -> list[CanvasItem]:
+    """In their order, from the corner. Without a `width` the block comes out about as wide as a page."""
+    if not width:
+        area = sum((item.width + gap) * (item.height + gap) for item in items)
+        width = 1.1 * math.sqrt(_ASPECT * area)
+    placed, x, y, tallest = [], 0.0, 0.0, 0.0
+    for item in items:
+        if x and x + item.width > width + 1:
+            x, y, tallest = 0, y + tallest + gap, 0
+        placed.append(put_at(item, corner + complex(x + item.width / 2, y + item.height / 2)))
+        x, tallest = x + item.width + gap, max(tallest, item.height)
+    return placed
+
+
+def below(items: Items, others: Items) -> list[CanvasItem]:
+    """In rows under the others, and no narrower than those."""
+    box, own = bounds(others), bounds(in_rows(items, 0j))
+    return in_rows(items, complex(box.x1, box.y2 + GAP * bool(others)), max(box.width, own.width))
+
+
+def tidied(items: Items) -> list[CanvasItem]:
+    """Upright and in reading order: headings, pictures at one height, swatches, then notes."""
+    box, ordered = bounds(items), [replace(item, angle=0) for item in in_reading_order(items)]
+    height = median([item.height for item in items if item.shape == "photo"] or [PHOTO_HEIGHT])
+    gap = GAP * height / PHOTO_HEIGHT
+    pictures = [scaled([item], height / item.height, 0j)[0] for item in ordered if item.shape == "photo"]
+    width = bounds(in_rows(pictures or ordered, 0j, gap=gap)).width
+    placed: list[CanvasItem] = []
+    for shape in ("heading", "photo", "swatch", "note"):
+        group = pictures if shape == "photo" else [item for item in ordered if item.shape == shape]
+        room = width if shape == "photo" else max(width, 3 * height)
+        placed += in_rows(group, complex(box.x1, bounds(placed).y2 + gap if placed else box.y1), room, gap)
+    return placed
+
+
+def in_reading_order(items: Items) -> list[CanvasItem]:
+    """A line is the highest item left, with all whose middles lie beside it."""
+    left, ordered = sorted(items, key=lambda item: item.y), list[CanvasItem]()
+    while left:
+        count = sum(item.y <= left[0].y + left[0].height / 2 for item in left)
+        ordered += sorted(left[:count], key=lambda item: item.x)
+        left = left[count:]
+    return ordered
+
+
+def aligned(items: Items, edge: Edge) -> list[CanvasItem]:
+    share, axis = _EDGES[edge]
+
+    def line(some: Items) -> float:
+        box = bounds(some)
+        return box[axis] * (1 - share) + box[axis + 2] * share
+
+    goal = line(items)
+    return [put_at(item, centre_of(item) + (goal - line([item])) * 1j**axis) for item in items]
+
+
+def stacked(items: Items, among: Items, *, on_top: bool = True) -> list[CanvasItem]:
+    """Over or under all of `among`, in the order that they had."""
+    layers = [item.layer for item in among] or [0]
+    first = max(layers) + 1 if on_top else min(layers) - len(items)
+    return [
+        replace(item, layer=layer)
+        for layer, item in enumerate(sorted(items, key=lambda item: item.layer), first)
+    ]
+
+
+def heading_over(heading: CanvasItem, others: Items) -> CanvasItem:
+    box = bounds(others)
+    return in_rows([heading], complex(box.x1, box.y1 - GAP - heading.height))[0]
+
+
+def centred_on(items: Items, point: complex) -> list[CanvasItem]:
+    box = bounds(items)
+    return moved(items, point - complex(box.x1 + box.x2, box.y1 + box.y2) / 2)

@@ -1,0 +1,1 @@
+"""Season against season: two sets of photos, and what sets them apart."""

@@ -1,0 +1,1 @@
+"""A board's canvas: on the screen, presented, and exported."""

@@ -1,0 +1,76 @@
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+
+from fashion_browser.demo.archive import write_demo_dataset
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.widgets import choose
+from tests.ui.browse.desk.helpers import drag
+
+
+def open_map(browser):
+    browser.choose("View", "Map")
+    return browser.page.middle.currentWidget()
+
+
+def places(page):
+    return dict(zip(page.map.table.photos.tolist(), map(tuple, page.map.places.tolist()), strict=True))
+
+
+def test_a_lassoed_region_goes_on_a_board(browser, monkeypatch):
+    page = open_map(browser)
+    across = np.sort(page.view.points[:, 0])
+    edge = int((across[:-1] + np.diff(across) / 2)[np.diff(across).argmax()])
+    left = set(page.map.table.photos[page.view.points[:, 0] < edge].tolist())
+    browser.click(page.lasso)
+    drag(
+        browser,
+        page.view,
+        QPoint(1, 1),
+        QPoint(edge, 1),
+        QPoint(edge, page.view.height()),
+        QPoint(1, page.view.height()),
+    )
+    monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Region")
+    browser.choose("Board", "Add to board", "New board")
+    (board,) = browser.library.boards.all()
+    assert set(browser.library.boards.photos(board.id).tolist()) == left and 0 < len(left) < 24
+    assert set(page.map.table.photos[page.view.selected].tolist()) == left
+
+
+def test_pieces_stay_put_through_a_filter_new_photos_and_a_restart(browser, photos):
+    page = open_map(browser)
+    whole = places(page)
+    folder = browser.library.photos.record(next(iter(whole))).path.parent
+    browser.page.navigator.visit(browser.page.navigator.place.in_folder(folder))
+    browser.settle()
+    assert places(page).items() < whole.items() and len(places(page)) == len(list(folder.iterdir()))
+
+    browser.page.navigator.clear_filters()
+    write_demo_dataset(photos / "new", 3, seed=77, height=120)
+    browser.library.index()
+    browser.restart()
+    grown = places(browser.page.middle.currentWidget())
+    assert len(grown) == 27 and whole.items() < grown.items()
+    browser.choose("View", "Lay out the map again")
+    assert not whole.items() < places(browser.page.middle.currentWidget()).items()
+
+
+def test_the_dots_are_coloured_by_choice(browser, photos):
+    page, legends = open_map(browser), {}
+    for by in ("folder", "season", "colour", "category"):
+        choose(page.colour_by, by)
+        browser.settle()
+        legends[by] = {name for name, _ in page.view.legend}
+    assert legends["folder"] == {path.name for path in photos.iterdir() if path.is_dir()}
+    assert legends["season"] == {"Spring/Summer", "Autumn/Winter"}
+    assert "Blue" in legends["colour"]
+    assert legends["category"] <= {record.category for record in browser.records} and legends["category"]
+
+
+def test_a_double_click_searches_for_the_piece(browser):
+    page = open_map(browser)
+    at = QPoint(*page.view.points[3].round().astype(int).tolist())
+    expected = page.map.table.photos[page.view.row_at(at.toPointF())]
+    browser.qtbot.mouseDClick(page.view, Qt.MouseButton.LeftButton, pos=at)
+    browser.settle()
+    assert browser.page.navigator.place.photo == expected and browser.grid.isVisible()
