@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from fashion_browser.cli.opened_library import PhotosArgument, open_library, photo_ids
-from fashion_browser.cli.options import JsonOption, LibraryOption, ModelOption, open_model
-from fashion_browser.cli.output import print_json, print_outcome, print_table, say
+from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption, open_model
+from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar, say
 from fashion_browser.exports import photos as exports
 
 app = typer.Typer()
@@ -75,7 +75,52 @@ def rename(
     """Rename a tag on every photo. If the new name is a tag already, the two are merged."""
     with open_library(library, open_model(model, fetch=False)) as opened:
         photos = opened.tags.rename(old, new)
+        opened.teaching.update()
     print_outcome(f"Renamed “{old}” to “{new}”", photos, as_json)
+
+
+@app.command()
+def suggest(
+    name: _Name,
+    k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many photos.")] = 20,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the photos likeliest to deserve a tag. “tags add” and “tags remove” are your yes and no."""
+    with (
+        open_library(library, open_model(model, backbone_dir, fetch=False)) as opened,
+        progress_bar("Guessing") as progress,
+    ):
+        chances = opened.teaching.suggest(name, k, progress)
+        rows = [(record.path, chances[record.id]) for record in opened.photos.records(list(chances))]
+    if as_json:
+        for path, score in rows:
+            print_json({"path": path, "score": score})
+    else:
+        print_table(("Score", "Photo"), [row[::-1] for row in rows])
+
+
+@app.command()
+def teach(
+    name: _Name,
+    forget: Annotated[bool, typer.Option("--forget", help="Stop predicting it.")] = False,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Predict a tag of your own on every photo, new ones too, from where you added and removed it."""
+    with (
+        open_library(library, open_model(model, backbone_dir, fetch=False)) as opened,
+        progress_bar("Guessing") as progress,
+    ):
+        (opened.teaching.forget if forget else opened.teaching.teach)(name)
+        opened.teaching.update(progress)
+        label, tags = opened.tags.label(name), opened.tags.of(opened.photos.ids())
+    photos = sum(tag.photos for tag in tags if (tag.kind, tag.name, tag.source) == (*label, "model"))
+    print_outcome(f"Predicted “{label.name}”", photos, as_json)
 
 
 @app.command()

@@ -60,6 +60,7 @@ class Indexer:
         self._index_run: IndexRun | None = None
         self._online: dict[bytes, bool] = {}
         self._revision: int | None = None
+        self._taught_at: int | None = None  # The revision at which the taught tags were last looked at.
         self._next_look = self._next_change = self._next_drive_check = 0.0
         self._next_rescan = time.monotonic() + _RESCAN_SECONDS
         self._scanning = False
@@ -197,6 +198,9 @@ class Indexer:
         if self._update and not self._paused:
             if model and model.backbone.can_run:
                 run.update(model, first=self._preferred)
+                self._library.teaching.update(
+                    lambda done, total: self._progress(IndexStatus("retagging", done, total))
+                )
             with self._signal:
                 self._update &= self._replan
 
@@ -217,6 +221,10 @@ class Indexer:
         if time.monotonic() >= self._next_rescan:
             self._next_rescan = time.monotonic() + _RESCAN_SECONDS
             tops |= set(self._catalog.roots())
+        if not self._index_run and self._library.model and self._taught_at != self._revision:
+            self._taught_at, outdated = self._revision, self._library.teaching.is_outdated()
+            with self._signal:
+                self._update |= outdated and not self._cancelled
         with self._signal:
             if tops and not self._cancelled:
                 self._to_scan |= tops

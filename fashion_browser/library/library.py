@@ -24,7 +24,7 @@ from fashion_browser.library.indexing.run import IndexRun, OnStatus
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.listing.pieces import Pieces
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
-from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, Unused
+from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
 from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.search.comparison import compare
@@ -34,6 +34,7 @@ from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedErro
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.storage.recovery import recover
 from fashion_browser.library.stores import Stores
+from fashion_browser.library.teaching.teaching import Teaching
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
@@ -67,6 +68,9 @@ class Library:
         self.kept_aside = KeptAsideWork(database, self.history)
         self.inbox = Inbox(stores.catalog, self.folders, self.photos)
         self._search = Search(stores, self.photos, self.pieces)
+        self.teaching = Teaching(
+            stores, self.pieces, self.tags, self.history, self.required_model, self.search
+        )
         self.model: Model | None = None
         if model:
             self.use_model(model)
@@ -112,10 +116,12 @@ class Library:
             require_folder(folder)
         for folder in new:
             self.folders.add(folder)
-        run = self.index_run(on_status or (lambda status: None))
+        on_status = on_status or (lambda status: None)
+        run = self.index_run(on_status)
         run.scan([stored_path(folder) for folder in folders] or catalog.roots())
         if self.model:
             run.update(self.model, folders)
+            self.teaching.update(lambda done, total: on_status(IndexStatus("retagging", done, total)))
         return run.report
 
     def index_run(self, on_status: OnStatus) -> IndexRun:

@@ -44,7 +44,12 @@ def renaming(
         if photo in from_files or (source.kind != TAG and not verdicts[photo][old]):
             after[old] = False
         rows |= differences(photo, verdicts[photo], after)
-    return edit | {"user_tags": rows}
+    edit["user_tags"] = rows
+    for table in ("taught_tags", "tagged_pieces"):  # The label ends the key of both.
+        own, kept = (rows_of(connection, table, "label", [label]) for label in (old, new))
+        moved = {(*key[:-1], new): row for key, row in own.items() if target.kind == TAG}
+        edit[table] = {**dict.fromkeys(own), **moved, **kept}
+    return edit
 
 
 def _renamed_in(source: Label, target: Label, filters: Filters) -> Filters:

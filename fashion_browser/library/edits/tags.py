@@ -1,6 +1,6 @@
 """The user's own tags: kept apart from predictions, so that no model overwrites them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -11,7 +11,7 @@ from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.naming import checked_name
 from fashion_browser.library.edits.renaming import renaming
 from fashion_browser.library.listing.photos import Photos
-from fashion_browser.library.records import PhotoTag, TagKind, TagSource
+from fashion_browser.library.records import PhotoTag, PieceRecord, PieceRef, TagKind, TagSource
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Ids, chunks
 from fashion_browser.library.storage.labels import (
@@ -24,10 +24,13 @@ from fashion_browser.library.storage.labels import (
     verdicts_of,
 )
 from fashion_browser.library.storage.work import tags as tag_rows
+from fashion_browser.library.storage.work.corrections import stored_piece
 from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos
 from fashion_browser.library.stores import Stores
 from fashion_browser.translation import _
 from fashion_browser.wording import label_text
+
+Pieces = Sequence[PieceRecord | None]
 
 _KINDS = (CATEGORY, ATTRIBUTE, TAG)
 _Verdicts = dict[int, bool]
@@ -42,11 +45,13 @@ class Tags:
     def of(self, ids: Ids) -> list[PhotoTag]:
         """What the photos show now: categories, attributes, then other tags, the commonest first."""
         with self._database.reading() as connection:
-            labels, (shown, own) = Labels(connection).by_id, tag_rows.label_counts(connection, ids)
+            labels = Labels(connection).by_id
+            shown, own, guessed = tag_rows.label_counts(connection, ids)
         tags = []
         for label, count in shown.items():
             kind, name = labels[label]
-            sources = {"user": own[label], "file" if kind == TAG else "model": count - own[label]}
+            predicted = guessed[label] if kind == TAG else count - own[label]
+            sources = {"user": own[label], "file": count - own[label] - predicted, "model": predicted}
             tags += [
                 PhotoTag(name, cast(TagKind, kind), cast(TagSource, source), photos)
                 for source, photos in sources.items()
@@ -77,11 +82,19 @@ class Tags:
         known = [name for name in snapshot.schema.attributes if snapshot.schema.is_tag(name, None)]
         return sorted({*used, *snapshot.schema.categories, *known}, key=label_key)
 
-    def add(self, ids: Ids, name: str, kind: TagKind | None = None) -> None:
-        """A name that the model has is that category or attribute, and displaces its rivals."""
-        label = self._label(name, kind)
+    def add(self, ids: Ids, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
+        """A name that the model has is that category or attribute, and displaces its rivals.
+
+        `pieces` are those that the person meant, should the tag be taught.
+        """
+        label = self.label(name, kind)
         title = _("Add “{name}”").format(name=label_text(label.name))
-        self._edit(title, ids, lambda labels: [self._adding(labels, label)])
+        self._judge(title, label, dict.fromkeys(map(int, ids), True), pieces)
+
+    def answer(self, name: str, answers: dict[int, bool], pieces: Pieces = ()) -> None:
+        """Adds it to some photos and removes it from others, as one edit."""
+        label = self.label(name)
+        self._judge(_("Answers on “{name}”").format(name=label_text(label.name)), label, answers, pieces)
 
     def remove(self, ids: Ids, name: str, kind: TagKind | None = None) -> None:
         """It stays removed, whatever a model predicts or the file says."""
@@ -90,8 +103,8 @@ class Tags:
 
     def replace(self, ids: Ids, old: str, new: str) -> None:
         """As one edit. Whatever replaces a category is a category."""
-        label = self._label(new, None)
-        if label.kind == TAG and self._label(old, None).kind == CATEGORY:
+        label = self.label(new)
+        if label.kind == TAG and self.label(old).kind == CATEGORY:
             label = Label(CATEGORY, label.name)
         self._edit(
             _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name)),
@@ -105,7 +118,7 @@ class Tags:
 
     def rename(self, old: str, new: str) -> int:
         """Wherever a person or a file gave it; another tag's name merges the two. Counts its photos."""
-        source, target = self._label(old, None), self._label(new, None)
+        source, target = self.label(old), self.label(new)
         if target == source or target.kind == TAG:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
         self._history.edit(
@@ -134,12 +147,10 @@ class Tags:
         snapshot = self._stores.snapshots.current()
         with self._database.connection() as connection:
             own = tag_rows.tagged_photos(connection)
-        with_tags = snapshot.flags(own) | snapshot.showing(
-            x for x in snapshot.in_use.values() if x.kind == TAG
-        )
-        return np.flatnonzero(with_tags & (snapshot.columns["state"] == State.PRESENT))
+        return np.flatnonzero(snapshot.flags(own) & (snapshot.columns["state"] == State.PRESENT))
 
-    def _label(self, name: str, kind: TagKind | None) -> Label:
+    def label(self, name: str, kind: TagKind | None = None) -> Label:
+        """What the name means, however it is spelt."""
         name, snapshot = checked_name(name), self._stores.snapshots.current()
         for label in (
             *(Label(CATEGORY, known) for known in snapshot.schema.categories),
@@ -175,17 +186,38 @@ class Tags:
             for number, label in labels.by_id.items()
             if label.kind in ([kind] if kind else _KINDS) and label_key(label.name) == label_key(name)
         }
+        # Even with no such tag yet, it is an answer to teach from.
+        namesakes = namesakes or {labels.id(Label(kind or TAG, checked_name(name))): False}
         return lambda verdicts: verdicts.update(namesakes)
 
     def _edit(self, title: str, ids: Ids, edits_for: Callable[[Labels], list[_Edit]]) -> None:
         def plan(connection: Connection) -> Edit:
-            edits, verdicts = edits_for(Labels(connection)), verdicts_of(connection, ids)
-            rows: Rows = {}
-            for photo in existing_photos(connection, ids):
-                after = dict(verdicts[photo])
-                for edit in edits:
-                    edit(after)
-                rows |= tag_rows.differences(photo, verdicts[photo], after)
-            return {"user_tags": rows}
+            return {"user_tags": _edited(connection, ids, *edits_for(Labels(connection)))}
 
         self._history.edit(title, plan, ids)
+
+    def _judge(self, title: str, label: Label, answers: dict[int, bool], pieces: Pieces) -> None:
+        def plan(connection: Connection) -> Edit:
+            labels = Labels(connection)
+            yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
+            rows = _edited(connection, yes, self._adding(labels, label))
+            rows |= _edited(connection, no, self._removing(labels, label.name, cast(TagKind, label.kind)))
+            meant: Rows = {
+                (piece.photo, labels.id(label)): (stored_piece(PieceRef(piece.kind, piece.box)),)
+                for piece in pieces
+                if piece and label.kind == TAG
+            }
+            return {"user_tags": rows, "tagged_pieces": meant}
+
+        self._history.edit(title, plan, list(answers))
+
+
+def _edited(connection: Connection, ids: Ids, *edits: _Edit) -> Rows:
+    verdicts = verdicts_of(connection, ids)
+    rows: Rows = {}
+    for photo in existing_photos(connection, ids):
+        after = dict(verdicts[photo])
+        for edit in edits:
+            edit(after)
+        rows |= tag_rows.differences(photo, verdicts[photo], after)
+    return rows

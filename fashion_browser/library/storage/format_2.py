@@ -20,6 +20,21 @@ CATALOG = """
     UPDATE skipped SET reason = CASE
         WHEN NOT picture THEN 'other_file' WHEN reason LIKE '%permissions%' THEN 'unreachable:13'
         ELSE 'other_picture' END;
+    ALTER TABLE photos ADD guessed TEXT NOT NULL DEFAULT '';
+    ALTER TABLE photos ADD guess_key INTEGER NOT NULL DEFAULT 0;
+    CREATE TABLE taught_tags (label INTEGER PRIMARY KEY, lesson INTEGER NOT NULL);
+    CREATE TABLE tagged_pieces (
+        photo INTEGER NOT NULL,
+        label INTEGER NOT NULL,
+        piece TEXT NOT NULL,
+        PRIMARY KEY (photo, label)
+    ) WITHOUT ROWID;
+    CREATE TABLE classifiers (
+        label INTEGER PRIMARY KEY,
+        key TEXT NOT NULL,
+        answers INTEGER NOT NULL,
+        weights BLOB
+    );
     DROP TABLE review_states;
     DROP INDEX photos_by_size;
     CREATE INDEX photos_by_size ON photos (size, mtime_ns);

@@ -77,8 +77,9 @@ def update_shown(change: Change, labels: Labels, ids: Ids) -> None:
     """Call after any change to the photos' predictions or metadata, or to a person's work on them."""
     connection = change.connection
     verdicts = verdicts_of(connection, ids)
+    taught = {label for (label,) in connection.execute("SELECT label FROM taught_tags")}
     rows = connection.execute(
-        f"SELECT id, predicted, keywords FROM photos WHERE id {IN_LIST}", (listed(ids),)
+        f"SELECT id, predicted, guessed, keywords FROM photos WHERE id {IN_LIST}", (listed(ids),)
     )
     connection.executemany(
         "UPDATE photos SET revision = ?, shown = ?, "
@@ -86,9 +87,15 @@ def update_shown(change: Change, labels: Labels, ids: Ids) -> None:
         [
             (
                 change.revision,
-                as_text(labels.shown(as_ids(predicted), as_ids(keywords), verdicts[photo])),
+                as_text(
+                    labels.shown(
+                        [*as_ids(predicted), *taught.intersection(as_ids(guessed))],
+                        as_ids(keywords),
+                        verdicts[photo],
+                    )
+                ),
                 photo,
             )
-            for photo, predicted, keywords in rows
+            for photo, predicted, guessed, keywords in rows
         ],
     )

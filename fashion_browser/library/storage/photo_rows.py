@@ -145,7 +145,7 @@ def pin_as_read(connection: Connection, contents: dict[Known, int]) -> None:
 def forget_analyses(change: Change, ids: list[int]) -> None:
     """The old content stays, to tell a changed photo from an added one, unless the row had gone."""
     change.connection.execute(
-        f"UPDATE photos SET model = 0, palette = 0, predicted = '', "
+        f"UPDATE photos SET model = 0, palette = 0, predicted = '', guessed = '', guess_key = 0, "
         f"content = content * (state != {State.GONE}) WHERE id {IN_LIST}",
         (listed(ids),),
     )

@@ -282,3 +282,14 @@ def test_a_change_of_permissions_or_date_costs_no_analysis(tmp_path, model):
         shoot = Shoot(library, tmp_path / "drive")
         shoot[0].chmod(0o444), os.utime(shoot[1])
         assert (counts_of(library.index()), model.passes, shoot.tags()) == ({"unchanged": 4}, 4, UNTOUCHED)
+
+
+def test_a_photo_that_goes_to_the_cloud_stays_listed_with_its_work(shoot):
+    library = shoot.library
+    shoot[0].rename(stub := shoot.folder / ".look0.bmp.icloud")
+    assert library.index().missing == 0 and library.folders.not_downloaded() == [shoot[0]]
+    assert shoot.tags() == UNTOUCHED and library.photos.record(library.photos.find(shoot[0])).offline
+    stub.rename(shoot[0])
+    assert library.folders.download([shoot[0]]) == []
+    library.index()
+    assert (shoot.tags(), library.folders.not_downloaded()) == (UNTOUCHED, [])

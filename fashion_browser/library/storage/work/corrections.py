@@ -15,7 +15,7 @@ def corrections_of(connection: Connection, ids: Ids) -> dict[int, list[Correctio
         f"SELECT photo, old, new FROM piece_corrections WHERE photo {IN_LIST} ORDER BY photo, made",
         (listed(ids),),
     ):
-        found[photo].append(Correction(_piece(old), _piece(new)))
+        found[photo].append(Correction(restored_piece(old), restored_piece(new)))
     return dict(found)
 
 
@@ -27,7 +27,7 @@ def stored_piece(piece: PieceRef | None) -> str | None:
     return json.dumps([piece.kind, *map(float, piece.box)]) if piece else None
 
 
-def _piece(text: str | None) -> PieceRef | None:
+def restored_piece(text: str | None) -> PieceRef | None:
     if text is None:
         return None
     kind, *edges = json.loads(text)

@@ -27,6 +27,9 @@ def write(change: Change, edit: Edit) -> Edit:
             before = _replace(connection, table, _on_heirs(table, rows, heirs))
         if before:
             undoing[name] = before
+    for (label,) in undoing.get("taught_tags", ()):
+        sql = "SELECT id FROM photos WHERE guessed != '' AND instr(' ' || guessed || ' ', ?)"
+        described |= {photo for (photo,) in connection.execute(sql, (f" {label} ",))}
     if described:
         update_shown(change, Labels(connection), list(described))
     return undoing

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fashion_browser.library.storage.database import Connection
 
 # What scanning and indexing make again.
-REBUILT = frozenset({"revisions", "photos", "skipped", "pieces", "piece_lists"})
+REBUILT = frozenset({"revisions", "photos", "skipped", "pieces", "piece_lists", "classifiers"})
 
 
 class Table(NamedTuple):

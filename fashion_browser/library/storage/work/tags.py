@@ -11,10 +11,9 @@ from fashion_browser.library.storage.work.rows import Rows
 READ_AT_ONCE = 5000
 
 
-def label_counts(connection: Connection, ids: Ids) -> tuple[Counter[int], Counter[int]]:
-    """How many of the photos show each label, and how many were given it by a person."""
-    shown: Counter[int] = Counter()
-    own: Counter[int] = Counter()
+def label_counts(connection: Connection, ids: Ids) -> tuple[Counter[int], Counter[int], Counter[int]]:
+    """How many of the photos show each label, have it from a person, and have it only as a guess."""
+    shown, own, guessed = Counter[int](), Counter[int](), Counter[int]()
     for batch in map(listed, chunks(ids, READ_AT_ONCE)):
         sql = f"SELECT group_concat(shown, ' ') FROM photos WHERE id {IN_LIST} AND shown != ''"
         every = integers(connection.execute(sql, (batch,)).fetchone()[0])
@@ -22,7 +21,15 @@ def label_counts(connection: Connection, ids: Ids) -> tuple[Counter[int], Counte
         shown.update(dict(np.column_stack([distinct, photos])[first.argsort()].tolist()))
         sql = f"SELECT label, count(*) FROM user_tags WHERE present AND photo {IN_LIST} GROUP BY label"
         own.update(dict(connection.execute(sql, (batch,))))
-    return shown, own
+        sql = (
+            f"SELECT label, count(*) FROM photos JOIN taught_tags WHERE id {IN_LIST} AND guessed != '' "
+            "AND instr(' ' || guessed || ' ', ' ' || label || ' ') "
+            "AND NOT instr(' ' || keywords || ' ', ' ' || label || ' ') "
+            "AND NOT EXISTS (SELECT 1 FROM user_tags WHERE photo = id AND label = taught_tags.label) "
+            "GROUP BY label"
+        )
+        guessed.update(dict(connection.execute(sql, (batch,))))
+    return shown, own, guessed
 
 
 def shown_and_keywords(connection: Connection, ids: Ids) -> dict[int, tuple[list[int], list[int]]]:
@@ -31,7 +38,13 @@ def shown_and_keywords(connection: Connection, ids: Ids) -> dict[int, tuple[list
 
 
 def tagged_photos(connection: Connection) -> np.ndarray:
-    sql = "SELECT group_concat(photo, ' ') FROM user_tags WHERE present"
+    """By a person, or by a keyword that they haven't removed."""
+    sql = (
+        "SELECT group_concat(photo, ' ') FROM (SELECT photo FROM user_tags WHERE present UNION "
+        "SELECT photos.id FROM photos WHERE keywords != '' AND EXISTS (SELECT 1 "
+        "FROM json_each('[' || replace(keywords, ' ', ',') || ']') "
+        "WHERE instr(' ' || shown || ' ', ' ' || value || ' ')))"
+    )
     return integers(connection.execute(sql).fetchone()[0])
 
 

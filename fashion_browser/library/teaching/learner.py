@@ -1,0 +1,120 @@
+"""A logistic regression that starts from the words of a tag's name, and knows what it is unsure of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from fashion_browser.library.teaching.sample import Sample
+
+# Of the log-odds, before any answer: how far the words move them, and the variances of what may be learned.
+_WORDS, _WORDS_VARIANCE, _LOOK_VARIANCE, _BIAS_VARIANCE = 0.6, 0.3, 15.0, 4.0
+# Most photos lack any one tag. So many stand for them, and together weigh as so many noes.
+_UNASKED, _UNASKED_WEIGHT = 200, 2.0
+_MAIN_PIECE_LEAD = 1.5
+_MOST_ANSWERS = 600  # Of each side.
+_CANDIDATES = 400
+_NEWTON_STEPS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    direction: np.ndarray
+    bias: float
+
+    def logits(self, sample: Sample) -> np.ndarray:
+        """For each row. A photo is as likely as its likeliest."""
+        return sample.project(self.direction) + self.bias
+
+    def __bytes__(self) -> bytes:
+        return np.append(self.direction, self.bias).astype("<f4").tobytes()
+
+    @classmethod
+    def restore(cls, data: bytes) -> "Classifier":
+        values = np.frombuffer(data, "<f4")
+        return cls(values[:-1], float(values[-1]))
+
+
+class Learner:
+    """`answers` are by a photo's place in the sample, and so are `pointed`, the rows that a person meant."""
+
+    def __init__(
+        self, sample: Sample, words: np.ndarray | None, answers: dict[int, bool], pointed: dict[int, int]
+    ) -> None:
+        self._sample = sample
+        random = np.random.default_rng(0)
+        self._words = self._standardised(words)
+        spread = sample.vectors(random.permutation(len(sample.owners))[:_UNASKED]) - sample.mean
+        self._look_variance = _LOOK_VARIANCE / max(np.square(spread).sum(axis=1).mean(), 1e-6)
+        self._unasked = np.setdiff1d(np.arange(len(sample)), list(answers))
+        yes, no = ([place for place, said in answers.items() if said == side] for side in (True, False))
+        sides = [random.permutation(side)[:_MOST_ANSWERS] for side in (yes, no)]
+        sides.append(random.permutation(self._unasked)[:_UNASKED])
+        photos, counts = np.concatenate(sides).astype(int), [len(side) for side in sides]
+        # As the paper's fixed weight: one less the share of an answer's own side.
+        share = (counts[0] + 1) / (counts[0] + counts[1] + 2)
+        self._weights = np.repeat([2 * (1 - share), 2 * share, _UNASKED_WEIGHT / max(counts[2], 1)], counts)
+        self._targets = np.repeat([1.0, 0.0, 0.0], counts)
+
+        # A yes is about one piece, which the words suggest. A no holds for the piece that looks likeliest.
+        leads = sample.project(self._words)
+        leads[sample.firsts] += _MAIN_PIECE_LEAD
+        meant = sample.best_rows(leads)
+        meant[list(pointed)] = list(pointed.values())
+        self._fit(meant[photos])
+        self._fit(np.where(self._targets, meant[photos], self.rows[photos]))
+
+    def questions(self, count: int, skipped: Sequence[int] = ()) -> np.ndarray:
+        """Photos whose answers would say most about the others, with no two that say the same."""
+        doubts = self.chances * (1 - self.chances) + 1e-6
+        photos = np.setdiff1d(self._unasked, np.array(skipped, int))
+        photos = photos[np.argsort(-doubts[photos], kind="stable")[:_CANDIDATES]]
+        vectors, doubts = self._centred(self.rows[photos]), doubts[photos]
+        across = self._kernel(self._vectors, vectors)
+        unknown = self._kernel(vectors, vectors) - across.T @ np.linalg.solve(self._noisy_kernel, across)
+        chosen: list[int] = []
+        for _ in range(min(count, len(photos))):
+            gains = np.square(unknown) @ doubts / (np.diag(unknown) + 1 / doubts)
+            gains[chosen] = -1
+            chosen.append(best := int(gains.argmax()))
+            unknown -= np.outer(unknown[best], unknown[best]) / (unknown[best, best] + 1 / doubts[best])
+        return photos[chosen]
+
+    def _fit(self, rows: np.ndarray) -> None:
+        """In the dual, since there are far fewer answers than a vector has numbers."""
+        vectors = self._vectors = self._centred(rows)
+        kernel, start = self._kernel(vectors, vectors), _WORDS * vectors @ self._words
+        duals = np.zeros(len(rows))
+        for _ in range(_NEWTON_STEPS):
+            learned = kernel @ duals
+            chances = expit(start + learned)
+            curvature = self._weights * np.maximum(chances * (1 - chances), 0.01)
+            self._noisy_kernel = kernel + np.diag(1 / curvature)
+            duals = np.linalg.solve(
+                self._noisy_kernel, learned + self._weights * (self._targets - chances) / curvature
+            )
+        drift = duals @ vectors
+        direction = (
+            self._look_variance * drift + (_WORDS + _WORDS_VARIANCE * drift @ self._words) * self._words
+        )
+        self.classifier = Classifier(direction, _BIAS_VARIANCE * duals.sum() - direction @ self._sample.mean)
+        logits = self.classifier.logits(self._sample)
+        self.rows = self._sample.best_rows(logits)  # Each photo's likeliest,
+        self.chances = expit(logits[self.rows])  # and how likely that is.
+
+    def _kernel(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        by_words = np.outer(first @ self._words, second @ self._words)
+        return (
+            self._look_variance * (first @ second.T) + _WORDS_VARIANCE * by_words + _BIAS_VARIANCE
+        ).astype(float)
+
+    def _centred(self, rows: np.ndarray) -> np.ndarray:
+        return self._sample.vectors(rows) - self._sample.mean
+
+    def _standardised(self, words: np.ndarray | None) -> np.ndarray:
+        """The words as a direction along which the sample's spread is 1. The pooled block comes first."""
+        direction = np.zeros((2, self._sample.wholes.shape[1]), np.float32)
+        if words is not None:
+            direction[:, : len(words)] = words
+        return direction.ravel() / max(self._sample.project(direction.ravel()).std(), 1e-3)

@@ -1,0 +1,1 @@
+"""Teaching a tag: pages of guesses, answered yes or no."""
