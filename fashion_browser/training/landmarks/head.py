@@ -56,9 +56,9 @@ class _Block(nn.Module):
     def forward(self, grid: Tensor) -> Tensor:
         grid = grid + self.local(grid.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
         roles = self.roles(grid).reshape(grid.shape[0], -1, 3, _HEADS, WIDTH // _HEADS).permute(2, 0, 3, 1, 4)
-        with torch.autocast("cpu", enabled=False):  # Its bfloat16 kernel is the slower one.
-            roles = roles.float()
-            attended = functional.scaled_dot_product_attention(roles[0], roles[1], roles[2])
+        # At this size, plain products train twice as fast on a processor as the fused kernel.
+        queries, keys, values = roles.unbind()
+        attended = (queries * (WIDTH // _HEADS) ** -0.5 @ keys.transpose(2, 3)).softmax(3) @ values
         grid = grid + self._sometimes(self.mix(attended.transpose(1, 2).reshape(grid.shape)))
         return grid + self._sometimes(self.feed(grid))
 

@@ -1,0 +1,55 @@
+"""Trains the two piece heads. The default one is the commercial one, taught DeepFashion's boxes too."""
+
+from pathlib import Path
+
+import torch
+
+from fashion_browser.files import write_atomically
+from fashion_browser.inference.siglip import pieces as shipped
+from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
+from fashion_browser.training.fitting.loop import fit
+from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.pieces import framings
+from fashion_browser.training.pieces.head import PieceHead
+from fashion_browser.training.pieces.space import space_arrays
+from fashion_browser.training.pieces.stage import export_head, head_inputs, piece_stage
+from fashion_browser.training.release.piece_data import PieceData
+from fashion_browser.training.saving.model_folder import pack_arrays
+
+_SCALE_SAMPLE = 16
+
+
+def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
+    data = PieceData(folder, work, open_backbone(SIGLIP), run)
+    whole, home, drawings = data.whole(), data.at_home(), data.drawings(300)
+    parts, close_ups, products = (
+        data.framed(frame, 1) for frame in (framings.part_length, framings.close_up, framings.shop_photo)
+    )
+    free = [
+        (whole, 483),
+        (data.framed(framings.full_length, 2), 750),
+        (parts, 400),
+        (close_ups, 300),
+        (products, 250),
+        (data.people(640), 520),
+        (home, 400),
+        (data.products(240), 160),
+        (drawings, 150),
+        (data.empty_streets(40), 20),
+    ]
+    torch.manual_seed(run.job.seed)
+    head = PieceHead(whole[0].codes.shape[2], len(whole[0].pooled))
+    head.fit_token_scale(head_inputs([one])["tokens"] for own, _ in free for one in own[:_SCALE_SAMPLE])
+
+    def write(name: str) -> None:
+        write_atomically(shipped.head_files(name)[0], export_head(head, [whole[0], home[0]]))
+
+    fit(piece_stage(head, free, shipped.COMMERCIAL, epochs=14, rate=2e-3), run)
+    write(shipped.COMMERCIAL)
+    fit(piece_stage(head, [*free, (data.deepfashion(), 1600)], shipped.DEFAULT, epochs=6, rate=1e-3), run)
+    write(shipped.DEFAULT)
+
+    views = [view for samples in (whole, parts, close_ups, products) for view in enumerate(samples)]
+    arrays = pack_arrays(space_arrays(shipped.PieceHead(b""), [*views, *enumerate(home, len(whole))]))
+    for name in (shipped.COMMERCIAL, shipped.DEFAULT):
+        write_atomically(shipped.head_files(name)[1], arrays)
