@@ -61,6 +61,9 @@ class Box(NamedTuple):
     def intersection(self, other: "Box") -> "Box":
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
+    def union(self, other: "Box") -> "Box":
+        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
     def iou(self, other: "Box") -> float:
         shared = self.intersection(other).area
         return shared / (self.area + other.area - shared) if shared else 0.0

@@ -23,7 +23,7 @@ from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_for_analysis, load_photo
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay, shown_landmarks
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.outputs import check_output, output_file
 
@@ -95,5 +95,16 @@ def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> Non
     if overlay:
         say(f"{'Overlay':<12}{overlay}")
     say()
+    if analysis.pieces:
+        print_table(
+            ("Piece", "Score", "Box", "Category", "Colours"), [_piece_row(one) for one in analysis.pieces]
+        )
     if marks := shown_landmarks(analysis):
         print_table(("Landmark", "x", "y"), [(display_name(m.name), round(m.x), round(m.y)) for m in marks])
+
+
+def _piece_row(piece: Piece) -> tuple[str, ...]:
+    own = piece.analysis
+    category = display_name(own.categories[0].name) if own.tagged and own.categories else ""
+    colours = ", ".join(dict.fromkeys(colour.family for colour in own.colours))
+    return piece.kind, f"{piece.score:.0%}", ",".join(f"{edge:.0f}" for edge in piece.box), category, colours

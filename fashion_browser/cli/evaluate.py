@@ -26,7 +26,7 @@ from fashion_browser.cli.options import (
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.datasets.names import split_named
-from fashion_browser.evaluation import parts, retrieval, words
+from fashion_browser.evaluation import parts, pieces, retrieval, words
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.labels import TOP_KS
@@ -123,6 +123,7 @@ def evaluate(
         for path, error in result.failed:
             remark(f"{path}: {error}")
         _print_labels(result, classes)
+        _print_pieces(result)
         _print_searches(result)
         for note in result.notes:
             say(note)
@@ -165,6 +166,17 @@ def _print_labels(result: Evaluation, classes: bool) -> None:
             ("Category", "Photos", "Share"),
             [(row.category or "(none)", row.photos, _percent(row.share)) for row in result.garments],
             "Taken for garments",
+        )
+
+
+def _print_pieces(result: Evaluation) -> None:
+    if found := result.pieces:
+        rows = [(k.kind, k.labelled, *map(_percent, (k.precision, k.recall, k.f1))) for k in found.kinds]
+        means = {"Clothes, mean": found.clothes_f1, "Accessories, mean": found.accessories_f1}
+        print_table(
+            ("Kind", "Boxes", "Precision", "Recall", "F1"),
+            [*rows, *((name, "", "", "", _percent(f1)) for name, f1 in means.items() if f1 >= 0)],
+            f"Pieces found: the same kind, with an IoU of {pieces.LEAST_IOU}",
         )
 
 

@@ -10,11 +10,15 @@ from fashion_browser.datasets.metrics import recall_at
 from fashion_browser.datasets.related import item_numbers
 from fashion_browser.evaluation.answers import Answers
 from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
-from fashion_browser.inference.spaces import LOOK, unit
+from fashion_browser.inference.spaces import LOOK, PIECE, unit
+from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.search.planning import OTHER_KIND, related_kinds
 
 RANKS = (1, 5, 10, 20)
+_QUERIES_AT_ONCE = 256
 METHODS = {
-    "exact": "Exact",
+    "piece": "By the most prominent piece",
+    "exact": "Whole look, exact",
     "kmeans": "K-means, as in a large library",
     "kmeans_one_cell": "K-means, nearest cell only",
     "raw_pooled": "Baseline: raw pooled vector",
@@ -61,7 +65,8 @@ class Queries:
         return (self.items[found] == self.items[self.rows, None]) & (found != NONE)
 
 
-def retrieval_scores(answers: Answers) -> Retrieval | None:
+def retrieval_scores(answers: Answers, store: FeatureStore | None = None) -> Retrieval | None:
+    """With the `store` that holds the whole photos' pieces, search by piece is scored too."""
     if (queries := Queries.of(answers.dataset)) is None:
         return None
     rows, gallery = queries.rows, queries.gallery
@@ -74,14 +79,39 @@ def retrieval_scores(answers: Answers) -> Retrieval | None:
         "kmeans_one_cell": index.nearest(rows, k, cells=1),
         "raw_pooled": nearest(pooled, rows, gallery, k),
     }
+    if store and answers.model.has_pieces:
+        found["piece"] = _by_piece(answers, store, queries, k)
     subsets = {"all": np.ones(len(rows), bool)} | {name: queries.parities == name for name in ("odd", "even")}
     results = [
         Recalls(method, name, int(chosen.sum()), recall_at(queries.matches(found[method])[chosen], RANKS))
         for name, chosen in subsets.items()
-        for method in METHODS
+        for method in found
         if chosen.any()
     ]
     return Retrieval(queries.protocol, len(gallery), results)
+
+
+def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -> np.ndarray:
+    """As the library searches. A photo with no piece stands as one."""
+    table = store.stored(answers.model, answers.dataset.paths)
+    kinds, stored, starts = [], [], [0]
+    for row in range(len(table)):
+        pieces = table.features(row).pieces if table.ready[row] else ()
+        kinds += [piece.kind for piece in pieces] or [""]
+        stored += [piece.features.vector for piece in pieces] or [answers.vectors[row]]
+        starts.append(len(stored))
+    vectors, firsts = answers.model.spaces.vectors(PIECE, np.array(stored)), np.array(starts[:-1])
+    unrelated = {kind: ~np.isin(kinds, list(related_kinds(kind))) for kind in set(kinds)}
+    found = []
+    for rows in np.array_split(queries.rows, len(queries.rows) // _QUERIES_AT_ONCE + 1):
+        scores = vectors[firsts[rows]] @ vectors.T - OTHER_KIND * np.array(
+            [unrelated[kinds[i]] for i in firsts[rows]]
+        )
+        scores = np.maximum.reduceat(scores, firsts, axis=1)
+        scores[np.arange(len(rows)), rows] = -np.inf
+        best = queries.gallery[np.argsort(-scores[:, queries.gallery], kind="stable")[:, :k]]
+        found.append(np.where(best == rows[:, None], NONE, best))
+    return np.concatenate(found)
 
 
 def _parity(item: str) -> str:

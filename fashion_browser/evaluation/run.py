@@ -18,6 +18,7 @@ from fashion_browser.evaluation.labels import (
 )
 from fashion_browser.evaluation.matching import Accepted, match_categories
 from fashion_browser.evaluation.parts import PartScores, part_scores
+from fashion_browser.evaluation.pieces import PieceScores, piece_scores
 from fashion_browser.evaluation.retrieval import Retrieval, retrieval_scores
 from fashion_browser.evaluation.words import WordScores, word_scores
 from fashion_browser.inference.model import Model
@@ -42,6 +43,7 @@ class Evaluation:
     groups: list[GroupScores]
     classes: tuple[ClassRow, ...]
     garments: list[GarmentShare]
+    pieces: PieceScores | None
     retrieval: Retrieval | None
     parts: list[PartScores]
     words: WordScores | None
@@ -90,7 +92,8 @@ def evaluate_model(
         groups=group_scores(answers, match),
         classes=classes.rows,
         garments=garment_shares(answers),
-        retrieval=retrieval_scores(answers),
+        pieces=piece_scores(scored, model, store, progress),
+        retrieval=retrieval_scores(answers, None if boxes else store),
         parts=part_scores(answers),
         words=word_scores(answers) if words else None,
         notes=[*notes, *classes.notes],

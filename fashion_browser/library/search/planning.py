@@ -27,7 +27,7 @@ _KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.1, 0.1, 0.02
 _EXCLUDED_SHARE = 0.5  # An exclusion is a filter, and also pushes down what the tags missed.
 # Beside cosines between photos, which span about seven times as much. The change asked for should lead.
 _WORDS_WEIGHT = 7.0
-_OTHER_KIND, _OTHER_KIND_RECOLOURED = 0.1, 0.3
+OTHER_KIND, _OTHER_KIND_RECOLOURED = 0.1, 0.3
 _DENIM = "denim"
 
 
@@ -50,7 +50,7 @@ def targets_of(query: Query, sentence: Sentence, example: Example | None, model:
                 targets[0], colours=(*targets[0].colours, (query.colour, weight)), among="pieces"
             )
             if not targets[0].kinds:
-                targets[0] = replace(targets[0], kinds=tuple(CLOTHES), kind_weight=_OTHER_KIND * weight)
+                targets[0] = replace(targets[0], kinds=tuple(CLOTHES), kind_weight=OTHER_KIND * weight)
     for phrases in garments[1:]:
         unwanted = any(phrase.role == KIND and phrase.excluded for phrase in phrases)
         scale = _WORDS_WEIGHT if query.by_photo else 1
@@ -107,7 +107,7 @@ def _by_photo(
     share = 1 / (1 + spoken + bool(colours))
     words = _by_words(phrases, sentence, model, share * _WORDS_WEIGHT if wanted else 1, _noun(query, example))
     kind = example.kind if example and not query.part else None
-    kinds, kind_weight = tuple(_related(kind)), _OTHER_KIND * share
+    kinds, kind_weight = tuple(related_kinds(kind)), OTHER_KIND * share
     if any(phrase.role == KIND for phrase in wanted):
         kinds, kind_weight = words.kinds, words.kind_weight
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
@@ -146,7 +146,7 @@ def _noun(query: Query, example: Example | None) -> str:
     return label_key(own.categories[0].name) if own.tagged and own.categories else example.kind or ""
 
 
-def _related(kind: str | None) -> Iterator[str]:
+def related_kinds(kind: str | None) -> Iterator[str]:
     """One garment may be found as a top here and as outerwear there."""
     return (own for own in PIECE_KINDS if kind and CLOTHES.get(own, own) == CLOTHES.get(kind, kind))
 

@@ -16,15 +16,18 @@ from fashion_browser.training.frozen.features import learn_features
 from fashion_browser.training.release.backbone_graphs import write_backbone_graphs
 from fashion_browser.training.release.finishing import finish
 from fashion_browser.training.release.gate import gate_arrays
-from fashion_browser.training.release.home_photos import by_sender
-from fashion_browser.training.release.recipes import HOME_SHEET, RECIPES, Recipe
+from fashion_browser.training.release.home_photos import HOME_SHEET, by_sender
+from fashion_browser.training.release.piece_heads import write_piece_heads
+from fashion_browser.training.release.recipes import RECIPES, Recipe
 from fashion_browser.training.saving.model_folder import pack_arrays
+
+_PIECES = "pieces"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Rebuild the shipped models, in place.")
-    parser.add_argument("data", type=Path, help="the folder that holds deepfashion-fine and home-photos")
-    parser.add_argument("--only", choices=[recipe.name.lower() for recipe in RECIPES])
+    parser.add_argument("data", type=Path, help="the folder that holds the labelled photos")
+    parser.add_argument("--only", choices=[_PIECES, *(recipe.name.lower() for recipe in RECIPES)])
     parser.add_argument(
         "--work", type=Path, default=cache_dir() / "release", help="delete it to start afresh"
     )
@@ -35,6 +38,9 @@ def main() -> None:
         if options.graphs:
             write_backbone_graphs(shared, by_sender(options.data / HOME_SHEET).paths)
         write_atomically(shared / GATE_FILE, pack_arrays(gate_arrays()))
+        if options.only in (None, _PIECES):
+            job = TrainingJob(dataset=options.data, out=options.work / _PIECES, resume=True)
+            write_piece_heads(options.data, job.out, Run(job, _print))
         for recipe in RECIPES:
             if options.only in (None, recipe.name.lower()):
                 _build(recipe, options.data, options.work)
