@@ -80,6 +80,6 @@ def _perturbed(store: FeatureStore, model: Model, real: FeatureTable, rows: np.n
     """Each row is a real photo's, moved by a quarter of the difference between two others."""
     table, random = FeatureTable(store.rows, model, [None] * len(rows), None), np.random.default_rng(0)
     for row, (origin, plus, minus) in enumerate(zip(rows, *random.choice(rows, (2, len(rows))), strict=True)):
-        vector = real.vectors[origin] + (real.vectors[plus] - real.vectors[minus]) / 4
-        table.fill(row, real.contents[origin], vector, *real.sizes[origin])
+        table.vectors[row] = real.vectors[origin] + (real.vectors[plus] - real.vectors[minus]) / 4
+    table.contents[:], table.sizes[:], table.ready[:] = real.contents[rows], real.sizes[rows], True
     return table

@@ -1,23 +1,31 @@
 """A vector for each annotation of a dataset, for the audit and for training alike.
 
-A box takes the vector of the piece that the model found there, which costs nothing. Any other box takes a
-backbone pass of its own, and a row without a box has its photo's vector. All of it is stored once.
+A box takes the vector of the piece that the model found there, which costs nothing. A photo's other
+boxes share a second backbone pass or, with a model that finds no pieces, take one each. A row without a box
+has its photo's vector. All of it is stored once.
 """
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
-from fashion_browser.inference.features import Features
+from fashion_browser.imaging.decode import load_for_analysis
+from fashion_browser.imaging.problems import reason_for
+from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.records import PieceRef
+from fashion_browser.library.storage.piece_feature_rows import drawn_key
 from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
+from fashion_browser.workers import on_all_cores
 
 SAME_PIECE = 0.5  # The IoU from which a box and a piece mark one garment.
 _BATCH = 256
@@ -52,7 +60,7 @@ class AnnotationFeatures:
         boxed = ~np.isnan(dataset.boxes).any(axis=1)
         self._own = boxed if own is None else boxed & own
         self._reads_pieces = model.has_pieces and bool(boxed.any() or dataset.bare.all())
-        self._fill(range(len(dataset.photos)), lambda done: partial(store.stored, model))
+        self._load(range(len(dataset.photos)))
 
     @property
     def waiting(self) -> np.ndarray:
@@ -63,17 +71,16 @@ class AnnotationFeatures:
 
     def collect(self, progress: Progress = no_progress, photos: Sequence[int] | None = None) -> FeatureTable:
         """Computes what is missing, for all photos or for these. Progress counts photos."""
-        total = len(self.dataset.photos)
-        wanted = np.unique(self.dataset.photo_of[~self.table.ready]).tolist() if photos is None else photos
-        before = total - (len(wanted) if photos is None else len(self.waiting))
-
-        def fetch(done: int) -> Callable[..., FeatureTable]:
-            return partial(
-                self._store.collect, self._model, progress=lambda *_: progress(before + done, total)
-            )
-
-        self._fill(wanted, fetch, _BATCH // 16)
-        progress(before + len(wanted), total)
+        total, rows_of = len(self.dataset.photos), self.dataset.photo_rows
+        unready = np.unique(self.dataset.photo_of[~self.table.ready])
+        wanted, done = unready.tolist() if photos is None else photos, total - len(unready)
+        progress(done, total)
+        with closing(on_all_cores(self._compute, wanted)) as outcomes:
+            for count, (photo, error) in enumerate(zip(wanted, outcomes, strict=True), 1):
+                self._load([photo])
+                for row in rows_of[photo][~self.table.ready[rows_of[photo]]].tolist():
+                    self.table.errors[row] = error or _("This file changed while it was read; try again.")
+                progress(done + count, total)
         if isinstance(self.table.vectors, np.memmap):
             self.table.vectors.flush()
         return self.table
@@ -86,41 +93,81 @@ class AnnotationFeatures:
         piece = self.table.features(row).pieces[rows.index(row)] if row in rows else None
         return piece and (piece.features, piece.region)
 
-    def _fill(
-        self, photos: Sequence[int], fetch: Callable[[int], Callable[..., FeatureTable]], size: int = _BATCH
-    ) -> None:
+    def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table
-        for start in range(0, len(photos), size):
-            batch, cropped = photos[start : start + size], []
-            whole = fetch(start)([dataset.photos[photo] for photo in batch])
+        for start in range(0, len(photos), _BATCH):
+            batch = photos[start : start + _BATCH]
+            whole = self._store.stored(self._model, [dataset.photos[photo] for photo in batch])
             for at, photo in enumerate(batch):
                 if whole.ready[at]:
-                    cropped += self._fill_from_photo(photo, whole, at)
+                    self._load_photo(photo, whole, at)
                 elif at in whole.errors:
                     table.errors.update(dict.fromkeys(dataset.photo_rows[photo].tolist(), whole.errors[at]))
-            crops = fetch(start)([dataset.paths[row] for row in cropped], dataset.boxes[cropped])
-            for at in np.flatnonzero(crops.ready):
-                table.fill(cropped[at], crops.contents[at], crops.vectors[at], *crops.sizes[at])
-            table.errors.update({cropped[at]: error for at, error in crops.errors.items()})
 
-    def _fill_from_photo(self, photo: int, whole: FeatureTable, at: int) -> list[int]:
-        """Gives the rows that need a pass of their own."""
-        rows, size = self.dataset.photo_rows[photo].tolist(), whole.sizes[at].tolist()
+    def _load_photo(self, photo: int, whole: FeatureTable, at: int) -> None:
+        table, rows = self.table, self.dataset.photo_rows[photo].tolist()
+        content, size = int(whole.contents[at]), whole.sizes[at].tolist()
         vectors = {row: whole.vectors[at] for row in rows if not self._own[row]}
         if self._reads_pieces:
-            pieces, self.pieces[photo] = whole.features(at).pieces, []
-            boxes = [piece.box.scaled(*size) for piece in pieces]
-            marked = paired({row: box for row in rows if (box := self.dataset.box(row))}, boxes)
+            pieces, found = whole.features(at).pieces, []
+            marked = self._marked(photo, pieces, size)
             for place, piece in enumerate(pieces):
                 row, vector = marked.get(place), piece.features.vector
                 pooled = vector[self._model.card.layout.pooled].copy() if row is None else None
-                self.pieces[photo].append(FoundPiece(piece.kind, piece.score, boxes[place], row, pooled))
+                found.append(FoundPiece(piece.kind, piece.score, piece.box.scaled(*size), row, pooled))
                 if row is not None:
                     vectors.setdefault(row, vector)
-        self.table.sizes[rows] = size
+            self.pieces[photo] = found
+        vectors |= self._stored_boxes(content, size, [row for row in rows if row not in vectors])
+        table.sizes[rows] = size
         for row, vector in vectors.items():
-            self.table.fill(row, whole.contents[at], vector, *size)
-        return [row for row in rows if row not in vectors]
+            table.vectors[row], table.contents[row], table.ready[row] = vector, content, True
+            table.errors.pop(row, None)
+
+    def _marked(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
+        boxes = {
+            row: box for row in self.dataset.photo_rows[photo].tolist() if (box := self.dataset.box(row))
+        }
+        return paired(boxes, [piece.box.scaled(*size) for piece in pieces])
+
+    def _stored_boxes(self, content: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
+        model, stored = self._model, self._store.rows
+        if model.has_pieces:
+            keys = {row: self._key(content, size, row) for row in rows}
+            pieces = stored.drawn(model, keys.values()) if keys else {}
+            return {row: pieces[key].features.vector for row, key in keys.items() if key in pieces}
+        crops = {row: stored.get(model, content, self.dataset.box(row)) for row in rows}
+        return {row: crop.features.vector for row, crop in crops.items() if crop}
+
+    def _key(self, content: int, size: Sequence[int], row: int) -> int:
+        shares = self.dataset.boxes[row] / np.tile(size, 2)
+        return drawn_key(self._model, content, PieceRef("", Box(*shares.tolist())))
+
+    def _compute(self, photo: int) -> str | None:
+        """Stores what the photo's rows lack, on a thread of its own. Gives the reason where it can't."""
+        model, store, path = self._model, self._store, self.dataset.photos[photo]
+        content, stored, error = store.read(model, path)
+        if stored is None:
+            return reason_for(str(error))
+        size, marked = stored[1:], self._marked(photo, stored.features.pieces, stored[1:]).values()
+        rows = [
+            row for row in self.dataset.photo_rows[photo].tolist() if self._own[row] and row not in marked
+        ]
+        known = self._stored_boxes(content, size, rows)
+        boxes = {row: self.dataset.box(row) for row in rows if row not in known}
+        if not (model.has_pieces and boxes):
+            errors = [store.read(model, path, box).error for box in boxes.values()]
+            return next((reason_for(error) for error in errors if error), None)
+        try:
+            store.priority.wait_for_urgent()
+            wanted = [(None, box) for box in boxes.values()]
+            pieces = model.extract_pieces(load_for_analysis(path), wanted, background=True)
+        except PhotoError as problem:
+            return str(problem)
+        if store.content(path) == content:
+            keys = [self._key(content, size, row) for row in boxes]
+            store.rows.put_drawn(model, content, dict(zip(keys, pieces, strict=True)))
+        return None
 
 
 def paired(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:

@@ -39,8 +39,9 @@ def clusters(tiny_model, tmp_path):
         vectors += dataset.attributes @ random.normal(size=(len(schema.attributes), size))
         vectors += noise * random.normal(size=vectors.shape)
         table = store.stored(tiny_model, dataset.paths)
-        for row, vector in enumerate(vectors):
-            table.fill(row, row + 1, vector, 300, 400)
+        table.vectors[:], table.sizes[:], table.ready[:] = vectors, (300, 400), True
+        table.contents[:] = np.arange(total) + 1
+        table.errors.clear()
         return dataset, table
 
     yield make

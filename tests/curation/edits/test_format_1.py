@@ -57,6 +57,14 @@ def test_a_sheets_edits_open_whole_and_can_be_undone(reviewed):
     assert ReviewSession(load_dataset(sheet), library).changes == {}
 
 
+def test_a_coco_edit_goes_to_the_largest_garment_which_alone_was_shown(reviewed):
+    library, _, coco = reviewed
+    assert sorted(labels_of(ReviewSession(load_dataset(coco), library))) == [
+        ("4.bmp", "Dress", (5, 20, 45, 60)),
+        ("4.bmp", "Hat", (1, 1, 11, 11)),
+    ]
+
+
 def test_they_follow_their_pictures_where_those_moved_before_the_upgrade(reviewed):
     library, sheet, _ = reviewed
     folder = sheet.parent.rename(sheet.parent.with_name("renamed"))

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from PIL import Image
 
+from fashion_browser.curation.edits.export import export_review
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.library.library import Library
@@ -94,6 +95,17 @@ def test_edits_stay_with_their_boxes_when_lines_come_and_move(review, tmp_path):
         ("1", "Hat", (5, 5, 20, 20)),
         ("1", "Bag", (30, 30, 50, 50)),
     }
+
+
+def test_an_export_put_in_the_sources_place_is_not_edited_twice(review, tmp_path):
+    sheet = write_sheet(tmp_path / "set", OUTFIT)
+    session = review(sheet)
+    session.edit({0: {"deleted": True}, 1: {"category": "Boots"}})
+    session.add({3: [{"category": "Bag", "box": [30, 30, 50, 50]}]})
+    exported = export_review(session.corrections, "csv", sheet.with_name("out.csv"))
+    assert review(exported.dataset).changes == {}
+    exported.dataset.replace(sheet)
+    assert sorted(categories(review(sheet))) == ["Bag", "Boots", "Coat", "Hat"]
 
 
 def test_each_window_undoes_only_its_own_edits(tmp_path):

@@ -43,6 +43,30 @@ def choose(curator, key, text):
     curator.wait()
 
 
+def test_boxes_are_relabelled_redrawn_deleted_and_added_from_the_keyboard(
+    curator, outfits, tmp_path, monkeypatch
+):
+    curator.start(outfits)
+    detail = curator.open_photo(3)
+    assert [chip.text() for chip in detail.boxes.chips.values()] == ["Top", "Skirt"]
+    curator.press("g")
+    curator.press(Qt.Key.Key_Down, SHIFT)
+    curator.press(Qt.Key.Key_Right, CONTROL)
+    curator.press("g")
+    curator.press(Qt.Key.Key_Delete)
+    curator.press("b", SHIFT)
+    curator.drag(detail.editor, (50, 150), (120, 230))
+    curator.press("l")
+    curator.type("Shorts")
+
+    curator.start()
+    exported = export(curator, monkeypatch, tmp_path / "corrected.csv")
+    rows = exported.photo_rows[3]
+    assert [exported.category(row) for row in rows] == ["Top", "Shorts"] and len(exported) == 25
+    assert exported.box(rows[0]) == (20, 30, 161, 120)
+    assert exported.box(rows[1]) == pytest.approx((50, 150, 120, 230), abs=1)
+
+
 def test_a_click_chooses_a_box(curator, outfits):
     curator.start(outfits)
     detail = curator.open_photo(0)
