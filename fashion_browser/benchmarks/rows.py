@@ -11,10 +11,11 @@ from fashion_browser.benchmarks.indexing import measure_indexing, measure_large_
 from fashion_browser.benchmarks.large import large_library
 from fashion_browser.benchmarks.rescan import RESCANNED, measure_rescan
 from fashion_browser.benchmarks.search import measure_search
+from fashion_browser.benchmarks.teaching import measure_teaching
 from fashion_browser.benchmarks.window import measure_demo, measure_window
 
 ROWS = ("indexing", "large-photos", "rescan", "search", "window", "demo")
-AUDIT = "audit"  # Needs a labelled dataset.
+DATASET_ROWS = ("audit", "teaching")  # They need a labelled dataset.
 
 
 def run_rows(bench: Bench, names: Sequence[str], dataset: Path | None = None) -> Iterator[tuple[str, Figure]]:
@@ -28,7 +29,8 @@ def run_rows(bench: Bench, names: Sequence[str], dataset: Path | None = None) ->
         "demo": lambda: measure_demo(bench),
     }
     if dataset:
-        rows[AUDIT] = lambda: measure_audit(bench, dataset)
+        rows["audit"] = lambda: measure_audit(bench, dataset)
+        rows["teaching"] = lambda: measure_teaching(bench, dataset)
     for name in names:
         for figure in rows[name]():
             yield name, figure

@@ -9,7 +9,7 @@ import typer
 
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.benchmarks.rows import AUDIT, ROWS, run_rows
+from fashion_browser.benchmarks.rows import DATASET_ROWS, ROWS, run_rows
 from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark
 from fashion_browser.errors import FashionBrowserError
@@ -24,7 +24,7 @@ _DRAWN_PHOTOS = 400
 def benchmark(
     rows: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS)}, {AUDIT}. By default, all."),
+        typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS + DATASET_ROWS)}. By default, all."),
     ] = None,
     photos: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
@@ -34,7 +34,7 @@ def benchmark(
         typer.Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
     ] = None,
     dataset: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Labelled photos, for the audit row.")
+        Path | None, typer.Option(metavar="PATH", help="Labelled photos, for the audit and teaching rows.")
     ] = None,
     size: Annotated[
         list[int] | None,
@@ -51,11 +51,11 @@ def benchmark(
     as_json: JsonOption = False,
 ) -> None:
     """Measure speed, memory and disk, each beside its baseline. Your own library isn't touched."""
-    if unknown := [row for row in rows or () if row not in (*ROWS, AUDIT)]:
-        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS)}, {AUDIT}.")
-    chosen = rows or [*ROWS, *([AUDIT] if dataset else [])]
-    if AUDIT in chosen and not dataset:
-        raise typer.BadParameter("the audit row needs --dataset.")
+    if unknown := [row for row in rows or () if row not in ROWS + DATASET_ROWS]:
+        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS + DATASET_ROWS)}.")
+    chosen = rows or [*ROWS, *(DATASET_ROWS if dataset else ())]
+    if not dataset and (needing := [row for row in chosen if row in DATASET_ROWS]):
+        raise typer.BadParameter(f"the {needing[0]} row needs --dataset.")
     if size and min(size) < 100:
         raise typer.BadParameter("give at least 100.", param_hint="--size")
     if is_bundled():
@@ -72,7 +72,7 @@ def benchmark(
         sample=sample,
         step=progress_bar,
     )
-    if not photos and set(chosen) - {AUDIT, "demo"}:
+    if not photos and set(chosen) - {*DATASET_ROWS, "demo"}:
         _draw_photos(bench.photos)
     table = []
     try:

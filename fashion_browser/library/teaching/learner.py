@@ -24,8 +24,11 @@ class Classifier:
     bias: float
 
     def logits(self, sample: Sample) -> np.ndarray:
-        """For each row. A photo is as likely as its likeliest."""
         return sample.project(self.direction) + self.bias
+
+    def photo_logits(self, sample: Sample) -> np.ndarray:
+        """A photo is as likely as its likeliest row."""
+        return np.maximum.reduceat(self.logits(sample), sample.firsts)
 
     def __bytes__(self) -> bytes:
         return np.append(self.direction, self.bias).astype("<f4").tobytes()

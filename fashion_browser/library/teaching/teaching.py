@@ -150,5 +150,5 @@ def _scored(
     for number, batch in enumerate(chunks(photos, _READ_AT_ONCE)):
         progress(number * _READ_AT_ONCE, len(photos))
         sample = vectors.read(batch)
-        logits = [np.maximum.reduceat(classifier.logits(sample), sample.firsts) for classifier in classifiers]
+        logits = [classifier.photo_logits(sample) for classifier in classifiers]
         yield batch, np.reshape(logits, (len(classifiers), len(batch)))
