@@ -25,6 +25,7 @@ from fashion_browser.ui.context import AppContext
 
 class Browse(QObject):
     refreshed = Signal()  # The library has changed. While it is indexed, this comes at an easy pace.
+    files_changed = Signal()  # The indexer should look at the disk again.
     uncovered = Signal()
 
     def __init__(self, context: AppContext, page: QWidget) -> None:

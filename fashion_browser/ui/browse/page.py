@@ -18,6 +18,7 @@ from fashion_browser.ui.browse.footer.folders import Folders
 from fashion_browser.ui.browse.footer.footer import Footer
 from fashion_browser.ui.browse.footer.indexing import Indexing
 from fashion_browser.ui.browse.footer.throttle import Throttle
+from fashion_browser.ui.browse.footer.upkeep import Upkeep
 from fashion_browser.ui.browse.header.heading import Heading
 from fashion_browser.ui.browse.header.offline import OfflineBanner
 from fashion_browser.ui.browse.header.search_bar import SearchBar
@@ -59,6 +60,7 @@ _KEYS = (
     (N_("Enter"), N_("On a zoomed photo: search for what is in view")),
     (N_("Delete"), N_("On a tag: remove it")),
     (N_("Alt+click"), N_("On a filter or a tag: leave those photos out")),
+    (N_("Shift+Enter"), N_("In a note: start a new line")),
 )
 _STARTING_MILLISECONDS = 50
 
@@ -70,6 +72,7 @@ class BrowsePage(Page):
         self.navigator = browse.navigator
         self.indexing = Indexing(browse)
         self.folders = Folders(browse, self.indexing)
+        self.upkeep = Upkeep(browse)
         self.intake = Intake(browse, self.folders.add, self.folders.choose)
         self.search_bar, self.offline = SearchBar(browse), OfflineBanner(browse, self.folders.locate)
         self.results = Results(browse, self.folders.choose)
@@ -167,7 +170,7 @@ class BrowsePage(Page):
         top = column(self.search_bar, self.heading, self.offline, spacing=6)
         top.setContentsMargins(14, 10, 14, 0)
         self._header = container(top)
-        strips = (self.browse.exports, self.folders, self.indexing)
+        strips = (self.browse.exports, self.upkeep, self.folders, self.indexing)
         middle = column(self._header, self.middle, *strips, self.footer, spacing=0)
         middle.setStretchFactor(self.middle, 1)
         columns = QSplitter(childrenCollapsible=False)
@@ -189,6 +192,8 @@ class BrowsePage(Page):
         self.search_bar.box.left_downwards.connect(partial(self.middle.focus_view, by_keyboard=True))
         places.add_folder_requested.connect(self.folders.choose)
         places.skipped_requested.connect(indexing.show_skipped)
+        places.download_requested.connect(self.upkeep.download_action.trigger)
+        places.dropped.connect(self.intake.take)
         self._starting.timeout.connect(self._start_background_work)
         indexing.activity_changed.connect(lambda: self.results.set_indexing(indexing.active))
         indexing.photos_changed.connect(self._throttle.ask)

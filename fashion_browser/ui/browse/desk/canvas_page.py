@@ -16,9 +16,10 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.shared.selection import as_shown
 from fashion_browser.ui.browse.shared.views import MiddleView
 from fashion_browser.ui.browse.state.place import Place
-from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids
+from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids, dragged_pieces
 from fashion_browser.ui.canvas.view import CanvasView
 from fashion_browser.ui.photo.zoom import rect_of
 from fashion_browser.ui.widgets import EmptyState, column, row
@@ -96,7 +97,8 @@ class CanvasPage(MiddleView):
         event.setAccepted(self.loaded and event.mimeData().hasFormat(IDS_FORMAT))
 
     def dropEvent(self, event: QDropEvent) -> None:
-        dropped, self.view.fitted = dragged_ids(event.mimeData()).tolist(), False
+        mime, self.view.fitted = event.mimeData(), False
+        dropped = as_shown(dragged_ids(mime), dragged_pieces(mime))
         point = self.view.on_canvas(self.view.mapFrom(self, event.position()))
         self.work_out(
             _("Add to the board"),

@@ -60,6 +60,7 @@ class Indexing(QWidget):
             lambda: self.indexer.prefer(next(iter(navigator.place.filters.folders), None))
         )
         self.activity_changed.connect(commands.update)
+        browse.files_changed.connect(self.indexer.refresh)
         self._pause = commands.when(
             lambda: self.active or self.status.paused, _("Pause indexing"), self.toggle_pause
         )

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS
@@ -13,6 +14,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.panel.focus import FocusControls
+from fashion_browser.ui.browse.panel.kept_aside import KeptAsideBanner
 from fashion_browser.ui.browse.panel.note_field import NoteField
 from fashion_browser.ui.browse.panel.overlay_controls import OverlayControls
 from fashion_browser.ui.browse.panel.palette import Palette
@@ -31,10 +33,12 @@ from fashion_browser.ui.widgets import (
     EmptyState,
     Label,
     StatusLabel,
+    action_button,
     button,
     column,
     container,
     icon_button,
+    plain_tooltip,
     row,
     scrolling,
 )
@@ -58,12 +62,25 @@ class PhotoPanel(QStackedWidget):
         self.stars, self.note_field = Stars(browse.context, browse.edits), NoteField(browse)
         self.tags = TagEditor(browse, self._tags_title)
 
-        header = container(row(self.title, None, self.stars, self._close))
+        self.keep = action_button(cast(QAction, browse.commands.entries("panel")[0]))
+        self.keep.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.address, self.kept_aside = ElidedLabel(role="caption"), KeptAsideBanner(browse)
+
+        header = container(row(self.title, None, self.stars, self.keep, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
         upper = column(header, self.view, 4, self.pieces, spacing=2)
         upper.setContentsMargins(14, 6, 14, 8)
         lower = column(
-            self.note, self.focus, self.tags, self.colours, self.note_field, self.overlay, None, spacing=6
+            self.note,
+            self.kept_aside,
+            self.focus,
+            self.tags,
+            self.colours,
+            self.note_field,
+            self.address,
+            self.overlay,
+            None,
+            spacing=6,
         )
         lower.setContentsMargins(14, 10, 14, 8)
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
@@ -110,6 +127,10 @@ class PhotoPanel(QStackedWidget):
         if decoded or photo.error:
             title = _("{name} (offline)") if record and record.offline else "{name}"
             self.title.setText(title.format(name=decoded.name if decoded else ""))
+        self.keep.setVisible(decoded is not None and record is None)
+        self.address.setText(decoded.address if decoded else "")
+        self.address.setToolTip(plain_tooltip(self.address.text()))
+        self.address.setVisible(bool(self.address.text()))
         self._close.setVisible(place.photo is not None)
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(place.part or "", ())])
         self._say()

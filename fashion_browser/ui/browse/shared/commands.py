@@ -17,7 +17,7 @@ _Target = TypeVar("_Target")
 
 # Each menu's sections, in order. Those that the menu bar lacks pop up, or are rows of buttons.
 _SECTIONS = {
-    "file": ("open", "folders", "indexing", "share"),
+    "file": ("open", "folders", "indexing", "upkeep", "share"),
     "edit": ("history", "clipboard", "select", "tags"),
     "view": ("places", "views", "grid", "panel"),
     "search": ("ask", "focus", "parts", "filters", "saved"),
@@ -25,6 +25,7 @@ _SECTIONS = {
     "photo": ("find", "keep", "share"),
     "footer": ("find", "keep", "share"),
     "heading": (),
+    "panel": (),
     "export": ("layout", "photos"),
     "board-row": ("share", "board"),
     "folder-row": (),

@@ -1,18 +1,22 @@
 """Changes to a person's work: saved in order, off the UI thread, each with a way back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.library.records import Board, PhotoTag, TagKind
+from fashion_browser.desk.canvas.contents import add_pieces
+from fashion_browser.library.records import Board, KeptAside, PhotoTag, TagKind
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.shared.commands import Commands
 from fashion_browser.ui.browse.shared.navigator import Navigator
+from fashion_browser.ui.browse.shared.selection import Pieces, as_shown
+from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.widgets import plain_caption
 from fashion_browser.wording import label_text, plural
@@ -30,9 +34,15 @@ class Edits:
         commands.add("edit/history", self._undo, self._redo)
         commands.updated.connect(self._name_steps)
 
-    def apply(self, change: Callable[[], object], said: str = "") -> None:
-        def done(_result: object) -> None:
+    def apply(
+        self, change: Callable[[], Any], said: str = "", then: Callable[[Any], object] | None = None
+    ) -> None:
+        """`said` comes with an offer to undo."""
+
+        def done(result: object) -> None:
             self._context.library_changed.emit()
+            if then:
+                then(result)
             if said:
                 self._context.notify(said, (_("Undo"), self.undo))
 
@@ -83,7 +93,16 @@ class Edits:
         )
         self.apply(partial(self._library.stars.set, ids, stars), several if len(ids) > 1 else "")
 
-    def new_board(self, ids: np.ndarray) -> None:
+    def give_back(self, kept: Sequence[KeptAside]) -> None:
+        said = plural("Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(kept))
+        self.apply(partial(self._library.kept_aside.give_back, *(one.former for one in kept)), said)
+
+    def new_board(self, ids: np.ndarray, pieces: Pieces = ()) -> None:
+        def create(name: str) -> None:
+            board = self._library.boards.create(name, NO_IDS if any(pieces) else ids)
+            if any(pieces):
+                add_pieces(self._library, board.id, as_shown(ids, pieces))
+
         if name := dialogs.ask_text(self._parent, _("New board"), _("Name of the board:")):
             empty = _("Made the board “{board}”. Drag photos onto it.").format(board=name)
             filled = plural(
@@ -92,7 +111,7 @@ class Edits:
                 len(ids),
                 board=name,
             )
-            self.apply(partial(self._library.boards.create, name, ids), filled if len(ids) else empty)
+            self.apply(partial(create, name), filled if len(ids) else empty)
 
     def rename_board(self, board: Board) -> None:
         if name := dialogs.ask_text(self._parent, _("Rename board"), _("Name of the board:"), board.name):
@@ -103,7 +122,16 @@ class Edits:
         said = _("Deleted the board “{board}”.").format(board=board.name)
         self.apply(partial(self._library.boards.delete, board.id), said)
 
-    def add_to_board(self, board: Board, ids: np.ndarray) -> None:
+    def add_to_board(self, board: Board, ids: np.ndarray, pieces: Pieces = ()) -> None:
+        if any(pieces):
+            said = plural(
+                "Added {count} piece to “{board}”.",
+                "Added {count} pieces to “{board}”.",
+                len(ids),
+                board=board.name,
+            )
+            self.apply(partial(add_pieces, self._library, board.id, as_shown(ids, pieces)), said)
+            return
         said = plural(
             "Added {count} photo to “{board}”.",
             "Added {count} photos to “{board}”.",

@@ -29,6 +29,7 @@ class DecodedPhoto:
     height: int
     name: str
     record: PhotoRecord | None  # None for a photo that isn't in the library.
+    address: str  # Of the page that a kept picture came from.
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -41,7 +42,9 @@ def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
     path = record.path if record else source
     name = path.name if isinstance(path, Path) else _("Pasted picture")
     image = fitted(photo.image, _SIDE, _SIDE)
-    return DecodedPhoto(image, photo.width, photo.height, name, record)
+    return DecodedPhoto(
+        image, photo.width, photo.height, name, record, library.inbox.address_of(record.id) if record else ""
+    )
 
 
 def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[Analysis, Analysis]:

@@ -1,10 +1,12 @@
 """The photos that are selected, in whichever view is showing."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from fashion_browser.datasets.formats.sheet.table import Shown
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.ui.browse.state.found import NO_IDS
 
@@ -29,3 +31,7 @@ class Selection(QObject):
         self.ids, self.pieces = ids, pieces
         self.current = int(ids[0]) if current is None and len(ids) else current
         self.changed.emit()
+
+
+def as_shown(ids: np.ndarray, pieces: Pieces) -> list[Shown]:
+    return [piece or photo for photo, piece in zip_longest(ids.tolist(), pieces)]

@@ -15,10 +15,11 @@ def add_board_commands(browse: Browse) -> None:
     def list_boards() -> None:
         boards.clear()
         if (ids := browse.target_ids()) is not None:
+            pieces = browse.target_pieces()
             for board in outline.boards.values():
-                boards.addAction(plain_caption(board.name), partial(edits.add_to_board, board, ids))
+                boards.addAction(plain_caption(board.name), partial(edits.add_to_board, board, ids, pieces))
             boards.addSeparator()
-            boards.addAction(_("New board…"), partial(edits.new_board, ids))
+            boards.addAction(_("New board…"), partial(edits.new_board, ids, pieces))
 
     boards.aboutToShow.connect(list_boards)
     take_off = commands.on(

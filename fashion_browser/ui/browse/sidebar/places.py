@@ -8,21 +8,22 @@ from pathlib import Path
 from typing import cast
 
 from PySide6 import QtGui
-from PySide6.QtCore import QPoint, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSizePolicy
 
 from fashion_browser.library.query import Filters
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.shared.views import View
+from fashion_browser.ui.browse.sidebar.kept_aside import KeptAsideDialog
 from fashion_browser.ui.browse.sidebar.tree import SideTree
 from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.place import GRID
+from fashion_browser.ui.browse.state.place import CANVAS, GRID
 from fashion_browser.ui.browse.state.rows import Node
-from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids
+from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids, dragged_pieces, is_from_outside
 
 ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
-_BOARD_VIEW = "canvas"
+KEPT_ASIDE, NOT_DOWNLOADED = "kept aside", "not downloaded"
 _EDGE = 14
 
 
@@ -36,11 +37,13 @@ class PlacesTree(SideTree):
 
     add_folder_requested = Signal()
     skipped_requested = Signal()
+    download_requested = Signal()
+    dropped = Signal(QMimeData, object)  # From another program; on a Board, or None.
 
     def __init__(self, browse: Browse) -> None:
         super().__init__(_("Folders and boards"))
         self._browse, self._navigator, self._edits = browse, browse.navigator, browse.edits
-        self._board_view = _BOARD_VIEW  # As the last board was shown.
+        self._board_view = CANVAS  # As the last board was shown.
         self.setAcceptDrops(True)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.itemExpanded.connect(self.updateGeometry)
@@ -55,6 +58,11 @@ class PlacesTree(SideTree):
             "view/places",
             browse.commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"),
             browse.commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D"),
+        )
+        review = partial(self.open, KEPT_ASIDE)
+        browse.commands.add(
+            "file/upkeep",
+            browse.commands.when(lambda: browse.outline.latest.kept_aside, _("Tags kept aside…"), review),
         )
 
     def open(self, key: Hashable) -> None:
@@ -72,8 +80,11 @@ class PlacesTree(SideTree):
             visit(place.afresh(duplicates=key == DUPLICATES))
         elif key == NEW_BOARD:
             self._edits.new_board(NO_IDS)
+        elif key == KEPT_ASIDE:
+            KeptAsideDialog(self._browse).open()
         else:
-            (self.skipped_requested if key == SKIPPED else self.add_folder_requested).emit()
+            requests = {SKIPPED: self.skipped_requested, NOT_DOWNLOADED: self.download_requested}
+            requests.get(str(key), self.add_folder_requested).emit()
 
     def sizeHint(self) -> QSize:
         """As tall as its rows."""
@@ -93,28 +104,34 @@ class PlacesTree(SideTree):
             self._browse.commands.pop_up(menu, point)
 
     def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
-        event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
+        event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT) or is_from_outside(event.mimeData()))
 
     def dragMoveEvent(self, event: QtGui.QDragMoveEvent) -> None:
         point, bar = event.position().toPoint(), self.verticalScrollBar()
         # Near an edge the list scrolls, to reach the boards beyond it.
         bar.setValue(bar.value() + min(point.y() - _EDGE, 0) + max(point.y() + _EDGE - self.height(), 0))
-        key = self.key_at(point)
-        self._aim_at(key if isinstance(key, int) or key == NEW_BOARD else None)
-        event.setAccepted(self.target is not None)
+        key, outside = self.key_at(point), is_from_outside(event.mimeData())
+        self._aim_at(key if isinstance(key, int) or (key == NEW_BOARD and not outside) else None)
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(self.target is not None or outside)
 
     def dragLeaveEvent(self, event: QtGui.QDragLeaveEvent) -> None:
         self._aim_at(None)
 
     def dropEvent(self, event: QtGui.QDropEvent) -> None:
-        key, ids = self.key_at(event.position().toPoint()), dragged_ids(event.mimeData())
+        key, mime = self.key_at(event.position().toPoint()), event.mimeData()
+        board = self._browse.outline.boards.get(key) if isinstance(key, int) else None
         self._aim_at(None)
-        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setDropAction(Qt.DropAction.CopyAction)  # Never a move, which would delete the original.
         event.accept()
-        if isinstance(key, int):
-            self._edits.add_to_board(self._browse.outline.boards[key], ids)
+        if is_from_outside(mime):
+            self.dropped.emit(mime, board)
+        elif board:
+            self._edits.add_to_board(board, dragged_ids(mime), dragged_pieces(mime))
         elif key == NEW_BOARD:  # It asks for a name, which has to wait for the drag to end.
-            QTimer.singleShot(0, self, lambda: self._edits.new_board(ids))
+            QTimer.singleShot(
+                0, self, partial(self._edits.new_board, dragged_ids(mime), dragged_pieces(mime))
+            )
 
     def _aim_at(self, key: Hashable) -> None:
         self.target = key
@@ -123,18 +140,23 @@ class PlacesTree(SideTree):
     def _show(self) -> None:
         outline, views = self._browse.outline.latest, self._browse.views.values()
         boards = outline.boards.values()
+        needing_care = {
+            Node(KEPT_ASIDE, _("Tags kept aside"), "tag", look="warning"): len(outline.kept_aside),
+            Node(NOT_DOWNLOADED, _("Not downloaded"), "cloud"): outline.not_downloaded,
+            Node(SKIPPED, _("Skipped files"), "warning-circle"): outline.skipped,
+        }
         nodes = (
             Node(ALL, _("All photos"), "squares-four"),
             Node(DUPLICATES, _("Duplicates"), "copy-simple"),
             *(Node(view, view.title, view.icon) for view in views if view.sidebar),
-            *([Node(SKIPPED, _("Skipped files"), "warning-circle")] if outline.skipped else []),
+            *(node for node, count in needing_care.items() if count),
             *outline.folder_rows,
             Node(ADD_FOLDER, _("Add a folder…"), "plus", look="quiet"),
             *(Node(SearchKey(x.id), x.name, "magnifying-glass", tooltip=x.name) for x in outline.searches),
             *(Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards),
             Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
         )
-        counts: dict[Hashable, int] = {ALL: outline.photos, SKIPPED: outline.skipped}
+        counts: dict[Hashable, int] = {ALL: outline.photos, **{x.key: n for x, n in needing_care.items()}}
         counts.update({board.id: board.photos for board in boards})
         self.show_nodes(nodes, ChainMap(counts, cast(dict, self._browse.outline.counts.folders)))
         self.updateGeometry()

@@ -13,7 +13,7 @@ from fashion_browser.ui.browse.state.headings import title_of
 from fashion_browser.ui.browse.state.outline import Outline
 from fashion_browser.ui.browse.state.place import FACETS, Place
 from fashion_browser.ui.browse.state.rows import facet_text, stars_text
-from fashion_browser.wording import comma_list
+from fashion_browser.wording import comma_list, plural
 
 DateField = Literal["taken", "added"]
 _DATES: dict[DateField, tuple[str, str, str]] = {
@@ -42,6 +42,9 @@ def conditions_of(place: Place, outline: Outline, counts: Counts) -> Iterator[Co
             yield Condition(folder.name, place.toggled("folders", folder), icon="folder")
         if board := outline.board_of(place):
             yield Condition(board.name, place.filtered(board=None), icon="bookmark-simple")
+    if filters.photos is not None:
+        text = plural("{count} chosen photo", "{count} chosen photos", len(filters.photos))
+        yield Condition(text, place.filtered(photos=None), icon="selection")
     for facet in FACETS:
         for name in sorted(getattr(filters, facet)):
             swatch = COLOUR_NAMES.get(name) if facet == "colours" else None

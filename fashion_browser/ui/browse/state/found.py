@@ -1,16 +1,17 @@
 """The photos of a place, fetched from the library."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.desk.canvas.contents import examples_of
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.progress import Progress
 from fashion_browser.ui.browse.state.place import Place
+from fashion_browser.ui.browse.state.sources import record_of
 
 NO_IDS = np.zeros(0, np.int64)
 
@@ -47,10 +48,17 @@ def find(library: Library, place: Place, analysis: Analysis | None, count: int, 
 
 
 def _search(library: Library, place: Place, analysis: Analysis | None, count: int) -> Found:
-    query = place.query(analysis)
+    query, own = place.query(analysis), NO_IDS  # What was asked with is no answer.
+    if place.like_board:
+        query, own = (
+            replace(query, examples=examples_of(library, place.like_board)),
+            library.boards.photos(place.like_board),
+        )
+    elif place.photo is not None and (record := record_of(library, place.photo)):
+        own = np.array([record.id])
+    count += max(len(own) - 1, 0)
     results = library.search(query, place.filters, count, fold_duplicates=place.fold)
-    own = library.photos.find(place.photo) if isinstance(place.photo, Path) else place.photo
-    others = results.ids != (own if isinstance(own, int) else -1)
+    others = ~np.isin(results.ids, own)
     return Found(
         place,
         results.ids[others],

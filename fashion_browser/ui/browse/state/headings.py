@@ -35,12 +35,17 @@ def title_of(place: Place, outline: Outline, kind: str | None = None) -> str:
         return (
             _("{similar}, but “{words}”").format(similar=title, words=place.words) if place.words else title
         )
+    if place.like_board:
+        liked = outline.boards.get(place.like_board)
+        return _("Like “{board}”").format(board=liked.name if liked else "")
     if place.words:
         return _("“{words}”").format(words=place.words)
     if place.colour:
         return _("Garments in this {colour}").format(colour=label_text(place.colour.name))
     if place.duplicates or board:
         return board.name if board else _("Duplicates")
+    if place.filters.photos is not None:
+        return _("Chosen photos")
     return comma_list([folder.name or str(folder) for folder in place.filters.folders]) or _("All photos")
 
 

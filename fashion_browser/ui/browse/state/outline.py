@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import Board, FolderRecord
+from fashion_browser.library.records import Board, FolderRecord, KeptAside
 from fashion_browser.library.storage.work.searches import SavedSearch
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state.place import GRID, Place
@@ -18,6 +18,8 @@ class Outline:
     loaded: bool = False
     photos: int = 0
     skipped: int = 0
+    not_downloaded: int = 0
+    kept_aside: tuple[KeptAside, ...] = ()
     folders: dict[Path, FolderRecord] = field(default_factory=dict)
     boards: dict[int, Board] = field(default_factory=dict)
     searches: tuple[SavedSearch, ...] = ()
@@ -50,11 +52,13 @@ class Outline:
 def load_outline(library: Library, before: Outline) -> Outline:
     """Folders that are as before keep their very rows, which spares the UI thread comparing thousands."""
     folders = library.folders.tree()
-    rows = _folder_rows(folders)
+    rows, in_cloud = _folder_rows(folders), len(library.folders.not_downloaded())
     return Outline(
         loaded=True,
         photos=library.photos.count(),
-        skipped=library.photos.skipped_count(),
+        skipped=library.photos.skipped_count() - in_cloud,
+        not_downloaded=in_cloud,
+        kept_aside=tuple(library.kept_aside.all()),
         folders={folder.path: folder for folder in folders},
         boards={board.id: board for board in library.boards.all()},
         searches=tuple(library.searches.all()),

@@ -19,7 +19,7 @@ from fashion_browser.ui.browse.state.pieces import PieceChoice, piece_index
 PhotoSource = int | Path | bytes
 Facet = Literal["kinds", "categories", "attributes", "tags", "colours", "folders"]
 FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
-GRID = "grid"
+GRID, CANVAS = "grid", "canvas"
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Place:
     piece: PieceChoice | None = None  # None is the most prominent.
     whole_look: bool = False
     part: str | None = None
+    like_board: int | None = None  # Search by all that this board shows.
     words: str = ""
     colour: Colour | None = None
     colour_weight: float = EVEN_COLOUR_WEIGHT
@@ -42,7 +43,7 @@ class Place:
 
     @property
     def is_search(self) -> bool:
-        return self.photo is not None or bool(self.words) or self.colour is not None
+        return self.photo is not None or bool(self.words or self.like_board) or self.colour is not None
 
     @property
     def is_narrowed(self) -> bool:
@@ -57,7 +58,7 @@ class Place:
 
     @property
     def is_worth_saving(self) -> bool:
-        return (self.is_search or self.is_narrowed) and not self.duplicates
+        return (self.is_search or self.is_narrowed) and not (self.duplicates or self.like_board)
 
     @property
     def in_board_order(self) -> bool:
@@ -128,7 +129,8 @@ _STORED = TypeAdapter(Place)
 
 
 def place_to_json(place: Place) -> dict[str, Any]:
-    """A pasted picture is not kept. Pydantic's own JSON would refuse a path that isn't UTF-8."""
+    """A pasted picture is not kept, nor a set of photos. Pydantic's JSON refuses a path that isn't UTF-8."""
+    place = place.filtered(photos=None)
     kept = place.without_photo() if isinstance(place.photo, bytes) else place
     return json.loads(
         json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))

@@ -1,27 +1,24 @@
 """Photos and folders that arrive by drop, paste or File > Open."""
 
-import base64
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QMimeData
-from PySide6.QtGui import QImage, QImageWriter, QKeySequence
+from PySide6.QtCore import QMimeData
+from PySide6.QtGui import QImage, QKeySequence
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.formats import PHOTO_SUFFIXES, has_photo_signature
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES
+from fashion_browser.library.records import Board
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT
+from fashion_browser.ui.browse.state.place import CANVAS
+from fashion_browser.ui.browse.transfer.inbox import Inbox
+from fashion_browser.ui.browse.transfer.mime import as_png, is_from_outside, picture_file, web_address
 from fashion_browser.ui.page import dropped_paths
 
-# Browsers hand over the picture's own file under one of these, on Linux, macOS and Windows.
-_FILE_FORMATS = ("image/", "application/octet-stream", 'application/x-qt-windows-mime;value="FileContents')
-_INLINE_PICTURE = re.compile(
-    r"data:image/[\w.+-]+;base64,((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)", re.ASCII
-)
 _ONLY_A_LINK = N_(
     "That is a link, and Fashion Browser stays offline; choose Copy image in the browser, then paste."
 )
@@ -33,7 +30,7 @@ class Intake:
         self, browse: Browse, add_folder: Callable[[Path], object], choose_folder: Callable[[], object]
     ) -> None:
         self._context, self._navigator, self._parent = browse.context, browse.navigator, browse.page
-        self._add_folder = add_folder
+        self._browse, self._add_folder, self._inbox = browse, add_folder, Inbox(browse)
         self._worker = browse.context.worker(browse.page)
         commands, keys = browse.commands, QKeySequence.StandardKey
         commands.add(
@@ -45,19 +42,20 @@ class Intake:
 
     def accepts(self, mime: QMimeData) -> bool:
         """Not the grid's own drags, or a slip of the hand would start a search."""
-        offered = (
-            mime.hasUrls() or mime.hasImage() or any(f.startswith(_FILE_FORMATS) for f in mime.formats())
-        )
-        return offered and not mime.hasFormat(IDS_FORMAT)
+        return is_from_outside(mime)
 
-    def take(self, mime: QMimeData) -> None:
+    def take(self, mime: QMimeData, board: Board | None = None) -> None:
+        """Searches with it. On a board, or while a board's canvas shows, it is kept there instead."""
+        if board is None and self._browse.views.shown_at(self._navigator.place).name == CANVAS:
+            board = self._browse.outline.board
+        use = partial(self._use, board, web_address(mime))
         if paths := dropped_paths(mime):
-            self.open(paths)
-        elif data := _picture_file(mime):
-            self._navigator.search_photo(data)
+            self.open(paths, use)
+        elif data := picture_file(mime):
+            use([data])
         elif mime.hasImage():
             image = QImage(mime.imageData())
-            self._worker.latest(lambda _task: _as_png(image), self._navigator.search_photo)
+            self._worker.queue(lambda _task: [as_png(image)], use)
         else:
             self._context.report(PhotoError(_(_ONLY_A_LINK if mime.hasUrls() else _NOTHING_COPIED)))
 
@@ -70,31 +68,22 @@ class Intake:
         if path := dialogs.choose_file(self._parent, _("Open a photo"), kinds):
             self.open([path])
 
-    def open(self, paths: list[Path]) -> None:
-        self._worker.queue(lambda _task: {path.absolute(): path.is_dir() for path in paths}, self._sort_out)
+    def open(self, paths: list[Path], use: Callable[[Sequence[Path]], object] | None = None) -> None:
+        def sort_out(is_folder: dict[Path, bool]) -> None:
+            for folder in filter(is_folder.get, is_folder):
+                self._add_folder(folder)
+            if files := [path for path in is_folder if not is_folder[path]]:
+                (use or partial(self._use, None, ""))(files)
 
-    def _sort_out(self, is_folder: dict[Path, bool]) -> None:
-        files = [path for path in is_folder if not is_folder[path]]
-        for folder in filter(is_folder.get, is_folder):
-            self._add_folder(folder)
-        if files:
-            self._navigator.search_photo(files[0])
-        if len(files) > 1:
+        self._worker.queue(lambda _task: {path.absolute(): path.is_dir() for path in paths}, sort_out)
+
+    def _use(self, board: Board | None, address: str, pictures: Sequence[Path | bytes]) -> None:
+        first = pictures[0]
+        self._inbox.note_address(first, address)
+        if board:
+            self._inbox.keep_on(board, pictures)
+            return
+        self._navigator.search_photo(first)
+        if isinstance(first, Path) and len(pictures) > 1:
             said = _("Searching with {name}. To add photos to the library, drop their folder.")
-            self._context.notify(said.format(name=files[0].name))
-
-
-def _picture_file(mime: QMimeData) -> bytes | None:
-    for name in mime.formats():
-        if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):
-            return data
-    inline = _INLINE_PICTURE.search(
-        " ".join([*(url.toString() for url in mime.urls()), mime.html(), mime.text()])
-    )
-    return base64.b64decode(inline[1]) if inline else None
-
-
-def _as_png(image: QImage) -> bytes:
-    buffer = QBuffer()
-    QImageWriter(buffer, b"png").write(image)
-    return bytes(buffer.data().data())
+            self._context.notify(said.format(name=first.name))

@@ -73,7 +73,7 @@ class Sharing:
         if grid.current is None or not QApplication.mouseButtons() & Qt.MouseButton.LeftButton:
             return
         drag = QDrag(grid)
-        drag.setMimeData(carrying(files, ids))
+        drag.setMimeData(carrying(files, ids, self._browse.selection.pieces))
         if (thumbnail := grid.thumbnail(grid.current)) and thumbnail.image:
             small = thumbnail.image.scaledToHeight(
                 _DRAGGED_HEIGHT, Qt.TransformationMode.SmoothTransformation

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPointF
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.overlay import shown_landmarks
 from fashion_browser.library.query import Query
+from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.state.pieces import piece_ref
 from fashion_browser.ui.browse.state.tag_list import predicted_tags
 from fashion_browser.wording import label_text
@@ -124,3 +125,19 @@ def test_tags_follow_the_piece_and_one_typed_for_the_trousers_leaves_the_top_alo
     looks.enter(looks.panel.tags.field, category)
     assert looks.library.photos.counts().tags == {category: 1}
     assert looks.library.pieces.of([photo.id]) == before
+
+
+def test_results_go_on_a_board_as_their_pieces_and_the_board_finds_others(looks, monkeypatch):
+    looks.click(looks.panel.pieces.chips[1])
+    looks.click_photo(0)
+    result = looks.records[0]
+    monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Trousers")
+    looks.choose("Board", "Add to board", "New board")
+    (board,) = looks.library.boards.all()
+    (item,), _unplaced = looks.library.canvases.read(board.id)
+    assert (item.photo, item.piece.kind) == (result.id, "trousers")
+
+    looks.click_row(looks.page.sidebar.places, board.id)
+    looks.choose("Board", "More like")
+    assert looks.page.heading.title.text() == "Like “Trousers”"
+    assert looks.shown and result.path not in looks.shown
