@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from fashion_browser.library.records import PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.shared.commands import Choices, Commands
 from fashion_browser.ui.browse.shared.edits import Edits
@@ -18,7 +17,6 @@ from fashion_browser.ui.browse.shared.selection import Pieces, Selection
 from fashion_browser.ui.browse.shared.views import Views
 from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.browse.state.headings import title_of
-from fashion_browser.ui.browse.state.pieces import piece_ref
 from fashion_browser.ui.browse.state.place import Facet, PhotoSource
 from fashion_browser.ui.context import AppContext
 
@@ -71,10 +69,8 @@ class Browse(QObject):
 
     def target_pieces(self) -> Pieces:
         """Those of `target_ids`, where they are pieces."""
-        decoded, analysis, index = self.photo.decoded, self.photo.whole, self.photo.chosen
-        if len(self.selection.ids) or not (decoded and decoded.record and analysis) or index is None:
-            return self.selection.pieces
-        return [PieceRecord(decoded.record.id, *piece_ref(analysis, index), None)]
+        piece = self.photo.piece_record
+        return [piece] if piece and not len(self.selection.ids) else self.selection.pieces
 
     def target_photo(self) -> PhotoSource | None:
         return self.selection.current or self.navigator.place.photo

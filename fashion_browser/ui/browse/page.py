@@ -34,6 +34,7 @@ from fashion_browser.ui.browse.sidebar.sidebar import Sidebar
 from fashion_browser.ui.browse.state.found import NO_IDS
 from fashion_browser.ui.browse.state.place import GRID, place_from_json, place_to_json
 from fashion_browser.ui.browse.tab_order import order_tab_stops
+from fashion_browser.ui.browse.teaching.commands import add_teaching
 from fashion_browser.ui.browse.transfer.intake import Intake
 from fashion_browser.ui.browse.transfer.sharing import Sharing
 from fashion_browser.ui.context import AppContext
@@ -47,6 +48,7 @@ EXTRAS: tuple[Callable[[Browse], None], ...] = (
     add_board_commands,
     add_search_commands,
     add_desk,
+    add_teaching,
 )
 
 _KEYS = (

@@ -18,7 +18,9 @@ class Middle(QStackedWidget):
         self._states: dict[str, Any] = {}
         self.built: dict[str, MiddleView] = {}
         self._widget(browse.views[GRID])
-        browse.commands.add("view/views", *map(self._command, browse.views.values()))
+        browse.commands.add(
+            "view/views", *(self._command(view) for view in browse.views.values() if view.listed)
+        )
         browse.navigator.changed.connect(self._follow)
         browse.refreshed.connect(lambda: self._widget(self.view).refresh())
         browse.uncovered.connect(self.focus_view)

@@ -106,7 +106,10 @@ class TagEditor(QWidget):
 
     def _add(self, name: str) -> None:
         """A category that was typed for another piece must not land on the main garment."""
-        self._browse.edits.add_tag(self._ids, name, "tag" if self._owner == "other" else None)
+        browse = self._browse
+        pieces = browse.target_pieces() if self._owner == "photo" else [browse.photo.piece_record]
+        meant = [piece for piece in pieces if piece and piece.photo in self._ids]
+        browse.edits.add_tag(self._ids, name, "tag" if self._owner == "other" else None, meant)
 
     def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
         editable, use = len(self._ids) > 0, _("Click to filter by it, right-click for more.")

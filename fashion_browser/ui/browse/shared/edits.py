@@ -54,9 +54,9 @@ class Edits:
     def redo(self) -> None:
         self._step(self._library.history.redo, _("Redone: {edit}"))
 
-    def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None) -> None:
+    def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
         said = plural("Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=name)
-        self.apply(partial(self._library.tags.add, ids, name, kind), said)
+        self.apply(partial(self._library.tags.add, ids, name, kind, pieces), said)
 
     def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
         said = plural(

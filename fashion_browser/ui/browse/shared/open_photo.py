@@ -11,9 +11,10 @@ from PySide6.QtGui import QImage
 from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import PhotoRecord, PieceRef
+from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.pieces import piece_ref
 from fashion_browser.ui.browse.state.place import PhotoSource, Place
 from fashion_browser.ui.browse.state.sources import best_photo, record_of
 from fashion_browser.ui.context import AppContext
@@ -90,6 +91,13 @@ class OpenPhoto(QObject):
     @property
     def piece(self) -> Piece | None:
         return None if self.chosen is None else self.pieces[self.chosen]
+
+    @property
+    def piece_record(self) -> PieceRecord | None:
+        """The chosen piece, where the photo is in the library."""
+        if self.decoded and self.decoded.record and self.whole and self.chosen is not None:
+            return PieceRecord(self.decoded.record.id, *piece_ref(self.whole, self.chosen), None)
+        return None
 
     @property
     def shown(self) -> Analysis | None:

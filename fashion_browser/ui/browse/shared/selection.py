@@ -6,7 +6,7 @@ from itertools import zip_longest
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from fashion_browser.datasets.formats.sheet.table import Shown
+from fashion_browser.desk.pieces import Shown
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.ui.browse.state.found import NO_IDS
 

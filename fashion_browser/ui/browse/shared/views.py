@@ -37,6 +37,7 @@ class View:
     applies: Callable[[Place], object] = lambda place: not place.is_search
     switch: bool = False  # Another way to show the place's photos, under the same search box and heading.
     sidebar: bool = False  # Has a row there.
+    listed: bool = True  # Has an entry in the View menu.
     wide: bool = False  # Takes the right-hand panel's room too.
 
 

@@ -55,6 +55,7 @@ def add_teaching(browse: Browse) -> None:
             "graduation-cap",
             lambda: LessonView(browse),
             applies=lambda place: place.view == TEACH and place.topic and not place.is_search,
+            listed=False,
             wide=True,
         )
     )

@@ -5,6 +5,7 @@ from fashion_browser.ui.browse.sidebar.places import NOT_DOWNLOADED, SKIPPED
 
 
 def test_a_photo_in_the_cloud_is_fetched_only_when_asked_for(open_browser, photos, stranger, monkeypatch):
+    (photos / "labels.csv").unlink()
     shutil.copy(stranger, photos / "cloud.jpg")
     in_cloud = {(photos / "cloud.jpg").stat().st_ino}
     monkeypatch.setattr(

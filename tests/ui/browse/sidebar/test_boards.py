@@ -17,6 +17,7 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     browser.click_photo(3, SHIFT)
     browser.drop(drag(browser, 2), places.viewport(), places.rect_of(board).center())
     browser.click_row(places, board)
+    browser.choose("View", "Grid")
     assert (browser.page.heading.title.text(), browser.shown) == ("Resort", wanted)
 
     out = tmp_path / "out"
