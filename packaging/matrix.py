@@ -1,4 +1,4 @@
-"""Resolves the dependencies for each system, from wheels alone, and compares that with platforms.py.
+"""Resolves the app's dependencies for each system, from wheels alone, and compares that with platforms.py.
 
 It needs `uv` on the path, and installs nothing.
 """
@@ -14,7 +14,7 @@ _PYTHONS = ((3, 11), (3, 12), (3, 13), (3, 14), (3, 15))
 _VERSIONS = {"linux": ((2, 28), (2, 31), (2, 39)), "darwin": ((12, 0), (13, 0), (14, 0)), "win32": ((),)}
 
 
-def resolves(system: System, requirements: list[str], *options: str) -> bool:
+def resolves(system: System, requirements: list[str]) -> bool:
     version = [str(part) for part in system.version]
     kernel = {
         "linux": "_".join(["manylinux", *version]),
@@ -22,7 +22,7 @@ def resolves(system: System, requirements: list[str], *options: str) -> bool:
         "win32": "pc-windows-msvc",
     }
     target = f"{system.processor.replace('arm64', 'aarch64')}-{kernel[system.name]}"
-    command = ["uv", "pip", "compile", "-", "--only-binary=:all:", *options]
+    command = ["uv", "pip", "compile", "-", "--only-binary=:all:"]
     command += [f"--python-platform={target}", "--python-version={}.{}".format(*system.python)]
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": ".".join(version)}
     listed = "\n".join(requirements).encode()
@@ -31,19 +31,12 @@ def resolves(system: System, requirements: list[str], *options: str) -> bool:
 
 def main(arguments: list[str]) -> int:
     wrong, needs = 0, project()["dependencies"]
-    trainer_needs = project()["optional-dependencies"]["train"]
     for name, versions in _VERSIONS.items():
         for processor, version, python in itertools.product(("x86_64", "arm64"), versions, _PYTHONS):
             system = System(name, processor, version, python)
-            found = [app := resolves(system, needs), app and resolves(system, trainer_needs, "--no-deps")]
-            stated = [why_unsupported(system, training=training) is None for training in (False, True)]
+            found, stated = resolves(system, needs), why_unsupported(system) is None
             wrong += found != stated
-            print(
-                *system,
-                ("no", "app", "app and trainer")[sum(found)],
-                "NOT AS STATED" * (found != stated),
-                flush=True,
-            )
+            print(*system, "yes" if found else "no", "NOT AS STATED" * (found != stated), flush=True)
     return 1 if wrong else 0
 
 

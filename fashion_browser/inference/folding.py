@@ -26,7 +26,7 @@ def fold_constants(graph: bytes, read: ReadWeights) -> bytes:
         uses[name] -= 1
         return values[name] if uses[name] else values.pop(name)
 
-    nodes, constants = [], {}
+    nodes, constants = [], dict[str, np.ndarray]()
     for node in model.graph.node:
         inputs = [name for name in node.input if name]
         known = [(name, take(name)) for name in inputs if name in values or name in stored]

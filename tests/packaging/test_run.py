@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -49,7 +50,8 @@ def checkout(tmp_path_factory, pytestconfig):
 
 def start(checkout, *arguments):
     command = [sys.executable, checkout / "packaging" / "run.py", *arguments]
-    return subprocess.run(command, cwd=checkout.parent, capture_output=True, text=True)
+    environment = {**os.environ, "PYTHONPATH": ""}  # Or the real package might stand in for the stand-in.
+    return subprocess.run(command, cwd=checkout.parent, env=environment, capture_output=True, text=True)
 
 
 def installs(checkout):

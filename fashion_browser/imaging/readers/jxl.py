@@ -37,7 +37,7 @@ class JxlReader(Reader):
         header = self._header
         if self._box(b"jbrd"):  # A JPEG that was packed without loss: unpacked, it has its profile too.
             with suppress(imagecodecs.JpegxlError, ValueError):
-                reader = PillowReader(BytesIO(imagecodecs.jpegxl_decode_jpeg(self._data)))
+                reader = PillowReader(BytesIO(imagecodecs.jpegxl_decode_jpeg(self._data, numthreads=1)))
                 self.profile = reader.profile
                 return reader.load(side)
         check_size(header.size[0] * header.size[1] * (header.colours + header.extras) * header.bits // 8)
@@ -69,7 +69,7 @@ class JxlReader(Reader):
             if name == wanted:
                 return bytes(body)
             if name == b"brob" and body[:4] == wanted:
-                return bytes(imagecodecs.brotli_decode(body[4:], out=_MOST_METADATA))
+                return bytes(imagecodecs.brotli_decode(bytes(body[4:]), out=_MOST_METADATA))
         return b""
 
     def _walk(self) -> Iterator[tuple[bytes, memoryview]]:

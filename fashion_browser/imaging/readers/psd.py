@@ -2,7 +2,7 @@
 
 import logging
 from io import SEEK_CUR
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 import numpy as np
 from PIL import Image
@@ -67,9 +67,9 @@ class PsdReader(Reader):
         header, stored = self._header, ImageData.read(self.file)
         if stored.compression == _RUN_LENGTHS:  # psd-tools would fill in a file that is cut off with black.
             sizes = np.frombuffer(stored.data, f">u{2 * header.version}", header.channels * header.height)
-            data = imagecodecs.packbits_decode(memoryview(stored.data)[sizes.nbytes :][: int(sizes.sum())])
+            data = imagecodecs.packbits_decode(stored.data[sizes.nbytes : sizes.nbytes + int(sizes.sum())])
         else:
-            data = stored.get_data(header, split=False)
+            data = cast(bytes, stored.get_data(header, split=False))
         planes = np.frombuffer(data, _TYPES[header.depth]).reshape(header.channels, header.height, -1)
         if header.color_mode == _BITMAP:
             return Samples(np.unpackbits(planes[0], 1, header.width)[..., None], "L", 1, inverted=True)

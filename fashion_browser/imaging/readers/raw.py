@@ -57,7 +57,7 @@ class RawReader(Reader):
             if (blocks := TiffReader(self.file).blocks()).exif:
                 return blocks
         with suppress(Exception):  # Canon's and Fujifilm's are no TIFF.
-            blocks = PillowReader(BytesIO(self._raw.extract_thumb().data)).blocks()
+            blocks = PillowReader(BytesIO(bytes(self._raw.extract_thumb().data))).blocks()
             return blocks._replace(xmp=packet[0]) if packet else blocks
         return Blocks(packet[0] if packet else b"")
 
