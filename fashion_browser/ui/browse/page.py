@@ -75,13 +75,13 @@ class BrowsePage(Page):
         self.indexing = Indexing(browse)
         self.folders = Folders(browse, self.indexing)
         self.upkeep = Upkeep(browse)
-        self.intake = Intake(browse, self.folders.add, self.folders.choose)
         self.search_bar, self.offline = SearchBar(browse), OfflineBanner(browse, self.folders.locate)
         self.results = Results(browse, self.folders.choose)
         self.preview = Preview(browse, self.results)
+        self.sharing = Sharing(browse, self.results.grid)
+        self.intake = Intake(browse, self.folders.add, self.folders.choose)
         self.panel = PhotoPanel(browse, self.intake.choose_photo)
         self.reordering = Reordering(browse, self.results)
-        self.sharing = Sharing(browse, self.results.grid)
         for install in EXTRAS:
             install(browse)
         # These show the views and commands that the others have added.

@@ -17,7 +17,7 @@ from fashion_browser.ui.browse.state.conditions import Condition, readings_of
 from fashion_browser.ui.browse.state.place import GRID
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
-from fashion_browser.ui.widgets import IconLabel, button, container, icon_button, named, row
+from fashion_browser.ui.widgets import Label, button, container, icon_button, named, row
 from fashion_browser.wording import label_title
 
 _TYPING_MILLISECONDS = 450
@@ -137,7 +137,7 @@ class SearchBar(QWidget):
         self.chips = []
         for conditions in garments:
             if self.chips:
-                plus = IconLabel("plus", 12)
+                plus = Label("+", "muted")
                 plus.setFixedHeight(self.chips[0].sizeHint().height())
                 self._flow.addWidget(plus)
             for condition in conditions:

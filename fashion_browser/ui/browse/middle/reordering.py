@@ -23,7 +23,7 @@ class Reordering(QObject):
         self._grid.viewport().installEventFilter(self)
         when = partial(browse.commands.when, lambda: self._board and len(self._grid.selected))
         browse.commands.add(
-            "board/photos",
+            "board/order",
             when(
                 _("Move earlier"),
                 lambda: self._move_before(max(self._grid.selected[0] - 1, 0)),

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtGui import QImage, QPainter, QPainterPath
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.garments import Box
@@ -17,16 +17,18 @@ from fashion_browser.translation import _
 from fashion_browser.ui.browse.middle.crops import cropped, part_enlarged, window_on
 from fashion_browser.ui.browse.state.found import Found
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
-from fashion_browser.ui.photo.markers import paint_box
+from fashion_browser.ui.photo.markers import paint_outline, shade_outside
 from fashion_browser.ui.photo.zoom import rect_of
 from fashion_browser.wording import label_text, label_title, percent, plural
 
 _FILLS_THE_PHOTO = 0.6
+_SHADE = 56
 
 
 class Tile(NamedTuple):
     record: PhotoRecord
-    piece: PieceRecord | None
+    piece: PieceRecord | None  # The one that matched.
+    name: str  # Its category or kind, or else the photo's.
 
     @property
     def look(self) -> object:
@@ -93,14 +95,12 @@ class LibraryTiles(GridSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         if not (thumbnail and thumbnail.data):
             return Caption(badges=self._badges(row))
-        record, piece = thumbnail.data
+        record, name = thumbnail.data.record, thumbnail.data.name
         title, detail = record.path.name, ""
         if self.found.groups is not None:
             detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
-        elif piece:
-            title, detail = label_text(piece.category) if piece.category else label_title(piece.kind), title
-        elif record.category:
-            title, detail = label_text(record.category), title
+        elif name:
+            title, detail = name, title
         badges = (*self._badges(row), *([Badge(_("Offline"))] if record.offline else []))
         marks = ("star-fill",) * record.stars + ("note-fill",) * bool(record.note)
         return Caption(title, detail, badges, f"{record.path}\n{record.note}".strip(), marks=marks)
@@ -108,7 +108,11 @@ class LibraryTiles(GridSource):
     def _tile(self, row: int) -> Tile:
         library, ids = self._library, [int(self.found.ids[row])]
         listed = self._lists_pieces and library.pieces.matching(ids, self.found.place.filters)[0]
-        return Tile(library.photos.record(ids[0]), listed or self.piece(row, None))
+        record, piece = library.photos.record(ids[0]), listed or self.piece(row, None)
+        named = piece or (None if record.category else next(iter(library.pieces.of(ids)[0]), None))
+        if named and not named.category:
+            return Tile(record, piece, label_title(named.kind))
+        return Tile(record, piece, label_text((named or record).category or ""))
 
     def _badges(self, row: int) -> tuple[Badge, ...]:
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
@@ -126,7 +130,9 @@ class LibraryTiles(GridSource):
 
 def _mark(image: QImage, piece: Box, window: Box) -> None:
     across, down = image.width() / window.width, image.height() / window.height
-    box = rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down)
+    outline = QPainterPath()
+    outline.addRect(rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down))
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        paint_box(painter, box, shade=QRectF(image.rect()))
+        shade_outside(painter, outline, QRectF(image.rect()), _SHADE)
+        paint_outline(painter, outline)

@@ -31,7 +31,7 @@ class PieceEditor(QObject):
         self.prompt = ""
         self.menu = browse.commands.submenu(self._target, _("Correct the pieces"), "pencil-simple")
         self.menu.aboutToShow.connect(self._list_all)
-        browse.commands.add("edit/tags", self.menu.menuAction())
+        browse.commands.add("edit/pieces", self.menu.menuAction())
         view.box_drawn.connect(self._take_box)
         browse.photo.changed.connect(self._follow)
 

@@ -17,11 +17,11 @@ _Target = TypeVar("_Target")
 
 # Each menu's sections, in order. Those that the menu bar lacks pop up, or are rows of buttons.
 _SECTIONS = {
-    "file": ("open", "folders", "indexing", "upkeep", "share"),
-    "edit": ("history", "clipboard", "select", "tags"),
+    "file": ("open", "inbox", "folders", "indexing", "upkeep", "share"),
+    "edit": ("history", "clipboard", "select", "tags", "pieces"),
     "view": ("places", "views", "grid", "panel"),
     "search": ("ask", "focus", "parts", "filters", "saved"),
-    "board": ("photos", "board"),
+    "board": ("photos", "order", "board"),
     "photo": ("find", "keep", "share"),
     "footer": ("find", "keep", "share"),
     "heading": (),

@@ -23,7 +23,7 @@ from fashion_browser.ui.grid.source import fitted
 _SIDE = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DecodedPhoto:
     image: QImage
     width: int

@@ -15,6 +15,7 @@ class OpenPhotoView(PhotoView):
         self.photo = photo
         self.hidden: Collection[str] = ()
         self._decoded: DecodedPhoto | None = None
+        self._drawn: object = None
         photo.changed.connect(self._follow)
 
     def hide_landmarks(self, names: Collection[str]) -> None:
@@ -38,5 +39,9 @@ class OpenPhotoView(PhotoView):
         if (pieces := photo.pieces if decoded else ()) is not self.outlines.pieces:
             self.set_pieces(pieces)
         self.set_chosen_piece(photo.chosen if decoded else None)
-        self.set_analysis(photo.shown if decoded else None, self.hidden)
+        if (
+            drawn := (decoded, photo.shown, self.hidden)
+        ) != self._drawn:  # Or each selection would redo the heatmap.
+            self._drawn = drawn
+            self.set_analysis(photo.shown if decoded else None, self.hidden)
         self.set_box(photo.box if decoded else None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from fashion_browser.datasets.names import label_key
-from fashion_browser.garments import LabelSchema
+from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.query import Counts, Filters
 from fashion_browser.translation import _
@@ -60,7 +60,9 @@ def filter_rows(
         if wanted and wanted not in label_key(title):
             names = [name for name in names if wanted in label_key(f"{name} {facet_text(facet, name)}")]
         ranked = sorted((name for name in names if name in counted), key=lambda name: (-counted[name], name))
-        limit = len(ranked) if facet == "kinds" else limits.get(key, FIRST_SHOWN)
+        limit = limits.get(key, FIRST_SHOWN)
+        if facet == "kinds":  # Few enough to show them all, each always in its place.
+            ranked, limit = [kind for kind in PIECE_KINDS if kind in ranked], len(ranked)
         listed = [n for at, n in enumerate(ranked) if at < limit or n in chosen or len(ranked) == limit + 1]
         rows = [Node((facet, name), facet_text(facet, name), look="check") for name in listed]
         if rest := len(ranked) - len(listed):
@@ -68,9 +70,9 @@ def filter_rows(
         # While finding, a section has another key, and so opens even if the user had closed it.
         return Node((*key, wanted), title, children=tuple(rows), look="section", open=True)
 
-    stars = [
-        n for n in range(MOST_STARS, 0, -1) if (counts.stars.get(n) or n == filters.stars) and not wanted
-    ]
+    # A choice that would show the same photos as the one above it is left out.
+    levels = range(MOST_STARS, 0, -1) if not wanted else ()
+    stars = [n for n in levels if counts.stars.get(n, 0) > counts.stars.get(n + 1, 0) or n == filters.stars]
     ratings = tuple(Node(("stars", n), stars_text(n), look="check") for n in stars)
     sections = [
         section(_("Piece"), "kinds", counts.kinds),

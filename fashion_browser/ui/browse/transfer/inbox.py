@@ -18,8 +18,8 @@ class Inbox:
         self._addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
         keep = commands.on(self._unkept, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray")
         keep.setIconText(_("Keep"))
-        commands.add("file/open panel", keep)
-        commands.add("file/folders", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
+        commands.add("file/inbox panel", keep)
+        commands.add("file/inbox", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
 
     def note_address(self, picture: Path | bytes, address: str) -> None:
         self._addresses[hash(picture)] = address
