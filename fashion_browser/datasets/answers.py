@@ -71,7 +71,7 @@ def read_list(text: str, words: Collection[str] = ()) -> Answer | None:
     text = text.strip()
     if is_blank(text) and text not in words:
         return None
-    present, unknown = [], []
+    present, unknown = list[str](), list[str]()
     for quoted, doubt, single, plain in _NAME.findall(text[1:-1] if re.fullmatch(r"\[.*\]", text) else text):
         name = tidy(quoted.replace('""', '"') or single or plain.replace("\\,", ","))
         if plain and (name == NOTHING or (is_blank(name) and name not in words)):

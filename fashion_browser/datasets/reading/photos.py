@@ -171,7 +171,7 @@ class PhotoFinder:
 
     @cached_property
     def _by_loose_key(self) -> _Index:
-        index = defaultdict(list)
+        index: _Index = defaultdict(list)
         for name, photos in self._by_name.items():
             index[loose_key(name)] += photos
         return index

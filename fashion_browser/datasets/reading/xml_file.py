@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -10,7 +11,7 @@ from fashion_browser.datasets.reading.text import read_text
 from fashion_browser.datasets.tables import printable
 from fashion_browser.translation import _
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 SAFELY = {"resolve_entities": False, "no_network": True}
 
 

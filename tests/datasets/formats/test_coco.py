@@ -187,7 +187,7 @@ def test_fashionpedia_keeps_its_attributes_parts_and_ids(tmp_path):
 
 def test_the_real_fashionpedia(shared_data, tmp_path):
     dataset = load_dataset(shared_data / "fashionpedia")
-    assert (len(dataset), len(dataset.photos), int(dataset.is_part.sum())) == (12, 2, (), 6)
+    assert (len(dataset), len(dataset.photos), dataset.problems, int(dataset.is_part.sum())) == (12, 2, (), 6)
     assert write_dataset(dataset, "coco", tmp_path / "out.json").losses == ()
 
 

@@ -63,7 +63,7 @@ class Editor:
         if label_key(name) not in self._categories:
             dataset = self._dataset
             above = dataset.supercategories.get(name) or dataset.schema.garment_types.get(name, "garment")
-            fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
+            fields: Fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
             place = dataset.schema.categories.index(name) if name in dataset.schema.categories else -1
             others = point_names(dataset, np.flatnonzero(dataset.categories == place).tolist())
             if names := LANDMARKS * self._has_landmarks + others:
@@ -84,7 +84,7 @@ class Editor:
     def add_crowd(self, image: Fields, crowd: Crowd) -> None:
         fields = {"image_id": image["id"], "category_id": self.category(crowd.category)["id"], "iscrowd": 1}
         annotation = self.add("annotations", fields)
-        _put_shapes(annotation, crowd.box or (crowd.outline and crowd.outline.box), crowd.outline)
+        _put_shapes(annotation, crowd.box or (crowd.outline.box if crowd.outline else None), crowd.outline)
 
     def edit(self, annotation: Fields, row: int, new: bool) -> None:
         dataset, changed, before = self._dataset, self._revision.changed, self.category_of(annotation)

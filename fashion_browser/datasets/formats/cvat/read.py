@@ -103,7 +103,7 @@ def _declare(builder: DatasetBuilder, root: Element) -> set[str]:
 def _outline(shapes: list[Element], size: tuple[float, float] | None) -> Outline | None:
     if len(shapes) == 1 and shapes[0].tag == "mask":
         return mask_of(shapes[0], size)
-    polygons = []
+    polygons: list[object] = []
     for shape in shapes:
         if shape.tag == "mask":
             polygons += mask_of(shape, size).polygons

@@ -89,7 +89,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     schema, order = read_schema(source)
     finder = PhotoFinder(options.photos or root_of(source))
     rows: dict[str, list[int]] = defaultdict(list)
-    paths, records, problems = [], [], []
+    paths, records, problems = list[Path](), [], []
     names = photo_names(files)
     for record, (name, path) in enumerate(zip(names, finder.locate(list(names)), strict=True)):
         if isinstance(path, RowError):

@@ -34,7 +34,7 @@ _COLUMNS = ("source", "pair_id", "style", "scale", "occlusion", "zoom_in", "view
 class _Category(NamedTuple):
     name: str
     garment_type: GarmentType
-    count: int  # Of its points.
+    points: int
     parts: dict[str, tuple[int, int]]  # The two of them, from 1, that are a part's landmarks.
 
 
@@ -55,7 +55,7 @@ _CATEGORIES = (
     _Category("sling dress", "full", 19, {"collar": (2, 6), "hem": (12, 14)}),
 )
 _BY_ID = {str(number): category for number, category in enumerate(_CATEGORIES, 1)}
-_POINT_NAMES = {each.count: tuple(map(str, range(1, each.count + 1))) for each in _CATEGORIES}
+_POINT_NAMES = {each.points: tuple(map(str, range(1, each.points + 1))) for each in _CATEGORIES}
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
@@ -101,7 +101,7 @@ def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
         row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, parse_outline, polygons)
     if category and (numbers := item.get("landmarks")):
         builder.attempt(
-            row, LANDMARKS_LEFT_OUT, put_points, row, _POINT_NAMES[category.count], list_of(numbers)
+            row, LANDMARKS_LEFT_OUT, put_points, row, _POINT_NAMES[category.points], list_of(numbers)
         )
     if category and row.keypoints:
         _pick_landmarks(row, category, row.keypoints.points.tolist())

@@ -63,7 +63,7 @@ class Result(NamedTuple):
 
 def choices_in(results: Iterable[Result]) -> dict[str, list[str]]:
     """By control. Of a path through a taxonomy, its end."""
-    choices = defaultdict(list)
+    choices: dict[str, list[str]] = defaultdict(list)
     for result in results:
         for each in list_of(result.value.get("choices") or result.value.get("taxonomy") or []):
             choices[result.name] += map(text_of, list_of(each)[-1:])

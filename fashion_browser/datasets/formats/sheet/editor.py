@@ -74,12 +74,12 @@ class SheetEditor:
             for cell, role in zip(cells, roles.values(), strict=False)
         ]
         values, columns = dict(enumerate(own)) | self.edits[row], self._columns()
-        moved = {to.column("photo"): photo}
+        moved: Cells = {to.column("photo"): photo}
         for heading, role in roles.items():
             if role not in ("photo", "more_photos") and (value := values.get(columns[heading], "")) != "":
                 at = to._columns().get(heading, to.layout.columns.get(role))
                 moved[to.add(heading, role) if at is None else at] = value
-        to._appended.append(Line(None, dict(moved)))
+        to._appended.append(Line(None, moved))
 
     def save(self, out: Path, source: Path | None) -> None:
         lines = [

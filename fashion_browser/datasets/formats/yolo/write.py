@@ -32,7 +32,7 @@ def write(revision: Revision, output: Output) -> None:
     lines = _Lines(replace(revision, dataset=dataset), config)
     sources = label_files(dataset.photos) if config else {}
     in_place = bool(config and _can_stay(revision, config))
-    folders, marks = _folders(dataset, config), {}
+    folders, marks = _folders(dataset, config), dict[str, list[str]]()
     for done, rows in enumerate(revision.photos.values(), 1):
         photo, split = dataset.paths[rows[0]], dataset.splits[rows[0]]
         if config and in_place:
@@ -172,9 +172,12 @@ def _write_config(
     before: dict[str, Any] = yaml.safe_load(read_text(own).replace("\t", "  ").strip("\x1a")) if own else {}
     fields = {key: value for key, value in before.items() if not (key == "path" and value not in (".", "./"))}
     places = {split: [folder.as_posix()] for split, folder in (folders or {}).items()}
-    for split, written, place in config.places() if config and folders is None else ():
-        places.setdefault(split, []).append(place.relative_to(config.root).as_posix() if place else written)
-    if folders is not None:  # Ultralytics insists on both.
+    if config and folders is None:
+        for split, written, place in config.places():
+            places.setdefault(split, []).append(
+                place.relative_to(config.root).as_posix() if place else written
+            )
+    else:  # Ultralytics insists on both.
         fields = {key: value for key, value in fields.items() if not split_named(str(key))}
         places = dict.fromkeys(("train", "val"), next(iter(places.values()))) | places
     keys = {split_named(str(key)): key for key in fields}
