@@ -1,9 +1,10 @@
 """The one type that every label format is read into."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,12 +86,12 @@ class Dataset:
     @classmethod
     def unlabelled(cls, name: str, schema: LabelSchema, paths: Sequence[Path]) -> "Dataset":
         """Every label unknown, for the caller to fill in."""
-        count = len(paths)
+        count, places = len(paths), defaultdict[Path, Iterator[int]](partial(itertools.count, 1))
         return cls(
             name=name,
             schema=schema,
             paths=list(paths),
-            ids=unique_ids(paths, [""] * count),
+            ids=[str(next(places[path])) for path in paths],
             categories=np.full(count, UNKNOWN, np.int32),
             attributes=np.full((count, len(schema.attributes)), UNKNOWN, np.int8),
             boxes=np.full((count, 4), np.nan, np.float32),
@@ -174,6 +175,8 @@ def rows_by_number(numbers: np.ndarray) -> list[np.ndarray]:
 def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
     """An id that is missing, or that the photo already has, becomes the photo's next free number."""
     ids = list(given)
+    if all(ids) and len(set(ids)) == len(ids):
+        return ids
     taken = {pair for pair in zip(paths, ids, strict=True) if pair[1]}
     unused, last = set(taken), Counter[Path]()
     for row, path in enumerate(paths):

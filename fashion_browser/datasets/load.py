@@ -1,5 +1,6 @@
 """Reading a dataset from whatever the user drops."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -40,7 +41,11 @@ def guess_reading(source: Path, options: ReadOptions | None = None) -> Guesses:
 
 
 def read_source(source: Source, options: ReadOptions) -> Dataset:
-    dataset = FORMATS[source.format].read(source, options)
+    gc.disable()  # Searching millions of new records for cycles is slow, and finds none.
+    try:
+        dataset = FORMATS[source.format].read(source, options)
+    finally:
+        gc.enable()
     terms = dataset.terms if options.terms is None else options.terms
     return replace(dataset, source=source.path, format=source.format, terms=terms)
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -138,7 +139,8 @@ class DatasetBuilder:
         return Names(filter(named.__contains__, self.categories), used)
 
     def _fill_coordinates(self, dataset: Dataset) -> None:
-        dataset.boxes[:] = np.reshape([row.box or (np.nan,) * 4 for row in self.rows], (-1, 4))
+        corners = chain.from_iterable(row.box or (np.nan,) * 4 for row in self.rows)
+        dataset.boxes[:] = np.fromiter(corners, np.float32).reshape(-1, 4)
         for index, row in enumerate(self.rows):
             if row.landmarks:
                 slots, points = list(row.landmarks), np.array(list(row.landmarks.values()))

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from fashion_browser.datasets.answers import is_one_of_many
+from fashion_browser.datasets.answers import Answer, is_one_of_many
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.names import label_key, tidy
 from fashion_browser.datasets.reading.row import Row
@@ -15,6 +16,7 @@ from fashion_browser.garments import AttributeGroup
 # Free tags get a column each until the array has so many cells, but there is always room for DeepFashion's.
 _MOST_CELLS = 50_000_000
 _FEWEST_COLUMNS = 1000
+_NO_VALUES = Answer()
 
 
 class Names:
@@ -36,21 +38,22 @@ class Names:
 
 def with_attributes(dataset: Dataset, rows: Sequence[Row], groups: Mapping[str, AttributeGroup]) -> Dataset:
     """`groups` hold the names that are kept even if no row has them."""
-    used: dict[str, list[str]] = {name: [] for name in groups}
-    for row in rows:
-        for name, answer in row.answers.items():
-            used[name] += answer.present + answer.unknown
-    names = {name: Names(group.values, used[name]) for name, group in groups.items()}
+    answers = {name: [row.answers.get(name) for row in rows] for name in groups}
+    names = {
+        name: Names(groups[name].values, chain.from_iterable(chain.from_iterable(filter(None, own))))
+        for name, own in answers.items()
+    }
     kept = _commonest(names, max(_FEWEST_COLUMNS, _MOST_CELLS // max(len(rows), 1)))
     schema = replace(dataset.schema, groups=tuple(replace(groups[g], values=v) for g, v in kept.items() if v))
     flags, made = np.full((len(rows), len(schema.attributes)), UNKNOWN, np.int8), []
     for group, span in zip(schema.groups, schema.group_columns, strict=True):
         own, spelling = flags[:, span], names[group.name].spelling
         columns = {name: column for column, name in enumerate(group.values)}
-        answered = [index for index, row in enumerate(rows) if group.name in row.answers]
-        own[answered] = 0
-        for index in answered:
-            present, unknown = rows[index].answers[group.name]
+        own[np.array([answer is not None for answer in answers[group.name]], bool)] = 0
+        for index, answer in enumerate(answers[group.name]):
+            if not answer or answer == _NO_VALUES:
+                continue
+            present, unknown = answer
             for value in unknown:
                 if spelling[value] in columns:
                     own[index, columns[spelling[value]]] = UNKNOWN

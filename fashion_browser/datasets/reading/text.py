@@ -29,7 +29,9 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, s
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes(), path)[0]
+    """Plain ASCII needs no guess, which matters where there is a file for each photo."""
+    data = path.read_bytes()
+    return data.decode() if data.isascii() and b"\0" not in data else decode(data, path)[0]
 
 
 def filled_lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -43,7 +43,6 @@ from fashion_browser.translation import _
 GARMENT_TYPES: dict[str, GarmentType] = {"upper": "upper", "lower": "lower", "full": "full"}
 GARMENT_TYPES |= {"upperbody": "upper", "lowerbody": "lower", "wholebody": "full"}
 _CATEGORY_FIELDS = ("id", "name", "supercategory", "keypoints", "placeholder")
-_NONE = Answer()
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
@@ -69,7 +68,6 @@ class _Reader:
     def __init__(self, builder: DatasetBuilder, document: Document, file: Path) -> None:
         self._builder, self._document, self._file = builder, document, file
         self._names = {key: self._declare(key, own) for key, own in document.categories.items()}
-        self._answers: dict[tuple[str, ...], dict[str, Answer]] = {}
         self._attributes = {
             key: (
                 text_of(own.get("supercategory")) or FLAG_GROUP,
@@ -77,6 +75,7 @@ class _Reader:
             )
             for key, own in document.attributes.items()
         }
+        self._no_answers = dict.fromkeys((group for group, name in self._attributes.values()), Answer())
         for group, name in self._attributes.values():
             builder.declare(group, [name])
 
@@ -187,17 +186,13 @@ class _Reader:
 
     def _read_attributes(self, row: Row, fields: Fields) -> None:
         if isinstance(numbers := fields.get("attribute_ids"), list):
-            keys = tuple(map(text_of, numbers))
-            for key in set(keys) - self._attributes.keys():
-                self._builder.report(row, _("There is no attribute {id}").format(id=key), LABEL_LEFT_OUT)
-            if keys not in self._answers:
-                answers = self._answers[keys] = {group: _NONE for group, name in self._attributes.values()}
-                for group, name in (self._attributes[key] for key in keys if key in self._attributes):
-                    answers[group] = Answer((*answers[group].present, name))
-            row.answers = self._answers[keys]
+            row.answers = self._no_answers.copy()
+            for key in map(text_of, numbers):
+                if pair := self._attributes.get(key):
+                    row.answers[pair[0]] = Answer((*row.answers[pair[0]].present, pair[1]))
+                else:
+                    self._builder.report(row, _("There is no attribute {id}").format(id=key), LABEL_LEFT_OUT)
         attributes, unknown = fields.get("attributes"), fields.get(UNKNOWN_FIELD)
-        if attributes or unknown:
-            row.answers = dict(row.answers)  # Rows with the same attributes share theirs until here.
         if isinstance(attributes, dict):
             self._builder.put_attributes(row, attributes)
         if isinstance(unknown, dict):

@@ -93,12 +93,10 @@ def guess_roles(columns: Mapping[str, Sequence[str]], chosen: Mapping[str, str])
     _check(roles)
     for heading, values in columns.items():  # Label Studio writes JSON where an answer isn't one word.
         marked = [value for value in values if '{"' in value[:3]] if heading not in roles else []
-        if (
-            role := "regions"
-            if any(map(_REGIONS.match, marked))
-            else "tags" * any(map(_CHOICES.match, marked))
-        ):
-            roles[heading] = role
+        if any(map(_REGIONS.match, marked)):
+            roles[heading] = "regions"
+        elif any(map(_CHOICES.match, marked)):
+            roles[heading] = "tags"
     for heading in sorted(columns, key=lambda heading: _NAMED.get(squashed(heading), ("", 0))[1]):
         role = named_role(heading)
         if heading not in roles and role and _suits(role, heading, columns, roles):
