@@ -24,16 +24,18 @@ _PLACEHOLDERS = frozenset(
     {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "todo", "tbd", "ignore", "misc"}
     | {"unlabelled", "unlabeled", "unsorted", "uncategorised", "uncategorized", "autre", "autres", "其他"}
 )
+_TYPOGRAPHY = str.maketrans("_‘’“”‐‑–", " ''\"\"---")
 
 
 def tidy(text: str) -> str:
     """Without stray spaces, and with accents in one form."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\0", "").split())
 
 
 def label_key(name: str) -> str:
     """Equal for spellings of one label: "V-neck", "v neck" and "V_Neck"."""
-    return " ".join(re.split(r"(?<=\w)[ _-]+(?=\w)", tidy(name).replace("_", " ").casefold())).strip()
+    plain = tidy(unicodedata.normalize("NFKC", name).translate(_TYPOGRAPHY)).casefold()
+    return re.sub(r"(?<=\w)(?:[ -]+(?=\w)|\.$)", " ", plain).strip()
 
 
 def is_placeholder(category: str) -> bool:
@@ -46,7 +48,7 @@ def is_blank(text: str) -> bool:
 
 @lru_cache(256)
 def split_named(word: str) -> str | None:
-    return _SPLITS.get(unicodedata.normalize("NFKC", label_key(word)).strip(".").removesuffix(" set"))
+    return _SPLITS.get(label_key(word).removesuffix(" set"))
 
 
 def parse_split(text: str) -> str:

@@ -17,7 +17,8 @@ _LEVELS_ABOVE_A_FILE = 5
 _FILES_TRIED = 200  # A folder with more has one for each photo, which its format would have found.
 
 
-def recognise(dropped: Path) -> Source:
+def recognise(dropped: Path, format: str = "") -> Source:
+    """`format` chooses between the datasets of one folder."""
     path = Path(os.path.normpath(dropped.expanduser().absolute()))
     if not path.exists():
         raise DatasetError(_("{path} doesn't exist; check its name, or plug in its drive.").format(path=path))
@@ -26,6 +27,7 @@ def recognise(dropped: Path) -> Source:
     found = _search(path, depth=2)
     if not found and path.name.lower() in PHOTO_FOLDERS | LABEL_FOLDERS:
         found = _search(path.parent, depth=0) or _in_parts(path.parent)
+    found = [source for source in found if source.format == format] or found
     return _only(found, path) if found else Source("folders", path)
 
 
@@ -43,7 +45,7 @@ def _from_file(path: Path) -> Source:
         return Source(name, path, (path,))
     for folder in islice(path.parents, _LEVELS_ABOVE_A_FILE):
         for source in _found_in(folder):
-            if suffix in FORMATS[source.format].suffixes and any(map(path.is_relative_to, source.folders)):
+            if _is_part_of(path, source):
                 return source
     # Its reader can say best what is wrong with it.
     if name := next((f.name for f in FORMATS.values() if f.holds_labels and suffix in f.suffixes), None):
@@ -52,6 +54,16 @@ def _from_file(path: Path) -> Source:
         "{name} is not a label file; choose the dataset's folder, or a CSV, xlsx, JSON, XML or YAML file."
     )
     raise DatasetError(cause.format(name=path.name))
+
+
+def _is_part_of(file: Path, source: Source) -> bool:
+    if file.suffix.lower() not in FORMATS[source.format].suffixes:
+        return False
+    if not source.is_file:
+        return any(map(file.is_relative_to, source.files))
+    # YOLO's label files lie anywhere below its description, but so do other projects' files.
+    steps = file.parts[len(source.folder.parts) : -1]
+    return file == source.path or (file.suffix.lower() == ".txt" and bool(LABEL_FOLDERS.intersection(steps)))
 
 
 def one_photo(path: Path) -> str:
@@ -71,7 +83,10 @@ def _in_parts(folder: Path) -> list[Source]:
 
 
 def _labels_in(folder: Path) -> list[Source]:
-    return _found_in(folder)[:1] or _label_files(folder, entries(folder))
+    found = _found_in(folder)[:1]
+    if found and FORMATS[found[0].format].unit != "annotation":  # DeepFashion's lists leave no doubt.
+        return found
+    return list(dict.fromkeys(found + _label_files(folder, entries(folder))))
 
 
 def _found_in(folder: Path) -> list[Source]:
@@ -101,9 +116,8 @@ def _format_of(path: Path) -> str | None:
 
 def _only(found: list[Source], folder: Path) -> Source:
     if len(found) > 1:
-        names = ", ".join(os.path.relpath(source.path, folder) for source in found[:5]) + ", …" * (
-            len(found) > 5
-        )
+        places = (source.files[0] if source.path == folder else source.path for source in found[:5])
+        names = ", ".join([*(os.path.relpath(place, folder) for place in places), *["…"] * (len(found) > 5)])
         cause = _("{folder} holds {count} datasets ({names}); choose one of them.")
         raise DatasetError(cause.format(folder=folder, count=len(found), names=names))
     return found[0]

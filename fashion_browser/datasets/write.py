@@ -66,7 +66,9 @@ def write_dataset(
     dataset = without_spare_rows(dataset)
     assert chosen.write
     try:
-        source = recognise(dataset.source) if dataset.source and dataset.source.exists() else None
+        source = (
+            recognise(dataset.source, dataset.format) if dataset.source and dataset.source.exists() else None
+        )
         if source and source.format == format and dataset.records is not None and not afresh:
             revision = Revision.of(source, read_source(source, dataset.options), dataset, chosen.unit)
         else:
@@ -81,7 +83,7 @@ def write_dataset(
                 with output_file(path, force=overwrite) as draft:
                     shutil.move(output.files[0], draft)
         options = _reading(revision, chosen, output)
-        saved = save_options(path, options)
+        saved = save_options(recognise(path, format).path, options)
     except OSError as error:
         cause = _(
             "{path} can't be written ({reason}); check its folder's permissions, the free space, "

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from fashion_browser.translation import _
 
 _Steps = tuple[str, ...]
 _Index = dict[str, list[tuple[_Steps, Path]]]
+_FEWEST_TO_PROVE_A_MOVE = 3
 _FOREIGN = re.compile(r"/|[A-Za-z]:|\.\./|~/")
 
 
@@ -138,10 +140,13 @@ class PhotoFinder:
         present = [_steps(plain_name(key[0])) for key, match in matches.items() if not match.meant]
         in_folders = {m.old_root for m in matches.values() if len(m.meant) > len(m.old_root or ()) + 1}
         own_name = _steps(self._root.name) if self._root.name.lower() not in GENERIC_NAMES else None
+        # Where a photo's folder is still there, the photo is likelier to have been deleted.
+        stayed = {m.old_root for key, m in matches.items() if m.meant and _has_folder(key[0])}
         roots = {
             root
             for root, count in votes.most_common(10)
             if not any(steps[: len(root)] == root for steps in present if root)
+            and (count >= _FEWEST_TO_PROVE_A_MOVE or root not in stayed)
             and (
                 2 * count > len(named)
                 or root[-1:] == own_name
@@ -185,6 +190,12 @@ def _only(paths: list[Path], name: str, split: str) -> Path:
         cause = _("“{name}” could be any of {count} photos, so it needs its folder and extension")
         raise RowError(cause.format(name=name, count=len(paths)))
     return min(paths, key=lambda path: len(path.parts))  # Copies, such as an export's, lie deeper.
+
+
+def _has_folder(name: str) -> bool:
+    with suppress(OSError):
+        return (folder := Path(name).parent).is_absolute() and folder != folder.parent and folder.is_dir()
+    return False
 
 
 def _telling(folders: _Steps) -> list[str]:

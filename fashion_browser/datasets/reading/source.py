@@ -31,11 +31,6 @@ class Source:
         return self.files == (self.path,) and self.path.is_file()
 
     @property
-    def folders(self) -> list[Path]:
-        """Those that hold its label files."""
-        return [file if file.is_dir() else file.parent for file in self.files]
-
-    @property
     def name(self) -> str:
         names = [self.path.stem if self.is_file else self.path.name, *(up.name for up in self.path.parents)]
         return next((name for name in names if name and name.lower() not in GENERIC_NAMES), names[0])

@@ -3,6 +3,7 @@
 import codecs
 import io
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from fashion_browser.datasets.options import ENCODINGS
@@ -51,5 +52,6 @@ def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def start_of(path: Path, size: int = 65536) -> bytes:
     """For recognising a format by ASCII words, in UTF-16 too."""
-    with path.open("rb") as file:
+    with suppress(OSError), path.open("rb") as file:
         return file.read(size).replace(b"\0", b"")
+    return b""

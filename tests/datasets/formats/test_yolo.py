@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import yaml
@@ -122,6 +124,20 @@ def test_a_mask_in_two_pieces_becomes_one_polygon_that_covers_the_same(outfits, 
     written = write_dataset(outfits, "yolo", tmp_path / "out")
     assert "becomes one polygon (1 annotation)" in written.losses[-1]
     assert (load_dataset(written.path).outlines[0].mask(60, 80) != mask).sum() <= 12
+
+
+def test_what_yolo_cant_say_is_kept_beside_its_description(outfits, tmp_path):
+    written = write_dataset(replace(outfits, terms="CC0"), "yolo", tmp_path / "out")
+    assert ("data.yaml.reading.json" in written.notes[0], load_dataset(written.path).terms) == (True, "CC0")
+
+
+def test_a_folder_with_two_sets_of_labels_asks_which(yolo, tmp_path):
+    write_files(yolo, {"sheet.csv": "path,label\nb.jpg,Tee\n", "runs/args.yaml": "epochs: 3\n"})
+    with pytest.raises(DatasetError, match=r"2 datasets \(data.yaml, sheet.csv\)"):
+        load_dataset(yolo)
+    with pytest.raises(DatasetError, match="not a YOLO dataset"):
+        load_dataset(yolo / "runs" / "args.yaml")
+    assert export(load_dataset(yolo / "data.yaml"), tmp_path).losses == ()
 
 
 def test_a_file_that_is_no_dataset_never_opens_its_neighbour(tmp_path):

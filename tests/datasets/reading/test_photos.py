@@ -39,6 +39,10 @@ def test_a_missing_absolute_path_never_takes_a_namesake(find, others):
     assert find("HERE/dress/1.jpg", "HERE/dress/3.jpg") == [None, "dress/3.jpg"]
 
 
+def test_a_deleted_photo_is_no_moved_dataset(find, tmp_path):
+    assert (find(f"{tmp_path}/1.jpg"), find(f"{tmp_path}/moved/1.jpg")) == ([None], ["1.jpg"])
+
+
 def test_paths_from_two_computers_open_if_both_name_the_datasets_folder(find):
     assert find("C:\\ann\\spring\\1.jpg", "/home/bo/spring/2.jpg") == ["1.jpg", "2.jpg"]
 

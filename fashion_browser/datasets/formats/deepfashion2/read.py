@@ -93,7 +93,9 @@ def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
     category = category or next((each for each in _CATEGORIES if each.name == row.category), None)
     builder.categories.setdefault(row.category, category and category.garment_type)
     row.columns = {name: text_of(item[name]) for name in _COLUMNS if name in item}
-    if row.columns.get("style", "0") != "0":  # Style 0 pairs with nothing. Pairs are numbered in each split.
+    if re.fullmatch(
+        r"[1-9]\d*", row.columns.get("style", "")
+    ):  # Style 0 pairs with nothing. Pairs are numbered in each split.
         row.item = "-".join(filter(None, (row.split, row.columns.get("pair_id"), row.columns["style"])))
     if box := item.get("bounding_box"):
         row.box = builder.attempt(row, BOX_LEFT_OUT, parse_box, list_of(box))

@@ -29,6 +29,7 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
 
+_CHANGE_LISTS = {"field", "changed photo"}
 _SAMPLES = 4
 _ROWS_TO_RECOGNISE = 100
 
@@ -44,7 +45,7 @@ def holds_labels(path: Path) -> bool:
         layout = Layout(read_table(path, most=_ROWS_TO_RECOGNISE), {})
     except DatasetError:
         return False
-    return "photo" in layout.columns and "field" not in map(str.lower, layout.headings)
+    return "photo" in layout.columns and not _CHANGE_LISTS & set(map(str.lower, layout.headings))
 
 
 def guess(source: Source, options: ReadOptions) -> Guesses:

@@ -11,17 +11,15 @@ from fashion_browser.translation import N_
 
 
 def _holds_labels(path: Path) -> bool:
+    if path.suffix.lower() not in config.SUFFIXES or not path.is_file():
+        return False
     keys = set(re.findall(rb"\b(names|nc|train|val|test)[\"']?\s*:", start_of(path)))
-    return path.suffix.lower() in config.SUFFIXES and bool(
-        keys & {b"names", b"nc"} and keys - {b"names", b"nc"}
-    )
+    return bool(keys & {b"names", b"nc"} and keys - {b"names", b"nc"})
 
 
 def _find(folder: Path) -> Source | None:
     """Of several descriptions, the usual one. Without any, a list of classes as labelling tools save it."""
-    files = [
-        each for each in entries(folder) if each.suffix.lower() in config.SUFFIXES and _holds_labels(each)
-    ]
+    files = [each for each in entries(folder) if _holds_labels(each)]
     files = [file for file in files if file.stem in ("data", "dataset")][:1] or files
     if not files and folder.name != "labels" and config.has_label_files(folder):
         files = [file for name in config.CLASS_LISTS if (file := folder / name).is_file()][:1]

@@ -139,12 +139,17 @@ def _listed(file: Path, builder: DatasetBuilder) -> list[Path]:
     return photos
 
 
+def yaml_text(file: Path) -> str:
+    """With the spaces that YAML insists on."""
+    return read_text(file).replace("\t", "  ").replace("\xa0", " ").strip("\x1a")
+
+
 def _read_yaml(file: Path) -> dict[str, Any]:
     import yaml
 
     try:
         # Everything stays text: otherwise the classes "no" and "007" would become false and 7.
-        fields = yaml.load(read_text(file).replace("\t", "  ").strip("\x1a"), yaml.BaseLoader)
+        fields = yaml.load(yaml_text(file), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = _("{path} is not valid YAML ({error}); correct it.")
         raise DatasetError(cause.format(path=file, error=" ".join(str(error).split()))) from error

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, SourceFrame
-from fashion_browser.datasets.formats.yolo.config import MARKS_FILE, Config, label_file
+from fashion_browser.datasets.formats.yolo.config import MARKS_FILE, Config, label_file, yaml_text
 from fashion_browser.datasets.formats.yolo.lines import box_text, outline_text, points_text
 from fashion_browser.datasets.formats.yolo.read import label_files, orphans
 from fashion_browser.datasets.names import label_key, split_named
-from fashion_browser.datasets.reading.text import filled_lines, read_text
+from fashion_browser.datasets.reading.text import filled_lines
 from fashion_browser.datasets.reading.transform import SHARES, transformed
 from fashion_browser.datasets.writing.labels import point_names
 from fashion_browser.datasets.writing.output import Output, size_of
@@ -169,7 +169,7 @@ def _write_config(
         output.write_lines(config.file.relative_to(config.root), lines.names.values())
         return
     own = config.file if config and config.is_yaml else None
-    before: dict[str, Any] = yaml.safe_load(read_text(own).replace("\t", "  ").strip("\x1a")) if own else {}
+    before: dict[str, Any] = yaml.safe_load(yaml_text(own)) if own else {}
     fields = {key: value for key, value in before.items() if not (key == "path" and value not in (".", "./"))}
     places = {split: [folder.as_posix()] for split, folder in (folders or {}).items()}
     if config and folders is None:

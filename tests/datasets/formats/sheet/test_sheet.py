@@ -255,6 +255,11 @@ def test_the_real_sheet(shared_data):
     assert suggest_group(dataset) == "sender_id"
 
 
+def test_typography_makes_no_new_class(sheet):
+    dataset = load_dataset(sheet("file,label\na,Men's tee\nb,men’s ＴＥＥ.\nc,Men's tee\n"))
+    assert class_counts(dataset) == {"Men's tee": 3}
+
+
 def test_na_is_a_value_among_codes_and_elsewhere_a_note_says_that_it_is_not(sheet):
     dataset = load_dataset(sheet("path,collar,market\na,None,NA\nb,Shirt,EU\nc,N/A,APAC\n"))
     assert [labels["has"] for labels in by_photo(dataset).values()] == [

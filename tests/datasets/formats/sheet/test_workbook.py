@@ -156,6 +156,14 @@ def test_formulas_pictures_and_comments_stay_with_their_rows(line_sheet, tmp_pat
     assert next(book["Totals"].values) == ("=SUM(Sheet!C3:C5)", "=Sheet!$C$4&C5", '="Sheet!C5"')
 
 
+def test_rows_that_share_a_merged_picture_keep_it_when_the_first_goes(tmp_path):
+    book = book_of(["photo", "label"], [None, "Top"], [None, "Skirt"], [None, "Hat"])
+    book.active.merge_cells("A2:A4")
+    book.active.add_image(Pasted(png("red")), "A2")
+    written = export(load_dataset(saved(book, tmp_path)).take([1, 2]), tmp_path)
+    assert colours_of(load_dataset(written.path)) == [("red", "Skirt"), ("red", "Hat")]
+
+
 def test_shared_formulas_keep_their_results_when_their_first_row_goes(tmp_path):
     make_photos(tmp_path, "a.jpg", "b.jpg")
     cells = {

@@ -93,6 +93,12 @@ def place_of(reference: str) -> tuple[int, int]:
     return int(reference[len(letters) :]), column_index_from_string(letters.strip("$"))
 
 
+def name_of(row: int, column: int) -> str:
+    from openpyxl.utils import get_column_letter
+
+    return f"{get_column_letter(column)}{row}"
+
+
 def area_of(reference: str) -> tuple[int, int, int, int]:
     """The first row and column of "B7:C9", then the last."""
     return *place_of(reference.partition(":")[0]), *place_of(reference.rpartition(":")[2])

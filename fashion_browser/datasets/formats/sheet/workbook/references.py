@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Mapping
 from itertools import accumulate
 
-from fashion_browser.datasets.formats.sheet.workbook.package import Package, links_part, tag_of
+from fashion_browser.datasets.formats.sheet.workbook.package import Package, tag_of
 from fashion_browser.datasets.reading.xml_file import Element, remove
 
 _LAST_ROW = 1_048_576
@@ -69,13 +69,24 @@ def shift_references(package: Package, sheet: str, shift: Shift) -> None:
                 element.text = str(shift.start(int(element.text) + 1) - 1)
 
 
-def drop_calculation_order(package: Package) -> str | None:
-    """It lists formulas by their places, and Excel calls a wrong one damage. Gives its part."""
-    for part in (links_part(package.workbook), "[Content_Types].xml"):
-        for entry in list(package.edit(part)):
-            if "calcchain" in (entry.get("Target") or entry.get("PartName") or "").lower():
-                remove(entry)
-    return package.named("/calcChain.xml")
+def copied_down(formula: str, rows: int) -> str:
+    from openpyxl.formula.translate import Translator
+
+    return Translator(f"={formula}", "A1").translate_formula(row_delta=rows)[1:]
+
+
+def unshare_formulas(sheet: Element) -> None:
+    """A shared formula stands only in its first cell, which may change or go."""
+    from openpyxl.formula.translate import Translator
+
+    firsts = {}
+    for formula in sheet.iterfind("{*}sheetData/{*}row/{*}c/{*}f[@t='shared']"):
+        place = formula.getparent().get("r")
+        if formula.text:
+            firsts[formula.get("si")] = Translator(f"={formula.text}", place)
+        elif formula.get("si") in firsts:
+            formula.text = firsts[formula.get("si")].translate_formula(place)[1:]
+        formula.attrib.clear()
 
 
 def _shift_areas(element: Element, shift: Shift) -> None:
