@@ -11,6 +11,8 @@ from environment import project, run_script
 from platforms import System, why_unsupported
 
 _PYTHONS = ((3, 11), (3, 12), (3, 13), (3, 14), (3, 15))
+# Older releases refuse these Pythons by an upper bound, which pip heeds and uv doesn't.
+_QT_FOR_NEW_PYTHONS = "PySide6-Essentials>=6.10; python_version >= '3.14'"
 _VERSIONS = {"linux": ((2, 28), (2, 31), (2, 39)), "darwin": ((12, 0), (13, 0), (14, 0)), "win32": ((),)}
 
 
@@ -25,7 +27,7 @@ def resolves(system: System, requirements: list[str]) -> bool:
     command = ["uv", "pip", "compile", "-", "--only-binary=:all:"]
     command += [f"--python-platform={target}", "--python-version={}.{}".format(*system.python)]
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": ".".join(version)}
-    listed = "\n".join(requirements).encode()
+    listed = "\n".join([*requirements, _QT_FOR_NEW_PYTHONS]).encode()
     return subprocess.run(command, input=listed, env=environment, capture_output=True).returncode == 0
 
 

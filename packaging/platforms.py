@@ -7,6 +7,7 @@ from typing import NamedTuple
 _NEWEST_PYTHON = (3, 14)  # ONNX Runtime comes last to each new one.
 _OLDEST_MACOS = 13
 _OLDEST_GLIBC = {"x86_64": (2, 28), "arm64": (2, 31)}
+_GLIBC_FOR_NEWEST_QT = {"x86_64": (2, 34), "arm64": (2, 39)}
 _PROCESSORS = {"x86_64": "x86_64", "amd64": "x86_64", "arm64": "arm64", "aarch64": "arm64"}
 
 
@@ -37,8 +38,10 @@ def why_unsupported(system: System, *, training: bool = False) -> str | None:
     if name == "linux" and version < (oldest := _OLDEST_GLIBC[processor]):
         return f"Fashion Browser needs glibc {_dotted(oldest)} or later, as Qt does; use a newer Linux."
     older_mac = name == "darwin" and (processor == "x86_64" or version[:1] == (_OLDEST_MACOS,))
-    older_arm = (name, processor) == ("linux", "arm64") and version < (2, 39)
-    if python > (newest := (3, 13) if older_mac or older_arm else _NEWEST_PYTHON):
+    older_linux = name == "linux" and version < _GLIBC_FOR_NEWEST_QT[processor]
+    if (name, processor) == ("win32", "arm64") and python < (3, 12):
+        return "On Windows for ARM, Fashion Browser needs Python 3.12 or later; install one from python.org."
+    if python > (newest := (3, 13) if older_mac or older_linux else _NEWEST_PYTHON):
         return (
             f"ONNX Runtime or Qt has no release for Python {_dotted(python)} on this system; "
             f"install Python {_dotted(newest)} beside it, and run this command with that."

@@ -9,7 +9,7 @@ from fashion_browser.imaging.formats import RAW_SUFFIXES
 # Adobe's programs write into a DNG itself.
 _WITH_ADOBE_SIDECARS = RAW_SUFFIXES - {".dng"}
 # What a camera saves beside its RAW file: the same photo.
-_RAW_TWINS = (".jpg", ".jpeg", ".hif", ".heic", ".dng")
+_RAW_TWINS = (".jpg", ".jpeg", ".hif", ".heic", ".heif", ".dng")
 _NO_OWNERS = (".xmp", ".aae", ".thm", ".dop", ".pp3")
 
 
