@@ -3,11 +3,14 @@
 import shutil
 from dataclasses import replace
 from io import BytesIO
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 from fashion_browser.benchmarks.bulk import insert_photos
+from fashion_browser.benchmarks.vectors import mixed_photos
+from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing import folder_tree, snapshots
@@ -15,6 +18,7 @@ from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search import space_index, vector_index
 from fashion_browser.library.search.neighbours import nearest
 from tests.library.helpers import garment
+from tests.library.outfits import BandModel, outfit
 
 PHOTOS = 3000
 
@@ -115,3 +119,34 @@ def test_nearest_in_memory():
     expected = np.argsort(-queries @ gallery.T)[:, :5]
     assert np.array_equal(nearest(gallery, queries, 5)[1], expected)
     assert nearest(gallery[:2], queries, 3)[1][:, 2].tolist() == [-1] * 30
+
+
+def test_very_many_long_vectors_are_shortened_and_still_found():
+    random = np.random.default_rng(0)
+    axes = random.standard_normal((100, 768), np.float32)
+    gallery = random.standard_normal((2000, 100), np.float32) @ axes + 30
+    index = vector_index.VectorIndex.trained(gallery, 4, vectors=4_000_000)
+    index.add(np.arange(2000), gallery)
+    index.write(file := BytesIO())
+    index = vector_index.VectorIndex.read(BytesIO(file.getvalue()))
+    queries, scope = random.standard_normal((10, 768), np.float32), index.scope(np.ones(2000, bool))
+    for query, true in zip(queries, nearest(gallery, queries, 10)[1], strict=True):
+        assert set(true) <= set(index.candidates(query, index.shortlist(10), scope, 2000))
+    assert index.bytes * 2000 <= vector_index.MOST_BYTES
+
+
+def test_recall_holds_among_pieces(tmp_path, tiny_model_dir):
+    model = BandModel(tiny_model_dir)
+    looks = [outfit(f"{a} top", f"{b} skirt", f"{a} shoes", seed=9) for a, b in pairwise(FAMILIES)]
+    real = [model.extract(load_photo(look)) for look in looks]
+    with Library(tmp_path / "library", model) as library:
+        insert_photos(library, tmp_path / "drive", mixed_photos(real, model.card.layout, 500))
+        library.index()
+        assert list(library.folder.glob("indexes/*-pieces-piece-*"))
+        for filters in (NO_FILTERS, Filters(kinds=frozenset({"shoes"}))):
+            pairs = [
+                [library.search(Query(look, piece=1), filters, 10, exact) for exact in (False, True)]
+                for look in looks
+            ]
+            assert all(len(set(found.ids)) == 10 for found, _ in pairs)
+            assert np.mean([found.scores >= true.scores[-1] - 1e-6 for found, true in pairs]) >= 0.98
