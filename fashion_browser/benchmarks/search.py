@@ -13,9 +13,9 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
+from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.library.search.planning import Example, targets_of
 from fashion_browser.library.search.targets import Hits, Target
-from fashion_browser.library.search.vector_index import flat_index
 from fashion_browser.library.sentences.reading import read_sentence
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.database import chunks
@@ -125,11 +125,9 @@ def _filters(library: Library) -> dict[str, Filters]:
 
 
 def _exact_milliseconds(gallery: np.ndarray, queries: np.ndarray) -> float:
-    index = flat_index(gallery.shape[1])
-    index.add(gallery)
     times = []
     for query in queries[:_EXACT_QUERIES].astype(np.float32):
         start = time.perf_counter()
-        index.search(query[None], _K)
+        nearest(gallery, query[None], _K)
         times.append(1000 * (time.perf_counter() - start))
     return float(np.median(times))

@@ -3,13 +3,13 @@
 import numpy as np
 
 from fashion_browser.library.search import neighbours
-from fashion_browser.library.search.neighbours import NONE
-from fashion_browser.library.search.vector_index import (
+from fashion_browser.library.search.local.vector_index import (
     VectorIndex,
     cell_count,
     training_rows,
     usual_effort,
 )
+from fashion_browser.library.search.neighbours import NONE
 
 
 def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:

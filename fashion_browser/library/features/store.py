@@ -66,8 +66,8 @@ class FeatureStore:
         table = FeatureTable(self.rows, model, regions, out)
         for row, path in enumerate(paths):
             known = self._known(path)
-            if known and (stored := self.rows.get(model, known.content, regions[row])):
-                table.fill(row, known.content, stored)
+            if known and (found := self.rows.vector(model, known.content, regions[row])):
+                table.fill(row, known.content, *found)
             elif known and known.error:
                 table.errors[row] = reason_for(known.error)
         return table
@@ -81,6 +81,7 @@ class FeatureStore:
         out: Path | None = None,
     ) -> FeatureTable:
         """Like `stored`, after computing what is missing. Each photo is kept as soon as it is done."""
+        self.rows.check_once()
         table, regions = self.stored(model, paths, boxes, out), _regions(boxes, len(paths))
         missing = np.flatnonzero(~table.ready).tolist()
         done = len(paths) - len(missing)
@@ -90,7 +91,7 @@ class FeatureStore:
         ) as outcomes:
             for row, (content, stored, error) in zip(missing, outcomes, strict=True):
                 if stored:
-                    table.fill(row, content, stored)
+                    table.fill(row, content, stored.features.vector, stored.width, stored.height)
                 else:
                     table.errors[row] = reason_for(str(error))
                 done += 1
@@ -102,7 +103,7 @@ class FeatureStore:
     def missing(self, model: Model, paths: Sequence[Path], boxes: Boxes = None) -> int:
         """How many of the photos `collect` would have to open."""
         return sum(
-            not (known and (known.error or self.rows.get(model, known.content, box)))
+            not (known and (known.error or self.rows.vector(model, known.content, box)))
             for known, box in zip(map(self._known, paths), _regions(boxes, len(paths)), strict=True)
         )
 

@@ -12,7 +12,7 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage.feature_rows import FeatureRows, Stored
+from fashion_browser.library.storage.feature_rows import FeatureRows
 from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
 
@@ -34,8 +34,8 @@ class FeatureTable:
     def __len__(self) -> int:
         return len(self.ready)
 
-    def fill(self, row: int, content: int, stored: Stored) -> None:
-        self.vectors[row], self.contents[row], self.sizes[row] = stored.features.vector, content, stored[1:]
+    def fill(self, row: int, content: int, vector: np.ndarray, width: int, height: int) -> None:
+        self.vectors[row], self.contents[row], self.sizes[row] = vector, content, (width, height)
         self.ready[row] = True
         self.errors.pop(row, None)
 

@@ -14,11 +14,11 @@ from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.listing.pieces import Pieces
 from fashion_browser.library.query import Filters, Query, Results
 from fashion_browser.library.search.analyses import Analyses
-from fashion_browser.library.search.indexes import Indexes
-from fashion_browser.library.search.local import LocalEngine
+from fashion_browser.library.search.local.engine import LocalEngine
+from fashion_browser.library.search.local.indexes import Indexes
+from fashion_browser.library.search.local.scopes import Scopes
 from fashion_browser.library.search.planning import targets_of
 from fashion_browser.library.search.previous_model import PreviousModel
-from fashion_browser.library.search.scopes import Scopes
 from fashion_browser.library.search.targets import Hits, Target
 from fashion_browser.library.search.word_matches import name_matches
 from fashion_browser.library.sentences.reading import LONGEST_SEARCH, read_sentence

@@ -97,6 +97,14 @@ class FeatureRows:
                 self.forget(model, [content])
         return found
 
+    def vector(self, model: Model, content: int, box: Box | None) -> tuple[np.ndarray, int, int] | None:
+        """With the photo's width and height, where `get` would find it. It unpacks nothing else."""
+        if model.has_pieces and not piece_feature_rows.counts(self.database, model, _box_key(box), [content]):
+            return None
+        for *_, width, height, vector, _ in self._rows(model, [content], box):
+            return np.frombuffer(vector, "<f2"), width, height
+        return None
+
     def put(self, model: Model, photos: dict[int, Stored], box: Box | None = None) -> None:
         """By content."""
         key = model.features_key, _box_key(box)

@@ -47,14 +47,22 @@ def put(connection: Connection, model: Model, content: int, pieces: dict[int, Pi
     write_checked(connection, "pieces", rows)
 
 
+def counts(database: Database, model: Model, box: str, contents: Iterable[int]) -> dict[int, int]:
+    """How many pieces were found in each content that has been looked at."""
+    where = f"pieces_key = ? AND box = ? AND content {IN_LIST}"
+    return {
+        row[2]: row[3]
+        for row in read_checked(database, "piece_lists", where, model.pieces_key, box, listed(contents))
+    }
+
+
 def get_found(
     database: Database, model: Model, box: str, contents: Iterable[int]
 ) -> dict[int, tuple[PieceFeatures, ...]]:
     """By content, for the photos whose pieces are all there."""
-    where = f"pieces_key = ? AND box = ? AND content {IN_LIST}"
-    lists = read_checked(database, "piece_lists", where, model.pieces_key, box, listed(contents))
+    lists = counts(database, model, box, contents)
     keys = {
-        content: [found_key(model, content, n, box) for n in range(count)] for *_, content, count in lists
+        content: [found_key(model, content, n, box) for n in range(count)] for content, count in lists.items()
     }
     pieces = get(database, model, [key for own in keys.values() for key in own])
     return {c: tuple(pieces[key] for key in own) for c, own in keys.items() if pieces.keys() >= set(own)}

@@ -13,8 +13,8 @@ import numpy as np
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, WORDS
 from fashion_browser.library.listing.galleries import Gallery
-from fashion_browser.library.search import vector_index
-from fashion_browser.library.search.space_index import WORTH_SAVING, SpaceIndex
+from fashion_browser.library.search.local import vector_index
+from fashion_browser.library.search.local.space_index import WORTH_SAVING, SpaceIndex
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress

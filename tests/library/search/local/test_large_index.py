@@ -15,7 +15,7 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing import folder_tree, snapshots
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.search import space_index, vector_index
+from fashion_browser.library.search.local import space_index, vector_index
 from fashion_browser.library.search.neighbours import nearest
 from tests.library.helpers import garment
 from tests.library.outfits import BandModel, outfit

@@ -12,8 +12,8 @@ import numpy as np
 
 from fashion_browser.inference.spaces import WORDS, SearchSpaces
 from fashion_browser.library.listing.galleries import Gallery
-from fashion_browser.library.search import vector_index
-from fashion_browser.library.search.vector_index import (
+from fashion_browser.library.search.local import vector_index
+from fashion_browser.library.search.local.vector_index import (
     Scope,
     VectorIndex,
     cell_count,

@@ -150,8 +150,3 @@ class VectorIndex:
         first, *rest = map(_faiss.swig_ptr, arrays)
         self._index.search_preassigned_c(1, first, count, *rest, False, options)
         return ids[ids >= 0]
-
-
-def flat_index(size: int) -> Any:
-    """Plain exact FAISS, as a baseline."""
-    return faiss.IndexFlatIP(size)

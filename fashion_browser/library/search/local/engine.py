@@ -7,8 +7,8 @@ import numpy as np
 
 from fashion_browser.library.listing.galleries import Galleries, Gallery
 from fashion_browser.library.query import Filters
-from fashion_browser.library.search.indexes import Indexes
-from fashion_browser.library.search.scopes import Scopes
+from fashion_browser.library.search.local.indexes import Indexes
+from fashion_browser.library.search.local.scopes import Scopes
 from fashion_browser.library.search.targets import Hits, Target
 from fashion_browser.library.storage.database import chunks
 

@@ -1,0 +1,1 @@
+"""The search engine on this computer: FAISS indexes over the stored vectors."""
