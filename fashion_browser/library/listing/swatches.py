@@ -17,7 +17,7 @@ from fashion_browser.imaging.colours import (
 # From the lowest bits up, for each colour: five each of red, green, blue and share.
 _COLOURS, _BITS = 3, 20
 FIRST_COLOUR = 0x7FFF
-_BORDER, _ROUNDING, _SAME_NAME = 4, 2, 7  # Distances between colours.
+_BORDER, _ROUNDING, _SAME_NAME = 3, 2, 7  # Distances between colours.
 _REACH = 15  # The distance at which a colour is half as good a match.
 _FILTERED_SHARE = 0.2
 _GREY_CHROMA = 10
@@ -50,6 +50,11 @@ def unpack(palette: int) -> list[Colour]:
 def closeness(palettes: np.ndarray, colour: Colour | str) -> np.ndarray:
     """From 0 to 1: how much of each garment is how near to a colour, or to what a name stands for."""
     by_code = _nearness(colour)
+    if isinstance(colour, str):  # A white shirt with a red trim is no red shirt: the main colour decides.
+        weighted = np.array(
+            [(by_code[codes] * shares**2, shares**2) for codes, shares in _fields(palettes)]
+        ).sum(axis=0)
+        return weighted[0] / np.maximum(weighted[1], 1e-6)
     total, best = np.zeros(len(palettes), np.float32), np.zeros(len(palettes), np.float32)
     for codes, shares in _fields(palettes):
         near = by_code[codes]

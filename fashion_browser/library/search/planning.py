@@ -22,10 +22,11 @@ from fashion_browser.library.sentences.vocabulary import COLOUR, KIND, TAG
 from fashion_browser.translation import _
 from fashion_browser.wording import label_text
 
-# Beside cosines with text, which span about 0.1.
-_KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.1, 0.1, 0.02
+# Beside cosines with text, which span about 0.2.
+_KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.35, 0.3, 0.02
+_ACCESSORY = 0.1  # Where no garment is named, a colour or a pattern means clothes.
 _EXCLUDED_SHARE = 0.5  # An exclusion is a filter, and also pushes down what the tags missed.
-# Beside cosines between photos, which span about seven times as much. The change asked for should lead.
+# Beside cosines between photos, which span far more. The change asked for should lead.
 _WORDS_WEIGHT = 7.0
 OTHER_KIND, _OTHER_KIND_RECOLOURED = 0.1, 0.3
 _DENIM = "denim"
@@ -45,12 +46,12 @@ def targets_of(query: Query, sentence: Sentence, example: Example | None, model:
     else:
         targets = [_by_words(garments[0], sentence, model)]
         if query.colour:
-            weight = 1 / _WORDS_WEIGHT if targets[0].terms else 1
+            weight = _COLOUR_WEIGHT if targets[0].terms else 1
             targets[0] = replace(
                 targets[0], colours=(*targets[0].colours, (query.colour, weight)), among="pieces"
             )
             if not targets[0].kinds:
-                targets[0] = replace(targets[0], kinds=tuple(CLOTHES), kind_weight=OTHER_KIND * weight)
+                targets[0] = replace(targets[0], kinds=tuple(CLOTHES), kind_weight=_ACCESSORY)
     for phrases in garments[1:]:
         unwanted = any(phrase.role == KIND and phrase.excluded for phrase in phrases)
         scale = _WORDS_WEIGHT if query.by_photo else 1
@@ -91,7 +92,7 @@ def _by_words(
         colours=tuple((own.name, sign * _COLOUR_WEIGHT) for own, sign in signs if own.role == COLOUR),
         labels=tuple((_names(own), scale * _LABEL_WEIGHT) for own in wanted if own.role in (KIND, TAG)),
         kinds=kinds or (() if anywhere or not roles else tuple(CLOTHES)),
-        kind_weight=scale * _KIND_WEIGHT * (1 if kinds or not wanted else _LABEL_WEIGHT / _KIND_WEIGHT),
+        kind_weight=scale * (_KIND_WEIGHT if kinds or not wanted else _ACCESSORY),
         without=tuple(name for phrase in excluded for name in _names(phrase)),
         among="both" if anywhere else "pieces",
     )

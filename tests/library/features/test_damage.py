@@ -30,11 +30,18 @@ def indexed(tmp_path, tiny_model_dir):
         return library.folder, model, answers(library)
 
 
+class Scores(list):
+    """Their last digits depend on how many vectors were multiplied at once."""
+
+    def __eq__(self, other):
+        return list(self) == pytest.approx(list(other), abs=1e-4)
+
+
 def answers(library):
     found = [library.search(Query(1, whole_look=whole)) for whole in (False, True)]
     pieces = [[piece.to_json() for piece in library.analyze(photo).pieces] for photo in library.photos.ids()]
     copies = [sorted(group.ids) for group in library.duplicates()]
-    return [(own.ids.tolist(), own.scores.tolist(), own.pieces) for own in found], pieces, copies
+    return [(own.ids.tolist(), Scores(own.scores), own.pieces) for own in found], pieces, copies
 
 
 @pytest.mark.parametrize("table", ["features", "pieces"])
