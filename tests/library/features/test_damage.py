@@ -31,10 +31,10 @@ def indexed(tmp_path, tiny_model_dir):
 
 
 class Scores(list):
-    """Their last digits depend on how many vectors were multiplied at once."""
+    """A query that is analysed afresh isn't rounded as a stored one is."""
 
     def __eq__(self, other):
-        return list(self) == pytest.approx(list(other), abs=1e-4)
+        return list(self) == pytest.approx(list(other), abs=5e-3)
 
 
 def answers(library):
