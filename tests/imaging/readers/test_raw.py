@@ -10,7 +10,7 @@ UPRIGHT = picture((600, 800))
 STORED = UPRIGHT.transpose(Image.Transpose.ROTATE_90)
 
 
-def dng(path, preview):
+def dng(path, preview, compression=None):
     """From a camera held on its side, whose sensor sees sRGB."""
     light = (np.asarray(STORED) / 255) ** 2.2 * 65535
     rows, columns = np.indices(light.shape[:2])
@@ -25,15 +25,23 @@ def dng(path, preview):
         (50728, "2I", 3, (1,) * 6),
     ]
     with tifffile.TiffWriter(path) as file:
-        file.write(np.asarray(preview), subfiletype=1, subifds=1, extratags=camera)
+        file.write(
+            np.asarray(preview),
+            subfiletype=1,
+            subifds=1,
+            extratags=camera,
+            compression=compression,
+            rowsperstrip=1000,
+        )
         file.write(
             mosaic, photometric="cfa", extratags=[(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
         )
     return path
 
 
-def test_a_large_preview_serves(tmp_path):
-    path = dng(tmp_path / "a.dng", STORED.resize((480, 360)).convert("L").convert("RGB"))
+@pytest.mark.parametrize("compression", [None, "jpeg"])
+def test_a_large_preview_serves(tmp_path, compression):
+    path = dng(tmp_path / "a.dng", STORED.resize((480, 360)).convert("L").convert("RGB"), compression)
     photo = load_photo(path)
     assert read_header(path) == (photo.width, photo.height, 6) == (600, 800, 6)
     assert gap(photo.image, UPRIGHT.resize((360, 480)).convert("L")) < 2
