@@ -85,7 +85,8 @@ class TrainingPlan:
         if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
             return False
         # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
-        return has_few_landmarks(self.dataset) or (self.active.has_pieces and in_company(self.dataset).any())
+        of_pieces = self.active.has_pieces and bool(in_company(self.dataset).any())
+        return of_pieces or has_few_landmarks(self.dataset)
 
     @property
     def base(self) -> Model | None:

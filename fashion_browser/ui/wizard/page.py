@@ -95,7 +95,7 @@ class TrainPage(Page):
     def compare_runs(self) -> None:
         outcome = self.training.outcome
         if dataset := self.data.dataset or (outcome and outcome.held_out):
-            ComparisonDialog(self, self.context, dataset, outcome and outcome.stored).open()
+            ComparisonDialog(self, self.context, dataset, outcome.stored if outcome else None).open()
 
     def menus(self) -> Menus:
         steps = [
