@@ -9,11 +9,23 @@ from PIL import Image
 from fashion_browser import locations
 from fashion_browser.cli.options import open_model
 from fashion_browser.cli.output import stage_bars
+from fashion_browser.desk.canvas.arranging import heading_over
+from fashion_browser.desk.canvas.contents import add_pieces, palette_items, read_canvas
+from fashion_browser.desk.canvas.geometry import bounds, put_at
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
+from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Filters, Query
+from fashion_browser.library.records import PieceRecord
 from fashion_browser.ui.app import application
-from fashion_browser.ui.context import AppContext, PageName
+from fashion_browser.ui.browse.desk.compare_page import ComparePage
+from fashion_browser.ui.browse.page import BrowsePage
+from fashion_browser.ui.browse.state.place import Place
+from fashion_browser.ui.canvas.painting import on_unbroken_lines, with_text
+from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.map.view import MapView
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.start.demo_pictures import settle
 from fashion_browser.ui.window import MainWindow
@@ -38,19 +50,56 @@ def take_pictures(model: Model) -> None:
     window.show_context(context)
     window.resize(1360, 820)
     window.show()
-    subjects: dict[PageName, Path] = {
-        "browse": demo.photos_to_drop[0],
-        "review": demo.dataset,
-        "train": demo.dataset,
-    }
-    IMAGES.mkdir(exist_ok=True)
-    for page, subject in subjects.items():
-        context.open_in(page, subject)
+
+    def take(name: str) -> None:
         settle(window, context)
         picture = Image.fromqpixmap(window.grab()).convert("RGB")
-        picture.save(IMAGES / f"{page}.png", optimize=True)
-        print(IMAGES / f"{page}.png")
+        picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=1000).save(
+            IMAGES / f"{name}.png", optimize=True
+        )
+        print(IMAGES / f"{name}.png")
+
+    context.open_in("browse", demo.photos_to_drop[0])
+    take("browse")
+    page = window.findChildren(BrowsePage)[0]
+    page.navigator.visit(Place(view="map"))
+    settle(window, context)
+    window.findChildren(MapView)[0].zoom_by(2.2)
+    take("map")
+    seasons = [f"folder:{demo.archive / name}" for name in ("Spring Summer", "Autumn Winter")]
+    page.navigator.visit(Place(view="compare"))
+    window.findChildren(ComparePage)[0].choose(seasons)
+    take("compare")
+    page.navigator.visit(Place(filters=Filters(board=_arranged_board(library)), view="canvas"))
+    context.library_changed.emit()
+    take("canvas")
+    for name in ("review", "train"):
+        context.open_in(name, demo.dataset)
+        take(name)
     window.shut_down()
+
+
+def _arranged_board(library: Library) -> int:
+    board = library.boards.create("Autumn story").id
+    shown: list[PieceRecord] = []
+    for words, count in (
+        ("brown coat", 3),
+        ("burgundy knitted sweater", 2),
+        ("brown boots", 1),
+        ("brown bag", 2),
+    ):
+        shown += filter(None, library.search(Query(words=words), k=count).pieces)
+    add_pieces(library, board, shown)
+    items = read_canvas(library, board)[0]
+    heading = on_unbroken_lines(CanvasItem("heading", 1, 1, text_size=64), "Autumn story")
+    note = with_text(
+        CanvasItem("note", 400, 1, angle=-3, text_size=28),
+        "Longer coats over fine knits. Keep the leather warm.",
+    )
+    box = bounds(items)
+    added = [heading_over(heading, items), put_at(note, complex(box.x2 + 260, box.y1 + 160))]
+    library.canvases.change(board, "Arrange", [*added, *palette_items(library, items)])
+    return board
 
 
 if __name__ == "__main__":

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fashion_browser.demo.cuts.tailor import BRASS, rectangle
 from fashion_browser.demo.designs import pick
 from fashion_browser.demo.dyes import DYES, LEATHERS, Rgb, darker, is_dark, lighter
 from fashion_browser.demo.geometry import SIDES, both_halves, bow, curve, on_side, oval, path, spaced
 from fashion_browser.demo.sketch import Sketch
-from fashion_browser.demo.tailor import BRASS, rectangle
 
 _RUBBER, _SOLE = (244, 241, 234), (48, 36, 32)
 

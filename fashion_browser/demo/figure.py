@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fashion_browser.demo.cuts.tailor import STEEL, rectangle
 from fashion_browser.demo.designs import Design, choose_design, pick
 from fashion_browser.demo.dyes import Rgb, darker, mix
 from fashion_browser.demo.flats import sketch_garment
@@ -21,7 +22,6 @@ from fashion_browser.demo.geometry import (
     path,
 )
 from fashion_browser.demo.sketch import Sketch
-from fashion_browser.demo.tailor import STEEL, rectangle
 
 _HAIR = ((28, 22, 22), (62, 42, 30), (104, 70, 44), (186, 150, 98), (128, 62, 36))
 _OPEN_FRONTED = ("Blazer", "Cardigan", "Coat")

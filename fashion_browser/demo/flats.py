@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageFilter
 
-from fashion_browser.demo.bottoms import SHORT_LEGGED, draw_bottom, draw_legs, draw_skirt
+from fashion_browser.demo.cuts.bottoms import SHORT_LEGGED, draw_bottom, draw_legs, draw_skirt
+from fashion_browser.demo.cuts.fronts import draw_front
+from fashion_browser.demo.cuts.tailor import Tailor
+from fashion_browser.demo.cuts.tops import ONE_PIECE, draw_body, measure_body
 from fashion_browser.demo.designs import Design
 from fashion_browser.demo.dyes import Rgb, darker, is_dark, mix
-from fashion_browser.demo.fronts import draw_front
 from fashion_browser.demo.geometry import SIDES, Pose
 from fashion_browser.demo.sketch import Sketch
-from fashion_browser.demo.tailor import Tailor
-from fashion_browser.demo.tops import ONE_PIECE, draw_body, measure_body
 from fashion_browser.garments import Box
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from fashion_browser.demo import backdrops
 from fashion_browser.demo.accessories import Accessory, choose_accessory
+from fashion_browser.demo.camera import backdrops
 from fashion_browser.demo.designs import Design, categories_of, choose_design, pick
 from fashion_browser.demo.figure import Figure
 from fashion_browser.demo.flats import Picture, on_paper, sketch_garment

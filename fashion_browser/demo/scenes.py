@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, ImageFilter
 
-from fashion_browser.demo import backdrops
-from fashion_browser.demo.bottoms import SHORT_LEGGED
+from fashion_browser.demo.camera import backdrops
+from fashion_browser.demo.camera.warp import Warp
+from fashion_browser.demo.cuts.bottoms import SHORT_LEGGED
 from fashion_browser.demo.designs import Design, pick
 from fashion_browser.demo.dyes import darker, mix
 from fashion_browser.demo.figure import Figure, draw_hanger
 from fashion_browser.demo.flats import Drawing, sketch_garment, soft_shadow
 from fashion_browser.demo.geometry import SIDES, Pose
 from fashion_browser.demo.sketch import Sketch
-from fashion_browser.demo.warp import Warp
 from fashion_browser.garments import Box
 
 _SETTINGS = ("laid", "laid", "laid", "hung", "worn", "worn")

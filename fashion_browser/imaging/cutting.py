@@ -1,5 +1,7 @@
 """Cutting a piece out. Its mask is coarse, so the photo's own colours settle the rim."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -10,48 +12,47 @@ from fashion_browser.imaging.masks import Masked
 
 _WORKING_SIDE = 480
 _BINS, _BIN_SIZE = 40, (2.5, 4, 4)  # Of CIELAB.
-_DOUBT = 1.0  # How far off the mask's edge may be, in its own pixels.
-_TRUST = 2.0
+_TRUST = 2.5  # What lying one of the mask's pixels inside it is worth, against the evidence of a colour.
 _MOST_EVIDENCE = 4.0
-_SPECK = 0.04  # Of the largest part.
-_HOLE = 0.01
+_SMOOTHING = 3.0
+_SPECK, _HOLE = 0.04, 0.02  # Of the piece.
 
 
-def cut_by_mask(image: Image.Image, region: Box, piece: Masked) -> Image.Image:
-    """`image` shows the `region` of the photo. The result is RGBA."""
+def cut_by_mask(image: Image.Image, region: Box, piece: Masked, others: Sequence[Masked] = ()) -> Image.Image:
+    """`image` shows the `region` of the photo. An open coat keeps what is worn between its halves."""
     scale = _WORKING_SIDE / max(image.size)
     size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
-    across, down = piece.mask.shape[1] / piece.box.width, piece.mask.shape[0] / piece.box.height
-    extent = (np.reshape(region, (2, 2)) - piece.box[:2]) * (across, down)
-    mask = Image.fromarray(piece.mask).transform(
-        size, Image.Transform.EXTENT, extent.ravel().tolist(), Image.Resampling.BILINEAR
-    )
-    inside = np.asarray(mask) > 127
+    inside = _mask_over(region, size, piece)
+    if piece.kind == "outerwear":
+        between = (inside.cumsum(axis=1) > 0) & (inside[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
+        worn = np.any([inside, *(_mask_over(region, size, other) for other in others)], axis=0)
+        inside = between & (ndimage.distance_transform_edt(~worn) < _WORKING_SIDE / 50)
     if inside.all() or not inside.any():
         return image
-    cell = max(size[0] / (region.width * across), _WORKING_SIDE / 64)
-    depth = (ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)) / (
-        cell * _DOUBT
-    )
+    cell = max(size[0] / region.width * piece.box.width / piece.mask.shape[1], _WORKING_SIDE / 64)
+    depth = (ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside)) / cell
     lab = rgb_to_lab(np.asarray(image.resize(size, Image.Resampling.BILINEAR)))
-    bins = np.ravel_multi_index(
-        tuple(np.moveaxis(lab / _BIN_SIZE + (0, _BINS / 2, _BINS / 2), 2, 0).astype(int)),
-        (_BINS,) * 3,
-        "clip",
-    )
-    score = depth
-    for _ in range(2):
+    places = (lab / _BIN_SIZE + (0, _BINS / 2, _BINS / 2)).astype(int).clip(0, _BINS - 1)
+    bins, score = places @ (_BINS**2, _BINS, 1), depth
+    for _ in range(3):
         cloth, ground = (_density(bins, where) for where in (score > 0.4, (score < -0.4) & (depth > -4)))
         evidence = np.log(cloth / ground).clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
-        score = ndimage.gaussian_filter(evidence + _TRUST * depth, 2.0)
-    alpha = ndimage.gaussian_filter(_whole(score > 0).astype(np.float32), 1.6)
-    alpha = np.asarray(Image.fromarray(alpha).resize(image.size, Image.Resampling.BICUBIC))
-    cut = image.copy()
+        score = ndimage.gaussian_filter(evidence + _TRUST * depth, _SMOOTHING)
+    soft = Image.fromarray(ndimage.gaussian_filter(_whole(score > 0).astype(np.float32), 2))
     # The rim lies a little inside, so that no halo of the backdrop comes along.
-    cut.putalpha(
-        Image.fromarray((255 * ((alpha - 0.62) * 4 / min(scale, 1) ** 0.5 + 0.5).clip(0, 1)).astype(np.uint8))
-    )
+    alpha = (np.asarray(soft.resize(image.size, Image.Resampling.BICUBIC)) - 0.62) * 4 / scale**0.5 + 0.5
+    cut = image.copy()
+    cut.putalpha(Image.fromarray((255 * alpha.clip(0, 1)).astype(np.uint8)))
     return cut
+
+
+def _mask_over(region: Box, size: tuple[int, int], piece: Masked) -> np.ndarray:
+    density = np.divide(piece.mask.shape[::-1], (piece.box.width, piece.box.height))
+    extent = ((np.reshape(region, (2, 2)) - piece.box[:2]) * density).ravel().tolist()
+    mask = Image.fromarray(piece.mask).transform(
+        size, Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR
+    )
+    return np.asarray(mask) > 127
 
 
 def _density(bins: np.ndarray, where: np.ndarray) -> np.ndarray:

@@ -91,7 +91,7 @@ def place_names(
         pair = [at[0] for key, at in points.items() if PART_OF[key] == PART_OF[name] and key != name]
         on_left = (x, name.startswith("right")) < (pair[0] if pair else (room.x1 + room.x2) / 2, True)
         left = min(across) - _LEADER * radius - width if on_left else max(across) + _LEADER * radius
-        if place := _nearest_free(Box(left, y - height / 2, left + width, y + height / 2), taken, room):
+        if place := nearest_free(Box(left, y - height / 2, left + width, y + height / 2), taken, room):
             places[name] = place
             taken.append(place)
     return places
@@ -119,7 +119,7 @@ def _nearest(distances: dict[str, float], reach: float) -> str | None:
     )
 
 
-def _nearest_free(wanted: Box, taken: list[Box], room: Box) -> Box | None:
+def nearest_free(wanted: Box, taken: list[Box], room: Box) -> Box | None:
     """On each axis, the nearest free place is either where it is wanted or against something's edge."""
     size, boxes = np.array([wanted.width, wanted.height]), np.array(taken)
     low, high = np.array(room[:2]), np.array(room[2:]) - size

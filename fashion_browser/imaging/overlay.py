@@ -17,7 +17,6 @@ from fashion_browser.imaging.markers import (
     name_shapes,
     place_names,
 )
-from fashion_browser.imaging.markers import PART_COLOURS as PART_COLOURS
 
 DEFAULT_OPACITY = 0.8
 # Long side of an exported overlay: large enough for the names, whatever the photo's size.

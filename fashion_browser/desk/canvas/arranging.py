@@ -6,12 +6,15 @@ from statistics import median
 from typing import Literal
 
 from fashion_browser.desk.canvas.geometry import Items, bounds, centre_of, moved, put_at, scaled
+from fashion_browser.garments import Box
+from fashion_browser.imaging.markers import nearest_free
 from fashion_browser.library.edits.canvases import CanvasItem
 
 Edge = Literal["left", "centre", "right", "top", "middle", "bottom"]
 PHOTO_HEIGHT = 400.0
 GAP = 28.0
 _ASPECT = 1.5
+_MOST_AVOIDED = 40
 # How far along a box each line lies, and on which axis.
 _EDGES = {
     "left": (0, 0),
@@ -23,12 +26,20 @@ _EDGES = {
 }
 
 
-def in_rows(items: Items, corner: complex, width: float = 0, gap: float = GAP) -> list[CanvasItem]:
-    """In their order, from the corner. Without a `width` the block comes out about as wide as a page."""
-    if not width:
-        area = sum((item.width + gap) * (item.height + gap) for item in items)
-        width = 1.1 * math.sqrt(_ASPECT * area)
-    placed, x, y, tallest = [], 0.0, 0.0, 0.0
+def page_width(items: Items, gap: float = GAP) -> float:
+    """At which rows of them are about equally long, and make a block like a page on its side."""
+    if not items:
+        return 0
+    length = sum(item.width + gap for item in items)
+    rows = max(math.isqrt(int(length / (_ASPECT * (median(item.height for item in items) + gap)))), 1)
+    return length / rows + 0.8 * max(item.width for item in items)
+
+
+def in_rows(
+    items: Items, corner: complex, width: float = 0, gap: float = GAP, indent: float = 0
+) -> list[CanvasItem]:
+    """In their order, from the corner."""
+    width, placed, x, y, tallest = width or page_width(items, gap), [], indent, 0.0, 0.0
     for item in items:
         if x and x + item.width > width + 1:
             x, y, tallest = 0, y + tallest + gap, 0
@@ -37,10 +48,17 @@ def in_rows(items: Items, corner: complex, width: float = 0, gap: float = GAP) -
     return placed
 
 
-def below(items: Items, others: Items) -> list[CanvasItem]:
-    """In rows under the others, and no narrower than those."""
-    box, own = bounds(others), bounds(in_rows(items, 0j))
-    return in_rows(items, complex(box.x1, box.y2 + GAP * bool(others)), max(box.width, own.width))
+def after(items: Items, others: Items) -> list[CanvasItem]:
+    """Clear of the others: on along their lowest row of photos while there is room, and then below."""
+    if not (items and others):
+        return in_rows(items, 0j)
+    box, lowest = bounds(others), max(others, key=lambda item: bounds([item]).y2)
+    width = max(box.width, page_width([*others, *items]))
+    top = bounds([lowest]).y1
+    indent = max(edges.x2 for item in others if (edges := bounds([item])).y2 > top) + GAP - box.x1
+    row = in_rows(items, complex(box.x1, top), width, indent=indent) if lowest.shape == "photo" else []
+    first = [item for item in row if item.y - item.height / 2 < top + GAP / 2]
+    return first + in_rows(items[len(first) :], complex(box.x1, bounds([*others, *first]).y2 + GAP), width)
 
 
 def tidied(items: Items) -> list[CanvasItem]:
@@ -49,7 +67,7 @@ def tidied(items: Items) -> list[CanvasItem]:
     height = median([item.height for item in items if item.shape == "photo"] or [PHOTO_HEIGHT])
     gap = GAP * height / PHOTO_HEIGHT
     pictures = [scaled([item], height / item.height, 0j)[0] for item in ordered if item.shape == "photo"]
-    width = bounds(in_rows(pictures or ordered, 0j, gap=gap)).width
+    width = page_width(pictures, gap)
     placed: list[CanvasItem] = []
     for shape in ("heading", "photo", "swatch", "note"):
         group = pictures if shape == "photo" else [item for item in ordered if item.shape == shape]
@@ -92,6 +110,14 @@ def stacked(items: Items, among: Items, *, on_top: bool = True) -> list[CanvasIt
 def heading_over(heading: CanvasItem, others: Items) -> CanvasItem:
     box = bounds(others)
     return in_rows([heading], complex(box.x1, box.y1 - GAP - heading.height))[0]
+
+
+def in_free_place(item: CanvasItem, others: Items, seen: Box) -> CanvasItem:
+    """As near to the middle of what is seen as it can lie without covering anything, or else right there."""
+    wanted = bounds([put_at(item, complex(seen.x1 + seen.x2, seen.y1 + seen.y2) / 2)]).padded(0.08)
+    taken = [box for other in others if (box := bounds([other])).intersection(seen).area]
+    place = (nearest_free(wanted, taken, seen) if 0 < len(taken) <= _MOST_AVOIDED else None) or wanted
+    return put_at(item, complex(place.x1 + place.x2, place.y1 + place.y2) / 2)
 
 
 def centred_on(items: Items, point: complex) -> list[CanvasItem]:

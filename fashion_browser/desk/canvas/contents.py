@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fashion_browser.desk.canvas.arranging import GAP, PHOTO_HEIGHT, below, in_rows, stacked
-from fashion_browser.desk.canvas.geometry import Items, bounds
+from fashion_browser.desk.canvas.arranging import GAP, PHOTO_HEIGHT, after, in_rows, stacked
+from fashion_browser.desk.canvas.geometry import Items, bounds, scaled
 from fashion_browser.desk.canvas.pictures import crop_box, piece_like, piece_ref
 from fashion_browser.desk.palette import MOST_SAMPLED, shared_palette
 from fashion_browser.desk.pieces import Shown, photo_of
@@ -23,7 +23,7 @@ _WIDEST = 1.5  # Times the usual height, or a pair of shoes would dwarf a coat.
 
 
 def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[CanvasItem]]:
-    """The saved items, and below them in tidy rows the board's other photos."""
+    """The saved items, and after them in tidy rows the board's other photos."""
     saved, photos = library.canvases.read(board)
     taken, unsaved = {item.id for item in saved}, []
     for record in library.photos.records(photos):
@@ -31,7 +31,7 @@ def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[Ca
         while number in taken:
             number -= 2**32
         unsaved.append(replace(photo_item(record), id=number))
-    return saved, stacked(below(unsaved, saved), saved)
+    return saved, stacked(after(unsaved, saved), saved)
 
 
 def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
@@ -48,10 +48,10 @@ def photo_items(library: Library, shown: Sequence[Shown]) -> list[CanvasItem]:
 
 
 def add_pieces(library: Library, board: int, pieces: Sequence[Shown]) -> None:
-    """Cut out, below what is there."""
+    """Cut out, after what is there."""
     saved, unsaved = read_canvas(library, board)
     there = [*saved, *unsaved]
-    added = stacked(below(photo_items(library, pieces), there), there)
+    added = stacked(after(photo_items(library, pieces), there), there)
     library.canvases.change(board, _("Add pieces to the board"), [*unsaved, *added])
 
 
@@ -79,7 +79,7 @@ def cut_out(library: Library, items: Items) -> list[CanvasItem]:
 
 
 def swatch_item(colour: str) -> CanvasItem:
-    return CanvasItem("swatch", 0.36 * PHOTO_HEIGHT, 0.46 * PHOTO_HEIGHT, colour=colour)
+    return CanvasItem("swatch", 0.4 * PHOTO_HEIGHT, 0.54 * PHOTO_HEIGHT, colour=colour)
 
 
 def palette_items(library: Library, items: Items) -> list[CanvasItem]:
@@ -90,7 +90,9 @@ def palette_items(library: Library, items: Items) -> list[CanvasItem]:
     if not colours:
         raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
     swatches, box = [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)], bounds(items)
-    return in_rows(swatches, complex(box.x1, box.y2 + GAP), float("inf"), GAP / 2)
+    corner = complex(box.x1, box.y2 + GAP)
+    row = in_rows(swatches, corner, float("inf"), GAP / 2)
+    return scaled(row, max(box.width / (5 * PHOTO_HEIGHT), 1), corner)  # Or a large board would dwarf them.
 
 
 def examples_of(library: Library, board: int) -> np.ndarray:

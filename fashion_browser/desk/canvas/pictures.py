@@ -72,5 +72,7 @@ def picture_of(
         with suppress(FashionBrowserError):
             analysis = library.analyze(photo)
             if found := piece_like(analysis, piece):
-                image = cut_by_mask(image, crop.scaled(analysis.width, analysis.height), found)
+                image = cut_by_mask(
+                    image, crop.scaled(analysis.width, analysis.height), found, analysis.pieces
+                )
     return Picture(image, from_thumbnail)

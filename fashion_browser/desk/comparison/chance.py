@@ -21,16 +21,16 @@ class Tally(NamedTuple):
         return self.having / self.pieces if self.pieces else 0.0
 
 
-def tally(having: np.ndarray, counted: np.ndarray, pictures: np.ndarray) -> Tally:
-    """A flag or a number a piece. Pieces of one picture, and of its copies, go together, and so tell less."""
+def tally(having: np.ndarray, counted: np.ndarray, pictures: np.ndarray, copies: np.ndarray) -> Tally:
+    """A value a piece in each. Pieces of one picture go together and so tell less, and copies nothing."""
     hits, sizes = np.bincount(pictures, having), np.bincount(pictures, counted)
     count, total = int(hits.sum()), int(sizes.sum())
+    distinct = float((counted / copies).sum())
     if not 0 < count < total:
-        return Tally(count, total, total**2 / (sizes**2).sum() if total else 0)
-    design_effect = ((hits - sizes * count / total) ** 2).sum() / (
-        count * (1 - count / total)
-    )  # Rao and Scott's.
-    return Tally(count, total, total / max(design_effect, 1))
+        return Tally(count, total, distinct)
+    # Rao and Scott's.
+    design_effect = ((hits - sizes * count / total) ** 2).sum() / (count * (1 - count / total))
+    return Tally(count, total, min(total / max(design_effect, 1), distinct))
 
 
 def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:

@@ -7,20 +7,20 @@ import numpy as np
 
 from fashion_browser.desk.comparison.chance import Tally, beyond_chance, tally
 from fashion_browser.desk.comparison.sides import Side
+from fashion_browser.desk.comparison.unmatched import unmatched
 from fashion_browser.desk.palette import table_palette
 from fashion_browser.desk.pieces import Shown, labels_of, shown_of
 from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing.pieces import PieceTable
-from fashion_browser.library.search.neighbours import nearest
+from fashion_browser.library.records import PieceRecord
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
 FACETS = ("kind", "category", "attribute", "colour")
 _PALETTE = 10
-_BATCH = 4000
-_ALIKE = 0.5  # The similarity from which on two pieces are alike.
+_GLIMPSE = 0.04  # Of a photo.
 
 
 class Share(NamedTuple):
@@ -70,11 +70,13 @@ def shares_of(first: PieceTable, second: PieceTable) -> list[Share]:
     tallies, photos = [], []
     for table, side in zip(tables, labels, strict=True):
         none, pictures = np.zeros(len(table), bool), _pictures(table)
+        _keys, of_piece, repeats = np.unique(table.keys, return_inverse=True, return_counts=True)
+        copies = repeats[of_piece]
         counted = {
             facet: np.any([none, *(flags for key, flags in side.items() if key[0] == facet)], axis=0)
             for facet in FACETS
         }
-        tallies.append([tally(side.get(key, none), counted[key[0]], pictures) for key in keys])
+        tallies.append([tally(side.get(key, none), counted[key[0]], pictures, copies) for key in keys])
         photos.append([np.unique(table.photos[side.get(key, none)]) for key in keys])
     pairs = list(zip(*tallies, strict=True))
     found = zip(keys, pairs, zip(*photos, strict=True), beyond_chance(pairs).tolist(), strict=True)
@@ -86,15 +88,12 @@ def contrast(library: Library, first: Side, second: Side, progress: Progress = n
     sides, tables = (first, second), [read_side(library, side) for side in (first, second)]
     vectors, summaries = [table.vectors() for table in tables], []
     for own, (side, table) in enumerate(zip(sides, tables, strict=True)):
-        rows = _unmatched(
-            vectors[own],
-            vectors[1 - own],
-            lambda done, total, own=own: progress(own * total + done, 2 * total),
-        )
+        progress(own, 2)
+        shown = shown_of(table, unmatched(vectors[own], table.kinds, vectors[1 - own], tables[1 - own].kinds))
+        # A glimpse of something is often unlike all else, and not worth the first look.
+        shown.sort(key=lambda one: isinstance(one, PieceRecord) and one.box.area < _GLIMPSE)
         palette = table_palette(table.palettes, _PALETTE)
-        summaries.append(
-            Summary(side.name, len(np.unique(table.photos)), len(table), palette, shown_of(table, rows))
-        )
+        summaries.append(Summary(side.name, len(np.unique(table.photos)), len(table), palette, shown))
     schema = library.required_model().schema
     groups = dict(zip(schema.attributes, schema.attribute_groups, strict=True))
     return Contrast((summaries[0], summaries[1]), shares_of(*tables), groups)
@@ -104,16 +103,3 @@ def _pictures(table: PieceTable) -> np.ndarray:
     """A number for each piece's picture, which its copies share."""
     _photos, first, of_piece = np.unique(table.photos, return_index=True, return_inverse=True)
     return np.unique(table.keys[first], return_inverse=True)[1][of_piece]
-
-
-def _unmatched(own: np.ndarray, other: np.ndarray, progress: Progress) -> np.ndarray:
-    """Most pieces find a match in the first batch, and needn't meet the rest."""
-    rows, best = np.arange(len(own)), np.full(len(own), -1.0)
-    order = np.random.default_rng(0).permutation(len(other))
-    for start in range(0, len(other), _BATCH):
-        progress(start, len(other))
-        best[rows] = np.maximum(
-            best[rows], nearest(other[order[start : start + _BATCH]], own[rows], 1)[0][:, 0]
-        )
-        rows = rows[best[rows] < _ALIKE]
-    return rows[np.argsort(best[rows])]

@@ -13,7 +13,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_title, percent, photo_count, plural
 
 _GUTTER, _LINE, _ROW, _BAR, _TILE = 36, 24, 34, 15, 96
-_MOST_ROWS, _MOST_CHANGES = 7, 6
+_MOST_ROWS, _MOST_CHANGES = 9, 6
 _TITLES = {
     "kind": N_("Kinds"),
     "category": N_("Categories"),
@@ -59,7 +59,7 @@ def lay_out(contrast: Contrast, width: float) -> list[Band]:
         (share for share in contrast.shares if share.notable), key=lambda share: -abs(share.change)
     )
     if notable:
-        more = [_("More in {name}").format(name=side.name) for side in contrast.sides]
+        more = [text.format(name=second.name) for text in (_("Grew in {name}"), _("Shrank in {name}"))]
         bands.append(
             beside(
                 *(
@@ -69,7 +69,7 @@ def lay_out(contrast: Contrast, width: float) -> list[Band]:
                         contrast,
                         half,
                     )
-                    for title, sign in zip(more, (-1, 1), strict=True)
+                    for title, sign in zip(more, (1, -1), strict=True)
                 )
             )
         )

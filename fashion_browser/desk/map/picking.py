@@ -19,12 +19,13 @@ def lassoed(points: np.ndarray, lasso: np.ndarray) -> np.ndarray:
 
 
 def spacing(places: np.ndarray) -> float:
-    """How far apart neighbours typically lie."""
+    """How far a point typically lies from its fourth neighbour."""
     distinct = np.unique(places @ (1, 1j))
     if len(distinct) < 2:
         return 1.0
     points = np.column_stack([distinct.real, distinct.imag])
-    return float(np.median(KDTree(points).query(points[:: len(points) // _SAMPLE + 1], 2)[0][:, 1]))
+    sample = points[:: len(points) // _SAMPLE + 1]
+    return float(np.median(KDTree(points).query(sample, min(5, len(points)))[0][:, -1]))
 
 
 def spread_out(places: np.ndarray, rows: np.ndarray, side: float) -> list[int]:

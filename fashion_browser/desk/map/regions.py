@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.vq import kmeans2, vq
 
-_COUNTS = (9, 40)  # From afar, and closer.
+_COUNTS = (12, 48)  # From afar, and closer.
+_NOUNS = ("category", "kind")
 _FEWEST_POINTS = 8
 _SAMPLE = 5000
 _LEAST_SHARE, _LEAST_LIFT = 0.55, 1.4
@@ -26,7 +27,6 @@ def name_regions(places: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray
     if not labels:
         return regions
     keys, flags = list(labels), np.array(list(labels.values()))
-    overall = flags.mean(axis=1)
     for level, most in enumerate(_COUNTS):
         sample = np.unique(places[:: len(places) // _SAMPLE + 1].astype(float), axis=0)
         if not (count := min(most, len(sample) // _FEWEST_POINTS)):
@@ -35,7 +35,7 @@ def name_regions(places: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray
             areas = vq(places, kmeans2(sample, count, minit="++", iter=20, seed=0)[0])[0]
         sizes, named = np.bincount(areas), set()
         for area in np.argsort(-sizes)[: np.count_nonzero(sizes >= _FEWEST_POINTS / 2)]:
-            name = _name(keys, flags[:, areas == area].mean(axis=1), overall)
+            name = _name(keys, flags, areas == area)
             if name and name not in named:
                 named.add(name)
                 x, y = np.median(places[areas == area], axis=0).tolist()
@@ -43,12 +43,19 @@ def name_regions(places: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray
     return regions
 
 
-def _name(keys: list[tuple[str, str]], shares: np.ndarray, overall: np.ndarray) -> tuple[str, ...]:
-    """Only what holds for most of the area."""
-    common = [index for index in np.argsort(-shares).tolist() if shares[index] >= _LEAST_SHARE]
-    nouns = [index for facet in ("category", "kind") for index in common if keys[index][0] == facet]
+def _name(keys: list[tuple[str, str]], flags: np.ndarray, inside: np.ndarray) -> tuple[str, ...]:
+    """What most of the area is, and what most of those have that others of their sort lack."""
+    shares = flags[:, inside].mean(axis=1)
+    by_share = np.argsort(-shares, kind="stable").tolist()
+    categories, kinds = ([index for index in by_share if keys[index][0] == facet] for facet in _NOUNS)
+    noun = next((index for index in (*categories, *kinds) if shares[index] >= _LEAST_SHARE), None)
+    if noun is None:
+        two = (kinds or categories)[:2]
+        return tuple(keys[index][1] for index in two) if shares[two].sum() >= _LEAST_SHARE else ()
+    here, everywhere = (flags[:, among].mean(axis=1) for among in (inside & flags[noun], flags[noun]))
     traits = [
-        index for index in common if index not in nouns and shares[index] >= _LEAST_LIFT * overall[index]
+        index
+        for index in np.argsort(everywhere - here, kind="stable").tolist()
+        if keys[index][0] not in _NOUNS and here[index] >= max(_LEAST_SHARE, _LEAST_LIFT * everywhere[index])
     ]
-    traits.sort(key=lambda index: -shares[index] * np.log(shares[index] / overall[index]))
-    return tuple(keys[index][1] for index in (*nouns[:1], *traits[:1]))
+    return tuple(keys[index][1] for index in (noun, *traits[:1]))

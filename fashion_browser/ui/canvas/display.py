@@ -1,7 +1,7 @@
 """A canvas to look at."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsRectItem, QStyleOptionGraphicsItem, QWidget
 
 from fashion_browser.desk.canvas.geometry import Items, bounds
@@ -93,6 +93,8 @@ class CanvasDisplay(ZoomView):
         return [sprite.item for sprite in self.scene().items(area, mode) if isinstance(sprite, _Sprite)]
 
     def paint_under(self, painter: QPainter) -> None:
+        # A grey, on which both black and white cloth stand out.
+        painter.fillRect(self.rect(), QColor(theme.colours().hover))
         seen = self.items_in(self.seen, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
         photos = [item for item in seen if item.shape == "photo"]
         self.images.want_items(photos, self.magnification * self.devicePixelRatioF())

@@ -64,7 +64,7 @@ def paint_item(painter: QPainter, item: CanvasItem, image: QImage | None, ink: Q
     elif item.shape == "photo":
         painter.fillRect(area, faint)
     elif item.shape == "swatch":
-        chip, size = QRectF(area.topLeft(), QSizeF(item.width, item.width)), item.width / 10
+        chip, size = QRectF(area.topLeft(), QSizeF(item.width, item.width)), item.width / 8.5
         painter.setPen(QPen(faint, item.width / 120))
         painter.setBrush(QColor(item.colour))
         painter.drawRect(chip)

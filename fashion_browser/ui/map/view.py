@@ -18,8 +18,8 @@ from fashion_browser.ui.map.names import paint_legend, paint_regions
 from fashion_browser.ui.photo.images import draw_fitted
 from fashion_browser.ui.photo.zoom import ZoomView
 
-_ROOMY = 13  # Pixels between neighbours, from which on thumbnails show.
-_SMALLEST, _LARGEST = 48, 140  # A thumbnail's side.
+_ROOMY = 18  # Pixels between neighbours, from which on thumbnails show.
+_SMALLEST, _LARGEST = 56, 140  # A thumbnail's side.
 _REACH = 8
 
 
@@ -31,7 +31,7 @@ class MapView(ZoomView):
 
     zoom_range = (0.5, 400.0)
     confined = False
-    margin = 44
+    margin = 36
 
     def __init__(self) -> None:
         super().__init__(_("Map"))
@@ -96,11 +96,11 @@ class MapView(ZoomView):
         lit[self.selected] = True
         colours = self._colours.copy()
         colours[~lit, 3] = 50
-        size, radius = self.size() * ratio, min(max(0.45 * apart + 1, 1.4), 4) * ratio
+        size, radius = self.size() * ratio, min(max(0.25 * apart + 1, 1.4), 4) * ratio
         painter.drawImage(
             self.rect(), dots_image(points * ratio, colours, radius, size.width(), size.height())
         )
-        side, rows = min(max(2.2 * apart, _SMALLEST), _LARGEST), []
+        side, rows = min(max(1.4 * apart, _SMALLEST), _LARGEST), []
         if apart >= _ROOMY:
             near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
             rows = spread_out(self.places, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification)

@@ -6,7 +6,9 @@ from fashion_browser.desk.comparison.chance import beyond_chance, tally
 
 def counted(flags, copies=1):
     flags = np.repeat(flags, copies)
-    return tally(flags, np.ones(len(flags), bool), np.arange(len(flags)) // copies)
+    return tally(
+        flags, np.ones(len(flags), bool), np.arange(len(flags)) // copies, np.full(len(flags), copies)
+    )
 
 
 def notable(first, second, copies=1):

@@ -8,9 +8,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QColor
 from PySide6.QtWidgets import QColorDialog, QMenu
 
-from fashion_browser.desk.canvas.arranging import PHOTO_HEIGHT, heading_over, tidied
+from fashion_browser.desk.canvas.arranging import PHOTO_HEIGHT, heading_over, in_free_place, tidied
 from fashion_browser.desk.canvas.contents import palette_items, swatch_item
-from fashion_browser.desk.canvas.geometry import put_at
 from fashion_browser.library.edits.canvases import CanvasItem
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board
@@ -24,6 +23,7 @@ from fashion_browser.ui.canvas.export import export_layout
 from fashion_browser.ui.canvas.painting import with_text
 from fashion_browser.ui.canvas.presenting import Presentation
 from fashion_browser.ui.menus import add_entries
+from fashion_browser.ui.photo.zoom import box_of
 from fashion_browser.ui.widgets import action_button
 
 _LAYOUTS = {".pdf": N_("Board layout as PDF…"), ".png": N_("Board layout as PNG…")}
@@ -117,19 +117,23 @@ def _add_heading(page: CanvasPage) -> None:
     """The first goes over the board, and later ones where the user is looking."""
     heading = with_text(CanvasItem("heading", PHOTO_HEIGHT, 0, text_size=30 / page.view.magnification), "")
     if any(item.shape == "heading" for item in page.canvas.items):
-        page.type_in(put_at(heading, page.middle))
+        page.type_in(_in_view(page, heading))
     else:
         page.type_in(heading_over(heading, page.canvas.items))
 
 
 def _add_note(page: CanvasPage) -> None:
     size = 13 / page.view.magnification
-    page.type_in(put_at(with_text(CanvasItem("note", 15 * size, 0, text_size=size), ""), page.middle))
+    page.type_in(_in_view(page, with_text(CanvasItem("note", 15 * size, 0, text_size=size), "")))
 
 
 def _add_swatch(page: CanvasPage) -> None:
     if colour := _choose_colour(page, "#b88a55"):
-        page.canvas.add(_("Add a swatch"), [put_at(swatch_item(colour), page.middle)])
+        page.canvas.add(_("Add a swatch"), [_in_view(page, swatch_item(colour))])
+
+
+def _in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
+    return in_free_place(item, page.canvas.items, box_of(page.view.seen))
 
 
 def _add_palette(page: CanvasPage) -> None:

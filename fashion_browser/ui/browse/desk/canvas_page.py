@@ -57,10 +57,6 @@ class CanvasPage(MiddleView):
     def showing(self) -> bool:
         return self.loaded and self._browse.views.shown_at(self._browse.navigator.place).name == CANVAS
 
-    @property
-    def middle(self) -> complex:
-        return complex(self.view.centre.x(), self.view.centre.y())
-
     def show_place(self, place: Place) -> None:
         self.view.field.finish()
         if place.filters.board != self.board:

@@ -43,7 +43,7 @@ class ComparePage(MiddleView):
         self.progress.setContentsMargins(24, 4, 24, 4)
         self.empty, self._scroll = EmptyState("scales", ""), scrolling(self.sheet)
         self.export_button = button(_("Export as PDF…"), self.export, "quiet", "export")
-        swap = icon_button("arrows-left-right", _("Swap the two"), lambda: self._choose(self._chosen[::-1]))
+        swap = icon_button("arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1]))
         bar = row(
             Label(_("Compare"), "heading"),
             8,
@@ -59,15 +59,12 @@ class ComparePage(MiddleView):
         self._middle.addWidget(self._scroll)
         self.setLayout(column(bar, self.progress, self._middle, spacing=0))
         self.setFocusProxy(self.sheet)
-        self.progress.cancelled.connect(lambda: self._choose([self._chosen[0], ""]))
+        self.progress.cancelled.connect(lambda: self.choose([self._chosen[0], ""]))
         self.sheet.opened.connect(self._open)
         self.sheet.reached.connect(lambda at: self._scroll.ensureVisible(round(at.x()), round(at.y())))
         self._show(None)
 
     def show_place(self, place: Place) -> None:
-        if place.topic and place.topic != self._chosen[0]:
-            self._chosen[0] = place.topic
-            self._show(None)
         self._lister.latest(lambda _task: all_sides(self._library), self._list)
 
     def refresh(self) -> None:
@@ -98,7 +95,7 @@ class ComparePage(MiddleView):
         box.setPlaceholderText(_("Choose…"))
         box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.setMinimumContentsLength(20)
-        box.activated.connect(lambda: self._choose([one.currentData() or "" for one in self.choices]))
+        box.activated.connect(lambda: self.choose([one.currentData() or "" for one in self.choices]))
         return box
 
     def _list(self, sides: list[Side]) -> None:
@@ -110,10 +107,9 @@ class ComparePage(MiddleView):
         self._sides = {side.key: side for side in sides}
         self._compare()
 
-    def _choose(self, keys: list[str]) -> None:
+    def choose(self, keys: list[str]) -> None:
         self._chosen = keys
         self._show(None)
-        self._browse.navigator.amend(topic="")
         self._compare()
 
     def _compare(self) -> None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fashion_browser.demo.cuts.tailor import Tailor, rectangle
 from fashion_browser.demo.designs import pick
 from fashion_browser.demo.dyes import DYES
 from fashion_browser.demo.geometry import (
@@ -18,7 +19,6 @@ from fashion_browser.demo.geometry import (
     path,
     spaced,
 )
-from fashion_browser.demo.tailor import Tailor, rectangle
 
 SHORT_LEGGED = ("Shorts", "Romper")
 _WAISTBAND = 4.0

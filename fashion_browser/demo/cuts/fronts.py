@@ -3,6 +3,8 @@
 import numpy as np
 
 from fashion_browser.demo.cloth import CHEST_PRINTS
+from fashion_browser.demo.cuts.tailor import STEEL, Tailor, rectangle
+from fashion_browser.demo.cuts.tops import ONE_PIECE, Body, neckline
 from fashion_browser.demo.dyes import darker
 from fashion_browser.demo.geometry import (
     SIDES,
@@ -15,8 +17,6 @@ from fashion_browser.demo.geometry import (
     path,
     spaced,
 )
-from fashion_browser.demo.tailor import STEEL, Tailor, rectangle
-from fashion_browser.demo.tops import ONE_PIECE, Body, neckline
 
 
 def draw_front(tailor: Tailor, body: Body) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fashion_browser.demo.cuts.tailor import Tailor
 from fashion_browser.demo.geometry import (
     FOREARM,
     SIDES,
@@ -15,7 +16,6 @@ from fashion_browser.demo.geometry import (
     on_side,
     path,
 )
-from fashion_browser.demo.tailor import Tailor
 
 RIBBED = ("Sweater", "Cardigan", "Hoodie", "Turtleneck")
 TAILORED = ("Blazer", "Coat")

@@ -1,0 +1,1 @@
+"""What a photograph adds to a drawing: a backdrop, and perspective."""

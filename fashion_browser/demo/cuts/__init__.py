@@ -1,0 +1,1 @@
+"""How each category of garment is cut and sewn."""
