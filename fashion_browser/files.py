@@ -1,5 +1,6 @@
 """Writing files whole or not at all, and naming them by content."""
 
+import errno
 import hashlib
 import os
 import uuid
@@ -29,7 +30,14 @@ def write_atomically(path: Path, data: bytes) -> None:
         file.write(data)
 
 
+def is_database(path: Path) -> bool:
+    """Only SQLite may open one, since closing it would drop the locks of a library that is open."""
+    return path.suffix in (".sqlite", ".sqlite-wal", ".sqlite-shm") or path.name == "open.lock"
+
+
 def sha256_of(path: Path) -> str:
+    if is_database(path):
+        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY), path)
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 from PIL import Image
 
 from fashion_browser.errors import PhotoError
+from fashion_browser.files import is_database
 from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
 from fashion_browser.imaging.pixels.srgb import to_srgb
@@ -117,6 +118,8 @@ def _open_file(source: Path | bytes) -> BinaryIO:
     try:
         if not stat.S_ISREG(source.stat().st_mode):
             raise problem("not_a_file")
+        if is_database(source):
+            raise problem("not_a_photo")
         return source.open("rb")
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
         raise problem("missing") from error

@@ -12,10 +12,10 @@ from fashion_browser.library.teaching.sample import Sample
 _WORDS, _WORDS_VARIANCE, _LOOK_VARIANCE, _BIAS_VARIANCE = 0.6, 0.3, 15.0, 4.0
 # Most photos lack any one tag. So many stand for them, and together weigh as so many noes.
 _UNASKED, _UNASKED_WEIGHT = 200, 2.0
-_MAIN_PIECE_LEAD = 1.5
-_MOST_ANSWERS = 600  # Of each side.
+_MAIN_PIECE_LEAD = 0.5
+_MOST_ANSWERS = 300  # Of each side.
 _CANDIDATES = 400
-_NEWTON_STEPS = 8
+_NEWTON_STEPS, _REFITS = 6, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +57,20 @@ class Learner:
         photos, counts = np.concatenate(sides).astype(int), [len(side) for side in sides]
         # As the paper's fixed weight: one less the share of an answer's own side.
         share = (counts[0] + 1) / (counts[0] + counts[1] + 2)
-        self._weights = np.repeat([2 * (1 - share), 2 * share, _UNASKED_WEIGHT / max(counts[2], 1)], counts)
-        self._targets = np.repeat([1.0, 0.0, 0.0], counts)
+        weights = np.repeat([2 * (1 - share), 2 * share, _UNASKED_WEIGHT / max(counts[2], 1)], counts)
+        targets = np.repeat([1.0, 0.0, 0.0], counts)
 
-        # A yes is about one piece, which the words suggest. A no holds for the piece that looks likeliest.
+        # A yes is about one piece, which the words suggest. A no holds for any that looks likely.
         leads = sample.project(self._words)
         leads[sample.firsts] += _MAIN_PIECE_LEAD
         meant = sample.best_rows(leads)
         meant[list(pointed)] = list(pointed.values())
-        self._fit(meant[photos])
-        self._fit(np.where(self._targets, meant[photos], self.rows[photos]))
+        rows, cases = meant[photos], np.arange(len(photos))
+        for _ in range(_REFITS):
+            self._fit(rows, targets[cases], weights[cases])
+            missed = np.flatnonzero((targets == 0) & ~np.isin(self.rows[photos], rows))
+            rows, cases = np.append(rows, self.rows[photos[missed]]), np.append(cases, missed)
+        self._fit(rows, targets[cases], weights[cases])
 
     def questions(self, count: int, skipped: Sequence[int] = ()) -> np.ndarray:
         """Photos whose answers would say most about the others, with no two that say the same."""
@@ -84,7 +88,7 @@ class Learner:
             unknown -= np.outer(unknown[best], unknown[best]) / (unknown[best, best] + 1 / doubts[best])
         return photos[chosen]
 
-    def _fit(self, rows: np.ndarray) -> None:
+    def _fit(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
         """In the dual, since there are far fewer answers than a vector has numbers."""
         vectors = self._vectors = self._centred(rows)
         kernel, start = self._kernel(vectors, vectors), _WORDS * vectors @ self._words
@@ -92,11 +96,9 @@ class Learner:
         for _ in range(_NEWTON_STEPS):
             learned = kernel @ duals
             chances = expit(start + learned)
-            curvature = self._weights * np.maximum(chances * (1 - chances), 0.01)
+            curvature = weights * np.maximum(chances * (1 - chances), 0.01)
             self._noisy_kernel = kernel + np.diag(1 / curvature)
-            duals = np.linalg.solve(
-                self._noisy_kernel, learned + self._weights * (self._targets - chances) / curvature
-            )
+            duals = np.linalg.solve(self._noisy_kernel, learned + weights * (targets - chances) / curvature)
         drift = duals @ vectors
         direction = (
             self._look_variance * drift + (_WORDS + _WORDS_VARIANCE * drift @ self._words) * self._words

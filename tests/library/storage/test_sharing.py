@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 
 import pytest
 
-from fashion_browser.errors import LibraryError
+from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.storage import backups, migrations
 from fashion_browser.library.storage.connections import read_only_uri
@@ -31,8 +31,11 @@ def test_a_library_inside_an_added_folder_keeps_its_locks(tmp_path, model, insid
     with Library(tmp_path / inside, model) as library:
         library.estimate(tmp_path), library.index([tmp_path]), library.index()
         assert (library.photos.count(), library.photos.skipped()) == (1, [])
+        catalog = library.folder / migrations.CATALOG_FILE
+        for file in library.folder.glob("catalog.sqlite*"):
+            with pytest.raises(PhotoError, match="not a photo"):
+                library.analyze(file)
         for turn in "12":
-            catalog = library.folder / migrations.CATALOG_FILE
             subprocess.run([sys.executable, "-c", ELSEWHERE, catalog, f"there {turn}"], check=True)
             assert catalog.with_suffix(".sqlite-wal").exists()
             library.boards.create(f"here {turn}")

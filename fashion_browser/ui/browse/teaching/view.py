@@ -26,7 +26,7 @@ from fashion_browser.wording import label_title, percent
 
 TEACH = "teach"
 
-_COLUMNS, _ROWS = 5, 2
+_COLUMNS, _ROWS = 6, 2
 _AROUND_A_TILE = 24
 
 
@@ -73,8 +73,8 @@ class LessonView(MiddleView):
         self.done = button(_("Done"), self._finish, "primary")
         for own in (self.yes, self.no, self.more):
             own.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        head = column(row(self.title, self.tally), self.status, spacing=4, margin=14)
-        foot = row(self.yes, self.no, self.more, None, self.done, margin=14)
+        head = column(self.title, self.status, spacing=4, margin=14)
+        foot = row(self.yes, self.no, self.more, None, self.tally, self.done, margin=14)
         self.setLayout(column(head, self.grid, foot, spacing=0))
         self.setFocusProxy(self.grid)
 
