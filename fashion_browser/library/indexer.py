@@ -12,18 +12,13 @@ from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryE
 from fashion_browser.library.indexing.run import IndexRun
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
-from fashion_browser.library.scan.drives import is_online
-from fashion_browser.library.scan.walk import reaches
-from fashion_browser.library.scan.watching import Watcher
-from fashion_browser.library.storage.folder_rows import has_folder
-from fashion_browser.library.storage.paths import SEPARATOR, as_path, stored_path
+from fashion_browser.library.scan.schedule import ScanSchedule
+from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.translation import _
 from fashion_browser.workers import lower_thread_priority
 
 _LOOK_SECONDS = 0.5  # Between looks at the watcher and the catalog.
-_DRIVE_SECONDS = 3.0
 _CHANGE_SECONDS = 1.0
-_RESCAN_SECONDS = 15 * 60  # Network drives report no changes.
 
 
 def _ignore(*arguments: object) -> None:
@@ -58,11 +53,9 @@ class Indexer:
         self._preferred: Path | None = None
         # The thread's own.
         self._index_run: IndexRun | None = None
-        self._online: dict[bytes, bool] = {}
         self._revision: int | None = None
         self._taught_at: int | None = None  # The revision at which the taught tags were last looked at.
-        self._next_look = self._next_change = self._next_drive_check = 0.0
-        self._next_rescan = time.monotonic() + _RESCAN_SECONDS
+        self._next_look = self._next_change = 0.0
         self._scanning = False
 
     def start(self) -> None:
@@ -129,7 +122,7 @@ class Indexer:
 
     def _run(self) -> None:
         lower_thread_priority()
-        self._watcher = Watcher(stored_path(self._library.folder))
+        self._schedule = ScanSchedule(self._catalog)
         try:
             while not self._closing:
                 self._turn()
@@ -139,7 +132,7 @@ class Indexer:
                         self._signal.notify_all()
                         self._signal.wait_for(lambda: self._busy or self._closing, _LOOK_SECONDS)
         finally:
-            self._watcher.close()
+            self._schedule.close()
 
     def _turn(self) -> None:
         error = self.status.error
@@ -187,7 +180,7 @@ class Indexer:
             except FashionBrowserError as error:  # The other folders go on.
                 run.report.failed.append(SkippedFile(folder, str(error)))
         if tops := tops | set(self._catalog.roots() if rescan else ()):
-            tops |= self._watch()  # Before the scan, so that no change falls between the two.
+            tops |= self._schedule.watch()  # Before the scan, so that no change falls between the two.
             self._scanning = True
             try:
                 run.scan(list(tops))
@@ -214,13 +207,7 @@ class Indexer:
     def _look(self) -> None:
         self._next_look = time.monotonic() + _LOOK_SECONDS
         self._announce_change()
-        tops = {top for path in self._watcher.changed_folders() if (top := self._known(path))}
-        if time.monotonic() >= self._next_drive_check:
-            self._next_drive_check = time.monotonic() + _DRIVE_SECONDS
-            tops |= self._watch()
-        if time.monotonic() >= self._next_rescan:
-            self._next_rescan = time.monotonic() + _RESCAN_SECONDS
-            tops |= set(self._catalog.roots())
+        tops = self._schedule.due()
         if not self._index_run and self._library.model and self._taught_at != self._revision:
             self._taught_at, outdated = self._revision, self._library.teaching.is_outdated()
             with self._signal:
@@ -229,25 +216,6 @@ class Indexer:
             if tops and not self._cancelled:
                 self._to_scan |= tops
                 self._update = self._replan = True
-
-    def _watch(self) -> set[bytes]:
-        """Returns the roots that were plugged in or unplugged since the last call."""
-        online = {root: is_online(root) for root in self._catalog.roots()}
-        flipped = {root for root, now in online.items() if self._online.get(root, now) != now}
-        self._online = online
-        self._watcher.watch(root for root, now in online.items() if now)
-        return flipped
-
-    def _known(self, path: bytes) -> bytes | None:
-        """The nearest folder from which a scan gives what a scan of the root would."""
-        root = self._catalog.root_of(path)
-        if root is None or not reaches(root, path):
-            return None
-        while len(path) > len(root) and not (
-            as_path(path).is_dir() and has_folder(self._catalog.database, path)
-        ):
-            path = path.rpartition(SEPARATOR)[0]
-        return max(path, root, key=len)
 
     def _announce_change(self, *, at_once: bool = False) -> None:
         if (at_once or time.monotonic() >= self._next_change) and (
