@@ -10,12 +10,12 @@ from fashion_browser.imaging.scan import Found
 from fashion_browser.inference.features import Features
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing.predicted import tagged_photos
-from fashion_browser.library.storage import folder_rows, photo_rows
-from fashion_browser.library.storage.analysis_rows import pending_photos, save_analysed
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.feature_rows import Stored, content_of
+from fashion_browser.library.storage.features.feature_rows import Stored, content_of
 from fashion_browser.library.storage.paths import joined, stored_path
-from fashion_browser.library.storage.photo_rows import Arrival
+from fashion_browser.library.storage.photos import folder_rows, photo_rows
+from fashion_browser.library.storage.photos.analysis_rows import pending_photos, save_analysed
+from fashion_browser.library.storage.photos.photo_rows import Arrival
 
 _PHOTOS_A_FOLDER = 1000
 _SIZE = (600, 800)

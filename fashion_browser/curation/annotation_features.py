@@ -22,7 +22,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.features.table import FeatureTable
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.storage.piece_feature_rows import drawn_key
+from fashion_browser.library.storage.features.piece_feature_rows import drawn_key
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.workers import on_all_cores

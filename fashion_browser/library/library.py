@@ -29,8 +29,8 @@ from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.search.comparison import compare
 from fashion_browser.library.search.searcher import Search
-from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
+from fashion_browser.library.storage.formats import migrations
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.storage.recovery import recover
 from fashion_browser.library.stores import Stores

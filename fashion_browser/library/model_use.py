@@ -9,7 +9,7 @@ import numpy as np
 
 from fashion_browser.files import write_atomically
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage.analysis_rows import tagger_of
+from fashion_browser.library.storage.photos.analysis_rows import tagger_of
 from fashion_browser.library.stores import Stores
 from fashion_browser.locations import data_dir, default_library_dir
 

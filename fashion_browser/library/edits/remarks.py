@@ -4,7 +4,7 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.naming import storable
 from fashion_browser.library.storage.database import Database, Ids
-from fashion_browser.library.storage.names import name_words
+from fashion_browser.library.storage.photos.names import name_words
 from fashion_browser.library.storage.work.details import stars_of
 from fashion_browser.library.storage.work.rows import existing_photos, rows_of
 from fashion_browser.translation import _

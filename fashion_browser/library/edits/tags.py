@@ -14,7 +14,7 @@ from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.records import PhotoTag, PieceRecord, PieceRef, TagKind, TagSource
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Ids, chunks
-from fashion_browser.library.storage.labels import (
+from fashion_browser.library.storage.photos.labels import (
     ATTRIBUTE,
     CATEGORY,
     COLOUR,

@@ -5,7 +5,7 @@ import numpy as np
 from fashion_browser.library.features.fingerprints import look_the_same
 from fashion_browser.library.records import DuplicateGroup
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.features.feature_rows import FeatureRows
 from fashion_browser.progress import Progress, no_progress
 
 _MOST_BITS = 5

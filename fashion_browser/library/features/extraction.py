@@ -10,7 +10,7 @@ from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.imaging.thumbnails import make_thumbnail
 from fashion_browser.inference.features import Features
 from fashion_browser.library.features.fingerprints import fingerprint_of
-from fashion_browser.library.storage.feature_rows import Fingerprint, Stored
+from fashion_browser.library.storage.features.feature_rows import Fingerprint, Stored
 
 Extractor = Callable[[Photo, Box | None], Features]  # Such as `Model.extract`.
 

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.library.storage.feature_rows import MINIATURE_SIDE, Fingerprint
+from fashion_browser.library.storage.features.feature_rows import MINIATURE_SIDE, Fingerprint
 
 _FREQUENCIES = 10
 

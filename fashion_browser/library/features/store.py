@@ -24,7 +24,7 @@ from fashion_browser.library.features.extraction import RegionError, extract
 from fashion_browser.library.features.table import FeatureTable
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
-from fashion_browser.library.storage.feature_rows import FeatureRows, KnownFile, Stored, content_of
+from fashion_browser.library.storage.features.feature_rows import FeatureRows, KnownFile, Stored, content_of
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.workers import PriorityGate, cores, on_all_cores

@@ -12,7 +12,7 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.features.feature_rows import FeatureRows
 from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
 

@@ -10,8 +10,8 @@ from fashion_browser.imaging.thumbnails import TYPICAL_THUMBNAIL_SIZE
 from fashion_browser.inference.model import Model
 from fashion_browser.library.records import Estimate
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY
-from fashion_browser.library.storage.listing_rows import labels_added
+from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY
+from fashion_browser.library.storage.photos.listing_rows import labels_added
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress
 

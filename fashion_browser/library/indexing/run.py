@@ -19,16 +19,16 @@ from fashion_browser.library.model_use import note_library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.search.searcher import Search
-from fashion_browser.library.storage.analysis_rows import (
+from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.features.feature_rows import Stored
+from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.photos.analysis_rows import (
     Pending,
     pending_photos,
     save_analysed,
     save_retagged,
 )
-from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.feature_rows import Stored
-from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import TimeLeft
 from fashion_browser.workers import on_all_cores

@@ -9,7 +9,7 @@ from fashion_browser.errors import ModelError
 from fashion_browser.inference.model import Model
 from fashion_browser.library.records import Unused
 from fashion_browser.library.search.local.indexes import Indexes
-from fashion_browser.library.storage import unused_rows
+from fashion_browser.library.storage.features import unused_rows
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress
 

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import numpy as np
 
 from fashion_browser.library.storage.cache_files import write_arrays
-from fashion_browser.library.storage.listing_rows import Batch
+from fashion_browser.library.storage.photos.listing_rows import Batch
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.library.listing.filtering import Filtering
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG
+from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG
 
 _NONE: frozenset = frozenset()
 _NO_IDS = np.zeros(0, np.int32)

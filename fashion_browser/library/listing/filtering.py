@@ -15,8 +15,8 @@ from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.query import DateRange, Filters
 from fashion_browser.library.storage.database import Database
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
-from fashion_browser.library.storage.listing_rows import on_board
+from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
+from fashion_browser.library.storage.photos.listing_rows import on_board
 
 _REMEMBERED = 24  # Counting needs one for each one-of-N group in use.
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.library.storage import folder_rows, listing_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.names import name_order, name_words
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, stored_path
+from fashion_browser.library.storage.photos import folder_rows, listing_rows
+from fashion_browser.library.storage.photos.names import name_order, name_words
 
 _WORTH_SAVING = 100_000  # Photos.
 

@@ -9,8 +9,8 @@ import numpy as np
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.snapshot import Snapshot
-from fashion_browser.library.storage.feature_rows import FeatureRows
-from fashion_browser.library.storage.piece_rows import version_of
+from fashion_browser.library.storage.features.feature_rows import FeatureRows
+from fashion_browser.library.storage.photos.piece_rows import version_of
 
 
 @dataclass(frozen=True, eq=False)

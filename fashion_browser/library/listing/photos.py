@@ -24,12 +24,12 @@ from fashion_browser.library.listing.filtering import Filtering
 from fashion_browser.library.listing.snapshots import Snapshots
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, SkippedFile
-from fashion_browser.library.storage import listing_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.feature_rows import content_of
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
+from fashion_browser.library.storage.features.feature_rows import content_of
 from fashion_browser.library.storage.paths import stored_path
+from fashion_browser.library.storage.photos import listing_rows
+from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 

@@ -14,9 +14,9 @@ from fashion_browser.library.listing.snapshots import Snapshots
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.library.storage.database import Ids, chunks
-from fashion_browser.library.storage.labels import CATEGORY, TAG, Label, Labels
 from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.piece_rows import shown_pieces
+from fashion_browser.library.storage.photos.labels import CATEGORY, TAG, Label, Labels
+from fashion_browser.library.storage.photos.piece_rows import shown_pieces
 
 _READ_AT_ONCE = 2048
 

@@ -11,11 +11,11 @@ from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.storage.analysis_rows import Tagged
-from fashion_browser.library.storage.feature_rows import Stored
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, Label
-from fashion_browser.library.storage.piece_feature_rows import found_key
-from fashion_browser.library.storage.piece_rows import TaggedPiece
+from fashion_browser.library.storage.features.feature_rows import Stored
+from fashion_browser.library.storage.features.piece_feature_rows import found_key
+from fashion_browser.library.storage.photos.analysis_rows import Tagged
+from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, Label
+from fashion_browser.library.storage.photos.piece_rows import TaggedPiece
 
 
 def tagged_photos(model: Model, photos: dict[int, Stored], *, with_pieces: bool = True) -> dict[int, Tagged]:

@@ -12,7 +12,7 @@ from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.folder_tree import FolderTree
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.labels import Label, Labels
+from fashion_browser.library.storage.photos.labels import Label, Labels
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,12 +12,12 @@ from fashion_browser.library.listing.filtering import Filtering
 from fashion_browser.library.listing.folder_tree import FolderTree
 from fashion_browser.library.listing.galleries import Galleries
 from fashion_browser.library.listing.snapshot import Snapshot
-from fashion_browser.library.storage import listing_rows, piece_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog, State, latest_revision
 from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.feature_rows import FeatureRows
-from fashion_browser.library.storage.labels import Labels
+from fashion_browser.library.storage.features.feature_rows import FeatureRows
+from fashion_browser.library.storage.photos import listing_rows, piece_rows
+from fashion_browser.library.storage.photos.labels import Labels
 
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 _NO_PHOTOS = Columns.empty(

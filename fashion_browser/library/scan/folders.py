@@ -18,10 +18,10 @@ from fashion_browser.library.scan.inheritance import Inheritance, Upheaval, take
 from fashion_browser.library.scan.pictures import Pictures, is_as_listed
 from fashion_browser.library.scan.scanner import scan_folders, scan_lock
 from fashion_browser.library.scan.walk import reaches
-from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path
+from fashion_browser.library.storage.photos import folder_rows, photo_rows
 from fashion_browser.library.storage.work.rows import write
 from fashion_browser.library.storage.work.searches import refiltered
 from fashion_browser.library.stores import Stores

@@ -8,10 +8,10 @@ from functools import cache
 from fashion_browser.library.scan.drives import is_online
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.photo_rows import Known
+from fashion_browser.library.storage.photos import photo_rows
+from fashion_browser.library.storage.photos.photo_rows import Known
 from fashion_browser.library.storage.work import heirs
 
 # A photo that is both renamed and saved again is looked for among so many new ones, so many times a scan.

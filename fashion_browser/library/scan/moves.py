@@ -7,7 +7,7 @@ from functools import partial
 from fashion_browser.library.scan.drives import device_at
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.paths import SEPARATOR, joined
-from fashion_browser.library.storage.photo_rows import Arrival, Known
+from fashion_browser.library.storage.photos.photo_rows import Arrival, Known
 
 
 def match_moves(arrivals: Sequence[Arrival], departed: Sequence[Known]) -> dict[int, Known]:

@@ -12,11 +12,11 @@ from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.scan.likeness import Likeness, likeness
-from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.feature_rows import content_of
-from fashion_browser.library.storage.photo_rows import Known
+from fashion_browser.library.storage.features.feature_rows import content_of
+from fashion_browser.library.storage.photos import photo_rows
+from fashion_browser.library.storage.photos.photo_rows import Known
 
 _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 

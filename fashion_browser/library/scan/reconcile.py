@@ -13,10 +13,10 @@ from fashion_browser.library.scan.drives import is_online
 from fashion_browser.library.scan.inheritance import Upheaval
 from fashion_browser.library.scan.moves import match_moves
 from fashion_browser.library.scan.pictures import Pictures, content_at
-from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.paths import as_path, joined
-from fashion_browser.library.storage.photo_rows import Arrival, Known
+from fashion_browser.library.storage.photos import folder_rows, photo_rows
+from fashion_browser.library.storage.photos.photo_rows import Arrival, Known
 from fashion_browser.library.storage.work import heirs
 from fashion_browser.library.storage.work.rows import handover, write
 

@@ -13,10 +13,10 @@ from fashion_browser.library.scan.inheritance import Inheritance, take_back_work
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
 from fashion_browser.library.scan.walk import Walk
-from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.paths import as_path, is_within
-from fashion_browser.library.storage.photo_rows import Arrival, Known
+from fashion_browser.library.storage.photos import folder_rows, photo_rows
+from fashion_browser.library.storage.photos.photo_rows import Arrival, Known
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2

@@ -6,8 +6,8 @@ from fashion_browser.library.scan.drives import is_online
 from fashion_browser.library.scan.walk import reaches
 from fashion_browser.library.scan.watching import Watcher
 from fashion_browser.library.storage.catalog import Catalog
-from fashion_browser.library.storage.folder_rows import has_folder
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, stored_path
+from fashion_browser.library.storage.photos.folder_rows import has_folder
 
 DRIVE_SECONDS = 3.0
 _RESCAN_SECONDS = 15 * 60  # Network drives report no changes.

@@ -7,9 +7,9 @@ from itertools import groupby, pairwise, starmap
 from fashion_browser.imaging.passed_over import is_passed_over
 from fashion_browser.imaging.scan import Found, Unreadable, scan
 from fashion_browser.library.scan.drives import device_of, is_online
-from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined
+from fashion_browser.library.storage.photos import folder_rows, photo_rows
 
 
 def reaches(root: bytes, path: bytes) -> bool:

@@ -18,8 +18,8 @@ from fashion_browser.library.listing.predicted import tagged_pieces
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.library.search.planning import Example
-from fashion_browser.library.storage import analysis_rows
-from fashion_browser.library.storage.piece_feature_rows import drawn_key
+from fashion_browser.library.storage.features.piece_feature_rows import drawn_key
+from fashion_browser.library.storage.photos import analysis_rows
 from fashion_browser.library.storage.work.corrections import corrected_photos, corrections_of
 from fashion_browser.library.stores import Stores
 from fashion_browser.translation import _

@@ -7,7 +7,7 @@ import numpy as np
 from fashion_browser.errors import ModelError
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.snapshot import Snapshot
-from fashion_browser.library.storage.analysis_rows import tagger_of
+from fashion_browser.library.storage.photos.analysis_rows import tagger_of
 from fashion_browser.library.stores import Stores
 
 

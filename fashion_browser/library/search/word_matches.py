@@ -6,9 +6,9 @@ from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.sentences.reading import Sentence
 from fashion_browser.library.sentences.vocabulary import WORDS
 from fashion_browser.library.storage.database import Database
-from fashion_browser.library.storage.labels import TAG
-from fashion_browser.library.storage.listing_rows import with_words_holding
-from fashion_browser.library.storage.names import name_words, search_terms
+from fashion_browser.library.storage.photos.labels import TAG
+from fashion_browser.library.storage.photos.listing_rows import with_words_holding
+from fashion_browser.library.storage.photos.names import name_words, search_terms
 
 
 def name_matches(

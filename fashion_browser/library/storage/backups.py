@@ -16,9 +16,9 @@ from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
-from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.connections import read_only_uri
 from fashion_browser.library.storage.database import BACKUPS, Database, LibraryDamagedError
+from fashion_browser.library.storage.formats import migrations
 from fashion_browser.library.storage.work import tables
 
 _SECONDS_AFTER_AN_EDIT = 2.0

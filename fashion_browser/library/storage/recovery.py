@@ -7,9 +7,9 @@ from pathlib import Path
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
-from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import backups_in, number_of
 from fashion_browser.library.storage.connections import hold_open, is_sound, read_only
+from fashion_browser.library.storage.formats import migrations
 from fashion_browser.translation import _
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.library.storage.database import Database
-from fashion_browser.library.storage.labels import Label, Labels
+from fashion_browser.library.storage.photos.labels import Label, Labels
 from fashion_browser.library.storage.work import taught
 from fashion_browser.library.teaching.learner import Learner
 from fashion_browser.library.teaching.vectors import Vectors

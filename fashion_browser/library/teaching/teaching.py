@@ -17,7 +17,7 @@ from fashion_browser.library.listing.pieces import Pieces
 from fashion_browser.library.query import Query, Results
 from fashion_browser.library.storage.catalog import latest_revision
 from fashion_browser.library.storage.database import Connection, chunks
-from fashion_browser.library.storage.labels import TAG, Label, Labels
+from fashion_browser.library.storage.photos.labels import TAG, Label, Labels
 from fashion_browser.library.storage.work import taught
 from fashion_browser.library.storage.work.rows import Edit
 from fashion_browser.library.storage.work.taught import Taught

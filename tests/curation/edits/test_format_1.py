@@ -12,7 +12,7 @@ from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.library.library import Library
-from fashion_browser.library.storage import format_1
+from fashion_browser.library.storage.formats import format_1
 from tests.curation.edits.pictures import write_reviewed_datasets
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stored paths are POSIX ones")

@@ -13,7 +13,7 @@ from fashion_browser.library.listing.galleries import Galleries, Gallery
 from fashion_browser.library.query import Filters
 from fashion_browser.library.search.targets import Names, Target
 from fashion_browser.library.sentences.reading import kinds_named
-from fashion_browser.library.storage.labels import CATEGORY
+from fashion_browser.library.storage.photos.labels import CATEGORY
 
 _REMEMBERED = 40
 _NEAR_COLOUR = 0.4

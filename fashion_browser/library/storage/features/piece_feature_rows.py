@@ -8,9 +8,9 @@ import numpy as np
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.storage.checksums import read_checked, write_checked
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, listed
-from fashion_browser.library.storage.quantised import quantised, restored
+from fashion_browser.library.storage.features.checksums import read_checked, write_checked
+from fashion_browser.library.storage.features.quantised import quantised, restored
 
 
 def found_key(model: Model, content: int, ordinal: int, box: str = "") -> int:

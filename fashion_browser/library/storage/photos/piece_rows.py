@@ -12,8 +12,8 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.corrected import corrected
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, chunks, integers, listed
-from fashion_browser.library.storage.labels import TAG, Label, Labels, as_ids, as_text, verdicts_of
-from fashion_browser.library.storage.listing_rows import ROWS_AT_ONCE, Batch
+from fashion_browser.library.storage.photos.labels import TAG, Label, Labels, as_ids, as_text, verdicts_of
+from fashion_browser.library.storage.photos.listing_rows import ROWS_AT_ONCE, Batch
 from fashion_browser.library.storage.work.corrections import corrected_photos, corrections_of
 
 # What is held in memory of every piece. `main` is its photo's most prominent.

@@ -15,9 +15,10 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import file_stamp, modified_ns
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage import migrations, piece_feature_rows
-from fashion_browser.library.storage.checksums import drop_damaged, read_checked, write_checked
 from fashion_browser.library.storage.database import IN_LIST, Database, Ids, chunks, integers, listed
+from fashion_browser.library.storage.features import piece_feature_rows
+from fashion_browser.library.storage.features.checksums import drop_damaged, read_checked, write_checked
+from fashion_browser.library.storage.formats import migrations
 
 TABLES = ("features", "pictures", "piece_lists", "pieces")  # Each row is about one content.
 MINIATURE_SIDE = 24  # Of its lightness. Its two colour planes have half that.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.inference.model import Model
-from fashion_browser.library.storage import piece_rows
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
-from fashion_browser.library.storage.labels import Label, Labels, as_text, update_shown
-from fashion_browser.library.storage.photo_rows import set_metadata
-from fashion_browser.library.storage.piece_rows import TaggedPiece
+from fashion_browser.library.storage.photos import piece_rows
+from fashion_browser.library.storage.photos.labels import Label, Labels, as_text, update_shown
+from fashion_browser.library.storage.photos.photo_rows import set_metadata
+from fashion_browser.library.storage.photos.piece_rows import TaggedPiece
 
 
 class Pending(NamedTuple):

@@ -17,8 +17,8 @@ from fashion_browser.library.storage.database import (
     integers,
     listed,
 )
-from fashion_browser.library.storage.labels import CATEGORY, as_ids
 from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.photos.labels import CATEGORY, as_ids
 
 _VERSION = (
     "SELECT version FROM piece_lists WHERE photo = id AND piece_lists.content = photos.content AND model"

@@ -1,0 +1,1 @@
+"""Each stored format, as the script that makes it from the one before."""
