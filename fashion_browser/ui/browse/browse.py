@@ -45,7 +45,7 @@ class Browse(QObject):
         context.library_changed.connect(self.refreshed)
         self.refreshed.connect(self.outline.refresh)
         self.refreshed.connect(self.photo.refresh)
-        for signal in (self.selection.changed, self.photo.changed, self.outline.changed, self.refreshed):
+        for signal in (self.photo.changed, self.outline.changed, self.refreshed):
             signal.connect(self.commands.update)
 
     @property
@@ -96,6 +96,7 @@ class Browse(QObject):
     def _arrive(self) -> None:
         self.uncover()
         self.selection.set(NO_IDS)
+        self._open_photo()
 
     def _open_photo(self) -> None:
         place = self.navigator.place

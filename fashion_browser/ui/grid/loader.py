@@ -133,9 +133,10 @@ class ThumbnailLoader(QObject):
         self._asked.clear()
 
     def _collect(self) -> None:
-        arrived = bool(self._queue.finished)
+        arrived = False
         while self._queue.finished:
             request, thumbnail = self._queue.finished.popleft()
+            arrived |= thumbnail is not request.loaded
             self._asked.discard((request.key, request.version))
             if request.key in self._cache:
                 self._bytes -= _bytes_of(self._cache.pop(request.key)[1])

@@ -64,7 +64,8 @@ class ThumbnailSheet(QAbstractScrollArea):
     def reload(self) -> None:
         """Load the thumbnails again. For new captions, `viewport().update()` is enough."""
         self._loader.expire()
-        self.viewport().update()
+        if self.isVisible():  # It is painted only if one of them has changed.
+            self._ask_for_thumbnails()
 
     def set_thumbnail_size(self, size: int) -> None:
         size = min(max(size, SMALLEST_THUMBNAIL), LARGEST_THUMBNAIL)
@@ -100,10 +101,8 @@ class ThumbnailSheet(QAbstractScrollArea):
         return self.source.caption(row, self.thumbnail(row))
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        rows, ratio = self.visible_rows, self.devicePixelRatioF()
-        width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
-        ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
-        self._loader.want(self.source, chain(rows, ahead), width, round(width * self._shape))
+        rows = self.visible_rows
+        self._ask_for_thumbnails()
         with QtGui.QPainter(self.viewport()) as painter:
             painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
             painter.setFont(small_font(self.font()))
@@ -149,6 +148,12 @@ class ThumbnailSheet(QAbstractScrollArea):
 
     def _row_at(self, point: QPoint) -> int | None:
         return self._layout.row_at(point + QPoint(0, self._top))
+
+    def _ask_for_thumbnails(self) -> None:
+        rows, ratio = self.visible_rows, self.devicePixelRatioF()
+        width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
+        ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
+        self._loader.want(self.source, chain(rows, ahead), width, round(width * self._shape))
 
     def _lay_out(self) -> None:
         before, anchor = self._layout, self._anchor

@@ -21,6 +21,7 @@ from fashion_browser.ui.browse.state.place import GRID, Place
 from fashion_browser.ui.context import plain_sentence
 from fashion_browser.ui.grid.sheet import PORTRAIT
 from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.tasks import Task
 
 _FIRST_RESULTS, _MOST_RESULTS = 120, 2000
 _PATIENCE_MILLISECONDS = 300
@@ -114,10 +115,16 @@ class Results(MiddleView):
     def _fetch(self) -> None:
         place, count, library = self._navigator.place, self._count, self._context.library
         analysis = self._browse.photo.analysis if place.photo is not None else None
+        before = self.found
+
+        def fetch(task: Task) -> Found:
+            found = find(library, place, analysis, count, task.progress)
+            return before if found.lists_as(before) else found
+
         self._worker.cancel()
         if place.photo is None or analysis is not None:
             self._worker.latest(
-                lambda task: find(library, place, analysis, count, task.progress),
+                fetch,
                 self._show,
                 failed=self._fail,
                 progress=self._progress,
@@ -136,6 +143,8 @@ class Results(MiddleView):
 
     def _show(self, found: Found) -> None:
         self._slow.stop()
+        if found is self.found and not self._arriving:
+            return
         self.found, arriving, top_row = found, self._arriving, self._navigator.trail.top_row
         self.grid.set_shape(1 if found.place.part else PORTRAIT)
         self.grid.set_source(LibraryTiles(self._context.library, found), keep_place=not arriving)

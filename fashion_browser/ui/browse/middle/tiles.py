@@ -78,6 +78,8 @@ class LibraryTiles(GridSource):
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         tile = self._tile(row)
+        if loaded.image and tile == loaded.data:
+            return loaded
         return replace(loaded, data=tile) if loaded.image and tile.look == loaded.data.look else None
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:

@@ -28,9 +28,11 @@ class Selection(QObject):
         return next((PieceRef(x.kind, x.box) for x in self.pieces if x and x.photo == self.current), None)
 
     def set(self, ids: np.ndarray, current: int | None = None, pieces: Pieces = ()) -> None:
-        self.ids, self.pieces = ids, pieces
-        self.current = int(ids[0]) if current is None and len(ids) else current
-        self.changed.emit()
+        current = int(ids[0]) if current is None and len(ids) else current
+        # Indexing refreshes the grid all the time, and mostly leaves the selection as it is.
+        if (current, [*pieces]) != (self.current, [*self.pieces]) or not np.array_equal(ids, self.ids):
+            self.ids, self.current, self.pieces = ids, current, pieces
+            self.changed.emit()
 
 
 def as_shown(ids: np.ndarray, pieces: Pieces) -> list[Shown]:

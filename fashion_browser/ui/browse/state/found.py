@@ -31,6 +31,10 @@ class Found:
     exact: tuple[bool, ...] = ()  # and for each group, whether its files are identical.
     problem: str = ""  # Why the search failed.
 
+    def lists_as(self, other: "Found") -> bool:
+        plain = self.scores is None and self.groups is None and self.problem == other.problem
+        return plain and self.place == other.place and np.array_equal(self.ids, other.ids)
+
 
 def find(library: Library, place: Place, analysis: Analysis | None, count: int, progress: Progress) -> Found:
     if place.is_search:
