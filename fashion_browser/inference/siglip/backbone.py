@@ -44,6 +44,22 @@ def with_weights(name: str, folder: Path | None) -> bytes:
         return fold_constants(siglip_graph(name), read)
 
 
+def kept_with_weights(name: str, folder: Path | None) -> Path | bytes:
+    """Making it takes seconds and holds up the window, so it is kept, named after its own checksum."""
+    place, stem = (
+        cache_dir() / "backbone",
+        f"{hashlib.sha256(siglip_graph(name)).hexdigest()[:16]}-{RUNTIME_VERSION}",
+    )
+    with suppress(OSError):
+        for kept in place.glob(f"{stem}-*"):
+            if kept.stem.endswith(sha256_of(kept)[:16]):
+                return kept
+    graph = with_weights(name, folder)
+    with suppress(OSError):  # With no room to keep it, it is made again next time.
+        write_atomically(place / f"{stem}-{hashlib.sha256(graph).hexdigest()[:16]}.onnx", graph)
+    return graph
+
+
 class _Siglip(Backbone):
     """Shared by every model built on it."""
 
@@ -60,17 +76,8 @@ class _Siglip(Backbone):
         return weights.has_picture_half(self._folder)
 
     def _open_on_cpu(self, threads: int) -> Graph:
-        """Quantising takes seconds, so the result is kept, named after its own checksum."""
         weights.open_picture_half(self._folder).close()
-        folder, stem = cache_dir() / "backbone", f"{self.checksum[:16]}-{RUNTIME_VERSION}"
-        with suppress(OSError):
-            for kept in folder.glob(f"{stem}-*"):
-                if kept.stem.endswith(sha256_of(kept)[:16]):
-                    return Graph(kept, threads=threads)
-        graph = with_weights(INT8_GRAPH, self._folder)
-        with suppress(OSError):  # With no room to keep it, it is made again next time.
-            write_atomically(folder / f"{stem}-{hashlib.sha256(graph).hexdigest()[:16]}.onnx", graph)
-        return Graph(graph, threads=threads)
+        return Graph(kept_with_weights(INT8_GRAPH, self._folder), threads=threads)
 
     def _open_at_full_precision(self, provider: str) -> Graph:
         if self.needs_download:

@@ -14,7 +14,7 @@ from fashion_browser.inference.gate import GarmentGate
 from fashion_browser.inference.pieces.maps import PieceMaps, map_pixels
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
-from fashion_browser.inference.siglip.backbone import POOL_GRAPH, with_weights
+from fashion_browser.inference.siglip.backbone import POOL_GRAPH, kept_with_weights
 from fashion_browser.locations import shipped_dir
 
 DEFAULT, COMMERCIAL = "default", "commercial"
@@ -60,7 +60,7 @@ class PieceHead:
 
     @cached_property
     def _pool(self) -> Graph:
-        return Graph(with_weights(POOL_GRAPH, self._backbone_dir))
+        return Graph(kept_with_weights(POOL_GRAPH, self._backbone_dir))
 
     @cached_property
     def _gate(self) -> GarmentGate:
