@@ -4,8 +4,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from fashion_browser.wording import describe_duration, describe_size  # noqa: F401
-
 # Called with (done, total). It cancels the work by raising CancelledError.
 Progress = Callable[[int, int], None]
 

@@ -3,7 +3,7 @@
 from fashion_browser.cli.opened_library import FolderFilter, TagFilter, choose_filters, open_library
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_table, progress_bar, say
-from fashion_browser.progress import describe_size
+from fashion_browser.wording import describe_size
 
 
 def duplicates(

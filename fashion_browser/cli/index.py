@@ -19,8 +19,8 @@ from fashion_browser.cli.output import print_json, print_table, remark, say, sta
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport
-from fashion_browser.progress import Progress, describe_duration, describe_size
-from fashion_browser.wording import photo_count
+from fashion_browser.progress import Progress
+from fashion_browser.wording import describe_duration, describe_size, photo_count
 
 _LISTED_FILES = 20
 

@@ -8,7 +8,7 @@ import typer
 from fashion_browser.cli.output import progress_bar
 from fashion_browser.garments import Box
 from fashion_browser.locations import default_library_dir
-from fashion_browser.progress import describe_size
+from fashion_browser.wording import describe_size
 
 if TYPE_CHECKING:
     from fashion_browser.inference.model import Model

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from fashion_browser.progress import Progress, TimeLeft, describe_duration, describe_size
+from fashion_browser.progress import Progress, TimeLeft
+from fashion_browser.wording import describe_duration, describe_size
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+−]?[\d.,]+ ?[%×]?|[-–]?")

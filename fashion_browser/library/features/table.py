@@ -13,8 +13,8 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.storage.features.feature_rows import FeatureRows
-from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
+from fashion_browser.wording import describe_size
 
 
 class FeatureTable:

@@ -5,13 +5,13 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.inference.siglip import weights
-from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import sentence_for
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Worker
 from fashion_browser.ui.widgets import Label, StatusLabel, button
+from fashion_browser.wording import describe_size
 
 
 def download_note() -> str:

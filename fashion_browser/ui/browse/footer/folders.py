@@ -5,13 +5,12 @@ from pathlib import Path
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Estimate, FolderRecord
-from fashion_browser.progress import describe_duration, describe_size
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.footer.indexing import Indexing
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
-from fashion_browser.wording import plural
+from fashion_browser.wording import describe_duration, describe_size, plural
 
 # Fewer photos take a minute or two and a few megabytes, which is not worth a question.
 _ASK_FROM = 300

@@ -12,14 +12,13 @@ from fashion_browser.errors import FashionBrowserError
 from fashion_browser.garments import Box
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord
-from fashion_browser.progress import describe_size
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.middle.crops import cropped, part_enlarged, window_on
 from fashion_browser.ui.browse.state.found import Found
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.photo.markers import paint_outline, shade_outside
 from fashion_browser.ui.photo.zoom import rect_of
-from fashion_browser.wording import label_text, label_title, percent, plural
+from fashion_browser.wording import describe_size, label_text, label_title, percent, plural
 
 _FILLS_THE_PHOTO = 0.6
 _SHADE = 56
