@@ -20,6 +20,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
+from fashion_browser.library.storage.quantised import quantised, restored
 from fashion_browser.progress import Progress
 
 PART = "collar"
@@ -101,6 +102,8 @@ def _recorded(
         for batch in mixed_photos(real, model.card.layout, large.size):
             pieces = [piece.features for photo in batch for piece in photo.pieces] or batch
             stored = np.array([features.vector for features in pieces])
+            if pieces is not batch:  # As they are stored, which is what an exact search reads.
+                stored = restored([quantised(vector) for vector in stored], model.card.layout.size)
             for space, (flags, vectors) in files.items():
                 members = model.spaces.members(space, stored)
                 flags.write(members.tobytes())

@@ -3,6 +3,7 @@
 It notes which vector it holds for each id, so any copy, however old, can be checked and caught up.
 """
 
+import math
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from fashion_browser.garments import PARTS
 from fashion_browser.inference.spaces import WORDS, SearchSpaces
 from fashion_browser.library.listing.galleries import Gallery
 from fashion_browser.library.search.local import vector_index
@@ -28,6 +30,8 @@ WORTH_SAVING = 5000  # Vectors added since the index was last saved.
 
 _READ_AT_ONCE = 2048
 _REMEMBERED_SCOPES = 24
+# Text lies far from every photo, so its best matches are spread over many cells. Parts cluster loosely.
+_EFFORTS = {WORDS: 5, **dict.fromkeys(PARTS, 2)}
 
 
 class SpaceIndex:
@@ -56,8 +60,9 @@ class SpaceIndex:
                     self._scopes.clear()
                 self._scopes[id(allowed)] = allowed, index.scope(allowed)
             scope = self._scopes[id(allowed)][1]
-            # Text lies far from every photo, so its best matches are spread over many cells.
-            effort = usual_effort(len(index)) * (6 if self._space == WORDS else 1)
+            # Under a filter it reads more cells, but fewer codes.
+            effort = usual_effort(math.isqrt(len(index) * int(scope.in_cell.sum())))
+            effort *= _EFFORTS.get(self._space, 1)
             wanted = index.shortlist(k)
             count = wanted + wanted // 2
             while True:

@@ -32,7 +32,7 @@ def training_rows(vectors: int) -> int:
 
 def usual_effort(vectors: int) -> int:
     """How many codes a search compares."""
-    return max(LARGE, vectors // 18)
+    return max(LARGE, vectors // 14)
 
 
 class VectorIndex:
