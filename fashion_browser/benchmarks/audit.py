@@ -49,6 +49,8 @@ def audit_figures(
     trials = Trials(dataset, model, store, step, seeds)
     yield from trials.categories()
     yield from trials.attributes()
+    yield from trials.cells()
+    yield from trials.boxes()
     yield from trials.landmarks()
 
 

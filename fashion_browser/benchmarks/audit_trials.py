@@ -3,17 +3,22 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 import numpy as np
 
 from fashion_browser.benchmarks import audit_noise as noise
 from fashion_browser.benchmarks.figure import Figure, amount
+from fashion_browser.curation.annotation_features import SAME_PIECE, has_several_boxes
+from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
 from fashion_browser.curation.audit.labels.folds import folds
-from fashion_browser.curation.audit.labels.inputs import Sample, given_choices, label_hints
+from fashion_browser.curation.audit.labels.inputs import Sample, choice_targets, given_choices, label_hints
 from fashion_browser.curation.audit.labels.label_check import fold_count, guess_choices, rank_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
+from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import Box, Visibility
 from fashion_browser.inference.model import Model
@@ -21,6 +26,7 @@ from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
 
 FEWEST_PHOTOS = 40
+_CELLS, _SUSPECTS = 40, 60
 
 Step = Callable[[str], AbstractContextManager[Progress]]
 
@@ -32,7 +38,7 @@ class Trials:
         self, dataset: Dataset, model: Model, store: FeatureStore, step: Step, seeds: Sequence[int]
     ) -> None:
         self._dataset, self._model, self._step, self._seeds = dataset, model, step, seeds
-        self._table = store.stored(model, dataset.paths)
+        self._store, self._table = store, AuditRun(dataset, model, store).features.table
         self._copies = [group.ids for group in store.duplicates(dataset.paths)]
         self._sample = self._sample_of(dataset)
 
@@ -40,6 +46,8 @@ class Trials:
         dataset, (usual, *others) = self._dataset, get_args(noise.Swap)
         yield replace(self._categories(dataset, self._sample, usual), target=("≥", 78))
         yield from (self._categories(dataset, self._sample, swap) for swap in others)
+        if has_several_boxes(dataset) or np.isnan(dataset.boxes).all():
+            return
         bare = Dataset.unlabelled(dataset.name, replace(dataset.schema, groups=()), dataset.paths)
         bare = replace(bare, categories=dataset.categories, items=dataset.items)
         yield self._categories(bare, self._sample_of(bare), usual, ", with no boxes or attributes")
@@ -59,6 +67,44 @@ class Trials:
         ]
         if groups:
             yield self._figure("attributes swapped for another photo's", "cleanlab", trial)
+
+    def cells(self) -> Iterator[Figure]:
+        """A few errors among many columns, sought in the one queue of suspects."""
+
+        def trial(groups: list[int], random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = noise.spoil_cells(self._dataset, _CELLS, random, groups)
+            audit = audit_dataset(spoilt, self._model, self._table)
+            first = {(found.row, found.name) for found in explain_all(audit, audit.suspects[:_SUSPECTS])}
+            return len(planted & first) / len(planted), np.nan
+
+        every, single = list(range(len(self._dataset.schema.groups))), choice_targets(self._dataset)[1:]
+        measure = f"{_CELLS} wrong cells in {{}}, among the first {_SUSPECTS} suspects"
+        if single and single != every:
+            yield self._figure(measure.format("the columns of one value"), "", partial(trial, single))
+            yield self._figure(measure.format("any column"), "", partial(trial, every))
+
+    def boxes(self) -> Iterator[Figure]:
+        """Outside the train split, whose pieces the model may have learned."""
+        rows = np.flatnonzero(np.array(self._dataset.splits) != "train")
+        dataset, sizes = self._dataset.take(rows), self._table.sizes[rows]
+
+        def trial(fault: noise.BoxFault, random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = noise.spoil_boxes(dataset, fault, sizes, random)
+            run = AuditRun(spoilt, self._model, self._store)
+            run.analyse()
+            audit = run.audit()
+            first = [found for found in explain_all(audit, audit.suspects) if found.name == fault][
+                : len(planted)
+            ]
+            hits = (
+                any(f.path == dataset.photos[photo] and f.box and f.box.iou(box) >= SAME_PIECE for f in first)
+                for photo, box in planted
+            )
+            return sum(hits) / len(planted), np.nan
+
+        if self._model.has_pieces and has_several_boxes(dataset) and len(dataset.photos) >= FEWEST_PHOTOS:
+            for fault in get_args(noise.BoxFault):
+                yield self._figure(f"{fault} boxes, outside the train split", "", partial(trial, fault))
 
     def landmarks(self) -> Iterator[Figure]:
         """Apart for the train split, whose landmarks the model's head may have learned."""
@@ -102,17 +148,17 @@ class Trials:
     ) -> Figure:
         with self._step(measure.capitalize()):
             ours, theirs = 100 * np.array([trial(np.random.default_rng(seed)) for seed in self._seeds]).T
-        details: dict[str, object] = {
-            "by_seed": ours.round(1).tolist(),
-            "baseline_by_seed": theirs.round(1).tolist(),
-        }
-        baseline = f"{rival}: {amount(theirs.mean(), '%')}"
+        details, baseline = dict[str, object](by_seed=ours.round(1).tolist()), ""
+        if rival:
+            details["baseline_by_seed"] = theirs.round(1).tolist()
+            baseline = f"{rival}: {amount(theirs.mean(), '%')}"
         return Figure(measure, float(ours.mean()), "%", baseline=baseline, details=details)
 
     def _suspicions(self, spoilt: Dataset, sample: Sample, target: int) -> np.ndarray:
         """(2, photos): the audit's scores for one kind of label, and cleanlab's."""
         guesses = guess_choices(spoilt, self._model, sample, target, lambda: None)
-        ours = _by_row(rank_choices(spoilt, guesses, target), len(spoilt))
+        ranking = rank_choices(spoilt, guesses, target)
+        ours = _by_row(ranking[~ranking["blank"]], len(spoilt))
         return np.stack([ours, -_cleanlab_quality(spoilt, sample, target)])
 
 
@@ -122,7 +168,16 @@ def _cleanlab_quality(spoilt: Dataset, sample: Sample, target: int) -> np.ndarra
     from sklearn.dummy import DummyClassifier
     from sklearn.linear_model import LogisticRegression
 
-    vectors = np.hstack([sample.inputs, label_hints(spoilt, sample.rows, target)])
+    vectors = np.hstack(
+        [
+            sample.inputs,
+            label_hints(
+                spoilt,
+                sample.rows,
+                None if target == CATEGORY_TARGET else spoilt.schema.group_columns[target],
+            ),
+        ]
+    )
     labels = given_choices(spoilt, target)
     known, chances = labels != UNKNOWN, np.zeros((len(labels), max(labels.max() + 1, 2)))
     for teaching, held_out in folds(sample.families, known, fold_count(target)):

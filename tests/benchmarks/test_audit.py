@@ -32,6 +32,25 @@ def test_one_landmark_moves_in_a_tenth_of_the_photos(drawn):
     assert planted.sum() == 6 and np.array_equal(moved, planted)
 
 
+@pytest.mark.parametrize("fault", get_args(noise.BoxFault))
+def test_a_tenth_of_the_boxes_are_spoilt(drawn, fault):
+    spoilt, planted = noise.spoil_boxes(drawn, fault, np.tile((120, 160), (60, 1)), np.random.default_rng(0))
+    before, after = (
+        {(each.photo_of[row], each.box(row)) for row in range(len(each))} for each in (drawn, spoilt)
+    )
+    changed = before - after if fault == "missing" else after - before
+    assert len(planted) == 6 and {photo for photo, _ in changed} == {photo for photo, _ in planted}
+
+
+def test_each_spoilt_cell_is_reported(drawn):
+    spoilt, planted = noise.spoil_cells(drawn, 20, np.random.default_rng(0), range(len(drawn.schema.groups)))
+    changed = {(row, "category") for row in np.flatnonzero(spoilt.categories != drawn.categories)}
+    cells = np.argwhere(spoilt.attributes != drawn.attributes)
+    assert len(planted) == 20 and planted == changed | {
+        (r, drawn.schema.attribute_groups[c]) for r, c in cells
+    }
+
+
 def test_every_kind_of_error_is_measured_beside_a_baseline(drawn, tiny_model, tmp_path):
     with FeatureStore(tmp_path) as store:
         figures = list(audit_figures(drawn, tiny_model, store, lambda _: nullcontext(no_progress), seeds=[0]))

@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from fashion_browser.curation.annotation_features import SAME_PIECE, FoundPiece
-from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, NONE, Fault, ranked
+from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, NONE, Fault, chance, log_odds, ranked
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.names import label_key
 from fashion_browser.garments import Box
@@ -123,17 +123,17 @@ class BoxCheck:
         gaps = np.subtract(box, piece.box) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)
         excess = (self._margin(row, piece) - middle) / spread
         if excess > 2:
-            log_odds = -5 + 0.5 * min(excess, 6) + 45 * np.sort(gaps)[:2].clip(-0.03, 0.07).sum()
-            score = piece.score**0.25 / (1 + np.exp(-log_odds))
+            evidence = -5 + 0.5 * min(excess, 6) + 45 * np.sort(gaps)[:2].clip(-0.03, 0.07).sum()
+            score = piece.score**0.25 * chance(evidence)
             yield ranked(Fault.LOOSE_BOX, [row], score, place)
 
     def _empty(self, row: int, pieces: Sequence[FoundPiece]) -> np.ndarray:
         """The model may have missed the garment, so the box's own look has to speak against it too."""
         box, rate = self._box(row), self._found_rate(row)
         touched = max((box.iou(piece.box) for piece in pieces), default=0) / SAME_PIECE
-        doubt = np.clip(np.nan_to_num(self._doubt[row], nan=NEUTRAL_SCORE), 1e-4, 1 - 1e-4)
-        log_odds = 0.7 * np.log(doubt / (1 - doubt)) + 2.5 * (rate - 0.3) - 3 * min(touched, 1)
-        return ranked(Fault.EMPTY_BOX, [row], rate**0.25 / (1 + np.exp(-log_odds)))
+        doubt = log_odds(np.nan_to_num(self._doubt[row], nan=NEUTRAL_SCORE)).clip(-9, 9)
+        evidence = 0.7 * doubt + 2.5 * (rate - 0.3) - 3 * min(touched, 1)
+        return ranked(Fault.EMPTY_BOX, [row], rate**0.25 * chance(evidence))
 
     def _unboxed(self, unboxed: list[tuple[int, int, FoundPiece]]) -> Iterator[np.ndarray]:
         """On a photo with no box at all, the pieces are proposals."""

@@ -9,11 +9,12 @@ from fashion_browser.curation.annotation_features import has_several_boxes
 from fashion_browser.curation.audit.box_check import BoxCheck, Pieces, rank_doubled
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NONE, Fault, ranked
 from fashion_browser.curation.audit.labels import inputs, label_check
+from fashion_browser.curation.audit.labels.tag_check import rank_tags
 from fashion_browser.curation.audit.landmark_check import Look, PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.photo_check import counterparts, rank_copies, rank_garmentless
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.garments import Box, LabelSchema
+from fashion_browser.garments import Box
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.table import FeatureTable
 from fashion_browser.library.records import DuplicateGroup
@@ -40,12 +41,15 @@ def audit_dataset(
     rows = np.flatnonzero(table.ready & labelled)
     all_copies = [group.ids for group in duplicates]
     copies = counterparts(dataset, table.sizes, [group[included[group]] for group in all_copies], several)
-    schema, tags = dataset.schema, _tag_columns(dataset.schema)
-    targets = [CATEGORY_TARGET, *(index for index, group in enumerate(schema.groups) if group.exclusive)]
+    targets = inputs.choice_targets(dataset)
+    others = [at for at in range(len(dataset.schema.groups)) if at not in targets]
+    tags = np.flatnonzero(
+        [at not in targets for at, group in enumerate(dataset.schema.groups) for _ in group.values]
+    )
     guesses = {target: label_check.no_guesses(inputs.given_choices(dataset, target)) for target in targets}
     neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
     steps = count(1)
-    total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * bool(len(tags)) + 2
+    total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * len(others) + 2
 
     def tick() -> None:
         progress(next(steps), total)
@@ -63,8 +67,7 @@ def audit_dataset(
         tick()
         for target in targets:
             guesses[target] = label_check.guess_choices(dataset, model, sample, target, tick)
-        if len(tags):
-            found.append(label_check.rank_tags(dataset, tags, sample, tick))
+        found += (rank_tags(dataset, model, target, sample, tick) for target in others)
         if not several:
             found += _from_the_model(dataset, model, table, rows)
     found += (label_check.rank_choices(dataset, guessed, target) for target, guessed in guesses.items())
@@ -108,10 +111,8 @@ def _deletions_first(entries: np.ndarray, count: int) -> np.ndarray:
     """A box that is probably on nothing needs deleting, not another name."""
     empty, doubt = entries[entries["fault"] == Fault.EMPTY_BOX], np.zeros(count)
     doubt[empty["row"]] = empty["score"]
-    labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG)) & (doubt[entries["row"]] > 0.5)
+    labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP)) & (
+        doubt[entries["row"]] > 0.5
+    )
     entries["score"][labels] = np.minimum(entries["score"][labels], 0.5)
     return entries
-
-
-def _tag_columns(schema: LabelSchema) -> np.ndarray:
-    return np.flatnonzero([not group.exclusive for group in schema.groups for _ in group.values])

@@ -15,6 +15,7 @@ from fashion_browser.translation import N_
 
 # The score of a label about which the photo says nothing either way.
 NEUTRAL_SCORE = 0.1
+NEUTRAL_LOG_ODDS = np.log(NEUTRAL_SCORE / (1 - NEUTRAL_SCORE))
 NONE = -1
 CATEGORY_TARGET = -1
 
@@ -37,11 +38,13 @@ class Fault(IntEnum):
     EMPTY_BOX = 12
     LOOSE_BOX = 13  # A place among the photo's pieces.
     DOUBLED_BOX = 14  # The row of the other box.
+    TAG_SWAP = 15  # The column of a tag to remove; that of another of its group to add.
 
 
 FIELDS = {
     Fault.CHOICE: "attribute",  # Or "category", by its target.
     Fault.TAG: "attribute",
+    Fault.TAG_SWAP: "attribute",
     Fault.DISPLACED: "landmarks",
     Fault.SWAPPED: "landmarks",
     Fault.OUTSIDE: "landmarks",
@@ -102,6 +105,15 @@ def ranked(
         entries[name] = values
     entries["score"][entries["blank"]] *= NEUTRAL_SCORE
     return entries
+
+
+def chance(log_odds: ArrayLike) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=float)))
+
+
+def log_odds(chances: ArrayLike) -> np.ndarray:
+    within = np.clip(chances, 1e-13, 1 - 1e-13)
+    return np.log(within / (1 - within))
 
 
 def blank_chances(entries: np.ndarray | np.void) -> np.ndarray:

@@ -64,7 +64,7 @@ class Audit:
         fault, target, schema = Fault(entry["fault"]), int(entry["target"]), self.dataset.schema
         if fault in (Fault.CHOICE, Fault.CHOICE_CONFLICT, Fault.UNLABELLED):
             return self.key(target)
-        if fault in (Fault.TAG, Fault.TAG_CONFLICT):
+        if fault in (Fault.TAG, Fault.TAG_SWAP, Fault.TAG_CONFLICT):
             return tag_key(schema.attribute_groups[target], schema.attributes[target])
         return f"{keys.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
 
@@ -83,7 +83,8 @@ class Audit:
     def predicted_tags(self, row: int) -> Iterator[tuple[str, str]]:
         """The group and name of each yes-or-no attribute that is predicted to hold."""
         schema, own = self.dataset.schema, self.entries[self.entries["row"] == row]
-        for column in own["target"][(own["fault"] == Fault.TAG) & (own["suggested"] == 1)]:
+        held = own["target"][(own["fault"] == Fault.TAG) & (own["suggested"] == 1)]
+        for column in (*held, *own["suggested"][own["fault"] == Fault.TAG_SWAP]):
             yield schema.attribute_groups[column], schema.attributes[column]
 
     def neighbours_of(self, row: int) -> np.ndarray:

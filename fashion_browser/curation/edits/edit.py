@@ -54,6 +54,8 @@ def describe_change(change: Change) -> str:
     labels = [key for key in change if key != keys.MODEL_LABELLED]
     if not labels:
         return _("Confirm the labels")
+    if len(labels) == 2 and labels[0].startswith("tag:") and not change[labels[0]]:
+        return _("Change to {name}").format(name=label_text(split_key(labels[1])[2]))
     if len(labels) > 1:
         only_landmarks = all(topic_of(key) == keys.LANDMARKS_TOPIC for key in labels)
         return _("Change the landmarks") if only_landmarks else _("Use the predictions")

@@ -15,7 +15,7 @@ from fashion_browser.translation import _
 
 _FEW_HITS = 0.2
 _RECENT = 20
-_PAIRED = (Fault.CHOICE, Fault.TAG, Fault.UNLABELLED)
+_PAIRED = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED)
 
 
 class ReviewQueue:

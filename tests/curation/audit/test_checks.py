@@ -7,7 +7,9 @@ from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE
 from fashion_browser.curation.audit.labels import neighbours
 from fashion_browser.curation.audit.labels.folds import folds
+from fashion_browser.curation.audit.labels.noise import log_odds_wrong
 from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.edits.annotation import Annotation
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.related import related_photos
 from fashion_browser.errors import CancelledError
@@ -99,6 +101,29 @@ def test_wrong_and_missing_attributes(clusters, findings):
         (belted, "tags", None, "belted"),
         (laceless, "tags", "lace", None),
     }
+
+
+@pytest.mark.parametrize("second_values", [3, 60])
+def test_a_wrong_value_in_a_cell_of_tags_is_one_suspect(clusters, tiny_model, second_values):
+    colours = AttributeGroup("colours", ("red", "blue", "green", "black"), True)
+    dataset, table = clusters((90, 90), LabelSchema(("Skirt", "Shorts"), (colours,)))
+    dataset = replace(dataset, schema=replace(dataset.schema, groups=(replace(colours, exclusive=False),)))
+    red, others = np.flatnonzero(dataset.attributes[:, 0])[0], np.flatnonzero(dataset.attributes[:, 2])
+    both = [*others, *np.flatnonzero(dataset.attributes[:, 1])][:second_values]
+    dataset.attributes[both, 3], dataset.attributes[red] = 1, (0, 1, 0, 0)
+    audit = audit_dataset(dataset, tiny_model, table)
+    (found,) = [found for found in explain_all(audit, audit.suspects) if found.row == red]
+    assert (found.given, found.suggested) == ("blue", "red") and len(audit.blanks) == 0
+    assert Annotation.of(dataset, red).changed(found.change).attributes == {"colours": ("red",)}
+
+
+def test_a_pair_of_classes_that_is_often_confused_is_suspected_sooner():
+    labels, own = np.repeat([0, 1, 2], 200), np.full(600, 6.0)
+    best = np.column_stack([labels, (labels + 1) % 3])
+    own[200:230], best[200:230] = -6, (0, 1)  # Class 0, labelled 1.
+    own[[230, 400]], best[[230, 400]] = 0, ((0, 1), (0, 2))
+    wrong = log_odds_wrong(labels, own, best, np.full(best.shape, 0.5))
+    assert wrong[230] > wrong[400] + 1
 
 
 def test_an_attribute_that_a_category_never_has_is_not_missing(clusters, findings):

@@ -1,6 +1,6 @@
 """What the audit's classifiers read. No category or attribute of the dataset shapes the looks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,7 +10,6 @@ import numpy as np
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
 from fashion_browser.curation.audit.labels.neighbours import nearest_unrelated
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.metrics import group_labels
 from fashion_browser.datasets.related import related_photos
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
@@ -28,7 +27,8 @@ _LABEL_WEIGHT = 0.4
 _MOST_HINTS = 64
 _RESTATES = 0.97
 _PRIOR_WEIGHT = 50
-_MOST_NAMES = 150  # The text encoder takes a fifth of a second for each.
+_NEARLY_ALL = 0.85
+_MOST_NAMES, _MOST_VALUES = 150, 24  # The text encoder takes a fifth of a second for each.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +58,24 @@ class Sample:
         return cls(rows, table.vectors, families, inputs, nearest_unrelated(looks, families))
 
 
+def choice_targets(dataset: Dataset) -> list[int]:
+    """The category, the one-of-N groups, and those of which nearly every photo has exactly one value."""
+    targets = [CATEGORY_TARGET]
+    for index, (group, columns) in enumerate(
+        zip(dataset.schema.groups, dataset.schema.group_columns, strict=True)
+    ):
+        flags = _sampled(dataset.attributes[:, columns])
+        held = (flags == 1).sum(axis=1)[(flags != UNKNOWN).any(axis=1)]
+        if group.exclusive or (len(group.values) > 2 and (held == 1).sum() > _NEARLY_ALL * len(held)):
+            targets.append(index)
+    return targets
+
+
 def given_choices(dataset: Dataset, target: int) -> np.ndarray:
     if target == CATEGORY_TARGET:
         return dataset.categories
-    return group_labels(dataset.attributes[:, dataset.schema.group_columns[target]])
+    held = dataset.attributes[:, dataset.schema.group_columns[target]] == 1
+    return np.where(held.sum(axis=1) == 1, held.argmax(axis=1), UNKNOWN)
 
 
 def _looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
@@ -90,14 +104,14 @@ def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return (_BOX_WEIGHT * standard).filled(0).astype(np.float32)
 
 
-def label_hints(dataset: Dataset, rows: np.ndarray, target: int) -> np.ndarray:
-    """A photo's other labels, as evidence about its category or one group: trousers have no sleeves."""
+def label_hints(dataset: Dataset, rows: np.ndarray, columns: slice | None) -> np.ndarray:
+    """Other labels, as evidence about these attributes or else the category: trousers have no sleeves."""
     sample = _sampled(rows)
     counts = (dataset.attributes[sample] == 1).sum(axis=0)
-    if target != CATEGORY_TARGET:
-        counts[dataset.schema.group_columns[target]] = 0
+    if columns:
+        counts[columns] = 0
     flags = dataset.attributes[np.ix_(rows, _commonest(counts))]
-    if target != CATEGORY_TARGET:
+    if columns:
         categories = dataset.categories[rows, None]
         common = _commonest(np.bincount(categories[categories != UNKNOWN]))
         flags = np.hstack([flags, np.where(categories == UNKNOWN, UNKNOWN, categories == common)])
@@ -105,30 +119,35 @@ def label_hints(dataset: Dataset, rows: np.ndarray, target: int) -> np.ndarray:
     hints = ((present - present.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known).astype(np.float32)
 
     # A label that merely repeats the one in question would let it vouch for itself.
-    given = given_choices(dataset, target)[sample]
-    one_hot = given[:, None] == np.unique(given)
+    given = dataset.categories[sample]
+    one_hot = dataset.attributes[sample, columns] == 1 if columns else given[:, None] == np.unique(given)
     values = one_hot - one_hot.mean(axis=0, dtype=np.float32)
     likeness = np.abs(unit(_sampled(hints).T) @ unit(values.T).T).max(axis=1)
     return _LABEL_WEIGHT * hints[:, likeness < _RESTATES]
 
 
-def zero_shot_prior(
-    model: Model, vectors: np.ndarray, rows: np.ndarray, names: tuple[str, ...]
-) -> np.ndarray | None:
-    """Logits from the category names alone, where the model has a text encoder."""
-    if not (model.has_text and 1 < len(names) <= _MOST_NAMES) or model.needs_download:
+def zero_shot_prior(model: Model, sample: Sample, names: Sequence[str], group: str = "") -> np.ndarray | None:
+    """Logits from the names alone, of categories or a group's values, where there is a text encoder."""
+    if (
+        not (model.has_text and 1 < len(names) <= (_MOST_VALUES if group else _MOST_NAMES))
+        or model.needs_download
+    ):
         return None
-    texts, pooled = _encoded_names(names, model.backbone_dir), model.card.layout.pooled
+    subject = f"garment, {display_name(group)}: " if group else ""
+    prompts = [f"a fashion photo of a {subject}{display_name(name)}".lower() for name in names]
+    texts, pooled = (
+        np.array([_encoded(each, model.backbone_dir) for each in prompts]),
+        model.card.layout.pooled,
+    )
     cosines = np.concatenate(
-        [unit(vectors[chunk, pooled].astype(np.float32)) @ texts.T for chunk in chunks(rows)]
+        [unit(sample.vectors[chunk, pooled].astype(np.float32)) @ texts.T for chunk in chunks(sample.rows)]
     )
     return _PRIOR_WEIGHT * (cosines - cosines.mean(axis=1, keepdims=True))
 
 
-@lru_cache(maxsize=4)
-def _encoded_names(names: tuple[str, ...], backbone_dir: Path | None) -> np.ndarray:
-    prompts = [f"a fashion photo of a {display_name(name).lower()}" for name in names]
-    return text_encoder(backbone_dir).encode(prompts)
+@lru_cache(maxsize=1024)
+def _encoded(prompt: str, backbone_dir: Path | None) -> np.ndarray:
+    return text_encoder(backbone_dir).encode([prompt])[0]
 
 
 def _commonest(counts: np.ndarray) -> np.ndarray:

@@ -1,19 +1,23 @@
-"""Judges categories and attributes by what classifiers that never saw the photo predict for it.
-
-A score weighs how well the photo fits its label against how well it fits the rest. Both are relative
-to how common they are, so a class is never suspect for being rare.
-"""
+"""Judges categories and one-of-N attributes by what classifiers that never saw the photo predict for it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault, ranked
+from fashion_browser.curation.audit.findings import (
+    CATEGORY_TARGET,
+    NEUTRAL_LOG_ODDS,
+    NONE,
+    Fault,
+    chance,
+    ranked,
+)
 from fashion_browser.curation.audit.labels import neighbours
 from fashion_browser.curation.audit.labels.folds import folds
 from fashion_browser.curation.audit.labels.inputs import Sample, given_choices, label_hints, zero_shot_prior
-from fashion_browser.curation.audit.labels.learners import ChoiceLearner, TagLearner, trust
+from fashion_browser.curation.audit.labels.learners import ChoiceLearner, trust
+from fashion_browser.curation.audit.labels.noise import log_odds_wrong
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.inference.model import Model
 
@@ -21,9 +25,7 @@ _CATEGORY_FOLDS, ATTRIBUTE_FOLDS = 10, 5
 _KEPT_GUESSES = 3
 _NAME_AS_EXAMPLES = 0.5  # What a class's name teaches, where there is a text encoder.
 _NEIGHBOUR_WEIGHT = 0.3
-_TAGS_AT_ONCE = 128
 _MOST_LOGITS = 20_000_000  # Bounds memory where there are thousands of classes.
-_NEUTRAL_LOG_ODDS = np.log(NEUTRAL_SCORE / (1 - NEUTRAL_SCORE))
 
 Tick = Callable[[], None]  # Called after each fold; it may raise CancelledError.
 
@@ -55,15 +57,16 @@ def guess_choices(dataset: Dataset, model: Model, sample: Sample, target: int, t
     known = given[sample.rows] != UNKNOWN
     if not known.any():
         return guesses
-    labels = np.searchsorted(used, given[sample.rows])
-    inputs, prior = np.hstack([sample.inputs, label_hints(dataset, sample.rows, target)]), None
-    if target == CATEGORY_TARGET:
-        names = tuple(dataset.schema.categories[index] for index in used)
-        prior = zero_shot_prior(model, sample.vectors, sample.rows, names)
+    labels, group, columns = np.searchsorted(used, given[sample.rows]), None, None
+    if target != CATEGORY_TARGET:
+        group, columns = dataset.schema.groups[target], dataset.schema.group_columns[target]
+    names = [(group.values if group else dataset.schema.categories)[index] for index in used]
+    inputs = np.hstack([sample.inputs, label_hints(dataset, sample.rows, columns)])
+    prior = zero_shot_prior(model, sample, names, group.name if group else "")
     head_start = 0 if prior is None else _NAME_AS_EXAMPLES
-    outvoted = _NEIGHBOUR_WEIGHT * neighbours.log_odds_against(given[sample.rows], sample.neighbours)
     if prior is None:
         prior = np.zeros((len(labels), 1), np.float32)
+    fit, examples = np.zeros((2, len(labels)))
     for teaching, held_out in folds(sample.families, known, fold_count(target)):
         teaching = teaching[: _MOST_LOGITS // len(used)]
         learner = ChoiceLearner.fit(inputs[teaching], prior[teaching], labels[teaching], len(used))
@@ -72,12 +75,13 @@ def guess_choices(dataset: Dataset, model: Model, sample: Sample, target: int, t
         rows, own = sample.rows[held_out], labels[held_out]
         guesses.best[rows, : best.shape[1]] = used[best]
         guesses.chances[rows, : best.shape[1]] = np.take_along_axis(chances, best, axis=1)
-        is_own = np.arange(len(used)) == own[:, None]
-        against = _log_odds_against(chances, is_own) - _log_odds_against(learner.shares, is_own)
-        against = (against + outvoted[held_out]) * trust(learner.counts[own] + head_start)
-        suspicion = _chance(_NEUTRAL_LOG_ODDS + against)
-        guesses.suspicion[rows] = np.where(known[held_out], suspicion, np.nan)
+        fit[held_out] = _log_odds_of(chances, np.arange(len(used)) == own[:, None])
+        examples[held_out] = learner.counts[own] + head_start
         tick()
+    fit -= _NEIGHBOUR_WEIGHT * neighbours.log_odds_against(given[sample.rows], sample.neighbours)
+    rows = sample.rows[known]
+    wrong = log_odds_wrong(given[rows], fit[known].clip(-40, 40), guesses.best[rows], guesses.chances[rows])
+    guesses.suspicion[rows] = chance(NEUTRAL_LOG_ODDS + (wrong - NEUTRAL_LOG_ODDS) * trust(examples[known]))
     return guesses
 
 
@@ -87,6 +91,8 @@ def rank_choices(dataset: Dataset, guesses: Guesses, target: int) -> np.ndarray:
     classes = dataset.categories + 1
     usual = 2 * np.bincount(classes, ~empty)[classes] >= np.bincount(classes)[classes]
     suggest_missing = usual | (target == CATEGORY_TARGET)
+    if target != CATEGORY_TARGET:  # Two values of one group are no blank.
+        suggest_missing &= (dataset.attributes[:, dataset.schema.group_columns[target]] != 1).all(axis=1)
     score = np.where(empty, guesses.chances[:, 0], guesses.suspicion)
     rows = np.flatnonzero((best != NONE) & (~empty | suggest_missing))
     return ranked(
@@ -94,41 +100,6 @@ def rank_choices(dataset: Dataset, guesses: Guesses, target: int) -> np.ndarray:
     )
 
 
-def rank_tags(dataset: Dataset, columns: np.ndarray, sample: Sample, tick: Tick) -> np.ndarray:
-    """Every tag that a photo has and, of those it lacks, the predicted ones and the likeliest."""
-    found = [ranked(Fault.TAG, [], [])]
-    for teaching, held_out in folds(sample.families, np.ones(len(sample.rows), bool), ATTRIBUTE_FOLDS):
-        if not len(teaching):
-            continue
-        learner, rows = TagLearner(sample.inputs[teaching]), sample.rows[held_out]
-        likeliest = ranked(Fault.TAG, rows, -1, suggested=False, differs=False)
-        for chunk in np.split(columns, range(_TAGS_AT_ONCE, len(columns), _TAGS_AT_ONCE)):
-            taught = dataset.attributes[np.ix_(sample.rows[teaching], chunk)]
-            evidence, base_odds = learner.evidence(taught, sample.inputs[held_out])
-            flags = dataset.attributes[np.ix_(rows, chunk)]
-            present, blank = flags == 1, flags == UNKNOWN
-            predicted = evidence + base_odds > 0
-            score = _chance(_NEUTRAL_LOG_ODDS + np.where(present, -evidence, evidence + base_odds))
-            score[blank] = _chance(evidence + base_odds)[blank]
-            at, tag = listed = np.nonzero(present | predicted)
-            holds = predicted[listed] | (evidence[listed] >= 0)
-            differs = holds != present[listed]
-            found.append(
-                ranked(Fault.TAG, rows[at], score[listed], chunk[tag], holds, differs, blank[listed])
-            )
-            score[listed], score[blank] = -1, -1
-            better = score.max(axis=1) > likeliest["score"]
-            likeliest["score"][better] = score.max(axis=1)[better]
-            likeliest["target"][better] = chunk[score.argmax(axis=1)][better]
-        found.append(likeliest[likeliest["score"] >= 0])
-        tick()
-    return np.concatenate(found)
-
-
-def _log_odds_against(chances: np.ndarray, is_own: np.ndarray) -> np.ndarray:
-    others, own = ((chances * mask).sum(axis=1, dtype=float) + 1e-30 for mask in (~is_own, is_own))
-    return np.log(others / own)
-
-
-def _chance(log_odds: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=float)))
+def _log_odds_of(chances: np.ndarray, is_own: np.ndarray) -> np.ndarray:
+    own, others = ((chances * mask).sum(axis=1, dtype=float) + 1e-30 for mask in (is_own, ~is_own))
+    return np.log(own / others)

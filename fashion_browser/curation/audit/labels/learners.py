@@ -13,7 +13,9 @@ _BIAS_DECAY = 0.3
 _PRIOR_DECAY = 1.0
 _STEP_SCALE = np.float32(8)  # Evens out the curvature of weights and biases, so that few steps suffice.
 _UNSEEN_COUNT = 0.3
-_RIDGE = 1.0
+_RIDGE = 3.0
+_NEWTON_STEPS = 8
+_CALIBRATION_DECAY = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,12 +85,28 @@ class TagLearner:
         weights = self._solver @ targets
         # Leave-one-out scores show how far apart the two kinds lie on photos that weren't learned from.
         scores = (self._inputs @ weights - self._leverage * targets) / (1 - self._leverage)
-        high = (scores * present).sum(axis=0) / np.maximum(yes, 1)
-        low = (scores * absent).sum(axis=0) / np.maximum(no, 1)
-        spread = ((scores - np.where(present, high, low)) ** 2 * known).sum(axis=0) / np.maximum(yes + no, 1)
-        slope = np.maximum(high - low, 0) / np.maximum(spread, 1e-12) * trust(np.minimum(yes, no))
-        ratios = slope * ((inputs - self._centre) @ weights - (high + low) / 2)
-        return ratios, np.log((yes + _UNSEEN_COUNT) / (no + _UNSEEN_COUNT))
+        base_odds = np.log((yes + _UNSEEN_COUNT) / (no + _UNSEEN_COUNT))
+        unit = np.sqrt((scores**2 * known).sum(axis=0) / np.maximum(yes + no, 1)) + 1e-6
+        slope, offset = _calibration(scores / unit, present, known, base_odds)
+        odds = slope * ((inputs - self._centre) @ weights) / unit + offset
+        return (odds - base_odds) * trust(np.minimum(yes, no)), base_odds
+
+
+def _calibration(
+    scores: np.ndarray, present: np.ndarray, known: np.ndarray, base_odds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Platt's scaling, for every column at once: the slope and offset that turn scores into log odds."""
+    slope, offset = np.zeros_like(base_odds), base_odds.copy()
+    for _ in range(_NEWTON_STEPS):
+        chances = 1 / (1 + np.exp(-np.clip(slope * scores + offset, -30, 30)))
+        errors, weights = (chances - present) * known, chances * (1 - chances) * known
+        by_slope = (errors * scores).sum(axis=0) + _CALIBRATION_DECAY * slope
+        by_offset = errors.sum(axis=0) + _CALIBRATION_DECAY * (offset - base_odds)
+        a, c = ((weights * each).sum(axis=0) + _CALIBRATION_DECAY for each in (scores**2, 1))
+        b = (weights * scores).sum(axis=0)
+        step = np.stack([c * by_slope - b * by_offset, a * by_offset - b * by_slope]) / (a * c - b * b)
+        slope, offset = np.stack([slope, offset]) - step / np.maximum(np.abs(step).max(axis=0), 1)
+    return np.maximum(slope, 0), np.where(slope > 0, offset, base_odds)
 
 
 def trust(examples: np.ndarray) -> np.ndarray:

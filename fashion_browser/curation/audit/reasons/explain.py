@@ -14,6 +14,7 @@ from fashion_browser.curation.edits.annotation import is_about_photo
 _WORDING: dict[Fault, Callable[[Entry], Finding]] = {
     Fault.CHOICE: labels.choice,
     Fault.TAG: labels.tag,
+    Fault.TAG_SWAP: labels.tag_swap,
     Fault.DISPLACED: landmarks.displaced,
     Fault.SWAPPED: landmarks.swapped,
     Fault.OUTSIDE: landmarks.outside,

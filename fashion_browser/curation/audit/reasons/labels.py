@@ -75,6 +75,20 @@ def tag(entry: Entry, *, conflict: bool = False) -> Finding:
     return make(reason=because(given, evidence), remedy=remedy, change={tag_key(group, name): bool(holds)})
 
 
+def tag_swap(entry: Entry) -> Finding:
+    schema = entry.audit.dataset.schema
+    group, old, new = schema.attribute_groups[entry.target], *(schema.attributes[at] for at in entry[2:4])
+    evidence = _("it looks more like {name}").format(name=label_text(new))
+    return entry.make(
+        name=group,
+        given=old,
+        suggested=new,
+        reason=because(_("tagged {name}").format(name=label_text(old)), evidence),
+        remedy=_("Change to {name}").format(name=label_text(new)),
+        change={tag_key(group, old): False, tag_key(group, new): True},
+    )
+
+
 def unlabelled(entry: Entry) -> Finding:
     name = entry.audit.model_schema.categories[entry.suggested]
     evidence = _("the model takes it for {name}").format(name=label_text(name))
