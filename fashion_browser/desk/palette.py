@@ -7,7 +7,7 @@ import numpy as np
 from fashion_browser.imaging.colours import Colour, colour_distance
 from fashion_browser.library.listing import swatches
 
-MOST_SAMPLED = 1500
+_MOST_SAMPLED = 1500
 _SAME_COLOUR = 8.0
 _LEAST_SHARE = 0.015
 
@@ -36,5 +36,5 @@ def shared_palette(colours: Sequence[Colour], most: int) -> list[Colour]:
 
 def table_palette(packed: np.ndarray, most: int) -> list[Colour]:
     """Of a `PieceTable`'s palettes."""
-    sample = packed[:: 3 * len(packed) // MOST_SAMPLED + 1]
+    sample = packed[:: 3 * len(packed) // _MOST_SAMPLED + 1]
     return shared_palette([colour for one in sample.tolist() for colour in swatches.unpack(one)], most)

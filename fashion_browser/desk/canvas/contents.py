@@ -9,7 +9,7 @@ import numpy as np
 from fashion_browser.desk.canvas.arranging import GAP, PHOTO_HEIGHT, after, in_rows, stacked
 from fashion_browser.desk.canvas.geometry import Items, bounds, scaled
 from fashion_browser.desk.canvas.pictures import crop_box, piece_like, piece_ref
-from fashion_browser.desk.palette import MOST_SAMPLED, shared_palette
+from fashion_browser.desk.palette import shared_palette
 from fashion_browser.desk.pieces import Shown, photo_of
 from fashion_browser.errors import FashionBrowserError, LibraryError
 from fashion_browser.inference.analysis import Analysis
@@ -18,6 +18,8 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _
 
+MOST_PHOTOS = 2000  # A larger board has only its grid and its map.
+_MOST_READ = 400
 _SWATCHES = 7
 _WIDEST = 1.5  # Times the usual height, or a pair of shoes would dwarf a coat.
 
@@ -84,9 +86,7 @@ def swatch_item(colour: str) -> CanvasItem:
 
 def palette_items(library: Library, items: Items) -> list[CanvasItem]:
     """The pictures' colours, as a row of swatches below the items."""
-    colours = [
-        colour for analysis in _analyses(library, items[: MOST_SAMPLED // 4]) for colour in analysis.colours
-    ]
+    colours = [colour for analysis in _analyses(library, items) for colour in analysis.colours]
     if not colours:
         raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
     swatches, box = [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)], bounds(items)
@@ -107,7 +107,7 @@ def examples_of(library: Library, board: int) -> np.ndarray:
 
 def _analyses(library: Library, items: Items) -> Iterator[Analysis]:
     """Of each piece shown. A whole photo shows all of its own."""
-    for item in items:
+    for item in items[:: len(items) // _MOST_READ + 1]:
         if item.photo is not None and library.photos.record(item.photo).analysed:
             with suppress(FashionBrowserError):  # Its file is away, and nothing is stored for this model.
                 whole = library.analyze(item.photo)

@@ -93,7 +93,8 @@ def contrast(library: Library, first: Side, second: Side, progress: Progress = n
         # A glimpse of something is often unlike all else, and not worth the first look.
         shown.sort(key=lambda one: isinstance(one, PieceRecord) and one.box.area < _GLIMPSE)
         palette = table_palette(table.palettes, _PALETTE)
-        summaries.append(Summary(side.name, len(np.unique(table.photos)), len(table), palette, shown))
+        name = side.full_name if first.name == second.name else side.name
+        summaries.append(Summary(name, len(np.unique(table.photos)), len(table), palette, shown))
     schema = library.required_model().schema
     groups = dict(zip(schema.attributes, schema.attribute_groups, strict=True))
     return Contrast((summaries[0], summaries[1]), shares_of(*tables), groups)

@@ -7,6 +7,7 @@ from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
+from fashion_browser.library.records import FolderRecord
 
 _RESULTS = 100  # A search ranks every photo, and stands for its best.
 
@@ -16,6 +17,11 @@ class Side(NamedTuple):
     name: str
     filters: Filters
     query: Query | None = None
+    within: str = ""  # The library's folders that a folder lies in.
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.within}/{self.name}" if self.within else self.name
 
     @property
     def key(self) -> str:
@@ -31,13 +37,16 @@ class Side(NamedTuple):
 
 def all_sides(library: Library) -> list[Side]:
     return [
-        *(
-            Side("folder", folder.path.name or str(folder.path), Filters(folders=frozenset({folder.path})))
-            for folder in library.folders.tree()
-        ),
+        *map(_folder_side, library.folders.tree()),
         *(Side("board", board.name, Filters(board=board.id)) for board in library.boards.all()),
         *(Side("search", search.name, search.filters, search.query) for search in library.searches.all()),
     ]
+
+
+def _folder_side(folder: FolderRecord) -> Side:
+    path = folder.path
+    within = "/".join(path.parts[max(len(folder.root.parts) - 1, 1) : -1])
+    return Side("folder", path.name or str(path), Filters(folders=frozenset({path})), within=within)
 
 
 def side_named(library: Library, text: str) -> Side:
@@ -46,7 +55,7 @@ def side_named(library: Library, text: str) -> Side:
     if not (colon and source in ("folder", "board", "search")):
         source, name = "", text
     sides = [side for side in all_sides(library) if source in ("", side.source)]
-    path = Path(name).expanduser().resolve()
+    path = Path(name).resolve()
     at_path = [side for side in sides if name and side.source == "folder" and path in side.filters.folders]
     named = [
         side

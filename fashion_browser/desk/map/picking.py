@@ -20,12 +20,11 @@ def lassoed(points: np.ndarray, lasso: np.ndarray) -> np.ndarray:
 
 def spacing(places: np.ndarray) -> float:
     """How far a point typically lies from its fourth neighbour."""
-    distinct = np.unique(places @ (1, 1j))
-    if len(distinct) < 2:
+    step = len(places) // _SAMPLE + 1
+    points = np.unique(places[::step], axis=0)
+    if len(points) < 2:
         return 1.0
-    points = np.column_stack([distinct.real, distinct.imag])
-    sample = points[:: len(points) // _SAMPLE + 1]
-    return float(np.median(KDTree(points).query(sample, min(5, len(points)))[0][:, -1]))
+    return float(np.median(KDTree(points).query(points, min(5, len(points)))[0][:, -1])) / step**0.5
 
 
 def spread_out(places: np.ndarray, rows: np.ndarray, side: float) -> list[int]:

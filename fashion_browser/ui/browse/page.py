@@ -63,6 +63,9 @@ _KEYS = (
     (N_("Delete"), N_("On a tag: remove it")),
     (N_("Alt+click"), N_("On a filter or a tag: leave those photos out")),
     (N_("Shift+Enter"), N_("In a note: start a new line")),
+    (N_("[, ], arrows, Enter"), N_("On a canvas: select, move and open items")),
+    (N_("Space+drag"), N_("On a canvas: pan")),
+    (N_("Shift+drag, Enter"), N_("On the map: lasso, or select what is in view")),
 )
 _STARTING_MILLISECONDS = 50
 

@@ -82,6 +82,10 @@ class CanvasDisplay(ZoomView):
         )
         super().fit()
 
+    def reveal(self, items: Items) -> None:
+        if self.fitted or not self.seen.contains(rect_of(bounds(items)).center()):
+            self.fit()
+
     def item_at(self, point: QPointF) -> CanvasItem | None:
         at = self.to_scene(point)
         under = [sprite for sprite in self.scene().items(at) if isinstance(sprite, _Sprite)]

@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QSizeF
 from PySide6.QtGui import QColor, QPainter
 
-from fashion_browser.desk.canvas.contents import read_canvas
+from fashion_browser.desk.canvas.contents import MOST_PHOTOS, read_canvas
 from fashion_browser.desk.canvas.geometry import bounds
 from fashion_browser.desk.canvas.pictures import picture_of
 from fashion_browser.errors import LibraryError, PhotoError
@@ -29,6 +29,9 @@ def export_layout(
     """Returns the photos whose originals were out of reach. They keep their places."""
     if (page := {".pdf": pdf_pages, ".png": png_page}.get(out.suffix.lower())) is None:
         raise LibraryError(_("A board's layout is a PDF or a PNG; give its name one of those endings."))
+    if board.photos > MOST_PHOTOS:
+        reason = _("A layout holds up to {most:,} photos; take some off this board.")
+        raise LibraryError(reason.format(most=MOST_PHOTOS))
     saved, unsaved = read_canvas(library, board.id)
     if not (items := [*saved, *unsaved]):
         raise LibraryError(_("This board is empty; add photos to it first."))

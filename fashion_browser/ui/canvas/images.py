@@ -48,9 +48,18 @@ class _Wanted(GridSource):
         return _key(*self._wanted[row])
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        item, side = self._wanted[row]
+        (item, side), state = self._wanted[row], self._state(row)
         picture = picture_of(self._library, item.photo or 0, item.piece, side, cut_out=item.cut_out)
-        return Thumbnail(to_qimage(picture.image))
+        return Thumbnail(to_qimage(picture.image), data=state)
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        return loaded if loaded.data == self._state(row) else None
+
+    def _state(self, row: int) -> object:
+        """Differs once the photo is retouched, back within reach, or has other pieces."""
+        item = self._wanted[row][0]
+        record = self._library.photos.record(item.photo or 0)
+        return record.content, record.offline, item.cut_out and self._library.pieces.of([record.id])
 
 
 class CanvasImages(ThumbnailLoader):

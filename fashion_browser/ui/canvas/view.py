@@ -43,11 +43,11 @@ class CanvasView(CanvasDisplay):
         self._drag: Drag | None = None
         self._dragged = False
         self._band: QRectF | None = None
-        self._space_held = False
+        self._space_held = self._nudged = False
 
     @property
     def in_use(self) -> bool:
-        return self._pressed_at is not None
+        return self._pressed_at is not None or self._nudged
 
     def type_in(self, item: CanvasItem) -> None:
         """A new item joins the canvas once it has text."""
@@ -156,7 +156,8 @@ class CanvasView(CanvasDisplay):
             super().keyPressEvent(event)
         elif key in ARROWS:
             step = ARROWS[key] * (20 if event.modifiers() & _Keys.ShiftModifier else 2) / self.magnification
-            canvas.put(_("Move"), moved(canvas.selected, complex(step.x(), step.y())))
+            self._nudged = True
+            canvas.preview(moved(canvas.selected, complex(step.x(), step.y())))
         elif key in _DELETING:
             canvas.remove_selected()
         elif key == Qt.Key.Key_Escape:
@@ -167,11 +168,17 @@ class CanvasView(CanvasDisplay):
             super().keyPressEvent(event)
 
     def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Space and not event.isAutoRepeat():
-            self._space_held = False
+        if not event.isAutoRepeat() and event.key() in (Qt.Key.Key_Space, *ARROWS):
+            self._let_keys_go()
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
-        self._space_held = False
+        self._let_keys_go()
+
+    def _let_keys_go(self) -> None:
+        """An arrow that is held down is one edit."""
+        nudged, self._nudged, self._space_held = self._nudged, False, False
+        if nudged:
+            self.canvas.put(_("Move"), self.canvas.selected)
 
     def _handle_at(self, point: QPointF) -> tuple[Action, complex] | None:
         at, pixel = self.on_canvas(point), 1 / self.magnification
@@ -196,5 +203,8 @@ class CanvasView(CanvasDisplay):
             self.settled.emit()
         elif not text:
             self.canvas.put(_("Remove from the board"), (), [item])
+        elif item.text:
+            self.canvas.put(_("Typing"), [typed])
         else:
-            (self.canvas.put if item.text else self.canvas.add)(_("Typing"), [typed])
+            self.canvas.add(_("Typing"), [typed])
+            self.reveal([typed])

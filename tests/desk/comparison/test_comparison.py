@@ -40,6 +40,15 @@ def test_a_saved_search_is_run(library):
     assert [side.photos for side in found.sides] == [14, 13] and shares["kind", "skirt"].tallies[0].share == 1
 
 
+def test_folders_of_one_name_are_shown_with_those_they_lie_in(library, tmp_path):
+    for season in ("Spring", "Autumn"):
+        (folder := tmp_path / "archive" / season / "Knit").mkdir()
+        (folder.parent / "00.png").rename(folder / "00.png")
+    library.index()
+    found, _ = compared(library, str(folder), str(tmp_path / "archive" / "Spring" / "Knit"))
+    assert found.title == "archive/Autumn/Knit against archive/Spring/Knit"
+
+
 def test_namesakes_are_told_apart_and_an_unknown_name_is_refused(library, tmp_path):
     library.boards.create("spring")
     with pytest.raises(LibraryError, match=r"“folder:.*Spring” or “board:spring”"):

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAction, QColor
 from PySide6.QtWidgets import QColorDialog, QMenu
 
 from fashion_browser.desk.canvas.arranging import PHOTO_HEIGHT, heading_over, in_free_place, tidied
-from fashion_browser.desk.canvas.contents import palette_items, swatch_item
+from fashion_browser.desk.canvas.contents import MOST_PHOTOS, palette_items, swatch_item
 from fashion_browser.library.edits.canvases import CanvasItem
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board
@@ -33,7 +33,15 @@ def add_canvas(browse: Browse) -> None:
     commands, page = browse.commands, CanvasPage(browse)
     canvas, view = page.canvas, page.view
     browse.views.add(
-        View(CANVAS, _("Canvas"), "stack", lambda: page, _is_a_whole_board, switch=True, wide=True)
+        View(
+            CANVAS,
+            _("Canvas"),
+            "stack",
+            lambda: page,
+            partial(_has_canvas, browse, page),
+            switch=True,
+            wide=True,
+        )
     )
 
     def filled() -> bool:
@@ -108,9 +116,11 @@ def add_canvas(browse: Browse) -> None:
     view.activated.connect(partial(_activate, browse, page))
 
 
-def _is_a_whole_board(place: Place) -> bool:
-    board = place.filters.board
-    return board is not None and place.filters == Filters(board=board) and not place.is_search
+def _has_canvas(browse: Browse, page: CanvasPage, place: Place) -> bool:
+    """A search or a filter within a board shows in the grid."""
+    board, known = place.filters.board, browse.outline.latest.board_of(place)
+    whole = board is not None and place.filters == Filters(board=board) and not place.is_search
+    return whole and (known is None or known.photos <= MOST_PHOTOS or page.board == board)
 
 
 def _add_heading(page: CanvasPage) -> None:

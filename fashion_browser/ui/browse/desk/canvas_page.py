@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QStackedLayout
 
 from fashion_browser.desk.canvas.arranging import centred_on, in_rows
 from fashion_browser.desk.canvas.contents import photo_items, read_canvas
-from fashion_browser.desk.canvas.geometry import Items, bounds
+from fashion_browser.desk.canvas.geometry import Items
 from fashion_browser.library.edits.canvases import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
@@ -21,7 +21,6 @@ from fashion_browser.ui.browse.shared.views import MiddleView
 from fashion_browser.ui.browse.state.place import Place
 from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT, dragged_ids, dragged_pieces
 from fashion_browser.ui.canvas.view import CanvasView
-from fashion_browser.ui.photo.zoom import rect_of
 from fashion_browser.ui.widgets import EmptyState, column, row
 
 CANVAS = "canvas"
@@ -84,8 +83,8 @@ class CanvasPage(MiddleView):
         def done(found: Items) -> None:
             if board == self.board:
                 (self.canvas.add if new else self.canvas.put)(label, found)
-                if new and (self.view.fitted or not self.view.seen.contains(rect_of(bounds(found)).center())):
-                    self.view.fit()
+                if new:
+                    self.view.reveal(found)
 
         self._helper.queue(lambda _task: items(self._library), done)
 
@@ -121,10 +120,13 @@ class CanvasPage(MiddleView):
         self._stale = self.view.in_use
         if read[0] == self._made and not self._stale:
             first, known, self.loaded = not self.loaded, set(self.view.sprites), True
+            self.view.images.expire()
             self.canvas.show(*read[1:])
             arrived = [item for item in self.canvas.items if item.id not in known]
-            if first or (arrived and not self.view.seen.intersects(rect_of(bounds(arrived)))):
+            if first:
                 self.view.fit()
+            elif arrived:
+                self.view.reveal(arrived)
 
     def _follow(self) -> None:
         empty = self.loaded and not self.canvas.items and self.view.field.item is None

@@ -17,6 +17,7 @@ from fashion_browser.ui.comparison.painting import export_contrast
 from fashion_browser.ui.comparison.sheet_view import SheetView
 from fashion_browser.ui.context import sentence_for
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     EmptyState,
     Label,
@@ -35,7 +36,8 @@ class ComparePage(MiddleView):
     def __init__(self, browse: Browse) -> None:
         super().__init__()
         self._browse, self._library = browse, browse.context.library
-        self._lister, self._comparer = browse.context.worker(self), browse.context.worker(self)
+        self._worker = browse.context.worker(self)
+        self._listing: Task | None = None
         self._sides: dict[str, Side] = {}
         self._chosen = ["", ""]  # Keys.
         self.choices = [self._choice(_("First")), self._choice(_("Second"))]
@@ -65,11 +67,13 @@ class ComparePage(MiddleView):
         self._show(None)
 
     def show_place(self, place: Place) -> None:
-        self._lister.latest(lambda _task: all_sides(self._library), self._list)
+        self.refresh()
 
     def refresh(self) -> None:
-        if not self._comparer.busy:
-            self._lister.latest(lambda _task: all_sides(self._library), self._list)
+        """After a comparison in hand, or none would end while photos keep arriving."""
+        if self._listing:
+            self._listing.cancel()
+        self._listing = self._worker.queue(lambda _task: all_sides(self._library), self._list)
 
     def save_state(self) -> dict[str, list[str]]:
         return {"sides": self._chosen}
@@ -94,7 +98,7 @@ class ComparePage(MiddleView):
         box = choice_box(name, {})
         box.setPlaceholderText(_("Choose…"))
         box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        box.setMinimumContentsLength(20)
+        box.setMinimumContentsLength(24)
         box.activated.connect(lambda: self.choose([one.currentData() or "" for one in self.choices]))
         return box
 
@@ -103,7 +107,7 @@ class ComparePage(MiddleView):
             for box in self.choices:
                 box.clear()
                 for side in sides:
-                    box.addItem(theme.icon(_ICONS[side.source], "muted"), side.name, side.key)
+                    box.addItem(theme.icon(_ICONS[side.source], "muted"), side.full_name, side.key)
         self._sides = {side.key: side for side in sides}
         self._compare()
 
@@ -117,12 +121,12 @@ class ComparePage(MiddleView):
             box.setCurrentIndex(box.findData(key))
         first, second = map(self._sides.get, self._chosen)
         if not (first and second):
-            self._comparer.cancel()
+            self._worker.cancel()
             self._show(None)
             return
         if self.sheet.contrast is None:
             self.progress.start(_("Comparing"))
-        self._comparer.latest(
+        self._worker.latest(
             lambda task: contrast(self._library, first, second, task.progress),
             self._show,
             failed=self._fail,

@@ -46,6 +46,7 @@ class MapPage(MiddleView):
         self._browse, self._library = browse, browse.context.library
         self._mapper, self._painter = browse.context.worker(self), browse.context.worker(self)
         self._filters: Filters | None = None
+        self._stale = False
         self.map: ArchiveMap | None = None
         self.view, self._empty = MapView(), EmptyState("map-trifold", "")
         self.colour_by = choice_box(_("Colour by"), {by: _(title) for by, title in _COLOURINGS.items()})
@@ -73,7 +74,9 @@ class MapPage(MiddleView):
         self._lay_out(place.filters)
 
     def refresh(self) -> None:
-        if self._filters is not None and not self._mapper.busy:
+        """A layout in hand is finished first, or none would be while photos keep arriving."""
+        self._stale = self._mapper.working
+        if self._filters is not None and not self._stale:
             self._lay_out(self._filters)
 
     def arrange_again(self) -> None:
@@ -92,7 +95,7 @@ class MapPage(MiddleView):
 
     def _lay_out(self, filters: Filters) -> None:
         same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()
-        self._filters = filters
+        self._filters, self._stale = filters, False
         if not same:
             self.progress.start(_("Laying out the map"))
 
@@ -122,6 +125,8 @@ class MapPage(MiddleView):
         self.view.set_selected(np.flatnonzero(np.isin(table.keys, selected)))
         self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
         self._middle.setCurrentWidget(self.view if len(table) else self._empty)
+        if self._stale:
+            self._lay_out(self._browse.navigator.place.filters)
 
     def _fail(self, error: Exception) -> None:
         self.progress.finish()
@@ -145,7 +150,7 @@ class MapPage(MiddleView):
         photos, first = np.unique(table.photos[rows], return_index=True)
         self._painter.queue(
             lambda _task: table.records(rows[first]),
-            lambda pieces: self._browse.selection.set(photos, pieces=pieces),
+            lambda pieces: self.isHidden() or self._browse.selection.set(photos, pieces=pieces),
         )
 
     def _search(self, row: int) -> None:

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog
@@ -134,6 +135,21 @@ def test_a_missing_photo_keeps_its_place_and_its_picture(desk):
     open_board(desk, desk.board)
     assert desk.canvas.items == before
     desk.until(lambda: (loaded := desk.view.images.best(before[0])) and loaded.image)
+
+
+def test_a_retouched_photo_shows_as_it_now_is(desk):
+    def brightness():
+        return desk.view.grab().toImage().pixelColor(spot(desk, first)).lightness()
+
+    first = desk.canvas.items[0]
+    desk.until(lambda: desk.view.images.best(first) and not desk.view.images.busy)
+    before, path = brightness(), desk.library.photos.record(first.photo).path
+    with Image.open(path) as photo:
+        photo.point(lambda level: 0.8 * level).save(path)
+    desk.library.index()
+    desk.context.library_changed.emit()
+    desk.until(lambda: brightness() < 0.9 * before)
+    assert desk.canvas.items[0] == first
 
 
 def test_presenting_fills_the_screen_and_steps_through_the_pictures(desk):
