@@ -25,10 +25,10 @@ from fashion_browser.wording import label_text
 # Beside cosines with text, which span about 0.2.
 _KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.35, 0.3, 0.02
 _ACCESSORY = 0.1  # Where no garment is named, a colour or a pattern means clothes.
-_EXCLUDED_SHARE = 0.5  # An exclusion is a filter, and also pushes down what the tags missed.
+_EXCLUDED_SHARE = 1.0  # An exclusion is a filter, and also pushes down what the tags missed.
 # Beside cosines between photos, which span far more. The change asked for should lead.
 _WORDS_WEIGHT = 7.0
-OTHER_KIND, _OTHER_KIND_RECOLOURED = 0.1, 0.3
+OTHER_KIND = 0.5  # Otherwise a red bag finds red shorts before other bags.
 _DENIM = "denim"
 
 
@@ -112,7 +112,7 @@ def _by_photo(
     if any(phrase.role == KIND for phrase in wanted):
         kinds, kind_weight = words.kinds, words.kind_weight
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
-        kinds, kind_weight = (kind,), _OTHER_KIND_RECOLOURED
+        kinds, kind_weight = (kind,), OTHER_KIND
     # "This, but in red" mustn't also ask for the colour that it has now.
     space = query.part or (
         PIECE if model.has_pieces and not (query.whole_look or (example and not example.kind)) else LOOK
