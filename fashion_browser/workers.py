@@ -28,14 +28,17 @@ def lower_thread_priority() -> None:
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
+def on_all_cores(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Generator[Result, None, None]:
     """Results in order. Only a few items are taken ahead, so memory stays flat. Close it to stop."""
     ahead: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(cores(), "photo-worker", lower_thread_priority)
+    threads = threads or cores()
+    pool = ThreadPoolExecutor(threads, "photo-worker", lower_thread_priority)
     try:
         for item in items:
             ahead.append(pool.submit(work, item))
-            if len(ahead) >= 3 * cores():
+            if len(ahead) >= 3 * threads:
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()

@@ -19,6 +19,7 @@ from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
+from fashion_browser.library.features.extraction import Cluster
 from fashion_browser.library.indexing import estimates, unused
 from fashion_browser.library.indexing.run import IndexRun, OnStatus
 from fashion_browser.library.listing.photos import Photos
@@ -107,7 +108,9 @@ class Library:
     def switch_cost(self, model: Model) -> Estimate:
         return estimates.switching_cost(self.stores, self.model, model)
 
-    def index(self, folders: Sequence[Path] = (), on_status: OnStatus | None = None) -> IndexReport:
+    def index(
+        self, folders: Sequence[Path] = (), on_status: OnStatus | None = None, cluster: Cluster | None = None
+    ) -> IndexReport:
         """Adds the folders and brings them up to date; with none, all that were added before."""
         catalog = self.stores.catalog
         # One of the library's own roots may be unplugged; any other folder has to be there.
@@ -117,16 +120,16 @@ class Library:
         for folder in new:
             self.folders.add(folder)
         on_status = on_status or (lambda status: None)
-        run = self.index_run(on_status)
+        run = self.index_run(on_status, cluster)
         run.scan([stored_path(folder) for folder in folders] or catalog.roots())
         if self.model:
             run.update(self.model, folders)
             self.teaching.update(lambda done, total: on_status(IndexStatus("retagging", done, total)))
         return run.report
 
-    def index_run(self, on_status: OnStatus) -> IndexRun:
+    def index_run(self, on_status: OnStatus, cluster: Cluster | None = None) -> IndexRun:
         """The steps of `index`, for a caller that takes them one by one."""
-        return IndexRun(self.stores, self._search, on_status)
+        return IndexRun(self.stores, self._search, on_status, cluster)
 
     def analyze(self, source: Source, box: Box | None = None) -> Analysis:
         """From stored features where there are any; otherwise it goes ahead of background work."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
@@ -23,6 +23,14 @@ class Extraction(NamedTuple):
     fingerprint: Fingerprint
     thumbnail: bytes
     stored: Stored | None  # None without an extractor.
+
+
+class Cluster(Protocol):
+    """Other machines, which extract with the library's model. Any error but a PhotoError ends the run."""
+
+    photos_at_once: int
+
+    def extract(self, path: Path) -> Extraction: ...
 
 
 def extract(

@@ -20,7 +20,7 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.features.extraction import RegionError, extract
+from fashion_browser.library.features.extraction import Cluster, RegionError, extract
 from fashion_browser.library.features.table import FeatureTable
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
@@ -154,6 +154,7 @@ class FeatureStore:
         path: Path,
         box: Box | None = None,
         thumbnails: ThumbnailCache | None = None,
+        cluster: Cluster | None = None,
     ) -> Outcome:
         """One photo's turn on a background thread. Without a model, only its fingerprint is taken."""
         self.priority.wait_for_urgent()
@@ -166,7 +167,11 @@ class FeatureStore:
         if not (stored if model else self.rows.has_fingerprint(content)):
             extractor = partial(self._extract, model) if model else None
             try:
-                extraction = extract(path, box, extractor, with_thumbnail=bool(thumbnails))
+                extraction = (
+                    cluster.extract(path)
+                    if cluster
+                    else extract(path, box, extractor, with_thumbnail=bool(thumbnails))
+                )
             except PhotoError as error:
                 if not isinstance(error, RegionError):
                     self.rows.note_file(path, status, KnownFile(content, error.code or str(error)))

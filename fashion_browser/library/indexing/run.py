@@ -14,6 +14,7 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.imaging.problems import reason_for
 from fashion_browser.inference.model import Model
+from fashion_browser.library.features.extraction import Cluster
 from fashion_browser.library.listing.predicted import tagged_photos
 from fashion_browser.library.model_use import note_library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
@@ -50,7 +51,8 @@ class _Analysed(NamedTuple):
 class IndexRun:
     """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
 
-    def __init__(self, stores: Stores, search: Search, on_status: OnStatus) -> None:
+    def __init__(self, stores: Stores, search: Search, on_status: OnStatus, cluster: Cluster | None) -> None:
+        self._cluster = cluster
         self._stores, self._search, self._on_status = stores, search, on_status
         self.report = IndexReport()
         self._scanned: list[Path] = []
@@ -125,11 +127,12 @@ class IndexRun:
         total, clock, saved_at = self._done + len(ids), TimeLeft(), time.monotonic()
         batch: list[tuple[Pending, _Analysed | str]] = []
         vanished: set[bytes] = set()
+        threads = self._cluster.photos_at_once if self._cluster else None
         self._status("analysing", clock, self._done, total)
         clock = TimeLeft()  # The first photo also waits for the backbone to load.
         try:
             with closing(
-                on_all_cores(lambda task: (task, self._work(model, task)), self._tasks(ids))
+                on_all_cores(lambda task: (task, self._work(model, task)), self._tasks(ids), threads)
             ) as results:
                 for task, result in results:
                     if isinstance(result, str) and not os.path.lexists(as_path(task.folder, task.name)):
@@ -157,7 +160,9 @@ class IndexRun:
 
     def _work(self, model: Model, task: Pending) -> _Analysed | str:
         path, thumbnails = as_path(task.folder, task.name), self._stores.thumbnails
-        content, stored, error = self._stores.features.read(model, path, thumbnails=thumbnails)
+        content, stored, error = self._stores.features.read(
+            model, path, thumbnails=thumbnails, cluster=self._cluster
+        )
         if stored is None:
             return str(error)
         if not thumbnails.get(content):  # Its features came from a dataset, and it may go offline unseen.

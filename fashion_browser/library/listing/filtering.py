@@ -128,14 +128,17 @@ def _in_shades(columns: Columns, names: Collection[str]) -> np.ndarray:
 
 def _within(seconds: np.ndarray, days: DateRange, zone: tzinfo | None) -> np.ndarray:
     """0 is no date."""
-    flags = seconds != 0
-    if days.first:
-        flags &= seconds >= _moment(days.first, time.min, zone)
-    if days.last:
-        flags &= seconds <= _moment(days.last, time.max, zone)
-    return flags
+    first, last = seconds_of(days, zone)
+    return (seconds != 0) & (seconds >= first) & (seconds <= last)
 
 
-def _moment(day: date, hour: time, zone: tzinfo | None) -> float:
+def seconds_of(days: DateRange, zone: tzinfo | None) -> tuple[int, int]:
+    """The first and the last."""
+    return _moment(days.first or date.min, time.min, zone), _moment(
+        days.last or date.max, time(23, 59, 59), zone
+    )
+
+
+def _moment(day: date, hour: time, zone: tzinfo | None) -> int:
     # Local time is unknown near the calendar's ends, and on Windows before 1970.
-    return datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp()
+    return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())

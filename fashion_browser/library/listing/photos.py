@@ -3,16 +3,11 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.names import label_key
-from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.imaging.colours import COLOUR_NAMES, colour_name
+from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
 from fashion_browser.library.features.duplicates import group_copies
@@ -21,6 +16,7 @@ from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.counts import counts
 from fashion_browser.library.listing.filtering import Filtering
+from fashion_browser.library.listing.named_filters import with_names
 from fashion_browser.library.listing.snapshots import Snapshots
 from fashion_browser.library.query import NO_FILTERS, Counts, Filters, Sort
 from fashion_browser.library.records import DuplicateGroup, PhotoRecord, SkippedFile
@@ -29,18 +25,8 @@ from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.features.feature_rows import content_of
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.storage.photos import listing_rows
-from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-
-_KIND = "kind"
-_FILTER_FIELDS = {
-    TAG: "tags",
-    CATEGORY: "categories",
-    ATTRIBUTE: "attributes",
-    COLOUR: "colours",
-    _KIND: "kinds",
-}
 
 
 class Photos:
@@ -147,24 +133,7 @@ class Photos:
     ) -> Filters:
         """Adds a filter for each tag, category, attribute, colour or kind, however it is spelt."""
         snapshot = self._snapshots.current()
-        possible = [
-            *(Label(_KIND, name) for name in PIECE_KINDS),
-            *(Label(COLOUR, name) for name in COLOUR_NAMES),
-            *(Label(ATTRIBUTE, name) for name in snapshot.schema.attributes),
-            *(Label(CATEGORY, name) for name in snapshot.schema.categories),
-            # Of two with one name, the later wins.
-            *sorted(snapshot.in_use.values(), key=lambda label: -list(_FILTER_FIELDS).index(label.kind)),
-        ]
-        known = {label_key(label.name): label for label in possible}
-        for name in names:
-            if (label := known.get(label_key(name)) or known.get(colour_name(name) or "")) is None:
-                if close := get_close_matches(label_key(name), known, 1):
-                    reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
-                    raise LibraryError(reason.format(name=name, close=known[close[0]].name))
-                raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
-            field = "without" if without else _FILTER_FIELDS[label.kind]
-            base = replace(base, **{field: getattr(base, field) | {label.name}})
-        return base
+        return with_names(base, names, snapshot.schema, snapshot.in_use.values(), without=without)
 
     def _duplicates(self, filtering: Filtering, filters: Filters, progress: Progress) -> list[DuplicateGroup]:
         contents = filtering.snapshot.columns["content"] * filtering.snapshot.listed

@@ -29,21 +29,21 @@ class Pieces:
 
     def of(self, photos: Ids) -> list[list[PieceRecord]]:
         """Each photo's, most prominent first."""
-        return [list(own.values()) for own in self._by_id(photos)]
+        return [list(own.values()) for own in self.by_id(photos)]
 
     def matching(self, photos: Ids, filters: Filters) -> list[PieceRecord | None]:
         """For each photo, its first piece that passes the filters."""
         passing = self._snapshots.filtering().passing(filters).pieces
         return [
             next((record for piece, record in own.items() if piece < len(passing) and passing[piece]), None)
-            for own in self._by_id(photos)
+            for own in self.by_id(photos)
         ]
 
     def records(self, photos: Ids, pieces: Ids) -> list[PieceRecord | None]:
         """Of each photo, the piece with that id; None for id 0."""
         if not np.any(pieces):
             return [None] * len(photos)
-        return [own.get(int(piece)) for own, piece in zip(self._by_id(photos), pieces, strict=True)]
+        return [own.get(int(piece)) for own, piece in zip(self.by_id(photos), pieces, strict=True)]
 
     def table(self, filters: Filters = NO_FILTERS) -> "PieceTable":
         filtering = self._snapshots.filtering()
@@ -59,7 +59,7 @@ class Pieces:
             self, galleries, pieces, np.flatnonzero(passing.photos & (galleries.pieceless.keys != 0))
         )
 
-    def _by_id(self, photos: Ids) -> list[dict[int, PieceRecord]]:
+    def by_id(self, photos: Ids) -> list[dict[int, PieceRecord]]:
         with self._snapshots.catalog.database.reading() as connection:
             labels = Labels(connection)
             rows = shown_pieces(connection, labels, photos)

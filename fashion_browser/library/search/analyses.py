@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, load_photo
-from fashion_browser.inference.analysis import Analysis, Piece
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.corrected import corrected
@@ -17,13 +17,12 @@ from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.listing.predicted import tagged_pieces
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.records import PhotoRecord, PieceRef
+from fashion_browser.library.search.examples import example_of
 from fashion_browser.library.search.planning import Example
 from fashion_browser.library.storage.features.piece_feature_rows import drawn_key
 from fashion_browser.library.storage.photos import analysis_rows
 from fashion_browser.library.storage.work.corrections import corrected_photos, corrections_of
 from fashion_browser.library.stores import Stores
-from fashion_browser.translation import _
-from fashion_browser.wording import comma_list, label_text
 
 _MENDED_AT_ONCE = 20  # Indexing sees to more.
 
@@ -44,22 +43,8 @@ class Analyses:
         return self._corrected(model, record, analysis) if box is None else analysis
 
     def example(self, model: Model, query: Query, analysis: Analysis) -> Example:
-        """The piece that the query is by."""
-        pieces, wanted = list(analysis.pieces), query.piece
-        if isinstance(wanted, str):
-            pieces = [piece for piece in pieces if piece.kind == wanted] or [
-                self._guess(model, query, analysis, wanted)
-            ]
-        elif wanted is not None:
-            if not 0 <= wanted < len(pieces):
-                raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
-            pieces = [pieces[wanted]]
-        if query.part:
-            pieces = [piece for piece in pieces if piece.analysis.part_box(query.part)] or pieces
-        if not pieces or query.whole_look:
-            return Example(analysis)
-        piece = max(pieces, key=lambda own: own.box.iou(query.box) if query.box else 0)
-        return Example(piece.analysis, piece.kind)
+        with self._features.priority.urgent():
+            return example_of(model, query, analysis, self._decoded)
 
     def draw_all(self, model: Model) -> None:
         """Analyses the boxes that a person drew, where that is still to do."""
@@ -99,18 +84,6 @@ class Analyses:
             self._picture(self._photos.record(source)) if isinstance(source, int | np.integer) else source
         )
         return picture if isinstance(picture, Photo) else load_for_analysis(picture)
-
-    def _guess(self, model: Model, query: Query, analysis: Analysis, kind: str) -> Piece:
-        if kind not in PIECE_KINDS:
-            kinds = comma_list([label_text(own) for own in PIECE_KINDS])
-            raise PhotoError(_("A piece is one of these: {kinds}.").format(kinds=kinds))
-        if query.photo is None:
-            raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
-        with self._features.priority.urgent():
-            guess = model.extract_piece(self._decoded(query.photo), kind, query.box)
-        return model.describe(
-            replace(analysis.features, pieces=(guess,)), analysis.width, analysis.height
-        ).pieces[0]
 
     def _corrected(self, model: Model, record: PhotoRecord, analysis: Analysis) -> Analysis:
         with self._stores.catalog.database.connection() as connection:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.datasets.names import label_key
-from fashion_browser.errors import PhotoError
-from fashion_browser.garments import CLOTHES, PIECE_KINDS
+from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.garments import CLOTHES, PARTS, PIECE_KINDS
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
@@ -17,10 +17,10 @@ from fashion_browser.library.query import Query
 from fashion_browser.library.search.captions import caption_vector
 from fashion_browser.library.search.targets import Names, Target, Term
 from fashion_browser.library.sentences import vocabulary
-from fashion_browser.library.sentences.reading import Phrase, Sentence
+from fashion_browser.library.sentences.reading import LONGEST_SEARCH, Phrase, Sentence, read_sentence
 from fashion_browser.library.sentences.vocabulary import COLOUR, KIND, TAG
 from fashion_browser.translation import _
-from fashion_browser.wording import label_text
+from fashion_browser.wording import comma_list, label_text
 
 # Beside cosines with text, which span about 0.2.
 _KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.35, 0.3, 0.02
@@ -37,6 +37,19 @@ class Example(NamedTuple):
 
     analysis: Analysis
     kind: str | None = None
+
+
+def require_answerable(query: Query, k: int) -> None:
+    if k < 1 or not (query.by_photo or query.words or query.colour):
+        raise LibraryError(_("There is nothing to search for; give a photo, words or a colour."))
+    if query.words and not read_sentence(query.words).phrases:
+        reason = _("That is too long to search for; describe the garment in under {count} characters.")
+        raise LibraryError(reason.format(count=LONGEST_SEARCH))
+    if query.part is not None and not (query.by_photo and query.part in PARTS):
+        parts = comma_list([label_text(part) for part in PARTS])
+        raise LibraryError(
+            _("A search by part needs a photo, and one of these: {parts}.").format(parts=parts)
+        )
 
 
 def targets_of(query: Query, sentence: Sentence, example: Example | None, model: Model) -> list[Target]:

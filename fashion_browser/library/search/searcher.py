@@ -5,8 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.errors import LibraryError
-from fashion_browser.garments import PARTS
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.duplicates import group_copies
@@ -17,14 +15,12 @@ from fashion_browser.library.search.analyses import Analyses
 from fashion_browser.library.search.local.engine import LocalEngine
 from fashion_browser.library.search.local.indexes import Indexes
 from fashion_browser.library.search.local.scopes import Scopes
-from fashion_browser.library.search.planning import targets_of
+from fashion_browser.library.search.planning import require_answerable, targets_of
 from fashion_browser.library.search.previous_model import PreviousModel
 from fashion_browser.library.search.targets import Hits, Target
 from fashion_browser.library.search.word_matches import name_matches
-from fashion_browser.library.sentences.reading import LONGEST_SEARCH, read_sentence
+from fashion_browser.library.sentences.reading import read_sentence
 from fashion_browser.library.stores import Stores
-from fashion_browser.translation import _
-from fashion_browser.wording import comma_list, label_text
 
 
 class Search:
@@ -45,7 +41,7 @@ class Search:
 
     def run(self, active: Model, query: Query, filters: Filters, k: int, exact: bool, fold: bool) -> Results:
         query = replace(query, words=query.words.strip())
-        _require_answerable(query, k)
+        require_answerable(query, k)
         model = self.previous_model.model_for(self._stores.snapshots.current(), active)
         only_analysed = query.photo is None and query.by_photo
         if (
@@ -141,16 +137,3 @@ class Search:
         )
         copies = (hits.photos[place].tolist() for place in places)
         return shown, {first: rest for first, *rest in copies if first in shown.photos}
-
-
-def _require_answerable(query: Query, k: int) -> None:
-    if k < 1 or not (query.by_photo or query.words or query.colour):
-        raise LibraryError(_("There is nothing to search for; give a photo, words or a colour."))
-    if query.words and not read_sentence(query.words).phrases:
-        reason = _("That is too long to search for; describe the garment in under {count} characters.")
-        raise LibraryError(reason.format(count=LONGEST_SEARCH))
-    if query.part is not None and not (query.by_photo and query.part in PARTS):
-        parts = comma_list([label_text(part) for part in PARTS])
-        raise LibraryError(
-            _("A search by part needs a photo, and one of these: {parts}.").format(parts=parts)
-        )

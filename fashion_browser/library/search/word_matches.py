@@ -11,18 +11,25 @@ from fashion_browser.library.storage.photos.listing_rows import with_words_holdi
 from fashion_browser.library.storage.photos.names import name_words, search_terms
 
 
-def name_matches(
-    database: Database, snapshot: Snapshot, passing: np.ndarray, sentence: Sentence
-) -> tuple[np.ndarray, np.ndarray]:
-    """The ids that the sentence names, and those that it excludes by name, as in "-lookbook".
+def name_searches(sentence: Sentence) -> tuple[str, list[str]]:
+    """The words to find by name, and those that exclude by name, as in "-lookbook".
 
     A tag such as "not for sale" is found by its name; "-black" doesn't find "black.jpg".
     """
     excluded = [phrase for phrase in sentence.phrases if phrase.excluded]
     literal = sentence.phrases and not (excluded and " -" in f" {sentence.text}")
-    named = _holding(database, snapshot, passing, sentence.text) if literal else np.zeros(0, np.int64)
-    unwanted = [_holding(database, snapshot, passing, own.text) for own in excluded if own.role == WORDS]
-    return named, np.concatenate([named[:0], *unwanted])
+    return sentence.text if literal else "", [own.text for own in excluded if own.role == WORDS]
+
+
+def name_matches(
+    database: Database, snapshot: Snapshot, passing: np.ndarray, sentence: Sentence
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ids that the sentence names, and those that it excludes by name."""
+    wanted, unwanted = name_searches(sentence)
+    named = _holding(database, snapshot, passing, wanted) if wanted else np.zeros(0, np.int64)
+    return named, np.concatenate(
+        [named[:0], *(_holding(database, snapshot, passing, own) for own in unwanted)]
+    )
 
 
 def _holding(database: Database, snapshot: Snapshot, passing: np.ndarray, words: str) -> np.ndarray:

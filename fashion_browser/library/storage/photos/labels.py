@@ -33,9 +33,11 @@ class Labels:
     def id(self, label: Label) -> int:
         if (number := self.find(label)) is None:
             added = self._connection.execute("INSERT INTO labels (kind, name) VALUES (?, ?)", label)
-            number = self._ids[_identity(label)] = added.lastrowid or 0
-            self.by_id[number] = label
+            self._note(number := added.lastrowid or 0, label)
         return number
+
+    def _note(self, number: int, label: Label) -> None:
+        self._ids[_identity(label)], self.by_id[number] = number, label
 
     def shown(self, predicted: list[int], keywords: list[int], verdicts: dict[int, bool]) -> list[int]:
         """A user's word outranks the model's and the file's."""
