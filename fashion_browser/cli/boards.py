@@ -95,7 +95,7 @@ def export(
             start_qt()
             failed = export_layout(opened, board, out, progress, force)
             # A missing photo is listed nowhere else, but keeps its place here.
-            count = len({file.path for file in (*opened.photos.records(ids), *failed)})
+            count = len({one.path for one in opened.photos.records(ids)} | {file.path for file in failed})
         elif out.suffix.lower() in (".pdf", ".png"):
             failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)
         elif out.suffix.lower() in (".csv", ".tsv", ".xlsx"):

@@ -12,6 +12,7 @@ from fashion_browser.desk.map.colouring import Colouring, commonest, folder_name
 from fashion_browser.desk.map.layout import map_places
 from fashion_browser.desk.map.regions import Region, name_regions
 from fashion_browser.desk.pieces import labels_of
+from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing import swatches
@@ -21,6 +22,7 @@ from fashion_browser.progress import Progress, no_progress
 from fashion_browser.wording import label_title
 
 ColourBy = Literal["category", "colour", "folder", "season"]
+_KIND_WEIGHT = 0.45  # Or a red coat would lie nearer to red shoes than to a black coat.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +63,13 @@ def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress =
     # The filtered table comes first, as photos may have been analysed since the whole was read.
     keys, own = np.concatenate([table.keys, whole.keys]), len(table)
 
+    kinds = np.concatenate([table.kinds, whole.kinds])
+
     def vectors_of(rows: np.ndarray) -> np.ndarray:
-        parts = [
-            side.vectors(some)
-            for side, some in ((table, rows[rows < own]), (whole, rows[rows >= own] - own))
-            if len(some)
-        ]
-        return np.concatenate(parts)[np.argsort(np.argsort(rows >= own, kind="stable"))]
+        first = rows < own
+        vectors = np.concatenate([table.vectors(rows[first]), whole.vectors(rows[~first] - own)])
+        of_kind = _KIND_WEIGHT * np.eye(len(PIECE_KINDS) + 1, dtype=np.float32)[kinds[rows]]
+        return np.hstack([vectors[np.argsort(np.argsort(~first, kind="stable"))], of_kind])
 
     places = map_places(keys, vectors_of, _cache(library), wanted=np.arange(own), progress=progress)
     return ArchiveMap(table, places, name_regions(places, labels_of(table)))

@@ -11,7 +11,7 @@ from fashion_browser.files import atomic_write
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.progress import Progress, no_progress
 
-VectorsOf = Callable[[np.ndarray], np.ndarray]  # Unit vectors, for rows.
+VectorsOf = Callable[[np.ndarray], np.ndarray]  # For rows; all of one length.
 
 _ANCHORS = 8000  # So many settle among each other, and the rest among them.
 _BATCH = 10_000

@@ -50,8 +50,11 @@ def _name(keys: list[tuple[str, str]], flags: np.ndarray, inside: np.ndarray) ->
     categories, kinds = ([index for index in by_share if keys[index][0] == facet] for facet in _NOUNS)
     noun = next((index for index in (*categories, *kinds) if shares[index] >= _LEAST_SHARE), None)
     if noun is None:
-        two = (kinds or categories)[:2]
-        return tuple(keys[index][1] for index in two) if shares[two].sum() >= _LEAST_SHARE else ()
+        return tuple(
+            keys[index][1]
+            for index in by_share
+            if keys[index][0] == "colour" and shares[index] >= _LEAST_SHARE
+        )[:1]
     here, everywhere = (flags[:, among].mean(axis=1) for among in (inside & flags[noun], flags[noun]))
     traits = [
         index

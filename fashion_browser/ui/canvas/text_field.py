@@ -18,6 +18,7 @@ class TextField(QPlainTextEdit):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
+        self._canvas = parent
         self.item: CanvasItem | None = None
         self.setTabChangesFocus(True)
         self.hide()
@@ -31,7 +32,7 @@ class TextField(QPlainTextEdit):
         self.setPlainText(item.text)
         self.selectAll()
         room, lines = (
-            QRectF(self.parentWidget().rect()),
+            QRectF(self._canvas.rect()),
             self.fontMetrics().lineSpacing() * (1 if heading else 4),
         )
         area.setWidth(min(max(area.width() + 24, _LEAST_WIDTH * (1 + heading)), room.width()))
@@ -46,7 +47,7 @@ class TextField(QPlainTextEdit):
         if item := self.item:
             self.item = None
             if self.hasFocus():
-                self.parentWidget().setFocus()
+                self._canvas.setFocus()
             self.hide()
             self.finished.emit(item, self.toPlainText().strip())
 

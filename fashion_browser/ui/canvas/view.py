@@ -69,7 +69,7 @@ class CanvasView(CanvasDisplay):
         painter.setBrush(QtGui.QColor("white"))
         for action, point in handles(selected, 1 / self.magnification):
             grip = QRectF(self.on_screen(point), self.on_screen(point)).adjusted(-4, -4, 4, 4)
-            painter.drawRoundedRect(grip, *[4 if action == "turn" else 1] * 2)
+            (painter.drawEllipse if action == "turn" else painter.drawRect)(grip)
         if self._band is not None:
             accent.setAlpha(30)
             painter.setBrush(accent)

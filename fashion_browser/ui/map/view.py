@@ -18,7 +18,7 @@ from fashion_browser.ui.map.names import paint_legend, paint_regions
 from fashion_browser.ui.photo.images import draw_fitted
 from fashion_browser.ui.photo.zoom import ZoomView
 
-_ROOMY = 18  # Pixels between neighbours, from which on thumbnails show.
+_ROOMY = 11  # Pixels between neighbours, from which on thumbnails show.
 _SMALLEST, _LARGEST = 56, 140  # A thumbnail's side.
 _REACH = 8
 
@@ -100,7 +100,7 @@ class MapView(ZoomView):
         painter.drawImage(
             self.rect(), dots_image(points * ratio, colours, radius, size.width(), size.height())
         )
-        side, rows = min(max(1.4 * apart, _SMALLEST), _LARGEST), []
+        side, rows = min(max(2.4 * apart, _SMALLEST), _LARGEST), []
         if apart >= _ROOMY:
             near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
             rows = spread_out(self.places, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification)
@@ -109,8 +109,10 @@ class MapView(ZoomView):
             painter.setOpacity(1 if lit[row] else 0.3)
             self.tiles[row] = self._paint_tile(painter, row, QPointF(*points[row].tolist()), side)
         painter.setOpacity(1)
-        paint_regions(painter, self.regions, self.to_screen, level=int(self.zoom > 2))
-        paint_legend(painter, self.legend, QRectF(self.rect()))
+        regions = [region for region in self.regions if region.level == (self.zoom > 2)]
+        paint_regions(
+            painter, regions, self.to_screen, paint_legend(painter, self.legend, QRectF(self.rect()))
+        )
         if (row_hovered := self._hovered) is not None:
             above = 0 if row_hovered in self.tiles else _LARGEST / 2 + _REACH
             x, y = points[row_hovered].tolist()

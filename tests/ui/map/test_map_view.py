@@ -4,6 +4,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 
 from fashion_browser.ui.grid.source import PathSource
 from fashion_browser.ui.map.view import MapView
+from tests.ui.pixels import colour_at
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -23,9 +24,8 @@ def view(qtbot, photo_folder):
 
 
 def test_dots_have_their_group_s_colour_and_become_thumbnails_up_close(view, until):
-    image = view.grab().toImage()
     spots = [QPointF(*view.points[row].tolist()) for row in (5, 17)]
-    assert [image.pixelColor(spot.toPoint()).name() for spot in spots] == ["#ff0000", "#0000ff"]
+    assert [colour_at(view, spot.toPoint()).name() for spot in spots] == ["#ff0000", "#0000ff"]
     assert not view.tiles
     view.zoom_by(20, spots[0])
     until(lambda: view.tiles and not view.loader.busy)

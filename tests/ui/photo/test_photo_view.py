@@ -9,6 +9,7 @@ from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Landmark
 from fashion_browser.ui.photo.images import to_qimage
 from fashion_browser.ui.photo.view import PhotoView
+from tests.ui.pixels import colour_at
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -122,11 +123,9 @@ def test_the_smallest_piece_whose_mask_is_under_the_pointer_is_hovered_and_click
 
 
 def test_the_photo_dims_outside_the_chosen_piece_s_mask(outfit):
-    outfit.grab()
     outfit.set_chosen_piece(0)
-    image = outfit.grab().toImage()
     inside, corner = (
-        image.pixelColor(on_screen(outfit, *at).toPoint()).red() for at in ((180, 150), (105, 55))
+        colour_at(outfit, on_screen(outfit, *at).toPoint()).red() for at in ((180, 150), (105, 55))
     )
     assert inside == 128 and corner < 110
 

@@ -138,3 +138,4 @@ class CanvasPage(MiddleView):
             shown = {item.photo: item.piece for item in self.canvas.selected if item.photo is not None}
             pieces = [piece and PieceRecord(photo, *piece, None) for photo, piece in shown.items()]
             self._browse.selection.set(np.array(list(shown), np.int64), pieces=pieces)
+            self._browse.commands.update()

@@ -115,7 +115,7 @@ class MapPage(MiddleView):
         self._painter.cancel()
         before, self.map, table = self.map, found, found.table
         keep_view = keep_view and bool(before and len(before.table))
-        selected = before.table.keys[self.view.selected] if before and keep_view else []
+        selected = before.table.keys[self.view.selected] if before and keep_view else np.zeros(0)
         source = ShownSource(
             self._library, len(table), lambda row: shown_of(table, np.array([row]))[0], table.keys
         )
@@ -150,7 +150,7 @@ class MapPage(MiddleView):
         photos, first = np.unique(table.photos[rows], return_index=True)
         self._painter.queue(
             lambda _task: table.records(rows[first]),
-            lambda pieces: self.isHidden() or self._browse.selection.set(photos, pieces=pieces),
+            lambda pieces: None if self.isHidden() else self._browse.selection.set(photos, pieces=pieces),
         )
 
     def _search(self, row: int) -> None:

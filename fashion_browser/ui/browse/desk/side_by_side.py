@@ -57,10 +57,10 @@ class _Pane(PhotoView):
             self.set_photo(decoded.image, decoded.width, decoded.height)
         self.fit()
         self.anchor = Anchor(decoded.width / 2, decoded.height / 2, self.width() / self.magnification)
-        if part:
-            self.anchor = analysis and anchor_at(
-                analysis, part, self._piece and piece_like(analysis, self._piece)
-            )
+        if part and analysis:
+            self.anchor = anchor_at(analysis, part, self._piece and piece_like(analysis, self._piece))
+        elif part:
+            self.anchor = None
         lacking = _("No {part} was found in {name}").format(part=label_text(part), name=decoded.name)
         self.caption.setText(lacking if analysis and not self.anchor else decoded.name)
         if part:

@@ -12,6 +12,7 @@ from fashion_browser.desk.canvas.geometry import bounds, centre_of
 from fashion_browser.ui.browse.transfer.mime import carrying
 from fashion_browser.ui.canvas.presenting import Presentation
 from tests.ui.browse.desk.helpers import drag, open_board
+from tests.ui.pixels import colour_at
 
 Key, CONTROL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 
@@ -109,6 +110,8 @@ def test_headings_notes_swatches_and_the_palette_are_added_and_changed(desk, mon
     desk.qtbot.keyClicks(desk.view.field, "and longer")
     desk.press(Key.Key_Escape)
     assert desk.canvas.selected[0].text == "Wider lapels\nand longer"
+    desk.choose("Board", "Canvas", "Send to back")
+    assert desk.canvas.items[0].shape == "note"
     desk.press(Key.Key_Return)
     desk.press(Key.Key_Delete)
     desk.press(Key.Key_Escape)
@@ -116,7 +119,7 @@ def test_headings_notes_swatches_and_the_palette_are_added_and_changed(desk, mon
 
     monkeypatch.setattr(QColorDialog, "getColor", lambda *_: QColor("#123456"))
     desk.choose("Board", "Canvas", "Add a swatch")
-    assert desk.view.grab().toImage().pixelColor(spot(desk, desk.canvas.selected[0])).name() == "#123456"
+    assert colour_at(desk.view, spot(desk, desk.canvas.selected[0])).name() == "#123456"
     assert desk.library.canvases.read(desk.board) == (desk.canvas.items, [])
 
 
@@ -139,7 +142,7 @@ def test_a_missing_photo_keeps_its_place_and_its_picture(desk):
 
 def test_a_retouched_photo_shows_as_it_now_is(desk):
     def brightness():
-        return desk.view.grab().toImage().pixelColor(spot(desk, first)).lightness()
+        return colour_at(desk.view, spot(desk, first)).lightness()
 
     first = desk.canvas.items[0]
     desk.until(lambda: desk.view.images.best(first) and not desk.view.images.busy)
