@@ -20,7 +20,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.storage.quantised import quantised, restored
+from fashion_browser.library.storage.features.quantised import quantised, restored
 from fashion_browser.progress import Progress
 
 PART = "collar"

@@ -18,7 +18,8 @@ def test_words_find_garments_and_steer_a_photo(tmp_path, real_model):
         def shorts(query):
             return np.array([path.name[0] == "1" for path in paths_of(library, library.search(query).ids)])
 
-        assert shorts(Query(words="shorts"))[:3].all()
+        for words in ("shorts", "短裤", "un short décontracté", "not a dress"):
+            assert shorts(Query(words=words))[:3].all(), words
         assert not shorts(Query(words="a dress"))[:3].any()
 
         dress = tmp_path / "photos/00.jpg"
