@@ -156,9 +156,10 @@ class _Session:
         for part in PARTS:
             if analysis and analysis.part_box(part):
                 yield from self._search(part=part)
+        yield from self._search(part=None, whole_look=True)
         if self._page.context.model.has_text:
-            yield from self._search(photo=None, part=None, words="red floral maxi dress")
-        yield from self._search(photo=None, part=None, words="")
+            yield from self._search(photo=None, whole_look=False, words="red floral maxi dress")
+        yield from self._search(photo=None, whole_look=False, words="")
 
     def _search(self, **changes: Any) -> _Script:
         page = self._page

@@ -10,7 +10,7 @@ from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QSplitter
 
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.desk.views import add_desk
 from fashion_browser.ui.browse.footer.exporting import Exporting
@@ -32,6 +32,7 @@ from fashion_browser.ui.browse.sidebar.boards import add_board_commands
 from fashion_browser.ui.browse.sidebar.searches import add_search_commands
 from fashion_browser.ui.browse.sidebar.sidebar import Sidebar
 from fashion_browser.ui.browse.state.found import NO_IDS
+from fashion_browser.ui.browse.state.keys import KEYS
 from fashion_browser.ui.browse.state.place import GRID, place_from_json, place_to_json
 from fashion_browser.ui.browse.tab_order import order_tab_stops
 from fashion_browser.ui.browse.teaching.commands import add_teaching
@@ -51,22 +52,6 @@ EXTRAS: tuple[Callable[[Browse], None], ...] = (
     add_teaching,
 )
 
-_KEYS = (
-    (N_("Arrows, Home, End"), N_("Move in the grid; with Shift, select a range")),
-    (N_("Ctrl+Space"), N_("Add the photo to the selection, or take it out")),
-    (N_("Enter"), N_("Find garments like the photo")),
-    (N_("Space"), N_("Open or close the large preview")),
-    (N_("Esc"), N_("Clear the selection, then end the search")),
-    (N_("+, −, 0, arrows"), N_("On a photo: zoom, fit and pan")),
-    (N_("Shift+drag"), N_("On the photo: pan")),
-    (N_("Enter"), N_("On a zoomed photo: search for what is in view")),
-    (N_("Delete"), N_("On a tag: remove it")),
-    (N_("Alt+click"), N_("On a filter or a tag: leave those photos out")),
-    (N_("Shift+Enter"), N_("In a note: start a new line")),
-    (N_("[, ], arrows, Enter"), N_("On a canvas: select, move and open items")),
-    (N_("Space+drag"), N_("On a canvas: pan")),
-    (N_("Shift+drag, Enter"), N_("On the map: lasso, or select what is in view")),
-)
 _STARTING_MILLISECONDS = 50
 
 
@@ -107,7 +92,7 @@ class BrowsePage(Page):
         return self.browse.commands.menus
 
     def keys(self) -> Sequence[tuple[str, str]]:
-        return [(_(key), _(meaning)) for key, meaning in _KEYS]
+        return [(_(key), _(meaning)) for key, meaning in KEYS]
 
     def can_drop(self, mime: QMimeData) -> bool:
         return self.intake.accepts(mime)

@@ -81,7 +81,7 @@ class Heading(QWidget):
     def _switch(self, view: View) -> QToolButton:
         switch = icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
         switch.setCheckable(True)
-        switch.setAutoExclusive(True)
+        switch.clicked.connect(self._follow)  # A click on the one in view leaves it ticked.
         return switch
 
     def _can_sort(self) -> bool:

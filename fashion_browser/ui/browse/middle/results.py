@@ -6,6 +6,7 @@ from typing import cast
 
 import numpy as np
 from PySide6.QtCore import QTimer, Signal
+from PySide6.QtGui import QFocusEvent
 from PySide6.QtWidgets import QStackedLayout
 
 from fashion_browser.errors import ModelError
@@ -46,7 +47,6 @@ class Results(MiddleView):
         self._stack = QStackedLayout(self)
         self._stack.addWidget(grid)
         self._stack.addWidget(self.empty)
-        self.setFocusProxy(grid)
         grid.set_source(LibraryTiles(browse.context.library, self.found))
         self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
         self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
@@ -78,6 +78,11 @@ class Results(MiddleView):
     def shut_down(self) -> None:
         self.grid.blockSignals(True)
         self.grid.shut_down()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self.grid.setFocus(
+            event.reason()
+        )  # As a focus proxy, it would hide the empty grid's buttons from Tab.
 
     def _arrive(self) -> None:
         # Back may return to a row past the first results.
