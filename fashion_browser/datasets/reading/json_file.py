@@ -65,6 +65,8 @@ def records_in(value: object) -> list[dict[str, Any]]:
 
 def text_of(value: object) -> str:
     """Equal for 7, 7.0 and "7", and empty for null."""
+    if type(value) is int:
+        return str(value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value).strip()

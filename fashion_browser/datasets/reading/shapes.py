@@ -28,14 +28,18 @@ def parse_outline(segmentation: Any) -> Outline | None:
             return _of_runs(segmentation)
         if not isinstance(segmentation, list):
             raise TypeError
-        flat = bool(segmentation) and isinstance(segmentation[0], int | float)
-        shapes = Outline.of_polygons([segmentation] if flat else segmentation).shapes
+        shapes = []
+        for numbers in (
+            [segmentation] if segmentation and isinstance(segmentation[0], int | float) else segmentation
+        ):
+            corners = np.array(numbers, np.float32).reshape(-1, 2)
+            if not math.isfinite(np.add.reduce(corners, None)):
+                raise ValueError
+            if len(corners) > 2:
+                shapes.append(corners)
     except (TypeError, ValueError, LookupError, OverflowError) as error:
         raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size")) from error
-    shapes = tuple(shape for shape in shapes if len(shape) > 2)
-    if not all(abs(shape).max() < 1e9 for shape in shapes):
-        raise RowError(_("A corner of the outline is not a number of pixels"))
-    return Outline(shapes) if shapes else None
+    return Outline(tuple(shapes)) if shapes else None
 
 
 def _of_runs(runs: dict[str, Any]) -> Outline | None:

@@ -75,6 +75,7 @@ class _Reader:
             )
             for key, own in document.attributes.items()
         }
+        self._alone = {key: Answer((name,)) for key, (group, name) in self._attributes.items()}
         self._no_answers = dict.fromkeys((group for group, name in self._attributes.values()), Answer())
         for group, name in self._attributes.values():
             builder.declare(group, [name])
@@ -189,7 +190,8 @@ class _Reader:
             row.answers = self._no_answers.copy()
             for key in map(text_of, numbers):
                 if pair := self._attributes.get(key):
-                    row.answers[pair[0]] = Answer((*row.answers[pair[0]].present, pair[1]))
+                    before = row.answers[pair[0]].present
+                    row.answers[pair[0]] = Answer((*before, pair[1])) if before else self._alone[key]
                 else:
                     self._builder.report(row, _("There is no attribute {id}").format(id=key), LABEL_LEFT_OUT)
         attributes, unknown = fields.get("attributes"), fields.get(UNKNOWN_FIELD)
