@@ -81,7 +81,7 @@ def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
 
 
 def _sample(model: Model, table: FeatureTable, photos: np.ndarray) -> Sample:
-    rows = []
+    rows: list[tuple[int, int, np.ndarray]] = []
     for place, photo in enumerate(photos.tolist()):
         own = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in table.features(photo).pieces]
         rows += own or [(place, -1, table.vectors[photo])]

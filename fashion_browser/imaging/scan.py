@@ -72,14 +72,14 @@ def scan(
             continue
         prefix = relative + b"/" if relative else b""
         by_name = {entry.name.lower(): entry for entry in entries}
-        not_ours = left_to_a_library(by_name)
+        parent, not_ours = path.name, left_to_a_library(by_name)
         subfolders: list[tuple[Path, bytes]] = []
         for entry in entries:
             if stub := _ICLOUD_STUB.fullmatch(entry.name):
                 if _suffix(stub[1].lower()) in formats.PHOTO_SUFFIXES and stub[1].lower() not in by_name:
                     yield Unreadable(prefix + os.fsencode(stub[1]), NOT_DOWNLOADED, True)
                 continue
-            if is_passed_over(path.name, entry.name) or entry.name.lower() in not_ours:
+            if is_passed_over(parent, entry.name) or entry.name in not_ours:
                 continue
             child = prefix + os.fsencode(entry.name)
             try:
@@ -157,11 +157,11 @@ def _judge_file(
         return Skipped(relative, "other_picture" if picture else "other_file", picture)
     if is_placeholder(status):
         return Unreadable(relative, NOT_DOWNLOADED, True)
-    sidecars = [beside[key] for key in (f"{name}.xmp", f"{stem}.xmp") if key in beside]
-    sidecar_ns = max((modified_ns(sidecar.stat()) for sidecar in sidecars if sidecar.is_file()), default=0)
+    sidecars = (beside.get(f"{name}.xmp"), beside.get(f"{stem}.xmp"))
+    dates = [modified_ns(sidecar.stat()) for sidecar in sidecars if sidecar and sidecar.is_file()]
     # On Windows a listing leaves the inode out.
     stamps = inode_and_ctime(status, status.st_ino or entry.inode())
-    return Found(relative, status.st_size, modified_ns(status), sidecar_ns, *stamps)
+    return Found(relative, status.st_size, modified_ns(status), max(dates) if dates else 0, *stamps)
 
 
 def _suffix(name: str) -> str:

@@ -55,7 +55,7 @@ def renaming(
 def _renamed_in(source: Label, target: Label, filters: Filters) -> Filters:
     old_field, new_field = _FILTER_FIELDS[source.kind], _FILTER_FIELDS[target.kind]
     for taken_from, put_in in ((old_field, new_field), ("without", "without")):
-        names = getattr(filters, taken_from, frozenset())
+        names = getattr(filters, taken_from)
         if old := {name for name in names if label_key(name) == label_key(source.name)}:
             filters = replace(filters, **{taken_from: names - old})
             filters = replace(filters, **{put_in: getattr(filters, put_in) | {target.name}})

@@ -99,7 +99,7 @@ def _patches(image: Image.Image) -> np.ndarray:
     """By row and column, each channel's slopes."""
     rows, columns = (max(side // _PATCH, 1) for side in image.size[::-1])
     smooth = image.resize((columns * _PATCH, rows * _PATCH)).filter(ImageFilter.GaussianBlur(0.7))
-    slopes = np.stack(np.gradient(np.asarray(smooth, np.float32), axis=(0, 1)), axis=2)
+    slopes = np.stack([*np.gradient(np.asarray(smooth, np.float32), axis=(0, 1))], axis=2)
     return slopes.reshape(rows, _PATCH, columns, -1, 3).swapaxes(1, 2).reshape(rows, columns, -1, 3)
 
 

@@ -59,10 +59,10 @@ class Pictures:
 
     def _image(self, content: int, path: Path | None = None) -> Image.Image | None:
         with suppress(OSError, PhotoError):
-            thumbnail = content and self._thumbnails.get(content)
+            thumbnail = self._thumbnails.get(content)
             if content and path and not thumbnail and not is_placeholder(status := path.stat()):
                 decoded = load_photo(path, THUMBNAIL_SIDE)
-                thumbnail = is_unchanged(path, status) and self._thumbnails.make(content, decoded)
+                thumbnail = self._thumbnails.make(content, decoded) if is_unchanged(path, status) else None
             if thumbnail:
                 return load_photo(thumbnail).image
         return None

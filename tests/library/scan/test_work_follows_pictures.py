@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from fashion_browser.imaging import formats
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from tests.library.helpers import counts_of, own_tags, paths_of, put
@@ -293,3 +294,14 @@ def test_a_photo_that_goes_to_the_cloud_stays_listed_with_its_work(shoot):
     assert library.folders.download([shoot[0]]) == []
     library.index()
     assert (shoot.tags(), library.folders.not_downloaded()) == (UNTOUCHED, [])
+
+
+def test_work_passes_between_a_raw_file_and_the_jpeg_that_shows_it(shoot, monkeypatch):
+    monkeypatch.setattr(formats, "RAW_SUFFIXES", {".bmp"})
+    jpeg = put(shoot[0].with_suffix(".jpg"), edited(picture(0), "enlarged", "JPEG"))
+    shoot.library.index()
+    assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED, [shoot[2], jpeg])
+    shoot.library.tags.add([shoot.library.photos.find(jpeg)], "look 9")
+    jpeg.unlink()
+    shoot.library.index()
+    assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED | {"look0": "09"}, [shoot[2], shoot[0]])

@@ -63,3 +63,15 @@ def test_features_and_fingerprints(stored):
     assert (width, height, features.colours[0].family) == (96, 128, "grey")
     assert features.heatmaps.max() == 255
     assert np.isfinite(features.vector).all() and ((features.points >= 0) & (features.points <= 1)).all()
+
+
+def test_the_first_releases_backups_are_ordered_by_what_they_hold(tmp_path):
+    """They have only the clock's time in their names."""
+    restore("catalog", tmp_path / "backups/edits-20990101-000000-000000.sqlite")
+    restore("catalog", later := tmp_path / "backups/edits-20260101-000000-000000.sqlite")
+    with closing(sqlite3.connect(later)) as connection, connection:
+        connection.execute("INSERT INTO revisions SELECT max(id) + 1, max(id) FROM revisions")
+        connection.execute("UPDATE boards SET name = 'Later'")
+    recover(tmp_path)
+    with Library(tmp_path) as library:
+        assert [board.name for board in library.boards.all()] == ["Later"]
