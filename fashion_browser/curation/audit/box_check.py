@@ -21,6 +21,7 @@ from fashion_browser.library.search.neighbours import nearest
 Pieces = Mapping[int, Sequence[FoundPiece]]  # By photo.
 
 _DOUBLED, _DOUBLED_ACROSS_CLASSES = 0.55, 0.93  # IoUs. A coat's box can be close to that of its dress.
+_SLIGHT = 0.3
 _INSIDE = 0.85
 _LEAST_FILL = 0.08
 _LEAST_SPREAD = 0.12  # Of the log of a box's area over its piece's.
@@ -67,7 +68,14 @@ class BoxCheck:
         )
         self._margins = self._usual_margins()
 
-    def rank(self, doubled: set[int]) -> Iterator[np.ndarray]:
+    def rank(self, doubled: set[int]) -> np.ndarray:
+        entries = np.concatenate([ranked(Fault.UNBOXED, [], []), *self._faults(doubled)])
+        # The model errs too, so a slight difference from it makes no suspect.
+        faults = ~entries["blank"]
+        entries["score"][faults] = np.interp(entries["score"][faults], (0, _SLIGHT, 1), (0, NEUTRAL_SCORE, 1))
+        return entries
+
+    def _faults(self, doubled: set[int]) -> Iterator[np.ndarray]:
         unboxed = []
         for photo, pieces in self._pieces.items():
             free = {place: piece for place, piece in enumerate(pieces) if piece.row is None}
@@ -123,7 +131,7 @@ class BoxCheck:
         gaps = np.subtract(box, piece.box) * (-1, -1, 1, 1) / np.tile((box.width, box.height), 2).clip(1)
         excess = (self._margin(row, piece) - middle) / spread
         if excess > 2:
-            evidence = -5 + 0.5 * min(excess, 6) + 45 * np.sort(gaps)[:2].clip(-0.03, 0.07).sum()
+            evidence = -6 + 0.4 * min(excess, 6) + np.sort(gaps)[:2].clip(-0.03, 0.12) @ (40, 20)
             score = piece.score**0.25 * chance(evidence)
             yield ranked(Fault.LOOSE_BOX, [row], score, place)
 

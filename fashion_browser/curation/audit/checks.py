@@ -75,7 +75,7 @@ def audit_dataset(
     doubled = list(rank_doubled(dataset, labelled, pieces))
     pooled, doubt = table.vectors[:, model.card.layout.pooled], guesses[CATEGORY_TARGET].suspicion
     boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, doubt)
-    found += (*doubled, *boxes.rank({int(entry["row"][0]) for entry in doubled}))
+    found += (*doubled, boxes.rank({int(entry["row"][0]) for entry in doubled}))
     seen = PredictedLandmarks.read(
         dataset, table.sizes, rows, look or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
     )
@@ -112,7 +112,7 @@ def _deletions_first(entries: np.ndarray, count: int) -> np.ndarray:
     empty, doubt = entries[entries["fault"] == Fault.EMPTY_BOX], np.zeros(count)
     doubt[empty["row"]] = empty["score"]
     labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP)) & (
-        doubt[entries["row"]] > 0.5
+        doubt[entries["row"]] > 0.3
     )
-    entries["score"][labels] = np.minimum(entries["score"][labels], 0.5)
+    entries["score"][labels] = np.minimum(entries["score"][labels], doubt[entries["row"][labels]] - 0.01)
     return entries

@@ -58,7 +58,7 @@ class DetailView(QWidget):
             self._stage.addWidget(widget)
         self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
         self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
-        self._neighbours_title = Label(role="section")
+        self._neighbours_title = Label(_("Nearest neighbours"), "section")
         self.boxes = BoxesPanel(self.add_box, self.editor.start_drawing, self.delete_box, self.confirm)
         self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
         self._lay_out()
@@ -227,7 +227,7 @@ class DetailView(QWidget):
             self.neighbours.set_source(
                 NeighbourSource(photo.session, np.array(copies + others, int), copies, topic)
             )
-            self._neighbours_title.setText(_("Nearest neighbours") if copies or others else "")
+            self._side.setVisible(bool(copies or others))
         self.neighbours.viewport().update()
 
     def _show_picture(self) -> None:
