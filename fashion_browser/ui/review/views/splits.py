@@ -70,6 +70,7 @@ class SplitsView(View):
         self._run(
             lambda splitter: splitter.remake(shares, seed),
             lambda moves: self._review.edit(moves, notify=True),
+            self._splitting.queue,  # A new audit starts another search for leaks, which mustn't cancel this.
         )
 
     def move_leaks(self) -> None:
@@ -130,7 +131,7 @@ class SplitsView(View):
         self._take_leaks({})
         if self.counts and self.counts.is_split:
             self.leaks.setText(_("Looking for related photos in different splits…"))
-            self._run(Splitter.leak_moves, self._take_leaks)
+            self._run(Splitter.leak_moves, self._take_leaks, self._splitting.latest)
         else:
             self.leaks.setText(_("The dataset has no split yet."))
 
@@ -146,7 +147,9 @@ class SplitsView(View):
         for control in (self.leaks_button, self._show_leaks):
             control.setVisible(bool(moves))
 
-    def _run(self, work: Callable[[Splitter], _Moves], done: Callable[[_Moves], object]) -> None:
+    def _run(
+        self, work: Callable[[Splitter], _Moves], done: Callable[[_Moves], object], start: Callable[..., Task]
+    ) -> None:
         review, group_by = self._review, self.group.currentData()
         corrections, store = review.session.corrections, review.context.library.features
 
@@ -157,9 +160,7 @@ class SplitsView(View):
             return lambda outcome: (self._set_working(False), then(outcome))
 
         self._set_working(True)
-        self._splitting.latest(
-            run, end(done), failed=end(review.context.report), progress=self._progress.advance
-        )
+        start(run, end(done), failed=end(review.context.report), progress=self._progress.advance)
 
     def _set_working(self, working: bool) -> None:
         self.remake_button.setEnabled(not working)
