@@ -9,7 +9,7 @@ from fashion_browser.garments import PARTS
 from fashion_browser.imaging.markers import PART_COLOURS
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.state.pieces import main_garment, piece_ref
+from fashion_browser.ui.browse.state.pieces import piece_ref, piece_with_part
 from fashion_browser.ui.controls.chip import Chip
 from fashion_browser.ui.controls.flow_layout import FlowLayout
 from fashion_browser.ui.widgets import Label, column, container, named, row
@@ -57,10 +57,15 @@ class FocusControls(QWidget):
         """Choosing the part again returns to the garment."""
         photo = self._photo
         if photo.source is not None and photo.whole:
-            index = main_garment(photo.whole) if photo.chosen is None and not photo.box else photo.chosen
+            index = (
+                piece_with_part(photo.whole, part) if photo.chosen is None and not photo.box else photo.chosen
+            )
             piece = None if index is None else piece_ref(photo.whole, index)
+            whole = bool(photo.pieces) and not (piece or photo.box)
             chosen = None if part == self._navigator.place.part else part
-            self._navigator.search_photo(photo.source, box=photo.box, piece=piece, part=chosen)
+            self._navigator.search_photo(
+                photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen
+            )
 
     def _offers(self, part: str) -> bool:
         return self._photo.shown is not None and self._photo.shown.part_box(part) is not None

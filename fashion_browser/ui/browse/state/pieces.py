@@ -43,6 +43,14 @@ def main_garment(analysis: Analysis) -> int | None:
     return next((index for index, piece in enumerate(analysis.pieces) if piece.kind in CLOTHES), None)
 
 
+def piece_with_part(analysis: Analysis, part: str) -> int | None:
+    """The piece that the photo's own landmarks of that part lie on."""
+    marked = analysis.part_box(part)
+    own = {index: piece.analysis.part_box(part) for index, piece in enumerate(analysis.pieces)}
+    overlaps = {index: box.iou(marked) for index, box in own.items() if box and marked}
+    return max(overlaps, key=overlaps.__getitem__, default=None)
+
+
 def piece_names(pieces: Sequence[Piece]) -> list[str]:
     """Those of one kind are numbered from the left."""
     names = []

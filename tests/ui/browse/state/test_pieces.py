@@ -4,7 +4,7 @@ import pytest
 
 from fashion_browser.garments import Box
 from fashion_browser.library.records import PieceRef
-from fashion_browser.ui.browse.state.pieces import lasting_choice, piece_index, piece_names
+from fashion_browser.ui.browse.state.pieces import lasting_choice, piece_index, piece_names, piece_with_part
 
 
 def photo_of(*pieces):
@@ -33,3 +33,14 @@ def test_a_chosen_piece_is_found_again(choice, index):
 def test_pieces_of_one_kind_are_numbered_from_the_left_and_saved_by_place():
     assert piece_names(TWO_PEOPLE.pieces) == ["Top 2", "Bag", "Top 1"]
     assert [lasting_choice(TWO_PEOPLE, index) for index in range(3)] == ["top", "bag", 2]
+
+
+def test_a_part_of_the_whole_photo_means_the_piece_that_it_lies_on():
+    def having(**parts):
+        return SimpleNamespace(part_box=parts.get)
+
+    collar, hem = Box(4, 0, 6, 2), Box(3, 4, 7, 6)
+    photo = having(collar=collar, hem=hem, sleeve=Box(0, 0, 1, 1))
+    trousers, top = having(hem=Box(3, 8, 7, 10)), having(collar=collar, hem=hem.padded(0.1))
+    photo.pieces = [SimpleNamespace(analysis=trousers), SimpleNamespace(analysis=top)]
+    assert [piece_with_part(photo, part) for part in ("collar", "hem", "sleeve")] == [1, 1, None]
