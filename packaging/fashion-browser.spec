@@ -24,6 +24,7 @@ CODECS = collect_submodules("imagecodecs")  # It imports each by name, when firs
 # Imported by name, and with data or a compiled module of their own.
 CODECS += [*collect_submodules("chardet"), *(path.name.partition(".")[0] for path in SITE.glob("*__mypyc.*"))]
 CODEC_DATA = collect_data_files("chardet")
+CLUSTER = ["ray", "pymilvus", "milvus_lite", "grpc", "keyring", "pyarrow"]
 UNUSED = ["tkinter", "matplotlib", "pandas", "sklearn", "cleanlab", "pytest", "IPython", "readline"]
 DROPPABLE = {
     "CFBundleTypeName": "Photos and folders",
@@ -65,7 +66,7 @@ app = Analysis(
         *collect_submodules("faiss", lambda name: "swigfaiss" in name),
         *CODECS,
     ],
-    excludes=[*TRAINING, *UNUSED, "fashion_browser.training"],
+    excludes=[*TRAINING, *CLUSTER, *UNUSED, "fashion_browser.training"],
 )
 app_archive = PYZ(app.pure)
 analyses, programs = [app], [executable(app, app_archive, NAME, console=not (MACOS or WINDOWS))]

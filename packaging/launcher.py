@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> int:
     arguments = [word for word in arguments if word != _WITH_TRAINING]
     testing = arguments[:1] == ["test"]
     if testing:
-        extras = ["test", "train"]
+        extras = ["cluster", "test", "train"]
     environment = Environment(ROOT / ".venv")
     installed = environment.has(extras)
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")

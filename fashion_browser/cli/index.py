@@ -1,5 +1,7 @@
 """`fashion-browser index`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +19,8 @@ from fashion_browser.cli.options import (
 )
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.imaging.scan import require_folder
+from fashion_browser.inference.model import Model
+from fashion_browser.library.features.extraction import Cluster
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport
 from fashion_browser.progress import Progress
@@ -34,6 +38,9 @@ def index(
     download: Annotated[
         bool, typer.Option("--download", help="Fetch the photos that are only in the cloud, too.")
     ] = False,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Analyse on the workers of this Ray cluster.")
+    ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -54,12 +61,14 @@ def index(
                     say(_describe_cost(opened, folder))
             return
         for folder in chosen:
-            if not as_json and not any(folder.is_relative_to(root) for root in roots):
+            if not as_json and cluster is None and not any(folder.is_relative_to(root) for root in roots):
                 remark(_describe_cost(opened, folder))
-        with stage_bars() as progress:
+        with _workers(cluster, active) as workers, stage_bars() as progress:
             if download:
                 _download(opened, chosen, partial(progress, "Downloading"))
-            report = opened.index(chosen, lambda now: progress(now.stage.capitalize(), now.done, now.total))
+            report = opened.index(
+                chosen, lambda now: progress(now.stage.capitalize(), now.done, now.total), workers
+            )
         kept_aside, in_cloud = len(opened.kept_aside.all()), len(opened.folders.not_downloaded())
     if as_json:
         print_json(report.to_json() | {"kept_aside": kept_aside, "not_downloaded": in_cloud})
@@ -69,6 +78,19 @@ def index(
     if in_cloud:
         say(f"Not downloaded from the cloud: {photo_count(in_cloud)}; --download fetches them.")
     _print_report(report)
+
+
+@contextmanager
+def _workers(address: str | None, model: Model) -> Iterator[Cluster | None]:
+    if address is None:
+        yield None
+        return
+    from fashion_browser.cluster.indexing.connection import Head, joined
+
+    with joined(head := Head(address)):
+        from fashion_browser.cluster.indexing.workers import Workers
+
+        yield Workers(head, model)
 
 
 def _download(library: Library, folders: list[Path], progress: Progress) -> None:

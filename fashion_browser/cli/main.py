@@ -28,6 +28,7 @@ COMMANDS = {
     "stars": "Give photos 0 to 5 stars.",
     "boards": "List, fill and export boards.",
     "compare": "Show what sets two folders, boards or saved searches apart.",
+    "publish": "Send the library's pieces, tags and thumbnails to a shared archive.",
     "locate": "Reconnect a folder that was moved.",
     "tidy": "Free the space that no photo or model needs.",
     "recover": "Restore a damaged library from its backup.",

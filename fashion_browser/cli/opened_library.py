@@ -58,19 +58,23 @@ def choose_filters(
     colours: Sequence[str] | None = None,
     board: str | None = None,
 ) -> Filters:
+    filters = colours_and_folders(colours, folders)
+    roots = [record.path for record in library.folders.roots()]
+    for place in filters.folders:
+        if not any(place.is_relative_to(root) or root.is_relative_to(place) for root in roots):
+            raise LibraryError(f"The folder {place} is not in the library; check its name, or index it.")
+    if board is not None:
+        filters = replace(filters, board=board_named(library, board).id)
+    return library.photos.filters_for(tags, filters) if tags else filters
+
+
+def colours_and_folders(colours: Sequence[str] | None, folders: Sequence[Path] | None) -> Filters:
     if unknown := [name for name in colours or () if not colour_name(name)]:
         raise typer.BadParameter(
             f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour"
         )
     places = frozenset(folder.resolve() for folder in folders or ())
-    roots = [record.path for record in library.folders.roots()]
-    for place in places:
-        if not any(place.is_relative_to(root) or root.is_relative_to(place) for root in roots):
-            raise LibraryError(f"The folder {place} is not in the library; check its name, or index it.")
-    filters = Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=places)
-    if board is not None:
-        filters = replace(filters, board=board_named(library, board).id)
-    return library.photos.filters_for(tags, filters) if tags else filters
+    return Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=places)
 
 
 def find_board(library: Library, name: str) -> Board | None:

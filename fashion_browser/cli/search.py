@@ -16,6 +16,7 @@ from fashion_browser.cli.opened_library import (
     FolderFilter,
     TagFilter,
     choose_filters,
+    colours_and_folders,
     open_library,
 )
 from fashion_browser.cli.options import (
@@ -28,13 +29,14 @@ from fashion_browser.cli.options import (
     open_model,
     parse_box,
 )
-from fashion_browser.cli.output import print_json, print_table, say
+from fashion_browser.cli.search_results import print_local, print_shared
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import PARTS, PIECE_KINDS, display_name
+from fashion_browser.garments import PARTS, PIECE_KINDS
 from fashion_browser.imaging.colours import Colour
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
-from fashion_browser.library.library import Library
-from fashion_browser.library.query import DateRange, Query, Results
+from fashion_browser.library.query import DateRange, Filters, Query, Results
 
 
 def _one_of(*choices: str) -> Callable[[str | None], str | None]:
@@ -120,6 +122,9 @@ def search(
     k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many results.")] = 10,
     exact: Annotated[bool, typer.Option("--exact", help="Compare with every photo, however many.")] = False,
     fold_duplicates: Annotated[bool, typer.Option("--fold-duplicates", help="Show copies once.")] = False,
+    server: Annotated[
+        str | None, typer.Option(metavar="URI", help="Search this shared archive, and not the library.")
+    ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -135,6 +140,8 @@ def search(
         context.fail("Give --box or --region, not both.")
     if sum(map(bool, (piece, region, whole_look))) > 1:
         context.fail("Give only one of --piece, --region and --whole-look.")
+    if server is not None and (board or exact or fold_duplicates):
+        context.fail("--board, --exact and --fold-duplicates need a library, not --server.")
     if not 0 <= colour_weight <= 1:
         raise typer.BadParameter("give a number from 0 to 1.", param_hint="--colour-weight")
     query = Query(
@@ -149,31 +156,52 @@ def search(
     kinds = frozenset([piece] if piece and not photos else [])
     days = _days(taken, "--taken"), _days(added, "--added")
     active = open_model(model, backbone_dir, fetch=False)
-    with open_library(library, active) as opened:
-        filters = opened.photos.filters_for(
-            without or (), choose_filters(opened, tag, folder, in_colour, board), without=True
-        )
-        filters = replace(filters, kinds=filters.kinds | kinds, stars=stars, taken=days[0], added=days[1])
+
+    def narrowed(filters: Filters) -> Filters:
+        return replace(filters, kinds=filters.kinds | kinds, stars=stars, taken=days[0], added=days[1])
+
+    def ask(answer: Callable[[Path | str, Query], None], analyze: Callable[[Path], Analysis]) -> None:
         if (photos or query.words) and active.needs_download:
             fetch_backbone(backbone_dir)
-
-        def answer(name: Path | str, query: Query) -> None:
-            results = opened.search(query, filters, k=k, exact=exact, fold_duplicates=fold_duplicates)
-            _print_results(opened, name, results, as_json)
-
         if photos:
             for_each_photo(
                 photo_paths(photos),
-                lambda path: answer(path, _with_photo(opened, query, path, region)),
+                lambda path: answer(path, _with_photo(analyze, query, path, region)),
                 as_json,
             )
-        elif asked:
+        else:
             answer(text if query.words else colour or "", query)
+
+    if server is not None:
+        from fashion_browser.cluster.archive import searching
+        from fashion_browser.cluster.archive.archive import Archive
+
+        with Archive(server, active) as archive:
+            filters = searching.filters_for(archive, tag or (), colours_and_folders(in_colour, folder))
+            filters = narrowed(searching.filters_for(archive, without or (), filters, without=True))
+            total = searching.count(archive, filters)
+
+            def answer_shared(name: Path | str, query: Query) -> None:
+                found = searching.search(archive, query, filters, k)
+                print_shared(name, found, total if asked or len(found) == k else len(found), as_json)
+
+            ask(answer_shared, lambda path: active.analyze(load_photo(path)))
+        return
+    with open_library(library, active) as opened:
+        filters = choose_filters(opened, tag, folder, in_colour, board)
+        filters = narrowed(opened.photos.filters_for(without or (), filters, without=True))
+
+        def answer(name: Path | str, query: Query) -> None:
+            results = opened.search(query, filters, k=k, exact=exact, fold_duplicates=fold_duplicates)
+            print_local(opened, name, results, as_json)
+
+        if asked:
+            ask(answer, opened.analyze)
         else:
             ids = opened.photos.ids(filters, fold_duplicates=fold_duplicates)
             page = ids[:k]
             pieces = opened.pieces.matching(page, filters) if filters.on_garments else [None] * len(page)
-            _print_results(
+            print_local(
                 opened,
                 "",
                 Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces)),
@@ -181,53 +209,13 @@ def search(
             )
 
 
-def _with_photo(library: Library, query: Query, path: Path, region: str | None) -> Query:
+def _with_photo(analyze: Callable[[Path], Analysis], query: Query, path: Path, region: str | None) -> Query:
     if not region:
         return replace(query, photo=path)
-    analysis = library.analyze(path)
+    analysis = analyze(path)
     if region not in analysis.outfit:
         raise PhotoError(f"This photo shows no separate {region}; mark the garment with --box instead.")
     boxes = [piece.box for piece in analysis.pieces]
     if analysis.outfit[region] in boxes:
         return replace(query, photo=path, analysis=analysis, piece=boxes.index(analysis.outfit[region]))
     return replace(query, photo=path, box=analysis.outfit[region])
-
-
-def _print_results(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
-    copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
-    hits = list(
-        zip(library.photos.records(results.ids), results.scores.tolist(), results.pieces, strict=True)
-    )
-    if as_json:
-        found = [
-            {
-                "path": r.path,
-                "score": score,
-                "category": r.category,
-                "copies": copies.get(r.id, []),
-                "piece": piece
-                and {
-                    "kind": piece.kind,
-                    "box": [round(edge, 1) for edge in piece.box.scaled(r.width, r.height)],
-                },
-            }
-            for r, score, piece in hits
-        ]
-        print_json({"query": query, "results": found, "searched": results.searched, "total": results.total})
-        return
-    rows = [
-        (
-            score,
-            display_name((piece.category or piece.kind) if piece else r.category or ""),
-            f"{r.path}" + " (offline)" * r.offline + (f" (+{len(copies[r.id])})" if copies.get(r.id) else ""),
-        )
-        for r, score, piece in hits
-    ]
-    if rows:
-        print_table(("Score", "Category", "Photo"), rows, str(query))
-    else:
-        say(f"{query}: nothing found." if query else "No photo passes these filters.")
-    if not query and len(rows) < results.total:
-        say(f"These are the first {len(rows):,} of {results.total:,}; -k N shows more.")
-    if results.searched < results.total:
-        say(f"Searched {results.searched:,} of {results.total:,}; “fashion-browser index” does the rest.")

@@ -1,0 +1,1 @@
+"""A shared archive in Milvus, which libraries publish to and anyone searches."""

@@ -1,0 +1,161 @@
+"""The archive's collections: one of photos, and one a search space, as each takes few vectors."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, is_file
+from fashion_browser.cluster.extra import ClusterError, importing_extra
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.translation import _
+
+os.environ.setdefault("PYTHON_DOTENV_DISABLED", "1")  # Or pymilvus takes settings from any .env above it.
+os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+with importing_extra():
+    import grpc
+    from pymilvus import DataType, MilvusClient, MilvusException
+
+# It logs whole requests, with tracebacks, for failures that get a sentence here.
+for _name in [name for name in logging.root.manager.loggerDict if name.startswith("pymilvus")]:
+    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
+
+Row = dict[str, Any]
+
+PHOTOS, PALETTE = "photos", "palette"
+# A full server's limits. Milvus Lite is more lenient.
+MOST_RESULTS, MOST_ITEMS, LONGEST_TEXT = 16_384, 4_096, 65_535
+_ROWS_AT_ONCE = 200  # A request or reply may have 64 MB.
+_ANSWER_SECONDS, _WORK_SECONDS = 5, 120
+_NUMBER = {"datatype": DataType.INT64}
+_TEXT = {"datatype": DataType.VARCHAR, "max_length": LONGEST_TEXT}
+_FILTERED = {
+    **dict.fromkeys(("photo", "stars", "taken", "added"), _NUMBER),
+    "marks": {"datatype": DataType.ARRAY, "element_type": DataType.INT64, "max_capacity": MOST_ITEMS},
+    "words": _TEXT,
+}
+_PHOTO_FIELDS = {
+    **dict.fromkeys(("publisher", "digest"), _NUMBER),
+    **dict.fromkeys(("entry", "thumbnail"), _TEXT),
+    "stored": {**_TEXT, "datatype": DataType.ARRAY, "element_type": DataType.VARCHAR, "max_capacity": 256},
+}
+
+
+class Milvus:
+    """Every failure is a ClusterError."""
+
+    def __init__(self, uri: str, token: str) -> None:
+        self.uri, self._token = uri, token
+        if is_file(uri):
+            with importing_extra():
+                import milvus_lite  # noqa: F401
+            logging.getLogger("milvus_lite").setLevel(logging.CRITICAL + 1)
+            Path(uri).parent.mkdir(parents=True, exist_ok=True)
+        with self._asking(reaching=True):
+            self._client = MilvusClient(uri, token=token, timeout=_ANSWER_SECONDS, dedicated=True)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def has(self, name: str) -> bool:
+        """Ask this first: it fails within seconds, while real work is given minutes."""
+        with self._asking(reaching=True):
+            return self._client.has_collection(_collection(name), timeout=_ANSWER_SECONDS)
+
+    def create(self, name: str, size: int) -> None:
+        """Also finishes what an interrupted call began."""
+        collection, schema = _collection(name), self._client.create_schema()
+        schema.add_field("id", DataType.INT64, is_primary=True)
+        schema.add_field("vector", DataType.FLOAT_VECTOR, dim=size)
+        for field, options in (_PHOTO_FIELDS if name == PHOTOS else _FILTERED).items():
+            schema.add_field(field, **options)
+        index = self._client.prepare_index_params()
+        index.add_index("vector", "AUTOINDEX", metric_type="L2" if name == PALETTE else "IP")
+        exists = self.has(name)
+        with self._asking():
+            if not exists:
+                # By default a server answers from a moment ago, and a publisher may miss its own rows.
+                self._client.create_collection(
+                    collection, schema=schema, consistency_level="Strong", timeout=_WORK_SECONDS
+                )
+            if not self._client.list_indexes(collection, timeout=_WORK_SECONDS):
+                self._client.create_index(collection, index, timeout=_WORK_SECONDS)
+        self.load(name)
+
+    def load(self, name: str) -> None:
+        with self._asking():
+            self._client.load_collection(_collection(name), timeout=_WORK_SECONDS)
+
+    def put(self, name: str, rows: Sequence[Row]) -> None:
+        with self._asking():
+            for batch in chunks(rows, _ROWS_AT_ONCE):
+                self._client.upsert(_collection(name), batch, timeout=_WORK_SECONDS)
+
+    def delete(self, name: str, condition: str) -> None:
+        with self._asking():
+            self._client.delete(_collection(name), filter=condition, timeout=_WORK_SECONDS)
+
+    def photos(self, ids: Sequence[int], *fields: str) -> list[Row]:
+        batches = chunks(list(ids), _ROWS_AT_ONCE)
+        return [row for own in batches for row in self.first(PHOTOS, f"id in {own}", len(own), *fields)]
+
+    def first(self, name: str, condition: str, limit: int, *fields: str) -> list[Row]:
+        with self._asking():
+            rows = self._client.query(
+                _collection(name), condition, list(fields), timeout=_WORK_SECONDS, limit=limit
+            )
+            return list(rows)
+
+    def every(self, name: str, condition: str, *fields: str) -> Iterator[Row]:
+        with self._asking():
+            pages = self._client.query_iterator(
+                _collection(name),
+                MOST_ITEMS,
+                filter=condition,
+                output_fields=[*fields],
+                timeout=_WORK_SECONDS,
+            )
+            while page := pages.next():
+                yield from page
+            pages.close()
+
+    def count(self, name: str, condition: str) -> int:
+        with self._asking():
+            (row,) = self._client.query(_collection(name), condition, ["count(*)"], timeout=_WORK_SECONDS)
+            return row["count(*)"]
+
+    def nearest(self, name: str, vector: np.ndarray, condition: str, limit: int) -> list[int]:
+        """The photo of each row found."""
+        with self._asking():
+            (hits,) = self._client.search(
+                _collection(name), [vector.tolist()], condition, limit, ["photo"], timeout=_WORK_SECONDS
+            )
+            return [hit["entity"]["photo"] for hit in hits]
+
+    @contextmanager
+    def _asking(self, *, reaching: bool = False) -> Iterator[None]:
+        """The cause is left off, so that no log can come to hold the token."""
+        try:
+            yield
+        except (MilvusException, grpc.RpcError, grpc.FutureTimeoutError) as error:
+            said = f"{error} {error.__cause__ or ''}"
+            if "UNAUTHENTICATED" in said or "PERMISSION_DENIED" in said:
+                reason = _(
+                    "The archive at {uri} refused access; check the token in the keyring or {variable}."
+                )
+            elif reaching and is_file(self.uri):
+                reason = _("The archive {uri} can't be opened; check that no other program is using it.")
+            elif reaching or "UNAVAILABLE" in said or "DEADLINE_EXCEEDED" in said:
+                reason = _("The archive at {uri} doesn't answer; check its address, and that it is running.")
+            else:
+                reason = _("The archive at {uri} failed, saying “{cause}”; try again, or see its log.")
+            cause = " ".join((said.replace(self._token, "…") if self._token else said).split())[:200]
+            raise ClusterError(reason.format(uri=self.uri, variable=TOKEN_VARIABLE, cause=cause)) from None
+
+
+def _collection(name: str) -> str:
+    return f"fashion_browser_{name}"

@@ -1,0 +1,134 @@
+"""Searches an archive as a library is searched, with no library."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from fashion_browser.cluster.archive import marks
+from fashion_browser.cluster.archive.archive import Archive, Shared
+from fashion_browser.cluster.archive.entries import Entry, Garment, path_of
+from fashion_browser.cluster.archive.milvus import MOST_RESULTS
+from fashion_browser.cluster.archive.proposals import Request, requests_for
+from fashion_browser.cluster.archive.shortlist import Shortlist
+from fashion_browser.cluster.extra import ClusterError
+from fashion_browser.datasets.names import label_key
+from fashion_browser.imaging.decode import Photo, load_for_analysis
+from fashion_browser.inference.spaces import LOOK
+from fashion_browser.library.listing.named_filters import with_names
+from fashion_browser.library.query import NO_FILTERS, Filters, Query
+from fashion_browser.library.search.examples import example_of
+from fashion_browser.library.search.planning import require_answerable, targets_of
+from fashion_browser.library.search.targets import Target
+from fashion_browser.library.search.word_matches import name_searches
+from fashion_browser.library.sentences.reading import read_sentence
+from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, TAG, Label
+from fashion_browser.translation import _
+
+MOST_FOUND = 1000
+_SPARE, _POOL = 40, 150  # Rows asked for beyond 2 k: where one vector decides, and where more do.
+
+
+class Found(NamedTuple):
+    id: int
+    entry: Entry
+    piece: Garment | None  # None where the whole photo matched.
+    score: float
+
+    @property
+    def path(self) -> Path:
+        """On its publisher's computer."""
+        return path_of(self.entry)
+
+
+def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int = 100) -> list[Found]:
+    """Best first. With an empty query, any photos that pass the filters."""
+    if k > MOST_FOUND:
+        reason = _("An archive gives at most {count} results; ask for fewer.")
+        raise ClusterError(reason.format(count=MOST_FOUND))
+    archive.is_set_up()
+    query, model = replace(query, words=query.words.strip()), archive.model
+    if not (query.by_photo or query.words or query.colour):
+        any_garment = Target(among="pieces" if filters.on_garments else "photos")
+        return [own._replace(score=1.0) for own in _best(archive, [any_garment], filters, k)]
+    require_answerable(query, k)
+    example, sentence = None, read_sentence(query.words)
+    if isinstance(source := query.photo, Path | bytes | Photo):
+        photo = source if isinstance(source, Photo) else load_for_analysis(source, query.box)
+        example = example_of(
+            model, query, query.analysis or model.analyze(photo, query.box), lambda _source: photo
+        )
+    wanted, unwanted = name_searches(sentence)
+    by_name = "" if query.by_photo or query.colour else marks.named(wanted)
+    if (
+        by_name
+        and not model.has_text
+        and (named := _best(archive, [Target(among="photos")], filters, k, by_name))
+    ):
+        return [own._replace(score=0.5) for own in named]
+    targets = targets_of(query, sentence, example, model)
+    unnamed = marks.all_of(*(f"not ({own})" for own in map(marks.named, unwanted) if own))
+    found = _best(archive, targets, filters, k, unnamed)
+    if by_name and model.has_text and archive.milvus.first(LOOK, by_name, 1, "photo"):
+        least = max((own.score for own in found), default=0)
+        named = _best(archive, targets, filters, k, by_name)
+        found = [own._replace(score=max((1 + own.score) / 2, least)) for own in named] + found
+    return _once(found)[:k]
+
+
+def count(archive: Archive, filters: Filters = NO_FILTERS) -> int:
+    """Of the photos that the server looks among. Exclusions, and some colours, rule out more afterwards."""
+    conditions = *marks.on_photos(filters), *marks.on_garments(filters, archive.model.schema)
+    return archive.milvus.count(LOOK, marks.all_of(*conditions))
+
+
+def filters_for(
+    archive: Archive, names: Sequence[str], base: Filters = NO_FILTERS, *, without: bool = False
+) -> Filters:
+    """Adds a filter for each tag, category, attribute, colour or kind, however it is spelt."""
+    in_use: list[Label] = []
+    for name in names if names and archive.is_set_up() else ():
+        for facet in (TAG, CATEGORY, ATTRIBUTE):
+            rows = archive.milvus.first(LOOK, marks.any_of(facet, [name]), 1, "photo")
+            for photo in archive.get([row["photo"] for row in rows]):
+                labels = (label for garment in photo.entry.garments for label in garment.labels)
+                in_use += [label for label in labels if label_key(label.name) == label_key(name)]
+    return with_names(base, names, archive.model.schema, in_use, without=without)
+
+
+def _best(
+    archive: Archive, targets: Sequence[Target], filters: Filters, k: int, condition: str = ""
+) -> list[Found]:
+    """Asks for ever more, until k have passed or the server has no more."""
+    requests = list(requests_for(targets, filters, archive.model.schema))
+    alone = len(targets) == 1 and len(targets[0].terms) <= 1 and not (targets[0].colours or targets[0].labels)
+    limit = 2 * k + (_SPARE if alone else _POOL)
+    photos: dict[int, Shared] = {}
+    while True:
+        proposed = [_ask(archive, request, condition, limit) for request in requests]
+        fresh = {photo for own in proposed for photo in own} - photos.keys()
+        photos |= {photo.id: photo for photo in archive.get(sorted(fresh))}
+        shortlist = Shortlist(archive.model, sorted(photos.values(), key=lambda own: own.entry.path))
+        hits = (own.tolist() for own in shortlist.best(targets, filters, max(len(photos), 1)))
+        found = _once(
+            Found(*shortlist.photos[photo][:2], shortlist.pieces.get(piece), min(score, 1))
+            for photo, piece, score in zip(*hits, strict=True)
+        )
+        if len(found) >= k or limit == MOST_RESULTS or all(len(own) < limit for own in proposed):
+            return found[:k]
+        limit = min(4 * limit, MOST_RESULTS)
+
+
+def _ask(archive: Archive, request: Request, condition: str, limit: int) -> list[int]:
+    condition = marks.all_of(request.condition, condition)
+    if request.vector is None:
+        return [row["photo"] for row in archive.milvus.first(request.space, condition, limit, "photo")]
+    return archive.milvus.nearest(request.space, request.vector, condition, limit)
+
+
+def _once(found: Iterable[Found]) -> list[Found]:
+    """Two people may have published one file of a shared drive."""
+    first: dict[tuple[str, int], Found] = {}
+    for own in found:
+        first.setdefault((own.entry.path, own.entry.whole.key), own)
+    return list(first.values())

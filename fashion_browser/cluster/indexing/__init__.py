@@ -1,0 +1,1 @@
+"""Analysing a library's photos on the workers of a Ray cluster."""
