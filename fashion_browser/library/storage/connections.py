@@ -4,6 +4,7 @@ Nothing but SQLite may open them: closing any descriptor of a file drops the pro
 """
 
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path, PurePath
 
@@ -51,16 +52,27 @@ def hold_open(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
     return lock
 
 
-def is_sound(path: Path, *, thorough: bool = True) -> bool:
-    """Looks without writing, so that a damaged file stays as it is."""
+def is_sound(path: Path, *, thorough: bool = True, scripts: Sequence[str] = ()) -> bool:
+    """Looks without writing, so that a damaged file stays as it is. `scripts` made its tables."""
     try:
         with closing(read_only(path)) as connection:
             connection.execute("SELECT count(*) FROM sqlite_schema")
+            if scripts and not _has_its_columns(connection, scripts):
+                return False
             return not thorough or connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
     except (sqlite3.Error, UnicodeDecodeError) as error:
         if is_damage(error):
             return False
         raise
+
+
+def _has_its_columns(connection: sqlite3.Connection, scripts: Sequence[str]) -> bool:
+    """A garbled name in the schema is still sound to SQLite."""
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    sql = "SELECT CAST(t.name || ' ' || c.name AS BLOB) FROM sqlite_schema t, pragma_table_info(t.name) c"
+    with closing(sqlite3.connect(":memory:")) as fresh:
+        fresh.executescript(";".join(scripts[:version] if version <= len(scripts) else ()))
+        return set(fresh.execute(sql)) <= set(connection.execute(sql))
 
 
 def is_damage(error: Exception) -> bool:

@@ -72,7 +72,7 @@ class Database:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 self._held = connections.hold_open(path.parent)
                 with FileLock(path.with_suffix(".lock")):
-                    self._check()
+                    self._check(() if durable else migrations)
                     self._migrate(migrations)
         except BaseException:
             self.close()
@@ -164,11 +164,11 @@ class Database:
         connection.execute("PRAGMA cache_size = -16000")
         return connection
 
-    def _check(self) -> None:
+    def _check(self, scripts: Sequence[str]) -> None:
         if not self.path.exists():
             return
         thorough = self._suspect.exists() or self.path.stat().st_size < _CHECKED_ON_OPENING
-        if not connections.is_sound(self.path, thorough=thorough):
+        if not connections.is_sound(self.path, thorough=thorough, scripts=scripts):
             raise LibraryDamagedError(self.path)
         self._suspect.unlink(missing_ok=True)
 

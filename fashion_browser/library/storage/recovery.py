@@ -23,9 +23,11 @@ def recover(folder: Path) -> str:
     aside = folder / f"damaged-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     news = []
     try:
-        if not _is_whole(catalog) or (features.exists() and not is_sound(features)):
+        if not _is_whole(catalog) or (
+            features.exists() and not is_sound(features, scripts=migrations.FEATURES)
+        ):
             with closing(_hold_alone(folder)):
-                if features.exists() and not is_sound(features):
+                if features.exists() and not is_sound(features, scripts=migrations.FEATURES):
                     _set_aside(features, aside)
                     news.append(_("The photos will be analysed again."))
                 if not _is_whole(catalog):

@@ -72,6 +72,17 @@ def test_random_damage_never_gives_a_wrong_answer(indexed, tmp_path):
             check(copy, model, expected)
 
 
+@pytest.mark.parametrize("garbled", [b"vectoz BLOB", b"vecto\xa0 BLOB"])
+def test_a_garbled_name_in_the_schema_is_damage(indexed, garbled):
+    folder, model, expected = indexed
+    path = folder / "features.sqlite"
+    path.write_bytes(path.read_bytes().replace(b"vector BLOB", garbled))
+    with pytest.raises(LibraryDamagedError):
+        Library(folder, model)
+    recover(folder)
+    check(folder, model, expected)
+
+
 def check(folder, model, expected):
     with Library(folder, model) as library:
         library.index()

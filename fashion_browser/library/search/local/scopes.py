@@ -100,6 +100,8 @@ class Scopes:
                 )
             if gallery is self.galleries.pieces:
                 return snapshot.of_kinds(wanted)
+            if not self.galleries.model.has_pieces and set(wanted) == set(CLOTHES):
+                return np.ones(len(columns), bool)
             # A whole photo's kind is that of its category.
             categories = (
                 (n, name) for n, (facet, name) in snapshot.labels.by_id.items() if facet == CATEGORY
