@@ -110,10 +110,11 @@ def test_every_way_of_searching_by_photo(archive):
 
 
 def test_colours_and_filters(archive):
-    (analysis,) = archive.ask("analyze", archive.photos[0])
-    colour = analysis["colours"][0]
-    assert str(archive.photos[0]) in archive.found("--colour", colour["hex"], "-k", 3)
-    assert str(archive.photos[0]) in archive.found("--in-colour", colour["name"].upper(), "-k", 12)
+    # A print would rightly come after plain garments in its main colour.
+    plainest = max(archive.ask("analyze", archive.folder), key=lambda own: own["colours"][0]["share"])
+    colour = plainest["colours"][0]
+    assert plainest["path"] in archive.found("--colour", colour["hex"], "-k", 3)
+    assert plainest["path"] in archive.found("--in-colour", colour["name"].upper(), "-k", 12)
     spring = archive.found(archive.photos[8], "--folder", archive.folder / "spring")
     assert sorted(spring) == [str(photo) for photo in archive.photos[:4]]
     assert "not in the library" in archive.ask("search", "--folder", archive.folder.parent / "elsewhere")
