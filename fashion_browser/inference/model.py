@@ -93,7 +93,7 @@ class Model:
         """One backbone pass, on all cores. With `background` it takes one: call it from a thread a core."""
         seen = self._see(photo, box, background)
         features = self.locator.features(seen, background=background)
-        return replace(features, pieces=self.finder.find(seen)) if self.finder else features
+        return replace(features, pieces=self.finder.find(seen, features)) if self.finder else features
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
         """One pass, for the best guess at a kind however faint, or for a box in pixels that a person drew."""

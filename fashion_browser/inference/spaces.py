@@ -15,6 +15,7 @@ LOOK = "look"
 PIECE = "piece"
 WORDS = "words"
 EVEN_COLOUR_WEIGHT = 0.5
+_COLOURS = {LOOK: "colour", PIECE: "piece_colour"}  # The spaces that join cut and colour, and their arrays.
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -42,7 +43,6 @@ class SearchSpaces:
         )
         self._layout, self._gate = layout, gate
         self._arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
-        self._colour_share = float(self._arrays["colour_share"])
         blank = np.zeros((1, layout.size), np.float32)
         self.sizes = {name: self.vectors(name, blank).shape[1] for name in self.names}
 
@@ -50,8 +50,8 @@ class SearchSpaces:
         """Unit float32 vectors to index, one for each row of `stored`."""
         if space == WORDS:
             return unit(stored[:, self._layout.pooled].astype(np.float32))
-        if space in (LOOK, PIECE):
-            return self._look(space, stored, 1 - self._colour_share, self._colour_share)
+        if space in _COLOURS:
+            return self._look(space, stored, 1 - (share := self._colour_share(space)), share)
         return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
 
     def members(self, space: str, stored: np.ndarray) -> np.ndarray:
@@ -63,12 +63,16 @@ class SearchSpaces:
 
     def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
         """The query for one stored vector. But for parts, a weight of 0 is cut alone and 1 colour alone."""
-        if space not in (LOOK, PIECE):
+        if space not in _COLOURS:
             return self.vectors(space, stored[None])[0]
         # Scaled against the indexed vectors' own shares, so that a photo still scores 1 with itself.
-        share = float(np.interp(colour_weight, (0, EVEN_COLOUR_WEIGHT, 1), (0, self._colour_share, 1)))
-        cut, colour = (1 - share) ** 2 / (1 - self._colour_share), share**2 / self._colour_share
+        even = self._colour_share(space)
+        share = float(np.interp(colour_weight, (0, EVEN_COLOUR_WEIGHT, 1), (0, even, 1)))
+        cut, colour = (1 - share) ** 2 / (1 - even), share**2 / even
         return self._look(space, stored[None], cut, colour)[0]
+
+    def _colour_share(self, space: str) -> float:
+        return float(self._arrays[f"{_COLOURS[space]}_share"])
 
     def _look(self, space: str, stored: np.ndarray, cut_share: float, colour_share: float) -> np.ndarray:
         pooled, garment, histogram = (
@@ -79,7 +83,7 @@ class SearchSpaces:
             cut = self._project(PIECE, unit(pooled))
         else:
             cut = self._project("cut", np.hstack([unit(pooled), unit(garment)]))
-        colour = self._project("colour", histogram)
+        colour = self._project(_COLOURS[space], histogram)
         return np.hstack([cut * cut_share**0.5, colour * colour_share**0.5])
 
     def _project(self, name: str, values: np.ndarray) -> np.ndarray:

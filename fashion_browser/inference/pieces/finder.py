@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from PIL import Image
 
 from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
 from fashion_browser.imaging.palette import piece_colours
@@ -11,22 +12,36 @@ from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.locator import Locator
-from fashion_browser.inference.pieces.maps import CELL
+from fashion_browser.inference.pieces.maps import coverage
 from fashion_browser.inference.pieces.outlines import Outline, best_guess, cells_of, outlines, within
 from fashion_browser.inference.siglip.pieces import PieceHead
 
 _WEARABLE = 0.1
+_UNMEANT = 0.3
 
 
 class PieceFinder:
     def __init__(self, head: PieceHead, locator: Locator, layout: VectorLayout) -> None:
         self.head, self._locator, self._layout = head, locator, layout
 
-    def find(self, seen: Seen) -> tuple[PieceFeatures, ...]:
-        """Most prominent first."""
+    def find(self, seen: Seen, photo: Features) -> tuple[PieceFeatures, ...]:
+        """Most prominent first: large, and of the garment type that the photo's own landmarks are for."""
         if self.head.wearable(seen.pooled) < _WEARABLE:
             return ()
-        return self._described(seen, outlines(self.head.maps(seen)))
+        presence = photo.vector[self._layout.presence]
+        collar, waistline = (
+            float(presence[list(PART_LANDMARKS[part])].max()) for part in ("collar", "waistline")
+        )
+        meant = {
+            "upper": collar * (1 - waistline),
+            "lower": waistline * (1 - collar),
+            "full": collar * waistline,
+        }
+
+        def prominence(outline: Outline) -> float:
+            return float(outline.mask.sum()) * (_UNMEANT + meant.get(CLOTHES.get(outline.kind, ""), 0))
+
+        return self._described(seen, sorted(outlines(self.head.maps(seen)), key=prominence, reverse=True))
 
     def chosen(
         self, seen: Seen, wanted: Sequence[tuple[str | None, Box | None]]
@@ -39,10 +54,7 @@ class PieceFinder:
     def _described(self, seen: Seen, found: Sequence[Outline]) -> tuple[PieceFeatures, ...]:
         if not found:
             return ()
-        rows, columns, _channels = seen.tokens.shape
-        masks = np.stack([outline.mask for outline in found])
-        coverage = masks.reshape(-1, rows, CELL, columns, CELL).mean(axis=(2, 4))
-        pooled = self.head.pool(seen.tokens, coverage)
+        pooled = self.head.pool(seen.tokens, np.stack([coverage(outline.mask) for outline in found]))
         return tuple(self._piece(seen, *each) for each in zip(found, pooled, strict=True))
 
     def _piece(self, seen: Seen, outline: Outline, pooled: np.ndarray) -> PieceFeatures:
@@ -62,6 +74,15 @@ class PieceFinder:
             for part, pair in PART_LANDMARKS.items():
                 features.vector[layout.part(part)] *= shown[pair[0]]
         features.vector[layout.colour] = histogram
-        mask = np.rint(outline.mask[cells_of(outline.box, *outline.mask.shape)] * 15).astype(np.uint8) * 17
         features = replace(features, colours=colours, heatmaps=features.heatmaps // 17 * 17)
-        return PieceFeatures(outline.kind, outline.score, outline.box, mask, region, features)
+        return PieceFeatures(outline.kind, outline.score, outline.box, _boxed_mask(outline), region, features)
+
+
+def _boxed_mask(outline: Outline) -> np.ndarray:
+    """In sixteen levels, which compress well."""
+    box = outline.box.scaled(*outline.mask.shape[::-1])
+    size = max(round(box.width), 1), max(round(box.height), 1)
+    mask = Image.fromarray(outline.mask.astype(np.float32)).transform(
+        size, Image.Transform.EXTENT, box, Image.Resampling.BILINEAR
+    )
+    return np.rint(np.asarray(mask).clip(0, 1) * 15).astype(np.uint8) * 17

@@ -16,6 +16,7 @@ class PieceMaps(NamedTuple):
 
     classes: np.ndarray  # (CLASSES, CELL·rows, CELL·columns) probabilities.
     centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
+    boxes: np.ndarray  # (kinds, rows, columns, 4): each token's guess at the box of its piece of that kind.
     present: np.ndarray  # (kinds,) probabilities.
     alone: float  # The probability that it is a photo of one piece, such as a flat lay or a close-up,
     several: float  # and that it shows several people or products.
@@ -24,3 +25,8 @@ class PieceMaps(NamedTuple):
 def map_pixels(resized: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """The picture that the backbone saw, at the size of the maps."""
     return np.asarray(Image.fromarray(resized).resize((CELL * columns, CELL * rows), Image.Resampling.BOX))
+
+
+def coverage(mask: np.ndarray) -> np.ndarray:
+    """The share of each token that a mask at the maps' size covers."""
+    return mask.reshape(len(mask) // CELL, CELL, -1, CELL).mean(axis=(1, 3))

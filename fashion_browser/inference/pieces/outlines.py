@@ -5,14 +5,20 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from fashion_browser.garments import PIECE_KINDS, Box
-from fashion_browser.inference.pieces.maps import CELL, PieceMaps
+from fashion_browser.garments import CLOTHES, PIECE_KINDS, Box
+from fashion_browser.inference.pieces.maps import CELL, CLASSES, PieceMaps, coverage
 
-_KINDS = len(PIECE_KINDS)
-LEAST_SCORE = 0.5
+_KINDS, _CLOTHES, _BODY = len(PIECE_KINDS), len(CLOTHES), CLASSES.index("body")
+_RIVALS = [
+    tuple(map(PIECE_KINDS.index, pair))
+    for pair in (("dress", "skirt"), ("dress", "shorts"), ("skirt", "shorts"), ("trousers", "shorts"))
+]
+_WORN = 0.03  # So much body beside the cloth means that someone wears it.
+_CLOSE = 0.2  # From this probability of one piece, only a second of about its size counts.
+LEAST_SCORE = 0.6
 _MOST_PIECES = 24
 _FEWEST_PIXELS = 4
-_STRAY = 0.12  # A patch with less than this share of a piece's largest isn't part of it.
+_STRAY = 0.05  # A patch with less than this share of a piece's largest isn't part of it.
 _SAME_WEARER = np.array([0.11, 0.3])  # How far apart two tokens' centres may lie, across and down.
 _LEAST_WEARER = 0.12  # Of the largest one's size.
 _SLIVER = 0.2  # Of the largest piece, for one that the frame cuts off.
@@ -27,30 +33,29 @@ class Outline(NamedTuple):
 
 def outlines(maps: PieceMaps) -> list[Outline]:
     """Largest first."""
-    if maps.alone > 0.5:
+    worn = maps.classes[_BODY].sum() > _WORN * maps.classes[:_KINDS].sum()
+    if maps.alone > 0.5 and not worn:
         found = [_only_piece(maps)]
     else:
-        winners = maps.classes.argmax(axis=0)
-        found = [
-            _outline(maps, index, own, maps.classes[index] * wearer)
-            for wearer in _wearers(maps)
-            for index in range(_KINDS)
-            if (own := wearer & (winners == index)).sum() >= _FEWEST_PIXELS
-        ]
+        wearers = _wearers(maps)
+        found = [piece for wearer in wearers for piece in _worn_by(maps, wearer, len(wearers) == 1)]
     found = sorted((one for one in found if one.score >= LEAST_SCORE), key=lambda one: -one.mask.sum())
-    return [one for one in found if not _is_sliver(one, found[0])][:_MOST_PIECES]
+    if not found and maps.alone > 0.5:
+        found = [_only_piece(maps)]
+    return [one for one in found if not _is_incidental(one, found[0], maps.alone)][:_MOST_PIECES]
 
 
 def best_guess(maps: PieceMaps, kind: str) -> Outline:
     """Where a piece of that kind would be, however faint."""
     if found := next((one for one in outlines(maps) if one.kind == kind), None):
         return found
-    shares = maps.classes[PIECE_KINDS.index(kind)]
+    index = PIECE_KINDS.index(kind)
+    shares = maps.classes[index]
     # What was taken for another kind is a better guess than the backdrop.
     shares = shares * (0.05 + maps.classes[:_KINDS].sum(axis=0))
     shares = shares / max(shares.max(), 1e-30)
-    guess = _outline(maps, PIECE_KINDS.index(kind), shares >= 0.4, shares)
-    return guess._replace(score=min(guess.score, LEAST_SCORE))
+    guess = _outline(maps, index, shares >= 0.4, shares)
+    return guess._replace(score=min(_score(maps, index, maps.classes[index][shares >= 0.4]), LEAST_SCORE))
 
 
 def within(maps: PieceMaps, box: Box, kind: str | None = None) -> Outline:
@@ -81,6 +86,38 @@ def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
     ]
 
 
+def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[Outline]:
+    """A doubtful kind gives its pixels to the other clothes, so that a dress isn't also half a skirt."""
+    classes = maps.classes * wearer
+    while True:
+        winners = np.where(wearer, classes.argmax(axis=0), _BODY)
+        sizes = np.bincount(winners.ravel(), minlength=_KINDS)[:_KINDS]
+        shown = np.flatnonzero(sizes >= _FEWEST_PIXELS).tolist()
+        scores = {index: _score(maps, index, classes[index][winners == index]) for index in shown}
+        weights = classes[:_KINDS].sum(axis=(1, 2)) * maps.present
+        doubtful = [min(pair, key=weights.__getitem__) for pair in _RIVALS if set(pair) <= set(shown)] or [
+            index
+            for index in sorted(shown, key=scores.__getitem__)
+            if scores[index] < LEAST_SCORE and index < _CLOTHES
+        ]
+        if not doubtful:
+            break
+        freed = classes[doubtful[0]].copy()
+        classes[doubtful[0]] = 0
+        shares = classes[:_CLOTHES] / (classes[:_CLOTHES].sum(axis=0) + 0.1 * freed + 1e-9)
+        classes[:_CLOTHES] += freed * shares
+        classes[_BODY] += freed * (1 - shares.sum(axis=0))
+    found = [_outline(maps, index, winners == index, classes[index]) for index in shown]
+    return [_with_voted_box(maps, one) for one in found] if lone else found
+
+
+def _with_voted_box(maps: PieceMaps, outline: Outline) -> Outline:
+    """Tokens know of straps and ends that are too thin for the mask."""
+    votes = maps.boxes[PIECE_KINDS.index(outline.kind)]
+    voted = np.average(votes.reshape(-1, 4), axis=0, weights=coverage(outline.mask).ravel() + 1e-9)
+    return outline._replace(box=Box(*((np.array(outline.box) + voted) / 2).tolist()).clipped(1, 1))
+
+
 def _only_piece(maps: PieceMaps) -> Outline:
     pieces = maps.classes[:_KINDS]
     index = int((pieces.sum(axis=(1, 2)) * np.sqrt(maps.present)).argmax())
@@ -96,8 +133,12 @@ def _outline(maps: PieceMaps, index: int, own: np.ndarray, shares: np.ndarray) -
     sizes = np.bincount(patches.ravel())
     sizes[0] = 0
     own = (sizes >= _STRAY * sizes.max())[patches]
-    score = float(maps.classes[index][own].mean() * maps.present[index] ** 0.25)
-    return Outline(PIECE_KINDS[index], score, _box(own), shares * ndimage.maximum_filter(own, 3))
+    mask = shares * ndimage.maximum_filter(own, 3)
+    return Outline(PIECE_KINDS[index], _score(maps, index, shares[own]), _box(own), mask)
+
+
+def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:
+    return float(shares.mean() * maps.present[index] ** 0.25)
 
 
 def _box(own: np.ndarray) -> Box:
@@ -105,12 +146,13 @@ def _box(own: np.ndarray) -> Box:
     return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1).scaled(1 / own.shape[1], 1 / own.shape[0])
 
 
-def _is_sliver(outline: Outline, largest: Outline) -> bool:
+def _is_incidental(outline: Outline, largest: Outline, alone: float) -> bool:
     """The top of the trousers under a shirt's photo is no piece of its own."""
-    box = outline.box
-    cut_off = box.y2 == 1 or (box.y1 == 0 and outline.kind != "hat")
-    small = box.height < 0.15 and outline.mask.sum() < _SLIVER * largest.mask.sum()
-    return cut_off and small and outline.kind != "shoes"
+    box, share = outline.box, outline.mask.sum() / largest.mask.sum()
+    cut_off = box.y2 > 0.99 or (box.y1 < 0.01 and outline.kind != "hat")
+    if alone > _CLOSE:
+        return share < (0.9 if cut_off else 0.45)
+    return cut_off and box.height < 0.15 and share < _SLIVER and outline.kind != "shoes"
 
 
 def _wearers(maps: PieceMaps) -> list[np.ndarray]:
@@ -120,7 +162,7 @@ def _wearers(maps: PieceMaps) -> list[np.ndarray]:
         return everywhere
     _axes, rows, columns = maps.centres.shape
     votes = maps.centres.reshape(2, -1).T * (columns, rows) / max(rows, columns) / _SAME_WEARER
-    weights = maps.classes[:-1].sum(axis=0).reshape(rows, CELL, columns, CELL).mean(axis=(1, 3)).ravel()
+    weights = coverage(maps.classes[:-1].sum(axis=0)).ravel()
     gaps = np.linalg.norm(votes[:, None] - votes, axis=2)
     centres, least = [], _LEAST_WEARER * ((gaps < 0.5) @ weights).max()
     while (support := (gaps < 0.5) @ weights * (weights > 0.2)).max() > least:

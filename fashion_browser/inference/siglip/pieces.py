@@ -9,7 +9,7 @@ import numpy as np
 
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Seen
-from fashion_browser.inference.card import BACKBONE_FILE, GATE_FILE, ModelCard
+from fashion_browser.inference.card import BACKBONE_FILE, GATE_FILE, SEARCH_FILE, ModelCard
 from fashion_browser.inference.gate import GarmentGate
 from fashion_browser.inference.pieces.maps import PieceMaps, map_pixels
 from fashion_browser.inference.runtime import Graph
@@ -23,10 +23,13 @@ _SHARPNESS = 3
 _WIDTH = 768  # Of each layer among the tokens.
 
 
-def head_files(name: str) -> tuple[Path, Path]:
-    """Its graph, and the arrays of its search space."""
-    folder = shipped_dir("models") / "pieces"
-    return folder / f"{name}.onnx", folder / f"{name}.npz"
+def head_file(name: str) -> Path:
+    return shipped_dir("models") / "pieces" / f"{name}.onnx"
+
+
+def space_file() -> Path:
+    """The arrays of the search space, which both heads share."""
+    return shipped_dir("models") / "pieces" / SEARCH_FILE
 
 
 class PieceHead:
@@ -77,5 +80,4 @@ def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
 
 @cache
 def _opened(name: str, backbone_dir: Path) -> PieceHead:
-    graph, arrays = (path.read_bytes() for path in head_files(name))
-    return PieceHead(graph, arrays, backbone_dir)
+    return PieceHead(head_file(name).read_bytes(), space_file().read_bytes(), backbone_dir)

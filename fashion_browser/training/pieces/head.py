@@ -16,6 +16,7 @@ _FINE_WIDTH, _EDGE_WIDTH = 24, 8
 class PieceLogits(NamedTuple):
     classes: Tensor  # (n, CLASSES, 4·rows, 4·columns)
     centres: Tensor  # (n, 2, rows, columns): where each cell's wearer stands, from 0 to 1. No logit.
+    boxes: Tensor  # (n, kinds, rows, columns, 4): each cell's vote for its piece's box. No logit.
     present: Tensor  # (n, kinds)
     alone: Tensor  # (n,) the photo is of one piece: a flat lay, a shop photo or a close-up.
     several: Tensor  # (n,) it shows several people, or several products.
@@ -33,12 +34,13 @@ class PieceHead(TokenHead):
         )
         self.fine = nn.Sequential(nn.ReLU(), nn.Conv2d(_FINE_WIDTH, len(CLASSES), 3, padding=1))
         self.offsets = nn.Linear(WIDTH, 2)
+        self.reach = nn.Linear(WIDTH, 4 * len(PIECE_KINDS))
         self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(3 * WIDTH, len(PIECE_KINDS) + 2))
 
     def forward(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
         """The fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 4·rows, 4·columns, 3)."""
         logits = self.logits(tokens, pooled, pixels)
-        return logits.classes.softmax(1), logits.centres, *(values.sigmoid() for values in logits[2:])
+        return logits.classes.softmax(1), *logits[1:3], *(values.sigmoid() for values in logits[3:])
 
     def logits(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> PieceLogits:
         context = self.context(20 * functional.normalize(pooled, dim=1))
@@ -51,10 +53,12 @@ class PieceHead(TokenHead):
         prior = functional.pad(functional.logsigmoid(present), (0, len(CLASSES) - len(PIECE_KINDS)))
         coarse = (self.coarse(grid) + prior[:, None, None]).permute(0, 3, 1, 2)
         offsets = self.offsets(grid).float()
-        centres = cell_centres(coarse).reshape(offsets[0].shape) + offsets / 4
+        cells = cell_centres(coarse).reshape(offsets[0].shape)
+        reach = torch.stack(self.reach(grid).float().chunk(len(PIECE_KINDS), dim=3), dim=1).exp() / 10
         return PieceLogits(
             functional.interpolate(coarse, scale_factor=4.0, mode="bilinear") + fine,
-            centres.permute(0, 3, 1, 2),
+            (cells + offsets / 4).permute(0, 3, 1, 2),
+            torch.cat([cells - reach[..., :2], cells + reach[..., 2:]], dim=4),
             present,
             whole[:, -2],
             whole[:, -1],

@@ -111,7 +111,7 @@ class PieceData:
 
         return self._scenes("products", count, make)
 
-    def deepfashion(self) -> list[Sample]:
+    def deepfashion(self, count: int) -> list[Sample]:
         dataset = load_dataset(self._data / "deepfashion-fine")
         rows = [row for row in dataset.rows_in("train").tolist() if _usable(dataset, row)]
 
@@ -122,7 +122,7 @@ class PieceData:
             box = Box(*dataset.boxes[row]).scaled(*scale)
             return sample_of(sources.boxed(seen.rgb, kind, box, dataset.landmarks[row] * scale), seen, [kind])
 
-        return self._kept("deepfashion", len(rows), make)
+        return self._kept("deepfashion", min(count, len(rows)), make)
 
     @cached_property
     def _home(self) -> list[tuple[Path, tuple[str, ...]]]:

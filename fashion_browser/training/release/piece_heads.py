@@ -5,6 +5,7 @@ from pathlib import Path
 import torch
 
 from fashion_browser.files import write_atomically
+from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.siglip import pieces as shipped
 from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.training.fitting.loop import fit
@@ -42,14 +43,19 @@ def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
     head.fit_token_scale(head_inputs([one])["tokens"] for own, _ in free for one in own[:_SCALE_SAMPLE])
 
     def write(name: str) -> None:
-        write_atomically(shipped.head_files(name)[0], export_head(head, [whole[0], home[0]]))
+        write_atomically(shipped.head_file(name), export_head(head, [whole[0], home[0]]))
 
-    fit(piece_stage(head, free, shipped.COMMERCIAL, epochs=14, rate=2e-3), run)
+    fit(piece_stage(head, free, "masks", epochs=14, rate=2e-3), run)
+    fit(piece_stage(head, free, shipped.COMMERCIAL, epochs=5, rate=1.2e-3, box_weight=0.6), run)
     write(shipped.COMMERCIAL)
-    fit(piece_stage(head, [*free, (data.deepfashion(), 1600)], shipped.DEFAULT, epochs=6, rate=1e-3), run)
+    weak, teacher = (
+        data.deepfashion(3600),
+        shipped.PieceHead(shipped.head_file(shipped.COMMERCIAL).read_bytes()),
+    )
+    for sample in weak:  # Left unlabelled, photos from shops would drift towards "an outfit".
+        sample.whole[-2] = teacher.maps(Seen(sample.rgb, sample.tokens, sample.pooled)).alone
+    fit(piece_stage(head, [*free, (weak, 1200)], shipped.DEFAULT, epochs=3, rate=6e-4, box_weight=0.6), run)
     write(shipped.DEFAULT)
 
-    views = [view for samples in (whole, parts, close_ups, products) for view in enumerate(samples)]
-    arrays = pack_arrays(space_arrays(shipped.PieceHead(b""), [*views, *enumerate(home, len(whole))]))
-    for name in (shipped.COMMERCIAL, shipped.DEFAULT):
-        write_atomically(shipped.head_files(name)[1], arrays)
+    arrays = space_arrays(shipped.PieceHead(b""), whole, [parts, close_ups, products], home)
+    write_atomically(shipped.space_file(), pack_arrays(arrays))
