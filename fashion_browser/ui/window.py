@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLayout, QMainWindow, QWidget
 
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
+from fashion_browser.ui.archive.commands import ArchiveCommands
 from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar
 from fashion_browser.ui.page import Menus, make_action
@@ -31,8 +32,12 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.workspace: Workspace | None = None
         self.notices = Notices(self)
+        launch = launch or Launch()
+        self.archives = ArchiveCommands(
+            self, lambda: self.workspace and self.workspace.context, launch.open_model
+        )
         self._make_actions()
-        self.start = StartFlow(self, launch or Launch(), self._close_pages)
+        self.start = StartFlow(self, launch, self._close_pages)
         self.start.screen_ready.connect(self._show)
         self.start.context_ready.connect(self.show_context)
         self.setAcceptDrops(True)
@@ -103,6 +108,7 @@ class MainWindow(QMainWindow):
         self.hide()
         self._shut_down_pages()
         self.start.shut_down()
+        self.archives.shut_down()
 
     def _make_actions(self) -> None:
         action = partial(make_action, self)
@@ -115,7 +121,16 @@ class MainWindow(QMainWindow):
         models, *pages = self._need_pages
         full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
         self._menus: Menus = {
-            "file": [models, self._try_demo, self._leave_demo, None, action(_("Quit"), self.close, "Ctrl+Q")],
+            "file": [
+                models,
+                self._try_demo,
+                self._leave_demo,
+                None,
+                self.archives.search,
+                self.archives.publish,
+                None,
+                action(_("Quit"), self.close, "Ctrl+Q"),
+            ],
             "view": [*pages, None, appearance_menu(self), full_screen],
             "help": [
                 action(_("Keyboard shortcuts"), self.show_shortcuts, "F1"),
@@ -137,7 +152,7 @@ class MainWindow(QMainWindow):
     def _fill_menus(self) -> None:
         self._try_demo.setVisible(not self._in_demo)
         self._leave_demo.setVisible(self._in_demo)
-        for action in self._need_pages:
+        for action in (*self._need_pages, self.archives.publish):
             action.setEnabled(self.workspace is not None)
         fill_menu_bar(self.menuBar(), self.workspace.current.menus() if self.workspace else {}, self._menus)
 

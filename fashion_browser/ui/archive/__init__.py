@@ -1,0 +1,1 @@
+"""A shared archive in the window: connecting, searching and publishing."""
