@@ -129,7 +129,7 @@ class _Session:
     def _drop_photos(self) -> _Script:
         model, shown = self._page.context.model, []
         self._page.results.shown.connect(
-            lambda found: found.place.is_search and shown.append(time.perf_counter())
+            lambda found: shown.append(time.perf_counter()) if found.place.is_search else None
         )
         self._seen |= {"drops_ms": [], "passes_ms": []}
         for path in sorted(self._plan["dropped"].iterdir())[:_DROPS]:

@@ -5,9 +5,9 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fashion_browser.garments import LANDMARKS
-from fashion_browser.library.query import Results
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.middle.results import Results
 from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
 from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
 from fashion_browser.ui.browse.shared.stars import Stars

@@ -74,7 +74,7 @@ class FilterPanel(QWidget):
         else:
             self._navigator.pick(*key)
 
-    def _menu(self, key: Hashable, point: QPoint) -> None:
+    def _menu(self, key: Any, point: QPoint) -> None:
         match key:
             case (facet, str(name)):
                 self._browse.pop_up_filter_menu(facet, name, point)

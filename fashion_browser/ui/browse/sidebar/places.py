@@ -166,7 +166,11 @@ class PlacesTree(SideTree):
         view = self._browse.views.shown_at(place)
         if place.filters.board is not None and view.switch:
             self._board_view = place.view
-        chosen = {*place.filters.folders, place.filters.board, DUPLICATES if place.duplicates else None}
+        chosen: set[Hashable] = {
+            *place.filters.folders,
+            place.filters.board,
+            DUPLICATES if place.duplicates else None,
+        }
         if saved := self._browse.outline.search:
             chosen = {SearchKey(saved.id)}
         self.choose((chosen - {None} or {ALL}) if view.switch else {view})

@@ -44,8 +44,8 @@ class _Swatch(QAbstractButton):
             painter.drawEllipse(centre, radius, radius)
             if self.excluded:
                 reach = _RADIUS + 4
-                ring = QRect(centre.toPoint() - QPoint(reach, reach), QSize(2 * reach, 2 * reach))
-                theme.paint_icon(painter, ring.adjusted(-3, -3, 3, 3), "prohibit", "danger")
+                mark = QRect(centre.toPoint() - QPoint(reach, reach), QSize(2 * reach, 2 * reach))
+                theme.paint_icon(painter, mark.adjusted(-3, -3, 3, 3), "prohibit", "danger")
             painter.setFont(small_font(small_font(self.font())))
             painter.setPen(QColor(colours.muted))
             text = f"{self.count / 1000:.0f}k" if self.count >= 1000 else str(self.count)
