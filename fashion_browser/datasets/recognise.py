@@ -60,7 +60,7 @@ def _is_part_of(file: Path, source: Source) -> bool:
     if file.suffix.lower() not in FORMATS[source.format].suffixes:
         return False
     if not source.is_file:
-        return any(map(file.is_relative_to, source.files))
+        return file.parent in source.files
     # YOLO's label files lie anywhere below its description, but so do other projects' files.
     steps = file.parts[len(source.folder.parts) : -1]
     return file == source.path or (file.suffix.lower() == ".txt" and bool(LABEL_FOLDERS.intersection(steps)))

@@ -63,7 +63,8 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def files_in(folder: Path, suffix: str) -> list[Path]:
-    return [entry for entry in entries(folder) if entry.suffix.lower() == suffix]
+    folders = set(subfolders(folder))
+    return [entry for entry in entries(folder) if entry.suffix.lower() == suffix and entry not in folders]
 
 
 def pasted_pictures() -> Path:

@@ -2,6 +2,7 @@ import pytest
 from lxml import etree
 
 from fashion_browser.datasets.load import load_dataset
+from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import annotations, export, make_photos, problems_of, with_category, write_files
 
 BOX = "<bndbox><xmin>5</xmin><ymin>6</ymin><xmax>50</xmax><ymax>70.5</ymax></bndbox>"
@@ -64,3 +65,11 @@ def test_bad_files_are_named_and_the_rest_load(tmp_path):
     dataset = load_dataset(write_files(tmp_path, files))
     assert problems_of(dataset) == [("a.xml", 3), ("c.xml", None), ("b.xml", 1), ("gone.xml", 1)]
     assert annotations(dataset) == {"a.jpg": [DRESS, {"category": "Hat"}], "d.jpg": []}
+
+
+def test_an_xml_file_of_another_kind_never_opens_the_dataset_above_it(tmp_path):
+    make_photos(tmp_path, "a.jpg")
+    write_files(tmp_path, {"a.xml": voc("a.jpg"), "old.xml/settings.xml": "<settings/>"})
+    assert annotations(load_dataset(tmp_path)) == {"a.jpg": [DRESS]}
+    with pytest.raises(DatasetError, match="neither CVAT's XML nor Pascal VOC"):
+        load_dataset(tmp_path / "old.xml" / "settings.xml")

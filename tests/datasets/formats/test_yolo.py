@@ -61,6 +61,7 @@ def test_boxes_and_outlines_from_any_part_of_the_dataset(yolo, dropped):
             "labels/a.txt",
             {"data.yaml": f"train: t.txt\n{NAMES}", "t.txt": "./images/a.jpg\n"},
         ),
+        ("images/train/a.jpg", "labels/train/a.txt", {"data.yaml": f"train: Images/Train\n{NAMES}"}),
         ("train/a.jpg", "train/a.txt", {"classes.txt": "top\nno\n"}),
     ],
 )

@@ -102,7 +102,12 @@ class Config:
             with suppress(OSError):
                 if (path := Path(os.path.normpath(candidate))).exists():
                     return path
-        return None
+        place = self.root
+        for step in steps:  # Windows and macOS let a folder's name have any case.
+            if not (alike := [each for each in subfolders(place) if each.name.lower() == step.lower()]):
+                return None
+            place = alike[0]
+        return place if steps else None
 
 
 def label_file(photo: Path) -> Path:
