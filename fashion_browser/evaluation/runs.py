@@ -33,10 +33,16 @@ def differences(before: ModelCard, after: ModelCard) -> list[str]:
     else:
         data = _("Their photos, labels or splits differed.")
     changes = [
-        f"{name.replace('_', '-')} {old.settings.get(name)} → {value}"
+        f"{name.replace('_', '-')} {_shown(old.settings.get(name))} → {_shown(value)}"
         for name, value in new.settings.items()
         if value != old.settings.get(name)
     ]
     if changes:
         return [data, _("Settings that changed: {changes}.").format(changes=comma_list(changes))]
     return [data, _("Their settings were the same.")]
+
+
+def _shown(setting: object) -> str:
+    if isinstance(setting, bool):
+        return _("on") if setting else _("off")
+    return _("automatic") if setting is None else str(setting)
