@@ -149,7 +149,7 @@ class BoxCheck:
         boxed = Counter(piece.kind for piece in self._marked.values())
         bare = self._dataset.bare
         one_each = len(self._with_boxes) == self._boxed.sum() >= 10
-        for kind in {piece.kind for _, _, piece in unboxed}:
+        for kind in sorted({piece.kind for _, _, piece in unboxed}):
             same = [each for each in unboxed if each[2].kind == kind]
             rate = (boxed[kind] + 0.5) / (seen[kind] + 1)
             for (photo, place, piece), category in zip(same, self._categories(kind, same), strict=True):
