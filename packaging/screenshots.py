@@ -25,7 +25,6 @@ from fashion_browser.ui.browse.page import BrowsePage
 from fashion_browser.ui.browse.state.place import Place
 from fashion_browser.ui.canvas.painting import on_unbroken_lines, with_text
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.map.view import MapView
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.start.demo_pictures import settle
 from fashion_browser.ui.window import MainWindow
@@ -63,8 +62,6 @@ def take_pictures(model: Model) -> None:
     take("browse")
     page = window.findChildren(BrowsePage)[0]
     page.navigator.visit(Place(view="map"))
-    settle(window, context)
-    window.findChildren(MapView)[0].zoom_by(2.2)
     take("map")
     seasons = [f"folder:{demo.archive / name}" for name in ("Spring Summer", "Autumn Winter")]
     page.navigator.visit(Place(view="compare"))

@@ -100,7 +100,7 @@ class MapView(ZoomView):
         painter.drawImage(
             self.rect(), dots_image(points * ratio, colours, radius, size.width(), size.height())
         )
-        side, rows = min(max(2.4 * apart, _SMALLEST), _LARGEST), []
+        side, rows = min(max(1.6 * apart, _SMALLEST), _LARGEST), []
         if apart >= _ROOMY:
             near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
             rows = spread_out(self.places, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification)

@@ -15,7 +15,7 @@ from fashion_browser.library.query import Query
 from fashion_browser.outputs import IsOriginal, check_output, output_file
 from fashion_browser.ui.app import application
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.grid.loader import ThumbnailLoader
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.tasks import StageProgress
 from fashion_browser.ui.window import MainWindow
@@ -65,7 +65,7 @@ def settle(window: MainWindow, context: AppContext) -> None:
         loop = QEventLoop()
         QTimer.singleShot(_TURN_MILLISECONDS, loop.quit)
         loop.exec()
-        loading = any(grid.isVisible() and grid.loading for grid in window.findChildren(ThumbnailGrid))
+        loading = any(loader.busy for loader in window.findChildren(ThumbnailLoader))
         quiet = 0 if context.busy or loading else quiet + 1
 
 
