@@ -78,6 +78,7 @@ def ray_node(role, port, sockets, home):
         RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0",  # Otherwise 127.0.0.1 is swapped for the machine's address.
         RAY_gcs_server_port_wait_time_s=str(PATIENCE),
         RAY_memory_monitor_refresh_ms="0",
+        RAY_worker_niceness="0",  # Or they starve beside other tests.
         RAY_raylet_start_wait_time_s=str(PATIENCE),
         RAY_agent_register_timeout_ms=str(1000 * PATIENCE),
         RAY_worker_register_timeout_seconds=str(PATIENCE),

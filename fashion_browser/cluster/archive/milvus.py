@@ -19,6 +19,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 with importing_extra():
     import grpc
     from pymilvus import DataType, MilvusClient, MilvusException
+    from pymilvus.client.types import LoadState
 
 # It logs whole requests, with tracebacks, for failures that get a sentence here.
 for _name in [name for name in logging.root.manager.loggerDict if name.startswith("pymilvus")]:
@@ -88,7 +89,10 @@ class Milvus:
 
     def load(self, name: str) -> None:
         with self._asking():
-            self._client.load_collection(_collection(name), timeout=_WORK_SECONDS)
+            # Someone who may only read has no right to load.
+            state = self._client.get_load_state(_collection(name), timeout=_WORK_SECONDS)["state"]
+            if state != LoadState.Loaded:
+                self._client.load_collection(_collection(name), timeout=_WORK_SECONDS)
 
     def put(self, name: str, rows: Sequence[Row]) -> None:
         with self._asking():

@@ -3,8 +3,9 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from urllib.parse import urlsplit
 
 from fashion_browser.cluster.extra import ClusterError, importing_extra
@@ -49,12 +50,17 @@ def joined(head: Head) -> Iterator[None]:
         import ray
     try:
         ray.init(head.address, logging_level=logging.CRITICAL, log_to_driver=False)
+    except ray.exceptions.AuthenticationError:
+        raise ClusterError(
+            f"The cluster at {head.address} needs its token; put that in RAY_AUTH_TOKEN or ~/.ray/auth_token."
+        ) from None
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise ClusterError(
             f"The cluster at {head.address} can't be joined; run this on one of its nodes or give its "
             f"ray:// address, with the same Ray and Python ({' '.join(str(error).split())[:200]})."
         ) from error
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # Where Ray would tell of a worker that died.
+            yield
     finally:
         ray.shutdown()
