@@ -12,7 +12,7 @@ def use_catalog(catalog: NullTranslations) -> None:
 
 def _(phrase: str) -> str:
     """Takes a whole sentence or label, with named fields: `_("Open {name}").format(name=name)`."""
-    return _catalog.gettext(phrase)
+    return phrase and _catalog.gettext(phrase)  # gettext would give its header for "".
 
 
 def ngettext(one: str, many: str, count: int) -> str:

@@ -54,6 +54,11 @@ def label_title(label: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def model_title(name: str) -> str:
+    """The shipped models' names have translations."""
+    return pgettext("model", name)
+
+
 def comma_list(items: list[str]) -> str:
     return pgettext("between the items of a list", ", ").join(items)
 

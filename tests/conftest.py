@@ -24,6 +24,7 @@ _BACKBONE_DIR, _CACHE_DIR = weights.weights_dir(), cache_dir()
 def home_for_shared_fixtures(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(HOME_VARIABLE, str(tmp_path_factory.mktemp("home")))
+        patch.setenv("LANGUAGE", "en")  # The window follows the system's.
         patch.delenv(CACHE_VARIABLE, raising=False)
         patch.delenv(BACKBONE_VARIABLE, raising=False)
         yield

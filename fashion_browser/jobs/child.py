@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import IO, Any, Self, cast
 
 from fashion_browser.errors import TrainingError
+from fashion_browser.languages import LANGUAGE_VARIABLE, language_in_use
 from fashion_browser.translation import _
 
 _HEARTBEAT_SECONDS = 0.2
@@ -98,6 +99,7 @@ def _environment() -> dict[str, str]:
     return environment_outside_bundle() | {
         "PYTHONUNBUFFERED": "1",
         "PYTHONIOENCODING": "utf-8:backslashreplace",
+        LANGUAGE_VARIABLE: language_in_use(),
     }
 
 

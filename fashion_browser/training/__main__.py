@@ -14,6 +14,7 @@ from fashion_browser.errors import CancelledError, FashionBrowserError
 from fashion_browser.jobs.events import Event, Failed, Finished
 from fashion_browser.jobs.failures import DISK_FULL, known_failure
 from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.languages import ENGLISH, LANGUAGE_VARIABLE, use_language
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.translation import _
 
@@ -21,6 +22,7 @@ _printing = threading.Lock()
 
 
 def main() -> None:
+    use_language(os.environ.get(LANGUAGE_VARIABLE, ENGLISH))
     job = TrainingJob.model_validate_json(Path(sys.argv[1]).read_bytes())
     run = Run(job, _print_event)
     try:

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import QApplication
 from fashion_browser import __version__
 from fashion_browser.locations import shipped_dir
 from fashion_browser.ui.shell.crash_dialog import CrashReporter
+from fashion_browser.ui.shell.language import apply_language
 from fashion_browser.ui.start.opening import Launch
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first
@@ -44,6 +45,7 @@ class _Application(QApplication):
 def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> None:
     """Returns when the window has closed. `subject` is a folder to add or a photo to look at."""
     app = application()
+    apply_language(app)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would leave Ctrl+C unanswered.
     sys.setswitchinterval(0.0005)  # Or painting waits 5 ms for a busy worker after each call into Qt.
     window_comes_first.set()

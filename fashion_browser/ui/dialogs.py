@@ -60,7 +60,7 @@ def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
 
 def choose_label_file(parent: QWidget) -> Path | None:
     return choose_file(
-        parent, "Open a label file", "Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)"
+        parent, _("Open a label file"), _("Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)")
     )
 
 

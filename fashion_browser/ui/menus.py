@@ -1,5 +1,8 @@
 """The menu bar: the window's own entries, joined with those of the page in view."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
@@ -7,6 +10,8 @@ from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import preferences, theme
 from fashion_browser.ui.page import Entries, Menus
+
+Choice = TypeVar("Choice")
 
 # In the bar's order. A menu with no entry is left out.
 MENU_TITLES = {
@@ -54,13 +59,20 @@ def appearance_menu(parent: QWidget) -> QAction:
     """Also applies the remembered choice."""
     remembered = preferences.recall("appearance", "system")
     theme.apply(remembered if remembered in _APPEARANCES else "system")
-    menu = QMenu(_("Appearance"), parent)
+    choices = {mode: _(text) for mode, text in _APPEARANCES.items()}
+    return choice_menu(parent, _("Appearance"), choices, theme.signals().mode, _choose_appearance)
+
+
+def choice_menu(
+    parent: QWidget, title: str, choices: dict[Choice, str], chosen: Choice, choose: Callable[[Choice], None]
+) -> QAction:
+    menu = QMenu(title, parent)
     group = QActionGroup(menu)
-    for mode, text in _APPEARANCES.items():
-        action = group.addAction(_(text))
+    for choice, text in choices.items():
+        action = group.addAction(text)
         action.setCheckable(True)
-        action.setChecked(mode == theme.signals().mode)
-        action.triggered.connect(lambda _checked=False, mode=mode: _choose_appearance(mode))
+        action.setChecked(choice == chosen)
+        action.triggered.connect(lambda _checked=False, choice=choice: choose(choice))
         menu.addAction(action)
     return menu.menuAction()
 

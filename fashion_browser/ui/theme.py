@@ -10,9 +10,13 @@ from PySide6.QtCore import QObject, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QApplication, QWidget
 
+from fashion_browser.languages import language_in_use
 from fashion_browser.locations import shipped_dir
 
 Mode = Literal["system", "light", "dark"]
+
+# A system set to another language may fall back on the Japanese shapes of the same characters.
+_FONTS_BY_LANGUAGE = {"zh_CN": ("PingFang SC", "Microsoft YaHei UI", "Noto Sans CJK SC")}
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,9 @@ class _Theme(QObject):
         self.colours = LIGHT
         self._app = cast(QApplication, QApplication.instance())
         self._app.setStyle("Fusion")
-        self._app.setFont(_font(self._app.font()))
+        font = _font(self._app.font())
+        font.setFamilies([*font.families(), *_FONTS_BY_LANGUAGE.get(language_in_use(), ())])
+        self._app.setFont(font)
         self._app.styleHints().colorSchemeChanged.connect(self.refresh)
 
     def refresh(self) -> None:

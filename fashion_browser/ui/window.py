@@ -15,6 +15,7 @@ from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar
 from fashion_browser.ui.page import Menus, make_action
 from fashion_browser.ui.shell import help as help_dialogs
+from fashion_browser.ui.shell.language import language_menu
 from fashion_browser.ui.shell.notices import Notices
 from fashion_browser.ui.shell.workspace import PAGES, Workspace
 from fashion_browser.ui.start.demo_banner import DemoBanner
@@ -131,7 +132,13 @@ class MainWindow(QMainWindow):
                 None,
                 action(_("Quit"), self.close, "Ctrl+Q"),
             ],
-            "view": [*pages, None, appearance_menu(self), full_screen],
+            "view": [
+                *pages,
+                None,
+                appearance_menu(self),
+                language_menu(self, self.notices.show),
+                full_screen,
+            ],
             "help": [
                 action(_("Keyboard shortcuts"), self.show_shortcuts, "F1"),
                 action(_("About"), self._show_about),

@@ -27,6 +27,7 @@ from fashion_browser.jobs.run import Run
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+from fashion_browser.wording import model_title
 
 # With fewer, a new landmark head would be worse than the one in use.
 FEWEST_LANDMARK_PHOTOS = 200
@@ -130,7 +131,7 @@ class TrainingPlan:
                 origin = _("Landmarks come from “{name}”, whose terms carry over.")
             else:
                 origin = _("Landmarks come from “{name}”.")
-            show(Note(message=origin.format(name=self.base.card.name)))
+            show(Note(message=origin.format(name=model_title(self.base.card.name))))
         save_snapshot(dataset, job.dataset)
         return job
 

@@ -14,6 +14,7 @@ from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.models.panel import ModelPanel
 from fashion_browser.ui.models.wording import origin_of
 from fashion_browser.ui.widgets import Label, button, column, container, named, row, scrolling
+from fashion_browser.wording import model_title
 
 
 class ModelsDialog(dialogs.Dialog):
@@ -68,7 +69,9 @@ class ModelsDialog(dialogs.Dialog):
             in_use = model.folder == self._context.model.folder
             icon = theme.icon("check-circle-fill", "accent_text") if in_use else theme.icon("cube", "muted")
             self.list.addItem(
-                QListWidgetItem(icon, f"{model.name}\n{_('In use') if in_use else origin_of(model)}")
+                QListWidgetItem(
+                    icon, f"{model_title(model.name)}\n{_('In use') if in_use else origin_of(model)}"
+                )
             )
         self.list.setCurrentRow(next((at for at, model in enumerate(models) if model.folder == chosen), 0))
 

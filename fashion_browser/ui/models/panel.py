@@ -15,6 +15,7 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.models.wording import consequences, description_of, terms_of
 from fashion_browser.ui.widgets import Label, StatusLabel, button, column, container, row
+from fashion_browser.wording import model_title
 
 _EXPORTS = {
     ".zip": (N_("For another Fashion Browser (.zip)…"), N_("Fashion Browser models (*.zip)")),
@@ -56,7 +57,7 @@ class ModelPanel(QWidget):
 
     def show_model(self, stored: StoredModel) -> None:
         self.stored = stored
-        self._name.setText(stored.name)
+        self._name.setText(model_title(stored.name))
         self._description.setText(description_of(stored.card) if stored.card else str(stored.folder))
         self._terms.setText(terms_of(stored.card) if stored.card else _("Unknown."))
         self.status.say("")

@@ -14,7 +14,7 @@ BACKBONE_TERMS = N_(
 
 
 def terms_of(card: ModelCard) -> str:
-    return " ".join(card.terms) or _("Its card names no limits on its use.")
+    return " ".join(map(_, card.terms)) or _("Its card names no limits on its use.")
 
 
 def origin_of(model: StoredModel) -> str:

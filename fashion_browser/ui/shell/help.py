@@ -15,6 +15,7 @@ from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.models.wording import BACKBONE_TERMS, terms_of
 from fashion_browser.ui.page import Menus
 from fashion_browser.ui.widgets import Label, column, named
+from fashion_browser.wording import model_title
 
 Keys = Iterable[tuple[str, str]]
 
@@ -55,8 +56,13 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
         _("The program"): _(
             "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos."
         ),
-        _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {BACKBONE_TERMS}",
-        **({_("The model in use: {name}").format(name=card.name): terms_of(card)} if card else {}),
+        _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {_(BACKBONE_TERMS)}",
+        **(
+            {_("The model in use: {name}").format(name=model_title(card.name)): terms_of(card)}
+            if card
+            else {}
+        ),
+        _("Languages"): _("The Chinese translation is model-made, and no translator has checked it."),
         _("Your library, models and logs"): str(data_dir()),
     }
     content = [

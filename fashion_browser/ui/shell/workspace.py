@@ -10,6 +10,7 @@ from fashion_browser.ui import preferences
 from fashion_browser.ui.context import AppContext, PageName
 from fashion_browser.ui.page import Page
 from fashion_browser.ui.widgets import button, column, container, plain_caption, plain_tooltip, row
+from fashion_browser.wording import model_title
 
 PAGES: dict[PageName, str] = {"browse": N_("Browse"), "review": N_("Review"), "train": N_("Train")}
 _ICONS = {"browse": "squares-four", "review": "check-square", "train": "graduation-cap"}
@@ -85,7 +86,7 @@ class Workspace(QWidget):
         return preferences.library_key(self.context.library.folder, name)
 
     def _show_model(self) -> None:
-        name = self.context.model.card.name
+        name = model_title(self.context.model.card.name)
         short = name if len(name) <= _LONGEST_MODEL_NAME else f"{name[: _LONGEST_MODEL_NAME - 1]}…"
         self._model_button.setText(plain_caption(" " + _("Model: {name}").format(name=short)))
         self._model_button.setAccessibleName(_("Models; in use: {name}").format(name=name))

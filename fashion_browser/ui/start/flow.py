@@ -25,6 +25,7 @@ from fashion_browser.ui.start.opening import Launch, demo_library_dir
 from fashion_browser.ui.start.welcome import WelcomeScreen, draw_pictures
 from fashion_browser.ui.tasks import Task, Workers
 from fashion_browser.ui.widgets import EmptyState, Label, button, centred, column
+from fashion_browser.wording import model_title
 
 _DEMO_NOTE = N_(
     "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
@@ -171,7 +172,9 @@ class StartFlow(QObject):
         if isinstance(error, ModelError):
             title = _("The model can't be used")
             ways += [
-                button(_("Use “{name}”").format(name=model.name), partial(self._fall_back_to, model))
+                button(
+                    _("Use “{name}”").format(name=model_title(model.name)), partial(self._fall_back_to, model)
+                )
                 for model in store.list_models()
                 if model.shipped
             ]

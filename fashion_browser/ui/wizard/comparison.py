@@ -20,7 +20,7 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import Label, StatusLabel, button, choice_box, column, container, named, row
 from fashion_browser.ui.wizard.samples import LabelledPhotos
 from fashion_browser.ui.wizard.score_table import ScoreTable
-from fashion_browser.wording import label_text
+from fashion_browser.wording import label_text, model_title
 
 
 class ComparisonDialog(dialogs.Dialog):
@@ -62,7 +62,7 @@ class ComparisonDialog(dialogs.Dialog):
         for box, place in zip(
             (self.before, self.after), likeliest_pair(models, self._dataset.name, latest), strict=True
         ):
-            box.addItems([f"{model.name} · {origin_of(model)}" for model in models])
+            box.addItems([f"{model_title(model.name)} · {origin_of(model)}" for model in models])
             box.setCurrentIndex(place)
         self._compare()
 

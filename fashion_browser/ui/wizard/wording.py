@@ -8,7 +8,7 @@ from fashion_browser.evaluation.outcome import Outcome, Scores
 from fashion_browser.jobs.boxes import in_company
 from fashion_browser.jobs.events import Estimate
 from fashion_browser.translation import _
-from fashion_browser.wording import describe_duration, describe_size, photo_count, plural
+from fashion_browser.wording import describe_duration, describe_size, model_title, photo_count, plural
 
 
 def facts_of(dataset: Dataset) -> str:
@@ -39,10 +39,14 @@ def about_landmarks(plan: TrainingPlan) -> str:
         origin = _("The dataset has landmarks on fewer than {count} photos, so they come from “{name}”.")
     else:
         origin = _("The pieces of each photo, and their landmarks, are found as “{name}” finds them.")
-    sentences = [origin.format(name=plan.base and plan.base.card.name, count=FEWEST_LANDMARK_PHOTOS)]
+    sentences = [
+        origin.format(name=plan.base and model_title(plan.base.card.name), count=FEWEST_LANDMARK_PHOTOS)
+    ]
     terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
     if any(terms):
-        sentences.append(_("The new model inherits these terms: {terms}").format(terms=" ".join(terms)))
+        sentences.append(
+            _("The new model inherits these terms: {terms}").format(terms=" ".join(map(_, terms)))
+        )
     return " ".join(sentences)
 
 

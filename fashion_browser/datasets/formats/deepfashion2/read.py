@@ -25,9 +25,9 @@ from fashion_browser.datasets.reading.shapes import parse_outline, put_points
 from fashion_browser.datasets.reading.source import Source, files_in
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, GarmentType, Visibility
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
 
-_TERMS = "DeepFashion2 (Ge et al. 2019): non-commercial research only."
+_TERMS = N_("DeepFashion2 (Ge et al. 2019): non-commercial research only.")
 _COLUMNS = ("source", "pair_id", "style", "scale", "occlusion", "zoom_in", "viewpoint")
 
 

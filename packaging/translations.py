@@ -1,0 +1,92 @@
+"""Brings the catalogs in resources/locale up to date: `python packaging/translations.py`.
+
+It adds each new phrase with an empty translation, drops those that are gone, and lists what is left to write.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from string import Formatter
+
+from babel.messages import Catalog, Message
+from babel.messages.extract import extract_from_dir
+from babel.messages.pofile import write_po
+
+import fashion_browser
+from fashion_browser.datasets.dataset import SPLITS
+from fashion_browser.garments import LANDMARKS, PARTS, PIECE_KINDS, display_name
+from fashion_browser.imaging.colours import COLOUR_NAMES
+from fashion_browser.inference.card import read_card
+from fashion_browser.inference.store import commercial_model_dir, default_model_dir
+from fashion_browser.languages import TRANSLATED, catalog_file, read_catalog
+
+_MARKS = {"_": None, "N_": None, "ngettext": (1, 2), "plural": (1, 2), "pgettext": ((1, "c"), 2)}
+
+
+def phrases() -> Catalog:
+    """All that the source marks, and the shipped labels and models' texts, which are data."""
+    found = Catalog()
+    for *_, phrase, _comments, context in extract_from_dir(
+        Path(fashion_browser.__file__).parent, keywords=_MARKS
+    ):
+        found.add(phrase, context=context)
+    labels = [*PIECE_KINDS, *PARTS, *LANDMARKS, *COLOUR_NAMES, *SPLITS, "query", "gallery"]
+    for card in map(read_card, (default_model_dir(), commercial_model_dir())):
+        labels += [*card.labels.categories, *card.labels.attributes, *card.labels.attribute_groups]
+        found.add(card.name, context="model")
+        for text in (card.description, *card.terms):
+            found.add(text)
+    for label in labels:
+        found.add(display_name(label), context="label")
+    return found
+
+
+def faults(catalog: Catalog, wanted: Catalog) -> Iterator[str]:
+    for message in _entries(wanted):
+        own = catalog.get(message.id, message.context)
+        if own is None or own.id != message.id or own.fuzzy or not all(_forms(own.string)):
+            yield f"No translation: {message.id!r}"
+        elif any(_fields(text) != _fields(_forms(message.id)[-1]) for text in _forms(own.string)):
+            yield f"Other {{fields}} than the English: {message.id!r}"
+    for message in _entries(catalog):
+        if wanted.get(message.id, message.context) is None:
+            yield f"No longer in the source: {message.id!r}"
+
+
+def updated(catalog: Catalog, wanted: Catalog) -> Catalog:
+    catalog.update(wanted, no_fuzzy_matching=True, update_creation_date=False)
+    return catalog
+
+
+def save(catalog: Catalog, language: str) -> None:
+    """Sorted, unwrapped and with no places, so that the file changes only where a phrase does."""
+    for message in _entries(catalog):
+        message.flags &= {"fuzzy"}
+    with catalog_file(language).open("wb") as file:
+        write_po(file, catalog, width=0, no_location=True, sort_output=True, ignore_obsolete=True)
+
+
+def _entries(catalog: Catalog) -> list[Message]:
+    return [message for message in catalog if message.id]  # The one without an id is the header.
+
+
+def _forms(text: str | tuple[str, ...] | list[str] | None) -> list[str]:
+    return list(text) if isinstance(text, tuple | list) else [text or ""]
+
+
+def _fields(text: str) -> set[tuple[str, str | None, str | None]]:
+    try:
+        return {(name, spec, kind) for _, name, spec, kind in Formatter().parse(text) if name is not None}
+    except ValueError:
+        return {(text, None, None)}  # A stray brace.
+
+
+def main() -> None:
+    wanted = phrases()
+    for language in TRANSLATED:
+        catalog = updated(read_catalog(language), wanted)
+        save(catalog, language)
+        print(catalog_file(language), *faults(catalog, wanted), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
