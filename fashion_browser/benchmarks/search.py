@@ -90,9 +90,9 @@ def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query
         if model.has_pieces
         else [Example(analysis)]
     )
-    query = Query(analysis=analysis, part=part)
-    for example in examples:
+    for place, example in enumerate(examples):
         if not part or example.analysis.part_box(part):
+            query = Query(analysis=analysis, part=part, piece=place if model.has_pieces else None)
             return query, targets_of(query, read_sentence(""), example, model)[0]
     return None
 

@@ -12,12 +12,13 @@ from fashion_browser.evaluation.answers import Answers
 from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
 from fashion_browser.inference.spaces import LOOK, PIECE, unit
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.search.other_views import view_scores
 from fashion_browser.library.search.planning import OTHER_KIND, related_kinds
 
 RANKS = (1, 5, 10, 20)
 _QUERIES_AT_ONCE = 256
 METHODS = {
-    "piece": "By the most prominent piece",
+    "piece": "By the most prominent piece, or another view",
     "exact": "Whole look, exact",
     "kmeans": "K-means, as in a large library",
     "kmeans_one_cell": "K-means, nearest cell only",
@@ -80,7 +81,7 @@ def retrieval_scores(answers: Answers, store: FeatureStore | None = None) -> Ret
         "raw_pooled": nearest(pooled, rows, gallery, k),
     }
     if store and answers.model.has_pieces:
-        found["piece"] = _by_piece(answers, store, queries, k)
+        found["piece"] = _by_piece(answers, store, look, queries, k)
     subsets = {"all": np.ones(len(rows), bool)} | {name: queries.parities == name for name in ("odd", "even")}
     results = [
         Recalls(method, name, int(chosen.sum()), recall_at(queries.matches(found[method])[chosen], RANKS))
@@ -91,7 +92,9 @@ def retrieval_scores(answers: Answers, store: FeatureStore | None = None) -> Ret
     return Retrieval(queries.protocol, len(gallery), results)
 
 
-def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -> np.ndarray:
+def _by_piece(
+    answers: Answers, store: FeatureStore, look: np.ndarray, queries: Queries, k: int
+) -> np.ndarray:
     """As the library searches. A photo with no piece stands as one."""
     table = store.stored(answers.model, answers.dataset.paths)
     kinds, stored, starts = [], [], [0]
@@ -108,6 +111,8 @@ def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -
             [unrelated[kinds[i]] for i in firsts[rows]]
         )
         scores = np.maximum.reduceat(scores, firsts, axis=1)
+        views = view_scores(look[rows] @ look[queries.gallery].T)
+        scores[:, queries.gallery] = np.maximum(scores[:, queries.gallery], views)
         scores[np.arange(len(rows)), rows] = -np.inf
         best = queries.gallery[np.argsort(-scores[:, queries.gallery], kind="stable")[:, :k]]
         found.append(np.where(best == rows[:, None], NONE, best))

@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from fashion_browser.cluster.archive import marks
 from fashion_browser.cluster.archive.archive import Archive, Shared
 from fashion_browser.cluster.archive.entries import Entry, Garment, path_of
@@ -18,6 +20,7 @@ from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.listing.named_filters import with_names
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.examples import example_of
+from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, view_scores
 from fashion_browser.library.search.planning import require_answerable, targets_of
 from fashion_browser.library.search.targets import Target
 from fashion_browser.library.search.word_matches import name_searches
@@ -52,12 +55,11 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
         any_garment = Target(among="pieces" if filters.on_garments else "photos")
         return [own._replace(score=1.0) for own in _best(archive, [any_garment], filters, k)]
     require_answerable(query, k)
-    example, sentence = None, read_sentence(query.words)
+    example, analysis, sentence = None, query.analysis, read_sentence(query.words)
     if isinstance(source := query.photo, Path | bytes | Photo):
         photo = source if isinstance(source, Photo) else load_for_analysis(source, query.box)
-        example = example_of(
-            model, query, query.analysis or model.analyze(photo, query.box), lambda _source: photo
-        )
+        analysis = analysis or model.analyze(photo, query.box)
+        example = example_of(model, query, analysis, lambda _source: photo)
     wanted, unwanted = name_searches(sentence)
     by_name = "" if query.by_photo or query.colour else marks.named(wanted)
     if (
@@ -69,6 +71,17 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     targets = targets_of(query, sentence, example, model)
     unnamed = marks.all_of(*(f"not ({own})" for own in map(marks.named, unwanted) if own))
     found = _best(archive, targets, filters, k, unnamed)
+    if look := look_target(replace(query, analysis=analysis), model):
+        looks = _best(archive, [look], filters, LOOKS_COMPARED)
+        pieces = {own.id: own.piece for own in found}
+        found += [
+            own._replace(piece=pieces.get(own.id) or next(iter(own.entry.pieces), None), score=score)
+            for own, score in zip(
+                looks, view_scores(np.array([own.score for own in looks])).tolist(), strict=True
+            )
+            if score > 0
+        ]
+        found = [own._replace(score=min(own.score, 1)) for own in sorted(found, key=lambda own: -own.score)]
     if by_name and model.has_text and archive.milvus.first(LOOK, by_name, 1, "photo"):
         least = max((own.score for own in found), default=0)
         named = _best(archive, targets, filters, k, by_name)

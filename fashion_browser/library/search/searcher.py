@@ -15,6 +15,7 @@ from fashion_browser.library.search.analyses import Analyses
 from fashion_browser.library.search.local.engine import LocalEngine
 from fashion_browser.library.search.local.indexes import Indexes
 from fashion_browser.library.search.local.scopes import Scopes
+from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, view_scores
 from fashion_browser.library.search.planning import require_answerable, targets_of
 from fashion_browser.library.search.previous_model import PreviousModel
 from fashion_browser.library.search.targets import Hits, Target
@@ -35,6 +36,8 @@ class Search:
         model = self.previous_model.model_for(self._stores.snapshots.current(), active)
         space = space or (PIECE if model.has_pieces else LOOK)
         scopes = self._scopes_for(model)
+        if space == PIECE:  # A search by photo looks for other views too.
+            self.prepare(active, LOOK)
         for gallery in scopes.searched(Target(among="photos" if space == LOOK else "pieces")):
             if space in model.spaces.names and gallery.keys.any():
                 self.indexes.get(model, gallery, space).sync(gallery, regrow=True)
@@ -75,13 +78,20 @@ class Search:
         with self._stores.features.priority.urgent():
             targets = [Target(among="photos")] if only_names else targets_of(query, sentence, example, model)
 
-        def best(within: np.ndarray | None) -> Hits:
-            return LocalEngine(scopes, self.indexes, exact=exact, within=within).best(
-                targets, filters, wanted
-            )
+        def best(within: np.ndarray | None, least: int = 0) -> Hits:
+            engine = LocalEngine(scopes, self.indexes, exact=exact, within=within)
+            return engine.best(targets, filters, max(wanted, least))
 
         wanted = min(3 * k if fold else k, len(passing))
         hits = Hits.joined() if only_names else best(~snapshot.flags(unnamed) if len(unnamed) else None)
+        if look := look_target(query, model):
+            looks = LocalEngine(scopes, self.indexes, exact=exact).best([look], filters, LOOKS_COMPARED)
+            views = looks._replace(scores=view_scores(looks.scores)).top(LOOKS_COMPARED)
+            if not np.isin(views.photos, hits.photos).all():  # For their pieces.
+                hits = Hits.joined(hits, best(snapshot.flags(views.photos), LOOKS_COMPARED))
+            lifted = dict(zip(views.photos.tolist(), views.scores.tolist(), strict=True))
+            least = np.array([lifted.get(photo, -np.inf) for photo in hits.photos.tolist()], np.float32)
+            hits = hits._replace(scores=np.maximum(hits.scores, least)).top(wanted)
         if len(named):
             # A name is worth a score of one half, which no cosine with text reaches.
             scored = best(snapshot.flags(named))

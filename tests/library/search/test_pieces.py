@@ -9,6 +9,7 @@ from fashion_browser.garments import Box
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRef
+from fashion_browser.library.search.other_views import view_scores
 from tests.library.helpers import paths_of, put
 from tests.library.outfits import BandModel, outfit
 
@@ -210,3 +211,12 @@ def test_the_table_has_every_piece_and_each_photo_without_any(outfits):
     assert np.linalg.norm(table.vectors(), axis=1) == pytest.approx(1, abs=1e-3)
     (red,) = (flags for label, flags in table.labels().items() if label == ("colour", "red"))
     assert [piece.kind for piece in table.records(np.flatnonzero(red))] == ["shoes", "top", "dress"]
+
+
+def test_a_look_that_stands_out_is_another_view_unless_a_piece_is_chosen(outfits, wardrobe):
+    assert view_scores(np.linspace(0.7, 0.75, 30)).max() == -np.inf  # Street photos.
+    look, dress = (outfits.analyze(wardrobe / name) for name in ("c.png", "f.png"))
+    view = replace(look, pieces=dress.pieces)
+    results = outfits.search(Query(analysis=view), k=1)
+    assert paths_of(outfits, results.ids)[0].stem == "c" and results.pieces[0]
+    assert found(outfits, Query(analysis=view, piece=0), k=1) == ["f dress"]

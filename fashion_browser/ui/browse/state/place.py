@@ -110,7 +110,8 @@ class Place:
 
     def query(self, analysis: Analysis | None = None) -> Query:
         asked = {x.name: getattr(self, x.name) for x in fields(Query) if hasattr(self, x.name)}
-        return replace(Query(**asked), analysis=analysis, piece=self.query_piece(analysis))
+        piece = self.query_piece(analysis) if self.piece or self.part else None
+        return replace(Query(**asked), analysis=analysis, piece=piece)
 
     def asking(self, saved: SavedSearch) -> "Place":
         asked = {x.name: getattr(saved.query, x.name) for x in fields(self) if hasattr(saved.query, x.name)}
