@@ -39,6 +39,7 @@ class BandModel(CountingModel):
         self.pieces_key, self.search_key = pieces_key, self.search_key[::-1]
         size = self.card.layout.pooled_size
         arrays = dict(np.load(folder / "search.npz"), piece_mean=np.zeros(size), piece_axes=np.eye(size))
+        arrays |= {f"piece_{name}": values for name, values in arrays.items() if name.startswith("colour_")}
         self.spaces = SearchSpaces(self.card.layout, arrays, has_text=False)
 
     def extract(self, photo, box=None, **options):
