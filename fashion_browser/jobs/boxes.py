@@ -7,7 +7,8 @@ from fashion_browser.datasets.dataset import Dataset
 
 def in_company(dataset: Dataset) -> np.ndarray:
     """The rows with a box on a photo that has others, so that only the box tells which garment is meant."""
-    return (np.bincount(dataset.photo_of)[dataset.photo_of] > 1) & ~np.isnan(dataset.boxes[:, 0])
+    boxed = ~np.isnan(dataset.boxes[:, 0])
+    return boxed & (np.bincount(dataset.photo_of, boxed)[dataset.photo_of] > 1)
 
 
 def main_rows(dataset: Dataset) -> np.ndarray:
