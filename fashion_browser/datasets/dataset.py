@@ -14,6 +14,7 @@ from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.problems import Problem
 from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility
+from fashion_browser.translation import _
 
 UNKNOWN = -1
 SPLITS = ("train", "val", "test")
@@ -82,6 +83,11 @@ class Dataset:
     frames: dict[Path, SourceFrame] = field(default_factory=dict)
     # (n, 3): each row's file, photo and annotation in the source, for export. UNKNOWN where it has none.
     records: np.ndarray | None = None
+
+    @property
+    def title(self) -> str:
+        """For showing. One with no source was named by the program, and its edits are saved by that name."""
+        return self.name if self.source else _(self.name)
 
     @classmethod
     def unlabelled(cls, name: str, schema: LabelSchema, paths: Sequence[Path]) -> "Dataset":

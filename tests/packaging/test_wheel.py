@@ -99,6 +99,7 @@ def test_it_carries_the_models_and_their_terms_but_no_backbone(wheel):
         "models/card.json",
         "models/MODEL_CARD.md",
         "models/commercial/card.json",
+        "fashion_browser/resources/locale/zh_CN.po",
         "/LICENSE",
         "/NOTICE.md",
     ):

@@ -27,7 +27,7 @@ from fashion_browser.library.storage.work import tags as tag_rows
 from fashion_browser.library.storage.work.corrections import stored_piece
 from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos
 from fashion_browser.library.stores import Stores
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text
 
 Pieces = Sequence[PieceRecord | None]
@@ -141,7 +141,7 @@ class Tags:
             own = [tag for tag in tags if tag.source != "model"]
             category = next((tag.name for tag in own if tag.kind == CATEGORY), None)
             rows.append((record.path, category, [tag.name for tag in own if tag.kind != CATEGORY]))
-        return dataset_from_tags("My tags", rows)
+        return dataset_from_tags(N_("My tags"), rows)
 
     def _tagged(self) -> np.ndarray:
         snapshot = self._stores.snapshots.current()

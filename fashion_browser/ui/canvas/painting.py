@@ -68,8 +68,10 @@ def paint_item(painter: QPainter, item: CanvasItem, image: QImage | None, ink: Q
         painter.setPen(QPen(faint, item.width / 120))
         painter.setBrush(QColor(item.colour))
         painter.drawRect(chip)
-        caption = f"{label_title(Colour.parse(item.colour).name)}\n{item.colour.upper()}"
-        _write(painter, area.adjusted(0, item.width + size / 3, 0, 0), caption, item.shape, size, ink)
+        # Line by line, since a Chinese font's own spacing would run past the swatch's foot.
+        for line, text in enumerate((label_title(Colour.parse(item.colour).name), item.colour.upper())):
+            top = item.width + size * (0.25 + 1.2 * line)
+            _write(painter, area.adjusted(0, top, 0, 0), text, item.shape, size, ink)
     else:
         if padding := padding_of(item):
             painter.fillRect(area, QColor(NOTE_PAPER))

@@ -5,7 +5,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from fashion_browser.library.edits.canvases import CanvasItem
-from fashion_browser.translation import _
+from fashion_browser.translation import _, pgettext
 from fashion_browser.ui.canvas.painting import font_for
 
 _LEAST_WIDTH = 260
@@ -27,7 +27,7 @@ class TextField(QPlainTextEdit):
         self.finish()
         self.item, heading = item, item.shape == "heading"
         self.setFont(font_for(item.shape, min(max(round(item.text_size * magnification), 13), 48)))
-        self.setAccessibleName(_("Heading") if heading else _("Note"))
+        self.setAccessibleName(_("Heading") if heading else pgettext("on a canvas", "Note"))
         self.setPlaceholderText(self.accessibleName())
         self.setPlainText(item.text)
         self.selectAll()

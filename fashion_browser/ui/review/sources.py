@@ -13,7 +13,7 @@ from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.garments import Box, Visibility
 from fashion_browser.imaging.decode import load_photo, read_header
 from fashion_browser.inference.analysis import Landmark
-from fashion_browser.translation import _
+from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.photo.markers import paint_box, paint_markers
@@ -105,7 +105,7 @@ class NeighbourSource(RowSource):
         title = label_text(tag if value is True else value) if value else "–"
         if self._leaking and is_copy:
             title = label_text(labels.split) or title
-        badges = (Badge(_("Copy"), theme.colours().accent),) * is_copy
+        badges = (Badge(pgettext("noun", "Copy"), theme.colours().accent),) * is_copy
         return Caption(
             title, badges=badges, tooltip=self.tooltip(row), dimmed=labels.excluded or labels.deleted
         )

@@ -49,8 +49,8 @@ class Workbench(QWidget):
             view.rows_chosen.connect(self._show_rows)
             view.photo_requested.connect(self._show_photo)
         source = session.source
-        name, self._summary = ElidedLabel(source.name, "section"), ElidedLabel(role="muted")
-        name.setToolTip(plain_tooltip("\n".join((str(source.source or source.name), *source.notes))))
+        name, self._summary = ElidedLabel(source.title, "section"), ElidedLabel(role="muted")
+        name.setToolTip(plain_tooltip("\n".join((str(source.source or source.title), *source.notes))))
         problems = plural("{count} bad row", "{count} bad rows", len(source.problems))
         problems_button = button(problems, self._show_problems, "link")
         self._resume = button(_("Finish checking"), review.check, "link")

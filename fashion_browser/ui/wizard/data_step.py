@@ -104,7 +104,7 @@ class DataStep(QStackedWidget):
     def _show_reading(self, reading: Reading) -> None:
         self._read, dataset, source = reading, reading.dataset, reading.request.source
         problems = dataset.problems if dataset else ()
-        self._name.setText(dataset.name if dataset else source.name if source else "")
+        self._name.setText(dataset.title if dataset else source.name if source else "")
         self.skipped.set_errors((place_of(problem), problem.cause) for problem in problems)
         self.reading.options = reading.request.options
         self.reading.show_guesses(reading.guesses, dataset)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.page import Menus, Page, dropped_paths
 from fashion_browser.ui.widgets import IconLabel, Item, button, column, container, row
@@ -45,7 +45,7 @@ class TrainPage(Page):
             group.addButton(tab)
             self.step_buttons.append(tab)
             trail += [IconLabel("caret-right", 14, "disabled"), tab]
-        self.back_button = button(_("Back"), self.go_back, "quiet")
+        self.back_button = button(pgettext("a step", "Back"), self.go_back, "quiet")
         self.next_button = button("", self.go_on, "primary")
         foot = row(*trail[1:], None, self.back_button, self.next_button, spacing=6)
         foot.setContentsMargins(14, 9, 14, 9)

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 
 from fashion_browser.curation.edits.annotation import EXCLUDED
 from fashion_browser.curation.review.open_photo import OpenPhoto
-from fashion_browser.translation import _
+from fashion_browser.translation import _, pgettext
 from fashion_browser.ui.widgets import button, named, plain_caption, plain_tooltip, row
 
 _Slot = Callable[[], object]
@@ -24,7 +24,11 @@ class VerdictBar(QWidget):
     def show_photo(self, photo: OpenPhoto) -> None:
         offer, waiting, alike = photo.offer, photo.waiting, len(photo.alike)
         _label(self.accept, offer.title if offer else "", "A")
-        leaving = _("Skip") if waiting and (waiting.adds or waiting.chance is not None) else _("Keep")
+        leaving = (
+            _("Skip")
+            if waiting and (waiting.adds or waiting.chance is not None)
+            else pgettext("a label", "Keep")
+        )
         _label(self.keep, leaving if waiting else _("Next"), "K")
         _label(self.exclude, _("Include again") if photo.labels.excluded else _("Exclude"), "X")
         self.accept.setVisible(offer is not None)

@@ -8,7 +8,7 @@ from fashion_browser.curation.edits.annotation import CATEGORY, DELETED, EXCLUDE
 from fashion_browser.curation.review.overview import Filter, Overview
 from fashion_browser.curation.review.selection import Selection
 from fashion_browser.curation.review.suggestions import attribute_completions, own_spelling, typed_attribute
-from fashion_browser.translation import _
+from fashion_browser.translation import _, pgettext
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.label_field import LabelField
 from fashion_browser.ui.review.sources import LabelledSource
@@ -35,7 +35,10 @@ class PhotosView(GridView):
         self._count = Label(role="muted")
         self.category = LabelField(_("Set the selection's category"), _("Set category… (L)"))
         self.attribute = LabelField(_("Add an attribute to the selection"), _("Add attribute… (T)"))
-        self._exclude, self._delete = button("", self.exclude), button(_("Delete"), self.delete_boxes)
+        self._exclude, self._delete = (
+            button("", self.exclude),
+            button(pgettext("button", "Delete"), self.delete_boxes),
+        )
         self._confirm = button(_("Confirm  (C)"), self.confirm)
         for field in (self.category, self.attribute):
             field.setFixedWidth(170)
