@@ -123,7 +123,7 @@ def spoil_boxes(
         if fault == "doubled":
             boxes = (boxes + sides * random.uniform(-JITTER, JITTER, sides.shape)).clip(0, limits)
         else:
-            boxes = np.array([_on_nothing(dataset, row, sizes[row], random) for row in rows])
+            boxes = np.array([_on_nothing(dataset, row, sizes[row], random) for row in rows.tolist()])
         spoilt = with_added(dataset, rows)
         spoilt.boxes[len(dataset) :], spoilt.categories[len(dataset) :] = boxes, dataset.categories[rows]
     return spoilt, [(dataset.photo_of[row], Box(*box)) for row, box in zip(rows, boxes.tolist(), strict=True)]

@@ -91,7 +91,7 @@ class AnnotationFeatures:
             return self.table.features(row), Box(0, 0, 1, 1)
         rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]
         piece = self.table.features(row).pieces[rows.index(row)] if row in rows else None
-        return piece and (piece.features, piece.region)
+        return (piece.features, piece.region) if piece else None
 
     def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table

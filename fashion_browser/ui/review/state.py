@@ -76,7 +76,9 @@ class OpenReview(QObject):
             self.queue.refresh(self.session, edit.rows)
         self.edited.emit(edit)
         if notify:
-            self.context.notify(edit.title, (_("Undo"), lambda: self.session.is_latest(edit) and self.undo()))
+            self.context.notify(
+                edit.title, (_("Undo"), lambda: self.undo() if self.session.is_latest(edit) else None)
+            )
         return True
 
     def undo(self) -> None:

@@ -19,7 +19,9 @@ def displaced(entry: Entry) -> Finding:
     if not entry.suggested:
         return make(suggested=_places(labelled, names), reason=_("its landmarks fit the heatmaps"))
     points = dict(zip(LANDMARKS, entry.audit.points[entry.row].round().tolist(), strict=True))
-    moved = {name: Point(*map(int, points[name]), labelled[name].visibility) for name in names}
+    moved = {
+        name: Point(int(points[name][0]), int(points[name][1]), labelled[name].visibility) for name in names
+    }
     boxes, count = entry.audit.dataset.boxes[[entry.row]], len(names)
     if beyond_box(np.array([[labelled[name][:2] for name in names]]), boxes).all():
         reason = ngettext(

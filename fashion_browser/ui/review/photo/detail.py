@@ -73,7 +73,7 @@ class DetailView(QWidget):
         self.neighbours.activated.connect(
             lambda at: self.photo_requested.emit([*chain(*self.photo.nearby)][at])
         )
-        self.photos.loaded.connect(lambda first: first in self._wanted[:1] and self._refresh())
+        self.photos.loaded.connect(lambda first: self._refresh() if first in self._wanted[:1] else None)
         for signal in (review.edited, review.audited):
             signal.connect(self._refresh)
         review.context.model_changed.connect(self._analyse_again)

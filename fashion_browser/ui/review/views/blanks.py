@@ -38,7 +38,7 @@ class BlanksView(GridView):
         self.grid.selection_changed.connect(self._name_button)
 
     def finding_at(self, position: int) -> Finding | None:
-        return self._blanks and self._blanks.queue.finding(self._places[position])
+        return self._blanks.queue.finding(self._places[position]) if self._blanks else None
 
     def fill(self) -> None:
         """The selection, or else all that are on show."""

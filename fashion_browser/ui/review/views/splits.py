@@ -1,6 +1,7 @@
 """The Splits tab: each class by split, remaking the split, and moving the photos that leak."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -119,7 +120,7 @@ class SplitsView(View):
         )
         for line, name in enumerate((_("Photos"), *map(label_text, counts.names))):
             table.setItem(line, 0, QTableWidgetItem(name))
-        totals = sum(counts.annotations.values())
+        totals = np.sum(list(counts.annotations.values()), axis=0)
         for place, (split, annotations) in enumerate(counts.annotations.items(), 1):
             table.setItem(0, place, _cell(counts.photos[split], counts.photos.total()))
             for line, number in enumerate(annotations.tolist()):
@@ -156,11 +157,17 @@ class SplitsView(View):
         def run(task: Task) -> _Moves:
             return work(Splitter(corrections, store, group_by, task.progress))
 
-        def end(then: Callable[..., object]) -> Callable[[object], object]:
-            return lambda outcome: (self._set_working(False), then(outcome))
+        def end(then: Callable[..., object], outcome: object) -> None:
+            self._set_working(False)
+            then(outcome)
 
         self._set_working(True)
-        start(run, end(done), failed=end(review.context.report), progress=self._progress.advance)
+        start(
+            run,
+            partial(end, done),
+            failed=partial(end, review.context.report),
+            progress=self._progress.advance,
+        )
 
     def _set_working(self, working: bool) -> None:
         self.remake_button.setEnabled(not working)
