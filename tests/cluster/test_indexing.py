@@ -91,7 +91,9 @@ def test_a_killed_worker_loses_nothing_and_results_are_a_local_runs(cluster, tin
         assert {host.removeprefix("::ffff:") for host in listening} == {servers.LOOPBACK}
         assert len([worker.kill() for worker in workers_of(cluster)]) > 0
 
-    (report,) = index_while(kill_workers, cluster, tiny_model, tmp_path, after=3).lines
+    outcome = index_while(kill_workers, cluster, tiny_model, tmp_path, after=3)
+    assert len(outcome.out.splitlines()) == 1, outcome
+    (report,) = outcome.lines
     assert any(list(home.glob("cache/cluster/*/card.json")) for home in cluster.homes)
     with (
         Library(tmp_path / "library", tiny_model) as remote,

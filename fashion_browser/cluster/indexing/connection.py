@@ -59,8 +59,8 @@ def joined(head: Head) -> Iterator[None]:
             f"The cluster at {head.address} can't be joined; run this on one of its nodes or give its "
             f"ray:// address, with the same Ray and Python ({' '.join(str(error).split())[:200]})."
         ) from error
-    try:
-        with redirect_stdout(sys.stderr):  # Where Ray would tell of a worker that died.
+    with redirect_stdout(sys.stderr):  # Ray tells there of workers that died, until it has shut down.
+        try:
             yield
-    finally:
-        ray.shutdown()
+        finally:
+            ray.shutdown()
