@@ -13,7 +13,7 @@ from fashion_browser.desk.canvas.contents import MOST_PHOTOS, palette_items, swa
 from fashion_browser.library.edits.canvases import CanvasItem
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.desk.canvas_page import CANVAS, CanvasPage
 from fashion_browser.ui.browse.desk.item_commands import item_commands
@@ -73,7 +73,7 @@ def add_canvas(browse: Browse) -> None:
 
     additions = [
         adding(_("Add a heading"), _add_heading, "text-h"),
-        adding(_("Add a note"), _add_note, "note"),
+        adding(pgettext("on a canvas", "Add a note"), _add_note, "note"),
         adding(_("Add a swatch…"), _add_swatch, "drop"),
         commands.when(filled, _("Lay out the palette"), partial(_add_palette, page), None, "palette"),
     ]

@@ -55,7 +55,9 @@ class Edits:
         self._step(self._library.history.redo, _("Redone: {edit}"))
 
     def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
-        said = plural("Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=name)
+        said = plural(
+            "Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=label_text(name)
+        )
         self.apply(partial(self._library.tags.add, ids, name, kind, pieces), said)
 
     def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
@@ -68,7 +70,7 @@ class Edits:
         self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), said)
 
     def correct_tag(self, ids: np.ndarray, tag: PhotoTag, name: str) -> None:
-        said = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=name)
+        said = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=label_text(name))
         self.apply(partial(self._library.tags.replace, ids, tag.name, name), said)
 
     def reset_tags(self, ids: np.ndarray) -> None:
