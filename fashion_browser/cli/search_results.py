@@ -43,8 +43,9 @@ def print_shared(query: Path | str, found: "Sequence[Found]", total: int, as_jso
 
 
 def _record(found: "Found") -> PieceRecord | None:
-    piece = found.piece
-    return piece and PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
+    if (piece := found.piece) is None:
+        return None
+    return PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
 
 
 def _print(query: Path | str, hits: Sequence[Hit], searched: int, total: int, as_json: bool) -> None:

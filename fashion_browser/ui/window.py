@@ -35,7 +35,7 @@ class MainWindow(QMainWindow):
         self.notices = Notices(self)
         launch = launch or Launch()
         self.archives = ArchiveCommands(
-            self, lambda: self.workspace and self.workspace.context, launch.open_model
+            self, lambda: self.workspace.context if self.workspace else None, launch.open_model
         )
         self._make_actions()
         self.start = StartFlow(self, launch, self._close_pages)

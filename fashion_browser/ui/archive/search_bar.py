@@ -35,7 +35,7 @@ class SearchBar(QWidget):
             field.setClearButtonEnabled(True)
             field.setAcceptDrops(False)
             field.returnPressed.connect(self.changed)
-            field.textChanged.connect(lambda text: text or self.changed.emit())
+            field.textChanged.connect(lambda text: None if text else self.changed.emit())
         for box in (self.piece, self.colour):
             box.currentIndexChanged.connect(lambda: self.changed.emit())
         self.setLayout(row(self.words, self._choose, self._drop_photo, self.piece, self.colour, self.tag))
