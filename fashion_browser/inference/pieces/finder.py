@@ -12,9 +12,9 @@ from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.locator import Locator
-from fashion_browser.inference.pieces.maps import coverage
+from fashion_browser.inference.pieces.maps import CLASSES, PieceMaps, coverage
 from fashion_browser.inference.pieces.outlines import Outline, best_guess, cells_of, outlines, within
-from fashion_browser.inference.siglip.pieces import PieceHead
+from fashion_browser.inference.siglip.pieces import PieceHead, only_own
 
 _WEARABLE = 0.1
 _UNMEANT = 0.3
@@ -41,7 +41,8 @@ class PieceFinder:
         def prominence(outline: Outline) -> float:
             return float(outline.mask.sum()) * (_UNMEANT + meant.get(CLOTHES.get(outline.kind, ""), 0))
 
-        return self._described(seen, sorted(outlines(self.head.maps(seen)), key=prominence, reverse=True))
+        maps = self.head.maps(seen)
+        return self._described(seen, maps, sorted(outlines(maps), key=prominence, reverse=True))
 
     def chosen(
         self, seen: Seen, wanted: Sequence[tuple[str | None, Box | None]]
@@ -49,15 +50,16 @@ class PieceFinder:
         """One piece for each kind, box from 0 to 1, or both."""
         maps = self.head.maps(seen)
         found = [within(maps, box, kind) if box else best_guess(maps, kind or "top") for kind, box in wanted]
-        return self._described(seen, found)
+        return self._described(seen, maps, found)
 
-    def _described(self, seen: Seen, found: Sequence[Outline]) -> tuple[PieceFeatures, ...]:
+    def _described(self, seen: Seen, maps: PieceMaps, found: Sequence[Outline]) -> tuple[PieceFeatures, ...]:
         if not found:
             return ()
         pooled = self.head.pool(seen.tokens, np.stack([coverage(outline.mask) for outline in found]))
-        return tuple(self._piece(seen, *each) for each in zip(found, pooled, strict=True))
+        body = coverage(maps.classes[CLASSES.index("body")])
+        return tuple(self._piece(seen, body, *each) for each in zip(found, pooled, strict=True))
 
-    def _piece(self, seen: Seen, outline: Outline, pooled: np.ndarray) -> PieceFeatures:
+    def _piece(self, seen: Seen, body: np.ndarray, outline: Outline, pooled: np.ndarray) -> PieceFeatures:
         """Landmarks are found among the tokens round the piece, as if the photo had been cut there."""
         layout, (rows, columns, _channels) = self._layout, seen.tokens.shape
         colours, histogram = piece_colours(seen.rgb, outline.mask)
@@ -66,7 +68,8 @@ class PieceFinder:
         features = Features.blank(layout.size)
         features.vector[layout.pooled] = pooled
         if outline.kind in CLOTHES:
-            cut = Seen(seen.rgb, seen.tokens[down, across], pooled)
+            own = coverage(outline.mask)[down, across]
+            cut = Seen(seen.rgb, only_own(seen.tokens[down, across], own, body[down, across]), pooled)
             features = self._locator.features(cut, (colours, histogram), background=True)
             shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
             features.vector[layout.presence] *= shown

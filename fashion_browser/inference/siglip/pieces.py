@@ -70,6 +70,13 @@ class PieceHead:
         return GarmentGate(**np.load(shipped_dir("models") / "siglip" / GATE_FILE, allow_pickle=False))
 
 
+def only_own(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Parts are pooled from the last layer. There, the piece's mean replaces hanger and backdrop."""
+    last, shares, kept = tokens[..., -_WIDTH:], piece**3 + 1e-9, (piece + body).clip(max=1)[..., None]
+    mean = np.tensordot(shares / shares.sum(), last, 2)
+    return np.concatenate([tokens[..., :-_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32)
+
+
 def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
     """Only a model that is under DeepFashion's terms already gets the head that learned from it."""
     if BACKBONE_FILE in card.files or card.preprocessing != Preprocessing():

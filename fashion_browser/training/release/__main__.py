@@ -2,11 +2,13 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.files import write_atomically
 from fashion_browser.inference.card import GATE_FILE
+from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.jobs.events import Event
 from fashion_browser.jobs.job import TrainingJob
@@ -14,20 +16,22 @@ from fashion_browser.locations import cache_dir, shipped_dir
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.frozen.features import learn_features
 from fashion_browser.training.release.backbone_graphs import write_backbone_graphs
-from fashion_browser.training.release.finishing import finish
+from fashion_browser.training.release.finishing import finish, write_tags
 from fashion_browser.training.release.gate import gate_arrays
 from fashion_browser.training.release.home_photos import HOME_SHEET, by_sender
 from fashion_browser.training.release.piece_heads import write_piece_heads
-from fashion_browser.training.release.recipes import RECIPES, Recipe
-from fashion_browser.training.saving.model_folder import pack_arrays
+from fashion_browser.training.release.piece_views import whole_and_piece
+from fashion_browser.training.release.recipes import RECIPES, Recipe, tag_data
+from fashion_browser.training.saving.model_folder import FeatureParts, pack_arrays
 
-_PIECES = "pieces"
+_PIECES, _TAGS = "pieces", "tags"
+_NE = "landmark_ne_median"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Rebuild the shipped models, in place.")
     parser.add_argument("data", type=Path, help="the folder that holds the labelled photos")
-    parser.add_argument("--only", choices=[_PIECES, *(recipe.name.lower() for recipe in RECIPES)])
+    parser.add_argument("--only", choices=[_PIECES, *(recipe.name.lower() for recipe in RECIPES), _TAGS])
     parser.add_argument(
         "--work", type=Path, default=cache_dir() / "release", help="delete it to start afresh"
     )
@@ -44,6 +48,8 @@ def main() -> None:
         for recipe in RECIPES:
             if options.only in (None, recipe.name.lower()):
                 _build(recipe, options.data, options.work)
+        if options.only in (None, RECIPES[0].name.lower(), _TAGS):
+            _tag_pieces_too(RECIPES[0], options.data, options.work)
     except FashionBrowserError as error:
         sys.exit(str(error))
 
@@ -61,6 +67,15 @@ def _build(recipe: Recipe, data: Path, work: Path) -> None:
     run = Run(job, _print)
     features = learn_features(recipe.dataset(data, work, run), run)
     finish(shipped_dir("models") / recipe.folder, recipe, *features, run)
+
+
+def _tag_pieces_too(recipe: Recipe, data: Path, work: Path) -> None:
+    """Pieces need a whole model to be found with, so its classifier is trained once more."""
+    model = Model(shipped_dir("models") / recipe.folder)
+    run = Run(TrainingJob(dataset=data, out=work / _TAGS, name=recipe.name), _print)
+    vectors = whole_and_piece(tag_data(data, work, run), model, work / f"views-{model.pieces_key}.npy", run)
+    parts = replace(FeatureParts.of(model), scores={_NE: model.card.scores[_NE]})
+    write_tags(model.folder, recipe, parts, vectors, run)
 
 
 def _print(event: Event) -> None:

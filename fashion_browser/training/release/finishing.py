@@ -26,16 +26,19 @@ from fashion_browser.training.tags.text_prior import label_vectors
 
 
 def finish(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, run: Run) -> None:
-    """Calibrates and scores on the validation photos, then trains again with them too."""
-    schema, described = data.dataset.schema, described_labels(data.dataset.schema)
+    described = described_labels(data.dataset.schema)
     subjects = np.vstack([parts.gate.weights, described]) if parts.gate else None
     parts.files[names.SEARCH_FILE] = pack_arrays(search_arrays(data, subjects))
-    text = described
+    write_tags(folder, recipe, parts, _without_boxed_views(data, run), run)
+
+
+def write_tags(folder: Path, recipe: Recipe, parts: FeatureParts, data: VectorSet, run: Run) -> None:
+    """Calibrates and scores on the validation photos, then trains again with them too."""
+    schema, text = data.dataset.schema, described_labels(data.dataset.schema)
     if not recipe.described_attributes:
         count = len(schema.categories)
-        text = np.vstack([described[:count], label_vectors(schema)[count:]])
+        text = np.vstack([text[:count], label_vectors(schema)[count:]])
 
-    data = _without_boxed_views(data, run)
     data = _with_repeats(replace(data, dataset=recipe.for_tags(data.dataset)), recipe.home_photos_a_class)
     trial = _trained(recipe, data, text, run)
     card = calibrated_card(parts, trial, data, run.job.loss, run)

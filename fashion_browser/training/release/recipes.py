@@ -14,6 +14,7 @@ from fashion_browser.training.release.drawn import drawn_garments
 from fashion_browser.training.release.home_photos import HOME_SHEET, by_sender, in_vocabulary
 from fashion_browser.training.release.mixing import mix
 from fashion_browser.training.release.vocabulary import COMMERCIAL_SCHEMA
+from fashion_browser.training.release.worn_photos import WORN_CREDIT, worn_photos
 from fashion_browser.training.tags.classifier import ClassifierShape
 
 _SCENES, _FLATS = 4200, 280
@@ -49,6 +50,19 @@ def _default_data(data: Path, work: Path, run: Run) -> Dataset:
     return replace(mix(fashion.name, fashion.schema, [fashion, *extras]), terms=fashion.terms)
 
 
+def tag_data(data: Path, work: Path, run: Run) -> Dataset:
+    """For the default model's classifier: fewer drawings, and snapshots of people too."""
+    fashion = load_dataset(data / "deepfashion-fine")
+    extras = [
+        drawn_garments(work, "scenes", 200, run),
+        drawn_garments(work, "flats", 200, run),
+        in_vocabulary(by_sender(data / HOME_SHEET), fashion.schema, run),
+        worn_photos(data / "worn", fashion.schema),
+    ]
+    extras = [replace(one, splits=[split.replace("val", "train") for split in one.splits]) for one in extras]
+    return replace(mix(fashion.name, fashion.schema, [fashion, *extras]), terms=fashion.terms)
+
+
 def _commercial_data(data: Path, work: Path, run: Run) -> Dataset:
     return mix("free garments", COMMERCIAL_SCHEMA, _free_data(data, work, COMMERCIAL_SCHEMA, run))
 
@@ -73,7 +87,7 @@ RECIPES = (
         name="Default",
         description="Trained on DeepFashion: the most accurate, above all on garments that are worn.",
         folder=".",
-        credits=("deepfashion-fine", *_FREE_CREDITS),
+        credits=("deepfashion-fine", WORN_CREDIT, *_FREE_CREDITS),
         dataset=_default_data,
         landmark_epochs=12,
         more_views=True,
