@@ -12,8 +12,8 @@ from fashion_browser.garments import MIRRORED_LANDMARKS, TYPE_LANDMARKS, Box, Vi
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 
-KINDS = tuple(TYPE_LANDMARKS)
-NO_KIND = -1
+GARMENT_TYPES = tuple(TYPE_LANDMARKS)
+NO_TYPE = -1
 _MARGINS = (0.03, 0.25)
 _SMALLEST_GARMENT = 24
 
@@ -60,7 +60,7 @@ class LandmarkLabels:
 
     points: np.ndarray  # (8, 2), NaN where there is none to learn from.
     shown: np.ndarray  # (8,) 1, 0, or NaN where unknown.
-    kind: int  # Into KINDS, or NO_KIND.
+    garment_type: int  # Into GARMENT_TYPES, or NO_TYPE.
     box_size: np.ndarray  # (2,) which errors are measured against.
 
 
@@ -76,13 +76,15 @@ def landmark_labels(dataset: Dataset, row: int, view: View) -> LandmarkLabels:
         points, shown = (points * (-1, 1) + (1, 0))[order], shown[order]
     box = dataset.box(row)
     size = np.array([box.width, box.height]) / extent if box else np.ones(2)
-    return LandmarkLabels(points, shown, _kind(dataset, row), size.clip(0.02, None))
+    return LandmarkLabels(points, shown, _garment_type(dataset, row), size.clip(0.02, None))
 
 
-def _kind(dataset: Dataset, row: int) -> int:
+def _garment_type(dataset: Dataset, row: int) -> int:
     category = dataset.categories[row]
-    if category >= 0 and (kind := dataset.schema.garment_types.get(dataset.schema.categories[category])):
-        return KINDS.index(kind)
+    if category >= 0 and (
+        garment_type := dataset.schema.garment_types.get(dataset.schema.categories[category])
+    ):
+        return GARMENT_TYPES.index(garment_type)
     labelled = set(np.flatnonzero(dataset.visibility[row] > Visibility.ABSENT).tolist())
-    fitting = (index for index, name in enumerate(KINDS) if labelled <= set(TYPE_LANDMARKS[name]))
-    return next(fitting) if labelled else NO_KIND
+    fitting = (index for index, name in enumerate(GARMENT_TYPES) if labelled <= set(TYPE_LANDMARKS[name]))
+    return next(fitting) if labelled else NO_TYPE

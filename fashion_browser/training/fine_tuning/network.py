@@ -14,7 +14,7 @@ from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.landmarks.head import HeadOutput
 from fashion_browser.training.landmarks.locator import Location
 from fashion_browser.training.landmarks.loss import landmark_errors
-from fashion_browser.training.landmarks.stage import fit_projections, fit_token_scale
+from fashion_browser.training.landmarks.stage import fit_projections
 from fashion_browser.training.tags.stage import VectorSet, new_classifier
 
 WARM_UP_PHOTOS = 256
@@ -40,7 +40,7 @@ class Network(nn.Module):
             outputs = [
                 tuple(part.cpu() for part in self.backbone(batch.pixels)) for batch in loader.plain(sample)
             ]
-            fit_token_scale(self.locator, (tokens for tokens, _ in outputs))
+            self.locator.head.fit_token_scale(tokens for tokens, _ in outputs)
             fit_projections(self.locator, ((tokens, pooled) for tokens, pooled in outputs))
             vectors = torch.cat([self.locator(*output).vector for output in outputs]).numpy()
         data = VectorSet(dataset, self.locator.layout, vectors, sample)

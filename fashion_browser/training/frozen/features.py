@@ -17,7 +17,6 @@ from fashion_browser.training.frozen.maps import Maps, pool_examples
 from fashion_browser.training.landmarks.locator import Locator
 from fashion_browser.training.landmarks.stage import (
     fit_projections,
-    fit_token_scale,
     landmark_stage,
 )
 from fashion_browser.training.saving.export import export_locator, round_to_half
@@ -58,7 +57,7 @@ def learn_locator(
 ) -> dict[str, float]:
     """Trains its landmarks, then fits its projections. Gives its scores on the validation photos."""
     scores = {}
-    fit_token_scale(locator, (batch.tokens for batch in maps.sample(_SCALE_SAMPLE)))
+    locator.head.fit_token_scale(batch.tokens for batch in maps.sample(_SCALE_SAMPLE))
     if maps.reader.dataset.take(sorted({example.row for example in maps.train})).has_landmarks:
         epochs = run.job.epochs or SPECS[run.job.backbone].landmark_epochs
         stage = new_stage(locator, maps.reader, maps.train, maps.val, epochs)

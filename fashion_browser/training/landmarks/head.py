@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS
-from fashion_browser.training.views import KINDS
+from fashion_browser.training.views import GARMENT_TYPES
 
-# An outfit has two hems, and a dress's waistline is not a skirt's. So each kind of garment has
-# heatmaps of its own for those, and the kind that the photo is about chooses between them.
-KIND_MAPS = {"upper": (0, 1, 2, 3, 4, 5), "lower": (6, 7, 8, 9), "full": (0, 1, 2, 3, 10, 11, 12, 13)}
+# An outfit has two hems, and a dress's waistline is not a skirt's. So each garment type has
+# heatmaps of its own for those, and the type that the photo is about chooses between them.
+TYPE_MAPS = {"upper": (0, 1, 2, 3, 4, 5), "lower": (6, 7, 8, 9), "full": (0, 1, 2, 3, 10, 11, 12, 13)}
 MAPS = 14
 WIDTH, _FINE_WIDTH, _BLOCKS, _HEADS = 128, 32, 3, 4
 
@@ -21,16 +21,16 @@ class HeadOutput(NamedTuple):
     """All are logits."""
 
     maps: Tensor  # (n, MAPS, 4·rows, 4·columns)
-    masks: Tensor  # (n, kinds, 2·rows, 2·columns): the body of each kind of garment.
-    kinds: Tensor  # (n, kinds)
+    masks: Tensor  # (n, types, 2·rows, 2·columns): the body of each garment type.
+    types: Tensor  # (n, types)
     shown: Tensor  # (n, 8): whether the landmark shows, given that the garment has it.
 
 
 def map_choices() -> Tensor:
-    """(kinds, 8, MAPS): 1 where that kind's landmark is read from that map."""
-    choices = torch.zeros(len(KINDS), len(LANDMARKS), MAPS)
-    for index, kind in enumerate(KINDS):
-        choices[index, TYPE_LANDMARKS[kind], KIND_MAPS[kind]] = 1
+    """(types, 8, MAPS): 1 where that type's landmark is read from that map."""
+    choices = torch.zeros(len(GARMENT_TYPES), len(LANDMARKS), MAPS)
+    for index, garment_type in enumerate(GARMENT_TYPES):
+        choices[index, TYPE_LANDMARKS[garment_type], TYPE_MAPS[garment_type]] = 1
     return choices
 
 
@@ -107,9 +107,9 @@ class LandmarkHead(TokenHead):
         super().__init__(channels)
         self.enlarge = nn.Sequential(nn.Linear(WIDTH, 4 * _FINE_WIDTH), nn.GELU())
         self.maps = nn.Conv2d(_FINE_WIDTH, 4 * MAPS, 3, padding=1)
-        self.masks = nn.Conv2d(_FINE_WIDTH, len(KINDS), 1)
+        self.masks = nn.Conv2d(_FINE_WIDTH, len(GARMENT_TYPES), 1)
         self.whole = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(2 * WIDTH + pooled_size, len(KINDS) + len(LANDMARKS))
+            nn.Dropout(0.2), nn.Linear(2 * WIDTH + pooled_size, len(GARMENT_TYPES) + len(LANDMARKS))
         )
 
     def forward(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
@@ -120,8 +120,8 @@ class LandmarkHead(TokenHead):
         return HeadOutput(
             maps=4 * functional.pixel_shuffle(self.maps(fine), 2),
             masks=self.masks(fine),
-            kinds=whole[:, : len(KINDS)],
-            shown=whole[:, len(KINDS) :],
+            types=whole[:, : len(GARMENT_TYPES)],
+            shown=whole[:, len(GARMENT_TYPES) :],
         )
 
     @torch.no_grad()
@@ -129,4 +129,4 @@ class LandmarkHead(TokenHead):
         """For a model that had no landmarks to learn from."""
         for parameter in (*self.maps.parameters(), *self.masks.parameters(), *self.whole.parameters()):
             parameter.zero_()
-        self.whole[1].get_parameter("bias")[len(KINDS) :] = -20
+        self.whole[1].get_parameter("bias")[len(GARMENT_TYPES) :] = -20

@@ -9,7 +9,7 @@ from torch.nn import functional
 from fashion_browser.garments import LANDMARKS, PARTS
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.training.landmarks.head import (
-    KIND_MAPS,
+    TYPE_MAPS,
     HeadOutput,
     LandmarkHead,
     cell_centres,
@@ -21,7 +21,7 @@ ROI_BINS = 4
 _ROI_SHARE = 0.2  # Of the photo's long side.
 _NEAR = 0.06
 _GARMENT_SIZE, _CHANNEL_SIZE, _PART_SIZE = 256, 192, 192
-_OUTFIT_MAPS = [*KIND_MAPS["upper"], *KIND_MAPS["lower"]]
+_OUTFIT_MAPS = [*TYPE_MAPS["upper"], *TYPE_MAPS["lower"]]
 
 
 class Location(NamedTuple):
@@ -102,9 +102,9 @@ class Locator(nn.Module):
         return self.head(self._coarse(tokens), pooled)
 
     def locate(self, output: HeadOutput) -> tuple[Tensor, Tensor, Tensor]:
-        """Every map as probabilities, the 8 heatmaps mixed from them by kind, and the 8 presences."""
+        """Every map as probabilities, the 8 heatmaps mixed from them by type, and the 8 presences."""
         maps = output.maps.flatten(2).softmax(2)
-        shares = torch.einsum("nk,klm->nlm", output.kinds.softmax(1) + 1e-6, self.choices)
+        shares = torch.einsum("nk,klm->nlm", output.types.softmax(1) + 1e-6, self.choices)
         possible = shares.sum(2)
         heatmaps = ((shares / possible[:, :, None]) @ maps).reshape(output.maps[:, : len(LANDMARKS)].shape)
         return maps.reshape(output.maps.shape), heatmaps, possible.clamp(max=1) * output.shown.sigmoid()
@@ -113,7 +113,7 @@ class Locator(nn.Module):
         output = HeadOutput(*(values.detach().float() for values in output))
         maps, heatmaps, presence = self.locate(output)
         points, certainty = peaks(heatmaps)
-        mask = (output.masks.sigmoid() * output.kinds.softmax(1)[:, :, None, None]).sum(1)
+        mask = (output.masks.sigmoid() * output.types.softmax(1)[:, :, None, None]).sum(1)
         garment, patches = self.garment_tokens(tokens, mask), self.part_tokens(tokens, points)
         compressed = self.channels(patches).flatten(2)
         parts = [project(compressed[:, index]) for index, project in enumerate(self.parts)]

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from fashion_browser.garments import TYPE_LANDMARKS
 from fashion_browser.training.landmarks.head import HeadOutput, cell_centres, map_choices
-from fashion_browser.training.views import KINDS, NO_KIND, LandmarkLabels
+from fashion_browser.training.views import GARMENT_TYPES, NO_TYPE, LandmarkLabels
 
 _SPREAD_CELLS = 0.9
 _DISTANCE_WEIGHT = 4.0
@@ -23,14 +23,15 @@ BODY_OUTLINE = (0, 1, 5, 7, 6, 4)
 class LandmarkTargets(NamedTuple):
     points: Tensor
     shown: Tensor
-    kinds: Tensor
+    types: Tensor
     box_sizes: Tensor
     masks: Tensor  # NaN where the outline isn't fully labelled.
 
     @classmethod
     def of(cls, labels: Sequence[LandmarkLabels], device: torch.device | None = None) -> "LandmarkTargets":
         columns = zip(
-            *((one.points, one.shown, one.kind, one.box_size, _mask(one)) for one in labels), strict=True
+            *((one.points, one.shown, one.garment_type, one.box_size, _mask(one)) for one in labels),
+            strict=True,
         )
         return cls(
             *(torch.tensor(np.array(column), dtype=torch.float32, device=device) for column in columns)
@@ -38,9 +39,9 @@ class LandmarkTargets(NamedTuple):
 
 
 def _mask(labels: LandmarkLabels) -> np.ndarray:
-    corners = [index for index in BODY_OUTLINE if index in TYPE_LANDMARKS[KINDS[labels.kind]]]
+    corners = [index for index in BODY_OUTLINE if index in TYPE_LANDMARKS[GARMENT_TYPES[labels.garment_type]]]
     outline = labels.points[corners]
-    if labels.kind == NO_KIND or np.isnan(outline).any():
+    if labels.garment_type == NO_TYPE or np.isnan(outline).any():
         return np.full((_MASK_SIDE, _MASK_SIDE), np.nan)
     image = Image.new("L", (_MASK_SIDE, _MASK_SIDE))
     ImageDraw.Draw(image).polygon((outline * _MASK_SIDE).ravel().tolist(), fill=1)
@@ -48,11 +49,11 @@ def _mask(labels: LandmarkLabels) -> np.ndarray:
 
 
 def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
-    """The mean over photos of: heatmaps, the kind of garment, which landmarks show, and its body."""
+    """The mean over photos of: heatmaps, the garment type, which landmarks show, and its body."""
     output = HeadOutput(*(values.float() for values in output))
-    kinds = targets.kinds.long()
-    choices = map_choices().to(kinds.device)[kinds]
-    possible = (choices.sum(2) > 0) & (kinds != NO_KIND)[:, None]
+    types = targets.types.long()
+    choices = map_choices().to(types.device)[types]
+    possible = (choices.sum(2) > 0) & (types != NO_TYPE)[:, None]
     placed = possible & ~targets.points.isnan().any(2)
     photos, landmarks = placed.nonzero(as_tuple=True)
 
@@ -64,7 +65,7 @@ def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
     errors = (offsets / targets.box_sizes[photos, None].clamp(min=0.25)).square().sum(2).sqrt()
     heatmaps = (_DISTANCE_WEIGHT * log_maps.exp() * errors - ideal * log_maps).sum() / 6
 
-    kind = functional.cross_entropy(output.kinds, kinds, ignore_index=NO_KIND, reduction="sum")
+    garment_type = functional.cross_entropy(output.types, types, ignore_index=NO_TYPE, reduction="sum")
     asked = possible & ~targets.shown.isnan()
     shown = functional.binary_cross_entropy_with_logits(
         output.shown[asked], targets.shown[asked], reduction="sum"
@@ -74,9 +75,9 @@ def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
         targets.masks.nan_to_num()[:, None], output.masks.shape[2:], mode="bilinear"
     )
     body = functional.binary_cross_entropy_with_logits(
-        output.masks[outlined, kinds[outlined]], masks[outlined, 0], reduction="none"
+        output.masks[outlined, types[outlined]], masks[outlined, 0], reduction="none"
     )
-    return (heatmaps + 0.5 * kind + 0.15 * shown + body.mean((1, 2)).sum()) / len(kinds)
+    return (heatmaps + 0.5 * garment_type + 0.15 * shown + body.mean((1, 2)).sum()) / len(types)
 
 
 def landmark_errors(points: Tensor, targets: LandmarkTargets) -> Tensor:

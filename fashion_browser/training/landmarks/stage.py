@@ -67,14 +67,6 @@ def landmark_stage(
 
 
 @torch.no_grad()
-def fit_token_scale(locator: Locator, batches: Iterable[Tensor]) -> None:
-    tokens = torch.cat([batch.flatten(0, 2) for batch in batches])
-    locator.head.mean.copy_(tokens.mean(0))
-    spread = tokens.std(0)
-    locator.head.spread.copy_(spread + 0.05 * spread.mean() + 1e-6)
-
-
-@torch.no_grad()
 def fit_projections(locator: Locator, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
     """`batches` are tokens and pooled vectors. No label is read."""
     locator.eval()

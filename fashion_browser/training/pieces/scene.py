@@ -51,19 +51,22 @@ class Scene:
 
     def cropped(self, box: Box) -> "Scene":
         x1, y1, x2, y2 = map(round, box.clipped(*self.size))
-        return Scene(*(layer[y1:y2, x1:x2] for layer in (self.rgb, self.allowed, self.wearers)), self.alone)
+        return self._indexed(np.s_[y1:y2, x1:x2])
 
     def mirrored(self) -> "Scene":
-        return Scene(*(layer[:, ::-1] for layer in (self.rgb, self.allowed, self.wearers)), self.alone)
+        return self._indexed(np.s_[:, ::-1])
+
+    def _indexed(self, place: tuple[slice, slice]) -> "Scene":
+        return Scene(self.rgb[place], self.allowed[place], self.wearers[place], self.alone)
 
     def resized(self, width: float, height: float) -> "Scene":
         size = max(round(width), 1), max(round(height), 1)
         rgb = Image.fromarray(self.rgb).resize(size, Image.Resampling.BICUBIC)
-        labels = (
-            Image.fromarray(layer).resize(size, Image.Resampling.NEAREST)
+        allowed, wearers = (
+            np.asarray(Image.fromarray(layer).resize(size, Image.Resampling.NEAREST))
             for layer in (self.allowed, self.wearers)
         )
-        return Scene(np.asarray(rgb), *map(np.asarray, labels), alone=self.alone)
+        return Scene(np.asarray(rgb), allowed, wearers, self.alone)
 
     def turned(self, degrees: float) -> "Scene":
         """For cut-outs: the corners that it adds belong to nobody."""

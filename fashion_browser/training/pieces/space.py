@@ -29,10 +29,11 @@ class _Pieces(NamedTuple):
 def _outlined(head: PieceHead, samples: Sequence[Sample], first: int = 0) -> _Pieces:
     rows = []
     for number, sample in enumerate(samples, first):
-        masks = {index: np.float32(sample.allowed == flags(kind)) for index, kind in enumerate(PIECE_KINDS)}
-        if masks := {
-            index: np.asarray(mask) for index, mask in masks.items() if mask.sum() >= _FEWEST_PIXELS
-        }:
+        masks = {
+            index: (sample.allowed == flags(kind)).astype(np.float32)
+            for index, kind in enumerate(PIECE_KINDS)
+        }
+        if masks := {index: mask for index, mask in masks.items() if mask.sum() >= _FEWEST_PIXELS}:
             pooled = unit(head.pool(sample.tokens, np.stack([coverage(mask) for mask in masks.values()])))
             for (index, mask), vector in zip(masks.items(), pooled, strict=True):
                 rows.append((number, index, vector, piece_colours(sample.rgb, mask)[1]))

@@ -84,7 +84,7 @@ def piece_stage(
         drawn = [
             samples[index]
             for samples, count in mix
-            for index in np.resize(rng.permutation(len(samples)), count)
+            for index in np.resize(rng.permutation(len(samples)), count).tolist()
         ]
         by_shape: dict[tuple[int, ...], list[Sample]] = {}
         for index in rng.permutation(len(drawn)):
