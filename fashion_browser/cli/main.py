@@ -6,7 +6,6 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, cast
 
@@ -46,7 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     _prepare_streams()
     if "--json" in arguments and sys.stdout is sys.__stdout__:
-        _reserve_stdout()
+        from fashion_browser.cli.output import reserve_stdout
+
+        reserve_stdout()
     # Photos are analysed one a core. NumPy's own threads would take those cores, spinning between products.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
@@ -138,11 +139,3 @@ def _prepare_streams() -> None:
             setattr(sys, name, io.StringIO())
         elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-
-
-def _reserve_stdout() -> None:
-    """What a native library prints there, such as an accelerator's complaint, goes to stderr instead."""
-    with suppress(OSError):
-        ours = os.dup(1)
-        os.dup2(2, 1)
-        sys.stdout = os.fdopen(ours, "w", encoding=sys.stdout.encoding, errors="backslashreplace")

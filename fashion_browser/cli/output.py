@@ -7,8 +7,9 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.wording import describe_duration, describe_size
@@ -18,9 +19,20 @@ _NUMBER = re.compile(r"[-+−]?[\d.,]+ ?[%×]?|[-–]?")
 _SECONDS_BETWEEN_LINES = 15
 
 
+_reserved: list[TextIO] = []
+
+
+def reserve_stdout() -> None:
+    """For `print_json` alone. What any library prints there, from any thread, goes to stderr instead."""
+    with suppress(OSError):
+        ours = os.dup(1)
+        os.dup2(2, 1)
+        _reserved.append(os.fdopen(ours, "w", encoding="ascii"))
+
+
 def print_json(record: Mapping[str, object]) -> None:
     """One line of ASCII. Paths and NumPy values are welcome; NaN and infinities become null."""
-    print(json.dumps(_plain(record), allow_nan=False), flush=True)
+    print(json.dumps(_plain(record), allow_nan=False), file=_reserved[0] if _reserved else None, flush=True)
 
 
 def say(text: str = "") -> None:
