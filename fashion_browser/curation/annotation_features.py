@@ -7,6 +7,7 @@ has its photo's vector. All of it is stored once.
 
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_for_analysis
 from fashion_browser.imaging.problems import reason_for
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore
@@ -92,6 +94,15 @@ class AnnotationFeatures:
         rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]
         piece = self.table.features(row).pieces[rows.index(row)] if row in rows else None
         return (piece.features, piece.region) if piece else None
+
+    def boxed_analysis(self, row: int) -> Analysis:
+        """For a box that marks none of the pieces found."""
+        model, content, size = self._model, int(self.table.contents[row]), self.table.sizes[row].tolist()
+        if not model.has_pieces:
+            return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
+        drawn = self._store.rows.drawn(model, [self._key(content, size, row)])
+        features = replace(self.table.features(row), pieces=tuple(drawn.values()))
+        return model.describe(features, size[0], size[1]).pieces[0].analysis
 
     def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table

@@ -50,9 +50,7 @@ def collect_answers(
     def analysis(row: int) -> Analysis:
         if row in found:
             return table.analysis(row).pieces[found[row][0]].analysis
-        if features:
-            return store.stored(model, [dataset.paths[row]], [dataset.box(row)]).analysis(0)
-        return table.analysis(row)
+        return features.boxed_analysis(row) if features and dataset.box(row) else table.analysis(row)
 
     failed = tuple((dataset.paths[row], error) for row, error in sorted(table.errors.items()))
     rows = np.flatnonzero(table.ready)

@@ -65,10 +65,10 @@ def piece_scores(
         for kind in PIECE_KINDS
         if labelled[kind]
     ]
-    means = (
+    clothes, accessories = (
         mean(np.array([own.f1 for own in scores if own.kind in group])) for group in (CLOTHES, ACCESSORIES)
     )
-    return PieceScores(*means, kinds=scores)
+    return PieceScores(clothes, accessories, scores)
 
 
 def _kind(dataset: Dataset, row: int) -> str | None:

@@ -19,7 +19,7 @@ RANKS = (1, 5, 10, 20)
 _QUERIES_AT_ONCE = 256
 METHODS = {
     "piece": "By the most prominent piece, or another view",
-    "exact": "Whole look, exact",
+    "exact": "Exact",
     "kmeans": "K-means, as in a large library",
     "kmeans_one_cell": "K-means, nearest cell only",
     "raw_pooled": "Baseline: raw pooled vector",

@@ -47,5 +47,6 @@ def test_ctrl_c_keeps_a_model_and_resume_finishes_it(sheet, tiny_model, tmp_path
 def test_a_run_that_cant_start_says_why(sheet, tiny_model, tmp_path):
     train = ["train", sheet, "--model", tiny_model.folder, "--backbone", "tiny", "--out"]
     assert "is a file" in run(*train, sheet).sentence
-    assert "builds on" in run(*train, tiny_model.folder).sentence
+    assert "--force" in run(*train, tiny_model.folder).sentence
+    assert "builds on" in run(*train, tiny_model.folder, "--force").sentence
     assert run(*train, tmp_path / "model", "--loss", "hinge").code == 2

@@ -37,8 +37,7 @@ def test_the_library_agrees_with_brute_force(tiny_model):
             self.library = Library(self.root.with_name("library"), tiny_model)
             self.counter = itertools.count()
             self.files = {}  # The seed of each path's picture.
-            # Tags that must be there. A file that is both moved and changed between scans is a new photo.
-            self.tags, self.touched = {}, set()
+            self.tags, self.touched = {}, set()  # Tags that must be there, and files new since the last scan.
 
         def teardown(self):
             self.library.close()
@@ -54,8 +53,7 @@ def test_the_library_agrees_with_brute_force(tiny_model):
         @rule(name=names)
         def add_or_change(self, name):
             path = self.root / name
-            if path in self.touched:
-                self.tags.pop(path, None)
+            self.tags.pop(path, None)  # Another picture inherits nothing.
             self.write(path, next(self.counter))
             self.touched.add(path)
 

@@ -74,11 +74,15 @@ class PhotosView(GridView):
             self.open_tile(int(listed[0]))
         else:
             queue = self._review.queue
-            self.open_unlisted(row, queue and queue.first_finding(row, whole_photo=False))
+            self.open_unlisted(row, queue.first_finding(row, whole_photo=False) if queue else None)
 
     def finding_at(self, position: int) -> Finding | None:
         queue = self._review.queue
-        return queue and queue.first_finding(int(self.rows[position]), whole_photo=not self.source.crops)
+        return (
+            queue.first_finding(int(self.rows[position]), whole_photo=not self.source.crops)
+            if queue
+            else None
+        )
 
     def exclude(self) -> None:
         self._apply({EXCLUDED: not self.selection.is_excluded})
