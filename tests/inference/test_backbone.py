@@ -83,9 +83,14 @@ def test_telemetry_is_off_before_the_runtime_loads_and_json_keeps_stdout_to_itse
 import os, sys
 from fashion_browser.cli import main
 assert "onnxruntime" not in sys.modules
-main._run = lambda arguments: (os.write(1, b"native"), print(os.environ["ORT_DISABLE_TELEMETRY"]))
+def run(arguments):
+    from fashion_browser.cli.output import print_json
+    os.write(1, b"native, ")
+    print("and Python's")
+    print_json({"off": os.environ["ORT_DISABLE_TELEMETRY"]})
+main._run = run
 main.main(["--json"])
 """
     environment = {**os.environ, "ORT_DISABLE_TELEMETRY": "0"}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, env=environment)
-    assert (done.stdout, done.stderr) == ("1\n", "native")
+    assert (done.stdout, done.stderr) == ('{"off": "1"}\n', "native, and Python's\n")
