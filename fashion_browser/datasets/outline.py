@@ -30,11 +30,6 @@ class Outline:
         covered[:] = mask[: covered.shape[0], : covered.shape[1]] > 0
         return cls(runs={"size": list(whole.shape), "counts": encode(whole)["counts"].decode()})
 
-    @classmethod
-    def from_coco(cls, segmentation: Any) -> "Outline":
-        """The reverse of `to_coco`."""
-        return cls(runs=segmentation) if isinstance(segmentation, dict) else cls.of_polygons(segmentation)
-
     def to_coco(self) -> Any:
         return self.runs or [shape.astype(float).round(2).ravel().tolist() for shape in self.shapes]
 

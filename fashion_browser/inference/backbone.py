@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.imaging.preprocess import Preprocessing, analysed_region
 from fashion_browser.inference.runtime import CPU, Graph, GraphError, accelerator
 from fashion_browser.workers import cores
 
@@ -53,6 +56,12 @@ class Backbone:
             if threads not in self._sessions:
                 self._sessions[threads] = self._open(threads)
             return self._sessions[threads]
+
+    def see(
+        self, photo: Photo, preprocessing: Preprocessing, box: Box | None = None, *, background: bool = False
+    ) -> Seen:
+        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
+        return Seen(np.asarray(resized), *self.run(preprocessing.pixels(resized), background=background))
 
     def run(self, pixels: np.ndarray, *, background: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """(3, height, width) to tokens (rows, columns, channels) and the pooled vector."""

@@ -19,7 +19,7 @@ class GarmentGate:
     bias: np.ndarray
     is_garment: np.ndarray  # (subjects,) bool
     crowds: np.ndarray  # The weights of further subjects, which show many garments at once.
-    is_accessory: np.ndarray | None = None  # Only the shared gate is sure to have it.
+    is_accessory: np.ndarray | bool = False  # Only the shared gate is sure to have it.
 
     def passes(self, pooled: np.ndarray) -> np.ndarray:
         return self.probability(pooled) >= 0.5
@@ -30,7 +30,8 @@ class GarmentGate:
 
     def wearable(self, pooled: np.ndarray) -> np.ndarray:
         """The probability of a garment, or of shoes, a bag or a hat."""
-        return self.probability(pooled) + self._shares(pooled)[0][:, self.is_accessory].sum(axis=1)
+        single, crowds = self._shares(pooled)
+        return single[:, self.is_garment | self.is_accessory].sum(axis=1) + crowds.sum(axis=1)
 
     def crowded(self, pooled: np.ndarray) -> np.ndarray:
         return self._shares(pooled)[1].sum(axis=1) >= _CROWDED

@@ -14,7 +14,7 @@ from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import card as files
 from fashion_browser.inference.analysis import Analysis, describe
-from fashion_browser.inference.backbone import Backbone, Seen
+from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import damaged, read_card
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.gate import GarmentGate
@@ -91,7 +91,7 @@ class Model:
 
     def extract(self, photo: Photo, box: Box | None = None, *, background: bool = False) -> Features:
         """One backbone pass, on all cores. With `background` it takes one: call it from a thread a core."""
-        seen = self._see(photo, box, background)
+        seen = self.backbone.see(photo, self.card.preprocessing, box, background=background)
         features = self.locator.features(seen, background=background)
         return replace(features, pieces=self.finder.find(seen, features)) if self.finder else features
 
@@ -110,7 +110,8 @@ class Model:
             (kind, box and box.scaled(1 / photo.width, 1 / photo.height).clipped(1, 1))
             for kind, box in wanted
         ]
-        return self.finder.chosen(self._see(photo, None, background), shares)
+        seen = self.backbone.see(photo, self.card.preprocessing, background=background)
+        return self.finder.chosen(seen, shares)
 
     def predict(self, vectors: np.ndarray, kinds: Sequence[str | None] | None = None) -> Predictions:
         """Tags for stored vectors, one a row. A piece's kind keeps its tags to those that fit it."""
@@ -140,13 +141,6 @@ class Model:
             )
             raise ModelError(reason.format(name=self.card.name))
         return text_encoder(self.backbone_dir).query(words, language)
-
-    def _see(self, photo: Photo, box: Box | None, background: bool) -> Seen:
-        preprocessing = self.card.preprocessing
-        resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
-        return Seen(
-            np.asarray(resized), *self.backbone.run(preprocessing.pixels(resized), background=background)
-        )
 
     def _read(self, name: str) -> bytes:
         try:

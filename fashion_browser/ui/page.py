@@ -8,6 +8,7 @@ from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QWidget
 
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.ui import theme
 from fashion_browser.ui.context import AppContext
 
@@ -82,3 +83,9 @@ def make_action(
 
 def dropped_paths(mime: QMimeData) -> list[Path]:
     return [Path(url.toLocalFile()) for url in mime.urls() if url.isLocalFile()]
+
+
+def drops_dataset(mime: QMimeData) -> bool:
+    """A photo dragged out of a page's own grid and let go is no request for another dataset."""
+    paths = dropped_paths(mime)
+    return bool(paths) and paths[0].suffix.lower() not in PHOTO_SUFFIXES

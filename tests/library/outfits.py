@@ -61,7 +61,8 @@ class BandModel(CountingModel):
         pieces = []
         for kind, box in wanted:
             band = photo.image.crop(box.scaled(*[photo.image.width / photo.width] * 2))
-            features = self.locator.features(self._see(Photo(band, *band.size), None, True), background=True)
+            seen = self.backbone.see(Photo(band, *band.size), self.card.preprocessing, background=True)
+            features = self.locator.features(seen, background=True)
             shares = box.scaled(1 / photo.width, 1 / photo.height)
             pieces.append(PieceFeatures(kind, 1.0, shares, np.full((2, 2), 255, np.uint8), shares, features))
         return tuple(pieces)

@@ -13,7 +13,7 @@ from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.locator import Locator
 from fashion_browser.inference.pieces.maps import CLASSES, PieceMaps, coverage
-from fashion_browser.inference.pieces.outlines import Outline, best_guess, cells_of, outlines, within
+from fashion_browser.inference.pieces.outlines import PieceOutline, best_guess, cells_of, outlines, within
 from fashion_browser.inference.siglip.pieces import PieceHead, only_own
 
 _WEARABLE = 0.1
@@ -38,7 +38,7 @@ class PieceFinder:
             "full": collar * waistline,
         }
 
-        def prominence(outline: Outline) -> float:
+        def prominence(outline: PieceOutline) -> float:
             return float(outline.mask.sum()) * (_UNMEANT + meant.get(CLOTHES.get(outline.kind, ""), 0))
 
         maps = self.head.maps(seen)
@@ -52,14 +52,19 @@ class PieceFinder:
         found = [within(maps, box, kind) if box else best_guess(maps, kind or "top") for kind, box in wanted]
         return self._described(seen, maps, found)
 
-    def _described(self, seen: Seen, maps: PieceMaps, found: Sequence[Outline]) -> tuple[PieceFeatures, ...]:
+    def _described(
+        self, seen: Seen, maps: PieceMaps, found: Sequence[PieceOutline]
+    ) -> tuple[PieceFeatures, ...]:
         if not found:
             return ()
-        pooled = self.head.pool(seen.tokens, np.stack([coverage(outline.mask) for outline in found]))
+        covers = np.stack([coverage(outline.mask) for outline in found])
+        pooled = self.head.pool(seen.tokens, covers)
         body = coverage(maps.classes[CLASSES.index("body")])
-        return tuple(self._piece(seen, body, *each) for each in zip(found, pooled, strict=True))
+        return tuple(self._piece(seen, body, *each) for each in zip(found, covers, pooled, strict=True))
 
-    def _piece(self, seen: Seen, body: np.ndarray, outline: Outline, pooled: np.ndarray) -> PieceFeatures:
+    def _piece(
+        self, seen: Seen, body: np.ndarray, outline: PieceOutline, cover: np.ndarray, pooled: np.ndarray
+    ) -> PieceFeatures:
         """Landmarks are found among the tokens round the piece, as if the photo had been cut there."""
         layout, (rows, columns, _channels) = self._layout, seen.tokens.shape
         colours, histogram = piece_colours(seen.rgb, outline.mask)
@@ -68,8 +73,8 @@ class PieceFinder:
         features = Features.blank(layout.size)
         features.vector[layout.pooled] = pooled
         if outline.kind in CLOTHES:
-            own = coverage(outline.mask)[down, across]
-            cut = Seen(seen.rgb, only_own(seen.tokens[down, across], own, body[down, across]), pooled)
+            tokens = only_own(seen.tokens[down, across], cover[down, across], body[down, across])
+            cut = Seen(seen.rgb, tokens, pooled)
             features = self._locator.features(cut, (colours, histogram), background=True)
             shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
             features.vector[layout.presence] *= shown
@@ -81,7 +86,7 @@ class PieceFinder:
         return PieceFeatures(outline.kind, outline.score, outline.box, _boxed_mask(outline), region, features)
 
 
-def _boxed_mask(outline: Outline) -> np.ndarray:
+def _boxed_mask(outline: PieceOutline) -> np.ndarray:
     """In sixteen levels, which compress well."""
     box = outline.box.scaled(*outline.mask.shape[::-1])
     size = max(round(box.width), 1), max(round(box.height), 1)

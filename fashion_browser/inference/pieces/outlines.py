@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from fashion_browser.garments import CLOTHES, PIECE_KINDS, Box
 from fashion_browser.inference.pieces.maps import CELL, CLASSES, PieceMaps, coverage
@@ -24,14 +23,14 @@ _LEAST_WEARER = 0.12  # Of the largest one's size.
 _SLIVER = 0.2  # Of the largest piece, for one that the frame cuts off.
 
 
-class Outline(NamedTuple):
+class PieceOutline(NamedTuple):
     kind: str
     score: float
     box: Box  # From 0 to 1 across the maps.
     mask: np.ndarray  # Probabilities, over the whole of the maps.
 
 
-def outlines(maps: PieceMaps) -> list[Outline]:
+def outlines(maps: PieceMaps) -> list[PieceOutline]:
     """Largest first."""
     worn = maps.classes[_BODY].sum() > _WORN * maps.classes[:_KINDS].sum()
     if maps.alone > 0.5 and not worn:
@@ -45,7 +44,7 @@ def outlines(maps: PieceMaps) -> list[Outline]:
     return [one for one in found if not _is_incidental(one, found[0], maps.alone)][:_MOST_PIECES]
 
 
-def best_guess(maps: PieceMaps, kind: str) -> Outline:
+def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
     """Where a piece of that kind would be, however faint."""
     if found := next((one for one in outlines(maps) if one.kind == kind), None):
         return found
@@ -58,7 +57,7 @@ def best_guess(maps: PieceMaps, kind: str) -> Outline:
     return guess._replace(score=min(_score(maps, index, maps.classes[index][shares >= 0.4]), LEAST_SCORE))
 
 
-def within(maps: PieceMaps, box: Box, kind: str | None = None) -> Outline:
+def within(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceOutline:
     """The piece that a person's box, from 0 to 1, is round. With no kind, the one that fits it best."""
     height, width = maps.classes.shape[1:]
     inside = np.zeros((height, width), np.float32)
@@ -74,7 +73,7 @@ def within(maps: PieceMaps, box: Box, kind: str | None = None) -> Outline:
     chosen = named if fits[named] > 0.5 * fits[best] else best
     # A person may box what the head didn't see at all.
     mask = shares[chosen] if fits[chosen] > 0.25 else inside * (1 - 0.7 * maps.classes[_KINDS:].sum(axis=0))
-    return Outline(PIECE_KINDS[named], 1.0, box, mask / mask.max())
+    return PieceOutline(PIECE_KINDS[named], 1.0, box, mask / mask.max())
 
 
 def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
@@ -86,7 +85,7 @@ def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
     ]
 
 
-def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[Outline]:
+def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutline]:
     """A doubtful kind gives its pixels to the other clothes, so that a dress isn't also half a skirt."""
     classes = maps.classes * wearer
     while True:
@@ -111,14 +110,14 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[Outline]:
     return [_with_voted_box(maps, one) for one in found] if lone else found
 
 
-def _with_voted_box(maps: PieceMaps, outline: Outline) -> Outline:
+def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
     """Tokens know of straps and ends that are too thin for the mask."""
     votes = maps.boxes[PIECE_KINDS.index(outline.kind)]
     voted = np.average(votes.reshape(-1, 4), axis=0, weights=coverage(outline.mask).ravel() + 1e-9)
     return outline._replace(box=Box(*((np.array(outline.box) + voted) / 2).tolist()).clipped(1, 1))
 
 
-def _only_piece(maps: PieceMaps) -> Outline:
+def _only_piece(maps: PieceMaps) -> PieceOutline:
     pieces = maps.classes[:_KINDS]
     index = int((pieces.sum(axis=(1, 2)) * np.sqrt(maps.present)).argmax())
     # Where the kind is in doubt, its rivals' pixels are the same cloth.
@@ -128,13 +127,15 @@ def _only_piece(maps: PieceMaps) -> Outline:
     return outline._replace(score=max(outline.score, float(shares.max() * maps.alone)))
 
 
-def _outline(maps: PieceMaps, index: int, own: np.ndarray, shares: np.ndarray) -> Outline:
+def _outline(maps: PieceMaps, index: int, own: np.ndarray, shares: np.ndarray) -> PieceOutline:
+    from scipy import ndimage  # A quarter of a second, which the start needn't wait for.
+
     patches, _count = ndimage.label(own, np.ones((3, 3)))
     sizes = np.bincount(patches.ravel())
     sizes[0] = 0
     own = (sizes >= _STRAY * sizes.max())[patches]
     mask = shares * ndimage.maximum_filter(own, 3)
-    return Outline(PIECE_KINDS[index], _score(maps, index, shares[own]), _box(own), mask)
+    return PieceOutline(PIECE_KINDS[index], _score(maps, index, shares[own]), _box(own), mask)
 
 
 def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:
@@ -146,7 +147,7 @@ def _box(own: np.ndarray) -> Box:
     return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1).scaled(1 / own.shape[1], 1 / own.shape[0])
 
 
-def _is_incidental(outline: Outline, largest: Outline, alone: float) -> bool:
+def _is_incidental(outline: PieceOutline, largest: PieceOutline, alone: float) -> bool:
     """The top of the trousers under a shirt's photo is no piece of its own."""
     box, share = outline.box, outline.mask.sum() / largest.mask.sum()
     cut_off = box.y2 > 0.99 or (box.y1 < 0.01 and outline.kind != "hat")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from fashion_browser.library.teaching.sample import Sample
 
@@ -90,6 +89,8 @@ class Learner:
 
     def _fit(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
         """In the dual, since there are far fewer answers than a vector has numbers."""
+        from scipy.special import expit
+
         vectors = self._vectors = self._centred(rows)
         kernel, start = self._kernel(vectors, vectors), _WORDS * vectors @ self._words
         duals = np.zeros(len(rows))

@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.inference.model import Model
@@ -57,6 +56,8 @@ class Teaching:
 
     def suggest(self, name: str, count: int, progress: Progress = no_progress) -> dict[int, float]:
         """Chances by id, likeliest first, among the photos that nobody has given it or removed it from."""
+        from scipy.special import expit
+
         vectors, label = self._vectors(), self._tags.label(name)
         classifier = self._lesson(vectors, label).learn().classifier
         photos = np.setdiff1d(vectors.photos, list(self._answers(label)))

@@ -22,7 +22,7 @@ class PieceLogits(NamedTuple):
     several: Tensor  # (n,) it shows several people, or several products.
 
 
-class PieceHead(TokenHead):
+class PieceNetwork(TokenHead):
     def __init__(self, channels: int, pooled_size: int) -> None:
         super().__init__(channels)
         self.context = nn.Sequential(nn.Dropout(0.3), nn.Linear(pooled_size, WIDTH))

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.files import atomic_write
-from fashion_browser.garments import PIECE_KINDS, Box
+from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone, Seen
@@ -38,9 +38,7 @@ class Sample(NamedTuple):
 
 
 def see(image: Image.Image, backbone: Backbone) -> Seen:
-    preprocessing = Preprocessing()
-    resized = preprocessing.resize(Photo(image, *image.size), Box(0, 0, *image.size))
-    return Seen(np.asarray(resized), *backbone.run(preprocessing.pixels(resized), background=True))
+    return backbone.see(Photo(image, *image.size), Preprocessing(), background=True)
 
 
 def sample_of(scene: Scene, seen: Seen, shown: Sequence[str] = ()) -> Sample:

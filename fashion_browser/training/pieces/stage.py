@@ -12,7 +12,7 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.inference.pieces.maps import CELL, CLASSES, PieceMaps, map_pixels
 from fashion_browser.training.fitting.devices import has_fast_bfloat16
 from fashion_browser.training.fitting.loop import Stage
-from fashion_browser.training.pieces.head import PieceHead, PieceLogits
+from fashion_browser.training.pieces.head import PieceLogits, PieceNetwork
 from fashion_browser.training.pieces.samples import Sample
 from fashion_browser.training.saving.export import export_graph
 
@@ -78,7 +78,7 @@ def box_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
 
 
 def piece_stage(
-    head: PieceHead, mix: Mix, curve: str, epochs: int, rate: float, box_weight: float = 0
+    head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: float, box_weight: float = 0
 ) -> Stage:
     def batches(rng: np.random.Generator) -> list[list[Sample]]:
         drawn = [
@@ -104,7 +104,7 @@ def piece_stage(
     return Stage(curve, head, epochs, rate, 0.1, batches, loss, validate=lambda: None, metric="")
 
 
-def export_head(head: PieceHead, samples: Sequence[Sample]) -> bytes:
+def export_head(head: PieceNetwork, samples: Sequence[Sample]) -> bytes:
     """The samples must have two shapes, since a traced graph can hold the first one's sizes by mistake."""
     free = {"tokens": {1: "rows", 2: "columns"}, "pixels": {1: "height", 2: "width"}}
     return export_graph(head, [head_inputs([sample]) for sample in samples], PieceMaps._fields, free)

@@ -11,7 +11,7 @@ from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.training.fitting.loop import fit
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.pieces import framings
-from fashion_browser.training.pieces.head import PieceHead
+from fashion_browser.training.pieces.head import PieceNetwork
 from fashion_browser.training.pieces.space import space_arrays
 from fashion_browser.training.pieces.stage import export_head, head_inputs, piece_stage
 from fashion_browser.training.release.piece_data import PieceData
@@ -39,7 +39,7 @@ def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
         (data.empty_streets(40), 20),
     ]
     torch.manual_seed(run.job.seed)
-    head = PieceHead(whole[0].codes.shape[2], len(whole[0].pooled))
+    head = PieceNetwork(whole[0].codes.shape[2], len(whole[0].pooled))
     head.fit_token_scale(head_inputs([one])["tokens"] for own, _ in free for one in own[:_SCALE_SAMPLE])
 
     def write(name: str) -> None:

@@ -11,12 +11,11 @@ from PySide6.QtWidgets import QStackedWidget
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.opening import Reading, Request
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.translation import _
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.datasets.opener import DatasetOpener
 from fashion_browser.ui.datasets.reading_dialog import ReadingDialog
-from fashion_browser.ui.page import Menus, Page, dropped_paths
+from fashion_browser.ui.page import Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.review.actions import KEYS, ReviewActions
 from fashion_browser.ui.review.export_dialog import ExportDialog
 from fashion_browser.ui.review.workbench import VIEWS, Workbench
@@ -94,9 +93,7 @@ class ReviewPage(Page):
         self._set_bench(None)
 
     def can_drop(self, mime: QMimeData) -> bool:
-        # A photo dragged out of the page's own grid and let go is no request for another dataset.
-        paths = dropped_paths(mime)
-        return bool(paths) and paths[0].suffix.lower() not in PHOTO_SUFFIXES
+        return drops_dataset(mime)
 
     def drop(self, mime: QMimeData) -> None:
         self.open(dropped_paths(mime)[0])

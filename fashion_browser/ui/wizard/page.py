@@ -7,10 +7,9 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.page import Menus, Page, dropped_paths
+from fashion_browser.ui.page import Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.widgets import IconLabel, Item, button, column, container, row
 from fashion_browser.ui.wizard.comparison import ComparisonDialog
 from fashion_browser.ui.wizard.data_step import DataStep
@@ -112,8 +111,7 @@ class TrainPage(Page):
         return {"file": self._openers, "train": steps}
 
     def can_drop(self, mime: QMimeData) -> bool:
-        paths = dropped_paths(mime)
-        return bool(paths) and paths[0].suffix.lower() not in PHOTO_SUFFIXES
+        return drops_dataset(mime)
 
     def drop(self, mime: QMimeData) -> None:
         self.open(dropped_paths(mime)[0])

@@ -11,7 +11,7 @@ from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.training.fitting.loop import fit
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.pieces import framings, sources
-from fashion_browser.training.pieces.head import PieceHead
+from fashion_browser.training.pieces.head import PieceNetwork
 from fashion_browser.training.pieces.samples import sample_of
 from fashion_browser.training.pieces.scene import BACKDROP, flags
 from fashion_browser.training.pieces.stage import export_head, piece_stage
@@ -59,7 +59,7 @@ def test_a_head_learns_an_outfit_and_runs_as_exported(tmp_path):
     scene = outfit(0)
     samples = [sample_of(scene, seen(scene, *shape)) for shape in ((8, 6), (6, 6))]
     torch.manual_seed(0)
-    head = PieceHead(48, 8)
+    head = PieceNetwork(48, 8)
     run = Run(TrainingJob(dataset=tmp_path, out=tmp_path), lambda event: None)
     stage = piece_stage(head, [(samples[:1], 2)], "pieces", epochs=80, rate=4e-3)
     stage.checkpointed = False

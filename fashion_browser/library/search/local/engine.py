@@ -9,7 +9,7 @@ from fashion_browser.library.listing.galleries import Galleries, Gallery
 from fashion_browser.library.query import Filters
 from fashion_browser.library.search.local.indexes import Indexes
 from fashion_browser.library.search.local.scopes import Scopes
-from fashion_browser.library.search.targets import Hits, Target
+from fashion_browser.library.search.targets import Engine, Hits, Target
 from fashion_browser.library.storage.database import chunks
 
 _POOL = 500  # Candidates from each index, where one vector doesn't decide alone.
@@ -17,7 +17,7 @@ _MOST_EXAMPLES = 8  # That propose candidates of their own, beside their mean.
 _READ_AT_ONCE = 2048
 
 
-class LocalEngine:
+class LocalEngine(Engine):
     """With `exact`, every stored vector is read. `within` has flags for photos, and narrows the filters."""
 
     def __init__(
