@@ -20,7 +20,16 @@ from fashion_browser.ui.datasets.opener import DatasetOpener
 from fashion_browser.ui.datasets.reading import ReadingPanel
 from fashion_browser.ui.grid.source import PathSource
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.widgets import ElidedLabel, StatusLabel, button, column, container, named, row
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    StatusLabel,
+    button,
+    column,
+    container,
+    named,
+    row,
+    scrolling,
+)
 from fashion_browser.ui.wizard.classes import ClassesPanel
 from fashion_browser.ui.wizard.samples import LabelledPhotos, sample_rows
 from fashion_browser.ui.wizard.wording import facts_of, place_of
@@ -53,7 +62,7 @@ class DataStep(QStackedWidget):
         self.tabs.tabBar().setAccessibleName(self.tabs.accessibleName())
         for widget, title in (
             (self.grid, _("Photos")),
-            (self.reading, _("How it is read")),
+            (scrolling(self.reading), _("How it is read")),
             (self.skipped, ""),
         ):
             self.tabs.addTab(widget, title)

@@ -37,7 +37,7 @@ def test_a_sheets_skipped_rows_and_guesses_are_shown_and_can_be_changed(wizard, 
     assert data.grid.source.caption(0, None).title in ("Écharpe", "Robe d'été")
     until(lambda: wizard.settings.group.currentData() == "sender")
 
-    data.tabs.setCurrentWidget(data.reading)
+    data.tabs.setCurrentIndex(1)
     columns = data.reading.columns
     assert [columns.item(row, 1).text() for row in range(3)] == ["Photo", "Category", "Not a label"]
     cell = columns.visualItemRect(columns.item(2, 1)).center()
@@ -94,7 +94,7 @@ def test_a_sheet_far_from_its_photos_is_read_once_their_folder_is_named(
     monkeypatch.setattr(dialogs, "choose_folder", lambda *_: photo_folder)
     click(data.reading.photos_button)
     until(lambda: "nothing to learn" in data.remarks.text())
-    data.tabs.setCurrentWidget(data.reading)
+    data.tabs.setCurrentIndex(1)
     click(data.reading.placeholders)
     until(lambda: data.dataset)
     assert class_counts(data.dataset) == {"Tee": 12, "Other": 12}
@@ -116,7 +116,7 @@ def test_coordinates_can_be_read_in_the_other_frame(wizard, photo_folder, until)
     wizard.open(photo_folder)
     until(lambda: wizard.data.dataset)
     frame = wizard.data.reading.frame
-    wizard.data.tabs.setCurrentWidget(wizard.data.reading)
+    wizard.data.tabs.setCurrentIndex(1)
     assert frame.isVisible() and frame.currentData() == "upright"
     choose(frame, "stored")
     frame.activated.emit(1)
