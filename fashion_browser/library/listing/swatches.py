@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import product
 
 import numpy as np
 
@@ -21,14 +22,24 @@ _BORDER, _ROUNDING, _SAME_NAME = 3, 2, 7  # Distances between colours.
 _REACH = 15  # The distance at which a colour is half as good a match.
 _FILTERED_SHARE = 0.2
 _GREY_CHROMA = 10
+_AROUND = np.array(list(product((-1, 0, 1), repeat=3)))
 
 
 def pack(colours: Sequence[Colour]) -> int:
     packed = 0
     for place, colour in enumerate(colours[:_COLOURS]):
-        red, green, blue = (lab_to_rgb(np.array(colour.lab)) >> 3).tolist()
-        packed |= (red | green << 5 | blue << 10 | round(colour.share * 31) << 15) << (_BITS * place)
+        packed |= (_code(colour) | round(colour.share * 31) << 15) << (_BITS * place)
     return packed
+
+
+def _code(colour: Colour) -> int:
+    """A near one that leans to the colour's family as far. Plain rounding files many a black elsewhere."""
+    lab = np.array(colour.lab)
+    levels = (lab_to_rgb(lab) // 8 + _AROUND).clip(0, 31)
+    near = rgb_to_lab(levels * 8 + 4)
+    leans = np.subtract(*distances_to(colour.family, np.vstack([lab, near])))
+    red, green, blue = levels[(colour_distance(near, lab) + 2 * abs(leans[1:] - leans[0])).argmin()].tolist()
+    return red | green << 5 | blue << 10
 
 
 def families(colours: Sequence[Colour]) -> list[str]:
