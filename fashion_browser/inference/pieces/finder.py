@@ -58,7 +58,7 @@ class PieceFinder:
         if not found:
             return ()
         covers = np.stack([coverage(outline.mask) for outline in found])
-        pooled = self.head.pool(seen.tokens, covers)
+        pooled = self.head.pool(seen, covers)
         body = coverage(maps.classes[CLASSES.index("body")])
         return tuple(self._piece(seen, body, *each) for each in zip(found, covers, pooled, strict=True))
 

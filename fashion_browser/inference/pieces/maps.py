@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from fashion_browser.garments import PIECE_KINDS
 
@@ -20,11 +19,6 @@ class PieceMaps(NamedTuple):
     present: np.ndarray  # (kinds,) probabilities.
     alone: float  # The probability that it is a photo of one piece, such as a flat lay or a close-up,
     several: float  # and that it shows several people or products.
-
-
-def map_pixels(resized: np.ndarray, rows: int, columns: int) -> np.ndarray:
-    """The picture that the backbone saw, at the size of the maps."""
-    return np.asarray(Image.fromarray(resized).resize((CELL * columns, CELL * rows), Image.Resampling.BOX))
 
 
 def coverage(mask: np.ndarray) -> np.ndarray:

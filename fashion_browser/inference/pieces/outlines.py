@@ -14,7 +14,7 @@ _RIVALS = [
 ]
 _WORN = 0.03  # So much body beside the cloth means that someone wears it.
 _CLOSE = 0.2  # From this probability of one piece, only a second of about its size counts.
-LEAST_SCORE = 0.6
+LEAST_SCORE = 0.5
 _MOST_PIECES = 24
 _FEWEST_PIXELS = 4
 _STRAY = 0.05  # A patch with less than this share of a piece's largest isn't part of it.

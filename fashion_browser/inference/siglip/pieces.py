@@ -11,15 +11,16 @@ from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.card import BACKBONE_FILE, GATE_FILE, SEARCH_FILE, ModelCard
 from fashion_browser.inference.gate import GarmentGate
-from fashion_browser.inference.pieces.maps import PieceMaps, map_pixels
+from fashion_browser.inference.pieces.maps import PieceMaps
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import POOL_GRAPH, kept_with_weights
+from fashion_browser.inference.spaces import unit
 from fashion_browser.locations import shipped_dir
 
 DEFAULT, COMMERCIAL = "default", "commercial"
-_METHOD = b"1"  # Raise it when the code makes other pieces from the same weights.
-_SHARPNESS = 3
+_METHOD = b"2"  # Raise it when the code makes other pieces from the same weights.
+_CONTEXT = 0.5
 _WIDTH = 768  # Of each layer among the tokens.
 
 
@@ -42,16 +43,20 @@ class PieceHead:
         self._graph, self._backbone_dir = graph, backbone_dir
 
     def maps(self, seen: Seen) -> PieceMaps:
-        pixels = map_pixels(seen.rgb, *seen.tokens.shape[:2]).astype(np.float32)
+        pixels = seen.rgb.astype(np.float32)
         outputs = self._head.run(tokens=seen.tokens[None], pooled=seen.pooled[None], pixels=pixels[None])
         return PieceMaps(*(outputs[name][0] for name in PieceMaps._fields))
 
-    def pool(self, tokens: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """SigLIP's own attention pooling again, under each mask: the results still match text vectors."""
+    def pool(self, seen: Seen, masks: np.ndarray) -> np.ndarray:
+        """SigLIP's own attention pooling again, under each mask: the results still match text vectors.
+
+        It keeps much of what it knows of a piece in tokens elsewhere, so the photo's vector is mixed in.
+        """
         shares = masks.reshape(len(masks), -1).astype(np.float32)
-        bias = _SHARPNESS * np.log(shares / (shares.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
-        last = tokens.reshape(shares.shape[1], -1)[:, -_WIDTH:]
-        return self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
+        bias = np.log(shares / (shares.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
+        last = seen.tokens.reshape(shares.shape[1], -1)[:, -_WIDTH:]
+        own = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
+        return unit(unit(own) + _CONTEXT * unit(seen.pooled)) * np.linalg.norm(seen.pooled)
 
     def wearable(self, pooled: np.ndarray) -> float:
         """The probability that the photo shows anything to wear."""

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.inference.pieces.maps import CLASSES
+from fashion_browser.inference.pieces.maps import CELL, CLASSES
 from fashion_browser.training.landmarks.head import WIDTH, TokenHead, cell_centres
 
-_FINE_WIDTH, _EDGE_WIDTH = 24, 8
+_FINE_WIDTH = 32
 
 
 class PieceLogits(NamedTuple):
@@ -22,6 +22,10 @@ class PieceLogits(NamedTuple):
     several: Tensor  # (n,) it shows several people, or several products.
 
 
+def _fine_layer(outputs: int = _FINE_WIDTH) -> nn.Module:
+    return nn.Sequential(nn.ReLU(), nn.Conv2d(_FINE_WIDTH, outputs, 3, padding=1))
+
+
 class PieceNetwork(TokenHead):
     def __init__(self, channels: int, pooled_size: int) -> None:
         super().__init__(channels)
@@ -29,16 +33,15 @@ class PieceNetwork(TokenHead):
         self.coarse = nn.Linear(WIDTH, len(CLASSES))
         self.enlarge = nn.Linear(WIDTH, 16 * _FINE_WIDTH)
         # Tokens say what is there, and pixels where it ends.
-        self.edges = nn.Sequential(
-            nn.Conv2d(3, _EDGE_WIDTH, 3, padding=1), nn.GELU(), nn.Conv2d(_EDGE_WIDTH, _FINE_WIDTH, 1)
-        )
-        self.fine = nn.Sequential(nn.ReLU(), nn.Conv2d(_FINE_WIDTH, len(CLASSES), 3, padding=1))
+        self.edges = nn.Sequential(nn.Conv2d(3, _FINE_WIDTH, CELL, CELL), _fine_layer())
+        self.join = nn.Sequential(_fine_layer(), _fine_layer())
+        self.fine = _fine_layer(len(CLASSES))
         self.offsets = nn.Linear(WIDTH, 2)
         self.reach = nn.Linear(WIDTH, 4 * len(PIECE_KINDS))
         self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(3 * WIDTH, len(PIECE_KINDS) + 2))
 
     def forward(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
-        """The fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 4·rows, 4·columns, 3)."""
+        """The fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 16·rows, 16·columns, 3)."""
         logits = self.logits(tokens, pooled, pixels)
         return logits.classes.softmax(1), *logits[1:3], *(values.sigmoid() for values in logits[3:])
 
@@ -47,8 +50,12 @@ class PieceNetwork(TokenHead):
         grid = self.blocks(self.embed(tokens) + context[:, None, None] / 4)
         whole = self.whole(torch.cat([grid.mean((1, 2)), grid.amax((1, 2)) / 2, context], dim=1))
         present = whole[:, :-2]
-        fine = functional.pixel_shuffle(self.enlarge(grid).permute(0, 3, 1, 2), 4)
-        fine = self.fine(fine + self.edges(pixels.permute(0, 3, 1, 2) / 64 - 2))
+        count, rows, columns, _ = grid.shape
+        # A pixel shuffle that leaves the channels last, where convolutions are fastest.
+        fine = self.enlarge(grid).reshape(count, rows, columns, CELL, -1).transpose(2, 3)
+        fine = fine.reshape(count, CELL * rows, CELL * columns, -1).permute(0, 3, 1, 2)
+        fine = fine + self.edges(pixels.permute(0, 3, 1, 2) / 64 - 2)
+        fine = self.fine(fine + self.join(fine))
         # A kind that the photo as a whole lacks is unlikely at any pixel: a dress isn't half a skirt.
         prior = functional.pad(functional.logsigmoid(present), (0, len(CLASSES) - len(PIECE_KINDS)))
         coarse = (self.coarse(grid) + prior[:, None, None]).permute(0, 3, 1, 2)

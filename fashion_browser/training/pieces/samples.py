@@ -31,10 +31,11 @@ class Sample(NamedTuple):
     allowed: np.ndarray  # At the maps' size.
     centres: np.ndarray  # (2, rows, columns), NaN where there is no wearer.
     whole: np.ndarray  # Each kind's presence, then alone and several; NaN where unknown.
+    boxes: np.ndarray  # (kinds, 4) from 0 to 1, for a lone wearer with outlines; otherwise NaN.
 
     @property
-    def tokens(self) -> np.ndarray:
-        return self.codes * self.scales
+    def seen(self) -> Seen:
+        return Seen(self.rgb, self.codes * self.scales, self.pooled)
 
 
 def see(image: Image.Image, backbone: Backbone) -> Seen:
@@ -53,9 +54,13 @@ def sample_of(scene: Scene, seen: Seen, shown: Sequence[str] = ()) -> Sample:
     sure = {*shown, *(kind for kind in areas if areas[kind] > _SMALLEST_PIECE * scene.allowed.size)}
     present = [1 if kind in sure else np.nan if possible & flags(kind) else 0 for kind in PIECE_KINDS]
     whole = np.array([*present, scene.alone, len(wearers) > 1 if len(wearers) else np.nan], np.float32)
+    boxes = np.full((len(PIECE_KINDS), 4), np.nan, np.float32)
+    if len(wearers) == 1 and not (scene.allowed & (scene.allowed - 1)).any():
+        for kind in areas:
+            boxes[PIECE_KINDS.index(kind)] = np.divide(scene.box(kind), 2 * scene.size)
     packed = Tokens.pack(seen.tokens, seen.pooled, View.whole(*scene.size))
     allowed = scene.resized(CELL * columns, CELL * rows).allowed
-    return Sample(packed.codes, packed.scales, seen.pooled, seen.rgb, allowed, centres, whole)
+    return Sample(packed.codes, packed.scales, seen.pooled, seen.rgb, allowed, centres, whole, boxes)
 
 
 def kept_samples(folder: Path, count: int, make: Callable[[int], Sample], progress: Progress) -> list[Sample]:

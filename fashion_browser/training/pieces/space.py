@@ -14,8 +14,8 @@ from fashion_browser.training.pieces.samples import Sample
 from fashion_browser.training.pieces.scene import flags
 from fashion_browser.training.search_recipe import against_framing, whitened_axes
 
-_CUT_SIZE, _COLOUR_SIZE, _SETTINGS = 208, 48, 20
-_COLOUR_SHARE = 0.15  # Less than in a whole look: daylight and a studio show one cloth differently.
+_CUT_SIZE, _COLOUR_SIZE, _SETTINGS = 208, 48, 8
+_COLOUR_SHARE = 0.12  # Less than in a whole look: daylight and a studio show one cloth differently.
 _FEWEST_PIXELS, _FEWEST_PIECES = 8, 15
 
 
@@ -34,7 +34,7 @@ def _outlined(head: PieceHead, samples: Sequence[Sample], first: int = 0) -> _Pi
             for index, kind in enumerate(PIECE_KINDS)
         }
         if masks := {index: mask for index, mask in masks.items() if mask.sum() >= _FEWEST_PIXELS}:
-            pooled = unit(head.pool(sample.tokens, np.stack([coverage(mask) for mask in masks.values()])))
+            pooled = unit(head.pool(sample.seen, np.stack([coverage(mask) for mask in masks.values()])))
             for (index, mask), vector in zip(masks.items(), pooled, strict=True):
                 rows.append((number, index, vector, piece_colours(sample.rgb, mask)[1]))
     return _Pieces(*map(np.array, zip(*rows, strict=True)))
@@ -58,7 +58,7 @@ def space_arrays(
     steadying = steadying - steadying @ directions.T @ directions
     arrays = {
         "piece_mean": every.pooled.mean(axis=0),
-        "piece_axes": steadying @ whitened_axes(every.pooled @ steadying, _CUT_SIZE, whitening=0.4),
+        "piece_axes": steadying @ whitened_axes(every.pooled @ steadying, _CUT_SIZE, whitening=0.5),
         "piece_colour_mean": np.zeros(every.colours.shape[1]),
         "piece_colour_axes": np.linalg.eigh(every.colours.T @ every.colours)[1][:, -_COLOUR_SIZE:],
         "piece_colour_share": np.array(_COLOUR_SHARE),

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.inference.pieces.maps import CELL, CLASSES, PieceMaps, map_pixels
+from fashion_browser.inference.pieces.maps import CELL, CLASSES, PieceMaps
 from fashion_browser.training.fitting.devices import has_fast_bfloat16
 from fashion_browser.training.fitting.loop import Stage
 from fashion_browser.training.pieces.head import PieceLogits, PieceNetwork
@@ -23,11 +23,10 @@ Mix = Sequence[tuple[Sequence[Sample], int]]
 
 def head_inputs(samples: Sequence[Sample], dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
     scales = _stacked(samples, "scales").to(dtype)[:, None, None]
-    pixels = [map_pixels(sample.rgb, *sample.codes.shape[:2]) for sample in samples]
     return {
         "tokens": _stacked(samples, "codes").to(dtype).mul_(scales),
         "pooled": _stacked(samples, "pooled"),
-        "pixels": torch.from_numpy(np.stack(pixels)).float(),
+        "pixels": _stacked(samples, "rgb").float(),
     }
 
 
@@ -60,26 +59,16 @@ def piece_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
 
 
 def box_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
-    """For lone wearers with outlines. A box also holds what is too thin for a mask, like a strap."""
+    """A box also holds what is too thin for a mask, like a strap."""
     own = _stacked(samples, "allowed").int()[:, None] == 1 << torch.arange(len(PIECE_KINDS))[:, None, None]
-    outlined = torch.tensor(
-        [not (one.allowed & (one.allowed - 1)).any() and one.whole[-1] == 0 for one in samples]
-    )
-    known = own.any((2, 3)) & outlined[:, None]
-    own, edges = own[known], []
-    for axis in (1, 2):
-        places = torch.arange(own.shape[3 - axis]).expand_as(taken := own.any(axis))
-        first, last = places.where(taken, taken.shape[1]).amin(1), places.where(taken, 0).amax(1) + 1
-        edges.append(torch.stack([first, last], dim=1) / taken.shape[1])
-    truth = torch.stack(edges, dim=2).flatten(1)
-    weights = functional.avg_pool2d(own[:, None].float(), CELL)[:, 0, :, :, None]
+    boxes = _stacked(samples, "boxes")
+    known = own.any((2, 3)) & ~boxes[:, :, 0].isnan()
+    weights = functional.avg_pool2d(own[known][:, None].float(), CELL)[:, 0, :, :, None]
     votes = (logits.boxes[known] * weights).sum((1, 2)) / weights.sum((1, 2))
-    return generalized_box_iou_loss(votes, truth, reduction="sum")
+    return generalized_box_iou_loss(votes, boxes[known], reduction="sum")
 
 
-def piece_stage(
-    head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: float, box_weight: float = 0
-) -> Stage:
+def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: float) -> Stage:
     def batches(rng: np.random.Generator) -> list[list[Sample]]:
         drawn = [
             samples[index]
@@ -99,7 +88,7 @@ def piece_stage(
     def loss(samples: list[Sample]) -> Tensor:
         with torch.autocast("cpu", enabled=(fast := has_fast_bfloat16())):
             logits = head.logits(**head_inputs(samples, torch.bfloat16 if fast else torch.float32))
-        return (piece_loss(logits, samples) + box_weight * box_loss(logits, samples)) / _BATCH
+        return (piece_loss(logits, samples) + 0.6 * box_loss(logits, samples)) / _BATCH
 
     return Stage(curve, head, epochs, rate, 0.1, batches, loss, validate=lambda: None, metric="")
 

@@ -40,10 +40,10 @@ _HOME_KINDS = {
 class PieceData:
     """Each method gives one source's samples. Sample n of a framing shows outfit n, round and round."""
 
-    def __init__(self, data: Path, work: Path, backbone: Backbone, run: Run, split: str = "train") -> None:
-        self._data, self._work, self._backbone, self._run = data, work / split, backbone, run
+    def __init__(self, data: Path, work: Path, backbone: Backbone, run: Run) -> None:
+        self._data, self._work, self._backbone, self._run = data, work / "scenes", backbone, run
         self._outfits = sources.Outfits(data / "outfits")
-        self.names = self._outfits.names(split)
+        self.names = [*self._outfits.names("train"), *self._outfits.names("val")]
 
     def whole(self) -> list[Sample]:
         return self._scenes("whole", len(self.names), lambda number, _: self._outfit(number))

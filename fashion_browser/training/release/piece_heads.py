@@ -5,7 +5,6 @@ from pathlib import Path
 import torch
 
 from fashion_browser.files import write_atomically
-from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.siglip import pieces as shipped
 from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.training.fitting.loop import fit
@@ -27,11 +26,11 @@ def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
         data.framed(frame, 1) for frame in (framings.part_length, framings.close_up, framings.shop_photo)
     )
     free = [
-        (whole, 483),
-        (data.framed(framings.full_length, 2), 750),
-        (parts, 400),
-        (close_ups, 300),
-        (products, 250),
+        (whole, len(whole)),
+        (data.framed(framings.full_length, 4), 1000),
+        (parts, 450),
+        (close_ups, 330),
+        (products, 280),
         (data.people(640), 520),
         (home, 400),
         (data.products(240), 160),
@@ -45,16 +44,15 @@ def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
     def write(name: str) -> None:
         write_atomically(shipped.head_file(name), export_head(head, [whole[0], home[0]]))
 
-    fit(piece_stage(head, free, "masks", epochs=14, rate=2e-3), run)
-    fit(piece_stage(head, free, shipped.COMMERCIAL, epochs=5, rate=1.2e-3, box_weight=0.6), run)
+    fit(piece_stage(head, free, shipped.COMMERCIAL, epochs=20, rate=2e-3), run)
     write(shipped.COMMERCIAL)
     weak, teacher = (
         data.deepfashion(3600),
         shipped.PieceHead(shipped.head_file(shipped.COMMERCIAL).read_bytes()),
     )
     for sample in weak:  # Left unlabelled, photos from shops would drift towards "an outfit".
-        sample.whole[-2] = teacher.maps(Seen(sample.rgb, sample.tokens, sample.pooled)).alone
-    fit(piece_stage(head, [*free, (weak, 1200)], shipped.DEFAULT, epochs=3, rate=6e-4, box_weight=0.6), run)
+        sample.whole[-2] = teacher.maps(sample.seen).alone
+    fit(piece_stage(head, [*free, (weak, 1200)], shipped.DEFAULT, epochs=3, rate=4e-4), run)
     write(shipped.DEFAULT)
 
     arrays = space_arrays(shipped.PieceHead(b""), whole, [parts, close_ups, products], home)

@@ -28,7 +28,7 @@ def seen(scene, rows=8, columns=6):
     tokens = rgb.reshape(rows, 4, columns, 12).transpose(0, 2, 1, 3).reshape(rows, columns, 48) / np.float32(
         255
     )
-    return Seen(rgb, tokens, np.ones(8, np.float32))
+    return Seen(scene.resized(16 * columns, 16 * rows).rgb, tokens, np.ones(8, np.float32))
 
 
 @pytest.mark.parametrize("seed", range(4))
