@@ -12,7 +12,7 @@ from fashion_browser.evaluation.answers import Answers
 from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
 from fashion_browser.inference.spaces import LOOK, PIECE, unit
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.search.other_views import view_scores
+from fashion_browser.library.search.other_views import standing_out, view_scores
 from fashion_browser.library.search.planning import OTHER_KIND, related_kinds
 
 RANKS = (1, 5, 10, 20)
@@ -111,8 +111,8 @@ def _by_piece(
             [unrelated[kinds[i]] for i in firsts[rows]]
         )
         scores = np.maximum.reduceat(scores, firsts, axis=1)
-        views = view_scores(look[rows] @ look[queries.gallery].T)
-        scores[:, queries.gallery] = np.maximum(scores[:, queries.gallery], views)
+        looks, own = look[rows] @ look[queries.gallery].T, scores[:, queries.gallery]
+        scores[:, queries.gallery] = np.where(standing_out(looks), view_scores(looks, own), own)
         scores[np.arange(len(rows)), rows] = -np.inf
         best = queries.gallery[np.argsort(-scores[:, queries.gallery], kind="stable")[:, :k]]
         found.append(np.where(best == rows[:, None], NONE, best))

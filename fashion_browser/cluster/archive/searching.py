@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,12 +16,13 @@ from fashion_browser.cluster.archive.proposals import Request, requests_for
 from fashion_browser.cluster.archive.shortlist import Shortlist
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.datasets.names import label_key
+from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.spaces import LOOK
 from fashion_browser.library.listing.named_filters import with_names
-from fashion_browser.library.query import NO_FILTERS, Filters, Query
+from fashion_browser.library.query import NO_FILTERS, Filters, Query, Source
 from fashion_browser.library.search.examples import example_of
-from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, view_scores
+from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, standing_out, view_scores
 from fashion_browser.library.search.planning import require_answerable, targets_of
 from fashion_browser.library.search.targets import Target
 from fashion_browser.library.search.word_matches import name_searches
@@ -57,9 +59,12 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     require_answerable(query, k)
     example, analysis, sentence = None, query.analysis, read_sentence(query.words)
     if isinstance(source := query.photo, Path | bytes | Photo):
-        photo = source if isinstance(source, Photo) else load_for_analysis(source, query.box)
-        analysis = analysis or model.analyze(photo, query.box)
-        example = example_of(model, query, analysis, lambda _source: photo)
+
+        def decode(_source: Source, box: Box | None) -> Photo:
+            return source if isinstance(source, Photo) else load_for_analysis(source, box)
+
+        analysis = analysis or model.analyze(decode(source, query.box), query.box)
+        example = example_of(model, query, analysis, decode)
     wanted, unwanted = name_searches(sentence)
     by_name = "" if query.by_photo or query.colour else marks.named(wanted)
     if (
@@ -73,15 +78,12 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     found = _best(archive, targets, filters, k, unnamed)
     if look := look_target(replace(query, analysis=analysis), model):
         looks = _best(archive, [look], filters, LOOKS_COMPARED)
-        pieces = {own.id: own.piece for own in found}
-        found += [
-            own._replace(piece=pieces.get(own.id) or next(iter(own.entry.pieces), None), score=score)
-            for own, score in zip(
-                looks, view_scores(np.array([own.score for own in looks])).tolist(), strict=True
-            )
-            if score > 0
-        ]
-        found = [own._replace(score=min(own.score, 1)) for own in sorted(found, key=lambda own: -own.score)]
+        flags = standing_out(np.array([own.score for own in looks]))
+        if by_photo := {own.id: np.array(own.score) for own in compress(looks, flags)}:
+            for own in _best(archive, targets, filters, len(by_photo), f"photo in {list(by_photo)}"):
+                score = float(view_scores(by_photo[own.id], np.array(own.score)))
+                found.append(own._replace(score=min(score, 1)))
+            found.sort(key=lambda own: -own.score)
     if by_name and model.has_text and archive.milvus.first(LOOK, by_name, 1, "photo"):
         least = max((own.score for own in found), default=0)
         named = _best(archive, targets, filters, k, by_name)

@@ -60,7 +60,7 @@ def _share_out(model: Model, labels: list[Label], pieces: list[TaggedPiece]) -> 
         fitting.labels.extend(lacking)
 
 
-@lru_cache(1024)
+@lru_cache(16_384)
 def _colours(colours: tuple[Colour, ...]) -> tuple[int, list[Label]]:
     return swatches.pack(colours), [Label(COLOUR, name) for name in swatches.families(colours)]
 

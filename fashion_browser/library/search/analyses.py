@@ -79,11 +79,11 @@ class Analyses:
             return replace(load_photo(thumbnail), width=record.width, height=record.height)
         return record.path
 
-    def _decoded(self, source: Source) -> Photo:
+    def _decoded(self, source: Source, box: Box | None = None) -> Photo:
         picture = (
             self._picture(self._photos.record(source)) if isinstance(source, int | np.integer) else source
         )
-        return picture if isinstance(picture, Photo) else load_for_analysis(picture)
+        return picture if isinstance(picture, Photo) else load_for_analysis(picture, box)
 
     def _corrected(self, model: Model, record: PhotoRecord, analysis: Analysis) -> Analysis:
         with self._stores.catalog.database.connection() as connection:

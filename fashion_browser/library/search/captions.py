@@ -32,3 +32,12 @@ def caption_vector(model: Model, sentence: Sentence, phrases: Sequence[Phrase], 
     if len(known) < len(entries):
         vectors.append(model.encode_words(typed, sentence.language))
     return unit(np.sum(vectors, axis=0))
+
+
+def added_vector(model: Model, sentence: Sentence, phrase: Phrase, garment: str) -> np.ndarray:
+    """What a phrase adds to a garment. "Collar" alone is near every top, so taking it away finds no top."""
+    english = sentence.language == ENGLISH
+    if phrase.role in (KIND, COLOUR) or (not english and any(own is UNKNOWN for own in phrase.entries)):
+        return caption_vector(model, sentence, [phrase])
+    detail = phrase.text if english else " ".join(entry.name for entry in phrase.entries)
+    return unit(model.encode_words(f"{garment} with {detail}") - model.encode_words(garment))

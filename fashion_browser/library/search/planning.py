@@ -14,7 +14,7 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
 from fashion_browser.library.query import Query
-from fashion_browser.library.search.captions import caption_vector
+from fashion_browser.library.search.captions import added_vector, caption_vector
 from fashion_browser.library.search.targets import Names, Target, Term
 from fashion_browser.library.sentences import vocabulary
 from fashion_browser.library.sentences.reading import LONGEST_SEARCH, Phrase, Sentence, read_sentence
@@ -95,7 +95,8 @@ def _by_words(
     # Without a text encoder, what the vocabulary knows is still found by its tags.
     if model.has_text or any(phrase.role == vocabulary.WORDS for phrase in wanted):
         vectors = [caption_vector(model, sentence, wanted, noun)] if wanted else []
-        vectors += [-_EXCLUDED_SHARE * caption_vector(model, sentence, [own], noun) for own in excluded]
+        garment = next((phrase.name for phrase in wanted if phrase.role == KIND), noun or "top")
+        vectors += [-_EXCLUDED_SHARE * added_vector(model, sentence, own, garment) for own in excluded]
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.entries[0].kinds)
     # "Beach" may be anywhere in a photo, and "floral" is on its clothes.
     anywhere = not kinds and any(phrase.role == vocabulary.WORDS for phrase in wanted)
@@ -107,7 +108,7 @@ def _by_words(
         kinds=kinds or (() if anywhere or not roles else tuple(CLOTHES)),
         kind_weight=scale * (_KIND_WEIGHT if kinds or not wanted else _ACCESSORY),
         without=tuple(name for phrase in excluded for name in _names(phrase)),
-        among="both" if anywhere else "pieces",
+        among="both" if anywhere else "photos" if excluded and not wanted else "pieces",
     )
 
 

@@ -15,7 +15,7 @@ from fashion_browser.library.search.analyses import Analyses
 from fashion_browser.library.search.local.engine import LocalEngine
 from fashion_browser.library.search.local.indexes import Indexes
 from fashion_browser.library.search.local.scopes import Scopes
-from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, view_scores
+from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, standing_out, view_scores
 from fashion_browser.library.search.planning import require_answerable, targets_of
 from fashion_browser.library.search.previous_model import PreviousModel
 from fashion_browser.library.search.targets import Hits, Target
@@ -86,12 +86,11 @@ class Search:
         hits = Hits.joined() if only_names else best(~snapshot.flags(unnamed) if len(unnamed) else None)
         if look := look_target(query, model):
             looks = LocalEngine(scopes, self.indexes, exact=exact).best([look], filters, LOOKS_COMPARED)
-            views = looks._replace(scores=view_scores(looks.scores)).top(LOOKS_COMPARED)
-            if not np.isin(views.photos, hits.photos).all():  # For their pieces.
-                hits = Hits.joined(hits, best(snapshot.flags(views.photos), LOOKS_COMPARED))
-            lifted = dict(zip(views.photos.tolist(), views.scores.tolist(), strict=True))
-            least = np.array([lifted.get(photo, -np.inf) for photo in hits.photos.tolist()], np.float32)
-            hits = hits._replace(scores=np.maximum(hits.scores, least)).top(wanted)
+            if len((looks := looks.take(standing_out(looks.scores))).photos):
+                views = best(snapshot.flags(looks.photos), LOOKS_COMPARED)
+                by_photo = dict(zip(looks.photos.tolist(), looks.scores.tolist(), strict=True))
+                scores = view_scores(np.array([by_photo[photo] for photo in views.photos]), views.scores)
+                hits = Hits.joined(hits, views._replace(scores=scores.astype(np.float32))).top(wanted)
         if len(named):
             # A name is worth a score of one half, which no cosine with text reaches.
             scored = best(snapshot.flags(named))
@@ -109,7 +108,8 @@ class Search:
             and (own := self._own_id(query, passing))
             and own not in hits.photos[:1]
         ):
-            hits = Hits.joined(best(snapshot.flags(np.array([own]))), hits)
+            first = best(snapshot.flags(np.array([own])))
+            hits = Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
         hits, folded = (
             self._folded(hits.once(), snapshot.columns["content"], k)
             if fold

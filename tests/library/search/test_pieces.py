@@ -9,7 +9,7 @@ from fashion_browser.garments import Box
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.search.other_views import view_scores
+from fashion_browser.library.search.other_views import standing_out, view_scores
 from tests.library.helpers import paths_of, put
 from tests.library.outfits import BandModel, outfit
 
@@ -213,8 +213,14 @@ def test_the_table_has_every_piece_and_each_photo_without_any(outfits):
     assert [piece.kind for piece in table.records(np.flatnonzero(red))] == ["shoes", "top", "dress"]
 
 
+def test_a_like_street_scene_without_the_piece_is_no_other_view():
+    skirt, unlike_dress, same_dress = -0.3, 0.13, 0.45
+    scores = view_scores(np.full(3, 0.62), np.array([skirt, unlike_dress, same_dress]))
+    assert scores == pytest.approx([skirt, unlike_dress, 0.72])
+
+
 def test_a_look_that_stands_out_is_another_view_unless_a_piece_is_chosen(outfits, wardrobe):
-    assert view_scores(np.linspace(0.7, 0.75, 30)).max() == -np.inf  # Street photos.
+    assert not standing_out(np.linspace(0.7, 0.75, 30)).any()  # Street photos.
     look, dress = (outfits.analyze(wardrobe / name) for name in ("c.png", "f.png"))
     view = replace(look, pieces=dress.pieces)
     results = outfits.search(Query(analysis=view), k=1)

@@ -33,3 +33,16 @@ def test_words_find_garments_and_steer_a_photo(tmp_path, real_model):
         named = library.search(Query(words="12"))
         assert (named.named, paths_of(library, named.ids)[0].name, len(named.ids)) == (1, "12.jpg", 6)
         assert (np.diff(named.scores) <= 0).all()
+
+
+def test_a_detail_that_no_tag_covers_is_excluded(tmp_path, real_model):
+    for place, category in enumerate(("Sweater", "Button-Down", "Skirt")):
+        drawn = write_demo_dataset(tmp_path / category, 3, height=224, categories=(category,))
+        for number, path in enumerate(drawn.paths):
+            put(tmp_path / "photos" / f"{place}{number}.jpg", path.read_bytes())
+
+    with Library(tmp_path / "library", real_model) as library:
+        library.index([tmp_path / "photos"])
+        for words in ("top without a collar", "haut sans boutons"):
+            first = library.search(Query(words=words), k=2).ids
+            assert [path.name[0] for path in paths_of(library, first)] == ["0", "0"], words
