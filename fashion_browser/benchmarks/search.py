@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -105,10 +106,13 @@ def _true_photos(
     queries = np.concatenate([target.terms[0].vectors for target in targets])
     for rows in chunks(passing, _ROWS_AT_ONCE):
         for place, (target, scores) in enumerate(zip(targets, queries @ gallery[rows].T, strict=True)):
-            other_kind = ~np.isin(kinds[rows], [PIECE_KINDS.index(kind) for kind in target.kinds])
-            hits = Hits(photos[rows], rows, scores - target.kind_weight * other_kind)
+            hits = Hits(photos[rows], rows, scores - target.kind_loss(partial(_of_kinds, kinds[rows])))
             best[place] = Hits.joined(best[place], hits).top(_K)
     return [hits.photos for hits in best]
+
+
+def _of_kinds(kinds: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    return np.isin(kinds, [PIECE_KINDS.index(name) for name in names])
 
 
 def _filters(library: Library) -> dict[str, Filters]:

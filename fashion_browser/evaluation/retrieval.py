@@ -13,7 +13,7 @@ from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
 from fashion_browser.inference.spaces import LOOK, PIECE, unit
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.search.other_views import standing_out, view_scores
-from fashion_browser.library.search.planning import OTHER_KIND, related_kinds
+from fashion_browser.library.search.planning import like_kind
 
 RANKS = (1, 5, 10, 20)
 _QUERIES_AT_ONCE = 256
@@ -104,12 +104,10 @@ def _by_piece(
         stored += [piece.features.vector for piece in pieces] or [answers.vectors[row]]
         starts.append(len(stored))
     vectors, firsts = answers.model.spaces.vectors(PIECE, np.array(stored)), np.array(starts[:-1])
-    unrelated = {kind: ~np.isin(kinds, list(related_kinds(kind))) for kind in set(kinds)}
+    losses = {kind: like_kind(kind).kind_loss(lambda names: np.isin(kinds, names)) for kind in set(kinds)}
     found = []
     for rows in np.array_split(queries.rows, len(queries.rows) // _QUERIES_AT_ONCE + 1):
-        scores = vectors[firsts[rows]] @ vectors.T - OTHER_KIND * np.array(
-            [unrelated[kinds[i]] for i in firsts[rows]]
-        )
+        scores = vectors[firsts[rows]] @ vectors.T - np.array([losses[kinds[i]] for i in firsts[rows]])
         scores = np.maximum.reduceat(scores, firsts, axis=1)
         looks, own = look[rows] @ look[queries.gallery].T, scores[:, queries.gallery]
         scores[:, queries.gallery] = np.where(standing_out(looks), view_scores(looks, own), own)

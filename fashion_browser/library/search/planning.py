@@ -1,6 +1,6 @@
 """From a query to the targets of a search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -9,7 +9,7 @@ import numpy as np
 
 from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.garments import CLOTHES, PARTS, PIECE_KINDS
+from fashion_browser.garments import CLOTHES, PARTS
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
@@ -28,7 +28,7 @@ _ACCESSORY = 0.1  # Where no garment is named, a colour or a pattern means cloth
 _EXCLUDED_SHARE = 1.0  # An exclusion is a filter, and also pushes down what the tags missed.
 # Beside cosines between photos, which span far more. The change asked for should lead.
 _WORDS_WEIGHT = 7.0
-OTHER_KIND = 0.5  # Otherwise a red bag finds red shorts before other bags.
+_OTHER_KIND = 0.5  # Otherwise a red bag finds red shorts before other bags.
 _DENIM = "denim"
 
 
@@ -122,11 +122,11 @@ def _by_photo(
     share = 1 / (1 + spoken + bool(colours))
     words = _by_words(phrases, sentence, model, share * _WORDS_WEIGHT if wanted else 1, _noun(query, example))
     kind = example.kind if example and not query.part else None
-    kinds, kind_weight = tuple(related_kinds(kind)), OTHER_KIND * share
+    preferred = like_kind(kind, share)
     if any(phrase.role == KIND for phrase in wanted):
-        kinds, kind_weight = words.kinds, words.kind_weight
+        preferred = words
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
-        kinds, kind_weight = (kind,), OTHER_KIND
+        preferred = replace(like_kind(kind), related=())
     # "This, but in red" mustn't also ask for the colour that it has now.
     space = query.part or (
         PIECE if model.has_pieces and not (query.whole_look or (example and not example.kind)) else LOOK
@@ -147,8 +147,9 @@ def _by_photo(
             *((colour, colour_weight) for colour in colours),
             *(own for own in words.colours if own[1] < 0),
         ),
-        kinds=kinds,
-        kind_weight=kind_weight,
+        kinds=preferred.kinds,
+        kind_weight=preferred.kind_weight,
+        related=preferred.related,
         among="photos" if space == LOOK else "pieces",
     )
 
@@ -161,9 +162,10 @@ def _noun(query: Query, example: Example | None) -> str:
     return label_key(own.categories[0].name) if own.tagged and own.categories else example.kind or ""
 
 
-def related_kinds(kind: str | None) -> Iterator[str]:
-    """One garment may be found as a top here and as outerwear there."""
-    return (own for own in PIECE_KINDS if kind and CLOTHES.get(own, own) == CLOTHES.get(kind, kind))
+def like_kind(kind: str | None, share: float = 1) -> Target:
+    """Related kinds come next, since one garment may be found as a top here and as outerwear there."""
+    related = tuple(own for own in CLOTHES if own != kind and CLOTHES[own] == CLOTHES.get(kind or ""))
+    return Target(kinds=(kind,) if kind else (), kind_weight=share * _OTHER_KIND, related=related)
 
 
 def _names(phrase: Phrase) -> Names:

@@ -14,6 +14,7 @@ from fashion_browser.library.query import Filters
 Names = tuple[str, ...]
 
 _NEAREST = 0.8  # A board of coats and shoes asks for either, and not for something between them.
+_RELATED_LOSS = 0.2  # With none, a yellow coat finds yellow tees before other coats.
 
 
 class Term(NamedTuple):
@@ -30,6 +31,7 @@ class Target:
     labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by showing any of the names.
     kinds: Names = ()
     kind_weight: float = 0  # What a piece of another kind loses.
+    related: Names = ()  # Other kinds that lose only a little of that.
     without: Names = ()  # Tags, colours and kinds that rule a photo out.
     unwanted: bool = False  # A photo loses this score instead.
     among: Literal["pieces", "photos", "both"] = "pieces"  # A photo with no pieces is always one itself.
@@ -56,8 +58,12 @@ class Target:
         for names, weight in self.labels:
             scores += weight * showing(names)
         if self.kinds:
-            scores -= self.kind_weight * ~of_kinds(self.kinds)
+            scores -= self.kind_loss(of_kinds)
         return scores
+
+    def kind_loss(self, of_kinds: Callable[[Names], np.ndarray]) -> np.ndarray:
+        share = np.where(of_kinds(self.related), _RELATED_LOSS, 1) if self.related else 1
+        return self.kind_weight * share * ~of_kinds(self.kinds)
 
 
 class Hits(NamedTuple):

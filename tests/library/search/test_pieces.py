@@ -46,6 +46,15 @@ def test_a_piece_finds_pieces_and_each_photo_once(outfits, wardrobe):
     assert shoes.box == pytest.approx(Box(0, 2 / 3, 1, 1), abs=1e-3)
 
 
+def test_a_coat_finds_coats_and_then_tops_before_skirts(outfits, wardrobe):
+    for kind in ("skirt", "top", "outerwear"):  # The same cloth, so only the kind tells them apart.
+        put(wardrobe / f"{kind}.png", outfit(f"purple {kind}", seed=60))
+        outfits.index([wardrobe])
+    like = found(outfits, Query(outfit("purple outerwear", seed=60), piece=0))
+    assert like[:2] == ["outerwear outerwear", "top top"] and "skirt skirt" in like
+    assert found(outfits, Query(outfit("purple top", seed=60), piece=0))[0] == "top top"
+
+
 def test_the_whole_look_and_a_photo_with_nothing_to_wear(outfits, wardrobe):
     assert found(outfits, Query(wardrobe / "b.png", whole_look=True), k=1) == ["b"]
     assert found(outfits, Query(outfit("green lawn", seed=8)), k=1) == ["i"]
