@@ -8,13 +8,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-_RUNTIME_OPERATORS = {
-    "DynamicQuantizeMatMul",
-    "FastGelu",
-    "Gelu",
-    "MatMulIntegerToFloat",
-    "MultiHeadAttention",
-}
+_RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "MultiHeadAttention"}
 _RUNTIME_DOMAIN = "com.microsoft"
 _HEADER_LENGTH_BYTES = 8
 

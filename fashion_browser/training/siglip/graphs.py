@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -19,118 +18,74 @@ WEIGHT_LEVELS = 63
 ChannelStatistics = Mapping[str, tuple[np.ndarray, np.ndarray]]
 
 
-class _Linear(NamedTuple):
-    """Names within the graph. An int8 layer's input must be less `mean` and over `balance`."""
-
-    name: str
-    weight: str
-    bias: str
-    mean: str = ""
-    balance: str = ""
-
-
 class _Encoder(GraphBuilder):
-    """Weights are quantised in the graph, so that it holds none. All that is constant is folded once."""
-
     def __init__(self, checkpoint: Path, statistics: ChannelStatistics) -> None:
         super().__init__(checkpoint)
         self._statistics = statistics
         self.linear_inputs: dict[str, str] = {}
 
-    def pair(self, name: str) -> tuple[str, str]:
-        return self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
-
-    def norm(self, x: str, scale: str, shift: str) -> str:
+    def norm(self, x: str, name: str) -> str:
+        scale, shift = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
         return self.op("LayerNormalization", x, scale, shift, epsilon=1e-6)
 
-    def linear(self, x: str, weight: str, bias: str) -> str:
-        return self.op("Add", self.op("MatMul", x, self.op("Transpose", weight)), bias)
+    def linear(self, x: str, name: str, weight: str = "", bias: str = "") -> str:
+        self.linear_inputs[name] = x
+        matrix = self.op("Transpose", weight or self.weight(f"{name}.weight"))
+        bias = bias or self.weight(f"{name}.bias")
+        if name in self._statistics:
+            return self._int8_linear(x, name, matrix, bias)
+        return self.op("Add", self.op("MatMul", x, matrix), bias)
 
-    def _layer(self, name: str, weight: str, bias: str) -> _Linear:
-        """In int8 where it has statistics."""
-        if name not in self._statistics:
-            return _Linear(name, weight, bias)
+    def _int8_linear(self, x: str, name: str, matrix: str, bias: str) -> str:
+        """Quantise in the graph, so that it holds no weights; the runtime folds this once."""
         mean, spread = (
-            self.op("Cast", self.constant(values, np.float16), to=TensorProto.FLOAT)
+            self.op("Cast", self.constant(values[None], np.float16), to=TensorProto.FLOAT)
             for values in self._statistics[name]
         )
         # A few channels are a hundred times the rest. Share that range with the weights.
-        balance = self.op(
-            "Sqrt", self.op("Div", spread, self.op("ReduceL2", weight, self.ints(0), keepdims=0))
-        )
-        if not name.endswith("fc2"):
-            bias = self.op("Add", bias, self.op("MatMul", weight, mean))
-        return _Linear(name, self.op("Mul", weight, balance), bias, mean, balance)
-
-    def _feeding(self, layer: _Linear, scale: str, shift: str) -> tuple[str, str]:
-        """The step before an int8 layer centres and balances its input, which spares two passes over it."""
-        if not layer.balance:
-            return scale, shift
-        scale = self.op("Transpose", self.op("Div", self.op("Transpose", scale), layer.balance))
-        return scale, self.op("Div", self.op("Sub", shift, layer.mean), layer.balance)
-
-    def _product(self, x: str, layer: _Linear) -> str:
-        self.linear_inputs[layer.name] = x
-        if not layer.balance:
-            return self.linear(x, layer.weight, layer.bias)
-        matrix = self.op("Transpose", layer.weight)
-        peaks = self.op("ReduceMax", self.op("Abs", matrix), self.ints(0), keepdims=0)
+        row_norms = self.op("Transpose", self.op("ReduceL2", matrix, self.ints(1)))
+        balance = self.op("Sqrt", self.op("Div", spread, row_norms))
+        balanced = self.op("Mul", matrix, self.op("Transpose", balance))
+        peaks = self.op("ReduceMax", self.op("Abs", balanced), self.ints(0), keepdims=0)
         step = self.op("Div", peaks, self.constant(WEIGHT_LEVELS))
-        codes = self.op("Cast", self.op("Round", self.op("Div", matrix, step)), to=TensorProto.INT8)
-        if not layer.name.endswith("fc2"):
-            return self.op("DynamicQuantizeMatMul", x, codes, step, "", layer.bias)
-        # After GELU a few tokens dwarf the others, so each token gets its own scale.
-        x = self.op("Mul", x, self.op("Reciprocal", layer.balance))
-        high, low = (self.op(name, x, self.ints(-1)) for name in ("ReduceMax", "ReduceMin"))
-        peak = self.op("Max", high, self.op("Neg", low), self.constant(1e-2))
-        scales, zero = self.op("Div", peak, self.constant(127)), self.constant(128, np.uint8)
-        flat = self.op("Reshape", scales, self.ints(-1))
-        levels = self.op("QuantizeLinear", x, flat, self.op("Expand", zero, self.op("Shape", flat)), axis=1)
-        product = self.op("MatMulIntegerToFloat", levels, codes, self.constant(1), step, zero)
-        return self.op("Add", self.op("Mul", product, scales), layer.bias)
+        codes = self.op("Cast", self.op("Round", self.op("Div", balanced, step)), to=TensorProto.INT8)
+        if name.endswith("fc2"):
+            # After GELU a few tokens dwarf the others, so each token gets its own scale.
+            x = self.op("Mul", x, self.op("Reciprocal", balance))
+            peak = self.op("Max", self.op("ReduceMax", x, self.ints(-1)), self.constant(1e-2))
+            product = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), codes, step)
+            return self.op("Add", self.op("Mul", product, peak), bias)
+        bias = self.op("Add", bias, self.op("Squeeze", self.op("MatMul", mean, matrix)))
+        x = self.op("Div", self.op("Sub", x, mean), balance)
+        return self.op("DynamicQuantizeMatMul", x, codes, step, "", bias)
 
     def feed_forward(self, x: str, norm: str, name: str) -> str:
-        first, second = (self._layer(f"{name}.{fc}", *self.pair(f"{name}.{fc}")) for fc in ("fc1", "fc2"))
-        hidden = self._product(self.norm(x, *self._feeding(first, *self.pair(norm))), first)
-        # SigLIP's is the tanh form. The other is faster, and differs by less than int8 rounds.
-        hidden = self.op("Gelu" if second.balance else "FastGelu", hidden)
-        return self.op("Add", x, self._product(hidden, second))
+        hidden = self.op("FastGelu", self.linear(self.norm(x, norm), f"{name}.fc1"))
+        return self.op("Add", x, self.linear(hidden, f"{name}.fc2"))
 
     def layer(self, x: str, name: str) -> str:
         attention = f"{name}.self_attn"
-        out = self._layer(f"{attention}.out_proj", *self.pair(f"{attention}.out_proj"))
-        queries, keys, values = (self.pair(f"{attention}.{role}_proj") for role in "qkv")
-        # Attention only averages the values, so they can be balanced ahead of it.
-        joined = zip(queries, keys, self._feeding(out, *values), strict=True)
-        qkv = self._layer(f"{attention}.qkv", *(self.op("Concat", *own, axis=0) for own in joined))
-        packed = self._product(self.norm(x, *self._feeding(qkv, *self.pair(f"{name}.layer_norm1"))), qkv)
+        weight, bias = (
+            self.op("Concat", *(self.weight(f"{attention}.{role}_proj.{kind}") for role in "qkv"), axis=0)
+            for kind in ("weight", "bias")
+        )
+        packed = self.linear(self.norm(x, f"{name}.layer_norm1"), f"{attention}.qkv", weight, bias)
         roles = [self.slice(packed, i * WIDTH, (i + 1) * WIDTH, axis=2) for i in range(3)]
-        x = self.op("Add", x, self._product(self.op("MultiHeadAttention", *roles, num_heads=HEADS), out))
+        mixed = self.op("MultiHeadAttention", *roles, num_heads=HEADS)
+        x = self.op("Add", x, self.linear(mixed, f"{attention}.out_proj"))
         return self.feed_forward(x, f"{name}.layer_norm2", f"{name}.mlp")
 
-    def attention_pool(self, tokens: str, bias: str) -> str:
-        """`tokens` (n, WIDTH), and a `bias` (masks, n) on the attention, to one vector a mask.
-
-        The query is a constant, so keys need no product of their own, and values only one after the mixing.
-        """
-        name, size = "vision_model.head", WIDTH // HEADS
-        packed = [self.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias")]
-        queries, keys, values = (
-            [self.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in packed] for i in range(3)
+    def attention_pool(self, tokens: str, name: str) -> str:
+        weight, bias = (self.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias"))
+        roles = [
+            self.linear(
+                source, f"{name}.{i}", *(self.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in (weight, bias))
+            )
+            for i, source in enumerate([self.weight(f"{name}.probe"), tokens, tokens])
+        ]
+        mixed = self.linear(
+            self.op("MultiHeadAttention", *roles, num_heads=HEADS), f"{name}.attention.out_proj"
         )
-        by_head = self.ints(HEADS, size, WIDTH)
-        query = self.op(
-            "Reshape", self.linear(self.weight(f"{name}.probe"), *queries), self.ints(HEADS, 1, size)
-        )
-        query = self.op("Mul", query, self.constant(size**-0.5))
-        probes = self.op("MatMul", query, self.op("Reshape", keys[0], by_head))
-        x = self.norm(tokens, *self.pair("vision_model.post_layernorm"))
-        scores = self.op("Add", self.op("MatMul", probes, self.op("Transpose", x)), bias)
-        mixed = self.op("MatMul", self.op("Softmax", scores, axis=-1), x)
-        to_values = self.op("Transpose", self.op("Reshape", values[0], by_head), perm=[0, 2, 1])
-        mixed = self.op("Transpose", self.op("MatMul", mixed, to_values), perm=[1, 0, 2])
-        mixed = self.op("Add", self.op("Reshape", mixed, self.ints(-1, WIDTH)), values[1])
-        mixed = self.linear(mixed, *self.pair(f"{name}.attention.out_proj"))
         return self.feed_forward(mixed, f"{name}.layernorm", f"{name}.mlp")
 
 
@@ -140,9 +95,10 @@ def vision_graph(checkpoint: Path, statistics: ChannelStatistics, watch: Sequenc
     Layers named in `statistics` run in int8. The inputs of the layers in `watch` become outputs.
     """
     g = _Encoder(checkpoint, statistics)
-    patches = g.op(
-        "Conv", "pixels", *g.pair("vision_model.embeddings.patch_embedding"), strides=[PATCH, PATCH]
+    kernel, bias = (
+        g.weight(f"vision_model.embeddings.patch_embedding.{kind}") for kind in ("weight", "bias")
     )
+    patches = g.op("Conv", "pixels", kernel, bias, strides=[PATCH, PATCH])
     # SigLIP learned on photos squashed to a square, so positions stretch with the grid.
     table = g.op("Transpose", g.weight("vision_model.embeddings.position_embedding.weight"))
     table = g.op("Reshape", table, g.ints(1, WIDTH, NATIVE_GRID, NATIVE_GRID))
@@ -164,17 +120,33 @@ def vision_graph(checkpoint: Path, statistics: ChannelStatistics, watch: Sequenc
             taps.append(g.op("LayerNormalization", x, g.constant(np.ones(WIDTH))))
     shape = g.op("Concat", g.op("Shape", grid, end=3), g.ints(-1), axis=0)
     g.op("Reshape", g.op("Concat", *taps, axis=2), shape, output="tokens")
-    pooled = g.attention_pool(g.op("Reshape", x, g.ints(-1, WIDTH)), g.constant(0))
-    g.op("Identity", pooled, output="pooled")
+    pooled = g.attention_pool(g.norm(x, "vision_model.post_layernorm"), "vision_model.head")
+    g.op("Reshape", pooled, g.ints(1, WIDTH), output="pooled")
     watched = [g.op("Identity", g.linear_inputs[name], output=name) for name in watch]
     pixels = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, [1, 3, "height", "width"])
     return g.finish([pixels], ["tokens", "pooled", *watched])
 
 
 def pool_graph(checkpoint: Path) -> bytes:
-    """The last layer's `tokens`, and a `bias` for each mask, to `pooled`."""
-    g = _Encoder(checkpoint, {})
-    g.op("Identity", g.attention_pool("tokens", "bias"), output="pooled")
+    """The last layer's `tokens` (n, WIDTH), and a `bias` (masks, n) on the attention, to `pooled` a mask.
+
+    The query is a constant, so keys need no product of their own, and values only one after the mixing.
+    """
+    g, name, size = _Encoder(checkpoint, {}), "vision_model.head", WIDTH // HEADS
+    weight, bias = (g.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias"))
+    queries, keys, values = (
+        [g.slice(v, i * WIDTH, (i + 1) * WIDTH, 0) for v in (weight, bias)] for i in range(3)
+    )
+    by_head = g.ints(HEADS, size, WIDTH)
+    query = g.op("Reshape", g.linear(g.weight(f"{name}.probe"), "query", *queries), g.ints(HEADS, 1, size))
+    probes = g.op("MatMul", g.op("Mul", query, g.constant(size**-0.5)), g.op("Reshape", keys[0], by_head))
+    x = g.norm("tokens", "vision_model.post_layernorm")
+    attention = g.op("Softmax", g.op("Add", g.op("MatMul", probes, g.op("Transpose", x)), "bias"), axis=-1)
+    to_values = g.op("Transpose", g.op("Reshape", values[0], by_head), perm=[0, 2, 1])
+    mixed = g.op("Transpose", g.op("MatMul", g.op("MatMul", attention, x), to_values), perm=[1, 0, 2])
+    mixed = g.op("Add", g.op("Reshape", mixed, g.ints(-1, WIDTH)), values[1])
+    pooled = g.feed_forward(g.linear(mixed, f"{name}.attention.out_proj"), f"{name}.layernorm", f"{name}.mlp")
+    g.op("Identity", pooled, output="pooled")
     shapes: dict[str, list[str | int]] = {"tokens": ["tokens", WIDTH], "bias": ["masks", "tokens"]}
     sources = [
         helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in shapes.items()
@@ -189,8 +161,8 @@ def text_graph(checkpoint: Path) -> bytes:
     x = g.op("Add", words, g.weight("text_model.embeddings.position_embedding.weight"))
     for index in range(LAYERS):
         x = g.layer(x, f"text_model.encoder.layers.{index}")
-    last = g.op("Gather", g.norm(x, *g.pair("text_model.final_layer_norm")), g.constant(-1, np.int64), axis=1)
-    g.op("Identity", g.linear(last, *g.pair("text_model.head")), output="pooled")
+    last = g.op("Gather", g.norm(x, "text_model.final_layer_norm"), g.constant(-1, np.int64), axis=1)
+    g.op("Identity", g.linear(last, "text_model.head"), output="pooled")
     return g.finish(
         [helper.make_tensor_value_info("ids", TensorProto.INT64, ["batch", TEXT_LENGTH])], ["pooled"]
     )
