@@ -30,7 +30,7 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
     with FileLock(folder / "lock"):
         if not all(path.exists() for path in (folder / "drawn", archive, to_drop / _LOOK_TO_DROP, dataset)):
             write_demo_archive(archive, ARCHIVE_PHOTOS, partial(progress, _("Drawing the archive")))
-            write_look(to_drop / _LOOK_TO_DROP, seed=2)
+            write_look(to_drop / _LOOK_TO_DROP, seed=9)
             for seed, category in enumerate(_TO_DROP, 100):
                 write_demo_dataset(to_drop, 1, seed, categories=[category])
             write_flawed_dataset(
