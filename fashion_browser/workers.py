@@ -1,5 +1,6 @@
 """Sharing the cores between background work and the photo that a user is waiting for."""
 
+import ctypes
 import os
 import sys
 import threading
@@ -66,3 +67,10 @@ class PriorityGate:
         """Returns once nothing urgent is running."""
         with self._changed:
             self._changed.wait_for(lambda: not self._urgent)
+
+
+def return_freed_memory() -> None:
+    """glibc would keep what was freed for the thread that allocated it."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # Another C library.
+            ctypes.CDLL(None).malloc_trim(0)

@@ -1,8 +1,9 @@
 """What one model can search: the pieces that it found, and the photos as wholes."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -26,18 +27,22 @@ class Gallery:
 
 @dataclass(frozen=True, eq=False)
 class Galleries:
+    """Nothing in it refers back to it, or an outdated snapshot would wait for the garbage collector."""
+
     snapshot: Snapshot
     model: Model
     rows: FeatureRows
     contents: np.ndarray  # By photo; 0 where this model has no features.
+    remembered: dict[Hashable, Any] = field(default_factory=dict)  # By searches.
 
     @cached_property
     def pieces(self) -> Gallery:
         columns, owners = self.snapshot.pieces, self.snapshot.pieces["photo"]
         keys = columns["key"] * self.with_pieces[owners]
+        rows, model, contents = self.rows, self.model, self.contents
 
         def read(ids: np.ndarray) -> np.ndarray:
-            return self.rows.piece_vectors(self.model, keys[ids], self.contents[owners[ids]])
+            return rows.piece_vectors(model, keys[ids], contents[owners[ids]])
 
         return Gallery("pieces", columns, owners, keys, read)
 
@@ -61,7 +66,5 @@ class Galleries:
         return self.snapshot.with_pieces & own & (self.contents != 0)
 
     def _wholes(self, name: str, keys: np.ndarray) -> Gallery:
-        photos = np.arange(len(keys), dtype=np.int32)
-        return Gallery(
-            name, self.snapshot.columns, photos, keys, lambda ids: self.rows.vectors(self.model, keys[ids])
-        )
+        photos, rows, model = np.arange(len(keys), dtype=np.int32), self.rows, self.model
+        return Gallery(name, self.snapshot.columns, photos, keys, lambda ids: rows.vectors(model, keys[ids]))

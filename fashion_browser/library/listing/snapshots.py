@@ -18,6 +18,7 @@ from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.features.feature_rows import FeatureRows
 from fashion_browser.library.storage.photos import listing_rows, piece_rows
 from fashion_browser.library.storage.photos.labels import Labels
+from fashion_browser.workers import return_freed_memory
 
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 _NO_PHOTOS = Columns.empty(
@@ -48,6 +49,8 @@ class Snapshots:
             if self._latest and old and self._revision == revision and old.schema is self.schema:
                 return self._latest
             photos, pieces = (old.columns, old.pieces) if old else self._load(connection)
+            self._galleries = None
+            return_freed_memory()
             labels = Labels(connection)
             if len(ids := listing_rows.changed_since(connection, self._revision)):
                 photos = photos.updated(ids, int(ids[-1]), listing_rows.photo_batches(connection, ids))

@@ -1,6 +1,7 @@
 """While a new model's pass is under way, the one before it can still search more of the photos."""
 
 from contextlib import suppress
+from weakref import ref
 
 import numpy as np
 
@@ -15,12 +16,12 @@ class PreviousModel:
     def __init__(self, stores: Stores) -> None:
         self._stores = stores
         self.opened: Model | None = None  # Spares opening it again from its folder.
-        self._choice: tuple[Snapshot, Model, Model] | None = None
+        self._choice: tuple[ref[Snapshot], Model, Model] | None = None  # A snapshot may be 400 MB.
 
     def model_for(self, snapshot: Snapshot, active: Model) -> Model:
         choice = self._choice
-        if not (choice and choice[0] is snapshot and choice[1] is active):
-            choice = self._choice = snapshot, active, self._choose(snapshot, active)
+        if not (choice and choice[0]() is snapshot and choice[1] is active):
+            choice = self._choice = ref(snapshot), active, self._choose(snapshot, active)
         return choice[2]
 
     def _choose(self, snapshot: Snapshot, active: Model) -> Model:

@@ -30,7 +30,6 @@ class Search:
         self.analyses = Analyses(stores, photos)
         self.indexes = Indexes(stores)
         self.previous_model = PreviousModel(stores)
-        self._scopes: Scopes | None = None
 
     def prepare(self, active: Model, space: str | None) -> None:
         model = self.previous_model.model_for(self._stores.snapshots.current(), active)
@@ -126,10 +125,7 @@ class Search:
 
     def _scopes_for(self, model: Model) -> Scopes:
         filtering = self._stores.snapshots.filtering()
-        galleries, scopes = self._stores.snapshots.galleries(filtering.snapshot, model), self._scopes
-        if not (scopes and scopes.galleries is galleries):
-            scopes = self._scopes = Scopes(filtering, galleries)
-        return scopes
+        return Scopes(filtering, self._stores.snapshots.galleries(filtering.snapshot, model))
 
     def _own_id(self, query: Query, passing: np.ndarray) -> int | None:
         photo = self._photos.find(query.photo) if isinstance(query.photo, Path) else query.photo

@@ -1,4 +1,6 @@
+import gc
 import shutil
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -53,6 +55,18 @@ def test_a_coat_finds_coats_and_then_tops_before_skirts(outfits, wardrobe):
     like = found(outfits, Query(outfit("purple outerwear", seed=60), piece=0))
     assert like[:2] == ["outerwear outerwear", "top top"] and "skirt skirt" in like
     assert found(outfits, Query(outfit("purple top", seed=60), piece=0))[0] == "top top"
+
+
+def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
+    gc.disable()
+    try:
+        assert found(outfits, Query(wardrobe / "a.png"))
+        outdated = weakref.ref(outfits.stores.snapshots.current().pieces)
+        outfits.tags.add([outfits.photos.find(wardrobe / "a.png")], "boho")
+        assert listed(outfits, tags="boho") == "a"
+        assert outdated() is None
+    finally:
+        gc.enable()
 
 
 def test_the_whole_look_and_a_photo_with_nothing_to_wear(outfits, wardrobe):

@@ -1,8 +1,6 @@
 """Each index is loaded or built when first needed. A small library's are never written."""
 
-import ctypes
 import os
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -18,8 +16,9 @@ from fashion_browser.library.search.local.space_index import WORTH_SAVING, Space
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress
+from fashion_browser.workers import return_freed_memory
 
-_KEPT_LOADED = 900_000_000  # Bytes, beside the index in use.
+_KEPT_LOADED = 1_100_000_000  # Bytes. A search by photo needs two indexes at once.
 _UNUSED_SECONDS = 30 * 24 * 3600
 _SUFFIX = "-2.index"
 
@@ -35,9 +34,9 @@ class Indexes:
         with self._lock:
             path = self._path(model, gallery, space)
             index = self._loaded.pop(path, None) or SpaceIndex(model.spaces, space, path)
-            while sum(other.bytes for other in self._loaded.values()) > _KEPT_LOADED:
+            while self._loaded and sum(own.bytes for own in (index, *self._loaded.values())) > _KEPT_LOADED:
                 del self._loaded[next(iter(self._loaded))]
-                _return_freed_memory()
+                return_freed_memory()
             self._loaded[path] = index
             return index
 
@@ -76,10 +75,3 @@ class Indexes:
 
     def _path(self, model: Model, gallery: Gallery, space: str) -> Path:
         return self._folder / f"{model.search_key}-{gallery.name}-{space}{_SUFFIX}"
-
-
-def _return_freed_memory() -> None:
-    """glibc would keep an unloaded index's memory for the thread that loaded it."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # Another C library.
-            ctypes.CDLL(None).malloc_trim(0)

@@ -24,7 +24,6 @@ class Scopes:
 
     def __init__(self, filtering: Filtering, galleries: Galleries) -> None:
         self.filtering, self.galleries = filtering, galleries
-        self._known: dict[Hashable, Any] = {}
 
     def searched(self, target: Target) -> list[Gallery]:
         own = self.galleries
@@ -114,8 +113,9 @@ class Scopes:
         return self._once((gallery.name, way, wanted), flags)
 
     def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        if (value := self._known.get(key)) is None:
-            if len(self._known) >= _REMEMBERED:
-                self._known = {}
-            value = self._known[key] = make()
+        known = self.galleries.remembered
+        if (value := known.get(key)) is None:
+            if len(known) >= _REMEMBERED:
+                known.clear()
+            value = known[key] = make()
         return value

@@ -46,7 +46,12 @@ class SpaceIndex:
 
     @property
     def bytes(self) -> int:
-        return self._held.nbytes + (self._index.bytes if self._index is not None else 0)
+        """That it takes, or will once it is loaded."""
+        if self._index is not None:
+            return self._held.nbytes + self._index.bytes
+        with suppress(OSError):
+            return self.path.stat().st_size
+        return 0
 
     def shortlist(self, k: int) -> int:
         return self._index.shortlist(k) if self._index is not None else k
