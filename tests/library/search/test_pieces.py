@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from fashion_browser.errors import CancelledError, LibraryError, ModelError, PhotoError
-from fashion_browser.garments import Box
+from fashion_browser.garments import PARTS, Box
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRef
+from fashion_browser.library.search.local import indexes
 from fashion_browser.library.search.other_views import standing_out, view_scores
 from tests.library.helpers import paths_of, put
 from tests.library.outfits import BandModel, outfit
@@ -67,6 +68,23 @@ def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
         assert outdated() is None
     finally:
         gc.enable()
+
+
+def test_the_two_indexes_of_one_search_stay_loaded_whatever_their_size(outfits, monkeypatch):
+    monkeypatch.setattr(indexes, "_KEPT_LOADED", 0)
+    snapshots, kept = outfits.stores.snapshots, indexes.Indexes(outfits.stores)
+    gallery = snapshots.galleries(snapshots.current(), outfits.model).pieces
+
+    def loaded(space):
+        index = kept.get(outfits.model, gallery, space)
+        index.sync(gallery)
+        return index
+
+    piece, look = loaded("piece"), loaded("look")
+    assert loaded("piece") is piece and loaded("look") is look
+    for part in PARTS * 2:
+        loaded(part)
+    assert loaded("piece") is not piece
 
 
 def test_the_whole_look_and_a_photo_with_nothing_to_wear(outfits, wardrobe):

@@ -18,7 +18,7 @@ from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress
 from fashion_browser.workers import return_freed_memory
 
-_KEPT_LOADED = 1_100_000_000  # Bytes. A search by photo needs two indexes at once.
+_KEPT_LOADED = 1_100_000_000  # Bytes.
 _UNUSED_SECONDS = 30 * 24 * 3600
 _SUFFIX = "-2.index"
 
@@ -34,7 +34,7 @@ class Indexes:
         with self._lock:
             path = self._path(model, gallery, space)
             index = self._loaded.pop(path, None) or SpaceIndex(model.spaces, space, path)
-            while self._loaded and sum(own.bytes for own in (index, *self._loaded.values())) > _KEPT_LOADED:
+            while _too_many(index, *self._loaded.values()):
                 del self._loaded[next(iter(self._loaded))]
                 return_freed_memory()
             self._loaded[path] = index
@@ -75,3 +75,9 @@ class Indexes:
 
     def _path(self, model: Model, gallery: Gallery, space: str) -> Path:
         return self._folder / f"{model.search_key}-{gallery.name}-{space}{_SUFFIX}"
+
+
+def _too_many(*indexes: SpaceIndex) -> bool:
+    """A search may read two large ones, and small ones of pieceless photos, so those always fit."""
+    sizes = sorted(index.bytes for index in indexes)
+    return sum(sizes) > max(_KEPT_LOADED, 1.1 * sum(sizes[-2:]))
