@@ -12,12 +12,12 @@ from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import default_model_dir
-from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir
+from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir, data_dir
 from tests.trainer import run_trainer
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Looked up before any test moves the home folder, so that the backbone is fetched once a machine.
-_BACKBONE_DIR, _CACHE_DIR = weights.weights_dir(), cache_dir()
+_BACKBONE_DIR, _DATA_DIR, _CACHE_DIR = weights.weights_dir(), data_dir(), cache_dir()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -70,7 +70,7 @@ def backbone_dir():
     """SigLIP's files, downloaded on first need."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(CACHE_VARIABLE, str(_CACHE_DIR))
-        patch.setattr(weights, "data_dir", lambda: _BACKBONE_DIR.parent)
+        patch.setenv(HOME_VARIABLE, str(_DATA_DIR))  # Only the data folder's own copy is ever fetched.
         weights.download(chosen=_BACKBONE_DIR)
     return _BACKBONE_DIR
 

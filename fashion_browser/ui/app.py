@@ -16,6 +16,7 @@ from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser import __version__
+from fashion_browser.errors import FashionBrowserError
 from fashion_browser.locations import shipped_dir
 from fashion_browser.ui.shell.crash_dialog import CrashReporter
 from fashion_browser.ui.shell.language import apply_language
@@ -23,6 +24,7 @@ from fashion_browser.ui.start.opening import Launch
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first
 
+_DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _WITHOUT_WINDOW = "run “fashion-browser demo --out DIR”, which needs none"
 _NO_DISPLAY = f"There is no display to open the window on; start it from a desktop, or {_WITHOUT_WINDOW}."
 _NO_PLUGIN = (
@@ -65,6 +67,8 @@ def run(launch: Launch, subject: Path | None = None, *, demo: bool = False) -> N
 def application(platform: str | None = None) -> QApplication:
     if existing := QApplication.instance():
         return cast(QApplication, existing)
+    if sys.platform == "linux" and not (platform or any(map(os.environ.get, _DISPLAY_VARIABLES))):
+        raise FashionBrowserError(_NO_DISPLAY)  # Qt would try Wayland, whose library prints its own errors.
     said: list[str] = []
 
     def exit_instead_of_aborting(kind: QtMsgType, _: QMessageLogContext, message: str) -> None:

@@ -6,7 +6,7 @@ from PIL import Image
 from tests.cli import process
 from tests.cli.process import run
 
-NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""}
+NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": "", "XDG_RUNTIME_DIR": ""}
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems always have a display.")
