@@ -15,7 +15,7 @@ from fashion_browser.desk.canvas.geometry import bounds, put_at
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRecord

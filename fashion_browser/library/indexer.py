@@ -12,7 +12,7 @@ from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryE
 from fashion_browser.library.indexing.run import IndexRun
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
-from fashion_browser.library.scan.schedule import ScanSchedule
+from fashion_browser.library.scan.watching import ScanSchedule
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.translation import _
 from fashion_browser.workers import lower_thread_priority

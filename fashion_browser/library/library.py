@@ -9,12 +9,9 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.library.edits.boards import Boards
-from fashion_browser.library.edits.canvases import Canvases
+from fashion_browser.library.edits.boards import Boards, Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
-from fashion_browser.library.edits.inbox import Inbox
-from fashion_browser.library.edits.kept_aside import KeptAsideWork
 from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
@@ -27,7 +24,9 @@ from fashion_browser.library.listing.pieces import Pieces
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
 from fashion_browser.library.scan.folders import Folders
+from fashion_browser.library.scan.inbox import Inbox
 from fashion_browser.library.scan.pictures import Pictures
+from fashion_browser.library.scan.waiting import KeptAsideWork
 from fashion_browser.library.search.comparison import compare
 from fashion_browser.library.search.searcher import Search
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError

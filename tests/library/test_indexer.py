@@ -5,7 +5,8 @@ import pytest
 from fashion_browser.library import indexer as indexer_module
 from fashion_browser.library.indexer import Indexer
 from fashion_browser.library.library import Library
-from fashion_browser.library.scan import schedule, watching
+from fashion_browser.library.scan import watching
+from fashion_browser.library.scan import watching as schedule
 from tests.library.helpers import blotches, garment, own_tags, put, with_other_labels
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fashion_browser.desk.canvas.arranging import GAP, in_reading_order, stacked
 from fashion_browser.desk.canvas.geometry import Items, moved
-from fashion_browser.library.edits.canvases import CanvasItem, new_item_id
+from fashion_browser.library.edits.boards import CanvasItem, new_item_id
 from fashion_browser.translation import _
 
 Save = Callable[[str, Items, Items], object]  # Undo's name for it, the items to put, and those to remove.

@@ -13,7 +13,7 @@ from fashion_browser.desk.palette import shared_palette
 from fashion_browser.desk.pieces import Shown, photo_of
 from fashion_browser.errors import FashionBrowserError, LibraryError
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _

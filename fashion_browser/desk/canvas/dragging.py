@@ -15,7 +15,7 @@ from fashion_browser.desk.canvas.geometry import (
     turn,
     turned,
 )
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 
 Action = Literal["move", "scale", "turn", "wrap"]
 _TURN_HANDLE = 22  # Pixels above the frame.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from fashion_browser.garments import Box
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 
 Items = Sequence[CanvasItem]
 CORNERS = (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)

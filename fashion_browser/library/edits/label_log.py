@@ -9,7 +9,47 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from fashion_browser.library.storage.catalog import Catalog
-from fashion_browser.library.storage.work import label_edits
+
+_LINK = '{"continues":'  # How an entry starts that only names another dataset's log.
+_EDITS = "dataset = ? AND NOT undone AND instr(entry, ?) != 1"
+
+
+def add(catalog: Catalog, dataset: bytes, entry: str) -> int:
+    with catalog.keeping() as connection:
+        sql = "INSERT INTO label_edits (dataset, entry) VALUES (?, ?) RETURNING id"
+        return connection.execute(sql, (dataset, entry)).fetchall()[0][0]
+
+
+def in_force(catalog: Catalog, dataset: bytes, most: int = -1) -> list[tuple[int, str]]:
+    """Newest first."""
+    sql = f"SELECT id, entry FROM label_edits WHERE {_EDITS} ORDER BY id DESC LIMIT ?"
+    return catalog.database.rows(sql, dataset, _LINK, most)
+
+
+def withdraw(catalog: Catalog, id: int) -> None:
+    with catalog.keeping() as connection:
+        connection.execute("UPDATE label_edits SET undone = 1 WHERE id = ?", (id,))
+
+
+def rewrite(catalog: Catalog, entries: Mapping[int, str]) -> None:
+    with catalog.keeping() as connection:
+        connection.executemany(
+            "UPDATE label_edits SET entry = ? WHERE id = ?", [(entry, id) for id, entry in entries.items()]
+        )
+
+
+def datasets(catalog: Catalog) -> list[bytes]:
+    """The one that was edited last comes first."""
+    sql = "SELECT dataset FROM label_edits GROUP BY dataset ORDER BY max(id) DESC"
+    return [dataset for (dataset,) in catalog.database.rows(sql)]
+
+
+def links(catalog: Catalog) -> list[tuple[bytes, str]]:
+    """Oldest first."""
+    return catalog.database.rows(
+        "SELECT dataset, entry FROM label_edits WHERE instr(entry, ?) = 1 ORDER BY id", _LINK
+    )
+
 
 Entry = dict[str, Any]
 _WINDOW = "window"
@@ -23,14 +63,14 @@ class LabelLogs:
         self._lock = self._lock_of(self.window)
 
     def datasets(self) -> list[str]:
-        return [_text(dataset) for dataset in label_edits.datasets(self.catalog)]
+        return [_text(dataset) for dataset in datasets(self.catalog)]
 
     def links(self) -> dict[str, str]:
         """For each dataset that has moved, the key of its log."""
-        return {_text(key): json.loads(entry)["continues"] for key, entry in label_edits.links(self.catalog)}
+        return {_text(key): json.loads(entry)["continues"] for key, entry in links(self.catalog)}
 
     def link(self, dataset: str, to: str) -> None:
-        label_edits.add(self.catalog, _stored(dataset), json.dumps({"continues": to}))
+        add(self.catalog, _stored(dataset), json.dumps({"continues": to}))
 
     def announce(self) -> None:
         if not self._lock.is_locked:
@@ -66,11 +106,11 @@ class LabelLog:
     def append(self, entry: Entry) -> int:
         """Gives the entry's number."""
         self._logs.announce()
-        return label_edits.add(self._catalog, self._dataset, json.dumps(entry | {_WINDOW: self._logs.window}))
+        return add(self._catalog, self._dataset, json.dumps(entry | {_WINDOW: self._logs.window}))
 
     def numbered(self, most: int = -1) -> dict[int, Entry]:
         """Those in force, or the `most` latest of them, oldest first."""
-        rows = reversed(label_edits.in_force(self._catalog, self._dataset, most))
+        rows = reversed(in_force(self._catalog, self._dataset, most))
         entries = {number: json.loads(entry) for number, entry in rows}
         self._windows |= {number: entry.pop(_WINDOW) for number, entry in entries.items() if _WINDOW in entry}
         return entries
@@ -84,14 +124,12 @@ class LabelLog:
         return {number for number, window in self._windows.items() if window in others}
 
     def withdraw(self, number: int) -> None:
-        label_edits.withdraw(self._catalog, number)
+        withdraw(self._catalog, number)
 
     def rewrite(self, entries: Mapping[int, Entry]) -> None:
         """For bringing entries to a newer form."""
         if entries:
-            label_edits.rewrite(
-                self._catalog, {number: json.dumps(entry) for number, entry in entries.items()}
-            )
+            rewrite(self._catalog, {number: json.dumps(entry) for number, entry in entries.items()})
 
 
 def _stored(dataset: str) -> bytes:

@@ -1,12 +1,10 @@
 """Stars and a note on a photo."""
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.edits.history import History
-from fashion_browser.library.edits.naming import storable
+from fashion_browser.library.edits.history import History, storable
 from fashion_browser.library.storage.database import Database, Ids
 from fashion_browser.library.storage.photos.names import name_words
-from fashion_browser.library.storage.work.details import stars_of
-from fashion_browser.library.storage.work.rows import existing_photos, rows_of
+from fashion_browser.library.storage.work.rows import existing_photos, rows_of, stars_of
 from fashion_browser.translation import _
 from fashion_browser.wording import plural
 

@@ -6,11 +6,11 @@ from functools import partial
 
 from fashion_browser.datasets.names import label_key
 from fashion_browser.errors import LibraryError
+from fashion_browser.library.edits.searches import refiltered
 from fashion_browser.library.query import Filters
 from fashion_browser.library.storage.database import Connection
 from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, TAG, Label, Labels, verdicts_of
 from fashion_browser.library.storage.work.rows import Edit, Rows, rows_of
-from fashion_browser.library.storage.work.searches import refiltered
 from fashion_browser.library.storage.work.tags import differences, photos_with_keyword
 from fashion_browser.translation import _
 

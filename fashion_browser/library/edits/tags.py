@@ -7,8 +7,7 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.names import label_key
-from fashion_browser.library.edits.history import History
-from fashion_browser.library.edits.naming import checked_name
+from fashion_browser.library.edits.history import History, checked_name
 from fashion_browser.library.edits.renaming import renaming
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.records import PhotoTag, PieceRecord, PieceRef, TagKind, TagSource

@@ -1,6 +1,9 @@
 """The folders that a user has added."""
 
 import os
+import subprocess
+import sys
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,24 +12,42 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import LibraryError
+from fashion_browser.files import sha256_of
 from fashion_browser.imaging.scan import NOT_DOWNLOADED, require_folder
+from fashion_browser.library.edits.searches import refiltered
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import FolderRecord, IndexReport, SkippedFile
-from fashion_browser.library.scan.cloud import download
-from fashion_browser.library.scan.drives import is_online
 from fashion_browser.library.scan.inheritance import Inheritance, Upheaval, take_back_work
 from fashion_browser.library.scan.pictures import Pictures, is_as_listed
 from fashion_browser.library.scan.scanner import scan_folders, scan_lock
-from fashion_browser.library.scan.walk import reaches
+from fashion_browser.library.scan.walk import is_online, reaches
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path
 from fashion_browser.library.storage.photos import folder_rows, photo_rows
 from fashion_browser.library.storage.work.rows import write
-from fashion_browser.library.storage.work.searches import refiltered
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+
+_WAIT_SECONDS = 120
+
+
+def download(path: Path) -> str | None:
+    """Returns why it failed. Reading a placeholder makes its service fetch it."""
+    try:
+        if sys.platform == "darwin" and not path.exists():  # Before macOS 14, a hidden stub stands for it.
+            subprocess.run(["/usr/bin/brctl", "download", path.absolute()], capture_output=True, check=False)
+            deadline = time.monotonic() + _WAIT_SECONDS
+            while not path.exists() and time.monotonic() < deadline:
+                time.sleep(0.2)
+        sha256_of(path)
+    except OSError:
+        return _(
+            "This photo couldn't be downloaded; check that you are online and that its cloud's app runs."
+        )
+    return None
+
 
 _PHOTOS_LOOKED_FOR = 200
 

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cache
 
-from fashion_browser.library.scan.drives import is_online
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
+from fashion_browser.library.scan.walk import is_online
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.storage.photos import photo_rows

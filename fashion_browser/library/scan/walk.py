@@ -2,14 +2,40 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby, pairwise, starmap
 
 from fashion_browser.imaging.passed_over import is_passed_over
 from fashion_browser.imaging.scan import Found, Unreadable, scan
-from fashion_browser.library.scan.drives import device_of, is_online
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined
 from fashion_browser.library.storage.photos import folder_rows, photo_rows
+
+
+def is_online(root: bytes) -> bool:
+    """An unplugged drive leaves no folder, or an empty one."""
+    try:
+        with os.scandir(root) as entries:
+            return any(
+                not entry.name.startswith(b".") or entry.name.endswith(b".icloud") for entry in entries
+            )
+    except OSError:
+        return False
+
+
+def device_of(folder: bytes) -> int | None:
+    try:
+        return as_path(folder).stat().st_dev
+    except OSError:
+        return None
+
+
+def device_at(folder: bytes) -> int | None:
+    """Of the folder, or else of the nearest one above it that exists."""
+    for path in (as_path(folder), *as_path(folder).parents):
+        with suppress(OSError):
+            return path.stat().st_dev
+    return None
 
 
 def reaches(root: bytes, path: bytes) -> bool:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QGraphicsRectItem, QStyleOptionGraphicsItem, QWidg
 
 from fashion_browser.desk.canvas.geometry import Items, bounds
 from fashion_browser.garments import Box
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.translation import _
 from fashion_browser.ui import theme

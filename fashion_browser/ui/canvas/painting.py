@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, 
 
 from fashion_browser.desk.canvas.geometry import resized
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.library.edits.canvases import CanvasItem, Shape
+from fashion_browser.library.edits.boards import CanvasItem, Shape
 from fashion_browser.ui.photo.images import draw_fitted
 from fashion_browser.wording import label_title
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from fashion_browser.desk.canvas.canvas import Canvas, Save
 from fashion_browser.desk.canvas.dragging import Action, Drag, handles
 from fashion_browser.desk.canvas.geometry import CORNERS, Items, bounds, frame_of, moved
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme

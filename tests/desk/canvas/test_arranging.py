@@ -6,7 +6,7 @@ import pytest
 from fashion_browser.desk.canvas.arranging import aligned, in_reading_order, stacked, tidied
 from fashion_browser.desk.canvas.dragging import Drag, handles
 from fashion_browser.desk.canvas.geometry import CORNERS, bounds, flipped, frame_of, turned
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 
 
 def scattered(seed, count=12):

@@ -4,7 +4,7 @@ import pytest
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage.formats.migrations import CATALOG_FILE

@@ -4,7 +4,7 @@ from PIL import Image
 from pypdf import PdfReader
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.ui.canvas.export import export_layout
 from fashion_browser.ui.canvas.painting import on_unbroken_lines
 

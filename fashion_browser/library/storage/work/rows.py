@@ -9,6 +9,26 @@ from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, l
 from fashion_browser.library.storage.photos.labels import Labels, update_shown
 from fashion_browser.library.storage.work.tables import Table, table_named, tables_with
 
+
+def names_in(connection: Connection, table: str) -> dict[int, str]:
+    return dict(connection.execute(f"SELECT id, name FROM {table}"))
+
+
+def next_id(connection: Connection, table: str) -> int:
+    """Never one that a deleted row had, since undoing may bring that back."""
+    last = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+    return last[0] + 1 if last else 1
+
+
+def stars_of(connection: Connection, ids: Ids) -> dict[int, int]:
+    return dict(connection.execute(f"SELECT id, stars FROM photos WHERE id {IN_LIST}", (listed(ids),)))
+
+
+def setting(connection: Connection, name: str) -> bytes | None:
+    row = connection.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+    return row and row[0]
+
+
 # By primary key, the other columns in their order. None stands for no row.
 Rows = dict[tuple, tuple | None]
 Edit = dict[str, Rows]  # By table.

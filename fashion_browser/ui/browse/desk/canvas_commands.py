@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QColorDialog, QMenu
 
 from fashion_browser.desk.canvas.arranging import PHOTO_HEIGHT, heading_over, in_free_place, tidied
 from fashion_browser.desk.canvas.contents import MOST_PHOTOS, palette_items, swatch_item
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board
 from fashion_browser.translation import N_, _, pgettext

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QStackedLayout
 from fashion_browser.desk.canvas.arranging import centred_on, in_rows
 from fashion_browser.desk.canvas.contents import photo_items, read_canvas
 from fashion_browser.desk.canvas.geometry import Items
-from fashion_browser.library.edits.canvases import CanvasItem
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.translation import _

@@ -5,7 +5,7 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCompleter, QLineEdit
 
 from fashion_browser.garments import display_name
-from fashion_browser.library.edits.naming import LONGEST_NAME
+from fashion_browser.library.edits.history import LONGEST_NAME
 from fashion_browser.library.records import PhotoTag
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text

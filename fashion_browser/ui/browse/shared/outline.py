@@ -4,9 +4,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.query import NO_FILTERS, Counts
 from fashion_browser.library.records import Board, FolderRecord
-from fashion_browser.library.storage.work.searches import SavedSearch
 from fashion_browser.ui.browse.shared.navigator import Navigator
 from fashion_browser.ui.browse.state.outline import Outline, load_outline
 from fashion_browser.ui.context import AppContext

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from fashion_browser.library.storage.work.searches import SavedSearch
+from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.browse import Browse

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
+from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import Board, FolderRecord, KeptAside
-from fashion_browser.library.storage.work.searches import SavedSearch
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state.place import GRID, Place
 from fashion_browser.ui.browse.state.rows import Node

@@ -11,8 +11,8 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
+from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.query import NO_FILTERS, Filters, Query, Sort
-from fashion_browser.library.storage.work.searches import SavedSearch
 from fashion_browser.ui.browse.state.pieces import PieceChoice, piece_index
 
 # A photo's id in the library, a file, or a pasted picture.

@@ -11,7 +11,7 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.formats import SIGNATURE_SIZE, format_of
 from fashion_browser.imaging.scan import require_folder
-from fashion_browser.library.edits.naming import storable
+from fashion_browser.library.edits.history import storable
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.records import IndexReport
 from fashion_browser.library.scan.folders import Folders
@@ -19,8 +19,7 @@ from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import as_path, stored_path
-from fashion_browser.library.storage.work.details import setting
-from fashion_browser.library.storage.work.rows import rows_of, write
+from fashion_browser.library.storage.work.rows import rows_of, setting, write
 from fashion_browser.locations import default_inbox_dir
 from fashion_browser.outputs import output_file
 from fashion_browser.translation import _

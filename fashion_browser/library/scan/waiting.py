@@ -9,8 +9,7 @@ from fashion_browser.library.storage.database import Database
 from fashion_browser.library.storage.photos import photo_rows
 from fashion_browser.library.storage.photos.labels import Labels, verdicts_of
 from fashion_browser.library.storage.work import heirs
-from fashion_browser.library.storage.work.named import names_in
-from fashion_browser.library.storage.work.rows import Edit, handover, rows_of, write
+from fashion_browser.library.storage.work.rows import Edit, handover, names_in, rows_of, write
 from fashion_browser.translation import _
 
 
