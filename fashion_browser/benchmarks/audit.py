@@ -11,9 +11,8 @@ import numpy as np
 from fashion_browser.benchmarks.audit_trials import FEWEST_PHOTOS, Step, Trials
 from fashion_browser.benchmarks.bench import Bench
 from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.audit.reasons.explain import explain_all
-from fashion_browser.curation.audit.run import AuditRun
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import AuditRun, audit_dataset
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError, FashionBrowserError

@@ -11,14 +11,18 @@ import numpy as np
 from fashion_browser.benchmarks import audit_noise as noise
 from fashion_browser.benchmarks.figure import Figure, amount
 from fashion_browser.curation.annotation_features import SAME_PIECE, has_several_boxes
-from fashion_browser.curation.audit.checks import audit_dataset
+from fashion_browser.curation.audit.classifiers import (
+    Sample,
+    choice_targets,
+    folds,
+    given_choices,
+    label_hints,
+)
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
-from fashion_browser.curation.audit.labels.folds import folds
-from fashion_browser.curation.audit.labels.inputs import Sample, choice_targets, given_choices, label_hints
-from fashion_browser.curation.audit.labels.label_check import fold_count, guess_choices, rank_choices
+from fashion_browser.curation.audit.label_check import fold_count, guess_choices, rank_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
-from fashion_browser.curation.audit.reasons.explain import explain_all
-from fashion_browser.curation.audit.run import AuditRun
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import AuditRun, audit_dataset
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import Box, Visibility
 from fashion_browser.inference.model import Model

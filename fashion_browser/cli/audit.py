@@ -25,7 +25,7 @@ from fashion_browser.cli.options import (
 from fashion_browser.cli.output import print_json, progress_bar, remark, say
 from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.curation.audit.findings import FIELD_TITLES, fields_of
-from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.library.features.store import FeatureStore
 

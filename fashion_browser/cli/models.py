@@ -79,7 +79,7 @@ def remove(
     force: Annotated[bool, typer.Option("--force", help="Even if a library still searches with it.")] = False,
 ) -> None:
     """Delete a model that you trained or imported."""
-    from fashion_browser.curation.training.removal import remove_unless_needed
+    from fashion_browser.curation.training import remove_unless_needed
 
     model = store.find_model(name)
     if force:

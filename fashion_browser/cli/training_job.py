@@ -8,7 +8,7 @@ import typer
 
 from fashion_browser.cli.options import fetch_backbone, library_dir, open_model
 from fashion_browser.cli.trainer_events import following
-from fashion_browser.curation.training.plan import TrainingPlan, has_few_landmarks
+from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.datasets.snapshot import load_snapshot

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fashion_browser.curation.training.classes import without_parts
+from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.answers import collect_answers

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.curation.training.plan import needs_splitting, with_training_splits
+from fashion_browser.curation.training import needs_splitting, with_training_splits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.errors import DatasetError

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.curation.training.classes import without_parts
+from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.evaluation.answers import collect_answers
 from fashion_browser.evaluation.classes import ClassRow, report_on

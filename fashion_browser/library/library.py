@@ -29,10 +29,10 @@ from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.waiting import KeptAsideWork
 from fashion_browser.library.search.comparison import compare
 from fashion_browser.library.search.searcher import Search
+from fashion_browser.library.storage.backups import recover
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
 from fashion_browser.library.storage.formats import migrations
 from fashion_browser.library.storage.paths import stored_path
-from fashion_browser.library.storage.recovery import recover
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.teaching.teaching import Teaching
 from fashion_browser.progress import Progress, no_progress

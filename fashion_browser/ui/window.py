@@ -72,7 +72,7 @@ class MainWindow(QMainWindow):
             self.start.open_library(path)
 
     def show_models(self) -> None:
-        from fashion_browser.ui.models.dialog import ModelsDialog
+        from fashion_browser.ui.models import ModelsDialog
 
         if self.workspace:
             ModelsDialog(self.workspace.context, self).open()

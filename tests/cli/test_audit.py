@@ -2,7 +2,7 @@ from collections import defaultdict
 
 import pytest
 
-from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset

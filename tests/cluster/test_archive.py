@@ -10,9 +10,8 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.cluster.archive import searching
-from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, archive_uri
 from fashion_browser.cluster.archive.archive import Archive
-from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS
+from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS, TOKEN_VARIABLE, archive_uri
 from fashion_browser.cluster.archive.publishing import plan, publish
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import LibraryError

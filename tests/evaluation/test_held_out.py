@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fashion_browser.curation.training.plan import with_training_splits
+from fashion_browser.curation.training import with_training_splits
 from fashion_browser.datasets.classes import merge_classes
 from fashion_browser.errors import DatasetError, ModelError
 from fashion_browser.evaluation.held_out import choose_photos

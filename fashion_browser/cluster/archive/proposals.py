@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.cluster.archive import marks
+from fashion_browser.cluster.archive import archive
 from fashion_browser.cluster.archive.archive import palette_vector
 from fashion_browser.cluster.archive.milvus import PALETTE
 from fashion_browser.garments import LabelSchema
@@ -26,11 +26,11 @@ def requests_for(targets: Sequence[Target], filters: Filters, schema: LabelSchem
     for place, target in enumerate(targets):
         if target.unwanted:
             continue
-        allowed = [*marks.on_photos(filters), marks.any_of(marks.ROLE, {target.among} - {"both"})]
+        allowed = [*archive.on_photos(filters), archive.any_of(archive.ROLE, {target.among} - {"both"})]
         if place == 0:
-            allowed += marks.on_garments(filters, schema)
+            allowed += archive.on_garments(filters, schema)
             if target.among == "pieces":
-                allowed.append(marks.none_of([*filters.without, *target.without]))
+                allowed.append(archive.none_of([*filters.without, *target.without]))
         colours = [_parsed(colour) for colour, weight in target.colours if weight > 0]
         shades = [_parsed(name) for name in filters.colours if name not in FAMILIES]
         vectors: list[tuple[str, np.ndarray | None]] = [
@@ -39,15 +39,15 @@ def requests_for(targets: Sequence[Target], filters: Filters, schema: LabelSchem
         ]
         labels = [name for names, _weight in target.labels for name in names]
         preferred = [
-            marks.any_of(marks.KIND, target.kinds),
-            marks.any_of(COLOUR, [colour.family for colour in (*colours, *shades)]),
-            labels and f"{marks.any_of(CATEGORY, labels)} or {marks.any_of(ATTRIBUTE, labels)}",
+            archive.any_of(archive.KIND, target.kinds),
+            archive.any_of(COLOUR, [colour.family for colour in (*colours, *shades)]),
+            labels and f"{archive.any_of(CATEGORY, labels)} or {archive.any_of(ATTRIBUTE, labels)}",
         ]
         # All that the target may match, and then ever fewer that it prefers.
         for condition in ("", *filter(None, preferred)):
             allowed.append(str(condition))
             for space, vector in vectors or [(LOOK if target.among == "photos" else PALETTE, None)]:
-                yield Request(space, vector, marks.all_of(*allowed))
+                yield Request(space, vector, archive.all_of(*allowed))
 
 
 def _parsed(colour: Colour | str) -> Colour:

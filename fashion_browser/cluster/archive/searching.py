@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.cluster.archive import marks
-from fashion_browser.cluster.archive.archive import Archive, Shared
-from fashion_browser.cluster.archive.entries import Entry, Garment, path_of
+from fashion_browser.cluster.archive import archive as marks
+from fashion_browser.cluster.archive.archive import Archive, Entry, Garment, Shared, path_of
 from fashion_browser.cluster.archive.milvus import MOST_RESULTS
 from fashion_browser.cluster.archive.proposals import Request, requests_for
 from fashion_browser.cluster.archive.shortlist import Shortlist

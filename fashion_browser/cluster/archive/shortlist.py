@@ -6,8 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from fashion_browser.cluster.archive.archive import Shared
-from fashion_browser.cluster.archive.entries import Garment
+from fashion_browser.cluster.archive.archive import Garment, Shared
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.columns import Columns

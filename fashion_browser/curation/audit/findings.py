@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fashion_browser.curation.edits.annotation import Change
-from fashion_browser.curation.edits.edit import Topic
+from fashion_browser.curation.edits.changes import Change, Topic
 from fashion_browser.garments import Box
 from fashion_browser.translation import N_
 

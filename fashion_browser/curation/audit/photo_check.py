@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Fault, ranked
-from fashion_browser.curation.audit.labels.label_check import Guesses
+from fashion_browser.curation.audit.label_check import Guesses
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import Box
 

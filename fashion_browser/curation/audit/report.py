@@ -8,21 +8,23 @@ import numpy as np
 from fashion_browser.curation.annotation_features import FoundPiece
 from fashion_browser.curation.audit.box_check import Pieces
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault
-from fashion_browser.curation.audit.labels.label_check import Guesses
-from fashion_browser.curation.edits import annotation as keys
-from fashion_browser.curation.edits.annotation import CATEGORY, choice_key, tag_key
+from fashion_browser.curation.audit.label_check import Guesses
+from fashion_browser.curation.edits import changes
+from fashion_browser.curation.edits.changes import CATEGORY, choice_key, tag_key
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Tag
 from fashion_browser.library.features.table import FeatureTable
 
 _TOPICS = {
-    **dict.fromkeys((Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX), keys.LANDMARKS_TOPIC),
-    Fault.LEAK: keys.LEAK,
-    Fault.UNREADABLE: keys.UNREADABLE,
-    Fault.NO_GARMENT: keys.NO_GARMENT,
-    Fault.EMPTY_BOX: keys.EMPTY_BOX,
-    Fault.DOUBLED_BOX: keys.DOUBLED_BOX,
+    **dict.fromkeys(
+        (Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX), changes.LANDMARKS_TOPIC
+    ),
+    Fault.LEAK: changes.LEAK,
+    Fault.UNREADABLE: changes.UNREADABLE,
+    Fault.NO_GARMENT: changes.NO_GARMENT,
+    Fault.EMPTY_BOX: changes.EMPTY_BOX,
+    Fault.DOUBLED_BOX: changes.DOUBLED_BOX,
 }
 
 
@@ -66,7 +68,7 @@ class Audit:
             return self.key(target)
         if fault in (Fault.TAG, Fault.TAG_SWAP, Fault.TAG_CONFLICT):
             return tag_key(schema.attribute_groups[target], schema.attributes[target])
-        return f"{keys.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
+        return f"{changes.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
 
     def predictions(self, row: int) -> dict[str, list[Tag]]:
         """By a change's key, best first, in the dataset's own names."""

@@ -4,21 +4,311 @@ A log is filed under the place where its dataset was first reviewed. Each later 
 {"continues": KEY}, so that renaming a folder back and forth never parts its edits.
 """
 
+import json
 import os
-from collections.abc import Iterator
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.request import url2pathname
+from uuid import uuid4
 
-from fashion_browser.curation.edits import format_1
-from fashion_browser.curation.edits.edit import Edit
-from fashion_browser.curation.edits.entries import VERSION, Entries
-from fashion_browser.curation.edits.references import PhotoReference, References, folder_of
+import numpy as np
+
+from fashion_browser.curation.edits.changes import BOX, DELETED, EXCLUDED, Change, Edit, is_about_photo
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import LibraryError
+from fashion_browser.garments import Box
 from fashion_browser.library.edits.label_log import Entry
+from fashion_browser.library.features.fingerprints import look_the_same
+from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.translation import _
+
+_SAME_EDGE = 1.0  # Pixels. Formats round their coordinates.
+_SAME_GARMENT = 0.5
+
+
+class PhotoReference(NamedTuple):
+    path: str  # From the dataset's folder.
+    size: int
+    content: int  # 0 for a file that couldn't be read.
+    labels: int = 0  # A checksum of what the source said of the photo; 0 where that isn't known.
+    copies: int = 1  # Identical files, this one included,
+    twins: int = 1  # those of them with the same labels,
+    place: int = 0  # and this one's place among the twins.
+
+
+class AnnotationReference(NamedTuple):
+    id: str
+    category: str
+    box: list[float] | None
+    siblings: int  # The photo's annotations, this one included,
+    twins: int  # those of them with the same category and box,
+    place: int  # and this one's place among the twins.
+
+
+class References:
+    """Photos are places in the dataset's `photos`. Only files of a wanted size are ever read."""
+
+    def __init__(self, dataset: Dataset, store: FeatureStore) -> None:
+        self._dataset, self._store = dataset, store
+        self._contents: dict[int, int] = {}
+        self.folder = dataset.source and folder_of(dataset.source)
+
+    def to_photo(self, photo: int) -> PhotoReference:
+        size, content = self._sizes[photo], self._content(photo)
+        copies, labels = self._copies(size, content) or [photo], self.labels(photo)
+        twins = [other for other in copies if other == photo or self.labels(other) == labels]
+        place = twins.index(photo) if photo in twins else 0
+        return PhotoReference(self._name(photo), size, content, labels, len(copies), len(twins), place)
+
+    def photo(self, wanted: PhotoReference) -> int | None:
+        named, copies = self.named(wanted.path), self._copies(wanted.size, wanted.content)
+        twins = [photo for photo in copies if self.labels(photo) == wanted.labels]
+        if twins and len(twins) == wanted.twins:
+            return named if named in twins else twins[wanted.place]
+        if named in copies:
+            return named
+        if copies:  # Of several, the one that was edited may be the one that has gone.
+            return (twins or copies)[0] if wanted.copies == 1 else None
+        return named if named is not None and self._is_new_version(named, wanted) else None
+
+    def to_annotation(self, row: int) -> AnnotationReference:
+        dataset = self._dataset
+        box, rows = dataset.box(row), dataset.photo_rows[dataset.photo_of[row]]
+        twins = self._twins(rows, dataset.category(row), box)
+        edges = box and [round(edge, 2) for edge in box]
+        return AnnotationReference(
+            dataset.ids[row], dataset.category(row), edges, len(rows), len(twins), twins.index(row)
+        )
+
+    def annotation(self, photo: int, wanted: AnnotationReference) -> int | None:
+        dataset, rows = self._dataset, self._dataset.photo_rows[photo]
+        box = Box(*wanted.box) if wanted.box else None
+        if len(twins := self._twins(rows, wanted.category, box)) == wanted.twins:
+            return twins[wanted.place]
+        if len(rows) != wanted.siblings:
+            return None
+        # Its category or its box has been changed in the source, but not both.
+        for row in rows.tolist():
+            now = dataset.box(row)
+            stayed = (
+                box.iou(now) >= _SAME_GARMENT if box and now else dataset.category(row) == wanted.category
+            )
+            if len(rows) == 1 or (dataset.ids[row] == wanted.id and stayed):
+                return row
+        return None
+
+    def with_box(self, photo: int, box: Box | None) -> list[int]:
+        """The photo's rows that have this box."""
+        return self._with_box(self._dataset.photo_rows[photo], box)
+
+    def named(self, path: str) -> int | None:
+        return self._names.get(path)
+
+    def labels(self, photo: int) -> int:
+        dataset = self._dataset
+        said = sorted(
+            (dataset.category(row), dataset.splits[row], np.nan_to_num(dataset.boxes[row]).round().tolist())
+            for row in dataset.photo_rows[photo]
+        )
+        return zlib.crc32(json.dumps(said).encode())
+
+    def _is_new_version(self, photo: int, wanted: PhotoReference) -> bool:
+        """For a file with the name of one that has gone: is it the same picture, saved again?"""
+        boxed = not np.isnan(self._dataset.boxes[self._dataset.photo_rows[photo]]).all()
+        if not wanted.content or (boxed and self.labels(photo) == wanted.labels):
+            return True
+        contents = np.sort([wanted.content, self._store.read(None, self._dataset.photos[photo]).content])
+        sizes, miniatures = self._store.rows.fingerprints(contents)[0], self._store.rows.miniatures(contents)
+        return bool(
+            sizes.all() and np.array_equal(*sizes) and look_the_same(miniatures[:1], miniatures[1:])[0]
+        )
+
+    def _twins(self, rows: np.ndarray, category: str, box: Box | None) -> list[int]:
+        return [row for row in self._with_box(rows, box) if self._dataset.category(row) == category]
+
+    def _with_box(self, rows: np.ndarray, box: Box | None) -> list[int]:
+        same = np.isclose(self._dataset.boxes[rows], box or np.nan, rtol=0, atol=_SAME_EDGE, equal_nan=True)
+        return rows[same.all(axis=1)].tolist()
+
+    def _copies(self, size: int, content: int) -> list[int]:
+        return [photo for photo in self._of_size.get(size, ()) if content and self._content(photo) == content]
+
+    def _content(self, photo: int) -> int:
+        if photo not in self._contents:
+            self._contents[photo] = self._store.content(self._dataset.photos[photo])
+        return self._contents[photo]
+
+    def _name(self, photo: int) -> str:
+        path = self._dataset.photos[photo].as_posix()
+        return path.removeprefix(f"{self.folder.as_posix()}/") if self.folder else path
+
+    @cached_property
+    def _names(self) -> dict[str, int]:
+        return {self._name(photo): photo for photo in range(len(self._dataset.photos))}
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        sizes = [0] * len(self._dataset.photos)
+        for photo, path in enumerate(self._dataset.photos):
+            with suppress(OSError):
+                sizes[photo] = path.stat().st_size
+        return sizes
+
+    @cached_property
+    def _of_size(self) -> dict[int, list[int]]:
+        photos = defaultdict(list)
+        for photo, size in enumerate(self._sizes):
+            photos[size].append(photo)
+        return photos
+
+
+def folder_of(source: Path) -> Path:
+    return source if source.is_dir() else source.parent
+
+
+VERSION = 2
+Target = dict[str, Any]
+
+
+class Entries:
+    """Turns edits into entries and back. Added annotations get rows after the source's."""
+
+    def __init__(self, source: Dataset, references: References) -> None:
+        self._source, self._references = source, references
+        self.added: list[int] = []  # For each such row, one of the source's on the same photo.
+        self.added_to: dict[int, list[int]] = {}  # Those rows, by photo.
+        self._ids: list[str] = []
+        self._rows: dict[tuple[int, str], int] = {}  # By photo and id.
+        self._last_boxes: dict[str, Any] = {}
+        self.unplaced = 0  # Targets that name what the dataset doesn't have.
+
+    def photo_of(self, row: int) -> int:
+        count = len(self._source)
+        return int(self._source.photo_of[row if row < count else self.added[row - count]])
+
+    def new_row(self, photo: int, id: str = "") -> int:
+        row = len(self._source) + len(self.added)
+        self._ids.append(id or uuid4().hex)
+        self.added.append(int(self._source.photo_rows[photo][0]))
+        self.added_to.setdefault(photo, []).append(row)
+        return row
+
+    def entry(self, edit: Edit) -> Entry:
+        return {"version": VERSION, "hit": edit.hit, "targets": list(self._targets(edit))}
+
+    def survey(self, entries: Iterable[Entry]) -> None:
+        """Call it before `edit`: the source may by now be an export, which has the added boxes already."""
+        targets = (target for entry in entries for target in entry.get("targets", ()) if "added" in target)
+        self._last_boxes = {t["added"]: t["change"][BOX] for t in targets if BOX in t.get("change", ())}
+
+    def edit(self, entry: Entry) -> Edit:
+        changes: dict[int, dict[str, Any]] = {}
+        kept = {}
+        for target in entry["targets"]:
+            if (row := self._row(target)) is None:
+                self.unplaced += "change" in target
+            elif "change" in target:
+                changes.setdefault(row, {}).update(target["change"])
+            else:
+                kept[row] = target["kept"]
+        return Edit(changes, kept, entry["hit"])
+
+    def _targets(self, edit: Edit) -> Iterator[Target]:
+        for row, change in edit.changes.items():
+            for whole in (False, True):
+                if part := {key: value for key, value in change.items() if is_about_photo(key) == whole}:
+                    yield self._reference(row, whole) | {"change": part}
+        for row, topic in edit.kept.items():
+            yield self._reference(row, is_about_photo(topic)) | {"kept": topic}
+
+    def _reference(self, row: int, whole: bool) -> Target:
+        target: Target = {"photo": self._references.to_photo(self.photo_of(row))._asdict()}
+        if whole:
+            return target
+        if row >= len(self._source):
+            return target | {"added": self._ids[row - len(self._source)]}
+        return target | {"annotation": self._references.to_annotation(row)._asdict()}
+
+    def _row(self, target: Target) -> int | None:
+        if (photo := self._references.photo(PhotoReference(**target["photo"]))) is None:
+            return None
+        if "annotation" in target:
+            return self._references.annotation(photo, AnnotationReference(**target["annotation"]))
+        if (id := target.get("added")) is None:
+            return int(self._source.photo_rows[photo][0])
+        if (photo, id) not in self._rows:
+            box = self._last_boxes.get(id)
+            exported = box and self._references.with_box(photo, Box(*box))
+            self._rows[photo, id] = exported[0] if exported else self.new_row(photo, id)
+        return self._rows[photo, id]
+
+
+_LISTS_OF_ROWS = ("csv", "tsv", "xlsx", "anno_fine", "deepfashion")
+
+
+def photo_references(entry: Entry, folders: Sequence[Path], store: FeatureStore) -> dict[str, PhotoReference]:
+    """By key. The library remembers which picture lay at each path of the dataset's `folders` back then."""
+    references = {}
+    for key in {**entry["changes"], **entry["kept"]}:
+        name = re.sub(r"//\d+$", "", key)
+        seen = (
+            store.rows.seen_in_format_1(path) for path in (*(folder / name for folder in folders), Path(name))
+        )
+        references[key] = PhotoReference(name, *next(filter(None, seen), (0, 0)))
+    return references
+
+
+class Upgrade:
+    def __init__(self, source: Dataset, references: References) -> None:
+        self._source, self._references = source, references
+        self._excluded: dict[int, bool] = {}
+
+    def edit(self, entry: Entry, photos: dict[str, PhotoReference]) -> tuple[Edit, int]:
+        """And how many of its photos weren't found."""
+        rows = {key: row for key in photos if (row := self._row(key, photos[key])) is not None}
+        changes: dict[int, Change] = {}
+        for key in filter(rows.__contains__, entry["changes"]):
+            for row, change in self._changes(rows[key], dict(entry["changes"][key])):
+                changes[row] = {**changes.get(row, {}), **change}
+        kept = {
+            self._siblings(rows[key])[0] if is_about_photo(topic) else rows[key]: topic
+            for key, topic in entry["kept"].items()
+            if key in rows
+        }
+        return Edit(changes, kept, entry["hit"]), len(photos) - len(rows)
+
+    def _row(self, key: str, wanted: PhotoReference) -> int | None:
+        if (photo := self._references.photo(wanted)) is None:
+            return None
+        source, place = self._source, int(key.removeprefix(wanted.path).lstrip("/") or 0)
+        rows = source.photo_rows[photo]
+        if source.format == "coco" and not place:  # Only the largest was read.
+            areas = (source.boxes[rows, 2:] - source.boxes[rows, :2]).prod(axis=1)
+            return int(rows[np.nan_to_num(areas).argmax()])
+        readable = len(rows) if source.format in _LISTS_OF_ROWS else len(rows) == 1
+        return int(rows[place]) if place < readable else None
+
+    def _changes(self, row: int, change: dict[str, object]) -> list[tuple[int, Change]]:
+        """Excluding took out one row of a sheet, which could have others for the same photo."""
+        if EXCLUDED not in change:
+            return [(row, change)]
+        excluded, rows = bool(change.pop(EXCLUDED)), self._siblings(row)
+        if len(rows) > 1 and self._source.format in _LISTS_OF_ROWS:
+            change[DELETED] = self._excluded[row] = excluded
+            excluded = all(map(self._excluded.get, rows))
+        return [*([(row, change)] if change else []), (rows[0], {EXCLUDED: excluded})]
+
+    def _siblings(self, row: int) -> list[int]:
+        return self._source.photo_rows[self._source.photo_of[row]].tolist()
+
 
 _SAMPLE = 24
 
@@ -40,7 +330,7 @@ class SavedEdits:
             raise LibraryError(
                 _("This dataset was reviewed with a newer Fashion Browser; update the program.")
             )
-        upgrade, others = format_1.Upgrade(self._source, self._references), self._log.of_other_windows()
+        upgrade, others = Upgrade(self._source, self._references), self._log.of_other_windows()
         self.entries.survey(stored.values())
         upgraded = {}
         for number, entry in stored.items():
@@ -107,7 +397,7 @@ class SavedEdits:
         folders = [_place(key), _place(key).parent] if key.startswith("file:") else []
         if key == self._own_key and self._references.folder:
             folders.append(self._references.folder)  # As it was opened, perhaps through a link.
-        return format_1.photo_references(entry, folders, self._library.features)
+        return photo_references(entry, folders, self._library.features)
 
 
 def dataset_key(dataset: Dataset) -> str:

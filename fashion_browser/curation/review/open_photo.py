@@ -1,20 +1,117 @@
 """The photo on show: its annotations, the chosen one, and what each answer does."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from fashion_browser.curation.annotation_features import SAME_PIECE, paired
 from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.edits import annotation as keys
-from fashion_browser.curation.edits.annotation import CATEGORY, MODEL_LABELLED, Annotation, Change, Point
-from fashion_browser.curation.edits.edit import Edit
+from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.edits import changes
+from fashion_browser.curation.edits import changes as keys
+from fashion_browser.curation.edits.changes import (
+    CATEGORY,
+    CONFIRM,
+    MODEL_LABELLED,
+    Annotation,
+    Change,
+    Edit,
+    Point,
+)
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.review import suggestions
 from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.garments import Box
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.datasets.names import label_key, tidy
+from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
+from fashion_browser.inference.analysis import Analysis, Tag
 from fashion_browser.translation import _
-from fashion_browser.wording import plural
+from fashion_browser.wording import label_text, plural
+
+_FREE_TAGS = "tags"
+
+# By a change's key, best first. A yes-or-no attribute has one entry, and is left out unless it holds.
+Predicted = dict[str, list[Tag]]
+
+
+def predicted_labels(
+    row: int, schema: LabelSchema, audit: Audit | None, analysis: Analysis | None
+) -> Predicted:
+    """Cross-validated where the audit has learned from the dataset, and otherwise the model's own."""
+    predicted: Predicted = {}
+    if audit and row < len(audit.dataset):
+        tags = {changes.tag_key(group, name): [Tag(name, 1.0)] for group, name in audit.predicted_tags(row)}
+        predicted = audit.predictions(row) | tags
+    if predicted or analysis is None or not analysis.tagged:
+        return predicted
+    if analysis.categories:
+        predicted[CATEGORY] = [
+            Tag(own_spelling(tag.name, schema.categories), tag.score) for tag in analysis.categories
+        ]
+    known = {label_key(value): (group, value) for group in schema.groups for value in group.values}
+    for attribute in analysis.tags:
+        if found := known.get(label_key(attribute.name)):
+            (key,) = changes.set_attribute(*found)
+            predicted[key] = [Tag(found[1], attribute.score)]
+    return predicted
+
+
+def predicted_points(analysis: Analysis | None) -> dict[str, Point]:
+    marks = analysis.landmarks if analysis and analysis.garment else ()
+    return {
+        mark.name: Point(round(mark.x), round(mark.y), Visibility.VISIBLE) for mark in marks if mark.visible
+    }
+
+
+def likely_box(points: dict[str, Point], width: float, height: float) -> Box:
+    """Round the landmarks, or else in the middle of the photo."""
+    xs, ys = [point.x for point in points.values()], [point.y for point in points.values()]
+    box = Box(0, 0, width, height).padded(-0.15)
+    if len(set(xs)) > 1 and len(set(ys)) > 1:
+        box = Box(min(xs), min(ys), max(xs), max(ys)).padded(0.08).clipped(width, height)
+    return Box(*map(round, box))
+
+
+def starting_labels(labels: Annotation, predicted: Predicted, landmarks_from: Analysis | None) -> Change:
+    """The predictions, for whatever the annotation lacks."""
+    change: dict[str, object] = {}
+    for key, tags in predicted.items():
+        what, group, _name = changes.split_key(key)
+        if not (labels.category if what == CATEGORY else labels.attributes.get(group)):
+            change[key] = True if what == "tag" else tags[0].name
+    if not labels.landmarks:
+        change |= changes.set_landmarks(predicted_points(landmarks_from))
+    return change
+
+
+def choices(schema: LabelSchema, key: str) -> tuple[str, ...]:
+    """The names that the category, or a one-of-N group, can take."""
+    return {changes.choice_key(group.name): group.values for group in schema.groups}.get(
+        key, schema.categories
+    )
+
+
+def attribute_completions(schema: LabelSchema) -> list[str]:
+    pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
+    return [f"{label_text(group)}: {label_text(value)}" for group, value in pairs]
+
+
+def typed_attribute(text: str, schema: LabelSchema) -> tuple[AttributeGroup, str]:
+    """From "value" or "group: value". A new value without a group becomes a free tag."""
+    group_name, _colon, value = text.partition(":")
+    groups = {group.name: group for group in schema.groups}
+    if tidy(value) and (group := groups.get(own_spelling(group_name, tuple(groups)))):
+        return group, own_spelling(value, group.values)
+    for group in schema.groups:
+        if (name := own_spelling(text, group.values)) in group.values:
+            return group, name
+    free = [group for group in schema.groups if not group.exclusive and label_key(group.name) == _FREE_TAGS]
+    return free[0] if free else AttributeGroup(_FREE_TAGS, (), exclusive=False), tidy(text)
+
+
+def own_spelling(text: str, names: tuple[str, ...]) -> str:
+    """A known name, however it was typed or is shown; or else the text, as a new one."""
+    text, wanted = tidy(text), label_key(text)
+    spelt = (name for name in names if wanted in (label_key(name), label_key(label_text(name))))
+    return text if text in names else next(spelt, text)
 
 
 class Offer(NamedTuple):
@@ -85,12 +182,10 @@ class OpenPhoto:
         return next((pieces[place].analysis for place in marked), None)
 
     @property
-    def predicted(self) -> suggestions.Predicted:
+    def predicted(self) -> Predicted:
         schema, audit = self.session.schema, self.queue.audit if self.queue else None
         # The model's own names are no use among a dataset's boxes, which have theirs.
-        return suggestions.predicted_labels(
-            self.row, schema, audit, None if self.session.by_box else self.seen
-        )
+        return predicted_labels(self.row, schema, audit, None if self.session.by_box else self.seen)
 
     @property
     def suggested(self) -> Annotation:
@@ -124,9 +219,7 @@ class OpenPhoto:
             return Offer(plural("Add {count} box", "Add {count} boxes", len(added)), self.row, {}, added)
         if labels.category is None and (finding is None or finding.about == (self.row, CATEGORY)):
             wants_landmarks = session.has_landmarks or not session.source.schema.categories
-            start = suggestions.starting_labels(
-                labels, self.predicted, self.seen if wants_landmarks else None
-            )
+            start = starting_labels(labels, self.predicted, self.seen if wants_landmarks else None)
             if start := {**start, **((finding and finding.change) or {})}:
                 title = finding.remedy if finding and len(start) == 1 else _("Use the predictions")
                 return Offer(title, self.row, start)
@@ -201,3 +294,38 @@ class OpenPhoto:
 
     def _edit(self, changes: dict[int, Change]) -> Edit:
         return self.session.edit(changes, self.waiting.about if self.waiting and self._is_suspect else None)
+
+
+_MOST_LOOKED_AT = 500  # To decide which buttons show, at each change of the selection.
+
+
+@dataclass(frozen=True)
+class Selection:
+    session: ReviewSession
+    rows: Sequence[int]
+    of_boxes: bool  # Otherwise each row stands for its photo.
+
+    @property
+    def takes_labels(self) -> bool:
+        """A photo with several boxes has no one label."""
+        return self.of_boxes or not self.session.by_box
+
+    @property
+    def is_excluded(self) -> bool:
+        return bool(self.rows) and all(map(self.session.is_excluded, self.rows))
+
+    @property
+    def has_unconfirmed(self) -> bool:
+        return next(self._unconfirmed(self.rows[:_MOST_LOOKED_AT]), None) is not None
+
+    def changes(self, change: Change) -> dict[int, Change]:
+        """A category that a person gives confirms the annotation."""
+        return dict.fromkeys(self.rows, {**change, **CONFIRM} if CATEGORY in change else change)
+
+    def confirming(self) -> dict[int, Change]:
+        return dict.fromkeys(self._unconfirmed(self.rows), CONFIRM)
+
+    def _unconfirmed(self, rows: Sequence[int]) -> Iterator[int]:
+        for row in rows:
+            shown = {row: self.session.labels(row)} if self.of_boxes else self.session.annotations(row)
+            yield from (each for each, labels in shown.items() if labels.model_labelled)

@@ -1,16 +1,30 @@
 """A dataset's labels as they stand, for charts and for choosing photos and boxes."""
 
+import zlib
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from fashion_browser.curation.audit.classifiers import given_choices
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
-from fashion_browser.curation.edits.corrections import Corrections
+from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.edits.changes import SPLIT, Change, Corrections
+from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.datasets.dataset import UNKNOWN
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
+from fashion_browser.datasets.related import suggest_group
+from fashion_browser.datasets.splits import counts_by_split, remade, without_leaks
+from fashion_browser.desk.map.layout import map_places
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import unit
+from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.locations import cache_dir
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_
 
 STATES = {
@@ -113,3 +127,89 @@ class Overview:
             return shown & (dataset.categories == UNKNOWN) & ~corrections.excluded
         masks = {"any": shown, "excluded": corrections.excluded, "model_labelled": dataset.model_labelled}
         return shown & masks[state]
+
+
+_MOST_COLOURS = 14
+
+
+def annotation_places(
+    audit: Audit, model: Model, *, by_box: bool, progress: Progress = no_progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that were analysed, and a place for each. No label shapes the map."""
+    dataset, table = audit.dataset, audit.table
+    boxed = ~np.isnan(dataset.boxes[:, 0])
+    rows = np.flatnonzero(table.ready & audit.included & (boxed | (not by_box)))
+    if not len(rows):
+        return rows, np.zeros((0, 2))
+    boxes = np.array([zlib.crc32(box.tobytes()) * by_box for box in dataset.boxes[rows]], np.int64)
+    name = zlib.crc32(f"{dataset_key(dataset)} {model.features_key}".encode(errors="surrogatepass"))
+    pooled = model.card.layout.pooled
+    return rows, map_places(
+        table.contents[rows] ^ boxes,
+        lambda some: unit(table.vectors[rows[some], pooled].astype(np.float32)),
+        cache_dir() / "maps" / f"review-{name:08x}.npy",
+        progress=progress,
+    )
+
+
+def label_groups(
+    corrections: Corrections, rows: np.ndarray, group: str = ""
+) -> tuple[np.ndarray, list[str], tuple[str, ...]]:
+    """By category or a one-of-N group: each row's place among the commonest names or -1, those, and all."""
+    dataset, schema = corrections.dataset, corrections.dataset.schema
+    target = {each.name: at for at, each in enumerate(schema.groups)}.get(group, CATEGORY_TARGET)
+    names = schema.categories if target == CATEGORY_TARGET else schema.groups[target].values
+    given = given_choices(dataset, target)[rows]
+    shown = [code for code, _ in Counter(given[given != UNKNOWN].tolist()).most_common(_MOST_COLOURS)]
+    places = np.full(len(names) + 1, -1)
+    places[shown] = range(len(shown))
+    return places[given], [names[code] for code in shown], names
+
+
+class SplitCounts:
+    """Without the excluded photos."""
+
+    def __init__(self, corrections: Corrections) -> None:
+        dataset = corrections.dataset.take(np.flatnonzero(~corrections.excluded))
+        self.names = dataset.schema.categories
+        self.annotations = counts_by_split(dataset)  # By split, a count for each of `names`.
+        self.photos = Counter(dataset.splits[rows[0]] for rows in dataset.photo_rows)
+        self.columns, self.suggested_column = list(dataset.columns), suggest_group(dataset)
+
+    @property
+    def is_split(self) -> bool:
+        return any(self.annotations)
+
+    def lacks(self, split: str, category: int) -> bool:
+        """True where a class that the dataset has can't be learned or scored in this split."""
+        total = sum(counts[category] for counts in self.annotations.values())
+        return bool(split and total and not self.annotations[split][category])
+
+
+class Splitter:
+    """Keeps copies, views of one item, and photos with one value in the column `group_by` together."""
+
+    def __init__(
+        self,
+        corrections: Corrections,
+        store: FeatureStore,
+        group_by: str | None,
+        progress: Progress = no_progress,
+    ) -> None:
+        self._rows = np.flatnonzero(~corrections.excluded & (~corrections.deleted | corrections.is_first))
+        self._dataset = dataset = corrections.dataset.take(self._rows)
+        groups = store.duplicates(dataset.photos, progress)
+        self._copies = [[dataset.photo_rows[photo][0] for photo in group.ids] for group in groups]
+        self._group_by = group_by
+
+    def remake(self, shares: Mapping[str, float], seed: int) -> dict[int, Change]:
+        return self._moves(remade(self._dataset, seed, self._group_by, self._copies, shares))
+
+    def leak_moves(self) -> dict[int, Change]:
+        return self._moves(without_leaks(self._dataset, self._group_by, self._copies))
+
+    def _moves(self, after: Dataset) -> dict[int, Change]:
+        before = self._dataset
+        moved = np.unique(before.photo_of[np.array(before.splits) != np.array(after.splits)])
+        firsts = (before.photo_rows[photo][0] for photo in moved)
+        return {int(self._rows[row]): {SPLIT: after.splits[row]} for row in firsts}

@@ -6,15 +6,108 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.storage import connections
 from fashion_browser.translation import _
+
+WAIT_SECONDS = 60
+
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
+
+
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        message = _(
+            "The library needs SQLite 3.35 or later, and this Python has {version}; install a newer Python."
+        )
+        raise LibraryError(message.format(version=".".join(map(str, sqlite3.sqlite_version_info))))
+
+
+def read_only_uri(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so a network share's name goes into the path."""
+    place = path.as_uri().removeprefix("file://")
+    return f"file://{place if place.startswith('/') else '//' + place}?mode=ro"
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(read_only_uri(path), WAIT_SECONDS, uri=True)
+
+
+def hold_open(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
+    """A lock that all who use a library share, until the connection is closed or its process ends."""
+    lock = sqlite3.connect(
+        folder / "open.lock", 1 if alone else WAIT_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    try:
+        lock.execute("PRAGMA journal_mode = OFF")
+        lock.execute("BEGIN EXCLUSIVE" if alone else "BEGIN")
+        lock.execute("SELECT count(*) FROM sqlite_schema").fetchall()
+    except BaseException:
+        lock.close()
+        raise
+    return lock
+
+
+def is_sound(path: Path, *, thorough: bool = True, scripts: Sequence[str] = ()) -> bool:
+    """Looks without writing, so that a damaged file stays as it is. `scripts` made its tables."""
+    try:
+        with closing(read_only(path)) as connection:
+            connection.execute("SELECT count(*) FROM sqlite_schema")
+            if scripts and not _has_its_columns(connection, scripts):
+                return False
+            return not thorough or connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        if is_damage(error):
+            return False
+        raise
+
+
+def _has_its_columns(connection: sqlite3.Connection, scripts: Sequence[str]) -> bool:
+    """A garbled name in the schema is still sound to SQLite."""
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    sql = "SELECT CAST(t.name || ' ' || c.name AS BLOB) FROM sqlite_schema t, pragma_table_info(t.name) c"
+    with closing(sqlite3.connect(":memory:")) as fresh:
+        fresh.executescript(";".join(scripts[:version] if version <= len(scripts) else ()))
+        return set(fresh.execute(sql)) <= set(connection.execute(sql))
+
+
+def is_damage(error: Exception) -> bool:
+    # Garbled text in the schema, or a garbled header, is reported in other ways than as corruption.
+    garbled = isinstance(error, UnicodeDecodeError) or "unsupported file format" in str(error)
+    return garbled or _code(error) in _DAMAGE
+
+
+def why_unwritable(error: Exception) -> str | None:
+    """A sentence with the field `folder`; None where the fault is the program's own."""
+    if _code(error) in _NO_ROOM:
+        return _(
+            "The library in {folder} can't be written, as its disk is full or failing; "
+            "free some space and try again."
+        )
+    if _code(error) in _NO_ACCESS:
+        return _(
+            "The library in {folder} can't be written, as it is read-only; "
+            "allow writing there, or choose another folder."
+        )
+    if _code(error) == sqlite3.SQLITE_BUSY:
+        return _(
+            "The library in {folder} can't be written, as another program is holding it; "
+            "close that program and try again."
+        )
+    return None
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
 
 Connection = sqlite3.Connection
 Ids = Sequence[int] | np.ndarray
@@ -66,11 +159,11 @@ class Database:
         self._writing = threading.Lock()
         self._closed = self._damaged = False
         self._held: Connection | None = None
-        connections.require_recent_sqlite()
+        require_recent_sqlite()
         try:
             with self.explained():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                self._held = connections.hold_open(path.parent)
+                self._held = hold_open(path.parent)
                 with FileLock(path.with_suffix(".lock")):
                     self._check(() if durable else migrations)
                     self._migrate(migrations)
@@ -143,19 +236,17 @@ class Database:
             )
             raise LibraryError(message.format(folder=folder, cause=error.strerror)) from error
         except sqlite3.Error as error:
-            if connections.is_damage(error):
+            if is_damage(error):
                 self._damaged = True
                 with suppress(OSError):
                     self._suspect.touch()
                 raise LibraryDamagedError(self.path) from error
-            if cause := connections.why_unwritable(error):
+            if cause := why_unwritable(error):
                 raise LibraryError(cause.format(folder=folder)) from error
             raise
 
     def _connect(self) -> Connection:
-        connection = sqlite3.connect(
-            self.path, connections.WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
+        connection = sqlite3.connect(self.path, WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
         # On macOS a plain fsync leaves the data in the drive's own cache.
         connection.execute(f"PRAGMA fullfsync = {self._durable}")
@@ -168,7 +259,7 @@ class Database:
         if not self.path.exists():
             return
         thorough = self._suspect.exists() or self.path.stat().st_size < _CHECKED_ON_OPENING
-        if not connections.is_sound(self.path, thorough=thorough, scripts=scripts):
+        if not is_sound(self.path, thorough=thorough, scripts=scripts):
             raise LibraryDamagedError(self.path)
         self._suspect.unlink(missing_ok=True)
 

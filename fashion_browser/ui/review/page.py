@@ -1,27 +1,209 @@
 """The Review page: opening a dataset, and the menus that act on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
-from PySide6.QtCore import QMimeData
-from PySide6.QtWidgets import QStackedWidget
+from PySide6.QtCore import QMimeData, QObject
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
-from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.edits.changes import EXCLUDED
+from fashion_browser.curation.edits.session import Exported, ReviewSession, export_review
 from fashion_browser.curation.opening import Reading, Request
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.translation import _
-from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.datasets.opener import DatasetOpener
-from fashion_browser.ui.datasets.reading_dialog import ReadingDialog
-from fashion_browser.ui.page import Menus, Page, dropped_paths, drops_dataset
-from fashion_browser.ui.review.actions import KEYS, ReviewActions
-from fashion_browser.ui.review.export_dialog import ExportDialog
-from fashion_browser.ui.review.workbench import VIEWS, Workbench
+from fashion_browser.datasets.write import default_name, offered_formats
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.context import AppContext, plain_sentence, sentence_for
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.datasets import DatasetOpener, ReadingDialog
+from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.page import Menus, Page, Shortcut, dropped_paths, drops_dataset, make_action
+from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.grid_tabs import PhotosView
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.workbench import VIEWS, Workbench, history_texts
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import button, column
+from fashion_browser.ui.widgets import Label, button, column, named, plain_caption
 from fashion_browser.wording import plural
+
+KEYS = (
+    (N_("Arrows"), N_("Next or previous photo; with a landmark or a box chosen, move it")),
+    (N_("Shift+Arrows"), N_("Move the landmark or the box further")),
+    (N_("Ctrl+Arrows"), N_("Resize the chosen box")),
+    (N_("Enter"), N_("Open the photo under the cursor in a grid")),
+    (N_("Esc"), N_("Let go of the landmark or the box, or go back to the grid")),
+)
+_Standard = QKeySequence.StandardKey
+
+
+class ReviewActions(QObject):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._bench: Workbench | None = None
+        on_bench, on_photo = self._on_bench, self._on_photo
+        self.undo = on_bench(_("Undo"), lambda bench: bench.review.undo(), _Standard.Undo)
+        self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo)
+        category, attribute = (
+            lambda view, is_it=is_it: view.type_label(category=is_it) for is_it in (True, False)
+        )
+        views = [
+            on_bench(_(title), partial(Workbench.show_view, index=at), str(at + 1))
+            for at, title in enumerate(VIEWS)
+        ]
+        self.menus: Menus = {
+            "edit": [self.undo, self.redo],
+            "view": views,
+            "labels": [
+                on_photo(_("Accept the suggestion"), DetailView.accept, "A"),
+                on_photo(_("Accept all like this"), DetailView.accept_alike, "Shift+A"),
+                on_photo(_("Keep the label"), DetailView.keep, "K"),
+                on_photo(_("Confirm the model's labels"), DetailView.confirm, "C", PhotosView.confirm),
+                on_photo(_("Exclude or include"), DetailView.exclude, "X", PhotosView.exclude),
+                None,
+                on_photo(_("Type the category"), category, "L", category),
+                on_photo(_("Type an attribute"), attribute, "T", attribute),
+                None,
+                on_photo(_("Next photo"), lambda detail: detail.stepped.emit(1), "N"),
+                on_photo(_("Previous photo"), lambda detail: detail.stepped.emit(-1), "P"),
+                on_bench(_("Check the labels again"), lambda bench: bench.review.check(), "Ctrl+R"),
+                None,
+                on_photo(_("Choose the next box"), partial(DetailView.next_box, step=1), "G"),
+                on_photo(_("Choose the previous box"), partial(DetailView.next_box, step=-1), "Shift+G"),
+                on_photo(_("Add a box"), DetailView.add_box, "Shift+B"),
+                on_photo(_("Redraw the box"), lambda detail: detail.editor.start_drawing(), "B"),
+                remove := on_photo(
+                    _("Delete the box or landmark"), DetailView.remove, None, PhotosView.delete_boxes
+                ),
+                None,
+                on_photo(_("Choose the next landmark"), lambda detail: detail.landmarks.pick_next(1), "M"),
+                on_photo(
+                    _("Choose the previous landmark"),
+                    lambda detail: detail.landmarks.pick_next(-1),
+                    "Shift+M",
+                ),
+                on_photo(_("Mark it hidden or visible"), lambda detail: detail.editor.toggle_hidden(), "H"),
+                on_photo(_("Use the predicted landmarks"), lambda detail: detail.landmarks.use_predicted()),
+            ],
+        }
+        remove.setShortcuts([QKeySequence("Del"), QKeySequence("Backspace")])
+
+    def attach(self, bench: Workbench | None) -> None:
+        if self._bench:
+            self._bench.review.edited.disconnect(self._name_history)
+        self._bench = bench
+        if bench:
+            bench.review.edited.connect(self._name_history)
+        for action in self.findChildren(QAction):
+            action.setEnabled(bench is not None)
+        self._name_history()
+
+    def _name_history(self) -> None:
+        texts = history_texts(self._bench.review.session if self._bench else None)
+        for action, (text, possible) in zip((self.undo, self.redo), texts, strict=True):
+            action.setText(plain_caption(text))
+            action.setEnabled(possible)
+
+    def _on_bench(
+        self, text: str, act: Callable[[Workbench], object], shortcut: Shortcut | None = None
+    ) -> QAction:
+        action = make_action(self, text, lambda: self._bench and act(self._bench), shortcut)
+        action.setAutoRepeat(False)  # A key held too long mustn't decide on photos that nobody has seen.
+        return action
+
+    def _on_photo(
+        self,
+        text: str,
+        act: Callable[[DetailView], object],
+        shortcut: Shortcut | None = None,
+        on_selection: Callable[[PhotosView], object] | None = None,
+    ) -> QAction:
+        def trigger(bench: Workbench) -> None:
+            if bench.detail:
+                act(bench.detail)
+            elif on_selection and bench.view is bench.photos:
+                on_selection(bench.photos)
+
+        return self._on_bench(text, trigger, shortcut)
+
+
+class ExportDialog(Dialog):
+    def __init__(self, parent: QWidget, review: OpenReview) -> None:
+        self._corrections, source = review.session.corrections, review.session.source
+        self.formats = named(QComboBox(), _("Format"))
+        for key, title in offered_formats(source).items():
+            own = _("{format}, as the source").format(format=_(title))
+            self.formats.addItem(own if key == source.format else _(title), key)
+        self._heading = Label(_("Export the corrected dataset"), "heading")
+        summary = _(
+            "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
+            "A list of the changes is saved beside the export. The source stays as it is."
+        )
+        excluded = sum(EXCLUDED in change for change in self._corrections.changes.values())
+        changed = len(self._corrections.relabelled) - excluded
+        self.text = Label(summary.format(changed=changed, excluded=excluded), wrap=True)
+        self._progress, self.problem = ProgressStrip(None), Label(role="danger", wrap=True)
+        content = (self._heading, self.text, self.formats, self._progress, self.problem)
+        super().__init__(parent, _("Export"), *content, accept=_("Export…"))
+        self.exported: Exported | None = None
+        self._context, self._worker = review.context, review.context.worker(self)
+        self.problem.hide()
+        self.finished.connect(lambda: self._worker.cancel())
+
+    def accept(self) -> None:
+        source, format = self._corrections.source, self.formats.currentData()
+        name = Path(default_name(source, format))
+        suggestion = (
+            source.source.parent if source.source else Path.home()
+        ) / f"{name.stem} corrected{name.suffix}"
+        kinds = f"{self.formats.currentText()} (*{name.suffix})" if name.suffix else ""
+        if (out := dialogs.choose_output(self, _("Export as"), str(suggestion), kinds)) is None:
+            return
+        self._set_working(True)
+        self._worker.latest(
+            lambda task: export_review(self._corrections, format, out, task.progress),
+            self._show_result,
+            failed=self._show_problem,
+            progress=self._progress.advance,
+        )
+
+    def _set_working(self, working: bool) -> None:
+        self.problem.hide()
+        for control in (self.accept_button, self.formats):
+            control.setEnabled(not working)
+        if working:
+            self._progress.start(_("Exporting"))
+        else:
+            self._progress.finish()
+
+    def _show_problem(self, error: Exception) -> None:
+        self._set_working(False)
+        if sentence := plain_sentence(error):
+            self.problem.setText(sentence)
+            self.problem.show()
+        else:
+            self._context.report(error)
+
+    def _show_result(self, exported: Exported) -> None:
+        self.exported = exported
+        self._set_working(False)
+        self._heading.setText(_("Exported"))
+        changes = plural(
+            "{name}, beside it, lists {count} change.",
+            "{name}, beside it, lists {count} changes.",
+            exported.changes,
+            name=exported.change_list.name,
+        )
+        self.text.setText("\n\n".join((str(exported.dataset), changes, *exported.remarks)))
+        for control in (self.accept_button, self.formats):
+            control.hide()
+        for close in self.buttons.buttons():
+            close.setText(_("Close"))
+        self.adjustSize()
+
 
 _STORED_OPTIONS = TypeAdapter(ReadOptions)
 

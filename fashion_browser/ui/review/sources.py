@@ -1,13 +1,14 @@
 """A dataset's photos, or their boxes, for a grid."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtGui import QPainter, QTransform
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
-from fashion_browser.curation.edits.annotation import CATEGORY, LEAK, Annotation, Point, split_key
+from fashion_browser.curation.edits.changes import CATEGORY, LEAK, Annotation, Point, split_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.garments import Box, Visibility
@@ -18,8 +19,50 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.grid.source import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.photo.markers import paint_box, paint_markers
 from fashion_browser.ui.photo.zoom import rect_of
-from fashion_browser.ui.review.boxes import class_colour, paint_frame
 from fashion_browser.wording import comma_list, label_text, percent, plural
+
+# Dark enough under white text. The classes after these take hues a golden angle apart.
+_COLOURS = ("#2563eb", "#d9480f", "#0f8a5f", "#c2259b", "#7c3aed", "#0e8aa8", "#a87400", "#1e3a5f", "#5c8a0f")
+_NO_CLASS = "#66666d"
+
+
+def class_colour(names: Sequence[str], category: str | None) -> QColor:
+    if category not in names:
+        return QColor(_NO_CLASS)
+    place = names.index(category)
+    return (
+        QColor(_COLOURS[place]) if place < len(_COLOURS) else QColor.fromHsvF(place * 0.618 % 1, 0.75, 0.66)
+    )
+
+
+def paint_frame(
+    painter: QPainter, frame: QRectF, colour: QColor, width: float = 1.5, *, dashed: bool = False
+) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    for pen in (QPen(QColor(255, 255, 255, 170), width + 1.5), QPen(colour, width, style)):
+        painter.setPen(pen)
+        painter.drawRect(frame)
+
+
+def paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, taken: list[QRectF]) -> None:
+    """At the first corner of the frame where it hides none of `taken`, which it joins."""
+    metrics = painter.fontMetrics()
+    name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, 160)
+    width, height = metrics.horizontalAdvance(name) + 10, metrics.height() + 2
+    corners = [
+        QRectF(QPointF(x, max(y, 0)), QPointF(x + width, max(y, 0) + height))
+        for y in (frame.top() - height, frame.top(), frame.bottom())
+        for x in (frame.left(), frame.right() - width)
+    ]
+    place = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
+    taken.append(place)
+    painter.setPen(Qt.PenStyle.NoPen)
+    painter.setBrush(colour)
+    painter.drawRoundedRect(place, 3, 3)
+    painter.setPen(QColor("white"))
+    painter.drawText(place, Qt.AlignmentFlag.AlignCenter, name)
+
 
 _MOST_DECODED = 4096
 

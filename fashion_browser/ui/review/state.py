@@ -6,8 +6,7 @@ from PySide6.QtCore import QObject, Signal
 
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.audit.run import AuditRun
-from fashion_browser.curation.edits.annotation import Change
-from fashion_browser.curation.edits.edit import Edit
+from fashion_browser.curation.edits.changes import Change, Edit
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.errors import BackboneMissingError

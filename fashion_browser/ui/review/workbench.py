@@ -9,15 +9,12 @@ from fashion_browser.curation.review.overview import Filter
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.controls.error_list import show_errors
-from fashion_browser.ui.review.photo.detail import DetailView
+from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.grid_tabs import BlanksView, PhotosView
+from fashion_browser.ui.review.overview_tabs import ChartsView, SimilarityView, SplitsView
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.views.blanks import BlanksView
-from fashion_browser.ui.review.views.charts import ChartsView
-from fashion_browser.ui.review.views.photos import PhotosView
-from fashion_browser.ui.review.views.similarity import SimilarityView
-from fashion_browser.ui.review.views.splits import SplitsView
-from fashion_browser.ui.review.views.suspects import SuspectsView
-from fashion_browser.ui.review.views.view import View
+from fashion_browser.ui.review.suspects_tab import SuspectsView
+from fashion_browser.ui.review.tab import View
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     button,

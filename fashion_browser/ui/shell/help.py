@@ -12,7 +12,7 @@ from fashion_browser.locations import data_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.models.wording import BACKBONE_TERMS, terms_of
+from fashion_browser.ui.models import BACKBONE_TERMS, terms_of
 from fashion_browser.ui.page import Menus
 from fashion_browser.ui.widgets import Label, column, named
 from fashion_browser.wording import model_title

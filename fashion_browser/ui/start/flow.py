@@ -18,7 +18,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext, Demo, sentence_for
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
-from fashion_browser.ui.models.wording import terms_of
+from fashion_browser.ui.models import terms_of
 from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.start.backbone import BackboneDialog
 from fashion_browser.ui.start.opening import Launch, demo_library_dir

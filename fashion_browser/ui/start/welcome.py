@@ -12,7 +12,7 @@ from fashion_browser.inference.store import COMMERCIAL, DEFAULT, StoredModel
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.controls.choices import Choice
-from fashion_browser.ui.models.wording import BACKBONE_TERMS
+from fashion_browser.ui.models import BACKBONE_TERMS
 from fashion_browser.ui.photo.images import to_qimage
 from fashion_browser.ui.start.backbone import download_note
 from fashion_browser.ui.widgets import Item, Label, button, centred, column, row, scrolling

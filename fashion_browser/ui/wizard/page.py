@@ -9,14 +9,21 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.models import ModelPanel
 from fashion_browser.ui.page import Menus, Page, dropped_paths, drops_dataset
-from fashion_browser.ui.widgets import IconLabel, Item, button, column, container, row
-from fashion_browser.ui.wizard.comparison import ComparisonDialog
+from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
 from fashion_browser.ui.wizard.data_step import DataStep
-from fashion_browser.ui.wizard.results_step import ResultsStep
+from fashion_browser.ui.wizard.results_step import ComparisonDialog, ResultsStep
 from fashion_browser.ui.wizard.settings_step import SettingsStep
 from fashion_browser.ui.wizard.train_step import TrainStep
-from fashion_browser.ui.wizard.use_step import UseStep
+
+
+class UseStep(QWidget):
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self.panel = ModelPanel(context, button(_("All models…"), context.models_wanted.emit))
+        self.setLayout(column(scrolling(centred(column(None, self.panel, None), 640))))
+
 
 _TITLES = (N_("Data"), N_("Settings"), N_("Train"), N_("Results"), N_("Use it"))
 _ONWARDS = (

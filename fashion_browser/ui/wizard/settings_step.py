@@ -2,21 +2,26 @@
 
 import shutil
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from fashion_browser.curation.training.plan import TrainingPlan, needs_splitting
+from fashion_browser.curation.training import TrainingPlan, needs_splitting
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.related import suggest_group
 from fashion_browser.errors import BackboneMissingError
+from fashion_browser.jobs import trainer
 from fashion_browser.jobs.events import Estimate
 from fashion_browser.jobs.folder import new_job
+from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, TrainingJob
 from fashion_browser.jobs.run import Run
-from fashion_browser.translation import _
-from fashion_browser.ui import theme
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.controls.choices import Choice
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     Label,
     StatusLabel,
@@ -29,9 +34,150 @@ from fashion_browser.ui.widgets import (
     row,
     scrolling,
 )
-from fashion_browser.ui.wizard.advanced import AdvancedSettings
-from fashion_browser.ui.wizard.trainer_setup import TrainerSetup
-from fashion_browser.ui.wizard.wording import about_estimate, about_landmarks
+from fashion_browser.ui.wizard.common import LogView, about_estimate, about_landmarks
+from fashion_browser.wording import describe_size
+
+_TITLES = {
+    "cost-sensitive": N_("Cost-sensitive (w1 + w2)"),
+    "bce": N_("Plain BCE"),
+    "weighted": N_("BCE, weighted by inverse frequency"),
+    "focal": N_("Focal"),
+    "w1": N_("w1 alone (rarity)"),
+    "w2": N_("w2 alone (difficulty)"),
+    "siglip": N_("SigLIP (searches by words too)"),
+    "resnet50": N_("ResNet-50"),
+    "resnet18": N_("ResNet-18"),
+    "vgg16": N_("VGG-16 (the paper's)"),
+    "tiny": N_("Tiny (random, only for a trial)"),
+}
+
+
+class AdvancedSettings(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.loss, self.backbone = (
+            choice_box(_("Loss"), _titled(LOSSES)),
+            choice_box(_("Backbone"), _titled(BACKBONES)),
+        )
+        choose(self.loss, TrainingJob.model_fields["loss"].default)
+        self.epochs, self.seed = _number(_("Epochs"), 0, 10_000), _number(_("Seed"), 0, 2**31 - 1)
+        self.cache_limit = _number(_("Feature cache limit"), 1, 100_000)
+        self.epochs.setSpecialValueText(_("Automatic"))
+        self.cache_limit.setSuffix(" GB")
+        self.cache_limit.setValue(TrainingJob.model_fields["cache_limit_gb"].default)
+        left, right = QFormLayout(), QFormLayout()
+        for box in (self.loss, self.backbone):
+            left.addRow(box.accessibleName(), box)
+            box.currentIndexChanged.connect(self.changed)
+        for number in (self.epochs, self.seed, self.cache_limit):
+            right.addRow(number.accessibleName(), number)
+            number.valueChanged.connect(self.changed)
+        self.setLayout(row(left, right, spacing=24))
+
+    def prefer(self, backbone: str, *, as_in_paper: bool) -> None:
+        choose(
+            self.backbone, backbone if backbone in BACKBONES else TrainingJob.model_fields["backbone"].default
+        )
+        for name, box in (("backbone", self.backbone), ("loss", self.loss)):
+            box.setEnabled(not as_in_paper)
+            if as_in_paper:
+                choose(box, AS_IN_THE_PAPER[name])
+
+    def values(self) -> dict[str, Any]:
+        """Fields of TrainingJob."""
+        return {
+            "loss": self.loss.currentData(),
+            "backbone": self.backbone.currentData(),
+            "epochs": self.epochs.value() or None,
+            "seed": self.seed.value(),
+            "cache_limit_gb": self.cache_limit.value(),
+        }
+
+
+def _titled(names: tuple[str, ...]) -> dict[str, str]:
+    return {name: _(_TITLES.get(name, name)) for name in names}
+
+
+def _number(name: str, least: int, most: int) -> QSpinBox:
+    box = named(QSpinBox(), name)
+    box.setRange(least, most)
+    return box
+
+
+class TrainerSetup(QWidget):
+    """Hidden once there is a trainer."""
+
+    changed = Signal()
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        theme.set_role(self, "banner")
+        self._worker = context.worker(self)
+        self.found = False
+        if trainer.is_bundled():
+            title = _("This copy was built without the trainer")
+            text = _("Choose a Python in which Fashion Browser is installed with its “train” extra.")
+        else:
+            title = _("Training needs PyTorch")
+            text = _("It is one download of about {size}. You can go on browsing meanwhile.")
+            text = text.format(size=describe_size(trainer.DOWNLOAD_SIZE))
+        self.text, self.problem = Label(text, wrap=True), StatusLabel()
+        self.install_button = button(_("Install PyTorch"), self.install, "primary", "download-simple")
+        self.python_button = button(_("Choose a Python…"), self.choose_python)
+        self.progress, self.log = ProgressStrip(), LogView(_("Installation log"))
+        self.log.setFixedHeight(110)
+        buttons = row(self.install_button, self.python_button, None)
+        content = (Label(title, "section"), self.text, buttons, self.progress, self.problem, self.log)
+        self.setLayout(column(*content, margin=14))
+        self.install_button.setHidden(trainer.is_bundled())
+        self.log.hide()
+        self.hide()
+        self.progress.cancelled.connect(self._look)
+        self._look()
+
+    @property
+    def installing(self) -> bool:
+        return not self.progress.isHidden()
+
+    def install(self) -> None:
+        def install(task: Task) -> None:
+            trainer.install_trainer(lambda line: task.post(self.log.add, line), lambda: task.cancelled)
+
+        self._set_working(_("Installing PyTorch"))
+        self.log.show()
+        self._worker.latest(install, lambda done: self._look(), failed=self._fail)
+
+    def choose_python(self) -> None:
+        if python := dialogs.choose_program(self, _("A Python that has the trainer")):
+            self._set_working(_("Checking that Python"))
+            self._worker.latest(
+                lambda task: trainer.choose_python(python), lambda done: self._look(), failed=self._fail
+            )
+
+    def _look(self) -> None:
+        self._worker.latest(lambda task: trainer.find_trainer() is not None, self._show)
+
+    def _show(self, found: bool) -> None:
+        self.found = found
+        self._set_working(None)
+        self.setHidden(found)
+        self.changed.emit()
+
+    def _fail(self, error: Exception) -> None:
+        self._set_working(None)
+        self.problem.say(sentence_for(error), "danger")
+
+    def _set_working(self, title: str | None) -> None:
+        self.problem.say("")
+        for control in (self.install_button, self.python_button):
+            control.setEnabled(title is None)
+        if title:
+            self.progress.start(title)
+        else:
+            self.progress.finish()
+
 
 _SETTLE_MILLISECONDS = 400
 

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.curation.training.plan import TrainingPlan
+from fashion_browser.curation.training import TrainingPlan
 from fashion_browser.errors import BackboneMissingError, CancelledError, TrainingError
 from fashion_browser.evaluation.outcome import Outcome, collect_outcome
 from fashion_browser.jobs.events import Epoch, Event, Note, Step
@@ -14,12 +14,12 @@ from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run, log_line
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.charts.curves import Curves
+from fashion_browser.ui.charts import Curves
 from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ElidedLabel, Label, StatusLabel, button, column, container, row
-from fashion_browser.ui.wizard.log import LogView
+from fashion_browser.ui.wizard.common import LogView
 
 
 class TrainStep(QWidget):

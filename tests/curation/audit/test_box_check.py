@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from fashion_browser.curation.annotation_features import FoundPiece, paired
-from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.audit.reasons.explain import explain_all
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.review.blanks import BOXES, Blanks
 from fashion_browser.curation.review.open_photo import OpenPhoto
-from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.curation.review.queue import BOXES, Blanks, ReviewQueue
 from fashion_browser.datasets.annotations import clear
 from fashion_browser.datasets.dataset import Crowd
 from fashion_browser.garments import Box, LabelSchema

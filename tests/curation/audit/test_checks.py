@@ -3,13 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fashion_browser.curation.audit.checks import audit_dataset
+from fashion_browser.curation.audit import classifiers
+from fashion_browser.curation.audit.classifiers import folds, log_odds_wrong
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE
-from fashion_browser.curation.audit.labels import neighbours
-from fashion_browser.curation.audit.labels.folds import folds
-from fashion_browser.curation.audit.labels.noise import log_odds_wrong
-from fashion_browser.curation.audit.reasons.explain import explain_all
-from fashion_browser.curation.edits.annotation import Annotation
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import audit_dataset
+from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.related import related_photos
 from fashion_browser.errors import CancelledError
@@ -196,8 +195,8 @@ def test_neighbours_leave_out_relatives_and_stay_close_in_a_divided_dataset(monk
     random = np.random.default_rng(0)
     classes, families = np.arange(1200) % 6, np.arange(1200) // 12
     looks = (3 * random.normal(size=(6, 20))[classes] + random.normal(size=(1200, 20))).astype(np.float32)
-    monkeypatch.setattr(neighbours, "_MOST_COMPARED", 400)
-    found = neighbours.nearest_unrelated(looks, families)
+    monkeypatch.setattr(classifiers, "_MOST_COMPARED", 400)
+    found = classifiers.nearest_unrelated(looks, families)
     assert (families[found] != families[:, None]).all()
     assert (classes[found] == classes[:, None]).mean() > 0.95
 

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fashion_browser.curation.audit.checks import audit_dataset
-from fashion_browser.curation.audit.reasons.explain import explain_all
-from fashion_browser.curation.edits.annotation import Annotation
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import audit_dataset
+from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema, Visibility
 

@@ -3,7 +3,7 @@ import numpy as np
 from fashion_browser.curation.audit import run
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
 from fashion_browser.curation.audit.run import AuditRun
-from fashion_browser.curation.edits.corrections import Corrections
+from fashion_browser.curation.edits.changes import Corrections
 
 
 def test_the_queue_fills_as_photos_are_analysed_and_a_second_run_analyses_none(

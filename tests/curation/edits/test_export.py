@@ -4,9 +4,8 @@ import shutil
 import openpyxl
 import pytest
 
-from fashion_browser.curation.edits.annotation import Annotation
-from fashion_browser.curation.edits.corrections import Corrections
-from fashion_browser.curation.edits.export import export_review
+from fashion_browser.curation.edits.changes import Annotation, Corrections
+from fashion_browser.curation.edits.session import export_review
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import default_name, offered_formats, write_dataset
 from fashion_browser.errors import DatasetError

@@ -3,8 +3,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from fashion_browser.curation.edits.export import export_review
-from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.edits.session import ReviewSession, export_review
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.library.library import Library
 from tests.curation.edits.pictures import draw, write_sheet

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from fashion_browser.curation.edits.annotation import Annotation, choice_key, tag_key
+from fashion_browser.curation.edits.changes import Annotation, choice_key, tag_key
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.snapshot import save_snapshot

@@ -1,10 +1,9 @@
 import numpy as np
 
-from fashion_browser.curation.audit.checks import audit_dataset
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
+from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.review.blanks import Blanks
-from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.curation.review.queue import Blanks, ReviewQueue
 from fashion_browser.datasets.dataset import UNKNOWN
 
 PATTERN, TAGS = range(2)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fashion_browser.curation.audit.checks import audit_dataset
+from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue, describe_hit_rate
 from fashion_browser.library.records import DuplicateGroup

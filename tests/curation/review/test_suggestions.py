@@ -1,4 +1,4 @@
-from fashion_browser.curation.review.suggestions import own_spelling, typed_attribute
+from fashion_browser.curation.review.open_photo import own_spelling, typed_attribute
 
 
 def test_typed_labels_take_the_datasets_spelling(clusters):

@@ -2,7 +2,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from fashion_browser.curation.training.fingerprint import data_fingerprint
+from fashion_browser.curation.training import data_fingerprint
 from fashion_browser.library.features.store import FeatureStore
 
 

@@ -61,7 +61,7 @@ def hub(monkeypatch):
     server.faults, server.requests = [], []
     point_at(monkeypatch, f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr("fashion_browser.inference.hub.PAUSES", (0,) * 4)
+    monkeypatch.setattr("fashion_browser.inference.downloads.PAUSES", (0,) * 4)
     files = {name: facts(data) for name, data in CONTENTS.items()}
     small = replace(weights.PUBLISHED, files=files, tails={weights.CHECKPOINT: facts(PICTURE_HALF)})
     monkeypatch.setattr(weights, "PUBLISHED", small)

@@ -6,7 +6,7 @@ from fashion_browser.inference import store
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import Demo
-from fashion_browser.ui.models.dialog import ModelsDialog
+from fashion_browser.ui.models import ModelsDialog
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.review.export_dialog import ExportDialog
+from fashion_browser.ui.review.page import ExportDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 UPPER, LOWER = (20, 20, 160, 110), (40, 120, 140, 220)

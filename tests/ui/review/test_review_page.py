@@ -11,8 +11,8 @@ from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import Demo
-from fashion_browser.ui.datasets.reading_dialog import ReadingDialog
-from fashion_browser.ui.review.export_dialog import ExportDialog
+from fashion_browser.ui.datasets import ReadingDialog
+from fashion_browser.ui.review.page import ExportDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier
 FIRST_COAT, SECOND_COAT, EMPTY = 37, 39, 40

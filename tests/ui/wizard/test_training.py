@@ -14,7 +14,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.wizard.comparison import ComparisonDialog
+from fashion_browser.ui.wizard.results_step import ComparisonDialog
 
 
 def trainers():

@@ -1,0 +1,375 @@
+"""How a dataset's labels go wrong, learned from the labels and their cross-validated predictions.
+
+A wrong label is another photo's, as after a slipped row; or any class, as after a slip of the hand; or one
+that this class in particular is mistaken for. Which it mostly is decides which labels to suspect first.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.related import related_photos
+from fashion_browser.garments import display_name
+from fashion_browser.inference.card import VectorLayout
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip.text import text_encoder
+from fashion_browser.inference.spaces import unit
+from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.search.neighbours import nearest
+
+_MOST_TO_LEARN_FROM = 40_000  # More adds time and hardly any accuracy.
+
+
+def folds(families: np.ndarray, known: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The rows to learn from, all of them `known`, and the rows to predict. No label shapes the folds."""
+    generator = np.random.default_rng(0)
+    numbers, family = np.unique(families, return_inverse=True)
+    fold = generator.permutation(len(numbers))[family] % count
+    shuffled = generator.permutation(len(families))
+    for held_out in range(min(count, len(numbers))):
+        teaching = shuffled[(known & (fold != held_out))[shuffled]]
+        yield teaching[:_MOST_TO_LEARN_FROM], np.flatnonzero(fold == held_out)
+
+
+NEIGHBOURS = 32
+_SPARE = 14  # To make up for the photo itself, its copies and its item's other views.
+_SEARCH_DIMENSIONS = 96
+_MOST_COMPARED = 8000
+_VOTES = 8 / (8 + np.arange(NEIGHBOURS, dtype=np.float32))  # Nearer ones count for more.
+_EXTRA_VOTE = 0.2
+
+
+def nearest_unrelated(looks: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """(n, NEIGHBOURS) positions in `looks`, nearest first, or NONE. Exact up to 8,000 photos."""
+    vectors = unit(looks[:, :_SEARCH_DIMENSIONS])
+    found = np.full((len(vectors), NEIGHBOURS), NONE, np.int32)
+    for members in _neighbourhoods(vectors, np.arange(len(vectors))):
+        _, places = nearest(vectors[members], vectors[members], NEIGHBOURS + _SPARE)
+        candidates = members[places]
+        candidates[(places < 0) | (families[candidates] == families[members, None])] = NONE
+        kept = np.argsort(candidates == NONE, axis=1, kind="stable")[:, :NEIGHBOURS]
+        found[members, : kept.shape[1]] = np.take_along_axis(candidates, kept, axis=1)
+    return found
+
+
+def log_odds_against(labels: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """How much less often each photo's neighbours share its label than chance would have it."""
+    known = labels != UNKNOWN
+    weights = _VOTES * ((neighbours != NONE) & known[neighbours])
+    share = (np.bincount(labels + 1)[labels + 1] - 1) / max(known.sum() - 1, 1)
+    agreeing, total = (weights * (labels[neighbours] == labels[:, None])).sum(axis=1), weights.sum(axis=1)
+    # The extra vote keeps a rare class, which could hardly have had any, from being suspect for that.
+    support = (agreeing + _EXTRA_VOTE) / (share * total + _EXTRA_VOTE)
+    return np.log((total - agreeing + _EXTRA_VOTE) / ((1 - share) * total + _EXTRA_VOTE) / support)
+
+
+def _neighbourhoods(vectors: np.ndarray, members: np.ndarray) -> Iterator[np.ndarray]:
+    """Halves the photos across their main axis until each part is small."""
+    if len(members) <= _MOST_COMPARED:
+        yield members
+        return
+    axis = np.linalg.eigh(np.cov(vectors[members].T))[1][:, -1]
+    for half in np.array_split(members[np.argsort(vectors[members] @ axis)], 2):
+        yield from _neighbourhoods(vectors, half)
+
+
+_DIMENSIONS = 256
+_SAMPLE = 6000
+_CHUNK = 8192
+_BLOCK_WEIGHTS = {"pooled": 1.0, "garment": 0.6, "parts": 0.6, "presence": 0.3, "colour": 0.15}
+_BOX_WEIGHT = 0.15
+_LABEL_WEIGHT = 0.4
+_MOST_HINTS = 64
+_RESTATES = 0.97
+_PRIOR_WEIGHT = 50
+_NEARLY_ALL = 0.85
+_MOST_NAMES, _MOST_VALUES = 150, 24  # The text encoder takes a fifth of a second for each.
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The photos that can be judged. Every array but `vectors` has a line for each of `rows`."""
+
+    rows: np.ndarray
+    vectors: np.ndarray  # As stored, for the whole dataset.
+    families: np.ndarray  # A family stays in one fold.
+    inputs: np.ndarray
+    neighbours: np.ndarray  # Positions in `rows`.
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        model: Model,
+        table: FeatureTable,
+        rows: np.ndarray,
+        copies: Iterable[np.ndarray],
+    ) -> "Sample":
+        looks, families = (
+            _looks(table.vectors, rows, model.card.layout),
+            related_photos(dataset, copies)[rows],
+        )
+        inputs = np.hstack([looks, _box_hints(dataset.boxes[rows], table.sizes[rows])])
+        return cls(rows, table.vectors, families, inputs, nearest_unrelated(looks, families))
+
+
+def choice_targets(dataset: Dataset) -> list[int]:
+    """The category, the one-of-N groups, and those of which nearly every photo has exactly one value."""
+    targets = [CATEGORY_TARGET]
+    for index, (group, columns) in enumerate(
+        zip(dataset.schema.groups, dataset.schema.group_columns, strict=True)
+    ):
+        flags = _sampled(dataset.attributes[:, columns])
+        held = (flags == 1).sum(axis=1)[(flags != UNKNOWN).any(axis=1)]
+        if group.exclusive or (len(group.values) > 2 and (held == 1).sum() > _NEARLY_ALL * len(held)):
+            targets.append(index)
+    return targets
+
+
+def given_choices(dataset: Dataset, target: int) -> np.ndarray:
+    if target == CATEGORY_TARGET:
+        return dataset.categories
+    held = dataset.attributes[:, dataset.schema.group_columns[target]] == 1
+    return np.where(held.sum(axis=1) == 1, held.argmax(axis=1), UNKNOWN)
+
+
+def _looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
+    """The stored vectors of `rows` along their main axes, with a total variance of about 1."""
+    sample = vectors[_sampled(rows)].astype(np.float32)
+    centre, scale = sample.mean(axis=0), np.zeros(layout.size, np.float32)
+    for name, weight in _BLOCK_WEIGHTS.items():
+        block = getattr(layout, name)
+        scale[block] = weight / max(np.sqrt(sample[:, block].var(axis=0).sum()), 1e-3)
+    sample = (sample - centre) * scale
+    if len(sample) < layout.size:
+        axes = np.linalg.svd(sample, full_matrices=False)[2][:_DIMENSIONS].T
+    else:
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :_DIMENSIONS]
+    axes = axes * scale[:, None] / max(np.sqrt((sample @ axes).var(axis=0).sum()), 1e-3)
+    return np.concatenate([(vectors[chunk] - centre) @ axes for chunk in chunks(rows)])
+
+
+def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """In a photo of an outfit, only the box tells which garment the labels are about."""
+    edges = np.clip(boxes / np.tile(np.maximum(sizes, 1), 2), 0, 1)
+    width, height = (np.maximum(edges[:, 2:] - edges[:, :2], 0.01)).T
+    shape = np.log(height * sizes[:, 1] / (width * sizes[:, 0]))
+    hints = np.ma.masked_invalid(np.column_stack([edges, height, shape]))
+    standard = (hints - hints.mean(axis=0)) / np.ma.maximum(hints.std(axis=0), 0.05)
+    return (_BOX_WEIGHT * standard).filled(0).astype(np.float32)
+
+
+def label_hints(dataset: Dataset, rows: np.ndarray, columns: slice | None) -> np.ndarray:
+    """Other labels, as evidence about these attributes or else the category: trousers have no sleeves."""
+    sample = _sampled(rows)
+    counts = (dataset.attributes[sample] == 1).sum(axis=0)
+    if columns:
+        counts[columns] = 0
+    flags = dataset.attributes[np.ix_(rows, _commonest(counts))]
+    if columns:
+        categories = dataset.categories[rows, None]
+        common = _commonest(np.bincount(categories[categories != UNKNOWN]))
+        flags = np.hstack([flags, np.where(categories == UNKNOWN, UNKNOWN, categories == common)])
+    known, present = flags != UNKNOWN, flags == 1
+    hints = ((present - present.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known).astype(np.float32)
+
+    # A label that merely repeats the one in question would let it vouch for itself.
+    given = dataset.categories[sample]
+    one_hot = dataset.attributes[sample, columns] == 1 if columns else given[:, None] == np.unique(given)
+    values = one_hot - one_hot.mean(axis=0, dtype=np.float32)
+    likeness = np.abs(unit(_sampled(hints).T) @ unit(values.T).T).max(axis=1)
+    return _LABEL_WEIGHT * hints[:, likeness < _RESTATES]
+
+
+def zero_shot_prior(model: Model, sample: Sample, names: Sequence[str], group: str = "") -> np.ndarray | None:
+    """Logits from the names alone, of categories or a group's values, where there is a text encoder."""
+    if (
+        not (model.has_text and 1 < len(names) <= (_MOST_VALUES if group else _MOST_NAMES))
+        or model.needs_download
+    ):
+        return None
+    subject = f"garment, {display_name(group)}: " if group else ""
+    prompts = [f"a fashion photo of a {subject}{display_name(name)}".lower() for name in names]
+    texts, pooled = (
+        np.array([_encoded(each, model.backbone_dir) for each in prompts]),
+        model.card.layout.pooled,
+    )
+    cosines = np.concatenate(
+        [unit(sample.vectors[chunk, pooled].astype(np.float32)) @ texts.T for chunk in chunks(sample.rows)]
+    )
+    return _PRIOR_WEIGHT * (cosines - cosines.mean(axis=1, keepdims=True))
+
+
+@lru_cache(maxsize=1024)
+def _encoded(prompt: str, backbone_dir: Path | None) -> np.ndarray:
+    return text_encoder(backbone_dir).encode([prompt])[0]
+
+
+def _commonest(counts: np.ndarray) -> np.ndarray:
+    return np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_HINTS)]
+
+
+def _sampled(values: np.ndarray) -> np.ndarray:
+    return values[:: -(-len(values) // _SAMPLE)]
+
+
+def chunks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(_CHUNK, len(rows), _CHUNK))
+
+
+_ITERATIONS = 30
+_WEIGHT_DECAY = 1.0
+_BIAS_DECAY = 0.3
+_PRIOR_DECAY = 1.0
+_STEP_SCALE = np.float32(8)  # Evens out the curvature of weights and biases, so that few steps suffice.
+_UNSEEN_COUNT = 0.3
+_RIDGE = 3.0
+_NEWTON_STEPS = 8
+_CALIBRATION_DECAY = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class ChoiceLearner:
+    """A softmax over inputs and a zero-shot prior."""
+
+    weights: np.ndarray
+    bias: np.ndarray
+    prior_weight: float
+    counts: np.ndarray  # Of each class among the labels learned from.
+
+    @classmethod
+    def fit(cls, inputs: np.ndarray, prior: np.ndarray, labels: np.ndarray, classes: int) -> "ChoiceLearner":
+        """Each label is taken to be either right or another photo's, so a wrong one pulls little."""
+        from scipy.optimize import minimize
+
+        counts = np.bincount(labels, minlength=classes)
+        shares, rows = _shares(counts), np.arange(len(labels))
+
+        def unpacked(values: np.ndarray) -> "ChoiceLearner":
+            matrix = values[:-1].astype(np.float32).reshape(-1, classes)
+            return cls(matrix[1:] * _STEP_SCALE, matrix[0], 1 + float(values[-1]), counts)
+
+        def loss_and_gradient(values: np.ndarray) -> tuple[float, np.ndarray]:
+            learner = unpacked(values)
+            errors = learner.probabilities(inputs, prior)
+            if_right = (1 - NEUTRAL_SCORE) * errors[rows, labels]
+            likelihood = if_right + NEUTRAL_SCORE * shares[labels]
+            errors[rows, labels] -= 1
+            errors *= (if_right / likelihood)[:, None]
+            gradient = [errors.sum(axis=0), (inputs.T @ errors).ravel() * _STEP_SCALE, (errors * prior).sum()]
+            loss = -np.log(likelihood).sum(dtype=float) + decay @ values**2 / 2
+            return loss, np.hstack(gradient) + decay * values
+
+        decay = np.full((inputs.shape[1] + 1) * classes + 1, _WEIGHT_DECAY * _STEP_SCALE**2, float)
+        decay[:classes], decay[-1] = _BIAS_DECAY, _PRIOR_DECAY
+        options = {"maxiter": _ITERATIONS, "maxcor": 6}
+        start = np.zeros_like(decay)
+        return unpacked(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
+
+    @property
+    def shares(self) -> np.ndarray:
+        return _shares(self.counts)
+
+    def probabilities(self, inputs: np.ndarray, prior: np.ndarray) -> np.ndarray:
+        logits = inputs @ self.weights + self.prior_weight * prior + (self.bias + np.log(self.shares))
+        odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+class TagLearner:
+    """Ridge regression for yes-or-no labels: one solve serves a thousand of them."""
+
+    def __init__(self, inputs: np.ndarray) -> None:
+        self._centre = inputs.mean(axis=0)
+        self._inputs = inputs - self._centre
+        gram = self._inputs.T @ self._inputs + _RIDGE * np.eye(inputs.shape[1], dtype=np.float32)
+        self._solver = np.linalg.inv(gram) @ self._inputs.T
+        self._leverage = np.einsum("ij,ji->i", self._inputs, self._solver)[:, None]
+
+    def evidence(self, flags: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For `inputs`, the log likelihood ratio of each tag; and each tag's log odds among `flags`."""
+        present, known = flags == 1, flags != UNKNOWN
+        absent = known & ~present
+        yes, no = present.sum(axis=0, dtype=np.float32), absent.sum(axis=0, dtype=np.float32)
+        targets = (present - yes / np.maximum(yes + no, 1)) * known
+        weights = self._solver @ targets
+        # Leave-one-out scores show how far apart the two kinds lie on photos that weren't learned from.
+        scores = (self._inputs @ weights - self._leverage * targets) / (1 - self._leverage)
+        base_odds = np.log((yes + _UNSEEN_COUNT) / (no + _UNSEEN_COUNT))
+        unit = np.sqrt((scores**2 * known).sum(axis=0) / np.maximum(yes + no, 1)) + 1e-6
+        slope, offset = _calibration(scores / unit, present, known, base_odds)
+        odds = slope * ((inputs - self._centre) @ weights) / unit + offset
+        return (odds - base_odds) * trust(np.minimum(yes, no)), base_odds
+
+
+def _calibration(
+    scores: np.ndarray, present: np.ndarray, known: np.ndarray, base_odds: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Platt's scaling, for every column at once: the slope and offset that turn scores into log odds."""
+    slope, offset = np.zeros_like(base_odds), base_odds.copy()
+    for _ in range(_NEWTON_STEPS):
+        chances = 1 / (1 + np.exp(-np.clip(slope * scores + offset, -30, 30)))
+        errors, weights = (chances - present) * known, chances * (1 - chances) * known
+        by_slope = (errors * scores).sum(axis=0) + _CALIBRATION_DECAY * slope
+        by_offset = errors.sum(axis=0) + _CALIBRATION_DECAY * (offset - base_odds)
+        a, c = ((weights * each).sum(axis=0) + _CALIBRATION_DECAY for each in (scores**2, 1))
+        b = (weights * scores).sum(axis=0)
+        step = np.stack([c * by_slope - b * by_offset, a * by_offset - b * by_slope]) / (a * c - b * b)
+        slope, offset = np.stack([slope, offset]) - step / np.maximum(np.abs(step).max(axis=0), 1)
+    return np.maximum(slope, 0), np.where(slope > 0, offset, base_odds)
+
+
+def trust(examples: np.ndarray) -> np.ndarray:
+    """How much of the evidence about a class to believe. With no example, its look is unknown."""
+    return examples / (examples + 2)
+
+
+def _shares(counts: np.ndarray) -> np.ndarray:
+    smoothed = counts.astype(np.float32) + _UNSEEN_COUNT
+    return smoothed / smoothed.sum()
+
+
+_ROUNDS = 6
+_FIRST_RATE = 0.03
+_PRIOR_LABELS = 40  # What the first rates weigh against the dataset's own labels.
+_PAIR_DOUBT = 16.0  # A pair of classes has to be confused more often than this before it is believed.
+_PRIOR_RIGHT = 2.0
+
+
+def log_odds_wrong(labels: np.ndarray, own: np.ndarray, best: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """`own` is each label's log odds by its photo; `best` and `chances` are (n, k) guesses, or NONE and 0."""
+    counts, total = np.bincount(labels), len(labels)
+    shares = counts[labels] / total
+    right, wrong = 1 / (1 + np.exp(-own)), 1 / (1 + np.exp(own))
+    is_rival = (best != labels[:, None]) & (best != NONE)
+    rivals = chances * is_rival
+    rivals = rivals / np.maximum(rivals.sum(axis=1, keepdims=True), 1e-30) * wrong[:, None]
+    pairs, pair_of = np.unique(best * len(counts) + labels[:, None], return_inverse=True)
+    pair_of, mistaken = pair_of.reshape(best.shape), counts[np.clip(pairs // len(counts), 0, len(counts) - 1)]
+    # For each label, its chance under the first two ways, if all labels went wrong that way.
+    ways = np.stack([wrong * shares / np.maximum(1 - shares, 1 / total), wrong / max(len(counts) - 1, 1)])
+
+    rates, pair_rates = np.full(2, _FIRST_RATE), np.full(len(pairs), _FIRST_RATE / 3)
+    fitting = right
+    for _ in range(_ROUNDS):
+        by_way, by_pair = ways * rates[:, None], rivals * pair_rates[pair_of]
+        likelihood = (1 - NEUTRAL_SCORE) * right + by_way.sum(axis=0) + by_pair.sum(axis=1)
+        rates = ((by_way / likelihood).sum(axis=1) + _PRIOR_LABELS * _FIRST_RATE) / (total + _PRIOR_LABELS)
+        confused = np.bincount(pair_of.ravel(), (by_pair / likelihood[:, None]).ravel())
+        pair_rates = confused / (mistaken + 10)
+        # A class whose labels are mostly wrong is rarer than the classifier took it to be.
+        kept = np.bincount(labels, (1 - NEUTRAL_SCORE) * right / likelihood)
+        right = (
+            fitting
+            * np.minimum((kept + _PRIOR_RIGHT) / (counts * kept.sum() / total + _PRIOR_RIGHT), 1)[labels]
+        )
+    pair_rates *= confused**2 / (confused**2 + _PAIR_DOUBT**2)
+    odds = (rates @ ways + (rivals * pair_rates[pair_of]).sum(axis=1)) / right
+    # Columns are ranked together, and one that is hard to tell from a photo isn't worse kept for that.
+    scale = NEUTRAL_SCORE / (rates.sum() + (pair_rates * mistaken).sum() / total)
+    return np.log(odds * scale / (1 - NEUTRAL_SCORE) + 1e-30)

@@ -1,1 +1,0 @@
-"""Judging categories and attributes by cross-validation."""

@@ -1,0 +1,308 @@
+"""A dataset with a review's edits written into it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fashion_browser.datasets.annotations import clear, with_added, without
+from fashion_browser.datasets.classes import widened
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
+from fashion_browser.translation import _
+from fashion_browser.wording import label_text, plural
+
+# New values by key, in JSON's types. Changes are stored as they are, so these keys are a file format:
+#   "category": a name or null            "choice:GROUP": a name or null     "tag:GROUP:NAME": true or false
+#   "box": [x1, y1, x2, y2] or null       "landmark:NAME": [x, y, visibility] or null
+#   "deleted", "model_labelled": true or false
+#   and for the whole photo, "excluded": true or false, and "split": a name
+# A colon inside GROUP is written as %3A, and a percent sign as %25.
+Change = Mapping[str, Any]
+CATEGORY, BOX, DELETED, MODEL_LABELLED = "category", "box", "deleted", "model_labelled"
+PHOTO_KEYS = EXCLUDED, SPLIT = "excluded", "split"
+CONFIRM: Change = {MODEL_LABELLED: False}
+
+# A topic is what one decision settles: a key, or one of these. They are stored too.
+LANDMARKS_TOPIC = "landmarks"  # The box as well.
+EMPTY_BOX, DOUBLED_BOX = "empty_box", "doubled_box"
+PHOTO_TOPICS = LEAK, UNREADABLE, NO_GARMENT, UNBOXED = "leak", "unreadable", "no_garment", "unboxed"
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    visibility: Visibility
+
+
+@dataclass(frozen=True)
+class Annotation:
+    category: str | None = None
+    attributes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # The values that hold, by group.
+    box: Box | None = None
+    landmarks: Mapping[str, Point] = field(default_factory=dict)  # Only those that the garment has.
+    model_labelled: bool = False
+    deleted: bool = False
+    excluded: bool = False
+    split: str = ""
+
+    @classmethod
+    def of(cls, dataset: Dataset, row: int) -> "Annotation":
+        """A row past the dataset's end is a place for a new annotation, and counts as deleted."""
+        if row >= len(dataset):
+            return cls(deleted=True)
+        schema = dataset.schema
+        attributes: dict[str, tuple[str, ...]] = {}
+        for column in np.flatnonzero(dataset.attributes[row] == 1):
+            group = schema.attribute_groups[column]
+            attributes[group] = (*attributes.get(group, ()), schema.attributes[column])
+        points = zip(
+            LANDMARKS, dataset.landmarks[row].tolist(), dataset.visibility[row].tolist(), strict=True
+        )
+        return cls(
+            category=dataset.category(row) or None,
+            attributes=attributes,
+            box=dataset.box(row),
+            landmarks={
+                name: Point(x, y, Visibility(shown))
+                for name, (x, y), shown in points
+                if shown > Visibility.ABSENT and np.isfinite(x + y)
+            },
+            model_labelled=bool(dataset.model_labelled[row]),
+            split=dataset.splits[row],
+        )
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.category or self.box or self.landmarks or any(self.attributes.values()))
+
+    def value(self, key: str) -> Any:
+        """As a change would give it."""
+        what, group, name = split_key(key)
+        if what == "choice":
+            return next(iter(self.attributes.get(group, ())), None)
+        if what == "tag":
+            return name in self.attributes.get(group, ())
+        value = self.landmarks.get(group) if what == "landmark" else getattr(self, what)
+        return list(value) if isinstance(value, tuple) else value
+
+    def changed(self, change: Change) -> "Annotation":
+        attributes, landmarks = dict(self.attributes), dict(self.landmarks)
+        plain: dict[str, Any] = {}
+        for key, value in change.items():
+            what, group, name = split_key(key)
+            if what == "choice":
+                attributes[group] = (value,) if value else ()
+            elif what == "tag":
+                others = tuple(tag for tag in attributes.get(group, ()) if tag != name)
+                attributes[group] = (*others, name) if value else others
+            elif what == "landmark" and value:
+                landmarks[group] = Point(value[0], value[1], Visibility(value[2]))
+            elif what == "landmark":
+                landmarks.pop(group, None)
+            else:
+                plain[what] = Box(*value) if what == BOX and value else value
+        return replace(self, attributes=attributes, landmarks=landmarks, **plain)
+
+
+def choice_key(group: str) -> str:
+    return f"choice:{_escaped(group)}"
+
+
+def tag_key(group: str, name: str) -> str:
+    return f"tag:{_escaped(group)}:{name}"
+
+
+@lru_cache(maxsize=4096)
+def split_key(key: str) -> tuple[str, str, str]:
+    """What it changes, the group or landmark, and the tag."""
+    what, group, name, *_ = (*key.split(":", 2), "", "")
+    return what, group.replace("%3A", ":").replace("%25", "%"), name
+
+
+def topic_of(key: str) -> str:
+    return LANDMARKS_TOPIC if key == BOX or key.startswith("landmark:") else key
+
+
+def is_about_photo(key_or_topic: str) -> bool:
+    return key_or_topic.partition(":")[0] in PHOTO_KEYS + PHOTO_TOPICS
+
+
+def set_attribute(group: AttributeGroup, name: str, present: bool = True) -> Change:
+    if group.exclusive:
+        return {choice_key(group.name): name if present else None}
+    return {tag_key(group.name, name): present}
+
+
+def set_landmarks(points: Mapping[str, Point | None]) -> Change:
+    return {
+        f"landmark:{name}": point and [round(point.x, 2), round(point.y, 2), int(point.visibility)]
+        for name, point in points.items()
+    }
+
+
+def set_box(box: Box | None) -> Change:
+    return {BOX: box and [round(float(edge), 2) for edge in box]}
+
+
+def _escaped(group: str) -> str:
+    return group.replace("%", "%25").replace(":", "%3A")
+
+
+Topic = tuple[int, str]  # A row, and what about it is in question.
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """Whatever is about a whole photo is on the photo's first row."""
+
+    changes: Mapping[int, Change]
+    kept: Mapping[int, str] = field(default_factory=dict)  # By row, a topic that was found to be right.
+    hit: bool | None = None  # For a decision on one suspect: whether it was really wrong.
+
+    @property
+    def rows(self) -> list[int]:
+        return list({**self.changes, **self.kept})
+
+    @property
+    def topics(self) -> list[Topic]:
+        changed = [(row, topic_of(key)) for row, change in self.changes.items() for key in change]
+        return [*changed, *self.kept.items()]
+
+    @property
+    def title(self) -> str:
+        if not self.changes:
+            return _("Keep the label")
+        first, count = next(iter(self.changes.values())), len(self.changes)
+        if SPLIT in first:
+            return plural("Change the split of {count} photo", "Change the split of {count} photos", count)
+        if EXCLUDED in first and count > 1:
+            if first[EXCLUDED]:
+                return plural("Exclude {count} photo", "Exclude {count} photos", count)
+            return plural("Include {count} photo", "Include {count} photos", count)
+        if count == 1:
+            return describe_change(first)
+        if first.get(MODEL_LABELLED):
+            return plural("Accept {count} prediction", "Accept {count} predictions", count)
+        return _("{change} (×{count:,})").format(change=describe_change(first), count=count)
+
+
+def describe_change(change: Change) -> str:
+    if EXCLUDED in change:
+        return _("Exclude the photo") if change[EXCLUDED] else _("Include the photo")
+    if DELETED in change:
+        return _("Delete the box") if change[DELETED] else _("Add a box")
+    labels = [key for key in change if key != MODEL_LABELLED]
+    if not labels:
+        return _("Confirm the labels")
+    if len(labels) == 2 and labels[0].startswith("tag:") and not change[labels[0]]:
+        return _("Change to {name}").format(name=label_text(split_key(labels[1])[2]))
+    if len(labels) > 1:
+        only_landmarks = all(topic_of(key) == LANDMARKS_TOPIC for key in labels)
+        return _("Change the landmarks") if only_landmarks else _("Use the predictions")
+    (what, group, tag), value = split_key(labels[0]), change[labels[0]]
+    if what == BOX:
+        return _("Change the box") if value else _("Remove the box")
+    if what == "landmark":
+        return (_("Change the {name}") if value else _("Remove the {name}")).format(name=label_text(group))
+    if what == "tag":
+        return (_("Add {name}") if value else _("Remove {name}")).format(name=label_text(tag))
+    return _("Label as {name}").format(name=label_text(value)) if value else _("Clear the label")
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """The edits as they stood at one moment. Any thread may read it."""
+
+    source: Dataset
+    changes: Mapping[int, Change] = field(default_factory=dict)  # Only where they differ from the source.
+    added: Sequence[int] = ()  # For each row past the source's, one of the source's on the same photo.
+
+    @cached_property
+    def schema(self) -> LabelSchema:
+        """With the names that the curator has brought in, each after the source's own."""
+        schema = self.source.schema
+        categories = dict.fromkeys(schema.categories)
+        groups = {group.name: (dict.fromkeys(group.values), group.exclusive) for group in schema.groups}
+        for _, what, group, name, value in self._each():
+            if what == CATEGORY and value:
+                categories[value] = None
+            elif what in ("choice", "tag") and value:
+                groups.setdefault(group, ({}, what == "choice"))[0][name or value] = None
+        made = tuple(AttributeGroup(name, tuple(values), one) for name, (values, one) in groups.items())
+        return LabelSchema(tuple(categories), made, schema.garment_types)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """Every row stays, and a deleted annotation's is bare. What wasn't edited keeps its exact value."""
+        if not (self.changes or self.added):
+            return self.source
+        schema = self.schema
+        spans = {group.name: span for group, span in zip(schema.groups, schema.group_columns, strict=True)}
+        pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
+        columns = {pair: at for at, pair in enumerate(pairs)}
+        classes = {name: index for index, name in enumerate(schema.categories)}
+        edited = with_added(widened(self.source, schema), self.added)
+        for row, what, group, name, value in self._each():
+            if what == CATEGORY:
+                edited.categories[row] = classes.get(value, UNKNOWN)
+            elif what == "choice" and group in spans:
+                edited.attributes[row, spans[group]] = 0 if value else UNKNOWN
+                if value:
+                    edited.attributes[row, columns[group, value]] = 1
+            elif what == "tag" and (group, name) in columns:
+                if (edited.attributes[row, spans[group]] == UNKNOWN).all():  # A blank is filled as a whole.
+                    edited.attributes[row, spans[group]] = 0
+                edited.attributes[row, columns[group, name]] = value
+            elif what == BOX:
+                edited.boxes[row], outline = value or np.nan, edited.outlines[row]
+                if outline and not (value and outline.box.iou(Box(*value))):  # It marks something else now.
+                    edited.outlines[row] = None
+            elif what == "landmark":
+                *place, shown = value or (np.nan, np.nan, Visibility.ABSENT)
+                at = LANDMARKS.index(group)
+                edited.landmarks[row, at], edited.visibility[row, at] = place, shown
+            elif what == MODEL_LABELLED:
+                edited.model_labelled[row] = value
+            elif what == SPLIT:
+                for each in edited.photo_rows[edited.photo_of[row]]:
+                    edited.splits[each] = value
+        clear(edited, np.flatnonzero(self.deleted))
+        return edited
+
+    @cached_property
+    def deleted(self) -> np.ndarray:
+        mask = np.arange(len(self.source) + len(self.added)) >= len(self.source)
+        for row, change in self.changes.items():
+            mask[row] = change.get(DELETED, mask[row])
+        return mask
+
+    @cached_property
+    def excluded(self) -> np.ndarray:
+        """Every row of the excluded photos."""
+        photos = self.dataset.photo_of
+        return np.isin(photos, photos[[row for row, change in self.changes.items() if EXCLUDED in change]])
+
+    @cached_property
+    def relabelled(self) -> list[int]:
+        """The rows with any change but their split."""
+        return [row for row, change in self.changes.items() if len(change) > (SPLIT in change)]
+
+    @property
+    def is_first(self) -> np.ndarray:
+        """The rows that stand for their photos."""
+        mask = np.zeros(len(self.dataset), bool)
+        mask[np.unique(self.dataset.photo_of, return_index=True)[1]] = True
+        return mask
+
+    def corrected(self) -> Dataset:
+        """Without the deleted annotations and the excluded photos."""
+        kept = np.flatnonzero(~self.excluded)
+        return without(self.dataset.take(kept), np.flatnonzero(self.deleted[kept]))
+
+    def _each(self) -> Iterator[tuple[int, str, str, str, Any]]:
+        for row, change in self.changes.items():
+            for key, value in change.items():
+                yield row, *split_key(key), value

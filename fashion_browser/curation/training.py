@@ -1,0 +1,280 @@
+"""From a dataset to what the trainer is given."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.curation.annotation_features import AnnotationFeatures
+from fashion_browser.datasets.classes import class_counts, leave_out, merge_classes
+from fashion_browser.datasets.dataset import SPLITS, Dataset
+from fashion_browser.datasets.snapshot import save_snapshot
+from fashion_browser.datasets.splits import with_splits
+from fashion_browser.errors import ModelError, TrainingError
+from fashion_browser.garments import Visibility
+from fashion_browser.inference import store
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
+from fashion_browser.jobs.boxes import in_company, main_rows
+from fashion_browser.jobs.events import Estimate, Event, Note, Step
+from fashion_browser.jobs.folder import VECTORS_FILE, discard_work, new_job
+from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.jobs.pretrained import PRETRAINED
+from fashion_browser.jobs.run import Run
+from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.library import Library
+from fashion_browser.library.model_use import known_libraries, photos_that_need
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
+from fashion_browser.wording import label_text, model_title, plural
+
+
+@dataclass(frozen=True)
+class ClassChoices:
+    renames: Mapping[str, str] = field(default_factory=dict)
+    left_out: frozenset[str] = frozenset()
+
+    def merging(self, chosen: Sequence[str], typed: str, names: Sequence[str]) -> "ClassChoices":
+        """`typed` may be how one of the classes' `names` is shown."""
+        name = next((own for own in names if label_text(own) == typed), typed)
+        renames = {old: name if new in chosen else new for old, new in self.renames.items()}
+        # The name maps to itself, since it may once have been merged into another.
+        return ClassChoices(renames | dict.fromkeys([*chosen, name], name), self.left_out - {name})
+
+    def unmerged(self) -> "ClassChoices":
+        return replace(self, renames={})
+
+    def leaving_out(self, names: Iterable[str]) -> "ClassChoices":
+        return replace(self, left_out=frozenset(names))
+
+    def apply(self, dataset: Dataset) -> "Classes":
+        merged = merge_classes(without_parts(dataset), self.renames)
+        return Classes(merged, leave_out(merged, self.left_out))
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A dataset with no categories has its attributes in their place, which can't be changed."""
+
+    merged: Dataset
+    kept: Dataset  # Without the classes that are left out.
+
+    @property
+    def editable(self) -> bool:
+        return bool(self.merged.schema.categories)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.merged.schema.categories or self.merged.schema.attributes
+
+    @property
+    def counts(self) -> list[int]:
+        return _counts(self.merged)
+
+    @property
+    def extremes(self) -> tuple[int, int]:
+        """The sizes of the largest and the smallest class that is kept."""
+        used = [count for count in _counts(self.kept) if count] or [1]
+        return max(used), min(used)
+
+    def rows_of(self, index: int) -> np.ndarray:
+        merged = self.merged
+        return np.flatnonzero(
+            merged.categories == index if self.editable else merged.attributes[:, index] == 1
+        )
+
+
+def without_parts(dataset: Dataset) -> Dataset:
+    """A sleeve or a pocket is no piece, so a model is neither taught it nor asked about it."""
+    parts = {dataset.schema.categories[index] for index in np.unique(dataset.categories[dataset.is_part])}
+    return leave_out(dataset, parts) if parts else dataset
+
+
+def _counts(dataset: Dataset) -> list[int]:
+    return list(class_counts(dataset).values()) or (dataset.attributes == 1).sum(axis=0).tolist()
+
+
+def data_fingerprint(dataset: Dataset, store: FeatureStore) -> str:
+    """Of the photos' content, labels and splits. Their names, folders and order play no part."""
+    contents, schema = [store.content(path) for path in dataset.photos], dataset.schema
+    names = np.array(
+        [f"{group}: {name}" for group, name in zip(schema.attribute_groups, schema.attributes, strict=True)]
+    )
+    order = np.argsort(names)
+    places = np.hstack([dataset.boxes, dataset.landmarks.reshape(len(dataset), -1), dataset.visibility])
+    places = np.nan_to_num(places, nan=-1).round().astype("<i4")
+    rows = sorted(
+        hashlib.sha256(
+            f"{contents[photo]} {dataset.splits[row]} {dataset.category(row)}".encode()
+            + dataset.attributes[row, order].tobytes()
+            + places[row].tobytes()
+        ).digest()
+        for row, photo in enumerate(dataset.photo_of)
+    )
+    return hashlib.sha256("\n".join(names[order]).encode() + b"".join(rows)).hexdigest()[:12]
+
+
+# With fewer, a new landmark head would be worse than the one in use.
+FEWEST_LANDMARK_PHOTOS = 200
+
+
+def has_few_landmarks(dataset: Dataset) -> bool:
+    return int((dataset.visibility > Visibility.ABSENT).any(axis=1).sum()) < FEWEST_LANDMARK_PHOTOS
+
+
+def require_learnable(dataset: Dataset) -> None:
+    classes = np.unique(dataset.categories[dataset.categories >= 0])
+    if len(classes) < 2 and not (dataset.attributes == 1).any() and not dataset.has_landmarks:
+        raise TrainingError(
+            _(
+                "There is nothing to learn from these labels; give the photos at least two "
+                "categories, some attributes, or landmarks."
+            )
+        )
+
+
+def needs_splitting(dataset: Dataset) -> bool:
+    return "" in dataset.splits or "val" not in dataset.splits
+
+
+def with_training_splits(
+    dataset: Dataset, store: FeatureStore, seed: int, group_by: str | None, progress: Progress = no_progress
+) -> Dataset:
+    """`with_splits`, keeping near copies on one side too. Whatever scores a model must split as it did."""
+    copies = store.duplicates(dataset.paths, progress) if needs_splitting(dataset) else []
+    return with_splits(dataset, seed, group_by, [group.ids.tolist() for group in copies])
+
+
+def _examples(dataset: Dataset, job: TrainingJob) -> Dataset:
+    """Each annotation, then each photo of `main_rows` as a whole. A study sees a lone garment whole."""
+    if job.task != "train":
+        return replace(dataset, boxes=np.where(in_company(dataset)[:, None], dataset.boxes, np.nan))
+    examples = dataset.take([*range(len(dataset)), *main_rows(dataset)])
+    examples.boxes[len(dataset) :] = np.nan
+    return examples
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    """`active` is the model that may lend its landmarks. `group_by` is a column of the dataset."""
+
+    job: TrainingJob
+    dataset: Dataset
+    active: Model | None
+    group_by: str | None = None
+
+    @property
+    def keeps_features(self) -> bool:
+        """Only classifiers are trained, on the vectors that Browse and Review use too."""
+        if self.job.task != "train":
+            return self.job.task == "ablate" and self.active is not None
+        if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
+            return False
+        # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
+        of_pieces = self.active.has_pieces and bool(in_company(self.dataset).any())
+        return of_pieces or has_few_landmarks(self.dataset)
+
+    @property
+    def base(self) -> Model | None:
+        """Where the landmarks come from, if not from the dataset. The new model inherits its terms."""
+        lends = self.keeps_features or self.job.task == "rivals" or not self.dataset.has_landmarks
+        return self.active if lends else None
+
+    @property
+    def needs_siglip(self) -> bool:
+        runs_its_own = self.job.backbone == "siglip" and not self.keeps_features
+        return runs_its_own or bool(self.base and self.base.needs_download)
+
+    def prepare(self, store: FeatureStore, run: Run, show: Callable[[Event], object]) -> TrainingJob:
+        """Clears away an earlier run's checkpoints, splits the photos, and writes the job's inputs."""
+
+        def progress(stage: str, done: int, total: int) -> None:
+            run.raise_if_stopping()
+            show(Step(stage=stage, done=done, total=total))
+
+        self._check()
+        job, dataset = self._job_in(self.job.out), without_parts(self.dataset)
+        discard_work(job.out)
+        table, examples = None, _examples(dataset, job)
+        if self.active and self.keeps_features:
+            job.vectors = job.dataset.with_name(VECTORS_FILE)
+            features = AnnotationFeatures(examples, self.active, store, job.vectors)
+            table = features.collect(partial(progress, _("Analysing photos")))
+            table.vectors[~table.ready] = np.nan
+            for path, cause in {examples.paths[row]: cause for row, cause in table.errors.items()}.items():
+                show(Note(message=_("Skipped {path}: {cause}").format(path=path, cause=cause)))
+        comparing = partial(progress, _("Looking for copies"))
+        dataset = with_training_splits(dataset, store, job.seed, self.group_by, comparing)
+        if table is not None and len(examples) > len(dataset):  # Only boxes are validated on.
+            table.vectors[len(dataset) :][np.array(dataset.splits)[main_rows(dataset)] != "train"] = np.nan
+        job.fingerprint = data_fingerprint(dataset, store)
+        sizes = {split: len(np.unique(dataset.photo_of[dataset.rows_in(split)])) for split in SPLITS}
+        counts = _("Photos: {train:,} to train on, {val:,} to validate on, {test:,} to test on.")
+        show(Note(message=counts.format(**sizes)))
+        if self.base and job.task != "rivals":
+            if self.base.card.terms:
+                origin = _("Landmarks come from “{name}”, whose terms carry over.")
+            else:
+                origin = _("Landmarks come from “{name}”.")
+            show(Note(message=origin.format(name=model_title(self.base.card.name))))
+        save_snapshot(dataset, job.dataset)
+        return job
+
+    def estimate(self, store: FeatureStore, run: Run) -> Estimate:
+        """From timing a few of the run's steps on this computer."""
+        self._check()
+        with tempfile.TemporaryDirectory() as scratch:
+            job = self._job_in(Path(scratch))
+            save_snapshot(with_splits(self.dataset, job.seed), job.dataset)
+            estimate = run.estimate(job)
+        if self.active and self.keeps_features:
+            waiting = AnnotationFeatures(self.dataset, self.active, store).waiting
+            # Without pieces, each box takes a pass of its own.
+            passes = (
+                1
+                if self.active.has_pieces
+                else 1 + np.isfinite(self.dataset.boxes[:, 0]).sum() / len(self.dataset.photos)
+            )
+            new = round(len(waiting) * passes)
+            estimate.seconds += new * store.seconds_a_photo(self.active)
+            estimate.disk_bytes += new * 2 * self.active.card.layout.size
+        if (published := PRETRAINED.get(job.backbone)) and not self.keeps_features:
+            estimate.download_bytes = 0 if published.is_ready(job.backbone_dir) else published.size
+        return estimate
+
+    def _job_in(self, out: Path) -> TrainingJob:
+        settings = self.job.model_dump(exclude={"dataset", "out", "base_model"})
+        return new_job(out, **settings, base_model=self.base and self.base.folder)
+
+    def _check(self) -> None:
+        require_learnable(self.dataset)
+        if self.needs_siglip:
+            weights.checked_file(weights.CHECKPOINT, self.job.backbone_dir)
+        if self.base and self.base.folder.resolve() == self.job.out.resolve():
+            raise TrainingError(
+                _("{out} holds the model that this run builds on; name another folder.").format(
+                    out=self.job.out
+                )
+            )
+
+
+def remove_unless_needed(model: store.StoredModel, active: Model) -> None:
+    for folder in sorted(filter(Library.exists, known_libraries())):
+        with Library(folder) as library:
+            if count := photos_that_need(library.stores, model.folder, active):
+                raise ModelError(
+                    plural(
+                        "The library in {folder} still searches {count} photo with “{name}”; "
+                        "let it finish indexing with the model in use first.",
+                        "The library in {folder} still searches {count} photos with “{name}”; "
+                        "let it finish indexing with the model in use first.",
+                        count,
+                        folder=folder,
+                        name=model.name,
+                    )
+                )
+    store.remove_model(model)

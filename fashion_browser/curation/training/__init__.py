@@ -1,1 +1,0 @@
-"""From a dataset to what the trainer is given."""

@@ -1,1 +1,0 @@
-"""Charts of labels and training runs."""

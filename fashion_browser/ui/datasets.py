@@ -1,0 +1,247 @@
+"""Opening a dataset, for Review and the training wizard alike."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt, QTimer, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QHeaderView,
+    QPushButton,
+    QStackedWidget,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
+
+from fashion_browser.curation.opening import Request, read_dataset
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.load import guess_reading
+from fashion_browser.datasets.options import (
+    ENCODINGS,
+    FRAMES,
+    ROLES,
+    ColumnGuess,
+    Guesses,
+    ReadOptions,
+    role_title,
+)
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, named, row
+
+
+class DatasetOpener(QStackedWidget):
+    """Show it from `started` on. After `opened` it goes on saying "Reading", until `reset`."""
+
+    started = Signal()
+    opened = Signal(object)  # A Reading.
+    stopped = Signal(str)  # Why the dataset was refused; empty where the user cancelled.
+
+    def __init__(
+        self, context: AppContext, icon: str, title: str, invitation: str, *more_buttons: QWidget
+    ) -> None:
+        super().__init__()
+        self._context, self._worker, self._message = context, context.worker(self), (title, invitation)
+        self.welcome = EmptyState(icon, title, invitation, *self._ways_in(), *more_buttons)
+        self._waiting = EmptyState("hourglass", _("Reading the dataset…"), "", button(_("Cancel"), self.stop))
+        for screen in (self.welcome, self._waiting):
+            self.addWidget(screen)
+
+    def choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self, _("Open a dataset")):
+            self.open(Request(folder))
+
+    def choose_file(self) -> None:
+        if file := dialogs.choose_label_file(self):
+            self.open(Request(file))
+
+    def open_tags(self) -> None:
+        self.open(Request())
+
+    def open(self, subject: Path | Request) -> None:
+        request = Request(subject) if isinstance(subject, Path) else subject
+        self._waiting.text.setText(str(request.source or ""))
+        self.setCurrentWidget(self._waiting)
+        self.started.emit()
+        self.read(request)
+
+    def read(self, request: Request) -> None:
+        """Like `open`, without `started`: for reading what is on show in another way."""
+        self._worker.latest(
+            lambda task: read_dataset(request, self._context.library),
+            self.opened.emit,
+            failed=lambda error: self.stop(sentence_for(error)),
+        )
+
+    def stop(self, problem: str = "") -> None:
+        self.reset()
+        if problem:
+            self.welcome.set_message(_("That dataset can't be opened"), problem)
+        self.stopped.emit(problem)
+
+    def reset(self) -> None:
+        self._worker.cancel()
+        self.welcome.set_message(*self._message)
+        self.setCurrentWidget(self.welcome)
+
+    def _ways_in(self) -> list[QPushButton]:
+        demo = self._context.demo
+        ways = [
+            button(_("Open a folder…"), self.choose_folder, "" if demo else "primary", "folder-open"),
+            button(_("Open a label file…"), self.choose_file, icon="file-text"),
+        ]
+        if demo:
+            return [button(_("Open the demo dataset"), lambda: self.open(demo.dataset), "primary"), *ways]
+        return [*ways, button(_("Use my tags"), self.open_tags, icon="tag")]
+
+
+_Index = QModelIndex | QPersistentModelIndex
+_ROLE = Qt.ItemDataRole.UserRole
+_READ_AS = 1
+
+
+class ReadingPanel(QWidget):
+    changed = Signal(ReadOptions)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.options = ReadOptions()
+        self._headings: list[str] = []
+        self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
+        self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
+        self._form = QFormLayout()
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
+        for box in (self.encoding, self.frame):
+            self._form.addRow(box.accessibleName(), box)
+        self.placeholders = QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
+        self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
+        self.columns = named(QTableWidget(0, 3), _("The sheet's columns"))
+        self.columns.setHorizontalHeaderLabels(
+            [_("Column"), _("Read as (click to change)"), _("First values")]
+        )
+        self.columns.setItemDelegateForColumn(_READ_AS, _RoleEditor(self))
+        self.columns.setTabKeyNavigation(False)
+        self.columns.setShowGrid(False)
+        self.columns.setWordWrap(False)
+        self.columns.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.columns.verticalHeader().hide()
+        header = self.columns.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setDefaultSectionSize(210)
+        header.setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
+        layout = column(8, self._form, row(self.placeholders, None, self.photos_button), self.columns, None)
+        layout.setStretchFactor(self.columns, 100)
+        self.setLayout(layout)
+        self.encoding.activated.connect(lambda: self._change(encoding=self.encoding.currentData()))
+        self.frame.activated.connect(lambda: self._change(frame=self.frame.currentData()))
+        self.placeholders.clicked.connect(lambda keep: self._change(keep_placeholders=keep))
+        self.columns.clicked.connect(lambda index: self.columns.edit(index.siblingAtColumn(_READ_AS)))
+        self.columns.itemChanged.connect(
+            lambda item: self.set_role(self._headings[item.row()], item.data(_ROLE))
+        )
+
+    def show_guesses(self, guesses: Guesses | None, dataset: Dataset | None) -> None:
+        encoding, columns = (guesses.encoding, guesses.columns) if guesses else (None, ())
+        located = bool(guesses and dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all()))
+        self._form.setRowVisible(self.encoding, encoding is not None)
+        self._form.setRowVisible(self.frame, located)
+        choose(self.encoding, encoding or "utf_8")
+        choose(self.frame, (dataset and dataset.options.frame) or "upright")
+        self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)
+        self.photos_button.setVisible(guesses is not None and guesses.format != "folders")
+        self._headings = [guess.heading for guess in columns]
+        self.columns.setVisible(bool(columns))
+        self.columns.blockSignals(True)
+        self.columns.setRowCount(len(columns))
+        for position, guess in enumerate(columns):
+            for place, item in enumerate(_items(guess)):
+                self.columns.setItem(position, place, item)
+        self.columns.blockSignals(False)
+
+    def set_role(self, heading: str, role: str) -> None:
+        self._change(roles=self.options.roles | {heading: role})
+
+    def _choose_photos(self) -> None:
+        if folder := dialogs.choose_folder(self, _("The folder that the photos' paths start from")):
+            self._change(photos=folder)
+
+    def _change(self, **changes: Any) -> None:
+        self.changed.emit(replace(self.options, **changes))
+
+
+def _translated(titles: Mapping[Any, str]) -> dict[str, str]:
+    return {key: _(title) for key, title in titles.items()}
+
+
+def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
+    heading, role, samples = map(
+        QTableWidgetItem, (guess.heading, role_title(guess.role), ", ".join(guess.samples))
+    )
+    for fixed in (heading, samples):
+        fixed.setFlags(fixed.flags() & ~Qt.ItemFlag.ItemIsEditable)
+    role.setData(_ROLE, guess.role)
+    role.setIcon(theme.icon("caret-down", "accent_text"))
+    return [heading, role, samples]
+
+
+class _RoleEditor(QStyledItemDelegate):
+    """A list made on demand, since a sheet may have a thousand columns."""
+
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
+        box = choice_box(_("Read this column as"), {role: role_title(role) for role in ROLES})
+        box.setParent(parent)
+        box.activated.connect(lambda: self._finish(box))
+        QTimer.singleShot(0, box, box.showPopup)
+        return box
+
+    def setEditorData(self, editor: QWidget, index: _Index) -> None:
+        choose(cast(QComboBox, editor), index.data(_ROLE))
+
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: _Index) -> None:
+        model.setData(index, cast(QComboBox, editor).currentData(), _ROLE)
+
+    def _finish(self, editor: QWidget) -> None:
+        self.commitData.emit(editor)
+        self.closeEditor.emit(editor)
+
+
+class ReadingDialog(Dialog):
+    """`dataset` is None for a sheet that won't load as it is. The answer is `panel.options`."""
+
+    def __init__(
+        self,
+        parent: QWidget,
+        context: AppContext,
+        source: Path,
+        options: ReadOptions,
+        dataset: Dataset | None,
+    ) -> None:
+        panel = ReadingPanel()
+        super().__init__(parent, _("How the dataset is read"), panel, accept=_("Read it again"))
+        self.panel, self._source, self._dataset = panel, source, dataset
+        self._worker = context.worker(self)
+        panel.show_guesses(None, None)
+        panel.changed.connect(self._guess)
+        self.resize(720, 440)
+        self._guess(options)
+
+    def _guess(self, options: ReadOptions) -> None:
+        self.panel.options = options
+        self._worker.latest(lambda task: guess_reading(self._source, options), self._show)
+
+    def _show(self, guesses: Guesses) -> None:
+        self.panel.show_guesses(guesses, self._dataset)
+        options = self.panel.options  # The panel shows the dataset's, which hasn't been read with these yet.
+        self.panel.placeholders.setChecked(options.keep_placeholders)
+        if options.frame:
+            choose(self.panel.frame, options.frame)

@@ -1,1 +1,0 @@
-"""Opening a dataset, for Review and the training wizard alike."""

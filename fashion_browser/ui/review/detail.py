@@ -1,0 +1,302 @@
+"""One photo: why it is suspect, its annotations, and their neighbours."""
+
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Generic, TypeVar
+
+import numpy as np
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
+
+from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.edits.changes import BOX, CATEGORY, DELETED, Change
+from fashion_browser.curation.review.open_photo import OpenPhoto, predicted_points
+from fashion_browser.errors import BackboneMissingError, PhotoError
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.translation import _
+from fashion_browser.ui.grid.source import Thumbnail
+from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.review.editor import LabelEditor, Overlay
+from fashion_browser.ui.review.panels import BoxesPanel, LabelsPanel, LandmarksPanel, VerdictBar
+from fashion_browser.ui.review.sources import NeighbourSource, load_crop
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.tasks import Task, Worker
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    EmptyState,
+    Label,
+    column,
+    container,
+    plain_tooltip,
+    row,
+    scrolling,
+)
+from fashion_browser.wording import label_text
+
+_SIDE = 1600
+_KEPT = 10
+_Value = TypeVar("_Value")
+
+
+class Prefetcher(QObject):
+    """Two threads, so that a photo that has yet to be analysed doesn't hold up the next picture."""
+
+    loaded = Signal(int)
+
+    def __init__(self, review: OpenReview, parent: QObject) -> None:
+        super().__init__(parent)
+        self._context, self._paths = review.context, review.session.source.paths
+        self.pictures = _Cache(self._context.worker(self), self._picture, self.loaded.emit)
+        self.analyses = _Cache(self._context.worker(self), self._analysis, self.loaded.emit)
+
+    def want(self, rows: Sequence[int]) -> None:
+        """The most urgent first."""
+        self.pictures.want(rows)
+        self.analyses.want(rows)
+
+    def _picture(self, row: int) -> Thumbnail:
+        try:
+            return load_crop(self._paths[row], None, _SIDE, _SIDE)
+        except PhotoError as error:
+            return Thumbnail(problem=str(error))
+
+    def _analysis(self, row: int) -> Analysis | None:
+        try:
+            return self._context.library.features.analyze(self._context.model, self._paths[row])
+        except (PhotoError, BackboneMissingError):  # The audit reports both.
+            return None
+
+
+class _Cache(Generic[_Value]):
+    def __init__(
+        self, worker: Worker, load: Callable[[int], _Value], announce: Callable[[int], object]
+    ) -> None:
+        self._worker, self._load, self._announce = worker, load, announce
+        self._values: dict[int, _Value] = {}  # Least recently wanted first.
+
+    def get(self, row: int | None) -> _Value | None:
+        return None if row is None else self._values.get(row)
+
+    def clear(self) -> None:
+        self._values.clear()
+
+    def want(self, rows: Sequence[int]) -> None:
+        self._values |= {row: self._values.pop(row) for row in dict.fromkeys(rows) if row in self._values}
+        missing = [row for row in dict.fromkeys(rows) if row not in self._values]
+
+        def load(task: Task) -> None:
+            for row in missing:
+                task.progress(0, 0)
+                task.post(self._keep, row, self._load(row))
+
+        self._worker.latest(load)
+
+    def _keep(self, row: int, value: _Value) -> None:
+        self._values[row] = value
+        if len(self._values) > _KEPT:
+            del self._values[next(iter(self._values))]
+        self._announce(row)
+
+
+_NEIGHBOURS_WIDTH, _PANEL_WIDTH = 196, 352
+
+
+class DetailView(QWidget):
+    decided = Signal()  # Time to move on.
+    stepped = Signal(int)
+    photo_requested = Signal(int)
+
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__()
+        self._review = review
+        self.photo = OpenPhoto(review.session, 0)
+        self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
+        self._neighbours_of: object = None
+        self.photos = Prefetcher(review, self)
+        self.reason, self._place = Label(role="heading", wrap=True), ElidedLabel(role="caption")
+        self.editor = LabelEditor()
+        self._unreadable = EmptyState("image", _("This photo can't be shown"))
+        self._stage = QStackedWidget()
+        for widget in (self.editor, self._unreadable):
+            self._stage.addWidget(widget)
+        self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
+        self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
+        self._neighbours_title = Label(_("Nearest neighbours"), "section")
+        self.boxes = BoxesPanel(self.add_box, self.editor.start_drawing, self.delete_box, self.confirm)
+        self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
+        self._lay_out()
+        self.setFocusProxy(self.editor)
+
+        for source in (self.editor, self.labels):
+            source.changed.connect(self._change)
+        for signal in (self.editor.picked, self.boxes.picked):
+            signal.connect(self._pick)
+        self.editor.chosen_changed.connect(self._show_boxes)
+        self.labels.finished.connect(self.take_keyboard)
+        self.neighbours.activated.connect(
+            lambda at: self.photo_requested.emit([*chain(*self.photo.nearby)][at])
+        )
+        self.photos.loaded.connect(lambda first: self._refresh() if first in self._wanted[:1] else None)
+        for signal in (review.edited, review.audited):
+            signal.connect(self._refresh)
+        review.context.model_changed.connect(self._analyse_again)
+
+    def show_photo(self, row: int, finding: Finding | None, upcoming: Sequence[int] = ()) -> None:
+        self.editor.commit()
+        session = self._review.session
+        before, self._wanted = self._wanted, [session.first_row(each) for each in (row, *upcoming)]
+        if before[:1] != self._wanted[:1]:
+            self.editor.set_photo(None)
+        self.editor.choose(None)
+        self.photo = OpenPhoto(session, row, finding)
+        self.photos.want(self._wanted)
+        self._refresh()
+
+    def add_above(self, tools: QLayout) -> None:
+        self._heading.insertLayout(0, tools)
+
+    def take_keyboard(self) -> None:
+        self.editor.take_keyboard()
+
+    def accept(self) -> None:
+        if self._review.announce(self.photo.accept()):
+            self.decided.emit()
+
+    def accept_alike(self) -> None:
+        if self._review.announce(self.photo.accept_alike(), notify=True):
+            self.decided.emit()
+
+    def keep(self) -> None:
+        self._review.announce(self.photo.keep())
+        self.decided.emit()
+
+    def exclude(self) -> None:
+        self._review.announce(self.photo.toggle_excluded())
+        if self.photo.labels.excluded:
+            self.decided.emit()
+
+    def confirm(self) -> None:
+        self._review.announce(self.photo.confirm())
+
+    def next_box(self, step: int) -> None:
+        self.editor.commit()
+        self.photo.choose_next(step if self.editor.chosen else 0)
+        self._pick(self.photo.row)
+
+    def add_box(self) -> None:
+        if self.editor.image is not None and not self.photo.labels.excluded:
+            self.editor.commit()
+            self._review.announce(self.photo.add_box(*self.editor.photo_rect.size().toTuple()))
+            self.editor.start_drawing()
+
+    def delete_box(self) -> None:
+        if self.photo.annotations:
+            self.editor.choose(None)
+            self._change({DELETED: True})
+
+    def remove(self) -> None:
+        """The chosen landmark, or else the box: among several, with its labels."""
+        if self.editor.chosen in (BOX, None) and self.boxes.chips:
+            self.delete_box()
+        else:
+            self.editor.remove_chosen()
+
+    def type_label(self, *, category: bool) -> None:
+        """An attribute is typed in the field of the one in question, if one is."""
+        topic = self.photo.finding.topic if self.photo.finding else CATEGORY
+        in_question = None if topic == CATEGORY else self.labels.fields.get(topic)
+        (self.labels.fields[CATEGORY] if category else in_question or self.labels.tag_field).begin()
+
+    def shut_down(self) -> None:
+        self.editor.commit()
+        self.neighbours.shut_down()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Right, Qt.Key.Key_Down, Qt.Key.Key_Left, Qt.Key.Key_Up):
+            self.stepped.emit(1 if event.key() in (Qt.Key.Key_Right, Qt.Key.Key_Down) else -1)
+        else:
+            event.ignore()
+
+    def _lay_out(self) -> None:
+        self._neighbours_title.setIndent(12)
+        self._side = container(column(self._neighbours_title, self.neighbours, spacing=0))
+        self._side.setFixedWidth(_NEIGHBOURS_WIDTH)
+        self._heading = column(self.reason, self._place, spacing=2)
+        self._heading.setContentsMargins(0, 0, 12, 0)
+        middle = column(self._heading, row(self._stage, self._side, spacing=4), self.verdicts, spacing=10)
+        middle.setStretch(1, 1)
+        middle.setContentsMargins(16, 12, 2, 12)
+        panels = container(column(self.boxes, self.labels, self.landmarks, None, margin=12))
+        panel = container(column(scrolling(panels)), "panel")
+        panel.setFixedWidth(_PANEL_WIDTH)
+        self.setLayout(row(middle, panel, spacing=0))
+
+    def _pick(self, row: int) -> None:
+        self.photo.wanted = row
+        self._refresh()
+        self.editor.choose(BOX if self.editor.box else None)
+        self.take_keyboard()
+
+    def _change(self, change: Change) -> None:
+        answered = self.photo.answers(change)
+        self._review.announce(self.photo.change(change))
+        if answered:
+            self.decided.emit()
+
+    def _analyse_again(self) -> None:
+        self.photos.analyses.clear()
+        self.photos.want(self._wanted)
+
+    def _refresh(self) -> None:
+        if not self._wanted:
+            return
+        photo, session = self.photo, self._review.session
+        photo.queue, photo.analysis = self._review.queue, self.photos.analyses.get(self._wanted[0])
+        labels, seen, path = photo.labels, photo.seen, session.path(photo.row)
+        self._show_picture()
+        with_landmarks = (
+            session.has_landmarks or bool(labels.landmarks) or not (session.by_box or photo.proposals)
+        )
+        if self.editor.image is not None:
+            self.editor.show_heatmaps(
+                seen if with_landmarks else None, labels.landmarks or predicted_points(seen)
+            )
+        boxes = photo.annotations if session.by_box else {}
+        self.editor.show_labels(
+            labels, Overlay(session.schema, boxes, photo.row, photo.proposals, photo.suggested)
+        )
+        self.landmarks.show_analysis(seen)
+        self.landmarks.setVisible(with_landmarks)
+        self.labels.show_labels(labels, session.schema, photo.predicted)
+        self.labels.setVisible(bool(photo.annotations) or not (session.by_box or photo.proposals))
+        self._show_boxes()
+        self._show_neighbours()
+        self.reason.setText(photo.heading)
+        self._place.setText(" · ".join(filter(None, (label_text(labels.split), "/".join(path.parts[-2:])))))
+        self._place.setToolTip(plain_tooltip(str(path)))
+        self.verdicts.show_photo(photo)
+
+    def _show_boxes(self) -> None:
+        if self._wanted:
+            self.boxes.show_photo(
+                self.photo, drawing=self.editor.draws_boxes, moving=self.editor.chosen == BOX
+            )
+
+    def _show_neighbours(self) -> None:
+        photo, (copies, others) = self.photo, self.photo.nearby
+        topic = photo.finding.topic if photo.finding else CATEGORY
+        if self._neighbours_of != (shown := (copies, others, topic)):
+            self._neighbours_of = shown
+            self.neighbours.set_source(
+                NeighbourSource(photo.session, np.array(copies + others, int), copies, topic)
+            )
+            self._side.setVisible(bool(copies or others))
+        self.neighbours.viewport().update()
+
+    def _show_picture(self) -> None:
+        picture = self.photos.pictures.get(self._wanted[0])
+        if picture and picture.image is not None and self.editor.image is None:
+            self.editor.set_photo(picture.image, picture.width, picture.height)
+        self._unreadable.text.setText(picture.problem if picture else "")
+        self._stage.setCurrentWidget(self._unreadable if picture and picture.problem else self.editor)

@@ -1,0 +1,260 @@
+"""A photo whose landmarks and box can be moved, by mouse or keyboard."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from PySide6 import QtGui
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+
+from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.edits.changes import BOX, CATEGORY, Annotation, Point, set_box, set_landmarks
+from fashion_browser.garments import Box, LabelSchema, Visibility
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.grid.painting import small_font
+from fashion_browser.ui.photo.view import PhotoView
+from fashion_browser.ui.photo.zoom import ARROWS, box_of, rect_of
+from fashion_browser.ui.review.sources import category_text, class_colour, markers_of, paint_frame, paint_name
+from fashion_browser.wording import label_text
+
+
+@dataclass(frozen=True)
+class Overlay:
+    schema: LabelSchema = field(default_factory=LabelSchema)
+    boxes: Mapping[int, Annotation] = field(default_factory=dict)  # Empty where a photo has one at most.
+    chosen: int | None = None
+    proposals: Sequence[Finding] = ()
+    suggested: Annotation = field(default_factory=Annotation)
+
+    def row_at(self, point: QPointF) -> int | None:
+        """The smallest box round a point of the photo."""
+        areas = {row: a.box.area for row, a in self.boxes.items() if a.box and rect_of(a.box).contains(point)}
+        return min(areas, key=areas.__getitem__, default=None)
+
+    def paint(self, painter: QPainter, to_screen: QTransform, box: Box | None) -> None:
+        """`box` is the chosen one, where the hand has it."""
+        frames: list[tuple[QRectF, QColor, str]] = []
+        for row, labels in sorted(self.boxes.items(), key=lambda pair: pair[0] == self.chosen):
+            if shown := box if row == self.chosen else labels.box:
+                frame, colour = (
+                    to_screen.mapRect(rect_of(shown)),
+                    class_colour(self.schema.categories, labels.category),
+                )
+                paint_frame(painter, frame, colour, 3 if row == self.chosen else 1.2)
+                frames.append((frame, colour, category_text(labels)))
+        for proposal in self.proposals:
+            if proposal.box:
+                name = proposal.suggested[CATEGORY]
+                frame, colour = (
+                    to_screen.mapRect(rect_of(proposal.box)),
+                    class_colour(self.schema.categories, name),
+                )
+                paint_frame(painter, frame, colour, 2, dashed=True)
+                frames.append((frame, colour, f"+ {label_text(name)}"))
+        if self.suggested.box:
+            paint_frame(
+                painter, to_screen.mapRect(rect_of(self.suggested.box)), QColor("#1e1e22"), dashed=True
+            )
+        taken: list[QRectF] = []
+        for frame, colour, name in reversed(frames):
+            paint_name(painter, frame, colour, name, taken)
+
+    def paint_moves(self, painter: QPainter, to_screen: QTransform, points: Mapping[str, Point]) -> None:
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for name, goal in self.suggested.landmarks.items():
+            end = to_screen.map(QPointF(goal.x, goal.y))
+            start = to_screen.map(QPointF(*points.get(name, goal)[:2]))
+            for pen in (QPen(QColor(0, 0, 0, 120), 3.5), QPen(QColor("white"), 1.5, Qt.PenStyle.DotLine)):
+                painter.setPen(pen)
+                painter.drawLine(start, end)
+                painter.drawEllipse(end, 6, 6)
+
+
+_GRIP = 7
+_SMALLEST_DRAG = 3
+_STEPS_ACROSS = 200  # Arrow key presses to cross a large photo.
+_Shape = Qt.CursorShape
+
+
+class LabelEditor(PhotoView):
+    """A drag shows as it happens, and is reported at its end. `chosen` is a landmark, BOX or None."""
+
+    changed = Signal(object)  # A Change.
+    picked = Signal(int)  # The row of another box.
+    chosen_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(_("Photo, with its landmarks and boxes"))
+        self.shades_outside_box = False
+        self.chosen: str | None = None
+        self.points: dict[str, Point] = {}
+        self.overlay = Overlay()
+        self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last place, and the box's edges held.
+        self._moved = False
+        self.box_drawn.connect(self._take_box)
+
+    def show_labels(self, labels: Annotation, overlay: Overlay) -> None:
+        self.overlay = overlay
+        if not self._moved:  # Otherwise a late analysis would snatch a landmark from the hand that holds it.
+            self.points, self.box = dict(labels.landmarks), labels.box
+        if self.chosen and self.chosen not in self.points and not (self.chosen == BOX and self.box):
+            self.choose(None)
+        self.set_markers(markers_of(self.points))
+
+    def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
+        self._drag, self._moved, self.draws_boxes = None, False, False
+        super().set_photo(image, width, height)
+        self.choose(None)
+
+    def show_heatmaps(self, analysis: Analysis | None, names: Collection[str]) -> None:
+        if analysis:
+            self.set_heatmaps(analysis.heatmaps, analysis.region, list(names))
+        else:
+            self.set_analysis(None)
+
+    def take_keyboard(self) -> None:
+        self.setFocus(Qt.FocusReason.MouseFocusReason)  # This reason draws no ring round the photo.
+
+    def start_drawing(self) -> None:
+        """The next drag replaces the box. Meanwhile the arrows move it."""
+        self.draws_boxes = self.image is not None
+        self.choose(BOX if self.box else None)
+        self.take_keyboard()
+
+    def choose(self, name: str | None) -> None:
+        self.chosen = name
+        self.draws_boxes &= name == BOX or not (name or self.box)
+        self.set_stressed([name] if name else ())
+        self.chosen_changed.emit()
+
+    def remove_chosen(self) -> None:
+        if self.chosen:
+            self.changed.emit(set_box(None) if self.chosen == BOX else set_landmarks({self.chosen: None}))
+
+    def toggle_hidden(self) -> None:
+        if self.chosen and (point := self.points.get(self.chosen)):
+            shown = Visibility.VISIBLE if point.visibility == Visibility.HIDDEN else Visibility.HIDDEN
+            self.changed.emit(set_landmarks({self.chosen: point._replace(visibility=shown)}))
+
+    def paint_over(self, painter: QtGui.QPainter) -> None:
+        to_screen = self.to_screen
+        self.overlay.paint_moves(painter, to_screen, self.points)
+        super().paint_over(painter)
+        painter.setFont(small_font(self.font()))
+        self.overlay.paint(painter, to_screen, self.box)
+        if self.box:
+            frame, chosen = to_screen.mapRect(rect_of(self.box)), self.chosen == BOX
+            painter.setPen(QtGui.QPen(QtGui.QColor(0, 0, 0, 130), 1))
+            painter.setBrush(QtGui.QColor(theme.colours().accent if chosen else "white"))
+            for corner in (frame.topLeft(), frame.topRight(), frame.bottomLeft(), frame.bottomRight()):
+                painter.drawRect(QRectF(corner, corner).adjusted(-3.5, -3.5, 3.5, 3.5))
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        point = event.position()
+        if self.image is not None and event.button() == Qt.MouseButton.LeftButton and not self.draws_boxes:
+            name, edges = self._under(point)
+            row = self.overlay.row_at(self.to_scene(point))
+            if row is not None and (name is None or (len(edges) == 4 and row != self.overlay.chosen)):
+                self.picked.emit(row)
+                name, edges = self._under(point)
+            self.choose(name)
+            if name:
+                self._drag = (point, edges)
+                return
+        super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        point = event.position()
+        if self._drag is None:
+            super().mouseMoveEvent(event)
+            if not self.draws_boxes:
+                self.setCursor(self._cursor(*self._under(point)))
+        elif self._moved or (point - self._drag[0]).manhattanLength() >= _SMALLEST_DRAG:
+            last, edges = self._drag
+            self._drag = (point, edges)
+            if self.chosen in self.points:
+                self._move(self.to_photo(point) - QPointF(*self.points[self.chosen][:2]), edges)
+            else:
+                self._move(self.to_photo(point) - self.to_photo(last), edges)
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        self._drag = None
+        self.commit()
+        super().mouseReleaseEvent(event)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        key, modifiers = event.key(), event.modifiers()
+        if self.chosen and key in ARROWS:
+            step = max(round(max(self.photo_rect.width(), self.photo_rect.height()) / _STEPS_ACROSS), 1)
+            step *= 10 if modifiers & Qt.KeyboardModifier.ShiftModifier else 1
+            self.draws_boxes = False
+            resizing = modifiers & Qt.KeyboardModifier.ControlModifier
+            self._move(ARROWS[key] * step, (2, 3) if resizing else (0, 1, 2, 3))
+        elif key == Qt.Key.Key_Escape and (self.chosen or self.draws_boxes):
+            self.draws_boxes = False
+            self.choose(None)
+        else:
+            super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
+        if not event.isAutoRepeat() and self._drag is None:  # A key held down is one edit.
+            self.commit()
+
+    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
+        self.commit()
+        super().focusOutEvent(event)
+
+    def _under(self, point: QPointF) -> tuple[str | None, tuple[int, ...]]:
+        """A corner resizes the box both ways, and a side one way. Once it is chosen, its inside moves it."""
+        name = self.marker_at(point)
+        if not self.box:
+            return name, ()
+        frame = self.to_screen.mapRect(rect_of(self.box))
+        gaps = [abs(edge - at) for edge, at in zip(box_of(frame), (point.x(), point.y()) * 2, strict=True)]
+        closest = (min(pair, key=gaps.__getitem__) for pair in ((0, 2), (1, 3)))
+        edges = tuple(edge for edge in closest if gaps[edge] <= _GRIP)
+        near = frame.adjusted(-_GRIP, -_GRIP, _GRIP, _GRIP).contains(point)
+        # Landmarks often lie on the box itself, where only a click right on one takes it.
+        if name:
+            marker = self.to_screen.map(QPointF(*self.points[name][:2]))
+            if not (near and edges) or QLineF(point, marker).length() <= _GRIP + 2:
+                return name, ()
+        if near and (edges or self.chosen == BOX):
+            return BOX, tuple(sorted(edges)) or (0, 1, 2, 3)
+        return None, ()
+
+    def _cursor(self, name: str | None, edges: tuple[int, ...]) -> Qt.CursorShape:
+        if len(edges) == 1:
+            return _Shape.SizeVerCursor if edges[0] % 2 else _Shape.SizeHorCursor
+        if len(edges) == 2:
+            return _Shape.SizeFDiagCursor if edges in ((0, 1), (2, 3)) else _Shape.SizeBDiagCursor
+        return _Shape.SizeAllCursor if name else _Shape.ArrowCursor
+
+    def _move(self, by: QPointF, edges: tuple[int, ...]) -> None:
+        limits, shift = (self.photo_rect.width(), self.photo_rect.height()), (by.x(), by.y())
+        if self.chosen and (point := self.points.get(self.chosen)):
+            x, y = (min(max(point[axis] + shift[axis], 0), limits[axis]) for axis in (0, 1))
+            self.points[self.chosen] = point._replace(x=x, y=y)
+        elif self.box:
+            moved = Box(*(edge + shift[at % 2] * (at in edges) for at, edge in enumerate(self.box)))
+            inside = moved.clipped(*limits)
+            if min(inside.width, inside.height) >= 2:
+                self.box = inside
+        self._moved = True
+        self.set_markers(markers_of(self.points))
+
+    def commit(self) -> None:
+        """Reports a move that is still in hand."""
+        moved, self._moved = self._moved, False
+        if moved and self.chosen and (point := self.points.get(self.chosen)):
+            whole = point._replace(x=round(point.x), y=round(point.y))
+            self.changed.emit(set_landmarks({self.chosen: whole}))
+        elif moved and self.box:
+            self.changed.emit(set_box(Box(*map(round, self.box))))
+
+    def _take_box(self, box: Box) -> None:
+        self.draws_boxes = False
+        self.changed.emit(set_box(Box(*map(round, box))))
+        self.choose(BOX)

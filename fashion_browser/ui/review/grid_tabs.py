@@ -1,0 +1,309 @@
+"""The Blanks tab: a preview of the missing labels that the audit is sure enough of, and filling them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QSlider, QWidget
+
+from fashion_browser.curation.audit.findings import Finding
+from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
+from fashion_browser.curation.review.open_photo import (
+    Selection,
+    attribute_completions,
+    own_spelling,
+    typed_attribute,
+)
+from fashion_browser.curation.review.overview import STATES, Filter, Overview
+from fashion_browser.curation.review.queue import BOXES, Blanks, Filling
+from fashion_browser.garments import LabelSchema
+from fashion_browser.translation import _, pgettext
+from fashion_browser.ui import theme
+from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.review.panels import LabelField
+from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.tab import GridView
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import ElidedLabel, Label, button, container, named, plain_caption, row
+from fashion_browser.wording import label_text, label_title, percent, photo_count, plural
+
+
+class FilterBar(QWidget):
+    """A list with nothing to choose from is hidden."""
+
+    changed = Signal(object)  # A Filter.
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._filter = Filter()
+        names = {
+            "split": _("Split"),
+            "category": _("Category"),
+            "attribute": _("Attribute"),
+            "state": _("State"),
+        }
+        self.lists = {key: named(QComboBox(), name) for key, name in names.items()}
+        self._values: dict[str, list[Any]] = {}
+        for box in self.lists.values():
+            box.setMaxVisibleItems(20)
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+            box.setMaximumWidth(170)
+            box.activated.connect(lambda: self._choose(self._filter))
+        self.chosen = button("", lambda: self._choose(Filter()), "chip")
+        self.chosen.setIcon(theme.icon("x"))
+        self.chosen.setMaximumWidth(300)
+        self.setLayout(row(*self.lists.values(), self.chosen, spacing=6))
+
+    def show_filter(self, shown: Filter, schema: LabelSchema, splits: list[str]) -> None:
+        self._filter = shown
+        attributes = zip(schema.attribute_groups, schema.attributes, strict=True)
+        used = ((split, label_title(split) or _("No split")) for split in splits if any(splits))
+        self._fill("split", [(None, _("All splits")), *used])
+        self._fill(
+            "category", [(None, _("All categories")), *((n, label_text(n)) for n in schema.categories)]
+        )
+        self._fill(
+            "attribute",
+            [(None, _("Any attribute")), *zip(attributes, attribute_completions(schema), strict=True)],
+        )
+        self._fill("state", ((state, _(title)) for state, title in STATES.items()))
+        self.chosen.setText(plain_caption(shown.title))
+        self.chosen.setVisible(shown.among is not None)
+
+    def _fill(self, key: str, entries: Iterable[tuple[Any, str]]) -> None:
+        box, titles, wanted = self.lists[key], dict(entries), getattr(self._filter, key)
+        if self._values.get(key) != (values := list(titles)):
+            self._values[key] = values
+            box.clear()
+            box.addItems(list(titles.values()))
+        box.setCurrentIndex(values.index(wanted) if wanted in titles else 0)
+        box.setVisible(len(titles) > 1)
+
+    def _choose(self, rows_from: Filter) -> None:
+        chosen = {key: self._values[key][box.currentIndex()] for key, box in self.lists.items()}
+        self.changed.emit(Filter(**chosen, among=rows_from.among, title=rows_from.title))
+
+
+class PhotosView(GridView):
+    """Tiles stay where they are while they are edited, and are chosen afresh when the tab is next shown."""
+
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review, ThumbnailGrid(_("The dataset's photos"), size=132, caption_lines=2))
+        self.filter, self.filters = Filter(), FilterBar()
+        self.whole, self.crops = (button(title, self._list, "segment") for title in (_("Photos"), _("Boxes")))
+        self._modes, self._group = container(row(self.whole, self.crops, spacing=2)), QButtonGroup(self)
+        for mode in (self.whole, self.crops):
+            mode.setCheckable(True)
+            self._group.addButton(mode)
+        self.whole.setChecked(True)
+        self._count = Label(role="muted")
+        self.category = LabelField(_("Set the selection's category"), _("Set category… (L)"))
+        self.attribute = LabelField(_("Add an attribute to the selection"), _("Add attribute… (T)"))
+        self._exclude, self._delete = (
+            button("", self.exclude),
+            button(pgettext("button", "Delete"), self.delete_boxes),
+        )
+        self._confirm = button(_("Confirm  (C)"), self.confirm)
+        for field in (self.category, self.attribute):
+            field.setFixedWidth(170)
+            field.dismissed.connect(self.grid.setFocus)
+        edits = (self.category, self.attribute, self._confirm, self._delete, self._exclude)
+        self.add_tools(row(self._modes, self.filters, None), row(self._count, None, *edits, spacing=6))
+        self.nothing.set_message(_("Nothing matches"), _("Loosen the filters above."))
+
+        self.filters.changed.connect(self.show_filter)
+        self.grid.selection_changed.connect(self.refresh)
+        self.category.entered.connect(self._set_category)
+        self.attribute.entered.connect(self._add_attribute)
+        self._list()
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self._review.session, self.rows[self.grid.selected].tolist(), self.source.crops)
+
+    def show_filter(self, wanted: Filter) -> None:
+        self.filter = wanted
+        self._list()
+        self.show_grid()
+
+    def show_chosen(self, wanted: Filter) -> None:
+        """What a chart or the map chose is annotations."""
+        (self.crops if self._review.session.by_box else self.whole).setChecked(True)
+        self.show_filter(wanted)
+
+    def open_row(self, row: int) -> None:
+        if len(listed := np.flatnonzero(self.rows == row)) and (
+            self.source.crops or not self._review.session.by_box
+        ):
+            self.open_tile(int(listed[0]))
+        else:
+            queue = self._review.queue
+            self.open_unlisted(row, queue.first_finding(row, whole_photo=False) if queue else None)
+
+    def finding_at(self, position: int) -> Finding | None:
+        queue = self._review.queue
+        return (
+            queue.first_finding(int(self.rows[position]), whole_photo=not self.source.crops)
+            if queue
+            else None
+        )
+
+    def exclude(self) -> None:
+        self._apply({EXCLUDED: not self.selection.is_excluded})
+
+    def delete_boxes(self) -> None:
+        if self.source.crops:
+            self._apply({DELETED: True})
+
+    def confirm(self) -> None:
+        self._review.edit(self.selection.confirming())
+
+    def type_label(self, *, category: bool) -> None:
+        (self.category if category else self.attribute).begin()
+
+    def showEvent(self, event: object) -> None:
+        self._list(keep_place=True)
+
+    def refresh(self) -> None:
+        selection, schema, count = self.selection, self._review.session.schema, len(self.rows)
+        listed = plural("{count} box", "{count} boxes", count) if self.source.crops else photo_count(count)
+        if selection.rows:
+            listed = _("{listed} · {count:,} selected").format(listed=listed, count=len(selection.rows))
+        self._count.setText(listed)
+        self.category.set_names([label_text(name) for name in schema.categories])
+        self.attribute.set_names(attribute_completions(schema))
+        self._exclude.setText(_("Include again  (X)") if selection.is_excluded else _("Exclude  (X)"))
+        for control in (self.category, self.attribute, self._exclude, self._delete):
+            control.setEnabled(bool(selection.rows))
+        for field in (self.category, self.attribute):
+            field.setVisible(selection.takes_labels)
+        self._delete.setVisible(self.source.crops)
+        self._confirm.setVisible(selection.has_unconfirmed)
+        self.grid.viewport().update()
+
+    def _list(self, *, keep_place: bool = False) -> None:
+        session, wanted, crops = self._review.session, self.filter, self.crops.isChecked()
+        corrections, queue = session.corrections, self._review.queue
+
+        def work(task: Task) -> tuple[np.ndarray, list[str], bool]:
+            overview = Overview(corrections, queue)
+            rows = overview.boxes(wanted) if crops else overview.photos(wanted)
+            return rows, overview.splits, bool(np.isfinite(overview.dataset.boxes).any())
+
+        def show(result: tuple[np.ndarray, list[str], bool]) -> None:
+            rows, splits, has_boxes = result
+            self.filters.show_filter(wanted, corrections.schema, splits)
+            self._modes.setVisible(has_boxes or crops)
+            self.set_source(LabelledSource(session, rows, crops=crops), keep_place=keep_place)
+
+        self._worker.latest(work, show)
+
+    def _set_category(self, text: str) -> None:
+        if name := own_spelling(text, self._review.session.schema.categories):
+            self._apply({CATEGORY: name})
+
+    def _add_attribute(self, text: str) -> None:
+        if text:
+            self._apply(set_attribute(*typed_attribute(text, self._review.session.schema)))
+
+    def _apply(self, change: Change) -> None:
+        self._review.edit(self.selection.changes(change))
+        self.grid.setFocus()
+
+
+_SURE = 90
+
+
+class BlanksView(GridView):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review, ThumbnailGrid(_("The labels that would be filled in"), size=132))
+        self._blanks: Blanks | None = None
+        self._places = np.zeros(0, np.intp)
+        self.columns = named(QComboBox(), _("Which blanks"))
+        self.columns.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.columns.setMaximumWidth(260)
+        self.sureness = named(QSlider(Qt.Orientation.Horizontal), _("Least certainty, in percent"))
+        self.sureness.setRange(0, 99)
+        self.sureness.setValue(_SURE)
+        self.sureness.setFixedWidth(200)
+        self._least, self.advice = Label(), ElidedLabel(role="muted")
+        self.fill_button = button("", self.fill, "primary")
+        self._tools = container(row(self.columns, 8, self.sureness, self._least, None, self.fill_button))
+        self.add_tools(row(self._tools), row(self.advice))
+        self.columns.activated.connect(self.refresh)
+        self.sureness.valueChanged.connect(self.refresh)
+        self.grid.selection_changed.connect(self._name_button)
+
+    def finding_at(self, position: int) -> Finding | None:
+        return self._blanks.queue.finding(self._places[position]) if self._blanks else None
+
+    def fill(self) -> None:
+        """The selection, or else all that are on show."""
+        if blanks := self._blanks:
+            places = self._places[self.grid.selected] if len(self.grid.selected) > 1 else self._places
+            self.fill_button.setEnabled(False)
+            self._worker.latest(lambda task: blanks.filling(places), self._fill)
+
+    def refresh(self) -> None:
+        if self.shown_detail:  # The tiles stay while they are stepped through.
+            return
+        queue, least = self._review.queue, self.sureness.value() / 100
+        if queue and not (self._blanks and self._blanks.queue is queue):
+            self._blanks = Blanks(queue)
+        blanks, column = self._blanks, self.columns.currentData()
+        counts = blanks.counts() if blanks else {}
+        self._tools.setVisible(bool(counts))
+        self.advice.setVisible(bool(counts))
+        if not (blanks and counts):
+            self.set_source(RowSource(self._review.session, self._places[:0]))
+            if self._review.complete:
+                self.nothing.set_message(
+                    _("No label is missing"), _("Blank cells, and photos with no box, would show here.")
+                )
+            else:
+                self.nothing.set_message(
+                    _("The labels haven't all been checked"), _("Blanks show here once they are.")
+                )
+            return
+        self.columns.clear()
+        for each, count in counts.items():
+            self.columns.addItem(f"{blanks.title(each)} ({count:,})", each)
+        self.columns.setCurrentIndex(max(self.columns.findData(column), 0))
+        column = self.columns.currentData()
+        self._places = blanks.places(column, least)
+        self.set_source(FindingSource(self._review.session, blanks.queue, self._places))
+        self._least.setText(_("At least {share} sure").format(share=percent(least)))
+        self.nothing.set_message(_("No guess is this sure"), _("Move the slider to the left."))
+        self._advise(blanks.agreement(column, least))
+        self._name_button()
+
+    def _name_button(self) -> None:
+        count = len(self.grid.selected) if len(self.grid.selected) > 1 else len(self._places)
+        if self.columns.currentData() == BOXES:
+            self.fill_button.setText(plural("Add {count} box", "Add {count} boxes", count))
+        else:
+            self.fill_button.setText(plural("Fill {count} blank", "Fill {count} blanks", count))
+        self.fill_button.setEnabled(count > 0)
+
+    def _advise(self, agreement: float | None) -> None:
+        if agreement is None:
+            self.advice.setText(_("What is filled in stays marked as model-labelled until you confirm it."))
+        else:
+            advice = _(
+                "Where a label is given, {share} of the guesses this sure agree with it. "
+                "What is filled in stays marked as model-labelled until you confirm it."
+            )
+            self.advice.setText(advice.format(share=percent(agreement)))
+
+    def _fill(self, filling: Filling) -> None:
+        self._review.announce(filling.apply(self._review.session), notify=True)
+
+    def _move_on(self) -> None:
+        """Accepting a photo's proposals settles several tiles."""
+        waiting = np.flatnonzero(self._blanks.queue.waiting[self._places]) if self._blanks else self._places
+        if len(later := waiting[waiting > (self.grid.current or 0)]):
+            self.open_tile(int(later[0]))
+        else:
+            self.show_grid()

@@ -1,0 +1,367 @@
+"""The Splits tab: each class by split, remaking the split, and moving the photos that leak."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import count
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QComboBox, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem
+
+from fashion_browser.curation.audit.report import Audit
+from fashion_browser.curation.edits.changes import Change
+from fashion_browser.curation.review.overview import (
+    Filter,
+    Overview,
+    SplitCounts,
+    Splitter,
+    annotation_places,
+    label_groups,
+)
+from fashion_browser.datasets.splits import SHARES
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
+from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.map.view import MapView
+from fashion_browser.ui.review.sources import RowSource, class_colour
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.tab import View
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    EmptyState,
+    Label,
+    button,
+    choice_box,
+    column,
+    container,
+    named,
+    row,
+)
+from fashion_browser.wording import label_text, label_title, percent, plural
+
+
+class ChartsView(View):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review)
+        self.overview: Overview | None = None
+        self.distribution, self.confusion = DistributionChart(), ConfusionMatrix()
+        self._spread, self._agreement = Label(role="caption", wrap=True), Label(role="caption", wrap=True)
+        self._unjudged = EmptyState(
+            "grid-four",
+            _("No predictions yet"),
+            _("They appear once some photos with categories have been analysed."),
+        )
+        left = container(
+            column(
+                Label(_("Labels per category"), "heading"),
+                self._spread,
+                self.distribution,
+                spacing=4,
+                margin=14,
+            ),
+            "panel",
+        )
+        left.setFixedWidth(330)
+        title = Label(_("Given against predicted"), "heading")
+        right = column(title, self._agreement, 4, self.confusion, self._unjudged, spacing=4, margin=14)
+        for widget in (self.confusion, self._unjudged):
+            right.setStretchFactor(widget, 1)
+        self.setLayout(row(left, right, spacing=0))
+        self.distribution.bar_clicked.connect(self._open)
+        self.confusion.cell_clicked.connect(self._open)
+
+    def take_keyboard(self) -> None:
+        self.distribution.setFocus()
+
+    def refresh(self) -> None:
+        corrections, queue = self._review.session.corrections, self._review.queue
+        self._worker.latest(lambda task: Overview(corrections, queue).counted(), self._show)
+
+    def _show(self, overview: Overview) -> None:
+        self.overview, counts, confusion = overview, overview.counts, overview.confusion
+        used = counts[counts > 0]
+        self.distribution.set_counts(overview.names, counts)
+        spread = _("No photo has a category yet.")
+        if len(used):
+            spread = plural(
+                "{count} category is in use, {most:,} times. Click it to see where.",
+                "{count} categories are in use, {least:,} to {most:,} times each. Click one to see where.",
+                len(used),
+                least=used.min(),
+                most=used.max(),
+            )
+        self._spread.setText(spread)
+        self.confusion.set_matrix(overview.names, confusion)
+        self.confusion.setVisible(bool(confusion.any()))
+        self._unjudged.setVisible(not confusion.any())
+        agreeing = confusion.trace() / max(confusion.sum(), 1)
+        self._agreement.setText(
+            _(
+                "Labels are predicted from the other photos, and {share} agree. Click a cell to see them."
+            ).format(share=percent(agreeing))
+        )
+        self._agreement.setVisible(bool(confusion.any()))
+
+    def _open(self, given: int, predicted: int | None = None) -> None:
+        if not (overview := self.overview):
+            return
+        if predicted is None:
+            self.rows_chosen.emit(Filter(category=overview.names[given]))
+        else:
+            title = _("Labelled {given}, predicted {predicted}")
+            title = title.format(
+                given=label_text(overview.names[given]), predicted=label_text(overview.names[predicted])
+            )
+            self.rows_chosen.emit(Filter(among=overview.confused(given, predicted), title=title))
+
+
+class SimilarityView(View):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review)
+        self.map, self.rows = MapView(), np.zeros(0, np.intp)
+        self._mapped: Audit | None = None
+        self._colouring, self._progress = review.context.worker(self), ProgressStrip(None)
+        groups = {
+            group.name: label_title(group.name) for group in review.session.schema.groups if group.exclusive
+        }
+        self.colour_by = choice_box(_("Colour by"), {"": _("Category"), **groups})
+        self.colour_by.setVisible(False)
+        self.open_button = button("", self._open_selection, "primary")
+        self.open_button.hide()
+        self._unmapped = EmptyState(
+            "map-trifold", _("No map yet"), _("It appears once the labels have been checked.")
+        )
+        advice = _("A dot amid another colour may be mislabelled. Shift+drag selects; a double click opens.")
+        tools = row(self.colour_by, ElidedLabel(advice, "muted"), None, self._progress, self.open_button, 0)
+        tools.setContentsMargins(12, 8, 12, 4)
+        tools.addStrut(self.open_button.sizeHint().height())
+        layout = column(tools, self.map, self._unmapped, spacing=0)
+        for widget in (self.map, self._unmapped):
+            layout.setStretchFactor(widget, 1)
+        self.setLayout(layout)
+        self.colour_by.setVisible(bool(groups))
+        self.map.hide()
+        self.colour_by.activated.connect(self.refresh)
+        self.map.lassoed.connect(self._describe_selection)
+        self.map.activated.connect(lambda point: self.photo_requested.emit(int(self.rows[point])))
+
+    def refresh(self) -> None:
+        review, audit = self._review, self._review.audit
+        if audit and review.complete and audit is not self._mapped:
+            self._mapped, model, by_box = audit, review.context.model, review.session.by_box
+            self._progress.start(_("Laying out the map"))
+            self._worker.latest(
+                lambda task: annotation_places(audit, model, by_box=by_box, progress=task.progress),
+                self._show,
+                progress=self._progress.advance,
+            )
+        corrections, rows, group = review.session.corrections, self.rows, self.colour_by.currentData()
+        self._colouring.latest(lambda task: label_groups(corrections, rows, group), self._colour)
+
+    def take_keyboard(self) -> None:
+        self.map.setFocus()
+
+    def shut_down(self) -> None:
+        self.map.shut_down()
+
+    def _show(self, found: tuple[np.ndarray, np.ndarray]) -> None:
+        session, had_points, (self.rows, places) = self._review.session, len(self.rows) > 0, found
+        self._progress.finish()
+        self.map.setVisible(len(places) > 0)
+        self._unmapped.setVisible(not len(places))
+        self.map.set_points(places, RowSource(session, self.rows, crops=session.by_box), keep_view=had_points)
+        self._describe_selection()
+        self.refresh()
+
+    def _colour(self, found: tuple[np.ndarray, list[str], tuple[str, ...]]) -> None:
+        groups, shown, names = found
+        self.map.set_groups(groups, [(label_text(name), class_colour(names, name).name()) for name in shown])
+
+    def _describe_selection(self) -> None:
+        count = len(self.map.selected)
+        self.open_button.setText(plural("Show the {count} selected", "Show the {count} selected", count))
+        self.open_button.setVisible(count > 0)
+
+    def _open_selection(self) -> None:
+        self.rows_chosen.emit(Filter(among=self.rows[self.map.selected], title=_("Selected on the map")))
+
+
+_Moves = Mapping[int, Change]
+
+
+class SplitsView(View):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review)
+        self.counts: SplitCounts | None = None
+        self._splitting, self._seeds = review.context.worker(self), count()
+        self._leaks: _Moves = {}
+        self.table = named(QTableWidget(), _("Each category by split"))
+        self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        self.table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        self.table.setTabKeyNavigation(False)
+        self.table.setShowGrid(False)
+        self.table.verticalHeader().hide()
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.shares = {split: named(QSpinBox(), label_title(split)) for split in ("val", "test")}
+        self.group = named(QComboBox(), _("Keep together by"))
+        self._form = QFormLayout()
+        for split, share in self.shares.items():
+            share.setRange(0, 45)
+            share.setSuffix("%")
+            share.setValue(round(100 * SHARES[split]))
+            self._form.addRow(share.accessibleName(), share)
+        self._form.addRow(self.group.accessibleName(), self.group)
+        self.remake_button, self.leaks_button = (
+            button("", self.remake, "primary"),
+            button("", self.move_leaks),
+        )
+        self._show_leaks = button(_("Show them"), self._open_leaks, "link")
+        self.leaks, self._progress = Label(role="muted", wrap=True), ProgressStrip(None)
+        self._lay_out()
+        self.group.activated.connect(self._find_leaks)
+        for signal in (self.table.cellClicked, self.table.cellActivated):
+            signal.connect(self._open_cell)
+
+    def refresh(self) -> None:
+        corrections = self._review.session.corrections
+        self._worker.latest(lambda task: SplitCounts(corrections), self._show)
+
+    def take_keyboard(self) -> None:
+        self.table.setFocus()
+
+    def remake(self) -> None:
+        held = {split: share.value() / 100 for split, share in self.shares.items()}
+        shares, seed = {"train": 1 - sum(held.values()), **held}, next(self._seeds)
+        self._run(
+            lambda splitter: splitter.remake(shares, seed),
+            lambda moves: self._review.edit(moves, notify=True),
+            self._splitting.queue,  # A new audit starts another search for leaks, which mustn't cancel this.
+        )
+
+    def move_leaks(self) -> None:
+        self._review.edit(self._leaks, notify=True)
+
+    def _lay_out(self) -> None:
+        method = _(
+            "Each category keeps its share in every split. Copies of a photo, and photos of one item, "
+            "stay on one side. Export the dataset to save the split."
+        )
+        side = column(
+            Label(_("New split"), "heading"),
+            Label(method, "caption", wrap=True),
+            self._form,
+            self.remake_button,
+            18,
+            Label(_("Leaks"), "heading"),
+            self.leaks,
+            row(self.leaks_button, self._show_leaks, None),
+            self._progress,
+            None,
+            margin=14,
+        )
+        panel = container(side, "panel")
+        panel.setFixedWidth(330)
+        advice = Label(
+            _("Click a count to see its photos. A category that a split lacks is marked."), "caption"
+        )
+        main = column(
+            Label(_("Each category by split"), "heading"), advice, 4, self.table, spacing=4, margin=14
+        )
+        self.setLayout(row(main, panel, spacing=0))
+
+    def _show(self, counts: SplitCounts) -> None:
+        if self.counts is None:
+            self.group.addItem(_("Item only"), None)
+            for name in counts.columns:
+                self.group.addItem(name, name)
+            self.group.setCurrentIndex(max(self.group.findData(counts.suggested_column), 0))
+            self._form.setRowVisible(self.group, bool(counts.columns))
+        self.counts, table = counts, self.table
+        table.setRowCount(len(counts.names) + 1)
+        table.setColumnCount(len(counts.annotations) + 1)
+        table.setHorizontalHeaderLabels(
+            ["", *(label_title(split) or _("No split") for split in counts.annotations)]
+        )
+        for line, name in enumerate((_("Photos"), *map(label_text, counts.names))):
+            table.setItem(line, 0, QTableWidgetItem(name))
+        totals = np.sum(list(counts.annotations.values()), axis=0)
+        for place, (split, annotations) in enumerate(counts.annotations.items(), 1):
+            table.setItem(0, place, _cell(counts.photos[split], counts.photos.total()))
+            for line, number in enumerate(annotations.tolist()):
+                table.setItem(line + 1, place, _cell(number, totals[line], lacking=counts.lacks(split, line)))
+        self.remake_button.setText(_("Remake the split") if counts.is_split else _("Make a split"))
+        self._find_leaks()
+
+    def _find_leaks(self) -> None:
+        self._take_leaks({})
+        if self.counts and self.counts.is_split:
+            self.leaks.setText(_("Looking for related photos in different splits…"))
+            self._run(Splitter.leak_moves, self._take_leaks, self._splitting.latest)
+        else:
+            self.leaks.setText(_("The dataset has no split yet."))
+
+    def _take_leaks(self, moves: _Moves) -> None:
+        self._leaks = moves
+        found = plural(
+            "{count} held-out photo has a copy or a related photo in an earlier split.",
+            "{count} held-out photos have a copy or a related photo in an earlier split.",
+            len(moves),
+        )
+        self.leaks.setText(found if moves else _("No related photos lie in different splits."))
+        self.leaks_button.setText(plural("Move {count} photo", "Move {count} photos", len(moves)))
+        for control in (self.leaks_button, self._show_leaks):
+            control.setVisible(bool(moves))
+
+    def _run(
+        self, work: Callable[[Splitter], _Moves], done: Callable[[_Moves], object], start: Callable[..., Task]
+    ) -> None:
+        review, group_by = self._review, self.group.currentData()
+        corrections, store = review.session.corrections, review.context.library.features
+
+        def run(task: Task) -> _Moves:
+            return work(Splitter(corrections, store, group_by, task.progress))
+
+        def end(then: Callable[..., object], outcome: object) -> None:
+            self._set_working(False)
+            then(outcome)
+
+        self._set_working(True)
+        start(
+            run,
+            partial(end, done),
+            failed=partial(end, review.context.report),
+            progress=self._progress.advance,
+        )
+
+    def _set_working(self, working: bool) -> None:
+        self.remake_button.setEnabled(not working)
+        if working:
+            self._progress.start(_("Looking for copies"))
+        else:
+            self._progress.finish()
+
+    def _open_cell(self, line: int, place: int) -> None:
+        if counts := self.counts:
+            split, category = (None, *counts.annotations)[place], (None, *counts.names)[line]
+            self.rows_chosen.emit(Filter(split, category))
+
+    def _open_leaks(self) -> None:
+        self.rows_chosen.emit(
+            Filter(
+                among=np.array(list(self._leaks)),
+                title=_("Photos that leak"),
+            )
+        )
+
+
+def _cell(number: int, total: int, *, lacking: bool = False) -> QTableWidgetItem:
+    cell = QTableWidgetItem(
+        f"{number:,}  ({percent(number / total)})" if number else _("None") if lacking else "–"
+    )
+    cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
+    if lacking:
+        cell.setForeground(QColor(theme.colours().warning))
+    return cell

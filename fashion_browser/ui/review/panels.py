@@ -1,0 +1,492 @@
+"""The three answers to a suspect."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
+from PySide6.QtWidgets import (
+    QCompleter,
+    QGridLayout,
+    QLayout,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QSlider,
+    QWidget,
+)
+
+from fashion_browser.curation.edits.changes import (
+    BOX,
+    CATEGORY,
+    EXCLUDED,
+    Annotation,
+    Point,
+    choice_key,
+    describe_change,
+    set_attribute,
+    set_box,
+    set_landmarks,
+    split_key,
+    tag_key,
+)
+from fashion_browser.curation.review.open_photo import (
+    OpenPhoto,
+    Predicted,
+    attribute_completions,
+    choices,
+    likely_box,
+    own_spelling,
+    predicted_points,
+    typed_attribute,
+)
+from fashion_browser.datasets.names import label_key
+from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
+from fashion_browser.inference.analysis import Analysis, Landmark
+from fashion_browser.translation import _, pgettext
+from fashion_browser.ui import theme
+from fashion_browser.ui.controls.flow_layout import FlowLayout
+from fashion_browser.ui.photo.markers import paint_markers
+from fashion_browser.ui.review.editor import LabelEditor
+from fashion_browser.ui.review.sources import category_text, class_colour
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    Label,
+    button,
+    column,
+    container,
+    icon_button,
+    named,
+    plain_caption,
+    plain_tooltip,
+    row,
+)
+from fashion_browser.wording import label_text, label_title, percent
+
+_LONGEST_LABEL = 200
+
+
+class LabelField(QLineEdit):
+    """Enter takes the completion that is lit. Nothing is changed by leaving the field."""
+
+    entered = Signal(str)
+    dismissed = Signal()
+
+    def __init__(self, name: str, placeholder: str = "") -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setPlaceholderText(placeholder)
+        self.setMaxLength(_LONGEST_LABEL)
+        self._value = ""
+        self._names: Sequence[str] = ()
+        self._offers = QStringListModel(self)
+        self.completions = QCompleter(self._offers, self)
+        self.completions.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+        self.completions.setMaxVisibleItems(10)
+        self.completions.setWidget(self)
+        self.completions.activated.connect(self._choose)
+        self.textEdited.connect(self._offer)
+
+    def set_names(self, names: Sequence[str]) -> None:
+        self._names = names
+
+    def set_value(self, text: str) -> None:
+        """What is being typed stays, while the label itself is the same."""
+        if text != self._value or not self.isModified():
+            self._value = text
+            self._reset()
+
+    def begin(self) -> None:
+        self.setFocus()
+        self.selectAll()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        popup, key = self.completions.popup(), event.key()
+        listing = popup is not None and popup.isVisible()
+        if key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._choose(popup.currentIndex().data() or self.text() if popup and listing else self.text())
+        elif key == Qt.Key.Key_Escape:
+            self._reset()
+            self.dismissed.emit()
+        elif key == Qt.Key.Key_Down and not listing:
+            self._offer("")
+        else:
+            super().keyPressEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if not self.isModified():
+            self.selectAll()
+            self._offer("")
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() not in (Qt.FocusReason.PopupFocusReason, Qt.FocusReason.ActiveWindowFocusReason):
+            self._reset()
+
+    def _offer(self, text: str) -> None:
+        """Names that start with the text come first. The last offer is the text itself, as a new label."""
+        typed = label_key(text)
+        keys = {name: key for name in self._names if typed in (key := label_key(name))}
+        bare = {name: key.rpartition(": ")[2] for name, key in keys.items()}
+        offers = sorted(keys, key=lambda name: (bare[name] != typed, not bare[name].startswith(typed)))
+        if typed and typed not in (*keys.values(), *bare.values()):
+            offers.append(text.strip())
+        self._offers.setStringList(offers)
+        self.completions.complete()
+        if popup := self.completions.popup():
+            popup.setCurrentIndex(self.completions.completionModel().index(0 if typed else -1, 0))
+
+    def _choose(self, text: str) -> None:
+        self._reset()
+        self.entered.emit(text.strip())
+
+    def _reset(self) -> None:
+        if popup := self.completions.popup():
+            popup.hide()
+        self.setText(self._value)
+        self.setCursorPosition(0)
+
+
+_NAME_WIDTH, _PREDICTED_WIDTH = 62, 140
+
+
+class LabelsPanel(QWidget):
+    changed = Signal(object)  # A Change.
+    finished = Signal()  # The keyboard can go back to the photo.
+
+    def __init__(self, schema: LabelSchema) -> None:
+        super().__init__()
+        self._schema = schema
+        self._predicted: Predicted = {}
+        self.fields: dict[str, LabelField] = {}
+        self.predictions: dict[str, QPushButton] = {}
+        table = QGridLayout()
+        table.setSpacing(5)
+        table.setColumnStretch(1, 1)
+        for at, heading in ((1, _("Given")), (2, _("Predicted"))):
+            label = Label(heading, "section")
+            label.setIndent(7)
+            table.addWidget(label, 0, at)
+        self._add_line(table, CATEGORY, _("Category"))
+        for group in schema.groups:
+            if group.exclusive:
+                self._add_line(table, choice_key(group.name), label_title(group.name))
+        self.tag_field = LabelField(_("Add an attribute"), _("Add an attribute…"))
+        self.tag_field.entered.connect(self._add_attribute)
+        self.tag_field.dismissed.connect(self.finished)
+        self._tags = FlowLayout()
+        self.setLayout(column(table, self.tag_field, self._tags, spacing=6))
+        self._offer_names()
+
+    def show_labels(self, labels: Annotation, schema: LabelSchema, predicted: Predicted) -> None:
+        self._predicted = predicted
+        if schema is not self._schema:
+            self._schema = schema
+            self._offer_names()
+        for key, field in self.fields.items():
+            field.set_value(label_text(labels.value(key) or ""))
+            self._show_prediction(key, labels.value(key))
+        empty_layout(self._tags)
+        for group, names in labels.attributes.items():
+            for name in names if choice_key(group) not in self.fields else ():
+                self._add_chip(tag_key(group, name), holds=False)
+        for key in predicted:
+            if split_key(key)[0] == "tag" and not labels.value(key):
+                self._add_chip(key, holds=True)
+
+    def _add_line(self, table: QGridLayout, key: str, title: str) -> None:
+        name = ElidedLabel(title, "muted")
+        name.setFixedWidth(_NAME_WIDTH)
+        name.setToolTip(plain_tooltip(title))
+        field = self.fields[key] = LabelField(title, _("None"))
+        field.entered.connect(partial(self._type, key))
+        field.dismissed.connect(self.finished)
+        prediction = self.predictions[key] = button(
+            "", lambda: self._set(key, self._predicted[key][0].name), "quiet"
+        )
+        prediction.setFixedWidth(_PREDICTED_WIDTH)
+        prediction.setStyleSheet("text-align: left; padding: 4px 6px;")
+        line = table.rowCount()
+        for at, widget in enumerate((name, field, prediction)):
+            table.addWidget(widget, line, at)
+
+    def _show_prediction(self, key: str, given: str | None) -> None:
+        guesses, shown = self._predicted.get(key, []), self.predictions[key]
+        text = "–"
+        if guesses:
+            chance = f"  {percent(min(guesses[0].score, 0.99))}"
+            room = _PREDICTED_WIDTH - 16 - shown.fontMetrics().horizontalAdvance(chance)
+            text = (
+                shown.fontMetrics().elidedText(label_text(guesses[0].name), Qt.TextElideMode.ElideRight, room)
+                + chance
+            )
+        shown.setText(plain_caption(text))
+        shown.setEnabled(bool(guesses))
+        named(
+            shown,
+            _("Use the prediction for {field}: {name}").format(
+                field=self.fields[key].accessibleName(), name=text
+            ),
+        )
+        shown.setToolTip(
+            plain_tooltip("\n".join(f"{label_text(tag.name)}  {tag.score:.0%}" for tag in guesses))
+        )
+        role = "link" if guesses and guesses[0].name != given else "quiet"
+        if shown.property("role") != role:
+            theme.set_role(shown, role)
+
+    def _add_chip(self, key: str, *, holds: bool) -> None:
+        title = describe_change({key: holds})
+        name = self.fontMetrics().elidedText(label_text(split_key(key)[2]), Qt.TextElideMode.ElideRight, 220)
+        chip = button(
+            name,
+            lambda: self.changed.emit({key: holds}),
+            "link" if holds else "chip",
+            "plus" if holds else "x",
+        )
+        chip.setToolTip(plain_tooltip(_("Predicted: {change}").format(change=title) if holds else title))
+        self._tags.addWidget(named(chip, title))
+
+    def _offer_names(self) -> None:
+        for key, field in self.fields.items():
+            field.set_names([label_text(name) for name in choices(self._schema, key)])
+        self.tag_field.set_names(attribute_completions(self._schema))
+
+    def _type(self, key: str, text: str) -> None:
+        self.finished.emit()
+        self._set(key, own_spelling(text, choices(self._schema, key)) or None)
+
+    def _set(self, key: str, name: str | None) -> None:
+        self.changed.emit({key: name})
+
+    def _add_attribute(self, text: str) -> None:
+        self.finished.emit()
+        if text:
+            self.changed.emit(set_attribute(*typed_attribute(text, self._schema)))
+
+
+def empty_layout(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
+
+
+_Slot = Callable[[], object]
+
+
+class BoxesPanel(QWidget):
+    picked = Signal(int)
+
+    def __init__(self, add: _Slot, redraw: _Slot, delete: _Slot, confirm: _Slot) -> None:
+        super().__init__()
+        self.chips: dict[int, QPushButton] = {}
+        self._flow = FlowLayout()
+        self._add = icon_button("plus", _("Add a box (Shift+B)"), add)
+        self._redraw = icon_button("bounding-box", _("Redraw the box (B)"), redraw)
+        self._delete = icon_button("trash", _("Delete the box (Delete)"), delete)
+        self._heading = container(
+            row(Label(_("Boxes"), "section"), None, self._add, self._redraw, self._delete, spacing=0)
+        )
+        self._hint = Label(role="caption", wrap=True)
+        self._unconfirmed = container(
+            row(Label(_("Model-labelled"), "warning"), None, button(_("Confirm  (C)"), confirm))
+        )
+        self.setLayout(column(self._heading, self._flow, self._hint, self._unconfirmed, 4, spacing=5))
+
+    def show_photo(self, photo: OpenPhoto, *, drawing: bool, moving: bool) -> None:
+        annotations, chosen = photo.annotations, photo.row
+        listed = photo.session.by_box or len(annotations) > 1 or bool(photo.proposals)
+        empty_layout(self._flow)
+        self.chips = {}
+        for each, labels in annotations.items() if listed else ():
+            name = self.fontMetrics().elidedText(category_text(labels), Qt.TextElideMode.ElideRight, 200)
+            chip = self.chips[each] = button(name, partial(self.picked.emit, each), "chip")
+            chip.setIcon(_class_icon(photo, labels.category))
+            chip.setCheckable(True)
+            chip.setChecked(each == chosen)
+            self._flow.addWidget(chip)
+        if drawing:
+            self._hint.setText(_("Drag on the photo to draw the box, or move it with the arrows."))
+        elif moving:
+            self._hint.setText(_("Arrows move it, and Ctrl+Arrows resize it. L names it."))
+        else:
+            self._hint.setText(_("G chooses the next box.") if annotations else _("Shift+B adds a box."))
+        for control in (self._redraw, self._delete):
+            control.setEnabled(bool(annotations))
+        unconfirmed = any(labels.model_labelled for labels in annotations.values())
+        self._unconfirmed.setVisible(unconfirmed)
+        for part in (self._heading, self._hint):
+            part.setVisible(listed)
+        self.setVisible(listed or unconfirmed)
+
+
+def _class_icon(photo: OpenPhoto, category: str | None) -> QIcon:
+    picture = QPixmap(42, 42)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(class_colour(photo.session.schema.categories, category))
+        painter.drawEllipse(7, 7, 28, 28)
+    return QIcon(picture)
+
+
+class LandmarksPanel(QWidget):
+    def __init__(self, editor: LabelEditor) -> None:
+        super().__init__()
+        self._editor = editor
+        self._analysis: Analysis | None = None
+        self.buttons = {name: self._button(name) for name in (*LANDMARKS, BOX)}
+        self._dots = {(name, shown): _dot(name, shown) for name in LANDMARKS for shown in (True, False)}
+        self._plus, self._frame = theme.icon("plus", "muted"), theme.icon("bounding-box")
+        self._predict = icon_button("magic-wand", _("Use the predicted landmarks"), self.use_predicted)
+        self._hide = icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
+        self._remove = icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
+        self._hint = Label(role="caption", wrap=True)
+        heat = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
+        heat.setRange(0, 100)
+        heat.setValue(round(100 * editor.heatmap_opacity))
+        heat.valueChanged.connect(lambda value: editor.set_heatmap_opacity(value / 100))
+        table = QGridLayout()
+        table.setSpacing(1)
+        for index, chooser in enumerate(self.buttons.values()):
+            table.addWidget(chooser, *divmod(index, 2))
+        table.addLayout(row(8, Label(_("Heatmap"), "muted"), heat), len(LANDMARKS) // 2, 1)
+        for side in (0, 1):
+            table.setColumnStretch(side, 1)
+        heading = row(
+            Label(_("Landmarks"), "section"), None, self._predict, self._hide, self._remove, spacing=0
+        )
+        self.setLayout(column(heading, table, self._hint, spacing=3))
+        editor.chosen_changed.connect(self._refresh)
+
+    def show_analysis(self, analysis: Analysis | None) -> None:
+        self._analysis = analysis
+        self._refresh()
+
+    def pick(self, name: str) -> None:
+        """Chooses it. A missing one is first added where the model expects it."""
+        editor = self._editor
+        if editor.image is None:
+            return
+        if name == BOX and not editor.box:
+            points = editor.points or predicted_points(self._analysis)
+            editor.changed.emit(set_box(likely_box(points, *editor.photo_rect.size().toTuple())))
+        elif name != BOX and name not in editor.points:
+            x, y = editor.photo_rect.center().x(), editor.photo_rect.center().y()
+            if self._analysis:
+                mark = self._analysis.landmarks[LANDMARKS.index(name)]
+                x, y = mark.x, mark.y
+            editor.changed.emit(set_landmarks({name: Point(round(x), round(y), Visibility.VISIBLE)}))
+        editor.choose(name)
+        editor.take_keyboard()
+
+    def pick_next(self, step: int) -> None:
+        editor = self._editor
+        if names := [name for name in LANDMARKS if name in editor.points] + [BOX] * bool(editor.box):
+            at = names.index(editor.chosen) + step if editor.chosen in names else min(step, 0)
+            self.pick(names[at % len(names)])
+
+    def use_predicted(self) -> None:
+        if points := predicted_points(self._analysis):
+            change = set_landmarks(dict.fromkeys(self._editor.points) | points)
+            self._editor.changed.emit(change)
+
+    def _button(self, name: str) -> QPushButton:
+        made = button(f" {_title(name)}", lambda: self.pick(name), "quiet")
+        made.setCheckable(True)
+        made.setIconSize(QSize(14, 14))
+        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        made.setStyleSheet("text-align: left; padding: 2px 6px;")
+        return made
+
+    def _refresh(self) -> None:
+        editor = self._editor
+        for name, chooser in self.buttons.items():
+            point = editor.points.get(name)
+            if point:
+                icon = self._dots[name, point.visibility == Visibility.VISIBLE]
+                hidden = point.visibility == Visibility.HIDDEN
+                meaning = (_("Choose the {name} (hidden)") if hidden else _("Choose the {name}")).format(
+                    name=label_text(name)
+                )
+            elif name == BOX and editor.box:
+                icon, meaning = self._frame, _("Choose the box")
+            else:
+                icon, meaning = (
+                    self._plus,
+                    _("Add a box") if name == BOX else _("Add the {name}").format(name=label_text(name)),
+                )
+            chooser.setIcon(icon)
+            chooser.setChecked(name == editor.chosen)
+            named(chooser, meaning).setToolTip(plain_tooltip(meaning))
+        self.setEnabled(editor.image is not None)
+        self._predict.setEnabled(bool(predicted_points(self._analysis)))
+        self._hide.setEnabled(editor.chosen in editor.points)
+        self._remove.setEnabled(editor.chosen is not None)
+        self._hint.setText(self._advice())
+
+    def _advice(self) -> str:
+        if self._editor.draws_boxes:
+            return _("Drag on the photo to draw the box.")
+        if self._editor.chosen == BOX:
+            return _("Drag it, or use the arrows; Ctrl resizes.")
+        if self._editor.chosen:
+            return _("Drag it, or use the arrows.")
+        return (
+            _("Drag a landmark or the box to move it.")
+            if self._editor.points
+            else _("Click a name to add it.")
+        )
+
+
+def _title(name: str) -> str:
+    return _("Box") if name == BOX else label_title(name)
+
+
+def _dot(name: str, visible: bool) -> QIcon:
+    picture = QPixmap(42, 42)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        paint_markers(painter, [Landmark(name, 21, 21, 1, visible)], QTransform(), radius=15)
+    return QIcon(picture)
+
+
+_Slot = Callable[[], object]
+_LONGEST_REMEDY = 190
+
+
+class VerdictBar(QWidget):
+    def __init__(self, accept: _Slot, keep: _Slot, exclude: _Slot, accept_alike: _Slot) -> None:
+        super().__init__()
+        self.accept, self.keep = button("", accept, "primary"), button("", keep)
+        self.exclude, self.alike = button("", exclude), button("", accept_alike, "link")
+        self.setLayout(row(self.accept, self.keep, self.exclude, None, self.alike, 8, spacing=6))
+
+    def show_photo(self, photo: OpenPhoto) -> None:
+        offer, waiting, alike = photo.offer, photo.waiting, len(photo.alike)
+        _label(self.accept, offer.title if offer else "", "A")
+        leaving = (
+            _("Skip")
+            if waiting and (waiting.adds or waiting.chance is not None)
+            else pgettext("a label", "Keep")
+        )
+        _label(self.keep, leaving if waiting else _("Next"), "K")
+        _label(self.exclude, _("Include again") if photo.labels.excluded else _("Exclude"), "X")
+        self.accept.setVisible(offer is not None)
+        self.exclude.setVisible(not (offer and EXCLUDED in offer.change))
+        self.alike.setVisible(alike > 0)
+        if waiting and alike:
+            self.alike.setText(_("All {count:,} like this").format(count=alike))
+            meaning = _("{remedy}, for all {count:,} with this given and suggested label (Shift+A)")
+            meaning = meaning.format(remedy=waiting.remedy, count=alike)
+            named(self.alike, meaning).setToolTip(plain_tooltip(meaning))
+
+
+def _label(control: QPushButton, text: str, key: str) -> None:
+    short = control.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, _LONGEST_REMEDY)
+    control.setText(plain_caption(f"{short}  ({key})"))
+    named(control, text)

@@ -1,1 +1,0 @@
-"""One photo of the dataset, opened for editing."""

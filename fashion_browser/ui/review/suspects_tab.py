@@ -1,0 +1,316 @@
+"""The Suspects view: the queue on the left, and the suspect on show beside it."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QComboBox,
+    QHeaderView,
+    QProgressBar,
+    QStackedWidget,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
+
+from fashion_browser.curation.audit.findings import FIELD_TITLES, Finding
+from fashion_browser.curation.edits.changes import Edit
+from fashion_browser.curation.edits.session import ReviewSession
+from fashion_browser.curation.review.queue import ReviewQueue, describe_hit_rate
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.grid.loader import ThumbnailLoader
+from fashion_browser.ui.grid.painting import CellPainter, small_font
+from fashion_browser.ui.review.detail import DetailView
+from fashion_browser.ui.review.sources import FindingSource
+from fashion_browser.ui.review.state import OpenReview
+from fashion_browser.ui.review.tab import View
+from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
+
+_LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
+_Index = QModelIndex | QPersistentModelIndex
+
+
+class SuspectModel(QAbstractTableModel):
+    def __init__(self, parent: "SuspectList") -> None:
+        super().__init__(parent)
+        self.queue: ReviewQueue | None = None
+        self.places = np.zeros(0, np.intp)
+
+    def set_places(self, queue: ReviewQueue, places: np.ndarray) -> None:
+        self.beginResetModel()
+        self.queue, self.places = queue, places
+        self.endResetModel()
+
+    @property
+    def waiting(self) -> np.ndarray:
+        return self.queue.waiting[self.places] if self.queue else np.zeros(0, bool)
+
+    def finding(self, line: int) -> Finding:
+        assert self.queue
+        return self.queue.finding(self.places[line])
+
+    def rowCount(self, parent: _Index = QModelIndex()) -> int:
+        return len(self.places)
+
+    def columnCount(self, parent: _Index = QModelIndex()) -> int:
+        return 1
+
+    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return self.finding(index.row()).sentence if role == Qt.ItemDataRole.AccessibleTextRole else None
+
+
+class SuspectList(QTableView):
+    """A table, since a list view stalls on a hundred thousand rows."""
+
+    line_chosen = Signal(int)
+
+    def __init__(self, session: ReviewSession) -> None:
+        super().__init__()
+        self._session = session
+        named(self, _("Suspects, worst first"))
+        theme.set_role(self, "flat")
+        self.lines = SuspectModel(self)
+        self.thumbnails = ThumbnailLoader(self)
+        self.thumbnails.loaded.connect(self.viewport().update)
+        self.setModel(self.lines)
+        self.setItemDelegate(_Line(self))
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.horizontalHeader().hide()
+        self.horizontalHeader().setStretchLastSection(True)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(_LINE_HEIGHT)
+
+    def currentChanged(self, current: _Index, previous: _Index) -> None:
+        super().currentChanged(current, previous)
+        if current.isValid():
+            self.line_chosen.emit(current.row())
+
+    def choose(self, line: int) -> None:
+        self.scrollTo(self.lines.index(min(line + 2, self.lines.rowCount() - 1), 0))
+        if line == self.currentIndex().row():
+            self.line_chosen.emit(line)
+        self.setCurrentIndex(self.lines.index(line, 0))
+        self.scrollTo(self.currentIndex())
+
+    def tiles(self, places: np.ndarray) -> FindingSource:
+        assert self.lines.queue
+        return FindingSource(self._session, self.lines.queue, places)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self.lines.queue:
+            first, ratio = max(self.rowAt(0), 0), self.devicePixelRatioF()
+            places = self.lines.places[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
+            self.thumbnails.want(
+                self.tiles(places),
+                range(len(places)),
+                round(_TILE_WIDTH * ratio),
+                round(_TILE_HEIGHT * ratio),
+            )
+        super().paintEvent(event)
+
+
+class _Line(QStyledItemDelegate):
+    def __init__(self, view: SuspectList) -> None:
+        super().__init__(view)
+        self._view = view
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+        view, colours = self._view, theme.colours()
+        lines, area = view.lines, option.rect.adjusted(6, 1, -2, -1)
+        finding = lines.finding(index.row())
+        waiting = bool(lines.queue and lines.queue.waiting[lines.places[index.row()]])
+        painter.save()
+        painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        if option.state & QStyle.StateFlag.State_Selected:
+            painter.setPen(QColor(colours.accent_text if view.hasFocus() else colours.accent_soft))
+            painter.setBrush(QColor(colours.accent_soft))
+            painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+        tile = QRectF(area.left() + 4, area.top() + 4, _TILE_WIDTH, _TILE_HEIGHT)
+        thumbnail = view.thumbnails.cached(view.tiles(lines.places[[index.row()]]).key(0))
+        cells = CellPainter(painter, view.palette(), view.fontMetrics())
+        cells.picture(tile, thumbnail if thumbnail and thumbnail.image else None, not waiting)
+        text = area.adjusted(_TILE_WIDTH + 14, 4, -6 if waiting else -26, -4)
+        painter.setFont(small_font(view.font()))
+        painter.setPen(QColor(colours.text if waiting else colours.disabled))
+        metrics = painter.fontMetrics()
+        words = metrics.elidedText(finding.sentence, Qt.TextElideMode.ElideRight, round(2.45 * text.width()))
+        painter.drawText(text, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap, words)
+        if not waiting:
+            theme.paint_icon(
+                painter, QRect(area.right() - 22, area.center().y() - 8, 16, 16), "check", "success"
+            )
+        painter.restore()
+
+
+_WIDTH = 272
+_AHEAD = 3
+
+
+class SuspectsView(View):
+    def __init__(self, review: OpenReview) -> None:
+        super().__init__(review)
+        self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
+        self.detail, self.list = DetailView(review), SuspectList(review.session)
+        self.fields = named(QComboBox(), _("Which suspects"))
+        for field in (None, *FIELD_TITLES):
+            self.fields.addItem("", field)
+        self.progress, self.hit_rate = Label(), Label(role="caption", wrap=True)
+        self._bar = named(QProgressBar(), _("Progress through the queue"))
+        self._bar.setTextVisible(False)
+        self._check = button(_("Check the labels"), review.check, "primary")
+        self.empty = EmptyState("check-circle", "", "", self._check)
+        self._stack = QStackedWidget()
+        for widget in (self.empty, self.detail):
+            self._stack.addWidget(widget)
+        top, bottom = (
+            column(self.fields, margin=10),
+            column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12),
+        )
+        self._panel = container(column(top, self.list, bottom, spacing=0), "panel")
+        self._panel.setFixedWidth(_WIDTH)
+        self.setLayout(row(self._panel, self._stack, spacing=0))
+
+        self.fields.currentIndexChanged.connect(self._filter)
+        self.list.line_chosen.connect(self._show)
+        self.detail.decided.connect(self._move_on)
+        self.detail.stepped.connect(self.step)
+        self.detail.photo_requested.connect(self.photo_requested)
+        review.audited.connect(self._take_queue)
+        review.edited.connect(self._count)
+        review.restored.connect(self._return_to)
+        review.checking_changed.connect(self._count)
+        self._count()
+
+    @property
+    def shown_detail(self) -> DetailView | None:
+        return self.detail if self._stack.currentWidget() is self.detail else None
+
+    def take_keyboard(self) -> None:
+        if self.shown_detail:
+            self.detail.take_keyboard()
+
+    def shut_down(self) -> None:
+        self.list.thumbnails.close()
+        self.detail.shut_down()
+
+    def step(self, by: int) -> None:
+        if count := self.list.lines.rowCount():
+            self.list.choose(min(max(self.list.currentIndex().row() + by, 0), count - 1))
+
+    def _list_queue(self) -> None:
+        if queue := self._review.queue:
+            self.list.lines.set_places(queue, queue.suspects(self.fields.currentData()))
+        self._count()
+
+    def _filter(self) -> None:
+        self._list_queue()
+        self._move_on()
+
+    def _take_queue(self) -> None:
+        """The photo on show stays: a key may be on its way down."""
+        self._list_queue()
+        finding = self.detail.photo.finding if self.shown_detail else None
+        if finding is None:
+            self._move_on()
+        elif (line := self._line_of(finding.row, finding.topic)) is not None:
+            self.list.blockSignals(True)
+            self.list.choose(line)
+            self.list.blockSignals(False)
+        self._from_the_top = finding is not None
+
+    def _line_of(self, photo: int, topic: str | None) -> int | None:
+        queue, listed = self._review.queue, self.list.lines.places
+        place = queue.place_of(photo, topic, listed) if queue else None
+        return None if place is None else int(np.searchsorted(listed, place))
+
+    def _waiting_after(self, line: int) -> np.ndarray:
+        waiting = np.flatnonzero(self.list.lines.waiting)
+        return np.roll(waiting, -np.searchsorted(waiting, line, "right"))
+
+    def _move_on(self) -> None:
+        waiting = self._waiting_after(-1 if self._from_the_top else self.list.currentIndex().row())
+        if len(waiting):
+            self.list.choose(int(waiting[0]))
+        else:
+            self.list.setCurrentIndex(self.list.lines.index(-1, 0))
+            self._stack.setCurrentWidget(self.empty)
+
+    def _show(self, line: int) -> None:
+        lines, arriving = self.list.lines, not self.shown_detail
+        self._from_the_top = False
+        ahead = [*self._waiting_after(line)[:_AHEAD].tolist(), min(line + 1, lines.rowCount() - 1)]
+        finding = lines.finding(line)
+        self.detail.show_photo(finding.row, finding, [lines.finding(at).row for at in ahead])
+        self._stack.setCurrentWidget(self.detail)
+        if arriving and self.isVisible() and not self._panel.isAncestorOf(self.focusWidget() or self):
+            self.detail.take_keyboard()
+
+    def _return_to(self, edit: Edit) -> None:
+        for photo, topic in edit.topics[:1]:
+            finding = self.detail.photo.finding if self.shown_detail else None
+            first = self._review.session.first_row(photo)
+            if not (finding and self._review.session.first_row(finding.row) == first):
+                line = self._line_of(photo, topic)
+                for each in (photo, first):
+                    line = self._line_of(each, None) if line is None else line
+                if line is not None:
+                    self.list.choose(line)
+
+    def _count(self) -> None:
+        queue, decisions = self._review.queue, self._review.session.decisions
+        counts = queue.waiting_by_field() if queue else dict.fromkeys(FIELD_TITLES, 0)
+        left = sum(counts.values())
+        titles = [
+            _("All suspects ({count:,})").format(count=left),
+            *(f"{_(FIELD_TITLES[field])} ({count:,})" for field, count in counts.items()),
+        ]
+        for index, title in enumerate(titles):
+            self.fields.setItemText(index, title)
+        self.progress.setText(_("{done:,} reviewed · {left:,} to go").format(done=len(decisions), left=left))
+        self._bar.setRange(0, max(len(decisions) + left, 1))
+        self._bar.setValue(len(decisions))
+        self.hit_rate.setText(describe_hit_rate(decisions))
+        self.list.viewport().update()
+        self._panel.setVisible(bool(queue and len(queue.suspects())))
+        self._explain_emptiness(left, len(decisions))
+
+    def _explain_emptiness(self, left: int, reviewed: int) -> None:
+        review = self._review
+        if left:
+            message = _("None of these is left"), _("Choose other suspects from the list on the left.")
+        elif review.checking:
+            message = (
+                _("Looking for wrong labels…"),
+                _(
+                    "Suspects appear here as the photos are analysed. "
+                    "Meanwhile you can see and edit every label under Photos."
+                ),
+            )
+        elif not review.complete:
+            message = _("The labels haven't all been checked"), _("You can see and edit them under Photos.")
+        elif review.queue and (review.queue.waiting & review.queue.entries["blank"]).any():
+            message = _("No label looks wrong"), _("Some are missing: fill them in under Blanks.")
+        elif reviewed:
+            message = (
+                _("Every suspect has been reviewed"),
+                _(
+                    "Export the corrected dataset, train on it, or check again: "
+                    "cleaner labels can bring more to light."
+                ),
+            )
+        else:
+            message = _("No label looks wrong"), _("You can still see and edit every label under Photos.")
+        self.empty.set_message(*message)
+        self.empty.icon.set_icon(
+            "check-circle" if review.complete and not review.checking else "magnifying-glass"
+        )
+        self._check.setText(_("Check again") if review.complete else _("Check the labels"))
+        self._check.setVisible(not (left or review.checking))

@@ -1,1 +1,0 @@
-"""The tabs of an open dataset."""

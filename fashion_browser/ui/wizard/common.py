@@ -1,0 +1,171 @@
+"""What the Train page says about a dataset, a plan and its results."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtGui import QPainter, QTransform
+from PySide6.QtWidgets import QPlainTextEdit
+
+from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPlan, has_few_landmarks
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.formats import FORMATS
+from fashion_browser.datasets.problems import Problem
+from fashion_browser.evaluation.outcome import Outcome, Scores
+from fashion_browser.garments import LANDMARKS, Visibility
+from fashion_browser.inference.analysis import Landmark
+from fashion_browser.jobs.boxes import in_company
+from fashion_browser.jobs.events import Estimate
+from fashion_browser.translation import _
+from fashion_browser.ui.grid.source import Caption, PathSource, Thumbnail
+from fashion_browser.ui.photo.markers import paint_box, paint_markers
+from fashion_browser.ui.photo.zoom import rect_of
+from fashion_browser.ui.widgets import named
+from fashion_browser.wording import (
+    comma_list,
+    describe_duration,
+    describe_size,
+    label_text,
+    model_title,
+    photo_count,
+    plural,
+)
+
+_MOST_LINES = 5000
+
+
+class LogView(QPlainTextEdit):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        named(self, name)
+        self.setReadOnly(True)
+        self.setTabChangesFocus(True)
+        self.setMaximumBlockCount(_MOST_LINES)
+
+    def add(self, line: str) -> None:
+        self.appendPlainText(line)
+
+
+_SAMPLES = 60
+
+
+def sample_rows(dataset: Dataset) -> np.ndarray:
+    """A photo of each class in turn, so that the rare ones are seen too."""
+    shuffled = np.random.default_rng(0).permutation(len(dataset))
+    by_class = shuffled[np.argsort(dataset.categories[shuffled], kind="stable")]
+    classes = dataset.categories[by_class]
+    turns = np.arange(len(classes)) - np.searchsorted(classes, classes)
+    return by_class[np.lexsort((classes == UNKNOWN, turns))][:_SAMPLES]
+
+
+class LabelledPhotos(PathSource):
+    def __init__(
+        self, dataset: Dataset, rows: np.ndarray, detail: Callable[[int], str] | None = None
+    ) -> None:
+        """`detail` words a row of the dataset, in place of its attributes."""
+        super().__init__([dataset.paths[row] for row in rows.tolist()])
+        self._dataset, self._rows, self._detail = dataset, rows, detail
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        dataset, schema, own = self._dataset, self._dataset.schema, self._rows[row]
+        category = dataset.category(own)
+        present = (schema.attributes[column] for column in np.flatnonzero(dataset.attributes[own] == 1))
+        tags = comma_list([label_text(name) for name in present if schema.is_tag(name, category)])
+        tags = (self._detail and self._detail(own)) or tags
+        title, path = label_text(category) if category else _("No category"), dataset.paths[own]
+        return Caption(title, tags or path.name, tooltip="\n".join(filter(None, (title, tags, str(path)))))
+
+    def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:
+        dataset, own = self._dataset, self._rows[row]
+        if box := dataset.box(own):
+            paint_box(painter, to_screen.mapRect(rect_of(box)))
+        points = zip(
+            LANDMARKS, dataset.landmarks[own].tolist(), dataset.visibility[own].tolist(), strict=True
+        )
+        markers = [
+            Landmark(name, x, y, 1, shown == Visibility.VISIBLE)
+            for name, (x, y), shown in points
+            if shown > Visibility.ABSENT
+        ]
+        paint_markers(painter, markers, to_screen, radius=3)
+
+
+def facts_of(dataset: Dataset) -> str:
+    schema, boxes = dataset.schema, sum(dataset.box(row) is not None for row in range(len(dataset)))
+    facts = (
+        photo_count(len(dataset.photos)),
+        boxes and plural("{count} box", "{count} boxes", boxes),
+        schema.categories and plural("{count} class", "{count} classes", len(schema.categories)),
+        schema.attributes and plural("{count} attribute", "{count} attributes", len(schema.attributes)),
+        _("with landmarks") if dataset.has_landmarks else _("no landmarks"),
+        dataset.format in FORMATS and FORMATS[dataset.format].title,
+    )
+    return " · ".join(fact for fact in facts if fact)
+
+
+def place_of(problem: Problem) -> str:
+    if problem.line:
+        return _("{file}, line {line}").format(file=problem.file.name, line=problem.line)
+    return str(problem.file)
+
+
+def about_landmarks(plan: TrainingPlan) -> str:
+    if plan.base is None:
+        origin = _("Landmarks are learned from the dataset's own.")
+    elif not plan.dataset.has_landmarks:
+        origin = _("The dataset has no landmarks, so they come from “{name}”.")
+    elif has_few_landmarks(plan.dataset):
+        origin = _("The dataset has landmarks on fewer than {count} photos, so they come from “{name}”.")
+    else:
+        origin = _("The pieces of each photo, and their landmarks, are found as “{name}” finds them.")
+    sentences = [
+        origin.format(name=plan.base and model_title(plan.base.card.name), count=FEWEST_LANDMARK_PHOTOS)
+    ]
+    terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
+    if any(terms):
+        sentences.append(
+            _("The new model inherits these terms: {terms}").format(terms=" ".join(map(_, terms)))
+        )
+    return " ".join(sentences)
+
+
+def about_estimate(estimate: Estimate, free: int) -> str:
+    if estimate.disk_bytes > free:
+        measured = _("Measured on this computer: {time}, and {size} of disk (only {free} is free).")
+    else:
+        measured = _("Measured on this computer: {time}, and {size} of disk ({free} is free).")
+    time, size = describe_duration(estimate.seconds), describe_size(estimate.disk_bytes)
+    sentences = [measured.format(time=time, size=size, free=describe_size(free))]
+    if estimate.download_bytes:
+        download = _("The backbone is downloaded first, once: {size}.")
+        sentences.append(download.format(size=describe_size(estimate.download_bytes)))
+    return " ".join(sentences)
+
+
+def headline_of(outcome: Outcome, scores: Scores) -> str:
+    own = scores.own
+    count = int(own.confusion.sum()) or len(own.dataset)
+    if in_company(own.dataset).any():
+        scored = plural("{count} held-out box", "{count} held-out boxes", count)
+    elif outcome.split == "test":
+        scored = plural("{count} test photo", "{count} test photos", count)
+    else:
+        scored = plural("{count} validation photo", "{count} validation photos", count)
+    text = (
+        _("The top category is right for {share:.0%} of {scored}")
+        if own.confusion.any()
+        else _("Scores on {scored}")
+    )
+    return text.format(share=own.accuracy, scored=scored)
+
+
+def detail_of(outcome: Outcome, scores: Scores) -> str:
+    sentences = [_("None of them was trained on.")]
+    if scores.own.confusion.any():
+        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=scores.own.macro_f1))
+        if plain := scores.others.get("plain_bce"):
+            text = _("Plain BCE, on the same features, gets {share:.0%} right, with a mean F1 of {f1:.0%}.")
+            sentences.append(text.format(share=plain.accuracy, f1=plain.macro_f1))
+    if (error := outcome.model.card.scores.get("landmark_ne_median")) is not None:
+        text = _("On validation photos, a landmark is typically {error:.1%} of the garment's size out.")
+        sentences.append(text.format(error=error))
+    return " ".join(sentences)
