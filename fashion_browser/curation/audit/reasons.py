@@ -333,22 +333,22 @@ def _excluding(entry: Entry, name: str, given: str | None, reason: str) -> Findi
 
 
 _WORDING: dict[Fault, Callable[[Entry], Finding]] = {
-    Fault.CHOICE: labels.choice,
-    Fault.TAG: labels.tag,
-    Fault.TAG_SWAP: labels.tag_swap,
-    Fault.DISPLACED: landmarks.displaced,
-    Fault.SWAPPED: landmarks.swapped,
-    Fault.OUTSIDE: landmarks.outside,
-    Fault.CHOICE_CONFLICT: labels.choice_conflict,
-    Fault.TAG_CONFLICT: partial(labels.tag, conflict=True),
-    Fault.LEAK: photos.leak,
-    Fault.UNREADABLE: photos.unreadable,
-    Fault.NO_GARMENT: photos.no_garment,
-    Fault.UNLABELLED: labels.unlabelled,
-    Fault.UNBOXED: boxes.unboxed,
-    Fault.EMPTY_BOX: boxes.empty,
-    Fault.LOOSE_BOX: boxes.loose,
-    Fault.DOUBLED_BOX: boxes.doubled,
+    Fault.CHOICE: choice,
+    Fault.TAG: tag,
+    Fault.TAG_SWAP: tag_swap,
+    Fault.DISPLACED: displaced,
+    Fault.SWAPPED: swapped,
+    Fault.OUTSIDE: outside,
+    Fault.CHOICE_CONFLICT: choice_conflict,
+    Fault.TAG_CONFLICT: partial(tag, conflict=True),
+    Fault.LEAK: leak,
+    Fault.UNREADABLE: unreadable,
+    Fault.NO_GARMENT: no_garment,
+    Fault.UNLABELLED: unlabelled,
+    Fault.UNBOXED: unboxed,
+    Fault.EMPTY_BOX: empty,
+    Fault.LOOSE_BOX: loose,
+    Fault.DOUBLED_BOX: doubled,
 }
 
 

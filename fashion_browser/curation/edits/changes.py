@@ -226,7 +226,7 @@ class Corrections:
         schema = self.source.schema
         categories = dict.fromkeys(schema.categories)
         groups = {group.name: (dict.fromkeys(group.values), group.exclusive) for group in schema.groups}
-        for _, what, group, name, value in self._each():
+        for _row, what, group, name, value in self._each():
             if what == CATEGORY and value:
                 categories[value] = None
             elif what in ("choice", "tag") and value:

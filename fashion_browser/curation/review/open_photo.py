@@ -8,7 +8,6 @@ from fashion_browser.curation.annotation_features import SAME_PIECE, paired
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits import changes
-from fashion_browser.curation.edits import changes as keys
 from fashion_browser.curation.edits.changes import (
     CATEGORY,
     CONFIRM,
@@ -254,14 +253,14 @@ class OpenPhoto:
 
     def toggle_excluded(self) -> Edit:
         row = self.finding.row if self.finding else self.row
-        return self._edit({row: {keys.EXCLUDED: not self.labels.excluded}})
+        return self._edit({row: {changes.EXCLUDED: not self.labels.excluded}})
 
     def answers(self, change: Change) -> bool:
         """Landmarks and boxes take several moves to mend, so there the curator says when to go on."""
         if not (waiting := self.waiting) or waiting.row != self.row or waiting.adds:
             return False
-        deleted = change.get(keys.DELETED) and not keys.is_about_photo(waiting.topic)
-        return bool(deleted) or (waiting.topic != keys.LANDMARKS_TOPIC and waiting.topic in change)
+        deleted = change.get(changes.DELETED) and not changes.is_about_photo(waiting.topic)
+        return bool(deleted) or (waiting.topic != changes.LANDMARKS_TOPIC and waiting.topic in change)
 
     def change(self, change: Change) -> Edit:
         """A category that a person gives confirms the annotation."""
@@ -281,12 +280,12 @@ class OpenPhoto:
         taken = [each.box for each in self.annotations.values() if each.box]
         pieces = [piece.box for piece in self.analysis.pieces] if self.analysis else []
         free = (piece for piece in pieces if all(piece.iou(box) < SAME_PIECE for box in taken))
-        return self.add(keys.set_box(Box(*map(round, next(free, Box(0, 0, width, height).padded(-0.3))))))
+        return self.add(changes.set_box(Box(*map(round, next(free, Box(0, 0, width, height).padded(-0.3))))))
 
     def confirm(self) -> Edit | None:
         """All that the photo has."""
         rows = [row for row, each in self.annotations.items() if each.model_labelled]
-        return self.session.edit(dict.fromkeys(rows, keys.CONFIRM)) if rows else None
+        return self.session.edit(dict.fromkeys(rows, changes.CONFIRM)) if rows else None
 
     @property
     def _is_suspect(self) -> bool:

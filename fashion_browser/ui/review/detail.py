@@ -86,9 +86,9 @@ class _Cache(Generic[_Value]):
         missing = [row for row in dict.fromkeys(rows) if row not in self._values]
 
         def load(task: Task) -> None:
-            for row in missing:
+            for key in missing:
                 task.progress(0, 0)
-                task.post(self._keep, row, self._load(row))
+                task.post(self._keep, key, self._load(key))
 
         self._worker.latest(load)
 

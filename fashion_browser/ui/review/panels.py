@@ -455,7 +455,6 @@ def _dot(name: str, visible: bool) -> QIcon:
     return QIcon(picture)
 
 
-_Slot = Callable[[], object]
 _LONGEST_REMEDY = 190
 
 
