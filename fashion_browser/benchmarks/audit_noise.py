@@ -6,8 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from fashion_browser.datasets.annotations import with_added, without
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, with_added, without
 from fashion_browser.datasets.metrics import group_labels
 from fashion_browser.garments import MIRRORED_LANDMARKS, Box, Visibility
 from fashion_browser.inference.spaces import unit

@@ -25,7 +25,7 @@ from fashion_browser.cli.options import (
 )
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.cli.review_edits import EditsOption, with_review_edits
-from fashion_browser.datasets.names import split_named
+from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import parts, pieces, retrieval, words
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES

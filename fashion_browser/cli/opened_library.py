@@ -9,7 +9,7 @@ import typer
 
 from fashion_browser.cli.batch import photo_paths
 from fashion_browser.cli.options import library_dir
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.inference.model import Model

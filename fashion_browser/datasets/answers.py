@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.names import is_blank, tidy
+from fashion_browser.datasets.values import is_blank, tidy
 
 FLAG_GROUP = "attributes"  # The group of yes-or-no attributes that have none of their own.
 NOTHING = "(none)"  # In a cell of tags, where an empty one would mean "not labelled".

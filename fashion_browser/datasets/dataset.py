@@ -1,18 +1,21 @@
 """The one type that every label format is read into."""
 
 import itertools
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.problems import Problem
+from fashion_browser.datasets.values import Problem
+from fashion_browser.files import atomic_write
 from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility
 from fashion_browser.translation import _
 
@@ -194,3 +197,86 @@ def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
             last[path] += 1
         ids[row] = str(last[path])
     return ids
+
+
+def with_added(
+    dataset: Dataset, rows: Sequence[int] | np.ndarray, ids: Sequence[str] | None = None
+) -> Dataset:
+    """With a blank annotation at the end for each of `rows`, on that row's photo, for the caller to fill."""
+    longer = dataset.take([*range(len(dataset)), *rows])
+    clear(longer, np.arange(len(dataset), len(longer)))
+    shared = per_photo(dataset)
+    for name, values in (*longer.columns.items(), ("item", longer.items)):
+        if name not in shared:
+            values[len(dataset) :] = [""] * len(rows)
+    if longer.records is not None:
+        longer.records[len(dataset) :, -1] = UNKNOWN
+    return replace(longer, ids=unique_ids(longer.paths, [*dataset.ids, *(ids or [""] * len(rows))]))
+
+
+def without(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
+    """Less these annotations. A photo that loses them all keeps one bare row."""
+    gone = np.zeros(len(dataset), bool)
+    gone[np.asarray(rows, np.intp)] = True
+    emptied = np.setdiff1d(dataset.photo_of[gone], dataset.photo_of[~gone])
+    kept = ~gone
+    kept[[dataset.photo_rows[photo][0] for photo in emptied]] = True
+    shorter = dataset.take(np.flatnonzero(kept))
+    clear(shorter, np.flatnonzero(gone[kept]))
+    return shorter
+
+
+def per_photo(dataset: Dataset) -> set[str]:
+    """The columns, and "item", in which all annotations of a photo agree."""
+    firsts = np.unique(dataset.photo_of, return_index=True)[1][dataset.photo_of].tolist()
+    texts = dataset.columns | {"item": dataset.items}
+    return {name for name, values in texts.items() if values == [values[row] for row in firsts]}
+
+
+def clear(dataset: Dataset, rows: np.ndarray) -> None:
+    """Takes every label off these rows, in place."""
+    dataset.categories[rows], dataset.attributes[rows] = UNKNOWN, UNKNOWN
+    dataset.boxes[rows], dataset.landmarks[rows] = np.nan, np.nan
+    dataset.visibility[rows], dataset.model_labelled[rows] = Visibility.UNKNOWN, False
+    for row in rows.tolist():
+        dataset.outlines[row], dataset.keypoints[row], dataset.rare_tags[row] = None, None, ()
+
+
+_PLAIN = ("ids", "splits", "items", "columns", "supercategories", "format", "terms")
+
+
+def save_snapshot(dataset: Dataset, path: Path) -> None:
+    """Less what is only passed from format to format."""
+    shapes = [outline.shapes if outline else () for outline in dataset.outlines]
+    text = {name: getattr(dataset, name) for name in _PLAIN} | {
+        "name": dataset.name,
+        "schema": asdict(dataset.schema),
+        "paths": [str(photo) for photo in dataset.paths],
+        "source": dataset.source and str(dataset.source),
+        "outlines": [each and (each.runs or list(map(len, each.shapes))) for each in dataset.outlines],
+    }
+    arrays = {name: getattr(dataset, name) for name in ARRAYS}
+    arrays["corners"] = np.concatenate([np.zeros((0, 2), np.float32), *(s for own in shapes for s in own)])
+    with atomic_write(path) as file:
+        np.savez_compressed(file, text=np.frombuffer(json.dumps(text).encode(), np.uint8), **arrays)
+
+
+def load_snapshot(path: Path) -> Dataset:
+    """What an older snapshot lacks is unlabelled."""
+    with np.load(path, allow_pickle=False) as file:
+        text = json.loads(file["text"].tobytes())
+        schema = TypeAdapter(LabelSchema).validate_python(text["schema"])
+        dataset = replace(
+            Dataset.unlabelled(text["name"], schema, [Path(photo) for photo in text["paths"]]),
+            source=Path(text["source"]) if text["source"] else None,
+            **{name: text[name] for name in _PLAIN if name in text},
+            **{name: file[name] for name in ARRAYS if name in file},
+        )
+        corners = file.get("corners")
+    for row, stored in enumerate(text.get("outlines", ())):
+        if isinstance(stored, dict):
+            dataset.outlines[row] = Outline(runs=stored)
+        elif stored:
+            *shapes, corners = np.split(corners, np.cumsum(stored))
+            dataset.outlines[row] = Outline(tuple(shapes))
+    return dataset

@@ -10,12 +10,10 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.formats.deepfashion.shared import TERMS
 from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.load import load_dataset, read_source
-from fashion_browser.datasets.names import is_placeholder
-from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.reading.saved_options import save_options
+from fashion_browser.datasets.load import load_dataset, read_source, recognise
+from fashion_browser.datasets.options import ReadOptions, save_options
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.recognise import recognise
+from fashion_browser.datasets.values import is_placeholder
 from fashion_browser.datasets.writing.losses import describe_losses
 from fashion_browser.datasets.writing.output import Output, drafted
 from fashion_browser.datasets.writing.revision import Revision, without_spare_rows

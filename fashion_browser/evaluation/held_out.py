@@ -7,7 +7,7 @@ import numpy as np
 
 from fashion_browser.curation.training import needs_splitting, with_training_splits
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.related import suggest_group
+from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import DatasetError
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model

@@ -7,7 +7,7 @@ import numpy as np
 
 from fashion_browser.datasets.classes import class_counts, match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
 from fashion_browser.translation import _

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.snapshot import load_snapshot
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot
 from fashion_browser.datasets.splits import scored_split
 from fashion_browser.evaluation.classes import ClassReport, class_report
 from fashion_browser.evaluation.held_out import seen_splits

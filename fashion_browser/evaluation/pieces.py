@@ -8,7 +8,7 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.metrics import mean
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.boxes import in_company

@@ -7,7 +7,7 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.metrics import recall_at
-from fashion_browser.datasets.related import item_numbers
+from fashion_browser.datasets.splits import item_numbers
 from fashion_browser.evaluation.answers import Answers
 from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
 from fashion_browser.inference.spaces import LOOK, PIECE, unit

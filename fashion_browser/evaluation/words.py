@@ -6,7 +6,7 @@ import numpy as np
 
 from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.metrics import mean
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.answers import Answers
 from fashion_browser.garments import display_name

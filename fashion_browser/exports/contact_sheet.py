@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from fashion_browser.datasets.names import tidy
+from fashion_browser.datasets.values import tidy
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.translation import _

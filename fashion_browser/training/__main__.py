@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from fashion_browser.datasets.snapshot import load_snapshot
+from fashion_browser.datasets.dataset import load_snapshot
 from fashion_browser.errors import CancelledError, FashionBrowserError
 from fashion_browser.jobs.events import Event, Failed, Finished
 from fashion_browser.jobs.failures import DISK_FULL, known_failure

@@ -9,8 +9,7 @@ from fashion_browser.datasets.classes import (
     leave_out,
     merge_classes,
 )
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.snapshot import load_snapshot, save_snapshot
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot, save_snapshot
 from fashion_browser.garments import AttributeGroup, LabelSchema
 from tests.datasets.helpers import by_photo
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fashion_browser.datasets.snapshot import load_snapshot, save_snapshot
+from fashion_browser.datasets.dataset import load_snapshot, save_snapshot
 from tests.datasets.helpers import annotations
 
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fashion_browser.datasets.annotations import with_added
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.dataset import Dataset, with_added
 from fashion_browser.datasets.splits import counts_by_split, leaks, remade, with_splits, without_leaks
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema

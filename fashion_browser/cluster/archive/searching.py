@@ -14,7 +14,7 @@ from fashion_browser.cluster.archive.milvus import MOST_RESULTS
 from fashion_browser.cluster.archive.proposals import Request, requests_for
 from fashion_browser.cluster.archive.shortlist import Shortlist
 from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.spaces import LOOK

@@ -13,7 +13,7 @@ import numpy as np
 from fashion_browser.curation.annotation_features import SAME_PIECE, FoundPiece
 from fashion_browser.curation.audit.findings import NEUTRAL_SCORE, NONE, Fault, chance, log_odds, ranked
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import Box
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.search.neighbours import nearest

@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.datasets.dataset import Keypoints
-from fashion_browser.datasets.names import label_key
-from fashion_browser.datasets.numbers import parse_number
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.problems import RowError
-from fashion_browser.datasets.reading.row import Landmarks, Row
+from fashion_browser.datasets.reading.builder import Landmarks, Row
+from fashion_browser.datasets.values import RowError, label_key, parse_number
 from fashion_browser.garments import LANDMARKS, Box, Visibility
 from fashion_browser.translation import _
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from fashion_browser.datasets.names import split_in_name, split_named
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.values import split_in_name, split_named
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.locations import cache_dir
 

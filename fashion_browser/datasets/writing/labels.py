@@ -5,10 +5,10 @@ from itertools import compress
 
 from fashion_browser.datasets.answers import FLAG_GROUP, answer_of
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.names import is_blank
 from fashion_browser.datasets.reading.builder import CVAT_FIELDS
+from fashion_browser.datasets.reading.files import attribute_value
 from fashion_browser.datasets.reading.shapes import landmark_slots
-from fashion_browser.datasets.reading.xml_file import attribute_value
+from fashion_browser.datasets.values import is_blank
 from fashion_browser.garments import LANDMARKS, Visibility
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fashion_browser.datasets.classes import in_schema
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.datasets.writing.differences import Differences
 from fashion_browser.datasets.writing.labels import has_telling_ids
 from fashion_browser.datasets.writing.revision import Unit

@@ -10,14 +10,13 @@ from typing import Literal
 
 import numpy as np
 
-from fashion_browser.datasets.annotations import clear
 from fashion_browser.datasets.classes import extended, in_schema, widened
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.names import split_named
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, clear
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import NO_CATEGORY
+from fashion_browser.datasets.reading.frames import transformed
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.reading.transform import transformed
+from fashion_browser.datasets.values import split_named
 from fashion_browser.datasets.writing.differences import Differences
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import ARRAYS, Dataset
-from fashion_browser.datasets.snapshot import load_snapshot
+from fashion_browser.datasets.dataset import ARRAYS, Dataset, load_snapshot
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.answers import collect_answers
 from fashion_browser.evaluation.matching import attribute_columns, match_categories

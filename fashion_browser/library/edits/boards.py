@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from pydantic import TypeAdapter
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, checked_name, namesake
 from fashion_browser.library.listing.photos import Photos

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.searches import refiltered
 from fashion_browser.library.query import Filters

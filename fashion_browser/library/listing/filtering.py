@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES, colour_name
 from fashion_browser.library.listing import swatches

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from difflib import get_close_matches
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import COLOUR_NAMES, colour_name

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.folder_tree import FolderTree

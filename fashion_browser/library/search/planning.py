@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.garments import CLOTHES, PARTS
 from fashion_browser.inference.analysis import Analysis

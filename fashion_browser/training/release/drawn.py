@@ -3,8 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.snapshot import load_snapshot, save_snapshot
+from fashion_browser.datasets.dataset import Dataset, load_snapshot, save_snapshot
 from fashion_browser.demo.archive import Style, write_demo_dataset
 from fashion_browser.training.fitting.run import Run
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from fashion_browser.datasets.dataset import UNKNOWN
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QPlainTextEdit
 from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import FORMATS
-from fashion_browser.datasets.problems import Problem
+from fashion_browser.datasets.values import Problem
 from fashion_browser.evaluation.outcome import Outcome, Scores
 from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Landmark

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, Q
 
 from fashion_browser.curation.training import TrainingPlan, needs_splitting
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.related import suggest_group
+from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.jobs import trainer
 from fashion_browser.jobs.events import Estimate

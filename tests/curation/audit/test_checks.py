@@ -10,7 +10,7 @@ from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.datasets.dataset import UNKNOWN
-from fashion_browser.datasets.related import related_photos
+from fashion_browser.datasets.splits import related_photos
 from fashion_browser.errors import CancelledError
 from fashion_browser.garments import AttributeGroup, LabelSchema
 from fashion_browser.library.records import DuplicateGroup

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fashion_browser.curation.edits.changes import Annotation, choice_key, tag_key
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.datasets.snapshot import save_snapshot
+from fashion_browser.datasets.dataset import save_snapshot
 from fashion_browser.errors import LibraryError
 
 CHANGES = st.sampled_from(

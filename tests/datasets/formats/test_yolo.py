@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import yaml
 
-from fashion_browser.datasets.annotations import without
+from fashion_browser.datasets.dataset import without
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.write import write_dataset

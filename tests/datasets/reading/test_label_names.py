@@ -5,8 +5,8 @@ from tests.datasets.helpers import export, make_photos, write_files
 
 
 def test_rare_tags_take_no_column_and_are_still_exported(tmp_path, monkeypatch):
-    monkeypatch.setattr("fashion_browser.datasets.reading.label_names._MOST_CELLS", 0)
-    monkeypatch.setattr("fashion_browser.datasets.reading.label_names._FEWEST_COLUMNS", 4)
+    monkeypatch.setattr("fashion_browser.datasets.reading.builder._MOST_CELLS", 0)
+    monkeypatch.setattr("fashion_browser.datasets.reading.builder._FEWEST_COLUMNS", 4)
     make_photos(tmp_path, *(f"{row}.jpg" for row in range(30)))
     rows = "".join(f"{row}.jpg,tag {row}; common {row % 3}\n" for row in range(30))
     dataset = load_dataset(write_files(tmp_path, {"labels.csv": f"path,tags\n{rows}"}))

@@ -1,7 +1,7 @@
 import pytest
 
-from fashion_browser.datasets.problems import RowError
 from fashion_browser.datasets.reading.photos import PhotoFinder
+from fashion_browser.datasets.values import RowError
 from tests.datasets.helpers import make_photos
 
 LOCAL = ("1.jpg", "2.jpg", "dress/3.jpg", "skirt/4.jpg", "images/My coat (2).jpg", "00018.jpg", "90.750.jpg")

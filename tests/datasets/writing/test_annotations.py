@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fashion_browser.datasets.annotations import with_added, without
+from fashion_browser.datasets.dataset import with_added, without
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import offered_formats, write_dataset
 from tests.datasets.helpers import annotations, export, with_category

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.names import is_blank, label_key
+from fashion_browser.datasets.values import is_blank, label_key
 from fashion_browser.datasets.write import offered_formats, write_dataset
 from fashion_browser.garments import TYPE_LANDMARKS, AttributeGroup, LabelSchema, Visibility
 from tests.datasets.helpers import by_photo, make_photos

@@ -9,13 +9,12 @@ import numpy as np
 from fashion_browser.datasets.answers import is_one_of_many
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.formats.deepfashion import shared
-from fashion_browser.datasets.numbers import parse_number
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import LABEL_LEFT_OUT, SKIPPED, Problem, RowError
+from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.reading.frames import made_upright
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.reading.text import filled_lines
+from fashion_browser.datasets.values import LABEL_LEFT_OUT, SKIPPED, Problem, RowError, parse_number
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
 from fashion_browser.translation import N_, _

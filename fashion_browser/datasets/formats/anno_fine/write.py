@@ -10,7 +10,7 @@ from fashion_browser.datasets.dataset import SPLITS, UNKNOWN
 from fashion_browser.datasets.formats.anno_fine.read import FOLDER, GROUPS
 from fashion_browser.datasets.formats.deepfashion import shared_writing
 from fashion_browser.datasets.formats.deepfashion.shared import read_schema
-from fashion_browser.datasets.reading.text import filled_lines
+from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.writing.output import Output
 from fashion_browser.datasets.writing.revision import Revision
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS

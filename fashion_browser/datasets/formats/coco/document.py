@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.datasets.reading.json_file import Record, read_json, records_in, text_of
+from fashion_browser.datasets.reading.files import Record, read_json, records_in, text_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.translation import _

@@ -14,11 +14,10 @@ from fashion_browser.datasets.formats.coco.document import (
     id_of,
     keypoint_names,
 )
-from fashion_browser.datasets.names import is_blank, label_key
-from fashion_browser.datasets.numbers import rounded
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import CVAT_FIELDS
-from fashion_browser.datasets.reading.json_file import records_in, text_of
+from fashion_browser.datasets.reading.files import records_in, text_of
+from fashion_browser.datasets.values import is_blank, label_key, rounded
 from fashion_browser.datasets.writing.labels import point_names, points_of
 from fashion_browser.datasets.writing.revision import Revision
 from fashion_browser.garments import LANDMARKS, Box

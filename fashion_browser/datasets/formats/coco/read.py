@@ -17,11 +17,13 @@ from fashion_browser.datasets.formats.coco.document import (
     keypoint_names,
 )
 from fashion_browser.datasets.formats.deepfashion.shared import TERMS
-from fashion_browser.datasets.names import parse_split
-from fashion_browser.datasets.numbers import parse_box, parse_size
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.problems import (
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import Record, line_of, list_of, text_of
+from fashion_browser.datasets.reading.shapes import parse_outline, put_points
+from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.values import (
     BOX_LEFT_OUT,
     KEPT,
     LABEL_LEFT_OUT,
@@ -31,12 +33,10 @@ from fashion_browser.datasets.problems import (
     SPLIT_LEFT_OUT,
     Problem,
     RowError,
+    parse_box,
+    parse_size,
+    parse_split,
 )
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.json_file import Record, line_of, list_of, text_of
-from fashion_browser.datasets.reading.row import Row
-from fashion_browser.datasets.reading.shapes import parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source
 from fashion_browser.garments import GarmentType
 from fashion_browser.translation import _
 

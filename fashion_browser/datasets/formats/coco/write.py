@@ -2,8 +2,7 @@
 
 import json
 
-from fashion_browser.datasets.annotations import per_photo
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, per_photo
 from fashion_browser.datasets.formats.coco.document import (
     ANNOTATION_FIELDS,
     IMAGE_FIELDS,
@@ -13,7 +12,7 @@ from fashion_browser.datasets.formats.coco.document import (
 )
 from fashion_browser.datasets.formats.coco.editor import Editor
 from fashion_browser.datasets.reading.builder import CVAT_FIELDS
-from fashion_browser.datasets.reading.json_file import text_of
+from fashion_browser.datasets.reading.files import text_of
 from fashion_browser.datasets.writing.output import Output, size_of
 from fashion_browser.datasets.writing.revision import Revision
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from fashion_browser.datasets.formats.cvat import read, write
 from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.reading.text import start_of
+from fashion_browser.datasets.reading.files import start_of
 from fashion_browser.translation import N_
 
 

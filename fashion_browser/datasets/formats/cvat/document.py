@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.numbers import parse_box, parse_number
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.problems import RowError
+from fashion_browser.datasets.reading.files import Element, add, read_xml, remove
 from fashion_browser.datasets.reading.shapes import MOST_MASK_PIXELS, landmark_slots, turned_corners
-from fashion_browser.datasets.reading.xml_file import Element, add, read_xml, remove
+from fashion_browser.datasets.values import RowError, parse_box, parse_number
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import Box
 from fashion_browser.translation import _

@@ -5,9 +5,9 @@ from collections import defaultdict
 from lxml import etree
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.names import label_key
-from fashion_browser.datasets.reading.xml_file import Element, add, attribute_value, child
+from fashion_browser.datasets.reading.files import Element, add, attribute_value, child
 from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.values import label_key
 
 
 def blank_document(dataset: Dataset) -> Element:

@@ -14,23 +14,22 @@ from fashion_browser.datasets.formats.cvat.document import (
     points_in,
     read_document,
 )
-from fashion_browser.datasets.names import split_named
-from fashion_browser.datasets.numbers import parse_size
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.problems import (
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import Element, attribute_value
+from fashion_browser.datasets.reading.shapes import owner_of, parse_outline, put_points
+from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.values import (
     BOX_LEFT_OUT,
     LANDMARKS_LEFT_OUT,
     OUTLINE_LEFT_OUT,
     SKIPPED,
     Problem,
     RowError,
+    parse_size,
+    split_named,
 )
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.row import Row
-from fashion_browser.datasets.reading.shapes import owner_of, parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.reading.xml_file import Element, attribute_value
 from fashion_browser.translation import _
 
 

@@ -10,12 +10,11 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.cvat.document import COLUMNS, CORNERS, OUTLINES, read_document
 from fashion_browser.datasets.formats.cvat.meta import blank_document, declare_labels
 from fashion_browser.datasets.formats.cvat.read import read_image
-from fashion_browser.datasets.names import label_key
-from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.xml_file import Element, add, remove, xml_text
+from fashion_browser.datasets.reading.files import Element, add, remove, xml_text
 from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.values import format_number, label_key
 from fashion_browser.datasets.writing.labels import attribute_texts, given_points, group_of
 from fashion_browser.datasets.writing.output import Output, size_of
 from fashion_browser.datasets.writing.revision import Revision

@@ -10,14 +10,19 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.deepfashion import shared
-from fashion_browser.datasets.names import split_named
-from fashion_browser.datasets.numbers import parse_number
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import LABEL_LEFT_OUT, SKIPPED, Problem, RowError
+from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.reading.frames import made_upright
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.reading.text import filled_lines
+from fashion_browser.datasets.values import (
+    LABEL_LEFT_OUT,
+    SKIPPED,
+    Problem,
+    RowError,
+    parse_number,
+    split_named,
+)
 from fashion_browser.garments import TYPE_LANDMARKS, LabelSchema, Visibility
 from fashion_browser.translation import _
 

@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.numbers import parse_box
-from fashion_browser.datasets.problems import RowError
-from fashion_browser.datasets.reading.text import filled_lines
+from fashion_browser.datasets.reading.files import filled_lines
+from fashion_browser.datasets.values import RowError, parse_box
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import AttributeGroup, GarmentType, LabelSchema
 from fashion_browser.translation import _

@@ -8,7 +8,7 @@ import numpy as np
 from fashion_browser.datasets.classes import match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.deepfashion.shared import ATTRIBUTE_LIST, CATEGORY_LIST, GARMENT_TYPES
-from fashion_browser.datasets.numbers import format_number
+from fashion_browser.datasets.values import format_number
 from fashion_browser.datasets.writing.output import Output
 from fashion_browser.datasets.writing.revision import Revision
 from fashion_browser.garments import TYPE_LANDMARKS, GarmentType, Visibility

@@ -12,7 +12,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.deepfashion import read as lists
 from fashion_browser.datasets.formats.deepfashion import shared_writing
 from fashion_browser.datasets.formats.deepfashion.shared import garment_type, is_heading
-from fashion_browser.datasets.reading.text import filled_lines
+from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.writing.output import Output
 from fashion_browser.datasets.writing.revision import Revision
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility

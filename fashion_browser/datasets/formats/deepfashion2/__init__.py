@@ -5,8 +5,8 @@ from pathlib import Path
 
 from fashion_browser.datasets.formats.deepfashion2 import read
 from fashion_browser.datasets.formats.format import Format
+from fashion_browser.datasets.reading.files import start_of
 from fashion_browser.datasets.reading.source import Source, label_folders
-from fashion_browser.datasets.reading.text import start_of
 from fashion_browser.translation import N_
 
 

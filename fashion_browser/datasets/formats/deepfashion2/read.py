@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.names import split_in_path
-from fashion_browser.datasets.numbers import parse_box
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import (
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import list_of, read_json, text_of
+from fashion_browser.datasets.reading.shapes import parse_outline, put_points
+from fashion_browser.datasets.reading.source import Source, files_in
+from fashion_browser.datasets.values import (
     BOX_LEFT_OUT,
     FILE_SKIPPED,
     LABEL_LEFT_OUT,
@@ -17,12 +19,9 @@ from fashion_browser.datasets.problems import (
     OUTLINE_LEFT_OUT,
     Problem,
     RowError,
+    parse_box,
+    split_in_path,
 )
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.json_file import list_of, read_json, text_of
-from fashion_browser.datasets.reading.row import Row
-from fashion_browser.datasets.reading.shapes import parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source, files_in
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, GarmentType, Visibility
 from fashion_browser.translation import N_, _

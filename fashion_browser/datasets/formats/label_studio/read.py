@@ -5,14 +5,12 @@ from typing import Any
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.label_studio.results import Result, choices_in, read_regions
-from fashion_browser.datasets.names import label_key, split_named
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import SKIPPED, Problem, RowError
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.json_file import line_of, list_of, read_json, records_in, text_of
-from fashion_browser.datasets.reading.photo_names import is_address, is_photo_name
-from fashion_browser.datasets.reading.row import Row
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import line_of, list_of, read_json, records_in, text_of
+from fashion_browser.datasets.reading.photos import is_address, is_photo_name
 from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.values import SKIPPED, Problem, RowError, label_key, split_named
 from fashion_browser.translation import _
 
 _Task = dict[str, Any]

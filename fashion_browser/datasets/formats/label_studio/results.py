@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.numbers import parse_box, parse_number, parse_size
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.problems import LANDMARKS_LEFT_OUT, SKIPPED, RowError
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.json_file import list_of, text_of
-from fashion_browser.datasets.reading.row import Row
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import list_of, text_of
+from fashion_browser.datasets.reading.frames import SHARES
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
     owner_of,
@@ -20,7 +18,14 @@ from fashion_browser.datasets.reading.shapes import (
     put_points,
     turned_corners,
 )
-from fashion_browser.datasets.reading.transform import SHARES
+from fashion_browser.datasets.values import (
+    LANDMARKS_LEFT_OUT,
+    SKIPPED,
+    RowError,
+    parse_box,
+    parse_number,
+    parse_size,
+)
 from fashion_browser.translation import _
 
 

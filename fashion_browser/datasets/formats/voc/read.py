@@ -3,16 +3,20 @@
 from pathlib import Path
 
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
-from fashion_browser.datasets.names import split_in_path
-from fashion_browser.datasets.numbers import parse_box, parse_size
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import BOX_LEFT_OUT, FILE_SKIPPED, Problem, RowError
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.photo_names import plain_name
-from fashion_browser.datasets.reading.row import Row
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import Element, attribute_value, filled_lines, read_xml
+from fashion_browser.datasets.reading.photos import plain_name
 from fashion_browser.datasets.reading.source import Source, files_in
-from fashion_browser.datasets.reading.text import filled_lines
-from fashion_browser.datasets.reading.xml_file import Element, attribute_value, read_xml
+from fashion_browser.datasets.values import (
+    BOX_LEFT_OUT,
+    FILE_SKIPPED,
+    Problem,
+    RowError,
+    parse_box,
+    parse_size,
+    split_in_path,
+)
 from fashion_browser.translation import _
 
 CORNERS = ("xmin", "ymin", "xmax", "ymax")

@@ -7,11 +7,18 @@ from lxml import etree
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.voc.read import COLUMNS, CORNERS, LISTS, first_pixel, label_files
-from fashion_browser.datasets.numbers import format_number
+from fashion_browser.datasets.reading.files import (
+    Element,
+    add,
+    child,
+    filled_lines,
+    read_xml,
+    remove,
+    xml_text,
+)
 from fashion_browser.datasets.reading.source import files_in
-from fashion_browser.datasets.reading.text import filled_lines
-from fashion_browser.datasets.reading.xml_file import Element, add, child, read_xml, remove, xml_text
 from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.values import format_number
 from fashion_browser.datasets.writing.labels import attribute_texts, group_of
 from fashion_browser.datasets.writing.output import Output, size_of
 from fashion_browser.datasets.writing.revision import Revision

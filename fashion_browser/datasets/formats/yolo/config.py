@@ -8,11 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fashion_browser.datasets.names import split_in_path, split_named
-from fashion_browser.datasets.problems import SKIPPED, Problem, RowError
 from fashion_browser.datasets.reading.builder import DatasetBuilder
+from fashion_browser.datasets.reading.files import filled_lines, read_text
 from fashion_browser.datasets.reading.source import files_in, subfolders
-from fashion_browser.datasets.reading.text import filled_lines, read_text
+from fashion_browser.datasets.values import SKIPPED, Problem, RowError, split_in_path, split_named
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.imaging.scan import find_photos

@@ -6,16 +6,20 @@ from pathlib import Path
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.yolo.config import CLASS_LISTS, MARKS_FILE, Config, label_file
-from fashion_browser.datasets.numbers import parse_box, parse_number
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import LABEL_LEFT_OUT, SKIPPED, Problem, RowError
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.json_file import read_json
-from fashion_browser.datasets.reading.row import Row
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import filled_lines, read_json
+from fashion_browser.datasets.reading.frames import SHARES
 from fashion_browser.datasets.reading.shapes import parse_outline, put_points
 from fashion_browser.datasets.reading.source import Source, files_in
-from fashion_browser.datasets.reading.text import filled_lines
-from fashion_browser.datasets.reading.transform import SHARES
+from fashion_browser.datasets.values import (
+    LABEL_LEFT_OUT,
+    SKIPPED,
+    Problem,
+    RowError,
+    parse_box,
+    parse_number,
+)
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.translation import _
 

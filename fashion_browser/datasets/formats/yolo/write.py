@@ -15,9 +15,9 @@ from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, SourceFra
 from fashion_browser.datasets.formats.yolo.config import MARKS_FILE, Config, label_file, yaml_text
 from fashion_browser.datasets.formats.yolo.lines import box_text, outline_text, points_text
 from fashion_browser.datasets.formats.yolo.read import label_files, orphans
-from fashion_browser.datasets.names import label_key, split_named
-from fashion_browser.datasets.reading.text import filled_lines
-from fashion_browser.datasets.reading.transform import SHARES, transformed
+from fashion_browser.datasets.reading.files import filled_lines
+from fashion_browser.datasets.reading.frames import SHARES, transformed
+from fashion_browser.datasets.values import label_key, split_named
 from fashion_browser.datasets.writing.labels import point_names
 from fashion_browser.datasets.writing.output import Output, size_of
 from fashion_browser.datasets.writing.revision import Revision

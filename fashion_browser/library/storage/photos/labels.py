@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.query import Counts, Filters

@@ -11,7 +11,7 @@ from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.load import guess_reading, load_dataset
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.related import suggest_group
+from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import by_photo, export, make_photos, problems_of
 

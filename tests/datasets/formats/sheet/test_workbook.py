@@ -12,8 +12,8 @@ from openpyxl.utils.datetime import WINDOWS_EPOCH
 from openpyxl.worksheet.table import Table
 from PIL import Image
 
-from fashion_browser.datasets.annotations import with_added
-from fashion_browser.datasets.formats.sheet.workbook.number_formats import shown
+from fashion_browser.datasets.dataset import with_added
+from fashion_browser.datasets.formats.sheet.workbook import shown
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.locations import CACHE_VARIABLE

@@ -1,16 +1,18 @@
-"""Reads one folder a class."""
+"""One folder a class, with or without train, val and test above them: what no other format claims."""
 
 import os
+import re
 from pathlib import Path
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.names import split_named
+from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.problems import Problem
-from fashion_browser.datasets.reading.builder import DatasetBuilder
-from fashion_browser.datasets.reading.row import Row
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, Source
-from fashion_browser.imaging.scan import Found, Skipped, full_path, scan
+from fashion_browser.datasets.values import Problem, split_named
+from fashion_browser.datasets.writing.output import Output
+from fashion_browser.datasets.writing.revision import Revision
+from fashion_browser.imaging.scan import Found, Skipped, find_photos, full_path, scan
 from fashion_browser.translation import N_, _
 
 _LABEL_SUFFIXES = (".xml", ".json", ".txt")
@@ -63,3 +65,29 @@ def place_of(path: Path, root: Path) -> tuple[str, str, Path]:
     if folders and folders[0].lower() in PHOTO_FOLDERS:
         folders = folders[1:]
     return split, "".join(folders[:1]), Path(*folders[1:], name)
+
+
+# What some system refuses in a folder's name, or hides the folder for.
+_UNFIT = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
+
+
+def write(revision: Revision, output: Output) -> None:
+    source = revision.source
+    root = class_root(source.path, find_photos(source.path)) if source else None
+    for row in range(len(revision.dataset)):
+        output.copy_photo(revision.dataset.paths[row], _place(revision, row, root))
+        output.progress(row + 1, len(revision.dataset))
+
+
+def _place(revision: Revision, row: int, root: Path | None) -> Path:
+    path, split = revision.dataset.paths[row], revision.dataset.splits[row]
+    category = _UNFIT.sub("_", revision.dataset.category(row))
+    if root is None or revision.changed.splits[row]:
+        return Path(split, category, path.name)
+    before = path.relative_to(root)
+    if not revision.changed.categories[row]:
+        return before
+    return Path(split and before.parts[0], category, place_of(path, root)[2] if category else path.name)
+
+
+FORMAT = Format("folders", N_("One folder a class"), read, write, unit="photo")

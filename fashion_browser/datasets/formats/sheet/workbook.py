@@ -1,0 +1,387 @@
+"""xlsx files, read and changed as XML, since openpyxl drops cells' pictures, charts and formulas' results."""
+
+import hashlib
+import posixpath
+import re
+import zlib
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Context, Decimal
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+from zipfile import BadZipFile, ZipFile
+
+from lxml import etree
+
+from fashion_browser.datasets.formats.sheet.table import HEADER_WITHIN, Shown, Table, find_header
+from fashion_browser.datasets.reading.files import SAFELY, Element
+from fashion_browser.datasets.reading.photos import is_photo_name
+from fashion_browser.datasets.reading.source import pasted_pictures
+from fashion_browser.errors import DatasetError
+from fashion_browser.files import write_atomically
+from fashion_browser.translation import _
+
+_LARGEST_PART = 2_000_000_000
+
+
+class Package:
+    def __init__(self, archive: ZipFile, path: Path) -> None:
+        self.archive, self._names = archive, {name.lower(): name for name in archive.namelist()}
+        if any(part.file_size > _LARGEST_PART for part in archive.infolist()):
+            raise DatasetError(
+                _("{path} unpacks to more than 2 GB; save its labels as CSV.").format(path=path)
+            )
+        self.changed: dict[str, Element] = {}  # Parts that were opened for editing.
+        self.workbook = self.linked("", "officeDocument")[0]
+
+    def xml(self, part: str | None) -> Element:
+        """An empty element for a part that isn't there."""
+        if part in self.changed or not part or part.lower() not in self._names:
+            return self.changed.get(part or "", etree.Element("none"))
+        data = self.archive.read(self._names[part.lower()])
+        return etree.fromstring(data, etree.XMLParser(recover=part.endswith(".vml"), **SAFELY))
+
+    def edit(self, part: str) -> Element:
+        self.changed[part] = self.xml(part)
+        return self.changed[part]
+
+    def stream(self, part: str, *tags: str) -> Iterator[Element]:
+        """Each element is gone once the next is taken."""
+        with self.archive.open(part) as file:
+            for _event, element in etree.iterparse(file, tag=[f"{{*}}{tag}" for tag in tags], **SAFELY):
+                yield element
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
+
+    def links(self, part: str) -> dict[str, tuple[str, str]]:
+        """By id, the type and name of each part that this one refers to."""
+        folder, links = posixpath.dirname(part), {}
+        for link in self.xml(links_part(part)):
+            target = posixpath.normpath(posixpath.join("/", folder, unquote(link.get("Target", "")))).lstrip(
+                "/"
+            )
+            if link.get("TargetMode") != "External" and target.lower() in self._names:
+                links[link.get("Id")] = link.get("Type", "").rpartition("/")[2], self._names[target.lower()]
+        return links
+
+    def linked(self, part: str, link_type: str) -> list[str]:
+        return [name for own, name in self.links(part).values() if own.lower() == link_type.lower()]
+
+    def named(self, ending: str) -> str | None:
+        return next((name for key, name in self._names.items() if key.endswith(ending.lower())), None)
+
+    @cached_property
+    def sheets(self) -> dict[str, str]:
+        """Worksheets' parts by title, the visible first."""
+        links, listed = self.links(self.workbook), self.xml(self.workbook).iterfind("{*}sheets/{*}sheet")
+        ordered = sorted(listed, key=lambda sheet: sheet.get("state", "visible") != "visible")
+        found = ((sheet.get("name"), links.get(link_of(sheet), ("", ""))) for sheet in ordered)
+        return {title: part for title, (link_type, part) in found if link_type == "worksheet"}
+
+
+def links_part(part: str) -> str:
+    return posixpath.join(posixpath.dirname(part), "_rels", posixpath.basename(part) + ".rels")
+
+
+def link_of(element: Element) -> str:
+    return next((value for name, value in element.items() if name.endswith(("}id", "}embed"))), "")
+
+
+def tag_of(element: Element) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def place_of(reference: str) -> tuple[int, int]:
+    """The row and column of "B7", from 1."""
+    from openpyxl.utils import column_index_from_string
+
+    letters = reference.rstrip("0123456789")
+    return int(reference[len(letters) :]), column_index_from_string(letters.strip("$"))
+
+
+def name_of(row: int, column: int) -> str:
+    from openpyxl.utils import get_column_letter
+
+    return f"{get_column_letter(column)}{row}"
+
+
+def area_of(reference: str) -> tuple[int, int, int, int]:
+    """The first row and column of "B7:C9", then the last."""
+    return *place_of(reference.partition(":")[0]), *place_of(reference.rpartition(":")[2])
+
+
+def cells_of(row: Element) -> Iterator[tuple[int, Element]]:
+    """With their columns, which a cell need not state."""
+    column = 0
+    for cell in row.iterchildren("{*}c"):
+        column = place_of(cell.get("r"))[1] if cell.get("r") else column + 1
+        yield column, cell
+
+
+def string_of(element: Element) -> str:
+    """Of a shared or inline string, less its phonetic guide."""
+    text = "".join(part.text or "" for part in element.iter("{*}t") if tag_of(part.getparent()) != "rPh")
+    return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
+
+
+_TOKENS = re.compile(
+    r'"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|[_*].|(General|.)', re.DOTALL | re.IGNORECASE
+)
+
+
+def shown(number: float, code: str, epoch: datetime) -> str:
+    """Dates are in ISO's order. Fractions and powers of ten, which lose digits, are shown in full."""
+    from openpyxl.styles.numbers import is_date_format
+    from openpyxl.utils.datetime import from_excel
+
+    general = str(int(number)) if number.is_integer() else f"{number:.15g}"
+    if code in ("General", "@", "") or not abs(number) < 1e30:
+        return general
+    if is_date_format(code) and 0 <= number < 2_958_466:
+        text = Shown(str(from_excel(number, epoch)).removesuffix(" 00:00:00"))
+    else:
+        sections = re.split(r';(?=(?:[^"]*"[^"]*")*[^"]*$)', code)
+        own = sections[2 if number == 0 and sections[2:] else 1 if number < 0 and sections[1:] else 0]
+        sign = "-" * (number < 0 and len(sections) == 1)
+        text = Shown(sign + (_formatted(Decimal(general).copy_abs(), own) or general.lstrip("-")))
+    text.number = number
+    return text
+
+
+def _formatted(number: Decimal, code: str) -> str:
+    tokens = [(found[4] or "", found[1] or found[2] or found[3] or "") for found in _TOKENS.finditer(code)]
+    marks = [mark for mark, _ in tokens]
+    if {"E", "e", "/", "@"} & set(marks) and not re.search(r"0/0", code):
+        return ""
+    point = marks.index(".") if "." in marks else len(marks)
+    decimals = [mark for mark in marks[point:] if mark in ("0", "#", "?")]
+    number = (number * 100 ** marks.count("%")).quantize(
+        Decimal(10) ** -len(decimals), ROUND_HALF_UP, Context(99)
+    )
+    whole, _, fraction = f"{number:f}".partition(".")
+    places = [at for at in range(point) if marks[at] in ("0", "#", "?")]
+    whole = whole.lstrip("0").zfill(marks[:point].count("0"))
+    whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", ",", whole) if "," in marks else whole
+    fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
+    texts = [literal or ("" if mark in ("0", "#", "?", ",") else mark) for mark, literal in tokens]
+    for at in reversed(places):  # Digits fill their places from the right, and the first takes what is left.
+        texts[at], whole = (whole, "") if at == places[0] else (whole[-1:], whole[:-1])
+    if point < len(marks):
+        texts[point] = whole + "." * bool(fraction) + fraction
+    return "".join(f"{number.normalize():f}" if text.lower() == "general" else text for text in texts).strip()
+
+
+_EMU_A_POINT = 12700
+
+
+class Pictures:
+    def __init__(self, package: Package) -> None:
+        self._package = package
+        self._unpacked: dict[str, str] = {}
+
+    def floating(self, sheet: str, heights: Mapping[int, float]) -> Iterator[tuple[int, int, str, Element]]:
+        """Each one's row, column, part and anchor. `heights` are the rows', with the usual one as row 0's."""
+        for drawing in self._package.linked(sheet, "drawing"):
+            links = self._package.links(drawing)
+            for anchor in self._package.edit(drawing).iter("{*}oneCellAnchor", "{*}twoCellAnchor"):
+                row, column, offset = (
+                    int(anchor.findtext(f"{{*}}from/{{*}}{t}", "0")) for t in ("row", "col", "rowOff")
+                )
+                height = heights.get(row + 1, heights[0]) * _EMU_A_POINT
+                extent = anchor.find("{*}ext")
+                reaches = int(anchor.findtext("{*}to/{*}row", "0")) > row or (
+                    extent is not None and int(extent.get("cy", 0)) > 2 * (height - offset)
+                )
+                row += 1 + (
+                    reaches and offset > 0.6 * height
+                )  # One that is pasted by hand often starts too high.
+                parts = (
+                    links[link_of(b)][1] for b in anchor.iterfind(".//{*}pic//{*}blip") if link_of(b) in links
+                )
+                yield from ((row, column + 1, part, anchor) for part in parts)
+
+    def in_cell(self, cell: Element, formula: str) -> str | None:
+        """The part that a cell shows."""
+        if name := re.search(r'DISPIMG\("([^"]+)"', formula):
+            return self._by_name.get(name[1])
+        return self._by_metadata.get(cell.get("vm")) if cell.get("vm") else None
+
+    def path(self, part: str) -> str:
+        """Unpacks it, to a place that its content names."""
+        if part not in self._unpacked:
+            data = self._package.archive.read(part)
+            path = pasted_pictures() / hashlib.sha256(data).hexdigest()[:20] / Path(part).name
+            if not path.is_file():
+                write_atomically(path, data)
+            self._unpacked[part] = str(path)
+        return self._unpacked[part]
+
+    @cached_property
+    def _by_name(self) -> dict[str, str]:
+        part = self._package.named("/cellimages.xml")
+        links, found = self._package.links(part or ""), {}
+        for picture in self._package.xml(part).iter("{*}pic"):
+            with suppress(AttributeError, LookupError):
+                found[picture.find(".//{*}cNvPr").get("name")] = links[link_of(picture.find(".//{*}blip"))][1]
+        return found
+
+    @cached_property
+    def _by_metadata(self) -> dict[str, str]:
+        """A cell's "vm" leads through four lists to a link."""
+        package, found = self._package, {}
+        metadata, listing = package.xml(package.named("/metadata.xml")), package.named("/richValueRel.xml")
+        blocks = metadata.findall("{*}futureMetadata[@name='XLRICHVALUE']//{*}rvb")
+        values, structures = (package.xml(package.named(f"/rdrichvalue{n}.xml")) for n in ("", "structure"))
+        values, relations, links = list(values), list(package.xml(listing)), package.links(listing or "")
+        for number, entry in enumerate(metadata.iterfind("{*}valueMetadata/{*}bk/{*}rc"), 1):
+            with suppress(LookupError, TypeError, ValueError):
+                value = values[int(blocks[int(entry.get("v"))].get("i"))]
+                keys = [key.get("n") for key in structures[int(value.get("s"))]]
+                relation = relations[
+                    int(value.findall("{*}v")[keys.index("_rvRel:LocalImageIdentifier")].text)
+                ]
+                found[str(number)] = links[link_of(relation)][1]
+        return found
+
+
+_DAMAGE = (
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    etree.LxmlError,
+    LookupError,
+    ValueError,
+    TypeError,
+    RuntimeError,
+)
+
+
+@dataclass
+class Grid:
+    """Rows and columns count from 1."""
+
+    texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
+    pictures: dict[tuple[int, int], list[str]] = field(default_factory=lambda: defaultdict(list))  # Parts.
+    merges: list[tuple[int, int, int, int]] = field(default_factory=list)
+    heights: dict[int, float] = field(default_factory=lambda: {0: 15.0})
+
+
+def read_workbook(path: Path, most: int | None) -> Table:
+    try:
+        with ZipFile(path) as archive:
+            reader = Reader(Package(archive, path))
+            merits = {title: reader.merit(part) for title, part in reader.package.sheets.items()}
+            with_photos = [title for title, merit in merits.items() if merit[0]]
+            title = with_photos[0] if with_photos else max(merits, key=merits.__getitem__)
+            notes = [_("Only the worksheet “{title}” is read.").format(title=title)] * (len(with_photos) > 1)
+            return _table(reader.grid(reader.package.sheets[title], most), reader.pictures, title, notes)
+    except _DAMAGE as error:
+        cause = _("{path} is damaged or has a password; open it and save it again as xlsx.")
+        raise DatasetError(cause.format(path=path)) from error
+
+
+class Reader:
+    def __init__(self, package: Package) -> None:
+        from openpyxl.styles.numbers import BUILTIN_FORMATS
+        from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
+
+        self.package, self.pictures = package, Pictures(package)
+        shared = package.linked(package.workbook, "sharedStrings")
+        self._strings = [string_of(each) for part in shared for each in package.stream(part, "si")]
+        styles = package.xml(next(iter(package.linked(package.workbook, "styles")), None))
+        own = {int(each.get("numFmtId")): each.get("formatCode") for each in styles.iterfind("{*}numFmts/*")}
+        numbers = (int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/{*}xf"))
+        self._codes = {str(at): own.get(n) or BUILTIN_FORMATS.get(n, "") for at, n in enumerate(numbers)}
+        settings = package.xml(package.workbook).find("{*}workbookPr")
+        self._epoch = (
+            MAC_EPOCH if settings is not None and settings.get("date1904") in ("1", "true") else WINDOWS_EPOCH
+        )
+
+    def merit(self, part: str) -> tuple[bool, int, int]:
+        """As a header's. Pictures in several rows count as a photo column, where a logo doesn't."""
+        grid = self.grid(part, HEADER_WITHIN)
+        merit = find_header([list(cells.values()) for cells in grid.texts.values()])[0]
+        return merit[0] or len({row for row, column in grid.pictures} & grid.texts.keys()) > 1, *merit[1:]
+
+    def grid(self, part: str, most: int | None = None) -> Grid:
+        grid, line = Grid(), 0
+        for element in self.package.stream(part, "row", "mergeCell", "sheetFormatPr"):
+            if (tag := tag_of(element)) == "sheetFormatPr":
+                grid.heights[0] = float(element.get("defaultRowHeight", 15))
+            elif tag == "mergeCell":
+                grid.merges.append(area_of(element.get("ref")))
+            elif len(grid.texts) == most:
+                break
+            else:
+                line = int(float(element.get("r", line + 1)))
+                grid.heights |= {line: float(element.get("ht"))} if element.get("ht") else {}
+                for column, cell in cells_of(element):
+                    self._read_cell(grid, line, column, cell)
+        for row, column, picture, _anchor in self.pictures.floating(part, grid.heights):
+            if not most or row <= line:
+                grid.pictures[row, column].append(picture)
+        return grid
+
+    def _read_cell(self, grid: Grid, line: int, column: int, cell: Element) -> None:
+        if not len(cell):
+            return
+        parts, cell_type = {tag_of(part): part for part in cell}, cell.get("t", "n")
+        value, formula = (parts[tag].text or "" if tag in parts else "" for tag in "vf")
+        if picture := self.pictures.in_cell(cell, formula):
+            grid.pictures[line, column].append(picture)
+            return
+        if "is" in parts:
+            value = string_of(parts["is"])
+        elif address := re.match(r'(?:_xlfn\.)?IMAGE\("([^"]+)"[,)]', formula):
+            value = address[1]
+        elif (
+            not value
+        ):  # One that no spreadsheet has worked out is a program's way of writing a label such as "=1+1".
+            value = f"={formula}" if formula and cell_type == "n" else ""
+        elif cell_type == "s":
+            value = self._strings[int(value)]
+        elif cell_type == "b":
+            value = "FALSE" if value == "0" else "TRUE"
+        elif cell_type == "n":
+            value = shown(float(value), self._codes.get(cell.get("s", "0"), ""), self._epoch)
+        if value:
+            grid.texts[line][column] = value
+
+
+def _table(grid: Grid, pictures: Pictures, title: str, notes: list[str]) -> Table:
+    lines = sorted(grid.texts)
+    header = find_header([list(grid.texts[line].values()) for line in lines[:HEADER_WITHIN]])[1]
+    top = lines[header] if lines else 0
+    paths = {cell: list(map(pictures.path, parts)) for cell, parts in grid.pictures.items() if cell[0] > top}
+    for (line, column), own in paths.items():
+        text = grid.texts[line].get(column, "")
+        grid.texts[line][column] = text if is_photo_name(text) else "\n".join(own)
+    lines, places = sorted(grid.texts), _columns(grid, top)
+    records, columns = ({place: at for at, place in enumerate(each)} for each in (lines, places))
+    rows, merged = [[grid.texts[line].get(place, "") for place in places] for line in lines], {}
+    for first, place, last, _last_column in grid.merges:
+        if first in records and place in columns:
+            for record in range(records[first] + 1, bisect_right(lines, last)):
+                rows[record][columns[place]] = (
+                    rows[record][columns[place]] or rows[records[first]][columns[place]]
+                )
+                merged[record, columns[place]] = records[first]
+    pasted = {
+        (records[line], columns[place]): own for (line, place), own in paths.items() if place in columns
+    }
+    return Table(rows, lines, header, notes, worksheet=title, places=places, merged=merged, pictures=pasted)
+
+
+def _columns(grid: Grid, top: int) -> list[int]:
+    """Those with a heading or pictures, and their neighbours that hold anything. A stray cell makes none."""
+    used = {column for line, cells in grid.texts.items() if line >= top for column in cells}
+    columns = set(grid.texts.get(top, ())) | {column for line, column in grid.pictures if line > top}
+    while beside := {column + step for column in columns for step in (-1, 1)} & used - columns:
+        columns |= beside
+    return sorted(columns)

@@ -1,1 +1,0 @@
-"""xlsx files, read and changed as XML, since openpyxl drops cells' pictures, charts and formulas' results."""

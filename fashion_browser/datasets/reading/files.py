@@ -1,0 +1,174 @@
+"""XML label files, in which nothing is fetched or expanded."""
+
+import codecs
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from json import decoder
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from lxml import etree
+
+from fashion_browser.datasets.options import ENCODINGS
+from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.values import RowError
+from fashion_browser.errors import DatasetError
+from fashion_browser.translation import _
+
+_LARGEST_DECODED = 20_000_000
+_SUPERSETS = {"ascii": "utf_8", "big5": "cp950"}
+_CANDIDATES = (*ENCODINGS, "ascii", "utf_8_sig", "utf_16_le", "utf_16_be")
+
+
+def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
+    """The text, and the encoding that gave it."""
+    from chardet import detect
+
+    encoding = encoding or detect(data, max_bytes=len(data) + 1, include_encodings=_CANDIDATES)["encoding"]
+    try:
+        name = codecs.lookup(str(encoding)).name.replace("-", "_")
+        name = _SUPERSETS.get(name, name)
+        return data.decode(name).removeprefix("\ufeff"), name
+    except (UnicodeError, LookupError) as error:
+        cause = _("{path} is not written in {encoding}; choose another encoding.")
+        raise DatasetError(cause.format(path=path, encoding=encoding or "UTF-8")) from error
+
+
+def read_text(path: Path) -> str:
+    """Plain ASCII needs no guess, which matters where there is a file for each photo."""
+    data = path.read_bytes()
+    return data.decode() if data.isascii() and b"\0" not in data else decode(data, path)[0]
+
+
+def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line that isn't empty, with its number; none for a missing file. A huge one is streamed."""
+    if not path.is_file():
+        return
+    huge = path.stat().st_size > _LARGEST_DECODED
+    with (
+        path.open(encoding="utf_8_sig", errors="replace")
+        if huge
+        else io.StringIO(read_text(path), None) as file
+    ):
+        for number, line in enumerate(file, 1):
+            if (line := line.rstrip("\n")).strip(" \t\xa0\x1a"):
+                yield number, line
+
+
+def start_of(path: Path, size: int = 65536) -> bytes:
+    """For recognising a format by ASCII words, in UTF-16 too."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(size).replace(b"\0", b"")
+    return b""
+
+
+class Record(dict[str, Any]):
+    """An object in one of the file's outermost lists."""
+
+    __slots__ = ("line",)
+    line: int
+
+
+def read_json(path: Path, compact: Callable[[Record], None] | None = None) -> Any:
+    """`compact` may shrink each record as soon as it is read, so that a huge file fits in memory."""
+    text = read_text(path).strip("\x1a")
+    scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
+    line, counted = 1, 0
+
+    def element(text: str, start: int) -> tuple[Any, int]:
+        nonlocal line, counted
+        value, end = scan(text, start)
+        if isinstance(value, dict):
+            line, counted = line + text.count("\n", counted, start), start
+            value = Record(value)
+            value.line = line
+            if compact:
+                compact(value)
+        return value, end
+
+    def member(text: str, start: int) -> tuple[Any, int]:
+        if text.startswith("[", start):
+            return decoder.JSONArray((text, start + 1), element)  # type: ignore[attr-defined]
+        return scan(text, start)
+
+    def outermost(text: str, start: int) -> tuple[Any, int]:
+        if text.startswith("{", start):
+            return decoder.JSONObject((text, start + 1), False, member, None, None)  # type: ignore[attr-defined]
+        return member(text, start)
+
+    reader = json.JSONDecoder()
+    reader.scan_once = outermost  # type: ignore[attr-defined]
+    try:
+        return reader.decode(text)
+    except (ValueError, RecursionError) as error:
+        cause = _("{path} is not valid JSON ({error}); export it again.")
+        raise DatasetError(cause.format(path=path, error=error)) from error
+
+
+def line_of(record: object) -> int | None:
+    return getattr(record, "line", None)
+
+
+def records_in(value: object) -> list[dict[str, Any]]:
+    """The objects of what should be a list of them."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def text_of(value: object) -> str:
+    """Equal for 7, 7.0 and "7", and empty for null."""
+    if type(value) is int:
+        return str(value)
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()
+
+
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+Element: TypeAlias = etree._Element
+SAFELY = {"resolve_entities": False, "no_network": True}
+
+
+def read_xml(path: Path) -> Element:
+    """The text decides the encoding: editors save in their own, whatever the declaration says."""
+    text = re.sub(r"^(\s*)<\?xml[^>]*\?>", r"\1", read_text(path))
+    try:
+        return etree.fromstring(text.encode(), etree.XMLParser(remove_comments=False, **SAFELY))
+    except etree.XMLSyntaxError as error:
+        raise RowError(_("It is not valid XML ({error})").format(error=error.msg)) from error
+
+
+def add(parent: Element, tag: str, text: object = None, /, **attributes: object) -> Element:
+    child = etree.SubElement(parent, tag, {name: printable(str(value)) for name, value in attributes.items()})
+    child.text = None if text is None else printable(str(text))
+    return child
+
+
+def child(parent: Element, tag: str) -> Element:
+    """Adds it if there is none."""
+    found = parent.find(tag)
+    return add(parent, tag) if found is None else found
+
+
+def remove(element: Element) -> None:
+    if (parent := element.getparent()) is not None:
+        parent.remove(element)
+
+
+def xml_text(root: Element) -> str:
+    """Indented as it was."""
+    etree.indent(root, (root.text or "").strip("\r\n") or "  " if (root.text or " ").isspace() else "  ")
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + etree.tostring(root, encoding="unicode")
+
+
+def attribute_value(text: str | None) -> bool | float | str:
+    """CVAT's attributes are all text: a checkbox's, a number's or a choice's."""
+    text = (text or "").strip()
+    if re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return float(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
