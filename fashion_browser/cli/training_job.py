@@ -2,35 +2,25 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
-from typing import Any
+from typing import Annotated, Any
+
 import typer
-from fashion_browser.cli.options import fetch_backbone
-from fashion_browser.cli.options import library_dir
-from fashion_browser.cli.options import open_model
+
+from fashion_browser.cli.options import fetch_backbone, library_dir, open_model
 from fashion_browser.cli.trainer_events import following
-from fashion_browser.curation.training import TrainingPlan
-from fashion_browser.curation.training import has_few_landmarks
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
+from fashion_browser.datasets.dataset import Dataset, load_snapshot
+from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.boxes import in_company
 from fashion_browser.jobs.child import rank
-from fashion_browser.jobs.events import Event
-from fashion_browser.jobs.events import Finished
-from fashion_browser.jobs.events import Note
-from fashion_browser.jobs.folder import check_results
-from fashion_browser.jobs.folder import claimed
-from fashion_browser.jobs.folder import discard_work
-from fashion_browser.jobs.folder import new_job
-from fashion_browser.jobs.folder import resumable_job
+from fashion_browser.jobs.events import Event, Finished, Note
+from fashion_browser.jobs.folder import check_results, claimed, discard_work, new_job, resumable_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.run import Run
 from fashion_browser.jobs.trainer import require_trainer
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.datasets.dataset import load_snapshot
-from fashion_browser.datasets.splits import suggest_group
-
 
 GroupOption = Annotated[
     str | None,

@@ -2,52 +2,34 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from dataclasses import dataclass
-from dataclasses import field
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+
 import numpy as np
+
 from fashion_browser.curation.annotation_features import AnnotationFeatures
-from fashion_browser.datasets.classes import class_counts
-from fashion_browser.datasets.classes import leave_out
-from fashion_browser.datasets.classes import merge_classes
-from fashion_browser.datasets.dataset import SPLITS
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.classes import class_counts, leave_out, merge_classes
+from fashion_browser.datasets.dataset import SPLITS, Dataset, save_snapshot
 from fashion_browser.datasets.splits import with_splits
-from fashion_browser.errors import ModelError
-from fashion_browser.errors import TrainingError
+from fashion_browser.errors import ModelError, TrainingError
 from fashion_browser.garments import Visibility
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.jobs.boxes import in_company
-from fashion_browser.jobs.boxes import main_rows
-from fashion_browser.jobs.events import Estimate
-from fashion_browser.jobs.events import Event
-from fashion_browser.jobs.events import Note
-from fashion_browser.jobs.events import Step
-from fashion_browser.jobs.folder import VECTORS_FILE
-from fashion_browser.jobs.folder import discard_work
-from fashion_browser.jobs.folder import new_job
+from fashion_browser.jobs.boxes import in_company, main_rows
+from fashion_browser.jobs.events import Estimate, Event, Note, Step
+from fashion_browser.jobs.folder import VECTORS_FILE, discard_work, new_job
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.jobs.pretrained import PRETRAINED
 from fashion_browser.jobs.run import Run
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.model_use import known_libraries
-from fashion_browser.library.model_use import photos_that_need
-from fashion_browser.progress import Progress
-from fashion_browser.progress import no_progress
+from fashion_browser.library.model_use import known_libraries, photos_that_need
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-from fashion_browser.wording import label_text
-from fashion_browser.wording import model_title
-from fashion_browser.wording import plural
-from fashion_browser.datasets.dataset import save_snapshot
+from fashion_browser.wording import label_text, model_title, plural
 
 
 @dataclass(frozen=True)

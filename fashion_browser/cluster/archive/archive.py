@@ -25,7 +25,7 @@ from fashion_browser.cluster.archive.milvus import (
     token_for,
 )
 from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import Box, LabelSchema
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.model import Model

@@ -13,7 +13,7 @@ import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.related import related_photos
+from fashion_browser.datasets.splits import related_photos
 from fashion_browser.garments import display_name
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.annotations import clear, with_added, without
 from fashion_browser.datasets.classes import widened
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, clear, with_added, without
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.translation import _
 from fashion_browser.wording import label_text, plural

@@ -29,8 +29,8 @@ from fashion_browser.curation.edits.changes import (
 )
 from fashion_browser.curation.edits.saved import SavedEdits
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.numbers import format_number
 from fashion_browser.datasets.tables import write_table
+from fashion_browser.datasets.values import format_number
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.garments import LabelSchema, Visibility
 from fashion_browser.library.library import Library

@@ -19,7 +19,7 @@ from fashion_browser.curation.edits.changes import (
 )
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.datasets.names import label_key, tidy
+from fashion_browser.datasets.values import label_key, tidy
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Tag
 from fashion_browser.translation import _

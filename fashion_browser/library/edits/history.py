@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from fashion_browser.datasets.names import label_key, tidy
+from fashion_browser.datasets.values import label_key, tidy
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.storage.catalog import Catalog, Change
 from fashion_browser.library.storage.database import Connection, Ids

@@ -1,42 +1,33 @@
 """The user's own tags: kept apart from predictions, so that no model overwrites them."""
 
-from collections.abc import Callable
-from collections.abc import Iterator
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import cast
+
 import numpy as np
+
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.library.edits.history import History
-from fashion_browser.library.edits.history import checked_name
+from fashion_browser.datasets.values import label_key
+from fashion_browser.library.edits.history import History, checked_name
 from fashion_browser.library.edits.renaming import renaming
 from fashion_browser.library.listing.photos import Photos
-from fashion_browser.library.records import PhotoTag
-from fashion_browser.library.records import PieceRecord
-from fashion_browser.library.records import PieceRef
-from fashion_browser.library.records import TagKind
-from fashion_browser.library.records import TagSource
+from fashion_browser.library.records import PhotoTag, PieceRecord, PieceRef, TagKind, TagSource
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.photos.labels import ATTRIBUTE
-from fashion_browser.library.storage.photos.labels import CATEGORY
-from fashion_browser.library.storage.photos.labels import COLOUR
-from fashion_browser.library.storage.photos.labels import TAG
-from fashion_browser.library.storage.photos.labels import Label
-from fashion_browser.library.storage.photos.labels import Labels
-from fashion_browser.library.storage.photos.labels import verdicts_of
+from fashion_browser.library.storage.database import Connection, Ids, chunks
+from fashion_browser.library.storage.photos.labels import (
+    ATTRIBUTE,
+    CATEGORY,
+    COLOUR,
+    TAG,
+    Label,
+    Labels,
+    verdicts_of,
+)
 from fashion_browser.library.storage.work import tags as tag_rows
 from fashion_browser.library.storage.work.corrections import stored_piece
-from fashion_browser.library.storage.work.rows import Edit
-from fashion_browser.library.storage.work.rows import Rows
-from fashion_browser.library.storage.work.rows import existing_photos
+from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos
 from fashion_browser.library.stores import Stores
-from fashion_browser.translation import N_
-from fashion_browser.translation import _
+from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text
-from fashion_browser.datasets.values import label_key
-
 
 Pieces = Sequence[PieceRecord | None]
 

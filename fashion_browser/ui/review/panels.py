@@ -40,7 +40,7 @@ from fashion_browser.curation.review.open_photo import (
     predicted_points,
     typed_attribute,
 )
-from fashion_browser.datasets.names import label_key
+from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext

@@ -1,23 +1,18 @@
-
 from dataclasses import replace
 from pathlib import Path
+
 import numpy as np
 import pytest
-from fashion_browser.curation.annotation_features import FoundPiece
-from fashion_browser.curation.annotation_features import paired
+
+from fashion_browser.curation.annotation_features import FoundPiece, paired
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.open_photo import OpenPhoto
-from fashion_browser.curation.review.queue import BOXES
-from fashion_browser.curation.review.queue import Blanks
-from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.datasets.dataset import Crowd
-from fashion_browser.garments import Box
-from fashion_browser.garments import LabelSchema
+from fashion_browser.curation.review.queue import BOXES, Blanks, ReviewQueue
+from fashion_browser.datasets.dataset import Crowd, clear
+from fashion_browser.garments import Box, LabelSchema
 from fashion_browser.library.records import DuplicateGroup
-from fashion_browser.datasets.dataset import clear
-
 
 PHOTOS = 40
 SHIRT, JEANS, BELT = Box(80, 60, 220, 200), Box(95, 195, 205, 380), Box(100, 185, 200, 205)

@@ -95,7 +95,7 @@ def test_an_edit_survives_a_crash(clusters, library, tmp_path):
 import os, sys
 from pathlib import Path
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.datasets.snapshot import load_snapshot
+from fashion_browser.datasets.dataset import load_snapshot
 from fashion_browser.library.library import Library
 session = ReviewSession(load_snapshot(Path(sys.argv[1])), Library(Path(sys.argv[2])))
 session.edit({1: {"category": "Tee"}})
