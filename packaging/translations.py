@@ -17,7 +17,7 @@ from fashion_browser.garments import LANDMARKS, PARTS, PIECE_KINDS, display_name
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
-from fashion_browser.languages import TRANSLATED, catalog_file, read_catalog
+from fashion_browser.translation import TRANSLATED, catalog_file, read_catalog
 
 _MARKS = {"_": None, "N_": None, "ngettext": (1, 2), "plural": (1, 2), "pgettext": ((1, "c"), 2)}
 

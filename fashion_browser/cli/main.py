@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NoReturn, cast
 
 from fashion_browser import __version__
-from fashion_browser.crash_log import log_exception
-from fashion_browser.errors import FashionBrowserError
+from fashion_browser.errors import FashionBrowserError, log_exception
 
 _PROGRAM = "fashion-browser"
 _FOLDER_OPTIONS = ("--library", "--model", "--backbone-dir")

@@ -17,7 +17,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_for_analysis
-from fashion_browser.imaging.problems import reason_for
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model

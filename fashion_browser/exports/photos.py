@@ -13,9 +13,8 @@ from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.contact_sheet import PICTURE_SIDE, write_contact_sheet
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.embed import with_tags
 from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.sidecars import write_sidecar
+from fashion_browser.imaging.metadata.write import with_tags, write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, SkippedFile
 from fashion_browser.library.storage.database import Ids

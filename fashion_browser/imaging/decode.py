@@ -14,17 +14,13 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.files import is_database
 from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
-from fashion_browser.imaging.pixels.srgb import to_srgb
-from fashion_browser.imaging.problems import MOST_PIXELS, problem
-from fashion_browser.imaging.readers.heif import HeifReader
-from fashion_browser.imaging.readers.jpeg import JpegReader
+from fashion_browser.imaging.formats import MOST_PIXELS, problem
+from fashion_browser.imaging.pixels import to_srgb
 from fashion_browser.imaging.readers.jxl import JxlReader
-from fashion_browser.imaging.readers.pillow import PillowReader
-from fashion_browser.imaging.readers.png import PngReader
+from fashion_browser.imaging.readers.pillow import HeifReader, JpegReader, PillowReader, PngReader
 from fashion_browser.imaging.readers.psd import PsdReader
-from fashion_browser.imaging.readers.raw import RawReader
 from fashion_browser.imaging.readers.reader import TURNS, Reader
-from fashion_browser.imaging.readers.tiff import TiffReader
+from fashion_browser.imaging.readers.tiff import RawReader, TiffReader
 
 # Enough for the backbone and a thumbnail.
 ANALYSIS_SIDE = 448
@@ -141,3 +137,18 @@ def _cause(error: Exception, start: bytes, format: str | None, suffix: str) -> s
     if format:
         return "raw" if format == "raw" else "damaged"
     return "other_picture" if suffix in formats.OTHER_PICTURE_SUFFIXES else "not_a_photo"
+
+
+THUMBNAIL_SIDE = 320
+TYPICAL_THUMBNAIL_SIZE = 8_500  # Bytes, for phone photos; shop photos take about half.
+
+
+def make_thumbnail(photo: Photo) -> bytes:
+    """WebP, which both Qt and `load_photo` read. A small photo isn't enlarged."""
+    image = photo.image
+    if (scale := THUMBNAIL_SIDE / max(image.size)) < 1:
+        width, height = (max(round(edge * scale), 1) for edge in image.size)
+        image = image.resize((width, height), Image.Resampling.BICUBIC)
+    buffer = BytesIO()
+    image.save(buffer, "WEBP", quality=68, method=2)
+    return buffer.getvalue()

@@ -1,6 +1,10 @@
 """Which files are photos."""
 
+import os
 import re
+
+from fashion_browser.errors import PhotoError
+from fashion_browser.translation import N_, _
 
 FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, JPEG XL, TIFF, BMP, GIF, PSD, RAW"
 
@@ -33,3 +37,44 @@ def format_of(start: bytes) -> str | None:
 
 def has_photo_signature(start: bytes) -> bool:
     return format_of(start) is not None
+
+
+MOST_PIXELS = 250_000_000
+
+_REASONS = {
+    "missing": N_("This file doesn't exist; check its name, or plug in its drive."),
+    "not_a_file": N_("This is a folder or a device, not a photo; choose a photo file."),
+    "unreadable": N_("This file can't be read ({cause}); check its permissions and its drive."),
+    "unreachable": N_("This can't be read ({cause}); check its permissions and its drive."),
+    "not_downloaded": N_("This photo is not downloaded from the cloud; download it to include it."),
+    "other_file": N_("Not a photo."),
+    "empty": N_("This file is empty; copy or download the photo again."),
+    "damaged": N_("This photo is cut off or damaged; copy or download it again."),
+    "not_a_photo": N_("This file is not a photo; choose one of these: {formats}."),
+    "other_picture": N_("This kind of picture can't be opened; save a copy as JPEG, PNG or TIFF."),
+    "no_reader": N_("This kind of picture can't be opened on this system; save a copy as JPEG or PNG."),
+    "too_large": N_("This photo is over the limit of {megapixels} megapixels; save a smaller copy."),
+    "too_deep": N_("This photo's channels hold over 2 GB; save a flattened copy at 8 bits."),
+    "too_much_text": N_("This photo holds over 250 MB of notes; save a copy without its metadata."),
+    "no_memory": N_("This photo needs more memory than is free; save a smaller copy."),
+    "compression": N_("This photo is compressed in a way that can't be read; save a copy as PNG or JPEG."),
+    "only_layers": N_(
+        "This Photoshop file holds only layers that can't be merged here; "
+        "save it again with Maximize Compatibility."
+    ),
+    "raw": N_("This RAW file is damaged, or from a camera that isn't known; export a JPEG or DNG copy."),
+}
+
+
+def problem(code: str) -> PhotoError:
+    """A code may end in a colon and the system's error number."""
+    return PhotoError(reason_for(code), code)
+
+
+def reason_for(code: str) -> str:
+    """Anything but a code is given back, such as a sentence that an earlier release stored."""
+    name, _colon, number = code.partition(":")
+    if name not in _REASONS:
+        return code
+    cause = os.strerror(int(number)) if number.isdecimal() else ""
+    return _(_REASONS[name]).format(cause=cause, formats=FORMAT_NAMES, megapixels=MOST_PIXELS // 10**6)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from fashion_browser.garments import Box
-from fashion_browser.imaging.palette import Palette, garment_colours
+from fashion_browser.imaging.colours import Palette, garment_colours
 from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.runtime import Graph

@@ -11,8 +11,7 @@ from contextlib import suppress
 from typing import IO, Any, Self, cast
 
 from fashion_browser.errors import TrainingError
-from fashion_browser.languages import LANGUAGE_VARIABLE, language_in_use
-from fashion_browser.translation import _
+from fashion_browser.translation import LANGUAGE_VARIABLE, _, language_in_use
 
 _HEARTBEAT_SECONDS = 0.2
 

@@ -14,9 +14,8 @@ from fashion_browser.errors import CancelledError, FashionBrowserError
 from fashion_browser.jobs.events import Event, Failed, Finished
 from fashion_browser.jobs.failures import DISK_FULL, known_failure
 from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.languages import ENGLISH, LANGUAGE_VARIABLE, use_language
 from fashion_browser.training.fitting.run import Run
-from fashion_browser.translation import _
+from fashion_browser.translation import ENGLISH, LANGUAGE_VARIABLE, _, use_language
 
 _printing = threading.Lock()
 

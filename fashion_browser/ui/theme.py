@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, QPoint, QRect, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QApplication, QWidget
 
-from fashion_browser.languages import language_in_use
 from fashion_browser.locations import shipped_dir
+from fashion_browser.translation import language_in_use
 
 Mode = Literal["system", "light", "dark"]
 

@@ -5,11 +5,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.demo.archive import LABELS_FILE, write_demo_dataset
-from fashion_browser.demo.camera.warp import Warp
+from fashion_browser.demo.archive import LABELS_FILE, write_demo_dataset, write_flawed_dataset
 from fashion_browser.demo.designs import SCHEMA, choose_design
-from fashion_browser.demo.flats import draw_flat
-from fashion_browser.demo.mistakes import write_flawed_dataset
+from fashion_browser.demo.scenes import Warp, draw_flat
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import TYPE_LANDMARKS, Visibility
 

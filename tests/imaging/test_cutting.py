@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from fashion_browser.garments import Box
-from fashion_browser.imaging.cutting import cut_by_mask
+from fashion_browser.imaging.masks import cut_by_mask
 
 WHOLE = Box(0, 0, 300, 400)
 

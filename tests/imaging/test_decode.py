@@ -11,10 +11,15 @@ from hypothesis import strategies as st
 from PIL import Image, ImageCms, PngImagePlugin
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.decode import ANALYSIS_SIDE, load_photo, read_header
-from fashion_browser.imaging.problems import reason_for
+from fashion_browser.imaging.decode import (
+    ANALYSIS_SIDE,
+    THUMBNAIL_SIDE,
+    load_photo,
+    make_thumbnail,
+    read_header,
+)
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.scan import find_photos
-from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE, make_thumbnail
 from tests.imaging.pictures import gap, picture, psd, saved
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.Image", "ignore:::PIL.TiffImagePlugin")

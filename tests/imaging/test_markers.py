@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fashion_browser.garments import LANDMARKS, Box
-from fashion_browser.imaging.markers import place_names
+from fashion_browser.imaging.overlay import place_names
 
 ROOM = Box(0, 0, 400, 300)
 

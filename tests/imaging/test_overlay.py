@@ -6,8 +6,7 @@ from PIL import Image, ImageColor
 
 from fashion_browser.garments import LANDMARKS, Box
 from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.markers import LANDMARK_COLOURS
-from fashion_browser.imaging.overlay import draw_overlay
+from fashion_browser.imaging.overlay import LANDMARK_COLOURS, draw_overlay
 from fashion_browser.inference.analysis import Landmark
 
 PHOTO = Photo(Image.new("RGB", (100, 200)), 400, 800)

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.imaging.colours import Colour, lab_to_rgb, rgb_to_lab
-from fashion_browser.imaging.palette import garment_colours
+from fashion_browser.imaging.colours import Colour, garment_colours, lab_to_rgb, rgb_to_lab
 from fashion_browser.imaging.preprocess import Preprocessing
 
 MASK = np.pad(np.ones((10, 10), np.float32), 9)

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.demo.designs import choose_design
-from fashion_browser.demo.flats import draw_flat
+from fashion_browser.demo.scenes import draw_flat
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.inference.model import Model
 

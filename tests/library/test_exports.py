@@ -6,7 +6,7 @@ from PIL import Image, PdfParser
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.sidecars import write_sidecar
+from fashion_browser.imaging.metadata.write import write_sidecar
 from tests.library.helpers import garment, paths_of, put
 
 

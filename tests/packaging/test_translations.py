@@ -3,7 +3,7 @@ import importlib
 import pytest
 from babel.messages import Catalog
 
-from fashion_browser.languages import TRANSLATED, read_catalog
+from fashion_browser.translation import TRANSLATED, read_catalog
 
 
 @pytest.fixture

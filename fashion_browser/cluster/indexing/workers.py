@@ -17,7 +17,7 @@ from fashion_browser.cluster.indexing import worker
 from fashion_browser.cluster.indexing.connection import Head
 from fashion_browser.errors import FashionBrowserError, PhotoError
 from fashion_browser.imaging.decode import read_header
-from fashion_browser.imaging.problems import problem
+from fashion_browser.imaging.formats import problem
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights

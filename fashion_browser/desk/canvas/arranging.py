@@ -7,7 +7,7 @@ from typing import Literal
 
 from fashion_browser.desk.canvas.geometry import Items, bounds, centre_of, moved, put_at, scaled
 from fashion_browser.garments import Box
-from fashion_browser.imaging.markers import nearest_free
+from fashion_browser.imaging.overlay import nearest_free
 from fashion_browser.library.edits.boards import CanvasItem
 
 Edge = Literal["left", "centre", "right", "top", "middle", "bottom"]

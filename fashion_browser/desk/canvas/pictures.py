@@ -9,8 +9,7 @@ from PIL import Image
 from fashion_browser.desk.pieces import Shown, photo_of
 from fashion_browser.errors import FashionBrowserError, PhotoError
 from fashion_browser.garments import Box
-from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord, PieceRef
@@ -67,7 +66,7 @@ def picture_of(
     size = (max(round(region.width * scale), 1), max(round(region.height * scale), 1))
     image = image.resize(size, Image.Resampling.LANCZOS, region, reducing_gap=3)
     if piece and cut_out:
-        from fashion_browser.imaging.cutting import cut_by_mask  # SciPy would slow the window's start.
+        from fashion_browser.imaging.masks import cut_by_mask  # SciPy would slow the window's start.
 
         with suppress(FashionBrowserError):
             analysis = library.analyze(photo)

@@ -1,13 +1,17 @@
 """The formats that Pillow reads."""
 
+import struct
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from io import SEEK_END, BytesIO
 from typing import BinaryIO
 
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
-from fashion_browser.imaging.pixels.srgb import to_eight_bits
-from fashion_browser.imaging.problems import MOST_PIXELS
+from fashion_browser.imaging.formats import MOST_PIXELS, problem
+from fashion_browser.imaging.pixels import Encoding, to_eight_bits
 from fashion_browser.imaging.readers.reader import Blocks, Reader, orientation_in
 
 # Pillow's names for the only decoders that may run. JPEG covers MPO.
@@ -47,3 +51,107 @@ class PillowReader(Reader):
             # The base class's method, since PNG's own decodes the whole file in search of late metadata.
             return Image.Image.getexif(self.opened)
         return None
+
+
+_PADDING = 16  # A download that stopped may be filled up with zeros.
+_END = b"\xff\xd9"
+_RESTARTS = [bytes([0xFF, marker]) for marker in range(0xD0, 0xD8)]
+
+
+class JpegReader(PillowReader):
+    def load(self, side: int | None) -> Image.Image:
+        self.file.seek(-_PADDING, SEEK_END)
+        if any(self.file.read()):
+            with suppress(OSError):
+                return super().load(side)
+        # Whatever follows a whole picture leaves it as it is; a cut one takes it for its own data.
+        first, second = (self._ended_with(filler, side) for filler in (b"\x55" * 64, b"\x2e\x91" * 32))
+        if first != second:
+            raise problem("damaged")
+        return first
+
+    def _ended_with(self, filler: bytes, side: int | None) -> Image.Image:
+        self.file.seek(0)
+        data = self.file.read()
+        data = data[: len(data.rstrip(b"\0")) + 2]
+        data += b"\0" * data.endswith(b"\xff") + filler + filler.join(_RESTARTS) + filler + _END
+        return PillowReader(BytesIO(data)).load(side).copy()
+
+
+SIGNATURE_SIZE = 8
+_METADATA = (b"iTXt", b"tEXt", b"zTXt", b"eXIf")
+
+# Photoshop lists every document that a picture was ever pasted from, which runs to many megabytes.
+PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 250_000_000
+
+
+def chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+    """Each one's name, and the start and length of its data, at which the file then stands."""
+    place, name = SIGNATURE_SIZE, b""
+    while name != b"IEND":
+        file.seek(place)
+        if len(header := file.read(8)) < 8:
+            return
+        length, name = struct.unpack(">I4s", header)
+        yield name, place + 8, length
+        place += length + 12
+
+
+class PngReader(PillowReader):
+    def __init__(self, file: BinaryIO) -> None:
+        try:
+            super().__init__(file)
+        except ValueError as error:
+            raise problem("too_much_text" if "MAX_TEXT" in str(error) else "damaged") from error
+        late, after_pixels = PngImagePlugin.PngStream(file), False
+        for name, start, length in chunks(file):
+            after_pixels |= name == b"IDAT"
+            if name == b"cICP":
+                self.profile = Encoding.of_codes(*file.read(2))
+            elif name in _METADATA and after_pixels:
+                with suppress(OSError, ValueError, SyntaxError):
+                    late.call(name, start, length)
+        if late.im_info:
+            self.opened.info.update(late.im_info)
+            self.opened._exif = None  # Which was read without them.
+            self.orientation = orientation_in(self.exif())
+
+    def blocks(self) -> Blocks:
+        usual = super().blocks()
+        return Blocks(usual.xmp or self._raw_profile("xmp"), self._raw_profile("iptc"), usual.exif)
+
+    def _raw_profile(self, name: str) -> bytes:
+        """As ImageMagick and digiKam store one: its name, its length, and then hexadecimal digits."""
+        with suppress(ValueError):
+            return bytes.fromhex("".join(self.opened.info.get(f"Raw profile type {name}", "").split()[2:]))
+        return b""
+
+
+class HeifReader(PillowReader):
+    def __init__(self, file: BinaryIO) -> None:
+        try:
+            super().__init__(file)
+        except Image.UnidentifiedImageError:  # Then it is no AVIF.
+            self.decoders = (_heic_decoder(),)
+            super().__init__(file)
+
+    def load(self, side: int | None) -> Image.Image:
+        image = super().load(side)
+        codes = self.opened.info.get("nclx_profile")
+        if self.opened.format == "AVIF":  # Pillow doesn't tell; libheif reads the same boxes.
+            with suppress(Exception):
+                import pi_heif
+
+                self.file.seek(0)
+                codes = pi_heif.open_heif(self.file.read()).info.get("nclx_profile")
+        if codes and not self.profile:
+            self.profile = Encoding.of_codes(codes["color_primaries"], codes["transfer_characteristics"])
+        return image
+
+
+@cache
+def _heic_decoder() -> str:
+    import pi_heif  # Which isn't built for Windows on ARM.
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return "HEIF"

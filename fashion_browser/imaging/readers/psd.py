@@ -7,8 +7,8 @@ from typing import BinaryIO, cast
 import numpy as np
 from PIL import Image
 
-from fashion_browser.imaging.pixels.samples import Samples, check_size
-from fashion_browser.imaging.problems import MOST_PIXELS, problem
+from fashion_browser.imaging.formats import MOST_PIXELS, problem
+from fashion_browser.imaging.pixels import Samples, check_size
 from fashion_browser.imaging.readers.pillow import IPTC_RESOURCE
 from fashion_browser.imaging.readers.reader import Blocks, Reader, parse_exif
 

@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from PIL import ExifTags, Image
 
-from fashion_browser.imaging.pixels.encoding import Encoding
+from fashion_browser.imaging.pixels import Encoding
 
 # What turns the stored pixels upright, by EXIF orientation.
 TURNS = {

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
-from fashion_browser.imaging.palette import piece_colours
+from fashion_browser.imaging.colours import piece_colours
 from fashion_browser.inference.backbone import Seen
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.features import Features, PieceFeatures

@@ -6,8 +6,7 @@ from typing import NamedTuple, Protocol
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
-from fashion_browser.imaging.decode import Photo, load_for_analysis
-from fashion_browser.imaging.thumbnails import make_thumbnail
+from fashion_browser.imaging.decode import Photo, load_for_analysis, make_thumbnail
 from fashion_browser.inference.features import Features
 from fashion_browser.library.features.fingerprints import fingerprint_of
 from fashion_browser.library.storage.features.feature_rows import Fingerprint, Stored

@@ -15,7 +15,7 @@ from PIL import Image
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, read_header
-from fashion_browser.imaging.problems import reason_for
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fashion_browser.imaging.decode import Photo
-from fashion_browser.imaging.thumbnails import make_thumbnail
+from fashion_browser.imaging.decode import Photo, make_thumbnail
 
 
 class ThumbnailCache:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE
 from fashion_browser.imaging.scan import Found, require_folder, scan
-from fashion_browser.imaging.thumbnails import TYPICAL_THUMBNAIL_SIZE
 from fashion_browser.inference.model import Model
 from fashion_browser.library.records import Estimate
 from fashion_browser.library.storage.catalog import State

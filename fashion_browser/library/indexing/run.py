@@ -11,8 +11,8 @@ import numpy as np
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
-from fashion_browser.imaging.problems import reason_for
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.extraction import Cluster
 from fashion_browser.library.listing.predicted import tagged_photos

@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.library.features.duplicates import group_copies
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from filelock import FileLock
 
-from fashion_browser.imaging.problems import reason_for
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.scan import Found
 from fashion_browser.library.records import IndexReport, SkippedFile
 from fashion_browser.library.scan.inheritance import Inheritance, take_back_work

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, pairwise, starmap
 
-from fashion_browser.imaging.passed_over import is_passed_over
-from fashion_browser.imaging.scan import Found, Unreadable, scan
+from fashion_browser.imaging.scan import Found, Unreadable, is_passed_over, scan
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined
 from fashion_browser.library.storage.photos import folder_rows, photo_rows

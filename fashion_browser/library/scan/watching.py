@@ -12,7 +12,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from fashion_browser.imaging.passed_over import is_library_name
+from fashion_browser.imaging.scan import is_library_name
 from fashion_browser.library.scan.walk import is_online, reaches
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, stored_path

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from fashion_browser.demo.flats import Picture
+from fashion_browser.demo.scenes import Picture
 from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.garments import CLOTHES, PIECE_KINDS, Box
 from fashion_browser.imaging.colours import rgb_to_lab

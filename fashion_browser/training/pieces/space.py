@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.imaging.palette import piece_colours
+from fashion_browser.imaging.colours import piece_colours
 from fashion_browser.inference.pieces.maps import coverage
 from fashion_browser.inference.siglip.pieces import PieceHead
 from fashion_browser.inference.spaces import unit

@@ -10,11 +10,9 @@ from PIL import Image
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.demo.accessories import choose_accessory
 from fashion_browser.demo.designs import choose_design
-from fashion_browser.demo.flats import draw_flat
-from fashion_browser.demo.outfits import choose_outfit, draw_accessory, draw_outfit
-from fashion_browser.demo.scenes import draw_scene
+from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
+from fashion_browser.demo.scenes import draw_flat, draw_scene
 from fashion_browser.garments import ACCESSORIES, Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.backbone import Backbone

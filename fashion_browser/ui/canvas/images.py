@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 
 from fashion_browser.desk.canvas.pictures import picture_of, picture_shown
 from fashion_browser.desk.pieces import Shown
-from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.ui.grid.loader import ThumbnailLoader

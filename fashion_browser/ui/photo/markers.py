@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QTransform
 
-from fashion_browser.imaging.markers import RADIUS, Line, Marker, Point, Shape, marker_shapes
+from fashion_browser.imaging.overlay import RADIUS, Line, Marker, Point, Shape, marker_shapes
 from fashion_browser.ui.photo.zoom import rect_of
 
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QTransform
 
 from fashion_browser.garments import Box
-from fashion_browser.imaging.markers import Pill
 from fashion_browser.imaging.masks import Masked, outlines
+from fashion_browser.imaging.overlay import Pill
 from fashion_browser.ui.photo.markers import paint_outline, paint_shapes, shade_outside
 from fashion_browser.ui.photo.zoom import rect_of
 from fashion_browser.wording import label_title

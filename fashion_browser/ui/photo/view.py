@@ -8,17 +8,20 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.garments import Box
-from fashion_browser.imaging.markers import (
+from fashion_browser.imaging.masks import Masked, piece_at
+from fashion_browser.imaging.overlay import (
+    DEFAULT_OPACITY,
     PART_OF,
     RADIUS,
+    Located,
     Marker,
+    heatmap_layer,
     name_shapes,
     nearest_marker,
     nearest_part,
     place_names,
+    shown_landmarks,
 )
-from fashion_browser.imaging.masks import Masked, piece_at
-from fashion_browser.imaging.overlay import DEFAULT_OPACITY, Located, heatmap_layer, shown_landmarks
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.painting import small_font
 from fashion_browser.ui.photo.images import Mipmap, to_qimage

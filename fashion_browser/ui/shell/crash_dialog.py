@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.crash_log import log_exception
+from fashion_browser.errors import log_exception
 from fashion_browser.translation import _
 from fashion_browser.ui import file_manager
 from fashion_browser.ui.context import plain_sentence

@@ -6,15 +6,16 @@ from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.languages import (
+from fashion_browser.translation import (
     ENGLISH,
     LANGUAGES,
+    N_,
+    _,
     closest_language,
     language_in_use,
     translations,
     use_language,
 )
-from fashion_browser.translation import N_, _
 from fashion_browser.ui import preferences
 from fashion_browser.ui.context import Notice
 from fashion_browser.ui.menus import choice_menu

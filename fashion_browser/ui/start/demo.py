@@ -5,8 +5,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from fashion_browser.demo.archive import LABELS_FILE, write_demo_archive, write_demo_dataset, write_look
-from fashion_browser.demo.mistakes import write_flawed_dataset
+from fashion_browser.demo.archive import (
+    LABELS_FILE,
+    write_demo_archive,
+    write_demo_dataset,
+    write_flawed_dataset,
+    write_look,
+)
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.model import Model

@@ -106,7 +106,7 @@ class WelcomeScreen(QWidget):
 def draw_pictures() -> list[QImage]:
     """Off the UI thread."""
     from fashion_browser.demo.designs import choose_design
-    from fashion_browser.demo.flats import draw_flat
+    from fashion_browser.demo.scenes import draw_flat
 
     rng = np.random.default_rng(0)
     return [

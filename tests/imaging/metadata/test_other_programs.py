@@ -11,9 +11,8 @@ import pytest
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.imaging.metadata.embed import with_tags
 from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.sidecars import write_sidecar
+from fashion_browser.imaging.metadata.write import with_tags, write_sidecar
 from tests.imaging.pictures import picture, psd
 
 pytestmark = pytest.mark.skipif(not shutil.which("exiftool"), reason="ExifTool is not installed")

@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fashion_browser.demo.accessories import choose_accessory
 from fashion_browser.demo.designs import choose_design
-from fashion_browser.demo.flats import draw_flat
-from fashion_browser.demo.outfits import choose_outfit, draw_accessory, draw_outfit
+from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
+from fashion_browser.demo.scenes import draw_flat
 from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.errors import ModelError
 from fashion_browser.garments import ACCESSORIES, CLOTHES, LANDMARKS, PIECE_KINDS, TYPE_LANDMARKS, Box

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.imaging.problems import reason_for
+from fashion_browser.imaging.formats import reason_for
 from fashion_browser.library.records import PhotoRecord, SkippedFile
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, State
 from fashion_browser.library.storage.database import (

@@ -5,7 +5,7 @@ from dataclasses import replace
 from PIL import Image, ImageOps
 
 from fashion_browser.garments import Box
-from fashion_browser.imaging.thumbnails import THUMBNAIL_SIDE
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.ui.browse.state.pieces import piece_index

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSlider, QWidget
 
 from fashion_browser.garments import PARTS
-from fashion_browser.imaging.markers import PART_COLOURS
+from fashion_browser.imaging.overlay import PART_COLOURS
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.state.pieces import piece_ref, piece_with_part

@@ -1,9 +1,9 @@
 import numpy as np
 from PIL import Image
 
-from fashion_browser.imaging.markers import LANDMARK_COLOURS
 from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.imaging.metadata.sidecars import write_sidecar
+from fashion_browser.imaging.metadata.write import write_sidecar
+from fashion_browser.imaging.overlay import LANDMARK_COLOURS
 from fashion_browser.ui import dialogs
 
 

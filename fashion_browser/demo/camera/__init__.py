@@ -1,1 +1,0 @@
-"""What a photograph adds to a drawing: a backdrop, and perspective."""

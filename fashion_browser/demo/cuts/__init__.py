@@ -1,1 +1,0 @@
-"""How each category of garment is cut and sewn."""
