@@ -242,11 +242,11 @@ def _main_colours(lab: np.ndarray, weights: np.ndarray) -> tuple[Colour, ...]:
     lab, weights = lab[chosen], weights[chosen] / weights[chosen].sum()
     scaled = lab * np.array([0.5, 1, 1], np.float32)
     centres = [weights @ scaled]
-    for _ in range(_SEEDS - 1):
+    for _step in range(_SEEDS - 1):
         gaps = np.linalg.norm(scaled[:, None] - np.array(centres), axis=2).min(axis=1)
         centres.append(scaled[(gaps * weights).argmax()])
     means = np.array(centres)
-    for _ in range(6):
+    for _step in range(6):
         nearest = ((means**2).sum(axis=1) - 2 * scaled @ means.T).argmin(axis=1)
         members = np.eye(_SEEDS, dtype=np.float32)[nearest] * weights[:, None]
         shares = members.sum(axis=0)

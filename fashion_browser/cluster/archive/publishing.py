@@ -3,44 +3,40 @@
 import os
 import secrets
 from collections import Counter
-from collections.abc import Iterator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from dataclasses import field
+from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
+
 import numpy as np
 from scipy.sparse import csr_array
-from fashion_browser.cluster.archive.archive import Archive
-from fashion_browser.cluster.archive.archive import Entry
-from fashion_browser.cluster.archive.archive import Garment
-from fashion_browser.cluster.archive.archive import Shared
-from fashion_browser.cluster.archive.archive import digest_of
-from fashion_browser.cluster.archive.archive import number_for
-from fashion_browser.cluster.archive.archive import path_of
+
+from fashion_browser.cluster.archive.archive import (
+    Archive,
+    Entry,
+    Garment,
+    Shared,
+    digest_of,
+    number_for,
+    path_of,
+)
 from fashion_browser.cluster.archive.milvus import LONGEST_TEXT
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import PhotoError
 from fashion_browser.files import write_atomically
-from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.photos.labels import TAG
-from fashion_browser.library.storage.photos.labels import Label
+from fashion_browser.library.storage.photos.labels import TAG, Label
 from fashion_browser.library.storage.photos.names import name_words
 from fashion_browser.locations import data_dir
-from fashion_browser.progress import Progress
-from fashion_browser.progress import no_progress
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-from fashion_browser.wording import describe_size
-from fashion_browser.wording import listed
-from fashion_browser.wording import photo_count
-from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE
-
+from fashion_browser.wording import describe_size, listed, photo_count
 
 _READ_AT_ONCE = 1000
 _LARGEST_THUMBNAIL = LONGEST_TEXT // 4 * 3  # As base64.
