@@ -17,8 +17,7 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError, FashionBrowserError
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.store import FeatureStore, FeatureTable
 
 SEEDS = (0, 1, 2)
 _TIMES = 10
@@ -82,5 +81,9 @@ def _perturbed(store: FeatureStore, model: Model, real: FeatureTable, rows: np.n
     table, random = FeatureTable(store.rows, model, [None] * len(rows), None), np.random.default_rng(0)
     for row, (origin, plus, minus) in enumerate(zip(rows, *random.choice(rows, (2, len(rows))), strict=True)):
         table.vectors[row] = real.vectors[origin] + (real.vectors[plus] - real.vectors[minus]) / 4
-    table.contents[:], table.sizes[:], table.ready[:] = real.contents[rows], real.sizes[rows], True
+    table.content_hashes[:], table.sizes[:], table.ready[:] = (
+        real.content_hashes[rows],
+        real.sizes[rows],
+        True,
+    )
     return table

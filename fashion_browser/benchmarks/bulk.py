@@ -11,11 +11,11 @@ from fashion_browser.inference.features import Features
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing.predicted import tagged_photos
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.features.feature_rows import Stored, content_of
+from fashion_browser.library.storage.feature_rows import PhotoFeatures, content_hash_of
 from fashion_browser.library.storage.paths import joined, stored_path
 from fashion_browser.library.storage.photos import folder_rows, photo_rows
-from fashion_browser.library.storage.photos.analysis_rows import pending_photos, save_analysed
 from fashion_browser.library.storage.photos.photo_rows import Arrival
+from fashion_browser.library.storage.region_rows import pending_photos, save_analysed
 
 _PHOTOS_A_FOLDER = 1000
 _SIZE = (600, 800)
@@ -29,7 +29,10 @@ def insert_photos(
     inserted = [np.zeros(0, np.int64)]
     for batch in batches:
         ids = _add_rows(library, top, len(batch))
-        photos = {content_of(top + b"%d" % n): Stored(own, *_SIZE) for n, own in zip(ids, batch, strict=True)}
+        photos = {
+            content_hash_of(top + b"%d" % n): PhotoFeatures(own, *_SIZE)
+            for n, own in zip(ids, batch, strict=True)
+        }
         stores.features.rows.put(model, photos)
         tagged = zip(
             pending_photos(stores.catalog.database, ids), tagged_photos(model, photos).values(), strict=True

@@ -20,7 +20,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.storage.features.quantised import quantised, restored
+from fashion_browser.library.storage.feature_rows import quantised, restored
 from fashion_browser.progress import Progress
 
 PART = "collar"
@@ -60,7 +60,9 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
     with FeatureStore(bench.work / "real") as store:
         with bench.step("Analysing the real photos") as progress:
             table = store.collect(model, paths, progress=progress)
-        contents, rows = np.unique(table.contents, return_index=True)  # Each file once, in no special order.
+        contents, rows = np.unique(
+            table.content_hashes, return_index=True
+        )  # Each file once, in no special order.
         rows = rows[table.ready[rows]]
         asked, mixed_from = np.split(rows, [min(_QUERIES, len(rows) // 4)])
         keys = f"2 {model.search_key} {model.tags_key} {model.pieces_key}"

@@ -16,7 +16,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.neighbours import nearest
 from fashion_browser.library.search.planning import Example, targets_of
-from fashion_browser.library.search.targets import Hits, Target
+from fashion_browser.library.search.ranking import Hits, Target
 from fashion_browser.library.sentences.reading import read_sentence
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.database import chunks

@@ -13,10 +13,8 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
-from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.features.table import FeatureTable
-from fashion_browser.library.teaching.learner import Learner
-from fashion_browser.library.teaching.sample import Sample, weighted
+from fashion_browser.library.features.store import FeatureStore, FeatureTable
+from fashion_browser.library.teaching import Learner, Sample, weighted
 
 _EXAMPLES, _PAGES, _PAGE, _SEEDS = 5, 4, 10, 5
 

@@ -20,7 +20,7 @@ from fashion_browser.cli.options import (
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.extraction import Cluster
+from fashion_browser.library.features.store import Cluster
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport
 from fashion_browser.progress import Progress

@@ -11,7 +11,7 @@ from fashion_browser.library.query import Results
 from fashion_browser.library.records import PieceRecord
 
 if TYPE_CHECKING:
-    from fashion_browser.cluster.archive.searching import Found
+    from fashion_browser.cluster.archive.searching import ArchiveHit
 
 
 class Hit(NamedTuple):
@@ -34,7 +34,7 @@ def print_local(library: Library, query: Path | str, results: Results, as_json: 
     _print(query, hits, results.searched, results.total, as_json)
 
 
-def print_shared(query: Path | str, found: "Sequence[Found]", total: int, as_json: bool) -> None:
+def print_shared(query: Path | str, found: "Sequence[ArchiveHit]", total: int, as_json: bool) -> None:
     hits = [
         Hit(own.path, own.score, own.entry.whole.category, _record(own), (own.entry.width, own.entry.height))
         for own in found
@@ -42,7 +42,7 @@ def print_shared(query: Path | str, found: "Sequence[Found]", total: int, as_jso
     _print(query, hits, total, total, as_json)
 
 
-def _record(found: "Found") -> PieceRecord | None:
+def _record(found: "ArchiveHit") -> PieceRecord | None:
     if (piece := found.piece) is None:
         return None
     return PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)

@@ -21,10 +21,9 @@ from fashion_browser.imaging.formats import reason_for
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.store import FeatureStore, FeatureTable
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.storage.features.piece_feature_rows import drawn_key
+from fashion_browser.library.storage.feature_rows import drawn_key
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.workers import on_all_cores
@@ -97,7 +96,11 @@ class AnnotationFeatures:
 
     def boxed_analysis(self, row: int) -> Analysis:
         """For a box that marks none of the pieces found."""
-        model, content, size = self._model, int(self.table.contents[row]), self.table.sizes[row].tolist()
+        model, content, size = (
+            self._model,
+            int(self.table.content_hashes[row]),
+            self.table.sizes[row].tolist(),
+        )
         if not model.has_pieces:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
         drawn = self._store.rows.drawn(model, [self._key(content, size, row)])
@@ -117,7 +120,7 @@ class AnnotationFeatures:
 
     def _load_photo(self, photo: int, whole: FeatureTable, at: int) -> None:
         table, rows = self.table, self.dataset.photo_rows[photo].tolist()
-        content, size = int(whole.contents[at]), whole.sizes[at].tolist()
+        content, size = int(whole.content_hashes[at]), whole.sizes[at].tolist()
         vectors = {row: whole.vectors[at] for row in rows if not self._own[row]}
         if self._reads_pieces:
             pieces, found = whole.features(at).pieces, []
@@ -132,7 +135,7 @@ class AnnotationFeatures:
         vectors |= self._stored_boxes(content, size, [row for row in rows if row not in vectors])
         table.sizes[rows] = size
         for row, vector in vectors.items():
-            table.vectors[row], table.contents[row], table.ready[row] = vector, content, True
+            table.vectors[row], table.content_hashes[row], table.ready[row] = vector, content, True
             table.errors.pop(row, None)
 
     def _marked(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
@@ -175,7 +178,7 @@ class AnnotationFeatures:
             pieces = model.extract_pieces(load_for_analysis(path), wanted, background=True)
         except PhotoError as problem:
             return str(problem)
-        if store.content(path) == content:
+        if store.content_hash(path) == content:
             keys = [self._key(content, size, row) for row in boxes]
             store.rows.put_drawn(model, content, dict(zip(keys, pieces, strict=True)))
         return None

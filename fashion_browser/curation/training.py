@@ -26,7 +26,7 @@ from fashion_browser.jobs.pretrained import PRETRAINED
 from fashion_browser.jobs.run import Run
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.model_use import known_libraries, photos_that_need
+from fashion_browser.library.model_switch import known_libraries, photos_that_need
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import label_text, model_title, plural

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.library.listing.pieces import PieceTable
+from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.records import PieceRecord
 
 Shown = int | PieceRecord  # A whole photo by its id, or one of its pieces.

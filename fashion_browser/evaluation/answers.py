@@ -8,9 +8,8 @@ import numpy as np
 from fashion_browser.curation.annotation_features import AnnotationFeatures
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import DatasetError
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.analysis import Analysis, Predictions
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.predictions import Predictions
 from fashion_browser.jobs.boxes import in_company
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress

@@ -12,8 +12,8 @@ from fashion_browser.evaluation.answers import Answers
 from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
 from fashion_browser.inference.spaces import LOOK, PIECE, unit
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.search.other_views import standing_out, view_scores
 from fashion_browser.library.search.planning import like_kind
+from fashion_browser.library.search.ranking import standing_out, view_scores
 
 RANKS = (1, 5, 10, 20)
 _QUERIES_AT_ONCE = 256

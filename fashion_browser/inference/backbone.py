@@ -21,7 +21,7 @@ _SAMPLE_SHAPES = ((224, 224), (224, 160))
 _LARGEST_DIFFERENCE = 0.05
 
 
-class Seen(NamedTuple):
+class BackboneOutput(NamedTuple):
     """One pass."""
 
     rgb: np.ndarray  # The picture, at the size that the backbone saw it.
@@ -59,9 +59,11 @@ class Backbone:
 
     def see(
         self, photo: Photo, preprocessing: Preprocessing, box: Box | None = None, *, background: bool = False
-    ) -> Seen:
+    ) -> BackboneOutput:
         resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
-        return Seen(np.asarray(resized), *self.run(preprocessing.pixels(resized), background=background))
+        return BackboneOutput(
+            np.asarray(resized), *self.run(preprocessing.pixels(resized), background=background)
+        )
 
     def run(self, pixels: np.ndarray, *, background: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """(3, height, width) to tokens (rows, columns, channels) and the pooled vector."""

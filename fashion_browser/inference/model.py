@@ -13,19 +13,15 @@ from fashion_browser.garments import Box, LabelSchema
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import card as files
-from fashion_browser.inference.analysis import Analysis, describe
+from fashion_browser.inference.analysis import Analysis, Predictions, decide, describe
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import damaged, read_card
-from fashion_browser.inference.features import Features, PieceFeatures
-from fashion_browser.inference.gate import GarmentGate
-from fashion_browser.inference.locator import Locator
-from fashion_browser.inference.pieces.finder import PieceFinder
-from fashion_browser.inference.predictions import Predictions, decide
+from fashion_browser.inference.features import Features, Locator, PieceFeatures
+from fashion_browser.inference.finder import PieceFinder, shared_head
 from fashion_browser.inference.runtime import Graph, GraphError
 from fashion_browser.inference.siglip.backbone import open_backbone
-from fashion_browser.inference.siglip.pieces import shared_head
 from fashion_browser.inference.siglip.text import text_encoder
-from fashion_browser.inference.spaces import SearchSpaces
+from fashion_browser.inference.spaces import GarmentGate, SearchSpaces
 from fashion_browser.translation import _
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fashion_browser.errors import CancelledError, FashionBrowserError, LibraryError
-from fashion_browser.library.indexing.run import IndexRun
+from fashion_browser.library.indexing import IndexRun
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
 from fashion_browser.library.scan.watching import ScanSchedule

@@ -9,6 +9,7 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
+from fashion_browser.library import indexing
 from fashion_browser.library.edits.boards import Boards, Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
@@ -16,25 +17,22 @@ from fashion_browser.library.edits.label_log import LabelLog, LabelLogs
 from fashion_browser.library.edits.remarks import Notes, Stars
 from fashion_browser.library.edits.searches import SavedSearches
 from fashion_browser.library.edits.tags import Tags
-from fashion_browser.library.features.extraction import Cluster
-from fashion_browser.library.indexing import estimates, unused
-from fashion_browser.library.indexing.run import IndexRun, OnStatus
-from fashion_browser.library.listing.photos import Photos
-from fashion_browser.library.listing.pieces import Pieces
+from fashion_browser.library.features.store import Cluster
+from fashion_browser.library.indexing import IndexRun, OnStatus
+from fashion_browser.library.listing.photos import Photos, Pieces
 from fashion_browser.library.query import NO_FILTERS, Comparison, Filters, Query, Results, Source
 from fashion_browser.library.records import DuplicateGroup, Estimate, IndexReport, IndexStatus, Unused
 from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.inbox import Inbox
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.waiting import KeptAsideWork
-from fashion_browser.library.search.comparison import compare
-from fashion_browser.library.search.searcher import Search
+from fashion_browser.library.search.searcher import Search, compare
+from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import recover
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
-from fashion_browser.library.storage.formats import migrations
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.stores import Stores
-from fashion_browser.library.teaching.teaching import Teaching
+from fashion_browser.library.teaching import Teaching
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
@@ -102,10 +100,10 @@ class Library:
 
     def estimate(self, folder: Path, progress: Progress = no_progress) -> Estimate:
         """Of indexing the folder, which it walks. Progress counts photos, with a total of 0."""
-        return estimates.indexing_cost(self.stores, self.model, folder, progress)
+        return indexing.indexing_cost(self.stores, self.model, folder, progress)
 
     def switch_cost(self, model: Model) -> Estimate:
-        return estimates.switching_cost(self.stores, self.model, model)
+        return indexing.switching_cost(self.stores, self.model, model)
 
     def index(
         self, folders: Sequence[Path] = (), on_status: OnStatus | None = None, cluster: Cluster | None = None
@@ -160,12 +158,12 @@ class Library:
     def unused(self, *, other_models: bool = False) -> Unused:
         """What `drop_unused` would free."""
         model, indexes = self.required_model(), self._search.indexes
-        return unused.sweep(self.stores, indexes, model, no_progress, other_models=other_models, drop=False)
+        return indexing.sweep(self.stores, indexes, model, no_progress, other_models=other_models, drop=False)
 
     def drop_unused(self, progress: Progress = no_progress, *, other_models: bool = False) -> Unused:
         """Frees what no photo or model needs. With `other_models`, also what switching back would use."""
         model, indexes = self.required_model(), self._search.indexes
-        return unused.sweep(self.stores, indexes, model, progress, other_models=other_models, drop=True)
+        return indexing.sweep(self.stores, indexes, model, progress, other_models=other_models, drop=True)
 
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)

@@ -1,12 +1,13 @@
 """What the library says about its photos, folders and work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fashion_browser.garments import Box
+from fashion_browser.garments import CLOTHES, Box
 
 # "tag" is a word of the user's own, or a keyword found in the photo.
 TagKind = Literal["category", "attribute", "tag"]
@@ -19,7 +20,7 @@ class PhotoRecord:
     path: Path
     size: int
     modified: float  # Seconds since the epoch.
-    content: int  # Equal for identical files; 0 until the file has been read.
+    content_hash: int  # Equal for identical files; 0 until the file has been read.
     width: int  # 0 until analysed.
     height: int
     analysed: bool
@@ -160,3 +161,38 @@ class Estimate:
     to_retag: int = 0  # From stored vectors, without opening a photo.
     lost_tags: tuple[str, ...] = ()  # Predicted tags in use that the other model doesn't have.
     lost_searches: tuple[str, ...] = ()  # Such as "words".
+
+
+_SAME_PIECE = 0.5  # The overlap at which another analysis has found the same piece.
+_SAME_BOX = 0.99
+
+
+class Corrected(NamedTuple):
+    piece: PieceRef
+    place: int | None  # Among the pieces found; None for one that the person added.
+    redrawn: bool = False  # What was found there no longer describes it: it needs features of its own.
+
+
+def corrected(found: Sequence[PieceRef], corrections: Sequence[Correction]) -> list[Corrected]:
+    pieces = [Corrected(piece, place) for place, piece in enumerate(found)]
+    for old, new in corrections:
+        # A later model may have learned what the person told this one.
+        same = _same(pieces, old) or _same([own for own in pieces if own.piece in found], new)
+        place = same.place if same else None
+        changed = [Corrected(new, place, place is None or _differs(found[place], new))] if new else []
+        at = pieces.index(same) if same else len(pieces)
+        pieces[at : at + 1] = changed
+    return pieces
+
+
+def _same(pieces: Sequence[Corrected], wanted: PieceRef | None) -> Corrected | None:
+    if wanted is None:
+        return None
+    overlaps = {own: own.piece.box.iou(wanted.box) for own in pieces if own.piece.kind == wanted.kind}
+    best = max(overlaps, key=overlaps.__getitem__, default=None)
+    return best if best and overlaps[best] >= _SAME_PIECE else None
+
+
+def _differs(found: PieceRef, new: PieceRef) -> bool:
+    """A top that becomes outerwear keeps its landmarks; a bag that becomes a skirt has none to keep."""
+    return found.box.iou(new.box) < _SAME_BOX or CLOTHES.get(found.kind) != CLOTHES.get(new.kind)

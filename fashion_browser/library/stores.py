@@ -10,8 +10,7 @@ from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.listing.snapshots import Snapshots
 from fashion_browser.library.storage.catalog import Catalog
-from fashion_browser.library.storage.photos.analysis_rows import tagger_id
-from fashion_browser.library.storage.photos.piece_rows import version_of
+from fashion_browser.library.storage.region_rows import tagger_id, version_of
 
 
 class Stores:

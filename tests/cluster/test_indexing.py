@@ -76,7 +76,7 @@ def stored(library):
             own.details(),
         )
         for record in library.photos.records(library.photos.ids())
-        for own in [rows.get(library.model, record.content).features]
+        for own in [rows.get(library.model, record.content_hash).features]
     ]
 
 

@@ -40,7 +40,7 @@ def clusters(tiny_model, tmp_path):
         vectors += noise * random.normal(size=vectors.shape)
         table = store.stored(tiny_model, dataset.paths)
         table.vectors[:], table.sizes[:], table.ready[:] = vectors, (300, 400), True
-        table.contents[:] = np.arange(total) + 1
+        table.content_hashes[:] = np.arange(total) + 1
         table.errors.clear()
         return dataset, table
 

@@ -75,7 +75,7 @@ def test_a_watched_folder_picks_up_new_changed_and_moved_photos(listener, librar
     listener.until(
         lambda: (
             library.photos.find(moved)
-            and library.photos.record(changed.id).content not in (0, changed.content)
+            and library.photos.record(changed.id).content_hash not in (0, changed.content_hash)
             and analysed(library) == 13
         )
     )

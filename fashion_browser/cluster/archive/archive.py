@@ -31,13 +31,12 @@ from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.filtering import seconds_of
-from fashion_browser.library.listing.named_filters import KIND
+from fashion_browser.library.listing.filtering import KIND, seconds_of
 from fashion_browser.library.query import Filters
 from fashion_browser.library.sentences.reading import kinds_named
-from fashion_browser.library.storage.features.quantised import quantised, restored
-from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
-from fashion_browser.library.storage.photos.names import search_terms
+from fashion_browser.library.storage.feature_rows import quantised, restored
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
+from fashion_browser.library.storage.paths import search_terms
 from fashion_browser.translation import _
 
 

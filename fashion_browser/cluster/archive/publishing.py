@@ -29,10 +29,10 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing.columns import Columns
+from fashion_browser.library.listing.snapshot import Columns
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.photos.labels import TAG, Label
-from fashion_browser.library.storage.photos.names import name_words
+from fashion_browser.library.storage.labels import TAG, Label
+from fashion_browser.library.storage.paths import name_words
 from fashion_browser.locations import data_dir
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _

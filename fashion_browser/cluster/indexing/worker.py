@@ -14,7 +14,7 @@ from fashion_browser.errors import FashionBrowserError, ModelError
 from fashion_browser.files import atomic_write
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.library.features.extraction import Extraction, extract
+from fashion_browser.library.features.store import Extraction, extract
 from fashion_browser.locations import cache_dir
 
 Files = Mapping[str, list[ray.ObjectRef]]  # By name, in parts. A worker fetches only those that it lacks.

@@ -21,7 +21,7 @@ from fashion_browser.imaging.formats import problem
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.library.features.extraction import Extraction
+from fashion_browser.library.features.store import Extraction
 
 _MOST_PHOTOS, _MOST_BYTES = 512, 2**30  # In flight.
 _PART_BYTES = 2**25

@@ -19,7 +19,7 @@ from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import unit
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.library.search.neighbours import nearest
 
 _MOST_TO_LEARN_FROM = 40_000  # More adds time and hardly any accuracy.

@@ -14,7 +14,7 @@ from fashion_browser.curation.edits.changes import CATEGORY, choice_key, tag_key
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Tag
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.store import FeatureTable
 
 _TOPICS = {
     **dict.fromkeys(

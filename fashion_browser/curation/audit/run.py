@@ -18,8 +18,7 @@ from fashion_browser.curation.edits.changes import Corrections
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import Box
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.store import FeatureStore, FeatureTable
 from fashion_browser.library.records import DuplicateGroup
 from fashion_browser.progress import Progress, no_progress
 

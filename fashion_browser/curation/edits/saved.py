@@ -25,7 +25,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
 from fashion_browser.library.edits.label_log import Entry
-from fashion_browser.library.features.fingerprints import look_the_same
+from fashion_browser.library.features.duplicates import look_the_same
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.translation import _
@@ -375,7 +375,7 @@ class SavedEdits:
             photo is not None and wanted.labels in (0, references.labels(photo)) for wanted, photo in found
         )
         return 2 * here > len(sample) and not any(
-            self._library.features.content(folder_of(source) / wanted.path) == wanted.content
+            self._library.features.content_hash(folder_of(source) / wanted.path) == wanted.content
             for source in (_place(place) for place in places if place != self._own_key)
             if source.exists()
             for wanted in sample

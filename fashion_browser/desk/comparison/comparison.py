@@ -13,7 +13,7 @@ from fashion_browser.desk.pieces import Shown, labels_of, shown_of
 from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing.pieces import PieceTable
+from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _

@@ -16,7 +16,7 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.pieces import PieceTable
+from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.wording import label_title

@@ -1,5 +1,6 @@
 """SigLIP's text encoder."""
 
+import re
 import string
 import threading
 from collections.abc import Sequence
@@ -11,9 +12,28 @@ import numpy as np
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.siglip.backbone import TEXT_GRAPH, siglip_graph
-from fashion_browser.inference.siglip.glossary import spelt_out
 from fashion_browser.inference.spaces import unit
 from fashion_browser.workers import cores
+
+_MEANINGS = {
+    "shirt": "button-up shirt",
+    "tee": "t-shirt",
+    "tank": "tank top",
+    "polo": "polo shirt",
+    "bomber": "bomber jacket",
+    "jumper": "sweater",
+}
+_TERMS = "|".join(_MEANINGS)
+# Next to one of these, a term is part of a longer name: "polo shirt", "shirt dress", "polo neck".
+_BEFORE, _AFTER = f"{_TERMS}|t|sweat|rugby|football|henley", f"{_TERMS}|top|dress|jacket|neck|collar"
+_NAME = re.compile(
+    rf"\b(?:(?:{_BEFORE})[ -](?:{_TERMS})|(?:{_TERMS})[ -](?:{_AFTER})|({_TERMS}))(?:e?s)?\b", re.IGNORECASE
+)
+
+
+def spelt_out(words: str) -> str:
+    return _NAME.sub(lambda name: _MEANINGS.get((name[1] or "").casefold(), name[0]), words)
+
 
 _LENGTH = 64
 _END = "</s>"

@@ -3,7 +3,7 @@
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, storable
 from fashion_browser.library.storage.database import Database, Ids
-from fashion_browser.library.storage.photos.names import name_words
+from fashion_browser.library.storage.paths import name_words
 from fashion_browser.library.storage.work.rows import existing_photos, rows_of, stars_of
 from fashion_browser.translation import _
 from fashion_browser.wording import plural

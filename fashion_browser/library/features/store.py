@@ -1,33 +1,127 @@
 """Features for any photo files, computed once and shared by Browse, Review, Train and evaluate."""
 
+import errno
 import os
+import shutil
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 from PIL import Image
 
-from fashion_browser.errors import PhotoError
+from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.garments import Box
-from fashion_browser.imaging.decode import Photo, load_for_analysis, read_header
+from fashion_browser.imaging.decode import Photo, load_for_analysis, make_thumbnail, read_header
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import Features
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.features.extraction import Cluster, RegionError, extract
-from fashion_browser.library.features.table import FeatureTable
+from fashion_browser.library.features.duplicates import fingerprint_of, group_copies
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
-from fashion_browser.library.storage.features.feature_rows import FeatureRows, KnownFile, Stored, content_of
+from fashion_browser.library.storage.feature_rows import (
+    FeatureRows,
+    Fingerprint,
+    KnownFile,
+    PhotoFeatures,
+    content_hash_of,
+)
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+from fashion_browser.wording import describe_size
 from fashion_browser.workers import PriorityGate, cores, on_all_cores
+
+Extractor = Callable[[Photo, Box | None], Features]  # Such as `Model.extract`.
+
+
+class RegionError(PhotoError):
+    """The file is sound, and the box is at fault."""
+
+
+class Extraction(NamedTuple):
+    fingerprint: Fingerprint
+    thumbnail: bytes
+    stored: PhotoFeatures | None  # None without an extractor.
+
+
+class Cluster(Protocol):
+    """Other machines, which extract with the library's model. Any error but a PhotoError ends the run."""
+
+    photos_at_once: int
+
+    def extract(self, path: Path) -> Extraction: ...
+
+
+def extract(
+    source: Path | bytes, box: Box | None, extractor: Extractor | None, *, with_thumbnail: bool = True
+) -> Extraction:
+    photo = load_for_analysis(source, box)
+    try:
+        stored = PhotoFeatures(extractor(photo, box), photo.width, photo.height) if extractor else None
+    except PhotoError as error:
+        raise RegionError(*error.args) from error
+    return Extraction(fingerprint_of(photo), make_thumbnail(photo) if with_thumbnail else b"", stored)
+
+
+class FeatureTable:
+    """One row a path. Only the vectors are held; the rest is read from the store when asked for."""
+
+    def __init__(
+        self, rows: FeatureRows, model: Model, boxes: Sequence[Box | None], out: Path | None
+    ) -> None:
+        self._rows, self._model, self._boxes = rows, model, boxes
+        count = len(boxes)
+        self.vectors = _matrix(count, model.card.layout.size, out)  # float16; zeros where not ready.
+        self.ready = np.zeros(count, bool)
+        self.errors: dict[int, str] = {}  # A sentence, by row.
+        self.content_hashes = np.zeros(count, np.int64)  # Equal for identical files; 0 where not ready.
+        self.sizes = np.zeros((count, 2), np.int32)  # Width and height, upright.
+
+    def __len__(self) -> int:
+        return len(self.ready)
+
+    def fill(self, row: int, content: int, vector: np.ndarray, width: int, height: int) -> None:
+        self.vectors[row], self.content_hashes[row], self.sizes[row] = vector, content, (width, height)
+        self.ready[row] = True
+        self.errors.pop(row, None)
+
+    def features(self, row: int) -> Features:
+        stored = self._rows.get(self._model, int(self.content_hashes[row]), self._boxes[row])
+        if stored is None:
+            raise PhotoError(
+                self.errors.get(row) or _("This photo hasn't been analysed yet; try again shortly.")
+            )
+        return stored.features
+
+    def analysis(self, row: int) -> Analysis:
+        width, height = self.sizes[row].tolist()
+        return self._model.describe(self.features(row), width, height, self._boxes[row])
+
+    def analyses(self, rows: Iterable[int]) -> Iterator[Analysis]:
+        return map(self.analysis, rows)
+
+
+def _matrix(count: int, size: int, out: Path | None) -> np.ndarray:
+    if out is None:
+        return np.zeros((count, size), np.float16)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        # A mapped file that outgrows its disk kills the process, so the room is checked first.
+        if shutil.disk_usage(out.parent).free < 2 * count * size:
+            raise OSError(errno.ENOSPC, "No space left")
+        return np.lib.format.open_memmap(out, "w+", np.float16, (count, size))
+    except OSError as error:
+        raise LibraryError(
+            _("{path} can't be written ({cause}); it needs {size} in a folder that you may change.").format(
+                path=out, cause=error.strerror, size=describe_size(2 * count * size)
+            )
+        ) from error
+
 
 # (n, 4) with a row of NaN where there is none, or a list.
 Boxes = np.ndarray | Sequence[Box | None] | None
@@ -36,8 +130,8 @@ _GUESSED_SECONDS = 0.25  # A photo on one core, while the backbone isn't there t
 
 
 class Outcome(NamedTuple):
-    content: int = 0
-    stored: Stored | None = None
+    content_hash: int = 0
+    stored: PhotoFeatures | None = None
     error: str | None = None  # A code of `imaging.problems`, or else a sentence.
 
 
@@ -113,7 +207,7 @@ class FeatureStore:
             if isinstance(source, Photo):
                 return model.analyze(source, box)
             with suppress(OSError, ValueError):  # The decoder says what is wrong.
-                content = self._identify(source)[0] if isinstance(source, Path) else content_of(source)
+                content = self._identify(source)[0] if isinstance(source, Path) else content_hash_of(source)
                 if stored := self.rows.get(model, content, box):
                     return model.describe(*stored, box)
             return model.analyze(load_for_analysis(source, box), box)
@@ -130,7 +224,7 @@ class FeatureStore:
         with closing(on_all_cores(lambda row: self.read(None, paths[row]), unread)) as outcomes:
             for done, (row, outcome) in enumerate(zip(unread, outcomes, strict=True)):
                 progress(len(paths) - len(unread) + done, len(paths))
-                contents[row] = outcome.content
+                contents[row] = outcome.content_hash
         return group_copies(self.rows, contents, lambda *steps: progress(len(paths), len(paths)))
 
     def seconds_a_photo(self, model: Model) -> float:
@@ -141,7 +235,7 @@ class FeatureStore:
             self._extract(model, Photo(Image.new("RGB", (336, 448), "grey"), 336, 448), None)
         return self._seconds[model.features_key] / cores()
 
-    def content(self, path: Path) -> int:
+    def content_hash(self, path: Path) -> int:
         """Equal for identical files, and 0 for one that can't be read. Decodes nothing."""
         try:
             return self._identify(path.absolute())[0]
@@ -192,7 +286,7 @@ class FeatureStore:
     def _identify(self, path: Path) -> tuple[int, os.stat_result, KnownFile | None]:
         status = _status(path)
         known = self.rows.known_file(path, status)
-        return known.content if known else content_of(path), status, known
+        return known.content if known else content_hash_of(path), status, known
 
     def _extract(self, model: Model, photo: Photo, box: Box | None) -> Features:
         model.backbone.load(background=True)

@@ -1,22 +1,25 @@
 """Which photos and pieces pass filters. Garment filters combine within a piece, and the rest on the photo."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, tzinfo
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.imaging.colours import FAMILIES, colour_name
+from fashion_browser.errors import LibraryError
+from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.columns import Columns
-from fashion_browser.library.listing.snapshot import Snapshot
-from fashion_browser.library.query import DateRange, Filters
+from fashion_browser.library.listing.snapshot import Columns, Snapshot
+from fashion_browser.library.query import NO_FILTERS, Counts, DateRange, Filters
 from fashion_browser.library.storage.database import Database
-from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
-from fashion_browser.library.storage.photos.listing_rows import on_board
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
+from fashion_browser.library.storage.listing_rows import on_board
+from fashion_browser.translation import _
 
 _REMEMBERED = 24  # Counting needs one for each one-of-N group in use.
 
@@ -142,3 +145,90 @@ def seconds_of(days: DateRange, zone: tzinfo | None) -> tuple[int, int]:
 def _moment(day: date, hour: time, zone: tzinfo | None) -> int:
     # Local time is unknown near the calendar's ends, and on Windows before 1970.
     return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())
+
+
+_NO_CHOICE: frozenset = frozenset()
+_NO_IDS = np.zeros(0, np.int32)
+_MOST_STARS = 5
+
+
+def count_choices(filtering: Filtering, filters: Filters) -> Counts:
+    """Where choices add to each other, as categories do, each is counted as if none of them were made."""
+    snapshot = filtering.snapshot
+    owners, wholes = snapshot.pieces["photo"], ~snapshot.with_pieces
+    widened = {
+        CATEGORY: replace(filters, categories=_NO_CHOICE),
+        COLOUR: replace(filters, colours=_NO_CHOICE),
+    }
+    by_label: dict[str, dict[str, int]] = {facet: {} for facet in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
+    for label, (facet, name) in snapshot.in_use.items():
+        among = widened.get(facet, filters)
+        if facet == ATTRIBUTE and (group := snapshot.one_of_n.get(name)):
+            others = (value for value in filters.attributes if snapshot.one_of_n.get(value) != group)
+            among = replace(filters, attributes=frozenset(others))
+        passing = filtering.passing(among)
+        photos, pieces = (own.with_label.get(label, _NO_IDS) for own in (snapshot.columns, snapshot.pieces))
+        photos = photos if facet == TAG else photos[wholes[photos]]
+        # A photo's pieces lie side by side, so each change of owner is one more photo.
+        by_pieces = np.count_nonzero(np.diff(owners[pieces[passing.pieces[pieces]]], prepend=0))
+        by_label[facet][name] = int(np.count_nonzero(passing.photos[photos]) + by_pieces)
+
+    anywhere = snapshot.folder_totals(snapshot.listed)
+    folders = snapshot.folder_totals(filtering.passing(replace(filters, folders=_NO_CHOICE)).photos)
+    return Counts(
+        int(np.count_nonzero(filtering.passing(filters).photos)),
+        by_label[CATEGORY],
+        by_label[ATTRIBUTE],
+        by_label[TAG],
+        by_label[COLOUR],
+        {path: count for path, count in folders.items() if anywhere[path]},
+        _kinds(filtering, filters),
+        _stars(filtering, filters),
+    )
+
+
+def _kinds(filtering: Filtering, filters: Filters) -> dict[str, int]:
+    snapshot = filtering.snapshot
+    listed, passing = (
+        filtering.passing(own).pieces for own in (NO_FILTERS, replace(filters, kinds=_NO_CHOICE))
+    )
+    kinds = ((kind, snapshot.of_kinds([kind])) for kind in PIECE_KINDS)
+    return {
+        kind: int(np.count_nonzero(snapshot.photos_of(own & passing)))
+        for kind, own in kinds
+        if (own & listed).any()
+    }
+
+
+def _stars(filtering: Filtering, filters: Filters) -> dict[int, int]:
+    stars = filtering.snapshot.columns["stars"]
+    passing = stars[filtering.passing(replace(filters, stars=0)).photos]
+    most = min(stars[filtering.snapshot.listed].max(initial=0), _MOST_STARS)
+    return {least: int(np.count_nonzero(passing >= least)) for least in range(1, most + 1)}
+
+
+KIND = "kind"
+_FIELDS = {TAG: "tags", CATEGORY: "categories", ATTRIBUTE: "attributes", COLOUR: "colours", KIND: "kinds"}
+
+
+def with_names(
+    base: Filters, names: Iterable[str], schema: LabelSchema, in_use: Iterable[Label], *, without: bool
+) -> Filters:
+    possible = [
+        *(Label(KIND, name) for name in PIECE_KINDS),
+        *(Label(COLOUR, name) for name in COLOUR_NAMES),
+        *(Label(ATTRIBUTE, name) for name in schema.attributes),
+        *(Label(CATEGORY, name) for name in schema.categories),
+        # Of two with one name, the later wins.
+        *sorted(in_use, key=lambda label: -list(_FIELDS).index(label.kind)),
+    ]
+    known = {label_key(label.name): label for label in possible}
+    for name in names:
+        if (label := known.get(label_key(name)) or known.get(colour_name(name) or "")) is None:
+            if close := get_close_matches(label_key(name), known, 1):
+                reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
+                raise LibraryError(reason.format(name=name, close=known[close[0]].name))
+            raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
+        field = "without" if without else _FIELDS[label.kind]
+        base = replace(base, **{field: getattr(base, field) | {label.name}})
+    return base

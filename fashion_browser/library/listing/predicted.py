@@ -11,14 +11,14 @@ from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.storage.features.feature_rows import Stored
-from fashion_browser.library.storage.features.piece_feature_rows import found_key
-from fashion_browser.library.storage.photos.analysis_rows import Tagged
-from fashion_browser.library.storage.photos.labels import ATTRIBUTE, CATEGORY, COLOUR, Label
-from fashion_browser.library.storage.photos.piece_rows import TaggedPiece
+from fashion_browser.library.storage.feature_rows import PhotoFeatures, found_key
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, Label
+from fashion_browser.library.storage.region_rows import Tagged, TaggedPiece
 
 
-def tagged_photos(model: Model, photos: dict[int, Stored], *, with_pieces: bool = True) -> dict[int, Tagged]:
+def tagged_photos(
+    model: Model, photos: dict[int, PhotoFeatures], *, with_pieces: bool = True
+) -> dict[int, Tagged]:
     """By content. `with_pieces` is false where the photos are yet to be looked at for theirs."""
     found = {
         found_key(model, content, ordinal): piece

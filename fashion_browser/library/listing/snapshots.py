@@ -1,30 +1,88 @@
 """Keeps the catalog in memory up to date, whichever process changes it, by reading only what changed."""
 
 import threading
-from typing import BinaryIO
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.model import Model
-from fashion_browser.library.listing.columns import Columns
 from fashion_browser.library.listing.filtering import Filtering
-from fashion_browser.library.listing.folder_tree import FolderTree
-from fashion_browser.library.listing.galleries import Galleries
-from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.listing.snapshot import Columns, FolderTree, Snapshot
+from fashion_browser.library.storage import listing_rows, region_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog, State, latest_revision
 from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.features.feature_rows import FeatureRows
-from fashion_browser.library.storage.photos import listing_rows, piece_rows
-from fashion_browser.library.storage.photos.labels import Labels
+from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.labels import Labels
+from fashion_browser.library.storage.region_rows import version_of
 from fashion_browser.workers import return_freed_memory
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    """Its arrays are indexed by id."""
+
+    name: str
+    columns: Columns
+    photos: np.ndarray
+    keys: np.ndarray  # Each names a stored vector; 0 where this model has none.
+    read: Callable[[np.ndarray], np.ndarray]  # From ids, stored vectors; zeros where one turns out damaged.
+
+
+@dataclass(frozen=True, eq=False)
+class Galleries:
+    """Nothing in it refers back to it, or an outdated snapshot would wait for the garbage collector."""
+
+    snapshot: Snapshot
+    model: Model
+    rows: FeatureRows
+    contents: np.ndarray  # By photo; 0 where this model has no features.
+    remembered: dict[Hashable, Any] = field(default_factory=dict)  # By searches.
+
+    @cached_property
+    def pieces(self) -> Gallery:
+        columns, owners = self.snapshot.pieces, self.snapshot.pieces["photo"]
+        keys = columns["key"] * self.with_pieces[owners]
+        rows, model, contents = self.rows, self.model, self.contents
+
+        def read(ids: np.ndarray) -> np.ndarray:
+            return rows.piece_vectors(model, keys[ids], contents[owners[ids]])
+
+        return Gallery("pieces", columns, owners, keys, read)
+
+    @cached_property
+    def photos(self) -> Gallery:
+        return self._wholes("photos", self.contents)
+
+    @cached_property
+    def pieceless(self) -> Gallery:
+        """Photos with nothing to wear, and those yet to gain pieces: each is searched as if it were one."""
+        return (
+            self._wholes("pieceless", self.contents * ~self.with_pieces)
+            if self.model.has_pieces
+            else self.photos
+        )
+
+    @cached_property
+    def with_pieces(self) -> np.ndarray:
+        """By photo."""
+        own = self.snapshot.columns["pieces_version"] == version_of(self.model)
+        return self.snapshot.with_pieces & own & (self.contents != 0)
+
+    def _wholes(self, name: str, keys: np.ndarray) -> Gallery:
+        photos, rows, model = np.arange(len(keys), dtype=np.int32), self.rows, self.model
+        return Gallery(name, self.snapshot.columns, photos, keys, lambda ids: rows.vectors(model, keys[ids]))
+
 
 _WORTH_SAVING = 20_000  # Photos changed since the columns were last saved.
 _NO_PHOTOS = Columns.empty(
     {name: own for name, (_, own) in listing_rows.PHOTO_FIELDS.items()}, state=State.GONE
 )
-_NO_PIECES = Columns.empty(piece_rows.PIECE_FIELDS, kind=-1)
+_NO_PIECES = Columns.empty(region_rows.PIECE_FIELDS, kind=-1)
 
 
 class Snapshots:
@@ -55,8 +113,8 @@ class Snapshots:
             if len(ids := listing_rows.changed_since(connection, self._revision)):
                 photos = photos.updated(ids, int(ids[-1]), listing_rows.photo_batches(connection, ids))
                 dropped = np.flatnonzero(photos.flags(ids)[pieces["photo"]])
-                batches = piece_rows.piece_batches(connection, labels, ids)
-                pieces = pieces.updated(dropped, piece_rows.last_piece(connection), batches)
+                batches = region_rows.piece_batches(connection, labels, ids)
+                pieces = pieces.updated(dropped, region_rows.last_piece(connection), batches)
             in_place = old and old.folder_tree.revision == of_paths
             tree = old.folder_tree if old and in_place else FolderTree(self.catalog, connection, of_paths)
             snapshot = Snapshot(photos, pieces, tree, labels, self.schema)

@@ -13,7 +13,7 @@ from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.scan.likeness import Likeness, likeness
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.features.feature_rows import content_of
+from fashion_browser.library.storage.feature_rows import content_hash_of
 from fashion_browser.library.storage.photos import photo_rows
 from fashion_browser.library.storage.photos.photo_rows import Known
 
@@ -69,7 +69,7 @@ class Pictures:
 
 def content_at(path: Path) -> int:
     try:
-        return content_of(path)
+        return content_hash_of(path)
     except OSError:
         return 0
 

@@ -6,8 +6,8 @@ from fashion_browser.library.edits.history import History, Step
 from fashion_browser.library.records import KeptAside
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import Database
+from fashion_browser.library.storage.labels import Labels, verdicts_of
 from fashion_browser.library.storage.photos import photo_rows
-from fashion_browser.library.storage.photos.labels import Labels, verdicts_of
 from fashion_browser.library.storage.work import heirs
 from fashion_browser.library.storage.work.rows import Edit, handover, names_in, rows_of, write
 from fashion_browser.translation import _

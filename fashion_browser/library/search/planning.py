@@ -1,6 +1,7 @@
 """From a query to the targets of a search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
@@ -8,19 +9,52 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.garments import CLOTHES, PARTS
-from fashion_browser.inference.analysis import Analysis
+from fashion_browser.errors import BackboneMissingError, LibraryError, PhotoError
+from fashion_browser.garments import CLOTHES, PARTS, PIECE_KINDS, Box
+from fashion_browser.imaging.decode import Photo
+from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, PIECE, WORDS
-from fashion_browser.library.query import Query
-from fashion_browser.library.search.captions import added_vector, caption_vector
-from fashion_browser.library.search.targets import Names, Target, Term
+from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
+from fashion_browser.library.query import Query, Source
+from fashion_browser.library.search.ranking import Names, Target, Term
 from fashion_browser.library.sentences import vocabulary
-from fashion_browser.library.sentences.reading import LONGEST_SEARCH, Phrase, Sentence, read_sentence
-from fashion_browser.library.sentences.vocabulary import COLOUR, KIND, TAG
+from fashion_browser.library.sentences.reading import LONGEST_SEARCH, UNKNOWN, Phrase, Sentence, read_sentence
+from fashion_browser.library.sentences.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
+
+_ENGLISH_ORDER = (COLOUR, FREE_TEXT, TAG, KIND)
+
+
+def caption_vector(model: Model, sentence: Sentence, phrases: Sequence[Phrase], noun: str = "") -> np.ndarray:
+    """`noun` is the garment, where the phrases name none.
+
+    The encoder reads English best, so it gets the vocabulary's English, and beside it whatever that lacks.
+    """
+    noun = "" if any(phrase.role == KIND for phrase in phrases) else noun
+    whole = tuple(phrases) == sentence.phrases and not phrases[0].excluded
+    typed = sentence.text if whole else " ".join(phrase.text for phrase in phrases)
+    if sentence.language == ENGLISH:
+        return model.encode_words(f"{noun} {typed}".strip())
+    entries = [entry for phrase in phrases for entry in phrase.entries]
+    known = sorted(
+        (own for own in entries if own is not UNKNOWN), key=lambda own: _ENGLISH_ORDER.index(own.role)
+    )
+    english = " ".join([*(entry.name for entry in known), noun]).strip()
+    vectors = [model.encode_words(english)] if english else []
+    if len(known) < len(entries):
+        vectors.append(model.encode_words(typed, sentence.language))
+    return unit(np.sum(vectors, axis=0))
+
+
+def added_vector(model: Model, sentence: Sentence, phrase: Phrase, garment: str) -> np.ndarray:
+    """What a phrase adds to a garment. "Collar" alone is near every top, so taking it away finds no top."""
+    english = sentence.language == ENGLISH
+    if phrase.role in (KIND, COLOUR) or (not english and any(own is UNKNOWN for own in phrase.entries)):
+        return caption_vector(model, sentence, [phrase])
+    detail = phrase.text if english else " ".join(entry.name for entry in phrase.entries)
+    return unit(model.encode_words(f"{garment} with {detail}") - model.encode_words(garment))
+
 
 # Beside cosines with text, which span about 0.2.
 _KIND_WEIGHT, _COLOUR_WEIGHT, _LABEL_WEIGHT = 0.35, 0.3, 0.02
@@ -93,13 +127,13 @@ def _by_words(
     roles = {phrase.role for phrase in phrases}
     vectors = []
     # Without a text encoder, what the vocabulary knows is still found by its tags.
-    if model.has_text or any(phrase.role == vocabulary.WORDS for phrase in wanted):
+    if model.has_text or any(phrase.role == vocabulary.FREE_TEXT for phrase in wanted):
         vectors = [caption_vector(model, sentence, wanted, noun)] if wanted else []
         garment = next((phrase.name for phrase in wanted if phrase.role == KIND), noun or "top")
         vectors += [-_EXCLUDED_SHARE * added_vector(model, sentence, own, garment) for own in excluded]
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.entries[0].kinds)
     # "Beach" may be anywhere in a photo, and "floral" is on its clothes.
-    anywhere = not kinds and any(phrase.role == vocabulary.WORDS for phrase in wanted)
+    anywhere = not kinds and any(phrase.role == vocabulary.FREE_TEXT for phrase in wanted)
     signs = [(phrase, -scale if phrase.excluded else scale) for phrase in phrases]
     return Target(
         terms=(Term(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
@@ -172,3 +206,60 @@ def _names(phrase: Phrase) -> Names:
     """That a tag for the phrase may have."""
     synonyms = phrase.entries[0].synonyms if phrase.role in (KIND, TAG) else ()
     return tuple(dict.fromkeys((phrase.name, phrase.text, *synonyms)))
+
+
+Decode = Callable[[Source, Box | None], Photo]  # With enough pixels for that region.
+
+_SMALL = 0.35  # Of the long side that the backbone saw: five tokens.
+_CLOSE_UP_MARGIN, _CLOSE_UP_SHARE = 0.5, 0.7
+
+
+def example_of(model: Model, query: Query, analysis: Analysis, decode: Decode) -> Example:
+    """The photo is decoded only for a guess at a kind that the analysis lacks, or for a close-up."""
+    pieces, wanted = list(analysis.pieces), query.piece
+    if isinstance(wanted, str):
+        pieces = [piece for piece in pieces if piece.kind == wanted] or [
+            _guess(model, query, analysis, wanted, decode)
+        ]
+    elif wanted is not None:
+        if not 0 <= wanted < len(pieces):
+            raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
+        pieces = [pieces[wanted]]
+    if query.part:
+        pieces = [piece for piece in pieces if piece.analysis.part_box(query.part)] or pieces
+    if not pieces or query.whole_look:
+        return Example(analysis)
+    piece = max(pieces, key=lambda own: own.box.iou(query.box) if query.box else 0)
+    small = max(piece.box.width, piece.box.height) < _SMALL * max(
+        analysis.region.width, analysis.region.height
+    )
+    if small and wanted is not None and query.photo is not None and not query.part:
+        with suppress(PhotoError, BackboneMissingError):  # What is stored will do.
+            return Example(_with_close_up(model, query.photo, piece, decode), piece.kind)
+    return Example(piece.analysis, piece.kind)
+
+
+def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:
+    """A shoe in the street is a token or two, which tell little of its cut, and less of its colour."""
+    margin = _CLOSE_UP_MARGIN * max(piece.box.width, piece.box.height) * np.array([-1, -1, 1, 1])
+    photo = decode(source, around := Box(*(piece.box + margin)))
+    scale = photo.image.width / photo.width
+    left, top, right, bottom = map(round, around.scaled(scale, scale).clipped(*photo.image.size))
+    if min(right - left, bottom - top) < 1:
+        return piece.analysis
+    cut = photo.image.crop((left, top, right, bottom))
+    box = Box(*np.subtract(piece.box.scaled(scale, scale), (left, top, left, top)))
+    close, far = model.extract_piece(Photo(cut, *cut.size), piece.kind, box).features, piece.analysis.features
+    vector = _CLOSE_UP_SHARE * close.vector + (1 - _CLOSE_UP_SHARE) * far.vector
+    return replace(piece.analysis, features=replace(far, vector=vector))
+
+
+def _guess(model: Model, query: Query, analysis: Analysis, kind: str, decode: Decode) -> Piece:
+    if kind not in PIECE_KINDS:
+        kinds = comma_list([label_text(own) for own in PIECE_KINDS])
+        raise PhotoError(_("A piece is one of these: {kinds}.").format(kinds=kinds))
+    if query.photo is None:
+        raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
+    guess = model.extract_piece(decode(query.photo, query.box), kind, query.box)
+    features = replace(analysis.features, pieces=(guess,))
+    return model.describe(features, analysis.width, analysis.height).pieces[0]

@@ -5,23 +5,97 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.garments import PARTS
+from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, PIECE
+from fashion_browser.inference.spaces import LOOK, PIECE, unit
+from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.duplicates import group_copies
-from fashion_browser.library.listing.photos import Photos
-from fashion_browser.library.listing.pieces import Pieces
-from fashion_browser.library.query import Filters, Query, Results
-from fashion_browser.library.search.analyses import Analyses
-from fashion_browser.library.search.local.engine import LocalEngine
+from fashion_browser.library.listing.photos import Photos, Pieces
+from fashion_browser.library.listing.snapshot import Snapshot
+from fashion_browser.library.model_switch import ModelChooser
+from fashion_browser.library.query import Comparison, Filters, Query, Results
+from fashion_browser.library.search.local.engine import LocalEngine, Scopes
 from fashion_browser.library.search.local.indexes import Indexes
-from fashion_browser.library.search.local.scopes import Scopes
-from fashion_browser.library.search.other_views import LOOKS_COMPARED, look_target, standing_out, view_scores
-from fashion_browser.library.search.planning import require_answerable, targets_of
-from fashion_browser.library.search.previous_model import PreviousModel
-from fashion_browser.library.search.targets import Hits, Target
-from fashion_browser.library.search.word_matches import name_matches
-from fashion_browser.library.sentences.reading import read_sentence
+from fashion_browser.library.search.planning import example_of, require_answerable, targets_of
+from fashion_browser.library.search.ranking import (
+    LOOKS_COMPARED,
+    Hits,
+    Target,
+    look_target,
+    standing_out,
+    view_scores,
+)
+from fashion_browser.library.sentences.reading import Sentence, read_sentence
+from fashion_browser.library.sentences.vocabulary import FREE_TEXT
+from fashion_browser.library.storage.database import Database
+from fashion_browser.library.storage.labels import TAG
+from fashion_browser.library.storage.listing_rows import with_words_holding
+from fashion_browser.library.storage.paths import name_words, search_terms
 from fashion_browser.library.stores import Stores
+
+
+def name_searches(sentence: Sentence) -> tuple[str, list[str]]:
+    """The words to find by name, and those that exclude by name, as in "-lookbook".
+
+    A tag such as "not for sale" is found by its name; "-black" doesn't find "black.jpg".
+    """
+    excluded = [phrase for phrase in sentence.phrases if phrase.excluded]
+    literal = sentence.phrases and not (excluded and " -" in f" {sentence.text}")
+    return sentence.text if literal else "", [own.text for own in excluded if own.role == FREE_TEXT]
+
+
+def name_matches(
+    database: Database, snapshot: Snapshot, passing: np.ndarray, sentence: Sentence
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ids that the sentence names, and those that it excludes by name."""
+    wanted, unwanted = name_searches(sentence)
+    named = _holding(database, snapshot, passing, wanted) if wanted else np.zeros(0, np.int64)
+    return named, np.concatenate(
+        [named[:0], *(_holding(database, snapshot, passing, own) for own in unwanted)]
+    )
+
+
+def _holding(database: Database, snapshot: Snapshot, passing: np.ndarray, words: str) -> np.ndarray:
+    """The ids in which every word is found somewhere."""
+    terms = search_terms(words)
+    matching = passing & bool(terms)
+    tags = {label: name_words(label.name) for label in snapshot.in_use.values() if label.kind == TAG}
+    for term in sorted(set(terms), key=len, reverse=True):
+        if not matching.any():
+            break
+        in_folder = np.zeros(snapshot.folder_tree.size, bool)
+        in_folder[[folder for folder, text in snapshot.folder_tree.words.items() if term in text]] = True
+        matching &= (
+            snapshot.flags(with_words_holding(database, term))
+            | in_folder[snapshot.columns["folder"]]
+            | snapshot.showing(label for label, text in tags.items() if term in text)
+        )
+    return np.flatnonzero(matching)
+
+
+def compare(model: Model, first: Analysis, second: Analysis) -> Comparison:
+    """Two photos as wholes, or two pieces, which have no pieces of their own."""
+    whole = LOOK if first.pieces or second.pieces or not model.has_pieces else PIECE
+    spaces, stored = model.spaces, np.array([first.features.vector, second.features.vector])
+
+    def cosine(space: str) -> float:
+        return float(np.dot(*spaces.vectors(space, stored)))
+
+    def weighted(colour_weight: float) -> float:
+        return float(np.dot(*(unit(spaces.query(whole, vector, colour_weight)) for vector in stored)))
+
+    first_tags, second_tags = (
+        [tag.name for tag in analysis.categories[:1] if analysis.tagged] + [tag.name for tag in analysis.tags]
+        for analysis in (first, second)
+    )
+    return Comparison(
+        overall=cosine(whole),
+        cut=weighted(0),
+        colour=weighted(1),
+        parts={part: cosine(part) for part in PARTS if first.part_box(part) and second.part_box(part)},
+        shared_tags=tuple(name for name in first_tags if name in second_tags),
+    )
 
 
 class Search:
@@ -29,7 +103,7 @@ class Search:
         self._stores, self._photos, self._pieces = stores, photos, pieces
         self.analyses = Analyses(stores, photos)
         self.indexes = Indexes(stores)
-        self.previous_model = PreviousModel(stores)
+        self.previous_model = ModelChooser(stores)
 
     def prepare(self, active: Model, space: str | None) -> None:
         model = self.previous_model.model_for(self._stores.snapshots.current(), active)
@@ -73,8 +147,8 @@ class Search:
         if query.by_photo or query.colour:
             named = named[:0]
         only_names = len(named) and (model.needs_download or not model.has_text)  # They need no text encoder.
-        example = self.analyses.example(model, query, query.analysis) if query.analysis else None
         with self._stores.features.priority.urgent():
+            example = query.analysis and example_of(model, query, query.analysis, self.analyses.decoded)
             targets = [Target(among="photos")] if only_names else targets_of(query, sentence, example, model)
 
         def best(within: np.ndarray | None, least: int = 0) -> Hits:

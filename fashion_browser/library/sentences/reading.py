@@ -1,12 +1,229 @@
 """A search's words as they were understood: for the search itself, and for the chips that show it."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby, pairwise, takewhile
 
-from fashion_browser.library.sentences.grammar import parse
-from fashion_browser.library.sentences.tokens import UNKNOWN, Token, tokenise
-from fashion_browser.library.sentences.vocabulary import AND, CONTENT, ENGLISH, KIND, OR, WITH, WORDS, Entry
+from fashion_browser.library.sentences.vocabulary import (
+    AND,
+    COLOUR,
+    CONTENT,
+    ENGLISH,
+    FILLER,
+    FREE_TEXT,
+    KIND,
+    LANGUAGES,
+    NOT,
+    NOT_AFTER,
+    NOUN_FIRST,
+    OR,
+    TAG,
+    WITH,
+    Word,
+    folded,
+    forms_of,
+    is_ideograph,
+)
+
+MINUS, QUOTE = "minus", "quote"
+UNKNOWN = Word(FREE_TEXT)
+
+_LONGEST_FORM = 32
+_QUOTES = '"“”„«»「」'
+_KANA, _HAN = re.compile("[\u3040-\u30ff]"), re.compile("[\u4e00-\u9fff]")
+_SHORTEST_STEM = 4  # Of a German compound: "Leder-jacke", but not "t-hose".
+
+
+@dataclass(eq=False)
+class Token:
+    start: int
+    end: int
+    entry: Word
+    garment: int = 0
+    negation: tuple[int, int] | None = None  # The span of "not …" that it lies in.
+
+    @property
+    def role(self) -> str:
+        return self.entry.role
+
+
+def tokenise(text: str) -> tuple[str, list[Token]]:
+    """With the language. English words are known in every language, as the trade uses them."""
+    scripts = ("ja",) if _KANA.search(text) else ("zh", "ja") if _HAN.search(text) else None
+    languages = scripts or [language for language in LANGUAGES if language not in ("zh", "ja")]
+    language = max(languages, key=lambda own: _fit(text, own))
+    return language, _scan(text, language, forms_of(ENGLISH) | forms_of(language))
+
+
+def _fit(text: str, language: str) -> tuple[int, bool]:
+    """The letters that it knows, and whether they name a garment and leave nothing over."""
+    tokens = _scan(text, language, forms_of(language))
+    known = [token for token in tokens if token.entry is not UNKNOWN and text[token.start].isalpha()]
+    letters = sum(token.end - token.start for token in known)
+    telling = [token for token in known if token.role != FILLER]
+    # One foreign word among others is chance, as in "rock chick" or "rose garden".
+    if language != ENGLISH and len(telling) < 2 and 2 * letters <= len(text):
+        letters = 0
+    return letters, len(known) == len(tokens) and any(token.role == KIND for token in known)
+
+
+def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:
+    plain, at = folded(text), 0
+    tokens: list[Token] = []
+    while at < len(text):
+        if token := _known(plain, at, language, forms):
+            tokens.append(token)
+        elif text[at] in _QUOTES:
+            tokens.append(Token(at, at + 1, Word(QUOTE)))
+        elif text[at] == "-" and not text[at - 1 : at].strip() and text[at + 1 : at + 2].strip():
+            tokens.append(Token(at, at + 1, Word(MINUS)))
+        elif text[at] != " " and tokens and tokens[-1].end == at and tokens[-1].entry is UNKNOWN:
+            tokens[-1].end += 1
+        elif unicodedata.category(text[at])[0] not in "PZC":
+            tokens.append(Token(at, at + 1, UNKNOWN))
+        at = token.end if token else at + 1
+    return tokens
+
+
+def _known(plain: str, start: int, language: str, forms: dict[str, Word]) -> Token | None:
+    """The longest form that begins here."""
+    for end in range(min(start + _LONGEST_FORM, len(plain)), start, -1):
+        if not (entry := forms.get(plain[start:end])):
+            continue
+        before, after = _joined(plain, start), _joined(plain, end)
+        if language == "de" and entry.role in CONTENT:
+            stem = len(re.split(r"\W", plain[:start])[-1])
+            before &= not (entry.role == KIND and stem >= _SHORTEST_STEM)
+            after = after and not ((rest := _known(plain, end, language, forms)) and rest.role == KIND)
+        # One character is a word only where the next word is known too: 红裙, but not 红毯 or 非洲.
+        if end - start == 1 and is_ideograph(plain[start]) and entry.role in (*CONTENT, NOT):
+            after = plain[end : end + 1].isalpha() and not _known(plain, end, language, forms)
+        if not (before or after):
+            return Token(start, end, entry)
+    return None
+
+
+def _joined(plain: str, at: int) -> bool:
+    """Whether a cut here would fall inside a word."""
+    return 0 < at < len(plain) and all(c.isalnum() and not is_ideograph(c) for c in plain[at - 1 : at + 1])
+
+
+_BREAKS = (AND, WITH, OR, NOT, NOT_AFTER, MINUS, QUOTE)
+
+
+def parse(text: str, tokens: list[Token], language: str) -> None:
+    """Sets each token's `negation` and `garment`."""
+    noun_first = language in NOUN_FIRST
+    _plain_words(text, [token for token in tokens if token.role != FILLER], noun_first)
+    for place, token in enumerate(tokens):
+        if token.negation is None and (covered := _covered(text, tokens, place)):
+            span = min(token.start, covered[0].start), max(token.end, covered[-1].end)
+            for member in (token, *covered):
+                member.negation = span
+    _bind(tokens, noun_first)
+
+
+def _plain_words(text: str, tokens: list[Token], noun_first: bool) -> None:
+    """Known words that mean something else here."""
+    for first, second in pairwise(tokens):
+        # "No 5", "size -2" and "non-iron" exclude nothing.
+        hyphened = text[first.end] == "-" and second.entry is UNKNOWN
+        if first.role in (NOT, MINUS) and (text[second.start].isdigit() or hyphened):
+            first.entry = UNKNOWN
+        elif first.role == second.role == KIND and _one_garment(text, first, second):
+            lesser = second if noun_first else first
+            lesser.entry = lesser.entry._replace(role=FREE_TEXT)
+    for _, run in groupby(tokens, lambda token: token.role in _BREAKS):
+        clause = list(run)[:: -1 if noun_first else 1]
+        if not any(token.role == KIND for token in clause):
+            for colour, thing in reversed(list(pairwise(clause))):
+                if colour.role == COLOUR and thing.role == FREE_TEXT:  # "With red buttons".
+                    colour.entry = colour.entry._replace(role=FREE_TEXT)
+
+
+def _one_garment(text: str, first: Token, second: Token) -> bool:
+    """A shirt dress is one, and so is a parka coat. "Blazer jeans" are two."""
+    kinds = first.entry.kinds + second.entry.kinds
+    related = len(set(kinds)) < len(kinds) or "dress" in kinds or first.entry.name == "jeans"
+    return first.end == second.start or (related and second.start - first.end == 1)
+
+
+def _covered(text: str, tokens: list[Token], place: int) -> list[Token]:
+    """The tokens that the one at `place` negates."""
+    role, rest = tokens[place].role, tokens[place + 1 :]
+    if role == MINUS:
+        quoted = rest and rest[0].role == QUOTE and len(list(takewhile(lambda t: t.role != QUOTE, rest[1:])))
+        return rest[: quoted + 2 if quoted else 1]
+    if role == NOT_AFTER:
+        return _one_term([t for t in reversed(tokens[:place]) if t.negation is None], False)[::-1]
+    if role != NOT:
+        return []
+    # "Not floral dress" asks for a dress; "jacket without a white skirt" for no such skirt.
+    after_garment = any(token.role == KIND for token in tokens[:place]) and tokens[place - 1].role != WITH
+    covered = _one_term(rest, after_garment)
+    while covered and (rest := tokens[tokens.index(covered[-1]) + 1 :]) and rest[0].role in (OR, AND):
+        more = _one_term(rest[1:], after_garment)
+        if not more:
+            break
+        # "No stripes, dots or checks" is a list; "not black, red" and "… not black and red skirt" are not.
+        listed = text[rest[0].start] not in ",;" or any(token.role == OR for token in rest)
+        alike = more[-1].role == covered[-1].role
+        if rest[0].role == AND and not (listed and alike):
+            break
+        covered += [rest[0], *more]
+    return covered
+
+
+def _one_term(tokens: list[Token], whole_garment: bool) -> list[Token]:
+    """From the start of `tokens`: one known word or a run of others, or else a garment with its words."""
+    clause = list(takewhile(lambda token: token.role not in _BREAKS, tokens))
+    content = [token for token in clause if token.role in CONTENT]
+    if not content:
+        return []
+    if whole_garment and any(token.role == KIND for token in content):
+        return clause[: clause.index(content[-1]) + 1]
+    run = list(takewhile(lambda token: token.role == FREE_TEXT, content))
+    following = content[len(run) : len(run) + 1]
+    last = following[0] if following and (not run or following[0].role != KIND) else run[-1]  # "Big flowers".
+    return clause[: clause.index(last) + 1]
+
+
+def _bind(tokens: list[Token], noun_first: bool) -> None:
+    garments = [token for token in tokens if token.role == KIND]
+    wanted = [token for token in garments if not token.negation]
+    for before, token in pairwise(wanted):
+        either = any(between.role == OR for between in _between(tokens, before, token))
+        token.garment = before.garment + (not either)
+    first_unwanted = wanted[-1].garment + 1 if wanted else 1
+    for number, token in enumerate(token for token in garments if token.negation):
+        token.garment = first_unwanted + number
+    for token in tokens:
+        if token.role in CONTENT and token.role != KIND:
+            unwanted = [own for own in garments if own.negation and own.negation == token.negation]
+            if owner := _described(tokens, token, unwanted or wanted, noun_first):
+                token.garment = owner.garment
+
+
+def _described(tokens: list[Token], word: Token, garments: list[Token], noun_first: bool) -> Token | None:
+    before = next((token for token in reversed(garments) if token.start < word.start), None)
+    after = next((token for token in garments if token.start > word.start), None)
+    if not (before and after):
+        return before or after
+    since, until = (
+        {token.role for token in _between(tokens, *pair)} for pair in ((before, word), (word, after))
+    )
+    if not until & {AND, WITH}:
+        return before if noun_first and not since & {AND, WITH} else after
+    # "A jacket with a black and white skirt".
+    chained = word.role == COLOUR and not word.negation and COLOUR in until and until <= {AND, COLOUR, TAG}
+    return after if chained and since & {AND, WITH} else before
+
+
+def _between(tokens: list[Token], first: Token, second: Token) -> list[Token]:
+    return tokens[tokens.index(first) + 1 : tokens.index(second)]
+
 
 LONGEST_SEARCH = 500  # Characters. The text encoder reads only about half as many.
 
@@ -20,7 +237,7 @@ class Phrase:
     garment: int  # Phrases with one number describe one piece.
     removed: str  # The whole search without this phrase,
     turned: str  # and with it excluded, or no longer so.
-    entries: tuple[Entry, ...]  # One, but in "words" one a word.
+    entries: tuple[Word, ...]  # One, but in "words" one a word.
 
 
 @dataclass(frozen=True)
@@ -62,7 +279,7 @@ def _runs(tokens: list[Token]) -> list[list[Token]]:
     for token in tokens:
         last = runs[-1][-1] if runs else None
         place = token.role, token.garment, token.negation
-        if last and token.role == WORDS and place == (last.role, last.garment, last.negation):
+        if last and token.role == FREE_TEXT and place == (last.role, last.garment, last.negation):
             runs[-1].append(token)
         elif token.role in CONTENT:
             runs.append([token])

@@ -13,7 +13,7 @@ LANGUAGES = (ENGLISH, "zh", "ja", "fr", "es", "de")  # Of two that read a search
 NOUN_FIRST = ("fr", "es")
 
 # What a word does in a sentence. All the others are glue.
-KIND, COLOUR, TAG, WORDS = CONTENT = ("kind", "colour", "tag", "words")
+KIND, COLOUR, TAG, FREE_TEXT = CONTENT = ("kind", "colour", "tag", "words")
 NOT, NOT_AFTER, OR, AND, WITH, FILLER = "not", "not after", "or", "and", "with", "filler"
 
 _ENDINGS = {
@@ -25,7 +25,7 @@ _ENDINGS = {
 _FIRST_IDEOGRAPH = "\u2e80"
 
 
-class Entry(NamedTuple):
+class Word(NamedTuple):
     role: str
     name: str = ""  # In English.
     kinds: tuple[str, ...] = ()  # Those that a garment may be found as.
@@ -44,12 +44,12 @@ def is_ideograph(character: str) -> bool:
 
 
 @cache
-def forms_of(language: str) -> dict[str, Entry]:
+def forms_of(language: str) -> dict[str, Word]:
     """Every folded spelling, inflected ones too."""
     listed, inflected = {}, {}
     for row in _rows():
         synonyms = (row["name"], *_split(row[ENGLISH])) if row["name"] else ()
-        entry = Entry(row["role"], row["name"], _split(row["kinds"]), synonyms)
+        entry = Word(row["role"], row["name"], _split(row["kinds"]), synonyms)
         for form in map(folded, synonyms if synonyms and language == ENGLISH else _split(row[language])):
             listed[form] = entry
             if entry.role in CONTENT:

@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
+from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.database import (
     BACKUPS,
     Database,
@@ -25,7 +26,6 @@ from fashion_browser.library.storage.database import (
     read_only,
     read_only_uri,
 )
-from fashion_browser.library.storage.formats import migrations
 from fashion_browser.library.storage.work import tables
 from fashion_browser.translation import _
 

@@ -7,9 +7,9 @@ from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import Backups, require_not_lost
 from fashion_browser.library.storage.database import Connection, Database
-from fashion_browser.library.storage.formats import migrations
 from fashion_browser.library.storage.paths import is_within
 
 WITH_FOLDERS = "photos JOIN folders ON folders.id = folder"

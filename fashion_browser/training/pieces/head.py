@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.inference.pieces.maps import CELL, CLASSES
+from fashion_browser.inference.outlines import CELL, CLASSES
 from fashion_browser.training.landmarks.head import WIDTH, TokenHead, cell_centres
 
 _FINE_WIDTH = 32

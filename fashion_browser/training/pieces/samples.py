@@ -12,8 +12,8 @@ from fashion_browser.files import atomic_write
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.inference.backbone import Backbone, Seen
-from fashion_browser.inference.pieces.maps import CELL
+from fashion_browser.inference.backbone import Backbone, BackboneOutput
+from fashion_browser.inference.outlines import CELL
 from fashion_browser.progress import Progress
 from fashion_browser.training.frozen.token_cache import Tokens
 from fashion_browser.training.pieces.scene import Scene, flags
@@ -34,15 +34,15 @@ class Sample(NamedTuple):
     boxes: np.ndarray  # (kinds, 4) from 0 to 1, for a lone wearer with outlines; otherwise NaN.
 
     @property
-    def seen(self) -> Seen:
-        return Seen(self.rgb, self.codes * self.scales, self.pooled)
+    def seen(self) -> BackboneOutput:
+        return BackboneOutput(self.rgb, self.codes * self.scales, self.pooled)
 
 
-def see(image: Image.Image, backbone: Backbone) -> Seen:
+def see(image: Image.Image, backbone: Backbone) -> BackboneOutput:
     return backbone.see(Photo(image, *image.size), Preprocessing(), background=True)
 
 
-def sample_of(scene: Scene, seen: Seen, shown: Sequence[str] = ()) -> Sample:
+def sample_of(scene: Scene, seen: BackboneOutput, shown: Sequence[str] = ()) -> Sample:
     """`shown` are kinds that it is known to have, though no pixel is sure to be one."""
     rows, columns, _ = seen.tokens.shape
     centres = np.full((2, rows, columns), np.nan, np.float32)

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageEnhance, ImageFilter
 
 from fashion_browser.garments import PIECE_KINDS, Box
-from fashion_browser.inference.pieces.maps import CLASSES
+from fashion_browser.inference.outlines import CLASSES
 
 ANYTHING = 2 ** len(CLASSES) - 1
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import piece_colours
-from fashion_browser.inference.pieces.maps import coverage
-from fashion_browser.inference.siglip.pieces import PieceHead
+from fashion_browser.inference.finder import PieceHead
+from fashion_browser.inference.outlines import coverage
 from fashion_browser.inference.spaces import unit
 from fashion_browser.training.pieces.samples import Sample
 from fashion_browser.training.pieces.scene import flags

@@ -9,7 +9,7 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from fashion_browser.garments import PIECE_KINDS
-from fashion_browser.inference.pieces.maps import CELL, CLASSES, PieceMaps
+from fashion_browser.inference.outlines import CELL, CLASSES, PieceMaps
 from fashion_browser.training.fitting.devices import has_fast_bfloat16
 from fashion_browser.training.fitting.loop import Stage
 from fashion_browser.training.pieces.head import PieceLogits, PieceNetwork

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from fashion_browser.files import write_atomically
-from fashion_browser.inference.siglip import pieces as shipped
+from fashion_browser.inference import finder
 from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.training.fitting.loop import fit
 from fashion_browser.training.fitting.run import Run
@@ -42,18 +42,18 @@ def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
     head.fit_token_scale(head_inputs([one])["tokens"] for own, _ in free for one in own[:_SCALE_SAMPLE])
 
     def write(name: str) -> None:
-        write_atomically(shipped.head_file(name), export_head(head, [whole[0], home[0]]))
+        write_atomically(finder.head_file(name), export_head(head, [whole[0], home[0]]))
 
-    fit(piece_stage(head, free, shipped.COMMERCIAL, epochs=20, rate=2e-3), run)
-    write(shipped.COMMERCIAL)
+    fit(piece_stage(head, free, finder.COMMERCIAL_HEAD, epochs=20, rate=2e-3), run)
+    write(finder.COMMERCIAL_HEAD)
     weak, teacher = (
         data.deepfashion(3600),
-        shipped.PieceHead(shipped.head_file(shipped.COMMERCIAL).read_bytes()),
+        finder.PieceHead(finder.head_file(finder.COMMERCIAL_HEAD).read_bytes()),
     )
     for sample in weak:  # Left unlabelled, photos from shops would drift towards "an outfit".
         sample.whole[-2] = teacher.maps(sample.seen).alone
-    fit(piece_stage(head, [*free, (weak, 1200)], shipped.DEFAULT, epochs=3, rate=4e-4), run)
-    write(shipped.DEFAULT)
+    fit(piece_stage(head, [*free, (weak, 1200)], finder.DEFAULT_HEAD, epochs=3, rate=4e-4), run)
+    write(finder.DEFAULT_HEAD)
 
-    arrays = space_arrays(shipped.PieceHead(b""), whole, [parts, close_ups, products], home)
-    write_atomically(shipped.space_file(), pack_arrays(arrays))
+    arrays = space_arrays(finder.PieceHead(b""), whole, [parts, close_ups, products], home)
+    write_atomically(finder.space_file(), pack_arrays(arrays))

@@ -11,9 +11,9 @@ from fashion_browser.files import write_atomically
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import card as names
 from fashion_browser.inference.card import BackboneInfo, Calibration, ModelCard, TrainingRecord, VectorLayout
-from fashion_browser.inference.gate import GarmentGate
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import GarmentGate
 from fashion_browser.jobs.job import LossName
 from fashion_browser.training.fitting.run import Run
 from fashion_browser.training.saving.export import export_classifier, round_to_half

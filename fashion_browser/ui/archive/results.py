@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 
-from fashion_browser.cluster.archive.searching import Found
+from fashion_browser.cluster.archive.searching import ArchiveHit
 from fashion_browser.imaging.decode import load_photo
-from fashion_browser.library.storage.photos.labels import TAG
+from fashion_browser.library.storage.labels import TAG
 from fashion_browser.ui.grid.source import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.wording import comma_list, label_title
 
 
 class FoundSource(GridSource):
-    def __init__(self, found: Sequence[Found], thumbnails: Mapping[int, bytes]) -> None:
+    def __init__(self, found: Sequence[ArchiveHit], thumbnails: Mapping[int, bytes]) -> None:
         self.found, self._thumbnails = found, thumbnails
 
     def __len__(self) -> int:

@@ -59,7 +59,7 @@ class _Wanted(GridSource):
         """Differs once the photo is retouched, back within reach, or has other pieces."""
         item = self._wanted[row][0]
         record = self._library.photos.record(item.photo or 0)
-        return record.content, record.offline, item.cut_out and self._library.pieces.of([record.id])
+        return record.content_hash, record.offline, item.cut_out and self._library.pieces.of([record.id])
 
 
 class CanvasImages(ThumbnailLoader):

@@ -12,7 +12,7 @@ from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.library.library import Library
-from fashion_browser.library.storage.formats import format_1
+from fashion_browser.library.storage import migrations
 from tests.curation.edits.pictures import write_reviewed_datasets
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stored paths are POSIX ones")
@@ -24,8 +24,8 @@ def reviewed(tmp_path):
     folder.mkdir()
     rows = json.loads(Path(__file__).with_name("format_1.json").read_text())
     for file, script, table in (
-        ("catalog", format_1.CATALOG, "label_edits"),
-        ("features", format_1.FEATURES, "files"),
+        ("catalog", migrations.CATALOG[0], "label_edits"),
+        ("features", migrations.FEATURES[0], "files"),
     ):
         with closing(sqlite3.connect(folder / f"{file}.sqlite")) as connection, connection:
             connection.executescript(f"{script}; PRAGMA user_version = 1")

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from fashion_browser.garments import Box
-from fashion_browser.inference.pieces.maps import CLASSES, PieceMaps
-from fashion_browser.inference.pieces.outlines import best_guess, cells_of, outlines, within
+from fashion_browser.inference.outlines import CLASSES, PieceMaps, best_guess, cells_of, outlines, within
 
 SIDE = 40
 

@@ -1,6 +1,6 @@
 import pytest
 
-from fashion_browser.inference.siglip.glossary import spelt_out
+from fashion_browser.inference.siglip.text import spelt_out
 
 
 @pytest.mark.parametrize(

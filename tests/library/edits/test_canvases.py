@@ -7,7 +7,7 @@ from fashion_browser.garments import Box
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library, recover
 from fashion_browser.library.records import PieceRef
-from fashion_browser.library.storage.formats.migrations import CATALOG_FILE
+from fashion_browser.library.storage.migrations import CATALOG_FILE
 
 COAT = PieceRef("outerwear", Box(0.1, 0.2, 0.7, 0.9))
 

@@ -12,7 +12,7 @@ from fashion_browser.library.library import Library, recover
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.search.local import indexes
-from fashion_browser.library.search.other_views import standing_out, view_scores
+from fashion_browser.library.search.ranking import standing_out, view_scores
 from tests.library.helpers import paths_of, put
 from tests.library.outfits import BandModel, outfit
 

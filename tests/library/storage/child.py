@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.inference.model import Model
-from fashion_browser.library.indexing import run
+from fashion_browser.library import indexing
 from fashion_browser.library.library import Library
 
 
@@ -26,7 +26,7 @@ def edit(library, name):
 
 def main(action, folder, name, *paths):
     photos, *models = map(Path, paths)
-    run._SAVE_PHOTOS = run._RETAGGED_AT_ONCE = 3  # Many transactions, for a kill to land in.
+    indexing._SAVE_PHOTOS = indexing._RETAGGED_AT_ONCE = 3  # Many transactions, for a kill to land in.
     opened = [Model(model) for model in models]
     if action == "unprivileged" and os.getuid() == 0:
         os.setuid(65534)

@@ -59,7 +59,7 @@ def test_features_and_fingerprints(stored):
     copy, first, _ = stored.photos.records(stored.photos.ids())
     assert [sorted(group.ids) for group in stored.duplicates()] == [[copy.id, first.id]]
     model = SimpleNamespace(features_key="61b82eddc21e1324", has_pieces=False)
-    features, width, height = stored.features.rows.get(model, first.content)
+    features, width, height = stored.features.rows.get(model, first.content_hash)
     assert (width, height, features.colours[0].family) == (96, 128, "grey")
     assert features.heatmaps.max() == 255
     assert np.isfinite(features.vector).all() and ((features.points >= 0) & (features.points <= 1)).all()

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fashion_browser.library.storage.features.quantised import quantised, restored
+from fashion_browser.library.storage.feature_rows import quantised, restored
 
 
 def test_a_vector_comes_back_within_half_a_step_and_zeros_take_no_room():

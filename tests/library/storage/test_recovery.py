@@ -6,8 +6,7 @@ import pytest
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
-from fashion_browser.library.storage import backups, database
-from fashion_browser.library.storage.formats import migrations
+from fashion_browser.library.storage import backups, database, migrations
 from tests.library.helpers import own_tags, paths_of
 
 HARMS = {

@@ -9,9 +9,8 @@ import pytest
 
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.library.library import Library, recover
-from fashion_browser.library.storage import backups
+from fashion_browser.library.storage import backups, migrations
 from fashion_browser.library.storage.database import read_only_uri
-from fashion_browser.library.storage.formats import migrations
 from tests.library.helpers import garment, put
 
 # Closing the last connection folds the journal into the file and deletes it, unless another holds its lock.

@@ -1,10 +1,10 @@
 import pytest
 
 from fashion_browser.errors import LibraryError
+from fashion_browser.library import teaching
 from fashion_browser.library.indexer import Indexer
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
-from fashion_browser.library.teaching import lesson as lesson_module
 from tests.library.helpers import paths_of, put, with_other_features
 from tests.library.outfits import BandModel, outfit
 
@@ -105,7 +105,7 @@ def test_it_survives_a_change_of_model_and_the_indexer_keeps_it_up(wardrobe, tmp
 
 
 def test_a_large_librarys_lesson_holds_the_photos_like_its_examples(wardrobe, monkeypatch):
-    monkeypatch.setattr(lesson_module, "HELD", 2)
+    monkeypatch.setattr(teaching, "HELD", 2)
     assert (
         colours(wardrobe, (x.photo for x in wardrobe.teaching.lesson("house red").ask(50))).count("red") == 10
     )

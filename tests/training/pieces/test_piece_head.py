@@ -4,9 +4,9 @@ import torch
 
 from fashion_browser.demo.outfits import choose_outfit, draw_outfit
 from fashion_browser.garments import PIECE_KINDS, Box
-from fashion_browser.inference.backbone import Seen
-from fashion_browser.inference.pieces.outlines import outlines
-from fashion_browser.inference.siglip import pieces as shipped
+from fashion_browser.inference import finder
+from fashion_browser.inference.backbone import BackboneOutput
+from fashion_browser.inference.outlines import outlines
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.training.fitting.loop import fit
 from fashion_browser.training.fitting.run import Run
@@ -28,7 +28,7 @@ def seen(scene, rows=8, columns=6):
     tokens = rgb.reshape(rows, 4, columns, 12).transpose(0, 2, 1, 3).reshape(rows, columns, 48) / np.float32(
         255
     )
-    return Seen(scene.resized(16 * columns, 16 * rows).rgb, tokens, np.ones(8, np.float32))
+    return BackboneOutput(scene.resized(16 * columns, 16 * rows).rgb, tokens, np.ones(8, np.float32))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -64,5 +64,5 @@ def test_a_head_learns_an_outfit_and_runs_as_exported(tmp_path):
     stage = piece_stage(head, [(samples[:1], 2)], "pieces", epochs=80, rate=4e-3)
     stage.checkpointed = False
     fit(stage, run)
-    largest = outlines(shipped.PieceHead(export_head(head, samples)).maps(seen(scene)))[0]
+    largest = outlines(finder.PieceHead(export_head(head, samples)).maps(seen(scene)))[0]
     assert largest.box.scaled(*scene.size).iou(scene.box(largest.kind)) > 0.5

@@ -14,7 +14,7 @@ from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.inference.siglip import weights
 from fashion_browser.library.library import Library
-from fashion_browser.library.storage.formats.migrations import CATALOG_FILE
+from fashion_browser.library.storage.migrations import CATALOG_FILE
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.start import demo
 from fashion_browser.ui.start.backbone import BackboneDialog

@@ -11,10 +11,9 @@ from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.imaging.scan import Found
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
-from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, update_shown
+from fashion_browser.library.storage.paths import as_path, name_order, name_words
 from fashion_browser.library.storage.photos.folder_rows import folder_id
-from fashion_browser.library.storage.photos.labels import TAG, Label, Labels, as_text, update_shown
-from fashion_browser.library.storage.photos.names import name_order, name_words
 
 _CONTENT = "iif(identity, identity, content * (model != 0))"
 _KNOWN = (

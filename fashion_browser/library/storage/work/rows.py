@@ -6,7 +6,7 @@ from typing import Any
 
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
-from fashion_browser.library.storage.photos.labels import Labels, update_shown
+from fashion_browser.library.storage.labels import Labels, update_shown
 from fashion_browser.library.storage.work.tables import Table, table_named, tables_with
 
 

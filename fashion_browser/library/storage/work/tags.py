@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, chunks, integers, listed
-from fashion_browser.library.storage.photos.labels import as_ids
+from fashion_browser.library.storage.labels import as_ids
 from fashion_browser.library.storage.work.rows import Rows
 
 READ_AT_ONCE = 5000

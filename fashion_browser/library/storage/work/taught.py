@@ -7,7 +7,7 @@ import numpy as np
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import Connection, Database, integers
-from fashion_browser.library.storage.photos.labels import Labels, as_text, update_shown
+from fashion_browser.library.storage.labels import Labels, as_text, update_shown
 from fashion_browser.library.storage.work.corrections import restored_piece
 from fashion_browser.library.storage.work.tags import photos_with_keyword
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from fashion_browser.library.teaching.lesson import Guess
+from fashion_browser.library.teaching import Guess
 
 
 @dataclass(frozen=True)

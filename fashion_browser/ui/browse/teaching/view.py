@@ -10,7 +10,7 @@ from PySide6.QtGui import QHideEvent, QKeyEvent, QResizeEvent
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.library import Library
-from fashion_browser.library.teaching.lesson import Lesson
+from fashion_browser.library.teaching import Lesson
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.browse import Browse

@@ -13,9 +13,9 @@ from fashion_browser.benchmarks.vectors import mixed_photos
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing import folder_tree, snapshots
+from fashion_browser.library.listing import snapshot, snapshots
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.search.local import space_index, vector_index
+from fashion_browser.library.search.local import indexes, vector_index
 from fashion_browser.library.search.neighbours import nearest
 from tests.library.helpers import garment
 from tests.library.outfits import BandModel, outfit
@@ -27,8 +27,8 @@ PHOTOS = 3000
 def small_is_large(monkeypatch):
     monkeypatch.setattr(vector_index, "LARGE", 1000)
     monkeypatch.setattr(snapshots, "_WORTH_SAVING", 1000)
-    monkeypatch.setattr(folder_tree, "_WORTH_SAVING", 1000)
-    monkeypatch.setattr(space_index, "usual_effort", lambda vectors: vectors // 4)
+    monkeypatch.setattr(snapshot, "_WORTH_SAVING", 1000)
+    monkeypatch.setattr(indexes, "usual_effort", lambda vectors: vectors // 4)
 
 
 def fill(library, root, seed=0, count=PHOTOS):

@@ -17,8 +17,8 @@ from fashion_browser.library.storage.database import (
     integers,
     listed,
 )
+from fashion_browser.library.storage.labels import CATEGORY, as_ids
 from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.photos.labels import CATEGORY, as_ids
 
 _VERSION = (
     "SELECT version FROM piece_lists WHERE photo = id AND piece_lists.content = photos.content AND model"
@@ -109,7 +109,7 @@ def photo_records(database: Database, ids: Ids) -> dict[int, PhotoRecord]:
             path=as_path(folder, name),
             size=size,
             modified=mtime / 1e9,
-            content=content if model else 0,
+            content_hash=content if model else 0,
             width=width,
             height=height,
             analysed=bool(model),

@@ -1,6 +1,7 @@
-"""One run of indexing: scan, retag from stored vectors, analyse what is left."""
+"""What no photo or model needs: the features, thumbnails and indexes of those that have gone."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -9,29 +10,29 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.decode import load_photo
+from fashion_browser.errors import ModelError, PhotoError
+from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
+from fashion_browser.imaging.scan import Found, require_folder, scan
 from fashion_browser.inference.model import Model
-from fashion_browser.library.features.extraction import Cluster
+from fashion_browser.library.features.store import Cluster
 from fashion_browser.library.listing.predicted import tagged_photos
-from fashion_browser.library.model_use import note_library
-from fashion_browser.library.records import IndexReport, IndexStatus, SkippedFile
+from fashion_browser.library.model_switch import note_library
+from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, SkippedFile, Unused
 from fashion_browser.library.scan.scanner import scan_folders
+from fashion_browser.library.search.local.indexes import Indexes
 from fashion_browser.library.search.searcher import Search
+from fashion_browser.library.storage import feature_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.features.feature_rows import Stored
+from fashion_browser.library.storage.feature_rows import PhotoFeatures
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY
+from fashion_browser.library.storage.listing_rows import labels_added
 from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.photos.analysis_rows import (
-    Pending,
-    pending_photos,
-    save_analysed,
-    save_retagged,
-)
+from fashion_browser.library.storage.region_rows import Pending, pending_photos, save_analysed, save_retagged
 from fashion_browser.library.stores import Stores
-from fashion_browser.progress import TimeLeft
+from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.workers import on_all_cores
 
 # May stop the run by raising CancelledError. What is finished is kept.
@@ -44,7 +45,7 @@ _RETAGGED_AT_ONCE = 1000
 
 class _Analysed(NamedTuple):
     content: int
-    stored: Stored
+    stored: PhotoFeatures
     metadata: Metadata
 
 
@@ -191,3 +192,106 @@ class IndexRun:
                 self._count_updated([task.id])
             else:
                 self.report.unchanged += 1
+
+
+# Bytes a photo, beside its vector and thumbnail.
+_DETAILS_AND_INDEXES, _CATALOG_AND_FINGERPRINT = 3_500, 1_800
+_USUAL_VECTOR_SIZE = 2_200
+_PIECES = 7_000  # Between a shop photo's one and a street photo's four.
+_RETAG_SECONDS = 0.0005
+
+
+def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: Progress) -> Estimate:
+    require_folder(folder)
+    found = 0
+    for item in scan(folder):
+        found += isinstance(item, Found)
+        progress(found, 0)
+    snapshot = stores.snapshots.current()
+    lacking = stores.unanalysed(snapshot, model) if model else snapshot.columns["content"] == 0
+    inside = snapshot.folder_tree.within([folder])[snapshot.columns["folder"]]
+    done = inside & ((snapshot.listed & ~lacking) | (snapshot.columns["state"] == State.FAILED))
+    photos = max(found - int(np.count_nonzero(done)), 0)
+    seconds = photos * stores.features.seconds_a_photo(model) if model and photos else 0
+    each = _features_size(model) + _CATALOG_AND_FINGERPRINT + TYPICAL_THUMBNAIL_SIZE
+    return Estimate(photos, seconds, photos * each, shutil.disk_usage(stores.catalog.folder).free)
+
+
+def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estimate:
+    snapshot = stores.snapshots.current()
+    contents = stores.snapshots.analysed(snapshot, other)[snapshot.listed]
+    stored = stores.features.rows.has(other, contents, pieces=True) if other.has_pieces else True
+    photos = int(np.count_nonzero(~((contents != 0) & stored)))
+    to_retag = len(stores.to_retag(other)[0])
+    kept = {CATEGORY: other.schema.categories, ATTRIBUTE: other.schema.attributes}
+    own = labels_added(stores.catalog.database)
+    predicted = {CATEGORY: snapshot.schema.categories, ATTRIBUTE: snapshot.schema.attributes}
+    lost = [
+        name
+        for label, (kind, name) in snapshot.in_use.items()
+        if kind in kept and name not in kept[kind] and (label not in own or name in predicted[kind])
+    ]
+    return Estimate(
+        to_analyse=photos,
+        seconds=(photos and photos * stores.features.seconds_a_photo(other)) + to_retag * _RETAG_SECONDS,
+        disk_bytes=photos * _features_size(other),
+        free_bytes=shutil.disk_usage(stores.catalog.folder).free,
+        to_retag=to_retag,
+        lost_tags=tuple(sorted(lost)),
+        lost_searches=tuple(
+            s for s in (active.spaces.names if active else ()) if s not in other.spaces.names
+        ),
+    )
+
+
+def _features_size(model: Model | None) -> int:
+    pieces = _PIECES if model is None or model.has_pieces else 0
+    return 2 * (model.card.layout.size if model else _USUAL_VECTOR_SIZE) + _DETAILS_AND_INDEXES + pieces
+
+
+_STEPS = 3
+
+
+def sweep(
+    stores: Stores, indexes: Indexes, active: Model, progress: Progress, *, other_models: bool, drop: bool
+) -> Unused:
+    """With `other_models`, also what switching back to a model that is still there would use."""
+    catalog, features = stores.catalog.database, stores.features.rows.database
+    progress(0, _STEPS)
+    needed, gone = feature_rows.catalog_contents(catalog)
+    needed |= {
+        own
+        for path, own in feature_rows.known_files(features)
+        if own not in needed and own not in gone and os.path.lexists(path)
+    }
+    progress(1, _STEPS)
+    models = [active, *_earlier_models(stores, active, in_use_only=other_models)]
+    rows = feature_rows.find_unused(
+        features, {key for own in models for key in (own.features_key, own.pieces_key)}, needed
+    )
+    files = [path for content, path in stores.thumbnails.files() if content not in needed] + indexes.unused(
+        *models
+    )
+    size = sum(size for own in rows.values() for _content, size in own.values()) + sum(map(_size, files))
+    progress(2, _STEPS)
+    if drop and size:
+        for path in files:
+            with suppress(OSError):
+                path.unlink()
+        feature_rows.delete_unused(features, rows, needed)
+        stores.features.rows.losses += 1
+    return Unused(len({content for content, _size in rows["features"].values()}), size)
+
+
+def _earlier_models(stores: Stores, active: Model, *, in_use_only: bool) -> Iterator[Model]:
+    for folder in {
+        folder for folder, used in feature_rows.taggers(stores.catalog.database) if used or not in_use_only
+    }:
+        with suppress(ModelError):
+            yield Model(folder, active.backbone_dir)
+
+
+def _size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0

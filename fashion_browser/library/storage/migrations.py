@@ -1,8 +1,111 @@
-"""From the first stored format to the second."""
+"""The library's stored formats, each as the SQL scripts that make it from the one before.
+
+Formats 1 and 2 are released, so their scripts never change.
+"""
+
+CATALOG_FILE = "catalog.sqlite"
+FEATURES_FILE = "features.sqlite"
+
+# A list of labels is their ids, parted by spaces.
+_CATALOG_1 = """
+    CREATE TABLE revisions (id INTEGER PRIMARY KEY, placement INTEGER NOT NULL);
+    CREATE TABLE roots (path BLOB PRIMARY KEY, offline INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+    CREATE TABLE folders (
+        id INTEGER PRIMARY KEY,
+        path BLOB NOT NULL UNIQUE,
+        other_drive INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE TABLE models (
+        id INTEGER PRIMARY KEY,
+        tags_key TEXT NOT NULL UNIQUE,
+        features_key TEXT NOT NULL,
+        folder BLOB NOT NULL
+    );
+    CREATE TABLE photos (
+        id INTEGER PRIMARY KEY,
+        revision INTEGER NOT NULL,
+        state INTEGER NOT NULL DEFAULT 0,
+        folder INTEGER NOT NULL,
+        name BLOB NOT NULL,
+        name_words TEXT NOT NULL,
+        name_order TEXT NOT NULL,
+        size INTEGER NOT NULL,
+        mtime_ns INTEGER NOT NULL,
+        sidecar_mtime_ns INTEGER NOT NULL DEFAULT 0,
+        content INTEGER NOT NULL DEFAULT 0,
+        model INTEGER NOT NULL DEFAULT 0,
+        width INTEGER NOT NULL DEFAULT 0,
+        height INTEGER NOT NULL DEFAULT 0,
+        palette INTEGER NOT NULL DEFAULT 0,
+        predicted TEXT NOT NULL DEFAULT '',
+        keywords TEXT NOT NULL DEFAULT '',
+        shown TEXT NOT NULL DEFAULT '',
+        error TEXT
+    );
+    CREATE INDEX photos_by_revision ON photos (revision);
+    CREATE INDEX photos_by_place ON photos (folder, name);
+    CREATE INDEX photos_by_name ON photos (name_order, name_words);
+    CREATE INDEX photos_by_size ON photos (size);
+    CREATE TABLE skipped (
+        path BLOB PRIMARY KEY,
+        reason TEXT NOT NULL,
+        picture INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE labels (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (kind, name));
+    CREATE TABLE user_tags (
+        photo INTEGER NOT NULL,
+        label INTEGER NOT NULL,
+        present INTEGER NOT NULL,
+        PRIMARY KEY (photo, label)
+    ) WITHOUT ROWID;
+    CREATE TABLE boards (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL);
+    CREATE TABLE board_photos (
+        board INTEGER NOT NULL,
+        photo INTEGER NOT NULL,
+        position INTEGER NOT NULL,
+        PRIMARY KEY (board, photo)
+    ) WITHOUT ROWID;
+    CREATE TABLE label_edits (
+        id INTEGER PRIMARY KEY,
+        dataset BLOB NOT NULL,
+        entry TEXT NOT NULL,
+        undone INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX label_edits_by_dataset ON label_edits (dataset);
+    CREATE TABLE review_states (dataset BLOB PRIMARY KEY, state TEXT NOT NULL)
+"""
+
+_FEATURES_1 = """
+    CREATE TABLE files (
+        path BLOB PRIMARY KEY,
+        size INTEGER NOT NULL,
+        mtime_ns INTEGER NOT NULL,
+        content INTEGER NOT NULL,
+        error TEXT
+    ) WITHOUT ROWID;
+    CREATE TABLE pictures (
+        content INTEGER NOT NULL,
+        width INTEGER NOT NULL,
+        height INTEGER NOT NULL,
+        fingerprint INTEGER NOT NULL,
+        miniature BLOB NOT NULL
+    );
+    CREATE UNIQUE INDEX pictures_by_content ON pictures (content, width, height, fingerprint);
+    CREATE TABLE features (
+        features_key TEXT NOT NULL,
+        box TEXT NOT NULL,
+        content INTEGER NOT NULL,
+        width INTEGER NOT NULL,
+        height INTEGER NOT NULL,
+        vector BLOB NOT NULL,
+        details BLOB NOT NULL
+    );
+    CREATE UNIQUE INDEX features_by_content ON features (features_key, box, content)
+"""
 
 # A photo's `identity` is the content that a person's work was put on. Its `heir` carries that work while its
 # file is away. `replaced_by` is another picture that took its name, to which its work may be given.
-CATALOG = """
+_CATALOG_2 = """
     ALTER TABLE revisions RENAME placement TO paths;
     ALTER TABLE photos ADD inode INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE photos ADD ctime_ns INTEGER NOT NULL DEFAULT 0;
@@ -80,7 +183,7 @@ CATALOG = """
     CREATE UNIQUE INDEX pieces_by_photo ON pieces (photo, place);
 """
 
-FEATURES = """
+_FEATURES_2 = """
     ALTER TABLE files RENAME TO format_1_files;
     CREATE TABLE files (
         path BLOB PRIMARY KEY,
@@ -111,3 +214,21 @@ FEATURES = """
     );
     CREATE UNIQUE INDEX pieces_by_key ON pieces (key);
 """
+
+# Format 3: how a person's work follows its picture.
+_WORK_3 = """
+"""
+
+# Format 3: what is read from a photo's metadata.
+_METADATA_3 = """
+"""
+
+# Format 3: whole photos, found pieces and drawn boxes are rows of one table.
+_REGIONS_3 = """
+"""
+
+_FEATURES_3 = """
+"""
+
+CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _REGIONS_3)
+FEATURES = (_FEATURES_1, _FEATURES_2, _FEATURES_3)

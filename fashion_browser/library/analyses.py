@@ -12,15 +12,12 @@ from fashion_browser.imaging.decode import Photo, load_for_analysis, load_photo
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
-from fashion_browser.library.corrected import corrected
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.listing.predicted import tagged_pieces
-from fashion_browser.library.query import Query, Source
-from fashion_browser.library.records import PhotoRecord, PieceRef
-from fashion_browser.library.search.examples import example_of
-from fashion_browser.library.search.planning import Example
-from fashion_browser.library.storage.features.piece_feature_rows import drawn_key
-from fashion_browser.library.storage.photos import analysis_rows
+from fashion_browser.library.query import Source
+from fashion_browser.library.records import PhotoRecord, PieceRef, corrected
+from fashion_browser.library.storage import region_rows
+from fashion_browser.library.storage.feature_rows import drawn_key
 from fashion_browser.library.storage.work.corrections import corrected_photos, corrections_of
 from fashion_browser.library.stores import Stores
 
@@ -42,16 +39,12 @@ class Analyses:
             record = self._photos.record(photo)
         return self._corrected(model, record, analysis) if box is None else analysis
 
-    def example(self, model: Model, query: Query, analysis: Analysis) -> Example:
-        with self._features.priority.urgent():
-            return example_of(model, query, analysis, self._decoded)
-
     def draw_all(self, model: Model) -> None:
         """Analyses the boxes that a person drew, where that is still to do."""
         with self._stores.catalog.database.connection() as connection:
             photos = corrected_photos(connection) if model.has_pieces else []
         for record in self._photos.records(photos):
-            if stored := self._features.rows.get(model, record.content):
+            if stored := self._features.rows.get(model, record.content_hash):
                 self._corrected(model, record, model.describe(*stored))
 
     def mend(self, model: Model, contents: np.ndarray) -> bool:
@@ -64,12 +57,12 @@ class Analyses:
         return bool(lost)
 
     def _of_record(self, model: Model, record: PhotoRecord, box: Box | None) -> Analysis:
-        if stored := self._features.rows.get(model, record.content, box):
+        if stored := self._features.rows.get(model, record.content_hash, box):
             return model.describe(*stored, box)
         try:
             return self._features.analyze(model, self._picture(record), box)
         except PhotoError:
-            if stored := self._features.rows.get(model, record.content, box, with_pieces=False):
+            if stored := self._features.rows.get(model, record.content_hash, box, with_pieces=False):
                 return model.describe(*stored, box)
             raise
 
@@ -79,7 +72,7 @@ class Analyses:
             return replace(load_photo(thumbnail), width=record.width, height=record.height)
         return record.path
 
-    def _decoded(self, source: Source, box: Box | None = None) -> Photo:
+    def decoded(self, source: Source, box: Box | None = None) -> Photo:
         picture = (
             self._picture(self._photos.record(source)) if isinstance(source, int | np.integer) else source
         )
@@ -104,17 +97,22 @@ class Analyses:
         self, model: Model, record: PhotoRecord, wanted: list[PieceRef]
     ) -> dict[PieceRef, PieceFeatures]:
         """From one pass, which is kept, so that filters and searches find these pieces too."""
-        rows, keys = self._features.rows, {drawn_key(model, record.content, piece): piece for piece in wanted}
+        rows, keys = (
+            self._features.rows,
+            {drawn_key(model, record.content_hash, piece): piece for piece in wanted},
+        )
         kept = rows.drawn(model, keys)
         fresh: dict[int, PieceFeatures] = {}
         if lacking := [key for key in keys if key not in kept]:
             with suppress(PhotoError), self._features.priority.urgent():
-                photo = self._decoded(record.id)
+                photo = self.decoded(record.id)
                 boxes = [(keys[key].kind, keys[key].box.scaled(photo.width, photo.height)) for key in lacking]
                 fresh = dict(zip(lacking, model.extract_pieces(photo, boxes), strict=True))
-            if record.content and self._features.content(record.path) == record.content:  # Not its thumbnail.
-                rows.put_drawn(model, record.content, fresh)
+            if (
+                record.content_hash and self._features.content_hash(record.path) == record.content_hash
+            ):  # Not its thumbnail.
+                rows.put_drawn(model, record.content_hash, fresh)
                 kept |= fresh
         tagged = tagged_pieces(model, {key: replace(own, box=keys[key].box) for key, own in kept.items()})
-        analysis_rows.save_drawn(self._stores.catalog, model, record.id, record.content, tagged)
+        region_rows.save_drawn(self._stores.catalog, model, record.id, record.content_hash, tagged)
         return {keys[key]: piece for key, piece in (fresh | kept).items()}

@@ -1,0 +1,194 @@
+"""Finds a photo's pieces, and gives each the features that a photo of it alone would have."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
+from fashion_browser.imaging.colours import piece_colours
+from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.inference.backbone import BackboneOutput
+from fashion_browser.inference.card import BACKBONE_FILE, GATE_FILE, SEARCH_FILE, ModelCard, VectorLayout
+from fashion_browser.inference.features import Features, Locator, PieceFeatures
+from fashion_browser.inference.outlines import (
+    CLASSES,
+    PieceMaps,
+    PieceOutline,
+    best_guess,
+    cells_of,
+    coverage,
+    outlines,
+    within,
+)
+from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.siglip import weights
+from fashion_browser.inference.siglip.backbone import POOL_GRAPH, kept_with_weights
+from fashion_browser.inference.spaces import GarmentGate, unit
+from fashion_browser.locations import shipped_dir
+
+DEFAULT_HEAD, COMMERCIAL_HEAD = "default", "commercial"
+_METHOD = b"2"  # Raise it when the code makes other pieces from the same weights.
+_CONTEXT = 0.5
+_WIDTH = 768  # Of each layer among the tokens.
+
+
+def head_file(name: str) -> Path:
+    return shipped_dir("models") / "pieces" / f"{name}.onnx"
+
+
+def space_file() -> Path:
+    """The arrays of the search space, which both heads share."""
+    return shipped_dir("models") / "pieces" / SEARCH_FILE
+
+
+class PieceHead:
+    """Its graphs load when first needed, and run on one core: they are small."""
+
+    def __init__(self, graph: bytes, arrays: bytes = b"", backbone_dir: Path | None = None) -> None:
+        self.search_arrays = dict(np.load(BytesIO(arrays), allow_pickle=False)) if arrays else {}
+        self.search_checksum = hashlib.sha256(graph + arrays).hexdigest()
+        self.checksum = hashlib.sha256(_METHOD + graph).hexdigest()
+        self._graph, self._backbone_dir = graph, backbone_dir
+
+    def maps(self, seen: BackboneOutput) -> PieceMaps:
+        pixels = seen.rgb.astype(np.float32)
+        outputs = self._head.run(tokens=seen.tokens[None], pooled=seen.pooled[None], pixels=pixels[None])
+        return PieceMaps(*(outputs[name][0] for name in PieceMaps._fields))
+
+    def pool(self, seen: BackboneOutput, masks: np.ndarray) -> np.ndarray:
+        """SigLIP's own attention pooling again, under each mask: the results still match text vectors.
+
+        It keeps much of what it knows of a piece in tokens elsewhere, so the photo's vector is mixed in.
+        """
+        shares = masks.reshape(len(masks), -1).astype(np.float32)
+        bias = np.log(shares / (shares.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
+        last = seen.tokens.reshape(shares.shape[1], -1)[:, -_WIDTH:]
+        own = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
+        return unit(unit(own) + _CONTEXT * unit(seen.pooled)) * np.linalg.norm(seen.pooled)
+
+    def wearable(self, pooled: np.ndarray) -> float:
+        """The probability that the photo shows anything to wear."""
+        return float(self._gate.wearable(pooled[None])[0])
+
+    @cached_property
+    def _head(self) -> Graph:
+        return Graph(self._graph)
+
+    @cached_property
+    def _pool(self) -> Graph:
+        return Graph(kept_with_weights(POOL_GRAPH, self._backbone_dir))
+
+    @cached_property
+    def _gate(self) -> GarmentGate:
+        return GarmentGate(**np.load(shipped_dir("models") / "siglip" / GATE_FILE, allow_pickle=False))
+
+
+def only_own(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Parts are pooled from the last layer. There, the piece's mean replaces hanger and backdrop."""
+    last, shares, kept = tokens[..., -_WIDTH:], piece**3 + 1e-9, (piece + body).clip(max=1)[..., None]
+    mean = np.tensordot(shares / shares.sum(), last, 2)
+    return np.concatenate([tokens[..., :-_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32)
+
+
+def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
+    """Only a model that is under DeepFashion's terms already gets the head that learned from it."""
+    if BACKBONE_FILE in card.files or card.preprocessing != Preprocessing():
+        return None
+    name = DEFAULT_HEAD if any("DeepFashion" in terms for terms in card.terms) else COMMERCIAL_HEAD
+    return _opened(name, weights.weights_dir(backbone_dir))
+
+
+@cache
+def _opened(name: str, backbone_dir: Path) -> PieceHead:
+    return PieceHead(head_file(name).read_bytes(), space_file().read_bytes(), backbone_dir)
+
+
+_WEARABLE = 0.1
+_UNMEANT = 0.3
+
+
+class PieceFinder:
+    def __init__(self, head: PieceHead, locator: Locator, layout: VectorLayout) -> None:
+        self.head, self._locator, self._layout = head, locator, layout
+
+    def find(self, seen: BackboneOutput, photo: Features) -> tuple[PieceFeatures, ...]:
+        """Most prominent first: large, and of the garment type that the photo's own landmarks are for."""
+        if self.head.wearable(seen.pooled) < _WEARABLE:
+            return ()
+        presence = photo.vector[self._layout.presence]
+        collar, waistline = (
+            float(presence[list(PART_LANDMARKS[part])].max()) for part in ("collar", "waistline")
+        )
+        meant = {
+            "upper": collar * (1 - waistline),
+            "lower": waistline * (1 - collar),
+            "full": collar * waistline,
+        }
+
+        def prominence(outline: PieceOutline) -> float:
+            return float(outline.mask.sum()) * (_UNMEANT + meant.get(CLOTHES.get(outline.kind, ""), 0))
+
+        maps = self.head.maps(seen)
+        return self._described(seen, maps, sorted(outlines(maps), key=prominence, reverse=True))
+
+    def chosen(
+        self, seen: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]
+    ) -> tuple[PieceFeatures, ...]:
+        """One piece for each kind, box from 0 to 1, or both."""
+        maps = self.head.maps(seen)
+        found = [within(maps, box, kind) if box else best_guess(maps, kind or "top") for kind, box in wanted]
+        return self._described(seen, maps, found)
+
+    def _described(
+        self, seen: BackboneOutput, maps: PieceMaps, found: Sequence[PieceOutline]
+    ) -> tuple[PieceFeatures, ...]:
+        if not found:
+            return ()
+        covers = np.stack([coverage(outline.mask) for outline in found])
+        pooled = self.head.pool(seen, covers)
+        body = coverage(maps.classes[CLASSES.index("body")])
+        return tuple(self._piece(seen, body, *each) for each in zip(found, covers, pooled, strict=True))
+
+    def _piece(
+        self,
+        seen: BackboneOutput,
+        body: np.ndarray,
+        outline: PieceOutline,
+        cover: np.ndarray,
+        pooled: np.ndarray,
+    ) -> PieceFeatures:
+        """Landmarks are found among the tokens round the piece, as if the photo had been cut there."""
+        layout, (rows, columns, _channels) = self._layout, seen.tokens.shape
+        colours, histogram = piece_colours(seen.rgb, outline.mask)
+        down, across = cells_of(outline.box.padded(0.1), rows, columns)
+        region = Box(across.start, down.start, across.stop, down.stop).scaled(1 / columns, 1 / rows)
+        features = Features.blank(layout.size)
+        features.vector[layout.pooled] = pooled
+        if outline.kind in CLOTHES:
+            tokens = only_own(seen.tokens[down, across], cover[down, across], body[down, across])
+            cut = BackboneOutput(seen.rgb, tokens, pooled)
+            features = self._locator.features(cut, (colours, histogram), background=True)
+            shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
+            features.vector[layout.presence] *= shown
+            features.heatmaps[~shown] = 0
+            for part, pair in PART_LANDMARKS.items():
+                features.vector[layout.part(part)] *= shown[pair[0]]
+        features.vector[layout.colour] = histogram
+        features = replace(features, colours=colours, heatmaps=features.heatmaps // 17 * 17)
+        return PieceFeatures(outline.kind, outline.score, outline.box, _boxed_mask(outline), region, features)
+
+
+def _boxed_mask(outline: PieceOutline) -> np.ndarray:
+    """In sixteen levels, which compress well."""
+    box = outline.box.scaled(*outline.mask.shape[::-1])
+    size = max(round(box.width), 1), max(round(box.height), 1)
+    mask = Image.fromarray(outline.mask.astype(np.float32)).transform(
+        size, Image.Transform.EXTENT, box, Image.Resampling.BILINEAR
+    )
+    return np.rint(np.asarray(mask).clip(0, 1) * 15).astype(np.uint8) * 17

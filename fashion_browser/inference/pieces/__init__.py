@@ -1,1 +1,0 @@
-"""Every garment and accessory in a photo, from its one backbone pass."""

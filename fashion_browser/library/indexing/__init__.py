@@ -1,1 +1,0 @@
-"""A run of indexing: scan, analyse what is new, and store its tags."""

@@ -1,1 +1,0 @@
-"""Each stored format, as the script that makes it from the one before."""
