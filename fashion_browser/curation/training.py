@@ -99,7 +99,7 @@ def _counts(dataset: Dataset) -> list[int]:
 
 def data_fingerprint(dataset: Dataset, store: FeatureStore) -> str:
     """Of the photos' content, labels and splits. Their names, folders and order play no part."""
-    contents, schema = [store.content(path) for path in dataset.photos], dataset.schema
+    contents, schema = [store.content_hash(path) for path in dataset.photos], dataset.schema
     names = np.array(
         [f"{group}: {name}" for group, name in zip(schema.attribute_groups, schema.attributes, strict=True)]
     )

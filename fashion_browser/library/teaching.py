@@ -131,7 +131,7 @@ class Learner:
         meant = sample.best_rows(leads)
         meant[list(pointed)] = list(pointed.values())
         rows, cases = meant[photos], np.arange(len(photos))
-        for _ in range(_REFITS):
+        for _step in range(_REFITS):
             self._fit(rows, targets[cases], weights[cases])
             missed = np.flatnonzero((targets == 0) & ~np.isin(self.rows[photos], rows))
             rows, cases = np.append(rows, self.rows[photos[missed]]), np.append(cases, missed)
@@ -146,7 +146,7 @@ class Learner:
         across = self._kernel(self._vectors, vectors)
         unknown = self._kernel(vectors, vectors) - across.T @ np.linalg.solve(self._noisy_kernel, across)
         chosen: list[int] = []
-        for _ in range(min(count, len(photos))):
+        for _step in range(min(count, len(photos))):
             gains = np.square(unknown) @ doubts / (np.diag(unknown) + 1 / doubts)
             gains[chosen] = -1
             chosen.append(best := int(gains.argmax()))
@@ -160,7 +160,7 @@ class Learner:
         vectors = self._vectors = self._centred(rows)
         kernel, start = self._kernel(vectors, vectors), _WORDS * vectors @ self._words
         duals = np.zeros(len(rows))
-        for _ in range(_NEWTON_STEPS):
+        for _step in range(_NEWTON_STEPS):
             learned = kernel @ duals
             chances = expit(start + learned)
             curvature = weights * np.maximum(chances * (1 - chances), 0.01)

@@ -125,7 +125,7 @@ class References:
         boxed = not np.isnan(self._dataset.boxes[self._dataset.photo_rows[photo]]).all()
         if not wanted.content or (boxed and self.labels(photo) == wanted.labels):
             return True
-        contents = np.sort([wanted.content, self._store.read(None, self._dataset.photos[photo]).content])
+        contents = np.sort([wanted.content, self._store.read(None, self._dataset.photos[photo]).content_hash])
         sizes, miniatures = self._store.rows.fingerprints(contents)[0], self._store.rows.miniatures(contents)
         return bool(
             sizes.all() and np.array_equal(*sizes) and look_the_same(miniatures[:1], miniatures[1:])[0]
@@ -143,7 +143,7 @@ class References:
 
     def _content(self, photo: int) -> int:
         if photo not in self._contents:
-            self._contents[photo] = self._store.content(self._dataset.photos[photo])
+            self._contents[photo] = self._store.content_hash(self._dataset.photos[photo])
         return self._contents[photo]
 
     def _name(self, photo: int) -> str:

@@ -144,7 +144,7 @@ def annotation_places(
     name = zlib.crc32(f"{dataset_key(dataset)} {model.features_key}".encode(errors="surrogatepass"))
     pooled = model.card.layout.pooled
     return rows, map_places(
-        table.contents[rows] ^ boxes,
+        table.content_hashes[rows] ^ boxes,
         lambda some: unit(table.vectors[rows[some], pooled].astype(np.float32)),
         cache_dir() / "maps" / f"review-{name:08x}.npy",
         progress=progress,
