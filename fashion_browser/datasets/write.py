@@ -8,15 +8,13 @@ from pathlib import Path
 from fashion_browser.datasets.classes import class_counts
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
-from fashion_browser.datasets.formats.deepfashion.shared import TERMS
+from fashion_browser.datasets.formats.deepfashion import TERMS
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.load import load_dataset, read_source, recognise
 from fashion_browser.datasets.options import ReadOptions, save_options
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import is_placeholder
-from fashion_browser.datasets.writing.losses import describe_losses
-from fashion_browser.datasets.writing.output import Output, drafted
-from fashion_browser.datasets.writing.revision import Revision, without_spare_rows
+from fashion_browser.datasets.writing import Output, Revision, describe_losses, drafted, without_spare_rows
 from fashion_browser.errors import DatasetError
 from fashion_browser.outputs import check_output, output_file
 from fashion_browser.progress import Progress, no_progress

@@ -1,4 +1,4 @@
-"""One folder a label format, which recognises, reads and writes it."""
+"""One module a label format, which recognises, reads and writes it."""
 
 from fashion_browser.datasets.formats import (
     anno_fine,

@@ -10,8 +10,7 @@ from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, Source
 from fashion_browser.datasets.values import Problem, split_named
-from fashion_browser.datasets.writing.output import Output
-from fashion_browser.datasets.writing.revision import Revision
+from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.imaging.scan import Found, Skipped, find_photos, full_path, scan
 from fashion_browser.translation import N_, _
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.options import Guesses, ReadOptions
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.writing.output import Output
-from fashion_browser.datasets.writing.revision import Revision, Unit
+from fashion_browser.datasets.writing import Output, Revision, Unit
 from fashion_browser.translation import _
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from fashion_browser.datasets.answers import FLAG_GROUP, SEPARATORS, Answer, code_words, read_list
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.formats.label_studio.results import Result, choices_in, read_regions
+from fashion_browser.datasets.formats.label_studio import Result, choices_in, read_regions
 from fashion_browser.datasets.formats.sheet.columns import (
     NO,
     YES,

@@ -19,9 +19,7 @@ from fashion_browser.datasets.formats.sheet.workbook_editor import save_workbook
 from fashion_browser.datasets.reading.photos import plain_name
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.datasets.values import format_number, rounded, tidy
-from fashion_browser.datasets.writing.labels import has_telling_ids
-from fashion_browser.datasets.writing.output import Output
-from fashion_browser.datasets.writing.revision import Revision
+from fashion_browser.datasets.writing import Output, Revision, has_telling_ids
 from fashion_browser.garments import LANDMARKS, Visibility
 
 Cells = dict[int, object]  # By column.

@@ -1,16 +1,18 @@
-"""Reads DeepFashion2."""
+"""DeepFashion2: a JSON file for each photo, in annos beside image."""
 
 import math
 import re
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import list_of, read_json, text_of
+from fashion_browser.datasets.reading.files import list_of, read_json, start_of, text_of
 from fashion_browser.datasets.reading.shapes import parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source, files_in
+from fashion_browser.datasets.reading.source import Source, files_in, label_folders
 from fashion_browser.datasets.values import (
     BOX_LEFT_OUT,
     FILE_SKIPPED,
@@ -118,3 +120,13 @@ def _pick_landmarks(row: Row, category: _Category, points: list[list[float]]) ->
         row.landmarks |= {
             s: (x, y, int(shown)) for s, (x, y, shown) in zip(PART_LANDMARKS[part], pair, strict=True)
         }
+
+
+def _find(folder: Path) -> Source | None:
+    root, folders = label_folders(
+        folder, ".json", lambda file: re.search(rb'"item\d+"\s*:\s*\{', start_of(file))
+    )
+    return Source("deepfashion2", root, folders) if folders else None
+
+
+FORMAT = Format("deepfashion2", N_("DeepFashion2"), read, suffixes=(".json",), find=_find)

@@ -1,0 +1,239 @@
+"""DeepFashion's Anno_fine: for each split, a list of photos and label files that align with it by row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_browser.datasets.answers import is_one_of_many
+from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
+from fashion_browser.datasets.formats import deepfashion
+from fashion_browser.datasets.formats.deepfashion import HOLDS, read_schema
+from fashion_browser.datasets.formats.format import Format
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.reading.files import filled_lines
+from fashion_browser.datasets.reading.frames import made_upright
+from fashion_browser.datasets.reading.photos import PhotoFinder
+from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.values import LABEL_LEFT_OUT, SKIPPED, Problem, RowError, parse_number
+from fashion_browser.datasets.writing import Output, Revision
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
+from fashion_browser.translation import N_, _
+
+FOLDER = "Anno_fine"
+GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
+_COARSE_NOTE = N_("These are the fine labels. For the coarse ones, choose the folder Anno_coarse.")
+
+
+def holds_labels(folder: Path) -> bool:
+    lists = [name for name in SPLITS if (folder / f"{name}.txt").is_file()]
+    labelled = any((folder / f"{name}_{part}.txt").is_file() for name in lists for part in _READERS)
+    return labelled or (bool(lists) and folder.name == FOLDER)
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    folder = source.files[0]
+    schema, order = deepfashion.read_schema(folder, GROUPS)
+    finder = PhotoFinder(options.photos or source.path)
+    paths, records, problems = [], [], []
+    lists = [list(filled_lines(folder / f"{name}.txt")) for name in SPLITS]
+    found = iter(finder.locate([line for lines in lists for number, line in lines]))
+    for index, lines in enumerate(lists):
+        for record, (number, _line) in enumerate(lines):
+            if isinstance(path := next(found), RowError):
+                problems.append(Problem.of(folder / f"{SPLITS[index]}.txt", number, path, SKIPPED))
+            else:
+                paths.append(path)
+                records.append((index, record))
+    dataset = Dataset.unlabelled(source.name, schema, paths)
+    for part, read_row in _READERS.items():
+        files = [folder / f"{name}_{part}.txt" for name in SPLITS]
+        labels = [_aligned_lines(file, len(photos)) for file, photos in zip(files, lists, strict=True)]
+        for row, (index, record) in enumerate(records):
+            if labels[index]:
+                number, line = labels[index][record]
+                try:
+                    read_row(dataset, row, line.split())
+                except RowError as error:
+                    problems.append(Problem.of(files[index], number, error, LABEL_LEFT_OUT))
+    flags = dataset.attributes[:, order]
+    groups = tuple(
+        replace(group, exclusive=is_one_of_many(flags[:, columns]))
+        for group, columns in zip(schema.groups, schema.group_columns, strict=True)
+    )
+    dataset = replace(
+        dataset,
+        schema=replace(schema, groups=groups),
+        attributes=flags,
+        splits=[SPLITS[index] for index, record in records],
+        terms=deepfashion.TERMS,
+        problems=tuple(problems),
+        records=np.array([(*record, 0) for record in records], np.int32).reshape(-1, 3),
+        options=options,
+        notes=(*finder.notes, *[_(_COARSE_NOTE)] * (source.path / "Anno_coarse").is_dir()),
+    )
+    return made_upright(deepfashion.with_declared_groups(dataset))
+
+
+def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
+    lines = list(filled_lines(path))
+    if lines and len(lines) != photos:
+        cause = _(
+            "{path} has {rows} rows for {photos} photos, so its labels can't be matched to them; "
+            "restore the file, or remove it to do without those labels."
+        )
+        raise DatasetError(cause.format(path=path, rows=f"{len(lines):,}", photos=f"{photos:,}"))
+    return lines
+
+
+def _read_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    if len(fields) != dataset.attributes.shape[1] or not set(fields) <= {"0", "1", "-1"}:
+        raise RowError(
+            _("The row should be {count} flags of 0 or 1").format(count=dataset.attributes.shape[1])
+        )
+    dataset.attributes[row] = [int(field) for field in fields]
+
+
+def _read_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    slots = TYPE_LANDMARKS[deepfashion.garment_type(dataset, row) or "full"]
+    if len(fields) not in (2 * len(slots), 2 * len(LANDMARKS)):
+        raise RowError(_("The row should be 8 pairs of x and y"))
+    points = np.array([parse_number(field) for field in fields]).reshape(-1, 2)
+    given = np.count_nonzero(points, axis=1) > 0
+    if not given.any():
+        return
+    if given[len(slots) :].any():
+        raise RowError(_("The row has more landmarks than a garment of its category"))
+    if dataset.categories[row] == UNKNOWN and dataset.schema.garment_types and not given[-2:].any():
+        raise RowError(_("Without a category there is no telling which landmarks these are"))
+    dataset.visibility[row] = Visibility.ABSENT
+    filled = np.array(slots)[given[: len(slots)]]
+    dataset.landmarks[row, filled] = points[given]
+    dataset.visibility[row, filled] = Visibility.VISIBLE
+
+
+# Categories come first: they say how landmarks are packed.
+_READERS: dict[str, Callable[[Dataset, int, Sequence[str]], None]] = {
+    "cate": deepfashion.read_category,
+    "attr": _read_attributes,
+    "bbox": deepfashion.read_box,
+    "landmarks": _read_landmarks,
+}
+
+
+_FOLDER = Path(FOLDER)
+_FILE_OF_SPLIT = {"": 0, "train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
+
+
+class _Part(NamedTuple):
+    changed: np.ndarray
+    text: Callable[[int], str]
+    blank: list[str]  # The fields of a row with no such label.
+
+
+def write(revision: Revision, output: Output) -> None:
+    folder = revision.source.files[0] if revision.source else None
+    if folder:
+        deepfashion.copy_labels(folder, output, _FOLDER)
+    order = deepfashion.attribute_order(revision, read_schema(folder, GROUPS)[1] if folder else None)
+    deepfashion.write_names(revision, output, _FOLDER, order)
+    photos = _lines(folder, "")
+    entries = _entries(revision, photos)
+    for name, part in {"": None, **_parts(revision, order)}.items():
+        old = _lines(folder, name)
+        for split, own, before in zip(SPLITS, entries, old, strict=True):
+            lines = [old[file][record] if old[file] and record != UNKNOWN else "" for file, record, _ in own]
+            for at, (file, _line, row) in enumerate(own):
+                if part and row is not None and part.changed[row]:
+                    lines[at] = part.text(row)
+                elif not part and row is not None and not lines[at]:
+                    named = photos[file][revision.records[row, 1]] if folder else ""
+                    lines[at] = named or output.photo_name(revision.dataset.paths[row])
+            if part and (any(lines) or not folder):
+                lines = [_padded(line, part.blank) for line in lines]
+            if lines != before if any(lines) or before else not folder and (not part or part.blank):
+                output.write_lines(_FOLDER / _file_name(split, name), lines)
+    output.progress(1, 1)
+
+
+def _entries(revision: Revision, photos: list[list[str]]) -> list[list[tuple[int, int, int | None]]]:
+    """For each split's files, their lines: from which file and line of the source, and for which row."""
+    rows = {
+        (file, line): row for row, (file, line, own) in enumerate(revision.records.tolist()) if own != UNKNOWN
+    }
+    lines = [
+        (file, line, rows.get((file, line)))
+        for file, names in enumerate(photos)
+        for line in range(len(names))
+        if (file, line, 0) not in revision.dropped
+    ]
+    added = np.flatnonzero(revision.records[:, 2] == UNKNOWN).tolist()
+    entries: list[list[tuple[int, int, int | None]]] = [[] for _ in SPLITS]
+    for file, line, row in (*lines, *((int(revision.records[row, 0]), UNKNOWN, row) for row in added)):
+        entries[file if row is None else _FILE_OF_SPLIT[revision.dataset.splits[row]]].append(
+            (file, line, row)
+        )
+    return entries
+
+
+def _parts(revision: Revision, order: np.ndarray) -> dict[str, _Part]:
+    dataset, changed = revision.dataset, revision.changed
+    types = deepfashion.category_types(dataset)
+
+    def landmarks(row: int) -> str:
+        category = dataset.categories[row]
+        slots = TYPE_LANDMARKS["full" if category == UNKNOWN else types[category]]
+        return deepfashion.numbers_text(
+            np.pad(dataset.landmarks[row, slots], ((0, len(LANDMARKS) - len(slots)), (0, 0)))
+        )
+
+    repacked = changed.categories & np.isfinite(dataset.landmarks).any(axis=(1, 2))
+    return {
+        "cate": _Part(changed.categories, lambda row: deepfashion.category_text(dataset, row), ["0"]),
+        "attr": _Part(
+            changed.attributes | (revision.adds_attributes and len(order) > 0),
+            lambda row: " ".join(map(str, dataset.attributes[row, order].tolist())),
+            [str(UNKNOWN)] * len(order),
+        ),
+        "bbox": _Part(changed.boxes, lambda row: deepfashion.numbers_text(dataset.boxes[row]), ["0"] * 4),
+        "landmarks": _Part(changed.landmarks | repacked, landmarks, ["0"] * 2 * len(LANDMARKS)),
+    }
+
+
+def _file_name(split: str, part: str) -> str:
+    return f"{split}_{part}.txt" if part else f"{split}.txt"
+
+
+def _lines(folder: Path | None, part: str) -> list[list[str]]:
+    """By split."""
+    return [
+        [line for _, line in filled_lines(folder / _file_name(s, part))] if folder else [] for s in SPLITS
+    ]
+
+
+def _padded(line: str, blank: list[str]) -> str:
+    missing = blank[len(line.split()) :]
+    return " ".join([*line.split(), *missing]) if missing else line
+
+
+def _find(folder: Path) -> Source | None:
+    if holds_labels(folder):
+        return Source(
+            "anno_fine", folder.parent if folder.name.lower().startswith("anno") else folder, (folder,)
+        )
+    return Source("anno_fine", folder, (folder / FOLDER,)) if holds_labels(folder / FOLDER) else None
+
+
+FORMAT = Format(
+    "anno_fine",
+    N_("DeepFashion Anno_fine"),
+    read,
+    write,
+    (".txt",),
+    find=_find,
+    unit="row",
+    holds=HOLDS,
+)

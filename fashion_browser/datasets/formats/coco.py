@@ -1,0 +1,581 @@
+"""COCO's boxes, outlines and keypoints, and Fashionpedia, which adds a list of attributes."""
+
+import json
+import mmap
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property, partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fashion_browser.datasets.answers import FLAG_GROUP, Answer, answer_of
+from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, per_photo
+from fashion_browser.datasets.formats.deepfashion import TERMS
+from fashion_browser.datasets.formats.format import Format
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading.builder import CVAT_FIELDS, DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import Record, line_of, list_of, read_json, records_in, text_of
+from fashion_browser.datasets.reading.shapes import parse_outline, put_points
+from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.values import (
+    BOX_LEFT_OUT,
+    KEPT,
+    LABEL_LEFT_OUT,
+    LANDMARKS_LEFT_OUT,
+    OUTLINE_LEFT_OUT,
+    SKIPPED,
+    SPLIT_LEFT_OUT,
+    Problem,
+    RowError,
+    is_blank,
+    label_key,
+    parse_box,
+    parse_size,
+    parse_split,
+    rounded,
+)
+from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import LANDMARKS, Box, GarmentType
+from fashion_browser.translation import N_, _
+
+Fields = dict[str, Any]
+UNKNOWN_FIELD = "unknown_attributes"  # By group, the values that are neither present nor absent.
+# Any other plain field of an image is a column.
+IMAGE_FIELDS = ("id", "file_name", "width", "height", "split", "item", "license", "coco_url", "flickr_url")
+ANNOTATION_FIELDS = frozenset(
+    {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "segmentation", "keypoints", "num_keypoints"}
+    | {"attributes", "attribute_ids", UNKNOWN_FIELD, "model_labelled", "item", "columns"}
+)
+_LISTS = ("images", "annotations", "categories")
+
+
+class Document:
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+        self.images, self.annotations = (list(fields.get(name) or []) for name in _LISTS[:2])
+        self.categories = _by_id(fields.get("categories"))
+        self.attributes = {key: own[0] for key, own in _by_id(fields.get("attributes")).items()}
+
+    @classmethod
+    def read(cls, path: Path, compact: Callable[[Record], None] | None = None) -> "Document":
+        fields = read_json(path, compact)
+        if not (isinstance(fields, dict) and isinstance(fields.get("images"), list)):
+            cause = _("{path} has no list of “images”, so it is not COCO; export it in that format.")
+            raise DatasetError(cause.format(path=path))
+        if not all(isinstance(fields.get(name) or [], list) for name in _LISTS):
+            cause = _("The annotations and categories of {path} should be lists; export it again.")
+            raise DatasetError(cause.format(path=path))
+        return cls(fields)
+
+    @cached_property
+    def by_image(self) -> dict[str, list[int]]:
+        """The annotations' places, by the id of their image."""
+        places = defaultdict(list)
+        for place, annotation in enumerate(self.annotations):
+            if isinstance(annotation, dict):
+                places[id_of(annotation, "image_id")].append(place)
+        return places
+
+
+def id_of(record: Fields, key: str = "id") -> str:
+    """Equal for 7, 7.0 and "007", as tools mix them."""
+    value = record.get(key)
+    if type(value) is int:
+        return str(value)
+    text = text_of(value)
+    return text.lstrip("0") or "0" if text.isdecimal() else text
+
+
+def keypoint_names(category: Fields, count: int = len(LANDMARKS)) -> tuple[str, ...]:
+    """Where the category names none, eight are the landmarks, and any other `count` is numbered."""
+    names = category.get("keypoints")
+    if isinstance(names, list) and names:
+        return tuple(map(str, names))
+    return LANDMARKS if count == len(LANDMARKS) else tuple(map(str, range(1, count + 1)))
+
+
+def _by_id(records: object) -> dict[str, list[Fields]]:
+    """Several may have been given one id."""
+    found = defaultdict(list)
+    for record in records_in(records):
+        found[id_of(record)].append(record)
+    return dict(found)
+
+
+GARMENT_TYPES: dict[str, GarmentType] = {"upper": "upper", "lower": "lower", "full": "full"}
+GARMENT_TYPES |= {"upperbody": "upper", "lowerbody": "lower", "wholebody": "full"}
+_CATEGORY_FIELDS = ("id", "name", "supercategory", "keypoints", "placeholder")
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    builder, terms = DatasetBuilder(source.name, options), ""
+    for index, file in enumerate(source.files):
+        document = Document.read(file, _compact)
+        terms = TERMS if re.search("deepfashion", str(document.fields.get("info")), re.IGNORECASE) else terms
+        _Reader(builder, document, file).read(index, source)
+        del document
+    return replace(builder.build(), terms=terms)
+
+
+def _compact(record: Record) -> None:
+    """Polygons take an eighth of the memory as arrays."""
+    if record.get("segmentation"):
+        try:
+            record["segmentation"] = parse_outline(record["segmentation"])
+        except RowError as error:
+            record["segmentation"] = error
+
+
+class _Reader:
+    def __init__(self, builder: DatasetBuilder, document: Document, file: Path) -> None:
+        self._builder, self._document, self._file = builder, document, file
+        self._names = {key: self._declare(key, own) for key, own in document.categories.items()}
+        self._attributes = {
+            key: (
+                text_of(own.get("supercategory")) or FLAG_GROUP,
+                text_of(own.get("name")) or f"attribute {key}",
+            )
+            for key, own in document.attributes.items()
+        }
+        self._alone = {key: Answer((name,)) for key, (group, name) in self._attributes.items()}
+        self._no_answers = dict.fromkeys((group for group, name in self._attributes.values()), Answer())
+        for group, name in self._attributes.values():
+            builder.declare(group, [name])
+
+    def read(self, index: int, source: Source) -> None:
+        builder, document = self._builder, self._document
+        images = [image if isinstance(image, dict) else {} for image in document.images]
+        splits = [self._split(image) or source.split_of(self._file) for image in images]
+        finder = builder.finder(source.photo_root(self._file, builder.options))
+        paths = finder.locate([text_of(image.get("file_name")) for image in images], splits)
+        owners = defaultdict(set)
+        for image, path in zip(images, paths, strict=True):
+            owners[id_of(image)].add(path)
+        waiting = dict(document.by_image)
+        for record, (image, path, split) in enumerate(zip(images, paths, splits, strict=True)):
+            places = waiting.pop(key, []) if (key := id_of(image)) else []
+            if key and key in document.by_image and len(owners[key]) > 1:
+                cause = _("Several images have this id, so their annotations could belong to any of them")
+                self._report(image, cause, LABEL_LEFT_OUT)
+                places = []
+            if isinstance(path, RowError):
+                self._report(image, path, SKIPPED)
+                continue
+            if size := parse_size(image.get("width"), image.get("height")):
+                builder.sizes[path] = size
+            plain = ((k, v) for k, v in image.items() if isinstance(v, str | int | float))
+            columns, item = {k: str(v) for k, v in plain if k not in IMAGE_FIELDS}, text_of(image.get("item"))
+            builder.unread |= {k: None for k in IMAGE_FIELDS[-3:] if image.get(k)}
+            before = len(builder.rows)
+            for place in places:
+                row = Row(path, (index, record, place), self._file, split=split, item=item, columns=columns)
+                self._read_annotation(row, document.annotations[place])
+            if len(builder.rows) == before:
+                builder.rows.append(
+                    Row(
+                        path,
+                        (index, record, UNKNOWN),
+                        self._file,
+                        line_of(image),
+                        split,
+                        item=item,
+                        columns=columns,
+                    )
+                )
+        for key, places in waiting.items():
+            for annotation in (document.annotations[place] for place in places):
+                row = Row(self._file, line=line_of(annotation), id=text_of(annotation.get("id")))
+                builder.report(row, _("There is no image {id}").format(id=key), SKIPPED)
+
+    def _declare(self, key: str, categories: list[Fields]) -> str | None:
+        """The name of the category with this id, or None where several differ."""
+        for category in categories:
+            if not (name := text_of(category.get("name"))) and not category.get("placeholder"):
+                name = f"category {key}"
+                cause = _("Category {id} has no name, so it is called “{name}”").format(id=key, name=name)
+                self._builder.problems.append(Problem.of(self._file, line_of(category), cause, KEPT))
+            above = text_of(category.get("supercategory"))
+            self._builder.categories[name] = GARMENT_TYPES.get(above) or self._builder.categories.get(name)
+            if above not in ("", "none", "garment", "upper", "lower", "full"):
+                self._builder.supercategories[name] = above
+            self._builder.unread |= {k: None for k, v in category.items() if v and k not in _CATEGORY_FIELDS}
+        return name if len({text_of(category.get("name")) for category in categories}) == 1 else None
+
+    def _split(self, image: Fields) -> str:
+        try:
+            return parse_split(text_of(image.get("split")))
+        except RowError as error:
+            self._report(image, error, SPLIT_LEFT_OUT)
+            return ""
+
+    def _report(self, image: Fields, cause: object, outcome: str) -> None:
+        cause = _("Image {id}: {cause}").format(id=text_of(image.get("id")) or "?", cause=cause)
+        self._builder.problems.append(Problem.of(self._file, line_of(image), cause, outcome))
+
+    def _read_annotation(self, row: Row, fields: Fields) -> None:
+        builder, key = self._builder, id_of(fields, "category_id")
+        row.line, row.id = line_of(fields), text_of(fields.get("id"))
+        if key and (name := self._names.get(key)) is None:
+            cause = (
+                _("Several categories have the id {id}")
+                if key in self._names
+                else _("There is no category {id}")
+            )
+            builder.report(row, cause.format(id=key), LABEL_LEFT_OUT)
+        elif key:
+            row.category = name or ""
+        if box := fields.get("bbox"):
+            row.box = builder.attempt(row, BOX_LEFT_OUT, parse_box, list_of(box), sized=True)
+        if isinstance(outline := fields.get("segmentation"), Outline):
+            row.outline = outline
+        elif outline:
+            builder.report(row, outline, OUTLINE_LEFT_OUT)
+        if fields.get("iscrowd") in (1, "1"):
+            builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
+            return
+        if numbers := list_of(fields.get("keypoints") or []):
+            names = keypoint_names(self._document.categories.get(key, [{}])[0], len(numbers) // 3)
+            builder.attempt(row, LANDMARKS_LEFT_OUT, put_points, row, names, numbers)
+        self._read_attributes(row, fields)
+        row.model_labelled, row.item = (
+            fields.get("model_labelled") is True,
+            text_of(fields.get("item", row.item)),
+        )
+        if isinstance(columns := fields.get("columns"), dict):
+            row.columns = row.columns | {heading: text_of(value) for heading, value in columns.items()}
+        if not ANNOTATION_FIELDS.issuperset(fields):
+            builder.unread |= {k: None for k, v in fields.items() if v and k not in ANNOTATION_FIELDS}
+        builder.rows.append(row)
+
+    def _read_attributes(self, row: Row, fields: Fields) -> None:
+        if isinstance(numbers := fields.get("attribute_ids"), list):
+            row.answers = self._no_answers.copy()
+            for key in map(text_of, numbers):
+                if pair := self._attributes.get(key):
+                    before = row.answers[pair[0]].present
+                    row.answers[pair[0]] = Answer((*before, pair[1])) if before else self._alone[key]
+                else:
+                    self._builder.report(row, _("There is no attribute {id}").format(id=key), LABEL_LEFT_OUT)
+        attributes, unknown = fields.get("attributes"), fields.get(UNKNOWN_FIELD)
+        if isinstance(attributes, dict):
+            self._builder.put_attributes(row, attributes)
+        if isinstance(unknown, dict):
+            for name in unknown.keys() & row.answers.keys():
+                row.answers[name] = Answer(row.answers[name].present, tuple(map(str, list_of(unknown[name]))))
+
+
+class Editor:
+    def __init__(self, document: Document, revision: Revision) -> None:
+        self.document, self._revision, self._dataset = document, revision, revision.dataset
+        self._used: dict[str, set[str]] = {}
+        self._unused: dict[str, Iterator[int]] = {}
+        self._categories = {
+            label_key(text_of(own.get("name")) or ("" if own.get("placeholder") else f"category {key}")): own
+            for key, each in reversed(document.categories.items())
+            for own in each
+        }
+        self._attributes = {
+            (text_of(own.get("supercategory")) or FLAG_GROUP, label_key(text_of(own.get("name")))): own["id"]
+            for own in document.attributes.values()
+            if "id" in own
+        }
+        self._numbered = isinstance(document.fields.get("attributes"), list)
+        self._has_landmarks = revision.dataset.has_landmarks
+
+    def add(self, name: str, fields: Fields, wanted: object = None) -> Fields:
+        """To one of the document's lists, with the wanted id if that is a number that is free."""
+        records = self.document.fields[name] = self.document.fields.get(name) or []
+        if name not in self._used:
+            self._used[name] = {id_of(record) for record in records_in(records)}
+            own = self._dataset.ids if name == "annotations" and self._dataset.has_own_ids else ()
+            self._unused[name] = count(
+                1 + max((int(k) for k in (*self._used[name], *own) if k.isdecimal()), default=0)
+            )
+        key = text_of(wanted)
+        if not key.isdecimal() or str(int(key)) in self._used[name]:
+            key = next(key for key in map(str, self._unused[name]) if key not in self._used[name])
+        self._used[name].add(str(int(key)))
+        records.append({"id": 0, **fields} | {"id": int(key)})
+        return records[-1]
+
+    def category(self, name: str) -> Fields:
+        """Adds it if need be."""
+        if label_key(name) not in self._categories:
+            dataset = self._dataset
+            above = dataset.supercategories.get(name) or dataset.schema.garment_types.get(name, "garment")
+            fields: Fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
+            place = dataset.schema.categories.index(name) if name in dataset.schema.categories else -1
+            others = point_names(dataset, np.flatnonzero(dataset.categories == place).tolist())
+            if names := LANDMARKS * self._has_landmarks + others:
+                fields |= {"keypoints": list(names), "skeleton": []}
+            category = self._categories[label_key(name)] = self.add("categories", fields)
+            self.document.categories[id_of(category)] = [category]
+        return self._categories[label_key(name)]
+
+    def category_of(self, annotation: Fields) -> Fields:
+        return self.document.categories.get(id_of(annotation, "category_id"), [{}])[0]
+
+    def attribute(self, group: str, name: str) -> object:
+        """Its id in Fashionpedia's list. Adds it if need be."""
+        if (key := (group, label_key(name))) not in self._attributes:
+            self._attributes[key] = self.add("attributes", {"name": name, "supercategory": group})["id"]
+        return self._attributes[key]
+
+    def add_crowd(self, image: Fields, crowd: Crowd) -> None:
+        fields = {"image_id": image["id"], "category_id": self.category(crowd.category)["id"], "iscrowd": 1}
+        annotation = self.add("annotations", fields)
+        _put_shapes(annotation, crowd.box or (crowd.outline.box if crowd.outline else None), crowd.outline)
+
+    def edit(self, annotation: Fields, row: int, new: bool) -> None:
+        dataset, changed, before = self._dataset, self._revision.changed, self.category_of(annotation)
+        category = self.category(self._revision.category(row)) if new or changed.categories[row] else before
+        if category is not before:
+            annotation["category_id"] = category.get("id")
+        if new or changed.outlines[row]:
+            _put_shapes(annotation, dataset.box(row), dataset.outlines[row])
+        elif changed.boxes[row]:
+            _put_box(annotation, dataset.box(row))
+        renamed = keypoint_names(category) != keypoint_names(before) and annotation.get("keypoints")
+        if changed.landmarks[row] or changed.keypoints[row] or renamed or (new and category.get("keypoints")):
+            self._put_keypoints(annotation, row, category)
+        if self._numbered and (new or changed.attributes[row]):
+            self._put_attribute_ids(annotation, row)
+        for group in (index for index, flags in enumerate(changed.groups) if flags[row]):
+            self._put_answer(annotation, row, group)
+        if dataset.model_labelled[row]:
+            annotation["model_labelled"] = True
+        else:
+            annotation.pop("model_labelled", None)
+
+    def _put_keypoints(self, annotation: Fields, row: int, category: Fields) -> None:
+        own = self._dataset.keypoints[row]
+        if not category.get("keypoints"):
+            category["keypoints"] = list(own.names if own else LANDMARKS)
+        points = points_of(self._dataset, row, keypoint_names(category))
+        annotation["keypoints"] = [rounded(number) for point in points for number in point]
+        annotation["num_keypoints"] = sum(bool(point[2]) for point in points)
+
+    def _put_attribute_ids(self, annotation: Fields, row: int) -> None:
+        """Fashionpedia has no word for unknown but to leave the list out."""
+        groups = self._dataset.schema.groups
+        answers = [answer_of(self._dataset, row, index) for index in range(len(groups))]
+        annotation.pop(UNKNOWN_FIELD, None)
+        if all(answer is None for answer in answers) and groups:
+            annotation.pop("attribute_ids", None)
+            return
+        before, now, unknown = annotation.get("attribute_ids") or [], [], {}
+        for group, answer in zip(groups, answers, strict=True):
+            now += [self.attribute(group.name, name) for name in (answer.present if answer else ())]
+            if doubtful := answer.unknown if answer else group.values:
+                unknown[group.name] = list(doubtful)
+                self.attribute(group.name, doubtful[0])
+        annotation["attribute_ids"] = sorted(
+            now, key=lambda key: before.index(key) if key in before else len(before)
+        )
+        annotation |= {UNKNOWN_FIELD: unknown} if unknown else {}
+
+    def _put_answer(self, annotation: Fields, row: int, index: int) -> None:
+        group, answer = self._dataset.schema.groups[index], answer_of(self._dataset, row, index)
+        attributes = annotation["attributes"] if isinstance(annotation.get("attributes"), dict) else {}
+        flags = [n for n, flag in attributes.items() if isinstance(flag, bool) and n not in CVAT_FIELDS]
+        flags = [n for n in flags if (n.partition(":")[0] if ":" in n else FLAG_GROUP) == group.name]
+        for name in (group.name, *flags):
+            attributes.pop(name, None)
+        if self._numbered:
+            return
+        if isinstance(annotation.get(UNKNOWN_FIELD), dict):
+            annotation[UNKNOWN_FIELD].pop(group.name, None)
+        if answer is None:
+            return
+        if flags:
+            prefix = f"{group.name}:" * (group.name != FLAG_GROUP)
+            attributes |= {prefix + n: n in answer.present for n in group.values if n not in answer.unknown}
+        else:
+            single = group.exclusive and len(answer.present) == 1 and not is_blank(answer.present[0])
+            attributes[group.name] = answer.present[0] if single else list(answer.present)
+        annotation["attributes"] = attributes
+        if answer.unknown:
+            annotation.setdefault(UNKNOWN_FIELD, {})[group.name] = list(answer.unknown)
+
+
+def _put_shapes(annotation: Fields, box: Box | None, outline: Outline | None) -> None:
+    annotation["segmentation"] = outline.to_coco() if outline else []
+    _put_box(annotation, box)
+    if outline:
+        annotation["area"] = rounded(outline.area)
+
+
+def _put_box(annotation: Fields, box: Box | None) -> None:
+    annotation["bbox"] = [rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else []
+    if not annotation.get("segmentation"):
+        annotation["area"] = rounded(box.area) if box else 0
+
+
+_INDENTED_UP_TO = 2000  # Annotations; a larger file isn't read by eye.
+_FORMATS = ("coco", "fashionpedia")
+
+
+def write(revision: Revision, output: Output, numbered_attributes: bool = False) -> None:
+    if revision.source:
+        documents = [Document.read(file) for file in revision.source.files]
+        documents += [Document(_heading(documents[0])) for _ in revision.files[len(documents) :]]
+        editors, origins = [Editor(document, revision) for document in documents], []
+    else:
+        known = (
+            revision.origin and revision.origin.format in _FORMATS and revision.dataset.records is not None
+        )
+        origins = [Document.read(file) for file in revision.origin.files] if revision.origin and known else []
+        editors, output.carried_over = [_blank(revision, output, origins, numbered_attributes)], bool(origins)
+    gone = {
+        id(editors[file].document.annotations[own]) for file, _, own in revision.dropped if own != UNKNOWN
+    }
+    for file, photo in revision.dropped_photos:
+        document = editors[file].document
+        gone |= set(map(id, (document.images[photo], *_annotations_of(document, document.images[photo]))))
+    shared = per_photo(revision.dataset)
+    for (file, photo), rows in revision.photos.items():
+        editor, image = editors[file], editors[file].document.images[photo]
+        added = _edit_photo(revision, editor, image, rows, shared, origins)
+        if (target := revision.moves_to(rows[0])) is not None:
+            own = [each for each in _annotations_of(editor.document, image) if id(each) not in gone] + added
+            _copy(editor, editors[target], image | {"file_name": revision.name_in(target, rows[0])}, own)
+            gone |= set(map(id, (image, *own)))
+    for done, (editor, out) in enumerate(zip(editors, output.files, strict=True), 1):
+        fields = editor.document.fields
+        fields |= {
+            n: [r for r in fields[n] if id(r) not in gone] for n in ("images", "annotations") if fields.get(n)
+        }
+        indent = (
+            1 if max(len(fields["images"]), len(fields.get("annotations") or ())) <= _INDENTED_UP_TO else None
+        )
+        output.write_lines(
+            out, [json.dumps(fields, indent=indent)]
+        )  # ASCII, for readers that assume a code page.
+        output.progress(done, len(editors))
+
+
+def _heading(document: Document) -> Fields:
+    """All but its images and annotations."""
+    return json.loads(json.dumps(document.fields | {"images": [], "annotations": []}))
+
+
+def _blank(revision: Revision, output: Output, origins: list[Document], numbered_attributes: bool) -> Editor:
+    """With every image. From another COCO file it takes the ids, and the fields that weren't read."""
+    dataset = revision.dataset
+    info = {"description": ". ".join(filter(None, (dataset.name, dataset.terms)))}
+    fields = {"info": info, "licenses": [], "images": [], "annotations": [], "categories": []}
+    fields |= _heading(origins[0]) if origins else {}
+    fields = fields | {"attributes": fields.get("attributes", [])} if numbered_attributes else fields
+    editor = Editor(Document(fields), revision)
+    for name in dataset.schema.categories:
+        editor.category(name)["name"] = name
+    for pair in zip(dataset.schema.attribute_groups, dataset.schema.attributes, strict=True):
+        if "attributes" in fields:
+            editor.attribute(*pair)
+    for done, (path, rows) in enumerate(zip(dataset.photos, dataset.photo_rows, strict=True), 1):
+        file, photo, _ = dataset.records[rows[0]] if origins and dataset.records is not None else (0, 0, 0)
+        old = origins[file].images[photo] if origins else {}
+        image = editor.add(
+            "images", old | {"file_name": output.photo_name(path)} | size_of(path), old.get("id")
+        )
+        editor.document.images.append(image)
+        for crowd in dataset.crowds.get(path, ()):
+            editor.add_crowd(image, crowd)
+        output.progress(done, len(dataset.photos))
+    return editor
+
+
+def _edit_photo(
+    revision: Revision,
+    editor: Editor,
+    image: Fields,
+    rows: list[int],
+    shared: set[str],
+    origins: list[Document],
+) -> list[Fields]:
+    """Gives the annotations that it added."""
+    dataset, changed, added = revision.dataset, revision.changed, []
+    if changed.splits[rows[0]] and ("split" in image or revision.moves_to(rows[0]) is None):
+        image["split"] = dataset.splits[rows[0]]
+    for row in rows:
+        place = revision.records[row, 2]
+        annotation = editor.document.annotations[place] if place != UNKNOWN else {}
+        if place == UNKNOWN and changed.labels[row]:
+            if "id" not in image:
+                image["id"] = image.get("file_name")
+            fields = {"image_id": image["id"], "category_id": None, "iscrowd": 0} | _unread(
+                dataset, row, origins
+            )
+            annotation = editor.add("annotations", fields, dataset.ids[row] if dataset.has_own_ids else None)
+            added.append(annotation)
+        if changed.labels[row]:
+            editor.edit(annotation, row, new=place == UNKNOWN)
+        if changed.items[row]:
+            (image if "item" in shared or not annotation else annotation)["item"] = dataset.items[row]
+        for name in (name for name, flags in changed.columns.items() if flags[row]):
+            on_image = name not in IMAGE_FIELDS and (name in shared or not annotation)
+            holder = image if on_image else annotation.setdefault("columns", {})
+            if str(holder.get(name, "")) != dataset.columns[name][row]:
+                holder[name] = dataset.columns[name][row]
+    return added
+
+
+def _unread(dataset: Dataset, row: int, origins: list[Document]) -> Fields:
+    if not origins or dataset.records is None or dataset.records[row, 2] == UNKNOWN:
+        return {}
+    old = origins[dataset.records[row, 0]].annotations[dataset.records[row, 2]]
+    fields = {name: value for name, value in old.items() if name not in ANNOTATION_FIELDS}
+    if isinstance(attributes := old.get("attributes"), dict):
+        own = {
+            n: v for n, v in attributes.items() if n in CVAT_FIELDS or not isinstance(v, bool | str | list)
+        }
+        fields |= {"attributes": own} if own else {}
+    return fields
+
+
+def _annotations_of(document: Document, image: Fields) -> list[Fields]:
+    return [document.annotations[place] for place in document.by_image.get(id_of(image), ())]
+
+
+def _copy(source: Editor, target: Editor, image: Fields, annotations: list[Fields]) -> None:
+    """Into another split's file, whose ids may differ."""
+    moved = target.add("images", image, image.get("id"))
+    for annotation in annotations:
+        fields = annotation | {"image_id": moved["id"]}
+        if name := text_of(source.category_of(annotation).get("name")):
+            fields["category_id"] = target.category(name)["id"]
+        target.add("annotations", fields, annotation.get("id"))
+
+
+def _holds_labels(path: Path, numbered_attributes: bool) -> bool:
+    if not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+        data = mapped[:].replace(b"\0", b"") if b"\0" in mapped[:4] else mapped
+        is_coco = data.find(b'"images"') >= 0 and data.find(b'"file_name"') >= 0
+        return is_coco and (data.find(b'"attribute_ids"') >= 0) == numbered_attributes
+
+
+COCO = Format(
+    "coco",
+    N_("COCO"),
+    read,
+    write,
+    (".json",),
+    partial(_holds_labels, numbered_attributes=False),
+    holds=frozenset({"attributes", "group names", "categories", "garment types", "terms", "supercategories"}),
+)
+FASHIONPEDIA = replace(
+    COCO,
+    name="fashionpedia",
+    english_title=N_("Fashionpedia"),
+    write=partial(write, numbered_attributes=True),
+    holds_labels=partial(_holds_labels, numbered_attributes=True),
+)

@@ -1,0 +1,449 @@
+"""CVAT's XML, version 1.1."""
+
+import math
+import re
+from collections import defaultdict
+from copy import deepcopy
+from pathlib import Path
+
+import numpy as np
+from lxml import etree
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.formats.format import Format
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import (
+    Element,
+    add,
+    attribute_value,
+    child,
+    read_xml,
+    remove,
+    start_of,
+    xml_text,
+)
+from fashion_browser.datasets.reading.shapes import (
+    MOST_MASK_PIXELS,
+    landmark_slots,
+    owner_of,
+    parse_outline,
+    put_points,
+    turned_corners,
+)
+from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.tables import printable
+from fashion_browser.datasets.values import (
+    BOX_LEFT_OUT,
+    LANDMARKS_LEFT_OUT,
+    OUTLINE_LEFT_OUT,
+    SKIPPED,
+    Problem,
+    RowError,
+    format_number,
+    label_key,
+    parse_box,
+    parse_number,
+    parse_size,
+    split_named,
+)
+from fashion_browser.datasets.writing import (
+    Output,
+    Revision,
+    attribute_texts,
+    given_points,
+    group_of,
+    size_of,
+)
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import Box, Visibility
+from fashion_browser.translation import N_, _
+
+CORNERS = ("xtl", "ytl", "xbr", "ybr")
+OUTLINES = ("polygon", "mask", "ellipse")
+COLUMNS = ("occluded", "z_order")  # A shape's fields that are kept as columns, unless they are 0.
+SHAPES = ("box", *OUTLINES, "skeleton", "points", "tag")
+
+
+def read_document(path: Path) -> Element:
+    """A video's tracks become the shapes of its frames."""
+    try:
+        root = read_xml(path)
+    except RowError as error:
+        raise DatasetError(_("{path}: {cause}; export it again.").format(path=path, cause=error)) from error
+    if root.tag != "annotations":
+        cause = _("{path} is neither CVAT's XML nor Pascal VOC; export the labels in one of those formats.")
+        raise DatasetError(cause.format(path=path))
+    frames = {image.get("id"): image for image in root.iterfind("image")}
+    size = {each.tag: each.text for each in root.iterfind("meta//original_size/*")}
+    for track in root.findall("track"):
+        for shape in [
+            each for each in track if each.get("outside") != "1" and each.get("frame", "").isdecimal()
+        ]:
+            if (frame := shape.attrib.pop("frame")) not in frames:
+                frames[frame] = add(root, "image", id=frame, name=f"frame_{int(frame):06}", **size)
+            shape.attrib.update({name: track.get(name) for name in ("label", "source") if track.get(name)})
+            frames[frame].append(shape)
+        remove(track)
+    return root
+
+
+def annotations_of(image: Element) -> tuple[list[list[Element]], list[Element]]:
+    """Each annotation's shapes, and the landmarks that are grouped with none.
+
+    Grouped shapes of one label are one annotation, which its group's points join.
+    """
+    groups: dict[object, list[Element]] = {}
+    loose, shapes = [], [shape for shape in image if shape.tag in SHAPES and shape.get("outside") != "1"]
+    first = {shape.get("group_id"): shape for shape in reversed(shapes) if shape.tag != "points"}
+    for place, shape in enumerate(shapes):
+        group = shape.get("group_id") if shape.get("group_id", "0") != "0" else None
+        if shape.tag == "points" and group and group in first:
+            groups.setdefault((group, first[group].get("label")), []).append(shape)
+        elif shape.tag == "points" and landmark_slots((shape.get("label", ""),)) != (None,):
+            loose.append(shape)
+        else:
+            own = groups.get((group, shape.get("label")), [])
+            apart = not group or (shape.tag == "box" and any(each.tag == "box" for each in own))
+            groups.setdefault(place if apart else (group, shape.get("label")), []).append(shape)
+    return [
+        sorted(own, key=lambda shape: SHAPES.index(shape.tag) if shape.tag != "points" else 9)
+        for own in groups.values()
+    ], loose
+
+
+def points_in(shape: Element) -> list[float]:
+    return [
+        parse_number(text)
+        for pair in shape.get("points", "").split(";")
+        for text in pair.split(",")
+        if pair.strip()
+    ]
+
+
+def box_of(shape: Element) -> Box | None:
+    """Of a turned box, the upright one round it."""
+    box = parse_box([shape.get(corner) for corner in CORNERS if corner in shape.attrib])
+    if not box or not (degrees := parse_number(shape.get("rotation", 0))):
+        return box
+    return Outline.of_polygons(
+        [turned_corners(box, degrees, ((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2))]
+    ).box
+
+
+def ellipse_of(shape: Element) -> list[float]:
+    x, y, across, down = (parse_number(shape.get(name)) for name in ("cx", "cy", "rx", "ry"))
+    angles = np.linspace(0, 2 * math.pi, 32, endpoint=False)
+    turn = np.exp(1j * math.radians(parse_number(shape.get("rotation", 0))))
+    ring = complex(x, y) + (across * np.cos(angles) + 1j * down * np.sin(angles)) * turn
+    return np.column_stack([ring.real, ring.imag]).ravel().tolist()
+
+
+def mask_of(shape: Element, size: tuple[float, float] | None) -> Outline:
+    """Its runs go along the rows of its own box, and start with the background."""
+    x, y, width, height = (int(parse_number(shape.get(name))) for name in ("left", "top", "width", "height"))
+    runs = np.array([int(parse_number(text)) for text in shape.get("rle", "").split(",")])
+    whole = (round(size[0]), round(size[1])) if size else (x + width, y + height)
+    largest = max(whole[0] * whole[1], width * height)
+    if runs.sum() != width * height or min(x, y, width, height, runs.min()) < 0 or largest > MOST_MASK_PIXELS:
+        raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size"))
+    return Outline.of_mask(
+        np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs).reshape(height, width), x, y, whole
+    )
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    builder = DatasetBuilder(source.name, options)
+    for index, file in enumerate(source.files):
+        root = read_document(file)
+        free_texts, images = _declare(builder, root), root.findall("image")
+        splits = [split_named(image.get("subset", "")) or source.split_of(file) for image in images]
+        finder = builder.finder(source.photo_root(file, options))
+        paths = finder.locate([image.get("name", "") for image in images], splits)
+        for record, (image, path, split) in enumerate(zip(images, paths, splits, strict=True)):
+            if isinstance(path, RowError):
+                builder.problems.append(Problem.of(file, image.sourceline, path, SKIPPED))
+                continue
+            if size := parse_size(image.get("width"), image.get("height")):
+                builder.sizes[path] = size
+            rows = [row for row, shapes in read_image(builder, image, path, file, free_texts)]
+            for place, row in enumerate(rows or [Row(path)]):
+                row.record, row.split = (index, record, place if rows else UNKNOWN), split
+                builder.rows.append(row)
+    return builder.build()
+
+
+def read_image(
+    builder: DatasetBuilder, image: Element, path: Path, file: Path, free_texts: set[str]
+) -> list[tuple[Row, list[Element]]]:
+    """Its annotations, each with its shapes."""
+    annotations, loose = annotations_of(image)
+    size = parse_size(image.get("width"), image.get("height"))
+    builder.unread |= dict.fromkeys(s.tag for s in image if isinstance(s.tag, str) and s.tag not in SHAPES)
+    rows = [
+        Row(path, file=file, line=own[0].sourceline, category=own[0].get("label", "")) for own in annotations
+    ]
+    for row, shapes in zip(rows, annotations, strict=True):
+        if shapes[0].tag == "box":
+            row.box = builder.attempt(row, BOX_LEFT_OUT, box_of, shapes[0])
+        if outlines := [shape for shape in shapes if shape.tag in OUTLINES]:
+            row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, _outline, outlines, size)
+        texts = {each.get("name", ""): each.text for shape in shapes for each in shape.iterfind("attribute")}
+        builder.put_attributes(
+            row, {n: attribute_value(text) for n, text in texts.items() if n not in free_texts}
+        )
+        row.columns = {name: (texts[name] or "").strip() for name in texts if name in free_texts}
+        row.columns |= {name: shapes[0].get(name) for name in COLUMNS if shapes[0].get(name, "0") != "0"}
+        row.model_labelled = shapes[0].get("source") == "auto"
+    if loose and not rows:
+        rows, annotations = [Row(path, file=file, line=loose[0].sourceline)], [[]]
+    for point in loose:
+        try:
+            annotations[owner_of(*_points(point)[0][1:3], rows)].append(point)
+        except RowError as error:
+            builder.problems.append(Problem.of(file, point.sourceline, error, LANDMARKS_LEFT_OUT))
+    for row, shapes in zip(rows, annotations, strict=True):
+        builder.attempt(row, LANDMARKS_LEFT_OUT, _read_points, row, shapes)
+    return list(zip(rows, annotations, strict=True))
+
+
+def _declare(builder: DatasetBuilder, root: Element) -> set[str]:
+    """Gives the attributes that are free text or a number, and so no labels."""
+    points = {each.get("label") for each in root.iterfind("image/points")}
+    for label in root.iterfind("meta//labels/label"):
+        name = label.findtext("name") or ""
+        if label.find("parent") is None and label.findtext("type") != "points" and name not in points:
+            builder.categories.setdefault(name, None)
+    specified = root.iterfind("meta//labels/label/attributes/attribute")
+    return {each.findtext("name") for each in specified if each.findtext("input_type") in ("text", "number")}
+
+
+def _outline(shapes: list[Element], size: tuple[float, float] | None) -> Outline | None:
+    if len(shapes) == 1 and shapes[0].tag == "mask":
+        return mask_of(shapes[0], size)
+    polygons: list[object] = []
+    for shape in shapes:
+        if shape.tag == "mask":
+            polygons += mask_of(shape, size).polygons
+        else:
+            polygons.append(points_in(shape) if shape.tag == "polygon" else ellipse_of(shape))
+    return parse_outline(polygons)
+
+
+def _points(shape: Element) -> list[tuple[str, float, float, int]]:
+    """Each with its name and COCO's visibility. Several under one label are numbered."""
+    numbers, label = points_in(shape), shape.get("label", "")
+    if len(numbers) % 2 or not numbers:
+        raise RowError(_("A point needs an x and a y"))
+    shown = 0 if shape.get("outside") == "1" else 1 if shape.get("occluded") == "1" else 2
+    names = [label] if len(numbers) == 2 else [f"{label} {at + 1}" for at in range(len(numbers) // 2)]
+    return [(name, x, y, shown) for name, x, y in zip(names, numbers[::2], numbers[1::2], strict=True)]
+
+
+def _read_points(row: Row, shapes: list[Element]) -> None:
+    if points := [point for shape in shapes for each in shape.iter("points") for point in _points(each)]:
+        put_points(
+            row, tuple(point[0] for point in points), [number for point in points for number in point[1:]]
+        )
+
+
+def blank_document(dataset: Dataset) -> Element:
+    root = etree.Element("annotations")
+    add(root, "version", "1.1")
+    task = add(add(root, "meta"), "task")
+    for tag, text in {
+        "name": dataset.name,
+        "size": len(dataset.photos),
+        "mode": "annotation",
+        "labels": None,
+    }.items():
+        add(task, tag, text)
+    return root
+
+
+def declare_labels(root: Element, dataset: Dataset) -> None:
+    """Adds the labels, attributes and values that the list lacks."""
+    if (labels := root.find("meta//labels")) is None:
+        return
+    types = dict.fromkeys(map(printable, dataset.schema.categories), "any")
+    values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    spelled = {label_key(label.findtext("name") or ""): label for label in labels.iterfind("label")}
+    for shape in root.iterfind("image/*[@label]"):
+        types.setdefault(shape.get("label"), "points" if shape.tag == "points" else "any")
+        for each in shape.iterfind("attribute"):
+            values[shape.get("label"), each.get("name", "")][(each.text or "").strip()] = None
+    for name, shape_type in types.items():
+        if label_key(name) not in spelled:
+            spelled[label_key(name)] = add(labels, "label")
+            for tag, text in {"name": name, "type": shape_type, "attributes": None}.items():
+                add(spelled[label_key(name)], tag, text)
+    for (label, name), used in values.items():
+        _declare_attribute(child(spelled[label_key(label)], "attributes"), name, list(used))
+
+
+def _declare_attribute(attributes: Element, name: str, used: list[str]) -> None:
+    attribute = next((each for each in attributes if each.findtext("name") == name), None)
+    if attribute is None:
+        checkbox = any(isinstance(attribute_value(text), bool) for text in used)
+        attribute, default = add(attributes, "attribute"), "false" if checkbox else "__undefined__"
+        fields = {"name": name, "mutable": "False", "input_type": "checkbox" if checkbox else "select"}
+        for tag, text in (fields | {"default_value": default, "values": default}).items():
+            add(attribute, tag, text)
+    if attribute.findtext("input_type") in ("select", "radio"):
+        listed = child(attribute, "values")
+        listed.text = "\n".join(dict.fromkeys([*(listed.text or "").split("\n"), *used]))
+
+
+def write(revision: Revision, output: Output) -> None:
+    dataset, changed = revision.dataset, revision.changed
+    roots = (
+        [read_document(file) for file in revision.source.files]
+        if revision.source
+        else [blank_document(dataset)]
+    )
+    for _file in revision.files[len(roots) :]:
+        roots.append(etree.Element("annotations"))
+        roots[-1].extend(deepcopy(each) for each in roots[0] if each.tag != "image")
+    for number, path in enumerate(() if revision.source else dataset.photos):
+        add(roots[0], "image", id=number, name=output.photo_name(path), **size_of(path))
+    images, edited = [root.findall("image") for root in roots], {record[:2] for record in revision.dropped}
+    unused = 1 + max(
+        (int(key) for own in images for each in own if (key := each.get("id", "")).isdecimal()), default=0
+    )
+    for file, photo in revision.dropped_photos:
+        remove(images[file][photo])
+    for done, ((file, photo), rows) in enumerate(revision.photos.items(), 1):
+        image = images[file][photo]
+        if (file, photo) in edited or changed.labels[rows].any():
+            _edit_image(revision, image, rows)
+        if changed.splits[rows[0]]:
+            image.set("subset", dataset.splits[rows[0]])
+        if (target := revision.moves_to(rows[0])) is not None:
+            image.attrib.update(
+                {"name": printable(revision.name_in(target, rows[0])), "id": str(unused + done)}
+            )
+            roots[target].append(image)
+        output.progress(done, len(revision.photos))
+    for root, out in zip(roots, output.files, strict=True):
+        declare_labels(root, dataset)
+        output.write_lines(out, [xml_text(root)])
+
+
+def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:
+    scratch = DatasetBuilder("", revision.dataset.options)
+    annotations = [shapes for _, shapes in read_image(scratch, image, Path(), Path(), set())]
+    file, photo, _ = revision.records[rows[0]].tolist()
+    for place, shapes in enumerate(annotations):
+        for shape in shapes if (file, photo, place) in revision.dropped else ():
+            remove(shape)
+    for row in (row for row in rows if revision.changed.labels[row]):
+        place = revision.records[row, 2]
+        _edit(revision, row, image, annotations[place] if place != UNKNOWN else [])
+
+
+def _edit(revision: Revision, row: int, image: Element, old: list[Element]) -> None:
+    """Shapes that didn't change stay. The first holds the attributes."""
+    dataset, changed = revision.dataset, revision.changed
+    box, outline, named = dataset.box(row), dataset.outlines[row], [s for s in old if s.tag != "points"]
+    label = named[0].get("label") if named and not changed.categories[row] else revision.category(row)
+    shapes = [shape for shape in old if shape.tag == "box" and box]
+    if box and (changed.boxes[row] or changed.outlines[row]) and (shapes or not _implies(outline, box)):
+        shapes = shapes or [add(image, "box")]
+        if changed.boxes[row] or not shapes[0].attrib:
+            shapes[0].attrib.pop("rotation", None)
+            shapes[0].attrib.update(dict(zip(CORNERS, map(format_number, box), strict=True)))
+    shapes += (
+        _outline_shapes(image, outline) if changed.outlines[row] else [s for s in old if s.tag in OUTLINES]
+    )
+    points = [shape for shape in old if shape.tag in ("skeleton", "points")]
+    if changed.landmarks[row] or changed.keypoints[row]:
+        points = _point_shapes(image, dataset, row, [shape for shape in points if shape.tag == "skeleton"])
+    shapes += [shape for shape in points if shape.tag == "skeleton"]
+    shapes += [shape for shape in old if shape.tag == "tag" and not shapes] or [
+        add(image, "tag") for _ in range(not shapes)
+    ]
+    attributes = [
+        each for shape in old for each in shape.findall("attribute") if shape not in shapes + points
+    ]
+    shapes[0].extend(attributes)
+    for shape in shapes:
+        shape.set("label", printable(label))
+        if changed.model_labelled[row] or shape not in old:
+            shape.set("source", "auto" if dataset.model_labelled[row] else "manual")
+        for name in COLUMNS if shape not in old else ():
+            shape.set(name, (dataset.columns[name][row] if name in dataset.columns else "") or "0")
+    _put_answers(revision, row, shapes)
+    shapes += [shape for shape in points if shape.tag == "points"]
+    if old and shapes[0] not in old:
+        old[0].addprevious(shapes[0])  # The annotation keeps its place among the photo's.
+    for shape in (shape for shape in old if shape not in shapes):
+        remove(shape)
+    if len(shapes) > 1 and shapes != old:
+        used = (int(key) for shape in image if (key := shape.get("group_id", "")).isdecimal())
+        group = next(
+            (s.get("group_id") for s in old if s.get("group_id", "0") != "0"), str(max(used, default=0) + 1)
+        )
+        for shape in shapes:
+            shape.set("group_id", group)
+
+
+def _implies(outline: Outline | None, box: tuple[float, ...]) -> bool:
+    return bool(outline and np.allclose(outline.box, box, rtol=0, atol=0.005))
+
+
+def _outline_shapes(image: Element, outline: Outline | None) -> list[Element]:
+    if not outline or not outline.runs:
+        return [
+            add(image, "polygon", points=_points_text(each)) for each in (outline.shapes if outline else ())
+        ]
+    x1, y1, x2, y2 = map(int, outline.box)
+    flat = outline.mask(*outline.runs["size"][::-1])[y1:y2, x1:x2].ravel()
+    runs = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=0)), len(flat)])
+    return [add(image, "mask", rle=", ".join(map(str, runs)), left=x1, top=y1, width=x2 - x1, height=y2 - y1)]
+
+
+def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[Element]) -> list[Element]:
+    """A skeleton keeps its points, which are marked as outside once they are gone. Others are grouped."""
+    given = {label_key(name): (name, point) for name, point in given_points(dataset, row).items()}
+    inside = {
+        label_key(each.get("label", "")): each for shape in skeletons for each in shape.iterfind("points")
+    }
+    for key, shape in inside.items():
+        shape.set("outside", "0" if key in given else "1")
+    grouped = {key: add(image, "points", label=name) for key, (name, _) in given.items() if key not in inside}
+    for key, (_name, (x, y, shown)) in given.items():
+        occluded = str(int(shown == Visibility.HIDDEN))
+        (inside | grouped)[key].attrib.update(
+            {"points": _points_text(np.array([(x, y)])), "occluded": occluded}
+        )
+    return [*skeletons, *grouped.values()]
+
+
+def _put_answers(revision: Revision, row: int, shapes: list[Element]) -> None:
+    for index, group in enumerate(revision.dataset.schema.groups):
+        if revision.changed.groups[index][row]:
+            for each in (each for shape in shapes for each in shape.findall("attribute")):
+                if group_of(each.get("name", ""), each.text or "") == group.name:
+                    remove(each)
+            for name, text in attribute_texts(revision.dataset, row, index).items():
+                add(shapes[0], "attribute", text, name=name)
+
+
+def _points_text(points: np.ndarray) -> str:
+    return ";".join(f"{format_number(x)},{format_number(y)}" for x, y in points.tolist())
+
+
+def _holds_labels(path: Path) -> bool:
+    return bool(re.search(rb"<annotations[\s>]", start_of(path)))
+
+
+FORMAT = Format(
+    "cvat",
+    N_("CVAT XML"),
+    read,
+    write,
+    (".xml",),
+    _holds_labels,
+    holds=frozenset({"attributes", "group names", "categories"}),
+)

@@ -1,0 +1,502 @@
+"""What the writers of all formats share."""
+
+import os
+import re
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress, count
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from fashion_browser.datasets.answers import FLAG_GROUP, answer_of
+from fashion_browser.datasets.classes import extended, in_schema, widened
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading.builder import CVAT_FIELDS, NO_CATEGORY
+from fashion_browser.datasets.reading.files import attribute_value
+from fashion_browser.datasets.reading.frames import transformed
+from fashion_browser.datasets.reading.shapes import landmark_slots
+from fashion_browser.datasets.reading.source import Source, pasted_pictures
+from fashion_browser.datasets.values import is_blank, label_key, split_named
+from fashion_browser.errors import DatasetError, PhotoError
+from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
+from fashion_browser.imaging.decode import read_header
+from fashion_browser.progress import Progress
+from fashion_browser.translation import _
+from fashion_browser.wording import listed, photo_count, plural
+
+_TOLERANCE = 0.011  # Coordinates are written to a hundredth of a pixel.
+
+
+@dataclass(frozen=True, eq=False)
+class Differences:
+    """Each array has a flag for each row."""
+
+    categories: np.ndarray
+    groups: list[np.ndarray]  # In the schema's order.
+    boxes: np.ndarray
+    outlines: np.ndarray
+    points: np.ndarray  # (n, 8)
+    visibility: np.ndarray  # (n, 8)
+    keypoints: np.ndarray
+    model_labelled: np.ndarray
+    splits: np.ndarray
+    items: np.ndarray
+    columns: dict[str, np.ndarray]
+
+    @classmethod
+    def between(cls, old: Dataset, new: Dataset) -> "Differences":
+        blank, spans = [""] * len(new), zip(new.schema.groups, new.schema.group_columns, strict=True)
+        groups = {
+            g.name: (old.attributes[:, span] != new.attributes[:, span]).any(axis=1) for g, span in spans
+        }
+        for row, (before, after) in enumerate(zip(old.rare_tags, new.rare_tags, strict=True)):
+            for group, _name in set(after) - set(before) if after else ():
+                groups[group][row] = True
+        return cls(
+            categories=old.categories != new.categories,
+            groups=list(groups.values()),
+            boxes=_moved(old.boxes, new.boxes),
+            outlines=np.array(list(map(_redrawn, old.outlines, new.outlines)), bool),
+            points=_moved(old.landmarks, new.landmarks),
+            visibility=old.visibility != new.visibility,
+            keypoints=np.array(list(map(_other_keypoints, old.keypoints, new.keypoints)), bool),
+            model_labelled=old.model_labelled != new.model_labelled,
+            splits=_reworded(old.splits, new.splits),
+            items=_reworded(old.items, new.items),
+            columns={
+                name: _reworded(old.columns.get(name, blank), new.columns[name]) for name in new.columns
+            },
+        )
+
+    @cached_property
+    def attributes(self) -> np.ndarray:
+        return np.any([np.zeros_like(self.boxes), *self.groups], axis=0)
+
+    @cached_property
+    def landmarks(self) -> np.ndarray:
+        return (self.points | self.visibility).any(axis=1)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Anything that belongs to the annotation rather than to its photo."""
+        shapes = self.boxes | self.outlines | self.landmarks | self.keypoints
+        return self.categories | self.attributes | shapes | self.model_labelled
+
+
+def _moved(old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    return ~np.isclose(old, new, rtol=0, atol=_TOLERANCE, equal_nan=True).all(axis=-1)
+
+
+def _redrawn(old: Outline | None, new: Outline | None) -> bool:
+    return old is not new and not (old and old.same_as(new, _TOLERANCE))
+
+
+def _other_keypoints(old: Keypoints | None, new: Keypoints | None) -> bool:
+    if old is None or new is None:
+        return old is not new
+    before, after = ({n: point for n, point in zip(*each, strict=True) if point[2]} for each in (old, new))
+    return before.keys() != after.keys() or bool(
+        _moved(np.array([before[n] for n in after]), np.array([*after.values()])).any()
+    )
+
+
+def _reworded(old: Sequence[str], new: Sequence[str]) -> np.ndarray:
+    return np.array([before.strip() != after.strip() for before, after in zip(old, new, strict=True)], bool)
+
+
+# What a format has records of: photos that hold annotations; rows that each name a photo; or only photos.
+Unit = Literal["annotation", "row", "photo"]
+Record = tuple[int, int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    """A dataset as changes to its source. Without a source, every label is a change to an empty record."""
+
+    dataset: Dataset  # In the source's frame, with the source's label names first.
+    changed: Differences  # A new annotation differs from a blank one on its photo.
+    records: np.ndarray  # (n, 3). The annotation is UNKNOWN in a new row, and in one that is only a photo.
+    source: Source | None = None
+    source_schema: LabelSchema | None = None
+    dropped: dict[Record, Path] = field(default_factory=dict)  # Readable records that are left out.
+    origin: Source | None = None  # What `dataset.records` refer to, when it is written afresh.
+
+    @classmethod
+    def new(cls, dataset: Dataset, unit: Unit, origin: Source | None = None) -> "Revision":
+        if unit == "photo":
+            dataset = _one_a_photo(dataset, np.zeros(len(dataset), bool))
+        blank = Dataset.unlabelled(dataset.name, dataset.schema, dataset.paths)
+        records = np.column_stack([0 * dataset.photo_of, dataset.photo_of, np.full(len(dataset), UNKNOWN)])
+        changed = Differences.between(blank, dataset)
+        return cls(replace(dataset, options=ReadOptions(), frames={}), changed, records, origin=origin)
+
+    @classmethod
+    def of(cls, source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> "Revision":
+        """`original` is the source as it reads now."""
+        assert original.records is not None and dataset.records is not None
+        if unit == "photo":
+            dataset = _one_a_photo(dataset, dataset.records[:, 2] != UNKNOWN)
+        records, partners = _paired(source, original, dataset, unit)
+        schema = extended(original.schema, dataset.schema)
+        before, revised = widened(original.take(partners), schema), in_schema(dataset, schema)
+        clear(before, np.flatnonzero(records[:, 2] == UNKNOWN))
+        kept = set(map(tuple, records.tolist()))
+        everything = zip(map(tuple, original.records.tolist()), original.paths, strict=True)
+        dropped = {record: path for record, path in everything if record not in kept}
+        in_source = replace(transformed(revised, original.frames, back=True), frames=original.frames)
+        return cls(in_source, Differences.between(before, revised), records, source, original.schema, dropped)
+
+    @property
+    def adds_attributes(self) -> bool:
+        return self.source_schema is None or self.source_schema.attributes != self.dataset.schema.attributes
+
+    @cached_property
+    def photos(self) -> dict[tuple[int, int], list[int]]:
+        """The rows of each file's photo records."""
+        rows = defaultdict(list)
+        for row, (file, photo) in enumerate(self.records[:, :2].tolist()):
+            rows[file, photo].append(row)
+        return dict(rows)
+
+    @cached_property
+    def dropped_photos(self) -> set[tuple[int, int]]:
+        return {record[:2] for record in self.dropped} - self.photos.keys()
+
+    @cached_property
+    def files(self) -> list[Path]:
+        """The source's label files and, where each holds a split, one more for each new split."""
+        files = list(self.source.files) if self.source else []
+        if self.source and len(files) > 1:
+            have = {"", *map(self.source.split_of, files)}
+            new = dict.fromkeys(self.dataset.splits[row] for row in np.flatnonzero(self.changed.splits))
+            name = files[0].relative_to(self.source.folder).as_posix()
+            files += [self.source.folder / _for_split(name, split) for split in new if split not in have]
+        return files
+
+    def moves_to(self, row: int) -> int | None:
+        """The one of `files` that a row belongs in since its split changed, if it isn't there."""
+        if self.source and self.changed.splits[row] and self.dataset.splits[row]:
+            for index, file in enumerate(self.files):
+                if self.source.split_of(file) == self.dataset.splits[row] and index != self.records[row, 0]:
+                    return index
+        return None
+
+    def name_in(self, file: int, row: int) -> str:
+        """A row's photo as another of `files` has to name it."""
+        assert self.source
+        root, path = self.source.photo_root(self.files[file], self.dataset.options), self.dataset.paths[row]
+        return Path(os.path.relpath(path, root) if path.anchor == root.anchor else path).as_posix()
+
+    def category(self, row: int) -> str:
+        """For a format in which an annotation has to have one."""
+        return self.dataset.category(row) or (
+            "" if NO_CATEGORY in self.dataset.schema.categories else NO_CATEGORY
+        )
+
+
+def without_spare_rows(dataset: Dataset) -> Dataset:
+    """A bare row only stands for its photo, so it goes where the photo has another row.
+
+    One that the source itself has, such as a repeated line of a sheet, stays unless the photo gained a row.
+    """
+    bare, photo_of = dataset.bare, dataset.photo_of
+    new = np.ones(len(dataset), bool) if dataset.records is None else dataset.records[:, 2] == UNKNOWN
+    spare = bare & (new | np.isin(photo_of, photo_of[new & ~bare]))
+    for photo in np.setdiff1d(photo_of[spare], photo_of[~spare]):
+        spare[dataset.photo_rows[photo][0]] = False
+    return dataset.take(np.flatnonzero(~spare)) if spare.any() else dataset
+
+
+def _one_a_photo(dataset: Dataset, preferred: np.ndarray) -> Dataset:
+    """Of a photo's annotations, a preferred one or else the largest."""
+    areas = np.nan_to_num((dataset.boxes[:, 2:] - dataset.boxes[:, :2]).prod(axis=1))
+    order = np.lexsort((-areas, dataset.is_part, ~preferred))
+    return dataset.take(np.sort(order[np.unique(dataset.photo_of[order], return_index=True)[1]]))
+
+
+def _paired(source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> tuple[np.ndarray, list[int]]:
+    """Each row's record, and the original row that it is or, if it is new, one of the same photo."""
+    assert original.records is not None and dataset.records is not None
+    rows, of_photo = {}, defaultdict(list)
+    for row, (record, path) in enumerate(zip(original.records.tolist(), original.paths, strict=True)):
+        rows[*record, path] = row
+        of_photo[*record[:2], path].append(row)
+    records, partners = dataset.records.copy(), []
+    for (file, photo, annotation), path in zip(records.tolist(), dataset.paths, strict=True):
+        siblings = of_photo.get((file, photo, path), [None]) if annotation == UNKNOWN else [None]
+        if (partner := rows.get((file, photo, annotation, path), siblings[0])) is None:
+            cause = _(
+                "{path} or its photos have changed since it was opened; "
+                "open it again, or choose another format."
+            )
+            raise DatasetError(cause.format(path=source.path))
+        partners.append(partner)
+    if unit == "annotation":
+        records[dataset.bare & ~original.bare[partners], 2] = UNKNOWN
+        return records, partners
+    taken = {partner for partner, record in zip(partners, records, strict=True) if record[2] != UNKNOWN}
+    for row in np.flatnonzero(records[:, 2] == UNKNOWN).tolist():  # It takes a deleted one's place.
+        if free := [
+            each for each in of_photo[*records[row, :2].tolist(), dataset.paths[row]] if each not in taken
+        ]:
+            partners[row], records[row] = free[0], original.records[free[0]]
+            taken.add(free[0])
+    return records, partners
+
+
+def _for_split(name: str, split: str) -> str:
+    return re.sub(r"[^\W\d_]+", lambda word: split if split_named(word[0]) else word[0], name)
+
+
+@dataclass
+class Output:
+    folder: Path  # Where the files end up.
+    draft: Path
+    files: list[Path]  # In the draft: the label files of a format that has a suffix.
+    progress: Progress
+    copies: dict[Path, Path] = field(default_factory=dict)  # By photo, the copy that the labels name.
+    roles: dict[str, str] = field(default_factory=dict)  # By heading, for the columns added to a sheet.
+    carried_over: bool = False  # The fields that were not read are written all the same.
+    _taken: set[str] = field(default_factory=set)
+    _pasted: Path = field(default_factory=pasted_pictures)
+
+    def photo_name(self, photo: Path) -> str:
+        """Relative where the photo lies beside or below the labels, and otherwise absolute."""
+        if photo not in self.copies and photo.is_relative_to(self._pasted):  # The cache may be emptied.
+            self.copy_photo(photo, Path("pictures", photo.parent.name + photo.suffix))
+        path = self.copies.get(photo, photo)
+        return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()
+
+    def copy_photo(self, photo: Path, wanted: Path, *, own_stem: bool = False) -> Path:
+        """`wanted` is relative, and gets a number if it is taken or, with `own_stem`, if its stem is."""
+        for number in count(1):
+            name = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted
+            if (key := str(name.with_suffix("") if own_stem else name).casefold()) not in self._taken:
+                break
+        self._taken.add(key)
+        self.copy_file(photo, name)
+        self.copies[photo] = self.folder / name
+        return name
+
+    def copy_file(self, file: Path, name: Path) -> None:
+        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(file, self.draft / name)
+        (self.draft / name).chmod(file.stat().st_mode | 0o200)  # The source may be on a read-only drive.
+
+    def write_lines(self, name: Path, lines: Iterable[str]) -> None:
+        (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
+        with (self.draft / name).open("w", encoding="utf_8", errors="backslashreplace", newline="\n") as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def size_of(photo: Path) -> dict[str, int]:
+    """Its width and height by name, or nothing if it can't be read."""
+    with suppress(PhotoError):
+        header = read_header(photo)
+        return {"width": header.width, "height": header.height}
+    return {}
+
+
+@contextmanager
+def drafted(folder: Path, files: Sequence[Path], progress: Progress) -> Iterator[Output]:
+    draft = folder / f".{uuid.uuid4().hex}.part"
+    draft.mkdir(parents=True)
+    try:
+        yield Output(folder, draft, [draft / file for file in files], progress)
+        _move_into(draft, folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _move_into(draft: Path, folder: Path) -> None:
+    """Nothing is replaced. What is there already is a pasted picture, which is named by its content."""
+    for entry in list(draft.iterdir()):
+        if (folder / entry.name).is_dir():
+            _move_into(entry, folder / entry.name)
+        elif not (folder / entry.name).exists():
+            entry.rename(folder / entry.name)
+
+
+def has_telling_ids(dataset: Dataset) -> bool:
+    """Ids that merely count the annotations are no loss."""
+    ids = list(compress(dataset.ids, ~dataset.bare)) if dataset.has_own_ids else []
+    return ids != list(map(str, range(1, len(ids) + 1)))
+
+
+def point_names(dataset: Dataset, rows: Iterable[int]) -> tuple[str, ...]:
+    """The other keypoints that these rows have."""
+    lists = dict.fromkeys(each.names for row in rows if (each := dataset.keypoints[row]))
+    return tuple(dict.fromkeys(name for names in lists for name in names))
+
+
+def points_of(dataset: Dataset, row: int, names: tuple[str, ...]) -> list[tuple[float, float, int]]:
+    """An x, a y and COCO's visibility for each name, and zeros for a point that the row lacks."""
+    own = dataset.keypoints[row]
+    others = dict(zip(own.names, own.points.tolist(), strict=True)) if own else {}
+    landmarks, visibility = dataset.landmarks[row].tolist(), dataset.visibility[row].tolist()
+    points = (
+        others.get(name, (0, 0, 0)) if slot is None else (*landmarks[slot], visibility[slot])
+        for name, slot in zip(names, landmark_slots(names), strict=True)
+    )
+    return [(x, y, int(shown)) if shown > Visibility.ABSENT else (0, 0, 0) for x, y, shown in points]
+
+
+def given_points(dataset: Dataset, row: int) -> dict[str, tuple[float, float, int]]:
+    names = LANDMARKS + point_names(dataset, [row])
+    return {
+        name: point for name, point in zip(names, points_of(dataset, row, names), strict=True) if point[2]
+    }
+
+
+def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
+    """One group as CVAT's attributes: a choice, or else checkboxes. One that is left out is absent."""
+    group, answer = dataset.schema.groups[index], answer_of(dataset, row, index)
+    if answer is None:
+        return {}
+    if group.exclusive and len(answer.present) == 1 and not answer.unknown:
+        value = answer.present[0]
+        if attribute_value(value) == value and not is_blank(value):
+            return {group.name: value}
+    words = dict.fromkeys(answer.present, "true") | dict.fromkeys(answer.unknown, "__undefined__")
+    if group.name == FLAG_GROUP:
+        words = dict.fromkeys(group.values, "false") | words
+    plain = (
+        group.name == FLAG_GROUP
+        and not answer.unknown
+        and not any(":" in n or n in CVAT_FIELDS for n in words)
+    )
+    words = words or {group.values[0]: "false"}
+    return {name if plain else f"{group.name}:{name}": word for name, word in words.items()}
+
+
+def group_of(name: str, text: str) -> str:
+    """The group that one of CVAT's attributes is read into, if any."""
+    value, (group, _colon, flag) = attribute_value(text), name.partition(":")
+    if name in CVAT_FIELDS or isinstance(value, float):
+        return ""
+    if flag.strip() and (isinstance(value, bool) or value == "__undefined__"):
+        return group
+    return FLAG_GROUP if isinstance(value, bool) else name
+
+
+def describe_losses(
+    dataset: Dataset, copies: Mapping[Path, Path], written: Dataset, title: str, unit: Unit, afresh: bool
+) -> list[str]:
+    """`copies` are the files that the written labels name in place of the photos."""
+    written = in_schema(written, dataset.schema, label_key)
+    partners = _pairs(dataset, [copies.get(path, path) for path in dataset.paths], written)
+    kept, read = dataset.take(list(partners)), written.take(list(partners.values()))
+    several = len(dataset) > len(dataset.photos)
+    losses = [
+        sentence.format(format=title, names=listed(names), count=_count(int(flags.sum()), several))
+        for sentence, flags, names in _kinds_of_loss(kept, read, afresh, afresh and has_telling_ids(dataset))
+        if flags.any()
+    ]
+    there = set(written.paths)
+    missing = np.array([copies.get(path, path) not in there for path in dataset.photos])
+    left_out = ~missing[dataset.photo_of] & ~dataset.bare
+    left_out[list(partners)] = False
+    unplaced = left_out & (np.isnan(dataset.boxes[:, 0]) | (dataset.categories < 0))
+    unplaced &= unit == "annotation"
+    counts = {
+        _("{format} can't hold an annotation that lacks a box or a category ({count})."): unplaced.sum(),
+        _("{format} can't hold more than one annotation a photo, so others are left out ({count})."): (
+            left_out & ~unplaced
+        ).sum(),
+        _("{format} can't hold crowd regions ({count})."): _crowds(dataset) - _crowds(written),
+    }
+    losses += [text.format(format=title, count=_count(int(n), True)) for text, n in counts.items() if n > 0]
+    if missing.any():
+        text = _("Some photos won't read back, as they are missing or can't be told apart ({count}).")
+        losses.append(text.format(count=photo_count(int(missing.sum()))))
+    return losses
+
+
+def _count(count: int, annotations: bool) -> str:
+    return plural("{count} annotation", "{count} annotations", count) if annotations else photo_count(count)
+
+
+def _crowds(dataset: Dataset) -> int:
+    return sum(len(dataset.crowds.get(path, ())) for path in dataset.photos)
+
+
+def _pairs(dataset: Dataset, photos: list[Path], written: Dataset) -> dict[int, int]:
+    """For a row, the one that it became. A format may sort a photo's rows, or leave some out."""
+
+    def corners(each: Dataset) -> list[tuple[float, ...]]:
+        return list(map(tuple, np.nan_to_num(each.boxes + 0.25).round().tolist()))
+
+    clues: list[Callable[[Dataset], list[Hashable]]] = [
+        lambda each: list(zip(each.categories.tolist(), corners(each), each.splits, strict=True)),
+        lambda each: list(zip(each.categories.tolist(), corners(each), strict=True)),
+        lambda each: each.categories.tolist(),
+        lambda each: [0] * len(each),
+    ]
+    partners: dict[int, int] = {}
+    for clue in clues:
+        taken, waiting = set(partners.values()), dict[Hashable, list[int]]()
+        if len(taken) == min(len(dataset), len(written)):
+            break
+        for row, key in reversed(list(enumerate(zip(written.paths, clue(written), strict=True)))):
+            if row not in taken:
+                waiting.setdefault(key, []).append(row)
+        for row, key in enumerate(zip(photos, clue(dataset), strict=True)):
+            if row not in partners and waiting.get(key):
+                partners[row] = waiting[key].pop()
+    return dict(sorted(partners.items()))
+
+
+def _kinds_of_loss(
+    dataset: Dataset, read: Dataset, afresh: bool, ids_matter: bool
+) -> Iterator[tuple[str, np.ndarray, list[str]]]:
+    lost = Differences.between(read, dataset)
+    categories = dict.fromkeys(
+        dataset.category(row) or "–" for row in np.flatnonzero(lost.categories).tolist()
+    )
+    yield _("{format} can't hold the category {names} ({count})."), lost.categories, list(categories)
+    groups = [
+        group.name for group, flags in zip(dataset.schema.groups, lost.groups, strict=True) if flags.any()
+    ]
+    yield _("{format} can't hold attributes in {names} ({count})."), lost.attributes, groups
+    boxed, outlined = (
+        ~np.isnan(read.boxes[:, 0]),
+        np.array([each is not None for each in read.outlines], bool),
+    )
+    drawn = lost.outlines & np.array([each is not None for each in dataset.outlines], bool)
+    marks = lost.visibility & ~lost.points.any(axis=1, keepdims=True)
+    hidden, splits = dataset.visibility == Visibility.HIDDEN, np.array(dataset.splits, str)
+    plain = {
+        _("{format} can't hold boxes ({count})."): lost.boxes & ~boxed,
+        _("{format} can't hold a box that differs from its outline's ({count})."): lost.boxes & boxed,
+        _("{format} can't hold outlines ({count})."): drawn & ~outlined,
+        _("{format} can't hold an outline exactly, so it becomes one polygon ({count})."): drawn & outlined,
+        _("{format} can't hold some or all of the landmarks ({count})."): lost.points.any(axis=1),
+        _("{format} can't hold that a landmark is hidden, so it becomes visible ({count})."): (
+            marks & hidden
+        ).any(axis=1),
+        _("{format} can't hold the difference between an absent landmark and an unlabelled one ({count})."): (
+            marks & ~hidden
+        ).any(axis=1),
+        _("{format} can't hold keypoints other than the eight landmarks ({count})."): lost.keypoints,
+        _("{format} can't hold that an annotation is model-labelled ({count})."): lost.model_labelled,
+        _("{format} can't hold the annotations' ids ({count})."): (
+            (np.array(dataset.ids) != np.array(read.ids)) & ~dataset.bare & (ids_matter)
+        ),
+        _("{format} can't hold a photo with no split, so it goes to train ({count})."): lost.splits
+        & (splits == ""),
+    }
+    yield from ((sentence, flags, []) for sentence, flags in plain.items())
+    moved = lost.splits & (splits != "")
+    yield _("{format} can't hold the split {names} ({count})."), moved, np.unique(splits[moved]).tolist()
+    yield _("{format} can't hold which item a photo shows ({count})."), lost.items, []
+    for heading, flags in lost.columns.items() if afresh else ():  # A source keeps its own.
+        yield _("{format} can't hold the column {names} ({count})."), flags, [heading]
