@@ -1,6 +1,6 @@
 """Where the bundled trainer starts."""
 
-from fashion_browser.training.__main__ import main
+from fashion_browser.research.studies.__main__ import main
 
 if __name__ == "__main__":
     main()

@@ -35,10 +35,11 @@ DROPPABLE = {
 MACOS, WINDOWS = sys.platform == "darwin", sys.platform == "win32"
 
 
-def own_modules(*, leaving_out):
-    """Commands are imported by name, which PyInstaller can't follow."""
+def app_modules():
+    """Returns the app's modules. Commands are imported by name, which PyInstaller can't follow."""
     paths = (path.relative_to(ROOT).with_suffix("") for path in (ROOT / "fashion_browser").rglob("*.py"))
-    return [".".join(path.parts).removesuffix(".__init__") for path in paths if path.parts[1] not in leaving_out]
+    parts = (path.parts for path in paths if path.parts[1] not in ("training", "research"))
+    return [".".join(names).removesuffix(".__init__") for names in parts]
 
 
 def backbone_files():
@@ -62,7 +63,7 @@ app = Analysis(
     datas=[*shipped, *CODEC_DATA, *backbone_files()],
     binaries=collect_dynamic_libs("faiss"),  # PyInstaller has no hook for FAISS.
     hiddenimports=[
-        *own_modules(leaving_out=["training"]),
+        *app_modules(),
         *collect_submodules("faiss", lambda name: "swigfaiss" in name),
         *CODECS,
     ],
@@ -79,7 +80,6 @@ if all(map(importlib.util.find_spec, TRAINING)):
         datas=[*CODEC_DATA, *(file for name in TRAINING for file in copy_metadata(name))],
         binaries=collect_dynamic_libs("torchvision", search_patterns=["*.so", "*.pyd", "*.dll", "*.dylib"]),
         hiddenimports=[
-            *own_modules(leaving_out=["cli", "ui", "benchmarks", "evaluation", "curation", "library", "__main__"]),
             *collect_submodules("transformers.models.siglip"),
             *CODECS,
         ],

@@ -7,8 +7,8 @@ from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
-from fashion_browser.jobs.child import Child
 from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.jobs.trainer import Child
 from fashion_browser.translation import ENGLISH, _, closest_language, use_language
 from fashion_browser.wording import label_text, listed, photo_count
 

@@ -4,8 +4,7 @@ import subprocess
 import sys
 
 from fashion_browser.datasets.dataset import save_snapshot
-from fashion_browser.jobs.events import parse_event
-from fashion_browser.jobs.job import WORK_FOLDER, TrainingJob
+from fashion_browser.jobs.job import WORK_FOLDER, TrainingJob, parse_event
 
 
 def write_job(dataset, out, **settings):

@@ -27,8 +27,6 @@ from fashion_browser.cli.options import (
 from fashion_browser.cli.output import print_json, progress_bar, say
 from fashion_browser.cli.training_job import GroupOption, ResumeOption, run_job
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.evaluation.rivals.scores import score_rivals, with_searched
-from fashion_browser.evaluation.rivals.tables import rival_tables
 from fashion_browser.files import write_atomically
 from fashion_browser.jobs.job import (
     ABLATION_FIGURES,
@@ -38,6 +36,7 @@ from fashion_browser.jobs.job import (
     TrainingJob,
 )
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.research.studies.baseline_scores import rival_tables, score_rivals, with_searched
 
 
 def ablate(

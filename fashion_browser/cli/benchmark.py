@@ -7,15 +7,14 @@ from typing import Annotated
 
 import typer
 
-from fashion_browser.benchmarks.bench import Bench
-from fashion_browser.benchmarks.figure import Figure, amount
-from fashion_browser.benchmarks.rows import DATASET_ROWS, ROWS, run_rows
 from fashion_browser.cli.options import BackboneOption, JsonOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.jobs.trainer import is_bundled
 from fashion_browser.locations import cache_dir
+from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
+from fashion_browser.research.benchmarks.speed import DATASET_ROWS, ROWS, run_rows
 from fashion_browser.workers import cores
 
 _DRAWN_PHOTOS = 400
@@ -87,7 +86,7 @@ def benchmark(
             print_table(("Measure", "Value", "Target", "Met", "Baseline"), table, title)
 
 
-def _cells(figure: Figure) -> tuple[str, ...]:
+def _cells(figure: Measurement) -> tuple[str, ...]:
     target = f"{figure.target[0]} {amount(figure.target[1], figure.unit)}" if figure.target else ""
     met = {True: "yes", False: "NO", None: ""}[figure.met]
     return figure.measure, amount(figure.value, figure.unit), target, met, figure.baseline

@@ -1,8 +1,7 @@
 """What `evaluate --against` prints."""
 
 from fashion_browser.cli.output import print_table, say
-from fashion_browser.evaluation.comparison import RunComparison
-from fashion_browser.evaluation.runs import differences
+from fashion_browser.evaluation.comparison import RunComparison, differences
 
 _LISTED = 20
 

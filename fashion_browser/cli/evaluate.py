@@ -26,11 +26,11 @@ from fashion_browser.cli.options import (
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.datasets.values import split_named
-from fashion_browser.evaluation import parts, pieces, retrieval, words
+from fashion_browser.evaluation import retrieval
 from fashion_browser.evaluation.comparison import RunComparison, compare_runs
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.labels import TOP_KS
-from fashion_browser.evaluation.run import Evaluation, evaluate_model
+from fashion_browser.evaluation.run import LEAST_IOU, Evaluation, evaluate_model
 from fashion_browser.inference.store import find_model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.wording import photo_count
@@ -176,7 +176,7 @@ def _print_pieces(result: Evaluation) -> None:
         print_table(
             ("Kind", "Boxes", "Precision", "Recall", "F1"),
             [*rows, *((name, "", "", "", _percent(f1)) for name, f1 in means.items() if f1 >= 0)],
-            f"Pieces found: the same kind, with an IoU of {pieces.LEAST_IOU}",
+            f"Pieces found: the same kind, with an IoU of {LEAST_IOU}",
         )
 
 
@@ -198,12 +198,12 @@ def _print_searches(result: Evaluation) -> None:
                 for scores in result.parts
                 for name, row in (*scores.values.items(), (f"{scores.group}, macro mean", scores.macro))
             ],
-            f"The first {parts.RESULTS} results that share the query's value",
+            f"The first {retrieval.PART_RESULTS} results that share the query's value",
         )
     if result.words:
         rows = [(search.words, search.photos, _percent(search.precision)) for search in result.words.searches]
         print_table(
-            ("Words", "Photos", f"Precision@{words.RESULTS}"),
+            ("Words", "Photos", f"Precision@{retrieval.WORD_RESULTS}"),
             [*rows, ("Mean", "", _percent(result.words.mean_precision))],
             "Searching by words",
         )

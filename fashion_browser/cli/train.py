@@ -22,9 +22,8 @@ from fashion_browser.cli.output import print_table, say
 from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.cli.training_job import GroupOption, ResumeOption, run_job
 from fashion_browser.garments import display_name
-from fashion_browser.jobs.child import rank
 from fashion_browser.jobs.job import BackboneName, LossName
-from fashion_browser.jobs.trainer import choose_python
+from fashion_browser.jobs.trainer import choose_python, rank
 
 
 def _above_zero(number: float | None) -> float | None:

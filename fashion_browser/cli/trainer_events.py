@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from functools import partial
 
 from fashion_browser.cli.output import print_json, remark, stage_bars
-from fashion_browser.jobs.child import rank
-from fashion_browser.jobs.events import Epoch, Event, Note, Step
-from fashion_browser.jobs.run import Run, log_line
+from fashion_browser.jobs.job import Epoch, Event, Note, Step
+from fashion_browser.jobs.run import JobRunner, log_line
+from fashion_browser.jobs.trainer import rank
 
 _SECONDS_BETWEEN_STEPS = 0.5
 
 
 @contextmanager
-def following(as_json: bool) -> Iterator[tuple[Run, Callable[[Event], None]]]:
+def following(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
     """A run that Ctrl+C stops in good order, and a second one at once; and a display for its events."""
-    run = Run()
+    run = JobRunner()
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -13,13 +13,9 @@ from fashion_browser.datasets.dataset import Dataset, load_snapshot
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import TrainingError
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.boxes import in_company
-from fashion_browser.jobs.child import rank
-from fashion_browser.jobs.events import Event, Finished, Note
-from fashion_browser.jobs.folder import check_results, claimed, discard_work, new_job, resumable_job
-from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.jobs.run import Run
-from fashion_browser.jobs.trainer import require_trainer
+from fashion_browser.jobs.job import Event, Finished, Note, TrainingJob, in_company
+from fashion_browser.jobs.run import JobRunner, check_results, claimed, discard_work, new_job, resumable_job
+from fashion_browser.jobs.trainer import rank, require_trainer
 from fashion_browser.library.features.store import FeatureStore
 
 GroupOption = Annotated[
@@ -95,7 +91,7 @@ def _base_model(
 
 
 def _prepared(
-    plan: TrainingPlan, library: Path | None, run: Run, show: Callable[[Event], None]
+    plan: TrainingPlan, library: Path | None, run: JobRunner, show: Callable[[Event], None]
 ) -> TrainingJob:
     if plan.needs_siglip:
         fetch_backbone(plan.job.backbone_dir)

@@ -18,12 +18,17 @@ from fashion_browser.garments import Visibility
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.jobs.boxes import in_company, main_rows
-from fashion_browser.jobs.events import Estimate, Event, Note, Step
-from fashion_browser.jobs.folder import VECTORS_FILE, discard_work, new_job
-from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.jobs.pretrained import PRETRAINED
-from fashion_browser.jobs.run import Run
+from fashion_browser.jobs.job import (
+    PRETRAINED,
+    Estimate,
+    Event,
+    Note,
+    Step,
+    TrainingJob,
+    in_company,
+    main_rows,
+)
+from fashion_browser.jobs.run import VECTORS_FILE, JobRunner, discard_work, new_job
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.library.model_switch import known_libraries, photos_that_need
@@ -188,7 +193,7 @@ class TrainingPlan:
         runs_its_own = self.job.backbone == "siglip" and not self.keeps_features
         return runs_its_own or bool(self.base and self.base.needs_download)
 
-    def prepare(self, store: FeatureStore, run: Run, show: Callable[[Event], object]) -> TrainingJob:
+    def prepare(self, store: FeatureStore, run: JobRunner, show: Callable[[Event], object]) -> TrainingJob:
         """Clears away an earlier run's checkpoints, splits the photos, and writes the job's inputs."""
 
         def progress(stage: str, done: int, total: int) -> None:
@@ -223,7 +228,7 @@ class TrainingPlan:
         save_snapshot(dataset, job.dataset)
         return job
 
-    def estimate(self, store: FeatureStore, run: Run) -> Estimate:
+    def estimate(self, store: FeatureStore, run: JobRunner) -> Estimate:
         """From timing a few of the run's steps on this computer."""
         self._check()
         with tempfile.TemporaryDirectory() as scratch:

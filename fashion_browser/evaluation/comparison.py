@@ -1,21 +1,36 @@
 """Two runs on the same held-out photos: what the later one mended and broke, and whether that is noise."""
 
+import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fashion_browser.curation.training import without_parts
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot
+from fashion_browser.datasets.splits import scored_split
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.answers import collect_answers
-from fashion_browser.evaluation.classes import ClassReport, report_on
-from fashion_browser.evaluation.held_out import choose_photos
-from fashion_browser.evaluation.matching import Accepted, match_categories
+from fashion_browser.evaluation.held_out import choose_photos, seen_splits
+from fashion_browser.evaluation.labels import (
+    Accepted,
+    ClassReport,
+    attribute_columns,
+    class_report,
+    collect_answers,
+    match_categories,
+    report_on,
+)
+from fashion_browser.inference import store
+from fashion_browser.inference.card import ModelCard
+from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
+from fashion_browser.inference.store import StoredModel
+from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, TrainingJob
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
+from fashion_browser.wording import comma_list
 
 _NOISE = 0.05
 
@@ -171,3 +186,99 @@ def compare_reports(
     asked, earlier, later = totals[bool(totals[True].any())]
     shares = float(earlier.sum() / asked.sum()), float(later.sum() / asked.sum())
     return RunComparison(models, reports, labels, shares, later - earlier, notes)
+
+
+def likeliest_pair(
+    models: Sequence[StoredModel], dataset_name: str, latest: StoredModel | None
+) -> tuple[int, int]:
+    """Places in `models`, which are oldest first: the latest run on the dataset, and the run before it."""
+    on_it = [
+        at for at, model in enumerate(models) if model.card and dataset_name in model.card.training.data[-1:]
+    ]
+    folders = [model.folder for model in models]
+    after = (
+        folders.index(latest.folder) if latest and latest.folder in folders else [len(models) - 1, *on_it][-1]
+    )
+    others = [at for at in range(len(models)) if at != after] or [after]
+    return [others[-1], *(at for at in on_it if at != after)][-1], after
+
+
+def differences(before: ModelCard, after: ModelCard) -> list[str]:
+    """In sentences. Nothing for a model that kept no record."""
+    old, new = before.training, after.training
+    if not (old.fingerprint and new.fingerprint):
+        return []
+    if old.fingerprint == new.fingerprint:
+        data = _("Both had the same photos, labels and split.")
+    else:
+        data = _("Their photos, labels or splits differed.")
+    changes = [
+        f"{name.replace('_', '-')} {_shown(old.settings.get(name))} → {_shown(value)}"
+        for name, value in new.settings.items()
+        if value != old.settings.get(name)
+    ]
+    if changes:
+        return [data, _("Settings that changed: {changes}.").format(changes=comma_list(changes))]
+    return [data, _("Their settings were the same.")]
+
+
+def _shown(setting: object) -> str:
+    if isinstance(setting, bool):
+        return _("on") if setting else _("off")
+    return _("automatic") if setting is None else str(setting)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    stored: store.StoredModel
+    model: Model
+    plain_bce: Model | None
+    split: str
+    held_out: Dataset  # The photos of `split`, which the model wasn't trained on.
+    stopped: bool
+
+
+@dataclass(frozen=True)
+class Scores:
+    own: ClassReport
+    others: dict[str, ClassReport]  # "plain_bce" and "current", where they share a label with the dataset.
+
+    def rows(self) -> list[tuple[object, ...]]:
+        """Each label's scores, and then each other model's F1 for it."""
+        return [
+            (*own, *((row := other.row(own.name, own.group)) and row.f1 for other in self.others.values()))
+            for own in self.own.rows
+        ]
+
+
+def collect_outcome(job: TrainingJob, finished: Finished) -> Outcome:
+    """Adds the model to the user's list, without activating it. A finished run's checkpoints are freed."""
+    stored, dataset = store.import_model(job.out), load_snapshot(job.dataset)
+    split = scored_split(dataset)
+    compared = job.compare_bce and not finished.stopped
+    plain_bce = Model(job.out / BASELINE_FOLDER, job.backbone_dir) if compared else None
+    model = Model(stored.folder, job.backbone_dir)
+    if not finished.stopped:
+        shutil.rmtree(job.out, ignore_errors=True)
+    held_out = dataset.take(dataset.rows_in(split))
+    seen = LearnedPhotos.of(dataset).splits(held_out.paths)  # A given split may leak copies.
+    held_out = held_out.take(np.flatnonzero(np.isin(seen, ["", split])))
+    return Outcome(stored, model, plain_bce, split, held_out, finished.stopped)
+
+
+def score(outcome: Outcome, current: Model, features: FeatureStore, progress: Progress) -> Scores:
+    rivals = {"plain_bce": outcome.plain_bce}
+    if not any(seen_splits(outcome.held_out, current, features)):
+        rivals["current"] = current
+    own = class_report(outcome.held_out, outcome.model, features, progress)
+    reports = {
+        title: class_report(outcome.held_out, model, features, progress)
+        for title, model in rivals.items()
+        if model and _shares_labels(outcome.held_out, model) and not model.needs_download
+    }
+    return Scores(own, reports)
+
+
+def _shares_labels(dataset: Dataset, model: Model) -> bool:
+    categories = match_categories(dataset.schema, model.schema, {}).known[: len(dataset.schema.categories)]
+    return bool(categories.any() or (attribute_columns(dataset.schema, model.schema) != UNKNOWN).any())

@@ -1,15 +1,243 @@
 """The headline scores, the paper's Table 3, and the share of photos taken for garments."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.curation.annotation_features import AnnotationFeatures
 from fashion_browser.datasets import metrics
-from fashion_browser.datasets.classes import in_schema
+from fashion_browser.datasets.classes import class_counts, in_schema, match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.evaluation.answers import Answers
-from fashion_browser.evaluation.matching import CategoryMatch, name_key
+from fashion_browser.datasets.values import label_key
+from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
+from fashion_browser.inference.analysis import Analysis, Predictions
+from fashion_browser.inference.model import Model
+from fashion_browser.jobs.job import in_company
+from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
+from fashion_browser.wording import listed, plural
+
+_BATCH = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """Every array has one row for each of `dataset`'s."""
+
+    dataset: Dataset  # The photos that could be read.
+    model: Model
+    vectors: np.ndarray
+    predictions: Predictions
+    points: np.ndarray  # (n, 8, 2) in pixels; NaN for a photo with no labelled landmarks.
+    failed: tuple[tuple[Path, str], ...]  # The other photos, each with the reason.
+
+
+def collect_answers(
+    dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress, boxes: bool = False
+) -> Answers:
+    """Where a photo has several boxes, each is a piece. With `boxes`, a lone one is cut out for the model."""
+    features = AnnotationFeatures(dataset, model, store) if in_company(dataset).any() else None
+    if features:
+        table = features.collect(progress)
+    else:
+        table = store.collect(model, dataset.paths, dataset.boxes if boxes else None, progress)
+    # By row: the place among its photo's pieces of the one that the box marks, and its kind.
+    found = {
+        piece.row: (place, piece.kind)
+        for pieces in (features.pieces.values() if features else ())
+        for place, piece in enumerate(pieces)
+    }
+
+    def analysis(row: int) -> Analysis:
+        if row in found:
+            return table.analysis(row).pieces[found[row][0]].analysis
+        return features.boxed_analysis(row) if features and dataset.box(row) else table.analysis(row)
+
+    failed = tuple((dataset.paths[row], error) for row, error in sorted(table.errors.items()))
+    rows = np.flatnonzero(table.ready)
+    if not len(rows):
+        cause = f"{failed[0][0]}: {failed[0][1]}" if failed else _("choose a split that has some.")
+        raise DatasetError(_("There is no readable photo to score; {cause}").format(cause=cause))
+    points = np.full_like(dataset.landmarks, np.nan)
+    for row in np.flatnonzero(table.ready & np.isfinite(dataset.landmarks).any(axis=(1, 2))).tolist():
+        points[row] = [(landmark.x, landmark.y) for landmark in analysis(row).landmarks]
+    vectors, kinds = table.vectors[rows], [found[row][1] if row in found else None for row in rows.tolist()]
+    return Answers(dataset.take(rows), model, vectors, _predict(model, vectors, kinds), points[rows], failed)
+
+
+def _predict(model: Model, vectors: np.ndarray, kinds: list[str | None]) -> Predictions:
+    places = (slice(start, start + _BATCH) for start in range(0, len(vectors), _BATCH))
+    batches = [model.predict(vectors[own], kinds[own]) for own in places]
+    return Predictions(
+        *(np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Predictions))
+    )
+
+
+# By one of the dataset's categories, the model's that count as right for it.
+Accepted = Mapping[str, Sequence[str]]
+
+
+def name_key(name: str) -> str:
+    """Equal for "Long sleeve", "long_sleeve" and "Longsleeve"."""
+    return label_key(name).replace(" ", "")
+
+
+@dataclass(frozen=True, eq=False)
+class CategoryMatch:
+    names: tuple[str, ...]  # The dataset's categories, then those that only the model has.
+    places: np.ndarray  # For each of the model's categories, its place in `names`.
+
+    @property
+    def known(self) -> np.ndarray:
+        """For each name, whether the model can answer with it."""
+        return np.isin(np.arange(len(self.names)), self.places)
+
+    def scores(self, probabilities: np.ndarray) -> np.ndarray:
+        """By name. Where several categories share one, the best stands, so the top answer never changes."""
+        scores = np.full((len(probabilities), len(self.names)), -np.inf, np.float32)
+        for column, place in enumerate(self.places):
+            scores[:, place] = np.maximum(scores[:, place], probabilities[:, column])
+        return scores
+
+
+def match_categories(given: LabelSchema, model: LabelSchema, accepted: Accepted) -> CategoryMatch:
+    places = {name_key(name): place for place, name in reversed(list(enumerate(given.categories)))}
+    for label, answers in accepted.items():
+        place = _place(label, given, "dataset")
+        places |= {name_key(model.categories[_place(answer, model, "model")]): place for answer in answers}
+    exact = {name: place for place, name in enumerate(given.categories) if not accepted}
+    names, found = list(given.categories), []
+    for name in model.categories:
+        found.append(exact.get(name, places.get(name_key(name), len(names))))
+        if found[-1] == len(names):
+            names.append(name)
+    return CategoryMatch(tuple(names), np.array(found, np.intp))
+
+
+def attribute_columns(given: LabelSchema, model: LabelSchema) -> np.ndarray:
+    """For each of the dataset's attributes, the model's column, or UNKNOWN."""
+    return match_attributes(given, model, name_key)
+
+
+def describe_unmatched(dataset: Dataset, model: LabelSchema, match: CategoryMatch) -> list[str]:
+    notes = []
+    counts = zip(class_counts(dataset).items(), match.known, strict=False)
+    if unknown := {name: photos for (name, photos), known in counts if photos and not known}:
+        commonest_first = sorted(unknown, key=lambda name: -unknown[name])
+        notes.append(
+            plural(
+                "The model has no category named {names}, "
+                "which leaves {count} photo out of its accuracy and recall.",
+                "The model has no category named {names}, "
+                "which leaves {count} photos out of its accuracy and recall.",
+                sum(unknown.values()),
+                names=listed(commonest_first),
+            )
+        )
+    unmatched = (attribute_columns(dataset.schema, model) == UNKNOWN) & (dataset.attributes == 1).any(axis=0)
+    if names := [dataset.schema.attributes[column] for column in np.flatnonzero(unmatched)]:
+        notes.append(_("The model has no attribute named {names} to score.").format(names=listed(names)))
+    return notes
+
+
+def _place(name: str, schema: LabelSchema, owner: str) -> int:
+    keys = [name_key(category) for category in schema.categories]
+    if name_key(name) not in keys:
+        choices = f"choose from {', '.join(schema.categories)}" if keys else "it has none"
+        raise DatasetError(f"The {owner} has no category “{name}”; {choices}.")
+    return keys.index(name_key(name))
+
+
+class ClassRow(NamedTuple):
+    name: str
+    group: str  # Empty for a category.
+    photos: int
+    precision: float
+    recall: float
+    f1: float
+
+
+@dataclass(frozen=True, eq=False)
+class ClassReport:
+    """In the dataset's own names, so that two models' reports on one dataset can stand side by side."""
+
+    dataset: Dataset  # The photos that could be read.
+    rows: tuple[ClassRow, ...]  # Labels that some photo has and the model knows: categories, then attributes.
+    names: tuple[str, ...]  # The dataset's categories, then those that only the model has.
+    predicted: np.ndarray  # For each photo, a place in `names`; UNKNOWN where the model has no categories.
+    present: np.ndarray  # For each photo, the model's decision on each of the dataset's attributes.
+    notes: tuple[str, ...]  # Which labels the model doesn't know, in sentences.
+    failed: tuple[tuple[Path, str], ...]
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        """Counts by given category (rows) and predicted one (columns)."""
+        given = np.where(self.predicted == UNKNOWN, UNKNOWN, self.dataset.categories)
+        return metrics.confusion_matrix(given, self.predicted, len(self.names))
+
+    @property
+    def accuracy(self) -> float:
+        """Top-1 over the categories in `rows`; NaN where there are none."""
+        recalls = [row.recall for row in self.rows if not row.group]
+        return metrics.mean(np.repeat(recalls, [row.photos for row in self.rows if not row.group]))
+
+    @property
+    def macro_f1(self) -> float:
+        """Over the categories in `rows` or, where there are none, over its attributes."""
+        return metrics.mean(np.array([r.f1 for r in [r for r in self.rows if not r.group] or self.rows]))
+
+    def row(self, name: str, group: str = "") -> ClassRow | None:
+        return self._by_name.get((name, group))
+
+    def rows_in(self, given: int, predicted: int) -> np.ndarray:
+        """The rows of `dataset` in one cell of the confusion matrix."""
+        return np.flatnonzero((self.dataset.categories == given) & (self.predicted == predicted))
+
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], ClassRow]:
+        return {(row.name, row.group): row for row in self.rows}
+
+
+def class_report(
+    dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress
+) -> ClassReport:
+    """Scores every photo of `dataset`, so take its held-out rows first."""
+    answers = collect_answers(dataset, model, store, progress)
+    return report_on(answers, match_categories(dataset.schema, model.schema, {}))
+
+
+def report_on(answers: Answers, match: CategoryMatch) -> ClassReport:
+    dataset, schema = answers.dataset, answers.model.schema
+    rows: list[ClassRow] = []
+    predicted, present = np.full(len(dataset), UNKNOWN), np.zeros(dataset.attributes.shape, bool)
+    if schema.categories:
+        predicted = match.places[answers.predictions.categories.argmax(axis=1)]
+        scores = metrics.class_scores(dataset.categories, predicted, len(match.names))
+        rows += _class_rows(match.names, [""] * len(match.names), scores, match.known)
+    if schema.attributes:
+        columns = attribute_columns(dataset.schema, schema)
+        present = answers.predictions.present[:, columns]
+        scores = metrics.flag_scores(dataset.attributes, present)
+        rows += _class_rows(
+            dataset.schema.attributes, dataset.schema.attribute_groups, scores, columns != UNKNOWN
+        )
+    notes = describe_unmatched(dataset, schema, match)
+    return ClassReport(dataset, tuple(rows), match.names, predicted, present, tuple(notes), answers.failed)
+
+
+def _class_rows(
+    names: Sequence[str], groups: Sequence[str], scores: metrics.ClassScores, known: np.ndarray
+) -> Iterator[ClassRow]:
+    for index in np.flatnonzero(known & (scores.support > 0)).tolist():
+        shares = (float(values[index]) for values in (scores.precision, scores.recall, scores.f1))
+        yield ClassRow(names[index], groups[index], int(scores.support[index]), *shares)
+
 
 TOP_KS = (1, 3, 5)
 

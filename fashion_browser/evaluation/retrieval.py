@@ -5,15 +5,55 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.metrics import recall_at
+from fashion_browser.datasets.classes import class_counts
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.metrics import group_labels, mean, recall_at
 from fashion_browser.datasets.splits import item_numbers
-from fashion_browser.evaluation.answers import Answers
-from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
-from fashion_browser.inference.spaces import LOOK, PIECE, unit
+from fashion_browser.datasets.values import label_key
+from fashion_browser.errors import DatasetError
+from fashion_browser.evaluation.labels import Answers, name_key
+from fashion_browser.garments import display_name
+from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.search import neighbours
+from fashion_browser.library.search.local.vector_index import (
+    VectorIndex,
+    cell_count,
+    training_rows,
+    usual_effort,
+)
+from fashion_browser.library.search.neighbours import NONE
 from fashion_browser.library.search.planning import like_kind
 from fashion_browser.library.search.ranking import standing_out, view_scores
+
+
+def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:
+    """`queries` and `gallery` are rows of `vectors`. A query never finds its own row."""
+    found = np.append(gallery, NONE)[neighbours.nearest(vectors[gallery], vectors[queries], k + 1)[1]]
+    found[found == queries[:, None]] = NONE
+    return np.take_along_axis(found, np.argsort(found == NONE, kind="stable"), 1)[:, :k]
+
+
+class KMeansSearch:
+    """The index of a large library, built over a gallery of any size."""
+
+    def __init__(self, vectors: np.ndarray, gallery: np.ndarray) -> None:
+        self._vectors = vectors
+        sample = np.random.default_rng(0).choice(gallery, training_rows(len(gallery)), replace=False)
+        self._index = VectorIndex.trained(vectors[sample], min(cell_count(len(gallery)), len(gallery)))
+        self._index.add(gallery, vectors[gallery])
+
+    def nearest(self, queries: np.ndarray, k: int, cells: int | None = None) -> np.ndarray:
+        """From as many cells as a library would search, or from the nearest `cells`; then re-ranked."""
+        found = np.full((len(queries), k), NONE)
+        effort, scope = usual_effort(len(self._index)), self._index.scope(np.ones(len(self._vectors), bool))
+        for at, query in enumerate(queries):
+            rows = self._index.candidates(
+                self._vectors[query], self._index.shortlist(k + 1), scope, effort, cells
+            )
+            found[at] = nearest(self._vectors, queries[at : at + 1], np.sort(rows), k)[0]
+        return found
+
 
 RANKS = (1, 5, 10, 20)
 _QUERIES_AT_ONCE = 256
@@ -120,3 +160,94 @@ def _by_piece(
 def _parity(item: str) -> str:
     digits = re.findall(r"\d", item)
     return ("even", "odd")[int(digits[-1]) % 2] if digits else ""
+
+
+PART_RESULTS = 10
+_PARTS_BY_GROUP = {"neckline": "collar", "collar": "collar", "sleeve": "sleeve", "sleevelength": "sleeve"}
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The share of the first results that have the query's value."""
+
+    queries: int
+    by_part: float
+    by_whole_photo: float
+
+
+@dataclass(frozen=True)
+class PartScores:
+    part: str
+    group: str
+    macro: Agreement  # The mean over `values`.
+    values: dict[str, Agreement]
+
+
+def part_scores(answers: Answers) -> list[PartScores]:
+    """Each photo against the rest. Both searches get the same queries: garments that have the part."""
+    groups = enumerate(answers.dataset.schema.groups)
+    parts = [(index, _PARTS_BY_GROUP.get(name_key(group.name))) for index, group in groups if group.exclusive]
+    return [scores for index, part in parts if part and (scores := _part_scores(answers, index, part))]
+
+
+def _part_scores(answers: Answers, group_index: int, part: str) -> PartScores | None:
+    dataset, spaces = answers.dataset, answers.model.spaces
+    schema, group = dataset.schema, dataset.schema.groups[group_index]
+    labels = group_labels(dataset.attributes[:, schema.group_columns[group_index]])
+    categories = (*schema.categories, None)
+    applies = [
+        label != UNKNOWN and schema.is_tag(group.values[label], categories[category])
+        for label, category in zip(labels, dataset.categories, strict=True)
+    ]
+    queries = np.flatnonzero(spaces.members(part, answers.vectors) & applies)
+    if not len(queries) or len(dataset) < 2:
+        return None
+
+    def agreement(space: str) -> np.ndarray:
+        gallery = np.flatnonzero(spaces.members(space, answers.vectors))
+        found = nearest(
+            spaces.vectors(space, answers.vectors), queries, gallery, min(PART_RESULTS, len(dataset) - 1)
+        )
+        return ((labels[found] == labels[queries, None]) & (found != NONE)).mean(axis=1)
+
+    shares = np.stack([agreement(part), agreement(LOOK)])
+    values = {}
+    for label in np.unique(labels[queries]):
+        own = shares[:, labels[queries] == label]
+        values[group.values[label]] = Agreement(own.shape[1], mean(own[0]), mean(own[1]))
+    macro = np.mean([(value.by_part, value.by_whole_photo) for value in values.values()], axis=0)
+    return PartScores(part, group.name, Agreement(len(queries), *macro.tolist()), values)
+
+
+WORD_RESULTS = 20
+_SEARCHES = 10
+
+
+@dataclass(frozen=True)
+class WordSearch:
+    words: str
+    photos: int  # With fewer than WORD_RESULTS, the precision can't reach 1.
+    precision: float
+
+
+@dataclass(frozen=True)
+class WordScores:
+    mean_precision: float
+    searches: list[WordSearch]
+
+
+def word_scores(answers: Answers) -> WordScores:
+    """For the commonest categories. File names play no part, and a result with no category is a miss."""
+    dataset, model = answers.dataset, answers.model
+    counts = class_counts(dataset)
+    commonest = sorted(filter(counts.__getitem__, counts), key=lambda name: -counts[name])[:_SEARCHES]
+    if not commonest:
+        raise DatasetError("These photos have no categories to search for; leave out --words.")
+    queries = {name: model.encode_words(label_key(name)) for name in commonest}
+    vectors = model.spaces.vectors(WORDS, answers.vectors)
+    searches = []
+    for name, query in queries.items():
+        found = dataset.categories[np.argsort(-(vectors @ query), kind="stable")[:WORD_RESULTS]]
+        precision = mean(found == dataset.schema.categories.index(name))
+        searches.append(WordSearch(display_name(name), counts[name], precision))
+    return WordScores(mean(np.array([search.precision for search in searches])), searches)

@@ -1,9 +1,14 @@
 """The job file: everything that the trainer process needs to know."""
 
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, Field
+import numpy as np
+from pydantic import BaseModel, Field, TypeAdapter
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.inference.downloads import Published
+from fashion_browser.inference.siglip.weights import PUBLISHED
 
 LossName = Literal["bce", "weighted", "focal", "w1", "w2", "cost-sensitive"]
 # "tiny" is a small random network, for trying the trainer in seconds.
@@ -43,3 +48,107 @@ class TrainingJob(BaseModel):
     vectors: Path | None = None
     backbone_dir: Path | None = None
     cache_limit_gb: float = Field(default=20, gt=0)
+
+
+class Step(BaseModel):
+    event: Literal["progress"] = "progress"
+    stage: str  # Words fit to show, such as "Reading photos".
+    done: int
+    total: int
+    seconds_left: float | None = None  # In this stage.
+
+
+class Epoch(BaseModel):
+    event: Literal["epoch"] = "epoch"
+    curve: str  # "landmarks", "tags", "tags (plain BCE)" or "fine-tuning". Translated only when shown.
+    epoch: int  # From 1.
+    epochs: int
+    loss: float
+    metric: str  # What `validation` measures.
+    validation: float | None  # None where there are no validation photos.
+
+
+class Note(BaseModel):
+    event: Literal["note"] = "note"
+    message: str
+
+
+class Estimate(BaseModel):
+    """The answer to an "estimate" job, from timing a few steps on this machine."""
+
+    event: Literal["estimate"] = "estimate"
+    seconds: float
+    disk_bytes: int
+    download_bytes: int = 0
+
+
+class Finished(BaseModel):
+    event: Literal["finished"] = "finished"
+    out: Path
+    stopped: bool = False  # Stopped on request; the job can be resumed.
+    has_model: bool = True  # False when stopped before there was a checkpoint to export.
+    scores: dict[str, float] = {}  # On the validation photos.
+
+
+class Failed(BaseModel):
+    event: Literal["failed"] = "failed"
+    message: str
+
+
+Event = Annotated[Step | Epoch | Note | Estimate | Finished | Failed, Field(discriminator="event")]
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+
+def parse_event(line: str | bytes) -> Event:
+    return _EVENT.validate_json(line)
+
+
+def in_company(dataset: Dataset) -> np.ndarray:
+    """The rows with a box on a photo that has others, so that only the box tells which garment is meant."""
+    boxed = ~np.isnan(dataset.boxes[:, 0])
+    return boxed & (np.bincount(dataset.photo_of, boxed)[dataset.photo_of] > 1)
+
+
+def main_rows(dataset: Dataset) -> np.ndarray:
+    """The largest box of each photo whose rows all have one. The photo as a whole takes its labels."""
+    areas = np.prod(dataset.boxes[:, 2:] - dataset.boxes[:, :2], axis=1)
+    order = np.lexsort((-np.nan_to_num(areas, nan=np.inf), dataset.photo_of))
+    firsts = order[np.unique(dataset.photo_of[order], return_index=True)[1]]
+    return firsts[~np.isnan(areas[firsts])]
+
+
+CHECKPOINT = "model.safetensors"
+
+
+def _timm(title: str, name: str, revision: str, size: int, checksum: str) -> Published:
+    return Published(title, f"timm/{name}", revision, {CHECKPOINT: (size, checksum)}, name.partition(".")[0])
+
+
+PRETRAINED: dict[BackboneName, Published] = {
+    "siglip": PUBLISHED,
+    "vgg16": _timm(
+        "VGG-16",
+        "vgg16.tv_in1k",
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+        553_432_986,
+        "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    ),
+    "resnet50": _timm(
+        "ResNet-50",
+        "resnet50.a1_in1k",
+        "767268603ca0cb0bfe326fa87277f19c419566ef",
+        102_469_840,
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+    "resnet18": _timm(
+        "ResNet-18",
+        "resnet18.a1_in1k",
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+        46_807_446,
+        "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    ),
+}
+
+
+def backbone_title(name: str) -> str:
+    return next((published.title for own, published in PRETRAINED.items() if own == name), name)

@@ -1,27 +1,138 @@
 """Running a job in the trainer process."""
 
 import os
+import shutil
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import cast
 
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from fashion_browser.errors import CancelledError, TrainingError
-from fashion_browser.jobs.child import Child, rank
-from fashion_browser.jobs.events import Epoch, Estimate, Event, Failed, Finished, Note, parse_event
-from fashion_browser.jobs.failures import known_failure
-from fashion_browser.jobs.folder import own_folder, write_job
-from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.jobs.trainer import require_trainer
-from fashion_browser.translation import _
+from fashion_browser.files import write_atomically
+from fashion_browser.inference.card import CARD_FILE, MODEL_FILES
+from fashion_browser.jobs.job import (
+    ABLATION_FIGURES,
+    ABLATION_PLOT,
+    ABLATION_TABLES,
+    BASELINE_FOLDER,
+    WORK_FOLDER,
+    Epoch,
+    Estimate,
+    Event,
+    Failed,
+    Finished,
+    Note,
+    TrainingJob,
+    parse_event,
+)
+from fashion_browser.jobs.trainer import Child, rank, require_trainer
+from fashion_browser.outputs import check_output
+from fashion_browser.translation import N_, _
+
+DISK_FULL = N_("The disk is full; free some space and resume, or lower the feature cache's limit.")
+_MEMORY = N_("The trainer ran out of memory; close other programs and resume, or choose a smaller backbone.")
+_PACKAGE = N_("A package that the trainer needs is missing; install the “train” extra again.")
+_SIGNS = {
+    DISK_FULL: ("no space left", "not enough space", "quota exceeded"),
+    _MEMORY: ("memoryerror", "out of memory", "allocate memory", "bad_alloc"),
+    _PACKAGE: ("modulenotfounderror", "importerror"),
+}
+
+
+def known_failure(text: str) -> str | None:
+    return next((_(said) for said, signs in _SIGNS.items() if any(map(text.lower().count, signs))), None)
+
+
+VECTORS_FILE = "vectors.npy"
+_JOB_FILE, _DATASET_FILE = "job.json", "dataset.npz"
+_LOCK = ".lock"
+
+
+def own_folder(out: Path) -> Path:
+    """For the job's inputs and log. Under torchrun, each process has one to itself."""
+    return out / (f"{WORK_FOLDER}-{rank()}" if rank() else WORK_FOLDER)
+
+
+def new_job(out: Path, **settings: object) -> TrainingJob:
+    """`settings` are fields of TrainingJob. Nothing is written yet."""
+    out = out.absolute()
+    return TrainingJob.model_validate({"dataset": own_folder(out) / _DATASET_FILE, "out": out, **settings})
+
+
+@contextmanager
+def claimed(out: Path) -> Iterator[None]:
+    """Keeps a second window or command from training into the same folder."""
+    if out.exists() and not out.is_dir():
+        raise TrainingError(_("{out} is a file; name a folder for the model.").format(out=out))
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as held:
+        try:
+            if not rank():
+                held.enter_context(FileLock(out / _LOCK, timeout=0))
+                held.callback(_remove_lock, out)
+        except Timeout as error:
+            raise TrainingError(
+                _("Another run is training into {out}; wait for it to end.").format(out=out)
+            ) from error
+        yield
+
+
+def check_results(job: TrainingJob, *, force: bool) -> None:
+    """Before a new run: it would replace the results of an earlier one, and a stopped one's checkpoints."""
+    if job.task != "train":
+        results = [job.out / name for name in (ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT)]
+    else:
+        folders = [job.out, job.out / BASELINE_FOLDER] if job.compare_bce else [job.out]
+        results = [folder / name for folder in folders for name in (CARD_FILE, *MODEL_FILES)]
+    for path in (*results, *own_folder(job.out).glob("*.safetensors")):
+        check_output(path, force=force)
+
+
+def discard_work(out: Path) -> None:
+    """Frees a run's disk. Its model stays, but it can no longer be resumed."""
+    work = own_folder(out)
+    names = {path.name for path in work.glob("[!.]*")}
+    if names and not names & {_JOB_FILE, _DATASET_FILE, VECTORS_FILE}:
+        raise TrainingError(
+            _("{work} holds files that no training run wrote; name another folder for the model.").format(
+                work=work
+            )
+        )
+    (work / _JOB_FILE).unlink(missing_ok=True)
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def write_job(job: TrainingJob) -> Path:
+    path = own_folder(job.out) / _JOB_FILE
+    write_atomically(path, job.model_dump_json(indent=1).encode())
+    return path
+
+
+def resumable_job(out: Path) -> TrainingJob | None:
+    """The unfinished job in `out`, set to resume, even if the folder has moved since."""
+    work = out.absolute() / WORK_FOLDER
+    with suppress(OSError, ValidationError):
+        job = TrainingJob.model_validate_json((work / _JOB_FILE).read_bytes())
+        inputs = {"dataset": work / job.dataset.name, "vectors": job.vectors and work / job.vectors.name}
+        if all(path.exists() for path in inputs.values() if path):
+            return job.model_copy(update={**inputs, "out": out.absolute(), "resume": True})
+    return None
+
+
+def _remove_lock(out: Path) -> None:
+    with suppress(OSError):  # Windows refuses while the lock is held, and removes it on release.
+        (out / _LOCK).unlink()
+
 
 _KILLED = -9
 _LOG_TAIL = 4000
 
 
-class Run:
+class JobRunner:
     """`stop` and `kill` may be called from any thread, before or during the run.
 
     If this process dies, the trainer's input closes, and it stops by itself.
@@ -56,7 +167,7 @@ class Run:
         return outcome
 
     def _follow(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished | Estimate:
-        command = [*require_trainer(), str(write_job(job))]
+        command = [*require_trainer(job.task), str(write_job(job))]
         log = own_folder(job.out) / "trainer.log"
         outcome: Finished | Estimate | Failed | None = None
         with log.open("wb") as errors, Child(command, errors) as trainer:

@@ -9,23 +9,34 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from fashion_browser.datasets.dataset import load_snapshot
+from fashion_browser.datasets.dataset import Dataset, load_snapshot
 from fashion_browser.errors import CancelledError, FashionBrowserError
-from fashion_browser.jobs.events import Event, Failed, Finished
-from fashion_browser.jobs.failures import DISK_FULL, known_failure
-from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.training.fitting.run import Run
+from fashion_browser.jobs.job import Event, Failed, Finished, TrainingJob
+from fashion_browser.jobs.run import DISK_FULL, known_failure
+from fashion_browser.training.fitting import Run
 from fashion_browser.translation import ENGLISH, LANGUAGE_VARIABLE, _, use_language
+
+Task = Callable[[Dataset, Run], Event]
 
 _printing = threading.Lock()
 
 
-def main() -> None:
+def training_tasks() -> dict[str, Task]:
+    from fashion_browser.training.train import estimate, train
+
+    return {"train": train, "estimate": estimate}
+
+
+def serve(load_tasks: Callable[[], dict[str, Task]]) -> None:
+    """Runs the job that the command line names, prints its events, and ends the process."""
     use_language(os.environ.get(LANGUAGE_VARIABLE, ENGLISH))
     job = TrainingJob.model_validate_json(Path(sys.argv[1]).read_bytes())
     run = Run(job, _print_event)
     try:
-        last = _work(run)
+        # The imports come first: on Windows, loading a DLL can hang while a thread reads stdin.
+        task = load_tasks()[job.task]
+        run.stop_with_stdin()
+        last = task(load_snapshot(job.dataset), run)
     except CancelledError:
         last = Finished(out=job.out, stopped=True, has_model=False)
     except Exception as error:
@@ -35,23 +46,6 @@ def main() -> None:
     _print_event(last)
     # Skips the interpreter's shutdown, where a closed pipe or a library's threads could change the status.
     os._exit(1 if isinstance(last, Failed) else 0)
-
-
-def _work(run: Run) -> Event:
-    # Imported before the watcher starts: on Windows, loading a DLL can hang while a thread reads stdin.
-    from fashion_browser.training.ablation.experiment import ablate
-    from fashion_browser.training.estimate import estimate
-    from fashion_browser.training.rivals.study import train_rivals
-    from fashion_browser.training.train import train
-
-    run.stop_with_stdin()
-    tasks: dict[str, Callable[..., Event]] = {
-        "train": train,
-        "ablate": ablate,
-        "rivals": train_rivals,
-        "estimate": estimate,
-    }
-    return tasks[run.job.task](load_snapshot(run.job.dataset), run)
 
 
 def explain(error: Exception) -> str:
@@ -76,4 +70,4 @@ def _print_event(event: Event) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    serve(training_tasks)

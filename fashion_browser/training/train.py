@@ -1,24 +1,52 @@
 """A training job from start to finish."""
 
+import math
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
+import torch
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
+from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.events import Finished
-from fashion_browser.jobs.job import BASELINE_FOLDER, LossName, TrainingJob
-from fashion_browser.training.backbones.specs import SPECS
-from fashion_browser.training.fine_tuning.stage import fine_tune
-from fashion_browser.training.fitting.devices import rank
-from fashion_browser.training.fitting.loop import fit
-from fashion_browser.training.fitting.run import Run
-from fashion_browser.training.frozen.features import learn_features
-from fashion_browser.training.frozen.kept_features import keep_features, with_predicted_landmarks
-from fashion_browser.training.saving.model_folder import FeatureParts, save_model
-from fashion_browser.training.tags.classifier import Classifier
-from fashion_browser.training.tags.stage import TAGS, VectorSet, new_classifier, tag_stage
-from fashion_browser.training.tags.text_prior import label_vectors
+from fashion_browser.jobs.job import BASELINE_FOLDER, Estimate, Finished, LossName, TrainingJob
+from fashion_browser.training.backbones import SPECS
+from fashion_browser.training.fine_tuning import (
+    DEFAULT_EPOCHS,
+    MOST_VALIDATION_PHOTOS,
+    WARM_UP_PHOTOS,
+    Network,
+    PhotoLoader,
+    fine_tune,
+)
+from fashion_browser.training.fitting import Run, best_device, fit, rank
+from fashion_browser.training.frozen import (
+    LANDMARK_BATCH,
+    frozen_backbone,
+    keep_features,
+    learn_features,
+    token_budget,
+    training_examples,
+    with_predicted_landmarks,
+)
+from fashion_browser.training.saving import FeatureParts, save_model
+from fashion_browser.training.tags import (
+    TAG_BATCH,
+    TAGS,
+    Classifier,
+    ClassifierShape,
+    VectorSet,
+    default_epochs,
+    label_vectors,
+    new_classifier,
+    tag_stage,
+)
+from fashion_browser.training.token_cache import ExampleReader, TokenBatch
 from fashion_browser.translation import N_, _
+from fashion_browser.workers import cores
 
 
 def base_model(job: TrainingJob) -> Model | None:
@@ -80,3 +108,76 @@ def train(dataset: Dataset, run: Run) -> Finished:
         except CancelledError:
             run.note(_("Stopped before the plain BCE model was trained."))
     return Finished(out=job.out, stopped=run.stop_requested.is_set(), scores=card.scores)
+
+
+_START_AND_EXPORT_SECONDS = 15
+_HEADS_BYTES = 20_000_000
+_FORWARD_SHARE = 1 / 3  # Of a training step.
+
+
+def estimate(dataset: Dataset, run: Run) -> Estimate:
+    """A job that brings its `vectors`, or will, is timed without the pass that makes them."""
+    job, base = run.job, base_model(run.job)
+    if job.fine_tune:
+        seconds, disk = _fine_tuning(dataset, run)
+    elif base and keeps_features(job, base):
+        seconds, disk = _tags(dataset, base.card.layout, run), 2 * base.card.layout.size * len(dataset)
+    else:
+        seconds, disk = _frozen(dataset, run)
+    return Estimate(seconds=seconds + _START_AND_EXPORT_SECONDS, disk_bytes=disk + _HEADS_BYTES)
+
+
+def _timed(step: Callable[[], object]) -> float:
+    step()  # The first call pays for allocation.
+    start = time.perf_counter()
+    step()
+    return time.perf_counter() - start
+
+
+def _tags(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
+    classifier = Classifier(layout, dataset.schema, ClassifierShape())
+    vectors = torch.rand(TAG_BATCH, layout.learned.stop)
+    photos = len(dataset.rows_in("train"))
+    steps = (run.job.epochs or default_epochs(photos)) * max(photos / TAG_BATCH, 24)
+    return (1 + run.job.compare_bce) * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
+
+
+def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
+    backbone, parts = frozen_backbone(dataset, run)
+    locator = SPECS[run.job.backbone].new_locator()
+    reader = ExampleReader(dataset, backbone, parts.preprocessing, run)
+    examples = training_examples(dataset, run)
+    entries = reader.first_readable(examples)
+    each, budget = int(np.mean([entry.size for entry in entries])), token_budget(len(examples), parts, run)
+    kept = min(len(examples), budget // each)
+    width, height = parts.preprocessing.input_size(*entries[0].view.region[2:])
+    pixels = np.zeros((3, height, width), np.float32)
+    backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
+    batch = TokenBatch.of(examples[:1], entries[:1] * LANDMARK_BATCH)
+    step = _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward()) / LANDMARK_BATCH
+    epochs = (run.job.epochs or SPECS[run.job.backbone].landmark_epochs) * dataset.has_landmarks
+    seconds = (
+        len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
+    )
+    limit = int(run.job.cache_limit_gb * 1e9)
+    return seconds + _tags(dataset, parts.layout, run), kept * each + limit - budget
+
+
+def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
+    device, train = best_device(), dataset.rows_in("train")
+    loader = PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
+    few = loader.readable(train[:4], run)
+    # Timed on the backbone and landmark head, which are nearly all of the work.
+    network = Network(replace(dataset, splits=["train"] * len(dataset)), few, loader, run, device).train()
+
+    def step() -> None:
+        output, location, _ = network(loader.load(few, seed=0).pixels)
+        total = output.maps.sum() + location.vector.sum()
+        total.backward()
+        total.item()  # Waits for an accelerator.
+
+    epochs, val = run.job.epochs or DEFAULT_EPOCHS, len(dataset.rows_in("val"))
+    looked_at = (epochs + 1) * min(val, MOST_VALIDATION_PHOTOS) + min(len(train), 3 * WARM_UP_PHOTOS)
+    seconds = _timed(step) / len(few) * (epochs * len(train) + _FORWARD_SHARE * looked_at)
+    # A checkpoint is the weights, the best weights and two moments; twice that while it is replaced.
+    return seconds, math.ceil(8.5 * sum(4 * parameter.numel() for parameter in network.parameters()))

@@ -19,18 +19,18 @@ _SMALLEST_GARMENT = 24
 
 
 @dataclass(frozen=True)
-class View:
+class Crop:
     region: Box
     mirrored: bool = False
 
     @classmethod
-    def whole(cls, width: int, height: int) -> "View":
+    def whole(cls, width: int, height: int) -> "Crop":
         return cls(Box(0, 0, width, height))
 
     @classmethod
     def closer(
         cls, width: int, height: int, box: Box | None, rng: np.random.Generator, mirrored: bool
-    ) -> "View":
+    ) -> "Crop":
         """A crop with random margins round the garment, much as a user would draw it."""
         if box is None or _is_tiny(box.clipped(width, height)):
             box = Box(0, 0, width, height).padded(-0.12)
@@ -38,7 +38,7 @@ class View:
         return cls(Box(*(np.array(box) + margins).tolist()).clipped(width, height), mirrored)
 
     @classmethod
-    def boxed(cls, width: int, height: int, box: Box | None, *, one_of_several: bool = False) -> "View":
+    def boxed(cls, width: int, height: int, box: Box | None, *, one_of_several: bool = False) -> "Crop":
         """A photo's only box is most likely misplaced if it is tiny. One of several may be a shoe's."""
         if box and (one_of_several or not _is_tiny(box.clipped(width, height))):
             with suppress(PhotoError):
@@ -64,7 +64,7 @@ class LandmarkLabels:
     box_size: np.ndarray  # (2,) which errors are measured against.
 
 
-def landmark_labels(dataset: Dataset, row: int, view: View) -> LandmarkLabels:
+def landmark_labels(dataset: Dataset, row: int, view: Crop) -> LandmarkLabels:
     region, visibility = view.region, dataset.visibility[row]
     extent = np.array([region.width, region.height])
     points = (dataset.landmarks[row] - region[:2]) / extent

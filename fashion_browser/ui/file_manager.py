@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QProcess, QProcessEnvironment, QUrl
 from PySide6.QtGui import QDesktopServices
 
-from fashion_browser.jobs.child import environment_outside_bundle
+from fashion_browser.jobs.trainer import environment_outside_bundle
 
 
 def reveal(path: Path) -> None:

@@ -12,7 +12,7 @@ from fashion_browser.inference import store
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import StoredModel
-from fashion_browser.jobs.pretrained import backbone_title
+from fashion_browser.jobs.job import backbone_title
 from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme

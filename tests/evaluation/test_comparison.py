@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.classes import report_on
 from fashion_browser.evaluation.comparison import compare_reports
-from fashion_browser.evaluation.matching import match_categories
+from fashion_browser.evaluation.labels import match_categories, report_on
 from fashion_browser.garments import LabelSchema
 
 

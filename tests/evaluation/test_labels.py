@@ -7,9 +7,15 @@ from pytest import approx
 from fashion_browser.datasets.classes import merge_classes
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.classes import class_report, report_on
-from fashion_browser.evaluation.labels import GarmentShare, garment_shares, group_scores, headline
-from fashion_browser.evaluation.matching import match_categories
+from fashion_browser.evaluation.labels import (
+    GarmentShare,
+    class_report,
+    garment_shares,
+    group_scores,
+    headline,
+    match_categories,
+    report_on,
+)
 from fashion_browser.evaluation.run import evaluate_model
 from fashion_browser.garments import AttributeGroup, LabelSchema
 from fashion_browser.imaging.decode import load_for_analysis

@@ -4,11 +4,15 @@ import numpy as np
 from pytest import approx
 
 from fashion_browser.datasets.classes import leave_out
-from fashion_browser.evaluation.answers import collect_answers
-from fashion_browser.evaluation.neighbours import NONE, KMeansSearch, nearest
-from fashion_browser.evaluation.parts import part_scores
-from fashion_browser.evaluation.retrieval import retrieval_scores
-from fashion_browser.evaluation.words import word_scores
+from fashion_browser.evaluation.labels import collect_answers
+from fashion_browser.evaluation.retrieval import (
+    NONE,
+    KMeansSearch,
+    nearest,
+    part_scores,
+    retrieval_scores,
+    word_scores,
+)
 from fashion_browser.inference.spaces import LOOK, unit
 
 

@@ -9,9 +9,8 @@ import pytest
 
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.jobs import run as run_module
-from fashion_browser.jobs.events import Note
-from fashion_browser.jobs.folder import claimed, discard_work, new_job, resumable_job, write_job
-from fashion_browser.jobs.run import Run
+from fashion_browser.jobs.job import Note
+from fashion_browser.jobs.run import JobRunner, claimed, discard_work, new_job, resumable_job, write_job
 
 FINISH = """print('{"event": "finished", "out": "x", "stopped": true}')"""
 
@@ -19,8 +18,8 @@ FINISH = """print('{"event": "finished", "out": "x", "stopped": true}')"""
 @pytest.fixture
 def train(tmp_path, monkeypatch):
     def train(script, react=lambda run, event: None):
-        monkeypatch.setattr(run_module, "require_trainer", lambda: [sys.executable, "-c", script])
-        run = Run()
+        monkeypatch.setattr(run_module, "require_trainer", lambda task: [sys.executable, "-c", script])
+        run = JobRunner()
         return run.train(new_job(tmp_path), lambda event: react(run, event))
 
     return train

@@ -3,7 +3,7 @@
 import pytest
 
 from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.training.fitting.run import Run
+from fashion_browser.training.fitting import Run
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from fashion_browser.jobs.job import LOSSES
-from fashion_browser.training.ablation.trials import with_wrong_labels
-from fashion_browser.training.tags.stage import VectorSet
+from fashion_browser.research.studies.ablation import with_wrong_labels
+from fashion_browser.training.tags import VectorSet
 from tests.cli.process import run
 
 

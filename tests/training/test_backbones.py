@@ -9,11 +9,9 @@ from torchvision.models import vgg
 from fashion_browser.errors import ModelError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.job import BACKBONES
-from fashion_browser.jobs.pretrained import CHECKPOINT, PRETRAINED
-from fashion_browser.training.backbones.specs import SPECS, build_backbone
-from fashion_browser.training.backbones.vgg import Vgg16
-from fashion_browser.training.landmarks.locator import roi_pool
+from fashion_browser.jobs.job import BACKBONES, CHECKPOINT, PRETRAINED
+from fashion_browser.training.backbones import SPECS, Vgg16, build_backbone
+from fashion_browser.training.landmarks import roi_pool
 from fashion_browser.training.train import train
 
 

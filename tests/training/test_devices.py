@@ -1,6 +1,6 @@
 import torch
 
-from fashion_browser.training.fitting.devices import best_device
+from fashion_browser.training.fitting import best_device
 
 
 def test_a_card_that_this_build_cannot_use_is_passed_over(monkeypatch):

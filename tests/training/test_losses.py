@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from fashion_browser.jobs.job import LOSSES
-from fashion_browser.training.tags.losses import sigmoid_loss, softmax_loss
+from fashion_browser.training.tags import sigmoid_loss, softmax_loss
 
 # Two labels, both with p = 0.8. The first is true and occurs in 10% of photos; the second is false and
 # occurs in 30%. So p_y is 0.1 and 0.7, and |y − p| is 0.2 and 0.8.

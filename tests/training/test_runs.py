@@ -13,13 +13,12 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.events import parse_event
+from fashion_browser.jobs.job import parse_event
 from fashion_browser.locations import cache_dir
+from fashion_browser.training import tags
 from fashion_browser.training.__main__ import explain
-from fashion_browser.training.estimate import estimate
-from fashion_browser.training.saving.export import export_graph
-from fashion_browser.training.tags import labels
-from fashion_browser.training.train import train
+from fashion_browser.training.saving import export_graph
+from fashion_browser.training.train import estimate, train
 from tests.trainer import start_trainer
 
 
@@ -144,7 +143,7 @@ def test_the_papers_label_sizes_train_within_a_cache_limit(demo_dataset, new_run
 
 
 def test_divergence_is_explained_and_saves_nothing(few, new_run, monkeypatch):
-    monkeypatch.setattr(labels, "softmax_loss", lambda *_: torch.tensor(float("nan")))
+    monkeypatch.setattr(tags, "softmax_loss", lambda *_: torch.tensor(float("nan")))
     run = new_run(epochs=1)
     with pytest.raises(TrainingError, match="diverged"):
         train(few, run)

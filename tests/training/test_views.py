@@ -8,11 +8,11 @@ from PIL import Image, ImageDraw
 from fashion_browser.garments import LANDMARKS, Box, Visibility
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.jobs.boxes import main_rows
-from fashion_browser.training.fine_tuning.photo_loader import PhotoLoader
-from fashion_browser.training.frozen.maps import Maps
-from fashion_browser.training.landmarks.locator import peaks, roi_pool
-from fashion_browser.training.views import View, landmark_labels
+from fashion_browser.jobs.job import main_rows
+from fashion_browser.training.fine_tuning import PhotoLoader
+from fashion_browser.training.frozen import Maps
+from fashion_browser.training.landmarks import peaks, roi_pool
+from fashion_browser.training.views import Crop, landmark_labels
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def dotted(demo_dataset, tmp_path):
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_landmarks_move_with_the_pixels_and_a_flip_swaps_sides(dotted, seed, mirrored):
-    view = View.closer(300, 400, dotted.box(0), np.random.default_rng(seed), mirrored)
+    view = Crop.closer(300, 400, dotted.box(0), np.random.default_rng(seed), mirrored)
     pixels = np.asarray(view.render(load_photo(dotted.paths[0]), Preprocessing()))[..., 0]
     dot = (np.argwhere(pixels > 128).mean(axis=0) + 0.5) / pixels.shape
     labels = landmark_labels(dotted, 0, view)
@@ -41,7 +41,7 @@ def test_landmarks_move_with_the_pixels_and_a_flip_swaps_sides(dotted, seed, mir
 
 
 def test_a_landmark_outside_the_crop_is_not_shown(dotted):
-    labels = landmark_labels(dotted, 0, View(Box(150, 0, 300, 400)))
+    labels = landmark_labels(dotted, 0, Crop(Box(150, 0, 300, 400)))
     assert not labels.shown.any()
     assert np.isnan(labels.points).all()
 
@@ -64,8 +64,8 @@ def test_a_point_sits_on_the_stronger_of_two_peaks_not_between_them():
 
 
 def test_the_boxed_view_is_what_the_app_analyses_and_a_tiny_box_is_ignored():
-    assert View.boxed(300, 400, Box(100, 100, 200, 300)) == View(Box(90, 80, 210, 320))
-    assert View.boxed(300, 400, Box(100, 100, 102, 300)) == View.whole(300, 400)
+    assert Crop.boxed(300, 400, Box(100, 100, 200, 300)) == Crop(Box(90, 80, 210, 320))
+    assert Crop.boxed(300, 400, Box(100, 100, 102, 300)) == Crop.whole(300, 400)
 
 
 def test_roi_pooling_samples_as_pytorch_does():

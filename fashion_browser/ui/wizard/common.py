@@ -10,11 +10,10 @@ from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPl
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
-from fashion_browser.evaluation.outcome import Outcome, Scores
+from fashion_browser.evaluation.comparison import Outcome, Scores
 from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Landmark
-from fashion_browser.jobs.boxes import in_company
-from fashion_browser.jobs.events import Estimate
+from fashion_browser.jobs.job import Estimate, in_company
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.source import Caption, PathSource, Thumbnail
 from fashion_browser.ui.photo.markers import paint_box, paint_markers

@@ -16,9 +16,15 @@ from PySide6.QtWidgets import (
 )
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.evaluation.comparison import RunComparison, compare_runs
-from fashion_browser.evaluation.outcome import Outcome, Scores, score
-from fashion_browser.evaluation.runs import differences, likeliest_pair
+from fashion_browser.evaluation.comparison import (
+    Outcome,
+    RunComparison,
+    Scores,
+    compare_runs,
+    differences,
+    likeliest_pair,
+    score,
+)
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.translation import N_, _

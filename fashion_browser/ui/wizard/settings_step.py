@@ -12,10 +12,8 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.jobs import trainer
-from fashion_browser.jobs.events import Estimate
-from fashion_browser.jobs.folder import new_job
-from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, TrainingJob
-from fashion_browser.jobs.run import Run
+from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, Estimate, TrainingJob
+from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.context import AppContext, sentence_for
@@ -191,7 +189,7 @@ class SettingsStep(QWidget):
         self._looker, self._timer = context.worker(self), context.worker(self)
         self._dataset: Dataset | None = None
         self._offered: tuple[object, ...] = ()  # The dataset that the suggestions were made for.
-        self._timing, self._measuring = Run(), False
+        self._timing, self._measuring = JobRunner(), False
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         self.setup = TrainerSetup(context)
         modes = QButtonGroup(self)
@@ -315,7 +313,7 @@ class SettingsStep(QWidget):
 
     def _measure(self) -> None:
         library, plan = self._context.library, self.plan(Path())
-        self._timing = run = Run()
+        self._timing = run = JobRunner()
         self._timer.latest(
             lambda task: (plan.estimate(library.features, run), shutil.disk_usage(library.folder).free),
             lambda measured: self._show_estimate(*measured),

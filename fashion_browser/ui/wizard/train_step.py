@@ -7,11 +7,9 @@ from PySide6.QtWidgets import QWidget
 
 from fashion_browser.curation.training import TrainingPlan
 from fashion_browser.errors import BackboneMissingError, CancelledError, TrainingError
-from fashion_browser.evaluation.outcome import Outcome, collect_outcome
-from fashion_browser.jobs.events import Epoch, Event, Note, Step
-from fashion_browser.jobs.folder import claimed, resumable_job
-from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.jobs.run import Run, log_line
+from fashion_browser.evaluation.comparison import Outcome, collect_outcome
+from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
+from fashion_browser.jobs.run import JobRunner, claimed, log_line, resumable_job
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts import Curves
@@ -34,7 +32,7 @@ class TrainStep(QWidget):
         self._context = context
         self._worker = context.worker(self)
         self.folder = context.library.folder / "training"
-        self.run: Run | None = None
+        self.run: JobRunner | None = None
         self.outcome: Outcome | None = None
         self.resumable = False
         self._stopping = False
@@ -81,7 +79,7 @@ class TrainStep(QWidget):
         return True
 
     def resume(self) -> None:
-        self.run, self.outcome, self.resumable, self._stopping = Run(), None, False, False
+        self.run, self.outcome, self.resumable, self._stopping = JobRunner(), None, False, False
         self.progress.start(_("Getting ready"))
         self._show_state(_("You can go on browsing meanwhile."))
         self._worker.latest(partial(self._work, self.run, self._unprepared), self._finish, failed=self._fail)
@@ -97,7 +95,7 @@ class TrainStep(QWidget):
         if self.run:
             self.run.kill()
 
-    def _work(self, run: Run, plan: TrainingPlan | None, task: Task) -> Outcome | None:
+    def _work(self, run: JobRunner, plan: TrainingPlan | None, task: Task) -> Outcome | None:
         """None when stopped before there was a model."""
         advance = task.stages(self.progress.advance_stage)
 

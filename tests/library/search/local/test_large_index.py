@@ -8,8 +8,6 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from fashion_browser.benchmarks.bulk import insert_photos
-from fashion_browser.benchmarks.vectors import mixed_photos
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
@@ -17,6 +15,7 @@ from fashion_browser.library.listing import snapshot, snapshots
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.local import indexes, vector_index
 from fashion_browser.library.search.neighbours import nearest
+from fashion_browser.research.benchmarks.libraries import insert_photos, mixed_photos
 from tests.library.helpers import garment
 from tests.library.outfits import BandModel, outfit
 

@@ -1,0 +1,429 @@
+"""How many planted errors the audit ranks first, beside cleanlab, and how long it takes."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+
+from fashion_browser.curation.annotation_features import SAME_PIECE, has_several_boxes
+from fashion_browser.curation.audit.classifiers import (
+    Sample,
+    choice_targets,
+    folds,
+    given_choices,
+    label_hints,
+)
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET
+from fashion_browser.curation.audit.label_check import fold_count, guess_choices, rank_choices
+from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
+from fashion_browser.curation.audit.reasons import explain_all
+from fashion_browser.curation.audit.run import AuditRun, audit_dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, with_added, without
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.metrics import group_labels
+from fashion_browser.errors import DatasetError, FashionBrowserError
+from fashion_browser.garments import MIRRORED_LANDMARKS, Box, Visibility
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import unit
+from fashion_browser.library.features.store import FeatureStore, FeatureTable
+from fashion_browser.progress import Progress
+from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
+
+SHARE = 0.1
+DISPLACEMENT = (0.15, 0.4)  # In units of the box's mean side.
+SLACK = (0.2, 0.5)  # On each side of a loose box, in units of its width or height,
+JITTER = 0.06  # and of a doubled one.
+_FEWEST_FOR_A_LOOK = 10
+
+Swap = Literal["another photo's", "a random class", "a look-alike class"]
+BoxFault = Literal["missing", "empty", "loose", "doubled"]
+
+
+def swap_categories(
+    dataset: Dataset, swap: Swap, looks: np.ndarray, random: np.random.Generator
+) -> tuple[Dataset, np.ndarray]:
+    labels = dataset.categories
+    counts = np.bincount(labels[labels != UNKNOWN])
+    if swap == "a look-alike class":
+        chances = _look_alikes(labels, counts, looks)
+    else:
+        chances = np.tile(counts if swap == "another photo's" else counts > 0, (len(counts), 1))
+    spoilt = _swapped(labels, chances, random)
+    return replace(dataset, categories=spoilt), spoilt != labels
+
+
+def swap_attributes(dataset: Dataset, random: np.random.Generator) -> tuple[Dataset, np.ndarray]:
+    """In each one-of-N group, for another photo's value. The mask is (photos, groups)."""
+    schema, flags = dataset.schema, dataset.attributes.copy()
+    changed = np.zeros((len(dataset), len(schema.groups)), bool)
+    for index, (group, columns) in enumerate(zip(schema.groups, schema.group_columns, strict=True)):
+        labels = group_labels(flags[:, columns])
+        counts = np.bincount(labels[labels != UNKNOWN], minlength=len(group.values))
+        if group.exclusive and np.count_nonzero(counts) > 1:
+            spoilt = _swapped(labels, np.tile(counts, (len(counts), 1)), random)
+            rows = changed[:, index] = spoilt != labels
+            flags[rows, columns] = np.eye(len(counts))[spoilt[rows]]
+    return replace(dataset, attributes=flags), changed
+
+
+def spoil_cells(
+    dataset: Dataset, count: int, random: np.random.Generator, groups: Sequence[int]
+) -> tuple[Dataset, set[tuple[int, str]]]:
+    """As in a sheet: a filled cell of the category or of `groups` gets any other of its column's values.
+
+    Gives each one's row and group, or "category". A group of two tags is two yes-or-no columns.
+    """
+    schema, categories, flags = dataset.schema, dataset.categories.copy(), dataset.attributes.copy()
+    columns: list[tuple[str, slice | None]] = [("category", None)]
+    for group, span in ((schema.groups[at], schema.group_columns[at]) for at in groups):
+        apart = not group.exclusive and len(group.values) <= 2
+        spans = [slice(at, at + 1) for at in range(span.start, span.stop)] if apart else [span]
+        columns += [(group.name, each) for each in spans]
+    filled = np.column_stack(
+        [categories != UNKNOWN, *((flags[:, span] != UNKNOWN).any(axis=1) for _, span in columns[1:])]
+    )
+    planted = set()
+    for row, column in random.permutation(np.argwhere(filled))[:count].tolist():
+        name, span = columns[column]
+        if span is None:
+            categories[row] = random.choice(np.setdiff1d(dataset.categories, (UNKNOWN, categories[row])))
+        elif span.stop - span.start == 1:
+            flags[row, span] = 1 - flags[row, span]
+        else:
+            flags[row, span] = np.eye(span.stop - span.start)[
+                random.choice(np.flatnonzero(flags[row, span] != 1))
+            ]
+        planted.add((row, name))
+    return replace(dataset, categories=categories, attributes=flags), planted
+
+
+def displace_landmarks(
+    dataset: Dataset, sizes: np.ndarray, random: np.random.Generator
+) -> tuple[Dataset, np.ndarray]:
+    """One visible landmark a photo, in any direction, and never off the photo."""
+    visible, points = dataset.visibility == Visibility.VISIBLE, dataset.landmarks.copy()
+    changed = _some(visible.any(axis=1), random)
+    for row in np.flatnonzero(changed).tolist():
+        box = dataset.box(row)
+        side = np.sqrt(box.width * box.height if box else sizes[row].prod())
+        landmark, angle = random.choice(np.flatnonzero(visible[row])), random.uniform(0, 2 * np.pi)
+        step = side * random.uniform(*DISPLACEMENT) * np.array([np.cos(angle), np.sin(angle)])
+        moved = points[row, landmark] + step
+        points[row, landmark] += np.where((moved < 0) | (moved > sizes[row]), -step, step)
+    return replace(dataset, landmarks=points), changed
+
+
+def mirror_landmarks(dataset: Dataset, random: np.random.Generator) -> tuple[Dataset, np.ndarray]:
+    """Left for right, throughout a photo."""
+    changed = _some((dataset.visibility == Visibility.VISIBLE).any(axis=1), random)
+    points, visibility = dataset.landmarks.copy(), dataset.visibility.copy()
+    for labels in (points, visibility):
+        labels[changed] = labels[changed][:, MIRRORED_LANDMARKS]
+    return replace(dataset, landmarks=points, visibility=visibility), changed
+
+
+def spoil_boxes(
+    dataset: Dataset, fault: BoxFault, sizes: np.ndarray, random: np.random.Generator
+) -> tuple[Dataset, list[tuple[int, Box]]]:
+    """One box in ten. Gives the photo and the box of each fault: where it is, or was."""
+    rows = np.flatnonzero(_some(~np.isnan(dataset.boxes[:, 0]), random))
+    boxes, limits = dataset.boxes[rows], np.tile(sizes[rows], 2)
+    sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+    if fault == "missing":
+        spoilt = without(dataset, rows)
+    elif fault == "loose":
+        spoilt = replace(dataset, boxes=dataset.boxes.copy())
+        boxes = spoilt.boxes[rows] = (
+            boxes + sides * random.uniform(*SLACK, sides.shape) * (-1, -1, 1, 1)
+        ).clip(0, limits)
+    else:
+        if fault == "doubled":
+            boxes = (boxes + sides * random.uniform(-JITTER, JITTER, sides.shape)).clip(0, limits)
+        else:
+            boxes = np.array([_on_nothing(dataset, row, sizes[row], random) for row in rows.tolist()])
+        spoilt = with_added(dataset, rows)
+        spoilt.boxes[len(dataset) :], spoilt.categories[len(dataset) :] = boxes, dataset.categories[rows]
+    return spoilt, [(dataset.photo_of[row], Box(*box)) for row, box in zip(rows, boxes.tolist(), strict=True)]
+
+
+def _on_nothing(dataset: Dataset, row: int, size: np.ndarray, random: np.random.Generator) -> Box:
+    """The row's box, moved to the emptiest of twenty places."""
+    sides = dataset.boxes[row, 2:] - dataset.boxes[row, :2]
+    taken = [box for each in dataset.photo_rows[dataset.photo_of[row]] if (box := dataset.box(each))]
+    places = [Box(*corner, *(corner + sides)) for corner in random.random((20, 2)) * (size - sides)]
+    return min(places, key=lambda place: sum(place.intersection(box).area for box in taken))
+
+
+def _swapped(labels: np.ndarray, chances: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """`chances[old, new]`. A chosen label always changes."""
+    chances, spoilt = chances * (1 - np.eye(len(chances))), labels.copy()
+    for row in np.flatnonzero(_some(labels != UNKNOWN, random)):
+        spoilt[row] = random.choice(len(chances), p=chances[labels[row]] / chances[labels[row]].sum())
+    return spoilt
+
+
+def _look_alikes(labels: np.ndarray, counts: np.ndarray, looks: np.ndarray) -> np.ndarray:
+    """For each class, the other one with the most similar mean vector."""
+    means = unit(np.array([looks[labels == index].sum(axis=0) for index in range(len(counts))]))
+    likeness = (
+        means @ means.T - 2 * (counts < _FEWEST_FOR_A_LOOK) - 4 * (counts == 0) - 8 * np.eye(len(counts))
+    )
+    return np.eye(len(counts))[likeness.argmax(axis=1)]
+
+
+def _some(eligible: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    rows = np.flatnonzero(eligible)
+    return np.isin(np.arange(len(eligible)), random.choice(rows, round(SHARE * len(rows)), replace=False))
+
+
+FEWEST_PHOTOS = 40
+_CELLS, _SUSPECTS = 40, 60
+
+Step = Callable[[str], AbstractContextManager[Progress]]
+
+
+class Trials:
+    """Each figure is the share of planted errors among the first N suspects, where N were planted."""
+
+    def __init__(
+        self, dataset: Dataset, model: Model, store: FeatureStore, step: Step, seeds: Sequence[int]
+    ) -> None:
+        self._dataset, self._model, self._step, self._seeds = dataset, model, step, seeds
+        self._store, self._table = store, AuditRun(dataset, model, store).features.table
+        self._copies = [group.ids for group in store.duplicates(dataset.paths)]
+        self._sample = self._sample_of(dataset)
+
+    def categories(self) -> Iterator[Measurement]:
+        dataset, (usual, *others) = self._dataset, get_args(Swap)
+        yield replace(self._categories(dataset, self._sample, usual), target=("≥", 78))
+        yield from (self._categories(dataset, self._sample, swap) for swap in others)
+        if has_several_boxes(dataset) or np.isnan(dataset.boxes).all():
+            return
+        bare = Dataset.unlabelled(dataset.name, replace(dataset.schema, groups=()), dataset.paths)
+        bare = replace(bare, categories=dataset.categories, items=dataset.items)
+        yield self._categories(bare, self._sample_of(bare), usual, ", with no boxes or attributes")
+
+    def attributes(self) -> Iterator[Measurement]:
+        def trial(random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = swap_attributes(self._dataset, random)
+            ours, theirs = np.stack(
+                [self._suspicions(spoilt, self._sample, group) for group in groups], axis=2
+            )
+            return _precision(ours, planted[:, groups]), _precision(theirs, planted[:, groups])
+
+        groups = [
+            index
+            for index, group in enumerate(self._dataset.schema.groups)
+            if group.exclusive and len(set(given_choices(self._dataset, index).tolist()) - {UNKNOWN}) > 1
+        ]
+        if groups:
+            yield self._figure("attributes swapped for another photo's", "cleanlab", trial)
+
+    def cells(self) -> Iterator[Measurement]:
+        """A few errors among many columns, sought in the one queue of suspects."""
+
+        def trial(groups: list[int], random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = spoil_cells(self._dataset, _CELLS, random, groups)
+            audit = audit_dataset(spoilt, self._model, self._table)
+            first = {(found.row, found.name) for found in explain_all(audit, audit.suspects[:_SUSPECTS])}
+            return len(planted & first) / len(planted), np.nan
+
+        every, single = list(range(len(self._dataset.schema.groups))), choice_targets(self._dataset)[1:]
+        measure = f"{_CELLS} wrong cells in {{}}, among the first {_SUSPECTS} suspects"
+        if single and single != every:
+            yield self._figure(measure.format("the columns of one value"), "", partial(trial, single))
+            yield self._figure(measure.format("any column"), "", partial(trial, every))
+
+    def boxes(self) -> Iterator[Measurement]:
+        """Outside the train split, whose pieces the model may have learned."""
+        rows = np.flatnonzero(np.array(self._dataset.splits) != "train")
+        dataset, sizes = self._dataset.take(rows), self._table.sizes[rows]
+
+        def trial(fault: BoxFault, random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = spoil_boxes(dataset, fault, sizes, random)
+            run = AuditRun(spoilt, self._model, self._store)
+            run.analyse()
+            audit = run.audit()
+            first = [found for found in explain_all(audit, audit.suspects) if found.name == fault][
+                : len(planted)
+            ]
+            hits = (
+                any(f.path == dataset.photos[photo] and f.box and f.box.iou(box) >= SAME_PIECE for f in first)
+                for photo, box in planted
+            )
+            return sum(hits) / len(planted), np.nan
+
+        if self._model.has_pieces and has_several_boxes(dataset) and len(dataset.photos) >= FEWEST_PHOTOS:
+            for fault in get_args(BoxFault):
+                yield self._figure(f"{fault} boxes, outside the train split", "", partial(trial, fault))
+
+    def landmarks(self) -> Iterator[Measurement]:
+        """Apart for the train split, whose landmarks the model's head may have learned."""
+        learned = np.array(self._dataset.splits) == "train"
+        placed = (self._dataset.visibility == Visibility.VISIBLE).any(axis=1)
+        for name, among in (("outside the train split", ~learned), ("in the train split", learned)):
+            if len(rows := np.flatnonzero(among & placed)) >= FEWEST_PHOTOS:
+                yield self._landmarks(rows, f"a landmark displaced, {name}", mirrored=False)
+                yield self._landmarks(rows, f"left and right swapped, {name}", mirrored=True)
+
+    def _sample_of(self, dataset: Dataset) -> Sample:
+        return Sample.of(dataset, self._model, self._table, np.arange(len(dataset)), self._copies)
+
+    def _categories(self, dataset: Dataset, sample: Sample, swap: Swap, remark: str = "") -> Measurement:
+        def trial(random: np.random.Generator) -> tuple[float, float]:
+            spoilt, planted = swap_categories(dataset, swap, sample.inputs, random)
+            ours, theirs = self._suspicions(spoilt, sample, CATEGORY_TARGET)
+            return _precision(ours, planted), _precision(theirs, planted)
+
+        return self._figure(f"categories swapped for {swap}{remark}", "cleanlab", trial)
+
+    def _landmarks(self, rows: np.ndarray, measure: str, *, mirrored: bool) -> Measurement:
+        dataset, sizes, features = self._dataset.take(rows), self._table.sizes[rows], self._table.features
+
+        def trial(random: np.random.Generator) -> tuple[float, float]:
+            if mirrored:
+                spoilt, planted = mirror_landmarks(dataset, random)
+            else:
+                spoilt, planted = displace_landmarks(dataset, sizes, random)
+            seen = PredictedLandmarks.read(
+                spoilt, sizes, np.arange(len(rows)), lambda row: (features(rows[row]), Box(0, 0, 1, 1))
+            )
+            ours = _by_row(rank_landmarks(spoilt, sizes, seen), len(rows))
+            distance = np.nanmax(np.linalg.norm(spoilt.landmarks - seen.points, axis=2), axis=1)
+            return _precision(ours, planted), _precision(distance / sizes.max(axis=1), planted)
+
+        return self._figure(measure, "plain distance", trial)
+
+    def _figure(
+        self, measure: str, rival: str, trial: Callable[[np.random.Generator], tuple[float, float]]
+    ) -> Measurement:
+        with self._step(measure.capitalize()):
+            ours, theirs = 100 * np.array([trial(np.random.default_rng(seed)) for seed in self._seeds]).T
+        details, baseline = dict[str, object](by_seed=ours.round(1).tolist()), ""
+        if rival:
+            details["baseline_by_seed"] = theirs.round(1).tolist()
+            baseline = f"{rival}: {amount(theirs.mean(), '%')}"
+        return Measurement(measure, float(ours.mean()), "%", baseline=baseline, details=details)
+
+    def _suspicions(self, spoilt: Dataset, sample: Sample, target: int) -> np.ndarray:
+        """(2, photos): the audit's scores for one kind of label, and cleanlab's."""
+        guesses = guess_choices(spoilt, self._model, sample, target, lambda: None)
+        ranking = rank_choices(spoilt, guesses, target)
+        ours = _by_row(ranking[~ranking["blank"]], len(spoilt))
+        return np.stack([ours, -_cleanlab_quality(spoilt, sample, target)])
+
+
+def _cleanlab_quality(spoilt: Dataset, sample: Sample, target: int) -> np.ndarray:
+    """Its default ranking, on a plain logistic regression over the audit's own inputs and folds."""
+    from cleanlab.rank import get_label_quality_scores
+    from sklearn.dummy import DummyClassifier
+    from sklearn.linear_model import LogisticRegression
+
+    vectors = np.hstack(
+        [
+            sample.inputs,
+            label_hints(
+                spoilt,
+                sample.rows,
+                None if target == CATEGORY_TARGET else spoilt.schema.group_columns[target],
+            ),
+        ]
+    )
+    labels = given_choices(spoilt, target)
+    known, chances = labels != UNKNOWN, np.zeros((len(labels), max(labels.max() + 1, 2)))
+    for teaching, held_out in folds(sample.families, known, fold_count(target)):
+        learner = LogisticRegression(max_iter=1000) if np.ptp(labels[teaching]) else DummyClassifier()
+        learner.fit(vectors[teaching], labels[teaching])
+        chances[np.ix_(held_out, learner.classes_)] = learner.predict_proba(vectors[held_out])
+    quality = np.full(len(labels), np.inf)
+    quality[known] = get_label_quality_scores(labels[known], chances[known])
+    return quality
+
+
+def _by_row(entries: np.ndarray, count: int) -> np.ndarray:
+    scores = np.zeros(count)
+    np.maximum.at(scores, entries["row"], entries["score"])
+    return scores
+
+
+def _precision(suspicions: np.ndarray, planted: np.ndarray) -> float:
+    first = np.argsort(-suspicions.ravel(), kind="stable")[: planted.sum()]
+    return float(planted.ravel()[first].sum() / max(len(first), 1))
+
+
+SEEDS = (0, 1, 2)
+_TIMES = 10
+
+
+def measure_audit(bench: Bench, source: Path) -> Iterator[Measurement]:
+    with FeatureStore(bench.work / "audit") as store:
+        yield from audit_figures(load_dataset(source), bench.model, store, bench.step)
+
+
+def audit_figures(
+    dataset: Dataset, model: Model, store: FeatureStore, step: Step, seeds: Sequence[int] = SEEDS
+) -> Iterator[Measurement]:
+    if not find_spec("cleanlab"):
+        raise FashionBrowserError(
+            "The audit's baseline needs cleanlab; install it with “pip install cleanlab”."
+        )
+    run = AuditRun(dataset, model, store)
+    with step("Analysing the dataset's photos") as progress:
+        run.analyse(progress)
+    dataset = dataset.take(np.flatnonzero(run.features.table.ready))
+    if len(dataset) < FEWEST_PHOTOS or len(set(dataset.categories.tolist()) - {UNKNOWN}) < 2:
+        raise DatasetError(f"Give a dataset with at least {FEWEST_PHOTOS} photos in two or more categories.")
+    with step("Timing the audit"):
+        times = list(_times(dataset, model, store))
+    yield from times
+    trials = Trials(dataset, model, store, step, seeds)
+    yield from trials.categories()
+    yield from trials.attributes()
+    yield from trials.cells()
+    yield from trials.boxes()
+    yield from trials.landmarks()
+
+
+def _times(dataset: Dataset, model: Model, store: FeatureStore) -> Iterator[Measurement]:
+    start = time.perf_counter()
+    audit = AuditRun(dataset, model, store).audit()
+    labels = sum(1 for _ in explain_all(audit))
+    seconds, details = time.perf_counter() - start, dict[str, object](labels=labels)
+    yield Measurement(
+        f"audit of {len(dataset):,} photos, with every reason", seconds, "s", ("<", 60), details=details
+    )
+
+    # The names are encoded by now, so that no fixed cost flatters the ratio.
+    small = _seconds(dataset, model, audit.table)
+    rows = np.tile(np.arange(len(dataset)), _TIMES)
+    many = replace(dataset.take(rows), items=[""] * len(rows))
+    large = _seconds(many, model, _perturbed(store, model, audit.table, rows))
+    baseline = f"{amount(large, 's')} against {amount(small, 's')}"
+    yield Measurement(
+        f"audit of {len(rows):,} photos, against a tenth", large / small, "×", ("≤", 15), baseline
+    )
+
+
+def _seconds(dataset: Dataset, model: Model, table: FeatureTable) -> float:
+    start = time.perf_counter()
+    audit_dataset(dataset, model, table)
+    return time.perf_counter() - start
+
+
+def _perturbed(store: FeatureStore, model: Model, real: FeatureTable, rows: np.ndarray) -> FeatureTable:
+    """Each row is a real photo's, moved by a quarter of the difference between two others."""
+    table, random = FeatureTable(store.rows, model, [None] * len(rows), None), np.random.default_rng(0)
+    for row, (origin, plus, minus) in enumerate(zip(rows, *random.choice(rows, (2, len(rows))), strict=True)):
+        table.vectors[row] = real.vectors[origin] + (real.vectors[plus] - real.vectors[minus]) / 4
+    table.content_hashes[:], table.sizes[:], table.ready[:] = (
+        real.content_hashes[rows],
+        real.sizes[rows],
+        True,
+    )
+    return table

@@ -1,0 +1,119 @@
+"""What every row of the benchmark works with."""
+
+import json
+import operator
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import psutil
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.imaging.scan import find_photos
+from fashion_browser.inference.model import Model
+from fashion_browser.progress import Progress
+
+_COMPARISONS = {"<": operator.lt, "≤": operator.le, "≥": operator.ge}
+
+
+@dataclass(frozen=True)
+class Measurement:
+    measure: str
+    value: float
+    unit: str = ""
+    target: tuple[Literal["<", "≤", "≥"], float] | None = None
+    baseline: str = ""  # What it stands beside, with that one's value.
+    details: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def met(self) -> bool | None:
+        return _COMPARISONS[self.target[0]](self.value, self.target[1]) if self.target else None
+
+
+def amount(value: float, unit: str = "") -> str:
+    digits = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return digits + ("" if unit in ("", "×", "%") else " ") + unit
+
+
+_SAMPLE_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class ProcessResult:
+    result: dict[str, Any]  # Its last line of output.
+    started: float  # Seconds since the epoch.
+    seconds: float
+    megabytes: list[float]  # Resident, ten times a second.
+
+
+def run_module(
+    module: str, *arguments: str | Path, environment: Mapping[str, str] | None = None
+) -> ProcessResult:
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    megabytes = []
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        started = time.time()
+        process = psutil.Popen(
+            command, stdout=output, stderr=errors, env={**os.environ, **(environment or {})}
+        )
+        try:
+            while process.poll() is None:
+                with suppress(psutil.Error):
+                    megabytes.append(process.memory_info().rss / 1e6)
+                with suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+                    process.wait(_SAMPLE_SECONDS)
+        finally:
+            with suppress(psutil.Error):
+                process.kill()
+        seconds = time.time() - started
+        stream = errors if process.returncode else output
+        stream.seek(0)
+        last_line = stream.read().decode(errors="replace").strip().rpartition("\n")[2]
+    if process.returncode:
+        raise FashionBrowserError(
+            f"The benchmark stopped in {module} (exit {process.returncode}): {last_line}"
+        )
+    return ProcessResult(json.loads(last_line), started, seconds, megabytes)
+
+
+_FEWEST_PHOTOS = 8
+
+
+@dataclass(frozen=True)
+class Bench:
+    model: Model
+    photos: Path  # A folder of real photos.
+    work: Path  # Whatever is slow to make is kept here for the next run.
+    sizes: tuple[int, ...]  # Of the large libraries, smallest first.
+    sample: int  # How many photos or queries a timing takes.
+    step: Callable[[str], AbstractContextManager[Progress]]  # Shows that slow work is under way.
+    more_photos: tuple[Path, ...] = ()  # Further folders to mix the large libraries from.
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """The photos, shuffled, so that the first few are a fair sample."""
+        found = find_photos(self.photos)
+        if len(found) < _FEWEST_PHOTOS:
+            raise FashionBrowserError(f"{self.photos} holds too few photos; give at least {_FEWEST_PHOTOS}.")
+        return [found[row] for row in np.random.default_rng(0).permutation(len(found))]
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        self.work.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.work) as folder:
+            yield Path(folder)
+
+    def run_index(self, folder: Path, library: Path) -> ProcessResult:
+        options: list[str | Path] = ["--model", self.model.folder, "--library", library, "--json"]
+        if self.model.backbone_dir:
+            options += ["--backbone-dir", self.model.backbone_dir]
+        return run_module("fashion_browser", "index", folder, *options)

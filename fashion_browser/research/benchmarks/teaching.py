@@ -1,0 +1,89 @@
+"""How well a tag is learned from five examples and forty answers, beside its words and its examples' mean."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.errors import DatasetError
+from fashion_browser.garments import PIECE_KINDS, display_name
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.spaces import unit
+from fashion_browser.library.features.store import FeatureStore, FeatureTable
+from fashion_browser.library.teaching import Learner, Sample, weighted
+from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
+
+_EXAMPLES, _PAGES, _PAGE, _TEACHING_SEEDS = 5, 4, 10, 5
+
+
+def measure_teaching(bench: Bench, source: Path) -> Iterator[Measurement]:
+    dataset = load_dataset(source)
+    with FeatureStore(bench.work / "audit") as store:
+        with bench.step("Analysing the dataset's photos") as progress:
+            table = store.collect(bench.model, dataset.paths, progress=progress)
+        yield from teaching_figures(dataset, bench.model, table)
+
+
+def teaching_figures(dataset: Dataset, model: Model, table: FeatureTable) -> Iterator[Measurement]:
+    """Each attribute is taught on the train split and ranks the test split. A figure is a group's mean."""
+    splits = np.array(dataset.splits)
+    if not {"train", "test"} <= set(dataset.splits):
+        raise DatasetError("Give a dataset with a train and a test split.")
+    for group, columns in zip(dataset.schema.groups, dataset.schema.group_columns, strict=True):
+        scores = {}
+        for value, marks in zip(group.values, dataset.attributes[:, columns].T, strict=True):
+            train, test = (
+                np.flatnonzero(table.ready & (marks != UNKNOWN) & (splits == x)) for x in ("train", "test")
+            )
+            if marks[train].sum() >= _EXAMPLES and marks[test].any():
+                words = model.encode_words(display_name(f"{value} {group.name}")) if model.has_text else None
+                scores[value] = _precisions(model, table, words, marks == 1, train, test)
+        if scores:
+            taught, by_words, by_mean = np.mean(list(scores.values()), axis=0).tolist()
+            baseline = f"words: {amount(by_words, '%')}; the examples' mean: {amount(by_mean, '%')}"
+            yield Measurement(
+                f"taught {group.name}, average precision", taught, "%", None, baseline, dict(scores)
+            )
+
+
+def _precisions(
+    model: Model,
+    table: FeatureTable,
+    words: np.ndarray | None,
+    truth: np.ndarray,
+    train: np.ndarray,
+    test: np.ndarray,
+) -> list[float]:
+    """Of the taught tag, the words alone, and the examples' mean once what all photos share is taken off."""
+    pool, unseen = _sample(model, table, train), _sample(model, table, test)
+    pooled = unit(table.vectors[:, model.card.layout.pooled].astype(np.float32))
+    centred, rankings = pooled - pooled[train].mean(axis=0), []
+    for seed in range(_TEACHING_SEEDS):
+        examples = np.random.default_rng(seed).choice(np.flatnonzero(truth[train]), _EXAMPLES, replace=False)
+        answers = dict.fromkeys(examples.tolist(), True)
+        for _ in range(_PAGES):
+            asked = Learner(pool, words, answers, {}).questions(_PAGE).tolist()
+            answers |= {place: bool(truth[train[place]]) for place in asked}
+        taught = Learner(pool, words, answers, {}).classifier.photo_logits(unseen)
+        by_words = np.zeros(len(test)) if words is None else pooled[test] @ words
+        rankings.append([taught, by_words, centred[test] @ centred[train[examples]].mean(axis=0)])
+    return (
+        100 * np.mean([[_average_precision(x, truth[test]) for x in own] for own in rankings], axis=0)
+    ).tolist()
+
+
+def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
+    ranks = np.flatnonzero(truth[np.argsort(-scores, kind="stable")]) + 1
+    return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
+
+
+def _sample(model: Model, table: FeatureTable, photos: np.ndarray) -> Sample:
+    rows: list[tuple[int, int, np.ndarray]] = []
+    for place, photo in enumerate(photos.tolist()):
+        own = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in table.features(photo).pieces]
+        rows += own or [(place, -1, table.vectors[photo])]
+    owners, kinds, vectors = map(np.array, zip(*rows, strict=True))
+    layout = model.card.layout
+    return Sample(weighted(layout, table.vectors[photos]), weighted(layout, vectors, kinds), owners)

@@ -1,0 +1,316 @@
+"""Runs every setting with the same tuning, and keeps each result as it comes."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, replace
+from html import escape
+from typing import Any
+
+import numpy as np
+import torch
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.metrics import ClassScores, flag_scores, group_labels
+from fashion_browser.errors import CancelledError, TrainingError
+from fashion_browser.files import write_atomically
+from fashion_browser.jobs.job import (
+    ABLATION_FIGURES,
+    ABLATION_PLOT,
+    ABLATION_TABLES,
+    LOSSES,
+    Finished,
+    LossName,
+)
+from fashion_browser.training.fitting import Run, fit
+from fashion_browser.training.frozen import learn_features, plain_examples
+from fashion_browser.training.tags import (
+    STUDY_EPOCHS,
+    STUDY_RATES,
+    ClassifierShape,
+    VectorSet,
+    best_thresholds,
+    label_counts,
+    new_classifier,
+    one_of_n_columns,
+    tag_stage,
+)
+from fashion_browser.training.train import features_for, text_vectors
+
+_LEFT, _STEP, _PANEL = 56, 22, 130
+_BARS_BASE, _F1_BASE = 160, 330
+_MOST_LABELS = 60
+_LINES = (
+    ("bce", False, "#8a8f98"),
+    ("cost-sensitive", False, "#2f6fde"),
+    ("cost-sensitive", True, "#d9622b"),
+)
+
+
+def long_tail_plot(report: dict[str, Any]) -> str:
+    """Of the categories, or of the attributes where there are none."""
+    names, photos = report["categories"] or report["attributes"], report["training_photos"]
+    order = sorted((label for label in range(len(names)) if photos[label]), key=lambda label: -photos[label])
+    order = order[:: math.ceil(len(order) / _MOST_LABELS)]
+    places = {label: _LEFT + _STEP * (place + 0.5) for place, label in enumerate(order)}
+    width, decades = max(_LEFT + _STEP * len(order) + 20, 760), math.ceil(math.log10(max(photos) + 1))
+
+    def height(count: float) -> float:
+        return 4 + (_PANEL - 4) * math.log10(count) / decades
+
+    marks = [
+        _text(_LEFT, 18, "Training photos"),
+        _text(_LEFT, _F1_BASE - _PANEL - 12, "Test F1, threshold 0.5"),
+    ]
+    marks += [_rule(_BARS_BASE - height(10**power), f"{10**power:,}", width) for power in range(decades + 1)]
+    marks += [_rule(_F1_BASE - _PANEL * share, f"{share:.0%}", width) for share in (0, 0.5, 1)]
+    for label, x in places.items():
+        bar = height(photos[label])
+        marks.append(
+            f'<rect x="{x - 8}" y="{_BARS_BASE - bar:.1f}" width="16" height="{bar:.1f}" fill="#b9c3d4"/>'
+        )
+        turned = f'text-anchor="end" transform="rotate(-60 {x + 4} {_F1_BASE + 14})"'
+        marks.append(_text(x + 4, _F1_BASE + 14, names[label], turned))
+    for number, (loss, prior, colour) in enumerate(_LINES):
+        if result := next(
+            (r for r in report["results"] if (r["loss"], r["text_prior"]) == (loss, prior)), None
+        ):
+            title = f"● {loss}{' with the text prior' * prior}"
+            marks.append(
+                _text(_LEFT + 190 + 60 * number**1.7, _F1_BASE - _PANEL - 12, title, f'fill="{colour}"')
+            )
+            marks += [
+                _dot(x + 4 * (number - 1), _F1_BASE - _PANEL * f1, colour)
+                for label, x in places.items()
+                if (f1 := result["fixed"]["label_f1"][label]) is not None
+            ]
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} 420" font-family="sans-serif" '
+        f'font-size="12" fill="#333">\n<rect width="{width}" height="420" fill="#fff"/>\n'
+        + "\n".join(marks)
+        + "\n</svg>\n"
+    )
+
+
+def _text(x: float, y: float, words: str, style: str = "") -> str:
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
+
+
+def _dot(x: float, y: float, colour: str) -> str:
+    return f'<circle cx="{x:.0f}" cy="{y:.1f}" r="3.2" fill="{colour}"/>'
+
+
+def _rule(y: float, label: str, width: int) -> str:
+    line = f'<path d="M{_LEFT} {y:.1f}H{width - 20}" stroke="#e2e4e8"/>'
+    return line + _text(_LEFT - 6, y + 4, label, 'text-anchor="end"')
+
+
+# How scores become decisions: at 0.5, at thresholds tuned on validation photos, or the best of each group.
+RULES = ("fixed", "tuned", "best")
+
+
+@dataclass(frozen=True)
+class Setting:
+    loss: LossName
+    text_prior: bool
+    softmax: bool = False
+    landmark_pooling: bool = True
+    wrong_labels: float = 0  # The share of training labels that are replaced.
+
+    @property
+    def key(self) -> str:
+        return " ".join(map(str, asdict(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    validation_f1: float
+    test: dict[str, ClassScores]  # By rule, over the categories and then the attributes.
+
+
+def run_trial(
+    setting: Setting, rate: float, seed: int, data: VectorSet, text: np.ndarray | None, run: Run
+) -> Trial:
+    seen = with_wrong_labels(data, setting.wrong_labels, seed)
+    shape = ClassifierShape(softmax=setting.softmax)
+    if not setting.landmark_pooling:
+        shape = replace(shape, garment_gain=0, part_gain=0)
+    classifier = new_classifier(seen, shape, text if setting.text_prior else None, seed)
+    stage = tag_stage(classifier, seen, setting.loss, run.job.epochs or STUDY_EPOCHS)
+    # Every loss gets its last epoch: choosing one by accuracy would favour the unweighted ones.
+    fit(replace(stage, learning_rate=rate, validate=lambda: None, checkpointed=False), run.quietly(seed))
+
+    places = [data.usable(split) for split in ("val", "test")]
+    scores = [classifier.probabilities(data.logits(classifier, own)).numpy() for own in places]
+    flags = [data.flags(own).numpy() for own in places]
+    thresholds = best_thresholds(torch.from_numpy(scores[0]), torch.from_numpy(flags[0])).numpy()
+    val, test = (
+        {rule: flag_scores(truth, _decide(rule, own, thresholds, data)) for rule in RULES}
+        for own, truth in zip(scores, flags, strict=True)
+    )
+    return Trial(float(np.mean([val[rule].macro()["f1"] for rule in RULES])), test)
+
+
+def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
+    """In each group, that share of the training photos gets another of its values, chosen evenly."""
+    if not share:
+        return data
+    rng, dataset = np.random.default_rng(seed), data.dataset
+    train, categories, attributes = (
+        dataset.rows_in("train"),
+        dataset.categories.copy(),
+        dataset.attributes.copy(),
+    )
+
+    def spoilt(labels: np.ndarray) -> np.ndarray:
+        used = np.unique(labels[labels != UNKNOWN])
+        if len(used) < 2:
+            return labels
+        others = used[(np.searchsorted(used, labels) + rng.integers(1, len(used), len(labels))) % len(used)]
+        return np.where((rng.random(len(labels)) < share) & (labels != UNKNOWN), others, labels)
+
+    categories[train] = spoilt(categories[train])
+    for group, columns in zip(dataset.schema.groups, dataset.schema.group_columns, strict=True):
+        if group.exclusive:
+            labels = spoilt(group_labels(attributes[train, columns]))[:, None]
+            attributes[train, columns] = np.where(
+                labels == UNKNOWN, UNKNOWN, labels == range(len(group.values))
+            )
+        else:  # Flipping so many flags would bury every true one, so photos trade their tags.
+            traded = train[rng.random(len(train)) < share]
+            attributes[traded, columns] = attributes[rng.permutation(traded), columns]
+    return replace(data, dataset=replace(dataset, categories=categories, attributes=attributes))
+
+
+def _decide(rule: str, scores: np.ndarray, thresholds: np.ndarray, data: VectorSet) -> np.ndarray:
+    present = scores >= (thresholds if rule == "tuned" else 0.5)
+    if rule == "best":
+        for columns in one_of_n_columns(data.dataset.schema).values():
+            present[:, columns] = scores[:, columns].argmax(axis=1)[:, None] == range(
+                columns.stop - columns.start
+            )
+    return present
+
+
+_RULE_TITLES = {"fixed": "Threshold 0.5", "tuned": "Tuned thresholds", "best": "Best of each group"}
+_FIGURES = ("precision", "recall", "f1", "head", "middle", "tail")
+
+
+def markdown_tables(report: dict[str, Any]) -> str:
+    sections = [
+        f"Macro test scores in percent, as mean ± standard deviation over {report['seeds']} seeds.\n"
+        "Head, middle and tail are the F1 of each third of the labels, commonest in training first.\n"
+        "Outputs are sigmoids unless a row says softmax.\n"
+    ]
+    for kind in ("categories", "attributes"):
+        for rule in RULES:
+            if rows := [
+                _row(result, result[rule][kind]) for result in report["results"] if kind in result[rule]
+            ]:
+                header = "| loss | text prior | precision | recall | F1 | head | middle | tail |"
+                title = f"## {kind.capitalize()}: {_RULE_TITLES[rule].lower()}\n"
+                sections.append("\n".join([title, header, "| --- " * 8 + "|", *rows, ""]))
+    return "\n".join(sections)
+
+
+def _row(result: dict[str, Any], figures: dict[str, list[float]]) -> str:
+    remarks = [
+        "softmax" if result["softmax"] else "",
+        "" if result["landmark_pooling"] else "no landmark pooling",
+        f"{result['wrong_labels']:.0%} wrong labels" if result["wrong_labels"] else "",
+    ]
+    name = ", ".join(filter(None, [f"`{result['loss']}`", *remarks]))
+    cells = (
+        "{:.1f} ± {:.1f}".format(*(100 * value for value in figures[figure])) if figure in figures else ""
+        for figure in _FIGURES
+    )
+    return f"| {name} | {'yes' if result['text_prior'] else 'no'} | {' | '.join(cells)} |"
+
+
+_WRONG_SHARE = 0.2
+_THIRDS = ("head", "middle", "tail")
+
+
+def settings(has_text: bool) -> list[Setting]:
+    priors = (False, True) if has_text else (False,)
+    return [
+        *(Setting(loss, prior) for prior in priors for loss in LOSSES),
+        *(Setting(loss, False, wrong_labels=_WRONG_SHARE) for loss in ("bce", "focal", "cost-sensitive")),
+        Setting("cost-sensitive", False, landmark_pooling=False),
+        *(Setting(loss, has_text, softmax=True) for loss in ("bce", "cost-sensitive")),
+    ]
+
+
+def ablate(dataset: Dataset, run: Run) -> Finished:
+    if run.job.base_model:
+        parts, data, _ = features_for(dataset, run)
+    else:
+        parts, data = learn_features(dataset, run, plain_examples(dataset, dataset.rows_in("test")))
+    if not all(len(data.usable(split)) for split in ("train", "val", "test")):
+        raise TrainingError(
+            "Comparing losses takes labelled train, val and test photos; give each split some."
+        )
+    text, kept = text_vectors(parts, data, run), run.work / "finished-settings.json"
+    results = json.loads(kept.read_bytes()) if run.job.resume and kept.exists() else {}
+    plan, progress = settings(text is not None), run.progress("Comparing losses")
+    for done, setting in enumerate(plan):
+        progress(done, len(plan))
+        if setting.key not in results:
+            result = _tuned_and_repeated(setting, data, text, run)
+            if run.stop_requested.is_set():
+                raise CancelledError
+            results[setting.key] = result
+            write_atomically(kept, json.dumps(results).encode())
+    progress(len(plan), len(plan))
+
+    schema = dataset.schema
+    report = {
+        "dataset": dataset.name,
+        "seeds": run.job.repeats,
+        "categories": schema.categories,
+        "attributes": schema.attributes,
+        "training_photos": _training_photos(data).tolist(),
+        "results": [results[setting.key] for setting in plan],
+    }
+    write_atomically(run.job.out / ABLATION_FIGURES, json.dumps(report).encode())
+    write_atomically(run.job.out / ABLATION_PLOT, long_tail_plot(report).encode())
+    write_atomically(run.job.out / ABLATION_TABLES, markdown_tables(report).encode())
+    return Finished(out=run.job.out, has_model=False)
+
+
+def _tuned_and_repeated(
+    setting: Setting, data: VectorSet, text: np.ndarray | None, run: Run
+) -> dict[str, Any]:
+    """The first seed chooses the learning rate, on validation photos."""
+    first, *others = range(run.job.seed, run.job.seed + run.job.repeats)
+    tried = {rate: run_trial(setting, rate, first, data, text, run) for rate in STUDY_RATES}
+    rate = max(tried, key=lambda rate: tried[rate].validation_f1)
+    trials = [tried[rate], *(run_trial(setting, rate, seed, data, text, run) for seed in others)]
+    return asdict(setting) | {"learning_rate": rate} | {rule: _summary(trials, rule, data) for rule in RULES}
+
+
+def _summary(trials: list[Trial], rule: str, data: VectorSet) -> dict[str, Any]:
+    """Each figure as [mean, standard deviation] over the seeds, and each label's mean F1."""
+    scores = [trial.test[rule] for trial in trials]
+    photos, tested = _training_photos(data), scores[0].support > 0
+    is_category = np.arange(len(photos)) < len(data.dataset.schema.categories)
+    f1 = np.mean([one.f1 for one in scores], axis=0)
+    summary: dict[str, Any] = {
+        "label_f1": [round(float(value), 4) if seen else None for value, seen in zip(f1, tested, strict=True)]
+    }
+    for kind, own in (("categories", is_category & tested), ("attributes", ~is_category & tested)):
+        if own.any():
+            summary[kind] = {name: _spread(scores, own, name) for name in ("precision", "recall", "f1")}
+            commonest_first = np.flatnonzero(own)[np.argsort(-photos[own], kind="stable")]
+            for third, labels in zip(_THIRDS, np.array_split(commonest_first, len(_THIRDS)), strict=True):
+                if len(labels):
+                    summary[kind][third] = _spread(scores, np.isin(range(len(photos)), labels), "f1")
+    return summary
+
+
+def _spread(scores: list[ClassScores], among: np.ndarray, figure: str) -> list[float]:
+    values = [one.macro(among)[figure] for one in scores]
+    return [round(float(np.mean(values)), 4), round(float(np.std(values, ddof=len(values) > 1)), 4)]
+
+
+def _training_photos(data: VectorSet) -> np.ndarray:
+    return label_counts(data.dataset, data.rows[data.usable("train")])[0].int().numpy()

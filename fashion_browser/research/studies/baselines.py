@@ -1,0 +1,422 @@
+"""Trains each rival that hasn't answered yet, on the same photos and with the same tuning."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.metrics import normalised_error
+from fashion_browser.errors import CancelledError, TrainingError
+from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, PARTS
+from fashion_browser.inference.card import LOCATOR_FILE
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.spaces import LOOK, SearchSpaces
+from fashion_browser.jobs.job import Finished, in_company
+from fashion_browser.research.studies.baseline_answers import Rival, RivalAnswers, rivals_of, searched_rows
+from fashion_browser.training.backbones import SPECS, BackboneSpec
+from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16, shuffled_batches
+from fashion_browser.training.frozen import LANDMARK_BATCH, Maps, landmark_stage, learn_locator, pool_examples
+from fashion_browser.training.landmarks import (
+    LandmarkTargets,
+    Location,
+    Locator,
+    Projection,
+    landmark_errors,
+    roi_pool,
+)
+from fashion_browser.training.saving import search_arrays
+from fashion_browser.training.tags import (
+    STUDY_EPOCHS,
+    STUDY_RATES,
+    Classifier,
+    ClassifierShape,
+    TagLoss,
+    VectorSet,
+    new_classifier,
+    prime,
+    tag_stage,
+)
+from fashion_browser.training.token_cache import Example, ExampleReader, TokenBatch
+from fashion_browser.training.views import landmark_labels
+
+PAIRS_A_BATCH = 48
+_PAIRS = {"train": 600, "val": 150}
+_MARGIN = 0.2
+
+
+def second_views(dataset: Dataset) -> list[Example]:
+    """A mirrored crop round the garment, for a seeded sample of the photos."""
+    rng = np.random.default_rng(0)
+    chosen = (rng.permutation(dataset.rows_in(split))[:count] for split, count in _PAIRS.items())
+    return [Example(row, closer=True) for rows in chosen for row in rows.tolist()]
+
+
+def paired_places(dataset: Dataset, examples: list[Example], vectors: np.ndarray, split: str) -> np.ndarray:
+    """(pairs, 2) places in `examples`: a readable photo of the split, and its second view."""
+    places = {example: place for place, example in enumerate(examples) if not np.isnan(vectors[place, 0])}
+    pairs = [
+        (places[Example(example.row)], place)
+        for example, place in places.items()
+        if example.closer and dataset.splits[example.row] == split
+    ]
+    return np.array(pairs, np.intp).reshape(-1, 2)
+
+
+def triplet_loss(anchors: Tensor, positives: Tensor) -> Tensor:
+    """Each anchor's negative is the nearest of the other rows' positives."""
+    likeness = functional.normalize(anchors, dim=1) @ functional.normalize(positives, dim=1).T
+    others = likeness - 3 * torch.eye(len(likeness))
+    return (_MARGIN + others.amax(1) - likeness.diagonal()).relu().mean()
+
+
+_POSE_WIDTH, _POSE_GRID, _FULLY_CONNECTED = 128, 7, 512
+_COORDINATE_WEIGHT = 10
+
+
+class PoseLocator(Locator):
+    """The trainer's pooling, at the points of a pose branch in place of the heatmaps' peaks."""
+
+    def __init__(self, spec: BackboneSpec) -> None:
+        super().__init__(spec.channels, spec.pooled_size, spec.part_channels, spec.shrink)
+        self.pose = nn.Sequential(
+            nn.Linear(spec.channels, _POSE_WIDTH),
+            *(nn.ReLU(), nn.Conv2d(_POSE_WIDTH, _POSE_WIDTH, 3, padding=1)),
+            *(nn.ReLU(), nn.AdaptiveMaxPool2d(_POSE_GRID), nn.Flatten(), nn.Dropout(0.3)),
+            *(nn.Linear(_POSE_WIDTH * _POSE_GRID**2, _FULLY_CONNECTED), nn.ReLU()),
+            nn.Linear(_FULLY_CONNECTED, 3 * len(LANDMARKS)),
+        )
+
+    def regress(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        """(n, 8, 2) points from 0 to 1, and (n, 8) logits of their visibility."""
+        plain, bias = (self.pose[0].get_parameter(name) for name in ("weight", "bias"))
+        weight = plain * functional.dropout(1 / self.head.spread, 0.25, self.training)
+        grid = functional.linear(self._coarse(tokens), weight, bias - weight @ self.head.mean)
+        outputs = self.pose[1:](grid.permute(0, 3, 1, 2)).float().unflatten(1, (-1, 3))
+        return 0.5 + outputs[..., :2] / 4, outputs[..., 2]
+
+    def forward(self, tokens: Tensor, pooled: Tensor) -> Location:
+        points, shown = self.regress(tokens)
+        compressed = self.channels(self.part_tokens(tokens, points)).flatten(2)
+        parts = [project(compressed[:, index]) for index, project in enumerate(self.parts)]
+        no_garment = pooled.new_zeros(len(pooled), self.garment.size)
+        no_mask = pooled.new_zeros(len(pooled), *(2 * side // self._shrink for side in tokens.shape[1:3]))
+        unused = Location(*[no_mask] * len(Location._fields))
+        return unused._replace(
+            vector=torch.cat([pooled, no_garment, *parts, shown.sigmoid()], 1), points=points
+        )
+
+
+def pose_stage(
+    locator: PoseLocator, reader: ExampleReader, train: Sequence[Example], val: Sequence[Example], epochs: int
+) -> Stage:
+    """The heatmaps' batches and schedule, with squared error on visible points and cross-entropy on which."""
+
+    def targets(batch: TokenBatch) -> LandmarkTargets:
+        pairs = zip(batch.examples, batch.views, strict=True)
+        return LandmarkTargets.of([landmark_labels(reader.dataset, one.row, view) for one, view in pairs])
+
+    def loss(examples: list[Example]) -> Tensor:
+        batch = reader.batch(examples)
+        with torch.autocast("cpu", enabled=has_fast_bfloat16()):
+            points, shown = locator.regress(batch.tokens)
+        truth = targets(batch)
+        placed, known = ~truth.points.isnan(), ~truth.shown.isnan()
+        visibility = functional.binary_cross_entropy_with_logits(
+            shown[known], truth.shown[known], reduction="sum"
+        )
+        squares = (points[placed] - truth.points[placed]).square().sum()
+        return (_COORDINATE_WEIGHT * squares + visibility / len(LANDMARKS)) / LANDMARK_BATCH
+
+    def validate() -> float | None:
+        batches = map(reader.batch, reader.groups(val, LANDMARK_BATCH))
+        errors = [landmark_errors(locator.regress(batch.tokens)[0], targets(batch)) for batch in batches]
+        return normalised_error(torch.cat(errors).numpy())[1] if errors else None
+
+    stage = landmark_stage(locator, reader, train, val, epochs)
+    return replace(stage, model=locator, loss=loss, validate=validate)
+
+
+class Fusion(Classifier):
+    """A fully connected layer on each branch, and one that fuses them and gives the search vector."""
+
+    def __init__(self, data: VectorSet) -> None:
+        layout = data.layout
+        super().__init__(
+            layout, data.dataset.schema, ClassifierShape(garment_gain=0, sigmoid_attributes=True)
+        )
+        self.whole = nn.Linear(layout.pooled_size, _FULLY_CONNECTED)
+        self.local = nn.Linear(layout.learned.stop - layout.parts.start, _FULLY_CONNECTED)
+        self.fuse = nn.Sequential(
+            nn.ReLU(), nn.Dropout(0.5), nn.Linear(2 * _FULLY_CONNECTED, _FULLY_CONNECTED)
+        )
+        self.answer = nn.Sequential(nn.ReLU(), nn.Dropout(0.5), nn.Linear(_FULLY_CONNECTED, self.outputs))
+
+    def embed(self, vectors: Tensor) -> Tensor:
+        inputs, layout = self.inputs(self.blocks(vectors)), self.layout
+        branches = [self.whole(inputs[:, layout.pooled]), self.local(inputs[:, layout.parts.start :])]
+        return self.fuse(torch.cat(branches, dim=1))
+
+    def logits(self, vectors: Tensor) -> Tensor:
+        return self.text_bias + self.answer(self.embed(vectors))
+
+
+def fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
+    """Softmax cross-entropy on categories, weighted cross-entropy on attributes, and a triplet loss."""
+    stage = tag_stage(fusion, data, "weighted")
+    train_rows = np.unique(data.rows[data.usable("train")])
+    tag_loss = TagLoss("weighted", fusion, data.dataset, train_rows, softmax_name="bce")
+
+    def loss(places: np.ndarray) -> Tensor:
+        anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:PAIRS_A_BATCH]].unbind(1))
+        return tag_loss(fusion.logits(data.inputs(places)), data.flags(places)) + triplet_loss(
+            anchors, positives
+        )
+
+    return replace(stage, loss=loss)
+
+
+_DRAWS = 4  # Of each point. The first isn't jittered.
+_JITTER = 0.04  # Of the photo's side.
+_SIZE = 128
+
+
+def patches_size(channels: int) -> int:
+    return len(LANDMARKS) * (_DRAWS * channels + 1)
+
+
+def point_patches(tokens: Tensor, points: Tensor, presence: Tensor) -> Tensor:
+    """One row a photo: the map's mean round each draw of each landmark, then the landmarks' presence."""
+    jitter = _JITTER * torch.randn(len(points), _DRAWS, *points.shape[1:])
+    jitter[:, 0] = 0
+    patches = roi_pool(tokens, (points[:, None] + jitter).flatten(1, 2)).mean((1, 2))
+    return torch.cat([patches, presence], dim=1)
+
+
+class PointEmbedding(nn.Module):
+    """One linear map for every point, which starts from the patches' principal components."""
+
+    def __init__(self, sample: np.ndarray) -> None:
+        super().__init__()
+        patches = _unpacked(sample)[0][:, 0].flatten(0, 1)
+        self.project = Projection(patches.shape[1], min(_SIZE, patches.shape[1]))
+        self.project.fit(patches)
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return functional.normalize(self.project(patches), dim=-1)
+
+    def describe(self, rows: np.ndarray) -> Tensor:
+        """A photo's search vector: its four parts in a row, each as loud as it is present."""
+        patches, presence = _unpacked(rows)
+        points = self(patches[:, 0]) * presence[:, :, None]
+        return functional.normalize(points.unflatten(1, (len(PARTS), 2)).sum(2).flatten(1), dim=1)
+
+
+def triplet_stage(model: PointEmbedding, rows: np.ndarray, train: np.ndarray, val: np.ndarray) -> Stage:
+    """`train` and `val` are pairs of places in `rows`, of which the second is mirrored."""
+
+    def loss(pairs: np.ndarray, *, jittered: bool = True) -> Tensor:
+        (anchors, shown), (positives, also_shown) = (_unpacked(rows[places]) for places in pairs.T)
+        anchors, positives = (
+            model(one[:, torch.randint(_DRAWS, ()) * jittered]) for one in (anchors, positives)
+        )
+        terms = [anchors.sum() * 0]
+        for point, mirrored in enumerate(MIRRORED_LANDMARKS):
+            if (both := torch.minimum(shown[:, point], also_shown[:, mirrored]) >= 0.5).sum() > 1:
+                terms.append(triplet_loss(anchors[both, point], positives[both, mirrored]))
+        return torch.stack(terms).sum() / len(LANDMARKS)
+
+    return Stage(
+        curve="triplets",
+        model=model,
+        epochs=STUDY_EPOCHS,
+        learning_rate=STUDY_RATES[0],
+        weight_decay=0.05,
+        batches=lambda rng: shuffled_batches(train, PAIRS_A_BATCH, rng),
+        loss=loss,
+        validate=lambda: loss(val, jittered=False).item() if len(val) else None,
+        metric="triplet loss",
+        lower_is_better=True,
+    )
+
+
+def _unpacked(rows: np.ndarray) -> tuple[Tensor, Tensor]:
+    values = torch.from_numpy(np.asarray(rows, np.float32))
+    patches = values[:, : -len(LANDMARKS)].unflatten(1, (_DRAWS, len(LANDMARKS), -1))
+    return functional.normalize(patches, dim=-1), values[:, -len(LANDMARKS) :]
+
+
+_POINTS = 2 * len(LANDMARKS)
+_NOTHING = np.zeros(0)
+
+
+def train_baselines(dataset: Dataset, run: Run) -> Finished:
+    if not (dataset.has_landmarks and all(len(dataset.rows_in(split)) for split in ("train", "val", "test"))):
+        raise TrainingError("Comparing networks takes train, val and test photos, with landmarks.")
+    if in_company(dataset).any():
+        raise TrainingError(
+            "The paper's networks see one garment a photo; choose a dataset such as DeepFashion."
+        )
+    study = _Study(dataset, run)
+    methods = {
+        "fashionnet": study.fashionnet,
+        "localized-triplet": study.localized_triplet,
+        "paper": study.paper,
+    }
+    for rival in rivals_of(run.job, dataset):
+        if RivalAnswers.load(rival.folder(run.job)) is None:
+            run.note(f"Training {rival.method} on {rival.backbone}.")
+            methods[rival.method](rival).save(rival.folder(run.job))
+    return Finished(out=run.job.out, has_model=False)
+
+
+class _Study:
+    def __init__(self, dataset: Dataset, run: Run) -> None:
+        self._dataset, self._run = dataset, run
+        self._test, self._searched = (
+            [Example(row) for row in rows.tolist()]
+            for rows in (dataset.rows_in("test"), searched_rows(dataset))
+        )
+        self._views = second_views(dataset)
+        self._maps, self._heatmap_locator = cache(self._new_maps), cache(self._new_heatmap_locator)
+
+    def paper(self, rival: Rival) -> RivalAnswers:
+        run = self._own_run(rival)
+        data, points, _ = self._pooled(self._heatmap_locator(), run)
+        shape = SPECS[run.job.backbone].classifier
+        classifier = _tuned(
+            lambda: tag_stage(new_classifier(data, shape, None, run.job.seed), data, "cost-sensitive"), run
+        )
+        spaces = SearchSpaces(data.layout, search_arrays(data), has_text=False)
+
+        def search(vectors: Tensor) -> Tensor:  # By the network's features alone, with no colour histogram.
+            stored = functional.pad(vectors, (0, data.layout.size - vectors.shape[1])).numpy()
+            return torch.tensor(np.array([spaces.query(LOOK, one, colour_weight=0) for one in stored]))
+
+        return self._answers(data, points, classifier, search)
+
+    def fashionnet(self, rival: Rival) -> RivalAnswers:
+        run = self._own_run(rival)
+        locator = PoseLocator(SPECS[run.job.backbone])
+        learn_locator(locator, self._maps(rival.backbone), run, pose_stage)
+        data, points, pairs = self._pooled(locator, run)
+
+        def new_stage() -> Stage:
+            torch.manual_seed(run.job.seed)
+            return fusion_stage(prime(Fusion(data), data, None), data, pairs)
+
+        fusion = _tuned(new_stage, run)
+        return self._answers(
+            data, points, fusion, lambda vectors: functional.normalize(fusion.embed(vectors))
+        )
+
+    def localized_triplet(self, rival: Rival) -> RivalAnswers:
+        run, dataset = self._own_run(rival), self._dataset
+        examples = [*self._searched, *self._views, *(Example(view.row) for view in self._views)]
+        reader, locate = self._lent_landmarks(run) if rival.lent else self._own_landmarks(run)
+        spec = SPECS[run.job.backbone]
+
+        def pool(batch: TokenBatch) -> Tensor:
+            return point_patches(batch.tokens[..., -spec.part_channels :], *locate(batch))
+
+        rows = pool_examples(
+            reader, examples, pool, patches_size(spec.part_channels), run.work / "patches.npy", run
+        )
+        train, val = (paired_places(dataset, examples, rows, split) for split in ("train", "val"))
+        model = _tuned(lambda: triplet_stage(PointEmbedding(rows[train[:, 0]]), rows, train, val), run)
+        with torch.no_grad():
+            return RivalAnswers(model.describe(rows[: len(self._searched)]).numpy(), _NOTHING, _NOTHING)
+
+    def _own_run(self, rival: Rival) -> Run:
+        torch.manual_seed(self._run.job.seed)
+        return self._run.within(rival.folder(self._run.job), backbone=rival.backbone)
+
+    def _new_maps(self, backbone: str) -> Maps:
+        run = self._run.within(self._run.job.out, backbone=backbone)
+        return Maps.of(self._dataset, run, [*self._test, *self._searched, *self._views])
+
+    def _new_heatmap_locator(self) -> Locator:
+        backbone = self._run.job.backbone
+        maps = self._maps(backbone)
+        torch.manual_seed(self._run.job.seed)
+        locator = SPECS[backbone].new_locator()
+        learn_locator(locator, maps, self._run)
+        return locator
+
+    def _own_landmarks(self, run: Run) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
+        locator = self._heatmap_locator()
+
+        def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
+            location = locator(batch.tokens, batch.pooled)
+            return location.points, location.vector[:, locator.layout.presence]
+
+        return self._maps(run.job.backbone).reader, locate
+
+    def _lent_landmarks(
+        self, run: Run
+    ) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
+        assert run.job.base_model
+        model = Model(run.job.base_model, run.job.backbone_dir)
+        graph = Graph((model.folder / LOCATOR_FILE).read_bytes())
+
+        def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
+            photos = zip(batch.tokens.numpy(), batch.pooled.numpy(), strict=True)
+            found = [graph.run(tokens=tokens[None], pooled=pooled[None]) for tokens, pooled in photos]
+            points, vectors = (
+                torch.tensor(np.vstack([one[name] for one in found])) for name in ("points", "vector")
+            )
+            return points, vectors[:, model.card.layout.presence]
+
+        return ExampleReader(self._dataset, model.backbone, model.card.preprocessing, run), locate
+
+    def _pooled(self, locator: Locator, run: Run) -> tuple[VectorSet, np.ndarray, Tensor]:
+        """Every whole photo's vector and landmarks, and the training pairs' vectors."""
+        maps, layout = self._maps(run.job.backbone), locator.layout
+
+        def pool(batch: TokenBatch) -> Tensor:
+            location = locator(batch.tokens, batch.pooled)
+            pixels = location.points * torch.tensor([view.region[2:] for view in batch.views])[:, None]
+            return torch.cat([location.vector, pixels.flatten(1)], dim=1)
+
+        size, whole = layout.learned.stop + _POINTS, len(maps.examples) - len(self._views)
+        vectors = pool_examples(maps.reader, maps.examples, pool, size, run.work / "vectors.npy", run)
+        maps.reader.cache.release_memory()
+        data = VectorSet(
+            self._dataset, layout, vectors[:whole], np.array([one.row for one in maps.examples[:whole]])
+        )
+        pairs = vectors[paired_places(self._dataset, maps.examples, vectors, "train")][..., layout.learned]
+        return data, vectors[:whole, -_POINTS:].reshape(whole, -1, 2), torch.tensor(pairs).float()
+
+    @torch.no_grad()
+    def _answers(
+        self, data: VectorSet, points: np.ndarray, classifier: Classifier, search: Callable[[Tensor], Tensor]
+    ) -> RivalAnswers:
+        test, searched = (
+            np.flatnonzero(np.isin(data.rows, [one.row for one in examples]))
+            for examples in (self._test, self._searched)
+        )
+        scores = classifier.probabilities(data.logits(classifier, test)).numpy()
+        return RivalAnswers(search(data.inputs(searched)).numpy(), scores, points[test].astype(np.float32))
+
+
+def _tuned(new_stage: Callable[[], Stage], run: Run) -> Any:
+    """The model of the learning rate that does best on the validation photos."""
+    trials, progress = [], run.progress("Trying learning rates")
+    for done, rate in enumerate(STUDY_RATES):
+        progress(done, len(STUDY_RATES))
+        stage = replace(
+            new_stage(), learning_rate=rate, epochs=run.job.epochs or STUDY_EPOCHS, checkpointed=False
+        )
+        if not fit(stage, run.quietly(run.job.seed)):
+            raise CancelledError
+        with torch.no_grad():
+            score = stage.validate() or 0
+        run.note(f"At a learning rate of {rate:.2g}, the validation {stage.metric} is {score:.3f}.")
+        trials.append((score if stage.lower_is_better else -score, done, stage.model))
+    return min(trials)[2]

@@ -1,1 +1,0 @@
-"""Module 1: the backbones, by name."""

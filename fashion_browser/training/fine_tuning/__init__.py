@@ -1,1 +1,0 @@
-"""Thorough training: the whole network learns, with the backbone."""

@@ -1,1 +1,0 @@
-"""What every stage of training shares: the run, the loop, checkpoints and devices."""

@@ -1,0 +1,309 @@
+"""Quick training: the backbone runs once a photo, and heads learn from what it gave."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.metrics import normalised_error
+from fashion_browser.errors import CancelledError, PhotoError, TrainingError
+from fashion_browser.garments import Visibility
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.inference import card as names
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.inference.backbone import Backbone
+from fashion_browser.inference.card import BACKBONE_FILE
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip.backbone import open_backbone
+from fashion_browser.jobs.job import in_company, main_rows
+from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
+from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16
+from fashion_browser.training.landmarks import (
+    LandmarkTargets,
+    Locator,
+    fit_projections,
+    landmark_errors,
+    landmark_loss,
+    peaks,
+)
+from fashion_browser.training.saving import (
+    FeatureParts,
+    export_locator,
+    pack_arrays,
+    round_to_half,
+    search_arrays,
+)
+from fashion_browser.training.tags import VectorSet
+from fashion_browser.training.token_cache import Example, ExampleReader, TokenBatch, VectorFile
+from fashion_browser.training.views import Crop, landmark_labels
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import describe_size
+from fashion_browser.workers import cores
+
+LANDMARK_BATCH = 24
+_MOST_VALIDATION_PHOTOS = 1000
+
+
+def landmark_stage(
+    locator: Locator, reader: ExampleReader, train: Sequence[Example], val: Sequence[Example], epochs: int
+) -> Stage:
+    labelled = reader.dataset.visibility.max(axis=1) > Visibility.ABSENT
+    train, val = ([example for example in examples if labelled[example.row]] for examples in (train, val))
+
+    def targets(batch: TokenBatch) -> LandmarkTargets:
+        pairs = zip(batch.examples, batch.views, strict=True)
+        return LandmarkTargets.of(
+            [landmark_labels(reader.dataset, example.row, view) for example, view in pairs]
+        )
+
+    def batches(rng: np.random.Generator) -> list[list[Example]]:
+        groups = reader.groups([train[index] for index in rng.permutation(len(train))], LANDMARK_BATCH)
+        return [groups[index] for index in rng.permutation(len(groups))]
+
+    def loss(examples: list[Example]) -> Tensor:
+        batch = reader.batch(examples)
+        with torch.autocast("cpu", enabled=has_fast_bfloat16()):
+            output = locator.look(batch.tokens, batch.pooled)
+        # A rare shape's short batch must not count as much as a full one.
+        return landmark_loss(output, targets(batch)) * len(examples) / LANDMARK_BATCH
+
+    def validate() -> float | None:
+        errors = []
+        for batch in map(reader.batch, reader.groups(val[:_MOST_VALIDATION_PHOTOS], LANDMARK_BATCH)):
+            _, heatmaps, _ = locator.locate(locator.look(batch.tokens, batch.pooled))
+            errors.append(landmark_errors(peaks(heatmaps)[0], targets(batch)))
+        return normalised_error(torch.cat(errors).numpy())[1] if errors else None
+
+    return Stage(
+        curve=N_("landmarks"),
+        model=locator.head,
+        epochs=epochs,
+        learning_rate=1.5e-3,
+        weight_decay=0.1,
+        batches=batches,
+        loss=loss,
+        validate=validate,
+        metric=N_("median landmark error"),
+        lower_is_better=True,
+    )
+
+
+_TYPICAL_PHOTOS = 16
+
+
+def frozen_backbone(dataset: Dataset, run: Run) -> tuple[Backbone, FeatureParts]:
+    """The backbone as the app will run it, so that training sees exactly the same features."""
+    job, spec = run.job, SPECS[run.job.backbone]
+    if shared := spec.shared:
+        info, preprocessing = shared.info, shared.preprocessing
+        files = {path.name: path.read_bytes() for path in shared.files}
+    else:
+        preprocessing = spec.preprocessing
+        typical = list(islice(_training_pixels(dataset, preprocessing), _TYPICAL_PHOTOS * spec.int8))
+        graph, info = export_backbone(build_backbone(run), job.backbone, typical)
+        files = {BACKBONE_FILE: graph}
+    backbone = open_backbone(info, files.get(BACKBONE_FILE), job.backbone_dir)
+    return backbone, FeatureParts(info, preprocessing, spec.new_locator().layout, files)
+
+
+def _training_pixels(dataset: Dataset, preprocessing: Preprocessing) -> Iterator[np.ndarray]:
+    for row in dataset.rows_in("train"):
+        with suppress(PhotoError):
+            photo = load_photo(dataset.paths[row])
+            yield preprocessing.pixels(Crop.whole(photo.width, photo.height).render(photo, preprocessing))
+
+
+def plain_examples(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[Example]:
+    """The whole photo, or the box where the photo has several."""
+    shared = in_company(dataset)
+    return [Example(int(row), boxed=bool(shared[row])) for row in rows]
+
+
+def training_examples(dataset: Dataset, run: Run) -> list[Example]:
+    """Shuffled, so that the first so many are a fair sample. Test photos are never among them."""
+    train, val = dataset.rows_in("train").tolist(), dataset.rows_in("val").tolist()
+    examples, shared = plain_examples(dataset, [*train, *val]), in_company(dataset)
+    alone = [row for row in train if not shared[row]]
+    examples += [Example(row, closer=True) for row in alone if run.job.second_view]
+    examples += [Example(row, boxed=True) for row in alone if run.job.boxed_view and dataset.box(row)]
+    return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
+
+
+def token_budget(examples: int, parts: FeatureParts, run: Run) -> int:
+    """What is left of the disk limit once every example has its vector."""
+    limit, vectors = int(run.job.cache_limit_gb * 1e9), 2 * examples * parts.layout.learned.stop
+    if vectors >= limit:
+        reason = _("The photos' vectors alone take {size}, more than the feature cache may; raise the limit.")
+        raise TrainingError(reason.format(size=describe_size(vectors)))
+    return limit - vectors
+
+
+@dataclass(frozen=True)
+class Maps:
+    parts: FeatureParts  # The backbone's share of the model.
+    reader: ExampleReader
+    examples: list[Example]
+    train: list[Example]  # Those that heads learn from: as many as fit in the cache.
+    val: list[Example]
+
+    @classmethod
+    def of(cls, dataset: Dataset, run: Run, others: Sequence[Example] = ()) -> "Maps":
+        """`others` are only looked at, never learned from."""
+        backbone, parts = frozen_backbone(dataset, run)
+        reader = ExampleReader(dataset, backbone, parts.preprocessing, run)
+        learned = training_examples(dataset, run)
+        examples = [*learned, *others]
+        reader.keep(examples, token_budget(len(examples), parts, run))
+        train, val = (
+            [one for one in learned if one in reader.shapes and dataset.splits[one.row] == split]
+            for split in ("train", "val")
+        )
+        if not train:
+            raise TrainingError(
+                _("No training photo can be read within the feature cache's limit; check both.")
+            )
+        return cls(parts, reader, examples, train, val)
+
+    def sample(self, count: int, size: int = LANDMARK_BATCH) -> Iterator[TokenBatch]:
+        return map(self.reader.batch, self.reader.groups(self.train[:count], size))
+
+
+@torch.no_grad()
+def pool_examples(
+    reader: ExampleReader,
+    examples: Sequence[Example],
+    pool: Callable[[TokenBatch], Tensor],
+    size: int,
+    path: Path,
+    run: Run,
+) -> np.ndarray:
+    """What `pool` makes of each example's map, kept in `path`. NaN where the photo can't be read."""
+    file = VectorFile(path, len(examples), size, resume=run.job.resume)
+    for places in file.missing(run.progress(_("Pooling parts"))):
+        by_shape: dict[tuple[int, ...], list] = {}
+        for place, (example, entry) in zip(
+            places, reader.read([examples[place] for place in places]), strict=True
+        ):
+            if entry is not None:
+                by_shape.setdefault(entry.codes.shape, []).append((place, example, entry))
+        for same in by_shape.values():
+            own_places, own_examples, entries = zip(*same, strict=True)
+            file.vectors[list(own_places)] = pool(TokenBatch.of(own_examples, entries)).numpy()
+    return file.vectors
+
+
+_SCALE_SAMPLE, _PROJECTION_SAMPLE = 128, 4000
+
+
+def learn_features(
+    dataset: Dataset, run: Run, others: Sequence[Example] = ()
+) -> tuple[FeatureParts, VectorSet]:
+    """`others` get vectors too, but nothing is learned from them."""
+    maps = Maps.of(dataset, run, others)
+    torch.manual_seed(run.job.seed)
+    parts, locator = maps.parts, SPECS[run.job.backbone].new_locator()
+    parts.scores = learn_locator(locator, maps, run)
+    graph = export_locator(locator, [(batch.tokens, batch.pooled) for batch in maps.sample(3, size=1)])
+
+    vectors = pool_examples(
+        maps.reader,
+        maps.examples,
+        lambda batch: locator(batch.tokens, batch.pooled).vector,
+        parts.layout.learned.stop,
+        run.work / f"vectors-{hashlib.sha256(graph).hexdigest()[:16]}.npy",
+        run,
+    )
+    maps.reader.cache.release_memory()
+    data = VectorSet(dataset, parts.layout, vectors, np.array([example.row for example in maps.examples]))
+    search = search_arrays(data, parts.gate.weights if parts.gate else None)
+    parts.files |= {names.LOCATOR_FILE: graph, names.SEARCH_FILE: pack_arrays(search)}
+    return parts, data
+
+
+def learn_locator(
+    locator: Locator, maps: Maps, run: Run, new_stage: Callable[..., Stage] = landmark_stage
+) -> dict[str, float]:
+    """Trains its landmarks, then fits its projections. Gives its scores on the validation photos."""
+    scores = {}
+    locator.head.fit_token_scale(batch.tokens for batch in maps.sample(_SCALE_SAMPLE))
+    if maps.reader.dataset.take(sorted({example.row for example in maps.train})).has_landmarks:
+        epochs = run.job.epochs or SPECS[run.job.backbone].landmark_epochs
+        stage = new_stage(locator, maps.reader, maps.train, maps.val, epochs)
+        if not fit(stage, run):
+            raise CancelledError
+        with torch.no_grad():
+            if (error := stage.validate()) is not None:
+                scores["landmark_ne_median"] = error
+    else:
+        locator.head.show_nothing()
+    round_to_half(locator)
+    fit_projections(locator, ((batch.tokens, batch.pooled) for batch in maps.sample(_PROJECTION_SAMPLE)))
+    return scores
+
+
+_MOST_TAUGHT_PHOTOS = 3000
+_CHUNK = 64
+
+
+def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet]:
+    """The model's own vectors, for training new classifiers on."""
+    layout, rows = model.card.layout, np.arange(len(dataset))
+    if run.job.vectors:
+        vectors = np.load(run.job.vectors, mmap_mode="r")
+        rows = np.append(rows, main_rows(dataset))[: len(vectors)]
+        return FeatureParts.of(model), VectorSet(dataset, layout, vectors, rows)
+    rows = np.concatenate([dataset.rows_in("train"), dataset.rows_in("val")])
+    file = VectorFile(
+        run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume
+    )
+    for places in file.missing(run.progress(_("Analysing photos"))):
+        for place, analysis in zip(places, _analyse(model, dataset, rows[places], run), strict=True):
+            if analysis:
+                file.vectors[place] = analysis.features.vector
+    return FeatureParts.of(model), VectorSet(dataset, layout, file.vectors, rows)
+
+
+def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Dataset:
+    """A landmark head can't move to another backbone, but it can label photos for a new one."""
+    landmarks, visibility = dataset.landmarks.copy(), dataset.visibility.copy()
+    unlabelled = (visibility <= Visibility.ABSENT).all(axis=1) & np.isin(dataset.splits, ["train", "val"])
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(unlabelled))[:_MOST_TAUGHT_PHOTOS]
+    progress = run.progress(_("Finding landmarks with the current model"))
+    for done, (row, analysis) in enumerate(zip(rows, _analyse(model, dataset, rows, run), strict=True), 1):
+        if analysis and analysis.garment:
+            landmarks[row] = [
+                (mark.x, mark.y) if mark.visible else (np.nan, np.nan) for mark in analysis.landmarks
+            ]
+            visibility[row] = [
+                Visibility.VISIBLE if mark.visible else Visibility.ABSENT for mark in analysis.landmarks
+            ]
+        progress(done, len(rows))
+    return replace(dataset, landmarks=landmarks, visibility=visibility)
+
+
+def _analyse(
+    model: Model, dataset: Dataset, rows: Sequence[int] | np.ndarray, run: Run
+) -> Iterator[Analysis | None]:
+    boxed = in_company(dataset)
+
+    def analyse(row: int) -> Analysis | None:
+        try:
+            photo, box = load_photo(dataset.paths[row]), dataset.box(row) if boxed[row] else None
+            features = model.extract(photo, box, background=True)
+        except PhotoError as error:
+            run.note(_("Skipped {path}: {cause}").format(path=dataset.paths[row], cause=error))
+            return None
+        return model.describe(features, photo.width, photo.height, box)
+
+    with ThreadPoolExecutor(cores()) as pool:
+        for start in range(0, len(rows), _CHUNK):
+            yield from pool.map(analyse, rows[start : start + _CHUNK])

@@ -1,1 +1,0 @@
-"""Quick training: the backbone runs once a photo, and heads learn from what it gave."""

@@ -1,1 +1,0 @@
-"""Module 2: landmark heatmaps, and the vectors pooled at them."""

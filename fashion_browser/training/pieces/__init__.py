@@ -1,1 +1,0 @@
-"""Trains the head that finds every piece in a photo. Only the shipped models train one."""

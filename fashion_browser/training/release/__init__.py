@@ -1,1 +1,0 @@
-"""Rebuilds everything under models/."""

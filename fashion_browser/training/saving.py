@@ -1,0 +1,316 @@
+"""From PyTorch modules to a model folder."""
+
+import hashlib
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import Tensor, nn
+
+from fashion_browser.errors import TrainingError
+from fashion_browser.files import write_atomically
+from fashion_browser.garments import PART_LANDMARKS, PARTS
+from fashion_browser.imaging.colours import HISTOGRAM_SIZE
+from fashion_browser.imaging.preprocess import Preprocessing
+from fashion_browser.inference import card as names
+from fashion_browser.inference.card import BackboneInfo, Calibration, ModelCard, TrainingRecord, VectorLayout
+from fashion_browser.inference.learned import LearnedPhotos
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.quantising import quantise
+from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.spaces import GarmentGate, unit
+from fashion_browser.jobs.job import LossName
+from fashion_browser.training.fitting import Run
+from fashion_browser.training.landmarks import Location, Locator, principal_axes
+from fashion_browser.training.tags import Classifier, VectorSet, calibrate
+from fashion_browser.translation import _
+
+_OPSET = 18
+_TOLERANCE, _INT8_TOLERANCE = 2e-3, 0.25  # Of each output's largest value.
+
+
+@torch.no_grad()
+def round_to_half(module: nn.Module) -> None:
+    """Matrices then fit in half the space, and what is validated is what is exported."""
+    for tensor in module.state_dict().values():
+        if tensor.ndim > 1 and tensor.is_floating_point():
+            tensor.copy_(tensor.half())
+
+
+def export_locator(locator: Locator, samples: Sequence[tuple[Tensor, Tensor]]) -> bytes:
+    inputs = [{"tokens": tokens[:1], "pooled": pooled[:1]} for tokens, pooled in samples]
+    # Always a second shape too, since a traced graph can hold the first one's sizes by mistake.
+    inputs.append(inputs[0] | {"tokens": inputs[0]["tokens"][:, 2:]})
+    return export_graph(locator, inputs, Location._fields, {"tokens": {1: "rows", 2: "columns"}})
+
+
+def export_classifier(classifier: Classifier, vectors: Tensor) -> bytes:
+    inputs = [{"vectors": vectors[:1]}, {"vectors": vectors[:64]}]
+    return export_graph(classifier, inputs, ("categories", "attributes"), {"vectors": {0: "photos"}})
+
+
+def export_graph(
+    module: nn.Module,
+    samples: Sequence[Mapping[str, Tensor]],
+    outputs: Sequence[str],
+    free_axes: Mapping[str, Mapping[int, str]],
+) -> bytes:
+    round_to_half(module)
+    graph = _compact(onnx.load_from_string(_trace(module, samples[0], outputs, free_axes)))
+    verify(graph, module, samples, outputs)
+    return graph
+
+
+def export_int8(module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]) -> bytes:
+    """For a frozen backbone. Heads learn from this very graph, so it need only be near its source."""
+    arrays = ({name: values.numpy() for name, values in inputs.items()} for inputs in samples)
+    graph = _compact(onnx.load_from_string(quantise(_trace(module, samples[0], outputs, {}), arrays)))
+    verify(graph, module, samples[:1], outputs, _INT8_TOLERANCE)
+    return graph
+
+
+def _trace(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    free_axes: Mapping[str, Mapping[int, str]],
+) -> bytes:
+    module.eval()
+    buffer = BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        # The tracing exporter takes a second where the newer one takes many, and needs no compiler stack.
+        torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            buffer,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=list(outputs),
+            dynamic_axes=dict(free_axes),
+            opset_version=_OPSET,
+            do_constant_folding=False,
+            dynamo=False,
+        )
+    return buffer.getvalue()
+
+
+@torch.no_grad()
+def verify(
+    graph: bytes,
+    module: nn.Module,
+    samples: Sequence[Mapping[str, Tensor]],
+    outputs: Sequence[str],
+    share: float = _TOLERANCE,
+) -> None:
+    session = Graph(graph)
+    for inputs in samples:
+        results = session.run(**{name: values.contiguous().numpy() for name, values in inputs.items()})
+        for name, tensor in zip(outputs, module(*inputs.values()), strict=True):
+            expected = tensor.numpy()
+            tolerance = share * np.abs(expected).max(initial=1e-3)
+            # A share of cells near a point jumps when one cell crosses the line.
+            tolerance = 0.05 if name.endswith("certainty") else tolerance
+            if results[name].shape != expected.shape or not np.allclose(
+                results[name], expected, 0, tolerance
+            ):
+                raise TrainingError(
+                    _(
+                        "The exported model's {name} differ between ONNX Runtime and PyTorch, so it was not "
+                        "saved; update both and resume the run."
+                    ).format(name=name)
+                )
+
+
+def _compact(model: onnx.ModelProto) -> bytes:
+    """Stores in float16 whatever loses nothing by it."""
+    graph, casts = model.graph, []
+    for tensor in graph.initializer:
+        values, name = numpy_helper.to_array(tensor), tensor.name
+        if (
+            values.dtype == np.float32
+            and values.ndim > 1
+            and np.array_equal(values.astype(np.float16), values)
+        ):
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            casts.append(helper.make_node("Cast", [tensor.name], [name], to=TensorProto.FLOAT))
+    nodes = [*casts, *graph.node]
+    for node in nodes:
+        node.ClearField("doc_string")  # Stack traces, with the paths of the machine that trained it.
+    del graph.node[:]
+    graph.node.extend(nodes)
+    return model.SerializeToString()
+
+
+_SETTINGS = {"backbone", "fine_tune", "epochs", "seed", "second_view"}
+
+
+@dataclass
+class FeatureParts:
+    """Everything in a model but its classifier."""
+
+    backbone: BackboneInfo
+    preprocessing: Preprocessing
+    layout: VectorLayout
+    files: dict[str, bytes]
+    terms: list[str] = field(default_factory=list)
+    data: list[str] = field(default_factory=list)
+    scores: dict[str, float] = field(default_factory=dict)
+    fine_tuned: bool = False
+
+    @property
+    def gate(self) -> GarmentGate | None:
+        packed = self.files.get(names.GATE_FILE)
+        return GarmentGate(**np.load(BytesIO(packed), allow_pickle=False)) if packed else None
+
+    @classmethod
+    def of(cls, model: Model) -> "FeatureParts":
+        card = model.card
+        kept = [name for name in names.MODEL_FILES if name in card.files and name != names.CLASSIFIER_FILE]
+        files = {name: (model.folder / name).read_bytes() for name in kept}
+        return cls(
+            card.backbone,
+            card.preprocessing,
+            card.layout,
+            files,
+            terms=card.terms,
+            data=card.training.data,
+            fine_tuned=card.training.fine_tuned,
+        )
+
+
+def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
+    buffer = BytesIO()
+    np.savez_compressed(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def save_model(
+    folder: Path, parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
+) -> ModelCard:
+    card = calibrated_card(parts, classifier, data, loss, run)
+    return write_model(folder, card, parts, classifier, data)
+
+
+def calibrated_card(
+    parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
+) -> ModelCard:
+    """Calibrates and scores the classifier on the validation photos."""
+    dataset, val = data.dataset, data.sample("val")
+    round_to_half(classifier)
+    calibration, scores = Calibration(), dict(parts.scores)
+    if len(val):
+        calibration = calibrate(classifier, data.logits(classifier, val), data.flags(val))
+        scores |= data.scores(classifier, val, np.array(calibration.thresholds))
+    calibration.other_categories = _other_categories(parts, data)
+    return ModelCard(
+        name=run.job.name,
+        backbone=parts.backbone,
+        preprocessing=parts.preprocessing,
+        labels=dataset.schema,
+        layout=parts.layout,
+        calibration=calibration,
+        training=TrainingRecord(
+            data=list(dict.fromkeys([*parts.data, dataset.name])),
+            photos=len(np.unique(dataset.photo_of[dataset.rows_in("train")])),
+            loss=loss,
+            seed=run.job.seed,
+            fine_tuned=parts.fine_tuned,
+            fingerprint=run.job.fingerprint,
+            settings=run.job.model_dump(include=_SETTINGS) | {"loss": loss},
+        ),
+        terms=[terms for terms in dict.fromkeys([*parts.terms, dataset.terms]) if terms],
+        scores={name: round(value, 4) for name, value in scores.items()},
+    )
+
+
+def write_model(
+    folder: Path, card: ModelCard, parts: FeatureParts, classifier: Classifier, data: VectorSet
+) -> ModelCard:
+    """The card goes last: until then the folder is not a model."""
+    graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))
+    learned = LearnedPhotos.of(data.dataset)
+    files = parts.files | {names.CLASSIFIER_FILE: graph, names.LEARNED_FILE: learned.pack()}
+    card = card.model_copy(
+        update={"files": {name: hashlib.sha256(file).hexdigest() for name, file in files.items()}}
+    )
+    for name, file in files.items():
+        write_atomically(folder / name, file)
+    names.write_card(folder, card)
+    for name in set(names.MODEL_FILES) - set(files):
+        (folder / name).unlink(missing_ok=True)
+    return card
+
+
+def _other_categories(parts: FeatureParts, data: VectorSet) -> list[str]:
+    """Categories whose training photos or pieces are mostly not garments."""
+    if not (gate := parts.gate) or not len(places := data.sample("train")):
+        return []
+    vectors = data.inputs(places).numpy()
+    # An accessory's piece has no garment block, though the gate takes shoes on a person for a garment.
+    passed = gate.passes(vectors[:, parts.layout.pooled]) & vectors[:, parts.layout.garment].any(axis=1)
+    labels = data.dataset.categories[data.rows[places]]
+    return [
+        name
+        for index, name in enumerate(data.dataset.schema.categories)
+        if 2 * passed[labels == index].sum() < (labels == index).sum()
+    ]
+
+
+_CUT_SIZE, _PART_SIZE, _SUBJECT_DIRECTIONS = 256, 96, 80
+_MOST_SAMPLES = 14_000
+_COLOUR_SHARE = 0.33
+_GARMENT_GAIN = 0.5
+
+
+def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[str, np.ndarray]:
+    """From a sample of training photos' vectors; no label is read.
+
+    `subjects` are text vectors of garments and other things, where the backbone has a text encoder.
+    """
+    places = data.readable("train")[:_MOST_SAMPLES]
+    layout, vectors = data.layout, data.inputs(places).numpy()
+    cut = np.hstack([unit(vectors[:, layout.pooled]), unit(vectors[:, layout.garment])])
+    # Beside a pooled vector that was trained on captions, garment tokens only add noise.
+    gains = np.where(np.arange(cut.shape[1]) < layout.pooled_size, 1, _GARMENT_GAIN * (subjects is None))
+    emphasis = np.diag(gains.astype(np.float32))
+    steadying = against_framing(cut @ emphasis, data.rows[places])
+    if subjects is not None:  # Doubles the directions that say what a thing is.
+        directions = whitened_axes(unit(subjects.astype(np.float32)), _SUBJECT_DIRECTIONS, whitening=0)
+        emphasis[layout.pooled, layout.pooled] += directions @ directions.T
+    emphasis = emphasis @ steadying
+    arrays = {
+        "cut_mean": cut.mean(axis=0),
+        "cut_axes": emphasis @ whitened_axes(cut @ emphasis, _CUT_SIZE, whitening=0.15),
+        "colour_mean": np.zeros(HISTOGRAM_SIZE),
+        "colour_axes": np.eye(HISTOGRAM_SIZE),
+        "colour_share": np.array(_COLOUR_SHARE),
+    }
+    for part in PARTS:
+        shown = vectors[:, layout.presence][:, PART_LANDMARKS[part]].max(axis=1) >= 0.5
+        own = vectors[shown if shown.sum() > 1 else slice(None), layout.part(part)]
+        arrays |= {
+            f"{part}_mean": own.mean(axis=0),
+            f"{part}_axes": whitened_axes(own, _PART_SIZE, whitening=0.3),
+        }
+    return {name: values.astype(np.float16) for name, values in arrays.items()}
+
+
+def against_framing(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Shrinks the directions in which two views of one photo differ, where there are enough such pairs."""
+    order = np.argsort(rows, kind="stable")
+    differences = np.diff(vectors[order], axis=0)[np.diff(rows[order]) == 0]
+    if len(differences) < vectors.shape[1]:
+        return np.eye(vectors.shape[1], dtype=np.float32)
+    variances, axes = np.linalg.eigh(differences.T @ differences)
+    return axes * (variances / variances.mean() + 0.3) ** -0.25
+
+
+def whitened_axes(samples: np.ndarray, size: int, whitening: float) -> np.ndarray:
+    centred = torch.from_numpy(samples - samples.mean(axis=0))
+    return principal_axes(centred, min(size, samples.shape[1]), whitening).numpy()

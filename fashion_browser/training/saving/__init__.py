@@ -1,1 +1,0 @@
-"""From PyTorch modules to a model folder."""

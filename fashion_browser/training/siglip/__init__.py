@@ -1,1 +1,0 @@
-"""Builds the weightless ONNX graphs that run SigLIP from its publisher's checkpoint."""

@@ -1,0 +1,479 @@
+"""Module 3: categories and attributes."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from scipy.optimize import minimize
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.datasets.metrics import decide_attributes, headline_scores
+from fashion_browser.datasets.values import label_key
+from fashion_browser.errors import TrainingError
+from fashion_browser.garments import PART_LANDMARKS, PARTS, LabelSchema
+from fashion_browser.inference.card import Calibration, VectorLayout
+from fashion_browser.inference.siglip.text import text_encoder
+from fashion_browser.inference.spaces import unit
+from fashion_browser.jobs.job import LossName
+from fashion_browser.training.fitting import Stage, shuffled_batches
+from fashion_browser.translation import N_, _
+
+
+@dataclass(frozen=True)
+class ClassifierShape:
+    # How loudly each block speaks beside the pooled vector. At full voice they overfit.
+    garment_gain: float = 0.4
+    part_gain: float = 0.4
+    hidden: int = 256
+    dropout: float = 0.3
+    softmax: bool = True  # For one-of-N outputs. Otherwise every output is a sigmoid, as in the paper.
+    sigmoid_attributes: bool = False  # Or only the attributes are.
+
+
+def one_of_n_columns(schema: LabelSchema) -> dict[str, slice]:
+    """Within all outputs, categories first: those of each choice of one among several."""
+    count = len(schema.categories)
+    columns = {"category": slice(0, count)} if count else {}
+    for group, own in zip(schema.groups, schema.group_columns, strict=True):
+        if group.exclusive and group.values:
+            columns[f"attribute {group.name}"] = slice(count + own.start, count + own.stop)
+    return columns
+
+
+class Classifier(nn.Module):
+    mean: Tensor
+    gains: Tensor
+    text: Tensor
+    text_bias: Tensor
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, layout: VectorLayout, schema: LabelSchema, shape: ClassifierShape) -> None:
+        super().__init__()
+        self.layout, self.schema, self.shape = layout, schema, shape
+        self.softmax_columns = one_of_n_columns(schema) if shape.softmax else {}
+        if shape.sigmoid_attributes:
+            self.softmax_columns = {
+                name: own for name, own in self.softmax_columns.items() if name == "category"
+            }
+        inputs, self.outputs = layout.learned.stop, len(schema.categories) + len(schema.attributes)
+        self.linear = nn.Linear(inputs, self.outputs)
+        last = nn.Linear(shape.hidden, self.outputs, bias=False)
+        self.deep = nn.Sequential(nn.Linear(inputs, shape.hidden), nn.GELU(), nn.Dropout(0.5), last)
+        for parameter in (self.linear.weight, self.linear.bias, last.weight):
+            nn.init.zeros_(parameter)
+        self.register_buffer("mean", torch.zeros(inputs))
+        self.register_buffer("gains", torch.ones(inputs))
+        # The prior that training starts from: each label's text vector, scaled, and its base rate.
+        self.register_buffer("text", torch.zeros(layout.pooled_size, self.outputs))
+        self.register_buffer("text_bias", torch.zeros(self.outputs))
+        # Calibration.
+        self.register_buffer("scale", torch.ones(self.outputs))
+        self.register_buffer("shift", torch.zeros(self.outputs))
+
+    def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """Calibrated probabilities of the categories and of the attributes."""
+        scores = self.probabilities(self.logits(vectors))
+        count = len(self.schema.categories)
+        return scores[:, :count], scores[:, count:]
+
+    def logits(self, vectors: Tensor) -> Tensor:
+        blocks = self.blocks(vectors)
+        inputs = self.inputs(blocks)
+        prior = blocks[:, self.layout.pooled] @ self.text + self.text_bias
+        return prior + self.linear(inputs) + self.deep(inputs)
+
+    def inputs(self, blocks: Tensor) -> Tensor:
+        inputs = (blocks - self.mean) * self.gains
+        if self.training:
+            kept = torch.rand_like(inputs) >= self.shape.dropout
+            inputs = inputs * kept / (1 - self.shape.dropout)
+        return inputs
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        logits = logits * self.scale + self.shift
+        pieces, done = [], 0
+        for columns in self.softmax_columns.values():
+            pieces += [logits[:, done : columns.start].sigmoid(), logits[:, columns].softmax(1)]
+            done = columns.stop
+        return torch.cat([*pieces, logits[:, done:].sigmoid()], dim=1)
+
+    @torch.no_grad()
+    def fit_input_scale(self, vectors: Tensor) -> None:
+        layout, shape, blocks = self.layout, self.shape, self.blocks(vectors)
+        self.mean.copy_(blocks.mean(0))
+        spread = blocks.std(0, correction=0)
+        voices = [
+            (layout.pooled, 1.0),
+            (layout.garment, shape.garment_gain),
+            (layout.presence, shape.part_gain / 2),
+        ]
+        for block, gain in [*voices, *((layout.part(part), shape.part_gain) for part in PARTS)]:
+            # Halfway to equal variances: the weak directions hold both detail and noise.
+            evened = (spread[block] + 0.1 * spread[block].mean() + 1e-6) ** -0.5
+            self.gains[block] = 16 * gain * evened / (spread[block] * evened).norm().clamp(min=0.3)
+
+    def blocks(self, vectors: Tensor) -> Tensor:
+        layout = self.layout
+        presence = vectors[:, layout.presence]
+        whole = [functional.normalize(vectors[:, block], dim=1) for block in (layout.pooled, layout.garment)]
+        parts = [
+            functional.normalize(vectors[:, layout.part(part)], dim=1)
+            * presence[:, list(PART_LANDMARKS[part])].amax(1, keepdim=True)
+            for part in PARTS
+        ]
+        return torch.cat([*whole, *parts, presence], dim=1)
+
+
+_FOCAL_GAMMA = 2
+
+
+def sigmoid_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor) -> Tensor:
+    """`targets` are 1, 0, or negative where unknown. `frequencies` is each label's share of positives."""
+    truth = targets.clamp(min=0).to(logits.dtype)
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
+    frequency = torch.where(truth > 0, frequencies, 1 - frequencies)
+    return _weighted_mean(name, entropy, frequency, outcomes=2, known=targets >= 0)
+
+
+def softmax_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor) -> Tensor:
+    """`targets` are class numbers, negative where unknown. `frequencies` is each class's share."""
+    truth = targets.clamp(min=0)
+    entropy = functional.cross_entropy(logits, truth, reduction="none")
+    outcomes = int((frequencies > 0).sum())
+    return _weighted_mean(name, entropy, frequencies[truth], outcomes, known=targets >= 0)
+
+
+def _weighted_mean(
+    name: LossName, entropy: Tensor, frequency: Tensor, outcomes: int, known: Tensor
+) -> Tensor:
+    miss = 1 - torch.exp(-entropy)  # |y − p|
+    fixed, dynamic = 1 - frequency, miss.detach()
+    match name:
+        case "bce":
+            weight = torch.ones_like(entropy)
+        case "weighted":  # Inverse frequency, scaled to average 1 over the training set.
+            weight = 1 / (max(outcomes, 1) * frequency.clamp(min=1e-6))
+        case "focal":  # Class-weighted, and with its gradient through the factor, as published.
+            weight = fixed * miss**_FOCAL_GAMMA
+        case "w1":
+            weight = fixed
+        case "w2":
+            weight = dynamic
+        case "cost-sensitive":
+            weight = fixed + dynamic
+    return (weight * entropy * known).sum() / known.sum().clamp(min=1)
+
+
+_ROWS_AT_ONCE = 8192
+
+
+def label_flags(dataset: Dataset, rows: np.ndarray) -> Tensor:
+    """(rows, outputs) of 1, 0 or UNKNOWN: the categories, then the attributes."""
+    categories = dataset.categories[rows, None]
+    one_hot = np.where(
+        categories == UNKNOWN, UNKNOWN, categories == np.arange(len(dataset.schema.categories))
+    )
+    return torch.from_numpy(np.hstack([one_hot.astype(np.int8), dataset.attributes[rows]]))
+
+
+def class_numbers(flags: Tensor) -> Tensor:
+    true = flags == 1
+    return torch.where(true.any(1), true.float().argmax(1), UNKNOWN)
+
+
+def label_counts(dataset: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+    """For each output, the photos that have the label, and the photos for which that is known."""
+    chunks = (
+        label_flags(dataset, rows[start : start + _ROWS_AT_ONCE])
+        for start in range(0, len(rows), _ROWS_AT_ONCE)
+    )
+    counts = torch.stack([torch.stack([(flags == 1).sum(0), (flags >= 0).sum(0)]) for flags in chunks]).sum(0)
+    return counts[0].float(), counts[1].float()
+
+
+def sigmoid_columns(classifier: Classifier) -> Tensor:
+    chosen = torch.ones(classifier.outputs, dtype=torch.bool)
+    for columns in classifier.softmax_columns.values():
+        chosen[columns] = False
+    return chosen
+
+
+class TagLoss:
+    """The sum, over the category and each attribute group, of the named loss."""
+
+    def __init__(
+        self,
+        name: LossName,
+        classifier: Classifier,
+        dataset: Dataset,
+        train_rows: np.ndarray,
+        softmax_name: LossName | None = None,
+    ) -> None:
+        self._name, self._softmax_name = name, softmax_name or name
+        positives, known = label_counts(dataset, train_rows)
+        self._frequencies = positives / known.clamp(min=1)
+        self._softmax = list(classifier.softmax_columns.values())
+        self._sigmoid = sigmoid_columns(classifier)
+
+    def __call__(self, logits: Tensor, flags: Tensor) -> Tensor:
+        logits, frequencies = logits.float(), self._frequencies.to(logits.device)
+        terms = [
+            softmax_loss(
+                self._softmax_name, logits[:, columns], class_numbers(flags[:, columns]), frequencies[columns]
+            )
+            for columns in self._softmax
+        ]
+        if count := int(self._sigmoid.sum()):
+            own = self._sigmoid.to(logits.device)
+            # A mean over many labels would hardly count beside a softmax.
+            terms.append(count * sigmoid_loss(self._name, logits[:, own], flags[:, own], frequencies[own]))
+        return torch.stack(terms).sum()
+
+
+_THRESHOLDS = torch.arange(0.05, 0.951, 0.05)
+_ENOUGH_POSITIVES = 10
+
+
+def calibrate(classifier: Classifier, logits: Tensor, flags: Tensor) -> Calibration:
+    """Sets the classifier's scale and shift from its uncalibrated `logits`."""
+    temperatures = {}
+    for name, columns in classifier.softmax_columns.items():
+        classifier.scale[columns] = scale = _softmax_scale(
+            logits[:, columns], class_numbers(flags[:, columns])
+        )
+        temperatures[name] = round(1 / scale, 4)
+    if (free := sigmoid_columns(classifier)).any():
+        scale, shift = _sigmoid_fit(logits[:, free], flags[:, free])
+        classifier.scale[free], classifier.shift[free] = scale, shift
+        temperatures["tags"] = round(1 / scale, 4)
+    count = len(classifier.schema.categories)
+    thresholds = best_thresholds(classifier.probabilities(logits)[:, count:], flags[:, count:])
+    return Calibration(
+        temperatures=temperatures, thresholds=[round(value, 2) for value in thresholds.tolist()]
+    )
+
+
+def best_thresholds(scores: Tensor, flags: Tensor) -> Tensor:
+    """The best F1's for each label. Labels with few positives share the one that suits them all."""
+    true, known = flags == 1, flags >= 0
+    positives = true.sum(0)
+    if not positives.any():
+        return torch.full((scores.shape[1],), 0.5)
+    decisions = ((scores >= threshold) & known for threshold in _THRESHOLDS)
+    f1 = torch.stack(
+        [2 * (said & true).sum(0) / (said.sum(0) + positives).clamp(min=1) for said in decisions]
+    )
+    f1 -= 1e-3 * (_THRESHOLDS[:, None] - 0.5).abs()  # Ties go to the middle.
+    shared = f1[:, positives > 0].mean(1).argmax()
+    return _THRESHOLDS[torch.where(positives >= _ENOUGH_POSITIVES, f1.argmax(0), shared)]
+
+
+def _softmax_scale(logits: Tensor, labels: Tensor) -> float:
+    def loss(values: Tensor) -> Tensor:
+        return functional.cross_entropy(logits * values[0].exp(), labels, ignore_index=-1, reduction="sum")
+
+    return float(np.exp(_minimise(loss, 1)[0]))
+
+
+def _sigmoid_fit(logits: Tensor, flags: Tensor) -> tuple[float, float]:
+    def loss(values: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(
+            logits * values[0].exp() + values[1],
+            flags.clamp(min=0).float(),
+            (flags >= 0).float(),
+            reduction="sum",
+        )
+
+    log_scale, shift = _minimise(loss, 2)
+    return float(np.exp(log_scale)), float(shift)
+
+
+def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> np.ndarray:
+    def with_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        values = torch.tensor(point, dtype=torch.float32, requires_grad=True)
+        # The pull to "no change" matters only where a few photos, all right, would ask for certainty.
+        total = loss(values) + 2 * values.square().sum()
+        return total.item(), torch.autograd.grad(total, values)[0].double().numpy()
+
+    return minimize(with_gradient, np.zeros(size), jac=True, method="L-BFGS-B", bounds=[(-4, 4)] * size).x
+
+
+_SCALES = (0, 25, 50, 75, 100, 125)
+
+
+def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.ndarray:
+    """(outputs, 768) text vectors: the categories, then the attributes."""
+    prompts = [[f"a fashion photo of a {label_key(name)}"] for name in schema.categories]
+    prompts += [[f"a fashion photo of {label_key(name)} clothing"] for name in schema.attributes]
+    return prompt_vectors(prompts, backbone_dir)
+
+
+def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None = None) -> np.ndarray:
+    """One unit vector for each label's list of phrasings."""
+    encoded = text_encoder(backbone_dir).encode([text for phrasings in prompts for text in phrasings])
+    starts = np.cumsum([0, *map(len, prompts[:-1])])
+    return unit(np.add.reduceat(encoded, starts))
+
+
+@torch.no_grad()
+def set_prior(
+    classifier: Classifier,
+    text: np.ndarray | None,
+    vectors: Tensor,
+    flags: Tensor,
+    counts: tuple[Tensor, Tensor],
+) -> None:
+    """Base rates, plus text scaled by how well it predicts these labels: "A17" gets none."""
+    positives, known = counts
+    rate = (positives + 0.5) / (known + 1)
+    sigmoid = sigmoid_columns(classifier)
+    classifier.text_bias.copy_(torch.where(sigmoid, rate.logit(), rate.log()))
+    if text is None:
+        return
+    directions = torch.from_numpy(text).T
+    cosines = functional.normalize(vectors[:, classifier.layout.pooled], dim=1) @ directions
+    typical = cosines.mean(0)
+    scales, free = torch.zeros(classifier.outputs), torch.ones(classifier.outputs, dtype=torch.bool)
+    for columns in one_of_n_columns(classifier.schema).values():
+        free[columns] = False
+        scales[columns] = _best_scale(_softmax_loss, cosines[:, columns], rate[columns], flags[:, columns])
+    scales[free] = _best_scale(_sigmoid_loss, cosines[:, free], rate[free], flags[:, free])
+    classifier.text.copy_(directions * scales)
+    classifier.text_bias.sub_(typical * scales)
+
+
+def _best_scale(
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor], cosines: Tensor, rate: Tensor, flags: Tensor
+) -> int:
+    centred = cosines - cosines.mean(0)
+    return min(_SCALES, key=lambda scale: float(loss(scale * centred, rate, flags)))
+
+
+def _softmax_loss(logits: Tensor, rate: Tensor, flags: Tensor) -> Tensor:
+    labels = class_numbers(flags)
+    return functional.cross_entropy(logits + rate.log(), labels, ignore_index=UNKNOWN, reduction="sum")
+
+
+def _sigmoid_loss(logits: Tensor, rate: Tensor, flags: Tensor) -> Tensor:
+    truth, known = flags.clamp(min=0).float(), (flags != UNKNOWN).float()
+    return functional.binary_cross_entropy_with_logits(logits + rate.logit(), truth, known, reduction="sum")
+
+
+TAG_BATCH = 128
+LEARNING_RATE = 4e-4
+# Every row of a study tries these rates, for this long.
+STUDY_RATES, STUDY_EPOCHS = (LEARNING_RATE, 3 * LEARNING_RATE, 9 * LEARNING_RATE), 12
+_WEIGHT_DECAY = 0.5
+_MOST_SAMPLES = 8192
+_VECTORS_AT_ONCE = 2048
+TAGS = N_("tags")
+
+AnyClassifier = TypeVar("AnyClassifier", bound=Classifier)
+
+
+@dataclass(frozen=True, eq=False)
+class VectorSet:
+    """Stored vectors, which may stay on disk, with the dataset row that each belongs to."""
+
+    dataset: Dataset
+    layout: VectorLayout
+    vectors: np.ndarray
+    rows: np.ndarray
+
+    def readable(self, split: str) -> np.ndarray:
+        """Places in `vectors` of the split's photos."""
+        wanted = np.array(self.dataset.splits) == split
+        return np.flatnonzero(wanted[self.rows] & ~np.isnan(self.vectors[:, 0]))
+
+    def usable(self, split: str) -> np.ndarray:
+        """Those of them that have any label."""
+        dataset = self.dataset
+        labelled = (dataset.categories != UNKNOWN) | (
+            dataset.attributes.max(axis=1, initial=UNKNOWN) != UNKNOWN
+        )
+        places = self.readable(split)
+        return places[labelled[self.rows[places]]]
+
+    def inputs(self, places: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.asarray(self.vectors[places, self.layout.learned])).float()
+
+    def flags(self, places: np.ndarray) -> Tensor:
+        return label_flags(self.dataset, self.rows[places])
+
+    def sample(self, split: str) -> np.ndarray:
+        places = self.usable(split)
+        return places[:: math.ceil(len(places) / _MOST_SAMPLES) or 1]
+
+    @torch.no_grad()
+    def logits(self, classifier: Classifier, places: np.ndarray) -> Tensor:
+        chunks = np.array_split(places, len(places) // _VECTORS_AT_ONCE + 1)
+        return torch.cat([classifier.logits(self.inputs(chunk)) for chunk in chunks])
+
+    def scores(
+        self, classifier: Classifier, places: np.ndarray, thresholds: np.ndarray | float = 0.5
+    ) -> dict[str, float]:
+        probabilities = classifier.probabilities(self.logits(classifier, places)).numpy()
+        schema = self.dataset.schema
+        categories, attributes = np.hsplit(probabilities, [len(schema.categories)])
+        present = decide_attributes(schema, attributes, thresholds)
+        return headline_scores(self.dataset.take(self.rows[places]), categories, attributes, present)
+
+
+def new_classifier(data: VectorSet, shape: ClassifierShape, text: np.ndarray | None, seed: int) -> Classifier:
+    torch.manual_seed(seed)
+    return prime(Classifier(data.layout, data.dataset.schema, shape), data, text)
+
+
+def prime(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | None) -> AnyClassifier:
+    """Fits its input scales, and sets the prior that training starts from."""
+    if len(sample := data.sample("train")):
+        inputs, counts = (
+            data.inputs(sample),
+            label_counts(data.dataset, np.unique(data.rows[data.usable("train")])),
+        )
+        classifier.fit_input_scale(inputs)
+        set_prior(classifier, text, inputs, data.flags(sample), counts)
+    elif classifier.outputs:
+        raise TrainingError(_("No readable training photo has a label; check the labels and the split."))
+    return classifier.eval()
+
+
+def default_epochs(examples: int) -> int:
+    return 20 if examples < 30_000 else 8
+
+
+def tag_stage(
+    classifier: Classifier, data: VectorSet, loss: LossName, epochs: int | None = None, curve: str = TAGS
+) -> Stage:
+    train, val = data.usable("train"), data.sample("val")
+    tag_loss = TagLoss(loss, classifier, data.dataset, np.unique(data.rows[train]))
+    # A small dataset takes small batches, or an epoch would be a single step.
+    size = int(np.clip(len(train) // 24, 4, TAG_BATCH))
+    return Stage(
+        curve=curve,
+        model=classifier,
+        epochs=epochs or default_epochs(len(train)),
+        learning_rate=LEARNING_RATE,
+        weight_decay=_WEIGHT_DECAY,
+        batches=lambda rng: shuffled_batches(train, size, rng),
+        loss=lambda places: tag_loss(classifier.logits(data.inputs(places)), data.flags(places)),
+        validate=lambda: accuracy(data.scores(classifier, val)) if len(val) else None,
+        metric=accuracy_name(classifier),
+    )
+
+
+def accuracy(scores: dict[str, float]) -> float | None:
+    """Over the choices of one among several; where there are none, the tags' F1."""
+    known = [scores[name] for name in ("category_top1", "attribute_accuracy") if name in scores]
+    return float(np.mean(known)) if known else scores.get("attribute_macro_f1")
+
+
+def accuracy_name(classifier: Classifier) -> str:
+    return N_("accuracy") if one_of_n_columns(classifier.schema) else N_("macro-F1")

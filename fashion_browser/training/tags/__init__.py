@@ -1,1 +1,0 @@
-"""Module 3: categories and attributes."""
