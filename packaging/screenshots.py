@@ -9,9 +9,8 @@ from PIL import Image
 from fashion_browser import locations
 from fashion_browser.cli.options import open_model
 from fashion_browser.cli.output import stage_bars
-from fashion_browser.desk.canvas.arranging import heading_over
-from fashion_browser.desk.canvas.contents import add_pieces, palette_items, read_canvas
-from fashion_browser.desk.canvas.geometry import bounds, put_at
+from fashion_browser.desk.boards import add_pieces, palette_items, read_canvas
+from fashion_browser.desk.canvas import bounds, heading_over, put_at
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
@@ -20,11 +19,11 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.ui.app import application
-from fashion_browser.ui.browse.desk.compare_page import ComparePage
+from fashion_browser.ui.browse.canvas.painting import on_unbroken_lines, with_text
+from fashion_browser.ui.browse.comparison import ComparePage
 from fashion_browser.ui.browse.page import BrowsePage
-from fashion_browser.ui.browse.state.place import Place
-from fashion_browser.ui.canvas.painting import on_unbroken_lines, with_text
-from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.browse.state import Place
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.start.demo_pictures import settle
 from fashion_browser.ui.window import MainWindow

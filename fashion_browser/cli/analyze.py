@@ -7,17 +7,18 @@ from typing import Annotated
 
 import typer
 
-from fashion_browser.cli.batch import for_each_photo, photo_paths
 from fashion_browser.cli.options import (
     BackboneOption,
     BoxOption,
     ForceOption,
     JsonOption,
     ModelOption,
+    for_each_photo,
     in_library,
     library_dir,
     open_model,
     parse_box,
+    photo_paths,
 )
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.garments import display_name

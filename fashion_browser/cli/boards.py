@@ -1,11 +1,11 @@
-"""`fashion-browser boards`."""
+"""The `boards` and `compare` commands."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fashion_browser.cli.opened_library import (
+from fashion_browser.cli.library_options import (
     PhotosArgument,
     board_named,
     find_board,
@@ -13,26 +13,106 @@ from fashion_browser.cli.opened_library import (
     photo_ids,
 )
 from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption, open_model
-from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar
-from fashion_browser.exports import photos as exports
+from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar, remark, say
+from fashion_browser.garments import display_name
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import PieceRecord
+from fashion_browser.outputs import check_output
+from fashion_browser.wording import percent, photo_count, plural
 
-app = typer.Typer()
+if TYPE_CHECKING:
+    from fashion_browser.desk.comparison import Contrast
+
+_SIDE = "A folder, a board or a saved search."
+_LISTED = 10
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help=_SIDE)],
+    b: Annotated[str, typer.Argument(help=_SIDE)],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the page as a PDF.")] = None,
+    force: ForceOption = False,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what sets two folders, boards or saved searches apart."""
+    from fashion_browser.desk.comparison import contrast, side_named
+
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        if out:
+            check_output(out, force=force, is_original=opened.photos.find)
+        with progress_bar("Comparing") as progress:
+            found = contrast(opened, side_named(opened, a), side_named(opened, b), progress)
+        if out:
+            from fashion_browser.ui.browse.comparison import export_contrast
+            from fashion_browser.ui.painting import start_qt
+
+            start_qt()
+            export_contrast(opened, found, out, force)
+            remark(f"Saved {out}.")
+        if not as_json:
+            _print(opened, found)
+    for share in found.shares if as_json else ():
+        first, second = share.tallies
+        print_json(
+            {
+                "facet": share.facet,
+                "name": share.name,
+                "a": first.share,
+                "b": second.share,
+                "notable": share.notable,
+            }
+        )
+
+
+def _pieces(count: int) -> str:
+    return plural("{count} piece", "{count} pieces", count)
+
+
+def _print(library: Library, found: "Contrast") -> None:
+    from fashion_browser.desk.pieces import photo_of
+
+    for side in found.sides:
+        say(f"{side.name}: {photo_count(side.photos)}, {_pieces(side.pieces)}")
+        say(
+            "  " + ", ".join(f"{colour.name} {colour.hex} {percent(colour.share)}" for colour in side.palette)
+        )
+    say()
+    rows = [
+        (
+            share.facet,
+            display_name(share.name),
+            *(percent(tally.share) for tally in share.tallies),
+            ("grew" if share.change > 0 else "shrank") if share.notable else "",
+        )
+        for share in found.shares
+    ]
+    print_table(("Facet", "Name", *(side.name for side in found.sides), "Beyond chance"), rows)
+    for side in found.sides:
+        say(f"Only in {side.name}: {_pieces(len(side.unmatched))}")
+        for shown in side.unmatched[:_LISTED]:
+            kind = f" ({shown.kind})" if isinstance(shown, PieceRecord) else ""
+            say(f"  {library.photos.record(photo_of(shown)).path}{kind}")
+
+
+boards = typer.Typer()
 _Name = Annotated[str, typer.Argument(metavar="BOARD")]
 
 
-@app.command("list")
+@boards.command("list")
 def list_boards(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Show the boards. “search --board NAME” shows one's photos."""
     with open_library(library) as opened:
-        boards = opened.boards.all()
+        found = opened.boards.all()
     if as_json:
-        for board in boards:
+        for board in found:
             print_json({"name": board.name, "photos": board.photos})
     else:
-        print_table(("Board", "Photos"), [(board.name, board.photos) for board in boards])
+        print_table(("Board", "Photos"), [(board.name, board.photos) for board in found])
 
 
-@app.command()
+@boards.command()
 def add(
     name: _Name, photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False
 ) -> None:
@@ -46,7 +126,7 @@ def add(
     print_outcome(f"Added to “{name}”", len(ids), as_json)
 
 
-@app.command()
+@boards.command()
 def remove(
     name: _Name, photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False
 ) -> None:
@@ -57,7 +137,7 @@ def remove(
     print_outcome(f"Removed from “{name}”", len(ids), as_json)
 
 
-@app.command()
+@boards.command()
 def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Delete a board. Its photos stay in the library."""
     with open_library(library) as opened:
@@ -66,7 +146,7 @@ def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = Fal
     print_outcome(f"Deleted “{board.name}”", board.photos, as_json)
 
 
-@app.command()
+@boards.command()
 def export(
     name: _Name,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],
@@ -79,6 +159,8 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Save a board as its layout, a contact sheet, a table, or a folder of copies."""
+    from fashion_browser.exports import photos as exports
+
     out = out.parent.resolve() / out.name
     with (
         open_library(library, open_model(model, fetch=False)) as opened,
@@ -89,8 +171,8 @@ def export(
         ids = opened.boards.photos(board.id)
         count = len(ids)
         if layout:
-            from fashion_browser.ui.canvas.export import export_layout
-            from fashion_browser.ui.paper import start_qt
+            from fashion_browser.ui.browse.canvas.painting import export_layout
+            from fashion_browser.ui.painting import start_qt
 
             start_qt()
             failed = export_layout(opened, board, out, progress, force)

@@ -5,15 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from fashion_browser.cli.comparing import print_comparison
 from fashion_browser.cli.dataset_options import (
     ColumnOption,
     DatasetArgument,
+    EditsOption,
     EncodingOption,
     FrameOption,
     PhotosOption,
     PlaceholdersOption,
     open_dataset,
+    with_review_edits,
 )
 from fashion_browser.cli.options import (
     BackboneOption,
@@ -24,16 +25,49 @@ from fashion_browser.cli.options import (
     open_model,
 )
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
-from fashion_browser.cli.review_edits import EditsOption, with_review_edits
 from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import retrieval
-from fashion_browser.evaluation.comparison import RunComparison, compare_runs
+from fashion_browser.evaluation.comparison import RunComparison, compare_runs, differences
 from fashion_browser.evaluation.held_out import ALL, SPLIT_CHOICES
 from fashion_browser.evaluation.labels import TOP_KS
 from fashion_browser.evaluation.run import LEAST_IOU, Evaluation, evaluate_model
 from fashion_browser.inference.store import find_model
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.wording import photo_count
+
+_LISTED = 20
+
+
+def print_comparison(comparison: RunComparison) -> None:
+    dataset, (before, after) = comparison.dataset, (model.card for model in comparison.models)
+    print_table(
+        ("Label", "Group", "Scored", "F1 before", "F1 after", "Mended", "Broken"),
+        [
+            (
+                *(one.name, one.group or "category", one.photos),
+                f"{one.f1_before:.1%}",
+                f"{one.f1_after:.1%}",
+                len(one.mended),
+                len(one.broken),
+            )
+            for one in comparison.labels
+        ],
+        f"{after.name} against {before.name}, on {len(dataset.photos):,} photos that neither learned from",
+    )
+    for title, rows in (("Mended", comparison.mended), ("Broken", comparison.broken)):
+        if len(rows):
+            print_table(
+                ("Photo", "Label", "Before", "After"),
+                [
+                    (dataset.paths[row], dataset.category(row), *comparison.answers(row))
+                    for row in rows[:_LISTED]
+                ],
+                f"{title}: {len(rows):,}"
+                + f" (the first {_LISTED}; --json lists all)" * (len(rows) > _LISTED),
+            )
+    for sentence in (*comparison.notes, *differences(before, after), comparison.sentence):
+        say(sentence)
+
 
 _SCORE_TITLES = {
     "category_top1": "Category top-1",

@@ -14,29 +14,30 @@ from fashion_browser.errors import FashionBrowserError, log_exception
 
 _PROGRAM = "fashion-browser"
 _FOLDER_OPTIONS = ("--library", "--model", "--backbone-dir")
-# Each is a module here, with a function of the same name, or with a Typer `app` where it has sub-commands.
+# Each command's module and summary. The module has a function of the command's name, or a Typer with
+# sub-commands, and is imported only when the command runs.
 COMMANDS = {
-    "window": "Open the window; the same as giving no command.",
-    "demo": "Try the program on an archive of drawn garments.",
-    "index": "Add folders of photos to the library, or bring them up to date.",
-    "analyze": "Show the landmarks, tags and colours of photos.",
-    "search": "Find garments by photo, words, part or colour.",
-    "duplicates": "List exact and near copies in the library.",
-    "tags": "List, add, remove, rename, teach and export your own tags.",
-    "stars": "Give photos 0 to 5 stars.",
-    "boards": "List, fill and export boards.",
-    "compare": "Show what sets two folders, boards or saved searches apart.",
-    "publish": "Send the library's pieces, tags and thumbnails to a shared archive.",
-    "locate": "Reconnect a folder that was moved.",
-    "tidy": "Free the space that no photo or model needs.",
-    "recover": "Restore a damaged library from its backup.",
-    "train": "Train a model on labelled photos.",
-    "models": "List, activate, import and export models.",
-    "evaluate": "Score a model on a dataset.",
-    "ablate": "Compare the paper's losses on a dataset.",
-    "audit": "Rank a dataset's labels, most suspect first.",
-    "convert": "Write a dataset in another format.",
-    "benchmark": "Measure speed, memory and disk, each beside its baseline.",
+    "window": ("window", "Open the window; the same as giving no command."),
+    "demo": ("window", "Try the program on an archive of drawn garments."),
+    "index": ("library", "Add folders of photos to the library, or bring them up to date."),
+    "analyze": ("analyze", "Show the landmarks, tags and colours of photos."),
+    "search": ("search", "Find garments by photo, words, part or colour."),
+    "duplicates": ("library", "List exact and near copies in the library."),
+    "tags": ("tags", "List, add, remove, rename, teach and export your own tags."),
+    "stars": ("tags", "Give photos 0 to 5 stars."),
+    "boards": ("boards", "List, fill and export boards."),
+    "compare": ("boards", "Show what sets two folders, boards or saved searches apart."),
+    "publish": ("library", "Send the library's pieces, tags and thumbnails to a shared archive."),
+    "locate": ("library", "Reconnect a folder that was moved."),
+    "tidy": ("library", "Free the space that no photo or model needs."),
+    "recover": ("library", "Restore a damaged library from its backup."),
+    "train": ("train", "Train a model on labelled photos."),
+    "models": ("models", "List, activate, import and export models."),
+    "evaluate": ("evaluate", "Score a model on a dataset."),
+    "ablate": ("research", "Compare the paper's losses on a dataset."),
+    "audit": ("datasets", "Rank a dataset's labels, most suspect first."),
+    "convert": ("datasets", "Write a dataset in another format."),
+    "benchmark": ("research", "Measure speed, memory and disk, each beside its baseline."),
 }
 
 
@@ -99,13 +100,14 @@ def _command_meant(word: str) -> str | None:
 def _run_command(name: str, arguments: list[str]) -> None:
     import typer
 
-    module = importlib.import_module(f"fashion_browser.cli.{name}")
+    module, summary = COMMANDS[name]
+    target = getattr(importlib.import_module(f"fashion_browser.cli.{module}"), name)
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    if hasattr(module, "app"):
-        app.add_typer(module.app, name=name, help=COMMANDS[name])
+    if isinstance(target, typer.Typer):
+        app.add_typer(target, name=name, help=summary)
         command = cast(typer.core.TyperGroup, typer.main.get_command(app)).commands[name]
     else:
-        app.command()(getattr(module, name))
+        app.command()(target)
         command = typer.main.get_command(app)
     # Windows' shells leave wildcards for the program to expand, which Typer does when it reads sys.argv.
     sys.argv[1:] = arguments
@@ -113,7 +115,7 @@ def _run_command(name: str, arguments: list[str]) -> None:
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    commands = "\n".join(f"  {name:<12}{summary}" for name, (_module, summary) in COMMANDS.items())
     return (
         f"Usage: {_PROGRAM} [FOLDER or PHOTO]\n       {_PROGRAM} COMMAND [OPTIONS]\n\n"
         "Landmarks, tags and similar garments for an archive of fashion photos.\n\n"

@@ -9,17 +9,17 @@ from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption,
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.inference import store
 
-app = typer.Typer()
+models = typer.Typer()
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A key or a name, as “models list” shows.")]
 
 
-@app.callback(invoke_without_command=True)
+@models.callback(invoke_without_command=True)
 def _list_by_default(context: typer.Context, as_json: JsonOption = False) -> None:
     if context.invoked_subcommand is None:
         list_models(as_json)
 
 
-@app.command("list")
+@models.command("list")
 def list_models(as_json: JsonOption = False) -> None:
     """Show every model, and which is in use."""
     active = store.active_model_dir()
@@ -43,7 +43,7 @@ def list_models(as_json: JsonOption = False) -> None:
         print_table(("", "Key", "Name", "Folder"), rows)
 
 
-@app.command()
+@models.command()
 def use(name: ModelName) -> None:
     """Make a model the active one. A model's folder is imported first."""
     known = name in (model.key for model in store.list_models())
@@ -52,7 +52,7 @@ def use(name: ModelName) -> None:
     say(f"“{model.name}” is in use; “fashion-browser index” or the window brings the library up to date.")
 
 
-@app.command("import")
+@models.command("import")
 def import_model(
     source: Annotated[Path, typer.Argument(help="A model's folder, or an exported .zip.")],
 ) -> None:
@@ -61,7 +61,7 @@ def import_model(
     say(f"Imported “{model.name}” as {model.key}.")
 
 
-@app.command()
+@models.command()
 def export(
     name: ModelName,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .zip to import, or one self-contained .onnx.")],
@@ -73,7 +73,7 @@ def export(
     say(f"Wrote {store.export_model(model.folder, out.absolute(), backbone_dir, force=force)}.")
 
 
-@app.command()
+@models.command()
 def remove(
     name: ModelName,
     force: Annotated[bool, typer.Option("--force", help="Even if a library still searches with it.")] = False,

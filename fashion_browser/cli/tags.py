@@ -1,23 +1,38 @@
-"""`fashion-browser tags`."""
+"""The `tags` and `stars` commands."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fashion_browser.cli.opened_library import PhotosArgument, open_library, photo_ids
+from fashion_browser.cli.library_options import PhotosArgument, open_library, photo_ids
 from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption, open_model
 from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar, say
-from fashion_browser.exports import photos as exports
+from fashion_browser.library.edits.remarks import MOST_STARS
+from fashion_browser.wording import plural
 
-app = typer.Typer()
+
+def stars(
+    count: Annotated[int, typer.Argument(metavar="N", min=0, max=MOST_STARS, help="0 takes them away.")],
+    photos: PhotosArgument,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Give photos 0 to 5 stars. “search --stars N” finds those with at least that many."""
+    with open_library(library) as opened:
+        ids = photo_ids(opened, photos)
+        opened.stars.set(ids, count)
+    print_outcome(plural("Gave {count} star", "Gave {count} stars", count), len(ids), as_json)
+
+
+tags = typer.Typer()
 _Name = Annotated[
     str, typer.Argument(metavar="NAME", help="A category, an attribute or any word of your own.")
 ]
 _SomePhotos = Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...", help="By default, all.")]
 
 
-@app.command("list")
+@tags.command("list")
 def list_tags(
     photos: _SomePhotos = None,
     library: LibraryOption = None,
@@ -26,15 +41,15 @@ def list_tags(
 ) -> None:
     """Show the photos' tags, and where each came from."""
     with open_library(library, open_model(model, fetch=False)) as opened:
-        tags = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
+        found = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
     if as_json:
-        for tag in tags:
+        for tag in found:
             print_json(vars(tag))
     else:
-        print_table(("Tag", "Kind", "From", "Photos"), [(t.name, t.kind, t.source, t.photos) for t in tags])
+        print_table(("Tag", "Kind", "From", "Photos"), [(t.name, t.kind, t.source, t.photos) for t in found])
 
 
-@app.command()
+@tags.command()
 def add(
     name: _Name,
     photos: PhotosArgument,
@@ -49,7 +64,7 @@ def add(
     print_outcome(f"Added “{name}”", len(ids), as_json)
 
 
-@app.command()
+@tags.command()
 def remove(
     name: _Name,
     photos: PhotosArgument,
@@ -64,7 +79,7 @@ def remove(
     print_outcome(f"Removed “{name}”", len(ids), as_json)
 
 
-@app.command()
+@tags.command()
 def rename(
     old: Annotated[str, typer.Argument(metavar="OLD")],
     new: Annotated[str, typer.Argument(metavar="NEW")],
@@ -79,7 +94,7 @@ def rename(
     print_outcome(f"Renamed “{old}” to “{new}”", photos, as_json)
 
 
-@app.command()
+@tags.command()
 def suggest(
     name: _Name,
     k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many photos.")] = 20,
@@ -102,7 +117,7 @@ def suggest(
         print_table(("Score", "Photo"), [row[::-1] for row in rows])
 
 
-@app.command()
+@tags.command()
 def teach(
     name: _Name,
     forget: Annotated[bool, typer.Option("--forget", help="Stop predicting it.")] = False,
@@ -118,12 +133,12 @@ def teach(
     ):
         (opened.teaching.forget if forget else opened.teaching.teach)(name)
         opened.teaching.update(progress)
-        label, tags = opened.tags.label(name), opened.tags.of(opened.photos.ids())
-    photos = sum(tag.photos for tag in tags if (tag.kind, tag.name, tag.source) == (*label, "model"))
+        label, found = opened.tags.label(name), opened.tags.of(opened.photos.ids())
+    photos = sum(tag.photos for tag in found if (tag.kind, tag.name, tag.source) == (*label, "model"))
     print_outcome(f"Predicted “{label.name}”", photos, as_json)
 
 
-@app.command()
+@tags.command()
 def kept(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Show tags and boards that were kept aside, because their file now seems to show another picture."""
     with open_library(library) as opened:
@@ -138,7 +153,7 @@ def kept(library: LibraryOption = None, as_json: JsonOption = False) -> None:
         say("Nothing is kept aside.")
 
 
-@app.command()
+@tags.command()
 def restore(photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Give photos the tags, boards, stars and notes that were kept aside for them."""
     with open_library(library) as opened:
@@ -148,7 +163,7 @@ def restore(photos: PhotosArgument, library: LibraryOption = None, as_json: Json
     print_outcome("Restored", len({offer.photo for offer in offers}), as_json)
 
 
-@app.command()
+@tags.command()
 def export(
     photos: PhotosArgument,
     predicted: Annotated[bool, typer.Option("--predicted", help="The model's tags too.")] = False,
@@ -160,6 +175,8 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Write tags and stars to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
+    from fashion_browser.exports import photos as exports
+
     with open_library(library, open_model(model, fetch=False)) as opened:
         ids = photo_ids(opened, photos)
         if copies:

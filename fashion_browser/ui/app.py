@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 from typing import cast
 
@@ -11,18 +12,62 @@ from typing import cast
 import fashion_browser.inference.runtime  # noqa: F401
 
 # isort: split
-from PySide6.QtCore import QEvent, QMessageLogContext, QtMsgType, Signal, qInstallMessageHandler
+from PySide6.QtCore import QEvent, QMessageLogContext, QObject, Qt, QtMsgType, Signal, qInstallMessageHandler
 from PySide6.QtGui import QFileOpenEvent, QIcon
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from fashion_browser import __version__
-from fashion_browser.errors import FashionBrowserError
+from fashion_browser.errors import FashionBrowserError, log_exception
 from fashion_browser.locations import shipped_dir
-from fashion_browser.ui.shell.crash_dialog import CrashReporter
-from fashion_browser.ui.shell.language import apply_language
-from fashion_browser.ui.start.opening import Launch
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.menus import apply_language
+from fashion_browser.ui.page import plain_sentence
+from fashion_browser.ui.start.flow import Launch
+from fashion_browser.ui.widgets import Label, button, row
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first
+
+
+class CrashReporter(QObject):
+    """Takes over Python's hooks, for every thread."""
+
+    _caught = Signal(object, object)
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self._window = window
+        self.dialog: Dialog | None = None
+        self._caught.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        sys.excepthook = lambda kind, error, trace: self._catch(error)
+        threading.excepthook = lambda caught: self._catch(caught.exc_value)
+
+    def _catch(self, error: BaseException | None) -> None:
+        if isinstance(error, Exception):
+            self._caught.emit(error, log_exception(error))
+
+    def _show(self, error: Exception, log: Path) -> None:
+        if self.dialog:  # A fault that repeats gets one dialog.
+            return
+        cause = plain_sentence(error) or _("That last step didn't finish. You can carry on working.")
+        place = Label(_("The details are in {log}").format(log=log), "muted", wrap=True)
+        place.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        reveal = button(_("Show the log"), lambda: dialogs.reveal(log))
+        title = _("Something went wrong")
+        content = (Label(title, "heading"), Label(cause, wrap=True), place, row(reveal, None))
+        self.dialog = Dialog(self._window, title, *content)
+        self.dialog.finished.connect(self._forget_dialog)
+        self.dialog.open()
+
+    def _forget_dialog(self) -> None:
+        self.dialog = None
+
+
+# On Windows, ONNX Runtime fails to load once Qt has.
+
+# isort: split
+
 
 _DISPLAY_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 _WITHOUT_WINDOW = "run “fashion-browser demo --out DIR”, which needs none"

@@ -35,8 +35,8 @@ from fashion_browser.datasets.options import (
 )
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.context import AppContext, sentence_for
 from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, named, row
 
 

@@ -1,13 +1,25 @@
 """Dialogs. Tests answer the blocking ones by replacing them here, so call them as `dialogs.confirm(…)`."""
 
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QInputDialog, QPushButton, QWidget
+from PySide6.QtCore import QEvent, QProcess, QProcessEnvironment, Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QInputDialog,
+    QPlainTextEdit,
+    QPushButton,
+    QWidget,
+)
 
+from fashion_browser.jobs.trainer import environment_outside_bundle
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import Item, Label, column, plain_caption
+from fashion_browser.ui.widgets import Item, Label, column, named, plain_caption
 
 
 class Dialog(QDialog):
@@ -88,3 +100,55 @@ def choose_output(parent: QWidget, title: str, suggestion: str, kinds: str = "")
 
 def _chosen(name: str) -> Path | None:
     return Path(name) if name else None
+
+
+_MOST_SHOWN = 5000
+
+
+class ErrorList(QPlainTextEdit):
+    """Text, so that it can be selected and copied."""
+
+    def __init__(self, name: str = "") -> None:
+        super().__init__()
+        named(self, name or _("Skipped files"))
+        self.setReadOnly(True)
+        self.setTabChangesFocus(True)
+
+    def set_errors(self, errors: Iterable[tuple[object, str]]) -> None:
+        """Each is a place, such as a path, and its cause."""
+        entries = [f"{place}\n    {cause}" for place, cause in errors]
+        if len(entries) > _MOST_SHOWN:
+            entries[_MOST_SHOWN:] = [_("…and {count:,} more").format(count=len(entries) - _MOST_SHOWN)]
+        self.setPlainText("\n".join(entries))
+
+
+def show_errors(parent: QWidget, title: str, errors: Iterable[tuple[object, str]]) -> Dialog:
+    listing = ErrorList(title)
+    listing.set_errors(errors)
+    dialog = Dialog(parent, title, Label(title, "heading", wrap=True), listing)
+    dialog.resize(720, 440)
+    dialog.open()
+    return dialog
+
+
+def reveal(path: Path) -> None:
+    if sys.platform == "darwin":
+        QProcess.startDetached("open", ["-R", str(path)])
+    elif sys.platform == "win32":
+        QProcess.startDetached("explorer", ["/select,", str(path)])
+    else:
+        open_outside(QUrl.fromLocalFile(path.parent))
+
+
+def open_outside(url: QUrl) -> None:
+    """In the program that the desktop has for it."""
+    if sys.platform == "linux" and getattr(sys, "frozen", False):
+        environment, opener = QProcessEnvironment(), QProcess()
+        for name, value in environment_outside_bundle().items():
+            environment.insert(name, value)
+        opener.setProcessEnvironment(environment)
+        opener.setProgram("xdg-open")
+        opener.setArguments([url.toEncoded().toStdString()])
+        opener.startDetached()
+    else:
+        QDesktopServices.openUrl(url)

@@ -16,7 +16,7 @@ from fashion_browser.jobs.job import backbone_title
 from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.context import AppContext, sentence_for
+from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.widgets import Label, StatusLabel, button, column, container, named, row, scrolling
 from fashion_browser.wording import (
     comma_list,

@@ -4,15 +4,21 @@ import html
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6 import QtGui
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
+    QButtonGroup,
     QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLayoutItem,
+    QProgressBar,
     QPushButton,
+    QRadioButton,
     QScrollArea,
     QSizePolicy,
     QToolButton,
@@ -20,7 +26,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from fashion_browser.progress import TimeLeft
+from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.grid.cells import small_font
+from fashion_browser.wording import describe_duration
 
 # In a row or column, None is a stretch and a number is a gap.
 Item = QWidget | QLayout | int | None
@@ -212,3 +222,255 @@ def _filled(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) ->
         else:
             layout.addWidget(item)
     return layout
+
+
+_PAD, _MARK, _GAP = 8, 11, 4
+_DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
+_POINTING = {
+    QEvent.Type.Enter: True,
+    QEvent.Type.FocusIn: True,
+    QEvent.Type.Leave: False,
+    QEvent.Type.FocusOut: False,
+}
+_LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
+
+
+class Chip(QAbstractButton):
+    """`strong` fills it with the accent, and `excluded` gives it a warning's colour.
+
+    With `remove` it answers to Delete and has a cross, which takes the note's place under the pointer.
+    """
+
+    menu_requested = Signal(QPoint)  # On the screen.
+    pointed_at = Signal(bool)  # By the pointer or the keyboard.
+
+    def __init__(
+        self,
+        label: str,
+        click: Callable[[], object],
+        *,
+        note: str = "",
+        icon: str | None = None,
+        swatch: str | None = None,
+        strong: bool = False,
+        excluded: bool = False,
+        remove: Callable[[], object] | None = None,
+        hint: str = "",
+    ) -> None:
+        super().__init__()
+        self.label, self.note, self.strong, self.excluded = label, note, strong, excluded
+        self._icon, self._swatch, self._remove = (
+            ("prohibit", None, remove) if excluded else (icon, swatch, remove)
+        )
+        self.lit = False  # As if under the pointer.
+        self.setAccessibleName(f"{label} {note}".strip())
+        self.setAccessibleDescription(hint)
+        self.setToolTip(plain_tooltip(hint))
+        self.setFont(small_font(self.font()))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(lambda: click())
+
+    def sizeHint(self) -> QSize:
+        metrics = self.fontMetrics()
+        width = self._text_left + metrics.horizontalAdvance(self.label) + 1 + self._after_text
+        return QSize(width, metrics.height() + 9)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self._text_left + self._after_text, self.sizeHint().height())
+
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
+        colours, height = theme.colours(), self.height()
+        hovered = self.lit or self.underMouse()
+        fill = colours.accent_soft if self.strong else colours.hover if hovered else colours.raised
+        edge = colours.accent_text if self.hasFocus() or self.lit else fill if self.strong else colours.border
+        ink, quiet = ("accent_text", "accent_text") if self.strong else ("text", "muted")
+        ink, quiet = ("danger", "danger") if self.excluded else (ink, quiet)
+        mark = QRect(_PAD - 1, (height - _MARK) // 2, _MARK, _MARK)
+        text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(edge))
+            painter.setBrush(QColor(fill))
+            painter.drawRoundedRect(
+                QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), height / 2, height / 2
+            )
+            if self._swatch:
+                painter.setPen(QColor(colours.strong_border))
+                painter.setBrush(QColor(self._swatch))
+                painter.drawEllipse(mark)
+            elif self._icon:
+                theme.paint_icon(painter, mark, self._icon, quiet)
+            painter.setPen(QColor(getattr(colours, ink)))
+            label = self.fontMetrics().elidedText(self.label, Qt.TextElideMode.ElideMiddle, text.width())
+            painter.drawText(text, _LEFT, label)
+            painter.setPen(QColor(getattr(colours, quiet)))
+            if self._remove and (self.underMouse() or self.hasFocus() or not self.note):
+                mark.moveRight(self.width() - _PAD + 1)
+                theme.paint_icon(painter, mark, "x", quiet)
+            else:
+                painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        on_cross = self.isDown() and self.width() - _PAD - _MARK <= event.position().x() < self.width()
+        if self._remove and on_cross:
+            self.setDown(False)
+            self._remove()
+        else:
+            super().mouseReleaseEvent(event)
+
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        self.menu_requested.emit(event.globalPos())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in _POINTING:
+            self.pointed_at.emit(_POINTING[event.type()])
+        deleting = isinstance(event, QtGui.QKeyEvent) and event.key() in _DELETE_KEYS
+        if not (deleting and self._remove):
+            return super().event(event)
+        event.accept()  # Also as a shortcut, or Delete would take the photo off its board.
+        if event.type() == QEvent.Type.KeyPress:
+            self._remove()
+        return True
+
+    @property
+    def _text_left(self) -> int:
+        return _PAD + (_MARK + _GAP - 1 if self._icon or self._swatch else 0)
+
+    @property
+    def _after_text(self) -> int:
+        note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
+        return max(note, _MARK + _GAP if self._remove else 0) + _PAD
+
+
+class Choice(QWidget):
+    """A card that is chosen by a click anywhere on it."""
+
+    def __init__(self, group: QButtonGroup, title: str, text: str) -> None:
+        super().__init__()
+        theme.set_role(self, "card")
+        self.radio = QRadioButton(plain_caption(title))
+        self.radio.setAccessibleDescription(text)
+        self.radio.toggled.connect(lambda chosen: theme.set_role(self, "chosen" if chosen else "card"))
+        theme.set_role(self.radio, "section")
+        group.addButton(self.radio)
+        self.text = Label(text, "muted", wrap=True)
+        self.setLayout(column(self.radio, row(24, self.text, spacing=0), None, spacing=4, margin=14))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.radio.click()
+
+
+class FlowLayout(QLayout):
+    def __init__(self, parent: QWidget | None = None, spacing: int = 6) -> None:
+        super().__init__(parent)
+        self._items: list[QLayoutItem] = []
+        self.setSpacing(spacing)
+        self.setContentsMargins(0, 0, 0, 0)
+
+    def clear(self) -> None:
+        """Delete every widget."""
+        while item := self.takeAt(0):
+            if widget := item.widget():
+                widget.hide()
+                widget.deleteLater()
+        self.invalidate()
+
+    def addItem(self, item: QLayoutItem) -> None:
+        self._items.append(item)
+
+    def count(self) -> int:
+        return len(self._items)
+
+    def itemAt(self, index: int) -> QLayoutItem | None:
+        return self._items[index] if 0 <= index < len(self._items) else None
+
+    def takeAt(self, index: int) -> QLayoutItem | None:
+        return self._items.pop(index) if 0 <= index < len(self._items) else None
+
+    def expandingDirections(self) -> Qt.Orientation:
+        return Qt.Orientation(0)
+
+    def hasHeightForWidth(self) -> bool:
+        return True
+
+    def heightForWidth(self, width: int) -> int:
+        return max((place.bottom() + 1 for _, place in self._places(width)), default=0)
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def minimumSize(self) -> QSize:
+        return QSize(0, max((item.minimumSize().height() for item in self._items), default=0))
+
+    def setGeometry(self, area: QRect) -> None:
+        super().setGeometry(area)
+        for item, place in self._places(area.width()):
+            item.setGeometry(place.translated(area.topLeft()))
+
+    def _places(self, width: int) -> list[tuple[QLayoutItem, QRect]]:
+        places, x, y, bottom = [], 0, 0, 0
+        for item in self._items:
+            if item.isEmpty():
+                continue
+            size = item.sizeHint()
+            size.setWidth(min(size.width(), width))
+            if x and x + size.width() > width:
+                x, y = 0, bottom + self.spacing()
+            places.append((item, QRect(QPoint(x, y), size)))
+            x += size.width() + self.spacing()
+            bottom = max(bottom, y + size.height())
+        return places
+
+
+_STEPS = 1000  # A progress bar's own range can't count bytes.
+
+
+class ProgressStrip(QWidget):
+    """Hidden until `start`. `advance` is a `Progress`; `amount` words its numbers.
+
+    With a `cancel_text` of None it has no button.
+    """
+
+    cancelled = Signal()
+
+    def __init__(self, cancel_text: str | None = "", amount: Callable[[int], str] = "{:,}".format):
+        super().__init__()
+        self._amount = amount
+        self._time_left = TimeLeft()
+        self.title, self.detail = ElidedLabel(), Label(role="muted")
+        self.bar = named(QProgressBar(), _("Progress"))
+        self.bar.setTextVisible(False)
+        self.cancel_button = button(cancel_text or _("Cancel"), self.cancelled.emit)
+        text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
+        self.setLayout(row(text_and_bar, self.cancel_button, spacing=14))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.cancel_button.setVisible(cancel_text is not None)
+        self.hide()
+
+    def start(self, title: str) -> None:
+        self._time_left = TimeLeft()
+        self.title.setText(title)
+        self.detail.clear()
+        self.bar.setRange(0, 0)
+        self.show()
+
+    def advance(self, done: int, total: int, seconds_left: float | None = None) -> None:
+        if total <= 1:  # A single step has no progress to show.
+            return
+        self.bar.setRange(0, _STEPS)
+        self.bar.setValue(_STEPS * min(done, total) // total)
+        estimate = self._time_left.update(done, total)
+        seconds = estimate if seconds_left is None else seconds_left
+        text = _("{done} of {total} · {time} left") if seconds and done < total else _("{done} of {total}")
+        time = describe_duration(seconds or 0)
+        self.detail.setText(text.format(done=self._amount(done), total=self._amount(total), time=time))
+
+    def advance_stage(self, stage: str, done: int, total: int, seconds_left: float | None = None) -> None:
+        if stage != self.title.text() or self.isHidden():
+            self.start(stage)
+        self.advance(done, total, seconds_left)
+
+    def finish(self) -> None:
+        self.hide()

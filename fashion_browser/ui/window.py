@@ -4,24 +4,205 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from PySide6.QtCore import QByteArray, QSize, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QLayout, QMainWindow, QWidget
+from PySide6.QtCore import QByteArray, QEvent, QObject, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QButtonGroup, QLayout, QMainWindow, QPushButton, QStackedWidget, QWidget
 
-from fashion_browser.translation import _
-from fashion_browser.ui import dialogs, preferences
-from fashion_browser.ui.archive.commands import ArchiveCommands
-from fashion_browser.ui.context import AppContext, PageName
-from fashion_browser.ui.menus import appearance_menu, fill_menu_bar
-from fashion_browser.ui.page import Menus, make_action
-from fashion_browser.ui.shell import help as help_dialogs
-from fashion_browser.ui.shell.language import language_menu
-from fashion_browser.ui.shell.notices import Notices
-from fashion_browser.ui.shell.workspace import PAGES, Workspace
-from fashion_browser.ui.start.demo_banner import DemoBanner
-from fashion_browser.ui.start.download_bar import DownloadBar
-from fashion_browser.ui.start.flow import StartFlow
-from fashion_browser.ui.start.opening import Launch
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import dialogs, preferences, theme
+from fashion_browser.ui import help as help_dialogs
+from fashion_browser.ui.archive.menu import ArchiveCommands
+from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
+from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, make_action
+from fashion_browser.ui.start.demo import DemoBanner
+from fashion_browser.ui.start.flow import Launch, StartFlow
+from fashion_browser.ui.start.welcome import DownloadBar
+from fashion_browser.ui.widgets import (
+    IconLabel,
+    Label,
+    button,
+    column,
+    container,
+    icon_button,
+    plain_caption,
+    plain_tooltip,
+    row,
+)
+from fashion_browser.wording import model_title
+
+_SECONDS, _SECONDS_WITH_ACTION = 4, 9
+_MOST_SHOWN = 3
+_WIDEST = 720
+_FROM_FOOT = 52
+
+
+class Notices(QObject):
+    """A passing message replaces the last one. Problems stay until they are dismissed."""
+
+    def __init__(self, host: QWidget) -> None:
+        super().__init__(host)
+        self._host = host
+        self._cards: dict[QWidget, Notice] = {}
+        host.installEventFilter(self)
+
+    @property
+    def shown(self) -> list[Notice]:
+        return list(self._cards.values())
+
+    def show(self, notice: Notice) -> None:
+        for card, earlier in list(self._cards.items()):
+            if earlier.text == notice.text or not earlier.problem:
+                self._dismiss(card)
+        if len(self._cards) == _MOST_SHOWN:
+            self._dismiss(next(iter(self._cards)))
+        card = self._card(notice)
+        self._cards[card] = notice
+        if not notice.problem:
+            seconds = _SECONDS_WITH_ACTION if notice.action else _SECONDS + len(notice.text) // 40
+            QTimer.singleShot(1000 * seconds, card, lambda: self._dismiss(card))
+        card.show()
+        self._place()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(card, notice.text))
+
+    def clear(self) -> None:
+        for card in list(self._cards):
+            self._dismiss(card)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._place()
+        return False
+
+    def _card(self, notice: Notice) -> QWidget:
+        card = QWidget(self._host)
+        theme.set_role(card, "notice")
+        layout = row(spacing=10)
+        layout.setContentsMargins(16, 8, 8, 8)
+        if notice.problem:
+            layout.addWidget(IconLabel("warning-circle", colour="danger"))
+        label = Label(notice.text, wrap=True)
+        label.setFixedWidth(min(label.fontMetrics().horizontalAdvance(notice.text) + 4, _WIDEST - 200))
+        layout.addWidget(label)
+        if notice.action:
+            text, slot = notice.action
+            offer = button(text, lambda: self._dismiss(card), "link")
+            offer.clicked.connect(lambda: slot())
+            layout.addWidget(offer)
+        layout.addWidget(icon_button("x", _("Dismiss"), lambda: self._dismiss(card)))
+        card.setLayout(layout)
+        return card
+
+    def _dismiss(self, card: QWidget) -> None:
+        if self._cards.pop(card, None):
+            card.hide()
+            card.deleteLater()
+            self._place()
+
+    def _place(self) -> None:
+        foot = self._host.height() - _FROM_FOOT
+        for card in reversed(self._cards):
+            card.adjustSize()
+            foot -= card.height() + 8
+            card.move((self._host.width() - card.width()) // 2, foot)
+            card.raise_()
+
+
+PAGES: dict[PageName, str] = {"browse": N_("Browse"), "review": N_("Review"), "train": N_("Train")}
+_ICONS = {"browse": "squares-four", "review": "check-square", "train": "graduation-cap"}
+_LONGEST_MODEL_NAME = 28
+
+
+class Workspace(QWidget):
+    page_changed = Signal()
+
+    def __init__(self, context: AppContext, banner: QWidget | None = None) -> None:
+        super().__init__()
+        self.context = context
+        self._pages: dict[PageName, Page] = {}
+        self._stack = QStackedWidget()
+        self.tabs = {name: self._tab(name) for name in PAGES}
+        self._tab_group = QButtonGroup(self)
+        for tab in self.tabs.values():
+            self._tab_group.addButton(tab)
+        self._model_button = button("", context.models_wanted.emit, "quiet", "cube")
+        bar = row(
+            *self.tabs.values(), None, *([banner, None] if banner else []), self._model_button, spacing=4
+        )
+        bar.setContentsMargins(10, 4, 10, 5)
+        self.setLayout(column(container(bar, "bar"), self._stack, spacing=0))
+        context.page_requested.connect(self.show_page)
+        context.model_changed.connect(self._show_model)
+        self._show_model()
+
+    @property
+    def current(self) -> Page:
+        return cast(Page, self._stack.currentWidget())
+
+    def page(self, name: PageName) -> Page:
+        if name not in self._pages:
+            page = self._pages[name] = _page_class(name)(self.context)
+            self._stack.addWidget(page)
+            page.restore_state(preferences.recall(self._key(name), {}))
+        return self._pages[name]
+
+    def show_page(self, name: PageName, subject: object = None) -> None:
+        page = self.page(name)
+        self._stack.setCurrentWidget(page)
+        self.tabs[name].setChecked(True)
+        self.page_changed.emit()
+        if subject is not None:
+            page.open(subject)
+
+    def restore_place(self) -> None:
+        self.show_page("browse")  # Always built: it keeps the library up to date.
+        if (last := preferences.recall(self._key("page"), "browse")) in PAGES:
+            self.show_page(last)
+
+    def closing_warning(self) -> str | None:
+        return " ".join(filter(None, (page.closing_warning() for page in self._pages.values()))) or None
+
+    def shut_down(self) -> None:
+        try:
+            for name, page in self._pages.items():
+                preferences.remember(self._key(name), page.save_state())
+                if page is self.current:
+                    preferences.remember(self._key("page"), name)
+        finally:
+            for page in self._pages.values():
+                page.shut_down()
+            self.context.close()
+
+    def _tab(self, name: PageName) -> QPushButton:
+        tab = button(f" {_(PAGES[name])}", lambda: self.show_page(name), "segment", _ICONS[name])
+        tab.setCheckable(True)
+        return tab
+
+    def _key(self, name: str) -> str:
+        return preferences.library_key(self.context.library.folder, name)
+
+    def _show_model(self) -> None:
+        name = model_title(self.context.model.card.name)
+        short = name if len(name) <= _LONGEST_MODEL_NAME else f"{name[: _LONGEST_MODEL_NAME - 1]}…"
+        self._model_button.setText(plain_caption(" " + _("Model: {name}").format(name=short)))
+        self._model_button.setAccessibleName(_("Models; in use: {name}").format(name=name))
+        self._model_button.setToolTip(
+            plain_tooltip(_("The model in use is “{name}”. Click to see the others.").format(name=name))
+        )
+
+
+def _page_class(name: PageName) -> type[Page]:
+    if name == "review":
+        from fashion_browser.ui.review.page import ReviewPage
+
+        return ReviewPage
+    if name == "train":
+        from fashion_browser.ui.wizard.page import TrainPage
+
+        return TrainPage
+    from fashion_browser.ui.browse.page import BrowsePage
+
+    return BrowsePage
+
 
 TITLE = "Fashion Browser"
 

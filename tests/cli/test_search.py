@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from fashion_browser.cli import search, tidy
+from fashion_browser.cli import library as library_commands
+from fashion_browser.cli import search
 from fashion_browser.cli.main import main
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.library.library import Library
@@ -17,7 +18,7 @@ OUTFITS = {"a": ("white top", "black trousers"), "b": ("black top", "white trous
 def ask(tmp_path, tiny_model_dir, monkeypatch, capsys):
     """Runs a command on a library with known pieces, and gives its line of JSON or its complaint."""
     model = BandModel(tiny_model_dir)
-    for command in (search, tidy):
+    for command in (search, library_commands):
         monkeypatch.setattr(command, "open_model", lambda *arguments, **options: model)
     monkeypatch.chdir(tmp_path)
     for name, pieces in OUTFITS.items():

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fashion_browser.ui.file_manager import reveal
+from fashion_browser.ui.dialogs import reveal
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux has these variables")

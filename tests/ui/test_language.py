@@ -11,7 +11,7 @@ from fashion_browser.ui import preferences
 SAY = """
 from fashion_browser.ui.app import application
 from PySide6.QtWidgets import QDialogButtonBox
-from fashion_browser.ui.shell.language import apply_language
+from fashion_browser.ui.menus import apply_language
 from fashion_browser.translation import _
 
 apply_language(application("offscreen"))

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 )
 
 from fashion_browser.ui import theme
-from fashion_browser.ui.shell.crash_dialog import CrashReporter
+from fashion_browser.ui.app import CrashReporter
 from fashion_browser.ui.widgets import Label
 
 COMPOUND = (QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QTabBar)

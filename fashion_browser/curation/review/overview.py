@@ -18,7 +18,7 @@ from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
 from fashion_browser.datasets.splits import counts_by_split, remade, suggest_group, without_leaks
-from fashion_browser.desk.map.layout import map_places
+from fashion_browser.desk.map import map_places
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore

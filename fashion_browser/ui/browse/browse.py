@@ -7,18 +7,12 @@ from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.shared.commands import Choices, Commands
-from fashion_browser.ui.browse.shared.edits import Edits
-from fashion_browser.ui.browse.shared.exports import Exports
-from fashion_browser.ui.browse.shared.navigator import Navigator
-from fashion_browser.ui.browse.shared.open_photo import OpenPhoto
-from fashion_browser.ui.browse.shared.outline import LiveOutline
-from fashion_browser.ui.browse.shared.selection import Pieces, Selection
-from fashion_browser.ui.browse.shared.views import Views
-from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.headings import title_of
-from fashion_browser.ui.browse.state.place import Facet, PhotoSource
-from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.browse.actions import Choices, Commands, Edits, Exports
+from fashion_browser.ui.browse.describe import title_of
+from fashion_browser.ui.browse.navigation import LiveOutline, Navigator, Pieces, Selection, Views
+from fashion_browser.ui.browse.open_photo import OpenPhoto
+from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource
+from fashion_browser.ui.page import AppContext
 
 
 class Browse(QObject):

@@ -1,47 +1,163 @@
 """The Browse page: its regions, and how they follow one another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QMimeData, Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QShowEvent
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent, QShowEvent
+from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.desk.views import add_desk
-from fashion_browser.ui.browse.footer.exporting import Exporting
-from fashion_browser.ui.browse.footer.folders import Folders
-from fashion_browser.ui.browse.footer.footer import Footer
-from fashion_browser.ui.browse.footer.indexing import Indexing
-from fashion_browser.ui.browse.footer.throttle import Throttle
-from fashion_browser.ui.browse.footer.upkeep import Upkeep
-from fashion_browser.ui.browse.header.heading import Heading
-from fashion_browser.ui.browse.header.offline import OfflineBanner
-from fashion_browser.ui.browse.header.search_bar import SearchBar
-from fashion_browser.ui.browse.middle.middle import Middle
-from fashion_browser.ui.browse.middle.preview import Preview
-from fashion_browser.ui.browse.middle.reordering import Reordering
-from fashion_browser.ui.browse.middle.results import Results
-from fashion_browser.ui.browse.panel.commands import add_tag_commands
+from fashion_browser.ui.browse.canvas.page import add_canvas
+from fashion_browser.ui.browse.describe import KEYS
+from fashion_browser.ui.browse.drag_drop import Intake, Sharing
+from fashion_browser.ui.browse.footer import Exporting, Footer
+from fashion_browser.ui.browse.header import Heading, OfflineBanner, SearchBar
+from fashion_browser.ui.browse.indexing import Folders, Indexing, Throttle, Upkeep
+from fashion_browser.ui.browse.navigation import MiddleView, View
 from fashion_browser.ui.browse.panel.panel import PhotoPanel
-from fashion_browser.ui.browse.sidebar.boards import add_board_commands
-from fashion_browser.ui.browse.sidebar.searches import add_search_commands
-from fashion_browser.ui.browse.sidebar.sidebar import Sidebar
-from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.keys import KEYS
-from fashion_browser.ui.browse.state.place import GRID, place_from_json, place_to_json
-from fashion_browser.ui.browse.tab_order import order_tab_stops
-from fashion_browser.ui.browse.teaching.commands import add_teaching
-from fashion_browser.ui.browse.transfer.intake import Intake
-from fashion_browser.ui.browse.transfer.sharing import Sharing
-from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.page import Menus, Page
+from fashion_browser.ui.browse.panel.tags import add_tag_commands
+from fashion_browser.ui.browse.preview import Preview, add_side_by_side
+from fashion_browser.ui.browse.results import Reordering, Results
+from fashion_browser.ui.browse.sidebar.sidebar import Sidebar, add_board_commands, add_search_commands
+from fashion_browser.ui.browse.state import GRID, NO_IDS, Place, place_from_json, place_to_json
+from fashion_browser.ui.browse.teaching import add_teaching
+from fashion_browser.ui.page import AppContext, Menus, Page
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import column, container
+
+
+def order_tab_stops(page: QWidget) -> None:
+    stops = [widget for widget in _inside(page) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
+    for first, second in pairwise(widget for widget in stops if not widget.focusProxy()):
+        QWidget.setTabOrder(first, second)
+
+
+def _inside(parent: QWidget) -> Iterator[QWidget]:
+    for child in _children(parent):
+        if child and not child.isWindow():
+            yield child
+            yield from _inside(child)
+
+
+def _children(parent: QWidget) -> Iterable[QWidget | None]:
+    if isinstance(parent, QSplitter):
+        return map(parent.widget, range(parent.count()))
+    if layout := parent.layout():
+        return _laid_out(layout)
+    return parent.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+
+
+def _laid_out(layout: QLayout) -> Iterator[QWidget]:
+    for item in filter(None, map(layout.itemAt, range(layout.count()))):
+        if widget := item.widget():
+            yield widget
+        elif inner := item.layout():
+            yield from _laid_out(inner)
+
+
+class Middle(QStackedWidget):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse = browse
+        self._states: dict[str, Any] = {}
+        self.built: dict[str, MiddleView] = {}
+        self._widget(browse.views[GRID])
+        browse.commands.add(
+            "view/views", *(self._command(view) for view in browse.views.values() if view.listed)
+        )
+        browse.navigator.changed.connect(self._follow)
+        browse.refreshed.connect(lambda: self._widget(self.view).refresh())
+        browse.uncovered.connect(self.focus_view)
+
+    @property
+    def view(self) -> View:
+        return self._browse.views.shown_at(self._browse.navigator.place)
+
+    def focus_view(self, *, by_keyboard: bool = False) -> None:
+        reason = Qt.FocusReason.TabFocusReason if by_keyboard else Qt.FocusReason.OtherFocusReason
+        self._widget(self.view).setFocus(reason)
+
+    def save_state(self) -> dict[str, Any]:
+        return self._states | {name: widget.save_state() for name, widget in self.built.items()}
+
+    def restore_state(self, states: dict[str, Any]) -> None:
+        self._states = states
+
+    def shut_down(self) -> None:
+        for widget in self.built.values():
+            widget.shut_down()
+
+    def _command(self, view: View) -> QAction:
+        commands, navigator = self._browse.commands, self._browse.navigator
+
+        def target() -> Place | None:
+            place = (
+                navigator.place.changed(view=view.name)
+                if view.switch
+                else navigator.place.afresh(view=view.name)
+            )
+            return place if view.applies(place) else None
+
+        return commands.ticked(commands.on(target, view.title, navigator.visit), lambda: self.view is view)
+
+    def _widget(self, view: View) -> MiddleView:
+        if view.name not in self.built:
+            widget = self.built[view.name] = view.build()
+            self.addWidget(widget)
+            widget.restore_state(self._states.get(view.name, {}))
+        return self.built[view.name]
+
+    def _follow(self) -> None:
+        widget = self._widget(self.view)
+        self.setCurrentWidget(widget)
+        widget.show_place(self._browse.navigator.place)
+
+
+if TYPE_CHECKING:
+    from fashion_browser.ui.browse.map import MapPage
+
+
+def add_desk(browse: Browse) -> None:
+    @cache
+    def build_map() -> "MapPage":
+        from fashion_browser.ui.browse.map import MapPage
+
+        return MapPage(browse)
+
+    def build_comparison() -> MiddleView:
+        from fashion_browser.ui.browse.comparison import ComparePage
+
+        return ComparePage(browse)
+
+    def lay_out_again() -> None:
+        build_map().arrange_again()
+
+    add_canvas(browse)
+    browse.views.add(
+        View(
+            "map",
+            _("Map"),
+            "map-trifold",
+            build_map,
+            lambda place: not (place.is_search or place.duplicates),
+            switch=True,
+        )
+    )
+    browse.views.add(View("compare", _("Compare"), "scales", build_comparison, sidebar=True, wide=True))
+    again = browse.commands.when(
+        lambda: browse.views.shown_at(browse.navigator.place).name == "map",
+        _("Lay out the map again"),
+        lay_out_again,
+    )
+    browse.commands.add("view/grid", again)
+    add_side_by_side(browse)
+
 
 # Each adds its views and commands to the page.
 EXTRAS: tuple[Callable[[Browse], None], ...] = (

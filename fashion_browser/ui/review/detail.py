@@ -15,7 +15,7 @@ from fashion_browser.curation.review.open_photo import OpenPhoto, predicted_poin
 from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
-from fashion_browser.ui.grid.source import Thumbnail
+from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.editor import LabelEditor, Overlay
 from fashion_browser.ui.review.panels import BoxesPanel, LabelsPanel, LandmarksPanel, VerdictBar

@@ -13,10 +13,10 @@ from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.grid.painting import small_font
-from fashion_browser.ui.photo.view import PhotoView
-from fashion_browser.ui.photo.zoom import ARROWS, box_of, rect_of
+from fashion_browser.ui.grid.cells import small_font
+from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.review.sources import category_text, class_colour, markers_of, paint_frame, paint_name
+from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
 from fashion_browser.wording import label_text
 
 

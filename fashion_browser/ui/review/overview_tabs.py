@@ -22,9 +22,8 @@ from fashion_browser.curation.review.overview import (
 from fashion_browser.datasets.splits import SHARES
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
-from fashion_browser.ui.map.view import MapView
 from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import View
@@ -33,6 +32,7 @@ from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
     Label,
+    ProgressStrip,
     button,
     choice_box,
     column,

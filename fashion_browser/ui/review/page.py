@@ -17,17 +17,25 @@ from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.context import AppContext, plain_sentence, sentence_for
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.datasets import DatasetOpener, ReadingDialog
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.page import Menus, Page, Shortcut, dropped_paths, drops_dataset, make_action
+from fashion_browser.ui.page import (
+    AppContext,
+    Menus,
+    Page,
+    Shortcut,
+    dropped_paths,
+    drops_dataset,
+    make_action,
+    plain_sentence,
+    sentence_for,
+)
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import PhotosView
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.workbench import VIEWS, Workbench, history_texts
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import Label, button, column, named, plain_caption
+from fashion_browser.ui.widgets import Label, ProgressStrip, button, column, named, plain_caption
 from fashion_browser.wording import plural
 
 KEYS = (

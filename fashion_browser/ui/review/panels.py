@@ -45,12 +45,12 @@ from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
-from fashion_browser.ui.controls.flow_layout import FlowLayout
-from fashion_browser.ui.photo.markers import paint_markers
+from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import category_text, class_colour
 from fashion_browser.ui.widgets import (
     ElidedLabel,
+    FlowLayout,
     Label,
     button,
     column,

@@ -11,9 +11,9 @@ from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.translation import _
-from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import ProgressStrip
 
 
 class OpenReview(QObject):

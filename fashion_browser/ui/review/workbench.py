@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.overview import Filter
 from fashion_browser.translation import N_, _
-from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.controls.error_list import show_errors
+from fashion_browser.ui.dialogs import show_errors
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import BlanksView, PhotosView
 from fashion_browser.ui.review.overview_tabs import ChartsView, SimilarityView, SplitsView

@@ -14,8 +14,8 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Query
 from fashion_browser.outputs import IsOriginal, check_output, output_file
 from fashion_browser.ui.app import application
-from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.grid.loader import ThumbnailLoader
+from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.tasks import StageProgress
 from fashion_browser.ui.window import MainWindow

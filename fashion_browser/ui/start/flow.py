@@ -1,7 +1,7 @@
 """Opens a model and a library off the UI thread, asking the user whatever that takes."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,19 +13,36 @@ from fashion_browser.errors import ModelError
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
+from fashion_browser.inference.store import active_model_dir
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
+from fashion_browser.locations import data_dir, default_library_dir
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.context import AppContext, Demo, sentence_for
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.models import terms_of
-from fashion_browser.ui.page import dropped_paths
-from fashion_browser.ui.start.backbone import BackboneDialog
-from fashion_browser.ui.start.opening import Launch, demo_library_dir
-from fashion_browser.ui.start.welcome import WelcomeScreen, draw_pictures
+from fashion_browser.ui.page import AppContext, Demo, dropped_paths, sentence_for
+from fashion_browser.ui.start.welcome import BackboneDialog, WelcomeScreen, draw_pictures
 from fashion_browser.ui.tasks import Task, Workers
-from fashion_browser.ui.widgets import EmptyState, Label, button, centred, column
+from fashion_browser.ui.widgets import EmptyState, Label, ProgressStrip, button, centred, column
 from fashion_browser.wording import model_title
+
+
+@dataclass(frozen=True)
+class Launch:
+    library: Path | None = None
+    model: Path | None = None
+    backbone_dir: Path | None = None
+
+    @property
+    def library_dir(self) -> Path:
+        return (self.library or default_library_dir()).absolute()
+
+    def open_model(self) -> Model:
+        return Model(self.model or active_model_dir(), self.backbone_dir)
+
+
+def demo_library_dir() -> Path:
+    return data_dir().absolute() / "demo" / "library"
+
 
 _DEMO_NOTE = N_(
     "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."

@@ -8,14 +8,159 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QWidget
 
+from fashion_browser.inference.model import Model
+from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import COMMERCIAL, DEFAULT, StoredModel
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.controls.choices import Choice
 from fashion_browser.ui.models import BACKBONE_TERMS
-from fashion_browser.ui.photo.images import to_qimage
-from fashion_browser.ui.start.backbone import download_note
-from fashion_browser.ui.widgets import Item, Label, button, centred, column, row, scrolling
+from fashion_browser.ui.page import AppContext, sentence_for
+from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.tasks import Task, Worker
+from fashion_browser.ui.widgets import (
+    Choice,
+    Item,
+    Label,
+    ProgressStrip,
+    StatusLabel,
+    button,
+    centred,
+    column,
+    container,
+    row,
+    scrolling,
+)
+from fashion_browser.wording import describe_size
+
+
+def download_note() -> str:
+    return _(
+        "Reading photos takes {name}, an image network: one download of {size}. "
+        "After that the program works offline. Your photos never leave this computer."
+    ).format(name=weights.PUBLISHED.title, size=describe_size(weights.DOWNLOAD_SIZE))
+
+
+class BackboneDialog(dialogs.Dialog):
+    """Accepted once photos can be analysed; open the model again then."""
+
+    def __init__(self, parent: QWidget, worker: Worker) -> None:
+        self.progress = ProgressStrip(None, describe_size)
+        self.problem = StatusLabel()
+        title = _("Get the backbone")
+        super().__init__(
+            parent,
+            title,
+            Label(title, "heading"),
+            Label(download_note(), wrap=True),
+            self.progress,
+            self.problem,
+            accept=_("Download"),
+        )
+        self._worker = worker
+        self.folder_button = button(_("I have the files…"), self.choose_folder)
+        self.buttons.addButton(self.folder_button, self.buttons.ButtonRole.ResetRole)
+        self.buttons.accepted.disconnect()
+        self.buttons.accepted.connect(self.download)
+        self.rejected.connect(worker.cancel)
+        self.setFixedWidth(520)
+
+    def download(self) -> None:
+        self._start(_("Downloading"))
+        self._worker.latest(
+            lambda task: weights.download_picture_half(task.progress),
+            lambda _unused: self.accept(),
+            failed=self._fail,
+            progress=self.progress.advance,
+        )
+
+    def choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(
+            self, _("The folder with the files of {name}").format(name=weights.REPOSITORY)
+        ):
+            self._take(folder)
+
+    def _take(self, folder: Path) -> None:
+        self._start(_("Checking the files"))
+        self._worker.latest(
+            lambda _unused: weights.remember_folder(folder), lambda _unused: self.accept(), failed=self._fail
+        )
+
+    def _start(self, title: str) -> None:
+        self.problem.say("")
+        self.accept_button.setEnabled(False)
+        self.progress.start(title)
+
+    def _fail(self, error: Exception) -> None:
+        self.progress.finish()
+        self.accept_button.setEnabled(True)
+        self.problem.say(sentence_for(error), "danger")
+
+
+class DownloadBar(QWidget):
+    """Hidden until `start`. The context gets its model anew when indexing can begin, and at the end."""
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self._context, self._worker = context, context.worker(self)
+        self.progress = ProgressStrip(_("Pause"), describe_size)
+        self.progress.cancelled.connect(lambda: self._stop(_("The backbone's download is paused.")))
+        self.problem = StatusLabel()
+        self.resume_button = button(_("Go on"), self.start, "primary")
+        self.folder_button = button(_("I have the files…"), self._choose_folder)
+        ways = row(self.problem, self.folder_button, self.resume_button)
+        ways.setStretch(0, 1)
+        self._stopped = container(ways)
+        layout = column(self.progress, self._stopped)
+        layout.setContentsMargins(14, 8, 14, 8)
+        self.setLayout(column(container(layout, "bottom-bar")))
+        self.hide()
+
+    def start(self) -> None:
+        if self._context.downloading:
+            return
+        self._context.downloading = True
+        self._stopped.hide()
+        self.progress.start(_("Downloading the backbone. Analysis begins when half of it is here."))
+        self.show()
+        self._worker.latest(
+            self._download,
+            lambda _result: self._finish(),
+            failed=lambda error: self._stop(sentence_for(error), "danger"),
+            progress=self.progress.advance,
+        )
+
+    def _download(self, task: Task) -> None:
+        weights.download_picture_half(lambda done, _half: task.progress(done, weights.DOWNLOAD_SIZE))
+        task.post(self._begin_analysis)
+        weights.download(task.progress)
+
+    def _begin_analysis(self) -> None:
+        self.progress.title.setText(_("Downloading the rest of the backbone, for searching by words"))
+        self._open_model_again()
+
+    def _finish(self) -> None:
+        self._context.downloading = False
+        self.hide()
+        self._open_model_again()
+
+    def _open_model_again(self) -> None:
+        """With the files in their usual place, whichever folder was named at the start."""
+        context, folder = self._context, self._context.model.folder
+        context.worker(self).latest(lambda _task: Model(folder), context.set_model)
+
+    def _stop(self, reason: str, tone: str = "muted") -> None:
+        self._worker.cancel()
+        self._context.downloading = False
+        self.progress.finish()
+        self.problem.say(reason, tone)
+        self._stopped.show()
+
+    def _choose_folder(self) -> None:
+        dialog = BackboneDialog(self.window(), self._worker)
+        dialog.accepted.connect(self.start)
+        dialog.open()
+        dialog.choose_folder()
+
 
 _OFFERS = {
     DEFAULT: (

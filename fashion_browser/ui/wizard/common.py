@@ -15,10 +15,10 @@ from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.inference.analysis import Landmark
 from fashion_browser.jobs.job import Estimate, in_company
 from fashion_browser.translation import _
-from fashion_browser.ui.grid.source import Caption, PathSource, Thumbnail
-from fashion_browser.ui.photo.markers import paint_box, paint_markers
-from fashion_browser.ui.photo.zoom import rect_of
+from fashion_browser.ui.grid.thumbnails import Caption, PathSource, Thumbnail
+from fashion_browser.ui.painting import paint_box, paint_markers
 from fashion_browser.ui.widgets import named
+from fashion_browser.ui.zoom import rect_of
 from fashion_browser.wording import (
     comma_list,
     describe_duration,

@@ -15,11 +15,11 @@ from fashion_browser.errors import TrainingError
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.charts import DistributionChart
-from fashion_browser.ui.context import AppContext
-from fashion_browser.ui.controls.error_list import ErrorList
 from fashion_browser.ui.datasets import DatasetOpener, ReadingPanel
-from fashion_browser.ui.grid.source import PathSource
+from fashion_browser.ui.dialogs import ErrorList
+from fashion_browser.ui.grid.thumbnails import PathSource
 from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     Label,

@@ -8,9 +8,8 @@ from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.translation import N_, _, pgettext
-from fashion_browser.ui.context import AppContext
 from fashion_browser.ui.models import ModelPanel
-from fashion_browser.ui.page import Menus, Page, dropped_paths, drops_dataset
+from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
 from fashion_browser.ui.wizard.data_step import DataStep
 from fashion_browser.ui.wizard.results_step import ComparisonDialog, ResultsStep

@@ -30,13 +30,13 @@ from fashion_browser.inference.model import Model
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts import ConfusionMatrix, cell_text
-from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.models import origin_of
+from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     Label,
+    ProgressStrip,
     StatusLabel,
     button,
     choice_box,

@@ -16,12 +16,12 @@ from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, Estimat
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.controls.choices import Choice
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
+    Choice,
     Label,
+    ProgressStrip,
     StatusLabel,
     button,
     centred,

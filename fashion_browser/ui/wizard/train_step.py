@@ -13,10 +13,18 @@ from fashion_browser.jobs.run import JobRunner, claimed, log_line, resumable_job
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts import Curves
-from fashion_browser.ui.context import AppContext, sentence_for
-from fashion_browser.ui.controls.progress_strip import ProgressStrip
+from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ElidedLabel, Label, StatusLabel, button, column, container, row
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    Label,
+    ProgressStrip,
+    StatusLabel,
+    button,
+    column,
+    container,
+    row,
+)
 from fashion_browser.ui.wizard.common import LogView
 
 

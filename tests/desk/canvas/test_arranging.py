@@ -3,9 +3,19 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from fashion_browser.desk.canvas.arranging import aligned, in_reading_order, stacked, tidied
-from fashion_browser.desk.canvas.dragging import Drag, handles
-from fashion_browser.desk.canvas.geometry import CORNERS, bounds, flipped, frame_of, turned
+from fashion_browser.desk.canvas import (
+    CORNERS,
+    Drag,
+    aligned,
+    bounds,
+    flipped,
+    frame_of,
+    handles,
+    in_reading_order,
+    stacked,
+    tidied,
+    turned,
+)
 from fashion_browser.library.edits.boards import CanvasItem
 
 

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from fashion_browser.desk.comparison.comparison import contrast
-from fashion_browser.desk.comparison.sides import all_sides, side_named
-from fashion_browser.desk.comparison.unmatched import unmatched
+from fashion_browser.desk.comparison import all_sides, contrast, side_named, unmatched
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.query import Filters, Query
 

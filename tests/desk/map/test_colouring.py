@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from fashion_browser.desk.map.colouring import commonest, folder_names, season_named, season_on
+from fashion_browser.desk.map import commonest, folder_names, season_named, season_on
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from fashion_browser.desk.map import layout
-from fashion_browser.desk.map.layout import map_places
-from fashion_browser.desk.map.picking import spread_out
-from fashion_browser.desk.map.regions import name_regions
+from fashion_browser.desk import map
+from fashion_browser.desk.map import map_places, name_regions, spread_out
 
 GROUPS = np.arange(600) // 100
 KEYS = np.random.default_rng(2).permutation(600) * 7919 - 10**6
@@ -24,7 +22,7 @@ def among_their_own(places):
 
 @pytest.mark.parametrize("anchors", [8000, 120])
 def test_similar_pieces_lie_together(monkeypatch, anchors):
-    monkeypatch.setattr(layout, "_ANCHORS", anchors)
+    monkeypatch.setattr(map, "_ANCHORS", anchors)
     assert among_their_own(laid_out(slice(None))) > 0.98
 
 

@@ -5,11 +5,10 @@ pytest.importorskip("milvus_lite")
 import keyring
 from PySide6.QtCore import Qt
 
-from fashion_browser.ui.archive.connect_dialog import ConnectDialog
-from fashion_browser.ui.archive.original import OriginalDialog
-from fashion_browser.ui.archive.publish_dialog import PublishDialog
-from fashion_browser.ui.archive.search_window import SearchWindow
-from fashion_browser.ui.start.opening import Launch
+from fashion_browser.ui.archive.menu import ConnectDialog
+from fashion_browser.ui.archive.publish import PublishDialog
+from fashion_browser.ui.archive.search import OriginalDialog, SearchWindow
+from fashion_browser.ui.start.flow import Launch
 from tests.cluster import servers
 from tests.library.helpers import garment, put
 

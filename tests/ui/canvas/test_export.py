@@ -5,8 +5,7 @@ from pypdf import PdfReader
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.library.edits.boards import CanvasItem
-from fashion_browser.ui.canvas.export import export_layout
-from fashion_browser.ui.canvas.painting import on_unbroken_lines
+from fashion_browser.ui.browse.canvas.painting import export_layout, on_unbroken_lines
 
 
 @pytest.fixture

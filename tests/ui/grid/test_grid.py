@@ -5,7 +5,7 @@ from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QImage
 
-from fashion_browser.ui.grid.source import GridSource, PathSource, Thumbnail
+from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 
 Key, Modifier = Qt.Key, Qt.KeyboardModifier

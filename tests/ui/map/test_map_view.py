@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 
-from fashion_browser.ui.grid.source import PathSource
-from fashion_browser.ui.map.view import MapView
+from fashion_browser.ui.browse.map import MapView
+from fashion_browser.ui.grid.thumbnails import PathSource
 from tests.ui.pixels import colour_at
 
 LEFT = Qt.MouseButton.LeftButton

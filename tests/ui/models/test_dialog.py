@@ -5,8 +5,8 @@ import pytest
 from fashion_browser.inference import store
 from fashion_browser.inference.card import read_card, write_card
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.context import Demo
 from fashion_browser.ui.models import ModelsDialog
+from fashion_browser.ui.page import Demo
 
 
 @pytest.fixture

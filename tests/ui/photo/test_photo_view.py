@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF, Qt
 
 from fashion_browser.garments import Box
 from fashion_browser.inference.analysis import Landmark
-from fashion_browser.ui.photo.images import to_qimage
-from fashion_browser.ui.photo.view import PhotoView
+from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.photo_view import PhotoView
 from tests.ui.pixels import colour_at
 
 LEFT = Qt.MouseButton.LeftButton

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from fashion_browser.demo.archive import LABELS_FILE, write_demo_dataset
 from fashion_browser.library.library import Library
-from fashion_browser.ui.context import AppContext
+from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.window import MainWindow
 
 

@@ -10,8 +10,8 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.garments import LANDMARKS, Visibility
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.context import Demo
 from fashion_browser.ui.datasets import ReadingDialog
+from fashion_browser.ui.page import Demo
 from fashion_browser.ui.review.page import ExportDialog
 
 CONTROL, SHIFT = Qt.KeyboardModifier.ControlModifier, Qt.KeyboardModifier.ShiftModifier

@@ -17,11 +17,9 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.storage.migrations import CATALOG_FILE
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.start import demo
-from fashion_browser.ui.start.backbone import BackboneDialog
-from fashion_browser.ui.start.demo_banner import DemoBanner
-from fashion_browser.ui.start.download_bar import DownloadBar
-from fashion_browser.ui.start.opening import Launch
-from fashion_browser.ui.start.welcome import WelcomeScreen
+from fashion_browser.ui.start.demo import DemoBanner
+from fashion_browser.ui.start.flow import Launch
+from fashion_browser.ui.start.welcome import BackboneDialog, DownloadBar, WelcomeScreen
 from fashion_browser.ui.widgets import EmptyState
 
 

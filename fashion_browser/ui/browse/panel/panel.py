@@ -1,36 +1,54 @@
 """The right-hand panel: the query photo, or else the selected one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import QSplitter, QStackedWidget
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QAction,
+    QColor,
+    QDragEnterEvent,
+    QDropEvent,
+    QFocusEvent,
+    QKeyEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+)
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QMenu,
+    QPlainTextEdit,
+    QSizePolicy,
+    QSlider,
+    QSplitter,
+    QStackedWidget,
+    QWidget,
+)
 
-from fashion_browser.garments import LANDMARKS, PART_LANDMARKS
+from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, PARTS
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.translation import _
+from fashion_browser.imaging.overlay import PART_COLOURS
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme
+from fashion_browser.ui.browse.actions import Stars
 from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.panel.focus import FocusControls
-from fashion_browser.ui.browse.panel.kept_aside import KeptAsideBanner
-from fashion_browser.ui.browse.panel.note_field import NoteField
-from fashion_browser.ui.browse.panel.overlay_controls import OverlayControls
-from fashion_browser.ui.browse.panel.palette import Palette
-from fashion_browser.ui.browse.panel.piece_chips import PieceChips
-from fashion_browser.ui.browse.panel.piece_editor import PieceEditor
+from fashion_browser.ui.browse.describe import tags_title
+from fashion_browser.ui.browse.drag_drop import IDS_FORMAT
+from fashion_browser.ui.browse.kept_aside import KeptAsideBanner
+from fashion_browser.ui.browse.open_photo import OpenPhotoView
+from fashion_browser.ui.browse.panel.pieces import PieceChips, PieceEditor
 from fashion_browser.ui.browse.panel.tags import TagEditor
-from fashion_browser.ui.browse.shared.open_photo_view import OpenPhotoView
-from fashion_browser.ui.browse.shared.stars import Stars
-from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.pieces import main_garment
-from fashion_browser.ui.browse.state.tag_list import tags_title
-from fashion_browser.ui.browse.transfer.mime import IDS_FORMAT
-from fashion_browser.ui.context import plain_sentence
+from fashion_browser.ui.browse.state import NO_IDS, main_garment, piece_ref, piece_with_part
+from fashion_browser.ui.grid.cells import small_font
+from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.widgets import (
+    Chip,
     ElidedLabel,
     EmptyState,
+    FlowLayout,
     Label,
     StatusLabel,
     action_button,
@@ -38,10 +56,272 @@ from fashion_browser.ui.widgets import (
     column,
     container,
     icon_button,
+    named,
     plain_tooltip,
     row,
     scrolling,
 )
+from fashion_browser.wording import label_text, label_title, percent
+
+_PARTS = {
+    "collar": N_("The collar"),
+    "sleeve": N_("The sleeve"),
+    "waistline": N_("The waistline"),
+    "hem": N_("The hem"),
+}
+_SETTLE_MILLISECONDS = 60
+
+
+class FocusControls(QWidget):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
+        self.chips: dict[str, Chip] = {}
+        flow = FlowLayout(spacing=4)
+        line = row(Label(_("Part"), "muted"), flow)
+        line.setStretch(1, 1)
+        self._parts = container(line)
+        for number, part in enumerate(PARTS, 1):
+            search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
+            self.chips[part] = Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
+            flow.addWidget(self.chips[part])
+            commands.add(
+                "search/parts",
+                commands.when(partial(self._offers, part), _(_PARTS[part]), search, f"Alt+{number}"),
+            )
+        self.weight = named(QSlider(Qt.Orientation.Horizontal), _("Cut against colour"))
+        self.weight.setToolTip(_("What counts more in the search"))
+        self.weight.setMaximum(20)
+        self.weight.setPageStep(5)
+        self._weighing = container(row(Label(_("Cut"), "muted"), self.weight, Label(_("Colour"), "muted")))
+        self.setLayout(column(self._parts, self._weighing, spacing=6))
+        settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
+        settle.timeout.connect(self._weigh)
+        self.weight.valueChanged.connect(lambda: settle.start())
+        browse.photo.changed.connect(self._follow)
+        browse.navigator.changed.connect(self._follow_weight)
+
+    def search_part(self, part: str) -> None:
+        """Choosing the part again returns to the garment."""
+        photo = self._photo
+        if photo.source is not None and photo.whole:
+            index = (
+                piece_with_part(photo.whole, part) if photo.chosen is None and not photo.box else photo.chosen
+            )
+            piece = None if index is None else piece_ref(photo.whole, index)
+            whole = bool(photo.pieces) and not (piece or photo.box)
+            chosen = None if part == self._navigator.place.part else part
+            self._navigator.search_photo(
+                photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen
+            )
+
+    def _offers(self, part: str) -> bool:
+        return self._photo.shown is not None and self._photo.shown.part_box(part) is not None
+
+    def _weigh(self) -> None:
+        self._navigator.amend(colour_weight=self.weight.value() / self.weight.maximum())
+
+    def _follow_weight(self) -> None:
+        self.weight.blockSignals(True)
+        self.weight.setValue(round(self._navigator.place.colour_weight * self.weight.maximum()))
+        self.weight.blockSignals(False)
+
+    def _follow(self) -> None:
+        place, offered = self._navigator.place, [*filter(self._offers, PARTS)]
+        for part, chip in self.chips.items():
+            chip.strong = part == place.part
+            chip.setVisible(part in offered)
+            chip.update()
+        self._parts.setVisible(bool(offered))
+        self._weighing.setVisible(place.photo is not None)
+        self._weighing.setEnabled(place.part is None)
+        self.setVisible(bool(offered) or place.photo is not None)
+
+
+class OverlayControls(QWidget):
+    def __init__(self, view: OpenPhotoView) -> None:
+        super().__init__()
+        self._view = view
+        self.opacity = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
+        self.opacity.setMaximum(100)
+        self.opacity.setSingleStep(5)
+        self.opacity.setValue(round(100 * view.heatmap_opacity))
+        self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
+        self.menu = QMenu(_("Landmarks"), self)
+        self.names = self._switch(_("Show names"))
+        self.outfit_names = self._switch(_("Show names on outfits too"), on=False)
+        self.menu.addSeparator()
+        self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
+        opener = button(_("Landmarks"), lambda: None, "quiet")
+        opener.setMenu(self.menu)
+        self.setLayout(row(Label(_("Heatmap"), "muted"), self.opacity, opener))
+        view.photo.changed.connect(self._offer_switches)
+
+    def save_state(self) -> dict[str, Any]:
+        return {
+            "opacity": self.opacity.value(),
+            "names": self.names.isChecked(),
+            "outfit_names": self.outfit_names.isChecked(),
+            "hidden": [*self._view.hidden],
+        }
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        self.opacity.setValue(state.get("opacity", self.opacity.value()))
+        self.names.setChecked(state.get("names", True))
+        self.outfit_names.setChecked(state.get("outfit_names", False))
+        for name, switch in self.switches.items():
+            switch.setChecked(name not in state.get("hidden", ()))
+
+    def _switch(self, text: str, *, on: bool = True) -> QAction:
+        action = self.menu.addAction(text)
+        action.setCheckable(True)
+        action.setChecked(on)
+        action.toggled.connect(self._apply)
+        return action
+
+    def _apply(self) -> None:
+        self._show_names()
+        self._view.hide_landmarks([name for name, switch in self.switches.items() if not switch.isChecked()])
+
+    def _show_names(self) -> None:
+        """On an outfit they would cover the other pieces."""
+        in_the_way = len(self._view.photo.pieces) > 1 and not self.outfit_names.isChecked()
+        self._view.set_names_shown(self.names.isChecked() and not in_the_way)
+
+    def _offer_switches(self) -> None:
+        self._show_names()
+        if analysis := self._view.photo.shown:
+            for landmark in analysis.landmarks:
+                self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)
+
+
+_LIGHT = 60  # From this CIELAB lightness, black reads better on it than white.
+
+
+class _Swatch(QAbstractButton):
+    def __init__(self, colour: Colour) -> None:
+        super().__init__()
+        self._colour = colour
+        self.setText(label_text(colour.name))
+        hint = _("{colour}, {share} of the garment. Click to find this colour.")
+        self.setToolTip(hint.format(colour=colour.hex, share=percent(colour.share)))
+        self.setAccessibleDescription(self.toolTip())
+        self.setFont(small_font(self.font()))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.MinimumExpanding, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        side = self.fontMetrics().height() + 8
+        return QSize(side, side)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, colour, inset = theme.colours(), self._colour, 1 if self.hasFocus() else 0.5
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(
+                QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
+            )
+            painter.setBrush(QColor(colour.hex))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(inset, inset, -inset, -inset), 6, 6)
+            painter.setPen(QColor("black" if colour.lab[0] > _LIGHT else "white"))
+            captions = (f"{self.text()} {percent(colour.share)}", self.text())
+            fitting = (
+                text for text in captions if self.fontMetrics().horizontalAdvance(text) < self.width() - 8
+            )
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
+
+
+class Palette(QWidget):
+    picked = Signal(Colour)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.swatches: list[_Swatch] = []
+        self._colours: Sequence[Colour] = ()
+        self._row = row(spacing=3)
+        self.setLayout(self._row)
+        self.hide()
+
+    def show_colours(self, colours: Sequence[Colour]) -> None:
+        if colours == self._colours:
+            return
+        for swatch in self.swatches:
+            swatch.hide()
+            swatch.deleteLater()
+        self._colours, self.swatches = colours, [_Swatch(colour) for colour in colours]
+        for colour, swatch in zip(colours, self.swatches, strict=True):
+            swatch.clicked.connect(lambda _checked=False, lab=colour.lab: self.picked.emit(Colour(lab)))
+            self._row.addWidget(swatch, round(100 * colour.share))
+        self.setVisible(bool(colours))
+
+
+_MOST_LINES = 5
+_SHIFT = Qt.KeyboardModifier.ShiftModifier
+
+
+class NoteField(QPlainTextEdit):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__(placeholderText=_("Add a note"), tabChangesFocus=True)
+        self._browse, self._notes = browse, browse.context.library.notes
+        self._worker = browse.context.worker(self)
+        self._photo: int | None = None
+        self._saved = ""
+        self.setAccessibleName(_("Note"))
+        self.viewport().setAcceptDrops(False)  # The window takes them.
+        self.setAcceptDrops(False)
+        self.document().setDocumentMargin(1)
+        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.hide()
+        browse.context.library_changed.connect(self._load)
+
+    def show_photo(self, photo: int | None) -> None:
+        if photo != self._photo:
+            self.save()
+            self._photo = photo
+            self._take("")
+            self.setReadOnly(True)  # Until its note has been read, which typing would replace.
+            self.setVisible(photo is not None)
+            self._load()
+
+    def save(self) -> None:
+        if self._photo is not None and (text := self.toPlainText().strip()) != self._saved:
+            self._saved = text
+            self._worker.cancel()
+            self._browse.edits.apply(partial(self._notes.set, [self._photo], text))
+
+    def sizeHint(self) -> QSize:
+        lines = min(max(round(self.document().size().height()), 1), _MOST_LINES)
+        margins = self.contentsMargins()
+        return QSize(100, lines * self.fontMetrics().lineSpacing() + margins.top() + margins.bottom() + 4)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers() & _SHIFT:
+            self.save()
+        else:
+            super().keyPressEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.save()
+        super().focusOutEvent(event)
+
+    def _load(self) -> None:
+        self._worker.cancel()
+        if (photo := self._photo) is not None:
+            self._worker.latest(lambda _task: self._notes.of([photo])[0], self._loaded)
+
+    def _loaded(self, text: str) -> None:
+        self.setReadOnly(False)
+        if text != self._saved == self.toPlainText().strip():  # Never over what is being typed.
+            self._take(text)
+
+    def _take(self, text: str) -> None:
+        self._saved = text
+        self.setPlainText(text)
 
 
 class PhotoPanel(QStackedWidget):

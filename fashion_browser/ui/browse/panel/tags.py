@@ -4,28 +4,93 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, QPoint, QStringListModel, Qt, Signal
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QCompleter, QLineEdit, QPushButton, QWidget
 
+from fashion_browser.garments import display_name
 from fashion_browser.inference.analysis import Analysis
+from fashion_browser.library.edits.history import LONGEST_NAME
+from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.records import PhotoTag, TagKind
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.panel.tag_field import TagField
-from fashion_browser.ui.browse.state.found import NO_IDS
-from fashion_browser.ui.browse.state.place import Facet
-from fashion_browser.ui.browse.state.rows import facet_text
-from fashion_browser.ui.browse.state.tag_list import (
+from fashion_browser.ui.browse.describe import (
     TagOwner,
+    facet_text,
     piece_tags,
     predicted_tags,
     ranked_tags,
     runners_up,
+    tags_title,
 )
-from fashion_browser.ui.controls.chip import Chip
-from fashion_browser.ui.controls.flow_layout import FlowLayout
-from fashion_browser.ui.widgets import StatusLabel, button, column, row
-from fashion_browser.wording import percent
+from fashion_browser.ui.browse.state import NO_IDS, Facet
+from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.widgets import (
+    Chip,
+    FlowLayout,
+    Label,
+    StatusLabel,
+    button,
+    column,
+    container,
+    row,
+    scrolling,
+)
+from fashion_browser.wording import label_text, percent, plural
+
+_ADD = N_("Add a tag or a category")
+_HISTORY_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
+
+
+class TagField(QLineEdit):
+    added = Signal(str)
+    corrected = Signal(PhotoTag, str)
+
+    def __init__(self) -> None:
+        super().__init__(placeholderText=_(_ADD), maxLength=LONGEST_NAME)
+        self.setAccessibleName(_(_ADD))
+        self.setAcceptDrops(False)  # The window takes them.
+        self._wrong: PhotoTag | None = None
+        self._labels: dict[str, str] = {}  # What a translated completion stands for.
+        self._names = QStringListModel(self)
+        completer = QCompleter(self._names, self)
+        completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+        completer.setFilterMode(Qt.MatchFlag.MatchContains)
+        # Queued, so that Enter on a completion enters the completion and not the letters typed.
+        self.returnPressed.connect(self._enter, Qt.ConnectionType.QueuedConnection)
+        self.setCompleter(completer)
+
+    def complete_with(self, names: list[str]) -> None:
+        self._labels = {label_text(name): display_name(name) for name in names}
+        self._names.setStringList([*self._labels])
+
+    def correct(self, wrong: PhotoTag | None) -> None:
+        """What is entered next takes the place of `wrong`."""
+        self._wrong = wrong
+        self.setPlaceholderText(
+            _("In place of “{tag}”").format(tag=label_text(wrong.name)) if wrong else _(_ADD)
+        )
+        if wrong:
+            self.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        undoing = isinstance(event, QKeyEvent) and any(map(event.matches, _HISTORY_KEYS))
+        if undoing and not self.text():
+            event.ignore()  # So Undo takes back the tag just entered, and not its typing.
+            return False
+        return super().event(event)
+
+    def _enter(self) -> None:
+        typed, wrong = self.text().strip(), self._wrong
+        name = self._labels.get(typed, typed)
+        self.setText("")
+        self.correct(None)
+        if name and wrong:
+            self.corrected.emit(wrong, name)
+        elif name:
+            self.added.emit(name)
+
 
 _FACETS: dict[TagKind, Facet] = {"category": "categories", "attribute": "attributes", "tag": "tags"}
 _SOURCES = {"model": N_("Predicted."), "user": N_("Your tag."), "file": N_("A keyword in the photo.")}
@@ -132,3 +197,42 @@ class TagEditor(QWidget):
                 edits.append((_("Correct…"), partial(self.field.correct, tag)))
             edits.append((_("Remove"), partial(self._browse.edits.remove_tag, self._ids, tag)))
         self._browse.pop_up_filter_menu(_FACETS[tag.kind], tag.name, point, edits)
+
+
+class TagDialog(Dialog):
+    def __init__(self, browse: Browse, ids: np.ndarray) -> None:
+        title, editor = tags_title(len(ids)), TagEditor(browse)
+        super().__init__(
+            browse.page, title, Label(title, "heading"), scrolling(container(column(editor, None)))
+        )
+        for close in self.findChildren(QPushButton):
+            close.setAutoDefault(False)  # Enter adds a tag.
+        self.resize(520, 320)
+        editor.show_tags(ids, None)
+        editor.field.setFocus()
+
+
+def add_tag_commands(browse: Browse) -> None:
+    commands, edits = browse.commands, browse.edits
+
+    def filtered_tag() -> str | None:
+        tags = browse.navigator.place.filters.tags
+        return next(iter(tags)) if len(tags) == 1 else None
+
+    def rate(stars: int) -> QAction:
+        text = plural("{count} star", "{count} stars", stars) if stars else _("No stars")
+        return commands.on(browse.target_ids, text, lambda ids: edits.set_stars(ids, stars), str(stars))
+
+    tags = commands.on(
+        browse.target_ids, _("Tags…"), lambda ids: TagDialog(browse, ids).open(), "Ctrl+T", "tag"
+    )
+    stars = [rate(stars) for stars in range(MOST_STARS + 1)]
+    rating = commands.submenu(lambda: browse.target_ids() is not None, _("Stars"), "star", stars)
+    commands.add("edit/tags photo/keep footer/keep", tags)
+    commands.add("edit/tags photo/keep", rating.menuAction())
+    commands.add(
+        "edit/tags",
+        commands.on(filtered_tag, _("Rename or merge this tag…"), edits.rename_tag),
+        commands.on(browse.target_ids, _("Restore predicted tags"), edits.reset_tags),
+    )
+    commands.add("tag", commands.on(lambda: commands.tag, _("Rename or merge…"), edits.rename_tag))

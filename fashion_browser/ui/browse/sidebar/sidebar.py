@@ -1,13 +1,255 @@
 """The sidebar as a whole: places over filters."""
 
-from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QWidget
+from collections import ChainMap
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import cast
 
-from fashion_browser.ui import theme
+from PySide6 import QtGui
+from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from fashion_browser.library.edits.searches import SavedSearch
+from fashion_browser.library.query import Filters
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.describe import Node, suggested_name
+from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces, is_from_outside
+from fashion_browser.ui.browse.kept_aside import KeptAsideDialog
+from fashion_browser.ui.browse.navigation import View
 from fashion_browser.ui.browse.sidebar.filters import FilterPanel
-from fashion_browser.ui.browse.sidebar.places import PlacesTree
-from fashion_browser.ui.widgets import column
+from fashion_browser.ui.browse.sidebar.tree import SideTree
+from fashion_browser.ui.browse.state import CANVAS, GRID, NO_IDS, Place, lasting_choice
+from fashion_browser.ui.widgets import column, plain_caption
+
+ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
+KEPT_ASIDE, NOT_DOWNLOADED = "kept aside", "not downloaded"
+_EDGE = 14
+
+
+@dataclass(frozen=True)
+class SearchKey:
+    id: int
+
+
+class PlacesTree(SideTree):
+    """A folder's key is its path, a board's is its id, and a view's is the view."""
+
+    add_folder_requested = Signal()
+    skipped_requested = Signal()
+    download_requested = Signal()
+    dropped = Signal(QMimeData, object)  # From another program; on a Board, or None.
+
+    def __init__(self, browse: Browse) -> None:
+        super().__init__(_("Folders and boards"))
+        self._browse, self._navigator, self._edits = browse, browse.navigator, browse.edits
+        self._board_view = CANVAS  # As the last board was shown.
+        self.setAcceptDrops(True)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.itemExpanded.connect(self.updateGeometry)
+        self.itemCollapsed.connect(self.updateGeometry)
+        self.picked.connect(self.open)
+        browse.navigator.changed.connect(self._follow)
+        browse.outline.changed.connect(self._show)
+        browse.outline.changed.connect(self._follow)
+        browse.outline.counted.connect(self._show)
+        self.menu_requested.connect(self._menu)
+        browse.commands.add(
+            "view/places",
+            browse.commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"),
+            browse.commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D"),
+        )
+        review = partial(self.open, KEPT_ASIDE)
+        browse.commands.add(
+            "file/upkeep",
+            browse.commands.when(lambda: browse.outline.latest.kept_aside, _("Tags kept aside…"), review),
+        )
+
+    def open(self, key: Hashable) -> None:
+        place, visit = self._navigator.place, self._navigator.visit
+        if isinstance(key, Path):
+            view = self._browse.views.shown_at(place)
+            visit(place.in_folder(key).changed(view=view.name if view.switch else GRID, topic=""))
+        elif isinstance(key, int):
+            visit(place.afresh(filters=Filters(board=key), view=self._board_view))
+        elif isinstance(key, SearchKey):
+            visit(place.asking(next(x for x in self._browse.outline.latest.searches if x.id == key.id)))
+        elif isinstance(key, View):
+            visit(place.afresh(view=key.name))
+        elif key in (ALL, DUPLICATES):
+            visit(place.afresh(duplicates=key == DUPLICATES))
+        elif key == NEW_BOARD:
+            self._edits.new_board(NO_IDS)
+        elif key == KEPT_ASIDE:
+            KeptAsideDialog(self._browse).open()
+        else:
+            requests = {SKIPPED: self.skipped_requested, NOT_DOWNLOADED: self.download_requested}
+            requests.get(str(key), self.add_folder_requested).emit()
+
+    def sizeHint(self) -> QSize:
+        """As tall as its rows."""
+        height, item = 0, self.topLevelItem(0)
+        while item and height < self.window().height():
+            height, item = height + self.visualItemRect(item).height(), self.itemBelow(item)
+        return QSize(super().sizeHint().width(), height + 2 * self.frameWidth())
+
+    def _menu(self, key: Hashable, point: QPoint) -> None:
+        menu = (
+            "folder-row"
+            if isinstance(key, Path)
+            else {int: "board-row", SearchKey: "search-row"}.get(type(key))
+        )
+        if menu:
+            self.open(key)
+            self._browse.commands.pop_up(menu, point)
+
+    def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
+        event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT) or is_from_outside(event.mimeData()))
+
+    def dragMoveEvent(self, event: QtGui.QDragMoveEvent) -> None:
+        point, bar = event.position().toPoint(), self.verticalScrollBar()
+        # Near an edge the list scrolls, to reach the boards beyond it.
+        bar.setValue(bar.value() + min(point.y() - _EDGE, 0) + max(point.y() + _EDGE - self.height(), 0))
+        key, outside = self.key_at(point), is_from_outside(event.mimeData())
+        self._aim_at(key if isinstance(key, int) or (key == NEW_BOARD and not outside) else None)
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.setAccepted(self.target is not None or outside)
+
+    def dragLeaveEvent(self, event: QtGui.QDragLeaveEvent) -> None:
+        self._aim_at(None)
+
+    def dropEvent(self, event: QtGui.QDropEvent) -> None:
+        key, mime = self.key_at(event.position().toPoint()), event.mimeData()
+        board = self._browse.outline.boards.get(key) if isinstance(key, int) else None
+        self._aim_at(None)
+        event.setDropAction(Qt.DropAction.CopyAction)  # Never a move, which would delete the original.
+        event.accept()
+        if is_from_outside(mime):
+            self.dropped.emit(mime, board)
+        elif board:
+            self._edits.add_to_board(board, dragged_ids(mime), dragged_pieces(mime))
+        elif key == NEW_BOARD:  # It asks for a name, which has to wait for the drag to end.
+            QTimer.singleShot(
+                0, self, partial(self._edits.new_board, dragged_ids(mime), dragged_pieces(mime))
+            )
+
+    def _aim_at(self, key: Hashable) -> None:
+        self.target = key
+        self.viewport().update()
+
+    def _show(self) -> None:
+        outline, views = self._browse.outline.latest, self._browse.views.values()
+        boards = outline.boards.values()
+        needing_care = {
+            Node(KEPT_ASIDE, _("Tags kept aside"), "tag", look="warning"): len(outline.kept_aside),
+            Node(NOT_DOWNLOADED, _("Not downloaded"), "cloud"): outline.not_downloaded,
+            Node(SKIPPED, _("Skipped files"), "warning-circle"): outline.skipped,
+        }
+        nodes = (
+            Node(ALL, _("All photos"), "squares-four"),
+            Node(DUPLICATES, _("Duplicates"), "copy-simple"),
+            *(Node(view, view.title, view.icon) for view in views if view.sidebar),
+            *(node for node, count in needing_care.items() if count),
+            *outline.folder_rows,
+            Node(ADD_FOLDER, _("Add a folder…"), "plus", look="quiet"),
+            *(Node(SearchKey(x.id), x.name, "magnifying-glass", tooltip=x.name) for x in outline.searches),
+            *(Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards),
+            Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
+        )
+        counts: dict[Hashable, int] = {ALL: outline.photos, **{x.key: n for x, n in needing_care.items()}}
+        counts.update({board.id: board.photos for board in boards})
+        self.show_nodes(nodes, ChainMap(counts, cast(dict, self._browse.outline.counts.folders)))
+        self.updateGeometry()
+
+    def _follow(self) -> None:
+        place = self._navigator.place
+        view = self._browse.views.shown_at(place)
+        if place.filters.board is not None and view.switch:
+            self._board_view = place.view
+        chosen: set[Hashable] = {
+            *place.filters.folders,
+            place.filters.board,
+            DUPLICATES if place.duplicates else None,
+        }
+        if saved := self._browse.outline.search:
+            chosen = {SearchKey(saved.id)}
+        self.choose((chosen - {None} or {ALL}) if view.switch else {view})
+
+
+def add_board_commands(browse: Browse) -> None:
+    commands, edits, outline, selection = browse.commands, browse.edits, browse.outline, browse.selection
+    boards = commands.submenu(lambda: browse.target_ids() is not None, _("Add to board"), "bookmark-simple")
+
+    def list_boards() -> None:
+        boards.clear()
+        if (ids := browse.target_ids()) is not None:
+            pieces = browse.target_pieces()
+            for board in outline.boards.values():
+                boards.addAction(plain_caption(board.name), partial(edits.add_to_board, board, ids, pieces))
+            boards.addSeparator()
+            boards.addAction(_("New board…"), partial(edits.new_board, ids, pieces))
+
+    boards.aboutToShow.connect(list_boards)
+    take_off = commands.on(
+        lambda: outline.board if len(selection.ids) else None,
+        _("Take off this board"),
+        lambda board: edits.remove_from_board(board, selection.ids),
+        "Del",
+    )
+    commands.add("board/photos", commands.always(_("New board…"), partial(edits.new_board, NO_IDS), "Ctrl+N"))
+    commands.add("board/photos photo/keep footer/keep", boards.menuAction())
+    commands.add("board/photos photo/keep", take_off)
+    commands.add(
+        "board/board board-row/board",
+        commands.on(lambda: outline.board, _("Rename board…"), edits.rename_board),
+        commands.on(lambda: outline.board, _("Delete board"), edits.delete_board),
+    )
+
+
+def add_search_commands(browse: Browse) -> None:
+    commands, navigator, outline = browse.commands, browse.navigator, browse.outline
+    searches = browse.context.library.searches
+
+    def save(place: Place) -> None:
+        suggestion = suggested_name(place, outline.latest, outline.counts)
+        if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
+            said = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
+            analysis, index = browse.photo.analysis, browse.photo.chosen
+            piece = (
+                None
+                if place.piece is None or analysis is None or index is None
+                else lasting_choice(analysis, index)
+            )
+            browse.edits.apply(
+                partial(searches.save, name, replace(place.query(), piece=piece), place.filters), said
+            )
+            navigator.amend(piece=piece)
+
+    def rename(saved: SavedSearch) -> None:
+        if name := dialogs.ask_text(browse.page, _("Rename search"), _("Name of the search:"), saved.name):
+            said = _("Renamed the search to “{name}”.").format(name=name)
+            browse.edits.apply(partial(searches.rename, saved.id, name), said)
+
+    def delete(saved: SavedSearch) -> None:
+        said = _("Deleted the search “{name}”.").format(name=saved.name)
+        browse.edits.apply(partial(searches.delete, saved.id), said)
+
+    def unsaved() -> Place | None:
+        return navigator.place if navigator.place.is_worth_saving and not outline.search else None
+
+    commands.add(
+        "search/saved heading", commands.on(unsaved, _("Save this search…"), save, "Ctrl+S", "push-pin")
+    )
+    commands.add(
+        "search/saved search-row",
+        commands.on(lambda: outline.search, _("Rename search…"), rename),
+        commands.on(lambda: outline.search, _("Delete search"), delete),
+    )
+
 
 _MOST_FOR_PLACES = 0.45  # Of the height. Filters get the rest.
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.state.rows import Node
+from fashion_browser.ui.browse.describe import Node
 from fashion_browser.ui.widgets import plain_tooltip
 
 _INDENT, _ICON = 14, 15

@@ -7,10 +7,9 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QColorDialog
 
-from fashion_browser.desk.canvas.dragging import handles
-from fashion_browser.desk.canvas.geometry import bounds, centre_of
-from fashion_browser.ui.browse.transfer.mime import carrying
-from fashion_browser.ui.canvas.presenting import Presentation
+from fashion_browser.desk.canvas import bounds, centre_of, handles
+from fashion_browser.ui.browse.canvas.view import Presentation
+from fashion_browser.ui.browse.drag_drop import carrying
 from tests.ui.browse.desk.helpers import drag, open_board
 from tests.ui.pixels import colour_at
 

@@ -1,10 +1,10 @@
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.footer import folders
+from fashion_browser.ui.browse import indexing
 
 
 def test_a_large_folder_states_its_cost_first(open_browser, photos, monkeypatch):
     asked = []
-    monkeypatch.setattr(folders, "_ASK_FROM", 20)
+    monkeypatch.setattr(indexing, "_ASK_FROM", 20)
     monkeypatch.setattr(dialogs, "confirm", lambda parent, title, text, accept: asked.append(text))
     browser = open_browser()
     browser.drop(photos)

@@ -1,6 +1,6 @@
 import shutil
 
-from fashion_browser.ui.controls.error_list import ErrorList
+from fashion_browser.ui.dialogs import ErrorList
 
 
 def test_a_half_indexed_folder_shows_searches_and_resumes(open_browser, photos, stranger):

@@ -1,7 +1,7 @@
 import shutil
 
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.sidebar.places import NOT_DOWNLOADED, SKIPPED
+from fashion_browser.ui.browse.sidebar.sidebar import NOT_DOWNLOADED, SKIPPED
 
 
 def test_a_photo_in_the_cloud_is_fetched_only_when_asked_for(open_browser, photos, stranger, monkeypatch):

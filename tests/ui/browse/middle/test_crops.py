@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from fashion_browser.garments import Box
-from fashion_browser.ui.browse.middle.crops import window_on
+from fashion_browser.ui.browse.tiles import window_on
 
 SHARE = strategies.floats(0, 0.9)
 SIDE = strategies.integers(50, 6000)

@@ -4,8 +4,8 @@ from PIL import Image
 from PySide6.QtCore import Qt
 
 from fashion_browser.garments import display_name
-from fashion_browser.ui.browse.middle import results
-from fashion_browser.ui.browse.middle.comparison import ComparisonDialog
+from fashion_browser.ui.browse import results
+from fashion_browser.ui.browse.results import ComparisonDialog
 from tests.ui.browse.helpers import Key
 
 

@@ -6,8 +6,8 @@ from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.overlay import shown_landmarks
 from fashion_browser.library.query import Query
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.state.pieces import piece_ref
-from fashion_browser.ui.browse.state.tag_list import predicted_tags
+from fashion_browser.ui.browse.describe import predicted_tags
+from fashion_browser.ui.browse.state import piece_ref
 from fashion_browser.wording import label_text
 from tests.library.outfits import BandModel, outfit
 from tests.ui.browse.helpers import ALT, CONTROL, LEFT, Key, found_by, on_screen

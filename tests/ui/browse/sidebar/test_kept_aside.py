@@ -1,6 +1,6 @@
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.ui.browse.sidebar.places import KEPT_ASIDE
+from fashion_browser.ui.browse.sidebar.sidebar import KEPT_ASIDE
 
 
 def test_tags_that_were_kept_aside_come_back_with_one_click(browser, stranger):

@@ -1,5 +1,5 @@
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.sidebar.places import SearchKey
+from fashion_browser.ui.browse.sidebar.sidebar import SearchKey
 
 
 def test_a_saved_search_has_a_row_stays_current_and_can_be_deleted(browser, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from fashion_browser.garments import Box
 from fashion_browser.library.records import PieceRef
-from fashion_browser.ui.browse.state.pieces import lasting_choice, piece_index, piece_names, piece_with_part
+from fashion_browser.ui.browse.state import lasting_choice, piece_index, piece_names, piece_with_part
 
 
 def photo_of(*pieces):

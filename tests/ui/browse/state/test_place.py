@@ -6,7 +6,7 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.query import DateRange, Filters
 from fashion_browser.library.records import PieceRef
-from fashion_browser.ui.browse.state.place import Place, place_from_json, place_to_json
+from fashion_browser.ui.browse.state import Place, place_from_json, place_to_json
 
 
 def test_every_field_of_a_place_survives_json():

@@ -1,0 +1,106 @@
+"""Opening a library that should already hold photos, and choosing among them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fashion_browser.cli.options import library_dir, photo_paths
+from fashion_browser.datasets.values import label_key
+from fashion_browser.errors import LibraryError
+from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
+from fashion_browser.inference.model import Model
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import Board
+
+PhotosArgument = Annotated[
+    list[Path], typer.Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")
+]
+TagFilter = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--tag", metavar="NAME", help="Only photos with this category, attribute or tag. Repeatable."
+    ),
+]
+FolderFilter = Annotated[
+    list[Path] | None, typer.Option("--folder", metavar="DIR", help="Only photos in this folder. Repeatable.")
+]
+ColourFilter = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--in-colour",
+        "--in-color",
+        metavar="NAME",
+        help=f"Only garments in {', '.join(FAMILIES)}, or a shade such as camel. Repeatable.",
+    ),
+]
+BoardFilter = Annotated[
+    str | None, typer.Option("--board", metavar="NAME", help="Only photos on this board.")
+]
+
+
+def open_library(chosen: Path | None, model: Model | None = None) -> Library:
+    """Never creates one, so that a mistyped folder is noticed."""
+    folder = library_dir(chosen)
+    if not Library.exists(folder):
+        raise LibraryError(f"There is no library in {folder} yet; add photos with “fashion-browser index”.")
+    return Library(folder, model)
+
+
+def choose_filters(
+    library: Library,
+    tags: Sequence[str] | None = None,
+    folders: Sequence[Path] | None = None,
+    colours: Sequence[str] | None = None,
+    board: str | None = None,
+) -> Filters:
+    filters = colours_and_folders(colours, folders)
+    roots = [record.path for record in library.folders.roots()]
+    for place in filters.folders:
+        if not any(place.is_relative_to(root) or root.is_relative_to(place) for root in roots):
+            raise LibraryError(f"The folder {place} is not in the library; check its name, or index it.")
+    if board is not None:
+        filters = replace(filters, board=board_named(library, board).id)
+    return library.photos.filters_for(tags, filters) if tags else filters
+
+
+def colours_and_folders(colours: Sequence[str] | None, folders: Sequence[Path] | None) -> Filters:
+    if unknown := [name for name in colours or () if not colour_name(name)]:
+        raise typer.BadParameter(
+            f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour"
+        )
+    places = frozenset(folder.resolve() for folder in folders or ())
+    return Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=places)
+
+
+def find_board(library: Library, name: str) -> Board | None:
+    return next((b for b in library.boards.all() if label_key(b.name) == label_key(name)), None)
+
+
+def board_named(library: Library, name: str) -> Board:
+    if board := find_board(library, name):
+        return board
+    raise LibraryError(f"There is no board “{name}”; “fashion-browser boards list” shows the names.")
+
+
+def photo_ids(library: Library, given: Sequence[Path]) -> list[int]:
+    """An edit is made to all of the photos or to none, and to the pictures that bear these names now."""
+    ids = _listed_as(library, given)
+    return _listed_as(library, given) if library.folders.catch_up(ids) else ids
+
+
+def _listed_as(library: Library, given: Sequence[Path]) -> list[int]:
+    ids = []
+    for path in given:
+        if path.is_dir():
+            ids += library.photos.ids(choose_filters(library, folders=[path])).tolist()
+        elif (found := library.photos.find(photo_paths([path])[0])) is not None:
+            ids.append(found)
+        else:
+            raise LibraryError(
+                f"{path.absolute()} is not in the library; check its name, or index its folder."
+            )
+    return list(dict.fromkeys(ids))

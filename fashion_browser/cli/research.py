@@ -1,0 +1,213 @@
+"""The research commands: `ablate` and `benchmark`."""
+
+import json
+import platform
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fashion_browser.cli.dataset_options import (
+    ColumnOption,
+    DatasetArgument,
+    EncodingOption,
+    FrameOption,
+    PhotosOption,
+    PlaceholdersOption,
+    open_dataset,
+)
+from fashion_browser.cli.options import (
+    BackboneOption,
+    ForceOption,
+    JsonOption,
+    LibraryOption,
+    ModelOption,
+    library_dir,
+    open_model,
+)
+from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
+from fashion_browser.cli.train import GroupOption, ResumeOption, run_job
+from fashion_browser.datasets.load import load_dataset
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.files import write_atomically
+from fashion_browser.imaging.scan import require_folder
+from fashion_browser.jobs.job import (
+    ABLATION_FIGURES,
+    ABLATION_TABLES,
+    AS_IN_THE_PAPER,
+    BackboneName,
+    TrainingJob,
+)
+from fashion_browser.jobs.trainer import is_bundled
+from fashion_browser.locations import cache_dir
+from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
+from fashion_browser.research.benchmarks.speed import DATASET_ROWS, ROWS, run_rows
+from fashion_browser.workers import cores
+
+
+def ablate(
+    dataset: DatasetArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables and the plot.")],
+    study: Annotated[
+        Literal["losses", "rivals"],
+        typer.Option(case_sensitive=False, help="The paper's Tables 1 and 2, or its Tables 3 and 4."),
+    ] = "losses",
+    backbone: Annotated[
+        BackboneName | None,
+        typer.Option(
+            case_sensitive=False,
+            help="Train on this one. By default the model's vectors, or for rivals vgg16.",
+        ),
+    ] = None,
+    search: Annotated[
+        Path | None,
+        typer.Option(metavar="DATASET", help="For rivals: photos with items, such as In-shop, for Table 4."),
+    ] = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Runs of each loss; by default 3.")
+    ] = None,
+    epochs: Annotated[int | None, typer.Option(metavar="N", min=1, help="By default 12.")] = None,
+    resume: ResumeOption = False,
+    force: ForceOption = False,
+    group_by: GroupOption = None,
+    encoding: EncodingOption = None,
+    column: ColumnOption = None,
+    frame: FrameOption = None,
+    photos: PhotosOption = None,
+    keep_placeholders: PlaceholdersOption = False,
+    model: ModelOption = None,
+    library: LibraryOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Repeat the paper's experiments: compare its losses, or its network and the rivals."""
+    from fashion_browser.library.features.store import FeatureStore
+    from fashion_browser.research.studies.baseline_scores import rival_tables, score_rivals, with_searched
+
+    rivals = study == "rivals"
+    if search and not rivals:
+        raise typer.BadParameter("it goes with --study rivals.", param_hint="--search")
+    if rivals and seeds:
+        raise typer.BadParameter(
+            "the rivals' intervals come from resampling, with one seed.", param_hint="--seeds"
+        )
+    if backbone and model and not rivals:
+        raise typer.BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
+    labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
+    if search:
+        labelled = with_searched(labelled, load_dataset(search))
+
+    def write_tables(job: TrainingJob) -> None:
+        last_row = open_model(job.base_model, backbone_dir)
+        with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
+            report = score_rivals(job, last_row, store, progress)
+        for name, text in ((ABLATION_FIGURES, json.dumps(report)), (ABLATION_TABLES, rival_tables(report))):
+            write_atomically(job.out / name, text.encode())
+
+    finished = run_job(
+        labelled,
+        out,
+        resume=resume,
+        force=force,
+        group_by=group_by,
+        library=library,
+        model=model,
+        as_json=as_json,
+        then=write_tables if rivals else None,
+        task="rivals" if rivals else "ablate",
+        backbone=backbone or (AS_IN_THE_PAPER["backbone"] if rivals else None),
+        repeats=seeds,
+        epochs=epochs,
+        backbone_dir=backbone_dir,
+    )
+    if as_json:
+        print_json({"event": "results"} | json.loads((finished.out / ABLATION_FIGURES).read_bytes()))
+    else:
+        say((finished.out / ABLATION_TABLES).read_text("utf-8"))
+        say(f"The tables and their figures are in {finished.out}.")
+
+
+_DRAWN_PHOTOS = 400
+
+
+def benchmark(
+    rows: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS + DATASET_ROWS)}. By default, all."),
+    ] = None,
+    photos: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
+    ] = None,
+    mix: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
+    ] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Labelled photos, for the audit and teaching rows.")
+    ] = None,
+    size: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="N", help="A large library's size. Repeatable; by default three, up to a million."
+        ),
+    ] = None,
+    sample: Annotated[int, typer.Option(metavar="N", min=2, help="Photos for each shorter timing.")] = 64,
+    work: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keeps the large libraries; by default, in the cache.")
+    ] = None,
+    model: ModelOption = None,
+    backbone_dir: BackboneOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure speed, memory and disk, each beside its baseline. Your own library isn't touched."""
+    if unknown := [row for row in rows or () if row not in ROWS + DATASET_ROWS]:
+        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS + DATASET_ROWS)}.")
+    chosen = rows or [*ROWS, *(DATASET_ROWS if dataset else ())]
+    if not dataset and (needing := [row for row in chosen if row in DATASET_ROWS]):
+        raise typer.BadParameter(f"the {needing[0]} row needs --dataset.")
+    if size and min(size) < 100:
+        raise typer.BadParameter("give at least 100.", param_hint="--size")
+    if is_bundled():
+        raise FashionBrowserError("The benchmark starts Python processes; run it from an installed package.")
+    for folder in filter(None, (photos, *(mix or ()))):
+        require_folder(folder)
+    work = (work or cache_dir() / "benchmark").resolve()
+    bench = Bench(
+        model=open_model(model, backbone_dir),
+        photos=photos.resolve() if photos else work / "drawn",
+        more_photos=tuple(folder.resolve() for folder in mix or ()),
+        work=work,
+        sizes=tuple(sorted(set(size or (10_000, 100_000, 1_000_000)))),
+        sample=sample,
+        step=progress_bar,
+    )
+    if not photos and set(chosen) - {*DATASET_ROWS, "demo"}:
+        _draw_photos(bench.photos)
+    table = []
+    try:
+        for row, figure in run_rows(bench, chosen, dataset):
+            if as_json:
+                print_json({"row": row, **asdict(figure), "met": figure.met})
+            else:
+                table.append(_cells(figure))
+    finally:  # What was measured before a failure is still worth having.
+        if table:
+            title = f"{bench.model.card.name}, on {cores()} cores ({platform.system()}, {platform.machine()})"
+            print_table(("Measure", "Value", "Target", "Met", "Baseline"), table, title)
+
+
+def _cells(figure: Measurement) -> tuple[str, ...]:
+    target = f"{figure.target[0]} {amount(figure.target[1], figure.unit)}" if figure.target else ""
+    met = {True: "yes", False: "NO", None: ""}[figure.met]
+    return figure.measure, amount(figure.value, figure.unit), target, met, figure.baseline
+
+
+def _draw_photos(folder: Path) -> None:
+    from fashion_browser.demo.archive import write_demo_dataset
+
+    remark("Measuring on drawn garments; --photos DIR uses real ones.")
+    if not folder.exists():
+        with progress_bar("Drawing garments") as progress:
+            write_demo_dataset(folder.with_suffix(".part"), _DRAWN_PHOTOS, progress=progress)
+        folder.with_suffix(".part").rename(folder)

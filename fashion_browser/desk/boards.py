@@ -1,0 +1,112 @@
+"""Between a canvas and the library: reading it, new items, and what its pictures have in common."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from fashion_browser.desk.canvas import GAP, PHOTO_HEIGHT, Items, after, bounds, in_rows, scaled, stacked
+from fashion_browser.desk.pieces import Shown, crop_box, photo_of, piece_like, ref_of_piece, shared_palette
+from fashion_browser.errors import FashionBrowserError, LibraryError
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import PhotoRecord, PieceRef
+from fashion_browser.translation import _
+
+MOST_PHOTOS = 2000  # A larger board has only its grid and its map.
+_MOST_READ = 400
+_SWATCHES = 7
+_WIDEST = 1.5  # Times the usual height, or a pair of shoes would dwarf a coat.
+
+
+def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[CanvasItem]]:
+    """The saved items, and after them in tidy rows the board's other photos."""
+    saved, photos = library.canvases.read(board)
+    taken, unsaved = {item.id for item in saved}, []
+    for record in library.photos.records(photos):
+        number = -record.id  # The same at each reading, so that a selection holds.
+        while number in taken:
+            number -= 2**32
+        unsaved.append(replace(photo_item(record), id=number))
+    return saved, stacked(after(unsaved, saved), saved)
+
+
+def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
+    box = crop_box(piece).scaled(record.width or 3, record.height or 4)
+    aspect = box.width / box.height
+    height = PHOTO_HEIGHT * min((_WIDEST if piece is None else 1) / aspect, 1)
+    return CanvasItem(
+        "photo", height * aspect, height, photo=record.id, piece=piece, cut_out=piece is not None
+    )
+
+
+def photo_items(library: Library, shown: Sequence[Shown]) -> list[CanvasItem]:
+    return list(map(photo_item, library.photos.records([*map(photo_of, shown)]), map(ref_of_piece, shown)))
+
+
+def add_pieces(library: Library, board: int, pieces: Sequence[Shown]) -> None:
+    """Cut out, after what is there."""
+    saved, unsaved = read_canvas(library, board)
+    there = [*saved, *unsaved]
+    added = stacked(after(photo_items(library, pieces), there), there)
+    library.canvases.change(board, _("Add pieces to the board"), [*unsaved, *added])
+
+
+def showing(library: Library, item: CanvasItem, piece: PieceRef | None) -> CanvasItem:
+    """The item with another part of its photo, no larger than it was."""
+    assert item.photo is not None
+    new = photo_item(library.photos.record(item.photo), piece)
+    factor = max(item.width, item.height) / max(new.width, new.height)
+    return replace(
+        item, piece=piece, cut_out=new.cut_out, width=new.width * factor, height=new.height * factor
+    )
+
+
+def cut_out(library: Library, items: Items) -> list[CanvasItem]:
+    """A whole photo becomes its most prominent piece."""
+    cut = []
+    for item, pieces in zip(items, library.pieces.of([item.photo or 0 for item in items]), strict=True):
+        if item.piece:
+            cut.append(replace(item, cut_out=True))
+        elif pieces:
+            cut.append(showing(library, item, ref_of_piece(pieces[0])))
+    if not cut:
+        raise LibraryError(_("No piece was found there to cut out; draw one on the photo first."))
+    return cut
+
+
+def swatch_item(colour: str) -> CanvasItem:
+    return CanvasItem("swatch", 0.4 * PHOTO_HEIGHT, 0.54 * PHOTO_HEIGHT, colour=colour)
+
+
+def palette_items(library: Library, items: Items) -> list[CanvasItem]:
+    """The pictures' colours, as a row of swatches below the items."""
+    colours = [colour for analysis in _analyses(library, items) for colour in analysis.colours]
+    if not colours:
+        raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
+    swatches, box = [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)], bounds(items)
+    corner = complex(box.x1, box.y2 + GAP)
+    row = in_rows(swatches, corner, float("inf"), GAP / 2)
+    return scaled(row, max(box.width / (5 * PHOTO_HEIGHT), 1), corner)  # Or a large board would dwarf them.
+
+
+def examples_of(library: Library, board: int) -> np.ndarray:
+    """For `Query.examples`: a stored vector for each piece that the board shows."""
+    saved, unsaved = read_canvas(library, board)
+    if not (vectors := [analysis.features.vector for analysis in _analyses(library, [*saved, *unsaved])]):
+        raise LibraryError(
+            _("This board has nothing to search by; add photos, and wait until they are analysed.")
+        )
+    return np.array(vectors)
+
+
+def _analyses(library: Library, items: Items) -> Iterator[Analysis]:
+    """Of each piece shown. A whole photo shows all of its own."""
+    for item in items[:: len(items) // _MOST_READ + 1]:
+        if item.photo is not None and library.photos.record(item.photo).analysed:
+            with suppress(FashionBrowserError):  # Its file is away, and nothing is stored for this model.
+                whole = library.analyze(item.photo)
+                shown = whole.pieces if item.piece is None else filter(None, [piece_like(whole, item.piece)])
+                yield from [piece.analysis for piece in shown] or [whole]

@@ -1,0 +1,327 @@
+"""A board as a canvas: what is on it, how it is arranged, and the pictures that it shows."""
+
+import cmath
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Literal, NamedTuple
+
+from fashion_browser.garments import Box
+from fashion_browser.imaging.overlay import nearest_free
+from fashion_browser.library.edits.boards import CanvasItem, new_item_id
+from fashion_browser.translation import _
+
+Items = Sequence[CanvasItem]
+CORNERS = (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)
+_SMALLEST, _LARGEST = 8, 50_000  # An item's longer side.
+
+
+class Frame(NamedTuple):
+    """A rectangle that may be turned."""
+
+    centre: complex
+    width: float
+    height: float
+    angle: float = 0
+
+    def at(self, where: complex) -> complex:
+        """From -1 to 1 on each of its axes."""
+        return self.centre + complex(where.real * self.width, where.imag * self.height) / 2 * turn(self.angle)
+
+
+def turn(degrees: float) -> complex:
+    return cmath.rect(1, math.radians(degrees))
+
+
+def centre_of(item: CanvasItem) -> complex:
+    return complex(item.x, item.y)
+
+
+def frame_of(items: Items) -> Frame:
+    """One item's own, or the upright one round several."""
+    if len(items) == 1:
+        return Frame(centre_of(items[0]), items[0].width, items[0].height, items[0].angle)
+    box = bounds(items)
+    return Frame(complex(box.x1 + box.x2, box.y1 + box.y2) / 2, box.width, box.height)
+
+
+def bounds(items: Items) -> Box:
+    points = [frame_of([item]).at(corner) for item in items for corner in CORNERS] or [0j]
+    xs, ys = [point.real for point in points], [point.imag for point in points]
+    return Box(min(xs), min(ys), max(xs), max(ys))
+
+
+def put_at(item: CanvasItem, centre: complex) -> CanvasItem:
+    return replace(item, x=centre.real, y=centre.imag)
+
+
+def moved(items: Items, by: complex) -> list[CanvasItem]:
+    return [put_at(item, centre_of(item) + by) for item in items]
+
+
+def resized(item: CanvasItem, width: float, height: float) -> CanvasItem:
+    """Its top left corner stays."""
+    shift = complex(width - item.width, height - item.height) / 2 * turn(item.angle)
+    return replace(put_at(item, centre_of(item) + shift), width=width, height=height)
+
+
+def scaled(items: Items, factor: float, about: complex) -> list[CanvasItem]:
+    sides = [max(item.width, item.height) for item in items]
+    factor = min(max(factor, min(_SMALLEST / min(sides), 1)), max(_LARGEST / max(sides), 1))
+    return [
+        replace(
+            put_at(item, about + (centre_of(item) - about) * factor),
+            width=item.width * factor,
+            height=item.height * factor,
+            text_size=item.text_size * factor,
+        )
+        for item in items
+    ]
+
+
+def turned(items: Items, degrees: float) -> list[CanvasItem]:
+    about = frame_of(items).centre
+    return [
+        replace(
+            put_at(item, about + (centre_of(item) - about) * turn(degrees)),
+            angle=(item.angle + degrees) % 360,
+        )
+        for item in items
+    ]
+
+
+def flipped(items: Items, *, upside_down: bool = False) -> list[CanvasItem]:
+    """Each picture in its place. Words stay readable."""
+    return [
+        replace(item, flipped=not item.flipped, angle=(180 * upside_down - item.angle) % 360)
+        for item in items
+        if item.shape == "photo"
+    ]
+
+
+Edge = Literal["left", "centre", "right", "top", "middle", "bottom"]
+PHOTO_HEIGHT = 400.0
+GAP = 28.0
+_ASPECT = 1.5
+_MOST_AVOIDED = 40
+# How far along a box each line lies, and on which axis.
+_EDGES = {
+    "left": (0, 0),
+    "centre": (0.5, 0),
+    "right": (1, 0),
+    "top": (0, 1),
+    "middle": (0.5, 1),
+    "bottom": (1, 1),
+}
+
+
+def page_width(items: Items, gap: float = GAP) -> float:
+    """At which rows of them are about equally long, and make a block like a page on its side."""
+    if not items:
+        return 0
+    length = sum(item.width + gap for item in items)
+    rows = max(math.isqrt(int(length / (_ASPECT * (median(item.height for item in items) + gap)))), 1)
+    return length / rows + 0.8 * max(item.width for item in items)
+
+
+def in_rows(
+    items: Items, corner: complex, width: float = 0, gap: float = GAP, indent: float = 0
+) -> list[CanvasItem]:
+    """In their order, from the corner."""
+    width, placed, x, y, tallest = width or page_width(items, gap), [], indent, 0.0, 0.0
+    for item in items:
+        if x and x + item.width > width + 1:
+            x, y, tallest = 0, y + tallest + gap, 0
+        placed.append(put_at(item, corner + complex(x + item.width / 2, y + item.height / 2)))
+        x, tallest = x + item.width + gap, max(tallest, item.height)
+    return placed
+
+
+def after(items: Items, others: Items) -> list[CanvasItem]:
+    """Clear of the others: on along their lowest row of photos while there is room, and then below."""
+    if not (items and others):
+        return in_rows(items, 0j)
+    box, lowest = bounds(others), max(others, key=lambda item: bounds([item]).y2)
+    width = max(box.width, page_width([*others, *items]))
+    top = bounds([lowest]).y1
+    indent = max(edges.x2 for item in others if (edges := bounds([item])).y2 > top) + GAP - box.x1
+    row = in_rows(items, complex(box.x1, top), width, indent=indent) if lowest.shape == "photo" else []
+    first = [item for item in row if item.y - item.height / 2 < top + GAP / 2]
+    return first + in_rows(items[len(first) :], complex(box.x1, bounds([*others, *first]).y2 + GAP), width)
+
+
+def tidied(items: Items) -> list[CanvasItem]:
+    """Upright and in reading order: headings, pictures at one height, swatches, then notes."""
+    box, ordered = bounds(items), [replace(item, angle=0) for item in in_reading_order(items)]
+    height = median([item.height for item in items if item.shape == "photo"] or [PHOTO_HEIGHT])
+    gap = GAP * height / PHOTO_HEIGHT
+    pictures = [scaled([item], height / item.height, 0j)[0] for item in ordered if item.shape == "photo"]
+    width = page_width(pictures, gap)
+    placed: list[CanvasItem] = []
+    for shape in ("heading", "photo", "swatch", "note"):
+        group = pictures if shape == "photo" else [item for item in ordered if item.shape == shape]
+        room = width if shape == "photo" else max(width, 3 * height)
+        placed += in_rows(group, complex(box.x1, bounds(placed).y2 + gap if placed else box.y1), room, gap)
+    return placed
+
+
+def in_reading_order(items: Items) -> list[CanvasItem]:
+    """A line is the highest item left, with all whose middles lie beside it."""
+    left, ordered = sorted(items, key=lambda item: item.y), list[CanvasItem]()
+    while left:
+        count = sum(item.y <= left[0].y + left[0].height / 2 for item in left)
+        ordered += sorted(left[:count], key=lambda item: item.x)
+        left = left[count:]
+    return ordered
+
+
+def aligned(items: Items, edge: Edge) -> list[CanvasItem]:
+    share, axis = _EDGES[edge]
+
+    def line(some: Items) -> float:
+        box = bounds(some)
+        return box[axis] * (1 - share) + box[axis + 2] * share
+
+    goal = line(items)
+    return [put_at(item, centre_of(item) + (goal - line([item])) * 1j**axis) for item in items]
+
+
+def stacked(items: Items, among: Items, *, on_top: bool = True) -> list[CanvasItem]:
+    """Over or under all of `among`, in the order that they had."""
+    layers = [item.layer for item in among] or [0]
+    first = max(layers) + 1 if on_top else min(layers) - len(items)
+    return [
+        replace(item, layer=layer)
+        for layer, item in enumerate(sorted(items, key=lambda item: item.layer), first)
+    ]
+
+
+def heading_over(heading: CanvasItem, others: Items) -> CanvasItem:
+    box = bounds(others)
+    return in_rows([heading], complex(box.x1, box.y1 - GAP - heading.height))[0]
+
+
+def in_free_place(item: CanvasItem, others: Items, seen: Box) -> CanvasItem:
+    """As near to the middle of what is seen as it can lie without covering anything, or else right there."""
+    wanted = bounds([put_at(item, complex(seen.x1 + seen.x2, seen.y1 + seen.y2) / 2)]).padded(0.08)
+    taken = [box for other in others if (box := bounds([other])).intersection(seen).area]
+    place = (nearest_free(wanted, taken, seen) if 0 < len(taken) <= _MOST_AVOIDED else None) or wanted
+    return put_at(item, complex(place.x1 + place.x2, place.y1 + place.y2) / 2)
+
+
+def centred_on(items: Items, point: complex) -> list[CanvasItem]:
+    box = bounds(items)
+    return moved(items, point - complex(box.x1 + box.x2, box.y1 + box.y2) / 2)
+
+
+Save = Callable[[str, Items, Items], object]  # Undo's name for it, the items to put, and those to remove.
+
+
+class Canvas:
+    """An edit shows at once, and is handed to `save`."""
+
+    def __init__(self, save: Save, changed: Callable[[], object] = lambda: None) -> None:
+        self._save, self._changed = save, changed
+        self._items: dict[int, CanvasItem] = {}
+        self._unsaved: set[int] = set()
+        self.selected_ids: set[int] = set()
+
+    @property
+    def items(self) -> list[CanvasItem]:
+        """From the bottom up."""
+        return sorted(self._items.values(), key=lambda item: item.layer)
+
+    @property
+    def selected(self) -> list[CanvasItem]:
+        return [item for item in self.items if item.id in self.selected_ids]
+
+    def show(self, saved: Items, unsaved: Items = ()) -> None:
+        """`unsaved` were laid out by rule. The first edit keeps them where they are."""
+        self._items = {item.id: item for item in (*saved, *unsaved)}
+        self._unsaved = {item.id for item in unsaved}
+        self.select(self.selected_ids)
+
+    def select(self, ids: Iterable[int]) -> None:
+        self.selected_ids = set(ids) & self._items.keys()
+        self._changed()
+
+    def select_next(self, step: int) -> None:
+        """In reading order."""
+        if ids := [item.id for item in in_reading_order(self.items)]:
+            now = next((place for place, one in enumerate(ids) if one in self.selected_ids), min(-step, 0))
+            self.select([ids[(now + step) % len(ids)]])
+
+    def preview(self, items: Items) -> None:
+        self._items |= {item.id: item for item in items}
+        self._changed()
+
+    def put(self, label: str, items: Items, removed: Items = ()) -> None:
+        self._items |= {item.id: item for item in items}
+        for item in removed:
+            self._items.pop(item.id, None)
+        touched, self._unsaved = self._unsaved | {item.id for item in items}, set()
+        self._save(label, [item for item in self.items if item.id in touched], removed)
+        self.select(self.selected_ids)
+
+    def add(self, label: str, items: Items) -> None:
+        """On top, and selected."""
+        self.selected_ids = {item.id for item in items}
+        self.put(label, stacked(items, self.items))
+
+    def remove_selected(self) -> None:
+        self.put(_("Remove from the board"), (), self.selected)
+
+    def duplicate_selected(self) -> None:
+        self.add(
+            _("Duplicate"), [replace(item, id=new_item_id()) for item in moved(self.selected, GAP + GAP * 1j)]
+        )
+
+
+Action = Literal["move", "scale", "turn", "wrap"]
+_TURN_HANDLE = 22  # Pixels above the frame.
+_STEP, _STRAIGHT = 15, 2  # Degrees.
+
+
+def handles(items: Items, pixel: float) -> list[tuple[Action, complex]]:
+    """`pixel` is the size of one of the screen's, on the canvas."""
+    if not items:
+        return []
+    frame = frame_of(items)
+    found: list[tuple[Action, complex]] = [("scale", frame.at(corner)) for corner in CORNERS]
+    found.append(("turn", frame.at(-1j) - 1j * turn(frame.angle) * _TURN_HANDLE * pixel))
+    if len(items) == 1 and items[0].shape in ("note", "heading"):
+        found.append(("wrap", frame.at(1)))
+    return found
+
+
+@dataclass(frozen=True)
+class Drag:
+    action: Action
+    items: Items  # As they were.
+    start: complex
+
+    def to(self, point: complex, *, constrained: bool = False) -> list[CanvasItem]:
+        """Constrained, a move keeps to one axis and a turn to steps."""
+        frame, by = frame_of(self.items), point - self.start
+        match self.action:
+            case "scale":
+                opposite = 2 * frame.centre - self.start
+                return scaled(self.items, ((point - opposite) / (self.start - opposite)).real, opposite)
+            case "turn":
+                angle = frame.angle + math.degrees(
+                    cmath.phase((point - frame.centre) / (self.start - frame.centre))
+                )
+                if constrained or abs(math.remainder(angle, 90)) < _STRAIGHT:
+                    angle -= math.remainder(angle, _STEP)
+                return turned(self.items, round(angle, 2) - frame.angle)
+            case "wrap":
+                item = self.items[0]
+                return [
+                    resized(
+                        item, max(item.width + (by / turn(item.angle)).real, 3 * item.text_size), item.height
+                    )
+                ]
+        if constrained:
+            by = by.real if abs(by.real) >= abs(by.imag) else by.imag * 1j
+        return moved(self.items, by)

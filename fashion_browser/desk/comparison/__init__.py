@@ -1,1 +1,0 @@
-"""Season against season: two sets of photos, and what sets them apart."""

@@ -1,1 +1,0 @@
-"""The archive as a map on which similar pieces lie together."""

@@ -1,0 +1,69 @@
+"""Shows what publishing would send, and sends it once that is agreed."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from fashion_browser.cluster.archive import publishing
+from fashion_browser.cluster.archive.publishing import Plan, Published
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.archive.menu import OpenArchive
+from fashion_browser.ui.page import AppContext, sentence_for
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import Label, ProgressStrip, StatusLabel
+
+
+class PublishDialog(dialogs.Dialog):
+    def __init__(self, parent: QWidget, context: AppContext, open_archive: OpenArchive) -> None:
+        title = _("Publish to a shared archive")
+        self.heading, self.summary = Label(title, "heading", wrap=True), Label(wrap=True)
+        self.status, self.progress = StatusLabel(), ProgressStrip(None)
+        super().__init__(
+            parent, title, self.heading, self.summary, self.status, self.progress, accept=_("Publish")
+        )
+        self.setMinimumWidth(540)
+        self._context, self._open_archive, self._worker = context, open_archive, context.worker(self)
+        self._plan: Plan | None = None
+        self.finished.connect(lambda: self._worker.cancel())
+
+        def plan(task: Task) -> tuple[str, Plan]:
+            with open_archive() as archive:
+                return archive.uri, publishing.plan(context.library, archive, task.progress)
+
+        self._start(_("Comparing with the archive"))
+        self._worker.latest(
+            plan, lambda result: self._show_plan(*result), failed=self._fail, progress=self.progress.advance
+        )
+
+    def accept(self) -> None:
+        if self._plan:
+            self._start(_("Publishing"))
+            send = partial(self._send, self._plan)
+            self._worker.latest(send, self._finish, failed=self._fail, progress=self.progress.advance)
+
+    def _send(self, plan: Plan, task: Task) -> Published:
+        with self._open_archive() as archive:
+            return publishing.publish(plan, archive, task.progress)
+
+    def _start(self, title: str) -> None:
+        self.accept_button.setEnabled(False)
+        self.status.say("")
+        self.progress.start(title)
+
+    def _show_plan(self, uri: str, plan: Plan) -> None:
+        self._plan = plan
+        self.progress.finish()
+        self.heading.setText(_("Publish to {uri}").format(uri=uri))
+        self.summary.setText("\n\n".join(plan.describe()))
+        self.accept_button.setEnabled(bool(plan.to_send or plan.to_remove))
+
+    def _finish(self, counts: Published) -> None:
+        text = _("Published: {sent:,} sent, {removed:,} removed, {unchanged:,} unchanged.")
+        self._context.notify(text.format(**counts._asdict()))
+        super().accept()
+
+    def _fail(self, error: Exception) -> None:
+        self.progress.finish()
+        self.status.say(sentence_for(error), "danger")
+        self.accept_button.setEnabled(self._plan is not None)

@@ -1,0 +1,254 @@
+"""An archive in a window of its own, beside the library, which goes on whatever the server does."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
+
+from fashion_browser.cluster.archive import searching
+from fashion_browser.cluster.archive.searching import ArchiveHit
+from fashion_browser.errors import BackboneMissingError, PhotoError
+from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.inference.siglip import weights
+from fashion_browser.library.query import Filters, Query
+from fashion_browser.library.storage.labels import TAG
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.archive.menu import OpenArchive
+from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
+from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.page import dropped_paths, sentence_for
+from fashion_browser.ui.painting import to_qimage
+from fashion_browser.ui.photo_view import PhotoView
+from fashion_browser.ui.tasks import Task, Workers
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    ProgressStrip,
+    StatusLabel,
+    button,
+    choice_box,
+    column,
+    container,
+    named,
+    plain_caption,
+    row,
+)
+from fashion_browser.wording import comma_list, describe_size, label_title, photo_count
+
+_SIDE = 2400
+
+
+class OriginalDialog(dialogs.Dialog):
+    def __init__(self, parent: QWidget, workers: Workers, path: Path, thumbnail: bytes) -> None:
+        self.view, self.status = PhotoView(), StatusLabel()
+        super().__init__(parent, path.name, self.view, ElidedLabel(str(path), "muted"), self.status)
+        self.view.setMinimumSize(600, 480)
+        self.reveal_button = button(_("Show in folder"), lambda: dialogs.reveal(path))
+        self.buttons.addButton(self.reveal_button, self.buttons.ButtonRole.ResetRole)
+        self.reveal_button.setEnabled(False)
+        workers.worker(self).latest(
+            lambda task: _load(path, thumbnail),
+            lambda loaded: self._show(*loaded),
+            failed=lambda error: self.status.say(sentence_for(error), "danger"),
+        )
+
+    def _show(self, image: QImage, reached: bool) -> None:
+        self.view.set_photo(image, image.width(), image.height())
+        self.reveal_button.setEnabled(reached)
+        if not reached:
+            self.status.say(_("The original can't be reached from this computer, so this is its thumbnail."))
+
+
+def _load(path: Path, thumbnail: bytes) -> tuple[QImage, bool]:
+    try:
+        return to_qimage(load_photo(path, _SIDE).image), True
+    except PhotoError:
+        return to_qimage(load_photo(thumbnail).image), False
+
+
+class FoundSource(GridSource):
+    def __init__(self, found: Sequence[ArchiveHit], thumbnails: Mapping[int, bytes]) -> None:
+        self.found, self._thumbnails = found, thumbnails
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def key(self, row: int) -> Hashable:
+        return self.found[row].entry.whole.key
+
+    def picture(self, row: int) -> bytes:
+        return self._thumbnails.get(self.found[row].id, b"")
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        entry = self.found[row].entry
+        return Thumbnail(
+            fitted(load_photo(self.picture(row)).image, width, height), entry.width, entry.height
+        )
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        found = self.found[row]
+        matched = found.piece or found.entry.whole
+        tags = comma_list([name for facet, name in found.entry.whole.labels if facet == TAG])
+        title = label_title(matched.category or matched.kind or "")
+        return Caption(title, found.path.name, tooltip=f"{found.path}\n{tags}".strip())
+
+
+_LONGEST_NAME = 24
+
+
+class SearchBar(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._photo: Path | bytes | None = None
+        self.words, self.tag = named(QLineEdit(), _("Search")), named(QLineEdit(), _("Tag"))
+        self.words.setPlaceholderText(_("Describe a garment, or drop a photo"))
+        self.tag.setPlaceholderText(_("With the tag"))
+        self.tag.setMaximumWidth(150)
+        self.piece = choice_box(_("Piece"), {"": _("Any piece"), **{k: label_title(k) for k in PIECE_KINDS}})
+        self.colour = choice_box(_("Colour"), {"": _("Any colour"), **{c: label_title(c) for c in FAMILIES}})
+        self._choose = button(_("Photo…"), self._choose_photo, icon="image")
+        self._drop_photo = button("", lambda: self.set_photo(None), icon="x")
+        self._drop_photo.hide()
+        for field in (self.words, self.tag):
+            field.setClearButtonEnabled(True)
+            field.setAcceptDrops(False)
+            field.returnPressed.connect(self.changed)
+            field.textChanged.connect(lambda text: None if text else self.changed.emit())
+        for box in (self.piece, self.colour):
+            box.currentIndexChanged.connect(lambda: self.changed.emit())
+        self.setLayout(row(self.words, self._choose, self._drop_photo, self.piece, self.colour, self.tag))
+
+    def set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
+        self._photo = photo
+        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
+        self._drop_photo.setText(plain_caption(_("Like {name}").format(name=short)))
+        self._drop_photo.setVisible(photo is not None)
+        self._choose.setVisible(photo is None)
+        self.changed.emit()
+
+    def search(self) -> tuple[Query, Filters, list[str]]:
+        """With the names of tags, which only the archive can tell from categories and attributes."""
+        kind, colour = self.piece.currentData(), self.colour.currentData()
+        by_photo = self._photo is not None
+        return (
+            Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None),
+            Filters(
+                kinds=frozenset([kind] if kind and not by_photo else []), colours=frozenset({colour} - {""})
+            ),
+            [self.tag.text()] if self.tag.text().strip() else [],
+        )
+
+    def _choose_photo(self) -> None:
+        if path := dialogs.choose_file(self, _("Search by a photo")):
+            self.set_photo(path, path.name)
+
+
+_SHOWN = 100
+
+
+class SearchWindow(QWidget):
+    def __init__(self, parent: QWidget, workers: Workers, open_archive: OpenArchive) -> None:
+        super().__init__(parent, Qt.WindowType.Window)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setAcceptDrops(True)
+        self.resize(parent.size() * 0.9)
+        self._workers, self._worker, self._open_archive = workers, workers.worker(self), open_archive
+        self.results = FoundSource([], {})
+        self.bar, self.status, self.grid = SearchBar(), StatusLabel(), ThumbnailGrid(caption_lines=2)
+        self._progress = ProgressStrip(None, describe_size)
+        offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
+        self._get_backbone = button(offer, self._download, "primary")
+        top = column(self.bar, row(self.status, self._get_backbone), self._progress, margin=12)
+        self.setLayout(column(container(top, "bar"), self.grid, spacing=0))
+        self.bar.changed.connect(self.search)
+        self.grid.activated.connect(self.open_original)
+        self.grid.preview_requested.connect(self.open_original)
+        self.grid.menu_requested.connect(self._show_menu)
+        self.search()
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    def search(self) -> None:
+        query, base, tags = self.bar.search()
+
+        def work(task: Task) -> tuple[str, int, FoundSource]:
+            with self._open_archive() as archive:
+                filters = searching.filters_for(archive, tags, base)
+                found = searching.search(archive, query, filters, _SHOWN)
+                thumbnails = archive.thumbnails([own.id for own in found])
+                return archive.uri, searching.count(archive), FoundSource(found, thumbnails)
+
+        self._get_backbone.hide()
+        self._progress.finish()
+        self.status.say(_("Searching…"))
+        self._worker.latest(work, lambda result: self._show(*result), failed=self._fail)
+
+    def open_original(self, place: int) -> None:
+        OriginalDialog(
+            self, self._workers, self.results.found[place].path, self.results.picture(place)
+        ).open()
+
+    def find_similar(self, place: int) -> None:
+        self.bar.set_photo(self.results.picture(place), self.results.found[place].path.name)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if dropped_paths(event.mimeData()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # A move would have the file manager delete it.
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for path in dropped_paths(event.mimeData())[:1]:
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.bar.set_photo(path, path.name)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self._worker.cancel()
+        self.grid.shut_down()
+
+    def _show(self, uri: str, total: int, results: FoundSource) -> None:
+        self.setWindowTitle(_("Shared archive: {uri}").format(uri=uri))
+        self._set_results(results)
+        text = (
+            _("Showing {count:,} of {photos}. Double-click one to open it, or right-click to find similar.")
+            if len(results)
+            else _("Nothing was found among {photos}; try other words, or fewer filters.")
+        )
+        self.status.say(text.format(count=len(results), photos=photo_count(total)))
+
+    def _set_results(self, results: FoundSource) -> None:
+        self.results = results
+        self.grid.set_source(results)
+
+    def _fail(self, error: Exception) -> None:
+        self._set_results(FoundSource([], {}))
+        self._progress.finish()
+        self._get_backbone.setVisible(isinstance(error, BackboneMissingError))
+        self.status.say(sentence_for(error), "danger")
+
+    def _download(self) -> None:
+        self._get_backbone.hide()
+        self.status.say("")
+        self._progress.start(_("Downloading the backbone"))
+        self._worker.latest(
+            lambda task: weights.download(task.progress),
+            lambda _nothing: self.search(),
+            failed=self._fail,
+            progress=self._progress.advance,
+        )
+
+    def _show_menu(self, point: QPoint) -> None:
+        if (place := self.grid.current) is not None:
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            menu.addAction(_("Open"), lambda: self.open_original(place))
+            menu.addAction(_("Find similar"), lambda: self.find_similar(place))
+            menu.popup(point)

@@ -1,0 +1,365 @@
+"""The stars of a photo, or of a selection."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from PySide6.QtCore import QObject, QPoint, QRect, Qt, Signal
+from PySide6.QtGui import QAction, QKeySequence, QMouseEvent, QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractSlider, QMenu, QWidget
+
+from fashion_browser.desk.boards import add_pieces
+from fashion_browser.library.edits.remarks import MOST_STARS
+from fashion_browser.library.records import Board, KeptAside, PhotoTag, SkippedFile, TagKind
+from fashion_browser.progress import Progress
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui.browse.navigation import Navigator, Pieces, as_shown
+from fashion_browser.ui.browse.state import NO_IDS
+from fashion_browser.ui.dialogs import reveal, show_errors
+from fashion_browser.ui.menus import MENU_TITLES, add_entries
+from fashion_browser.ui.page import AppContext, Entries, Menus, Shortcut, make_action
+from fashion_browser.ui.widgets import ProgressStrip, plain_caption
+from fashion_browser.wording import label_text, plural
+
+Choices = Sequence[tuple[str, Callable[[], object]]]
+_Condition = Callable[[], object]
+_Target = TypeVar("_Target")
+
+# Each menu's sections, in order. Those that the menu bar lacks pop up, or are rows of buttons.
+_SECTIONS = {
+    "file": ("open", "inbox", "folders", "indexing", "upkeep", "share"),
+    "edit": ("history", "clipboard", "select", "tags", "pieces"),
+    "view": ("places", "views", "grid", "panel"),
+    "search": ("ask", "focus", "parts", "filters", "saved"),
+    "board": ("photos", "order", "board"),
+    "photo": ("find", "keep", "share"),
+    "footer": ("find", "keep", "share"),
+    "heading": (),
+    "panel": (),
+    "export": ("layout", "photos"),
+    "board-row": ("share", "board"),
+    "folder-row": (),
+    "search-row": (),
+    "tag": (),
+}
+
+
+class Commands(QObject):
+    updated = Signal()  # For actions whose words or tick change.
+
+    def __init__(self, owner: QWidget) -> None:
+        super().__init__(owner)
+        self._owner = owner
+        self._conditions: dict[QAction, _Condition] = {}
+        self._menus: dict[str, dict[object, list[QAction | None]]] = {
+            menu: {section: [] for section in sections} for menu, sections in _SECTIONS.items()
+        }
+        self.tag: str | None = None  # The one that the "tag" menu is open on.
+
+    @property
+    def menus(self) -> Menus:
+        return {menu: self.entries(menu) for menu in self._menus if menu in MENU_TITLES}
+
+    def add(self, where: str, *entries: QAction | None) -> None:
+        """`where` is menus parted by spaces, such as "edit/tags photo". With no section, it adds one."""
+        for menu, _slash, section in (place.partition("/") for place in where.split()):
+            self._menus[menu].setdefault(section or object(), []).extend(entries)
+
+    def entries(self, menu: str) -> Entries:
+        return [entry for section in self._menus[menu].values() if section for entry in (None, *section)][1:]
+
+    def update(self) -> None:
+        for action, condition in self._conditions.items():
+            action.setEnabled(bool(condition()))
+        self.updated.emit()
+
+    def always(self, text: str, slot: Callable[[], object], key: Shortcut | None = None) -> QAction:
+        return make_action(self._owner, text, slot, key)
+
+    def when(
+        self,
+        condition: _Condition,
+        text: str,
+        slot: Callable[[], object],
+        key: Shortcut | None = None,
+        icon: str | None = None,
+    ) -> QAction:
+        action = make_action(self._owner, text, slot, key, icon)
+        self._conditions[action] = condition
+        return action
+
+    def on(
+        self,
+        target: Callable[[], _Target | None],
+        text: str,
+        slot: Callable[[_Target], object],
+        key: Shortcut | None = None,
+        icon: str | None = None,
+    ) -> QAction:
+        """An action that applies while it has a target."""
+        return self.when(
+            lambda: target() is not None, text, lambda: (found := target()) is None or slot(found), key, icon
+        )
+
+    def ticked(self, action: QAction, condition: _Condition) -> QAction:
+        action.setCheckable(True)
+        self.updated.connect(lambda: action.setChecked(bool(condition())))
+        action.triggered.connect(self.update)  # The click alone must not change the tick.
+        return action
+
+    def submenu(self, condition: _Condition, title: str, icon: str, entries: Entries = ()) -> QMenu:
+        menu = add_entries(QMenu(title, self._owner), entries)
+        menu.setIcon(theme.icon(icon))
+        menu.menuAction().setIconVisibleInMenu(False)
+        self._conditions[menu.menuAction()] = condition
+        return menu
+
+    def pop_up(self, menu: str, point: QPoint, first: Choices = ()) -> None:
+        """Leaves out what doesn't apply."""
+        self.update()
+        shown = QMenu(self._owner)
+        for text, slot in first:
+            shown.addAction(make_action(shown, text, slot))
+        add_entries(shown, [None, *(e for e in self.entries(menu) if e is None or e.isEnabled())])
+        shown.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        shown.popup(point)
+
+
+class Edits:
+    def __init__(
+        self, context: AppContext, navigator: Navigator, commands: Commands, parent: QWidget
+    ) -> None:
+        self._context, self._navigator, self._parent = context, navigator, parent
+        self._library, history = context.library, context.library.history
+        self._worker = context.worker(parent)
+        self._undo = commands.when(lambda: history.undo_label, "", self.undo, QKeySequence.StandardKey.Undo)
+        self._redo = commands.when(lambda: history.redo_label, "", self.redo, QKeySequence.StandardKey.Redo)
+        commands.add("edit/history", self._undo, self._redo)
+        commands.updated.connect(self._name_steps)
+
+    def apply(
+        self, change: Callable[[], Any], said: str = "", then: Callable[[Any], object] | None = None
+    ) -> None:
+        """`said` comes with an offer to undo."""
+
+        def done(result: object) -> None:
+            self._context.library_changed.emit()
+            if then:
+                then(result)
+            if said:
+                self._context.notify(said, (_("Undo"), self.undo))
+
+        self._worker.queue(lambda _task: change(), done)
+
+    def undo(self) -> None:
+        self._step(self._library.history.undo, _("Undone: {edit}"))
+
+    def redo(self) -> None:
+        self._step(self._library.history.redo, _("Redone: {edit}"))
+
+    def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
+        said = plural(
+            "Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=label_text(name)
+        )
+        self.apply(partial(self._library.tags.add, ids, name, kind, pieces), said)
+
+    def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
+        said = plural(
+            "Removed “{tag}” from {count} photo.",
+            "Removed “{tag}” from {count} photos.",
+            len(ids),
+            tag=label_text(tag.name),
+        )
+        self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), said)
+
+    def correct_tag(self, ids: np.ndarray, tag: PhotoTag, name: str) -> None:
+        said = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=label_text(name))
+        self.apply(partial(self._library.tags.replace, ids, tag.name, name), said)
+
+    def reset_tags(self, ids: np.ndarray) -> None:
+        said = plural(
+            "Restored the predicted tags of {count} photo.",
+            "Restored the predicted tags of {count} photos.",
+            len(ids),
+        )
+        self.apply(partial(self._library.tags.reset, ids), said)
+
+    def rename_tag(self, old: str) -> None:
+        prompt = _("New name. The name of another tag merges the two.")
+        if (new := dialogs.ask_text(self._parent, _("Rename or merge a tag"), prompt, old)) and new != old:
+            said = _("“{old}” is now “{new}” on every photo.").format(old=old, new=new)
+            self.apply(partial(self._library.tags.rename, old, new), said)
+            if old in (filters := self._navigator.place.filters).tags:
+                self._navigator.amend(filters=replace(filters, tags=filters.tags - {old} | {new}))
+
+    def set_stars(self, ids: np.ndarray, stars: int) -> None:
+        several = plural(
+            "Changed the stars of {count} photo.", "Changed the stars of {count} photos.", len(ids)
+        )
+        self.apply(partial(self._library.stars.set, ids, stars), several if len(ids) > 1 else "")
+
+    def give_back(self, kept: Sequence[KeptAside]) -> None:
+        said = plural("Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(kept))
+        self.apply(partial(self._library.kept_aside.give_back, *(one.former for one in kept)), said)
+
+    def new_board(self, ids: np.ndarray, pieces: Pieces = ()) -> None:
+        def create(name: str) -> None:
+            board = self._library.boards.create(name, NO_IDS if any(pieces) else ids)
+            if any(pieces):
+                add_pieces(self._library, board.id, as_shown(ids, pieces))
+
+        if name := dialogs.ask_text(self._parent, _("New board"), _("Name of the board:")):
+            empty = _("Made the board “{board}”. Drag photos onto it.").format(board=name)
+            filled = plural(
+                "Made the board “{board}” with {count} photo.",
+                "Made the board “{board}” with {count} photos.",
+                len(ids),
+                board=name,
+            )
+            self.apply(partial(create, name), filled if len(ids) else empty)
+
+    def rename_board(self, board: Board) -> None:
+        if name := dialogs.ask_text(self._parent, _("Rename board"), _("Name of the board:"), board.name):
+            said = _("Renamed the board to “{board}”.").format(board=name)
+            self.apply(partial(self._library.boards.rename, board.id, name), said)
+
+    def delete_board(self, board: Board) -> None:
+        said = _("Deleted the board “{board}”.").format(board=board.name)
+        self.apply(partial(self._library.boards.delete, board.id), said)
+
+    def add_to_board(self, board: Board, ids: np.ndarray, pieces: Pieces = ()) -> None:
+        if any(pieces):
+            said = plural(
+                "Added {count} piece to “{board}”.",
+                "Added {count} pieces to “{board}”.",
+                len(ids),
+                board=board.name,
+            )
+            self.apply(partial(add_pieces, self._library, board.id, as_shown(ids, pieces)), said)
+            return
+        said = plural(
+            "Added {count} photo to “{board}”.",
+            "Added {count} photos to “{board}”.",
+            len(ids),
+            board=board.name,
+        )
+        self.apply(partial(self._library.boards.add, board.id, ids), said)
+
+    def remove_from_board(self, board: Board, ids: np.ndarray) -> None:
+        said = plural(
+            "Took {count} photo off “{board}”.",
+            "Took {count} photos off “{board}”.",
+            len(ids),
+            board=board.name,
+        )
+        self.apply(partial(self._library.boards.remove, board.id, ids), said)
+
+    def _step(self, step: Callable[[], str | None], said: str) -> None:
+        def done(edit: str | None) -> None:
+            if edit:
+                self._context.library_changed.emit()
+                self._context.notify(said.format(edit=edit))
+
+        self._worker.queue(lambda _task: step(), done)
+
+    def _name_steps(self) -> None:
+        undo, redo = self._library.history.undo_label, self._library.history.redo_label
+        self._undo.setText(plain_caption(_("Undo {edit}").format(edit=undo) if undo else _("Undo")))
+        self._redo.setText(plain_caption(_("Redo {edit}").format(edit=redo) if redo else _("Redo")))
+
+
+_FILE_KINDS = {".pdf": N_("PDF (*.pdf)"), ".png": N_("PNG picture (*.png)"), ".csv": N_("CSV sheet (*.csv)")}
+
+
+class Exports(ProgressStrip):
+    """Shows while one runs."""
+
+    running_changed = Signal()
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self._context = context
+        self._worker = context.worker(self)
+        self.setContentsMargins(14, 6, 14, 2)
+        self.cancelled.connect(self._worker.cancel)
+        self.cancelled.connect(self.finish)
+
+    def ask_path(self, title: str, name: str, suffix: str) -> Path | None:
+        """The user has agreed to replace what is there."""
+        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
+        return dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix]))
+
+    def run(self, write: Callable[[Progress], list[SkippedFile]], said: str, out: Path | None) -> None:
+        def done(missed: list[SkippedFile]) -> None:
+            self.finish()
+            self._context.notify(said, (_("Show"), partial(reveal, out)) if out else None)
+            if missed:
+                title = plural("{count} photo had a problem", "{count} photos had a problem", len(missed))
+                show_errors(self.window(), title, [(file.path, file.reason) for file in missed])
+
+        def failed(error: Exception) -> None:
+            self.finish()
+            self._context.report(error)
+
+        self.start(_("Exporting"))
+        self.running_changed.emit()
+        self._worker.latest(lambda task: write(task.progress), done, failed=failed, progress=self.advance)
+
+    def finish(self) -> None:
+        super().finish()
+        self.running_changed.emit()
+
+
+_STAR = 16
+_STEP = 18
+_MOST_READ = 5000
+
+
+class Stars(QAbstractSlider):
+    """A click on the last star that is lit takes them all off."""
+
+    def __init__(self, context: AppContext, edits: Edits) -> None:
+        super().__init__()
+        self._library, self._edits = context.library, edits
+        self._worker = context.worker(self)
+        self._ids = NO_IDS
+        self.setAccessibleName(_("Stars"))
+        self.setToolTip(_("Stars. Keys 0 to 5 give them to the selection."))
+        self.setOrientation(Qt.Orientation.Horizontal)
+        self.setRange(0, MOST_STARS)
+        self.setFixedSize(MOST_STARS * _STEP, _STEP + 4)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.hide()
+        self.actionTriggered.connect(lambda: edits.set_stars(self._ids, self.sliderPosition()))
+        context.library_changed.connect(self._load)
+
+    def show_photos(self, ids: np.ndarray) -> None:
+        if ids is not self._ids:
+            self._ids = ids
+            self.setVisible(len(ids) > 0)
+            self._load()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        stars = min(int(event.position().x()) // _STEP + 1, MOST_STARS)
+        self._edits.set_stars(self._ids, 0 if stars == self.value() else stars)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()  # Scrolling past must not rate a photo.
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            for star in range(MOST_STARS):
+                unlit = "star", "accent_text" if self.hasFocus() else "disabled"
+                look = ("star-fill", "accent_text") if star < self.value() else unlit
+                theme.paint_icon(painter, QRect(star * _STEP + 1, 3, _STAR, _STAR), *look)
+
+    def _load(self) -> None:
+        """Several photos show the stars that they all have."""
+        ids = self._ids[:_MOST_READ]
+        self._worker.latest(lambda _task: min(self._library.stars.of(ids), default=0), self.setValue)

@@ -1,0 +1,402 @@
+"""The canvas as a view of a board, with its menu entries and tools."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt, Signal
+from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QColorDialog, QMenu, QStackedLayout
+
+from fashion_browser.desk.boards import (
+    MOST_PHOTOS,
+    cut_out,
+    palette_items,
+    photo_items,
+    read_canvas,
+    showing,
+    swatch_item,
+)
+from fashion_browser.desk.canvas import (
+    PHOTO_HEIGHT,
+    Edge,
+    Items,
+    aligned,
+    centred_on,
+    flipped,
+    frame_of,
+    heading_over,
+    in_free_place,
+    in_rows,
+    scaled,
+    stacked,
+    tidied,
+    turned,
+)
+from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import Board, PieceRecord, PieceRef
+from fashion_browser.translation import N_, _, pgettext
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.canvas.painting import export_layout, with_text
+from fashion_browser.ui.browse.canvas.view import CanvasView, Presentation
+from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces
+from fashion_browser.ui.browse.navigation import MiddleView, View, as_shown
+from fashion_browser.ui.browse.state import Place
+from fashion_browser.ui.menus import add_entries
+from fashion_browser.ui.page import Entries
+from fashion_browser.ui.widgets import EmptyState, action_button, column, row
+from fashion_browser.ui.zoom import box_of
+from fashion_browser.wording import label_title
+
+CANVAS = "canvas"
+
+
+class CanvasPage(MiddleView):
+    _edit_ended = Signal()
+
+    def __init__(self, browse: Browse) -> None:
+        super().__init__(browse.page)
+        self.hide()
+        self._browse, self._library = browse, browse.context.library
+        self._reader, self._helper = browse.context.worker(self), browse.context.worker(self)
+        self.board: int | None = None
+        self.loaded = False
+        self._made = self._saved = 0  # Edits. What was read before all were saved would take some back.
+        self._stale = False
+        self.view = CanvasView(self._library, self._save)
+        self.canvas = self.view.canvas
+        self.tools = row(spacing=2)
+        self.tools.setContentsMargins(10, 2, 10, 2)
+        hint = _("Drag photos onto its name in the sidebar, or drop pictures here.")
+        self._middle = QStackedLayout()
+        self._middle.addWidget(self.view)
+        self._middle.addWidget(EmptyState("bookmark-simple", _("This board is empty"), hint))
+        self.setLayout(column(self.tools, self._middle, spacing=0))
+        self.setFocusProxy(self.view)
+        self.setAcceptDrops(True)
+        self.view.settled.connect(self._follow)
+        self._edit_ended.connect(self.refresh)
+
+    @property
+    def showing(self) -> bool:
+        return self.loaded and self._browse.views.shown_at(self._browse.navigator.place).name == CANVAS
+
+    def show_place(self, place: Place) -> None:
+        self.view.field.finish()
+        if place.filters.board != self.board:
+            self.board, self.loaded = place.filters.board, False
+            self.canvas.show(())
+        self.canvas.select(())
+        self.refresh()
+
+    def refresh(self) -> None:
+        if (board := self.board) is not None:
+            self._reader.latest(lambda _task: (self._saved, *read_canvas(self._library, board)), self._take)
+
+    def shut_down(self) -> None:
+        self.view.field.finish()
+        self.view.images.close()
+
+    def type_in(self, item: CanvasItem) -> None:
+        self._middle.setCurrentWidget(self.view)
+        self.view.type_in(item)
+
+    def work_out(self, label: str, items: Callable[[Library], Items], *, new: bool = False) -> None:
+        """An edit that needs the library."""
+        board = self.board
+
+        def done(found: Items) -> None:
+            if board == self.board:
+                (self.canvas.add if new else self.canvas.put)(label, found)
+                if new:
+                    self.view.reveal(found)
+
+        self._helper.queue(lambda _task: items(self._library), done)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(self.loaded and event.mimeData().hasFormat(IDS_FORMAT))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        mime, self.view.fitted = event.mimeData(), False
+        dropped = as_shown(dragged_ids(mime), dragged_pieces(mime))
+        point = self.view.on_canvas(self.view.mapFrom(self, event.position()))
+        self.work_out(
+            _("Add to the board"),
+            lambda library: centred_on(in_rows(photo_items(library, dropped), 0j), point),
+            new=True,
+        )
+        event.acceptProposedAction()
+
+    def _save(self, label: str, put: Items, removed: Items) -> None:
+        assert self.board is not None
+        change = partial(self._library.canvases.change, self.board, label, put, removed)
+
+        def save() -> None:
+            try:
+                change()
+            finally:  # After a failure too, so that the canvas shows what was really kept.
+                self._saved += 1
+                self._edit_ended.emit()
+
+        self._made += 1
+        self._browse.edits.apply(save)
+
+    def _take(self, read: tuple[int, Items, Items]) -> None:
+        self._stale = self.view.in_use
+        if read[0] == self._made and not self._stale:
+            first, known, self.loaded = not self.loaded, set(self.view.sprites), True
+            self.view.images.expire()
+            self.canvas.show(*read[1:])
+            arrived = [item for item in self.canvas.items if item.id not in known]
+            if first:
+                self.view.fit()
+            elif arrived:
+                self.view.reveal(arrived)
+
+    def _follow(self) -> None:
+        empty = self.loaded and not self.canvas.items and self.view.field.item is None
+        self._middle.setCurrentIndex(int(empty))
+        if self._stale:
+            self._stale = False
+            self.refresh()
+        if self.showing:
+            shown = {item.photo: item.piece for item in self.canvas.selected if item.photo is not None}
+            pieces = [piece and PieceRecord(photo, *piece, None) for photo, piece in shown.items()]
+            self._browse.selection.set(np.array(list(shown), np.int64), pieces=pieces)
+            self._browse.commands.update()
+
+
+_EDGES: dict[Edge, str] = {
+    "left": N_("Align left edges"),
+    "centre": N_("Align centres"),
+    "right": N_("Align right edges"),
+    "top": N_("Align tops"),
+    "middle": N_("Align middles"),
+    "bottom": N_("Align bottoms"),
+}
+
+
+def item_commands(browse: Browse, page: CanvasPage) -> Entries:
+    """Those with an icon are tools too."""
+    commands, canvas = browse.commands, page.canvas
+
+    def selected() -> Items | None:
+        return (page.showing and canvas.selected) or None
+
+    def photos() -> Items | None:
+        return [item for item in selected() or () if item.shape == "photo"] or None
+
+    def edit(
+        text: str,
+        change: Callable[[Items], Items],
+        key: str | None = None,
+        icon: str | None = None,
+        on: Callable[[], Items | None] = selected,
+    ) -> QAction:
+        return commands.on(on, text, lambda items: canvas.put(text, change(items)), key, icon)
+
+    def all_cut() -> bool:
+        return all(item.cut_out for item in photos() or ()) and photos() is not None
+
+    def toggle_cut(items: Items) -> None:
+        if all_cut():
+            canvas.put(_("Crop"), [replace(item, cut_out=False) for item in items])
+        else:
+            page.work_out(_("Cut out"), lambda library: cut_out(library, items))
+
+    def resize(factor: float) -> Callable[[Items], Items]:
+        return lambda items: scaled(items, factor, frame_of(items).centre)
+
+    edges = [edit(_(text), partial(aligned, edge=edge)) for edge, text in _EDGES.items()]
+    changes = [
+        edit(_("Enlarge"), resize(1.1), "Ctrl+Up"),
+        edit(_("Shrink"), resize(1 / 1.1), "Ctrl+Down"),
+        edit(_("Rotate left"), partial(turned, degrees=-15), "Ctrl+Left"),
+        edit(_("Rotate right"), partial(turned, degrees=15), "Ctrl+Right"),
+        edit(_("Straighten"), lambda items: [replace(item, angle=0) for item in items]),
+        edit(_("Flip upside down"), partial(flipped, upside_down=True), on=photos),
+    ]
+    return [
+        commands.ticked(commands.on(photos, _("Cut out"), toggle_cut, None, "scissors"), all_cut),
+        _piece_menu(browse, page, photos),
+        edit(_("Flip"), flipped, None, "arrows-left-right", photos),
+        commands.submenu(selected, _("Size and angle"), "arrow-clockwise", changes).menuAction(),
+        commands.submenu(lambda: len(selected() or ()) > 1, _("Align"), "align-left", edges).menuAction(),
+        None,
+        edit(_("Bring to front"), lambda items: stacked(items, canvas.items), "Ctrl+]", "arrow-line-up"),
+        edit(_("Send to back"), lambda items: stacked(items, canvas.items, on_top=False), "Ctrl+["),
+        None,
+        commands.when(selected, _("Duplicate"), canvas.duplicate_selected, "Ctrl+J"),
+        commands.when(selected, _("Remove from the board"), canvas.remove_selected),
+    ]
+
+
+def _piece_menu(browse: Browse, page: CanvasPage, photos: Callable[[], Items | None]) -> QAction:
+    """The whole photo, or any of its pieces."""
+    menu = browse.commands.submenu(lambda: len(photos() or ()) == 1, _("Show"), "t-shirt")
+    worker, library = browse.context.worker(menu), browse.context.library
+
+    def show(piece: PieceRef | None) -> None:
+        items = photos() or ()
+        page.work_out(
+            _("Show another piece"), lambda library: [showing(library, item, piece) for item in items]
+        )
+
+    def fill(found: list[list[PieceRecord]]) -> None:
+        menu.clear()
+        menu.addAction(_("Whole photo"), partial(show, None))
+        for piece in found[0] if found else ():
+            menu.addAction(label_title(piece.kind), partial(show, PieceRef(piece.kind, piece.box)))
+
+    def follow() -> None:
+        if len(items := photos() or ()) == 1:
+            worker.latest(lambda _task: library.pieces.of([items[0].photo or 0]), fill)
+
+    page.view.settled.connect(follow)
+    return menu.menuAction()
+
+
+_LAYOUTS = {".pdf": N_("Board layout as PDF…"), ".png": N_("Board layout as PNG…")}
+
+
+def add_canvas(browse: Browse) -> None:
+    commands, page = browse.commands, CanvasPage(browse)
+    canvas, view = page.canvas, page.view
+    browse.views.add(
+        View(
+            CANVAS,
+            _("Canvas"),
+            "stack",
+            lambda: page,
+            partial(_has_canvas, browse, page),
+            switch=True,
+            wide=True,
+        )
+    )
+
+    def filled() -> bool:
+        return page.showing and bool(canvas.items)
+
+    def board_with_photos() -> Board | None:
+        return board if (board := browse.outline.board) and (board.photos or filled()) else None
+
+    def adding(text: str, slot: Callable[[CanvasPage], object], icon: str) -> QAction:
+        return commands.when(lambda: page.showing, text, partial(slot, page), None, icon)
+
+    def tidy() -> None:
+        whole = len(canvas.selected) < 2
+        canvas.put(_("Tidy"), tidied(canvas.items if whole else canvas.selected))
+        if whole:
+            view.fit()
+
+    def present(board: Board) -> None:
+        Presentation(browse.context.library, board.name, canvas.items, page).showFullScreen()
+
+    def find_more(board: Board) -> None:
+        browse.navigator.visit(browse.navigator.place.afresh(like_board=board.id))
+
+    def pop_up(point: QPoint) -> None:
+        entries = on_items if canvas.selected else [*additions, None, *whole]
+        shown = add_entries(QMenu(page), [entry for entry in entries if entry is None or entry.isEnabled()])
+        shown.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        shown.popup(point)
+
+    additions = [
+        adding(_("Add a heading"), _add_heading, "text-h"),
+        adding(pgettext("on a canvas", "Add a note"), _add_note, "note"),
+        adding(_("Add a swatch…"), _add_swatch, "drop"),
+        commands.when(filled, _("Lay out the palette"), partial(_add_palette, page), None, "palette"),
+    ]
+    tidying = commands.when(filled, _("Tidy"), tidy, "Ctrl+Shift+T", "layout")
+    select_all = commands.when(filled, _("Select everything"), lambda: canvas.select(view.sprites))
+    whole = [tidying, select_all, commands.when(filled, _("Fit in the window"), view.fit)]
+    on_items = item_commands(browse, page)
+    more = commands.on(board_with_photos, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
+    show = commands.on(
+        lambda: browse.outline.board if filled() else None,
+        _("Present"),
+        present,
+        "Ctrl+Return",
+        "presentation",
+    )
+    layouts = [
+        commands.on(board_with_photos, _(text), partial(_export, browse, end))
+        for end, text in _LAYOUTS.items()
+    ]
+    export = commands.submenu(board_with_photos, _("Export"), "export", layouts).menuAction()
+    menu = commands.submenu(
+        lambda: page.showing, _("Canvas"), "stack", [*additions, None, *whole, None, *on_items]
+    )
+    commands.add("board/board", menu.menuAction(), show)
+    commands.add("board/board board-row/share", more)
+    commands.add("export/layout", *layouts)
+
+    for action in (
+        *additions,
+        tidying,
+        *(action for action in on_items if action and not action.icon().isNull()),
+    ):
+        page.tools.addWidget(action_button(action))
+    page.tools.insertSpacing(len(additions) + 1, 14)
+    page.tools.addStretch()
+    for action in (more, show, export):
+        page.tools.addWidget(tool := action_button(action))
+        tool.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    view.menu_requested.connect(pop_up)
+    view.activated.connect(partial(_activate, browse, page))
+
+
+def _has_canvas(browse: Browse, page: CanvasPage, place: Place) -> bool:
+    """A search or a filter within a board shows in the grid."""
+    board, known = place.filters.board, browse.outline.latest.board_of(place)
+    whole = board is not None and place.filters == Filters(board=board) and not place.is_search
+    return whole and (known is None or known.photos <= MOST_PHOTOS or page.board == board)
+
+
+def _add_heading(page: CanvasPage) -> None:
+    """The first goes over the board, and later ones where the user is looking."""
+    heading = with_text(CanvasItem("heading", PHOTO_HEIGHT, 0, text_size=30 / page.view.magnification), "")
+    if any(item.shape == "heading" for item in page.canvas.items):
+        page.type_in(_in_view(page, heading))
+    else:
+        page.type_in(heading_over(heading, page.canvas.items))
+
+
+def _add_note(page: CanvasPage) -> None:
+    size = 13 / page.view.magnification
+    page.type_in(_in_view(page, with_text(CanvasItem("note", 15 * size, 0, text_size=size), "")))
+
+
+def _add_swatch(page: CanvasPage) -> None:
+    if colour := _choose_colour(page, "#b88a55"):
+        page.canvas.add(_("Add a swatch"), [_in_view(page, swatch_item(colour))])
+
+
+def _in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
+    return in_free_place(item, page.canvas.items, box_of(page.view.seen))
+
+
+def _add_palette(page: CanvasPage) -> None:
+    items = page.canvas.items
+    page.work_out(_("Lay out the palette"), lambda library: palette_items(library, items), new=True)
+
+
+def _activate(browse: Browse, page: CanvasPage, item: CanvasItem) -> None:
+    if item.photo is not None:
+        browse.navigator.search_photo(item.photo, piece=item.piece)
+    elif colour := _choose_colour(page, item.colour):
+        page.canvas.put(_("Change the swatch"), [replace(item, colour=colour)])
+
+
+def _choose_colour(page: CanvasPage, first: str) -> str | None:
+    chosen = QColorDialog.getColor(QColor(first), page, _("Colour of the swatch"))
+    return chosen.name() if chosen.isValid() else None
+
+
+def _export(browse: Browse, suffix: str, board: Board) -> None:
+    if out := browse.exports.ask_path(_("Export the board's layout"), board.name, suffix):
+        write = partial(export_layout, browse.context.library, board, out, force=True)
+        browse.exports.run(write, _("Saved {name}.").format(name=out.name), out)

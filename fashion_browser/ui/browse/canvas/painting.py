@@ -1,0 +1,151 @@
+"""A board as it is arranged, as one A3 page or its picture."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, QTransform
+
+from fashion_browser.desk.boards import MOST_PHOTOS, read_canvas
+from fashion_browser.desk.canvas import bounds, resized
+from fashion_browser.desk.pieces import picture_of
+from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.library.edits.boards import CanvasItem, Shape
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import Board, SkippedFile
+from fashion_browser.outputs import output_file
+from fashion_browser.progress import Progress, no_progress
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.painting import DOTS_A_MILLIMETRE, draw_fitted, pdf_pages, png_page, to_qimage
+from fashion_browser.wording import label_title
+
+NOTE_PAPER, NOTE_INK = "#f7f1df", "#2a2823"
+_SET_AT = 64  # Text is set at this size and then scaled, so that its lines break alike at every zoom.
+_NOTE_PADDING = 0.8  # Times the text's size.
+_WRAPPED = int(Qt.TextFlag.TextWordWrap | Qt.TextFlag.TextDontClip)
+
+
+def font_for(shape: Shape, pixels: int = _SET_AT) -> QFont:
+    font = QFont()
+    font.setPixelSize(max(pixels, 1))
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    font.setWeight(QFont.Weight.DemiBold if shape == "heading" else QFont.Weight.Normal)
+    return font
+
+
+def padding_of(item: CanvasItem) -> float:
+    return _NOTE_PADDING * item.text_size * (item.shape == "note")
+
+
+def with_text(item: CanvasItem, text: str) -> CanvasItem:
+    """As high as the text needs, and no narrower than its longest word."""
+    scale, padding = item.text_size / _SET_AT, 2 * padding_of(item)
+    room = QRectF(0, 0, (item.width - padding) / scale, 0)
+    needed = QFontMetricsF(font_for(item.shape)).boundingRect(room, _WRAPPED, text or " ")
+    width = max(item.width, needed.width() * scale + padding)
+    return replace(resized(item, width, needed.height() * scale + padding), text=text)
+
+
+def on_unbroken_lines(item: CanvasItem, text: str) -> CanvasItem:
+    widest = QFontMetricsF(font_for(item.shape)).size(0, text).width() + _SET_AT / 2
+    return with_text(
+        resized(item, widest * item.text_size / _SET_AT + 2 * padding_of(item), item.height), text
+    )
+
+
+def transform_of(item: CanvasItem) -> QTransform:
+    return QTransform.fromTranslate(item.x, item.y).rotate(item.angle).scale(-1 if item.flipped else 1, 1)
+
+
+def area_of(item: CanvasItem) -> QRectF:
+    return QRectF(-item.width / 2, -item.height / 2, item.width, item.height)
+
+
+def paint_item(painter: QPainter, item: CanvasItem, image: QImage | None, ink: QColor) -> None:
+    """In its own coordinates. `ink` is for text that lies straight on the ground."""
+    area, faint = area_of(item), QColor(ink)
+    faint.setAlpha(24)
+    if item.shape == "photo" and image:
+        draw_fitted(
+            painter, area, image
+        )  # A photo that was cropped since it was placed keeps its proportions.
+    elif item.shape == "photo":
+        painter.fillRect(area, faint)
+    elif item.shape == "swatch":
+        chip, size = QRectF(area.topLeft(), QSizeF(item.width, item.width)), item.width / 8.5
+        painter.setPen(QPen(faint, item.width / 120))
+        painter.setBrush(QColor(item.colour))
+        painter.drawRect(chip)
+        # Line by line, since a Chinese font's own spacing would run past the swatch's foot.
+        for line, text in enumerate((label_title(Colour.parse(item.colour).name), item.colour.upper())):
+            top = item.width + size * (0.25 + 1.2 * line)
+            _write(painter, area.adjusted(0, top, 0, 0), text, item.shape, size, ink)
+    else:
+        if padding := padding_of(item):
+            painter.fillRect(area, QColor(NOTE_PAPER))
+        inner = area.adjusted(padding, padding, -padding, -padding)
+        _write(painter, inner, item.text, item.shape, item.text_size, QColor(NOTE_INK) if padding else ink)
+
+
+def _write(painter: QPainter, area: QRectF, text: str, shape: Shape, size: float, ink: QColor) -> None:
+    scale = size / _SET_AT
+    painter.save()
+    painter.translate(area.topLeft())
+    painter.scale(scale, scale)
+    painter.setFont(font_for(shape))
+    painter.setPen(ink)
+    painter.drawText(QRectF(QPointF(), area.size() / scale), _WRAPPED, text)
+    painter.restore()
+
+
+_LONG, _SHORT, _MARGIN = 420, 297, 16  # Millimetres.
+_LEAST_SIDE = 640  # On a crowded page, so that a reader can zoom in.
+
+
+def export_layout(
+    library: Library, board: Board, out: Path, progress: Progress = no_progress, force: bool = False
+) -> list[SkippedFile]:
+    """Returns the photos whose originals were out of reach. They keep their places."""
+    if (page := {".pdf": pdf_pages, ".png": png_page}.get(out.suffix.lower())) is None:
+        raise LibraryError(_("A board's layout is a PDF or a PNG; give its name one of those endings."))
+    if board.photos > MOST_PHOTOS:
+        reason = _("A layout holds up to {most:,} photos; take some off this board.")
+        raise LibraryError(reason.format(most=MOST_PHOTOS))
+    saved, unsaved = read_canvas(library, board.id)
+    if not (items := [*saved, *unsaved]):
+        raise LibraryError(_("This board is empty; add photos to it first."))
+    box, missed = bounds(items), dict[int, SkippedFile]()
+    size = QSizeF(_LONG, _SHORT) if box.width >= box.height else QSizeF(_SHORT, _LONG)
+    scale = DOTS_A_MILLIMETRE * min(
+        (size.width() - 2 * _MARGIN) / box.width, (size.height() - 2 * _MARGIN) / box.height
+    )
+
+    def paint(painter: QPainter) -> None:
+        painter.translate(size.width() * DOTS_A_MILLIMETRE / 2, size.height() * DOTS_A_MILLIMETRE / 2)
+        painter.scale(scale, scale)
+        painter.translate(-(box.x1 + box.x2) / 2, -(box.y1 + box.y2) / 2)
+        ground = painter.transform()
+        for done, item in enumerate(items):
+            progress(done, len(items))
+            image, problem = None, ""
+            if item.photo is not None:
+                side = max(round(scale * max(item.width, item.height)), _LEAST_SIDE)
+                try:
+                    picture = picture_of(library, item.photo, item.piece, side, cut_out=item.cut_out)
+                    image = to_qimage(picture.image)
+                    if picture.from_thumbnail:
+                        problem = _(
+                            "Its thumbnail stands in for it; plug in its drive, or locate its folder."
+                        )
+                except PhotoError as error:
+                    problem = str(error)
+                if problem:
+                    missed[item.photo] = SkippedFile(library.photos.record(item.photo).path, problem)
+            painter.setTransform(transform_of(item) * ground)
+            paint_item(painter, item, image, QColor(theme.LIGHT.text))
+
+    with output_file(out, force=force, is_original=library.photos.find) as draft:
+        page(draft, board.name, size, [paint])
+    return list(missed.values())

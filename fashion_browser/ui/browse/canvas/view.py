@@ -1,0 +1,426 @@
+"""A canvas to arrange, by mouse or keyboard."""
+
+from PySide6 import QtGui
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QCloseEvent, QColor, QFocusEvent, QKeyEvent, QPainter
+from PySide6.QtWidgets import QGraphicsRectItem, QPlainTextEdit, QStyleOptionGraphicsItem, QWidget
+
+from fashion_browser.desk.canvas import (
+    CORNERS,
+    Action,
+    Canvas,
+    Drag,
+    Items,
+    Save,
+    bounds,
+    frame_of,
+    handles,
+    in_reading_order,
+    moved,
+)
+from fashion_browser.garments import Box
+from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.library.library import Library
+from fashion_browser.translation import N_, _, pgettext
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.canvas.painting import (
+    area_of,
+    font_for,
+    on_unbroken_lines,
+    paint_item,
+    transform_of,
+    with_text,
+)
+from fashion_browser.ui.browse.piece_images import CanvasImages
+from fashion_browser.ui.zoom import ARROWS, ZoomView, rect_of
+
+_LEAST_CONTENT = 900  # Or one small note would fill the view.
+
+
+class _Sprite(QGraphicsRectItem):
+    def __init__(self, item: CanvasItem, images: CanvasImages) -> None:
+        super().__init__()
+        self._images = images
+        self.take(item)
+
+    def take(self, item: CanvasItem) -> None:
+        self.item = item
+        self.setRect(area_of(item))
+        self.setTransform(transform_of(item))
+        self.setZValue(item.layer)
+
+    def paint(
+        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
+    ) -> None:
+        loaded = self._images.best(self.item) if self.item.shape == "photo" else None
+        paint_item(
+            painter, self.item, loaded.image if loaded else None, self.scene().palette().text().color()
+        )
+        if loaded and loaded.problem:
+            side = min(self.item.width, self.item.height) / 4
+            icon = theme.icon("link-break", "muted").pixmap(96)
+            painter.drawPixmap(QRectF(-side / 2, -side / 2, side, side), icon, QRectF(icon.rect()))
+
+    def is_clear_at(self, point: QPointF) -> bool:
+        """Beside a cut-out, a click is for what lies under it."""
+        loaded = self._images.best(self.item) if self.item.cut_out else None
+        if not (loaded and (image := loaded.image)):
+            return False
+        at, area = self.mapFromScene(point) - self.rect().topLeft(), self.rect()
+        x, y = int(at.x() / area.width() * image.width()), int(at.y() / area.height() * image.height())
+        return image.valid(x, y) and image.pixelColor(x, y).alpha() < 64
+
+
+class CanvasDisplay(ZoomView):
+    zoom_range = (0.2, 60.0)
+    confined = False
+    margin = 36
+
+    def __init__(self, library: Library) -> None:
+        super().__init__(_("Canvas"))
+        self.images = CanvasImages(library, self)
+        self.images.loaded.connect(self.update)
+        self.sprites: dict[int, _Sprite] = {}
+        self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
+
+    def show_items(self, items: Items) -> None:
+        for gone in self.sprites.keys() - {item.id for item in items}:
+            self.scene().removeItem(self.sprites.pop(gone))
+        for item in items:
+            if item.id not in self.sprites:
+                self.sprites[item.id] = _Sprite(item, self.images)
+                self.scene().addItem(self.sprites[item.id])
+            elif self.sprites[item.id].item != item:
+                self.sprites[item.id].take(item)
+        self.update()
+
+    def fit(self) -> None:
+        box = bounds([sprite.item for sprite in self.sprites.values()])
+        across, down = (max(_LEAST_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
+        self.set_content(
+            rect_of(Box(box.x1 - across, box.y1 - down / 1.5, box.x2 + across, box.y2 + down / 1.5))
+        )
+        super().fit()
+
+    def reveal(self, items: Items) -> None:
+        if self.fitted or not self.seen.contains(rect_of(bounds(items)).center()):
+            self.fit()
+
+    def item_at(self, point: QPointF) -> CanvasItem | None:
+        at = self.to_scene(point)
+        under = [sprite for sprite in self.scene().items(at) if isinstance(sprite, _Sprite)]
+        return next((sprite.item for sprite in (*(s for s in under if not s.is_clear_at(at)), *under)), None)
+
+    def items_in(
+        self, area: QRectF, mode: Qt.ItemSelectionMode = Qt.ItemSelectionMode.IntersectsItemShape
+    ) -> Items:
+        return [sprite.item for sprite in self.scene().items(area, mode) if isinstance(sprite, _Sprite)]
+
+    def paint_under(self, painter: QPainter) -> None:
+        # A grey, on which both black and white cloth stand out.
+        painter.fillRect(self.rect(), QColor(theme.colours().hover))
+        seen = self.items_in(self.seen, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
+        photos = [item for item in seen if item.shape == "photo"]
+        self.images.want_items(photos, self.magnification * self.devicePixelRatioF())
+
+
+class Presentation(CanvasDisplay):
+    """The arrows and Space go from the whole board through its pictures, and back to the whole."""
+
+    def __init__(self, library: Library, title: str, items: Items, parent: QWidget) -> None:
+        super().__init__(library)
+        self.setParent(parent, Qt.WindowType.Window)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._stops = [None, *(item for item in in_reading_order(items) if item.shape == "photo")]
+        self._stop = 0
+        self.show_items(items)
+        self.fit()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        key = event.key()
+        if key in (Qt.Key.Key_Escape, Qt.Key.Key_F11):
+            self.close()
+        elif key in (
+            *ARROWS,
+            Qt.Key.Key_Space,
+            Qt.Key.Key_PageUp,
+            Qt.Key.Key_PageDown,
+        ):  # A clicker sends these.
+            back = key in (Qt.Key.Key_Left, Qt.Key.Key_Up, Qt.Key.Key_PageUp)
+            self._stop = (self._stop + (-1 if back else 1)) % len(self._stops)
+            if item := self._stops[self._stop]:
+                self.show_area(rect_of(bounds([item])))
+            else:
+                self.fit()
+        else:
+            super().keyPressEvent(event)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.images.close()
+
+
+_LEAST_WIDTH = 260
+
+
+class TextField(QPlainTextEdit):
+    """Esc or a click elsewhere ends it and keeps the text, as does Enter in a heading."""
+
+    finished = Signal(object, str)  # The item, and its new text.
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._canvas = parent
+        self.item: CanvasItem | None = None
+        self.setTabChangesFocus(True)
+        self.hide()
+
+    def open(self, item: CanvasItem, area: QRectF, magnification: float) -> None:
+        self.finish()
+        self.item, heading = item, item.shape == "heading"
+        self.setFont(font_for(item.shape, min(max(round(item.text_size * magnification), 13), 48)))
+        self.setAccessibleName(_("Heading") if heading else pgettext("on a canvas", "Note"))
+        self.setPlaceholderText(self.accessibleName())
+        self.setPlainText(item.text)
+        self.selectAll()
+        room, lines = (
+            QRectF(self._canvas.rect()),
+            self.fontMetrics().lineSpacing() * (1 if heading else 4),
+        )
+        area.setWidth(min(max(area.width() + 24, _LEAST_WIDTH * (1 + heading)), room.width()))
+        area.setHeight(min(max(area.height(), lines) + 24, room.height()))
+        area.moveLeft(min(max(area.left(), 0), room.width() - area.width()))
+        area.moveTop(min(max(area.top(), 0), room.height() - area.height()))
+        self.setGeometry(area.toRect())
+        self.show()
+        self.setFocus()
+
+    def finish(self) -> None:
+        if item := self.item:
+            self.item = None
+            if self.hasFocus():
+                self._canvas.setFocus()
+            self.hide()
+            self.finished.emit(item, self.toPlainText().strip())
+
+    def event(self, event: QEvent) -> bool:
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and self._ends(event)
+        ):
+            event.accept()
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self._ends(event):
+            self.finish()
+        else:
+            super().keyPressEvent(event)
+            event.accept()  # Or a key that moves nothing here would move the canvas.
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        super().focusOutEvent(event)
+        if event.reason() != Qt.FocusReason.PopupFocusReason:
+            self.finish()
+
+    def _ends(self, event: QKeyEvent) -> bool:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            return event.key() == Qt.Key.Key_Escape
+        keys, heading = event.modifiers(), self.item is not None and self.item.shape == "heading"
+        return bool(keys & keys.ControlModifier) or (heading and not keys & keys.ShiftModifier)
+
+
+_GRIP, _SMALLEST_DRAG = 9, 4
+_Cursor, _Keys = Qt.CursorShape, Qt.KeyboardModifier
+_DELETING = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
+_ACTIONS = {
+    "move": (N_("Move"), _Cursor.ArrowCursor),
+    "scale": (N_("Resize"), _Cursor.SizeFDiagCursor),
+    "turn": (N_("Rotate"), _Cursor.CrossCursor),
+    "wrap": (N_("Resize"), _Cursor.SizeHorCursor),
+}
+
+
+class CanvasView(CanvasDisplay):
+    """A drag on the ground selects. With Space or the middle button, it pans."""
+
+    settled = Signal()  # The items or the selection have changed, and no button is held.
+    menu_requested = Signal(QPoint)
+    activated = Signal(object)  # A photo or a swatch.
+
+    def __init__(self, library: Library, save: Save) -> None:
+        super().__init__(library)
+        self.canvas = Canvas(save, self._follow)
+        self.field = TextField(self)
+        self.field.finished.connect(self._take_text)
+        self.moved.connect(self.field.finish)
+        self._pressed_at: QPointF | None = None
+        self._drag: Drag | None = None
+        self._dragged = False
+        self._band: QRectF | None = None
+        self._space_held = self._nudged = False
+
+    @property
+    def in_use(self) -> bool:
+        return self._pressed_at is not None or self._nudged
+
+    def type_in(self, item: CanvasItem) -> None:
+        """A new item joins the canvas once it has text."""
+        self.field.open(item, self.to_screen.mapRect(rect_of(bounds([item]))), self.magnification)
+
+    def on_canvas(self, point: QPointF) -> complex:
+        at = self.to_scene(point)
+        return complex(at.x(), at.y())
+
+    def on_screen(self, point: complex) -> QPointF:
+        return self.to_screen.map(QPointF(point.real, point.imag))
+
+    def paint_over(self, painter: QtGui.QPainter) -> None:
+        accent, selected = QtGui.QColor(theme.colours().accent_text), self.canvas.selected
+        painter.setPen(QtGui.QPen(accent, 1.2))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for group in (*([item] for item in selected), *([selected] if len(selected) > 1 else ())):
+            painter.drawPolygon([self.on_screen(frame_of(group).at(corner)) for corner in CORNERS])
+        painter.setBrush(QtGui.QColor("white"))
+        for action, point in handles(selected, 1 / self.magnification):
+            grip = QRectF(self.on_screen(point), self.on_screen(point)).adjusted(-4, -4, 4, 4)
+            (painter.drawEllipse if action == "turn" else painter.drawRect)(grip)
+        if self._band is not None:
+            accent.setAlpha(30)
+            painter.setBrush(accent)
+            painter.drawRect(self._band)
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        self.fitted, point, canvas = False, event.position(), self.canvas
+        if event.button() == Qt.MouseButton.MiddleButton or self._space_held:
+            super().mousePressEvent(event)
+        elif event.button() == Qt.MouseButton.LeftButton:
+            self._pressed_at, adding = (
+                point,
+                event.modifiers() & (_Keys.ShiftModifier | _Keys.ControlModifier),
+            )
+            if handle := self._handle_at(point):
+                self._drag = Drag(handle[0], canvas.selected, handle[1])
+            elif item := self.item_at(point):
+                if adding or item.id not in canvas.selected_ids:
+                    canvas.select(canvas.selected_ids ^ {item.id} if adding else {item.id})
+                self._drag = Drag("move", canvas.selected, self.on_canvas(point)) if canvas.selected else None
+            elif not adding:
+                canvas.select(())
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        point, start = event.position(), self._pressed_at
+        if start is None:
+            handle = self._handle_at(point)
+            self.setCursor(
+                _Cursor.OpenHandCursor if self._space_held else _ACTIONS[handle[0] if handle else "move"][1]
+            )
+        elif not self._dragged and (point - start).manhattanLength() < _SMALLEST_DRAG:
+            return
+        elif self._drag:
+            self._dragged = True
+            items = self._drag.to(
+                self.on_canvas(point), constrained=bool(event.modifiers() & _Keys.ShiftModifier)
+            )
+            self.canvas.preview(
+                [with_text(items[0], items[0].text)] if self._drag.action == "wrap" else items
+            )
+        else:
+            self._band = QRectF(start, point).normalized()
+            self.update()
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        drag, band, dragged, canvas = self._drag, self._band, self._dragged, self.canvas
+        self._pressed_at, self._drag, self._band, self._dragged = None, None, None, False
+        if drag and dragged:
+            canvas.put(_(_ACTIONS[drag.action][0]), canvas.selected)
+        else:
+            caught: Items = () if band is None else self.items_in(self.to_screen.inverted()[0].mapRect(band))
+            canvas.select(canvas.selected_ids | {item.id for item in caught})
+
+    def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
+        if item := self.item_at(event.position()):
+            self._activate(item)
+        else:
+            self.fit()
+
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        item = self.item_at(QPointF(event.pos()))
+        if event.reason() == event.Reason.Mouse and (item is None or item.id not in self.canvas.selected_ids):
+            self.canvas.select([item.id] if item else ())
+        self.menu_requested.emit(event.globalPos())
+
+    def event(self, event: QEvent) -> bool:
+        """Delete takes one item away, where the board's shortcut would take all of its photo's."""
+        if isinstance(event, QtGui.QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
+            event.setAccepted(event.key() in _DELETING)
+            return True
+        return super().event(event)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        key, canvas = event.key(), self.canvas
+        if key == Qt.Key.Key_Space:
+            self._space_held = True
+        elif key in (Qt.Key.Key_BracketLeft, Qt.Key.Key_BracketRight):
+            canvas.select_next(1 if key == Qt.Key.Key_BracketRight else -1)
+        elif event.matches(QtGui.QKeySequence.StandardKey.SelectAll):
+            canvas.select(self.sprites)
+        elif not canvas.selected_ids:
+            super().keyPressEvent(event)
+        elif key in ARROWS:
+            step = ARROWS[key] * (20 if event.modifiers() & _Keys.ShiftModifier else 2) / self.magnification
+            self._nudged = True
+            canvas.preview(moved(canvas.selected, complex(step.x(), step.y())))
+        elif key in _DELETING:
+            canvas.remove_selected()
+        elif key == Qt.Key.Key_Escape:
+            canvas.select(())
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._activate(canvas.selected[-1])
+        else:
+            super().keyPressEvent(event)
+
+    def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
+        if not event.isAutoRepeat() and event.key() in (Qt.Key.Key_Space, *ARROWS):
+            self._let_keys_go()
+
+    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
+        self._let_keys_go()
+
+    def _let_keys_go(self) -> None:
+        """An arrow that is held down is one edit."""
+        nudged, self._nudged, self._space_held = self._nudged, False, False
+        if nudged:
+            self.canvas.put(_("Move"), self.canvas.selected)
+
+    def _handle_at(self, point: QPointF) -> tuple[Action, complex] | None:
+        at, pixel = self.on_canvas(point), 1 / self.magnification
+        return next(
+            (one for one in handles(self.canvas.selected, pixel) if abs(one[1] - at) <= _GRIP * pixel), None
+        )
+
+    def _follow(self) -> None:
+        self.show_items(self.canvas.items)
+        if not self.in_use:
+            self.settled.emit()
+
+    def _activate(self, item: CanvasItem) -> None:
+        if item.shape in ("note", "heading"):
+            self.type_in(item)
+        else:
+            self.activated.emit(item)
+
+    def _take_text(self, item: CanvasItem, text: str) -> None:
+        typed = (on_unbroken_lines if item.shape == "heading" else with_text)(item, text)
+        if text == item.text:
+            self.settled.emit()
+        elif not text:
+            self.canvas.put(_("Remove from the board"), (), [item])
+        elif item.text:
+            self.canvas.put(_("Typing"), [typed])
+        else:
+            self.canvas.add(_("Typing"), [typed])
+            self.reveal([typed])

@@ -1,0 +1,324 @@
+"""Season against season: choosing the two, and their sheet."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6 import QtGui
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen
+from PySide6.QtWidgets import QComboBox, QStackedLayout, QWidget
+
+from fashion_browser.desk.comparison import (
+    Band,
+    Contrast,
+    Mark,
+    Side,
+    all_sides,
+    contrast,
+    height_of,
+    lay_out,
+)
+from fashion_browser.desk.pieces import Shown, picture_shown
+from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import SkippedFile
+from fashion_browser.outputs import output_file
+from fashion_browser.progress import Progress
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.navigation import MiddleView
+from fashion_browser.ui.browse.piece_images import ShownSource
+from fashion_browser.ui.browse.state import Place
+from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
+from fashion_browser.ui.page import sentence_for
+from fashion_browser.ui.painting import DOTS_A_MILLIMETRE, draw_fitted, pdf_pages, to_qimage
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import (
+    EmptyState,
+    Label,
+    ProgressStrip,
+    button,
+    choice_box,
+    column,
+    icon_button,
+    plain_tooltip,
+    row,
+    scrolling,
+)
+from fashion_browser.ui.zoom import ARROWS, rect_of
+
+ImageOf = Callable[[Shown], QImage | None]
+
+_TEXT_SIZES = {"title": 20, "strong": 14, "text": 13, "small": 11}
+_PAGE, _PAGE_MARGIN = QSizeF(210, 297), 16  # Millimetres.
+_PAPER_WIDTH = 800  # In the sheet's units.
+_PRINTED_SIDE = 300
+
+
+def paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: ImageOf) -> None:
+    for mark in band:
+        area, ink = rect_of(mark.box), QColor(getattr(colours, mark.ink, mark.ink))
+        if mark.look == "fill":
+            painter.setPen(QPen(QColor(128, 128, 128, 50), 0.5))  # For a white swatch on white.
+            painter.setBrush(ink)
+            painter.drawRect(area)
+        elif mark.picture is not None:
+            painter.fillRect(area, QColor(colours.panel))
+            if image := image_of(mark.picture):
+                draw_fitted(painter, area, image)
+        elif size := _TEXT_SIZES.get(mark.look):
+            font = QFont()
+            font.setPixelSize(size)
+            font.setWeight(QFont.Weight.DemiBold if mark.look in ("title", "strong") else QFont.Weight.Normal)
+            painter.setFont(font)
+            painter.setPen(ink)
+            text = painter.fontMetrics().elidedText(
+                mark.text, Qt.TextElideMode.ElideMiddle, int(area.width())
+            )
+            painter.drawText(area, int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextDontClip), text)
+
+
+def export_contrast(library: Library, contrast: Contrast, out: Path, force: bool = False) -> None:
+    if out.suffix.lower() != ".pdf":
+        raise LibraryError(_("A comparison is saved as a PDF; give its name that ending."))
+    scale = (_PAGE.width() - 2 * _PAGE_MARGIN) / _PAPER_WIDTH
+    pages: list[list[Band]] = [[]]
+    for band in lay_out(contrast, _PAPER_WIDTH):
+        if pages[-1] and sum(map(height_of, [*pages[-1], band])) * scale > _PAGE.height() - 2 * _PAGE_MARGIN:
+            pages.append([])
+        pages[-1].append(band)
+
+    def image_of(shown: Shown) -> QImage | None:
+        with suppress(PhotoError):
+            return to_qimage(picture_shown(library, shown, _PRINTED_SIDE))
+        return None
+
+    def paint(bands: list[Band], painter: QPainter) -> None:
+        painter.translate(QPointF(_PAGE_MARGIN, _PAGE_MARGIN) * DOTS_A_MILLIMETRE)
+        painter.scale(scale * DOTS_A_MILLIMETRE, scale * DOTS_A_MILLIMETRE)
+        for band in bands:
+            paint_band(painter, band, theme.LIGHT, image_of)
+            painter.translate(0, height_of(band))
+
+    with output_file(out, force=force, is_original=library.photos.find) as draft:
+        pdf_pages(draft, contrast.title, _PAGE, [partial(paint, bands) for bands in pages])
+
+
+_MARGIN, _WIDEST, _PICTURE_SIDE = 24, 1100, 120
+
+
+class SheetView(QWidget):
+    """As high as the sheet. The arrows go from link to link, and Enter opens one."""
+
+    opened = Signal(object)  # A Mark with photos.
+    reached = Signal(QPointF)  # By the keyboard, and so to be scrolled to.
+
+    def __init__(self, library: Library) -> None:
+        super().__init__()
+        self._library = library
+        self.contrast: Contrast | None = None
+        self.links: list[tuple[QRectF, Mark]] = []
+        self.loader = ThumbnailLoader(self)
+        self.loader.loaded.connect(self.update)
+        self._bands: list[tuple[QPointF, Band]] = []
+        self._current: int | None = None
+        self.setAccessibleName(_("Comparison"))
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+
+    def show_contrast(self, contrast: Contrast | None) -> None:
+        self.contrast, self._bands, self._current = contrast, [], None
+        width = min(self.width() - 2 * _MARGIN, _WIDEST)
+        corner = QPointF((self.width() - width) // 2, 12)
+        for band in lay_out(contrast, max(width, 400)) if contrast else ():
+            self._bands.append((corner, band))
+            corner = corner + QPointF(0, height_of(band))
+        marks = [(rect_of(mark.box).translated(at), mark) for at, band in self._bands for mark in band]
+        self.links = [(area, mark) for area, mark in marks if mark.look == "link"]
+        shown = [mark.picture for _area, mark in marks if mark.picture is not None]
+        side = round(_PICTURE_SIDE * self.devicePixelRatioF())
+        self.loader.want(
+            ShownSource(self._library, len(shown), shown.__getitem__), range(len(shown)), side, side
+        )
+        self.setMinimumHeight(round(corner.y()))
+        self.update()
+
+    def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
+        if event.size().width() != event.oldSize().width():
+            self.show_contrast(self.contrast)
+
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
+        def image_of(shown: Shown) -> QtGui.QImage | None:
+            return loaded.image if (loaded := self.loader.cached(shown)) else None
+
+        with QtGui.QPainter(self) as painter:
+            painter.setRenderHint(painter.RenderHint.SmoothPixmapTransform)
+            if self._current is not None:
+                painter.fillRect(
+                    self.links[self._current][0].adjusted(-3, -1, 3, 3),
+                    QtGui.QColor(theme.colours().accent_soft),
+                )
+            for corner, band in self._bands:
+                painter.setTransform(QtGui.QTransform.fromTranslate(corner.x(), corner.y()))
+                paint_band(painter, band, theme.colours(), image_of)
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        self._point_at(
+            next((n for n, (area, _mark) in enumerate(self.links) if area.contains(event.position())), None)
+        )
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+        if self._current is not None and event.button() == Qt.MouseButton.LeftButton:
+            self.opened.emit(self.links[self._current][1])
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._point_at(None)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        if self.links and (step := ARROWS.get(event.key())):
+            index = (
+                0 if self._current is None else (self._current + int(step.x() + step.y())) % len(self.links)
+            )
+            self._point_at(index)
+            self.reached.emit(self.links[index][0].center())
+        elif event.key() == Qt.Key.Key_Return and self._current is not None:
+            self.opened.emit(self.links[self._current][1])
+        else:
+            event.ignore()
+
+    def _point_at(self, index: int | None) -> None:
+        if index != self._current:
+            self._current, text = index, "" if index is None else self.links[index][1].text
+            self.setCursor(Qt.CursorShape.PointingHandCursor if text else Qt.CursorShape.ArrowCursor)
+            self.setToolTip(plain_tooltip(text))
+            self.setAccessibleDescription(text)
+            self.update()
+
+
+_ICONS = {"folder": "folder", "board": "bookmark-simple", "search": "magnifying-glass"}
+
+
+class ComparePage(MiddleView):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._library = browse, browse.context.library
+        self._worker = browse.context.worker(self)
+        self._listing: Task | None = None
+        self._sides: dict[str, Side] = {}
+        self._chosen = ["", ""]  # Keys.
+        self.choices = [self._choice(_("First")), self._choice(_("Second"))]
+        self.sheet, self.progress = SheetView(self._library), ProgressStrip()
+        self.progress.setContentsMargins(24, 4, 24, 4)
+        self.empty, self._scroll = EmptyState("scales", ""), scrolling(self.sheet)
+        self.export_button = button(_("Export as PDF…"), self.export, "quiet", "export")
+        swap = icon_button("arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1]))
+        bar = row(
+            Label(_("Compare"), "heading"),
+            8,
+            self.choices[0],
+            swap,
+            self.choices[1],
+            None,
+            self.export_button,
+        )
+        bar.setContentsMargins(24, 10, 14, 6)
+        self._middle = QStackedLayout()
+        self._middle.addWidget(self.empty)
+        self._middle.addWidget(self._scroll)
+        self.setLayout(column(bar, self.progress, self._middle, spacing=0))
+        self.setFocusProxy(self.sheet)
+        self.progress.cancelled.connect(lambda: self.choose([self._chosen[0], ""]))
+        self.sheet.opened.connect(self._open)
+        self.sheet.reached.connect(lambda at: self._scroll.ensureVisible(round(at.x()), round(at.y())))
+        self._show(None)
+
+    def show_place(self, place: Place) -> None:
+        self.refresh()
+
+    def refresh(self) -> None:
+        """After a comparison in hand, or none would end while photos keep arriving."""
+        if self._listing:
+            self._listing.cancel()
+        self._listing = self._worker.queue(lambda _task: all_sides(self._library), self._list)
+
+    def save_state(self) -> dict[str, list[str]]:
+        return {"sides": self._chosen}
+
+    def restore_state(self, state: dict[str, list[str]]) -> None:
+        self._chosen = [*state.get("sides", ()), "", ""][:2]
+
+    def shut_down(self) -> None:
+        self.sheet.loader.close()
+
+    def export(self) -> None:
+        exports, shown = self._browse.exports, self.sheet.contrast
+        if shown and (out := exports.ask_path(_("Export the comparison"), shown.title, ".pdf")):
+
+            def write(_progress: Progress) -> list[SkippedFile]:
+                export_contrast(self._library, shown, out, force=True)
+                return []
+
+            exports.run(write, _("Saved {name}.").format(name=out.name), out)
+
+    def _choice(self, name: str) -> QComboBox:
+        box = choice_box(name, {})
+        box.setPlaceholderText(_("Choose…"))
+        box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        box.setMinimumContentsLength(24)
+        box.activated.connect(lambda: self.choose([one.currentData() or "" for one in self.choices]))
+        return box
+
+    def _list(self, sides: list[Side]) -> None:
+        if [side.key for side in sides] != list(self._sides):
+            for box in self.choices:
+                box.clear()
+                for side in sides:
+                    box.addItem(theme.icon(_ICONS[side.source], "muted"), side.full_name, side.key)
+        self._sides = {side.key: side for side in sides}
+        self._compare()
+
+    def choose(self, keys: list[str]) -> None:
+        self._chosen = keys
+        self._show(None)
+        self._compare()
+
+    def _compare(self) -> None:
+        for box, key in zip(self.choices, self._chosen, strict=True):
+            box.setCurrentIndex(box.findData(key))
+        first, second = map(self._sides.get, self._chosen)
+        if not (first and second):
+            self._worker.cancel()
+            self._show(None)
+            return
+        if self.sheet.contrast is None:
+            self.progress.start(_("Comparing"))
+        self._worker.latest(
+            lambda task: contrast(self._library, first, second, task.progress),
+            self._show,
+            failed=self._fail,
+            progress=self.progress.advance,
+        )
+
+    def _show(self, found: Contrast | None) -> None:
+        self.progress.finish()
+        self.sheet.show_contrast(found)
+        self.export_button.setEnabled(found is not None)
+        self.empty.set_message(
+            _("Season against season"),
+            _("Choose two folders, boards or saved searches above, and see what sets them apart."),
+        )
+        self._middle.setCurrentWidget(self._scroll if found else self.empty)
+
+    def _fail(self, error: Exception) -> None:
+        self._show(None)
+        self.empty.set_message(_("These can't be compared yet"), sentence_for(error))
+
+    def _open(self, link: Mark) -> None:
+        assert link.photos is not None
+        navigator = self._browse.navigator
+        navigator.visit(navigator.place.afresh(filters=Filters(photos=frozenset(link.photos.tolist()))))

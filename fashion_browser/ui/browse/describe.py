@@ -1,0 +1,389 @@
+"""The keys and gestures that have no menu entry, for Help."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple, cast
+
+from fashion_browser.datasets.values import label_key
+from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.imaging.colours import COLOUR_NAMES
+from fashion_browser.inference.analysis import Analysis
+from fashion_browser.library.edits.remarks import MOST_STARS
+from fashion_browser.library.edits.searches import SavedSearch
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import ANY_DATE, Counts, DateRange, Filters
+from fashion_browser.library.records import Board, FolderRecord, KeptAside, PhotoTag
+from fashion_browser.library.sentences.reading import read_words
+from fashion_browser.translation import N_, _
+from fashion_browser.ui.browse.state import FACETS, GRID, Facet, Found, Place
+from fashion_browser.wording import comma_list, label_text, label_title, percent, photo_count, plural
+
+FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
+FIRST_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Node:
+    key: Hashable
+    text: str
+    icon: str | None = None
+    children: tuple["Node", ...] = ()
+    look: Literal["plain", "section", "check", "quiet", "warning"] = "plain"
+    open: bool = False  # Until the user closes it.
+    tooltip: str = ""
+
+
+@dataclass(frozen=True)
+class More:
+    """The key of a section's "more…" row."""
+
+    section: Hashable
+
+
+def facet_text(facet: Facet, name: str) -> str:
+    """The user's own tags show as they were typed."""
+    return name if facet == "tags" else label_title(name) if facet == "kinds" else label_text(name)
+
+
+def stars_text(least: int) -> str:
+    if least == MOST_STARS:
+        return plural("{count} star", "{count} stars", least)
+    return plural("{count} star or more", "{count} stars or more", least)
+
+
+def filter_rows(
+    counts: Counts, filters: Filters, schema: LabelSchema, wanted: str, limits: Mapping[Hashable, int]
+) -> tuple[Node, ...]:
+    """A choice's key is its facet and its name. `limits` has the sections that were asked to show more."""
+    wanted = label_key(wanted)
+
+    def section(title: str, facet: Facet, names: Iterable[str], group: str = "") -> Node:
+        counted, chosen, key = (
+            getattr(counts, facet),
+            getattr(filters, facet) | filters.without,
+            (facet, group),
+        )
+        if wanted and wanted not in label_key(title):
+            names = [name for name in names if wanted in label_key(f"{name} {facet_text(facet, name)}")]
+        ranked = sorted((name for name in names if name in counted), key=lambda name: (-counted[name], name))
+        limit = limits.get(key, FIRST_SHOWN)
+        if facet == "kinds":  # Few enough to show them all, each always in its place.
+            ranked, limit = [kind for kind in PIECE_KINDS if kind in ranked], len(ranked)
+        listed = [n for at, n in enumerate(ranked) if at < limit or n in chosen or len(ranked) == limit + 1]
+        rows = [Node((facet, name), facet_text(facet, name), look="check") for name in listed]
+        if rest := len(ranked) - len(listed):
+            rows.append(Node(More(key), _("{count:,} more…").format(count=rest), look="quiet"))
+        # While finding, a section has another key, and so opens even if the user had closed it.
+        return Node((*key, wanted), title, children=tuple(rows), look="section", open=True)
+
+    # A choice that would show the same photos as the one above it is left out.
+    levels = range(MOST_STARS, 0, -1) if not wanted else ()
+    stars = [n for n in levels if counts.stars.get(n, 0) > counts.stars.get(n + 1, 0) or n == filters.stars]
+    ratings = tuple(Node(("stars", n), stars_text(n), look="check") for n in stars)
+    sections = [
+        section(_("Piece"), "kinds", counts.kinds),
+        Node("stars", _("Stars"), children=ratings, look="section", open=True),
+        section(_("Your tags"), "tags", counts.tags),
+        section(_("Category"), "categories", counts.categories),
+        *(section(label_title(g.name), "attributes", g.values, g.name) for g in schema.groups),
+        section(_("Other attributes"), "attributes", counts.attributes.keys() - set(schema.attributes)),
+    ]
+    return tuple(section for section in sections if section.children)
+
+
+@dataclass(frozen=True)
+class Outline:
+    loaded: bool = False
+    photos: int = 0
+    skipped: int = 0
+    not_downloaded: int = 0
+    kept_aside: tuple[KeptAside, ...] = ()
+    folders: dict[Path, FolderRecord] = field(default_factory=dict)
+    boards: dict[int, Board] = field(default_factory=dict)
+    searches: tuple[SavedSearch, ...] = ()
+    folder_rows: tuple[Node, ...] = ()  # Made with the rest, since thousands would hold up the UI thread.
+
+    def board_of(self, place: Place) -> Board | None:
+        return self.boards.get(place.filters.board or -1)
+
+    def folder_of(self, place: Place) -> FolderRecord | None:
+        return self.folders.get(next(iter(place.filters.folders))) if place.filters.folders else None
+
+    def search_of(self, place: Place) -> SavedSearch | None:
+        return next(
+            (saved for saved in self.searches if place.asking(saved) == replace(place, view=GRID)), None
+        )
+
+    def offline_folder(self, place: Place) -> FolderRecord | None:
+        """The one in view, or the library's first if all are offline: only then is it worth a banner."""
+        roots = [self.folders[cast(Path, node.key)] for node in self.folder_rows]
+        folders = [shown] if (shown := self.folder_of(place)) else roots
+        return folders[0] if folders and all(folder.offline for folder in folders) else None
+
+    def has_lost(self, place: Place, before: "Outline") -> bool:
+        """Whether the place's board was deleted, or its folder has moved. A new folder isn't listed yet."""
+        had_folder = before.folder_of(place) or (place.filters.folders and not before.loaded)
+        lost_board = place.filters.board is not None and not self.board_of(place)
+        return lost_board or bool(had_folder and not self.folder_of(place))
+
+
+def load_outline(library: Library, before: Outline) -> Outline:
+    """Folders that are as before keep their very rows, which spares the UI thread comparing thousands."""
+    folders = library.folders.tree()
+    rows, in_cloud = _folder_rows(folders), len(library.folders.not_downloaded())
+    return Outline(
+        loaded=True,
+        photos=library.photos.count(),
+        skipped=library.photos.skipped_count() - in_cloud,
+        not_downloaded=in_cloud,
+        kept_aside=tuple(library.kept_aside.all()),
+        folders={folder.path: folder for folder in folders},
+        boards={board.id: board for board in library.boards.all()},
+        searches=tuple(library.searches.all()),
+        folder_rows=before.folder_rows if rows == before.folder_rows else rows,
+    )
+
+
+def _folder_rows(folders: list[FolderRecord]) -> tuple[Node, ...]:
+    children: dict[Path | None, list[Node]] = defaultdict(list)
+    for folder in reversed(folders):
+        path, is_root = folder.path, folder.path == folder.root
+        node = Node(path, path.name or str(path), "folder", tuple(children[path][::-1]), tooltip=str(path))
+        if folder.offline:
+            tooltip = _("{folder} is offline").format(folder=path)
+            node = replace(node, icon="link-break", look="warning", tooltip=tooltip)
+        children[None if is_root else path.parent].append(node)
+    return tuple(children[None][::-1])
+
+
+_SIMILAR = {
+    "top": N_("Similar tops"),
+    "outerwear": N_("Similar outerwear"),
+    "dress": N_("Similar dresses"),
+    "skirt": N_("Similar skirts"),
+    "trousers": N_("Similar trousers"),
+    "shorts": N_("Similar shorts"),
+    "shoes": N_("Similar shoes"),
+    "bag": N_("Similar bags"),
+    "hat": N_("Similar hats"),
+    "collar": N_("Similar collars"),
+    "sleeve": N_("Similar sleeves"),
+    "waistline": N_("Similar waistlines"),
+    "hem": N_("Similar hems"),
+}
+
+
+def title_of(place: Place, outline: Outline, kind: str | None = None) -> str:
+    """`kind` is that of the query's piece."""
+    board = outline.board_of(place)
+    if saved := outline.search_of(place):
+        return saved.name
+    if place.photo is not None:
+        whole = _("Similar looks") if place.whole_look else _("Similar garments")
+        focus = place.part or kind
+        title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if place.box else whole
+        return (
+            _("{similar}, but “{words}”").format(similar=title, words=place.words) if place.words else title
+        )
+    if place.like_board:
+        liked = outline.boards.get(place.like_board)
+        return _("Like “{board}”").format(board=liked.name if liked else "")
+    if place.words:
+        return _("“{words}”").format(words=place.words)
+    if place.colour:
+        return _("Garments in this {colour}").format(colour=label_text(place.colour.name))
+    if place.duplicates or board:
+        return board.name if board else _("Duplicates")
+    if place.filters.photos is not None:
+        return _("Chosen photos")
+    return comma_list([folder.name or str(folder) for folder in place.filters.folders]) or _("All photos")
+
+
+def count_of(found: Found) -> str:
+    if not (len(found.ids) or found.total):
+        return ""
+    if found.groups is not None:
+        photos = photo_count(len(found.ids))
+        return plural(
+            "{photos} in {count} group", "{photos} in {count} groups", len(found.exact), photos=photos
+        )
+    if not found.place.is_search:
+        return photo_count(len(found.ids))
+    if found.searched < found.total:
+        return _("searched {done:,} of {total:,}").format(done=found.searched, total=found.total)
+    return plural("searched {count} photo", "searched {count} photos", found.total)
+
+
+def why_empty(found: Found, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
+    """A title, and what to do next."""
+    place, filters = found.place, found.place.filters
+    if not (has_photos or indexing):
+        return _("No photos yet"), _(
+            "Add a folder, or drop one here. Your photos are never changed or moved."
+        )
+    if found.problem:
+        return _("Nothing was found"), found.problem
+    if place.is_narrowed:
+        return _("No photo passes these filters"), _("Take one of them off to see more.")
+    if place.duplicates:
+        return _("No duplicates"), _("Exact, resized and recompressed copies would be grouped here.")
+    if filters.board is not None and not found.total:
+        return _("This board is empty"), _("Go to All photos, and drag some onto the board's name.")
+    if indexing:
+        return _("Indexing has begun"), _("Photos and results appear here as they come.")
+    if place.is_search:
+        return _("Nothing similar was found"), _("Try another search, or add more photos.")
+    return _("No photos in this folder"), _("Photos saved into it will appear here.")
+
+
+DateField = Literal["taken", "added"]
+_DATES: dict[DateField, tuple[str, str, str]] = {
+    "taken": (N_("taken {first} to {last}"), N_("taken since {first}"), N_("taken until {last}")),
+    "added": (N_("added {first} to {last}"), N_("added since {first}"), N_("added until {last}")),
+}
+_ROLE_ICONS = {"kind": "t-shirt", "tag": "tag", "words": "quotes"}
+
+
+class Condition(NamedTuple):
+    text: str
+    removed: Place
+    turned: Place | None = None
+    icon: str | None = None
+    swatch: str | None = None
+    excluded: bool = False
+
+
+def conditions_of(place: Place, outline: Outline, counts: Counts) -> Iterator[Condition]:
+    filters = place.filters
+    if place.colour:
+        text = _("like {colour}").format(colour=place.colour.hex)
+        yield Condition(text, place.changed(colour=None), swatch=place.colour.hex)
+    if place.is_search or outline.search_of(place):  # Otherwise the title names them.
+        for folder in filters.folders:
+            yield Condition(folder.name, place.toggled("folders", folder), icon="folder")
+        if board := outline.board_of(place):
+            yield Condition(board.name, place.filtered(board=None), icon="bookmark-simple")
+    if filters.photos is not None:
+        text = plural("{count} chosen photo", "{count} chosen photos", len(filters.photos))
+        yield Condition(text, place.filtered(photos=None), icon="selection")
+    for facet in FACETS:
+        for name in sorted(getattr(filters, facet)):
+            swatch = COLOUR_NAMES.get(name) if facet == "colours" else None
+            ways = place.toggled(facet, name), place.turned(facet, name)
+            yield Condition(facet_text(facet, name), *ways, swatch=swatch)
+    for name in sorted(filters.without):
+        facet = next((facet for facet in FACETS if name in getattr(counts, facet)), "tags")
+        text = _("not {name}").format(name=facet_text(facet, name))
+        yield Condition(text, place.toggled(facet, name), place.turned(facet, name), excluded=True)
+    if filters.stars:
+        yield Condition(stars_text(filters.stars), place.filtered(stars=0), icon="star-fill")
+    for facet, (between, since, until) in _DATES.items():
+        first, last = getattr(filters, facet)
+        if first or last:
+            text = _(between if first and last else since if first else until).format(first=first, last=last)
+            yield Condition(text, place.filtered(**{facet: ANY_DATE}), icon="calendar-blank")
+
+
+def date_choices(today: date) -> dict[str, DateRange]:
+    year = today.year
+    return {
+        _("Any time"): ANY_DATE,
+        _("Today"): DateRange(today),
+        _("Last 7 days"): DateRange(today - timedelta(6)),
+        _("Last 30 days"): DateRange(today - timedelta(29)),
+        _("This year"): DateRange(date(year, 1, 1), date(year, 12, 31)),
+        _("Last year"): DateRange(date(year - 1, 1, 1), date(year - 1, 12, 31)),
+    }
+
+
+def suggested_name(place: Place, outline: Outline, counts: Counts) -> str:
+    conditions = [condition.text for condition in conditions_of(place, outline, counts)]
+    return comma_list([*filter(None, [place.words]), *conditions]) or title_of(place, outline)
+
+
+def readings_of(place: Place) -> list[list[Condition]]:
+    """How the words were read, a list for each garment. Empty where none of them was recognised."""
+    phrases = read_words(place.words)
+    if all(phrase.role == "words" and not phrase.excluded for phrase in phrases):
+        return []
+    garments = defaultdict(list)
+    for phrase in phrases:
+        garments[phrase.garment].append(
+            Condition(
+                _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text,
+                place.changed(words=phrase.removed),
+                place.changed(words=phrase.turned),
+                _ROLE_ICONS.get(phrase.role),
+                COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None,
+                phrase.excluded,
+            )
+        )
+    return [*garments.values()]
+
+
+# Whose tags show: the photo's, or those of its main garment or of another piece.
+TagOwner = Literal["photo", "main", "other"]
+_PLAUSIBLE = 0.05
+
+
+def predicted_tags(analysis: Analysis | None) -> list[PhotoTag]:
+    if analysis is None or not analysis.tagged:
+        return []
+    category = [PhotoTag(tag.name, "category", "model") for tag in analysis.categories[:1]]
+    return category + [PhotoTag(tag.name, "attribute", "model") for tag in analysis.tags]
+
+
+def piece_tags(piece: Analysis, photo: list[PhotoTag], removed: list[str], *, main: bool) -> list[PhotoTag]:
+    """As in the filters: what the user gave is the main garment's, and what they removed is no piece's."""
+    given = [tag for tag in photo if tag.kind == "tag" or (main and tag.source != "model")]
+    named = any(tag.kind == "category" for tag in given)
+    settled = {*removed, *(tag.name for tag in given)}
+    return given + [
+        tag
+        for tag in predicted_tags(piece)
+        if tag.name not in settled and not (named and tag.kind == "category")
+    ]
+
+
+def ranked_tags(tags: list[PhotoTag], analysis: Analysis | None) -> list[tuple[PhotoTag, float | None]]:
+    """The user's own come first. A prediction has its score."""
+    scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
+    scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
+    ranked = sorted(
+        tags, key=lambda t: (t.source == "model", t.kind != "category", -t.photos, -scores.get(t.name, 1))
+    )
+    return [(tag, scores.get(tag.name) if tag.source == "model" else None) for tag in ranked]
+
+
+def runners_up(tags: list[PhotoTag], analysis: Analysis | None) -> str:
+    """Other likely categories, unless the user has settled it."""
+    if not (analysis and any(tag.kind == "category" and tag.source == "model" for tag in tags)):
+        return ""
+    likely = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
+    forms = ("", _("Could also be {0}"), _("Could also be {0} or {1}"))
+    return forms[len(likely)].format(*(f"{label_text(tag.name)} {percent(tag.score)}" for tag in likely))
+
+
+def tags_title(photos: int) -> str:
+    return plural("Tags of {count} photo", "Tags of {count} photos", photos)
+
+
+KEYS = (
+    (N_("Arrows, Home, End"), N_("Move in the grid; with Shift, select a range")),
+    (N_("Ctrl+Space"), N_("Add the photo to the selection, or take it out")),
+    (N_("Enter"), N_("Find garments like the photo")),
+    (N_("Space"), N_("Open or close the large preview")),
+    (N_("Esc"), N_("Clear the selection, then end the search")),
+    (N_("+, −, 0, arrows"), N_("On a photo: zoom, fit and pan")),
+    (N_("Shift+drag"), N_("On the photo: pan")),
+    (N_("Enter"), N_("On a zoomed photo: search for what is in view")),
+    (N_("Delete"), N_("On a tag: remove it")),
+    (N_("Alt+click"), N_("On a filter or a tag: leave those photos out")),
+    (N_("Shift+Enter"), N_("In a note: start a new line")),
+    (N_("[, ], arrows, Enter"), N_("On a canvas: select, move and open items")),
+    (N_("Space+drag"), N_("On a canvas: pan")),
+    (N_("Shift+drag, Enter"), N_("On the map: lasso, or select what is in view")),
+)

@@ -1,0 +1,282 @@
+"""Handing photos to other programs: by drag, by the clipboard, and in the file manager."""
+
+import base64
+import html
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from pydantic import TypeAdapter
+from PySide6.QtCore import QBuffer, QMimeData, Qt, QUrl
+from PySide6.QtGui import QDrag, QImage, QImageWriter, QKeySequence, QPixmap
+from PySide6.QtWidgets import QApplication
+
+from fashion_browser.errors import PhotoError
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES, has_photo_signature
+from fashion_browser.library.records import Board, PhotoRecord, PieceRecord
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.navigation import Pieces
+from fashion_browser.ui.browse.state import CANVAS, PhotoSource, best_photo, files_of
+from fashion_browser.ui.dialogs import reveal
+from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.page import dropped_paths
+from fashion_browser.ui.painting import to_qimage
+from fashion_browser.wording import plural
+
+
+class Inbox:
+    def __init__(self, browse: Browse) -> None:
+        self._browse, self._library, commands = browse, browse.context.library, browse.commands
+        self._addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
+        keep = commands.on(self._unkept, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray")
+        keep.setIconText(_("Keep"))
+        commands.add("file/inbox panel", keep)
+        commands.add("file/inbox", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
+
+    def note_address(self, picture: Path | bytes, address: str) -> None:
+        self._addresses[hash(picture)] = address
+
+    def keep_on(self, board: Board, pictures: Sequence[Path | bytes]) -> None:
+        def keep() -> None:
+            self._library.boards.add(board.id, [*map(self._keep, pictures)])
+
+        said = plural(
+            "Added {count} photo to “{board}”.",
+            "Added {count} photos to “{board}”.",
+            len(pictures),
+            board=board.name,
+        )
+        self._browse.edits.apply(keep, said, lambda _result: self._browse.files_changed.emit())
+
+    def _unkept(self) -> Path | bytes | None:
+        source, decoded = self._browse.navigator.place.photo, self._browse.photo.decoded
+        return None if isinstance(source, int) or decoded is None or decoded.record else source
+
+    def _keep(self, picture: Path | bytes) -> int:
+        """Off the UI thread. A file that the library already has is not copied."""
+        address = self._addresses.get(hash(picture), "")
+        if isinstance(picture, bytes):
+            return self._library.inbox.keep(picture, address)
+        return self._library.photos.find(picture) or self._library.inbox.keep(
+            picture.read_bytes(), address, picture.name
+        )
+
+    def _keep_query(self, picture: Path | bytes) -> None:
+        def kept(record: PhotoRecord) -> None:
+            browse = self._browse
+            browse.files_changed.emit()
+            if browse.navigator.place.photo == picture:
+                browse.navigator.amend(photo=record.id)
+            said = _("Kept as {name} in “{folder}”.").format(
+                name=record.path.name, folder=record.path.parent.name
+            )
+            browse.context.notify(said, (_("Show"), partial(reveal, record.path)))
+
+        self._browse.edits.apply(lambda: self._library.photos.record(self._keep(picture)), then=kept)
+
+    def _choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self._browse.page, _("Choose the inbox's folder")):
+            said = _("Pictures that you keep now go into “{folder}”.").format(folder=folder.name)
+            choose = partial(self._library.inbox.choose_folder, folder)
+            self._browse.edits.apply(choose, then=lambda _result: self._browse.context.notify(said))
+
+
+IDS_FORMAT = "application/x-fashion-browser-photos"
+_PIECES_FORMAT = "application/x-fashion-browser-pieces"
+_PIECES = TypeAdapter(list[PieceRecord | None])
+MOST_FILES = 1000  # That another program is handed at once. Boards take any number.
+# Browsers hand over the picture's own file under one of these, on Linux, macOS and Windows.
+_FILE_FORMATS = ("image/", "application/octet-stream", 'application/x-qt-windows-mime;value="FileContents')
+_INLINE_PICTURE = re.compile(
+    r"data:image/[\w.+-]+;base64,((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)", re.ASCII
+)
+_IMAGE_ADDRESS = re.compile(r"""<img\b[^>]*?\ssrc=["']([^"']+)""", re.IGNORECASE)
+
+
+def carrying(files: list[Path], ids: np.ndarray | None = None, pieces: Pieces = ()) -> QMimeData:
+    mime = QMimeData()
+    mime.setUrls([QUrl(path.as_uri()) for path in files])  # Escaped bytes keep a name that isn't UTF-8.
+    if ids is not None:
+        mime.setData(IDS_FORMAT, ids.astype(np.int64).tobytes())
+        mime.setData(_PIECES_FORMAT, _PIECES.dump_json([*pieces]))
+    return mime
+
+
+def dragged_ids(mime: QMimeData) -> np.ndarray:
+    return np.frombuffer(bytes(mime.data(IDS_FORMAT).data()), np.int64)
+
+
+def dragged_pieces(mime: QMimeData) -> Pieces:
+    return _PIECES.validate_json(bytes(mime.data(_PIECES_FORMAT).data()) or b"[]")
+
+
+def is_from_outside(mime: QMimeData) -> bool:
+    offered = (
+        mime.hasUrls() or mime.hasImage() or any(name.startswith(_FILE_FORMATS) for name in mime.formats())
+    )
+    return offered and not mime.hasFormat(IDS_FORMAT)
+
+
+def web_address(mime: QMimeData) -> str:
+    """Where a browser's picture came from, if it says."""
+    offered = [
+        *(url.toString() for url in mime.urls()),
+        *map(html.unescape, _IMAGE_ADDRESS.findall(mime.html())),
+        mime.text(),
+    ]
+    return next((text.strip() for text in offered if text.startswith(("http://", "https://"))), "")
+
+
+def picture_file(mime: QMimeData) -> bytes | None:
+    for name in mime.formats():
+        if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):
+            return data
+    inline = _INLINE_PICTURE.search(
+        " ".join([*(url.toString() for url in mime.urls()), mime.html(), mime.text()])
+    )
+    return base64.b64decode(inline[1]) if inline else None
+
+
+def as_png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    QImageWriter(buffer, b"png").write(image)
+    return bytes(buffer.data().data())
+
+
+_ONLY_A_LINK = N_(
+    "That is a link, and Fashion Browser stays offline; choose Copy image in the browser, then paste."
+)
+_NOTHING_COPIED = N_("There is no picture on the clipboard; copy a photo or its file first.")
+
+
+class Intake:
+    def __init__(
+        self, browse: Browse, add_folder: Callable[[Path], object], choose_folder: Callable[[], object]
+    ) -> None:
+        self._context, self._navigator, self._parent = browse.context, browse.navigator, browse.page
+        self._browse, self._add_folder, self._inbox = browse, add_folder, Inbox(browse)
+        self._worker = browse.context.worker(browse.page)
+        commands, keys = browse.commands, QKeySequence.StandardKey
+        commands.add(
+            "file/open",
+            commands.always(_("Open a photo…"), self.choose_photo, keys.Open),
+            commands.always(_("Add a photo folder…"), choose_folder, "Ctrl+Shift+O"),
+        )
+        commands.add("edit/clipboard", commands.always(_("Paste a photo"), self.paste, keys.Paste))
+
+    def accepts(self, mime: QMimeData) -> bool:
+        """Not the grid's own drags, or a slip of the hand would start a search."""
+        return is_from_outside(mime)
+
+    def take(self, mime: QMimeData, board: Board | None = None) -> None:
+        """Searches with it. On a board, or while a board's canvas shows, it is kept there instead."""
+        if board is None and self._browse.views.shown_at(self._navigator.place).name == CANVAS:
+            board = self._browse.outline.board
+        use = partial(self._use, board, web_address(mime))
+        if paths := dropped_paths(mime):
+            self.open(paths, use)
+        elif data := picture_file(mime):
+            use([data])
+        elif mime.hasImage():
+            image = QImage(mime.imageData())
+            self._worker.queue(lambda _task: [as_png(image)], use)
+        else:
+            self._context.report(PhotoError(_(_ONLY_A_LINK if mime.hasUrls() else _NOTHING_COPIED)))
+
+    def paste(self) -> None:
+        self.take(QApplication.clipboard().mimeData() or QMimeData())
+
+    def choose_photo(self) -> None:
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in sorted(PHOTO_SUFFIXES))
+        kinds = _("Photos ({patterns});;All files (*)").format(patterns=patterns)
+        if path := dialogs.choose_file(self._parent, _("Open a photo"), kinds):
+            self.open([path])
+
+    def open(self, paths: list[Path], use: Callable[[Sequence[Path]], object] | None = None) -> None:
+        def sort_out(is_folder: dict[Path, bool]) -> None:
+            for folder in filter(is_folder.get, is_folder):
+                self._add_folder(folder)
+            if files := [path for path in is_folder if not is_folder[path]]:
+                (use or partial(self._use, None, ""))(files)
+
+        self._worker.queue(lambda _task: {path.absolute(): path.is_dir() for path in paths}, sort_out)
+
+    def _use(self, board: Board | None, address: str, pictures: Sequence[Path | bytes]) -> None:
+        first = pictures[0]
+        self._inbox.note_address(first, address)
+        if board:
+            self._inbox.keep_on(board, pictures)
+            return
+        self._navigator.search_photo(first)
+        if isinstance(first, Path) and len(pictures) > 1:
+            said = _("Searching with {name}. To add photos to the library, drop their folder.")
+            self._context.notify(said.format(name=first.name))
+
+
+_COPIED_SIDE = 2000
+_DRAGGED_HEIGHT = 96
+
+
+class Sharing:
+    def __init__(self, browse: Browse, grid: ThumbnailGrid) -> None:
+        self._browse, self._context, self._library = browse, browse.context, browse.context.library
+        self._grid = grid
+        self._worker = browse.context.worker(grid)
+        grid.drag_started.connect(self._drag_selection)
+        commands = browse.commands
+        copy = commands.on(browse.target_photo, _("Copy"), self._copy, QKeySequence.StandardKey.Copy)
+        show = commands.on(self._file, _("Show in the file manager"), self._reveal, "Ctrl+Shift+R")
+        commands.add("edit/clipboard photo/share", copy)
+        commands.add("file/share photo/share", show)
+
+    def _file(self) -> PhotoSource | None:
+        return None if isinstance(source := self._browse.target_photo(), bytes) else source
+
+    def _copy(self, source: PhotoSource) -> None:
+        """As files, and a single photo also as a picture, for programs that take only that."""
+        sources = self._browse.selection.ids[:MOST_FILES].tolist() or [source]
+
+        def fetch() -> tuple[list[Path], QImage | None]:
+            single = best_photo(self._library, sources[0], _COPIED_SIDE) if len(sources) == 1 else None
+            return files_of(self._library, sources), to_qimage(single.image) if single else None
+
+        self._worker.latest(lambda _task: fetch(), lambda fetched: self._put_on_clipboard(*fetched))
+
+    def _reveal(self, source: PhotoSource) -> None:
+        self._worker.latest(lambda _task: files_of(self._library, [source]), lambda files: reveal(files[0]))
+
+    def _put_on_clipboard(self, files: list[Path], image: QImage | None) -> None:
+        mime = carrying(files)
+        if image:
+            mime.setImageData(image)
+        QApplication.clipboard().setMimeData(mime)
+        if len(files) == MOST_FILES:
+            self._context.notify(
+                _("Copied {count:,} photos, the most for one copy.").format(count=MOST_FILES)
+            )
+        else:
+            self._context.notify(plural("Copied {count} photo.", "Copied {count} photos.", len(files) or 1))
+
+    def _drag_selection(self) -> None:
+        ids = self._browse.selection.ids
+        self._worker.latest(
+            lambda _task: files_of(self._library, ids[:MOST_FILES].tolist()),
+            lambda files: self._drag(files, ids),
+        )
+
+    def _drag(self, files: list[Path], ids: np.ndarray) -> None:
+        grid = self._grid
+        if grid.current is None or not QApplication.mouseButtons() & Qt.MouseButton.LeftButton:
+            return
+        drag = QDrag(grid)
+        drag.setMimeData(carrying(files, ids, self._browse.selection.pieces))
+        if (thumbnail := grid.thumbnail(grid.current)) and thumbnail.image:
+            small = thumbnail.image.scaledToHeight(
+                _DRAGGED_HEIGHT, Qt.TransformationMode.SmoothTransformation
+            )
+            drag.setPixmap(QPixmap.fromImage(small))
+        drag.exec(Qt.DropAction.CopyAction)  # Never a move: originals stay where they are.

@@ -1,1 +1,0 @@
-"""Under the grid: what to do with the selection, and the progress of slow work."""

@@ -1,0 +1,292 @@
+"""Over the grid: the search box, the title and the filters in force."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QAction, QColor, QIcon, QKeyEvent, QKeySequence, QPainter, QPen, QPixmap
+from PySide6.QtWidgets import QApplication, QColorDialog, QGridLayout, QLineEdit, QMenu, QToolButton, QWidget
+
+from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.library.query import Sort
+from fashion_browser.library.records import FolderRecord
+from fashion_browser.library.sentences.reading import LONGEST_SEARCH
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.actions import Commands
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.describe import Condition, conditions_of, count_of, readings_of
+from fashion_browser.ui.browse.navigation import Navigator, View
+from fashion_browser.ui.browse.state import GRID, Found
+from fashion_browser.ui.widgets import (
+    Chip,
+    ElidedLabel,
+    FlowLayout,
+    IconLabel,
+    Label,
+    action_button,
+    button,
+    column,
+    container,
+    icon_button,
+    named,
+    row,
+)
+from fashion_browser.wording import label_title
+
+
+def condition_chip(navigator: Navigator, condition: Condition) -> Chip:
+    """A click turns it round, where that means anything, and its cross removes it."""
+    turn = (
+        _("Click to ask for these instead.") if condition.excluded else _("Click to leave these out instead.")
+    )
+    return Chip(
+        condition.text,
+        partial(navigator.visit, condition.turned or condition.removed),
+        icon=condition.icon,
+        swatch=condition.swatch,
+        strong=not condition.excluded,
+        excluded=condition.excluded,
+        remove=partial(navigator.visit, condition.removed),
+        hint=turn if condition.turned else _("Remove"),
+    )
+
+
+_SORTS: dict[Sort, str] = {
+    "folder": N_("Folder order"),
+    "name": N_("Name"),
+    "newest": N_("Newest first"),
+    "oldest": N_("Oldest first"),
+    "taken": N_("Date taken"),
+    "stars": N_("Most stars"),
+    "added": N_("Recently added"),
+    "largest": N_("Largest first"),
+    "colour": N_("Colour"),
+}
+
+
+class Heading(QWidget):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._navigator = browse, browse.navigator
+        self._conditions: list[Condition] = []
+        self.title, self.count = ElidedLabel(role="heading"), Label(role="muted")
+        self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), _("Sort by"))
+        self._sort.setMenu(self._sort_menu())
+        self.switches = {view.name: self._switch(view) for view in browse.views.values() if view.switch}
+        self.chips: list[Chip] = []
+        self._flow = FlowLayout(spacing=5)
+        self._filters = container(self._flow)
+        self.tools = [action_button(action) for action in browse.commands.entries("heading") if action]
+        switches = row(*self.switches.values(), spacing=0)
+        line = container(
+            row(self.title, self.count, None, row(*self.tools, spacing=0), self._sort, switches, spacing=10)
+        )
+        line.setFixedHeight(self._sort.sizeHint().height())
+        self.setLayout(column(line, self._filters, spacing=4))
+        browse.commands.updated.connect(self._follow)
+        browse.outline.counted.connect(self._follow)
+
+    def show_found(self, found: Found) -> None:
+        self.count.setText(count_of(found))
+
+    def _sort_menu(self) -> QMenu:
+        commands, navigator = self._browse.commands, self._navigator
+
+        def choice(sort: Sort) -> QAction:
+            action = commands.always(_(_SORTS[sort]), partial(navigator.amend, sort=sort))
+            return commands.ticked(action, lambda: navigator.place.sort == sort)
+
+        menu = commands.submenu(self._can_sort, _("Sort by"), "sort-ascending", [*map(choice, _SORTS)])
+        fold = commands.always(_("Fold duplicates"), lambda: navigator.amend(fold=not navigator.place.fold))
+        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, lambda: navigator.place.fold))
+        return menu
+
+    def _switch(self, view: View) -> QToolButton:
+        switch = icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
+        switch.setCheckable(True)
+        switch.clicked.connect(self._follow)  # A click on the one in view leaves it ticked.
+        return switch
+
+    def _can_sort(self) -> bool:
+        place = self._navigator.place
+        return not (place.is_search or place.duplicates) and self._browse.views.shown_at(place).name == GRID
+
+    def _follow(self) -> None:
+        place, outline, views = self._navigator.place, self._browse.outline, self._browse.views
+        self.title.setText(self._browse.title)
+        self._sort.setVisible(self._can_sort())
+        self._sort.setText(_("Board order") if place.in_board_order else _(_SORTS[place.sort]))
+        for tool in self.tools:
+            tool.setVisible(tool.isEnabled())
+        offered = [name for name in self.switches if views[name].applies(place)]
+        for name, switch in self.switches.items():
+            switch.setVisible(name in offered and len(offered) > 1)
+            switch.setChecked(name == views.shown_at(place).name)
+        if (conditions := [*conditions_of(place, outline.latest, outline.counts)]) != self._conditions:
+            self._conditions = conditions
+            self._flow.clear()
+            self.chips = [condition_chip(self._navigator, condition) for condition in conditions]
+            for chip in self.chips:
+                self._flow.addWidget(chip)
+            if len(self.chips) > 1:
+                self._flow.addWidget(button(_("Clear filters"), self._navigator.clear_filters, "link"))
+        self._filters.setVisible(bool(self.chips))
+
+
+class OfflineBanner(QWidget):
+    def __init__(self, browse: Browse, locate: Callable[[FolderRecord], object]) -> None:
+        super().__init__()
+        self._outline = outline = browse.outline
+        self.text = ElidedLabel()
+        self.locate = button(_("Locate folder…"), lambda: (f := outline.offline_folder) and locate(f), "link")
+        layout = row(IconLabel("link-break", 16), self.text, None, self.locate)
+        layout.setContentsMargins(10, 4, 8, 4)
+        self.setLayout(layout)
+        theme.set_role(self, "banner")
+        self.hide()
+        browse.navigator.changed.connect(self._follow)
+        outline.changed.connect(self._follow)
+
+    def _follow(self) -> None:
+        if folder := self._outline.offline_folder:
+            text = _("“{folder}” is offline. Plug in its drive, or say where it has moved.")
+            self.text.setText(text.format(folder=folder.root.name))
+        self.setVisible(folder is not None)
+
+
+_TYPING_MILLISECONDS = 450
+
+
+class SearchBox(QLineEdit):
+    picture_pasted = Signal()
+    left_downwards = Signal()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        copied = (
+            QApplication.clipboard().mimeData() if event.matches(QKeySequence.StandardKey.Paste) else None
+        )
+        if copied and (copied.hasImage() or copied.hasUrls()):
+            self.picture_pasted.emit()
+        elif event.key() == Qt.Key.Key_Down:
+            self.left_downwards.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class SearchBar(QWidget):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
+        navigator = browse.navigator
+        self.back = icon_button("arrow-left", _("Back"), navigator.back)
+        self.forward = icon_button("arrow-right", _("Forward"), navigator.forward)
+        self.box = named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words or by name"))
+        self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.box.setAcceptDrops(False)  # The window takes them.
+        theme.set_role(self.box, "search")
+        self.colour_menu = QMenu(_("By colour"), self)
+        for family, shades in FAMILIES.items():
+            search = partial(self.search_colour, family)
+            self.colour_menu.addAction(_dot(shades[0]), label_title(family), search).setIconVisibleInMenu(
+                True
+            )
+        self.colour_menu.addSeparator()
+        self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
+        colour = named(button(_("Colour"), lambda: None, "quiet", "palette"), _("Search by colour"))
+        colour.setMenu(self.colour_menu)
+        self.chips: list[Chip] = []
+        self._flow = FlowLayout(spacing=4)
+        self._reading = container(self._flow)
+        layout = QGridLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(6)
+        layout.addLayout(row(self.back, self.forward, spacing=2), 0, 0)
+        layout.addWidget(self.box, 0, 1)
+        layout.addWidget(colour, 0, 2)
+        layout.addWidget(self._reading, 1, 1, 1, 2)
+        layout.setColumnStretch(1, 1)
+
+        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
+        self._typing.timeout.connect(self._search_words)
+        self.box.textEdited.connect(lambda: self._typing.start())
+        self.box.returnPressed.connect(self._search_words)
+        navigator.changed.connect(self._follow)
+        browse.context.model_changed.connect(self._follow)
+        self._add_commands(browse.commands)
+
+    def start_typing(self) -> None:
+        self._browse.uncover()
+        if not self.isVisible():  # Another view has taken its room.
+            self._navigator.go(view=GRID, topic="")
+        self.box.setFocus()
+        self.box.selectAll()
+
+    def search_colour(self, name: str) -> None:
+        self._navigator.go(colour=Colour.parse(name))
+
+    def _add_commands(self, commands: Commands) -> None:
+        navigator = self._navigator
+        commands.add(
+            "view/places",
+            commands.when(lambda: navigator.trail.behind, _("Back"), navigator.back, "Alt+Left"),
+            commands.when(lambda: navigator.trail.ahead, _("Forward"), navigator.forward, "Alt+Right"),
+        )
+        words = commands.always(_("By words"), self.start_typing, QKeySequence.StandardKey.Find)
+        end = commands.when(lambda: navigator.place.is_search, _("End the search"), navigator.end_search)
+        commands.add("search/ask", words, self.colour_menu.menuAction())
+        commands.add("search/filters", end)
+
+    def _pick_colour(self) -> None:
+        last = self._navigator.place.colour
+        picked = QColorDialog.getColor(QColor(last.hex if last else "white"), self, _("Search by colour"))
+        if picked.isValid():
+            self.search_colour(picked.name())
+
+    def _search_words(self) -> None:
+        self._typing.stop()
+        words = self.box.text().strip()
+        # One step for Back, however many pauses the typing had.
+        step = self._navigator.amend if words and self._navigator.place.words else self._navigator.go
+        step(words=words)
+
+    def _follow(self) -> None:
+        navigator, place = self._navigator, self._navigator.place
+        self.back.setEnabled(bool(navigator.trail.behind))
+        self.forward.setEnabled(bool(navigator.trail.ahead))
+        if self.box.text().strip() != place.words:
+            self._typing.stop()
+            self.box.setText(place.words)
+        self._show_reading(readings_of(place))
+        if not self._context.model.has_text:
+            self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
+        elif place.photo is not None:
+            self.box.setPlaceholderText(_("This, but… (such as “in denim”)"))
+        else:
+            self.box.setPlaceholderText(_("Describe a garment, or type a file or folder name"))
+
+    def _show_reading(self, garments: list[list[Condition]]) -> None:
+        if any(chip.hasFocus() for chip in self.chips):
+            self.box.setFocus()
+        self._flow.clear()
+        self.chips = []
+        for conditions in garments:
+            if self.chips:
+                plus = Label("+", "muted")
+                plus.setFixedHeight(self.chips[0].sizeHint().height())
+                self._flow.addWidget(plus)
+            for condition in conditions:
+                self.chips.append(condition_chip(self._navigator, condition))
+                self._flow.addWidget(self.chips[-1])
+        self._reading.setVisible(bool(garments))
+
+
+def _dot(colour: str) -> QIcon:
+    pixmap = QPixmap(48, 48)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor("grey"), 3))
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(4, 4, 40, 40)
+    return QIcon(pixmap)

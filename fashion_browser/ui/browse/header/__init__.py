@@ -1,1 +1,0 @@
-"""Over the grid: the search box, the title and the filters in force."""

@@ -1,0 +1,386 @@
+"""Following a library that changes all the time."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from fashion_browser.errors import BackboneMissingError, LibraryError
+from fashion_browser.library.indexer import Indexer
+from fashion_browser.library.query import Filters
+from fashion_browser.library.records import (
+    Estimate,
+    FolderRecord,
+    IndexReport,
+    IndexStatus,
+    SkippedFile,
+    Unused,
+)
+from fashion_browser.progress import Progress
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.dialogs import show_errors
+from fashion_browser.ui.widgets import ProgressStrip, button, row
+from fashion_browser.wording import describe_duration, describe_size, listed, plural
+
+_STAGES = {
+    "scanning": N_("Looking for photos"),
+    "retagging": N_("Updating tags"),
+    "analysing": N_("Analysing photos"),
+    "optimising": N_("Speeding up search"),
+    "idle": N_("Indexing"),
+}
+
+
+class Indexing(QWidget):
+    """Shows while there is work."""
+
+    photos_changed = Signal()
+    activity_changed = Signal()
+    _status_came = Signal(object)
+    _report_came = Signal(object, int)
+    _change_came = Signal()
+
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._context = context = browse.context
+        self._worker = context.worker(self)
+        self.status = IndexStatus()
+        self._awaited: int | None = None  # The number of the request that the user is waiting to hear about.
+        self.strip = ProgressStrip(cancel_text=None)
+        self.pause_button = button(_("Pause"), self.toggle_pause)
+        layout = row(self.strip, 6, self.pause_button, button(_("Stop"), self.stop, "quiet"), spacing=4)
+        layout.setContentsMargins(14, 6, 8, 2)
+        self.setLayout(layout)
+        self.hide()
+        queued = Qt.ConnectionType.QueuedConnection
+        self._status_came.connect(self._take_status, queued)
+        self._report_came.connect(self._take_report, queued)
+        self._change_came.connect(self.photos_changed, queued)
+        self.indexer = Indexer(
+            context.library,
+            on_status=self._status_came.emit,
+            on_change=self._change_came.emit,
+            on_report=lambda report: self._report_came.emit(report, self.indexer.requests_answered),
+        )
+        navigator, commands = browse.navigator, browse.commands
+        navigator.changed.connect(
+            lambda: self.indexer.prefer(next(iter(navigator.place.filters.folders), None))
+        )
+        self.activity_changed.connect(commands.update)
+        browse.files_changed.connect(self.indexer.refresh)
+        self._pause = commands.when(
+            lambda: self.active or self.status.paused, _("Pause indexing"), self.toggle_pause
+        )
+        commands.add(
+            "file/indexing",
+            self._pause,
+            commands.when(lambda: self.active, _("Stop indexing"), self.stop),
+            commands.always(_("Look for new photos"), self.rescan, "F5"),
+            commands.always(_("Skipped files…"), self.show_skipped),
+        )
+
+    @property
+    def active(self) -> bool:
+        return self.status.stage != "idle" or self._awaited is not None
+
+    def add(self, folder: Path) -> None:
+        self._await_report()
+        self.indexer.add(folder)
+        self._show()
+
+    def rescan(self) -> None:
+        self._await_report()
+        self.indexer.resume()
+        self.indexer.refresh()
+        self._show()
+
+    def toggle_pause(self) -> None:
+        (self.indexer.resume if self.status.paused else self.indexer.pause)()
+
+    def stop(self) -> None:
+        self._awaited = None
+        self.indexer.cancel()
+        self._show()
+        self._context.notify(
+            _("Indexing has stopped. It goes on at the next start."), (_("Go on now"), self.rescan)
+        )
+
+    def show_skipped(self) -> None:
+        self._worker.latest(lambda _task: self._context.library.photos.skipped(), self._list_skipped)
+
+    def _await_report(self) -> None:
+        self._awaited = self.indexer.requests + 1
+
+    def _list_skipped(self, files: list[SkippedFile]) -> None:
+        if files:
+            title = plural("{count} file was skipped", "{count} files were skipped", len(files))
+            show_errors(self.window(), title, [(file.path, file.reason) for file in files])
+        else:
+            self._context.notify(_("No file was skipped."))
+
+    def _take_status(self, status: IndexStatus) -> None:
+        before, self.status = self.status, status
+        if status.error and status.error != before.error:
+            self._awaited = None
+            self._context.report(LibraryError(status.error))
+        if (status.stage, status.paused, status.error) != (before.stage, before.paused, before.error):
+            self._show()
+        else:
+            self._advance()
+
+    def _show(self) -> None:
+        status = self.status
+        self.strip.start(_("Indexing is paused") if status.paused else _(_STAGES[status.stage]))
+        self.pause_button.setText(_("Resume") if status.paused else _("Pause"))
+        self._pause.setText(_("Resume indexing") if status.paused else _("Pause indexing"))
+        routine = status.stage == "scanning" and self._awaited is None  # Watchers' rescans aren't news.
+        self.setVisible((self.active and not routine) or status.paused)
+        self._advance()
+        self.activity_changed.emit()
+
+    def _advance(self) -> None:
+        status = self.status
+        if status.total:
+            self.strip.advance(status.done, status.total, 0 if status.paused else status.seconds_left)
+        elif status.paused:
+            self.strip.bar.setRange(0, 1)
+        elif status.done:
+            self.strip.detail.setText(plural("{count} file", "{count} files", status.done))
+
+    def _take_report(self, report: IndexReport, requests_answered: int) -> None:
+        if self._awaited is None or requests_answered < self._awaited:
+            return
+        self._awaited = None
+        self._show()
+        new, left_out = report.added + report.changed, len(report.failed) + len(report.skipped)
+        said = (
+            plural("Indexed {count} photo.", "Indexed {count} photos.", new)
+            if new
+            else _("No new photos were found.")
+        )
+        if left_out:
+            skipped = plural("Skipped {count} file.", "Skipped {count} files.", left_out)
+            self._context.notify(f"{said} {skipped}", (_("See why"), self.show_skipped))
+        elif new or not self._context.model.needs_download:
+            self._context.notify(said)
+
+
+# Fewer photos take a minute or two and a few megabytes, which is not worth a question.
+_ASK_FROM = 300
+
+
+class Folders(ProgressStrip):
+    """Shows while it counts the photos of a new folder."""
+
+    def __init__(self, browse: Browse, indexing: Indexing) -> None:
+        super().__init__()
+        context, commands, outline = browse.context, browse.commands, browse.outline
+        self._browse, self._context, self._library, self._indexing = (
+            browse,
+            context,
+            context.library,
+            indexing,
+        )
+        self._worker, self._counter = context.worker(self), context.worker(self)
+        self._waiting: list[Path] = []
+        self.setContentsMargins(14, 6, 14, 2)
+        self.cancelled.connect(self._give_up)
+        commands.add(
+            "file/folders folder-row",
+            commands.on(lambda: outline.folder or outline.offline_folder, _("Locate folder…"), self.locate),
+            commands.on(lambda: outline.folder, _("Remove folder from the library…"), self.remove),
+        )
+
+    def choose(self) -> None:
+        if folder := dialogs.choose_folder(self.window(), _("Add a photo folder")):
+            self.add(folder)
+
+    def add(self, folder: Path) -> None:
+        """One at a time, each after saying what it will cost."""
+        self._waiting.append(folder.absolute())
+        if len(self._waiting) == 1:
+            self._count(self._waiting[0])
+
+    def locate(self, folder: FolderRecord) -> None:
+        question = _("Where is “{folder}” now?").format(folder=folder.root.name)
+        if found := dialogs.choose_folder(self.window(), question):
+            self._worker.queue(lambda _task: self._library.folders.locate(folder.root, found), self._changed)
+
+    def remove(self, folder: FolderRecord) -> None:
+        title = _("Remove “{folder}” from the library?").format(folder=folder.root.name)
+        text = _("Its photos leave Browse and your boards. The files themselves stay where they are.")
+        if dialogs.confirm(self.window(), title, text, _("Remove")):
+            self._worker.queue(lambda _task: self._library.folders.remove(folder.root), self._changed)
+
+    def _changed(self, _result: object) -> None:
+        self._indexing.indexer.refresh()
+        self._context.library_changed.emit()
+
+    def _count(self, folder: Path) -> None:
+        model = self._context.model
+        self.start(_("Counting the photos in “{folder}”").format(folder=folder.name))
+        self._counter.latest(
+            lambda task: (self._library.estimate(folder, task.progress), model.needs_download),
+            lambda answer: self._offer(folder, *answer),
+            failed=self._refuse,
+            progress=lambda done, _total: self.detail.setText(plural("{count} file", "{count} files", done)),
+        )
+
+    def _offer(self, folder: Path, estimate: Estimate, needs_backbone: bool) -> None:
+        self.finish()
+        cost = plural(
+            "Analysing {count} photo takes {time} and about {size} of disk.",
+            "Analysing {count} photos takes {time} and about {size} of disk.",
+            estimate.to_analyse,
+            time=describe_duration(estimate.seconds),
+            size=describe_size(estimate.disk_bytes),
+        )
+        short = estimate.disk_bytes > estimate.free_bytes
+        room = (
+            _("Only {size} is free, so make room or it will stop part way.")
+            if short
+            else _("{size} is free.")
+        )
+        meanwhile = _("You can browse and search meanwhile, and pause or quit at any time.")
+        text = f"{cost} {room.format(size=describe_size(estimate.free_bytes))}\n\n{meanwhile}"
+        ask, title = (
+            short or estimate.to_analyse >= _ASK_FROM,
+            _("Add “{folder}”?").format(folder=folder.name),
+        )
+        if not ask or dialogs.confirm(self.window(), title, text, _("Add folder")):
+            self._indexing.add(folder)
+            # The only folder needs no filter, which would go on to hide those added later from searches.
+            shown = Filters(folders=frozenset({folder} if self._browse.outline.latest.photos else ()))
+            self._browse.navigator.visit(self._browse.navigator.place.afresh(filters=shown))
+            if needs_backbone:
+                self._context.report(BackboneMissingError())
+            elif estimate.to_analyse and not ask:
+                self._context.notify(cost)
+        self._take_next()
+
+    def _refuse(self, error: Exception) -> None:
+        self.finish()
+        self._take_next()
+        self._context.report(error)
+
+    def _take_next(self) -> None:
+        del self._waiting[:1]
+        if self._waiting:
+            self._count(self._waiting[0])
+
+    def _give_up(self) -> None:
+        self._counter.cancel()
+        self._waiting.clear()
+        self.finish()
+
+
+class Upkeep(ProgressStrip):
+    """Shows while either runs."""
+
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._library, commands = browse, browse.context.library, browse.commands
+        self._worker = browse.context.worker(self)
+        self.setContentsMargins(14, 6, 14, 2)
+        self.cancelled.connect(self._worker.cancel)
+        self.cancelled.connect(self._end)
+        self.cancelled.connect(browse.files_changed)
+        self.download_action = commands.when(
+            lambda: self.isHidden() and browse.outline.latest.not_downloaded,
+            _("Download the cloud's photos…"),
+            self._offer_download,
+        )
+        commands.add(
+            "file/upkeep",
+            self.download_action,
+            commands.when(self.isHidden, _("Free up space…"), self._measure),
+        )
+
+    def _offer_download(self) -> None:
+        self._run(
+            _("Looking for photos"), lambda _progress: self._library.folders.not_downloaded(), self._download
+        )
+
+    def _download(self, paths: list[Path]) -> None:
+        title = plural("Download {count} photo?", "Download {count} photos?", len(paths))
+        text = _(
+            "Your cloud drive holds {names} online only. Downloading takes room on this computer, "
+            "and lets them be analysed and searched."
+        ).format(names=listed([path.name for path in paths]))
+        if paths and dialogs.confirm(self.window(), title, text, _("Download")):
+            self._run(
+                _("Downloading photos"), partial(self._library.folders.download, paths), self._downloaded
+            )
+
+    def _downloaded(self, failed: list[SkippedFile]) -> None:
+        self._browse.files_changed.emit()
+        if failed:
+            title = plural(
+                "{count} photo wasn't downloaded", "{count} photos weren't downloaded", len(failed)
+            )
+            show_errors(self.window(), title, [(file.path, file.reason) for file in failed])
+
+    def _measure(self) -> None:
+        self._run(_("Measuring the library"), lambda _progress: self._library.unused(), self._offer_dropping)
+
+    def _offer_dropping(self, unused: Unused) -> None:
+        if not unused.bytes:
+            self._browse.context.notify(_("The library holds nothing that it doesn't need."))
+            return
+        title = _("Free about {size}?").format(size=describe_size(unused.bytes))
+        text = _(
+            "This drops what was stored about photos and models that have left the library. "
+            "Your photos, tags and boards stay as they are."
+        )
+        if dialogs.confirm(self.window(), title, text, _("Free up space")):
+            self._run(_("Freeing space"), self._library.drop_unused, self._dropped)
+
+    def _dropped(self, unused: Unused) -> None:
+        self._browse.context.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))
+
+    def _run(self, title: str, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+        def end(step: Callable[[Any], object], outcome: object) -> None:
+            self._end()
+            step(outcome)
+
+        self.start(title)
+        self._browse.commands.update()
+        failed = partial(end, self._browse.context.report)
+        self._worker.latest(
+            lambda task: work(task.progress), partial(end, then), failed=failed, progress=self.advance
+        )
+
+    def _end(self) -> None:
+        self.finish()
+        self._browse.commands.update()
+
+
+_PAUSE_MILLISECONDS = 1500
+
+
+class Throttle(QTimer):
+    """Refreshes at once after a quiet spell, and then at a pace that leaves the processor to indexing."""
+
+    def __init__(self, parent: QObject, refresh: Callable[[], object], busy: Callable[[], bool]) -> None:
+        super().__init__(parent, singleShot=True, interval=_PAUSE_MILLISECONDS)
+        self._refresh, self._busy = refresh, busy
+        self._behind = False
+        self.timeout.connect(self._catch_up)
+
+    def ask(self) -> None:
+        self._behind = True
+        if not self.isActive():
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        if not self._behind:
+            return
+        self.start()
+        if not self._busy():
+            self._behind = False
+            self._refresh()

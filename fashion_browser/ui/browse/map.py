@@ -1,0 +1,419 @@
+"""The map of whatever Browse is showing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from PIL import ImageColor
+from PySide6 import QtGui
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+from PySide6.QtWidgets import QStackedLayout
+
+from fashion_browser.desk.map import (
+    ArchiveMap,
+    ColourBy,
+    Colouring,
+    Region,
+    forget_layout,
+    lassoed,
+    map_of,
+    spacing,
+    spread_out,
+)
+from fashion_browser.desk.pieces import ref_of_piece, shown_of
+from fashion_browser.library.query import Filters
+from fashion_browser.translation import N_, _
+from fashion_browser.ui import theme
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.navigation import MiddleView
+from fashion_browser.ui.browse.piece_images import ShownSource
+from fashion_browser.ui.browse.state import GRID, Place
+from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, ThumbnailLoader
+from fashion_browser.ui.page import sentence_for
+from fashion_browser.ui.painting import draw_fitted
+from fashion_browser.ui.tasks import Task
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    EmptyState,
+    Label,
+    ProgressStrip,
+    button,
+    choice_box,
+    choose,
+    column,
+    icon_button,
+    row,
+)
+from fashion_browser.ui.zoom import ZoomView
+from fashion_browser.wording import label_text, label_title
+
+
+def dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: int, height: int) -> QImage:
+    """All in device pixels. `colours` are RGBA, a row a point."""
+    reach = int(radius) + 1
+    stride = width + 4 * reach
+    at = np.rint(points).astype(np.intp) + 2 * reach
+    seen = ((at >= reach) & (at < np.array([width, height]) + 3 * reach)).all(axis=1)
+    centres, colours = at[seen] @ (1, stride), colours[seen]
+    pixels = np.zeros((height + 4 * reach) * stride, np.uint32)
+    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    cover = np.ceil((radius + 0.4 - np.hypot(down, across)).clip(0, 1) * 3) / 3
+    for share in np.unique(cover[cover > 0]):  # Rims first, so that they never cut into a neighbour.
+        inks = np.ascontiguousarray(colours * (1, 1, 1, share), np.uint8).view(np.uint32)
+        pixels[centres[:, None] + (down * stride + across)[cover == share]] = inks
+    image = QImage(pixels.data, stride, height + 4 * reach, QImage.Format.Format_RGBA8888)
+    return image.copy(2 * reach, 2 * reach, width, height)
+
+
+def paint_regions(
+    painter: QPainter, regions: Sequence[Region], to_screen: QTransform, taken: list[QRectF]
+) -> None:
+    """A name that would cover an earlier one, or what is `taken`, is left out."""
+    metrics = painter.fontMetrics()
+    for region in regions:
+        text = " · ".join([label_title(region.labels[0]), *map(label_text, region.labels[1:])])
+        pill = QRectF(0, 0, metrics.horizontalAdvance(text) + 16, metrics.height() + 4)
+        pill.moveCenter(to_screen.map(QPointF(region.x, region.y)))
+        if not any(map(pill.intersects, taken)):
+            taken.append(pill)
+            _paint_card(painter, pill, pill.height() / 2)
+            painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRectF) -> list[QRectF]:
+    """Along the foot, where it hides least. Returns where its entries lie."""
+    metrics, entries = painter.fontMetrics(), []
+    x, y = 8.0, room.height() - metrics.height() - 12
+    for name, colour in legend:
+        text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160)
+        entry = QRectF(x, y, metrics.horizontalAdvance(text) + 28, metrics.height() + 4)
+        if entry.right() > room.width() - 8:
+            entry.moveTo(8, y := y - entry.height() - 3)
+        x = entry.right() + 3
+        _paint_card(painter, entry, entry.height() / 2)
+        painter.drawText(entry.adjusted(20, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(QPointF(entry.left() + 11, entry.center().y()), 4.5, 4.5)
+        entries.append(entry)
+    return entries
+
+
+def _paint_card(painter: QPainter, area: QRectF, radius: float) -> None:
+    colours = theme.colours()
+    fill = QColor(colours.raised)
+    fill.setAlpha(225)
+    painter.setPen(QColor(colours.border))
+    painter.setBrush(fill)
+    painter.drawRoundedRect(area, radius, radius)
+    painter.setPen(QColor(colours.text))
+
+
+_ROOMY = 11  # Pixels between neighbours, from which on thumbnails show.
+_SMALLEST, _LARGEST = 56, 140  # A thumbnail's side.
+_REACH = 8
+
+
+class MapView(ZoomView):
+    """A drag pans, or lassoes with Shift or `lassoing`. A point is known by its row."""
+
+    lassoed = Signal(object)  # The rows now selected, also after a click.
+    activated = Signal(int)
+
+    zoom_range = (0.5, 400.0)
+    confined = False
+    margin = 36
+
+    def __init__(self) -> None:
+        super().__init__(_("Map"))
+        self.lassoing = False
+        self.places = np.zeros((0, 2))
+        self.selected = np.zeros(0, int)
+        self.regions: Sequence[Region] = ()
+        self.legend: Sequence[tuple[str, str]] = ()
+        self.tiles: dict[int, QRectF] = {}  # The thumbnails as last painted.
+        self.loader = ThumbnailLoader(self)
+        self.loader.loaded.connect(self.update)
+        self._source: GridSource = PathSource()
+        self._colours = np.zeros((0, 4), np.uint8)
+        self._spacing = 1.0
+        self._hovered: int | None = None
+        self._pressed_at: QPointF | None = None
+        self._lasso: list[QPointF] = []
+
+    def set_points(self, places: np.ndarray, source: GridSource, *, keep_view: bool = False) -> None:
+        self.places, self._source, self._spacing = places, source, spacing(places)
+        self.selected, self.regions, self.tiles, self._hovered = np.zeros(0, int), (), {}, None
+        self.set_groups(np.full(len(places), -1), ())
+        if len(places):
+            low, high = places.min(axis=0) - 0.5, places.max(axis=0) + 0.5
+            self.set_content(QRectF(QPointF(*low.tolist()), QPointF(*high.tolist())))
+        if not keep_view:
+            self.fit()
+
+    def set_groups(self, groups: np.ndarray, legend: Sequence[tuple[str, str]]) -> None:
+        """Each point's place in the legend of (name, colour), or -1 for grey."""
+        inks = [ImageColor.getcolor(colour, "RGBA") for _name, colour in (*legend, ("", "#9a9aa0"))]
+        self._colours, self.legend = np.array(inks, np.uint8)[groups], legend
+        self.update()
+
+    def set_regions(self, regions: Sequence[Region]) -> None:
+        self.regions = regions
+        self.update()
+
+    def set_selected(self, rows: np.ndarray) -> None:
+        self.selected = rows
+        self.update()
+
+    def shut_down(self) -> None:
+        self.loader.close()
+
+    @property
+    def points(self) -> np.ndarray:
+        """On the screen."""
+        to_screen = self.to_screen
+        return self.places * to_screen.m11() + (to_screen.dx(), to_screen.dy())
+
+    def row_at(self, point: QPointF) -> int | None:
+        for index, tile in self.tiles.items():
+            if tile.contains(point):
+                return index
+        gaps = np.abs(self.points - (point.x(), point.y())).sum(axis=1)
+        return int(gaps.argmin()) if len(gaps) and gaps.min() <= _REACH else None
+
+    def paint_over(self, painter: QtGui.QPainter) -> None:
+        points, ratio, apart = self.points, self.devicePixelRatioF(), self._spacing * self.magnification
+        lit = np.full(len(points), not len(self.selected))
+        lit[self.selected] = True
+        colours = self._colours.copy()
+        colours[~lit, 3] = 50
+        size, radius = self.size() * ratio, min(max(0.25 * apart + 1, 1.4), 4) * ratio
+        painter.drawImage(
+            self.rect(), dots_image(points * ratio, colours, radius, size.width(), size.height())
+        )
+        side, rows = min(max(1.6 * apart, _SMALLEST), _LARGEST), []
+        if apart >= _ROOMY:
+            near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
+            rows = spread_out(self.places, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification)
+        self.tiles = {}
+        for index in rows:
+            painter.setOpacity(1 if lit[index] else 0.3)
+            self.tiles[index] = self._paint_tile(painter, index, QPointF(*points[index].tolist()), side)
+        painter.setOpacity(1)
+        regions = [region for region in self.regions if region.level == (self.zoom > 2)]
+        paint_regions(
+            painter, regions, self.to_screen, paint_legend(painter, self.legend, QRectF(self.rect()))
+        )
+        if (row_hovered := self._hovered) is not None:
+            above = 0 if row_hovered in self.tiles else _LARGEST / 2 + _REACH
+            x, y = points[row_hovered].tolist()
+            self._paint_tile(
+                painter, row_hovered, QPointF(x, y - above if y > 2 * above else y + above), _LARGEST
+            )
+            rows = [row_hovered, *rows]
+        self.loader.want(self._source, rows, round(_LARGEST * ratio), round(_LARGEST * ratio))
+        accent = QtGui.QColor(theme.colours().accent_text)
+        painter.setPen(QtGui.QPen(accent, 1.5))
+        accent.setAlpha(30)
+        painter.setBrush(accent)
+        painter.drawPolygon(self._lasso)
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        left = event.button() == Qt.MouseButton.LeftButton
+        self._pressed_at, self._hovered = event.position() if left else None, None
+        if left and (self.lassoing or event.modifiers() & Qt.KeyboardModifier.ShiftModifier):
+            self._lasso = [event.position()]
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        if self._lasso:
+            self._lasso.append(event.position())
+            self.update()
+        elif not event.buttons() and (row := self.row_at(event.position())) != self._hovered:
+            self._hovered = row
+            self.update()
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        start, lasso, self._pressed_at, self._lasso = self._pressed_at, self._lasso, None, []
+        if start is None:
+            return
+        if max((point - start).manhattanLength() for point in (*lasso, event.position())) <= _REACH:
+            row = self.row_at(start)
+            rows = np.array([] if row is None else [row], int)
+        elif lasso:
+            rows = lassoed(self.points, np.array([(point.x(), point.y()) for point in lasso]))
+        else:
+            return
+        adding = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        self._select(np.union1d(self.selected, rows) if adding else rows)
+
+    def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
+        if (row := self.row_at(event.position())) is None:
+            self.zoom_by(2.5, event.position())
+        else:
+            self.activated.emit(row)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Return:  # The keyboard's lasso: zoom in, then take what is in view.
+            corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (self.width(), self.height())
+            self._select(lassoed(self.points, corners))
+        elif event.key() == Qt.Key.Key_Escape and len(self.selected):
+            self._select(np.zeros(0, int))
+        else:
+            super().keyPressEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hovered = None
+        self.update()
+
+    def _select(self, rows: np.ndarray) -> None:
+        self.set_selected(rows)
+        self.lassoed.emit(rows)
+
+    def _paint_tile(self, painter: QtGui.QPainter, row: int, centre: QPointF, side: float) -> QRectF:
+        thumbnail = self.loader.cached(self._source.key(row))
+        if not (thumbnail and thumbnail.image):
+            return QRectF()
+        tile = draw_fitted(
+            painter, QRectF(centre.x() - side / 2, centre.y() - side / 2, side, side), thumbnail.image
+        )
+        painter.setPen(QtGui.QPen(QtGui.QColor(*self._colours[row].tolist()), 2))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.drawRect(tile)
+        return tile
+
+
+_COLOURINGS: dict[ColourBy, str] = {
+    "category": N_("Category"),
+    "colour": N_("Colour"),
+    "folder": N_("Folder"),
+    "season": N_("Season"),
+}
+
+
+class MapPage(MiddleView):
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._library = browse, browse.context.library
+        self._mapper, self._painter = browse.context.worker(self), browse.context.worker(self)
+        self._filters: Filters | None = None
+        self._stale = False
+        self.map: ArchiveMap | None = None
+        self.view, self._empty = MapView(), EmptyState("map-trifold", "")
+        self.colour_by = choice_box(_("Colour by"), {by: _(title) for by, title in _COLOURINGS.items()})
+        self.lasso = button(_("Lasso"), self._toggle_lasso, "quiet", "selection")
+        self.lasso.setCheckable(True)
+        self.progress = ProgressStrip()
+        self.progress.setContentsMargins(14, 4, 14, 4)
+        hint = ElidedLabel(_("Scroll to zoom. Shift+drag lassoes."), "muted")
+        fit = icon_button("corners-out", _("Fit in the window"), self.view.fit)
+        tools = row(Label(_("Colour by"), "muted"), self.colour_by, self.lasso, hint, None, fit)
+        tools.setContentsMargins(14, 2, 14, 2)
+        self._middle = QStackedLayout()
+        self._middle.addWidget(self.view)
+        self._middle.addWidget(self._empty)
+        self.setLayout(column(tools, self.progress, self._middle, spacing=0))
+        self.setFocusProxy(self.view)
+        self.colour_by.currentIndexChanged.connect(self._colour)
+        self.progress.cancelled.connect(self._mapper.cancel)
+        self.progress.cancelled.connect(lambda: browse.navigator.go(view=GRID))
+        self.view.lassoed.connect(self._select)
+        self.view.activated.connect(self._search)
+
+    def show_place(self, place: Place) -> None:
+        self.view.set_selected(np.zeros(0, int))
+        self._lay_out(place.filters)
+
+    def refresh(self) -> None:
+        """A layout in hand is finished first, or none would be while photos keep arriving."""
+        self._stale = self._mapper.working
+        if self._filters is not None and not self._stale:
+            self._lay_out(self._filters)
+
+    def arrange_again(self) -> None:
+        self._mapper.queue(lambda _task: forget_layout(self._library))
+        self._filters = None
+        self._lay_out(self._browse.navigator.place.filters)
+
+    def save_state(self) -> dict[str, Any]:
+        return {"colour_by": self.colour_by.currentData()}
+
+    def restore_state(self, state: dict[str, Any]) -> None:
+        choose(self.colour_by, by if (by := state.get("colour_by")) in _COLOURINGS else None)
+
+    def shut_down(self) -> None:
+        self.view.shut_down()
+
+    def _lay_out(self, filters: Filters) -> None:
+        same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()
+        self._filters, self._stale = filters, False
+        if not same:
+            self.progress.start(_("Laying out the map"))
+
+        def work(task: Task) -> tuple[ArchiveMap, Colouring]:
+            found = map_of(self._library, filters, task.progress)
+            return found, found.colouring(by)
+
+        self._mapper.latest(
+            work,
+            lambda found: self._show(*found, keep_view=same),
+            failed=self._fail,
+            progress=self.progress.advance,
+        )
+
+    def _show(self, found: ArchiveMap, colouring: Colouring, keep_view: bool) -> None:
+        self.progress.finish()
+        self._painter.cancel()
+        before, self.map, table = self.map, found, found.table
+        keep_view = keep_view and bool(before and len(before.table))
+        selected = before.table.keys[self.view.selected] if before and keep_view else np.zeros(0)
+        source = ShownSource(
+            self._library, len(table), lambda row: shown_of(table, np.array([row]))[0], table.keys
+        )
+        self.view.set_points(found.places, source, keep_view=keep_view)
+        self.view.set_groups(*colouring)
+        self.view.set_regions(found.regions)
+        self.view.set_selected(np.flatnonzero(np.isin(table.keys, selected)))
+        self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
+        self._middle.setCurrentWidget(self.view if len(table) else self._empty)
+        if self._stale:
+            self._lay_out(self._browse.navigator.place.filters)
+
+    def _fail(self, error: Exception) -> None:
+        self.progress.finish()
+        self._empty.set_message(_("The map can't be shown"), sentence_for(error))
+        self._middle.setCurrentWidget(self._empty)
+
+    def _colour(self) -> None:
+        if found := self.map:
+            by = self.colour_by.currentData()
+            self._painter.latest(
+                lambda _task: found.colouring(by), lambda colouring: self.view.set_groups(*colouring)
+            )
+
+    def _toggle_lasso(self) -> None:
+        self.view.lassoing = self.lasso.isChecked()
+        self.view.setCursor(Qt.CursorShape.CrossCursor if self.view.lassoing else Qt.CursorShape.ArrowCursor)
+
+    def _select(self, rows: np.ndarray) -> None:
+        assert self.map
+        table = self.map.table
+        photos, first = np.unique(table.photos[rows], return_index=True)
+        self._painter.queue(
+            lambda _task: table.records(rows[first]),
+            lambda pieces: None if self.isHidden() else self._browse.selection.set(photos, pieces=pieces),
+        )
+
+    def _search(self, row: int) -> None:
+        assert self.map
+        table = self.map.table
+        self._painter.queue(
+            lambda _task: table.records(np.array([row]))[0],
+            lambda piece: self._browse.navigator.search_photo(
+                int(table.photos[row]), piece=ref_of_piece(piece)
+            ),
+        )

@@ -1,1 +1,0 @@
-"""The middle of the page: the grid of results, or another view."""

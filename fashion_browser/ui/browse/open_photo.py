@@ -1,0 +1,200 @@
+"""A photo view that follows an open photo."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtGui import QImage, QKeyEvent
+
+from fashion_browser.garments import Box
+from fashion_browser.inference.analysis import Analysis, Piece
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
+from fashion_browser.translation import _
+from fashion_browser.ui.browse.state import NO_IDS, PhotoSource, Place, best_photo, piece_ref, record_of
+from fashion_browser.ui.grid.thumbnails import fitted
+from fashion_browser.ui.page import AppContext
+from fashion_browser.ui.photo_view import PhotoView
+
+_SIDE = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class DecodedPhoto:
+    image: QImage
+    width: int
+    height: int
+    name: str
+    record: PhotoRecord | None  # None for a photo that isn't in the library.
+    address: str  # Of the page that a kept picture came from.
+
+    @cached_property
+    def ids(self) -> np.ndarray:
+        return np.array([self.record.id]) if self.record else NO_IDS
+
+
+def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
+    record = record_of(library, source)
+    photo = best_photo(library, record.id if record else source, _SIDE)
+    path = record.path if record else source
+    name = path.name if isinstance(path, Path) else _("Pasted picture")
+    image = fitted(photo.image, _SIDE, _SIDE)
+    return DecodedPhoto(
+        image, photo.width, photo.height, name, record, library.inbox.address_of(record.id) if record else ""
+    )
+
+
+def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[Analysis, Analysis]:
+    """Of the whole photo, and of the box. A photo of the library goes by its id, as its corrections do."""
+    source = (library.photos.find(source) if isinstance(source, Path) else None) or source
+    whole = library.analyze(source)
+    return whole, library.analyze(source, box) if box else whole
+
+
+class OpenPhoto(QObject):
+    """The pixels and the analysis load side by side, so that neither waits for the other."""
+
+    changed = Signal()
+    analysed = Signal()
+    failed = Signal(object)
+
+    def __init__(self, context: AppContext, parent: QObject) -> None:
+        super().__init__(parent)
+        self._library = context.library
+        self._decoder, self._analyser = context.worker(self), context.worker(self)
+        self._focus = Place()
+        self.decoded: DecodedPhoto | None = None
+        self.whole: Analysis | None = None
+        self.analysis: Analysis | None = None  # Of the box, where there is one.
+        self.error: Exception | None = None
+
+    @property
+    def source(self) -> PhotoSource | None:
+        return self._focus.photo
+
+    @property
+    def box(self) -> Box | None:
+        return self._focus.box
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return self.whole.pieces if self.whole else ()
+
+    @property
+    def chosen(self) -> int | None:
+        return self._focus.query_piece(self.whole)
+
+    @property
+    def piece(self) -> Piece | None:
+        return None if self.chosen is None else self.pieces[self.chosen]
+
+    @property
+    def piece_record(self) -> PieceRecord | None:
+        """The chosen piece, where the photo is in the library."""
+        if self.decoded and self.decoded.record and self.whole and self.chosen is not None:
+            return PieceRecord(self.decoded.record.id, *piece_ref(self.whole, self.chosen), None)
+        return None
+
+    @property
+    def shown(self) -> Analysis | None:
+        """What the heatmap, tags and swatches are of."""
+        return self.piece.analysis if self.piece else self.analysis
+
+    def show(self, source: PhotoSource | None, piece: PieceRef | None = None) -> None:
+        self.show_query(Place(source, piece=piece, whole_look=piece is None))
+
+    def show_query(self, place: Place) -> None:
+        before, self._focus = self._focus, place
+        if place.photo != before.photo or self.error:
+            self.whole = None
+            if place.photo != before.photo or self.decoded is None:
+                self.decoded = None
+                self._load_pixels()
+        elif place.box == before.box:
+            self.changed.emit()
+            return
+        self.analyse()
+
+    def analyse(self) -> None:
+        source, box = self.source, self.box
+        self.analysis = self.error = None
+        self._analyser.cancel()
+        if source is not None:
+            self._analyser.latest(
+                lambda _task: _analyse(self._library, source, box), self._analysed, failed=self._fail
+            )
+        self.changed.emit()
+
+    def refresh(self) -> None:
+        """Its pieces may have been corrected, or only now found."""
+
+        def take(analyses: tuple[Analysis, Analysis]) -> None:
+            if [(x.kind, x.box) for x in analyses[0].pieces] != [(x.kind, x.box) for x in self.pieces]:
+                self._analysed(analyses)
+
+        if self.analysis and self.decoded and (record := self.decoded.record):
+            work = partial(_analyse, self._library, record.id, self.box)
+            self._analyser.latest(lambda _task: work(), take, failed=lambda _error: None)
+
+    def _load_pixels(self) -> None:
+        self._decoder.cancel()
+        if (source := self.source) is not None:
+            # The analysis fails too, and says why.
+            self._decoder.latest(
+                lambda _task: _decode(self._library, source), self._take_pixels, failed=lambda _error: None
+            )
+
+    def _take_pixels(self, decoded: DecodedPhoto) -> None:
+        self.decoded = decoded
+        self.changed.emit()
+
+    def _analysed(self, analyses: tuple[Analysis, Analysis]) -> None:
+        self.whole, self.analysis = analyses
+        self.analysed.emit()
+        self.changed.emit()
+
+    def _fail(self, error: Exception) -> None:
+        self.error = error
+        self.changed.emit()
+        self.failed.emit(error)
+
+
+class OpenPhotoView(PhotoView):
+    def __init__(self, name: str, photo: OpenPhoto) -> None:
+        super().__init__(name)
+        self.photo = photo
+        self.hidden: Collection[str] = ()
+        self._decoded: DecodedPhoto | None = None
+        self._drawn: object = None
+        photo.changed.connect(self._follow)
+
+    def hide_landmarks(self, names: Collection[str]) -> None:
+        self.hidden = names
+        self._follow()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_0 and self.zoom > 1:
+            event.accept()  # It fits a zoomed photo, and only then takes the stars off.
+            if event.type() == QEvent.Type.ShortcutOverride:
+                return True
+        return super().event(event)
+
+    def _follow(self) -> None:
+        photo, decoded = self.photo, self.photo.decoded
+        if decoded is not None and decoded is not self._decoded:
+            self.set_photo(decoded.image, decoded.width, decoded.height)
+        elif decoded is None and (photo.source is None or photo.error):
+            self.set_photo(None)  # While the next one loads the last stays, which doesn't flicker.
+        self._decoded = decoded
+        if (pieces := photo.pieces if decoded else ()) is not self.outlines.pieces:
+            self.set_pieces(pieces)
+        self.set_chosen_piece(photo.chosen if decoded else None)
+        if (
+            drawn := (decoded, photo.shown, self.hidden)
+        ) != self._drawn:  # Or each selection would redo the heatmap.
+            self._drawn = drawn
+            self.set_analysis(photo.shown if decoded else None, self.hidden)
+        self.set_box(photo.box if decoded else None)

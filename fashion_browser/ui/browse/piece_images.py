@@ -1,0 +1,91 @@
+"""The canvas's pictures, loaded off the UI thread at about the size that they are seen."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+from PySide6.QtCore import QObject
+
+from fashion_browser.desk.pieces import Shown, picture_of, picture_shown
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE
+from fashion_browser.library.edits.boards import CanvasItem
+from fashion_browser.library.library import Library
+from fashion_browser.ui.grid.thumbnails import GridSource, Thumbnail, ThumbnailLoader
+from fashion_browser.ui.painting import to_qimage
+
+_SIDES = [THUMBNAIL_SIDE * 2**power // 4 for power in range(6)]
+_MOST_PIXELS = 30e6  # In view at once, which must fit the loader's cache even where pictures are piled up.
+
+
+class ShownSource(GridSource):
+    """Pieces cropped to their boxes. Each is its own key, unless there are `keys`."""
+
+    def __init__(
+        self, library: Library, count: int, shown: Callable[[int], Shown], keys: np.ndarray | None = None
+    ) -> None:
+        self._library, self._count, self._shown, self._keys = library, count, shown, keys
+
+    def __len__(self) -> int:
+        return self._count
+
+    def key(self, row: int) -> Hashable:
+        return self._shown(row) if self._keys is None else int(self._keys[row])
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        return Thumbnail(to_qimage(picture_shown(self._library, self._shown(row), max(width, height))))
+
+
+class _Wanted(GridSource):
+    def __init__(self, library: Library, wanted: Sequence[tuple[CanvasItem, int]]) -> None:
+        self._library, self._wanted = library, wanted
+
+    def __len__(self) -> int:
+        return len(self._wanted)
+
+    def key(self, row: int) -> Hashable:
+        return _key(*self._wanted[row])
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        (item, side), state = self._wanted[row], self._state(row)
+        picture = picture_of(self._library, item.photo or 0, item.piece, side, cut_out=item.cut_out)
+        return Thumbnail(to_qimage(picture.image), data=state)
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        return loaded if loaded.data == self._state(row) else None
+
+    def _state(self, row: int) -> object:
+        """Differs once the photo is retouched, back within reach, or has other pieces."""
+        item = self._wanted[row][0]
+        record = self._library.photos.record(item.photo or 0)
+        return record.content_hash, record.offline, item.cut_out and self._library.pieces.of([record.id])
+
+
+class CanvasImages(ThumbnailLoader):
+    def __init__(self, library: Library, parent: QObject) -> None:
+        super().__init__(parent)
+        self._library = library
+        self._sides: dict[int, int] = {}
+
+    def want_items(self, items: Sequence[CanvasItem], magnification: float) -> None:
+        """Those in view. One that has nothing to show yet first gets a size that needs no original."""
+        largest = math.sqrt(_MOST_PIXELS / max(len(items), 1))
+        sides = [side for side in _SIDES if side <= largest] or _SIDES[:1]
+        self._sides = {
+            item.id: next(
+                (s for s in sides if s >= 0.9 * magnification * max(item.width, item.height)), sides[-1]
+            )
+            for item in items
+        }
+        wanted = [(item, self._sides[item.id]) for item in items]
+        quick = [(item, _SIDES[1]) for item, side in wanted if side > THUMBNAIL_SIDE and not self.best(item)]
+        self.want(
+            _Wanted(self._library, quick + wanted), range(len(quick + wanted)), 1, 1
+        )  # Each has its own size.
+
+    def best(self, item: CanvasItem) -> Thumbnail | None:
+        sides = (self._sides.get(item.id, 0), *reversed(_SIDES))
+        return next(filter(None, (self.cached(_key(item, side)) for side in sides)), None)
+
+
+def _key(item: CanvasItem, side: int) -> Hashable:
+    return item.photo, item.piece, item.cut_out, side

@@ -1,0 +1,338 @@
+"""What Browse shows and says, and its rules, without Qt."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import compress
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import TypeAdapter, ValidationError
+
+from fashion_browser.desk.boards import examples_of
+from fashion_browser.errors import PhotoError
+from fashion_browser.garments import CLOTHES, Box
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.imaging.decode import Photo, load_photo
+from fashion_browser.inference.analysis import Analysis, Piece
+from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT
+from fashion_browser.library.edits.searches import SavedSearch
+from fashion_browser.library.library import Library
+from fashion_browser.library.query import NO_FILTERS, Filters, Query, Sort
+from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
+from fashion_browser.progress import Progress
+from fashion_browser.translation import _
+from fashion_browser.wording import label_title
+
+# By its box, which outlasts a correction or a new analysis; or, as a query has it, by place or by kind.
+PieceChoice = PieceRef | int | str
+_LEAST_OVERLAP = 0.5
+
+
+def piece_ref(analysis: Analysis, index: int) -> PieceRef:
+    piece = analysis.pieces[index]
+    return PieceRef(piece.kind, in_shares(piece.box, analysis))
+
+
+def in_shares(box: Box, analysis: Analysis) -> Box:
+    return box.scaled(1 / analysis.width, 1 / analysis.height)
+
+
+def piece_index(analysis: Analysis, choice: PieceChoice | None) -> int | None:
+    """A piece that was renamed is known by its box, and one that was redrawn by its kind."""
+    refs = [piece_ref(analysis, index) for index in range(len(analysis.pieces))]
+    if isinstance(choice, PieceRef):
+        fits = [ref.box.iou(choice.box) + _LEAST_OVERLAP * (ref.kind == choice.kind) for ref in refs]
+        return int(np.argmax(fits)) if max(fits, default=0) >= _LEAST_OVERLAP else None
+    return next((index for index, ref in enumerate(refs) if choice in (index, ref.kind)), None)
+
+
+def lasting_choice(analysis: Analysis, index: int) -> int | str:
+    """For a saved query. A correction shifts the places, so the kind is better where it is enough."""
+    kind = analysis.pieces[index].kind
+    return kind if piece_index(analysis, kind) == index else index
+
+
+def main_garment(analysis: Analysis) -> int | None:
+    """The piece that the user's categories and attributes are about."""
+    return next((index for index, piece in enumerate(analysis.pieces) if piece.kind in CLOTHES), None)
+
+
+def piece_with_part(analysis: Analysis, part: str) -> int | None:
+    """The piece that the photo's own landmarks of that part lie on."""
+    marked = analysis.part_box(part)
+    own = {index: piece.analysis.part_box(part) for index, piece in enumerate(analysis.pieces)}
+    overlaps = {index: box.iou(marked) for index, box in own.items() if box and marked}
+    return max(overlaps, key=overlaps.__getitem__, default=None)
+
+
+def piece_names(pieces: Sequence[Piece]) -> list[str]:
+    """Those of one kind are numbered from the left."""
+    names = []
+    for piece in pieces:
+        alike = sorted((other for other in pieces if other.kind == piece.kind), key=lambda other: other.box)
+        number = next(number for number, other in enumerate(alike, 1) if other is piece)
+        names.append(label_title(piece.kind) + f" {number}" * (len(alike) > 1))
+    return names
+
+
+# A photo's id in the library, a file, or a pasted picture.
+PhotoSource = int | Path | bytes
+Facet = Literal["kinds", "categories", "attributes", "tags", "colours", "folders"]
+FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
+GRID, CANVAS = "grid", "canvas"
+
+
+@dataclass(frozen=True)
+class Place:
+    photo: PhotoSource | None = None
+    box: Box | None = None
+    piece: PieceChoice | None = None  # None is the most prominent.
+    whole_look: bool = False
+    part: str | None = None
+    like_board: int | None = None  # Search by all that this board shows.
+    words: str = ""
+    colour: Colour | None = None
+    colour_weight: float = EVEN_COLOUR_WEIGHT
+    filters: Filters = NO_FILTERS
+    duplicates: bool = False
+    sort: Sort = "folder"
+    fold: bool = False
+    crop: bool = True  # Results show their matching piece alone.
+    view: str = GRID  # The grid stands in wherever this view doesn't apply.
+    topic: str = ""  # What a view of its own is about, such as the tag that is being taught.
+
+    @property
+    def is_search(self) -> bool:
+        return self.photo is not None or bool(self.words or self.like_board) or self.colour is not None
+
+    @property
+    def is_narrowed(self) -> bool:
+        """By more than a folder or a board."""
+        return replace(self.filters, folders=frozenset(), board=None) != NO_FILTERS
+
+    @property
+    def matches_pieces(self) -> bool:
+        filters = self.filters
+        by_garment = filters.kinds or filters.categories or filters.attributes or filters.colours
+        return not self.whole_look if self.is_search else bool(by_garment)
+
+    @property
+    def is_worth_saving(self) -> bool:
+        return (self.is_search or self.is_narrowed) and not (self.duplicates or self.like_board)
+
+    @property
+    def in_board_order(self) -> bool:
+        return self.filters.board is not None and self.sort in ("folder", "added") and not self.is_search
+
+    def changed(self, **changes: Any) -> "Place":
+        place = replace(self, **changes)
+        return replace(place, duplicates=False) if place.is_search else place
+
+    def without_search(self) -> "Place":
+        return self.afresh(filters=self.filters, view=self.view, topic=self.topic)
+
+    def without_photo(self) -> "Place":
+        return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None)
+
+    def searching(self, photo: PhotoSource, **focus: Any) -> "Place":
+        """`focus` is what of the photo: a `box`, a `piece` or the `whole_look`, and perhaps a `part`."""
+        # More like one on a board means more than the board has.
+        start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
+        return start.changed(photo=photo, **focus)
+
+    def filtered(self, **changes: Any) -> "Place":
+        return replace(self, filters=replace(self.filters, **changes))
+
+    def toggled(self, facet: Facet, value: str | Path) -> "Place":
+        """A choice that was excluded goes back to neither."""
+        if value in self.filters.without:
+            return self.filtered(without=self.filters.without - {value})
+        return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
+
+    def requiring(self, facet: Facet, name: str) -> "Place":
+        return self.filtered(
+            without=self.filters.without - {name}, **{facet: getattr(self.filters, facet) | {name}}
+        )
+
+    def turned(self, facet: Facet, name: str) -> "Place":
+        """Excludes a choice, or asks for one that was excluded."""
+        if name in self.filters.without:
+            return self.requiring(facet, name)
+        return self.filtered(
+            without=self.filters.without | {name}, **{facet: getattr(self.filters, facet) - {name}}
+        )
+
+    def query_piece(self, analysis: Analysis | None) -> int | None:
+        """Where the piece that was asked for is gone, the most prominent stands in."""
+        if analysis is None or not analysis.pieces or self.box or self.whole_look:
+            return None
+        return piece_index(analysis, self.piece) or 0
+
+    def query(self, analysis: Analysis | None = None) -> Query:
+        asked = {x.name: getattr(self, x.name) for x in fields(Query) if hasattr(self, x.name)}
+        piece = self.query_piece(analysis) if self.piece or self.part else None
+        return replace(Query(**asked), analysis=analysis, piece=piece)
+
+    def asking(self, saved: SavedSearch) -> "Place":
+        asked = {x.name: getattr(saved.query, x.name) for x in fields(self) if hasattr(saved.query, x.name)}
+        return self.afresh(filters=saved.filters, **asked)
+
+    def in_folder(self, folder: Path) -> "Place":
+        """A folder narrows the search in hand."""
+        return replace(self, duplicates=False).filtered(folders=frozenset({folder}), board=None)
+
+    def afresh(self, **changes: Any) -> "Place":
+        """With no search and no filter."""
+        return replace(Place(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
+
+
+_STORED = TypeAdapter(Place)
+
+
+def place_to_json(place: Place) -> dict[str, Any]:
+    """A pasted picture is not kept, nor a set of photos. Pydantic's JSON refuses a path that isn't UTF-8."""
+    place = place.filtered(photos=None)
+    kept = place.without_photo() if isinstance(place.photo, bytes) else place
+    return json.loads(
+        json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
+    )
+
+
+def place_from_json(stored: dict[str, Any]) -> Place:
+    photo = stored.get("photo")
+    try:
+        return _STORED.validate_python(stored | {"photo": Path(photo) if isinstance(photo, str) else photo})
+    except ValidationError:
+        return Place()
+
+
+def record_of(library: Library, source: PhotoSource) -> PhotoRecord | None:
+    photo_id = library.photos.find(source) if isinstance(source, Path) else source
+    return library.photos.record(photo_id) if isinstance(photo_id, int) else None
+
+
+def files_of(library: Library, sources: list[PhotoSource]) -> list[Path]:
+    """A pasted picture has none."""
+    records = library.photos.records([source for source in sources if isinstance(source, int)])
+    return [record.path for record in records] + [source for source in sources if isinstance(source, Path)]
+
+
+def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
+    data = library.photos.thumbnail(record.id)
+    if data is None:
+        raise PhotoError(
+            _("{path} can't be read; check that its drive is plugged in.").format(path=record.path)
+        )
+    small = load_photo(data)
+    return Photo(small.image, record.width or small.width, record.height or small.height)
+
+
+def best_photo(library: Library, source: PhotoSource, side: int | None) -> Photo:
+    """The original, or its thumbnail while the original is out of reach."""
+    if not isinstance(source, int):
+        return load_photo(source, side)
+    record = library.photos.record(source)
+    try:
+        return load_photo(record.path, side)
+    except PhotoError:
+        return stored_thumbnail(library, record)
+
+
+NO_IDS = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    place: Place
+    ids: np.ndarray = field(default_factory=NO_IDS.copy)
+    scores: np.ndarray | None = None
+    pieces: tuple[PieceRecord | None, ...] = ()  # Of a search: what matched in each row, if it was a piece.
+    searched: int = 0
+    total: int = 0
+    more: bool = False  # The search has further results.
+    named: frozenset[int] = frozenset()  # Ids that matched by name.
+    folded: dict[int, list[int]] = field(default_factory=dict)
+    groups: np.ndarray | None = None  # Of duplicates: each row's group,
+    exact: tuple[bool, ...] = ()  # and for each group, whether its files are identical.
+    problem: str = ""  # Why the search failed.
+
+    def lists_as(self, other: "Found") -> bool:
+        plain = self.scores is None and self.groups is None and self.problem == other.problem
+        return plain and self.place == other.place and np.array_equal(self.ids, other.ids)
+
+
+def find(library: Library, place: Place, analysis: Analysis | None, count: int, progress: Progress) -> Found:
+    if place.is_search:
+        return _search(library, place, analysis, count)
+    if not place.duplicates:
+        sort = "added" if place.in_board_order else place.sort
+        return Found(place, library.photos.ids(place.filters, sort, fold_duplicates=place.fold))
+    groups = library.duplicates(place.filters, progress)
+    return Found(
+        place,
+        np.concatenate([NO_IDS, *(group.ids for group in groups)]),
+        groups=np.repeat(np.arange(len(groups)), [len(group.ids) for group in groups]),
+        exact=tuple(group.exact for group in groups),
+    )
+
+
+def _search(library: Library, place: Place, analysis: Analysis | None, count: int) -> Found:
+    query, own = place.query(analysis), NO_IDS  # What was asked with is no answer.
+    if place.like_board:
+        query, own = (
+            replace(query, examples=examples_of(library, place.like_board)),
+            library.boards.photos(place.like_board),
+        )
+    elif place.photo is not None and (record := record_of(library, place.photo)):
+        own = np.array([record.id])
+    count += max(len(own) - 1, 0)
+    results = library.search(query, place.filters, count, fold_duplicates=place.fold)
+    others = ~np.isin(results.ids, own)
+    return Found(
+        place,
+        results.ids[others],
+        results.scores[others],
+        tuple(compress(results.pieces, others)),
+        results.searched,
+        results.total,
+        more=len(results.ids) >= count,
+        named=frozenset(results.ids[: results.named].tolist()),
+        folded=results.folded,
+    )
+
+
+_MOST_REMEMBERED = 50
+
+
+class Trail:
+    def __init__(self) -> None:
+        self.place = Place()
+        self.top_row = 0  # The grid keeps it up to date, so that Back returns to the same photos.
+        self.behind: list[tuple[Place, int]] = []
+        self.ahead: list[tuple[Place, int]] = []
+
+    def visit(self, place: Place) -> None:
+        self.behind = [*self.behind[-_MOST_REMEMBERED:], (self.place, self.top_row)]
+        self.ahead = []
+        self.jump(place)
+
+    def jump(self, place: Place, top_row: int = 0) -> None:
+        """Leaves no step for Back."""
+        self.place, self.top_row = place, top_row
+
+    def back(self) -> None:
+        self._step(self.behind, self.ahead)
+
+    def forward(self) -> None:
+        self._step(self.ahead, self.behind)
+
+    def give_up_photo(self) -> None:
+        """The query can't be analysed: return to where the user was, and leave no step to it."""
+        self.jump(*(self.behind.pop() if self.behind else (self.place.without_photo(), 0)))
+
+    def _step(self, source: list[tuple[Place, int]], other: list[tuple[Place, int]]) -> None:
+        if source:
+            other.append((self.place, self.top_row))
+            self.jump(*source.pop())

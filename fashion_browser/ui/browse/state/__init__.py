@@ -1,1 +1,0 @@
-"""What Browse shows and says, and its rules, without Qt."""

@@ -1,0 +1,285 @@
+"""Teaching a tag: pages of guesses, answered yes or no."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QKeyEvent, QResizeEvent
+
+from fashion_browser.errors import LibraryError
+from fashion_browser.library.library import Library
+from fashion_browser.library.teaching import Guess, Lesson
+from fashion_browser.translation import _
+from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.navigation import MiddleView, View
+from fashion_browser.ui.browse.state import Found, Place
+from fashion_browser.ui.browse.tiles import LibraryTiles
+from fashion_browser.ui.grid.thumbnails import Badge, Caption, PathSource, Thumbnail
+from fashion_browser.ui.grid.view import ThumbnailGrid
+from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, row
+from fashion_browser.wording import label_title, percent
+
+
+@dataclass(frozen=True)
+class Answers:
+    guesses: list[Guess] = field(default_factory=list)
+    yeses: int = 0  # On the pages before, with the first examples.
+    noes: int = 0
+    said: dict[int, bool] = field(default_factory=dict)  # By row.
+
+    def give(self, rows: list[int], answer: bool) -> int | None:
+        """Returns the next row that waits, or None once the page is answered."""
+        self.said.update(dict.fromkeys(rows, answer))
+        waiting = [row for row in range(len(self.guesses)) if row not in self.said]
+        return min(waiting, key=lambda row: (row < max(rows, default=0), row), default=None)
+
+    @property
+    def given(self) -> list[tuple[Guess, bool]]:
+        return [(self.guesses[row], answer) for row, answer in self.said.items()]
+
+    @property
+    def skipped(self) -> set[int]:
+        return {guess.photo for row, guess in enumerate(self.guesses) if row not in self.said}
+
+
+TEACH = "teach"
+
+_COLUMNS, _ROWS = 6, 2
+_AROUND_A_TILE = 24
+
+
+class _GuessTiles(LibraryTiles):
+    def __init__(self, library: Library, answers: Answers) -> None:
+        ids = np.array([guess.photo for guess in answers.guesses], np.int64)
+        super().__init__(library, Found(Place(), ids, pieces=tuple(x.piece for x in answers.guesses)))
+        self._answers = answers
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        guess, said, colours = self._answers.guesses[row], self._answers.said.get(row), theme.LIGHT
+        badges = {
+            True: (Badge(_("Yes"), colours.success),),
+            False: (Badge(_("No"), colours.danger),),
+            None: (),
+        }
+        tooltip = super().caption(row, thumbnail).tooltip
+        title = label_title(guess.piece.kind) if guess.piece else ""
+        return Caption(title, percent(guess.chance), badges[said], tooltip, dimmed=said is False)
+
+
+class LessonView(MiddleView):
+    """One worker saves and asks in turn, so each page is learned from the answers before it."""
+
+    def __init__(self, browse: Browse) -> None:
+        super().__init__()
+        self._browse, self._library = browse, browse.context.library
+        self._worker = browse.context.worker(self)
+        self._name = ""  # Of the tag, while its lesson is on.
+        self._lesson: Lesson | None = None  # The worker's own.
+        self._skipped: set[int] = set()
+        self._taught = False  # This lesson has had an answer.
+        self.answers = Answers()
+        self.title, self.tally, self.status = (
+            ElidedLabel("", "heading"),
+            Label("", "muted"),
+            Label("", "muted", wrap=True),
+        )
+        self.grid = ThumbnailGrid(_("Guesses"))
+        self.grid.activated.connect(lambda _row: self._turn_page())
+        self.yes = button(_("Yes (Y)"), lambda: self._answer(True), icon="check")
+        self.no = button(_("No (N)"), lambda: self._answer(False), icon="x")
+        self.more = button(_("Next guesses (Enter)"), self._turn_page, "quiet")
+        self.done = button(_("Done"), self._finish, "primary")
+        for own in (self.yes, self.no, self.more):
+            own.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        head = column(self.title, self.status, spacing=4, margin=14)
+        foot = row(self.yes, self.no, self.more, None, self.tally, self.done, margin=14)
+        self.setLayout(column(head, self.grid, foot, spacing=0))
+        self.setFocusProxy(self.grid)
+
+    def show_place(self, place: Place) -> None:
+        if place.topic != self._name:
+            self._end()
+            self._name, self._skipped = place.topic, set()
+            self.title.setText(_("Is it “{tag}”?").format(tag=place.topic))
+            self._ask(lambda: self._begin(place.topic))
+        self.grid.setFocus()
+
+    def shut_down(self) -> None:
+        self._end()
+        self.grid.shut_down()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._browse.views.shown_at(self._browse.navigator.place).name != TEACH:
+            self._end()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The whole page fits without scrolling."""
+        across = self.grid.viewport().width() // _COLUMNS - _AROUND_A_TILE
+        down = (self.grid.viewport().height() // _ROWS - 2 * _AROUND_A_TILE) * 3 // 4
+        self.grid.set_thumbnail_size(min(across, down))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if (
+            event.key() in (Qt.Key.Key_Y, Qt.Key.Key_N)
+            and not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
+        ):
+            self._answer(event.key() == Qt.Key.Key_Y)
+        else:
+            event.ignore()
+
+    def _answer(self, answer: bool) -> None:
+        if rows := self.grid.selected.tolist():
+            waiting = self.answers.give(rows, answer)
+            if waiting is None:
+                self._turn_page()
+            else:
+                self.grid.select([waiting])
+
+    def _turn_page(self) -> None:
+        self._skipped |= self.answers.skipped
+        self._save()
+        self._ask(lambda: None)
+
+    def _begin(self, name: str) -> None:
+        self._lesson = None
+        self._lesson = self._library.teaching.lesson(name)
+
+    def _ask(self, first: Callable[[], None]) -> None:
+        name, skipped = self._name, frozenset(self._skipped)
+
+        def ask(_task: object) -> Answers:
+            first()
+            if not (lesson := self._lesson):
+                return Answers()
+            return Answers(lesson.ask(_COLUMNS * _ROWS, skipped), lesson.yeses, lesson.noes)
+
+        self._show(Answers(), _("Looking…"))
+        self._worker.latest(
+            ask,
+            lambda answers: self._show(answers, self._advice(answers, name)),
+            failed=lambda error: self._show(Answers(), str(error)),
+        )
+
+    def _advice(self, answers: Answers, name: str) -> str:
+        self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=answers.yeses, no=answers.noes))
+        if not answers.guesses:
+            return _("There is nothing left to ask about.")
+        return _(
+            "Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo."
+        ).format(tag=name)
+
+    def _show(self, answers: Answers, status: str) -> None:
+        self.answers = answers
+        self.status.setText(status)
+        self.grid.set_source(_GuessTiles(self._library, answers) if answers.guesses else PathSource())
+        self.grid.select([0] if answers.guesses else [])
+        for own in (self.yes, self.no, self.more):
+            own.setEnabled(bool(answers.guesses))
+
+    def _save(self) -> None:
+        name, given, self.answers = self._name, self.answers.given, Answers()
+        if given:
+            self._taught = True
+            self._edit(lambda: self._library.teaching.answer(name, given))
+
+    def _end(self) -> None:
+        """However the lesson is left, its answers count."""
+        self._worker.cancel()
+        self._save()
+        name, taught, self._name, self._taught = self._name, self._taught, "", False
+
+        def teach() -> None:
+            self._lesson = None
+            with suppress(LibraryError):  # With no yes, or for one of the model's tags, the answers are all.
+                if taught:
+                    self._library.teaching.teach(name)
+
+        if name:
+            self._edit(teach)
+
+    def _finish(self) -> None:
+        name, navigator = self._name, self._browse.navigator
+        self._taught = True
+        self._end()
+        self._worker.latest(
+            lambda _task: self._library.photos.filters_for([name]),
+            lambda filters: navigator.visit(replace(navigator.place.afresh(), filters=filters)),
+            failed=lambda _error: navigator.back(),
+        )
+
+    def _edit(self, change: Callable[[], None]) -> None:
+        self._worker.queue(
+            lambda _task: change(), lambda _result: self._browse.context.library_changed.emit()
+        )
+
+
+def add_teaching(browse: Browse) -> None:
+    commands, navigator, library = browse.commands, browse.navigator, browse.context.library
+    worker = browse.context.worker(browse.page)
+
+    def filtered_tag() -> str:
+        tags = navigator.place.filters.tags
+        return next(iter(tags)) if len(tags) == 1 else ""
+
+    def open_lesson(name: str) -> None:
+        navigator.visit(navigator.place.afresh(view=TEACH, topic=name))
+
+    def from_examples(ids: np.ndarray) -> None:
+        def opened(_result: object) -> None:
+            browse.context.library_changed.emit()
+            open_lesson(name)
+
+        pieces, prompt = browse.target_pieces(), _("Your word for what they share, such as “puff sleeve”:")
+        if name := dialogs.ask_text(browse.page, _("Find more like these"), prompt, filtered_tag()) or "":
+            worker.queue(lambda _task: library.tags.add(ids, name, pieces=pieces), opened)
+
+    def find_more() -> None:
+        if (ids := browse.target_ids()) is not None:
+            from_examples(ids)
+        else:
+            open_lesson(filtered_tag())
+
+    def forget(name: str) -> None:
+        said = _("“{tag}” is now only where you put it.").format(tag=name)
+        browse.edits.apply(lambda: library.teaching.forget(name), said)
+
+    def note_taught() -> None:
+        def note(names: list[str]) -> None:
+            taught[:] = names
+
+        worker.latest(lambda _task: library.teaching.names(), note)
+
+    taught: list[str] = []
+    browse.refreshed.connect(note_taught)
+    note_taught()
+    browse.views.add(
+        View(
+            TEACH,
+            _("Lesson"),
+            "graduation-cap",
+            lambda: LessonView(browse),
+            applies=lambda place: place.view == TEACH and place.topic and not place.is_search,
+            listed=False,
+            wide=True,
+        )
+    )
+    commands.add(
+        "edit/tags photo/find",
+        commands.when(
+            lambda: browse.target_ids() is not None or filtered_tag(),
+            _("Find more like these…"),
+            find_more,
+            "Ctrl+Shift+T",
+            "graduation-cap",
+        ),
+    )
+    commands.add(
+        "tag",
+        commands.on(lambda: commands.tag, _("Find more like these"), open_lesson),
+        commands.on(
+            lambda: commands.tag if commands.tag in taught else None, _("Stop predicting it"), forget
+        ),
+    )

@@ -1,1 +1,0 @@
-"""Teaching a tag: pages of guesses, answered yes or no."""

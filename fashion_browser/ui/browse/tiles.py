@@ -1,0 +1,200 @@
+"""The library's photos as a grid's rows."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageOps
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QImage, QPainter, QPainterPath
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.garments import Box
+from fashion_browser.imaging.decode import THUMBNAIL_SIDE
+from fashion_browser.library.library import Library
+from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
+from fashion_browser.translation import _
+from fashion_browser.ui.browse.state import Found, best_photo, piece_index, stored_thumbnail
+from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
+from fashion_browser.ui.painting import paint_outline, shade_outside
+from fashion_browser.ui.zoom import rect_of
+from fashion_browser.wording import describe_size, label_text, label_title, percent, plural
+
+# A tile much larger than the stored thumbnail is worth decoding the original for.
+_LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
+_LARGEST_DECODED = 2400
+_PART_ZOOM = 3
+_MOST_TRIMMED = 0.08
+_ROUND_A_PIECE = 0.1
+WHOLE = Box(0, 0, 1, 1)
+
+
+def window_on(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
+    """In shares: the piece with a margin, in the tile's shape as far as the photo allows."""
+    if not (record.width and record.height):
+        return WHOLE
+    aspect *= record.height / record.width
+    if piece is None:  # A photo of nearly the tile's shape loses a sliver and fills it.
+        width, height = min(aspect, 1), min(1 / aspect, 1)
+        if width * height < 1 - _MOST_TRIMMED:
+            return WHOLE
+    else:
+        padded = piece.padded(_ROUND_A_PIECE)
+        width = max(padded.width, padded.height * aspect)
+        width, height = min(width, 1), min(width / aspect, 1)
+    x1, y1, x2, y2 = piece or WHOLE
+    left, top = min(max((x1 + x2 - width) / 2, 0), 1 - width), min(max((y1 + y2 - height) / 2, 0), 1 - height)
+    return Box(left, top, left + width, top + height)
+
+
+def cropped(library: Library, record: PhotoRecord, window: Box, side: int) -> Image.Image:
+    """`side` is the tile's longer one."""
+    longest = max(record.width, record.height, 1)
+    needed = side * longest / max(window.width * record.width, window.height * record.height, 1)
+    if needed > _LARGEST_FROM_THUMBNAIL:
+        image = best_photo(library, record.id, min(round(needed), _LARGEST_DECODED)).image
+    else:
+        image = stored_thumbnail(library, record).image
+    x1, y1, x2, y2 = map(round, window.scaled(*image.size))
+    return image.crop((x1, y1, max(x2, x1 + 1), max(y2, y1 + 1)))
+
+
+def part_enlarged(
+    library: Library, photo_id: int, piece: PieceRecord | None, part: str, side: int
+) -> Image.Image:
+    """With the whole photo small in a corner."""
+    photo, analysis = best_photo(library, photo_id, _PART_ZOOM * side), library.analyze(photo_id)
+    if piece and (index := piece_index(analysis, PieceRef(piece.kind, piece.box))) is not None:
+        analysis = analysis.pieces[index].analysis
+    # The search found the part here, even where the predicted category is one that has none.
+    landmarks = tuple(replace(mark, visible=mark.score >= 0.5) for mark in analysis.landmarks)
+    box = replace(analysis, garment=True, landmarks=landmarks).part_box(part)
+    if box is None or min(box.width, box.height) < 1:
+        return photo.image
+    scale = photo.image.width / photo.width
+    crop = photo.image.crop((box.x1 * scale, box.y1 * scale, box.x2 * scale + 1, box.y2 * scale + 1))
+    enlarged = ImageOps.fit(crop, (side, side), Image.Resampling.LANCZOS)
+    gap = max(side // 36, 1)
+    whole = ImageOps.expand(ImageOps.contain(photo.image, (side // 3, side // 3)), gap // 3, "white")
+    enlarged.paste(whole, (side - whole.width - gap, side - whole.height - gap))
+    return enlarged
+
+
+_FILLS_THE_PHOTO = 0.6
+_SHADE = 56
+
+
+class Tile(NamedTuple):
+    record: PhotoRecord
+    piece: PieceRecord | None  # The one that matched.
+    name: str  # Its category or kind, or else the photo's.
+
+    @property
+    def look(self) -> object:
+        """Equal while the picture is."""
+        return (
+            self.record.size,
+            self.record.modified,
+            self.record.offline,
+            self.record.width,
+            self.piece and self.piece.box,
+        )
+
+
+class LibraryTiles(GridSource):
+    def __init__(self, library: Library, found: Found) -> None:
+        self._library = library
+        self.found, place = found, found.place
+        self._lists_pieces = place.matches_pieces and not place.is_search
+        self._framing = place.part, place.crop, place.filters if self._lists_pieces else None
+
+    def __len__(self) -> int:
+        return len(self.found.ids)
+
+    def key(self, row: int) -> Hashable:
+        return int(self.found.ids[row]), self.piece(row, None), self._framing
+
+    def piece(self, row: int, thumbnail: Thumbnail | None) -> PieceRecord | None:
+        if self.found.pieces:
+            return self.found.pieces[row]
+        return thumbnail.data.piece if thumbnail and thumbnail.data else None
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        tile, place, side = self._tile(row), self.found.place, max(width, height)
+        box = tile.piece.box if tile.piece else None
+        window = window_on(box if place.crop else None, tile.record, width / height)
+        try:
+            if place.part:
+                image = part_enlarged(self._library, tile.record.id, tile.piece, place.part, side)
+            else:
+                image = cropped(self._library, tile.record, window, side)
+        except FashionBrowserError as error:
+            return Thumbnail(problem=str(error), data=tile)
+        shown = fitted(image, width, height)
+        if box and not (place.crop or place.part) and box.area < _FILLS_THE_PHOTO:
+            _mark(shown, box, window)
+        return Thumbnail(shown, data=tile)
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        tile = self._tile(row)
+        if loaded.image and tile == loaded.data:
+            return loaded
+        return replace(loaded, data=tile) if loaded.image and tile.look == loaded.data.look else None
+
+    def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
+        assert isinstance(previous, LibraryTiles)
+        ids, before = self.found.ids, previous.found.ids
+        wanted = np.zeros(
+            max(ids.max(initial=0), before.max()) + 1, bool
+        )  # Quicker than `isin` at a million.
+        wanted[before[rows]] = True
+        return np.flatnonzero(wanted[ids])
+
+    def group(self, row: int) -> int | None:
+        return None if self.found.groups is None else int(self.found.groups[row])
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        if not (thumbnail and thumbnail.data):
+            return Caption(badges=self._badges(row))
+        record, name = thumbnail.data.record, thumbnail.data.name
+        title, detail = record.path.name, ""
+        if self.found.groups is not None:
+            detail = f"{record.width}×{record.height}, {describe_size(record.size)}"
+        elif name:
+            title, detail = name, title
+        badges = (*self._badges(row), *([Badge(_("Offline"))] if record.offline else []))
+        marks = ("star-fill",) * record.stars + ("note-fill",) * bool(record.note)
+        return Caption(title, detail, badges, f"{record.path}\n{record.note}".strip(), marks=marks)
+
+    def _tile(self, row: int) -> Tile:
+        library, ids = self._library, [int(self.found.ids[row])]
+        listed = self._lists_pieces and library.pieces.matching(ids, self.found.place.filters)[0]
+        record, piece = library.photos.record(ids[0]), listed or self.piece(row, None)
+        named = piece or (None if record.category else next(iter(library.pieces.of(ids)[0]), None))
+        if named and not named.category:
+            return Tile(record, piece, label_title(named.kind))
+        return Tile(record, piece, label_text((named or record).category or ""))
+
+    def _badges(self, row: int) -> tuple[Badge, ...]:
+        found, photo_id, badges = self.found, int(self.found.ids[row]), []
+        if photo_id in found.named:
+            badges.append(Badge(_("By name")))
+        elif found.scores is not None and not found.place.words:  # A cosine to words reads as a failure.
+            badges.append(Badge(percent(found.scores[row])))
+        if copies := found.folded.get(photo_id):
+            badges.append(Badge(plural("+{count} copy", "+{count} copies", len(copies))))
+        if (group := self.group(row)) is not None:
+            likeness = _("Identical") if found.exact[group] else _("Near copies")
+            badges.append(Badge(f"{group + 1:,} · {likeness}"))
+        return tuple(badges)
+
+
+def _mark(image: QImage, piece: Box, window: Box) -> None:
+    across, down = image.width() / window.width, image.height() / window.height
+    outline = QPainterPath()
+    outline.addRect(rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down))
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        shade_outside(painter, outline, QRectF(image.rect()), _SHADE)
+        paint_outline(painter, outline)

@@ -1,1 +1,0 @@
-"""Photos that come from other programs, and go to them."""

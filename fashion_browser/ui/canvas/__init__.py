@@ -1,1 +1,0 @@
-"""A board's canvas: on the screen, presented, and exported."""

@@ -1,0 +1,198 @@
+"""How one cell looks."""
+
+from dataclasses import dataclass
+from functools import reduce
+from itertools import groupby
+
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
+
+from fashion_browser.translation import _
+from fashion_browser.ui import theme
+from fashion_browser.ui.grid.thumbnails import Badge, Caption, Thumbnail
+
+MARGIN = 14
+GAP = 12
+
+
+@dataclass(frozen=True)
+class GridLayout:
+    """Coordinates are those of the whole scrolled sheet."""
+
+    count: int
+    columns: int
+    tile_width: int
+    tile_height: int
+    caption_height: int
+
+    @classmethod
+    def fit(cls, count: int, width: int, size: int, shape: float, caption_height: int) -> "GridLayout":
+        """Tiles as near to `size` wide as fills the width."""
+        room = max(width - 2 * MARGIN + GAP, 4 * GAP)
+        columns = max(round(room / (size + GAP)), 1)
+        tile_width = min(room // columns - GAP, round(1.5 * size))
+        return cls(count, columns, tile_width, round(tile_width * shape), caption_height)
+
+    @property
+    def pitch(self) -> int:
+        return self.tile_height + self.caption_height + GAP
+
+    @property
+    def height(self) -> int:
+        return -(-self.count // self.columns) * self.pitch + 2 * MARGIN - GAP
+
+    def cell(self, row: int) -> QRect:
+        line, column = divmod(row, self.columns)
+        x, y = MARGIN + column * (self.tile_width + GAP), MARGIN + line * self.pitch
+        return QRect(x, y, self.tile_width, self.tile_height + self.caption_height)
+
+    def row_at(self, point: QPoint) -> int | None:
+        column = (point.x() - MARGIN) // (self.tile_width + GAP)
+        row = (point.y() - MARGIN) // self.pitch * self.columns + column
+        return row if 0 <= row < self.count and self.cell(row).contains(point) else None
+
+    def gap_at(self, point: QPoint) -> tuple[int, QRect]:
+        """The row that a drop here would come before, which may be `count`, and a line that marks it."""
+        line = min(max((point.y() - MARGIN) // self.pitch, 0), max(self.count - 1, 0) // self.columns)
+        first = line * self.columns
+        column = round((point.x() - MARGIN + GAP / 2) / (self.tile_width + GAP))
+        column = min(max(column, 0), self.columns, self.count - first)
+        x = MARGIN + column * (self.tile_width + GAP) - GAP // 2 - 2
+        return first + column, QRect(x, MARGIN + line * self.pitch, 4, self.tile_height)
+
+    def rows_between(self, top: int, bottom: int) -> range:
+        first, last = (max(y - MARGIN + GAP, 0) // self.pitch for y in (top, bottom))
+        return range(min(first * self.columns, self.count), min((last + 1) * self.columns, self.count))
+
+
+_RADIUS = 6
+_MARK = 11
+_PILL = QColor(20, 20, 24, 190)
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CAPTION_GAP = 6
+
+
+def small_font(font: QFont) -> QFont:
+    small = QFont(font)
+    if font.pointSizeF() > 0:
+        small.setPointSizeF(font.pointSizeF() * 0.9)
+    else:
+        small.setPixelSize(font.pixelSize() - 1)
+    return small
+
+
+@dataclass
+class CellPainter:
+    painter: QPainter
+    palette: QPalette
+    metrics: QFontMetrics
+
+    def backdrop(self, cells: list[QRect], *, tinted: bool) -> None:
+        """One band behind the cells of each line."""
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(self._ink(0.22, QPalette.ColorRole.Link) if tinted else self._ink(0.08))
+        for _top, line in groupby(cells, QRect.top):
+            band = reduce(QRect.united, line).adjusted(-4, -4, 4, 3)
+            self.painter.drawRoundedRect(band, _RADIUS + 3, _RADIUS + 3)
+
+    def picture(self, tile: QRectF, thumbnail: Thumbnail | None, dimmed: bool) -> QRectF | None:
+        """Returns where the photo lies."""
+        painter = self.painter
+        painter.setPen(Qt.PenStyle.NoPen)
+        size = _fitting(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else QSizeF()
+        if dimmed or size != tile.size():
+            painter.setBrush(self._ink(0.05))
+            painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
+        if thumbnail is None:
+            return None
+        if thumbnail.image is None:
+            painter.setPen(self.palette.placeholderText().color())
+            painter.drawText(tile, Qt.AlignmentFlag.AlignCenter, _("No preview"))
+            return None
+        frame = QRectF(QPointF(), size)
+        frame.moveCenter(tile.center())
+        brush = QBrush(thumbnail.image)
+        brush.setTransform(photo_transform(frame, thumbnail.image.width(), thumbnail.image.height()))
+        painter.setBrush(brush)
+        painter.setOpacity(0.4 if dimmed else 1)
+        spare = max(tile.width() - frame.width(), tile.height() - frame.height())
+        radius = max(_RADIUS - spare / 2, 0)  # Only as round as the tile's corners need.
+        # Half a pixel in, or the brush's opposite edge bleeds through.
+        painter.drawRoundedRect(frame.adjusted(0.5, 0.5, -0.5, -0.5), radius, radius)
+        painter.setOpacity(1)
+        return frame
+
+    def outline(self, tile: QRectF, *, selected: bool, focused: bool, hovered: bool) -> None:
+        accent = self.palette.color(QPalette.ColorGroup.Active, QPalette.ColorRole.Highlight)
+        self._ring(tile, -0.5, QPen(self._ink(0.35 if hovered else 0.08), 1))
+        if selected:
+            self._ring(tile, 2.5, QPen(accent, 3 if focused else 2))
+        elif focused:
+            self._ring(tile, 2.5, QPen(accent, 1, Qt.PenStyle.DashLine))
+
+    def badges(self, tile: QRectF, badges: tuple[Badge, ...]) -> None:
+        height = self.metrics.height() + 4
+        for line, badge in enumerate(badges):
+            text = self.metrics.elidedText(badge.text, Qt.TextElideMode.ElideRight, int(tile.width()) - 26)
+            width = self.metrics.horizontalAdvance(text) + 14
+            pill = QRectF(tile.left() + 6, tile.top() + 6 + line * (height + 3), width, height)
+            fill = QColor(badge.colour) if badge.colour else _PILL
+            self.painter.setPen(Qt.PenStyle.NoPen)
+            self.painter.setBrush(fill)
+            self.painter.drawRoundedRect(pill, height / 2, height / 2)
+            self.painter.setPen(QColor("black" if fill.lightnessF() > 0.62 else "white"))
+            self.painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+
+    def marks(self, tile: QRect, icons: tuple[str, ...]) -> None:
+        if not icons:
+            return
+        pill = QRect(tile.left() + 6, tile.bottom() - _MARK - 11, len(icons) * (_MARK + 1) + 9, _MARK + 6)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(_PILL)
+        self.painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
+        for place, icon in enumerate(icons):
+            area = QRect(pill.left() + 5 + place * (_MARK + 1), pill.top() + 3, _MARK, _MARK)
+            theme.paint_icon(self.painter, area, icon, "on_accent")
+
+    def gap(self, line: QRect) -> None:
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(self.palette.highlight())
+        self.painter.drawRoundedRect(line, 2, 2)
+
+    def caption(self, tile: QRect, caption: Caption, lines: int) -> None:
+        if not lines:
+            return
+        line = QRect(tile.left() + 1, tile.bottom() + CAPTION_GAP, tile.width() - 2, self.metrics.height())
+        quiet = self.palette.placeholderText().color()
+        if lines > 1:
+            self._text(line.translated(0, line.height()), caption.detail, quiet, _LEFT)
+        elif caption.detail:
+            self._text(line, caption.detail, quiet, _RIGHT)
+            line.setRight(line.right() - self.metrics.horizontalAdvance(caption.detail) - 6)
+        self._text(line, caption.title, quiet if caption.dimmed else self.palette.text().color(), _LEFT)
+
+    def _text(self, area: QRect, text: str, colour: QColor, alignment: Qt.AlignmentFlag) -> None:
+        self.painter.setPen(colour)
+        elided = self.metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
+        self.painter.drawText(area, int(alignment) | int(Qt.TextFlag.TextSingleLine), elided)
+
+    def _ring(self, tile: QRectF, out: float, pen: QPen) -> None:
+        self.painter.setPen(pen)
+        self.painter.setBrush(Qt.BrushStyle.NoBrush)
+        self.painter.drawRoundedRect(tile.adjusted(-out, -out, out, out), _RADIUS + out, _RADIUS + out)
+
+    def _ink(self, opacity: float, role: QPalette.ColorRole = QPalette.ColorRole.Text) -> QColor:
+        colour = self.palette.color(role)
+        colour.setAlphaF(opacity)
+        return colour
+
+
+def photo_transform(frame: QRectF, width: float, height: float) -> QTransform:
+    return QTransform(frame.width() / width, 0, 0, frame.height() / height, frame.left(), frame.top())
+
+
+def _fitting(image: QImage, room: QSizeF) -> QSizeF:
+    """A photo of almost the tile's shape fills it, rather than leaving slivers."""
+    size = QSizeF(image.size()).scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
+    return room if (room - size).width() + (room - size).height() < 3 else size

@@ -1,0 +1,254 @@
+"""Loads thumbnails off the UI thread, and remembers the latest."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections import OrderedDict, deque
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QImage, QPainter, QTransform
+
+from fashion_browser.errors import FashionBrowserError
+from fashion_browser.imaging.decode import load_photo
+from fashion_browser.translation import _
+from fashion_browser.ui.painting import to_qimage
+from fashion_browser.workers import cores, lower_thread_priority
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    image: QImage | None = None
+    width: int = 0  # Of the upright photo at full size.
+    height: int = 0
+    problem: str = ""  # Why there is no image.
+    data: Any = None  # Whatever else the source fetched with it.
+
+
+@dataclass(frozen=True)
+class Badge:
+    text: str
+    colour: str | None = None  # None is a quiet dark grey.
+
+
+@dataclass(frozen=True)
+class Caption:
+    title: str = ""
+    detail: str = ""  # Quieter: at the right of the title, or under it in a grid with two lines.
+    badges: tuple[Badge, ...] = ()
+    tooltip: str = ""
+    dimmed: bool = False
+    marks: tuple[str, ...] = ()  # Small icons at the foot of the photo.
+
+
+class GridSource(ABC):
+    """Only `load` and `refresh` may touch the disk. Rows never change: give the grid a new source."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def key(self, row: int) -> Hashable:
+        """Rows with equal keys share a thumbnail, in this source and the next."""
+
+    @abstractmethod
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        """Runs off the UI thread. The size is the tile's, in device pixels."""
+
+    def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
+        """After the grid's `reload`: the thumbnail brought up to date, or None to load it again."""
+        return None
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        """`thumbnail` is None until it has loaded."""
+        return Caption()
+
+    def group(self, row: int) -> int | None:
+        """Neighbouring rows of one group share a backdrop."""
+        return None
+
+    def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:  # noqa: B027
+        """Paint over a loaded thumbnail. `to_screen` maps pixels of the upright photo."""
+
+    def find(self, previous: "GridSource", rows: np.ndarray) -> np.ndarray:
+        """Where rows of the previous source are in this one."""
+        wanted = {previous.key(row) for row in rows.tolist()}
+        return np.array([row for row in range(len(self)) if self.key(row) in wanted], int)
+
+
+class PathSource(GridSource):
+    """Photo files, under their names unless captions are given."""
+
+    def __init__(self, paths: Sequence[Path] = (), captions: Sequence[Caption] | None = None) -> None:
+        self._paths = paths
+        self._captions = captions
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def key(self, row: int) -> Hashable:
+        return self._paths[row]
+
+    def load(self, row: int, width: int, height: int) -> Thumbnail:
+        photo = load_photo(self._paths[row], max(width, height))
+        return Thumbnail(fitted(photo.image, width, height), photo.width, photo.height)
+
+    def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
+        if self._captions is not None:
+            return self._captions[row]
+        return Caption(self._paths[row].name, tooltip=str(self._paths[row]))
+
+
+def fitted(image: Image.Image, width: int, height: int) -> QImage:
+    """Shrunk with care here, since painting can only shrink a little without shimmering."""
+    scale = min(width / image.width, height / image.height)
+    if scale < 1:
+        size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
+        image = image.resize(size, Image.Resampling.LANCZOS, reducing_gap=2)
+    return to_qimage(image)
+
+
+_THREADS = 2 if cores() > 2 else 1  # A core is left for the UI thread.
+_CACHE_BYTES = 192 * 2**20  # Several screenfuls of a 5K display.
+_ENTRY_BYTES = 2**12
+_COLLECT_MILLISECONDS = 25
+
+
+class _Version(NamedTuple):
+    width: int
+    height: int
+    generation: int
+
+
+class _Request(NamedTuple):
+    source: GridSource
+    row: int
+    key: Hashable
+    version: _Version
+    loaded: Thumbnail | None  # At this very size.
+
+
+class _Queue:
+    """Holds no Qt object, so its threads can outlive the grid."""
+
+    def __init__(self) -> None:
+        self.finished: deque[tuple[_Request, Thumbnail]] = deque()
+        self.threads: set[threading.Thread] = set()
+        self._waiting: deque[_Request] = deque()
+        self._lock = threading.Lock()
+
+    def replace(self, requests: Iterable[_Request]) -> None:
+        with self._lock:
+            self._waiting = deque(requests)
+            while len(self.threads) < min(_THREADS, len(self._waiting)):
+                thread = threading.Thread(target=self._work, name="thumbnails", daemon=True)
+                self.threads.add(thread)
+                thread.start()
+
+    def withdraw(self) -> list[_Request]:
+        with self._lock:
+            waiting, self._waiting = self._waiting, deque()
+        return list(waiting)
+
+    def close(self) -> None:
+        self.withdraw()
+        for thread in list(self.threads):
+            thread.join()
+
+    def _work(self) -> None:
+        lower_thread_priority()
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self.threads.discard(threading.current_thread())
+                    return
+                request = self._waiting.popleft()
+            self.finished.append((request, _load(request)))
+
+
+def _load(request: _Request) -> Thumbnail:
+    try:
+        source, row, _key, (width, height, _generation), loaded = request
+        return (loaded and source.refresh(row, loaded)) or source.load(row, width, height)
+    except FashionBrowserError as error:
+        return Thumbnail(problem=str(error))
+    except Exception:  # One cell's failure must not cost a dialog for each of a thousand cells.
+        logging.getLogger(__name__).exception("A thumbnail failed to load")
+        return Thumbnail(problem=_("This thumbnail can't be shown; the log has the details."))
+
+
+class ThumbnailLoader(QObject):
+    loaded = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._queue = queue = _Queue()
+        self._cache: OrderedDict[Hashable, tuple[_Version, Thumbnail]] = OrderedDict()
+        self._bytes = 0
+        self._generation = 0
+        self._asked: set[tuple[Hashable, _Version]] = set()
+        self._timer = QTimer(self, interval=_COLLECT_MILLISECONDS)
+        self._timer.timeout.connect(self._collect)
+        self.destroyed.connect(lambda: queue.withdraw())
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._asked)
+
+    def cached(self, key: Hashable) -> Thumbnail | None:
+        """Perhaps at an earlier size, which looks better than a gap."""
+        if key not in self._cache:
+            return None
+        self._cache.move_to_end(key)
+        return self._cache[key][1]
+
+    def want(self, source: GridSource, rows: Iterable[int], width: int, height: int) -> None:
+        """Replaces every request that hasn't started: what scrolled away is no longer wanted."""
+        self._asked -= {(request.key, request.version) for request in self._queue.withdraw()}
+        version, requests = _Version(width, height, self._generation), []
+        for row in rows:
+            key = source.key(row)
+            had, loaded = self._cache.get(key, (_Version(0, 0, 0), None))
+            if had != version and (key, version) not in self._asked:
+                self._asked.add((key, version))
+                requests.append(
+                    _Request(source, row, key, version, loaded if had[:2] == version[:2] else None)
+                )
+        self._queue.replace(requests)
+        if self._asked and not self._timer.isActive():
+            self._timer.start()
+
+    def expire(self) -> None:
+        self._generation += 1
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._queue.close()
+        self._queue.finished.clear()
+        self._asked.clear()
+
+    def _collect(self) -> None:
+        arrived = False
+        while self._queue.finished:
+            request, thumbnail = self._queue.finished.popleft()
+            arrived |= thumbnail is not request.loaded
+            self._asked.discard((request.key, request.version))
+            if request.key in self._cache:
+                self._bytes -= _bytes_of(self._cache.pop(request.key)[1])
+            self._cache[request.key] = (request.version, thumbnail)
+            self._bytes += _bytes_of(thumbnail)
+        while self._bytes > _CACHE_BYTES:
+            self._bytes -= _bytes_of(self._cache.popitem(last=False)[1][1])
+        if not self._asked:
+            self._timer.stop()
+        if arrived:
+            self.loaded.emit()
+
+
+def _bytes_of(thumbnail: Thumbnail) -> int:
+    return _ENTRY_BYTES + (thumbnail.image.sizeInBytes() if thumbnail.image else 0)

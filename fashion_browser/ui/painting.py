@@ -1,0 +1,148 @@
+"""Painting on paper: a PDF whose text stays text, or a PNG. Safe on any thread once Qt has started."""
+
+import sys
+from collections.abc import Callable, Collection, Iterable, Sequence
+from pathlib import Path
+
+from PIL import Image
+from PySide6.QtCore import QBuffer, QMarginsF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QPageLayout,
+    QPageSize,
+    QPainter,
+    QPainterPath,
+    QPdfWriter,
+    QPen,
+    QTransform,
+)
+from PySide6.QtWidgets import QApplication
+
+from fashion_browser.imaging.overlay import RADIUS, Line, Marker, Point, Shape, marker_shapes
+from fashion_browser.ui.zoom import rect_of
+
+
+def to_qimage(image: Image.Image) -> QImage:
+    """In the formats that Qt paints without converting."""
+    formats = QImage.Format
+    if image.mode == "RGBA":
+        data, given, wanted = image.tobytes(), formats.Format_RGBA8888, formats.Format_ARGB32_Premultiplied
+    else:
+        rgb = image if image.mode == "RGB" else image.convert("RGB")
+        data, given, wanted = rgb.tobytes("raw", "RGBX"), formats.Format_RGBX8888, formats.Format_RGB32
+    return QImage(data, image.width, image.height, 4 * image.width, given).convertToFormat(wanted)
+
+
+def draw_fitted(painter: QPainter, area: QRectF, image: QImage) -> QRectF:
+    """As large as fits, in the middle. Returns where it lies."""
+    frame = QRectF(QPointF(), QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    frame.moveCenter(area.center())
+    painter.drawImage(frame, image)
+    return frame
+
+
+class Mipmap:
+    """An image and its halves, since painting shimmers on fine weaves when it shrinks by more than two."""
+
+    def __init__(self, image: QImage) -> None:
+        self._halves = [image]
+
+    def at_width(self, width: float) -> QImage:
+        while (last := self._halves[-1]).width() > 2 * max(width, 1):
+            smooth = Qt.TransformationMode.SmoothTransformation
+            self._halves.append(last.scaledToWidth(last.width() // 2, smooth))
+        return next((image for image in reversed(self._halves) if image.width() >= width), self._halves[0])
+
+
+def points_on_screen(markers: Sequence[Marker], to_screen: QTransform) -> dict[str, Point]:
+    points = {marker.name: to_screen.map(QPointF(marker.x, marker.y)) for marker in markers}
+    return {name: (point.x(), point.y()) for name, point in points.items()}
+
+
+def paint_markers(
+    painter: QPainter,
+    markers: Sequence[Marker],
+    to_screen: QTransform,
+    *,
+    radius: float = RADIUS,
+    stressed: Collection[str] = (),
+) -> None:
+    paint_shapes(painter, marker_shapes(markers, points_on_screen(markers, to_screen), radius, stressed))
+
+
+def paint_shapes(painter: QPainter, shapes: Iterable[Shape]) -> None:
+    for shape in shapes:
+        if isinstance(shape, Line):
+            painter.setPen(QPen(QColor(*shape.colour), shape.width))
+            painter.drawLine(QPointF(*shape.start), QPointF(*shape.end))
+            continue
+        rect = rect_of(shape.box)
+        painter.setPen(QPen(QColor(*shape.ring), shape.ring_width))
+        painter.setBrush(QColor(*shape.fill))
+        painter.drawRoundedRect(rect, rect.height() / 2, rect.height() / 2)
+        painter.setPen(QColor("white"))
+        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, shape.text)
+
+
+def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) -> None:
+    """In widget coordinates. What lies in `shade` and outside the box is darkened."""
+    outline = QPainterPath()
+    outline.addRect(box if shade is None else box & shade)
+    if shade is not None:
+        shade_outside(painter, outline, shade, 110)
+    paint_outline(painter, outline)
+
+
+def paint_outline(painter: QPainter, outline: QPainterPath) -> None:
+    """White on a shadow, which shows on any photo."""
+    for colour, width in ((QColor(0, 0, 0, 90), 3.5), (QColor("white"), 1.5)):
+        painter.strokePath(outline, QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
+
+
+def shade_outside(painter: QPainter, outline: QPainterPath, frame: QRectF, opacity: int) -> None:
+    outside = QPainterPath(outline)
+    outside.addRect(frame)
+    painter.fillPath(outside, QColor(0, 0, 0, opacity))
+
+
+Paint = Callable[[QPainter], object]  # In dots.
+
+_DPI = 300
+DOTS_A_MILLIMETRE = _DPI / 25.4
+_HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+
+
+def start_qt() -> None:
+    """For a command, which needs Qt's fonts and no window. Only on Linux may there be no display."""
+    if not QApplication.instance():
+        QApplication(["fashion-browser", *(["-platform", "offscreen"] if sys.platform == "linux" else [])])
+
+
+def pdf_pages(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint]) -> None:
+    buffer = QBuffer()  # Qt says nothing when a file can't be written.
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title)
+    writer.setCreator("Fashion Browser")
+    writer.setResolution(_DPI)
+    size = QPageSize(millimetres, QPageSize.Unit.Millimeter, "", QPageSize.SizeMatchPolicy.ExactMatch)
+    writer.setPageLayout(QPageLayout(size, QPageLayout.Orientation.Portrait, QMarginsF()))
+    with QPainter(writer) as painter:
+        painter.setRenderHints(_HINTS)
+        for number, paint in enumerate(pages):
+            if number:
+                writer.newPage()
+            painter.resetTransform()
+            paint(painter)
+    out.write_bytes(buffer.data().data())
+
+
+def png_page(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint]) -> None:
+    image = QImage((millimetres * DOTS_A_MILLIMETRE).toSize(), QImage.Format.Format_RGBX8888)
+    image.fill("white")
+    with QPainter(image) as painter:
+        painter.setRenderHints(_HINTS)
+        pages[0](painter)
+    pixels = Image.frombytes("RGB", (image.width(), image.height()), bytes(image.constBits()), "raw", "RGBX")
+    pixels.save(out, "PNG", dpi=(_DPI, _DPI), compress_level=3)

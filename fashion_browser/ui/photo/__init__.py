@@ -1,1 +1,0 @@
-"""A zoomable photo with its heatmap, landmarks and box."""

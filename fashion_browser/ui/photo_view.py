@@ -1,0 +1,285 @@
+"""A photo under its pieces, heatmap, landmarks and box."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from PySide6 import QtGui
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QTransform
+from PySide6.QtWidgets import QWidget
+
+from fashion_browser.garments import Box
+from fashion_browser.imaging.masks import Masked, outlines, piece_at
+from fashion_browser.imaging.overlay import (
+    DEFAULT_OPACITY,
+    PART_OF,
+    RADIUS,
+    Located,
+    Marker,
+    Pill,
+    heatmap_layer,
+    name_shapes,
+    nearest_marker,
+    nearest_part,
+    place_names,
+    shown_landmarks,
+)
+from fashion_browser.translation import _
+from fashion_browser.ui.grid.cells import small_font
+from fashion_browser.ui.painting import (
+    Mipmap,
+    paint_box,
+    paint_markers,
+    paint_outline,
+    paint_shapes,
+    points_on_screen,
+    shade_outside,
+    to_qimage,
+)
+from fashion_browser.ui.zoom import ZoomView, box_of, rect_of
+from fashion_browser.wording import comma_list, label_text, label_title
+
+
+class PieceOutlines:
+    """The chosen piece stands out from a dimmed photo, and the hovered one is named."""
+
+    def __init__(self, pieces: Sequence[Masked] = ()) -> None:
+        self.pieces = pieces
+        self.chosen: int | None = None
+        self.hovered: int | None = None
+        self._paths: dict[int, QPainterPath] = {}
+
+    def paint_chosen(self, painter: QPainter, to_screen: QTransform, frame: QRectF) -> None:
+        if self.chosen is not None and len(self.pieces) > 1:  # The only piece has nothing to stand out from.
+            outline = to_screen.map(self._path(self.chosen))
+            shade_outside(painter, outline, frame, 56)
+            paint_outline(painter, outline)
+
+    def paint_hovered(self, painter: QPainter, to_screen: QTransform, room: QRectF) -> None:
+        if self.hovered is None:
+            return
+        paint_outline(painter, to_screen.map(self._path(self.hovered)))
+        piece, metrics = self.pieces[self.hovered], painter.fontMetrics()
+        text, box = label_title(piece.kind), to_screen.mapRect(rect_of(piece.box))
+        width, height = metrics.horizontalAdvance(text) + 14, metrics.height() + 4
+        x = min(max(box.center().x() - width / 2, 0), room.width() - width)
+        y = max(box.top() - height - 4, 0)
+        paint_shapes(painter, [Pill(Box(x, y, x + width, y + height), text=text)])
+
+    def _path(self, index: int) -> QPainterPath:
+        if index not in self._paths:
+            path = self._paths[index] = QPainterPath()
+            for points in outlines(self.pieces[index]):
+                path.addPolygon(QPolygonF([QPointF(x, y) for x, y in points.tolist()]))
+        return self._paths[index]
+
+
+_REACH, _PART_REACH = 16, 24  # How near a marker, or a part, a click counts.
+_SMALLEST_BOX = 12
+
+
+class PhotoView(ZoomView):
+    """The scene is in pixels of the upright photo at full size, whatever the image's own size.
+
+    With `draws_boxes` a drag draws a box, and the other buttons or Shift pan.
+    """
+
+    part_clicked = Signal(str)
+    box_drawn = Signal(object)  # A Box.
+    piece_clicked = Signal(int)
+    piece_hovered = Signal(object)  # Its index, or None.
+    piece_menu_requested = Signal(int, QPoint)
+
+    def __init__(self, name: str = "", parent: QWidget | None = None) -> None:
+        super().__init__(name or _("Photo"), parent)
+        self.draws_boxes = False
+        self.clicks_parts = False
+        self.shades_outside_box = True
+        self.names_shown = True
+        self.heatmap_opacity = DEFAULT_OPACITY
+        self.image: QtGui.QImage | None = None
+        self.markers: Sequence[Marker] = ()
+        self.box: Box | None = None
+        self.outlines = PieceOutlines()
+        self._mipmap: Mipmap | None = None
+        self._heatmap: tuple[QtGui.QImage, Box] | None = None
+        self._stressed: Collection[str] = ()
+        self._hovered: Collection[str] = ()
+        self._names: dict[str, Box] = {}  # As last painted.
+        self._pressed_at: QPointF | None = None
+        self._draft: QRectF | None = None
+
+    @property
+    def photo_rect(self) -> QRectF:
+        return self.content
+
+    def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
+        """Also takes away what was drawn over the last photo."""
+        self.markers, self.box, self._heatmap, self._stressed = (), None, None, ()
+        self._pressed_at = self._draft = None
+        self.image, self._mipmap, self.outlines = image, Mipmap(image) if image else None, PieceOutlines()
+        size = (width or image.width(), height or image.height()) if image else (1, 1)
+        self.set_content(QRectF(0, 0, *size))
+        self.fit()
+
+    def set_pieces(self, pieces: Sequence[Masked]) -> None:
+        self.outlines = PieceOutlines(pieces)
+        self.update()
+
+    def set_chosen_piece(self, index: int | None) -> None:
+        self.outlines.chosen = index
+        self.update()
+
+    def set_hovered_piece(self, index: int | None) -> None:
+        self.outlines.hovered = index
+        self.update()
+
+    def set_analysis(self, analysis: Located | None, hidden: Collection[str] = ()) -> None:
+        """The heatmaps and markers of the landmarks that the garment has."""
+        self.set_markers(shown_landmarks(analysis, hidden) if analysis else ())
+        self._heatmap = None
+        if analysis:
+            self.set_heatmaps(analysis.heatmaps, analysis.region, [marker.name for marker in self.markers])
+
+    def set_heatmaps(self, heatmaps: np.ndarray, region: Box, names: Collection[str]) -> None:
+        self._heatmap = (to_qimage(heatmap_layer(heatmaps, names)), region) if names else None
+        self.update()
+
+    def set_heatmap_opacity(self, opacity: float) -> None:
+        self.heatmap_opacity = opacity
+        self.update()
+
+    def set_markers(self, markers: Sequence[Marker]) -> None:
+        self.markers = markers
+        self.update()
+
+    def set_stressed(self, names: Collection[str]) -> None:
+        self._stressed = names
+        self.update()
+
+    def set_names_shown(self, shown: bool) -> None:
+        self.names_shown = shown
+        self.update()
+
+    def set_box(self, box: Box | None) -> None:
+        self.box = box
+        self.update()
+
+    def to_photo(self, point: QPointF) -> QPointF:
+        """A point in the widget, moved onto the photo where it lies outside."""
+        mapped, edge = self.to_scene(point), self.photo_rect
+        return QPointF(min(max(mapped.x(), 0), edge.width()), min(max(mapped.y(), 0), edge.height()))
+
+    def marker_at(self, point: QPointF) -> str | None:
+        return nearest_marker(points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _REACH)
+
+    def piece_at(self, point: QPointF) -> int | None:
+        at = self.to_scene(point)
+        return piece_at(self.outlines.pieces, at.x(), at.y())
+
+    def part_at(self, point: QPointF) -> str | None:
+        """By its name, its markers, or the cloth between them where that is no other piece's."""
+        for name, place in self._names.items():
+            if rect_of(place).contains(point):
+                return PART_OF[name]
+        if self.piece_at(point) not in (None, self.outlines.chosen):
+            return PART_OF.get(self.marker_at(point) or "")
+        return nearest_part(
+            points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _PART_REACH
+        )
+
+    def paint_under(self, painter: QtGui.QPainter) -> None:
+        if self._mipmap:
+            frame = self.to_screen.mapRect(self.photo_rect)
+            painter.drawImage(frame, self._mipmap.at_width(frame.width() * self.devicePixelRatioF()))
+
+    def paint_over(self, painter: QtGui.QPainter) -> None:
+        to_screen, room = self.to_screen, QRectF(self.rect())
+        frame = to_screen.mapRect(self.photo_rect)
+        box = self._draft if self._draft is not None else rect_of(self.box) if self.box else None
+        if box is None:
+            self.outlines.paint_chosen(painter, to_screen, frame)
+        if self._heatmap:
+            layer, region = self._heatmap
+            painter.setOpacity(self.heatmap_opacity)
+            painter.drawImage(to_screen.mapRect(rect_of(region)), layer)
+            painter.setOpacity(1)
+        if box is not None:
+            paint_box(painter, to_screen.mapRect(box), shade=frame if self.shades_outside_box else None)
+        painter.setFont(small_font(small_font(self.font())))
+        stressed, points = {*self._stressed, *self._hovered}, points_on_screen(self.markers, to_screen)
+        texts, metrics = {name: label_text(name) for name in points}, painter.fontMetrics()
+        sizes = {name: (metrics.horizontalAdvance(text), metrics.height()) for name, text in texts.items()}
+        places = place_names(points, sizes, box_of(room))
+        self._names = {name: place for name, place in places.items() if self.names_shown or name in stressed}
+        paint_shapes(painter, name_shapes(points, self._names, texts, RADIUS))
+        paint_markers(painter, self.markers, to_screen, stressed=stressed)
+        self.outlines.paint_hovered(painter, to_screen, room)
+
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+        plain = (
+            self.image is not None and event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
+        )
+        self._pressed_at = event.position() if plain else None
+        if not (plain and self.draws_boxes):
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+        super().mouseMoveEvent(event)
+        start, point = self._pressed_at, event.position()
+        if start is None:
+            names = self._markers_under(point)
+            self._hover(names, None if names else self.piece_at(point))
+        elif self.draws_boxes and (
+            self._draft is not None or (point - start).manhattanLength() > _SMALLEST_BOX
+        ):
+            self._draft = QRectF(self.to_photo(start), self.to_photo(point)).normalized()
+            self.update()
+
+    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        start, draft = self._pressed_at, self._draft
+        self._pressed_at = self._draft = None
+        self.update()
+        if draft is not None:
+            drawn = self.to_screen.mapRect(draft)
+            if min(drawn.width(), drawn.height()) >= _SMALLEST_BOX:
+                self.box_drawn.emit(box_of(draft))
+        elif start is not None and (event.position() - start).manhattanLength() <= _SMALLEST_BOX:
+            if self.clicks_parts and (part := self.part_at(start)):
+                self.part_clicked.emit(part)
+            elif (piece := self.piece_at(start)) is not None:
+                self.piece_clicked.emit(piece)
+
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Return and self.draws_boxes and self.zoom > 1:
+            # The keyboard's way to a box: zoom in on the garment, then take what is in view.
+            self.box_drawn.emit(box_of(self.seen & self.photo_rect))
+            self.fit()
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
+        super().contextMenuEvent(event)
+        if (index := self.piece_at(QPointF(event.pos()))) is not None:
+            event.accept()
+            self.piece_menu_requested.emit(index, event.globalPos())
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover((), None)
+
+    def _markers_under(self, point: QPointF) -> list[str]:
+        under = self.part_at(point) if self.clicks_parts else self.marker_at(point)
+        return [marker.name for marker in self.markers if under in (marker.name, PART_OF[marker.name])]
+
+    def _hover(self, names: Collection[str], piece: int | None) -> None:
+        resting = Qt.CursorShape.CrossCursor if self.draws_boxes else Qt.CursorShape.ArrowCursor
+        clickable = piece is not None or (names and self.clicks_parts)
+        self.setCursor(Qt.CursorShape.PointingHandCursor if clickable else resting)
+        if piece != self.outlines.hovered:
+            self.set_hovered_piece(piece)
+            self.piece_hovered.emit(piece)
+        if names != self._hovered:
+            self._hovered = names
+            self.setAccessibleDescription(comma_list([label_text(name) for name in names]))
+            self.update()

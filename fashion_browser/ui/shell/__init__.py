@@ -1,1 +1,0 @@
-"""The window's own parts, round its pages."""
