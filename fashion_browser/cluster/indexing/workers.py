@@ -1,27 +1,82 @@
 """A cluster's workers, as the library sees them: a file goes in, and its analysis comes out."""
 
 import hashlib
+import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import ray
+from filelock import FileLock
 from ray.exceptions import GetTimeoutError, RayError, RayTaskError, WorkerCrashedError
 
 from fashion_browser import __version__
 from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.cluster.indexing import worker
 from fashion_browser.cluster.indexing.connection import Head
-from fashion_browser.errors import FashionBrowserError, PhotoError
+from fashion_browser.errors import FashionBrowserError, ModelError, PhotoError
+from fashion_browser.files import atomic_write
 from fashion_browser.imaging.decode import read_header
 from fashion_browser.imaging.formats import problem
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.library.features.store import Extraction
+from fashion_browser.library.features.store import Extraction, extract
+from fashion_browser.locations import cache_dir
+
+Files = Mapping[str, list[ray.ObjectRef]]  # By name, in parts. A worker fetches only those that it lacks.
+
+_models: dict[str, Model] = {}
+
+
+class Kit(NamedTuple):
+    version: str
+    key: str  # Names the model's files.
+    features: tuple[str, str]  # What the model must store its features and pieces under.
+    model: Files
+    backbone: Files  # Empty until a worker has asked for it.
+
+
+def analyse(kit: Kit, data: bytes, suffix: str) -> Extraction | FashionBrowserError | None:
+    """None asks for the backbone."""
+    try:
+        model = _models.get(kit.key) or _open(kit)
+        if model is None:
+            return None
+        # As a file, since only its suffix tells camera RAW from TIFF.
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, f"photo{suffix}")).write_bytes(data)
+            return extract(path, None, partial(model.extract, background=True))
+    except FashionBrowserError as error:
+        return error
+
+
+def _open(kit: Kit) -> Model | None:
+    folder = cache_dir() / "cluster" / kit.key
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / "lock"):
+        _write({name: parts for name, parts in kit.model.items() if not (folder / name).exists()}, folder)
+        model = Model(folder)
+        if model.needs_download:
+            if not kit.backbone:
+                return None
+            _write(kit.backbone, weights.weights_dir())
+    model = Model(folder)
+    if (kit.version, kit.features) != (__version__, (model.features_key, model.pieces_key)):
+        raise ModelError(f"A worker has another Fashion Browser; install {kit.version} on every node.")
+    _models.clear()
+    return _models.setdefault(kit.key, model)
+
+
+def _write(files: Files, folder: Path) -> None:
+    for name, parts in files.items():
+        with atomic_write(folder / name) as file:
+            for part in parts:
+                file.write(ray.get(part))
+
 
 _MOST_PHOTOS, _MOST_BYTES = 512, 2**30  # In flight.
 _PART_BYTES = 2**25
@@ -38,10 +93,10 @@ class Workers:
         if not (cores := _cores()):
             raise ClusterError(f"The cluster at {head.address} has no workers; start a node with processors.")
         self.photos_at_once = min(2 * cores, _MOST_PHOTOS)  # A core's next photo travels while it works.
-        self._analyse = ray.remote(num_cpus=1, max_retries=_RETRIES)(worker.analyse)
+        self._analyse = ray.remote(num_cpus=1, max_retries=_RETRIES)(analyse)
         files = _put(model.folder / name for name in (CARD_FILE, *model.card.files))
         key = hashlib.sha256((model.folder / CARD_FILE).read_bytes()).hexdigest()[:16]
-        self._kit = worker.Kit(__version__, key, (model.features_key, model.pieces_key), files, {})
+        self._kit = Kit(__version__, key, (model.features_key, model.pieces_key), files, {})
         self._room, self._bytes = threading.Condition(), 0
         self._sending, self._checking = threading.Lock(), threading.Lock()
         self._checked_at = self._staffed_at = time.monotonic()
@@ -119,7 +174,7 @@ def _cores() -> int:
     return int(ray.cluster_resources().get("CPU", 0))
 
 
-def _put(paths: Iterable[Path]) -> worker.Files:
+def _put(paths: Iterable[Path]) -> Files:
     files = {}
     for path in paths:
         with path.open("rb") as file:
