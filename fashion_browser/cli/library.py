@@ -215,6 +215,9 @@ def publish(
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Remove all that this library has published.")
     ] = False,
+    allow_open: Annotated[
+        bool, typer.Option("--allow-open", help="Publish even to another machine that lets anyone in.")
+    ] = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -231,10 +234,11 @@ def publish(
         (remark if as_json else say)("\n".join(plan.describe()))
         counts = plan.counts
         if (counts.sent or counts.removed) and not dry_run:
-            if not (yes or as_json) and sys.stdin.isatty() and sys.stdout.isatty():
+            refused = plan.exposed and not allow_open
+            if not (yes or as_json or refused) and sys.stdin.isatty() and sys.stdout.isatty():
                 typer.confirm(f"Publish to {archive.uri}?", abort=True)
             with progress_bar("Publishing") as progress:
-                counts = publishing.publish(plan, archive, progress)
+                counts = publishing.publish(plan, archive, progress, allow_open=allow_open)
     if as_json:
         print_json(counts._asdict())
     elif not dry_run:

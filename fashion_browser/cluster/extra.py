@@ -1,4 +1,4 @@
-"""The `cluster` extra's libraries, which are imported only once they are needed."""
+"""Late imports of the `cluster` extra's libraries, and the package's error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,7 @@ class ClusterError(FashionBrowserError):
 
 @contextmanager
 def importing_extra() -> Iterator[None]:
+    """Turns a failed import into a message that names the extra to install."""
     try:
         yield
     except ImportError as error:

@@ -14,3 +14,9 @@ def milvus(tmp_path_factory):
     server = servers.milvus(tmp_path_factory.mktemp("milvus"))
     yield server
     server.kill()
+
+
+@pytest.fixture
+def as_if_remote(monkeypatch):
+    """The test's servers, on 127.0.0.1, count as other machines."""
+    monkeypatch.setattr("fashion_browser.cluster.archive.milvus.is_on_another_machine", lambda uri: True)

@@ -57,9 +57,26 @@ class Server:
         self.process.communicate()
 
 
-def milvus(folder):
+# Milvus Lite has no passwords, so this turns callers away as a full server does.
+_WITH_PASSWORD = """
+import base64, functools, grpc
+
+class Guard(grpc.ServerInterceptor):
+    def intercept_service(self, proceed, call):
+        if dict(call.invocation_metadata).get("authorization") == base64.b64encode({token!r}).decode():
+            return proceed(call)
+        return grpc.unary_unary_rpc_method_handler(
+            lambda request, context: context.abort(grpc.StatusCode.UNAUTHENTICATED, "auth check failure")
+        )
+
+grpc.server = functools.partial(grpc.server, interceptors=[Guard()])
+"""
+
+
+def milvus(folder, token=None):
     port = free_port()
-    program = "from milvus_lite.cmdline import main; main()"
+    program = _WITH_PASSWORD.format(token=token.encode()) if token else ""
+    program += "from milvus_lite.cmdline import main; main()"
     server = Server("-c", program, "server", "--data-dir", folder, "--host", LOOPBACK, "--port", port)
     server.wait_for(lambda: (LOOPBACK, port) in server.listening())
     server.uri = f"http://{LOOPBACK}:{port}"

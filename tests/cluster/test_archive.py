@@ -1,8 +1,12 @@
 import itertools
 import shutil
+import subprocess
+import sys
 from datetime import date
 
 import pytest
+
+from fashion_browser.cluster.archive.milvus import is_on_another_machine
 
 pytest.importorskip("milvus_lite")
 
@@ -200,3 +204,52 @@ def test_addresses_have_one_spelling_and_no_secrets():
         with pytest.raises(ClusterError) as failure:
             archive_uri(typed)
         assert "secret" not in str(failure.value)
+
+
+def test_only_files_and_loopback_addresses_are_on_this_machine():
+    here = "archive.db", "localhost", "127.0.0.1:19530", "http://[::1]:19530"
+    elsewhere = "archive.example", "192.0.2.7", "127.0.0.1.example", "localhost.example", "[2001:db8::1]"
+    assert [typed for typed in here + elsewhere if is_on_another_machine(archive_uri(typed))] == [*elsewhere]
+
+
+@pytest.mark.parametrize("token", ["", "root:ignored"])
+def test_an_open_server_elsewhere_gets_nothing_unless_that_is_meant(
+    library, milvus, model, as_if_remote, token
+):
+    with Archive(milvus.uri, model, token, may_be_new=True) as archive:
+        planned = plan(library, archive)
+        assert "anyone who reaches it" in " ".join(planned.describe())
+        with pytest.raises(ClusterError, match="lets anyone in"):
+            publish(planned, archive)
+        assert not archive.digests(planned.publisher)
+        assert publish(planned, archive, allow_open=True) == (3, 0, 0)
+        assert sync(library, archive, withdraw=True) == (0, 3, 0)
+
+
+@pytest.mark.parametrize(("token", "exposed"), [("root:secret", False), ("root:Milvus", True)])
+def test_a_server_is_closed_by_a_password_of_its_own(library, model, tmp_path, as_if_remote, token, exposed):
+    server = servers.milvus(tmp_path / "milvus", token)
+    try:
+        with pytest.raises(ClusterError, match="refused access"):
+            Archive(server.uri, model, may_be_new=True)
+        with Archive(server.uri, model, token, may_be_new=True) as archive:
+            planned = plan(library, archive)
+            assert planned.exposed == exposed
+            assert publish(planned, archive, allow_open=exposed) == (3, 0, 0)
+    finally:
+        server.kill()
+
+
+def test_the_command_needs_its_flag_for_an_open_server(tiny_model, tmp_path):
+    put(tmp_path / "photos" / "0.jpg", garment(0))
+    with Library(tmp_path / "library", tiny_model) as library:
+        library.index([tmp_path / "photos"])
+    program = (
+        "from fashion_browser.cluster.archive import milvus; milvus.is_on_another_machine = lambda uri: True\n"
+        "from fashion_browser.cli.main import main; main()"
+    )
+    options = "--to", tmp_path / "archive.db", "--library", library.folder, "--model", tiny_model.folder
+    command = [sys.executable, "-c", program, "publish", "--yes", *options]
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert refused.returncode == 1 and "--allow-open" in refused.stderr
+    assert "1 sent" in subprocess.check_output([*command, "--allow-open"], text=True)

@@ -19,7 +19,7 @@ def test_a_backbone_is_fetched_from_its_publisher_or_taken_from_a_folder(new_run
     run = new_run(backbone="resnet18")
     fetched = build_backbone(run).state_dict()
     assert (run.events[-1].done, run.events[-1].total) == (46, 46)
-    shutil.move(PRETRAINED["resnet18"].own_folder, tmp_path / "resnet18")
+    shutil.move(PRETRAINED["resnet18"].default_folder, tmp_path / "resnet18")
     run = new_run(backbone="resnet18", backbone_dir=tmp_path)
     assert all(map(torch.equal, build_backbone(run).state_dict().values(), fetched.values()))
     assert not run.events

@@ -1,9 +1,13 @@
-"""The archive's collections: one of photos, and one a search space, as each takes few vectors."""
+"""The connection to Milvus: addresses, tokens, and the archive's collections.
+
+There is one collection of photos, and one for each search space, since a collection takes few vectors.
+"""
 
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,7 +24,7 @@ _PORTS = {"http": 19530, "tcp": 19530, "https": 443}
 
 
 def archive_uri(typed: str) -> str:
-    """One spelling for each archive. No message repeats what was typed, which may hold a password."""
+    """Returns an address in its canonical form. No message repeats it, since it may hold a password."""
     typed = typed.strip()
     if typed.endswith(".db") and "://" not in typed:
         return str(Path(typed).expanduser().absolute())
@@ -36,8 +40,17 @@ def archive_uri(typed: str) -> str:
 
 
 def is_file(uri: str) -> bool:
-    """Milvus Lite then runs inside this process."""
+    """Returns whether the archive is a Milvus Lite file, which is opened inside this process."""
     return "://" not in uri
+
+
+def is_on_another_machine(uri: str) -> bool:
+    """Returns False only for a file or a loopback address. No name is looked up."""
+    if is_file(uri) or (host := urlsplit(uri).hostname) == "localhost":
+        return False
+    with suppress(ValueError):
+        return not ip_address(host or "").is_loopback
+    return True
 
 
 def token_for(uri: str) -> str:
@@ -45,13 +58,13 @@ def token_for(uri: str) -> str:
         return token
     with importing_extra():
         import keyring
-    with suppress(keyring.errors.KeyringError):  # A server has none.
+    with suppress(keyring.errors.KeyringError):  # A headless server has no keyring.
         return keyring.get_password(_KEYRING_SERVICE, uri) or ""
     return ""
 
 
 def keep_token(uri: str, token: str) -> bool:
-    """False where this system has no keyring."""
+    """Saves the token in the system's keyring. Returns False where there is no keyring."""
     with importing_extra():
         import keyring
     with suppress(keyring.errors.KeyringError):
@@ -60,14 +73,14 @@ def keep_token(uri: str, token: str) -> bool:
     return False
 
 
-os.environ.setdefault("PYTHON_DOTENV_DISABLED", "1")  # Or pymilvus takes settings from any .env above it.
+os.environ.setdefault("PYTHON_DOTENV_DISABLED", "1")  # Otherwise pymilvus reads any .env above it.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 with importing_extra():
     import grpc
     from pymilvus import DataType, MilvusClient, MilvusException
     from pymilvus.client.types import LoadState
 
-# It logs whole requests, with tracebacks, for failures that get a sentence here.
+# pymilvus logs whole requests, with tracebacks, for failures that are reported here as one sentence.
 for _name in [name for name in logging.root.manager.loggerDict if name.startswith("pymilvus")]:
     logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
@@ -78,6 +91,7 @@ PHOTOS, PALETTE = "photos", "palette"
 MOST_RESULTS, MOST_ITEMS, LONGEST_TEXT = 16_384, 4_096, 65_535
 _ROWS_AT_ONCE = 200  # A request or reply may have 64 MB.
 _ANSWER_SECONDS, _WORK_SECONDS = 5, 120
+_FACTORY_TOKEN = "root:Milvus"  # Every server starts with it, and Milvus's manual prints it.
 _NUMBER = {"datatype": DataType.INT64}
 _TEXT = {"datatype": DataType.VARCHAR, "max_length": LONGEST_TEXT}
 _FILTERED = {
@@ -92,8 +106,12 @@ _PHOTO_FIELDS = {
 }
 
 
+class AccessRefusedError(ClusterError):
+    """The server wants another token."""
+
+
 class Milvus:
-    """Every failure is a ClusterError."""
+    """A client for the archive's collections. Every failure is a ClusterError."""
 
     def __init__(self, uri: str, token: str) -> None:
         self.uri, self._token = uri, token
@@ -102,19 +120,30 @@ class Milvus:
                 import milvus_lite  # noqa: F401
             logging.getLogger("milvus_lite").setLevel(logging.CRITICAL + 1)
             Path(uri).parent.mkdir(parents=True, exist_ok=True)
-        with self._asking(reaching=True):
+        with self._explained(connecting=True):
             self._client = MilvusClient(uri, token=token, timeout=_ANSWER_SECONDS, dedicated=True)
 
     def close(self) -> None:
         self._client.close()
 
+    def lets_anyone_in(self) -> bool:
+        """Returns whether the server answers without a token, or was entered with the factory password."""
+        if self._token in ("", _FACTORY_TOKEN):
+            return True
+        try:
+            with closing(Milvus(self.uri, "")) as anonymous:
+                anonymous.has(PHOTOS)
+        except AccessRefusedError:
+            return False
+        return True
+
     def has(self, name: str) -> bool:
-        """Ask this first: it fails within seconds, while real work is given minutes."""
-        with self._asking(reaching=True):
+        """Returns whether a collection exists. Ask this first: it times out in seconds, not minutes."""
+        with self._explained(connecting=True):
             return self._client.has_collection(_collection(name), timeout=_ANSWER_SECONDS)
 
     def create(self, name: str, size: int) -> None:
-        """Also finishes what an interrupted call began."""
+        """Creates, indexes and loads a collection, or finishes what an interrupted call began."""
         collection, schema = _collection(name), self._client.create_schema()
         schema.add_field("id", DataType.INT64, is_primary=True)
         schema.add_field("vector", DataType.FLOAT_VECTOR, dim=size)
@@ -123,7 +152,7 @@ class Milvus:
         index = self._client.prepare_index_params()
         index.add_index("vector", "AUTOINDEX", metric_type="L2" if name == PALETTE else "IP")
         exists = self.has(name)
-        with self._asking():
+        with self._explained():
             if not exists:
                 # By default a server answers from a moment ago, and a publisher may miss its own rows.
                 self._client.create_collection(
@@ -134,34 +163,34 @@ class Milvus:
         self.load(name)
 
     def load(self, name: str) -> None:
-        with self._asking():
+        with self._explained():
             # Someone who may only read has no right to load.
             state = self._client.get_load_state(_collection(name), timeout=_WORK_SECONDS)["state"]
             if state != LoadState.Loaded:
                 self._client.load_collection(_collection(name), timeout=_WORK_SECONDS)
 
     def put(self, name: str, rows: Sequence[Row]) -> None:
-        with self._asking():
+        with self._explained():
             for batch in chunks(rows, _ROWS_AT_ONCE):
                 self._client.upsert(_collection(name), batch, timeout=_WORK_SECONDS)
 
     def delete(self, name: str, condition: str) -> None:
-        with self._asking():
+        with self._explained():
             self._client.delete(_collection(name), filter=condition, timeout=_WORK_SECONDS)
 
     def photos(self, ids: Sequence[int], *fields: str) -> list[Row]:
         batches = chunks(list(ids), _ROWS_AT_ONCE)
-        return [row for own in batches for row in self.first(PHOTOS, f"id in {own}", len(own), *fields)]
+        return [row for batch in batches for row in self.first(PHOTOS, f"id in {batch}", len(batch), *fields)]
 
     def first(self, name: str, condition: str, limit: int, *fields: str) -> list[Row]:
-        with self._asking():
+        with self._explained():
             rows = self._client.query(
                 _collection(name), condition, list(fields), timeout=_WORK_SECONDS, limit=limit
             )
             return list(rows)
 
     def every(self, name: str, condition: str, *fields: str) -> Iterator[Row]:
-        with self._asking():
+        with self._explained():
             pages = self._client.query_iterator(
                 _collection(name),
                 MOST_ITEMS,
@@ -174,37 +203,38 @@ class Milvus:
             pages.close()
 
     def count(self, name: str, condition: str) -> int:
-        with self._asking():
+        with self._explained():
             (row,) = self._client.query(_collection(name), condition, ["count(*)"], timeout=_WORK_SECONDS)
             return row["count(*)"]
 
     def nearest(self, name: str, vector: np.ndarray, condition: str, limit: int) -> list[int]:
-        """The photo of each row found."""
-        with self._asking():
+        """Returns the photo id of each of the nearest rows."""
+        with self._explained():
             (hits,) = self._client.search(
                 _collection(name), [vector.tolist()], condition, limit, ["photo"], timeout=_WORK_SECONDS
             )
             return [hit["entity"]["photo"] for hit in hits]
 
     @contextmanager
-    def _asking(self, *, reaching: bool = False) -> Iterator[None]:
-        """The cause is left off, so that no log can come to hold the token."""
+    def _explained(self, *, connecting: bool = False) -> Iterator[None]:
+        """Turns a failure into a ClusterError. The cause is dropped, so that no log can hold the token."""
         try:
             yield
         except (MilvusException, grpc.RpcError, grpc.FutureTimeoutError) as error:
-            said = f"{error} {error.__cause__ or ''}"
-            if "UNAUTHENTICATED" in said or "PERMISSION_DENIED" in said:
+            details = f"{error} {error.__cause__ or ''}"
+            if "UNAUTHENTICATED" in details or "PERMISSION_DENIED" in details:
                 reason = _(
                     "The archive at {uri} refused access; check the token in the keyring or {variable}."
                 )
-            elif reaching and is_file(self.uri):
+                raise AccessRefusedError(reason.format(uri=self.uri, variable=TOKEN_VARIABLE)) from None
+            if connecting and is_file(self.uri):
                 reason = _("The archive {uri} can't be opened; check that no other program is using it.")
-            elif reaching or "UNAVAILABLE" in said or "DEADLINE_EXCEEDED" in said:
+            elif connecting or "UNAVAILABLE" in details or "DEADLINE_EXCEEDED" in details:
                 reason = _("The archive at {uri} doesn't answer; check its address, and that it is running.")
             else:
                 reason = _("The archive at {uri} failed, saying “{cause}”; try again, or see its log.")
-            cause = " ".join((said.replace(self._token, "…") if self._token else said).split())[:200]
-            raise ClusterError(reason.format(uri=self.uri, variable=TOKEN_VARIABLE, cause=cause)) from None
+            cause = " ".join((details.replace(self._token, "…") if self._token else details).split())[:200]
+            raise ClusterError(reason.format(uri=self.uri, cause=cause)) from None
 
 
 def _collection(name: str) -> str:

@@ -14,6 +14,7 @@ from urllib.parse import quote
 import numpy as np
 from scipy.sparse import csr_array
 
+from fashion_browser.cluster.archive import milvus
 from fashion_browser.cluster.archive.archive import (
     Archive,
     Entry,
@@ -143,6 +144,7 @@ class Plan:
     unchanged: int = 0
     waiting: int = 0  # Not analysed yet. What the archive has of them stays.
     pieces: int = 0
+    exposed: bool = False  # There is something to send, and strangers could read it.
     folders: Counter[Path] = field(default_factory=Counter)
     tags: Counter[str] = field(default_factory=Counter)
 
@@ -170,6 +172,12 @@ class Plan:
             (self.waiting, _("Left until they are analysed: {photos}.")),
         ):
             lines += [sentence.format(photos=photo_count(count))] * bool(count)
+        if self.exposed:
+            lines.append(
+                _(
+                    "This server has no password of its own: anyone who reaches it can read and change the archive."
+                )
+            )
         return [*lines, _("Notes, boards and the photos' files stay on this computer.")]
 
 
@@ -197,11 +205,23 @@ def plan(
             planned.folders.update(filter(path_of(entry).is_relative_to, roots))
             planned.tags.update(name for facet, name in entry.whole.labels if facet == TAG)
     planned.to_remove = list(there)
+    planned.exposed = bool(planned.to_send) and _is_exposed(archive)
     return planned
 
 
-def publish(planned: Plan, archive: Archive, progress: Progress = no_progress) -> Published:
-    """It may be stopped at any moment: the next plan has what is left."""
+def publish(
+    planned: Plan, archive: Archive, progress: Progress = no_progress, *, allow_open: bool = False
+) -> Published:
+    """Carries out a plan. It may be stopped at any moment: the next plan has what is left.
+
+    Nothing is sent to a server on another machine that lets anyone in, unless `allow_open` is set.
+    """
+    if planned.to_send and not allow_open and _is_exposed(archive):
+        reason = _(
+            "The archive at {uri} lets anyone in, so nothing was sent; "
+            "give the server a password of its own, or add --allow-open if that is meant."
+        )
+        raise ClusterError(reason.format(uri=archive.uri))
     sent, done, total = 0, 0, len(planned.to_send) + len(planned.to_remove)
     if total:
         archive.set_up()
@@ -215,6 +235,10 @@ def publish(planned: Plan, archive: Archive, progress: Progress = no_progress) -
             archive.put(planned.publisher, photos)
         sent, done = sent + len(photos), done + len(batch)
     return planned.counts._replace(sent=sent)
+
+
+def _is_exposed(archive: Archive) -> bool:
+    return milvus.is_on_another_machine(archive.uri) and archive.milvus.lets_anyone_in()
 
 
 def _publisher(library: Library) -> int:

@@ -1,4 +1,4 @@
-"""Joining a Ray cluster that is already running. Nothing here starts one."""
+"""Joins a Ray cluster that is already running. Nothing here starts one."""
 
 import logging
 import os
@@ -26,7 +26,7 @@ class Head:
         raise ClusterError("That is no cluster's address; give HOST:PORT, or ray://HOST:PORT.")
 
     def answers(self) -> bool:
-        """Ray itself would keep trying for minutes."""
+        """Returns whether the port accepts a connection. Ray itself would keep trying for minutes."""
         with (
             suppress(OSError, UnicodeError),
             socket.create_connection((self.host, self.port), _ANSWER_SECONDS),
@@ -37,6 +37,7 @@ class Head:
 
 @contextmanager
 def joined(head: Head) -> Iterator[None]:
+    """Connects Ray to the cluster for the length of the block."""
     if not head.answers():
         raise ClusterError(
             f"No cluster answers at {head.address}; check the address, and that Ray is running."
@@ -44,7 +45,7 @@ def joined(head: Head) -> Iterator[None]:
     # Ray reads these as it is imported.
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")
-    if head.host in ("127.0.0.1", "localhost", "::1"):  # Or it takes this machine's public address instead.
+    if head.host in ("127.0.0.1", "localhost", "::1"):  # Otherwise Ray uses the public address.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     with importing_extra():
         import ray
@@ -59,7 +60,7 @@ def joined(head: Head) -> Iterator[None]:
             f"The cluster at {head.address} can't be joined; run this on one of its nodes or give its "
             f"ray:// address, with the same Ray and Python ({' '.join(str(error).split())[:200]})."
         ) from error
-    with redirect_stdout(sys.stderr):  # Ray tells there of workers that died, until it has shut down.
+    with redirect_stdout(sys.stderr):  # Ray reports dead workers on stdout until it has shut down.
         try:
             yield
         finally:

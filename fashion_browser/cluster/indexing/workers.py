@@ -1,4 +1,4 @@
-"""A cluster's workers, as the library sees them: a file goes in, and its analysis comes out."""
+"""Analyses photos on a Ray cluster's workers. All that they need is sent through Ray; they share no disk."""
 
 import hashlib
 import tempfile
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import ray
 from filelock import FileLock
-from ray.exceptions import GetTimeoutError, RayError, RayTaskError, WorkerCrashedError
+from ray import exceptions
 
 from fashion_browser import __version__
 from fashion_browser.cluster.extra import ClusterError
@@ -32,7 +32,9 @@ Files = Mapping[str, list[ray.ObjectRef]]  # By name, in parts. A worker fetches
 _models: dict[str, Model] = {}
 
 
-class Kit(NamedTuple):
+class ModelPackage(NamedTuple):
+    """What a worker needs to load the same model as the library's."""
+
     version: str
     key: str  # Names the model's files.
     features: tuple[str, str]  # What the model must store its features and pieces under.
@@ -40,10 +42,10 @@ class Kit(NamedTuple):
     backbone: Files  # Empty until a worker has asked for it.
 
 
-def analyse(kit: Kit, data: bytes, suffix: str) -> Extraction | FashionBrowserError | None:
-    """None asks for the backbone."""
+def analyse(package: ModelPackage, data: bytes, suffix: str) -> Extraction | FashionBrowserError | None:
+    """Analyses one photo, on a worker. Returns None where the worker first needs the backbone."""
     try:
-        model = _models.get(kit.key) or _open(kit)
+        model = _models.get(package.key) or _load_model(package)
         if model is None:
             return None
         # As a file, since only its suffix tells camera RAW from TIFF.
@@ -54,24 +56,27 @@ def analyse(kit: Kit, data: bytes, suffix: str) -> Extraction | FashionBrowserEr
         return error
 
 
-def _open(kit: Kit) -> Model | None:
-    folder = cache_dir() / "cluster" / kit.key
+def _load_model(package: ModelPackage) -> Model | None:
+    """Saves the model in the worker's cache and loads it. Returns None without the backbone."""
+    folder = cache_dir() / "cluster" / package.key
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / "lock"):
-        _write({name: parts for name, parts in kit.model.items() if not (folder / name).exists()}, folder)
+        _write_files(
+            {name: parts for name, parts in package.model.items() if not (folder / name).exists()}, folder
+        )
         model = Model(folder)
         if model.needs_download:
-            if not kit.backbone:
+            if not package.backbone:
                 return None
-            _write(kit.backbone, weights.weights_dir())
+            _write_files(package.backbone, weights.weights_dir())
     model = Model(folder)
-    if (kit.version, kit.features) != (__version__, (model.features_key, model.pieces_key)):
-        raise ModelError(f"A worker has another Fashion Browser; install {kit.version} on every node.")
+    if (package.version, package.features) != (__version__, (model.features_key, model.pieces_key)):
+        raise ModelError(f"A worker has another Fashion Browser; install {package.version} on every node.")
     _models.clear()
-    return _models.setdefault(kit.key, model)
+    return _models.setdefault(package.key, model)
 
 
-def _write(files: Files, folder: Path) -> None:
+def _write_files(files: Files, folder: Path) -> None:
     for name, parts in files.items():
         with atomic_write(folder / name) as file:
             for part in parts:
@@ -83,10 +88,18 @@ _PART_BYTES = 2**25
 _RETRIES = 3
 _CHECK_SECONDS = 2
 _WITHOUT_WORKERS_SECONDS = 60
+# These cost one photo, once Ray has given up retrying it. The rest of the cluster goes on.
+_WORKER_LOST = (exceptions.WorkerCrashedError, exceptions.NodeDiedError, exceptions.ObjectLostError)
+_WORKER_FULL = (
+    exceptions.OutOfMemoryError,
+    exceptions.ObjectStoreFullError,
+    exceptions.OutOfDiskError,
+    MemoryError,
+)
 
 
 class Workers:
-    """Make it once the cluster is joined. Ray gives a killed worker's photo to another."""
+    """Sends photos to the cluster, which must be joined. Ray gives a killed worker's photo to another."""
 
     def __init__(self, head: Head, model: Model) -> None:
         self._head, self._model = head, model
@@ -94,16 +107,16 @@ class Workers:
             raise ClusterError(f"The cluster at {head.address} has no workers; start a node with processors.")
         self.photos_at_once = min(2 * cores, _MOST_PHOTOS)  # A core's next photo travels while it works.
         self._analyse = ray.remote(num_cpus=1, max_retries=_RETRIES)(analyse)
-        files = _put(model.folder / name for name in (CARD_FILE, *model.card.files))
+        files = _put_files(model.folder / name for name in (CARD_FILE, *model.card.files))
         key = hashlib.sha256((model.folder / CARD_FILE).read_bytes()).hexdigest()[:16]
-        self._kit = Kit(__version__, key, (model.features_key, model.pieces_key), files, {})
-        self._room, self._bytes = threading.Condition(), 0
+        self._package = ModelPackage(__version__, key, (model.features_key, model.pieces_key), files, {})
+        self._capacity, self._bytes = threading.Condition(), 0
         self._sending, self._checking = threading.Lock(), threading.Lock()
-        self._checked_at = self._staffed_at = time.monotonic()
+        self._checked_at = self._had_workers_at = time.monotonic()
         self._lost = False
 
     def extract(self, path: Path) -> Extraction:
-        read_header(path)  # What is no picture needn't travel.
+        read_header(path)  # A file that is no picture is refused here, without being sent.
         try:
             with self._in_flight(path.stat().st_size):
                 data = path.read_bytes()
@@ -118,63 +131,70 @@ class Workers:
     def _result(self, data: bytes, suffix: str) -> Extraction | FashionBrowserError | None:
         self._require_cluster()
         try:
-            task = self._analyse.remote(self._kit, data, suffix)
+            task = self._analyse.remote(self._package, data, suffix)
             while True:
                 try:
                     return ray.get(task, timeout=_CHECK_SECONDS)
-                except GetTimeoutError:
+                except exceptions.GetTimeoutError:
                     self._require_cluster()
-        except WorkerCrashedError:
+        except exceptions.OwnerDiedError as error:  # The owner is this process, or its proxy on the head.
+            raise self._cluster_lost() from error
+        except _WORKER_LOST:
             return PhotoError("Each worker that was given this photo stopped; index again to try once more.")
-        except RayTaskError as error:
+        except _WORKER_FULL:
+            return PhotoError(
+                "A worker ran out of memory or disk on this photo; index again to try once more."
+            )
+        except exceptions.RayTaskError as error:
             cause = str(error.cause).strip().rpartition("\n")[2][:200]
             raise ClusterError(
                 f"A worker failed with “{cause}”; check that every node has Fashion Browser {__version__}."
             ) from error
-        except (RayError, ConnectionError) as error:
-            raise self._loss() from error
+        except (exceptions.RayError, ConnectionError) as error:
+            raise self._cluster_lost() from error
 
     def _require_cluster(self) -> None:
         with self._checking:
             if not self._lost and (now := time.monotonic()) > self._checked_at + _CHECK_SECONDS:
                 self._checked_at, answers = now, self._head.answers()
                 if answers and _cores():
-                    self._staffed_at = now
-                self._lost = not answers or now > self._staffed_at + _WITHOUT_WORKERS_SECONDS
+                    self._had_workers_at = now
+                self._lost = not answers or now > self._had_workers_at + _WITHOUT_WORKERS_SECONDS
             if self._lost:
-                raise self._loss()
+                raise self._cluster_lost()
 
-    def _loss(self) -> ClusterError:
+    def _cluster_lost(self) -> ClusterError:
         return ClusterError(
             f"The cluster at {self._head.address} was lost; what was done is kept, so index again to go on."
         )
 
     def _offer_backbone(self) -> None:
         with self._sending:
-            if not self._kit.backbone:
+            if not self._package.backbone:
                 paths = (
                     weights.checked_file(name, self._model.backbone_dir) for name in weights.PUBLISHED.files
                 )
-                self._kit = self._kit._replace(backbone=_put(paths))
+                self._package = self._package._replace(backbone=_put_files(paths))
 
     @contextmanager
     def _in_flight(self, size: int) -> Iterator[None]:
-        with self._room:
-            self._room.wait_for(lambda: not self._bytes or self._bytes + size <= _MOST_BYTES)
+        """Waits until `size` more bytes may be in flight, and holds them for the block."""
+        with self._capacity:
+            self._capacity.wait_for(lambda: not self._bytes or self._bytes + size <= _MOST_BYTES)
             self._bytes += size
         try:
             yield
         finally:
-            with self._room:
+            with self._capacity:
                 self._bytes -= size
-                self._room.notify_all()
+                self._capacity.notify_all()
 
 
 def _cores() -> int:
     return int(ray.cluster_resources().get("CPU", 0))
 
 
-def _put(paths: Iterable[Path]) -> Files:
+def _put_files(paths: Iterable[Path]) -> Files:
     files = {}
     for path in paths:
         with path.open("rb") as file:

@@ -30,7 +30,7 @@ _REMEMBERED = "backbone-folder"
 
 
 def weights_dir(chosen: Path | None = None) -> Path:
-    if (folder := PUBLISHED.folder(chosen)) != PUBLISHED.own_folder or chosen:
+    if (folder := PUBLISHED.folder(chosen)) != PUBLISHED.default_folder or chosen:
         return folder
     bundled = shipped_dir("models") / "siglip"
     if (bundled / CHECKPOINT).exists():

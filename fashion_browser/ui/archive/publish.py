@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fashion_browser.cluster.archive import publishing
 from fashion_browser.cluster.archive.publishing import Plan, Published
@@ -19,9 +19,11 @@ class PublishDialog(dialogs.Dialog):
         title = _("Publish to a shared archive")
         self.heading, self.summary = Label(title, "heading", wrap=True), Label(wrap=True)
         self.status, self.progress = StatusLabel(), ProgressStrip(None)
-        super().__init__(
-            parent, title, self.heading, self.summary, self.status, self.progress, accept=_("Publish")
-        )
+        self.allow_open = QCheckBox(_("Publish although anyone can get in"))
+        content = self.heading, self.summary, self.allow_open, self.status, self.progress
+        super().__init__(parent, title, *content, accept=_("Publish"))
+        self.allow_open.hide()
+        self.allow_open.toggled.connect(self.accept_button.setEnabled)
         self.setMinimumWidth(540)
         self._context, self._open_archive, self._worker = context, open_archive, context.worker(self)
         self._plan: Plan | None = None
@@ -39,15 +41,16 @@ class PublishDialog(dialogs.Dialog):
     def accept(self) -> None:
         if self._plan:
             self._start(_("Publishing"))
-            send = partial(self._send, self._plan)
+            send = partial(self._send, self._plan, self.allow_open.isChecked())
             self._worker.latest(send, self._finish, failed=self._fail, progress=self.progress.advance)
 
-    def _send(self, plan: Plan, task: Task) -> Published:
+    def _send(self, plan: Plan, allow_open: bool, task: Task) -> Published:
         with self._open_archive() as archive:
-            return publishing.publish(plan, archive, task.progress)
+            return publishing.publish(plan, archive, task.progress, allow_open=allow_open)
 
     def _start(self, title: str) -> None:
         self.accept_button.setEnabled(False)
+        self.allow_open.setEnabled(False)
         self.status.say("")
         self.progress.start(title)
 
@@ -56,7 +59,9 @@ class PublishDialog(dialogs.Dialog):
         self.progress.finish()
         self.heading.setText(_("Publish to {uri}").format(uri=uri))
         self.summary.setText("\n\n".join(plan.describe()))
-        self.accept_button.setEnabled(bool(plan.to_send or plan.to_remove))
+        self.allow_open.setVisible(plan.exposed)
+        self.allow_open.setEnabled(True)
+        self.accept_button.setEnabled(bool(plan.to_send or plan.to_remove) and not plan.exposed)
 
     def _finish(self, counts: Published) -> None:
         text = _("Published: {sent:,} sent, {removed:,} removed, {unchanged:,} unchanged.")

@@ -2,13 +2,16 @@ import hashlib
 import os
 import random
 import shutil
+import socket
+import socketserver
 import ssl
 import threading
+import time
 from contextlib import suppress
 from dataclasses import replace
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import huggingface_hub
 import pytest
 import trustme
 from huggingface_hub import constants
@@ -29,6 +32,12 @@ class Hub(BaseHTTPRequestHandler):
         fault = self.server.faults.pop(0) if self.server.faults and len(whole) > 2 else None
         first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
         self.server.requests.append(last + 1 - first)
+        if callable(fault):
+            self.server.busy_until, self.server.retry_after = fault()
+        if time.time() < self.server.busy_until:
+            self.send_response(429)
+            self.send_header("Retry-After", self.server.retry_after)
+            return self.end_headers()
         if isinstance(fault, int):
             return self.send_error(fault)
         body = {"no ranges": whole, "portal": b"Sign in"}.get(fault, whole[first : last + 1])
@@ -58,7 +67,7 @@ def point_at(monkeypatch, endpoint):
 @pytest.fixture
 def hub(monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), Hub)
-    server.faults, server.requests = [], []
+    server.faults, server.requests, server.busy_until = [], [], 0
     point_at(monkeypatch, f"http://127.0.0.1:{server.server_port}")
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr("fashion_browser.inference.downloads.PAUSES", (0,) * 4)
@@ -67,14 +76,12 @@ def hub(monkeypatch):
     monkeypatch.setattr(weights, "PUBLISHED", small)
     for variable in (BACKBONE_VARIABLE, CACHE_VARIABLE, *(v for v in os.environ if "proxy" in v.lower())):
         monkeypatch.delenv(variable, raising=False)
-    huggingface_hub.close_session()  # Which keeps the proxy settings that it began with.
     thread = threading.Thread(target=server.serve_forever, args=(0.01,))
     thread.start()
     yield server
     server.shutdown()
     server.server_close()
     thread.join()
-    huggingface_hub.close_session()
 
 
 def stored():
@@ -156,9 +163,59 @@ def test_no_network_is_told_from_a_dead_proxy(hub, monkeypatch):
     with pytest.raises(ModelError, match=r"connect to the internet.*--backbone-dir"):
         weights.download()
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{hub.server_port}")
-    huggingface_hub.close_session()
     with pytest.raises(ModelError, match="proxy settings"):
         weights.download()
+
+
+class Socks5(socketserver.StreamRequestHandler):
+    """Relays one request to `server.hub`, whichever address is asked for."""
+
+    def handle(self):
+        self.rfile.read(self.rfile.read(2)[1])
+        self.wfile.write(b"\x05\x00")
+        assert self.rfile.read(4) == b"\x05\x01\x00\x01"
+        self.server.asked.append(socket.inet_ntoa(self.rfile.read(6)[:4]))
+        self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+        with socket.create_connection(self.server.hub) as hub:
+            hub.sendall(b"".join(iter(self.rfile.readline, b"\r\n")) + b"\r\n")
+            shutil.copyfileobj(hub.makefile("rb"), self.wfile)
+
+
+@pytest.mark.parametrize("scheme", ["socks", "socks5", "socks5h"])
+def test_the_download_goes_through_a_socks_proxy(hub, monkeypatch, scheme):
+    with socketserver.TCPServer(("127.0.0.1", 0), Socks5) as proxy:
+        proxy.hub, proxy.asked = hub.server_address, []
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("all_proxy", f"{scheme}://127.0.0.1:{proxy.server_address[1]}/")
+        weights.download()
+        proxy.shutdown()
+    assert stored() == CONTENTS
+    assert proxy.asked == ["127.0.0.1"] * len(hub.requests)
+
+
+@pytest.mark.parametrize("proxy", ["socks4://127.0.0.1:{port}", "http://127.0.0.1:port"])
+def test_a_proxy_that_cannot_be_used_is_named_unless_it_is_not_needed(hub, monkeypatch, proxy):
+    monkeypatch.setenv("all_proxy", proxy.format(port=hub.server_port))
+    with pytest.raises(ModelError, match="proxy settings"):
+        weights.download()
+    monkeypatch.setenv("no_proxy", "localhost,127.0.0.1,::1,fd00::/8")
+    weights.download()
+    assert stored() == CONTENTS
+
+
+@pytest.mark.parametrize("header", [lambda end: "1", lambda end: formatdate(end + 1, usegmt=True)])
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(hub, header):
+    hub.faults = [lambda: (end := time.time() + 0.9, header(end))]
+    weights.download()
+    assert stored() == CONTENTS
+    assert hub.requests.count(len(PICTURE_HALF)) <= 2
+
+
+def test_a_very_long_wait_is_told_and_not_sat_out(hub):
+    hub.faults = [lambda: (time.time() + 86_400, "86400")]
+    with pytest.raises(ModelError, match="too many downloads"):
+        weights.download()
+    assert hub.requests.count(len(PICTURE_HALF)) == 1
 
 
 def test_an_untrusted_certificate_is_named(hub, monkeypatch):

@@ -76,3 +76,24 @@ def test_one_person_publishes_and_another_searches_with_no_library(
     shared.search()
     assert shown() == []
     assert "doesn't answer" in shared.status.text()
+
+
+def test_an_open_server_elsewhere_needs_a_tick(
+    context, open_window, server, tmp_path, until, click, monkeypatch
+):
+    monkeypatch.setattr("fashion_browser.cluster.archive.milvus.is_on_another_machine", lambda uri: True)
+    monkeypatch.setattr(keyring, "get_password", lambda service, uri: None)
+    put(tmp_path / "photos" / "0.jpg", garment(0))
+    context.library.index([tmp_path / "photos"])
+    window = open_window(context)
+    window.archives.publish.trigger()
+    connecting = window.findChild(ConnectDialog)
+    connecting.address.setText(server.uri)
+    click(connecting.accept_button)
+    until(lambda: window.findChild(PublishDialog))
+    dialog = window.findChild(PublishDialog)
+    until(dialog.allow_open.isVisible)
+    assert "anyone who reaches it" in dialog.summary.text() and not dialog.accept_button.isEnabled()
+    dialog.allow_open.click()
+    click(dialog.accept_button)
+    until(lambda: any("1 sent" in notice.text for notice in context.notices))
