@@ -245,7 +245,8 @@ def test_the_command_needs_its_flag_for_an_open_server(tiny_model, tmp_path):
     with Library(tmp_path / "library", tiny_model) as library:
         library.index([tmp_path / "photos"])
     program = (
-        "from fashion_browser.cluster.archive import milvus; milvus.is_on_another_machine = lambda uri: True\n"
+        "from fashion_browser.cluster.archive import milvus; "
+        "milvus.is_on_another_machine = lambda uri: True\n"
         "from fashion_browser.cli.main import main; main()"
     )
     options = "--to", tmp_path / "archive.db", "--library", library.folder, "--model", tiny_model.folder

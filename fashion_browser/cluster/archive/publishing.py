@@ -175,7 +175,8 @@ class Plan:
         if self.exposed:
             lines.append(
                 _(
-                    "This server has no password of its own: anyone who reaches it can read and change the archive."
+                    "This server has no password of its own: "
+                    "anyone who reaches it can read and change the archive."
                 )
             )
         return [*lines, _("Notes, boards and the photos' files stay on this computer.")]
