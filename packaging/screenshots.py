@@ -22,7 +22,7 @@ from fashion_browser.ui.app import application
 from fashion_browser.ui.browse.canvas.painting import on_unbroken_lines, with_text
 from fashion_browser.ui.browse.comparison import ComparePage
 from fashion_browser.ui.browse.page import BrowsePage
-from fashion_browser.ui.browse.state import Place
+from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.start.demo import open_demo
 from fashion_browser.ui.start.demo_pictures import settle
@@ -60,13 +60,13 @@ def take_pictures(model: Model) -> None:
     context.open_in("browse", demo.photos_to_drop[0])
     take("browse")
     page = window.findChildren(BrowsePage)[0]
-    page.navigator.visit(Place(view="map"))
+    page.navigator.visit(BrowseState(view="map"))
     take("map")
     seasons = [f"folder:{demo.archive / name}" for name in ("Spring Summer", "Autumn Winter")]
-    page.navigator.visit(Place(view="compare"))
+    page.navigator.visit(BrowseState(view="compare"))
     window.findChildren(ComparePage)[0].choose(seasons)
     take("compare")
-    page.navigator.visit(Place(filters=Filters(board=_arranged_board(library)), view="canvas"))
+    page.navigator.visit(BrowseState(filters=Filters(board=_arranged_board(library)), view="canvas"))
     context.library_changed.emit()
     take("canvas")
     for name in ("review", "train"):

@@ -21,7 +21,7 @@ from fashion_browser.outputs import check_output
 from fashion_browser.wording import percent, photo_count, plural
 
 if TYPE_CHECKING:
-    from fashion_browser.desk.comparison import Contrast
+    from fashion_browser.desk.comparison import SetComparison
 
 _SIDE = "A folder, a board or a saved search."
 _LISTED = 10
@@ -37,19 +37,19 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Show what sets two folders, boards or saved searches apart."""
-    from fashion_browser.desk.comparison import contrast, side_named
+    from fashion_browser.desk.comparison import compare_sides, side_named
 
     with open_library(library, open_model(model, fetch=False)) as opened:
         if out:
             check_output(out, force=force, is_original=opened.photos.find)
         with progress_bar("Comparing") as progress:
-            found = contrast(opened, side_named(opened, a), side_named(opened, b), progress)
+            found = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
         if out:
-            from fashion_browser.ui.browse.comparison import export_contrast
+            from fashion_browser.ui.browse.comparison import export_comparison
             from fashion_browser.ui.painting import start_qt
 
             start_qt()
-            export_contrast(opened, found, out, force)
+            export_comparison(opened, found, out, force)
             remark(f"Saved {out}.")
         if not as_json:
             _print(opened, found)
@@ -70,7 +70,7 @@ def _pieces(count: int) -> str:
     return plural("{count} piece", "{count} pieces", count)
 
 
-def _print(library: Library, found: "Contrast") -> None:
+def _print(library: Library, found: "SetComparison") -> None:
     from fashion_browser.desk.pieces import photo_of
 
     for side in found.sides:

@@ -66,7 +66,7 @@ _SECONDS_BETWEEN_STEPS = 0.5
 
 
 @contextmanager
-def following(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
+def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
     """A run that Ctrl+C stops in good order, and a second one at once; and a display for its events."""
     run = JobRunner()
 
@@ -78,7 +78,7 @@ def following(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None
     usual = signal.signal(signal.SIGINT, stop)
     try:
         with stage_bars() as progress:
-            show = _Lines().show if as_json else partial(_show_to_people, progress)
+            show = _JsonEvents().show if as_json else partial(_show_to_people, progress)
             yield (
                 run,
                 (lambda _: None) if rank() else show,
@@ -94,7 +94,7 @@ def _show_to_people(progress: Callable[[str, int, int], None], event: Event) -> 
         remark(log_line(event))
 
 
-class _Lines:
+class _JsonEvents:
     _due = 0.0
 
     def show(self, event: Event) -> None:
@@ -140,7 +140,7 @@ def run_job(
     settings = {name: value for name, value in settings.items() if value is not None}
     if "backbone_dir" in settings:
         settings["backbone_dir"] = settings["backbone_dir"].absolute()
-    with claimed(out), following(as_json) as (run, show):
+    with claimed(out), interruptible_run(as_json) as (run, show):
         if resume and (begun := resumable_job(out)):
             job = _resumed(begun, dataset, settings)
         else:

@@ -7,7 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from fashion_browser.desk.canvas import GAP, PHOTO_HEIGHT, Items, after, bounds, in_rows, scaled, stacked
-from fashion_browser.desk.pieces import Shown, crop_box, photo_of, piece_like, ref_of_piece, shared_palette
+from fashion_browser.desk.pieces import (
+    PhotoOrPiece,
+    crop_box,
+    matching_piece,
+    photo_of,
+    piece_ref_of,
+    shared_palette,
+)
 from fashion_browser.errors import FashionBrowserError, LibraryError
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.library.edits.boards import CanvasItem
@@ -42,11 +49,11 @@ def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem
     )
 
 
-def photo_items(library: Library, shown: Sequence[Shown]) -> list[CanvasItem]:
-    return list(map(photo_item, library.photos.records([*map(photo_of, shown)]), map(ref_of_piece, shown)))
+def photo_items(library: Library, shown: Sequence[PhotoOrPiece]) -> list[CanvasItem]:
+    return list(map(photo_item, library.photos.records([*map(photo_of, shown)]), map(piece_ref_of, shown)))
 
 
-def add_pieces(library: Library, board: int, pieces: Sequence[Shown]) -> None:
+def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> None:
     """Cut out, after what is there."""
     saved, unsaved = read_canvas(library, board)
     there = [*saved, *unsaved]
@@ -71,7 +78,7 @@ def cut_out(library: Library, items: Items) -> list[CanvasItem]:
         if item.piece:
             cut.append(replace(item, cut_out=True))
         elif pieces:
-            cut.append(showing(library, item, ref_of_piece(pieces[0])))
+            cut.append(showing(library, item, piece_ref_of(pieces[0])))
     if not cut:
         raise LibraryError(_("No piece was found there to cut out; draw one on the photo first."))
     return cut
@@ -108,5 +115,7 @@ def _analyses(library: Library, items: Items) -> Iterator[Analysis]:
         if item.photo is not None and library.photos.record(item.photo).analysed:
             with suppress(FashionBrowserError):  # Its file is away, and nothing is stored for this model.
                 whole = library.analyze(item.photo)
-                shown = whole.pieces if item.piece is None else filter(None, [piece_like(whole, item.piece)])
+                shown = (
+                    whole.pieces if item.piece is None else filter(None, [matching_piece(whole, item.piece)])
+                )
                 yield from [piece.analysis for piece in shown] or [whole]

@@ -10,7 +10,13 @@ import numpy as np
 from scipy.stats import hypergeom
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.desk.pieces import Shown, labels_of, photo_of, shown_of, table_palette
+from fashion_browser.desk.pieces import (
+    PhotoOrPiece,
+    label_masks,
+    photo_of,
+    photos_or_pieces_at,
+    table_palette,
+)
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
@@ -164,7 +170,7 @@ _PALETTE = 10
 _GLIMPSE = 0.04  # Of a photo.
 
 
-class Share(NamedTuple):
+class LabelShare(NamedTuple):
     facet: str
     name: str
     tallies: tuple[Tally, Tally]
@@ -177,18 +183,18 @@ class Share(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Summary:
+class SideSummary:
     name: str
     photos: int
     pieces: int
     palette: list[Colour]
-    unmatched: list[Shown]  # The most unlike first.
+    unmatched: list[PhotoOrPiece]  # The most unlike first.
 
 
 @dataclass(frozen=True)
-class Contrast:
-    sides: tuple[Summary, Summary]
-    shares: list[Share]  # By facet, the commonest first.
+class SetComparison:
+    sides: tuple[SideSummary, SideSummary]
+    shares: list[LabelShare]  # By facet, the commonest first.
     groups: dict[str, str]  # Each attribute's.
 
     @property
@@ -204,9 +210,9 @@ def read_side(library: Library, side: Side) -> PieceTable:
     return table
 
 
-def shares_of(first: PieceTable, second: PieceTable) -> list[Share]:
+def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
     """Of the pieces that have any label of the facet: shoes don't thin out the patterns."""
-    tables, labels = (first, second), (labels_of(first), labels_of(second))
+    tables, labels = (first, second), (label_masks(first), label_masks(second))
     keys = sorted({key for side in labels for key, flags in side.items() if flags.any()})
     tallies, photos = [], []
     for table, side in zip(tables, labels, strict=True):
@@ -221,24 +227,28 @@ def shares_of(first: PieceTable, second: PieceTable) -> list[Share]:
         photos.append([np.unique(table.photos[side.get(key, none)]) for key in keys])
     pairs = list(zip(*tallies, strict=True))
     found = zip(keys, pairs, zip(*photos, strict=True), beyond_chance(pairs).tolist(), strict=True)
-    shares = [Share(*key, pair, ids, notable) for key, pair, ids, notable in found]
+    shares = [LabelShare(*key, pair, ids, notable) for key, pair, ids, notable in found]
     return sorted(shares, key=lambda one: (FACETS.index(one.facet), -sum(side.share for side in one.tallies)))
 
 
-def contrast(library: Library, first: Side, second: Side, progress: Progress = no_progress) -> Contrast:
+def compare_sides(
+    library: Library, first: Side, second: Side, progress: Progress = no_progress
+) -> SetComparison:
     sides, tables = (first, second), [read_side(library, side) for side in (first, second)]
     vectors, summaries = [table.vectors() for table in tables], []
     for own, (side, table) in enumerate(zip(sides, tables, strict=True)):
         progress(own, 2)
-        shown = shown_of(table, unmatched(vectors[own], table.kinds, vectors[1 - own], tables[1 - own].kinds))
+        shown = photos_or_pieces_at(
+            table, unmatched(vectors[own], table.kinds, vectors[1 - own], tables[1 - own].kinds)
+        )
         # A glimpse of something is often unlike all else, and not worth the first look.
         shown.sort(key=lambda one: isinstance(one, PieceRecord) and one.box.area < _GLIMPSE)
         palette = table_palette(table.palettes, _PALETTE)
         name = side.full_name if first.name == second.name else side.name
-        summaries.append(Summary(name, len(np.unique(table.photos)), len(table), palette, shown))
+        summaries.append(SideSummary(name, len(np.unique(table.photos)), len(table), palette, shown))
     schema = library.required_model().schema
     groups = dict(zip(schema.attributes, schema.attribute_groups, strict=True))
-    return Contrast((summaries[0], summaries[1]), shares_of(*tables), groups)
+    return SetComparison((summaries[0], summaries[1]), shares_of(*tables), groups)
 
 
 def _pictures(table: PieceTable) -> np.ndarray:
@@ -258,40 +268,40 @@ _TITLES = {
 _SIDE_INKS = ("muted", "accent")  # Fields of the theme.
 
 
-class Mark(NamedTuple):
+class SheetElement(NamedTuple):
     """Text, a filled box or a picture. One with `photos` opens them."""
 
     look: Literal["title", "strong", "text", "small", "fill", "picture", "link"]
     box: Box
     text: str = ""
     ink: str = "text"  # A field of the theme, or #rrggbb.
-    picture: Shown | None = None
+    picture: PhotoOrPiece | None = None
     photos: np.ndarray | None = None
 
 
-Band = list[Mark]  # Across the sheet, from a height of 0. A page never ends within one.
+Band = list[SheetElement]  # Across the sheet, from a height of 0. A page never ends within one.
 
 
 def height_of(band: Band) -> float:
     return max(mark.box.y2 for mark in band) + 22
 
 
-def lay_out(contrast: Contrast, width: float) -> list[Band]:
+def lay_out(comparison: SetComparison, width: float) -> list[Band]:
     half = (width - _GUTTER) / 2
 
-    def beside(*columns: Iterator[Mark] | None) -> Band:
+    def beside(*columns: Iterator[SheetElement] | None) -> Band:
         return [
             mark._replace(box=Box(mark.box.x1 + x, mark.box.y1, mark.box.x2 + x, mark.box.y2))
             for x, column in zip((0, half + _GUTTER), columns, strict=True)
             for mark in column or ()
         ]
 
-    first, second = contrast.sides
+    first, second = comparison.sides
     bands = [
-        beside(*(_summary(side, ink, half) for side, ink in zip(contrast.sides, _SIDE_INKS, strict=True)))
+        beside(*(_summary(side, ink, half) for side, ink in zip(comparison.sides, _SIDE_INKS, strict=True)))
     ]
     notable = sorted(
-        (share for share in contrast.shares if share.notable), key=lambda share: -abs(share.change)
+        (share for share in comparison.shares if share.notable), key=lambda share: -abs(share.change)
     )
     if notable:
         more = [text.format(name=second.name) for text in (_("Grew in {name}"), _("Shrank in {name}"))]
@@ -301,7 +311,7 @@ def lay_out(contrast: Contrast, width: float) -> list[Band]:
                     _bars(
                         title,
                         [share for share in notable if share.change * sign > 0][:_MOST_CHANGES],
-                        contrast,
+                        comparison,
                         half,
                     )
                     for title, sign in zip(more, (1, -1), strict=True)
@@ -310,12 +320,16 @@ def lay_out(contrast: Contrast, width: float) -> list[Band]:
         )
     else:
         bands.append(
-            [Mark("strong", Box(0, 0, width, _LINE), _("No difference is larger than chance would give."))]
+            [
+                SheetElement(
+                    "strong", Box(0, 0, width, _LINE), _("No difference is larger than chance would give.")
+                )
+            ]
         )
     bands.append(beside(_unmatched(first, second, half), _unmatched(second, first, half)))
-    sections: dict[str, list[Share]] = {}
-    for share in contrast.shares:
-        group = contrast.groups.get(share.name) if share.facet == "attribute" else None
+    sections: dict[str, list[LabelShare]] = {}
+    for share in comparison.shares:
+        group = comparison.groups.get(share.name) if share.facet == "attribute" else None
         sections.setdefault(label_title(group) if group else _(_TITLES[share.facet]), []).append(share)
     charts = [
         _bars(
@@ -323,30 +337,36 @@ def lay_out(contrast: Contrast, width: float) -> list[Band]:
             [share for rank, share in enumerate(shares) if rank < _MOST_ROWS or share.notable][
                 : 3 * _MOST_ROWS
             ],
-            contrast,
+            comparison,
             half,
         )
         for title, shares in sections.items()
     ]
     bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2])]
     note = _("Shares are of pieces. An arrow marks a difference that chance is unlikely to give.")
-    return [*bands, [Mark("small", Box(0, 0, width, _LINE), note, "muted")]]
+    return [*bands, [SheetElement("small", Box(0, 0, width, _LINE), note, "muted")]]
 
 
-def _summary(side: Summary, ink: str, width: float) -> Iterator[Mark]:
-    yield Mark("fill", Box(0, 9, 12, 21), ink=ink)
-    yield Mark("title", Box(20, 0, width, 30), side.name)
+def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement]:
+    yield SheetElement("fill", Box(0, 9, 12, 21), ink=ink)
+    yield SheetElement("title", Box(20, 0, width, 30), side.name)
     pieces = plural("{count} piece", "{count} pieces", side.pieces)
-    yield Mark("text", Box(0, 30, width, 30 + _LINE), f"{photo_count(side.photos)} · {pieces}", "muted")
+    yield SheetElement(
+        "text", Box(0, 30, width, 30 + _LINE), f"{photo_count(side.photos)} · {pieces}", "muted"
+    )
     edges = np.cumsum([0, *(colour.share for colour in side.palette)])
     for colour, left, right in zip(side.palette, edges, edges[1:], strict=False):
-        yield Mark("fill", Box(width * left / edges[-1], 60, width * right / edges[-1], 108), ink=colour.hex)
+        yield SheetElement(
+            "fill", Box(width * left / edges[-1], 60, width * right / edges[-1], 108), ink=colour.hex
+        )
 
 
-def _bars(title: str, shares: Sequence[Share], contrast: Contrast, width: float) -> Iterator[Mark]:
-    yield Mark("strong", Box(0, 0, width, _LINE), title)
+def _bars(
+    title: str, shares: Sequence[LabelShare], comparison: SetComparison, width: float
+) -> Iterator[SheetElement]:
+    yield SheetElement("strong", Box(0, 0, width, _LINE), title)
     if not shares:
-        yield Mark("text", Box(0, _LINE, width, 2 * _LINE), _("Nothing beyond chance."), "muted")
+        yield SheetElement("text", Box(0, _LINE, width, 2 * _LINE), _("Nothing beyond chance."), "muted")
     left, longest = (
         min(0.36 * width, 150),
         max((one.share for share in shares for one in share.tallies), default=1),
@@ -354,26 +374,28 @@ def _bars(title: str, shares: Sequence[Share], contrast: Contrast, width: float)
     for row, share in enumerate(shares):
         top, name = _LINE + 4 + row * _ROW, label_title(share.name)
         arrow = "" if not share.notable else " ↑" if share.change > 0 else " ↓"
-        yield Mark(
+        yield SheetElement(
             "text", Box(0, top, left - 6, top + 2 * _BAR), name + arrow, "accent_text" if arrow else "text"
         )
         for own, (side, tally, photos) in enumerate(
-            zip(contrast.sides, share.tallies, share.photos, strict=True)
+            zip(comparison.sides, share.tallies, share.photos, strict=True)
         ):
             y, end = top + own * _BAR, left + max((width - left - 44) * tally.share / longest, 1)
             figure = "<1%" if 0 < tally.share < 0.005 else percent(tally.share)
-            yield Mark("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[own])
-            yield Mark("small", Box(end + 6, y, width, y + _BAR), figure, "muted")
+            yield SheetElement("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[own])
+            yield SheetElement("small", Box(end + 6, y, width, y + _BAR), figure, "muted")
             if len(photos):
                 said = f"{name} · {side.name} · {photo_count(len(photos))}"
-                yield Mark("link", Box(left, y, width, y + _BAR), said, photos=photos)
+                yield SheetElement("link", Box(left, y, width, y + _BAR), said, photos=photos)
 
 
-def _unmatched(side: Summary, other: Summary, width: float) -> Iterator[Mark]:
-    yield Mark("strong", Box(0, 0, width, _LINE), _("Only in {name}").format(name=side.name))
+def _unmatched(side: SideSummary, other: SideSummary, width: float) -> Iterator[SheetElement]:
+    yield SheetElement("strong", Box(0, 0, width, _LINE), _("Only in {name}").format(name=side.name))
     line, count = Box(0, _LINE, width, 2 * _LINE), len(side.unmatched)
     if not count:
-        yield Mark("text", line, _("{name} has something like every piece.").format(name=other.name), "muted")
+        yield SheetElement(
+            "text", line, _("{name} has something like every piece.").format(name=other.name), "muted"
+        )
         return
     said = plural(
         "{count} piece has nothing like it in {name}",
@@ -381,12 +403,12 @@ def _unmatched(side: Summary, other: Summary, width: float) -> Iterator[Mark]:
         count,
         name=other.name,
     )
-    yield Mark("text", line, said, "accent_text")
-    yield Mark("link", line, said, photos=np.unique([photo_of(shown) for shown in side.unmatched]))
+    yield SheetElement("text", line, said, "accent_text")
+    yield SheetElement("link", line, said, photos=np.unique([photo_of(shown) for shown in side.unmatched]))
     across = max(round(width / _TILE), 1)
     step = (width + 6) / across
     for place, shown in enumerate(side.unmatched[: 2 * across]):
         x, y = place % across * step, 2 * _LINE + 4 + place // across * step
         tile = Box(x, y, x + step - 6, y + step - 6)
-        yield Mark("picture", tile, picture=shown)
-        yield Mark("link", tile, photo_count(1), photos=np.array([photo_of(shown)]))
+        yield SheetElement("picture", tile, picture=shown)
+        yield SheetElement("link", tile, photo_count(1), photos=np.array([photo_of(shown)]))

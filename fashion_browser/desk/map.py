@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw
 from scipy.cluster.vq import kmeans2, vq
 from scipy.spatial import KDTree
 
-from fashion_browser.desk.pieces import labels_of
+from fashion_browser.desk.pieces import label_masks
 from fashion_browser.files import atomic_write
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import FAMILIES
@@ -311,7 +311,7 @@ class ArchiveMap:
             return _in_their_colours(table)
         if by == "category":
             names = np.full(len(table), None)
-            for (facet, name), flags in labels_of(
+            for (facet, name), flags in label_masks(
                 table
             ).items():  # Kinds come first, for what has no category.
                 if facet in ("kind", "category"):
@@ -346,7 +346,7 @@ def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress =
         return np.hstack([vectors[np.argsort(np.argsort(~first, kind="stable"))], of_kind])
 
     places = map_places(keys, vectors_of, _cache(library), wanted=np.arange(own), progress=progress)
-    return ArchiveMap(table, places, name_regions(places, labels_of(table)))
+    return ArchiveMap(table, places, name_regions(places, label_masks(table)))
 
 
 def forget_layout(library: Library) -> None:

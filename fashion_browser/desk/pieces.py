@@ -52,20 +52,20 @@ def table_palette(packed: np.ndarray, most: int) -> list[Colour]:
     return shared_palette([colour for one in sample.tolist() for colour in swatches.unpack(one)], most)
 
 
-Shown = int | PieceRecord  # A whole photo by its id, or one of its pieces.
+PhotoOrPiece = int | PieceRecord  # A whole photo by its id, or one of its pieces.
 
 
-def photo_of(shown: Shown) -> int:
+def photo_of(shown: PhotoOrPiece) -> int:
     return shown.photo if isinstance(shown, PieceRecord) else shown
 
 
-def labels_of(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
+def label_masks(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
     """A flag a row, by (facet, name)."""
     kinds = {("kind", kind): table.kinds == number for number, kind in enumerate(PIECE_KINDS)}
     return {key: flags for key, flags in (kinds | dict(table.labels())).items() if flags.any()}
 
 
-def shown_of(table: PieceTable, rows: np.ndarray) -> list[Shown]:
+def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiece]:
     return [
         record or photo
         for record, photo in zip(table.records(rows), table.photos[rows].tolist(), strict=True)
@@ -76,7 +76,7 @@ _SAME_PIECE = 0.4  # Overlap of two boxes.
 _PADDING = 0.04
 
 
-class Picture(NamedTuple):
+class PieceImage(NamedTuple):
     image: Image.Image  # RGBA where it is cut out.
     from_thumbnail: bool  # Though more was asked for: the original is out of reach.
 
@@ -86,24 +86,24 @@ def crop_box(piece: PieceRef | None) -> Box:
     return piece.box.padded(_PADDING).clipped(1, 1) if piece else Box(0, 0, 1, 1)
 
 
-def piece_like(analysis: Analysis, wanted: PieceRef) -> Piece | None:
+def matching_piece(analysis: Analysis, wanted: PieceRef) -> Piece | None:
     """A new analysis moves boxes a little, and may change its mind about a kind."""
     box = wanted.box.scaled(analysis.width, analysis.height)
     near = [piece for piece in analysis.pieces if piece.box.iou(box) >= _SAME_PIECE]
     return max(near, key=lambda piece: piece.box.iou(box) + 0.3 * (piece.kind == wanted.kind), default=None)
 
 
-def ref_of_piece(shown: Shown | None) -> PieceRef | None:
+def piece_ref_of(shown: PhotoOrPiece | None) -> PieceRef | None:
     return PieceRef(shown.kind, shown.box) if isinstance(shown, PieceRecord) else None
 
 
-def picture_shown(library: Library, shown: Shown, side: int) -> Image.Image:
-    return picture_of(library, photo_of(shown), ref_of_piece(shown), side).image
+def load_image(library: Library, shown: PhotoOrPiece, side: int) -> Image.Image:
+    return load_piece_image(library, photo_of(shown), piece_ref_of(shown), side).image
 
 
-def picture_of(
+def load_piece_image(
     library: Library, photo: int, piece: PieceRef | None, side: int, *, cut_out: bool = False
-) -> Picture:
+) -> PieceImage:
     """With a long side of `side`, where the photo has it. A piece that has no mask is cropped."""
     record, crop = library.photos.record(photo), crop_box(piece)
     width, height = record.width or 1, record.height or 1
@@ -127,11 +127,11 @@ def picture_of(
 
         with suppress(FashionBrowserError):
             analysis = library.analyze(photo)
-            if found := piece_like(analysis, piece):
+            if found := matching_piece(analysis, piece):
                 image = cut_by_mask(
                     image, crop.scaled(analysis.width, analysis.height), found, analysis.pieces
                 )
-    return Picture(image, from_thumbnail)
+    return PieceImage(image, from_thumbnail)
 
 
 _SEEN = {"collar": 3.0, "sleeve": 1.4, "waistline": 1.8, "hem": 1.6}  # Times the part's width.

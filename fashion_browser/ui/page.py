@@ -16,7 +16,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library, LibraryDamagedError
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.tasks import Worker, Workers
+from fashion_browser.ui.tasks import Worker, WorkerPool
 
 PageName = Literal["browse", "review", "train"]
 NoticeAction = tuple[str, Callable[[], object]]
@@ -54,7 +54,7 @@ class AppContext(QObject):
         self.first_model_dir = model.folder  # Perhaps named on the command line, and so in no list.
         self.demo = demo
         self.downloading = False  # The backbone is on its way.
-        self._workers = Workers(self.report, self)
+        self._workers = WorkerPool(self.report, self)
 
     @property
     def busy(self) -> bool:

@@ -144,7 +144,7 @@ class Worker:
         self._unfinished -= 1
 
 
-class Workers(QObject):
+class WorkerPool(QObject):
     """Makes workers, and ends them all together."""
 
     _posted = Signal(object)

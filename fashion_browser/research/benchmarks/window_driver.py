@@ -119,7 +119,7 @@ class _Session:
     def _index(self) -> _Script:
         page = self._page
         page.folders.add(self._plan["added"])
-        yield from _until(lambda: bool(page.navigator.place.filters.folders), "the new folder")
+        yield from _until(lambda: bool(page.navigator.state.filters.folders), "the new folder")
         yield from self._search(filters=NO_FILTERS)
         for activity in itertools.cycle((self._scroll, self._filter, self._resize)):
             yield from activity()
@@ -129,7 +129,7 @@ class _Session:
     def _drop_photos(self) -> _Script:
         model, shown = self._page.context.model, []
         self._page.results.shown.connect(
-            lambda found: shown.append(time.perf_counter()) if found.place.is_search else None
+            lambda found: shown.append(time.perf_counter()) if found.state.is_search else None
         )
         self._seen |= {"drops_ms": [], "passes_ms": []}
         for path in sorted(self._plan["dropped"].iterdir())[:_DROPS]:
@@ -164,7 +164,7 @@ class _Session:
     def _search(self, **changes: Any) -> _Script:
         page = self._page
         page.navigator.go(**changes)
-        yield from _until(lambda: page.results.found.place == page.navigator.place, "results")
+        yield from _until(lambda: page.results.found.state == page.navigator.state, "results")
 
     def _settle(self) -> _Script:
         page = self._page

@@ -13,7 +13,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
 from fashion_browser.ui.page import AppContext, make_action, sentence_for
-from fashion_browser.ui.tasks import Task, Workers
+from fashion_browser.ui.tasks import Task, WorkerPool
 from fashion_browser.ui.widgets import Label, StatusLabel, column, named
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ class ConnectDialog(dialogs.Dialog):
         self,
         parent: QWidget,
         title: str,
-        workers: Workers,
+        workers: WorkerPool,
         opener: Callable[[str, str], OpenArchive],
         connected: Callable[[OpenArchive], None],
     ) -> None:
@@ -80,7 +80,7 @@ class ArchiveCommands(QObject):
     ) -> None:
         super().__init__(window)
         self._window, self._context, self._open_model = window, context, open_model
-        self._workers = Workers(sentence_for, self)
+        self._workers = WorkerPool(sentence_for, self)
         self.search = make_action(window, _("Connect to a shared archive…"), self._connect_to_search)
         self.publish = make_action(window, _("Publish to a shared archive…"), self._connect_to_publish)
         for action in (self.search, self.publish):

@@ -24,7 +24,7 @@ from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.tasks import Task, Workers
+from fashion_browser.ui.tasks import Task, WorkerPool
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     ProgressStrip,
@@ -43,7 +43,7 @@ _SIDE = 2400
 
 
 class OriginalDialog(dialogs.Dialog):
-    def __init__(self, parent: QWidget, workers: Workers, path: Path, thumbnail: bytes) -> None:
+    def __init__(self, parent: QWidget, workers: WorkerPool, path: Path, thumbnail: bytes) -> None:
         self.view, self.status = PhotoView(), StatusLabel()
         super().__init__(parent, path.name, self.view, ElidedLabel(str(path), "muted"), self.status)
         self.view.setMinimumSize(600, 480)
@@ -70,7 +70,7 @@ def _load(path: Path, thumbnail: bytes) -> tuple[QImage, bool]:
         return to_qimage(load_photo(thumbnail).image), False
 
 
-class FoundSource(GridSource):
+class HitSource(GridSource):
     def __init__(self, found: Sequence[ArchiveHit], thumbnails: Mapping[int, bytes]) -> None:
         self.found, self._thumbnails = found, thumbnails
 
@@ -100,7 +100,7 @@ class FoundSource(GridSource):
 _LONGEST_NAME = 24
 
 
-class SearchBar(QWidget):
+class ArchiveSearchBar(QWidget):
     changed = Signal()
 
     def __init__(self) -> None:
@@ -153,14 +153,14 @@ _SHOWN = 100
 
 
 class SearchWindow(QWidget):
-    def __init__(self, parent: QWidget, workers: Workers, open_archive: OpenArchive) -> None:
+    def __init__(self, parent: QWidget, workers: WorkerPool, open_archive: OpenArchive) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setAcceptDrops(True)
         self.resize(parent.size() * 0.9)
         self._workers, self._worker, self._open_archive = workers, workers.worker(self), open_archive
-        self.results = FoundSource([], {})
-        self.bar, self.status, self.grid = SearchBar(), StatusLabel(), ThumbnailGrid(caption_lines=2)
+        self.results = HitSource([], {})
+        self.bar, self.status, self.grid = ArchiveSearchBar(), StatusLabel(), ThumbnailGrid(caption_lines=2)
         self._progress = ProgressStrip(None, describe_size)
         offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
         self._get_backbone = button(offer, self._download, "primary")
@@ -179,12 +179,12 @@ class SearchWindow(QWidget):
     def search(self) -> None:
         query, base, tags = self.bar.search()
 
-        def work(task: Task) -> tuple[str, int, FoundSource]:
+        def work(task: Task) -> tuple[str, int, HitSource]:
             with self._open_archive() as archive:
                 filters = searching.filters_for(archive, tags, base)
                 found = searching.search(archive, query, filters, _SHOWN)
                 thumbnails = archive.thumbnails([own.id for own in found])
-                return archive.uri, searching.count(archive), FoundSource(found, thumbnails)
+                return archive.uri, searching.count(archive), HitSource(found, thumbnails)
 
         self._get_backbone.hide()
         self._progress.finish()
@@ -214,7 +214,7 @@ class SearchWindow(QWidget):
         self._worker.cancel()
         self.grid.shut_down()
 
-    def _show(self, uri: str, total: int, results: FoundSource) -> None:
+    def _show(self, uri: str, total: int, results: HitSource) -> None:
         self.setWindowTitle(_("Shared archive: {uri}").format(uri=uri))
         self._set_results(results)
         text = (
@@ -224,12 +224,12 @@ class SearchWindow(QWidget):
         )
         self.status.say(text.format(count=len(results), photos=photo_count(total)))
 
-    def _set_results(self, results: FoundSource) -> None:
+    def _set_results(self, results: HitSource) -> None:
         self.results = results
         self.grid.set_source(results)
 
     def _fail(self, error: Exception) -> None:
-        self._set_results(FoundSource([], {}))
+        self._set_results(HitSource([], {}))
         self._progress.finish()
         self._get_backbone.setVisible(isinstance(error, BackboneMissingError))
         self.status.say(sentence_for(error), "danger")

@@ -18,7 +18,7 @@ from fashion_browser.library.records import Board, KeptAside, PhotoTag, SkippedF
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.browse.navigation import Navigator, Pieces, as_shown
+from fashion_browser.ui.browse.navigation import Navigator, Pieces, photos_or_pieces
 from fashion_browser.ui.browse.state import NO_IDS
 from fashion_browser.ui.dialogs import reveal, show_errors
 from fashion_browser.ui.menus import MENU_TITLES, add_entries
@@ -67,7 +67,7 @@ class Commands(QObject):
 
     def add(self, where: str, *entries: QAction | None) -> None:
         """`where` is menus parted by spaces, such as "edit/tags photo". With no section, it adds one."""
-        for menu, _slash, section in (place.partition("/") for place in where.split()):
+        for menu, _slash, section in (path.partition("/") for path in where.split()):
             self._menus[menu].setdefault(section or object(), []).extend(entries)
 
     def entries(self, menu: str) -> Entries:
@@ -143,7 +143,7 @@ class Edits:
         commands.updated.connect(self._name_steps)
 
     def apply(
-        self, change: Callable[[], Any], said: str = "", then: Callable[[Any], object] | None = None
+        self, change: Callable[[], Any], message: str = "", then: Callable[[Any], object] | None = None
     ) -> None:
         """`said` comes with an offer to undo."""
 
@@ -151,8 +151,8 @@ class Edits:
             self._context.library_changed.emit()
             if then:
                 then(result)
-            if said:
-                self._context.notify(said, (_("Undo"), self.undo))
+            if message:
+                self._context.notify(message, (_("Undo"), self.undo))
 
         self._worker.queue(lambda _task: change(), done)
 
@@ -163,39 +163,39 @@ class Edits:
         self._step(self._library.history.redo, _("Redone: {edit}"))
 
     def add_tag(self, ids: np.ndarray, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
-        said = plural(
+        message = plural(
             "Tagged {count} photo “{tag}”.", "Tagged {count} photos “{tag}”.", len(ids), tag=label_text(name)
         )
-        self.apply(partial(self._library.tags.add, ids, name, kind, pieces), said)
+        self.apply(partial(self._library.tags.add, ids, name, kind, pieces), message)
 
     def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
-        said = plural(
+        message = plural(
             "Removed “{tag}” from {count} photo.",
             "Removed “{tag}” from {count} photos.",
             len(ids),
             tag=label_text(tag.name),
         )
-        self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), said)
+        self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), message)
 
     def correct_tag(self, ids: np.ndarray, tag: PhotoTag, name: str) -> None:
-        said = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=label_text(name))
-        self.apply(partial(self._library.tags.replace, ids, tag.name, name), said)
+        message = _("Changed “{old}” to “{new}”.").format(old=label_text(tag.name), new=label_text(name))
+        self.apply(partial(self._library.tags.replace, ids, tag.name, name), message)
 
     def reset_tags(self, ids: np.ndarray) -> None:
-        said = plural(
+        message = plural(
             "Restored the predicted tags of {count} photo.",
             "Restored the predicted tags of {count} photos.",
             len(ids),
         )
-        self.apply(partial(self._library.tags.reset, ids), said)
+        self.apply(partial(self._library.tags.reset, ids), message)
 
     def rename_tag(self, old: str) -> None:
         prompt = _("New name. The name of another tag merges the two.")
         if (new := dialogs.ask_text(self._parent, _("Rename or merge a tag"), prompt, old)) and new != old:
-            said = _("“{old}” is now “{new}” on every photo.").format(old=old, new=new)
-            self.apply(partial(self._library.tags.rename, old, new), said)
-            if old in (filters := self._navigator.place.filters).tags:
-                self._navigator.amend(filters=replace(filters, tags=filters.tags - {old} | {new}))
+            message = _("“{old}” is now “{new}” on every photo.").format(old=old, new=new)
+            self.apply(partial(self._library.tags.rename, old, new), message)
+            if old in (filters := self._navigator.state.filters).tags:
+                self._navigator.replace_with(filters=replace(filters, tags=filters.tags - {old} | {new}))
 
     def set_stars(self, ids: np.ndarray, stars: int) -> None:
         several = plural(
@@ -204,14 +204,16 @@ class Edits:
         self.apply(partial(self._library.stars.set, ids, stars), several if len(ids) > 1 else "")
 
     def give_back(self, kept: Sequence[KeptAside]) -> None:
-        said = plural("Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(kept))
-        self.apply(partial(self._library.kept_aside.give_back, *(one.former for one in kept)), said)
+        message = plural(
+            "Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(kept)
+        )
+        self.apply(partial(self._library.kept_aside.give_back, *(one.former for one in kept)), message)
 
     def new_board(self, ids: np.ndarray, pieces: Pieces = ()) -> None:
         def create(name: str) -> None:
             board = self._library.boards.create(name, NO_IDS if any(pieces) else ids)
             if any(pieces):
-                add_pieces(self._library, board.id, as_shown(ids, pieces))
+                add_pieces(self._library, board.id, photos_or_pieces(ids, pieces))
 
         if name := dialogs.ask_text(self._parent, _("New board"), _("Name of the board:")):
             empty = _("Made the board “{board}”. Drag photos onto it.").format(board=name)
@@ -225,45 +227,45 @@ class Edits:
 
     def rename_board(self, board: Board) -> None:
         if name := dialogs.ask_text(self._parent, _("Rename board"), _("Name of the board:"), board.name):
-            said = _("Renamed the board to “{board}”.").format(board=name)
-            self.apply(partial(self._library.boards.rename, board.id, name), said)
+            message = _("Renamed the board to “{board}”.").format(board=name)
+            self.apply(partial(self._library.boards.rename, board.id, name), message)
 
     def delete_board(self, board: Board) -> None:
-        said = _("Deleted the board “{board}”.").format(board=board.name)
-        self.apply(partial(self._library.boards.delete, board.id), said)
+        message = _("Deleted the board “{board}”.").format(board=board.name)
+        self.apply(partial(self._library.boards.delete, board.id), message)
 
     def add_to_board(self, board: Board, ids: np.ndarray, pieces: Pieces = ()) -> None:
         if any(pieces):
-            said = plural(
+            message = plural(
                 "Added {count} piece to “{board}”.",
                 "Added {count} pieces to “{board}”.",
                 len(ids),
                 board=board.name,
             )
-            self.apply(partial(add_pieces, self._library, board.id, as_shown(ids, pieces)), said)
+            self.apply(partial(add_pieces, self._library, board.id, photos_or_pieces(ids, pieces)), message)
             return
-        said = plural(
+        message = plural(
             "Added {count} photo to “{board}”.",
             "Added {count} photos to “{board}”.",
             len(ids),
             board=board.name,
         )
-        self.apply(partial(self._library.boards.add, board.id, ids), said)
+        self.apply(partial(self._library.boards.add, board.id, ids), message)
 
     def remove_from_board(self, board: Board, ids: np.ndarray) -> None:
-        said = plural(
+        message = plural(
             "Took {count} photo off “{board}”.",
             "Took {count} photos off “{board}”.",
             len(ids),
             board=board.name,
         )
-        self.apply(partial(self._library.boards.remove, board.id, ids), said)
+        self.apply(partial(self._library.boards.remove, board.id, ids), message)
 
-    def _step(self, step: Callable[[], str | None], said: str) -> None:
+    def _step(self, step: Callable[[], str | None], message: str) -> None:
         def done(edit: str | None) -> None:
             if edit:
                 self._context.library_changed.emit()
-                self._context.notify(said.format(edit=edit))
+                self._context.notify(message.format(edit=edit))
 
         self._worker.queue(lambda _task: step(), done)
 
@@ -276,7 +278,7 @@ class Edits:
 _FILE_KINDS = {".pdf": N_("PDF (*.pdf)"), ".png": N_("PNG picture (*.png)"), ".csv": N_("CSV sheet (*.csv)")}
 
 
-class Exports(ProgressStrip):
+class ExportBar(ProgressStrip):
     """Shows while one runs."""
 
     running_changed = Signal()
@@ -294,10 +296,10 @@ class Exports(ProgressStrip):
         suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
         return dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix]))
 
-    def run(self, write: Callable[[Progress], list[SkippedFile]], said: str, out: Path | None) -> None:
+    def run(self, write: Callable[[Progress], list[SkippedFile]], message: str, out: Path | None) -> None:
         def done(missed: list[SkippedFile]) -> None:
             self.finish()
-            self._context.notify(said, (_("Show"), partial(reveal, out)) if out else None)
+            self._context.notify(message, (_("Show"), partial(reveal, out)) if out else None)
             if missed:
                 title = plural("{count} photo had a problem", "{count} photos had a problem", len(missed))
                 show_errors(self.window(), title, [(file.path, file.reason) for file in missed])
@@ -320,7 +322,7 @@ _STEP = 18
 _MOST_READ = 5000
 
 
-class Stars(QAbstractSlider):
+class StarRating(QAbstractSlider):
     """A click on the last star that is lit takes them all off."""
 
     def __init__(self, context: AppContext, edits: Edits) -> None:

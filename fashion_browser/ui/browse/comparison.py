@@ -12,15 +12,15 @@ from PySide6.QtWidgets import QComboBox, QStackedLayout, QWidget
 
 from fashion_browser.desk.comparison import (
     Band,
-    Contrast,
-    Mark,
+    SetComparison,
+    SheetElement,
     Side,
     all_sides,
-    contrast,
+    compare_sides,
     height_of,
     lay_out,
 )
-from fashion_browser.desk.pieces import Shown, picture_shown
+from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
@@ -29,10 +29,10 @@ from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.navigation import MiddleView
-from fashion_browser.ui.browse.piece_images import ShownSource
-from fashion_browser.ui.browse.state import Place
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.navigation import CentralView
+from fashion_browser.ui.browse.piece_images import PieceSource
+from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import DOTS_A_MILLIMETRE, draw_fitted, pdf_pages, to_qimage
@@ -51,7 +51,7 @@ from fashion_browser.ui.widgets import (
 )
 from fashion_browser.ui.zoom import ARROWS, rect_of
 
-ImageOf = Callable[[Shown], QImage | None]
+ImageOf = Callable[[PhotoOrPiece], QImage | None]
 
 _TEXT_SIZES = {"title": 20, "strong": 14, "text": 13, "small": 11}
 _PAGE, _PAGE_MARGIN = QSizeF(210, 297), 16  # Millimetres.
@@ -82,19 +82,19 @@ def paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: 
             painter.drawText(area, int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextDontClip), text)
 
 
-def export_contrast(library: Library, contrast: Contrast, out: Path, force: bool = False) -> None:
+def export_comparison(library: Library, comparison: SetComparison, out: Path, force: bool = False) -> None:
     if out.suffix.lower() != ".pdf":
         raise LibraryError(_("A comparison is saved as a PDF; give its name that ending."))
     scale = (_PAGE.width() - 2 * _PAGE_MARGIN) / _PAPER_WIDTH
     pages: list[list[Band]] = [[]]
-    for band in lay_out(contrast, _PAPER_WIDTH):
+    for band in lay_out(comparison, _PAPER_WIDTH):
         if pages[-1] and sum(map(height_of, [*pages[-1], band])) * scale > _PAGE.height() - 2 * _PAGE_MARGIN:
             pages.append([])
         pages[-1].append(band)
 
-    def image_of(shown: Shown) -> QImage | None:
+    def image_of(shown: PhotoOrPiece) -> QImage | None:
         with suppress(PhotoError):
-            return to_qimage(picture_shown(library, shown, _PRINTED_SIDE))
+            return to_qimage(load_image(library, shown, _PRINTED_SIDE))
         return None
 
     def paint(bands: list[Band], painter: QPainter) -> None:
@@ -105,7 +105,7 @@ def export_contrast(library: Library, contrast: Contrast, out: Path, force: bool
             painter.translate(0, height_of(band))
 
     with output_file(out, force=force, is_original=library.photos.find) as draft:
-        pdf_pages(draft, contrast.title, _PAGE, [partial(paint, bands) for bands in pages])
+        pdf_pages(draft, comparison.title, _PAGE, [partial(paint, bands) for bands in pages])
 
 
 _MARGIN, _WIDEST, _PICTURE_SIDE = 24, 1100, 120
@@ -120,8 +120,8 @@ class SheetView(QWidget):
     def __init__(self, library: Library) -> None:
         super().__init__()
         self._library = library
-        self.contrast: Contrast | None = None
-        self.links: list[tuple[QRectF, Mark]] = []
+        self.comparison: SetComparison | None = None
+        self.links: list[tuple[QRectF, SheetElement]] = []
         self.loader = ThumbnailLoader(self)
         self.loader.loaded.connect(self.update)
         self._bands: list[tuple[QPointF, Band]] = []
@@ -130,11 +130,11 @@ class SheetView(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
 
-    def show_contrast(self, contrast: Contrast | None) -> None:
-        self.contrast, self._bands, self._current = contrast, [], None
+    def show_comparison(self, comparison: SetComparison | None) -> None:
+        self.comparison, self._bands, self._current = comparison, [], None
         width = min(self.width() - 2 * _MARGIN, _WIDEST)
         corner = QPointF((self.width() - width) // 2, 12)
-        for band in lay_out(contrast, max(width, 400)) if contrast else ():
+        for band in lay_out(comparison, max(width, 400)) if comparison else ():
             self._bands.append((corner, band))
             corner = corner + QPointF(0, height_of(band))
         marks = [(rect_of(mark.box).translated(at), mark) for at, band in self._bands for mark in band]
@@ -142,17 +142,17 @@ class SheetView(QWidget):
         shown = [mark.picture for _area, mark in marks if mark.picture is not None]
         side = round(_PICTURE_SIDE * self.devicePixelRatioF())
         self.loader.want(
-            ShownSource(self._library, len(shown), shown.__getitem__), range(len(shown)), side, side
+            PieceSource(self._library, len(shown), shown.__getitem__), range(len(shown)), side, side
         )
         self.setMinimumHeight(round(corner.y()))
         self.update()
 
     def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         if event.size().width() != event.oldSize().width():
-            self.show_contrast(self.contrast)
+            self.show_comparison(self.comparison)
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        def image_of(shown: Shown) -> QtGui.QImage | None:
+        def image_of(shown: PhotoOrPiece) -> QtGui.QImage | None:
             return loaded.image if (loaded := self.loader.cached(shown)) else None
 
         with QtGui.QPainter(self) as painter:
@@ -203,8 +203,8 @@ class SheetView(QWidget):
 _ICONS = {"folder": "folder", "board": "bookmark-simple", "search": "magnifying-glass"}
 
 
-class ComparePage(MiddleView):
-    def __init__(self, browse: Browse) -> None:
+class ComparePage(CentralView):
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._library = browse, browse.context.library
         self._worker = browse.context.worker(self)
@@ -237,7 +237,7 @@ class ComparePage(MiddleView):
         self.sheet.reached.connect(lambda at: self._scroll.ensureVisible(round(at.x()), round(at.y())))
         self._show(None)
 
-    def show_place(self, place: Place) -> None:
+    def show_state(self, state: BrowseState) -> None:
         self.refresh()
 
     def refresh(self) -> None:
@@ -249,18 +249,18 @@ class ComparePage(MiddleView):
     def save_state(self) -> dict[str, list[str]]:
         return {"sides": self._chosen}
 
-    def restore_state(self, state: dict[str, list[str]]) -> None:
-        self._chosen = [*state.get("sides", ()), "", ""][:2]
+    def restore_state(self, saved: dict[str, list[str]]) -> None:
+        self._chosen = [*saved.get("sides", ()), "", ""][:2]
 
     def shut_down(self) -> None:
         self.sheet.loader.close()
 
     def export(self) -> None:
-        exports, shown = self._browse.exports, self.sheet.contrast
+        exports, shown = self._browse.exports, self.sheet.comparison
         if shown and (out := exports.ask_path(_("Export the comparison"), shown.title, ".pdf")):
 
             def write(_progress: Progress) -> list[SkippedFile]:
-                export_contrast(self._library, shown, out, force=True)
+                export_comparison(self._library, shown, out, force=True)
                 return []
 
             exports.run(write, _("Saved {name}.").format(name=out.name), out)
@@ -295,18 +295,18 @@ class ComparePage(MiddleView):
             self._worker.cancel()
             self._show(None)
             return
-        if self.sheet.contrast is None:
+        if self.sheet.comparison is None:
             self.progress.start(_("Comparing"))
         self._worker.latest(
-            lambda task: contrast(self._library, first, second, task.progress),
+            lambda task: compare_sides(self._library, first, second, task.progress),
             self._show,
             failed=self._fail,
             progress=self.progress.advance,
         )
 
-    def _show(self, found: Contrast | None) -> None:
+    def _show(self, found: SetComparison | None) -> None:
         self.progress.finish()
-        self.sheet.show_contrast(found)
+        self.sheet.show_comparison(found)
         self.export_button.setEnabled(found is not None)
         self.empty.set_message(
             _("Season against season"),
@@ -318,7 +318,7 @@ class ComparePage(MiddleView):
         self._show(None)
         self.empty.set_message(_("These can't be compared yet"), sentence_for(error))
 
-    def _open(self, link: Mark) -> None:
+    def _open(self, link: SheetElement) -> None:
         assert link.photos is not None
         navigator = self._browse.navigator
-        navigator.visit(navigator.place.afresh(filters=Filters(photos=frozenset(link.photos.tolist()))))
+        navigator.visit(navigator.state.reset(filters=Filters(photos=frozenset(link.photos.tolist()))))

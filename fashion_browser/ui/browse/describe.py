@@ -18,7 +18,7 @@ from fashion_browser.library.query import ANY_DATE, Counts, DateRange, Filters
 from fashion_browser.library.records import Board, FolderRecord, KeptAside, PhotoTag
 from fashion_browser.library.sentences.reading import read_words
 from fashion_browser.translation import N_, _
-from fashion_browser.ui.browse.state import FACETS, GRID, Facet, Found, Place
+from fashion_browser.ui.browse.state import FACETS, GRID, BrowseState, Facet, ResultSet
 from fashion_browser.wording import comma_list, label_text, label_title, percent, photo_count, plural
 
 FILTER_FACETS: tuple[Facet, ...] = ("kinds", "tags", "categories", "attributes")
@@ -95,7 +95,7 @@ def filter_rows(
 
 
 @dataclass(frozen=True)
-class Outline:
+class LibraryOverview:
     loaded: bool = False
     photos: int = 0
     skipped: int = 0
@@ -106,35 +106,35 @@ class Outline:
     searches: tuple[SavedSearch, ...] = ()
     folder_rows: tuple[Node, ...] = ()  # Made with the rest, since thousands would hold up the UI thread.
 
-    def board_of(self, place: Place) -> Board | None:
-        return self.boards.get(place.filters.board or -1)
+    def board_of(self, state: BrowseState) -> Board | None:
+        return self.boards.get(state.filters.board or -1)
 
-    def folder_of(self, place: Place) -> FolderRecord | None:
-        return self.folders.get(next(iter(place.filters.folders))) if place.filters.folders else None
+    def folder_of(self, state: BrowseState) -> FolderRecord | None:
+        return self.folders.get(next(iter(state.filters.folders))) if state.filters.folders else None
 
-    def search_of(self, place: Place) -> SavedSearch | None:
+    def search_of(self, state: BrowseState) -> SavedSearch | None:
         return next(
-            (saved for saved in self.searches if place.asking(saved) == replace(place, view=GRID)), None
+            (saved for saved in self.searches if state.from_saved(saved) == replace(state, view=GRID)), None
         )
 
-    def offline_folder(self, place: Place) -> FolderRecord | None:
+    def offline_folder(self, state: BrowseState) -> FolderRecord | None:
         """The one in view, or the library's first if all are offline: only then is it worth a banner."""
         roots = [self.folders[cast(Path, node.key)] for node in self.folder_rows]
-        folders = [shown] if (shown := self.folder_of(place)) else roots
+        folders = [shown] if (shown := self.folder_of(state)) else roots
         return folders[0] if folders and all(folder.offline for folder in folders) else None
 
-    def has_lost(self, place: Place, before: "Outline") -> bool:
+    def has_lost(self, state: BrowseState, before: "LibraryOverview") -> bool:
         """Whether the place's board was deleted, or its folder has moved. A new folder isn't listed yet."""
-        had_folder = before.folder_of(place) or (place.filters.folders and not before.loaded)
-        lost_board = place.filters.board is not None and not self.board_of(place)
-        return lost_board or bool(had_folder and not self.folder_of(place))
+        had_folder = before.folder_of(state) or (state.filters.folders and not before.loaded)
+        lost_board = state.filters.board is not None and not self.board_of(state)
+        return lost_board or bool(had_folder and not self.folder_of(state))
 
 
-def load_outline(library: Library, before: Outline) -> Outline:
+def load_overview(library: Library, before: LibraryOverview) -> LibraryOverview:
     """Folders that are as before keep their very rows, which spares the UI thread comparing thousands."""
     folders = library.folders.tree()
     rows, in_cloud = _folder_rows(folders), len(library.folders.not_downloaded())
-    return Outline(
+    return LibraryOverview(
         loaded=True,
         photos=library.photos.count(),
         skipped=library.photos.skipped_count() - in_cloud,
@@ -176,33 +176,33 @@ _SIMILAR = {
 }
 
 
-def title_of(place: Place, outline: Outline, kind: str | None = None) -> str:
+def title_of(state: BrowseState, overview: LibraryOverview, kind: str | None = None) -> str:
     """`kind` is that of the query's piece."""
-    board = outline.board_of(place)
-    if saved := outline.search_of(place):
+    board = overview.board_of(state)
+    if saved := overview.search_of(state):
         return saved.name
-    if place.photo is not None:
-        whole = _("Similar looks") if place.whole_look else _("Similar garments")
-        focus = place.part or kind
-        title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if place.box else whole
+    if state.photo is not None:
+        whole = _("Similar looks") if state.whole_look else _("Similar garments")
+        focus = state.part or kind
+        title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if state.box else whole
         return (
-            _("{similar}, but “{words}”").format(similar=title, words=place.words) if place.words else title
+            _("{similar}, but “{words}”").format(similar=title, words=state.words) if state.words else title
         )
-    if place.like_board:
-        liked = outline.boards.get(place.like_board)
+    if state.like_board:
+        liked = overview.boards.get(state.like_board)
         return _("Like “{board}”").format(board=liked.name if liked else "")
-    if place.words:
-        return _("“{words}”").format(words=place.words)
-    if place.colour:
-        return _("Garments in this {colour}").format(colour=label_text(place.colour.name))
-    if place.duplicates or board:
+    if state.words:
+        return _("“{words}”").format(words=state.words)
+    if state.colour:
+        return _("Garments in this {colour}").format(colour=label_text(state.colour.name))
+    if state.duplicates or board:
         return board.name if board else _("Duplicates")
-    if place.filters.photos is not None:
+    if state.filters.photos is not None:
         return _("Chosen photos")
-    return comma_list([folder.name or str(folder) for folder in place.filters.folders]) or _("All photos")
+    return comma_list([folder.name or str(folder) for folder in state.filters.folders]) or _("All photos")
 
 
-def count_of(found: Found) -> str:
+def count_of(found: ResultSet) -> str:
     if not (len(found.ids) or found.total):
         return ""
     if found.groups is not None:
@@ -210,31 +210,31 @@ def count_of(found: Found) -> str:
         return plural(
             "{photos} in {count} group", "{photos} in {count} groups", len(found.exact), photos=photos
         )
-    if not found.place.is_search:
+    if not found.state.is_search:
         return photo_count(len(found.ids))
     if found.searched < found.total:
         return _("searched {done:,} of {total:,}").format(done=found.searched, total=found.total)
     return plural("searched {count} photo", "searched {count} photos", found.total)
 
 
-def why_empty(found: Found, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
+def why_empty(found: ResultSet, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
     """A title, and what to do next."""
-    place, filters = found.place, found.place.filters
+    state, filters = found.state, found.state.filters
     if not (has_photos or indexing):
         return _("No photos yet"), _(
             "Add a folder, or drop one here. Your photos are never changed or moved."
         )
     if found.problem:
         return _("Nothing was found"), found.problem
-    if place.is_narrowed:
+    if state.is_filtered:
         return _("No photo passes these filters"), _("Take one of them off to see more.")
-    if place.duplicates:
+    if state.duplicates:
         return _("No duplicates"), _("Exact, resized and recompressed copies would be grouped here.")
     if filters.board is not None and not found.total:
         return _("This board is empty"), _("Go to All photos, and drag some onto the board's name.")
     if indexing:
         return _("Indexing has begun"), _("Photos and results appear here as they come.")
-    if place.is_search:
+    if state.is_search:
         return _("Nothing similar was found"), _("Try another search, or add more photos.")
     return _("No photos in this folder"), _("Photos saved into it will appear here.")
 
@@ -247,44 +247,44 @@ _DATES: dict[DateField, tuple[str, str, str]] = {
 _ROLE_ICONS = {"kind": "t-shirt", "tag": "tag", "words": "quotes"}
 
 
-class Condition(NamedTuple):
+class FilterChip(NamedTuple):
     text: str
-    removed: Place
-    turned: Place | None = None
+    removed: BrowseState
+    inverted: BrowseState | None = None
     icon: str | None = None
     swatch: str | None = None
     excluded: bool = False
 
 
-def conditions_of(place: Place, outline: Outline, counts: Counts) -> Iterator[Condition]:
-    filters = place.filters
-    if place.colour:
-        text = _("like {colour}").format(colour=place.colour.hex)
-        yield Condition(text, place.changed(colour=None), swatch=place.colour.hex)
-    if place.is_search or outline.search_of(place):  # Otherwise the title names them.
+def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) -> Iterator[FilterChip]:
+    filters = state.filters
+    if state.colour:
+        text = _("like {colour}").format(colour=state.colour.hex)
+        yield FilterChip(text, state.changed(colour=None), swatch=state.colour.hex)
+    if state.is_search or overview.search_of(state):  # Otherwise the title names them.
         for folder in filters.folders:
-            yield Condition(folder.name, place.toggled("folders", folder), icon="folder")
-        if board := outline.board_of(place):
-            yield Condition(board.name, place.filtered(board=None), icon="bookmark-simple")
+            yield FilterChip(folder.name, state.toggled("folders", folder), icon="folder")
+        if board := overview.board_of(state):
+            yield FilterChip(board.name, state.filtered(board=None), icon="bookmark-simple")
     if filters.photos is not None:
         text = plural("{count} chosen photo", "{count} chosen photos", len(filters.photos))
-        yield Condition(text, place.filtered(photos=None), icon="selection")
+        yield FilterChip(text, state.filtered(photos=None), icon="selection")
     for facet in FACETS:
         for name in sorted(getattr(filters, facet)):
             swatch = COLOUR_NAMES.get(name) if facet == "colours" else None
-            ways = place.toggled(facet, name), place.turned(facet, name)
-            yield Condition(facet_text(facet, name), *ways, swatch=swatch)
+            ways = state.toggled(facet, name), state.inverted(facet, name)
+            yield FilterChip(facet_text(facet, name), *ways, swatch=swatch)
     for name in sorted(filters.without):
         facet = next((facet for facet in FACETS if name in getattr(counts, facet)), "tags")
         text = _("not {name}").format(name=facet_text(facet, name))
-        yield Condition(text, place.toggled(facet, name), place.turned(facet, name), excluded=True)
+        yield FilterChip(text, state.toggled(facet, name), state.inverted(facet, name), excluded=True)
     if filters.stars:
-        yield Condition(stars_text(filters.stars), place.filtered(stars=0), icon="star-fill")
-    for facet, (between, since, until) in _DATES.items():
-        first, last = getattr(filters, facet)
+        yield FilterChip(stars_text(filters.stars), state.filtered(stars=0), icon="star-fill")
+    for date_field, (between, since, until) in _DATES.items():
+        first, last = getattr(filters, date_field)
         if first or last:
             text = _(between if first and last else since if first else until).format(first=first, last=last)
-            yield Condition(text, place.filtered(**{facet: ANY_DATE}), icon="calendar-blank")
+            yield FilterChip(text, state.filtered(**{date_field: ANY_DATE}), icon="calendar-blank")
 
 
 def date_choices(today: date) -> dict[str, DateRange]:
@@ -299,23 +299,23 @@ def date_choices(today: date) -> dict[str, DateRange]:
     }
 
 
-def suggested_name(place: Place, outline: Outline, counts: Counts) -> str:
-    conditions = [condition.text for condition in conditions_of(place, outline, counts)]
-    return comma_list([*filter(None, [place.words]), *conditions]) or title_of(place, outline)
+def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts) -> str:
+    conditions = [condition.text for condition in filter_chips(state, overview, counts)]
+    return comma_list([*filter(None, [state.words]), *conditions]) or title_of(state, overview)
 
 
-def readings_of(place: Place) -> list[list[Condition]]:
+def phrase_chips(state: BrowseState) -> list[list[FilterChip]]:
     """How the words were read, a list for each garment. Empty where none of them was recognised."""
-    phrases = read_words(place.words)
+    phrases = read_words(state.words)
     if all(phrase.role == "words" and not phrase.excluded for phrase in phrases):
         return []
     garments = defaultdict(list)
     for phrase in phrases:
         garments[phrase.garment].append(
-            Condition(
+            FilterChip(
                 _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text,
-                place.changed(words=phrase.removed),
-                place.changed(words=phrase.turned),
+                state.changed(words=phrase.removed),
+                state.changed(words=phrase.turned),
                 _ROLE_ICONS.get(phrase.role),
                 COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None,
                 phrase.excluded,

@@ -18,9 +18,9 @@ from fashion_browser.imaging.formats import PHOTO_SUFFIXES, has_photo_signature
 from fashion_browser.library.records import Board, PhotoRecord, PieceRecord
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.navigation import Pieces
-from fashion_browser.ui.browse.state import CANVAS, PhotoSource, best_photo, files_of
+from fashion_browser.ui.browse.state import CANVAS, PhotoSource, files_of, load_best_photo
 from fashion_browser.ui.dialogs import reveal
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths
@@ -28,8 +28,8 @@ from fashion_browser.ui.painting import to_qimage
 from fashion_browser.wording import plural
 
 
-class Inbox:
-    def __init__(self, browse: Browse) -> None:
+class InboxActions:
+    def __init__(self, browse: BrowseContext) -> None:
         self._browse, self._library, commands = browse, browse.context.library, browse.commands
         self._addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
         keep = commands.on(self._unkept, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray")
@@ -44,16 +44,16 @@ class Inbox:
         def keep() -> None:
             self._library.boards.add(board.id, [*map(self._keep, pictures)])
 
-        said = plural(
+        message = plural(
             "Added {count} photo to “{board}”.",
             "Added {count} photos to “{board}”.",
             len(pictures),
             board=board.name,
         )
-        self._browse.edits.apply(keep, said, lambda _result: self._browse.files_changed.emit())
+        self._browse.edits.apply(keep, message, lambda _result: self._browse.files_changed.emit())
 
     def _unkept(self) -> Path | bytes | None:
-        source, decoded = self._browse.navigator.place.photo, self._browse.photo.decoded
+        source, decoded = self._browse.navigator.state.photo, self._browse.photo.decoded
         return None if isinstance(source, int) or decoded is None or decoded.record else source
 
     def _keep(self, picture: Path | bytes) -> int:
@@ -69,20 +69,20 @@ class Inbox:
         def kept(record: PhotoRecord) -> None:
             browse = self._browse
             browse.files_changed.emit()
-            if browse.navigator.place.photo == picture:
-                browse.navigator.amend(photo=record.id)
-            said = _("Kept as {name} in “{folder}”.").format(
+            if browse.navigator.state.photo == picture:
+                browse.navigator.replace_with(photo=record.id)
+            message = _("Kept as {name} in “{folder}”.").format(
                 name=record.path.name, folder=record.path.parent.name
             )
-            browse.context.notify(said, (_("Show"), partial(reveal, record.path)))
+            browse.context.notify(message, (_("Show"), partial(reveal, record.path)))
 
         self._browse.edits.apply(lambda: self._library.photos.record(self._keep(picture)), then=kept)
 
     def _choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self._browse.page, _("Choose the inbox's folder")):
-            said = _("Pictures that you keep now go into “{folder}”.").format(folder=folder.name)
+            message = _("Pictures that you keep now go into “{folder}”.").format(folder=folder.name)
             choose = partial(self._library.inbox.choose_folder, folder)
-            self._browse.edits.apply(choose, then=lambda _result: self._browse.context.notify(said))
+            self._browse.edits.apply(choose, then=lambda _result: self._browse.context.notify(message))
 
 
 IDS_FORMAT = "application/x-fashion-browser-photos"
@@ -153,12 +153,12 @@ _ONLY_A_LINK = N_(
 _NOTHING_COPIED = N_("There is no picture on the clipboard; copy a photo or its file first.")
 
 
-class Intake:
+class IncomingPhotos:
     def __init__(
-        self, browse: Browse, add_folder: Callable[[Path], object], choose_folder: Callable[[], object]
+        self, browse: BrowseContext, add_folder: Callable[[Path], object], choose_folder: Callable[[], object]
     ) -> None:
         self._context, self._navigator, self._parent = browse.context, browse.navigator, browse.page
-        self._browse, self._add_folder, self._inbox = browse, add_folder, Inbox(browse)
+        self._browse, self._add_folder, self._inbox = browse, add_folder, InboxActions(browse)
         self._worker = browse.context.worker(browse.page)
         commands, keys = browse.commands, QKeySequence.StandardKey
         commands.add(
@@ -174,8 +174,8 @@ class Intake:
 
     def take(self, mime: QMimeData, board: Board | None = None) -> None:
         """Searches with it. On a board, or while a board's canvas shows, it is kept there instead."""
-        if board is None and self._browse.views.shown_at(self._navigator.place).name == CANVAS:
-            board = self._browse.outline.board
+        if board is None and self._browse.views.shown_at(self._navigator.state).name == CANVAS:
+            board = self._browse.overview.board
         use = partial(self._use, board, web_address(mime))
         if paths := dropped_paths(mime):
             self.open(paths, use)
@@ -213,16 +213,16 @@ class Intake:
             return
         self._navigator.search_photo(first)
         if isinstance(first, Path) and len(pictures) > 1:
-            said = _("Searching with {name}. To add photos to the library, drop their folder.")
-            self._context.notify(said.format(name=first.name))
+            message = _("Searching with {name}. To add photos to the library, drop their folder.")
+            self._context.notify(message.format(name=first.name))
 
 
 _COPIED_SIDE = 2000
 _DRAGGED_HEIGHT = 96
 
 
-class Sharing:
-    def __init__(self, browse: Browse, grid: ThumbnailGrid) -> None:
+class OutgoingPhotos:
+    def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:
         self._browse, self._context, self._library = browse, browse.context, browse.context.library
         self._grid = grid
         self._worker = browse.context.worker(grid)
@@ -241,7 +241,7 @@ class Sharing:
         sources = self._browse.selection.ids[:MOST_FILES].tolist() or [source]
 
         def fetch() -> tuple[list[Path], QImage | None]:
-            single = best_photo(self._library, sources[0], _COPIED_SIDE) if len(sources) == 1 else None
+            single = load_best_photo(self._library, sources[0], _COPIED_SIDE) if len(sources) == 1 else None
             return files_of(self._library, sources), to_qimage(single.image) if single else None
 
         self._worker.latest(lambda _task: fetch(), lambda fetched: self._put_on_clipboard(*fetched))

@@ -15,9 +15,9 @@ from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.open_photo import OpenPhotoView
-from fashion_browser.ui.browse.state import GRID, PhotoSource, best_photo, files_of
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
+from fashion_browser.ui.browse.state import GRID, PhotoSource, files_of, load_best_photo
 from fashion_browser.ui.grid.view import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL, ThumbnailGrid
 from fashion_browser.ui.widgets import ElidedLabel, IconLabel, action_button, container, named, row
 from fashion_browser.wording import plural
@@ -25,10 +25,12 @@ from fashion_browser.wording import plural
 _SHEETS = {".pdf": N_("Contact sheet as PDF…"), ".png": N_("Contact sheet as PNG…"), ".csv": N_("CSV sheet…")}
 
 
-class Exporting:
+class ExportActions:
     """An overlay has the piece, landmarks and opacity that `view` shows."""
 
-    def __init__(self, browse: Browse, listed: Callable[[], np.ndarray], view: OpenPhotoView) -> None:
+    def __init__(
+        self, browse: BrowseContext, listed: Callable[[], np.ndarray], view: AnalysedPhotoView
+    ) -> None:
         self._browse, self._library, self._exports = browse, browse.context.library, browse.exports
         self._listed, self._view = listed, view
         commands, on = browse.commands, browse.commands.on
@@ -57,7 +59,8 @@ class Exporting:
         def write(_progress: Progress) -> list[SkippedFile]:
             shown, find = files_of(self._library, [source]), self._library.photos.find
             picture = draw(
-                best_photo(self._library, source, OVERLAY_SIDE), analysis or self._library.analyze(source)
+                load_best_photo(self._library, source, OVERLAY_SIDE),
+                analysis or self._library.analyze(source),
             )
             with output_file(out, force=True, is_original=lambda path: path in shown or find(path)) as draft:
                 picture.save(draft)
@@ -80,8 +83,8 @@ class Exporting:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))
         if folder := dialogs.choose_folder(self._browse.page, question):
             write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
-            said = _("Copied the photos to {folder}.").format(folder=folder.name)
-            self._exports.run(lambda progress: write(progress=progress), said, folder)
+            message = _("Copied the photos to {folder}.").format(folder=folder.name)
+            self._exports.run(lambda progress: write(progress=progress), message, folder)
 
     def _sidecars(self, ids: np.ndarray) -> None:
         title = plural(
@@ -101,7 +104,7 @@ _ICON_BUTTON = 32
 
 
 class Footer(QWidget):
-    def __init__(self, browse: Browse, grid: ThumbnailGrid) -> None:
+    def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:
         super().__init__()
         self._browse, self._grid = browse, grid
         self._buttons = [action_button(action) for action in browse.commands.entries("footer") if action]
@@ -127,7 +130,7 @@ class Footer(QWidget):
     def _follow(self) -> None:
         """A button shows while it applies and photos are selected."""
         count = len(self._browse.selection.ids)
-        in_grid = self._browse.views.shown_at(self._browse.navigator.place).name == GRID
+        in_grid = self._browse.views.shown_at(self._browse.navigator.state).name == GRID
         if count:
             self.status.setText(_("{count:,} selected").format(count=count))
         else:

@@ -14,10 +14,10 @@ from fashion_browser.library.sentences.reading import LONGEST_SEARCH
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.actions import Commands
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.describe import Condition, conditions_of, count_of, readings_of
-from fashion_browser.ui.browse.navigation import Navigator, View
-from fashion_browser.ui.browse.state import GRID, Found
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.describe import FilterChip, count_of, filter_chips, phrase_chips
+from fashion_browser.ui.browse.navigation import Navigator, ViewSpec
+from fashion_browser.ui.browse.state import GRID, ResultSet
 from fashion_browser.ui.widgets import (
     Chip,
     ElidedLabel,
@@ -35,20 +35,20 @@ from fashion_browser.ui.widgets import (
 from fashion_browser.wording import label_title
 
 
-def condition_chip(navigator: Navigator, condition: Condition) -> Chip:
+def make_chip(navigator: Navigator, condition: FilterChip) -> Chip:
     """A click turns it round, where that means anything, and its cross removes it."""
     turn = (
         _("Click to ask for these instead.") if condition.excluded else _("Click to leave these out instead.")
     )
     return Chip(
         condition.text,
-        partial(navigator.visit, condition.turned or condition.removed),
+        partial(navigator.visit, condition.inverted or condition.removed),
         icon=condition.icon,
         swatch=condition.swatch,
         strong=not condition.excluded,
         excluded=condition.excluded,
         remove=partial(navigator.visit, condition.removed),
-        hint=turn if condition.turned else _("Remove"),
+        hint=turn if condition.inverted else _("Remove"),
     )
 
 
@@ -66,10 +66,10 @@ _SORTS: dict[Sort, str] = {
 
 
 class Heading(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._navigator = browse, browse.navigator
-        self._conditions: list[Condition] = []
+        self._conditions: list[FilterChip] = []
         self.title, self.count = ElidedLabel(role="heading"), Label(role="muted")
         self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), _("Sort by"))
         self._sort.setMenu(self._sort_menu())
@@ -85,48 +85,50 @@ class Heading(QWidget):
         line.setFixedHeight(self._sort.sizeHint().height())
         self.setLayout(column(line, self._filters, spacing=4))
         browse.commands.updated.connect(self._follow)
-        browse.outline.counted.connect(self._follow)
+        browse.overview.counted.connect(self._follow)
 
-    def show_found(self, found: Found) -> None:
+    def show_found(self, found: ResultSet) -> None:
         self.count.setText(count_of(found))
 
     def _sort_menu(self) -> QMenu:
         commands, navigator = self._browse.commands, self._navigator
 
         def choice(sort: Sort) -> QAction:
-            action = commands.always(_(_SORTS[sort]), partial(navigator.amend, sort=sort))
-            return commands.ticked(action, lambda: navigator.place.sort == sort)
+            action = commands.always(_(_SORTS[sort]), partial(navigator.replace_with, sort=sort))
+            return commands.ticked(action, lambda: navigator.state.sort == sort)
 
         menu = commands.submenu(self._can_sort, _("Sort by"), "sort-ascending", [*map(choice, _SORTS)])
-        fold = commands.always(_("Fold duplicates"), lambda: navigator.amend(fold=not navigator.place.fold))
-        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, lambda: navigator.place.fold))
+        fold = commands.always(
+            _("Fold duplicates"), lambda: navigator.replace_with(fold=not navigator.state.fold)
+        )
+        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, lambda: navigator.state.fold))
         return menu
 
-    def _switch(self, view: View) -> QToolButton:
+    def _switch(self, view: ViewSpec) -> QToolButton:
         switch = icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
         switch.setCheckable(True)
         switch.clicked.connect(self._follow)  # A click on the one in view leaves it ticked.
         return switch
 
     def _can_sort(self) -> bool:
-        place = self._navigator.place
-        return not (place.is_search or place.duplicates) and self._browse.views.shown_at(place).name == GRID
+        state = self._navigator.state
+        return not (state.is_search or state.duplicates) and self._browse.views.shown_at(state).name == GRID
 
     def _follow(self) -> None:
-        place, outline, views = self._navigator.place, self._browse.outline, self._browse.views
+        state, overview, views = self._navigator.state, self._browse.overview, self._browse.views
         self.title.setText(self._browse.title)
         self._sort.setVisible(self._can_sort())
-        self._sort.setText(_("Board order") if place.in_board_order else _(_SORTS[place.sort]))
+        self._sort.setText(_("Board order") if state.in_board_order else _(_SORTS[state.sort]))
         for tool in self.tools:
             tool.setVisible(tool.isEnabled())
-        offered = [name for name in self.switches if views[name].applies(place)]
+        offered = [name for name in self.switches if views[name].applies(state)]
         for name, switch in self.switches.items():
             switch.setVisible(name in offered and len(offered) > 1)
-            switch.setChecked(name == views.shown_at(place).name)
-        if (conditions := [*conditions_of(place, outline.latest, outline.counts)]) != self._conditions:
+            switch.setChecked(name == views.shown_at(state).name)
+        if (conditions := [*filter_chips(state, overview.latest, overview.counts)]) != self._conditions:
             self._conditions = conditions
             self._flow.clear()
-            self.chips = [condition_chip(self._navigator, condition) for condition in conditions]
+            self.chips = [make_chip(self._navigator, condition) for condition in conditions]
             for chip in self.chips:
                 self._flow.addWidget(chip)
             if len(self.chips) > 1:
@@ -135,21 +137,23 @@ class Heading(QWidget):
 
 
 class OfflineBanner(QWidget):
-    def __init__(self, browse: Browse, locate: Callable[[FolderRecord], object]) -> None:
+    def __init__(self, browse: BrowseContext, locate: Callable[[FolderRecord], object]) -> None:
         super().__init__()
-        self._outline = outline = browse.outline
+        self._overview = overview = browse.overview
         self.text = ElidedLabel()
-        self.locate = button(_("Locate folder…"), lambda: (f := outline.offline_folder) and locate(f), "link")
+        self.locate = button(
+            _("Locate folder…"), lambda: (f := overview.offline_folder) and locate(f), "link"
+        )
         layout = row(IconLabel("link-break", 16), self.text, None, self.locate)
         layout.setContentsMargins(10, 4, 8, 4)
         self.setLayout(layout)
         theme.set_role(self, "banner")
         self.hide()
         browse.navigator.changed.connect(self._follow)
-        outline.changed.connect(self._follow)
+        overview.changed.connect(self._follow)
 
     def _follow(self) -> None:
-        if folder := self._outline.offline_folder:
+        if folder := self._overview.offline_folder:
             text = _("“{folder}” is offline. Plug in its drive, or say where it has moved.")
             self.text.setText(text.format(folder=folder.root.name))
         self.setVisible(folder is not None)
@@ -175,7 +179,7 @@ class SearchBox(QLineEdit):
 
 
 class SearchBar(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
         navigator = browse.navigator
@@ -229,16 +233,16 @@ class SearchBar(QWidget):
         navigator = self._navigator
         commands.add(
             "view/places",
-            commands.when(lambda: navigator.trail.behind, _("Back"), navigator.back, "Alt+Left"),
-            commands.when(lambda: navigator.trail.ahead, _("Forward"), navigator.forward, "Alt+Right"),
+            commands.when(lambda: navigator.history.earlier, _("Back"), navigator.back, "Alt+Left"),
+            commands.when(lambda: navigator.history.later, _("Forward"), navigator.forward, "Alt+Right"),
         )
         words = commands.always(_("By words"), self.start_typing, QKeySequence.StandardKey.Find)
-        end = commands.when(lambda: navigator.place.is_search, _("End the search"), navigator.end_search)
+        end = commands.when(lambda: navigator.state.is_search, _("End the search"), navigator.end_search)
         commands.add("search/ask", words, self.colour_menu.menuAction())
         commands.add("search/filters", end)
 
     def _pick_colour(self) -> None:
-        last = self._navigator.place.colour
+        last = self._navigator.state.colour
         picked = QColorDialog.getColor(QColor(last.hex if last else "white"), self, _("Search by colour"))
         if picked.isValid():
             self.search_colour(picked.name())
@@ -247,25 +251,25 @@ class SearchBar(QWidget):
         self._typing.stop()
         words = self.box.text().strip()
         # One step for Back, however many pauses the typing had.
-        step = self._navigator.amend if words and self._navigator.place.words else self._navigator.go
+        step = self._navigator.replace_with if words and self._navigator.state.words else self._navigator.go
         step(words=words)
 
     def _follow(self) -> None:
-        navigator, place = self._navigator, self._navigator.place
-        self.back.setEnabled(bool(navigator.trail.behind))
-        self.forward.setEnabled(bool(navigator.trail.ahead))
-        if self.box.text().strip() != place.words:
+        navigator, state = self._navigator, self._navigator.state
+        self.back.setEnabled(bool(navigator.history.earlier))
+        self.forward.setEnabled(bool(navigator.history.later))
+        if self.box.text().strip() != state.words:
             self._typing.stop()
-            self.box.setText(place.words)
-        self._show_reading(readings_of(place))
+            self.box.setText(state.words)
+        self._show_reading(phrase_chips(state))
         if not self._context.model.has_text:
             self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
-        elif place.photo is not None:
+        elif state.photo is not None:
             self.box.setPlaceholderText(_("This, but… (such as “in denim”)"))
         else:
             self.box.setPlaceholderText(_("Describe a garment, or type a file or folder name"))
 
-    def _show_reading(self, garments: list[list[Condition]]) -> None:
+    def _show_reading(self, garments: list[list[FilterChip]]) -> None:
         if any(chip.hasFocus() for chip in self.chips):
             self.box.setFocus()
         self._flow.clear()
@@ -276,7 +280,7 @@ class SearchBar(QWidget):
                 plus.setFixedHeight(self.chips[0].sizeHint().height())
                 self._flow.addWidget(plus)
             for condition in conditions:
-                self.chips.append(condition_chip(self._navigator, condition))
+                self.chips.append(make_chip(self._navigator, condition))
                 self._flow.addWidget(self.chips[-1])
         self._reading.setVisible(bool(garments))
 

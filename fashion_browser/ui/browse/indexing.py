@@ -22,7 +22,7 @@ from fashion_browser.library.records import (
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.dialogs import show_errors
 from fashion_browser.ui.widgets import ProgressStrip, button, row
 from fashion_browser.wording import describe_duration, describe_size, listed, plural
@@ -36,7 +36,7 @@ _STAGES = {
 }
 
 
-class Indexing(QWidget):
+class IndexingBar(QWidget):
     """Shows while there is work."""
 
     photos_changed = Signal()
@@ -45,7 +45,7 @@ class Indexing(QWidget):
     _report_came = Signal(object, int)
     _change_came = Signal()
 
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._context = context = browse.context
         self._worker = context.worker(self)
@@ -69,7 +69,7 @@ class Indexing(QWidget):
         )
         navigator, commands = browse.navigator, browse.commands
         navigator.changed.connect(
-            lambda: self.indexer.prefer(next(iter(navigator.place.filters.folders), None))
+            lambda: self.indexer.prefer(next(iter(navigator.state.filters.folders), None))
         )
         self.activity_changed.connect(commands.update)
         browse.files_changed.connect(self.indexer.refresh)
@@ -158,28 +158,28 @@ class Indexing(QWidget):
         self._awaited = None
         self._show()
         new, left_out = report.added + report.changed, len(report.failed) + len(report.skipped)
-        said = (
+        message = (
             plural("Indexed {count} photo.", "Indexed {count} photos.", new)
             if new
             else _("No new photos were found.")
         )
         if left_out:
             skipped = plural("Skipped {count} file.", "Skipped {count} files.", left_out)
-            self._context.notify(f"{said} {skipped}", (_("See why"), self.show_skipped))
+            self._context.notify(f"{message} {skipped}", (_("See why"), self.show_skipped))
         elif new or not self._context.model.needs_download:
-            self._context.notify(said)
+            self._context.notify(message)
 
 
 # Fewer photos take a minute or two and a few megabytes, which is not worth a question.
 _ASK_FROM = 300
 
 
-class Folders(ProgressStrip):
+class FolderBar(ProgressStrip):
     """Shows while it counts the photos of a new folder."""
 
-    def __init__(self, browse: Browse, indexing: Indexing) -> None:
+    def __init__(self, browse: BrowseContext, indexing: IndexingBar) -> None:
         super().__init__()
-        context, commands, outline = browse.context, browse.commands, browse.outline
+        context, commands, overview = browse.context, browse.commands, browse.overview
         self._browse, self._context, self._library, self._indexing = (
             browse,
             context,
@@ -192,8 +192,8 @@ class Folders(ProgressStrip):
         self.cancelled.connect(self._give_up)
         commands.add(
             "file/folders folder-row",
-            commands.on(lambda: outline.folder or outline.offline_folder, _("Locate folder…"), self.locate),
-            commands.on(lambda: outline.folder, _("Remove folder from the library…"), self.remove),
+            commands.on(lambda: overview.folder or overview.offline_folder, _("Locate folder…"), self.locate),
+            commands.on(lambda: overview.folder, _("Remove folder from the library…"), self.remove),
         )
 
     def choose(self) -> None:
@@ -255,8 +255,8 @@ class Folders(ProgressStrip):
         if not ask or dialogs.confirm(self.window(), title, text, _("Add folder")):
             self._indexing.add(folder)
             # The only folder needs no filter, which would go on to hide those added later from searches.
-            shown = Filters(folders=frozenset({folder} if self._browse.outline.latest.photos else ()))
-            self._browse.navigator.visit(self._browse.navigator.place.afresh(filters=shown))
+            shown = Filters(folders=frozenset({folder} if self._browse.overview.latest.photos else ()))
+            self._browse.navigator.visit(self._browse.navigator.state.reset(filters=shown))
             if needs_backbone:
                 self._context.report(BackboneMissingError())
             elif estimate.to_analyse and not ask:
@@ -279,10 +279,10 @@ class Folders(ProgressStrip):
         self.finish()
 
 
-class Upkeep(ProgressStrip):
+class MaintenanceBar(ProgressStrip):
     """Shows while either runs."""
 
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._library, commands = browse, browse.context.library, browse.commands
         self._worker = browse.context.worker(self)
@@ -291,7 +291,7 @@ class Upkeep(ProgressStrip):
         self.cancelled.connect(self._end)
         self.cancelled.connect(browse.files_changed)
         self.download_action = commands.when(
-            lambda: self.isHidden() and browse.outline.latest.not_downloaded,
+            lambda: self.isHidden() and browse.overview.latest.not_downloaded,
             _("Download the cloud's photos…"),
             self._offer_download,
         )
@@ -369,18 +369,18 @@ class Throttle(QTimer):
     def __init__(self, parent: QObject, refresh: Callable[[], object], busy: Callable[[], bool]) -> None:
         super().__init__(parent, singleShot=True, interval=_PAUSE_MILLISECONDS)
         self._refresh, self._busy = refresh, busy
-        self._behind = False
+        self._pending = False
         self.timeout.connect(self._catch_up)
 
     def ask(self) -> None:
-        self._behind = True
+        self._pending = True
         if not self.isActive():
             self._catch_up()
 
     def _catch_up(self) -> None:
-        if not self._behind:
+        if not self._pending:
             return
         self.start()
         if not self._busy():
-            self._behind = False
+            self._pending = False
             self._refresh()

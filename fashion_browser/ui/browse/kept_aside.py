@@ -11,7 +11,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.records import KeptAside
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -20,7 +20,7 @@ from fashion_browser.wording import comma_list, label_text, listed
 
 
 class KeptAsideBanner(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse = browse
         self.text = Label(wrap=True)
@@ -29,12 +29,12 @@ class KeptAsideBanner(QWidget):
         theme.set_role(self, "banner")
         self.hide()
         browse.photo.changed.connect(self._follow)
-        browse.outline.changed.connect(self._follow)
+        browse.overview.changed.connect(self._follow)
 
     def _kept(self) -> list[KeptAside]:
         decoded = self._browse.photo.decoded
         photo = decoded.record.id if decoded and decoded.record else None
-        return [kept for kept in self._browse.outline.latest.kept_aside if kept.photo == photo][:1]
+        return [kept for kept in self._browse.overview.latest.kept_aside if kept.photo == photo][:1]
 
     def _follow(self) -> None:
         for kept in (found := self._kept()):
@@ -77,7 +77,7 @@ class _Pairs(GridSource):
 
 
 class KeptAsideDialog(Dialog):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         title = _("Tags kept aside")
         text = _(
             "These files now show something else. The picture that you tagged is on the left, "
@@ -100,7 +100,7 @@ class KeptAsideDialog(Dialog):
         self.resize(780, 520)
         self._kept: Sequence[KeptAside] = ()
         self.finished.connect(grid.shut_down)
-        browse.outline.changed.connect(self._follow)
+        browse.overview.changed.connect(self._follow)
         self._follow()
 
     def _selected(self) -> list[KeptAside]:
@@ -111,7 +111,7 @@ class KeptAsideDialog(Dialog):
         self._browse.edits.apply(partial(self._browse.context.library.kept_aside.dismiss, *formers))
 
     def _follow(self) -> None:
-        if not (kept := self._browse.outline.latest.kept_aside):
+        if not (kept := self._browse.overview.latest.kept_aside):
             self.accept()
         elif kept != self._kept:
             self._kept = kept

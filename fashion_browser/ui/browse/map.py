@@ -21,14 +21,14 @@ from fashion_browser.desk.map import (
     spacing,
     spread_out,
 )
-from fashion_browser.desk.pieces import ref_of_piece, shown_of
+from fashion_browser.desk.pieces import photos_or_pieces_at, piece_ref_of
 from fashion_browser.library.query import Filters
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.navigation import MiddleView
-from fashion_browser.ui.browse.piece_images import ShownSource
-from fashion_browser.ui.browse.state import GRID, Place
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.navigation import CentralView
+from fashion_browser.ui.browse.piece_images import PieceSource
+from fashion_browser.ui.browse.state import GRID, BrowseState
 from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted
@@ -295,8 +295,8 @@ _COLOURINGS: dict[ColourBy, str] = {
 }
 
 
-class MapPage(MiddleView):
-    def __init__(self, browse: Browse) -> None:
+class MapPage(CentralView):
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._library = browse, browse.context.library
         self._mapper, self._painter = browse.context.worker(self), browse.context.worker(self)
@@ -324,9 +324,9 @@ class MapPage(MiddleView):
         self.view.lassoed.connect(self._select)
         self.view.activated.connect(self._search)
 
-    def show_place(self, place: Place) -> None:
+    def show_state(self, state: BrowseState) -> None:
         self.view.set_selected(np.zeros(0, int))
-        self._lay_out(place.filters)
+        self._lay_out(state.filters)
 
     def refresh(self) -> None:
         """A layout in hand is finished first, or none would be while photos keep arriving."""
@@ -337,13 +337,13 @@ class MapPage(MiddleView):
     def arrange_again(self) -> None:
         self._mapper.queue(lambda _task: forget_layout(self._library))
         self._filters = None
-        self._lay_out(self._browse.navigator.place.filters)
+        self._lay_out(self._browse.navigator.state.filters)
 
     def save_state(self) -> dict[str, Any]:
         return {"colour_by": self.colour_by.currentData()}
 
-    def restore_state(self, state: dict[str, Any]) -> None:
-        choose(self.colour_by, by if (by := state.get("colour_by")) in _COLOURINGS else None)
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
 
     def shut_down(self) -> None:
         self.view.shut_down()
@@ -371,8 +371,8 @@ class MapPage(MiddleView):
         before, self.map, table = self.map, found, found.table
         keep_view = keep_view and bool(before and len(before.table))
         selected = before.table.keys[self.view.selected] if before and keep_view else np.zeros(0)
-        source = ShownSource(
-            self._library, len(table), lambda row: shown_of(table, np.array([row]))[0], table.keys
+        source = PieceSource(
+            self._library, len(table), lambda row: photos_or_pieces_at(table, np.array([row]))[0], table.keys
         )
         self.view.set_points(found.places, source, keep_view=keep_view)
         self.view.set_groups(*colouring)
@@ -381,7 +381,7 @@ class MapPage(MiddleView):
         self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
         self._middle.setCurrentWidget(self.view if len(table) else self._empty)
         if self._stale:
-            self._lay_out(self._browse.navigator.place.filters)
+            self._lay_out(self._browse.navigator.state.filters)
 
     def _fail(self, error: Exception) -> None:
         self.progress.finish()
@@ -414,6 +414,6 @@ class MapPage(MiddleView):
         self._painter.queue(
             lambda _task: table.records(np.array([row]))[0],
             lambda piece: self._browse.navigator.search_photo(
-                int(table.photos[row]), piece=ref_of_piece(piece)
+                int(table.photos[row]), piece=piece_ref_of(piece)
             ),
         )

@@ -12,12 +12,12 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from fashion_browser.desk.pieces import Shown
+from fashion_browser.desk.pieces import PhotoOrPiece
 from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.query import NO_FILTERS, Counts
 from fashion_browser.library.records import Board, FolderRecord, PieceRecord, PieceRef
-from fashion_browser.ui.browse.describe import Outline, load_outline
-from fashion_browser.ui.browse.state import GRID, NO_IDS, Facet, PhotoSource, Place, Trail
+from fashion_browser.ui.browse.describe import LibraryOverview, load_overview
+from fashion_browser.ui.browse.state import GRID, NO_IDS, BrowseState, Facet, NavigationHistory, PhotoSource
 from fashion_browser.ui.page import AppContext
 
 
@@ -27,44 +27,44 @@ class Navigator(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.trail = Trail()
+        self.history = NavigationHistory()
 
     @property
-    def place(self) -> Place:
-        return self.trail.place
+    def state(self) -> BrowseState:
+        return self.history.state
 
-    def visit(self, place: Place) -> None:
-        if place != self.place:
-            self._move(partial(self.trail.visit, place))
+    def visit(self, state: BrowseState) -> None:
+        if state != self.state:
+            self._move(partial(self.history.visit, state))
 
     def go(self, **changes: Any) -> None:
-        self.visit(self.place.changed(**changes))
+        self.visit(self.state.changed(**changes))
 
-    def amend(self, **changes: Any) -> None:
+    def replace_with(self, **changes: Any) -> None:
         """A change too small to be a step for Back."""
-        if (place := self.place.changed(**changes)) != self.place:
-            self.jump(place)
+        if (state := self.state.changed(**changes)) != self.state:
+            self.jump(state)
 
-    def jump(self, place: Place, top_row: int = 0) -> None:
-        self._move(partial(self.trail.jump, place, top_row))
+    def jump(self, state: BrowseState, top_row: int = 0) -> None:
+        self._move(partial(self.history.jump, state, top_row))
 
     def back(self) -> None:
-        if self.trail.behind:
-            self._move(self.trail.back)
+        if self.history.earlier:
+            self._move(self.history.back)
 
     def forward(self) -> None:
-        if self.trail.ahead:
-            self._move(self.trail.forward)
+        if self.history.later:
+            self._move(self.history.forward)
 
-    def give_up_photo(self) -> None:
-        self._move(self.trail.give_up_photo)
+    def abandon_photo(self) -> None:
+        self._move(self.history.abandon_photo)
 
     def search_photo(self, photo: PhotoSource, **focus: Any) -> None:
-        self.visit(self.place.searching(photo, **focus))
+        self.visit(self.state.with_photo(photo, **focus))
 
     def end_search(self) -> None:
-        if self.place.is_search:
-            self.visit(self.place.without_search())
+        if self.state.is_search:
+            self.visit(self.state.without_search())
 
     def clear_filters(self) -> None:
         self.go(filters=NO_FILTERS)
@@ -72,17 +72,17 @@ class Navigator(QObject):
     def pick(self, facet: Facet, name: str) -> None:
         """For a click on a filter, which excludes it while Alt is held."""
         alt = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.AltModifier
-        self.visit((self.place.turned if alt else self.place.toggled)(facet, name))
+        self.visit((self.state.inverted if alt else self.state.toggled)(facet, name))
 
     def _move(self, step: Callable[[], None]) -> None:
-        before = self.place
+        before = self.state
         step()
         self.changed.emit()
-        if self.place.filters != before.filters:
+        if self.state.filters != before.filters:
             self.filters_changed.emit()
 
 
-class LiveOutline(QObject):
+class LiveOverview(QObject):
     changed = Signal()
     counted = Signal()
 
@@ -90,7 +90,7 @@ class LiveOutline(QObject):
         super().__init__(parent)
         self._library, self._navigator = context.library, navigator
         self._worker, self._counter = context.worker(self), context.worker(self)
-        self.latest = Outline()
+        self.latest = LibraryOverview()
         self.counts = Counts(0, {}, {}, {}, {}, {})  # Under the filters in force.
         navigator.filters_changed.connect(self._count)
 
@@ -109,45 +109,45 @@ class LiveOutline(QObject):
     @property
     def board(self) -> Board | None:
         """The one in view."""
-        return self.latest.board_of(self._navigator.place)
+        return self.latest.board_of(self._navigator.state)
 
     @property
     def folder(self) -> FolderRecord | None:
         """The one in view."""
-        return self.latest.folder_of(self._navigator.place)
+        return self.latest.folder_of(self._navigator.state)
 
     @property
     def search(self) -> SavedSearch | None:
         """The one in view."""
-        return self.latest.search_of(self._navigator.place)
+        return self.latest.search_of(self._navigator.state)
 
     @property
     def offline_folder(self) -> FolderRecord | None:
-        return self.latest.offline_folder(self._navigator.place)
+        return self.latest.offline_folder(self._navigator.state)
 
     def refresh(self) -> None:
-        self._worker.latest(lambda _task: load_outline(self._library, self.latest), self._take)
+        self._worker.latest(lambda _task: load_overview(self._library, self.latest), self._take)
         self._count()
 
     def _count(self) -> None:
-        filters = self._navigator.place.filters
+        filters = self._navigator.state.filters
         self._counter.latest(lambda _task: self._library.photos.counts(filters), self._take_counts)
 
     def _take_counts(self, counts: Counts) -> None:
         self.counts = counts
         self.counted.emit()
 
-    def _take(self, outline: Outline) -> None:
-        before, self.latest = self.latest, outline
-        if outline.has_lost(self._navigator.place, before):
-            self._navigator.amend(filters=NO_FILTERS)
+    def _take(self, overview: LibraryOverview) -> None:
+        before, self.latest = self.latest, overview
+        if overview.has_lost(self._navigator.state, before):
+            self._navigator.replace_with(filters=NO_FILTERS)
         self.changed.emit()
 
 
 Pieces = Sequence[PieceRecord | None]  # One for each photo, with None for a whole one; or none at all.
 
 
-class Selection(QObject):
+class PhotoSelection(QObject):
     changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
@@ -169,14 +169,14 @@ class Selection(QObject):
             self.changed.emit()
 
 
-def as_shown(ids: np.ndarray, pieces: Pieces) -> list[Shown]:
+def photos_or_pieces(ids: np.ndarray, pieces: Pieces) -> list[PhotoOrPiece]:
     return [piece or photo for photo, piece in zip_longest(ids.tolist(), pieces)]
 
 
-class MiddleView(QWidget):
+class CentralView(QWidget):
     """Every method is optional."""
 
-    def show_place(self, place: Place) -> None:
+    def show_state(self, state: BrowseState) -> None:
         """Called as it comes into view, and whenever the place changes while it is in view."""
 
     def refresh(self) -> None:
@@ -185,7 +185,7 @@ class MiddleView(QWidget):
     def save_state(self) -> dict[str, Any]:
         return {}
 
-    def restore_state(self, state: dict[str, Any]) -> None:
+    def restore_state(self, saved: dict[str, Any]) -> None:
         """Called once, before it shows. Any key may be missing."""
 
     def shut_down(self) -> None:
@@ -193,22 +193,22 @@ class MiddleView(QWidget):
 
 
 @dataclass(frozen=True)
-class View:
+class ViewSpec:
     name: str  # As in `Place.view`.
     title: str
     icon: str
-    build: Callable[[], MiddleView]  # Called when it is first shown.
-    applies: Callable[[Place], object] = lambda place: not place.is_search
+    build: Callable[[], CentralView]  # Called when it is first shown.
+    applies: Callable[[BrowseState], object] = lambda state: not state.is_search
     switch: bool = False  # Another way to show the place's photos, under the same search box and heading.
     sidebar: bool = False  # Has a row there.
     listed: bool = True  # Has an entry in the View menu.
     wide: bool = False  # Takes the right-hand panel's room too.
 
 
-class Views(dict[str, View]):
-    def add(self, view: View) -> None:
+class ViewRegistry(dict[str, ViewSpec]):
+    def add(self, view: ViewSpec) -> None:
         self[view.name] = view
 
-    def shown_at(self, place: Place) -> View:
-        view = self.get(place.view)
-        return view if view and view.applies(place) else self[GRID]
+    def shown_at(self, state: BrowseState) -> ViewSpec:
+        view = self.get(state.view)
+        return view if view and view.applies(state) else self[GRID]

@@ -14,7 +14,14 @@ from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.state import NO_IDS, PhotoSource, Place, best_photo, piece_ref, record_of
+from fashion_browser.ui.browse.state import (
+    NO_IDS,
+    BrowseState,
+    PhotoSource,
+    load_best_photo,
+    piece_ref,
+    record_of,
+)
 from fashion_browser.ui.grid.thumbnails import fitted
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.photo_view import PhotoView
@@ -38,7 +45,7 @@ class DecodedPhoto:
 
 def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
     record = record_of(library, source)
-    photo = best_photo(library, record.id if record else source, _SIDE)
+    photo = load_best_photo(library, record.id if record else source, _SIDE)
     path = record.path if record else source
     name = path.name if isinstance(path, Path) else _("Pasted picture")
     image = fitted(photo.image, _SIDE, _SIDE)
@@ -54,7 +61,7 @@ def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[An
     return whole, library.analyze(source, box) if box else whole
 
 
-class OpenPhoto(QObject):
+class ViewedPhoto(QObject):
     """The pixels and the analysis load side by side, so that neither waits for the other."""
 
     changed = Signal()
@@ -65,7 +72,7 @@ class OpenPhoto(QObject):
         super().__init__(parent)
         self._library = context.library
         self._decoder, self._analyser = context.worker(self), context.worker(self)
-        self._focus = Place()
+        self._focus = BrowseState()
         self.decoded: DecodedPhoto | None = None
         self.whole: Analysis | None = None
         self.analysis: Analysis | None = None  # Of the box, where there is one.
@@ -104,16 +111,16 @@ class OpenPhoto(QObject):
         return self.piece.analysis if self.piece else self.analysis
 
     def show(self, source: PhotoSource | None, piece: PieceRef | None = None) -> None:
-        self.show_query(Place(source, piece=piece, whole_look=piece is None))
+        self.show_query(BrowseState(source, piece=piece, whole_look=piece is None))
 
-    def show_query(self, place: Place) -> None:
-        before, self._focus = self._focus, place
-        if place.photo != before.photo or self.error:
+    def show_query(self, state: BrowseState) -> None:
+        before, self._focus = self._focus, state
+        if state.photo != before.photo or self.error:
             self.whole = None
-            if place.photo != before.photo or self.decoded is None:
+            if state.photo != before.photo or self.decoded is None:
                 self.decoded = None
                 self._load_pixels()
-        elif place.box == before.box:
+        elif state.box == before.box:
             self.changed.emit()
             return
         self.analyse()
@@ -162,8 +169,8 @@ class OpenPhoto(QObject):
         self.failed.emit(error)
 
 
-class OpenPhotoView(PhotoView):
-    def __init__(self, name: str, photo: OpenPhoto) -> None:
+class AnalysedPhotoView(PhotoView):
+    def __init__(self, name: str, photo: ViewedPhoto) -> None:
         super().__init__(name)
         self.photo = photo
         self.hidden: Collection[str] = ()

@@ -12,20 +12,20 @@ from PySide6.QtGui import QAction, QKeyEvent, QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.canvas.page import add_canvas
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import KEYS
-from fashion_browser.ui.browse.drag_drop import Intake, Sharing
-from fashion_browser.ui.browse.footer import Exporting, Footer
+from fashion_browser.ui.browse.drag_drop import IncomingPhotos, OutgoingPhotos
+from fashion_browser.ui.browse.footer import ExportActions, Footer
 from fashion_browser.ui.browse.header import Heading, OfflineBanner, SearchBar
-from fashion_browser.ui.browse.indexing import Folders, Indexing, Throttle, Upkeep
-from fashion_browser.ui.browse.navigation import MiddleView, View
+from fashion_browser.ui.browse.indexing import FolderBar, IndexingBar, MaintenanceBar, Throttle
+from fashion_browser.ui.browse.navigation import CentralView, ViewSpec
 from fashion_browser.ui.browse.panel.panel import PhotoPanel
 from fashion_browser.ui.browse.panel.tags import add_tag_commands
 from fashion_browser.ui.browse.preview import Preview, add_side_by_side
-from fashion_browser.ui.browse.results import Reordering, Results
+from fashion_browser.ui.browse.results import Reordering, ResultsView
 from fashion_browser.ui.browse.sidebar.sidebar import Sidebar, add_board_commands, add_search_commands
-from fashion_browser.ui.browse.state import GRID, NO_IDS, Place, place_from_json, place_to_json
+from fashion_browser.ui.browse.state import GRID, NO_IDS, BrowseState, state_from_json, state_to_json
 from fashion_browser.ui.browse.teaching import add_teaching
 from fashion_browser.ui.page import AppContext, Menus, Page
 from fashion_browser.ui.tasks import Task
@@ -61,12 +61,12 @@ def _laid_out(layout: QLayout) -> Iterator[QWidget]:
             yield from _laid_out(inner)
 
 
-class Middle(QStackedWidget):
-    def __init__(self, browse: Browse) -> None:
+class ViewStack(QStackedWidget):
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse = browse
         self._states: dict[str, Any] = {}
-        self.built: dict[str, MiddleView] = {}
+        self.built: dict[str, CentralView] = {}
         self._widget(browse.views[GRID])
         browse.commands.add(
             "view/views", *(self._command(view) for view in browse.views.values() if view.listed)
@@ -76,8 +76,8 @@ class Middle(QStackedWidget):
         browse.uncovered.connect(self.focus_view)
 
     @property
-    def view(self) -> View:
-        return self._browse.views.shown_at(self._browse.navigator.place)
+    def view(self) -> ViewSpec:
+        return self._browse.views.shown_at(self._browse.navigator.state)
 
     def focus_view(self, *, by_keyboard: bool = False) -> None:
         reason = Qt.FocusReason.TabFocusReason if by_keyboard else Qt.FocusReason.OtherFocusReason
@@ -93,20 +93,20 @@ class Middle(QStackedWidget):
         for widget in self.built.values():
             widget.shut_down()
 
-    def _command(self, view: View) -> QAction:
+    def _command(self, view: ViewSpec) -> QAction:
         commands, navigator = self._browse.commands, self._browse.navigator
 
-        def target() -> Place | None:
-            place = (
-                navigator.place.changed(view=view.name)
+        def target() -> BrowseState | None:
+            state = (
+                navigator.state.changed(view=view.name)
                 if view.switch
-                else navigator.place.afresh(view=view.name)
+                else navigator.state.reset(view=view.name)
             )
-            return place if view.applies(place) else None
+            return state if view.applies(state) else None
 
         return commands.ticked(commands.on(target, view.title, navigator.visit), lambda: self.view is view)
 
-    def _widget(self, view: View) -> MiddleView:
+    def _widget(self, view: ViewSpec) -> CentralView:
         if view.name not in self.built:
             widget = self.built[view.name] = view.build()
             self.addWidget(widget)
@@ -116,21 +116,21 @@ class Middle(QStackedWidget):
     def _follow(self) -> None:
         widget = self._widget(self.view)
         self.setCurrentWidget(widget)
-        widget.show_place(self._browse.navigator.place)
+        widget.show_state(self._browse.navigator.state)
 
 
 if TYPE_CHECKING:
     from fashion_browser.ui.browse.map import MapPage
 
 
-def add_desk(browse: Browse) -> None:
+def add_desk(browse: BrowseContext) -> None:
     @cache
     def build_map() -> "MapPage":
         from fashion_browser.ui.browse.map import MapPage
 
         return MapPage(browse)
 
-    def build_comparison() -> MiddleView:
+    def build_comparison() -> CentralView:
         from fashion_browser.ui.browse.comparison import ComparePage
 
         return ComparePage(browse)
@@ -140,18 +140,18 @@ def add_desk(browse: Browse) -> None:
 
     add_canvas(browse)
     browse.views.add(
-        View(
+        ViewSpec(
             "map",
             _("Map"),
             "map-trifold",
             build_map,
-            lambda place: not (place.is_search or place.duplicates),
+            lambda state: not (state.is_search or state.duplicates),
             switch=True,
         )
     )
-    browse.views.add(View("compare", _("Compare"), "scales", build_comparison, sidebar=True, wide=True))
+    browse.views.add(ViewSpec("compare", _("Compare"), "scales", build_comparison, sidebar=True, wide=True))
     again = browse.commands.when(
-        lambda: browse.views.shown_at(browse.navigator.place).name == "map",
+        lambda: browse.views.shown_at(browse.navigator.state).name == "map",
         _("Lay out the map again"),
         lay_out_again,
     )
@@ -160,7 +160,7 @@ def add_desk(browse: Browse) -> None:
 
 
 # Each adds its views and commands to the page.
-EXTRAS: tuple[Callable[[Browse], None], ...] = (
+FEATURES: tuple[Callable[[BrowseContext], None], ...] = (
     add_tag_commands,
     add_board_commands,
     add_search_commands,
@@ -174,35 +174,35 @@ _STARTING_MILLISECONDS = 50
 class BrowsePage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
-        self.browse = browse = Browse(context, self)
+        self.browse = browse = BrowseContext(context, self)
         self.navigator = browse.navigator
-        self.indexing = Indexing(browse)
-        self.folders = Folders(browse, self.indexing)
-        self.upkeep = Upkeep(browse)
+        self.indexing = IndexingBar(browse)
+        self.folders = FolderBar(browse, self.indexing)
+        self.maintenance = MaintenanceBar(browse)
         self.search_bar, self.offline = SearchBar(browse), OfflineBanner(browse, self.folders.locate)
-        self.results = Results(browse, self.folders.choose)
+        self.results = ResultsView(browse, self.folders.choose)
         self.preview = Preview(browse, self.results)
-        self.sharing = Sharing(browse, self.results.grid)
-        self.intake = Intake(browse, self.folders.add, self.folders.choose)
-        self.panel = PhotoPanel(browse, self.intake.choose_photo)
+        self.outgoing = OutgoingPhotos(browse, self.results.grid)
+        self.incoming = IncomingPhotos(browse, self.folders.add, self.folders.choose)
+        self.panel = PhotoPanel(browse, self.incoming.choose_photo)
         self.reordering = Reordering(browse, self.results)
-        for install in EXTRAS:
+        for install in FEATURES:
             install(browse)
         # These show the views and commands that the others have added.
-        self.exporting = Exporting(browse, lambda: self.results.found.ids, self.panel.view)
-        self.middle, self.heading, self.sidebar = Middle(browse), Heading(browse), Sidebar(browse)
+        self.exporting = ExportActions(browse, lambda: self.results.found.ids, self.panel.view)
+        self.view_stack, self.heading, self.sidebar = ViewStack(browse), Heading(browse), Sidebar(browse)
         self.footer = Footer(browse, self.results.grid)
         self._throttle = Throttle(
-            self, browse.refreshed.emit, lambda: self.results.busy or browse.outline.busy
+            self, browse.refreshed.emit, lambda: self.results.busy or browse.overview.busy
         )
         self._starting = QTimer(self, interval=_STARTING_MILLISECONDS)
         self._warmer = context.worker(self)
         self._schema = context.model.schema
-        self._arrange()
+        self._lay_out()
         self._connect()
 
     def open(self, subject: Path) -> None:
-        self.intake.open([subject])
+        self.incoming.open([subject])
 
     def menus(self) -> Menus:
         return self.browse.commands.menus
@@ -211,30 +211,30 @@ class BrowsePage(Page):
         return [(_(key), _(meaning)) for key, meaning in KEYS]
 
     def can_drop(self, mime: QMimeData) -> bool:
-        return self.intake.accepts(mime)
+        return self.incoming.accepts(mime)
 
     def drop(self, mime: QMimeData) -> None:
-        self.intake.take(mime)
+        self.incoming.take(mime)
 
     def save_state(self) -> dict[str, Any]:
         return {
-            "place": place_to_json(self.navigator.place),
-            "top_row": self.navigator.trail.top_row,
+            "place": state_to_json(self.navigator.state),
+            "top_row": self.navigator.history.top_row,
             "thumbnail_size": self.results.grid.thumbnail_size,
             "overlay": self.panel.overlay.save_state(),
-            "views": self.middle.save_state(),
+            "views": self.view_stack.save_state(),
             "splitters": [splitter.saveState().toBase64().toStdString() for splitter in self._splitters],
         }
 
-    def restore_state(self, state: dict[str, Any]) -> None:
+    def restore_state(self, saved: dict[str, Any]) -> None:
         grid = self.results.grid
-        grid.set_thumbnail_size(state.get("thumbnail_size", grid.thumbnail_size))
-        self.panel.overlay.restore_state(state.get("overlay", {}))
-        self.middle.restore_state(state.get("views", {}))
-        for splitter, saved in zip(self._splitters, state.get("splitters", ()), strict=False):
-            splitter.restoreState(QByteArray.fromBase64(saved.encode()))
-        self.navigator.jump(place_from_json(state.get("place", {})), state.get("top_row", 0))
-        self.browse.outline.refresh()
+        grid.set_thumbnail_size(saved.get("thumbnail_size", grid.thumbnail_size))
+        self.panel.overlay.restore_state(saved.get("overlay", {}))
+        self.view_stack.restore_state(saved.get("views", {}))
+        for splitter, sizes in zip(self._splitters, saved.get("splitters", ()), strict=False):
+            splitter.restoreState(QByteArray.fromBase64(sizes.encode()))
+        self.navigator.jump(state_from_json(saved.get("place", {})), saved.get("top_row", 0))
+        self.browse.overview.refresh()
         self._starting.start()
 
     def closing_warning(self) -> str | None:
@@ -244,12 +244,12 @@ class BrowsePage(Page):
         self._throttle.stop()
         self._starting.stop()
         self.panel.note_field.save()
-        self.middle.shut_down()
+        self.view_stack.shut_down()
         self.indexing.indexer.close()
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
-            self.middle.focus_view()
+            self.view_stack.focus_view()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         order_tab_stops(self)
@@ -261,7 +261,7 @@ class BrowsePage(Page):
         elif self.browse.selection.current is not None:
             self.results.grid.select([])
             self.browse.selection.set(NO_IDS)
-        elif self.middle.view.switch:
+        elif self.view_stack.view.switch:
             self.navigator.end_search()
         else:
             self.navigator.go(view=GRID, topic="")
@@ -272,15 +272,15 @@ class BrowsePage(Page):
         elif event.button() == Qt.MouseButton.ForwardButton:
             self.navigator.forward()
 
-    def _arrange(self) -> None:
+    def _lay_out(self) -> None:
         top = column(self.search_bar, self.heading, self.offline, spacing=6)
         top.setContentsMargins(14, 10, 14, 0)
         self._header = container(top)
-        strips = (self.browse.exports, self.upkeep, self.folders, self.indexing)
-        middle = column(self._header, self.middle, *strips, self.footer, spacing=0)
-        middle.setStretchFactor(self.middle, 1)
+        strips = (self.browse.exports, self.maintenance, self.folders, self.indexing)
+        centre = column(self._header, self.view_stack, *strips, self.footer, spacing=0)
+        centre.setStretchFactor(self.view_stack, 1)
         columns = QSplitter(childrenCollapsible=False)
-        for widget in (self.sidebar, container(middle), self.panel):
+        for widget in (self.sidebar, container(centre), self.panel):
             columns.addWidget(widget)
         columns.setStretchFactor(1, 1)
         columns.setSizes([220, 700, 350])
@@ -294,27 +294,29 @@ class BrowsePage(Page):
         self.results.shown.connect(self.heading.show_found)
         self.results.shown.connect(self.browse.commands.update)
         self.results.waiting.connect(self.heading.count.setText)
-        self.search_bar.box.picture_pasted.connect(self.intake.paste)
-        self.search_bar.box.left_downwards.connect(partial(self.middle.focus_view, by_keyboard=True))
+        self.search_bar.box.picture_pasted.connect(self.incoming.paste)
+        self.search_bar.box.left_downwards.connect(partial(self.view_stack.focus_view, by_keyboard=True))
         places.add_folder_requested.connect(self.folders.choose)
         places.skipped_requested.connect(indexing.show_skipped)
-        places.download_requested.connect(self.upkeep.download_action.trigger)
-        places.dropped.connect(self.intake.take)
+        places.download_requested.connect(self.maintenance.download_action.trigger)
+        places.dropped.connect(self.incoming.take)
         self._starting.timeout.connect(self._start_background_work)
         indexing.activity_changed.connect(lambda: self.results.set_indexing(indexing.active))
         indexing.photos_changed.connect(self._throttle.ask)
 
     def _make_room(self) -> None:
-        self._header.setVisible(self.middle.view.switch)
-        self.panel.setVisible(not self.middle.view.wide)
+        self._header.setVisible(self.view_stack.view.switch)
+        self.panel.setVisible(not self.view_stack.view.wide)
 
     def _switch_model(self) -> None:
         model = self.context.model
         self.indexing.indexer.refresh()
         self.browse.photo.analyse()
         if model.schema != self._schema:
-            self._schema, filters = model.schema, self.navigator.place.filters
-            self.navigator.amend(filters=replace(filters, categories=frozenset(), attributes=frozenset()))
+            self._schema, filters = model.schema, self.navigator.state.filters
+            self.navigator.replace_with(
+                filters=replace(filters, categories=frozenset(), attributes=frozenset())
+            )
         self.browse.refreshed.emit()
         self._warm_up()
 

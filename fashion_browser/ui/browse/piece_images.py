@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 from PySide6.QtCore import QObject
 
-from fashion_browser.desk.pieces import Shown, picture_of, picture_shown
+from fashion_browser.desk.pieces import PhotoOrPiece, load_image, load_piece_image
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
@@ -17,11 +17,15 @@ _SIDES = [THUMBNAIL_SIDE * 2**power // 4 for power in range(6)]
 _MOST_PIXELS = 30e6  # In view at once, which must fit the loader's cache even where pictures are piled up.
 
 
-class ShownSource(GridSource):
+class PieceSource(GridSource):
     """Pieces cropped to their boxes. Each is its own key, unless there are `keys`."""
 
     def __init__(
-        self, library: Library, count: int, shown: Callable[[int], Shown], keys: np.ndarray | None = None
+        self,
+        library: Library,
+        count: int,
+        shown: Callable[[int], PhotoOrPiece],
+        keys: np.ndarray | None = None,
     ) -> None:
         self._library, self._count, self._shown, self._keys = library, count, shown, keys
 
@@ -32,7 +36,7 @@ class ShownSource(GridSource):
         return self._shown(row) if self._keys is None else int(self._keys[row])
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        return Thumbnail(to_qimage(picture_shown(self._library, self._shown(row), max(width, height))))
+        return Thumbnail(to_qimage(load_image(self._library, self._shown(row), max(width, height))))
 
 
 class _Wanted(GridSource):
@@ -47,7 +51,7 @@ class _Wanted(GridSource):
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         (item, side), state = self._wanted[row], self._state(row)
-        picture = picture_of(self._library, item.photo or 0, item.piece, side, cut_out=item.cut_out)
+        picture = load_piece_image(self._library, item.photo or 0, item.piece, side, cut_out=item.cut_out)
         return Thumbnail(to_qimage(picture.image), data=state)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:

@@ -7,14 +7,14 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from fashion_browser.desk.pieces import Anchor, anchor_at, piece_like, ref_of_piece
+from fashion_browser.desk.pieces import Anchor, anchor_at, matching_piece, piece_ref_of
 from fashion_browser.garments import LANDMARKS, PARTS
 from fashion_browser.library.records import PieceRef
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.actions import Stars
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.open_photo import OpenPhoto, OpenPhotoView
-from fashion_browser.ui.browse.results import Results
+from fashion_browser.ui.browse.actions import StarRating
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.open_photo import AnalysedPhotoView, ViewedPhoto
+from fashion_browser.ui.browse.results import ResultsView
 from fashion_browser.ui.browse.state import piece_ref
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.widgets import ElidedLabel, Label, choice_box, column, icon_button, row
@@ -23,13 +23,13 @@ from fashion_browser.wording import label_text, label_title
 
 
 class Preview(QWidget):
-    def __init__(self, browse: Browse, results: Results) -> None:
+    def __init__(self, browse: BrowseContext, results: ResultsView) -> None:
         super().__init__(browse.page)
         self._browse, self._grid = browse, results.grid
-        self._photo = OpenPhoto(browse.context, self)
-        self.view = OpenPhotoView(_("Large preview"), self._photo)
+        self._photo = ViewedPhoto(browse.context, self)
+        self.view = AnalysedPhotoView(_("Large preview"), self._photo)
         self.title, self._position = ElidedLabel(role="section"), Label(role="muted")
-        self._stars = Stars(browse.context, browse.edits)
+        self._stars = StarRating(browse.context, browse.edits)
         self.landmarks = QCheckBox(_("Landmarks"))
         self.landmarks.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.landmarks.toggled.connect(lambda shown: self.view.hide_landmarks(() if shown else LANDMARKS))
@@ -98,7 +98,7 @@ class Preview(QWidget):
             self.title.setText(f"{photo.name}  ·  {photo.width:,} × {photo.height:,}")
 
 
-def add_side_by_side(browse: Browse) -> None:
+def add_side_by_side(browse: BrowseContext) -> None:
     def show() -> None:
         cover = SideBySide(browse)
         browse.cover(cover)
@@ -115,10 +115,10 @@ class _Pane(PhotoView):
     confined = False
     zoom_range = (0.5, 40.0)
 
-    def __init__(self, browse: Browse, photo: int, piece: PieceRef | None) -> None:
+    def __init__(self, browse: BrowseContext, photo: int, piece: PieceRef | None) -> None:
         super().__init__()
         self.photo, self.caption, self._piece = (
-            OpenPhoto(browse.context, self),
+            ViewedPhoto(browse.context, self),
             ElidedLabel(role="muted"),
             piece,
         )
@@ -137,7 +137,7 @@ class _Pane(PhotoView):
         self.fit()
         self.anchor = Anchor(decoded.width / 2, decoded.height / 2, self.width() / self.magnification)
         if part and analysis:
-            self.anchor = anchor_at(analysis, part, self._piece and piece_like(analysis, self._piece))
+            self.anchor = anchor_at(analysis, part, self._piece and matching_piece(analysis, self._piece))
         elif part:
             self.anchor = None
         lacking = _("No {part} was found in {name}").format(part=label_text(part), name=decoded.name)
@@ -156,11 +156,11 @@ class _Pane(PhotoView):
 
 
 class SideBySide(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, selection, self._following = browse, browse.selection, False
         self.panes = [
-            _Pane(browse, photo, ref_of_piece(piece))
+            _Pane(browse, photo, piece_ref_of(piece))
             for photo, piece in zip_longest(selection.ids.tolist(), selection.pieces)
         ]
         self.part = choice_box(

@@ -13,12 +13,12 @@ from fashion_browser.errors import ModelError
 from fashion_browser.library.query import NO_FILTERS, Comparison
 from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.translation import N_, _
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import why_empty
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids
-from fashion_browser.ui.browse.navigation import MiddleView, Pieces, View
-from fashion_browser.ui.browse.open_photo import OpenPhoto, OpenPhotoView
-from fashion_browser.ui.browse.state import GRID, Found, Place, find
+from fashion_browser.ui.browse.navigation import CentralView, Pieces, ViewSpec
+from fashion_browser.ui.browse.open_photo import AnalysedPhotoView, ViewedPhoto
+from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet, fetch_results
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.grid.view import PORTRAIT, ThumbnailGrid
@@ -30,22 +30,22 @@ from fashion_browser.wording import comma_list, label_text, label_title, percent
 _ASPECTS = {"overall": N_("Overall"), "cut": N_("Cut"), "colour": N_("Colour")}
 
 
-class ComparisonDialog(Dialog):
+class MatchDialog(Dialog):
     def __init__(
-        self, context: AppContext, parent: QWidget, place: Place, result: int, piece: PieceRef | None
+        self, context: AppContext, parent: QWidget, state: BrowseState, result: int, piece: PieceRef | None
     ) -> None:
         sides, self._rows = row(spacing=16), QGridLayout()
         super().__init__(parent, _("Why it matched"), sides)
         self._context = context
         self._worker = context.worker(self)
         self.views = [
-            OpenPhotoView(name, OpenPhoto(context, self)) for name in (_("Your photo"), _("The result"))
+            AnalysedPhotoView(name, ViewedPhoto(context, self)) for name in (_("Your photo"), _("The result"))
         ]
         self.similarities: dict[str, QProgressBar] = {}
         self.shared = Label(wrap=True)
         self._rows.setVerticalSpacing(10)
         self._rows.setColumnStretch(1, 1)
-        middle = container(
+        centre = container(
             column(
                 None,
                 Label(_("Similarity"), "section"),
@@ -56,16 +56,16 @@ class ComparisonDialog(Dialog):
                 None,
             )
         )
-        middle.setFixedWidth(220)
+        centre.setFixedWidth(220)
         for view in self.views:
             sides.addLayout(self._side(view), 1)
-        sides.insertWidget(1, middle)
-        self.views[0].photo.show_query(place)
+        sides.insertWidget(1, centre)
+        self.views[0].photo.show_query(state)
         self.views[1].photo.show(result, piece)
         self.resize(parent.window().size() * 0.88)
         self.buttons.setFocus()
 
-    def _side(self, view: OpenPhotoView) -> QVBoxLayout:
+    def _side(self, view: AnalysedPhotoView) -> QVBoxLayout:
         photo, name = view.photo, ElidedLabel(role="muted")
         photo.changed.connect(lambda: name.setText(photo.decoded.name if photo.decoded else ""))
         photo.analysed.connect(self._compare)
@@ -84,8 +84,8 @@ class ComparisonDialog(Dialog):
             bar = self.similarities[name] = named(QProgressBar(textVisible=False), title)
             bar.setValue(min(max(round(100 * score), 0), 100))
             role = "" if line else "section"
-            for place, cell in enumerate((Label(title, role), bar, Label(percent(score), role))):
-                self._rows.addWidget(cell, line, place)
+            for position, cell in enumerate((Label(title, role), bar, Label(percent(score), role))):
+                self._rows.addWidget(cell, line, position)
         self.shared.setText(comma_list([*map(label_text, comparison.shared_tags)]) or _("None"))
 
 
@@ -96,27 +96,27 @@ class EmptyGrid(EmptyState):
         super().__init__("image", "", "", add, clear)
         self._add, self._clear = add, clear
 
-    def explain(self, found: Found, *, has_photos: bool, indexing: bool) -> None:
-        filters = found.place.filters
+    def explain(self, found: ResultSet, *, has_photos: bool, indexing: bool) -> None:
+        filters = found.state.filters
         self._add.setVisible(not (has_photos or indexing))
         self._clear.setVisible(has_photos and filters != NO_FILTERS and filters.board is None)
         self.set_message(*why_empty(found, has_photos=has_photos, indexing=indexing))
 
 
-def add_grid_commands(browse: Browse, grid: ThumbnailGrid) -> None:
+def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
     commands, navigator, selection = browse.commands, browse.navigator, browse.selection
 
     def result() -> int | None:
-        return selection.current if navigator.place.photo is not None else None
+        return selection.current if navigator.state.photo is not None else None
 
     def explain(result: int) -> None:
-        ComparisonDialog(browse.context, browse.page, navigator.place, result, selection.piece).open()
+        MatchDialog(browse.context, browse.page, navigator.state, result, selection.piece).open()
 
     def zoom(factor: float) -> None:
         grid.set_thumbnail_size(round(grid.thumbnail_size * factor))
 
     def in_grid() -> bool:
-        return browse.views.shown_at(navigator.place).name == GRID
+        return browse.views.shown_at(navigator.state).name == GRID
 
     commands.add(
         "search/ask photo/find footer/find",
@@ -136,34 +136,34 @@ def add_grid_commands(browse: Browse, grid: ThumbnailGrid) -> None:
     )
 
     def shows_pieces() -> bool:
-        place = navigator.place
-        return in_grid() and browse.context.model.has_pieces and place.matches_pieces and not place.part
+        state = navigator.state
+        return in_grid() and browse.context.model.has_pieces and state.matches_pieces and not state.part
 
     def switch_crop() -> None:
-        navigator.jump(navigator.place.changed(crop=not navigator.place.crop), navigator.trail.top_row)
+        navigator.jump(navigator.state.changed(crop=not navigator.state.crop), navigator.history.top_row)
 
     crop = commands.when(shows_pieces, _("Crop to the matching piece"), switch_crop, "Ctrl+K", "crop")
-    commands.add("view/grid heading", commands.ticked(crop, lambda: navigator.place.crop))
+    commands.add("view/grid heading", commands.ticked(crop, lambda: navigator.state.crop))
 
 
 _FIRST_RESULTS, _MOST_RESULTS = 120, 2000
 _PATIENCE_MILLISECONDS = 300
 
 
-class Results(MiddleView):
+class ResultsView(CentralView):
     """It follows the place under the other views too, since the heading and the exports go by it."""
 
     shown = Signal(object)  # A Found.
     waiting = Signal(str)  # What a slow request is doing.
 
-    def __init__(self, browse: Browse, add_folder: Callable[[], object]) -> None:
+    def __init__(self, browse: BrowseContext, add_folder: Callable[[], object]) -> None:
         super().__init__()
         self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
         self._worker = browse.context.worker(self)
         self._count = _FIRST_RESULTS
         self._arriving = True  # What is in the grid belongs to another place.
         self._indexing = False
-        self.found = Found(Place())
+        self.found = ResultSet(BrowseState())
         self.grid = grid = ThumbnailGrid(_("Photos"), size=128, caption_lines=2)
         self.empty = EmptyGrid(add_folder, browse.navigator.clear_filters)
         self._stack = QStackedLayout(self)
@@ -178,10 +178,10 @@ class Results(MiddleView):
         grid.menu_requested.connect(partial(browse.commands.pop_up, "photo"))
         browse.navigator.changed.connect(self._arrive)
         browse.refreshed.connect(self._reload)
-        browse.outline.changed.connect(self._explain_emptiness)
+        browse.overview.changed.connect(self._explain_emptiness)
         browse.photo.analysed.connect(self._analysed)
         browse.views.add(
-            View(GRID, _("Grid"), "squares-four", lambda: self, lambda _place: True, switch=True)
+            ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _place: True, switch=True)
         )
         add_grid_commands(browse, grid)
 
@@ -208,7 +208,10 @@ class Results(MiddleView):
 
     def _arrive(self) -> None:
         # Back may return to a row past the first results.
-        self._arriving, self._count = True, _FIRST_RESULTS + min(self._navigator.trail.top_row, _MOST_RESULTS)
+        self._arriving, self._count = (
+            True,
+            _FIRST_RESULTS + min(self._navigator.history.top_row, _MOST_RESULTS),
+        )
         self._slow.start()
         self._fetch()
 
@@ -227,7 +230,7 @@ class Results(MiddleView):
     def _pieces(self, rows: np.ndarray) -> Pieces:
         """Those of a mere listing load with the tiles, and so are known only for a few."""
         tiles = cast(LibraryTiles, self.grid.source)
-        if not self.found.place.matches_pieces or len(rows) > _MOST_RESULTS:
+        if not self.found.state.matches_pieces or len(rows) > _MOST_RESULTS:
             return ()
         return [tiles.piece(row, self.grid.thumbnail(row)) for row in rows.tolist()]
 
@@ -236,20 +239,20 @@ class Results(MiddleView):
         self._browse.find_similar()
 
     def _analysed(self) -> None:
-        if self._navigator.place.photo is not None:
+        if self._navigator.state.photo is not None:
             self._fetch()
 
     def _fetch(self) -> None:
-        place, count, library = self._navigator.place, self._count, self._context.library
-        analysis = self._browse.photo.analysis if place.photo is not None else None
+        state, count, library = self._navigator.state, self._count, self._context.library
+        analysis = self._browse.photo.analysis if state.photo is not None else None
         before = self.found
 
-        def fetch(task: Task) -> Found:
-            found = find(library, place, analysis, count, task.progress)
-            return before if found.lists_as(before) else found
+        def fetch(task: Task) -> ResultSet:
+            found = fetch_results(library, state, analysis, count, task.progress)
+            return before if found.same_listing(before) else found
 
         self._worker.cancel()
-        if place.photo is None or analysis is not None:
+        if state.photo is None or analysis is not None:
             self._worker.latest(
                 fetch,
                 self._show,
@@ -263,17 +266,17 @@ class Results(MiddleView):
 
     def _fail(self, error: Exception) -> None:
         if self._arriving:
-            self._show(Found(self._navigator.place, problem=plain_sentence(error) or ""))
+            self._show(ResultSet(self._navigator.state, problem=plain_sentence(error) or ""))
         # Such as words with no text encoder: no fault, and it would come again at every pause in typing.
         if type(error) is not ModelError:
             self._context.report(error)
 
-    def _show(self, found: Found) -> None:
+    def _show(self, found: ResultSet) -> None:
         self._slow.stop()
         if found is self.found and not self._arriving:
             return
-        self.found, arriving, top_row = found, self._arriving, self._navigator.trail.top_row
-        self.grid.set_shape(1 if found.place.part else PORTRAIT)
+        self.found, arriving, top_row = found, self._arriving, self._navigator.history.top_row
+        self.grid.set_shape(1 if found.state.part else PORTRAIT)
         self.grid.set_source(LibraryTiles(self._context.library, found), keep_place=not arriving)
         if arriving:
             self.grid.scroll_to(min(top_row, len(found.ids)))
@@ -285,7 +288,7 @@ class Results(MiddleView):
         if self._arriving:
             return
         rows = self.grid.visible_rows
-        self._navigator.trail.top_row = rows.start
+        self._navigator.history.top_row = rows.start
         if (
             self.found.more
             and rows.stop == len(self.found.ids)
@@ -297,9 +300,9 @@ class Results(MiddleView):
 
     def _explain_emptiness(self) -> None:
         if not self._arriving:
-            outline = self._browse.outline.latest
+            overview = self._browse.overview.latest
             self._stack.setCurrentWidget(self.grid if len(self.found.ids) else self.empty)
-            has_photos = outline.photos > 0 or not outline.loaded
+            has_photos = overview.photos > 0 or not overview.loaded
             self.empty.explain(self.found, has_photos=has_photos, indexing=self._indexing)
 
 
@@ -307,7 +310,7 @@ _EDGE = 32
 
 
 class Reordering(QObject):
-    def __init__(self, browse: Browse, results: Results) -> None:
+    def __init__(self, browse: BrowseContext, results: ResultsView) -> None:
         super().__init__(results)
         self._browse, self._results, self._grid = browse, results, results.grid
         self._grid.viewport().setAcceptDrops(True)
@@ -343,8 +346,8 @@ class Reordering(QObject):
 
     @property
     def _board(self) -> Board | None:
-        in_order = self._results.found.place.in_board_order and not self._results.isHidden()
-        return self._browse.outline.board if in_order else None
+        in_order = self._results.found.state.in_board_order and not self._results.isHidden()
+        return self._browse.overview.board if in_order else None
 
     def _move_before(self, row: int, ids: np.ndarray | None = None) -> None:
         shown, boards = self._results.found.ids, self._browse.context.library.boards

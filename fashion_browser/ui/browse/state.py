@@ -32,10 +32,10 @@ _LEAST_OVERLAP = 0.5
 
 def piece_ref(analysis: Analysis, index: int) -> PieceRef:
     piece = analysis.pieces[index]
-    return PieceRef(piece.kind, in_shares(piece.box, analysis))
+    return PieceRef(piece.kind, relative_box(piece.box, analysis))
 
 
-def in_shares(box: Box, analysis: Analysis) -> Box:
+def relative_box(box: Box, analysis: Analysis) -> Box:
     return box.scaled(1 / analysis.width, 1 / analysis.height)
 
 
@@ -48,7 +48,7 @@ def piece_index(analysis: Analysis, choice: PieceChoice | None) -> int | None:
     return next((index for index, ref in enumerate(refs) if choice in (index, ref.kind)), None)
 
 
-def lasting_choice(analysis: Analysis, index: int) -> int | str:
+def stable_choice(analysis: Analysis, index: int) -> int | str:
     """For a saved query. A correction shifts the places, so the kind is better where it is enough."""
     kind = analysis.pieces[index].kind
     return kind if piece_index(analysis, kind) == index else index
@@ -85,7 +85,7 @@ GRID, CANVAS = "grid", "canvas"
 
 
 @dataclass(frozen=True)
-class Place:
+class BrowseState:
     photo: PhotoSource | None = None
     box: Box | None = None
     piece: PieceChoice | None = None  # None is the most prominent.
@@ -108,7 +108,7 @@ class Place:
         return self.photo is not None or bool(self.words or self.like_board) or self.colour is not None
 
     @property
-    def is_narrowed(self) -> bool:
+    def is_filtered(self) -> bool:
         """By more than a folder or a board."""
         return replace(self.filters, folders=frozenset(), board=None) != NO_FILTERS
 
@@ -120,43 +120,43 @@ class Place:
 
     @property
     def is_worth_saving(self) -> bool:
-        return (self.is_search or self.is_narrowed) and not (self.duplicates or self.like_board)
+        return (self.is_search or self.is_filtered) and not (self.duplicates or self.like_board)
 
     @property
     def in_board_order(self) -> bool:
         return self.filters.board is not None and self.sort in ("folder", "added") and not self.is_search
 
-    def changed(self, **changes: Any) -> "Place":
-        place = replace(self, **changes)
-        return replace(place, duplicates=False) if place.is_search else place
+    def changed(self, **changes: Any) -> "BrowseState":
+        state = replace(self, **changes)
+        return replace(state, duplicates=False) if state.is_search else state
 
-    def without_search(self) -> "Place":
-        return self.afresh(filters=self.filters, view=self.view, topic=self.topic)
+    def without_search(self) -> "BrowseState":
+        return self.reset(filters=self.filters, view=self.view, topic=self.topic)
 
-    def without_photo(self) -> "Place":
+    def without_photo(self) -> "BrowseState":
         return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None)
 
-    def searching(self, photo: PhotoSource, **focus: Any) -> "Place":
+    def with_photo(self, photo: PhotoSource, **focus: Any) -> "BrowseState":
         """`focus` is what of the photo: a `box`, a `piece` or the `whole_look`, and perhaps a `part`."""
         # More like one on a board means more than the board has.
         start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
         return start.changed(photo=photo, **focus)
 
-    def filtered(self, **changes: Any) -> "Place":
+    def filtered(self, **changes: Any) -> "BrowseState":
         return replace(self, filters=replace(self.filters, **changes))
 
-    def toggled(self, facet: Facet, value: str | Path) -> "Place":
+    def toggled(self, facet: Facet, value: str | Path) -> "BrowseState":
         """A choice that was excluded goes back to neither."""
         if value in self.filters.without:
             return self.filtered(without=self.filters.without - {value})
         return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
 
-    def requiring(self, facet: Facet, name: str) -> "Place":
+    def requiring(self, facet: Facet, name: str) -> "BrowseState":
         return self.filtered(
             without=self.filters.without - {name}, **{facet: getattr(self.filters, facet) | {name}}
         )
 
-    def turned(self, facet: Facet, name: str) -> "Place":
+    def inverted(self, facet: Facet, name: str) -> "BrowseState":
         """Excludes a choice, or asks for one that was excluded."""
         if name in self.filters.without:
             return self.requiring(facet, name)
@@ -175,37 +175,39 @@ class Place:
         piece = self.query_piece(analysis) if self.piece or self.part else None
         return replace(Query(**asked), analysis=analysis, piece=piece)
 
-    def asking(self, saved: SavedSearch) -> "Place":
+    def from_saved(self, saved: SavedSearch) -> "BrowseState":
         asked = {x.name: getattr(saved.query, x.name) for x in fields(self) if hasattr(saved.query, x.name)}
-        return self.afresh(filters=saved.filters, **asked)
+        return self.reset(filters=saved.filters, **asked)
 
-    def in_folder(self, folder: Path) -> "Place":
+    def in_folder(self, folder: Path) -> "BrowseState":
         """A folder narrows the search in hand."""
         return replace(self, duplicates=False).filtered(folders=frozenset({folder}), board=None)
 
-    def afresh(self, **changes: Any) -> "Place":
+    def reset(self, **changes: Any) -> "BrowseState":
         """With no search and no filter."""
-        return replace(Place(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
+        return replace(BrowseState(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
 
 
-_STORED = TypeAdapter(Place)
+_STATE_ADAPTER = TypeAdapter(BrowseState)
 
 
-def place_to_json(place: Place) -> dict[str, Any]:
+def state_to_json(state: BrowseState) -> dict[str, Any]:
     """A pasted picture is not kept, nor a set of photos. Pydantic's JSON refuses a path that isn't UTF-8."""
-    place = place.filtered(photos=None)
-    kept = place.without_photo() if isinstance(place.photo, bytes) else place
+    state = state.filtered(photos=None)
+    kept = state.without_photo() if isinstance(state.photo, bytes) else state
     return json.loads(
         json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
     )
 
 
-def place_from_json(stored: dict[str, Any]) -> Place:
+def state_from_json(stored: dict[str, Any]) -> BrowseState:
     photo = stored.get("photo")
     try:
-        return _STORED.validate_python(stored | {"photo": Path(photo) if isinstance(photo, str) else photo})
+        return _STATE_ADAPTER.validate_python(
+            stored | {"photo": Path(photo) if isinstance(photo, str) else photo}
+        )
     except ValidationError:
-        return Place()
+        return BrowseState()
 
 
 def record_of(library: Library, source: PhotoSource) -> PhotoRecord | None:
@@ -229,7 +231,7 @@ def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
     return Photo(small.image, record.width or small.width, record.height or small.height)
 
 
-def best_photo(library: Library, source: PhotoSource, side: int | None) -> Photo:
+def load_best_photo(library: Library, source: PhotoSource, side: int | None) -> Photo:
     """The original, or its thumbnail while the original is out of reach."""
     if not isinstance(source, int):
         return load_photo(source, side)
@@ -244,8 +246,8 @@ NO_IDS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    place: Place
+class ResultSet:
+    state: BrowseState
     ids: np.ndarray = field(default_factory=NO_IDS.copy)
     scores: np.ndarray | None = None
     pieces: tuple[PieceRecord | None, ...] = ()  # Of a search: what matched in each row, if it was a piece.
@@ -258,40 +260,42 @@ class Found:
     exact: tuple[bool, ...] = ()  # and for each group, whether its files are identical.
     problem: str = ""  # Why the search failed.
 
-    def lists_as(self, other: "Found") -> bool:
+    def same_listing(self, other: "ResultSet") -> bool:
         plain = self.scores is None and self.groups is None and self.problem == other.problem
-        return plain and self.place == other.place and np.array_equal(self.ids, other.ids)
+        return plain and self.state == other.state and np.array_equal(self.ids, other.ids)
 
 
-def find(library: Library, place: Place, analysis: Analysis | None, count: int, progress: Progress) -> Found:
-    if place.is_search:
-        return _search(library, place, analysis, count)
-    if not place.duplicates:
-        sort = "added" if place.in_board_order else place.sort
-        return Found(place, library.photos.ids(place.filters, sort, fold_duplicates=place.fold))
-    groups = library.duplicates(place.filters, progress)
-    return Found(
-        place,
+def fetch_results(
+    library: Library, state: BrowseState, analysis: Analysis | None, count: int, progress: Progress
+) -> ResultSet:
+    if state.is_search:
+        return _search(library, state, analysis, count)
+    if not state.duplicates:
+        sort = "added" if state.in_board_order else state.sort
+        return ResultSet(state, library.photos.ids(state.filters, sort, fold_duplicates=state.fold))
+    groups = library.duplicates(state.filters, progress)
+    return ResultSet(
+        state,
         np.concatenate([NO_IDS, *(group.ids for group in groups)]),
         groups=np.repeat(np.arange(len(groups)), [len(group.ids) for group in groups]),
         exact=tuple(group.exact for group in groups),
     )
 
 
-def _search(library: Library, place: Place, analysis: Analysis | None, count: int) -> Found:
-    query, own = place.query(analysis), NO_IDS  # What was asked with is no answer.
-    if place.like_board:
+def _search(library: Library, state: BrowseState, analysis: Analysis | None, count: int) -> ResultSet:
+    query, own = state.query(analysis), NO_IDS  # What was asked with is no answer.
+    if state.like_board:
         query, own = (
-            replace(query, examples=examples_of(library, place.like_board)),
-            library.boards.photos(place.like_board),
+            replace(query, examples=examples_of(library, state.like_board)),
+            library.boards.photos(state.like_board),
         )
-    elif place.photo is not None and (record := record_of(library, place.photo)):
+    elif state.photo is not None and (record := record_of(library, state.photo)):
         own = np.array([record.id])
     count += max(len(own) - 1, 0)
-    results = library.search(query, place.filters, count, fold_duplicates=place.fold)
+    results = library.search(query, state.filters, count, fold_duplicates=state.fold)
     others = ~np.isin(results.ids, own)
-    return Found(
-        place,
+    return ResultSet(
+        state,
         results.ids[others],
         results.scores[others],
         tuple(compress(results.pieces, others)),
@@ -306,33 +310,33 @@ def _search(library: Library, place: Place, analysis: Analysis | None, count: in
 _MOST_REMEMBERED = 50
 
 
-class Trail:
+class NavigationHistory:
     def __init__(self) -> None:
-        self.place = Place()
+        self.state = BrowseState()
         self.top_row = 0  # The grid keeps it up to date, so that Back returns to the same photos.
-        self.behind: list[tuple[Place, int]] = []
-        self.ahead: list[tuple[Place, int]] = []
+        self.earlier: list[tuple[BrowseState, int]] = []
+        self.later: list[tuple[BrowseState, int]] = []
 
-    def visit(self, place: Place) -> None:
-        self.behind = [*self.behind[-_MOST_REMEMBERED:], (self.place, self.top_row)]
-        self.ahead = []
-        self.jump(place)
+    def visit(self, state: BrowseState) -> None:
+        self.earlier = [*self.earlier[-_MOST_REMEMBERED:], (self.state, self.top_row)]
+        self.later = []
+        self.jump(state)
 
-    def jump(self, place: Place, top_row: int = 0) -> None:
+    def jump(self, state: BrowseState, top_row: int = 0) -> None:
         """Leaves no step for Back."""
-        self.place, self.top_row = place, top_row
+        self.state, self.top_row = state, top_row
 
     def back(self) -> None:
-        self._step(self.behind, self.ahead)
+        self._step(self.earlier, self.later)
 
     def forward(self) -> None:
-        self._step(self.ahead, self.behind)
+        self._step(self.later, self.earlier)
 
-    def give_up_photo(self) -> None:
+    def abandon_photo(self) -> None:
         """The query can't be analysed: return to where the user was, and leave no step to it."""
-        self.jump(*(self.behind.pop() if self.behind else (self.place.without_photo(), 0)))
+        self.jump(*(self.earlier.pop() if self.earlier else (self.state.without_photo(), 0)))
 
-    def _step(self, source: list[tuple[Place, int]], other: list[tuple[Place, int]]) -> None:
+    def _step(self, source: list[tuple[BrowseState, int]], other: list[tuple[BrowseState, int]]) -> None:
         if source:
-            other.append((self.place, self.top_row))
+            other.append((self.state, self.top_row))
             self.jump(*source.pop())

@@ -13,9 +13,9 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.teaching import Guess, Lesson
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.navigation import MiddleView, View
-from fashion_browser.ui.browse.state import Found, Place
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.navigation import CentralView, ViewSpec
+from fashion_browser.ui.browse.state import BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, PathSource, Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -24,25 +24,25 @@ from fashion_browser.wording import label_title, percent
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerPage:
     guesses: list[Guess] = field(default_factory=list)
     yeses: int = 0  # On the pages before, with the first examples.
     noes: int = 0
-    said: dict[int, bool] = field(default_factory=dict)  # By row.
+    answers_by_row: dict[int, bool] = field(default_factory=dict)  # By row.
 
     def give(self, rows: list[int], answer: bool) -> int | None:
         """Returns the next row that waits, or None once the page is answered."""
-        self.said.update(dict.fromkeys(rows, answer))
-        waiting = [row for row in range(len(self.guesses)) if row not in self.said]
+        self.answers_by_row.update(dict.fromkeys(rows, answer))
+        waiting = [row for row in range(len(self.guesses)) if row not in self.answers_by_row]
         return min(waiting, key=lambda row: (row < max(rows, default=0), row), default=None)
 
     @property
     def given(self) -> list[tuple[Guess, bool]]:
-        return [(self.guesses[row], answer) for row, answer in self.said.items()]
+        return [(self.guesses[row], answer) for row, answer in self.answers_by_row.items()]
 
     @property
     def skipped(self) -> set[int]:
-        return {guess.photo for row, guess in enumerate(self.guesses) if row not in self.said}
+        return {guess.photo for row, guess in enumerate(self.guesses) if row not in self.answers_by_row}
 
 
 TEACH = "teach"
@@ -52,13 +52,19 @@ _AROUND_A_TILE = 24
 
 
 class _GuessTiles(LibraryTiles):
-    def __init__(self, library: Library, answers: Answers) -> None:
+    def __init__(self, library: Library, answers: AnswerPage) -> None:
         ids = np.array([guess.photo for guess in answers.guesses], np.int64)
-        super().__init__(library, Found(Place(), ids, pieces=tuple(x.piece for x in answers.guesses)))
+        super().__init__(
+            library, ResultSet(BrowseState(), ids, pieces=tuple(x.piece for x in answers.guesses))
+        )
         self._answers = answers
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        guess, said, colours = self._answers.guesses[row], self._answers.said.get(row), theme.LIGHT
+        guess, answer, colours = (
+            self._answers.guesses[row],
+            self._answers.answers_by_row.get(row),
+            theme.LIGHT,
+        )
         badges = {
             True: (Badge(_("Yes"), colours.success),),
             False: (Badge(_("No"), colours.danger),),
@@ -66,13 +72,13 @@ class _GuessTiles(LibraryTiles):
         }
         tooltip = super().caption(row, thumbnail).tooltip
         title = label_title(guess.piece.kind) if guess.piece else ""
-        return Caption(title, percent(guess.chance), badges[said], tooltip, dimmed=said is False)
+        return Caption(title, percent(guess.chance), badges[answer], tooltip, dimmed=answer is False)
 
 
-class LessonView(MiddleView):
+class LessonView(CentralView):
     """One worker saves and asks in turn, so each page is learned from the answers before it."""
 
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._library = browse, browse.context.library
         self._worker = browse.context.worker(self)
@@ -80,7 +86,7 @@ class LessonView(MiddleView):
         self._lesson: Lesson | None = None  # The worker's own.
         self._skipped: set[int] = set()
         self._taught = False  # This lesson has had an answer.
-        self.answers = Answers()
+        self.answers = AnswerPage()
         self.title, self.tally, self.status = (
             ElidedLabel("", "heading"),
             Label("", "muted"),
@@ -99,12 +105,12 @@ class LessonView(MiddleView):
         self.setLayout(column(head, self.grid, foot, spacing=0))
         self.setFocusProxy(self.grid)
 
-    def show_place(self, place: Place) -> None:
-        if place.topic != self._name:
+    def show_state(self, state: BrowseState) -> None:
+        if state.topic != self._name:
             self._end()
-            self._name, self._skipped = place.topic, set()
-            self.title.setText(_("Is it “{tag}”?").format(tag=place.topic))
-            self._ask(lambda: self._begin(place.topic))
+            self._name, self._skipped = state.topic, set()
+            self.title.setText(_("Is it “{tag}”?").format(tag=state.topic))
+            self._ask(lambda: self._begin(state.topic))
         self.grid.setFocus()
 
     def shut_down(self) -> None:
@@ -112,7 +118,7 @@ class LessonView(MiddleView):
         self.grid.shut_down()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._browse.views.shown_at(self._browse.navigator.place).name != TEACH:
+        if self._browse.views.shown_at(self._browse.navigator.state).name != TEACH:
             self._end()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -150,20 +156,20 @@ class LessonView(MiddleView):
     def _ask(self, first: Callable[[], None]) -> None:
         name, skipped = self._name, frozenset(self._skipped)
 
-        def ask(_task: object) -> Answers:
+        def ask(_task: object) -> AnswerPage:
             first()
             if not (lesson := self._lesson):
-                return Answers()
-            return Answers(lesson.ask(_COLUMNS * _ROWS, skipped), lesson.yeses, lesson.noes)
+                return AnswerPage()
+            return AnswerPage(lesson.ask(_COLUMNS * _ROWS, skipped), lesson.yeses, lesson.noes)
 
-        self._show(Answers(), _("Looking…"))
+        self._show(AnswerPage(), _("Looking…"))
         self._worker.latest(
             ask,
             lambda answers: self._show(answers, self._advice(answers, name)),
-            failed=lambda error: self._show(Answers(), str(error)),
+            failed=lambda error: self._show(AnswerPage(), str(error)),
         )
 
-    def _advice(self, answers: Answers, name: str) -> str:
+    def _advice(self, answers: AnswerPage, name: str) -> str:
         self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=answers.yeses, no=answers.noes))
         if not answers.guesses:
             return _("There is nothing left to ask about.")
@@ -171,7 +177,7 @@ class LessonView(MiddleView):
             "Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo."
         ).format(tag=name)
 
-    def _show(self, answers: Answers, status: str) -> None:
+    def _show(self, answers: AnswerPage, status: str) -> None:
         self.answers = answers
         self.status.setText(status)
         self.grid.set_source(_GuessTiles(self._library, answers) if answers.guesses else PathSource())
@@ -180,7 +186,7 @@ class LessonView(MiddleView):
             own.setEnabled(bool(answers.guesses))
 
     def _save(self) -> None:
-        name, given, self.answers = self._name, self.answers.given, Answers()
+        name, given, self.answers = self._name, self.answers.given, AnswerPage()
         if given:
             self._taught = True
             self._edit(lambda: self._library.teaching.answer(name, given))
@@ -206,7 +212,7 @@ class LessonView(MiddleView):
         self._end()
         self._worker.latest(
             lambda _task: self._library.photos.filters_for([name]),
-            lambda filters: navigator.visit(replace(navigator.place.afresh(), filters=filters)),
+            lambda filters: navigator.visit(replace(navigator.state.reset(), filters=filters)),
             failed=lambda _error: navigator.back(),
         )
 
@@ -216,16 +222,16 @@ class LessonView(MiddleView):
         )
 
 
-def add_teaching(browse: Browse) -> None:
+def add_teaching(browse: BrowseContext) -> None:
     commands, navigator, library = browse.commands, browse.navigator, browse.context.library
     worker = browse.context.worker(browse.page)
 
     def filtered_tag() -> str:
-        tags = navigator.place.filters.tags
+        tags = navigator.state.filters.tags
         return next(iter(tags)) if len(tags) == 1 else ""
 
     def open_lesson(name: str) -> None:
-        navigator.visit(navigator.place.afresh(view=TEACH, topic=name))
+        navigator.visit(navigator.state.reset(view=TEACH, topic=name))
 
     def from_examples(ids: np.ndarray) -> None:
         def opened(_result: object) -> None:
@@ -243,8 +249,8 @@ def add_teaching(browse: Browse) -> None:
             open_lesson(filtered_tag())
 
     def forget(name: str) -> None:
-        said = _("“{tag}” is now only where you put it.").format(tag=name)
-        browse.edits.apply(lambda: library.teaching.forget(name), said)
+        message = _("“{tag}” is now only where you put it.").format(tag=name)
+        browse.edits.apply(lambda: library.teaching.forget(name), message)
 
     def note_taught() -> None:
         def note(names: list[str]) -> None:
@@ -256,12 +262,12 @@ def add_teaching(browse: Browse) -> None:
     browse.refreshed.connect(note_taught)
     note_taught()
     browse.views.add(
-        View(
+        ViewSpec(
             TEACH,
             _("Lesson"),
             "graduation-cap",
             lambda: LessonView(browse),
-            applies=lambda place: place.view == TEACH and place.topic and not place.is_search,
+            applies=lambda state: state.view == TEACH and state.topic and not state.is_search,
             listed=False,
             wide=True,
         )

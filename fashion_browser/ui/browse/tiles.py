@@ -15,7 +15,7 @@ from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.state import Found, best_photo, piece_index, stored_thumbnail
+from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.painting import paint_outline, shade_outside
 from fashion_browser.ui.zoom import rect_of
@@ -53,7 +53,7 @@ def cropped(library: Library, record: PhotoRecord, window: Box, side: int) -> Im
     longest = max(record.width, record.height, 1)
     needed = side * longest / max(window.width * record.width, window.height * record.height, 1)
     if needed > _LARGEST_FROM_THUMBNAIL:
-        image = best_photo(library, record.id, min(round(needed), _LARGEST_DECODED)).image
+        image = load_best_photo(library, record.id, min(round(needed), _LARGEST_DECODED)).image
     else:
         image = stored_thumbnail(library, record).image
     x1, y1, x2, y2 = map(round, window.scaled(*image.size))
@@ -64,7 +64,7 @@ def part_enlarged(
     library: Library, photo_id: int, piece: PieceRecord | None, part: str, side: int
 ) -> Image.Image:
     """With the whole photo small in a corner."""
-    photo, analysis = best_photo(library, photo_id, _PART_ZOOM * side), library.analyze(photo_id)
+    photo, analysis = load_best_photo(library, photo_id, _PART_ZOOM * side), library.analyze(photo_id)
     if piece and (index := piece_index(analysis, PieceRef(piece.kind, piece.box))) is not None:
         analysis = analysis.pieces[index].analysis
     # The search found the part here, even where the predicted category is one that has none.
@@ -103,11 +103,11 @@ class Tile(NamedTuple):
 
 
 class LibraryTiles(GridSource):
-    def __init__(self, library: Library, found: Found) -> None:
+    def __init__(self, library: Library, found: ResultSet) -> None:
         self._library = library
-        self.found, place = found, found.place
-        self._lists_pieces = place.matches_pieces and not place.is_search
-        self._framing = place.part, place.crop, place.filters if self._lists_pieces else None
+        self.found, state = found, found.state
+        self._lists_pieces = state.matches_pieces and not state.is_search
+        self._framing = state.part, state.crop, state.filters if self._lists_pieces else None
 
     def __len__(self) -> int:
         return len(self.found.ids)
@@ -121,18 +121,18 @@ class LibraryTiles(GridSource):
         return thumbnail.data.piece if thumbnail and thumbnail.data else None
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        tile, place, side = self._tile(row), self.found.place, max(width, height)
+        tile, state, side = self._tile(row), self.found.state, max(width, height)
         box = tile.piece.box if tile.piece else None
-        window = window_on(box if place.crop else None, tile.record, width / height)
+        window = window_on(box if state.crop else None, tile.record, width / height)
         try:
-            if place.part:
-                image = part_enlarged(self._library, tile.record.id, tile.piece, place.part, side)
+            if state.part:
+                image = part_enlarged(self._library, tile.record.id, tile.piece, state.part, side)
             else:
                 image = cropped(self._library, tile.record, window, side)
         except FashionBrowserError as error:
             return Thumbnail(problem=str(error), data=tile)
         shown = fitted(image, width, height)
-        if box and not (place.crop or place.part) and box.area < _FILLS_THE_PHOTO:
+        if box and not (state.crop or state.part) and box.area < _FILLS_THE_PHOTO:
             _mark(shown, box, window)
         return Thumbnail(shown, data=tile)
 
@@ -169,7 +169,7 @@ class LibraryTiles(GridSource):
 
     def _tile(self, row: int) -> Tile:
         library, ids = self._library, [int(self.found.ids[row])]
-        listed = self._lists_pieces and library.pieces.matching(ids, self.found.place.filters)[0]
+        listed = self._lists_pieces and library.pieces.matching(ids, self.found.state.filters)[0]
         record, piece = library.photos.record(ids[0]), listed or self.piece(row, None)
         named = piece or (None if record.category else next(iter(library.pieces.of(ids)[0]), None))
         if named and not named.category:
@@ -180,7 +180,7 @@ class LibraryTiles(GridSource):
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
         if photo_id in found.named:
             badges.append(Badge(_("By name")))
-        elif found.scores is not None and not found.place.words:  # A cosine to words reads as a failure.
+        elif found.scores is not None and not found.state.words:  # A cosine to words reads as a failure.
             badges.append(Badge(percent(found.scores[row])))
         if copies := found.folded.get(photo_id):
             badges.append(Badge(plural("+{count} copy", "+{count} copies", len(copies))))

@@ -22,7 +22,7 @@ from fashion_browser.ui.grid.thumbnails import Caption, GridSource, PathSource, 
 from fashion_browser.ui.widgets import plain_tooltip
 
 
-class Selection:
+class RowSelection:
     def __init__(self, count: int) -> None:
         self.mask = np.zeros(count, bool)
         self.rows = np.zeros(0, np.intp)  # Where `mask` is set.
@@ -83,7 +83,7 @@ class ThumbnailSheet(QAbstractScrollArea):
         self.thumbnail_size = size
         self._caption_lines, self._shape = caption_lines, shape
         self._layout = GridLayout(0, 1, size, size, 0)
-        self._selection = Selection(0)
+        self._selection = RowSelection(0)
         self._hovered: int | None = None
         self._gap: QRect | None = None
         self._anchor = 0  # The row that stays at the top while the columns change.
@@ -261,7 +261,7 @@ class ThumbnailGrid(ThumbnailSheet):
     def set_source(self, source: GridSource, *, keep_place: bool = False) -> None:
         """With `keep_place`, the scroll position stays, and so does what is left of the selection."""
         previous, before = self.source, self._selection
-        self.source, self._selection, self._hovered = source, Selection(len(source)), None
+        self.source, self._selection, self._hovered = source, RowSelection(len(source)), None
         if keep_place and before.current is not None:
             current = source.find(previous, np.array([before.current]))
             self._selection.replace(source.find(previous, before.rows), next(iter(current.tolist()), None))

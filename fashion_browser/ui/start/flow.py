@@ -21,7 +21,7 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.models import terms_of
 from fashion_browser.ui.page import AppContext, Demo, dropped_paths, sentence_for
 from fashion_browser.ui.start.welcome import BackboneDialog, WelcomeScreen, draw_pictures
-from fashion_browser.ui.tasks import Task, Workers
+from fashion_browser.ui.tasks import Task, WorkerPool
 from fashion_browser.ui.widgets import EmptyState, Label, ProgressStrip, button, centred, column
 from fashion_browser.wording import model_title
 
@@ -58,7 +58,7 @@ class StartFlow(QObject):
     def __init__(self, window: QWidget, launch: Launch, close_pages: Callable[[], bool]) -> None:
         super().__init__(window)
         self._window, self._launch, self._close_pages = window, launch, close_pages
-        self._workers = Workers(self._show_problem, self)
+        self._workers = WorkerPool(self._show_problem, self)
         self._worker = self._workers.worker(self)
         self._artist = self._workers.worker(self)
         self._welcome: WelcomeScreen | None = None

@@ -29,18 +29,18 @@ def test_the_layout_and_last_place_come_back(browser, photos):
     browser.panel.overlay.opacity.setValue(25)
     browser.panel.splitter.setSizes([400, 200])
     browser.grid.scroll_to(8)
-    place, shown, sizes = browser.page.navigator.place, browser.shown, browser.panel.splitter.sizes()
+    state, shown, sizes = browser.page.navigator.state, browser.shown, browser.panel.splitter.sizes()
 
     browser.restart()
-    assert (browser.page.navigator.place, browser.shown) == (place, shown)
+    assert (browser.page.navigator.state, browser.shown) == (state, shown)
     assert (browser.grid.thumbnail_size, browser.grid.visible_rows.start) == (300, 8)
     assert (browser.panel.view.heatmap_opacity, browser.panel.splitter.sizes()) == (0.25, sizes)
 
 
 def test_a_last_place_that_is_gone_gives_way_to_all_photos(browser):
     browser.library.boards.create("Resort", browser.page.results.found.ids[:2])
-    browser.until(lambda: browser.page.browse.outline.boards)
-    (board,) = browser.page.browse.outline.boards
+    browser.until(lambda: browser.page.browse.overview.boards)
+    (board,) = browser.page.browse.overview.boards
     browser.click_row(browser.page.sidebar.places, board)
     browser.quit()
     with Library(browser.folder) as library:

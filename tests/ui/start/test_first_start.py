@@ -74,7 +74,7 @@ def test_the_demo_has_its_own_library_photos_to_drop_and_a_dataset(start, until,
     until(banner.isVisible)
     click(banner.photos[0])
     results = window.workspace.current.results
-    until(lambda: results.found.place.is_search and len(results.found.ids) == 8)
+    until(lambda: results.found.state.is_search and len(results.found.ids) == 8)
 
     context.open_in("train", context.demo.dataset)
     until(lambda: window.workspace.current.data.dataset)

@@ -39,12 +39,12 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRecord, PieceRef
 from fashion_browser.translation import N_, _, pgettext
-from fashion_browser.ui.browse.browse import Browse
 from fashion_browser.ui.browse.canvas.painting import export_layout, with_text
 from fashion_browser.ui.browse.canvas.view import CanvasView, Presentation
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces
-from fashion_browser.ui.browse.navigation import MiddleView, View, as_shown
-from fashion_browser.ui.browse.state import Place
+from fashion_browser.ui.browse.navigation import CentralView, ViewSpec, photos_or_pieces
+from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.menus import add_entries
 from fashion_browser.ui.page import Entries
 from fashion_browser.ui.widgets import EmptyState, action_button, column, row
@@ -54,10 +54,10 @@ from fashion_browser.wording import label_title
 CANVAS = "canvas"
 
 
-class CanvasPage(MiddleView):
+class CanvasPage(CentralView):
     _edit_ended = Signal()
 
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__(browse.page)
         self.hide()
         self._browse, self._library = browse, browse.context.library
@@ -82,12 +82,12 @@ class CanvasPage(MiddleView):
 
     @property
     def showing(self) -> bool:
-        return self.loaded and self._browse.views.shown_at(self._browse.navigator.place).name == CANVAS
+        return self.loaded and self._browse.views.shown_at(self._browse.navigator.state).name == CANVAS
 
-    def show_place(self, place: Place) -> None:
+    def show_state(self, state: BrowseState) -> None:
         self.view.field.finish()
-        if place.filters.board != self.board:
-            self.board, self.loaded = place.filters.board, False
+        if state.filters.board != self.board:
+            self.board, self.loaded = state.filters.board, False
             self.canvas.show(())
         self.canvas.select(())
         self.refresh()
@@ -121,7 +121,7 @@ class CanvasPage(MiddleView):
 
     def dropEvent(self, event: QDropEvent) -> None:
         mime, self.view.fitted = event.mimeData(), False
-        dropped = as_shown(dragged_ids(mime), dragged_pieces(mime))
+        dropped = photos_or_pieces(dragged_ids(mime), dragged_pieces(mime))
         point = self.view.on_canvas(self.view.mapFrom(self, event.position()))
         self.work_out(
             _("Add to the board"),
@@ -179,7 +179,7 @@ _EDGES: dict[Edge, str] = {
 }
 
 
-def item_commands(browse: Browse, page: CanvasPage) -> Entries:
+def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
     """Those with an icon are tools too."""
     commands, canvas = browse.commands, page.canvas
 
@@ -234,7 +234,7 @@ def item_commands(browse: Browse, page: CanvasPage) -> Entries:
     ]
 
 
-def _piece_menu(browse: Browse, page: CanvasPage, photos: Callable[[], Items | None]) -> QAction:
+def _piece_menu(browse: BrowseContext, page: CanvasPage, photos: Callable[[], Items | None]) -> QAction:
     """The whole photo, or any of its pieces."""
     menu = browse.commands.submenu(lambda: len(photos() or ()) == 1, _("Show"), "t-shirt")
     worker, library = browse.context.worker(menu), browse.context.library
@@ -262,11 +262,11 @@ def _piece_menu(browse: Browse, page: CanvasPage, photos: Callable[[], Items | N
 _LAYOUTS = {".pdf": N_("Board layout as PDF…"), ".png": N_("Board layout as PNG…")}
 
 
-def add_canvas(browse: Browse) -> None:
+def add_canvas(browse: BrowseContext) -> None:
     commands, page = browse.commands, CanvasPage(browse)
     canvas, view = page.canvas, page.view
     browse.views.add(
-        View(
+        ViewSpec(
             CANVAS,
             _("Canvas"),
             "stack",
@@ -281,7 +281,7 @@ def add_canvas(browse: Browse) -> None:
         return page.showing and bool(canvas.items)
 
     def board_with_photos() -> Board | None:
-        return board if (board := browse.outline.board) and (board.photos or filled()) else None
+        return board if (board := browse.overview.board) and (board.photos or filled()) else None
 
     def adding(text: str, slot: Callable[[CanvasPage], object], icon: str) -> QAction:
         return commands.when(lambda: page.showing, text, partial(slot, page), None, icon)
@@ -296,7 +296,7 @@ def add_canvas(browse: Browse) -> None:
         Presentation(browse.context.library, board.name, canvas.items, page).showFullScreen()
 
     def find_more(board: Board) -> None:
-        browse.navigator.visit(browse.navigator.place.afresh(like_board=board.id))
+        browse.navigator.visit(browse.navigator.state.reset(like_board=board.id))
 
     def pop_up(point: QPoint) -> None:
         entries = on_items if canvas.selected else [*additions, None, *whole]
@@ -316,7 +316,7 @@ def add_canvas(browse: Browse) -> None:
     on_items = item_commands(browse, page)
     more = commands.on(board_with_photos, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
     show = commands.on(
-        lambda: browse.outline.board if filled() else None,
+        lambda: browse.overview.board if filled() else None,
         _("Present"),
         present,
         "Ctrl+Return",
@@ -349,10 +349,10 @@ def add_canvas(browse: Browse) -> None:
     view.activated.connect(partial(_activate, browse, page))
 
 
-def _has_canvas(browse: Browse, page: CanvasPage, place: Place) -> bool:
+def _has_canvas(browse: BrowseContext, page: CanvasPage, state: BrowseState) -> bool:
     """A search or a filter within a board shows in the grid."""
-    board, known = place.filters.board, browse.outline.latest.board_of(place)
-    whole = board is not None and place.filters == Filters(board=board) and not place.is_search
+    board, known = state.filters.board, browse.overview.latest.board_of(state)
+    whole = board is not None and state.filters == Filters(board=board) and not state.is_search
     return whole and (known is None or known.photos <= MOST_PHOTOS or page.board == board)
 
 
@@ -384,7 +384,7 @@ def _add_palette(page: CanvasPage) -> None:
     page.work_out(_("Lay out the palette"), lambda library: palette_items(library, items), new=True)
 
 
-def _activate(browse: Browse, page: CanvasPage, item: CanvasItem) -> None:
+def _activate(browse: BrowseContext, page: CanvasPage, item: CanvasItem) -> None:
     if item.photo is not None:
         browse.navigator.search_photo(item.photo, piece=item.piece)
     elif colour := _choose_colour(page, item.colour):
@@ -396,7 +396,7 @@ def _choose_colour(page: CanvasPage, first: str) -> str | None:
     return chosen.name() if chosen.isValid() else None
 
 
-def _export(browse: Browse, suffix: str, board: Board) -> None:
+def _export(browse: BrowseContext, suffix: str, board: Board) -> None:
     if out := browse.exports.ask_path(_("Export the board's layout"), board.name, suffix):
         write = partial(export_layout, browse.context.library, board, out, force=True)
         browse.exports.run(write, _("Saved {name}.").format(name=out.name), out)

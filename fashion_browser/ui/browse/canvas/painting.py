@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen, 
 
 from fashion_browser.desk.boards import MOST_PHOTOS, read_canvas
 from fashion_browser.desk.canvas import bounds, resized
-from fashion_browser.desk.pieces import picture_of
+from fashion_browser.desk.pieces import load_piece_image
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.edits.boards import CanvasItem, Shape
@@ -133,7 +133,7 @@ def export_layout(
             if item.photo is not None:
                 side = max(round(scale * max(item.width, item.height)), _LEAST_SIDE)
                 try:
-                    picture = picture_of(library, item.photo, item.piece, side, cut_out=item.cut_out)
+                    picture = load_piece_image(library, item.photo, item.piece, side, cut_out=item.cut_out)
                     image = to_qimage(picture.image)
                     if picture.from_thumbnail:
                         problem = _(

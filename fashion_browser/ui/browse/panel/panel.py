@@ -33,12 +33,12 @@ from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.overlay import PART_COLOURS
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.actions import Stars
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.actions import StarRating
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import tags_title
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT
 from fashion_browser.ui.browse.kept_aside import KeptAsideBanner
-from fashion_browser.ui.browse.open_photo import OpenPhotoView
+from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
 from fashion_browser.ui.browse.panel.pieces import PieceChips, PieceEditor
 from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.state import NO_IDS, main_garment, piece_ref, piece_with_part
@@ -73,7 +73,7 @@ _SETTLE_MILLISECONDS = 60
 
 
 class FocusControls(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
         self.chips: dict[str, Chip] = {}
@@ -110,7 +110,7 @@ class FocusControls(QWidget):
             )
             piece = None if index is None else piece_ref(photo.whole, index)
             whole = bool(photo.pieces) and not (piece or photo.box)
-            chosen = None if part == self._navigator.place.part else part
+            chosen = None if part == self._navigator.state.part else part
             self._navigator.search_photo(
                 photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen
             )
@@ -119,27 +119,27 @@ class FocusControls(QWidget):
         return self._photo.shown is not None and self._photo.shown.part_box(part) is not None
 
     def _weigh(self) -> None:
-        self._navigator.amend(colour_weight=self.weight.value() / self.weight.maximum())
+        self._navigator.replace_with(colour_weight=self.weight.value() / self.weight.maximum())
 
     def _follow_weight(self) -> None:
         self.weight.blockSignals(True)
-        self.weight.setValue(round(self._navigator.place.colour_weight * self.weight.maximum()))
+        self.weight.setValue(round(self._navigator.state.colour_weight * self.weight.maximum()))
         self.weight.blockSignals(False)
 
     def _follow(self) -> None:
-        place, offered = self._navigator.place, [*filter(self._offers, PARTS)]
+        state, offered = self._navigator.state, [*filter(self._offers, PARTS)]
         for part, chip in self.chips.items():
-            chip.strong = part == place.part
+            chip.strong = part == state.part
             chip.setVisible(part in offered)
             chip.update()
         self._parts.setVisible(bool(offered))
-        self._weighing.setVisible(place.photo is not None)
-        self._weighing.setEnabled(place.part is None)
-        self.setVisible(bool(offered) or place.photo is not None)
+        self._weighing.setVisible(state.photo is not None)
+        self._weighing.setEnabled(state.part is None)
+        self.setVisible(bool(offered) or state.photo is not None)
 
 
 class OverlayControls(QWidget):
-    def __init__(self, view: OpenPhotoView) -> None:
+    def __init__(self, view: AnalysedPhotoView) -> None:
         super().__init__()
         self._view = view
         self.opacity = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
@@ -165,12 +165,12 @@ class OverlayControls(QWidget):
             "hidden": [*self._view.hidden],
         }
 
-    def restore_state(self, state: dict[str, Any]) -> None:
-        self.opacity.setValue(state.get("opacity", self.opacity.value()))
-        self.names.setChecked(state.get("names", True))
-        self.outfit_names.setChecked(state.get("outfit_names", False))
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        self.opacity.setValue(saved.get("opacity", self.opacity.value()))
+        self.names.setChecked(saved.get("names", True))
+        self.outfit_names.setChecked(saved.get("outfit_names", False))
         for name, switch in self.switches.items():
-            switch.setChecked(name not in state.get("hidden", ()))
+            switch.setChecked(name not in saved.get("hidden", ()))
 
     def _switch(self, text: str, *, on: bool = True) -> QAction:
         action = self.menu.addAction(text)
@@ -198,7 +198,7 @@ class OverlayControls(QWidget):
 _LIGHT = 60  # From this CIELAB lightness, black reads better on it than white.
 
 
-class _Swatch(QAbstractButton):
+class _PaletteSwatch(QAbstractButton):
     def __init__(self, colour: Colour) -> None:
         super().__init__()
         self._colour = colour
@@ -237,7 +237,7 @@ class Palette(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.swatches: list[_Swatch] = []
+        self.swatches: list[_PaletteSwatch] = []
         self._colours: Sequence[Colour] = ()
         self._row = row(spacing=3)
         self.setLayout(self._row)
@@ -249,7 +249,7 @@ class Palette(QWidget):
         for swatch in self.swatches:
             swatch.hide()
             swatch.deleteLater()
-        self._colours, self.swatches = colours, [_Swatch(colour) for colour in colours]
+        self._colours, self.swatches = colours, [_PaletteSwatch(colour) for colour in colours]
         for colour, swatch in zip(colours, self.swatches, strict=True):
             swatch.clicked.connect(lambda _checked=False, lab=colour.lab: self.picked.emit(Colour(lab)))
             self._row.addWidget(swatch, round(100 * colour.share))
@@ -261,7 +261,7 @@ _SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
 class NoteField(QPlainTextEdit):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__(placeholderText=_("Add a note"), tabChangesFocus=True)
         self._browse, self._notes = browse, browse.context.library.notes
         self._worker = browse.context.worker(self)
@@ -325,12 +325,12 @@ class NoteField(QPlainTextEdit):
 
 
 class PhotoPanel(QStackedWidget):
-    def __init__(self, browse: Browse, open_photo: Callable[[], object]) -> None:
+    def __init__(self, browse: BrowseContext, open_photo: Callable[[], object]) -> None:
         super().__init__()
         self._browse, self._navigator, self.photo = browse, browse.navigator, browse.photo
         self.title = ElidedLabel(role="section")
         self._close = icon_button("x", _("Stop searching with this photo"), self._stop_searching)
-        self.view = OpenPhotoView(_("Photo with its pieces and landmarks"), self.photo)
+        self.view = AnalysedPhotoView(_("Photo with its pieces and landmarks"), self.photo)
         self.view.draws_boxes = self.view.clicks_parts = True
         self.overlay = OverlayControls(self.view)
         self.note = StatusLabel()
@@ -339,7 +339,7 @@ class PhotoPanel(QStackedWidget):
         self.focus = FocusControls(browse)
         self._tags_title = Label(role="section")
         self.colours = Palette()
-        self.stars, self.note_field = Stars(browse.context, browse.edits), NoteField(browse)
+        self.stars, self.note_field = StarRating(browse.context, browse.edits), NoteField(browse)
         self.tags = TagEditor(browse, self._tags_title)
 
         self.keep = action_button(cast(QAction, browse.commands.entries("panel")[0]))
@@ -397,10 +397,10 @@ class PhotoPanel(QStackedWidget):
             event.ignore()
 
     def _stop_searching(self) -> None:
-        self._navigator.visit(self._navigator.place.without_photo())
+        self._navigator.visit(self._navigator.state.without_photo())
 
     def _follow(self) -> None:
-        photo, place = self.photo, self._navigator.place
+        photo, state = self.photo, self._navigator.state
         decoded, analysis = photo.decoded, photo.shown
         record = decoded.record if decoded else None
         self.setCurrentIndex(photo.source is not None)
@@ -411,10 +411,10 @@ class PhotoPanel(QStackedWidget):
         self.address.setText(decoded.address if decoded else "")
         self.address.setToolTip(plain_tooltip(self.address.text()))
         self.address.setVisible(bool(self.address.text()))
-        self._close.setVisible(place.photo is not None)
-        self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(place.part or "", ())])
+        self._close.setVisible(state.photo is not None)
+        self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(state.part or "", ())])
         self._say()
-        selected = self._browse.selection.ids if place.photo is None else NO_IDS
+        selected = self._browse.selection.ids if state.photo is None else NO_IDS
         several = len(selected) > 1
         self.stars.show_photos(selected if several else decoded.ids if decoded else NO_IDS)
         self.note_field.show_photo(record.id if record and not several else None)
@@ -453,4 +453,4 @@ class PhotoPanel(QStackedWidget):
         return _("Not sure here. Drag a box round one garment.") if unsure else ""
 
     def _search_colour(self, colour: Colour) -> None:
-        self._navigator.visit(replace(self._navigator.place.without_search(), colour=colour))
+        self._navigator.visit(replace(self._navigator.state.without_search(), colour=colour))

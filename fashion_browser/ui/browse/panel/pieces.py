@@ -10,9 +10,9 @@ from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.library.records import PieceRef
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.browse import Browse
-from fashion_browser.ui.browse.open_photo import OpenPhotoView
-from fashion_browser.ui.browse.state import PhotoSource, in_shares, piece_index, piece_names, piece_ref
+from fashion_browser.ui.browse.context import BrowseContext
+from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
+from fashion_browser.ui.browse.state import PhotoSource, piece_index, piece_names, piece_ref, relative_box
 from fashion_browser.ui.widgets import Chip, FlowLayout, action_button, row
 from fashion_browser.wording import label_text, label_title
 
@@ -22,7 +22,7 @@ class PieceEditor(QObject):
 
     prompt_changed = Signal()
 
-    def __init__(self, browse: Browse, view: OpenPhotoView) -> None:
+    def __init__(self, browse: BrowseContext, view: AnalysedPhotoView) -> None:
         super().__init__(view)
         self._browse, self._view, self._photo = browse, view, browse.photo
         self._corrections = browse.context.library.corrections
@@ -66,17 +66,22 @@ class PieceEditor(QObject):
         for index, name in enumerate(piece_names(analysis.pieces)):
             self._list_edits(self.menu.addMenu(name), photo, piece_ref(analysis, index))
         self.menu.addSeparator()
-        reset, said = (
+        reset, message = (
             partial(self._corrections.reset, [photo]),
             _("Restored the pieces that the model found."),
         )
-        self.menu.addAction(_("Restore the found pieces"), partial(self._browse.edits.apply, reset, said))
+        self.menu.addAction(_("Restore the found pieces"), partial(self._browse.edits.apply, reset, message))
 
     def _list_edits(self, menu: QMenu, photo: int, piece: PieceRef) -> None:
         def rename(kind: str) -> None:
-            said = _("Changed “{old}” to “{new}”.").format(old=label_text(piece.kind), new=label_text(kind))
+            message = _("Changed “{old}” to “{new}”.").format(
+                old=label_text(piece.kind), new=label_text(kind)
+            )
             self._apply(
-                partial(self._corrections.rename, photo, piece, kind), said, piece, piece._replace(kind=kind)
+                partial(self._corrections.rename, photo, piece, kind),
+                message,
+                piece,
+                piece._replace(kind=kind),
             )
 
         def redraw(box: Box) -> None:
@@ -94,21 +99,21 @@ class PieceEditor(QObject):
         def add(box: Box) -> None:
             piece = PieceRef(kind, box)
             self._browse.edits.apply(partial(self._corrections.add, photo, piece), _("Added the piece."))
-            if self._browse.navigator.place.photo is not None:
-                self._browse.navigator.amend(piece=piece, box=None, whole_look=False, part=None)
+            if self._browse.navigator.state.photo is not None:
+                self._browse.navigator.replace_with(piece=piece, box=None, whole_look=False, part=None)
 
         if self._photo.box:
-            add(in_shares(self._photo.box, analysis))
+            add(relative_box(self._photo.box, analysis))
         else:
             self._ask_for_box(kind, add)
 
-    def _apply(self, change: Callable[[], None], said: str, old: PieceRef, new: PieceRef | None) -> None:
+    def _apply(self, change: Callable[[], None], message: str, old: PieceRef, new: PieceRef | None) -> None:
         """A search for the piece goes on with what it has become."""
-        self._browse.edits.apply(change, said)
+        self._browse.edits.apply(change, message)
         analysis, chosen = self._photo.whole, self._photo.chosen
-        searched = self._browse.navigator.place.photo is not None and chosen is not None
+        searched = self._browse.navigator.state.photo is not None and chosen is not None
         if searched and analysis and piece_index(analysis, old) == chosen:
-            self._browse.navigator.amend(piece=new, part=None)
+            self._browse.navigator.replace_with(piece=new, part=None)
 
     def _ask_for_box(self, kind: str, take: Callable[[Box], None]) -> None:
         self._awaiting = take
@@ -120,7 +125,7 @@ class PieceEditor(QObject):
         take, photo = self._awaiting, self._photo
         self.cancel()
         if take and photo.whole:
-            take(in_shares(box, photo.whole))
+            take(relative_box(box, photo.whole))
         elif photo.source is not None:
             self._browse.navigator.search_photo(photo.source, box=box)
 
@@ -131,7 +136,7 @@ class PieceEditor(QObject):
 
 
 class PieceChips(QWidget):
-    def __init__(self, browse: Browse, view: OpenPhotoView, editor: PieceEditor) -> None:
+    def __init__(self, browse: BrowseContext, view: AnalysedPhotoView, editor: PieceEditor) -> None:
         super().__init__()
         self._navigator, self._photo, self._view, self._editor = browse.navigator, browse.photo, view, editor
         self._shown: tuple[Piece, ...] = ()
@@ -192,7 +197,7 @@ class PieceChips(QWidget):
         self._view.set_hovered_piece(index if self._view.outlines.pieces is self._shown else None)
 
     def _follow(self) -> None:
-        photo, place = self._photo, self._navigator.place
+        photo, state = self._photo, self._navigator.state
         if photo.pieces is not self._shown:
             self._shown = photo.pieces
             for chip in self.chips:
@@ -204,8 +209,8 @@ class PieceChips(QWidget):
                 self._flow.addWidget(chip)
         for index, chip in enumerate(self.chips):
             chip.strong = index == photo.chosen
-        as_a_whole = place.whole_look or (photo.whole is not None and not photo.pieces and not place.box)
-        self.whole.strong = place.photo is not None and as_a_whole
+        as_a_whole = state.whole_look or (photo.whole is not None and not photo.pieces and not state.box)
+        self.whole.strong = state.photo is not None and as_a_whole
         self.box.setVisible(photo.box is not None)
         self.edit.setVisible(self.edit.isEnabled())
         self.update()

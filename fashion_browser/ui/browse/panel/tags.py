@@ -14,7 +14,7 @@ from fashion_browser.library.edits.history import LONGEST_NAME
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.records import PhotoTag, TagKind
 from fashion_browser.translation import N_, _
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import (
     TagOwner,
     facet_text,
@@ -99,7 +99,7 @@ _FIRST_SHOWN, _MORE_SHOWN = 14, 60
 
 
 class TagEditor(QWidget):
-    def __init__(self, browse: Browse, title: QWidget | None = None) -> None:
+    def __init__(self, browse: BrowseContext, title: QWidget | None = None) -> None:
         super().__init__()
         self._browse, self._library, edits = browse, browse.context.library, browse.edits
         self._worker = browse.context.worker(self)
@@ -200,7 +200,7 @@ class TagEditor(QWidget):
 
 
 class TagDialog(Dialog):
-    def __init__(self, browse: Browse, ids: np.ndarray) -> None:
+    def __init__(self, browse: BrowseContext, ids: np.ndarray) -> None:
         title, editor = tags_title(len(ids)), TagEditor(browse)
         super().__init__(
             browse.page, title, Label(title, "heading"), scrolling(container(column(editor, None)))
@@ -212,11 +212,11 @@ class TagDialog(Dialog):
         editor.field.setFocus()
 
 
-def add_tag_commands(browse: Browse) -> None:
+def add_tag_commands(browse: BrowseContext) -> None:
     commands, edits = browse.commands, browse.edits
 
     def filtered_tag() -> str | None:
-        tags = browse.navigator.place.filters.tags
+        tags = browse.navigator.state.filters.tags
         return next(iter(tags)) if len(tags) == 1 else None
 
     def rate(stars: int) -> QAction:

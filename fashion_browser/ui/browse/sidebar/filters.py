@@ -23,7 +23,7 @@ from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.query import NO_FILTERS, DateRange, Filters
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import (
     FILTER_FACETS,
     FIRST_SHOWN,
@@ -39,7 +39,7 @@ from fashion_browser.ui.widgets import Label, column, container, icon_button, na
 from fashion_browser.wording import label_text, label_title, photo_count
 
 
-def date_menu(browse: Browse) -> QMenu:
+def date_menu(browse: BrowseContext) -> QMenu:
     menu = QMenu(_("Filter by date"), browse.page)
     titles: dict[DateField, str] = {"taken": _("Date taken"), "added": _("Date added")}
     for field, title in titles.items():
@@ -48,13 +48,13 @@ def date_menu(browse: Browse) -> QMenu:
     return menu
 
 
-def _list_choices(browse: Browse, field: DateField, menu: QMenu) -> None:
+def _list_choices(browse: BrowseContext, field: DateField, menu: QMenu) -> None:
     """Afresh each time, since the window may stay open overnight."""
     navigator = browse.navigator
-    now: DateRange = getattr(navigator.place.filters, field)
+    now: DateRange = getattr(navigator.state.filters, field)
 
     def choose(dates: DateRange) -> None:
-        navigator.visit(navigator.place.filtered(**{field: dates}))
+        navigator.visit(navigator.state.filtered(**{field: dates}))
 
     menu.clear()
     for text, dates in date_choices(date.today()).items():
@@ -83,7 +83,7 @@ _COLUMNS = 6
 _RADIUS = 9
 
 
-class _Swatch(QAbstractButton):
+class _FamilySwatch(QAbstractButton):
     def __init__(self, family: str) -> None:
         super().__init__()
         self.family, self.count, self.excluded = family, 0, False
@@ -125,7 +125,7 @@ class ColourFilter(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.swatches = {family: _Swatch(family) for family in FAMILIES}
+        self.swatches = {family: _FamilySwatch(family) for family in FAMILIES}
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(1)
@@ -134,7 +134,7 @@ class ColourFilter(QWidget):
             swatch.clicked.connect(lambda _checked=False, family=family: self.toggled.emit(family))
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        if isinstance(swatch := self.childAt(event.pos()), _Swatch):
+        if isinstance(swatch := self.childAt(event.pos()), _FamilySwatch):
             self.menu_requested.emit(swatch.family, event.globalPos())
 
     def show_counts(self, counts: Mapping[str, int], filters: Filters) -> None:
@@ -149,7 +149,7 @@ _MORE_SHOWN = 100
 
 
 class FilterPanel(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
         navigator, commands = browse.navigator, browse.commands
@@ -172,7 +172,7 @@ class FilterPanel(QWidget):
         self.colours.toggled.connect(partial(navigator.pick, "colours"))
         self.colours.menu_requested.connect(partial(browse.pop_up_filter_menu, "colours"))
         self.tree.menu_requested.connect(self._menu)
-        browse.outline.counted.connect(self._take_counts)
+        browse.overview.counted.connect(self._take_counts)
         self.tree.picked.connect(self._pick)
         navigator.filters_changed.connect(self._show)
         commands.add(
@@ -180,12 +180,12 @@ class FilterPanel(QWidget):
             commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F"),
             dates.menuAction(),
             commands.when(
-                lambda: navigator.place.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
+                lambda: navigator.state.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
             ),
         )
 
     def _take_counts(self) -> None:
-        counts = self._browse.outline.counts
+        counts = self._browse.overview.counts
         self._counts_by_key = {
             (facet, name): n for facet in FILTER_FACETS for name, n in getattr(counts, facet).items()
         }
@@ -197,8 +197,8 @@ class FilterPanel(QWidget):
             self._limits[key.section] = self._limits.get(key.section, FIRST_SHOWN) + _MORE_SHOWN
             self._show()
         elif key[0] == "stars":
-            place = self._navigator.place
-            self._navigator.visit(place.filtered(stars=0 if place.filters.stars == key[1] else key[1]))
+            state = self._navigator.state
+            self._navigator.visit(state.filtered(stars=0 if state.filters.stars == key[1] else key[1]))
         else:
             self._navigator.pick(*key)
 
@@ -209,8 +209,8 @@ class FilterPanel(QWidget):
 
     def _show(self) -> None:
         counts, filters, wanted = (
-            self._browse.outline.counts,
-            self._navigator.place.filters,
+            self._browse.overview.counts,
+            self._navigator.state.filters,
             self.finder.text(),
         )
         nodes = filter_rows(counts, filters, self._context.model.schema, wanted, self._limits)

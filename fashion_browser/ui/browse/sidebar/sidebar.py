@@ -16,14 +16,14 @@ from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.query import Filters
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
-from fashion_browser.ui.browse.browse import Browse
+from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import Node, suggested_name
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces, is_from_outside
 from fashion_browser.ui.browse.kept_aside import KeptAsideDialog
-from fashion_browser.ui.browse.navigation import View
+from fashion_browser.ui.browse.navigation import ViewSpec
 from fashion_browser.ui.browse.sidebar.filters import FilterPanel
 from fashion_browser.ui.browse.sidebar.tree import SideTree
-from fashion_browser.ui.browse.state import CANVAS, GRID, NO_IDS, Place, lasting_choice
+from fashion_browser.ui.browse.state import CANVAS, GRID, NO_IDS, BrowseState, stable_choice
 from fashion_browser.ui.widgets import column, plain_caption
 
 ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
@@ -44,7 +44,7 @@ class PlacesTree(SideTree):
     download_requested = Signal()
     dropped = Signal(QMimeData, object)  # From another program; on a Board, or None.
 
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__(_("Folders and boards"))
         self._browse, self._navigator, self._edits = browse, browse.navigator, browse.edits
         self._board_view = CANVAS  # As the last board was shown.
@@ -54,9 +54,9 @@ class PlacesTree(SideTree):
         self.itemCollapsed.connect(self.updateGeometry)
         self.picked.connect(self.open)
         browse.navigator.changed.connect(self._follow)
-        browse.outline.changed.connect(self._show)
-        browse.outline.changed.connect(self._follow)
-        browse.outline.counted.connect(self._show)
+        browse.overview.changed.connect(self._show)
+        browse.overview.changed.connect(self._follow)
+        browse.overview.counted.connect(self._show)
         self.menu_requested.connect(self._menu)
         browse.commands.add(
             "view/places",
@@ -66,22 +66,22 @@ class PlacesTree(SideTree):
         review = partial(self.open, KEPT_ASIDE)
         browse.commands.add(
             "file/upkeep",
-            browse.commands.when(lambda: browse.outline.latest.kept_aside, _("Tags kept aside…"), review),
+            browse.commands.when(lambda: browse.overview.latest.kept_aside, _("Tags kept aside…"), review),
         )
 
     def open(self, key: Hashable) -> None:
-        place, visit = self._navigator.place, self._navigator.visit
+        state, visit = self._navigator.state, self._navigator.visit
         if isinstance(key, Path):
-            view = self._browse.views.shown_at(place)
-            visit(place.in_folder(key).changed(view=view.name if view.switch else GRID, topic=""))
+            view = self._browse.views.shown_at(state)
+            visit(state.in_folder(key).changed(view=view.name if view.switch else GRID, topic=""))
         elif isinstance(key, int):
-            visit(place.afresh(filters=Filters(board=key), view=self._board_view))
+            visit(state.reset(filters=Filters(board=key), view=self._board_view))
         elif isinstance(key, SearchKey):
-            visit(place.asking(next(x for x in self._browse.outline.latest.searches if x.id == key.id)))
-        elif isinstance(key, View):
-            visit(place.afresh(view=key.name))
+            visit(state.from_saved(next(x for x in self._browse.overview.latest.searches if x.id == key.id)))
+        elif isinstance(key, ViewSpec):
+            visit(state.reset(view=key.name))
         elif key in (ALL, DUPLICATES):
-            visit(place.afresh(duplicates=key == DUPLICATES))
+            visit(state.reset(duplicates=key == DUPLICATES))
         elif key == NEW_BOARD:
             self._edits.new_board(NO_IDS)
         elif key == KEPT_ASIDE:
@@ -124,7 +124,7 @@ class PlacesTree(SideTree):
 
     def dropEvent(self, event: QtGui.QDropEvent) -> None:
         key, mime = self.key_at(event.position().toPoint()), event.mimeData()
-        board = self._browse.outline.boards.get(key) if isinstance(key, int) else None
+        board = self._browse.overview.boards.get(key) if isinstance(key, int) else None
         self._aim_at(None)
         event.setDropAction(Qt.DropAction.CopyAction)  # Never a move, which would delete the original.
         event.accept()
@@ -142,60 +142,60 @@ class PlacesTree(SideTree):
         self.viewport().update()
 
     def _show(self) -> None:
-        outline, views = self._browse.outline.latest, self._browse.views.values()
-        boards = outline.boards.values()
+        overview, views = self._browse.overview.latest, self._browse.views.values()
+        boards = overview.boards.values()
         needing_care = {
-            Node(KEPT_ASIDE, _("Tags kept aside"), "tag", look="warning"): len(outline.kept_aside),
-            Node(NOT_DOWNLOADED, _("Not downloaded"), "cloud"): outline.not_downloaded,
-            Node(SKIPPED, _("Skipped files"), "warning-circle"): outline.skipped,
+            Node(KEPT_ASIDE, _("Tags kept aside"), "tag", look="warning"): len(overview.kept_aside),
+            Node(NOT_DOWNLOADED, _("Not downloaded"), "cloud"): overview.not_downloaded,
+            Node(SKIPPED, _("Skipped files"), "warning-circle"): overview.skipped,
         }
         nodes = (
             Node(ALL, _("All photos"), "squares-four"),
             Node(DUPLICATES, _("Duplicates"), "copy-simple"),
             *(Node(view, view.title, view.icon) for view in views if view.sidebar),
             *(node for node, count in needing_care.items() if count),
-            *outline.folder_rows,
+            *overview.folder_rows,
             Node(ADD_FOLDER, _("Add a folder…"), "plus", look="quiet"),
-            *(Node(SearchKey(x.id), x.name, "magnifying-glass", tooltip=x.name) for x in outline.searches),
+            *(Node(SearchKey(x.id), x.name, "magnifying-glass", tooltip=x.name) for x in overview.searches),
             *(Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards),
             Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
         )
-        counts: dict[Hashable, int] = {ALL: outline.photos, **{x.key: n for x, n in needing_care.items()}}
+        counts: dict[Hashable, int] = {ALL: overview.photos, **{x.key: n for x, n in needing_care.items()}}
         counts.update({board.id: board.photos for board in boards})
-        self.show_nodes(nodes, ChainMap(counts, cast(dict, self._browse.outline.counts.folders)))
+        self.show_nodes(nodes, ChainMap(counts, cast(dict, self._browse.overview.counts.folders)))
         self.updateGeometry()
 
     def _follow(self) -> None:
-        place = self._navigator.place
-        view = self._browse.views.shown_at(place)
-        if place.filters.board is not None and view.switch:
-            self._board_view = place.view
+        state = self._navigator.state
+        view = self._browse.views.shown_at(state)
+        if state.filters.board is not None and view.switch:
+            self._board_view = state.view
         chosen: set[Hashable] = {
-            *place.filters.folders,
-            place.filters.board,
-            DUPLICATES if place.duplicates else None,
+            *state.filters.folders,
+            state.filters.board,
+            DUPLICATES if state.duplicates else None,
         }
-        if saved := self._browse.outline.search:
+        if saved := self._browse.overview.search:
             chosen = {SearchKey(saved.id)}
         self.choose((chosen - {None} or {ALL}) if view.switch else {view})
 
 
-def add_board_commands(browse: Browse) -> None:
-    commands, edits, outline, selection = browse.commands, browse.edits, browse.outline, browse.selection
+def add_board_commands(browse: BrowseContext) -> None:
+    commands, edits, overview, selection = browse.commands, browse.edits, browse.overview, browse.selection
     boards = commands.submenu(lambda: browse.target_ids() is not None, _("Add to board"), "bookmark-simple")
 
     def list_boards() -> None:
         boards.clear()
         if (ids := browse.target_ids()) is not None:
             pieces = browse.target_pieces()
-            for board in outline.boards.values():
+            for board in overview.boards.values():
                 boards.addAction(plain_caption(board.name), partial(edits.add_to_board, board, ids, pieces))
             boards.addSeparator()
             boards.addAction(_("New board…"), partial(edits.new_board, ids, pieces))
 
     boards.aboutToShow.connect(list_boards)
     take_off = commands.on(
-        lambda: outline.board if len(selection.ids) else None,
+        lambda: overview.board if len(selection.ids) else None,
         _("Take off this board"),
         lambda board: edits.remove_from_board(board, selection.ids),
         "Del",
@@ -205,49 +205,49 @@ def add_board_commands(browse: Browse) -> None:
     commands.add("board/photos photo/keep", take_off)
     commands.add(
         "board/board board-row/board",
-        commands.on(lambda: outline.board, _("Rename board…"), edits.rename_board),
-        commands.on(lambda: outline.board, _("Delete board"), edits.delete_board),
+        commands.on(lambda: overview.board, _("Rename board…"), edits.rename_board),
+        commands.on(lambda: overview.board, _("Delete board"), edits.delete_board),
     )
 
 
-def add_search_commands(browse: Browse) -> None:
-    commands, navigator, outline = browse.commands, browse.navigator, browse.outline
+def add_search_commands(browse: BrowseContext) -> None:
+    commands, navigator, overview = browse.commands, browse.navigator, browse.overview
     searches = browse.context.library.searches
 
-    def save(place: Place) -> None:
-        suggestion = suggested_name(place, outline.latest, outline.counts)
+    def save(state: BrowseState) -> None:
+        suggestion = suggested_name(state, overview.latest, overview.counts)
         if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
-            said = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
+            message = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
             analysis, index = browse.photo.analysis, browse.photo.chosen
             piece = (
                 None
-                if place.piece is None or analysis is None or index is None
-                else lasting_choice(analysis, index)
+                if state.piece is None or analysis is None or index is None
+                else stable_choice(analysis, index)
             )
             browse.edits.apply(
-                partial(searches.save, name, replace(place.query(), piece=piece), place.filters), said
+                partial(searches.save, name, replace(state.query(), piece=piece), state.filters), message
             )
-            navigator.amend(piece=piece)
+            navigator.replace_with(piece=piece)
 
     def rename(saved: SavedSearch) -> None:
         if name := dialogs.ask_text(browse.page, _("Rename search"), _("Name of the search:"), saved.name):
-            said = _("Renamed the search to “{name}”.").format(name=name)
-            browse.edits.apply(partial(searches.rename, saved.id, name), said)
+            message = _("Renamed the search to “{name}”.").format(name=name)
+            browse.edits.apply(partial(searches.rename, saved.id, name), message)
 
     def delete(saved: SavedSearch) -> None:
-        said = _("Deleted the search “{name}”.").format(name=saved.name)
-        browse.edits.apply(partial(searches.delete, saved.id), said)
+        message = _("Deleted the search “{name}”.").format(name=saved.name)
+        browse.edits.apply(partial(searches.delete, saved.id), message)
 
-    def unsaved() -> Place | None:
-        return navigator.place if navigator.place.is_worth_saving and not outline.search else None
+    def unsaved() -> BrowseState | None:
+        return navigator.state if navigator.state.is_worth_saving and not overview.search else None
 
     commands.add(
         "search/saved heading", commands.on(unsaved, _("Save this search…"), save, "Ctrl+S", "push-pin")
     )
     commands.add(
         "search/saved search-row",
-        commands.on(lambda: outline.search, _("Rename search…"), rename),
-        commands.on(lambda: outline.search, _("Delete search"), delete),
+        commands.on(lambda: overview.search, _("Rename search…"), rename),
+        commands.on(lambda: overview.search, _("Delete search"), delete),
     )
 
 
@@ -255,7 +255,7 @@ _MOST_FOR_PLACES = 0.45  # Of the height. Filters get the rest.
 
 
 class Sidebar(QWidget):
-    def __init__(self, browse: Browse) -> None:
+    def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self.places, self.filters = PlacesTree(browse), FilterPanel(browse)
         self.setLayout(column(self.places, self.filters, spacing=12, margin=8))

@@ -7,7 +7,7 @@ def open_board(browser, board):
     browser.context.library_changed.emit()
     browser.settle()
     browser.click_row(browser.page.sidebar.places, board)
-    browser.view = browser.page.middle.currentWidget().view
+    browser.view = browser.page.view_stack.currentWidget().view
     browser.canvas = browser.view.canvas
 
 

@@ -54,7 +54,7 @@ def test_a_board_opens_tidied_and_whole_and_keeps_its_arrangement_through_undo_a
     for _ in range(5):
         desk.choose("Edit", "Redo")
     desk.restart()
-    assert desk.page.middle.currentWidget().canvas.items == [*others, arranged]
+    assert desk.page.view_stack.currentWidget().canvas.items == [*others, arranged]
 
 
 def test_edits_made_faster_than_they_are_saved_all_count(desk):
@@ -72,7 +72,7 @@ def test_edits_made_faster_than_they_are_saved_all_count(desk):
 def test_a_photo_may_be_there_twice_and_delete_takes_only_the_selected_one(desk):
     first = desk.canvas.items[0]
     assert desk.drop(
-        carrying([], np.array([first.photo])), desk.page.middle.currentWidget(), QPoint(300, 300)
+        carrying([], np.array([first.photo])), desk.page.view_stack.currentWidget(), QPoint(300, 300)
     )
     assert [item.photo for item in desk.canvas.items].count(first.photo) == 2
     assert (

@@ -3,7 +3,7 @@ from fashion_browser.ui import dialogs
 
 def compare(browser, *keys):
     browser.choose("View", "Compare")
-    page = browser.page.middle.currentWidget()
+    page = browser.page.view_stack.currentWidget()
     for box, key in zip(page.choices, keys, strict=True):
         box.setCurrentIndex(box.findData(key))
         box.activated.emit(box.currentIndex())
@@ -17,7 +17,7 @@ def test_two_folders_are_compared_and_a_bar_opens_its_photos(browser, photos, tm
         dresses := [browser.library.photos.find(path) for path in second.iterdir()], "Dress"
     )
     page = compare(browser, f"folder:{first}", f"folder:{second}")
-    assert [side.photos for side in page.sheet.contrast.sides] == [
+    assert [side.photos for side in page.sheet.comparison.sides] == [
         len(list(one.iterdir())) for one in (first, second)
     ]
 
@@ -33,7 +33,7 @@ def test_two_folders_are_compared_and_a_bar_opens_its_photos(browser, photos, tm
 
     browser.page.navigator.back()
     browser.restart()
-    assert browser.page.middle.currentWidget().sheet.contrast.title == "Everyday against Spring Summer"
+    assert browser.page.view_stack.currentWidget().sheet.comparison.title == "Everyday against Spring Summer"
 
 
 def test_an_empty_board_says_what_to_do(browser, photos):

@@ -45,7 +45,7 @@ def test_coats_like_a_street_photo_s_go_on_a_board_to_a_pdf_and_are_there_after_
 
     arranged = browser.canvas.items
     browser.restart()
-    assert browser.page.middle.currentWidget().canvas.items == arranged
+    assert browser.page.view_stack.currentWidget().canvas.items == arranged
     browser.choose("Board", "More like this board")
     assert {record.path.stem for record in browser.records[:3]} <= set("01234567")
     assert not {record.id for record in browser.records} & {item.photo for item in arranged}

@@ -9,7 +9,7 @@ from tests.ui.browse.desk.helpers import drag
 
 def open_map(browser):
     browser.choose("View", "Map")
-    return browser.page.middle.currentWidget()
+    return browser.page.view_stack.currentWidget()
 
 
 def places(page):
@@ -41,7 +41,7 @@ def test_pieces_stay_put_through_a_filter_new_photos_and_a_restart(browser, phot
     page = open_map(browser)
     whole = places(page)
     folder = browser.library.photos.record(next(iter(whole))).path.parent
-    browser.page.navigator.visit(browser.page.navigator.place.in_folder(folder))
+    browser.page.navigator.visit(browser.page.navigator.state.in_folder(folder))
     browser.settle()
     assert places(page).items() < whole.items() and len(places(page)) == len(list(folder.iterdir()))
 
@@ -49,10 +49,10 @@ def test_pieces_stay_put_through_a_filter_new_photos_and_a_restart(browser, phot
     write_demo_dataset(photos / "new", 3, seed=77, height=120)
     browser.library.index()
     browser.restart()
-    grown = places(browser.page.middle.currentWidget())
+    grown = places(browser.page.view_stack.currentWidget())
     assert len(grown) == 27 and whole.items() < grown.items()
     browser.choose("View", "Lay out the map again")
-    assert not whole.items() < places(browser.page.middle.currentWidget()).items()
+    assert not whole.items() < places(browser.page.view_stack.currentWidget()).items()
 
 
 def test_the_dots_are_coloured_by_choice(browser, photos):
@@ -73,4 +73,4 @@ def test_a_double_click_searches_for_the_piece(browser):
     expected = page.map.table.photos[page.view.row_at(at.toPointF())]
     browser.qtbot.mouseDClick(page.view, Qt.MouseButton.LeftButton, pos=at)
     browser.settle()
-    assert browser.page.navigator.place.photo == expected and browser.grid.isVisible()
+    assert browser.page.navigator.state.photo == expected and browser.grid.isVisible()

@@ -92,7 +92,7 @@ def test_pieces_are_renamed_redrawn_removed_and_added_with_undo(looks):
     looks.choose("Edit", "Correct the pieces", other.capitalize(), "Redraw")
     draw_box(looks, 0.1, 0.2, 0.6, 0.7)
     assert dict(pieces())[other] == pytest.approx((0.1, 0.2, 0.6, 0.7), abs=0.02)
-    assert not looks.page.navigator.place.is_search
+    assert not looks.page.navigator.state.is_search
     looks.choose("Edit", "Correct the pieces", other.capitalize(), "Remove")
     assert len(pieces()) == len(found) - 1
     for _step in range(3):

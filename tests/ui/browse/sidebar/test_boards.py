@@ -12,7 +12,7 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     places, wanted = browser.page.sidebar.places, browser.shown[1:4]
     monkeypatch.setattr(dialogs, "ask_text", lambda *_: "Resort")
     browser.choose("Board", "New board")
-    (board,) = browser.page.browse.outline.boards
+    (board,) = browser.page.browse.overview.boards
     browser.click_photo(1)
     browser.click_photo(3, SHIFT)
     browser.drop(drag(browser, 2), places.viewport(), places.rect_of(board).center())
@@ -45,7 +45,7 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     browser.choose("Board", "Delete board")
     assert len(browser.shown) == 24
     browser.choose("Edit", "Undo")
-    assert [board.photos for board in browser.page.browse.outline.boards.values()] == [2]
+    assert [board.photos for board in browser.page.browse.overview.boards.values()] == [2]
 
 
 def test_a_board_s_grid_is_reordered_by_dragging_and_by_keys(browser, drag):

@@ -18,6 +18,6 @@ def test_the_words_show_as_chips_that_are_turned_round_and_removed(browser):
     browser.click(bar.chips[0])
     browser.remove(bar.chips[2])
     assert [chip.label for chip in bar.chips] == ["not mustard", "skirt"]
-    assert bar.box.text() == browser.page.navigator.place.words != "mustard skirt, not floral"
+    assert bar.box.text() == browser.page.navigator.state.words != "mustard skirt, not floral"
     browser.enter(bar.box, "for a wedding")
     assert bar.chips == []

@@ -6,7 +6,7 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.query import DateRange, Filters
 from fashion_browser.library.records import PieceRef
-from fashion_browser.ui.browse.state import Place, place_from_json, place_to_json
+from fashion_browser.ui.browse.state import BrowseState, state_from_json, state_to_json
 
 
 def test_every_field_of_a_place_survives_json():
@@ -17,7 +17,7 @@ def test_every_field_of_a_place_survives_json():
         stars=3,
         taken=DateRange(date(2024, 1, 1), None),
     )
-    place = Place(
+    state = BrowseState(
         Path("/a.jpg"),
         Box(1, 2, 3, 4),
         PieceRef("bag", Box(0, 0, 1, 1)),
@@ -25,12 +25,12 @@ def test_every_field_of_a_place_survives_json():
         filters=filters,
         view="map",
     )
-    assert place_from_json(json.loads(json.dumps(place_to_json(place)))) == place
+    assert state_from_json(json.loads(json.dumps(state_to_json(state)))) == state
 
 
 def test_a_choice_is_wanted_excluded_or_neither_and_never_both():
-    wanted = Place().toggled("colours", "black")
-    excluded = wanted.turned("colours", "black")
+    wanted = BrowseState().toggled("colours", "black")
+    excluded = wanted.inverted("colours", "black")
     assert excluded.filters == Filters(without=frozenset({"black"}))
-    assert excluded.turned("colours", "black") == wanted
-    assert excluded.toggled("colours", "black") == Place()
+    assert excluded.inverted("colours", "black") == wanted
+    assert excluded.toggled("colours", "black") == BrowseState()

@@ -7,7 +7,7 @@ def test_a_tag_is_taught_from_the_keyboard(browser, monkeypatch):
     monkeypatch.setattr(dialogs, "ask_text", lambda *arguments: "boho")
     browser.grid.select([0, 1])
     browser.choose("Edit", "Find more like these")
-    view, library = browser.page.middle.built["teach"], browser.library
+    view, library = browser.page.view_stack.built["teach"], browser.library
     first = [guess.photo for guess in view.answers.guesses]
     assert len(first) == 12 and view.grid.hasFocus() and "2 yes, 0 no" in view.tally.text()
 

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from fashion_browser.desk.comparison import all_sides, contrast, side_named, unmatched
+from fashion_browser.desk.comparison import all_sides, compare_sides, side_named, unmatched
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.query import Filters, Query
 
 
 def compared(library, first, second):
-    found = contrast(library, side_named(library, first), side_named(library, second))
+    found = compare_sides(library, side_named(library, first), side_named(library, second))
     return found, {(share.facet, share.name): share for share in found.shares}
 
 

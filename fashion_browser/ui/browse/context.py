@@ -7,15 +7,15 @@ from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from fashion_browser.translation import _
-from fashion_browser.ui.browse.actions import Choices, Commands, Edits, Exports
+from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
 from fashion_browser.ui.browse.describe import title_of
-from fashion_browser.ui.browse.navigation import LiveOutline, Navigator, Pieces, Selection, Views
-from fashion_browser.ui.browse.open_photo import OpenPhoto
+from fashion_browser.ui.browse.navigation import LiveOverview, Navigator, PhotoSelection, Pieces, ViewRegistry
+from fashion_browser.ui.browse.open_photo import ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource
 from fashion_browser.ui.page import AppContext
 
 
-class Browse(QObject):
+class BrowseContext(QObject):
     refreshed = Signal()  # The library has changed. While it is indexed, this comes at an easy pace.
     files_changed = Signal()  # The indexer should look at the disk again.
     uncovered = Signal()
@@ -25,33 +25,33 @@ class Browse(QObject):
         self.context, self.page = context, page
         self.layers = QStackedLayout(page)
         self.navigator = Navigator(self)
-        self.selection = Selection(self)
-        self.outline = LiveOutline(context, self.navigator, self)
-        self.photo = OpenPhoto(context, self)  # The query, or else the selected photo.
-        self.views = Views()
+        self.selection = PhotoSelection(self)
+        self.overview = LiveOverview(context, self.navigator, self)
+        self.photo = ViewedPhoto(context, self)  # The query, or else the selected photo.
+        self.views = ViewRegistry()
         self.commands = Commands(page)
         self.edits = Edits(context, self.navigator, self.commands, page)
-        self.exports = Exports(context)
+        self.exports = ExportBar(context)
         self.exports.running_changed.connect(self.commands.update)
         self.navigator.changed.connect(self._arrive)
         self.selection.changed.connect(self._open_photo)
         self.photo.failed.connect(self._give_up_query)
         context.library_changed.connect(self.refreshed)
-        self.refreshed.connect(self.outline.refresh)
+        self.refreshed.connect(self.overview.refresh)
         self.refreshed.connect(self.photo.refresh)
-        for signal in (self.photo.changed, self.outline.changed, self.refreshed):
+        for signal in (self.photo.changed, self.overview.changed, self.refreshed):
             signal.connect(self.commands.update)
 
     @property
     def title(self) -> str:
         piece = self.photo.piece
-        return title_of(self.navigator.place, self.outline.latest, piece.kind if piece else None)
+        return title_of(self.navigator.state, self.overview.latest, piece.kind if piece else None)
 
     def find_similar(self) -> None:
         """To what matched in the selected photo."""
         if (photo := self.selection.current) is not None:
             self.navigator.search_photo(
-                photo, piece=self.selection.piece, whole_look=self.navigator.place.whole_look
+                photo, piece=self.selection.piece, whole_look=self.navigator.state.whole_look
             )
 
     def target_ids(self) -> np.ndarray | None:
@@ -67,13 +67,13 @@ class Browse(QObject):
         return [piece] if piece and not len(self.selection.ids) else self.selection.pieces
 
     def target_photo(self) -> PhotoSource | None:
-        return self.selection.current or self.navigator.place.photo
+        return self.selection.current or self.navigator.state.photo
 
     def pop_up_filter_menu(self, facet: Facet, name: str, point: QPoint, more: Choices = ()) -> None:
-        place = self.navigator.place
-        wanted = place.requiring(facet, name)
-        places = {_("Show only these"): wanted, _("Leave these out"): wanted.turned(facet, name)}
-        choices = [(text, partial(self.navigator.visit, to)) for text, to in places.items() if to != place]
+        state = self.navigator.state
+        wanted = state.requiring(facet, name)
+        places = {_("Show only these"): wanted, _("Leave these out"): wanted.inverted(facet, name)}
+        choices = [(text, partial(self.navigator.visit, to)) for text, to in places.items() if to != state]
         self.commands.tag = name if facet == "tags" else None
         self.commands.pop_up("tag", point, [*choices, *more])
 
@@ -93,13 +93,13 @@ class Browse(QObject):
         self._open_photo()
 
     def _open_photo(self) -> None:
-        place = self.navigator.place
-        if place.photo is None:
+        state = self.navigator.state
+        if state.photo is None:
             self.photo.show(self.selection.current, self.selection.piece)
         else:
-            self.photo.show_query(place)
+            self.photo.show_query(state)
 
     def _give_up_query(self, error: Exception) -> None:
-        if self.navigator.place.photo is not None:
-            self.navigator.give_up_photo()
+        if self.navigator.state.photo is not None:
+            self.navigator.abandon_photo()
             self.context.report(error)

@@ -4,7 +4,7 @@ import pytest
 
 from fashion_browser.garments import Box
 from fashion_browser.library.records import PieceRef
-from fashion_browser.ui.browse.state import lasting_choice, piece_index, piece_names, piece_with_part
+from fashion_browser.ui.browse.state import piece_index, piece_names, piece_with_part, stable_choice
 
 
 def photo_of(*pieces):
@@ -32,7 +32,7 @@ def test_a_chosen_piece_is_found_again(choice, index):
 
 def test_pieces_of_one_kind_are_numbered_from_the_left_and_saved_by_place():
     assert piece_names(TWO_PEOPLE.pieces) == ["Top 2", "Bag", "Top 1"]
-    assert [lasting_choice(TWO_PEOPLE, index) for index in range(3)] == ["top", "bag", 2]
+    assert [stable_choice(TWO_PEOPLE, index) for index in range(3)] == ["top", "bag", 2]
 
 
 def test_a_part_of_the_whole_photo_means_the_piece_that_it_lies_on():

@@ -34,7 +34,7 @@ def test_a_name_that_is_not_utf8_shows_drags_and_is_returned_to(open_browser, ph
     assert bytes(drag(browser, row).data("text/uri-list")).strip().endswith(b"/%E9t%E9/caf%E9.jpg")
 
     browser.double_click_photo(row)
-    place = browser.page.navigator.place
+    state = browser.page.navigator.state
     browser.restart()
-    assert browser.page.navigator.place == place
+    assert browser.page.navigator.state == state
     assert browser.panel.title.text().startswith("caf")

@@ -44,4 +44,4 @@ def test_what_is_dropped_on_a_board_is_kept_unless_the_library_has_it(browser, i
 
     on_board = browser.library.photos.records(browser.library.boards.photos(board.id))
     assert [record.path for record in on_board] == [own, *inbox.iterdir()]
-    assert not browser.page.navigator.place.is_search
+    assert not browser.page.navigator.state.is_search

@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 
 from fashion_browser.garments import display_name
 from fashion_browser.ui.browse import results
-from fashion_browser.ui.browse.results import ComparisonDialog
+from fashion_browser.ui.browse.results import MatchDialog
 from tests.ui.browse.helpers import Key
 
 
@@ -54,7 +54,7 @@ def test_why_it_matched_shows_both_heatmaps_shared_tags_and_parts(browser, stran
     browser.click_photo(0)
     browser.choose("Search", "Why it matched")
 
-    dialog = browser.page.findChild(ComparisonDialog)
+    dialog = browser.page.findChild(MatchDialog)
     analyses = [browser.library.analyze(photo) for photo in (stranger, browser.shown[0])]
     expected = browser.library.compare(*analyses)
     for view, analysis in zip(dialog.views, analyses, strict=True):
