@@ -3,27 +3,27 @@
 import os
 import shutil
 import stat
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fashion_browser.errors import OutputError
+from fashion_browser.files import draft_path, true_path
 from fashion_browser.translation import _
 
-# Whether a path is a photo of the library or of the dataset, such as `library.photos.find`.
+# Tells whether a path is a photo of the library or of the dataset, such as `library.photos.find`.
 IsOriginal = Callable[[Path], object]
 
 
 @contextmanager
 def output_file(path: Path, *, force: bool, is_original: IsOriginal | None = None) -> Iterator[Path]:
-    """Gives a draft's path, with the same suffix. The draft takes the file's place when the block ends.
+    """Yields a draft's path, with the same suffix. The draft replaces the file when the block ends.
 
     `force` is `--force`, or a yes in the window. A replaced file keeps its permissions and the links to it.
     """
     check_output(path, force=force, is_original=is_original)
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.part{path.suffix}")
+    draft = draft_path(target.parent, path.suffix)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         yield draft
@@ -46,14 +46,14 @@ def output_file(path: Path, *, force: bool, is_original: IsOriginal | None = Non
 
 
 def check_output(path: Path, *, force: bool, is_original: IsOriginal | None = None) -> None:
-    """What `output_file` would refuse, for saying so before slow work or the first of several files."""
+    """Raises what `output_file` would, so that a caller can refuse before it starts slow work."""
     try:
         mode = path.stat().st_mode
     except OSError:
         return
     if not stat.S_ISREG(mode):
         reason = _("{path} is a folder or a device; name a file.")
-    elif is_original and any(map(is_original, {path.absolute(), _real_name(path)})):
+    elif is_original and any(map(is_original, {path.absolute(), true_path(path)})):
         reason = _("{path} is one of your photos, which are never replaced; choose another name.")
     elif not (mode & 0o222 and os.access(path, os.W_OK)):
         reason = _("{path} is read-only; unlock it, or choose another name.")
@@ -62,18 +62,6 @@ def check_output(path: Path, *, force: bool, is_original: IsOriginal | None = No
     else:
         return
     raise OutputError(reason.format(path=path))
-
-
-def _real_name(path: Path) -> Path:
-    """As its folders list it: macOS opens a file under any case or Unicode form of its name."""
-    path = path.resolve()
-    if path == path.parent:
-        return path
-    folder = _real_name(path.parent)
-    with suppress(OSError):
-        if path.name not in (listed := {entry.name: entry for entry in folder.iterdir()}):
-            return next((entry for entry in listed.values() if entry.exists() and entry.samefile(path)), path)
-    return folder / path.name
 
 
 def _keep_permissions(old: Path, new: Path) -> None:

@@ -1,6 +1,7 @@
 """`fashion-browser`: picks the command, and turns its failures into sentences."""
 
 import difflib
+import glob
 import importlib
 import io
 import os
@@ -109,9 +110,21 @@ def _run_command(name: str, arguments: list[str]) -> None:
     else:
         app.command()(target)
         command = typer.main.get_command(app)
-    # Windows' shells leave wildcards for the program to expand, which Typer does when it reads sys.argv.
-    sys.argv[1:] = arguments
-    command.main(prog_name=f"{_PROGRAM} {name}", help_option_names=["-h", "--help"])
+    if sys.platform == "win32":
+        arguments = [match for argument in arguments for match in expand_wildcards(argument)]
+    command.main(arguments, prog_name=f"{_PROGRAM} {name}", help_option_names=["-h", "--help"])
+
+
+def expand_wildcards(argument: str) -> list[str]:
+    """Expands `~`, `*` and `?`, which Windows' shells leave to the program.
+
+    Typer would also expand brackets, `%` and `$`, which are ordinary characters in Windows' file names.
+    """
+    if argument == "~" or argument.startswith(("~/", "~\\")):
+        argument = str(Path(argument).expanduser())
+    if "*" not in argument and "?" not in argument:
+        return [argument]
+    return sorted(glob.glob(argument.replace("[", "[[]"), recursive=True)) or [argument]  # noqa: PTH207
 
 
 def _overview() -> str:

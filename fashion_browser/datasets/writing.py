@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import uuid
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -27,6 +26,7 @@ from fashion_browser.datasets.reading.shapes import landmark_slots
 from fashion_browser.datasets.reading.source import Source, pasted_pictures
 from fashion_browser.datasets.values import is_blank, label_key, split_named
 from fashion_browser.errors import DatasetError, PhotoError
+from fashion_browser.files import copy_file, draft_path
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 from fashion_browser.imaging.decode import read_header
 from fashion_browser.progress import Progress
@@ -289,7 +289,7 @@ class Output:
 
     def copy_file(self, file: Path, name: Path) -> None:
         (self.draft / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(file, self.draft / name)
+        copy_file(file, self.draft / name)
         (self.draft / name).chmod(file.stat().st_mode | 0o200)  # The source may be on a read-only drive.
 
     def write_lines(self, name: Path, lines: Iterable[str]) -> None:
@@ -308,7 +308,7 @@ def size_of(photo: Path) -> dict[str, int]:
 
 @contextmanager
 def drafted(folder: Path, files: Sequence[Path], progress: Progress) -> Iterator[Output]:
-    draft = folder / f".{uuid.uuid4().hex}.part"
+    draft = draft_path(folder)
     draft.mkdir(parents=True)
     try:
         yield Output(folder, draft, [draft / file for file in files], progress)

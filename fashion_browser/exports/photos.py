@@ -10,7 +10,6 @@ from PIL import Image
 from fashion_browser.datasets.answers import names_text
 from fashion_browser.datasets.tables import write_table
 from fashion_browser.errors import LibraryError, PhotoError
-from fashion_browser.exports.contact_sheet import PICTURE_SIDE, write_contact_sheet
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.metadata.read import read_metadata
@@ -33,7 +32,9 @@ def contact_sheet(
     title: str = "",
     force: bool = False,
 ) -> list[SkippedFile]:
-    """PDF or PNG, by the file's ending. An offline photo appears as its thumbnail."""
+    """Writes a PDF or a PNG, by the file's suffix. An offline photo appears as its thumbnail."""
+    from fashion_browser.exports.contact_sheet import PICTURE_SIDE, write_contact_sheet  # It loads Qt.
+
     records, skipped = _records(library, ids), []
 
     def cell(position: int) -> tuple[Image.Image | None, str]:

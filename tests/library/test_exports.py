@@ -1,7 +1,12 @@
 import csv
+import os
+import re
+import subprocess
+import sys
 
 import pytest
 from PIL import Image, PdfParser
+from pypdf import PdfReader
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.exports import photos as exports
@@ -10,7 +15,7 @@ from fashion_browser.imaging.metadata.write import write_sidecar
 from tests.library.helpers import garment, paths_of, put
 
 
-def test_contact_sheets_show_offline_photos_too(library, archive, tmp_path):
+def test_contact_sheets_show_offline_photos_too(qapp, library, archive, tmp_path):
     ids = library.photos.ids().tolist()
     exports.contact_sheet(library, ids, tmp_path / "online.png")
     archive.rename(tmp_path / "away")
@@ -77,3 +82,14 @@ def test_what_cannot_be_exported_is_said(library, tmp_path, name, count, message
     put(tmp_path / "file", b"")
     with pytest.raises(FashionBrowserError, match=message):
         exports.contact_sheet(library, [library.photos.ids()[0]] * count, tmp_path / name)
+
+
+def test_a_contact_sheet_needs_no_display_and_keeps_any_script_as_text(tmp_path):
+    script = (
+        "import sys, pathlib; from fashion_browser.exports.contact_sheet import write_contact_sheet; "
+        "write_contact_sheet(pathlib.Path(sys.argv[1]), 'Yaz', 2, lambda n: (None, sys.argv[2 + n]))"
+    )
+    environment = {name: value for name, value in os.environ.items() if not re.search("DISPLAY|QT_", name)}
+    names = ["gömleği", "żółta"]
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.pdf", *names], env=environment, check=True)
+    assert set(names) <= set(PdfReader(tmp_path / "a.pdf").pages[0].extract_text().split())

@@ -22,6 +22,7 @@ from fashion_browser.desk.comparison import (
 )
 from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import SkippedFile
@@ -35,7 +36,7 @@ from fashion_browser.ui.browse.piece_images import PieceSource
 from fashion_browser.ui.browse.state import BrowseState
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
-from fashion_browser.ui.painting import DOTS_A_MILLIMETRE, draw_fitted, pdf_pages, to_qimage
+from fashion_browser.ui.painting import draw_fitted, to_qimage
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     EmptyState,

@@ -10,6 +10,7 @@ from fashion_browser.desk.boards import MOST_PHOTOS, read_canvas
 from fashion_browser.desk.canvas import bounds, resized
 from fashion_browser.desk.pieces import load_piece_image
 from fashion_browser.errors import LibraryError, PhotoError
+from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages, png_page
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.edits.boards import CanvasItem, Shape
 from fashion_browser.library.library import Library
@@ -18,7 +19,7 @@ from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.painting import DOTS_A_MILLIMETRE, draw_fitted, pdf_pages, png_page, to_qimage
+from fashion_browser.ui.painting import draw_fitted, to_qimage
 from fashion_browser.wording import label_title
 
 NOTE_PAPER, NOTE_INK = "#f7f1df", "#2a2823"

@@ -1,0 +1,59 @@
+"""Painting on paper: a PDF whose text stays text, or a PNG. Safe on any thread once Qt has started."""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import cast
+
+from PIL import Image, ImageFont
+from PySide6.QtCore import QBuffer, QMarginsF, QSizeF
+from PySide6.QtGui import QFontDatabase, QImage, QPageLayout, QPageSize, QPainter, QPdfWriter
+from PySide6.QtWidgets import QApplication
+
+Paint = Callable[[QPainter], object]  # Paints one page, in dots.
+
+_DPI = 300
+DOTS_A_MILLIMETRE = _DPI / 25.4
+_HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
+
+
+def start_qt() -> None:
+    """Starts Qt for its fonts, unless it is running. Only on Linux may there be no display."""
+    if not QApplication.instance():
+        QApplication(["fashion-browser", *(["-platform", "offscreen"] if sys.platform == "linux" else [])])
+    if not QFontDatabase.families():  # A bare server has none, and Pillow brings one.
+        QFontDatabase.addApplicationFontFromData(
+            cast(ImageFont.FreeTypeFont, ImageFont.load_default()).font_bytes
+        )
+
+
+def pdf_pages(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint]) -> None:
+    """Writes a PDF with a page for each painting function."""
+    buffer = QBuffer()  # Qt says nothing when a file can't be written.
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setTitle(title)
+    writer.setCreator("Fashion Browser")
+    writer.setResolution(_DPI)
+    size = QPageSize(millimetres, QPageSize.Unit.Millimeter, "", QPageSize.SizeMatchPolicy.ExactMatch)
+    writer.setPageLayout(QPageLayout(size, QPageLayout.Orientation.Portrait, QMarginsF()))
+    with QPainter(writer) as painter:
+        painter.setRenderHints(_HINTS)
+        for number, paint in enumerate(pages):
+            if number:
+                writer.newPage()
+            painter.resetTransform()
+            paint(painter)
+    out.write_bytes(buffer.data().data())
+
+
+def png_page(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint], dpi: int = _DPI) -> None:
+    """Writes the first page as a PNG. It takes the same arguments as `pdf_pages`."""
+    image = QImage((millimetres * (dpi / 25.4)).toSize(), QImage.Format.Format_RGBX8888)
+    image.fill("white")
+    with QPainter(image) as painter:
+        painter.setRenderHints(_HINTS)
+        painter.scale(dpi / _DPI, dpi / _DPI)
+        pages[0](painter)
+    pixels = Image.frombytes("RGB", (image.width(), image.height()), bytes(image.constBits()), "raw", "RGBX")
+    pixels.save(out, "PNG", dpi=(dpi, dpi), compress_level=3)
