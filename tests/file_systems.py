@@ -1,8 +1,10 @@
-"""Makes a folder behave as it would on macOS."""
+"""Makes files behave as they would on macOS or Windows."""
 
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import Mock
 
 from fashion_browser.files import fold_name
 
@@ -27,3 +29,30 @@ def ignore_case(monkeypatch, top):
     for name in ("stat", "lstat", "listdir", "scandir"):
         real = getattr(os, name)
         monkeypatch.setattr(os, name, lambda path, real=real, **options: real(respelt(path), **options))
+
+
+def set_flags(monkeypatch, flags_by_name):
+    """The status of each of these names gains fields, such as Windows' `st_file_attributes`."""
+    scandir, lstat = os.scandir, os.lstat
+
+    def flagged(name, status):
+        if name not in flags_by_name:
+            return status
+        fields = {field: getattr(status, field) for field in dir(status) if field.startswith("st_")}
+        return Mock(spec=[], **fields | flags_by_name[name])
+
+    class Entry:
+        def __init__(self, entry):
+            self._entry = entry
+
+        def __getattr__(self, name):
+            return getattr(self._entry, name)
+
+        def __fspath__(self):
+            return self._entry.path
+
+        def stat(self, **options):
+            return flagged(self.name, self._entry.stat(**options))
+
+    monkeypatch.setattr(os, "scandir", lambda path: nullcontext(map(Entry, list(scandir(path)))))
+    monkeypatch.setattr(os, "lstat", lambda path, **more: flagged(Path(path).name, lstat(path, **more)))

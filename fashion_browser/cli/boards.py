@@ -1,33 +1,24 @@
 """The `boards` and `compare` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
+
 import typer
-from fashion_browser.cli.library_options import PhotosArgument
-from fashion_browser.cli.library_options import board_named
-from fashion_browser.cli.library_options import find_board
-from fashion_browser.cli.library_options import open_library
-from fashion_browser.cli.library_options import photo_ids
-from fashion_browser.cli.options import ForceOption
-from fashion_browser.cli.options import JsonOption
-from fashion_browser.cli.options import LibraryOption
-from fashion_browser.cli.options import ModelOption
-from fashion_browser.cli.options import open_model
-from fashion_browser.cli.output import print_json
-from fashion_browser.cli.output import print_outcome
-from fashion_browser.cli.output import print_table
-from fashion_browser.cli.output import progress_bar
-from fashion_browser.cli.output import remark
-from fashion_browser.cli.output import say
+
+from fashion_browser.cli.library_options import (
+    PhotosArgument,
+    board_named,
+    find_board,
+    open_library,
+    photo_ids,
+)
+from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption, open_model
+from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar, remark, say
 from fashion_browser.garments import display_name
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.outputs import check_output
-from fashion_browser.wording import percent
-from fashion_browser.wording import photo_count
-from fashion_browser.wording import plural
-
+from fashion_browser.wording import percent, photo_count, plural
 
 if TYPE_CHECKING:
     from fashion_browser.desk.comparison import SetComparison
@@ -54,8 +45,8 @@ def compare(
         with progress_bar("Comparing") as progress:
             found = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
         if out:
-            from fashion_browser.ui.browse.comparison import export_comparison
             from fashion_browser.exports.paper import start_qt
+            from fashion_browser.ui.browse.comparison import export_comparison
 
             start_qt()
             export_comparison(opened, found, out, force)

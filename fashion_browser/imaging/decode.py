@@ -16,10 +16,10 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
 from fashion_browser.imaging.formats import MOST_PIXELS, problem
 from fashion_browser.imaging.pixels import to_srgb
+from fashion_browser.imaging.readers.base import TURNS, Reader
 from fashion_browser.imaging.readers.jxl import JxlReader
 from fashion_browser.imaging.readers.pillow import HeifReader, JpegReader, PillowReader, PngReader
 from fashion_browser.imaging.readers.psd import PsdReader
-from fashion_browser.imaging.readers.reader import TURNS, Reader
 from fashion_browser.imaging.readers.tiff import RawReader, TiffReader
 
 # Enough for the backbone and a thumbnail.

@@ -21,6 +21,9 @@ PHOTO_SUFFIXES = RAW_SUFFIXES | _suffixes(
 )
 OTHER_PICTURE_SUFFIXES = _suffixes("ai eps exr ico j2k jp2 pcx ppm svg tga xcf")
 
+# Windows' offline, recall-on-open and recall-on-access attributes, and macOS's dataless flag.
+_WINDOWS_IN_CLOUD, _MACOS_IN_CLOUD = 0x1000 | 0x40000 | 0x400000, 0x40000000
+
 SIGNATURE_SIZE = 16
 _SIGNATURE = re.compile(
     rb"(?P<jpeg>\xff\xd8\xff)|(?P<png>\x89PNG)|(?P<gif>GIF8[79]a)|(?P<psd>8BPS\x00[\x01\x02])"
@@ -78,3 +81,11 @@ def reason_for(code: str) -> str:
         return code
     cause = os.strerror(int(number)) if number.isdecimal() else ""
     return _(_REASONS[name]).format(cause=cause, formats=FORMAT_NAMES, megapixels=MOST_PIXELS // 10**6)
+
+
+def is_placeholder(status: os.stat_result) -> bool:
+    """Tells whether a file's bytes are in the cloud, so that opening it would download them."""
+    return bool(
+        getattr(status, "st_file_attributes", 0) & _WINDOWS_IN_CLOUD
+        or getattr(status, "st_flags", 0) & _MACOS_IN_CLOUD
+    )

@@ -1,26 +1,36 @@
-"""Finds the photos under a folder, without opening them."""
+"""Finds the photos under a folder without opening them, and passes over what is hidden or only a preview."""
 
 import os
 import re
-from collections import deque
+import stat
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from fashion_browser.errors import FashionBrowserError
-from fashion_browser.imaging import formats
-from fashion_browser.imaging.formats import reason_for
+from fashion_browser.imaging import companions, formats
+from fashion_browser.imaging.companions import FolderListing, split_name
+from fashion_browser.imaging.formats import is_placeholder, reason_for
 from fashion_browser.translation import _
 
-# All in lower case.
-COMPANION_SUFFIXES = frozenset({".xmp", ".aae", ".thm", ".part", ".crdownload", ".tmp"})
+NOT_DOWNLOADED = "not_downloaded"
+
+_LARGEST = 2**63 - 1
+_EXTENSION = re.compile(r"\.(?!\d+$)[a-z\d]{1,16}(-wal|-shm|-journal)?")
+_ICLOUD_STUB = re.compile(r"\.(.+)\.icloud")
+
+# The names below are in lower case.
+_UNLISTED_SUFFIXES = frozenset({".xmp", ".aae", ".thm", ".part", ".crdownload", ".tmp"})
 _SYSTEM_NAMES = frozenset(
-    {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx"}
+    {"$recycle.bin", "recycler", "system volume information", "lost+found", "__macosx", "appdata"}
     | {"@eadir", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "thumbs.db", "desktop.ini"}
-    | {"captureone"}  # A session's cache and settings, beside its photos.
+    | {"captureone"}  # A session's cache and settings lie beside its photos.
 )
 _PREVIEW_FOLDERS = (".lrdata", ".lrcat-data", ".app")
-# Packages of Apple's programs, Lightroom and Capture One. Only their originals are photos.
+# In the packages of Apple's programs, Lightroom and Capture One, only the originals are photos.
 _PACKAGES = (
     ".photoslibrary",
     ".photolibrary",
@@ -33,47 +43,27 @@ _ORIGINALS = ("originals", "masters")
 _LIBRARY_STARTS = ("thumbnails", "indexes", "backups", "damaged-")
 _LIBRARY_ENDS = (".sqlite", ".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock", ".suspect")
 
-
-def is_passed_over(parent: str, name: str) -> bool:
-    """By the names of a file or folder and of the folder that it lies in."""
-    name = name.lower()
-    if name.startswith(".") or name in _SYSTEM_NAMES or name.endswith(_PREVIEW_FOLDERS):
-        return True
-    return parent.lower().endswith(_PACKAGES) and name not in _ORIGINALS
-
-
-def left_to_a_library(names: Collection[str]) -> set[str]:
-    """A library's own files in a folder. Opening its databases would drop their locks."""
-    return set(filter(is_library_name, names)) if "features.sqlite" in names else set()
-
-
-def is_library_name(name: str) -> bool:
-    return name.endswith(_LIBRARY_ENDS) or (name.startswith(_LIBRARY_STARTS) and "." not in name)
-
-
-NOT_DOWNLOADED = "not_downloaded"
-
-_LARGEST = 2**63 - 1
-_EXTENSION = re.compile(r"\.(?!\d+$)[a-z\d]{1,16}(-wal|-shm|-journal)?")
-_ICLOUD_STUB = re.compile(r"\.(.+)\.icloud")
-# Windows' offline, recall-on-open and recall-on-access; macOS' dataless.
-_WINDOWS_IN_CLOUD, _MACOS_IN_CLOUD = 0x1000 | 0x40000 | 0x400000, 0x40000000
-_BESIDE_A_RAW = (".jpg", ".jpeg", ".heic", ".heif", ".hif")
+# These tell macOS's `Library`, even in a backup that has lost its flag, from a user's folder of that name.
+_IN_MACOS_LIBRARY = ("Application Support", "Caches", "Containers", "Preferences", "Mobile Documents")
 
 
 class Found(NamedTuple):
+    """A photo file that a scan has met."""
+
     relative: bytes  # From the scanned folder, with "/" between names on every system.
     size: int
     mtime_ns: int
-    sidecar_mtime_ns: int = 0  # Of its XMP sidecar, if it has one.
+    sidecar_mtime_ns: int = 0  # The sum over its sidecars, which changes whenever one of them does.
     inode: int = 0
     ctime_ns: int = 0
 
 
 class Skipped(NamedTuple):
+    """A file that is no photo."""
+
     relative: bytes
-    code: str
-    picture: bool  # Such as a drawing, which a user may expect to see; not a text file or a film.
+    code: str  # For `reason_for`.
+    picture: bool  # True for a drawing, which a user may expect to see, and not for a text file or a film.
 
     @property
     def reason(self) -> str:
@@ -85,16 +75,16 @@ class Unreadable(Skipped):
 
 
 def scan(
-    folder: Path, is_known: Callable[[bytes], bool] = lambda relative: False
+    folder: Path, is_known: Callable[[bytes], bool] = lambda relative: False, root: Path | None = None
 ) -> Iterator[Found | Skipped]:
-    """Walks in name order. A folder that can't be listed at all is `Unreadable(b"", …)`.
+    """Yields the files under a folder, in name order. A folder that can't be listed is `Unreadable(b"", …)`.
 
-    A file that `is_known` for a photo is one, whatever its extension.
+    A file that `is_known` is a photo, whatever its extension. `root` is the added folder that `folder` is a
+    part of: a RAW file gives way only to a JPEG within it.
     """
-    root = Path(os.path.realpath(folder))
-    visited = {root, *root.parents}
-    # Links wait until last, so that a folder reached in two ways keeps its own name.
-    pending = deque([(root, b"")])
+    top = Path(os.path.realpath(folder))
+    visited = {top, *top.parents}
+    pending = deque([(top, b"")])
     while pending:
         path, relative = pending.popleft()
         if relative:
@@ -103,66 +93,164 @@ def scan(
                 continue
             visited.add(path)
         try:
-            with os.scandir(path) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
+            with os.scandir(path) as entries:
+                listed = _ScannedFolder(path, sorted(entries, key=lambda entry: entry.name), root or top)
         except OSError as error:
             yield _unreadable(relative, error)
             continue
         prefix = relative + b"/" if relative else b""
-        by_name = {entry.name.lower(): entry for entry in entries}
-        parent, not_ours = path.name, left_to_a_library(by_name)
         subfolders: list[tuple[Path, bytes]] = []
-        for entry in entries:
+        for entry in listed.entries:
             if stub := _ICLOUD_STUB.fullmatch(entry.name):
-                if _suffix(stub[1].lower()) in formats.PHOTO_SUFFIXES and stub[1].lower() not in by_name:
+                if split_name(stub[1])[1] in formats.PHOTO_SUFFIXES and not os.path.lexists(path / stub[1]):
                     yield Unreadable(prefix + os.fsencode(stub[1]), NOT_DOWNLOADED, True)
-                continue
-            if is_passed_over(parent, entry.name) or entry.name in not_ours:
                 continue
             child = prefix + os.fsencode(entry.name)
             try:
+                if listed.passes_over(entry):
+                    continue
                 if entry.is_dir():
+                    # Links wait until last, so that a folder reached in two ways keeps its real name.
                     (pending if entry.is_symlink() else subfolders).append((Path(entry.path), child))
-                elif outcome := _judge_file(entry, child, by_name, is_known):
+                elif outcome := listed.judge_file(entry, child, is_known):
                     yield outcome
             except OSError as error:
                 yield _unreadable(child, error)
         pending.extendleft(reversed(subfolders))
 
 
+class _ScannedFolder:
+    """One folder's entries, and what they say about each other."""
+
+    def __init__(self, path: Path, entries: list[os.DirEntry[str]], root: Path) -> None:
+        self.entries = entries
+        self._path, self._name, self._root = path, path.name, root
+        self._listing = FolderListing(entry.name for entry in entries)
+        self._eagle_item = companions.eagle_item(path)
+        self._programs_files = _programs_files(self._name, self._listing.names)
+
+    def passes_over(self, entry: os.DirEntry[str]) -> bool:
+        name, item = entry.name, self._eagle_item
+        if name in self._programs_files or _has_passed_over_name(self._name, name):
+            return True
+        if item and (item.in_trash or name == companions.EAGLE_RECORD or item.is_thumbnail(name)):
+            return True
+        return _is_hidden(entry, entry.stat(follow_symlinks=False))
+
+    def judge_file(
+        self, entry: os.DirEntry[str], relative: bytes, is_known: Callable[[bytes], bool]
+    ) -> Found | Skipped | None:
+        """Returns None for a file that isn't worth listing, such as the RAW file of a JPEG."""
+        stem, suffix = split_name(entry.name)
+        if suffix in _UNLISTED_SUFFIXES or (suffix in formats.RAW_SUFFIXES and self._has_jpeg(stem)):
+            return None
+        status = entry.stat()
+        if not entry.is_file():  # Opening a pipe would wait for ever.
+            return None
+        if not (
+            suffix in formats.PHOTO_SUFFIXES or is_known(relative) or _starts_like_a_photo(entry, suffix)
+        ):
+            picture = suffix in formats.OTHER_PICTURE_SUFFIXES
+            return Skipped(relative, "other_picture" if picture else "other_file", picture)
+        if is_placeholder(status):
+            return Unreadable(relative, NOT_DOWNLOADED, True)
+        dates = self._sidecar_dates
+        sidecar_date = (dates[stem] + dates[None]) & _LARGEST if dates else 0
+        # On Windows a listing leaves the inode out.
+        stamps = inode_and_ctime(status, status.st_ino or entry.inode())
+        return Found(relative, status.st_size, modified_ns(status), sidecar_date, *stamps)
+
+    def _has_jpeg(self, stem: str) -> bool:
+        return any(listing.with_stem(stem, companions.CAMERA_SUFFIXES) for listing in self._jpeg_listings)
+
+    @cached_property
+    def _jpeg_listings(self) -> list[FolderListing]:
+        others = companions.jpeg_folders(self._path, self._listing)
+        return [
+            self._listing,
+            *(FolderListing.of(path) for path in others if path.is_relative_to(self._root)),
+        ]
+
+    @cached_property
+    def _sidecar_dates(self) -> Counter[str | None]:
+        """Sums the sidecars' dates by their photo's stem. That of Eagle's record is under None."""
+        dates = Counter[str | None]()
+        others = {path: FolderListing.of(path) for path in companions.raw_folders(self._path, self._listing)}
+        for folder, listing in {self._path: self._listing, **others}.items():
+            for name in listing.names:
+                if name[-4:].lower() == ".xmp":
+                    base = split_name(name)[0]
+                    with suppress(OSError):  # `look.2.xmp` may be that of `look.2.jpg` or of `look.2`.
+                        dates.update(
+                            dict.fromkeys({base, split_name(base)[0]}, modified_ns((folder / name).stat()))
+                        )
+        if self._eagle_item:
+            with suppress(OSError):
+                dates[None] = modified_ns((self._path / companions.EAGLE_RECORD).stat())
+        return dates
+
+
+def _programs_files(folder_name: str, names: Collection[str]) -> set[str]:
+    """Returns the names that are the workings of our library or of Eagle's. Ours mustn't even be opened."""
+    if folder_name.endswith(".library") and "images" in names and companions.EAGLE_RECORD in names:
+        return set(names) - {"images"}
+    return set(filter(is_library_name, names)) if "features.sqlite" in names else set()
+
+
+def is_library_name(name: str) -> bool:
+    return name.endswith(_LIBRARY_ENDS) or (name.startswith(_LIBRARY_STARTS) and "." not in name)
+
+
+def is_passed_over(path: Path) -> bool:
+    """Tells whether a file or folder is hidden, the system's, or a program's preview. It need not exist."""
+    if _has_passed_over_name(path.parent.name, path.name):
+        return True
+    with suppress(OSError):
+        return _is_hidden(path, os.lstat(path))
+    return False
+
+
+def _has_passed_over_name(parent: str, name: str) -> bool:
+    name = name.lower()
+    if name.startswith(".") or name in _SYSTEM_NAMES or name.endswith(_PREVIEW_FOLDERS):
+        return True
+    return parent.lower().endswith(_PACKAGES) and name not in _ORIGINALS
+
+
+def _is_hidden(entry: Path | os.DirEntry[str], status: os.stat_result) -> bool:
+    attributes = getattr(status, "st_file_attributes", 0)
+    if attributes & stat.FILE_ATTRIBUTE_HIDDEN or getattr(status, "st_flags", 0) & stat.UF_HIDDEN:
+        return True
+    if attributes & stat.FILE_ATTRIBUTE_SYSTEM:
+        # Windows also marks a folder so to give it an icon, as cloud drives do for the user's own folders.
+        return not os.path.lexists(Path(entry, "desktop.ini"))
+    return entry.name == "Library" and any(os.path.lexists(Path(entry, name)) for name in _IN_MACOS_LIBRARY)
+
+
+def _starts_like_a_photo(entry: os.DirEntry[str], suffix: str) -> bool:
+    """Opens only a file whose name says nothing, such as "download", "no. 5" or "look.jpg_large"."""
+    if _EXTENSION.fullmatch(suffix) or is_placeholder(entry.stat()):
+        return False
+    with Path(entry.path).open("rb", buffering=0) as file:
+        return formats.has_photo_signature(file.read(formats.SIGNATURE_SIZE))
+
+
+def _unreadable(relative: bytes, error: OSError) -> Unreadable:
+    return Unreadable(relative, f"unreachable:{error.errno or 0}", True)
+
+
 def full_path(folder: Path, relative: bytes) -> Path:
     return folder / os.fsdecode(relative)
 
 
-def modified_ns(status: os.stat_result) -> int:
-    """Within 64 bits: a camera with no clock, or a bad copy, can date a file to 1601 or 30828."""
-    return max(min(status.st_mtime_ns, _LARGEST), -_LARGEST)
-
-
-def inode_and_ctime(status: os.stat_result, inode: int = 0) -> tuple[int, int]:
-    """Within 64 bits. They tell apart two files of the same name, size and date."""
-    return (status.st_ino or inode) & _LARGEST, status.st_ctime_ns & _LARGEST
-
-
-def file_stamp(status: os.stat_result) -> int:
-    return hash(inode_and_ctime(status))
-
-
-def is_placeholder(status: os.stat_result) -> bool:
-    """A file whose bytes are in the cloud. Opening it would download them."""
-    return bool(
-        getattr(status, "st_file_attributes", 0) & _WINDOWS_IN_CLOUD
-        or getattr(status, "st_flags", 0) & _MACOS_IN_CLOUD
-    )
-
-
 def find_photos(folder: Path) -> list[Path]:
-    """Just the photos' paths, for callers that keep no record."""
+    """Returns the paths of the photos under a folder."""
     require_folder(folder)
     return [full_path(folder, item.relative) for item in scan(folder) if isinstance(item, Found)]
 
 
 def require_folder(folder: Path) -> None:
+    """Raises an error that names the cause, unless the folder can be listed."""
     try:
         os.scandir(folder).close()
     except FileNotFoundError as error:
@@ -176,48 +264,15 @@ def require_folder(folder: Path) -> None:
         raise FashionBrowserError(message.format(folder=folder, cause=error.strerror)) from error
 
 
-def _judge_file(
-    entry: os.DirEntry[str],
-    relative: bytes,
-    beside: dict[str, os.DirEntry[str]],
-    is_known: Callable[[bytes], bool],
-) -> Found | Skipped | None:
-    name = entry.name.lower()
-    suffix = _suffix(name)
-    stem = name.removesuffix(suffix)
-    if suffix in COMPANION_SUFFIXES or (suffix in formats.RAW_SUFFIXES and _has_twin(stem, beside)):
-        return None
-    status = entry.stat()
-    if not entry.is_file():  # Opening a pipe would wait for ever.
-        return None
-    if not (suffix in formats.PHOTO_SUFFIXES or is_known(relative) or _starts_like_a_photo(entry, suffix)):
-        picture = suffix in formats.OTHER_PICTURE_SUFFIXES
-        return Skipped(relative, "other_picture" if picture else "other_file", picture)
-    if is_placeholder(status):
-        return Unreadable(relative, NOT_DOWNLOADED, True)
-    sidecars = (beside.get(f"{name}.xmp"), beside.get(f"{stem}.xmp"))
-    dates = [modified_ns(sidecar.stat()) for sidecar in sidecars if sidecar and sidecar.is_file()]
-    # On Windows a listing leaves the inode out.
-    stamps = inode_and_ctime(status, status.st_ino or entry.inode())
-    return Found(relative, status.st_size, modified_ns(status), max(dates) if dates else 0, *stamps)
+def modified_ns(status: os.stat_result) -> int:
+    """Returns a file's date within 64 bits: a camera with no clock, or a bad copy, can give 1601 or 30828."""
+    return max(min(status.st_mtime_ns, _LARGEST), -_LARGEST)
 
 
-def _suffix(name: str) -> str:
-    return name[name.rindex(".") :] if "." in name else ""
+def inode_and_ctime(status: os.stat_result, inode: int = 0) -> tuple[int, int]:
+    """Returns the two numbers, within 64 bits, that tell apart files of the same name, size and date."""
+    return (status.st_ino or inode) & _LARGEST, status.st_ctime_ns & _LARGEST
 
 
-def _has_twin(stem: str, beside: Collection[str]) -> bool:
-    """A camera's RAW and JPEG are one photo, which the JPEG shows."""
-    return any(stem + suffix in beside for suffix in _BESIDE_A_RAW)
-
-
-def _starts_like_a_photo(entry: os.DirEntry[str], suffix: str) -> bool:
-    """Opens only a file whose name says nothing, such as "download", "no. 5" or "look.jpg_large"."""
-    if _EXTENSION.fullmatch(suffix) or is_placeholder(entry.stat()):
-        return False
-    with Path(entry.path).open("rb", buffering=0) as file:
-        return formats.has_photo_signature(file.read(formats.SIGNATURE_SIZE))
-
-
-def _unreadable(relative: bytes, error: OSError) -> Unreadable:
-    return Unreadable(relative, f"unreachable:{error.errno or 0}", True)
+def file_stamp(status: os.stat_result) -> int:
+    return hash(inode_and_ctime(status))

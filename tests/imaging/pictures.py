@@ -1,5 +1,6 @@
 """Pictures and files for the readers' tests."""
 
+import json
 import struct
 from io import BytesIO
 
@@ -49,3 +50,15 @@ def psd(planes, mode=3, *, large=False, packed=False, resources=b"", layers=b"")
     sizes = b"".join(len(line).to_bytes(4 if large else 2) for line in lines) if packed else b""
     merged = int(packed).to_bytes(2) + sizes + b"".join(lines)
     return header + resources + len(layers).to_bytes(8 if large else 4) + layers + merged
+
+
+def add_eagle_item(library, name, image=None, **fields):
+    """Returns the picture's path, in a new item of an Eagle library."""
+    (folder := library / "images" / f"ID{len(list(library.glob('images/*')))}.info").mkdir(parents=True)
+    for file in ("metadata.json", "tags.json", "mtime.json"):
+        (library / file).write_text("{}")
+    (image or picture()).save(folder / f"{name}.jpg")
+    (image or picture()).reduce(2).save(folder / f"{name}_thumbnail.png")
+    record = {"name": name, "ext": "jpg", "tags": [], "isDeleted": False, **fields}
+    (folder / "metadata.json").write_text(json.dumps(record, ensure_ascii=False), "utf_8")
+    return folder / f"{name}.jpg"

@@ -7,15 +7,17 @@ import pytest
 from PIL import Image
 
 from fashion_browser.errors import FashionBrowserError
+from fashion_browser.imaging.formats import is_placeholder
 from fashion_browser.imaging.scan import (
     Found,
     Skipped,
     Unreadable,
     find_photos,
     full_path,
-    is_placeholder,
+    is_passed_over,
     scan,
 )
+from tests.file_systems import set_flags
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
 
@@ -63,12 +65,46 @@ def test_a_raw_file_and_its_jpeg_are_one_photo(tmp_path):
     assert [item.relative for item in scan(tmp_path)] == [b"a.JPG", b"b.NEF"]
 
 
+@pytest.mark.parametrize(("jpegs", "raws"), [(".", "RAW"), ("JPG", "Raw"), ("jpeg", "."), (".", "NEF")])
+def test_they_are_one_photo_when_sorted_into_subfolders_too(tmp_path, jpegs, raws):
+    touch(tmp_path, f"{jpegs}/a.jpg", f"{raws}/A.NEF", f"{raws}/b.NEF", "other/a.NEF")
+    expected = {tmp_path / jpegs / "a.jpg", tmp_path / raws / "b.NEF", tmp_path / "other/a.NEF"}
+    assert set(find_photos(tmp_path)) == expected
+    assert b"A.NEF" not in [item.relative for item in scan(tmp_path / raws, root=tmp_path)]
+    touch(tmp_path, f"{raws}/A.xmp")
+    assert [item.relative[-5:] for item in scan(tmp_path) if item.sidecar_mtime_ns] == [b"a.jpg"]
+
+
+def test_a_folder_of_raw_files_that_is_added_alone_shows_them(tmp_path):
+    touch(tmp_path, "a.jpg", "RAW/a.NEF")
+    assert names(tmp_path / "RAW") == ["a.NEF"]
+
+
+def test_the_systems_folders_in_a_home_are_passed_over_and_a_users_library_is_not(tmp_path):
+    touch(
+        tmp_path, "AppData/Local/a.jpg", "Library/Caches/b.jpg", "Library/Mail/c.jpg", "Prints/Library/d.jpg"
+    )
+    assert names(tmp_path) == ["Prints/Library/d.jpg"]
+    assert is_passed_over(tmp_path / "Library") and not is_passed_over(tmp_path / "Prints/Library")
+    assert names(tmp_path / "Library/Mail") == ["c.jpg"]
+
+
+@pytest.mark.parametrize(
+    "flags", [{"st_file_attributes": 2}, {"st_file_attributes": 4}, {"st_flags": 0x8000}]
+)
+def test_what_the_system_hides_is_passed_over(tmp_path, monkeypatch, flags):
+    touch(tmp_path, "secret/a.jpg", "secret.jpg", "cloud/b.jpg", "cloud/desktop.ini", "c.jpg")
+    set_flags(monkeypatch, {"secret": flags, "secret.jpg": flags, "cloud": {"st_file_attributes": 4}})
+    assert names(tmp_path) == ["c.jpg", "cloud/b.jpg"]
+    assert is_passed_over(tmp_path / "secret")
+
+
 def test_placeholders_are_listed_as_not_downloaded(tmp_path):
     touch(tmp_path, ".a.jpg.icloud", ".film.mov.icloud")
     (item,) = scan(tmp_path)
     assert (type(item), item.relative) == (Unreadable, b"a.jpg") and "not downloaded" in item.reason
     flags = [{"st_file_attributes": 0x400020}, {"st_flags": 0x40000000}, {"st_file_attributes": 0x20}, {}]
-    assert [is_placeholder(SimpleNamespace(**own)) for own in flags] == [True, True, False, False]
+    assert [is_placeholder(SimpleNamespace(**status)) for status in flags] == [True, True, False, False]
 
 
 def test_system_files_are_passed_over_and_the_rest_have_reasons(tmp_path):

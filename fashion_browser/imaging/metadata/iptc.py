@@ -1,14 +1,16 @@
-"""IPTC's older block of records, which often doesn't say how its text is encoded."""
+"""Reads and edits IPTC's older block of records, which often doesn't say how its text is encoded."""
 
 import codecs
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 
-from fashion_browser.imaging.metadata.xmp import key
+from fashion_browser.imaging.metadata.xmp import keyword_key
 
 _MARK = 0x1C
 _KEYWORD, _DATE, _TIME = b"\x02\x19", b"\x02\x37", b"\x02\x3c"
+_CAPTIONS = (b"\x02\x05", b"\x02\x69", b"\x02\x78")  # The title, the headline and the caption.
 # Windows' code pages, which are what photo programs wrote in.
 _LATIN = "cp1252"
 _CODE_PAGES = (
@@ -28,9 +30,19 @@ _FEWEST_BYTES, _LEAST_CONFIDENCE, _LEAD = 4, 0.01, 2
 
 
 def keywords(block: bytes) -> list[str | None]:
-    """None for one whose encoding can't be told."""
+    """Returns the keywords, with None for one whose encoding can't be told."""
     encoding = _encoding(block)
-    return [_text(value, encoding) for name, value, _whole in _records(block) if name == _KEYWORD]
+    return [_decode(value, encoding) for name, value, _whole in _records(block) if name == _KEYWORD]
+
+
+def captions(block: bytes) -> list[str]:
+    encoding = _encoding(block)
+    return [_decode(value, encoding) or "" for name, value, _whole in _records(block) if name in _CAPTIONS]
+
+
+def decode_text(text: bytes) -> str | None:
+    """Decodes text that names no encoding, or returns None if that can't be told."""
+    return _decode(text, _guess_encoding(text))
 
 
 def date_created(block: bytes) -> str:
@@ -41,13 +53,13 @@ def date_created(block: bytes) -> str:
 def without_keywords(block: bytes, keys: Collection[str]) -> bytes:
     encoding = _encoding(block)
     for name, value, whole in _records(block):
-        if name == _KEYWORD and key(_text(value, encoding) or "") in keys:
+        if name == _KEYWORD and keyword_key(_decode(value, encoding) or "") in keys:
             block = block.replace(whole, b"", 1)
     return block
 
 
 def _records(block: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    """Each one's name, its value, and all of its bytes."""
+    """Yields each record's name, its value, and all of its bytes."""
     if block.startswith(b"8BIM"):  # Inside a PNG, it comes wrapped as a resource of Photoshop's.
         block = block.partition(b"8BIM\x04\x04")[2][6:]
     place = 0
@@ -60,8 +72,13 @@ def _records(block: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
 
 
 def _encoding(block: bytes) -> str:
-    """Judged by all the text together: a caption helps with a short keyword."""
-    text = b" ".join(value for name, value, _whole in _records(block) if b"\x02\x00" < name < b"\x02\xc8")
+    """Guesses the encoding from all the text together, since a caption helps with a short keyword."""
+    texts = (value for name, value, _whole in _records(block) if b"\x02\x00" < name < b"\x02\xc8")
+    return _guess_encoding(b" ".join(texts))
+
+
+@lru_cache(maxsize=8)
+def _guess_encoding(text: bytes) -> str:
     if sum(byte > 127 for byte in text) < _FEWEST_BYTES:
         return _LATIN
     import chardet
@@ -71,7 +88,7 @@ def _encoding(block: bytes) -> str:
     return codecs.lookup(best["encoding"] or _LATIN).name if best["confidence"] >= needed else _LATIN
 
 
-def _text(value: bytes, encoding: str) -> str | None:
+def _decode(value: bytes, encoding: str) -> str | None:
     with suppress(UnicodeDecodeError):
         return value.decode()
     with suppress(UnicodeDecodeError):
@@ -82,8 +99,8 @@ def _text(value: bytes, encoding: str) -> str | None:
 
 
 def _reads_as_latin(text: str) -> bool:
-    """Another script, read as Latin, is accents and signs alone, with capitals anywhere."""
-    words = [word for word in re.split(r"[\s\-'’/_.,()]+", text) if not word.isascii()]
+    """Tells words from another script misread, which is all accents and signs, with capitals anywhere."""
+    words = [word for word in re.split(r"[\s\-–—'‘’“”„«»\"/_.,:;!?¿¡…()]+", text) if not word.isascii()]
     return all(
         re.search("[A-Za-z0-9]", word)
         and re.fullmatch(r"[\w€£®™©°]+", word)

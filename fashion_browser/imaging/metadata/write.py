@@ -1,4 +1,4 @@
-"""A photo's bytes with tags inside, for Adobe's programs, which ignore most sidecars. No pixel changes."""
+"""Writes tags and stars to a photo's sidecars, or into a copy of its bytes, where no pixel changes."""
 
 import hashlib
 import struct
@@ -7,61 +7,16 @@ from collections.abc import Callable, Iterable
 from io import BytesIO
 from pathlib import Path
 
-from fashion_browser.errors import OutputError, PhotoError
+from PIL import Image
+
 from fashion_browser.imaging import formats
+from fashion_browser.imaging.companions import ADOBE_SIDECAR_SUFFIXES
 from fashion_browser.imaging.metadata import iptc
-from fashion_browser.imaging.metadata.read import Metadata, embedded_blocks, read_metadata, windows_keywords
-from fashion_browser.imaging.metadata.sidecar_names import sidecars_to_write
-from fashion_browser.imaging.metadata.xmp import Xmp, key
-from fashion_browser.imaging.readers import pillow
-from fashion_browser.imaging.readers.pillow import IPTC_RESOURCE
-from fashion_browser.imaging.readers.psd import XMP_RESOURCE
-from fashion_browser.outputs import check_output, output_file
-from fashion_browser.translation import _
-
-
-def write_sidecar(
-    photo: Path, keywords: Iterable[str], *, without: Iterable[str] = (), stars: int | None = None
-) -> Path:
-    """Adds keywords to the photo's sidecar, and takes out those in `without`.
-
-    Everything else in an existing sidecar is kept. One that can't be understood is left as it is.
-    """
-    had, keywords, without = read_metadata(photo), list(keywords), list(without)
-    packets = {sidecar: _open(sidecar) for sidecar in sidecars_to_write(photo)}
-    try:
-        for sidecar in packets:
-            check_output(sidecar, force=True)
-        for sidecar, packet in packets.items():
-            update(packet, had, keywords, without, stars)
-            with output_file(sidecar, force=True) as draft:
-                draft.write_bytes(bytes(packet))
-    except OutputError as error:
-        raise PhotoError(str(error)) from error
-    return next(iter(packets))
-
-
-def update(packet: Xmp, had: Metadata, keywords: list[str], without: list[str], stars: int | None) -> None:
-    """The photo's other keywords go in too, with their hierarchy: most programs read one place alone."""
-    unwanted = set(map(key, without)) - set(map(key, keywords))
-    kept = [path for path in had.paths if key(path[-1]) not in unwanted]
-    packet.change_keywords([*kept, *((keyword,) for keyword in keywords)], without)
-    if stars or had.stars:  # No stars must not undo "rejected".
-        packet.set_stars(had.stars if stars is None else stars)
-
-
-def _open(sidecar: Path) -> Xmp:
-    try:
-        return Xmp(sidecar.read_bytes())
-    except FileNotFoundError:
-        return Xmp()
-    except ValueError as error:
-        reason = _("The sidecar {name} is damaged; mend it or move it away.")
-        raise PhotoError(reason.format(name=sidecar.name)) from error
-    except OSError as error:
-        reason = _("The sidecar {name} can't be used ({cause}); check its permissions, or rename the photo.")
-        raise PhotoError(reason.format(name=sidecar.name, cause=error.strerror)) from error
-
+from fashion_browser.imaging.metadata.read import embedded_metadata, read_metadata, windows_keywords
+from fashion_browser.imaging.metadata.sidecars import edit_sidecars
+from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR, RATING, Keyword, Xmp, keyword_key, path_key
+from fashion_browser.imaging.readers.base import IPTC_RESOURCE, XMP_RESOURCE
+from fashion_browser.imaging.readers.pillow import PNG_SIGNATURE_SIZE, png_chunks
 
 _JPEG_XMP, _JPEG_RESOURCES = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
 _APP0, _APP1, _APP2, _APP13, _APP15 = 0xE0, 0xE1, 0xE2, 0xED, 0xEF
@@ -69,45 +24,74 @@ _IPTC_DIGEST = 1061
 _TIFF_XMP, _TIFF_IPTC = 700, 33723
 
 
+def write_sidecar(
+    photo: Path, keywords: Iterable[str], *, without: Iterable[str] = (), stars: int | None = None
+) -> Path:
+    """Adds keywords to the photo's sidecars, and takes out those in `without`. Returns the first sidecar."""
+    return edit_sidecars(photo, _tagging(photo, list(keywords), list(without), stars))
+
+
 def with_tags(photo: Path, keywords: list[str], without: list[str], stars: int | None) -> bytes | None:
-    """None where the file can't take them, as RAW and HEIC can't."""
+    """Returns the photo's bytes with the tags inside, or None where they can't go, as in RAW."""
     data = photo.read_bytes()
     embed = _EMBEDDERS.get(formats.format_of(data[: formats.SIGNATURE_SIZE]))
-    if embed is None or photo.suffix.lower() in formats.RAW_SUFFIXES - {".dng"}:
+    if embed is None or photo.suffix.lower() in ADOBE_SIDECAR_SUFFIXES:
         return None
-    blocks, exif = embedded_blocks(photo)
-    update(packet := Xmp.or_empty(blocks.xmp), read_metadata(photo), keywords, without, stars)
-    unwanted = set(map(key, without)) - set(map(key, keywords))
+    blocks, exif = embedded_metadata(photo)
+    _tagging(photo, keywords, without, stars)(packet := Xmp.or_empty(blocks.xmp))
+    unwanted, wanted = ({path_key(_split(word))[-1] for word in words} for words in (without, keywords))
+    unwanted -= wanted
     if words := windows_keywords(exif):
-        old, new = (
-            ";".join(each).encode("utf_16_le")
-            for each in (words, (w for w in words if key(w) not in unwanted))
-        )
+        kept = [word for word in words if keyword_key(word) not in unwanted]
+        old, new = (";".join(listed).encode("utf_16_le") for listed in (words, kept))
         data = data.replace(old + b"\0\0", new.ljust(len(old) + 2, b"\0"), 1)
-    records = iptc.without_keywords(blocks.iptc, unwanted) if blocks.iptc else b""
+    records = iptc.without_keywords(blocks.iptc, unwanted)
     try:
         return embed(data, bytes(packet), None if records == blocks.iptc else records)
     except (struct.error, IndexError, ValueError, OSError):  # An odd file, or more XMP than a JPEG holds.
         return None
 
 
-def _jpeg(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
+def _tagging(
+    photo: Path, keywords: list[str], without: list[str], stars: int | None
+) -> Callable[[Xmp], None]:
+    """Returns an edit that leaves a packet with all of the photo's keywords, as most programs read one."""
+    current, added = read_metadata(photo), list(map(_split, keywords))
+    unwanted = {path_key(_split(word)) for word in without} - set(map(path_key, added))
+    kept = [path for path in current.paths if not unwanted & {path_key(path), path_key(path)[-1:]}]
+
+    def edit(packet: Xmp) -> None:
+        packet.remove_keywords(unwanted)
+        packet.add_keywords([*kept, *added])
+        if stars or current.stars or (stars == 0 and packet.values(RATING) != ["-1"]):  # -1 is "rejected".
+            packet.set_value(RATING, str(current.stars if stars is None else stars))
+
+    return edit
+
+
+def _split(tag: str) -> Keyword:
+    return tuple(tag.split(PATH_SEPARATOR))
+
+
+def _embed_in_jpeg(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
     def segment(marker: int, body: bytes) -> bytes:
         return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
 
-    first, rest, place, pinned = [data[:2]], list[bytes](), 2, False
+    first, rest, place, fixed_offsets = [data[:2]], list[bytes](), 2, False
     while data[place] == 0xFF and ((marker := data[place + 1]) >= _APP0 or marker in (0xDB, 0xC4)):
         end = place + 2 + int.from_bytes(data[place + 2 : place + 4])
         body = data[place + 4 : end]
         # Further pictures, such as an HDR gain map, are found by their distance from this index.
-        pinned |= marker == _APP2 and body.startswith(b"MPF\0")
+        fixed_offsets |= marker == _APP2 and body.startswith(b"MPF\0")
+        padding = [segment(_APP15, bytes(len(body)))] if fixed_offsets else []
         if marker == _APP1 and body.startswith(_JPEG_XMP):
-            rest += [segment(_APP15, bytes(len(body)))] * pinned
+            rest += padding
         elif marker == _APP13 and body.startswith(_JPEG_RESOURCES) and records is not None:
-            rest += [segment(_APP15, bytes(len(body)))] * pinned
+            rest += padding
             first.append(
                 segment(
-                    _APP13, _JPEG_RESOURCES + _resources(body.removeprefix(_JPEG_RESOURCES), None, records)
+                    _APP13,
+                    _JPEG_RESOURCES + _with_resources(body.removeprefix(_JPEG_RESOURCES), None, records),
                 )
             )
         else:
@@ -116,18 +100,16 @@ def _jpeg(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
     return b"".join([*first, segment(_APP1, _JPEG_XMP + xmp), *rest, data[place:]])
 
 
-def _png(data: bytes, xmp: bytes, _records: bytes | None) -> bytes:
+def _embed_in_png(data: bytes, xmp: bytes, _records: bytes | None) -> bytes:
     names = (b"XML:com.adobe.xmp\0", b"Raw profile type xmp\0")
-    listed = pillow.chunks(BytesIO(data))
+    listed = png_chunks(BytesIO(data))
     kept = [data[at - 8 : at + size + 4] for _name, at, size in listed if not data.startswith(names, at)]
     chunk = b"iTXt" + names[0] + bytes(4) + xmp
     kept.insert(1, (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4))
-    return data[: pillow.SIGNATURE_SIZE] + b"".join(kept)
+    return data[:PNG_SIGNATURE_SIZE] + b"".join(kept)
 
 
-def _webp(data: bytes, xmp: bytes, _records: bytes | None) -> bytes:
-    from PIL import Image
-
+def _embed_in_webp(data: bytes, xmp: bytes, _records: bytes | None) -> bytes:
     chunks, place = [], 12
     while place < 8 + int.from_bytes(data[4:8], "little"):
         name, size = struct.unpack_from("<4sI", data, place)
@@ -145,8 +127,8 @@ def _webp(data: bytes, xmp: bytes, _records: bytes | None) -> bytes:
     return struct.pack("<4sI4s", b"RIFF", len(body) + 4, b"WEBP") + body
 
 
-def _tiff(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
-    """A new first directory goes at the end, so that nothing else moves."""
+def _embed_in_tiff(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
+    """Appends a new first directory, so that nothing else moves."""
     order, big = "<" if data.startswith(b"II") else ">", b"+" in data[2:4]
     count, offset = (struct.Struct(order + code) for code in ("QQ" if big else "HI"))
     entry = struct.Struct(order + ("HHQQ" if big else "HHII"))
@@ -167,15 +149,15 @@ def _tiff(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
     return bytes(grown + count.pack(len(entries)) + directory + data[end : end + offset.size])
 
 
-def _psd(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
+def _embed_in_psd(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
     start = 30 + int.from_bytes(data[26:30])  # After the header and the palette.
     end = start + 4 + int.from_bytes(data[start : start + 4])
-    resources = _resources(data[start + 4 : end], xmp, records)
+    resources = _with_resources(data[start + 4 : end], xmp, records)
     return data[:start] + len(resources).to_bytes(4) + resources + data[end:]
 
 
-def _resources(data: bytes, xmp: bytes | None, records: bytes | None) -> bytes:
-    """Photoshop's list of resources, with new XMP and IPTC."""
+def _with_resources(data: bytes, xmp: bytes | None, records: bytes | None) -> bytes:
+    """Returns Photoshop's list of resources with new XMP and IPTC. None keeps the old."""
     new = {XMP_RESOURCE: xmp, IPTC_RESOURCE: records}
     if records is not None:  # With a digest that doesn't fit, Adobe's programs would prefer IPTC to XMP.
         new[_IPTC_DIGEST] = hashlib.md5(records, usedforsecurity=False).digest()
@@ -192,9 +174,9 @@ def _resources(data: bytes, xmp: bytes | None, records: bytes | None) -> bytes:
 
 
 _EMBEDDERS: dict[str | None, Callable[[bytes, bytes, bytes | None], bytes]] = {
-    "jpeg": _jpeg,
-    "png": _png,
-    "webp": _webp,
-    "tiff": _tiff,
-    "psd": _psd,
+    "jpeg": _embed_in_jpeg,
+    "png": _embed_in_png,
+    "webp": _embed_in_webp,
+    "tiff": _embed_in_tiff,
+    "psd": _embed_in_psd,
 }

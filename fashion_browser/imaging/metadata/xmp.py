@@ -1,4 +1,4 @@
-"""An XMP packet's keywords, rating and dates. Changing it keeps everything else."""
+"""Reads and edits an XMP packet. An edit keeps everything else in it."""
 
 import re
 import unicodedata
@@ -9,24 +9,29 @@ from lxml import etree
 
 # From the broadest term to the keyword itself: ("Fabric", "Linen").
 Keyword = tuple[str, ...]
+# Between the terms of a tag that needs its parents to tell it from another: "Supplier › Coral".
+PATH_SEPARATOR = " › "
+RATING = "xmp:Rating"
 
 _NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "dc": "http://purl.org/dc/elements/1.1/",
     "xmp": "http://ns.adobe.com/xap/1.0/",
     "exif": "http://ns.adobe.com/exif/1.0/",
+    "tiff": "http://ns.adobe.com/tiff/1.0/",
     "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "mediapro": "http://ns.iview-multimedia.com/mediapro/1.0/",
     "MicrosoftPhoto": "http://ns.microsoft.com/photo/1.0/",
+    "fashionBrowser": "urn:fashion-browser:xmp:1.0/",
 }
 _BLANK = (
     '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">'
     f'<rdf:RDF xmlns:rdf="{_NAMESPACES["rdf"]}"/></x:xmpmeta><?xpacket end="w"?>'
 ).encode()
 _FLAT, _LIGHTROOM, _DIGIKAM = "dc:subject", "lr:hierarchicalSubject", "digiKam:TagsList"
-_WINDOWS, _RATING = "MicrosoftPhoto:LastKeywordXMP", "xmp:Rating"
+_WINDOWS = "MicrosoftPhoto:LastKeywordXMP"
 _SEPARATORS = {_FLAT: "|", _LIGHTROOM: "|", _DIGIKAM: "/", _WINDOWS: "/", "mediapro:CatalogSets": "|"}
 # The fields can't escape their separators, so a tag such as "S/S" is written with a look-alike.
 _LOOK_ALIKES = {"/": "\u2215", "|": "\u2223"}
@@ -34,16 +39,30 @@ _BOOKKEEPING = ("darktable", "_Digikam_Internal_Tags_")
 _NOT_IN_XML = re.compile(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def tidy(keyword: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(_NOT_IN_XML.sub(" ", keyword).split()))
+def clean_text(text: str) -> str:
+    """Returns the text on one line, with accents in one form, and without what XML can't hold."""
+    return unicodedata.normalize("NFC", " ".join(_NOT_IN_XML.sub(" ", text).split()))
 
 
-def key(keyword: str) -> str:
-    return tidy(keyword).casefold()
+def keyword_key(term: str) -> str:
+    return clean_text(term).casefold()
+
+
+def path_key(keyword: Keyword) -> Keyword:
+    return tuple(map(keyword_key, keyword))
+
+
+def distinct_keywords(keywords: Iterable[Keyword]) -> list[Keyword]:
+    """Returns each keyword once, whatever its case, less the bare terms that a hierarchy already holds."""
+    unique: dict[Keyword, Keyword] = {}
+    for keyword in keywords:
+        unique.setdefault(path_key(keyword), keyword)
+    nested = {term for key in unique if key[1:] for term in key}
+    return [keyword for key, keyword in unique.items() if key[1:] or key[0] not in nested]
 
 
 class Xmp:
-    """Raises ValueError for what isn't XMP. No bytes give an empty packet."""
+    """An XMP packet, which is empty if no bytes are given. Raises ValueError for what isn't XMP."""
 
     def __init__(self, data: bytes = b"") -> None:
         parser = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
@@ -52,12 +71,13 @@ class Xmp:
         except etree.XMLSyntaxError as error:
             raise ValueError("not XML") from error
         graph = next(self._root.iter(_tag("rdf:RDF")), None)
-        if graph is None or self._root.getroottree().docinfo.doctype:  # Which could define entities.
+        if graph is None or self._root.getroottree().docinfo.doctype:  # A doctype could define entities.
             raise ValueError("not XMP")
         self._graph = graph
 
     @classmethod
     def or_empty(cls, data: bytes) -> "Xmp":
+        """Returns the packet, or an empty one if it is damaged."""
         for attempt in (data, data.strip(b"\0 \r\n")):  # A photo's packet may be padded.
             with suppress(ValueError):
                 return cls(attempt)
@@ -66,39 +86,59 @@ class Xmp:
     def __bytes__(self) -> bytes:
         return etree.tostring(self._root.getroottree(), encoding="utf-8") + b"\n"
 
-    def value(self, name: str) -> str:
+    def values(self, name: str) -> list[str]:
+        """Returns the text of a property such as "dc:title", in each of its languages."""
+        texts = []
         for description in self._graph:
-            if text := description.get(_tag(name)) or description.findtext(_tag(name)):
-                return text.strip()
-        return ""
+            texts.append(description.get(_tag(name)))
+            for element in description.iterfind(_tag(name)):
+                texts += ["".join(item.itertext()) for item in element.iter(_tag("rdf:li"))] or [element.text]
+        return [text.strip() for text in texts if text and text.strip()]
+
+    def set_value(self, name: str, text: str | None) -> None:
+        """Sets a simple property where it stands, be that an attribute or an element. None removes it."""
+        for description in self._graph.iterfind(_tag("rdf:Description")):
+            if text is None:
+                description.attrib.pop(_tag(name), None)
+                etree.strip_elements(description, _tag(name))
+            elif _tag(name) in description.attrib:
+                description.set(_tag(name), text)
+                return
+        if text is not None:
+            self._property(name).text = text
 
     def keywords(self) -> list[Keyword]:
+        """Returns the keywords of every program's field, less their bookkeeping."""
         found = [keyword for field in _SEPARATORS for _item, keyword in self._entries(field)]
         internal = {
-            part for keyword in found if keyword[0] in _BOOKKEEPING and keyword[1:] for part in keyword
+            term for keyword in found if keyword[0] in _BOOKKEEPING and keyword[1:] for term in keyword
         }
-        return [keyword for keyword in found if keyword[0] not in internal]
+        return distinct_keywords(keyword for keyword in found if keyword[0] not in internal)
 
-    def change_keywords(self, wanted: Iterable[Keyword], without: Iterable[str]) -> None:
-        """Each program reads its own field first, and only that, so each field gets every keyword."""
-        wanted = [tuple(map(tidy, keyword)) for keyword in wanted if tidy(keyword[-1])]
-        unwanted = set(map(key, without)) - {key(keyword[-1]) for keyword in wanted}
-        for item, keyword in [entry for field in _SEPARATORS for entry in self._entries(field)]:
-            if key(keyword[-1]) in unwanted:
-                item.getparent().remove(item)
-        every = [*self.keywords(), *wanted]
-        nested = {key(part) for keyword in every if keyword[1:] for part in keyword}
-        branches = [keyword for keyword in every if keyword[1:] or key(keyword[0]) not in nested]
+    def add_keywords(self, keywords: Iterable[Keyword]) -> None:
+        """Adds these and the other fields' keywords to every field, as a program reads only its own."""
+        cleaned = (tuple(map(clean_text, keyword)) for keyword in keywords)
+        every = distinct_keywords([*self.keywords(), *(keyword for keyword in cleaned if keyword[-1])])
         self._add(_FLAT, [keyword[-1:] for keyword in every])
-        self._add(_LIGHTROOM, branches)
-        self._add(_DIGIKAM, branches)
+        self._add(_LIGHTROOM, every)
+        self._add(_DIGIKAM, every)
 
-    def set_stars(self, stars: int) -> None:
-        for description in self._graph.iterfind(_tag("rdf:Description")):
-            if _tag(_RATING) in description.attrib:
-                description.set(_tag(_RATING), str(stars))
-                return
-        self._property(_RATING).text = str(stars)
+    def remove_keywords(self, keywords: Iterable[Keyword]) -> None:
+        """Removes them from every field. A bare term goes from under any parent."""
+        unwanted = set(map(path_key, keywords))
+        entries = [
+            (item, path_key(keyword)) for field in _SEPARATORS for item, keyword in self._entries(field)
+        ]
+        staying = {term for _item, key in entries if key[1:] and key not in unwanted for term in key}
+        # The flat field repeats a keyword's last term, which goes unless another keyword has it too.
+        repeats = {key[-1:] for key in unwanted if key[-1] not in staying}
+        for item, key in entries:
+            if key in unwanted or key[-1:] in unwanted or key in repeats:
+                item.getparent().remove(item)
+
+    def is_unstamped_export(self) -> bool:
+        """Tells whether an earlier release made it: other writers of digiKam's field name a toolkit."""
+        return bool(self._items(_DIGIKAM)) and "{adobe:ns:meta/}xmptk" not in self._root.attrib
 
     def _items(self, field: str) -> list[etree._Element]:
         # Older Windows leaves the last slash off its namespace.
@@ -106,12 +146,15 @@ class Xmp:
         return [item for found in self._graph.iter(*tags) for item in found.iter(_tag("rdf:li"))]
 
     def _entries(self, field: str) -> list[tuple[etree._Element, Keyword]]:
-        texts = {name: {tidy(item.text or "") for item in self._items(name)} for name in (_FLAT, _WINDOWS)}
+        """Returns each list item of a keyword field, with the keyword that it holds."""
+        texts = {
+            name: {clean_text(item.text or "") for item in self._items(name)} for name in (_FLAT, _WINDOWS)
+        }
         whole = {text.replace("|", _LOOK_ALIKES["|"]) for text in texts[_FLAT] if "|" in text}
-        whole &= {tidy(item.text or "") for item in self._items(_LIGHTROOM)}
+        whole &= {clean_text(item.text or "") for item in self._items(_LIGHTROOM)}
         entries = []
         for item in self._items(field):
-            text, separator = tidy(item.text or ""), _SEPARATORS[field]
+            text, separator = clean_text(item.text or ""), _SEPARATORS[field]
             if text in texts[_WINDOWS] and not re.search(r"(^|/)[ -~]{0,2}(/|$)|^[A-Z]/", text):
                 parts = text.split("/")  # Windows puts the whole path in both fields; "A/W 27" is none.
             elif field == _WINDOWS or (separator == "/" and text in texts[_FLAT]):
@@ -125,10 +168,10 @@ class Xmp:
 
     def _add(self, field: str, keywords: list[Keyword]) -> None:
         separator = _SEPARATORS[field]
-        present = {key(keyword[-1]) for _item, keyword in self._entries(field)}
+        present = {path_key(keyword) for _item, keyword in self._entries(field)}
         for keyword in keywords:
-            if key(keyword[-1]) not in present:
-                present.add(key(keyword[-1]))
+            if path_key(keyword) not in present:
+                present.add(path_key(keyword))
                 holder = self._property(field)
                 if (items := holder.find(_tag("rdf:*"))) is None:
                     items = etree.SubElement(holder, _tag("rdf:Seq" if field == _DIGIKAM else "rdf:Bag"))
@@ -138,6 +181,7 @@ class Xmp:
                 )
 
     def _property(self, name: str) -> etree._Element:
+        """Returns the property's element, which is added if need be."""
         if (found := self._graph.find(f"rdf:Description/{name}", _NAMESPACES)) is not None:
             return found
         if (description := self._graph.find(_tag("rdf:Description"))) is None:

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.imaging.pixels import D65, LINEAR, PRIMARIES, SRGB, Encoding, Samples, check_size
+from fashion_browser.imaging.readers.base import MetadataBlocks, Reader, parse_exif
 from fashion_browser.imaging.readers.pillow import PillowReader
-from fashion_browser.imaging.readers.reader import Blocks, Reader, parse_exif
 
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 _ALPHA, _SPOT, _FILTER_ARRAY = 0, 2, 5
@@ -176,9 +176,9 @@ class JxlReader(Reader):
         self.profile = header.encoding
         return samples.to_image(side, None)[0]
 
-    def blocks(self) -> Blocks:
+    def blocks(self) -> MetadataBlocks:
         exif = self._box(b"Exif")
-        return Blocks(self._box(b"xml "), exif=parse_exif(exif[4 + int.from_bytes(exif[:4]) :]))
+        return MetadataBlocks(self._box(b"xml "), exif=parse_exif(exif[4 + int.from_bytes(exif[:4]) :]))
 
     def _box(self, wanted: bytes) -> bytes:
         import imagecodecs

@@ -12,11 +12,10 @@ from PIL import Image, PngImagePlugin
 
 from fashion_browser.imaging.formats import MOST_PIXELS, problem
 from fashion_browser.imaging.pixels import Encoding, to_eight_bits
-from fashion_browser.imaging.readers.reader import Blocks, Reader, orientation_in
+from fashion_browser.imaging.readers.base import IPTC_RESOURCE, MetadataBlocks, Reader, orientation_in
 
 # Pillow's names for the only decoders that may run. JPEG covers MPO.
 DECODERS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF")
-IPTC_RESOURCE = 1028  # Among Photoshop's, which a JPEG holds too.
 
 # Pillow refuses twice its limit, before it decodes anything, and warns in between.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
@@ -40,9 +39,9 @@ class PillowReader(Reader):
         self.opened.load()
         return to_eight_bits(self.opened)
 
-    def blocks(self) -> Blocks:
+    def blocks(self) -> MetadataBlocks:
         xmp, resources = self.opened.info.get("xmp") or b"", self.opened.info.get("photoshop", {})
-        return Blocks(
+        return MetadataBlocks(
             xmp.encode() if isinstance(xmp, str) else xmp, resources.get(IPTC_RESOURCE, b""), self.exif()
         )
 
@@ -78,16 +77,16 @@ class JpegReader(PillowReader):
         return PillowReader(BytesIO(data)).load(side).copy()
 
 
-SIGNATURE_SIZE = 8
+PNG_SIGNATURE_SIZE = 8
 _METADATA = (b"iTXt", b"tEXt", b"zTXt", b"eXIf")
 
 # Photoshop lists every document that a picture was ever pasted from, which runs to many megabytes.
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 250_000_000
 
 
-def chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
+def png_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
     """Each one's name, and the start and length of its data, at which the file then stands."""
-    place, name = SIGNATURE_SIZE, b""
+    place, name = PNG_SIGNATURE_SIZE, b""
     while name != b"IEND":
         file.seek(place)
         if len(header := file.read(8)) < 8:
@@ -104,7 +103,7 @@ class PngReader(PillowReader):
         except ValueError as error:
             raise problem("too_much_text" if "MAX_TEXT" in str(error) else "damaged") from error
         late, after_pixels = PngImagePlugin.PngStream(file), False
-        for name, start, length in chunks(file):
+        for name, start, length in png_chunks(file):
             after_pixels |= name == b"IDAT"
             if name == b"cICP":
                 self.profile = Encoding.of_codes(*file.read(2))
@@ -116,9 +115,9 @@ class PngReader(PillowReader):
             self.opened._exif = None  # Which was read without them.
             self.orientation = orientation_in(self.exif())
 
-    def blocks(self) -> Blocks:
+    def blocks(self) -> MetadataBlocks:
         usual = super().blocks()
-        return Blocks(usual.xmp or self._raw_profile("xmp"), self._raw_profile("iptc"), usual.exif)
+        return MetadataBlocks(usual.xmp or self._raw_profile("xmp"), self._raw_profile("iptc"), usual.exif)
 
     def _raw_profile(self, name: str) -> bytes:
         """As ImageMagick and digiKam store one: its name, its length, and then hexadecimal digits."""

@@ -9,10 +9,14 @@ from PIL import Image
 
 from fashion_browser.imaging.formats import MOST_PIXELS, problem
 from fashion_browser.imaging.pixels import Samples, check_size
-from fashion_browser.imaging.readers.pillow import IPTC_RESOURCE
-from fashion_browser.imaging.readers.reader import Blocks, Reader, parse_exif
+from fashion_browser.imaging.readers.base import (
+    IPTC_RESOURCE,
+    XMP_RESOURCE,
+    MetadataBlocks,
+    Reader,
+    parse_exif,
+)
 
-XMP_RESOURCE = 1060
 _PROFILE, _VERSION, _EXIF = 1039, 1057, 1058
 _BITMAP, _INDEXED, _MULTICHANNEL = 0, 2, 7
 _MODES = {3: "RGB", 4: "CMYK", _MULTICHANNEL: "CMYK", 9: "LAB"}  # The others have one channel.
@@ -56,9 +60,9 @@ class PsdReader(Reader):
         image, self.profile = samples.to_image(side, self._resources.get_data(_PROFILE))
         return image
 
-    def blocks(self) -> Blocks:
+    def blocks(self) -> MetadataBlocks:
         xmp, iptc, exif = (self._resources.get_data(key, b"") for key in (XMP_RESOURCE, IPTC_RESOURCE, _EXIF))
-        return Blocks(xmp, iptc, parse_exif(exif))
+        return MetadataBlocks(xmp, iptc, parse_exif(exif))
 
     def _merged(self, transparent: bool) -> Samples:
         import imagecodecs

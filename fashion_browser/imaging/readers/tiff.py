@@ -11,8 +11,8 @@ from PIL import ExifTags, Image
 
 from fashion_browser.imaging.formats import problem
 from fashion_browser.imaging.pixels import Encoding, Samples, check_size
+from fashion_browser.imaging.readers.base import TURNS, MetadataBlocks, Reader
 from fashion_browser.imaging.readers.pillow import PillowReader
-from fashion_browser.imaging.readers.reader import TURNS, Blocks, Reader
 
 # By photometric interpretation. libtiff turns the others, such as YCbCr and LogLuv, into RGB.
 _MODES = {0: "L", 1: "L", 2: "RGB", 3: "RGB", 5: "CMYK", 8: "LAB", 9: "LAB"}
@@ -74,14 +74,14 @@ class TiffReader(Reader):
         image, self.profile = samples.to_image(side, self.profile)
         return image
 
-    def blocks(self) -> Blocks:
+    def blocks(self) -> MetadataBlocks:
         def stored(code: int) -> bytes:  # Writers disagree on these tags' types.
             if (tag := self._tiff.pages.first.tags.get(code)) is None:
                 return b""
             self.file.seek(tag.valueoffset)
             return self.file.read(tag.valuebytecount)
 
-        return Blocks(stored(_XMP), stored(_IPTC), tiff_exif(self.file))
+        return MetadataBlocks(stored(_XMP), stored(_IPTC), tiff_exif(self.file))
 
     def close(self) -> None:
         self._tiff.close()
@@ -159,7 +159,7 @@ class RawReader(Reader):
         self.profile = profile
         return image if side else image.resize(self.size)
 
-    def blocks(self) -> Blocks:
+    def blocks(self) -> MetadataBlocks:
         self.file.seek(0)
         packet = _XMP_PACKET.search(self.file.read(_HEADER_SIZE))
         with suppress(Exception):
@@ -169,7 +169,7 @@ class RawReader(Reader):
         with suppress(Exception):  # Canon's and Fujifilm's are no TIFF.
             blocks = PillowReader(BytesIO(bytes(self._raw.extract_thumb().data))).blocks()
             return blocks._replace(xmp=packet[0]) if packet else blocks
-        return Blocks(packet[0] if packet else b"")
+        return MetadataBlocks(packet[0] if packet else b"")
 
     def close(self) -> None:
         self._raw.close()

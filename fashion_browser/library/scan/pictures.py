@@ -7,7 +7,8 @@ from PIL import Image
 
 from fashion_browser.errors import PhotoError
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
-from fashion_browser.imaging.scan import inode_and_ctime, is_placeholder, modified_ns
+from fashion_browser.imaging.formats import is_placeholder
+from fashion_browser.imaging.scan import inode_and_ctime, modified_ns
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.scan.likeness import Likeness, likeness

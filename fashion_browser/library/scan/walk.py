@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import groupby, pairwise, starmap
+from itertools import groupby
 
 from fashion_browser.imaging.scan import Found, Unreadable, is_passed_over, scan
 from fashion_browser.library.storage.catalog import Catalog
@@ -41,8 +41,8 @@ def reaches(root: bytes, path: bytes) -> bool:
     """Whether a scan of the root comes to this file or folder."""
     if not is_within(path, root):
         return False
-    names = (as_path(root).name, *as_path(path).relative_to(as_path(root)).parts)
-    return not any(starmap(is_passed_over, pairwise(names)))
+    steps = as_path(path).relative_to(as_path(root)).parts
+    return not any(is_passed_over(as_path(root).joinpath(*steps[: end + 1])) for end in range(len(steps)))
 
 
 class Walk:
@@ -88,7 +88,7 @@ class Walk:
         return not hidden and folder not in self._unplugged
 
     def _photos(self, count: Callable[[int], None]) -> Iterator[Found]:
-        for item in scan(as_path(self.top), self._is_listed):
+        for item in scan(as_path(self.top), self._is_listed, as_path(self.root)):
             count(isinstance(item, Found))
             if self._foreign and not self.owns(self._path(item.relative)):
                 continue

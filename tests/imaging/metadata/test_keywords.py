@@ -65,7 +65,7 @@ def test_an_existing_sidecar_keeps_its_other_content(photo, name):
     assert read_metadata(photo).keywords == ["Été", "<b> & co"]
     expected = etree.fromstring(XMP.replace(" 丝绸 ", "&lt;b&gt; &amp; co").encode()).getroottree()
     written = etree.fromstring(sidecar.read_bytes()).getroottree()
-    etree.strip_elements(written, "{*}hierarchicalSubject", "{*}TagsList")
+    etree.strip_elements(written, "{*}hierarchicalSubject", "{*}TagsList", "{*}Export")
     assert etree.tostring(written) == etree.tostring(expected)
 
 

@@ -90,10 +90,10 @@ def test_a_sidecar_that_others_share_is_never_edited(tmp_path):
     shared = write_sidecar(raw, ["studio"])
     before = shared.read_bytes()
     assert shared.name == "look.xmp"
-    write_sidecar(jpeg, ["mine"], without=["studio"])
-    assert (shared.read_bytes(), read_metadata(png).keywords) == (before, [])
+    write_sidecar(png, ["mine"], without=["studio"])
+    assert (shared.read_bytes(), read_metadata(png).keywords) == (before, ["mine"])
     raw.unlink()
-    assert write_sidecar(png, ["also mine"]).name == "look.png.xmp" and shared.read_bytes() == before
+    assert write_sidecar(jpeg, ["also mine"]).name == "look.jpg.xmp" and shared.read_bytes() == before
 
 
 def test_a_sidecar_keeps_its_permissions_and_a_read_only_one_its_content(tmp_path):
@@ -105,3 +105,28 @@ def test_a_sidecar_keeps_its_permissions_and_a_read_only_one_its_content(tmp_pat
     with pytest.raises(PhotoError, match="read-only"):
         write_sidecar(path, ["three"])
     assert read_metadata(path).keywords == ["one", "two"]
+
+
+@pytest.mark.parametrize("text", ["Fitting at Harrowgate", "Défilé, “été” 1998", "春夏系列 试衣"])
+def test_titles_and_captions_are_read_from_every_field(tmp_path, text):
+    tags = [
+        "XMP:Title",
+        "XMP:Title-de",
+        "XMP:Description",
+        "XMP:Headline",
+        "XPTitle",
+        "XPComment",
+        "XPSubject",
+    ]
+    tags += ["IPTC:ObjectName", "IPTC:Headline", "IPTC:Caption-Abstract", "EXIF:ImageDescription"]
+    arguments = [f"-{tag}={number:02} {text}" for number, tag in enumerate([*tags, "EXIF:UserComment"])]
+    path = photo(tmp_path / "a.jpg", "-IPTC:CodedCharacterSet=UTF8", *arguments)
+    assert sorted(read_metadata(path).caption.splitlines()) == [f"{number:02} {text}" for number in range(12)]
+
+
+def test_a_caption_is_given_once_and_a_cameras_name_is_none(tmp_path):
+    same = [f"-{tag}=Défilé, “été”" for tag in ("XMP:Description", "IPTC:Caption-Abstract", "XPComment")]
+    path = photo(
+        tmp_path / "a.jpg", *same, "-XMP:Title=Coat", "-EXIF:ImageDescription=OLYMPUS DIGITAL CAMERA  "
+    )
+    assert read_metadata(path).caption == "Coat\nDéfilé, “été”"

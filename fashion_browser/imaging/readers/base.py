@@ -8,6 +8,8 @@ from PIL import ExifTags, Image
 
 from fashion_browser.imaging.pixels import Encoding
 
+# The numbers of Photoshop's resources, which a JPEG holds too.
+IPTC_RESOURCE, XMP_RESOURCE = 1028, 1060
 # What turns the stored pixels upright, by EXIF orientation.
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -20,7 +22,7 @@ TURNS = {
 }
 
 
-class Blocks(NamedTuple):
+class MetadataBlocks(NamedTuple):
     """A file's metadata, not yet parsed."""
 
     xmp: bytes = b""
@@ -43,7 +45,7 @@ class Reader(ABC):
         """As stored, in a mode that `to_srgb` takes. Its long side may be reduced, but not below `side`."""
 
     @abstractmethod
-    def blocks(self) -> Blocks: ...
+    def blocks(self) -> MetadataBlocks: ...
 
     def close(self) -> None:  # noqa: B027
         """Leaves the file open."""
