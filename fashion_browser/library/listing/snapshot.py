@@ -11,7 +11,7 @@ import numpy as np
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
-from fashion_browser.library.storage import listing_rows
+from fashion_browser.library.storage import folder_rows, listing_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Connection
@@ -25,7 +25,6 @@ from fashion_browser.library.storage.paths import (
     name_words,
     stored_path,
 )
-from fashion_browser.library.storage.photos import folder_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,10 +21,10 @@ from fashion_browser.library.scan.inheritance import Inheritance, Upheaval, take
 from fashion_browser.library.scan.pictures import Pictures, is_as_listed
 from fashion_browser.library.scan.scanner import scan_folders, scan_lock
 from fashion_browser.library.scan.walk import is_online, reaches
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path
-from fashion_browser.library.storage.photos import folder_rows, photo_rows
 from fashion_browser.library.storage.work.rows import write
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
@@ -124,7 +124,7 @@ class Folders:
 
     def catch_up(self, ids: Ids) -> bool:
         """Scans again if another file has taken the name of any of these photos, and says whether it did."""
-        photos = photo_rows.known(self._catalog.database, ids)
+        photos = photo_rows.by_ids(self._catalog.database, ids)
         stale = {x.folder for x in photos if not is_as_listed(x) and os.path.lexists(x.path)}
         if roots := {root for folder in stale if (root := self._catalog.root_of(folder))}:
             scan_folders(self._catalog, list(roots), IndexReport(), lambda seen: None)

@@ -8,10 +8,10 @@ from functools import cache
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.walk import is_online
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.photos import photo_rows
-from fashion_browser.library.storage.photos.photo_rows import Known
+from fashion_browser.library.storage.photo_rows import CatalogPhoto
 from fashion_browser.library.storage.work import heirs
 
 # A photo that is both renamed and saved again is looked for among so many new ones, so many times a scan.
@@ -24,16 +24,18 @@ class Upheaval:
 
     gone: list[int] = field(default_factory=list)
     fresh: set[int] = field(default_factory=set)  # New, or saved again.
-    overwritten: dict[int, Known] = field(default_factory=dict)  # By another photo, as that one was before.
+    overwritten: dict[int, CatalogPhoto] = field(
+        default_factory=dict
+    )  # By another photo, as that one was before.
     copied_to: set[bytes] = field(default_factory=set)  # Folders that gained copies of offline photos.
 
 
 class _Folder:
-    def __init__(self, photos: list[Known], fresh: set[int]) -> None:
+    def __init__(self, photos: list[CatalogPhoto], fresh: set[int]) -> None:
         self.pictures = {photo.content for photo in photos if photo.content and photo.state <= State.OFFLINE}
         self.present = {photo.name: photo for photo in photos if photo.state == State.PRESENT}
         self.fresh = [photo for photo in self.present.values() if photo.id in fresh]
-        self.by_stem: dict[bytes, list[Known]] = defaultdict(list)
+        self.by_stem: dict[bytes, list[CatalogPhoto]] = defaultdict(list)
         for photo in self.present.values():
             self.by_stem[_stem(photo)].append(photo)
 
@@ -51,7 +53,7 @@ class Inheritance:
         self._catalog, self._upheaval = catalog, upheaval
         self._database, self._pictures = catalog.database, pictures
         self._folder = cache(
-            lambda path: _Folder(photo_rows.known_in(catalog.database, path), upheaval.fresh)
+            lambda path: _Folder(photo_rows.in_folder(catalog.database, path), upheaval.fresh)
         )
         self._heirs: dict[int, int] = {}
         self._offers: dict[int, int] = {}
@@ -59,7 +61,7 @@ class Inheritance:
 
     def run(self) -> None:
         with self._database.connection() as connection:
-            orphans = photo_rows.known(self._database, heirs.without_heir(connection, State.GONE))
+            orphans = photo_rows.by_ids(self._database, heirs.without_heir(connection, State.GONE))
         just_gone = {*self._upheaval.gone, *self._upheaval.overwritten}
         recent = [x for x in orphans if x.id in just_gone or x.replaced_by in self._upheaval.fresh]
         for orphan in recent:
@@ -75,7 +77,7 @@ class Inheritance:
                 heirs.keep_aside(change, self._offers)
                 heirs.pass_on(change, self._heirs)
 
-    def _under_its_name(self, orphan: Known) -> None:
+    def _under_its_name(self, orphan: CatalogPhoto) -> None:
         """Programs save through another name, or in another format."""
         namesakes = self._folder(orphan.folder).by_stem[_stem(orphan)]
         before = self._upheaval.overwritten.get(orphan.id)
@@ -88,7 +90,7 @@ class Inheritance:
                 (self._offers if unsure else self._heirs)[orphan.id] = photo.id
                 return
 
-    def _among_copies(self, orphans: list[Known]) -> None:
+    def _among_copies(self, orphans: list[CatalogPhoto]) -> None:
         copies = defaultdict(list)
         if orphans := [orphan for orphan in orphans if orphan.content]:
             for copy in photo_rows.possible_copies(self._database, orphans):
@@ -98,7 +100,7 @@ class Inheritance:
             if own := copies[orphan.content]:
                 self._heirs[orphan.id] = min(own, key=lambda x: (x.state, x.folder != orphan.folder, x.id)).id
 
-    def _among_new(self, orphan: Known) -> None:
+    def _among_new(self, orphan: CatalogPhoto) -> None:
         """Under another name, a recoloured picture may be another colourway, so it is only offered."""
         new = self._folder(orphan.folder).fresh
         if len(new) > _FEW_NEW:
@@ -126,10 +128,10 @@ class Inheritance:
         online = cache(lambda folder: is_online(self._catalog.root_of(folder) or folder))
         away = [
             x
-            for x in photo_rows.known(self._database, ids)
+            for x in photo_rows.by_ids(self._database, ids)
             if x.state == State.OFFLINE or not online(x.folder)
         ]
-        copies: dict[int, list[Known]] = defaultdict(list)
+        copies: dict[int, list[CatalogPhoto]] = defaultdict(list)
         for folder in sorted(self._upheaval.copied_to):
             for copy in self._folder(folder).present.values():
                 copies[copy.content].append(copy)
@@ -142,7 +144,7 @@ class Inheritance:
                 self._heirs[photo.id] = max(own, key=lambda copy: _shared_ending(copy, photo)).id
         return [photo.id for photo in away if photo.id in self._heirs]
 
-    def _successors(self, folder: bytes, copies: dict[int, list[Known]]) -> set[bytes]:
+    def _successors(self, folder: bytes, copies: dict[int, list[CatalogPhoto]]) -> set[bytes]:
         """The folders that hold most of this one's pictures, or little else, or that bear its name."""
         pictures = self._folder(folder).pictures
         shared = Counter(x for picture in pictures for x in {copy.folder for copy in copies.get(picture, ())})
@@ -154,20 +156,20 @@ class Inheritance:
             or as_path(other).name == as_path(folder).name
         }
 
-    def _was_renumbered(self, before: Known, orphan: Known) -> bool:
+    def _was_renumbered(self, before: CatalogPhoto, orphan: CatalogPhoto) -> bool:
         """Whether a photo came to the orphan's name in a series, and not to replace it."""
         in_series = re.sub(rb"\d+", b"0", before.name) == re.sub(rb"\d+", b"0", orphan.name)
         return before.folder == orphan.folder and (
             in_series or before.name in self._folder(before.folder).present
         )
 
-    def _likeness(self, orphan: Known, photo: Known) -> Likeness:
+    def _likeness(self, orphan: CatalogPhoto, photo: CatalogPhoto) -> Likeness:
         return self._pictures.compare(orphan.content, photo.content, photo.path)
 
 
-def _stem(photo: Known) -> bytes:
+def _stem(photo: CatalogPhoto) -> bytes:
     return (photo.name.rpartition(b".")[0] or photo.name).lower()
 
 
-def _shared_ending(first: Known, second: Known) -> list[bool]:
+def _shared_ending(first: CatalogPhoto, second: CatalogPhoto) -> list[bool]:
     return [a == b for a, b in zip(first.path.parts[::-1], second.path.parts[::-1], strict=False)]

@@ -12,11 +12,11 @@ from fashion_browser.imaging.scan import inode_and_ctime, modified_ns
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.scan.likeness import Likeness, likeness
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.feature_rows import content_hash_of
-from fashion_browser.library.storage.photos import photo_rows
-from fashion_browser.library.storage.photos.photo_rows import Known
+from fashion_browser.library.storage.photo_rows import CatalogPhoto
 
 _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 
@@ -33,14 +33,14 @@ class Pictures:
             return
         with self._database.writing() as connection:
             photo_rows.pin(connection, ids)
-        for photo in self.identified(photo_rows.known(self._database, ids[:_READ_AT_AN_EDIT])):
+        for photo in self.identified(photo_rows.by_ids(self._database, ids[:_READ_AT_AN_EDIT])):
             if not self._thumbnails.get(photo.content) and is_as_listed(photo):
                 self._image(photo.content, photo.path)
 
-    def identified(self, photos: list[Known]) -> list[Known]:
+    def identified(self, photos: list[CatalogPhoto]) -> list[CatalogPhoto]:
         """Reads those whose content isn't known, and leaves out any that can't be."""
         unread = (photo for photo in photos if not photo.content and is_as_listed(photo))
-        contents = {photo: content for photo in unread if (content := content_at(photo.path))}
+        contents = {photo: content for photo in unread if (content := content_hash_at(photo.path))}
         if contents:
             with self._database.writing() as connection:
                 photo_rows.pin_as_read(connection, contents)
@@ -68,14 +68,14 @@ class Pictures:
         return None
 
 
-def content_at(path: Path) -> int:
+def content_hash_at(path: Path) -> int:
     try:
         return content_hash_of(path)
     except OSError:
         return 0
 
 
-def is_as_listed(photo: Known) -> bool:
+def is_as_listed(photo: CatalogPhoto) -> bool:
     """Its file is at hand, and is the very one that the last scan saw."""
     try:
         status = photo.path.stat()

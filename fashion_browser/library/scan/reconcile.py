@@ -11,22 +11,22 @@ from functools import cache, partial
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.library.records import IndexReport
 from fashion_browser.library.scan.inheritance import Upheaval
-from fashion_browser.library.scan.pictures import Pictures, content_at
+from fashion_browser.library.scan.pictures import Pictures, content_hash_at
 from fashion_browser.library.scan.walk import device_at, is_online
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, joined
-from fashion_browser.library.storage.photos import folder_rows, photo_rows
-from fashion_browser.library.storage.photos.photo_rows import Arrival, Known
+from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
 from fashion_browser.library.storage.work import heirs
 from fashion_browser.library.storage.work.rows import handover, write
 
 
-def match_moves(arrivals: Sequence[Arrival], departed: Sequence[Known]) -> dict[int, Known]:
+def match_moves(arrivals: Sequence[Arrival], departed: Sequence[CatalogPhoto]) -> dict[int, CatalogPhoto]:
     """For the positions of those arrivals that are known photos, their rows."""
     waiting = {row.id: row for row in departed}
-    matches: dict[int, Known] = {}
+    matches: dict[int, CatalogPhoto] = {}
     for clue in _CLUES:
-        rows_like: dict[object, list[Known]] = defaultdict(list)
+        rows_like: dict[object, list[CatalogPhoto]] = defaultdict(list)
         for row in sorted(waiting.values(), key=lambda row: (-row.state, row.pinned, -row.id)):
             # A photo that was never read has no hash, but a rename keeps its size and date.
             rows_like[row.content or (row.size, row.mtime_ns), clue(row)].append(row)
@@ -38,21 +38,24 @@ def match_moves(arrivals: Sequence[Arrival], departed: Sequence[Known]) -> dict[
     return matches
 
 
-def _inode(photo: Known | Arrival) -> object:
-    if isinstance(photo, Known):
+def _inode(photo: CatalogPhoto | Arrival) -> object:
+    if isinstance(photo, CatalogPhoto):
         return photo.inode or None, photo.mtime_ns
     return photo.file.inode, photo.file.mtime_ns
 
 
-def _ending(names: int | None, photo: Known | Arrival) -> object:
+def _ending(names: int | None, photo: CatalogPhoto | Arrival) -> object:
     return tuple(joined(photo.folder, photo.name).split(SEPARATOR)[::-1][:names])
 
 
 # Among copies, the very file pairs up first, and then those whose paths end in the most equal names.
-_CLUES: list[Callable[[Known | Arrival], object]] = [_inode, *(partial(_ending, n) for n in (None, 2, 1, 0))]
+_CLUES: list[Callable[[CatalogPhoto | Arrival], object]] = [
+    _inode,
+    *(partial(_ending, n) for n in (None, 2, 1, 0)),
+]
 
 
-def _may_be(row: Known, arrival: Arrival) -> bool:
+def _may_be(row: CatalogPhoto, arrival: Arrival) -> bool:
     """A renamed root looks like an unplugged drive, whose rows only the very same files may take."""
     if row.state != State.OFFLINE:
         return True
@@ -77,7 +80,7 @@ class Reconciliation:
         self._with_work: set[int] = set()
         self._upheaval = Upheaval()
 
-    def run(self, arrivals: list[Arrival], absent: Sequence[Known]) -> Upheaval:
+    def run(self, arrivals: list[Arrival], absent: Sequence[CatalogPhoto]) -> Upheaval:
         if not (arrivals or absent):
             return self._upheaval
         with self._catalog.database.connection() as connection:
@@ -101,7 +104,7 @@ class Reconciliation:
             self._drop_vacated(change, {row.folder for row in matches.values() if row.state == State.OFFLINE})
         return self._upheaval
 
-    def _decide(self, arrivals: list[Arrival], matches: dict[int, Known]) -> None:
+    def _decide(self, arrivals: list[Arrival], matches: dict[int, CatalogPhoto]) -> None:
         found_at = {row.id: position for position, row in matches.items()}
         originals = {}
         for position, arrival in enumerate(arrivals):
@@ -125,7 +128,7 @@ class Reconciliation:
             self._place(row, arrivals[position])
         self._displace(arrivals, matches, originals)
 
-    def _place(self, row: Known, arrival: Arrival) -> None:
+    def _place(self, row: CatalogPhoto, arrival: Arrival) -> None:
         self._placed[row.id] = arrival
         stayed = (row.folder, row.name) == arrival[:2]
         self._report.unchanged += bool(row.analysed) and stayed
@@ -134,7 +137,7 @@ class Reconciliation:
             self._rewritten.append(row.id)
 
     def _displace(
-        self, arrivals: list[Arrival], matches: dict[int, Known], originals: dict[int, int]
+        self, arrivals: list[Arrival], matches: dict[int, CatalogPhoto], originals: dict[int, int]
     ) -> None:
         taken = {arrival[:2] for arrival in self._placed.values()}
         for position, arrival in enumerate(arrivals):
@@ -162,22 +165,24 @@ class Reconciliation:
         write(change, handover(change.connection, originals, places=False))
         self._upheaval.fresh.update(ids)
 
-    def _is_pinned(self, row: Known | None) -> bool:
+    def _is_pinned(self, row: CatalogPhoto | None) -> bool:
         return row is not None and (row.pinned or row.id in self._with_work)
 
-    def _is_edit(self, row: Known, arrival: Arrival) -> bool:
+    def _is_edit(self, row: CatalogPhoto, arrival: Arrival) -> bool:
         self._tick()
         return bool(self._pictures.compare(row.content, arrival.content, arrival.path))
 
     def _read(self, arrival: Arrival) -> Arrival:
         self._tick()
-        return arrival._replace(content=content_at(arrival.path))
+        return arrival._replace(content=content_hash_at(arrival.path))
 
-    def _departed(self, arrivals: Sequence[Arrival], absent: Sequence[Known]) -> Iterator[Known]:
+    def _departed(
+        self, arrivals: Sequence[Arrival], absent: Sequence[CatalogPhoto]
+    ) -> Iterator[CatalogPhoto]:
         """The rows, of the arrivals' sizes, whose files are no longer where they were."""
         left = {row.id for row in absent} | {arrival.occupant.id for arrival in arrivals if arrival.occupant}
         online = cache(lambda folder: is_online(self._catalog.root_of(folder) or folder))
-        for row in photo_rows.known_of_sizes(self._catalog.database, {x.file.size for x in arrivals}):
+        for row in photo_rows.of_sizes(self._catalog.database, {x.file.size for x in arrivals}):
             if row.id in left:
                 yield row if row.state == State.GONE else row._replace(state=State.PRESENT)
             elif row.state in (State.OFFLINE, State.GONE):
@@ -193,7 +198,7 @@ class Reconciliation:
                 self._report.offline = [path for path in self._report.offline if path != as_path(root)]
 
 
-def changed_metadata(photos: Iterable[tuple[Known, Arrival]]) -> dict[int, Metadata]:
+def changed_metadata(photos: Iterable[tuple[CatalogPhoto, Arrival]]) -> dict[int, Metadata]:
     """By id, for the analysed photos whose sidecar is not what it was."""
     return {
         row.id: read_metadata(arrival.path)

@@ -13,10 +13,10 @@ from fashion_browser.library.scan.inheritance import Inheritance, take_back_work
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
 from fashion_browser.library.scan.walk import Walk
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.paths import as_path, is_within
-from fashion_browser.library.storage.photos import folder_rows, photo_rows
-from fashion_browser.library.storage.photos.photo_rows import Arrival, Known
+from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2
@@ -57,7 +57,7 @@ class _Scan:
         self._new: list[Arrival] = []
         self._doubtful: list[Arrival] = []
         self._back: dict[int, Arrival] = {}  # Rows that were offline or gone, or whose stamps changed.
-        self._absent: list[Known] = []
+        self._absent: list[CatalogPhoto] = []
         self._added: set[int] = set()
 
     def run(self, tops: Sequence[bytes]) -> None:
@@ -103,9 +103,9 @@ class _Scan:
             self._report.offline.append(as_path(walk.root))
         self._note(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
 
-    def _compare(self, folder: bytes, files: Iterable[Found]) -> list[Known]:
+    def _compare(self, folder: bytes, files: Iterable[Found]) -> list[CatalogPhoto]:
         """Returns the rows whose files weren't seen."""
-        rows = sorted(photo_rows.known_in(self._database, folder), key=_seniority)
+        rows = sorted(photo_rows.in_folder(self._database, folder), key=_seniority)
         by_name = {row.name: row for row in rows}
         # Locating a folder that was also added by its new name leaves two rows for one file.
         twins = [row for row in rows if by_name[row.name] is not row]
@@ -127,7 +127,7 @@ class _Scan:
                 self._save()
         return [row for row in (*by_name.values(), *twins) if row.state != State.GONE]
 
-    def _is_same_file(self, row: Known, file: Found) -> bool:
+    def _is_same_file(self, row: CatalogPhoto, file: Found) -> bool:
         """Where it says no, the content decides."""
         if (row.size, row.mtime_ns) != (file.size, file.mtime_ns):
             return False
@@ -167,6 +167,6 @@ class _Scan:
             folder_rows.set_skipped(change, walk.top, skipped)
 
 
-def _seniority(row: Known) -> tuple[bool, int]:
+def _seniority(row: CatalogPhoto) -> tuple[bool, int]:
     """Of rows for one path, the last in this order stands for the file."""
     return row.state != State.GONE, -row.id

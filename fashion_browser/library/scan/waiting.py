@@ -4,10 +4,10 @@ from functools import partial
 
 from fashion_browser.library.edits.history import History, Step
 from fashion_browser.library.records import KeptAside
+from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import Database
 from fashion_browser.library.storage.labels import Labels, verdicts_of
-from fashion_browser.library.storage.photos import photo_rows
 from fashion_browser.library.storage.work import heirs
 from fashion_browser.library.storage.work.rows import Edit, handover, names_in, rows_of, write
 from fashion_browser.translation import _
@@ -26,7 +26,7 @@ class KeptAsideWork:
             boards: dict[int, list[str]] = {former: [] for former in successors}
             for board, former in rows_of(connection, "board_photos", "photo", list(successors)):
                 boards[former].append(names[board])
-        paths = {photo.id: photo.path for photo in photo_rows.known(self._database, successors.values())}
+        paths = {photo.id: photo.path for photo in photo_rows.by_ids(self._database, successors.values())}
         return [
             KeptAside(
                 former,

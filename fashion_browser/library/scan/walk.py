@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import groupby
 
 from fashion_browser.imaging.scan import Found, Unreadable, is_passed_over, scan
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined
-from fashion_browser.library.storage.photos import folder_rows, photo_rows
 
 
 def is_online(root: bytes) -> bool:

@@ -15,8 +15,8 @@ from watchdog.observers.api import ObservedWatch
 from fashion_browser.imaging.scan import is_library_name
 from fashion_browser.library.scan.walk import is_online, reaches
 from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.folder_rows import has_folder
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, stored_path
-from fashion_browser.library.storage.photos.folder_rows import has_folder
 
 QUIET_SECONDS = 1.0  # A copy in progress sends a stream of events.
 _LONGEST_WAIT_SECONDS = 15.0

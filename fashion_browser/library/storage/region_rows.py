@@ -33,7 +33,7 @@ from fashion_browser.library.storage.labels import (
     verdicts_of,
 )
 from fashion_browser.library.storage.listing_rows import ROWS_AT_ONCE, Batch
-from fashion_browser.library.storage.photos.photo_rows import set_metadata
+from fashion_browser.library.storage.photo_rows import set_metadata
 from fashion_browser.library.storage.work.corrections import corrected_photos, corrections_of
 
 # What is held in memory of every piece. `main` is its photo's most prominent.

@@ -19,11 +19,11 @@ from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.library.listing.predicted import tagged_photos
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.feature_rows import PhotoFeatures, content_hash_of, quantised, restored
 from fashion_browser.library.storage.paths import joined, stored_path
-from fashion_browser.library.storage.photos import folder_rows, photo_rows
-from fashion_browser.library.storage.photos.photo_rows import Arrival
+from fashion_browser.library.storage.photo_rows import Arrival
 from fashion_browser.library.storage.region_rows import pending_photos, save_analysed
 from fashion_browser.progress import Progress
 from fashion_browser.research.benchmarks.bench import Bench

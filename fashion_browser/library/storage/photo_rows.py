@@ -11,9 +11,9 @@ from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.imaging.scan import Found
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
+from fashion_browser.library.storage.folder_rows import folder_id
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, update_shown
 from fashion_browser.library.storage.paths import as_path, name_order, name_words
-from fashion_browser.library.storage.photos.folder_rows import folder_id
 
 _CONTENT = "iif(identity, identity, content * (model != 0))"
 _KNOWN = (
@@ -24,7 +24,7 @@ _PLACE = "revision, folder, name, name_words, name_order, size, mtime_ns, sideca
 _PLACE_MARKS = ", ".join("?" * len(_PLACE.split()))
 
 
-class Known(NamedTuple):
+class CatalogPhoto(NamedTuple):
     id: int
     folder: bytes
     name: bytes
@@ -50,7 +50,7 @@ class Arrival(NamedTuple):
     folder: bytes
     name: bytes
     file: Found
-    occupant: Known | None = None  # The row at its path.
+    occupant: CatalogPhoto | None = None  # The row at its path.
     content: int = 0  # Where it had to be read.
 
     @property
@@ -58,19 +58,19 @@ class Arrival(NamedTuple):
         return as_path(self.folder, self.name)
 
 
-def known(database: Database, ids: Iterable[int]) -> list[Known]:
+def by_ids(database: Database, ids: Iterable[int]) -> list[CatalogPhoto]:
     return _known(database, f"photos.id {IN_LIST}", listed(ids))
 
 
-def known_in(database: Database, folder: bytes) -> list[Known]:
+def in_folder(database: Database, folder: bytes) -> list[CatalogPhoto]:
     return _known(database, "path = ?", folder)
 
 
-def known_of_sizes(database: Database, sizes: Iterable[int]) -> list[Known]:
+def of_sizes(database: Database, sizes: Iterable[int]) -> list[CatalogPhoto]:
     return _known(database, f"size {IN_LIST}", listed(sizes))
 
 
-def possible_copies(database: Database, photos: Sequence[Known]) -> list[Known]:
+def possible_copies(database: Database, photos: Sequence[CatalogPhoto]) -> list[CatalogPhoto]:
     """Listed photos that have the content of one of these, or that have its size and are yet unread."""
     return _known(
         database,
@@ -92,7 +92,7 @@ def had_size(database: Database, size: int, up_to: int) -> bool:
     return bool(up_to and database.rows(sql, size, up_to))
 
 
-def has_twin(database: Database, photo: Known) -> bool:
+def has_twin(database: Database, photo: CatalogPhoto) -> bool:
     """Another photo of the same size and date."""
     sql = "SELECT 1 FROM photos WHERE size = ? AND mtime_ns = ? AND id != ? LIMIT 1"
     return bool(database.rows(sql, photo.size, photo.mtime_ns, photo.id))
@@ -132,7 +132,7 @@ def pin(connection: Connection, ids: Ids) -> None:
     connection.execute(sql, (listed(ids),))
 
 
-def pin_as_read(connection: Connection, contents: dict[Known, int]) -> None:
+def pin_as_read(connection: Connection, contents: dict[CatalogPhoto, int]) -> None:
     """Unless another process has meanwhile pointed the row at another file."""
     connection.executemany(
         "UPDATE photos SET identity = ? WHERE id = ? AND identity = 0 "
@@ -179,8 +179,8 @@ def keyword_labels(labels: Labels, words: Iterable[str]) -> str:
     return as_text(labels.id(Label(TAG, word)) for word in words)
 
 
-def _known(database: Database, condition: str, *parameters: object) -> list[Known]:
-    return list(map(Known._make, database.rows(f"{_KNOWN} WHERE {condition}", *parameters)))
+def _known(database: Database, condition: str, *parameters: object) -> list[CatalogPhoto]:
+    return list(map(CatalogPhoto._make, database.rows(f"{_KNOWN} WHERE {condition}", *parameters)))
 
 
 def _places(change: Change, arrivals: Iterable[Arrival]) -> list[tuple]:
