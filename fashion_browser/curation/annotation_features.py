@@ -142,7 +142,7 @@ class AnnotationFeatures:
         boxes = {
             row: box for row in self.dataset.photo_rows[photo].tolist() if (box := self.dataset.box(row))
         }
-        return paired(boxes, [piece.box.scaled(*size) for piece in pieces])
+        return match_pieces(boxes, [piece.box.scaled(*size) for piece in pieces])
 
     def _stored_boxes(self, content: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
         model, stored = self._model, self._store.rows
@@ -184,7 +184,7 @@ class AnnotationFeatures:
         return None
 
 
-def paired(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
+def match_pieces(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
     """For each piece's place, the row whose box marks it. The closest pairs are taken first."""
     overlaps = [
         (box.iou(piece), row, place) for row, box in boxes.items() for place, piece in enumerate(pieces)

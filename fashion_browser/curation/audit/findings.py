@@ -152,6 +152,11 @@ class Finding:
         return self.row, self.topic
 
     @property
+    def is_blank(self) -> bool:
+        """True for a label that is missing, and not wrong."""
+        return self.chance is not None
+
+    @property
     def sentence(self) -> str:
         return self.reason[:1].upper() + self.reason[1:]
 

@@ -1,10 +1,10 @@
-"""The photo on show: its annotations, the chosen one, and what each answer does."""
+"""The rules for editing the photo on show, or a grid's selection, and the labels that are offered."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fashion_browser.curation.annotation_features import SAME_PIECE, paired
+from fashion_browser.curation.annotation_features import SAME_PIECE, match_pieces
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits import changes
@@ -16,25 +16,25 @@ from fashion_browser.curation.edits.changes import (
     Change,
     Edit,
     Point,
+    Topic,
 )
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.values import label_key, tidy
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Tag
-from fashion_browser.translation import _
 from fashion_browser.wording import label_text, plural
 
 _FREE_TAGS = "tags"
 
-# By a change's key, best first. A yes-or-no attribute has one entry, and is left out unless it holds.
+# Predictions by change key, best first. A yes-or-no attribute is listed only if it is predicted to hold.
 Predicted = dict[str, list[Tag]]
 
 
 def predicted_labels(
     row: int, schema: LabelSchema, audit: Audit | None, analysis: Analysis | None
 ) -> Predicted:
-    """Cross-validated where the audit has learned from the dataset, and otherwise the model's own."""
+    """Returns a row's cross-validated predictions or, where the audit has none, the model's."""
     predicted: Predicted = {}
     if audit and row < len(audit.dataset):
         tags = {changes.tag_key(group, name): [Tag(name, 1.0)] for group, name in audit.predicted_tags(row)}
@@ -43,7 +43,7 @@ def predicted_labels(
         return predicted
     if analysis.categories:
         predicted[CATEGORY] = [
-            Tag(own_spelling(tag.name, schema.categories), tag.score) for tag in analysis.categories
+            Tag(known_spelling(tag.name, schema.categories), tag.score) for tag in analysis.categories
         ]
     known = {label_key(value): (group, value) for group in schema.groups for value in group.values}
     for attribute in analysis.tags:
@@ -61,7 +61,7 @@ def predicted_points(analysis: Analysis | None) -> dict[str, Point]:
 
 
 def likely_box(points: dict[str, Point], width: float, height: float) -> Box:
-    """Round the landmarks, or else in the middle of the photo."""
+    """Returns a box round the landmarks, or else in the middle of the photo."""
     xs, ys = [point.x for point in points.values()], [point.y for point in points.values()]
     box = Box(0, 0, width, height).padded(-0.15)
     if len(set(xs)) > 1 and len(set(ys)) > 1:
@@ -69,20 +69,8 @@ def likely_box(points: dict[str, Point], width: float, height: float) -> Box:
     return Box(*map(round, box))
 
 
-def starting_labels(labels: Annotation, predicted: Predicted, landmarks_from: Analysis | None) -> Change:
-    """The predictions, for whatever the annotation lacks."""
-    change: dict[str, object] = {}
-    for key, tags in predicted.items():
-        what, group, _name = changes.split_key(key)
-        if not (labels.category if what == CATEGORY else labels.attributes.get(group)):
-            change[key] = True if what == "tag" else tags[0].name
-    if not labels.landmarks:
-        change |= changes.set_landmarks(predicted_points(landmarks_from))
-    return change
-
-
 def choices(schema: LabelSchema, key: str) -> tuple[str, ...]:
-    """The names that the category, or a one-of-N group, can take."""
+    """Returns the names that the category, or a one-of-N group, can take."""
     return {changes.choice_key(group.name): group.values for group in schema.groups}.get(
         key, schema.categories
     )
@@ -93,21 +81,21 @@ def attribute_completions(schema: LabelSchema) -> list[str]:
     return [f"{label_text(group)}: {label_text(value)}" for group, value in pairs]
 
 
-def typed_attribute(text: str, schema: LabelSchema) -> tuple[AttributeGroup, str]:
-    """From "value" or "group: value". A new value without a group becomes a free tag."""
+def parse_attribute(text: str, schema: LabelSchema) -> tuple[AttributeGroup, str]:
+    """Reads "value" or "group: value". A new value without a group becomes a free tag."""
     group_name, _colon, value = text.partition(":")
     groups = {group.name: group for group in schema.groups}
-    if tidy(value) and (group := groups.get(own_spelling(group_name, tuple(groups)))):
-        return group, own_spelling(value, group.values)
+    if tidy(value) and (group := groups.get(known_spelling(group_name, tuple(groups)))):
+        return group, known_spelling(value, group.values)
     for group in schema.groups:
-        if (name := own_spelling(text, group.values)) in group.values:
+        if (name := known_spelling(text, group.values)) in group.values:
             return group, name
     free = [group for group in schema.groups if not group.exclusive and label_key(group.name) == _FREE_TAGS]
     return free[0] if free else AttributeGroup(_FREE_TAGS, (), exclusive=False), tidy(text)
 
 
-def own_spelling(text: str, names: tuple[str, ...]) -> str:
-    """A known name, however it was typed or is shown; or else the text, as a new one."""
+def known_spelling(text: str, names: tuple[str, ...]) -> str:
+    """Returns the name that the text means, in any case or language, or else the tidied text."""
     text, wanted = tidy(text), label_key(text)
     spelt = (name for name in names if wanted in (label_key(name), label_key(label_text(name))))
     return text if text in names else next(spelt, text)
@@ -122,191 +110,255 @@ class Offer(NamedTuple):
     added: tuple[Change, ...] = ()
 
 
-@dataclass
 class OpenPhoto:
-    session: ReviewSession
-    wanted: int  # The row that was chosen last.
-    finding: Finding | None = None
-    queue: ReviewQueue | None = None
-    analysis: Analysis | None = None  # Of the whole photo.
+    """The photo on show. Every edit applies to the selected box, which is an annotation or a proposal.
+
+    A box's key is its row for an annotation, and the complement (~) of its index for one of `proposals`.
+    """
+
+    def __init__(
+        self,
+        session: ReviewSession,
+        row: int,
+        finding: Finding | None = None,
+        queue: ReviewQueue | None = None,
+    ) -> None:
+        self.session, self.finding, self.queue, self._opened_row = session, finding, queue, row
+        self.analysis: Analysis | None = None  # Of the whole photo.
+        self.picked = None if finding and finding.adds else row  # The key of the box that was picked last.
 
     @property
     def annotations(self) -> dict[int, Annotation]:
-        return self.session.annotations(self.wanted)
+        return self.session.annotations(self._opened_row)
+
+    @property
+    def proposals(self) -> list[Finding]:
+        """The boxes that accepting would add."""
+        finding = self._undecided
+        if finding and not (finding.adds and finding.is_blank):
+            return [finding] if finding.adds else []
+        return self.queue.proposals(self.session.first_row(self._opened_row)) if self.queue else []
+
+    @property
+    def boxes(self) -> dict[int, Annotation]:
+        """The annotations and the proposals, by key."""
+        split = self.session.labels(self._opened_row).split
+        return self.annotations | {
+            ~index: Annotation(split=split).changed(proposal.change or {})
+            for index, proposal in enumerate(self.proposals)
+        }
+
+    @property
+    def selected(self) -> int:
+        """The key of the picked box or, where that has gone, of the one in question, or else the first."""
+        boxes, finding = self.boxes, self._undecided
+        if self.picked is not None and self.picked in boxes:
+            return self.picked
+        if finding and not changes.is_about_photo(finding.topic):
+            return finding.row  # It may be bare, and so not among the boxes.
+        asked = [key for key in boxes if key < 0 and finding and boxes[key].box == finding.box]
+        return next(iter([*asked, *boxes]), self.session.first_row(self._opened_row))
+
+    @property
+    def proposal(self) -> Finding | None:
+        """The selected box, if that is a proposal."""
+        return self.proposals[~key] if (key := self.selected) < 0 else None
 
     @property
     def row(self) -> int:
-        """The chosen annotation's or, once that is deleted, another's."""
-        rows = self.annotations
-        return self.wanted if self.wanted in rows else next(iter(rows), self.session.first_row(self.wanted))
+        """The selected annotation's row or, for a proposal, the row that stands for the photo."""
+        return key if (key := self.selected) >= 0 else self.session.first_row(self._opened_row)
 
     @property
     def labels(self) -> Annotation:
-        labels = self.session.labels(self.row)
+        """The selected box's labels."""
+        if (key := self.selected) < 0:
+            return self.boxes[key]
+        labels = self.session.labels(key)
         return Annotation(excluded=labels.excluded, split=labels.split) if labels.deleted else labels
 
     @property
+    def takes_labels(self) -> bool:
+        """False on an empty photo of a dataset of boxes, where a label would have no box to go on."""
+        return bool(self.boxes) or not self.session.by_box
+
+    @property
     def waiting(self) -> Finding | None:
-        """The finding on show, until it is decided."""
-        finding, queue = self.finding, self.queue
-        if not finding or self.session.is_settled(*finding.about):
-            return None
-        place = queue.place_of(*finding.about) if queue else None
-        return finding if queue is None or place is None or queue.waiting[place] else None
+        """The finding that the curator is being asked about."""
+        if proposal := self.proposal:
+            return proposal
+        return self._undecided if self._finding_is_shown else None
 
     @property
     def heading(self) -> str:
         finding = self.finding
-        if finding and not (finding.adds and finding.chance is not None):
+        if finding and self._finding_is_shown and not (finding.adds and finding.is_blank):
             return finding.sentence
         if count := len(self.proposals):
             return plural("The model proposes {count} box", "The model proposes {count} boxes", count)
         return self.session.path(self.row).name
 
     @property
-    def proposals(self) -> list[Finding]:
-        """The boxes that accepting would add."""
-        waiting = self.waiting
-        if waiting and not (waiting.adds and waiting.chance is not None):
-            return [waiting] * waiting.adds
-        return self.queue.proposals(self.session.first_row(self.row)) if self.queue else []
-
-    @property
-    def seen(self) -> Analysis | None:
-        """What the model makes of the chosen annotation's garment."""
-        if not (self.analysis and self.session.by_box):
+    def box_analysis(self) -> Analysis | None:
+        """The model's analysis of the selected garment."""
+        if not (self.analysis and (self.session.by_box or self.proposal)):
             return self.analysis
         box, pieces = self.labels.box, self.analysis.pieces
-        marked = paired({self.row: box}, [piece.box for piece in pieces]) if box else {}
-        return next((pieces[place].analysis for place in marked), None)
+        matched = match_pieces({self.row: box}, [piece.box for piece in pieces]) if box else {}
+        return next((pieces[index].analysis for index in matched), None)
 
     @property
     def predicted(self) -> Predicted:
+        if self.proposal:
+            return {}
         schema, audit = self.session.schema, self.queue.audit if self.queue else None
-        # The model's own names are no use among a dataset's boxes, which have theirs.
-        return predicted_labels(self.row, schema, audit, None if self.session.by_box else self.seen)
+        # A dataset of boxes has names of its own, so the model's are of no use there.
+        return predicted_labels(self.row, schema, audit, None if self.session.by_box else self.analysis)
 
     @property
     def suggested(self) -> Annotation:
-        """The landmarks and the box that accepting would move, where they would go."""
+        """The box and the landmarks that accepting would move, at their new positions."""
         waiting, labels = self.waiting, self.labels
         if not (waiting and waiting.change and waiting.row == self.row) or waiting.adds:
             return Annotation()
-        mended = labels.changed(waiting.change)
-        moved: dict[str, Point] = {
-            n: to for n, to in mended.landmarks.items() if to != labels.landmarks.get(n)
-        }
-        return Annotation(box=None if mended.box == labels.box else mended.box, landmarks=moved)
+        fixed = labels.changed(waiting.change)
+        moved = {name: to for name, to in fixed.landmarks.items() if to != labels.landmarks.get(name)}
+        return Annotation(box=None if fixed.box == labels.box else fixed.box, landmarks=moved)
 
     @property
     def nearby(self) -> tuple[list[int], list[int]]:
-        """The rows of the chosen annotation's copies, and of its neighbours."""
-        if not self.queue or self.row >= len((audit := self.queue.audit).dataset) or self.proposals:
+        """The rows of the selected annotation's copies, and those of its neighbours."""
+        if not self.queue or self.row >= len((audit := self.queue.audit).dataset) or self.proposal:
             return [], []
         return audit.copies_of(self.row), audit.neighbours_of(self.row).tolist()
 
     @property
     def offer(self) -> Offer | None:
-        """An annotation with no category takes every prediction that it has no label for."""
-        finding, labels, session = self.waiting, self.labels, self.session
+        """What accepting would do. That is never more than its title says."""
+        finding, labels = self.waiting, self.labels
         if labels.excluded:
             return None
-        if finding and finding.adds and finding.chance is None:
+        if finding and finding.adds and not finding.is_blank:
             return Offer(finding.remedy, finding.row, {}, (finding.change or {},))
         if proposals := self.proposals:
-            added = tuple({**(each.change or {}), MODEL_LABELLED: True} for each in proposals)
+            added = tuple({**(proposal.change or {}), MODEL_LABELLED: True} for proposal in proposals)
             return Offer(plural("Add {count} box", "Add {count} boxes", len(added)), self.row, {}, added)
-        if labels.category is None and (finding is None or finding.about == (self.row, CATEGORY)):
-            wants_landmarks = session.has_landmarks or not session.source.schema.categories
-            start = starting_labels(labels, self.predicted, self.seen if wants_landmarks else None)
-            if start := {**start, **((finding and finding.change) or {})}:
-                title = finding.remedy if finding and len(start) == 1 else _("Use the predictions")
-                return Offer(title, self.row, start)
-        return Offer(finding.remedy, finding.row, finding.change) if finding and finding.change else None
+        if finding:
+            return Offer(finding.remedy, finding.row, finding.change) if finding.change else None
+        if labels.category is None and self.takes_labels and (guesses := self.predicted.get(CATEGORY)):
+            change = {CATEGORY: guesses[0].name}
+            return Offer(changes.describe_change(change), self.row, change)
+        return None
 
     @property
     def alike(self) -> dict[int, Change]:
-        """The finding's remedy for all like it, where there are others."""
-        changes = self.queue.pair_changes(self.waiting) if self.queue and self.waiting else {}
-        return changes if len(changes) > 1 else {}
+        """The finding's remedy for every finding like it, by row. Empty where there is no other."""
+        alike = self.queue.pair_changes(self.waiting) if self.queue and self.waiting else {}
+        return alike if len(alike) > 1 else {}
 
-    def choose_next(self, step: int) -> None:
-        if rows := list(self.annotations):
-            self.wanted = rows[(rows.index(self.row) + step) % len(rows)]
+    def select_next(self, step: int) -> None:
+        keys = list(dict.fromkeys([*self.boxes, self.selected]))
+        self.picked = keys[(keys.index(self.selected) + step) % len(keys)]
 
     def accept(self) -> Edit | None:
         if not (offer := self.offer):
             return None
         if offer.added:
-            return self.session.add({offer.row: offer.added}, hit=True if self._is_suspect else None)
-        return self._edit({offer.row: offer.change})
+            return self.session.add({offer.row: offer.added}, hit=True if self._suspect else None)
+        return self.session.edit({offer.row: offer.change}, self._suspect)
 
     def accept_alike(self) -> Edit | None:
-        marked = {} if self._is_suspect else {MODEL_LABELLED: True}
-        changes = {row: {**change, **marked} for row, change in self.alike.items()}
-        return self.session.edit(changes) if changes else None
+        """Accepts every finding like this one. Nobody has seen them all, so they count as model-labelled."""
+        marked = {row: {**change, MODEL_LABELLED: True} for row, change in self.alike.items()}
+        return self.session.edit(marked) if marked else None
 
     def keep(self) -> Edit | None:
         if not (waiting := self.waiting):
             return None
-        return self.session.keep(waiting.about, hit=False if self._is_suspect else None)
+        return self.session.keep(waiting.about, hit=False if self._suspect else None)
 
     def toggle_excluded(self) -> Edit:
         row = self.finding.row if self.finding else self.row
-        return self._edit({row: {changes.EXCLUDED: not self.labels.excluded}})
+        return self.session.edit({row: {changes.EXCLUDED: not self.labels.excluded}}, self._suspect)
 
-    def answers(self, change: Change) -> bool:
-        """Landmarks and boxes take several moves to mend, so there the curator says when to go on."""
-        if not (waiting := self.waiting) or waiting.row != self.row or waiting.adds:
+    def is_answered_by(self, change: Change) -> bool:
+        """Returns whether this change settles the question, so that the next one should be shown.
+
+        Landmarks and boxes take several moves to fix, so there the curator says when to go on.
+        """
+        if not (waiting := self.waiting) or waiting.row != self.row:
             return False
+        if waiting.adds:
+            return bool(self.proposal and CATEGORY in change and len(self.proposals) == 1)
         deleted = change.get(changes.DELETED) and not changes.is_about_photo(waiting.topic)
         return bool(deleted) or (waiting.topic != changes.LANDMARKS_TOPIC and waiting.topic in change)
 
     def change(self, change: Change) -> Edit:
-        """A category that a person gives confirms the annotation."""
+        """Changes the selected box. A proposal becomes an annotation; a typed category confirms it."""
+        if proposal := self.proposal:
+            proposed = {**(proposal.change or {}), MODEL_LABELLED: CATEGORY not in change}
+            return self._add({**proposed, **change}, hit=True if self._suspect else None)
         if self.session.labels(self.row).deleted:
-            return self.add(change)
+            return self._add(change)
         if CATEGORY in change and self.labels.model_labelled:
-            change = {**change, MODEL_LABELLED: False}
-        return self._edit({self.row: change})
-
-    def add(self, change: Change) -> Edit:
-        edit = self.session.add({self.row: [change]})
-        self.wanted = edit.rows[0]
-        return edit
+            change = {**change, **CONFIRM}
+        return self.session.edit({self.row: change}, self._suspect)
 
     def add_box(self, width: float, height: float) -> Edit:
-        """On the first piece that has none, or else in the middle."""
-        taken = [each.box for each in self.annotations.values() if each.box]
+        """Adds a box on the selected proposal, on the first piece that has none, or else in the middle."""
+        taken = [labels.box for labels in self.annotations.values() if labels.box]
         pieces = [piece.box for piece in self.analysis.pieces] if self.analysis else []
         free = (piece for piece in pieces if all(piece.iou(box) < SAME_PIECE for box in taken))
-        return self.add(changes.set_box(Box(*map(round, next(free, Box(0, 0, width, height).padded(-0.3))))))
+        box = (self.proposal and self.labels.box) or next(free, Box(0, 0, width, height).padded(-0.3))
+        return self._add(changes.set_box(Box(*map(round, box))))
 
     def confirm(self) -> Edit | None:
-        """All that the photo has."""
-        rows = [row for row, each in self.annotations.items() if each.model_labelled]
-        return self.session.edit(dict.fromkeys(rows, changes.CONFIRM)) if rows else None
+        """Confirms all of the photo's model-labelled annotations."""
+        rows = [row for row, labels in self.annotations.items() if labels.model_labelled]
+        return self.session.edit(dict.fromkeys(rows, CONFIRM)) if rows else None
 
     @property
-    def _is_suspect(self) -> bool:
-        return bool(self.waiting and self.waiting.chance is None)
+    def _undecided(self) -> Finding | None:
+        finding, queue = self.finding, self.queue
+        if not finding or self.session.is_settled(*finding.about):
+            return None
+        if finding.adds and finding.box:
+            drawn = (labels.box for row, labels in self.annotations.items() if self.session.is_edited(row))
+            if any(box and box.iou(finding.box) >= SAME_PIECE for box in drawn):
+                return None
+        index = queue.index_of(*finding.about) if queue else None
+        return finding if queue is None or index is None or queue.waiting[index] else None
 
-    def _edit(self, changes: dict[int, Change]) -> Edit:
-        return self.session.edit(changes, self.waiting.about if self.waiting and self._is_suspect else None)
+    @property
+    def _finding_is_shown(self) -> bool:
+        """False while another annotation is selected than the one that the finding is about."""
+        finding = self.finding
+        return bool(finding and (changes.is_about_photo(finding.topic) or finding.row == self.selected))
+
+    @property
+    def _suspect(self) -> Topic | None:
+        return waiting.about if (waiting := self.waiting) and not waiting.is_blank else None
+
+    def _add(self, change: Change, *, hit: bool | None = None) -> Edit:
+        edit = self.session.add({self.row: [change]}, hit=hit)
+        self.picked = edit.rows[0]
+        return edit
 
 
-_MOST_LOOKED_AT = 500  # To decide which buttons show, at each change of the selection.
+_MOST_CHECKED = 500  # Tiles that are read, at each change of the selection, to decide which buttons show.
 
 
 @dataclass(frozen=True)
-class Selection:
+class TileSelection:
+    """The tiles that are selected in a grid, to be edited together."""
+
     session: ReviewSession
     rows: Sequence[int]
     of_boxes: bool  # Otherwise each row stands for its photo.
 
     @property
     def takes_labels(self) -> bool:
-        """A photo with several boxes has no one label."""
+        """False for whole photos in a dataset of boxes, since a photo has no one label there."""
         return self.of_boxes or not self.session.by_box
 
     @property
@@ -315,16 +367,16 @@ class Selection:
 
     @property
     def has_unconfirmed(self) -> bool:
-        return next(self._unconfirmed(self.rows[:_MOST_LOOKED_AT]), None) is not None
+        return next(self._unconfirmed(self.rows[:_MOST_CHECKED]), None) is not None
 
     def changes(self, change: Change) -> dict[int, Change]:
-        """A category that a person gives confirms the annotation."""
+        """Returns the change for each row. A typed category also confirms the annotation."""
         return dict.fromkeys(self.rows, {**change, **CONFIRM} if CATEGORY in change else change)
 
-    def confirming(self) -> dict[int, Change]:
+    def confirmations(self) -> dict[int, Change]:
         return dict.fromkeys(self._unconfirmed(self.rows), CONFIRM)
 
     def _unconfirmed(self, rows: Sequence[int]) -> Iterator[int]:
-        for row in rows:
-            shown = {row: self.session.labels(row)} if self.of_boxes else self.session.annotations(row)
-            yield from (each for each, labels in shown.items() if labels.model_labelled)
+        for tile in rows:
+            shown = {tile: self.session.labels(tile)} if self.of_boxes else self.session.annotations(tile)
+            yield from (row for row, labels in shown.items() if labels.model_labelled)

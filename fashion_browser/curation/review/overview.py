@@ -1,4 +1,4 @@
-"""A dataset's labels as they stand, for charts and for choosing photos and boxes."""
+"""Views of a whole dataset as edited: filters, chart counts, the similarity map and the splits."""
 
 import zlib
 from collections import Counter
@@ -37,19 +37,19 @@ STATES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Filter:
-    """All of it must hold for one annotation. None is anything."""
+class RowFilter:
+    """Conditions that must all hold for one annotation. None matches anything."""
 
     split: str | None = None
     category: str | None = None
     attribute: tuple[str, str] | None = None  # Its group and name.
     state: str = "any"
     among: np.ndarray | None = None  # Rows, such as those of a chart's cell,
-    title: str = ""  # and what they are.
+    title: str = ""  # and a description of them.
 
 
 class Overview:
-    """Each array has an entry for each row. Use it off the UI thread first, since it fills in as asked."""
+    """The edited labels as arrays, an entry a row. They are computed on first use, so off the UI thread."""
 
     def __init__(self, corrections: Corrections, queue: ReviewQueue | None = None) -> None:
         self._corrections, self._queue, self.dataset = corrections, queue, corrections.dataset
@@ -58,13 +58,15 @@ class Overview:
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        """Cross-validated, or UNKNOWN."""
+        """Each row's cross-validated category, or UNKNOWN."""
         predicted = np.full(len(self.dataset), UNKNOWN)
         if self._queue:
             audit, codes = self._queue.audit, {name: code for code, name in enumerate(self.names)}
             # The last entry is for rows that have no prediction.
-            own = np.array([*(codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)), UNKNOWN])
-            predicted[: len(audit.dataset)] = own[audit.guesses[CATEGORY_TARGET].best[:, 0]]
+            recoded = np.array(
+                [*(codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)), UNKNOWN]
+            )
+            predicted[: len(audit.dataset)] = recoded[audit.guesses[CATEGORY_TARGET].best[:, 0]]
         return predicted
 
     @cached_property
@@ -81,24 +83,24 @@ class Overview:
         return sorted(set(self.dataset.splits), key=self.dataset.splits.index)
 
     def counted(self) -> Self:
-        """With everything that charts show worked out."""
+        """Computes all that the charts show, and returns self."""
         self.counts, self.confusion  # noqa: B018
         return self
 
     def confused(self, given: int, predicted: int) -> np.ndarray:
         return np.flatnonzero((self.given == given) & (self.predicted == predicted))
 
-    def photos(self, wanted: Filter) -> np.ndarray:
-        """For each photo that has a match, its first, in the dataset's order."""
+    def photos(self, wanted: RowFilter) -> np.ndarray:
+        """Returns the first matching row of each photo, in the dataset's order."""
         rows = np.flatnonzero(self._matching(wanted))
         return rows[np.unique(self.dataset.photo_of[rows], return_index=True)[1]]
 
-    def boxes(self, wanted: Filter) -> np.ndarray:
-        """The matching rows that have a box, class by class."""
+    def boxes(self, wanted: RowFilter) -> np.ndarray:
+        """Returns the matching rows that have a box, class by class."""
         rows = np.flatnonzero(self._matching(wanted) & ~np.isnan(self.dataset.boxes[:, 0]))
         return rows[np.argsort(self.dataset.categories[rows], kind="stable")]
 
-    def _matching(self, wanted: Filter) -> np.ndarray:
+    def _matching(self, wanted: RowFilter) -> np.ndarray:
         dataset, schema = self.dataset, self.dataset.schema
         mask = self._in_state(wanted.state)
         if wanted.split is not None:
@@ -131,10 +133,10 @@ class Overview:
 _MOST_COLOURS = 14
 
 
-def annotation_places(
+def map_positions(
     audit: Audit, model: Model, *, by_box: bool, progress: Progress = no_progress
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that were analysed, and a place for each. No label shapes the map."""
+    """Returns the analysed rows, and each one's position on the map. Labels play no part in it."""
     dataset, table = audit.dataset, audit.table
     boxed = ~np.isnan(dataset.boxes[:, 0])
     rows = np.flatnonzero(table.ready & audit.included & (boxed | (not by_box)))
@@ -154,19 +156,22 @@ def annotation_places(
 def label_groups(
     corrections: Corrections, rows: np.ndarray, group: str = ""
 ) -> tuple[np.ndarray, list[str], tuple[str, ...]]:
-    """By category or a one-of-N group: each row's place among the commonest names or -1, those, and all."""
+    """Groups rows by category, or by a one-of-N group, for colouring the map.
+
+    Returns each row's index among the commonest names (or -1), those names, and all names.
+    """
     dataset, schema = corrections.dataset, corrections.dataset.schema
-    target = {each.name: at for at, each in enumerate(schema.groups)}.get(group, CATEGORY_TARGET)
+    target = {known.name: index for index, known in enumerate(schema.groups)}.get(group, CATEGORY_TARGET)
     names = schema.categories if target == CATEGORY_TARGET else schema.groups[target].values
     given = given_choices(dataset, target)[rows]
     shown = [code for code, _ in Counter(given[given != UNKNOWN].tolist()).most_common(_MOST_COLOURS)]
-    places = np.full(len(names) + 1, -1)
-    places[shown] = range(len(shown))
-    return places[given], [names[code] for code in shown], names
+    indices = np.full(len(names) + 1, -1)
+    indices[shown] = range(len(shown))
+    return indices[given], [names[code] for code in shown], names
 
 
 class SplitCounts:
-    """Without the excluded photos."""
+    """The photos and annotations in each split, without the excluded photos."""
 
     def __init__(self, corrections: Corrections) -> None:
         dataset = corrections.dataset.take(np.flatnonzero(~corrections.excluded))
@@ -180,13 +185,13 @@ class SplitCounts:
         return any(self.annotations)
 
     def lacks(self, split: str, category: int) -> bool:
-        """True where a class that the dataset has can't be learned or scored in this split."""
+        """Returns whether the dataset has this category and the split has none of it."""
         total = sum(counts[category] for counts in self.annotations.values())
         return bool(split and total and not self.annotations[split][category])
 
 
 class Splitter:
-    """Keeps copies, views of one item, and photos with one value in the column `group_by` together."""
+    """Works out split changes that keep together copies, views of one item, and each value of `group_by`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The suspects and the blanks that a curator works through."""
+"""The queue of suspects and blanks that a curator works through, and filling blanks in bulk."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,10 +29,10 @@ _PAIRED = (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP, Fault.UNLABELLED)
 
 
 class ReviewQueue:
-    """An audit's suspects, worst first, then its blanks, surest first. A place is an index of `entries`."""
+    """An audit's suspects, worst first, then its blanks, surest first. Indices point into `entries`."""
 
     def __init__(self, audit: Audit) -> None:
-        """Sorts every entry, so make it off the UI thread; then `refresh` it."""
+        """Sorts every entry, so build it off the UI thread, and then `refresh` it."""
         self.audit = audit
         self.entries = np.concatenate([audit.suspects, audit.blanks])
         self.waiting = np.ones(len(self.entries), bool)
@@ -42,14 +42,14 @@ class ReviewQueue:
         self._starts = np.searchsorted(photos[self._by_photo], np.arange(len(audit.dataset.photos) + 1))
 
     def refresh(self, session: ReviewSession, rows: Iterable[int]) -> None:
-        """Call it with the rows that an edit or an undo touched."""
+        """Updates `waiting` for the rows that an edit or an undo touched."""
         firsts = set(map(session.first_row, rows))
         for row in firsts.union(*map(self.audit.copies_of, firsts)):
-            for place in self.places_of_photo(row):
-                self.waiting[place] = self._stands(session, self.entries[place])
+            for index in self.indices_of_photo(row):
+                self.waiting[index] = self._is_open(session, self.entries[index])
 
     def suspects(self, field: str | None = None) -> np.ndarray:
-        """Their places."""
+        """Returns the indices of the suspects in one field, or in all."""
         if field is None:
             return np.arange(len(self._fields))
         return np.flatnonzero(self._fields == list(FIELD_TITLES).index(field))
@@ -58,51 +58,54 @@ class ReviewQueue:
         counts = np.bincount(self._fields[self.waiting[: len(self._fields)]], minlength=len(FIELD_TITLES))
         return dict(zip(FIELD_TITLES, counts.tolist(), strict=True))
 
-    def finding(self, place: int) -> Finding:
-        return explain(self.audit, self.entries[place])
+    def finding(self, index: int) -> Finding:
+        return explain(self.audit, self.entries[index])
 
-    def places_of_photo(self, row: int) -> np.ndarray:
+    def indices_of_photo(self, row: int) -> np.ndarray:
         if row >= len(self.audit.dataset):  # It was added after the audit.
             return self._by_photo[:0]
         photo = self.audit.dataset.photo_of[row]
         return self._by_photo[self._starts[photo] : self._starts[photo + 1]]
 
-    def place_of(self, row: int, topic: str | None = None, among: np.ndarray | None = None) -> int | None:
-        """The row's worst entry, waiting ones first."""
-        places = (
-            self.places_of_photo(row) if among is None else np.intersect1d(self.places_of_photo(row), among)
+    def index_of(self, row: int, topic: str | None = None, among: np.ndarray | None = None) -> int | None:
+        """Returns the index of the row's worst entry, preferring one that is waiting."""
+        indices = (
+            self.indices_of_photo(row) if among is None else np.intersect1d(self.indices_of_photo(row), among)
         )
         matching = [
-            place
-            for place in places[self.entries["row"][places] == row].tolist()
-            if topic in (None, self.audit.topic(self.entries[place]))
+            index
+            for index in indices[self.entries["row"][indices] == row].tolist()
+            if topic in (None, self.audit.topic(self.entries[index]))
         ]
-        return min(matching, key=lambda place: not self.waiting[place], default=None)
+        return min(matching, key=lambda index: not self.waiting[index], default=None)
 
     def proposals(self, row: int) -> list[Finding]:
-        """The pieces that wait to become boxes of this photo, which had none."""
-        places = self.places_of_photo(row)
-        own = self.entries[places]
-        proposed = self.waiting[places] & own["blank"] & (own["fault"] == Fault.UNBOXED)
-        return [self.finding(place) for place in places[proposed]]
+        """Returns the boxes that are proposed for this row's photo, which had none."""
+        indices = self.indices_of_photo(row)
+        entries = self.entries[indices]
+        proposed = self.waiting[indices] & entries["blank"] & (entries["fault"] == Fault.UNBOXED)
+        return [self.finding(index) for index in indices[proposed]]
 
     def first_finding(self, row: int, *, whole_photo: bool) -> Finding | None:
-        """What to ask about when a photo is opened, or one of its boxes."""
-        places = self.places_of_photo(row)
-        places = places[self.waiting[places] & ((self.entries["row"][places] == row) | whole_photo)]
-        if len(places) and self.entries["blank"][places[0]] and (proposals := self.proposals(row)):
+        """Returns what to ask about when a photo, or one of its boxes, is opened."""
+        indices = self.indices_of_photo(row)
+        entries = self.entries[indices]
+        # A missing box is filed under the photo's first row, but says nothing about that annotation.
+        about_row = (entries["row"] == row) & (entries["blank"] | (entries["fault"] != Fault.UNBOXED))
+        indices = indices[self.waiting[indices] & (about_row | whole_photo)]
+        if len(indices) and self.entries["blank"][indices[0]] and (proposals := self.proposals(row)):
             return proposals[0]
-        return self.finding(places[0]) if len(places) else None
+        return self.finding(indices[0]) if len(indices) else None
 
     def pair_changes(self, finding: Finding) -> dict[int, Change]:
-        """Its remedy, for every waiting suspect with the same given and suggested label."""
+        """Returns a finding's remedy for each waiting row with the same given and suggested label."""
         entries = self.entries
         same = [
-            entries[at]
-            for at in self.places_of_photo(finding.row)
-            if entries["row"][at] == finding.row
-            and entries["fault"][at] in _PAIRED
-            and self.finding(at).change == finding.change
+            entries[index]
+            for index in self.indices_of_photo(finding.row)
+            if entries["row"][index] == finding.row
+            and entries["fault"][index] in _PAIRED
+            and self.finding(index).change == finding.change
         ]
         if not (same and finding.change and finding.field in ("category", "attribute")):
             return {}
@@ -116,7 +119,7 @@ class ReviewQueue:
         return dict.fromkeys(rows.tolist(), finding.change)
 
     def has_judged(self, undone: Edit) -> bool:
-        """True where the audit saw the edit, so that the labels now back in place have no findings."""
+        """Returns whether the audit saw an edit that is now undone, and so should run again."""
         row = next(iter(undone.changes), len(self.audit.dataset))
         if row >= len(self.audit.dataset):
             return False
@@ -126,32 +129,33 @@ class ReviewQueue:
             deleted or not self.audit.included[row] or all(judged.value(key) == change[key] for key in change)
         )
 
-    def _stands(self, session: ReviewSession, entry: np.void) -> bool:
-        """A fault between copies, or between two boxes, is also mended by a change to the other."""
+    def _is_open(self, session: ReviewSession, entry: np.void) -> bool:
+        """Returns whether an entry still needs a decision.
+
+        A fault between copies, or between two boxes, is also fixed by a change to the other one.
+        """
         row, topic, fault = int(entry["row"]), self.audit.topic(entry), entry["fault"]
         if session.is_settled(row, topic):
             return False
         if fault == Fault.UNBOXED:
-            piece, boxes = (
-                self.audit.piece(entry),
-                {at: own.box for at, own in session.annotations(row).items()},
-            )
-            marking = {each.row for each in self.audit.pieces[self.audit.dataset.photo_of[row]]}
+            unboxed = self.audit.piece(entry).box
+            matched = {piece.row for piece in self.audit.pieces[self.audit.dataset.photo_of[row]]}
             return all(
-                box and (at in marking or box.iou(piece.box) < SAME_PIECE) for at, box in boxes.items()
+                labels.box and (other in matched or labels.box.iou(unboxed) < SAME_PIECE)
+                for other, labels in session.annotations(row).items()
             )
         if fault == Fault.DOUBLED_BOX:
             return not session.labels(int(entry["target"])).deleted
         if fault not in (Fault.LEAK, Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT):
             return True
-        own = session.labels(row)
-        kept = [labels for labels in map(session.labels, self.audit.copies_of(row)) if not labels.excluded]
+        current = session.labels(row)
+        copies = [labels for labels in map(session.labels, self.audit.copies_of(row)) if not labels.excluded]
         if fault == Fault.LEAK:
             dataset = self.audit.dataset
-            listed_twice = dataset.photo_of[entry["target"]] == dataset.photo_of[row] and not own.split
-            return listed_twice or any(labels.split not in ("", own.split) for labels in kept)
+            listed_twice = dataset.photo_of[entry["target"]] == dataset.photo_of[row] and not current.split
+            return listed_twice or any(labels.split not in ("", current.split) for labels in copies)
         return any(
-            labels.value(topic) not in (None, own.value(topic)) for labels in kept if not labels.deleted
+            labels.value(topic) not in (None, current.value(topic)) for labels in copies if not labels.deleted
         )
 
 
@@ -172,7 +176,7 @@ _FEWEST_TO_MEASURE = 20
 
 @dataclass(frozen=True)
 class Filling:
-    """No person has looked at each, so they are marked as model-labelled."""
+    """The edits that fill many blanks at once. Nobody has looked at each, so all are model-labelled."""
 
     changes: Mapping[int, Change]
     added: Mapping[int, Sequence[Change]]
@@ -182,19 +186,23 @@ class Filling:
 
 
 class Blanks:
+    """A queue's missing labels, by column."""
+
     def __init__(self, queue: ReviewQueue) -> None:
         self.queue, schema = queue, queue.audit.dataset.schema
-        self._places = np.flatnonzero(queue.entries["blank"])
-        entries = queue.entries[self._places]
+        self._indices = np.flatnonzero(queue.entries["blank"])
+        entries = queue.entries[self._indices]
         self._chances, self._columns = blank_chances(entries), entries["target"].copy()
-        groups = np.array([at for at, group in enumerate(schema.groups) for _value in group.values], int)
+        groups = np.array(
+            [index for index, group in enumerate(schema.groups) for _value in group.values], int
+        )
         tags = entries["fault"] == Fault.TAG
         self._columns[tags] = groups[self._columns[tags]]
         self._columns[entries["fault"] == Fault.UNBOXED] = BOXES
 
     def counts(self) -> dict[int, int]:
-        """Of those that wait, by column."""
-        columns, counts = np.unique(self._columns[self.queue.waiting[self._places]], return_counts=True)
+        """Returns the number of waiting blanks in each column."""
+        columns, counts = np.unique(self._columns[self.queue.waiting[self._indices]], return_counts=True)
         return dict(zip(columns.tolist(), counts.tolist(), strict=True))
 
     def title(self, column: int) -> str:
@@ -202,24 +210,24 @@ class Blanks:
             return _("Boxes") if column == BOXES else _("Category")
         return label_title(self.queue.audit.dataset.schema.groups[column].name)
 
-    def places(self, column: int, least: float = 0) -> np.ndarray:
-        """In the queue, surest first."""
-        wanted = self.queue.waiting[self._places] & (self._columns == column) & (self._chances >= least)
-        return self._places[wanted]
+    def indices(self, column: int, least: float = 0) -> np.ndarray:
+        """Returns the queue indices of a column's blanks that are at least this sure, surest first."""
+        wanted = self.queue.waiting[self._indices] & (self._columns == column) & (self._chances >= least)
+        return self._indices[wanted]
 
     def agreement(self, column: int, least: float) -> float | None:
-        """How often a guess that is at least this sure is the given label, where one is given."""
+        """Returns how often a guess that is at least this sure matches the label, where one is given."""
         if (guessed := self.queue.audit.guesses.get(column)) is None:
             return None
         sure = (guessed.given != UNKNOWN) & (guessed.chances[:, 0] >= max(least, 1e-6))
         agreeing = guessed.best[sure, 0] == guessed.given[sure]
         return float(agreeing.mean()) if len(agreeing) >= _FEWEST_TO_MEASURE else None
 
-    def filling(self, places: np.ndarray) -> Filling:
-        """Of one column. It words each entry, so make it off the UI thread."""
+    def filling(self, indices: np.ndarray) -> Filling:
+        """Returns the edits that fill these blanks of one column. It is slow; call it off the UI thread."""
         changes: dict[int, Change] = {}
         added = defaultdict(list)
-        for finding in map(self.queue.finding, places):
+        for finding in map(self.queue.finding, indices):
             change = {**(finding.change or {}), MODEL_LABELLED: True}
             if finding.adds:
                 added[finding.row].append(change)

@@ -1,4 +1,4 @@
-"""One photo: why it is suspect, its annotations, and their neighbours."""
+"""The view of one photo, with its finding, annotations and neighbours, and the loading of the next ones."""
 
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -40,7 +40,7 @@ _Value = TypeVar("_Value")
 
 
 class Prefetcher(QObject):
-    """Two threads, so that a photo that has yet to be analysed doesn't hold up the next picture."""
+    """Loads pictures and analyses ahead, on a thread each, so that an analysis never delays a picture."""
 
     loaded = Signal(int)
 
@@ -51,7 +51,7 @@ class Prefetcher(QObject):
         self.analyses = _Cache(self._context.worker(self), self._analysis, self.loaded.emit)
 
     def want(self, rows: Sequence[int]) -> None:
-        """The most urgent first."""
+        """Loads these rows' photos, in this order."""
         self.pictures.want(rows)
         self.analyses.want(rows)
 
@@ -86,9 +86,9 @@ class _Cache(Generic[_Value]):
         missing = [row for row in dict.fromkeys(rows) if row not in self._values]
 
         def load(task: Task) -> None:
-            for key in missing:
+            for wanted in missing:
                 task.progress(0, 0)
-                task.post(self._keep, key, self._load(key))
+                task.post(self._keep, wanted, self._load(wanted))
 
         self._worker.latest(load)
 
@@ -103,7 +103,7 @@ _NEIGHBOURS_WIDTH, _PANEL_WIDTH = 196, 352
 
 
 class DetailView(QWidget):
-    decided = Signal()  # Time to move on.
+    decided = Signal()  # The next photo should be shown.
     stepped = Signal(int)
     photo_requested = Signal(int)
 
@@ -114,7 +114,7 @@ class DetailView(QWidget):
         self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
         self._neighbours_of: object = None
         self.photos = Prefetcher(review, self)
-        self.reason, self._place = Label(role="heading", wrap=True), ElidedLabel(role="caption")
+        self.reason, self._location = Label(role="heading", wrap=True), ElidedLabel(role="caption")
         self.editor = LabelEditor()
         self._unreadable = EmptyState("image", _("This photo can't be shown"))
         self._stage = QStackedWidget()
@@ -145,7 +145,7 @@ class DetailView(QWidget):
     def show_photo(self, row: int, finding: Finding | None, upcoming: Sequence[int] = ()) -> None:
         self.editor.commit()
         session = self._review.session
-        before, self._wanted = self._wanted, [session.first_row(each) for each in (row, *upcoming)]
+        before, self._wanted = self._wanted, list(map(session.first_row, (row, *upcoming)))
         if before[:1] != self._wanted[:1]:
             self.editor.set_photo(None)
         self.editor.choose(None)
@@ -181,8 +181,8 @@ class DetailView(QWidget):
 
     def next_box(self, step: int) -> None:
         self.editor.commit()
-        self.photo.choose_next(step if self.editor.chosen else 0)
-        self._pick(self.photo.row)
+        self.photo.select_next(step if self.editor.chosen else 0)
+        self._pick(self.photo.selected)
 
     def add_box(self) -> None:
         if self.editor.image is not None and not self.photo.labels.excluded:
@@ -191,22 +191,26 @@ class DetailView(QWidget):
             self.editor.start_drawing()
 
     def delete_box(self) -> None:
-        if self.photo.annotations:
+        """Deletes the selected annotation, or turns down the selected proposal."""
+        if self.photo.proposal:
+            self.keep()
+        elif self.photo.annotations:
             self.editor.choose(None)
             self._change({DELETED: True})
 
     def remove(self) -> None:
-        """The chosen landmark, or else the box: among several, with its labels."""
+        """Removes the selected landmark, or else the box. One of several boxes takes its labels with it."""
         if self.editor.chosen in (BOX, None) and self.boxes.chips:
             self.delete_box()
         else:
             self.editor.remove_chosen()
 
     def type_label(self, *, category: bool) -> None:
-        """An attribute is typed in the field of the one in question, if one is."""
-        topic = self.photo.finding.topic if self.photo.finding else CATEGORY
-        in_question = None if topic == CATEGORY else self.labels.fields.get(topic)
-        (self.labels.fields[CATEGORY] if category else in_question or self.labels.tag_field).begin()
+        """Focuses the category's field or an attribute's: the one in question, or else that for new tags."""
+        if self.photo.takes_labels:
+            topic = waiting.topic if (waiting := self.photo.waiting) else CATEGORY
+            in_question = None if topic == CATEGORY else self.labels.fields.get(topic)
+            (self.labels.fields[CATEGORY] if category else in_question or self.labels.tag_field).begin()
 
     def shut_down(self) -> None:
         self.editor.commit()
@@ -222,7 +226,7 @@ class DetailView(QWidget):
         self._neighbours_title.setIndent(12)
         self._side = container(column(self._neighbours_title, self.neighbours, spacing=0))
         self._side.setFixedWidth(_NEIGHBOURS_WIDTH)
-        self._heading = column(self.reason, self._place, spacing=2)
+        self._heading = column(self.reason, self._location, spacing=2)
         self._heading.setContentsMargins(0, 0, 12, 0)
         middle = column(self._heading, row(self._stage, self._side, spacing=4), self.verdicts, spacing=10)
         middle.setStretch(1, 1)
@@ -232,14 +236,14 @@ class DetailView(QWidget):
         panel.setFixedWidth(_PANEL_WIDTH)
         self.setLayout(row(middle, panel, spacing=0))
 
-    def _pick(self, row: int) -> None:
-        self.photo.wanted = row
+    def _pick(self, key: int) -> None:
+        self.photo.picked = key
         self._refresh()
         self.editor.choose(BOX if self.editor.box else None)
         self.take_keyboard()
 
     def _change(self, change: Change) -> None:
-        answered = self.photo.answers(change)
+        answered = self.photo.is_answered_by(change)
         self._review.announce(self.photo.change(change))
         if answered:
             self.decided.emit()
@@ -253,28 +257,28 @@ class DetailView(QWidget):
             return
         photo, session = self.photo, self._review.session
         photo.queue, photo.analysis = self._review.queue, self.photos.analyses.get(self._wanted[0])
-        labels, seen, path = photo.labels, photo.seen, session.path(photo.row)
+        labels, analysis, path = photo.labels, photo.box_analysis, session.path(photo.row)
         self._show_picture()
         with_landmarks = (
             session.has_landmarks or bool(labels.landmarks) or not (session.by_box or photo.proposals)
         )
         if self.editor.image is not None:
             self.editor.show_heatmaps(
-                seen if with_landmarks else None, labels.landmarks or predicted_points(seen)
+                analysis if with_landmarks else None, labels.landmarks or predicted_points(analysis)
             )
-        boxes = photo.annotations if session.by_box else {}
-        self.editor.show_labels(
-            labels, Overlay(session.schema, boxes, photo.row, photo.proposals, photo.suggested)
-        )
-        self.landmarks.show_analysis(seen)
+        boxes = photo.boxes if session.by_box or photo.proposals else {}
+        self.editor.show_labels(labels, Overlay(session.schema, boxes, photo.selected, photo.suggested))
+        self.landmarks.show_analysis(analysis)
         self.landmarks.setVisible(with_landmarks)
         self.labels.show_labels(labels, session.schema, photo.predicted)
-        self.labels.setVisible(bool(photo.annotations) or not (session.by_box or photo.proposals))
+        self.labels.setVisible(photo.takes_labels)
         self._show_boxes()
         self._show_neighbours()
         self.reason.setText(photo.heading)
-        self._place.setText(" · ".join(filter(None, (label_text(labels.split), "/".join(path.parts[-2:])))))
-        self._place.setToolTip(plain_tooltip(str(path)))
+        self._location.setText(
+            " · ".join(filter(None, (label_text(labels.split), "/".join(path.parts[-2:]))))
+        )
+        self._location.setToolTip(plain_tooltip(str(path)))
         self.verdicts.show_photo(photo)
 
     def _show_boxes(self) -> None:

@@ -1,67 +1,64 @@
 """A photo whose landmarks and box can be moved, by mouse or keyboard."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from PySide6 import QtGui
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPen, QTransform
+from PySide6.QtGui import QColor, QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPen, QTransform
 
-from fashion_browser.curation.audit.findings import Finding
-from fashion_browser.curation.edits.changes import BOX, CATEGORY, Annotation, Point, set_box, set_landmarks
+from fashion_browser.curation.edits.changes import BOX, Annotation, Point, set_box, set_landmarks
 from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.cells import small_font
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.review.sources import category_text, class_colour, markers_of, paint_frame, paint_name
+from fashion_browser.ui.review.sources import (
+    box_title,
+    class_colour,
+    markers_of,
+    paint_frame,
+    paint_name,
+)
 from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
-from fashion_browser.wording import label_text
 
 
 @dataclass(frozen=True)
 class Overlay:
+    """What is drawn beside the selected annotation: the other boxes, and what the audit suggests."""
+
     schema: LabelSchema = field(default_factory=LabelSchema)
-    boxes: Mapping[int, Annotation] = field(default_factory=dict)  # Empty where a photo has one at most.
-    chosen: int | None = None
-    proposals: Sequence[Finding] = ()
+    boxes: Mapping[int, Annotation] = field(default_factory=dict)  # By key; a proposal's is negative.
+    selected: int | None = None
     suggested: Annotation = field(default_factory=Annotation)
 
-    def row_at(self, point: QPointF) -> int | None:
-        """The smallest box round a point of the photo."""
-        areas = {row: a.box.area for row, a in self.boxes.items() if a.box and rect_of(a.box).contains(point)}
+    def key_at(self, point: QPointF) -> int | None:
+        """Returns the key of the smallest box round a point of the photo."""
+        areas = {
+            key: labels.box.area
+            for key, labels in self.boxes.items()
+            if labels.box and rect_of(labels.box).contains(point)
+        }
         return min(areas, key=areas.__getitem__, default=None)
 
     def paint(self, painter: QPainter, to_screen: QTransform, box: Box | None) -> None:
-        """`box` is the chosen one, where the hand has it."""
+        """Paints the boxes and their names. `box` is the selected box, at its dragged position."""
         frames: list[tuple[QRectF, QColor, str]] = []
-        for row, labels in sorted(self.boxes.items(), key=lambda pair: pair[0] == self.chosen):
-            if shown := box if row == self.chosen else labels.box:
-                frame, colour = (
-                    to_screen.mapRect(rect_of(shown)),
-                    class_colour(self.schema.categories, labels.category),
-                )
-                paint_frame(painter, frame, colour, 3 if row == self.chosen else 1.2)
-                frames.append((frame, colour, category_text(labels)))
-        for proposal in self.proposals:
-            if proposal.box:
-                name = proposal.suggested[CATEGORY]
-                frame, colour = (
-                    to_screen.mapRect(rect_of(proposal.box)),
-                    class_colour(self.schema.categories, name),
-                )
-                paint_frame(painter, frame, colour, 2, dashed=True)
-                frames.append((frame, colour, f"+ {label_text(name)}"))
+        for key, labels in sorted(self.boxes.items(), key=lambda pair: pair[0] == self.selected):
+            if shown := box if key == self.selected else labels.box:
+                frame = to_screen.mapRect(rect_of(shown))
+                colour = class_colour(self.schema.categories, labels.category)
+                paint_frame(painter, frame, colour, 3 if key == self.selected else 1.2, dashed=key < 0)
+                frames.append((frame, colour, box_title(key, labels)))
         if self.suggested.box:
-            paint_frame(
-                painter, to_screen.mapRect(rect_of(self.suggested.box)), QColor("#1e1e22"), dashed=True
-            )
+            frame = to_screen.mapRect(rect_of(self.suggested.box))
+            paint_frame(painter, frame, QColor("#1e1e22"), dashed=True)
         taken: list[QRectF] = []
         for frame, colour, name in reversed(frames):
             paint_name(painter, frame, colour, name, taken)
 
     def paint_moves(self, painter: QPainter, to_screen: QTransform, points: Mapping[str, Point]) -> None:
+        """Paints a dotted line from each landmark to its suggested position."""
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for name, goal in self.suggested.landmarks.items():
             end = to_screen.map(QPointF(goal.x, goal.y))
@@ -79,10 +76,10 @@ _Shape = Qt.CursorShape
 
 
 class LabelEditor(PhotoView):
-    """A drag shows as it happens, and is reported at its end. `chosen` is a landmark, BOX or None."""
+    """Shows a drag as it happens, and reports it at its end. `chosen` is a landmark's name, BOX or None."""
 
     changed = Signal(object)  # A Change.
-    picked = Signal(int)  # The row of another box.
+    picked = Signal(int)  # The key of another box.
     chosen_changed = Signal()
 
     def __init__(self) -> None:
@@ -91,19 +88,19 @@ class LabelEditor(PhotoView):
         self.chosen: str | None = None
         self.points: dict[str, Point] = {}
         self.overlay = Overlay()
-        self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last place, and the box's edges held.
+        self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last position and the edges held.
         self._moved = False
         self.box_drawn.connect(self._take_box)
 
     def show_labels(self, labels: Annotation, overlay: Overlay) -> None:
         self.overlay = overlay
-        if not self._moved:  # Otherwise a late analysis would snatch a landmark from the hand that holds it.
+        if not self._moved:  # A late analysis must not reset a landmark that is being dragged.
             self.points, self.box = dict(labels.landmarks), labels.box
         if self.chosen and self.chosen not in self.points and not (self.chosen == BOX and self.box):
             self.choose(None)
         self.set_markers(markers_of(self.points))
 
-    def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
+    def set_photo(self, image: QImage | None, width: int = 0, height: int = 0) -> None:
         self._drag, self._moved, self.draws_boxes = None, False, False
         super().set_photo(image, width, height)
         self.choose(None)
@@ -118,7 +115,7 @@ class LabelEditor(PhotoView):
         self.setFocus(Qt.FocusReason.MouseFocusReason)  # This reason draws no ring round the photo.
 
     def start_drawing(self) -> None:
-        """The next drag replaces the box. Meanwhile the arrows move it."""
+        """Makes the next drag replace the box. Until then, the arrow keys move it."""
         self.draws_boxes = self.image is not None
         self.choose(BOX if self.box else None)
         self.take_keyboard()
@@ -138,7 +135,7 @@ class LabelEditor(PhotoView):
             shown = Visibility.VISIBLE if point.visibility == Visibility.HIDDEN else Visibility.HIDDEN
             self.changed.emit(set_landmarks({self.chosen: point._replace(visibility=shown)}))
 
-    def paint_over(self, painter: QtGui.QPainter) -> None:
+    def paint_over(self, painter: QPainter) -> None:
         to_screen = self.to_screen
         self.overlay.paint_moves(painter, to_screen, self.points)
         super().paint_over(painter)
@@ -146,18 +143,18 @@ class LabelEditor(PhotoView):
         self.overlay.paint(painter, to_screen, self.box)
         if self.box:
             frame, chosen = to_screen.mapRect(rect_of(self.box)), self.chosen == BOX
-            painter.setPen(QtGui.QPen(QtGui.QColor(0, 0, 0, 130), 1))
-            painter.setBrush(QtGui.QColor(theme.colours().accent if chosen else "white"))
+            painter.setPen(QPen(QColor(0, 0, 0, 130), 1))
+            painter.setBrush(QColor(theme.colours().accent if chosen else "white"))
             for corner in (frame.topLeft(), frame.topRight(), frame.bottomLeft(), frame.bottomRight()):
                 painter.drawRect(QRectF(corner, corner).adjusted(-3.5, -3.5, 3.5, 3.5))
 
-    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
+    def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position()
         if self.image is not None and event.button() == Qt.MouseButton.LeftButton and not self.draws_boxes:
             name, edges = self._under(point)
-            row = self.overlay.row_at(self.to_scene(point))
-            if row is not None and (name is None or (len(edges) == 4 and row != self.overlay.chosen)):
-                self.picked.emit(row)
+            key = self.overlay.key_at(self.to_scene(point))
+            if key is not None and (name is None or (len(edges) == 4 and key != self.overlay.selected)):
+                self.picked.emit(key)
                 name, edges = self._under(point)
             self.choose(name)
             if name:
@@ -165,7 +162,7 @@ class LabelEditor(PhotoView):
                 return
         super().mousePressEvent(event)
 
-    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = event.position()
         if self._drag is None:
             super().mouseMoveEvent(event)
@@ -179,12 +176,12 @@ class LabelEditor(PhotoView):
             else:
                 self._move(self.to_photo(point) - self.to_photo(last), edges)
 
-    def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self._drag = None
         self.commit()
         super().mouseReleaseEvent(event)
 
-    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+    def keyPressEvent(self, event: QKeyEvent) -> None:
         key, modifiers = event.key(), event.modifiers()
         if self.chosen and key in ARROWS:
             step = max(round(max(self.photo_rect.width(), self.photo_rect.height()) / _STEPS_ACROSS), 1)
@@ -198,16 +195,19 @@ class LabelEditor(PhotoView):
         else:
             super().keyPressEvent(event)
 
-    def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if not event.isAutoRepeat() and self._drag is None:  # A key held down is one edit.
             self.commit()
 
-    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
+    def focusOutEvent(self, event: QFocusEvent) -> None:
         self.commit()
         super().focusOutEvent(event)
 
     def _under(self, point: QPointF) -> tuple[str | None, tuple[int, ...]]:
-        """A corner resizes the box both ways, and a side one way. Once it is chosen, its inside moves it."""
+        """Returns what a drag from this point would move, and which of the box's edges.
+
+        A corner resizes the box both ways, and a side one way. Once the box is chosen, its inside moves it.
+        """
         name = self.marker_at(point)
         if not self.box:
             return name, ()
@@ -238,7 +238,7 @@ class LabelEditor(PhotoView):
             x, y = (min(max(point[axis] + shift[axis], 0), limits[axis]) for axis in (0, 1))
             self.points[self.chosen] = point._replace(x=x, y=y)
         elif self.box:
-            moved = Box(*(edge + shift[at % 2] * (at in edges) for at, edge in enumerate(self.box)))
+            moved = Box(*(edge + shift[index % 2] * (index in edges) for index, edge in enumerate(self.box)))
             inside = moved.clipped(*limits)
             if min(inside.width, inside.height) >= 2:
                 self.box = inside
@@ -246,11 +246,11 @@ class LabelEditor(PhotoView):
         self.set_markers(markers_of(self.points))
 
     def commit(self) -> None:
-        """Reports a move that is still in hand."""
+        """Reports a move that hasn't been reported yet."""
         moved, self._moved = self._moved, False
         if moved and self.chosen and (point := self.points.get(self.chosen)):
-            whole = point._replace(x=round(point.x), y=round(point.y))
-            self.changed.emit(set_landmarks({self.chosen: whole}))
+            rounded = point._replace(x=round(point.x), y=round(point.y))
+            self.changed.emit(set_landmarks({self.chosen: rounded}))
         elif moved and self.box:
             self.changed.emit(set_box(Box(*map(round, self.box))))
 

@@ -1,4 +1,4 @@
-"""The Blanks tab: a preview of the missing labels that the audit is sure enough of, and filling them."""
+"""The Photos tab, which labels a selection at once, and the Blanks tab, which fills missing labels."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,12 +10,12 @@ from PySide6.QtWidgets import QButtonGroup, QComboBox, QSlider, QWidget
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
 from fashion_browser.curation.review.open_photo import (
-    Selection,
+    TileSelection,
     attribute_completions,
-    own_spelling,
-    typed_attribute,
+    known_spelling,
+    parse_attribute,
 )
-from fashion_browser.curation.review.overview import STATES, Filter, Overview
+from fashion_browser.curation.review.overview import STATES, Overview, RowFilter
 from fashion_browser.curation.review.queue import BOXES, Blanks, Filling
 from fashion_browser.garments import LabelSchema
 from fashion_browser.translation import _, pgettext
@@ -24,20 +24,20 @@ from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.panels import LabelField
 from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.tab import GridView
+from fashion_browser.ui.review.tab import GridTab
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ElidedLabel, Label, button, container, named, plain_caption, row
 from fashion_browser.wording import label_text, label_title, percent, photo_count, plural
 
 
 class FilterBar(QWidget):
-    """A list with nothing to choose from is hidden."""
+    """The lists that narrow the Photos tab. A list with nothing to choose from is hidden."""
 
-    changed = Signal(object)  # A Filter.
+    changed = Signal(object)  # A RowFilter.
 
     def __init__(self) -> None:
         super().__init__()
-        self._filter = Filter()
+        self._filter = RowFilter()
         names = {
             "split": _("Split"),
             "category": _("Category"),
@@ -51,12 +51,12 @@ class FilterBar(QWidget):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.setMaximumWidth(170)
             box.activated.connect(lambda: self._choose(self._filter))
-        self.chosen = button("", lambda: self._choose(Filter()), "chip")
+        self.chosen = button("", lambda: self._choose(RowFilter()), "chip")
         self.chosen.setIcon(theme.icon("x"))
         self.chosen.setMaximumWidth(300)
         self.setLayout(row(*self.lists.values(), self.chosen, spacing=6))
 
-    def show_filter(self, shown: Filter, schema: LabelSchema, splits: list[str]) -> None:
+    def show_filter(self, shown: RowFilter, schema: LabelSchema, splits: list[str]) -> None:
         self._filter = shown
         attributes = zip(schema.attribute_groups, schema.attributes, strict=True)
         used = ((split, label_title(split) or _("No split")) for split in splits if any(splits))
@@ -81,17 +81,17 @@ class FilterBar(QWidget):
         box.setCurrentIndex(values.index(wanted) if wanted in titles else 0)
         box.setVisible(len(titles) > 1)
 
-    def _choose(self, rows_from: Filter) -> None:
+    def _choose(self, rows_from: RowFilter) -> None:
         chosen = {key: self._values[key][box.currentIndex()] for key, box in self.lists.items()}
-        self.changed.emit(Filter(**chosen, among=rows_from.among, title=rows_from.title))
+        self.changed.emit(RowFilter(**chosen, among=rows_from.among, title=rows_from.title))
 
 
-class PhotosView(GridView):
-    """Tiles stay where they are while they are edited, and are chosen afresh when the tab is next shown."""
+class PhotosTab(GridTab):
+    """A grid of photos or boxes. Tiles stay in place while they are edited, until the tab is next shown."""
 
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review, ThumbnailGrid(_("The dataset's photos"), size=132, caption_lines=2))
-        self.filter, self.filters = Filter(), FilterBar()
+        self.filter, self.filters = RowFilter(), FilterBar()
         self.whole, self.crops = (button(title, self._list, "segment") for title in (_("Photos"), _("Boxes")))
         self._modes, self._group = container(row(self.whole, self.crops, spacing=2)), QButtonGroup(self)
         for mode in (self.whole, self.crops):
@@ -120,16 +120,16 @@ class PhotosView(GridView):
         self._list()
 
     @property
-    def selection(self) -> Selection:
-        return Selection(self._review.session, self.rows[self.grid.selected].tolist(), self.source.crops)
+    def selection(self) -> TileSelection:
+        return TileSelection(self._review.session, self.rows[self.grid.selected].tolist(), self.source.crops)
 
-    def show_filter(self, wanted: Filter) -> None:
+    def show_filter(self, wanted: RowFilter) -> None:
         self.filter = wanted
         self._list()
         self.show_grid()
 
-    def show_chosen(self, wanted: Filter) -> None:
-        """What a chart or the map chose is annotations."""
+    def show_chosen(self, wanted: RowFilter) -> None:
+        """Shows the annotations that were chosen in a chart or on the map."""
         (self.crops if self._review.session.by_box else self.whole).setChecked(True)
         self.show_filter(wanted)
 
@@ -158,10 +158,11 @@ class PhotosView(GridView):
             self._apply({DELETED: True})
 
     def confirm(self) -> None:
-        self._review.edit(self.selection.confirming())
+        self._review.edit(self.selection.confirmations())
 
     def type_label(self, *, category: bool) -> None:
-        (self.category if category else self.attribute).begin()
+        if self.selection.takes_labels:
+            (self.category if category else self.attribute).begin()
 
     def showEvent(self, event: object) -> None:
         self._list(keep_place=True)
@@ -201,12 +202,12 @@ class PhotosView(GridView):
         self._worker.latest(work, show)
 
     def _set_category(self, text: str) -> None:
-        if name := own_spelling(text, self._review.session.schema.categories):
+        if name := known_spelling(text, self._review.session.schema.categories):
             self._apply({CATEGORY: name})
 
     def _add_attribute(self, text: str) -> None:
         if text:
-            self._apply(set_attribute(*typed_attribute(text, self._review.session.schema)))
+            self._apply(set_attribute(*parse_attribute(text, self._review.session.schema)))
 
     def _apply(self, change: Change) -> None:
         self._review.edit(self.selection.changes(change))
@@ -216,11 +217,13 @@ class PhotosView(GridView):
 _SURE = 90
 
 
-class BlanksView(GridView):
+class BlanksTab(GridTab):
+    """A preview of the missing labels that the audit is sure enough of, with a button to fill them."""
+
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review, ThumbnailGrid(_("The labels that would be filled in"), size=132))
         self._blanks: Blanks | None = None
-        self._places = np.zeros(0, np.intp)
+        self._indices = np.zeros(0, np.intp)
         self.columns = named(QComboBox(), _("Which blanks"))
         self.columns.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.columns.setMaximumWidth(260)
@@ -237,14 +240,14 @@ class BlanksView(GridView):
         self.grid.selection_changed.connect(self._name_button)
 
     def finding_at(self, position: int) -> Finding | None:
-        return self._blanks.queue.finding(self._places[position]) if self._blanks else None
+        return self._blanks.queue.finding(self._indices[position]) if self._blanks else None
 
     def fill(self) -> None:
-        """The selection, or else all that are on show."""
+        """Fills the selected blanks, or else all that are shown."""
         if blanks := self._blanks:
-            places = self._places[self.grid.selected] if len(self.grid.selected) > 1 else self._places
+            indices = self._indices[self.grid.selected] if len(self.grid.selected) > 1 else self._indices
             self.fill_button.setEnabled(False)
-            self._worker.latest(lambda task: blanks.filling(places), self._fill)
+            self._worker.latest(lambda task: blanks.filling(indices), self._fill)
 
     def refresh(self) -> None:
         if self.shown_detail:  # The tiles stay while they are stepped through.
@@ -257,7 +260,7 @@ class BlanksView(GridView):
         self._tools.setVisible(bool(counts))
         self.advice.setVisible(bool(counts))
         if not (blanks and counts):
-            self.set_source(RowSource(self._review.session, self._places[:0]))
+            self.set_source(RowSource(self._review.session, self._indices[:0]))
             if self._review.complete:
                 self.nothing.set_message(
                     _("No label is missing"), _("Blank cells, and photos with no box, would show here.")
@@ -268,19 +271,19 @@ class BlanksView(GridView):
                 )
             return
         self.columns.clear()
-        for each, count in counts.items():
-            self.columns.addItem(f"{blanks.title(each)} ({count:,})", each)
+        for key, count in counts.items():
+            self.columns.addItem(f"{blanks.title(key)} ({count:,})", key)
         self.columns.setCurrentIndex(max(self.columns.findData(column), 0))
         column = self.columns.currentData()
-        self._places = blanks.places(column, least)
-        self.set_source(FindingSource(self._review.session, blanks.queue, self._places))
+        self._indices = blanks.indices(column, least)
+        self.set_source(FindingSource(self._review.session, blanks.queue, self._indices))
         self._least.setText(_("At least {share} sure").format(share=percent(least)))
         self.nothing.set_message(_("No guess is this sure"), _("Move the slider to the left."))
         self._advise(blanks.agreement(column, least))
         self._name_button()
 
     def _name_button(self) -> None:
-        count = len(self.grid.selected) if len(self.grid.selected) > 1 else len(self._places)
+        count = len(self.grid.selected) if len(self.grid.selected) > 1 else len(self._indices)
         if self.columns.currentData() == BOXES:
             self.fill_button.setText(plural("Add {count} box", "Add {count} boxes", count))
         else:
@@ -301,8 +304,8 @@ class BlanksView(GridView):
         self._review.announce(filling.apply(self._review.session), notify=True)
 
     def _move_on(self) -> None:
-        """Accepting a photo's proposals settles several tiles."""
-        waiting = np.flatnonzero(self._blanks.queue.waiting[self._places]) if self._blanks else self._places
+        """Opens the next tile that is waiting, since accepting a photo's proposals settles several."""
+        waiting = np.flatnonzero(self._blanks.queue.waiting[self._indices]) if self._blanks else self._indices
         if len(later := waiting[waiting > (self.grid.current or 0)]):
             self.open_tile(int(later[0]))
         else:

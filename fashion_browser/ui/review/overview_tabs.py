@@ -1,4 +1,4 @@
-"""The Splits tab: each class by split, remaking the split, and moving the photos that leak."""
+"""The Charts, Map and Splits tabs, which show the dataset as a whole."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -12,12 +12,12 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QHeaderView, QSpinBox, QTa
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import Change
 from fashion_browser.curation.review.overview import (
-    Filter,
     Overview,
+    RowFilter,
     SplitCounts,
     Splitter,
-    annotation_places,
     label_groups,
+    map_positions,
 )
 from fashion_browser.datasets.splits import SHARES
 from fashion_browser.translation import _
@@ -26,7 +26,7 @@ from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
 from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.tab import View
+from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     ElidedLabel,
@@ -43,7 +43,9 @@ from fashion_browser.ui.widgets import (
 from fashion_browser.wording import label_text, label_title, percent, plural
 
 
-class ChartsView(View):
+class ChartsTab(Tab):
+    """Labels per category, and given against predicted categories."""
+
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self.overview: Overview | None = None
@@ -109,16 +111,18 @@ class ChartsView(View):
         if not (overview := self.overview):
             return
         if predicted is None:
-            self.rows_chosen.emit(Filter(category=overview.names[given]))
+            self.rows_chosen.emit(RowFilter(category=overview.names[given]))
         else:
             title = _("Labelled {given}, predicted {predicted}")
             title = title.format(
                 given=label_text(overview.names[given]), predicted=label_text(overview.names[predicted])
             )
-            self.rows_chosen.emit(Filter(among=overview.confused(given, predicted), title=title))
+            self.rows_chosen.emit(RowFilter(among=overview.confused(given, predicted), title=title))
 
 
-class SimilarityView(View):
+class MapTab(Tab):
+    """A map on which similar annotations lie together, coloured by label, so that a stray one shows."""
+
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self.map, self.rows = MapView(), np.zeros(0, np.intp)
@@ -154,7 +158,7 @@ class SimilarityView(View):
             self._mapped, model, by_box = audit, review.context.model, review.session.by_box
             self._progress.start(_("Laying out the map"))
             self._worker.latest(
-                lambda task: annotation_places(audit, model, by_box=by_box, progress=task.progress),
+                lambda task: map_positions(audit, model, by_box=by_box, progress=task.progress),
                 self._show,
                 progress=self._progress.advance,
             )
@@ -167,17 +171,19 @@ class SimilarityView(View):
     def shut_down(self) -> None:
         self.map.shut_down()
 
-    def _show(self, found: tuple[np.ndarray, np.ndarray]) -> None:
-        session, had_points, (self.rows, places) = self._review.session, len(self.rows) > 0, found
+    def _show(self, layout: tuple[np.ndarray, np.ndarray]) -> None:
+        session, had_points, (self.rows, positions) = self._review.session, len(self.rows) > 0, layout
         self._progress.finish()
-        self.map.setVisible(len(places) > 0)
-        self._unmapped.setVisible(not len(places))
-        self.map.set_points(places, RowSource(session, self.rows, crops=session.by_box), keep_view=had_points)
+        self.map.setVisible(len(positions) > 0)
+        self._unmapped.setVisible(not len(positions))
+        self.map.set_points(
+            positions, RowSource(session, self.rows, crops=session.by_box), keep_view=had_points
+        )
         self._describe_selection()
         self.refresh()
 
-    def _colour(self, found: tuple[np.ndarray, list[str], tuple[str, ...]]) -> None:
-        groups, shown, names = found
+    def _colour(self, grouping: tuple[np.ndarray, list[str], tuple[str, ...]]) -> None:
+        groups, shown, names = grouping
         self.map.set_groups(groups, [(label_text(name), class_colour(names, name).name()) for name in shown])
 
     def _describe_selection(self) -> None:
@@ -186,13 +192,15 @@ class SimilarityView(View):
         self.open_button.setVisible(count > 0)
 
     def _open_selection(self) -> None:
-        self.rows_chosen.emit(Filter(among=self.rows[self.map.selected], title=_("Selected on the map")))
+        self.rows_chosen.emit(RowFilter(among=self.rows[self.map.selected], title=_("Selected on the map")))
 
 
 _Moves = Mapping[int, Change]
 
 
-class SplitsView(View):
+class SplitsTab(Tab):
+    """Each category by split, with buttons to remake the split and to move the photos that leak."""
+
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self.counts: SplitCounts | None = None
@@ -288,10 +296,12 @@ class SplitsView(View):
         for line, name in enumerate((_("Photos"), *map(label_text, counts.names))):
             table.setItem(line, 0, QTableWidgetItem(name))
         totals = np.sum(list(counts.annotations.values()), axis=0)
-        for place, (split, annotations) in enumerate(counts.annotations.items(), 1):
-            table.setItem(0, place, _cell(counts.photos[split], counts.photos.total()))
+        for position, (split, annotations) in enumerate(counts.annotations.items(), 1):
+            table.setItem(0, position, _cell(counts.photos[split], counts.photos.total()))
             for line, number in enumerate(annotations.tolist()):
-                table.setItem(line + 1, place, _cell(number, totals[line], lacking=counts.lacks(split, line)))
+                table.setItem(
+                    line + 1, position, _cell(number, totals[line], lacking=counts.lacks(split, line))
+                )
         self.remake_button.setText(_("Remake the split") if counts.is_split else _("Make a split"))
         self._find_leaks()
 
@@ -305,12 +315,12 @@ class SplitsView(View):
 
     def _take_leaks(self, moves: _Moves) -> None:
         self._leaks = moves
-        found = plural(
+        summary = plural(
             "{count} held-out photo has a copy or a related photo in an earlier split.",
             "{count} held-out photos have a copy or a related photo in an earlier split.",
             len(moves),
         )
-        self.leaks.setText(found if moves else _("No related photos lie in different splits."))
+        self.leaks.setText(summary if moves else _("No related photos lie in different splits."))
         self.leaks_button.setText(plural("Move {count} photo", "Move {count} photos", len(moves)))
         for control in (self.leaks_button, self._show_leaks):
             control.setVisible(bool(moves))
@@ -343,18 +353,13 @@ class SplitsView(View):
         else:
             self._progress.finish()
 
-    def _open_cell(self, line: int, place: int) -> None:
+    def _open_cell(self, line: int, position: int) -> None:
         if counts := self.counts:
-            split, category = (None, *counts.annotations)[place], (None, *counts.names)[line]
-            self.rows_chosen.emit(Filter(split, category))
+            split, category = (None, *counts.annotations)[position], (None, *counts.names)[line]
+            self.rows_chosen.emit(RowFilter(split, category))
 
     def _open_leaks(self) -> None:
-        self.rows_chosen.emit(
-            Filter(
-                among=np.array(list(self._leaks)),
-                title=_("Photos that leak"),
-            )
-        )
+        self.rows_chosen.emit(RowFilter(among=np.array(list(self._leaks)), title=_("Photos that leak")))
 
 
 def _cell(number: int, total: int, *, lacking: bool = False) -> QTableWidgetItem:

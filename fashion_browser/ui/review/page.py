@@ -1,7 +1,8 @@
-"""The Review page: opening a dataset, and the menus that act on it."""
+"""The Review page: opening and exporting a dataset, and the menu entries and keys that act on it."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ from fashion_browser.ui.page import (
     sentence_for,
 )
 from fashion_browser.ui.review.detail import DetailView
-from fashion_browser.ui.review.grid_tabs import PhotosView
+from fashion_browser.ui.review.grid_tabs import PhotosTab
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.workbench import VIEWS, Workbench, history_texts
 from fashion_browser.ui.tasks import Task
@@ -49,18 +50,18 @@ _Standard = QKeySequence.StandardKey
 
 
 class ReviewActions(QObject):
+    """Menu entries and keys. Each acts on the photo or the selection that is shown."""
+
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._bench: Workbench | None = None
         on_bench, on_photo = self._on_bench, self._on_photo
         self.undo = on_bench(_("Undo"), lambda bench: bench.review.undo(), _Standard.Undo)
         self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo)
-        category, attribute = (
-            lambda view, is_it=is_it: view.type_label(category=is_it) for is_it in (True, False)
-        )
+        category, attribute = (methodcaller("type_label", category=flag) for flag in (True, False))
         views = [
-            on_bench(_(title), partial(Workbench.show_view, index=at), str(at + 1))
-            for at, title in enumerate(VIEWS)
+            on_bench(_(title), partial(Workbench.show_view, index=index), str(index + 1))
+            for index, title in enumerate(VIEWS)
         ]
         self.menus: Menus = {
             "edit": [self.undo, self.redo],
@@ -69,8 +70,8 @@ class ReviewActions(QObject):
                 on_photo(_("Accept the suggestion"), DetailView.accept, "A"),
                 on_photo(_("Accept all like this"), DetailView.accept_alike, "Shift+A"),
                 on_photo(_("Keep the label"), DetailView.keep, "K"),
-                on_photo(_("Confirm the model's labels"), DetailView.confirm, "C", PhotosView.confirm),
-                on_photo(_("Exclude or include"), DetailView.exclude, "X", PhotosView.exclude),
+                on_photo(_("Confirm the model's labels"), DetailView.confirm, "C", PhotosTab.confirm),
+                on_photo(_("Exclude or include"), DetailView.exclude, "X", PhotosTab.exclude),
                 None,
                 on_photo(_("Type the category"), category, "L", category),
                 on_photo(_("Type an attribute"), attribute, "T", attribute),
@@ -84,7 +85,7 @@ class ReviewActions(QObject):
                 on_photo(_("Add a box"), DetailView.add_box, "Shift+B"),
                 on_photo(_("Redraw the box"), lambda detail: detail.editor.start_drawing(), "B"),
                 remove := on_photo(
-                    _("Delete the box or landmark"), DetailView.remove, None, PhotosView.delete_boxes
+                    _("Delete the box or landmark"), DetailView.remove, None, PhotosTab.delete_boxes
                 ),
                 None,
                 on_photo(_("Choose the next landmark"), lambda detail: detail.landmarks.pick_next(1), "M"),
@@ -127,7 +128,7 @@ class ReviewActions(QObject):
         text: str,
         act: Callable[[DetailView], object],
         shortcut: Shortcut | None = None,
-        on_selection: Callable[[PhotosView], object] | None = None,
+        on_selection: Callable[[PhotosTab], object] | None = None,
     ) -> QAction:
         def trigger(bench: Workbench) -> None:
             if bench.detail:
@@ -139,12 +140,14 @@ class ReviewActions(QObject):
 
 
 class ExportDialog(Dialog):
+    """Asks for a format and a destination, and exports the corrected dataset."""
+
     def __init__(self, parent: QWidget, review: OpenReview) -> None:
         self._corrections, source = review.session.corrections, review.session.source
         self.formats = named(QComboBox(), _("Format"))
         for key, title in offered_formats(source).items():
-            own = _("{format}, as the source").format(format=_(title))
-            self.formats.addItem(own if key == source.format else _(title), key)
+            as_source = _("{format}, as the source").format(format=_(title))
+            self.formats.addItem(as_source if key == source.format else _(title), key)
         self._heading = Label(_("Export the corrected dataset"), "heading")
         summary = _(
             "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
@@ -366,7 +369,7 @@ class ReviewPage(Page):
         self._settle()
 
     def _settle(self, problem: str = "") -> None:
-        """Shows what is open, and stops opening anything else."""
+        """Stops opening anything, and shows the dataset that is open, if any."""
         self._worker.cancel()
         self._reread.hide()
         self._stack.setCurrentWidget(self.bench or self.opener)

@@ -1,4 +1,4 @@
-"""The three answers to a suspect."""
+"""The controls round a photo: its labels, boxes and landmarks, and the answers to a suspect."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -20,6 +20,7 @@ from fashion_browser.curation.edits.changes import (
     BOX,
     CATEGORY,
     EXCLUDED,
+    MODEL_LABELLED,
     Annotation,
     Point,
     choice_key,
@@ -35,10 +36,10 @@ from fashion_browser.curation.review.open_photo import (
     Predicted,
     attribute_completions,
     choices,
+    known_spelling,
     likely_box,
-    own_spelling,
+    parse_attribute,
     predicted_points,
-    typed_attribute,
 )
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
@@ -47,7 +48,7 @@ from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
-from fashion_browser.ui.review.sources import category_text, class_colour
+from fashion_browser.ui.review.sources import box_title, class_colour
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     FlowLayout,
@@ -67,7 +68,7 @@ _LONGEST_LABEL = 200
 
 
 class LabelField(QLineEdit):
-    """Enter takes the completion that is lit. Nothing is changed by leaving the field."""
+    """A field with completion. Enter takes the highlighted completion; leaving the field changes nothing."""
 
     entered = Signal(str)
     dismissed = Signal()
@@ -91,7 +92,7 @@ class LabelField(QLineEdit):
         self._names = names
 
     def set_value(self, text: str) -> None:
-        """What is being typed stays, while the label itself is the same."""
+        """Shows the label. Text that is being typed stays, unless the label itself has changed."""
         if text != self._value or not self.isModified():
             self._value = text
             self._reset()
@@ -125,7 +126,7 @@ class LabelField(QLineEdit):
             self._reset()
 
     def _offer(self, text: str) -> None:
-        """Names that start with the text come first. The last offer is the text itself, as a new label."""
+        """Lists the matching names, prefix matches first, and last the text itself as a new label."""
         typed = label_key(text)
         keys = {name: key for name in self._names if typed in (key := label_key(name))}
         bare = {name: key.rpartition(": ")[2] for name, key in keys.items()}
@@ -152,6 +153,8 @@ _NAME_WIDTH, _PREDICTED_WIDTH = 62, 140
 
 
 class LabelsPanel(QWidget):
+    """The selected box's labels, beside the predicted ones."""
+
     changed = Signal(object)  # A Change.
     finished = Signal()  # The keyboard can go back to the photo.
 
@@ -164,10 +167,10 @@ class LabelsPanel(QWidget):
         table = QGridLayout()
         table.setSpacing(5)
         table.setColumnStretch(1, 1)
-        for at, heading in ((1, _("Given")), (2, _("Predicted"))):
+        for position, heading in ((1, _("Given")), (2, _("Predicted"))):
             label = Label(heading, "section")
             label.setIndent(7)
-            table.addWidget(label, 0, at)
+            table.addWidget(label, 0, position)
         self._add_line(table, CATEGORY, _("Category"))
         for group in schema.groups:
             if group.exclusive:
@@ -208,8 +211,8 @@ class LabelsPanel(QWidget):
         prediction.setFixedWidth(_PREDICTED_WIDTH)
         prediction.setStyleSheet("text-align: left; padding: 4px 6px;")
         line = table.rowCount()
-        for at, widget in enumerate((name, field, prediction)):
-            table.addWidget(widget, line, at)
+        for position, widget in enumerate((name, field, prediction)):
+            table.addWidget(widget, line, position)
 
     def _show_prediction(self, key: str, given: str | None) -> None:
         guesses, shown = self._predicted.get(key, []), self.predictions[key]
@@ -255,7 +258,7 @@ class LabelsPanel(QWidget):
 
     def _type(self, key: str, text: str) -> None:
         self.finished.emit()
-        self._set(key, own_spelling(text, choices(self._schema, key)) or None)
+        self._set(key, known_spelling(text, choices(self._schema, key)) or None)
 
     def _set(self, key: str, name: str | None) -> None:
         self.changed.emit({key: name})
@@ -263,7 +266,7 @@ class LabelsPanel(QWidget):
     def _add_attribute(self, text: str) -> None:
         self.finished.emit()
         if text:
-            self.changed.emit(set_attribute(*typed_attribute(text, self._schema)))
+            self.changed.emit(set_attribute(*parse_attribute(text, self._schema)))
 
 
 def empty_layout(layout: QLayout) -> None:
@@ -277,6 +280,8 @@ _Slot = Callable[[], object]
 
 
 class BoxesPanel(QWidget):
+    """A chip for each annotation and proposal, and buttons to add, delete and confirm them."""
+
     picked = Signal(int)
 
     def __init__(self, add: _Slot, redraw: _Slot, delete: _Slot, confirm: _Slot) -> None:
@@ -296,26 +301,26 @@ class BoxesPanel(QWidget):
         self.setLayout(column(self._heading, self._flow, self._hint, self._unconfirmed, 4, spacing=5))
 
     def show_photo(self, photo: OpenPhoto, *, drawing: bool, moving: bool) -> None:
-        annotations, chosen = photo.annotations, photo.row
-        listed = photo.session.by_box or len(annotations) > 1 or bool(photo.proposals)
+        boxes, selected = photo.boxes, photo.selected
+        listed = photo.session.by_box or len(boxes) > 1 or bool(photo.proposals)
         empty_layout(self._flow)
         self.chips = {}
-        for each, labels in annotations.items() if listed else ():
-            name = self.fontMetrics().elidedText(category_text(labels), Qt.TextElideMode.ElideRight, 200)
-            chip = self.chips[each] = button(name, partial(self.picked.emit, each), "chip")
+        for key, labels in boxes.items() if listed else ():
+            name = self.fontMetrics().elidedText(box_title(key, labels), Qt.TextElideMode.ElideRight, 200)
+            chip = self.chips[key] = button(name, partial(self.picked.emit, key), "chip")
             chip.setIcon(_class_icon(photo, labels.category))
             chip.setCheckable(True)
-            chip.setChecked(each == chosen)
+            chip.setChecked(key == selected)
             self._flow.addWidget(chip)
         if drawing:
             self._hint.setText(_("Drag on the photo to draw the box, or move it with the arrows."))
         elif moving:
             self._hint.setText(_("Arrows move it, and Ctrl+Arrows resize it. L names it."))
         else:
-            self._hint.setText(_("G chooses the next box.") if annotations else _("Shift+B adds a box."))
+            self._hint.setText(_("G chooses the next box.") if boxes else _("Shift+B adds a box."))
         for control in (self._redraw, self._delete):
-            control.setEnabled(bool(annotations))
-        unconfirmed = any(labels.model_labelled for labels in annotations.values())
+            control.setEnabled(bool(boxes))
+        unconfirmed = any(labels.model_labelled for labels in boxes.values())
         self._unconfirmed.setVisible(unconfirmed)
         for part in (self._heading, self._hint):
             part.setVisible(listed)
@@ -334,6 +339,8 @@ def _class_icon(photo: OpenPhoto, category: str | None) -> QIcon:
 
 
 class LandmarksPanel(QWidget):
+    """Buttons to choose, add, hide and remove the landmarks and the box."""
+
     def __init__(self, editor: LabelEditor) -> None:
         super().__init__()
         self._editor = editor
@@ -367,7 +374,7 @@ class LandmarksPanel(QWidget):
         self._refresh()
 
     def pick(self, name: str) -> None:
-        """Chooses it. A missing one is first added where the model expects it."""
+        """Chooses a landmark or the box. A missing one is first added where the model expects it."""
         editor = self._editor
         if editor.image is None:
             return
@@ -386,21 +393,21 @@ class LandmarksPanel(QWidget):
     def pick_next(self, step: int) -> None:
         editor = self._editor
         if names := [name for name in LANDMARKS if name in editor.points] + [BOX] * bool(editor.box):
-            at = names.index(editor.chosen) + step if editor.chosen in names else min(step, 0)
-            self.pick(names[at % len(names)])
+            index = names.index(editor.chosen) + step if editor.chosen in names else min(step, 0)
+            self.pick(names[index % len(names)])
 
     def use_predicted(self) -> None:
         if points := predicted_points(self._analysis):
             change = set_landmarks(dict.fromkeys(self._editor.points) | points)
-            self._editor.changed.emit(change)
+            self._editor.changed.emit({**change, MODEL_LABELLED: True})
 
     def _button(self, name: str) -> QPushButton:
-        made = button(f" {_title(name)}", lambda: self.pick(name), "quiet")
-        made.setCheckable(True)
-        made.setIconSize(QSize(14, 14))
-        made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        made.setStyleSheet("text-align: left; padding: 2px 6px;")
-        return made
+        chooser = button(f" {_title(name)}", lambda: self.pick(name), "quiet")
+        chooser.setCheckable(True)
+        chooser.setIconSize(QSize(14, 14))
+        chooser.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        chooser.setStyleSheet("text-align: left; padding: 2px 6px;")
+        return chooser
 
     def _refresh(self) -> None:
         editor = self._editor
@@ -459,6 +466,8 @@ _LONGEST_REMEDY = 190
 
 
 class VerdictBar(QWidget):
+    """The answers to a suspect: accept, keep and exclude."""
+
     def __init__(self, accept: _Slot, keep: _Slot, exclude: _Slot, accept_alike: _Slot) -> None:
         super().__init__()
         self.accept, self.keep = button("", accept, "primary"), button("", keep)
@@ -468,11 +477,7 @@ class VerdictBar(QWidget):
     def show_photo(self, photo: OpenPhoto) -> None:
         offer, waiting, alike = photo.offer, photo.waiting, len(photo.alike)
         _label(self.accept, offer.title if offer else "", "A")
-        leaving = (
-            _("Skip")
-            if waiting and (waiting.adds or waiting.chance is not None)
-            else pgettext("a label", "Keep")
-        )
+        leaving = _("Skip") if waiting and (waiting.adds or waiting.is_blank) else pgettext("a label", "Keep")
         _label(self.keep, leaving if waiting else _("Next"), "K")
         _label(self.exclude, _("Include again") if photo.labels.excluded else _("Exclude"), "X")
         self.accept.setVisible(offer is not None)

@@ -1,4 +1,4 @@
-"""A dataset's photos, or their boxes, for a grid."""
+"""Grid sources for a dataset's photos and boxes, and the painting of boxes in their classes' colours."""
 
 import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
@@ -29,9 +29,9 @@ _NO_CLASS = "#66666d"
 def class_colour(names: Sequence[str], category: str | None) -> QColor:
     if category not in names:
         return QColor(_NO_CLASS)
-    place = names.index(category)
+    index = names.index(category)
     return (
-        QColor(_COLOURS[place]) if place < len(_COLOURS) else QColor.fromHsvF(place * 0.618 % 1, 0.75, 0.66)
+        QColor(_COLOURS[index]) if index < len(_COLOURS) else QColor.fromHsvF(index * 0.618 % 1, 0.75, 0.66)
     )
 
 
@@ -46,7 +46,7 @@ def paint_frame(
 
 
 def paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, taken: list[QRectF]) -> None:
-    """At the first corner of the frame where it hides none of `taken`, which it joins."""
+    """Paints a name at the first corner of the frame that is clear of `taken`, and adds it to `taken`."""
     metrics = painter.fontMetrics()
     name = metrics.elidedText(name, Qt.TextElideMode.ElideRight, 160)
     width, height = metrics.horizontalAdvance(name) + 10, metrics.height() + 2
@@ -55,13 +55,13 @@ def paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, take
         for y in (frame.top() - height, frame.top(), frame.bottom())
         for x in (frame.left(), frame.right() - width)
     ]
-    place = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
-    taken.append(place)
+    area = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
+    taken.append(area)
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(colour)
-    painter.drawRoundedRect(place, 3, 3)
+    painter.drawRoundedRect(area, 3, 3)
     painter.setPen(QColor("white"))
-    painter.drawText(place, Qt.AlignmentFlag.AlignCenter, name)
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
 
 
 _MOST_DECODED = 4096
@@ -104,19 +104,21 @@ class RowSource(GridSource):
 
 
 class LabelledSource(RowSource):
+    """Tiles that are captioned with their labels, and have their boxes and landmarks drawn on."""
+
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        session, labels, own = self.session, self.labels(row), int(self.rows[row])
+        session, labels, dataset_row = self.session, self.labels(row), int(self.rows[row])
         title, detail, shown = category_text(labels), self.attributes(labels), [labels]
         if session.by_box and not self.crops:
-            shown = list(session.annotations(own).values())
+            shown = list(session.annotations(dataset_row).values())
             title = plural("{count} box", "{count} boxes", len(shown)) if shown else _("No boxes")
             detail = comma_list(list(dict.fromkeys(map(category_text, shown))))
         gone, badge = labels.excluded or (labels.deleted and self.crops), None
         if gone:
             badge = Badge(_("Excluded") if labels.excluded else _("Deleted"))
-        elif any(each.model_labelled for each in shown):
+        elif any(annotation.model_labelled for annotation in shown):
             badge = Badge(_("Model-labelled"))
-        elif session.is_relabelled(own, whole_photo=not self.crops):
+        elif session.is_relabelled(dataset_row, whole_photo=not self.crops):
             badge = Badge(_("Edited"), theme.colours().accent)
         return Caption(title, detail, (badge,) if badge else (), self.tooltip(row), gone)
 
@@ -135,7 +137,7 @@ class LabelledSource(RowSource):
 
 
 class NeighbourSource(RowSource):
-    """Captioned with the label that is in question."""
+    """Tiles that are captioned with the label in question."""
 
     def __init__(self, session: ReviewSession, rows: np.ndarray, copies: Collection[int], topic: str) -> None:
         super().__init__(session, rows, crops=session.by_box)
@@ -155,25 +157,25 @@ class NeighbourSource(RowSource):
 
 
 class FindingSource(RowSource):
-    """Places in the queue, each captioned with what it suggests."""
+    """Entries of the queue, each captioned with what it suggests."""
 
-    def __init__(self, session: ReviewSession, queue: ReviewQueue, places: np.ndarray) -> None:
-        super().__init__(session, queue.entries["row"][places], crops=session.by_box)
-        self.queue, self.places = queue, places
+    def __init__(self, session: ReviewSession, queue: ReviewQueue, indices: np.ndarray) -> None:
+        super().__init__(session, queue.entries["row"][indices], crops=session.by_box)
+        self.queue, self.indices = queue, indices
 
     def box(self, position: int) -> Box | None:
-        finding = self.queue.finding(self.places[position])
+        finding = self.queue.finding(self.indices[position])
         return finding.box if self.crops or finding.adds else None
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        finding = self.queue.finding(self.places[row])
+        finding = self.queue.finding(self.indices[row])
         name = finding.suggested[CATEGORY] if finding.adds else finding.suggested
-        chance, done = percent(min(finding.chance or 0, 0.99)), not self.queue.waiting[self.places[row]]
+        chance, done = percent(min(finding.chance or 0, 0.99)), not self.queue.waiting[self.indices[row]]
         return Caption(label_text(name), chance, tooltip=f"{finding.sentence}\n{finding.path}", dimmed=done)
 
 
 def load_crop(path: Path, box: Box | None, width: int, height: int) -> Thumbnail:
-    """Of the whole photo where there is no box, or none of it lies on the photo."""
+    """Returns a thumbnail of the box or, where there is none on the photo, of the whole photo."""
     side, region = max(width, height), None
     if box:
         header = read_header(path)
@@ -194,3 +196,8 @@ def markers_of(landmarks: Mapping[str, Point]) -> list[Landmark]:
 
 def category_text(labels: Annotation) -> str:
     return label_text(labels.category) if labels.category else _("No category")
+
+
+def box_title(key: int, labels: Annotation) -> str:
+    """Returns a box's category, with a plus before a proposal's."""
+    return f"+ {category_text(labels)}" if key < 0 else category_text(labels)

@@ -1,4 +1,4 @@
-"""The review that is open: what the page's views share."""
+"""The state that the tabs of an open review share."""
 
 from collections.abc import Mapping
 
@@ -38,7 +38,7 @@ class OpenReview(QObject):
         return self.queue.audit if self.queue else None
 
     def check(self) -> None:
-        """Analyse what hasn't been, and audit the labels as they stand."""
+        """Analyses the remaining photos, and audits the labels as they stand."""
         session, model, store = self.session, self.context.model, self.context.library.features
 
         def work(task: Task) -> ReviewQueue:
@@ -47,9 +47,9 @@ class OpenReview(QObject):
                 task.post(self.progress.start, _("Analysing photos"))
             try:
                 for audit in run.analyse_with_audits(task.progress):
-                    task.post(self._take, ReviewQueue(audit))
+                    task.post(self._set_queue, ReviewQueue(audit))
             except BackboneMissingError:
-                task.post(self._take, ReviewQueue(run.audit()))
+                task.post(self._set_queue, ReviewQueue(run.audit()))
                 raise
             task.post(self.progress.start, _("Checking labels"))
             return ReviewQueue(run.audit(task.progress))
@@ -68,7 +68,7 @@ class OpenReview(QObject):
             self.announce(self.session.edit(changes), notify=notify)
 
     def announce(self, edit: Edit | None, *, notify: bool = False) -> bool:
-        """Tells the views of an edit that the session has made. False where there was none."""
+        """Tells the tabs of an edit that the session has made. Returns False where there was none."""
         if edit is None:
             return False
         if self.queue:
@@ -99,7 +99,7 @@ class OpenReview(QObject):
 
         self._saver.queue(lambda task: self.session.save(), finish, failed=finish)
 
-    def _take(self, queue: ReviewQueue) -> None:
+    def _set_queue(self, queue: ReviewQueue) -> None:
         queue.refresh(self.session, self.session.touched_rows)
         self.queue = queue
         self.audited.emit()
@@ -107,7 +107,7 @@ class OpenReview(QObject):
     def _finish(self, queue: ReviewQueue) -> None:
         self.complete = True
         self.stop()
-        self._take(queue)
+        self._set_queue(queue)
 
     def _fail(self, error: Exception) -> None:
         self.stop()

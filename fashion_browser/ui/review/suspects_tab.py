@@ -1,4 +1,4 @@
-"""The Suspects view: the queue on the left, and the suspect on show beside it."""
+"""The Suspects tab: the queue on the left, and the current suspect beside it."""
 
 from typing import Any
 
@@ -27,7 +27,7 @@ from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.tab import View
+from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
@@ -38,23 +38,23 @@ class SuspectModel(QAbstractTableModel):
     def __init__(self, parent: "SuspectList") -> None:
         super().__init__(parent)
         self.queue: ReviewQueue | None = None
-        self.places = np.zeros(0, np.intp)
+        self.indices = np.zeros(0, np.intp)
 
-    def set_places(self, queue: ReviewQueue, places: np.ndarray) -> None:
+    def set_indices(self, queue: ReviewQueue, indices: np.ndarray) -> None:
         self.beginResetModel()
-        self.queue, self.places = queue, places
+        self.queue, self.indices = queue, indices
         self.endResetModel()
 
     @property
     def waiting(self) -> np.ndarray:
-        return self.queue.waiting[self.places] if self.queue else np.zeros(0, bool)
+        return self.queue.waiting[self.indices] if self.queue else np.zeros(0, bool)
 
     def finding(self, line: int) -> Finding:
         assert self.queue
-        return self.queue.finding(self.places[line])
+        return self.queue.finding(self.indices[line])
 
     def rowCount(self, parent: _Index = QModelIndex()) -> int:
-        return len(self.places)
+        return len(self.indices)
 
     def columnCount(self, parent: _Index = QModelIndex()) -> int:
         return 1
@@ -64,7 +64,7 @@ class SuspectModel(QAbstractTableModel):
 
 
 class SuspectList(QTableView):
-    """A table, since a list view stalls on a hundred thousand rows."""
+    """The queue, a thumbnail and a reason a line. It is a table, as a list view stalls on 100,000 rows."""
 
     line_chosen = Signal(int)
 
@@ -77,7 +77,7 @@ class SuspectList(QTableView):
         self.thumbnails = ThumbnailLoader(self)
         self.thumbnails.loaded.connect(self.viewport().update)
         self.setModel(self.lines)
-        self.setItemDelegate(_Line(self))
+        self.setItemDelegate(_LineDelegate(self))
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -100,24 +100,24 @@ class SuspectList(QTableView):
         self.setCurrentIndex(self.lines.index(line, 0))
         self.scrollTo(self.currentIndex())
 
-    def tiles(self, places: np.ndarray) -> FindingSource:
+    def tiles(self, indices: np.ndarray) -> FindingSource:
         assert self.lines.queue
-        return FindingSource(self._session, self.lines.queue, places)
+        return FindingSource(self._session, self.lines.queue, indices)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.lines.queue:
             first, ratio = max(self.rowAt(0), 0), self.devicePixelRatioF()
-            places = self.lines.places[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
+            indices = self.lines.indices[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
             self.thumbnails.want(
-                self.tiles(places),
-                range(len(places)),
+                self.tiles(indices),
+                range(len(indices)),
                 round(_TILE_WIDTH * ratio),
                 round(_TILE_HEIGHT * ratio),
             )
         super().paintEvent(event)
 
 
-class _Line(QStyledItemDelegate):
+class _LineDelegate(QStyledItemDelegate):
     def __init__(self, view: SuspectList) -> None:
         super().__init__(view)
         self._view = view
@@ -126,7 +126,7 @@ class _Line(QStyledItemDelegate):
         view, colours = self._view, theme.colours()
         lines, area = view.lines, option.rect.adjusted(6, 1, -2, -1)
         finding = lines.finding(index.row())
-        waiting = bool(lines.queue and lines.queue.waiting[lines.places[index.row()]])
+        waiting = bool(lines.queue and lines.queue.waiting[lines.indices[index.row()]])
         painter.save()
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if option.state & QStyle.StateFlag.State_Selected:
@@ -134,7 +134,7 @@ class _Line(QStyledItemDelegate):
             painter.setBrush(QColor(colours.accent_soft))
             painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
         tile = QRectF(area.left() + 4, area.top() + 4, _TILE_WIDTH, _TILE_HEIGHT)
-        thumbnail = view.thumbnails.cached(view.tiles(lines.places[[index.row()]]).key(0))
+        thumbnail = view.thumbnails.cached(view.tiles(lines.indices[[index.row()]]).key(0))
         cells = CellPainter(painter, view.palette(), view.fontMetrics())
         cells.picture(tile, thumbnail if thumbnail and thumbnail.image else None, not waiting)
         text = area.adjusted(_TILE_WIDTH + 14, 4, -6 if waiting else -26, -4)
@@ -154,7 +154,7 @@ _WIDTH = 272
 _AHEAD = 3
 
 
-class SuspectsView(View):
+class SuspectsTab(Tab):
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
@@ -207,7 +207,7 @@ class SuspectsView(View):
 
     def _list_queue(self) -> None:
         if queue := self._review.queue:
-            self.list.lines.set_places(queue, queue.suspects(self.fields.currentData()))
+            self.list.lines.set_indices(queue, queue.suspects(self.fields.currentData()))
         self._count()
 
     def _filter(self) -> None:
@@ -215,7 +215,7 @@ class SuspectsView(View):
         self._move_on()
 
     def _take_queue(self) -> None:
-        """The photo on show stays: a key may be on its way down."""
+        """Lists a new audit's queue. The current photo stays, since a key may be about to be pressed."""
         self._list_queue()
         finding = self.detail.photo.finding if self.shown_detail else None
         if finding is None:
@@ -226,10 +226,10 @@ class SuspectsView(View):
             self.list.blockSignals(False)
         self._from_the_top = finding is not None
 
-    def _line_of(self, photo: int, topic: str | None) -> int | None:
-        queue, listed = self._review.queue, self.list.lines.places
-        place = queue.place_of(photo, topic, listed) if queue else None
-        return None if place is None else int(np.searchsorted(listed, place))
+    def _line_of(self, row: int, topic: str | None) -> int | None:
+        queue, listed = self._review.queue, self.list.lines.indices
+        index = queue.index_of(row, topic, listed) if queue else None
+        return None if index is None else int(np.searchsorted(listed, index))
 
     def _waiting_after(self, line: int) -> np.ndarray:
         waiting = np.flatnonzero(self.list.lines.waiting)
@@ -248,19 +248,19 @@ class SuspectsView(View):
         self._from_the_top = False
         ahead = [*self._waiting_after(line)[:_AHEAD].tolist(), min(line + 1, lines.rowCount() - 1)]
         finding = lines.finding(line)
-        self.detail.show_photo(finding.row, finding, [lines.finding(at).row for at in ahead])
+        self.detail.show_photo(finding.row, finding, [lines.finding(next_line).row for next_line in ahead])
         self._stack.setCurrentWidget(self.detail)
         if arriving and self.isVisible() and not self._panel.isAncestorOf(self.focusWidget() or self):
             self.detail.take_keyboard()
 
     def _return_to(self, edit: Edit) -> None:
-        for photo, topic in edit.topics[:1]:
+        for edited, topic in edit.topics[:1]:
             finding = self.detail.photo.finding if self.shown_detail else None
-            first = self._review.session.first_row(photo)
+            first = self._review.session.first_row(edited)
             if not (finding and self._review.session.first_row(finding.row) == first):
-                line = self._line_of(photo, topic)
-                for each in (photo, first):
-                    line = self._line_of(each, None) if line is None else line
+                line = self._line_of(edited, topic)
+                for candidate in (edited, first):
+                    line = self._line_of(candidate, None) if line is None else line
                 if line is not None:
                     self.list.choose(line)
 

@@ -1,4 +1,4 @@
-"""A tab that is a grid, whose tiles open one at a time."""
+"""The base classes of an open dataset's tabs."""
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
@@ -14,10 +14,10 @@ from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, icon_button, row
 
 
-class View(QWidget):
-    """Every method is optional."""
+class Tab(QWidget):
+    """A tab of the workbench. Subclasses override what they need."""
 
-    rows_chosen = Signal(object)  # A Filter, for the Photos tab.
+    rows_chosen = Signal(object)  # A RowFilter, for the Photos tab.
     photo_requested = Signal(int)  # A row, to open there.
 
     def __init__(self, review: OpenReview) -> None:
@@ -31,7 +31,7 @@ class View(QWidget):
         return None
 
     def refresh(self) -> None:
-        """Called when the tab is shown, and while it is, after each edit and each audit."""
+        """Updates the tab. It is called when the tab is shown, and then after each edit and audit."""
 
     def take_keyboard(self) -> None:
         pass
@@ -47,7 +47,9 @@ class View(QWidget):
             self.refresh()
 
 
-class GridView(View):
+class GridTab(Tab):
+    """A tab that is a grid, whose tiles open one at a time."""
+
     def __init__(self, review: OpenReview, grid: ThumbnailGrid) -> None:
         super().__init__(review)
         self.source = RowSource(review.session, np.zeros(0, np.intp))
@@ -118,9 +120,9 @@ class GridView(View):
         self._open(row, finding, [])
 
     def step(self, by: int) -> None:
-        at = 0 if self.grid.current is None else self.grid.current + by
-        if self.shown_detail and 0 <= at < len(self.rows):
-            self.open_tile(at)
+        position = 0 if self.grid.current is None else self.grid.current + by
+        if self.shown_detail and 0 <= position < len(self.rows):
+            self.open_tile(position)
 
     def shut_down(self) -> None:
         self.grid.shut_down()

@@ -1,20 +1,20 @@
-"""An open dataset: its tabs, under a bar with what can be done to the whole."""
+"""An open dataset: its tabs, under a bar with the actions on the whole."""
 
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.review.overview import Filter
+from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.dialogs import show_errors
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.review.detail import DetailView
-from fashion_browser.ui.review.grid_tabs import BlanksView, PhotosView
-from fashion_browser.ui.review.overview_tabs import ChartsView, SimilarityView, SplitsView
+from fashion_browser.ui.review.grid_tabs import BlanksTab, PhotosTab
+from fashion_browser.ui.review.overview_tabs import ChartsTab, MapTab, SplitsTab
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.suspects_tab import SuspectsView
-from fashion_browser.ui.review.tab import View
+from fashion_browser.ui.review.suspects_tab import SuspectsTab
+from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     button,
@@ -35,8 +35,8 @@ class Workbench(QWidget):
     def __init__(self, context: AppContext, session: ReviewSession, export: _Slot, train: _Slot) -> None:
         super().__init__()
         self.review = review = OpenReview(context, session, self)
-        self.suspects, self.photos, self.charts = SuspectsView(review), PhotosView(review), ChartsView(review)
-        self.blanks, self.splits, self.map = BlanksView(review), SplitsView(review), SimilarityView(review)
+        self.suspects, self.photos, self.charts = SuspectsTab(review), PhotosTab(review), ChartsTab(review)
+        self.blanks, self.splits, self.map = BlanksTab(review), SplitsTab(review), MapTab(review)
         self._views = (self.suspects, self.photos, self.charts, self.blanks, self.splits, self.map)
         self.tabs, self._stack = named(QTabBar(), _("Views")), QStackedWidget()
         self.tabs.setUsesScrollButtons(False)
@@ -70,7 +70,7 @@ class Workbench(QWidget):
         review.check()
 
     @property
-    def view(self) -> View:
+    def view(self) -> Tab:
         return self._views[self.tabs.currentIndex()]
 
     @property
@@ -89,7 +89,7 @@ class Workbench(QWidget):
     def _check_again(self) -> None:
         self.review.check()
 
-    def _show_rows(self, wanted: Filter) -> None:
+    def _show_rows(self, wanted: RowFilter) -> None:
         self.show_view(self._views.index(self.photos))
         self.photos.show_chosen(wanted)
 
@@ -115,7 +115,7 @@ class Workbench(QWidget):
 
 
 def history_texts(session: ReviewSession | None) -> tuple[tuple[str, bool], tuple[str, bool]]:
-    """For Undo and for Redo: its name, and whether there is anything to do."""
+    """Returns the title of Undo and of Redo, each with whether it is possible."""
     undo, redo = (session.undo_title, session.redo_title) if session else (None, None)
     return (
         (_("Undo: {edit}").format(edit=undo) if undo else _("Undo"), undo is not None),

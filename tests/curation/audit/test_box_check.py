@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fashion_browser.curation.annotation_features import FoundPiece, paired
+from fashion_browser.curation.annotation_features import FoundPiece, match_pieces
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
@@ -31,7 +31,7 @@ def outfits(clusters, tiny_model):
     def audit(copies=()):
         pieces = {}
         for photo, rows in enumerate(dataset.photo_rows):
-            marked = paired(
+            marked = match_pieces(
                 {row: box for row in rows.tolist() if (box := dataset.box(row))}, [*PIECES.values()]
             )
             pieces[photo] = [
@@ -108,3 +108,57 @@ def test_a_bare_photos_pieces_are_proposals_that_stay_marked_until_confirmed(out
     assert session.corrections.corrected().model_labelled.sum() == 1
     photo.confirm()
     assert not session.corrections.corrected().model_labelled.any()
+
+
+def opened(source, audit, library, row):
+    queue = ReviewQueue(audit)
+    finding = queue.first_finding(row, whole_photo=True)
+    return OpenPhoto(ReviewSession(source, library), finding.row, finding, queue)
+
+
+@pytest.mark.parametrize(
+    ("change", "added"),
+    [
+        ({"category": "Chinos"}, ("Chinos", JEANS, False)),
+        ({"box": [90, 190, 210, 390]}, ("Jeans", (90, 190, 210, 390), True)),
+    ],
+)
+def test_editing_a_missing_box_adds_it_and_leaves_the_others(outfits, library, change, added):
+    dataset, _table, audit = outfits
+    clear(dataset, np.array([PHOTOS + 1]))
+    photo = opened(dataset, audit(), library, 1)
+    assert (photo.labels.category, photo.labels.box) == ("Jeans", JEANS)
+    assert photo.queue.first_finding(1, whole_photo=False) is None
+    photo.change(change)
+    shown = [(labels.category, labels.box, labels.model_labelled) for labels in photo.boxes.values()]
+    assert shown == [("Shirt", SHIRT, False), ("Belt", BELT, False), added]
+    assert photo.offer is None
+
+
+def test_any_proposal_can_be_selected_and_labelled(outfits, library):
+    dataset, _table, audit = outfits
+    clear(dataset, np.array([1, PHOTOS + 1, 2 * PHOTOS + 1]))
+    photo = opened(dataset, audit(), library, 1)
+    photo.select_next(1)
+    box = photo.labels.box
+    photo.queue.refresh(photo.session, photo.change({"category": "Other"}).rows)
+    assert [(labels.category, labels.box) for labels in photo.annotations.values()] == [("Other", box)]
+    assert {box, *(proposal.box for proposal in photo.proposals)} == {SHIRT, JEANS}
+
+
+def test_a_suspect_is_answered_only_while_its_box_is_selected(outfits, library):
+    dataset, _table, audit = outfits
+    dataset.boxes[2] = SHIRT.padded(0.3)
+    photo = opened(dataset, audit(), library, 2)
+    photo.select_next(1)
+    assert (photo.accept(), photo.keep(), photo.heading) == (None, None, "2.jpg")
+    photo.select_next(-1)
+    assert photo.accept().changes == {2: {"box": list(SHIRT)}}
+
+
+def test_suggestions_accepted_in_bulk_are_marked(outfits, library):
+    dataset, _table, audit = outfits
+    dataset.categories[[PHOTOS + 1, PHOTOS + 2]] = 2
+    photo = opened(dataset, audit(), library, 1)
+    marked = {"category": "Jeans", "model_labelled": True}
+    assert photo.accept_alike().changes == {PHOTOS + 1: marked, PHOTOS + 2: marked}

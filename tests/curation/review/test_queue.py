@@ -11,7 +11,7 @@ def test_the_queue_follows_decisions_and_keeps_them(clusters, library, tiny_mode
     source.categories[[70, 71, 72, 130]] = 0
     queue = ReviewQueue(audit_dataset(source, tiny_model, table))
     session = ReviewSession(source, library)
-    shorts, tee = (queue.finding(queue.place_of(row, "category")) for row in (70, 130))
+    shorts, tee = (queue.finding(queue.index_of(row, "category")) for row in (70, 130))
     assert queue.pair_changes(shorts) == {row: {"category": "Shorts"} for row in (70, 71, 72)}
 
     session.edit({70: shorts.change}, shorts.about)

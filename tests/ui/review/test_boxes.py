@@ -3,7 +3,9 @@ import csv
 import pytest
 from PySide6.QtCore import Qt
 
+from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.datasets.load import load_dataset
+from fashion_browser.garments import Box
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.review.page import ExportDialog
 
@@ -128,3 +130,31 @@ def test_the_map_is_coloured_by_label_and_a_lasso_opens_its_boxes(curator, outfi
     curator.click(view.open_button)
     curator.wait()
     assert curator.bench.view is curator.bench.photos and len(curator.bench.photos.rows) == 25
+
+
+def test_keys_act_on_the_missing_box_that_is_shown(curator, outfits):
+    curator.start(outfits)
+    session, hat = curator.session, {"category": "Hat", "box": [60, 0, 110, 18]}
+
+    def propose(photo):
+        detail, row = curator.open_photo(photo), 2 * photo
+        fields = "box", "missing", None, hat, 0.9, "a garment has no box", "unboxed:hat", "Add a box"
+        detail.show_photo(row, Finding(row, session.path(row), *fields, hat, True, box=Box(*hat["box"])))
+        assert [chip.text() for chip in detail.boxes.chips.values() if chip.isChecked()] == ["+ Hat"]
+
+    propose(0)
+    curator.press(Qt.Key.Key_Delete)
+    assert session.changes == {}
+    propose(1)
+    curator.press("l")
+    curator.type("Cap")
+    assert [labels.category for labels in session.annotations(2).values()] == ["Top", "Skirt", "Cap"]
+
+
+def test_a_photo_of_several_boxes_takes_no_label_in_the_grid(curator, outfits):
+    curator.start(outfits)
+    curator.press("2")
+    curator.wait()
+    curator.bench.photos.grid.select([0, 1])
+    curator.press("l")
+    assert curator.window.focusWidget() is curator.bench.photos.grid

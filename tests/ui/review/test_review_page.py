@@ -148,7 +148,7 @@ def test_an_unlabelled_folder_starts_from_predictions_a_whole_pair_at_a_time(cur
     first = detail.photo.finding
     curator.press("a")
     labels = curator.session.labels(first.row)
-    assert labels.category == first.suggested and len(labels.landmarks) >= 2
+    assert curator.session.changes == {first.row: {"category": first.suggested}} and not labels.landmarks
 
     queue = curator.bench.review.queue
     name, alike = detail.photo.finding.suggested, list(queue.pair_changes(detail.photo.finding))
@@ -253,3 +253,11 @@ def test_every_control_has_a_name_and_takes_the_keyboard(curator, sheet):
         if not (each.accessibleName() or (isinstance(each, QAbstractButton) and each.text()))
     ] == []
     assert [each for each in controls if not each.focusPolicy() & Qt.FocusPolicy.TabFocus] == []
+
+
+def test_predicted_landmarks_are_marked_until_they_are_confirmed(curator, sheet):
+    curator.start(sheet)
+    curator.open_photo(5).landmarks.use_predicted()
+    assert curator.session.labels(5).model_labelled
+    curator.press("c")
+    assert curator.session.is_edited(5) and not curator.session.labels(5).model_labelled
