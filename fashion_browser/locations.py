@@ -8,6 +8,7 @@ import platformdirs
 HOME_VARIABLE = "FASHION_BROWSER_HOME"
 CACHE_VARIABLE = "FASHION_BROWSER_CACHE"
 BACKBONE_VARIABLE = "FASHION_BROWSER_BACKBONE_DIR"
+MODELS_VARIABLE = "FASHION_BROWSER_MODELS"
 _APP = "fashion-browser"
 
 
@@ -34,5 +35,7 @@ def default_inbox_dir() -> Path:
 
 def shipped_dir(name: str) -> Path:
     """`models` or `resources`: inside the package when installed, beside it in a checkout."""
+    if name == "models" and (chosen := os.environ.get(MODELS_VARIABLE)):
+        return Path(chosen)
     package = Path(__file__).resolve().parent
     return package / name if (package / name).is_dir() else package.parent / name

@@ -13,9 +13,9 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.locations import BACKBONE_VARIABLE, CACHE_VARIABLE, HOME_VARIABLE, cache_dir, data_dir
+from fashion_browser.research.data import DATA_VARIABLE
 from tests.trainer import run_trainer
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 # Looked up before any test moves the home folder, so that the backbone is fetched once a machine.
 _BACKBONE_DIR, _DATA_DIR, _CACHE_DIR = weights.weights_dir(), data_dir(), cache_dir()
 
@@ -39,9 +39,9 @@ def home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared_data():
-    if not SHARED_DATA.is_dir():
-        pytest.skip("The real photos, in ../shared/data, are not on this machine.")
-    return SHARED_DATA
+    if not (folder := os.environ.get(DATA_VARIABLE)):
+        pytest.skip(f"{DATA_VARIABLE} doesn't name a folder of real photos.")
+    return Path(folder).absolute()
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot
 from fashion_browser.datasets.splits import scored_split
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.held_out import choose_photos, seen_splits
+from fashion_browser.evaluation.held_out import choose_photos, learned_photos
 from fashion_browser.evaluation.labels import (
     Accepted,
     ClassReport,
@@ -268,7 +268,7 @@ def collect_outcome(job: TrainingJob, finished: Finished) -> Outcome:
 
 def score(outcome: Outcome, current: Model, features: FeatureStore, progress: Progress) -> Scores:
     rivals = {"plain_bce": outcome.plain_bce}
-    if not any(seen_splits(outcome.held_out, current, features)):
+    if not any(learned_photos(outcome.held_out, current, features).splits(outcome.held_out.paths)):
         rivals["current"] = current
     own = class_report(outcome.held_out, outcome.model, features, progress)
     reports = {

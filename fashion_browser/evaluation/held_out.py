@@ -1,4 +1,4 @@
-"""Which of a dataset's photos to score: never those that the model learned from, unless asked for."""
+"""Chooses the photos to score, leaving out those that the model learned from and their copies."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,10 +21,10 @@ SPLIT_CHOICES = {"test": ("test", "query", "gallery"), "val": ("val",), "train":
 _LEFT_OUT = {"train": (), "val": ("train",), "test": ("train", "val"), ALL: ("train", "val")}
 
 
-class Chosen(NamedTuple):
+class HeldOut(NamedTuple):
     dataset: Dataset
     split: str
-    left_out: int  # Photos of the split that the model learned from.
+    left_out: int  # How many photos of the split the model learned from.
     notes: list[str]  # What the user should know about the choice.
 
 
@@ -35,13 +35,14 @@ def choose_photos(
     split: str | None,
     group_by: str | None,
     also: Model | None = None,
-) -> Chosen:
-    """`group_by` is as in training: None for the suggested column, and empty for none.
+) -> HeldOut:
+    """Returns the photos of a split that neither `model` nor `also` learned from.
 
-    What the model `also` learned from is left out too.
+    `group_by` is as in training: None for the suggested column, and empty for none.
     """
-    notes, seen = [], seen_splits(dataset, model, store, group_by)
-    if split != ALL and needs_splitting(dataset) and not _rows(dataset, split or "test").size and any(seen):
+    notes, learned = [], learned_photos(dataset, model, store, group_by)
+    unsplit = split != ALL and needs_splitting(dataset) and not _rows(dataset, split or "test").size
+    if unsplit and any(seen := learned.splits(dataset.paths)):
         unseen = np.where(np.isin(dataset.splits, ["", "train"]), "test", dataset.splits)
         dataset = replace(dataset, splits=np.where(seen != "", seen, unseen).tolist())
         notes.append(
@@ -57,13 +58,16 @@ def choose_photos(
     if split not in (*present, ALL):
         raise DatasetError(f"“{dataset.name}” has no {split} split; choose {' or '.join([*present, ALL])}.")
 
-    rows = np.arange(len(dataset)) if split == ALL else _rows(dataset, split)
-    known = np.isin(seen[rows], _LEFT_OUT[split])
+    chosen = dataset if split == ALL else dataset.take(_rows(dataset, split))
+    seen = learned.splits(chosen.paths)
+    known = np.isin(seen, _LEFT_OUT[split])
     if also:
-        known |= np.isin(seen_splits(dataset, also, store, group_by)[rows], _LEFT_OUT[split])
-    if len(rows) and known.all():
+        known |= np.isin(
+            learned_photos(dataset, also, store, group_by).splits(chosen.paths), _LEFT_OUT[split]
+        )
+    if len(chosen) and known.all():
         raise _nothing_new(dataset)
-    if left_out := len(np.unique(dataset.photo_of[rows[known]])):
+    if left_out := len(np.unique(chosen.photo_of[known])):
         notes.append(
             plural(
                 "{count} photo that the model learned from is left out.",
@@ -71,30 +75,27 @@ def choose_photos(
                 left_out,
             )
         )
-    if split == "train" and any(seen[rows]):
+    if split == "train" and any(seen):
         notes.append("The model was trained on these photos, which flatters it.")
-    return Chosen(dataset.take(rows[~known]), split, left_out, notes)
+    return HeldOut(chosen.take(np.flatnonzero(~known)), split, left_out, notes)
 
 
-def seen_splits(
+def learned_photos(
     dataset: Dataset, model: Model, store: FeatureStore, group_by: str | None = None
-) -> np.ndarray:
-    """For each row "train", "val", or "" where the model has never seen its photo."""
-    learned = LearnedPhotos.read(model.folder, model.card)
-    return learned.splits(dataset.paths) if learned else _presumed_splits(dataset, model, store, group_by)
-
-
-def _presumed_splits(dataset: Dataset, model: Model, store: FeatureStore, group_by: str | None) -> np.ndarray:
-    """For a model of format 1, which knows only its dataset's name, its labels, its size and its seed."""
-    training, given = model.card.training, np.array(dataset.splits, str)
+) -> LearnedPhotos:
+    """Returns what the model learned from. What an older model didn't record is made up from `dataset`."""
+    if learned := LearnedPhotos.read(model.folder, model.card):
+        return learned.with_sketches_from(dataset.paths)
+    # A model of 0.1 records only its dataset's name, its labels, its size and its seed.
+    training, splits = model.card.training, dataset.splits
     if dataset.name not in training.data:
-        return np.full(len(dataset), "")
-    if needs_splitting(dataset):
+        splits = [""] * len(dataset)
+    elif needs_splitting(dataset):
         group = suggest_group(dataset) if group_by is None else group_by or None
         remade = with_training_splits(dataset, store, training.seed, group)
         same = dataset.schema == model.schema and len(remade.rows_in("train")) == training.photos
-        given = np.array(remade.splits) if same else np.where(given == "", "train", given)
-    return np.where(np.isin(given, ["train", "val"]), given, "")
+        splits = remade.splits if same else [split or "train" for split in splits]
+    return LearnedPhotos.of(replace(dataset, splits=splits))
 
 
 def _nothing_new(dataset: Dataset) -> DatasetError:

@@ -17,7 +17,6 @@ from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.card import GATE_FILE, BackboneInfo
 from fashion_browser.inference.siglip.backbone import SIGLIP
 from fashion_browser.jobs.job import CHECKPOINT, PRETRAINED, BackboneName
-from fashion_browser.locations import shipped_dir
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.landmarks import Locator
 from fashion_browser.training.saving import export_graph, export_int8
@@ -35,7 +34,7 @@ class SharedGraph:
 
     info: BackboneInfo
     preprocessing: Preprocessing
-    files: tuple[Path, ...]  # What every model on it copies into its folder.
+    files: tuple[str, ...]  # Every model on it copies these from within the shipped models' folder.
 
 
 @dataclass(frozen=True)
@@ -197,7 +196,7 @@ SIGLIP_SPEC = BackboneSpec(
     pooled_size=SIGLIP_WIDTH,
     part_channels=SIGLIP_WIDTH,
     fine_tuning_rate=0.01,
-    shared=SharedGraph(SIGLIP, Preprocessing(), (shipped_dir("models") / "siglip" / GATE_FILE,)),
+    shared=SharedGraph(SIGLIP, Preprocessing(), (f"siglip/{GATE_FILE}",)),
 )
 
 

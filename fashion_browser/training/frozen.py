@@ -25,6 +25,7 @@ from fashion_browser.inference.card import BACKBONE_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip.backbone import open_backbone
 from fashion_browser.jobs.job import in_company, main_rows
+from fashion_browser.locations import shipped_dir
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16
 from fashion_browser.training.landmarks import (
@@ -105,7 +106,7 @@ def frozen_backbone(dataset: Dataset, run: Run) -> tuple[Backbone, FeatureParts]
     job, spec = run.job, SPECS[run.job.backbone]
     if shared := spec.shared:
         info, preprocessing = shared.info, shared.preprocessing
-        files = {path.name: path.read_bytes() for path in shared.files}
+        files = {Path(name).name: (shipped_dir("models") / name).read_bytes() for name in shared.files}
     else:
         preprocessing = spec.preprocessing
         typical = list(islice(_training_pixels(dataset, preprocessing), _TYPICAL_PHOTOS * spec.int8))

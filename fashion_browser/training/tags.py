@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -315,9 +316,14 @@ def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.n
     return prompt_vectors(prompts, backbone_dir)
 
 
+@cache
+def _encoded(texts: tuple[str, ...], backbone_dir: Path | None) -> np.ndarray:
+    return text_encoder(backbone_dir).encode(texts)
+
+
 def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None = None) -> np.ndarray:
     """One unit vector for each label's list of phrasings."""
-    encoded = text_encoder(backbone_dir).encode([text for phrasings in prompts for text in phrasings])
+    encoded = _encoded(tuple(text for phrasings in prompts for text in phrasings), backbone_dir)
     starts = np.cumsum([0, *map(len, prompts[:-1])])
     return unit(np.add.reduceat(encoded, starts))
 

@@ -1,5 +1,7 @@
 """The shipped models on samples of real photos. The bounds leave room for a sample's noise."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -10,6 +12,7 @@ from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import commercial_model_dir
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.research.data import home_photos
 
 TROUSERS = {"Pants": ["Jeans", "Chinos", "Joggers", "Leggings", "Sweatpants"], "T-Shirt": ["Tee"]}
 
@@ -55,6 +58,24 @@ def test_search_finds_other_views_of_a_garment_better_than_the_backbone(shared_d
     found = evaluate(dataset.take(range(60)), real_model).retrieval.results
     first = {row.method: row.recall[1] for row in found if row.items == "all"}
     assert first["exact"] > first["raw_pooled"] + 0.15
+
+
+@pytest.mark.parametrize("model", ["real_model", "commercial_model"])
+def test_a_shipped_model_knows_small_copies_of_its_training_photos(
+    shared_data, model, evaluate, request, tmp_path
+):
+    home = home_photos()
+    tees = [row for row in range(len(home)) if home.category(row) == "T-Shirt"]
+    rows = [
+        [row for row in tees if home.splits[row] == split][:count]
+        for split, count in (("train", 8), ("test", 2))
+    ]
+    dataset = home.take([*rows[0], *rows[1]])
+    copies = [tmp_path / f"{number}.webp" for number in range(len(dataset))]
+    for path, copy in zip(dataset.paths, copies, strict=True):
+        ImageOps.contain(load_photo(path).image, (160, 160)).save(copy)
+    result = evaluate(replace(dataset, paths=copies), request.getfixturevalue(model))
+    assert (result.photos, result.left_out) == (2, 8)
 
 
 def test_nothing_from_deepfashion_is_in_the_commercial_models_card(real_model, commercial_model):

@@ -1,8 +1,11 @@
 import hashlib
+import io
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from fashion_browser.curation.training import with_training_splits
 from fashion_browser.datasets.classes import merge_classes
@@ -20,11 +23,15 @@ def unsplit(demo_dataset):
 
 @pytest.fixture
 def trained_on(tiny_model_dir, tmp_path):
-    """The tiny model, with the records of a run on this dataset. Format 1 kept no hashes."""
+    """The tiny model, with the records of a run on this dataset. 0.1 kept no hashes, and 0.2 no sketches."""
 
-    def trained_on(dataset, seed=0, *, hashes=True):
+    def trained_on(dataset, seed=0, *, hashes=True, sketches=True):
         folder = shutil.copytree(tiny_model_dir, tmp_path / "model")
         card, learned = read_card(folder), LearnedPhotos.of(dataset).pack()
+        if not sketches:
+            arrays, buffer = np.load(io.BytesIO(learned)), io.BytesIO()
+            np.savez(buffer, train=arrays["train"], val=arrays["val"])
+            learned = buffer.getvalue()
         card.training = TrainingRecord(data=[dataset.name], photos=len(dataset.rows_in("train")), seed=seed)
         card.files.pop(LEARNED_FILE, None)
         if hashes:
@@ -100,6 +107,44 @@ def test_with_no_new_photo_only_the_train_split_is_scored(unsplit, trained_on, s
     chosen = choose_photos(unsplit, model, scoring_store, "train", None)
     assert len(chosen.dataset) == 40
     assert "flatters" in chosen.notes[-1]
+
+
+def saved_again(
+    paths, folder, suffix=".jpg", size=lambda width, height: (width // 2, height // 2), **options
+):
+    copies = [folder / f"copy {number}{suffix}" for number in range(len(paths))]
+    for path, copy in zip(paths, copies, strict=True):
+        with Image.open(path) as image:
+            image.convert("RGB").resize(size(*image.size)).save(copy, **options)
+    return copies
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {},
+        {"size": lambda width, height: (3 * width, 3 * height), "suffix": ".png"},
+        {"size": lambda width, height: (224, 224), "suffix": ".webp"},
+        {"size": lambda width, height: (width, height), "quality": 40},
+    ],
+    ids=["halved", "enlarged", "squashed", "recompressed"],
+)
+def test_copies_are_left_out_without_their_originals(unsplit, trained_on, scoring_store, tmp_path, how):
+    model = trained_on(replace(unsplit, splits=["train"] * 25 + ["val"] * 5 + ["test"] * 10))
+    copies = saved_again(unsplit.paths, tmp_path, **how)
+    other = replace(unsplit, name="Other", paths=copies, splits=["test"] * 40)
+    chosen = choose_photos(other, model, scoring_store, None, None)
+    assert (chosen.dataset.paths, chosen.left_out) == (copies[30:], 30)
+
+
+@pytest.mark.parametrize("record", [{"hashes": False}, {"sketches": False}], ids=["0.1", "0.2"])
+def test_an_older_model_knows_the_copies_of_originals_in_the_dataset(
+    unsplit, trained_on, scoring_store, tmp_path, record
+):
+    trained = replace(unsplit, splits=["train"] * 25 + ["val"] * 5 + ["test"] * 10)
+    leaking = replace(trained, paths=[*trained.paths[:36], *saved_again(trained.paths[:4], tmp_path)])
+    chosen = choose_photos(leaking, trained_on(trained, **record), scoring_store, None, None)
+    assert (chosen.dataset.paths, chosen.left_out) == (trained.paths[30:36], 4)
 
 
 def test_a_changed_record_is_damage(unsplit, trained_on, scoring_store):

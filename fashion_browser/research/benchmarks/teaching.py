@@ -27,25 +27,30 @@ def measure_teaching(bench: Bench, source: Path) -> Iterator[Measurement]:
 
 
 def teaching_figures(dataset: Dataset, model: Model, table: FeatureTable) -> Iterator[Measurement]:
-    """Each attribute is taught on the train split and ranks the test split. A figure is a group's mean."""
-    splits = np.array(dataset.splits)
+    """Yields the mean scores of each attribute group."""
     if not {"train", "test"} <= set(dataset.splits):
         raise DatasetError("Give a dataset with a train and a test split.")
-    for group, columns in zip(dataset.schema.groups, dataset.schema.group_columns, strict=True):
-        scores = {}
-        for value, marks in zip(group.values, dataset.attributes[:, columns].T, strict=True):
-            train, test = (
-                np.flatnonzero(table.ready & (marks != UNKNOWN) & (splits == x)) for x in ("train", "test")
-            )
-            if marks[train].sum() >= _EXAMPLES and marks[test].any():
-                words = model.encode_words(display_name(f"{value} {group.name}")) if model.has_text else None
-                scores[value] = _precisions(model, table, words, marks == 1, train, test)
-        if scores:
-            taught, by_words, by_mean = np.mean(list(scores.values()), axis=0).tolist()
+    for group in dataset.schema.groups:
+        if scores := teaching_scores(dataset, group.name, model, table):
+            taught, by_words, by_mean = (100 * np.mean(list(scores.values()), axis=0)).tolist()
             baseline = f"words: {amount(by_words, '%')}; the examples' mean: {amount(by_mean, '%')}"
-            yield Measurement(
-                f"taught {group.name}, average precision", taught, "%", None, baseline, dict(scores)
-            )
+            details: dict[str, object] = {value: (100 * shares).tolist() for value, shares in scores.items()}
+            yield Measurement(f"taught {group.name}, average precision", taught, "%", None, baseline, details)
+
+
+def teaching_scores(dataset: Dataset, group: str, model: Model, table: FeatureTable) -> dict[str, np.ndarray]:
+    """Teaches each value of a group on the train split, and returns its `_precisions` on the test split."""
+    schema, splits, scores = dataset.schema, np.array(dataset.splits), {}
+    for value, its_group, marks in zip(
+        schema.attributes, schema.attribute_groups, dataset.attributes.T, strict=True
+    ):
+        train, test = (
+            np.flatnonzero(table.ready & (marks != UNKNOWN) & (splits == x)) for x in ("train", "test")
+        )
+        if its_group == group and marks[train].sum() >= _EXAMPLES and marks[test].any():
+            words = model.encode_words(display_name(f"{value} {group}")) if model.has_text else None
+            scores[value] = _precisions(model, table, words, marks == 1, train, test)
+    return scores
 
 
 def _precisions(
@@ -55,7 +60,7 @@ def _precisions(
     truth: np.ndarray,
     train: np.ndarray,
     test: np.ndarray,
-) -> list[float]:
+) -> np.ndarray:
     """Of the taught tag, the words alone, and the examples' mean once what all photos share is taken off."""
     pool, unseen = _sample(model, table, train), _sample(model, table, test)
     pooled = unit(table.vectors[:, model.card.layout.pooled].astype(np.float32))
@@ -69,9 +74,9 @@ def _precisions(
         taught = Learner(pool, words, answers, {}).classifier.photo_logits(unseen)
         by_words = np.zeros(len(test)) if words is None else pooled[test] @ words
         rankings.append([taught, by_words, centred[test] @ centred[train[examples]].mean(axis=0)])
-    return (
-        100 * np.mean([[_average_precision(x, truth[test]) for x in own] for own in rankings], axis=0)
-    ).tolist()
+    return np.mean(
+        [[_average_precision(scores, truth[test]) for scores in trial] for trial in rankings], axis=0
+    )
 
 
 def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:

@@ -1,89 +1,87 @@
-"""`python -m fashion_browser.training.release DATA`, in a checkout. An interrupted run resumes."""
+"""`python -m fashion_browser.research.release` rebuilds the shipped models in a folder of its own."""
 
 import argparse
+import json
+import os
+import shutil
 import sys
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.files import write_atomically
-from fashion_browser.inference.card import GATE_FILE
-from fashion_browser.inference.model import Model
+from fashion_browser.inference.card import CARD_FILE, GATE_FILE
 from fashion_browser.inference.siglip import weights
-from fashion_browser.jobs.job import Event, TrainingJob
-from fashion_browser.locations import cache_dir, shipped_dir
+from fashion_browser.jobs.job import TrainingJob
+from fashion_browser.locations import MODELS_VARIABLE, cache_dir, shipped_dir
+from fashion_browser.research.data import DATA_VARIABLE, home_photos
+from fashion_browser.research.release import recipes
 from fashion_browser.research.release.piece_head import write_piece_heads
 from fashion_browser.research.release.prompts import gate_arrays
-from fashion_browser.research.release.recipes import (
-    RECIPES,
-    Recipe,
-    finish,
-    tag_data,
-    whole_and_piece,
-    write_tags,
-)
 from fashion_browser.research.release.siglip_graphs import write_backbone_graphs
-from fashion_browser.research.release.training_data import HOME_SHEET, by_sender
 from fashion_browser.training.fitting import Run
-from fashion_browser.training.frozen import learn_features
-from fashion_browser.training.saving import FeatureParts, pack_arrays
+from fashion_browser.training.saving import pack_arrays
 
-_PIECES, _TAGS = "pieces", "tags"
-_NE = "landmark_ne_median"
+# Each step builds on those before it.
+_STEPS = {
+    "graphs": lambda run: write_backbone_graphs(shipped_dir("models") / "siglip", home_photos().paths),
+    "gate": lambda run: write_atomically(
+        shipped_dir("models") / "siglip" / GATE_FILE, pack_arrays(gate_arrays())
+    ),
+    "pieces": write_piece_heads,
+    "default": lambda run: recipes.build_model(recipes.DEFAULT, run),
+    "commercial": lambda run: recipes.build_model(recipes.COMMERCIAL, run),
+    "tags": recipes.build_default_tags,
+}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Rebuild the shipped models, in place.")
-    parser.add_argument("data", type=Path, help="the folder that holds the labelled photos")
-    parser.add_argument("--only", choices=[_PIECES, *(recipe.name.lower() for recipe in RECIPES), _TAGS])
-    parser.add_argument(
-        "--work", type=Path, default=cache_dir() / "release", help="delete it to start afresh"
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(
+        description=f"Rebuild the shipped models from the photos in {DATA_VARIABLE}."
     )
+    parser.add_argument(
+        "--out", type=Path, help="the folder to build in; by default models, in the work folder"
+    )
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=cache_dir() / "release",
+        help="keeps checkpoints; delete it to start afresh",
+    )
+    parser.add_argument("--only", choices=list(_STEPS)[1:], help="build this part alone")
     parser.add_argument("--graphs", action="store_true", help="rebuild SigLIP's graphs first")
-    options, shared = parser.parse_args(), shipped_dir("models") / "siglip"
+    parser.add_argument("--cross-validate", action="store_true", help="build nothing; score the default tags")
+    options = parser.parse_args(arguments)
+    steps = [options.only, *["tags"] * (options.only == "default")] if options.only else list(_STEPS)[1:]
+
+    def new_run(name: str) -> Run:
+        job = TrainingJob(dataset=options.work, out=options.work.absolute() / name, resume=True)
+        return Run(job, lambda event: print(event.model_dump_json(), flush=True))
+
     try:
         weights.download()
-        if options.graphs:
-            write_backbone_graphs(shared, by_sender(options.data / HOME_SHEET).paths)
-        write_atomically(shared / GATE_FILE, pack_arrays(gate_arrays()))
-        if options.only in (None, _PIECES):
-            job = TrainingJob(dataset=options.data, out=options.work / _PIECES, resume=True)
-            write_piece_heads(options.data, job.out, Run(job, _print))
-        for recipe in RECIPES:
-            if options.only in (None, recipe.name.lower()):
-                _build(recipe, options.data, options.work)
-        if options.only in (None, RECIPES[0].name.lower(), _TAGS):
-            _tag_pieces_too(RECIPES[0], options.data, options.work)
+        if options.cross_validate:
+            print(json.dumps(recipes.cross_validate(new_run("folds"))))
+            return
+        out = (options.out or options.work / "models").resolve()
+        _build_in(out)
+        for step in ["graphs"] * options.graphs + steps:
+            _STEPS[step](new_run(step))
     except FashionBrowserError as error:
         sys.exit(str(error))
+    print(f"The models are in {out}. Set {MODELS_VARIABLE} to it to try or score them.", file=sys.stderr)
 
 
-def _build(recipe: Recipe, data: Path, work: Path) -> None:
-    job = TrainingJob(
-        dataset=data,
-        out=work / recipe.name.lower(),
-        name=recipe.name,
-        epochs=recipe.landmark_epochs,
-        second_view=recipe.more_views,
-        boxed_view=recipe.more_views,
-        resume=True,
-    )
-    run = Run(job, _print)
-    features = learn_features(recipe.dataset(data, work, run), run)
-    finish(shipped_dir("models") / recipe.folder, recipe, *features, run)
-
-
-def _tag_pieces_too(recipe: Recipe, data: Path, work: Path) -> None:
-    """Pieces need a whole model to be found with, so its classifier is trained once more."""
-    model = Model(shipped_dir("models") / recipe.folder)
-    run = Run(TrainingJob(dataset=data, out=work / _TAGS, name=recipe.name), _print)
-    vectors = whole_and_piece(tag_data(data, work, run), model, work / f"views-{model.pieces_key}.npy", run)
-    parts = replace(FeatureParts.of(model), scores={_NE: model.card.scores[_NE]})
-    write_tags(model.folder, recipe, parts, vectors, run)
-
-
-def _print(event: Event) -> None:
-    print(event.model_dump_json(), flush=True)
+def _build_in(out: Path) -> None:
+    """Starts `out` as a copy of the shipped models, and has this process read and write it in their place."""
+    shipped = shipped_dir("models").resolve()
+    if out.is_relative_to(shipped):
+        raise FashionBrowserError(f"{out} is within the models in use; build in another folder.")
+    if not (out / CARD_FILE).exists():
+        if out.is_file() or any(out.glob("*")):
+            raise FashionBrowserError(f"{out} holds other files; build in an empty folder.")
+        shutil.copytree(shipped, out, dirs_exist_ok=True)
+    os.environ[MODELS_VARIABLE] = str(out)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Trains the two piece heads. The default one is the commercial one, taught DeepFashion's boxes too."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -231,8 +230,9 @@ def space_arrays(
 _SCALE_SAMPLE = 16
 
 
-def write_piece_heads(folder: Path, work: Path, run: Run) -> None:
-    data = PieceData(folder, work, open_backbone(SIGLIP), run)
+def write_piece_heads(run: Run) -> None:
+    """Trains the commercial head, and from it the default one, which learns DeepFashion's boxes too."""
+    data = PieceData(open_backbone(SIGLIP), run)
     whole, home, drawings = data.whole(), data.at_home(), data.drawings(300)
     parts, close_ups, products = (data.framed(frame, 1) for frame in (part_length, close_up, shop_photo))
     free = [

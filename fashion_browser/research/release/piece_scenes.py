@@ -1,6 +1,5 @@
 """The scenes that the shipped piece heads learn from."""
 
-import csv
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -13,7 +12,6 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
-from fashion_browser.datasets.load import load_dataset
 from fashion_browser.demo.designs import choose_design
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import Picture, draw_flat, draw_scene
@@ -27,8 +25,8 @@ from fashion_browser.inference.backbone import Backbone, BackboneOutput
 from fashion_browser.inference.outlines import CELL, CLASSES
 from fashion_browser.inference.spaces import unit
 from fashion_browser.progress import Progress
+from fashion_browser.research import data
 from fashion_browser.research.release.prompts import piece_kind
-from fashion_browser.research.release.training_data import HOME_SHEET, by_sender
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.landmarks import BODY_OUTLINE
 from fashion_browser.training.token_cache import Tokens
@@ -269,29 +267,6 @@ def flat_lay(products: Sequence[Scene]) -> Scene:
     return joined(rows, axis=0)
 
 
-class Outfits:
-    """Clothing Co-Parsing's street photos, with a mask each."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._splits = {Path(row["photo"]).stem: row["split"] for row in self._rows("pieces.csv")}
-        self._flags = np.array(
-            [flags(row["kind"]) if row["kind"] else BODY for row in self._rows("mask-values.csv")]
-        )
-        self._flags[0] = BACKDROP
-
-    def names(self, split: str) -> list[str]:
-        return [name for name, own in self._splits.items() if own == split]
-
-    def scene(self, name: str) -> Scene:
-        photo = load_photo(self._folder / "photos" / f"{name}.jpg", None)
-        mask = np.asarray(Image.open(self._folder / "masks" / f"{name}.png"))
-        return Scene.outlined(np.asarray(photo.image), self._flags[mask], alone=0)
-
-    def _rows(self, name: str) -> list[dict[str, str]]:
-        return list(csv.DictReader((self._folder / name).read_text("utf-8").splitlines()))
-
-
 def drawn(picture: Picture) -> Scene:
     own = [flags(name) if name in PIECE_KINDS else BODY for name in SEGMENTS[1:]]
     allowed = np.array([BACKDROP, *own])[picture.segments]
@@ -415,27 +390,30 @@ _HOME_KINDS = {
 class PieceData:
     """Each method gives one source's samples. Sample n of a framing shows outfit n, round and round."""
 
-    def __init__(self, data: Path, work: Path, backbone: Backbone, run: Run) -> None:
-        self._data, self._work, self._backbone, self._run = data, work / "scenes", backbone, run
-        self._outfits = Outfits(data / "outfits")
-        self.names = [*self._outfits.names("train"), *self._outfits.names("val")]
+    def __init__(self, backbone: Backbone, run: Run) -> None:
+        self._work, self._backbone, self._run = run.job.out / "scenes", backbone, run
+        self._outfits = data.Outfits()
+        self._photos = self._outfits.photos("train", "val")
+        self._classes = np.array(
+            [BACKDROP, *(flags(kind) if kind else BODY for kind in self._outfits.kinds[1:])]
+        )
 
     def whole(self) -> list[Sample]:
-        return self._scenes("whole", len(self.names), lambda number, _: self._outfit(number))
+        return self._scenes("whole", len(self._photos), lambda number, _: self._outfit(number))
 
     def framed(self, frame: Callable[[Scene, Generator], Scene], rounds: int) -> list[Sample]:
         """Odd rounds are mirrored and dyed."""
 
         def make(number: int, rng: Generator) -> Scene:
-            outfit, odd = self._outfit(number), number // len(self.names) % 2
+            outfit, odd = self._outfit(number), number // len(self._photos) % 2
             return frame(outfit.mirrored().recoloured(rng) if odd else outfit, rng)
 
-        return self._scenes(frame.__name__, rounds * len(self.names), make)
+        return self._scenes(frame.__name__, rounds * len(self._photos), make)
 
     def people(self, count: int) -> list[Sample]:
         def make(number: int, rng: Generator) -> Scene:
             outfits = [
-                self._outfit(n) for n in rng.integers(len(self.names), size=(1, 2, 2, 3, 4)[number % 5])
+                self._outfit(n) for n in rng.integers(len(self._photos), size=(1, 2, 2, 3, 4)[number % 5])
             ]
             outfits = [one.mirrored().recoloured(rng) if rng.random() < 0.5 else one for one in outfits]
             strip = len(outfits) > 1 and rng.random() < 0.35
@@ -487,7 +465,7 @@ class PieceData:
         return self._scenes("products", count, make)
 
     def deepfashion(self, count: int) -> list[Sample]:
-        dataset = load_dataset(self._data / "deepfashion-fine")
+        dataset = data.deepfashion()
         rows = [row for row in dataset.rows_in("train").tolist() if _usable(dataset, row)]
 
         def make(number: int) -> Sample:
@@ -501,13 +479,14 @@ class PieceData:
 
     @cached_property
     def _home(self) -> list[tuple[Path, tuple[str, ...]]]:
-        home = by_sender(self._data / HOME_SHEET)
+        home = data.home_photos()
         labels = [home.schema.categories[index] if index != UNKNOWN else "" for index in home.categories]
         rows = [row for row in home.rows_in("train") if labels[row] in _HOME_KINDS]
         return [(home.paths[row], _HOME_KINDS[labels[row]]) for row in rows]
 
     def _outfit(self, number: int) -> Scene:
-        return self._outfits.scene(self.names[number % len(self.names)])
+        pixels, mask = self._outfits.pixels_and_mask(self._photos[number % len(self._photos)])
+        return Scene.outlined(pixels, self._classes[mask], alone=0)
 
     def _scenes(self, name: str, count: int, make: Callable[[int, Generator], Scene]) -> list[Sample]:
         def sample(number: int) -> Sample:

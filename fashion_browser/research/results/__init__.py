@@ -1,0 +1,1 @@
+"""Scores the shipped models, and writes the tables of docs/results.md."""
