@@ -1,1 +1,1 @@
-"""Suspect labels, split leaks and a review's edits."""
+"""Working on a dataset: auditing its labels, reviewing and editing them, and preparing it for training."""

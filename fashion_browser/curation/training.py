@@ -1,4 +1,4 @@
-"""From a dataset to what the trainer is given."""
+"""Turns a dataset into a job for the trainer: its classes, splits, fingerprint and stored features."""
 
 import hashlib
 import tempfile
@@ -39,12 +39,16 @@ from fashion_browser.wording import label_text, model_title, plural
 
 @dataclass(frozen=True)
 class ClassChoices:
+    """The classes that a person has merged, renamed or left out before training."""
+
     renames: Mapping[str, str] = field(default_factory=dict)
     left_out: frozenset[str] = frozenset()
 
     def merging(self, chosen: Sequence[str], typed: str, names: Sequence[str]) -> "ClassChoices":
-        """`typed` may be how one of the classes' `names` is shown."""
-        name = next((own for own in names if label_text(own) == typed), typed)
+        """Returns the choices with `chosen` merged under a typed name, which may be how one of `names` is
+        shown.
+        """
+        name = next((known for known in names if label_text(known) == typed), typed)
         renames = {old: name if new in chosen else new for old, new in self.renames.items()}
         # The name maps to itself, since it may once have been merged into another.
         return ClassChoices(renames | dict.fromkeys([*chosen, name], name), self.left_out - {name})
@@ -62,7 +66,7 @@ class ClassChoices:
 
 @dataclass(frozen=True)
 class Classes:
-    """A dataset with no categories has its attributes in their place, which can't be changed."""
+    """A dataset's classes after those choices. Without categories, its attributes stand in, and are fixed."""
 
     merged: Dataset
     kept: Dataset  # Without the classes that are left out.
@@ -93,7 +97,7 @@ class Classes:
 
 
 def without_parts(dataset: Dataset) -> Dataset:
-    """A sleeve or a pocket is no piece, so a model is neither taught it nor asked about it."""
+    """Leaves out garment parts, such as sleeves and pockets, which a model isn't trained or scored on."""
     parts = {dataset.schema.categories[index] for index in np.unique(dataset.categories[dataset.is_part])}
     return leave_out(dataset, parts) if parts else dataset
 
@@ -103,19 +107,19 @@ def _counts(dataset: Dataset) -> list[int]:
 
 
 def data_fingerprint(dataset: Dataset, store: FeatureStore) -> str:
-    """Of the photos' content, labels and splits. Their names, folders and order play no part."""
-    contents, schema = [store.content_hash(path) for path in dataset.photos], dataset.schema
+    """Returns a hash of the photos' content, labels and splits, whatever their names and order."""
+    content_hashes, schema = [store.content_hash(path) for path in dataset.photos], dataset.schema
     names = np.array(
         [f"{group}: {name}" for group, name in zip(schema.attribute_groups, schema.attributes, strict=True)]
     )
     order = np.argsort(names)
-    places = np.hstack([dataset.boxes, dataset.landmarks.reshape(len(dataset), -1), dataset.visibility])
-    places = np.nan_to_num(places, nan=-1).round().astype("<i4")
+    positions = np.hstack([dataset.boxes, dataset.landmarks.reshape(len(dataset), -1), dataset.visibility])
+    positions = np.nan_to_num(positions, nan=-1).round().astype("<i4")
     rows = sorted(
         hashlib.sha256(
-            f"{contents[photo]} {dataset.splits[row]} {dataset.category(row)}".encode()
+            f"{content_hashes[photo]} {dataset.splits[row]} {dataset.category(row)}".encode()
             + dataset.attributes[row, order].tobytes()
-            + places[row].tobytes()
+            + positions[row].tobytes()
         ).digest()
         for row, photo in enumerate(dataset.photo_of)
     )
@@ -148,13 +152,16 @@ def needs_splitting(dataset: Dataset) -> bool:
 def with_training_splits(
     dataset: Dataset, store: FeatureStore, seed: int, group_by: str | None, progress: Progress = no_progress
 ) -> Dataset:
-    """`with_splits`, keeping near copies on one side too. Whatever scores a model must split as it did."""
+    """Splits the dataset, keeping near copies together. Whatever scores a model must split the same way."""
     copies = store.duplicates(dataset.paths, progress) if needs_splitting(dataset) else []
     return with_splits(dataset, seed, group_by, [group.ids.tolist() for group in copies])
 
 
 def _examples(dataset: Dataset, job: TrainingJob) -> Dataset:
-    """Each annotation, then each photo of `main_rows` as a whole. A study sees a lone garment whole."""
+    """Returns a row for each annotation, and then one for each whole photo of `main_rows`.
+
+    A study gets no extra rows, and sees a photo with one garment whole.
+    """
     if job.task != "train":
         return replace(dataset, boxes=np.where(in_company(dataset)[:, None], dataset.boxes, np.nan))
     examples = dataset.take([*range(len(dataset)), *main_rows(dataset)])
@@ -164,7 +171,7 @@ def _examples(dataset: Dataset, job: TrainingJob) -> Dataset:
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """`active` is the model that may lend its landmarks. `group_by` is a column of the dataset."""
+    """A job and its dataset. `active` is the model that may lend its landmarks, and `group_by` a column."""
 
     job: TrainingJob
     dataset: Dataset
@@ -173,7 +180,7 @@ class TrainingPlan:
 
     @property
     def keeps_features(self) -> bool:
-        """Only classifiers are trained, on the vectors that Browse and Review use too."""
+        """True where only classifiers are trained, on the vectors that Browse and Review use too."""
         if self.job.task != "train":
             return self.job.task == "ablate" and self.active is not None
         if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
@@ -184,14 +191,17 @@ class TrainingPlan:
 
     @property
     def base(self) -> Model | None:
-        """Where the landmarks come from, if not from the dataset. The new model inherits its terms."""
+        """The model that the landmarks come from, if not from the dataset.
+
+        The new model inherits its terms.
+        """
         lends = self.keeps_features or self.job.task == "rivals" or not self.dataset.has_landmarks
         return self.active if lends else None
 
     @property
     def needs_siglip(self) -> bool:
-        runs_its_own = self.job.backbone == "siglip" and not self.keeps_features
-        return runs_its_own or bool(self.base and self.base.needs_download)
+        runs_backbone = self.job.backbone == "siglip" and not self.keeps_features
+        return runs_backbone or bool(self.base and self.base.needs_download)
 
     def prepare(self, store: FeatureStore, run: JobRunner, show: Callable[[Event], object]) -> TrainingJob:
         """Clears away an earlier run's checkpoints, splits the photos, and writes the job's inputs."""
@@ -229,7 +239,7 @@ class TrainingPlan:
         return job
 
     def estimate(self, store: FeatureStore, run: JobRunner) -> Estimate:
-        """From timing a few of the run's steps on this computer."""
+        """Estimates the time and disk needed, by timing a few of the run's steps on this computer."""
         self._check()
         with tempfile.TemporaryDirectory() as scratch:
             job = self._job_in(Path(scratch))
@@ -267,6 +277,7 @@ class TrainingPlan:
 
 
 def remove_unless_needed(model: store.StoredModel, active: Model) -> None:
+    """Removes a model, unless a library still searches some photos with it."""
     for folder in sorted(filter(Library.exists, known_libraries())):
         with Library(folder) as library:
             if count := photos_that_need(library.stores, model.folder, active):

@@ -47,18 +47,20 @@ def cell_text(count: int, given: str, predicted: str) -> str:
 
 
 class MatrixView(QTableView):
+    """A confusion matrix as a table, which paints only the cells in view."""
+
     cell_clicked = Signal(int, int)
 
     def __init__(self) -> None:
         super().__init__()
         named(self, _("Confusion matrix"))
         theme.set_role(self, "flat")
-        self._cells = _Cells(self)
-        self._names = [_Names(orientation, self) for orientation in Qt.Orientation]
+        self._cells = _MatrixModel(self)
+        self._names = [_MatrixHeader(orientation, self) for orientation in Qt.Orientation]
         self.setHorizontalHeader(self._names[0])
         self.setVerticalHeader(self._names[1])
         self.setModel(self._cells)
-        self.setItemDelegate(_CellPainter(self))
+        self.setItemDelegate(_CellDelegate(self))
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)
@@ -97,8 +99,8 @@ class MatrixView(QTableView):
             self.cell_clicked.emit(self._cells.classes[index.row()], self._cells.classes[index.column()])
 
 
-class _Cells(QAbstractTableModel):
-    """The largest classes come first."""
+class _MatrixModel(QAbstractTableModel):
+    """The counts, with the largest classes first."""
 
     def __init__(self, view: QTableView) -> None:
         super().__init__(view)
@@ -135,7 +137,7 @@ class _Cells(QAbstractTableModel):
         return None
 
 
-class _CellPainter(QStyledItemDelegate):
+class _CellDelegate(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         colours, count, right = theme.colours(), index.data(), index.row() == index.column()
         fill = QColor(colours.accent if right else colours.danger) if count else QColor(colours.panel)
@@ -157,8 +159,8 @@ class _CellPainter(QStyledItemDelegate):
         painter.restore()
 
 
-class _Names(QHeaderView):
-    """Column names run upwards, so that cells can be square."""
+class _MatrixHeader(QHeaderView):
+    """A header whose column names run upwards, so that cells can be square."""
 
     thickness = 0
 
@@ -207,7 +209,7 @@ class ConfusionMatrix(QWidget):
         self.setLayout(row(column(self.view, legend, spacing=4), self._side, spacing=12))
 
     def set_matrix(self, names: Sequence[str], counts: np.ndarray) -> None:
-        """`counts[given, predicted]`. Classes that never occur are left out."""
+        """Shows `counts[given, predicted]`, without the classes that never occur."""
         shown = [label_text(name) for name in names]
         self.view.set_matrix(shown, counts)
         given, predicted = np.nonzero(counts)
@@ -218,13 +220,8 @@ class ConfusionMatrix(QWidget):
             *(axis[order[:_LISTED_MIX_UPS]].tolist() for axis in (given, predicted)), strict=True
         ):
             item = QListWidgetItem(f"{counts[cell]:,}  {shown[cell[0]]} → {shown[cell[1]]}")
-            item.setToolTip(
-                plain_tooltip(
-                    _("Labelled {given}, predicted {predicted}").format(
-                        given=shown[cell[0]], predicted=shown[cell[1]]
-                    )
-                )
-            )
+            tooltip = _("Labelled {given}, predicted {predicted}")
+            item.setToolTip(plain_tooltip(tooltip.format(given=shown[cell[0]], predicted=shown[cell[1]])))
             item.setData(Qt.ItemDataRole.UserRole, cell)
             self.mix_ups.addItem(item)
         self._side.setVisible(len(wrong) > 0)
@@ -257,8 +254,10 @@ class Curves(pyqtgraph.PlotWidget):
         if math.isfinite(value):
             self.points.setdefault(line, {})[epoch] = value
             self._epochs = max(self._epochs, epochs)
-            said = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
-            self.setAccessibleDescription(said.format(line=_(line), value=value, epoch=epoch, epochs=epochs))
+            description = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
+            self.setAccessibleDescription(
+                description.format(line=_(line), value=value, epoch=epoch, epochs=epochs)
+            )
             self._redraw()
 
     def reset(self) -> None:
@@ -306,7 +305,7 @@ class DistributionChart(QListWidget):
         super().__init__()
         named(self, _("Examples per class"))
         theme.set_role(self, "flat")
-        self._bars = _Bars(self)
+        self._bars = _BarDelegate(self)
         self.setItemDelegate(self._bars)
         self.setUniformItemSizes(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -358,22 +357,18 @@ class DistributionChart(QListWidget):
         return [self.item(row) for row in range(self.count())]
 
 
-class _Bars(QStyledItemDelegate):
+class _BarDelegate(QStyledItemDelegate):
     name_width = 0
     count_width = 0
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
         return QSize(0, max(_ROW_HEIGHT, option.fontMetrics.height() + 8))
 
-    def initStyleOption(
-        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
         super().initStyleOption(option, index)
         option.text = ""
 
-    def paint(
-        self, painter: QPainter, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
-    ) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         super().paint(painter, option, index)
         colours, check = theme.colours(), index.data(Qt.ItemDataRole.CheckStateRole)
         included = check is None or Qt.CheckState(check) == Qt.CheckState.Checked

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from fashion_browser.curation.opening import Request, read_dataset
+from fashion_browser.curation.opening import DatasetRequest, read_dataset
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import guess_reading
 from fashion_browser.datasets.options import (
@@ -41,7 +41,7 @@ from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, c
 
 
 class DatasetOpener(QStackedWidget):
-    """Show it from `started` on. After `opened` it goes on saying "Reading", until `reset`."""
+    """What a page shows until a dataset is open. After `opened` it says "Reading" until `reset`."""
 
     started = Signal()
     opened = Signal(object)  # A Reading.
@@ -52,31 +52,31 @@ class DatasetOpener(QStackedWidget):
     ) -> None:
         super().__init__()
         self._context, self._worker, self._message = context, context.worker(self), (title, invitation)
-        self.welcome = EmptyState(icon, title, invitation, *self._ways_in(), *more_buttons)
+        self.welcome = EmptyState(icon, title, invitation, *self._open_buttons(), *more_buttons)
         self._waiting = EmptyState("hourglass", _("Reading the dataset…"), "", button(_("Cancel"), self.stop))
         for screen in (self.welcome, self._waiting):
             self.addWidget(screen)
 
     def choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, _("Open a dataset")):
-            self.open(Request(folder))
+            self.open(DatasetRequest(folder))
 
     def choose_file(self) -> None:
         if file := dialogs.choose_label_file(self):
-            self.open(Request(file))
+            self.open(DatasetRequest(file))
 
     def open_tags(self) -> None:
-        self.open(Request())
+        self.open(DatasetRequest())
 
-    def open(self, subject: Path | Request) -> None:
-        request = Request(subject) if isinstance(subject, Path) else subject
+    def open(self, subject: Path | DatasetRequest) -> None:
+        request = DatasetRequest(subject) if isinstance(subject, Path) else subject
         self._waiting.text.setText(str(request.source or ""))
         self.setCurrentWidget(self._waiting)
         self.started.emit()
         self.read(request)
 
-    def read(self, request: Request) -> None:
-        """Like `open`, without `started`: for reading what is on show in another way."""
+    def read(self, request: DatasetRequest) -> None:
+        """Reads a dataset without emitting `started`, as when the open one is read with other options."""
         self._worker.latest(
             lambda task: read_dataset(request, self._context.library),
             self.opened.emit,
@@ -94,15 +94,15 @@ class DatasetOpener(QStackedWidget):
         self.welcome.set_message(*self._message)
         self.setCurrentWidget(self.welcome)
 
-    def _ways_in(self) -> list[QPushButton]:
+    def _open_buttons(self) -> list[QPushButton]:
         demo = self._context.demo
-        ways = [
+        buttons = [
             button(_("Open a folder…"), self.choose_folder, "" if demo else "primary", "folder-open"),
             button(_("Open a label file…"), self.choose_file, icon="file-text"),
         ]
         if demo:
-            return [button(_("Open the demo dataset"), lambda: self.open(demo.dataset), "primary"), *ways]
-        return [*ways, button(_("Use my tags"), self.open_tags, icon="tag")]
+            return [button(_("Open the demo dataset"), lambda: self.open(demo.dataset), "primary"), *buttons]
+        return [*buttons, button(_("Use my tags"), self.open_tags, icon="tag")]
 
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -111,6 +111,8 @@ _READ_AS = 1
 
 
 class ReadingPanel(QWidget):
+    """Shows what was guessed while reading a dataset, and lets the user change it."""
+
     changed = Signal(ReadOptions)
 
     def __init__(self) -> None:
@@ -152,9 +154,11 @@ class ReadingPanel(QWidget):
 
     def show_guesses(self, guesses: Guesses | None, dataset: Dataset | None) -> None:
         encoding, columns = (guesses.encoding, guesses.columns) if guesses else (None, ())
-        located = bool(guesses and dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all()))
+        has_coordinates = bool(
+            guesses and dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all())
+        )
         self._form.setRowVisible(self.encoding, encoding is not None)
-        self._form.setRowVisible(self.frame, located)
+        self._form.setRowVisible(self.frame, has_coordinates)
         choose(self.encoding, encoding or "utf_8")
         choose(self.frame, (dataset and dataset.options.frame) or "upright")
         self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)
@@ -164,8 +168,8 @@ class ReadingPanel(QWidget):
         self.columns.blockSignals(True)
         self.columns.setRowCount(len(columns))
         for position, guess in enumerate(columns):
-            for place, item in enumerate(_items(guess)):
-                self.columns.setItem(position, place, item)
+            for column_index, item in enumerate(_items(guess)):
+                self.columns.setItem(position, column_index, item)
         self.columns.blockSignals(False)
 
     def set_role(self, heading: str, role: str) -> None:
@@ -195,7 +199,7 @@ def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
 
 
 class _RoleEditor(QStyledItemDelegate):
-    """A list made on demand, since a sheet may have a thousand columns."""
+    """Makes a column's list of roles on demand, since a sheet may have a thousand columns."""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
         box = choice_box(_("Read this column as"), {role: role_title(role) for role in ROLES})
@@ -216,7 +220,7 @@ class _RoleEditor(QStyledItemDelegate):
 
 
 class ReadingDialog(Dialog):
-    """`dataset` is None for a sheet that won't load as it is. The answer is `panel.options`."""
+    """Asks how to read a dataset; the answer is `panel.options`. `dataset` is None if it won't load."""
 
     def __init__(
         self,

@@ -76,7 +76,7 @@ def _labels_of(card: ModelCard) -> str:
 
 
 def consequences(cost: Estimate) -> list[str]:
-    """What switching to a model does to the library."""
+    """Returns sentences on what switching to a model does to the library."""
     time = describe_duration(cost.seconds)
     if cost.to_analyse:
         update = plural(
@@ -117,7 +117,7 @@ _EXPORTS = {
 
 
 class ModelPanel(QWidget):
-    """`more` are further buttons, for the end of its row."""
+    """Describes one model, with buttons to use and export it. `more` are further buttons."""
 
     switched = Signal()
 
@@ -261,10 +261,10 @@ class ModelsDialog(dialogs.Dialog):
             self._reload(remove)
 
     def _reload(self, change: Callable[[], Path]) -> None:
-        """`change` runs first, and names the model to select."""
+        """Runs `change`, lists the models again, and selects the one whose folder it returned."""
         self._worker.queue(
             lambda task: (change(), store.list_models(self._context.first_model_dir)),
-            lambda found: self._fill(*found),
+            lambda result: self._fill(*result),
             failed=lambda error: self.panel.status.say(sentence_for(error), "danger"),
         )
 
@@ -279,7 +279,9 @@ class ModelsDialog(dialogs.Dialog):
                     icon, f"{model_title(model.name)}\n{_('In use') if in_use else origin_of(model)}"
                 )
             )
-        self.list.setCurrentRow(next((at for at, model in enumerate(models) if model.folder == chosen), 0))
+        self.list.setCurrentRow(
+            next((index for index, model in enumerate(models) if model.folder == chosen), 0)
+        )
 
     def _show_chosen(self, position: int) -> None:
         if position >= 0:

@@ -129,7 +129,7 @@ _SENT_AT_ONCE = 100
 _BYTES_A_GARMENT = 8_500
 
 
-class Published(NamedTuple):
+class PublishCounts(NamedTuple):
     sent: int
     removed: int
     unchanged: int
@@ -149,8 +149,8 @@ class Plan:
     tags: Counter[str] = field(default_factory=Counter)
 
     @property
-    def counts(self) -> Published:
-        return Published(len(self.to_send), len(self.to_remove), self.unchanged)
+    def counts(self) -> PublishCounts:
+        return PublishCounts(len(self.to_send), len(self.to_remove), self.unchanged)
 
     def describe(self) -> list[str]:
         """Sentences for the person who is about to publish."""
@@ -212,7 +212,7 @@ def plan(
 
 def publish(
     planned: Plan, archive: Archive, progress: Progress = no_progress, *, allow_open: bool = False
-) -> Published:
+) -> PublishCounts:
     """Carries out a plan. It may be stopped at any moment: the next plan has what is left.
 
     Nothing is sent to a server on another machine that lets anyone in, unless `allow_open` is set.

@@ -1,1 +1,1 @@
-"""What is suspect in a dataset's labels."""
+"""Finds a dataset's suspect labels."""

@@ -1,7 +1,6 @@
-"""How a dataset's labels go wrong, learned from the labels and their cross-validated predictions.
+"""The audit's machine learning: its inputs, cross-validation, classifiers and model of label noise.
 
-A wrong label is another photo's, as after a slipped row; or any class, as after a slip of the hand; or one
-that this class in particular is mistaken for. Which it mostly is decides which labels to suspect first.
+The classifiers are fitted afresh for each fold, and expect some of their labels to be wrong.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,18 +21,18 @@ from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureTable
 from fashion_browser.library.search.neighbours import nearest
 
-_MOST_TO_LEARN_FROM = 40_000  # More adds time and hardly any accuracy.
+_MOST_TRAINING_ROWS = 40_000  # More adds time and hardly any accuracy.
 
 
 def folds(families: np.ndarray, known: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The rows to learn from, all of them `known`, and the rows to predict. No label shapes the folds."""
+    """Yields the training rows, all `known`, and the held-out rows. A family stays in one fold."""
     generator = np.random.default_rng(0)
     numbers, family = np.unique(families, return_inverse=True)
     fold = generator.permutation(len(numbers))[family] % count
     shuffled = generator.permutation(len(families))
     for held_out in range(min(count, len(numbers))):
-        teaching = shuffled[(known & (fold != held_out))[shuffled]]
-        yield teaching[:_MOST_TO_LEARN_FROM], np.flatnonzero(fold == held_out)
+        training = shuffled[(known & (fold != held_out))[shuffled]]
+        yield training[:_MOST_TRAINING_ROWS], np.flatnonzero(fold == held_out)
 
 
 NEIGHBOURS = 32
@@ -44,21 +43,21 @@ _VOTES = 8 / (8 + np.arange(NEIGHBOURS, dtype=np.float32))  # Nearer ones count 
 _EXTRA_VOTE = 0.2
 
 
-def nearest_unrelated(looks: np.ndarray, families: np.ndarray) -> np.ndarray:
-    """(n, NEIGHBOURS) positions in `looks`, nearest first, or NONE. Exact up to 8,000 photos."""
-    vectors = unit(looks[:, :_SEARCH_DIMENSIONS])
-    found = np.full((len(vectors), NEIGHBOURS), NONE, np.int32)
+def nearest_unrelated(features: np.ndarray, families: np.ndarray) -> np.ndarray:
+    """Returns (n, NEIGHBOURS) indices into `features`, nearest first, or NONE. Exact up to 8,000 rows."""
+    vectors = unit(features[:, :_SEARCH_DIMENSIONS])
+    neighbours = np.full((len(vectors), NEIGHBOURS), NONE, np.int32)
     for members in _neighbourhoods(vectors, np.arange(len(vectors))):
-        _, places = nearest(vectors[members], vectors[members], NEIGHBOURS + _SPARE)
-        candidates = members[places]
-        candidates[(places < 0) | (families[candidates] == families[members, None])] = NONE
+        _, indices = nearest(vectors[members], vectors[members], NEIGHBOURS + _SPARE)
+        candidates = members[indices]
+        candidates[(indices < 0) | (families[candidates] == families[members, None])] = NONE
         kept = np.argsort(candidates == NONE, axis=1, kind="stable")[:, :NEIGHBOURS]
-        found[members, : kept.shape[1]] = np.take_along_axis(candidates, kept, axis=1)
-    return found
+        neighbours[members, : kept.shape[1]] = np.take_along_axis(candidates, kept, axis=1)
+    return neighbours
 
 
 def log_odds_against(labels: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """How much less often each photo's neighbours share its label than chance would have it."""
+    """Returns how much less often each photo's neighbours share its label than by chance."""
     known = labels != UNKNOWN
     weights = _VOTES * ((neighbours != NONE) & known[neighbours])
     share = (np.bincount(labels + 1)[labels + 1] - 1) / max(known.sum() - 1, 1)
@@ -69,7 +68,7 @@ def log_odds_against(labels: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
 
 
 def _neighbourhoods(vectors: np.ndarray, members: np.ndarray) -> Iterator[np.ndarray]:
-    """Halves the photos across their main axis until each part is small."""
+    """Splits the photos in half along their main axis, until each part is small."""
     if len(members) <= _MOST_COMPARED:
         yield members
         return
@@ -92,12 +91,12 @@ _MOST_NAMES, _MOST_VALUES = 150, 24  # The text encoder takes a fifth of a secon
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """The photos that can be judged. Every array but `vectors` has a line for each of `rows`."""
+class AuditInputs:
+    """What the classifiers read. Every array but `vectors` has an entry for each of `rows`."""
 
     rows: np.ndarray
     vectors: np.ndarray  # As stored, for the whole dataset.
-    families: np.ndarray  # A family stays in one fold.
+    families: np.ndarray  # Copies, and views of one item, share a number.
     inputs: np.ndarray
     neighbours: np.ndarray  # Positions in `rows`.
 
@@ -109,37 +108,36 @@ class Sample:
         table: FeatureTable,
         rows: np.ndarray,
         copies: Iterable[np.ndarray],
-    ) -> "Sample":
-        looks, families = (
-            _looks(table.vectors, rows, model.card.layout),
-            related_photos(dataset, copies)[rows],
-        )
-        inputs = np.hstack([looks, _box_hints(dataset.boxes[rows], table.sizes[rows])])
-        return cls(rows, table.vectors, families, inputs, nearest_unrelated(looks, families))
+    ) -> "AuditInputs":
+        reduced = _reduced(table.vectors, rows, model.card.layout)
+        families = related_photos(dataset, copies)[rows]
+        inputs = np.hstack([reduced, _box_hints(dataset.boxes[rows], table.sizes[rows])])
+        return cls(rows, table.vectors, families, inputs, nearest_unrelated(reduced, families))
 
 
 def choice_targets(dataset: Dataset) -> list[int]:
-    """The category, the one-of-N groups, and those of which nearly every photo has exactly one value."""
+    """Returns the category, the one-of-N groups, and the groups that nearly always have one value."""
     targets = [CATEGORY_TARGET]
     for index, (group, columns) in enumerate(
         zip(dataset.schema.groups, dataset.schema.group_columns, strict=True)
     ):
-        flags = _sampled(dataset.attributes[:, columns])
-        held = (flags == 1).sum(axis=1)[(flags != UNKNOWN).any(axis=1)]
+        values = _sampled(dataset.attributes[:, columns])
+        held = (values == 1).sum(axis=1)[(values != UNKNOWN).any(axis=1)]
         if group.exclusive or (len(group.values) > 2 and (held == 1).sum() > _NEARLY_ALL * len(held)):
             targets.append(index)
     return targets
 
 
 def given_choices(dataset: Dataset, target: int) -> np.ndarray:
+    """Returns each row's value of the category or of a group; UNKNOWN unless it has exactly one."""
     if target == CATEGORY_TARGET:
         return dataset.categories
     held = dataset.attributes[:, dataset.schema.group_columns[target]] == 1
     return np.where(held.sum(axis=1) == 1, held.argmax(axis=1), UNKNOWN)
 
 
-def _looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
-    """The stored vectors of `rows` along their main axes, with a total variance of about 1."""
+def _reduced(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.ndarray:
+    """Projects the rows' stored vectors onto their main axes, with a total variance of about 1."""
     sample = vectors[_sampled(rows)].astype(np.float32)
     centre, scale = sample.mean(axis=0), np.zeros(layout.size, np.float32)
     for name, weight in _BLOCK_WEIGHTS.items():
@@ -155,7 +153,7 @@ def _looks(vectors: np.ndarray, rows: np.ndarray, layout: VectorLayout) -> np.nd
 
 
 def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """In a photo of an outfit, only the box tells which garment the labels are about."""
+    """Returns each box's position and shape, which tell what garment of an outfit is meant."""
     edges = np.clip(boxes / np.tile(np.maximum(sizes, 1), 2), 0, 1)
     width, height = (np.maximum(edges[:, 2:] - edges[:, :2], 0.01)).T
     shape = np.log(height * sizes[:, 1] / (width * sizes[:, 0]))
@@ -165,17 +163,17 @@ def _box_hints(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def label_hints(dataset: Dataset, rows: np.ndarray, columns: slice | None) -> np.ndarray:
-    """Other labels, as evidence about these attributes or else the category: trousers have no sleeves."""
+    """Returns a row's other labels, as evidence about these attributes or else the category."""
     sample = _sampled(rows)
     counts = (dataset.attributes[sample] == 1).sum(axis=0)
     if columns:
         counts[columns] = 0
-    flags = dataset.attributes[np.ix_(rows, _commonest(counts))]
+    others = dataset.attributes[np.ix_(rows, _commonest(counts))]
     if columns:
         categories = dataset.categories[rows, None]
         common = _commonest(np.bincount(categories[categories != UNKNOWN]))
-        flags = np.hstack([flags, np.where(categories == UNKNOWN, UNKNOWN, categories == common)])
-    known, present = flags != UNKNOWN, flags == 1
+        others = np.hstack([others, np.where(categories == UNKNOWN, UNKNOWN, categories == common)])
+    known, present = others != UNKNOWN, others == 1
     hints = ((present - present.sum(axis=0) / np.maximum(known.sum(axis=0), 1)) * known).astype(np.float32)
 
     # A label that merely repeats the one in question would let it vouch for itself.
@@ -186,8 +184,10 @@ def label_hints(dataset: Dataset, rows: np.ndarray, columns: slice | None) -> np
     return _LABEL_WEIGHT * hints[:, likeness < _RESTATES]
 
 
-def zero_shot_prior(model: Model, sample: Sample, names: Sequence[str], group: str = "") -> np.ndarray | None:
-    """Logits from the names alone, of categories or a group's values, where there is a text encoder."""
+def zero_shot_prior(
+    model: Model, sample: AuditInputs, names: Sequence[str], group: str = ""
+) -> np.ndarray | None:
+    """Returns logits from the names of the categories or a group's values; None without a text encoder."""
     if (
         not (model.has_text and 1 < len(names) <= (_MOST_VALUES if group else _MOST_NAMES))
         or model.needs_download
@@ -195,10 +195,8 @@ def zero_shot_prior(model: Model, sample: Sample, names: Sequence[str], group: s
         return None
     subject = f"garment, {display_name(group)}: " if group else ""
     prompts = [f"a fashion photo of a {subject}{display_name(name)}".lower() for name in names]
-    texts, pooled = (
-        np.array([_encoded(each, model.backbone_dir) for each in prompts]),
-        model.card.layout.pooled,
-    )
+    texts = np.array([_encoded(prompt, model.backbone_dir) for prompt in prompts])
+    pooled = model.card.layout.pooled
     cosines = np.concatenate(
         [unit(sample.vectors[chunk, pooled].astype(np.float32)) @ texts.T for chunk in chunks(sample.rows)]
     )
@@ -244,7 +242,7 @@ class ChoiceLearner:
 
     @classmethod
     def fit(cls, inputs: np.ndarray, prior: np.ndarray, labels: np.ndarray, classes: int) -> "ChoiceLearner":
-        """Each label is taken to be either right or another photo's, so a wrong one pulls little."""
+        """Fits the softmax. A label is modelled as right or another photo's, so a wrong one pulls little."""
         from scipy.optimize import minimize
 
         counts = np.bincount(labels, minlength=classes)
@@ -291,33 +289,33 @@ class TagLearner:
         self._solver = np.linalg.inv(gram) @ self._inputs.T
         self._leverage = np.einsum("ij,ji->i", self._inputs, self._solver)[:, None]
 
-    def evidence(self, flags: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For `inputs`, the log likelihood ratio of each tag; and each tag's log odds among `flags`."""
-        present, known = flags == 1, flags != UNKNOWN
+    def evidence(self, labels: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns each tag's log likelihood ratio for `inputs`, and its log odds among `labels`."""
+        present, known = labels == 1, labels != UNKNOWN
         absent = known & ~present
         yes, no = present.sum(axis=0, dtype=np.float32), absent.sum(axis=0, dtype=np.float32)
         targets = (present - yes / np.maximum(yes + no, 1)) * known
         weights = self._solver @ targets
-        # Leave-one-out scores show how far apart the two kinds lie on photos that weren't learned from.
+        # Leave-one-out scores show how well the tag separates on unseen photos.
         scores = (self._inputs @ weights - self._leverage * targets) / (1 - self._leverage)
         base_odds = np.log((yes + _UNSEEN_COUNT) / (no + _UNSEEN_COUNT))
-        unit = np.sqrt((scores**2 * known).sum(axis=0) / np.maximum(yes + no, 1)) + 1e-6
-        slope, offset = _calibration(scores / unit, present, known, base_odds)
-        odds = slope * ((inputs - self._centre) @ weights) / unit + offset
+        spread = np.sqrt((scores**2 * known).sum(axis=0) / np.maximum(yes + no, 1)) + 1e-6
+        slope, offset = _calibration(scores / spread, present, known, base_odds)
+        odds = slope * ((inputs - self._centre) @ weights) / spread + offset
         return (odds - base_odds) * trust(np.minimum(yes, no)), base_odds
 
 
 def _calibration(
     scores: np.ndarray, present: np.ndarray, known: np.ndarray, base_odds: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Platt's scaling, for every column at once: the slope and offset that turn scores into log odds."""
+    """Returns the slope and offset of Platt's scaling, fitted for every column at once."""
     slope, offset = np.zeros_like(base_odds), base_odds.copy()
     for _ in range(_NEWTON_STEPS):
         chances = 1 / (1 + np.exp(-np.clip(slope * scores + offset, -30, 30)))
         errors, weights = (chances - present) * known, chances * (1 - chances) * known
         by_slope = (errors * scores).sum(axis=0) + _CALIBRATION_DECAY * slope
         by_offset = errors.sum(axis=0) + _CALIBRATION_DECAY * (offset - base_odds)
-        a, c = ((weights * each).sum(axis=0) + _CALIBRATION_DECAY for each in (scores**2, 1))
+        a, c = ((weights * term).sum(axis=0) + _CALIBRATION_DECAY for term in (scores**2, 1))
         b = (weights * scores).sum(axis=0)
         step = np.stack([c * by_slope - b * by_offset, a * by_offset - b * by_slope]) / (a * c - b * b)
         slope, offset = np.stack([slope, offset]) - step / np.maximum(np.abs(step).max(axis=0), 1)
@@ -325,7 +323,7 @@ def _calibration(
 
 
 def trust(examples: np.ndarray) -> np.ndarray:
-    """How much of the evidence about a class to believe. With no example, its look is unknown."""
+    """Returns the share of the evidence about a class to believe, given its number of examples."""
     return examples / (examples + 2)
 
 
@@ -341,14 +339,21 @@ _PAIR_DOUBT = 16.0  # A pair of classes has to be confused more often than this 
 _PRIOR_RIGHT = 2.0
 
 
-def log_odds_wrong(labels: np.ndarray, own: np.ndarray, best: np.ndarray, chances: np.ndarray) -> np.ndarray:
-    """`own` is each label's log odds by its photo; `best` and `chances` are (n, k) guesses, or NONE and 0."""
+def log_odds_wrong(
+    labels: np.ndarray, label_odds: np.ndarray, best: np.ndarray, chances: np.ndarray
+) -> np.ndarray:
+    """Returns the log odds that each label is wrong, under a noise model fitted to the dataset.
+
+    A wrong label is another photo's, or any class at random, or one that this class is often mistaken for;
+    expectation-maximisation finds the mix. `label_odds` is each label's predicted log odds, and `best` and
+    `chances` are (n, k) predictions, or NONE and 0.
+    """
     counts, total = np.bincount(labels), len(labels)
     shares = counts[labels] / total
-    right, wrong = 1 / (1 + np.exp(-own)), 1 / (1 + np.exp(own))
-    is_rival = (best != labels[:, None]) & (best != NONE)
-    rivals = chances * is_rival
-    rivals = rivals / np.maximum(rivals.sum(axis=1, keepdims=True), 1e-30) * wrong[:, None]
+    right, wrong = 1 / (1 + np.exp(-label_odds)), 1 / (1 + np.exp(label_odds))
+    is_other = (best != labels[:, None]) & (best != NONE)
+    others = chances * is_other
+    others = others / np.maximum(others.sum(axis=1, keepdims=True), 1e-30) * wrong[:, None]
     pairs, pair_of = np.unique(best * len(counts) + labels[:, None], return_inverse=True)
     pair_of, mistaken = pair_of.reshape(best.shape), counts[np.clip(pairs // len(counts), 0, len(counts) - 1)]
     # For each label, its chance under the first two ways, if all labels went wrong that way.
@@ -357,7 +362,7 @@ def log_odds_wrong(labels: np.ndarray, own: np.ndarray, best: np.ndarray, chance
     rates, pair_rates = np.full(2, _FIRST_RATE), np.full(len(pairs), _FIRST_RATE / 3)
     fitting = right
     for _ in range(_ROUNDS):
-        by_way, by_pair = ways * rates[:, None], rivals * pair_rates[pair_of]
+        by_way, by_pair = ways * rates[:, None], others * pair_rates[pair_of]
         likelihood = (1 - NEUTRAL_SCORE) * right + by_way.sum(axis=0) + by_pair.sum(axis=1)
         rates = ((by_way / likelihood).sum(axis=1) + _PRIOR_LABELS * _FIRST_RATE) / (total + _PRIOR_LABELS)
         confused = np.bincount(pair_of.ravel(), (by_pair / likelihood[:, None]).ravel())
@@ -369,7 +374,7 @@ def log_odds_wrong(labels: np.ndarray, own: np.ndarray, best: np.ndarray, chance
             * np.minimum((kept + _PRIOR_RIGHT) / (counts * kept.sum() / total + _PRIOR_RIGHT), 1)[labels]
         )
     pair_rates *= confused**2 / (confused**2 + _PAIR_DOUBT**2)
-    odds = (rates @ ways + (rivals * pair_rates[pair_of]).sum(axis=1)) / right
+    odds = (rates @ ways + (others * pair_rates[pair_of]).sum(axis=1)) / right
     # Columns are ranked together, and one that is hard to tell from a photo isn't worse kept for that.
     scale = NEUTRAL_SCORE / (rates.sum() + (pair_rates * mistaken).sum() / total)
     return np.log(odds * scale / (1 - NEUTRAL_SCORE) + 1e-30)

@@ -1,4 +1,4 @@
-"""What an audit finds."""
+"""What an audit finds: the kinds of fault, the array that ranks them, and a finding in words."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -20,7 +20,7 @@ CATEGORY_TARGET = -1
 
 
 class Fault(IntEnum):
-    """Each says what `target` and `suggested` hold in a ranked array."""
+    """The kinds of fault. The comments say what an entry's `target` holds, and then its `suggested`."""
 
     CHOICE = 0  # A category or one-of-N group; the predicted value.
     TAG = 1  # An attribute's column; whether it is predicted to hold.
@@ -33,9 +33,9 @@ class Fault(IntEnum):
     UNREADABLE = 8
     NO_GARMENT = 9
     UNLABELLED = 10  # Where the dataset has no category to learn from; one of the model's own.
-    UNBOXED = 11  # A place among the photo's pieces; the category for it, or NONE for its kind's name.
+    UNBOXED = 11  # An index into the photo's pieces; the category for it, or NONE for its kind's name.
     EMPTY_BOX = 12
-    LOOSE_BOX = 13  # A place among the photo's pieces.
+    LOOSE_BOX = 13  # An index into the photo's pieces.
     DOUBLED_BOX = 14  # The row of the other box.
     TAG_SWAP = 15  # The column of a tag to remove; that of another of its group to add.
 
@@ -93,7 +93,7 @@ def ranked(
     differs: ArrayLike = True,
     blank: ArrayLike = False,
 ) -> np.ndarray:
-    """`differs` is false where the audit has nothing to suggest.
+    """Returns an array of entries, one for each row. `differs` is false where there is nothing to suggest.
 
     For a `blank`, `score` is the chance that the suggestion is right. It is scaled so that the surest blank
     still comes after every label that is probably wrong.
@@ -106,7 +106,7 @@ def ranked(
     return entries
 
 
-def chance(log_odds: ArrayLike) -> np.ndarray:
+def sigmoid(log_odds: ArrayLike) -> np.ndarray:
     return 1 / (1 + np.exp(-np.clip(log_odds, -30, 30, dtype=float)))
 
 
@@ -120,7 +120,7 @@ def blank_chances(entries: np.ndarray | np.void) -> np.ndarray:
 
 
 def fields_of(entries: np.ndarray) -> np.ndarray:
-    """Each entry's position in FIELD_TITLES."""
+    """Returns each entry's index in FIELD_TITLES."""
     names = list(FIELD_TITLES)
     fields = np.array([names.index(FIELDS[fault]) for fault in Fault], np.int8)[entries["fault"]]
     is_category = (entries["fault"] == Fault.CHOICE) & (entries["target"] == CATEGORY_TARGET)
@@ -130,6 +130,8 @@ def fields_of(entries: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Finding:
+    """One entry of an audit in words, with the change that would fix it."""
+
     row: int
     path: Path
     field: str  # A key of FIELD_TITLES.

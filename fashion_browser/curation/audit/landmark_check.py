@@ -10,8 +10,8 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box, Visibility
 from fashion_browser.inference.features import Features
 
-# For a row, features and the region that they cover, in shares of the photo; None where there are none.
-Look = Callable[[int], tuple[Features, Box] | None]
+# Gives a row's features and the region that they cover, in shares of the photo, or None.
+LandmarkFeatures = Callable[[int], tuple[Features, Box] | None]
 
 _BITS = 1 << np.arange(len(LANDMARKS))
 _MIRRORED = list(MIRRORED_LANDMARKS)
@@ -28,7 +28,7 @@ def landmark_names(bits: int) -> list[str]:
 
 
 def beyond_box(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """(n, 8) how far each point lies outside its box, past what rounding and a tight box explain."""
+    """Returns (n, 8) distances of points outside their box, past what rounding and a tight box explain."""
     low, high = boxes[:, None, :2], boxes[:, None, 2:]
     outside = np.maximum(low - points, points - high).max(axis=2) / np.maximum((high - low).max(axis=2), 1)
     return np.maximum(np.nan_to_num(outside) - _BOX_TOLERANCE, 0)
@@ -36,32 +36,36 @@ def beyond_box(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class PredictedLandmarks:
-    """What the model saw, for each row and landmark. NaN for a photo that wasn't looked at."""
+    """The model's prediction for each row and landmark; NaN for a photo that wasn't analysed."""
 
     points: np.ndarray  # (n, 8, 2) in pixels.
     certainty: np.ndarray
-    heat: np.ndarray  # At the labelled place, as a share of the heatmap's peak.
+    heat: np.ndarray  # At the labelled position, as a share of the heatmap's peak.
 
     @classmethod
-    def read(cls, dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, look: Look) -> "PredictedLandmarks":
-        """One photo at a time: all the heatmaps of a large dataset wouldn't fit in memory."""
+    def read(
+        cls, dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, features_of: LandmarkFeatures
+    ) -> "PredictedLandmarks":
+        """Reads one photo at a time, since a large dataset's heatmaps wouldn't fit in memory."""
         points = np.full_like(dataset.landmarks, np.nan)
         certainty, heat = np.full((2, *points.shape[:2]), np.nan, np.float32)
         for row in rows[(dataset.visibility[rows] > Visibility.ABSENT).any(axis=1)]:
-            if looked := look(row):
-                seen, region = looked[0], looked[1].scaled(*sizes[row])
+            if stored := features_of(row):
+                features, region = stored[0], stored[1].scaled(*sizes[row])
                 origin, extent = np.array(region[:2]), np.array((region.width, region.height))
-                points[row], certainty[row] = origin + seen.points * extent, seen.certainty
-                heat[row] = _heat_at(seen.heatmaps, (np.nan_to_num(dataset.landmarks[row]) - origin) / extent)
+                points[row], certainty[row] = origin + features.points * extent, features.certainty
+                heat[row] = _heat_at(
+                    features.heatmaps, (np.nan_to_num(dataset.landmarks[row]) - origin) / extent
+                )
         return cls(points, certainty, heat)
 
 
-def rank_landmarks(dataset: Dataset, sizes: np.ndarray, seen: PredictedLandmarks) -> np.ndarray:
-    """One entry for each photo that was looked at, and more for swapped sides and boxes that miss."""
-    rows = np.flatnonzero(~np.isnan(seen.heat[:, 0]))
+def rank_landmarks(dataset: Dataset, sizes: np.ndarray, prediction: PredictedLandmarks) -> np.ndarray:
+    """Returns an entry for each analysed row, and more for swapped sides and landmarks outside the box."""
+    rows = np.flatnonzero(~np.isnan(prediction.heat[:, 0]))
     labelled = (dataset.visibility[rows] > Visibility.ABSENT)[..., None]
     given, boxes = np.where(labelled, dataset.landmarks[rows], np.nan), dataset.boxes[rows]
-    predicted, unit = seen.points[rows], _garment_sizes(boxes, sizes[rows])[:, None]
+    predicted, unit = prediction.points[rows], _garment_sizes(boxes, sizes[rows])[:, None]
     distance = np.linalg.norm(given - predicted, axis=2) / unit
     swapped, outside = _swap_scores(given, predicted, distance, unit), beyond_box(given, boxes)
 
@@ -69,8 +73,8 @@ def rank_landmarks(dataset: Dataset, sizes: np.ndarray, seen: PredictedLandmarks
     log_odds = (
         1.5
         + 2.2 * np.log(np.clip(distance, 1e-3, _CLEARLY_FAR) / _CLEARLY_FAR)
-        - 16 * np.sqrt(seen.heat[rows])
-        + 1.2 * (seen.certainty[rows] - 0.5)
+        - 16 * np.sqrt(prediction.heat[rows])
+        + 1.2 * (prediction.certainty[rows] - 0.5)
         + 6 * (outside > 0)
         - 1.5 * (dataset.visibility[rows] == Visibility.HIDDEN)
         # These two are signs that the model has looked at another garment.
@@ -90,20 +94,20 @@ def rank_landmarks(dataset: Dataset, sizes: np.ndarray, seen: PredictedLandmarks
     )
 
 
-def _heat_at(heatmaps: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _heat_at(heatmaps: np.ndarray, positions: np.ndarray) -> np.ndarray:
     grid = np.array(heatmaps.shape[:0:-1])
-    columns, lines = np.clip(places * grid, 0, grid - 1).astype(int).T
+    columns, lines = np.clip(positions * grid, 0, grid - 1).astype(int).T
     return heatmaps[np.arange(len(heatmaps)), lines, columns] / 255
 
 
 def _garment_sizes(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """The model's precision goes by the photo's size, so a tiny box mustn't make every miss large."""
+    """Returns the unit of distance. It has a floor, since the model's precision goes by the photo's size."""
     photo = np.sqrt(sizes.prod(axis=1))
     return np.fmax(np.sqrt(np.abs((boxes[:, 2:] - boxes[:, :2]).prod(axis=1))), 0.6 * photo)
 
 
 def _partners(distance: np.ndarray) -> np.ndarray:
-    """The other side's distance or, where that isn't labelled, the photo's median."""
+    """Returns the other side's distance or, where that isn't labelled, the photo's median."""
     return np.where(
         np.isnan(distance[:, _MIRRORED]), np.nanmedian(distance, axis=1)[:, None], distance[:, _MIRRORED]
     )
@@ -112,7 +116,7 @@ def _partners(distance: np.ndarray) -> np.ndarray:
 def _swap_scores(
     given: np.ndarray, predicted: np.ndarray, distance: np.ndarray, unit: np.ndarray
 ) -> np.ndarray:
-    """Above 0 for pairs whose left lies on the right, and that fit the heatmaps far better crossed."""
+    """Scores the pairs whose left lies on the right, and that fit the heatmaps far better crossed."""
     crossed = np.linalg.norm(given - predicted[:, _MIRRORED], axis=2) / unit
     straight, crossed = ((gaps + gaps[:, _MIRRORED]) / 2 for gaps in (distance, crossed))
     backwards = np.repeat(given[:, ::2, 0] > given[:, 1::2, 0], 2, axis=1)
@@ -123,7 +127,7 @@ def _swap_scores(
 
 
 def _by_photo(fault: Fault, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """A photo scores as its worst landmark, and names those that are at fault."""
+    """Returns an entry a row, scored by its worst landmark and naming those at fault."""
     worst = scores.max(axis=1, keepdims=True)
     named = ((scores >= _FAULT) | (scores == worst)) & (scores > 0)
     at_fault = worst[:, 0] > 2 * NEUTRAL_SCORE

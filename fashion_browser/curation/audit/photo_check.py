@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, Fault, ranked
-from fashion_browser.curation.audit.label_check import Guesses
+from fashion_browser.curation.audit.label_check import ChoicePredictions
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.garments import Box
 
@@ -25,28 +25,29 @@ _SPLIT_ORDER = ("train", "val", "gallery", "query", "test")
 def counterparts(
     dataset: Dataset, sizes: np.ndarray, groups: Sequence[np.ndarray], several: bool
 ) -> dict[int, np.ndarray]:
-    """By row, its copies' rows and its own. With `several` boxes a photo, the closest box of each copy."""
+    """Returns each row with its copies' rows. With `several` boxes a photo, takes each copy's closest box."""
     if not several:
         return {row: rows for rows in groups if len(rows) > 1 for row in rows.tolist()}
-    found = {}
+    by_row = {}
     for rows in groups:
         copies = [
             rows[dataset.photo_of[rows] == photo].tolist() for photo in np.unique(dataset.photo_of[rows])
         ]
         for row in rows.tolist() if len(copies) > 1 else ():
             closeness = partial(_overlap, dataset, sizes, row)
-            found[row] = np.array([row if row in copy else max(copy, key=closeness) for copy in copies])
-    return found
+            by_row[row] = np.array([row if row in copy else max(copy, key=closeness) for copy in copies])
+    return by_row
 
 
 def rank_copies(
     dataset: Dataset,
     sizes: np.ndarray,
     copies: Mapping[int, np.ndarray],
-    guesses: Mapping[int, Guesses],
+    guesses: Mapping[int, ChoicePredictions],
     tag_columns: np.ndarray,
     several: bool,
 ) -> Iterator[np.ndarray]:
+    """Ranks the copies that lie in different splits, and those whose labels disagree."""
     if several:
         photos = {tuple(dataset.photo_of[rows].tolist()) for rows in copies.values()}
         whole = {tuple(dataset.photo_rows[photo][0] for photo in group) for group in photos}
@@ -63,15 +64,15 @@ def rank_copies(
     for rows in (np.array(group) for group in sorted(groups) if len(group) > 1):
         for target, guessed in guesses.items():
             yield from _choice_conflicts(dataset, sizes, rows, target, guessed)
-        flags = dataset.attributes[np.ix_(rows, tag_columns)]
-        for lacking, tag in zip(*np.nonzero((flags == 0) & (flags == 1).any(axis=0)), strict=True):
-            row, other = rows[lacking], rows[flags[:, tag].argmax()]
+        tags = dataset.attributes[np.ix_(rows, tag_columns)]
+        for lacking, tag in zip(*np.nonzero((tags == 0) & (tags == 1).any(axis=0)), strict=True):
+            row, other = rows[lacking], rows[tags[:, tag].argmax()]
             if same_garment(dataset, sizes, row, other):
                 yield ranked(Fault.TAG_CONFLICT, [row], _ATTRIBUTE_CONFLICT_SCORE, tag_columns[tag], True)
 
 
 def rank_garmentless(dataset: Dataset, rows: np.ndarray, garment_chances: np.ndarray) -> np.ndarray:
-    """A class such as "Shoes" is meant to hold no garments, so its photos score low."""
+    """Ranks the photos with no garment. They score low in a class, such as Shoes, where that is usual."""
     without = garment_chances < 0.5
     classes = dataset.categories[rows] + 1
     others_without = np.bincount(classes, without)[classes] - without
@@ -81,13 +82,13 @@ def rank_garmentless(dataset: Dataset, rows: np.ndarray, garment_chances: np.nda
 
 
 def same_garment(dataset: Dataset, sizes: np.ndarray, row: int, other: int) -> bool:
-    """False where two copies' boxes mark different garments, such as the top and the skirt of an outfit."""
+    """Returns False where two copies' boxes mark different garments, such as a top and a skirt."""
     unboxed = np.isnan(dataset.boxes[[row, other]]).any()
     return bool(unboxed or _overlap(dataset, sizes, row, other) >= _SAME_GARMENT_OVERLAP)
 
 
 def _overlap(dataset: Dataset, sizes: np.ndarray, row: int, other: int) -> float:
-    """Of two rows' boxes, in shares of their photos, since a copy may have another size."""
+    """Returns the IoU of two rows' boxes, in shares of their photos, since a copy may have another size."""
     boxes = np.nan_to_num(dataset.boxes[[row, other]])
     if sizes[[row, other]].all():
         boxes = boxes / np.tile(sizes[[row, other]], 2)
@@ -102,9 +103,9 @@ def _leaks(dataset: Dataset, rows: np.ndarray) -> Iterator[np.ndarray]:
 
 
 def _choice_conflicts(
-    dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, target: int, guessed: Guesses
+    dataset: Dataset, sizes: np.ndarray, rows: np.ndarray, target: int, guessed: ChoicePredictions
 ) -> Iterator[np.ndarray]:
-    """The copies that differ from the commonest label or, in a tie, from the least suspect."""
+    """Ranks the copies that differ from the commonest label or, in a tie, from the least suspect."""
     rows = rows[guessed.given[rows] != UNKNOWN]
     votes = Counter(guessed.given[rows].tolist())
     if len(votes) < 2:

@@ -1,4 +1,4 @@
-"""Puts an audit's entries into words, each with the change that would mend it."""
+"""Puts an audit's entries into words, each with the change that would fix it."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -23,7 +23,7 @@ from fashion_browser.curation.edits.changes import (
     DELETED,
     EXCLUDED,
     Annotation,
-    Point,
+    LabelledPoint,
     is_about_photo,
     set_box,
     set_landmarks,
@@ -35,12 +35,14 @@ from fashion_browser.translation import _, ngettext
 from fashion_browser.wording import comma_list, label_text, percent, plural
 
 
-class Entry(NamedTuple):
+class _Case(NamedTuple):
+    """One entry of an audit, unpacked for the function that words its kind of fault."""
+
     audit: Audit
     row: int
     target: int
     suggested: int
-    make: Callable[..., Finding]  # With the fields that every fault fills alike.
+    make: Callable[..., Finding]  # Already holds the fields that all faults share.
 
 
 def labelled(name: str) -> str:
@@ -51,10 +53,10 @@ def because(given: str, evidence: str) -> str:
     return _("{given}; {evidence}").format(given=given, evidence=evidence) if given else evidence
 
 
-def unboxed(entry: Entry) -> Finding:
-    piece = _piece(entry)
-    name = piece.kind if entry.suggested == NONE else entry.audit.dataset.schema.categories[entry.suggested]
-    return entry.make(
+def unboxed(case: _Case) -> Finding:
+    piece = _piece(case)
+    name = piece.kind if case.suggested == NONE else case.audit.dataset.schema.categories[case.suggested]
+    return case.make(
         name="missing",
         given=None,
         suggested={CATEGORY: name, **set_box(piece.box)},
@@ -66,61 +68,59 @@ def unboxed(entry: Entry) -> Finding:
     )
 
 
-def empty(entry: Entry) -> Finding:
-    return _deleting(entry, "empty", _("no such garment was found in its box"))
+def empty(case: _Case) -> Finding:
+    return _deleting(case, "empty", _("no such garment was found in its box"))
 
 
-def doubled(entry: Entry) -> Finding:
-    dataset = entry.audit.dataset
-    if dataset.categories[entry.row] == dataset.categories[entry.target] or not dataset.category(
-        entry.target
-    ):
-        return _deleting(entry, "doubled", _("another box marks the same garment"))
+def doubled(case: _Case) -> Finding:
+    dataset = case.audit.dataset
+    if dataset.categories[case.row] == dataset.categories[case.target] or not dataset.category(case.target):
+        return _deleting(case, "doubled", _("another box marks the same garment"))
     evidence = _("another box, labelled {name}, marks the same garment")
-    return _deleting(entry, "doubled", evidence.format(name=label_text(dataset.category(entry.target))))
+    return _deleting(case, "doubled", evidence.format(name=label_text(dataset.category(case.target))))
 
 
-def loose(entry: Entry) -> Finding:
-    dataset, box = entry.audit.dataset, _piece(entry).box
-    return entry.make(
+def loose(case: _Case) -> Finding:
+    dataset, box = case.audit.dataset, _piece(case).box
+    return case.make(
         name="loose",
-        given=set_box(dataset.box(entry.row)),
+        given=set_box(dataset.box(case.row)),
         suggested=set_box(box),
-        reason=_about(entry, _("its box is much larger than the garment")),
+        reason=_reason(case, _("its box is much larger than the garment")),
         remedy=_("Tighten the box"),
         change=set_box(box),
     )
 
 
-def _piece(entry: Entry) -> FoundPiece:
-    piece = entry.audit.pieces[entry.audit.dataset.photo_of[entry.row]][entry.target]
+def _piece(case: _Case) -> FoundPiece:
+    piece = case.audit.pieces[case.audit.dataset.photo_of[case.row]][case.target]
     return piece._replace(box=Box(*map(round, piece.box)))
 
 
-def _deleting(entry: Entry, name: str, evidence: str) -> Finding:
-    return entry.make(
+def _deleting(case: _Case, name: str, evidence: str) -> Finding:
+    return case.make(
         name=name,
-        given=entry.audit.dataset.category(entry.row) or None,
+        given=case.audit.dataset.category(case.row) or None,
         suggested="delete",
-        reason=_about(entry, evidence),
+        reason=_reason(case, evidence),
         remedy=_("Delete the box"),
         change={DELETED: True},
     )
 
 
-def _about(entry: Entry, evidence: str) -> str:
-    given = entry.audit.dataset.category(entry.row)
+def _reason(case: _Case, evidence: str) -> str:
+    given = case.audit.dataset.category(case.row)
     return because(given and labelled(given), evidence)
 
 
-def choice(entry: Entry) -> Finding:
-    audit, row, target, suggested = entry[:4]
-    guessed, make = audit.guesses[target], _with_choice(entry)
+def choice(case: _Case) -> Finding:
+    audit, row, target, suggested = case[:4]
+    guessed, make = audit.guesses[target], _choice_finding(case)
     around = guessed.given[audit.neighbours_of(row)]
     around = around[around != UNKNOWN]
     best, votes = label_text(audit.values(target)[suggested]), int((around == suggested).sum())
     if guessed.given[row] == suggested:
-        return make(reason=_fits(_given(entry)), remedy="", change=None)
+        return make(reason=_fits(_describe_given(case)), remedy="", change=None)
     if votes == len(around) > 1:
         evidence = _("all {total} of its neighbours are {name}").format(total=votes, name=best)
     elif 2 * votes > len(around) > 1:
@@ -130,22 +130,22 @@ def choice(entry: Entry) -> Finding:
     else:
         chance = percent(min(guessed.chances[row, 0], 0.99))
         evidence = _("it looks like {name} ({chance})").format(name=best, chance=chance)
-    return make(reason=because(_given(entry), evidence))
+    return make(reason=because(_describe_given(case), evidence))
 
 
-def choice_conflict(entry: Entry) -> Finding:
-    audit, row, target, suggested = entry[:4]
+def choice_conflict(case: _Case) -> Finding:
+    audit, row, target, suggested = case[:4]
     other = next(other for other in audit.copies_of(row) if audit.guesses[target].given[other] == suggested)
     if same_garment(audit.dataset, audit.table.sizes, row, other):
         evidence = _("a copy of this photo is labelled {name}")
     else:
         evidence = _("a copy of this photo is labelled {name}, with its box elsewhere")
     theirs = label_text(audit.values(target)[suggested])
-    return _with_choice(entry)(reason=because(_given(entry), evidence.format(name=theirs)))
+    return _choice_finding(case)(reason=because(_describe_given(case), evidence.format(name=theirs)))
 
 
-def tag(entry: Entry, *, conflict: bool = False) -> Finding:
-    audit, row, column, holds, make = entry
+def tag(case: _Case, *, conflict: bool = False) -> Finding:
+    audit, row, column, holds, make = case
     dataset = audit.dataset
     name, group = dataset.schema.attributes[column], dataset.schema.attribute_groups[column]
     shown, present = label_text(name), bool(dataset.attributes[row, column] == 1)
@@ -158,10 +158,8 @@ def tag(entry: Entry, *, conflict: bool = False) -> Finding:
     if conflict:
         evidence = _("a copy of this photo has that tag")
     elif total < 2 or (2 * votes > total) != holds:
-        like, unlike = (
-            _("it looks like the photos with that tag"),
-            _("it looks unlike the photos with that tag"),
-        )
+        like = _("it looks like the photos with that tag")
+        unlike = _("it looks unlike the photos with that tag")
         evidence = like if holds else unlike
     elif votes:
         evidence = plural(
@@ -176,11 +174,14 @@ def tag(entry: Entry, *, conflict: bool = False) -> Finding:
     return make(reason=because(given, evidence), remedy=remedy, change={tag_key(group, name): bool(holds)})
 
 
-def tag_swap(entry: Entry) -> Finding:
-    schema = entry.audit.dataset.schema
-    group, old, new = schema.attribute_groups[entry.target], *(schema.attributes[at] for at in entry[2:4])
+def tag_swap(case: _Case) -> Finding:
+    schema = case.audit.dataset.schema
+    group, old, new = (
+        schema.attribute_groups[case.target],
+        *(schema.attributes[column] for column in case[2:4]),
+    )
     evidence = _("it looks more like {name}").format(name=label_text(new))
-    return entry.make(
+    return case.make(
         name=group,
         given=old,
         suggested=new,
@@ -190,10 +191,10 @@ def tag_swap(entry: Entry) -> Finding:
     )
 
 
-def unlabelled(entry: Entry) -> Finding:
-    name = entry.audit.model_schema.categories[entry.suggested]
+def unlabelled(case: _Case) -> Finding:
+    name = case.audit.model_schema.categories[case.suggested]
     evidence = _("the model takes it for {name}").format(name=label_text(name))
-    return entry.make(
+    return case.make(
         name=CATEGORY,
         given=None,
         suggested=name,
@@ -203,13 +204,13 @@ def unlabelled(entry: Entry) -> Finding:
     )
 
 
-def _with_choice(entry: Entry) -> Callable[..., Finding]:
-    audit, row, target, suggested, make = entry
+def _choice_finding(case: _Case) -> Callable[..., Finding]:
+    audit, row, target, suggested, make = case
     given, values = audit.guesses[target].given[row], audit.values(target)
     remedy = _("Label as {name}") if given == UNKNOWN else _("Change to {name}")
     return partial(
         make,
-        name=_group(entry) or CATEGORY,
+        name=_group(case) or CATEGORY,
         given=None if given == UNKNOWN else values[given],
         suggested=values[suggested],
         remedy=remedy.format(name=label_text(values[suggested])),
@@ -217,16 +218,16 @@ def _with_choice(entry: Entry) -> Callable[..., Finding]:
     )
 
 
-def _group(entry: Entry) -> str:
-    return "" if entry.target == CATEGORY_TARGET else entry.audit.dataset.schema.groups[entry.target].name
+def _group(case: _Case) -> str:
+    return "" if case.target == CATEGORY_TARGET else case.audit.dataset.schema.groups[case.target].name
 
 
-def _given(entry: Entry) -> str:
-    given, group = entry.audit.guesses[entry.target].given[entry.row], label_text(_group(entry))
+def _describe_given(case: _Case) -> str:
+    given, group = case.audit.guesses[case.target].given[case.row], label_text(_group(case))
     if given == UNKNOWN:
-        return _("no {group} is given").format(group=group) if _group(entry) else _("no category is given")
-    name = entry.audit.values(entry.target)[given]
-    if _group(entry):
+        return _("no {group} is given").format(group=group) if _group(case) else _("no category is given")
+    name = case.audit.values(case.target)[given]
+    if _group(case):
         return _("{group} labelled {name}").format(group=group, name=label_text(name))
     return labelled(name)
 
@@ -235,15 +236,16 @@ def _fits(given: str) -> str:
     return _("{given}, which fits the photo").format(given=given)
 
 
-def displaced(entry: Entry) -> Finding:
-    names, labelled, make = _with_landmarks(entry)
-    if not entry.suggested:
-        return make(suggested=_places(labelled, names), reason=_("its landmarks fit the heatmaps"))
-    points = dict(zip(LANDMARKS, entry.audit.points[entry.row].round().tolist(), strict=True))
+def displaced(case: _Case) -> Finding:
+    names, labelled, make = _landmark_finding(case)
+    if not case.suggested:
+        return make(suggested=_positions(labelled, names), reason=_("its landmarks fit the heatmaps"))
+    points = dict(zip(LANDMARKS, case.audit.points[case.row].round().tolist(), strict=True))
     moved = {
-        name: Point(int(points[name][0]), int(points[name][1]), labelled[name].visibility) for name in names
+        name: LabelledPoint(int(points[name][0]), int(points[name][1]), labelled[name].visibility)
+        for name in names
     }
-    boxes, count = entry.audit.dataset.boxes[[entry.row]], len(names)
+    boxes, count = case.audit.dataset.boxes[[case.row]], len(names)
     if beyond_box(np.array([[labelled[name][:2] for name in names]]), boxes).all():
         reason = ngettext(
             "{landmarks} lies outside the box, and far from the heatmap",
@@ -255,28 +257,28 @@ def displaced(entry: Entry) -> Finding:
             "{landmarks} lies far from the heatmap", "{landmarks} lie far from the heatmap", count
         )
     return make(
-        suggested=_places(moved, names),
+        suggested=_positions(moved, names),
         reason=reason.format(landmarks=_subject(names)),
         remedy=ngettext("Move it to the heatmap", "Move them to the heatmap", count),
         change=set_landmarks(moved),
     )
 
 
-def swapped(entry: Entry) -> Finding:
-    names, labelled, make = _with_landmarks(entry)
+def swapped(case: _Case) -> Finding:
+    names, labelled, make = _landmark_finding(case)
     crossed = {name: labelled[LANDMARKS[MIRRORED_LANDMARKS[LANDMARKS.index(name)]]] for name in names}
     parts = _listed([name.removeprefix("left_") for name in names[::2]])
     return make(
-        suggested=_places(crossed, names),
+        suggested=_positions(crossed, names),
         reason=_("left and right are swapped at the {parts}").format(parts=parts),
         remedy=_("Swap left and right"),
         change=set_landmarks(crossed),
     )
 
 
-def outside(entry: Entry) -> Finding:
-    names, labelled, make = _with_landmarks(entry)
-    given = entry.audit.dataset.boxes[entry.row].reshape(2, 2)
+def outside(case: _Case) -> Finding:
+    names, labelled, make = _landmark_finding(case)
+    given = case.audit.dataset.boxes[case.row].reshape(2, 2)
     corners = np.array([*given, *(labelled[name][:2] for name in names)])
     box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
     reason = ngettext("{landmarks} lies outside the box", "{landmarks} lie outside the box", len(names))
@@ -288,10 +290,10 @@ def outside(entry: Entry) -> Finding:
     )
 
 
-def _with_landmarks(entry: Entry) -> tuple[list[str], dict[str, Point], Callable[..., Finding]]:
-    names = landmark_names(entry.target)
-    labelled = dict(Annotation.of(entry.audit.dataset, entry.row).landmarks)
-    return names, labelled, partial(entry.make, name=", ".join(names), given=_places(labelled, names))
+def _landmark_finding(case: _Case) -> tuple[list[str], dict[str, LabelledPoint], Callable[..., Finding]]:
+    names = landmark_names(case.target)
+    labelled = dict(Annotation.of(case.audit.dataset, case.row).landmarks)
+    return names, labelled, partial(case.make, name=", ".join(names), given=_positions(labelled, names))
 
 
 def _subject(names: list[str]) -> str:
@@ -305,34 +307,34 @@ def _listed(names: list[str]) -> str:
     return _("{names} and {last}").format(names=comma_list(others), last=last) if others else last
 
 
-def _places(points: dict[str, Point], names: list[str]) -> dict[str, list[float]]:
+def _positions(points: dict[str, LabelledPoint], names: list[str]) -> dict[str, list[float]]:
     return {name: [round(points[name].x, 2), round(points[name].y, 2)] for name in names}
 
 
-def leak(entry: Entry) -> Finding:
-    own, theirs = (entry.audit.dataset.splits[row] for row in (entry.row, entry.target))
+def leak(case: _Case) -> Finding:
+    split, other = (case.audit.dataset.splits[row] for row in (case.row, case.target))
     reason = _("it is in the {own} split, and a copy of it is in the {other} split")
-    return _excluding(entry, "split", own, reason.format(own=label_text(own), other=label_text(theirs)))
+    return _excluding(case, "split", split, reason.format(own=label_text(split), other=label_text(other)))
 
 
-def unreadable(entry: Entry) -> Finding:
-    return _excluding(entry, "photo", None, entry.audit.table.errors[entry.row])
+def unreadable(case: _Case) -> Finding:
+    return _excluding(case, "photo", None, case.audit.table.errors[case.row])
 
 
-def no_garment(entry: Entry) -> Finding:
-    given = entry.audit.dataset.category(entry.row)
+def no_garment(case: _Case) -> Finding:
+    given = case.audit.dataset.category(case.row)
     reason = because(given and labelled(given), _("no garment was found in the photo"))
-    return _excluding(entry, "photo", given or None, reason)
+    return _excluding(case, "photo", given or None, reason)
 
 
-def _excluding(entry: Entry, name: str, given: str | None, reason: str) -> Finding:
+def _excluding(case: _Case, name: str, given: str | None, reason: str) -> Finding:
     remedy = _("Exclude the photo")
-    return entry.make(
+    return case.make(
         name=name, given=given, suggested="exclude", reason=reason, remedy=remedy, change={EXCLUDED: True}
     )
 
 
-_WORDING: dict[Fault, Callable[[Entry], Finding]] = {
+_WORDING: dict[Fault, Callable[[_Case], Finding]] = {
     Fault.CHOICE: choice,
     Fault.TAG: tag,
     Fault.TAG_SWAP: tag_swap,
@@ -353,6 +355,7 @@ _WORDING: dict[Fault, Callable[[Entry], Finding]] = {
 
 
 def explain(audit: Audit, entry: np.void) -> Finding:
+    """Returns an entry of the audit's ranking in words."""
     dataset, fault, topic = audit.dataset, Fault(entry["fault"]), audit.topic(entry)
     row, target, suggested = map(int, entry[["row", "target", "suggested"]].item())
     field = "category" if (fault, target) == (Fault.CHOICE, CATEGORY_TARGET) else FIELDS[fault]
@@ -363,7 +366,7 @@ def explain(audit: Audit, entry: np.void) -> Finding:
         make = partial(make, chance=float(blank_chances(entry)))
     if fault in (Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT, Fault.LEAK):
         make = partial(make, copies=tuple(dataset.paths[other] for other in audit.copies_of(row)))
-    return _WORDING[fault](Entry(audit, row, target, suggested, make))
+    return _WORDING[fault](_Case(audit, row, target, suggested, make))
 
 
 def explain_all(audit: Audit, entries: np.ndarray | None = None) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ import numpy as np
 from fashion_browser.curation.annotation_features import FoundPiece
 from fashion_browser.curation.audit.box_check import Pieces
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NEUTRAL_SCORE, NONE, Fault
-from fashion_browser.curation.audit.label_check import Guesses
+from fashion_browser.curation.audit.label_check import ChoicePredictions
 from fashion_browser.curation.edits import changes
 from fashion_browser.curation.edits.changes import CATEGORY, choice_key, tag_key
 from fashion_browser.datasets.dataset import Dataset
@@ -34,16 +34,16 @@ class Audit:
     model_schema: LabelSchema
     table: FeatureTable
     included: np.ndarray  # (n,) false for the photos that the curator had excluded.
-    entries: np.ndarray  # Of findings.RANKED, worst first. `reasons.explain` words one.
-    guesses: Mapping[int, Guesses]  # For the category, and for each one-of-N group by its position.
+    entries: np.ndarray  # Of findings.RANKED, worst first. `reasons.explain` puts one into words.
+    guesses: Mapping[int, ChoicePredictions]  # For the category, and for each one-of-N group by its position.
     points: np.ndarray  # (n, 8, 2) the model's landmarks, for the photos that have labelled ones.
     neighbours: np.ndarray  # (n, 10) rows, or NONE. Never a copy, or another view of the same item.
-    copies: Mapping[int, np.ndarray]  # By row; a photo is among its own.
+    copies: Mapping[int, np.ndarray]  # By row, including the row itself.
     pieces: Pieces
 
     @property
     def suspects(self) -> np.ndarray:
-        """The entries that come with a remedy, and that the photo speaks against."""
+        """The entries that are probably wrong and have a remedy."""
         return self.entries[self.entries["differs"] & (self.entries["score"] > NEUTRAL_SCORE)]
 
     @property
@@ -52,7 +52,7 @@ class Audit:
         return self.entries[self.entries["blank"]]
 
     def piece(self, entry: np.void) -> FoundPiece:
-        """Of an unboxed garment, or a loose box."""
+        """Returns the piece of an unboxed garment or of a loose box."""
         return self.pieces[self.dataset.photo_of[entry["row"]]][entry["target"]]
 
     def values(self, target: int) -> tuple[str, ...]:
@@ -71,7 +71,7 @@ class Audit:
         return f"{changes.UNBOXED}:{self.piece(entry).kind}" if fault == Fault.UNBOXED else _TOPICS[fault]
 
     def predictions(self, row: int) -> dict[str, list[Tag]]:
-        """By a change's key, best first, in the dataset's own names."""
+        """Returns a row's predictions by change key, best first, in the dataset's names."""
         return {
             self.key(target): [
                 Tag(self.values(target)[value], chance)
@@ -83,10 +83,10 @@ class Audit:
         }
 
     def predicted_tags(self, row: int) -> Iterator[tuple[str, str]]:
-        """The group and name of each yes-or-no attribute that is predicted to hold."""
-        schema, own = self.dataset.schema, self.entries[self.entries["row"] == row]
-        held = own["target"][(own["fault"] == Fault.TAG) & (own["suggested"] == 1)]
-        for column in (*held, *own["suggested"][own["fault"] == Fault.TAG_SWAP]):
+        """Yields the group and name of each yes-or-no attribute that is predicted to hold."""
+        schema, entries = self.dataset.schema, self.entries[self.entries["row"] == row]
+        held = entries["target"][(entries["fault"] == Fault.TAG) & (entries["suggested"] == 1)]
+        for column in (*held, *entries["suggested"][entries["fault"] == Fault.TAG_SWAP]):
             yield schema.attribute_groups[column], schema.attributes[column]
 
     def neighbours_of(self, row: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Analyses a dataset's photos, where that hasn't been done, and audits them."""
+"""Runs an audit: analyses a dataset's photos, and ranks the results of every check together."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +11,10 @@ from fashion_browser.curation.audit import classifiers, label_check
 from fashion_browser.curation.audit.box_check import BoxCheck, Pieces, rank_doubled
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NONE, Fault, ranked
 from fashion_browser.curation.audit.label_check import rank_tags
-from fashion_browser.curation.audit.landmark_check import Look, PredictedLandmarks, rank_landmarks
+from fashion_browser.curation.audit.landmark_check import LandmarkFeatures, PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.photo_check import counterparts, rank_copies, rank_garmentless
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.changes import Corrections
+from fashion_browser.curation.edits.changes import DatasetEdits
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import Box
 from fashion_browser.inference.model import Model
@@ -33,76 +33,79 @@ def audit_dataset(
     excluded: np.ndarray | None = None,
     progress: Progress = no_progress,
     pieces: Pieces | None = None,
-    look: Look | None = None,
+    features_of: LandmarkFeatures | None = None,
 ) -> Audit:
-    """Covers the rows that `table` has ready. Rows in the mask `excluded` neither teach nor are judged."""
+    """Audits the rows that `table` has ready. The `excluded` rows are neither learned from nor judged."""
     included = np.ones(len(dataset), bool) if excluded is None else ~excluded
     several, pieces = has_several_boxes(dataset), pieces or {}
-    # Among boxes, a bare row is no garment to put a name to, and a pocket is none either.
+    # In a dataset of boxes, a bare row or a part, such as a pocket, is no garment to classify.
     labelled = included & ~((dataset.bare | dataset.is_part) if several else np.zeros_like(included))
     rows = np.flatnonzero(table.ready & labelled)
     all_copies = [group.ids for group in duplicates]
     copies = counterparts(dataset, table.sizes, [group[included[group]] for group in all_copies], several)
     targets = classifiers.choice_targets(dataset)
-    others = [at for at in range(len(dataset.schema.groups)) if at not in targets]
+    tag_groups = [index for index in range(len(dataset.schema.groups)) if index not in targets]
     tags = np.flatnonzero(
-        [at not in targets for at, group in enumerate(dataset.schema.groups) for _ in group.values]
+        [index not in targets for index, group in enumerate(dataset.schema.groups) for _ in group.values]
     )
     guesses = {
         target: label_check.no_guesses(classifiers.given_choices(dataset, target)) for target in targets
     }
     neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
     steps = count(1)
-    total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * len(others) + 2
+    total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * len(tag_groups) + 2
 
     def tick() -> None:
         progress(next(steps), total)
 
     firsts = {int(dataset.photo_rows[dataset.photo_of[row]][0]) for row in table.errors}
-    found = [
+    rankings = [
         ranked(
             Fault.UNREADABLE, sorted(row for row in firsts if not table.sizes[row].any() or not several), 1.0
         )
     ]
     if len(rows):
-        sample = classifiers.Sample.of(dataset, model, table, rows, all_copies)
+        sample = classifiers.AuditInputs.of(dataset, model, table, rows, all_copies)
         nearest = sample.neighbours[:, :_SHOWN_NEIGHBOURS]
         neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])
         tick()
         for target in targets:
             guesses[target] = label_check.guess_choices(dataset, model, sample, target, tick)
-        found += (rank_tags(dataset, model, target, sample, tick) for target in others)
+        rankings += (rank_tags(dataset, model, target, sample, tick) for target in tag_groups)
         if not several:
-            found += _from_the_model(dataset, model, table, rows)
-    found += (label_check.rank_choices(dataset, guessed, target) for target, guessed in guesses.items())
-    found += rank_copies(dataset, table.sizes, copies, guesses, tags, several)
+            rankings += _rank_by_model(dataset, model, table, rows)
+    rankings += (label_check.rank_choices(dataset, guessed, target) for target, guessed in guesses.items())
+    rankings += rank_copies(dataset, table.sizes, copies, guesses, tags, several)
     doubled = list(rank_doubled(dataset, labelled, pieces))
     pooled, doubt = table.vectors[:, model.card.layout.pooled], guesses[CATEGORY_TARGET].suspicion
     boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, doubt)
-    found += (*doubled, boxes.rank({int(entry["row"][0]) for entry in doubled}))
-    seen = PredictedLandmarks.read(
-        dataset, table.sizes, rows, look or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
+    rankings += (*doubled, boxes.rank({int(entry["row"][0]) for entry in doubled}))
+    landmarks = PredictedLandmarks.read(
+        dataset, table.sizes, rows, features_of or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
     )
-    found.append(rank_landmarks(dataset, table.sizes, seen))
+    rankings.append(rank_landmarks(dataset, table.sizes, landmarks))
     progress(total, total)
 
-    entries = np.concatenate(found)
+    entries = np.concatenate(rankings)
     entries = _deletions_first(entries[included[entries["row"]]], len(dataset))
     entries = entries[np.argsort(-entries["score"], kind="stable")]
     return Audit(
-        dataset, model.schema, table, included, entries, guesses, seen.points, neighbours, copies, pieces
+        dataset, model.schema, table, included, entries, guesses, landmarks.points, neighbours, copies, pieces
     )
 
 
-def _from_the_model(
+def _rank_by_model(
     dataset: Dataset, model: Model, table: FeatureTable, rows: np.ndarray
 ) -> Iterator[np.ndarray]:
-    """Its classifiers may have learned this dataset's labels, so they only speak where there are none."""
+    """Ranks the photos with no garment, and suggests categories for a dataset with no labels at all.
+
+    The model's classifiers may have learned this dataset's labels, so they are asked only where it has none.
+    """
     if model.gate:
         pooled = model.card.layout.pooled
         chances = [
-            model.gate.probability(table.vectors[at, pooled].astype(np.float32))
-            for at in classifiers.chunks(rows)
+            model.gate.probability(table.vectors[chunk, pooled].astype(np.float32))
+            for chunk in classifiers.chunks(rows)
         ]
         yield rank_garmentless(dataset, rows, np.concatenate(chances))
     has_labels = (dataset.categories >= 0).any() or dataset.has_landmarks or (dataset.attributes == 1).any()
@@ -113,7 +116,7 @@ def _from_the_model(
 
 
 def _deletions_first(entries: np.ndarray, count: int) -> np.ndarray:
-    """A box that is probably on nothing needs deleting, not another name."""
+    """Lowers the label faults of a box that is probably empty, so that deleting it is offered first."""
     empty, doubt = entries[entries["fault"] == Fault.EMPTY_BOX], np.zeros(count)
     doubt[empty["row"]] = empty["score"]
     labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP)) & (
@@ -130,31 +133,31 @@ _WAIT_PER_AUDIT = 6  # Interim audits take at most about a seventh of the time.
 
 
 class AuditRun:
-    """`corrections` gives a review's edits as they stand; each audit judges the labels with them."""
+    """Analyses and audits one dataset. `corrections` returns a review's current edits, which are included."""
 
     def __init__(
         self,
         source: Dataset,
         model: Model,
         store: FeatureStore,
-        corrections: Callable[[], Corrections] | None = None,
+        corrections: Callable[[], DatasetEdits] | None = None,
     ) -> None:
         self._model, self._store = model, store
-        self._corrections = corrections or (lambda: Corrections(source))
+        self._corrections = corrections or (lambda: DatasetEdits(source))
         self.features = self._stored(self._corrections().dataset)
 
     @property
     def unanalysed(self) -> int:
-        """In photos."""
+        """The number of photos that are still to be analysed."""
         return len(self.features.waiting)
 
     def analyse(self, progress: Progress = no_progress) -> None:
         self.features.collect(progress)
 
     def analyse_with_audits(self, progress: Progress = no_progress) -> Iterator[Audit]:
-        """Audits the photos that are done now and then, but not after the last one.
+        """Analyses the photos, and now and then yields an interim audit, but not the final one.
 
-        They are taken in random order, so that those done so far are a fair sample of every class.
+        Photos are taken in random order, so that those done so far are a fair sample of every class.
         """
         due, judged, total = 0.0, 0, len(self.features.dataset.photos)
         unready = np.unique(self.features.dataset.photo_of[~self.features.table.ready])
@@ -188,18 +191,20 @@ class AuditRun:
         )
 
     def _stored(self, dataset: Dataset) -> AnnotationFeatures:
-        """With one box a photo, the photo's own vector serves, and saves a pass."""
+        """Loads the stored features. With one box a photo, the photo's vector serves, which saves a pass."""
         own = ~dataset.is_part & has_several_boxes(dataset)
         return AnnotationFeatures(dataset, self._model, self._store, own=own)
 
     def _duplicates(self, dataset: Dataset, progress: Progress) -> list[DuplicateGroup]:
-        """As rows. A photo that is listed twice is a copy of itself."""
+        """Returns the groups of copies, as rows. A photo that is listed twice is a copy of itself."""
         photos = np.unique(dataset.photo_of[self.features.table.ready])
-        found = self._store.duplicates([dataset.photos[photo] for photo in photos], lambda *_: progress(0, 0))
-        groups = [photos[group.ids].tolist() for group in found]
+        duplicates = self._store.duplicates(
+            [dataset.photos[photo] for photo in photos], lambda *_: progress(0, 0)
+        )
+        groups = [photos[group.ids].tolist() for group in duplicates]
         alone = set(photos.tolist()).difference(*groups)
         groups += ([photo] for photo in alone if len(dataset.photo_rows[photo]) > 1)
         return [
-            DuplicateGroup(np.concatenate([dataset.photo_rows[at] for at in group]), False)
+            DuplicateGroup(np.concatenate([dataset.photo_rows[photo] for photo in group]), False)
             for group in groups
         ]

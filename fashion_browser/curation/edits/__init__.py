@@ -1,1 +1,1 @@
-"""A person's edits to a dataset: what they are, how they are kept, and the dataset that they give."""
+"""A person's edits to a dataset: what they are, how they are stored, and the dataset that results."""

@@ -1,4 +1,4 @@
-"""A dataset with a review's edits written into it."""
+"""An annotation's labels, changes to them, an undoable edit, and the dataset with all edits applied."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +10,7 @@ import numpy as np
 from fashion_browser.datasets.classes import widened
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, clear, with_added, without
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
+from fashion_browser.inference.analysis import Landmark
 from fashion_browser.translation import _
 from fashion_browser.wording import label_text, plural
 
@@ -30,7 +31,7 @@ EMPTY_BOX, DOUBLED_BOX = "empty_box", "doubled_box"
 PHOTO_TOPICS = LEAK, UNREADABLE, NO_GARMENT, UNBOXED = "leak", "unreadable", "no_garment", "unboxed"
 
 
-class Point(NamedTuple):
+class LabelledPoint(NamedTuple):
     x: float
     y: float
     visibility: Visibility
@@ -38,10 +39,12 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Annotation:
+    """One row's labels, by name."""
+
     category: str | None = None
     attributes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # The values that hold, by group.
     box: Box | None = None
-    landmarks: Mapping[str, Point] = field(default_factory=dict)  # Only those that the garment has.
+    landmarks: Mapping[str, LabelledPoint] = field(default_factory=dict)  # Only those that the garment has.
     model_labelled: bool = False
     deleted: bool = False
     excluded: bool = False
@@ -49,7 +52,7 @@ class Annotation:
 
     @classmethod
     def of(cls, dataset: Dataset, row: int) -> "Annotation":
-        """A row past the dataset's end is a place for a new annotation, and counts as deleted."""
+        """Reads a row. One past the dataset's end is room for a new annotation, and counts as deleted."""
         if row >= len(dataset):
             return cls(deleted=True)
         schema = dataset.schema
@@ -65,7 +68,7 @@ class Annotation:
             attributes=attributes,
             box=dataset.box(row),
             landmarks={
-                name: Point(x, y, Visibility(shown))
+                name: LabelledPoint(x, y, Visibility(shown))
                 for name, (x, y), shown in points
                 if shown > Visibility.ABSENT and np.isfinite(x + y)
             },
@@ -77,8 +80,14 @@ class Annotation:
     def is_bare(self) -> bool:
         return not (self.category or self.box or self.landmarks or any(self.attributes.values()))
 
+    @property
+    def markers(self) -> list[Landmark]:
+        """The landmarks in the form that is drawn."""
+        points = self.landmarks.items()
+        return [Landmark(name, x, y, 1, shown == Visibility.VISIBLE) for name, (x, y, shown) in points]
+
     def value(self, key: str) -> Any:
-        """As a change would give it."""
+        """Returns the value for a change key, in the form that a change holds it."""
         what, group, name = split_key(key)
         if what == "choice":
             return next(iter(self.attributes.get(group, ())), None)
@@ -89,7 +98,7 @@ class Annotation:
 
     def changed(self, change: Change) -> "Annotation":
         attributes, landmarks = dict(self.attributes), dict(self.landmarks)
-        plain: dict[str, Any] = {}
+        fields: dict[str, Any] = {}
         for key, value in change.items():
             what, group, name = split_key(key)
             if what == "choice":
@@ -98,12 +107,12 @@ class Annotation:
                 others = tuple(tag for tag in attributes.get(group, ()) if tag != name)
                 attributes[group] = (*others, name) if value else others
             elif what == "landmark" and value:
-                landmarks[group] = Point(value[0], value[1], Visibility(value[2]))
+                landmarks[group] = LabelledPoint(value[0], value[1], Visibility(value[2]))
             elif what == "landmark":
                 landmarks.pop(group, None)
             else:
-                plain[what] = Box(*value) if what == BOX and value else value
-        return replace(self, attributes=attributes, landmarks=landmarks, **plain)
+                fields[what] = Box(*value) if what == BOX and value else value
+        return replace(self, attributes=attributes, landmarks=landmarks, **fields)
 
 
 def choice_key(group: str) -> str:
@@ -116,7 +125,7 @@ def tag_key(group: str, name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def split_key(key: str) -> tuple[str, str, str]:
-    """What it changes, the group or landmark, and the tag."""
+    """Returns what a key changes, its group or landmark, and its tag."""
     what, group, name, *_ = (*key.split(":", 2), "", "")
     return what, group.replace("%3A", ":").replace("%25", "%"), name
 
@@ -135,7 +144,7 @@ def set_attribute(group: AttributeGroup, name: str, present: bool = True) -> Cha
     return {tag_key(group.name, name): present}
 
 
-def set_landmarks(points: Mapping[str, Point | None]) -> Change:
+def set_landmarks(points: Mapping[str, LabelledPoint | None]) -> Change:
     return {
         f"landmark:{name}": point and [round(point.x, 2), round(point.y, 2), int(point.visibility)]
         for name, point in points.items()
@@ -155,7 +164,7 @@ Topic = tuple[int, str]  # A row, and what about it is in question.
 
 @dataclass(frozen=True, eq=False)
 class Edit:
-    """Whatever is about a whole photo is on the photo's first row."""
+    """One undoable step of a review. Changes to a whole photo are kept on the photo's first row."""
 
     changes: Mapping[int, Change]
     kept: Mapping[int, str] = field(default_factory=dict)  # By row, a topic that was found to be right.
@@ -212,8 +221,8 @@ def describe_change(change: Change) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Corrections:
-    """The edits as they stood at one moment. Any thread may read it."""
+class DatasetEdits:
+    """An immutable snapshot of a review's edits, which any thread may read."""
 
     source: Dataset
     changes: Mapping[int, Change] = field(default_factory=dict)  # Only where they differ from the source.
@@ -221,30 +230,32 @@ class Corrections:
 
     @cached_property
     def schema(self) -> LabelSchema:
-        """With the names that the curator has brought in, each after the source's own."""
+        """The source's labels, followed by the names that the curator has added."""
         schema = self.source.schema
         categories = dict.fromkeys(schema.categories)
         groups = {group.name: (dict.fromkeys(group.values), group.exclusive) for group in schema.groups}
-        for _row, what, group, name, value in self._each():
+        for _row, what, group, name, value in self._changed_values():
             if what == CATEGORY and value:
                 categories[value] = None
             elif what in ("choice", "tag") and value:
                 groups.setdefault(group, ({}, what == "choice"))[0][name or value] = None
-        made = tuple(AttributeGroup(name, tuple(values), one) for name, (values, one) in groups.items())
-        return LabelSchema(tuple(categories), made, schema.garment_types)
+        extended = tuple(
+            AttributeGroup(name, tuple(values), exclusive) for name, (values, exclusive) in groups.items()
+        )
+        return LabelSchema(tuple(categories), extended, schema.garment_types)
 
     @cached_property
     def dataset(self) -> Dataset:
-        """Every row stays, and a deleted annotation's is bare. What wasn't edited keeps its exact value."""
+        """The edited dataset. Every row stays, a deleted one as a bare row; unedited values stay exact."""
         if not (self.changes or self.added):
             return self.source
         schema = self.schema
         spans = {group.name: span for group, span in zip(schema.groups, schema.group_columns, strict=True)}
         pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-        columns = {pair: at for at, pair in enumerate(pairs)}
+        columns = {pair: column for column, pair in enumerate(pairs)}
         classes = {name: index for index, name in enumerate(schema.categories)}
         edited = with_added(widened(self.source, schema), self.added)
-        for row, what, group, name, value in self._each():
+        for row, what, group, name, value in self._changed_values():
             if what == CATEGORY:
                 edited.categories[row] = classes.get(value, UNKNOWN)
             elif what == "choice" and group in spans:
@@ -260,14 +271,14 @@ class Corrections:
                 if outline and not (value and outline.box.iou(Box(*value))):  # It marks something else now.
                     edited.outlines[row] = None
             elif what == "landmark":
-                *place, shown = value or (np.nan, np.nan, Visibility.ABSENT)
-                at = LANDMARKS.index(group)
-                edited.landmarks[row, at], edited.visibility[row, at] = place, shown
+                *position, shown = value or (np.nan, np.nan, Visibility.ABSENT)
+                landmark = LANDMARKS.index(group)
+                edited.landmarks[row, landmark], edited.visibility[row, landmark] = position, shown
             elif what == MODEL_LABELLED:
                 edited.model_labelled[row] = value
             elif what == SPLIT:
-                for each in edited.photo_rows[edited.photo_of[row]]:
-                    edited.splits[each] = value
+                for sibling in edited.photo_rows[edited.photo_of[row]]:
+                    edited.splits[sibling] = value
         clear(edited, np.flatnonzero(self.deleted))
         return edited
 
@@ -280,7 +291,7 @@ class Corrections:
 
     @cached_property
     def excluded(self) -> np.ndarray:
-        """Every row of the excluded photos."""
+        """A mask of all rows of the excluded photos."""
         photos = self.dataset.photo_of
         return np.isin(photos, photos[[row for row, change in self.changes.items() if EXCLUDED in change]])
 
@@ -291,17 +302,17 @@ class Corrections:
 
     @property
     def is_first(self) -> np.ndarray:
-        """The rows that stand for their photos."""
+        """A mask of each photo's first row, which stands for the photo."""
         mask = np.zeros(len(self.dataset), bool)
         mask[np.unique(self.dataset.photo_of, return_index=True)[1]] = True
         return mask
 
     def corrected(self) -> Dataset:
-        """Without the deleted annotations and the excluded photos."""
+        """Returns the edited dataset without its deleted annotations and excluded photos."""
         kept = np.flatnonzero(~self.excluded)
         return without(self.dataset.take(kept), np.flatnonzero(self.deleted[kept]))
 
-    def _each(self) -> Iterator[tuple[int, str, str, str, Any]]:
+    def _changed_values(self) -> Iterator[tuple[int, str, str, str, Any]]:
         for row, change in self.changes.items():
             for key, value in change.items():
                 yield row, *split_key(key), value

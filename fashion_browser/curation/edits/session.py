@@ -1,4 +1,4 @@
-"""A curator's edits to one dataset. They live in the library; the dataset's own files are never written."""
+"""A curator's edits to one dataset, with undo and export. The dataset's files are never written."""
 
 import threading
 from collections import Counter, defaultdict, deque
@@ -20,7 +20,7 @@ from fashion_browser.curation.edits.changes import (
     SPLIT,
     Annotation,
     Change,
-    Corrections,
+    DatasetEdits,
     Edit,
     Topic,
     is_about_photo,
@@ -38,10 +38,10 @@ from fashion_browser.progress import Progress, no_progress
 
 
 class ReviewSession:
-    """Change it from one thread only. A row is one annotation; those that were added follow the source's.
+    """The edits to one dataset. A row is one annotation, and added ones follow the source's.
 
-    Each edit is saved before its method returns. To save elsewhere, set `request_save` to
-    something that has `save` called on another thread.
+    Change it from one thread only. Each edit is saved before its method returns, unless `request_save` is
+    replaced by a function that has `save` called on another thread.
     """
 
     def __init__(self, source: Dataset, library: Library) -> None:
@@ -61,7 +61,7 @@ class ReviewSession:
         self._unsaved: deque[Callable[[], object]] = deque()
         self._saving = threading.Lock()
         for edit, undoable in self._saved.load():
-            self._play(edit)
+            self._apply(edit)
             self._undoable += [edit] * undoable
         self.corrections = self._snapshot()  # Replaced with each edit, so other threads may read it.
         self.unplaced = self._entries.unplaced  # Stored changes to photos or boxes that aren't here.
@@ -81,7 +81,7 @@ class ReviewSession:
 
     @property
     def touched_rows(self) -> set[int]:
-        """Those with an edit or a decision."""
+        """The rows with an edit or a decision."""
         return {row for row, _ in self._settled}
 
     @property
@@ -90,7 +90,7 @@ class ReviewSession:
         return [edit.hit for edit in self._done if edit.hit is not None]
 
     def first_row(self, row: int) -> int:
-        """The row that stands for this one's photo."""
+        """Returns the row that stands for this row's photo."""
         return int(self._photo_rows[self._entries.photo_of(row)][0])
 
     def path(self, row: int) -> Path:
@@ -102,32 +102,33 @@ class ReviewSession:
         return Annotation.of(self.source, row).changed({**self._changes.get(row, {}), **photo})
 
     def annotations(self, row: int) -> dict[int, Annotation]:
-        """All that its photo has, by row."""
-        every = {each: self.labels(each) for each in self._rows_of(row)}
-        return {each: labels for each, labels in every.items() if not (labels.deleted or labels.is_bare)}
+        """Returns all annotations of this row's photo, by row."""
+        siblings = {sibling: self.labels(sibling) for sibling in self._rows_of(row)}
+        return {key: labels for key, labels in siblings.items() if not (labels.deleted or labels.is_bare)}
 
     def is_edited(self, row: int) -> bool:
         return row in self._changes
 
     def is_relabelled(self, row: int, *, whole_photo: bool) -> bool:
-        """A new split doesn't count, as it changes most photos."""
+        """Returns whether anything but the split has changed. A new split changes most photos."""
         rows = self._rows_of(row) if whole_photo else [row]
-        return any(key != SPLIT for each in rows for key in self._changes.get(each, ()))
+        return any(key != SPLIT for sibling in rows for key in self._changes.get(sibling, ()))
 
     def is_excluded(self, row: int) -> bool:
         return EXCLUDED in self._changes.get(self.first_row(row), ())
 
     def is_settled(self, row: int, topic: str) -> bool:
+        """Returns whether a topic was edited or kept, or its annotation or photo was removed."""
         deleted = self._changes.get(row, {}).get(DELETED, row >= len(self.source))
         gone = self.is_excluded(row) or (deleted and not is_about_photo(topic))
-        return gone or self._settled[self._home(row, topic), topic] > 0
+        return gone or self._settled[self._row_for(row, topic), topic] > 0
 
     def edit(self, changes: Mapping[int, Change], suspect: Topic | None = None) -> Edit:
-        """An edit that settles `suspect`, the one on show, counts as a hit."""
+        """Applies changes, by row. Changing what `suspect` is about counts as a hit for the audit."""
         placed: dict[int, dict[str, Any]] = defaultdict(dict)
         for row, change in changes.items():
             for key, value in change.items():
-                placed[self._home(row, key)][key] = value
+                placed[self._row_for(row, key)][key] = value
         hit = None
         if suspect and not self.is_settled(*suspect):
             (row, topic), labels = suspect, self.labels(suspect[0])
@@ -137,7 +138,7 @@ class ReviewSession:
         return self._record(Edit(dict(placed), hit=hit))
 
     def add(self, annotations: Mapping[int, Sequence[Change]], *, hit: bool | None = None) -> Edit:
-        """By any row of their photo. The edit's `rows` are the new annotations'."""
+        """Adds annotations, keyed by any row of their photo. The edit's `rows` are the new ones."""
         changes = {
             new: {**change, DELETED: False}
             for row, wanted in annotations.items()
@@ -146,7 +147,7 @@ class ReviewSession:
         return self._record(Edit(changes, hit=hit))
 
     def keep(self, suspect: Topic, *, hit: bool | None = False) -> Edit:
-        return self._record(Edit({}, {self._home(*suspect): suspect[1]}, hit))
+        return self._record(Edit({}, {self._row_for(*suspect): suspect[1]}, hit))
 
     @property
     def undo_title(self) -> str | None:
@@ -182,13 +183,13 @@ class ReviewSession:
             self._undone = later
 
     def save(self) -> None:
-        """After a failure, such as a full disk, the edits wait in order for the next call."""
+        """Writes the unsaved edits. After a failure, such as a full disk, they wait for the next call."""
         with self._saving:
             while self._unsaved:
                 self._unsaved[0]()
                 self._unsaved.popleft()
 
-    def _home(self, row: int, key_or_topic: str) -> int:
+    def _row_for(self, row: int, key_or_topic: str) -> int:
         return self.first_row(row) if is_about_photo(key_or_topic) else row
 
     def _rows_of(self, row: int) -> list[int]:
@@ -196,7 +197,7 @@ class ReviewSession:
         return [*self._photo_rows[photo].tolist(), *self._entries.added_to.get(photo, ())]
 
     def _free_rows(self, row: int) -> Iterator[int]:
-        """A bare row is used first, since a sheet has its other columns there."""
+        """Yields rows for new annotations. A bare row comes first, since it has a sheet's other columns."""
         first = self.first_row(row)
         if self.labels(first).is_bare and len(self._photo_rows[self._entries.photo_of(row)]) == 1:
             yield first
@@ -204,21 +205,21 @@ class ReviewSession:
             yield self._entries.new_row(self._entries.photo_of(row))
 
     def _record(self, edit: Edit) -> Edit:
-        self._play(edit)
+        self._apply(edit)
         self._undoable.append(edit)
         self._undone = []
         self._store(partial(self._saved.save, edit))
         return edit
 
-    def _snapshot(self) -> Corrections:
-        return Corrections(self.source, dict(self._changes), tuple(self._entries.added))
+    def _snapshot(self) -> DatasetEdits:
+        return DatasetEdits(self.source, dict(self._changes), tuple(self._entries.added))
 
     def _store(self, write: Callable[[], object]) -> None:
         self.corrections = self._snapshot()
         self._unsaved.append(write)
         self.request_save()
 
-    def _play(self, edit: Edit) -> None:
+    def _apply(self, edit: Edit) -> None:
         for row in edit.changes:
             self._history[row].append(edit)
             self._merge(row)
@@ -233,7 +234,9 @@ class ReviewSession:
 
     def _original(self, row: int, key: str) -> Any:
         if key == SPLIT:  # A sheet may give one photo's rows different splits, and then any is a change.
-            splits = {self.source.splits[each] for each in self._photo_rows[self._entries.photo_of(row)]}
+            splits = {
+                self.source.splits[sibling] for sibling in self._photo_rows[self._entries.photo_of(row)]
+            }
             return splits.pop() if len(splits) == 1 else ""
         return False if key == EXCLUDED else Annotation.of(self.source, row).value(key)
 
@@ -242,7 +245,7 @@ _HEADINGS = ("changed photo", "what", "before", "after", "annotation")
 
 
 @dataclass(frozen=True)
-class Exported:
+class ReviewExport:
     dataset: Path
     change_list: Path
     changes: int
@@ -250,18 +253,19 @@ class Exported:
 
 
 def export_review(
-    corrections: Corrections, format: str, out: Path, progress: Progress = no_progress
-) -> Exported:
+    corrections: DatasetEdits, format: str, out: Path, progress: Progress = no_progress
+) -> ReviewExport:
+    """Writes the corrected dataset, and beside it the list of changes."""
     written = write_dataset(corrections.corrected(), format, out, progress=progress)
     lines = list(_change_lines(corrections))
     # Beside the dataset and never in it, where it would be taken for a sheet of labels.
     names = (f"{out.stem} changes{f' {number}' * (number > 1)}.csv" for number in count(1))
     change_list = next(path for path in map(out.with_name, names) if not path.exists())
     write_table(change_list, [_HEADINGS, *lines])
-    return Exported(written.path, change_list, len(lines), (*written.losses, *written.notes))
+    return ReviewExport(written.path, change_list, len(lines), (*written.losses, *written.notes))
 
 
-def _change_lines(corrections: Corrections) -> Iterator[tuple[str, ...]]:
+def _change_lines(corrections: DatasetEdits) -> Iterator[tuple[str, ...]]:
     edited = corrections.dataset
     for row, change in sorted(
         corrections.changes.items(), key=lambda pair: (edited.photo_of[pair[0]], pair[0])
@@ -273,10 +277,10 @@ def _change_lines(corrections: Corrections) -> Iterator[tuple[str, ...]]:
         if DELETED in change:
             yield path, "annotation", _summary(before), _summary(Annotation.of(edited, row)), edited.ids[row]
         for key, value in change.items():
-            told = (
+            covered = (
                 key == DELETED or corrections.deleted[row] or (DELETED in change and key in (CATEGORY, BOX))
             )
-            if key in PHOTO_KEYS or not told:
+            if key in PHOTO_KEYS or not covered:
                 what, group, _ = split_key(key)
                 id = "" if key in PHOTO_KEYS else edited.ids[row]
                 yield path, group or what, _in_words(key, before.value(key)), _in_words(key, value), id

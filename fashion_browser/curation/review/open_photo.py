@@ -15,7 +15,7 @@ from fashion_browser.curation.edits.changes import (
     Annotation,
     Change,
     Edit,
-    Point,
+    LabelledPoint,
     Topic,
 )
 from fashion_browser.curation.edits.session import ReviewSession
@@ -53,14 +53,16 @@ def predicted_labels(
     return predicted
 
 
-def predicted_points(analysis: Analysis | None) -> dict[str, Point]:
+def predicted_points(analysis: Analysis | None) -> dict[str, LabelledPoint]:
     marks = analysis.landmarks if analysis and analysis.garment else ()
     return {
-        mark.name: Point(round(mark.x), round(mark.y), Visibility.VISIBLE) for mark in marks if mark.visible
+        mark.name: LabelledPoint(round(mark.x), round(mark.y), Visibility.VISIBLE)
+        for mark in marks
+        if mark.visible
     }
 
 
-def likely_box(points: dict[str, Point], width: float, height: float) -> Box:
+def likely_box(points: dict[str, LabelledPoint], width: float, height: float) -> Box:
     """Returns a box round the landmarks, or else in the middle of the photo."""
     xs, ys = [point.x for point in points.values()], [point.y for point in points.values()]
     box = Box(0, 0, width, height).padded(-0.15)

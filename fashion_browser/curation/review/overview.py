@@ -12,7 +12,7 @@ import numpy as np
 from fashion_browser.curation.audit.classifiers import given_choices
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.changes import SPLIT, Change, Corrections
+from fashion_browser.curation.edits.changes import SPLIT, Change, DatasetEdits
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
@@ -51,7 +51,7 @@ class RowFilter:
 class Overview:
     """The edited labels as arrays, an entry a row. They are computed on first use, so off the UI thread."""
 
-    def __init__(self, corrections: Corrections, queue: ReviewQueue | None = None) -> None:
+    def __init__(self, corrections: DatasetEdits, queue: ReviewQueue | None = None) -> None:
         self._corrections, self._queue, self.dataset = corrections, queue, corrections.dataset
         self.names = self.dataset.schema.categories
         self.given = np.where(corrections.excluded, UNKNOWN, self.dataset.categories)
@@ -154,7 +154,7 @@ def map_positions(
 
 
 def label_groups(
-    corrections: Corrections, rows: np.ndarray, group: str = ""
+    corrections: DatasetEdits, rows: np.ndarray, group: str = ""
 ) -> tuple[np.ndarray, list[str], tuple[str, ...]]:
     """Groups rows by category, or by a one-of-N group, for colouring the map.
 
@@ -173,7 +173,7 @@ def label_groups(
 class SplitCounts:
     """The photos and annotations in each split, without the excluded photos."""
 
-    def __init__(self, corrections: Corrections) -> None:
+    def __init__(self, corrections: DatasetEdits) -> None:
         dataset = corrections.dataset.take(np.flatnonzero(~corrections.excluded))
         self.names = dataset.schema.categories
         self.annotations = counts_by_split(dataset)  # By split, a count for each of `names`.
@@ -195,7 +195,7 @@ class Splitter:
 
     def __init__(
         self,
-        corrections: Corrections,
+        corrections: DatasetEdits,
         store: FeatureStore,
         group_by: str | None,
         progress: Progress = no_progress,

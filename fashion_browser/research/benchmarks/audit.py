@@ -13,7 +13,7 @@ import numpy as np
 
 from fashion_browser.curation.annotation_features import SAME_PIECE, has_several_boxes
 from fashion_browser.curation.audit.classifiers import (
-    Sample,
+    AuditInputs,
     choice_targets,
     folds,
     given_choices,
@@ -272,10 +272,10 @@ class Trials:
                 yield self._landmarks(rows, f"a landmark displaced, {name}", mirrored=False)
                 yield self._landmarks(rows, f"left and right swapped, {name}", mirrored=True)
 
-    def _sample_of(self, dataset: Dataset) -> Sample:
-        return Sample.of(dataset, self._model, self._table, np.arange(len(dataset)), self._copies)
+    def _sample_of(self, dataset: Dataset) -> AuditInputs:
+        return AuditInputs.of(dataset, self._model, self._table, np.arange(len(dataset)), self._copies)
 
-    def _categories(self, dataset: Dataset, sample: Sample, swap: Swap, remark: str = "") -> Measurement:
+    def _categories(self, dataset: Dataset, sample: AuditInputs, swap: Swap, remark: str = "") -> Measurement:
         def trial(random: np.random.Generator) -> tuple[float, float]:
             spoilt, planted = swap_categories(dataset, swap, sample.inputs, random)
             ours, theirs = self._suspicions(spoilt, sample, CATEGORY_TARGET)
@@ -311,7 +311,7 @@ class Trials:
             baseline = f"{rival}: {amount(theirs.mean(), '%')}"
         return Measurement(measure, float(ours.mean()), "%", baseline=baseline, details=details)
 
-    def _suspicions(self, spoilt: Dataset, sample: Sample, target: int) -> np.ndarray:
+    def _suspicions(self, spoilt: Dataset, sample: AuditInputs, target: int) -> np.ndarray:
         """(2, photos): the audit's scores for one kind of label, and cleanlab's."""
         guesses = guess_choices(spoilt, self._model, sample, target, lambda: None)
         ranking = rank_choices(spoilt, guesses, target)
@@ -319,7 +319,7 @@ class Trials:
         return np.stack([ours, -_cleanlab_quality(spoilt, sample, target)])
 
 
-def _cleanlab_quality(spoilt: Dataset, sample: Sample, target: int) -> np.ndarray:
+def _cleanlab_quality(spoilt: Dataset, sample: AuditInputs, target: int) -> np.ndarray:
     """Its default ranking, on a plain logistic regression over the audit's own inputs and folds."""
     from cleanlab.rank import get_label_quality_scores
     from sklearn.dummy import DummyClassifier

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fashion_browser.cluster.archive import publishing
-from fashion_browser.cluster.archive.publishing import Plan, Published
+from fashion_browser.cluster.archive.publishing import Plan, PublishCounts
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.archive.menu import OpenArchive
@@ -44,7 +44,7 @@ class PublishDialog(dialogs.Dialog):
             send = partial(self._send, self._plan, self.allow_open.isChecked())
             self._worker.latest(send, self._finish, failed=self._fail, progress=self.progress.advance)
 
-    def _send(self, plan: Plan, allow_open: bool, task: Task) -> Published:
+    def _send(self, plan: Plan, allow_open: bool, task: Task) -> PublishCounts:
         with self._open_archive() as archive:
             return publishing.publish(plan, archive, task.progress, allow_open=allow_open)
 
@@ -63,7 +63,7 @@ class PublishDialog(dialogs.Dialog):
         self.allow_open.setEnabled(True)
         self.accept_button.setEnabled(bool(plan.to_send or plan.to_remove) and not plan.exposed)
 
-    def _finish(self, counts: Published) -> None:
+    def _finish(self, counts: PublishCounts) -> None:
         text = _("Published: {sent:,} sent, {removed:,} removed, {unchanged:,} unchanged.")
         self._context.notify(text.format(**counts._asdict()))
         super().accept()

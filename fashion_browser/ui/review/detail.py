@@ -17,7 +17,7 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.review.editor import LabelEditor, Overlay
+from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
 from fashion_browser.ui.review.panels import BoxesPanel, LabelsPanel, LandmarksPanel, VerdictBar
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
@@ -267,7 +267,7 @@ class DetailView(QWidget):
                 analysis if with_landmarks else None, labels.landmarks or predicted_points(analysis)
             )
         boxes = photo.boxes if session.by_box or photo.proposals else {}
-        self.editor.show_labels(labels, Overlay(session.schema, boxes, photo.selected, photo.suggested))
+        self.editor.show_labels(labels, BoxOverlay(session.schema, boxes, photo.selected, photo.suggested))
         self.landmarks.show_analysis(analysis)
         self.landmarks.setVisible(with_landmarks)
         self.labels.show_labels(labels, session.schema, photo.predicted)

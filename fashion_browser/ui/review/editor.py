@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QImage, QKeyEvent, QMouseEvent, QPainter, QPen, QTransform
 
-from fashion_browser.curation.edits.changes import BOX, Annotation, Point, set_box, set_landmarks
+from fashion_browser.curation.edits.changes import BOX, Annotation, LabelledPoint, set_box, set_landmarks
 from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
@@ -16,7 +16,6 @@ from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.review.sources import (
     box_title,
     class_colour,
-    markers_of,
     paint_frame,
     paint_name,
 )
@@ -24,7 +23,7 @@ from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
 
 
 @dataclass(frozen=True)
-class Overlay:
+class BoxOverlay:
     """What is drawn beside the selected annotation: the other boxes, and what the audit suggests."""
 
     schema: LabelSchema = field(default_factory=LabelSchema)
@@ -57,7 +56,9 @@ class Overlay:
         for frame, colour, name in reversed(frames):
             paint_name(painter, frame, colour, name, taken)
 
-    def paint_moves(self, painter: QPainter, to_screen: QTransform, points: Mapping[str, Point]) -> None:
+    def paint_moves(
+        self, painter: QPainter, to_screen: QTransform, points: Mapping[str, LabelledPoint]
+    ) -> None:
         """Paints a dotted line from each landmark to its suggested position."""
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for name, goal in self.suggested.landmarks.items():
@@ -86,19 +87,19 @@ class LabelEditor(PhotoView):
         super().__init__(_("Photo, with its landmarks and boxes"))
         self.shades_outside_box = False
         self.chosen: str | None = None
-        self.points: dict[str, Point] = {}
-        self.overlay = Overlay()
+        self.points: dict[str, LabelledPoint] = {}
+        self.overlay = BoxOverlay()
         self._drag: tuple[QPointF, tuple[int, ...]] | None = None  # The last position and the edges held.
         self._moved = False
         self.box_drawn.connect(self._take_box)
 
-    def show_labels(self, labels: Annotation, overlay: Overlay) -> None:
+    def show_labels(self, labels: Annotation, overlay: BoxOverlay) -> None:
         self.overlay = overlay
         if not self._moved:  # A late analysis must not reset a landmark that is being dragged.
             self.points, self.box = dict(labels.landmarks), labels.box
         if self.chosen and self.chosen not in self.points and not (self.chosen == BOX and self.box):
             self.choose(None)
-        self.set_markers(markers_of(self.points))
+        self.set_markers(Annotation(landmarks=self.points).markers)
 
     def set_photo(self, image: QImage | None, width: int = 0, height: int = 0) -> None:
         self._drag, self._moved, self.draws_boxes = None, False, False
@@ -243,7 +244,7 @@ class LabelEditor(PhotoView):
             if min(inside.width, inside.height) >= 2:
                 self.box = inside
         self._moved = True
-        self.set_markers(markers_of(self.points))
+        self.set_markers(Annotation(landmarks=self.points).markers)
 
     def commit(self) -> None:
         """Reports a move that hasn't been reported yet."""

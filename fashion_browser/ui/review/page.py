@@ -12,8 +12,8 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 
 from fashion_browser.curation.edits.changes import EXCLUDED
-from fashion_browser.curation.edits.session import Exported, ReviewSession, export_review
-from fashion_browser.curation.opening import Reading, Request
+from fashion_browser.curation.edits.session import ReviewExport, ReviewSession, export_review
+from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.translation import N_, _
@@ -159,7 +159,7 @@ class ExportDialog(Dialog):
         self._progress, self.problem = ProgressStrip(None), Label(role="danger", wrap=True)
         content = (self._heading, self.text, self.formats, self._progress, self.problem)
         super().__init__(parent, _("Export"), *content, accept=_("Export…"))
-        self.exported: Exported | None = None
+        self.exported: ReviewExport | None = None
         self._context, self._worker = review.context, review.context.worker(self)
         self.problem.hide()
         self.finished.connect(lambda: self._worker.cancel())
@@ -198,7 +198,7 @@ class ExportDialog(Dialog):
         else:
             self._context.report(error)
 
-    def _show_result(self, exported: Exported) -> None:
+    def _show_result(self, exported: ReviewExport) -> None:
         self.exported = exported
         self._set_working(False)
         self._heading.setText(_("Exported"))
@@ -223,7 +223,9 @@ class ReviewPage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.bench: Workbench | None = None
-        self._request = Request()  # The open dataset's, or else that of the last sheet that wouldn't load.
+        self._request = (
+            DatasetRequest()
+        )  # The open dataset's, or else that of the last sheet that wouldn't load.
         self._first_view = 0
         self._worker = context.worker(self)
         self._reread = button(_("How to read it…"), self.choose_reading, icon="table")
@@ -268,7 +270,7 @@ class ReviewPage(Page):
         if source := self._request.source:
             dataset = self.bench.review.session.source if self.bench else None
             dialog = ReadingDialog(self, self.context, source, self._request.options, dataset)
-            dialog.accepted.connect(lambda: self.opener.open(Request(source, dialog.panel.options)))
+            dialog.accepted.connect(lambda: self.opener.open(DatasetRequest(source, dialog.panel.options)))
             dialog.open()
 
     def export(self) -> None:
@@ -304,7 +306,7 @@ class ReviewPage(Page):
     def restore_state(self, state: dict[str, Any]) -> None:
         if "source" in state:
             source, options = state["source"], _STORED_OPTIONS.validate_python(state.get("options", {}))
-            self.opener.open(Request(source and Path(source), options))
+            self.opener.open(DatasetRequest(source and Path(source), options))
             self._first_view = state["view"] if state.get("view") in range(len(VIEWS)) else 0
 
     def closing_warning(self) -> str | None:
@@ -322,7 +324,7 @@ class ReviewPage(Page):
         self._stack.setCurrentWidget(self.opener)
         self.commands.attach(None)
 
-    def _load_edits(self, reading: Reading) -> None:
+    def _load_edits(self, reading: OpenedDataset) -> None:
         if (dataset := reading.dataset) is None:
             self.opener.stop(reading.problem)
             if self.bench is None:
@@ -342,7 +344,7 @@ class ReviewPage(Page):
             failed=lambda error: self.opener.stop(sentence_for(error)),
         )
 
-    def _begin(self, request: Request, session: ReviewSession) -> None:
+    def _begin(self, request: DatasetRequest, session: ReviewSession) -> None:
         self._request, bench = request, Workbench(self.context, session, self.export, self.train)
         self._set_bench(bench)
         bench.show_view(self._first_view)

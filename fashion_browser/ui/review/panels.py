@@ -22,7 +22,7 @@ from fashion_browser.curation.edits.changes import (
     EXCLUDED,
     MODEL_LABELLED,
     Annotation,
-    Point,
+    LabelledPoint,
     choice_key,
     describe_change,
     set_attribute,
@@ -386,7 +386,7 @@ class LandmarksPanel(QWidget):
             if self._analysis:
                 mark = self._analysis.landmarks[LANDMARKS.index(name)]
                 x, y = mark.x, mark.y
-            editor.changed.emit(set_landmarks({name: Point(round(x), round(y), Visibility.VISIBLE)}))
+            editor.changed.emit(set_landmarks({name: LabelledPoint(round(x), round(y), Visibility.VISIBLE)}))
         editor.choose(name)
         editor.take_keyboard()
 

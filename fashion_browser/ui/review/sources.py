@@ -1,19 +1,18 @@
 """Grid sources for a dataset's photos and boxes, and the painting of boxes in their classes' colours."""
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
-from fashion_browser.curation.edits.changes import CATEGORY, LEAK, Annotation, Point, split_key
+from fashion_browser.curation.edits.changes import CATEGORY, LEAK, Annotation, split_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
-from fashion_browser.garments import Box, Visibility
+from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo, read_header
-from fashion_browser.inference.analysis import Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
@@ -133,7 +132,7 @@ class LabelledSource(RowSource):
                 painter.setOpacity(0.7)
                 paint_box(painter, to_screen.mapRect(rect_of(labels.box)))
                 painter.setOpacity(1)
-            paint_markers(painter, markers_of(labels.landmarks), to_screen, radius=3)
+            paint_markers(painter, labels.markers, to_screen, radius=3)
 
 
 class NeighbourSource(RowSource):
@@ -188,10 +187,6 @@ def load_crop(path: Path, box: Box | None, width: int, height: int) -> Thumbnail
     x1, y1, x2, y2 = region.scaled(photo.image.width / photo.width, photo.image.height / photo.height)
     crop = photo.image.crop((int(x1), int(y1), math.ceil(x2), math.ceil(y2)))
     return Thumbnail(fitted(crop, width, height), math.ceil(region.width), math.ceil(region.height))
-
-
-def markers_of(landmarks: Mapping[str, Point]) -> list[Landmark]:
-    return [Landmark(name, x, y, 1, shown == Visibility.VISIBLE) for name, (x, y, shown) in landmarks.items()]
 
 
 def category_text(labels: Annotation) -> str:

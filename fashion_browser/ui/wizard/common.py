@@ -1,4 +1,4 @@
-"""What the Train page says about a dataset, a plan and its results."""
+"""What the Train page's steps share: a log view, a grid of labelled photos, and their sentences."""
 
 from collections.abc import Callable
 
@@ -6,13 +6,12 @@ import numpy as np
 from PySide6.QtGui import QPainter, QTransform
 from PySide6.QtWidgets import QPlainTextEdit
 
+from fashion_browser.curation.edits.changes import Annotation
 from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
 from fashion_browser.evaluation.comparison import Outcome, Scores
-from fashion_browser.garments import LANDMARKS, Visibility
-from fashion_browser.inference.analysis import Landmark
 from fashion_browser.jobs.job import Estimate, in_company
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.thumbnails import Caption, PathSource, Thumbnail
@@ -48,7 +47,7 @@ _SAMPLES = 60
 
 
 def sample_rows(dataset: Dataset) -> np.ndarray:
-    """A photo of each class in turn, so that the rare ones are seen too."""
+    """Returns rows that take each class in turn, so that the rare ones are seen too."""
     shuffled = np.random.default_rng(0).permutation(len(dataset))
     by_class = shuffled[np.argsort(dataset.categories[shuffled], kind="stable")]
     classes = dataset.categories[by_class]
@@ -57,38 +56,34 @@ def sample_rows(dataset: Dataset) -> np.ndarray:
 
 
 class LabelledPhotos(PathSource):
+    """A dataset's photos for a grid, with their labels drawn on."""
+
     def __init__(
         self, dataset: Dataset, rows: np.ndarray, detail: Callable[[int], str] | None = None
     ) -> None:
-        """`detail` words a row of the dataset, in place of its attributes."""
+        """`detail` returns a row's second caption line, in place of its attributes."""
         super().__init__([dataset.paths[row] for row in rows.tolist()])
         self._dataset, self._rows, self._detail = dataset, rows, detail
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        dataset, schema, own = self._dataset, self._dataset.schema, self._rows[row]
-        category = dataset.category(own)
-        present = (schema.attributes[column] for column in np.flatnonzero(dataset.attributes[own] == 1))
+        dataset, schema, dataset_row = self._dataset, self._dataset.schema, self._rows[row]
+        category = dataset.category(dataset_row)
+        present = (
+            schema.attributes[column] for column in np.flatnonzero(dataset.attributes[dataset_row] == 1)
+        )
         tags = comma_list([label_text(name) for name in present if schema.is_tag(name, category)])
-        tags = (self._detail and self._detail(own)) or tags
-        title, path = label_text(category) if category else _("No category"), dataset.paths[own]
+        tags = (self._detail and self._detail(dataset_row)) or tags
+        title, path = label_text(category) if category else _("No category"), dataset.paths[dataset_row]
         return Caption(title, tags or path.name, tooltip="\n".join(filter(None, (title, tags, str(path)))))
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:
-        dataset, own = self._dataset, self._rows[row]
-        if box := dataset.box(own):
-            paint_box(painter, to_screen.mapRect(rect_of(box)))
-        points = zip(
-            LANDMARKS, dataset.landmarks[own].tolist(), dataset.visibility[own].tolist(), strict=True
-        )
-        markers = [
-            Landmark(name, x, y, 1, shown == Visibility.VISIBLE)
-            for name, (x, y), shown in points
-            if shown > Visibility.ABSENT
-        ]
-        paint_markers(painter, markers, to_screen, radius=3)
+        labels = Annotation.of(self._dataset, self._rows[row])
+        if labels.box:
+            paint_box(painter, to_screen.mapRect(rect_of(labels.box)))
+        paint_markers(painter, labels.markers, to_screen, radius=3)
 
 
-def facts_of(dataset: Dataset) -> str:
+def describe_dataset(dataset: Dataset) -> str:
     schema, boxes = dataset.schema, sum(dataset.box(row) is not None for row in range(len(dataset)))
     facts = (
         photo_count(len(dataset.photos)),
@@ -101,13 +96,13 @@ def facts_of(dataset: Dataset) -> str:
     return " · ".join(fact for fact in facts if fact)
 
 
-def place_of(problem: Problem) -> str:
+def problem_location(problem: Problem) -> str:
     if problem.line:
         return _("{file}, line {line}").format(file=problem.file.name, line=problem.line)
     return str(problem.file)
 
 
-def about_landmarks(plan: TrainingPlan) -> str:
+def describe_landmarks(plan: TrainingPlan) -> str:
     if plan.base is None:
         origin = _("Landmarks are learned from the dataset's own.")
     elif not plan.dataset.has_landmarks:
@@ -127,7 +122,7 @@ def about_landmarks(plan: TrainingPlan) -> str:
     return " ".join(sentences)
 
 
-def about_estimate(estimate: Estimate, free: int) -> str:
+def describe_estimate(estimate: Estimate, free: int) -> str:
     if estimate.disk_bytes > free:
         measured = _("Measured on this computer: {time}, and {size} of disk (only {free} is free).")
     else:
@@ -140,10 +135,10 @@ def about_estimate(estimate: Estimate, free: int) -> str:
     return " ".join(sentences)
 
 
-def headline_of(outcome: Outcome, scores: Scores) -> str:
-    own = scores.own
-    count = int(own.confusion.sum()) or len(own.dataset)
-    if in_company(own.dataset).any():
+def results_headline(outcome: Outcome, scores: Scores) -> str:
+    report = scores.own
+    count = int(report.confusion.sum()) or len(report.dataset)
+    if in_company(report.dataset).any():
         scored = plural("{count} held-out box", "{count} held-out boxes", count)
     elif outcome.split == "test":
         scored = plural("{count} test photo", "{count} test photos", count)
@@ -151,13 +146,13 @@ def headline_of(outcome: Outcome, scores: Scores) -> str:
         scored = plural("{count} validation photo", "{count} validation photos", count)
     text = (
         _("The top category is right for {share:.0%} of {scored}")
-        if own.confusion.any()
+        if report.confusion.any()
         else _("Scores on {scored}")
     )
-    return text.format(share=own.accuracy, scored=scored)
+    return text.format(share=report.accuracy, scored=scored)
 
 
-def detail_of(outcome: Outcome, scores: Scores) -> str:
+def results_detail(outcome: Outcome, scores: Scores) -> str:
     sentences = [_("None of them was trained on.")]
     if scores.own.confusion.any():
         sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=scores.own.macro_f1))

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from fashion_browser.curation.opening import Reading, Request
+from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.curation.training import ClassChoices, Classes, require_learnable
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
@@ -31,12 +31,14 @@ from fashion_browser.ui.widgets import (
     row,
     scrolling,
 )
-from fashion_browser.ui.wizard.common import LabelledPhotos, facts_of, place_of, sample_rows
+from fashion_browser.ui.wizard.common import LabelledPhotos, describe_dataset, problem_location, sample_rows
 from fashion_browser.wording import label_text
 
 
 class ClassesPanel(QWidget):
-    changed = Signal()  # Its `choices`.
+    """The class distribution, in which classes are left out and merged."""
+
+    changed = Signal()  # `choices` has changed.
 
     def __init__(self) -> None:
         super().__init__()
@@ -70,9 +72,9 @@ class ClassesPanel(QWidget):
         self._offer_merge()
 
     def merge_selected(self) -> None:
-        if not (self.shown and self.shown.editable and (places := self.chart.selected())):
+        if not (self.shown and self.shown.editable and (indices := self.chart.selected())):
             return
-        chosen = [self.shown.names[index] for index in places]
+        chosen = [self.shown.names[index] for index in indices]
         title = _("Merge classes") if len(chosen) > 1 else _("Rename the class")
         if typed := dialogs.ask_text(self, title, _("The new name:"), label_text(chosen[0])):
             self._choose(self.choices.merging(chosen, typed, self.shown.names))
@@ -99,7 +101,7 @@ class DataStep(QStackedWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._worker = context.worker(self)
-        self._read = Reading(Request(), None)
+        self._opened = OpenedDataset(DatasetRequest(), None)
         self.dataset: Dataset | None = None  # As the user has set it up, and only if it can be trained on.
         invitation = _(
             "Drop labelled photos here: a folder with one folder a class, a sheet of labels, COCO, YOLO "
@@ -111,11 +113,8 @@ class DataStep(QStackedWidget):
         self._name, self.summary = ElidedLabel(role="heading"), ElidedLabel(role="muted")
         self.remarks = StatusLabel()
         self.grid = ThumbnailGrid(_("Some of the dataset's photos"), size=128, caption_lines=2)
-        self.reading, self.skipped, self.classes = (
-            ReadingPanel(),
-            ErrorList(_("Skipped rows")),
-            ClassesPanel(),
-        )
+        self.reading, self.classes = ReadingPanel(), ClassesPanel()
+        self.skipped = ErrorList(_("Skipped rows"))
         self.tabs = named(QTabWidget(), _("About the dataset"))
         self.tabs.tabBar().setAccessibleName(self.tabs.accessibleName())
         for widget, title in (
@@ -148,7 +147,7 @@ class DataStep(QStackedWidget):
         else:
             self.opener.reset()
             self.opener.started.emit()
-            self._show_reading(Reading(Request(), subject))
+            self._show_reading(OpenedDataset(DatasetRequest(), subject))
 
     def shut_down(self) -> None:
         self.grid.shut_down()
@@ -161,18 +160,18 @@ class DataStep(QStackedWidget):
     def _read_again(self, options: ReadOptions) -> None:
         self._forget()
         self.reading.options = options
-        self.opener.read(replace(self._read.request, options=options))
+        self.opener.read(replace(self._opened.request, options=options))
 
     def _forget(self) -> None:
         self._worker.cancel()
-        self._read = Reading(self._read.request, None)
+        self._opened = OpenedDataset(self._opened.request, None)
         self._set_dataset(None)
 
-    def _show_reading(self, reading: Reading) -> None:
-        self._read, dataset, source = reading, reading.dataset, reading.request.source
+    def _show_reading(self, reading: OpenedDataset) -> None:
+        self._opened, dataset, source = reading, reading.dataset, reading.request.source
         problems = dataset.problems if dataset else ()
         self._name.setText(dataset.title if dataset else source.name if source else "")
-        self.skipped.set_errors((place_of(problem), problem.cause) for problem in problems)
+        self.skipped.set_errors((problem_location(problem), problem.cause) for problem in problems)
         self.reading.options = reading.request.options
         self.reading.show_guesses(reading.guesses, dataset)
         self.tabs.setTabText(2, _("Skipped ({count:,})").format(count=len(problems)))
@@ -188,13 +187,17 @@ class DataStep(QStackedWidget):
         self._apply_classes()
 
     def _apply_classes(self) -> None:
-        if (read := self._read.dataset) is None:
+        if (dataset := self._opened.dataset) is None:
             return
         choices = self.classes.choices
 
         def apply(task: object) -> tuple[Classes, LabelledPhotos, str]:
-            classes = choices.apply(read)
-            return classes, LabelledPhotos(classes.kept, sample_rows(classes.kept)), facts_of(classes.kept)
+            classes = choices.apply(dataset)
+            return (
+                classes,
+                LabelledPhotos(classes.kept, sample_rows(classes.kept)),
+                describe_dataset(classes.kept),
+            )
 
         self._set_dataset(None)
         self._worker.latest(apply, lambda applied: self._show_dataset(*applied))

@@ -18,6 +18,8 @@ from fashion_browser.ui.wizard.train_step import TrainStep
 
 
 class UseStep(QWidget):
+    """Step 5: switching to the new model."""
+
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self.panel = ModelPanel(context, button(_("All models…"), context.models_wanted.emit))
@@ -25,7 +27,7 @@ class UseStep(QWidget):
 
 
 _TITLES = (N_("Data"), N_("Settings"), N_("Train"), N_("Results"), N_("Use it"))
-_ONWARDS = (
+_NEXT_TITLES = (
     N_("Choose the settings"),
     N_("Start training"),
     N_("See the results"),
@@ -42,17 +44,17 @@ class TrainPage(Page):
         self._steps = (self.data, self.settings, self.training, self.results, self.use)
         self._stack, group = QStackedWidget(), QButtonGroup(self)
         self.step_buttons = []
-        trail: list[Item] = []
+        breadcrumbs: list[Item] = []
         for number, (title, step) in enumerate(zip(_TITLES, self._steps, strict=True), 1):
             self._stack.addWidget(step)
             tab = button(f"{number}  {_(title)}", partial(self.show_step, step), "segment")
             tab.setCheckable(True)
             group.addButton(tab)
             self.step_buttons.append(tab)
-            trail += [IconLabel("caret-right", 14, "disabled"), tab]
+            breadcrumbs += [IconLabel("caret-right", 14, "disabled"), tab]
         self.back_button = button(pgettext("a step", "Back"), self.go_back, "quiet")
         self.next_button = button("", self.go_on, "primary")
-        foot = row(*trail[1:], None, self.back_button, self.next_button, spacing=6)
+        foot = row(*breadcrumbs[1:], None, self.back_button, self.next_button, spacing=6)
         foot.setContentsMargins(14, 9, 14, 9)
         self.setLayout(column(self._stack, container(foot, "foot"), spacing=0))
 
@@ -85,7 +87,7 @@ class TrainPage(Page):
         self._update()
 
     def go_back(self) -> None:
-        earlier = [at for at in range(self._stack.currentIndex()) if self._reachable()[at]]
+        earlier = [index for index in range(self._stack.currentIndex()) if self._reachable()[index]]
         self.show_step(self._steps[earlier[-1]])
 
     def go_on(self) -> None:
@@ -137,19 +139,19 @@ class TrainPage(Page):
         return (True, self.data.dataset is not None, self.training.has_run, trained, trained)
 
     def _update(self) -> None:
-        at, reachable = self._stack.currentIndex(), self._reachable()
+        index, reachable = self._stack.currentIndex(), self._reachable()
         for tab, enabled in zip(self.step_buttons, reachable, strict=True):
             tab.setEnabled(enabled)
-        self.step_buttons[at].setChecked(True)
-        onwards = self.step is self.use or reachable[at + 1]
+        self.step_buttons[index].setChecked(True)
+        can_go_on = self.step is self.use or reachable[index + 1]
         if self.step is self.settings:
-            onwards = self.settings.ready and not self.training.running
-        self.next_button.setText(_(_ONWARDS[at]))
+            can_go_on = self.settings.ready and not self.training.running
+        self.next_button.setText(_(_NEXT_TITLES[index]))
         self.next_button.setVisible(self.step is not self.use or self.use.panel.in_use)
-        self.back_button.setVisible(at > 0)
+        self.back_button.setVisible(index > 0)
         for control in (self.next_button, self._next):
-            control.setEnabled(onwards)
-        self._back.setEnabled(at > 0)
+            control.setEnabled(can_go_on)
+        self._back.setEnabled(index > 0)
         self._merge.setEnabled(self.step is self.data and self.data.dataset is not None)
         self._compare.setEnabled(bool(self.data.dataset or self.training.outcome))
         self._stop.setEnabled(self.training.running)

@@ -1,4 +1,4 @@
-"""Step 4: how the model does on photos that it wasn't trained on."""
+"""Step 4: the model's scores on held-out photos, and the dialog that compares two runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -46,18 +46,20 @@ from fashion_browser.ui.widgets import (
     plain_tooltip,
     row,
 )
-from fashion_browser.ui.wizard.common import LabelledPhotos, detail_of, headline_of
+from fashion_browser.ui.wizard.common import LabelledPhotos, results_detail, results_headline
 from fashion_browser.wording import label_text, model_title
 
 _NAME_WIDTH, _NUMBER_WIDTH = 140, 74
-_PLACE = Qt.ItemDataRole.UserRole
+_INDEX_ROLE = Qt.ItemDataRole.UserRole
 
 
 class ScoreTable(QTableWidget):
+    """A table with a row a label, whose shares show as percentages and sort as numbers."""
+
     def __init__(self) -> None:
         super().__init__()
         named(self, _("Scores by label"))
-        self.setItemDelegate(_Shares(self))
+        self.setItemDelegate(_PercentDelegate(self))
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
         self.setSelectionMode(self.SelectionMode.SingleSelection)
@@ -69,7 +71,10 @@ class ScoreTable(QTableWidget):
         self.horizontalHeader().setDefaultSectionSize(_NUMBER_WIDTH)
 
     def show_rows(self, columns: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
-        """A row is a label's name, its group, its photos, and a value for each of `columns`' titles."""
+        """Shows rows of a label's name, group and count, and a value for each of `columns`.
+
+        `columns` maps each title to its tooltip.
+        """
         columns = {
             _("Label"): "",
             _("Scored"): _("How many of the scored photos or boxes have the label."),
@@ -78,20 +83,20 @@ class ScoreTable(QTableWidget):
         self.setSortingEnabled(False)
         self.clear()
         self.setColumnCount(len(columns))
-        for place, (title, meaning) in enumerate(columns.items()):
-            heading = _cell(title, place)
+        for column_index, (title, meaning) in enumerate(columns.items()):
+            heading = _cell(title, column_index)
             heading.setToolTip(meaning)
-            self.setHorizontalHeaderItem(place, heading)
+            self.setHorizontalHeaderItem(column_index, heading)
         self.setRowCount(len(rows))
         for position, index in enumerate(
-            sorted(range(len(rows)), key=lambda at: (rows[at][1], -rows[at][2]))
+            sorted(range(len(rows)), key=lambda row_index: (rows[row_index][1], -rows[row_index][2]))
         ):
             name, group, *values = rows[index]
             title = f"{label_text(name)} ({label_text(group)})" if group else label_text(name)
-            for place, value in enumerate([title, *values]):
-                cell = _cell(value, place)
-                cell.setData(_PLACE, index)
-                self.setItem(position, place, cell)
+            for column_index, value in enumerate([title, *values]):
+                cell = _cell(value, column_index)
+                cell.setData(_INDEX_ROLE, index)
+                self.setItem(position, column_index, cell)
         header = self.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
@@ -99,21 +104,21 @@ class ScoreTable(QTableWidget):
         self.setMinimumWidth(_NAME_WIDTH + _NUMBER_WIDTH * (len(columns) - 1))
 
     def selected(self) -> int | None:
-        """A place in the rows that were given."""
-        return next((cell.data(_PLACE) for cell in self.selectedItems()), None)
+        """Returns the selected row's index among those given to `show_rows`."""
+        return next((cell.data(_INDEX_ROLE) for cell in self.selectedItems()), None)
 
 
-def _cell(value: str | float | None, place: int) -> QTableWidgetItem:
+def _cell(value: str | float | None, column_index: int) -> QTableWidgetItem:
     item = QTableWidgetItem()
     item.setData(Qt.ItemDataRole.DisplayRole, value)
-    side = Qt.AlignmentFlag.AlignRight if place else Qt.AlignmentFlag.AlignLeft
+    side = Qt.AlignmentFlag.AlignRight if column_index else Qt.AlignmentFlag.AlignLeft
     item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
     if isinstance(value, str):
         item.setToolTip(plain_tooltip(value))
     return item
 
 
-class _Shares(QStyledItemDelegate):
+class _PercentDelegate(QStyledItemDelegate):
     def displayText(self, value: Any, locale: QLocale | QLocale.Language) -> str:
         return f"{value:.0%}" if isinstance(value, float) else super().displayText(value, locale)
 
@@ -175,10 +180,10 @@ class ResultsStep(QWidget):
         dialog.open()
 
     def _show_scores(self, outcome: Outcome, scores: Scores) -> None:
-        self.scores, own = scores, scores.own
+        self.scores, report = scores, scores.own
         self.progress.finish()
-        self.headline.setText(headline_of(outcome, scores))
-        self.detail.say(detail_of(outcome, scores))
+        self.headline.setText(results_headline(outcome, scores))
+        self.detail.say(results_detail(outcome, scores))
         columns = {
             _("Precision"): _("Of what the model gave this label, the share that has it."),
             _("Recall"): _("Of what has this label, the share that the model found."),
@@ -186,9 +191,9 @@ class ResultsStep(QWidget):
         }
         columns |= {_(_OTHERS[name]): _("Shown where it has the same label.") for name in scores.others}
         self.table.show_rows(columns, scores.rows())
-        self.table.setVisible(bool(own.rows))
-        self.confusion.set_matrix(own.names, own.confusion)
-        self.confusion.setVisible(bool(own.confusion.any()))
+        self.table.setVisible(bool(report.rows))
+        self.confusion.set_matrix(report.names, report.confusion)
+        self.confusion.setVisible(bool(report.confusion.any()))
 
     def _skip(self) -> None:
         self._worker.cancel()
@@ -201,6 +206,8 @@ class ResultsStep(QWidget):
 
 
 class ComparisonDialog(dialogs.Dialog):
+    """Two runs side by side, on the photos that neither learned from."""
+
     def __init__(
         self, parent: QWidget, context: AppContext, dataset: Dataset, latest: store.StoredModel | None
     ) -> None:
@@ -236,11 +243,11 @@ class ComparisonDialog(dialogs.Dialog):
 
     def _offer(self, latest: store.StoredModel | None, models: list[store.StoredModel]) -> None:
         self._models = models
-        for box, place in zip(
+        for box, index in zip(
             (self.before, self.after), likeliest_pair(models, self._dataset.name, latest), strict=True
         ):
             box.addItems([f"{model_title(model.name)} · {origin_of(model)}" for model in models])
-            box.setCurrentIndex(place)
+            box.setCurrentIndex(index)
         self._compare()
 
     def _compare(self) -> None:
@@ -274,7 +281,7 @@ class ComparisonDialog(dialogs.Dialog):
             _("Broken"): _("Right before, and wrong now."),
         }
         self.table.show_rows(
-            columns, [(*one[:5], len(one.mended), len(one.broken)) for one in comparison.labels]
+            columns, [(*label[:5], len(label.mended), len(label.broken)) for label in comparison.labels]
         )
         self._changes.show()
         self._show_photos()
@@ -282,13 +289,13 @@ class ComparisonDialog(dialogs.Dialog):
     def _show_photos(self) -> None:
         if (comparison := self.comparison) is None:
             return
-        place = self.table.selected()
-        chosen = comparison if place is None else comparison.labels[place]
-        self.all_button.setVisible(place is not None)
+        index = self.table.selected()
+        chosen = comparison if index is None else comparison.labels[index]
+        self.all_button.setVisible(index is not None)
         titles = (_("Mended ({count:,})"), _("Broken ({count:,})"))
-        for at, rows in enumerate((chosen.mended, chosen.broken)):
-            self.grids[at].set_source(_changed_photos(comparison, rows))
-            self.tabs.setTabText(at, titles[at].format(count=len(rows)))
+        for tab, rows in enumerate((chosen.mended, chosen.broken)):
+            self.grids[tab].set_source(_changed_photos(comparison, rows))
+            self.tabs.setTabText(tab, titles[tab].format(count=len(rows)))
 
     def _fail(self, error: Exception) -> None:
         self.progress.finish()

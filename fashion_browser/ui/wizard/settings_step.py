@@ -32,7 +32,7 @@ from fashion_browser.ui.widgets import (
     row,
     scrolling,
 )
-from fashion_browser.ui.wizard.common import LogView, about_estimate, about_landmarks
+from fashion_browser.ui.wizard.common import LogView, describe_estimate, describe_landmarks
 from fashion_browser.wording import describe_size
 
 _TITLES = {
@@ -55,10 +55,8 @@ class AdvancedSettings(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.loss, self.backbone = (
-            choice_box(_("Loss"), _titled(LOSSES)),
-            choice_box(_("Backbone"), _titled(BACKBONES)),
-        )
+        self.loss = choice_box(_("Loss"), _titled(LOSSES))
+        self.backbone = choice_box(_("Backbone"), _titled(BACKBONES))
         choose(self.loss, TrainingJob.model_fields["loss"].default)
         self.epochs, self.seed = _number(_("Epochs"), 0, 10_000), _number(_("Seed"), 0, 2**31 - 1)
         self.cache_limit = _number(_("Feature cache limit"), 1, 100_000)
@@ -84,7 +82,7 @@ class AdvancedSettings(QWidget):
                 choose(box, AS_IN_THE_PAPER[name])
 
     def values(self) -> dict[str, Any]:
-        """Fields of TrainingJob."""
+        """Returns the chosen values, by field of TrainingJob."""
         return {
             "loss": self.loss.currentData(),
             "backbone": self.backbone.currentData(),
@@ -105,7 +103,7 @@ def _number(name: str, least: int, most: int) -> QSpinBox:
 
 
 class TrainerSetup(QWidget):
-    """Hidden once there is a trainer."""
+    """Installs or finds the trainer. It is hidden once there is one."""
 
     changed = Signal()
 
@@ -132,8 +130,8 @@ class TrainerSetup(QWidget):
         self.install_button.setHidden(trainer.is_bundled())
         self.log.hide()
         self.hide()
-        self.progress.cancelled.connect(self._look)
-        self._look()
+        self.progress.cancelled.connect(self._find_trainer)
+        self._find_trainer()
 
     @property
     def installing(self) -> bool:
@@ -145,16 +143,18 @@ class TrainerSetup(QWidget):
 
         self._set_working(_("Installing PyTorch"))
         self.log.show()
-        self._worker.latest(install, lambda done: self._look(), failed=self._fail)
+        self._worker.latest(install, lambda done: self._find_trainer(), failed=self._fail)
 
     def choose_python(self) -> None:
         if python := dialogs.choose_program(self, _("A Python that has the trainer")):
             self._set_working(_("Checking that Python"))
             self._worker.latest(
-                lambda task: trainer.choose_python(python), lambda done: self._look(), failed=self._fail
+                lambda task: trainer.choose_python(python),
+                lambda done: self._find_trainer(),
+                failed=self._fail,
             )
 
-    def _look(self) -> None:
+    def _find_trainer(self) -> None:
         self._worker.latest(lambda task: trainer.find_trainer() is not None, self._show)
 
     def _show(self, found: bool) -> None:
@@ -186,10 +186,10 @@ class SettingsStep(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context = context
-        self._looker, self._timer = context.worker(self), context.worker(self)
+        self._suggester, self._estimator = context.worker(self), context.worker(self)
         self._dataset: Dataset | None = None
         self._offered: tuple[object, ...] = ()  # The dataset that the suggestions were made for.
-        self._timing, self._measuring = JobRunner(), False
+        self._estimate_run, self._measuring = JobRunner(), False
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         self.setup = TrainerSetup(context)
         modes = QButtonGroup(self)
@@ -246,13 +246,13 @@ class SettingsStep(QWidget):
             for heading in dataset.columns:
                 self.group.addItem(_("Photos with the same “{heading}”").format(heading=heading), heading)
             self._form.setRowVisible(self.group, bool(dataset.columns) and needs_splitting(dataset))
-            self._looker.latest(
+            self._suggester.latest(
                 lambda task: suggest_group(dataset), lambda heading: choose(self.group, heading)
             )
         self._take_change()
 
     def set_measuring(self, measuring: bool) -> None:
-        """Timing takes the processor, so it happens only while this step shows and nothing is training."""
+        """Turns the timing on or off. It takes the processor, so it runs only while this step is shown."""
         if measuring != self._measuring:
             self._measuring = measuring
             self._take_change()
@@ -271,7 +271,7 @@ class SettingsStep(QWidget):
 
     def shut_down(self) -> None:
         self._settle.stop()
-        self._timing.kill()
+        self._estimate_run.kill()
 
     def _lay_out(self) -> None:
         for field in (self.name, self.group):
@@ -299,13 +299,13 @@ class SettingsStep(QWidget):
         self._take_change()
 
     def _take_change(self) -> None:
-        self._timing.kill()
-        self._timer.cancel()
+        self._estimate_run.kill()
+        self._estimator.cancel()
         self._settle.stop()
         self.compare.setEnabled(self.advanced.loss.currentData() != "bce")
         self.estimate.say("")
         if self._dataset is not None and self._measuring:
-            self.landmarks.setText(about_landmarks(self.plan(Path())))
+            self.landmarks.setText(describe_landmarks(self.plan(Path())))
             if self.setup.found:
                 self.estimate.say(_("Timing a few steps on this computer… You needn't wait for it."))
                 self._settle.start()
@@ -313,8 +313,8 @@ class SettingsStep(QWidget):
 
     def _measure(self) -> None:
         library, plan = self._context.library, self.plan(Path())
-        self._timing = run = JobRunner()
-        self._timer.latest(
+        self._estimate_run = run = JobRunner()
+        self._estimator.latest(
             lambda task: (plan.estimate(library.features, run), shutil.disk_usage(library.folder).free),
             lambda measured: self._show_estimate(*measured),
             failed=self._fail,
@@ -322,7 +322,7 @@ class SettingsStep(QWidget):
 
     def _show_estimate(self, estimate: Estimate, free: int) -> None:
         self.estimate.say(
-            about_estimate(estimate, free), "warning" if estimate.disk_bytes > free else "section"
+            describe_estimate(estimate, free), "warning" if estimate.disk_bytes > free else "section"
         )
 
     def _fail(self, error: Exception) -> None:

@@ -29,7 +29,7 @@ from fashion_browser.ui.wizard.common import LogView
 
 
 class TrainStep(QWidget):
-    """A library has one run at a time. Until it finishes it stays in `folder`, to be resumed."""
+    """Runs the trainer. A library has one run at a time, which stays in `folder` until it finishes."""
 
     changed = Signal()
     found_unfinished = Signal()  # From an earlier start of the program.
@@ -49,10 +49,8 @@ class TrainStep(QWidget):
         self.progress, self.log = ProgressStrip(None), LogView(_("Training log"))
         self.stop_button = button(_("Stop"), self.stop, icon="stop")
         self.resume_button = button(_("Resume"), self.resume, "primary", "play")
-        self.loss, self.validation = (
-            Curves(_("Loss by epoch")),
-            Curves(_("Validation by epoch"), legend=False),
-        )
+        self.loss = Curves(_("Loss by epoch"))
+        self.validation = Curves(_("Validation by epoch"), legend=False)
         self._metric = Label(_("Validation"), "section")
         charts = row(
             _card(Label(_("Loss"), "section"), self.loss), _card(self._metric, self.validation), spacing=12
@@ -73,7 +71,7 @@ class TrainStep(QWidget):
         return bool(self.title.text())
 
     def start(self, plan: TrainingPlan) -> bool:
-        """False where the user would rather keep the unfinished run."""
+        """Starts a run. Returns False where the user would rather keep the unfinished one."""
         text = _("The last run hasn't finished, and can't be resumed once another has started.")
         at_stake = self.resumable and self._unprepared is None
         if at_stake and not dialogs.confirm(self, _("Give up the unfinished run?"), text, _("Start afresh")):
@@ -93,7 +91,7 @@ class TrainStep(QWidget):
         self._worker.latest(partial(self._work, self.run, self._unprepared), self._finish, failed=self._fail)
 
     def stop(self) -> None:
-        """A second request ends the trainer at once."""
+        """Asks the trainer to stop. A second call ends it at once."""
         if self.run:
             (self.run.kill if self._stopping else self.run.stop)()
             self._stopping = True
@@ -104,7 +102,7 @@ class TrainStep(QWidget):
             self.run.kill()
 
     def _work(self, run: JobRunner, plan: TrainingPlan | None, task: Task) -> Outcome | None:
-        """None when stopped before there was a model."""
+        """Prepares and runs the job. Returns None if it was stopped before there was a model."""
         advance = task.stages(self.progress.advance_stage)
 
         def show(event: Event) -> None:

@@ -4,7 +4,7 @@ import shutil
 import openpyxl
 import pytest
 
-from fashion_browser.curation.edits.changes import Annotation, Corrections
+from fashion_browser.curation.edits.changes import Annotation, DatasetEdits
 from fashion_browser.curation.edits.session import export_review
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import default_name, offered_formats, write_dataset
@@ -28,7 +28,7 @@ def rows_of(path, delimiter=","):
 
 
 def test_an_export_with_no_edits_says_what_its_input_said(sheet):
-    exported = export_review(Corrections(load_dataset(sheet)), "csv", sheet.with_name("out.csv"))
+    exported = export_review(DatasetEdits(load_dataset(sheet)), "csv", sheet.with_name("out.csv"))
     assert rows_of(exported.dataset, ";") == rows_of(sheet, ";")
     assert (exported.changes, len(rows_of(exported.change_list))) == (0, 1)
 
@@ -37,7 +37,7 @@ def test_only_the_edits_differ_and_each_is_listed(sheet):
     source = load_dataset(sheet)
     row = {path.stem: row for row, path in enumerate(source.paths)}
     changes = {row["c"]: {"category": "=SUM(A1)"}, row["a"]: {"excluded": True}}
-    exported = export_review(Corrections(source, changes), "csv", sheet.with_name("out.csv"))
+    exported = export_review(DatasetEdits(source, changes), "csv", sheet.with_name("out.csv"))
     assert rows_of(exported.dataset, ";")[1:] == [
         ["07", "c", "'=SUM(A1)", "north"],
         ["08", "gone", "Tee", ""],
@@ -48,7 +48,7 @@ def test_only_the_edits_differ_and_each_is_listed(sheet):
         [str(sheet.with_name("c.jpg")), "category", "Tee", "'=SUM(A1)", "1"],
         [str(sheet.with_name("a.jpg")), "photo", "included", "excluded", ""],
     ]
-    workbook = export_review(Corrections(source, changes), "xlsx", sheet.with_name("out.xlsx"))
+    workbook = export_review(DatasetEdits(source, changes), "xlsx", sheet.with_name("out.xlsx"))
     cells = [cell for line in openpyxl.load_workbook(workbook.dataset).active for cell in line]
     assert [cell.data_type for cell in cells if cell.value == "=SUM(A1)"] == ["s"]
     assert workbook.change_list != exported.change_list
@@ -57,7 +57,7 @@ def test_only_the_edits_differ_and_each_is_listed(sheet):
 def test_the_source_is_never_written_over(sheet):
     before = sheet.read_bytes()
     with pytest.raises(DatasetError):
-        export_review(Corrections(load_dataset(sheet), {0: {"category": "Skirt"}}), "csv", sheet)
+        export_review(DatasetEdits(load_dataset(sheet), {0: {"category": "Skirt"}}), "csv", sheet)
     assert sheet.read_bytes() == before
 
 
@@ -69,7 +69,7 @@ def test_a_new_category_reads_back_from_each_formats_own_export(demo_dataset, tm
     out = tmp_path / "corrected" / default_name(source, format)
     exported = load_dataset(
         export_review(
-            Corrections(source, {1: {"category": "Kimono"}, 2: {"excluded": True}}), format, out
+            DatasetEdits(source, {1: {"category": "Kimono"}, 2: {"excluded": True}}), format, out
         ).dataset
     )
     expected = {path.name: Annotation.of(source, row).category for row, path in enumerate(source.paths)}
