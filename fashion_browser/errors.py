@@ -1,4 +1,4 @@
-"""Failures that a user can act on."""
+"""The failures that a user can act on, and the log of those that weren't expected."""
 
 import platform
 import tempfile
@@ -12,7 +12,7 @@ from fashion_browser.locations import data_dir
 
 
 class FashionBrowserError(Exception):
-    """The message is one plain sentence that names the cause and the remedy."""
+    """A failure whose message is one plain sentence that names the cause and the remedy."""
 
 
 class PhotoError(FashionBrowserError):
@@ -20,7 +20,7 @@ class PhotoError(FashionBrowserError):
 
     def __init__(self, message: str, code: str = "") -> None:
         super().__init__(message)
-        self.code = code  # To store, where the decoder gave one: see `imaging.problems`.
+        self.code = code  # The decoder's code for the cause, which `imaging.formats.reason_for` explains.
 
 
 class ModelError(FashionBrowserError):
@@ -54,23 +54,23 @@ class CancelledError(FashionBrowserError):
         super().__init__(message)
 
 
-_NAME = "fashion-browser.log"
-_LARGEST = 1_000_000
+_LOG_NAME = "fashion-browser.log"
+_LARGEST_LOG = 1_000_000
 
 
 def log_exception(error: BaseException) -> Path:
-    """Returns the file that it was added to. Never raises."""
+    """Appends the traceback to the log, and returns the log's path. It never raises."""
     heading = f"{datetime.now():%Y-%m-%d %H:%M:%S} Fashion Browser {__version__} on {platform.platform()}\n"
     entry = "".join([heading, *traceback.format_exception(error), "\n"])
-    usual = data_dir() / "logs" / _NAME
+    usual = data_dir() / "logs" / _LOG_NAME
     with suppress(OSError):
         usual.parent.mkdir(parents=True, exist_ok=True)
-        if usual.exists() and usual.stat().st_size > _LARGEST:
+        if usual.exists() and usual.stat().st_size > _LARGEST_LOG:
             usual.replace(usual.with_suffix(".old.log"))
         with usual.open("a", encoding="utf-8", errors="backslashreplace") as file:
             file.write(entry)
         return usual
-    with suppress(OSError), tempfile.NamedTemporaryFile(suffix=f"-{_NAME}", delete=False) as spare:
+    with suppress(OSError), tempfile.NamedTemporaryFile(suffix=f"-{_LOG_NAME}", delete=False) as spare:
         spare.write(entry.encode(errors="backslashreplace"))
         return Path(spare.name)
     return usual

@@ -1,4 +1,4 @@
-"""Where things are stored."""
+"""The folders where the program keeps its data, caches and shipped files."""
 
 import os
 from pathlib import Path

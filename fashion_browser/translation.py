@@ -1,4 +1,4 @@
-"""The language of what the window says. Until one is chosen, as in every command, it is English."""
+"""Translates the window's text. Until a language is chosen, as in every command, it is English."""
 
 from collections.abc import Iterable
 from gettext import GNUTranslations, NullTranslations
@@ -14,13 +14,8 @@ from fashion_browser.locations import shipped_dir
 _catalog = NullTranslations()
 
 
-def use_catalog(catalog: NullTranslations) -> None:
-    global _catalog
-    _catalog = catalog
-
-
 def _(phrase: str) -> str:
-    """Takes a whole sentence or label, with named fields: `_("Open {name}").format(name=name)`."""
+    """Translates a whole sentence or label, with named fields: `_("Open {name}").format(name=name)`."""
     return phrase and _catalog.gettext(phrase)  # gettext would give its header for "".
 
 
@@ -29,12 +24,12 @@ def ngettext(one: str, many: str, count: int) -> str:
 
 
 def pgettext(context: str, phrase: str) -> str:
-    """For a phrase that English spells like another."""
+    """Translates a phrase that English spells like another, and so needs a context."""
     return _catalog.pgettext(context, phrase)
 
 
 def N_(phrase: str) -> str:
-    """Marks a constant for the catalog, since it is made before a language is chosen. `_` it on use."""
+    """Marks a constant for translation without translating it. Call `_` on it when it is shown."""
     return phrase
 
 
@@ -52,13 +47,13 @@ def language_in_use() -> str:
 
 
 def use_language(language: str) -> None:
-    global _in_use
+    global _in_use, _catalog
     _in_use = language if language in TRANSLATED else ENGLISH
-    use_catalog(translations(_in_use))
+    _catalog = translations(_in_use)
 
 
 def translations(language: str) -> NullTranslations:
-    """Compiled on the spot, so that no build step can leave them out of date."""
+    """Compiles a language's catalog on the spot, so that no build step can leave it out of date."""
     if language == ENGLISH:
         return NullTranslations()
     compiled = BytesIO()
@@ -67,7 +62,7 @@ def translations(language: str) -> NullTranslations:
 
 
 def closest_language(preferred: Iterable[str]) -> str:
-    """The first that we have, of a system's tags such as "zh-Hans-CN". Any Chinese gets the Simplified."""
+    """Returns the first language that we have among system tags such as "zh-Hans-CN", or else English."""
     by_code = {language.partition("_")[0]: language for language in LANGUAGES}
     codes = (tag.partition("-")[0] for tag in preferred)
     return next((by_code[code] for code in codes if code in by_code), ENGLISH)

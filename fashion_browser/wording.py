@@ -1,4 +1,4 @@
-"""Counts, times, sizes and labels in words, in the window's language."""
+"""Words counts, durations, sizes and labels in the window's language."""
 
 from collections.abc import Sequence
 
@@ -9,12 +9,12 @@ _MOST_LISTED = 12
 
 
 def plural(one: str, many: str, count: int, **fields: object) -> str:
-    """A whole sentence in both forms: `plural("Tag {count} photo?", "Tag {count} photos?", 3)`."""
+    """Returns the form of a sentence that fits the count: `plural("{count} photo", "{count} photos", 3)`."""
     return ngettext(one, many, int(count)).format(count=f"{count:,}", **fields)
 
 
 def photo_count(count: int) -> str:
-    """For a caption of its own. In a sentence, use `plural`."""
+    """Returns a caption such as "3 photos". Within a sentence, use `plural`."""
     return plural("{count} photo", "{count} photos", count)
 
 
@@ -41,7 +41,7 @@ def describe_size(size: float) -> str:
 
 
 def label_text(label: str) -> str:
-    """A category, attribute, group, kind, part, landmark or colour, for showing. Never store or export it.
+    """Returns a label's name for display, which must never be stored or exported.
 
     The shipped labels have translations, and any other shows as it is.
     """
@@ -49,13 +49,13 @@ def label_text(label: str) -> str:
 
 
 def label_title(label: str) -> str:
-    """The same, for the start of a line."""
+    """Returns `label_text` with a capital, for the start of a line."""
     text = label_text(label)
     return text[:1].upper() + text[1:]
 
 
 def model_title(name: str) -> str:
-    """The shipped models' names have translations."""
+    """Returns a model's name, translated if it is a shipped one."""
     return pgettext("model", name)
 
 
@@ -64,7 +64,7 @@ def comma_list(items: list[str]) -> str:
 
 
 def listed(names: Sequence[str]) -> str:
-    """In quotes, for a sentence. A long list is cut short."""
+    """Returns the names in quotes, as part of a sentence. A long list is cut short."""
     words = [_("“{name}”").format(name=name) for name in names[:_MOST_LISTED]]
     if len(names) > _MOST_LISTED:
         words[-1] = plural("{count} other", "{count} others", len(names) - _MOST_LISTED + 1)

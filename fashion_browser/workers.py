@@ -1,4 +1,4 @@
-"""Sharing the cores between background work and the photo that a user is waiting for."""
+"""Shares the cores between background work and the photo that a user is waiting for."""
 
 import ctypes
 import os
@@ -19,11 +19,12 @@ window_comes_first = threading.Event()
 
 
 def cores() -> int:
+    """Returns the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def lower_thread_priority() -> None:
-    """So that the window gets a core at once. Elsewhere than on Linux, it would lower the whole process."""
+    """Lets the window come before this thread. Only Linux can do that without slowing the whole process."""
     if window_comes_first.is_set() and sys.platform == "linux":
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), _BACKGROUND_NICENESS)
@@ -32,7 +33,7 @@ def lower_thread_priority() -> None:
 def on_all_cores(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Generator[Result, None, None]:
-    """Results in order. Only a few items are taken ahead, so memory stays flat. Close it to stop."""
+    """Yields `work` of each item in order, taking only a few items ahead. Close the generator to stop."""
     ahead: deque[Future[Result]] = deque()
     threads = threads or cores()
     pool = ThreadPoolExecutor(threads, "photo-worker", lower_thread_priority)
@@ -48,6 +49,8 @@ def on_all_cores(
 
 
 class PriorityGate:
+    """Holds background work back while urgent work runs."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._urgent = 0
@@ -70,7 +73,7 @@ class PriorityGate:
 
 
 def return_freed_memory() -> None:
-    """glibc would keep what was freed for the thread that allocated it."""
+    """Returns freed memory to the system, which glibc would keep for the thread that allocated it."""
     if sys.platform == "linux":
         with suppress(AttributeError):  # Another C library.
             ctypes.CDLL(None).malloc_trim(0)

@@ -1,4 +1,4 @@
-"""A folder of drawn garments, with their labels."""
+"""Writes folders of drawn garments: the demo archive, a labelled dataset, and one with planted mistakes."""
 
 import shutil
 from collections.abc import Sequence
@@ -48,7 +48,7 @@ def write_demo_dataset(
 
 
 def write_demo_archive(folder: Path, count: int, progress: Progress = no_progress) -> None:
-    """Unlabelled: a fifth are outfits, a sixth shoes, bags and hats, and the rest single garments."""
+    """Draws unlabelled photos: a fifth outfits, a sixth shoes, bags and hats, and the rest garments."""
     outfits, accessories = count // 5, count // 6
     write_demo_dataset(folder, count - outfits - accessories, progress=lambda done, _: progress(done, count))
     (folder / LABELS_FILE).unlink()  # A library would list it as a skipped file.
@@ -64,11 +64,13 @@ def write_demo_archive(folder: Path, count: int, progress: Progress = no_progres
 
 
 def write_look(path: Path, seed: int | Sequence[int]) -> None:
+    """Draws one figure in a random outfit."""
     rng = np.random.default_rng(seed)
     _save(draw_outfit(choose_outfit(rng), rng, 900), path)
 
 
 def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
+    """Writes the dataset's labels as a CSV file in the folder, and returns the dataset with that source."""
     sheet = folder / LABELS_FILE
     points = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
     rows = [
@@ -139,7 +141,7 @@ MistakeKind = Literal["category", "attribute", "swapped", "displaced", "conflict
 
 @dataclass(frozen=True)
 class Mistake:
-    """A "conflict" is a copy with another category; a "leak" is a training photo's copy in the test split."""
+    """A planted mistake. A "conflict" is a copy in another category, and a "leak" one in the test split."""
 
     kind: MistakeKind
     row: int
@@ -155,7 +157,7 @@ def write_flawed_dataset(
     height: int = 640,
     progress: Progress = no_progress,
 ) -> tuple[Dataset, list[Mistake]]:
-    """`write_demo_dataset` plus two copies, with a mistake in about `share` of rows; every kind occurs."""
+    """Draws a dataset and two copies, with mistakes of every kind in about `share` of its rows."""
     if count < _FEWEST_PHOTOS:
         raise DatasetError(
             f"Planting every kind of mistake takes at least {_FEWEST_PHOTOS} photos; ask for more."

@@ -1,4 +1,4 @@
-"""How each category of garment is cut and sewn."""
+"""Sketches each category of garment: skirts and trousers, then bodies and sleeves, then fronts and trims."""
 
 from dataclasses import dataclass
 
@@ -47,7 +47,7 @@ class Tailor:
         return bool(self.rng.random() < share)
 
     def mark(self, part: str, side: int, point: Point) -> None:
-        """`point` is given on the right half."""
+        """Records a landmark, from its position on the right half."""
         self.landmarks[PART_LANDMARKS[part][side > 0]] = side * point[0], point[1]
 
     def mark_pair(self, part: str, point: Point) -> None:
@@ -58,7 +58,7 @@ class Tailor:
         self.sketch.panel(points, self.design, tone, grain)
 
     def lining(self, points: np.ndarray) -> None:
-        """The inside of the back, which a wearer hides."""
+        """Draws the inside of the back, unless a wearer hides it."""
         if not self.pose.worn:
             self.sketch.panel(points, darker(self.design.colour, 0.2), -8)
 
@@ -70,12 +70,12 @@ class Tailor:
         self.sketch.dashes(spaced(points, 2 * int(length / 1.3) + 2), self._thread)
 
     def drape(self, points: np.ndarray, depth: int = 20) -> None:
-        """A soft fold: a shadow with a highlight beside it."""
+        """Draws a soft fold: a shadow with a highlight beside it."""
         self.sketch.fold(points + np.array([1.3, 0]), depth // 3, 1.4)
         self.sketch.fold(points, -depth, 1.0)
 
     def band(self, first: np.ndarray, second: np.ndarray, ribbed: bool = False) -> None:
-        """A cuff, waistband or neckband between two edges that run the same way."""
+        """Draws a cuff, waistband or neckband between two edges that run the same way."""
         outline = path(first, second[::-1])
         if not ribbed:
             self.panel(outline)
@@ -144,7 +144,7 @@ def draw_skirt(tailor: Tailor, waist: float) -> None:
     tailor.mark_pair("hem", corner)
 
     def fall(index: int) -> np.ndarray:
-        """The line that cloth takes from a point of the waist to the hem."""
+        """Returns the line that cloth takes from a point of the waist to the hem."""
         across, down = hem[index, 0] / wide, (edge[:, 1] - WAIST) / (corner[1] - WAIST)
         return np.column_stack([edge[:, 0] * across, top[index, 1] + down * (hem[index, 1] - top[index, 1])])
 
@@ -259,8 +259,8 @@ _LENGTHS = {
 
 
 @dataclass(frozen=True)
-class Body:
-    """Half-widths and heights."""
+class BodyMeasures:
+    """The half-widths and heights of a garment's body."""
 
     neck: float
     neck_depth: float
@@ -272,7 +272,7 @@ class Body:
     length: float
 
 
-def measure_body(tailor: Tailor) -> Body:
+def measure_body(tailor: Tailor) -> BodyMeasures:
     design, rng, ease, girth = tailor.design, tailor.rng, tailor.ease, tailor.pose.girth
     category, fitted = design.category, design.category in ONE_PIECE
     necks = {"crew_neckline": (8.5, 8.0), "v_neckline": (8.8, 17.0), "square_neckline": (10.5, 13.0)}
@@ -288,11 +288,13 @@ def measure_body(tailor: Tailor) -> Body:
     hem = waist if length < WAIST + 5 else waist + spread * girth
     if tailor.pose.worn and length > WAIST + 5:
         hem = max(hem, 21.5 * girth)  # It has to pass the hips.
-    return Body(neck, depth, shoulder, chest, 21 + ease * (0.5 if fitted else 1.5), waist, hem, length)
+    return BodyMeasures(
+        neck, depth, shoulder, chest, 21 + ease * (0.5 if fitted else 1.5), waist, hem, length
+    )
 
 
-def neckline(tailor: Tailor, body: Body, inset: float = 0) -> np.ndarray:
-    """The right half of the front neck edge, from the middle up to the shoulder."""
+def neckline(tailor: Tailor, body: BodyMeasures, inset: float = 0) -> np.ndarray:
+    """Returns the right half of the front neck edge, from the middle up to the shoulder."""
     x, y, top = body.neck + inset, body.neck_depth + inset, inset * 0.35
     if tailor.design.neckline == "v_neckline":
         return bow((0, y + 0.5 * inset), (0.72 * x, 0.55 * y), (x, top))
@@ -301,8 +303,8 @@ def neckline(tailor: Tailor, body: Body, inset: float = 0) -> np.ndarray:
     return bow((0, y), (0.97 * x, y), (x, top))
 
 
-def draw_body(tailor: Tailor, body: Body) -> None:
-    """The sleeves go under the body, unless they hang or fold over it."""
+def draw_body(tailor: Tailor, body: BodyMeasures) -> None:
+    """Draws the body and its sleeves, which go under it unless they hang or fold over it."""
     design, pose = tailor.design, tailor.pose
     sleeveless = design.sleeve == "sleeveless"
     tip = (body.neck + tailor.rng.uniform(2, 6), 1.4) if sleeveless else (body.shoulder, 4.2)
@@ -344,15 +346,15 @@ def draw_body(tailor: Tailor, body: Body) -> None:
         _draw_sleeve(tailor, body, side, armhole)
 
 
-def _draw_sleeve(tailor: Tailor, body: Body, side: int, armhole: np.ndarray) -> None:
+def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndarray) -> None:
     design, arm = tailor.design, tailor.pose.arm(side, body.shoulder)
-    quirk = np.random.default_rng([design.seed, 2]).random(2)  # The same for both sleeves.
+    variation = np.random.default_rng([design.seed, 2]).random(2)  # The same for both sleeves.
     girth, long = tailor.pose.girth**1.3, design.sleeve == "long_sleeve"
     full = (6.7 + 0.6 * tailor.ease) * girth
-    bishop = design.fabric == "chiffon" and quirk[1] < 0.6
+    bishop = design.fabric == "chiffon" and variation[1] < 0.6
     if long:
         length, cuff = (
-            UPPER_ARM + FOREARM - 6 * quirk[0],
+            UPPER_ARM + FOREARM - 6 * variation[0],
             (5.6 if design.category in TAILORED else 4.3) * girth,
         )
         forearm = full * 0.95 if bishop else cuff + 1.2
@@ -364,7 +366,7 @@ def _draw_sleeve(tailor: Tailor, body: Body, side: int, armhole: np.ndarray) -> 
             (length, cuff),
         ]
     else:
-        length, cuff = 11 + 10 * quirk[0], full * (1.12 if bishop else 0.95)
+        length, cuff = 11 + 10 * variation[0], full * (1.12 if bishop else 0.95)
         stops = [(6, full), (length, cuff)]
     outer = curve(armhole[0], *(arm.at(stop, width) for stop, width in stops))
     inner = curve(*(arm.at(stop, -width) for stop, width in stops[:0:-1]), armhole[-1])
@@ -382,7 +384,7 @@ def _draw_sleeve(tailor: Tailor, body: Body, side: int, armhole: np.ndarray) -> 
         tailor.stitch(on_side(side, arm.across(length - 2, cuff)))
 
 
-def draw_front(tailor: Tailor, body: Body) -> None:
+def draw_front(tailor: Tailor, body: BodyMeasures) -> None:
     design = tailor.design
     if design.pattern == "graphic" and design.category in CHEST_PRINTS:
         _chest_print(tailor, body.neck_depth + 16)
@@ -397,7 +399,7 @@ def draw_front(tailor: Tailor, body: Body) -> None:
             tailor.band(waist, waist + np.array([0, 2.6]))
 
 
-def _plain_front(tailor: Tailor, body: Body) -> None:
+def _plain_front(tailor: Tailor, body: BodyMeasures) -> None:
     design = tailor.design
     ribbed = design.fabric == "knit" or design.category == "Tee"
     width = 2.6 if design.fabric == "knit" else 1.7 if ribbed else 1.1
@@ -417,7 +419,7 @@ def _plain_front(tailor: Tailor, body: Body) -> None:
                 tailor.sketch.line(cable, (255, 255, 255, 42), 0.9)
 
 
-def _cardigan(tailor: Tailor, body: Body) -> None:
+def _cardigan(tailor: Tailor, body: BodyMeasures) -> None:
     for side in SIDES:
         inner = path((-1.5, body.length), (-1.5, body.neck_depth + 2), neckline(tailor, body))
         outer = path((1.5, body.length), (1.5, body.neck_depth + 4), neckline(tailor, body, 2.8)[1:])
@@ -427,14 +429,14 @@ def _cardigan(tailor: Tailor, body: Body) -> None:
     tailor.buttons(0, body.neck_depth + 3, body.length - 3, 4, 0.95)
 
 
-def _shirt(tailor: Tailor, body: Body) -> None:
+def _shirt(tailor: Tailor, body: BodyMeasures) -> None:
     tailor.panel(rectangle(-1.5, body.neck_depth, 1.5, body.length))
     tailor.buttons(0, body.neck_depth + 4, body.length - 7, 7, 0.55)
     _pocket(tailor, 1, 6, 20, 9.5, 10.5)
     _collar(tailor, body, 0)
 
 
-def _jacket(tailor: Tailor, body: Body) -> None:
+def _jacket(tailor: Tailor, body: BodyMeasures) -> None:
     zipped = tailor.design.fabric in ("leather", "faux")
     for side in SIDES:
         tailor.stitch(on_side(side, path((2, 16), (body.chest - 4, 16))))
@@ -453,11 +455,11 @@ def _jacket(tailor: Tailor, body: Body) -> None:
     _collar(tailor, body, 2.5)
 
 
-def _tailored(tailor: Tailor, body: Body) -> None:
+def _tailored(tailor: Tailor, body: BodyMeasures) -> None:
     coat, neck, depth = tailor.design.category == "Coat", body.neck, body.neck_depth
     overlap = 7 if coat else 2
     tailor.seam(path((0, depth), (overlap, depth + 4), (overlap, body.length)))
-    _stand(tailor, neck, 2.5)
+    _collar_stand(tailor, neck, 2.5)
     for side in SIDES:
         y = 58 if coat else body.length - 19
         tailor.panel(
@@ -480,7 +482,7 @@ def _tailored(tailor: Tailor, body: Body) -> None:
         tailor.buttons(0, depth + 5, depth + 14, 2, 1)
 
 
-def _hoodie(tailor: Tailor, body: Body) -> None:
+def _hoodie(tailor: Tailor, body: BodyMeasures) -> None:
     bottom = body.length - 6.5
     pouch = both_halves(path(bow((10, bottom - 16), (11, bottom - 8), (16, bottom - 6)), (15, bottom)))
     tailor.panel(pouch, 2)
@@ -499,22 +501,23 @@ def _hoodie(tailor: Tailor, body: Body) -> None:
     tailor.mark_pair("collar", (body.neck + 1.5, 0))
 
 
-def _turtleneck(tailor: Tailor, body: Body) -> None:
+def _turtleneck(tailor: Tailor, body: BodyMeasures) -> None:
     top = bow((0.8 - body.neck, -6), (0, -4), (body.neck - 0.8, -6))
     tailor.panel(both_halves(path(neckline(tailor, body))))
     tailor.band(top, bow((-body.neck - 0.4, 1), (0, 9), (body.neck + 0.4, 1)), ribbed=True)
     tailor.mark_pair("collar", (body.neck - 0.3, -2))
 
 
-def _stand(tailor: Tailor, neck: float, height: float) -> None:
+def _collar_stand(tailor: Tailor, neck: float, height: float) -> None:
+    """Draws the back of a collar, unless a wearer's neck hides it."""
     if not tailor.pose.worn:
         top = bow((1.2 - neck, -height), (0, -height - 0.6), (neck - 1.2, -height))
         tailor.panel(path(top, bow((neck, 1), (0, 3), (-neck, 1))), -14)
 
 
-def _collar(tailor: Tailor, body: Body, extra: float) -> None:
+def _collar(tailor: Tailor, body: BodyMeasures, extra: float) -> None:
     neck, depth = body.neck, body.neck_depth
-    _stand(tailor, neck, 3)
+    _collar_stand(tailor, neck, 3)
     inner = bow((0, depth + 0.5), (neck - 1.5, 3.5), (neck - 1.2, -3))
     leaf = path(inner, (neck + 2 + extra / 2, 1), (neck + extra - 0.5, depth + 6 + extra / 2))
     for side in SIDES:
@@ -555,7 +558,7 @@ def _chest_print(tailor: Tailor, y: float) -> None:
         _daisy(tailor, np.array([0, y]), 9, 12)
 
 
-def _embroidery(tailor: Tailor, body: Body) -> None:
+def _embroidery(tailor: Tailor, body: BodyMeasures) -> None:
     for centre in spaced(
         neckline(tailor, body, 4)[: 3 if tailor.design.neckline == "square_neckline" else 8], 5
     )[:4]:

@@ -1,4 +1,4 @@
-"""What to draw: a garment's labels, colours and trims, chosen at random from plausible ones."""
+"""Chooses what to draw: a garment's labels and colours, and the repeating tile of its cloth."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -65,6 +65,7 @@ def is_dark(colour: Rgb, limit: float = 150) -> bool:
 
 
 def accents_for(colour: Rgb, rng: np.random.Generator) -> tuple[Rgb, Rgb, Rgb]:
+    """Chooses three colours that go with this one."""
     choices = _ON_DARK if is_dark(colour, 172) else _ON_LIGHT
     first, second, third = choices[rng.integers(len(choices))]
     return DYES[first], DYES[second], DYES[third]
@@ -86,8 +87,8 @@ def lighter(colour: Rgb, share: float) -> Rgb:
 _Option = TypeVar("_Option")
 
 
-class _Style(NamedTuple):
-    """Choices are words apart by spaces; a repeated word is likelier."""
+class _CategoryStyle(NamedTuple):
+    """What a category may look like. Choices are separated by spaces, and a repeated one is likelier."""
 
     weight: float
     garment_type: GarmentType
@@ -104,7 +105,7 @@ _CREW, _V = "crew_neckline", "v_neckline"
 _ANY_NECK, _ANY_FIT, _EASY = f"{_CREW} {_V} square_neckline", "tight conventional loose", "conventional loose"
 _PRETTY = "floral floral floral solid solid graphic striped embroidered lattice"
 _STYLES = {
-    "Dress": _Style(
+    "Dress": _CategoryStyle(
         18,
         "full",
         f"{_PRETTY} pleated pleated",
@@ -114,38 +115,42 @@ _STYLES = {
         _ANY_NECK,
         "mini_length maxi_length",
     ),
-    "Tee": _Style(
+    "Tee": _CategoryStyle(
         13, "upper", "graphic graphic striped solid", "cotton", _EASY, "short_sleeve", f"{_CREW} {_CREW} {_V}"
     ),
-    "Blouse": _Style(9, "upper", _PRETTY, "chiffon", _EASY, f"{_LONG} short_sleeve", _ANY_NECK),
-    "Skirt": _Style(
+    "Blouse": _CategoryStyle(9, "upper", _PRETTY, "chiffon", _EASY, f"{_LONG} short_sleeve", _ANY_NECK),
+    "Skirt": _CategoryStyle(
         8,
         "lower",
         "pleated pleated floral lattice solid solid striped",
         "chiffon cotton cotton denim leather",
         _ANY_FIT,
     ),
-    "Sweater": _Style(7, "upper", "solid striped graphic", "knit", _EASY, _LONG, f"{_CREW} {_CREW} {_V}"),
-    "Shorts": _Style(6, "lower", "solid solid striped floral", "cotton cotton denim", _EASY),
-    "Jeans": _Style(6, "lower", "solid", "denim", _ANY_FIT),
-    "Tank": _Style(5, "upper", "solid striped floral graphic", "cotton", _ANY_FIT, necklines=_ANY_NECK),
-    "Cardigan": _Style(4, "upper", "solid solid striped", "knit", _EASY, _LONG, _V),
-    "Jacket": _Style(4, "upper", "solid", "denim denim leather cotton faux", "conventional", _LONG),
-    "Button-Down": _Style(
+    "Sweater": _CategoryStyle(
+        7, "upper", "solid striped graphic", "knit", _EASY, _LONG, f"{_CREW} {_CREW} {_V}"
+    ),
+    "Shorts": _CategoryStyle(6, "lower", "solid solid striped floral", "cotton cotton denim", _EASY),
+    "Jeans": _CategoryStyle(6, "lower", "solid", "denim", _ANY_FIT),
+    "Tank": _CategoryStyle(
+        5, "upper", "solid striped floral graphic", "cotton", _ANY_FIT, necklines=_ANY_NECK
+    ),
+    "Cardigan": _CategoryStyle(4, "upper", "solid solid striped", "knit", _EASY, _LONG, _V),
+    "Jacket": _CategoryStyle(4, "upper", "solid", "denim denim leather cotton faux", "conventional", _LONG),
+    "Button-Down": _CategoryStyle(
         3.5, "upper", "striped lattice solid", "cotton", _EASY, f"{_LONG} {_LONG} short_sleeve"
     ),
-    "Blazer": _Style(3, "upper", "solid solid lattice", "cotton", "tight conventional", _LONG, _V),
-    "Hoodie": _Style(3, "upper", "solid solid graphic", "cotton", _EASY, _LONG),
-    "Romper": _Style(2, "full", _PRETTY, "chiffon cotton", _EASY, _ANY_SLEEVE, _ANY_NECK),
-    "Joggers": _Style(2, "lower", "solid", "cotton", _EASY),
-    "Coat": _Style(2, "full", "solid solid lattice", "cotton cotton cotton faux", _EASY, _LONG, _V),
-    "Leggings": _Style(1.5, "lower", "solid solid floral graphic", "cotton", "tight"),
-    "Jumpsuit": _Style(
+    "Blazer": _CategoryStyle(3, "upper", "solid solid lattice", "cotton", "tight conventional", _LONG, _V),
+    "Hoodie": _CategoryStyle(3, "upper", "solid solid graphic", "cotton", _EASY, _LONG),
+    "Romper": _CategoryStyle(2, "full", _PRETTY, "chiffon cotton", _EASY, _ANY_SLEEVE, _ANY_NECK),
+    "Joggers": _CategoryStyle(2, "lower", "solid", "cotton", _EASY),
+    "Coat": _CategoryStyle(2, "full", "solid solid lattice", "cotton cotton cotton faux", _EASY, _LONG, _V),
+    "Leggings": _CategoryStyle(1.5, "lower", "solid solid floral graphic", "cotton", "tight"),
+    "Jumpsuit": _CategoryStyle(
         1.5, "full", "solid striped floral", "chiffon cotton denim", _EASY, _ANY_SLEEVE, _ANY_NECK
     ),
-    "Chinos": _Style(1, "lower", "solid solid lattice", "cotton", "conventional"),
-    "Turtleneck": _Style(0.7, "upper", "solid solid striped", "knit", "tight conventional", _LONG),
-    "Culottes": _Style(0.5, "lower", "solid striped pleated", "cotton chiffon", "loose"),
+    "Chinos": _CategoryStyle(1, "lower", "solid solid lattice", "cotton", "conventional"),
+    "Turtleneck": _CategoryStyle(0.7, "upper", "solid solid striped", "knit", "tight conventional", _LONG),
+    "Culottes": _CategoryStyle(0.5, "lower", "solid striped pleated", "cotton chiffon", "loose"),
 }
 _GROUPS = {
     "pattern": "floral graphic striped embroidered pleated solid lattice",
@@ -171,6 +176,8 @@ SCHEMA = LabelSchema(
 
 @dataclass(frozen=True)
 class Design:
+    """One garment's labels and colours."""
+
     category: str
     pattern: str
     sleeve: str
@@ -205,6 +212,7 @@ def categories_of(*kinds: str) -> list[str]:
 
 
 def choose_design(rng: np.random.Generator, categories: Sequence[str] = SCHEMA.categories) -> Design:
+    """Returns a random, plausible design in one of the categories."""
     weights = np.array([_STYLES[name].weight for name in categories])
     category = categories[rng.choice(len(categories), p=weights / weights.sum())]
     style = _STYLES[category]
@@ -223,7 +231,7 @@ CHEST_PRINTS = ("Tee", "Tank", "Hoodie")
 
 
 def weave(design: Design, scale: float) -> Image.Image:
-    """One repeat of the design's cloth, at `scale` pixels a centimetre."""
+    """Returns one repeat of the design's cloth, at `scale` pixels a centimetre."""
     rng = np.random.default_rng([design.seed, 1])
     painter = _PAINTERS.get(design.pattern)
     if design.pattern == "graphic" and design.category in CHEST_PRINTS:
@@ -237,7 +245,7 @@ def weave(design: Design, scale: float) -> Image.Image:
 
 
 def tiled(tile: Image.Image, size: tuple[int, int], start: Sequence[int] = (0, 0)) -> Image.Image:
-    """One repeat has its corner at `start`, so that a pattern runs on across seams."""
+    """Repeats a tile, with one corner at `start`, so that a pattern runs on across seams."""
     sheet = Image.new(tile.mode, size)
     for x in range(start[0] % tile.width - tile.width, size[0], tile.width):
         for y in range(start[1] % tile.height - tile.height, size[1], tile.height):
@@ -246,6 +254,7 @@ def tiled(tile: Image.Image, size: tuple[int, int], start: Sequence[int] = (0, 0
 
 
 def _texture(fabric: str, size: int, rng: np.random.Generator) -> np.ndarray:
+    """Returns the changes of lightness that show a fabric's weave."""
     grain = rng.standard_normal((size, size), np.float32)
     phase = np.arange(size, dtype=np.float32) * (2 * np.pi / size)
     if fabric == "knit":
@@ -308,7 +317,7 @@ def _flowers(draw: ImageDraw.ImageDraw, size: int, design: Design, rng: np.rando
         stamp(centre + reach * 0.22 * np.exp(1j * angles[::3]), (226, 170, 60))
 
 
-def _print(draw: ImageDraw.ImageDraw, size: int, design: Design, rng: np.random.Generator) -> None:
+def _graphic_print(draw: ImageDraw.ImageDraw, size: int, design: Design, rng: np.random.Generator) -> None:
     first, second, _ = design.accents
     if design.fabric == "knit":
         xs = np.linspace(0, size, 13)
@@ -335,5 +344,5 @@ _PAINTERS: dict[str, Callable[[ImageDraw.ImageDraw, int, Design, np.random.Gener
     "striped": _stripes,
     "lattice": _checks,
     "floral": _flowers,
-    "graphic": _print,
+    "graphic": _graphic_print,
 }

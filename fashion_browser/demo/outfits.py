@@ -1,4 +1,7 @@
-"""A figure in several pieces, and an accessory alone as a shop shows it."""
+"""Draws shoes, bags and hats, and figures that wear several pieces.
+
+An accessory's coordinates are centimetres from the ankle, the top of the handle or the brow.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from fashion_browser.demo import scenes
 from fashion_browser.demo.cuts import BRASS, rectangle
 from fashion_browser.demo.designs import (
     DYES,
@@ -20,7 +22,7 @@ from fashion_browser.demo.designs import (
     lighter,
     pick,
 )
-from fashion_browser.demo.scenes import Figure, Picture, on_paper, photograph, sketch_garment
+from fashion_browser.demo.scenes import Figure, Picture, on_paper, photograph, sketch_garment, studio, wall
 from fashion_browser.demo.sketch import (
     SIDES,
     WAIST,
@@ -46,7 +48,7 @@ class Accessory:
     colour: Rgb
 
     def sketch(self) -> Sketch:
-        """Shoes give one of the pair, with its toe to the right."""
+        """Sketches the accessory. Of shoes it gives one, with its toe to the right."""
         sketch = Sketch()
         with sketch.showing(self.kind):
             _STYLES[self.kind][self.style](sketch, self.colour)
@@ -59,6 +61,7 @@ def choose_accessory(rng: np.random.Generator, kind: str) -> Accessory:
 
 
 def _thread(colour: Rgb) -> Rgb:
+    """Returns a colour for stitches that shows on this one."""
     return lighter(colour, 0.35) if is_dark(colour, 110) else darker(colour, 0.3)
 
 
@@ -208,7 +211,7 @@ def choose_outfit(rng: np.random.Generator) -> Outfit:
 
 
 def draw_outfit(outfit: Outfit, rng: np.random.Generator, height: int, *, snapshot: bool = False) -> Picture:
-    """Full length, on plain paper. A `snapshot` is off centre instead, with a backdrop and uneven light."""
+    """Draws a figure on plain paper. A `snapshot` is off centre instead, with a backdrop and uneven light."""
     size = (round(height * (pick(rng, (2 / 3, 3 / 4, 1)) if snapshot else 3 / 4)), height)
     scale = height * (rng.uniform(0.65, 1) if snapshot else 0.95) / (_GROUND - _CROWN)
     slack = np.array(size) - scale * np.array([90, _GROUND - _CROWN])
@@ -219,7 +222,7 @@ def draw_outfit(outfit: Outfit, rng: np.random.Generator, height: int, *, snapsh
         shown = np.asarray(layer.segments(size, scale, origin))
         segments = np.where(shown, shown, segments)
     if snapshot:
-        backdrop = pick(rng, (scenes.studio, scenes.wall))(rng, size)
+        backdrop = pick(rng, (studio, wall))(rng, size)
         return Picture(photograph(cutout, backdrop, rng, 0.5), segments)
     return Picture(on_paper(cutout, outfit.clothes[-1].colour), segments)
 
@@ -238,7 +241,7 @@ def draw_accessory(accessory: Accessory, rng: np.random.Generator, height: int) 
 
 
 def _layers(outfit: Outfit, rng: np.random.Generator) -> list[Sketch]:
-    """Outerwear has a layer of its own, so that it can hang open."""
+    """Returns the outfit's sketches from back to front. Outerwear has its own, so that it can hang open."""
     accessories = {accessory.kind: accessory.sketch() for accessory in outfit.accessories}
     carrying = pick(rng, SIDES)
     pose = _pose(rng, carrying)
@@ -273,7 +276,7 @@ def _hang_open(sketch: Sketch, half_width: float) -> None:
 
 
 def _pose(rng: np.random.Generator, carrying: int) -> Pose:
-    """The arm that may carry a bag hangs down."""
+    """Chooses a standing pose, in which the arm that may carry a bag hangs down."""
     arms = {side: (rng.uniform(9, 16), rng.uniform(-10, -2)) for side in SIDES}
     if rng.random() < 0.4:
         elbow = rng.uniform(28, 40)

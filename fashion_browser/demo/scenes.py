@@ -1,4 +1,4 @@
-"""A garment as people photograph one: on a floor or bed, on a hanger, or worn. For training landmarks."""
+"""Draws one garment: flat as in a line sheet, or as people photograph it on a floor, a hanger or a figure."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
@@ -39,6 +39,8 @@ from fashion_browser.garments import Box
 
 @dataclass(frozen=True, eq=False)
 class Picture:
+    """A drawn image, with what each of its pixels shows."""
+
     image: Image.Image
     segments: np.ndarray  # (height, width) uint8: each pixel's place in `SEGMENTS`.
 
@@ -69,6 +71,7 @@ def _draw_from_shoulders(tailor: Tailor) -> None:
 
 
 def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
+    """Draws the garment laid flat on a plain ground."""
     size = np.array([height * 3 // 4, height])
     arm = (rng.uniform(23, 27), -14.0) if design.sleeve == "long_sleeve" else (rng.uniform(38, 48), 0.0)
     leg = (rng.uniform(3, 4.5) + 6 * (design.category in SHORT_LEGGED) + 2 * (design.fit == "loose"), -1.0)
@@ -84,7 +87,7 @@ def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
 
 
 def on_paper(cutout: Image.Image, colour: Rgb) -> Image.Image:
-    """On a plain ground that sets off that colour."""
+    """Returns the cut-out on a plain ground that sets off its colour."""
     height = cutout.height
     paper = mix((245, 242, 237) if is_dark(colour, 215) else (219, 217, 214), colour, 0.07)
     image = Image.new("RGB", cutout.size, paper)
@@ -104,6 +107,8 @@ _SHOULDER, _HIP_WIDTH = 18.5, 16.5
 
 
 class Figure:
+    """A simple person to wear garments."""
+
     def __init__(self, pose: Pose, rng: np.random.Generator) -> None:
         self._pose, self._rng = pose, rng
         self._skin = mix((242, 208, 186), (96, 60, 42), rng.beta(1.1, 2))
@@ -116,7 +121,7 @@ class Figure:
         return on_side(side, self._pose.arm(side, _SHOULDER).at(61))
 
     def draw_body(self, sketch: Sketch, feet: Rgb | None = None) -> None:
-        """What goes under clothes. It ends at the ankles, unless `feet` have a colour."""
+        """Draws what goes under clothes. It ends at the ankles, unless `feet` have a colour."""
         with sketch.showing("hair"):
             hair = curve((0, -32), (8, -28), (10.5, -18), (11, self._hair_end))
             sketch.panel(both_halves(hair), self._hair)
@@ -135,14 +140,14 @@ class Figure:
                 sketch.panel(_limb(side, arm, stops, (1.5, 4.4, 4.2, 3.4, 3.5, 2.3)), self._skin)
 
     def draw_feet(self, sketch: Sketch) -> None:
-        """Turned outwards, as far as a low shoe shows them."""
+        """Draws the feet turned outwards, as far as a low shoe shows them."""
         instep = curve((-2.7, -3), (-3, 4), (1, 7.5), (8, 8.5), (4.6, 3.5), (2.7, -3))
         with sketch.showing("skin"):
             for side in SIDES:
                 sketch.panel(on_side(side, instep) + self.ankle(side), self._skin)
 
     def dress_for(self, design: Design, sketch: Sketch) -> None:
-        """The body, in plain clothes that go under that garment."""
+        """Draws the body, in plain clothes that go under that garment."""
         rng = self._rng
         self.draw_body(sketch, pick(rng, ((30, 28, 30), (236, 234, 230), (120, 80, 52), self._skin)))
         if design.garment_type == "upper":
@@ -207,13 +212,13 @@ Size = tuple[int, int]
 
 
 def noise(rng: np.random.Generator, size: Size, cells: Size) -> np.ndarray:
-    """Smooth noise of about unit spread, with so many bumps across and down."""
+    """Returns smooth noise of about unit spread, with `cells` bumps across and down."""
     coarse = Image.fromarray(rng.standard_normal(cells[::-1], np.float32))
     return np.asarray(coarse.resize(size, Image.Resampling.BICUBIC))
 
 
 def creases(rng: np.random.Generator, size: Size) -> np.ndarray:
-    """Light and shade on rumpled cloth: the slope of a surface with ridges."""
+    """Returns the light and shade of rumpled cloth, which is the slope of a surface with ridges."""
     across, down = int(rng.integers(5, 14)), int(rng.integers(3, 7))
     relief = np.sqrt(noise(rng, size, (across, down)) ** 2 + 0.03)
     relief += 0.4 * np.sqrt(noise(rng, size, (down + 3, across + 3)) ** 2 + 0.03)
@@ -222,6 +227,7 @@ def creases(rng: np.random.Generator, size: Size) -> np.ndarray:
 
 
 def floor(rng: np.random.Generator, size: Size) -> np.ndarray:
+    """Returns a random floor or bed. Like all backdrops, it is an array of floating-point RGB."""
     return pick(rng, (_wood, _wood, _tiles, _carpet, _carpet, _sheet, _sheet, _printed_sheet, wall))(
         rng, size
     )
@@ -229,7 +235,7 @@ def floor(rng: np.random.Generator, size: Size) -> np.ndarray:
 
 def wall(rng: np.random.Generator, size: Size) -> np.ndarray:
     image = Image.fromarray(
-        _flat(_neutral(rng, 150), 1 + 0.02 * noise(rng, size, (9, 9))).clip(0, 255).astype(np.uint8)
+        _lit_colour(_neutral(rng, 150), 1 + 0.02 * noise(rng, size, (9, 9))).clip(0, 255).astype(np.uint8)
     )
     draw = ImageDraw.Draw(image, "RGBA")
     for _ in range(pick(rng, (0, 0, 1, 2, 6))):  # Doors, skirting boards and furniture.
@@ -244,7 +250,7 @@ def wall(rng: np.random.Generator, size: Size) -> np.ndarray:
 def studio(rng: np.random.Generator, size: Size) -> np.ndarray:
     if rng.random() < 0.3:
         return pick(rng, (wall, wall, _tiles, _blurred_street))(rng, size)
-    return _flat(np.full(3, rng.uniform(222, 262), np.float32), 1 + 0.01 * noise(rng, size, (3, 3)))
+    return _lit_colour(np.full(3, rng.uniform(222, 262), np.float32), 1 + 0.01 * noise(rng, size, (3, 3)))
 
 
 def _neutral(rng: np.random.Generator, darkest: float) -> np.ndarray:
@@ -252,7 +258,7 @@ def _neutral(rng: np.random.Generator, darkest: float) -> np.ndarray:
     return (rng.uniform(darkest, 232) + tint).clip(0, 255).astype(np.float32)
 
 
-def _flat(colour: np.ndarray, light: np.ndarray) -> np.ndarray:
+def _lit_colour(colour: np.ndarray, light: np.ndarray) -> np.ndarray:
     return light[..., None] * colour
 
 
@@ -271,24 +277,26 @@ def _wood(rng: np.random.Generator, size: Size) -> np.ndarray:
     planks = _slanted_grid(rng, size, 0.08)[0] * rng.uniform(3, 9)
     light = rng.normal(1, 0.07, 64).astype(np.float32)[planks.astype(int)] - 0.3 * (planks % 1 < 0.025)
     grain = 0.05 * noise(rng, size, (120, 7)) + 0.05 * noise(rng, size, (26, 5))
-    return _flat(colour.astype(np.float32), light + grain)
+    return _lit_colour(colour.astype(np.float32), light + grain)
 
 
 def _tiles(rng: np.random.Generator, size: Size) -> np.ndarray:
     x, y = _slanted_grid(rng, size, pick(rng, (0.1, 1)))
     count = rng.uniform(1.5, 6)
     grout = (x * count % 1 < 0.02) | (y * count % 1 < 0.02)
-    return _flat(_neutral(rng, 110), 1 + 0.035 * noise(rng, size, (24, 24)) - rng.uniform(0.15, 0.5) * grout)
+    return _lit_colour(
+        _neutral(rng, 110), 1 + 0.035 * noise(rng, size, (24, 24)) - rng.uniform(0.15, 0.5) * grout
+    )
 
 
 def _carpet(rng: np.random.Generator, size: Size) -> np.ndarray:
     tufts = int(rng.integers(90, 260))
     pile = rng.uniform(0.04, 0.14) * noise(rng, size, (tufts, tufts))
-    return _flat(_neutral(rng, 60), 1 + pile + 0.04 * noise(rng, size, (14, 14)))
+    return _lit_colour(_neutral(rng, 60), 1 + pile + 0.04 * noise(rng, size, (14, 14)))
 
 
 def _sheet(rng: np.random.Generator, size: Size) -> np.ndarray:
-    return _flat(_neutral(rng, 140), 1 + rng.uniform(0.02, 0.08) * creases(rng, size))
+    return _lit_colour(_neutral(rng, 140), 1 + rng.uniform(0.02, 0.08) * creases(rng, size))
 
 
 def _printed_sheet(rng: np.random.Generator, size: Size) -> np.ndarray:
@@ -300,14 +308,14 @@ def _printed_sheet(rng: np.random.Generator, size: Size) -> np.ndarray:
 
 def _blurred_street(rng: np.random.Generator, size: Size) -> np.ndarray:
     light = 1 + 0.3 * noise(rng, size, (12, 5)) + 0.12 * noise(rng, size, (30, 30))
-    return _flat(_neutral(rng, 90), light) + 7 * np.dstack([noise(rng, size, (6, 6)) for _ in range(3)])
+    return _lit_colour(_neutral(rng, 90), light) + 7 * np.dstack([noise(rng, size, (6, 6)) for _ in range(3)])
 
 
 _MESH = 16
 
 
 class Warp:
-    """Rotation, stretch, perspective and smooth ripples about `centre`, which stays where it is."""
+    """Rotates, stretches, tilts and ripples a cut-out about `centre`, as a camera and loose cloth would."""
 
     def __init__(self, rng: np.random.Generator, centre: np.ndarray, reach: float, most_turn: float) -> None:
         self._centre, self._reach = centre, reach
@@ -324,12 +332,13 @@ class Warp:
         )
 
     def source_of(self, points: np.ndarray) -> np.ndarray:
+        """Returns where points of the warped picture come from."""
         unit = (points - self._centre) / self._reach
         unit = unit / np.maximum(1 + unit @ self._tilt, 0.3)[..., None] @ self._matrix
         return self._centre + self._reach * (unit + np.sin(unit @ self._waves + self._phases) @ self._sways)
 
     def target_of(self, points: np.ndarray) -> np.ndarray:
-        """The inverse of `source_of`, by iteration."""
+        """Returns where points go, by inverting `source_of` iteratively."""
         guess = points
         for _ in range(30):
             guess = guess + 0.7 * (points - self.source_of(guess)) @ np.linalg.inv(self._matrix)
@@ -338,7 +347,7 @@ class Warp:
     def apply(
         self, image: Image.Image, size: tuple[int, int], corner: np.ndarray, zoom: float, smooth: bool = True
     ) -> Image.Image:
-        """The warped image from `corner` on, enlarged by `zoom`."""
+        """Returns the warped image from `corner` on, enlarged by `zoom`."""
         xs, ys = (np.linspace(0, side, _MESH + 1).astype(int).tolist() for side in size)
         nodes = self.source_of(np.stack(np.meshgrid(xs, ys, indexing="ij"), axis=-1) / zoom + corner)
         quads = np.concatenate([nodes[:-1, :-1], nodes[:-1, 1:], nodes[1:, 1:], nodes[1:, :-1]], axis=-1)
@@ -355,6 +364,7 @@ _ASPECTS = (3 / 4, 3 / 4, 3 / 4, 2 / 3, 9 / 16, 1, 4 / 3)
 
 
 def draw_scene(design: Design, rng: np.random.Generator, longer_side: int) -> Drawing:
+    """Draws the garment as a snapshot, which is what the landmarks are trained on."""
     setting = pick(rng, _SETTINGS)
     worn = setting == "worn"
     aspect = pick(rng, _ASPECTS)
@@ -394,7 +404,7 @@ def _faded(design: Design, rng: np.random.Generator) -> Design:
 
 
 def _stage(design: Design, setting: str, rng: np.random.Generator) -> tuple[Sketch, np.ndarray, np.ndarray]:
-    """The sketch, the garment's landmarks, and points round its panels."""
+    """Returns the sketch of a garment in its setting, its landmarks, and the points round its panels."""
     sketch, pose = Sketch(), _pose(design, setting, rng)
     figure = Figure(pose, rng) if pose.worn else None
     if figure:

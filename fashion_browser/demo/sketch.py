@@ -1,4 +1,7 @@
-"""A list of panels, lines and folds, and its rendering as a shaded cut-out."""
+"""Describes a drawing as panels, lines and folds, and renders it as a shaded cut-out.
+
+Coordinates are centimetres on a body: x from its middle, and y down from the base of its neck.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,12 +27,12 @@ def path(*parts: Point | Sequence[Point]) -> np.ndarray:
 
 
 def curve(*points: Point) -> np.ndarray:
-    """A smooth line through the points."""
+    """Returns a smooth line through the points."""
     return _spline_weights(len(points)) @ np.array(points, float)
 
 
 def bow(start: Point, control: Point, end: Point) -> np.ndarray:
-    """A line from start to end that leans towards the control point."""
+    """Returns a line from start to end that leans towards the control point."""
     t = np.linspace(0, 1, 10)[:, None]
     return (1 - t) ** 2 * np.asarray(start) + 2 * t * (1 - t) * np.asarray(control) + t**2 * np.asarray(end)
 
@@ -40,16 +43,17 @@ def oval(centre: Point, width: float, height: float, start: float = 0, end: floa
 
 
 def on_side(side: int, points: Point | Sequence[Point]) -> np.ndarray:
+    """Returns points of the right half, mirrored if the side is the left."""
     return np.asarray(points, float) * (side, 1)
 
 
 def both_halves(half: np.ndarray) -> np.ndarray:
-    """The right half, then its mirror image backwards."""
+    """Returns the right half followed by its mirror image, which makes a closed outline."""
     return path(half, on_side(-1, half)[::-1])
 
 
 def spaced(points: np.ndarray, count: int) -> np.ndarray:
-    """Points at equal steps along a path."""
+    """Returns points at equal steps along a path."""
     distances = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
     steps = np.linspace(0, distances[-1], count)
     return np.column_stack([np.interp(steps, distances, axis) for axis in points.T])
@@ -57,7 +61,7 @@ def spaced(points: np.ndarray, count: int) -> np.ndarray:
 
 @cache
 def _spline_weights(count: int) -> np.ndarray:
-    """Catmull-Rom, as a matrix on the points."""
+    """Returns the matrix that turns this many points into a Catmull-Rom spline."""
     knots = np.eye(count)[[0, *range(count), count - 1]]
     basis = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
     blend = np.vander(np.arange(6) / 6, 4, increasing=True) @ basis
@@ -74,6 +78,7 @@ class Limb:
     bend: float
 
     def at(self, distance: float, outwards: float = 0) -> np.ndarray:
+        """Returns the point at a distance along the limb, and `outwards` from its middle."""
         upper, lower = np.radians([self.angle, self.angle + self.bend])
         along, beyond = min(distance, self.joint), max(distance - self.joint, 0)
         turn = upper + (lower - upper) * min(max((distance - self.joint) / 16 + 0.5, 0), 1)
@@ -82,12 +87,13 @@ class Limb:
         return np.array([self.root[0] + x, self.root[1] + y])
 
     def across(self, distance: float, half_width: float) -> np.ndarray:
+        """Returns the outer and the inner edge at a distance along the limb."""
         return path(self.at(distance, half_width), self.at(distance, -half_width))
 
 
 @dataclass(frozen=True)
 class Pose:
-    """Each limb's (angle, bend), by side."""
+    """How a garment lies or is worn. `arms` and `legs` give each side's angle and bend."""
 
     arms: dict[int, tuple[float, float]]
     legs: dict[int, tuple[float, float]]
@@ -109,9 +115,12 @@ _SHADE_STEP = 4  # Shading is soft, so it is drawn this much smaller.
 _UNSHADED = 128
 
 
-class Mark(NamedTuple):
-    """A panel casts a shadow and has an edge; a patch is flat; a fold only shades; dashes are point pairs;
-    a gap cuts through all that was drawn before it."""
+class SketchMark(NamedTuple):
+    """One element of a sketch.
+
+    A panel has an edge and a shadow, a patch is flat, a fold only shades, dashes are pairs of points, and a
+    gap cuts through all that was drawn before it.
+    """
 
     shape: Literal["panel", "patch", "line", "dashes", "fold", "gap"]
     points: np.ndarray
@@ -124,11 +133,11 @@ class Mark(NamedTuple):
 
 @dataclass
 class Sketch:
-    marks: list[Mark] = field(default_factory=list)
+    marks: list[SketchMark] = field(default_factory=list)
 
     @contextmanager
     def showing(self, segment: str) -> Iterator[None]:
-        """What is drawn inside belongs to that one of `SEGMENTS`, unless an inner block said otherwise."""
+        """Assigns what is drawn inside the block to one of `SEGMENTS`, unless an inner block does."""
         start, number = len(self.marks), SEGMENTS.index(segment)
         yield
         self.marks[start:] = [mark._replace(segment=mark.segment or number) for mark in self.marks[start:]]
@@ -137,40 +146,40 @@ class Sketch:
         self.marks += [mark._replace(points=mark.points * stretch + at) for mark in other.marks]
 
     def gap(self, points: np.ndarray) -> None:
-        self.marks.append(Mark("gap", points, ()))
+        self.marks.append(SketchMark("gap", points, ()))
 
     def panel(self, points: np.ndarray, paint: Design | Rgb, tone: int = 0, grain: float = 0) -> None:
-        self.marks.append(Mark("panel", points, paint, tone=tone, grain=grain))
+        self.marks.append(SketchMark("panel", points, paint, tone=tone, grain=grain))
 
     def patch(self, points: np.ndarray, ink: Ink) -> None:
-        self.marks.append(Mark("patch", points, ink))
+        self.marks.append(SketchMark("patch", points, ink))
 
     def line(self, points: np.ndarray, ink: Ink, width: float = 0.2) -> None:
-        self.marks.append(Mark("line", points, ink, width))
+        self.marks.append(SketchMark("line", points, ink, width))
 
     def dashes(self, pairs: np.ndarray, ink: Ink, width: float = 0.16) -> None:
-        self.marks.append(Mark("dashes", pairs, ink, width))
+        self.marks.append(SketchMark("dashes", pairs, ink, width))
 
     def fold(self, points: np.ndarray, tone: int = -22, width: float = 1.2) -> None:
-        self.marks.append(Mark("fold", points, (), width, tone))
+        self.marks.append(SketchMark("fold", points, (), width, tone))
 
     def panel_points(self, start: int = 0) -> np.ndarray:
         return np.concatenate([mark.points for mark in self.marks[start:] if mark.shape == "panel"])
 
     def bounds(self) -> np.ndarray:
-        """The top left and bottom right corners."""
+        """Returns the top left and bottom right corners of the panels."""
         points = self.panel_points()
         return np.array([points.min(axis=0), points.max(axis=0)])
 
     def render(self, size: tuple[int, int], scale: float, origin: np.ndarray, edge: int = 95) -> Image.Image:
-        """RGBA, with a point p at pixel p * scale + origin. `edge` is the outlines' opacity."""
+        """Returns an RGBA picture with each point at `point * scale + origin`. `edge` is outline opacity."""
         painter = _Painter(size, float(scale) * _OVERSAMPLE, origin * _OVERSAMPLE, edge, self.marks[0].paint)
         for mark in self.marks:
             painter.draw(mark)
         return painter.finish()
 
     def segments(self, size: tuple[int, int], scale: float, origin: np.ndarray) -> Image.Image:
-        """Each pixel's place in `SEGMENTS`, for the picture that `render` gives."""
+        """Returns each pixel's index in `SEGMENTS`, for the picture that `render` gives."""
         image = Image.new("L", size)
         for mark in self.marks:
             if mark.shape in ("panel", "gap") or (mark.shape == "patch" and SEGMENTS[mark.segment] == "skin"):
@@ -192,7 +201,7 @@ class _Painter:
         self._cover_pen, self._shade_pen = ImageDraw.Draw(self._cover), ImageDraw.Draw(self._shade)
         self._tiles: dict[Design, Image.Image] = {}
 
-    def draw(self, mark: Mark) -> None:
+    def draw(self, mark: SketchMark) -> None:
         points = mark.points * self._scale + self._origin
         flat, width = points.ravel().tolist(), max(round(mark.width * self._scale), 1)
         if isinstance(mark.paint, Design) or mark.shape == "panel":
@@ -216,7 +225,7 @@ class _Painter:
         picture.putalpha(self._cover.reduce(_OVERSAMPLE))
         return picture
 
-    def _panel(self, points: np.ndarray, mark: Mark) -> None:
+    def _panel(self, points: np.ndarray, mark: SketchMark) -> None:
         flat, closed = points.ravel().tolist(), np.vstack([points, points[:1]])
         if isinstance(mark.paint, Design):
             self._fill_with_cloth(points, mark.paint, mark.grain)

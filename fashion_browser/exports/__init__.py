@@ -1,1 +1,1 @@
-"""Taking photos, tags and boards out of the library."""
+"""Exports of a library's photos, tags and boards. `photos` has the functions to call."""

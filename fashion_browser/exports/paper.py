@@ -1,4 +1,4 @@
-"""Painting on paper: a PDF whose text stays text, or a PNG. Safe on any thread once Qt has started."""
+"""Paints pages with Qt, as a PDF whose text stays text or as a PNG. Any thread may, once Qt has started."""
 
 import sys
 from collections.abc import Callable, Sequence

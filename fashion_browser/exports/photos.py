@@ -1,4 +1,4 @@
-"""Taking photos and tags out of the library. Each export returns the photos that it had to leave out."""
+"""Exports photos and tags. Each export returns the photos that it had to leave out."""
 
 import itertools
 import os
@@ -62,7 +62,7 @@ def copies(
     tagged: bool = False,
     predicted: bool = False,
 ) -> list[SkippedFile]:
-    """Nothing in the folder is overwritten: a name that is taken gets a number.
+    """Copies photos into a folder. Nothing is overwritten: a name that is taken gets a number.
 
     With `tagged`, tags and stars go inside each copy, or in a sidecar where its format can't take them.
     """
@@ -86,14 +86,21 @@ def copies(
 def sheet(
     library: Library, ids: Ids, out: Path, progress: Progress = no_progress, force: bool = False
 ) -> list[SkippedFile]:
-    """CSV, TSV or xlsx, which also opens as a dataset. `own_tags` repeats those that no model predicted."""
+    """Writes a CSV, TSV or xlsx table, which also opens as a dataset. `own_tags` leaves out predictions."""
     rows: list[list[object]] = [["path", "category", "tags", "own_tags", "width", "height"]]
     for record, (_photo, tags, _removed) in zip(_records(library, ids), library.tags.each(ids), strict=True):
         progress(len(rows) - 1, len(ids))
         others = names_text(tag.name for tag in tags if tag.kind != "category")
-        own = names_text(tag.name for tag in tags if tag.source != "model")
+        unpredicted = names_text(tag.name for tag in tags if tag.source != "model")
         rows.append(
-            [str(record.path), record.category or "", others, own, record.width or "", record.height or ""]
+            [
+                str(record.path),
+                record.category or "",
+                others,
+                unpredicted,
+                record.width or "",
+                record.height or "",
+            ]
         )
     with output_file(out, force=force, is_original=library.photos.find) as draft:
         write_table(draft, rows)
@@ -103,7 +110,7 @@ def sheet(
 def sidecars(
     library: Library, ids: Ids, progress: Progress = no_progress, predicted: bool = False
 ) -> list[SkippedFile]:
-    """The user's own tags and stars, and the model's tags too if asked, in an XMP file beside each photo."""
+    """Writes the user's tags and stars, and the `predicted` tags if asked, to each photo's XMP sidecars."""
 
     def write(record: PhotoRecord, words: list[str], without: list[str], stars: int | None) -> None:
         if not record.path.is_file():
@@ -121,7 +128,7 @@ def _for_each(
     progress: Progress,
     predicted: bool,
 ) -> list[SkippedFile]:
-    """`export` gets a photo, its keywords, those that were removed from it, and any stars given here."""
+    """Calls `export` with each photo, its keywords, those removed from it, and the user's stars."""
     skipped, stars = [], library.stars.given(ids)
     each = zip(_records(library, ids), library.tags.each(ids), strict=True)
     for done, (record, (_photo, tags, removed)) in enumerate(each):
@@ -142,7 +149,7 @@ def _records(library: Library, ids: Ids) -> list[PhotoRecord]:
 
 
 def _name_for(data: bytes, wanted: Path) -> Path:
-    """A free name, or that of a file with these very bytes."""
+    """Returns a free name like `wanted`, or that of a file which already has these bytes."""
     target, numbers = wanted, itertools.count(2)
     while target.exists() and not (target.stat().st_size == len(data) and target.read_bytes() == data):
         target = wanted.with_stem(f"{wanted.stem} ({next(numbers)})")

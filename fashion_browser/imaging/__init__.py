@@ -1,1 +1,1 @@
-"""Finding, decoding and drawing on photos."""
+"""Finds, decodes and draws on photos, and reads and writes their metadata."""

@@ -1,4 +1,4 @@
-"""A garment's colours, in CIELAB, where distance follows what the eye sees."""
+"""Names colours and finds a garment's main ones. All are in CIELAB, where distance follows the eye."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -44,7 +44,7 @@ FAMILIES = {
     "pink": ("#f0a9bd", "#dc3f86", "#c98b90", "#efcfd0", "#ab9096"),
 }
 
-# The one list of names, for words, swatches and filters: the families, then the trade's own.
+# The one list of names, for words, swatches and filters: the families, then the trade's is_named.
 COLOUR_NAMES = {family: shades[0] for family, shades in FAMILIES.items()} | {
     "charcoal": "#414145",
     "silver": "#adadb0",
@@ -86,7 +86,7 @@ COLOUR_NAMES = {family: shades[0] for family, shades in FAMILIES.items()} | {
 
 
 def rgb_to_lab(rgb: np.ndarray) -> np.ndarray:
-    """sRGB in 0..255 to CIELAB (D65), along the last axis."""
+    """Converts sRGB in 0..255 to CIELAB (D65), along the last axis."""
     values = np.asarray(rgb) / 255
     linear = np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
     xyz = linear @ _RGB_TO_RELATIVE_XYZ.T
@@ -103,7 +103,7 @@ def lab_to_rgb(lab: np.ndarray) -> np.ndarray:
 
 
 def colour_distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """CIE94 for textiles between CIELAB colours, broadcast: lightness counts half, as light varies."""
+    """Returns the CIE94 distance for textiles between CIELAB colours. Lightness counts half."""
     chroma = [np.hypot(lab[..., 1], lab[..., 2]) for lab in (first, second)]
     typical, chroma_gap = np.sqrt(chroma[0] * chroma[1]), chroma[0] - chroma[1]
     gap = first - second
@@ -125,26 +125,26 @@ _NAMED = _lab_of(COLOUR_NAMES.values())
 
 
 def colour_name(text: str) -> str | None:
-    """As COLOUR_NAMES spells it."""
+    """Returns the name as `COLOUR_NAMES` spells it, or None if the text names no colour."""
     name = " ".join(text.lower().replace("gray", "grey").replace("-", " ").replace("_", " ").split())
     return name if name in COLOUR_NAMES else None
 
 
 def distances_to(name: str, lab: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """From each CIELAB colour to a named one, and to its nearest rival. A family has all of its shades."""
+    """Returns each colour's distance to the named colour or family, and to the nearest other one."""
     names, points = (_SHADE_FAMILIES, _SHADES) if name in FAMILIES else (list(COLOUR_NAMES), _NAMED)
-    distances, own = colour_distance(lab[:, None], points), np.array(names) == name
-    return distances[:, own].min(axis=1), distances[:, ~own].min(axis=1)
+    distances, is_named = colour_distance(lab[:, None], points), np.array(names) == name
+    return distances[:, is_named].min(axis=1), distances[:, ~is_named].min(axis=1)
 
 
 @dataclass(frozen=True)
 class Colour:
     lab: tuple[float, float, float]
-    share: float = 1.0  # Of the garment.
+    share: float = 1.0  # The share of the garment that has this colour.
 
     @classmethod
     def parse(cls, text: str) -> "Colour":
-        """A word such as "navy" or "beige", any CSS colour name, or #rrggbb."""
+        """Reads a word such as "navy" or "beige", any CSS colour name, or #rrggbb."""
         name = colour_name(text)
         try:
             rgb = ImageColor.getrgb(COLOUR_NAMES[name] if name else "".join(text.split()))[:3]
@@ -178,14 +178,14 @@ _PIECE_PIXELS = 400
 Palette = tuple[tuple[Colour, ...], np.ndarray]
 
 
-def _even(lab: np.ndarray) -> np.ndarray:
-    """Most cloth is dull and light varies: spread the greys, and squeeze lightness and strong colours."""
+def _histogram_space(lab: np.ndarray) -> np.ndarray:
+    """Spreads the greys and squeezes lightness and strong colours, as most cloth is dull and light varies."""
     chroma = np.hypot(lab[:, 1:2], lab[:, 2:3])
     return np.hstack([0.75 * lab[:, :1], lab[:, 1:] * 2.2 / np.sqrt(1 + chroma / 8)]).astype(np.float32)
 
 
 _HUES = np.linspace(0, 2 * np.pi, 10, endpoint=False)
-_BINS = _even(
+_BINS = _histogram_space(
     np.array(
         [(lightness, 0, 0) for lightness in np.linspace(6, 97, 8)]
         + [
@@ -199,13 +199,13 @@ _BINS = _even(
 
 
 def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
-    """From a rough `mask`, which covers the RGB `pixels` at any size."""
+    """Returns the palette under a rough `mask`, which covers the RGB `pixels` at any size."""
     # Sampled, not averaged: red and white stripes are not pink.
     sampled = pixels[_STRIDE // 2 :: _STRIDE, _STRIDE // 2 :: _STRIDE]
     inside = np.asarray(Image.fromarray(mask).resize(sampled.shape[1::-1], Image.Resampling.BILINEAR)).ravel()
     inside = inside / max(inside.max(), 1e-6)
     lab = rgb_to_lab(sampled.reshape(-1, 3))
-    bins = _bins(lab)
+    bins = _bin_shares(lab)
     weights, outside = inside**3 + 1e-6, (1 - inside) ** 4 + 1e-6
     garment, backdrop = weights @ bins / weights.sum(), outside @ bins / outside.sum()
     # The backdrop shows through a mask, between two trouser legs for one.
@@ -215,29 +215,26 @@ def garment_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
 
 
 def piece_colours(pixels: np.ndarray, mask: np.ndarray) -> Palette:
-    """From a `mask` that follows the piece's outline. Its rim, where skin begins, counts for little."""
+    """Returns the palette under a `mask` that follows a piece. Its rim, where skin begins, counts little."""
     inside = np.asarray(Image.fromarray(mask).resize(pixels.shape[1::-1], Image.Resampling.BILINEAR)).ravel()
     chosen = np.flatnonzero(inside >= 0.6 * inside.max())
-    chosen = chosen[
-        (np.arange(_PIECE_PIXELS) * 0.618034 % 1 * len(chosen)).astype(int)
-    ]  # Never in step with stripes.
-    lab, weights = (
-        rgb_to_lab(pixels.reshape(-1, 3)[chosen]),
-        (inside[chosen] / max(inside.max(), 1e-9)) ** 6 + 1e-9,
-    )
+    # Steps of the golden ratio never fall in line with stripes.
+    chosen = chosen[(np.arange(_PIECE_PIXELS) * 0.618034 % 1 * len(chosen)).astype(int)]
+    lab = rgb_to_lab(pixels.reshape(-1, 3)[chosen])
+    weights = (inside[chosen] / max(inside.max(), 1e-9)) ** 6 + 1e-9
     weights /= weights.sum()
-    return _main_colours(lab, weights), np.sqrt(weights @ _bins(lab))
+    return _main_colours(lab, weights), np.sqrt(weights @ _bin_shares(lab))
 
 
-def _bins(lab: np.ndarray) -> np.ndarray:
-    """Each colour's shares of the histogram's bins."""
-    closeness = (2 * _even(lab) @ _BINS.T - (_BINS**2).sum(axis=1)) / (2 * _BLUR**2)
+def _bin_shares(lab: np.ndarray) -> np.ndarray:
+    """Returns each colour's shares of the histogram's bins."""
+    closeness = (2 * _histogram_space(lab) @ _BINS.T - (_BINS**2).sum(axis=1)) / (2 * _BLUR**2)
     bins = np.exp(closeness - closeness.max(axis=1, keepdims=True))
     return bins / bins.sum(axis=1, keepdims=True)
 
 
 def _main_colours(lab: np.ndarray, weights: np.ndarray) -> tuple[Colour, ...]:
-    """Weighted K-means, with shades of one colour merged."""
+    """Returns the commonest colours by weighted K-means, with the shades of one colour merged."""
     chosen = weights >= 0.05 * weights.max()
     lab, weights = lab[chosen], weights[chosen] / weights[chosen].sum()
     scaled = lab * np.array([0.5, 1, 1], np.float32)

@@ -1,4 +1,4 @@
-"""The one decoder: any photo as upright sRGB on white."""
+"""Decodes any photo to upright sRGB on white, and makes thumbnails."""
 
 import stat
 from collections.abc import Iterator
@@ -14,18 +14,18 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.files import is_database
 from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
-from fashion_browser.imaging.formats import MOST_PIXELS, problem
+from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
 from fashion_browser.imaging.pixels import to_srgb
-from fashion_browser.imaging.readers.base import TURNS, Reader
+from fashion_browser.imaging.readers.base import TURNS, PhotoReader
 from fashion_browser.imaging.readers.jxl import JxlReader
 from fashion_browser.imaging.readers.pillow import HeifReader, JpegReader, PillowReader, PngReader
 from fashion_browser.imaging.readers.psd import PsdReader
 from fashion_browser.imaging.readers.tiff import RawReader, TiffReader
 
-# Enough for the backbone and a thumbnail.
+# This is enough for both the backbone and a thumbnail.
 ANALYSIS_SIDE = 448
 
-_READERS: dict[str | None, type[Reader]] = {
+_READERS: dict[str | None, type[PhotoReader]] = {
     "jpeg": JpegReader,
     "png": PngReader,
     "heif": HeifReader,
@@ -50,7 +50,7 @@ class PhotoHeader(NamedTuple):
 
 
 def load_photo(source: Path | bytes, side: int | None = ANALYSIS_SIDE) -> Photo:
-    """Decode with a long side of at least `side` where the file has it; None gives full size."""
+    """Decodes a photo with a long side of at least `side`, where the file has it. None gives full size."""
     with open_photo(source) as reader:
         image = reader.load(side)
         if side and (factor := max(image.size) // side) > 1:
@@ -63,7 +63,7 @@ def load_photo(source: Path | bytes, side: int | None = ANALYSIS_SIDE) -> Photo:
 
 
 def load_for_analysis(source: Path | bytes, box: Box | None = None) -> Photo:
-    """A small region needs more of the file's pixels than the whole photo does."""
+    """Decodes a photo large enough for the backbone to analyse it, or the box in it."""
     photo = load_photo(source)
     if box is None or photo.image.width >= photo.width:
         return photo
@@ -72,14 +72,14 @@ def load_for_analysis(source: Path | bytes, box: Box | None = None) -> Photo:
 
 
 def read_header(source: Path | bytes) -> PhotoHeader:
-    """Size and orientation, without decoding the pixels."""
+    """Returns a photo's size and orientation without decoding its pixels."""
     with open_photo(source) as reader:
         return _header(reader)
 
 
 @contextmanager
-def open_photo(source: Path | bytes) -> Iterator[Reader]:
-    """Any failure, in the block too, becomes a PhotoError."""
+def open_photo(source: Path | bytes) -> Iterator[PhotoReader]:
+    """Yields the reader for a photo's format. Any failure, in the block too, becomes a PhotoError."""
     suffix = source.suffix.lower() if isinstance(source, Path) else ""
     with _open_file(source) as file:
         start, format = b"", None
@@ -91,15 +91,15 @@ def open_photo(source: Path | bytes) -> Iterator[Reader]:
                 format = "raw"  # Most pass for a TIFF of their tiny preview.
             with closing(_READERS.get(format, PillowReader)(file)) as reader:
                 if reader.size[0] * reader.size[1] > MOST_PIXELS:
-                    raise problem("too_large")
+                    raise photo_error("too_large")
                 yield reader
         except PhotoError:
             raise
         except Exception as error:  # Decoders raise all sorts on damaged data.
-            raise problem(_cause(error, start, format, suffix)) from error
+            raise photo_error(_cause(error, start, format, suffix)) from error
 
 
-def _header(reader: Reader) -> PhotoHeader:
+def _header(reader: PhotoReader) -> PhotoHeader:
     (width, height), orientation = reader.size, reader.orientation
     return (
         PhotoHeader(height, width, orientation)
@@ -113,17 +113,18 @@ def _open_file(source: Path | bytes) -> BinaryIO:
         return BytesIO(source)
     try:
         if not stat.S_ISREG(source.stat().st_mode):
-            raise problem("not_a_file")
+            raise photo_error("not_a_file")
         if is_database(source):
-            raise problem("not_a_photo")
+            raise photo_error("not_a_photo")
         return source.open("rb")
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
-        raise problem("missing") from error
+        raise photo_error("missing") from error
     except OSError as error:
-        raise problem(f"unreadable:{error.errno}") from error
+        raise photo_error(f"unreadable:{error.errno}") from error
 
 
 def _cause(error: Exception, start: bytes, format: str | None, suffix: str) -> str:
+    """Returns the code that explains a decoder's exception to a user."""
     if isinstance(error, Image.DecompressionBombError):
         return "too_large"
     if isinstance(error, MemoryError):
@@ -144,7 +145,7 @@ TYPICAL_THUMBNAIL_SIZE = 8_500  # Bytes, for phone photos; shop photos take abou
 
 
 def make_thumbnail(photo: Photo) -> bytes:
-    """WebP, which both Qt and `load_photo` read. A small photo isn't enlarged."""
+    """Returns a WebP thumbnail, which both Qt and `load_photo` read. A small photo isn't enlarged."""
     image = photo.image
     if (scale := THUMBNAIL_SIDE / max(image.size)) < 1:
         width, height = (max(round(edge * scale), 1) for edge in image.size)

@@ -1,4 +1,4 @@
-"""Which files are photos."""
+"""Tells which files are photos, and explains why one can't be read."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _SIGNATURE = re.compile(
 
 
 def format_of(start: bytes) -> str | None:
-    """Judges a file by its first `SIGNATURE_SIZE` bytes. AVIF is a "heif", and most RAW files a "tiff"."""
+    """Returns a file's format from its first bytes. AVIF is a "heif", and most RAW files are a "tiff"."""
     return match.lastgroup if (match := _SIGNATURE.match(start)) else None
 
 
@@ -69,13 +69,13 @@ _REASONS = {
 }
 
 
-def problem(code: str) -> PhotoError:
-    """A code may end in a colon and the system's error number."""
+def photo_error(code: str) -> PhotoError:
+    """Returns the error for a cause's code, which may end in a colon and the system's error number."""
     return PhotoError(reason_for(code), code)
 
 
 def reason_for(code: str) -> str:
-    """Anything but a code is given back, such as a sentence that an earlier release stored."""
+    """Returns the sentence for a cause's code. Other text, which earlier releases stored, is unchanged."""
     name, _colon, number = code.partition(":")
     if name not in _REASONS:
         return code

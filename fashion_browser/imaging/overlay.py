@@ -1,4 +1,4 @@
-"""Heatmaps, and a photo under its heatmap and markers as a picture to export."""
+"""Lays out landmarks' markers, names and heatmaps, for the window to paint and for exported pictures."""
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -22,6 +22,8 @@ _LEADER = 5.3  # From the outermost marker to the names, in radii.
 
 
 class Marker(Protocol):
+    """Anything that has a landmark's name, position and visibility."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -32,7 +34,7 @@ class Marker(Protocol):
     def visible(self) -> bool: ...
 
 
-class Line(NamedTuple):
+class LeaderLine(NamedTuple):
     start: Point
     end: Point
     colour: Rgba
@@ -49,13 +51,13 @@ class Pill(NamedTuple):
     text: str = ""
 
 
-Shape = Line | Pill
+Shape = LeaderLine | Pill
 
 
 def marker_shapes(
     markers: Sequence[Marker], points: Mapping[str, Point], radius: float, stressed: Collection[str] = ()
 ) -> Iterator[Shape]:
-    """A marker that isn't `visible` is a hollow ring."""
+    """Yields the shapes that draw the markers. One that isn't `visible` is a hollow ring."""
     for marker in markers:
         point, colour = points[marker.name], ImageColor.getrgb(LANDMARK_COLOURS[marker.name])
         if marker.name in stressed:
@@ -68,16 +70,17 @@ def marker_shapes(
 def name_shapes(
     points: Mapping[str, Point], places: Mapping[str, Box], texts: Mapping[str, str], radius: float
 ) -> Iterator[Shape]:
+    """Yields a label for each placed name, and the line that leads to it from its marker."""
     for name, place in places.items():
         end = (min(max(points[name][0], place.x1 + 1), place.x2 - 1), (place.y1 + place.y2) / 2)
-        yield Line(points[name], end, ImageColor.getrgb(LANDMARK_COLOURS[name]), radius / RADIUS)
+        yield LeaderLine(points[name], end, ImageColor.getrgb(LANDMARK_COLOURS[name]), radius / RADIUS)
     yield from (Pill(place, text=texts[name]) for name, place in places.items())
 
 
 def place_names(
     points: Mapping[str, Point], text_sizes: Mapping[str, Point], room: Box, radius: float = RADIUS
 ) -> dict[str, Box]:
-    """In two columns beside the garment, so that they hide little of it, or else in the nearest free place.
+    """Returns a box for each name: in one of two columns beside the garment, or in the nearest free place.
 
     Of a pair, the one that lies further left is named on the left. A name that has no room is left out.
     """
@@ -103,7 +106,7 @@ def nearest_marker(points: Mapping[str, Point], to: Point, reach: float) -> str 
 
 
 def nearest_part(points: Mapping[str, Point], to: Point, reach: float) -> str | None:
-    """A collar, waistline or hem runs between its markers. Between the sleeves lies the body."""
+    """Returns the nearest part within reach. Each runs between its two markers, except for the sleeves."""
     distances = {}
     for part in dict.fromkeys(PART_OF[name] for name in points):
         ends = np.array([point for name, point in points.items() if PART_OF[name] == part]) - to
@@ -121,11 +124,12 @@ def _nearest(distances: dict[str, float], reach: float) -> str | None:
 
 
 def nearest_free(wanted: Box, taken: list[Box], room: Box) -> Box | None:
-    """On each axis, the nearest free place is either where it is wanted or against something's edge."""
+    """Returns the free box nearest to `wanted` within `room`, or None if there is none."""
     size, boxes = np.array([wanted.width, wanted.height]), np.array(taken)
     low, high = np.array(room[:2]), np.array(room[2:]) - size
     if (high < low).any():
         return None
+    # On each axis, the nearest free place is either where it is wanted or against something's edge.
     options = np.vstack([wanted[:2], boxes[:, :2] - size - 1, boxes[:, 2:] + 1]).clip(low, high)
     corners = np.stack(np.meshgrid(*options.T), axis=-1).reshape(-1, 1, 2)
     free = corners[~((corners < boxes[:, 2:]) & (corners + size > boxes[:, :2])).all(axis=2).any(axis=1), 0]
@@ -146,8 +150,8 @@ _LAYER_SIDE = 384
 _FAINTEST = 0.01  # Below it lie the ripples of the scaling.
 
 
-class Located(Protocol):
-    """What drawing needs of an `Analysis`."""
+class LandmarkAnalysis(Protocol):
+    """The fields of an `Analysis` that drawing needs."""
 
     @property
     def garment(self) -> bool: ...
@@ -159,15 +163,15 @@ class Located(Protocol):
     def landmarks(self) -> Sequence[Marker]: ...
 
 
-def shown_landmarks(analysis: Located, hidden: Collection[str] = ()) -> list[Marker]:
-    """Those that the garment has, less the ones switched off."""
+def shown_landmarks(analysis: LandmarkAnalysis, hidden: Collection[str] = ()) -> list[Marker]:
+    """Returns the garment's visible landmarks, less those that the user has hidden."""
     return [
         mark for mark in analysis.landmarks if analysis.garment and mark.visible and mark.name not in hidden
     ]
 
 
 def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:
-    """The named landmarks' heatmaps as one RGBA picture, to stretch edge to edge over the analysed region."""
+    """Returns the named landmarks' heatmaps as one RGBA picture, to stretch over the analysed region."""
     rows, columns = heatmaps.shape[1:]
     scale = max(_LAYER_SIDE // max(rows, columns), 1)
     size = (columns * scale, rows * scale)
@@ -189,14 +193,14 @@ def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:
 
 def draw_overlay(
     photo: Photo,
-    analysis: Located,
+    analysis: LandmarkAnalysis,
     *,
     hidden: Collection[str] = (),
     opacity: float = DEFAULT_OPACITY,
     names: bool = True,
     side: int = OVERLAY_SIDE,
 ) -> Image.Image:
-    """The photo, scaled to a long side of `side`, under its heatmap and markers."""
+    """Returns the photo, scaled to a long side of `side`, under its heatmap and markers."""
     scale = side / max(photo.width, photo.height)
     size = (max(round(photo.width * scale), 1), max(round(photo.height * scale), 1))
     picture = photo.image.resize(size, Image.Resampling.LANCZOS)
@@ -224,7 +228,7 @@ def draw_overlay(
 
 
 def _draw(pen: ImageDraw.ImageDraw, shape: Shape, font: ImageFont.FreeTypeFont | ImageFont.ImageFont) -> None:
-    if isinstance(shape, Line):
+    if isinstance(shape, LeaderLine):
         pen.line((shape.start, shape.end), shape.colour, round(shape.width))
         return
     box = shape.box.padded(shape.ring_width / 2 / shape.box.height)  # Pillow's ring lies inside its box.

@@ -1,4 +1,4 @@
-"""From the numbers that a file stores to 8-bit sRGB."""
+"""Converts the numbers that a file stores, in any depth and colour space, to 8-bit sRGB."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageCms
 
-from fashion_browser.imaging.formats import problem
+from fashion_browser.imaging.formats import photo_error
 
 D65 = (0.3127, 0.329)
 _P3 = (0.68, 0.32, 0.265, 0.69, 0.15, 0.06)
@@ -32,48 +32,53 @@ _LUMA = np.array([0.2627, 0.678, 0.0593], np.float32)
 
 
 @dataclass(frozen=True)
-class Encoding:
+class ColourSpace:
+    """A colour space that is named by code (ITU-T H.273), as in HEIC, AVIF, PNG and JPEG XL."""
+
     primaries: tuple[float, ...] = PRIMARIES[1]
     white: tuple[float, float] = D65
     transfer: int = SRGB
-    gamma: float | None = None  # In place of `transfer`.
+    gamma: float | None = None  # If given, it replaces `transfer`.
 
     @classmethod
-    def of_codes(cls, primaries: int, transfer: int) -> "Encoding":
+    def of_codes(cls, primaries: int, transfer: int) -> "ColourSpace":
         known = transfer in (*_GAMMAS, _PQ, _HLG)
         return cls(PRIMARIES.get(primaries, PRIMARIES[1]), D65, transfer if known else SRGB)
 
     def with_profile(self, image: Image.Image) -> tuple[Image.Image, bytes | None]:
-        """RGB without HDR's highlights, and the ICC profile that describes it."""
+        """Returns the image as RGB without HDR's highlights, and the ICC profile that describes it."""
         image = image.convert("RGB")
         if self.transfer not in (_PQ, _HLG):
-            return image, None if self == Encoding() else _profile(self)
-        light = (_pq() if self.transfer == _PQ else _hlg())[np.asarray(image)]
+            return image, None if self == ColourSpace() else _icc_profile(self)
+        light = (_pq_table() if self.transfer == _PQ else _hlg_table())[np.asarray(image)]
         if self.transfer == _HLG:
             light *= (light @ _LUMA)[..., None] ** 0.2 * (_HLG_PEAK / _PAPER_WHITE)
         # What is brighter than paper is dimmed as a whole, since clipping a channel would change its hue.
         light /= light.max(axis=2, keepdims=True).clip(1)
         shown = Image.fromarray((srgb_curve(light) * 255 + 0.5).astype(np.uint8))
-        return shown, _profile(replace(self, transfer=SRGB))
+        return shown, _icc_profile(replace(self, transfer=SRGB))
 
 
 def srgb_curve(light: np.ndarray) -> np.ndarray:
     return np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-def _pq() -> np.ndarray:
+def _pq_table() -> np.ndarray:
+    """Returns the linear light, relative to paper white, of each 8-bit code of the PQ curve."""
     root = np.linspace(0, 1, 256, dtype=np.float32) ** (32 / 2523)
     share = ((root - 107 / 128).clip(0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
     return share * (10_000 / _PAPER_WHITE)
 
 
-def _hlg() -> np.ndarray:
+def _hlg_table() -> np.ndarray:
+    """Returns the scene light of each 8-bit code of the HLG curve."""
     code = np.linspace(0, 1, 256, dtype=np.float32)
     return np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
 
 
 @lru_cache(maxsize=16)
-def _profile(encoding: Encoding) -> bytes:
+def _icc_profile(encoding: ColourSpace) -> bytes:
+    """Returns the ICC profile of a colour space."""
     import imagecodecs
 
     code = np.linspace(0, 1, 1024, dtype=np.float32)
@@ -90,17 +95,20 @@ def _profile(encoding: Encoding) -> bytes:
 
 _MOST_BYTES = 2_000_000_000
 _BAND_PIXELS = 1 << 20
-# Of so many pixels for each one wanted, the rest can be passed over without harm to stripes and checks.
+# Skipping pixels doesn't harm stripes and checks while this many are left for each one wanted.
 _OVERSAMPLING = 4
 
 
 def check_size(decoded_bytes: int) -> None:
+    """Refuses a photo whose channels would take too much memory."""
     if decoded_bytes > _MOST_BYTES:
-        raise problem("too_deep")
+        raise photo_error("too_deep")
 
 
 @dataclass(frozen=True)
-class Samples:
+class PixelSamples:
+    """A decoder's array of any depth, with what is needed to interpret it."""
+
     colour: np.ndarray  # (rows, columns, channels), of which CMYK may lack some.
     mode: str  # L, RGB, CMYK or LAB.
     bits: int
@@ -108,33 +116,39 @@ class Samples:
     premultiplied: bool = False
     inverted: bool = False
     signed_chroma: bool = False  # Otherwise Lab's a and b are 0 in the middle of their range.
-    linear: bool = False  # Where no profile says so.
+    linear: bool = False  # Whether the values are linear light, where no profile says.
 
     def to_image(self, side: int | None, profile: bytes | None) -> tuple[Image.Image, bytes | None]:
-        """In a mode that `to_srgb` takes, with the profile that is still to be applied."""
+        """Returns an image in a mode that `to_srgb` takes, and the profile that is still to be applied."""
         step = max(max(self.colour.shape[:2]) // (_OVERSAMPLING * side), 1) if side else 1
         colour = self.colour[::step, ::step]
         if colour.dtype.kind == "i" and not self.signed_chroma and colour.min() < -(2 ** (self.bits - 4)):
             colour = (colour >> 1) + 2 ** (self.bits - 2)  # Black is the lowest value, not 0.
         alpha = None if self.alpha is None else self.alpha[::step, ::step, None]
         # At 8 bits, linear light would lose its dark colours, so its profile is applied here.
-        early = profile if colour.dtype.kind == "f" and self.mode in ("L", "RGB") else None
+        linear_profile = profile if colour.dtype.kind == "f" and self.mode in ("L", "RGB") else None
         if colour.dtype != np.uint8 or self.bits != 8 or alpha is not None or self._needs_arithmetic:
-            rows, white = max(_BAND_PIXELS // colour.shape[1], 1), self._white(colour)
+            rows, white = max(_BAND_PIXELS // colour.shape[1], 1), self._white_level(colour)
             bands = (np.s_[top : top + rows] for top in range(0, len(colour), rows))
             colour = np.concatenate(
-                [self._band(colour[at], None if alpha is None else alpha[at], white, early) for at in bands]
+                [
+                    self._convert_band(
+                        colour[at], None if alpha is None else alpha[at], white, linear_profile
+                    )
+                    for at in bands
+                ]
             )
         planes = [Image.fromarray(np.ascontiguousarray(plane)) for plane in np.moveaxis(colour, 2, 0)]
         mode = self.mode + "A" * (len(planes) > len(self.mode))
         planes += [Image.new("L", planes[0].size)] * (len(mode) - len(planes))
-        return Image.merge(mode, planes), None if early else profile
+        return Image.merge(mode, planes), None if linear_profile else profile
 
     @property
     def _needs_arithmetic(self) -> bool:
         return self.inverted or self.signed_chroma or self.linear
 
-    def _white(self, values: np.ndarray) -> float:
+    def _white_level(self, values: np.ndarray) -> float:
+        """Returns the value that stands for white."""
         if values.dtype.kind == "f":
             # Highlights in linear light may be many times white; a typical pixel is not.
             typical = np.nanmedian(values[:: len(values) // 64 + 1])
@@ -146,9 +160,10 @@ class Samples:
         peak = values.max()
         return next((depth for depth in (255, 4095, 65535) if peak <= depth < full), full)
 
-    def _band(
+    def _convert_band(
         self, colour: np.ndarray, alpha: np.ndarray | None, white: float, profile: bytes | None
     ) -> np.ndarray:
+        """Converts some rows to 8 bits. Working in bands keeps the memory small."""
         values = np.nan_to_num(colour.astype(np.float32) / np.float32(white))
         if self.signed_chroma and colour.dtype.kind == "f":
             values = (colour + np.array([0, 128, 128], np.float32)) / np.array([100, 255, 255], np.float32)
@@ -193,11 +208,11 @@ _TEST_COLOURS = np.stack(np.meshgrid(*[np.arange(0, 256, 51, dtype=np.uint8)] * 
 
 
 def to_eight_bits(image: Image.Image) -> Image.Image:
-    """As L, RGB, CMYK or LAB, or as LA or RGBA where any part may be transparent."""
+    """Converts to L, RGB, CMYK or LAB, or to LA or RGBA where any part may be transparent."""
     if image.mode.startswith("I"):
         values, clear = np.asarray(image), image.info.get("transparency")
         alpha = None if clear is None else (values != clear).astype(np.float32)
-        return Samples(values[..., None], "L", 16, alpha).to_image(None, None)[0]
+        return PixelSamples(values[..., None], "L", 16, alpha).to_image(None, None)[0]
     grey = image.mode in ("1", "L", "LA", "La")
     if image.has_transparency_data:
         mode = "LA" if grey else "RGBA"
@@ -206,15 +221,15 @@ def to_eight_bits(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def to_srgb(image: Image.Image, profile: bytes | Encoding | None) -> Image.Image:
-    """`image` comes from `to_eight_bits`. A profile that is damaged or doesn't fit is ignored."""
+def to_srgb(image: Image.Image, profile: bytes | ColourSpace | None) -> Image.Image:
+    """Converts an image from `to_eight_bits` to sRGB on white. A damaged or unfitting profile is ignored."""
     alpha = None
     if image.mode in ("LA", "RGBA"):
         alpha = image.getchannel("A")
         image = image.convert(image.mode[:-1])
-    if isinstance(profile, Encoding):
+    if isinstance(profile, ColourSpace):
         image, profile = profile.with_profile(image)
-    if isinstance(profile, bytes) and (transform := _transform(profile, image.mode)):
+    if isinstance(profile, bytes) and (transform := _transform_to_srgb(profile, image.mode)):
         image = transform.apply(image)
     elif image.mode != "RGB":
         image = image.convert("RGB")
@@ -222,7 +237,8 @@ def to_srgb(image: Image.Image, profile: bytes | Encoding | None) -> Image.Image
 
 
 @lru_cache(maxsize=16)
-def _transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+def _transform_to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """Returns the transform to sRGB, or None if the profile is unusable or is sRGB already."""
     try:
         transform = ImageCms.buildTransform(
             ImageCms.getOpenProfile(BytesIO(profile)),

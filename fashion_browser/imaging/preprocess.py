@@ -1,4 +1,4 @@
-"""The one way from a photo to a network's input."""
+"""Turns a photo into a network's input, in the same way for training and for inference."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo
 
-# Context round a drawn box: landmarks lie on its very edge, where they are hard to see.
+# A drawn box gets a margin, as landmarks lie on its very edge, where they are hard to see.
 BOX_MARGIN = 0.1
 _SMALLEST_BOX = 4
 _FEWEST_CELLS = 4
@@ -17,7 +17,7 @@ _FEWEST_CELLS = 4
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """The photo is stretched to whole cells and never padded, so the output grid covers it exactly."""
+    """How a photo is resized and scaled. It is stretched to whole cells, so the output grid covers it."""
 
     side: int = 224
     cell: int = 16
@@ -26,6 +26,7 @@ class Preprocessing:
     spread: tuple[float, float, float] = (0.5, 0.5, 0.5)
 
     def input_size(self, width: float, height: float) -> tuple[int, int]:
+        """Returns the width and height in pixels that a region of this size is resized to."""
         if not self.follow_shape:
             return self.side, self.side
         cells_per_pixel = self.side / self.cell / max(width, height)
@@ -40,14 +41,14 @@ class Preprocessing:
         return photo.image.resize(size, Image.Resampling.BICUBIC, box=crop)
 
     def pixels(self, resized: Image.Image) -> np.ndarray:
-        """(3, height, width) float32."""
+        """Returns the normalised pixels as a float32 array of shape (3, height, width)."""
         values = np.asarray(resized).transpose(2, 0, 1).astype(np.float32, order="C") / 255
         mean, spread = np.array([self.mean, self.spread], np.float32)[:, :, None, None]
         return (values - mean) / spread
 
 
 def analysed_region(width: int, height: int, box: Box | None) -> Box:
-    """The part of a photo that the network sees, and that its heatmaps cover."""
+    """Returns the part of a photo that the network sees, and that its heatmaps cover."""
     if box is None:
         return Box(0, 0, width, height)
     inside = box.clipped(width, height)

@@ -222,7 +222,7 @@ def _is_hidden(entry: Path | os.DirEntry[str], status: os.stat_result) -> bool:
     if attributes & stat.FILE_ATTRIBUTE_HIDDEN or getattr(status, "st_flags", 0) & stat.UF_HIDDEN:
         return True
     if attributes & stat.FILE_ATTRIBUTE_SYSTEM:
-        # Windows also marks a folder so to give it an icon, as cloud drives do for the user's own folders.
+        # Cloud drives also give the user's folders this attribute, so that Windows shows their icon.
         return not os.path.lexists(Path(entry, "desktop.ini"))
     return entry.name == "Library" and any(os.path.lexists(Path(entry, name)) for name in _IN_MACOS_LIBRARY)
 

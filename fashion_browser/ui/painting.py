@@ -13,7 +13,7 @@ from PySide6.QtGui import (
     QTransform,
 )
 
-from fashion_browser.imaging.overlay import RADIUS, Line, Marker, Point, Shape, marker_shapes
+from fashion_browser.imaging.overlay import RADIUS, LeaderLine, Marker, Point, Shape, marker_shapes
 from fashion_browser.ui.zoom import rect_of
 
 
@@ -67,7 +67,7 @@ def paint_markers(
 
 def paint_shapes(painter: QPainter, shapes: Iterable[Shape]) -> None:
     for shape in shapes:
-        if isinstance(shape, Line):
+        if isinstance(shape, LeaderLine):
             painter.setPen(QPen(QColor(*shape.colour), shape.width))
             painter.drawLine(QPointF(*shape.start), QPointF(*shape.end))
             continue

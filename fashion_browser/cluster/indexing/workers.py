@@ -20,7 +20,7 @@ from fashion_browser.cluster.indexing.connection import Head
 from fashion_browser.errors import FashionBrowserError, ModelError, PhotoError
 from fashion_browser.files import atomic_write
 from fashion_browser.imaging.decode import read_header
-from fashion_browser.imaging.formats import problem
+from fashion_browser.imaging.formats import photo_error
 from fashion_browser.inference.card import CARD_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
@@ -123,7 +123,7 @@ class Workers:
                 while (result := self._result(data, path.suffix)) is None:
                     self._offer_backbone()
         except OSError as error:
-            raise problem(f"unreadable:{error.errno}") from error
+            raise photo_error(f"unreadable:{error.errno}") from error
         if isinstance(result, FashionBrowserError):
             raise result
         return result

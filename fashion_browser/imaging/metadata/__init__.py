@@ -1,1 +1,1 @@
-"""What a photo says about itself, and writing tags where other programs read them."""
+"""Reads a photo's keywords, stars, captions and date, and writes tags where other programs read them."""

@@ -1,4 +1,4 @@
-"""What every reader offers."""
+"""The interface of the readers, and the EXIF helpers that they share."""
 
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from PIL import ExifTags, Image
 
-from fashion_browser.imaging.pixels import Encoding
+from fashion_browser.imaging.pixels import ColourSpace
 
 # The numbers of Photoshop's resources, which a JPEG holds too.
 IPTC_RESOURCE, XMP_RESOURCE = 1028, 1060
@@ -30,25 +30,25 @@ class MetadataBlocks(NamedTuple):
     exif: Image.Exif | None = None  # It may read from the open file.
 
 
-class Reader(ABC):
-    """Opening reads only the header. The libraries for rarer formats are imported then."""
+class PhotoReader(ABC):
+    """Reads one format. Opening reads only the header, and imports the library of a rarer format."""
 
     size: tuple[int, int]  # As stored.
     orientation = 1
-    profile: bytes | Encoding | None = None  # What the pixels' numbers mean, once they are loaded.
+    profile: bytes | ColourSpace | None = None  # What the pixels' numbers mean, once they are loaded.
 
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
 
     @abstractmethod
     def load(self, side: int | None) -> Image.Image:
-        """As stored, in a mode that `to_srgb` takes. Its long side may be reduced, but not below `side`."""
+        """Returns the stored pixels in a mode that `to_srgb` takes. The long side may shrink to `side`."""
 
     @abstractmethod
     def blocks(self) -> MetadataBlocks: ...
 
     def close(self) -> None:  # noqa: B027
-        """Leaves the file open."""
+        """Frees the decoder, and leaves the file open."""
 
 
 def parse_exif(data: bytes) -> Image.Exif | None:

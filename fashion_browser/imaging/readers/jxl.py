@@ -1,4 +1,4 @@
-"""JPEG XL."""
+"""Reads JPEG XL. Its decoder doesn't tell the size or colour space, so the header (ISO 18181-1) is parsed."""
 
 import struct
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from fashion_browser.imaging.pixels import D65, LINEAR, PRIMARIES, SRGB, Encoding, Samples, check_size
-from fashion_browser.imaging.readers.base import MetadataBlocks, Reader, parse_exif
+from fashion_browser.imaging.pixels import D65, LINEAR, PRIMARIES, SRGB, ColourSpace, PixelSamples, check_size
+from fashion_browser.imaging.readers.base import MetadataBlocks, PhotoReader, parse_exif
 from fashion_browser.imaging.readers.pillow import PillowReader
 
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
@@ -30,10 +30,10 @@ class JxlHeader:
     has_alpha: bool = False
     premultiplied: bool = False
     linear: bool = False
-    encoding: Encoding | None = None
+    encoding: ColourSpace | None = None
 
 
-class _Bits:
+class _BitReader:
     def __init__(self, data: bytes) -> None:
         self._rest = int.from_bytes(data, "little")
 
@@ -42,7 +42,7 @@ class _Bits:
         return value
 
     def choice(self, *ways: int | tuple[int, int]) -> int:
-        """One of four: a constant, or an offset and a count of bits."""
+        """Reads a number in one of four ways, each a constant or an offset and a count of bits."""
         way = ways[self.take(2)]
         return way if isinstance(way, int) else way[0] + self.take(way[1])
 
@@ -73,7 +73,7 @@ class _Bits:
 def read_jxl_header(start: bytes) -> JxlHeader:
     if not start.startswith(b"\xff\x0a") or len(start) < 8:
         raise ValueError("no JPEG XL stream")
-    bits = _Bits(start[2:])
+    bits = _BitReader(start[2:])
     header = JxlHeader(bits.size())
     if bits.take():
         return header
@@ -82,15 +82,15 @@ def read_jxl_header(start: bytes) -> JxlHeader:
         _skip_preview_and_animation(bits)
     header.bits, _modular = bits.depth(), bits.take()
     header.extras = bits.choice(0, 1, (2, 4), (1, 12))
-    channels = [_extra_channel(bits) for _ in range(header.extras)]
+    channels = [_read_extra_channel(bits) for _ in range(header.extras)]
     header.has_alpha, header.premultiplied = channels[0] if channels else (False, False)
     lossy = bits.take()
     if not bits.take():
-        _colour_space(bits, header, bool(lossy))
+        _read_colour_space(bits, header, bool(lossy))
     return header
 
 
-def _skip_preview_and_animation(bits: _Bits) -> None:
+def _skip_preview_and_animation(bits: _BitReader) -> None:
     if bits.take():
         bits.size()
     if bits.take():
@@ -105,8 +105,8 @@ def _skip_preview_and_animation(bits: _Bits) -> None:
         bits.take()
 
 
-def _extra_channel(bits: _Bits) -> tuple[bool, bool]:
-    """Whether it is alpha, and premultiplied."""
+def _read_extra_channel(bits: _BitReader) -> tuple[bool, bool]:
+    """Reads an extra channel's header, and returns whether it is alpha and whether it is premultiplied."""
     if bits.take():
         return True, False
     role, _depth, _shift = bits.enum(), bits.depth(), bits.choice(0, 3, 4, (1, 3))
@@ -118,7 +118,7 @@ def _extra_channel(bits: _Bits) -> tuple[bool, bool]:
     return role == _ALPHA, role == _ALPHA and bool(bits.take())
 
 
-def _colour_space(bits: _Bits, header: JxlHeader, lossy: bool) -> None:
+def _read_colour_space(bits: _BitReader, header: JxlHeader, lossy: bool) -> None:
     has_profile, grey = bits.take(), bits.enum() == _GREY
     header.colours = 1 if grey else 3
     if has_profile:
@@ -129,19 +129,19 @@ def _colour_space(bits: _Bits, header: JxlHeader, lossy: bool) -> None:
     primaries = (*bits.point(), *bits.point(), *bits.point()) if code == _CUSTOM else PRIMARIES[code]
     gamma, transfer = (1e7 / bits.take(24), SRGB) if bits.take() else (None, bits.enum())
     header.linear = transfer == LINEAR
-    header.encoding = Encoding(primaries, white, SRGB if header.linear else transfer, gamma)
+    header.encoding = ColourSpace(primaries, white, SRGB if header.linear else transfer, gamma)
 
 
 _BARE_STREAM = b"\xff\x0a"
 _MOST_METADATA = 1 << 24
 
 
-class JxlReader(Reader):
+class JxlReader(PhotoReader):
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)
         self._data = file.read()
         self._boxes = (
-            [(b"jxlc", memoryview(self._data))] if self._data[:2] == _BARE_STREAM else [*self._walk()]
+            [(b"jxlc", memoryview(self._data))] if self._data[:2] == _BARE_STREAM else [*self._read_boxes()]
         )
         parts = (
             body[4 * (name == b"jxlp") :][:4096] for name, body in self._boxes if name in (b"jxlc", b"jxlp")
@@ -165,7 +165,7 @@ class JxlReader(Reader):
         values = np.atleast_3d(values)
         alpha = values[..., header.colours] if header.has_alpha else None
         mode = "L" if header.colours == 1 else "RGB"
-        samples = Samples(
+        samples = PixelSamples(
             values[..., : header.colours],
             mode,
             header.bits,
@@ -181,6 +181,7 @@ class JxlReader(Reader):
         return MetadataBlocks(self._box(b"xml "), exif=parse_exif(exif[4 + int.from_bytes(exif[:4]) :]))
 
     def _box(self, wanted: bytes) -> bytes:
+        """Returns the body of the container's box of that name, decompressed if need be."""
         import imagecodecs
 
         for name, body in self._boxes:
@@ -190,7 +191,8 @@ class JxlReader(Reader):
                 return bytes(imagecodecs.brotli_decode(bytes(body[4:]), out=_MOST_METADATA))
         return b""
 
-    def _walk(self) -> Iterator[tuple[bytes, memoryview]]:
+    def _read_boxes(self) -> Iterator[tuple[bytes, memoryview]]:
+        """Yields the name and body of each box in the container."""
         rest = memoryview(self._data)
         while len(rest) >= 8:
             size, name = struct.unpack_from(">I4s", rest)

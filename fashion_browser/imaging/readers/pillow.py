@@ -1,4 +1,4 @@
-"""The formats that Pillow reads."""
+"""Reads the formats that Pillow decodes, and mends what it misses in JPEG, PNG, HEIC and AVIF."""
 
 import struct
 import warnings
@@ -10,9 +10,9 @@ from typing import BinaryIO
 
 from PIL import Image, PngImagePlugin
 
-from fashion_browser.imaging.formats import MOST_PIXELS, problem
-from fashion_browser.imaging.pixels import Encoding, to_eight_bits
-from fashion_browser.imaging.readers.base import IPTC_RESOURCE, MetadataBlocks, Reader, orientation_in
+from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
+from fashion_browser.imaging.pixels import ColourSpace, to_eight_bits
+from fashion_browser.imaging.readers.base import IPTC_RESOURCE, MetadataBlocks, PhotoReader, orientation_in
 
 # Pillow's names for the only decoders that may run. JPEG covers MPO.
 DECODERS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF")
@@ -23,7 +23,7 @@ Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
-class PillowReader(Reader):
+class PillowReader(PhotoReader):
     decoders: tuple[str, ...] = DECODERS
 
     def __init__(self, file: BinaryIO) -> None:
@@ -58,6 +58,8 @@ _RESTARTS = [bytes([0xFF, marker]) for marker in range(0xD0, 0xD8)]
 
 
 class JpegReader(PillowReader):
+    """Also reads a JPEG that lacks only its end marker."""
+
     def load(self, side: int | None) -> Image.Image:
         self.file.seek(-_PADDING, SEEK_END)
         if any(self.file.read()):
@@ -66,10 +68,11 @@ class JpegReader(PillowReader):
         # Whatever follows a whole picture leaves it as it is; a cut one takes it for its own data.
         first, second = (self._ended_with(filler, side) for filler in (b"\x55" * 64, b"\x2e\x91" * 32))
         if first != second:
-            raise problem("damaged")
+            raise photo_error("damaged")
         return first
 
     def _ended_with(self, filler: bytes, side: int | None) -> Image.Image:
+        """Decodes the file with filler and an end marker appended."""
         self.file.seek(0)
         data = self.file.read()
         data = data[: len(data.rstrip(b"\0")) + 2]
@@ -85,7 +88,7 @@ PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY = 250_000_000
 
 
 def png_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
-    """Each one's name, and the start and length of its data, at which the file then stands."""
+    """Yields each chunk's name, and the start and length of its data, at which the file then stands."""
     place, name = PNG_SIGNATURE_SIZE, b""
     while name != b"IEND":
         file.seek(place)
@@ -97,22 +100,24 @@ def png_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
 
 
 class PngReader(PillowReader):
+    """Also reads the chunks that Pillow passes over, or finds only as it decodes."""
+
     def __init__(self, file: BinaryIO) -> None:
         try:
             super().__init__(file)
         except ValueError as error:
-            raise problem("too_much_text" if "MAX_TEXT" in str(error) else "damaged") from error
+            raise photo_error("too_much_text" if "MAX_TEXT" in str(error) else "damaged") from error
         late, after_pixels = PngImagePlugin.PngStream(file), False
         for name, start, length in png_chunks(file):
             after_pixels |= name == b"IDAT"
             if name == b"cICP":
-                self.profile = Encoding.of_codes(*file.read(2))
+                self.profile = ColourSpace.of_codes(*file.read(2))
             elif name in _METADATA and after_pixels:
                 with suppress(OSError, ValueError, SyntaxError):
                     late.call(name, start, length)
         if late.im_info:
             self.opened.info.update(late.im_info)
-            self.opened._exif = None  # Which was read without them.
+            self.opened._exif = None  # The cached EXIF was read without these chunks.
             self.orientation = orientation_in(self.exif())
 
     def blocks(self) -> MetadataBlocks:
@@ -120,13 +125,15 @@ class PngReader(PillowReader):
         return MetadataBlocks(usual.xmp or self._raw_profile("xmp"), self._raw_profile("iptc"), usual.exif)
 
     def _raw_profile(self, name: str) -> bytes:
-        """As ImageMagick and digiKam store one: its name, its length, and then hexadecimal digits."""
+        """Returns a block as ImageMagick and digiKam store it: a name, a length, and hexadecimal digits."""
         with suppress(ValueError):
             return bytes.fromhex("".join(self.opened.info.get(f"Raw profile type {name}", "").split()[2:]))
         return b""
 
 
 class HeifReader(PillowReader):
+    """Reads HEIC and AVIF, which may name their colour space by code rather than by profile."""
+
     def __init__(self, file: BinaryIO) -> None:
         try:
             super().__init__(file)
@@ -144,13 +151,13 @@ class HeifReader(PillowReader):
                 self.file.seek(0)
                 codes = pi_heif.open_heif(self.file.read()).info.get("nclx_profile")
         if codes and not self.profile:
-            self.profile = Encoding.of_codes(codes["color_primaries"], codes["transfer_characteristics"])
+            self.profile = ColourSpace.of_codes(codes["color_primaries"], codes["transfer_characteristics"])
         return image
 
 
 @cache
 def _heic_decoder() -> str:
-    import pi_heif  # Which isn't built for Windows on ARM.
+    import pi_heif  # It isn't built for Windows on ARM.
 
     pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
     return "HEIF"

@@ -1,4 +1,4 @@
-"""Photoshop's PSD and PSB: the merged picture, or the layers where it was saved without one."""
+"""Reads Photoshop's PSD and PSB: the merged picture, or the layers where it was saved without one."""
 
 import logging
 from io import SEEK_CUR
@@ -7,13 +7,13 @@ from typing import BinaryIO, cast
 import numpy as np
 from PIL import Image
 
-from fashion_browser.imaging.formats import MOST_PIXELS, problem
-from fashion_browser.imaging.pixels import Samples, check_size
+from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
+from fashion_browser.imaging.pixels import PixelSamples, check_size
 from fashion_browser.imaging.readers.base import (
     IPTC_RESOURCE,
     XMP_RESOURCE,
     MetadataBlocks,
-    Reader,
+    PhotoReader,
     parse_exif,
 )
 
@@ -29,7 +29,7 @@ _MOST_MERGED_PIXELS = MOST_PIXELS // 10  # Merging takes about 100 bytes a pixel
 logging.getLogger("psd_tools").setLevel(logging.CRITICAL)  # It remarks on everything new in Photoshop.
 
 
-class PsdReader(Reader):
+class PsdReader(PhotoReader):
     def __init__(self, file: BinaryIO) -> None:
         from psd_tools.psd.color_mode_data import ColorModeData
         from psd_tools.psd.header import FileHeader
@@ -64,7 +64,7 @@ class PsdReader(Reader):
         xmp, iptc, exif = (self._resources.get_data(key, b"") for key in (XMP_RESOURCE, IPTC_RESOURCE, _EXIF))
         return MetadataBlocks(xmp, iptc, parse_exif(exif))
 
-    def _merged(self, transparent: bool) -> Samples:
+    def _merged(self, transparent: bool) -> PixelSamples:
         import imagecodecs
         from psd_tools.psd.image_data import ImageData
 
@@ -76,10 +76,10 @@ class PsdReader(Reader):
             data = cast(bytes, stored.get_data(header, split=False))
         planes = np.frombuffer(data, _TYPES[header.depth]).reshape(header.channels, header.height, -1)
         if header.color_mode == _BITMAP:
-            return Samples(np.unpackbits(planes[0], 1, header.width)[..., None], "L", 1, inverted=True)
+            return PixelSamples(np.unpackbits(planes[0], 1, header.width)[..., None], "L", 1, inverted=True)
         values = np.moveaxis(planes.reshape(header.channels, header.height, header.width), 0, 2)
         if header.color_mode == _INDEXED:
-            return Samples(
+            return PixelSamples(
                 np.frombuffer(self._palette, np.uint8, 768).reshape(3, -1).T[values[..., 0]], "RGB", 8
             )
         count = len(mode := _MODES.get(header.color_mode, "L"))
@@ -91,7 +91,7 @@ class PsdReader(Reader):
             )
         return self._samples(colour, header.depth)
 
-    def _from_layers(self) -> Samples:
+    def _from_layers(self) -> PixelSamples:
         from psd_tools import PSDImage
         from psd_tools.composite import composite
 
@@ -101,13 +101,15 @@ class PsdReader(Reader):
         pixels = sum(layer.width * layer.height for layer in layers if not layer.is_group())
         small = pixels <= MOST_PIXELS and document.width * document.height <= _MOST_MERGED_PIXELS
         if not (len(document) and small and all(layer.kind in _MERGEABLE for layer in layers)):
-            raise problem("only_layers")
+            raise photo_error("only_layers")
         try:
             colour, _shape, alpha = composite(document)
         except Exception as error:  # Some effects and outlines need libraries that we do without.
-            raise problem("only_layers") from error
+            raise photo_error("only_layers") from error
         return self._samples(colour, 32, alpha[..., 0])
 
-    def _samples(self, colour: np.ndarray, bits: int, alpha: np.ndarray | None = None) -> Samples:
+    def _samples(self, colour: np.ndarray, bits: int, alpha: np.ndarray | None = None) -> PixelSamples:
         mode = _MODES.get(self._header.color_mode, "L")
-        return Samples(colour, mode, bits, alpha, inverted=mode == "CMYK", linear=self._header.depth == 32)
+        return PixelSamples(
+            colour, mode, bits, alpha, inverted=mode == "CMYK", linear=self._header.depth == 32
+        )

@@ -1,4 +1,4 @@
-"""TIFF in any depth, layout and colour space. Spot colours and saved selections are left out."""
+"""Reads TIFF, and camera RAW, which mostly builds on it."""
 
 import logging
 import re
@@ -9,9 +9,9 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image
 
-from fashion_browser.imaging.formats import problem
-from fashion_browser.imaging.pixels import Encoding, Samples, check_size
-from fashion_browser.imaging.readers.base import TURNS, MetadataBlocks, Reader
+from fashion_browser.imaging.formats import photo_error
+from fashion_browser.imaging.pixels import ColourSpace, PixelSamples, check_size
+from fashion_browser.imaging.readers.base import TURNS, MetadataBlocks, PhotoReader
 from fashion_browser.imaging.readers.pillow import PillowReader
 
 # By photometric interpretation. libtiff turns the others, such as YCbCr and LogLuv, into RGB.
@@ -24,14 +24,16 @@ _XMP, _IPTC = ExifTags.Base.XMLPacket, ExifTags.Base.IPTCNAA
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # It remarks on every odd tag.
 
 
-def tiff_exif(file: BinaryIO) -> Image.Exif:
+def _read_exif(file: BinaryIO) -> Image.Exif:
     file.seek(0)
     exif = Image.Exif()
     exif.load_from_fp(file)
     return exif
 
 
-class TiffReader(Reader):
+class TiffReader(PhotoReader):
+    """Reads any depth, layout and colour space. Spot colours and saved selections are left out."""
+
     def __init__(self, file: BinaryIO) -> None:
         import tifffile
 
@@ -60,9 +62,9 @@ class TiffReader(Reader):
             max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)))
             > self._tiff.filehandle.size
         ):
-            raise problem("damaged")
+            raise photo_error("damaged")
         if page.compression not in tifffile.TIFF.DECOMPRESSORS:
-            raise problem("compression")
+            raise photo_error("compression")
         mode = (
             "RGB" if (page.photometric, page.compression) == (_YCBCR, _JPEG) else _MODES.get(page.photometric)
         )
@@ -81,12 +83,12 @@ class TiffReader(Reader):
             self.file.seek(tag.valueoffset)
             return self.file.read(tag.valuebytecount)
 
-        return MetadataBlocks(stored(_XMP), stored(_IPTC), tiff_exif(self.file))
+        return MetadataBlocks(stored(_XMP), stored(_IPTC), _read_exif(self.file))
 
     def close(self) -> None:
         self._tiff.close()
 
-    def _samples(self, values: np.ndarray, mode: str) -> Samples:
+    def _samples(self, values: np.ndarray, mode: str) -> PixelSamples:
         page = self._page
         count = (
             1 if page.photometric == _PALETTE else min(len(mode), values.shape[2] - len(page.extrasamples))
@@ -99,10 +101,10 @@ class TiffReader(Reader):
         if page.photometric == _PALETTE:
             table = np.asarray(page.colormap).T
             colour = (table >> 8 * (table.max() > 255)).astype(np.uint8)[colour[..., 0].astype(np.uint16)]
-            return Samples(
+            return PixelSamples(
                 colour, mode, 8, None if alpha is None else (alpha / (2**bits - 1)).astype(np.float32)
             )
-        return Samples(
+        return PixelSamples(
             colour,
             mode,
             bits,
@@ -128,7 +130,9 @@ _XMP_PACKET = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
 _HEADER_SIZE = 1 << 18
 
 
-class RawReader(Reader):
+class RawReader(PhotoReader):
+    """Reads the camera's preview where that is large enough, and otherwise lets LibRaw develop the photo."""
+
     def __init__(self, file: BinaryIO) -> None:
         import rawpy
 
@@ -174,7 +178,8 @@ class RawReader(Reader):
     def close(self) -> None:
         self._raw.close()
 
-    def _preview(self, side: int | None) -> tuple[Image.Image, bytes | Encoding | None]:
+    def _preview(self, side: int | None) -> tuple[Image.Image, bytes | ColourSpace | None]:
+        """Returns the picture that the file already holds, and its profile."""
         with suppress(Exception):  # A film scanner's holds a finished picture, which LibRaw would burn out.
             self.file.seek(0)
             if (scan := TiffReader(self.file)).is_rgb and scan.size == self.size:
