@@ -14,7 +14,7 @@ from fashion_browser.imaging.overlay import (
     DEFAULT_OPACITY,
     PART_OF,
     RADIUS,
-    Located,
+    LandmarkAnalysis,
     Marker,
     Pill,
     heatmap_layer,
@@ -134,7 +134,7 @@ class PhotoView(ZoomView):
         self.outlines.hovered = index
         self.update()
 
-    def set_analysis(self, analysis: Located | None, hidden: Collection[str] = ()) -> None:
+    def set_analysis(self, analysis: LandmarkAnalysis | None, hidden: Collection[str] = ()) -> None:
         """The heatmaps and markers of the landmarks that the garment has."""
         self.set_markers(shown_landmarks(analysis, hidden) if analysis else ())
         self._heatmap = None
