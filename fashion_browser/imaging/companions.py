@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -139,15 +138,16 @@ class EagleItem(BaseModel):
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    name: str = ""
+    name: str | None = None
     tags: Annotated[list[OnErrorOmit[str]], BeforeValidator(lambda tags: tags or [])] = []
     star: object = None
     annotation: Annotated[str, BeforeValidator(lambda text: str(text or ""))] = ""
     in_trash: bool | None = Field(None, alias="isDeleted")
+    damaged: bool = False
 
     def is_thumbnail(self, name: str) -> bool:
         stem = split_name(name)[0]
-        return stem.endswith("_thumbnail") and stem != fold_name(self.name)
+        return stem.endswith("_thumbnail") and stem != fold_name(self.name or "")
 
 
 def eagle_item(folder: Path) -> EagleItem | None:
@@ -156,7 +156,9 @@ def eagle_item(folder: Path) -> EagleItem | None:
         folder.suffix == ".info" and (folder.parent.name == "images" or (folder / EAGLE_RECORD).exists())
     ):
         return None
-    with suppress(OSError, ValueError):
+    try:
         if not is_placeholder((folder / EAGLE_RECORD).stat()):
             return EagleItem.model_validate(json.loads((folder / EAGLE_RECORD).read_bytes()))
+    except (OSError, ValueError):
+        return EagleItem(damaged=True)
     return EagleItem()

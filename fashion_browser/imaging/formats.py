@@ -51,6 +51,9 @@ _REASONS = {
     "unreachable": N_("This can't be read ({cause}); check its permissions and its drive."),
     "not_downloaded": N_("This photo is not downloaded from the cloud; download it to include it."),
     "other_file": N_("Not a photo."),
+    "eagle_record": N_(
+        "Eagle's tags, stars and note for this picture can't be read; edit it in Eagle again."
+    ),
     "empty": N_("This file is empty; copy or download the photo again."),
     "damaged": N_("This photo is cut off or damaged; copy or download it again."),
     "not_a_photo": N_("This file is not a photo; choose one of these: {formats}."),

@@ -63,7 +63,7 @@ class Skipped(NamedTuple):
 
     relative: bytes
     code: str  # For `reason_for`.
-    picture: bool  # True for a drawing, which a user may expect to see, and not for a text file or a film.
+    picture: bool  # Whether a user would miss it, as with a drawing, and not with a text file or a film.
 
     @property
     def reason(self) -> str:
@@ -133,7 +133,9 @@ class _ScannedFolder:
         name, item = entry.name, self._eagle_item
         if name in self._programs_files or _has_passed_over_name(self._name, name):
             return True
-        if item and (item.in_trash or name == companions.EAGLE_RECORD or item.is_thumbnail(name)):
+        if item and name == companions.EAGLE_RECORD:
+            return not item.damaged
+        if item and (item.in_trash or item.is_thumbnail(name)):
             return True
         return _is_hidden(entry, entry.stat(follow_symlinks=False))
 
@@ -144,6 +146,8 @@ class _ScannedFolder:
         stem, suffix = split_name(entry.name)
         if suffix in _UNLISTED_SUFFIXES or (suffix in formats.RAW_SUFFIXES and self._has_jpeg(stem)):
             return None
+        if self._eagle_item and entry.name == companions.EAGLE_RECORD:
+            return Skipped(relative, "eagle_record", True)
         status = entry.stat()
         if not entry.is_file():  # Opening a pipe would wait for ever.
             return None

@@ -29,7 +29,9 @@ def test_an_odd_record_gives_what_it_can(tmp_path, encoding):
 
 
 @pytest.mark.parametrize("text", ["", '{"name": "a", "ta', "[]"])
-def test_a_damaged_record_loses_no_picture(tmp_path, text):
+def test_a_damaged_record_is_reported_and_loses_no_picture(tmp_path, text):
     photo = add_eagle_item(tmp_path / "A.library", "a")
     photo.with_name("metadata.json").write_text(text)
-    assert (listed(tmp_path), read_metadata(photo).keywords) == ([b"a.jpg"], [])
+    picture, record = scan(tmp_path)
+    assert picture.relative.endswith(b"/a.jpg") and "Eagle's tags" in record.reason
+    assert read_metadata(photo).keywords == []

@@ -6,6 +6,7 @@ for, and what the export added. Those additions aren't read for another picture 
 
 import base64
 import hashlib
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -24,6 +25,7 @@ from fashion_browser.outputs import check_output, output_file
 from fashion_browser.translation import _
 
 _STAMP = "fashionBrowser:Export"
+_DAMAGED = "The sidecar %r is damaged, so its tags are left out; mend it or move it away."
 _SAMPLE_BYTES = 1 << 16
 _MINIATURE_SIDE = 24
 _SAME_PICTURE = 12  # The most that any value of two miniatures may differ by, out of 255.
@@ -63,8 +65,11 @@ def read_sidecars(photo: Path) -> list[Xmp]:
     """Returns the photo's sidecars, the newest first, without exports that no longer hold."""
     found: list[tuple[int, Sidecar, Xmp]] = []
     for sidecar in sidecars_of(photo):
-        with suppress(OSError, ValueError):
-            found.append((sidecar.path.stat().st_mtime_ns, sidecar, Xmp(sidecar.path.read_bytes())))
+        try:
+            with suppress(OSError):
+                found.append((sidecar.path.stat().st_mtime_ns, sidecar, Xmp(sidecar.path.read_bytes())))
+        except ValueError:
+            logging.getLogger(__name__).warning(_DAMAGED, str(sidecar.path))
     found.sort(key=lambda entry: -entry[0])
     # A RAW file's sidecars are exported together, so the newest shows what has since become of the export.
     has_raw = any(sidecar.owner.suffix.lower() in RAW_SUFFIXES for _date, sidecar, _packet in found)

@@ -81,10 +81,10 @@ def test_a_new_sidecar_leaves_the_photo_alone(photo):
     "text",
     [XMP[:200], "<html/>", '<!DOCTYPE x [<!ENTITY e "x">]>' + XMP.partition("\n")[2].replace("Été", "&e;")],
 )
-def test_a_sidecar_that_is_not_understood_is_left_untouched(photo, text):
+def test_a_sidecar_that_is_not_understood_is_left_untouched(photo, text, caplog):
     sidecar = photo.with_suffix(".xmp")
     sidecar.write_bytes(text.encode())
-    assert read_metadata(photo).keywords == []
+    assert read_metadata(photo).keywords == [] and "is damaged" in caplog.text
     with pytest.raises(PhotoError, match="damaged"):
         write_sidecar(photo, ["linen"])
     assert sidecar.read_bytes() == text.encode()
