@@ -112,7 +112,7 @@ def convert(
     """Write a dataset in another format, and name whatever that format can't hold."""
     format = to.strip().lower().replace("-", "_")
     if format == "sheet":
-        format = {".tsv": "tsv", ".xlsx": "xlsx"}.get(out.suffix.lower(), "csv")
+        format = {".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl"}.get(out.suffix.lower(), "csv")
     if format not in _TITLES:
         raise typer.BadParameter(f"choose from sheet, {', '.join(_TITLES)}.", param_hint="--to")
     source = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)

@@ -1,7 +1,9 @@
 """The one type that every label format is read into."""
 
+import html
 import itertools
 import json
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -14,7 +16,7 @@ from pydantic import TypeAdapter
 
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.values import Problem
+from fashion_browser.datasets.values import Problem, is_blank, tidy
 from fashion_browser.files import atomic_write
 from fashion_browser.garments import LANDMARKS, Box, LabelSchema, Visibility
 from fashion_browser.translation import _
@@ -73,6 +75,7 @@ class Dataset:
     splits: list[str]  # One of SPLITS, "query", "gallery", or "" where none is given.
     items: list[str]  # Equal for photos of one item; "" where none is given.
     columns: dict[str, list[str]] = field(default_factory=dict)  # The source's other columns.
+    description_columns: tuple[str, ...] = ()  # Those of `columns` that hold prose, such as a title.
     crowds: dict[Path, tuple[Crowd, ...]] = field(default_factory=dict)
     supercategories: dict[str, str] = field(default_factory=dict)  # By category, where one is given.
     source: Path | None = None
@@ -132,6 +135,15 @@ class Dataset:
         """The rows of each of `photos`."""
         return rows_by_number(self.photo_of)
 
+    @cached_property
+    def descriptions(self) -> list[str]:
+        """Each row's prose, without HTML: a line for each of `description_columns` that it has."""
+        columns = [self.columns[heading] for heading in self.description_columns if heading in self.columns]
+        plain = {text: _without_markup(text) for column in columns for text in set(column)}
+        return [
+            "\n".join(filter(None, (plain[column[row]] for column in columns))) for row in range(len(self))
+        ]
+
     @property
     def bare(self) -> np.ndarray:
         """The rows that only stand for their photo."""
@@ -174,6 +186,13 @@ class Dataset:
             columns={name: [values[row] for row in places] for name, values in self.columns.items()},
             records=None if self.records is None else self.records[chosen],
         )
+
+
+def _without_markup(text: str) -> str:
+    # The end of a paragraph or list item ends a phrase, which matters to words such as "no".
+    lines = re.split(r"</(?:p|li|div|h\d)>|<br */?>", text)
+    texts = (tidy(html.unescape(re.sub(r"</?[A-Za-z][^<>]*>", " ", line))) for line in lines)
+    return "\n".join(text for text in texts if not is_blank(text))
 
 
 def rows_by_number(numbers: np.ndarray) -> list[np.ndarray]:
@@ -250,6 +269,7 @@ def save_snapshot(dataset: Dataset, path: Path) -> None:
     shapes = [outline.shapes if outline else () for outline in dataset.outlines]
     text = {name: getattr(dataset, name) for name in _PLAIN} | {
         "name": dataset.name,
+        "description_columns": dataset.description_columns,
         "schema": asdict(dataset.schema),
         "paths": [str(photo) for photo in dataset.paths],
         "source": dataset.source and str(dataset.source),
@@ -269,6 +289,7 @@ def load_snapshot(path: Path) -> Dataset:
         dataset = replace(
             Dataset.unlabelled(text["name"], schema, [Path(photo) for photo in text["paths"]]),
             source=Path(text["source"]) if text["source"] else None,
+            description_columns=tuple(text.get("description_columns", ())),
             **{name: text[name] for name in _PLAIN if name in text},
             **{name: file[name] for name in ARRAYS if name in file},
         )

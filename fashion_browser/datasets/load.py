@@ -1,151 +1,60 @@
-"""Reading a dataset from whatever the user drops."""
+"""Recognises and reads a dataset from whatever the user drops: its folder, a folder near it, or a file."""
 
 import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
+from fashion_browser.datasets.formats.sheet.columns import matching_heading
+from fashion_browser.datasets.formats.sheet.read import SheetMerit, merit
 from fashion_browser.datasets.options import SUFFIX, Guesses, ReadOptions, with_saved_options
-from fashion_browser.datasets.reading.source import LABEL_FOLDERS, PHOTO_FOLDERS, Source, entries, subfolders
-from fashion_browser.datasets.values import split_in_name, split_named
+from fashion_browser.datasets.reading.files import start_of
+from fashion_browser.datasets.reading.photos import PhotoFinder
+from fashion_browser.datasets.reading.source import (
+    LABEL_FOLDERS,
+    PHOTO_FOLDERS,
+    UNREADABLE_TABLES,
+    Source,
+    entries,
+    subfolders,
+)
+from fashion_browser.datasets.values import split_in_name, split_of_folder
 from fashion_browser.errors import DatasetError
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.translation import _
+from fashion_browser.wording import listed
 
-_OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
 _LEVELS_ABOVE_A_FILE = 5
 _FILES_TRIED = 200  # A folder with more has one for each photo, which its format would have found.
-
-
-def recognise(dropped: Path, format: str = "") -> Source:
-    """`format` chooses between the datasets of one folder."""
-    path = Path(os.path.normpath(dropped.expanduser().absolute()))
-    if not path.exists():
-        raise DatasetError(_("{path} doesn't exist; check its name, or plug in its drive.").format(path=path))
-    if not path.is_dir():
-        return _from_file(path)
-    found = _search(path, depth=2)
-    if not found and path.name.lower() in PHOTO_FOLDERS | LABEL_FOLDERS:
-        found = _search(path.parent, depth=0) or _in_parts(path.parent)
-    found = [source for source in found if source.format == format] or found
-    return _only(found, path) if found else Source("folders", path)
-
-
-def _from_file(path: Path) -> Source:
-    suffix = path.suffix.lower()
-    if suffix in _OTHER_SPREADSHEETS:
-        cause = _("A {suffix} spreadsheet can't be read; save {name} as xlsx or CSV.")
-        raise DatasetError(cause.format(suffix=suffix, name=path.name))
-    if suffix in PHOTO_SUFFIXES:
-        for level, folder in enumerate(islice(path.parents, _LEVELS_ABOVE_A_FILE)):
-            if found := _labels_in(folder) if level < 2 else _found_in(folder)[:1]:
-                return _only(found, folder)
-        raise DatasetError(one_photo(path))
-    if name := _format_of(path):
-        return Source(name, path, (path,))
-    for folder in islice(path.parents, _LEVELS_ABOVE_A_FILE):
-        for source in _found_in(folder):
-            if _is_part_of(path, source):
-                return source
-    # Its reader can say best what is wrong with it.
-    if name := next((f.name for f in FORMATS.values() if f.holds_labels and suffix in f.suffixes), None):
-        return Source(name, path, (path,))
-    cause = _(
-        "{name} is not a label file; choose the dataset's folder, or a CSV, xlsx, JSON, XML or YAML file."
-    )
-    raise DatasetError(cause.format(name=path.name))
-
-
-def _is_part_of(file: Path, source: Source) -> bool:
-    if file.suffix.lower() not in FORMATS[source.format].suffixes:
-        return False
-    if not source.is_file:
-        return file.parent in source.files
-    # YOLO's label files lie anywhere below its description, but so do other projects' files.
-    steps = file.parts[len(source.folder.parts) : -1]
-    return file == source.path or (file.suffix.lower() == ".txt" and bool(LABEL_FOLDERS.intersection(steps)))
-
-
-def one_photo(path: Path) -> str:
-    return _("{name} is one photo; choose the dataset's folder, or its label file.").format(name=path.name)
-
-
-def _search(folder: Path, depth: int) -> list[Source]:
-    if (found := _labels_in(folder)) or not depth:
-        return found
-    below = (source for child in subfolders(folder) for source in _search(child, depth - 1))
-    return _in_parts(folder) or list(dict.fromkeys(below))
-
-
-def _in_parts(folder: Path) -> list[Source]:
-    parts = [c for c in subfolders(folder) if c.name.lower() in LABEL_FOLDERS or split_named(c.name)]
-    return _label_files(folder, [entry for part in parts for entry in entries(part)])
-
-
-def _labels_in(folder: Path) -> list[Source]:
-    found = _found_in(folder)[:1]
-    if found and FORMATS[found[0].format].unit != "annotation":  # DeepFashion's lists leave no doubt.
-        return found
-    return list(dict.fromkeys(found + _label_files(folder, entries(folder))))
-
-
-def _found_in(folder: Path) -> list[Source]:
-    return [source for format in FORMATS.values() if format.find and (source := format.find(folder))]
-
-
-def _label_files(folder: Path, files: list[Path]) -> list[Source]:
-    """One source for a set such as train.csv and test.csv; otherwise one for each file."""
-    known = {suffix for format in FORMATS.values() if format.holds_labels for suffix in format.suffixes}
-    tried = islice((path for path in files if path.suffix.lower() in known - {".txt"}), _FILES_TRIED)
-    formats = {path: name for path in tried if (name := _format_of(path))}
-    splits, names = [split_in_name(path) for path in formats], set(formats.values())
-    if names == {"coco", "fashionpedia"}:  # Its test file has no attributes to tell it by.
-        names = {"fashionpedia"}
-    if len(set(splits)) == len(splits) > 1 and all(splits) and len(names) == 1:
-        return [Source(names.pop(), folder, tuple(formats))]
-    return [Source(name, path, (path,)) for path, name in formats.items()]
-
-
-def _format_of(path: Path) -> str | None:
-    suffix = path.suffix.lower()
-    if suffix == ".txt" or path.name.endswith(SUFFIX) or not path.is_file():
-        return None
-    suited = (format for format in FORMATS.values() if suffix in format.suffixes)
-    return next((format.name for format in suited if format.holds_labels and format.holds_labels(path)), None)
-
-
-def _only(found: list[Source], folder: Path) -> Source:
-    if len(found) > 1:
-        places = (source.files[0] if source.path == folder else source.path for source in found[:5])
-        names = ", ".join([*(os.path.relpath(place, folder) for place in places), *["…"] * (len(found) > 5)])
-        cause = _("{folder} holds {count} datasets ({names}); choose one of them.")
-        raise DatasetError(cause.format(folder=folder, count=len(found), names=names))
-    return found[0]
+_NO_DOUBT = SheetMerit(0, has_labels=True, is_plain=True)  # Of every format that is no sheet.
 
 
 def load_dataset(source: Path, options: ReadOptions | None = None) -> Dataset:
-    """`source` is a dataset's folder, the folder above it, or a file in it. Bad rows become `problems`."""
+    """Reads the dataset at, below or round `source`. Bad rows become its `problems`."""
+    options = options or ReadOptions()
     with _plain_errors(source):
-        found = recognise(source)
-        dataset = read_source(found, with_saved_options(found.path, options or ReadOptions()))
+        found = recognise(source, options=options)
+        dataset = read_source(found, with_saved_options(found.path, options))
         if source.suffix.lower() in PHOTO_SUFFIXES and source.is_file():
             namesakes = (photo for photo in dataset.photos if photo.name.lower() == source.name.lower())
             if not any(map(source.samefile, namesakes)):  # The labels that lie near it are another dataset's.
-                raise DatasetError(one_photo(source))
+                raise DatasetError(_explain_one_photo(source))
+    notes = (*_passed_over_notes(found), *_missing_column_notes(found, options, dataset))
     if not len(dataset):
-        raise DatasetError(_explain_empty(dataset))
-    return dataset
+        raise DatasetError(" ".join((_explain_empty(dataset), *notes)))
+    return replace(dataset, notes=(*notes, *dataset.notes))
 
 
 def guess_reading(source: Path, options: ReadOptions | None = None) -> Guesses:
-    """How `load_dataset` would read a source. It answers also for a sheet that won't load as it is."""
+    """Returns how `load_dataset` would read a source, even for a sheet that won't load as it is."""
     with _plain_errors(source):
-        found = recognise(source)
+        found = recognise(source, options=options)
         if guess := FORMATS[found.format].guess:
             return guess(found, with_saved_options(found.path, options or ReadOptions()))
         return Guesses(found.format)
@@ -159,6 +68,185 @@ def read_source(source: Source, options: ReadOptions) -> Dataset:
         gc.enable()
     terms = dataset.terms if options.terms is None else options.terms
     return replace(dataset, source=source.path, format=source.format, terms=terms)
+
+
+def recognise(dropped: Path, format: str = "", options: ReadOptions | None = None) -> Source:
+    """Returns a dataset's format and label files. `format` and `options` choose among a folder's datasets."""
+    path = Path(os.path.normpath(dropped.expanduser().absolute()))
+    if not path.exists():
+        raise DatasetError(_("{path} doesn't exist; check its name, or plug in its drive.").format(path=path))
+    search = _LabelSearch(format, options or ReadOptions())
+    if not path.is_dir():
+        return search.from_file(path)
+    found = search.below(path, depth=2)
+    if not found and path.name.lower() in PHOTO_FOLDERS | LABEL_FOLDERS:
+        found = search.below(path.parent, depth=0) or search.in_parts(path.parent)
+    return search.choose(found, path)
+
+
+class _LabelSearch:
+    """Looks for label files, and remembers those that it passes over."""
+
+    def __init__(self, format: str, options: ReadOptions) -> None:
+        self._format, self._options = format, options
+        self._finder = cache(PhotoFinder)
+        self._merits: dict[Path, SheetMerit | None] = {}
+        self._tried: dict[Path, str] = {}  # With the reason, for a file that couldn't be read.
+
+    def from_file(self, path: Path) -> Source:
+        suffix = path.suffix.lower()
+        if suffix in UNREADABLE_TABLES:
+            raise DatasetError(_explain_unreadable(path))
+        if suffix in PHOTO_SUFFIXES:
+            for level, folder in enumerate(islice(path.parents, _LEVELS_ABOVE_A_FILE)):
+                if found := self._in_folder(folder) if level < 2 else _claims_on(folder)[:1]:
+                    return self.choose(found, folder)
+            raise DatasetError(_explain_one_photo(path))
+        if name := _format_of(path):
+            return Source(name, path, (path,))
+        for folder in islice(path.parents, _LEVELS_ABOVE_A_FILE):
+            for source in _claims_on(folder):
+                if _is_part_of(path, source):
+                    return source
+        # The reader for its extension can say best what is wrong with it.
+        suited = (f.name for f in FORMATS.values() if f.write and f.holds_labels and suffix in f.suffixes)
+        if name := next(suited, None):
+            return Source(name, path, (path,))
+        cause = _(
+            "{name} is not a label file; choose the dataset's folder, or a CSV, xlsx, JSON, XML or YAML file."
+        )
+        raise DatasetError(cause.format(name=path.name))
+
+    def below(self, folder: Path, depth: int) -> list[Source]:
+        """Returns the datasets of a folder or, if it has none, of the folders down to `depth` below it."""
+        if (found := self._in_folder(folder)) or not depth:
+            return found
+        deeper = (source for child in subfolders(folder) for source in self.below(child, depth - 1))
+        return self.in_parts(folder) or list(dict.fromkeys(deeper))
+
+    def in_parts(self, folder: Path) -> list[Source]:
+        """Returns the datasets whose label files lie in folders such as annotations, train and test."""
+        parts = [c for c in subfolders(folder) if c.name.lower() in LABEL_FOLDERS or split_of_folder(c.name)]
+        return self._among_files(folder, [entry for part in parts for entry in entries(part)])
+
+    def choose(self, found: list[Source], folder: Path) -> Source:
+        """Returns the likeliest dataset, or the folder as one folder a class. The user settles a tie."""
+        ranks = {s: (s.format == self._format, self._merit_of(s), self._is_set(s)) for s in found}
+        best = [source for source in found if ranks[source] == max(ranks.values())]
+        if len(best) > 1:
+            places = (source.files[0] if source.path == folder else source.path for source in best[:5])
+            names = ", ".join(
+                [*(os.path.relpath(place, folder) for place in places), *["…"] * (len(best) > 5)]
+            )
+            cause = _("{folder} holds {count} datasets ({names}); choose one of them.")
+            raise DatasetError(cause.format(folder=folder, count=len(best), names=names))
+        chosen = best[0] if best else Source("folders", folder)
+        tried = {source.files[0]: "" for source in found} | self._tried
+        passed_over = {path: reason for path, reason in tried.items() if path not in chosen.files}
+        return replace(chosen, passed_over=passed_over)
+
+    def _in_folder(self, folder: Path) -> list[Source]:
+        found = _claims_on(folder)[:1]
+        if found and FORMATS[found[0].format].unit != "annotation":  # DeepFashion's lists leave no doubt.
+            return found
+        return list(dict.fromkeys(found + self._among_files(folder, entries(folder))))
+
+    def _among_files(self, folder: Path, files: list[Path]) -> list[Source]:
+        """Returns one source for a set such as train.csv and test.csv, and one for each other label file."""
+        known = {suffix for format in FORMATS.values() if format.holds_labels for suffix in format.suffixes}
+        known = (known | UNREADABLE_TABLES) - {".txt"}
+        tried = islice((path for path in files if path.suffix.lower() in known), _FILES_TRIED)
+        formats = {path: name for path in tried if (name := self._format_in(folder, path))}
+        parts = [path for path in formats if split_in_name(path)]
+        names = {formats[path] for path in parts}
+        if names == {"coco", "fashionpedia"}:  # Its test file has no attributes to tell it by.
+            names = {"fashionpedia"}
+        is_set = len(set(map(split_in_name, parts))) == len(parts) > 1 and len(names) == 1
+        found = [Source(names.pop(), folder, tuple(parts))] if is_set else []
+        found += [
+            Source(name, path, (path,)) for path, name in formats.items() if not (is_set and path in parts)
+        ]
+        return [source for source in found if any(self._merit_of(source))]
+
+    def _format_in(self, folder: Path, path: Path) -> str | None:
+        """Returns the format of a file in a dataset's folder. A sheet has one only if it names the photos."""
+        name = _format_of(path)
+        is_sheet = FORMATS[name].guess if name else path.suffix.lower() in UNREADABLE_TABLES
+        if not is_sheet:
+            return name
+        if b"changed photo," in start_of(path, 20):  # Review's list of changes lies beside its export.
+            return None
+        self._tried[path] = "" if name else _explain_unreadable(path)
+        if name and "submission" not in path.stem.lower():  # A competition's sample has made-up labels.
+            options = with_saved_options(folder, with_saved_options(path, self._options))
+            root = options.photos / path.parent.relative_to(folder) if options.photos else path.parent
+            try:
+                self._merits[path] = merit(path, options, self._finder(root))
+            except DatasetError as error:
+                if self._options.roles or self._options.encoding:  # Then the fault may be in those.
+                    self._merits[path] = SheetMerit(0, has_labels=False, is_plain=True)
+                self._tried[path] = str(error)
+        return name if self._merits.get(path) else None
+
+    def _is_set(self, source: Source) -> bool:
+        """Returns whether it is one sheet a split. That wins a tie, since it can't be opened by one file."""
+        return len(source.files) > 1 and source.files[0] in self._merits
+
+    def _merit_of(self, source: Source) -> SheetMerit:
+        return max(self._merits.get(file) or _NO_DOUBT for file in source.files)
+
+
+def _claims_on(folder: Path) -> list[Source]:
+    """Returns the datasets of the formats that are recognised by their folder's layout."""
+    return [source for format in FORMATS.values() if format.find and (source := format.find(folder))]
+
+
+def _format_of(path: Path) -> str | None:
+    suffix = path.suffix.lower()
+    if suffix == ".txt" or path.name.endswith(SUFFIX) or not path.is_file():
+        return None
+    suited = (format for format in FORMATS.values() if suffix in format.suffixes)
+    return next((format.name for format in suited if format.holds_labels and format.holds_labels(path)), None)
+
+
+def _is_part_of(file: Path, source: Source) -> bool:
+    if file.suffix.lower() not in FORMATS[source.format].suffixes:
+        return False
+    if not source.is_file:
+        return file.parent in source.files
+    # YOLO's label files lie anywhere below its description, but so do other projects' files.
+    steps = file.parts[len(source.folder.parts) : -1]
+    is_list = source.format == "yolo" and not steps and file.suffix.lower() in (".data", ".txt", ".names")
+    in_labels = file.suffix.lower() == ".txt" and bool(LABEL_FOLDERS.intersection(steps))
+    return file == source.path or is_list or in_labels
+
+
+def _passed_over_notes(source: Source) -> list[str]:
+    notes = [reason for reason in source.passed_over.values() if reason]
+    if names := [os.path.relpath(path, source.folder) for path, why in source.passed_over.items() if not why]:
+        note = _("Passed over: {names}. If the labels are there, open that file itself.")
+        notes.append(note.format(names=listed(names)))
+    return notes
+
+
+def _missing_column_notes(source: Source, chosen: ReadOptions, dataset: Dataset) -> list[str]:
+    headings = list(dataset.options.roles if FORMATS[source.format].guess else dataset.columns)
+    if missing := [name for name in chosen.roles if not matching_heading(name, headings)]:
+        return [
+            _("There is no column {names}, so the role given to it is not used.").format(
+                names=listed(missing)
+            )
+        ]
+    return []
+
+
+def _explain_unreadable(path: Path) -> str:
+    cause = _("A {suffix} spreadsheet can't be read; save {name} as xlsx or CSV.")
+    return cause.format(suffix=path.suffix.lower(), name=path.name)
+
+
+def _explain_one_photo(path: Path) -> str:
+    return _("{name} is one photo; choose the dataset's folder, or its label file.").format(name=path.name)
 
 
 def _explain_empty(dataset: Dataset) -> str:

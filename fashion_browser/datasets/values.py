@@ -1,4 +1,4 @@
-"""Coordinates as label files write them."""
+"""Parses the names, splits and numbers in label files, and describes what is wrong with a row."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from fashion_browser.garments import Box
 from fashion_browser.translation import N_, _
 
-# What became of a row, after its cause.
+# What became of a row, after the cause of its problem.
 SKIPPED = N_("{cause}; the row is skipped.")
 FILE_SKIPPED = N_("{cause}; the file is skipped.")
 LABEL_LEFT_OUT = N_("{cause}; this label is left out.")
@@ -21,6 +21,30 @@ OUTLINE_LEFT_OUT = N_("{cause}; the outline is left out.")
 LANDMARKS_LEFT_OUT = N_("{cause}; the landmarks are left out.")
 KEPT = N_("{cause}; check it.")
 
+_SPLIT_WORDS = {
+    "train": "train training trainset entraînement entrenamiento treino 训练 训练集 訓練 学習 학습",
+    "val": "val valid validation validate valset dev validación validierung 验证 验证集 検証 검증",
+    "test": "test testing testset prueba teste 测试 测试集 テスト 테스트",
+    "query": "query",
+    "gallery": "gallery",
+}
+_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words.split()}
+# Words that say nothing about what a folder's photos show.
+_FILLER = re.compile(
+    r"((jpeg)?images?|imgs?|photos?|pictures?|pics?|data|set|split|obj|labels?|annotations?)+"
+)
+_BLANKS = frozenset(
+    {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown", "not sure", "__undefined__"}
+    | {"#ref!", "#value!", "#name?", "#div/0!"}
+)
+_PLACEHOLDERS = frozenset(
+    {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "(none)", "todo", "tbd", "ignore"}
+    | {"misc", "unlabelled", "unlabeled", "unsorted", "uncategorised", "uncategorized"}
+    | {"autre", "autres", "其他"}
+)
+_TYPOGRAPHY = str.maketrans("_‘’“”‐‑–", " ''\"\"---")
+_LARGEST_COORDINATE = 1e9
+
 
 class RowError(ValueError):
     """What is wrong with one row or value, as a sentence without its full stop."""
@@ -28,7 +52,7 @@ class RowError(ValueError):
 
 @dataclass(frozen=True)
 class Problem:
-    """A row that was skipped, or read only in part."""
+    """A row that was skipped, or read only in part. Readers report it and go on."""
 
     file: Path
     line: int | None
@@ -43,34 +67,20 @@ class Problem:
         return phrase.format(file=self.file.name, line=self.line, cause=self.cause)
 
 
-_SPLIT_WORDS = {
-    "train": ("train", "training", "trainset", "entraînement", "训练", "训练集"),
-    "val": ("val", "valid", "validation", "validate", "dev", "验证", "验证集"),
-    "test": ("test", "testing", "testset", "测试", "测试集"),
-    "query": ("query",),
-    "gallery": ("gallery",),
-}
-_SPLITS = {word: split for split, words in _SPLIT_WORDS.items() for word in words}
-_BLANKS = frozenset(
-    {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "unknown", "not sure", "__undefined__"}
-    | {"#ref!", "#value!", "#name?", "#div/0!"}
-)
-_PLACEHOLDERS = frozenset(
-    {"not sure", "unsure", "other", "others", "skip", "skipped", "none", "todo", "tbd", "ignore", "misc"}
-    | {"unlabelled", "unlabeled", "unsorted", "uncategorised", "uncategorized", "autre", "autres", "其他"}
-)
-_TYPOGRAPHY = str.maketrans("_‘’“”‐‑–", " ''\"\"---")
-
-
 def tidy(text: str) -> str:
-    """Without stray spaces, and with accents in one form."""
+    """Returns the text without stray spaces, and with its accents composed."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").replace("\0", "").split())
 
 
 def label_key(name: str) -> str:
-    """Equal for spellings of one label: "V-neck", "v neck" and "V_Neck"."""
+    """Returns a key that is equal for spellings of one label, such as "V-neck", "v neck" and "V_Neck"."""
     plain = tidy(unicodedata.normalize("NFKC", name).translate(_TYPOGRAPHY)).casefold()
     return re.sub(r"(?<=\w)(?:[ -]+(?=\w)|\.$)", " ", plain).strip()
+
+
+def words_of(name: str) -> list[str]:
+    """Returns the words and numbers of a name such as "trainImages_2017", in lower case."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", tidy(name)).casefold())
 
 
 def is_placeholder(category: str) -> bool:
@@ -81,13 +91,18 @@ def is_blank(text: str) -> bool:
     return text.strip().casefold() in _BLANKS
 
 
+def is_filler(word: str) -> bool:
+    """Returns whether a word of a folder's name is as generic as "images" or "data"."""
+    return bool(_FILLER.fullmatch(word))
+
+
 @lru_cache(256)
 def split_named(word: str) -> str | None:
     return _SPLITS.get(label_key(word).removesuffix(" set"))
 
 
 def parse_split(text: str) -> str:
-    """Empty where none is given."""
+    """Returns the split that a cell names, or "" for a blank one."""
     if is_blank(text):
         return ""
     if split := split_named(text):
@@ -95,32 +110,47 @@ def parse_split(text: str) -> str:
     raise RowError(_("“{text}” is not train, val, test, query or gallery").format(text=text))
 
 
+@lru_cache(4096)
+def split_and_rest(name: str) -> tuple[str, str]:
+    """Returns the split within a name and the name's other words: ("train", "dress") for "dress_train".
+
+    Filler and numbers are dropped, so "train2017" and "images_val" have no other words.
+    """
+    words = [word for word in words_of(name) if not (word.isdecimal() or is_filler(word))]
+    splits = {
+        word: split for word in words if (split := _SPLITS.get(word) or _SPLITS.get(_FILLER.sub("", word)))
+    }
+    return next(iter(splits.values()), ""), " ".join(word for word in words if word not in splits)
+
+
+def split_of_folder(name: str) -> str:
+    """Returns the split of a folder such as "train2017" or "images_val", but "" for "training shoes"."""
+    split, rest = split_and_rest(name)
+    return "" if rest else split
+
+
 def split_in_name(path: Path) -> str:
-    """The split that a file's or its folder's name tells, as in keypoints_val2017.json."""
-    words = re.findall(r"[^\W\d_]+", path.stem)
-    return next(filter(None, map(split_named, [*words, path.parent.name])), "")
+    """Returns the split in a file's name, as in keypoints_val2017.json, or else that of its folder."""
+    return split_and_rest(path.stem)[0] or split_of_folder(path.parent.name)
 
 
 def split_in_path(relative: Path) -> str:
-    """The split that a folder above a file is named for."""
-    return next(filter(None, map(split_named, relative.parts[:-1])), "")
-
-
-_LARGEST = 1e9
+    """Returns the split of the first folder above a file that is named for one."""
+    return next(filter(None, map(split_of_folder, relative.parts[:-1])), "")
 
 
 def parse_number(value: object) -> float:
-    """Reads decimal commas too, unless the comma could as well separate thousands."""
+    """Returns a coordinate. A decimal comma is read too, unless it could as well separate thousands."""
     try:
         number = float(value)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
-        number = _typed_number(str(value))
-    if not abs(number) < _LARGEST:
+        number = _parse_typed_number(str(value))
+    if not abs(number) < _LARGEST_COORDINATE:
         raise RowError(_("“{text}” is not a number of pixels").format(text=str(value)[:40]))
     return number
 
 
-def _typed_number(text: str) -> float:
+def _parse_typed_number(text: str) -> float:
     digits = re.sub(r"\s|px$", "", unicodedata.normalize("NFKC", text).replace("−", "-").strip())
     if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", digits):
         cause = _("“{text}” could be a decimal or thousands; write it with a point, or without the comma")
@@ -134,7 +164,7 @@ def _typed_number(text: str) -> float:
 
 
 def parse_box(fields: Sequence[object], *, sized: bool = False) -> Box | None:
-    """From two corners or, if `sized`, from a corner and a size. Four zeros mean that there is none."""
+    """Returns the box of two corners or, if `sized`, of a corner and a size. Four zeros give None."""
     if len(fields) != 4:
         raise RowError(_("A box needs 4 numbers, and this has {count}").format(count=len(fields)))
     x1, y1, x2, y2 = map(parse_number, fields)
@@ -148,7 +178,7 @@ def parse_box(fields: Sequence[object], *, sized: bool = False) -> Box | None:
 
 
 def parse_size(width: object, height: object) -> tuple[float, float] | None:
-    """The size that a label file states for a photo. Tools write zero or null where they don't know."""
+    """Returns the size that a label file states for a photo, or None where its tool wrote zero or null."""
     try:
         size = parse_number(width), parse_number(height)
     except RowError:
@@ -157,7 +187,7 @@ def parse_size(width: object, height: object) -> tuple[float, float] | None:
 
 
 def rounded(number: float) -> float:
-    """To a hundredth, and an int where that is whole."""
+    """Returns the number to a hundredth, as an int where that is whole."""
     number = round(float(number), 2)
     return int(number) if number.is_integer() else number
 

@@ -63,7 +63,9 @@ def write_dataset(
     assert chosen.write
     try:
         source = (
-            recognise(dataset.source, dataset.format) if dataset.source and dataset.source.exists() else None
+            recognise(dataset.source, dataset.format, dataset.options)
+            if dataset.source and dataset.source.exists()
+            else None
         )
         if source and source.format == format and dataset.records is not None and not afresh:
             revision = Revision.of(source, read_source(source, dataset.options), dataset, chosen.unit)
@@ -141,7 +143,9 @@ def _reading(revision: Revision, format: Format, output: Output) -> ReadOptions:
     return replace(
         dataset.options,
         encoding=None,
-        roles=dataset.options.roles | output.roles,
+        roles=dataset.options.roles
+        | dict.fromkeys(dataset.description_columns, "description")
+        | output.roles,
         keep_placeholders=any(map(is_placeholder, schema.categories)),
         photos=None if photos == output.folder else photos,
         terms=dataset.terms if dataset.terms or "terms" in format.holds else None,

@@ -20,6 +20,7 @@ FORMATS = {
         sheet.CSV,
         sheet.TSV,
         sheet.XLSX,
+        sheet.JSON_LINES,
         coco.COCO,
         coco.FASHIONPEDIA,
         anno_fine.FORMAT,

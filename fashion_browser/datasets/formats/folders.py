@@ -1,92 +1,208 @@
-"""One folder a class, with or without train, val and test above them: what no other format claims."""
+"""One folder a class, with splits at any level. It reads the photos that no other format claims."""
 
-import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, Source
-from fashion_browser.datasets.values import Problem, split_named
+from fashion_browser.datasets.reading.files import start_of
+from fashion_browser.datasets.reading.garment_names import is_fashion_label
+from fashion_browser.datasets.reading.photos import MASK_WORDS
+from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, TABLE_SUFFIXES, Source
+from fashion_browser.datasets.values import (
+    Problem,
+    is_filler,
+    split_and_rest,
+    split_in_path,
+    split_of_folder,
+    words_of,
+)
 from fashion_browser.datasets.writing import Output, Revision
-from fashion_browser.imaging.scan import Found, Skipped, find_photos, full_path, scan
+from fashion_browser.imaging.scan import Found, Skipped, full_path, scan
 from fashion_browser.translation import N_, _
+from fashion_browser.wording import listed, plural
 
-_LABEL_SUFFIXES = (".xml", ".json", ".txt")
-_UNKNOWN_LABELS = N_(
-    "Files such as {name} look like labels, but are in no format that can be read, or lack a data.yaml."
-)
-_NO_LABELS = N_(
-    "No labels were found: these photos are neither in one folder a class, nor named by a label file."
-)
-
-
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder = DatasetBuilder(source.name, options)
-    photos, others = [], []
-    for item in scan(source.path):
-        path = full_path(source.path, item.relative)
-        if isinstance(item, Found):
-            photos.append(path)
-        elif not isinstance(item, Skipped) or item.picture:
-            builder.problems.append(Problem(path, None, item.reason))
-        elif path.suffix.lower() in _LABEL_SUFFIXES:
-            others.append(path)
-    root = class_root(source.path, photos)
-    for record, path in enumerate(photos):
-        split, category, _rest = place_of(path, root)
-        builder.rows.append(Row(path, (0, record, 0), split=split, category=category))
-    if not any(row.category for row in builder.rows):
-        builder.notes.append(_(_NO_LABELS))
-    stems = {path.stem for path in photos}
-    if labels := [path for path in others if path.stem in stems]:
-        builder.notes.append(_(_UNKNOWN_LABELS).format(name=labels[0].name))
-    return builder.build()
-
-
-def class_root(folder: Path, photos: list[Path]) -> Path:
-    """Passes down through folders that merely wrap the dataset."""
-    if not photos:
-        return folder
-    shared = Path(os.path.commonpath([path.parent for path in photos]))
-    if any(path.parent == shared for path in photos) and shared != folder:
-        shared = shared.parent  # A single class.
-    return shared.parent if shared != folder and split_named(shared.name) else shared
-
-
-def place_of(path: Path, root: Path) -> tuple[str, str, Path]:
-    """A photo's split, its class, and the rest of its path."""
-    *folders, name = path.parts[len(root.parts) :]
-    split = (split_named(folders[0]) if folders else None) or ""
-    folders = folders[bool(split) :]
-    if folders and folders[0].lower() in PHOTO_FOLDERS:
-        folders = folders[1:]
-    return split, "".join(folders[:1]), Path(*folders[1:], name)
-
-
+_LABEL_SUFFIXES = (".xml", ".json", ".txt", ".yaml", ".yml")
+_NOT_LABELS = re.compile(r"readme|licen[cs]e|credits|changes|\.reading\.json$", re.IGNORECASE)
+_FILES_OPENED = 50
 # What some system refuses in a folder's name, or hides the folder for.
 _UNFIT = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
 
 
+class FolderLabels(NamedTuple):
+    """What the folders above a photo say of it."""
+
+    split: str
+    category: str
+    level: int | None  # The class folder's index in the path, where its whole name is the category.
+
+
+class FolderTree:
+    """The photos under a folder, what their folders say of them, and the files that are passed over."""
+
+    def __init__(self, source: Source) -> None:
+        self.problems: list[Problem] = []
+        self.notes: list[str] = []
+        pictures, files = [], []  # Relative, as all paths here are.
+        for item in scan(source.path):
+            path = full_path(Path(), item.relative)
+            if isinstance(item, Found):
+                pictures.append(path)
+            elif not isinstance(item, Skipped) or item.picture:
+                self.problems.append(Problem(source.path / path, None, item.reason))
+            elif not _NOT_LABELS.search(path.name):
+                files.append(path)
+        companions = _companions(pictures)
+        if companions:
+            note = plural(
+                "{count} picture, {name}, is a mask or another version of a photo, and is passed over. "
+                "To use masks as outlines, export them as COCO.",
+                "{count} pictures such as {name} are masks or other versions of the photos, and are passed "
+                "over. To use masks as outlines, export them as COCO.",
+                len(companions),
+                name=min(companions).as_posix(),
+            )
+            self.notes.append(note)
+        photos = [path for path in pictures if path not in companions]
+        by_folder = _labels_by_folder({path.parent for path in photos})
+        self.labels = {path: by_folder[path.parent] for path in photos}
+        classes = sorted({labels.category for labels in by_folder.values()} - {""})
+        self.has_classes = self._judge_classes(classes, source, files)
+
+    def _judge_classes(self, classes: list[str], source: Source, files: list[Path]) -> bool:
+        """Returns whether the folders are classes, and notes the files that look like labels instead."""
+        stems = {path.stem for path in self.labels}
+        texts = [path for path in files if path.suffix.lower() in _LABEL_SUFFIXES]
+        sidecars = [path for path in texts if path.stem in stems]
+        others = [path for path in texts if path.stem not in stems][:_FILES_OPENED]
+        lists = [path for path in others if _mentions(source.path / path, stems)]
+        tables = [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
+        unnoted = [path for path in tables if source.path / path not in source.passed_over]
+        if unread := [*sidecars[:1], *lists, *unnoted]:
+            note = _(
+                "Files such as {name} look like labels, but are in no format that can be read, or lack a "
+                "data.yaml. Export them as CSV or COCO."
+            )
+            self.notes.append(note.format(name=unread[0].as_posix()))
+        # A list in a .txt, or a sheet that names no photo, often lies beside true classes.
+        if 2 * len(sidecars) > len(stems) or any(path.suffix.lower() != ".txt" for path in lists):
+            are_classes = 2 * sum(map(is_fashion_label, classes)) >= len(classes)
+        else:
+            numbered = [name for name in classes if re.search(r"\d", name) and not is_fashion_label(name)]
+            are_classes = not (lists or tables) or 2 * len(numbered) <= len(classes)
+        if not are_classes:
+            note = _(
+                "The folders {names} are not taken as classes, since other files there look like the labels. "
+                "If they are classes, move those files away."
+            )
+            self.notes.append(note.format(names=listed(classes)))
+        elif not classes:
+            note = _(
+                "No labels were found: these photos are neither in one folder a class, nor named by a label "
+                "file."
+            )
+            self.notes.insert(0, note)
+        return are_classes
+
+
+def _mentions(file: Path, stems: set[str]) -> bool:
+    """Returns whether a file names several photos. A short name counts only with an extension."""
+    words = re.findall(r"([\w-]+)(\.[A-Za-z]{3})?", start_of(file).decode(errors="replace"))
+    return len({stem for stem, suffix in words if stem in stems and (suffix or len(stem) > 4)}) > min(
+        2, len(stems) - 1
+    )
+
+
+def _companions(pictures: list[Path]) -> set[Path]:
+    """Returns the masks, depth maps and thumbnails: pictures that are named after a photo elsewhere."""
+    words = {path: words_of(str(path.with_suffix(""))) for path in pictures}
+    keys = {
+        path: tuple(word for word in names if word not in MASK_WORDS and not is_filler(word))
+        for path, names in words.items()
+    }
+    marked = {path for path in pictures if MASK_WORDS.intersection(words[path])}
+    unmarked = {keys[path] for path in pictures if path not in marked}
+    companions = {path for path in marked if keys[path] in unmarked}
+    # Beside a folder called "images", any other that repeats its names does too.
+    originals = {
+        (path.parts[:level], path.stem)
+        for path in pictures
+        for level, name in enumerate(path.parts[:-1])
+        if name.lower() in PHOTO_FOLDERS
+    }
+    return companions | {
+        path
+        for path in (pictures if originals else ())
+        for level, name in enumerate(path.parts[:-1])
+        if (path.parts[:level], path.stem) in originals
+        and name.lower() not in PHOTO_FOLDERS
+        and not (is_fashion_label(name) or split_and_rest(name)[0])
+    }
+
+
+def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, FolderLabels]:
+    """Returns each folder's split and class. The class is the first name that tells folders apart."""
+    folders = list(folders)
+    splits_by_rest = defaultdict(set)
+    for split, rest in map(split_and_rest, {name for folder in folders for name in folder.parts}):
+        splits_by_rest[rest] |= {split} - {""}
+    splits, names = {}, {}
+    for folder in folders:
+        splits[folder], names[folder] = "", list[tuple[str, int | None]]()
+        for level, name in enumerate(folder.parts):
+            split, rest = split_and_rest(name)
+            # "dress_train" is a split beside "dress_test", but "training shoes" alone is a class.
+            if split and (not rest or len(splits_by_rest[rest]) > 1):
+                splits[folder] = splits[folder] or split
+                is_class = rest and sum(len(each) > 1 for key, each in splits_by_rest.items() if key) > 1
+                names[folder] += [(rest, None)] if is_class else []
+            elif name.lower() not in PHOTO_FOLDERS:
+                names[folder].append((name, level))
+    while _first_name_only_wraps(names):
+        names = {folder: each[1:] for folder, each in names.items()}
+    return {folder: FolderLabels(splits[folder], *(names[folder] or [("", None)])[0]) for folder in folders}
+
+
+def _first_name_only_wraps(names: dict[Path, list[tuple[str, int | None]]]) -> bool:
+    """Returns whether all folders start with one name that is no class, since more folders lie below it."""
+    named = {folder: each for folder, each in names.items() if each}
+    firsts = {each[0][0] for each in named.values()}
+    if len(firsts) != 1:
+        return False
+    is_last = (each[0][1] == len(folder.parts) - 1 for folder, each in named.items())
+    return all(len(each) > 1 for each in named.values()) or not (any(is_last) or is_fashion_label(*firsts))
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    builder, tree = DatasetBuilder(source.name, options), FolderTree(source)
+    builder.problems, builder.notes = tree.problems, tree.notes
+    for record, (path, labels) in enumerate(tree.labels.items()):
+        category = labels.category if tree.has_classes else ""
+        builder.rows.append(Row(source.path / path, (0, record, 0), split=labels.split, category=category))
+    return builder.build()
+
+
 def write(revision: Revision, output: Output) -> None:
-    source = revision.source
-    root = class_root(source.path, find_photos(source.path)) if source else None
-    for row in range(len(revision.dataset)):
-        output.copy_photo(revision.dataset.paths[row], _place(revision, row, root))
-        output.progress(row + 1, len(revision.dataset))
-
-
-def _place(revision: Revision, row: int, root: Path | None) -> Path:
-    path, split = revision.dataset.paths[row], revision.dataset.splits[row]
-    category = _UNFIT.sub("_", revision.dataset.category(row))
-    if root is None or revision.changed.splits[row]:
-        return Path(split, category, path.name)
-    before = path.relative_to(root)
-    if not revision.changed.categories[row]:
-        return before
-    return Path(split and before.parts[0], category, place_of(path, root)[2] if category else path.name)
+    """Copies the photos into one folder a class. Of a source, only the photos whose labels changed move."""
+    dataset, source, changed = revision.dataset, revision.source, revision.changed
+    tree = FolderTree(source) if source else None
+    for row, photo in enumerate(dataset.paths):
+        split, category = dataset.splits[row], _UNFIT.sub("_", dataset.category(row))
+        target = Path(split, category, photo.name)
+        if source and tree and tree.has_classes and not changed.splits[row]:
+            before = photo.relative_to(source.path)
+            level = tree.labels[before].level
+            if level is not None and (category or not changed.categories[row]):
+                above, folder, below = before.parts[:level], before.parts[level], before.parts[level + 1 :]
+                top = next(filter(split_of_folder, above), "" if split_in_path(Path(*below)) else split)
+                target = Path(top, category if changed.categories[row] else folder, *below)
+        output.copy_photo(photo, target)
+        output.progress(row + 1, len(dataset))
 
 
 FORMAT = Format("folders", N_("One folder a class"), read, write, unit="photo")

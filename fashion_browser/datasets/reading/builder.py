@@ -191,6 +191,7 @@ class DatasetBuilder:
             splits=[row.split for row in rows],
             items=[row.item for row in rows],
             columns={heading: [row.columns.get(heading, "") for row in rows] for heading in headings},
+            description_columns=tuple(filter(self._is_description, headings)),
             crowds={path: tuple(crowds) for path, crowds in self.crowds.items()},
             supercategories={
                 names.spelling[n]: s for n, s in self.supercategories.items() if n in names.spelling
@@ -203,6 +204,11 @@ class DatasetBuilder:
         found = (note for finder in self._finders.values() for note in finder.notes)
         notes = dict.fromkeys((*found, *self.notes, *dataset.notes, *_rare_tags_note(dataset)))
         return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
+
+    def _is_description(self, heading: str) -> bool:
+        """Outside a sheet, whose columns all have roles, a field is prose if its name says so."""
+        by_name = "description" if label_key(heading) in ("description", "caption", "title") else "other"
+        return self.options.roles.get(heading, by_name) == "description"
 
     def _category_names(self) -> Names:
         counts = Counter(row.category for row in self.rows)

@@ -10,14 +10,19 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from fashion_browser.datasets.reading.source import GENERIC_NAMES, LABEL_FOLDERS, PHOTO_FOLDERS
-from fashion_browser.datasets.values import RowError, split_in_name
+from fashion_browser.datasets.values import RowError, split_in_name, words_of
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.translation import _
 
+MASK_WORDS = frozenset(
+    {"mask", "masks", "seg", "segm", "segmentation", "segmentations", "gt", "parse", "parsing", "alpha"}
+    | {"matte", "trimap", "trimaps", "label", "labels", "annotation", "annotations", "masque", "masques"}
+    | {"maske", "masken", "掩码"}
+)
 _SERVER = re.compile(r"(?!file:)[a-z][a-z0-9]+://|//cdn\.", re.IGNORECASE)
 _LABEL_STUDIO = re.compile(r"(^|[\\/])(data|media)[\\/](upload[\\/]|local-files/?\?d=)")
 _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -91,7 +96,7 @@ class PhotoFinder:
 
     def __init__(self, root: Path) -> None:
         self._start = root
-        self._root = root.parent if root.name.lower() in LABEL_FOLDERS else root
+        self.root = root.parent if root.name.lower() in LABEL_FOLDERS else root
         self.notes: list[str] = []
 
     def locate(
@@ -105,7 +110,7 @@ class PhotoFinder:
         found: dict[tuple[str, str], _Match | RowError] = {}
         for name, split in dict.fromkeys(asked):
             try:
-                found[name, split] = self._match(name, split, addresses)
+                found[name, split] = self._match_unescaped(name, split, addresses)
             except RowError as error:
                 found[name, split] = error.with_traceback(None)
         matches = {key: match for key, match in found.items() if isinstance(match, _Match)}
@@ -133,10 +138,34 @@ class PhotoFinder:
             asked.append(str(near[0]) if len(near) == 1 else name)
         return self.locate(asked, splits)
 
+    def knows(self, written: str) -> bool:
+        """Returns whether some photo has this name, in whatever folder."""
+        name = plain_name(written)
+        if is_photo_name(name) and os.path.isfile(os.path.join(self._start, name)):  # noqa: PTH113, PTH118
+            return True
+        last = _steps(unquote_plus(name))[-1], _steps(name)[-1]
+        return any(
+            each in self._by_name or loose_key(uploaded_as(each)) in self._by_loose_key for each in last
+        )
+
+    @property
+    def photo_count(self) -> int:
+        return len(self._photos)
+
     def others(self, taken: set[Path]) -> list[Path]:
         """The other photos in the folders of these."""
         folders = {path.parent for path in taken}
         return [path for path in self._photos if path not in taken and path.parent in folders]
+
+    def _match_unescaped(self, written: str, split: str, address: bool) -> _Match:
+        """Matches the name as written, or else with its %20 and + decoded."""
+        try:
+            return self._match(written, split, address)
+        except RowError:
+            for name in (unquote(written), unquote_plus(written)) if re.search(r"[%+]", written) else ():
+                with suppress(RowError):
+                    return self._match(name, split, address)
+            raise
 
     def _match(self, written: str, split: str, address: bool) -> _Match:
         name = plain_name(written)
@@ -153,7 +182,7 @@ class PhotoFinder:
                     best = [path for (own, path), n in zip(found, depths, strict=True) if n == max(depths)]
                     return _Match(_only(best, name, split), steps)
             cause = _("“{name}” is an address, which is never fetched, and no photo in {root} has its name")
-            raise RowError(cause.format(name=written.strip(), root=self._root))
+            raise RowError(cause.format(name=written.strip(), root=self.root))
         if _FOREIGN.match(name):
             return self._moved(steps, name, split)
         if paths := self._below(self._by_name.get(steps[-1], []), steps[:-1]):
@@ -166,7 +195,7 @@ class PhotoFinder:
 
     def _below(self, found: list[tuple[_Steps, Path]], wanted: _Steps) -> list[Path]:
         """ "dress/1.jpg" must not find "skirt/1.jpg", nor the "1.jpg" beside the labels."""
-        top = _steps(self._root.name)
+        top = _steps(self.root.name)
         return [
             path
             for folders, path in found
@@ -192,7 +221,7 @@ class PhotoFinder:
         named = [_steps(plain_name(name)) for name in names if name.strip()]
         present = [_steps(plain_name(key[0])) for key, match in matches.items() if not match.meant]
         in_folders = {m.old_root for m in matches.values() if len(m.meant) > len(m.old_root or ()) + 1}
-        own_name = _steps(self._root.name) if self._root.name.lower() not in GENERIC_NAMES else None
+        own_name = _steps(self.root.name) if self.root.name.lower() not in GENERIC_NAMES else None
         # Where a photo's folder is still there, the photo is likelier to have been deleted.
         stayed = {m.old_root for key, m in matches.items() if m.meant and _has_folder(key[0])}
         roots = {
@@ -208,19 +237,19 @@ class PhotoFinder:
         }
         if roots:
             note = _("The photos are not where the labels say, so those in {root} are taken.")
-            self.notes.append(note.format(root=self._root))
+            self.notes.append(note.format(root=self.root))
         return roots
 
     def _missing(self, name: str) -> RowError:
-        return RowError(_("There is no photo “{name}” in {root}").format(name=name, root=self._root))
+        return RowError(_("There is no photo “{name}” in {root}").format(name=name, root=self.root))
 
     @cached_property
     def _photos(self) -> list[Path]:
-        return find_photos(self._root) if self._root.is_dir() else []
+        return find_photos(self.root) if self.root.is_dir() else []
 
     @cached_property
     def _by_name(self) -> _Index:
-        index, depth = defaultdict(list), len(self._root.parts)
+        index, depth = defaultdict(list), len(self.root.parts)
         for path in self._photos:
             *folders, name = map(_folded, path.parts[depth:])
             for key in {name, name.rpartition(".")[0] or name}:
@@ -231,13 +260,14 @@ class PhotoFinder:
     def _by_loose_key(self) -> _Index:
         index: _Index = defaultdict(list)
         for name, photos in self._by_name.items():
-            index[loose_key(name)] += photos
+            index[loose_key(_folded(unquote(name)))] += photos  # A download may keep its address's %20.
         return index
 
 
 def _only(paths: list[Path], name: str, split: str) -> Path:
     if len(paths) == 1:
         return paths[0]
+    paths = [p for p in paths if not MASK_WORDS.intersection(words_of(p.parent.name))] or paths
     paths = [path for path in paths if split and split_in_name(path.parent) == split] or paths
     if not all(filecmp.cmp(paths[0], other, shallow=False) for other in paths[1:]):
         cause = _("“{name}” could be any of {count} photos, so it needs its folder and extension")

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from fashion_browser.datasets.options import ReadOptions
-from fashion_browser.datasets.values import split_in_name, split_named
+from fashion_browser.datasets.values import split_in_name, split_of_folder
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.locations import cache_dir
 
 LABEL_FOLDERS = frozenset({"annotations", "annotation", "anno", "annos", "labels", "metadata", "meta"})
 PHOTO_FOLDERS = frozenset({"images", "image", "img", "imgs", "photos", "pictures", "jpegimages", "data"})
 GENERIC_NAMES = LABEL_FOLDERS | PHOTO_FOLDERS | {"items", "dataset"}
+UNREADABLE_TABLES = frozenset({".xls", ".xlsb", ".ods", ".numbers", ".parquet"})
+TABLE_SUFFIXES = UNREADABLE_TABLES | {".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".jsonl", ".ndjson"}
 _FILES_TRIED = 5
 
 
@@ -21,6 +23,8 @@ class Source:
     format: str
     path: Path  # The label file where there is only one, and otherwise the dataset's folder.
     files: tuple[Path, ...] = ()  # The label files or, where there are many, their folders.
+    # Other files there that may hold labels, each with the reason if it can't be read.
+    passed_over: dict[Path, str] = field(default_factory=dict, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -81,7 +85,7 @@ def label_folders(
         return any(file.is_file() and is_label(file) for file in files_in(place, suffix)[:_FILES_TRIED])
 
     def is_part(place: Path) -> bool:
-        return place.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_named(place.name))
+        return place.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_of_folder(place.name))
 
     if folder.name.lower() in LABEL_FOLDERS and folder != folder.parent:
         above = label_folders(folder.parent, suffix, is_label)

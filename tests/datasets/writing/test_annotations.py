@@ -13,7 +13,7 @@ SEVERAL = ["csv", "xlsx", "coco", "fashionpedia", "yolo", "voc", "cvat", "anno_f
 SHEET = ["outlines (1 annotation)."]
 LOSSES = {
     **dict.fromkeys(["coco", "fashionpedia", "cvat"], ()),
-    **dict.fromkeys(["csv", "tsv", "xlsx", "voc"], SHEET),
+    **dict.fromkeys(["csv", "tsv", "xlsx", "jsonl", "voc"], SHEET),
     "yolo": ["attributes in “pattern” and “trims” (2 annotations)."],
     "anno_fine": [*SHEET, "that an annotation is model-labelled (1 annotation)."],
     "deepfashion": ["more than one annotation a photo, so others are left out (2 annotations)."],

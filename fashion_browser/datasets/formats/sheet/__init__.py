@@ -1,9 +1,10 @@
-"""A CSV, TSV or xlsx file with a row for each photo or for each box: a person's own, or a shop's export."""
+"""CSV, TSV, xlsx and JSON Lines, with a row for each photo or box: a person's sheet, or a shop's export."""
 
 from dataclasses import replace
 
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.formats.sheet import read, write
+from fashion_browser.datasets.formats.sheet.table import JSON_LINES_SUFFIXES
 from fashion_browser.translation import N_
 
 CSV = Format(
@@ -12,10 +13,11 @@ CSV = Format(
     read.read,
     write.write,
     (".csv",),
-    read.holds_labels,
+    holds_labels=lambda path: True,  # Any may. `read.merit` chooses among the sheets of a folder.
     guess=read.guess,
     unit="row",
     holds=frozenset({"attributes", "group names"}),
 )
 TSV = replace(CSV, name="tsv", english_title=N_("Sheet (TSV)"), suffixes=(".tsv", ".tab", ".txt"))
 XLSX = replace(CSV, name="xlsx", english_title=N_("Sheet (Excel)"), suffixes=(".xlsx", ".xlsm"))
+JSON_LINES = replace(CSV, name="jsonl", english_title=N_("Sheet (JSON Lines)"), suffixes=JSON_LINES_SUFFIXES)

@@ -1,22 +1,31 @@
-"""What a sheet's columns mean, from their headings and values."""
+"""Guesses what a sheet's columns mean, from their values first and their headings second."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from fashion_browser.datasets.answers import SEPARATORS, code_words
 from fashion_browser.datasets.options import ROLES, role_title
-from fashion_browser.datasets.reading.photos import is_photo_name
-from fashion_browser.datasets.values import RowError, is_blank, parse_number, tidy
+from fashion_browser.datasets.reading.garment_names import garment_likeness
+from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
+from fashion_browser.datasets.values import (
+    RowError,
+    is_blank,
+    parse_number,
+    split_named,
+    tidy,
+    words_of,
+)
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.translation import _
 from fashion_browser.wording import listed
 
-YES = ("true", "yes", "1", "y", "x", "✓", "✔", "1.0", "vrai", "oui", "wahr", "ja", "是")
-NO = ("false", "no", "0", "n", "-1", "0.0", "faux", "non", "falsch", "nein", "否")
+YES = ("true", "yes", "1", "y", "x", "✓", "✔", "1.0", "vrai", "oui", "wahr", "ja", "sí", "да", "是")
+NO = ("false", "no", "0", "n", "-1", "0.0", "faux", "non", "falsch", "nein", "нет", "否")
 
 # Headings in lower case, without spaces or punctuation. Where several match, the earliest here wins.
 _HEADINGS = {
@@ -26,10 +35,13 @@ _HEADINGS = {
     "imagesrc productimageurl imagelink baseimage hostedimageurls mainimageurl mainimage productimagefile1 "
     "productimageurl1 imageurl imageurls photourl image1 photo1 imageurl1",
     "category": "category label class categoryname classname labelname garment catégorie categorie classe "
-    "étiquette kategorie categoría categoria 类别 分类 品类 類別 标签 カテゴリ garmenttype type",
+    "étiquette kategorie categoría categoria kategoria категория 类别 分类 品类 類別 标签 カテゴリ "
+    "カテゴリー 카테고리 garmenttype producttype articletype type typ tipo тип kind "
+    "categoryid labelid classid",
     "tags": "tags tag keywords attributes labels motsclés",
     "split": "split set subset partition evaluationstatus 划分",
-    "item": "item itemid sku product productid styleid article 款号",
+    "item": "item itemid productcode stylecode styleno stylenumber modelcode parentsku sku product productid "
+    "styleid article 款号 品番",
     "annotation_id": "annotationid boxid",
     "model_labelled": "modellabelled modellabeled",
     "photo_width": "imagewidth imgwidth photowidth imagew imgw",
@@ -47,21 +59,117 @@ _HEADINGS = {
     for part, endings in (("x", "x"), ("y", "y"), ("visibility", "visibility visible vis v"))
 }
 _NAMED = {word: (role, rank) for role, words in _HEADINGS.items() for rank, word in enumerate(words.split())}
-_PREFIX = re.compile(r"(?:(attribute|attr)\s*[:_.]|(tags)\s*:)\s*(?=\S)", re.IGNORECASE)
+_PREFIX = re.compile(r"(?:(attributes?|attr)\s*[:_.]|(tags)\s*:)\s*(?=\S)", re.IGNORECASE)
+
+# These match a heading's words, in lower case with spaces between them.
 _BOOKKEEPING = re.compile(
-    r"(^|[\W_])(id|by|notes?|comments?|remarks?|description|title|name|url|link|date|time|source"
-    r"|sender|author|user|photographer|annotator|owner|licen[cs]e|status|checked|reviewed"
-    r"|shoot|session|batch|group|fold|folder|published|taxable|tax|price|stock|inventory|shipping|featured"
-    r"|currency|barcode|vendor|availability|handle|position|seo)($|[\W_])"
+    r"\b(by|notes?|comments?|remarks?|url|link|date|time|source|sender|author|user|photographer|annotator"
+    r"|owner|licen[cs]e|status|checked|reviewed|shoot|session|batch|fold|folder|published|taxable|tax|price"
+    r"|stock|inventory|shipping|featured|currency|barcode|vendor|availability|handle|position|seo|meta"
+    r"|department|section|index|customer|is (valid|train|test)|remarques?|bemerkung(en)?|notas?|备注|備考)\b"
+)
+_CODE_WORDS = re.compile(r"\b(id|no|nr|num|number|code|key|código)\b|编号|代码|コード")
+_NAME_WORDS = re.compile(r"\b(name|label|text|desc|nom|nombre)\b|名称|名")
+_DESCRIPTIVE = re.compile(
+    r"colou?r|pattern|appearance|print|material|fabric|gender|\bfit\b|sleeve|neck|collar|length|season"
+    r"|couleur|motif|matière|farbe|muster|颜色|图案|面料|カラー|素材|цвет|^attribute"
+)
+_CATEGORY_HINT = re.compile(r"typ|tipo|[ck]at[eé]gor|class|kind|garment|gruppe|\bart\b|famil|类|類|種")
+_DESCRIPTION = re.compile(
+    r"descri[pcz]|\bdesc\b|caption|beschreibung|beschrijving|bezeichnung|d[ée]signation|описание|描述|说明|説明|설명"
+    r"|^((product|prod|item|article|display|short|long|full|produkt|artikel) ?)*"
+    r"(name|title|text|body( html)?|titel|titre|nom|nombre|t[ií]tulo|nome|naam|libellé)"
+    r"( (en|fr|de|es|zh|ja|du produit|del producto))?$"
+    r"|^(商品|产品|製品)?(品?名|名称|标题)$|название|наименование|상품명"
 )
 _MORE_PHOTOS = re.compile(
     r"(additional|other|variant|extra|gallery|more)(image|photo)s?(url|link|src)?s?\d*"
     r"|(product)?(image|photo|picture)(url|file)?\d+"
 )
-_REPEATABLE = ("attribute", "tags", "other", "more_photos", "regions")
-_REGIONS = re.compile(r'\s*\[?\s*\{.*"(original_width|\w+labels)"\s*:', re.DOTALL)
-_CHOICES = re.compile(r'\s*\[?\s*\{\s*"(choices|taxonomy)"\s*:')
+_SHAPE_HEADING = re.compile(
+    r"box|polygon|segmentation|\brle\b|encoded pixels|^(x cent(er|re)|cent(er|re) x|cx)$"
+)
+_SHAPE_CELL = re.compile(
+    r"""^(?=[\[({])(\D+\d+){4}|^(\w+ )?(-?\d{1,5}(\.\d+)?[,; ]+){3,}-?\d{1,5}(\.\d+)?$""", re.DOTALL
+)
+_REPEATABLE = ("attribute", "tags", "description", "other", "more_photos", "regions")
+_SAMPLE = 200
 _MOST_VALUES = 60
+_MOST_DESCRIPTIVE_VALUES = 300  # A shop names many colours.
+_MOST_COLOURWAYS = 12  # On average, in one item.
+
+
+class Column:
+    """A column's heading and cells, with the measures that the guesses go by."""
+
+    def __init__(self, heading: str, cells: Sequence[str]) -> None:
+        self.heading, self.cells = heading, cells
+        self.words = " ".join(words_of(heading))
+        self.named_role, self.rank = named_role(heading), _NAMED.get(squashed(heading), ("", 99))[1]
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        """The number of rows with each value that isn't blank."""
+        counts = Counter(map(str.strip, self.cells))
+        codes = code_words(counts)
+        return Counter({value: n for value, n in counts.items() if value in codes or not is_blank(value)})
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Distinct values from the whole length of the column."""
+        return list(self.counts)[:: len(self.counts) // _SAMPLE + 1]
+
+    def share(self, measure: Callable[[str], object]) -> float:
+        """Returns the mean of a measure over the rows of `sample`. A result that is no number is 0 or 1."""
+        results = ((measure(value[:500]), self.counts[value]) for value in self.sample)
+        total = sum(n * (result if isinstance(result, float) else bool(result)) for result, n in results)
+        return total / max(sum(self.counts[value] for value in self.sample), 1)
+
+    def matches(self, finder: PhotoFinder) -> float:
+        """Estimates how many of the distinct values name a photo."""
+        hits = sum(any(map(finder.knows, photo_names(value[:2000])[:1])) for value in self.sample)
+        return hits * len(self.counts) / max(len(self.sample), 1)
+
+    @cached_property
+    def garment_share(self) -> float:
+        return self.share(lambda value: garment_likeness(value) if len(value) < 120 else 0)
+
+    @property
+    def has_file_names(self) -> bool:
+        return self.share(is_photo_name) > 0.5
+
+    @property
+    def is_flag(self) -> bool:
+        return is_flag_column(self.counts)
+
+    @property
+    def is_bookkeeping(self) -> bool:
+        return bool(_BOOKKEEPING.search(self.words))
+
+    @property
+    def is_descriptive(self) -> bool:
+        return bool(_DESCRIPTIVE.search(self.words))
+
+    @cached_property
+    def is_prose(self) -> bool:
+        return self.share(_is_prose) > 0.5
+
+    @cached_property
+    def is_code(self) -> bool:
+        return self.share(lambda value: re.fullmatch(r"[A-Z]{1,3}|[\w./-]*\d[\w./-]*", value, re.ASCII)) > 0.9
+
+    @property
+    def is_row_number(self) -> bool:
+        numbers = [int(value) for value in self.counts if value.isdecimal() and len(value) < 8]
+        return len(numbers) == len(self.cells) and numbers in (
+            list(range(start, start + len(numbers))) for start in (0, 1)
+        )
+
+    @property
+    def holds_shapes(self) -> bool:
+        """Whether the cells look like boxes or outlines."""
+        by_heading = _SHAPE_HEADING.search(self.words) and not self.is_flag and not self.is_prose
+        return self.share((re.compile(r"^[\[({]|^[\d.,; -]+$") if by_heading else _SHAPE_CELL).search) > 0.5
 
 
 def named_role(heading: str) -> str | None:
@@ -75,136 +183,260 @@ def group_name(heading: str) -> str:
     return heading[prefix.end() :] if prefix else "tags" if heading.lower() == "tags" else heading
 
 
-def is_flag_column(values: Sequence[str]) -> bool:
+def squashed(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", tidy(heading).casefold())
+
+
+def is_flag_column(values: Iterable[str]) -> bool:
     words = {value.strip().casefold() for value in set(values) if not is_blank(value)}
     return bool(words) and words <= {*YES, *NO}
 
 
-def guess_roles(columns: Mapping[str, Sequence[str]], chosen: Mapping[str, str]) -> dict[str, str]:
-    """A role for each heading. The user's choices stand, and no guess competes with them."""
-    spellings = {tidy(heading).casefold(): heading for heading in columns}
-    roles = {
-        h: role
-        for name, role in chosen.items()
-        if (h := name if name in columns else spellings.get(tidy(name).casefold()))
-    }
-    _check(roles)
-    for heading, values in columns.items():  # Label Studio writes JSON where an answer isn't one word.
-        marked = [value for value in values if '{"' in value[:3]] if heading not in roles else []
-        if any(map(_REGIONS.match, marked)):
-            roles[heading] = "regions"
-        elif any(map(_CHOICES.match, marked)):
-            roles[heading] = "tags"
-    for heading in sorted(columns, key=lambda heading: _NAMED.get(squashed(heading), ("", 0))[1]):
-        role = named_role(heading)
-        if heading not in roles and role and _suits(role, heading, columns, roles):
-            roles[heading] = role
+def box_fields(cell: str) -> list[str]:
+    """Returns the numbers of a box in one cell, where a comma may be a separator or a decimal mark."""
+    fields = re.findall(r"[^\s,;\[\]()]+", cell)
+    return fields if len(fields) == 4 else re.findall(r"[^\s;\[\]()]+", cell)
+
+
+def matching_heading(name: str, headings: Sequence[str]) -> str | None:
+    """Returns the heading that a user means by this name, whatever its case and spaces."""
+    alike = (heading for heading in headings if tidy(heading).casefold() == tidy(name).casefold())
+    return name if name in headings else next(alike, None)
+
+
+def guess_roles(
+    cells: Mapping[str, Sequence[str]], chosen: Mapping[str, str], finder: PhotoFinder
+) -> dict[str, str]:
+    """Returns a role for each heading. The `chosen` roles stand, and no guess competes with them."""
+    columns = {heading: Column(heading, values) for heading, values in cells.items()}
+    headings = list(columns)
+    roles = {heading: role for name, role in chosen.items() if (heading := matching_heading(name, headings))}
+    _check_chosen(roles, columns)
+    settled = set(roles)
+
+    def free() -> list[Column]:
+        """Returns the columns with no role yet, those with the likeliest headings first."""
+        return sorted((column for h, column in columns.items() if h not in roles), key=lambda c: c.rank)
+
+    def give(role: str, candidates: Iterable[Column]) -> None:
+        if role in _REPEATABLE or role not in roles.values():
+            taken = islice(candidates, None if role in _REPEATABLE else 1)
+            roles.update((column.heading, role) for column in taken)
+
     if "photo" not in roles.values():
-        named_photos = (h for h, values in columns.items() if h not in roles and _mostly_photos(values))
-        roles |= dict.fromkeys(list(named_photos)[:1], "photo")
-    more = (h for h in columns if h not in roles and _MORE_PHOTOS.fullmatch(squashed(h)))
-    roles |= {heading: "more_photos" for heading in more if _mostly_photos(columns[heading])}
+        give("photo", _photo_candidates(free(), finder))
+    give(
+        "more_photos", (c for c in free() if _MORE_PHOTOS.fullmatch(squashed(c.heading)) and c.has_file_names)
+    )
+    for column in free():
+        if column.named_role not in (None, "photo", "category", "item") and _suits_its_heading(column):
+            give(str(column.named_role), [column])
+    give("split", (column for column in free() if len(column.counts) > 1 and column.share(split_named) == 1))
+    give("other", (column for column in free() if _is_code_of_another(column, columns.values())))
+    give("other", (column for column in free() if column.holds_shapes))
     if "category" not in roles.values():
-        single = (
-            h for h in roles if h not in chosen and squashed(h) == "labels" and _one_name_each(columns[h])
-        )
-        roles |= dict.fromkeys(list(single)[:1], "category")
-    if "category" not in roles.values() and {"x1", "box"} & set(
-        roles.values()
-    ):  # A box is a box of something.
-        free = {squashed(heading): heading for heading in columns if heading not in roles}
-        roles |= dict.fromkeys(
-            [free[word] for word in ("kind", "object", "name") if word in free][:1], "category"
-        )
-    _settle_box(roles, chosen, columns)
-    return {
-        h: roles.get(h) or ("attribute" if _looks_like_attribute(h, columns[h]) else "other") for h in columns
-    }
+        boxed = bool({"x1", "box"} & set(roles.values()))
+        roles |= {column.heading: "category" for column in _category_columns(free(), boxed)}
+    photo = next((columns[heading] for heading, role in roles.items() if role == "photo"), None)
+    give("item", (column for column in free() if column.named_role == "item" and not _is_description(column)))
+    give("item", (column for column in free() if photo and _starts_photo_names(column, photo)))
+    give("description", filter(_is_description, free()))
+    give("tags", (column for column in free() if column.named_role == "tags"))
+    give("attribute", filter(_is_attribute, free()))
+    _settle_box(roles, settled, columns)
+    roles = {heading: roles.get(heading, "other") for heading in columns}
+    return _shop_roles(roles, settled, columns) if is_shop(headings) else roles
 
 
-def _check(roles: Mapping[str, str]) -> None:
+def _check_chosen(roles: Mapping[str, str], columns: Mapping[str, Column]) -> None:
     for role, count in Counter(roles.values()).items():
         if role not in ROLES:
             cause = _("A column can't be “{role}”; choose from {roles} and so on.")
             raise DatasetError(cause.format(role=role, roles=", ".join(ROLES[:21])))
-        if count > 1 and role not in _REPEATABLE:
-            names = listed([heading for heading in roles if roles[heading] == role])
+        headings = [heading for heading in roles if roles[heading] == role]
+        one_hot = role == "category" and all(columns[h].is_flag or not columns[h].counts for h in headings)
+        if count > 1 and role not in _REPEATABLE and not one_hot:
             cause = _("Only one column can be “{role}”, but {names} are; change one of them.")
-            raise DatasetError(cause.format(role=role_title(role), names=names))
+            raise DatasetError(cause.format(role=role_title(role), names=listed(headings)))
 
 
-def _suits(role: str, heading: str, columns: Mapping[str, Sequence[str]], roles: Mapping[str, str]) -> bool:
-    values = columns[heading]
-    if role not in _REPEATABLE and role in roles.values():
+def _photo_candidates(columns: list[Column], finder: PhotoFinder) -> list[Column]:
+    """Returns the columns that may name the photos, the likeliest first."""
+    plain = [column for column in columns if column.named_role == "photo" and column.counts]
+    plain += [column for column in columns if column.has_file_names]
+    if found := next((column for column in plain if column.matches(finder)), None):
+        return [found]
+    merits = {}
+    for column in columns:
+        # Small numbers match photos by chance, and so do labels: a few photos may be called dress.jpg.
+        matches = 0 if column.is_flag else column.matches(finder)
+        if matches >= len(column.counts) / 2 > 0 or (matches and column.is_code and has_long_values(column)):
+            merits[column] = matches / (1 + column.is_row_number), bool(_CODE_WORDS.search(column.words))
+    named = [column for column in columns if column.named_role == "photo"]  # Its rows will say what is wrong.
+    return [*sorted(merits, key=merits.__getitem__, reverse=True), *plain, *named]
+
+
+def has_long_values(column: Column) -> bool:
+    """Returns whether the values are too long to equal a photo's name by chance."""
+    return column.share(lambda value: len(value) > 4) > 0.5
+
+
+def _suits_its_heading(column: Column) -> bool:
+    heading = squashed(column.heading)
+    if heading in ("top", "bottom", "left", "right"):  # These are garments as often as they are edges.
+        return not column.is_flag and any(value[:1].isdigit() for value in column.counts)
+    if heading in ("set", "subset", "partition"):
+        return not column.counts or any(map(split_named, column.counts))
+    # A column of "labels" may turn out to be the category, and one of "tags" to be prose.
+    return column.named_role != "tags" or bool(_PREFIX.match(column.heading))
+
+
+def _is_code_of_another(column: Column, columns: Iterable[Column]) -> bool:
+    """Returns whether the column only numbers what another one names, as colour_code beside colour."""
+
+    def subject(each: Column) -> list[str]:
+        return _NAME_WORDS.sub("", _CODE_WORDS.sub("", each.words)).split()
+
+    if not column.is_code or column.named_role == "item" or len(column.counts) > 2 * _MOST_DESCRIPTIVE_VALUES:
         return False
-    if role == "photo" and not any(map(str.strip, values)) and any(map(_mostly_photos, columns.values())):
+    # With enough rows, a value for a value is no coincidence, whatever the headings say.
+    telling = 4 <= len(column.counts) <= column.counts.total() / 3
+    for other in columns:
+        alike = subject(other) == subject(column) or (telling and len(other.counts) == len(column.counts))
+        if alike and other.counts and not other.is_code:
+            pairs = set(zip(column.cells, other.cells, strict=True))
+            if len(pairs) <= 1.1 * len(set(column.cells)) and not other.is_prose:
+                return True
+    return False
+
+
+def _category_columns(columns: list[Column], boxed: bool) -> list[Column]:
+    """Returns the likeliest category column, or the columns of a one-hot sheet, or none."""
+    merits = {column: _category_merit(column, boxed) for column in columns}
+    if any(merits.values()):
+        return [max(merits, key=merits.__getitem__)]
+    flags = [column for column in columns if column.is_flag and not column.is_bookkeeping]
+    for group in (flags, [column for column in flags if garment_likeness(column.heading)]):
+        ticks = ([cell.strip().casefold() in YES for cell in column.cells] for column in group)
+        per_row = Counter(map(sum, zip(*ticks, strict=True)))
+        if len(group) > 1 and max(per_row) == 1 and per_row[1] >= 0.8 * per_row.total():
+            return group
+    return []
+
+
+def _category_merit(column: Column, boxed: bool) -> float:
+    """Returns 0 for a column that can't be the category. Garments' names count most, then the heading."""
+    heading = squashed(column.heading)
+    named = "category" in (column.named_role, named_role(column.words.removesuffix(" name")))
+    named |= boxed and heading in ("object", "name")
+    named |= heading == "labels" and not column.share(re.compile(f"[{SEPARATORS}]").search)
+    if column.is_prose:
+        return 0
+    if named:
+        return column.garment_share + (1 if column.garment_share > 0.25 else 0.3 if column.counts else 0.01)
+    if column.is_descriptive or column.is_bookkeeping or column.named_role == "tags" or column.has_file_names:
+        return 0
+    if _CATEGORY_HINT.search(column.words):
+        variety = len(column.counts) / (len(column.counts) + 1)  # The finer of two such columns wins.
+        return variety * (column.garment_share + 0.2) if column.garment_share > 0.25 else 0
+    several = sum(garment_likeness(value) == 1 for value in column.sample if len(value) < 120) > 1
+    return 0.8 * column.garment_share if several and column.garment_share > 0.5 else 0
+
+
+def _starts_photo_names(column: Column, photo: Column) -> bool:
+    """Returns whether the column is a product's code, which the names of its few colourways start with."""
+    if not column.is_code or not 1 < column.counts.total() / len(column.counts) <= _MOST_COLOURWAYS:
         return False
-    # "Top" and "Bottom" are garments as often as they are edges.
-    if role in ("x1", "y1", "x2", "y2") and heading.lower() in ("top", "bottom", "left", "right"):
-        return not is_flag_column(values) and any(value.strip()[:1].isdigit() for value in values)
-    return True
+    pairs = list(islice(zip(column.cells, photo.cells, strict=True), _SAMPLE))
+    keys = (
+        (code.strip().lstrip("0"), re.split(r"[/\\]", name.strip())[-1].lstrip("0")) for code, name in pairs
+    )
+    starts = sum(len(code) > 2 and name.casefold().startswith(code.casefold()) for code, name in keys)
+    return starts > 0.9 * len(pairs) and not column.is_bookkeeping
 
 
-def _settle_box(
-    roles: dict[str, str], chosen: Mapping[str, str], columns: Mapping[str, Sequence[str]]
-) -> None:
-    """Beside a second corner, or with no first, width and height are no box's. They may be the photo's."""
-    headings = {role: heading for heading, role in roles.items()}
-    guessed = {
-        role: headings[role] for role in ("width", "height") if headings.get(role, "") not in ("", *chosen)
-    }
-    if "x2" in headings or "x1" not in headings:
-        edges = [
-            [headings.get(role) for role in each] for each in (("x1", "x2", "width"), ("y1", "y2", "height"))
-        ]
-        holds = all(all(each) and _holds_boxes(*(columns[str(h)] for h in each)) for each in edges)
-        roles |= {
-            h: f"photo_{role}" if holds and "photo_width" not in headings else "other"
-            for role, h in guessed.items()
-        }
-    if not {"x1", "box", *(f"{name}_x" for name in LANDMARKS)} & headings.keys():
-        roles |= {h: "other" for h, role in roles.items() if role.startswith("photo_") and h not in chosen}
+def _is_prose(text: str) -> bool:
+    """Tells a sentence or a long title from a list of tags, whose parts are short and have no full stop."""
+    if text[0] in "[{" or re.match(r"\w+://", text) or is_photo_name(text):
+        return False
+    plain = re.sub(r"<[^<>]*>", " ", text).strip()
+    words = [len(re.findall(r"[^\W\d_][\w'’-]*", part)) for part in re.split(f"[{SEPARATORS}>/]", plain)]
+    is_sentence = sum(words) > 3 and re.search(r"\w{3}[.!](\s|$)", plain)
+    return bool(max(words) > 5 or is_sentence or re.search(r"[ぁ-ん一-鿿]{10}|。", plain))
+
+
+def _is_description(column: Column) -> bool:
+    if column.is_bookkeeping or column.is_code or column.has_file_names or not column.counts:
+        return False
+    if column.is_descriptive and _has_few_values(column) and not column.is_prose:  # "Colour description".
+        return False
+    distinct = len(column.counts) > max(column.counts.total() / 3, 6)
+    titles = distinct and column.named_role != "tags" and column.share(lambda value: " " in value) > 0.8
+    return bool(
+        _DESCRIPTION.search(column.words)
+        or column.is_prose
+        or (titles and column.garment_share > 0.25 and not _CATEGORY_HINT.search(column.words))
+    )
+
+
+def _is_attribute(column: Column) -> bool:
+    grouping = re.search(r"\bgroup\b", column.words) and not column.is_descriptive
+    identifier = re.search(r"\bid\b", column.words) or column.named_role not in (None, "category")
+    if column.is_bookkeeping or grouping or identifier or column.has_file_names:
+        return False
+    return column.is_flag or _has_few_values(column)
+
+
+def _has_few_values(column: Column) -> bool:
+    """Returns whether the cells hold a few words that repeat, singly or in lists."""
+    counts = Counter[str]()
+    for value, count in column.counts.items():
+        for part in filter(None, map(tidy, re.split(f"[{SEPARATORS}]", value.casefold()))):
+            if len(part) > 40 or not re.match(r"[^\W\d]|\d\S* ?[^\W\d]{3}", part):
+                return False
+            counts[part] += count
+    if column.is_descriptive:
+        return 2 <= len(counts) <= _MOST_DESCRIPTIVE_VALUES
+    return 2 <= len(counts) <= min(_MOST_VALUES, max(counts.total() / 2, 6))
+
+
+def _settle_box(roles: dict[str, str], settled: set[str], columns: Mapping[str, Column]) -> None:
+    """Corrects the guessed roles of a box's columns, which only make sense together."""
+    by_role = {role: columns[heading] for heading, role in roles.items()}
+    guessed = {role: column.heading for role, column in by_role.items() if column.heading not in settled}
+    if "x2" in by_role or "x1" not in by_role:  # Then width and height are no box's, but may be the photo's.
+        axes = (("x1", "x2", "width"), ("y1", "y2", "height"))
+        of_photo = "photo_width" not in by_role and all(
+            by_role.keys() >= set(axis) and _holds_boxes(*(by_role[role].cells for role in axis))
+            for axis in axes
+        )
+        for role in guessed.keys() & {"width", "height"}:
+            roles[guessed[role]] = f"photo_{role}" if of_photo else "other"
+    if not {"x1", "box", *(f"{name}_x" for name in LANDMARKS)} & by_role.keys():
+        roles |= {h: "other" for h, role in roles.items() if role.startswith("photo_") and h not in settled}
+    if "box" in guessed and len(by_role["box"].counts) > 1 and by_role["box"].share(_cant_be_corners) > 0.2:
+        roles[guessed["box"]] = "box_xywh"
 
 
 def _holds_boxes(starts: Sequence[str], ends: Sequence[str], sizes: Sequence[str]) -> bool:
-    """Unlike a garment's measure, or the box's own."""
+    """Returns whether `sizes` are the photos', and neither a garment's measure nor the box's size."""
     fitting = []
-    for texts in islice(zip(starts, ends, sizes, strict=True), 200):
+    for texts in islice(zip(starts, ends, sizes, strict=True), _SAMPLE):
         with suppress(RowError):
             start, end, size = map(parse_number, texts)
             fitting.append(end <= size + 1 and (size > end - start + 1 or not start))
     return sum(fitting) > 0.8 * len(fitting)
 
 
-def _one_name_each(values: Sequence[str]) -> bool:
-    return not any(mark in value for value in values for mark in SEPARATORS)
+def _cant_be_corners(cell: str) -> bool:
+    with suppress(ValueError):
+        x, y, third, fourth = map(parse_number, box_fields(cell))
+        return 0 < third <= x or 0 < fourth <= y
+    return False
 
 
-def _mostly_photos(values: Sequence[str]) -> bool:
-    first = list(islice(filter(None, map(str.strip, values)), 50))
-    return 2 * sum(map(is_photo_name, first)) > len(first)
-
-
-def _looks_like_attribute(heading: str, values: Sequence[str]) -> bool:
-    """Yes or no, or a few words that repeat."""
-    if _BOOKKEEPING.search(heading.lower()) or named_role(heading) or _mostly_photos(values):
-        return False
-    if is_flag_column(values):
-        return True
-    words = code_words(set(values))
-    counts = Counter(
-        tidy(value).casefold() for value in values if not is_blank(value) or value.strip() in words
-    )
-    wordy = all(len(value) <= 40 and re.match(r"[^\W\d]|\d\S* ?[^\W\d]{3}", value) for value in counts)
-    return wordy and 2 <= len(counts) <= min(_MOST_VALUES, max(counts.total() / 2, 6))
-
-
-def squashed(heading: str) -> str:
-    return re.sub(r"[\W_]+", "", tidy(heading).casefold())
-
-
-# Headings in lower case, without spaces or punctuation. Where several match, the earliest here wins.
-_OWN_PHOTO_HEADINGS = frozenset(
+# In a shop's export a product takes several rows, and most columns are bookkeeping.
+_SHOP_PHOTO_HEADINGS = frozenset(
     {"imagesrc", "productimageurl", "imagelink", "baseimage", "hostedimageurls", "mainimageurl"}
     | {"productimagefile1", "productimageurl1"}
 )
@@ -212,79 +444,62 @@ _COMMERCE = re.compile(
     r"(regular|sale|variant)?price|published|instock|taxstatus|currencycode|parent|quantity"
 )
 _SHOP_HEADINGS = {
-    "item": (
-        "handle",
-        "urlhandle",
-        "handleid",
-        "itemgroupid",
-        "productid",
-        "productidnoneditable",
-        "sku",
-        "id",
-    ),
-    "category": (
-        *("categories", "category", "type", "producttype", "customproducttype", "productcategory"),
-        *("collection", "googleproductcategory"),
-    ),
+    "item": "handle urlhandle handleid itemgroupid productid productidnoneditable sku id",
+    "category": "categories category type producttype customproducttype productcategory collection "
+    "googleproductcategory",
 }
-_DESCRIPTIVE = re.compile(
-    r"colou?r|pattern|material|fabric|gender|\bfit\b|sleeve|neckline|style|season|^attribute:"
-)
 _VARIATION_TYPES = frozenset({"simple", "variable", "variation", "grouped", "external", "configurable"})
-_PARENTS = ("parent", "parentsku")
 
 
 def is_shop(headings: Sequence[str]) -> bool:
     words = set(map(squashed, headings))
     commerce = sum(bool(_COMMERCE.fullmatch(word)) for word in words)
     woocommerce = {"images", "categories"} <= words and (commerce or {"type", "sku"} <= words)
-    return bool(words & _OWN_PHOTO_HEADINGS or woocommerce or ("image1" in words and commerce > 1))
+    return bool(words & _SHOP_PHOTO_HEADINGS or woocommerce or ("image1" in words and commerce > 1))
 
 
-def shop_roles(columns: Mapping[str, Sequence[str]], chosen: Mapping[str, str]) -> dict[str, str]:
-    """Only what describes the garment is a label. The user's choices stand."""
-    roles, settled = guess_roles(columns, chosen), {squashed(heading) for heading in chosen}
-    free = {squashed(heading): heading for heading in columns if squashed(heading) not in settled}
-    for heading in free.values():
-        describes = _DESCRIPTIVE.search(heading.lower()) and roles[heading] == "attribute"
-        if roles[heading] in ("attribute", "category", "item") and not describes:
-            roles[heading] = "other"
+def _shop_roles(guesses: dict[str, str], settled: set[str], columns: Mapping[str, Column]) -> dict[str, str]:
+    """Returns the roles with the shop's item and category, and only what describes a garment as labels."""
+    roles = dict(guesses)
+    free = {squashed(h): column for h, column in columns.items() if h not in settled and roles[h] != "photo"}
+    for column in free.values():
+        role, describes = roles[column.heading], column.is_descriptive or "style" in column.words
+        if role in ("category", "item") or (role == "attribute" and not describes):
+            roles[column.heading] = "other"
     for role, words in _SHOP_HEADINGS.items():
-        filled = (free[word] for word in words if word in free and _says_something(columns[free[word]]))
-        if role not in roles.values():
-            roles |= dict.fromkeys(list(filled)[:1], role)
+        candidates = [free[word] for word in words.split() if word in free]
+        candidates += [column for column in free.values() if guesses[column.heading] == role]
+        for column in candidates:
+            kinds = {value.split(",")[0].lower() for value in column.counts}
+            if role not in roles.values() and not kinds <= _VARIATION_TYPES:
+                roles[column.heading] = role
     return roles
 
 
-def products(columns: Mapping[str, Sequence[str]], item: str | None) -> list[tuple[int, str]]:
-    """For each row, its product's first row and its name. A variation names its parent by SKU or as id:12."""
-    by_word = {squashed(heading): [value.strip() for value in values] for heading, values in columns.items()}
-    count = len(next(iter(by_word.values())))
-    ids, items = by_word.get("id", [""] * count), by_word[squashed(item)] if item else [""] * count
-    parents = next((by_word[word] for word in _PARENTS if word in by_word), [""] * count)
-    names = [own or number for own, number in zip(items, ids, strict=True)]
+def shop_products(cells: Mapping[str, Sequence[str]], item: str | None) -> list[tuple[int, str]]:
+    """Returns each row's product, as its first row and its name. A parent is named by SKU or as id:12."""
+    by_word = {squashed(heading): [value.strip() for value in values] for heading, values in cells.items()}
+    blank = [""] * len(next(iter(by_word.values())))
+    ids, items = by_word.get("id", blank), by_word[squashed(item)] if item else blank
+    parents = by_word.get("parent", by_word.get("parentsku", blank))
+    names = [name or number for name, number in zip(items, ids, strict=True)]
     firsts: dict[str, int] = {}
     for row, (name, number) in enumerate(zip(names, ids, strict=True)):
         firsts.setdefault(name, row)
         firsts.setdefault(f"id:{number}", row)
-    found: list[tuple[int, str]] = []
+    products: list[tuple[int, str]] = []
     for row, (name, parent) in enumerate(zip(names, parents, strict=True)):
         if parent:
-            found.append((firsts[parent], names[firsts[parent]]) if parent in firsts else (row, parent))
+            products.append((firsts[parent], names[firsts[parent]]) if parent in firsts else (row, parent))
         elif not name and row and "productidnoneditable" in by_word:  # Squarespace leaves a variant's blank.
-            found.append(found[-1])
+            products.append(products[-1])
         else:
-            found.append((firsts[name] if name else row, name))
-    return found
+            products.append((firsts[name] if name else row, name))
+    return products
 
 
 def shop_category(text: str) -> str:
-    """Of "Sale, Clothing > Dresses", the end of the longest path."""
+    """Returns the end of the longest path in a cell such as "Sale, Clothing > Dresses"."""
     has_root = "Default Category/" in text
     paths = (re.split(r"/" if has_root else r">", path) for path in re.split(r"(?<!\\)[,;]", text))
     return max(paths, key=len)[-1].replace("\\,", ",").strip()
-
-
-def _says_something(values: Sequence[str]) -> bool:
-    words = {value.split(",")[0].strip().lower() for value in values} - {""}
-    return not words <= _VARIATION_TYPES

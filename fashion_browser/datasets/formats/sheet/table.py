@@ -1,7 +1,8 @@
-"""A sheet as rows of text, wherever its header stands."""
+"""A sheet as rows of text, and reading and saving one as CSV, TSV or JSON Lines."""
 
 import csv
 import io
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -9,23 +10,29 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fashion_browser.datasets.formats.sheet.columns import named_role
+from fashion_browser.datasets.answers import NOTHING, names_text, read_list
+from fashion_browser.datasets.formats.sheet.columns import YES, box_fields, is_flag_column, named_role
 from fashion_browser.datasets.options import ENCODINGS
-from fashion_browser.datasets.reading.files import decode
+from fashion_browser.datasets.reading.files import decode, text_of
+from fashion_browser.datasets.reading.photos import is_photo_name
 from fashion_browser.datasets.tables import csv_line, unguarded
-from fashion_browser.datasets.values import tidy
+from fashion_browser.datasets.values import SKIPPED, Problem, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.translation import _
 
-HEADER_WITHIN = 50
-Cell = tuple[int, int]  # A record, which is a place in a table's rows, and a column.
+HEADER_WITHIN = 50  # Rows.
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+Cell = tuple[int, int]  # A record, which is an index into a table's rows, and a column.
+_DELIMITERS = ",;\t|，"
+_PREVIEW_BYTES = 1 << 20
+csv.field_size_limit(2**31 - 1)  # A shop's descriptions and a tool's masks exceed the default.
 
 
-class Shown(str):
-    """A number as its cell shows it."""
+class FormattedNumber(str):
+    """A number as its cell shows it, with its full value."""
 
     __slots__ = ("number",)
     number: float
@@ -33,120 +40,113 @@ class Shown(str):
 
 @dataclass(frozen=True)
 class Table:
-    rows: list[list[str]]  # With titles and empty ones, but a workbook's rows that hold nothing.
-    lines: Sequence[int]  # Where each row starts in the file.
+    rows: list[list[str]]  # Titles and empty rows too, except a workbook's empty rows.
+    lines: Sequence[int]  # The line of the file on which each row starts.
     header: int
     notes: list[str] = field(default_factory=list)
-    # Of a text file:
+    problems: list[Problem] = field(default_factory=list)
+    # Only for a text file:
     encoding: str | None = None
     delimiter: str = ","
-    text: list[str] = field(default_factory=list)  # Its lines as they stand.
-    # Of a workbook:
+    text: list[str] = field(default_factory=list)  # The file's lines, unchanged.
+    # Only for a workbook:
     worksheet: str | None = None
-    places: list[int] = field(default_factory=list)  # Each column's number, from 1.
+    column_numbers: list[int] = field(default_factory=list)  # In the worksheet, from 1.
     merged: dict[Cell, int] = field(default_factory=dict)  # The record whose value a merged cell shows.
-    pictures: dict[Cell, list[str]] = field(default_factory=dict)  # Their paths, which are the cell's text.
+    pictures: dict[Cell, list[str]] = field(default_factory=dict)  # The paths of a cell's pictures.
 
     @cached_property
     def headings(self) -> list[str]:
-        """Filled in and made distinct."""
-        seen: Counter[str] = Counter()
+        """The header's cells, with blank ones named and repeated ones numbered."""
+        uses: Counter[str] = Counter()
         headings = []
         for column, cell in enumerate(self.rows[self.header] if self.rows else ()):
-            heading = tidy(cell) or f"Column {self.places[column] if self.places else column + 1}"
-            seen[heading] += 1
-            headings.append(heading if seen[heading] == 1 else f"{heading} ({seen[heading]})")
+            number = self.column_numbers[column] if self.column_numbers else column + 1
+            heading = tidy(cell) or f"Column {number}"
+            uses[heading] += 1
+            headings.append(heading if uses[heading] == 1 else f"{heading} ({uses[heading]})")
         return headings
 
-    def body(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows that hold data, with their places in `rows`."""
-        for index in range(self.header + 1, len(self.rows)):
-            cells = self.rows[index]
-            if "".join(cells).strip() and cells != self.rows[self.header]:
-                yield index, cells
+    @cached_property
+    def body(self) -> dict[int, list[str]]:
+        """The rows that hold data, by record."""
+        rows = islice(enumerate(self.rows), self.header + 1, None)
+        return {at: cells for at, cells in rows if "".join(cells).strip() and cells != self.rows[self.header]}
+
+    @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """The body's cells, by heading."""
+        return {
+            heading: [cells[at] if at < len(cells) else "" for cells in self.body.values()]
+            for at, heading in enumerate(self.headings)
+        }
 
 
-class Line(NamedTuple):
-    """A row to be saved: one of a table's, with some cells changed. A second line of one record is a copy."""
+class EditedRow(NamedTuple):
+    """A row to save: one of a table's, with some cells changed. A record that comes twice is copied."""
 
-    record: int | None  # None for a new one.
+    record: int | None  # None for a new row.
     cells: dict[int, object]
 
     def filled(self, table: Table, width: int) -> list[object]:
+        """Returns all of the row's cells, at least `width` of them."""
         cells: list[object] = [] if self.record is None else list(table.rows[self.record])
         cells += [""] * (max(width, max(self.cells, default=0) + 1) - len(cells))
         return [self.cells.get(column, cell) for column, cell in enumerate(cells)]
 
 
-def find_header(rows: list[list[str]]) -> tuple[tuple[bool, int, int], int]:
-    """The likeliest header's merit and place: it names a photo column, other known ones, and is wide."""
+class HeaderGuess(NamedTuple):
+    merit: tuple[int, int]  # The roles that it names, if one is the photo's, and then its filled cells.
+    row: int
+
+
+def find_header(rows: list[list[str]]) -> HeaderGuess:
+    """Returns the likeliest header: it names a photo column and other roles, or is the first full row."""
     widths = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
     usual = Counter(filter(None, widths)).most_common(1)[0][0] if any(widths) else 0
-    best = ((False, 0, 0), 0)
+    best = HeaderGuess((0, 0), 0)
     for index, cells in enumerate(rows):
         roles = {named_role(cell) for cell in cells if cell} - {None}
-        plausible = widths[index] >= min(usual, 2)  # A title such as "Photos" fills one cell.
-        merit = ("photo" in roles, len(roles) * ("photo" in roles), min(widths[index], usual))
-        if plausible and merit > best[0]:
-            best = (merit, index)
+        names_photo_column = "photo" in roles and not any(map(is_photo_name, cells))
+        # A header may leave one column unnamed, as pandas does its index.
+        width = min(widths[index] + (widths[index] > 1 and len(cells) == usual), usual)
+        merit = (len(roles) * names_photo_column, width)
+        if widths[index] >= min(usual, 2) and merit > best.merit:  # A title such as "Photos" fills one cell.
+            best = HeaderGuess(merit, index)
     return best
 
 
-_DELIMITERS = ",;\t|，"
-csv.field_size_limit(2**31 - 1)  # A shop's descriptions and a tool's masks pass the default.
-
-
-def read_text_file(path: Path, encoding: str | None, most: int | None) -> Table:
-    data = path.read_bytes()
+def read_text_file(path: Path, encoding: str | None, preview: bool) -> Table:
+    """Reads CSV, TSV or JSON Lines. A `preview` has only the start of a large file."""
+    with path.open("rb") as file:
+        data = file.read(_PREVIEW_BYTES if preview else -1) + file.readline(_PREVIEW_BYTES)
+        data += file.read(len(data) % 2 if b"\0" in data else 0)  # UTF-16's newline has a second byte.
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         cause = _("{name} is a workbook under another name; open it and save it as xlsx or CSV.")
         raise DatasetError(cause.format(name=path.name))
     text, used = decode(data, path, encoding)
     lines = list(io.StringIO(text.replace("\0", "").rstrip("\x1a"), newline=""))
-    starts = {
-        mark: [cells for line, cells in islice(_split(lines, mark), HEADER_WITHIN)] for mark in _DELIMITERS
-    }
-    delimiter = max(starts, key=lambda mark: find_header(starts[mark])[0])
-    numbered = list(islice(_split(lines, delimiter), most))
     note = _("{name} is read as {encoding}; if its names look wrong, choose another encoding.")
     is_guess = encoding is None and not used.startswith("utf")
-    return Table(
-        rows=[cells for line, cells in numbered],
-        lines=[line for line, cells in numbered],
-        header=find_header(starts[delimiter])[1],
-        notes=[note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess,
-        encoding=used,
-        delimiter=delimiter,
-        text=lines,
-    )
+    notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess
+    if path.suffix.lower() in JSON_LINES_SUFFIXES:
+        rows, problems = _json_rows(path, lines)
+        return Table(rows, range(len(rows)), 0, notes, problems, used, text=lines)
+    delimiter = max(_DELIMITERS, key=lambda mark: _delimiter_merit(lines, mark))
+    numbered = list(_csv_rows(lines, delimiter))
+    rows, starts = [cells for _line, cells in numbered], [line for line, _cells in numbered]
+    return Table(rows, starts, find_header(rows[:HEADER_WITHIN]).row, notes, [], used, delimiter, lines)
 
 
-def save_text_file(out: Path, table: Table, lines: Sequence[Line], width: int) -> None:
-    """A line with no edits stays as it stands, unless the sheet has gained columns."""
-    newline = next((line[len(line.rstrip("\r\n")) :] for line in table.text), "") or "\r\n"
-    ends, wider, texts = [*table.lines[1:], len(table.text) + 1], width > max(map(len, table.rows)), []
-    for line in lines:
-        in_body = line.record is not None and line.record > table.header and any(table.rows[line.record])
-        if line.record is None or line.cells or (wider and in_body):
-            texts.append(
-                csv_line(
-                    line.filled(table, width if wider else len(table.headings)), table.delimiter, newline
-                )
-            )
-        else:
-            own = "".join(table.text[table.lines[line.record] - 1 : ends[line.record] - 1])
-            texts.append(own if own.endswith(("\r", "\n")) or line is lines[-1] else own + newline)
-    text = "".join(texts)
-    data = text.encode("utf_8_sig", "backslashreplace")
-    # The source's own encoding is kept only if it holds every name, and is recognised again.
-    with suppress(UnicodeError, DatasetError):
-        if decode(own_data := text.encode(str(table.encoding)), out)[0] == text:
-            data = own_data
-    write_atomically(out, data)
+def _delimiter_merit(lines: list[str], delimiter: str) -> tuple[int, int, int]:
+    """Ranks a delimiter by its header, and by the rows that it cuts as wide: prose has commas too."""
+    rows = [cells for _line, cells in islice(_csv_rows(lines, delimiter), HEADER_WITHIN)]
+    (roles, width), header = find_header(rows)
+    return roles, sum(len(cells) == len(rows[header]) > 1 for cells in rows), width
 
 
-def _split(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Rows with their line numbers. A stray quote spoils at most its own line."""
+def _csv_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Yields rows with their line numbers. A stray quote spoils at most the line that it is on."""
     start = 0
     while start < len(lines):
         rest = (lines[index] for index in range(start, len(lines)))
@@ -158,3 +158,94 @@ def _split(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
         except csv.Error:
             yield start + 1, [cell.strip().strip('"') for cell in lines[start].split(delimiter)]
             start += 1
+
+
+def save_text_file(out: Path, table: Table, rows: Sequence[EditedRow], width: int) -> None:
+    """Saves a CSV or TSV as its source was. An unedited line is copied, unless the sheet gained columns."""
+    newline = _newline_of(table)
+    ends, wider, texts = [*table.lines[1:], len(table.text) + 1], width > max(map(len, table.rows)), []
+    for row in rows:
+        in_body = row.record is not None and row.record > table.header and any(table.rows[row.record])
+        if row.record is None or row.cells or (wider and in_body):
+            cells = row.filled(table, width if wider else len(table.headings))
+            texts.append(csv_line(cells, table.delimiter, newline))
+        else:
+            line = "".join(table.text[table.lines[row.record] - 1 : ends[row.record] - 1])
+            texts.append(line if line.endswith(("\r", "\n")) or row is rows[-1] else line + newline)
+    text = "".join(texts)
+    data = text.encode("utf_8_sig", "backslashreplace")
+    # The source's encoding is kept only if it holds every name, and is recognised again.
+    with suppress(UnicodeError, DatasetError):
+        if decode(as_source := text.encode(str(table.encoding)), out)[0] == text:
+            data = as_source
+    write_atomically(out, data)
+
+
+def _newline_of(table: Table) -> str:
+    return next((line[len(line.rstrip("\r\n")) :] for line in table.text), "") or "\r\n"
+
+
+def _json_rows(path: Path, lines: list[str]) -> tuple[list[list[str]], list[Problem]]:
+    """Returns a header of all keys and a row for each line. A line that is no object gives an empty row."""
+    objects, problems = [], []
+    for number, line in enumerate(lines, 1):
+        objects.append(_json_fields(line))
+        if not objects[-1] and line.strip() not in ("", "{}"):
+            problems.append(Problem.of(path, number, _("The line is not one whole JSON object"), SKIPPED))
+    keys = list(dict.fromkeys(key for fields in objects for key in fields))
+    return [keys, *([_json_cell(fields.get(key)) for key in keys] for fields in objects)], problems
+
+
+def _json_fields(line: str) -> dict[str, Any]:
+    """Returns a line's fields, with those of an object inside it named as in "attributes.colour"."""
+    fields = {}
+    with suppress(ValueError, RecursionError, AttributeError):
+        for key, value in json.loads(line, strict=False).items():
+            nested = isinstance(value, dict)
+            fields |= {f"{key}.{name}": each for name, each in value.items()} if nested else {key: value}
+    return fields
+
+
+def _json_cell(value: object) -> str:
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return names_text(value) or NOTHING
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else text_of(value)
+
+
+def save_json_lines(out: Path, table: Table, rows: Sequence[EditedRow], width: int) -> None:
+    """Saves JSON Lines. An unedited line is copied, and an edited value keeps the type of its field."""
+    keys, newline = list(map(str, rows[0].filled(table, width))), _newline_of(table) if table.text else "\n"
+    examples = {
+        k: v for line in table.text[::-1] for k, v in _json_fields(line).items() if v not in (None, [])
+    }
+    texts = []
+    for row in rows[1:]:
+        line = table.text[row.record - 1].rstrip("\r\n") if table.text and row.record else ""
+        edits = (
+            row.cells if line else {at: cell for at, cell in enumerate(row.filled(table, 0)) if cell != ""}
+        )
+        if edits:
+            fields = json.loads(line or "{}", strict=False)
+            for column, cell in edits.items():
+                parent, _dot, name = keys[column].partition(".")
+                holder, key = (
+                    (fields[parent], name) if isinstance(fields.get(parent), dict) else (fields, keys[column])
+                )
+                holder[key] = _json_value(cell, examples.get(keys[column]))
+            line = json.dumps(fields, ensure_ascii=False)
+        texts.append(line + newline)
+    write_atomically(out, "".join(texts).encode("utf_8", "backslashreplace"))
+
+
+def _json_value(cell: object, example: object) -> object:
+    if not isinstance(cell, str) or not cell:
+        return None if cell == "" else cell
+    if isinstance(example, bool) and is_flag_column([cell]):
+        return cell.casefold() in YES
+    with suppress(ValueError):
+        if isinstance(example, int | float):
+            return json.loads(cell)
+        if isinstance(example, list) and not isinstance(example[0], str):
+            return json.loads(cell if cell[0] == "[" else f"[{','.join(box_fields(cell))}]")
+    answer = read_list(cell) if isinstance(example, list) else None
+    return list(answer.present) if answer and not answer.unknown else cell

@@ -18,15 +18,16 @@ from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 
-from fashion_browser.datasets.formats.sheet.table import HEADER_WITHIN, Shown, Table, find_header
+from fashion_browser.datasets.formats.sheet.table import HEADER_WITHIN, FormattedNumber, Table, find_header
 from fashion_browser.datasets.reading.files import SAFELY, Element
-from fashion_browser.datasets.reading.photos import is_photo_name
+from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name
 from fashion_browser.datasets.reading.source import pasted_pictures
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.translation import _
 
 _LARGEST_PART = 2_000_000_000
+_PREVIEW_ROWS = 1000
 
 
 class Package:
@@ -144,12 +145,12 @@ def shown(number: float, code: str, epoch: datetime) -> str:
     if code in ("General", "@", "") or not abs(number) < 1e30:
         return general
     if is_date_format(code) and 0 <= number < 2_958_466:
-        text = Shown(str(from_excel(number, epoch)).removesuffix(" 00:00:00"))
+        text = FormattedNumber(str(from_excel(number, epoch)).removesuffix(" 00:00:00"))
     else:
         sections = re.split(r';(?=(?:[^"]*"[^"]*")*[^"]*$)', code)
         own = sections[2 if number == 0 and sections[2:] else 1 if number < 0 and sections[1:] else 0]
         sign = "-" * (number < 0 and len(sections) == 1)
-        text = Shown(sign + (_formatted(Decimal(general).copy_abs(), own) or general.lstrip("-")))
+        text = FormattedNumber(sign + (_formatted(Decimal(general).copy_abs(), own) or general.lstrip("-")))
     text.number = number
     return text
 
@@ -271,16 +272,31 @@ class Grid:
     merges: list[tuple[int, int, int, int]] = field(default_factory=list)
     heights: dict[int, float] = field(default_factory=lambda: {0: 15.0})
 
+    @property
+    def has_photo_column(self) -> bool:
+        """Whether a heading says so, or several rows have pictures, which a logo doesn't explain."""
+        roles, _width = find_header([list(cells.values()) for cells in self.texts.values()]).merit
+        return bool(roles) or len({row for row, _column in self.pictures} & self.texts.keys()) > 1
 
-def read_workbook(path: Path, most: int | None) -> Table:
+    def merit(self, finder: PhotoFinder) -> tuple[int, int]:
+        """Returns the number of rows that name a photo, and then the width of the widest."""
+        naming = sum(any(map(finder.knows, cells.values())) for cells in self.texts.values())
+        return naming, max(map(len, self.texts.values()), default=0)
+
+
+def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> Table:
+    """Reads the first worksheet that names or shows photos. A `preview` has only its first rows."""
     try:
         with ZipFile(path) as archive:
             reader = Reader(Package(archive, path))
-            merits = {title: reader.merit(part) for title, part in reader.package.sheets.items()}
-            with_photos = [title for title, merit in merits.items() if merit[0]]
-            title = with_photos[0] if with_photos else max(merits, key=merits.__getitem__)
-            notes = [_("Only the worksheet “{title}” is read.").format(title=title)] * (len(with_photos) > 1)
-            return _table(reader.grid(reader.package.sheets[title], most), reader.pictures, title, notes)
+            sheets = reader.package.sheets
+            starts = {title: reader.grid(part, HEADER_WITHIN) for title, part in sheets.items()}
+            titles = [title for title, grid in starts.items() if grid.has_photo_column]
+            titles = titles or sorted(starts, key=lambda title: starts[title].merit(finder), reverse=True)
+            titles = [title for title in titles if starts[title].texts] or titles
+            notes = [_("Only the worksheet “{title}” is read.").format(title=titles[0])] * (len(titles) > 1)
+            grid = reader.grid(sheets[titles[0]], _PREVIEW_ROWS if preview else None)
+            return _table(grid, reader.pictures, titles[0], notes)
     except _DAMAGE as error:
         cause = _("{path} is damaged or has a password; open it and save it again as xlsx.")
         raise DatasetError(cause.format(path=path)) from error
@@ -302,12 +318,6 @@ class Reader:
         self._epoch = (
             MAC_EPOCH if settings is not None and settings.get("date1904") in ("1", "true") else WINDOWS_EPOCH
         )
-
-    def merit(self, part: str) -> tuple[bool, int, int]:
-        """As a header's. Pictures in several rows count as a photo column, where a logo doesn't."""
-        grid = self.grid(part, HEADER_WITHIN)
-        merit = find_header([list(cells.values()) for cells in grid.texts.values()])[0]
-        return merit[0] or len({row for row, column in grid.pictures} & grid.texts.keys()) > 1, *merit[1:]
 
     def grid(self, part: str, most: int | None = None) -> Grid:
         grid, line = Grid(), 0
@@ -356,7 +366,7 @@ class Reader:
 
 def _table(grid: Grid, pictures: Pictures, title: str, notes: list[str]) -> Table:
     lines = sorted(grid.texts)
-    header = find_header([list(grid.texts[line].values()) for line in lines[:HEADER_WITHIN]])[1]
+    header = find_header([list(grid.texts[line].values()) for line in lines[:HEADER_WITHIN]]).row
     top = lines[header] if lines else 0
     paths = {cell: list(map(pictures.path, parts)) for cell, parts in grid.pictures.items() if cell[0] > top}
     for (line, column), own in paths.items():
@@ -375,7 +385,9 @@ def _table(grid: Grid, pictures: Pictures, title: str, notes: list[str]) -> Tabl
     pasted = {
         (records[line], columns[place]): own for (line, place), own in paths.items() if place in columns
     }
-    return Table(rows, lines, header, notes, worksheet=title, places=places, merged=merged, pictures=pasted)
+    return Table(
+        rows, lines, header, notes, worksheet=title, column_numbers=places, merged=merged, pictures=pasted
+    )
 
 
 def _columns(grid: Grid, top: int) -> list[int]:

@@ -11,7 +11,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from lxml import etree
 
-from fashion_browser.datasets.formats.sheet.table import Line, Table
+from fashion_browser.datasets.formats.sheet.table import EditedRow, Table
 from fashion_browser.datasets.formats.sheet.workbook import (
     Package,
     Reader,
@@ -117,8 +117,8 @@ def _shift_areas(element: Element, shift: Shift) -> None:
                     remove(parent)
 
 
-Versions = dict[int, list[Line]]  # By row of the worksheet, the lines that it becomes.
-_UNCHANGED = [Line(0, {})]
+Versions = dict[int, list[EditedRow]]  # By row of the worksheet, the lines that it becomes.
+_UNCHANGED = [EditedRow(0, {})]
 _WIDEST_GAP = 20  # Columns. Beyond it there are only stray cells.
 
 
@@ -127,13 +127,13 @@ class WorksheetEditor:
         self._package, self._table, self._versions = package, table, versions
         self._part, self._reader = package.sheets[str(table.worksheet)], Reader(package)
         self._grid, self._sheet = self._reader.grid(self._part), package.edit(self._part)
-        self._columns = {place: column for column, place in enumerate(table.places)}
+        self._columns = {place: column for column, place in enumerate(table.column_numbers)}
         deleted = {line for line, own in versions.items() if not own}
         copies = {line: len(own) - 1 for line, own in versions.items() if len(own) > 1}
         self._shift = Shift(str(table.worksheet), deleted, copies)
-        self._places, free = list(table.places), self._free_columns()
+        self._places, free = list(table.column_numbers), self._free_columns()
         width = 1 + max((max(line.cells, default=0) for own in versions.values() for line in own), default=0)
-        self._places += [next(free) for _ in range(width - len(table.places))]
+        self._places += [next(free) for _ in range(width - len(table.column_numbers))]
 
     def apply(self) -> None:
         data, rows = self._sheet.find("{*}sheetData"), self._numbered_rows()
@@ -149,7 +149,7 @@ class WorksheetEditor:
             settings.set("fullCalcOnLoad", "1")
 
     def _free_columns(self) -> Iterator[int]:
-        places, top = self._table.places, self._table.lines[self._table.header]
+        places, top = self._table.column_numbers, self._table.lines[self._table.header]
         used = {column for line, cells in self._grid.texts.items() if line >= top for column in cells}
         last = next((own for own, following in pairwise(places) if following - own > _WIDEST_GAP), places[-1])
         return (place for place in count(last + 1) if place not in used and place not in places)
@@ -257,10 +257,10 @@ _WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 _WITHOUT_MACROS = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
 
 
-def save_workbook(out: Path, source: Path, table: Table, lines: Sequence[Line]) -> None:
+def save_workbook(out: Path, source: Path, table: Table, lines: Sequence[EditedRow]) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     versions: Versions = {line: [] for line in table.lines}
-    last = table.lines[max((record for record, _ in table.body()), default=table.header)]
+    last = table.lines[max(table.body, default=table.header)]
     for line in lines:
         versions[last if line.record is None else table.lines[line.record]].append(line)
     unchanged = all(len(own) == 1 and not own[0].cells for own in versions.values())

@@ -3,7 +3,6 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from functools import cached_property
 from itertools import compress, count
 from pathlib import Path
@@ -13,33 +12,49 @@ import numpy as np
 from fashion_browser.datasets.answers import FLAG_GROUP, answer_of, code_words, list_text
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.sheet.columns import is_flag_column
-from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read_table
-from fashion_browser.datasets.formats.sheet.table import Line, Table, save_text_file
+from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read_layouts
+from fashion_browser.datasets.formats.sheet.table import (
+    JSON_LINES_SUFFIXES,
+    EditedRow,
+    Table,
+    save_json_lines,
+    save_text_file,
+)
 from fashion_browser.datasets.formats.sheet.workbook_editor import save_workbook
+from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.photos import plain_name
 from fashion_browser.datasets.tables import write_table
-from fashion_browser.datasets.values import format_number, rounded, tidy
+from fashion_browser.datasets.values import format_number, label_key, rounded, tidy
 from fashion_browser.datasets.writing import Output, Revision, has_telling_ids
 from fashion_browser.garments import LANDMARKS, Visibility
 
 Cells = dict[int, object]  # By column.
-_PHOTO_ROLES = ("photo", "more_photos", "other", "split", "item", "photo_width", "photo_height")
+_PHOTO_ROLES = (
+    "photo",
+    "more_photos",
+    "other",
+    "description",
+    "split",
+    "item",
+    "photo_width",
+    "photo_height",
+)
 
 
 class SheetEditor:
     """Edits are kept by the dataset's row, since several of those can share a line of the sheet."""
 
-    def __init__(self, table: Table, roles: Mapping[str, str]) -> None:
-        self.layout, self._table = Layout(table, roles), table
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self._table = layout, layout.table
         self.groups = {group.name: column for group, column in self.layout.groups.items()}
         self.added_roles: dict[str, str] = {}
         self.edits: dict[int, Cells] = defaultdict(dict)
         self._headings: Cells = {}
-        self._width = max(map(len, table.rows))
+        self._width = max(map(len, layout.table.rows))
         self._kept: dict[int, list[tuple[int, Cells]]] = defaultdict(list)  # By record, its photos that stay.
         self._copies: dict[int, list[tuple[int, Cells]]] = defaultdict(list)
         self._gone: dict[int, set[int]] = defaultdict(set)
-        self._appended: list[Line] = []
+        self._appended: list[EditedRow] = []
 
     def column(self, role: str) -> int:
         """Adds it if the sheet has none."""
@@ -84,7 +99,7 @@ class SheetEditor:
             if role not in ("photo", "more_photos") and (value := values.get(columns[heading], "")) != "":
                 at = to._columns().get(heading, to.layout.columns.get(role))
                 moved[to.add(heading, role) if at is None else at] = value
-        to._appended.append(Line(None, moved))
+        to._appended.append(EditedRow(None, moved))
 
     def save(self, out: Path, source: Path | None) -> None:
         lines = [
@@ -92,7 +107,9 @@ class SheetEditor:
             *self._appended,
         ]
         self._keep_inherited(lines)
-        if source is None:
+        if out.suffix.lower() in JSON_LINES_SUFFIXES:
+            save_json_lines(out, self._table, lines, self._width)
+        elif source is None:
             write_table(out, (line.filled(self._table, self._width) for line in lines))
         elif self._table.worksheet:
             save_workbook(out, source, self._table, lines)
@@ -103,16 +120,16 @@ class SheetEditor:
         own = {heading: column for column, heading in enumerate(self.layout.headings)}
         return own | {str(heading): column for column, heading in self._headings.items()}
 
-    def _lines(self, record: int) -> list[Line]:
+    def _lines(self, record: int) -> list[EditedRow]:
         """Photos that share a row part ways where their labels do."""
         if record <= self._table.header:
-            return [Line(record, self._headings if record == self._table.header else {})]
+            return [EditedRow(record, self._headings if record == self._table.header else {})]
         alike: dict[tuple[tuple[int, object], ...], set[int]] = defaultdict(set)
         for place, cells in sorted(self._kept.get(record, ()), key=lambda pair: bool(pair[1])):
             alike[tuple(sorted(cells.items()))].add(place)
         groups = [(places, dict(cells)) for cells, places in alike.items()]
         if len(groups) < 2 and record not in self._copies and not self._gone:
-            return [Line(record, groups[0][1] if groups else {})]
+            return [EditedRow(record, groups[0][1] if groups else {})]
         photos = self.layout.photos(self.layout.cells(record))
         leaving = self._gone.get(record, set()).union(*(places for places, _ in groups[1:]))
         if self.layout.is_shop:  # Its variants name the product's photos again.
@@ -126,7 +143,7 @@ class SheetEditor:
             1:
         ]
         groups += [({place}, cells) for place, cells in self._copies.get(record, ())]
-        return [Line(record, cells | self._naming(record, photos, places)) for places, cells in groups]
+        return [EditedRow(record, cells | self._naming(record, photos, places)) for places, cells in groups]
 
     @cached_property
     def _gone_names(self) -> set[str]:
@@ -144,7 +161,7 @@ class SheetEditor:
             cells[column] = (between[0] if between else "\n").join(names)
         return cells
 
-    def _keep_inherited(self, lines: list[Line]) -> None:
+    def _keep_inherited(self, lines: list[EditedRow]) -> None:
         """A cell that took its value from another row gets it outright, if that row changes or goes."""
         firsts = {line.record: line for line in reversed(lines)}
         for line in lines if self.layout.is_shop else ():
@@ -160,13 +177,17 @@ _MOST_FLAG_COLUMNS = 60
 
 def write(revision: Revision, output: Output) -> None:
     dataset, sources = revision.dataset, revision.source.files if revision.source else ()
-    tables = [read_table(file, dataset.options.encoding) for file in sources]
     records = revision.records.tolist()
-    if not sources:
-        tables = [_table([["path"], *([output.photo_name(path)] for path in dataset.paths)])]
+    if revision.source:
+        layouts = read_layouts(revision.source, dataset.options, DatasetBuilder("", dataset.options))
+    else:
+        names = [[output.photo_name(path)] for path in dataset.paths]
+        layouts = [Layout(_table([["path"], *names]), {"path": "photo"})]
         records = [(0, row + 1, 0) for row in range(len(dataset))]
-    tables += [_table([tables[0].headings]) for _ in revision.files[len(tables) :]]
-    editors = [SheetEditor(table, dataset.options.roles) for table in tables]
+    layouts += [
+        Layout(_table([layouts[0].headings]), layouts[0].roles) for _ in revision.files[len(layouts) :]
+    ]
+    editors = list(map(SheetEditor, layouts))
     for index, editor in enumerate(editors):
         _edit(editor, revision, revision.records[:, 0] == index)
     places = {(*r[:2], path): r[2] for r, path in zip(records, dataset.paths, strict=True) if r[2] != UNKNOWN}
@@ -194,13 +215,7 @@ def _edit(editor: SheetEditor, revision: Revision, own: np.ndarray) -> None:
     def rows(flags: np.ndarray | bool = True) -> list[int]:
         return np.flatnonzero(own & flags).tolist()
 
-    for row in rows(changed.categories):
-        category = dataset.category(row)
-        editor.put(
-            row,
-            editor.column("category"),
-            category.replace(",", "\\,") if editor.layout.is_shop else category,
-        )
+    _put_categories(editor, dataset, rows(changed.categories), rows())
     for row in rows(changed.splits):
         if "split" in editor.layout.columns or revision.moves_to(row) is None:
             editor.put(row, editor.column("split"), dataset.splits[row])
@@ -221,10 +236,27 @@ def _edit(editor: SheetEditor, revision: Revision, own: np.ndarray) -> None:
         editor.put(row, editor.column("annotation_id"), dataset.ids[row] if changed.labels[row] else "")
     for heading, flags in changed.columns.items():
         if edited := rows(flags):
-            column = editor.layout.others.get(heading)
-            column = editor.add(heading, "other") if column is None else column
+            column = editor.layout.text_columns.get(heading)
+            role = "description" if heading in dataset.description_columns else "other"
+            column = editor.add(heading, role) if column is None else column
             for row in edited:
                 editor.put(row, column, dataset.columns[heading][row])
+
+
+def _put_categories(editor: SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
+    one_hot = editor.layout.class_flags
+    for row in edited:
+        category = dataset.category(row)
+        if not one_hot:
+            text = category.replace(",", "\\,") if editor.layout.is_shop else category
+            editor.put(row, editor.column("category"), text)
+            continue
+        if category and label_key(category) not in map(label_key, one_hot):
+            one_hot[category] = next(iter(one_hot.values()))._replace(column=editor.add(category, "category"))
+            for other in every:
+                editor.put(other, one_hot[category].column, one_hot[category].no)
+        for name, flag in one_hot.items():
+            editor.put(row, flag.column, flag.yes if label_key(name) == label_key(category) else flag.no)
 
 
 def _put_lists(editor: SheetEditor, dataset: Dataset, index: int, edited: list[int]) -> None:
@@ -271,12 +303,13 @@ def _put_flags(
 
 def _put_box(editor: SheetEditor, row: int, box: np.ndarray) -> None:
     columns, numbers = editor.layout.columns, box.copy()
-    if "box" in columns:
-        editor.put(row, columns["box"], "" if np.isnan(box).any() else ", ".join(map(format_number, box)))
+    sized = "box_xywh" in columns or ("width" in columns and not {"x2", "box"} & columns.keys())
+    if sized:
+        numbers[2:] -= box[:2]
+    if (column := columns.get("box", columns.get("box_xywh"))) is not None:
+        editor.put(row, column, "" if np.isnan(box).any() else ", ".join(map(format_number, numbers)))
         return
-    roles = ("x1", "y1", "x2", "y2")
-    if "width" in columns and "x2" not in columns:
-        roles, numbers[2:] = ("x1", "y1", "width", "height"), box[2:] - box[:2]
+    roles = ("x1", "y1", "width", "height") if sized else ("x1", "y1", "x2", "y2")
     for role, number in zip(roles, numbers, strict=True):
         editor.put_number(row, editor.column(role), number)
 

@@ -196,12 +196,13 @@ def test_guesses_are_shown_and_can_be_changed(sheet):
     path = sheet("Shot,Kind,Lined,Notes,width\nimg/a.jpg,Tee,x,fine,60\nimg/b.jpg,Skirt,,torn,60\n")
     assert [(column.role, column.samples) for column in guess_reading(path).columns] == [
         ("photo", ("img/a.jpg", "img/b.jpg")),
-        ("attribute", ("Tee", "Skirt")),
+        ("category", ("Tee", "Skirt")),
         ("attribute", ("x",)),
         ("other", ("fine", "torn")),
         ("other", ("60",)),
     ]
-    dataset = load_dataset(path, ReadOptions(roles={"kind": "category"}))
+    assert load_dataset(path, ReadOptions(roles={"kind": "attribute"})).schema.categories == ()
+    dataset = load_dataset(path)
     assert by_photo(dataset) == {
         "a.jpg": {"category": "Tee", "has": ["Lined"]},
         "b.jpg": {"category": "Skirt"},

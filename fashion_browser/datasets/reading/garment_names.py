@@ -1,0 +1,37 @@
+"""Tells whether a text names a garment, by the vocabulary in six languages."""
+
+import csv
+import re
+from functools import cache
+
+from fashion_browser.datasets.values import label_key
+from fashion_browser.locations import shipped_dir
+
+_NAME_COLUMNS = ("name", "en", "zh", "fr", "es", "de", "ja")
+_PLURAL_ENDINGS = ("", "s", "es", "x", "n", "en", "er", "e")
+
+
+def garment_likeness(text: str) -> float:
+    """Returns 1 for a garment's name ("Dresses"), 0.5 for a text with one ("Summer dress"), or else 0."""
+    key, names = label_key(text.rpartition(">")[2]), _names("kind")
+    if _is_among(key, names):
+        return 1
+    # German, Chinese and Japanese put the garment at the end of a compound, with no space.
+    endings = (key[start:] for start in range(1, len(key) - (3 if key[-1:].isascii() else 1)))
+    return 0.5 * any(_is_among(part, names) for part in (*re.findall(r"\w+", key), *endings))
+
+
+def is_fashion_label(text: str) -> bool:
+    """Returns whether the text names a garment, a colour, a pattern or a detail."""
+    return bool(garment_likeness(text)) or _is_among(label_key(text), _names())
+
+
+def _is_among(word: str, names: frozenset[str]) -> bool:
+    return any(word.removesuffix(ending) in names for ending in _PLURAL_ENDINGS)
+
+
+@cache
+def _names(role: str = "") -> frozenset[str]:
+    rows = csv.DictReader((shipped_dir("resources") / "vocabulary.csv").read_text("utf-8").splitlines())
+    cells = (row.get(column) or "" for row in rows if role in ("", row["role"]) for column in _NAME_COLUMNS)
+    return frozenset(label_key(name) for cell in cells for name in cell.split("|") if name)
