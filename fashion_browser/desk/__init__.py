@@ -1,1 +1,1 @@
-"""The designer's desk, without Qt: boards as canvases, the map, and one set of photos against another."""
+"""Arranging and comparing, without Qt: boards as canvases, the map, and one set of photos against another."""

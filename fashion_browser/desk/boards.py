@@ -1,4 +1,4 @@
-"""Between a canvas and the library: reading it, new items, and what its pictures have in common."""
+"""A board's canvas and the library: reading its items, making new ones, and what its pictures share."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,13 +23,13 @@ from fashion_browser.library.records import PhotoRecord, PieceRef
 from fashion_browser.translation import _
 
 MOST_PHOTOS = 2000  # A larger board has only its grid and its map.
-_MOST_READ = 400
+_MAX_ANALYSED = 400
 _SWATCHES = 7
-_WIDEST = 1.5  # Times the usual height, or a pair of shoes would dwarf a coat.
+_MAX_WIDTH = 1.5  # Times the usual height, or a pair of shoes would dwarf a coat.
 
 
 def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[CanvasItem]]:
-    """The saved items, and after them in tidy rows the board's other photos."""
+    """Returns the saved items, and items for the board's other photos in tidy rows after them."""
     saved, photos = library.canvases.read(board)
     taken, unsaved = {item.id for item in saved}, []
     for record in library.photos.records(photos):
@@ -43,7 +43,7 @@ def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[Ca
 def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
     box = crop_box(piece).scaled(record.width or 3, record.height or 4)
     aspect = box.width / box.height
-    height = PHOTO_HEIGHT * min((_WIDEST if piece is None else 1) / aspect, 1)
+    height = PHOTO_HEIGHT * min((_MAX_WIDTH if piece is None else 1) / aspect, 1)
     return CanvasItem(
         "photo", height * aspect, height, photo=record.id, piece=piece, cut_out=piece is not None
     )
@@ -54,15 +54,15 @@ def photo_items(library: Library, shown: Sequence[PhotoOrPiece]) -> list[CanvasI
 
 
 def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> None:
-    """Cut out, after what is there."""
+    """Adds pieces to a board as cut-outs, after what is there."""
     saved, unsaved = read_canvas(library, board)
-    there = [*saved, *unsaved]
-    added = stacked(after(photo_items(library, pieces), there), there)
+    existing = [*saved, *unsaved]
+    added = stacked(after(photo_items(library, pieces), existing), existing)
     library.canvases.change(board, _("Add pieces to the board"), [*unsaved, *added])
 
 
-def showing(library: Library, item: CanvasItem, piece: PieceRef | None) -> CanvasItem:
-    """The item with another part of its photo, no larger than it was."""
+def with_piece(library: Library, item: CanvasItem, piece: PieceRef | None) -> CanvasItem:
+    """Returns the item showing another piece of its photo, or the whole, and no larger than it was."""
     assert item.photo is not None
     new = photo_item(library.photos.record(item.photo), piece)
     factor = max(item.width, item.height) / max(new.width, new.height)
@@ -72,13 +72,13 @@ def showing(library: Library, item: CanvasItem, piece: PieceRef | None) -> Canva
 
 
 def cut_out(library: Library, items: Items) -> list[CanvasItem]:
-    """A whole photo becomes its most prominent piece."""
+    """Returns the items as cut-outs. A whole photo becomes its most prominent piece."""
     cut = []
     for item, pieces in zip(items, library.pieces.of([item.photo or 0 for item in items]), strict=True):
         if item.piece:
             cut.append(replace(item, cut_out=True))
         elif pieces:
-            cut.append(showing(library, item, piece_ref_of(pieces[0])))
+            cut.append(with_piece(library, item, piece_ref_of(pieces[0])))
     if not cut:
         raise LibraryError(_("No piece was found there to cut out; draw one on the photo first."))
     return cut
@@ -89,7 +89,7 @@ def swatch_item(colour: str) -> CanvasItem:
 
 
 def palette_items(library: Library, items: Items) -> list[CanvasItem]:
-    """The pictures' colours, as a row of swatches below the items."""
+    """Returns the pictures' colours as a row of swatches below the items."""
     colours = [colour for analysis in _analyses(library, items) for colour in analysis.colours]
     if not colours:
         raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
@@ -100,7 +100,7 @@ def palette_items(library: Library, items: Items) -> list[CanvasItem]:
 
 
 def examples_of(library: Library, board: int) -> np.ndarray:
-    """For `Query.examples`: a stored vector for each piece that the board shows."""
+    """Returns the stored vector of each piece that the board shows, for `Query.examples`."""
     saved, unsaved = read_canvas(library, board)
     if not (vectors := [analysis.features.vector for analysis in _analyses(library, [*saved, *unsaved])]):
         raise LibraryError(
@@ -110,10 +110,10 @@ def examples_of(library: Library, board: int) -> np.ndarray:
 
 
 def _analyses(library: Library, items: Items) -> Iterator[Analysis]:
-    """Of each piece shown. A whole photo shows all of its own."""
-    for item in items[:: len(items) // _MOST_READ + 1]:
+    """Yields the analysis of each piece shown, which for a whole photo is all of its pieces."""
+    for item in items[:: len(items) // _MAX_ANALYSED + 1]:
         if item.photo is not None and library.photos.record(item.photo).analysed:
-            with suppress(FashionBrowserError):  # Its file is away, and nothing is stored for this model.
+            with suppress(FashionBrowserError):  # Its file is offline, and nothing is stored for this model.
                 whole = library.analyze(item.photo)
                 shown = (
                     whole.pieces if item.piece is None else filter(None, [matching_piece(whole, item.piece)])

@@ -1,4 +1,7 @@
-"""A board as a canvas: what is on it, how it is arranged, and the pictures that it shows."""
+"""A board's canvas: the geometry of its items, arranging them, and editing and dragging them.
+
+Points are complex numbers, x + y·j, with y downwards. Functions return changed copies of the items.
+"""
 
 import cmath
 import math
@@ -14,11 +17,11 @@ from fashion_browser.translation import _
 
 Items = Sequence[CanvasItem]
 CORNERS = (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)
-_SMALLEST, _LARGEST = 8, 50_000  # An item's longer side.
+_MIN_SIDE, _MAX_SIDE = 8, 50_000  # An item's longer side.
 
 
 class Frame(NamedTuple):
-    """A rectangle that may be turned."""
+    """A rectangle that may be rotated."""
 
     centre: complex
     width: float
@@ -26,11 +29,13 @@ class Frame(NamedTuple):
     angle: float = 0
 
     def at(self, where: complex) -> complex:
-        """From -1 to 1 on each of its axes."""
-        return self.centre + complex(where.real * self.width, where.imag * self.height) / 2 * turn(self.angle)
+        """Returns a point of the rectangle, given from -1 to 1 on each of its axes."""
+        return self.centre + complex(where.real * self.width, where.imag * self.height) / 2 * rotation(
+            self.angle
+        )
 
 
-def turn(degrees: float) -> complex:
+def rotation(degrees: float) -> complex:
     return cmath.rect(1, math.radians(degrees))
 
 
@@ -39,7 +44,7 @@ def centre_of(item: CanvasItem) -> complex:
 
 
 def frame_of(items: Items) -> Frame:
-    """One item's own, or the upright one round several."""
+    """Returns one item's rotated rectangle, or the upright rectangle round several."""
     if len(items) == 1:
         return Frame(centre_of(items[0]), items[0].width, items[0].height, items[0].angle)
     box = bounds(items)
@@ -61,14 +66,14 @@ def moved(items: Items, by: complex) -> list[CanvasItem]:
 
 
 def resized(item: CanvasItem, width: float, height: float) -> CanvasItem:
-    """Its top left corner stays."""
-    shift = complex(width - item.width, height - item.height) / 2 * turn(item.angle)
+    """Resizes an item, keeping its top left corner in place."""
+    shift = complex(width - item.width, height - item.height) / 2 * rotation(item.angle)
     return replace(put_at(item, centre_of(item) + shift), width=width, height=height)
 
 
 def scaled(items: Items, factor: float, about: complex) -> list[CanvasItem]:
     sides = [max(item.width, item.height) for item in items]
-    factor = min(max(factor, min(_SMALLEST / min(sides), 1)), max(_LARGEST / max(sides), 1))
+    factor = min(max(factor, min(_MIN_SIDE / min(sides), 1)), max(_MAX_SIDE / max(sides), 1))
     return [
         replace(
             put_at(item, about + (centre_of(item) - about) * factor),
@@ -84,7 +89,7 @@ def turned(items: Items, degrees: float) -> list[CanvasItem]:
     about = frame_of(items).centre
     return [
         replace(
-            put_at(item, about + (centre_of(item) - about) * turn(degrees)),
+            put_at(item, about + (centre_of(item) - about) * rotation(degrees)),
             angle=(item.angle + degrees) % 360,
         )
         for item in items
@@ -92,7 +97,7 @@ def turned(items: Items, degrees: float) -> list[CanvasItem]:
 
 
 def flipped(items: Items, *, upside_down: bool = False) -> list[CanvasItem]:
-    """Each picture in its place. Words stay readable."""
+    """Mirrors each picture in place. Text is left out, so that it stays readable."""
     return [
         replace(item, flipped=not item.flipped, angle=(180 * upside_down - item.angle) % 360)
         for item in items
@@ -103,8 +108,8 @@ def flipped(items: Items, *, upside_down: bool = False) -> list[CanvasItem]:
 Edge = Literal["left", "centre", "right", "top", "middle", "bottom"]
 PHOTO_HEIGHT = 400.0
 GAP = 28.0
-_ASPECT = 1.5
-_MOST_AVOIDED = 40
+_PAGE_ASPECT = 1.5
+_MAX_AVOIDED = 40
 # How far along a box each line lies, and on which axis.
 _EDGES = {
     "left": (0, 0),
@@ -117,18 +122,18 @@ _EDGES = {
 
 
 def page_width(items: Items, gap: float = GAP) -> float:
-    """At which rows of them are about equally long, and make a block like a page on its side."""
+    """Returns a width at which the items make even rows, in a block shaped like a landscape page."""
     if not items:
         return 0
     length = sum(item.width + gap for item in items)
-    rows = max(math.isqrt(int(length / (_ASPECT * (median(item.height for item in items) + gap)))), 1)
+    rows = max(math.isqrt(int(length / (_PAGE_ASPECT * (median(item.height for item in items) + gap)))), 1)
     return length / rows + 0.8 * max(item.width for item in items)
 
 
 def in_rows(
     items: Items, corner: complex, width: float = 0, gap: float = GAP, indent: float = 0
 ) -> list[CanvasItem]:
-    """In their order, from the corner."""
+    """Lays the items out in order, in rows from `corner`."""
     width, placed, x, y, tallest = width or page_width(items, gap), [], indent, 0.0, 0.0
     for item in items:
         if x and x + item.width > width + 1:
@@ -139,7 +144,7 @@ def in_rows(
 
 
 def after(items: Items, others: Items) -> list[CanvasItem]:
-    """Clear of the others: on along their lowest row of photos while there is room, and then below."""
+    """Places the items clear of the others: on their lowest row of photos while it has room, then below."""
     if not (items and others):
         return in_rows(items, 0j)
     box, lowest = bounds(others), max(others, key=lambda item: bounds([item]).y2)
@@ -152,7 +157,7 @@ def after(items: Items, others: Items) -> list[CanvasItem]:
 
 
 def tidied(items: Items) -> list[CanvasItem]:
-    """Upright and in reading order: headings, pictures at one height, swatches, then notes."""
+    """Lays the items out upright and in reading order: headings, pictures at one height, swatches, notes."""
     box, ordered = bounds(items), [replace(item, angle=0) for item in in_reading_order(items)]
     height = median([item.height for item in items if item.shape == "photo"] or [PHOTO_HEIGHT])
     gap = GAP * height / PHOTO_HEIGHT
@@ -167,20 +172,20 @@ def tidied(items: Items) -> list[CanvasItem]:
 
 
 def in_reading_order(items: Items) -> list[CanvasItem]:
-    """A line is the highest item left, with all whose middles lie beside it."""
-    left, ordered = sorted(items, key=lambda item: item.y), list[CanvasItem]()
-    while left:
-        count = sum(item.y <= left[0].y + left[0].height / 2 for item in left)
-        ordered += sorted(left[:count], key=lambda item: item.x)
-        left = left[count:]
+    """Sorts the items by line. A line is the highest item left, and those whose centres lie beside it."""
+    remaining, ordered = sorted(items, key=lambda item: item.y), list[CanvasItem]()
+    while remaining:
+        count = sum(item.y <= remaining[0].y + remaining[0].height / 2 for item in remaining)
+        ordered += sorted(remaining[:count], key=lambda item: item.x)
+        remaining = remaining[count:]
     return ordered
 
 
 def aligned(items: Items, edge: Edge) -> list[CanvasItem]:
     share, axis = _EDGES[edge]
 
-    def line(some: Items) -> float:
-        box = bounds(some)
+    def line(group: Items) -> float:
+        box = bounds(group)
         return box[axis] * (1 - share) + box[axis + 2] * share
 
     goal = line(items)
@@ -188,7 +193,7 @@ def aligned(items: Items, edge: Edge) -> list[CanvasItem]:
 
 
 def stacked(items: Items, among: Items, *, on_top: bool = True) -> list[CanvasItem]:
-    """Over or under all of `among`, in the order that they had."""
+    """Moves the items over or under all of `among`, keeping their order."""
     layers = [item.layer for item in among] or [0]
     first = max(layers) + 1 if on_top else min(layers) - len(items)
     return [
@@ -202,12 +207,14 @@ def heading_over(heading: CanvasItem, others: Items) -> CanvasItem:
     return in_rows([heading], complex(box.x1, box.y1 - GAP - heading.height))[0]
 
 
-def in_free_place(item: CanvasItem, others: Items, seen: Box) -> CanvasItem:
-    """As near to the middle of what is seen as it can lie without covering anything, or else right there."""
-    wanted = bounds([put_at(item, complex(seen.x1 + seen.x2, seen.y1 + seen.y2) / 2)]).padded(0.08)
-    taken = [box for other in others if (box := bounds([other])).intersection(seen).area]
-    place = (nearest_free(wanted, taken, seen) if 0 < len(taken) <= _MOST_AVOIDED else None) or wanted
-    return put_at(item, complex(place.x1 + place.x2, place.y1 + place.y2) / 2)
+def in_free_place(item: CanvasItem, others: Items, visible: Box) -> CanvasItem:
+    """Places an item as near the middle of `visible` as it fits without covering another, or else there."""
+    wanted = bounds([put_at(item, complex(visible.x1 + visible.x2, visible.y1 + visible.y2) / 2)]).padded(
+        0.08
+    )
+    taken = [box for other in others if (box := bounds([other])).intersection(visible).area]
+    spot = (nearest_free(wanted, taken, visible) if 0 < len(taken) <= _MAX_AVOIDED else None) or wanted
+    return put_at(item, complex(spot.x1 + spot.x2, spot.y1 + spot.y2) / 2)
 
 
 def centred_on(items: Items, point: complex) -> list[CanvasItem]:
@@ -215,11 +222,11 @@ def centred_on(items: Items, point: complex) -> list[CanvasItem]:
     return moved(items, point - complex(box.x1 + box.x2, box.y1 + box.y2) / 2)
 
 
-Save = Callable[[str, Items, Items], object]  # Undo's name for it, the items to put, and those to remove.
+Save = Callable[[str, Items, Items], object]  # Takes the edit's name, and the items to save and remove.
 
 
 class Canvas:
-    """An edit shows at once, and is handed to `save`."""
+    """An open canvas's items and selection. An edit shows at once, and is handed to `save`."""
 
     def __init__(self, save: Save, changed: Callable[[], object] = lambda: None) -> None:
         self._save, self._changed = save, changed
@@ -229,7 +236,7 @@ class Canvas:
 
     @property
     def items(self) -> list[CanvasItem]:
-        """From the bottom up."""
+        """The items, from the bottom layer up."""
         return sorted(self._items.values(), key=lambda item: item.layer)
 
     @property
@@ -237,7 +244,10 @@ class Canvas:
         return [item for item in self.items if item.id in self.selected_ids]
 
     def show(self, saved: Items, unsaved: Items = ()) -> None:
-        """`unsaved` were laid out by rule. The first edit keeps them where they are."""
+        """Replaces the items.
+
+        `unsaved` ones were laid out by rule, and the first edit saves them in place.
+        """
         self._items = {item.id: item for item in (*saved, *unsaved)}
         self._unsaved = {item.id for item in unsaved}
         self.select(self.selected_ids)
@@ -247,16 +257,20 @@ class Canvas:
         self._changed()
 
     def select_next(self, step: int) -> None:
-        """In reading order."""
+        """Selects the next or previous item in reading order."""
         if ids := [item.id for item in in_reading_order(self.items)]:
-            now = next((place for place, one in enumerate(ids) if one in self.selected_ids), min(-step, 0))
-            self.select([ids[(now + step) % len(ids)]])
+            current = next(
+                (index for index, id_ in enumerate(ids) if id_ in self.selected_ids), min(-step, 0)
+            )
+            self.select([ids[(current + step) % len(ids)]])
 
     def preview(self, items: Items) -> None:
+        """Shows changed items without saving them."""
         self._items |= {item.id: item for item in items}
         self._changed()
 
     def put(self, label: str, items: Items, removed: Items = ()) -> None:
+        """Saves changed and removed items as one edit, which Undo calls `label`."""
         self._items |= {item.id: item for item in items}
         for item in removed:
             self._items.pop(item.id, None)
@@ -265,7 +279,7 @@ class Canvas:
         self.select(self.selected_ids)
 
     def add(self, label: str, items: Items) -> None:
-        """On top, and selected."""
+        """Adds the items on top, and selects them."""
         self.selected_ids = {item.id for item in items}
         self.put(label, stacked(items, self.items))
 
@@ -280,16 +294,16 @@ class Canvas:
 
 Action = Literal["move", "scale", "turn", "wrap"]
 _TURN_HANDLE = 22  # Pixels above the frame.
-_STEP, _STRAIGHT = 15, 2  # Degrees.
+_ANGLE_STEP, _SNAP_WITHIN = 15, 2  # Degrees.
 
 
 def handles(items: Items, pixel: float) -> list[tuple[Action, complex]]:
-    """`pixel` is the size of one of the screen's, on the canvas."""
+    """Returns each handle's action and position. `pixel` is the size of a screen pixel on the canvas."""
     if not items:
         return []
     frame = frame_of(items)
     found: list[tuple[Action, complex]] = [("scale", frame.at(corner)) for corner in CORNERS]
-    found.append(("turn", frame.at(-1j) - 1j * turn(frame.angle) * _TURN_HANDLE * pixel))
+    found.append(("turn", frame.at(-1j) - 1j * rotation(frame.angle) * _TURN_HANDLE * pixel))
     if len(items) == 1 and items[0].shape in ("note", "heading"):
         found.append(("wrap", frame.at(1)))
     return found
@@ -297,12 +311,17 @@ def handles(items: Items, pixel: float) -> list[tuple[Action, complex]]:
 
 @dataclass(frozen=True)
 class Drag:
+    """A drag of the selected items, or of one of their handles."""
+
     action: Action
-    items: Items  # As they were.
+    items: Items  # As they were at the start.
     start: complex
 
     def to(self, point: complex, *, constrained: bool = False) -> list[CanvasItem]:
-        """Constrained, a move keeps to one axis and a turn to steps."""
+        """Returns the items as dragged to `point`.
+
+        If constrained, a move keeps to an axis and a turn to steps.
+        """
         frame, by = frame_of(self.items), point - self.start
         match self.action:
             case "scale":
@@ -312,16 +331,13 @@ class Drag:
                 angle = frame.angle + math.degrees(
                     cmath.phase((point - frame.centre) / (self.start - frame.centre))
                 )
-                if constrained or abs(math.remainder(angle, 90)) < _STRAIGHT:
-                    angle -= math.remainder(angle, _STEP)
+                if constrained or abs(math.remainder(angle, 90)) < _SNAP_WITHIN:
+                    angle -= math.remainder(angle, _ANGLE_STEP)
                 return turned(self.items, round(angle, 2) - frame.angle)
             case "wrap":
                 item = self.items[0]
-                return [
-                    resized(
-                        item, max(item.width + (by / turn(item.angle)).real, 3 * item.text_size), item.height
-                    )
-                ]
+                width = max(item.width + (by / rotation(item.angle)).real, 3 * item.text_size)
+                return [resized(item, width, item.height)]
         if constrained:
             by = by.real if abs(by.real) >= abs(by.imag) else by.imag * 1j
         return moved(self.items, by)

@@ -1,4 +1,4 @@
-"""Season against season: two sets of photos, and what sets them apart."""
+"""Two sets of photos compared: choosing them, what sets them apart, and the layout of the resulting sheet."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -29,57 +29,30 @@ from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_title, percent, photo_count, plural
 
-_FALSE_ALARMS = 0.05  # The chance of announcing anything at all, where the two sets differ only by chance.
-_LEAST_GAP = 0.02
-
 
 class Tally(NamedTuple):
-    """Of one label in one set."""
+    """How many of a set's pieces have one label."""
 
     having: int
     pieces: int
-    evidence: float  # How many independent pieces they are worth.
+    evidence: float  # The effective sample size.
 
     @property
     def share(self) -> float:
         return self.having / self.pieces if self.pieces else 0.0
 
 
-def tally(having: np.ndarray, counted: np.ndarray, pictures: np.ndarray, copies: np.ndarray) -> Tally:
-    """A value a piece in each. Pieces of one picture go together and so tell less, and copies nothing."""
-    hits, sizes = np.bincount(pictures, having), np.bincount(pictures, counted)
-    count, total = int(hits.sum()), int(sizes.sum())
-    distinct = float((counted / copies).sum())
-    if not 0 < count < total:
-        return Tally(count, total, distinct)
-    # Rao and Scott's.
-    design_effect = ((hits - sizes * count / total) ** 2).sum() / (count * (1 - count / total))
-    return Tally(count, total, min(total / max(design_effect, 1), distinct))
-
-
-def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:
-    """Fisher's exact test, with Holm's correction for asking about many labels at once."""
-    if not pairs:
-        return np.zeros(0, bool)
-    shares, sizes = np.array([[(one.share, round(one.evidence)) for one in pair] for pair in pairs]).T
-    hits = np.rint(shares * sizes)
-    table = (np.maximum(sizes.sum(axis=0), 1), hits.sum(axis=0), sizes[0])
-    chances = 2 * np.minimum(hypergeom.cdf(hits[0], *table), hypergeom.sf(hits[0] - 1, *table))
-    order = np.argsort(chances)
-    passed = np.zeros(len(pairs), bool)
-    passed[order] = np.logical_and.accumulate(chances[order] * np.arange(len(pairs), 0, -1) <= _FALSE_ALARMS)
-    return passed & (np.abs(shares[0] - shares[1]) >= _LEAST_GAP)
-
-
-_RESULTS = 100  # A search ranks every photo, and stands for its best.
+_SEARCH_RESULTS = 100  # A search ranks every photo, so only its best results are compared.
 
 
 class Side(NamedTuple):
+    """One of the two sets: a folder, a board or a saved search."""
+
     source: Literal["folder", "board", "search"]
     name: str
     filters: Filters
     query: Query | None = None
-    within: str = ""  # The library's folders that a folder lies in.
+    within: str = ""  # For a folder, the path of its parents in the library.
 
     @property
     def full_name(self) -> str:
@@ -87,14 +60,14 @@ class Side(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What `side_named` takes, and never finds ambiguous."""
+        """The unambiguous name that `side_named` accepts."""
         return f"{self.source}:{next(iter(self.filters.folders)) if self.source == 'folder' else self.name}"
 
     def as_filters(self, library: Library) -> Filters:
         query = self.query
         if query is None or not (query.by_photo or query.words or query.colour):
             return self.filters
-        return Filters(photos=frozenset(library.search(query, self.filters, _RESULTS).ids.tolist()))
+        return Filters(photos=frozenset(library.search(query, self.filters, _SEARCH_RESULTS).ids.tolist()))
 
 
 def all_sides(library: Library) -> list[Side]:
@@ -112,7 +85,7 @@ def _folder_side(folder: FolderRecord) -> Side:
 
 
 def side_named(library: Library, text: str) -> Side:
-    """A folder's path, or any side's name. “board:”, “search:” or “folder:” tells namesakes apart."""
+    """Returns the side with this path or name. “board:”, “search:” or “folder:” tells namesakes apart."""
     source, colon, name = text.partition(":")
     if not (colon and source in ("folder", "board", "search")):
         source, name = "", text
@@ -135,39 +108,9 @@ def side_named(library: Library, text: str) -> Side:
     )
 
 
-_BATCH, _SAMPLE = 4000, 500
-_COPY = 0.99
-_LONELIEST = 2  # Per cent.
-_FEWEST, _USUAL = 8, 0.5  # With fewer pieces to go by, that similarity counts as alike.
-
-
-def unmatched(
-    own: np.ndarray, own_kinds: np.ndarray, other: np.ndarray, other_kinds: np.ndarray
-) -> np.ndarray:
-    """Rows of `own`, the most unlike first. Only pieces of one kind can be alike."""
-    alike, best = _least_likeness(other), np.full(len(own), -1.0)
-    for kind in np.unique(own_kinds):
-        rows, candidates = np.flatnonzero(own_kinds == kind), np.flatnonzero(other_kinds == kind)
-        for start in range(0, len(candidates), _BATCH):  # Most find a match in the first batch.
-            scores = nearest(other[candidates[start : start + _BATCH]], own[rows], 1)[0][:, 0]
-            best[rows] = np.maximum(best[rows], scores)
-            if not len(rows := rows[best[rows] < alike]):
-                break
-    rows = np.flatnonzero(best < alike)
-    return rows[np.argsort(best[rows], kind="stable")]
-
-
-def _least_likeness(vectors: np.ndarray) -> float:
-    """How near nearly all of a set's pieces are to another of it. One studio's are all somewhat alike."""
-    scores = nearest(vectors, vectors[:: len(vectors) // _SAMPLE + 1], 8)[0]
-    others = np.where(scores < _COPY, scores, -np.inf).max(axis=1)
-    others = others[np.isfinite(others)]
-    return float(np.percentile(others, _LONELIEST)) if len(others) >= _FEWEST else _USUAL
-
-
 FACETS = ("kind", "category", "attribute", "colour")
-_PALETTE = 10
-_GLIMPSE = 0.04  # Of a photo.
+_PALETTE_SIZE = 10
+_TINY_AREA = 0.04  # As a share of the photo.
 
 
 class LabelShare(NamedTuple):
@@ -195,11 +138,31 @@ class SideSummary:
 class SetComparison:
     sides: tuple[SideSummary, SideSummary]
     shares: list[LabelShare]  # By facet, the commonest first.
-    groups: dict[str, str]  # Each attribute's.
+    groups: dict[str, str]  # Each attribute's group.
 
     @property
     def title(self) -> str:
         return _("{first} against {second}").format(first=self.sides[0].name, second=self.sides[1].name)
+
+
+def compare_sides(
+    library: Library, first: Side, second: Side, progress: Progress = no_progress
+) -> SetComparison:
+    sides, tables = (first, second), [read_side(library, side) for side in (first, second)]
+    vectors, summaries = [table.vectors() for table in tables], []
+    for index, (side, table) in enumerate(zip(sides, tables, strict=True)):
+        progress(index, 2)
+        shown = photos_or_pieces_at(
+            table, unmatched(vectors[index], table.kinds, vectors[1 - index], tables[1 - index].kinds)
+        )
+        # Tiny pieces go last: they are often unlike everything, and rarely of interest.
+        shown.sort(key=lambda piece: isinstance(piece, PieceRecord) and piece.box.area < _TINY_AREA)
+        palette = table_palette(table.palettes, _PALETTE_SIZE)
+        name = side.full_name if first.name == second.name else side.name
+        summaries.append(SideSummary(name, len(np.unique(table.photos)), len(table), palette, shown))
+    schema = library.required_model().schema
+    groups = dict(zip(schema.attributes, schema.attribute_groups, strict=True))
+    return SetComparison((summaries[0], summaries[1]), shares_of(*tables), groups)
 
 
 def read_side(library: Library, side: Side) -> PieceTable:
@@ -211,16 +174,19 @@ def read_side(library: Library, side: Side) -> PieceTable:
 
 
 def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
-    """Of the pieces that have any label of the facet: shoes don't thin out the patterns."""
+    """Returns each label's share on both sides.
+
+    A share is of the pieces that have any label of that facet, so shoes don't dilute the patterns.
+    """
     tables, labels = (first, second), (label_masks(first), label_masks(second))
-    keys = sorted({key for side in labels for key, flags in side.items() if flags.any()})
+    keys = sorted({key for side in labels for key, mask in side.items() if mask.any()})
     tallies, photos = [], []
     for table, side in zip(tables, labels, strict=True):
-        none, pictures = np.zeros(len(table), bool), _pictures(table)
+        none, pictures = np.zeros(len(table), bool), _picture_numbers(table)
         _keys, of_piece, repeats = np.unique(table.keys, return_inverse=True, return_counts=True)
         copies = repeats[of_piece]
         counted = {
-            facet: np.any([none, *(flags for key, flags in side.items() if key[0] == facet)], axis=0)
+            facet: np.any([none, *(mask for key, mask in side.items() if key[0] == facet)], axis=0)
             for facet in FACETS
         }
         tallies.append([tally(side.get(key, none), counted[key[0]], pictures, copies) for key in keys])
@@ -228,37 +194,85 @@ def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
     pairs = list(zip(*tallies, strict=True))
     found = zip(keys, pairs, zip(*photos, strict=True), beyond_chance(pairs).tolist(), strict=True)
     shares = [LabelShare(*key, pair, ids, notable) for key, pair, ids, notable in found]
-    return sorted(shares, key=lambda one: (FACETS.index(one.facet), -sum(side.share for side in one.tallies)))
+    return sorted(
+        shares, key=lambda share: (FACETS.index(share.facet), -sum(side.share for side in share.tallies))
+    )
 
 
-def compare_sides(
-    library: Library, first: Side, second: Side, progress: Progress = no_progress
-) -> SetComparison:
-    sides, tables = (first, second), [read_side(library, side) for side in (first, second)]
-    vectors, summaries = [table.vectors() for table in tables], []
-    for own, (side, table) in enumerate(zip(sides, tables, strict=True)):
-        progress(own, 2)
-        shown = photos_or_pieces_at(
-            table, unmatched(vectors[own], table.kinds, vectors[1 - own], tables[1 - own].kinds)
-        )
-        # A glimpse of something is often unlike all else, and not worth the first look.
-        shown.sort(key=lambda one: isinstance(one, PieceRecord) and one.box.area < _GLIMPSE)
-        palette = table_palette(table.palettes, _PALETTE)
-        name = side.full_name if first.name == second.name else side.name
-        summaries.append(SideSummary(name, len(np.unique(table.photos)), len(table), palette, shown))
-    schema = library.required_model().schema
-    groups = dict(zip(schema.attributes, schema.attribute_groups, strict=True))
-    return SetComparison((summaries[0], summaries[1]), shares_of(*tables), groups)
-
-
-def _pictures(table: PieceTable) -> np.ndarray:
-    """A number for each piece's picture, which its copies share."""
+def _picture_numbers(table: PieceTable) -> np.ndarray:
+    """Returns a number for each piece's picture, which copies of that picture share."""
     _photos, first, of_piece = np.unique(table.photos, return_index=True, return_inverse=True)
     return np.unique(table.keys[first], return_inverse=True)[1][of_piece]
 
 
+_SIGNIFICANCE = 0.05  # The chance of reporting any difference between sets that differ only by chance.
+_MIN_GAP = 0.02
+
+
+def tally(having: np.ndarray, counted: np.ndarray, pictures: np.ndarray, copies: np.ndarray) -> Tally:
+    """Counts a label, given arrays with a value for each piece.
+
+    Pieces of one picture are correlated, and so count for less in the sample size. Copies add nothing.
+    """
+    hits, sizes = np.bincount(pictures, having), np.bincount(pictures, counted)
+    count, total = int(hits.sum()), int(sizes.sum())
+    distinct = float((counted / copies).sum())
+    if not 0 < count < total:
+        return Tally(count, total, distinct)
+    # Rao and Scott's correction for clustered samples.
+    design_effect = ((hits - sizes * count / total) ** 2).sum() / (count * (1 - count / total))
+    return Tally(count, total, min(total / max(design_effect, 1), distinct))
+
+
+def beyond_chance(pairs: list[tuple[Tally, Tally]]) -> np.ndarray:
+    """Returns which pairs differ, by Fisher's exact test with Holm's correction for many labels."""
+    if not pairs:
+        return np.zeros(0, bool)
+    shares, sizes = np.array([[(side.share, round(side.evidence)) for side in pair] for pair in pairs]).T
+    hits = np.rint(shares * sizes)
+    table = (np.maximum(sizes.sum(axis=0), 1), hits.sum(axis=0), sizes[0])
+    p_values = 2 * np.minimum(hypergeom.cdf(hits[0], *table), hypergeom.sf(hits[0] - 1, *table))
+    order = np.argsort(p_values)
+    passed = np.zeros(len(pairs), bool)
+    passed[order] = np.logical_and.accumulate(p_values[order] * np.arange(len(pairs), 0, -1) <= _SIGNIFICANCE)
+    return passed & (np.abs(shares[0] - shares[1]) >= _MIN_GAP)
+
+
+_BATCH, _SAMPLE = 4000, 500
+_COPY_SIMILARITY = 0.99
+_PERCENTILE = 2
+_MIN_PIECES, _DEFAULT_THRESHOLD = 8, 0.5  # A smaller set gets the default threshold.
+
+
+def unmatched(
+    vectors: np.ndarray, kinds: np.ndarray, other: np.ndarray, other_kinds: np.ndarray
+) -> np.ndarray:
+    """Returns the rows of `vectors` with nothing like them of their kind in `other`, least alike first."""
+    threshold, best = _similarity_threshold(other), np.full(len(vectors), -1.0)
+    for kind in np.unique(kinds):
+        rows, candidates = np.flatnonzero(kinds == kind), np.flatnonzero(other_kinds == kind)
+        for start in range(0, len(candidates), _BATCH):  # Most find a match in the first batch.
+            scores = nearest(other[candidates[start : start + _BATCH]], vectors[rows], 1)[0][:, 0]
+            best[rows] = np.maximum(best[rows], scores)
+            if not len(rows := rows[best[rows] < threshold]):
+                break
+    rows = np.flatnonzero(best < threshold)
+    return rows[np.argsort(best[rows], kind="stable")]
+
+
+def _similarity_threshold(vectors: np.ndarray) -> float:
+    """Returns the similarity that nearly all of a set's pieces reach with another piece of that set.
+
+    It depends on the set, since one studio's photos are all somewhat alike.
+    """
+    scores = nearest(vectors, vectors[:: len(vectors) // _SAMPLE + 1], 8)[0]
+    others = np.where(scores < _COPY_SIMILARITY, scores, -np.inf).max(axis=1)
+    others = others[np.isfinite(others)]
+    return float(np.percentile(others, _PERCENTILE)) if len(others) >= _MIN_PIECES else _DEFAULT_THRESHOLD
+
+
 _GUTTER, _LINE, _ROW, _BAR, _TILE = 36, 24, 34, 15, 96
-_MOST_ROWS, _MOST_CHANGES = 9, 6
+_MAX_ROWS, _MAX_CHANGES = 9, 6
 _TITLES = {
     "kind": N_("Kinds"),
     "category": N_("Categories"),
@@ -269,7 +283,7 @@ _SIDE_INKS = ("muted", "accent")  # Fields of the theme.
 
 
 class SheetElement(NamedTuple):
-    """Text, a filled box or a picture. One with `photos` opens them."""
+    """Text, a filled box, a picture or a link on the sheet. A link opens its `photos`."""
 
     look: Literal["title", "strong", "text", "small", "fill", "picture", "link"]
     box: Box
@@ -279,72 +293,48 @@ class SheetElement(NamedTuple):
     photos: np.ndarray | None = None
 
 
-Band = list[SheetElement]  # Across the sheet, from a height of 0. A page never ends within one.
+Band = list[SheetElement]  # A strip across the sheet, with y from 0. A page never ends within one.
 
 
 def height_of(band: Band) -> float:
-    return max(mark.box.y2 for mark in band) + 22
+    return max(element.box.y2 for element in band) + 22
 
 
 def lay_out(comparison: SetComparison, width: float) -> list[Band]:
+    """Returns the sheet from the top: summaries, notable changes, unmatched pieces, and each group's bars."""
     half = (width - _GUTTER) / 2
+    first, second = comparison.sides
 
     def beside(*columns: Iterator[SheetElement] | None) -> Band:
         return [
-            mark._replace(box=Box(mark.box.x1 + x, mark.box.y1, mark.box.x2 + x, mark.box.y2))
+            item._replace(box=Box(item.box.x1 + x, item.box.y1, item.box.x2 + x, item.box.y2))
             for x, column in zip((0, half + _GUTTER), columns, strict=True)
-            for mark in column or ()
+            for item in column or ()
         ]
 
-    first, second = comparison.sides
-    bands = [
-        beside(*(_summary(side, ink, half) for side, ink in zip(comparison.sides, _SIDE_INKS, strict=True)))
-    ]
-    notable = sorted(
-        (share for share in comparison.shares if share.notable), key=lambda share: -abs(share.change)
-    )
-    if notable:
-        more = [text.format(name=second.name) for text in (_("Grew in {name}"), _("Shrank in {name}"))]
-        bands.append(
-            beside(
-                *(
-                    _bars(
-                        title,
-                        [share for share in notable if share.change * sign > 0][:_MOST_CHANGES],
-                        comparison,
-                        half,
-                    )
-                    for title, sign in zip(more, (1, -1), strict=True)
-                )
-            )
-        )
+    def changes(title: str, sign: int) -> Iterator[SheetElement]:
+        shares = [share for share in comparison.shares if share.notable and share.change * sign > 0]
+        shares.sort(key=lambda share: -abs(share.change))
+        return _bars(title.format(name=second.name), shares[:_MAX_CHANGES], comparison, half)
+
+    bands = [beside(_summary(first, _SIDE_INKS[0], half), _summary(second, _SIDE_INKS[1], half))]
+    line = Box(0, 0, width, _LINE)
+    if any(share.notable for share in comparison.shares):
+        bands.append(beside(changes(_("Grew in {name}"), 1), changes(_("Shrank in {name}"), -1)))
     else:
-        bands.append(
-            [
-                SheetElement(
-                    "strong", Box(0, 0, width, _LINE), _("No difference is larger than chance would give.")
-                )
-            ]
-        )
-    bands.append(beside(_unmatched(first, second, half), _unmatched(second, first, half)))
+        bands.append([SheetElement("strong", line, _("No difference is larger than chance would give."))])
+    bands.append(beside(_unmatched_tiles(first, second, half), _unmatched_tiles(second, first, half)))
     sections: dict[str, list[LabelShare]] = {}
     for share in comparison.shares:
         group = comparison.groups.get(share.name) if share.facet == "attribute" else None
         sections.setdefault(label_title(group) if group else _(_TITLES[share.facet]), []).append(share)
-    charts = [
-        _bars(
-            title,
-            [share for rank, share in enumerate(shares) if rank < _MOST_ROWS or share.notable][
-                : 3 * _MOST_ROWS
-            ],
-            comparison,
-            half,
-        )
-        for title, shares in sections.items()
-    ]
+    charts = []
+    for title, shares in sections.items():
+        shown = [share for rank, share in enumerate(shares) if rank < _MAX_ROWS or share.notable]
+        charts.append(_bars(title, shown[: 3 * _MAX_ROWS], comparison, half))
     bands += [beside(*pair) for pair in zip_longest(charts[::2], charts[1::2])]
     note = _("Shares are of pieces. An arrow marks a difference that chance is unlikely to give.")
-    return [*bands, [SheetElement("small", Box(0, 0, width, _LINE), note, "muted")]]
+    return [*bands, [SheetElement("small", line, note, "muted")]]
 
 
 def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement]:
@@ -367,29 +357,26 @@ def _bars(
     yield SheetElement("strong", Box(0, 0, width, _LINE), title)
     if not shares:
         yield SheetElement("text", Box(0, _LINE, width, 2 * _LINE), _("Nothing beyond chance."), "muted")
-    left, longest = (
-        min(0.36 * width, 150),
-        max((one.share for share in shares for one in share.tallies), default=1),
-    )
+    left = min(0.36 * width, 150)
+    longest = max((tally.share for share in shares for tally in share.tallies), default=1)
     for row, share in enumerate(shares):
         top, name = _LINE + 4 + row * _ROW, label_title(share.name)
         arrow = "" if not share.notable else " ↑" if share.change > 0 else " ↓"
         yield SheetElement(
             "text", Box(0, top, left - 6, top + 2 * _BAR), name + arrow, "accent_text" if arrow else "text"
         )
-        for own, (side, tally, photos) in enumerate(
-            zip(comparison.sides, share.tallies, share.photos, strict=True)
-        ):
-            y, end = top + own * _BAR, left + max((width - left - 44) * tally.share / longest, 1)
+        for index, side in enumerate(comparison.sides):
+            tally, photos = share.tallies[index], share.photos[index]
+            y, end = top + index * _BAR, left + max((width - left - 44) * tally.share / longest, 1)
             figure = "<1%" if 0 < tally.share < 0.005 else percent(tally.share)
-            yield SheetElement("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[own])
+            yield SheetElement("fill", Box(left, y + 2, end, y + _BAR - 2), ink=_SIDE_INKS[index])
             yield SheetElement("small", Box(end + 6, y, width, y + _BAR), figure, "muted")
             if len(photos):
-                said = f"{name} · {side.name} · {photo_count(len(photos))}"
-                yield SheetElement("link", Box(left, y, width, y + _BAR), said, photos=photos)
+                text = f"{name} · {side.name} · {photo_count(len(photos))}"
+                yield SheetElement("link", Box(left, y, width, y + _BAR), text, photos=photos)
 
 
-def _unmatched(side: SideSummary, other: SideSummary, width: float) -> Iterator[SheetElement]:
+def _unmatched_tiles(side: SideSummary, other: SideSummary, width: float) -> Iterator[SheetElement]:
     yield SheetElement("strong", Box(0, 0, width, _LINE), _("Only in {name}").format(name=side.name))
     line, count = Box(0, _LINE, width, 2 * _LINE), len(side.unmatched)
     if not count:
@@ -397,18 +384,18 @@ def _unmatched(side: SideSummary, other: SideSummary, width: float) -> Iterator[
             "text", line, _("{name} has something like every piece.").format(name=other.name), "muted"
         )
         return
-    said = plural(
+    text = plural(
         "{count} piece has nothing like it in {name}",
         "{count} pieces have nothing like them in {name}",
         count,
         name=other.name,
     )
-    yield SheetElement("text", line, said, "accent_text")
-    yield SheetElement("link", line, said, photos=np.unique([photo_of(shown) for shown in side.unmatched]))
+    yield SheetElement("text", line, text, "accent_text")
+    yield SheetElement("link", line, text, photos=np.unique([photo_of(shown) for shown in side.unmatched]))
     across = max(round(width / _TILE), 1)
     step = (width + 6) / across
-    for place, shown in enumerate(side.unmatched[: 2 * across]):
-        x, y = place % across * step, 2 * _LINE + 4 + place // across * step
+    for index, shown in enumerate(side.unmatched[: 2 * across]):
+        x, y = index % across * step, 2 * _LINE + 4 + index // across * step
         tile = Box(x, y, x + step - 6, y + step - 6)
         yield SheetElement("picture", tile, picture=shown)
         yield SheetElement("link", tile, photo_count(1), photos=np.array([photo_of(shown)]))

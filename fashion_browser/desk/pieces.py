@@ -1,4 +1,4 @@
-"""A table of pieces, as the map and the comparison read it."""
+"""What the desk's tools share about pieces: their pictures, labels, palettes and parts."""
 
 import math
 from collections.abc import Sequence
@@ -19,39 +19,6 @@ from fashion_browser.library.listing.photos import PieceTable
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.translation import _
 
-_MOST_SAMPLED = 1500
-_SAME_COLOUR = 8.0
-_LEAST_SHARE = 0.015
-
-
-def shared_palette(colours: Sequence[Colour], most: int) -> list[Colour]:
-    """Commonest first, with shares of all the cloth. Unlike K-means, it never mixes two into a third."""
-    if not colours:
-        return []
-    lab, weights = (
-        np.array([colour.lab for colour in colours]),
-        np.array([colour.share for colour in colours]),
-    )
-    distances = colour_distance(lab[:, None], lab[None])
-    closeness, weights = np.exp(-((distances / _SAME_COLOUR) ** 2)), weights / weights.sum()
-    palette: list[Colour] = []
-    while len(palette) < most and weights.any():
-        peak = int(((closeness @ weights) * (weights > 0)).argmax())
-        near = distances[peak] < 1.5 * _SAME_COLOUR
-        mean = np.average(lab, axis=0, weights=weights * closeness[peak])
-        palette.append(Colour(tuple(mean.tolist()), float(weights[near].sum())))
-        weights = weights * ~near
-    return sorted(
-        (colour for colour in palette if colour.share >= _LEAST_SHARE), key=lambda colour: -colour.share
-    )
-
-
-def table_palette(packed: np.ndarray, most: int) -> list[Colour]:
-    """Of a `PieceTable`'s palettes."""
-    sample = packed[:: 3 * len(packed) // _MOST_SAMPLED + 1]
-    return shared_palette([colour for one in sample.tolist() for colour in swatches.unpack(one)], most)
-
-
 PhotoOrPiece = int | PieceRecord  # A whole photo by its id, or one of its pieces.
 
 
@@ -60,9 +27,9 @@ def photo_of(shown: PhotoOrPiece) -> int:
 
 
 def label_masks(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
-    """A flag a row, by (facet, name)."""
+    """Returns a mask over the table's rows for each (facet, name) that occurs."""
     kinds = {("kind", kind): table.kinds == number for number, kind in enumerate(PIECE_KINDS)}
-    return {key: flags for key, flags in (kinds | dict(table.labels())).items() if flags.any()}
+    return {key: mask for key, mask in (kinds | dict(table.labels())).items() if mask.any()}
 
 
 def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiece]:
@@ -72,24 +39,24 @@ def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiec
     ]
 
 
-_SAME_PIECE = 0.4  # Overlap of two boxes.
+_MIN_IOU = 0.4
 _PADDING = 0.04
 
 
 class PieceImage(NamedTuple):
     image: Image.Image  # RGBA where it is cut out.
-    from_thumbnail: bool  # Though more was asked for: the original is out of reach.
+    from_thumbnail: bool  # The original was needed, but is out of reach.
 
 
 def crop_box(piece: PieceRef | None) -> Box:
-    """In shares of the photo."""
+    """Returns the padded box to crop a piece to, in fractions of the photo."""
     return piece.box.padded(_PADDING).clipped(1, 1) if piece else Box(0, 0, 1, 1)
 
 
 def matching_piece(analysis: Analysis, wanted: PieceRef) -> Piece | None:
-    """A new analysis moves boxes a little, and may change its mind about a kind."""
+    """Returns the piece that best matches `wanted`, as a new analysis may move a box or change a kind."""
     box = wanted.box.scaled(analysis.width, analysis.height)
-    near = [piece for piece in analysis.pieces if piece.box.iou(box) >= _SAME_PIECE]
+    near = [piece for piece in analysis.pieces if piece.box.iou(box) >= _MIN_IOU]
     return max(near, key=lambda piece: piece.box.iou(box) + 0.3 * (piece.kind == wanted.kind), default=None)
 
 
@@ -104,7 +71,7 @@ def load_image(library: Library, shown: PhotoOrPiece, side: int) -> Image.Image:
 def load_piece_image(
     library: Library, photo: int, piece: PieceRef | None, side: int, *, cut_out: bool = False
 ) -> PieceImage:
-    """With a long side of `side`, where the photo has it. A piece that has no mask is cropped."""
+    """Loads a photo or a piece, with a long side of up to `side`. A piece with no mask is only cropped."""
     record, crop = library.photos.record(photo), crop_box(piece)
     width, height = record.width or 1, record.height or 1
     needed = math.ceil(side * max(width, height) / max(crop.width * width, crop.height * height))
@@ -134,11 +101,46 @@ def load_piece_image(
     return PieceImage(image, from_thumbnail)
 
 
-_SEEN = {"collar": 3.0, "sleeve": 1.4, "waistline": 1.8, "hem": 1.6}  # Times the part's width.
+_MAX_SAMPLED = 1500
+_SAME_COLOUR = 8.0
+_MIN_SHARE = 0.015
+
+
+def shared_palette(colours: Sequence[Colour], size: int) -> list[Colour]:
+    """Returns the commonest colours, with their shares. Unlike K-means, it never mixes two into a third."""
+    if not colours:
+        return []
+    lab, weights = (
+        np.array([colour.lab for colour in colours]),
+        np.array([colour.share for colour in colours]),
+    )
+    distances = colour_distance(lab[:, None], lab[None])
+    closeness, weights = np.exp(-((distances / _SAME_COLOUR) ** 2)), weights / weights.sum()
+    palette: list[Colour] = []
+    while len(palette) < size and weights.any():
+        peak = int(((closeness @ weights) * (weights > 0)).argmax())
+        near = distances[peak] < 1.5 * _SAME_COLOUR
+        mean = np.average(lab, axis=0, weights=weights * closeness[peak])
+        palette.append(Colour(tuple(mean.tolist()), float(weights[near].sum())))
+        weights = weights * ~near
+    return sorted(
+        (colour for colour in palette if colour.share >= _MIN_SHARE), key=lambda colour: -colour.share
+    )
+
+
+def table_palette(packed: np.ndarray, size: int) -> list[Colour]:
+    """Returns the shared palette of a sample of a `PieceTable`'s packed palettes."""
+    sample = packed[:: 3 * len(packed) // _MAX_SAMPLED + 1]
+    return shared_palette(
+        [colour for palette in sample.tolist() for colour in swatches.unpack(palette)], size
+    )
+
+
+_VIEW_WIDTHS = {"collar": 3.0, "sleeve": 1.4, "waistline": 1.8, "hem": 1.6}  # Times the part's width.
 
 
 class Anchor(NamedTuple):
-    """A point of a photo, and the length that stands for one there."""
+    """A point of a photo to centre on, and the width of photo to show round it."""
 
     x: float
     y: float
@@ -146,17 +148,18 @@ class Anchor(NamedTuple):
 
 
 def anchor_at(analysis: Analysis, part: str, chosen: Piece | None = None) -> Anchor | None:
-    """On the chosen piece, or else the most prominent that has the part. Its `unit` is the width to show."""
-    for garment in (
-        [chosen.analysis] if chosen else [piece.analysis for piece in analysis.pieces] or [analysis]
-    ):
+    """Returns the anchor of a part, on the chosen piece or else the most prominent one that has it."""
+    pieces = [chosen] if chosen else analysis.pieces
+    for garment in [piece.analysis for piece in pieces] or [analysis]:
         left, right = (garment.landmarks[index] for index in PART_LANDMARKS[part])
-        if part == "sleeve":  # Cuffs lie as far apart as the pose has it.
+        if part == "sleeve":  # The distance between the cuffs depends on the pose.
             if box := garment.part_box(part):
                 return Anchor(
-                    (box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2, _SEEN[part] * max(box.width, box.height)
+                    (box.x1 + box.x2) / 2,
+                    (box.y1 + box.y2) / 2,
+                    _VIEW_WIDTHS[part] * max(box.width, box.height),
                 )
         elif garment.garment and left.visible and right.visible:
             width = max(abs(complex(left.x - right.x, left.y - right.y)), garment.region.width / 20)
-            return Anchor((left.x + right.x) / 2, (left.y + right.y) / 2, _SEEN[part] * width)
+            return Anchor((left.x + right.x) / 2, (left.y + right.y) / 2, _VIEW_WIDTHS[part] * width)
     return None

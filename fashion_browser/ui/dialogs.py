@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from fashion_browser.jobs.trainer import environment_outside_bundle
+from fashion_browser.library.records import SkippedFile
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.widgets import Item, Label, column, named, plain_caption
@@ -129,6 +130,10 @@ def show_errors(parent: QWidget, title: str, errors: Iterable[tuple[object, str]
     dialog.resize(720, 440)
     dialog.open()
     return dialog
+
+
+def show_skipped(parent: QWidget, title: str, files: Iterable[SkippedFile]) -> None:
+    show_errors(parent, title, [(file.path, file.reason) for file in files])
 
 
 def reveal(path: Path) -> None:

@@ -64,6 +64,17 @@ def add_entries(menu: QMenu, entries: Entries) -> QMenu:
     return menu
 
 
+def enabled_entries(entries: Entries) -> Entries:
+    return [entry for entry in entries if entry is None or entry.isEnabled()]
+
+
+def context_menu(parent: QWidget) -> QMenu:
+    """Returns an empty menu that deletes itself when it closes."""
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
 def appearance_menu(parent: QWidget) -> QAction:
     """Also applies the remembered choice."""
     remembered = preferences.recall("appearance", "system")

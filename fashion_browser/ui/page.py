@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from PySide6.QtCore import QMimeData, QObject, Signal
-from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtCore import QMimeData, QObject, Qt, Signal
+from PySide6.QtGui import QAction, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.errors import BackboneMissingError, CancelledError, FashionBrowserError
@@ -186,6 +186,12 @@ def make_action(
         action.setIcon(theme.icon(icon))
         action.setIconVisibleInMenu(False)
     return action
+
+
+def accept_as_copy(event: QDropEvent) -> None:
+    """Accepts a drag as a copy. Accepting a move would have the file manager delete the original."""
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.accept()
 
 
 def dropped_paths(mime: QMimeData) -> list[Path]:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
+    QAbstractScrollArea,
     QBoxLayout,
     QButtonGroup,
     QComboBox,
@@ -207,6 +208,16 @@ def scrolling(content: QWidget) -> QScrollArea:
     content.setAutoFillBackground(False)
     theme.set_role(area, "flat")
     return area
+
+
+def scroll_near_edge(area: QAbstractScrollArea, point: QPoint, margin: int) -> None:
+    """Scrolls while a drag is within `margin` of the top or bottom, so that it can reach what lies beyond."""
+    bar = area.verticalScrollBar()
+    bar.setValue(bar.value() + min(point.y() - margin, 0) + max(point.y() + margin - area.height(), 0))
+
+
+def focused_by_tab(event: QtGui.QFocusEvent) -> bool:
+    return event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
 def _filled(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) -> _Box:

@@ -13,7 +13,7 @@ from fashion_browser.ui import dialogs, preferences, theme
 from fashion_browser.ui import help as help_dialogs
 from fashion_browser.ui.archive.menu import ArchiveCommands
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
-from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, make_action
+from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, accept_as_copy, make_action
 from fashion_browser.ui.start.demo import DemoBanner
 from fashion_browser.ui.start.flow import Launch, StartFlow
 from fashion_browser.ui.start.welcome import DownloadBar
@@ -269,12 +269,12 @@ class MainWindow(QMainWindow):
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         target = self.workspace.current if self.workspace else self.start
         if target.can_drop(event.mimeData()):
-            _accept_as_copy(event)
+            accept_as_copy(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
         target = self.workspace.current if self.workspace else self.start
         if target.can_drop(event.mimeData()):
-            _accept_as_copy(event)
+            accept_as_copy(event)
             target.drop(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -370,9 +370,3 @@ class MainWindow(QMainWindow):
         if workspace:
             workspace.hide()
             workspace.shut_down()
-
-
-def _accept_as_copy(event: QDropEvent) -> None:
-    """Accepting a move would have the file manager delete the original."""
-    event.setDropAction(Qt.DropAction.CopyAction)
-    event.accept()

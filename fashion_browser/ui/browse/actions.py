@@ -1,4 +1,4 @@
-"""The stars of a photo, or of a selection."""
+"""Browse's menu entries, the edits that they make, and the progress of an export."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,17 +20,16 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.browse.navigation import Navigator, Pieces, photos_or_pieces
 from fashion_browser.ui.browse.state import NO_IDS
-from fashion_browser.ui.dialogs import reveal, show_errors
-from fashion_browser.ui.menus import MENU_TITLES, add_entries
+from fashion_browser.ui.menus import MENU_TITLES, add_entries, context_menu, enabled_entries
 from fashion_browser.ui.page import AppContext, Entries, Menus, Shortcut, make_action
 from fashion_browser.ui.widgets import ProgressStrip, plain_caption
 from fashion_browser.wording import label_text, plural
 
 Choices = Sequence[tuple[str, Callable[[], object]]]
-_Condition = Callable[[], object]
+_Predicate = Callable[[], object]
 _Target = TypeVar("_Target")
 
-# Each menu's sections, in order. Those that the menu bar lacks pop up, or are rows of buttons.
+# Each menu's sections, in order. A menu that isn't in the menu bar is a context menu or a row of buttons.
 _SECTIONS = {
     "file": ("open", "inbox", "folders", "indexing", "upkeep", "share"),
     "edit": ("history", "clipboard", "select", "tags", "pieces"),
@@ -50,23 +49,25 @@ _SECTIONS = {
 
 
 class Commands(QObject):
-    updated = Signal()  # For actions whose words or tick change.
+    """Collects the actions that each region adds, files them into menus, and enables those that apply."""
+
+    updated = Signal()  # For actions whose text or tick changes.
 
     def __init__(self, owner: QWidget) -> None:
         super().__init__(owner)
         self._owner = owner
-        self._conditions: dict[QAction, _Condition] = {}
+        self._enabled_when: dict[QAction, _Predicate] = {}
         self._menus: dict[str, dict[object, list[QAction | None]]] = {
             menu: {section: [] for section in sections} for menu, sections in _SECTIONS.items()
         }
-        self.tag: str | None = None  # The one that the "tag" menu is open on.
+        self.tag: str | None = None  # The tag that the "tag" menu is open on.
 
     @property
     def menus(self) -> Menus:
         return {menu: self.entries(menu) for menu in self._menus if menu in MENU_TITLES}
 
     def add(self, where: str, *entries: QAction | None) -> None:
-        """`where` is menus parted by spaces, such as "edit/tags photo". With no section, it adds one."""
+        """Adds entries to "menu/section" paths, such as "edit/tags photo". A bare menu gets a new section."""
         for menu, _slash, section in (path.partition("/") for path in where.split()):
             self._menus[menu].setdefault(section or object(), []).extend(entries)
 
@@ -74,7 +75,7 @@ class Commands(QObject):
         return [entry for section in self._menus[menu].values() if section for entry in (None, *section)][1:]
 
     def update(self) -> None:
-        for action, condition in self._conditions.items():
+        for action, condition in self._enabled_when.items():
             action.setEnabled(bool(condition()))
         self.updated.emit()
 
@@ -83,14 +84,15 @@ class Commands(QObject):
 
     def when(
         self,
-        condition: _Condition,
+        condition: _Predicate,
         text: str,
         slot: Callable[[], object],
         key: Shortcut | None = None,
         icon: str | None = None,
     ) -> QAction:
+        """Returns an action that is enabled while `condition` holds."""
         action = make_action(self._owner, text, slot, key, icon)
-        self._conditions[action] = condition
+        self._enabled_when[action] = condition
         return action
 
     def on(
@@ -101,36 +103,37 @@ class Commands(QObject):
         key: Shortcut | None = None,
         icon: str | None = None,
     ) -> QAction:
-        """An action that applies while it has a target."""
+        """Returns an action that is enabled while `target` returns something, which it passes to `slot`."""
         return self.when(
             lambda: target() is not None, text, lambda: (found := target()) is None or slot(found), key, icon
         )
 
-    def ticked(self, action: QAction, condition: _Condition) -> QAction:
+    def ticked(self, action: QAction, condition: _Predicate) -> QAction:
+        """Makes an action show a tick while `condition` holds."""
         action.setCheckable(True)
         self.updated.connect(lambda: action.setChecked(bool(condition())))
         action.triggered.connect(self.update)  # The click alone must not change the tick.
         return action
 
-    def submenu(self, condition: _Condition, title: str, icon: str, entries: Entries = ()) -> QMenu:
+    def submenu(self, condition: _Predicate, title: str, icon: str, entries: Entries = ()) -> QMenu:
         menu = add_entries(QMenu(title, self._owner), entries)
         menu.setIcon(theme.icon(icon))
         menu.menuAction().setIconVisibleInMenu(False)
-        self._conditions[menu.menuAction()] = condition
+        self._enabled_when[menu.menuAction()] = condition
         return menu
 
     def pop_up(self, menu: str, point: QPoint, first: Choices = ()) -> None:
-        """Leaves out what doesn't apply."""
+        """Shows a context menu of the entries that apply, after the choices in `first`."""
         self.update()
-        shown = QMenu(self._owner)
+        popup = context_menu(self._owner)
         for text, slot in first:
-            shown.addAction(make_action(shown, text, slot))
-        add_entries(shown, [None, *(e for e in self.entries(menu) if e is None or e.isEnabled())])
-        shown.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        shown.popup(point)
+            popup.addAction(make_action(popup, text, slot))
+        add_entries(popup, [None, *enabled_entries(self.entries(menu))]).popup(point)
 
 
 class Edits:
+    """Saves changes to tags, stars and boards, in order and off the UI thread."""
+
     def __init__(
         self, context: AppContext, navigator: Navigator, commands: Commands, parent: QWidget
     ) -> None:
@@ -140,12 +143,12 @@ class Edits:
         self._undo = commands.when(lambda: history.undo_label, "", self.undo, QKeySequence.StandardKey.Undo)
         self._redo = commands.when(lambda: history.redo_label, "", self.redo, QKeySequence.StandardKey.Redo)
         commands.add("edit/history", self._undo, self._redo)
-        commands.updated.connect(self._name_steps)
+        commands.updated.connect(self._label_undo_and_redo)
 
     def apply(
         self, change: Callable[[], Any], message: str = "", then: Callable[[Any], object] | None = None
     ) -> None:
-        """`said` comes with an offer to undo."""
+        """Runs `change`, passes its result to `then`, and shows `message` with an offer to undo."""
 
         def done(result: object) -> None:
             self._context.library_changed.emit()
@@ -207,7 +210,7 @@ class Edits:
         message = plural(
             "Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(kept)
         )
-        self.apply(partial(self._library.kept_aside.give_back, *(one.former for one in kept)), message)
+        self.apply(partial(self._library.kept_aside.give_back, *(entry.former for entry in kept)), message)
 
     def new_board(self, ids: np.ndarray, pieces: Pieces = ()) -> None:
         def create(name: str) -> None:
@@ -243,14 +246,8 @@ class Edits:
                 board=board.name,
             )
             self.apply(partial(add_pieces, self._library, board.id, photos_or_pieces(ids, pieces)), message)
-            return
-        message = plural(
-            "Added {count} photo to “{board}”.",
-            "Added {count} photos to “{board}”.",
-            len(ids),
-            board=board.name,
-        )
-        self.apply(partial(self._library.boards.add, board.id, ids), message)
+        else:
+            self.apply(partial(self._library.boards.add, board.id, ids), added_to_board(board, len(ids)))
 
     def remove_from_board(self, board: Board, ids: np.ndarray) -> None:
         message = plural(
@@ -269,61 +266,76 @@ class Edits:
 
         self._worker.queue(lambda _task: step(), done)
 
-    def _name_steps(self) -> None:
+    def _label_undo_and_redo(self) -> None:
         undo, redo = self._library.history.undo_label, self._library.history.redo_label
         self._undo.setText(plain_caption(_("Undo {edit}").format(edit=undo) if undo else _("Undo")))
         self._redo.setText(plain_caption(_("Redo {edit}").format(edit=redo) if redo else _("Redo")))
 
 
-_FILE_KINDS = {".pdf": N_("PDF (*.pdf)"), ".png": N_("PNG picture (*.png)"), ".csv": N_("CSV sheet (*.csv)")}
+def added_to_board(board: Board, count: int) -> str:
+    return plural(
+        "Added {count} photo to “{board}”.", "Added {count} photos to “{board}”.", count, board=board.name
+    )
 
 
-class ExportBar(ProgressStrip):
-    """Shows while one runs."""
+class TaskBar(ProgressStrip):
+    """A progress strip under the grid that runs one task at a time, and shows only meanwhile."""
 
     running_changed = Signal()
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
-        self._context = context
-        self._worker = context.worker(self)
+        self._context, self._worker = context, context.worker(self)
         self.setContentsMargins(14, 6, 14, 2)
         self.cancelled.connect(self._worker.cancel)
         self.cancelled.connect(self.finish)
 
-    def ask_path(self, title: str, name: str, suffix: str) -> Path | None:
-        """The user has agreed to replace what is there."""
-        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
-        return dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix]))
-
-    def run(self, write: Callable[[Progress], list[SkippedFile]], message: str, out: Path | None) -> None:
-        def done(missed: list[SkippedFile]) -> None:
+    def run_task(self, title: str, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
+        def end(step: Callable[[Any], object], outcome: object) -> None:
             self.finish()
-            self._context.notify(message, (_("Show"), partial(reveal, out)) if out else None)
-            if missed:
-                title = plural("{count} photo had a problem", "{count} photos had a problem", len(missed))
-                show_errors(self.window(), title, [(file.path, file.reason) for file in missed])
+            step(outcome)
 
-        def failed(error: Exception) -> None:
-            self.finish()
-            self._context.report(error)
-
-        self.start(_("Exporting"))
+        self.start(title)
         self.running_changed.emit()
-        self._worker.latest(lambda task: write(task.progress), done, failed=failed, progress=self.advance)
+        done, failed = partial(end, then), partial(end, self._context.report)
+        self._worker.latest(lambda task: work(task.progress), done, failed=failed, progress=self.advance)
 
     def finish(self) -> None:
         super().finish()
         self.running_changed.emit()
 
 
-_STAR = 16
-_STEP = 18
-_MOST_READ = 5000
+_FILE_KINDS = {".pdf": N_("PDF (*.pdf)"), ".png": N_("PNG picture (*.png)"), ".csv": N_("CSV sheet (*.csv)")}
+
+
+class ExportBar(TaskBar):
+    def ask_path(self, title: str, name: str, suffix: str) -> Path | None:
+        """Asks where to save. If the file exists, the user has agreed to replace it."""
+        suggestion = re.sub(r'[<>:"/\\|?*“”]', "", name) + suffix
+        return dialogs.choose_output(self.window(), title, suggestion, _(_FILE_KINDS[suffix]))
+
+    def run(
+        self, write: Callable[[Progress], list[SkippedFile] | None], out: Path | None, message: str = ""
+    ) -> None:
+        """Runs an export, which returns the photos that it skipped. `message` replaces “Saved NAME.”"""
+
+        def done(skipped: list[SkippedFile] | None) -> None:
+            text = message or _("Saved {name}.").format(name=out and out.name)
+            self._context.notify(text, (_("Show"), partial(dialogs.reveal, out)) if out else None)
+            if skipped:
+                title = plural("{count} photo had a problem", "{count} photos had a problem", len(skipped))
+                dialogs.show_skipped(self.window(), title, skipped)
+
+        self.run_task(_("Exporting"), write, done)
+
+
+_STAR_SIZE = 16
+_STAR_PITCH = 18
+_MAX_READ = 5000
 
 
 class StarRating(QAbstractSlider):
-    """A click on the last star that is lit takes them all off."""
+    """The stars of a photo or a selection. A click on the last lit star clears them."""
 
     def __init__(self, context: AppContext, edits: Edits) -> None:
         super().__init__()
@@ -334,7 +346,7 @@ class StarRating(QAbstractSlider):
         self.setToolTip(_("Stars. Keys 0 to 5 give them to the selection."))
         self.setOrientation(Qt.Orientation.Horizontal)
         self.setRange(0, MOST_STARS)
-        self.setFixedSize(MOST_STARS * _STEP, _STEP + 4)
+        self.setFixedSize(MOST_STARS * _STAR_PITCH, _STAR_PITCH + 4)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.hide()
@@ -348,7 +360,7 @@ class StarRating(QAbstractSlider):
             self._load()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        stars = min(int(event.position().x()) // _STEP + 1, MOST_STARS)
+        stars = min(int(event.position().x()) // _STAR_PITCH + 1, MOST_STARS)
         self._edits.set_stars(self._ids, 0 if stars == self.value() else stars)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -359,9 +371,9 @@ class StarRating(QAbstractSlider):
             for star in range(MOST_STARS):
                 unlit = "star", "accent_text" if self.hasFocus() else "disabled"
                 look = ("star-fill", "accent_text") if star < self.value() else unlit
-                theme.paint_icon(painter, QRect(star * _STEP + 1, 3, _STAR, _STAR), *look)
+                theme.paint_icon(painter, QRect(star * _STAR_PITCH + 1, 3, _STAR_SIZE, _STAR_SIZE), *look)
 
     def _load(self) -> None:
-        """Several photos show the stars that they all have."""
-        ids = self._ids[:_MOST_READ]
+        """Shows the stars that all of the photos have."""
+        ids = self._ids[:_MAX_READ]
         self._worker.latest(lambda _task: min(self._library.stars.of(ids), default=0), self.setValue)

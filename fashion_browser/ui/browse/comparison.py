@@ -1,4 +1,4 @@
-"""Season against season: choosing the two, and their sheet."""
+"""The Compare view: choosing two sets of photos, and painting their sheet on the screen or as a PDF."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,9 +25,7 @@ from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
-from fashion_browser.library.records import SkippedFile
 from fashion_browser.outputs import output_file
-from fashion_browser.progress import Progress
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.context import BrowseContext
@@ -61,24 +59,26 @@ _PRINTED_SIDE = 300
 
 
 def paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: ImageOf) -> None:
-    for mark in band:
-        area, ink = rect_of(mark.box), QColor(getattr(colours, mark.ink, mark.ink))
-        if mark.look == "fill":
+    for element in band:
+        area, ink = rect_of(element.box), QColor(getattr(colours, element.ink, element.ink))
+        if element.look == "fill":
             painter.setPen(QPen(QColor(128, 128, 128, 50), 0.5))  # For a white swatch on white.
             painter.setBrush(ink)
             painter.drawRect(area)
-        elif mark.picture is not None:
+        elif element.picture is not None:
             painter.fillRect(area, QColor(colours.panel))
-            if image := image_of(mark.picture):
+            if image := image_of(element.picture):
                 draw_fitted(painter, area, image)
-        elif size := _TEXT_SIZES.get(mark.look):
+        elif size := _TEXT_SIZES.get(element.look):
             font = QFont()
             font.setPixelSize(size)
-            font.setWeight(QFont.Weight.DemiBold if mark.look in ("title", "strong") else QFont.Weight.Normal)
+            font.setWeight(
+                QFont.Weight.DemiBold if element.look in ("title", "strong") else QFont.Weight.Normal
+            )
             painter.setFont(font)
             painter.setPen(ink)
             text = painter.fontMetrics().elidedText(
-                mark.text, Qt.TextElideMode.ElideMiddle, int(area.width())
+                element.text, Qt.TextElideMode.ElideMiddle, int(area.width())
             )
             painter.drawText(area, int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextDontClip), text)
 
@@ -113,10 +113,10 @@ _MARGIN, _WIDEST, _PICTURE_SIDE = 24, 1100, 120
 
 
 class SheetView(QWidget):
-    """As high as the sheet. The arrows go from link to link, and Enter opens one."""
+    """A comparison's sheet, at its full height. The arrows go from link to link, and Enter opens one."""
 
-    opened = Signal(object)  # A Mark with photos.
-    reached = Signal(QPointF)  # By the keyboard, and so to be scrolled to.
+    opened = Signal(object)  # A link's SheetElement.
+    reached = Signal(QPointF)  # The keyboard moved to a link here, which should be scrolled to.
 
     def __init__(self, library: Library) -> None:
         super().__init__()
@@ -138,9 +138,13 @@ class SheetView(QWidget):
         for band in lay_out(comparison, max(width, 400)) if comparison else ():
             self._bands.append((corner, band))
             corner = corner + QPointF(0, height_of(band))
-        marks = [(rect_of(mark.box).translated(at), mark) for at, band in self._bands for mark in band]
-        self.links = [(area, mark) for area, mark in marks if mark.look == "link"]
-        shown = [mark.picture for _area, mark in marks if mark.picture is not None]
+        elements = [
+            (rect_of(element.box).translated(offset), element)
+            for offset, band in self._bands
+            for element in band
+        ]
+        self.links = [(area, element) for area, element in elements if element.look == "link"]
+        shown = [element.picture for _area, element in elements if element.picture is not None]
         side = round(_PICTURE_SIDE * self.devicePixelRatioF())
         self.loader.want(
             PieceSource(self._library, len(shown), shown.__getitem__), range(len(shown)), side, side
@@ -168,8 +172,15 @@ class SheetView(QWidget):
                 paint_band(painter, band, theme.colours(), image_of)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
-        self._point_at(
-            next((n for n, (area, _mark) in enumerate(self.links) if area.contains(event.position())), None)
+        self._set_current(
+            next(
+                (
+                    index
+                    for index, (area, _element) in enumerate(self.links)
+                    if area.contains(event.position())
+                ),
+                None,
+            )
         )
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -178,21 +189,21 @@ class SheetView(QWidget):
             self.opened.emit(self.links[self._current][1])
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._point_at(None)
+        self._set_current(None)
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if self.links and (step := ARROWS.get(event.key())):
             index = (
                 0 if self._current is None else (self._current + int(step.x() + step.y())) % len(self.links)
             )
-            self._point_at(index)
+            self._set_current(index)
             self.reached.emit(self.links[index][0].center())
         elif event.key() == Qt.Key.Key_Return and self._current is not None:
             self.opened.emit(self.links[self._current][1])
         else:
             event.ignore()
 
-    def _point_at(self, index: int | None) -> None:
+    def _set_current(self, index: int | None) -> None:
         if index != self._current:
             self._current, text = index, "" if index is None else self.links[index][1].text
             self.setCursor(Qt.CursorShape.PointingHandCursor if text else Qt.CursorShape.ArrowCursor)
@@ -211,8 +222,8 @@ class ComparePage(CentralView):
         self._worker = browse.context.worker(self)
         self._listing: Task | None = None
         self._sides: dict[str, Side] = {}
-        self._chosen = ["", ""]  # Keys.
-        self.choices = [self._choice(_("First")), self._choice(_("Second"))]
+        self._chosen = ["", ""]  # The two sides' keys.
+        self.choices = [self._side_box(_("First")), self._side_box(_("Second"))]
         self.sheet, self.progress = SheetView(self._library), ProgressStrip()
         self.progress.setContentsMargins(24, 4, 24, 4)
         self.empty, self._scroll = EmptyState("scales", ""), scrolling(self.sheet)
@@ -228,10 +239,10 @@ class ComparePage(CentralView):
             self.export_button,
         )
         bar.setContentsMargins(24, 10, 14, 6)
-        self._middle = QStackedLayout()
-        self._middle.addWidget(self.empty)
-        self._middle.addWidget(self._scroll)
-        self.setLayout(column(bar, self.progress, self._middle, spacing=0))
+        self._stack = QStackedLayout()
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self._scroll)
+        self.setLayout(column(bar, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.sheet)
         self.progress.cancelled.connect(lambda: self.choose([self._chosen[0], ""]))
         self.sheet.opened.connect(self._open)
@@ -242,10 +253,10 @@ class ComparePage(CentralView):
         self.refresh()
 
     def refresh(self) -> None:
-        """After a comparison in hand, or none would end while photos keep arriving."""
+        """Lists the sides again after the running comparison, or none would end during indexing."""
         if self._listing:
             self._listing.cancel()
-        self._listing = self._worker.queue(lambda _task: all_sides(self._library), self._list)
+        self._listing = self._worker.queue(lambda _task: all_sides(self._library), self._show_sides)
 
     def save_state(self) -> dict[str, list[str]]:
         return {"sides": self._chosen}
@@ -259,22 +270,17 @@ class ComparePage(CentralView):
     def export(self) -> None:
         exports, shown = self._browse.exports, self.sheet.comparison
         if shown and (out := exports.ask_path(_("Export the comparison"), shown.title, ".pdf")):
+            exports.run(lambda _progress: export_comparison(self._library, shown, out, force=True), out)
 
-            def write(_progress: Progress) -> list[SkippedFile]:
-                export_comparison(self._library, shown, out, force=True)
-                return []
-
-            exports.run(write, _("Saved {name}.").format(name=out.name), out)
-
-    def _choice(self, name: str) -> QComboBox:
+    def _side_box(self, name: str) -> QComboBox:
         box = choice_box(name, {})
         box.setPlaceholderText(_("Choose…"))
         box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.setMinimumContentsLength(24)
-        box.activated.connect(lambda: self.choose([one.currentData() or "" for one in self.choices]))
+        box.activated.connect(lambda: self.choose([choice.currentData() or "" for choice in self.choices]))
         return box
 
-    def _list(self, sides: list[Side]) -> None:
+    def _show_sides(self, sides: list[Side]) -> None:
         if [side.key for side in sides] != list(self._sides):
             for box in self.choices:
                 box.clear()
@@ -301,7 +307,7 @@ class ComparePage(CentralView):
         self._worker.latest(
             lambda task: compare_sides(self._library, first, second, task.progress),
             self._show,
-            failed=self._fail,
+            failed=self._on_failed,
             progress=self.progress.advance,
         )
 
@@ -313,9 +319,9 @@ class ComparePage(CentralView):
             _("Season against season"),
             _("Choose two folders, boards or saved searches above, and see what sets them apart."),
         )
-        self._middle.setCurrentWidget(self._scroll if found else self.empty)
+        self._stack.setCurrentWidget(self._scroll if found else self.empty)
 
-    def _fail(self, error: Exception) -> None:
+    def _on_failed(self, error: Exception) -> None:
         self._show(None)
         self.empty.set_message(_("These can't be compared yet"), sentence_for(error))
 

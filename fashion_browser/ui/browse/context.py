@@ -1,4 +1,4 @@
-"""What every region and view of the page is given. They know this, and not each other."""
+"""What Browse's regions and views share. They know this object, and not each other."""
 
 from functools import partial
 
@@ -9,14 +9,21 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
 from fashion_browser.ui.browse.describe import title_of
-from fashion_browser.ui.browse.navigation import LiveOverview, Navigator, PhotoSelection, Pieces, ViewRegistry
+from fashion_browser.ui.browse.navigation import (
+    LiveOverview,
+    Navigator,
+    PhotoSelection,
+    Pieces,
+    ViewRegistry,
+    ViewSpec,
+)
 from fashion_browser.ui.browse.open_photo import ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource
 from fashion_browser.ui.page import AppContext
 
 
 class BrowseContext(QObject):
-    refreshed = Signal()  # The library has changed. While it is indexed, this comes at an easy pace.
+    refreshed = Signal()  # The library has changed. This is throttled during indexing.
     files_changed = Signal()  # The indexer should look at the disk again.
     uncovered = Signal()
 
@@ -33,9 +40,9 @@ class BrowseContext(QObject):
         self.edits = Edits(context, self.navigator, self.commands, page)
         self.exports = ExportBar(context)
         self.exports.running_changed.connect(self.commands.update)
-        self.navigator.changed.connect(self._arrive)
+        self.navigator.changed.connect(self._on_state_changed)
         self.selection.changed.connect(self._open_photo)
-        self.photo.failed.connect(self._give_up_query)
+        self.photo.failed.connect(self._abandon_query)
         context.library_changed.connect(self.refreshed)
         self.refreshed.connect(self.overview.refresh)
         self.refreshed.connect(self.photo.refresh)
@@ -43,26 +50,31 @@ class BrowseContext(QObject):
             signal.connect(self.commands.update)
 
     @property
+    def view(self) -> ViewSpec:
+        """The view that is showing."""
+        return self.views.shown_at(self.navigator.state)
+
+    @property
     def title(self) -> str:
         piece = self.photo.piece
         return title_of(self.navigator.state, self.overview.latest, piece.kind if piece else None)
 
     def find_similar(self) -> None:
-        """To what matched in the selected photo."""
+        """Searches for the selected photo, or for the piece that matched in it."""
         if (photo := self.selection.current) is not None:
             self.navigator.search_photo(
                 photo, piece=self.selection.piece, whole_look=self.navigator.state.whole_look
             )
 
     def target_ids(self) -> np.ndarray | None:
-        """What an edit applies to: the selection or, with none, a query that is in the library."""
+        """Returns the photos that an edit applies to: the selection, or else a query in the library."""
         decoded = self.photo.decoded
         if len(self.selection.ids):
             return self.selection.ids
         return decoded.ids if decoded and decoded.record else None
 
     def target_pieces(self) -> Pieces:
-        """Those of `target_ids`, where they are pieces."""
+        """Returns the piece that is meant in each of `target_ids`, if any."""
         piece = self.photo.piece_record
         return [piece] if piece and not len(self.selection.ids) else self.selection.pieces
 
@@ -72,13 +84,17 @@ class BrowseContext(QObject):
     def pop_up_filter_menu(self, facet: Facet, name: str, point: QPoint, more: Choices = ()) -> None:
         state = self.navigator.state
         wanted = state.requiring(facet, name)
-        places = {_("Show only these"): wanted, _("Leave these out"): wanted.inverted(facet, name)}
-        choices = [(text, partial(self.navigator.visit, to)) for text, to in places.items() if to != state]
+        states = {_("Show only these"): wanted, _("Leave these out"): wanted.inverted(facet, name)}
+        choices = [
+            (text, partial(self.navigator.visit, target))
+            for text, target in states.items()
+            if target != state
+        ]
         self.commands.tag = name if facet == "tags" else None
         self.commands.pop_up("tag", point, [*choices, *more])
 
     def cover(self, widget: QWidget) -> None:
-        """Shows it over the whole page, until `uncover` or the place changes."""
+        """Shows a widget over the whole page, until `uncover` is called or the state changes."""
         self.uncover()
         self.layers.setCurrentIndex(self.layers.addWidget(widget))
 
@@ -87,7 +103,7 @@ class BrowseContext(QObject):
             self.layers.removeWidget(cover)
             self.uncovered.emit()
 
-    def _arrive(self) -> None:
+    def _on_state_changed(self) -> None:
         self.uncover()
         self.selection.set(NO_IDS)
         self._open_photo()
@@ -99,7 +115,7 @@ class BrowseContext(QObject):
         else:
             self.photo.show_query(state)
 
-    def _give_up_query(self, error: Exception) -> None:
+    def _abandon_query(self, error: Exception) -> None:
         if self.navigator.state.photo is not None:
             self.navigator.abandon_photo()
             self.context.report(error)

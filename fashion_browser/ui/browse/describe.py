@@ -1,4 +1,4 @@
-"""The keys and gestures that have no menu entry, for Help."""
+"""What Browse says, without Qt: the sidebar's rows, titles, filter chips and a photo's tags."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -27,6 +27,8 @@ FIRST_SHOWN = 6
 
 @dataclass(frozen=True)
 class Node:
+    """A row of one of the sidebar's trees."""
+
     key: Hashable
     text: str
     icon: str | None = None
@@ -44,20 +46,23 @@ class More:
 
 
 def facet_text(facet: Facet, name: str) -> str:
-    """The user's own tags show as they were typed."""
+    """Returns a filter value as it is shown. The user's tags show as they were typed."""
     return name if facet == "tags" else label_title(name) if facet == "kinds" else label_text(name)
 
 
-def stars_text(least: int) -> str:
-    if least == MOST_STARS:
-        return plural("{count} star", "{count} stars", least)
-    return plural("{count} star or more", "{count} stars or more", least)
+def stars_text(minimum: int) -> str:
+    if minimum == MOST_STARS:
+        return plural("{count} star", "{count} stars", minimum)
+    return plural("{count} star or more", "{count} stars or more", minimum)
 
 
 def filter_rows(
     counts: Counts, filters: Filters, schema: LabelSchema, wanted: str, limits: Mapping[Hashable, int]
 ) -> tuple[Node, ...]:
-    """A choice's key is its facet and its name. `limits` has the sections that were asked to show more."""
+    """Returns the filter tree's sections, with only the rows that match the typed text `wanted`.
+
+    A row's key is its facet and its name. `limits` has the row limit of each section that was expanded.
+    """
     wanted = label_key(wanted)
 
     def section(title: str, facet: Facet, names: Iterable[str], group: str = "") -> Node:
@@ -72,11 +77,11 @@ def filter_rows(
         limit = limits.get(key, FIRST_SHOWN)
         if facet == "kinds":  # Few enough to show them all, each always in its place.
             ranked, limit = [kind for kind in PIECE_KINDS if kind in ranked], len(ranked)
-        listed = [n for at, n in enumerate(ranked) if at < limit or n in chosen or len(ranked) == limit + 1]
+        listed = [n for i, n in enumerate(ranked) if i < limit or n in chosen or len(ranked) == limit + 1]
         rows = [Node((facet, name), facet_text(facet, name), look="check") for name in listed]
         if rest := len(ranked) - len(listed):
             rows.append(Node(More(key), _("{count:,} more…").format(count=rest), look="quiet"))
-        # While finding, a section has another key, and so opens even if the user had closed it.
+        # The typed text is part of the key, so a matching section opens even if the user had closed it.
         return Node((*key, wanted), title, children=tuple(rows), look="section", open=True)
 
     # A choice that would show the same photos as the one above it is left out.
@@ -96,6 +101,8 @@ def filter_rows(
 
 @dataclass(frozen=True)
 class LibraryOverview:
+    """The library's folders, boards, saved searches and totals, as the sidebar shows them."""
+
     loaded: bool = False
     photos: int = 0
     skipped: int = 0
@@ -104,7 +111,7 @@ class LibraryOverview:
     folders: dict[Path, FolderRecord] = field(default_factory=dict)
     boards: dict[int, Board] = field(default_factory=dict)
     searches: tuple[SavedSearch, ...] = ()
-    folder_rows: tuple[Node, ...] = ()  # Made with the rest, since thousands would hold up the UI thread.
+    folder_rows: tuple[Node, ...] = ()  # Built off the UI thread, as there may be thousands.
 
     def board_of(self, state: BrowseState) -> Board | None:
         return self.boards.get(state.filters.board or -1)
@@ -118,20 +125,20 @@ class LibraryOverview:
         )
 
     def offline_folder(self, state: BrowseState) -> FolderRecord | None:
-        """The one in view, or the library's first if all are offline: only then is it worth a banner."""
+        """Returns the folder in view if it is offline, or the first one if the whole library is."""
         roots = [self.folders[cast(Path, node.key)] for node in self.folder_rows]
         folders = [shown] if (shown := self.folder_of(state)) else roots
         return folders[0] if folders and all(folder.offline for folder in folders) else None
 
     def has_lost(self, state: BrowseState, before: "LibraryOverview") -> bool:
-        """Whether the place's board was deleted, or its folder has moved. A new folder isn't listed yet."""
+        """Whether the state's board was deleted or its folder has moved. A new folder isn't listed yet."""
         had_folder = before.folder_of(state) or (state.filters.folders and not before.loaded)
         lost_board = state.filters.board is not None and not self.board_of(state)
         return lost_board or bool(had_folder and not self.folder_of(state))
 
 
 def load_overview(library: Library, before: LibraryOverview) -> LibraryOverview:
-    """Folders that are as before keep their very rows, which spares the UI thread comparing thousands."""
+    """Reads the overview. Unchanged folder rows are reused, so the UI thread can compare them by identity."""
     folders = library.folders.tree()
     rows, in_cloud = _folder_rows(folders), len(library.folders.not_downloaded())
     return LibraryOverview(
@@ -177,7 +184,7 @@ _SIMILAR = {
 
 
 def title_of(state: BrowseState, overview: LibraryOverview, kind: str | None = None) -> str:
-    """`kind` is that of the query's piece."""
+    """Returns the heading for a state. `kind` is the kind of the query's piece."""
     board = overview.board_of(state)
     if saved := overview.search_of(state):
         return saved.name
@@ -203,6 +210,7 @@ def title_of(state: BrowseState, overview: LibraryOverview, kind: str | None = N
 
 
 def count_of(found: ResultSet) -> str:
+    """Returns the count that stands beside the heading."""
     if not (len(found.ids) or found.total):
         return ""
     if found.groups is not None:
@@ -218,7 +226,7 @@ def count_of(found: ResultSet) -> str:
 
 
 def why_empty(found: ResultSet, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
-    """A title, and what to do next."""
+    """Returns a title and a next step for an empty grid."""
     state, filters = found.state, found.state.filters
     if not (has_photos or indexing):
         return _("No photos yet"), _(
@@ -248,6 +256,8 @@ _ROLE_ICONS = {"kind": "t-shirt", "tag": "tag", "words": "quotes"}
 
 
 class FilterChip(NamedTuple):
+    """A filter in force or a search phrase, with the states that removing or inverting it lead to."""
+
     text: str
     removed: BrowseState
     inverted: BrowseState | None = None
@@ -257,6 +267,7 @@ class FilterChip(NamedTuple):
 
 
 def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) -> Iterator[FilterChip]:
+    """Yields a chip for each filter in force."""
     filters = state.filters
     if state.colour:
         text = _("like {colour}").format(colour=state.colour.hex)
@@ -272,8 +283,8 @@ def filter_chips(state: BrowseState, overview: LibraryOverview, counts: Counts) 
     for facet in FACETS:
         for name in sorted(getattr(filters, facet)):
             swatch = COLOUR_NAMES.get(name) if facet == "colours" else None
-            ways = state.toggled(facet, name), state.inverted(facet, name)
-            yield FilterChip(facet_text(facet, name), *ways, swatch=swatch)
+            targets = state.toggled(facet, name), state.inverted(facet, name)
+            yield FilterChip(facet_text(facet, name), *targets, swatch=swatch)
     for name in sorted(filters.without):
         facet = next((facet for facet in FACETS if name in getattr(counts, facet)), "tags")
         text = _("not {name}").format(name=facet_text(facet, name))
@@ -300,12 +311,12 @@ def date_choices(today: date) -> dict[str, DateRange]:
 
 
 def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts) -> str:
-    conditions = [condition.text for condition in filter_chips(state, overview, counts)]
-    return comma_list([*filter(None, [state.words]), *conditions]) or title_of(state, overview)
+    filters = [chip.text for chip in filter_chips(state, overview, counts)]
+    return comma_list([*filter(None, [state.words]), *filters]) or title_of(state, overview)
 
 
 def phrase_chips(state: BrowseState) -> list[list[FilterChip]]:
-    """How the words were read, a list for each garment. Empty where none of them was recognised."""
+    """Returns the search words as chips, a list for each garment, or nothing if none was recognised."""
     phrases = read_words(state.words)
     if all(phrase.role == "words" and not phrase.excluded for phrase in phrases):
         return []
@@ -330,6 +341,7 @@ _PLAUSIBLE = 0.05
 
 
 def predicted_tags(analysis: Analysis | None) -> list[PhotoTag]:
+    """Returns the likeliest category and the predicted attributes."""
     if analysis is None or not analysis.tagged:
         return []
     category = [PhotoTag(tag.name, "category", "model") for tag in analysis.categories[:1]]
@@ -337,7 +349,10 @@ def predicted_tags(analysis: Analysis | None) -> list[PhotoTag]:
 
 
 def piece_tags(piece: Analysis, photo: list[PhotoTag], removed: list[str], *, main: bool) -> list[PhotoTag]:
-    """As in the filters: what the user gave is the main garment's, and what they removed is no piece's."""
+    """Returns a piece's tags, by the filters' rule.
+
+    Labels that the user gave belong to the main garment, and labels that they removed belong to no piece.
+    """
     given = [tag for tag in photo if tag.kind == "tag" or (main and tag.source != "model")]
     named = any(tag.kind == "category" for tag in given)
     settled = {*removed, *(tag.name for tag in given)}
@@ -349,7 +364,7 @@ def piece_tags(piece: Analysis, photo: list[PhotoTag], removed: list[str], *, ma
 
 
 def ranked_tags(tags: list[PhotoTag], analysis: Analysis | None) -> list[tuple[PhotoTag, float | None]]:
-    """The user's own come first. A prediction has its score."""
+    """Returns the tags in display order, the user's first, each with its score if it is a prediction."""
     scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
     scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
     ranked = sorted(
@@ -359,7 +374,7 @@ def ranked_tags(tags: list[PhotoTag], analysis: Analysis | None) -> list[tuple[P
 
 
 def runners_up(tags: list[PhotoTag], analysis: Analysis | None) -> str:
-    """Other likely categories, unless the user has settled it."""
+    """Returns a line naming other likely categories, unless the user has set the category."""
     if not (analysis and any(tag.kind == "category" and tag.source == "model" for tag in tags)):
         return ""
     likely = [tag for tag in analysis.categories[1:3] if tag.score >= _PLAUSIBLE]
@@ -369,21 +384,3 @@ def runners_up(tags: list[PhotoTag], analysis: Analysis | None) -> str:
 
 def tags_title(photos: int) -> str:
     return plural("Tags of {count} photo", "Tags of {count} photos", photos)
-
-
-KEYS = (
-    (N_("Arrows, Home, End"), N_("Move in the grid; with Shift, select a range")),
-    (N_("Ctrl+Space"), N_("Add the photo to the selection, or take it out")),
-    (N_("Enter"), N_("Find garments like the photo")),
-    (N_("Space"), N_("Open or close the large preview")),
-    (N_("Esc"), N_("Clear the selection, then end the search")),
-    (N_("+, −, 0, arrows"), N_("On a photo: zoom, fit and pan")),
-    (N_("Shift+drag"), N_("On the photo: pan")),
-    (N_("Enter"), N_("On a zoomed photo: search for what is in view")),
-    (N_("Delete"), N_("On a tag: remove it")),
-    (N_("Alt+click"), N_("On a filter or a tag: leave those photos out")),
-    (N_("Shift+Enter"), N_("In a note: start a new line")),
-    (N_("[, ], arrows, Enter"), N_("On a canvas: select, move and open items")),
-    (N_("Space+drag"), N_("On a canvas: pan")),
-    (N_("Shift+drag, Enter"), N_("On the map: lasso, or select what is in view")),
-)

@@ -1,4 +1,4 @@
-"""Handing photos to other programs: by drag, by the clipboard, and in the file manager."""
+"""Photos that come in by drop, paste or File > Open, and go out by drag or the clipboard."""
 
 import base64
 import html
@@ -18,133 +18,25 @@ from fashion_browser.imaging.formats import PHOTO_SUFFIXES, has_photo_signature
 from fashion_browser.library.records import Board, PhotoRecord, PieceRecord
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.actions import added_to_board
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.navigation import Pieces
 from fashion_browser.ui.browse.state import CANVAS, PhotoSource, files_of, load_best_photo
-from fashion_browser.ui.dialogs import reveal
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import dropped_paths
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.wording import plural
 
-
-class InboxActions:
-    def __init__(self, browse: BrowseContext) -> None:
-        self._browse, self._library, commands = browse, browse.context.library, browse.commands
-        self._addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
-        keep = commands.on(self._unkept, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray")
-        keep.setIconText(_("Keep"))
-        commands.add("file/inbox panel", keep)
-        commands.add("file/inbox", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
-
-    def note_address(self, picture: Path | bytes, address: str) -> None:
-        self._addresses[hash(picture)] = address
-
-    def keep_on(self, board: Board, pictures: Sequence[Path | bytes]) -> None:
-        def keep() -> None:
-            self._library.boards.add(board.id, [*map(self._keep, pictures)])
-
-        message = plural(
-            "Added {count} photo to “{board}”.",
-            "Added {count} photos to “{board}”.",
-            len(pictures),
-            board=board.name,
-        )
-        self._browse.edits.apply(keep, message, lambda _result: self._browse.files_changed.emit())
-
-    def _unkept(self) -> Path | bytes | None:
-        source, decoded = self._browse.navigator.state.photo, self._browse.photo.decoded
-        return None if isinstance(source, int) or decoded is None or decoded.record else source
-
-    def _keep(self, picture: Path | bytes) -> int:
-        """Off the UI thread. A file that the library already has is not copied."""
-        address = self._addresses.get(hash(picture), "")
-        if isinstance(picture, bytes):
-            return self._library.inbox.keep(picture, address)
-        return self._library.photos.find(picture) or self._library.inbox.keep(
-            picture.read_bytes(), address, picture.name
-        )
-
-    def _keep_query(self, picture: Path | bytes) -> None:
-        def kept(record: PhotoRecord) -> None:
-            browse = self._browse
-            browse.files_changed.emit()
-            if browse.navigator.state.photo == picture:
-                browse.navigator.replace_with(photo=record.id)
-            message = _("Kept as {name} in “{folder}”.").format(
-                name=record.path.name, folder=record.path.parent.name
-            )
-            browse.context.notify(message, (_("Show"), partial(reveal, record.path)))
-
-        self._browse.edits.apply(lambda: self._library.photos.record(self._keep(picture)), then=kept)
-
-    def _choose_folder(self) -> None:
-        if folder := dialogs.choose_folder(self._browse.page, _("Choose the inbox's folder")):
-            message = _("Pictures that you keep now go into “{folder}”.").format(folder=folder.name)
-            choose = partial(self._library.inbox.choose_folder, folder)
-            self._browse.edits.apply(choose, then=lambda _result: self._browse.context.notify(message))
-
-
 IDS_FORMAT = "application/x-fashion-browser-photos"
 _PIECES_FORMAT = "application/x-fashion-browser-pieces"
 _PIECES = TypeAdapter(list[PieceRecord | None])
-MOST_FILES = 1000  # That another program is handed at once. Boards take any number.
+MOST_FILES = 1000  # The most that another program is handed at once. Boards take any number.
 # Browsers hand over the picture's own file under one of these, on Linux, macOS and Windows.
 _FILE_FORMATS = ("image/", "application/octet-stream", 'application/x-qt-windows-mime;value="FileContents')
 _INLINE_PICTURE = re.compile(
     r"data:image/[\w.+-]+;base64,((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)", re.ASCII
 )
 _IMAGE_ADDRESS = re.compile(r"""<img\b[^>]*?\ssrc=["']([^"']+)""", re.IGNORECASE)
-
-
-def carrying(files: list[Path], ids: np.ndarray | None = None, pieces: Pieces = ()) -> QMimeData:
-    mime = QMimeData()
-    mime.setUrls([QUrl(path.as_uri()) for path in files])  # Escaped bytes keep a name that isn't UTF-8.
-    if ids is not None:
-        mime.setData(IDS_FORMAT, ids.astype(np.int64).tobytes())
-        mime.setData(_PIECES_FORMAT, _PIECES.dump_json([*pieces]))
-    return mime
-
-
-def dragged_ids(mime: QMimeData) -> np.ndarray:
-    return np.frombuffer(bytes(mime.data(IDS_FORMAT).data()), np.int64)
-
-
-def dragged_pieces(mime: QMimeData) -> Pieces:
-    return _PIECES.validate_json(bytes(mime.data(_PIECES_FORMAT).data()) or b"[]")
-
-
-def is_from_outside(mime: QMimeData) -> bool:
-    offered = (
-        mime.hasUrls() or mime.hasImage() or any(name.startswith(_FILE_FORMATS) for name in mime.formats())
-    )
-    return offered and not mime.hasFormat(IDS_FORMAT)
-
-
-def web_address(mime: QMimeData) -> str:
-    """Where a browser's picture came from, if it says."""
-    offered = [
-        *(url.toString() for url in mime.urls()),
-        *map(html.unescape, _IMAGE_ADDRESS.findall(mime.html())),
-        mime.text(),
-    ]
-    return next((text.strip() for text in offered if text.startswith(("http://", "https://"))), "")
-
-
-def picture_file(mime: QMimeData) -> bytes | None:
-    for name in mime.formats():
-        if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):
-            return data
-    inline = _INLINE_PICTURE.search(
-        " ".join([*(url.toString() for url in mime.urls()), mime.html(), mime.text()])
-    )
-    return base64.b64decode(inline[1]) if inline else None
-
-
-def as_png(image: QImage) -> bytes:
-    buffer = QBuffer()
-    QImageWriter(buffer, b"png").write(image)
-    return bytes(buffer.data().data())
 
 
 _ONLY_A_LINK = N_(
@@ -154,6 +46,8 @@ _NOTHING_COPIED = N_("There is no picture on the clipboard; copy a photo or its 
 
 
 class IncomingPhotos:
+    """Searches with a photo that arrives, keeps it on a board, or adds a folder that arrives."""
+
     def __init__(
         self, browse: BrowseContext, add_folder: Callable[[Path], object], choose_folder: Callable[[], object]
     ) -> None:
@@ -168,15 +62,11 @@ class IncomingPhotos:
         )
         commands.add("edit/clipboard", commands.always(_("Paste a photo"), self.paste, keys.Paste))
 
-    def accepts(self, mime: QMimeData) -> bool:
-        """Not the grid's own drags, or a slip of the hand would start a search."""
-        return is_from_outside(mime)
-
     def take(self, mime: QMimeData, board: Board | None = None) -> None:
-        """Searches with it. On a board, or while a board's canvas shows, it is kept there instead."""
-        if board is None and self._browse.views.shown_at(self._navigator.state).name == CANVAS:
+        """Searches with what was dropped or pasted. On a board or its canvas, keeps it there instead."""
+        if board is None and self._browse.view.name == CANVAS:
             board = self._browse.overview.board
-        use = partial(self._use, board, web_address(mime))
+        use = partial(self._search_or_keep, board, web_address(mime))
         if paths := dropped_paths(mime):
             self.open(paths, use)
         elif data := picture_file(mime):
@@ -197,15 +87,17 @@ class IncomingPhotos:
             self.open([path])
 
     def open(self, paths: list[Path], use: Callable[[Sequence[Path]], object] | None = None) -> None:
+        """Adds the folders among `paths`, and passes the files to `use`, which by default searches."""
+
         def sort_out(is_folder: dict[Path, bool]) -> None:
             for folder in filter(is_folder.get, is_folder):
                 self._add_folder(folder)
             if files := [path for path in is_folder if not is_folder[path]]:
-                (use or partial(self._use, None, ""))(files)
+                (use or partial(self._search_or_keep, None, ""))(files)
 
         self._worker.queue(lambda _task: {path.absolute(): path.is_dir() for path in paths}, sort_out)
 
-    def _use(self, board: Board | None, address: str, pictures: Sequence[Path | bytes]) -> None:
+    def _search_or_keep(self, board: Board | None, address: str, pictures: Sequence[Path | bytes]) -> None:
         first = pictures[0]
         self._inbox.note_address(first, address)
         if board:
@@ -217,11 +109,69 @@ class IncomingPhotos:
             self._context.notify(message.format(name=first.name))
 
 
+class InboxActions:
+    """Keeps a pasted or dropped picture as a file in the inbox folder."""
+
+    def __init__(self, browse: BrowseContext) -> None:
+        self._browse, self._library, commands = browse, browse.context.library, browse.commands
+        self._web_addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
+        keep = commands.on(
+            self._query_outside_library, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray"
+        )
+        keep.setIconText(_("Keep"))
+        commands.add("file/inbox panel", keep)
+        commands.add("file/inbox", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
+
+    def note_address(self, picture: Path | bytes, address: str) -> None:
+        self._web_addresses[hash(picture)] = address
+
+    def keep_on(self, board: Board, pictures: Sequence[Path | bytes]) -> None:
+        self._browse.edits.apply(
+            lambda: self._library.boards.add(board.id, [*map(self._keep, pictures)]),
+            added_to_board(board, len(pictures)),
+            lambda _result: self._browse.files_changed.emit(),
+        )
+
+    def _query_outside_library(self) -> Path | bytes | None:
+        source, decoded = self._browse.navigator.state.photo, self._browse.photo.decoded
+        return None if isinstance(source, int) or decoded is None or decoded.record else source
+
+    def _keep(self, picture: Path | bytes) -> int:
+        """Saves the picture, off the UI thread, and returns its id. A library file is not copied."""
+        address = self._web_addresses.get(hash(picture), "")
+        if isinstance(picture, bytes):
+            return self._library.inbox.keep(picture, address)
+        return self._library.photos.find(picture) or self._library.inbox.keep(
+            picture.read_bytes(), address, picture.name
+        )
+
+    def _keep_query(self, picture: Path | bytes) -> None:
+        def kept(record: PhotoRecord) -> None:
+            browse = self._browse
+            browse.files_changed.emit()
+            if browse.navigator.state.photo == picture:
+                browse.navigator.replace_with(photo=record.id)
+            message = _("Kept as {name} in “{folder}”.").format(
+                name=record.path.name, folder=record.path.parent.name
+            )
+            browse.context.notify(message, (_("Show"), partial(dialogs.reveal, record.path)))
+
+        self._browse.edits.apply(lambda: self._library.photos.record(self._keep(picture)), then=kept)
+
+    def _choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self._browse.page, _("Choose the inbox's folder")):
+            message = _("Pictures that you keep now go into “{folder}”.").format(folder=folder.name)
+            choose = partial(self._library.inbox.choose_folder, folder)
+            self._browse.edits.apply(choose, then=lambda _result: self._browse.context.notify(message))
+
+
 _COPIED_SIDE = 2000
 _DRAGGED_HEIGHT = 96
 
 
 class OutgoingPhotos:
+    """Hands the selection to other programs: by drag, by the clipboard and in the file manager."""
+
     def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:
         self._browse, self._context, self._library = browse, browse.context, browse.context.library
         self._grid = grid
@@ -237,7 +187,7 @@ class OutgoingPhotos:
         return None if isinstance(source := self._browse.target_photo(), bytes) else source
 
     def _copy(self, source: PhotoSource) -> None:
-        """As files, and a single photo also as a picture, for programs that take only that."""
+        """Copies the photos as files, and a single one as a picture too, for programs that take only that."""
         sources = self._browse.selection.ids[:MOST_FILES].tolist() or [source]
 
         def fetch() -> tuple[list[Path], QImage | None]:
@@ -247,7 +197,9 @@ class OutgoingPhotos:
         self._worker.latest(lambda _task: fetch(), lambda fetched: self._put_on_clipboard(*fetched))
 
     def _reveal(self, source: PhotoSource) -> None:
-        self._worker.latest(lambda _task: files_of(self._library, [source]), lambda files: reveal(files[0]))
+        self._worker.latest(
+            lambda _task: files_of(self._library, [source]), lambda files: dialogs.reveal(files[0])
+        )
 
     def _put_on_clipboard(self, files: list[Path], image: QImage | None) -> None:
         mime = carrying(files)
@@ -280,3 +232,56 @@ class OutgoingPhotos:
             )
             drag.setPixmap(QPixmap.fromImage(small))
         drag.exec(Qt.DropAction.CopyAction)  # Never a move: originals stay where they are.
+
+
+def carrying(files: list[Path], ids: np.ndarray | None = None, pieces: Pieces = ()) -> QMimeData:
+    """Returns the data for a drag or a copy: files for other programs, and ids and pieces for this one."""
+    mime = QMimeData()
+    mime.setUrls([QUrl(path.as_uri()) for path in files])  # Escaped bytes keep a name that isn't UTF-8.
+    if ids is not None:
+        mime.setData(IDS_FORMAT, ids.astype(np.int64).tobytes())
+        mime.setData(_PIECES_FORMAT, _PIECES.dump_json([*pieces]))
+    return mime
+
+
+def dragged_ids(mime: QMimeData) -> np.ndarray:
+    return np.frombuffer(bytes(mime.data(IDS_FORMAT).data()), np.int64)
+
+
+def dragged_pieces(mime: QMimeData) -> Pieces:
+    return _PIECES.validate_json(bytes(mime.data(_PIECES_FORMAT).data()) or b"[]")
+
+
+def is_from_outside(mime: QMimeData) -> bool:
+    """Whether a drag offers a file or picture from another program, and isn't one of the grid's."""
+    offered = (
+        mime.hasUrls() or mime.hasImage() or any(name.startswith(_FILE_FORMATS) for name in mime.formats())
+    )
+    return offered and not mime.hasFormat(IDS_FORMAT)
+
+
+def web_address(mime: QMimeData) -> str:
+    """Returns the address that a browser's picture came from, or ""."""
+    offered = [
+        *(url.toString() for url in mime.urls()),
+        *map(html.unescape, _IMAGE_ADDRESS.findall(mime.html())),
+        mime.text(),
+    ]
+    return next((text.strip() for text in offered if text.startswith(("http://", "https://"))), "")
+
+
+def picture_file(mime: QMimeData) -> bytes | None:
+    """Returns the picture's file contents, if a browser handed them over or inlined them."""
+    for name in mime.formats():
+        if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):
+            return data
+    inline = _INLINE_PICTURE.search(
+        " ".join([*(url.toString() for url in mime.urls()), mime.html(), mime.text()])
+    )
+    return base64.b64decode(inline[1]) if inline else None
+
+
+def as_png(image: QImage) -> bytes:
+    buffer = QBuffer()
+    QImageWriter(buffer, b"png").write(image)
+    return bytes(buffer.data().data())

@@ -1,4 +1,4 @@
-"""Under the grid: what to do with the selection, and the progress of slow work."""
+"""The bar under the grid, and the Export menu."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QSlider, QWidget
 
 from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay
-from fashion_browser.library.records import SkippedFile
 from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
@@ -22,11 +21,68 @@ from fashion_browser.ui.grid.view import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL, 
 from fashion_browser.ui.widgets import ElidedLabel, IconLabel, action_button, container, named, row
 from fashion_browser.wording import plural
 
+_RESERVED_WIDTH = 220  # For the count and the slider.
+_ICON_BUTTON = 32
+
+
+class Footer(QWidget):
+    """The selection's count and actions, and the thumbnail size."""
+
+    def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:
+        super().__init__()
+        self._browse, self._grid = browse, grid
+        self._buttons = [action_button(action) for action in browse.commands.entries("footer") if action]
+        self.status = ElidedLabel(role="muted")
+        slider = named(QSlider(Qt.Orientation.Horizontal), _("Thumbnail size"))
+        slider.setRange(SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL)
+        slider.setSingleStep(16)
+        slider.setPageStep(48)
+        slider.setFixedWidth(80)
+        slider.setValue(grid.thumbnail_size)
+        slider.valueChanged.connect(grid.set_thumbnail_size)
+        grid.size_changed.connect(slider.setValue)
+        self._sizer = container(row(IconLabel("squares-four", 14), slider, spacing=6))
+        layout = row(self.status, row(*self._buttons, spacing=2), None, self._sizer, spacing=6)
+        layout.setContentsMargins(14, 0, 14, 0)
+        self.setLayout(layout)
+        self.setFixedHeight(38)
+        browse.commands.updated.connect(self._sync)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit_labels()
+
+    def _sync(self) -> None:
+        """Shows each button while it applies and photos are selected."""
+        count = len(self._browse.selection.ids)
+        in_grid = self._browse.view.name == GRID
+        if count:
+            self.status.setText(_("{count:,} selected").format(count=count))
+        else:
+            hint = _("Double-click a photo to find similar ones. Space shows it large.")
+            self.status.setText(hint if len(self._grid.source) else "")
+        for tool in self._buttons:
+            tool.setVisible(bool(count) and tool.isEnabled())
+        self._sizer.setVisible(in_grid)
+        self.setVisible(in_grid or bool(count))
+        self._fit_labels()
+
+    def _fit_labels(self) -> None:
+        """Drops the buttons' labels, from the last one, as the room runs out."""
+        shown = [tool for tool in self._buttons if not tool.isHidden()]
+        room = self.width() - _RESERVED_WIDTH - _ICON_BUTTON * len(shown)
+        for tool in shown:
+            room -= self.fontMetrics().horizontalAdvance(tool.text()) + 8
+            styles = Qt.ToolButtonStyle
+            tool.setToolButtonStyle(
+                styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly
+            )
+
+
 _SHEETS = {".pdf": N_("Contact sheet as PDF…"), ".png": N_("Contact sheet as PNG…"), ".csv": N_("CSV sheet…")}
 
 
 class ExportActions:
-    """An overlay has the piece, landmarks and opacity that `view` shows."""
+    """The Export menu. An exported overlay has the piece, landmarks and opacity that `view` shows."""
 
     def __init__(
         self, browse: BrowseContext, listed: Callable[[], np.ndarray], view: AnalysedPhotoView
@@ -46,27 +102,28 @@ class ExportActions:
         commands.add("file/share photo/share footer/share board-row/share", menu.menuAction())
 
     def _ids(self) -> np.ndarray | None:
-        """With nothing selected, all that the grid shows: a board, say."""
+        """Returns the selection or, with none, everything that the grid shows."""
         return next((ids for ids in (self._browse.selection.ids, self._listed()) if len(ids)), None)
 
     def _overlay(self, source: PhotoSource) -> None:
         if not (out := self._exports.ask_path(_("Export with overlay"), _("overlay"), ".png")):
             return
-        like = self._view
-        analysis = like.photo.shown if source == like.photo.source else None
-        draw = partial(draw_overlay, hidden=like.hidden, opacity=like.heatmap_opacity, names=like.names_shown)
+        view = self._view
+        analysis = view.photo.shown if source == view.photo.source else None
+        draw = partial(draw_overlay, hidden=view.hidden, opacity=view.heatmap_opacity, names=view.names_shown)
 
-        def write(_progress: Progress) -> list[SkippedFile]:
-            shown, find = files_of(self._library, [source]), self._library.photos.find
+        def write(_progress: Progress) -> None:
+            source_files, find = files_of(self._library, [source]), self._library.photos.find
             picture = draw(
                 load_best_photo(self._library, source, OVERLAY_SIDE),
                 analysis or self._library.analyze(source),
             )
-            with output_file(out, force=True, is_original=lambda path: path in shown or find(path)) as draft:
+            with output_file(
+                out, force=True, is_original=lambda path: path in source_files or find(path)
+            ) as draft:
                 picture.save(draft)
-            return []
 
-        self._exports.run(write, _("Saved {name}.").format(name=out.name), out)
+        self._exports.run(write, out)
 
     def _sheet(self, suffix: str, ids: np.ndarray) -> None:
         title = self._browse.title
@@ -74,9 +131,7 @@ class ExportActions:
         if out := self._exports.ask_path(question, title, suffix):
             sheet = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)
             self._exports.run(
-                lambda progress: sheet(self._library, ids, out, progress=progress, force=True),
-                _("Saved {name}.").format(name=out.name),
-                out,
+                lambda progress: sheet(self._library, ids, out, progress=progress, force=True), out
             )
 
     def _copies(self, ids: np.ndarray, tagged: bool = False) -> None:
@@ -84,7 +139,7 @@ class ExportActions:
         if folder := dialogs.choose_folder(self._browse.page, question):
             write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
             message = _("Copied the photos to {folder}.").format(folder=folder.name)
-            self._exports.run(lambda progress: write(progress=progress), message, folder)
+            self._exports.run(lambda progress: write(progress=progress), folder, message)
 
     def _sidecars(self, ids: np.ndarray) -> None:
         title = plural(
@@ -96,59 +151,4 @@ class ExportActions:
         )
         if dialogs.confirm(self._browse.page, title, text, _("Write sidecars")):
             write = partial(exports.sidecars, self._library, ids)
-            self._exports.run(lambda progress: write(progress=progress), _("Wrote the sidecars."), None)
-
-
-_RESERVED = 220  # For the count and the slider.
-_ICON_BUTTON = 32
-
-
-class Footer(QWidget):
-    def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:
-        super().__init__()
-        self._browse, self._grid = browse, grid
-        self._buttons = [action_button(action) for action in browse.commands.entries("footer") if action]
-        self.status = ElidedLabel(role="muted")
-        self.size_slider = slider = named(QSlider(Qt.Orientation.Horizontal), _("Thumbnail size"))
-        slider.setRange(SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL)
-        slider.setSingleStep(16)
-        slider.setPageStep(48)
-        slider.setFixedWidth(80)
-        slider.setValue(grid.thumbnail_size)
-        slider.valueChanged.connect(grid.set_thumbnail_size)
-        grid.size_changed.connect(slider.setValue)
-        self._sizer = container(row(IconLabel("squares-four", 14), slider, spacing=6))
-        layout = row(self.status, row(*self._buttons, spacing=2), None, self._sizer, spacing=6)
-        layout.setContentsMargins(14, 0, 14, 0)
-        self.setLayout(layout)
-        self.setFixedHeight(38)
-        browse.commands.updated.connect(self._follow)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit_words()
-
-    def _follow(self) -> None:
-        """A button shows while it applies and photos are selected."""
-        count = len(self._browse.selection.ids)
-        in_grid = self._browse.views.shown_at(self._browse.navigator.state).name == GRID
-        if count:
-            self.status.setText(_("{count:,} selected").format(count=count))
-        else:
-            hint = _("Double-click a photo to find similar ones. Space shows it large.")
-            self.status.setText(hint if len(self._grid.source) else "")
-        for tool in self._buttons:
-            tool.setVisible(bool(count) and tool.isEnabled())
-        self._sizer.setVisible(in_grid)
-        self.setVisible(in_grid or bool(count))
-        self._fit_words()
-
-    def _fit_words(self) -> None:
-        """The first buttons keep their words the longest."""
-        shown = [tool for tool in self._buttons if not tool.isHidden()]
-        room = self.width() - _RESERVED - _ICON_BUTTON * len(shown)
-        for tool in shown:
-            room -= self.fontMetrics().horizontalAdvance(tool.text()) + 8
-            styles = Qt.ToolButtonStyle
-            tool.setToolButtonStyle(
-                styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly
-            )
+            self._exports.run(lambda progress: write(progress=progress), None, _("Wrote the sidecars."))

@@ -35,20 +35,20 @@ from fashion_browser.ui.widgets import (
 from fashion_browser.wording import label_title
 
 
-def make_chip(navigator: Navigator, condition: FilterChip) -> Chip:
-    """A click turns it round, where that means anything, and its cross removes it."""
-    turn = (
-        _("Click to ask for these instead.") if condition.excluded else _("Click to leave these out instead.")
+def make_chip(navigator: Navigator, chip: FilterChip) -> Chip:
+    """Returns a chip that a click inverts, where that is possible, and that its cross removes."""
+    invert_hint = (
+        _("Click to ask for these instead.") if chip.excluded else _("Click to leave these out instead.")
     )
     return Chip(
-        condition.text,
-        partial(navigator.visit, condition.inverted or condition.removed),
-        icon=condition.icon,
-        swatch=condition.swatch,
-        strong=not condition.excluded,
-        excluded=condition.excluded,
-        remove=partial(navigator.visit, condition.removed),
-        hint=turn if condition.inverted else _("Remove"),
+        chip.text,
+        partial(navigator.visit, chip.inverted or chip.removed),
+        icon=chip.icon,
+        swatch=chip.swatch,
+        strong=not chip.excluded,
+        excluded=chip.excluded,
+        remove=partial(navigator.visit, chip.removed),
+        hint=invert_hint if chip.inverted else _("Remove"),
     )
 
 
@@ -66,10 +66,12 @@ _SORTS: dict[Sort, str] = {
 
 
 class Heading(QWidget):
+    """The title, count, sort order and view switches, over the chips of the filters in force."""
+
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._navigator = browse, browse.navigator
-        self._conditions: list[FilterChip] = []
+        self._filter_chips: list[FilterChip] = []
         self.title, self.count = ElidedLabel(role="heading"), Label(role="muted")
         self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), _("Sort by"))
         self._sort.setMenu(self._sort_menu())
@@ -84,8 +86,8 @@ class Heading(QWidget):
         )
         line.setFixedHeight(self._sort.sizeHint().height())
         self.setLayout(column(line, self._filters, spacing=4))
-        browse.commands.updated.connect(self._follow)
-        browse.overview.counted.connect(self._follow)
+        browse.commands.updated.connect(self._sync)
+        browse.overview.counted.connect(self._sync)
 
     def show_found(self, found: ResultSet) -> None:
         self.count.setText(count_of(found))
@@ -107,14 +109,14 @@ class Heading(QWidget):
     def _switch(self, view: ViewSpec) -> QToolButton:
         switch = icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
         switch.setCheckable(True)
-        switch.clicked.connect(self._follow)  # A click on the one in view leaves it ticked.
+        switch.clicked.connect(self._sync)  # A click on the one in view leaves it ticked.
         return switch
 
     def _can_sort(self) -> bool:
         state = self._navigator.state
-        return not (state.is_search or state.duplicates) and self._browse.views.shown_at(state).name == GRID
+        return not (state.is_search or state.duplicates) and self._browse.view.name == GRID
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         state, overview, views = self._navigator.state, self._browse.overview, self._browse.views
         self.title.setText(self._browse.title)
         self._sort.setVisible(self._can_sort())
@@ -124,11 +126,11 @@ class Heading(QWidget):
         offered = [name for name in self.switches if views[name].applies(state)]
         for name, switch in self.switches.items():
             switch.setVisible(name in offered and len(offered) > 1)
-            switch.setChecked(name == views.shown_at(state).name)
-        if (conditions := [*filter_chips(state, overview.latest, overview.counts)]) != self._conditions:
-            self._conditions = conditions
+            switch.setChecked(name == self._browse.view.name)
+        if (chips := [*filter_chips(state, overview.latest, overview.counts)]) != self._filter_chips:
+            self._filter_chips = chips
             self._flow.clear()
-            self.chips = [make_chip(self._navigator, condition) for condition in conditions]
+            self.chips = [make_chip(self._navigator, chip) for chip in chips]
             for chip in self.chips:
                 self._flow.addWidget(chip)
             if len(self.chips) > 1:
@@ -137,22 +139,24 @@ class Heading(QWidget):
 
 
 class OfflineBanner(QWidget):
+    """Says that the photos in view are out of reach, and offers to locate their folder."""
+
     def __init__(self, browse: BrowseContext, locate: Callable[[FolderRecord], object]) -> None:
         super().__init__()
         self._overview = overview = browse.overview
         self.text = ElidedLabel()
         self.locate = button(
-            _("Locate folder…"), lambda: (f := overview.offline_folder) and locate(f), "link"
+            _("Locate folder…"), lambda: (folder := overview.offline_folder) and locate(folder), "link"
         )
         layout = row(IconLabel("link-break", 16), self.text, None, self.locate)
         layout.setContentsMargins(10, 4, 8, 4)
         self.setLayout(layout)
         theme.set_role(self, "banner")
         self.hide()
-        browse.navigator.changed.connect(self._follow)
-        overview.changed.connect(self._follow)
+        browse.navigator.changed.connect(self._sync)
+        overview.changed.connect(self._sync)
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         if folder := self._overview.offline_folder:
             text = _("“{folder}” is offline. Plug in its drive, or say where it has moved.")
             self.text.setText(text.format(folder=folder.root.name))
@@ -167,9 +171,8 @@ class SearchBox(QLineEdit):
     left_downwards = Signal()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        copied = (
-            QApplication.clipboard().mimeData() if event.matches(QKeySequence.StandardKey.Paste) else None
-        )
+        pasting = event.matches(QKeySequence.StandardKey.Paste)
+        copied = QApplication.clipboard().mimeData() if pasting else None
         if copied and (copied.hasImage() or copied.hasUrls()):
             self.picture_pasted.emit()
         elif event.key() == Qt.Key.Key_Down:
@@ -179,6 +182,8 @@ class SearchBox(QLineEdit):
 
 
 class SearchBar(QWidget):
+    """Back and Forward, the search box with its phrases as chips, and search by colour."""
+
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
@@ -192,31 +197,30 @@ class SearchBar(QWidget):
         self.colour_menu = QMenu(_("By colour"), self)
         for family, shades in FAMILIES.items():
             search = partial(self.search_colour, family)
-            self.colour_menu.addAction(_dot(shades[0]), label_title(family), search).setIconVisibleInMenu(
-                True
-            )
+            action = self.colour_menu.addAction(_dot(shades[0]), label_title(family), search)
+            action.setIconVisibleInMenu(True)
         self.colour_menu.addSeparator()
         self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
         colour = named(button(_("Colour"), lambda: None, "quiet", "palette"), _("Search by colour"))
         colour.setMenu(self.colour_menu)
         self.chips: list[Chip] = []
         self._flow = FlowLayout(spacing=4)
-        self._reading = container(self._flow)
+        self._phrases = container(self._flow)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(6)
         layout.addLayout(row(self.back, self.forward, spacing=2), 0, 0)
         layout.addWidget(self.box, 0, 1)
         layout.addWidget(colour, 0, 2)
-        layout.addWidget(self._reading, 1, 1, 1, 2)
+        layout.addWidget(self._phrases, 1, 1, 1, 2)
         layout.setColumnStretch(1, 1)
 
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MILLISECONDS)
         self._typing.timeout.connect(self._search_words)
         self.box.textEdited.connect(lambda: self._typing.start())
         self.box.returnPressed.connect(self._search_words)
-        navigator.changed.connect(self._follow)
-        browse.context.model_changed.connect(self._follow)
+        navigator.changed.connect(self._sync)
+        browse.context.model_changed.connect(self._sync)
         self._add_commands(browse.commands)
 
     def start_typing(self) -> None:
@@ -254,14 +258,14 @@ class SearchBar(QWidget):
         step = self._navigator.replace_with if words and self._navigator.state.words else self._navigator.go
         step(words=words)
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         navigator, state = self._navigator, self._navigator.state
         self.back.setEnabled(bool(navigator.history.earlier))
         self.forward.setEnabled(bool(navigator.history.later))
         if self.box.text().strip() != state.words:
             self._typing.stop()
             self.box.setText(state.words)
-        self._show_reading(phrase_chips(state))
+        self._show_phrases(phrase_chips(state))
         if not self._context.model.has_text:
             self.box.setPlaceholderText(_("Search names and tags (this model has no text encoder)"))
         elif state.photo is not None:
@@ -269,20 +273,20 @@ class SearchBar(QWidget):
         else:
             self.box.setPlaceholderText(_("Describe a garment, or type a file or folder name"))
 
-    def _show_reading(self, garments: list[list[FilterChip]]) -> None:
+    def _show_phrases(self, garments: list[list[FilterChip]]) -> None:
         if any(chip.hasFocus() for chip in self.chips):
             self.box.setFocus()
         self._flow.clear()
         self.chips = []
-        for conditions in garments:
+        for chips in garments:
             if self.chips:
                 plus = Label("+", "muted")
                 plus.setFixedHeight(self.chips[0].sizeHint().height())
                 self._flow.addWidget(plus)
-            for condition in conditions:
-                self.chips.append(make_chip(self._navigator, condition))
+            for chip in chips:
+                self.chips.append(make_chip(self._navigator, chip))
                 self._flow.addWidget(self.chips[-1])
-        self._reading.setVisible(bool(garments))
+        self._phrases.setVisible(bool(garments))
 
 
 def _dot(colour: str) -> QIcon:

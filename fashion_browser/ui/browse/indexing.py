@@ -1,9 +1,8 @@
-"""Following a library that changes all the time."""
+"""Keeping the library up to date from the window: indexing, adding folders, and maintenance."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
@@ -19,11 +18,10 @@ from fashion_browser.library.records import (
     SkippedFile,
     Unused,
 )
-from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
+from fashion_browser.ui.browse.actions import TaskBar
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.dialogs import show_errors
 from fashion_browser.ui.widgets import ProgressStrip, button, row
 from fashion_browser.wording import describe_duration, describe_size, listed, plural
 
@@ -37,13 +35,13 @@ _STAGES = {
 
 
 class IndexingBar(QWidget):
-    """Shows while there is work."""
+    """Runs the indexer, and shows its progress while there is work."""
 
     photos_changed = Signal()
     activity_changed = Signal()
-    _status_came = Signal(object)
-    _report_came = Signal(object, int)
-    _change_came = Signal()
+    _status_received = Signal(object)
+    _report_received = Signal(object, int)
+    _change_received = Signal()
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
@@ -58,14 +56,14 @@ class IndexingBar(QWidget):
         self.setLayout(layout)
         self.hide()
         queued = Qt.ConnectionType.QueuedConnection
-        self._status_came.connect(self._take_status, queued)
-        self._report_came.connect(self._take_report, queued)
-        self._change_came.connect(self.photos_changed, queued)
+        self._status_received.connect(self._on_status, queued)
+        self._report_received.connect(self._on_report, queued)
+        self._change_received.connect(self.photos_changed, queued)
         self.indexer = Indexer(
             context.library,
-            on_status=self._status_came.emit,
-            on_change=self._change_came.emit,
-            on_report=lambda report: self._report_came.emit(report, self.indexer.requests_answered),
+            on_status=self._status_received.emit,
+            on_change=self._change_received.emit,
+            on_report=lambda report: self._report_received.emit(report, self.indexer.requests_answered),
         )
         navigator, commands = browse.navigator, browse.commands
         navigator.changed.connect(
@@ -119,11 +117,11 @@ class IndexingBar(QWidget):
     def _list_skipped(self, files: list[SkippedFile]) -> None:
         if files:
             title = plural("{count} file was skipped", "{count} files were skipped", len(files))
-            show_errors(self.window(), title, [(file.path, file.reason) for file in files])
+            dialogs.show_skipped(self.window(), title, files)
         else:
             self._context.notify(_("No file was skipped."))
 
-    def _take_status(self, status: IndexStatus) -> None:
+    def _on_status(self, status: IndexStatus) -> None:
         before, self.status = self.status, status
         if status.error and status.error != before.error:
             self._awaited = None
@@ -138,7 +136,7 @@ class IndexingBar(QWidget):
         self.strip.start(_("Indexing is paused") if status.paused else _(_STAGES[status.stage]))
         self.pause_button.setText(_("Resume") if status.paused else _("Pause"))
         self._pause.setText(_("Resume indexing") if status.paused else _("Pause indexing"))
-        routine = status.stage == "scanning" and self._awaited is None  # Watchers' rescans aren't news.
+        routine = status.stage == "scanning" and self._awaited is None  # A watcher's rescan isn't shown.
         self.setVisible((self.active and not routine) or status.paused)
         self._advance()
         self.activity_changed.emit()
@@ -152,7 +150,7 @@ class IndexingBar(QWidget):
         elif status.done:
             self.strip.detail.setText(plural("{count} file", "{count} files", status.done))
 
-    def _take_report(self, report: IndexReport, requests_answered: int) -> None:
+    def _on_report(self, report: IndexReport, requests_answered: int) -> None:
         if self._awaited is None or requests_answered < self._awaited:
             return
         self._awaited = None
@@ -171,25 +169,21 @@ class IndexingBar(QWidget):
 
 
 # Fewer photos take a minute or two and a few megabytes, which is not worth a question.
-_ASK_FROM = 300
+_CONFIRM_FROM = 300
 
 
 class FolderBar(ProgressStrip):
-    """Shows while it counts the photos of a new folder."""
+    """Adds, locates and removes folders. It shows while it counts a new folder's photos."""
 
     def __init__(self, browse: BrowseContext, indexing: IndexingBar) -> None:
         super().__init__()
         context, commands, overview = browse.context, browse.commands, browse.overview
-        self._browse, self._context, self._library, self._indexing = (
-            browse,
-            context,
-            context.library,
-            indexing,
-        )
+        self._browse, self._context, self._library = browse, context, context.library
+        self._indexing = indexing
         self._worker, self._counter = context.worker(self), context.worker(self)
         self._waiting: list[Path] = []
         self.setContentsMargins(14, 6, 14, 2)
-        self.cancelled.connect(self._give_up)
+        self.cancelled.connect(self._cancel)
         commands.add(
             "file/folders folder-row",
             commands.on(lambda: overview.folder or overview.offline_folder, _("Locate folder…"), self.locate),
@@ -201,7 +195,7 @@ class FolderBar(ProgressStrip):
             self.add(folder)
 
     def add(self, folder: Path) -> None:
-        """One at a time, each after saying what it will cost."""
+        """Queues a folder. Each is added in turn, after saying what it will cost."""
         self._waiting.append(folder.absolute())
         if len(self._waiting) == 1:
             self._count(self._waiting[0])
@@ -227,7 +221,7 @@ class FolderBar(ProgressStrip):
         self._counter.latest(
             lambda task: (self._library.estimate(folder, task.progress), model.needs_download),
             lambda answer: self._offer(folder, *answer),
-            failed=self._refuse,
+            failed=self._on_failed,
             progress=lambda done, _total: self.detail.setText(plural("{count} file", "{count} files", done)),
         )
 
@@ -240,55 +234,50 @@ class FolderBar(ProgressStrip):
             time=describe_duration(estimate.seconds),
             size=describe_size(estimate.disk_bytes),
         )
-        short = estimate.disk_bytes > estimate.free_bytes
+        too_large = estimate.disk_bytes > estimate.free_bytes
         room = (
             _("Only {size} is free, so make room or it will stop part way.")
-            if short
+            if too_large
             else _("{size} is free.")
         )
         meanwhile = _("You can browse and search meanwhile, and pause or quit at any time.")
         text = f"{cost} {room.format(size=describe_size(estimate.free_bytes))}\n\n{meanwhile}"
-        ask, title = (
-            short or estimate.to_analyse >= _ASK_FROM,
-            _("Add “{folder}”?").format(folder=folder.name),
-        )
+        ask = too_large or estimate.to_analyse >= _CONFIRM_FROM
+        title = _("Add “{folder}”?").format(folder=folder.name)
         if not ask or dialogs.confirm(self.window(), title, text, _("Add folder")):
             self._indexing.add(folder)
-            # The only folder needs no filter, which would go on to hide those added later from searches.
+            # The first folder gets no filter, as that would hide later folders from searches.
             shown = Filters(folders=frozenset({folder} if self._browse.overview.latest.photos else ()))
             self._browse.navigator.visit(self._browse.navigator.state.reset(filters=shown))
             if needs_backbone:
                 self._context.report(BackboneMissingError())
             elif estimate.to_analyse and not ask:
                 self._context.notify(cost)
-        self._take_next()
+        self._count_next()
 
-    def _refuse(self, error: Exception) -> None:
+    def _on_failed(self, error: Exception) -> None:
         self.finish()
-        self._take_next()
+        self._count_next()
         self._context.report(error)
 
-    def _take_next(self) -> None:
+    def _count_next(self) -> None:
         del self._waiting[:1]
         if self._waiting:
             self._count(self._waiting[0])
 
-    def _give_up(self) -> None:
+    def _cancel(self) -> None:
         self._counter.cancel()
         self._waiting.clear()
         self.finish()
 
 
-class MaintenanceBar(ProgressStrip):
-    """Shows while either runs."""
+class MaintenanceBar(TaskBar):
+    """Downloads the photos that are only in the cloud, and frees unused space."""
 
     def __init__(self, browse: BrowseContext) -> None:
-        super().__init__()
+        super().__init__(browse.context)
         self._browse, self._library, commands = browse, browse.context.library, browse.commands
-        self._worker = browse.context.worker(self)
-        self.setContentsMargins(14, 6, 14, 2)
-        self.cancelled.connect(self._worker.cancel)
-        self.cancelled.connect(self._end)
+        self.running_changed.connect(commands.update)
         self.cancelled.connect(browse.files_changed)
         self.download_action = commands.when(
             lambda: self.isHidden() and browse.overview.latest.not_downloaded,
@@ -302,7 +291,7 @@ class MaintenanceBar(ProgressStrip):
         )
 
     def _offer_download(self) -> None:
-        self._run(
+        self.run_task(
             _("Looking for photos"), lambda _progress: self._library.folders.not_downloaded(), self._download
         )
 
@@ -313,7 +302,7 @@ class MaintenanceBar(ProgressStrip):
             "and lets them be analysed and searched."
         ).format(names=listed([path.name for path in paths]))
         if paths and dialogs.confirm(self.window(), title, text, _("Download")):
-            self._run(
+            self.run_task(
                 _("Downloading photos"), partial(self._library.folders.download, paths), self._downloaded
             )
 
@@ -323,14 +312,16 @@ class MaintenanceBar(ProgressStrip):
             title = plural(
                 "{count} photo wasn't downloaded", "{count} photos weren't downloaded", len(failed)
             )
-            show_errors(self.window(), title, [(file.path, file.reason) for file in failed])
+            dialogs.show_skipped(self.window(), title, failed)
 
     def _measure(self) -> None:
-        self._run(_("Measuring the library"), lambda _progress: self._library.unused(), self._offer_dropping)
+        self.run_task(
+            _("Measuring the library"), lambda _progress: self._library.unused(), self._offer_dropping
+        )
 
     def _offer_dropping(self, unused: Unused) -> None:
         if not unused.bytes:
-            self._browse.context.notify(_("The library holds nothing that it doesn't need."))
+            self._context.notify(_("The library holds nothing that it doesn't need."))
             return
         title = _("Free about {size}?").format(size=describe_size(unused.bytes))
         text = _(
@@ -338,33 +329,17 @@ class MaintenanceBar(ProgressStrip):
             "Your photos, tags and boards stay as they are."
         )
         if dialogs.confirm(self.window(), title, text, _("Free up space")):
-            self._run(_("Freeing space"), self._library.drop_unused, self._dropped)
+            self.run_task(_("Freeing space"), self._library.drop_unused, self._dropped)
 
     def _dropped(self, unused: Unused) -> None:
-        self._browse.context.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))
-
-    def _run(self, title: str, work: Callable[[Progress], Any], then: Callable[[Any], object]) -> None:
-        def end(step: Callable[[Any], object], outcome: object) -> None:
-            self._end()
-            step(outcome)
-
-        self.start(title)
-        self._browse.commands.update()
-        failed = partial(end, self._browse.context.report)
-        self._worker.latest(
-            lambda task: work(task.progress), partial(end, then), failed=failed, progress=self.advance
-        )
-
-    def _end(self) -> None:
-        self.finish()
-        self._browse.commands.update()
+        self._context.notify(_("Freed {size}.").format(size=describe_size(unused.bytes)))
 
 
 _PAUSE_MILLISECONDS = 1500
 
 
 class Throttle(QTimer):
-    """Refreshes at once after a quiet spell, and then at a pace that leaves the processor to indexing."""
+    """Refreshes at once after a quiet spell, and then slowly enough to leave the processor to indexing."""
 
     def __init__(self, parent: QObject, refresh: Callable[[], object], busy: Callable[[], bool]) -> None:
         super().__init__(parent, singleShot=True, interval=_PAUSE_MILLISECONDS)

@@ -1,4 +1,4 @@
-"""The map of whatever Browse is showing."""
+"""The Map view: pieces as dots from afar and as thumbnails up close, with a lasso."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -48,75 +48,13 @@ from fashion_browser.ui.widgets import (
 from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import label_text, label_title
 
-
-def dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: int, height: int) -> QImage:
-    """All in device pixels. `colours` are RGBA, a row a point."""
-    reach = int(radius) + 1
-    stride = width + 4 * reach
-    at = np.rint(points).astype(np.intp) + 2 * reach
-    seen = ((at >= reach) & (at < np.array([width, height]) + 3 * reach)).all(axis=1)
-    centres, colours = at[seen] @ (1, stride), colours[seen]
-    pixels = np.zeros((height + 4 * reach) * stride, np.uint32)
-    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1]
-    cover = np.ceil((radius + 0.4 - np.hypot(down, across)).clip(0, 1) * 3) / 3
-    for share in np.unique(cover[cover > 0]):  # Rims first, so that they never cut into a neighbour.
-        inks = np.ascontiguousarray(colours * (1, 1, 1, share), np.uint8).view(np.uint32)
-        pixels[centres[:, None] + (down * stride + across)[cover == share]] = inks
-    image = QImage(pixels.data, stride, height + 4 * reach, QImage.Format.Format_RGBA8888)
-    return image.copy(2 * reach, 2 * reach, width, height)
-
-
-def paint_regions(
-    painter: QPainter, regions: Sequence[Region], to_screen: QTransform, taken: list[QRectF]
-) -> None:
-    """A name that would cover an earlier one, or what is `taken`, is left out."""
-    metrics = painter.fontMetrics()
-    for region in regions:
-        text = " · ".join([label_title(region.labels[0]), *map(label_text, region.labels[1:])])
-        pill = QRectF(0, 0, metrics.horizontalAdvance(text) + 16, metrics.height() + 4)
-        pill.moveCenter(to_screen.map(QPointF(region.x, region.y)))
-        if not any(map(pill.intersects, taken)):
-            taken.append(pill)
-            _paint_card(painter, pill, pill.height() / 2)
-            painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
-
-
-def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRectF) -> list[QRectF]:
-    """Along the foot, where it hides least. Returns where its entries lie."""
-    metrics, entries = painter.fontMetrics(), []
-    x, y = 8.0, room.height() - metrics.height() - 12
-    for name, colour in legend:
-        text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160)
-        entry = QRectF(x, y, metrics.horizontalAdvance(text) + 28, metrics.height() + 4)
-        if entry.right() > room.width() - 8:
-            entry.moveTo(8, y := y - entry.height() - 3)
-        x = entry.right() + 3
-        _paint_card(painter, entry, entry.height() / 2)
-        painter.drawText(entry.adjusted(20, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colour))
-        painter.drawEllipse(QPointF(entry.left() + 11, entry.center().y()), 4.5, 4.5)
-        entries.append(entry)
-    return entries
-
-
-def _paint_card(painter: QPainter, area: QRectF, radius: float) -> None:
-    colours = theme.colours()
-    fill = QColor(colours.raised)
-    fill.setAlpha(225)
-    painter.setPen(QColor(colours.border))
-    painter.setBrush(fill)
-    painter.drawRoundedRect(area, radius, radius)
-    painter.setPen(QColor(colours.text))
-
-
-_ROOMY = 11  # Pixels between neighbours, from which on thumbnails show.
-_SMALLEST, _LARGEST = 56, 140  # A thumbnail's side.
-_REACH = 8
+_THUMBNAIL_SPACING = 11  # Thumbnails show once neighbours are this many pixels apart.
+_MIN_SIDE, _MAX_SIDE = 56, 140  # A thumbnail's side.
+_CLICK_REACH = 8
 
 
 class MapView(ZoomView):
-    """A drag pans, or lassoes with Shift or `lassoing`. A point is known by its row."""
+    """Points on a plane, each known by its row. A drag pans, or lassoes with Shift or `lassoing`."""
 
     lassoed = Signal(object)  # The rows now selected, also after a click.
     activated = Signal(int)
@@ -128,7 +66,7 @@ class MapView(ZoomView):
     def __init__(self) -> None:
         super().__init__(_("Map"))
         self.lassoing = False
-        self.places = np.zeros((0, 2))
+        self.positions = np.zeros((0, 2))
         self.selected = np.zeros(0, int)
         self.regions: Sequence[Region] = ()
         self.legend: Sequence[tuple[str, str]] = ()
@@ -142,18 +80,18 @@ class MapView(ZoomView):
         self._pressed_at: QPointF | None = None
         self._lasso: list[QPointF] = []
 
-    def set_points(self, places: np.ndarray, source: GridSource, *, keep_view: bool = False) -> None:
-        self.places, self._source, self._spacing = places, source, spacing(places)
+    def set_points(self, positions: np.ndarray, source: GridSource, *, keep_view: bool = False) -> None:
+        self.positions, self._source, self._spacing = positions, source, spacing(positions)
         self.selected, self.regions, self.tiles, self._hovered = np.zeros(0, int), (), {}, None
-        self.set_groups(np.full(len(places), -1), ())
-        if len(places):
-            low, high = places.min(axis=0) - 0.5, places.max(axis=0) + 0.5
+        self.set_groups(np.full(len(positions), -1), ())
+        if len(positions):
+            low, high = positions.min(axis=0) - 0.5, positions.max(axis=0) + 0.5
             self.set_content(QRectF(QPointF(*low.tolist()), QPointF(*high.tolist())))
         if not keep_view:
             self.fit()
 
     def set_groups(self, groups: np.ndarray, legend: Sequence[tuple[str, str]]) -> None:
-        """Each point's place in the legend of (name, colour), or -1 for grey."""
+        """Colours the points. `groups` indexes the legend of (name, colour), with -1 for grey."""
         inks = [ImageColor.getcolor(colour, "RGBA") for _name, colour in (*legend, ("", "#9a9aa0"))]
         self._colours, self.legend = np.array(inks, np.uint8)[groups], legend
         self.update()
@@ -166,36 +104,35 @@ class MapView(ZoomView):
         self.selected = rows
         self.update()
 
-    def shut_down(self) -> None:
-        self.loader.close()
-
     @property
     def points(self) -> np.ndarray:
-        """On the screen."""
+        """The points' positions on the screen."""
         to_screen = self.to_screen
-        return self.places * to_screen.m11() + (to_screen.dx(), to_screen.dy())
+        return self.positions * to_screen.m11() + (to_screen.dx(), to_screen.dy())
 
     def row_at(self, point: QPointF) -> int | None:
         for index, tile in self.tiles.items():
             if tile.contains(point):
                 return index
         gaps = np.abs(self.points - (point.x(), point.y())).sum(axis=1)
-        return int(gaps.argmin()) if len(gaps) and gaps.min() <= _REACH else None
+        return int(gaps.argmin()) if len(gaps) and gaps.min() <= _CLICK_REACH else None
 
     def paint_over(self, painter: QtGui.QPainter) -> None:
-        points, ratio, apart = self.points, self.devicePixelRatioF(), self._spacing * self.magnification
+        points, ratio, gap = self.points, self.devicePixelRatioF(), self._spacing * self.magnification
         lit = np.full(len(points), not len(self.selected))
         lit[self.selected] = True
         colours = self._colours.copy()
         colours[~lit, 3] = 50
-        size, radius = self.size() * ratio, min(max(0.25 * apart + 1, 1.4), 4) * ratio
+        size, radius = self.size() * ratio, min(max(0.25 * gap + 1, 1.4), 4) * ratio
         painter.drawImage(
             self.rect(), dots_image(points * ratio, colours, radius, size.width(), size.height())
         )
-        side, rows = min(max(1.6 * apart, _SMALLEST), _LARGEST), []
-        if apart >= _ROOMY:
+        side, rows = min(max(1.6 * gap, _MIN_SIDE), _MAX_SIDE), []
+        if gap >= _THUMBNAIL_SPACING:
             near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
-            rows = spread_out(self.places, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification)
+            rows = spread_out(
+                self.positions, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification
+            )
         self.tiles = {}
         for index in rows:
             painter.setOpacity(1 if lit[index] else 0.3)
@@ -205,14 +142,14 @@ class MapView(ZoomView):
         paint_regions(
             painter, regions, self.to_screen, paint_legend(painter, self.legend, QRectF(self.rect()))
         )
-        if (row_hovered := self._hovered) is not None:
-            above = 0 if row_hovered in self.tiles else _LARGEST / 2 + _REACH
-            x, y = points[row_hovered].tolist()
+        if (hovered := self._hovered) is not None:
+            above = 0 if hovered in self.tiles else _MAX_SIDE / 2 + _CLICK_REACH
+            x, y = points[hovered].tolist()
             self._paint_tile(
-                painter, row_hovered, QPointF(x, y - above if y > 2 * above else y + above), _LARGEST
+                painter, hovered, QPointF(x, y - above if y > 2 * above else y + above), _MAX_SIDE
             )
-            rows = [row_hovered, *rows]
-        self.loader.want(self._source, rows, round(_LARGEST * ratio), round(_LARGEST * ratio))
+            rows = [hovered, *rows]
+        self.loader.want(self._source, rows, round(_MAX_SIDE * ratio), round(_MAX_SIDE * ratio))
         accent = QtGui.QColor(theme.colours().accent_text)
         painter.setPen(QtGui.QPen(accent, 1.5))
         accent.setAlpha(30)
@@ -241,7 +178,7 @@ class MapView(ZoomView):
         start, lasso, self._pressed_at, self._lasso = self._pressed_at, self._lasso, None, []
         if start is None:
             return
-        if max((point - start).manhattanLength() for point in (*lasso, event.position())) <= _REACH:
+        if max((point - start).manhattanLength() for point in (*lasso, event.position())) <= _CLICK_REACH:
             row = self.row_at(start)
             rows = np.array([] if row is None else [row], int)
         elif lasso:
@@ -296,10 +233,12 @@ _COLOURINGS: dict[ColourBy, str] = {
 
 
 class MapPage(CentralView):
+    """The map of the photos that pass the current filters."""
+
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._library = browse, browse.context.library
-        self._mapper, self._painter = browse.context.worker(self), browse.context.worker(self)
+        self._mapper, self._helper = browse.context.worker(self), browse.context.worker(self)
         self._filters: Filters | None = None
         self._stale = False
         self.map: ArchiveMap | None = None
@@ -313,12 +252,12 @@ class MapPage(CentralView):
         fit = icon_button("corners-out", _("Fit in the window"), self.view.fit)
         tools = row(Label(_("Colour by"), "muted"), self.colour_by, self.lasso, hint, None, fit)
         tools.setContentsMargins(14, 2, 14, 2)
-        self._middle = QStackedLayout()
-        self._middle.addWidget(self.view)
-        self._middle.addWidget(self._empty)
-        self.setLayout(column(tools, self.progress, self._middle, spacing=0))
+        self._stack = QStackedLayout()
+        self._stack.addWidget(self.view)
+        self._stack.addWidget(self._empty)
+        self.setLayout(column(tools, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.view)
-        self.colour_by.currentIndexChanged.connect(self._colour)
+        self.colour_by.currentIndexChanged.connect(self._recolour)
         self.progress.cancelled.connect(self._mapper.cancel)
         self.progress.cancelled.connect(lambda: browse.navigator.go(view=GRID))
         self.view.lassoed.connect(self._select)
@@ -329,7 +268,7 @@ class MapPage(CentralView):
         self._lay_out(state.filters)
 
     def refresh(self) -> None:
-        """A layout in hand is finished first, or none would be while photos keep arriving."""
+        """Lays the map out again after the running layout, or none would end during indexing."""
         self._stale = self._mapper.working
         if self._filters is not None and not self._stale:
             self._lay_out(self._filters)
@@ -346,7 +285,7 @@ class MapPage(CentralView):
         choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
 
     def shut_down(self) -> None:
-        self.view.shut_down()
+        self.view.loader.close()
 
     def _lay_out(self, filters: Filters) -> None:
         same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()
@@ -355,44 +294,44 @@ class MapPage(CentralView):
             self.progress.start(_("Laying out the map"))
 
         def work(task: Task) -> tuple[ArchiveMap, Colouring]:
-            found = map_of(self._library, filters, task.progress)
-            return found, found.colouring(by)
+            archive_map = map_of(self._library, filters, task.progress)
+            return archive_map, archive_map.colouring(by)
 
         self._mapper.latest(
             work,
-            lambda found: self._show(*found, keep_view=same),
-            failed=self._fail,
+            lambda archive_map: self._show(*archive_map, keep_view=same),
+            failed=self._on_failed,
             progress=self.progress.advance,
         )
 
-    def _show(self, found: ArchiveMap, colouring: Colouring, keep_view: bool) -> None:
+    def _show(self, archive_map: ArchiveMap, colouring: Colouring, keep_view: bool) -> None:
         self.progress.finish()
-        self._painter.cancel()
-        before, self.map, table = self.map, found, found.table
+        self._helper.cancel()
+        before, self.map, table = self.map, archive_map, archive_map.table
         keep_view = keep_view and bool(before and len(before.table))
         selected = before.table.keys[self.view.selected] if before and keep_view else np.zeros(0)
         source = PieceSource(
             self._library, len(table), lambda row: photos_or_pieces_at(table, np.array([row]))[0], table.keys
         )
-        self.view.set_points(found.places, source, keep_view=keep_view)
+        self.view.set_points(archive_map.positions, source, keep_view=keep_view)
         self.view.set_groups(*colouring)
-        self.view.set_regions(found.regions)
+        self.view.set_regions(archive_map.regions)
         self.view.set_selected(np.flatnonzero(np.isin(table.keys, selected)))
         self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
-        self._middle.setCurrentWidget(self.view if len(table) else self._empty)
+        self._stack.setCurrentWidget(self.view if len(table) else self._empty)
         if self._stale:
             self._lay_out(self._browse.navigator.state.filters)
 
-    def _fail(self, error: Exception) -> None:
+    def _on_failed(self, error: Exception) -> None:
         self.progress.finish()
         self._empty.set_message(_("The map can't be shown"), sentence_for(error))
-        self._middle.setCurrentWidget(self._empty)
+        self._stack.setCurrentWidget(self._empty)
 
-    def _colour(self) -> None:
-        if found := self.map:
+    def _recolour(self) -> None:
+        if archive_map := self.map:
             by = self.colour_by.currentData()
-            self._painter.latest(
-                lambda _task: found.colouring(by), lambda colouring: self.view.set_groups(*colouring)
+            self._helper.latest(
+                lambda _task: archive_map.colouring(by), lambda colouring: self.view.set_groups(*colouring)
             )
 
     def _toggle_lasso(self) -> None:
@@ -403,7 +342,7 @@ class MapPage(CentralView):
         assert self.map
         table = self.map.table
         photos, first = np.unique(table.photos[rows], return_index=True)
-        self._painter.queue(
+        self._helper.queue(
             lambda _task: table.records(rows[first]),
             lambda pieces: None if self.isHidden() else self._browse.selection.set(photos, pieces=pieces),
         )
@@ -411,9 +350,73 @@ class MapPage(CentralView):
     def _search(self, row: int) -> None:
         assert self.map
         table = self.map.table
-        self._painter.queue(
+        self._helper.queue(
             lambda _task: table.records(np.array([row]))[0],
             lambda piece: self._browse.navigator.search_photo(
                 int(table.photos[row]), piece=piece_ref_of(piece)
             ),
         )
+
+
+def dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: int, height: int) -> QImage:
+    """Draws many dots as one image, as Qt would take a second to paint a hundred thousand.
+
+    Everything is in device pixels. `colours` has an RGBA row for each point.
+    """
+    reach = int(radius) + 1
+    stride = width + 4 * reach
+    pixel = np.rint(points).astype(np.intp) + 2 * reach
+    visible = ((pixel >= reach) & (pixel < np.array([width, height]) + 3 * reach)).all(axis=1)
+    centres, colours = pixel[visible] @ (1, stride), colours[visible]
+    pixels = np.zeros((height + 4 * reach) * stride, np.uint32)
+    dy, dx = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    coverage = np.ceil((radius + 0.4 - np.hypot(dy, dx)).clip(0, 1) * 3) / 3
+    for share in np.unique(coverage[coverage > 0]):  # Rims first, so that they never cut into a neighbour.
+        packed = np.ascontiguousarray(colours * (1, 1, 1, share), np.uint8).view(np.uint32)
+        pixels[centres[:, None] + (dy * stride + dx)[coverage == share]] = packed
+    image = QImage(pixels.data, stride, height + 4 * reach, QImage.Format.Format_RGBA8888)
+    return image.copy(2 * reach, 2 * reach, width, height)
+
+
+def paint_regions(
+    painter: QPainter, regions: Sequence[Region], to_screen: QTransform, taken: list[QRectF]
+) -> None:
+    """Paints the regions' names, leaving out any that would cover an earlier one or an area in `taken`."""
+    metrics = painter.fontMetrics()
+    for region in regions:
+        text = " · ".join([label_title(region.labels[0]), *map(label_text, region.labels[1:])])
+        pill = QRectF(0, 0, metrics.horizontalAdvance(text) + 16, metrics.height() + 4)
+        pill.moveCenter(to_screen.map(QPointF(region.x, region.y)))
+        if not any(map(pill.intersects, taken)):
+            taken.append(pill)
+            _paint_card(painter, pill, pill.height() / 2)
+            painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
+
+
+def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRectF) -> list[QRectF]:
+    """Paints the legend along the bottom, and returns the areas that it covers."""
+    metrics, entries = painter.fontMetrics(), []
+    x, y = 8.0, room.height() - metrics.height() - 12
+    for name, colour in legend:
+        text = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, 160)
+        entry = QRectF(x, y, metrics.horizontalAdvance(text) + 28, metrics.height() + 4)
+        if entry.right() > room.width() - 8:
+            entry.moveTo(8, y := y - entry.height() - 3)
+        x = entry.right() + 3
+        _paint_card(painter, entry, entry.height() / 2)
+        painter.drawText(entry.adjusted(20, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colour))
+        painter.drawEllipse(QPointF(entry.left() + 11, entry.center().y()), 4.5, 4.5)
+        entries.append(entry)
+    return entries
+
+
+def _paint_card(painter: QPainter, area: QRectF, radius: float) -> None:
+    colours = theme.colours()
+    fill = QColor(colours.raised)
+    fill.setAlpha(225)
+    painter.setPen(QColor(colours.border))
+    painter.setBrush(fill)
+    painter.drawRoundedRect(area, radius, radius)
+    painter.setPen(QColor(colours.text))

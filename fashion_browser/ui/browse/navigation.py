@@ -1,10 +1,9 @@
-"""What the middle of the page can show."""
+"""What Browse's regions follow: the current state, the library's overview, the selection and the views."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,8 @@ from fashion_browser.ui.page import AppContext
 
 
 class Navigator(QObject):
+    """Holds the current `BrowseState`, and signals when it changes."""
+
     changed = Signal()
     filters_changed = Signal()
 
@@ -38,10 +39,11 @@ class Navigator(QObject):
             self._move(partial(self.history.visit, state))
 
     def go(self, **changes: Any) -> None:
+        """Visits the current state with these fields changed."""
         self.visit(self.state.changed(**changes))
 
     def replace_with(self, **changes: Any) -> None:
-        """A change too small to be a step for Back."""
+        """Like `go`, for a change too small to be a step for Back."""
         if (state := self.state.changed(**changes)) != self.state:
             self.jump(state)
 
@@ -70,7 +72,7 @@ class Navigator(QObject):
         self.go(filters=NO_FILTERS)
 
     def pick(self, facet: Facet, name: str) -> None:
-        """For a click on a filter, which excludes it while Alt is held."""
+        """Handles a click on a filter: toggles it or, with Alt held, excludes it."""
         alt = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.AltModifier
         self.visit((self.state.inverted if alt else self.state.toggled)(facet, name))
 
@@ -83,6 +85,11 @@ class Navigator(QObject):
 
 
 class LiveOverview(QObject):
+    """Keeps the `LibraryOverview` and the filters' counts up to date.
+
+    `board`, `folder` and `search` are the ones in view, if any.
+    """
+
     changed = Signal()
     counted = Signal()
 
@@ -103,22 +110,15 @@ class LiveOverview(QObject):
         return self.latest.boards
 
     @property
-    def folders(self) -> dict[Path, FolderRecord]:
-        return self.latest.folders
-
-    @property
     def board(self) -> Board | None:
-        """The one in view."""
         return self.latest.board_of(self._navigator.state)
 
     @property
     def folder(self) -> FolderRecord | None:
-        """The one in view."""
         return self.latest.folder_of(self._navigator.state)
 
     @property
     def search(self) -> SavedSearch | None:
-        """The one in view."""
         return self.latest.search_of(self._navigator.state)
 
     @property
@@ -126,40 +126,42 @@ class LiveOverview(QObject):
         return self.latest.offline_folder(self._navigator.state)
 
     def refresh(self) -> None:
-        self._worker.latest(lambda _task: load_overview(self._library, self.latest), self._take)
+        self._worker.latest(lambda _task: load_overview(self._library, self.latest), self._set_overview)
         self._count()
 
     def _count(self) -> None:
         filters = self._navigator.state.filters
-        self._counter.latest(lambda _task: self._library.photos.counts(filters), self._take_counts)
+        self._counter.latest(lambda _task: self._library.photos.counts(filters), self._set_counts)
 
-    def _take_counts(self, counts: Counts) -> None:
+    def _set_counts(self, counts: Counts) -> None:
         self.counts = counts
         self.counted.emit()
 
-    def _take(self, overview: LibraryOverview) -> None:
+    def _set_overview(self, overview: LibraryOverview) -> None:
         before, self.latest = self.latest, overview
         if overview.has_lost(self._navigator.state, before):
             self._navigator.replace_with(filters=NO_FILTERS)
         self.changed.emit()
 
 
-Pieces = Sequence[PieceRecord | None]  # One for each photo, with None for a whole one; or none at all.
+Pieces = Sequence[PieceRecord | None]  # One a photo (None for the whole photo), or empty.
 
 
 class PhotoSelection(QObject):
+    """The selected photos, in whichever view is showing."""
+
     changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.ids = NO_IDS
         self.pieces: Pieces = ()
-        self.current: int | None = None  # Of the ids, the one that was chosen last.
+        self.current: int | None = None  # The id that was chosen last.
 
     @property
     def piece(self) -> PieceRef | None:
-        """What matched in the current photo."""
-        return next((PieceRef(x.kind, x.box) for x in self.pieces if x and x.photo == self.current), None)
+        """The piece that matched in the current photo."""
+        return next((PieceRef(p.kind, p.box) for p in self.pieces if p and p.photo == self.current), None)
 
     def set(self, ids: np.ndarray, current: int | None = None, pieces: Pieces = ()) -> None:
         current = int(ids[0]) if current is None and len(ids) else current
@@ -174,33 +176,35 @@ def photos_or_pieces(ids: np.ndarray, pieces: Pieces) -> list[PhotoOrPiece]:
 
 
 class CentralView(QWidget):
-    """Every method is optional."""
+    """A view in the middle of the page, such as the grid or the map. Every method is optional."""
 
     def show_state(self, state: BrowseState) -> None:
-        """Called as it comes into view, and whenever the place changes while it is in view."""
+        """Called when the view is shown, and whenever the state changes while it shows."""
 
     def refresh(self) -> None:
-        """The library has changed while it is in view."""
+        """Called when the library changes while the view shows."""
 
     def save_state(self) -> dict[str, Any]:
         return {}
 
     def restore_state(self, saved: dict[str, Any]) -> None:
-        """Called once, before it shows. Any key may be missing."""
+        """Called once, before the view shows. Any key may be missing."""
 
     def shut_down(self) -> None:
-        """End its own threads."""
+        """Ends the view's threads."""
 
 
 @dataclass(frozen=True)
 class ViewSpec:
-    name: str  # As in `Place.view`.
+    """Describes a `CentralView`: how to build it, and where it is offered."""
+
+    name: str  # As in `BrowseState.view`.
     title: str
     icon: str
     build: Callable[[], CentralView]  # Called when it is first shown.
     applies: Callable[[BrowseState], object] = lambda state: not state.is_search
-    switch: bool = False  # Another way to show the place's photos, under the same search box and heading.
-    sidebar: bool = False  # Has a row there.
+    switch: bool = False  # Shows the grid's photos another way, under the same search box and heading.
+    sidebar: bool = False  # Has a row in the sidebar.
     listed: bool = True  # Has an entry in the View menu.
     wide: bool = False  # Takes the right-hand panel's room too.
 
@@ -210,5 +214,6 @@ class ViewRegistry(dict[str, ViewSpec]):
         self[view.name] = view
 
     def shown_at(self, state: BrowseState) -> ViewSpec:
+        """Returns the state's view, or the grid where that view doesn't apply."""
         view = self.get(state.view)
         return view if view and view.applies(state) else self[GRID]

@@ -1,4 +1,4 @@
-"""A photo view that follows an open photo."""
+"""The photo that is being looked at: loading its pixels and its analysis, and showing both."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ from fashion_browser.ui.grid.thumbnails import fitted
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.photo_view import PhotoView
 
-_SIDE = 2000
+_MAX_SIDE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class DecodedPhoto:
     height: int
     name: str
     record: PhotoRecord | None  # None for a photo that isn't in the library.
-    address: str  # Of the page that a kept picture came from.
+    address: str  # The web address that a kept picture came from.
 
     @cached_property
     def ids(self) -> np.ndarray:
@@ -45,24 +45,24 @@ class DecodedPhoto:
 
 def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
     record = record_of(library, source)
-    photo = load_best_photo(library, record.id if record else source, _SIDE)
+    photo = load_best_photo(library, record.id if record else source, _MAX_SIDE)
     path = record.path if record else source
     name = path.name if isinstance(path, Path) else _("Pasted picture")
-    image = fitted(photo.image, _SIDE, _SIDE)
+    image = fitted(photo.image, _MAX_SIDE, _MAX_SIDE)
     return DecodedPhoto(
         image, photo.width, photo.height, name, record, library.inbox.address_of(record.id) if record else ""
     )
 
 
 def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[Analysis, Analysis]:
-    """Of the whole photo, and of the box. A photo of the library goes by its id, as its corrections do."""
+    """Returns the analyses of the whole photo and of the box. A library photo has its corrections applied."""
     source = (library.photos.find(source) if isinstance(source, Path) else None) or source
     whole = library.analyze(source)
     return whole, library.analyze(source, box) if box else whole
 
 
 class ViewedPhoto(QObject):
-    """The pixels and the analysis load side by side, so that neither waits for the other."""
+    """One photo's pixels and analysis, which load in parallel off the UI thread."""
 
     changed = Signal()
     analysed = Signal()
@@ -72,7 +72,7 @@ class ViewedPhoto(QObject):
         super().__init__(parent)
         self._library = context.library
         self._decoder, self._analyser = context.worker(self), context.worker(self)
-        self._focus = BrowseState()
+        self._state = BrowseState()
         self.decoded: DecodedPhoto | None = None
         self.whole: Analysis | None = None
         self.analysis: Analysis | None = None  # Of the box, where there is one.
@@ -80,11 +80,11 @@ class ViewedPhoto(QObject):
 
     @property
     def source(self) -> PhotoSource | None:
-        return self._focus.photo
+        return self._state.photo
 
     @property
     def box(self) -> Box | None:
-        return self._focus.box
+        return self._state.box
 
     @property
     def pieces(self) -> tuple[Piece, ...]:
@@ -92,7 +92,8 @@ class ViewedPhoto(QObject):
 
     @property
     def chosen(self) -> int | None:
-        return self._focus.query_piece(self.whole)
+        """The index of the chosen piece."""
+        return self._state.query_piece(self.whole)
 
     @property
     def piece(self) -> Piece | None:
@@ -100,21 +101,21 @@ class ViewedPhoto(QObject):
 
     @property
     def piece_record(self) -> PieceRecord | None:
-        """The chosen piece, where the photo is in the library."""
+        """The chosen piece, if the photo is in the library."""
         if self.decoded and self.decoded.record and self.whole and self.chosen is not None:
             return PieceRecord(self.decoded.record.id, *piece_ref(self.whole, self.chosen), None)
         return None
 
     @property
     def shown(self) -> Analysis | None:
-        """What the heatmap, tags and swatches are of."""
+        """The analysis that the heatmap, tags and swatches show: the piece's, the box's or the photo's."""
         return self.piece.analysis if self.piece else self.analysis
 
     def show(self, source: PhotoSource | None, piece: PieceRef | None = None) -> None:
         self.show_query(BrowseState(source, piece=piece, whole_look=piece is None))
 
     def show_query(self, state: BrowseState) -> None:
-        before, self._focus = self._focus, state
+        before, self._state = self._state, state
         if state.photo != before.photo or self.error:
             self.whole = None
             if state.photo != before.photo or self.decoded is None:
@@ -131,77 +132,78 @@ class ViewedPhoto(QObject):
         self._analyser.cancel()
         if source is not None:
             self._analyser.latest(
-                lambda _task: _analyse(self._library, source, box), self._analysed, failed=self._fail
+                lambda _task: _analyse(self._library, source, box), self._on_analysed, failed=self._on_failed
             )
         self.changed.emit()
 
     def refresh(self) -> None:
-        """Its pieces may have been corrected, or only now found."""
+        """Analyses the photo again, and signals only if its pieces have changed."""
 
-        def take(analyses: tuple[Analysis, Analysis]) -> None:
-            if [(x.kind, x.box) for x in analyses[0].pieces] != [(x.kind, x.box) for x in self.pieces]:
-                self._analysed(analyses)
+        def done(analyses: tuple[Analysis, Analysis]) -> None:
+            if [(p.kind, p.box) for p in analyses[0].pieces] != [(p.kind, p.box) for p in self.pieces]:
+                self._on_analysed(analyses)
 
         if self.analysis and self.decoded and (record := self.decoded.record):
             work = partial(_analyse, self._library, record.id, self.box)
-            self._analyser.latest(lambda _task: work(), take, failed=lambda _error: None)
+            self._analyser.latest(lambda _task: work(), done, failed=lambda _error: None)
 
     def _load_pixels(self) -> None:
         self._decoder.cancel()
         if (source := self.source) is not None:
             # The analysis fails too, and says why.
             self._decoder.latest(
-                lambda _task: _decode(self._library, source), self._take_pixels, failed=lambda _error: None
+                lambda _task: _decode(self._library, source), self._on_decoded, failed=lambda _error: None
             )
 
-    def _take_pixels(self, decoded: DecodedPhoto) -> None:
+    def _on_decoded(self, decoded: DecodedPhoto) -> None:
         self.decoded = decoded
         self.changed.emit()
 
-    def _analysed(self, analyses: tuple[Analysis, Analysis]) -> None:
+    def _on_analysed(self, analyses: tuple[Analysis, Analysis]) -> None:
         self.whole, self.analysis = analyses
         self.analysed.emit()
         self.changed.emit()
 
-    def _fail(self, error: Exception) -> None:
+    def _on_failed(self, error: Exception) -> None:
         self.error = error
         self.changed.emit()
         self.failed.emit(error)
 
 
 class AnalysedPhotoView(PhotoView):
+    """Shows a `ViewedPhoto` with its pieces, heatmap and landmarks."""
+
     def __init__(self, name: str, photo: ViewedPhoto) -> None:
         super().__init__(name)
         self.photo = photo
         self.hidden: Collection[str] = ()
         self._decoded: DecodedPhoto | None = None
         self._drawn: object = None
-        photo.changed.connect(self._follow)
+        photo.changed.connect(self._sync)
 
     def hide_landmarks(self, names: Collection[str]) -> None:
         self.hidden = names
-        self._follow()
+        self._sync()
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_0 and self.zoom > 1:
-            event.accept()  # It fits a zoomed photo, and only then takes the stars off.
+            event.accept()  # On a zoomed photo, 0 fits it instead of clearing the stars.
             if event.type() == QEvent.Type.ShortcutOverride:
                 return True
         return super().event(event)
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         photo, decoded = self.photo, self.photo.decoded
         if decoded is not None and decoded is not self._decoded:
             self.set_photo(decoded.image, decoded.width, decoded.height)
         elif decoded is None and (photo.source is None or photo.error):
-            self.set_photo(None)  # While the next one loads the last stays, which doesn't flicker.
+            self.set_photo(None)  # Otherwise the last photo stays until the next loads, to avoid flicker.
         self._decoded = decoded
         if (pieces := photo.pieces if decoded else ()) is not self.outlines.pieces:
             self.set_pieces(pieces)
         self.set_chosen_piece(photo.chosen if decoded else None)
-        if (
-            drawn := (decoded, photo.shown, self.hidden)
-        ) != self._drawn:  # Or each selection would redo the heatmap.
+        drawn = decoded, photo.shown, self.hidden
+        if drawn != self._drawn:  # The heatmap is too slow to rebuild at every selection.
             self._drawn = drawn
             self.set_analysis(photo.shown if decoded else None, self.hidden)
         self.set_box(photo.box if decoded else None)

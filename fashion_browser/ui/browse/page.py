@@ -1,6 +1,6 @@
-"""The Browse page: its regions, and how they follow one another."""
+"""The Browse page: builds its regions and views, lays them out and connects them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import pairwise
@@ -14,8 +14,7 @@ from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.canvas.page import add_canvas
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import KEYS
-from fashion_browser.ui.browse.drag_drop import IncomingPhotos, OutgoingPhotos
+from fashion_browser.ui.browse.drag_drop import IncomingPhotos, OutgoingPhotos, is_from_outside
 from fashion_browser.ui.browse.footer import ExportActions, Footer
 from fashion_browser.ui.browse.header import Heading, OfflineBanner, SearchBar
 from fashion_browser.ui.browse.indexing import FolderBar, IndexingBar, MaintenanceBar, Throttle
@@ -31,142 +30,9 @@ from fashion_browser.ui.page import AppContext, Menus, Page
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import column, container
 
-
-def order_tab_stops(page: QWidget) -> None:
-    stops = [widget for widget in _inside(page) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
-    for first, second in pairwise(widget for widget in stops if not widget.focusProxy()):
-        QWidget.setTabOrder(first, second)
-
-
-def _inside(parent: QWidget) -> Iterator[QWidget]:
-    for child in _children(parent):
-        if child and not child.isWindow():
-            yield child
-            yield from _inside(child)
-
-
-def _children(parent: QWidget) -> Iterable[QWidget | None]:
-    if isinstance(parent, QSplitter):
-        return map(parent.widget, range(parent.count()))
-    if layout := parent.layout():
-        return _laid_out(layout)
-    return parent.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
-
-
-def _laid_out(layout: QLayout) -> Iterator[QWidget]:
-    for item in filter(None, map(layout.itemAt, range(layout.count()))):
-        if widget := item.widget():
-            yield widget
-        elif inner := item.layout():
-            yield from _laid_out(inner)
-
-
-class ViewStack(QStackedWidget):
-    def __init__(self, browse: BrowseContext) -> None:
-        super().__init__()
-        self._browse = browse
-        self._states: dict[str, Any] = {}
-        self.built: dict[str, CentralView] = {}
-        self._widget(browse.views[GRID])
-        browse.commands.add(
-            "view/views", *(self._command(view) for view in browse.views.values() if view.listed)
-        )
-        browse.navigator.changed.connect(self._follow)
-        browse.refreshed.connect(lambda: self._widget(self.view).refresh())
-        browse.uncovered.connect(self.focus_view)
-
-    @property
-    def view(self) -> ViewSpec:
-        return self._browse.views.shown_at(self._browse.navigator.state)
-
-    def focus_view(self, *, by_keyboard: bool = False) -> None:
-        reason = Qt.FocusReason.TabFocusReason if by_keyboard else Qt.FocusReason.OtherFocusReason
-        self._widget(self.view).setFocus(reason)
-
-    def save_state(self) -> dict[str, Any]:
-        return self._states | {name: widget.save_state() for name, widget in self.built.items()}
-
-    def restore_state(self, states: dict[str, Any]) -> None:
-        self._states = states
-
-    def shut_down(self) -> None:
-        for widget in self.built.values():
-            widget.shut_down()
-
-    def _command(self, view: ViewSpec) -> QAction:
-        commands, navigator = self._browse.commands, self._browse.navigator
-
-        def target() -> BrowseState | None:
-            state = (
-                navigator.state.changed(view=view.name)
-                if view.switch
-                else navigator.state.reset(view=view.name)
-            )
-            return state if view.applies(state) else None
-
-        return commands.ticked(commands.on(target, view.title, navigator.visit), lambda: self.view is view)
-
-    def _widget(self, view: ViewSpec) -> CentralView:
-        if view.name not in self.built:
-            widget = self.built[view.name] = view.build()
-            self.addWidget(widget)
-            widget.restore_state(self._states.get(view.name, {}))
-        return self.built[view.name]
-
-    def _follow(self) -> None:
-        widget = self._widget(self.view)
-        self.setCurrentWidget(widget)
-        widget.show_state(self._browse.navigator.state)
-
-
 if TYPE_CHECKING:
     from fashion_browser.ui.browse.map import MapPage
 
-
-def add_desk(browse: BrowseContext) -> None:
-    @cache
-    def build_map() -> "MapPage":
-        from fashion_browser.ui.browse.map import MapPage
-
-        return MapPage(browse)
-
-    def build_comparison() -> CentralView:
-        from fashion_browser.ui.browse.comparison import ComparePage
-
-        return ComparePage(browse)
-
-    def lay_out_again() -> None:
-        build_map().arrange_again()
-
-    add_canvas(browse)
-    browse.views.add(
-        ViewSpec(
-            "map",
-            _("Map"),
-            "map-trifold",
-            build_map,
-            lambda state: not (state.is_search or state.duplicates),
-            switch=True,
-        )
-    )
-    browse.views.add(ViewSpec("compare", _("Compare"), "scales", build_comparison, sidebar=True, wide=True))
-    again = browse.commands.when(
-        lambda: browse.views.shown_at(browse.navigator.state).name == "map",
-        _("Lay out the map again"),
-        lay_out_again,
-    )
-    browse.commands.add("view/grid", again)
-    add_side_by_side(browse)
-
-
-# Each adds its views and commands to the page.
-FEATURES: tuple[Callable[[BrowseContext], None], ...] = (
-    add_tag_commands,
-    add_board_commands,
-    add_search_commands,
-    add_desk,
-    add_teaching,
-)
 
 _STARTING_MILLISECONDS = 50
 
@@ -186,7 +52,7 @@ class BrowsePage(Page):
         self.incoming = IncomingPhotos(browse, self.folders.add, self.folders.choose)
         self.panel = PhotoPanel(browse, self.incoming.choose_photo)
         self.reordering = Reordering(browse, self.results)
-        for install in FEATURES:
+        for install in (add_tag_commands, add_board_commands, add_search_commands, add_desk, add_teaching):
             install(browse)
         # These show the views and commands that the others have added.
         self.exporting = ExportActions(browse, lambda: self.results.found.ids, self.panel.view)
@@ -208,10 +74,25 @@ class BrowsePage(Page):
         return self.browse.commands.menus
 
     def keys(self) -> Sequence[tuple[str, str]]:
-        return [(_(key), _(meaning)) for key, meaning in KEYS]
+        return [
+            (_("Arrows, Home, End"), _("Move in the grid; with Shift, select a range")),
+            (_("Ctrl+Space"), _("Add the photo to the selection, or take it out")),
+            (_("Enter"), _("Find garments like the photo")),
+            (_("Space"), _("Open or close the large preview")),
+            (_("Esc"), _("Clear the selection, then end the search")),
+            (_("+, −, 0, arrows"), _("On a photo: zoom, fit and pan")),
+            (_("Shift+drag"), _("On the photo: pan")),
+            (_("Enter"), _("On a zoomed photo: search for what is in view")),
+            (_("Delete"), _("On a tag: remove it")),
+            (_("Alt+click"), _("On a filter or a tag: leave those photos out")),
+            (_("Shift+Enter"), _("In a note: start a new line")),
+            (_("[, ], arrows, Enter"), _("On a canvas: select, move and open items")),
+            (_("Space+drag"), _("On a canvas: pan")),
+            (_("Shift+drag, Enter"), _("On the map: lasso, or select what is in view")),
+        ]
 
     def can_drop(self, mime: QMimeData) -> bool:
-        return self.incoming.accepts(mime)
+        return is_from_outside(mime)  # A slip of the hand in the grid must not start a search.
 
     def drop(self, mime: QMimeData) -> None:
         self.incoming.take(mime)
@@ -261,7 +142,7 @@ class BrowsePage(Page):
         elif self.browse.selection.current is not None:
             self.results.grid.select([])
             self.browse.selection.set(NO_IDS)
-        elif self.view_stack.view.switch:
+        elif self.browse.view.switch:
             self.navigator.end_search()
         else:
             self.navigator.go(view=GRID, topic="")
@@ -289,7 +170,7 @@ class BrowsePage(Page):
 
     def _connect(self) -> None:
         indexing, places = self.indexing, self.sidebar.places
-        self.navigator.changed.connect(self._make_room)
+        self.navigator.changed.connect(self._fit_view)
         self.context.model_changed.connect(self._switch_model)
         self.results.shown.connect(self.heading.show_found)
         self.results.shown.connect(self.browse.commands.update)
@@ -304,9 +185,9 @@ class BrowsePage(Page):
         indexing.activity_changed.connect(lambda: self.results.set_indexing(indexing.active))
         indexing.photos_changed.connect(self._throttle.ask)
 
-    def _make_room(self) -> None:
-        self._header.setVisible(self.view_stack.view.switch)
-        self.panel.setVisible(not self.view_stack.view.wide)
+    def _fit_view(self) -> None:
+        self._header.setVisible(self.browse.view.switch)
+        self.panel.setVisible(not self.browse.view.wide)
 
     def _switch_model(self) -> None:
         model = self.context.model
@@ -321,14 +202,14 @@ class BrowsePage(Page):
         self._warm_up()
 
     def _start_background_work(self) -> None:
-        """Once the first grid is there, which it would slow down."""
+        """Starts indexing once the first grid has loaded, as it would slow that down."""
         if self.results.ready:
             self._starting.stop()
             self.indexing.indexer.start()
             self._warm_up()
 
     def _warm_up(self) -> None:
-        """Spares the first dropped photo the wait. What fails here fails again then, with a message."""
+        """Loads the model and the index ahead of the first search, which reports any failure."""
         library, model = self.context.library, self.context.model
 
         def load(task: Task) -> None:
@@ -337,3 +218,114 @@ class BrowsePage(Page):
                 library.prepare_search()
 
         self._warmer.latest(load, failed=lambda _error: None)
+
+
+class ViewStack(QStackedWidget):
+    """The middle of the page. It shows the current view, and builds each when it is first needed."""
+
+    def __init__(self, browse: BrowseContext) -> None:
+        super().__init__()
+        self._browse = browse
+        self._saved: dict[str, Any] = {}
+        self.built: dict[str, CentralView] = {}
+        self._widget(browse.views[GRID])
+        browse.commands.add(
+            "view/views", *(self._command(view) for view in browse.views.values() if view.listed)
+        )
+        browse.navigator.changed.connect(self._show_current)
+        browse.refreshed.connect(lambda: self._widget(self._browse.view).refresh())
+        browse.uncovered.connect(self.focus_view)
+
+    def focus_view(self, *, by_keyboard: bool = False) -> None:
+        reason = Qt.FocusReason.TabFocusReason if by_keyboard else Qt.FocusReason.OtherFocusReason
+        self._widget(self._browse.view).setFocus(reason)
+
+    def save_state(self) -> dict[str, Any]:
+        return self._saved | {name: widget.save_state() for name, widget in self.built.items()}
+
+    def restore_state(self, states: dict[str, Any]) -> None:
+        self._saved = states
+
+    def shut_down(self) -> None:
+        for widget in self.built.values():
+            widget.shut_down()
+
+    def _command(self, view: ViewSpec) -> QAction:
+        commands, navigator = self._browse.commands, self._browse.navigator
+
+        def target() -> BrowseState | None:
+            state = (navigator.state.changed if view.switch else navigator.state.reset)(view=view.name)
+            return state if view.applies(state) else None
+
+        return commands.ticked(
+            commands.on(target, view.title, navigator.visit), lambda: self._browse.view is view
+        )
+
+    def _widget(self, view: ViewSpec) -> CentralView:
+        if view.name not in self.built:
+            widget = self.built[view.name] = view.build()
+            self.addWidget(widget)
+            widget.restore_state(self._saved.get(view.name, {}))
+        return self.built[view.name]
+
+    def _show_current(self) -> None:
+        widget = self._widget(self._browse.view)
+        self.setCurrentWidget(widget)
+        widget.show_state(self._browse.navigator.state)
+
+
+def add_desk(browse: BrowseContext) -> None:
+    """Adds the canvas, map, comparison and side-by-side views. Those that need SciPy are imported late."""
+
+    @cache
+    def build_map() -> "MapPage":
+        from fashion_browser.ui.browse.map import MapPage
+
+        return MapPage(browse)
+
+    def build_comparison() -> CentralView:
+        from fashion_browser.ui.browse.comparison import ComparePage
+
+        return ComparePage(browse)
+
+    def has_map(state: BrowseState) -> bool:
+        return not (state.is_search or state.duplicates)
+
+    add_canvas(browse)
+    browse.views.add(ViewSpec("map", _("Map"), "map-trifold", build_map, has_map, switch=True))
+    browse.views.add(ViewSpec("compare", _("Compare"), "scales", build_comparison, sidebar=True, wide=True))
+    again = browse.commands.when(
+        lambda: browse.view.name == "map", _("Lay out the map again"), lambda: build_map().arrange_again()
+    )
+    browse.commands.add("view/grid", again)
+    add_side_by_side(browse)
+
+
+def order_tab_stops(page: QWidget) -> None:
+    """Makes Tab follow the layout. Qt's order follows creation, which would put each new tag last."""
+    stops = [widget for widget in _descendants(page) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
+    for first, second in pairwise(widget for widget in stops if not widget.focusProxy()):
+        QWidget.setTabOrder(first, second)
+
+
+def _descendants(parent: QWidget) -> Iterator[QWidget]:
+    for child in _children(parent):
+        if child and not child.isWindow():
+            yield child
+            yield from _descendants(child)
+
+
+def _children(parent: QWidget) -> Iterable[QWidget | None]:
+    if isinstance(parent, QSplitter):
+        return map(parent.widget, range(parent.count()))
+    if layout := parent.layout():
+        return _widgets_in(layout)
+    return parent.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+
+
+def _widgets_in(layout: QLayout) -> Iterator[QWidget]:
+    for item in filter(None, map(layout.itemAt, range(layout.count()))):
+        if widget := item.widget():
+            yield widget
+        elif inner := item.layout():
+            yield from _widgets_in(inner)

@@ -1,4 +1,4 @@
-"""The canvas's pictures, loaded off the UI thread at about the size that they are seen."""
+"""Pictures of pieces for the canvas, the map and the comparison, loaded off the UI thread."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -14,11 +14,11 @@ from fashion_browser.ui.grid.thumbnails import GridSource, Thumbnail, ThumbnailL
 from fashion_browser.ui.painting import to_qimage
 
 _SIDES = [THUMBNAIL_SIDE * 2**power // 4 for power in range(6)]
-_MOST_PIXELS = 30e6  # In view at once, which must fit the loader's cache even where pictures are piled up.
+_MAX_PIXELS = 30e6  # In view at once. They must fit the loader's cache, even where pictures are piled up.
 
 
 class PieceSource(GridSource):
-    """Pieces cropped to their boxes. Each is its own key, unless there are `keys`."""
+    """Pieces cropped to their boxes. `keys`, if given, spare looking a piece up to find its thumbnail."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class PieceSource(GridSource):
         return Thumbnail(to_qimage(load_image(self._library, self._shown(row), max(width, height))))
 
 
-class _Wanted(GridSource):
+class _CanvasSource(GridSource):
     def __init__(self, library: Library, wanted: Sequence[tuple[CanvasItem, int]]) -> None:
         self._library, self._wanted = library, wanted
 
@@ -50,29 +50,31 @@ class _Wanted(GridSource):
         return _key(*self._wanted[row])
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        (item, side), state = self._wanted[row], self._state(row)
+        (item, side), version = self._wanted[row], self._version(row)
         picture = load_piece_image(self._library, item.photo or 0, item.piece, side, cut_out=item.cut_out)
-        return Thumbnail(to_qimage(picture.image), data=state)
+        return Thumbnail(to_qimage(picture.image), data=version)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
-        return loaded if loaded.data == self._state(row) else None
+        return loaded if loaded.data == self._version(row) else None
 
-    def _state(self, row: int) -> object:
-        """Differs once the photo is retouched, back within reach, or has other pieces."""
+    def _version(self, row: int) -> object:
+        """Returns a value that changes when the photo is retouched, comes online or gets other pieces."""
         item = self._wanted[row][0]
         record = self._library.photos.record(item.photo or 0)
         return record.content_hash, record.offline, item.cut_out and self._library.pieces.of([record.id])
 
 
 class CanvasImages(ThumbnailLoader):
+    """Loads each canvas item's picture at about the size that it is shown."""
+
     def __init__(self, library: Library, parent: QObject) -> None:
         super().__init__(parent)
         self._library = library
         self._sides: dict[int, int] = {}
 
     def want_items(self, items: Sequence[CanvasItem], magnification: float) -> None:
-        """Those in view. One that has nothing to show yet first gets a size that needs no original."""
-        largest = math.sqrt(_MOST_PIXELS / max(len(items), 1))
+        """Requests the items in view. One with no picture yet first gets a size that needs no original."""
+        largest = math.sqrt(_MAX_PIXELS / max(len(items), 1))
         sides = [side for side in _SIDES if side <= largest] or _SIDES[:1]
         self._sides = {
             item.id: next(
@@ -82,11 +84,11 @@ class CanvasImages(ThumbnailLoader):
         }
         wanted = [(item, self._sides[item.id]) for item in items]
         quick = [(item, _SIDES[1]) for item, side in wanted if side > THUMBNAIL_SIDE and not self.best(item)]
-        self.want(
-            _Wanted(self._library, quick + wanted), range(len(quick + wanted)), 1, 1
-        )  # Each has its own size.
+        source = _CanvasSource(self._library, quick + wanted)
+        self.want(source, range(len(source)), 1, 1)  # The source ignores this size, as each row has one.
 
     def best(self, item: CanvasItem) -> Thumbnail | None:
+        """Returns the item's picture at the wanted size, or else the largest that has loaded."""
         sides = (self._sides.get(item.id, 0), *reversed(_SIDES))
         return next(filter(None, (self.cached(_key(item, side)) for side in sides)), None)
 

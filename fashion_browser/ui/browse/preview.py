@@ -1,4 +1,4 @@
-"""Two to four photos that zoom and pan together, and line up on a part."""
+"""The views that cover the page: the large preview, and two to four photos side by side."""
 
 from functools import partial
 from itertools import zip_longest
@@ -23,6 +23,8 @@ from fashion_browser.wording import label_text, label_title
 
 
 class Preview(QWidget):
+    """The current photo over the whole page, until Space or Esc."""
+
     def __init__(self, browse: BrowseContext, results: ResultsView) -> None:
         super().__init__(browse.page)
         self._browse, self._grid = browse, results.grid
@@ -49,7 +51,7 @@ class Preview(QWidget):
         )
         self.setLayout(column(bar, self.view, margin=12))
         self.hide()
-        self._photo.changed.connect(self._name)
+        self._photo.changed.connect(self._show_title)
         self.view.piece_clicked.connect(self._search_piece)
         self._grid.preview_requested.connect(self.open)
         browse.uncovered.connect(lambda: self._photo.show(None))
@@ -93,7 +95,7 @@ class Preview(QWidget):
         )
         self.view.setFocus(Qt.FocusReason.MouseFocusReason)
 
-    def _name(self) -> None:
+    def _show_title(self) -> None:
         if photo := self._photo.decoded:
             self.title.setText(f"{photo.name}  ·  {photo.width:,} × {photo.height:,}")
 
@@ -117,17 +119,14 @@ class _Pane(PhotoView):
 
     def __init__(self, browse: BrowseContext, photo: int, piece: PieceRef | None) -> None:
         super().__init__()
-        self.photo, self.caption, self._piece = (
-            ViewedPhoto(browse.context, self),
-            ElidedLabel(role="muted"),
-            piece,
-        )
+        self.photo, self._piece = ViewedPhoto(browse.context, self), piece
+        self.caption = ElidedLabel(role="muted")
         self.anchor: Anchor | None = None
         self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.photo.show(photo)
 
     def line_up(self, part: str) -> None:
-        """Without the part it shows the whole photo, and keeps out of the others' zooming."""
+        """Centres on a part. If the photo lacks it, shows the whole photo and ignores the others' zoom."""
         decoded, analysis = self.photo.decoded, self.photo.analysis
         if decoded is None:
             self.caption.setText(str(self.photo.error or ""))
@@ -143,22 +142,24 @@ class _Pane(PhotoView):
         lacking = _("No {part} was found in {name}").format(part=label_text(part), name=decoded.name)
         self.caption.setText(lacking if analysis and not self.anchor else decoded.name)
         if part:
-            self.take_view(QPointF(), 1)
+            self.set_relative_view(QPointF(), 1)
 
     def relative_view(self, anchor: Anchor) -> tuple[QPointF, float]:
-        """Its centre and the width that it shows, in the anchor's units."""
+        """Returns the view's centre and width, in the anchor's units."""
         return (self.centre - QPointF(anchor.x, anchor.y)) / anchor.unit, self.seen.width() / anchor.unit
 
-    def take_view(self, centre: QPointF, width: float) -> None:
+    def set_relative_view(self, centre: QPointF, width: float) -> None:
         if anchor := self.anchor:
             zoom = self.zoom * self.seen.width() / (width * anchor.unit)
             self.look_at(QPointF(anchor.x, anchor.y) + centre * anchor.unit, zoom)
 
 
 class SideBySide(QWidget):
+    """Photos that zoom and pan together, and can be lined up on a part."""
+
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
-        self._browse, selection, self._following = browse, browse.selection, False
+        self._browse, selection, self._syncing = browse, browse.selection, False
         self.panes = [
             _Pane(browse, photo, piece_ref_of(piece))
             for photo, piece in zip_longest(selection.ids.tolist(), selection.pieces)
@@ -175,7 +176,7 @@ class SideBySide(QWidget):
         for pane in self.panes:
             panes.addLayout(column(pane, pane.caption), 1)
             pane.photo.changed.connect(self._line_up)
-            pane.moved.connect(partial(self._follow, pane))
+            pane.moved.connect(partial(self._sync_to, pane))
         self.setLayout(column(bar, panes, margin=12))
 
     def resizeEvent(self, event: object) -> None:
@@ -188,15 +189,15 @@ class SideBySide(QWidget):
             event.ignore()
 
     def _line_up(self) -> None:
-        self._following = True
+        self._syncing = True
         for pane in self.panes:
             pane.line_up(self.part.currentData())
-        self._following = False
+        self._syncing = False
 
-    def _follow(self, leader: _Pane) -> None:
-        if leader.anchor and not self._following:
-            self._following, view = True, leader.relative_view(leader.anchor)
+    def _sync_to(self, leader: _Pane) -> None:
+        if leader.anchor and not self._syncing:
+            self._syncing, view = True, leader.relative_view(leader.anchor)
             for pane in self.panes:
                 if pane is not leader:
-                    pane.take_view(*view)
-            self._following = False
+                    pane.set_relative_view(*view)
+            self._syncing = False

@@ -1,11 +1,11 @@
-"""Reordering a board's grid, by dragging or from the keyboard."""
+"""The grid of results: fetching them, the grid's commands, reordering a board, and “Why it matched”."""
 
 from collections.abc import Callable
 from functools import partial
 from typing import cast
 
 import numpy as np
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtGui import QDropEvent, QFocusEvent, QKeySequence
 from PySide6.QtWidgets import QGridLayout, QProgressBar, QStackedLayout, QVBoxLayout, QWidget
 
@@ -22,15 +22,282 @@ from fashion_browser.ui.browse.state import GRID, BrowseState, ResultSet, fetch_
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.grid.view import PORTRAIT, ThumbnailGrid
-from fashion_browser.ui.page import AppContext, plain_sentence
+from fashion_browser.ui.page import AppContext, accept_as_copy, plain_sentence
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ElidedLabel, EmptyState, Label, button, column, container, named, row
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    EmptyState,
+    Label,
+    button,
+    column,
+    container,
+    named,
+    row,
+    scroll_near_edge,
+)
 from fashion_browser.wording import comma_list, label_text, label_title, percent
+
+_FIRST_RESULTS, _MAX_RESULTS = 120, 2000
+_SLOW_MILLISECONDS = 300
+
+
+class ResultsView(CentralView):
+    """The grid. It follows the state under the other views too, as the heading and exports use it."""
+
+    shown = Signal(object)  # A ResultSet.
+    waiting = Signal(str)  # What a slow request is doing.
+
+    def __init__(self, browse: BrowseContext, add_folder: Callable[[], object]) -> None:
+        super().__init__()
+        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
+        self._worker = browse.context.worker(self)
+        self._count = _FIRST_RESULTS
+        self._outdated = True  # The grid still shows an earlier state.
+        self._indexing = False
+        self.found = ResultSet(BrowseState())
+        self.grid = grid = ThumbnailGrid(_("Photos"), size=128, caption_lines=2)
+        self.empty = EmptyGrid(add_folder, browse.navigator.clear_filters)
+        self._stack = QStackedLayout(self)
+        self._stack.addWidget(grid)
+        self._stack.addWidget(self.empty)
+        grid.set_source(LibraryTiles(browse.context.library, self.found))
+        self._slow = QTimer(self, singleShot=True, interval=_SLOW_MILLISECONDS)
+        self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
+        grid.verticalScrollBar().valueChanged.connect(self._on_scrolled)
+        grid.selection_changed.connect(self._publish_selection)
+        grid.activated.connect(self._activate)
+        grid.menu_requested.connect(partial(browse.commands.pop_up, "photo"))
+        browse.navigator.changed.connect(self._on_state_changed)
+        browse.refreshed.connect(self._reload)
+        browse.overview.changed.connect(self._explain_emptiness)
+        browse.photo.analysed.connect(self._on_analysed)
+        browse.views.add(
+            ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _place: True, switch=True)
+        )
+        add_grid_commands(browse, grid)
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    @property
+    def ready(self) -> bool:
+        return not (self._outdated or (self.grid.isVisible() and self.grid.loading))
+
+    def set_indexing(self, indexing: bool) -> None:
+        self._indexing = indexing
+        self._explain_emptiness()
+
+    def shut_down(self) -> None:
+        self.grid.blockSignals(True)
+        self.grid.shut_down()
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        # As a focus proxy, the grid would hide the empty state's buttons from Tab.
+        self.grid.setFocus(event.reason())
+
+    def _on_state_changed(self) -> None:
+        # Back may return to a row past the first results.
+        self._count = _FIRST_RESULTS + min(self._navigator.history.top_row, _MAX_RESULTS)
+        self._outdated = True
+        self._slow.start()
+        self._fetch()
+
+    def _reload(self) -> None:
+        self.grid.reload()
+        self._fetch()
+
+    def _publish_selection(self) -> None:
+        rows, current, ids = self.grid.selected, self.grid.current, self.found.ids
+        if not self.isHidden():
+            chosen = int(ids[current]) if current is not None and self.grid.is_selected(current) else None
+            self._browse.selection.set(
+                ids if len(rows) == len(ids) else ids[rows], chosen, self._pieces(rows)
+            )
+
+    def _pieces(self, rows: np.ndarray) -> Pieces:
+        """Returns the rows' matching pieces. A listing's load with its tiles, so only some are known."""
+        tiles = cast(LibraryTiles, self.grid.source)
+        if not self.found.state.matches_pieces or len(rows) > _MAX_RESULTS:
+            return ()
+        return [tiles.piece(row, self.grid.thumbnail(row)) for row in rows.tolist()]
+
+    def _activate(self, row: int) -> None:
+        self.grid.select([row])
+        self._browse.find_similar()
+
+    def _on_analysed(self) -> None:
+        if self._navigator.state.photo is not None:
+            self._fetch()
+
+    def _fetch(self) -> None:
+        """Fetches the state's photos. A search by photo waits for that photo's analysis."""
+        state, count, library = self._navigator.state, self._count, self._context.library
+        analysis = self._browse.photo.analysis if state.photo is not None else None
+        before = self.found
+
+        def fetch(task: Task) -> ResultSet:
+            found = fetch_results(library, state, analysis, count, task.progress)
+            return before if found.same_listing(before) else found
+
+        self._worker.cancel()
+        if state.photo is None or analysis is not None:
+            self._worker.latest(fetch, self._show, failed=self._on_failed, progress=self._progress)
+
+    def _progress(self, done: int, total: int) -> None:
+        if self._outdated:
+            self.waiting.emit(_("comparing {done:,} of {total:,}…").format(done=done, total=total))
+
+    def _on_failed(self, error: Exception) -> None:
+        if self._outdated:
+            self._show(ResultSet(self._navigator.state, problem=plain_sentence(error) or ""))
+        # A ModelError, such as words without a text encoder, would recur at every pause in typing.
+        if type(error) is not ModelError:
+            self._context.report(error)
+
+    def _show(self, found: ResultSet) -> None:
+        self._slow.stop()
+        if found is self.found and not self._outdated:
+            return
+        self.found, outdated, top_row = found, self._outdated, self._navigator.history.top_row
+        self.grid.set_shape(1 if found.state.part else PORTRAIT)
+        self.grid.set_source(LibraryTiles(self._context.library, found), keep_place=not outdated)
+        if outdated:
+            self.grid.scroll_to(min(top_row, len(found.ids)))
+        self._outdated = False
+        self._explain_emptiness()
+        self.shown.emit(found)
+
+    def _on_scrolled(self, position: int) -> None:
+        if self._outdated:
+            return
+        rows = self.grid.visible_rows
+        self._navigator.history.top_row = rows.start
+        at_end = self.found.more and rows.stop == len(self.found.ids)
+        if at_end and self._count < _MAX_RESULTS and not self.busy:
+            self._count *= 2
+            self._fetch()
+
+    def _explain_emptiness(self) -> None:
+        if not self._outdated:
+            overview = self._browse.overview.latest
+            self._stack.setCurrentWidget(self.grid if len(self.found.ids) else self.empty)
+            has_photos = overview.photos > 0 or not overview.loaded
+            self.empty.explain(self.found, has_photos=has_photos, indexing=self._indexing)
+
+
+class EmptyGrid(EmptyState):
+    def __init__(self, add_folder: Callable[[], object], clear_filters: Callable[[], object]) -> None:
+        add = button(_("Add a photo folder"), add_folder, "primary", "folder-plus")
+        clear = button(_("Clear filters"), clear_filters)
+        super().__init__("image", "", "", add, clear)
+        self._add, self._clear = add, clear
+
+    def explain(self, found: ResultSet, *, has_photos: bool, indexing: bool) -> None:
+        filters = found.state.filters
+        self._add.setVisible(not (has_photos or indexing))
+        self._clear.setVisible(has_photos and filters != NO_FILTERS and filters.board is None)
+        self.set_message(*why_empty(found, has_photos=has_photos, indexing=indexing))
+
+
+def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
+    commands, navigator, selection = browse.commands, browse.navigator, browse.selection
+
+    def result() -> int | None:
+        return selection.current if navigator.state.photo is not None else None
+
+    def explain(result: int) -> None:
+        MatchDialog(browse.context, browse.page, navigator.state, result, selection.piece).open()
+
+    def zoom(factor: float) -> None:
+        grid.set_thumbnail_size(round(grid.thumbnail_size * factor))
+
+    def in_grid() -> bool:
+        return browse.view.name == GRID
+
+    commands.add(
+        "search/ask photo/find footer/find",
+        commands.when(
+            lambda: selection.current, _("Find similar"), browse.find_similar, None, "magnifying-glass"
+        ),
+        commands.on(result, _("Why it matched"), explain, "Ctrl+I", "columns"),
+    )
+    commands.add(
+        "edit/select",
+        commands.when(in_grid, _("Select all"), grid.select_all, QKeySequence.StandardKey.SelectAll),
+    )
+    commands.add(
+        "view/grid",
+        commands.when(in_grid, _("Larger thumbnails"), partial(zoom, 4 / 3), "Ctrl+="),
+        commands.when(in_grid, _("Smaller thumbnails"), partial(zoom, 3 / 4), "Ctrl+-"),
+    )
+
+    def shows_pieces() -> bool:
+        state = navigator.state
+        return in_grid() and browse.context.model.has_pieces and state.matches_pieces and not state.part
+
+    def switch_crop() -> None:
+        navigator.jump(navigator.state.changed(crop=not navigator.state.crop), navigator.history.top_row)
+
+    crop = commands.when(shows_pieces, _("Crop to the matching piece"), switch_crop, "Ctrl+K", "crop")
+    commands.add("view/grid heading", commands.ticked(crop, lambda: navigator.state.crop))
+
+
+_SCROLL_MARGIN = 32
+
+
+class Reordering(QObject):
+    """Reorders a board's grid, by dragging or from the keyboard."""
+
+    def __init__(self, browse: BrowseContext, results: ResultsView) -> None:
+        super().__init__(results)
+        self._browse, self._results, self._grid = browse, results, results.grid
+        self._grid.viewport().setAcceptDrops(True)
+        self._grid.viewport().installEventFilter(self)
+        when = partial(browse.commands.when, lambda: self._board and len(self._grid.selected))
+        browse.commands.add(
+            "board/order",
+            when(
+                _("Move earlier"),
+                lambda: self._move_before(max(self._grid.selected[0] - 1, 0)),
+                "Alt+Shift+Left",
+            ),
+            when(_("Move later"), lambda: self._move_before(self._grid.selected[-1] + 2), "Alt+Shift+Right"),
+        )
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.DragLeave:
+            self._grid.mark_gap(None)
+        if not (isinstance(event, QDropEvent) and self._board and event.mimeData().hasFormat(IDS_FORMAT)):
+            return False
+        point = event.position().toPoint()
+        row = self._grid.mark_gap(point)
+        accept_as_copy(event)
+        if event.type() == QEvent.Type.Drop:
+            self._grid.mark_gap(None)
+            self._move_before(row or 0, dragged_ids(event.mimeData()))
+        else:
+            scroll_near_edge(self._grid, point, _SCROLL_MARGIN)
+        return True
+
+    @property
+    def _board(self) -> Board | None:
+        in_order = self._results.found.state.in_board_order and not self._results.isHidden()
+        return self._browse.overview.board if in_order else None
+
+    def _move_before(self, row: int, ids: np.ndarray | None = None) -> None:
+        shown, boards = self._results.found.ids, self._browse.context.library.boards
+        moved, before = self._browse.selection.ids if ids is None else ids, shown[row : row + 1].tolist()
+        if board := self._board:
+            self._browse.edits.apply(partial(boards.reorder, board.id, moved, *before))
+
 
 _ASPECTS = {"overall": N_("Overall"), "cut": N_("Cut"), "colour": N_("Colour")}
 
 
 class MatchDialog(Dialog):
+    """“Why it matched”: the query and a result side by side, with their similarities."""
+
     def __init__(
         self, context: AppContext, parent: QWidget, state: BrowseState, result: int, piece: PieceRef | None
     ) -> None:
@@ -87,270 +354,3 @@ class MatchDialog(Dialog):
             for position, cell in enumerate((Label(title, role), bar, Label(percent(score), role))):
                 self._rows.addWidget(cell, line, position)
         self.shared.setText(comma_list([*map(label_text, comparison.shared_tags)]) or _("None"))
-
-
-class EmptyGrid(EmptyState):
-    def __init__(self, add_folder: Callable[[], object], clear_filters: Callable[[], object]) -> None:
-        add = button(_("Add a photo folder"), add_folder, "primary", "folder-plus")
-        clear = button(_("Clear filters"), clear_filters)
-        super().__init__("image", "", "", add, clear)
-        self._add, self._clear = add, clear
-
-    def explain(self, found: ResultSet, *, has_photos: bool, indexing: bool) -> None:
-        filters = found.state.filters
-        self._add.setVisible(not (has_photos or indexing))
-        self._clear.setVisible(has_photos and filters != NO_FILTERS and filters.board is None)
-        self.set_message(*why_empty(found, has_photos=has_photos, indexing=indexing))
-
-
-def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
-    commands, navigator, selection = browse.commands, browse.navigator, browse.selection
-
-    def result() -> int | None:
-        return selection.current if navigator.state.photo is not None else None
-
-    def explain(result: int) -> None:
-        MatchDialog(browse.context, browse.page, navigator.state, result, selection.piece).open()
-
-    def zoom(factor: float) -> None:
-        grid.set_thumbnail_size(round(grid.thumbnail_size * factor))
-
-    def in_grid() -> bool:
-        return browse.views.shown_at(navigator.state).name == GRID
-
-    commands.add(
-        "search/ask photo/find footer/find",
-        commands.when(
-            lambda: selection.current, _("Find similar"), browse.find_similar, None, "magnifying-glass"
-        ),
-        commands.on(result, _("Why it matched"), explain, "Ctrl+I", "columns"),
-    )
-    commands.add(
-        "edit/select",
-        commands.when(in_grid, _("Select all"), grid.select_all, QKeySequence.StandardKey.SelectAll),
-    )
-    commands.add(
-        "view/grid",
-        commands.when(in_grid, _("Larger thumbnails"), partial(zoom, 4 / 3), "Ctrl+="),
-        commands.when(in_grid, _("Smaller thumbnails"), partial(zoom, 3 / 4), "Ctrl+-"),
-    )
-
-    def shows_pieces() -> bool:
-        state = navigator.state
-        return in_grid() and browse.context.model.has_pieces and state.matches_pieces and not state.part
-
-    def switch_crop() -> None:
-        navigator.jump(navigator.state.changed(crop=not navigator.state.crop), navigator.history.top_row)
-
-    crop = commands.when(shows_pieces, _("Crop to the matching piece"), switch_crop, "Ctrl+K", "crop")
-    commands.add("view/grid heading", commands.ticked(crop, lambda: navigator.state.crop))
-
-
-_FIRST_RESULTS, _MOST_RESULTS = 120, 2000
-_PATIENCE_MILLISECONDS = 300
-
-
-class ResultsView(CentralView):
-    """It follows the place under the other views too, since the heading and the exports go by it."""
-
-    shown = Signal(object)  # A Found.
-    waiting = Signal(str)  # What a slow request is doing.
-
-    def __init__(self, browse: BrowseContext, add_folder: Callable[[], object]) -> None:
-        super().__init__()
-        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
-        self._worker = browse.context.worker(self)
-        self._count = _FIRST_RESULTS
-        self._arriving = True  # What is in the grid belongs to another place.
-        self._indexing = False
-        self.found = ResultSet(BrowseState())
-        self.grid = grid = ThumbnailGrid(_("Photos"), size=128, caption_lines=2)
-        self.empty = EmptyGrid(add_folder, browse.navigator.clear_filters)
-        self._stack = QStackedLayout(self)
-        self._stack.addWidget(grid)
-        self._stack.addWidget(self.empty)
-        grid.set_source(LibraryTiles(browse.context.library, self.found))
-        self._slow = QTimer(self, singleShot=True, interval=_PATIENCE_MILLISECONDS)
-        self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
-        grid.verticalScrollBar().valueChanged.connect(self._scrolled)
-        grid.selection_changed.connect(self._take_selection)
-        grid.activated.connect(self._activate)
-        grid.menu_requested.connect(partial(browse.commands.pop_up, "photo"))
-        browse.navigator.changed.connect(self._arrive)
-        browse.refreshed.connect(self._reload)
-        browse.overview.changed.connect(self._explain_emptiness)
-        browse.photo.analysed.connect(self._analysed)
-        browse.views.add(
-            ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _place: True, switch=True)
-        )
-        add_grid_commands(browse, grid)
-
-    @property
-    def busy(self) -> bool:
-        return self._worker.busy
-
-    @property
-    def ready(self) -> bool:
-        return not (self._arriving or (self.grid.isVisible() and self.grid.loading))
-
-    def set_indexing(self, indexing: bool) -> None:
-        self._indexing = indexing
-        self._explain_emptiness()
-
-    def shut_down(self) -> None:
-        self.grid.blockSignals(True)
-        self.grid.shut_down()
-
-    def focusInEvent(self, event: QFocusEvent) -> None:
-        self.grid.setFocus(
-            event.reason()
-        )  # As a focus proxy, it would hide the empty grid's buttons from Tab.
-
-    def _arrive(self) -> None:
-        # Back may return to a row past the first results.
-        self._arriving, self._count = (
-            True,
-            _FIRST_RESULTS + min(self._navigator.history.top_row, _MOST_RESULTS),
-        )
-        self._slow.start()
-        self._fetch()
-
-    def _reload(self) -> None:
-        self.grid.reload()
-        self._fetch()
-
-    def _take_selection(self) -> None:
-        rows, current, ids = self.grid.selected, self.grid.current, self.found.ids
-        if not self.isHidden():
-            chosen = int(ids[current]) if current is not None and self.grid.is_selected(current) else None
-            self._browse.selection.set(
-                ids if len(rows) == len(ids) else ids[rows], chosen, self._pieces(rows)
-            )
-
-    def _pieces(self, rows: np.ndarray) -> Pieces:
-        """Those of a mere listing load with the tiles, and so are known only for a few."""
-        tiles = cast(LibraryTiles, self.grid.source)
-        if not self.found.state.matches_pieces or len(rows) > _MOST_RESULTS:
-            return ()
-        return [tiles.piece(row, self.grid.thumbnail(row)) for row in rows.tolist()]
-
-    def _activate(self, row: int) -> None:
-        self.grid.select([row])
-        self._browse.find_similar()
-
-    def _analysed(self) -> None:
-        if self._navigator.state.photo is not None:
-            self._fetch()
-
-    def _fetch(self) -> None:
-        state, count, library = self._navigator.state, self._count, self._context.library
-        analysis = self._browse.photo.analysis if state.photo is not None else None
-        before = self.found
-
-        def fetch(task: Task) -> ResultSet:
-            found = fetch_results(library, state, analysis, count, task.progress)
-            return before if found.same_listing(before) else found
-
-        self._worker.cancel()
-        if state.photo is None or analysis is not None:
-            self._worker.latest(
-                fetch,
-                self._show,
-                failed=self._fail,
-                progress=self._progress,
-            )
-
-    def _progress(self, done: int, total: int) -> None:
-        if self._arriving:
-            self.waiting.emit(_("comparing {done:,} of {total:,}…").format(done=done, total=total))
-
-    def _fail(self, error: Exception) -> None:
-        if self._arriving:
-            self._show(ResultSet(self._navigator.state, problem=plain_sentence(error) or ""))
-        # Such as words with no text encoder: no fault, and it would come again at every pause in typing.
-        if type(error) is not ModelError:
-            self._context.report(error)
-
-    def _show(self, found: ResultSet) -> None:
-        self._slow.stop()
-        if found is self.found and not self._arriving:
-            return
-        self.found, arriving, top_row = found, self._arriving, self._navigator.history.top_row
-        self.grid.set_shape(1 if found.state.part else PORTRAIT)
-        self.grid.set_source(LibraryTiles(self._context.library, found), keep_place=not arriving)
-        if arriving:
-            self.grid.scroll_to(min(top_row, len(found.ids)))
-        self._arriving = False
-        self._explain_emptiness()
-        self.shown.emit(found)
-
-    def _scrolled(self, position: int) -> None:
-        if self._arriving:
-            return
-        rows = self.grid.visible_rows
-        self._navigator.history.top_row = rows.start
-        if (
-            self.found.more
-            and rows.stop == len(self.found.ids)
-            and self._count < _MOST_RESULTS
-            and not self.busy
-        ):
-            self._count *= 2
-            self._fetch()
-
-    def _explain_emptiness(self) -> None:
-        if not self._arriving:
-            overview = self._browse.overview.latest
-            self._stack.setCurrentWidget(self.grid if len(self.found.ids) else self.empty)
-            has_photos = overview.photos > 0 or not overview.loaded
-            self.empty.explain(self.found, has_photos=has_photos, indexing=self._indexing)
-
-
-_EDGE = 32
-
-
-class Reordering(QObject):
-    def __init__(self, browse: BrowseContext, results: ResultsView) -> None:
-        super().__init__(results)
-        self._browse, self._results, self._grid = browse, results, results.grid
-        self._grid.viewport().setAcceptDrops(True)
-        self._grid.viewport().installEventFilter(self)
-        when = partial(browse.commands.when, lambda: self._board and len(self._grid.selected))
-        browse.commands.add(
-            "board/order",
-            when(
-                _("Move earlier"),
-                lambda: self._move_before(max(self._grid.selected[0] - 1, 0)),
-                "Alt+Shift+Left",
-            ),
-            when(_("Move later"), lambda: self._move_before(self._grid.selected[-1] + 2), "Alt+Shift+Right"),
-        )
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.DragLeave:
-            self._grid.mark_gap(None)
-        if not (isinstance(event, QDropEvent) and self._board and event.mimeData().hasFormat(IDS_FORMAT)):
-            return False
-        point, bar = event.position().toPoint(), self._grid.verticalScrollBar()
-        row = self._grid.mark_gap(point)
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
-        if event.type() == QEvent.Type.Drop:
-            self._grid.mark_gap(None)
-            self._move_before(row or 0, dragged_ids(event.mimeData()))
-        else:  # Near an edge it scrolls, to reach the photos beyond.
-            bar.setValue(
-                bar.value() + min(point.y() - _EDGE, 0) + max(point.y() + _EDGE - self._grid.height(), 0)
-            )
-        return True
-
-    @property
-    def _board(self) -> Board | None:
-        in_order = self._results.found.state.in_board_order and not self._results.isHidden()
-        return self._browse.overview.board if in_order else None
-
-    def _move_before(self, row: int, ids: np.ndarray | None = None) -> None:
-        shown, boards = self._results.found.ids, self._browse.context.library.boards
-        moved, before = self._browse.selection.ids if ids is None else ids, shown[row : row + 1].tolist()
-        if board := self._board:
-            self._browse.edits.apply(partial(boards.reorder, board.id, moved, *before))

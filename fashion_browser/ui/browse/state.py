@@ -1,4 +1,4 @@
-"""What Browse shows and says, and its rules, without Qt."""
+"""What Browse is showing, the history behind Back, and fetching the photos that go with it. No Qt."""
 
 import json
 from collections.abc import Sequence
@@ -25,67 +25,20 @@ from fashion_browser.progress import Progress
 from fashion_browser.translation import _
 from fashion_browser.wording import label_title
 
-# By its box, which outlasts a correction or a new analysis; or, as a query has it, by place or by kind.
-PieceChoice = PieceRef | int | str
-_LEAST_OVERLAP = 0.5
-
-
-def piece_ref(analysis: Analysis, index: int) -> PieceRef:
-    piece = analysis.pieces[index]
-    return PieceRef(piece.kind, relative_box(piece.box, analysis))
-
-
-def relative_box(box: Box, analysis: Analysis) -> Box:
-    return box.scaled(1 / analysis.width, 1 / analysis.height)
-
-
-def piece_index(analysis: Analysis, choice: PieceChoice | None) -> int | None:
-    """A piece that was renamed is known by its box, and one that was redrawn by its kind."""
-    refs = [piece_ref(analysis, index) for index in range(len(analysis.pieces))]
-    if isinstance(choice, PieceRef):
-        fits = [ref.box.iou(choice.box) + _LEAST_OVERLAP * (ref.kind == choice.kind) for ref in refs]
-        return int(np.argmax(fits)) if max(fits, default=0) >= _LEAST_OVERLAP else None
-    return next((index for index, ref in enumerate(refs) if choice in (index, ref.kind)), None)
-
-
-def stable_choice(analysis: Analysis, index: int) -> int | str:
-    """For a saved query. A correction shifts the places, so the kind is better where it is enough."""
-    kind = analysis.pieces[index].kind
-    return kind if piece_index(analysis, kind) == index else index
-
-
-def main_garment(analysis: Analysis) -> int | None:
-    """The piece that the user's categories and attributes are about."""
-    return next((index for index, piece in enumerate(analysis.pieces) if piece.kind in CLOTHES), None)
-
-
-def piece_with_part(analysis: Analysis, part: str) -> int | None:
-    """The piece that the photo's own landmarks of that part lie on."""
-    marked = analysis.part_box(part)
-    own = {index: piece.analysis.part_box(part) for index, piece in enumerate(analysis.pieces)}
-    overlaps = {index: box.iou(marked) for index, box in own.items() if box and marked}
-    return max(overlaps, key=overlaps.__getitem__, default=None)
-
-
-def piece_names(pieces: Sequence[Piece]) -> list[str]:
-    """Those of one kind are numbered from the left."""
-    names = []
-    for piece in pieces:
-        alike = sorted((other for other in pieces if other.kind == piece.kind), key=lambda other: other.box)
-        number = next(number for number, other in enumerate(alike, 1) if other is piece)
-        names.append(label_title(piece.kind) + f" {number}" * (len(alike) > 1))
-    return names
-
-
 # A photo's id in the library, a file, or a pasted picture.
 PhotoSource = int | Path | bytes
 Facet = Literal["kinds", "categories", "attributes", "tags", "colours", "folders"]
 FACETS: tuple[Facet, ...] = ("kinds", "categories", "attributes", "tags", "colours")
 GRID, CANVAS = "grid", "canvas"
 
+# A piece's kind and box, which outlast a correction or a new analysis; or its index; or only its kind.
+PieceChoice = PieceRef | int | str
+
 
 @dataclass(frozen=True)
 class BrowseState:
+    """A search, its filters and the view that shows them. Back returns to an earlier state."""
+
     photo: PhotoSource | None = None
     box: Box | None = None
     piece: PieceChoice | None = None  # None is the most prominent.
@@ -101,7 +54,7 @@ class BrowseState:
     fold: bool = False
     crop: bool = True  # Results show their matching piece alone.
     view: str = GRID  # The grid stands in wherever this view doesn't apply.
-    topic: str = ""  # What a view of its own is about, such as the tag that is being taught.
+    topic: str = ""  # What the view is about, such as the tag that is being taught.
 
     @property
     def is_search(self) -> bool:
@@ -109,14 +62,20 @@ class BrowseState:
 
     @property
     def is_filtered(self) -> bool:
-        """By more than a folder or a board."""
+        """Whether there is a filter other than a folder or a board."""
         return replace(self.filters, folders=frozenset(), board=None) != NO_FILTERS
 
     @property
     def matches_pieces(self) -> bool:
+        """Whether the results are pieces, rather than whole photos."""
         filters = self.filters
         by_garment = filters.kinds or filters.categories or filters.attributes or filters.colours
         return not self.whole_look if self.is_search else bool(by_garment)
+
+    @property
+    def single_tag(self) -> str | None:
+        """The tag that is filtered by, if there is exactly one."""
+        return next(iter(self.filters.tags)) if len(self.filters.tags) == 1 else None
 
     @property
     def is_worth_saving(self) -> bool:
@@ -137,8 +96,11 @@ class BrowseState:
         return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None)
 
     def with_photo(self, photo: PhotoSource, **focus: Any) -> "BrowseState":
-        """`focus` is what of the photo: a `box`, a `piece` or the `whole_look`, and perhaps a `part`."""
-        # More like one on a board means more than the board has.
+        """Returns a search by this photo.
+
+        `focus` is a `box`, `piece` or `whole_look`, and perhaps a `part`.
+        """
+        # A search that starts from a board's photo looks beyond that board.
         start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
         return start.changed(photo=photo, **focus)
 
@@ -146,7 +108,7 @@ class BrowseState:
         return replace(self, filters=replace(self.filters, **changes))
 
     def toggled(self, facet: Facet, value: str | Path) -> "BrowseState":
-        """A choice that was excluded goes back to neither."""
+        """Returns the state with this filter switched on or off. An excluded value is cleared."""
         if value in self.filters.without:
             return self.filtered(without=self.filters.without - {value})
         return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
@@ -157,7 +119,7 @@ class BrowseState:
         )
 
     def inverted(self, facet: Facet, name: str) -> "BrowseState":
-        """Excludes a choice, or asks for one that was excluded."""
+        """Returns the state with this value excluded or, if it was excluded, required."""
         if name in self.filters.without:
             return self.requiring(facet, name)
         return self.filtered(
@@ -165,26 +127,26 @@ class BrowseState:
         )
 
     def query_piece(self, analysis: Analysis | None) -> int | None:
-        """Where the piece that was asked for is gone, the most prominent stands in."""
+        """Returns the index of the piece to search for. The most prominent stands in for one that is gone."""
         if analysis is None or not analysis.pieces or self.box or self.whole_look:
             return None
         return piece_index(analysis, self.piece) or 0
 
     def query(self, analysis: Analysis | None = None) -> Query:
-        asked = {x.name: getattr(self, x.name) for x in fields(Query) if hasattr(self, x.name)}
+        shared = {f.name: getattr(self, f.name) for f in fields(Query) if hasattr(self, f.name)}
         piece = self.query_piece(analysis) if self.piece or self.part else None
-        return replace(Query(**asked), analysis=analysis, piece=piece)
+        return replace(Query(**shared), analysis=analysis, piece=piece)
 
     def from_saved(self, saved: SavedSearch) -> "BrowseState":
-        asked = {x.name: getattr(saved.query, x.name) for x in fields(self) if hasattr(saved.query, x.name)}
-        return self.reset(filters=saved.filters, **asked)
+        shared = {f.name: getattr(saved.query, f.name) for f in fields(self) if hasattr(saved.query, f.name)}
+        return self.reset(filters=saved.filters, **shared)
 
     def in_folder(self, folder: Path) -> "BrowseState":
-        """A folder narrows the search in hand."""
+        """Returns the current search, narrowed to a folder."""
         return replace(self, duplicates=False).filtered(folders=frozenset({folder}), board=None)
 
     def reset(self, **changes: Any) -> "BrowseState":
-        """With no search and no filter."""
+        """Returns a state with only the display options of this one, plus `changes`."""
         return replace(BrowseState(sort=self.sort, fold=self.fold, crop=self.crop), **changes)
 
 
@@ -192,9 +154,10 @@ _STATE_ADAPTER = TypeAdapter(BrowseState)
 
 
 def state_to_json(state: BrowseState) -> dict[str, Any]:
-    """A pasted picture is not kept, nor a set of photos. Pydantic's JSON refuses a path that isn't UTF-8."""
+    """Returns the state as JSON values, without a pasted picture or a chosen set of photos."""
     state = state.filtered(photos=None)
     kept = state.without_photo() if isinstance(state.photo, bytes) else state
+    # Pydantic's own JSON would refuse a path that isn't UTF-8.
     return json.loads(
         json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
     )
@@ -210,36 +173,41 @@ def state_from_json(stored: dict[str, Any]) -> BrowseState:
         return BrowseState()
 
 
-def record_of(library: Library, source: PhotoSource) -> PhotoRecord | None:
-    photo_id = library.photos.find(source) if isinstance(source, Path) else source
-    return library.photos.record(photo_id) if isinstance(photo_id, int) else None
+_MAX_HISTORY = 50
 
 
-def files_of(library: Library, sources: list[PhotoSource]) -> list[Path]:
-    """A pasted picture has none."""
-    records = library.photos.records([source for source in sources if isinstance(source, int)])
-    return [record.path for record in records] + [source for source in sources if isinstance(source, Path)]
+class NavigationHistory:
+    """The current state, and those that Back and Forward lead to, each with its scroll position."""
 
+    def __init__(self) -> None:
+        self.state = BrowseState()
+        self.top_row = 0  # The grid keeps it up to date, so that Back returns to the same photos.
+        self.earlier: list[tuple[BrowseState, int]] = []
+        self.later: list[tuple[BrowseState, int]] = []
 
-def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
-    data = library.photos.thumbnail(record.id)
-    if data is None:
-        raise PhotoError(
-            _("{path} can't be read; check that its drive is plugged in.").format(path=record.path)
-        )
-    small = load_photo(data)
-    return Photo(small.image, record.width or small.width, record.height or small.height)
+    def visit(self, state: BrowseState) -> None:
+        self.earlier = [*self.earlier[-_MAX_HISTORY:], (self.state, self.top_row)]
+        self.later = []
+        self.jump(state)
 
+    def jump(self, state: BrowseState, top_row: int = 0) -> None:
+        """Replaces the current state, without adding a step for Back."""
+        self.state, self.top_row = state, top_row
 
-def load_best_photo(library: Library, source: PhotoSource, side: int | None) -> Photo:
-    """The original, or its thumbnail while the original is out of reach."""
-    if not isinstance(source, int):
-        return load_photo(source, side)
-    record = library.photos.record(source)
-    try:
-        return load_photo(record.path, side)
-    except PhotoError:
-        return stored_thumbnail(library, record)
+    def back(self) -> None:
+        self._step(self.earlier, self.later)
+
+    def forward(self) -> None:
+        self._step(self.later, self.earlier)
+
+    def abandon_photo(self) -> None:
+        """Returns to the previous state, and forgets the query photo that couldn't be analysed."""
+        self.jump(*(self.earlier.pop() if self.earlier else (self.state.without_photo(), 0)))
+
+    def _step(self, source: list[tuple[BrowseState, int]], other: list[tuple[BrowseState, int]]) -> None:
+        if source:
+            other.append((self.state, self.top_row))
+            self.jump(*source.pop())
 
 
 NO_IDS = np.zeros(0, np.int64)
@@ -247,20 +215,23 @@ NO_IDS = np.zeros(0, np.int64)
 
 @dataclass(frozen=True, eq=False)
 class ResultSet:
+    """The photos of one `BrowseState`, in the order that they are shown."""
+
     state: BrowseState
     ids: np.ndarray = field(default_factory=NO_IDS.copy)
     scores: np.ndarray | None = None
-    pieces: tuple[PieceRecord | None, ...] = ()  # Of a search: what matched in each row, if it was a piece.
+    pieces: tuple[PieceRecord | None, ...] = ()  # For a search, each row's matching piece, if any.
     searched: int = 0
     total: int = 0
     more: bool = False  # The search has further results.
     named: frozenset[int] = frozenset()  # Ids that matched by name.
     folded: dict[int, list[int]] = field(default_factory=dict)
-    groups: np.ndarray | None = None  # Of duplicates: each row's group,
-    exact: tuple[bool, ...] = ()  # and for each group, whether its files are identical.
+    groups: np.ndarray | None = None  # For duplicates, each row's group.
+    exact: tuple[bool, ...] = ()  # For each group, whether its files are identical.
     problem: str = ""  # Why the search failed.
 
     def same_listing(self, other: "ResultSet") -> bool:
+        """Whether both are plain listings of the same photos, so that the grid needn't change."""
         plain = self.scores is None and self.groups is None and self.problem == other.problem
         return plain and self.state == other.state and np.array_equal(self.ids, other.ids)
 
@@ -268,6 +239,7 @@ class ResultSet:
 def fetch_results(
     library: Library, state: BrowseState, analysis: Analysis | None, count: int, progress: Progress
 ) -> ResultSet:
+    """Returns the photos that a state shows. `analysis` is the query photo's, and `count` limits a search."""
     if state.is_search:
         return _search(library, state, analysis, count)
     if not state.duplicates:
@@ -283,22 +255,20 @@ def fetch_results(
 
 
 def _search(library: Library, state: BrowseState, analysis: Analysis | None, count: int) -> ResultSet:
-    query, own = state.query(analysis), NO_IDS  # What was asked with is no answer.
+    query, query_ids = state.query(analysis), NO_IDS  # The query's photos are left out of its results.
     if state.like_board:
-        query, own = (
-            replace(query, examples=examples_of(library, state.like_board)),
-            library.boards.photos(state.like_board),
-        )
+        query = replace(query, examples=examples_of(library, state.like_board))
+        query_ids = library.boards.photos(state.like_board)
     elif state.photo is not None and (record := record_of(library, state.photo)):
-        own = np.array([record.id])
-    count += max(len(own) - 1, 0)
+        query_ids = np.array([record.id])
+    count += max(len(query_ids) - 1, 0)
     results = library.search(query, state.filters, count, fold_duplicates=state.fold)
-    others = ~np.isin(results.ids, own)
+    keep = ~np.isin(results.ids, query_ids)
     return ResultSet(
         state,
-        results.ids[others],
-        results.scores[others],
-        tuple(compress(results.pieces, others)),
+        results.ids[keep],
+        results.scores[keep],
+        tuple(compress(results.pieces, keep)),
         results.searched,
         results.total,
         more=len(results.ids) >= count,
@@ -307,36 +277,88 @@ def _search(library: Library, state: BrowseState, analysis: Analysis | None, cou
     )
 
 
-_MOST_REMEMBERED = 50
+def record_of(library: Library, source: PhotoSource) -> PhotoRecord | None:
+    """Returns the photo's record, or None if it isn't in the library."""
+    photo_id = library.photos.find(source) if isinstance(source, Path) else source
+    return library.photos.record(photo_id) if isinstance(photo_id, int) else None
 
 
-class NavigationHistory:
-    def __init__(self) -> None:
-        self.state = BrowseState()
-        self.top_row = 0  # The grid keeps it up to date, so that Back returns to the same photos.
-        self.earlier: list[tuple[BrowseState, int]] = []
-        self.later: list[tuple[BrowseState, int]] = []
+def files_of(library: Library, sources: list[PhotoSource]) -> list[Path]:
+    """Returns the photos' paths. A pasted picture has none, and is left out."""
+    records = library.photos.records([source for source in sources if isinstance(source, int)])
+    return [record.path for record in records] + [source for source in sources if isinstance(source, Path)]
 
-    def visit(self, state: BrowseState) -> None:
-        self.earlier = [*self.earlier[-_MOST_REMEMBERED:], (self.state, self.top_row)]
-        self.later = []
-        self.jump(state)
 
-    def jump(self, state: BrowseState, top_row: int = 0) -> None:
-        """Leaves no step for Back."""
-        self.state, self.top_row = state, top_row
+def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
+    data = library.photos.thumbnail(record.id)
+    if data is None:
+        raise PhotoError(
+            _("{path} can't be read; check that its drive is plugged in.").format(path=record.path)
+        )
+    small = load_photo(data)
+    return Photo(small.image, record.width or small.width, record.height or small.height)
 
-    def back(self) -> None:
-        self._step(self.earlier, self.later)
 
-    def forward(self) -> None:
-        self._step(self.later, self.earlier)
+def load_best_photo(library: Library, source: PhotoSource, side: int | None) -> Photo:
+    """Loads the original, or its thumbnail while the original is out of reach."""
+    if not isinstance(source, int):
+        return load_photo(source, side)
+    record = library.photos.record(source)
+    try:
+        return load_photo(record.path, side)
+    except PhotoError:
+        return stored_thumbnail(library, record)
 
-    def abandon_photo(self) -> None:
-        """The query can't be analysed: return to where the user was, and leave no step to it."""
-        self.jump(*(self.earlier.pop() if self.earlier else (self.state.without_photo(), 0)))
 
-    def _step(self, source: list[tuple[BrowseState, int]], other: list[tuple[BrowseState, int]]) -> None:
-        if source:
-            other.append((self.state, self.top_row))
-            self.jump(*source.pop())
+_MIN_OVERLAP = 0.5
+
+
+def piece_ref(analysis: Analysis, index: int) -> PieceRef:
+    piece = analysis.pieces[index]
+    return PieceRef(piece.kind, relative_box(piece.box, analysis))
+
+
+def relative_box(box: Box, analysis: Analysis) -> Box:
+    """Returns a box given in pixels as fractions of the photo's size."""
+    return box.scaled(1 / analysis.width, 1 / analysis.height)
+
+
+def piece_index(analysis: Analysis, choice: PieceChoice | None) -> int | None:
+    """Returns the index of the chosen piece, or None if it is gone.
+
+    A piece that was renamed is still found by its box, and one that was redrawn by its kind.
+    """
+    refs = [piece_ref(analysis, index) for index in range(len(analysis.pieces))]
+    if isinstance(choice, PieceRef):
+        scores = [ref.box.iou(choice.box) + _MIN_OVERLAP * (ref.kind == choice.kind) for ref in refs]
+        return int(np.argmax(scores)) if max(scores, default=0) >= _MIN_OVERLAP else None
+    return next((index for index, ref in enumerate(refs) if choice in (index, ref.kind)), None)
+
+
+def stable_choice(analysis: Analysis, index: int) -> int | str:
+    """Returns how a saved search should name a piece: by kind if that is enough, as indexes shift."""
+    kind = analysis.pieces[index].kind
+    return kind if piece_index(analysis, kind) == index else index
+
+
+def main_garment(analysis: Analysis) -> int | None:
+    """Returns the index of the piece that the user's categories and attributes apply to."""
+    return next((index for index, piece in enumerate(analysis.pieces) if piece.kind in CLOTHES), None)
+
+
+def piece_with_part(analysis: Analysis, part: str) -> int | None:
+    """Returns the index of the piece on which the whole photo's landmarks for this part lie."""
+    photo_box = analysis.part_box(part)
+    boxes = {index: piece.analysis.part_box(part) for index, piece in enumerate(analysis.pieces)}
+    overlaps = {index: box.iou(photo_box) for index, box in boxes.items() if box and photo_box}
+    return max(overlaps, key=overlaps.__getitem__, default=None)
+
+
+def piece_names(pieces: Sequence[Piece]) -> list[str]:
+    """Returns a title for each piece. Pieces of the same kind are numbered from the left."""
+    names = []
+    for piece in pieces:
+        alike = sorted((other for other in pieces if other.kind == piece.kind), key=lambda other: other.box)
+        number = next(number for number, other in enumerate(alike, 1) if other is piece)
+        names.append(label_title(piece.kind) + f" {number}" * (len(alike) > 1))
+    return names

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -25,46 +25,44 @@ from fashion_browser.wording import label_title, percent
 
 @dataclass(frozen=True)
 class AnswerPage:
+    """A page of guesses, and the answers given to it so far."""
+
     guesses: list[Guess] = field(default_factory=list)
-    yeses: int = 0  # On the pages before, with the first examples.
+    yeses: int = 0  # From earlier pages and the first examples.
     noes: int = 0
-    answers_by_row: dict[int, bool] = field(default_factory=dict)  # By row.
+    by_row: dict[int, bool] = field(default_factory=dict)
 
     def give(self, rows: list[int], answer: bool) -> int | None:
-        """Returns the next row that waits, or None once the page is answered."""
-        self.answers_by_row.update(dict.fromkeys(rows, answer))
-        waiting = [row for row in range(len(self.guesses)) if row not in self.answers_by_row]
+        """Records an answer, and returns the next unanswered row, or None if there is none."""
+        self.by_row.update(dict.fromkeys(rows, answer))
+        waiting = [row for row in range(len(self.guesses)) if row not in self.by_row]
         return min(waiting, key=lambda row: (row < max(rows, default=0), row), default=None)
 
     @property
     def given(self) -> list[tuple[Guess, bool]]:
-        return [(self.guesses[row], answer) for row, answer in self.answers_by_row.items()]
+        return [(self.guesses[row], answer) for row, answer in self.by_row.items()]
 
     @property
     def skipped(self) -> set[int]:
-        return {guess.photo for row, guess in enumerate(self.guesses) if row not in self.answers_by_row}
+        return {guess.photo for row, guess in enumerate(self.guesses) if row not in self.by_row}
 
 
 TEACH = "teach"
 
 _COLUMNS, _ROWS = 6, 2
-_AROUND_A_TILE = 24
+_TILE_MARGIN = 24
 
 
 class _GuessTiles(LibraryTiles):
     def __init__(self, library: Library, answers: AnswerPage) -> None:
         ids = np.array([guess.photo for guess in answers.guesses], np.int64)
         super().__init__(
-            library, ResultSet(BrowseState(), ids, pieces=tuple(x.piece for x in answers.guesses))
+            library, ResultSet(BrowseState(), ids, pieces=tuple(guess.piece for guess in answers.guesses))
         )
         self._answers = answers
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        guess, answer, colours = (
-            self._answers.guesses[row],
-            self._answers.answers_by_row.get(row),
-            theme.LIGHT,
-        )
+        guess, answer, colours = (self._answers.guesses[row], self._answers.by_row.get(row), theme.LIGHT)
         badges = {
             True: (Badge(_("Yes"), colours.success),),
             False: (Badge(_("No"), colours.danger),),
@@ -76,30 +74,28 @@ class _GuessTiles(LibraryTiles):
 
 
 class LessonView(CentralView):
-    """One worker saves and asks in turn, so each page is learned from the answers before it."""
+    """Asks about a tag, a page at a time.
+
+    One worker saves and asks in turn, so each page is chosen from all the answers before it.
+    """
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, self._library = browse, browse.context.library
         self._worker = browse.context.worker(self)
-        self._name = ""  # Of the tag, while its lesson is on.
-        self._lesson: Lesson | None = None  # The worker's own.
+        self._name = ""  # The tag that is being taught.
+        self._lesson: Lesson | None = None  # Used only on the worker's thread.
         self._skipped: set[int] = set()
         self._taught = False  # This lesson has had an answer.
         self.answers = AnswerPage()
-        self.title, self.tally, self.status = (
-            ElidedLabel("", "heading"),
-            Label("", "muted"),
-            Label("", "muted", wrap=True),
-        )
+        self.title = ElidedLabel(role="heading")
+        self.tally, self.status = Label(role="muted"), Label(role="muted", wrap=True)
         self.grid = ThumbnailGrid(_("Guesses"))
         self.grid.activated.connect(lambda _row: self._turn_page())
         self.yes = button(_("Yes (Y)"), lambda: self._answer(True), icon="check")
         self.no = button(_("No (N)"), lambda: self._answer(False), icon="x")
         self.more = button(_("Next guesses (Enter)"), self._turn_page, "quiet")
         self.done = button(_("Done"), self._finish, "primary")
-        for own in (self.yes, self.no, self.more):
-            own.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         head = column(self.title, self.status, spacing=4, margin=14)
         foot = row(self.yes, self.no, self.more, None, self.tally, self.done, margin=14)
         self.setLayout(column(head, self.grid, foot, spacing=0))
@@ -118,20 +114,18 @@ class LessonView(CentralView):
         self.grid.shut_down()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._browse.views.shown_at(self._browse.navigator.state).name != TEACH:
+        if self._browse.view.name != TEACH:
             self._end()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The whole page fits without scrolling."""
-        across = self.grid.viewport().width() // _COLUMNS - _AROUND_A_TILE
-        down = (self.grid.viewport().height() // _ROWS - 2 * _AROUND_A_TILE) * 3 // 4
+        """Sizes the tiles so that the whole page fits without scrolling."""
+        across = self.grid.viewport().width() // _COLUMNS - _TILE_MARGIN
+        down = (self.grid.viewport().height() // _ROWS - 2 * _TILE_MARGIN) * 3 // 4
         self.grid.set_thumbnail_size(min(across, down))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if (
-            event.key() in (Qt.Key.Key_Y, Qt.Key.Key_N)
-            and not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
-        ):
+        plain = not event.modifiers() & ~Qt.KeyboardModifier.ShiftModifier
+        if plain and event.key() in (Qt.Key.Key_Y, Qt.Key.Key_N):
             self._answer(event.key() == Qt.Key.Key_Y)
         else:
             event.ignore()
@@ -182,8 +176,8 @@ class LessonView(CentralView):
         self.status.setText(status)
         self.grid.set_source(_GuessTiles(self._library, answers) if answers.guesses else PathSource())
         self.grid.select([0] if answers.guesses else [])
-        for own in (self.yes, self.no, self.more):
-            own.setEnabled(bool(answers.guesses))
+        for control in (self.yes, self.no, self.more):
+            control.setEnabled(bool(answers.guesses))
 
     def _save(self) -> None:
         name, given, self.answers = self._name, self.answers.given, AnswerPage()
@@ -192,14 +186,14 @@ class LessonView(CentralView):
             self._edit(lambda: self._library.teaching.answer(name, given))
 
     def _end(self) -> None:
-        """However the lesson is left, its answers count."""
+        """Saves the answers and trains the tag, however the lesson was left."""
         self._worker.cancel()
         self._save()
         name, taught, self._name, self._taught = self._name, self._taught, "", False
 
         def teach() -> None:
             self._lesson = None
-            with suppress(LibraryError):  # With no yes, or for one of the model's tags, the answers are all.
+            with suppress(LibraryError):  # A tag with no yes, or one of the model's, isn't trained.
                 if taught:
                     self._library.teaching.teach(name)
 
@@ -212,7 +206,7 @@ class LessonView(CentralView):
         self._end()
         self._worker.latest(
             lambda _task: self._library.photos.filters_for([name]),
-            lambda filters: navigator.visit(replace(navigator.state.reset(), filters=filters)),
+            lambda filters: navigator.visit(navigator.state.reset(filters=filters)),
             failed=lambda _error: navigator.back(),
         )
 
@@ -226,10 +220,6 @@ def add_teaching(browse: BrowseContext) -> None:
     commands, navigator, library = browse.commands, browse.navigator, browse.context.library
     worker = browse.context.worker(browse.page)
 
-    def filtered_tag() -> str:
-        tags = navigator.state.filters.tags
-        return next(iter(tags)) if len(tags) == 1 else ""
-
     def open_lesson(name: str) -> None:
         navigator.visit(navigator.state.reset(view=TEACH, topic=name))
 
@@ -239,28 +229,33 @@ def add_teaching(browse: BrowseContext) -> None:
             open_lesson(name)
 
         pieces, prompt = browse.target_pieces(), _("Your word for what they share, such as “puff sleeve”:")
-        if name := dialogs.ask_text(browse.page, _("Find more like these"), prompt, filtered_tag()) or "":
+        if (
+            name := dialogs.ask_text(
+                browse.page, _("Find more like these"), prompt, navigator.state.single_tag or ""
+            )
+            or ""
+        ):
             worker.queue(lambda _task: library.tags.add(ids, name, pieces=pieces), opened)
 
     def find_more() -> None:
         if (ids := browse.target_ids()) is not None:
             from_examples(ids)
-        else:
-            open_lesson(filtered_tag())
+        elif tag := navigator.state.single_tag:
+            open_lesson(tag)
 
     def forget(name: str) -> None:
         message = _("“{tag}” is now only where you put it.").format(tag=name)
         browse.edits.apply(lambda: library.teaching.forget(name), message)
 
-    def note_taught() -> None:
-        def note(names: list[str]) -> None:
+    def load_taught() -> None:
+        def store(names: list[str]) -> None:
             taught[:] = names
 
-        worker.latest(lambda _task: library.teaching.names(), note)
+        worker.latest(lambda _task: library.teaching.names(), store)
 
     taught: list[str] = []
-    browse.refreshed.connect(note_taught)
-    note_taught()
+    browse.refreshed.connect(load_taught)
+    load_taught()
     browse.views.add(
         ViewSpec(
             TEACH,
@@ -275,7 +270,7 @@ def add_teaching(browse: BrowseContext) -> None:
     commands.add(
         "edit/tags photo/find",
         commands.when(
-            lambda: browse.target_ids() is not None or filtered_tag(),
+            lambda: browse.target_ids() is not None or navigator.state.single_tag,
             _("Find more like these…"),
             find_more,
             "Ctrl+Shift+T",

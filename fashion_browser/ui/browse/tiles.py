@@ -1,4 +1,4 @@
-"""The library's photos as a grid's rows."""
+"""The library's photos as a grid's tiles: what each shows of its photo, and its caption."""
 
 from collections.abc import Hashable
 from dataclasses import replace
@@ -25,60 +25,9 @@ from fashion_browser.wording import describe_size, label_text, label_title, perc
 _LARGEST_FROM_THUMBNAIL = 1.3 * THUMBNAIL_SIDE
 _LARGEST_DECODED = 2400
 _PART_ZOOM = 3
-_MOST_TRIMMED = 0.08
-_ROUND_A_PIECE = 0.1
+_MAX_TRIMMED = 0.08
+_PIECE_MARGIN = 0.1
 WHOLE = Box(0, 0, 1, 1)
-
-
-def window_on(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
-    """In shares: the piece with a margin, in the tile's shape as far as the photo allows."""
-    if not (record.width and record.height):
-        return WHOLE
-    aspect *= record.height / record.width
-    if piece is None:  # A photo of nearly the tile's shape loses a sliver and fills it.
-        width, height = min(aspect, 1), min(1 / aspect, 1)
-        if width * height < 1 - _MOST_TRIMMED:
-            return WHOLE
-    else:
-        padded = piece.padded(_ROUND_A_PIECE)
-        width = max(padded.width, padded.height * aspect)
-        width, height = min(width, 1), min(width / aspect, 1)
-    x1, y1, x2, y2 = piece or WHOLE
-    left, top = min(max((x1 + x2 - width) / 2, 0), 1 - width), min(max((y1 + y2 - height) / 2, 0), 1 - height)
-    return Box(left, top, left + width, top + height)
-
-
-def cropped(library: Library, record: PhotoRecord, window: Box, side: int) -> Image.Image:
-    """`side` is the tile's longer one."""
-    longest = max(record.width, record.height, 1)
-    needed = side * longest / max(window.width * record.width, window.height * record.height, 1)
-    if needed > _LARGEST_FROM_THUMBNAIL:
-        image = load_best_photo(library, record.id, min(round(needed), _LARGEST_DECODED)).image
-    else:
-        image = stored_thumbnail(library, record).image
-    x1, y1, x2, y2 = map(round, window.scaled(*image.size))
-    return image.crop((x1, y1, max(x2, x1 + 1), max(y2, y1 + 1)))
-
-
-def part_enlarged(
-    library: Library, photo_id: int, piece: PieceRecord | None, part: str, side: int
-) -> Image.Image:
-    """With the whole photo small in a corner."""
-    photo, analysis = load_best_photo(library, photo_id, _PART_ZOOM * side), library.analyze(photo_id)
-    if piece and (index := piece_index(analysis, PieceRef(piece.kind, piece.box))) is not None:
-        analysis = analysis.pieces[index].analysis
-    # The search found the part here, even where the predicted category is one that has none.
-    landmarks = tuple(replace(mark, visible=mark.score >= 0.5) for mark in analysis.landmarks)
-    box = replace(analysis, garment=True, landmarks=landmarks).part_box(part)
-    if box is None or min(box.width, box.height) < 1:
-        return photo.image
-    scale = photo.image.width / photo.width
-    crop = photo.image.crop((box.x1 * scale, box.y1 * scale, box.x2 * scale + 1, box.y2 * scale + 1))
-    enlarged = ImageOps.fit(crop, (side, side), Image.Resampling.LANCZOS)
-    gap = max(side // 36, 1)
-    whole = ImageOps.expand(ImageOps.contain(photo.image, (side // 3, side // 3)), gap // 3, "white")
-    enlarged.paste(whole, (side - whole.width - gap, side - whole.height - gap))
-    return enlarged
 
 
 _FILLS_THE_PHOTO = 0.6
@@ -87,19 +36,14 @@ _SHADE = 56
 
 class Tile(NamedTuple):
     record: PhotoRecord
-    piece: PieceRecord | None  # The one that matched.
+    piece: PieceRecord | None  # The piece that matched.
     name: str  # Its category or kind, or else the photo's.
 
     @property
-    def look(self) -> object:
-        """Equal while the picture is."""
-        return (
-            self.record.size,
-            self.record.modified,
-            self.record.offline,
-            self.record.width,
-            self.piece and self.piece.box,
-        )
+    def image_key(self) -> object:
+        """Stays equal as long as the tile's picture does."""
+        record = self.record
+        return record.size, record.modified, record.offline, record.width, self.piece and self.piece.box
 
 
 class LibraryTiles(GridSource):
@@ -133,21 +77,22 @@ class LibraryTiles(GridSource):
             return Thumbnail(problem=str(error), data=tile)
         shown = fitted(image, width, height)
         if box and not (state.crop or state.part) and box.area < _FILLS_THE_PHOTO:
-            _mark(shown, box, window)
+            _outline_piece(shown, box, window)
         return Thumbnail(shown, data=tile)
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         tile = self._tile(row)
         if loaded.image and tile == loaded.data:
             return loaded
-        return replace(loaded, data=tile) if loaded.image and tile.look == loaded.data.look else None
+        return (
+            replace(loaded, data=tile) if loaded.image and tile.image_key == loaded.data.image_key else None
+        )
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)
         ids, before = self.found.ids, previous.found.ids
-        wanted = np.zeros(
-            max(ids.max(initial=0), before.max()) + 1, bool
-        )  # Quicker than `isin` at a million.
+        # A mask is quicker than `isin` at a million rows.
+        wanted = np.zeros(max(ids.max(initial=0), before.max()) + 1, bool)
         wanted[before[rows]] = True
         return np.flatnonzero(wanted[ids])
 
@@ -180,7 +125,7 @@ class LibraryTiles(GridSource):
         found, photo_id, badges = self.found, int(self.found.ids[row]), []
         if photo_id in found.named:
             badges.append(Badge(_("By name")))
-        elif found.scores is not None and not found.state.words:  # A cosine to words reads as a failure.
+        elif found.scores is not None and not found.state.words:  # Cosines to text look misleadingly low.
             badges.append(Badge(percent(found.scores[row])))
         if copies := found.folded.get(photo_id):
             badges.append(Badge(plural("+{count} copy", "+{count} copies", len(copies))))
@@ -190,7 +135,58 @@ class LibraryTiles(GridSource):
         return tuple(badges)
 
 
-def _mark(image: QImage, piece: Box, window: Box) -> None:
+def window_on(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
+    """Returns the part of the photo that a tile shows, in fractions: the piece and a margin, in its shape."""
+    if not (record.width and record.height):
+        return WHOLE
+    aspect *= record.height / record.width
+    if piece is None:  # A photo of nearly the tile's shape loses a sliver and fills it.
+        width, height = min(aspect, 1), min(1 / aspect, 1)
+        if width * height < 1 - _MAX_TRIMMED:
+            return WHOLE
+    else:
+        padded = piece.padded(_PIECE_MARGIN)
+        width = max(padded.width, padded.height * aspect)
+        width, height = min(width, 1), min(width / aspect, 1)
+    x1, y1, x2, y2 = piece or WHOLE
+    left, top = min(max((x1 + x2 - width) / 2, 0), 1 - width), min(max((y1 + y2 - height) / 2, 0), 1 - height)
+    return Box(left, top, left + width, top + height)
+
+
+def cropped(library: Library, record: PhotoRecord, window: Box, side: int) -> Image.Image:
+    """Returns that window of the photo, sharp enough for a tile whose longer side is `side`."""
+    longest = max(record.width, record.height, 1)
+    needed = side * longest / max(window.width * record.width, window.height * record.height, 1)
+    if needed > _LARGEST_FROM_THUMBNAIL:
+        image = load_best_photo(library, record.id, min(round(needed), _LARGEST_DECODED)).image
+    else:
+        image = stored_thumbnail(library, record).image
+    x1, y1, x2, y2 = map(round, window.scaled(*image.size))
+    return image.crop((x1, y1, max(x2, x1 + 1), max(y2, y1 + 1)))
+
+
+def part_enlarged(
+    library: Library, photo_id: int, piece: PieceRecord | None, part: str, side: int
+) -> Image.Image:
+    """Returns a square close-up of a part, with the whole photo small in a corner."""
+    photo, analysis = load_best_photo(library, photo_id, _PART_ZOOM * side), library.analyze(photo_id)
+    if piece and (index := piece_index(analysis, PieceRef(piece.kind, piece.box))) is not None:
+        analysis = analysis.pieces[index].analysis
+    # The search found the part here, even where the predicted category is one that has none.
+    landmarks = tuple(replace(mark, visible=mark.score >= 0.5) for mark in analysis.landmarks)
+    box = replace(analysis, garment=True, landmarks=landmarks).part_box(part)
+    if box is None or min(box.width, box.height) < 1:
+        return photo.image
+    scale = photo.image.width / photo.width
+    crop = photo.image.crop((box.x1 * scale, box.y1 * scale, box.x2 * scale + 1, box.y2 * scale + 1))
+    enlarged = ImageOps.fit(crop, (side, side), Image.Resampling.LANCZOS)
+    gap = max(side // 36, 1)
+    whole = ImageOps.expand(ImageOps.contain(photo.image, (side // 3, side // 3)), gap // 3, "white")
+    enlarged.paste(whole, (side - whole.width - gap, side - whole.height - gap))
+    return enlarged
+
+
+def _outline_piece(image: QImage, piece: Box, window: Box) -> None:
     across, down = image.width() / window.width, image.height() / window.height
     outline = QPainterPath()
     outline.addRect(rect_of(piece.scaled(across, down)).translated(-window.x1 * across, -window.y1 * down))

@@ -1,4 +1,4 @@
-"""The canvas as a view of a board, with its menu entries and tools."""
+"""The canvas as a view of a board: keeping it in step with the library, and its commands and tools."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QColorDialog, QMenu, QStackedLayout
+from PySide6.QtWidgets import QColorDialog, QStackedLayout
 
 from fashion_browser.desk.boards import (
     MOST_PHOTOS,
@@ -15,8 +15,8 @@ from fashion_browser.desk.boards import (
     palette_items,
     photo_items,
     read_canvas,
-    showing,
     swatch_item,
+    with_piece,
 )
 from fashion_browser.desk.canvas import (
     PHOTO_HEIGHT,
@@ -44,14 +44,12 @@ from fashion_browser.ui.browse.canvas.view import CanvasView, Presentation
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids, dragged_pieces
 from fashion_browser.ui.browse.navigation import CentralView, ViewSpec, photos_or_pieces
-from fashion_browser.ui.browse.state import BrowseState
-from fashion_browser.ui.menus import add_entries
+from fashion_browser.ui.browse.state import CANVAS, BrowseState
+from fashion_browser.ui.menus import add_entries, context_menu, enabled_entries
 from fashion_browser.ui.page import Entries
 from fashion_browser.ui.widgets import EmptyState, action_button, column, row
 from fashion_browser.ui.zoom import box_of
 from fashion_browser.wording import label_title
-
-CANVAS = "canvas"
 
 
 class CanvasPage(CentralView):
@@ -61,28 +59,28 @@ class CanvasPage(CentralView):
         super().__init__(browse.page)
         self.hide()
         self._browse, self._library = browse, browse.context.library
-        self._reader, self._helper = browse.context.worker(self), browse.context.worker(self)
+        self._reader, self._editor = browse.context.worker(self), browse.context.worker(self)
         self.board: int | None = None
         self.loaded = False
-        self._made = self._saved = 0  # Edits. What was read before all were saved would take some back.
+        self._edits_made = self._edits_saved = 0  # A read from before the last save is ignored.
         self._stale = False
         self.view = CanvasView(self._library, self._save)
         self.canvas = self.view.canvas
         self.tools = row(spacing=2)
         self.tools.setContentsMargins(10, 2, 10, 2)
         hint = _("Drag photos onto its name in the sidebar, or drop pictures here.")
-        self._middle = QStackedLayout()
-        self._middle.addWidget(self.view)
-        self._middle.addWidget(EmptyState("bookmark-simple", _("This board is empty"), hint))
-        self.setLayout(column(self.tools, self._middle, spacing=0))
+        self._stack = QStackedLayout()
+        self._stack.addWidget(self.view)
+        self._stack.addWidget(EmptyState("bookmark-simple", _("This board is empty"), hint))
+        self.setLayout(column(self.tools, self._stack, spacing=0))
         self.setFocusProxy(self.view)
         self.setAcceptDrops(True)
-        self.view.settled.connect(self._follow)
+        self.view.settled.connect(self._sync)
         self._edit_ended.connect(self.refresh)
 
     @property
     def showing(self) -> bool:
-        return self.loaded and self._browse.views.shown_at(self._browse.navigator.state).name == CANVAS
+        return self.loaded and self._browse.view.name == CANVAS
 
     def show_state(self, state: BrowseState) -> None:
         self.view.field.finish()
@@ -94,18 +92,20 @@ class CanvasPage(CentralView):
 
     def refresh(self) -> None:
         if (board := self.board) is not None:
-            self._reader.latest(lambda _task: (self._saved, *read_canvas(self._library, board)), self._take)
+            self._reader.latest(
+                lambda _task: (self._edits_saved, *read_canvas(self._library, board)), self._on_read
+            )
 
     def shut_down(self) -> None:
         self.view.field.finish()
         self.view.images.close()
 
     def type_in(self, item: CanvasItem) -> None:
-        self._middle.setCurrentWidget(self.view)
+        self._stack.setCurrentWidget(self.view)
         self.view.type_in(item)
 
-    def work_out(self, label: str, items: Callable[[Library], Items], *, new: bool = False) -> None:
-        """An edit that needs the library."""
+    def edit_in_background(self, label: str, items: Callable[[Library], Items], *, new: bool = False) -> None:
+        """Makes an edit whose items have to be computed from the library. `new` items are added."""
         board = self.board
 
         def done(found: Items) -> None:
@@ -114,7 +114,7 @@ class CanvasPage(CentralView):
                 if new:
                     self.view.reveal(found)
 
-        self._helper.queue(lambda _task: items(self._library), done)
+        self._editor.queue(lambda _task: items(self._library), done)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(self.loaded and event.mimeData().hasFormat(IDS_FORMAT))
@@ -123,7 +123,7 @@ class CanvasPage(CentralView):
         mime, self.view.fitted = event.mimeData(), False
         dropped = photos_or_pieces(dragged_ids(mime), dragged_pieces(mime))
         point = self.view.on_canvas(self.view.mapFrom(self, event.position()))
-        self.work_out(
+        self.edit_in_background(
             _("Add to the board"),
             lambda library: centred_on(in_rows(photo_items(library, dropped), 0j), point),
             new=True,
@@ -138,27 +138,27 @@ class CanvasPage(CentralView):
             try:
                 change()
             finally:  # After a failure too, so that the canvas shows what was really kept.
-                self._saved += 1
+                self._edits_saved += 1
                 self._edit_ended.emit()
 
-        self._made += 1
+        self._edits_made += 1
         self._browse.edits.apply(save)
 
-    def _take(self, read: tuple[int, Items, Items]) -> None:
+    def _on_read(self, read: tuple[int, Items, Items]) -> None:
+        edits_saved, saved, unsaved = read
         self._stale = self.view.in_use
-        if read[0] == self._made and not self._stale:
+        if edits_saved == self._edits_made and not self._stale:
             first, known, self.loaded = not self.loaded, set(self.view.sprites), True
             self.view.images.expire()
-            self.canvas.show(*read[1:])
-            arrived = [item for item in self.canvas.items if item.id not in known]
+            self.canvas.show(saved, unsaved)
             if first:
                 self.view.fit()
-            elif arrived:
+            elif arrived := [item for item in self.canvas.items if item.id not in known]:
                 self.view.reveal(arrived)
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         empty = self.loaded and not self.canvas.items and self.view.field.item is None
-        self._middle.setCurrentIndex(int(empty))
+        self._stack.setCurrentIndex(int(empty))
         if self._stale:
             self._stale = False
             self.refresh()
@@ -180,7 +180,7 @@ _EDGES: dict[Edge, str] = {
 
 
 def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
-    """Those with an icon are tools too."""
+    """Returns the commands on the selected items. Those with an icon are also in the toolbar."""
     commands, canvas = browse.commands, page.canvas
 
     def selected() -> Items | None:
@@ -205,7 +205,7 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
         if all_cut():
             canvas.put(_("Crop"), [replace(item, cut_out=False) for item in items])
         else:
-            page.work_out(_("Cut out"), lambda library: cut_out(library, items))
+            page.edit_in_background(_("Cut out"), lambda library: cut_out(library, items))
 
     def resize(factor: float) -> Callable[[Items], Items]:
         return lambda items: scaled(items, factor, frame_of(items).centre)
@@ -235,14 +235,14 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
 
 
 def _piece_menu(browse: BrowseContext, page: CanvasPage, photos: Callable[[], Items | None]) -> QAction:
-    """The whole photo, or any of its pieces."""
+    """Returns the menu that switches an item between the whole photo and each of its pieces."""
     menu = browse.commands.submenu(lambda: len(photos() or ()) == 1, _("Show"), "t-shirt")
     worker, library = browse.context.worker(menu), browse.context.library
 
     def show(piece: PieceRef | None) -> None:
         items = photos() or ()
-        page.work_out(
-            _("Show another piece"), lambda library: [showing(library, item, piece) for item in items]
+        page.edit_in_background(
+            _("Show another piece"), lambda library: [with_piece(library, item, piece) for item in items]
         )
 
     def fill(found: list[list[PieceRecord]]) -> None:
@@ -263,19 +263,11 @@ _LAYOUTS = {".pdf": N_("Board layout as PDF…"), ".png": N_("Board layout as PN
 
 
 def add_canvas(browse: BrowseContext) -> None:
+    """Adds the canvas view, with its menu entries and toolbar."""
     commands, page = browse.commands, CanvasPage(browse)
     canvas, view = page.canvas, page.view
-    browse.views.add(
-        ViewSpec(
-            CANVAS,
-            _("Canvas"),
-            "stack",
-            lambda: page,
-            partial(_has_canvas, browse, page),
-            switch=True,
-            wide=True,
-        )
-    )
+    applies = partial(_has_canvas, browse, page)
+    browse.views.add(ViewSpec(CANVAS, _("Canvas"), "stack", lambda: page, applies, switch=True, wide=True))
 
     def filled() -> bool:
         return page.showing and bool(canvas.items)
@@ -300,9 +292,7 @@ def add_canvas(browse: BrowseContext) -> None:
 
     def pop_up(point: QPoint) -> None:
         entries = on_items if canvas.selected else [*additions, None, *whole]
-        shown = add_entries(QMenu(page), [entry for entry in entries if entry is None or entry.isEnabled()])
-        shown.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        shown.popup(point)
+        add_entries(context_menu(page), enabled_entries(entries)).popup(point)
 
     additions = [
         adding(_("Add a heading"), _add_heading, "text-h"),
@@ -323,8 +313,8 @@ def add_canvas(browse: BrowseContext) -> None:
         "presentation",
     )
     layouts = [
-        commands.on(board_with_photos, _(text), partial(_export, browse, end))
-        for end, text in _LAYOUTS.items()
+        commands.on(board_with_photos, _(text), partial(_export, browse, suffix))
+        for suffix, text in _LAYOUTS.items()
     ]
     export = commands.submenu(board_with_photos, _("Export"), "export", layouts).menuAction()
     menu = commands.submenu(
@@ -334,11 +324,8 @@ def add_canvas(browse: BrowseContext) -> None:
     commands.add("board/board board-row/share", more)
     commands.add("export/layout", *layouts)
 
-    for action in (
-        *additions,
-        tidying,
-        *(action for action in on_items if action and not action.icon().isNull()),
-    ):
+    item_tools = [action for action in on_items if action and not action.icon().isNull()]
+    for action in (*additions, tidying, *item_tools):
         page.tools.addWidget(action_button(action))
     page.tools.insertSpacing(len(additions) + 1, 14)
     page.tools.addStretch()
@@ -350,38 +337,38 @@ def add_canvas(browse: BrowseContext) -> None:
 
 
 def _has_canvas(browse: BrowseContext, page: CanvasPage, state: BrowseState) -> bool:
-    """A search or a filter within a board shows in the grid."""
+    """Whether the state shows a whole board of a workable size. A search or a filter shows in the grid."""
     board, known = state.filters.board, browse.overview.latest.board_of(state)
     whole = board is not None and state.filters == Filters(board=board) and not state.is_search
     return whole and (known is None or known.photos <= MOST_PHOTOS or page.board == board)
 
 
 def _add_heading(page: CanvasPage) -> None:
-    """The first goes over the board, and later ones where the user is looking."""
+    """Starts a heading: the first above the board, and later ones where the user is looking."""
     heading = with_text(CanvasItem("heading", PHOTO_HEIGHT, 0, text_size=30 / page.view.magnification), "")
     if any(item.shape == "heading" for item in page.canvas.items):
-        page.type_in(_in_view(page, heading))
+        page.type_in(_placed_in_view(page, heading))
     else:
         page.type_in(heading_over(heading, page.canvas.items))
 
 
 def _add_note(page: CanvasPage) -> None:
     size = 13 / page.view.magnification
-    page.type_in(_in_view(page, with_text(CanvasItem("note", 15 * size, 0, text_size=size), "")))
+    page.type_in(_placed_in_view(page, with_text(CanvasItem("note", 15 * size, 0, text_size=size), "")))
 
 
 def _add_swatch(page: CanvasPage) -> None:
     if colour := _choose_colour(page, "#b88a55"):
-        page.canvas.add(_("Add a swatch"), [_in_view(page, swatch_item(colour))])
+        page.canvas.add(_("Add a swatch"), [_placed_in_view(page, swatch_item(colour))])
 
 
-def _in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
+def _placed_in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
     return in_free_place(item, page.canvas.items, box_of(page.view.seen))
 
 
 def _add_palette(page: CanvasPage) -> None:
     items = page.canvas.items
-    page.work_out(_("Lay out the palette"), lambda library: palette_items(library, items), new=True)
+    page.edit_in_background(_("Lay out the palette"), lambda library: palette_items(library, items), new=True)
 
 
 def _activate(browse: BrowseContext, page: CanvasPage, item: CanvasItem) -> None:
@@ -399,4 +386,4 @@ def _choose_colour(page: CanvasPage, first: str) -> str | None:
 def _export(browse: BrowseContext, suffix: str, board: Board) -> None:
     if out := browse.exports.ask_path(_("Export the board's layout"), board.name, suffix):
         write = partial(export_layout, browse.context.library, board, out, force=True)
-        browse.exports.run(write, _("Saved {name}.").format(name=out.name), out)
+        browse.exports.run(write, out)

@@ -1,4 +1,4 @@
-"""A board as it is arranged, as one A3 page or its picture."""
+"""Painting a canvas's items, on the screen and on paper alike, and exporting a board's layout."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -23,12 +23,12 @@ from fashion_browser.ui.painting import draw_fitted, to_qimage
 from fashion_browser.wording import label_title
 
 NOTE_PAPER, NOTE_INK = "#f7f1df", "#2a2823"
-_SET_AT = 64  # Text is set at this size and then scaled, so that its lines break alike at every zoom.
+_BASE_FONT_SIZE = 64  # Text is laid out at this size and scaled, so it wraps alike at every zoom.
 _NOTE_PADDING = 0.8  # Times the text's size.
 _WRAPPED = int(Qt.TextFlag.TextWordWrap | Qt.TextFlag.TextDontClip)
 
 
-def font_for(shape: Shape, pixels: int = _SET_AT) -> QFont:
+def font_for(shape: Shape, pixels: int = _BASE_FONT_SIZE) -> QFont:
     font = QFont()
     font.setPixelSize(max(pixels, 1))
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
@@ -41,8 +41,8 @@ def padding_of(item: CanvasItem) -> float:
 
 
 def with_text(item: CanvasItem, text: str) -> CanvasItem:
-    """As high as the text needs, and no narrower than its longest word."""
-    scale, padding = item.text_size / _SET_AT, 2 * padding_of(item)
+    """Returns the item with this text, as tall as the text needs and no narrower than its longest word."""
+    scale, padding = item.text_size / _BASE_FONT_SIZE, 2 * padding_of(item)
     room = QRectF(0, 0, (item.width - padding) / scale, 0)
     needed = QFontMetricsF(font_for(item.shape)).boundingRect(room, _WRAPPED, text or " ")
     width = max(item.width, needed.width() * scale + padding)
@@ -50,9 +50,10 @@ def with_text(item: CanvasItem, text: str) -> CanvasItem:
 
 
 def on_unbroken_lines(item: CanvasItem, text: str) -> CanvasItem:
-    widest = QFontMetricsF(font_for(item.shape)).size(0, text).width() + _SET_AT / 2
+    """Returns the item with this text, wide enough that no line wraps."""
+    widest = QFontMetricsF(font_for(item.shape)).size(0, text).width() + _BASE_FONT_SIZE / 2
     return with_text(
-        resized(item, widest * item.text_size / _SET_AT + 2 * padding_of(item), item.height), text
+        resized(item, widest * item.text_size / _BASE_FONT_SIZE + 2 * padding_of(item), item.height), text
     )
 
 
@@ -65,13 +66,11 @@ def area_of(item: CanvasItem) -> QRectF:
 
 
 def paint_item(painter: QPainter, item: CanvasItem, image: QImage | None, ink: QColor) -> None:
-    """In its own coordinates. `ink` is for text that lies straight on the ground."""
+    """Paints an item in its local coordinates. `ink` is for text that lies straight on the background."""
     area, faint = area_of(item), QColor(ink)
     faint.setAlpha(24)
     if item.shape == "photo" and image:
-        draw_fitted(
-            painter, area, image
-        )  # A photo that was cropped since it was placed keeps its proportions.
+        draw_fitted(painter, area, image)  # The photo may have been cropped since it was placed.
     elif item.shape == "photo":
         painter.fillRect(area, faint)
     elif item.shape == "swatch":
@@ -79,19 +78,21 @@ def paint_item(painter: QPainter, item: CanvasItem, image: QImage | None, ink: Q
         painter.setPen(QPen(faint, item.width / 120))
         painter.setBrush(QColor(item.colour))
         painter.drawRect(chip)
-        # Line by line, since a Chinese font's own spacing would run past the swatch's foot.
+        # Line by line, since a Chinese font's line spacing would overflow the swatch.
         for line, text in enumerate((label_title(Colour.parse(item.colour).name), item.colour.upper())):
             top = item.width + size * (0.25 + 1.2 * line)
-            _write(painter, area.adjusted(0, top, 0, 0), text, item.shape, size, ink)
+            _draw_text(painter, area.adjusted(0, top, 0, 0), text, item.shape, size, ink)
     else:
         if padding := padding_of(item):
             painter.fillRect(area, QColor(NOTE_PAPER))
         inner = area.adjusted(padding, padding, -padding, -padding)
-        _write(painter, inner, item.text, item.shape, item.text_size, QColor(NOTE_INK) if padding else ink)
+        _draw_text(
+            painter, inner, item.text, item.shape, item.text_size, QColor(NOTE_INK) if padding else ink
+        )
 
 
-def _write(painter: QPainter, area: QRectF, text: str, shape: Shape, size: float, ink: QColor) -> None:
-    scale = size / _SET_AT
+def _draw_text(painter: QPainter, area: QRectF, text: str, shape: Shape, size: float, ink: QColor) -> None:
+    scale = size / _BASE_FONT_SIZE
     painter.save()
     painter.translate(area.topLeft())
     painter.scale(scale, scale)
@@ -101,14 +102,14 @@ def _write(painter: QPainter, area: QRectF, text: str, shape: Shape, size: float
     painter.restore()
 
 
-_LONG, _SHORT, _MARGIN = 420, 297, 16  # Millimetres.
-_LEAST_SIDE = 640  # On a crowded page, so that a reader can zoom in.
+_LONG_SIDE, _SHORT_SIDE, _MARGIN = 420, 297, 16  # Millimetres.
+_MIN_PHOTO_SIDE = 640  # On a crowded page, so that a reader can zoom in.
 
 
 def export_layout(
     library: Library, board: Board, out: Path, progress: Progress = no_progress, force: bool = False
 ) -> list[SkippedFile]:
-    """Returns the photos whose originals were out of reach. They keep their places."""
+    """Saves a board as it is arranged, on one A3 page, and returns the photos that were out of reach."""
     if (page := {".pdf": pdf_pages, ".png": png_page}.get(out.suffix.lower())) is None:
         raise LibraryError(_("A board's layout is a PDF or a PNG; give its name one of those endings."))
     if board.photos > MOST_PHOTOS:
@@ -117,8 +118,8 @@ def export_layout(
     saved, unsaved = read_canvas(library, board.id)
     if not (items := [*saved, *unsaved]):
         raise LibraryError(_("This board is empty; add photos to it first."))
-    box, missed = bounds(items), dict[int, SkippedFile]()
-    size = QSizeF(_LONG, _SHORT) if box.width >= box.height else QSizeF(_SHORT, _LONG)
+    box, skipped = bounds(items), dict[int, SkippedFile]()
+    size = QSizeF(_LONG_SIDE, _SHORT_SIDE) if box.width >= box.height else QSizeF(_SHORT_SIDE, _LONG_SIDE)
     scale = DOTS_A_MILLIMETRE * min(
         (size.width() - 2 * _MARGIN) / box.width, (size.height() - 2 * _MARGIN) / box.height
     )
@@ -127,12 +128,12 @@ def export_layout(
         painter.translate(size.width() * DOTS_A_MILLIMETRE / 2, size.height() * DOTS_A_MILLIMETRE / 2)
         painter.scale(scale, scale)
         painter.translate(-(box.x1 + box.x2) / 2, -(box.y1 + box.y2) / 2)
-        ground = painter.transform()
+        page_transform = painter.transform()
         for done, item in enumerate(items):
             progress(done, len(items))
             image, problem = None, ""
             if item.photo is not None:
-                side = max(round(scale * max(item.width, item.height)), _LEAST_SIDE)
+                side = max(round(scale * max(item.width, item.height)), _MIN_PHOTO_SIDE)
                 try:
                     picture = load_piece_image(library, item.photo, item.piece, side, cut_out=item.cut_out)
                     image = to_qimage(picture.image)
@@ -143,10 +144,10 @@ def export_layout(
                 except PhotoError as error:
                     problem = str(error)
                 if problem:
-                    missed[item.photo] = SkippedFile(library.photos.record(item.photo).path, problem)
-            painter.setTransform(transform_of(item) * ground)
+                    skipped[item.photo] = SkippedFile(library.photos.record(item.photo).path, problem)
+            painter.setTransform(transform_of(item) * page_transform)
             paint_item(painter, item, image, QColor(theme.LIGHT.text))
 
     with output_file(out, force=force, is_original=library.photos.find) as draft:
         page(draft, board.name, size, [paint])
-    return list(missed.values())
+    return list(skipped.values())

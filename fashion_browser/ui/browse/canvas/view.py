@@ -1,4 +1,4 @@
-"""A canvas to arrange, by mouse or keyboard."""
+"""The canvas's widgets: one to look at, one to present, and one to arrange by mouse or keyboard."""
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
@@ -34,16 +34,16 @@ from fashion_browser.ui.browse.canvas.painting import (
 from fashion_browser.ui.browse.piece_images import CanvasImages
 from fashion_browser.ui.zoom import ARROWS, ZoomView, rect_of
 
-_LEAST_CONTENT = 900  # Or one small note would fill the view.
+_MIN_CONTENT = 900  # Or one small note would fill the view.
 
 
 class _Sprite(QGraphicsRectItem):
     def __init__(self, item: CanvasItem, images: CanvasImages) -> None:
         super().__init__()
         self._images = images
-        self.take(item)
+        self.set_item(item)
 
-    def take(self, item: CanvasItem) -> None:
+    def set_item(self, item: CanvasItem) -> None:
         self.item = item
         self.setRect(area_of(item))
         self.setTransform(transform_of(item))
@@ -61,8 +61,8 @@ class _Sprite(QGraphicsRectItem):
             icon = theme.icon("link-break", "muted").pixmap(96)
             painter.drawPixmap(QRectF(-side / 2, -side / 2, side, side), icon, QRectF(icon.rect()))
 
-    def is_clear_at(self, point: QPointF) -> bool:
-        """Beside a cut-out, a click is for what lies under it."""
+    def is_transparent_at(self, point: QPointF) -> bool:
+        """Whether the point misses a cut-out's cloth, so that a click is meant for what lies under it."""
         loaded = self._images.best(self.item) if self.item.cut_out else None
         if not (loaded and (image := loaded.image)):
             return False
@@ -72,6 +72,8 @@ class _Sprite(QGraphicsRectItem):
 
 
 class CanvasDisplay(ZoomView):
+    """Shows a canvas's items, with zooming and panning."""
+
     zoom_range = (0.2, 60.0)
     confined = False
     margin = 36
@@ -91,25 +93,28 @@ class CanvasDisplay(ZoomView):
                 self.sprites[item.id] = _Sprite(item, self.images)
                 self.scene().addItem(self.sprites[item.id])
             elif self.sprites[item.id].item != item:
-                self.sprites[item.id].take(item)
+                self.sprites[item.id].set_item(item)
         self.update()
 
     def fit(self) -> None:
         box = bounds([sprite.item for sprite in self.sprites.values()])
-        across, down = (max(_LEAST_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
+        across, down = (max(_MIN_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
         self.set_content(
             rect_of(Box(box.x1 - across, box.y1 - down / 1.5, box.x2 + across, box.y2 + down / 1.5))
         )
         super().fit()
 
     def reveal(self, items: Items) -> None:
+        """Fits the canvas to the view, if that is needed to show these items."""
         if self.fitted or not self.seen.contains(rect_of(bounds(items)).center()):
             self.fit()
 
     def item_at(self, point: QPointF) -> CanvasItem | None:
         at = self.to_scene(point)
         under = [sprite for sprite in self.scene().items(at) if isinstance(sprite, _Sprite)]
-        return next((sprite.item for sprite in (*(s for s in under if not s.is_clear_at(at)), *under)), None)
+        return next(
+            (sprite.item for sprite in (*(s for s in under if not s.is_transparent_at(at)), *under)), None
+        )
 
     def items_in(
         self, area: QRectF, mode: Qt.ItemSelectionMode = Qt.ItemSelectionMode.IntersectsItemShape
@@ -125,7 +130,7 @@ class CanvasDisplay(ZoomView):
 
 
 class Presentation(CanvasDisplay):
-    """The arrows and Space go from the whole board through its pictures, and back to the whole."""
+    """A board on the whole screen. The arrows and Space step through its pictures and back to the whole."""
 
     def __init__(self, library: Library, title: str, items: Items, parent: QWidget) -> None:
         super().__init__(library)
@@ -141,12 +146,7 @@ class Presentation(CanvasDisplay):
         key = event.key()
         if key in (Qt.Key.Key_Escape, Qt.Key.Key_F11):
             self.close()
-        elif key in (
-            *ARROWS,
-            Qt.Key.Key_Space,
-            Qt.Key.Key_PageUp,
-            Qt.Key.Key_PageDown,
-        ):  # A clicker sends these.
+        elif key in (*ARROWS, Qt.Key.Key_Space, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown):  # As a clicker does.
             back = key in (Qt.Key.Key_Left, Qt.Key.Key_Up, Qt.Key.Key_PageUp)
             self._stop = (self._stop + (-1 if back else 1)) % len(self._stops)
             if item := self._stops[self._stop]:
@@ -160,11 +160,14 @@ class Presentation(CanvasDisplay):
         self.images.close()
 
 
-_LEAST_WIDTH = 260
+_MIN_FIELD_WIDTH = 260
 
 
 class TextField(QPlainTextEdit):
-    """Esc or a click elsewhere ends it and keeps the text, as does Enter in a heading."""
+    """Edits a note or heading in place.
+
+    Esc or a click elsewhere keeps the text, as does Enter in a heading.
+    """
 
     finished = Signal(object, str)  # The item, and its new text.
 
@@ -183,11 +186,8 @@ class TextField(QPlainTextEdit):
         self.setPlaceholderText(self.accessibleName())
         self.setPlainText(item.text)
         self.selectAll()
-        room, lines = (
-            QRectF(self._canvas.rect()),
-            self.fontMetrics().lineSpacing() * (1 if heading else 4),
-        )
-        area.setWidth(min(max(area.width() + 24, _LEAST_WIDTH * (1 + heading)), room.width()))
+        room, lines = (QRectF(self._canvas.rect()), self.fontMetrics().lineSpacing() * (1 if heading else 4))
+        area.setWidth(min(max(area.width() + 24, _MIN_FIELD_WIDTH * (1 + heading)), room.width()))
         area.setHeight(min(max(area.height(), lines) + 24, room.height()))
         area.moveLeft(min(max(area.left(), 0), room.width() - area.width()))
         area.moveTop(min(max(area.top(), 0), room.height() - area.height()))
@@ -204,16 +204,13 @@ class TextField(QPlainTextEdit):
             self.finished.emit(item, self.toPlainText().strip())
 
     def event(self, event: QEvent) -> bool:
-        if (
-            isinstance(event, QKeyEvent)
-            and event.type() == QEvent.Type.ShortcutOverride
-            and self._ends(event)
-        ):
+        overriding = event.type() == QEvent.Type.ShortcutOverride
+        if overriding and isinstance(event, QKeyEvent) and self._ends_editing(event):
             event.accept()
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self._ends(event):
+        if self._ends_editing(event):
             self.finish()
         else:
             super().keyPressEvent(event)
@@ -224,14 +221,14 @@ class TextField(QPlainTextEdit):
         if event.reason() != Qt.FocusReason.PopupFocusReason:
             self.finish()
 
-    def _ends(self, event: QKeyEvent) -> bool:
+    def _ends_editing(self, event: QKeyEvent) -> bool:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             return event.key() == Qt.Key.Key_Escape
         keys, heading = event.modifiers(), self.item is not None and self.item.shape == "heading"
         return bool(keys & keys.ControlModifier) or (heading and not keys & keys.ShiftModifier)
 
 
-_GRIP, _SMALLEST_DRAG = 9, 4
+_HANDLE_REACH, _MIN_DRAG = 9, 4
 _Cursor, _Keys = Qt.CursorShape, Qt.KeyboardModifier
 _DELETING = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
 _ACTIONS = {
@@ -243,7 +240,7 @@ _ACTIONS = {
 
 
 class CanvasView(CanvasDisplay):
-    """A drag on the ground selects. With Space or the middle button, it pans."""
+    """A canvas to arrange. A drag on the background selects or, with Space or the middle button, pans."""
 
     settled = Signal()  # The items or the selection have changed, and no button is held.
     menu_requested = Signal(QPoint)
@@ -251,22 +248,23 @@ class CanvasView(CanvasDisplay):
 
     def __init__(self, library: Library, save: Save) -> None:
         super().__init__(library)
-        self.canvas = Canvas(save, self._follow)
+        self.canvas = Canvas(save, self._sync)
         self.field = TextField(self)
-        self.field.finished.connect(self._take_text)
+        self.field.finished.connect(self._on_typed)
         self.moved.connect(self.field.finish)
         self._pressed_at: QPointF | None = None
         self._drag: Drag | None = None
         self._dragged = False
-        self._band: QRectF | None = None
+        self._rubber_band: QRectF | None = None
         self._space_held = self._nudged = False
 
     @property
     def in_use(self) -> bool:
+        """Whether a drag or a held arrow key is in progress."""
         return self._pressed_at is not None or self._nudged
 
     def type_in(self, item: CanvasItem) -> None:
-        """A new item joins the canvas once it has text."""
+        """Opens the text field on an item. A new item joins the canvas once it has text."""
         self.field.open(item, self.to_screen.mapRect(rect_of(bounds([item]))), self.magnification)
 
     def on_canvas(self, point: QPointF) -> complex:
@@ -286,20 +284,18 @@ class CanvasView(CanvasDisplay):
         for action, point in handles(selected, 1 / self.magnification):
             grip = QRectF(self.on_screen(point), self.on_screen(point)).adjusted(-4, -4, 4, 4)
             (painter.drawEllipse if action == "turn" else painter.drawRect)(grip)
-        if self._band is not None:
+        if self._rubber_band is not None:
             accent.setAlpha(30)
             painter.setBrush(accent)
-            painter.drawRect(self._band)
+            painter.drawRect(self._rubber_band)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         self.fitted, point, canvas = False, event.position(), self.canvas
         if event.button() == Qt.MouseButton.MiddleButton or self._space_held:
             super().mousePressEvent(event)
         elif event.button() == Qt.MouseButton.LeftButton:
-            self._pressed_at, adding = (
-                point,
-                event.modifiers() & (_Keys.ShiftModifier | _Keys.ControlModifier),
-            )
+            self._pressed_at = point
+            adding = event.modifiers() & (_Keys.ShiftModifier | _Keys.ControlModifier)
             if handle := self._handle_at(point):
                 self._drag = Drag(handle[0], canvas.selected, handle[1])
             elif item := self.item_at(point):
@@ -317,7 +313,7 @@ class CanvasView(CanvasDisplay):
             self.setCursor(
                 _Cursor.OpenHandCursor if self._space_held else _ACTIONS[handle[0] if handle else "move"][1]
             )
-        elif not self._dragged and (point - start).manhattanLength() < _SMALLEST_DRAG:
+        elif not self._dragged and (point - start).manhattanLength() < _MIN_DRAG:
             return
         elif self._drag:
             self._dragged = True
@@ -328,18 +324,22 @@ class CanvasView(CanvasDisplay):
                 [with_text(items[0], items[0].text)] if self._drag.action == "wrap" else items
             )
         else:
-            self._band = QRectF(start, point).normalized()
+            self._rubber_band = QRectF(start, point).normalized()
             self.update()
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
-        drag, band, dragged, canvas = self._drag, self._band, self._dragged, self.canvas
-        self._pressed_at, self._drag, self._band, self._dragged = None, None, None, False
+        drag, rubber_band, dragged, canvas = self._drag, self._rubber_band, self._dragged, self.canvas
+        self._pressed_at, self._drag, self._rubber_band, self._dragged = None, None, None, False
         if drag and dragged:
             canvas.put(_(_ACTIONS[drag.action][0]), canvas.selected)
         else:
-            caught: Items = () if band is None else self.items_in(self.to_screen.inverted()[0].mapRect(band))
-            canvas.select(canvas.selected_ids | {item.id for item in caught})
+            inside: Items = (
+                ()
+                if rubber_band is None
+                else self.items_in(self.to_screen.inverted()[0].mapRect(rubber_band))
+            )
+            canvas.select(canvas.selected_ids | {item.id for item in inside})
 
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
         if item := self.item_at(event.position()):
@@ -354,7 +354,7 @@ class CanvasView(CanvasDisplay):
         self.menu_requested.emit(event.globalPos())
 
     def event(self, event: QEvent) -> bool:
-        """Delete takes one item away, where the board's shortcut would take all of its photo's."""
+        """Claims Delete, so that it removes one item. The board's shortcut would remove all of a photo's."""
         if isinstance(event, QtGui.QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride:
             event.setAccepted(event.key() in _DELETING)
             return True
@@ -385,13 +385,13 @@ class CanvasView(CanvasDisplay):
 
     def keyReleaseEvent(self, event: QtGui.QKeyEvent) -> None:
         if not event.isAutoRepeat() and event.key() in (Qt.Key.Key_Space, *ARROWS):
-            self._let_keys_go()
+            self._release_keys()
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
-        self._let_keys_go()
+        self._release_keys()
 
-    def _let_keys_go(self) -> None:
-        """An arrow that is held down is one edit."""
+    def _release_keys(self) -> None:
+        """Saves a held arrow key's moves as one edit."""
         nudged, self._nudged, self._space_held = self._nudged, False, False
         if nudged:
             self.canvas.put(_("Move"), self.canvas.selected)
@@ -399,10 +399,15 @@ class CanvasView(CanvasDisplay):
     def _handle_at(self, point: QPointF) -> tuple[Action, complex] | None:
         at, pixel = self.on_canvas(point), 1 / self.magnification
         return next(
-            (one for one in handles(self.canvas.selected, pixel) if abs(one[1] - at) <= _GRIP * pixel), None
+            (
+                handle
+                for handle in handles(self.canvas.selected, pixel)
+                if abs(handle[1] - at) <= _HANDLE_REACH * pixel
+            ),
+            None,
         )
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         self.show_items(self.canvas.items)
         if not self.in_use:
             self.settled.emit()
@@ -413,7 +418,7 @@ class CanvasView(CanvasDisplay):
         else:
             self.activated.emit(item)
 
-    def _take_text(self, item: CanvasItem, text: str) -> None:
+    def _on_typed(self, item: CanvasItem, text: str) -> None:
         typed = (on_unbroken_lines if item.shape == "heading" else with_text)(item, text)
         if text == item.text:
             self.settled.emit()

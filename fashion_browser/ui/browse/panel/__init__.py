@@ -1,1 +1,1 @@
-"""Browse's right side: one photo, with its landmarks and tags."""
+"""Browse's right side: one photo, with its pieces, landmarks and tags."""

@@ -63,266 +63,6 @@ from fashion_browser.ui.widgets import (
 )
 from fashion_browser.wording import label_text, label_title, percent
 
-_PARTS = {
-    "collar": N_("The collar"),
-    "sleeve": N_("The sleeve"),
-    "waistline": N_("The waistline"),
-    "hem": N_("The hem"),
-}
-_SETTLE_MILLISECONDS = 60
-
-
-class FocusControls(QWidget):
-    def __init__(self, browse: BrowseContext) -> None:
-        super().__init__()
-        self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
-        self.chips: dict[str, Chip] = {}
-        flow = FlowLayout(spacing=4)
-        line = row(Label(_("Part"), "muted"), flow)
-        line.setStretch(1, 1)
-        self._parts = container(line)
-        for number, part in enumerate(PARTS, 1):
-            search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
-            self.chips[part] = Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
-            flow.addWidget(self.chips[part])
-            commands.add(
-                "search/parts",
-                commands.when(partial(self._offers, part), _(_PARTS[part]), search, f"Alt+{number}"),
-            )
-        self.weight = named(QSlider(Qt.Orientation.Horizontal), _("Cut against colour"))
-        self.weight.setToolTip(_("What counts more in the search"))
-        self.weight.setMaximum(20)
-        self.weight.setPageStep(5)
-        self._weighing = container(row(Label(_("Cut"), "muted"), self.weight, Label(_("Colour"), "muted")))
-        self.setLayout(column(self._parts, self._weighing, spacing=6))
-        settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
-        settle.timeout.connect(self._weigh)
-        self.weight.valueChanged.connect(lambda: settle.start())
-        browse.photo.changed.connect(self._follow)
-        browse.navigator.changed.connect(self._follow_weight)
-
-    def search_part(self, part: str) -> None:
-        """Choosing the part again returns to the garment."""
-        photo = self._photo
-        if photo.source is not None and photo.whole:
-            index = (
-                piece_with_part(photo.whole, part) if photo.chosen is None and not photo.box else photo.chosen
-            )
-            piece = None if index is None else piece_ref(photo.whole, index)
-            whole = bool(photo.pieces) and not (piece or photo.box)
-            chosen = None if part == self._navigator.state.part else part
-            self._navigator.search_photo(
-                photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen
-            )
-
-    def _offers(self, part: str) -> bool:
-        return self._photo.shown is not None and self._photo.shown.part_box(part) is not None
-
-    def _weigh(self) -> None:
-        self._navigator.replace_with(colour_weight=self.weight.value() / self.weight.maximum())
-
-    def _follow_weight(self) -> None:
-        self.weight.blockSignals(True)
-        self.weight.setValue(round(self._navigator.state.colour_weight * self.weight.maximum()))
-        self.weight.blockSignals(False)
-
-    def _follow(self) -> None:
-        state, offered = self._navigator.state, [*filter(self._offers, PARTS)]
-        for part, chip in self.chips.items():
-            chip.strong = part == state.part
-            chip.setVisible(part in offered)
-            chip.update()
-        self._parts.setVisible(bool(offered))
-        self._weighing.setVisible(state.photo is not None)
-        self._weighing.setEnabled(state.part is None)
-        self.setVisible(bool(offered) or state.photo is not None)
-
-
-class OverlayControls(QWidget):
-    def __init__(self, view: AnalysedPhotoView) -> None:
-        super().__init__()
-        self._view = view
-        self.opacity = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
-        self.opacity.setMaximum(100)
-        self.opacity.setSingleStep(5)
-        self.opacity.setValue(round(100 * view.heatmap_opacity))
-        self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
-        self.menu = QMenu(_("Landmarks"), self)
-        self.names = self._switch(_("Show names"))
-        self.outfit_names = self._switch(_("Show names on outfits too"), on=False)
-        self.menu.addSeparator()
-        self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
-        opener = button(_("Landmarks"), lambda: None, "quiet")
-        opener.setMenu(self.menu)
-        self.setLayout(row(Label(_("Heatmap"), "muted"), self.opacity, opener))
-        view.photo.changed.connect(self._offer_switches)
-
-    def save_state(self) -> dict[str, Any]:
-        return {
-            "opacity": self.opacity.value(),
-            "names": self.names.isChecked(),
-            "outfit_names": self.outfit_names.isChecked(),
-            "hidden": [*self._view.hidden],
-        }
-
-    def restore_state(self, saved: dict[str, Any]) -> None:
-        self.opacity.setValue(saved.get("opacity", self.opacity.value()))
-        self.names.setChecked(saved.get("names", True))
-        self.outfit_names.setChecked(saved.get("outfit_names", False))
-        for name, switch in self.switches.items():
-            switch.setChecked(name not in saved.get("hidden", ()))
-
-    def _switch(self, text: str, *, on: bool = True) -> QAction:
-        action = self.menu.addAction(text)
-        action.setCheckable(True)
-        action.setChecked(on)
-        action.toggled.connect(self._apply)
-        return action
-
-    def _apply(self) -> None:
-        self._show_names()
-        self._view.hide_landmarks([name for name, switch in self.switches.items() if not switch.isChecked()])
-
-    def _show_names(self) -> None:
-        """On an outfit they would cover the other pieces."""
-        in_the_way = len(self._view.photo.pieces) > 1 and not self.outfit_names.isChecked()
-        self._view.set_names_shown(self.names.isChecked() and not in_the_way)
-
-    def _offer_switches(self) -> None:
-        self._show_names()
-        if analysis := self._view.photo.shown:
-            for landmark in analysis.landmarks:
-                self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)
-
-
-_LIGHT = 60  # From this CIELAB lightness, black reads better on it than white.
-
-
-class _PaletteSwatch(QAbstractButton):
-    def __init__(self, colour: Colour) -> None:
-        super().__init__()
-        self._colour = colour
-        self.setText(label_text(colour.name))
-        hint = _("{colour}, {share} of the garment. Click to find this colour.")
-        self.setToolTip(hint.format(colour=colour.hex, share=percent(colour.share)))
-        self.setAccessibleDescription(self.toolTip())
-        self.setFont(small_font(self.font()))
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setSizePolicy(QSizePolicy.Policy.MinimumExpanding, QSizePolicy.Policy.Fixed)
-
-    def sizeHint(self) -> QSize:
-        side = self.fontMetrics().height() + 8
-        return QSize(side, side)
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, colour, inset = theme.colours(), self._colour, 1 if self.hasFocus() else 0.5
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(
-                QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
-            )
-            painter.setBrush(QColor(colour.hex))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(inset, inset, -inset, -inset), 6, 6)
-            painter.setPen(QColor("black" if colour.lab[0] > _LIGHT else "white"))
-            captions = (f"{self.text()} {percent(colour.share)}", self.text())
-            fitting = (
-                text for text in captions if self.fontMetrics().horizontalAdvance(text) < self.width() - 8
-            )
-            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
-
-
-class Palette(QWidget):
-    picked = Signal(Colour)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.swatches: list[_PaletteSwatch] = []
-        self._colours: Sequence[Colour] = ()
-        self._row = row(spacing=3)
-        self.setLayout(self._row)
-        self.hide()
-
-    def show_colours(self, colours: Sequence[Colour]) -> None:
-        if colours == self._colours:
-            return
-        for swatch in self.swatches:
-            swatch.hide()
-            swatch.deleteLater()
-        self._colours, self.swatches = colours, [_PaletteSwatch(colour) for colour in colours]
-        for colour, swatch in zip(colours, self.swatches, strict=True):
-            swatch.clicked.connect(lambda _checked=False, lab=colour.lab: self.picked.emit(Colour(lab)))
-            self._row.addWidget(swatch, round(100 * colour.share))
-        self.setVisible(bool(colours))
-
-
-_MOST_LINES = 5
-_SHIFT = Qt.KeyboardModifier.ShiftModifier
-
-
-class NoteField(QPlainTextEdit):
-    def __init__(self, browse: BrowseContext) -> None:
-        super().__init__(placeholderText=_("Add a note"), tabChangesFocus=True)
-        self._browse, self._notes = browse, browse.context.library.notes
-        self._worker = browse.context.worker(self)
-        self._photo: int | None = None
-        self._saved = ""
-        self.setAccessibleName(_("Note"))
-        self.viewport().setAcceptDrops(False)  # The window takes them.
-        self.setAcceptDrops(False)
-        self.document().setDocumentMargin(1)
-        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self.hide()
-        browse.context.library_changed.connect(self._load)
-
-    def show_photo(self, photo: int | None) -> None:
-        if photo != self._photo:
-            self.save()
-            self._photo = photo
-            self._take("")
-            self.setReadOnly(True)  # Until its note has been read, which typing would replace.
-            self.setVisible(photo is not None)
-            self._load()
-
-    def save(self) -> None:
-        if self._photo is not None and (text := self.toPlainText().strip()) != self._saved:
-            self._saved = text
-            self._worker.cancel()
-            self._browse.edits.apply(partial(self._notes.set, [self._photo], text))
-
-    def sizeHint(self) -> QSize:
-        lines = min(max(round(self.document().size().height()), 1), _MOST_LINES)
-        margins = self.contentsMargins()
-        return QSize(100, lines * self.fontMetrics().lineSpacing() + margins.top() + margins.bottom() + 4)
-
-    def minimumSizeHint(self) -> QSize:
-        return self.sizeHint()
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers() & _SHIFT:
-            self.save()
-        else:
-            super().keyPressEvent(event)
-
-    def focusOutEvent(self, event: QFocusEvent) -> None:
-        self.save()
-        super().focusOutEvent(event)
-
-    def _load(self) -> None:
-        self._worker.cancel()
-        if (photo := self._photo) is not None:
-            self._worker.latest(lambda _task: self._notes.of([photo])[0], self._loaded)
-
-    def _loaded(self, text: str) -> None:
-        self.setReadOnly(False)
-        if text != self._saved == self.toPlainText().strip():  # Never over what is being typed.
-            self._take(text)
-
-    def _take(self, text: str) -> None:
-        self._saved = text
-        self.setPlainText(text)
-
 
 class PhotoPanel(QStackedWidget):
     def __init__(self, browse: BrowseContext, open_photo: Callable[[], object]) -> None:
@@ -378,10 +118,10 @@ class PhotoPanel(QStackedWidget):
         self.setMinimumWidth(280)
         self.setAcceptDrops(True)
 
-        self.editor.prompt_changed.connect(self._say)
+        self.editor.prompt_changed.connect(self._show_status)
         self.view.part_clicked.connect(self.focus.search_part)
         self.colours.picked.connect(self._search_colour)
-        self.photo.changed.connect(self._follow)
+        self.photo.changed.connect(self._sync)
         browse.commands.add("view/panel", self.overlay.menu.menuAction())
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -399,7 +139,7 @@ class PhotoPanel(QStackedWidget):
     def _stop_searching(self) -> None:
         self._navigator.visit(self._navigator.state.without_photo())
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         photo, state = self.photo, self._navigator.state
         decoded, analysis = photo.decoded, photo.shown
         record = decoded.record if decoded else None
@@ -413,7 +153,7 @@ class PhotoPanel(QStackedWidget):
         self.address.setVisible(bool(self.address.text()))
         self._close.setVisible(state.photo is not None)
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(state.part or "", ())])
-        self._say()
+        self._show_status()
         selected = self._browse.selection.ids if state.photo is None else NO_IDS
         several = len(selected) > 1
         self.stars.show_photos(selected if several else decoded.ids if decoded else NO_IDS)
@@ -423,7 +163,7 @@ class PhotoPanel(QStackedWidget):
             self._tags_title.show()
             self.tags.show_tags(selected, None)
         else:
-            # A box has tags of its own, which are not the photo's to edit.
+            # A box's predicted tags aren't the photo's, so they can't be edited.
             ids = decoded.ids if decoded and photo.box is None else NO_IDS
             self._tags_title.setText(_("Tags") if analysis or photo.error else _("Analysing…"))
             main = photo.whole and photo.chosen == (main_garment(photo.whole) or 0)
@@ -438,10 +178,10 @@ class PhotoPanel(QStackedWidget):
             analysis.colours if analysis and (analysis.garment or photo.piece) and not several else ()
         )
 
-    def _say(self) -> None:
-        self.note.say(self.editor.prompt or self._note(), "section" if self.editor.prompt else "warning")
+    def _show_status(self) -> None:
+        self.note.say(self.editor.prompt or self._status(), "section" if self.editor.prompt else "warning")
 
-    def _note(self) -> str:
+    def _status(self) -> str:
         analysis, error = self.photo.analysis, self.photo.error
         if error:
             return plain_sentence(error) or _("This photo can't be analysed.")
@@ -454,3 +194,272 @@ class PhotoPanel(QStackedWidget):
 
     def _search_colour(self, colour: Colour) -> None:
         self._navigator.visit(replace(self._navigator.state.without_search(), colour=colour))
+
+
+_PART_TITLES = {
+    "collar": N_("The collar"),
+    "sleeve": N_("The sleeve"),
+    "waistline": N_("The waistline"),
+    "hem": N_("The hem"),
+}
+_SETTLE_MILLISECONDS = 60
+
+
+class FocusControls(QWidget):
+    """Chooses the part of the garment to search for, and how much colour counts."""
+
+    def __init__(self, browse: BrowseContext) -> None:
+        super().__init__()
+        self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
+        self.chips: dict[str, Chip] = {}
+        flow = FlowLayout(spacing=4)
+        line = row(Label(_("Part"), "muted"), flow)
+        line.setStretch(1, 1)
+        self._parts = container(line)
+        for number, part in enumerate(PARTS, 1):
+            search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
+            self.chips[part] = Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
+            flow.addWidget(self.chips[part])
+            commands.add(
+                "search/parts",
+                commands.when(partial(self._has_part, part), _(_PART_TITLES[part]), search, f"Alt+{number}"),
+            )
+        self.weight = named(QSlider(Qt.Orientation.Horizontal), _("Cut against colour"))
+        self.weight.setToolTip(_("What counts more in the search"))
+        self.weight.setMaximum(20)
+        self.weight.setPageStep(5)
+        self._weight_row = container(row(Label(_("Cut"), "muted"), self.weight, Label(_("Colour"), "muted")))
+        self.setLayout(column(self._parts, self._weight_row, spacing=6))
+        settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
+        settle.timeout.connect(self._apply_weight)
+        self.weight.valueChanged.connect(lambda: settle.start())
+        browse.photo.changed.connect(self._sync)
+        browse.navigator.changed.connect(self._sync_weight)
+
+    def search_part(self, part: str) -> None:
+        """Searches for a part, or for the whole garment again if that part was already chosen."""
+        photo = self._photo
+        if photo.source is not None and photo.whole:
+            index = (
+                piece_with_part(photo.whole, part) if photo.chosen is None and not photo.box else photo.chosen
+            )
+            piece = None if index is None else piece_ref(photo.whole, index)
+            whole = bool(photo.pieces) and not (piece or photo.box)
+            chosen = None if part == self._navigator.state.part else part
+            self._navigator.search_photo(
+                photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen
+            )
+
+    def _has_part(self, part: str) -> bool:
+        return self._photo.shown is not None and self._photo.shown.part_box(part) is not None
+
+    def _apply_weight(self) -> None:
+        self._navigator.replace_with(colour_weight=self.weight.value() / self.weight.maximum())
+
+    def _sync_weight(self) -> None:
+        self.weight.blockSignals(True)
+        self.weight.setValue(round(self._navigator.state.colour_weight * self.weight.maximum()))
+        self.weight.blockSignals(False)
+
+    def _sync(self) -> None:
+        state, offered = self._navigator.state, [*filter(self._has_part, PARTS)]
+        for part, chip in self.chips.items():
+            chip.strong = part == state.part
+            chip.setVisible(part in offered)
+            chip.update()
+        self._parts.setVisible(bool(offered))
+        self._weight_row.setVisible(state.photo is not None)
+        self._weight_row.setEnabled(state.part is None)
+        self.setVisible(bool(offered) or state.photo is not None)
+
+
+class OverlayControls(QWidget):
+    """The heatmap's opacity, and a switch for each landmark."""
+
+    def __init__(self, view: AnalysedPhotoView) -> None:
+        super().__init__()
+        self._view = view
+        self.opacity = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
+        self.opacity.setMaximum(100)
+        self.opacity.setSingleStep(5)
+        self.opacity.setValue(round(100 * view.heatmap_opacity))
+        self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
+        self.menu = QMenu(_("Landmarks"), self)
+        self.names = self._switch(_("Show names"))
+        self.outfit_names = self._switch(_("Show names on outfits too"), on=False)
+        self.menu.addSeparator()
+        self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
+        opener = button(_("Landmarks"), lambda: None, "quiet")
+        opener.setMenu(self.menu)
+        self.setLayout(row(Label(_("Heatmap"), "muted"), self.opacity, opener))
+        view.photo.changed.connect(self._enable_switches)
+
+    def save_state(self) -> dict[str, Any]:
+        return {
+            "opacity": self.opacity.value(),
+            "names": self.names.isChecked(),
+            "outfit_names": self.outfit_names.isChecked(),
+            "hidden": [*self._view.hidden],
+        }
+
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        self.opacity.setValue(saved.get("opacity", self.opacity.value()))
+        self.names.setChecked(saved.get("names", True))
+        self.outfit_names.setChecked(saved.get("outfit_names", False))
+        for name, switch in self.switches.items():
+            switch.setChecked(name not in saved.get("hidden", ()))
+
+    def _switch(self, text: str, *, on: bool = True) -> QAction:
+        action = self.menu.addAction(text)
+        action.setCheckable(True)
+        action.setChecked(on)
+        action.toggled.connect(self._apply)
+        return action
+
+    def _apply(self) -> None:
+        self._show_names()
+        self._view.hide_landmarks([name for name, switch in self.switches.items() if not switch.isChecked()])
+
+    def _show_names(self) -> None:
+        """Shows the landmarks' names, but by default not on an outfit, where they would cover pieces."""
+        in_the_way = len(self._view.photo.pieces) > 1 and not self.outfit_names.isChecked()
+        self._view.set_names_shown(self.names.isChecked() and not in_the_way)
+
+    def _enable_switches(self) -> None:
+        self._show_names()
+        if analysis := self._view.photo.shown:
+            for landmark in analysis.landmarks:
+                self.switches[landmark.name].setEnabled(analysis.garment and landmark.visible)
+
+
+_LIGHT = 60  # From this CIELAB lightness, black reads better on it than white.
+
+
+class _PaletteSwatch(QAbstractButton):
+    def __init__(self, colour: Colour) -> None:
+        super().__init__()
+        self._colour = colour
+        self.setText(label_text(colour.name))
+        hint = _("{colour}, {share} of the garment. Click to find this colour.")
+        self.setToolTip(hint.format(colour=colour.hex, share=percent(colour.share)))
+        self.setAccessibleDescription(self.toolTip())
+        self.setFont(small_font(self.font()))
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setSizePolicy(QSizePolicy.Policy.MinimumExpanding, QSizePolicy.Policy.Fixed)
+
+    def sizeHint(self) -> QSize:
+        side = self.fontMetrics().height() + 8
+        return QSize(side, side)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, colour, inset = theme.colours(), self._colour, 1 if self.hasFocus() else 0.5
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(
+                QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
+            )
+            painter.setBrush(QColor(colour.hex))
+            painter.drawRoundedRect(QRectF(self.rect()).adjusted(inset, inset, -inset, -inset), 6, 6)
+            painter.setPen(QColor("black" if colour.lab[0] > _LIGHT else "white"))
+            captions = (f"{self.text()} {percent(colour.share)}", self.text())
+            fitting = (
+                text for text in captions if self.fontMetrics().horizontalAdvance(text) < self.width() - 8
+            )
+            painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
+
+
+class Palette(QWidget):
+    """A garment's colours as one strip, each as wide as its share."""
+
+    picked = Signal(Colour)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.swatches: list[_PaletteSwatch] = []
+        self._colours: Sequence[Colour] = ()
+        self._row = row(spacing=3)
+        self.setLayout(self._row)
+        self.hide()
+
+    def show_colours(self, colours: Sequence[Colour]) -> None:
+        if colours == self._colours:
+            return
+        for swatch in self.swatches:
+            swatch.hide()
+            swatch.deleteLater()
+        self._colours, self.swatches = colours, [_PaletteSwatch(colour) for colour in colours]
+        for colour, swatch in zip(colours, self.swatches, strict=True):
+            swatch.clicked.connect(lambda _checked=False, lab=colour.lab: self.picked.emit(Colour(lab)))
+            self._row.addWidget(swatch, round(100 * colour.share))
+        self.setVisible(bool(colours))
+
+
+_MAX_NOTE_LINES = 5
+_SHIFT = Qt.KeyboardModifier.ShiftModifier
+
+
+class NoteField(QPlainTextEdit):
+    """A photo's note, saved on Enter or when the focus leaves."""
+
+    def __init__(self, browse: BrowseContext) -> None:
+        super().__init__(placeholderText=_("Add a note"), tabChangesFocus=True)
+        self._browse, self._notes = browse, browse.context.library.notes
+        self._worker = browse.context.worker(self)
+        self._photo: int | None = None
+        self._saved = ""
+        self.setAccessibleName(_("Note"))
+        self.viewport().setAcceptDrops(False)  # The window takes them.
+        self.setAcceptDrops(False)
+        self.document().setDocumentMargin(1)
+        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.hide()
+        browse.context.library_changed.connect(self._load)
+
+    def show_photo(self, photo: int | None) -> None:
+        if photo != self._photo:
+            self.save()
+            self._photo = photo
+            self._set_text("")
+            self.setReadOnly(True)  # Until the note has loaded, or typing would replace it.
+            self.setVisible(photo is not None)
+            self._load()
+
+    def save(self) -> None:
+        if self._photo is not None and (text := self.toPlainText().strip()) != self._saved:
+            self._saved = text
+            self._worker.cancel()
+            self._browse.edits.apply(partial(self._notes.set, [self._photo], text))
+
+    def sizeHint(self) -> QSize:
+        lines = min(max(round(self.document().size().height()), 1), _MAX_NOTE_LINES)
+        margins = self.contentsMargins()
+        return QSize(100, lines * self.fontMetrics().lineSpacing() + margins.top() + margins.bottom() + 4)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers() & _SHIFT:
+            self.save()
+        else:
+            super().keyPressEvent(event)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.save()
+        super().focusOutEvent(event)
+
+    def _load(self) -> None:
+        self._worker.cancel()
+        if (photo := self._photo) is not None:
+            self._worker.latest(lambda _task: self._notes.of([photo])[0], self._on_loaded)
+
+    def _on_loaded(self, text: str) -> None:
+        self.setReadOnly(False)
+        if text != self._saved == self.toPlainText().strip():  # Never over what is being typed.
+            self._set_text(text)
+
+    def _set_text(self, text: str) -> None:
+        self._saved = text
+        self.setPlainText(text)

@@ -1,4 +1,4 @@
-"""The photo's pieces as chips under it. A click on either searches for the piece."""
+"""A photo's pieces in the panel: the chips that search for them, and correcting them."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,12 +13,13 @@ from fashion_browser.translation import _
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
 from fashion_browser.ui.browse.state import PhotoSource, piece_index, piece_names, piece_ref, relative_box
+from fashion_browser.ui.menus import context_menu
 from fashion_browser.ui.widgets import Chip, FlowLayout, action_button, row
 from fashion_browser.wording import label_text, label_title
 
 
 class PieceEditor(QObject):
-    """It also takes the boxes that are drawn on the photo, and searches for those that it didn't ask for."""
+    """Adds, renames, redraws and removes pieces. A box drawn for any other reason starts a search."""
 
     prompt_changed = Signal()
 
@@ -26,33 +27,33 @@ class PieceEditor(QObject):
         super().__init__(view)
         self._browse, self._view, self._photo = browse, view, browse.photo
         self._corrections = browse.context.library.corrections
-        self._awaiting: Callable[[Box], None] | None = None
+        self._on_next_box: Callable[[Box], None] | None = None
         self._source: PhotoSource | None = None
         self.prompt = ""
         self.menu = browse.commands.submenu(self._target, _("Correct the pieces"), "pencil-simple")
-        self.menu.aboutToShow.connect(self._list_all)
+        self.menu.aboutToShow.connect(self._fill_menu)
         browse.commands.add("edit/pieces", self.menu.menuAction())
-        view.box_drawn.connect(self._take_box)
-        browse.photo.changed.connect(self._follow)
+        view.box_drawn.connect(self._on_box_drawn)
+        browse.photo.changed.connect(self._sync)
 
     def pop_up(self, index: int, point: QPoint) -> None:
         if target := self._target():
-            menu = QMenu(self._view)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            self._list_edits(menu, target[0], piece_ref(target[1], index))
+            menu = context_menu(self._view)
+            self._add_edits(menu, target[0], piece_ref(target[1], index))
             menu.popup(point)
 
     def cancel(self) -> None:
-        self._awaiting, self.prompt = None, ""
+        self._on_next_box, self.prompt = None, ""
         self.prompt_changed.emit()
 
     def _target(self) -> tuple[int, Analysis] | None:
+        """Returns the photo's id and analysis, if its pieces can be corrected."""
         decoded, analysis = self._photo.decoded, self._photo.whole
         if decoded and decoded.record and analysis and self._browse.context.model.has_pieces:
             return decoded.record.id, analysis
         return None
 
-    def _list_all(self) -> None:
+    def _fill_menu(self) -> None:
         self.menu.clear()
         for old in self.menu.findChildren(QMenu):
             old.deleteLater()
@@ -64,15 +65,13 @@ class PieceEditor(QObject):
             kinds.addAction(label_title(kind), partial(self._add, photo, analysis, kind))
         self.menu.addSeparator()
         for index, name in enumerate(piece_names(analysis.pieces)):
-            self._list_edits(self.menu.addMenu(name), photo, piece_ref(analysis, index))
+            self._add_edits(self.menu.addMenu(name), photo, piece_ref(analysis, index))
         self.menu.addSeparator()
-        reset, message = (
-            partial(self._corrections.reset, [photo]),
-            _("Restored the pieces that the model found."),
-        )
+        reset = partial(self._corrections.reset, [photo])
+        message = _("Restored the pieces that the model found.")
         self.menu.addAction(_("Restore the found pieces"), partial(self._browse.edits.apply, reset, message))
 
-    def _list_edits(self, menu: QMenu, photo: int, piece: PieceRef) -> None:
+    def _add_edits(self, menu: QMenu, photo: int, piece: PieceRef) -> None:
         def rename(kind: str) -> None:
             message = _("Changed “{old}” to “{new}”.").format(
                 old=label_text(piece.kind), new=label_text(kind)
@@ -108,7 +107,7 @@ class PieceEditor(QObject):
             self._ask_for_box(kind, add)
 
     def _apply(self, change: Callable[[], None], message: str, old: PieceRef, new: PieceRef | None) -> None:
-        """A search for the piece goes on with what it has become."""
+        """Saves a correction. A search for the old piece carries on with the new one."""
         self._browse.edits.apply(change, message)
         analysis, chosen = self._photo.whole, self._photo.chosen
         searched = self._browse.navigator.state.photo is not None and chosen is not None
@@ -116,26 +115,28 @@ class PieceEditor(QObject):
             self._browse.navigator.replace_with(piece=new, part=None)
 
     def _ask_for_box(self, kind: str, take: Callable[[Box], None]) -> None:
-        self._awaiting = take
+        self._on_next_box = take
         self.prompt = _("Drag a box round the {kind}, or press Esc.").format(kind=label_text(kind))
         self.prompt_changed.emit()
         self._view.setFocus(Qt.FocusReason.MouseFocusReason)
 
-    def _take_box(self, box: Box) -> None:
-        take, photo = self._awaiting, self._photo
+    def _on_box_drawn(self, box: Box) -> None:
+        take, photo = self._on_next_box, self._photo
         self.cancel()
         if take and photo.whole:
             take(relative_box(box, photo.whole))
         elif photo.source is not None:
             self._browse.navigator.search_photo(photo.source, box=box)
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         if self._photo.source != self._source:
             self._source = self._photo.source
             self.cancel()
 
 
 class PieceChips(QWidget):
+    """A chip for each piece and for the whole look. A click on a chip or on its piece searches for it."""
+
     def __init__(self, browse: BrowseContext, view: AnalysedPhotoView, editor: PieceEditor) -> None:
         super().__init__()
         self._navigator, self._photo, self._view, self._editor = browse.navigator, browse.photo, view, editor
@@ -152,9 +153,9 @@ class PieceChips(QWidget):
         line.setAlignment(self.edit, Qt.AlignmentFlag.AlignTop)
         self.setLayout(line)
         view.piece_clicked.connect(self.search_piece)
-        view.piece_hovered.connect(self._light)
+        view.piece_hovered.connect(self._highlight_chip)
         view.piece_menu_requested.connect(editor.pop_up)
-        browse.commands.updated.connect(self._follow)
+        browse.commands.updated.connect(self._sync)
         when, photo = browse.commands.when, browse.photo
         browse.commands.add(
             "search/focus",
@@ -178,7 +179,7 @@ class PieceChips(QWidget):
         chosen = self._photo.chosen
         self.search_piece((min(by, 0) if chosen is None else chosen + by) % len(self._photo.pieces))
 
-    def _light(self, lit: int | None) -> None:
+    def _highlight_chip(self, lit: int | None) -> None:
         for index, chip in enumerate(self.chips):
             chip.lit = index == lit
             chip.update()
@@ -189,14 +190,14 @@ class PieceChips(QWidget):
         chip = Chip(
             name, search, swatch=colours[0].hex if colours else None, hint=_("Find pieces like this one")
         )
-        chip.pointed_at.connect(lambda on: self._point(index if on else None))
+        chip.pointed_at.connect(lambda on: self._highlight_piece(index if on else None))
         chip.menu_requested.connect(partial(self._editor.pop_up, index))
         return chip
 
-    def _point(self, index: int | None) -> None:
+    def _highlight_piece(self, index: int | None) -> None:
         self._view.set_hovered_piece(index if self._view.outlines.pieces is self._shown else None)
 
-    def _follow(self) -> None:
+    def _sync(self) -> None:
         photo, state = self._photo, self._navigator.state
         if photo.pieces is not self._shown:
             self._shown = photo.pieces

@@ -44,6 +44,8 @@ _HISTORY_KEYS = (QKeySequence.StandardKey.Undo, QKeySequence.StandardKey.Redo)
 
 
 class TagField(QLineEdit):
+    """The field that a tag is typed into, with completion."""
+
     added = Signal(str)
     corrected = Signal(PhotoTag, str)
 
@@ -52,7 +54,7 @@ class TagField(QLineEdit):
         self.setAccessibleName(_(_ADD))
         self.setAcceptDrops(False)  # The window takes them.
         self._wrong: PhotoTag | None = None
-        self._labels: dict[str, str] = {}  # What a translated completion stands for.
+        self._labels: dict[str, str] = {}  # The label for each translated completion.
         self._names = QStringListModel(self)
         completer = QCompleter(self._names, self)
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
@@ -66,7 +68,7 @@ class TagField(QLineEdit):
         self._names.setStringList([*self._labels])
 
     def correct(self, wrong: PhotoTag | None) -> None:
-        """What is entered next takes the place of `wrong`."""
+        """Makes the next tag that is entered replace `wrong`."""
         self._wrong = wrong
         self.setPlaceholderText(
             _("In place of “{tag}”").format(tag=label_text(wrong.name)) if wrong else _(_ADD)
@@ -99,6 +101,8 @@ _FIRST_SHOWN, _MORE_SHOWN = 14, 60
 
 
 class TagEditor(QWidget):
+    """The tags of one photo or of a selection, as chips, over a field to add more."""
+
     def __init__(self, browse: BrowseContext, title: QWidget | None = None) -> None:
         super().__init__()
         self._browse, self._library, edits = browse, browse.context.library, browse.edits
@@ -122,7 +126,7 @@ class TagEditor(QWidget):
         browse.refreshed.connect(self.reload)
 
     def show_tags(self, ids: np.ndarray, analysis: Analysis | None, owner: TagOwner = "photo") -> None:
-        """Those of photos in the library, or with no `ids` those of the analysis alone."""
+        """Shows the tags of these library photos or, with no `ids`, those that `analysis` predicts."""
         if analysis is not self._analysis or not (ids is self._ids or np.array_equal(ids, self._ids)):
             self._ids, self._analysis, self._owner = ids, analysis, owner
             self._filled, self._limit = None, _FIRST_SHOWN
@@ -137,9 +141,9 @@ class TagEditor(QWidget):
             if owner == "photo" or analysis is None:
                 return tags.of(ids)
             return [
-                x
-                for _id, own, removed in tags.each(ids)
-                for x in piece_tags(analysis, own, removed, main=owner == "main")
+                tag
+                for _id, photo_tags, removed in tags.each(ids)
+                for tag in piece_tags(analysis, photo_tags, removed, main=owner == "main")
             ]
 
         if len(ids):
@@ -149,7 +153,7 @@ class TagEditor(QWidget):
             self._fill(predicted_tags(self._analysis), [])
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
-        if (tags, names) != self._filled:  # Indexing reloads them all the time, under the user's hand.
+        if (tags, names) != self._filled:  # Indexing reloads them often, which must not disturb the user.
             self._filled = tags, names
             self.field.complete_with(names)
             self._lay_out(tags)
@@ -170,7 +174,7 @@ class TagEditor(QWidget):
         self._others.say(runners_up(tags, self._analysis), "caption")
 
     def _add(self, name: str) -> None:
-        """A category that was typed for another piece must not land on the main garment."""
+        """Adds a tag. On a piece other than the main garment, it is always one of the user's tags."""
         browse = self._browse
         pieces = browse.target_pieces() if self._owner == "photo" else [browse.photo.piece_record]
         meant = [piece for piece in pieces if piece and piece.photo in self._ids]
@@ -200,6 +204,8 @@ class TagEditor(QWidget):
 
 
 class TagDialog(Dialog):
+    """Edits the selection's tags while the panel shows the query."""
+
     def __init__(self, browse: BrowseContext, ids: np.ndarray) -> None:
         title, editor = tags_title(len(ids)), TagEditor(browse)
         super().__init__(
@@ -215,10 +221,6 @@ class TagDialog(Dialog):
 def add_tag_commands(browse: BrowseContext) -> None:
     commands, edits = browse.commands, browse.edits
 
-    def filtered_tag() -> str | None:
-        tags = browse.navigator.state.filters.tags
-        return next(iter(tags)) if len(tags) == 1 else None
-
     def rate(stars: int) -> QAction:
         text = plural("{count} star", "{count} stars", stars) if stars else _("No stars")
         return commands.on(browse.target_ids, text, lambda ids: edits.set_stars(ids, stars), str(stars))
@@ -232,7 +234,9 @@ def add_tag_commands(browse: BrowseContext) -> None:
     commands.add("edit/tags photo/keep", rating.menuAction())
     commands.add(
         "edit/tags",
-        commands.on(filtered_tag, _("Rename or merge this tag…"), edits.rename_tag),
+        commands.on(
+            lambda: browse.navigator.state.single_tag, _("Rename or merge this tag…"), edits.rename_tag
+        ),
         commands.on(browse.target_ids, _("Restore predicted tags"), edits.reset_tags),
     )
     commands.add("tag", commands.on(lambda: commands.tag, _("Rename or merge…"), edits.rename_tag))

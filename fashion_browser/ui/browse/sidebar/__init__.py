@@ -1,1 +1,1 @@
-"""Browse's left side: folders, boards and filters."""
+"""Browse's left side: folders, boards, saved searches and filters."""

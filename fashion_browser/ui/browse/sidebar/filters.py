@@ -1,4 +1,4 @@
-"""The sidebar's filters, with live counts."""
+"""The sidebar's filters, with live counts: labels, colour families and dates."""
 
 from collections.abc import Callable, Hashable, Mapping
 from datetime import date
@@ -38,45 +38,83 @@ from fashion_browser.ui.grid.cells import small_font
 from fashion_browser.ui.widgets import Label, column, container, icon_button, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
 
-
-def date_menu(browse: BrowseContext) -> QMenu:
-    menu = QMenu(_("Filter by date"), browse.page)
-    titles: dict[DateField, str] = {"taken": _("Date taken"), "added": _("Date added")}
-    for field, title in titles.items():
-        choices = menu.addMenu(title)
-        choices.aboutToShow.connect(partial(_list_choices, browse, field, choices))
-    return menu
+_MORE_SHOWN = 100
 
 
-def _list_choices(browse: BrowseContext, field: DateField, menu: QMenu) -> None:
-    """Afresh each time, since the window may stay open overnight."""
-    navigator = browse.navigator
-    now: DateRange = getattr(navigator.state.filters, field)
+class FilterPanel(QWidget):
+    def __init__(self, browse: BrowseContext) -> None:
+        super().__init__()
+        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
+        navigator, commands = browse.navigator, browse.commands
+        self._counts_by_key: dict[Hashable, int] = {}
+        self._limits: dict[Hashable, int] = {}
+        self.finder = named(QLineEdit(placeholderText=_("Find a filter")), _("Find a filter"))
+        self.finder.addAction(theme.icon("funnel", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.finder.setAcceptDrops(False)
+        self.colours = ColourFilter()
+        dates = date_menu(browse)
+        self._dates = icon_button("calendar-blank", dates.title(), lambda: None)
+        self._dates.setMenu(dates)
+        self._dates.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._tools = container(row(self.finder, self._dates, spacing=2))
+        self.tree = SideTree(_("Filters"))
+        self._empty_note = Label(role="muted", wrap=True)
+        self._empty_note.setMargin(6)
+        self.setLayout(column(self.colours, self._tools, self._empty_note, self.tree, spacing=6))
+        self.finder.textChanged.connect(self._show)
+        self.colours.toggled.connect(partial(navigator.pick, "colours"))
+        self.colours.menu_requested.connect(partial(browse.pop_up_filter_menu, "colours"))
+        self.tree.menu_requested.connect(self._pop_up_menu)
+        browse.overview.counted.connect(self._on_counted)
+        self.tree.picked.connect(self._pick)
+        navigator.filters_changed.connect(self._show)
+        commands.add(
+            "search/filters",
+            commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F"),
+            dates.menuAction(),
+            commands.when(
+                lambda: navigator.state.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
+            ),
+        )
 
-    def choose(dates: DateRange) -> None:
-        navigator.visit(navigator.state.filtered(**{field: dates}))
+    def _on_counted(self) -> None:
+        counts = self._browse.overview.counts
+        self._counts_by_key = {
+            (facet, name): n for facet in FILTER_FACETS for name, n in getattr(counts, facet).items()
+        }
+        self._counts_by_key.update({("stars", minimum): n for minimum, n in counts.stars.items()})
+        self._show()
 
-    menu.clear()
-    for text, dates in date_choices(date.today()).items():
-        action = menu.addAction(text, partial(choose, dates))
-        action.setCheckable(True)
-        action.setChecked(dates == now)
-    menu.addSeparator()
-    menu.addAction(_("Between…"), lambda: _ask_range(browse.page, menu.title(), now, choose))
+    def _pick(self, key: Any) -> None:
+        if isinstance(key, More):
+            self._limits[key.section] = self._limits.get(key.section, FIRST_SHOWN) + _MORE_SHOWN
+            self._show()
+        elif key[0] == "stars":
+            state = self._navigator.state
+            self._navigator.visit(state.filtered(stars=0 if state.filters.stars == key[1] else key[1]))
+        else:
+            self._navigator.pick(*key)
 
+    def _pop_up_menu(self, key: Any, point: QPoint) -> None:
+        match key:
+            case (facet, str(name)):
+                self._browse.pop_up_filter_menu(facet, name, point)
 
-def _ask_range(parent: QWidget, title: str, start: DateRange, choose: Callable[[DateRange], None]) -> None:
-    today, form = date.today(), QFormLayout()
-    days = {_("From"): start.first or today.replace(month=1, day=1), _("To"): start.last or today}
-    fields = [named(QDateEdit(QDate(day.year, day.month, day.day)), name) for name, day in days.items()]
-    for field in fields:
-        field.setDisplayFormat("yyyy-MM-dd")
-        form.addRow(field.accessibleName(), field)
-    dialog = Dialog(parent, title, Label(title, "heading"), form, accept=_("Filter"))
-    dialog.accepted.connect(
-        lambda: choose(DateRange(*sorted(cast(date, x.date().toPython()) for x in fields)))
-    )
-    dialog.open()
+    def _show(self) -> None:
+        counts, filters = self._browse.overview.counts, self._navigator.state.filters
+        wanted = self.finder.text()
+        nodes = filter_rows(counts, filters, self._context.model.schema, wanted, self._limits)
+        self.tree.show_nodes(nodes, self._counts_by_key)
+        chosen = {(facet, name) for facet in FILTER_FACETS for name in getattr(filters, facet)}
+        excluded = {(facet, name) for facet in FILTER_FACETS for name in filters.without}
+        self.tree.choose({*chosen, ("stars", filters.stars)}, excluded)
+        self.colours.show_counts(counts.colours, filters)
+        self.colours.setVisible(bool(counts.colours))
+        self._tools.setVisible(bool(nodes or wanted))
+        self._empty_note.setText(
+            _("No filter has this name.") if wanted else _("Filters appear as photos are analysed.")
+        )
+        self._empty_note.setVisible(not nodes)
 
 
 _COLUMNS = 6
@@ -120,6 +158,8 @@ class _FamilySwatch(QAbstractButton):
 
 
 class ColourFilter(QWidget):
+    """The colour families as round switches, each with its count."""
+
     toggled = Signal(str)
     menu_requested = Signal(str, QPoint)
 
@@ -145,83 +185,41 @@ class ColourFilter(QWidget):
             swatch.update()
 
 
-_MORE_SHOWN = 100
+def date_menu(browse: BrowseContext) -> QMenu:
+    menu = QMenu(_("Filter by date"), browse.page)
+    titles: dict[DateField, str] = {"taken": _("Date taken"), "added": _("Date added")}
+    for field, title in titles.items():
+        choices = menu.addMenu(title)
+        choices.aboutToShow.connect(partial(_list_choices, browse, field, choices))
+    return menu
 
 
-class FilterPanel(QWidget):
-    def __init__(self, browse: BrowseContext) -> None:
-        super().__init__()
-        self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
-        navigator, commands = browse.navigator, browse.commands
-        self._counts_by_key: dict[Hashable, int] = {}
-        self._limits: dict[Hashable, int] = {}
-        self.finder = named(QLineEdit(placeholderText=_("Find a filter")), _("Find a filter"))
-        self.finder.addAction(theme.icon("funnel", "muted"), QLineEdit.ActionPosition.LeadingPosition)
-        self.finder.setAcceptDrops(False)
-        self.colours = ColourFilter()
-        dates = date_menu(browse)
-        self._dates = icon_button("calendar-blank", dates.title(), lambda: None)
-        self._dates.setMenu(dates)
-        self._dates.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        self._tools = container(row(self.finder, self._dates, spacing=2))
-        self.tree = SideTree(_("Filters"))
-        self._nothing = Label(role="muted", wrap=True)
-        self._nothing.setMargin(6)
-        self.setLayout(column(self.colours, self._tools, self._nothing, self.tree, spacing=6))
-        self.finder.textChanged.connect(self._show)
-        self.colours.toggled.connect(partial(navigator.pick, "colours"))
-        self.colours.menu_requested.connect(partial(browse.pop_up_filter_menu, "colours"))
-        self.tree.menu_requested.connect(self._menu)
-        browse.overview.counted.connect(self._take_counts)
-        self.tree.picked.connect(self._pick)
-        navigator.filters_changed.connect(self._show)
-        commands.add(
-            "search/filters",
-            commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F"),
-            dates.menuAction(),
-            commands.when(
-                lambda: navigator.state.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
-            ),
-        )
+def _list_choices(browse: BrowseContext, field: DateField, menu: QMenu) -> None:
+    """Fills the menu each time that it opens, since the window may stay open overnight."""
+    navigator = browse.navigator
+    current: DateRange = getattr(navigator.state.filters, field)
 
-    def _take_counts(self) -> None:
-        counts = self._browse.overview.counts
-        self._counts_by_key = {
-            (facet, name): n for facet in FILTER_FACETS for name, n in getattr(counts, facet).items()
-        }
-        self._counts_by_key.update({("stars", least): n for least, n in counts.stars.items()})
-        self._show()
+    def choose(dates: DateRange) -> None:
+        navigator.visit(navigator.state.filtered(**{field: dates}))
 
-    def _pick(self, key: Any) -> None:
-        if isinstance(key, More):
-            self._limits[key.section] = self._limits.get(key.section, FIRST_SHOWN) + _MORE_SHOWN
-            self._show()
-        elif key[0] == "stars":
-            state = self._navigator.state
-            self._navigator.visit(state.filtered(stars=0 if state.filters.stars == key[1] else key[1]))
-        else:
-            self._navigator.pick(*key)
+    menu.clear()
+    for text, dates in date_choices(date.today()).items():
+        action = menu.addAction(text, partial(choose, dates))
+        action.setCheckable(True)
+        action.setChecked(dates == current)
+    menu.addSeparator()
+    menu.addAction(_("Between…"), lambda: _ask_range(browse.page, menu.title(), current, choose))
 
-    def _menu(self, key: Any, point: QPoint) -> None:
-        match key:
-            case (facet, str(name)):
-                self._browse.pop_up_filter_menu(facet, name, point)
 
-    def _show(self) -> None:
-        counts, filters, wanted = (
-            self._browse.overview.counts,
-            self._navigator.state.filters,
-            self.finder.text(),
-        )
-        nodes = filter_rows(counts, filters, self._context.model.schema, wanted, self._limits)
-        self.tree.show_nodes(nodes, self._counts_by_key)
-        chosen = {(facet, name) for facet in FILTER_FACETS for name in getattr(filters, facet)}
-        excluded = {(facet, name) for facet in FILTER_FACETS for name in filters.without}
-        self.tree.choose({*chosen, ("stars", filters.stars)}, excluded)
-        self.colours.show_counts(counts.colours, filters)
-        self.colours.setVisible(bool(counts.colours))
-        self._tools.setVisible(bool(nodes or wanted))
-        self._nothing.setText(
-            _("No filter has this name.") if wanted else _("Filters appear as photos are analysed.")
-        )
-        self._nothing.setVisible(not nodes)
+def _ask_range(parent: QWidget, title: str, start: DateRange, choose: Callable[[DateRange], None]) -> None:
+    today, form = date.today(), QFormLayout()
+    days = {_("From"): start.first or today.replace(month=1, day=1), _("To"): start.last or today}
+    fields = [named(QDateEdit(QDate(day.year, day.month, day.day)), name) for name, day in days.items()]
+    for field in fields:
+        field.setDisplayFormat("yyyy-MM-dd")
+        form.addRow(field.accessibleName(), field)
+    dialog = Dialog(parent, title, Label(title, "heading"), form, accept=_("Filter"))
+    dialog.accepted.connect(
+        lambda: choose(DateRange(*sorted(cast(date, edit.date().toPython()) for edit in fields)))
+    )
+    dialog.open()

@@ -1,4 +1,4 @@
-"""The sidebar as a whole: places over filters."""
+"""The sidebar, its list of folders, boards and saved searches, and their commands."""
 
 from collections import ChainMap
 from collections.abc import Hashable
@@ -24,11 +24,27 @@ from fashion_browser.ui.browse.navigation import ViewSpec
 from fashion_browser.ui.browse.sidebar.filters import FilterPanel
 from fashion_browser.ui.browse.sidebar.tree import SideTree
 from fashion_browser.ui.browse.state import CANVAS, GRID, NO_IDS, BrowseState, stable_choice
-from fashion_browser.ui.widgets import column, plain_caption
+from fashion_browser.ui.page import accept_as_copy
+from fashion_browser.ui.widgets import column, plain_caption, scroll_near_edge
 
 ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
 KEPT_ASIDE, NOT_DOWNLOADED = "kept aside", "not downloaded"
-_EDGE = 14
+_SCROLL_MARGIN = 14
+
+
+_MAX_PLACES_SHARE = 0.45  # Of the sidebar's height. The filters get the rest.
+
+
+class Sidebar(QWidget):
+    def __init__(self, browse: BrowseContext) -> None:
+        super().__init__()
+        self.places, self.filters = PlacesTree(browse), FilterPanel(browse)
+        self.setLayout(column(self.places, self.filters, spacing=12, margin=8))
+        theme.set_role(self, "panel")
+        self.setMinimumWidth(200)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.places.setMaximumHeight(round(_MAX_PLACES_SHARE * self.height()))
 
 
 @dataclass(frozen=True)
@@ -37,27 +53,27 @@ class SearchKey:
 
 
 class PlacesTree(SideTree):
-    """A folder's key is its path, a board's is its id, and a view's is the view."""
+    """The top of the sidebar. A folder's key is its path, a board's its id, and a view's its spec."""
 
     add_folder_requested = Signal()
     skipped_requested = Signal()
     download_requested = Signal()
-    dropped = Signal(QMimeData, object)  # From another program; on a Board, or None.
+    dropped = Signal(QMimeData, object)  # Data from another program, and the Board under it or None.
 
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__(_("Folders and boards"))
         self._browse, self._navigator, self._edits = browse, browse.navigator, browse.edits
-        self._board_view = CANVAS  # As the last board was shown.
+        self._board_view = CANVAS  # The view that the last board was shown in.
         self.setAcceptDrops(True)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.itemExpanded.connect(self.updateGeometry)
         self.itemCollapsed.connect(self.updateGeometry)
         self.picked.connect(self.open)
-        browse.navigator.changed.connect(self._follow)
+        browse.navigator.changed.connect(self._mark_current)
         browse.overview.changed.connect(self._show)
-        browse.overview.changed.connect(self._follow)
+        browse.overview.changed.connect(self._mark_current)
         browse.overview.counted.connect(self._show)
-        self.menu_requested.connect(self._menu)
+        self.menu_requested.connect(self._pop_up_menu)
         browse.commands.add(
             "view/places",
             browse.commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"),
@@ -72,12 +88,16 @@ class PlacesTree(SideTree):
     def open(self, key: Hashable) -> None:
         state, visit = self._navigator.state, self._navigator.visit
         if isinstance(key, Path):
-            view = self._browse.views.shown_at(state)
+            view = self._browse.view
             visit(state.in_folder(key).changed(view=view.name if view.switch else GRID, topic=""))
         elif isinstance(key, int):
             visit(state.reset(filters=Filters(board=key), view=self._board_view))
         elif isinstance(key, SearchKey):
-            visit(state.from_saved(next(x for x in self._browse.overview.latest.searches if x.id == key.id)))
+            visit(
+                state.from_saved(
+                    next(saved for saved in self._browse.overview.latest.searches if saved.id == key.id)
+                )
+            )
         elif isinstance(key, ViewSpec):
             visit(state.reset(view=key.name))
         elif key in (ALL, DUPLICATES):
@@ -91,19 +111,15 @@ class PlacesTree(SideTree):
             requests.get(str(key), self.add_folder_requested).emit()
 
     def sizeHint(self) -> QSize:
-        """As tall as its rows."""
+        """Returns a size as tall as the rows."""
         height, item = 0, self.topLevelItem(0)
         while item and height < self.window().height():
             height, item = height + self.visualItemRect(item).height(), self.itemBelow(item)
         return QSize(super().sizeHint().width(), height + 2 * self.frameWidth())
 
-    def _menu(self, key: Hashable, point: QPoint) -> None:
-        menu = (
-            "folder-row"
-            if isinstance(key, Path)
-            else {int: "board-row", SearchKey: "search-row"}.get(type(key))
-        )
-        if menu:
+    def _pop_up_menu(self, key: Hashable, point: QPoint) -> None:
+        menus = {int: "board-row", SearchKey: "search-row"}
+        if menu := "folder-row" if isinstance(key, Path) else menus.get(type(key)):
             self.open(key)
             self._browse.commands.pop_up(menu, point)
 
@@ -111,23 +127,21 @@ class PlacesTree(SideTree):
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT) or is_from_outside(event.mimeData()))
 
     def dragMoveEvent(self, event: QtGui.QDragMoveEvent) -> None:
-        point, bar = event.position().toPoint(), self.verticalScrollBar()
-        # Near an edge the list scrolls, to reach the boards beyond it.
-        bar.setValue(bar.value() + min(point.y() - _EDGE, 0) + max(point.y() + _EDGE - self.height(), 0))
+        point = event.position().toPoint()
+        scroll_near_edge(self, point, _SCROLL_MARGIN)
         key, outside = self.key_at(point), is_from_outside(event.mimeData())
-        self._aim_at(key if isinstance(key, int) or (key == NEW_BOARD and not outside) else None)
+        self._set_drop_target(key if isinstance(key, int) or (key == NEW_BOARD and not outside) else None)
         event.setDropAction(Qt.DropAction.CopyAction)
         event.setAccepted(self.target is not None or outside)
 
     def dragLeaveEvent(self, event: QtGui.QDragLeaveEvent) -> None:
-        self._aim_at(None)
+        self._set_drop_target(None)
 
     def dropEvent(self, event: QtGui.QDropEvent) -> None:
         key, mime = self.key_at(event.position().toPoint()), event.mimeData()
         board = self._browse.overview.boards.get(key) if isinstance(key, int) else None
-        self._aim_at(None)
-        event.setDropAction(Qt.DropAction.CopyAction)  # Never a move, which would delete the original.
-        event.accept()
+        self._set_drop_target(None)
+        accept_as_copy(event)
         if is_from_outside(mime):
             self.dropped.emit(mime, board)
         elif board:
@@ -137,14 +151,14 @@ class PlacesTree(SideTree):
                 0, self, partial(self._edits.new_board, dragged_ids(mime), dragged_pieces(mime))
             )
 
-    def _aim_at(self, key: Hashable) -> None:
+    def _set_drop_target(self, key: Hashable) -> None:
         self.target = key
         self.viewport().update()
 
     def _show(self) -> None:
         overview, views = self._browse.overview.latest, self._browse.views.values()
         boards = overview.boards.values()
-        needing_care = {
+        warnings = {
             Node(KEPT_ASIDE, _("Tags kept aside"), "tag", look="warning"): len(overview.kept_aside),
             Node(NOT_DOWNLOADED, _("Not downloaded"), "cloud"): overview.not_downloaded,
             Node(SKIPPED, _("Skipped files"), "warning-circle"): overview.skipped,
@@ -153,28 +167,26 @@ class PlacesTree(SideTree):
             Node(ALL, _("All photos"), "squares-four"),
             Node(DUPLICATES, _("Duplicates"), "copy-simple"),
             *(Node(view, view.title, view.icon) for view in views if view.sidebar),
-            *(node for node, count in needing_care.items() if count),
+            *(node for node, count in warnings.items() if count),
             *overview.folder_rows,
             Node(ADD_FOLDER, _("Add a folder…"), "plus", look="quiet"),
-            *(Node(SearchKey(x.id), x.name, "magnifying-glass", tooltip=x.name) for x in overview.searches),
+            *(Node(SearchKey(s.id), s.name, "magnifying-glass", tooltip=s.name) for s in overview.searches),
             *(Node(board.id, board.name, "bookmark-simple", tooltip=board.name) for board in boards),
             Node(NEW_BOARD, _("New board…"), "plus", look="quiet"),
         )
-        counts: dict[Hashable, int] = {ALL: overview.photos, **{x.key: n for x, n in needing_care.items()}}
+        counts: dict[Hashable, int] = {node.key: count for node, count in warnings.items()}
+        counts[ALL] = overview.photos
         counts.update({board.id: board.photos for board in boards})
         self.show_nodes(nodes, ChainMap(counts, cast(dict, self._browse.overview.counts.folders)))
         self.updateGeometry()
 
-    def _follow(self) -> None:
+    def _mark_current(self) -> None:
         state = self._navigator.state
-        view = self._browse.views.shown_at(state)
+        view = self._browse.view
         if state.filters.board is not None and view.switch:
             self._board_view = state.view
-        chosen: set[Hashable] = {
-            *state.filters.folders,
-            state.filters.board,
-            DUPLICATES if state.duplicates else None,
-        }
+        duplicates = DUPLICATES if state.duplicates else None
+        chosen: set[Hashable] = {*state.filters.folders, state.filters.board, duplicates}
         if saved := self._browse.overview.search:
             chosen = {SearchKey(saved.id)}
         self.choose((chosen - {None} or {ALL}) if view.switch else {view})
@@ -219,11 +231,9 @@ def add_search_commands(browse: BrowseContext) -> None:
         if name := dialogs.ask_text(browse.page, _("Save this search"), _("Name of the search:"), suggestion):
             message = _("Saved the search “{name}”. It stays current as photos are added.").format(name=name)
             analysis, index = browse.photo.analysis, browse.photo.chosen
-            piece = (
-                None
-                if state.piece is None or analysis is None or index is None
-                else stable_choice(analysis, index)
-            )
+            piece = None
+            if state.piece is not None and analysis is not None and index is not None:
+                piece = stable_choice(analysis, index)
             browse.edits.apply(
                 partial(searches.save, name, replace(state.query(), piece=piece), state.filters), message
             )
@@ -249,18 +259,3 @@ def add_search_commands(browse: BrowseContext) -> None:
         commands.on(lambda: overview.search, _("Rename search…"), rename),
         commands.on(lambda: overview.search, _("Delete search"), delete),
     )
-
-
-_MOST_FOR_PLACES = 0.45  # Of the height. Filters get the rest.
-
-
-class Sidebar(QWidget):
-    def __init__(self, browse: BrowseContext) -> None:
-        super().__init__()
-        self.places, self.filters = PlacesTree(browse), FilterPanel(browse)
-        self.setLayout(column(self.places, self.filters, spacing=12, margin=8))
-        theme.set_role(self, "panel")
-        self.setMinimumWidth(200)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.places.setMaximumHeight(round(_MOST_FOR_PLACES * self.height()))

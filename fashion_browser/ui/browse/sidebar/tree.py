@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.describe import Node
-from fashion_browser.ui.widgets import plain_tooltip
+from fashion_browser.ui.widgets import focused_by_tab, plain_tooltip
 
 _INDENT, _ICON = 14, 15
 _BATCH = 300  # Rows made in one turn of the event loop.
-_MIDDLE = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
+_ONE_LINE = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
 class _Item(QTreeWidgetItem):
@@ -27,6 +27,8 @@ class _Item(QTreeWidgetItem):
 
 
 class SideTree(QTreeWidget):
+    """A tree of `Node`s with counts and ticks. A row's children are made when it opens."""
+
     picked = Signal(object)  # A node's key.
     menu_requested = Signal(object, QPoint)
 
@@ -45,11 +47,11 @@ class SideTree(QTreeWidget):
         self.counts: Mapping[Hashable, int] = {}
         self.chosen: Collection[Hashable] = ()
         self.excluded: Collection[Hashable] = ()
-        self.target: Hashable = None  # Under a drag.
+        self.target: Hashable = None  # The row under a drag.
         self._nodes: tuple[Node, ...] = ()
         self._items: dict[Hashable, _Item] = {}
         self._opened: dict[Hashable, bool] = {}
-        self._keyboard = False
+        self._keyboard_focus = False
         self.itemExpanded.connect(lambda item: self._set_open(item, True))
         self.itemCollapsed.connect(lambda item: self._set_open(item, False))
         self.itemClicked.connect(self._pick)
@@ -69,6 +71,7 @@ class SideTree(QTreeWidget):
         self.choose(self.chosen, self.excluded)
 
     def choose(self, keys: Collection[Hashable], excluded: Collection[Hashable] = ()) -> None:
+        """Marks these rows as chosen and those as excluded."""
         for key in {*self.chosen, *self.excluded, *keys, *excluded} & self._items.keys():
             state = _("chosen") if key in keys else _("excluded") if key in excluded else ""
             self._items[key].setData(0, Qt.ItemDataRole.AccessibleDescriptionRole, state)
@@ -87,7 +90,7 @@ class SideTree(QTreeWidget):
         return self.visualItemRect(self._items[key]) if key in self._items else None
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
-        self._keyboard = True
+        self._keyboard_focus = True
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._pick(self.currentItem())
         else:
@@ -98,7 +101,7 @@ class SideTree(QTreeWidget):
         self.menu_requested.emit(key, event.globalPos())
 
     def focusInEvent(self, event: QtGui.QFocusEvent) -> None:
-        self._keyboard = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
+        self._keyboard_focus = focused_by_tab(event)
         super().focusInEvent(event)
 
     def drawRow(
@@ -127,24 +130,23 @@ class SideTree(QTreeWidget):
         area.setRight(area.right() - 8)
         if count is not None:
             painter.setPen(QColor(colours.muted))
-            painter.drawText(area, _MIDDLE | int(Qt.AlignmentFlag.AlignRight), f"{count:,}")
+            painter.drawText(area, _ONE_LINE | int(Qt.AlignmentFlag.AlignRight), f"{count:,}")
             area.setRight(area.right() - painter.fontMetrics().horizontalAdvance(f"{count:,}") - 8)
         font = painter.font()
         font.setWeight(font.Weight.DemiBold if node.look == "section" else font.Weight.Normal)
         painter.setFont(font)
         painter.setPen(QColor(getattr(colours, ink)))
-        painter.drawText(
-            area,
-            _MIDDLE,
-            painter.fontMetrics().elidedText(node.text, Qt.TextElideMode.ElideRight, area.width()),
-        )
+        text = painter.fontMetrics().elidedText(node.text, Qt.TextElideMode.ElideRight, area.width())
+        painter.drawText(area, _ONE_LINE, text)
         painter.restore()
 
     def _paint_backdrop(self, painter: QPainter, item: _Item, area: QRect) -> None:
         colours, key = theme.colours(), item.node.key
         hovered = self.underMouse() and area.contains(self.viewport().mapFromGlobal(QtGui.QCursor.pos()))
         filled = key == self.target or (key in self.chosen and item.node.look != "check")
-        ringed = key == self.target or (self._keyboard and self.hasFocus() and item is self.currentItem())
+        ringed = key == self.target or (
+            self._keyboard_focus and self.hasFocus() and item is self.currentItem()
+        )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if not (hovered or filled or ringed):
             return

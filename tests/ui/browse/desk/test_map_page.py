@@ -13,7 +13,7 @@ def open_map(browser):
 
 
 def places(page):
-    return dict(zip(page.map.table.photos.tolist(), map(tuple, page.map.places.tolist()), strict=True))
+    return dict(zip(page.map.table.photos.tolist(), map(tuple, page.map.positions.tolist()), strict=True))
 
 
 def test_a_lassoed_region_goes_on_a_board(browser, monkeypatch):
