@@ -1,4 +1,4 @@
-"""`fashion-browser analyze`."""
+"""The `analyze` command."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -72,7 +72,7 @@ def analyze(
 
 
 def _overlay_files(paths: list[Path], folder: Path) -> dict[Path, Path]:
-    """Photos of one name, from different folders, get numbered."""
+    """Returns each photo's overlay file. Photos with the same name, from different folders, get numbers."""
     files, seen = {}, Counter[str]()
     for path in dict.fromkeys(paths):
         stem = path.stem[:60]
@@ -98,14 +98,14 @@ def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> Non
     say()
     if analysis.pieces:
         print_table(
-            ("Piece", "Score", "Box", "Category", "Colours"), [_piece_row(one) for one in analysis.pieces]
+            ("Piece", "Score", "Box", "Category", "Colours"), [_piece_row(piece) for piece in analysis.pieces]
         )
     if marks := shown_landmarks(analysis):
         print_table(("Landmark", "x", "y"), [(display_name(m.name), round(m.x), round(m.y)) for m in marks])
 
 
 def _piece_row(piece: Piece) -> tuple[str, ...]:
-    own = piece.analysis
-    category = display_name(own.categories[0].name) if own.tagged and own.categories else ""
-    colours = ", ".join(dict.fromkeys(colour.family for colour in own.colours))
+    analysis = piece.analysis
+    category = display_name(analysis.categories[0].name) if analysis.tagged and analysis.categories else ""
+    colours = ", ".join(dict.fromkeys(colour.family for colour in analysis.colours))
     return piece.kind, f"{piece.score:.0%}", ",".join(f"{edge:.0f}" for edge in piece.box), category, colours

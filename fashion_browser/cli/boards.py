@@ -23,78 +23,6 @@ from fashion_browser.wording import percent, photo_count, plural
 if TYPE_CHECKING:
     from fashion_browser.desk.comparison import SetComparison
 
-_SIDE = "A folder, a board or a saved search."
-_LISTED = 10
-
-
-def compare(
-    a: Annotated[str, typer.Argument(help=_SIDE)],
-    b: Annotated[str, typer.Argument(help=_SIDE)],
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the page as a PDF.")] = None,
-    force: ForceOption = False,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Show what sets two folders, boards or saved searches apart."""
-    from fashion_browser.desk.comparison import compare_sides, side_named
-
-    with open_library(library, open_model(model, fetch=False)) as opened:
-        if out:
-            check_output(out, force=force, is_original=opened.photos.find)
-        with progress_bar("Comparing") as progress:
-            found = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
-        if out:
-            from fashion_browser.exports.paper import start_qt
-            from fashion_browser.ui.browse.comparison import export_comparison
-
-            start_qt()
-            export_comparison(opened, found, out, force)
-            remark(f"Saved {out}.")
-        if not as_json:
-            _print(opened, found)
-    for share in found.shares if as_json else ():
-        first, second = share.tallies
-        print_json(
-            {
-                "facet": share.facet,
-                "name": share.name,
-                "a": first.share,
-                "b": second.share,
-                "notable": share.notable,
-            }
-        )
-
-
-def _pieces(count: int) -> str:
-    return plural("{count} piece", "{count} pieces", count)
-
-
-def _print(library: Library, found: "SetComparison") -> None:
-    from fashion_browser.desk.pieces import photo_of
-
-    for side in found.sides:
-        say(f"{side.name}: {photo_count(side.photos)}, {_pieces(side.pieces)}")
-        say(
-            "  " + ", ".join(f"{colour.name} {colour.hex} {percent(colour.share)}" for colour in side.palette)
-        )
-    say()
-    rows = [
-        (
-            share.facet,
-            display_name(share.name),
-            *(percent(tally.share) for tally in share.tallies),
-            ("grew" if share.change > 0 else "shrank") if share.notable else "",
-        )
-        for share in found.shares
-    ]
-    print_table(("Facet", "Name", *(side.name for side in found.sides), "Beyond chance"), rows)
-    for side in found.sides:
-        say(f"Only in {side.name}: {_pieces(len(side.unmatched))}")
-        for shown in side.unmatched[:_LISTED]:
-            kind = f" ({shown.kind})" if isinstance(shown, PieceRecord) else ""
-            say(f"  {library.photos.record(photo_of(shown)).path}{kind}")
-
 
 boards = typer.Typer()
 _Name = Annotated[str, typer.Argument(metavar="BOARD")]
@@ -176,8 +104,10 @@ def export(
 
             start_qt()
             failed = export_layout(opened, board, out, progress, force)
-            # A missing photo is listed nowhere else, but keeps its place here.
-            count = len({one.path for one in opened.photos.records(ids)} | {file.path for file in failed})
+            # The layout includes missing photos, which `ids` leaves out.
+            count = len(
+                {record.path for record in opened.photos.records(ids)} | {file.path for file in failed}
+            )
         elif out.suffix.lower() in (".pdf", ".png"):
             failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)
         elif out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
@@ -185,3 +115,68 @@ def export(
         else:
             failed = exports.copies(opened, ids, out, progress=progress)
     print_outcome(f"Exported to {out}", count, as_json, [(file.path, file.reason) for file in failed])
+
+
+_SIDE_HELP = "A folder, a board or a saved search."
+_LISTED = 10
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help=_SIDE_HELP)],
+    b: Annotated[str, typer.Argument(help=_SIDE_HELP)],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the page as a PDF.")] = None,
+    force: ForceOption = False,
+    library: LibraryOption = None,
+    model: ModelOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show what sets two folders, boards or saved searches apart."""
+    from fashion_browser.desk.comparison import compare_sides, side_named
+
+    with open_library(library, open_model(model, fetch=False)) as opened:
+        if out:
+            check_output(out, force=force, is_original=opened.photos.find)
+        with progress_bar("Comparing") as progress:
+            comparison = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
+        if out:
+            from fashion_browser.exports.paper import start_qt
+            from fashion_browser.ui.browse.comparison import export_comparison
+
+            start_qt()
+            export_comparison(opened, comparison, out, force)
+            remark(f"Saved {out}.")
+        if not as_json:
+            _print_comparison(opened, comparison)
+    for share in comparison.shares if as_json else ():
+        sides = {"a": share.tallies[0].share, "b": share.tallies[1].share}
+        print_json({"facet": share.facet, "name": share.name, **sides, "notable": share.notable})
+
+
+def _piece_count(count: int) -> str:
+    return plural("{count} piece", "{count} pieces", count)
+
+
+def _print_comparison(library: Library, comparison: "SetComparison") -> None:
+    from fashion_browser.desk.pieces import photo_of
+
+    for side in comparison.sides:
+        say(f"{side.name}: {photo_count(side.photos)}, {_piece_count(side.pieces)}")
+        say(
+            "  " + ", ".join(f"{colour.name} {colour.hex} {percent(colour.share)}" for colour in side.palette)
+        )
+    say()
+    rows = [
+        (
+            share.facet,
+            display_name(share.name),
+            *(percent(tally.share) for tally in share.tallies),
+            ("grew" if share.change > 0 else "shrank") if share.notable else "",
+        )
+        for share in comparison.shares
+    ]
+    print_table(("Facet", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
+    for side in comparison.sides:
+        say(f"Only in {side.name}: {_piece_count(len(side.unmatched))}")
+        for shown in side.unmatched[:_LISTED]:
+            kind = f" ({shown.kind})" if isinstance(shown, PieceRecord) else ""
+            say(f"  {library.photos.record(photo_of(shown)).path}{kind}")

@@ -1,4 +1,4 @@
-"""Naming a dataset on the command line, and saying how to read it."""
+"""The options that name a dataset and say how to read it."""
 
 from pathlib import Path
 from typing import Annotated, cast
@@ -11,39 +11,6 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.options import FRAMES, Frame, ReadOptions
 from fashion_browser.wording import plural
-
-EditsOption = Annotated[
-    bool, typer.Option("--edits", help="Use the labels and splits as they were corrected on the Review page.")
-]
-
-
-def with_review_edits(dataset: Dataset, library: Path | None, edits: bool) -> Dataset:
-    """`library` and `edits` are the command's options."""
-    from fashion_browser.curation.edits.session import ReviewSession
-    from fashion_browser.library.library import Library
-
-    if not edits:
-        return dataset
-    with Library(library_dir(library)) as opened:
-        session = ReviewSession(dataset, opened)
-    if count := len(session.changes):
-        remark(
-            plural(
-                "Using Review's edits to {count} annotation.",
-                "Using Review's edits to {count} annotations.",
-                count,
-            )
-        )
-    else:
-        remark("This library has no edits to the dataset.")
-    if session.unplaced:
-        one, many = (
-            "{count} edit is about a photo or box that is gone.",
-            "{count} edits are about photos or boxes that are gone.",
-        )
-        remark(plural(one, many, session.unplaced))
-    return session.corrections.corrected()
-
 
 _PROBLEMS_LISTED = 20
 
@@ -72,6 +39,10 @@ PlaceholdersOption = Annotated[
     bool, typer.Option("--keep-placeholders", help="Make classes of labels such as Other and Not sure.")
 ]
 
+EditsOption = Annotated[
+    bool, typer.Option("--edits", help="Use the labels and splits as they were corrected on the Review page.")
+]
+
 
 def open_dataset(
     source: Path,
@@ -81,7 +52,7 @@ def open_dataset(
     photos: Path | None = None,
     keep_placeholders: bool = False,
 ) -> Dataset:
-    """Remarks on what was assumed, and on the rows that couldn't be read."""
+    """Reads a dataset, and remarks on what was assumed and on the rows that couldn't be read."""
     if frame is not None and frame not in FRAMES:
         raise typer.BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
     if not all("=" in column for column in columns or ()):
@@ -101,3 +72,29 @@ def open_dataset(
     if (more := len(dataset.problems) - _PROBLEMS_LISTED) > 0:
         remark(f"… and {more:,} more.")
     return dataset
+
+
+def with_review_edits(dataset: Dataset, library: Path | None, edits: bool) -> Dataset:
+    """Returns the dataset with the Review page's edits applied, if `edits` is set."""
+    from fashion_browser.curation.edits.session import ReviewSession
+    from fashion_browser.library.library import Library
+
+    if not edits:
+        return dataset
+    with Library(library_dir(library)) as opened:
+        session = ReviewSession(dataset, opened)
+    if count := len(session.changes):
+        one, many = (
+            "Using Review's edits to {count} annotation.",
+            "Using Review's edits to {count} annotations.",
+        )
+        remark(plural(one, many, count))
+    else:
+        remark("This library has no edits to the dataset.")
+    if session.unplaced:
+        one, many = (
+            "{count} edit is about a photo or box that is gone.",
+            "{count} edits are about photos or boxes that are gone.",
+        )
+        remark(plural(one, many, session.unplaced))
+    return session.corrections.corrected()

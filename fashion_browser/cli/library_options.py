@@ -1,4 +1,4 @@
-"""Opening a library that should already hold photos, and choosing among them."""
+"""Opening a library from the command line, and choosing photos, filters and boards in it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,7 +43,7 @@ BoardFilter = Annotated[
 
 
 def open_library(chosen: Path | None, model: Model | None = None) -> Library:
-    """Never creates one, so that a mistyped folder is noticed."""
+    """Opens an existing library. It never creates one, so that a mistyped folder is noticed."""
     folder = library_dir(chosen)
     if not Library.exists(folder):
         raise LibraryError(f"There is no library in {folder} yet; add photos with “fashion-browser index”.")
@@ -59,9 +59,9 @@ def choose_filters(
 ) -> Filters:
     filters = colours_and_folders(colours, folders)
     roots = [record.path for record in library.folders.roots()]
-    for place in filters.folders:
-        if not any(place.is_relative_to(root) or root.is_relative_to(place) for root in roots):
-            raise LibraryError(f"The folder {place} is not in the library; check its name, or index it.")
+    for folder in filters.folders:
+        if not any(folder.is_relative_to(root) or root.is_relative_to(folder) for root in roots):
+            raise LibraryError(f"The folder {folder} is not in the library; check its name, or index it.")
     if board is not None:
         filters = replace(filters, board=board_named(library, board).id)
     return library.photos.filters_for(tags, filters) if tags else filters
@@ -72,12 +72,12 @@ def colours_and_folders(colours: Sequence[str] | None, folders: Sequence[Path] |
         raise typer.BadParameter(
             f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour"
         )
-    places = frozenset(folder.resolve() for folder in folders or ())
-    return Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=places)
+    paths = frozenset(folder.resolve() for folder in folders or ())
+    return Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=paths)
 
 
 def find_board(library: Library, name: str) -> Board | None:
-    return next((b for b in library.boards.all() if label_key(b.name) == label_key(name)), None)
+    return next((board for board in library.boards.all() if label_key(board.name) == label_key(name)), None)
 
 
 def board_named(library: Library, name: str) -> Board:
@@ -87,12 +87,12 @@ def board_named(library: Library, name: str) -> Board:
 
 
 def photo_ids(library: Library, given: Sequence[Path]) -> list[int]:
-    """An edit is made to all of the photos or to none, and to the pictures that bear these names now."""
-    ids = _listed_as(library, given)
-    return _listed_as(library, given) if library.folders.catch_up(ids) else ids
+    """Returns the ids of the pictures that have these paths now. An unknown path fails the whole command."""
+    ids = _ids_of(library, given)
+    return _ids_of(library, given) if library.folders.catch_up(ids) else ids
 
 
-def _listed_as(library: Library, given: Sequence[Path]) -> list[int]:
+def _ids_of(library: Library, given: Sequence[Path]) -> list[int]:
     ids = []
     for path in given:
         if path.is_dir():

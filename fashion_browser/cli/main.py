@@ -1,4 +1,4 @@
-"""`fashion-browser`: picks the command, and turns its failures into sentences."""
+"""The `fashion-browser` command: picks a sub-command, and turns its failures into sentences."""
 
 import difflib
 import glob
@@ -75,24 +75,24 @@ def _run(arguments: list[str]) -> None:
         print(_overview())
     elif first in COMMANDS:
         _run_command(first, arguments[1:])
-    elif place := _place_of_command(arguments):
-        _run_command(arguments[place], arguments[place + 1 :] + arguments[:place])
-    elif meant := _command_meant(first):
+    elif index := _command_index(arguments):
+        _run_command(arguments[index], arguments[index + 1 :] + arguments[:index])
+    elif meant := _closest_command(first):
         print(f"There is no command or folder “{first}”; did you mean “{meant}”?", file=sys.stderr)
         sys.exit(2)
     else:
         _run_command("window", arguments)
 
 
-def _place_of_command(arguments: list[str]) -> int | None:
-    """The options that most commands share may come before the command too."""
-    place = 0
-    while place < len(arguments) and arguments[place].partition("=")[0] in (*_FOLDER_OPTIONS, "--json"):
-        place += 2 if arguments[place] in _FOLDER_OPTIONS else 1
-    return place if place < len(arguments) and arguments[place] in COMMANDS else None
+def _command_index(arguments: list[str]) -> int | None:
+    """Returns where the command is in the arguments, since the shared options may come before it."""
+    index = 0
+    while index < len(arguments) and arguments[index].partition("=")[0] in (*_FOLDER_OPTIONS, "--json"):
+        index += 2 if arguments[index] in _FOLDER_OPTIONS else 1
+    return index if index < len(arguments) and arguments[index] in COMMANDS else None
 
 
-def _command_meant(word: str) -> str | None:
+def _closest_command(word: str) -> str | None:
     if word.startswith("-") or os.path.lexists(word) or Path(word).stem != word:
         return None
     return next(iter(difflib.get_close_matches(word.lower(), COMMANDS, cutoff=0.75)), None)
@@ -141,8 +141,8 @@ def _describe(error: Exception) -> str:
     if isinstance(error, FileExistsError | NotADirectoryError) and error.filename:
         return f"{error.filename} can't be a folder, as a file is in the way; choose another name."
     if isinstance(error, OSError) and error.strerror:
-        place = f"{error.filename}: " if error.filename else ""
-        return f"{place}{error.strerror}; check the path, its permissions and the free space on its disk."
+        path = f"{error.filename}: " if error.filename else ""
+        return f"{path}{error.strerror}; check the path, its permissions and the free space on its disk."
     return f"Something unexpected went wrong; the details are in {log_exception(error)}."
 
 

@@ -1,4 +1,4 @@
-"""`fashion-browser models`"""
+"""The `models` command."""
 
 from pathlib import Path
 from typing import Annotated

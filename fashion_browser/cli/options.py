@@ -1,4 +1,4 @@
-"""Options that many commands share, and opening what they name."""
+"""Options and arguments that many commands share, and opening what they name."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,43 +11,6 @@ from fashion_browser.errors import FashionBrowserError, PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.locations import default_library_dir
 from fashion_browser.wording import describe_size
-
-
-def photo_paths(given: Sequence[Path]) -> list[Path]:
-    """Absolute, with each folder replaced by the photos in it."""
-    from fashion_browser.imaging.scan import find_photos
-
-    paths = []
-    for path in given:
-        if not path.is_dir():
-            paths.append(path.parent.resolve() / path.name)
-        elif found := find_photos(path.resolve()):
-            paths += found
-        else:
-            raise FashionBrowserError(f"The folder {path.resolve()} holds no photos; choose another.")
-    return paths
-
-
-def for_each_photo(paths: Sequence[Path], work: Callable[[Path], None], as_json: bool) -> None:
-    """The command fails only if every photo does."""
-    failures = []
-    for path in paths:
-        try:
-            work(path)
-        except PhotoError as error:
-            failures.append(f"{path}: {error}")
-            if as_json:
-                print_json({"path": path, "error": str(error)})
-            else:
-                remark(failures[-1])
-    if len(failures) == len(paths):
-        if as_json:
-            remark(failures[0])
-        raise typer.Exit(1)
-
-
-if TYPE_CHECKING:
-    from fashion_browser.inference.model import Model
 
 LibraryOption = Annotated[
     Path | None, typer.Option("--library", metavar="DIR", help="The library; by default your own.")
@@ -76,7 +39,7 @@ def library_dir(chosen: Path | None) -> Path:
 
 
 def in_library(path: Path, chosen: Path | None = None) -> bool:
-    """An `is_original` for commands that have no library open."""
+    """Whether a file is one of the library's photos, for commands that have no library open."""
     from fashion_browser.library.library import Library
 
     if not Library.exists(folder := library_dir(chosen)):
@@ -86,7 +49,7 @@ def in_library(path: Path, chosen: Path | None = None) -> bool:
 
 
 def open_model(folder: Path | None, backbone_dir: Path | None = None, *, fetch: bool = True) -> "Model":
-    """With `fetch`, its backbone is ready to run: downloaded first if need be."""
+    """Opens a model, by default the active one. With `fetch`, its backbone is downloaded if need be."""
     from fashion_browser.inference.model import Model
     from fashion_browser.inference.store import active_model_dir
 
@@ -97,7 +60,7 @@ def open_model(folder: Path | None, backbone_dir: Path | None = None, *, fetch: 
 
 
 def fetch_backbone(backbone_dir: Path | None = None) -> None:
-    """Does nothing once SigLIP's files are there."""
+    """Downloads SigLIP's files, unless they are there."""
     from fashion_browser.inference.siglip import weights
 
     if not weights.is_ready(backbone_dir):
@@ -118,3 +81,40 @@ def parse_box(text: str | None) -> Box | None:
             "give the top left corner and then the bottom right, such as 40,60,300,420.", param_hint="--box"
         )
     return box
+
+
+def photo_paths(given: Sequence[Path]) -> list[Path]:
+    """Returns absolute paths, with each folder replaced by the photos in it."""
+    from fashion_browser.imaging.scan import find_photos
+
+    paths = []
+    for path in given:
+        if not path.is_dir():
+            paths.append(path.parent.resolve() / path.name)
+        elif found := find_photos(path.resolve()):
+            paths += found
+        else:
+            raise FashionBrowserError(f"The folder {path.resolve()} holds no photos; choose another.")
+    return paths
+
+
+def for_each_photo(paths: Sequence[Path], work: Callable[[Path], None], as_json: bool) -> None:
+    """Runs `work` on each photo, and reports those that fail. The command fails only if all do."""
+    failures = []
+    for path in paths:
+        try:
+            work(path)
+        except PhotoError as error:
+            failures.append(f"{path}: {error}")
+            if as_json:
+                print_json({"path": path, "error": str(error)})
+            else:
+                remark(failures[-1])
+    if len(failures) == len(paths):
+        if as_json:
+            remark(failures[0])
+        raise typer.Exit(1)
+
+
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model

@@ -1,4 +1,4 @@
-"""Results go to stdout; progress and remarks go to stderr. Text is never read as markup."""
+"""Printing. Results go to stdout, and progress and remarks to stderr. Text is never read as markup."""
 
 import json
 import math
@@ -23,7 +23,7 @@ _reserved: list[TextIO] = []
 
 
 def reserve_stdout() -> None:
-    """For `print_json` alone. What any library prints there, from any thread, goes to stderr instead."""
+    """Keeps stdout for `print_json`. Whatever a library prints there, from any thread, goes to stderr."""
     with suppress(OSError):
         ours = os.dup(1)
         os.dup2(2, 1)
@@ -31,22 +31,27 @@ def reserve_stdout() -> None:
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    """One line of ASCII. Paths and NumPy values are welcome; NaN and infinities become null."""
-    print(json.dumps(_plain(record), allow_nan=False), file=_reserved[0] if _reserved else None, flush=True)
+    """Prints one line of ASCII JSON.
+
+    Paths and NumPy values are converted, and NaN and infinity become null.
+    """
+    print(
+        json.dumps(_jsonable(record), allow_nan=False), file=_reserved[0] if _reserved else None, flush=True
+    )
 
 
 def say(text: str = "") -> None:
-    """A line of the result, for people."""
+    """Prints a line of the result, for people."""
     print(_printable(text), flush=True)
 
 
 def remark(text: str) -> None:
-    """A line that isn't part of the result."""
+    """Prints a line that isn't part of the result, on stderr."""
     print(_printable(text), file=sys.stderr, flush=True)
 
 
 def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tuple[Path, str]] = ()) -> None:
-    """The result of something done to many photos. The command fails if every photo did."""
+    """Prints the result of doing something to many photos. The command fails if every photo did."""
     done = photos - len(failed)
     if as_json:
         print_json({"photos": done, "failed": [{"path": path, "error": error} for path, error in failed]})
@@ -59,7 +64,7 @@ def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tupl
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    """Columns of numbers are aligned right. Nothing is wrapped or cut, so paths can be copied."""
+    """Prints a table, with numbers aligned right. Nothing is wrapped or cut, so paths can be copied."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -86,7 +91,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title:
 
 @contextmanager
 def progress_bar(title: str, *, in_bytes: bool = False) -> Iterator[Progress]:
-    """A bar on a terminal. In a log, a line now and then, and none for quick work."""
+    """Shows a bar on a terminal. In a log it prints a line now and then, and none for quick work."""
     time_left = TimeLeft()
     amount = describe_size if in_bytes else "{:,}".format
 
@@ -127,7 +132,7 @@ def progress_bar(title: str, *, in_bytes: bool = False) -> Iterator[Progress]:
 
 @contextmanager
 def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """One progress bar after another, each named by its stage."""
+    """Shows one progress bar after another, each named by its stage."""
     bars: dict[str, Progress] = {}
     with ExitStack() as current:
 
@@ -142,17 +147,17 @@ def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 
 def _printable(text: str) -> str:
-    """File names can hold terminal codes, and bytes that aren't text."""
+    """Replaces terminal codes and bytes that aren't text, which file names can hold."""
     return _CONTROL_CHARACTERS.sub("\ufffd", text)
 
 
-def _plain(value: object) -> object:
+def _jsonable(value: object) -> object:
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_jsonable(item) for item in value]
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return _jsonable(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return os.fsdecode(value) if isinstance(value, os.PathLike | bytes) else value

@@ -1,4 +1,4 @@
-"""`fashion-browser search`."""
+"""The `search` command, in a library or in a shared archive."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -45,81 +45,12 @@ if TYPE_CHECKING:
     from fashion_browser.cluster.archive.searching import ArchiveHit
 
 
-class Hit(NamedTuple):
-    path: Path
-    score: float
-    category: str | None
-    piece: PieceRecord | None
-    size: tuple[int, int]
-    offline: bool = False
-    copies: Sequence[Path] = ()
-
-
-def print_local(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
-    copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
-    found = zip(library.photos.records(results.ids), results.scores.tolist(), results.pieces, strict=True)
-    hits = [
-        Hit(r.path, score, r.category, piece, (r.width, r.height), r.offline, copies.get(r.id, []))
-        for r, score, piece in found
-    ]
-    _print(query, hits, results.searched, results.total, as_json)
-
-
-def print_shared(query: Path | str, found: "Sequence[ArchiveHit]", total: int, as_json: bool) -> None:
-    hits = [
-        Hit(own.path, own.score, own.entry.whole.category, _record(own), (own.entry.width, own.entry.height))
-        for own in found
-    ]
-    _print(query, hits, total, total, as_json)
-
-
-def _record(found: "ArchiveHit") -> PieceRecord | None:
-    if (piece := found.piece) is None:
-        return None
-    return PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
-
-
-def _print(query: Path | str, hits: Sequence[Hit], searched: int, total: int, as_json: bool) -> None:
-    if as_json:
-        results = [
-            {
-                "path": hit.path,
-                "score": hit.score,
-                "category": hit.category,
-                "copies": hit.copies,
-                "piece": hit.piece
-                and {
-                    "kind": hit.piece.kind,
-                    "box": [round(edge, 1) for edge in hit.piece.box.scaled(*hit.size)],
-                },
-            }
-            for hit in hits
-        ]
-        print_json({"query": query, "results": results, "searched": searched, "total": total})
-        return
-    rows = [
-        (
-            hit.score,
-            display_name((hit.piece.category or hit.piece.kind) if hit.piece else hit.category or ""),
-            f"{hit.path}" + " (offline)" * hit.offline + (f" (+{len(hit.copies)})" if hit.copies else ""),
-        )
-        for hit in hits
-    ]
-    if rows:
-        print_table(("Score", "Category", "Photo"), rows, str(query))
-    else:
-        say(f"{query}: nothing found." if query else "No photo passes these filters.")
-    if not query and len(rows) < total:
-        say(f"These are the first {len(rows):,} of {total:,}; -k N shows more.")
-    if searched < total:
-        say(f"Searched {searched:,} of {total:,}; “fashion-browser index” does the rest.")
-
-
 def _one_of(*choices: str) -> Callable[[str | None], str | None]:
+    """Returns a check that accepts any of the choices, in any case, singular or plural."""
     spellings = {
-        own: choice
+        spelling: choice
         for choice in choices
-        for own in (choice.removesuffix("s"), f"{choice}s", f"{choice}es", choice)
+        for spelling in (choice.removesuffix("s"), f"{choice}s", f"{choice}es", choice)
     }
 
     def check(text: str | None) -> str | None:
@@ -130,15 +61,11 @@ def _one_of(*choices: str) -> Callable[[str | None], str | None]:
     return check
 
 
-def _days(text: str | None, option: str) -> DateRange:
+def _date_range(text: str | None, option: str) -> DateRange:
     first, dots, last = (text or "").partition("..")
+    days = first.strip(), (last if dots else first).strip()
     try:
-        return DateRange(
-            *(
-                date.fromisoformat(day.strip()) if day.strip() else None
-                for day in (first, last if dots else first)
-            )
-        )
+        return DateRange(*(date.fromisoformat(day) if day else None for day in days))
     except ValueError as error:
         raise typer.BadParameter(
             "give a day or a range, such as 2024-03-01..2024-06-30.", param_hint=option
@@ -230,7 +157,7 @@ def search(
         whole_look=whole_look,
     )
     kinds = frozenset([piece] if piece and not photos else [])
-    days = _days(taken, "--taken"), _days(added, "--added")
+    days = _date_range(taken, "--taken"), _date_range(added, "--added")
     active = open_model(model, backbone_dir, fetch=False)
 
     def narrowed(filters: Filters) -> Filters:
@@ -277,12 +204,8 @@ def search(
             ids = opened.photos.ids(filters, fold_duplicates=fold_duplicates)
             page = ids[:k]
             pieces = opened.pieces.matching(page, filters) if filters.on_garments else [None] * len(page)
-            print_local(
-                opened,
-                "",
-                Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces)),
-                as_json,
-            )
+            listing = Results(page, np.ones(len(page)), len(ids), len(ids), pieces=tuple(pieces))
+            print_local(opened, "", listing, as_json)
 
 
 def _with_photo(analyze: Callable[[Path], Analysis], query: Query, path: Path, region: str | None) -> Query:
@@ -295,3 +218,81 @@ def _with_photo(analyze: Callable[[Path], Analysis], query: Query, path: Path, r
     if analysis.outfit[region] in boxes:
         return replace(query, photo=path, analysis=analysis, piece=boxes.index(analysis.outfit[region]))
     return replace(query, photo=path, box=analysis.outfit[region])
+
+
+class Hit(NamedTuple):
+    """One result, from the library or from a shared archive."""
+
+    path: Path
+    score: float
+    category: str | None
+    piece: PieceRecord | None
+    size: tuple[int, int]
+    offline: bool = False
+    copies: Sequence[Path] = ()
+
+
+def print_local(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
+    copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
+    found = zip(library.photos.records(results.ids), results.scores.tolist(), results.pieces, strict=True)
+    hits = [
+        Hit(r.path, score, r.category, piece, (r.width, r.height), r.offline, copies.get(r.id, []))
+        for r, score, piece in found
+    ]
+    _print_hits(query, hits, results.searched, results.total, as_json)
+
+
+def print_shared(query: Path | str, found: "Sequence[ArchiveHit]", total: int, as_json: bool) -> None:
+    hits = [
+        Hit(
+            hit.path,
+            hit.score,
+            hit.entry.whole.category,
+            _piece_record(hit),
+            (hit.entry.width, hit.entry.height),
+        )
+        for hit in found
+    ]
+    _print_hits(query, hits, total, total, as_json)
+
+
+def _piece_record(found: "ArchiveHit") -> PieceRecord | None:
+    if (piece := found.piece) is None:
+        return None
+    return PieceRecord(found.id, str(piece.kind), piece.box or Box(0, 0, 1, 1), piece.category)
+
+
+def _print_hits(query: Path | str, hits: Sequence[Hit], searched: int, total: int, as_json: bool) -> None:
+    if as_json:
+        results = [
+            {
+                "path": hit.path,
+                "score": hit.score,
+                "category": hit.category,
+                "copies": hit.copies,
+                "piece": hit.piece
+                and {
+                    "kind": hit.piece.kind,
+                    "box": [round(edge, 1) for edge in hit.piece.box.scaled(*hit.size)],
+                },
+            }
+            for hit in hits
+        ]
+        print_json({"query": query, "results": results, "searched": searched, "total": total})
+        return
+    rows = [
+        (
+            hit.score,
+            display_name((hit.piece.category or hit.piece.kind) if hit.piece else hit.category or ""),
+            f"{hit.path}" + " (offline)" * hit.offline + (f" (+{len(hit.copies)})" if hit.copies else ""),
+        )
+        for hit in hits
+    ]
+    if rows:
+        print_table(("Score", "Category", "Photo"), rows, str(query))
+    else:
+        say(f"{query}: nothing found." if query else "No photo passes these filters.")
+    if not query and len(rows) < total:
+        say(f"These are the first {len(rows):,} of {total:,}; -k N shows more.")
+    if searched < total:
+        say(f"Searched {searched:,} of {total:,}; “fashion-browser index” does the rest.")

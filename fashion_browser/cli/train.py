@@ -1,4 +1,4 @@
-"""`fashion-browser train`"""
+"""The `train` command, and running a training job from a terminal, which `ablate` shares."""
 
 import signal
 import sys
@@ -65,46 +65,6 @@ from fashion_browser.library.features.store import FeatureStore
 _SECONDS_BETWEEN_STEPS = 0.5
 
 
-@contextmanager
-def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
-    """A run that Ctrl+C stops in good order, and a second one at once; and a display for its events."""
-    run = JobRunner()
-
-    def stop(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        remark("Stopping, and keeping the best checkpoint; Ctrl+C again ends it at once.")
-        run.stop()
-
-    usual = signal.signal(signal.SIGINT, stop)
-    try:
-        with stage_bars() as progress:
-            show = _JsonEvents().show if as_json else partial(_show_to_people, progress)
-            yield (
-                run,
-                (lambda _: None) if rank() else show,
-            )  # Under torchrun, the first process speaks for all.
-    finally:
-        signal.signal(signal.SIGINT, usual)
-
-
-def _show_to_people(progress: Callable[[str, int, int], None], event: Event) -> None:
-    if isinstance(event, Step):
-        progress(event.stage, event.done, event.total)
-    elif isinstance(event, Epoch | Note):
-        remark(log_line(event))
-
-
-class _JsonEvents:
-    _due = 0.0
-
-    def show(self, event: Event) -> None:
-        if isinstance(event, Step) and 0 < event.done < event.total:
-            if time.monotonic() < self._due:
-                return
-            self._due = time.monotonic() + _SECONDS_BETWEEN_STEPS
-        print_json(event.model_dump())
-
-
 GroupOption = Annotated[
     str | None,
     typer.Option(
@@ -115,87 +75,8 @@ GroupOption = Annotated[
 ]
 ResumeOption = Annotated[bool, typer.Option("--resume", help="Continue the stopped or killed run in --out.")]
 
-# A checkpoint holds good only for the settings that it was made with.
+# A checkpoint is valid only for the settings that it was made with.
 _FIXED_ONCE_BEGUN = ("task", "loss", "backbone", "fine_tune", "seed", "second_view")
-
-
-def run_job(
-    dataset: Dataset,
-    out: Path,
-    *,
-    resume: bool = False,
-    force: bool = False,
-    group_by: str | None = None,
-    library: Path | None = None,
-    model: Path | None = None,
-    as_json: bool = False,
-    then: Callable[[TrainingJob], object] | None = None,
-    **settings: Any,
-) -> Finished:
-    """`settings` are fields of TrainingJob; None leaves one at its default. Exits if the user stops it.
-
-    `then` is called once the trainer has finished, while the job's files are still there.
-    """
-    require_trainer()
-    settings = {name: value for name, value in settings.items() if value is not None}
-    if "backbone_dir" in settings:
-        settings["backbone_dir"] = settings["backbone_dir"].absolute()
-    with claimed(out), interruptible_run(as_json) as (run, show):
-        if resume and (begun := resumable_job(out)):
-            job = _resumed(begun, dataset, settings)
-        else:
-            if resume:
-                show(Note(message=f"There is no unfinished run in {out.absolute()}, so a new one starts."))
-            job = new_job(out, **{"name": dataset.name} | settings)
-            check_results(job, force=force)
-            group = suggest_group(dataset) if group_by is None else group_by or None
-            job = _prepared(
-                TrainingPlan(job, dataset, _base_model(dataset, model, job, settings), group),
-                library,
-                run,
-                show,
-            )
-        finished = run.train(job, show)
-        if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
-            show(Note(message="Stopped; the same command with --resume continues the run."))
-            raise typer.Exit(130)
-        if then:
-            then(job)
-        discard_work(out)
-    return finished
-
-
-def _base_model(
-    dataset: Dataset, model: Path | None, job: TrainingJob, given: dict[str, Any]
-) -> Model | None:
-    """The model that supplies a study's vectors, or landmarks where the dataset has too few."""
-    needed = {
-        "train": has_few_landmarks(dataset) or in_company(dataset).any(),
-        "ablate": "backbone" not in given,
-        "rivals": True,
-    }[job.task]
-    return open_model(model, job.backbone_dir, fetch=False) if needed else None
-
-
-def _prepared(
-    plan: TrainingPlan, library: Path | None, run: JobRunner, show: Callable[[Event], None]
-) -> TrainingJob:
-    if plan.needs_siglip:
-        fetch_backbone(plan.job.backbone_dir)
-    with FeatureStore(library_dir(library)) as store:
-        return plan.prepare(store, run, show)
-
-
-def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> TrainingJob:
-    changed = [name for name in _FIXED_ONCE_BEGUN if settings.get(name, old := getattr(begun, name)) != old]
-    if load_snapshot(begun.dataset).source != dataset.source:
-        changed.insert(0, "dataset")
-    if changed:
-        raise TrainingError(
-            f"The run in {begun.out} began with another {changed[0].replace('_', '-')} setting; "
-            "repeat its own, or give --force in place of --resume to start afresh."
-        )
-    return begun.model_copy(update=settings)
 
 
 def _above_zero(number: float | None) -> float | None:
@@ -287,3 +168,123 @@ def train(
         if scores := [(display_name(score), value) for score, value in finished.scores.items()]:
             print_table(("On the validation photos", ""), scores)
         say(f"The model is in {finished.out}; “fashion-browser models use” with that folder puts it to work.")
+
+
+def run_job(
+    dataset: Dataset,
+    out: Path,
+    *,
+    resume: bool = False,
+    force: bool = False,
+    group_by: str | None = None,
+    library: Path | None = None,
+    model: Path | None = None,
+    as_json: bool = False,
+    then: Callable[[TrainingJob], object] | None = None,
+    **settings: Any,
+) -> Finished:
+    """Runs a job to its end, or exits if the user stops it.
+
+    `settings` are fields of `TrainingJob`, and None leaves one at its default. `then` is called once the
+    trainer has finished, while the job's files are still there.
+    """
+    require_trainer()
+    settings = {name: value for name, value in settings.items() if value is not None}
+    if "backbone_dir" in settings:
+        settings["backbone_dir"] = settings["backbone_dir"].absolute()
+    with claimed(out), interruptible_run(as_json) as (run, show):
+        if resume and (begun := resumable_job(out)):
+            job = _resumed(begun, dataset, settings)
+        else:
+            if resume:
+                show(Note(message=f"There is no unfinished run in {out.absolute()}, so a new one starts."))
+            job = new_job(out, **{"name": dataset.name} | settings)
+            check_results(job, force=force)
+            group = suggest_group(dataset) if group_by is None else group_by or None
+            job = _prepared(
+                TrainingPlan(job, dataset, _base_model(dataset, model, job, settings), group),
+                library,
+                run,
+                show,
+            )
+        finished = run.train(job, show)
+        if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
+            show(Note(message="Stopped; the same command with --resume continues the run."))
+            raise typer.Exit(130)
+        if then:
+            then(job)
+        discard_work(out)
+    return finished
+
+
+def _base_model(
+    dataset: Dataset, model: Path | None, job: TrainingJob, given: dict[str, Any]
+) -> Model | None:
+    """Returns the model that supplies a study's vectors, or landmarks where the dataset has too few."""
+    needed = {
+        "train": has_few_landmarks(dataset) or in_company(dataset).any(),
+        "ablate": "backbone" not in given,
+        "rivals": True,
+    }[job.task]
+    return open_model(model, job.backbone_dir, fetch=False) if needed else None
+
+
+def _prepared(
+    plan: TrainingPlan, library: Path | None, run: JobRunner, show: Callable[[Event], None]
+) -> TrainingJob:
+    if plan.needs_siglip:
+        fetch_backbone(plan.job.backbone_dir)
+    with FeatureStore(library_dir(library)) as store:
+        return plan.prepare(store, run, show)
+
+
+def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> TrainingJob:
+    changed = [name for name in _FIXED_ONCE_BEGUN if settings.get(name, old := getattr(begun, name)) != old]
+    if load_snapshot(begun.dataset).source != dataset.source:
+        changed.insert(0, "dataset")
+    if changed:
+        raise TrainingError(
+            f"The run in {begun.out} began with another {changed[0].replace('_', '-')} setting; "
+            "repeat its own, or give --force in place of --resume to start afresh."
+        )
+    return begun.model_copy(update=settings)
+
+
+@contextmanager
+def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Event], None]]]:
+    """Yields a runner and a display for its events. Ctrl+C stops it in good order, and a second at once."""
+    run = JobRunner()
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        remark("Stopping, and keeping the best checkpoint; Ctrl+C again ends it at once.")
+        run.stop()
+
+    usual = signal.signal(signal.SIGINT, stop)
+    try:
+        with stage_bars() as progress:
+            show = _JsonEvents().show if as_json else partial(_show_progress, progress)
+            # Under torchrun, only the first process prints.
+            yield run, (lambda _: None) if rank() else show
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+def _show_progress(progress: Callable[[str, int, int], None], event: Event) -> None:
+    if isinstance(event, Step):
+        progress(event.stage, event.done, event.total)
+    elif isinstance(event, Epoch | Note):
+        remark(log_line(event))
+
+
+class _JsonEvents:
+    """Prints events as JSON lines, leaving out steps that come too quickly."""
+
+    _due = 0.0
+
+    def show(self, event: Event) -> None:
+        if isinstance(event, Step) and 0 < event.done < event.total:
+            if time.monotonic() < self._due:
+                return
+            self._due = time.monotonic() + _SECONDS_BETWEEN_STEPS
+        print_json(event.model_dump())

@@ -91,7 +91,7 @@ def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress =
         of_kind = _KIND_WEIGHT * np.eye(len(PIECE_KINDS) + 1, dtype=np.float32)[kinds[rows]]
         return np.hstack([vectors[np.argsort(np.argsort(~in_table, kind="stable"))], of_kind])
 
-    positions = map_positions(
+    positions = lay_out_points(
         keys, vectors_of, _cache_file(library), wanted=np.arange(shown), progress=progress
     )
     return ArchiveMap(table, positions, name_regions(positions, label_masks(table)))
@@ -116,7 +116,7 @@ _STEPS, _BATCH_STEPS = 400, 30
 _CACHED = np.dtype([("key", np.int64), ("place", np.complex64)])
 
 
-def map_positions(
+def lay_out_points(
     keys: np.ndarray,
     vectors_of: VectorsOf,
     cache: Path | None = None,

@@ -1,1 +1,1 @@
-"""The window. The only package that imports Qt."""
+"""The window: `app` starts it, `window` holds the pages, and `page` says what a page is."""

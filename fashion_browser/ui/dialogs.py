@@ -1,4 +1,7 @@
-"""Dialogs. Tests answer the blocking ones by replacing them here, so call them as `dialogs.confirm(…)`."""
+"""Dialogs, and showing a file outside the program.
+
+Tests replace the blocking dialogs here, so call them as `dialogs.confirm(…)`.
+"""
 
 import sys
 from collections.abc import Iterable
@@ -43,7 +46,7 @@ class Dialog(QDialog):
         self.setLayout(column(*content, 4, self.buttons, spacing=12, margin=20))
 
     def event(self, event: QEvent) -> bool:
-        """Qt leaves a window too low for its wrapped text, once more of it shows."""
+        """Grows to fit wrapped text, which Qt would cut off when more of it shows."""
         handled = super().event(event)
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
             wrapped = layout.totalMinimumHeightForWidth(self.width())
@@ -57,18 +60,21 @@ def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
 
 
 def ask_text(parent: QWidget, title: str, prompt: str, text: str = "") -> str | None:
-    """None when cancelled or left empty. `prompt` must hold none of the user's text."""
+    """Returns the typed text, or None if cancelled or empty.
+
+    `prompt` may be read as markup: no user's text.
+    """
     answer, accepted = QInputDialog.getText(parent, title, prompt, text=text)
     return (answer.strip() or None) if accepted else None
 
 
 def choose_folder(parent: QWidget, title: str) -> Path | None:
-    return _chosen(QFileDialog.getExistingDirectory(parent, title))
+    return _as_path(QFileDialog.getExistingDirectory(parent, title))
 
 
 def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
-    """`kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
-    return _chosen(QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
+    """Asks for a file. `kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
+    return _as_path(QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
 
 
 def choose_label_file(parent: QWidget) -> Path | None:
@@ -78,18 +84,18 @@ def choose_label_file(parent: QWidget) -> Path | None:
 
 
 def choose_program(parent: QWidget, title: str) -> Path | None:
-    """A link stays a link: a virtual environment's Python is one."""
-    return _chosen(
+    """Asks for a program without resolving links, since a virtual environment's Python is one."""
+    return _as_path(
         QFileDialog.getOpenFileName(parent, title, options=QFileDialog.Option.DontResolveSymlinks)[0]
     )
 
 
 def choose_save_path(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
-    return _chosen(QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
+    return _as_path(QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
 
 
 def choose_output(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
-    """With the suggestion's suffix. Where the file exists, the user has agreed to replace it."""
+    """Asks for a file with the suggestion's suffix. If it exists, the user has agreed to replace it."""
     out, suffix = choose_save_path(parent, title, suggestion, kinds), Path(suggestion).suffix
     if out is None or not suffix or out.suffix.lower() == suffix.lower():
         return out
@@ -99,15 +105,15 @@ def choose_output(parent: QWidget, title: str, suggestion: str, kinds: str = "")
     return out if agreed else None
 
 
-def _chosen(name: str) -> Path | None:
+def _as_path(name: str) -> Path | None:
     return Path(name) if name else None
 
 
-_MOST_SHOWN = 5000
+_MAX_ERRORS = 5000
 
 
 class ErrorList(QPlainTextEdit):
-    """Text, so that it can be selected and copied."""
+    """A batch's errors, as text that can be selected and copied."""
 
     def __init__(self, name: str = "") -> None:
         super().__init__()
@@ -116,10 +122,10 @@ class ErrorList(QPlainTextEdit):
         self.setTabChangesFocus(True)
 
     def set_errors(self, errors: Iterable[tuple[object, str]]) -> None:
-        """Each is a place, such as a path, and its cause."""
-        entries = [f"{place}\n    {cause}" for place, cause in errors]
-        if len(entries) > _MOST_SHOWN:
-            entries[_MOST_SHOWN:] = [_("…and {count:,} more").format(count=len(entries) - _MOST_SHOWN)]
+        """Shows pairs of a source, such as a path, and what went wrong there."""
+        entries = [f"{source}\n    {cause}" for source, cause in errors]
+        if len(entries) > _MAX_ERRORS:
+            entries[_MAX_ERRORS:] = [_("…and {count:,} more").format(count=len(entries) - _MAX_ERRORS)]
         self.setPlainText("\n".join(entries))
 
 
@@ -137,6 +143,7 @@ def show_skipped(parent: QWidget, title: str, files: Iterable[SkippedFile]) -> N
 
 
 def reveal(path: Path) -> None:
+    """Shows a file in the system's file manager."""
     if sys.platform == "darwin":
         QProcess.startDetached("open", ["-R", str(path)])
     elif sys.platform == "win32":
@@ -146,7 +153,7 @@ def reveal(path: Path) -> None:
 
 
 def open_outside(url: QUrl) -> None:
-    """In the program that the desktop has for it."""
+    """Opens an address in the desktop's program for it."""
     if sys.platform == "linux" and getattr(sys, "frozen", False):
         environment, opener = QProcessEnvironment(), QProcess()
         for name, value in environment_outside_bundle().items():

@@ -21,6 +21,7 @@ Keys = Iterable[tuple[str, str]]
 
 
 def menu_keys(menus: Menus) -> Iterator[tuple[str, str]]:
+    """Yields each shortcut in the menus, with what it does."""
     for actions in menus.values():
         yield from _keys_of(filter(None, actions))
 
@@ -79,7 +80,7 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
 
 def _keys_of(actions: Iterable[QAction]) -> Iterator[tuple[str, str]]:
     for action in actions:
-        # Asking an action for its menu would hand that menu over to Python, to delete.
+        # `action.menu()` would hand the menu to Python, which would then delete it.
         if isinstance(menu := action.parent(), QMenu) and menu.menuAction() is action:
             yield from _keys_of(menu.actions())
         elif not action.shortcut().isEmpty():

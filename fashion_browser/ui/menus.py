@@ -1,4 +1,4 @@
-"""The menu bar: the window's own entries, joined with those of the page in view."""
+"""The menu bar, which joins the window's entries with the page's, and the Appearance and Language menus."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -20,7 +20,7 @@ from fashion_browser.translation import (
 from fashion_browser.ui import preferences, theme
 from fashion_browser.ui.page import Entries, Menus, Notice
 
-Choice = TypeVar("Choice")
+_Value = TypeVar("_Value")
 
 # In the bar's order. A menu with no entry is left out.
 MENU_TITLES = {
@@ -41,8 +41,9 @@ _APPEARANCES: dict[theme.Mode, str] = {
 
 
 def fill_menu_bar(bar: QMenuBar, page: Menus, window: Menus) -> None:
+    """Rebuilds the bar from the page's menus and the window's."""
     for old in bar.findChildren(QMenu, options=Qt.FindChildOption.FindDirectChildrenOnly):
-        # At once, or its shortcuts would clash with the new ones. `clear` would take the submenus with it.
+        # Removed at once, or their shortcuts would clash with the new ones. `clear` would delete submenus.
         for entry in old.actions():
             old.removeAction(entry)
         if old.title():  # The bar's own overflow menu has none.
@@ -76,7 +77,7 @@ def context_menu(parent: QWidget) -> QMenu:
 
 
 def appearance_menu(parent: QWidget) -> QAction:
-    """Also applies the remembered choice."""
+    """Applies the remembered appearance, and returns the menu that changes it."""
     remembered = preferences.recall("appearance", "system")
     theme.apply(remembered if remembered in _APPEARANCES else "system")
     choices = {mode: _(text) for mode, text in _APPEARANCES.items()}
@@ -84,7 +85,7 @@ def appearance_menu(parent: QWidget) -> QAction:
 
 
 def choice_menu(
-    parent: QWidget, title: str, choices: dict[Choice, str], chosen: Choice, choose: Callable[[Choice], None]
+    parent: QWidget, title: str, choices: dict[_Value, str], chosen: _Value, choose: Callable[[_Value], None]
 ) -> QAction:
     menu = QMenu(title, parent)
     group = QActionGroup(menu)
@@ -107,8 +108,8 @@ _AT_NEXT_START = N_("The language changes when you next start Fashion Browser.")
 
 
 def apply_language(app: QCoreApplication) -> None:
-    """Before any widget is made, since each takes its text once."""
-    language = _language_for(_remembered())
+    """Switches to the chosen language. Call it before any widget is made, as each takes its text once."""
+    language = _language_for(_remembered_language())
     use_language(language)
     if language != ENGLISH:
         QLocale.setDefault(QLocale(language))
@@ -124,10 +125,10 @@ def language_menu(parent: QWidget, show: Callable[[Notice], None]) -> QAction:
             show(Notice(translations(language).gettext(_AT_NEXT_START)))
 
     choices = {_SYSTEM: _("Follow the system"), **LANGUAGES}
-    return choice_menu(parent, _("Language"), choices, _remembered(), choose)
+    return choice_menu(parent, _("Language"), choices, _remembered_language(), choose)
 
 
-def _remembered() -> str:
+def _remembered_language() -> str:
     choice = preferences.recall("language", _SYSTEM)
     return choice if choice in LANGUAGES else _SYSTEM
 

@@ -1,4 +1,4 @@
-"""What the window asks of each of its pages."""
+"""What the window asks of a page, and what the pages share: the library, the model and notices."""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -31,13 +31,15 @@ class Demo:
 
 @dataclass(frozen=True)
 class Notice:
+    """A message to the user, perhaps with one button."""
+
     text: str
     action: NoticeAction | None = None
     problem: bool = False  # Stays until it is dismissed.
 
 
 class AppContext(QObject):
-    """The library is fixed for a context's life: another library gets new pages."""
+    """What the pages share. Its library never changes: another library gets a new context and pages."""
 
     model_changed = Signal()  # Also sent when the backbone has arrived.
     library_changed = Signal()  # A page sends it after changing photos or tags.
@@ -51,9 +53,9 @@ class AppContext(QObject):
         super().__init__()
         self.library = library
         self.model = model
-        self.first_model_dir = model.folder  # Perhaps named on the command line, and so in no list.
+        self.first_model_dir = model.folder  # It may come from the command line, and so be in no list.
         self.demo = demo
-        self.downloading = False  # The backbone is on its way.
+        self.downloading = False  # The backbone is being downloaded.
         self._workers = WorkerPool(self.report, self)
 
     @property
@@ -61,7 +63,7 @@ class AppContext(QObject):
         return self._workers.busy
 
     def worker(self, owner: QObject) -> Worker:
-        """A new thread for one kind of request. Keep it for as long as `owner` lives."""
+        """Returns a new thread for one kind of request. Keep it for as long as `owner` lives."""
         return self._workers.worker(owner)
 
     def set_model(self, model: Model) -> None:
@@ -70,37 +72,38 @@ class AppContext(QObject):
         self.model_changed.emit()
 
     def open_in(self, page: PageName, subject: object = None) -> None:
-        """Show a page, and hand `subject` to its `open`."""
+        """Shows a page, and hands `subject` to its `open`."""
         self.page_requested.emit(page, subject)
 
     def notify(self, text: str, action: NoticeAction | None = None, *, problem: bool = False) -> None:
-        """A message, perhaps with one button. It passes by itself, unless it is a problem."""
+        """Shows a message, perhaps with one button. It goes by itself, unless it is a problem."""
         self.noticed.emit(Notice(text, action, problem))
 
     def report(self, error: BaseException) -> None:
+        """Tells the user of an error, with a way out where there is one."""
         if isinstance(error, CancelledError):
             return
         if isinstance(error, BackboneMissingError) and self.downloading:
             self.notify(_("Analysis and search by words wait for the backbone's download."))
         elif isinstance(error, BackboneMissingError):
             offer = (_("Get the backbone…"), self.backbone_needed.emit)
-            self.noticed.emit(Notice(_("Analysing photos needs the backbone's files."), offer, problem=True))
+            self.notify(_("Analysing photos needs the backbone's files."), offer, problem=True)
         elif isinstance(error, LibraryDamagedError):
             offer = (_("Restore from a backup"), self.restore_wanted.emit)
-            self.noticed.emit(Notice(str(error), offer, problem=True))
+            self.notify(str(error), offer, problem=True)
         elif sentence := plain_sentence(error):
-            self.noticed.emit(Notice(sentence, problem=True))
+            self.notify(sentence, problem=True)
         else:
             sys.excepthook(type(error), error, error.__traceback__)
 
     def close(self) -> None:
-        """After the pages have shut down."""
+        """Ends the workers and closes the library. Shut the pages down first."""
         self._workers.close()
         self.library.close()
 
 
 def plain_sentence(error: BaseException) -> str | None:
-    """None for an error that is a fault in the program."""
+    """Returns a sentence for an expected error, or None for a fault in the program."""
     if isinstance(error, FashionBrowserError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
@@ -112,7 +115,7 @@ def plain_sentence(error: BaseException) -> str | None:
 
 
 def sentence_for(error: BaseException) -> str:
-    """For showing a failure in place. A fault in the program is logged and reported as well."""
+    """Returns a sentence for any error, to show in place. A fault in the program is also reported."""
     if sentence := plain_sentence(error):
         return sentence
     sys.excepthook(type(error), error, error.__traceback__)
@@ -125,43 +128,43 @@ Menus = Mapping[str, Entries]  # By the ids of `menus.MENU_TITLES`.
 
 
 class Page(QWidget):
-    """Every method is optional."""
+    """One of the window's pages. Every method is optional."""
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self.context = context
 
     def menus(self) -> Menus:
-        """They join the window's own entries. Their shortcuts work while the page shows."""
+        """Returns entries for the menu bar. Their shortcuts work while the page shows."""
         return {}
 
     def keys(self) -> Sequence[tuple[str, str]]:
-        """Keys and what they do, for Help, beyond the shortcuts in `menus`."""
+        """Returns keys and what they do, for Help, beyond the shortcuts in `menus`."""
         return ()
 
     def open(self, subject: Any) -> None:
-        """Take what another page, a drop or the command line hands over."""
+        """Opens what another page, a drop or the command line hands over."""
 
     def can_drop(self, mime: QMimeData) -> bool:
-        """Asked for a drag anywhere on the window that no widget in the page takes."""
+        """Whether the page takes a drag that none of its widgets has taken."""
         return False
 
     def drop(self, mime: QMimeData) -> None:
-        """`mime` is gone once this returns."""
+        """Takes a drop. `mime` is deleted once this returns."""
 
     def save_state(self) -> dict[str, Any]:
-        """The user's place, as JSON values. It is kept for each library."""
+        """Returns where the user is, as JSON values. They are kept for each library."""
         return {}
 
     def restore_state(self, state: dict[str, Any]) -> None:
         """Called once, before the page shows. Any key may be missing."""
 
     def closing_warning(self) -> str | None:
-        """What closing now would interrupt, where that is worth asking about."""
+        """Returns what closing now would interrupt, if that is worth asking about."""
         return None
 
     def shut_down(self) -> None:
-        """End the page's own threads and processes. The context ends its workers afterwards."""
+        """Ends the page's threads and processes. The context ends its workers afterwards."""
 
     def action(
         self, text: str, slot: Callable[[], object], shortcut: Shortcut | None = None, icon: str | None = None
@@ -199,6 +202,6 @@ def dropped_paths(mime: QMimeData) -> list[Path]:
 
 
 def drops_dataset(mime: QMimeData) -> bool:
-    """A photo dragged out of a page's own grid and let go is no request for another dataset."""
+    """Whether a drop may be a dataset. A photo isn't, as it may have slipped from the page's grid."""
     paths = dropped_paths(mime)
     return bool(paths) and paths[0].suffix.lower() not in PHOTO_SUFFIXES

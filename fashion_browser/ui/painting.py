@@ -1,4 +1,4 @@
-"""Painting helpers that the views share: images, markers, boxes and outlines."""
+"""Painting that several views share: Pillow images in Qt, landmark markers, boxes and outlines."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -18,7 +18,7 @@ from fashion_browser.ui.zoom import rect_of
 
 
 def to_qimage(image: Image.Image) -> QImage:
-    """In the formats that Qt paints without converting."""
+    """Converts an image to a format that Qt paints without converting again. Safe on any thread."""
     formats = QImage.Format
     if image.mode == "RGBA":
         data, given, wanted = image.tobytes(), formats.Format_RGBA8888, formats.Format_ARGB32_Premultiplied
@@ -29,7 +29,7 @@ def to_qimage(image: Image.Image) -> QImage:
 
 
 def draw_fitted(painter: QPainter, area: QRectF, image: QImage) -> QRectF:
-    """As large as fits, in the middle. Returns where it lies."""
+    """Draws an image centred in `area`, as large as fits, and returns where it lies."""
     frame = QRectF(QPointF(), QSizeF(image.size()).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio))
     frame.moveCenter(area.center())
     painter.drawImage(frame, image)
@@ -37,7 +37,7 @@ def draw_fitted(painter: QPainter, area: QRectF, image: QImage) -> QRectF:
 
 
 class Mipmap:
-    """An image and its halves, since painting shimmers on fine weaves when it shrinks by more than two."""
+    """An image at halved sizes, since fine weaves shimmer when painting shrinks them by more than two."""
 
     def __init__(self, image: QImage) -> None:
         self._halves = [image]
@@ -80,7 +80,7 @@ def paint_shapes(painter: QPainter, shapes: Iterable[Shape]) -> None:
 
 
 def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) -> None:
-    """In widget coordinates. What lies in `shade` and outside the box is darkened."""
+    """Paints a box in widget coordinates, darkening the rest of `shade`."""
     outline = QPainterPath()
     outline.addRect(box if shade is None else box & shade)
     if shade is not None:
@@ -89,7 +89,7 @@ def paint_box(painter: QPainter, box: QRectF, *, shade: QRectF | None = None) ->
 
 
 def paint_outline(painter: QPainter, outline: QPainterPath) -> None:
-    """White on a shadow, which shows on any photo."""
+    """Paints an outline in white on a shadow, which shows on any photo."""
     for colour, width in ((QColor(0, 0, 0, 90), 3.5), (QColor("white"), 1.5)):
         painter.strokePath(outline, QPen(colour, width, j=Qt.PenJoinStyle.RoundJoin))
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPainterPath, QPolygonF, QTransform
+from PySide6.QtGui import QImage, QPainter, QPainterPath, QPolygonF, QTransform
 from PySide6.QtWidgets import QWidget
 
 from fashion_browser.garments import Box
@@ -25,7 +25,6 @@ from fashion_browser.imaging.overlay import (
     shown_landmarks,
 )
 from fashion_browser.translation import _
-from fashion_browser.ui.grid.cells import small_font
 from fashion_browser.ui.painting import (
     Mipmap,
     paint_box,
@@ -36,12 +35,13 @@ from fashion_browser.ui.painting import (
     shade_outside,
     to_qimage,
 )
+from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.zoom import ZoomView, box_of, rect_of
 from fashion_browser.wording import comma_list, label_text, label_title
 
 
 class PieceOutlines:
-    """The chosen piece stands out from a dimmed photo, and the hovered one is named."""
+    """Paints a photo's pieces. The chosen one stands out from a dimmed photo; the hovered one is named."""
 
     def __init__(self, pieces: Sequence[Masked] = ()) -> None:
         self.pieces = pieces
@@ -74,14 +74,14 @@ class PieceOutlines:
         return self._paths[index]
 
 
-_REACH, _PART_REACH = 16, 24  # How near a marker, or a part, a click counts.
-_SMALLEST_BOX = 12
+_MARKER_REACH, _PART_REACH = 16, 24  # How near a click must be, in pixels.
+_MIN_BOX = 12
 
 
 class PhotoView(ZoomView):
-    """The scene is in pixels of the upright photo at full size, whatever the image's own size.
+    """A zoomable photo. The scene is in pixels of the full upright photo, whatever the image's size.
 
-    With `draws_boxes` a drag draws a box, and the other buttons or Shift pan.
+    With `draws_boxes`, a drag draws a box, and Shift or another button pans.
     """
 
     part_clicked = Signal(str)
@@ -97,26 +97,26 @@ class PhotoView(ZoomView):
         self.shades_outside_box = True
         self.names_shown = True
         self.heatmap_opacity = DEFAULT_OPACITY
-        self.image: QtGui.QImage | None = None
+        self.image: QImage | None = None
         self.markers: Sequence[Marker] = ()
         self.box: Box | None = None
         self.outlines = PieceOutlines()
         self._mipmap: Mipmap | None = None
-        self._heatmap: tuple[QtGui.QImage, Box] | None = None
+        self._heatmap: tuple[QImage, Box] | None = None
         self._stressed: Collection[str] = ()
         self._hovered: Collection[str] = ()
-        self._names: dict[str, Box] = {}  # As last painted.
+        self._names: dict[str, Box] = {}  # The landmarks' names, as last painted.
         self._pressed_at: QPointF | None = None
-        self._draft: QRectF | None = None
+        self._dragged_box: QRectF | None = None
 
     @property
     def photo_rect(self) -> QRectF:
         return self.content
 
-    def set_photo(self, image: QtGui.QImage | None, width: int = 0, height: int = 0) -> None:
-        """Also takes away what was drawn over the last photo."""
+    def set_photo(self, image: QImage | None, width: int = 0, height: int = 0) -> None:
+        """Shows a photo, and clears what was drawn over the last one."""
         self.markers, self.box, self._heatmap, self._stressed = (), None, None, ()
-        self._pressed_at = self._draft = None
+        self._pressed_at = self._dragged_box = None
         self.image, self._mipmap, self.outlines = image, Mipmap(image) if image else None, PieceOutlines()
         size = (width or image.width(), height or image.height()) if image else (1, 1)
         self.set_content(QRectF(0, 0, *size))
@@ -135,7 +135,7 @@ class PhotoView(ZoomView):
         self.update()
 
     def set_analysis(self, analysis: LandmarkAnalysis | None, hidden: Collection[str] = ()) -> None:
-        """The heatmaps and markers of the landmarks that the garment has."""
+        """Shows the heatmaps and markers of the landmarks that the garment has."""
         self.set_markers(shown_landmarks(analysis, hidden) if analysis else ())
         self._heatmap = None
         if analysis:
@@ -166,21 +166,25 @@ class PhotoView(ZoomView):
         self.update()
 
     def to_photo(self, point: QPointF) -> QPointF:
-        """A point in the widget, moved onto the photo where it lies outside."""
+        """Maps a point of the widget to the nearest point of the photo."""
         mapped, edge = self.to_scene(point), self.photo_rect
         return QPointF(min(max(mapped.x(), 0), edge.width()), min(max(mapped.y(), 0), edge.height()))
 
     def marker_at(self, point: QPointF) -> str | None:
-        return nearest_marker(points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _REACH)
+        return nearest_marker(
+            points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _MARKER_REACH
+        )
 
     def piece_at(self, point: QPointF) -> int | None:
-        at = self.to_scene(point)
-        return piece_at(self.outlines.pieces, at.x(), at.y())
+        position = self.to_scene(point)
+        return piece_at(self.outlines.pieces, position.x(), position.y())
 
     def part_at(self, point: QPointF) -> str | None:
-        """By its name, its markers, or the cloth between them where that is no other piece's."""
-        for name, place in self._names.items():
-            if rect_of(place).contains(point):
+        """Returns the part whose name or markers are at the point, or whose cloth is, unless another piece's
+        is.
+        """
+        for name, box in self._names.items():
+            if rect_of(box).contains(point):
                 return PART_OF[name]
         if self.piece_at(point) not in (None, self.outlines.chosen):
             return PART_OF.get(self.marker_at(point) or "")
@@ -188,15 +192,15 @@ class PhotoView(ZoomView):
             points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _PART_REACH
         )
 
-    def paint_under(self, painter: QtGui.QPainter) -> None:
+    def paint_under(self, painter: QPainter) -> None:
         if self._mipmap:
             frame = self.to_screen.mapRect(self.photo_rect)
             painter.drawImage(frame, self._mipmap.at_width(frame.width() * self.devicePixelRatioF()))
 
-    def paint_over(self, painter: QtGui.QPainter) -> None:
+    def paint_over(self, painter: QPainter) -> None:
         to_screen, room = self.to_screen, QRectF(self.rect())
         frame = to_screen.mapRect(self.photo_rect)
-        box = self._draft if self._draft is not None else rect_of(self.box) if self.box else None
+        box = self._dragged_box if self._dragged_box is not None else rect_of(self.box) if self.box else None
         if box is None:
             self.outlines.paint_chosen(painter, to_screen, frame)
         if self._heatmap:
@@ -210,8 +214,10 @@ class PhotoView(ZoomView):
         stressed, points = {*self._stressed, *self._hovered}, points_on_screen(self.markers, to_screen)
         texts, metrics = {name: label_text(name) for name in points}, painter.fontMetrics()
         sizes = {name: (metrics.horizontalAdvance(text), metrics.height()) for name, text in texts.items()}
-        places = place_names(points, sizes, box_of(room))
-        self._names = {name: place for name, place in places.items() if self.names_shown or name in stressed}
+        name_boxes = place_names(points, sizes, box_of(room))
+        self._names = {
+            name: area for name, area in name_boxes.items() if self.names_shown or name in stressed
+        }
         paint_shapes(painter, name_shapes(points, self._names, texts, RADIUS))
         paint_markers(painter, self.markers, to_screen, stressed=stressed)
         self.outlines.paint_hovered(painter, to_screen, room)
@@ -231,21 +237,21 @@ class PhotoView(ZoomView):
             names = self._markers_under(point)
             self._hover(names, None if names else self.piece_at(point))
         elif self.draws_boxes and (
-            self._draft is not None or (point - start).manhattanLength() > _SMALLEST_BOX
+            self._dragged_box is not None or (point - start).manhattanLength() > _MIN_BOX
         ):
-            self._draft = QRectF(self.to_photo(start), self.to_photo(point)).normalized()
+            self._dragged_box = QRectF(self.to_photo(start), self.to_photo(point)).normalized()
             self.update()
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
-        start, draft = self._pressed_at, self._draft
-        self._pressed_at = self._draft = None
+        start, dragged = self._pressed_at, self._dragged_box
+        self._pressed_at = self._dragged_box = None
         self.update()
-        if draft is not None:
-            drawn = self.to_screen.mapRect(draft)
-            if min(drawn.width(), drawn.height()) >= _SMALLEST_BOX:
-                self.box_drawn.emit(box_of(draft))
-        elif start is not None and (event.position() - start).manhattanLength() <= _SMALLEST_BOX:
+        if dragged is not None:
+            drawn = self.to_screen.mapRect(dragged)
+            if min(drawn.width(), drawn.height()) >= _MIN_BOX:
+                self.box_drawn.emit(box_of(dragged))
+        elif start is not None and (event.position() - start).manhattanLength() <= _MIN_BOX:
             if self.clicks_parts and (part := self.part_at(start)):
                 self.part_clicked.emit(part)
             elif (piece := self.piece_at(start)) is not None:
@@ -254,7 +260,7 @@ class PhotoView(ZoomView):
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Return and self.draws_boxes and self.zoom > 1:
             # The keyboard's way to a box: zoom in on the garment, then take what is in view.
-            self.box_drawn.emit(box_of(self.seen & self.photo_rect))
+            self.box_drawn.emit(box_of(self.visible_area & self.photo_rect))
             self.fit()
         else:
             super().keyPressEvent(event)

@@ -13,7 +13,7 @@ from fashion_browser.locations import data_dir
 
 
 def recall(key: str, default: Any) -> Any:
-    """`default` also stands in for a value that is damaged or of another type."""
+    """Returns a remembered value, or `default` if it is missing, damaged or of another type."""
     with suppress(TypeError, ValueError):
         value = json.loads(str(_settings().value(key)))
         if isinstance(value, type(default)):
@@ -26,7 +26,7 @@ def remember(key: str, value: Any) -> None:
 
 
 def library_key(folder: Path, name: str) -> str:
-    """For what is remembered for each library."""
+    """Returns the key for a value that is remembered for each library."""
     return f"library-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}/{name}"
 
 

@@ -19,13 +19,16 @@ _Deliver = Callable[[Callable[[], object]], None]
 
 
 class Task:
-    """Handed to the work. Once it is cancelled, none of its callbacks is called."""
+    """One piece of work's handle, for progress and cancelling.
+
+    A cancelled task's callbacks are never called.
+    """
 
     def __init__(self, deliver: _Deliver, show_progress: Progress | None) -> None:
         self._deliver = deliver
         self._show_progress = show_progress
         self._cancelled = threading.Event()
-        self._unshown: tuple[int, int] | None = None
+        self._pending_progress: tuple[int, int] | None = None
         self._lock = threading.Lock()
 
     @property
@@ -36,16 +39,16 @@ class Task:
         self._cancelled.set()
 
     def progress(self, done: int, total: int) -> None:
-        """A `Progress`. Reports that come faster than the UI thread takes them are merged."""
+        """Reports progress, or raises if cancelled. Reports that outrun the UI thread are merged."""
         if self.cancelled:
             raise CancelledError
         with self._lock:
-            waiting, self._unshown = self._unshown, (done, total)
+            waiting, self._pending_progress = self._pending_progress, (done, total)
         if waiting is None:
             self.post(self._flush_progress)
 
     def stages(self, show: StageProgress) -> StageProgress:
-        """Like `progress`, for work in named stages."""
+        """Returns a function like `progress`, for work in named stages."""
 
         def report(stage: str, done: int, total: int) -> None:
             self._show_progress = partial(show, stage)
@@ -54,12 +57,12 @@ class Task:
         return report
 
     def post(self, callback: Callable[..., object], *arguments: Any) -> None:
-        """Call `callback` on the UI thread."""
+        """Calls `callback` on the UI thread."""
         self._deliver(lambda: self.cancelled or callback(*arguments))
 
     def _flush_progress(self) -> None:
         with self._lock:
-            report, self._unshown = self._unshown, None
+            report, self._pending_progress = self._pending_progress, None
         if report and self._show_progress:
             self._show_progress(*report)
 
@@ -94,7 +97,7 @@ class Worker:
         failed: Failed | None = None,
         progress: Progress | None = None,
     ) -> Task:
-        """Supersedes the previous `latest`, and is cancelled when the window closes."""
+        """Runs `work` in place of the previous `latest` task. Closing the window cancels it."""
         self.cancel()
         self._latest = self.queue(work, done, failed=failed, progress=progress)
         return self._latest
@@ -107,7 +110,10 @@ class Worker:
         failed: Failed | None = None,
         progress: Progress | None = None,
     ) -> Task:
-        """Runs to its end even when the window closes: for edits. Without `failed`, errors are reported."""
+        """Runs `work` to its end even if the window closes, as edits must.
+
+        Errors go to `failed`, or the user.
+        """
         task = Task(self._deliver, progress)
         if not self._closed:
             self._unfinished += 1
@@ -115,12 +121,12 @@ class Worker:
         return task
 
     def cancel(self) -> None:
-        """Cancel the `latest` task."""
+        """Cancels the `latest` task."""
         if self._latest:
             self._latest.cancel()
 
     def close(self) -> None:
-        """Waits for the work in hand."""
+        """Cancels the `latest` task, and waits for the rest."""
         self._closed = True
         self.cancel()
         self._thread.shutdown()
@@ -161,7 +167,7 @@ class WorkerPool(QObject):
         return any(worker.busy and isValid(owner) for worker, owner in self._workers.items())
 
     def worker(self, owner: QObject) -> Worker:
-        """Its callbacks stop when `owner` is deleted."""
+        """Returns a new worker, whose callbacks stop when `owner` is deleted."""
         for old, old_owner in list(self._workers.items()):
             if not (isValid(old_owner) or old.working):
                 old.close()

@@ -129,7 +129,10 @@ class _Theme(QObject):
 
 @cache
 def signals() -> _Theme:
-    """Its `changed` signal is for widgets that keep colours; those that call `colours` to paint need none."""
+    """Returns the theme.
+
+    Widgets that cache colours follow its `changed`; those that call `colours` needn't.
+    """
     return _Theme()
 
 
@@ -144,26 +147,35 @@ def colours() -> Colours:
 
 
 def icon(name: str, colour: str = "text") -> QIcon:
-    """A Phosphor icon, such as "folder-plus", in the field of `Colours` that `colour` names."""
+    """Returns a Phosphor icon, such as "folder-plus", in the field of `Colours` that `colour` names."""
     return qtawesome.icon(f"ph.{name}", color=_INKS[colour], color_disabled=_INKS["disabled"])
 
 
 def paint_icon(painter: QPainter, area: QRect, name: str, colour: str = "text") -> None:
-    """For paint events, where drawing each glyph afresh would add milliseconds to every frame."""
+    """Paints an icon from a cache, as drawing each glyph would add milliseconds to every frame."""
     ink, ratio = getattr(colours(), colour), painter.device().devicePixelRatioF()
     key = f"{name} {ink} {area.width()} {area.height()} {ratio}"
     if not QPixmapCache.find(key, pixmap := QPixmap()):
         pixmap = QPixmap(area.size() * ratio)
         pixmap.setDevicePixelRatio(ratio)
         pixmap.fill(Qt.GlobalColor.transparent)
-        with QPainter(pixmap) as own:
-            icon(name, colour).paint(own, QRect(QPoint(), area.size()))
+        with QPainter(pixmap) as pixmap_painter:
+            icon(name, colour).paint(pixmap_painter, QRect(QPoint(), area.size()))
         QPixmapCache.insert(key, pixmap)
     painter.drawPixmap(area.topLeft(), pixmap)
 
 
+def small_font(font: QFont) -> QFont:
+    small = QFont(font)
+    if font.pointSizeF() > 0:
+        small.setPointSizeF(font.pointSizeF() * 0.9)
+    else:
+        small.setPixelSize(font.pixelSize() - 1)
+    return small
+
+
 def set_role(widget: QWidget, role: str) -> None:
-    """Choose one of the stylesheet's looks.
+    """Gives a widget one of the stylesheet's looks.
 
     Labels: title, heading, section, muted, caption, danger, warning, success.
     Buttons: primary, quiet, link, chip, segment. Containers: panel, card, banner.
@@ -177,7 +189,7 @@ def set_role(widget: QWidget, role: str) -> None:
 
 
 def _font(system: QFont) -> QFont:
-    """The desktop's own, unless it has chosen none."""
+    """Returns the desktop's font, unless it has chosen none."""
     if system.family() != "Sans Serif":
         return system
     font = QFont(["Inter", "Noto Sans", "Cantarell", system.family()])

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QAction, QColor, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
@@ -30,7 +30,7 @@ from PySide6.QtWidgets import (
 from fashion_browser.progress import TimeLeft
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.grid.cells import small_font
+from fashion_browser.ui.theme import small_font
 from fashion_browser.wording import describe_duration
 
 # In a row or column, None is a stretch and a number is a gap.
@@ -52,12 +52,12 @@ class Label(QLabel):
 
 
 class ElidedLabel(Label):
-    """One line that gives way when space is short, as a path should."""
+    """One line that is shortened in the middle when space runs out, as suits a path."""
 
     def minimumSizeHint(self) -> QSize:
         return QSize(24, super().minimumSizeHint().height())
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         area = self.contentsRect()
         text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideMiddle, area.width())
         with QPainter(self) as painter:
@@ -65,7 +65,7 @@ class ElidedLabel(Label):
 
 
 class StatusLabel(Label):
-    """Takes no room while it has nothing to say."""
+    """A label that is hidden while it is empty."""
 
     def __init__(self) -> None:
         super().__init__(wrap=True)
@@ -87,7 +87,7 @@ class IconLabel(QWidget):
         self._icon = theme.icon(icon, colour)
         self.update()
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         with QPainter(self) as painter:
             self._icon.paint(painter, self.rect())
 
@@ -112,55 +112,59 @@ class EmptyState(QWidget):
 
 
 def plain_tooltip(text: str) -> str:
-    """Tooltips guess whether they are markup, so users' text goes through this."""
+    """Escapes users' text for a tooltip, which would otherwise guess whether it is markup."""
     return f'<p style="white-space: pre-wrap">{html.escape(text)}</p>' if text else ""
 
 
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
 def plain_caption(text: str) -> str:
-    """For users' text on a button, tab or menu entry, where & marks a shortcut."""
+    """Escapes users' text for a button, tab or menu entry, where & marks a shortcut."""
     return text.replace("&", "&&")
 
 
 def named(widget: _Widget, name: str) -> _Widget:
-    """Give a control the name that a screen reader speaks."""
+    """Gives a control the name that a screen reader speaks."""
     widget.setAccessibleName(name)
     return widget
 
 
 def button(text: str, slot: Callable[[], object], role: str = "", icon: str | None = None) -> QPushButton:
-    made = QPushButton(plain_caption(text))
-    made.clicked.connect(lambda: slot())
-    made.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+    control = QPushButton(plain_caption(text))
+    control.clicked.connect(lambda: slot())
+    control.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
     # A click leaves the keyboard where it was, and shows no focus ring.
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if role:
-        theme.set_role(made, role)
+        theme.set_role(control, role)
     if icon:
-        made.setIcon(theme.icon(icon, "on_accent" if role == "primary" else "text"))
-    return made
+        control.setIcon(theme.icon(icon, "on_accent" if role == "primary" else "text"))
+    return control
 
 
 def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton:
-    made = named(QToolButton(), name)
-    made.setIcon(theme.icon(icon))
-    made.setIconSize(QSize(18, 18))
-    made.setToolTip(plain_tooltip(name))
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.clicked.connect(lambda: slot())
-    return made
+    control = named(QToolButton(), name)
+    control.setIcon(theme.icon(icon))
+    control.setIconSize(QSize(18, 18))
+    control.setToolTip(plain_tooltip(name))
+    control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    control.clicked.connect(lambda: slot())
+    return control
 
 
 def action_button(action: QAction) -> QToolButton:
-    made = named(QToolButton(), action.iconText())
-    made.setDefaultAction(action)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-    made.setMinimumWidth(28)
-    return made
+    control = named(QToolButton(), action.iconText())
+    control.setDefaultAction(action)
+    control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    control.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    control.setMinimumWidth(28)
+    return control
 
 
 def choice_box(name: str, titles: Mapping[str, str]) -> QComboBox:
-    """Its `currentData` is a key of `titles`."""
+    """Returns a drop-down list whose `currentData` is a key of `titles`."""
     box = named(QComboBox(), name)
     box.setMaxVisibleItems(16)
     for value, title in titles.items():
@@ -169,18 +173,18 @@ def choice_box(name: str, titles: Mapping[str, str]) -> QComboBox:
 
 
 def choose(box: QComboBox, value: str | None) -> None:
-    """A value that the box lacks is added to it. None is the first entry."""
+    """Selects a value, adding it if the box lacks it. None selects the first entry."""
     if value is not None and box.findData(value) < 0:
         box.addItem(value, value)
     box.setCurrentIndex(0 if value is None else box.findData(value))
 
 
 def row(*items: Item, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
-    return _filled(QHBoxLayout(), items, spacing, margin)
+    return _fill_layout(QHBoxLayout(), items, spacing, margin)
 
 
 def column(*items: Item, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
-    return _filled(QVBoxLayout(), items, spacing, margin)
+    return _fill_layout(QVBoxLayout(), items, spacing, margin)
 
 
 def container(layout: QLayout, role: str = "") -> QWidget:
@@ -192,7 +196,7 @@ def container(layout: QLayout, role: str = "") -> QWidget:
 
 
 def centred(layout: QLayout, width: int) -> QWidget:
-    """No wider than `width`, so that lines stay short enough to read."""
+    """Centres a layout at no more than `width`, so that lines stay short enough to read."""
     middle = container(layout)
     middle.setMaximumWidth(width)
     outer = row(None, middle, None, margin=16, spacing=0)
@@ -220,7 +224,7 @@ def focused_by_tab(event: QtGui.QFocusEvent) -> bool:
     return event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
-def _filled(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) -> _Box:
+def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) -> _Box:
     layout.setSpacing(spacing)
     layout.setContentsMargins(margin, margin, margin, margin)
     for item in items:
@@ -235,9 +239,9 @@ def _filled(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) ->
     return layout
 
 
-_PAD, _MARK, _GAP = 8, 11, 4
+_PAD, _ICON_SIZE, _GAP = 8, 11, 4
 _DELETE_KEYS = (Qt.Key.Key_Delete, Qt.Key.Key_Backspace)
-_POINTING = {
+_HOVER_EVENTS = {
     QEvent.Type.Enter: True,
     QEvent.Type.FocusIn: True,
     QEvent.Type.Leave: False,
@@ -247,9 +251,10 @@ _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
 class Chip(QAbstractButton):
-    """`strong` fills it with the accent, and `excluded` gives it a warning's colour.
+    """A small rounded button: a tag, a colour or a filter.
 
-    With `remove` it answers to Delete and has a cross, which takes the note's place under the pointer.
+    `strong` fills it with the accent, and `excluded` gives it a warning's colour. With `remove`, it answers
+    to Delete and shows a cross, which replaces the note under the pointer.
     """
 
     menu_requested = Signal(QPoint)  # On the screen.
@@ -270,9 +275,8 @@ class Chip(QAbstractButton):
     ) -> None:
         super().__init__()
         self.label, self.note, self.strong, self.excluded = label, note, strong, excluded
-        self._icon, self._swatch, self._remove = (
-            ("prohibit", None, remove) if excluded else (icon, swatch, remove)
-        )
+        self._icon, self._swatch = ("prohibit", None) if excluded else (icon, swatch)
+        self._remove = remove
         self.lit = False  # As if under the pointer.
         self.setAccessibleName(f"{label} {note}".strip())
         self.setAccessibleDescription(hint)
@@ -298,7 +302,7 @@ class Chip(QAbstractButton):
         edge = colours.accent_text if self.hasFocus() or self.lit else fill if self.strong else colours.border
         ink, quiet = ("accent_text", "accent_text") if self.strong else ("text", "muted")
         ink, quiet = ("danger", "danger") if self.excluded else (ink, quiet)
-        mark = QRect(_PAD - 1, (height - _MARK) // 2, _MARK, _MARK)
+        mark = QRect(_PAD - 1, (height - _ICON_SIZE) // 2, _ICON_SIZE, _ICON_SIZE)
         text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -324,7 +328,7 @@ class Chip(QAbstractButton):
                 painter.drawText(QRect(text.right() + _GAP, 0, self._after_text, height), _LEFT, self.note)
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
-        on_cross = self.isDown() and self.width() - _PAD - _MARK <= event.position().x() < self.width()
+        on_cross = self.isDown() and self.width() - _PAD - _ICON_SIZE <= event.position().x() < self.width()
         if self._remove and on_cross:
             self.setDown(False)
             self._remove()
@@ -335,8 +339,8 @@ class Chip(QAbstractButton):
         self.menu_requested.emit(event.globalPos())
 
     def event(self, event: QEvent) -> bool:
-        if event.type() in _POINTING:
-            self.pointed_at.emit(_POINTING[event.type()])
+        if event.type() in _HOVER_EVENTS:
+            self.pointed_at.emit(_HOVER_EVENTS[event.type()])
         deleting = isinstance(event, QtGui.QKeyEvent) and event.key() in _DELETE_KEYS
         if not (deleting and self._remove):
             return super().event(event)
@@ -347,16 +351,16 @@ class Chip(QAbstractButton):
 
     @property
     def _text_left(self) -> int:
-        return _PAD + (_MARK + _GAP - 1 if self._icon or self._swatch else 0)
+        return _PAD + (_ICON_SIZE + _GAP - 1 if self._icon or self._swatch else 0)
 
     @property
     def _after_text(self) -> int:
         note = self.fontMetrics().horizontalAdvance(self.note) + _GAP if self.note else 0
-        return max(note, _MARK + _GAP if self._remove else 0) + _PAD
+        return max(note, _ICON_SIZE + _GAP if self._remove else 0) + _PAD
 
 
 class Choice(QWidget):
-    """A card that is chosen by a click anywhere on it."""
+    """A radio button with an explanation, on a card that a click anywhere chooses."""
 
     def __init__(self, group: QButtonGroup, title: str, text: str) -> None:
         super().__init__()
@@ -369,11 +373,13 @@ class Choice(QWidget):
         self.text = Label(text, "muted", wrap=True)
         self.setLayout(column(self.radio, row(24, self.text, spacing=0), None, spacing=4, margin=14))
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         self.radio.click()
 
 
 class FlowLayout(QLayout):
+    """A layout that wraps its widgets like words."""
+
     def __init__(self, parent: QWidget | None = None, spacing: int = 6) -> None:
         super().__init__(parent)
         self._items: list[QLayoutItem] = []
@@ -381,7 +387,7 @@ class FlowLayout(QLayout):
         self.setContentsMargins(0, 0, 0, 0)
 
     def clear(self) -> None:
-        """Delete every widget."""
+        """Deletes every widget."""
         while item := self.takeAt(0):
             if widget := item.widget():
                 widget.hide()
@@ -407,7 +413,7 @@ class FlowLayout(QLayout):
         return True
 
     def heightForWidth(self, width: int) -> int:
-        return max((place.bottom() + 1 for _, place in self._places(width)), default=0)
+        return max((rect.bottom() + 1 for _, rect in self._positions(width)), default=0)
 
     def sizeHint(self) -> QSize:
         return self.minimumSize()
@@ -417,11 +423,11 @@ class FlowLayout(QLayout):
 
     def setGeometry(self, area: QRect) -> None:
         super().setGeometry(area)
-        for item, place in self._places(area.width()):
-            item.setGeometry(place.translated(area.topLeft()))
+        for item, rect in self._positions(area.width()):
+            item.setGeometry(rect.translated(area.topLeft()))
 
-    def _places(self, width: int) -> list[tuple[QLayoutItem, QRect]]:
-        places, x, y, bottom = [], 0, 0, 0
+    def _positions(self, width: int) -> list[tuple[QLayoutItem, QRect]]:
+        positions, x, y, bottom = [], 0, 0, 0
         for item in self._items:
             if item.isEmpty():
                 continue
@@ -429,19 +435,19 @@ class FlowLayout(QLayout):
             size.setWidth(min(size.width(), width))
             if x and x + size.width() > width:
                 x, y = 0, bottom + self.spacing()
-            places.append((item, QRect(QPoint(x, y), size)))
+            positions.append((item, QRect(QPoint(x, y), size)))
             x += size.width() + self.spacing()
             bottom = max(bottom, y + size.height())
-        return places
+        return positions
 
 
-_STEPS = 1000  # A progress bar's own range can't count bytes.
+_STEPS = 1000  # A progress bar's range is 32 bits, too few to count bytes.
 
 
 class ProgressStrip(QWidget):
-    """Hidden until `start`. `advance` is a `Progress`; `amount` words its numbers.
+    """One line of progress, with the time left and a Cancel button. It is hidden until `start`.
 
-    With a `cancel_text` of None it has no button.
+    `advance` is a `Progress`, and `amount` formats its numbers. A `cancel_text` of None hides the button.
     """
 
     cancelled = Signal()

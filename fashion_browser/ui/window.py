@@ -1,4 +1,4 @@
-"""The main window: a start screen, or the pages over one library."""
+"""The main window: a start screen or the pages over one library, with notices floating over them."""
 
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QButtonGroup, QLayout, QMainWindow, QPushButton, Q
 
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, preferences, theme
-from fashion_browser.ui import help as help_dialogs
 from fashion_browser.ui.archive.menu import ArchiveCommands
+from fashion_browser.ui.help import menu_keys, show_about, show_shortcuts
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
 from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, accept_as_copy, make_action
 from fashion_browser.ui.start.demo import DemoBanner
@@ -27,84 +27,176 @@ from fashion_browser.ui.widgets import (
     plain_caption,
     plain_tooltip,
     row,
+    shortened,
 )
 from fashion_browser.wording import model_title
 
-_SECONDS, _SECONDS_WITH_ACTION = 4, 9
-_MOST_SHOWN = 3
-_WIDEST = 720
-_FROM_FOOT = 52
+TITLE = "Fashion Browser"
 
 
-class Notices(QObject):
-    """A passing message replaces the last one. Problems stay until they are dismissed."""
+class MainWindow(QMainWindow):
+    opened = Signal()  # The pages are showing.
 
-    def __init__(self, host: QWidget) -> None:
-        super().__init__(host)
-        self._host = host
-        self._cards: dict[QWidget, Notice] = {}
-        host.installEventFilter(self)
+    def __init__(self, launch: Launch | None = None) -> None:
+        super().__init__()
+        self.workspace: Workspace | None = None
+        self.notices = Notices(self)
+        launch = launch or Launch()
+        self.archives = ArchiveCommands(
+            self, lambda: self.workspace.context if self.workspace else None, launch.open_model
+        )
+        self._make_actions()
+        self.start = StartFlow(self, launch, self._close_pages)
+        self.start.screen_ready.connect(self._show)
+        self.start.context_ready.connect(self.show_context)
+        self.setAcceptDrops(True)
+        self.setMinimumSize(960, 600)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
+        self.restoreGeometry(QByteArray.fromBase64(preferences.recall("geometry", "").encode()))
+        self._show(QWidget())
+
+    def show_context(self, context: AppContext, path: Path | None = None) -> None:
+        """Shows the pages over a library, and opens `path` in Browse. The window will close `context`."""
+        banner = DemoBanner(context, context.demo, self.start.open_library) if context.demo else None
+        self.workspace = workspace = Workspace(context, banner)
+        context.noticed.connect(self.notices.show)
+        download = DownloadBar(context)
+        cast(QLayout, workspace.layout()).addWidget(download)
+        context.backbone_needed.connect(download.start)
+        workspace.page_changed.connect(self._fill_menus)
+        context.models_wanted.connect(self.show_models)
+        context.restore_wanted.connect(self.start.restore_library)
+        workspace.restore_page()
+        self._show(workspace)
+        if path:
+            workspace.show_page("browse", path)
+        self.opened.emit()
+
+    def open_path(self, path: Path) -> None:
+        """Opens a folder or photo that was dropped on the program's icon."""
+        if self.workspace:
+            self.workspace.show_page("browse", path)
+        else:
+            self.start.open_library(path)
+
+    def show_models(self) -> None:
+        from fashion_browser.ui.models import ModelsDialog
+
+        if self.workspace:
+            ModelsDialog(self.workspace.context, self).open()
+
+    def show_shortcuts(self) -> None:
+        sections = {_("Everywhere"): list(menu_keys(self._menus))}
+        for name, title in PAGES.items():
+            if self.workspace:
+                page = self.workspace.page(name)
+                sections[_(title)] = [*menu_keys(page.menus()), *page.keys()]
+        show_shortcuts(self, sections)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        target = self.workspace.current if self.workspace else self.start
+        if target.can_drop(event.mimeData()):
+            accept_as_copy(event)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        target = self.workspace.current if self.workspace else self.start
+        if target.can_drop(event.mimeData()):
+            accept_as_copy(event)
+            target.drop(event.mimeData())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_close_pages():
+            event.ignore()
+            return
+        preferences.remember("geometry", self.saveGeometry().toBase64().toStdString())
+        self.shut_down()
+        event.accept()
+
+    def shut_down(self) -> None:
+        """Ends every thread and process, without asking."""
+        self.hide()
+        self._shut_down_pages()
+        self.start.shut_down()
+        self.archives.shut_down()
+
+    def _make_actions(self) -> None:
+        action = partial(make_action, self)
+        self._try_demo = action(_("Try the demo"), lambda: self.start.open_demo())
+        self._leave_demo = action(_("Leave the demo"), lambda: self.start.open_library())
+        self._actions_needing_library = [action(_("Models…"), self.show_models, "Ctrl+Shift+M")] + [
+            action(_(title), partial(self._show_page, name), f"Ctrl+{number}")
+            for number, (name, title) in enumerate(PAGES.items(), 1)
+        ]
+        models, *pages = self._actions_needing_library
+        full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
+        self._menus: Menus = {
+            "file": [
+                models,
+                self._try_demo,
+                self._leave_demo,
+                None,
+                self.archives.search,
+                self.archives.publish,
+                None,
+                action(_("Quit"), self.close, "Ctrl+Q"),
+            ],
+            "view": [
+                *pages,
+                None,
+                appearance_menu(self),
+                language_menu(self, self.notices.show),
+                full_screen,
+            ],
+            "help": [
+                action(_("Keyboard shortcuts"), self.show_shortcuts, "F1"),
+                action(_("About"), self._show_about),
+            ],
+        }
+
+    def _show(self, content: QWidget) -> None:
+        self.setCentralWidget(content)
+        self.setWindowTitle(_("{program}: demo").format(program=TITLE) if self._in_demo else TITLE)
+        self._fill_menus()
+        # Otherwise the first button would take the focus, and show its ring.
+        content.setFocus()
 
     @property
-    def shown(self) -> list[Notice]:
-        return list(self._cards.values())
+    def _in_demo(self) -> bool:
+        return bool(self.workspace and self.workspace.context.demo)
 
-    def show(self, notice: Notice) -> None:
-        for card, earlier in list(self._cards.items()):
-            if earlier.text == notice.text or not earlier.problem:
-                self._dismiss(card)
-        if len(self._cards) == _MOST_SHOWN:
-            self._dismiss(next(iter(self._cards)))
-        card = self._card(notice)
-        self._cards[card] = notice
-        if not notice.problem:
-            seconds = _SECONDS_WITH_ACTION if notice.action else _SECONDS + len(notice.text) // 40
-            QTimer.singleShot(1000 * seconds, card, lambda: self._dismiss(card))
-        card.show()
-        self._place()
-        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(card, notice.text))
+    def _fill_menus(self) -> None:
+        self._try_demo.setVisible(not self._in_demo)
+        self._leave_demo.setVisible(self._in_demo)
+        for action in (*self._actions_needing_library, self.archives.publish):
+            action.setEnabled(self.workspace is not None)
+        fill_menu_bar(self.menuBar(), self.workspace.current.menus() if self.workspace else {}, self._menus)
 
-    def clear(self) -> None:
-        for card in list(self._cards):
-            self._dismiss(card)
+    def _show_page(self, name: PageName) -> None:
+        if self.workspace:
+            self.workspace.show_page(name)
 
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Resize:
-            self._place()
-        return False
+    def _show_about(self) -> None:
+        show_about(self, self.workspace.context.model.card if self.workspace else None)
 
-    def _card(self, notice: Notice) -> QWidget:
-        card = QWidget(self._host)
-        theme.set_role(card, "notice")
-        layout = row(spacing=10)
-        layout.setContentsMargins(16, 8, 8, 8)
-        if notice.problem:
-            layout.addWidget(IconLabel("warning-circle", colour="danger"))
-        label = Label(notice.text, wrap=True)
-        label.setFixedWidth(min(label.fontMetrics().horizontalAdvance(notice.text) + 4, _WIDEST - 200))
-        layout.addWidget(label)
-        if notice.action:
-            text, slot = notice.action
-            offer = button(text, lambda: self._dismiss(card), "link")
-            offer.clicked.connect(lambda: slot())
-            layout.addWidget(offer)
-        layout.addWidget(icon_button("x", _("Dismiss"), lambda: self._dismiss(card)))
-        card.setLayout(layout)
-        return card
+    def _toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
 
-    def _dismiss(self, card: QWidget) -> None:
-        if self._cards.pop(card, None):
-            card.hide()
-            card.deleteLater()
-            self._place()
+    def _may_close_pages(self) -> bool:
+        warning = self.workspace.closing_warning() if self.workspace else None
+        return not warning or dialogs.confirm(self, _("Work is in progress"), warning, _("Close anyway"))
 
-    def _place(self) -> None:
-        foot = self._host.height() - _FROM_FOOT
-        for card in reversed(self._cards):
-            card.adjustSize()
-            foot -= card.height() + 8
-            card.move((self._host.width() - card.width()) // 2, foot)
-            card.raise_()
+    def _close_pages(self) -> bool:
+        if not self._may_close_pages():
+            return False
+        self._shut_down_pages()
+        return True
+
+    def _shut_down_pages(self) -> None:
+        workspace, self.workspace = self.workspace, None
+        self.notices.clear()
+        if workspace:
+            workspace.hide()
+            workspace.shut_down()
 
 
 PAGES: dict[PageName, str] = {"browse": N_("Browse"), "review": N_("Review"), "train": N_("Train")}
@@ -113,6 +205,8 @@ _LONGEST_MODEL_NAME = 28
 
 
 class Workspace(QWidget):
+    """The tabs and pages over one library. Each page is built when it is first shown."""
+
     page_changed = Signal()
 
     def __init__(self, context: AppContext, banner: QWidget | None = None) -> None:
@@ -153,7 +247,7 @@ class Workspace(QWidget):
         if subject is not None:
             page.open(subject)
 
-    def restore_place(self) -> None:
+    def restore_page(self) -> None:
         self.show_page("browse")  # Always built: it keeps the library up to date.
         if (last := preferences.recall(self._key("page"), "browse")) in PAGES:
             self.show_page(last)
@@ -182,7 +276,7 @@ class Workspace(QWidget):
 
     def _show_model(self) -> None:
         name = model_title(self.context.model.card.name)
-        short = name if len(name) <= _LONGEST_MODEL_NAME else f"{name[: _LONGEST_MODEL_NAME - 1]}…"
+        short = shortened(name, _LONGEST_MODEL_NAME)
         self._model_button.setText(plain_caption(" " + _("Model: {name}").format(name=short)))
         self._model_button.setAccessibleName(_("Models; in use: {name}").format(name=name))
         self._model_button.setToolTip(
@@ -204,169 +298,80 @@ def _page_class(name: PageName) -> type[Page]:
     return BrowsePage
 
 
-TITLE = "Fashion Browser"
+_SECONDS, _SECONDS_WITH_ACTION = 4, 9
+_MAX_NOTICES = 3
+_MAX_NOTICE_WIDTH = 720
+_BOTTOM_MARGIN = 52
 
 
-class MainWindow(QMainWindow):
-    opened = Signal()  # The pages are showing.
+class Notices(QObject):
+    """Messages that float over the bottom of the window. Problems stay; other messages replace each other."""
 
-    def __init__(self, launch: Launch | None = None) -> None:
-        super().__init__()
-        self.workspace: Workspace | None = None
-        self.notices = Notices(self)
-        launch = launch or Launch()
-        self.archives = ArchiveCommands(
-            self, lambda: self.workspace.context if self.workspace else None, launch.open_model
-        )
-        self._make_actions()
-        self.start = StartFlow(self, launch, self._close_pages)
-        self.start.screen_ready.connect(self._show)
-        self.start.context_ready.connect(self.show_context)
-        self.setAcceptDrops(True)
-        self.setMinimumSize(960, 600)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)))
-        self.restoreGeometry(QByteArray.fromBase64(preferences.recall("geometry", "").encode()))
-        self._show(QWidget())
-
-    def show_context(self, context: AppContext, subject: Path | None = None) -> None:
-        """The window closes `context` when it is done with it."""
-        banner = DemoBanner(context, context.demo, self.start.open_library) if context.demo else None
-        self.workspace = workspace = Workspace(context, banner)
-        context.noticed.connect(self.notices.show)
-        download = DownloadBar(context)
-        cast(QLayout, workspace.layout()).addWidget(download)
-        context.backbone_needed.connect(download.start)
-        workspace.page_changed.connect(self._fill_menus)
-        context.models_wanted.connect(self.show_models)
-        context.restore_wanted.connect(self.start.restore_library)
-        workspace.restore_place()
-        self._show(workspace)
-        if subject:
-            workspace.show_page("browse", subject)
-        self.opened.emit()
-
-    def open_path(self, path: Path) -> None:
-        """A folder or photo that was dropped on the program's icon."""
-        if self.workspace:
-            self.workspace.show_page("browse", path)
-        else:
-            self.start.open_library(path)
-
-    def show_models(self) -> None:
-        from fashion_browser.ui.models import ModelsDialog
-
-        if self.workspace:
-            ModelsDialog(self.workspace.context, self).open()
-
-    def show_shortcuts(self) -> None:
-        sections = {_("Everywhere"): list(help_dialogs.menu_keys(self._menus))}
-        for name, title in PAGES.items():
-            if self.workspace:
-                page = self.workspace.page(name)
-                sections[_(title)] = [*help_dialogs.menu_keys(page.menus()), *page.keys()]
-        help_dialogs.show_shortcuts(self, sections)
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        target = self.workspace.current if self.workspace else self.start
-        if target.can_drop(event.mimeData()):
-            accept_as_copy(event)
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        target = self.workspace.current if self.workspace else self.start
-        if target.can_drop(event.mimeData()):
-            accept_as_copy(event)
-            target.drop(event.mimeData())
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_close_pages():
-            event.ignore()
-            return
-        preferences.remember("geometry", self.saveGeometry().toBase64().toStdString())
-        self.shut_down()
-        event.accept()
-
-    def shut_down(self) -> None:
-        """Ends every thread and process, without asking."""
-        self.hide()
-        self._shut_down_pages()
-        self.start.shut_down()
-        self.archives.shut_down()
-
-    def _make_actions(self) -> None:
-        action = partial(make_action, self)
-        self._try_demo = action(_("Try the demo"), lambda: self.start.open_demo())
-        self._leave_demo = action(_("Leave the demo"), lambda: self.start.open_library())
-        self._need_pages = [action(_("Models…"), self.show_models, "Ctrl+Shift+M")] + [
-            action(_(title), partial(self._show_page, name), f"Ctrl+{number}")
-            for number, (name, title) in enumerate(PAGES.items(), 1)
-        ]
-        models, *pages = self._need_pages
-        full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
-        self._menus: Menus = {
-            "file": [
-                models,
-                self._try_demo,
-                self._leave_demo,
-                None,
-                self.archives.search,
-                self.archives.publish,
-                None,
-                action(_("Quit"), self.close, "Ctrl+Q"),
-            ],
-            "view": [
-                *pages,
-                None,
-                appearance_menu(self),
-                language_menu(self, self.notices.show),
-                full_screen,
-            ],
-            "help": [
-                action(_("Keyboard shortcuts"), self.show_shortcuts, "F1"),
-                action(_("About"), self._show_about),
-            ],
-        }
-
-    def _show(self, content: QWidget) -> None:
-        self.setCentralWidget(content)
-        self.setWindowTitle(_("{program}: demo").format(program=TITLE) if self._in_demo else TITLE)
-        self._fill_menus()
-        # Or the first button would take the keyboard, and a ring with it.
-        content.setFocus()
+    def __init__(self, host: QWidget) -> None:
+        super().__init__(host)
+        self._host = host
+        self._cards: dict[QWidget, Notice] = {}
+        host.installEventFilter(self)
 
     @property
-    def _in_demo(self) -> bool:
-        return bool(self.workspace and self.workspace.context.demo)
+    def shown(self) -> list[Notice]:
+        return list(self._cards.values())
 
-    def _fill_menus(self) -> None:
-        self._try_demo.setVisible(not self._in_demo)
-        self._leave_demo.setVisible(self._in_demo)
-        for action in (*self._need_pages, self.archives.publish):
-            action.setEnabled(self.workspace is not None)
-        fill_menu_bar(self.menuBar(), self.workspace.current.menus() if self.workspace else {}, self._menus)
+    def show(self, notice: Notice) -> None:
+        for card, earlier in list(self._cards.items()):
+            if earlier.text == notice.text or not earlier.problem:
+                self._dismiss(card)
+        if len(self._cards) == _MAX_NOTICES:
+            self._dismiss(next(iter(self._cards)))
+        card = self._card(notice)
+        self._cards[card] = notice
+        if not notice.problem:
+            seconds = _SECONDS_WITH_ACTION if notice.action else _SECONDS + len(notice.text) // 40
+            QTimer.singleShot(1000 * seconds, card, lambda: self._dismiss(card))
+        card.show()
+        self._lay_out()
+        QAccessible.updateAccessibility(QAccessibleAnnouncementEvent(card, notice.text))
 
-    def _show_page(self, name: PageName) -> None:
-        if self.workspace:
-            self.workspace.show_page(name)
+    def clear(self) -> None:
+        for card in list(self._cards):
+            self._dismiss(card)
 
-    def _show_about(self) -> None:
-        help_dialogs.show_about(self, self.workspace.context.model.card if self.workspace else None)
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._lay_out()
+        return False
 
-    def _toggle_full_screen(self) -> None:
-        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+    def _card(self, notice: Notice) -> QWidget:
+        card = QWidget(self._host)
+        theme.set_role(card, "notice")
+        layout = row(spacing=10)
+        layout.setContentsMargins(16, 8, 8, 8)
+        if notice.problem:
+            layout.addWidget(IconLabel("warning-circle", colour="danger"))
+        label = Label(notice.text, wrap=True)
+        label.setFixedWidth(
+            min(label.fontMetrics().horizontalAdvance(notice.text) + 4, _MAX_NOTICE_WIDTH - 200)
+        )
+        layout.addWidget(label)
+        if notice.action:
+            text, slot = notice.action
+            offer = button(text, lambda: self._dismiss(card), "link")
+            offer.clicked.connect(lambda: slot())
+            layout.addWidget(offer)
+        layout.addWidget(icon_button("x", _("Dismiss"), lambda: self._dismiss(card)))
+        card.setLayout(layout)
+        return card
 
-    def _may_close_pages(self) -> bool:
-        warning = self.workspace.closing_warning() if self.workspace else None
-        return not warning or dialogs.confirm(self, _("Work is in progress"), warning, _("Close anyway"))
+    def _dismiss(self, card: QWidget) -> None:
+        if self._cards.pop(card, None):
+            card.hide()
+            card.deleteLater()
+            self._lay_out()
 
-    def _close_pages(self) -> bool:
-        if not self._may_close_pages():
-            return False
-        self._shut_down_pages()
-        return True
-
-    def _shut_down_pages(self) -> None:
-        workspace, self.workspace = self.workspace, None
-        self.notices.clear()
-        if workspace:
-            workspace.hide()
-            workspace.shut_down()
+    def _lay_out(self) -> None:
+        bottom = self._host.height() - _BOTTOM_MARGIN
+        for card in reversed(self._cards):
+            card.adjustSize()
+            bottom -= card.height() + 8
+            card.move((self._host.width() - card.width()) // 2, bottom)
+            card.raise_()

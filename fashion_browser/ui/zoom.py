@@ -1,10 +1,11 @@
-"""The view that zooms and pans, under the photo view, the landmark editor, the canvas and the map."""
+"""The base of every view that zooms and pans: a photo, the landmark editor, the canvas and the map."""
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtWidgets import QFrame, QGraphicsScene, QGraphicsView, QSizePolicy, QWidget
 
 from fashion_browser.garments import Box
+from fashion_browser.ui.widgets import focused_by_tab
 
 _ZOOM_STEP = 1.25
 _PAN_STEP = 48
@@ -32,20 +33,20 @@ def box_of(rect: QRectF) -> Box:
 
 
 class ZoomView(QGraphicsView):
-    """The scene only paints. The view takes the pointer itself, and a drag that no subclass claims pans."""
+    """A view that zooms and pans. Its scene only paints, and a drag that no subclass takes pans."""
 
     moved = Signal()  # It zoomed or panned.
 
     zoom_range = (1.0, 16.0)
-    confined = True  # Never shows more ground beside the content than it must.
-    margin = 2  # Round the content when it fits: here, room for the focus ring.
+    confined = True  # Panning stops at the content's edges.
+    margin = 2  # Round the fitted content. This much is room for the focus ring.
 
     def __init__(self, name: str, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.content = QRectF(0, 0, 1, 1)
         self.centre = QPointF()
         self.zoom = 1.0  # 1 fits the content to the view.
-        self.fitted = True  # And so it fits again when it is resized.
+        self.fitted = True  # While true, resizing fits the content again.
         self._panning_from: QPointF | None = None
         self._keyboard_focus = False
         self.setScene(QGraphicsScene(self))
@@ -74,19 +75,19 @@ class ZoomView(QGraphicsView):
 
     @property
     def magnification(self) -> float:
-        """Pixels on the screen for one unit of the scene."""
-        return self.zoom * self._fitting(self.content)
+        """Screen pixels for one unit of the scene."""
+        return self.zoom * self._fit_scale(self.content)
 
     @property
-    def seen(self) -> QRectF:
+    def visible_area(self) -> QRectF:
         return self.to_screen.inverted()[0].mapRect(QRectF(self.rect()))
 
     def to_scene(self, point: QPointF) -> QPointF:
         return self.to_screen.inverted()[0].map(point)
 
     def set_content(self, content: QRectF) -> None:
-        """Changes what `fit` shows, and leaves what is seen."""
-        self.zoom *= self._fitting(self.content) / self._fitting(content)
+        """Changes the area that `fit` shows, without moving the view."""
+        self.zoom *= self._fit_scale(self.content) / self._fit_scale(content)
         self.content = content
 
     def fit(self) -> None:
@@ -95,7 +96,7 @@ class ZoomView(QGraphicsView):
 
     def show_area(self, area: QRectF) -> None:
         self.look_at(
-            area.center(), min(self._fitting(area) / self._fitting(self.content), self.zoom_range[1])
+            area.center(), min(self._fit_scale(area) / self._fit_scale(self.content), self.zoom_range[1])
         )
 
     def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
@@ -110,13 +111,13 @@ class ZoomView(QGraphicsView):
     def look_at(self, centre: QPointF, zoom: float) -> None:
         self.zoom, self.fitted = zoom, False
         if self.confined:
-            seen, whole = self._room / self.magnification, self.content
+            visible, whole = self._room / self.magnification, self.content
             centre = QPointF(
-                _inside(centre.x(), seen.width(), whole.left(), whole.right()),
-                _inside(centre.y(), seen.height(), whole.top(), whole.bottom()),
+                _clamped_centre(centre.x(), visible.width(), whole.left(), whole.right()),
+                _clamped_centre(centre.y(), visible.height(), whole.top(), whole.bottom()),
             )
         self.centre = centre
-        # Scroll bars move by whole pixels, so the transform pans, and the scene is cut to what is seen.
+        # Scroll bars move by whole pixels, so the transform pans, and the scene is cut to the view.
         self.setTransform(self.to_screen)
         self.setSceneRect(
             self.to_screen.inverted()[0].mapRect(QRectF(self.rect()).adjusted(0.2, 0.2, -2, -2))
@@ -125,10 +126,10 @@ class ZoomView(QGraphicsView):
         self.moved.emit()
 
     def paint_under(self, painter: QtGui.QPainter) -> None:
-        """For subclasses: under the scene's items, in widget coordinates."""
+        """For subclasses: paints under the scene's items, in widget coordinates."""
 
     def paint_over(self, painter: QtGui.QPainter) -> None:
-        """The same, over them."""
+        """For subclasses: paints over the scene's items, in widget coordinates."""
 
     def drawBackground(self, painter: QtGui.QPainter, rect: QRectF | QRect) -> None:
         painter.save()
@@ -155,17 +156,13 @@ class ZoomView(QGraphicsView):
         else:  # What is under the pointer stays there.
             scale = self.transform().m11()
             centre = self.transform().inverted()[0].map(QRectF(self.rect()).center())
-            self.look_at(centre, scale / self._fitting(self.content))
+            self.look_at(centre, scale / self._fit_scale(self.content))
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, _POINTER_EVENTS):
             return QWidget.event(self, event)  # A scroll area expects these only from its viewport.
         if isinstance(event, QtGui.QFocusEvent):
-            reason = Qt.FocusReason
-            self._keyboard_focus = event.gotFocus() and event.reason() in (
-                reason.TabFocusReason,
-                reason.BacktabFocusReason,
-            )
+            self._keyboard_focus = event.gotFocus() and focused_by_tab(event)
             self.update()
         elif isinstance(event, QtGui.QNativeGestureEvent) and (
             event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
@@ -213,9 +210,11 @@ class ZoomView(QGraphicsView):
     def _room(self) -> QSizeF:
         return QSizeF(max(self.width() - 2 * self.margin, 1), max(self.height() - 2 * self.margin, 1))
 
-    def _fitting(self, area: QRectF) -> float:
+    def _fit_scale(self, area: QRectF) -> float:
         return min(self._room.width() / area.width(), self._room.height() / area.height())
 
 
-def _inside(centre: float, seen: float, low: float, high: float) -> float:
-    return (low + high) / 2 if seen >= high - low else min(max(centre, low + seen / 2), high - seen / 2)
+def _clamped_centre(centre: float, visible: float, low: float, high: float) -> float:
+    return (
+        (low + high) / 2 if visible >= high - low else min(max(centre, low + visible / 2), high - visible / 2)
+    )

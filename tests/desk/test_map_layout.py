@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial import KDTree
 
 from fashion_browser.desk import map
-from fashion_browser.desk.map import map_positions, name_regions, spread_out
+from fashion_browser.desk.map import lay_out_points, name_regions, spread_out
 
 GROUPS = np.arange(600) // 100
 KEYS = np.random.default_rng(2).permutation(600) * 7919 - 10**6
@@ -13,7 +13,7 @@ VECTORS /= np.linalg.norm(VECTORS, axis=1, keepdims=True)
 
 
 def laid_out(rows, cache=None, **options):
-    return map_positions(KEYS[rows], VECTORS[rows].__getitem__, cache, **options)
+    return lay_out_points(KEYS[rows], VECTORS[rows].__getitem__, cache, **options)
 
 
 def among_their_own(places):
@@ -39,7 +39,7 @@ def test_places_stay_put_when_pieces_are_added(tmp_path, first):
 def test_a_kept_layout_reads_no_vectors_and_outlasts_pieces_being_away(tmp_path):
     before = laid_out(slice(0, 200), tmp_path / "map")
     laid_out(slice(150, 250), tmp_path / "map")
-    again = map_positions(KEYS[:200], None, tmp_path / "map", wanted=np.arange(200)[::-1])
+    again = lay_out_points(KEYS[:200], None, tmp_path / "map", wanted=np.arange(200)[::-1])
     np.testing.assert_array_equal(again[::-1], before)
 
 
@@ -53,7 +53,7 @@ def test_a_damaged_layout_is_made_again(tmp_path, kept):
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 12])
 def test_a_few_pieces_have_places_even_when_they_are_alike(count):
-    places = map_positions(np.arange(count), lambda rows: np.ones((len(rows), 4)) / 2)
+    places = lay_out_points(np.arange(count), lambda rows: np.ones((len(rows), 4)) / 2)
     assert places.shape == (count, 2) and np.isfinite(places).all()
 
 

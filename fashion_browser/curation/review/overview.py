@@ -18,7 +18,7 @@ from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
 from fashion_browser.datasets.splits import counts_by_split, remade, suggest_group, without_leaks
-from fashion_browser.desk.map import map_places
+from fashion_browser.desk.map import lay_out_points
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore
@@ -145,7 +145,7 @@ def map_positions(
     boxes = np.array([zlib.crc32(box.tobytes()) * by_box for box in dataset.boxes[rows]], np.int64)
     name = zlib.crc32(f"{dataset_key(dataset)} {model.features_key}".encode(errors="surrogatepass"))
     pooled = model.card.layout.pooled
-    return rows, map_places(
+    return rows, lay_out_points(
         table.content_hashes[rows] ^ boxes,
         lambda some: unit(table.vectors[rows[some], pooled].astype(np.float32)),
         cache_dir() / "maps" / f"review-{name:08x}.npy",

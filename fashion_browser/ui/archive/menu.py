@@ -1,4 +1,4 @@
-"""The File menu's entries. Searching an archive needs no library, so it works on the start screen too."""
+"""The File menu's entries for a shared archive, and the dialog that connects to one."""
 
 import sys
 from collections.abc import Callable
@@ -19,11 +19,13 @@ from fashion_browser.ui.widgets import Label, StatusLabel, column, named
 if TYPE_CHECKING:
     from fashion_browser.cluster.archive.archive import Archive
 
-# Each piece of work has a connection of its own, so a server that comes back is simply there again.
+# Each task opens a new connection, so nothing has to reconnect when a server comes back.
 OpenArchive = Callable[[], "Archive"]
 
 
 class ConnectDialog(dialogs.Dialog):
+    """Asks for an archive's address and token, and tries them."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -73,7 +75,10 @@ class ConnectDialog(dialogs.Dialog):
 
 
 class ArchiveCommands(QObject):
-    """`context` gives None while no library is open. `open_model` is called off the UI thread."""
+    """The two menu entries. Searching needs no library, so it works on the start screen too.
+
+    `context` returns None while no library is open. `open_model` is called off the UI thread.
+    """
 
     def __init__(
         self, window: QWidget, context: Callable[[], AppContext | None], open_model: Callable[[], Model]
@@ -84,7 +89,7 @@ class ArchiveCommands(QObject):
         self.search = make_action(window, _("Connect to a shared archive…"), self._connect_to_search)
         self.publish = make_action(window, _("Publish to a shared archive…"), self._connect_to_publish)
         for action in (self.search, self.publish):
-            action.setVisible(not getattr(sys, "frozen", False))  # A bundle can't gain the extra.
+            action.setVisible(not getattr(sys, "frozen", False))  # A bundle can't install the cluster extra.
 
     def shut_down(self) -> None:
         self._workers.close()

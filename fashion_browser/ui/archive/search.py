@@ -1,11 +1,11 @@
-"""An archive in a window of its own, beside the library, which goes on whatever the server does."""
+"""Searching a shared archive, in a separate window, so that the library works whatever the server does."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QImage
-from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from fashion_browser.cluster.archive import searching
 from fashion_browser.cluster.archive.searching import ArchiveHit
@@ -21,7 +21,8 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.archive.menu import OpenArchive
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.page import dropped_paths, sentence_for
+from fashion_browser.ui.menus import context_menu
+from fashion_browser.ui.page import accept_as_copy, dropped_paths, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.tasks import Task, WorkerPool
@@ -36,38 +37,11 @@ from fashion_browser.ui.widgets import (
     named,
     plain_caption,
     row,
+    shortened,
 )
 from fashion_browser.wording import comma_list, describe_size, label_title, photo_count
 
-_SIDE = 2400
-
-
-class OriginalDialog(dialogs.Dialog):
-    def __init__(self, parent: QWidget, workers: WorkerPool, path: Path, thumbnail: bytes) -> None:
-        self.view, self.status = PhotoView(), StatusLabel()
-        super().__init__(parent, path.name, self.view, ElidedLabel(str(path), "muted"), self.status)
-        self.view.setMinimumSize(600, 480)
-        self.reveal_button = button(_("Show in folder"), lambda: dialogs.reveal(path))
-        self.buttons.addButton(self.reveal_button, self.buttons.ButtonRole.ResetRole)
-        self.reveal_button.setEnabled(False)
-        workers.worker(self).latest(
-            lambda task: _load(path, thumbnail),
-            lambda loaded: self._show(*loaded),
-            failed=lambda error: self.status.say(sentence_for(error), "danger"),
-        )
-
-    def _show(self, image: QImage, reached: bool) -> None:
-        self.view.set_photo(image, image.width(), image.height())
-        self.reveal_button.setEnabled(reached)
-        if not reached:
-            self.status.say(_("The original can't be reached from this computer, so this is its thumbnail."))
-
-
-def _load(path: Path, thumbnail: bytes) -> tuple[QImage, bool]:
-    try:
-        return to_qimage(load_photo(path, _SIDE).image), True
-    except PhotoError:
-        return to_qimage(load_photo(thumbnail).image), False
+_MAX_RESULTS = 100
 
 
 class HitSource(GridSource):
@@ -90,66 +64,11 @@ class HitSource(GridSource):
         )
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        found = self.found[row]
-        matched = found.piece or found.entry.whole
-        tags = comma_list([name for facet, name in found.entry.whole.labels if facet == TAG])
+        hit = self.found[row]
+        matched = hit.piece or hit.entry.whole
+        tags = comma_list([name for facet, name in hit.entry.whole.labels if facet == TAG])
         title = label_title(matched.category or matched.kind or "")
-        return Caption(title, found.path.name, tooltip=f"{found.path}\n{tags}".strip())
-
-
-_LONGEST_NAME = 24
-
-
-class ArchiveSearchBar(QWidget):
-    changed = Signal()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._photo: Path | bytes | None = None
-        self.words, self.tag = named(QLineEdit(), _("Search")), named(QLineEdit(), _("Tag"))
-        self.words.setPlaceholderText(_("Describe a garment, or drop a photo"))
-        self.tag.setPlaceholderText(_("With the tag"))
-        self.tag.setMaximumWidth(150)
-        self.piece = choice_box(_("Piece"), {"": _("Any piece"), **{k: label_title(k) for k in PIECE_KINDS}})
-        self.colour = choice_box(_("Colour"), {"": _("Any colour"), **{c: label_title(c) for c in FAMILIES}})
-        self._choose = button(_("Photo…"), self._choose_photo, icon="image")
-        self._drop_photo = button("", lambda: self.set_photo(None), icon="x")
-        self._drop_photo.hide()
-        for field in (self.words, self.tag):
-            field.setClearButtonEnabled(True)
-            field.setAcceptDrops(False)
-            field.returnPressed.connect(self.changed)
-            field.textChanged.connect(lambda text: None if text else self.changed.emit())
-        for box in (self.piece, self.colour):
-            box.currentIndexChanged.connect(lambda: self.changed.emit())
-        self.setLayout(row(self.words, self._choose, self._drop_photo, self.piece, self.colour, self.tag))
-
-    def set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
-        self._photo = photo
-        short = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
-        self._drop_photo.setText(plain_caption(_("Like {name}").format(name=short)))
-        self._drop_photo.setVisible(photo is not None)
-        self._choose.setVisible(photo is None)
-        self.changed.emit()
-
-    def search(self) -> tuple[Query, Filters, list[str]]:
-        """With the names of tags, which only the archive can tell from categories and attributes."""
-        kind, colour = self.piece.currentData(), self.colour.currentData()
-        by_photo = self._photo is not None
-        return (
-            Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None),
-            Filters(
-                kinds=frozenset([kind] if kind and not by_photo else []), colours=frozenset({colour} - {""})
-            ),
-            [self.tag.text()] if self.tag.text().strip() else [],
-        )
-
-    def _choose_photo(self) -> None:
-        if path := dialogs.choose_file(self, _("Search by a photo")):
-            self.set_photo(path, path.name)
-
-
-_SHOWN = 100
+        return Caption(title, hit.path.name, tooltip=f"{hit.path}\n{tags}".strip())
 
 
 class SearchWindow(QWidget):
@@ -182,8 +101,8 @@ class SearchWindow(QWidget):
         def work(task: Task) -> tuple[str, int, HitSource]:
             with self._open_archive() as archive:
                 filters = searching.filters_for(archive, tags, base)
-                found = searching.search(archive, query, filters, _SHOWN)
-                thumbnails = archive.thumbnails([own.id for own in found])
+                found = searching.search(archive, query, filters, _MAX_RESULTS)
+                thumbnails = archive.thumbnails([hit.id for hit in found])
                 return archive.uri, searching.count(archive), HitSource(found, thumbnails)
 
         self._get_backbone.hide()
@@ -191,23 +110,21 @@ class SearchWindow(QWidget):
         self.status.say(_("Searching…"))
         self._worker.latest(work, lambda result: self._show(*result), failed=self._fail)
 
-    def open_original(self, place: int) -> None:
+    def open_original(self, index: int) -> None:
         OriginalDialog(
-            self, self._workers, self.results.found[place].path, self.results.picture(place)
+            self, self._workers, self.results.found[index].path, self.results.picture(index)
         ).open()
 
-    def find_similar(self, place: int) -> None:
-        self.bar.set_photo(self.results.picture(place), self.results.found[place].path.name)
+    def find_similar(self, index: int) -> None:
+        self.bar.set_photo(self.results.picture(index), self.results.found[index].path.name)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if dropped_paths(event.mimeData()):
-            event.setDropAction(Qt.DropAction.CopyAction)  # A move would have the file manager delete it.
-            event.accept()
+            accept_as_copy(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
         for path in dropped_paths(event.mimeData())[:1]:
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
+            accept_as_copy(event)
             self.bar.set_photo(path, path.name)
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -246,9 +163,94 @@ class SearchWindow(QWidget):
         )
 
     def _show_menu(self, point: QPoint) -> None:
-        if (place := self.grid.current) is not None:
-            menu = QMenu(self)
-            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            menu.addAction(_("Open"), lambda: self.open_original(place))
-            menu.addAction(_("Find similar"), lambda: self.find_similar(place))
+        if (index := self.grid.current) is not None:
+            menu = context_menu(self)
+            menu.addAction(_("Open"), lambda: self.open_original(index))
+            menu.addAction(_("Find similar"), lambda: self.find_similar(index))
             menu.popup(point)
+
+
+_LONGEST_NAME = 24
+
+
+class ArchiveSearchBar(QWidget):
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._photo: Path | bytes | None = None
+        self.words, self.tag = named(QLineEdit(), _("Search")), named(QLineEdit(), _("Tag"))
+        self.words.setPlaceholderText(_("Describe a garment, or drop a photo"))
+        self.tag.setPlaceholderText(_("With the tag"))
+        self.tag.setMaximumWidth(150)
+        self.piece = choice_box(_("Piece"), {"": _("Any piece"), **{k: label_title(k) for k in PIECE_KINDS}})
+        self.colour = choice_box(_("Colour"), {"": _("Any colour"), **{c: label_title(c) for c in FAMILIES}})
+        self._choose = button(_("Photo…"), self._choose_photo, icon="image")
+        self._clear_photo = button("", lambda: self.set_photo(None), icon="x")
+        self._clear_photo.hide()
+        for field in (self.words, self.tag):
+            field.setClearButtonEnabled(True)
+            field.setAcceptDrops(False)
+            field.returnPressed.connect(self.changed)
+            field.textChanged.connect(lambda text: None if text else self.changed.emit())
+        for box in (self.piece, self.colour):
+            box.currentIndexChanged.connect(lambda: self.changed.emit())
+        self.setLayout(row(self.words, self._choose, self._clear_photo, self.piece, self.colour, self.tag))
+
+    def set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
+        self._photo = photo
+        short = shortened(name, _LONGEST_NAME)
+        self._clear_photo.setText(plain_caption(_("Like {name}").format(name=short)))
+        self._clear_photo.setVisible(photo is not None)
+        self._choose.setVisible(photo is None)
+        self.changed.emit()
+
+    def search(self) -> tuple[Query, Filters, list[str]]:
+        """Returns the query, the filters, and tag names, which only the archive can turn into filters."""
+        kind, colour = self.piece.currentData(), self.colour.currentData()
+        by_photo = self._photo is not None
+        return (
+            Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None),
+            Filters(
+                kinds=frozenset([kind] if kind and not by_photo else []), colours=frozenset({colour} - {""})
+            ),
+            [self.tag.text()] if self.tag.text().strip() else [],
+        )
+
+    def _choose_photo(self) -> None:
+        if path := dialogs.choose_file(self, _("Search by a photo")):
+            self.set_photo(path, path.name)
+
+
+_SIDE = 2400
+
+
+class OriginalDialog(dialogs.Dialog):
+    """A result, large. It is shown here, since the desktop would run a program that the path names."""
+
+    def __init__(self, parent: QWidget, workers: WorkerPool, path: Path, thumbnail: bytes) -> None:
+        self.view, self.status = PhotoView(), StatusLabel()
+        super().__init__(parent, path.name, self.view, ElidedLabel(str(path), "muted"), self.status)
+        self.view.setMinimumSize(600, 480)
+        self.reveal_button = button(_("Show in folder"), lambda: dialogs.reveal(path))
+        self.buttons.addButton(self.reveal_button, self.buttons.ButtonRole.ResetRole)
+        self.reveal_button.setEnabled(False)
+        workers.worker(self).latest(
+            lambda task: _load_original(path, thumbnail),
+            lambda loaded: self._show(*loaded),
+            failed=lambda error: self.status.say(sentence_for(error), "danger"),
+        )
+
+    def _show(self, image: QImage, reached: bool) -> None:
+        self.view.set_photo(image, image.width(), image.height())
+        self.reveal_button.setEnabled(reached)
+        if not reached:
+            self.status.say(_("The original can't be reached from this computer, so this is its thumbnail."))
+
+
+def _load_original(path: Path, thumbnail: bytes) -> tuple[QImage, bool]:
+    """Returns the original and True or, if it can't be reached, the thumbnail and False."""
+    try:
+        return to_qimage(load_photo(path, _SIDE).image), True
+    except PhotoError:
+        return to_qimage(load_photo(thumbnail).image), False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QComboBox, QStackedLayout, QWidget
 
 from fashion_browser.desk.comparison import (
@@ -157,18 +157,18 @@ class SheetView(QWidget):
             self.show_comparison(self.comparison)
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        def image_of(shown: PhotoOrPiece) -> QtGui.QImage | None:
+        def image_of(shown: PhotoOrPiece) -> QImage | None:
             return loaded.image if (loaded := self.loader.cached(shown)) else None
 
-        with QtGui.QPainter(self) as painter:
+        with QPainter(self) as painter:
             painter.setRenderHint(painter.RenderHint.SmoothPixmapTransform)
             if self._current is not None:
                 painter.fillRect(
                     self.links[self._current][0].adjusted(-3, -1, 3, 3),
-                    QtGui.QColor(theme.colours().accent_soft),
+                    QColor(theme.colours().accent_soft),
                 )
             for corner, band in self._bands:
-                painter.setTransform(QtGui.QTransform.fromTranslate(corner.x(), corner.y()))
+                painter.setTransform(QTransform.fromTranslate(corner.x(), corner.y()))
                 paint_band(painter, band, theme.colours(), image_of)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import ImageColor
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QPainter, QTransform
+from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QStackedLayout
 
 from fashion_browser.desk.map import (
@@ -104,6 +104,9 @@ class MapView(ZoomView):
         self.selected = rows
         self.update()
 
+    def shut_down(self) -> None:
+        self.loader.close()
+
     @property
     def points(self) -> np.ndarray:
         """The points' positions on the screen."""
@@ -117,7 +120,7 @@ class MapView(ZoomView):
         gaps = np.abs(self.points - (point.x(), point.y())).sum(axis=1)
         return int(gaps.argmin()) if len(gaps) and gaps.min() <= _CLICK_REACH else None
 
-    def paint_over(self, painter: QtGui.QPainter) -> None:
+    def paint_over(self, painter: QPainter) -> None:
         points, ratio, gap = self.points, self.devicePixelRatioF(), self._spacing * self.magnification
         lit = np.full(len(points), not len(self.selected))
         lit[self.selected] = True
@@ -150,8 +153,8 @@ class MapView(ZoomView):
             )
             rows = [hovered, *rows]
         self.loader.want(self._source, rows, round(_MAX_SIDE * ratio), round(_MAX_SIDE * ratio))
-        accent = QtGui.QColor(theme.colours().accent_text)
-        painter.setPen(QtGui.QPen(accent, 1.5))
+        accent = QColor(theme.colours().accent_text)
+        painter.setPen(QPen(accent, 1.5))
         accent.setAlpha(30)
         painter.setBrush(accent)
         painter.drawPolygon(self._lasso)
@@ -211,14 +214,14 @@ class MapView(ZoomView):
         self.set_selected(rows)
         self.lassoed.emit(rows)
 
-    def _paint_tile(self, painter: QtGui.QPainter, row: int, centre: QPointF, side: float) -> QRectF:
+    def _paint_tile(self, painter: QPainter, row: int, centre: QPointF, side: float) -> QRectF:
         thumbnail = self.loader.cached(self._source.key(row))
         if not (thumbnail and thumbnail.image):
             return QRectF()
         tile = draw_fitted(
             painter, QRectF(centre.x() - side / 2, centre.y() - side / 2, side, side), thumbnail.image
         )
-        painter.setPen(QtGui.QPen(QtGui.QColor(*self._colours[row].tolist()), 2))
+        painter.setPen(QPen(QColor(*self._colours[row].tolist()), 2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.drawRect(tile)
         return tile
@@ -285,7 +288,7 @@ class MapPage(CentralView):
         choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
 
     def shut_down(self) -> None:
-        self.view.loader.close()
+        self.view.shut_down()
 
     def _lay_out(self, filters: Filters) -> None:
         same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()

@@ -146,11 +146,13 @@ class _Pane(PhotoView):
 
     def relative_view(self, anchor: Anchor) -> tuple[QPointF, float]:
         """Returns the view's centre and width, in the anchor's units."""
-        return (self.centre - QPointF(anchor.x, anchor.y)) / anchor.unit, self.seen.width() / anchor.unit
+        return (
+            self.centre - QPointF(anchor.x, anchor.y)
+        ) / anchor.unit, self.visible_area.width() / anchor.unit
 
     def set_relative_view(self, centre: QPointF, width: float) -> None:
         if anchor := self.anchor:
-            zoom = self.zoom * self.seen.width() / (width * anchor.unit)
+            zoom = self.zoom * self.visible_area.width() / (width * anchor.unit)
             self.look_at(QPointF(anchor.x, anchor.y) + centre * anchor.unit, zoom)
 
 

@@ -1,11 +1,11 @@
-"""How one cell looks."""
+"""Where a grid's cells lie, and how one is painted."""
 
 from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSizeF, Qt
-from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
+from PySide6.QtGui import QBrush, QColor, QFontMetrics, QImage, QPainter, QPalette, QPen, QTransform
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
@@ -17,7 +17,7 @@ GAP = 12
 
 @dataclass(frozen=True)
 class GridLayout:
-    """Coordinates are those of the whole scrolled sheet."""
+    """The cells' positions, computed and not stored. Coordinates are those of the whole scrolled sheet."""
 
     count: int
     columns: int
@@ -27,7 +27,7 @@ class GridLayout:
 
     @classmethod
     def fit(cls, count: int, width: int, size: int, shape: float, caption_height: int) -> "GridLayout":
-        """Tiles as near to `size` wide as fills the width."""
+        """Returns the layout that fills `width` with tiles as near as possible to `size` wide."""
         room = max(width - 2 * MARGIN + GAP, 4 * GAP)
         columns = max(round(room / (size + GAP)), 1)
         tile_width = min(room // columns - GAP, round(1.5 * size))
@@ -52,7 +52,7 @@ class GridLayout:
         return row if 0 <= row < self.count and self.cell(row).contains(point) else None
 
     def gap_at(self, point: QPoint) -> tuple[int, QRect]:
-        """The row that a drop here would come before, which may be `count`, and a line that marks it."""
+        """Returns the row that a drop here would come before, which may be `count`, and a line to mark it."""
         line = min(max((point.y() - MARGIN) // self.pitch, 0), max(self.count - 1, 0) // self.columns)
         first = line * self.columns
         column = round((point.x() - MARGIN + GAP / 2) / (self.tile_width + GAP))
@@ -66,20 +66,11 @@ class GridLayout:
 
 
 _RADIUS = 6
-_MARK = 11
+_MARK_SIZE = 11
 _PILL = QColor(20, 20, 24, 190)
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 CAPTION_GAP = 6
-
-
-def small_font(font: QFont) -> QFont:
-    small = QFont(font)
-    if font.pointSizeF() > 0:
-        small.setPointSizeF(font.pointSizeF() * 0.9)
-    else:
-        small.setPixelSize(font.pixelSize() - 1)
-    return small
 
 
 @dataclass
@@ -89,7 +80,7 @@ class CellPainter:
     metrics: QFontMetrics
 
     def backdrop(self, cells: list[QRect], *, tinted: bool) -> None:
-        """One band behind the cells of each line."""
+        """Paints one band behind the cells of each line."""
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(self._ink(0.22, QPalette.ColorRole.Link) if tinted else self._ink(0.08))
         for _top, line in groupby(cells, QRect.top):
@@ -97,10 +88,10 @@ class CellPainter:
             self.painter.drawRoundedRect(band, _RADIUS + 3, _RADIUS + 3)
 
     def picture(self, tile: QRectF, thumbnail: Thumbnail | None, dimmed: bool) -> QRectF | None:
-        """Returns where the photo lies."""
+        """Paints the thumbnail, and returns where the photo lies."""
         painter = self.painter
         painter.setPen(Qt.PenStyle.NoPen)
-        size = _fitting(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else QSizeF()
+        size = _fitted_size(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else QSizeF()
         if dimmed or size != tile.size():
             painter.setBrush(self._ink(0.05))
             painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
@@ -147,12 +138,17 @@ class CellPainter:
     def marks(self, tile: QRect, icons: tuple[str, ...]) -> None:
         if not icons:
             return
-        pill = QRect(tile.left() + 6, tile.bottom() - _MARK - 11, len(icons) * (_MARK + 1) + 9, _MARK + 6)
+        pill = QRect(
+            tile.left() + 6,
+            tile.bottom() - _MARK_SIZE - 11,
+            len(icons) * (_MARK_SIZE + 1) + 9,
+            _MARK_SIZE + 6,
+        )
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(_PILL)
         self.painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
-        for place, icon in enumerate(icons):
-            area = QRect(pill.left() + 5 + place * (_MARK + 1), pill.top() + 3, _MARK, _MARK)
+        for index, icon in enumerate(icons):
+            area = QRect(pill.left() + 5 + index * (_MARK_SIZE + 1), pill.top() + 3, _MARK_SIZE, _MARK_SIZE)
             theme.paint_icon(self.painter, area, icon, "on_accent")
 
     def gap(self, line: QRect) -> None:
@@ -192,7 +188,7 @@ def photo_transform(frame: QRectF, width: float, height: float) -> QTransform:
     return QTransform(frame.width() / width, 0, 0, frame.height() / height, frame.left(), frame.top())
 
 
-def _fitting(image: QImage, room: QSizeF) -> QSizeF:
-    """A photo of almost the tile's shape fills it, rather than leaving slivers."""
+def _fitted_size(image: QImage, room: QSizeF) -> QSizeF:
+    """Returns the image's size in a tile. One of almost the tile's shape fills it, to leave no slivers."""
     size = QSizeF(image.size()).scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
     return room if (room - size).width() + (room - size).height() < 3 else size

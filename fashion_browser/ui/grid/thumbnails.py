@@ -1,4 +1,4 @@
-"""Loads thumbnails off the UI thread, and remembers the latest."""
+"""Where a grid's rows come from, and loading their thumbnails off the UI thread."""
 
 import logging
 import threading
@@ -47,36 +47,36 @@ class Caption:
 
 
 class GridSource(ABC):
-    """Only `load` and `refresh` may touch the disk. Rows never change: give the grid a new source."""
+    """A grid's rows. Only `load` and `refresh` may touch the disk. For other rows, make a new source."""
 
     @abstractmethod
     def __len__(self) -> int: ...
 
     @abstractmethod
     def key(self, row: int) -> Hashable:
-        """Rows with equal keys share a thumbnail, in this source and the next."""
+        """Returns a key under which equal rows share a thumbnail, in this source and the next."""
 
     @abstractmethod
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        """Runs off the UI thread. The size is the tile's, in device pixels."""
+        """Loads a thumbnail off the UI thread. The size is the tile's, in device pixels."""
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
-        """After the grid's `reload`: the thumbnail brought up to date, or None to load it again."""
+        """Returns the thumbnail brought up to date after the grid's `reload`, or None to load it again."""
         return None
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        """`thumbnail` is None until it has loaded."""
+        """Returns a row's caption. `thumbnail` is None until it has loaded."""
         return Caption()
 
     def group(self, row: int) -> int | None:
-        """Neighbouring rows of one group share a backdrop."""
+        """Returns a row's group, if any. Neighbouring rows of one group share a backdrop."""
         return None
 
     def decorate(self, painter: QPainter, row: int, to_screen: QTransform) -> None:  # noqa: B027
-        """Paint over a loaded thumbnail. `to_screen` maps pixels of the upright photo."""
+        """Paints over a loaded thumbnail. `to_screen` maps pixels of the upright photo."""
 
     def find(self, previous: "GridSource", rows: np.ndarray) -> np.ndarray:
-        """Where rows of the previous source are in this one."""
+        """Returns where these rows of the previous source are in this one."""
         wanted = {previous.key(row) for row in rows.tolist()}
         return np.array([row for row in range(len(self)) if self.key(row) in wanted], int)
 
@@ -105,7 +105,7 @@ class PathSource(GridSource):
 
 
 def fitted(image: Image.Image, width: int, height: int) -> QImage:
-    """Shrunk with care here, since painting can only shrink a little without shimmering."""
+    """Shrinks an image to fit, with a good filter. Painting can shrink only a little without shimmering."""
     scale = min(width / image.width, height / image.height)
     if scale < 1:
         size = (max(round(image.width * scale), 1), max(round(image.height * scale), 1))
@@ -130,11 +130,11 @@ class _Request(NamedTuple):
     row: int
     key: Hashable
     version: _Version
-    loaded: Thumbnail | None  # At this very size.
+    loaded: Thumbnail | None  # The cached thumbnail, if it has this size.
 
 
 class _Queue:
-    """Holds no Qt object, so its threads can outlive the grid."""
+    """The waiting requests and their threads. It holds no Qt object, so the threads can outlive the grid."""
 
     def __init__(self) -> None:
         self.finished: deque[tuple[_Request, Thumbnail]] = deque()
@@ -183,6 +183,8 @@ def _load(request: _Request) -> Thumbnail:
 
 
 class ThumbnailLoader(QObject):
+    """Loads thumbnails in the background, and caches the most recently used."""
+
     loaded = Signal()
 
     def __init__(self, parent: QObject) -> None:
@@ -191,36 +193,36 @@ class ThumbnailLoader(QObject):
         self._cache: OrderedDict[Hashable, tuple[_Version, Thumbnail]] = OrderedDict()
         self._bytes = 0
         self._generation = 0
-        self._asked: set[tuple[Hashable, _Version]] = set()
+        self._requested: set[tuple[Hashable, _Version]] = set()
         self._timer = QTimer(self, interval=_COLLECT_MILLISECONDS)
         self._timer.timeout.connect(self._collect)
         self.destroyed.connect(lambda: queue.withdraw())
 
     @property
     def busy(self) -> bool:
-        return bool(self._asked)
+        return bool(self._requested)
 
     def cached(self, key: Hashable) -> Thumbnail | None:
-        """Perhaps at an earlier size, which looks better than a gap."""
+        """Returns the cached thumbnail, perhaps at an earlier size, which looks better than a gap."""
         if key not in self._cache:
             return None
         self._cache.move_to_end(key)
         return self._cache[key][1]
 
     def want(self, source: GridSource, rows: Iterable[int], width: int, height: int) -> None:
-        """Replaces every request that hasn't started: what scrolled away is no longer wanted."""
-        self._asked -= {(request.key, request.version) for request in self._queue.withdraw()}
+        """Requests these rows, in place of every request that hasn't started."""
+        self._requested -= {(request.key, request.version) for request in self._queue.withdraw()}
         version, requests = _Version(width, height, self._generation), []
         for row in rows:
             key = source.key(row)
-            had, loaded = self._cache.get(key, (_Version(0, 0, 0), None))
-            if had != version and (key, version) not in self._asked:
-                self._asked.add((key, version))
+            cached_version, loaded = self._cache.get(key, (_Version(0, 0, 0), None))
+            if cached_version != version and (key, version) not in self._requested:
+                self._requested.add((key, version))
                 requests.append(
-                    _Request(source, row, key, version, loaded if had[:2] == version[:2] else None)
+                    _Request(source, row, key, version, loaded if cached_version[:2] == version[:2] else None)
                 )
         self._queue.replace(requests)
-        if self._asked and not self._timer.isActive():
+        if self._requested and not self._timer.isActive():
             self._timer.start()
 
     def expire(self) -> None:
@@ -230,21 +232,21 @@ class ThumbnailLoader(QObject):
         self._timer.stop()
         self._queue.close()
         self._queue.finished.clear()
-        self._asked.clear()
+        self._requested.clear()
 
     def _collect(self) -> None:
         arrived = False
         while self._queue.finished:
             request, thumbnail = self._queue.finished.popleft()
             arrived |= thumbnail is not request.loaded
-            self._asked.discard((request.key, request.version))
+            self._requested.discard((request.key, request.version))
             if request.key in self._cache:
                 self._bytes -= _bytes_of(self._cache.pop(request.key)[1])
             self._cache[request.key] = (request.version, thumbnail)
             self._bytes += _bytes_of(thumbnail)
         while self._bytes > _CACHE_BYTES:
             self._bytes -= _bytes_of(self._cache.popitem(last=False)[1][1])
-        if not self._asked:
+        if not self._requested:
             self._timer.stop()
         if arrived:
             self.loaded.emit()

@@ -1,4 +1,4 @@
-"""The thumbnail grid: a sheet whose rows are chosen by mouse and keyboard."""
+"""The thumbnail grid: scrolling and painting, and selecting by mouse and keyboard."""
 
 from collections.abc import Sequence
 from itertools import chain, groupby
@@ -9,20 +9,15 @@ from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
 from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip, QWidget
 
 from fashion_browser.translation import _
-from fashion_browser.ui.grid.cells import (
-    CAPTION_GAP,
-    GAP,
-    MARGIN,
-    CellPainter,
-    GridLayout,
-    photo_transform,
-    small_font,
-)
+from fashion_browser.ui.grid.cells import CAPTION_GAP, GAP, MARGIN, CellPainter, GridLayout, photo_transform
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, PathSource, Thumbnail, ThumbnailLoader
-from fashion_browser.ui.widgets import plain_tooltip
+from fashion_browser.ui.theme import small_font
+from fashion_browser.ui.widgets import focused_by_tab, plain_tooltip
 
 
 class RowSelection:
+    """A multiple selection of rows, with a current row."""
+
     def __init__(self, count: int) -> None:
         self.mask = np.zeros(count, bool)
         self.rows = np.zeros(0, np.intp)  # Where `mask` is set.
@@ -41,7 +36,7 @@ class RowSelection:
         self.move(row)
 
     def extend(self, row: int, *, add: bool) -> None:
-        """From the last row chosen without Shift."""
+        """Selects the range from the last row that was chosen without Shift."""
         self._set(slice(min(row, self._anchor), max(row, self._anchor) + 1), True, clear=not add)
         self.current = row
 
@@ -58,7 +53,10 @@ _LOAD_STEP = 24  # Resizing the window by less than this reloads nothing.
 
 
 class ThumbnailSheet(QAbstractScrollArea):
-    """`shape` is a tile's height over its width."""
+    """A scrolling sheet of thumbnails, as quick with a million rows as with ten.
+
+    `shape` is a tile's height over its width.
+    """
 
     size_changed = Signal(int)
 
@@ -75,7 +73,7 @@ class ThumbnailSheet(QAbstractScrollArea):
         self.setAccessibleName(name or _("Photos"))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        # A bar that came and went would change the columns, and with them its own need.
+        # A bar that came and went would change the columns, and so whether it is needed.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.viewport().setMouseTracking(True)
         self.viewport().setAutoFillBackground(False)
@@ -100,10 +98,10 @@ class ThumbnailSheet(QAbstractScrollArea):
         return self._loader.busy or any(self.thumbnail(row) is None for row in self.visible_rows)
 
     def reload(self) -> None:
-        """Load the thumbnails again. For new captions, `viewport().update()` is enough."""
+        """Loads the thumbnails again. For new captions, `viewport().update()` is enough."""
         self._loader.expire()
         if self.isVisible():  # It is painted only if one of them has changed.
-            self._ask_for_thumbnails()
+            self._request_thumbnails()
 
     def set_thumbnail_size(self, size: int) -> None:
         size = min(max(size, SMALLEST_THUMBNAIL), LARGEST_THUMBNAIL)
@@ -123,7 +121,7 @@ class ThumbnailSheet(QAbstractScrollArea):
         self._anchor = row
 
     def cell_rect(self, row: int) -> QRect:
-        """In the viewport."""
+        """Returns a cell's area in the viewport."""
         return self._layout.cell(row).translated(0, -self._top)
 
     def mark_gap(self, point: QPoint | None) -> int | None:
@@ -140,7 +138,7 @@ class ThumbnailSheet(QAbstractScrollArea):
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         rows = self.visible_rows
-        self._ask_for_thumbnails()
+        self._request_thumbnails()
         with QtGui.QPainter(self.viewport()) as painter:
             painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
             painter.setFont(small_font(self.font()))
@@ -187,7 +185,7 @@ class ThumbnailSheet(QAbstractScrollArea):
     def _row_at(self, point: QPoint) -> int | None:
         return self._layout.row_at(point + QPoint(0, self._top))
 
-    def _ask_for_thumbnails(self) -> None:
+    def _request_thumbnails(self) -> None:
         rows, ratio = self.visible_rows, self.devicePixelRatioF()
         width = -(-round(self._layout.tile_width * ratio) // _LOAD_STEP) * _LOAD_STEP
         ahead = range(rows.stop, min(rows.stop + self._layout.columns, len(self.source)))
@@ -238,6 +236,8 @@ _SHIFT, _CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.Contro
 
 
 class ThumbnailGrid(ThumbnailSheet):
+    """A sheet of thumbnails whose rows are selected by mouse and keyboard."""
+
     activated = Signal(int)  # A double click, or Enter.
     preview_requested = Signal(int)  # Space.
     selection_changed = Signal()  # Also when only the current row did.
@@ -252,14 +252,14 @@ class ThumbnailGrid(ThumbnailSheet):
 
     @property
     def selected(self) -> np.ndarray:
-        """Rows, in reading order."""
+        """The selected rows, in reading order."""
         return self._selection.rows
 
     def is_selected(self, row: int) -> bool:
         return bool(self._selection.mask[row])
 
     def set_source(self, source: GridSource, *, keep_place: bool = False) -> None:
-        """With `keep_place`, the scroll position stays, and so does what is left of the selection."""
+        """Shows other rows. `keep_place` keeps the scroll position and what is left of the selection."""
         previous, before = self.source, self._selection
         self.source, self._selection, self._hovered = source, RowSelection(len(source)), None
         if keep_place and before.current is not None:
@@ -271,21 +271,21 @@ class ThumbnailGrid(ThumbnailSheet):
         self.selection_changed.emit()
 
     def shut_down(self) -> None:
-        """Waits for the loads in progress: call it before closing what the source reads."""
+        """Waits for the loads in progress. Call it before closing what the source reads."""
         self.set_source(PathSource())
         self._loader.close()
 
     def select(self, rows: Sequence[int] | np.ndarray) -> None:
-        """The first becomes current, and is scrolled to."""
+        """Selects rows. The first becomes current, and is scrolled to."""
         self._selection.replace(np.asarray(rows, int), int(rows[0]) if len(rows) else None)
-        self._selected()
+        self._on_selected()
 
     def select_all(self) -> None:
         if len(self.source):
             self._selection.replace(
                 slice(None), self.visible_rows.start if self.current is None else self.current
             )
-        self._selected(reveal=False)
+        self._on_selected(reveal=False)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         if event.button() != Qt.MouseButton.LeftButton:
@@ -304,7 +304,7 @@ class ThumbnailGrid(ThumbnailSheet):
             self._selection.move(row)
         else:
             self._selection.replace([row], row)
-        self._selected(reveal=False)
+        self._on_selected(reveal=False)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
         point = event.position().toPoint()
@@ -338,36 +338,35 @@ class ThumbnailGrid(ThumbnailSheet):
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         key, modifiers, current = event.key(), event.modifiers(), self.current
-        if len(self.source) and (row := self._row_after(key)) is not None:
+        if len(self.source) and (row := self._row_for_key(key)) is not None:
             if modifiers & _SHIFT:
                 self._selection.extend(row, add=bool(modifiers & _CONTROL))
             elif modifiers & _CONTROL:
                 self._selection.move(row)
             else:
                 self._selection.replace([row], row)
-            self._selected()
+            self._on_selected()
         elif event.matches(QtGui.QKeySequence.StandardKey.SelectAll):
             self.select_all()
         elif current is not None and key in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.activated.emit(current)
         elif current is not None and key == Qt.Key.Key_Space and modifiers & _CONTROL:
             self._selection.toggle(current)
-            self._selected()
+            self._on_selected()
         elif current is not None and key == Qt.Key.Key_Space:
             self.preview_requested.emit(current)
         else:
             event.ignore()
 
     def focusInEvent(self, event: QtGui.QFocusEvent) -> None:
-        by_tab = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
-        if by_tab and self.current is None and len(self.source):
+        if focused_by_tab(event) and self.current is None and len(self.source):
             self._selection.move(self.visible_rows.start)
         self.viewport().update()
 
     def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         self.viewport().update()
 
-    def _row_after(self, key: int) -> int | None:
+    def _row_for_key(self, key: int) -> int | None:
         columns, count = self._layout.columns, len(self.source)
         page = max(self.viewport().height() // self._layout.pitch, 1) * columns
         forward: dict[int, int] = {Qt.Key.Key_Right: 1, Qt.Key.Key_Down: columns, Qt.Key.Key_PageDown: page}
@@ -380,7 +379,7 @@ class ThumbnailGrid(ThumbnailSheet):
             return self.visible_rows.start
         return min(max(self.current + step, 0 if step == -1 else self.current % columns), count - 1)
 
-    def _selected(self, *, reveal: bool = True) -> None:
+    def _on_selected(self, *, reveal: bool = True) -> None:
         if self.current is not None:
             caption = self.caption(self.current)
             self.setAccessibleDescription(f"{caption.title} {caption.detail}, {self.current + 1:,}")

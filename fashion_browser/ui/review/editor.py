@@ -11,7 +11,6 @@ from fashion_browser.garments import Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.grid.cells import small_font
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.review.sources import (
     box_title,
@@ -19,6 +18,7 @@ from fashion_browser.ui.review.sources import (
     paint_frame,
     paint_name,
 )
+from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
 
 

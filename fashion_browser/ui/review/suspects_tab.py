@@ -22,12 +22,13 @@ from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue, describe_hit_rate
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.grid.cells import CellPainter, small_font
+from fashion_browser.ui.grid.cells import CellPainter
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
+from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56

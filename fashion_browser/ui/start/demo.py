@@ -1,4 +1,4 @@
-"""The demo's photos and library, kept apart from the user's own."""
+"""The demo: its photos and library, kept apart from the user's, and the banner with its photos to drop."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,25 +9,62 @@ from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QUrl
 from PySide6.QtGui import QDrag, QIcon, QImage, QMouseEvent, QPixmap
 from PySide6.QtWidgets import QApplication, QToolButton, QWidget
 
-from fashion_browser.demo.archive import (
-    LABELS_FILE,
-    write_demo_archive,
-    write_demo_dataset,
-    write_flawed_dataset,
-    write_look,
-)
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
+from fashion_browser.locations import data_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.grid.thumbnails import fitted
 from fashion_browser.ui.page import AppContext, Demo
-from fashion_browser.ui.start.flow import demo_library_dir
 from fashion_browser.ui.tasks import StageProgress
 from fashion_browser.ui.widgets import ElidedLabel, button, named, row
+
+ARCHIVE_PHOTOS = 200
+DATASET_PHOTOS = 180  # Few enough for Train to keep the landmarks, and so the vectors that Review stored.
+_TO_DROP = ("Dress", "Tee", "Skirt", "Jacket")
+_LOOK_TO_DROP = "street-look.jpg"
+
+
+def demo_library_dir() -> Path:
+    return data_dir().absolute() / "demo" / "library"
+
+
+def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
+    """Opens the demo's library, first drawing and indexing whatever an earlier start left undone."""
+    from fashion_browser.demo import archive as drawing  # It would slow every other start.
+
+    folder = demo_library_dir().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    archive, to_drop, dataset = (folder / name for name in ("Drawn archive", "To drop", "Drawn dataset"))
+    with FileLock(folder / "lock"):
+        if not all(path.exists() for path in (folder / "drawn", archive, to_drop / _LOOK_TO_DROP, dataset)):
+            drawing.write_demo_archive(archive, ARCHIVE_PHOTOS, partial(progress, _("Drawing the archive")))
+            drawing.write_look(to_drop / _LOOK_TO_DROP, seed=9)
+            for seed, category in enumerate(_TO_DROP, 100):
+                drawing.write_demo_dataset(to_drop, 1, seed, categories=[category])
+            drawing.write_flawed_dataset(
+                dataset, DATASET_PHOTOS, 1, progress=partial(progress, _("Drawing a dataset"))
+            )
+            write_atomically(folder / "drawn", b"")
+    library = Library(demo_library_dir(), model)
+    try:
+        library.index(
+            [archive], lambda status: progress(_("Analysing the garments"), status.done, status.total)
+        )
+    except BaseException:
+        library.close()
+        raise
+    return library, Demo(
+        archive, (to_drop / _LOOK_TO_DROP, *_in_order(find_photos(to_drop))), dataset / drawing.LABELS_FILE
+    )
+
+
+def _in_order(photos: list[Path]) -> tuple[Path, ...]:
+    return tuple(photo for name in _TO_DROP for photo in photos if f"-{name.lower()}-" in photo.name)
+
 
 _ICON = QSize(27, 34)
 _DRAGGED_HEIGHT = 128
@@ -44,7 +81,9 @@ class DemoBanner(QWidget):
         layout.setContentsMargins(12, 1, 10, 1)
         self.setLayout(layout)
         self._worker = context.worker(self)
-        self._worker.latest(lambda _unused: [_small(path) for path in demo.photos_to_drop], self._show_photos)
+        self._worker.latest(
+            lambda _task: [_load_icon(path) for path in demo.photos_to_drop], self._show_photos
+        )
 
     def _show_photos(self, images: list[QImage]) -> None:
         for photo, image in zip(self.photos, images, strict=True):
@@ -52,7 +91,7 @@ class DemoBanner(QWidget):
 
 
 class _PhotoToDrop(QToolButton):
-    """A click does what dropping it would."""
+    """A photo to drag onto the window. A click does the same."""
 
     def __init__(self, path: Path, context: AppContext) -> None:
         super().__init__()
@@ -83,43 +122,5 @@ class _PhotoToDrop(QToolButton):
             drag.exec(Qt.DropAction.CopyAction)
 
 
-def _small(path: Path) -> QImage:
+def _load_icon(path: Path) -> QImage:
     return fitted(load_photo(path).image, _DRAGGED_HEIGHT, _DRAGGED_HEIGHT)
-
-
-ARCHIVE_PHOTOS = 200
-DATASET_PHOTOS = 180  # Few enough for Train to keep the landmarks, and so the vectors that Review stored.
-_TO_DROP = ("Dress", "Tee", "Skirt", "Jacket")
-_LOOK_TO_DROP = "street-look.jpg"
-
-
-def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
-    """Draws and indexes whatever an earlier start left undone."""
-    folder = demo_library_dir().parent
-    folder.mkdir(parents=True, exist_ok=True)
-    archive, to_drop, dataset = (folder / name for name in ("Drawn archive", "To drop", "Drawn dataset"))
-    with FileLock(folder / "lock"):
-        if not all(path.exists() for path in (folder / "drawn", archive, to_drop / _LOOK_TO_DROP, dataset)):
-            write_demo_archive(archive, ARCHIVE_PHOTOS, partial(progress, _("Drawing the archive")))
-            write_look(to_drop / _LOOK_TO_DROP, seed=9)
-            for seed, category in enumerate(_TO_DROP, 100):
-                write_demo_dataset(to_drop, 1, seed, categories=[category])
-            write_flawed_dataset(
-                dataset, DATASET_PHOTOS, 1, progress=partial(progress, _("Drawing a dataset"))
-            )
-            write_atomically(folder / "drawn", b"")
-    library = Library(demo_library_dir(), model)
-    try:
-        library.index(
-            [archive], lambda status: progress(_("Analysing the garments"), status.done, status.total)
-        )
-    except BaseException:
-        library.close()
-        raise
-    return library, Demo(
-        archive, (to_drop / _LOOK_TO_DROP, *_in_order(find_photos(to_drop))), dataset / LABELS_FILE
-    )
-
-
-def _in_order(photos: list[Path]) -> tuple[Path, ...]:
-    return tuple(photo for name in _TO_DROP for photo in photos if f"-{name.lower()}-" in photo.name)

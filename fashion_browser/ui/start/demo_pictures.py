@@ -27,7 +27,7 @@ _QUIET_TURNS, _TURN_MILLISECONDS = 8, 50
 def write_demo_pictures(
     model: Model, out: Path, progress: StageProgress, force: bool, is_original: IsOriginal
 ) -> list[Path]:
-    """An overlay and a sheet of neighbours for each photo to drop, and the window on the first of them."""
+    """Writes an overlay and a sheet of neighbours for each photo to drop, and a picture of the window."""
     check_output(out / "window.png", force=force, is_original=is_original)
     library, demo = open_demo(model, progress)
     application("offscreen")
@@ -47,7 +47,7 @@ def write_demo_pictures(
                 output_file(overlay_file, force=force) as overlay,
                 output_file(sheet_file, force=force) as sheet,
             ):
-                _picture_search(library, photo, overlay, sheet)
+                _draw_search(library, photo, overlay, sheet)
         window.resize(1440, 900)
         window.show()
         settle(window, context)
@@ -69,7 +69,7 @@ def settle(window: MainWindow, context: AppContext) -> None:
         quiet = 0 if context.busy or loading else quiet + 1
 
 
-def _picture_search(library: Library, photo: Path, overlay_file: Path, sheet_file: Path) -> None:
+def _draw_search(library: Library, photo: Path, overlay_file: Path, sheet_file: Path) -> None:
     analysis = library.analyze(photo)
     overlay = draw_overlay(load_photo(photo), analysis)
     overlay.save(overlay_file)

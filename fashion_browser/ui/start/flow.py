@@ -15,11 +15,12 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import active_model_dir
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
-from fashion_browser.locations import data_dir, default_library_dir
+from fashion_browser.locations import default_library_dir
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.models import terms_of
 from fashion_browser.ui.page import AppContext, Demo, dropped_paths, sentence_for
+from fashion_browser.ui.start.demo import demo_library_dir, open_demo
 from fashion_browser.ui.start.welcome import BackboneDialog, WelcomeScreen, draw_pictures
 from fashion_browser.ui.tasks import Task, WorkerPool
 from fashion_browser.ui.widgets import EmptyState, Label, ProgressStrip, button, centred, column
@@ -28,6 +29,8 @@ from fashion_browser.wording import model_title
 
 @dataclass(frozen=True)
 class Launch:
+    """The folders that the command line named."""
+
     library: Path | None = None
     model: Path | None = None
     backbone_dir: Path | None = None
@@ -40,27 +43,26 @@ class Launch:
         return Model(self.model or active_model_dir(), self.backbone_dir)
 
 
-def demo_library_dir() -> Path:
-    return data_dir().absolute() / "demo" / "library"
-
-
 _DEMO_NOTE = N_(
     "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
 )
 
 
 class StartFlow(QObject):
-    """`close_pages` closes what is open, and is false where the user would rather keep it."""
+    """The steps from starting to the pages.
+
+    `close_pages` closes the open pages, and returns False if the user would rather keep them.
+    """
 
     screen_ready = Signal(QWidget)
-    context_ready = Signal(AppContext, object)  # With a folder or photo to begin on, or None.
+    context_ready = Signal(AppContext, object)  # With a folder or photo to open, or None.
 
     def __init__(self, window: QWidget, launch: Launch, close_pages: Callable[[], bool]) -> None:
         super().__init__(window)
         self._window, self._launch, self._close_pages = window, launch, close_pages
         self._workers = WorkerPool(self._show_problem, self)
         self._worker = self._workers.worker(self)
-        self._artist = self._workers.worker(self)
+        self._picture_worker = self._workers.worker(self)
         self._welcome: WelcomeScreen | None = None
         self._retry: Callable[[], None] = self.open_library
         self._unfinished_download = False
@@ -69,19 +71,19 @@ class StartFlow(QObject):
     def busy(self) -> bool:
         return self._workers.busy
 
-    def open_library(self, subject: Path | None = None) -> None:
-        """The user's own, by way of the welcome where there is none yet."""
+    def open_library(self, path: Path | None = None) -> None:
+        """Opens the user's library, by way of the welcome screen if there is none yet."""
 
         def decide(model: Model, needs_download: bool) -> None:
-            if Library.exists(self._launch.library_dir) or (subject and not needs_download):
-                self._open_own(model, subject)
+            if Library.exists(self._launch.library_dir) or (path and not needs_download):
+                self._open_user_library(model, path)
             else:
-                self._show_welcome(model, needs_download, subject)
+                self._show_welcome(model, needs_download, path)
 
-        self._begin(partial(self.open_library, subject), decide)
+        self._open_model(partial(self.open_library, path), decide)
 
     def open_demo(self) -> None:
-        self._begin(self.open_demo, partial(self._with_backbone, self._open_demo))
+        self._open_model(self.open_demo, partial(self._with_backbone, self._open_demo))
 
     def can_drop(self, mime: QMimeData) -> bool:
         return self._welcome is not None and bool(dropped_paths(mime))
@@ -92,14 +94,14 @@ class StartFlow(QObject):
     def shut_down(self) -> None:
         self._workers.close()
 
-    def _create_library(self, subject: Path | None) -> None:
+    def _create_library(self, path: Path | None) -> None:
         def proceed(model: Model, needs_download: bool) -> None:
-            self._unfinished_download |= bool(subject) and needs_download  # The welcome has told its size.
-            self._open_own(model, subject)
+            self._unfinished_download |= bool(path) and needs_download  # The welcome has stated its size.
+            self._open_user_library(model, path)
 
-        self._begin(partial(self._create_library, subject), proceed)
+        self._open_model(partial(self._create_library, path), proceed)
 
-    def _begin(self, retry: Callable[[], None], proceed: Callable[[Model, bool], None]) -> None:
+    def _open_model(self, retry: Callable[[], None], proceed: Callable[[Model, bool], None]) -> None:
         if not self._close_pages():
             return
         self._retry = retry
@@ -133,62 +135,54 @@ class StartFlow(QObject):
         dialog.open()
         return dialog
 
-    def _open_own(self, model: Model, subject: Path | None) -> None:
+    def _open_user_library(self, model: Model, path: Path | None) -> None:
         folder = self._launch.library_dir
         self._worker.latest(
-            lambda _unused: Library(folder, model),
-            lambda library: self._finish(library, model, None, subject),
+            lambda _task: Library(folder, model), lambda library: self._finish(library, model, None, path)
         )
 
     def _open_demo(self, model: Model) -> None:
         progress = ProgressStrip()
         progress.cancelled.connect(self.open_library)
         progress.start(_("Drawing the archive"))
-        content = (
-            Label(_("Setting up the demo"), "heading"),
-            Label(_(_DEMO_NOTE), "muted", wrap=True),
-            12,
-            progress,
+        title, note = Label(_("Setting up the demo"), "heading"), Label(_(_DEMO_NOTE), "muted", wrap=True)
+        self._show(centred(column(None, title, note, 12, progress, None), 560))
+
+        self._worker.latest(
+            lambda task: open_demo(model, task.stages(progress.advance_stage)),
+            lambda opened: self._finish(opened[0], model, opened[1], None),
         )
-        self._show(centred(column(None, *content, None), 560))
 
-        def work(task: Task) -> tuple[Library, Demo]:
-            from fashion_browser.ui.start.demo import open_demo
-
-            return open_demo(model, task.stages(progress.advance_stage))
-
-        self._worker.latest(work, lambda opened: self._finish(opened[0], model, opened[1], None))
-
-    def _finish(self, library: Library, model: Model, demo: Demo | None, subject: Path | None) -> None:
+    def _finish(self, library: Library, model: Model, demo: Demo | None, path: Path | None) -> None:
         self._welcome = None
-        self._artist.cancel()
+        self._picture_worker.cancel()
         context = AppContext(library, model, demo)
-        self.context_ready.emit(context, subject)
+        self.context_ready.emit(context, path)
         if self._unfinished_download:
             context.backbone_needed.emit()
         if model.card.terms and not (demo or self._launch.model or store.has_chosen_model()):
             context.notify(terms_of(model.card), (_("Choose a model…"), context.models_wanted.emit))
 
-    def _show_welcome(self, model: Model, needs_download: bool, subject: Path | None) -> None:
+    def _show_welcome(self, model: Model, needs_download: bool, path: Path | None) -> None:
         shipped = [stored for stored in store.list_models() if stored.shipped]
         free_to_choose = not self._launch.model and model.folder in [stored.folder for stored in shipped]
-        welcome = WelcomeScreen(shipped if free_to_choose else [], model.folder, needs_download, subject)
+        welcome = WelcomeScreen(shipped if free_to_choose else [], model.folder, needs_download, path)
         welcome.library_chosen.connect(self._create_library)
         welcome.demo_chosen.connect(self.open_demo)
-        welcome.backbone_folder_wanted.connect(partial(self._take_backbone_from_folder, subject))
+        welcome.backbone_folder_wanted.connect(partial(self._take_backbone_from_folder, path))
         self._show(welcome)
         self._welcome = welcome
-        self._artist.latest(lambda _unused: draw_pictures(), welcome.pictures.show_images)
+        self._picture_worker.latest(lambda _task: draw_pictures(), welcome.pictures.show_images)
 
-    def _take_backbone_from_folder(self, subject: Path | None) -> None:
-        self._retry = partial(self.open_library, subject)
+    def _take_backbone_from_folder(self, path: Path | None) -> None:
+        self._retry = partial(self.open_library, path)
         self._backbone_dialog().choose_folder()
 
     def _show_problem(self, error: Exception) -> None:
-        ways = [button(_("Try again"), self._retry)]
+        buttons = [button(_("Try again"), self._retry)]
         if isinstance(error, ModelError):
             title = _("The model can't be used")
-            ways += [
+            buttons += [
                 button(
                     _("Use “{name}”").format(name=model_title(model.name)), partial(self._fall_back_to, model)
                 )
@@ -197,24 +191,24 @@ class StartFlow(QObject):
             ]
         else:
             title = _("The library can't be opened")
-            ways.append(button(_("Open another library…"), self._choose_library))
+            buttons.append(button(_("Open another library…"), self._choose_library))
             if isinstance(error, LibraryDamagedError):
-                ways.append(button(_("Restore from a backup"), self.restore_library, "primary"))
-        self._show(EmptyState("warning-circle", title, sentence_for(error), *ways))
+                buttons.append(button(_("Restore from a backup"), self.restore_library, "primary"))
+        self._show(EmptyState("warning-circle", title, sentence_for(error), *buttons))
 
     def _fall_back_to(self, model: store.StoredModel) -> None:
         if self._launch.model:  # Named for this start only, so the choice isn't kept either.
             self._retry_with(model=model.folder)
         else:
-            self._worker.latest(lambda _unused: store.activate(model), lambda _unused: self._retry())
+            self._worker.latest(lambda _task: store.activate(model), lambda _result: self._retry())
 
     def restore_library(self) -> None:
-        """From its backup, after damage was found."""
+        """Restores a damaged library from its backup, and opens it."""
         if not self._close_pages():
             return
         self._show(QWidget())
         folder = demo_library_dir() if self._retry == self.open_demo else self._launch.library_dir
-        self._worker.latest(lambda _unused: recover(folder), self._retry_after_restoring)
+        self._worker.latest(lambda _task: recover(folder), self._retry_after_restoring)
 
     def _retry_after_restoring(self, outcome: str) -> None:
         title = _("The library was restored")
@@ -233,5 +227,5 @@ class StartFlow(QObject):
 
     def _show(self, screen: QWidget) -> None:
         self._welcome = None
-        self._artist.cancel()
+        self._picture_worker.cancel()
         self.screen_ready.emit(screen)

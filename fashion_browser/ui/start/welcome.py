@@ -1,4 +1,4 @@
-"""The first start."""
+"""The first start: the welcome screen, and getting the backbone in a dialog or under the open pages."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +32,128 @@ from fashion_browser.ui.widgets import (
 )
 from fashion_browser.wording import describe_size
 
+_OFFERS = {
+    DEFAULT: (
+        N_("For research and education"),
+        N_(
+            "The most accurate model. It learned from DeepFashion, "
+            "whose terms allow non-commercial research and education only."
+        ),
+    ),
+    COMMERCIAL: (
+        N_("For commercial work"),
+        N_("No DeepFashion photo or label has shaped this model. Its tags and landmarks are less accurate."),
+    ),
+}
+_PICTURED = ("Jacket", "Dress", "Tee", "Skirt", "Sweater", "Jeans")
+_WIDTH = 780
+_PICTURE_HEIGHT = 160
+
+
+class WelcomeScreen(QWidget):
+    """The first screen. `path` is the folder or photo that the program was started on, if any."""
+
+    library_chosen = Signal(object)  # With a folder or photo to open, or None.
+    demo_chosen = Signal()
+    backbone_folder_wanted = Signal()
+
+    def __init__(
+        self, models: Sequence[StoredModel], active: Path, needs_download: bool, path: Path | None
+    ) -> None:
+        super().__init__()
+        group = QButtonGroup(self)
+        self._models = models
+        self.choices = {model.key: Choice(group, *map(_, _OFFERS[model.key])) for model in models}
+        for model in models:
+            self.choices[model.key].radio.setChecked(model.folder == active)
+        self.pictures = _PictureRow()
+        self.add_button = (
+            button(_("Open {name}").format(name=path.name), lambda: self.library_chosen.emit(path), "primary")
+            if path
+            else button(_("Add a photo folder"), self._choose_folder, "primary", "folder-plus")
+        )
+        self.demo_button = button(_("Try the demo"), self.demo_chosen.emit, icon="play")
+        self.skip_button = button(
+            _("Start with an empty library"), lambda: self.library_chosen.emit(None), "link"
+        )
+        for large in (self.add_button, self.demo_button):
+            large.setMinimumSize(200, 42)
+
+        content: list[Item] = [
+            self.pictures,
+            14,
+            _centred_label("Fashion Browser", "title"),
+            _centred_label(
+                _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments."),
+                "muted",
+            ),
+            12,
+            row(None, self.add_button, self.demo_button, None, spacing=12),
+            row(None, self.skip_button, None),
+            12,
+        ]
+        if models:
+            content += [
+                row(*self.choices.values(), spacing=12),
+                2,
+                _centred_label(
+                    _("You can change the model later. {terms}").format(terms=_(BACKBONE_TERMS)), "caption"
+                ),
+            ]
+        if needs_download:
+            have_files = button(_("I have its files already…"), self.backbone_folder_wanted.emit, "link")
+            content += [6, _centred_label(download_note(), "caption"), row(None, have_files, None)]
+        self.setLayout(column(scrolling(centred(column(None, *content, None, spacing=6), _WIDTH))))
+
+    @property
+    def chosen_model(self) -> StoredModel | None:
+        return next((model for model in self._models if self.choices[model.key].radio.isChecked()), None)
+
+    def _choose_folder(self) -> None:
+        if folder := dialogs.choose_folder(self, _("Add a photo folder")):
+            self.library_chosen.emit(folder)
+
+
+def draw_pictures() -> list[QImage]:
+    """Draws the welcome screen's garments. Call it off the UI thread."""
+    from fashion_browser.demo.designs import choose_design
+    from fashion_browser.demo.scenes import draw_flat
+
+    rng = np.random.default_rng(0)
+    return [
+        to_qimage(draw_flat(choose_design(rng, [name]), rng, 2 * _PICTURE_HEIGHT).image) for name in _PICTURED
+    ]
+
+
+class _PictureRow(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._images: list[QImage] = []
+        self.setFixedHeight(_PICTURE_HEIGHT)
+
+    def show_images(self, images: list[QImage]) -> None:
+        self._images = images
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        gap = 12
+        widths = [image.width() * self.height() / image.height() for image in self._images]
+        left = (self.width() - sum(widths) - gap * (len(widths) - 1)) / 2
+        with QPainter(self) as painter:
+            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
+            for image, width in zip(self._images, widths, strict=True):
+                frame, outline = QRectF(left, 0, width, self.height()), QPainterPath()
+                outline.addRoundedRect(frame, 10, 10)
+                painter.setClipPath(outline)
+                painter.drawImage(frame, image)
+                left += width + gap
+
+
+def _centred_label(text: str, role: str) -> Label:
+    label = Label(text, role, wrap=True)
+    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return label
+
 
 def download_note() -> str:
     return _(
@@ -41,7 +163,7 @@ def download_note() -> str:
 
 
 class BackboneDialog(dialogs.Dialog):
-    """Accepted once photos can be analysed; open the model again then."""
+    """Downloads the backbone or takes it from a folder. Once it is accepted, open the model again."""
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
         self.progress = ProgressStrip(None, describe_size)
@@ -68,7 +190,7 @@ class BackboneDialog(dialogs.Dialog):
         self._start(_("Downloading"))
         self._worker.latest(
             lambda task: weights.download_picture_half(task.progress),
-            lambda _unused: self.accept(),
+            lambda _result: self.accept(),
             failed=self._fail,
             progress=self.progress.advance,
         )
@@ -77,12 +199,12 @@ class BackboneDialog(dialogs.Dialog):
         if folder := dialogs.choose_folder(
             self, _("The folder with the files of {name}").format(name=weights.REPOSITORY)
         ):
-            self._take(folder)
+            self._use_folder(folder)
 
-    def _take(self, folder: Path) -> None:
+    def _use_folder(self, folder: Path) -> None:
         self._start(_("Checking the files"))
         self._worker.latest(
-            lambda _unused: weights.remember_folder(folder), lambda _unused: self.accept(), failed=self._fail
+            lambda _task: weights.remember_folder(folder), lambda _result: self.accept(), failed=self._fail
         )
 
     def _start(self, title: str) -> None:
@@ -97,7 +219,10 @@ class BackboneDialog(dialogs.Dialog):
 
 
 class DownloadBar(QWidget):
-    """Hidden until `start`. The context gets its model anew when indexing can begin, and at the end."""
+    """The backbone's download, under open pages. It is hidden until `start`.
+
+    The model is opened again when indexing can begin, and again at the end.
+    """
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
@@ -107,9 +232,9 @@ class DownloadBar(QWidget):
         self.problem = StatusLabel()
         self.resume_button = button(_("Go on"), self.start, "primary")
         self.folder_button = button(_("I have the files…"), self._choose_folder)
-        ways = row(self.problem, self.folder_button, self.resume_button)
-        ways.setStretch(0, 1)
-        self._stopped = container(ways)
+        controls = row(self.problem, self.folder_button, self.resume_button)
+        controls.setStretch(0, 1)
+        self._stopped = container(controls)
         layout = column(self.progress, self._stopped)
         layout.setContentsMargins(14, 8, 14, 8)
         self.setLayout(column(container(layout, "bottom-bar")))
@@ -144,7 +269,7 @@ class DownloadBar(QWidget):
         self._open_model_again()
 
     def _open_model_again(self) -> None:
-        """With the files in their usual place, whichever folder was named at the start."""
+        """Opens the model with the backbone in its usual folder, whichever was named at the start."""
         context, folder = self._context, self._context.model.folder
         context.worker(self).latest(lambda _task: Model(folder), context.set_model)
 
@@ -160,130 +285,3 @@ class DownloadBar(QWidget):
         dialog.accepted.connect(self.start)
         dialog.open()
         dialog.choose_folder()
-
-
-_OFFERS = {
-    DEFAULT: (
-        N_("For research and education"),
-        N_(
-            "The most accurate model. It learned from DeepFashion, "
-            "whose terms allow non-commercial research and education only."
-        ),
-    ),
-    COMMERCIAL: (
-        N_("For commercial work"),
-        N_("No DeepFashion photo or label has shaped this model. Its tags and landmarks are less accurate."),
-    ),
-}
-_PICTURED = ("Jacket", "Dress", "Tee", "Skirt", "Sweater", "Jeans")
-_WIDTH = 780
-_PICTURE_HEIGHT = 160
-
-
-class WelcomeScreen(QWidget):
-    """`subject` is what the program was started on, if anything."""
-
-    library_chosen = Signal(object)  # With a folder or photo to begin on, or None.
-    demo_chosen = Signal()
-    backbone_folder_wanted = Signal()
-
-    def __init__(
-        self, models: Sequence[StoredModel], active: Path, needs_download: bool, subject: Path | None
-    ) -> None:
-        super().__init__()
-        group = QButtonGroup(self)
-        self._models = models
-        self.choices = {model.key: Choice(group, *map(_, _OFFERS[model.key])) for model in models}
-        for model in models:
-            self.choices[model.key].radio.setChecked(model.folder == active)
-        self.pictures = _Pictures()
-        self.add_button = (
-            button(
-                _("Open {name}").format(name=subject.name),
-                lambda: self.library_chosen.emit(subject),
-                "primary",
-            )
-            if subject
-            else button(_("Add a photo folder"), self._choose_folder, "primary", "folder-plus")
-        )
-        self.demo_button = button(_("Try the demo"), self.demo_chosen.emit, icon="play")
-        self.skip_button = button(
-            _("Start with an empty library"), lambda: self.library_chosen.emit(None), "link"
-        )
-        for large in (self.add_button, self.demo_button):
-            large.setMinimumSize(200, 42)
-
-        content: list[Item] = [
-            self.pictures,
-            14,
-            _line("Fashion Browser", "title"),
-            _line(
-                _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments."),
-                "muted",
-            ),
-            12,
-            row(None, self.add_button, self.demo_button, None, spacing=12),
-            row(None, self.skip_button, None),
-            12,
-        ]
-        if models:
-            content += [
-                row(*self.choices.values(), spacing=12),
-                2,
-                _line(
-                    _("You can change the model later. {terms}").format(terms=_(BACKBONE_TERMS)), "caption"
-                ),
-            ]
-        if needs_download:
-            have_files = button(_("I have its files already…"), self.backbone_folder_wanted.emit, "link")
-            content += [6, _line(download_note(), "caption"), row(None, have_files, None)]
-        self.setLayout(column(scrolling(centred(column(None, *content, None, spacing=6), _WIDTH))))
-
-    @property
-    def chosen_model(self) -> StoredModel | None:
-        return next((model for model in self._models if self.choices[model.key].radio.isChecked()), None)
-
-    def _choose_folder(self) -> None:
-        if folder := dialogs.choose_folder(self, _("Add a photo folder")):
-            self.library_chosen.emit(folder)
-
-
-def draw_pictures() -> list[QImage]:
-    """Off the UI thread."""
-    from fashion_browser.demo.designs import choose_design
-    from fashion_browser.demo.scenes import draw_flat
-
-    rng = np.random.default_rng(0)
-    return [
-        to_qimage(draw_flat(choose_design(rng, [name]), rng, 2 * _PICTURE_HEIGHT).image) for name in _PICTURED
-    ]
-
-
-class _Pictures(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self._images: list[QImage] = []
-        self.setFixedHeight(_PICTURE_HEIGHT)
-
-    def show_images(self, images: list[QImage]) -> None:
-        self._images = images
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        gap = 12
-        widths = [image.width() * self.height() / image.height() for image in self._images]
-        left = (self.width() - sum(widths) - gap * (len(widths) - 1)) / 2
-        with QPainter(self) as painter:
-            painter.setRenderHints(painter.RenderHint.Antialiasing | painter.RenderHint.SmoothPixmapTransform)
-            for image, width in zip(self._images, widths, strict=True):
-                frame, outline = QRectF(left, 0, width, self.height()), QPainterPath()
-                outline.addRoundedRect(frame, 10, 10)
-                painter.setClipPath(outline)
-                painter.drawImage(frame, image)
-                left += width + gap
-
-
-def _line(text: str, role: str) -> Label:
-    label = Label(text, role, wrap=True)
-    label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    return label

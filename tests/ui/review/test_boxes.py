@@ -124,7 +124,7 @@ def test_the_map_is_coloured_by_label_and_a_lasso_opens_its_boxes(curator, outfi
     curator.press("6")
     curator.wait()
     view = curator.bench.map
-    assert (len(view.map.places), [name for name, _ in view.map.legend]) == (25, ["Top", "Skirt"])
+    assert (len(view.map.positions), [name for name, _ in view.map.legend]) == (25, ["Top", "Skirt"])
     view.take_keyboard()
     curator.press(Qt.Key.Key_Return)
     curator.click(view.open_button)

@@ -363,7 +363,7 @@ def _add_swatch(page: CanvasPage) -> None:
 
 
 def _placed_in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
-    return in_free_place(item, page.canvas.items, box_of(page.view.seen))
+    return in_free_place(item, page.canvas.items, box_of(page.view.visible_area))
 
 
 def _add_palette(page: CanvasPage) -> None:

@@ -2,7 +2,7 @@
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QCloseEvent, QColor, QFocusEvent, QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QKeySequence, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsRectItem, QPlainTextEdit, QStyleOptionGraphicsItem, QWidget
 
 from fashion_browser.desk.canvas import (
@@ -106,7 +106,7 @@ class CanvasDisplay(ZoomView):
 
     def reveal(self, items: Items) -> None:
         """Fits the canvas to the view, if that is needed to show these items."""
-        if self.fitted or not self.seen.contains(rect_of(bounds(items)).center()):
+        if self.fitted or not self.visible_area.contains(rect_of(bounds(items)).center()):
             self.fit()
 
     def item_at(self, point: QPointF) -> CanvasItem | None:
@@ -124,7 +124,7 @@ class CanvasDisplay(ZoomView):
     def paint_under(self, painter: QPainter) -> None:
         # A grey, on which both black and white cloth stand out.
         painter.fillRect(self.rect(), QColor(theme.colours().hover))
-        seen = self.items_in(self.seen, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
+        seen = self.items_in(self.visible_area, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
         photos = [item for item in seen if item.shape == "photo"]
         self.images.want_items(photos, self.magnification * self.devicePixelRatioF())
 
@@ -142,7 +142,7 @@ class Presentation(CanvasDisplay):
         self.show_items(items)
         self.fit()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         key = event.key()
         if key in (Qt.Key.Key_Escape, Qt.Key.Key_F11):
             self.close()
@@ -156,7 +156,7 @@ class Presentation(CanvasDisplay):
         else:
             super().keyPressEvent(event)
 
-    def closeEvent(self, event: QCloseEvent) -> None:
+    def closeEvent(self, event: QtGui.QCloseEvent) -> None:
         self.images.close()
 
 
@@ -205,23 +205,23 @@ class TextField(QPlainTextEdit):
 
     def event(self, event: QEvent) -> bool:
         overriding = event.type() == QEvent.Type.ShortcutOverride
-        if overriding and isinstance(event, QKeyEvent) and self._ends_editing(event):
+        if overriding and isinstance(event, QtGui.QKeyEvent) and self._ends_editing(event):
             event.accept()
         return super().event(event)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if self._ends_editing(event):
             self.finish()
         else:
             super().keyPressEvent(event)
             event.accept()  # Or a key that moves nothing here would move the canvas.
 
-    def focusOutEvent(self, event: QFocusEvent) -> None:
+    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         super().focusOutEvent(event)
         if event.reason() != Qt.FocusReason.PopupFocusReason:
             self.finish()
 
-    def _ends_editing(self, event: QKeyEvent) -> bool:
+    def _ends_editing(self, event: QtGui.QKeyEvent) -> bool:
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             return event.key() == Qt.Key.Key_Escape
         keys, heading = event.modifiers(), self.item is not None and self.item.shape == "heading"
@@ -274,13 +274,13 @@ class CanvasView(CanvasDisplay):
     def on_screen(self, point: complex) -> QPointF:
         return self.to_screen.map(QPointF(point.real, point.imag))
 
-    def paint_over(self, painter: QtGui.QPainter) -> None:
-        accent, selected = QtGui.QColor(theme.colours().accent_text), self.canvas.selected
-        painter.setPen(QtGui.QPen(accent, 1.2))
+    def paint_over(self, painter: QPainter) -> None:
+        accent, selected = QColor(theme.colours().accent_text), self.canvas.selected
+        painter.setPen(QPen(accent, 1.2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for group in (*([item] for item in selected), *([selected] if len(selected) > 1 else ())):
             painter.drawPolygon([self.on_screen(frame_of(group).at(corner)) for corner in CORNERS])
-        painter.setBrush(QtGui.QColor("white"))
+        painter.setBrush(QColor("white"))
         for action, point in handles(selected, 1 / self.magnification):
             grip = QRectF(self.on_screen(point), self.on_screen(point)).adjusted(-4, -4, 4, 4)
             (painter.drawEllipse if action == "turn" else painter.drawRect)(grip)
@@ -366,7 +366,7 @@ class CanvasView(CanvasDisplay):
             self._space_held = True
         elif key in (Qt.Key.Key_BracketLeft, Qt.Key.Key_BracketRight):
             canvas.select_next(1 if key == Qt.Key.Key_BracketRight else -1)
-        elif event.matches(QtGui.QKeySequence.StandardKey.SelectAll):
+        elif event.matches(QKeySequence.StandardKey.SelectAll):
             canvas.select(self.sprites)
         elif not canvas.selected_ids:
             super().keyPressEvent(event)

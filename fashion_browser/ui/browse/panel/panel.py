@@ -42,8 +42,8 @@ from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
 from fashion_browser.ui.browse.panel.pieces import PieceChips, PieceEditor
 from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.state import NO_IDS, main_garment, piece_ref, piece_with_part
-from fashion_browser.ui.grid.cells import small_font
 from fashion_browser.ui.page import plain_sentence
+from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import (
     Chip,
     ElidedLabel,

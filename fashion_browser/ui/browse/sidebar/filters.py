@@ -34,7 +34,7 @@ from fashion_browser.ui.browse.describe import (
 )
 from fashion_browser.ui.browse.sidebar.tree import SideTree
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.grid.cells import small_font
+from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import Label, column, container, icon_button, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
 

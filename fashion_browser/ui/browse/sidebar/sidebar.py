@@ -9,7 +9,6 @@ from typing import cast
 
 from PySide6 import QtGui
 from PySide6.QtCore import QMimeData, QPoint, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from fashion_browser.library.edits.searches import SavedSearch
@@ -43,7 +42,7 @@ class Sidebar(QWidget):
         theme.set_role(self, "panel")
         self.setMinimumWidth(200)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         self.places.setMaximumHeight(round(_MAX_PLACES_SHARE * self.height()))
 
 

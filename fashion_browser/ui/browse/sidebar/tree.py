@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping
 
 from PySide6 import QtGui
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QPoint, QRect, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QCursor, QPainter
 from PySide6.QtWidgets import QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
 from fashion_browser.translation import _
@@ -142,7 +142,7 @@ class SideTree(QTreeWidget):
 
     def _paint_backdrop(self, painter: QPainter, item: _Item, area: QRect) -> None:
         colours, key = theme.colours(), item.node.key
-        hovered = self.underMouse() and area.contains(self.viewport().mapFromGlobal(QtGui.QCursor.pos()))
+        hovered = self.underMouse() and area.contains(self.viewport().mapFromGlobal(QCursor.pos()))
         filled = key == self.target or (key in self.chosen and item.node.look != "check")
         ringed = key == self.target or (
             self._keyboard_focus and self.hasFocus() and item is self.currentItem()

@@ -20,7 +20,7 @@ def view(qtbot, photo_folder):
     view.set_points(places, PathSource(sorted(photo_folder.rglob("*.jpg"))))
     view.set_groups(np.repeat([0, 1], 12), [("first", "#ff0000"), ("second", "#0000ff")])
     yield view
-    view.loader.close()
+    view.shut_down()
 
 
 def test_dots_have_their_group_s_colour_and_become_thumbnails_up_close(view, until):
