@@ -22,7 +22,8 @@ import numpy as np
 
 from fashion_browser.curation.edits.changes import BOX, DELETED, EXCLUDED, Change, Edit, is_about_photo
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.errors import LibraryError
+from fashion_browser.datasets.load import recognise
+from fashion_browser.errors import DatasetError, LibraryError
 from fashion_browser.garments import Box
 from fashion_browser.library.edits.label_log import Entry
 from fashion_browser.library.features.duplicates import look_the_same
@@ -98,9 +99,9 @@ class References:
         # Its category or its box has been changed in the source, but not both.
         for row in rows.tolist():
             now = dataset.box(row)
-            stayed = (
-                box.iou(now) >= _SAME_GARMENT if box and now else dataset.category(row) == wanted.category
-            )
+            # An earlier version may have read no category where there is one now.
+            alike = dataset.category(row) == wanted.category or not (wanted.category or twins)
+            stayed = box.iou(now) >= _SAME_GARMENT if box and now else alike
             if len(rows) == 1 or (dataset.ids[row] == wanted.id and stayed):
                 return row
         return None
@@ -362,10 +363,22 @@ class SavedEdits:
             return key
         for other in self._library.label_logs.datasets():
             places = [other, *(place for place in links if links[place] == other)]
-            if other != key and other.startswith("file:") and self._has_moved_here(other, places):
+            if other == key or not other.startswith("file:"):
+                continue
+            if self._was_read_as_folder(places) or self._has_moved_here(other, places):
                 self._library.label_logs.link(self._own_key, other)
                 return other
         return key
+
+    def _was_read_as_folder(self, places: list[str]) -> bool:
+        """Returns whether the log is of a folder that opens this dataset, whose labels were once missed."""
+        source, paths = _place(self._own_key), list(map(_place, places))
+        for path in filter(Path.is_dir, () if any(map(Path.is_file, paths)) else paths):
+            with suppress(DatasetError, OSError):
+                is_near = source.is_relative_to(path) or path.is_relative_to(folder_of(source))
+                if is_near and recognise(path).path == source:
+                    return True
+        return False
 
     def _has_moved_here(self, key: str, places: list[str]) -> bool:
         """A copy or an export of a dataset that is still in its place is another dataset."""

@@ -4,7 +4,9 @@ import pytest
 from PIL import Image
 
 from fashion_browser.curation.edits.session import ReviewSession, export_review
-from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.load import load_dataset, read_source
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.reading.source import Source
 from fashion_browser.library.library import Library
 from tests.curation.edits.pictures import draw, write_sheet
 
@@ -121,3 +123,19 @@ def test_each_window_undoes_only_its_own_edits(tmp_path):
         session = ReviewSession(source, later)
         assert categories(session) == ["Cape", "Tee", "Bag", "Tee"]
         assert [session.undo().title for _ in range(2)] == ["Label as Bag", "Label as Cape"]
+
+
+@pytest.mark.parametrize("opened", ["", "images"])
+def test_edits_to_a_folder_stay_once_its_sheet_is_read(review, library, tmp_path, opened):
+    folder = tmp_path / "set"
+    (folder / "images" / "031").mkdir(parents=True)
+    for number in range(3):
+        draw(folder / "images" / "031" / f"031100{number}.bmp", number)
+    (folder / "articles.csv").write_text(
+        "article_id,product_type_name\n311002,Skirt\n311001,Coat\n311000,Dress\n"
+    )
+    as_folders = read_source(Source("folders", folder / opened), ReadOptions())
+    ReviewSession(as_folders, library).edit({0: {"category": "Cape"}, 1: {"excluded": True}})
+    assert review(folder / opened).changes == {2: {"category": "Cape"}, 1: {"excluded": True}}
+    (folder / "other.csv").write_text("image,label\n0311000.bmp,Tee\n")
+    assert review(folder / "other.csv").changes == {}
