@@ -20,7 +20,7 @@ class SetupError(Exception):
 
 
 def say(text: str) -> None:
-    """On stderr, since stdout belongs to the app's --json."""
+    """Prints on stderr, since stdout belongs to the app's --json."""
     print(text, file=sys.stderr, flush=True)
 
 
@@ -50,7 +50,7 @@ class Environment:
         return False
 
     def install(self, extras: Iterable[str]) -> None:
-        """Extras from earlier installs are kept, and kept up to date."""
+        """Installs the checkout with these extras, and with those of earlier installs."""
         wanted = set(extras)
         with contextlib.suppress(OSError, ValueError, KeyError):
             wanted.update(json.loads(self._stamp.read_bytes())["extras"])
@@ -98,6 +98,6 @@ def _cpu_build_arguments() -> list[str]:
 
 
 def _fingerprint() -> str:
-    """Changes when the checkout moves or asks for other packages."""
+    """Returns a hash that changes when the checkout moves or asks for other packages."""
     needs = [str(ROOT), *(project().get(key) for key in ("dependencies", "optional-dependencies", "scripts"))]
     return hashlib.sha256(json.dumps(needs).encode()).hexdigest()

@@ -30,7 +30,7 @@ Material Design Icons and Remix Icon (Apache 2.0), and Microsoft's Codicons (CC 
 
 
 def write_notices(out: Path, binaries: Iterable[Path] = ()) -> None:
-    """Covers this Python, its installed packages, and those of `binaries` that came from Debian packages."""
+    """Writes the licences of this Python, its packages, and the Debian packages behind `binaries`."""
     python = [Path(sysconfig.get_path("stdlib"), "LICENSE.txt"), Path(sys.base_prefix, "LICENSE.txt")]
     sections = [_PREFACE, _section(f"Python {sys.version.split()[0]} (PSF-2.0)", python)]
     for package in sorted(metadata.distributions(), key=lambda package: package.name.lower()):

@@ -14,7 +14,7 @@ from environment import say
 
 
 class Package(NamedTuple):
-    """Its name for each package manager; empty where it comes with the system."""
+    """A package's name for each package manager, or "" where it comes with the system."""
 
     apt: str
     pacman: str
@@ -72,9 +72,9 @@ def missing_packages(*, testing: bool = False) -> list[Package]:
 
 
 def offer(packages: list[Package]) -> None:
-    """Installs them as root or with the user's consent, and otherwise prints how.
+    """Installs the packages as root or with the user's consent, and otherwise prints how.
 
-    It never stops the start: the command line works without them.
+    It never stops the start, since the command line works without them.
     """
     manager = next((name for name, (_, install) in _INSTALL.items() if shutil.which(install[0])), None)
     names = sorted({getattr(package, manager or "apt") for package in packages} - {""})

@@ -23,7 +23,7 @@ _MARKS = {"_": None, "N_": None, "ngettext": (1, 2), "plural": (1, 2), "pgettext
 
 
 def phrases() -> Catalog:
-    """All that the source marks, and the shipped labels and models' texts, which are data."""
+    """Returns every phrase that the source marks, with the shipped labels and the models' texts."""
     found = Catalog()
     for *_, phrase, _comments, context in extract_from_dir(
         Path(fashion_browser.__file__).parent, keywords=_MARKS
@@ -41,11 +41,17 @@ def phrases() -> Catalog:
 
 
 def faults(catalog: Catalog, wanted: Catalog) -> Iterator[str]:
+    """Yields a line for each translation that is missing, has other fields, or is no longer needed."""
     for message in _entries(wanted):
-        own = catalog.get(message.id, message.context)
-        if own is None or own.id != message.id or own.fuzzy or not all(_forms(own.string)):
+        translated = catalog.get(message.id, message.context)
+        if (
+            translated is None
+            or translated.id != message.id
+            or translated.fuzzy
+            or not all(_forms(translated.string))
+        ):
             yield f"No translation: {message.id!r}"
-        elif any(_fields(text) != _fields(_forms(message.id)[-1]) for text in _forms(own.string)):
+        elif any(_fields(text) != _fields(_forms(message.id)[-1]) for text in _forms(translated.string)):
             yield f"Other {{fields}} than the English: {message.id!r}"
     for message in _entries(catalog):
         if wanted.get(message.id, message.context) is None:
@@ -58,7 +64,7 @@ def updated(catalog: Catalog, wanted: Catalog) -> Catalog:
 
 
 def save(catalog: Catalog, language: str) -> None:
-    """Sorted, unwrapped and with no places, so that the file changes only where a phrase does."""
+    """Writes the catalog sorted, unwrapped and without locations, so it changes only where a phrase does."""
     for message in _entries(catalog):
         message.flags &= {"fuzzy"}
     with catalog_file(language).open("wb") as file:

@@ -8,7 +8,7 @@ from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
 from fashion_browser.jobs.job import TrainingJob
-from fashion_browser.jobs.trainer import Child
+from fashion_browser.jobs.trainer import ChildProcess
 from fashion_browser.translation import ENGLISH, _, closest_language, use_language
 from fashion_browser.wording import label_text, listed, photo_count
 
@@ -55,6 +55,6 @@ def test_labels_that_are_chosen_from_one_list_stay_distinct(chinese):
 def test_the_trainer_speaks_the_window_s_language(chinese, tmp_path):
     job = tmp_path / "job.json"
     job.write_text(TrainingJob(dataset=tmp_path / "gone.npz", out=tmp_path).model_dump_json(), "utf-8")
-    with Child([sys.executable, "-m", "fashion_browser.training", str(job)]) as trainer:
+    with ChildProcess([sys.executable, "-m", "fashion_browser.training", str(job)]) as trainer:
         last = [line for line in trainer.lines() if line.startswith("{")][-1]
     assert json.loads(last)["message"].startswith("训练无法使用")

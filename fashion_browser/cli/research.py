@@ -41,7 +41,7 @@ from fashion_browser.jobs.job import (
 )
 from fashion_browser.jobs.trainer import is_bundled
 from fashion_browser.locations import cache_dir
-from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
+from fashion_browser.research.benchmarks.bench import Bench, amount
 from fashion_browser.research.benchmarks.speed import DATASET_ROWS, ROWS, run_rows
 from fashion_browser.workers import cores
 
@@ -81,18 +81,22 @@ def ablate(
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Repeat the paper's experiments: compare its losses, or its network and the rivals."""
+    """Repeat the paper's experiments: compare its losses, or its network and the baselines."""
     from fashion_browser.library.features.store import FeatureStore
-    from fashion_browser.research.studies.baseline_scores import rival_tables, score_rivals, with_searched
+    from fashion_browser.research.studies.baseline_scores import (
+        baseline_tables,
+        score_baselines,
+        with_searched,
+    )
 
-    rivals = study == "rivals"
-    if search and not rivals:
+    baselines = study == "rivals"
+    if search and not baselines:
         raise typer.BadParameter("it goes with --study rivals.", param_hint="--search")
-    if rivals and seeds:
+    if baselines and seeds:
         raise typer.BadParameter(
-            "the rivals' intervals come from resampling, with one seed.", param_hint="--seeds"
+            "the baselines' intervals come from resampling, with one seed.", param_hint="--seeds"
         )
-    if backbone and model and not rivals:
+    if backbone and model and not baselines:
         raise typer.BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     if search:
@@ -101,8 +105,11 @@ def ablate(
     def write_tables(job: TrainingJob) -> None:
         last_row = open_model(job.base_model, backbone_dir)
         with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
-            report = score_rivals(job, last_row, store, progress)
-        for name, text in ((ABLATION_FIGURES, json.dumps(report)), (ABLATION_TABLES, rival_tables(report))):
+            report = score_baselines(job, last_row, store, progress)
+        for name, text in (
+            (ABLATION_FIGURES, json.dumps(report)),
+            (ABLATION_TABLES, baseline_tables(report)),
+        ):
             write_atomically(job.out / name, text.encode())
 
     finished = run_job(
@@ -114,9 +121,9 @@ def ablate(
         library=library,
         model=model,
         as_json=as_json,
-        then=write_tables if rivals else None,
-        task="rivals" if rivals else "ablate",
-        backbone=backbone or (AS_IN_THE_PAPER["backbone"] if rivals else None),
+        then=write_tables if baselines else None,
+        task="rivals" if baselines else "ablate",
+        backbone=backbone or (AS_IN_THE_PAPER["backbone"] if baselines else None),
         repeats=seeds,
         epochs=epochs,
         backbone_dir=backbone_dir,
@@ -188,19 +195,13 @@ def benchmark(
     try:
         for row, figure in run_rows(bench, chosen, dataset):
             if as_json:
-                print_json({"row": row, **asdict(figure), "met": figure.met})
+                print_json({"row": row, **asdict(figure)})
             else:
-                table.append(_cells(figure))
+                table.append((figure.measure, amount(figure.value, figure.unit), figure.baseline))
     finally:  # What was measured before a failure is still worth having.
         if table:
             title = f"{bench.model.card.name}, on {cores()} cores ({platform.system()}, {platform.machine()})"
-            print_table(("Measure", "Value", "Target", "Met", "Baseline"), table, title)
-
-
-def _cells(figure: Measurement) -> tuple[str, ...]:
-    target = f"{figure.target[0]} {amount(figure.target[1], figure.unit)}" if figure.target else ""
-    met = {True: "yes", False: "NO", None: ""}[figure.met]
-    return figure.measure, amount(figure.value, figure.unit), target, met, figure.baseline
+            print_table(("Measure", "Value", "Baseline"), table, title)
 
 
 def _draw_photos(folder: Path) -> None:

@@ -48,13 +48,13 @@ from fashion_browser.jobs.job import (
     Note,
     Step,
     TrainingJob,
-    in_company,
+    is_one_of_several,
 )
 from fashion_browser.jobs.run import (
     JobRunner,
     check_results,
-    claimed,
     discard_work,
+    locked_folder,
     log_line,
     new_job,
     resumable_job,
@@ -192,7 +192,7 @@ def run_job(
     settings = {name: value for name, value in settings.items() if value is not None}
     if "backbone_dir" in settings:
         settings["backbone_dir"] = settings["backbone_dir"].absolute()
-    with claimed(out), interruptible_run(as_json) as (run, show):
+    with locked_folder(out), interruptible_run(as_json) as (run, show):
         if resume and (begun := resumable_job(out)):
             job = _resumed(begun, dataset, settings)
         else:
@@ -222,7 +222,7 @@ def _base_model(
 ) -> Model | None:
     """Returns the model that supplies a study's vectors, or landmarks where the dataset has too few."""
     needed = {
-        "train": has_few_landmarks(dataset) or in_company(dataset).any(),
+        "train": has_few_landmarks(dataset) or is_one_of_several(dataset).any(),
         "ablate": "backbone" not in given,
         "rivals": True,
     }[job.task]

@@ -20,12 +20,12 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.jobs.job import (
     PRETRAINED,
-    Estimate,
     Event,
     Note,
     Step,
+    TrainingEstimate,
     TrainingJob,
-    in_company,
+    is_one_of_several,
     main_rows,
 )
 from fashion_browser.jobs.run import VECTORS_FILE, JobRunner, discard_work, new_job
@@ -163,7 +163,7 @@ def _examples(dataset: Dataset, job: TrainingJob) -> Dataset:
     A study gets no extra rows, and sees a photo with one garment whole.
     """
     if job.task != "train":
-        return replace(dataset, boxes=np.where(in_company(dataset)[:, None], dataset.boxes, np.nan))
+        return replace(dataset, boxes=np.where(is_one_of_several(dataset)[:, None], dataset.boxes, np.nan))
     examples = dataset.take([*range(len(dataset)), *main_rows(dataset)])
     examples.boxes[len(dataset) :] = np.nan
     return examples
@@ -186,7 +186,7 @@ class TrainingPlan:
         if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
             return False
         # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
-        of_pieces = self.active.has_pieces and bool(in_company(self.dataset).any())
+        of_pieces = self.active.has_pieces and bool(is_one_of_several(self.dataset).any())
         return of_pieces or has_few_landmarks(self.dataset)
 
     @property
@@ -238,7 +238,7 @@ class TrainingPlan:
         save_snapshot(dataset, job.dataset)
         return job
 
-    def estimate(self, store: FeatureStore, run: JobRunner) -> Estimate:
+    def estimate(self, store: FeatureStore, run: JobRunner) -> TrainingEstimate:
         """Estimates the time and disk needed, by timing a few of the run's steps on this computer."""
         self._check()
         with tempfile.TemporaryDirectory() as scratch:

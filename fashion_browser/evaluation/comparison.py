@@ -1,4 +1,4 @@
-"""Two runs on the same held-out photos: what the later one mended and broke, and whether that is noise."""
+"""Compares training runs on the same held-out photos: what the later one mended and broke."""
 
 import shutil
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class LabelChange(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RunComparison:
-    """It is judged by the categories that both models know or, where there are none, by the attributes."""
+    """Two runs, judged by the categories that both know or, if there are none, by the attributes."""
 
     models: tuple[Model, Model]  # Before and after.
     reports: tuple[ClassReport, ClassReport]
@@ -70,7 +70,7 @@ class RunComparison:
 
     @property
     def p_value(self) -> float:
-        """Of a sign test. A photo counts once, since its boxes tend to go right or wrong together."""
+        """Returns a sign test's p-value. A photo counts once, since its boxes are right or wrong together."""
         from scipy.stats import binomtest
 
         net = np.bincount(self.dataset.photo_of, self.gains)
@@ -78,7 +78,7 @@ class RunComparison:
 
     @property
     def verdict(self) -> str:
-        """ "better", "worse" or "noise"."""
+        """Returns "better", "worse" or "noise"."""
         if self.p_value >= _NOISE:
             return "noise"
         return "better" if np.sign(np.bincount(self.dataset.photo_of, self.gains)).sum() > 0 else "worse"
@@ -97,7 +97,7 @@ class RunComparison:
         return sentences[self.verdict].format(before=self.right[0], after=self.right[1])
 
     def answers(self, row: int) -> list[str]:
-        """The category that each model gave; empty for a model that has none."""
+        """Returns the category that each model gave a row, or "" for a model that has no categories."""
         return [(*report.names, "")[report.predicted[row]] for report in self.reports]
 
     def to_json(self) -> dict[str, Any]:
@@ -142,6 +142,7 @@ def compare_runs(
     accepted: Accepted | None = None,
     progress: Progress = no_progress,
 ) -> RunComparison:
+    """Compares two models on the photos that neither learned from."""
     chosen = choose_photos(without_parts(dataset), after, store, split, group_by, also=before)
 
     def report(model: Model, photos: Dataset) -> ClassReport:
@@ -191,7 +192,7 @@ def compare_reports(
 def likeliest_pair(
     models: Sequence[StoredModel], dataset_name: str, latest: StoredModel | None
 ) -> tuple[int, int]:
-    """Places in `models`, which are oldest first: the latest run on the dataset, and the run before it."""
+    """Returns the indices of the dataset's previous and latest runs. `models` is oldest first."""
     on_it = [
         at for at, model in enumerate(models) if model.card and dataset_name in model.card.training.data[-1:]
     ]
@@ -204,7 +205,7 @@ def likeliest_pair(
 
 
 def differences(before: ModelCard, after: ModelCard) -> list[str]:
-    """In sentences. Nothing for a model that kept no record."""
+    """Returns sentences on how two runs' data and settings differed, if both recorded them."""
     old, new = before.training, after.training
     if not (old.fingerprint and new.fingerprint):
         return []
@@ -229,7 +230,9 @@ def _shown(setting: object) -> str:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingOutcome:
+    """What a run in the window leaves: its model, and the photos to score it on."""
+
     stored: store.StoredModel
     model: Model
     plain_bce: Model | None
@@ -239,19 +242,22 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Scores:
-    own: ClassReport
+class OutcomeScores:
+    trained: ClassReport
     others: dict[str, ClassReport]  # "plain_bce" and "current", where they share a label with the dataset.
 
     def rows(self) -> list[tuple[object, ...]]:
-        """Each label's scores, and then each other model's F1 for it."""
+        """Returns each label's scores, followed by each other model's F1 for it."""
         return [
-            (*own, *((row := other.row(own.name, own.group)) and row.f1 for other in self.others.values()))
-            for own in self.own.rows
+            (
+                *label,
+                *((row := other.row(label.name, label.group)) and row.f1 for other in self.others.values()),
+            )
+            for label in self.trained.rows
         ]
 
 
-def collect_outcome(job: TrainingJob, finished: Finished) -> Outcome:
+def collect_outcome(job: TrainingJob, finished: Finished) -> TrainingOutcome:
     """Adds the model to the user's list, without activating it. A finished run's checkpoints are freed."""
     stored, dataset = store.import_model(job.out), load_snapshot(job.dataset)
     split = scored_split(dataset)
@@ -263,20 +269,23 @@ def collect_outcome(job: TrainingJob, finished: Finished) -> Outcome:
     held_out = dataset.take(dataset.rows_in(split))
     seen = LearnedPhotos.of(dataset).splits(held_out.paths)  # A given split may leak copies.
     held_out = held_out.take(np.flatnonzero(np.isin(seen, ["", split])))
-    return Outcome(stored, model, plain_bce, split, held_out, finished.stopped)
+    return TrainingOutcome(stored, model, plain_bce, split, held_out, finished.stopped)
 
 
-def score(outcome: Outcome, current: Model, features: FeatureStore, progress: Progress) -> Scores:
-    rivals = {"plain_bce": outcome.plain_bce}
+def score_outcome(
+    outcome: TrainingOutcome, current: Model, features: FeatureStore, progress: Progress
+) -> OutcomeScores:
+    """Scores the new model, beside plain BCE and the model in use where those compare fairly."""
+    others = {"plain_bce": outcome.plain_bce}
     if not any(learned_photos(outcome.held_out, current, features).splits(outcome.held_out.paths)):
-        rivals["current"] = current
-    own = class_report(outcome.held_out, outcome.model, features, progress)
+        others["current"] = current
+    trained = class_report(outcome.held_out, outcome.model, features, progress)
     reports = {
         title: class_report(outcome.held_out, model, features, progress)
-        for title, model in rivals.items()
+        for title, model in others.items()
         if model and _shares_labels(outcome.held_out, model) and not model.needs_download
     }
-    return Scores(own, reports)
+    return OutcomeScores(trained, reports)
 
 
 def _shares_labels(dataset: Dataset, model: Model) -> bool:

@@ -1,4 +1,4 @@
-"""The headline scores, the paper's Table 3, and the share of photos taken for garments."""
+"""Scores a model's tags and landmarks against a dataset's labels, which are matched by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -17,7 +17,7 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Analysis, Predictions
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.job import in_company
+from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -28,7 +28,7 @@ _BATCH = 2048
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """Every array has one row for each of `dataset`'s."""
+    """What a model says about a dataset. Every array has one row for each of `dataset`'s."""
 
     dataset: Dataset  # The photos that could be read.
     model: Model
@@ -41,8 +41,12 @@ class Answers:
 def collect_answers(
     dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress, boxes: bool = False
 ) -> Answers:
-    """Where a photo has several boxes, each is a piece. With `boxes`, a lone one is cut out for the model."""
-    features = AnnotationFeatures(dataset, model, store) if in_company(dataset).any() else None
+    """Runs the model on every row of the dataset.
+
+    Where a photo has several boxes, each is a piece. With `boxes`, a photo's only box is cut out for the
+    model.
+    """
+    features = AnnotationFeatures(dataset, model, store) if is_one_of_several(dataset).any() else None
     if features:
         table = features.collect(progress)
     else:
@@ -72,8 +76,8 @@ def collect_answers(
 
 
 def _predict(model: Model, vectors: np.ndarray, kinds: list[str | None]) -> Predictions:
-    places = (slice(start, start + _BATCH) for start in range(0, len(vectors), _BATCH))
-    batches = [model.predict(vectors[own], kinds[own]) for own in places]
+    slices = (slice(start, start + _BATCH) for start in range(0, len(vectors), _BATCH))
+    batches = [model.predict(vectors[rows], kinds[rows]) for rows in slices]
     return Predictions(
         *(np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Predictions))
     )
@@ -84,7 +88,7 @@ Accepted = Mapping[str, Sequence[str]]
 
 
 def name_key(name: str) -> str:
-    """Equal for "Long sleeve", "long_sleeve" and "Longsleeve"."""
+    """Returns one key for "Long sleeve", "long_sleeve" and "Longsleeve"."""
     return label_key(name).replace(" ", "")
 
 
@@ -95,11 +99,11 @@ class CategoryMatch:
 
     @property
     def known(self) -> np.ndarray:
-        """For each name, whether the model can answer with it."""
+        """Returns a mask of the names that the model can answer with."""
         return np.isin(np.arange(len(self.names)), self.places)
 
     def scores(self, probabilities: np.ndarray) -> np.ndarray:
-        """By name. Where several categories share one, the best stands, so the top answer never changes."""
+        """Returns a score for each name. Where several categories share a name, it takes their best."""
         scores = np.full((len(probabilities), len(self.names)), -np.inf, np.float32)
         for column, place in enumerate(self.places):
             scores[:, place] = np.maximum(scores[:, place], probabilities[:, column])
@@ -121,11 +125,12 @@ def match_categories(given: LabelSchema, model: LabelSchema, accepted: Accepted)
 
 
 def attribute_columns(given: LabelSchema, model: LabelSchema) -> np.ndarray:
-    """For each of the dataset's attributes, the model's column, or UNKNOWN."""
+    """Returns the model's column for each of the dataset's attributes, or UNKNOWN."""
     return match_attributes(given, model, name_key)
 
 
 def describe_unmatched(dataset: Dataset, model: LabelSchema, match: CategoryMatch) -> list[str]:
+    """Returns sentences that name the dataset's labels that the model lacks."""
     notes = []
     counts = zip(class_counts(dataset).items(), match.known, strict=False)
     if unknown := {name: photos for (name, photos), known in counts if photos and not known}:
@@ -165,7 +170,7 @@ class ClassRow(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ClassReport:
-    """In the dataset's own names, so that two models' reports on one dataset can stand side by side."""
+    """Each label's scores under the dataset's names, so that two models' reports can stand side by side."""
 
     dataset: Dataset  # The photos that could be read.
     rows: tuple[ClassRow, ...]  # Labels that some photo has and the model knows: categories, then attributes.
@@ -177,26 +182,26 @@ class ClassReport:
 
     @cached_property
     def confusion(self) -> np.ndarray:
-        """Counts by given category (rows) and predicted one (columns)."""
+        """Returns counts by given category (rows) and predicted category (columns)."""
         given = np.where(self.predicted == UNKNOWN, UNKNOWN, self.dataset.categories)
         return metrics.confusion_matrix(given, self.predicted, len(self.names))
 
     @property
     def accuracy(self) -> float:
-        """Top-1 over the categories in `rows`; NaN where there are none."""
+        """Returns top-1 over the categories in `rows`, or NaN if there are none."""
         recalls = [row.recall for row in self.rows if not row.group]
         return metrics.mean(np.repeat(recalls, [row.photos for row in self.rows if not row.group]))
 
     @property
     def macro_f1(self) -> float:
-        """Over the categories in `rows` or, where there are none, over its attributes."""
+        """Returns the mean F1 of the categories in `rows` or, if there are none, of the attributes."""
         return metrics.mean(np.array([r.f1 for r in [r for r in self.rows if not r.group] or self.rows]))
 
     def row(self, name: str, group: str = "") -> ClassRow | None:
         return self._by_name.get((name, group))
 
     def rows_in(self, given: int, predicted: int) -> np.ndarray:
-        """The rows of `dataset` in one cell of the confusion matrix."""
+        """Returns the rows of `dataset` in one cell of the confusion matrix."""
         return np.flatnonzero((self.dataset.categories == given) & (self.predicted == predicted))
 
     @cached_property
@@ -207,7 +212,7 @@ class ClassReport:
 def class_report(
     dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress
 ) -> ClassReport:
-    """Scores every photo of `dataset`, so take its held-out rows first."""
+    """Scores every photo of `dataset`, whether or not the model learned from it."""
     answers = collect_answers(dataset, model, store, progress)
     return report_on(answers, match_categories(dataset.schema, model.schema, {}))
 
@@ -257,6 +262,7 @@ class GarmentShare:
 
 
 def headline(answers: Answers, match: CategoryMatch) -> dict[str, float]:
+    """Returns the overall scores, under the names that `evaluate --json` prints."""
     predictions = answers.predictions
     scores = metrics.headline_scores(
         _scored_labels(answers, match),
@@ -274,7 +280,7 @@ def headline(answers: Answers, match: CategoryMatch) -> dict[str, float]:
 
 
 def group_scores(answers: Answers, match: CategoryMatch) -> list[GroupScores]:
-    """For the category and each attribute group, the share of true labels among a photo's best k."""
+    """Returns the paper's Table 3: for each group, the share of true labels among a photo's best k."""
     labels, predictions, schema = _scored_labels(answers, match), answers.predictions, answers.model.schema
     scores = match.scores(predictions.categories)
     top = {
@@ -291,7 +297,7 @@ def group_scores(answers: Answers, match: CategoryMatch) -> list[GroupScores]:
 
 
 def garment_shares(answers: Answers) -> list[GarmentShare]:
-    """By the dataset's own categories, the commonest first."""
+    """Returns the share of each category's photos that are taken for garments, commonest first."""
     names = (*answers.dataset.schema.categories, None)
     shares = []
     for category in np.unique(answers.dataset.categories):
@@ -301,7 +307,7 @@ def garment_shares(answers: Answers) -> list[GarmentShare]:
 
 
 def _scored_labels(answers: Answers, match: CategoryMatch) -> Dataset:
-    """With the match's categories and the model's attributes. What the model doesn't know is unknown."""
+    """Returns the labels in the model's terms. Those that it lacks become unknown."""
     dataset, groups = answers.dataset, answers.model.schema.groups
     known = np.append(match.known, False)[dataset.categories]
     return replace(

@@ -1,4 +1,4 @@
-"""The paper's Table 4: how often a search finds another photo of the same item."""
+"""Scores searches within a dataset: for the same item (the paper's Table 4), by part, and by words."""
 
 import re
 from dataclasses import dataclass
@@ -28,7 +28,10 @@ from fashion_browser.library.search.ranking import standing_out, view_scores
 
 
 def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:
-    """`queries` and `gallery` are rows of `vectors`. A query never finds its own row."""
+    """Returns each query's k nearest gallery rows but itself, best first, padded with NONE.
+
+    `queries` and `gallery` are rows of `vectors`.
+    """
     found = np.append(gallery, NONE)[neighbours.nearest(vectors[gallery], vectors[queries], k + 1)[1]]
     found[found == queries[:, None]] = NONE
     return np.take_along_axis(found, np.argsort(found == NONE, kind="stable"), 1)[:, :k]
@@ -44,7 +47,7 @@ class KMeansSearch:
         self._index.add(gallery, vectors[gallery])
 
     def nearest(self, queries: np.ndarray, k: int, cells: int | None = None) -> np.ndarray:
-        """From as many cells as a library would search, or from the nearest `cells`; then re-ranked."""
+        """Returns re-ranked neighbours from as many cells as a library reads, or from the nearest `cells`."""
         found = np.full((len(queries), k), NONE)
         effort, scope = usual_effort(len(self._index)), self._index.scope(np.ones(len(self._vectors), bool))
         for at, query in enumerate(queries):
@@ -83,6 +86,8 @@ class Retrieval:
 
 @dataclass(frozen=True, eq=False)
 class Queries:
+    """The rows that search and the rows that are searched, in a dataset whose photos share items."""
+
     protocol: str
     rows: np.ndarray
     gallery: np.ndarray
@@ -91,7 +96,7 @@ class Queries:
 
     @classmethod
     def of(cls, dataset: Dataset) -> "Queries | None":
-        """None where there is nothing to find. Without a query split, a photo alone in its item is none."""
+        """Returns the queries, or None. With no query split, they are the photos whose item has another."""
         items = item_numbers(dataset)
         protocol, rows, gallery = "query-gallery", dataset.rows_in("query"), dataset.rows_in("gallery")
         if not (len(rows) and len(gallery)):
@@ -102,12 +107,12 @@ class Queries:
         return cls(protocol, rows, gallery, items, parities) if len(rows) else None
 
     def matches(self, found: np.ndarray) -> np.ndarray:
-        """For each query and rank, whether that result shows the query's item."""
+        """Returns, for each query and rank, whether that result shows the query's item."""
         return (self.items[found] == self.items[self.rows, None]) & (found != NONE)
 
 
 def retrieval_scores(answers: Answers, store: FeatureStore | None = None) -> Retrieval | None:
-    """With the `store` that holds the whole photos' pieces, search by piece is scored too."""
+    """Returns R@k for each method. Given the `store` that holds the pieces, it scores search by piece too."""
     if (queries := Queries.of(answers.dataset)) is None:
         return None
     rows, gallery = queries.rows, queries.gallery
@@ -184,7 +189,10 @@ class PartScores:
 
 
 def part_scores(answers: Answers) -> list[PartScores]:
-    """Each photo against the rest. Both searches get the same queries: garments that have the part."""
+    """Compares search by part with search by the whole photo, for necklines and sleeves.
+
+    Each photo searches the rest. Both searches get the same queries: the garments that have the part.
+    """
     groups = enumerate(answers.dataset.schema.groups)
     parts = [(index, _PARTS_BY_GROUP.get(name_key(group.name))) for index, group in groups if group.exclusive]
     return [scores for index, part in parts if part and (scores := _part_scores(answers, index, part))]
@@ -213,8 +221,8 @@ def _part_scores(answers: Answers, group_index: int, part: str) -> PartScores | 
     shares = np.stack([agreement(part), agreement(LOOK)])
     values = {}
     for label in np.unique(labels[queries]):
-        own = shares[:, labels[queries] == label]
-        values[group.values[label]] = Agreement(own.shape[1], mean(own[0]), mean(own[1]))
+        of_value = shares[:, labels[queries] == label]
+        values[group.values[label]] = Agreement(of_value.shape[1], mean(of_value[0]), mean(of_value[1]))
     macro = np.mean([(value.by_part, value.by_whole_photo) for value in values.values()], axis=0)
     return PartScores(part, group.name, Agreement(len(queries), *macro.tolist()), values)
 
@@ -237,7 +245,7 @@ class WordScores:
 
 
 def word_scores(answers: Answers) -> WordScores:
-    """For the commonest categories. File names play no part, and a result with no category is a miss."""
+    """Searches for the commonest categories by name. A result with no category is a miss."""
     dataset, model = answers.dataset, answers.model
     counts = class_counts(dataset)
     commonest = sorted(filter(counts.__getitem__, counts), key=lambda name: -counts[name])[:_SEARCHES]

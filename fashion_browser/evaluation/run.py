@@ -1,4 +1,4 @@
-"""Every score that a dataset's labels allow."""
+"""Gives every score that a dataset's labels allow, including how many of its pieces the model finds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ from fashion_browser.evaluation.retrieval import (
 )
 from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.job import in_company
+from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.sentences.reading import kinds_named
 from fashion_browser.progress import Progress, no_progress
@@ -63,9 +63,9 @@ class PieceScores:
 def piece_scores(
     dataset: Dataset, model: Model, store: FeatureStore, progress: Progress = no_progress
 ) -> PieceScores | None:
-    """None unless some photo has several boxes, with names that tell their kinds."""
+    """Scores the pieces found, or returns None unless photos have several boxes of known kinds."""
     kinds = [_kind(dataset, row) for row in range(len(dataset))]
-    if not (model.has_pieces and in_company(dataset).any() and any(kinds)):
+    if not (model.has_pieces and is_one_of_several(dataset).any() and any(kinds)):
         return None
     table = store.collect(model, dataset.photos, None, progress)
     labelled, found, right = Counter[str](), Counter[str](), Counter[str]()
@@ -73,12 +73,12 @@ def piece_scores(
         rows, pieces = dataset.photo_rows[photo].tolist(), table.analysis(photo).pieces
         for kind in PIECE_KINDS:
             given = [box for row in rows if kinds[row] == kind and (box := dataset.box(row))]
-            said = [piece.box for piece in pieces if piece.kind == kind]
+            predicted = [piece.box for piece in pieces if piece.kind == kind]
             if kind == "shoes" and len(given) == 2:  # Some datasets box each shoe, and a pair is one piece.
-                given = [given[0].union(given[1])] if len(said) < 2 else given
+                given = [given[0].union(given[1])] if len(predicted) < 2 else given
             labelled[kind] += len(given)
-            found[kind] += len(said)
-            right[kind] += _matches(given, said)
+            found[kind] += len(predicted)
+            right[kind] += _matches(given, predicted)
     scores = [
         KindScores(
             kind,
@@ -91,29 +91,30 @@ def piece_scores(
         if labelled[kind]
     ]
     clothes, accessories = (
-        mean(np.array([own.f1 for own in scores if own.kind in group])) for group in (CLOTHES, ACCESSORIES)
+        mean(np.array([score.f1 for score in scores if score.kind in group]))
+        for group in (CLOTHES, ACCESSORIES)
     )
     return PieceScores(clothes, accessories, scores)
 
 
 def _kind(dataset: Dataset, row: int) -> str | None:
-    """From a column named "kind", or else from the category's name."""
+    """Returns a row's kind, from a column named "kind" or else from its category's name."""
     given = label_key(dataset.columns["kind"][row]) if "kind" in dataset.columns else ""
     return given if given in PIECE_KINDS else next(iter(kinds_named(dataset.category(row) or "")), None)
 
 
-def _matches(given: Sequence[Box], said: Sequence[Box]) -> int:
-    """Each box is matched once."""
-    left = list(said)
+def _matches(given: Sequence[Box], predicted: Sequence[Box]) -> int:
+    """Counts the found boxes that overlap a given one. Each is matched once."""
+    left = list(predicted)
     for box in given:
         if left and (best := max(left, key=box.iou)).iou(box) >= LEAST_IOU:
             left.remove(best)
-    return len(said) - len(left)
+    return len(predicted) - len(left)
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Shares run from 0 to 1."""
+    """All that `evaluate` reports. Shares run from 0 to 1."""
 
     dataset: str
     model: str
@@ -170,7 +171,7 @@ def evaluate_model(
         photos=len(scored.photos),
         annotations=len(scored),
         left_out=left_out,
-        boxes=boxes or bool(in_company(scored).any()),
+        boxes=boxes or bool(is_one_of_several(scored).any()),
         scores=headline(answers, match) | {"garment_share": float(answers.predictions.garment.mean())},
         groups=group_scores(answers, match),
         classes=classes.rows,

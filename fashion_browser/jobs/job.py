@@ -1,4 +1,4 @@
-"""The job file: everything that the trainer process needs to know."""
+"""What the app and the trainer share: the job file, the events that come back, and the backbones' sources."""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -24,6 +24,8 @@ ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT = "results.json", "results.md",
 
 
 class TrainingJob(BaseModel):
+    """Everything that the trainer process needs to know."""
+
     task: Literal["train", "ablate", "rivals", "estimate"] = "train"
     dataset: Path  # A snapshot (datasets.snapshot) in which every row has a split.
     out: Path
@@ -51,6 +53,8 @@ class TrainingJob(BaseModel):
 
 
 class Step(BaseModel):
+    """The progress of one stage. Like every event, the trainer prints it as a line of JSON."""
+
     event: Literal["progress"] = "progress"
     stage: str  # Words fit to show, such as "Reading photos".
     done: int
@@ -73,7 +77,7 @@ class Note(BaseModel):
     message: str
 
 
-class Estimate(BaseModel):
+class TrainingEstimate(BaseModel):
     """The answer to an "estimate" job, from timing a few steps on this machine."""
 
     event: Literal["estimate"] = "estimate"
@@ -95,7 +99,7 @@ class Failed(BaseModel):
     message: str
 
 
-Event = Annotated[Step | Epoch | Note | Estimate | Finished | Failed, Field(discriminator="event")]
+Event = Annotated[Step | Epoch | Note | TrainingEstimate | Finished | Failed, Field(discriminator="event")]
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
@@ -103,14 +107,20 @@ def parse_event(line: str | bytes) -> Event:
     return _EVENT.validate_json(line)
 
 
-def in_company(dataset: Dataset) -> np.ndarray:
-    """The rows with a box on a photo that has others, so that only the box tells which garment is meant."""
+def is_one_of_several(dataset: Dataset) -> np.ndarray:
+    """Returns a mask of the boxed rows whose photo has other boxes too.
+
+    Only its box tells which garment such a row means, so it is learned from the box and not the photo.
+    """
     boxed = ~np.isnan(dataset.boxes[:, 0])
     return boxed & (np.bincount(dataset.photo_of, boxed)[dataset.photo_of] > 1)
 
 
 def main_rows(dataset: Dataset) -> np.ndarray:
-    """The largest box of each photo whose rows all have one. The photo as a whole takes its labels."""
+    """Returns the row of each photo's largest box, whose labels the whole photo takes.
+
+    A photo that has a row without a box is left out.
+    """
     areas = np.prod(dataset.boxes[:, 2:] - dataset.boxes[:, :2], axis=1)
     order = np.lexsort((-np.nan_to_num(areas, nan=np.inf), dataset.photo_of))
     firsts = order[np.unique(dataset.photo_of[order], return_index=True)[1]]
@@ -151,4 +161,4 @@ PRETRAINED: dict[BackboneName, Published] = {
 
 
 def backbone_title(name: str) -> str:
-    return next((published.title for own, published in PRETRAINED.items() if own == name), name)
+    return next((published.title for backbone, published in PRETRAINED.items() if backbone == name), name)

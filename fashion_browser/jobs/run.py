@@ -1,4 +1,4 @@
-"""Running a job in the trainer process."""
+"""Runs a job in the trainer process, and manages the folder from which the run can be resumed."""
 
 import os
 import shutil
@@ -21,15 +21,15 @@ from fashion_browser.jobs.job import (
     BASELINE_FOLDER,
     WORK_FOLDER,
     Epoch,
-    Estimate,
     Event,
     Failed,
     Finished,
     Note,
+    TrainingEstimate,
     TrainingJob,
     parse_event,
 )
-from fashion_browser.jobs.trainer import Child, rank, require_trainer
+from fashion_browser.jobs.trainer import ChildProcess, rank, require_trainer
 from fashion_browser.outputs import check_output
 from fashion_browser.translation import N_, _
 
@@ -44,6 +44,7 @@ _SIGNS = {
 
 
 def known_failure(text: str) -> str | None:
+    """Returns a plain sentence for a library's error text, or None if it isn't a known one."""
     return next((_(said) for said, signs in _SIGNS.items() if any(map(text.lower().count, signs))), None)
 
 
@@ -52,20 +53,20 @@ _JOB_FILE, _DATASET_FILE = "job.json", "dataset.npz"
 _LOCK = ".lock"
 
 
-def own_folder(out: Path) -> Path:
-    """For the job's inputs and log. Under torchrun, each process has one to itself."""
+def work_folder(out: Path) -> Path:
+    """Returns the folder for the job's inputs and log. Under torchrun, each process has a separate one."""
     return out / (f"{WORK_FOLDER}-{rank()}" if rank() else WORK_FOLDER)
 
 
 def new_job(out: Path, **settings: object) -> TrainingJob:
-    """`settings` are fields of TrainingJob. Nothing is written yet."""
+    """Returns a job with these fields of TrainingJob. It writes nothing."""
     out = out.absolute()
-    return TrainingJob.model_validate({"dataset": own_folder(out) / _DATASET_FILE, "out": out, **settings})
+    return TrainingJob.model_validate({"dataset": work_folder(out) / _DATASET_FILE, "out": out, **settings})
 
 
 @contextmanager
-def claimed(out: Path) -> Iterator[None]:
-    """Keeps a second window or command from training into the same folder."""
+def locked_folder(out: Path) -> Iterator[None]:
+    """Locks the folder, so that no other window or command trains into it."""
     if out.exists() and not out.is_dir():
         raise TrainingError(_("{out} is a file; name a folder for the model.").format(out=out))
     out.mkdir(parents=True, exist_ok=True)
@@ -82,19 +83,19 @@ def claimed(out: Path) -> Iterator[None]:
 
 
 def check_results(job: TrainingJob, *, force: bool) -> None:
-    """Before a new run: it would replace the results of an earlier one, and a stopped one's checkpoints."""
+    """Refuses a new run that would replace an earlier run's results or checkpoints, unless forced."""
     if job.task != "train":
         results = [job.out / name for name in (ABLATION_FIGURES, ABLATION_TABLES, ABLATION_PLOT)]
     else:
         folders = [job.out, job.out / BASELINE_FOLDER] if job.compare_bce else [job.out]
         results = [folder / name for folder in folders for name in (CARD_FILE, *MODEL_FILES)]
-    for path in (*results, *own_folder(job.out).glob("*.safetensors")):
+    for path in (*results, *work_folder(job.out).glob("*.safetensors")):
         check_output(path, force=force)
 
 
 def discard_work(out: Path) -> None:
-    """Frees a run's disk. Its model stays, but it can no longer be resumed."""
-    work = own_folder(out)
+    """Deletes a run's working files. Its model stays, but it can no longer be resumed."""
+    work = work_folder(out)
     names = {path.name for path in work.glob("[!.]*")}
     if names and not names & {_JOB_FILE, _DATASET_FILE, VECTORS_FILE}:
         raise TrainingError(
@@ -107,13 +108,13 @@ def discard_work(out: Path) -> None:
 
 
 def write_job(job: TrainingJob) -> Path:
-    path = own_folder(job.out) / _JOB_FILE
+    path = work_folder(job.out) / _JOB_FILE
     write_atomically(path, job.model_dump_json(indent=1).encode())
     return path
 
 
 def resumable_job(out: Path) -> TrainingJob | None:
-    """The unfinished job in `out`, set to resume, even if the folder has moved since."""
+    """Returns the unfinished job in `out`, set to resume, even if the folder has moved."""
     work = out.absolute() / WORK_FOLDER
     with suppress(OSError, ValidationError):
         job = TrainingJob.model_validate_json((work / _JOB_FILE).read_bytes())
@@ -133,7 +134,7 @@ _LOG_TAIL = 4000
 
 
 class JobRunner:
-    """`stop` and `kill` may be called from any thread, before or during the run.
+    """Starts the trainer and relays its events. `stop` and `kill` may be called from any thread, at any time.
 
     If this process dies, the trainer's input closes, and it stops by itself.
     """
@@ -144,33 +145,33 @@ class JobRunner:
         self._kill = threading.Event()
 
     def stop(self) -> None:
-        """The trainer exports its best checkpoint and ends."""
+        """Asks the trainer to export its best checkpoint and end."""
         self._stop.set()
 
     def kill(self) -> None:
-        """Ends it at once. Its last checkpoint stays, to resume from."""
+        """Ends the trainer at once. Its last checkpoint stays, to resume from."""
         self._kill.set()
 
     def raise_if_stopping(self) -> None:
-        """For the work that comes before the trainer starts."""
+        """Raises CancelledError after `stop` or `kill`, for work done before the trainer starts."""
         if self._stop.is_set() or self._kill.is_set():
             raise CancelledError
 
     def train(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished:
-        """Blocks, handing each event to `show`. A failure of any kind is a TrainingError."""
+        """Runs the job to its end, handing each event to `show`. Any failure raises TrainingError."""
         return cast(Finished, self._follow(job, show))
 
-    def estimate(self, job: TrainingJob) -> Estimate:
+    def estimate(self, job: TrainingJob) -> TrainingEstimate:
         outcome = self._follow(job.model_copy(update={"task": "estimate"}), lambda event: None)
         if isinstance(outcome, Finished):
             raise CancelledError
         return outcome
 
-    def _follow(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished | Estimate:
+    def _follow(self, job: TrainingJob, show: Callable[[Event], object]) -> Finished | TrainingEstimate:
         command = [*require_trainer(job.task), str(write_job(job))]
-        log = own_folder(job.out) / "trainer.log"
-        outcome: Finished | Estimate | Failed | None = None
-        with log.open("wb") as errors, Child(command, errors) as trainer:
+        log = work_folder(job.out) / "trainer.log"
+        outcome: Finished | TrainingEstimate | Failed | None = None
+        with log.open("wb") as errors, ChildProcess(command, errors) as trainer:
             self.pid = trainer.pid
             for line in trainer.lines():
                 if self._kill.is_set():
@@ -179,7 +180,7 @@ class JobRunner:
                     trainer.close_input()
                 if line:
                     event = _parse(line)
-                    outcome = event if isinstance(event, Finished | Estimate | Failed) else outcome
+                    outcome = event if isinstance(event, Finished | TrainingEstimate | Failed) else outcome
                     show(event)
             status = trainer.wait()
         if isinstance(outcome, Failed):
@@ -199,6 +200,7 @@ def _parse(line: str) -> Event:
 
 
 def _explain(status: int, log: Path) -> str:
+    """Returns why a trainer that reported nothing ended."""
     with log.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _LOG_TAIL, 0))
         tail = file.read().decode(errors="replace")

@@ -1,4 +1,4 @@
-"""Which build of PyTorch to install. `run.py` asks too, so this imports only the standard library."""
+"""Chooses the build of PyTorch. `packaging/run.py` uses this, so it imports only the standard library."""
 
 import re
 import shutil
@@ -11,13 +11,13 @@ _NVIDIA_SIGNS = ("/proc/driver/nvidia", "/usr/lib/wsl/lib/libcuda.so.1")
 
 
 def cpu_build_serves() -> bool:
-    """The usual build for Linux brings 2.5 GB of NVIDIA's libraries, of no use without such a card."""
+    """Returns whether this is Linux with no NVIDIA card, where the usual build wastes 2.5 GB."""
     has_card = shutil.which("nvidia-smi") or any(Path(sign).exists() for sign in _NVIDIA_SIGNS)
     return sys.platform == "linux" and not has_card
 
 
 def cpu_build_arguments(requirements: Iterable[str]) -> list[str]:
-    """For a `pip install` ahead of the usual one, or none. If it fails, the usual build comes."""
+    """Returns the arguments of a `pip install` of the CPU build, to try first, or none."""
     wanted = [line for line in requirements if re.match(r"torch(vision)?\b", line)]
     if not (wanted and cpu_build_serves()):
         return []

@@ -1,4 +1,4 @@
-"""Finding the trainer, and installing what it needs."""
+"""Finds the trainer, installs what it needs, and runs child processes."""
 
 import importlib.metadata
 import importlib.util
@@ -35,14 +35,14 @@ def rank() -> int:
     return int(os.environ["RANK"]) if under_torchrun() else 0
 
 
-class Child:
-    """Its stderr goes to `log`, or else among its `lines`."""
+class ChildProcess:
+    """A child process that never outlives its `with` block. Its stderr goes to `log`, or into `lines`."""
 
     def __init__(self, command: Sequence[str], log: IO[bytes] | None = None) -> None:
-        # A group of its own keeps Ctrl+C from it, so that it can be stopped in good order.
+        # A separate process group keeps Ctrl+C from it, so that it can be stopped in good order.
         # torchrun ends its workers by their group, so there it stays in ours.
-        self._own_group = not under_torchrun()
-        options: dict[str, Any] = {"start_new_session": self._own_group}
+        self._separate_group = not under_torchrun()
+        options: dict[str, Any] = {"start_new_session": self._separate_group}
         if sys.platform == "win32":
             options = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
         try:
@@ -78,7 +78,7 @@ class Child:
         return self._process.pid
 
     def lines(self) -> Iterator[str]:
-        """Until it ends. An empty line comes several times a second, for the caller to look up."""
+        """Yields its output until it ends. Empty lines in between let the caller check for a stop."""
         while self._reader.is_alive() or not self._lines.empty():
             try:
                 yield self._lines.get(timeout=_HEARTBEAT_SECONDS).decode(errors="replace").rstrip()
@@ -94,7 +94,7 @@ class Child:
         cast(IO[bytes], self._process.stdin).close()
 
     def kill(self) -> None:
-        if sys.platform != "win32" and self._own_group:
+        if sys.platform != "win32" and self._separate_group:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
         self._process.kill()
@@ -114,7 +114,7 @@ def _environment() -> dict[str, str]:
 
 
 def environment_outside_bundle() -> dict[str, str]:
-    """A bundle's own libraries must not reach another program."""
+    """Returns the environment for another program, without the paths to a bundle's libraries."""
     if not getattr(sys, "frozen", False):
         return dict(os.environ)
     ours = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
@@ -139,7 +139,7 @@ def is_bundled() -> bool:
 
 
 def find_trainer(task: str = "train") -> list[str] | None:
-    """The command that takes a job file: this program's own trainer, or else the user's chosen Python."""
+    """Returns the command that runs a job file: this program's trainer, or else the user's chosen Python."""
     if is_bundled():
         if beside := shutil.which(_EXECUTABLE, path=Path(sys.executable).parent):
             return [beside]
@@ -170,10 +170,10 @@ def require_trainer(task: str = "train") -> list[str]:
 
 
 def choose_python(python: Path) -> None:
-    """Remember a Python that has this release of the program with its `train` extra."""
+    """Remembers a Python that has this release of the program with its `train` extra."""
     python = python.absolute()  # Not resolved: a link's own place decides which environment it opens.
     probe = [str(python), "-P", "-c", _PROBE, __version__, *_NEEDED]
-    with suppress(TrainingError, subprocess.TimeoutExpired), Child(probe) as child:
+    with suppress(TrainingError, subprocess.TimeoutExpired), ChildProcess(probe) as child:
         if child.wait(60) == 0:
             return write_atomically(_choice_file(), os.fsencode(python))
     raise TrainingError(
@@ -190,7 +190,7 @@ def install_trainer(show: Callable[[str], object], cancelled: Callable[[], bool]
     command = [sys.executable, "-m", "pip", "install", "--no-input", "--progress-bar", "off"]
 
     def install(arguments: list[str]) -> bool:
-        with Child([*command, *arguments]) as pip:
+        with ChildProcess([*command, *arguments]) as pip:
             for line in pip.lines():
                 if cancelled():
                     raise CancelledError

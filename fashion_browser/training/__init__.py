@@ -1,1 +1,1 @@
-"""The trainer process. The only package that imports torch; nothing imports it."""
+"""The trainer process, which imports torch and so never shares a process with the app."""

@@ -49,6 +49,7 @@ def serve(load_tasks: Callable[[], dict[str, Task]]) -> None:
 
 
 def explain(error: Exception) -> str:
+    """Returns a plain sentence for an error."""
     if isinstance(error, FashionBrowserError):
         return str(error)
     if sentence := known_failure(f"{type(error).__name__}: {error}"):

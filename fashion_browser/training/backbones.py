@@ -1,4 +1,4 @@
-"""Module 1: the backbones, by name."""
+"""The paper's module 1: each backbone as a PyTorch module, with what the trainer needs to know about it."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from fashion_browser.inference.card import GATE_FILE, BackboneInfo
 from fashion_browser.inference.siglip.backbone import SIGLIP
 from fashion_browser.jobs.job import CHECKPOINT, PRETRAINED, BackboneName
 from fashion_browser.training.fitting import Run
-from fashion_browser.training.landmarks import Locator
+from fashion_browser.training.landmarks import LocatorNetwork
 from fashion_browser.training.saving import export_graph, export_int8
 from fashion_browser.training.tags import ClassifierShape
 from fashion_browser.translation import _
@@ -30,7 +30,7 @@ IMAGENET = Preprocessing(
 
 @dataclass(frozen=True)
 class SharedGraph:
-    """A frozen backbone that the app has already, so that a model carries no graph of its own."""
+    """A frozen backbone that the app has already, so that a model needn't carry its graph."""
 
     info: BackboneInfo
     preprocessing: Preprocessing
@@ -39,7 +39,7 @@ class SharedGraph:
 
 @dataclass(frozen=True)
 class BackboneSpec:
-    """`build` takes the published weights, or None for random ones.
+    """How to build and train a backbone. `build` takes the published weights, or None for random ones.
 
     Its module takes pixels, and returns tokens as (photos, rows, columns, channels) and pooled vectors.
     """
@@ -56,11 +56,13 @@ class BackboneSpec:
     shared: SharedGraph | None = None
     classifier: ClassifierShape = field(default_factory=ClassifierShape)
 
-    def new_locator(self) -> Locator:
-        return Locator(self.channels, self.pooled_size, self.part_channels, self.shrink)
+    def new_locator(self) -> LocatorNetwork:
+        return LocatorNetwork(self.channels, self.pooled_size, self.part_channels, self.shrink)
 
 
 class ResNet(nn.Module):
+    """A ResNet whose tokens are its last three stages, side by side on a 14×14 grid."""
+
     def __init__(self, name: str, checkpoint: Path | None) -> None:
         import torchvision
 
@@ -92,6 +94,8 @@ def resnet_spec(name: str, width: int) -> BackboneSpec:
 
 
 class Tiny(nn.Module):
+    """A small random network, for trying the trainer in seconds."""
+
     def __init__(self) -> None:
         super().__init__()
         self.layers = nn.Sequential(
@@ -119,6 +123,8 @@ _CONV5, _CHANNELS, _SIDE, _BANDS = 23, 512, 7, 3
 
 
 class Vgg16(nn.Module):
+    """VGG-16 at the paper's shapes: tokens are conv4's 28×28×512 map, and categories read it at 7×7×512."""
+
     def __init__(self, checkpoint: Path | None) -> None:
         from torchvision.models import vgg
 
@@ -165,7 +171,7 @@ TAPPED_LAYERS = (4, 6, 12)
 
 
 class Siglip(nn.Module):
-    """For fine-tuning, on square inputs. Frozen runs use the shared int8 graph instead."""
+    """SigLIP for fine-tuning, on square inputs. Frozen runs use the shared int8 graph instead."""
 
     def __init__(self, checkpoint: Path | None) -> None:
         from transformers import SiglipVisionConfig, SiglipVisionModel
@@ -211,7 +217,7 @@ _OUTPUTS = ("tokens", "pooled")
 
 
 def build_backbone(run: Run) -> nn.Module:
-    """Downloads its weights if need be, unless the run is only being timed."""
+    """Returns the job's backbone, downloading its weights unless the run is only being timed."""
     job, checkpoint = run.job, None
     published = PRETRAINED.get(job.backbone)
     if published and (job.task != "estimate" or published.is_ready(job.backbone_dir)):
@@ -225,7 +231,7 @@ def build_backbone(run: Run) -> nn.Module:
 def export_backbone(
     module: nn.Module, name: BackboneName, typical: Sequence[np.ndarray] = ()
 ) -> tuple[bytes, BackboneInfo]:
-    """With `typical` photos, the graph is in eight bits that span what those photos give."""
+    """Returns the backbone's graph and record. Given `typical` photos, it is int8 with their ranges."""
     if typical:
         graph = export_int8(module, [{"pixels": torch.from_numpy(one[None])} for one in typical], _OUTPUTS)
     else:

@@ -1,4 +1,4 @@
-"""Thorough training: the whole network learns, with the backbone."""
+"""Thorough training, as in the paper: backbone, landmark head and classifier learn together."""
 
 import math
 from collections.abc import Iterator
@@ -16,7 +16,8 @@ from fashion_browser.errors import CancelledError, PhotoError, TrainingError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import card as names
-from fashion_browser.jobs.job import in_company
+from fashion_browser.jobs.job import is_one_of_several
+from fashion_browser.jobs.trainer import rank
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
 from fashion_browser.training.fitting import (
     Run,
@@ -25,7 +26,6 @@ from fashion_browser.training.fitting import (
     fit,
     process_group,
     processes,
-    rank,
     shuffled_batches,
 )
 from fashion_browser.training.landmarks import (
@@ -65,10 +65,10 @@ class PhotoBatch:
 class PhotoLoader:
     def __init__(self, dataset: Dataset, preprocessing: Preprocessing, device: torch.device) -> None:
         self._dataset, self._preprocessing, self._device = dataset, preprocessing, device
-        self._boxed = in_company(dataset)
+        self._boxed = is_one_of_several(dataset)
 
     def readable(self, rows: np.ndarray, run: Run) -> np.ndarray:
-        """Found up front, since every process must take the same number of steps."""
+        """Returns the rows that can be read. Every process must know them, to take as many steps."""
         progress, good = run.progress(_("Checking photos")), []
         for done, row in enumerate(rows, 1):
             try:
@@ -83,7 +83,7 @@ class PhotoLoader:
         return (self.load(rows[start : start + BATCH]) for start in range(0, len(rows), BATCH))
 
     def load(self, rows: np.ndarray, seed: int | None = None) -> PhotoBatch:
-        """Whole photos, or boxes where there are several; with a seed, cropped, mirrored and relit."""
+        """Loads whole photos, or boxes where there are several. A seed crops, mirrors and relights them."""
         with ThreadPoolExecutor(cores()) as pool:
             pixels, views = zip(*pool.map(lambda row: self._one(row, seed), rows), strict=True)
         labels = [landmark_labels(self._dataset, row, view) for row, view in zip(rows, views, strict=True)]
@@ -116,7 +116,7 @@ WARM_UP_PHOTOS = 256
 
 
 class Network(nn.Module):
-    """All three modules, with their input scales fitted to a sample of photos."""
+    """The backbone, locator and classifier as one module, with input scales fitted to a sample of photos."""
 
     def __init__(
         self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader, run: Run, device: torch.device
@@ -144,16 +144,16 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[HeadOutput, Location, Tensor]:
         tokens, pooled = self.backbone(pixels)
-        output = self.locator.look(tokens, pooled)
+        output = self.locator.head_output(tokens, pooled)
         with torch.autocast("cuda", enabled=False):  # Coordinates and norms need float32.
             location = self.locator.pool(tokens.float(), pooled.float(), output)
             return output, location, self.classifier.logits(location.vector)
 
     @torch.no_grad()
-    def survey(
+    def evaluate(
         self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader
     ) -> tuple[VectorSet, dict[str, float]]:
-        """The photos' vectors, and their scores."""
+        """Returns the photos' vectors, and their scores."""
         self.eval()
         vectors, errors, probabilities = [], [], []
         for batch in loader.plain(rows):
@@ -191,7 +191,7 @@ def fine_tuning_stage(
         return torch.stack([*terms, *([tag_loss(logits, batch.flags) / 2] if tagged else [])]).sum()
 
     def validate() -> float | None:
-        scores = network.survey(dataset, val, loader)[1] if len(val) else {}
+        scores = network.evaluate(dataset, val, loader)[1] if len(val) else {}
         return accuracy(scores) if tagged else scores.get("landmark_ne_median")
 
     return Stage(
@@ -235,8 +235,8 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Clas
         raise CancelledError  # The first process alone writes the model.
 
     run.progress(_("Saving the model"), stoppable=False)(0, 1)
-    seen = network.survey(dataset, rng.permutation(train)[: 2 * WARM_UP_PHOTOS], loader)[0]
-    unseen, scores = network.survey(dataset, val, loader) if len(val) else (None, {})
+    seen = network.evaluate(dataset, rng.permutation(train)[: 2 * WARM_UP_PHOTOS], loader)[0]
+    unseen, scores = network.evaluate(dataset, val, loader) if len(val) else (None, {})
     sets = [one for one in (seen, unseen) if one]
     data = VectorSet(
         dataset, seen.layout, np.vstack([s.vectors for s in sets]), np.hstack([s.rows for s in sets])

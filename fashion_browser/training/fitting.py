@@ -1,4 +1,4 @@
-"""What every stage of training shares: the run, the loop, checkpoints and devices."""
+"""What every stage of training shares: the run, devices, checkpoints and the training loop."""
 
 import json
 import math
@@ -20,6 +20,7 @@ from torch import Tensor, distributed, nn
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import write_atomically
 from fashion_browser.jobs.job import WORK_FOLDER, Epoch, Event, Note, Step, TrainingJob
+from fashion_browser.jobs.trainer import rank
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.translation import _
 
@@ -28,6 +29,8 @@ State = dict[str, Tensor]
 
 @dataclass
 class Checkpoint:
+    """A stage's state. It is saved atomically and as plain tensors, so opening one never runs code."""
+
     epochs_done: int
     best_score: float | None
     states: dict[str, State]  # "model", "best" and "optimizer".
@@ -70,16 +73,12 @@ def restore_optimizer(optimizer: torch.optim.Optimizer, flat: State) -> None:
     optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
 
 
-def rank() -> int:
-    return int(os.environ.get("RANK", 0))
-
-
 def processes() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
-def anyone(flag: bool, device: torch.device) -> bool:
-    """Processes must leave a loop together, or the rest wait for ever."""
+def in_any_process(flag: bool, device: torch.device) -> bool:
+    """Returns whether the flag is set in any process. They must leave a loop together, or the rest hang."""
     if processes() == 1:
         return flag
     votes = torch.tensor(int(flag), device=device)
@@ -88,13 +87,14 @@ def anyone(flag: bool, device: torch.device) -> bool:
 
 
 def has_fast_bfloat16() -> bool:
-    """Such a processor trains twice as fast with it; any other, slower."""
+    """Returns whether the processor has fast bfloat16, which then trains twice as fast as float32."""
     offers = torch.cpu.get_capabilities().get
     # Intel's AVX-512 runs it slower than float32. Only AMD's processors have SSE4a.
     return bool(offers("amx_bf16") or (offers("avx512_bf16") and offers("sse4a")))
 
 
 def best_device() -> torch.device:
+    """Returns a working CUDA card, or else Apple's MPS, or else the processor."""
     if torch.cuda.is_available() and _works(
         card := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
     ):
@@ -105,7 +105,7 @@ def best_device() -> torch.device:
 
 
 def _works(device: torch.device) -> bool:
-    """A card that is too old or too new for this build counts as available, and fails at its first kernel."""
+    """Tries a kernel, since a card too old or too new for this build still counts as available."""
     try:
         ones = torch.ones(1, 1, 2, 2, device=device)
         return torch.nn.functional.conv2d(ones @ ones, ones).item() == 8
@@ -132,6 +132,8 @@ _SECONDS_BETWEEN_STEPS = 0.5
 
 
 class Run:
+    """A training run's link to whoever started it: events go out, and a request to stop comes in."""
+
     def __init__(self, job: TrainingJob, report: Callable[[Event], None]) -> None:
         self.job = job
         self.report = report
@@ -142,13 +144,13 @@ class Run:
         return self.job.out / WORK_FOLDER
 
     def quietly(self, seed: int) -> "Run":
-        """For one of many short runs within this one: it reports nothing, and stops when this does."""
+        """Returns a run with this seed that reports nothing, and stops when this one does."""
         quiet = self.within(self.job.out, seed=seed)
         quiet.report = lambda event: None
         return quiet
 
     def within(self, out: Path, **settings: object) -> "Run":
-        """For a part of this run that has a folder and settings of its own."""
+        """Returns a run with another folder and settings, which reports and stops with this one."""
         part = Run(self.job.model_copy(update={"out": out, **settings}), self.report)
         part.stop_requested = self.stop_requested
         return part
@@ -172,7 +174,7 @@ class Run:
         return step
 
     def stop_with_stdin(self) -> None:
-        """A line is a request to stop, and the pipe's end means that the app has gone."""
+        """Requests a stop when stdin gives a byte, or closes because the app has gone."""
 
         def wait() -> None:
             os.read(sys.stdin.fileno(), 1)  # Unbuffered: a held buffer lock would abort the exit.
@@ -188,6 +190,8 @@ _NOISE = 0.004
 
 @dataclass
 class Stage:
+    """A model to train, with its batches, loss and schedule."""
+
     curve: str
     model: nn.Module
     epochs: int
@@ -203,9 +207,10 @@ class Stage:
 
 
 def fit(stage: Stage, run: Run) -> bool:
-    """Leave the best weights in the model. False when stopped early; CancelledError when that left none.
+    """Trains a stage, leaves its best weights in the model, and returns whether every epoch ran.
 
-    Each epoch is seeded by its number, so a resumed run ends exactly as an unbroken one.
+    A stop before the first epoch ends raises CancelledError. Each epoch is seeded by its number, so a resumed
+    run ends exactly as an unbroken one.
     """
     model, path = stage.model, run.work / f"{stage.curve}.safetensors"
     optimizer = _optimizer(stage)
@@ -257,14 +262,14 @@ class _Epochs:
         self._scaler = torch.amp.GradScaler("cuda", enabled=self._device.type == "cuda")
 
     def train(self, epoch: int) -> float | None:
-        """The mean loss, or None when asked to stop."""
+        """Trains one epoch and returns its mean loss, or None when asked to stop."""
         stage, seed = self._stage, [self._run.job.seed, epoch]
         torch.manual_seed(int(np.random.default_rng([*seed, rank()]).integers(2**62)))
         batches = stage.batches(np.random.default_rng(seed))
         stage.model.train()
         total = 0.0
         for index, batch in enumerate(batches):
-            if anyone(self._run.stop_requested.is_set(), self._device):
+            if in_any_process(self._run.stop_requested.is_set(), self._device):
                 return None
             done, steps = epoch * len(batches) + index + 1, stage.epochs * len(batches)
             total += self._step(batch, (done - 0.5) / steps)
@@ -277,7 +282,7 @@ class _Epochs:
             group["lr"] = rate * group["peak"]
         with torch.autocast("cuda", enabled=self._scaler.is_enabled()):
             loss = self._stage.loss(batch)
-        if anyone(not math.isfinite(loss.item()), self._device):
+        if in_any_process(not math.isfinite(loss.item()), self._device):
             raise TrainingError(
                 _("Training diverged: its loss is no longer a number; try another seed, or the default loss.")
             )

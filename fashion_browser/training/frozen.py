@@ -1,8 +1,10 @@
-"""Quick training: the backbone runs once a photo, and heads learn from what it gave."""
+"""Quick training: a frozen backbone runs once a photo, and the landmark head learns from its tokens.
+
+A dataset without landmarks takes them from an existing model.
+"""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -24,13 +26,13 @@ from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import BACKBONE_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip.backbone import open_backbone
-from fashion_browser.jobs.job import in_company, main_rows
+from fashion_browser.jobs.job import is_one_of_several, main_rows
 from fashion_browser.locations import shipped_dir
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16
 from fashion_browser.training.landmarks import (
     LandmarkTargets,
-    Locator,
+    LocatorNetwork,
     fit_projections,
     landmark_errors,
     landmark_loss,
@@ -44,44 +46,47 @@ from fashion_browser.training.saving import (
     search_arrays,
 )
 from fashion_browser.training.tags import VectorSet
-from fashion_browser.training.token_cache import Example, ExampleReader, TokenBatch, VectorFile
+from fashion_browser.training.token_cache import ExampleReader, TokenBatch, TrainingExample, VectorFile
 from fashion_browser.training.views import Crop, landmark_labels
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import describe_size
-from fashion_browser.workers import cores
+from fashion_browser.workers import on_all_cores
 
 LANDMARK_BATCH = 24
 _MOST_VALIDATION_PHOTOS = 1000
 
 
+def landmark_targets(dataset: Dataset, batch: TokenBatch) -> LandmarkTargets:
+    pairs = zip(batch.examples, batch.views, strict=True)
+    return LandmarkTargets.of([landmark_labels(dataset, example.row, view) for example, view in pairs])
+
+
 def landmark_stage(
-    locator: Locator, reader: ExampleReader, train: Sequence[Example], val: Sequence[Example], epochs: int
+    locator: LocatorNetwork,
+    reader: ExampleReader,
+    train: Sequence[TrainingExample],
+    val: Sequence[TrainingExample],
+    epochs: int,
 ) -> Stage:
     labelled = reader.dataset.visibility.max(axis=1) > Visibility.ABSENT
     train, val = ([example for example in examples if labelled[example.row]] for examples in (train, val))
 
-    def targets(batch: TokenBatch) -> LandmarkTargets:
-        pairs = zip(batch.examples, batch.views, strict=True)
-        return LandmarkTargets.of(
-            [landmark_labels(reader.dataset, example.row, view) for example, view in pairs]
-        )
-
-    def batches(rng: np.random.Generator) -> list[list[Example]]:
+    def batches(rng: np.random.Generator) -> list[list[TrainingExample]]:
         groups = reader.groups([train[index] for index in rng.permutation(len(train))], LANDMARK_BATCH)
         return [groups[index] for index in rng.permutation(len(groups))]
 
-    def loss(examples: list[Example]) -> Tensor:
+    def loss(examples: list[TrainingExample]) -> Tensor:
         batch = reader.batch(examples)
         with torch.autocast("cpu", enabled=has_fast_bfloat16()):
-            output = locator.look(batch.tokens, batch.pooled)
+            output = locator.head_output(batch.tokens, batch.pooled)
         # A rare shape's short batch must not count as much as a full one.
-        return landmark_loss(output, targets(batch)) * len(examples) / LANDMARK_BATCH
+        return landmark_loss(output, landmark_targets(reader.dataset, batch)) * len(examples) / LANDMARK_BATCH
 
     def validate() -> float | None:
         errors = []
         for batch in map(reader.batch, reader.groups(val[:_MOST_VALIDATION_PHOTOS], LANDMARK_BATCH)):
-            _, heatmaps, _ = locator.locate(locator.look(batch.tokens, batch.pooled))
-            errors.append(landmark_errors(peaks(heatmaps)[0], targets(batch)))
+            _, heatmaps, _ = locator.locate(locator.head_output(batch.tokens, batch.pooled))
+            errors.append(landmark_errors(peaks(heatmaps)[0], landmark_targets(reader.dataset, batch)))
         return normalised_error(torch.cat(errors).numpy())[1] if errors else None
 
     return Stage(
@@ -102,7 +107,7 @@ _TYPICAL_PHOTOS = 16
 
 
 def frozen_backbone(dataset: Dataset, run: Run) -> tuple[Backbone, FeatureParts]:
-    """The backbone as the app will run it, so that training sees exactly the same features."""
+    """Returns the backbone as the app will run it, so that training sees exactly the same features."""
     job, spec = run.job, SPECS[run.job.backbone]
     if shared := spec.shared:
         info, preprocessing = shared.info, shared.preprocessing
@@ -123,24 +128,24 @@ def _training_pixels(dataset: Dataset, preprocessing: Preprocessing) -> Iterator
             yield preprocessing.pixels(Crop.whole(photo.width, photo.height).render(photo, preprocessing))
 
 
-def plain_examples(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[Example]:
-    """The whole photo, or the box where the photo has several."""
-    shared = in_company(dataset)
-    return [Example(int(row), boxed=bool(shared[row])) for row in rows]
+def plain_examples(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> list[TrainingExample]:
+    """Returns an example a row: the whole photo, or the box where the photo has several."""
+    shared = is_one_of_several(dataset)
+    return [TrainingExample(int(row), boxed=bool(shared[row])) for row in rows]
 
 
-def training_examples(dataset: Dataset, run: Run) -> list[Example]:
-    """Shuffled, so that the first so many are a fair sample. Test photos are never among them."""
+def training_examples(dataset: Dataset, run: Run) -> list[TrainingExample]:
+    """Returns the train and val examples, shuffled so that the first few are a fair sample."""
     train, val = dataset.rows_in("train").tolist(), dataset.rows_in("val").tolist()
-    examples, shared = plain_examples(dataset, [*train, *val]), in_company(dataset)
+    examples, shared = plain_examples(dataset, [*train, *val]), is_one_of_several(dataset)
     alone = [row for row in train if not shared[row]]
-    examples += [Example(row, closer=True) for row in alone if run.job.second_view]
-    examples += [Example(row, boxed=True) for row in alone if run.job.boxed_view and dataset.box(row)]
+    examples += [TrainingExample(row, closer=True) for row in alone if run.job.second_view]
+    examples += [TrainingExample(row, boxed=True) for row in alone if run.job.boxed_view and dataset.box(row)]
     return [examples[index] for index in np.random.default_rng(0).permutation(len(examples))]
 
 
 def token_budget(examples: int, parts: FeatureParts, run: Run) -> int:
-    """What is left of the disk limit once every example has its vector."""
+    """Returns the bytes left of the cache's limit once every example has its vector."""
     limit, vectors = int(run.job.cache_limit_gb * 1e9), 2 * examples * parts.layout.learned.stop
     if vectors >= limit:
         reason = _("The photos' vectors alone take {size}, more than the feature cache may; raise the limit.")
@@ -149,16 +154,18 @@ def token_budget(examples: int, parts: FeatureParts, run: Run) -> int:
 
 
 @dataclass(frozen=True)
-class Maps:
+class TokenSet:
+    """A dataset's cached tokens, computed once for every head that learns from them."""
+
     parts: FeatureParts  # The backbone's share of the model.
     reader: ExampleReader
-    examples: list[Example]
-    train: list[Example]  # Those that heads learn from: as many as fit in the cache.
-    val: list[Example]
+    examples: list[TrainingExample]
+    train: list[TrainingExample]  # Those that heads learn from: as many as fit in the cache.
+    val: list[TrainingExample]
 
     @classmethod
-    def of(cls, dataset: Dataset, run: Run, others: Sequence[Example] = ()) -> "Maps":
-        """`others` are only looked at, never learned from."""
+    def of(cls, dataset: Dataset, run: Run, others: Sequence[TrainingExample] = ()) -> "TokenSet":
+        """Fills the cache. `others` are cached too, but never learned from."""
         backbone, parts = frozen_backbone(dataset, run)
         reader = ExampleReader(dataset, backbone, parts.preprocessing, run)
         learned = training_examples(dataset, run)
@@ -181,24 +188,24 @@ class Maps:
 @torch.no_grad()
 def pool_examples(
     reader: ExampleReader,
-    examples: Sequence[Example],
+    examples: Sequence[TrainingExample],
     pool: Callable[[TokenBatch], Tensor],
     size: int,
     path: Path,
     run: Run,
 ) -> np.ndarray:
-    """What `pool` makes of each example's map, kept in `path`. NaN where the photo can't be read."""
+    """Returns what `pool` makes of each example, kept in `path`. An unreadable photo has NaN."""
     file = VectorFile(path, len(examples), size, resume=run.job.resume)
-    for places in file.missing(run.progress(_("Pooling parts"))):
+    for indices in file.missing(run.progress(_("Pooling parts"))):
         by_shape: dict[tuple[int, ...], list] = {}
-        for place, (example, entry) in zip(
-            places, reader.read([examples[place] for place in places]), strict=True
+        for index, (example, entry) in zip(
+            indices, reader.read([examples[index] for index in indices]), strict=True
         ):
             if entry is not None:
-                by_shape.setdefault(entry.codes.shape, []).append((place, example, entry))
+                by_shape.setdefault(entry.codes.shape, []).append((index, example, entry))
         for same in by_shape.values():
-            own_places, own_examples, entries = zip(*same, strict=True)
-            file.vectors[list(own_places)] = pool(TokenBatch.of(own_examples, entries)).numpy()
+            same_indices, same_examples, entries = zip(*same, strict=True)
+            file.vectors[list(same_indices)] = pool(TokenBatch.of(same_examples, entries)).numpy()
     return file.vectors
 
 
@@ -206,39 +213,41 @@ _SCALE_SAMPLE, _PROJECTION_SAMPLE = 128, 4000
 
 
 def learn_features(
-    dataset: Dataset, run: Run, others: Sequence[Example] = ()
+    dataset: Dataset, run: Run, others: Sequence[TrainingExample] = ()
 ) -> tuple[FeatureParts, VectorSet]:
-    """`others` get vectors too, but nothing is learned from them."""
-    maps = Maps.of(dataset, run, others)
+    """Trains all but the classifier, and returns it with every example's vector, and those of `others`."""
+    token_set = TokenSet.of(dataset, run, others)
     torch.manual_seed(run.job.seed)
-    parts, locator = maps.parts, SPECS[run.job.backbone].new_locator()
-    parts.scores = learn_locator(locator, maps, run)
-    graph = export_locator(locator, [(batch.tokens, batch.pooled) for batch in maps.sample(3, size=1)])
+    parts, locator = token_set.parts, SPECS[run.job.backbone].new_locator()
+    parts.scores = learn_locator(locator, token_set, run)
+    graph = export_locator(locator, [(batch.tokens, batch.pooled) for batch in token_set.sample(3, size=1)])
 
     vectors = pool_examples(
-        maps.reader,
-        maps.examples,
+        token_set.reader,
+        token_set.examples,
         lambda batch: locator(batch.tokens, batch.pooled).vector,
         parts.layout.learned.stop,
         run.work / f"vectors-{hashlib.sha256(graph).hexdigest()[:16]}.npy",
         run,
     )
-    maps.reader.cache.release_memory()
-    data = VectorSet(dataset, parts.layout, vectors, np.array([example.row for example in maps.examples]))
+    token_set.reader.cache.release_memory()
+    data = VectorSet(
+        dataset, parts.layout, vectors, np.array([example.row for example in token_set.examples])
+    )
     search = search_arrays(data, parts.gate.weights if parts.gate else None)
     parts.files |= {names.LOCATOR_FILE: graph, names.SEARCH_FILE: pack_arrays(search)}
     return parts, data
 
 
 def learn_locator(
-    locator: Locator, maps: Maps, run: Run, new_stage: Callable[..., Stage] = landmark_stage
+    locator: LocatorNetwork, token_set: TokenSet, run: Run, new_stage: Callable[..., Stage] = landmark_stage
 ) -> dict[str, float]:
-    """Trains its landmarks, then fits its projections. Gives its scores on the validation photos."""
+    """Trains the landmark head, fits the projections, and returns the validation scores."""
     scores = {}
-    locator.head.fit_token_scale(batch.tokens for batch in maps.sample(_SCALE_SAMPLE))
-    if maps.reader.dataset.take(sorted({example.row for example in maps.train})).has_landmarks:
+    locator.head.fit_token_scale(batch.tokens for batch in token_set.sample(_SCALE_SAMPLE))
+    if token_set.reader.dataset.take(sorted({example.row for example in token_set.train})).has_landmarks:
         epochs = run.job.epochs or SPECS[run.job.backbone].landmark_epochs
-        stage = new_stage(locator, maps.reader, maps.train, maps.val, epochs)
+        stage = new_stage(locator, token_set.reader, token_set.train, token_set.val, epochs)
         if not fit(stage, run):
             raise CancelledError
         with torch.no_grad():
@@ -247,16 +256,15 @@ def learn_locator(
     else:
         locator.head.show_nothing()
     round_to_half(locator)
-    fit_projections(locator, ((batch.tokens, batch.pooled) for batch in maps.sample(_PROJECTION_SAMPLE)))
+    fit_projections(locator, ((batch.tokens, batch.pooled) for batch in token_set.sample(_PROJECTION_SAMPLE)))
     return scores
 
 
 _MOST_TAUGHT_PHOTOS = 3000
-_CHUNK = 64
 
 
 def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet]:
-    """The model's own vectors, for training new classifiers on."""
+    """Returns an existing model's parts and its vectors of the dataset, to train a classifier on."""
     layout, rows = model.card.layout, np.arange(len(dataset))
     if run.job.vectors:
         vectors = np.load(run.job.vectors, mmap_mode="r")
@@ -266,15 +274,15 @@ def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeaturePart
     file = VectorFile(
         run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume
     )
-    for places in file.missing(run.progress(_("Analysing photos"))):
-        for place, analysis in zip(places, _analyse(model, dataset, rows[places], run), strict=True):
+    for indices in file.missing(run.progress(_("Analysing photos"))):
+        for index, analysis in zip(indices, _analyse(model, dataset, rows[indices], run), strict=True):
             if analysis:
-                file.vectors[place] = analysis.features.vector
+                file.vectors[index] = analysis.features.vector
     return FeatureParts.of(model), VectorSet(dataset, layout, file.vectors, rows)
 
 
 def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Dataset:
-    """A landmark head can't move to another backbone, but it can label photos for a new one."""
+    """Labels photos with the model's landmarks, since its head can't move to another backbone."""
     landmarks, visibility = dataset.landmarks.copy(), dataset.visibility.copy()
     unlabelled = (visibility <= Visibility.ABSENT).all(axis=1) & np.isin(dataset.splits, ["train", "val"])
     rows = np.random.default_rng(0).permutation(np.flatnonzero(unlabelled))[:_MOST_TAUGHT_PHOTOS]
@@ -294,7 +302,7 @@ def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Datase
 def _analyse(
     model: Model, dataset: Dataset, rows: Sequence[int] | np.ndarray, run: Run
 ) -> Iterator[Analysis | None]:
-    boxed = in_company(dataset)
+    boxed = is_one_of_several(dataset)
 
     def analyse(row: int) -> Analysis | None:
         try:
@@ -305,6 +313,4 @@ def _analyse(
             return None
         return model.describe(features, photo.width, photo.height, box)
 
-    with ThreadPoolExecutor(cores()) as pool:
-        for start in range(0, len(rows), _CHUNK):
-            yield from pool.map(analyse, rows[start : start + _CHUNK])
+    return on_all_cores(analyse, rows)

@@ -1,4 +1,4 @@
-"""Module 2: landmark heatmaps, and the vectors pooled at them."""
+"""The paper's module 2: tokens to landmark heatmaps, and the vector pooled at them, with their loss."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, cast
@@ -21,7 +21,7 @@ WIDTH, _FINE_WIDTH, _BLOCKS, _HEADS = 128, 32, 3, 4
 
 
 class HeadOutput(NamedTuple):
-    """All are logits."""
+    """The landmark head's logits."""
 
     maps: Tensor  # (n, MAPS, 4·rows, 4·columns)
     masks: Tensor  # (n, types, 2·rows, 2·columns): the body of each garment type.
@@ -30,7 +30,7 @@ class HeadOutput(NamedTuple):
 
 
 def map_choices() -> Tensor:
-    """(types, 8, MAPS): 1 where that type's landmark is read from that map."""
+    """Returns (types, 8, MAPS), with 1 where that type's landmark is read from that map."""
     choices = torch.zeros(len(GARMENT_TYPES), len(LANDMARKS), MAPS)
     for index, garment_type in enumerate(GARMENT_TYPES):
         choices[index, TYPE_LANDMARKS[garment_type], TYPE_MAPS[garment_type]] = 1
@@ -38,7 +38,7 @@ def map_choices() -> Tensor:
 
 
 def cell_centres(maps: Tensor) -> Tensor:
-    """(rows·columns, 2): x and y from 0 to 1, for a tensor that ends in rows and columns."""
+    """Returns (rows·columns, 2) x and y from 0 to 1, for a tensor that ends in rows and columns."""
     ones = torch.ones_like(maps[0, 0], dtype=torch.float32)
     x, y = ((ones.cumsum(axis) - 0.5) / ones.sum(axis, keepdim=True) for axis in (1, 0))
     return torch.stack([x, y], dim=-1).reshape(-1, 2)
@@ -62,10 +62,10 @@ class _Block(nn.Module):
         # At this size, plain products train twice as fast on a processor as the fused kernel.
         queries, keys, values = roles.unbind()
         attended = (queries * (WIDTH // _HEADS) ** -0.5 @ keys.transpose(2, 3)).softmax(3) @ values
-        grid = grid + self._sometimes(self.mix(attended.transpose(1, 2).reshape(grid.shape)))
-        return grid + self._sometimes(self.feed(grid))
+        grid = grid + self._drop_path(self.mix(attended.transpose(1, 2).reshape(grid.shape)))
+        return grid + self._drop_path(self.feed(grid))
 
-    def _sometimes(self, update: Tensor) -> Tensor:
+    def _drop_path(self, update: Tensor) -> Tensor:
         return (
             update * functional.dropout(torch.ones_like(update[:, :1, :1, :1]), 0.1)
             if self.training
@@ -74,7 +74,7 @@ class _Block(nn.Module):
 
 
 class TokenHead(nn.Module):
-    """What the heads for landmarks and for pieces share."""
+    """The layers that the landmark head and the piece head share."""
 
     mean: Tensor
     spread: Tensor
@@ -88,14 +88,14 @@ class TokenHead(nn.Module):
         self.blocks = nn.Sequential(*(_Block() for _ in range(_BLOCKS)), nn.LayerNorm(WIDTH))
 
     def embed(self, tokens: Tensor) -> Tensor:
-        """`tokens` is (n, rows, columns, channels)."""
+        """Projects (n, rows, columns, channels) tokens to the head's width, and adds their positions."""
         # Standardising and dropping channels on the weights is a hundredth of the work of doing it on tokens.
         weight = self.read.weight * functional.dropout(1 / self.spread, 0.25, self.training)
         grid = functional.linear(tokens, weight, self.read.bias - weight @ self.mean)
         if self.training:  # Blank tokens teach it to answer from their surroundings.
             grid = grid * (torch.rand_like(grid[..., :1]) > 0.1)
-        places = self.place(4 * cell_centres(grid.permute(0, 3, 1, 2)) - 2)
-        return grid + places.reshape(grid[0].shape)
+        positions = self.place(4 * cell_centres(grid.permute(0, 3, 1, 2)) - 2)
+        return grid + positions.reshape(grid[0].shape)
 
     @torch.no_grad()
     def fit_token_scale(self, batches: Iterable[Tensor]) -> None:
@@ -129,14 +129,14 @@ class LandmarkHead(TokenHead):
 
     @torch.no_grad()
     def show_nothing(self) -> None:
-        """For a model that had no landmarks to learn from."""
+        """Makes every landmark absent, for a model that had none to learn from."""
         for parameter in (*self.maps.parameters(), *self.masks.parameters(), *self.whole.parameters()):
             parameter.zero_()
         self.whole[1].get_parameter("bias")[len(GARMENT_TYPES) :] = -20
 
 
 def principal_axes(samples: Tensor, size: int, whitening: float = 0) -> Tensor:
-    """(inputs, size), for centred samples. `whitening` runs from 0, none, to 1, equal variances."""
+    """Returns the (inputs, size) axes of centred samples. A `whitening` of 1 gives equal variances."""
     inputs = samples.shape[1]
     if len(samples) < inputs:
         _, singular, rows = torch.linalg.svd(samples, full_matrices=False)
@@ -151,6 +151,8 @@ def principal_axes(samples: Tensor, size: int, whitening: float = 0) -> Tensor:
 
 
 class Projection(nn.Module):
+    """Compression by principal components, which no label shapes."""
+
     mean: Tensor
 
     def __init__(self, inputs: int, size: int) -> None:
@@ -176,7 +178,7 @@ _OUTFIT_MAPS = [*TYPE_MAPS["upper"], *TYPE_MAPS["lower"]]
 
 
 class Location(NamedTuple):
-    """The graph's outputs, by these names."""
+    """The outputs of locator.onnx, under these names."""
 
     vector: Tensor
     points: Tensor  # (n, 8, 2) from 0 to 1.
@@ -188,15 +190,15 @@ class Location(NamedTuple):
 
 
 def roi_pool(tokens: Tensor, points: Tensor) -> Tensor:
-    """A 4×4 patch at each of 8 landmarks, stacked by channel: (n, 4, 4, 8·channels).
+    """Returns a 4×4 patch at each of 8 landmarks, stacked by channel: (n, 4, 4, 8·channels).
 
-    Bilinear sampling as one matrix product, which ONNX Runtime does far faster than `grid_sample`.
+    Bilinear sampling is done as one matrix product, which ONNX Runtime runs far faster than `grid_sample`.
     """
     steps = ((torch.arange(ROI_BINS, device=points.device) + 0.5) / ROI_BINS - 0.5) * _ROI_SHARE
     shares = []
     for axis, (cells, share) in enumerate(_axes(tokens.permute(0, 3, 1, 2))):
-        places = points[:, None, :, axis, None] + steps[:, None, None] / share
-        inside = torch.minimum(torch.maximum(places, cells[0]), cells[-1])
+        positions = points[:, None, :, axis, None] + steps[:, None, None] / share
+        inside = torch.minimum(torch.maximum(positions, cells[0]), cells[-1])
         shares.append((1 - (inside - cells).abs() / (2 * cells[0])).relu())
     across, down = shares
     weights = down[:, :, None, :, :, None] * across[:, None, :, :, None, :]
@@ -205,7 +207,7 @@ def roi_pool(tokens: Tensor, points: Tensor) -> Tensor:
 
 
 def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor]:
-    """Each heatmap's geometric median, which has the least expected error, and the share near it."""
+    """Returns each heatmap's geometric median, which has the least expected error, and the mass near it."""
     centres, ((xs, width), (ys, height)) = cell_centres(heatmaps), _axes(heatmaps)
     weights = heatmaps.flatten(2)
     points = (weights**2 @ centres) / (weights**2).sum(2, keepdim=True)
@@ -219,14 +221,17 @@ def peaks(heatmaps: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _axes(maps: Tensor) -> list[tuple[Tensor, Tensor]]:
-    """Across, then down: the cells' centres from 0 to 1, and that side as a share of the longer."""
+    """Returns for x and then y the cells' centres from 0 to 1, and that side as a share of the longer."""
     ones = torch.ones_like(maps[0, 0], dtype=torch.float32)
     longer = torch.maximum(ones[0].sum(), ones[:, 0].sum())
     return [((side.cumsum(0) - 0.5) / side.sum(), side.sum() / longer) for side in (ones[0], ones[:, 0])]
 
 
-class Locator(nn.Module):
-    """Parts are pooled from the last `part_channels` channels. `shrink` coarsens a fine grid."""
+class LocatorNetwork(nn.Module):
+    """Finds the landmarks, and pools the tokens there into the vector that is stored.
+
+    Parts are pooled from the last `part_channels` channels. `shrink` coarsens a fine grid.
+    """
 
     choices: Tensor
     bin_patterns: Tensor
@@ -247,13 +252,13 @@ class Locator(nn.Module):
         self.register_buffer("bin_patterns", torch.cat(sides, dim=1) / (2 * ROI_BINS**2))
 
     def forward(self, tokens: Tensor, pooled: Tensor) -> Location:
-        return self.pool(tokens, pooled, self.look(tokens, pooled))
+        return self.pool(tokens, pooled, self.head_output(tokens, pooled))
 
-    def look(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
+    def head_output(self, tokens: Tensor, pooled: Tensor) -> HeadOutput:
         return self.head(self._coarse(tokens), pooled)
 
     def locate(self, output: HeadOutput) -> tuple[Tensor, Tensor, Tensor]:
-        """Every map as probabilities, the 8 heatmaps mixed from them by type, and the 8 presences."""
+        """Returns every map as probabilities, the 8 heatmaps mixed from them by type, and the 8 presences."""
         maps = output.maps.flatten(2).softmax(2)
         shares = torch.einsum("nk,klm->nlm", output.types.softmax(1) + 1e-6, self.choices)
         possible = shares.sum(2)
@@ -272,13 +277,13 @@ class Locator(nn.Module):
         return Location(vector, points, certainty, heatmaps, mask, *peaks(maps[:, _OUTFIT_MAPS]))
 
     def garment_tokens(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        """(n, channels): the mean over the garment's body."""
+        """Returns the (n, channels) mean over the garment's body."""
         weights = functional.avg_pool2d(mask[:, None], 2).flatten(2).square() + 1e-4
         mean = (weights / weights.sum(2, keepdim=True)) @ self._coarse(tokens).flatten(1, 2)
         return (mean[:, 0] - self.head.mean) / self.head.spread
 
     def part_tokens(self, tokens: Tensor, points: Tensor) -> Tensor:
-        """(n, parts, 3, channels): the RoI patches, left and right together."""
+        """Returns (n, parts, 3, channels): the mean and slopes of each part's left and right patches."""
         last = slice(-self._part_channels, None)
         patches = roi_pool(tokens[..., last], points)
         patches = patches.reshape(tokens.shape[0], ROI_BINS**2, len(PARTS), 2, self._part_channels)
@@ -294,8 +299,8 @@ class Locator(nn.Module):
 
 
 @torch.no_grad()
-def fit_projections(locator: Locator, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
-    """`batches` are tokens and pooled vectors. No label is read."""
+def fit_projections(locator: LocatorNetwork, batches: Iterable[tuple[Tensor, Tensor]]) -> None:
+    """Fits the principal components to batches of tokens and pooled vectors. No label is read."""
     locator.eval()
     columns = []
     for tokens, pooled in batches:
@@ -351,7 +356,7 @@ def _mask(labels: LandmarkLabels) -> np.ndarray:
 
 
 def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
-    """The mean over photos of: heatmaps, the garment type, which landmarks show, and its body."""
+    """Returns the mean loss over photos, for heatmaps, garment type, visibility and body mask."""
     output = HeadOutput(*(values.float() for values in output))
     types = targets.types.long()
     choices = map_choices().to(types.device)[types]
@@ -383,5 +388,5 @@ def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
 
 
 def landmark_errors(points: Tensor, targets: LandmarkTargets) -> Tensor:
-    """(n, 8) normalised errors, NaN where there is no label."""
+    """Returns (n, 8) normalised errors, with NaN where there is no label."""
     return ((points - targets.points) / targets.box_sizes[:, None]).square().sum(2).sqrt()

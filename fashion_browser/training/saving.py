@@ -1,4 +1,4 @@
-"""From PyTorch modules to a model folder."""
+"""Turns trained modules into a model folder: checked ONNX graphs, search projections and the card."""
 
 import hashlib
 import warnings
@@ -27,7 +27,7 @@ from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import GarmentGate, unit
 from fashion_browser.jobs.job import LossName
 from fashion_browser.training.fitting import Run
-from fashion_browser.training.landmarks import Location, Locator, principal_axes
+from fashion_browser.training.landmarks import Location, LocatorNetwork, principal_axes
 from fashion_browser.training.tags import Classifier, VectorSet, calibrate
 from fashion_browser.translation import _
 
@@ -37,13 +37,13 @@ _TOLERANCE, _INT8_TOLERANCE = 2e-3, 0.25  # Of each output's largest value.
 
 @torch.no_grad()
 def round_to_half(module: nn.Module) -> None:
-    """Matrices then fit in half the space, and what is validated is what is exported."""
+    """Rounds matrices to float16, so that they take half the space and what is validated is exported."""
     for tensor in module.state_dict().values():
         if tensor.ndim > 1 and tensor.is_floating_point():
             tensor.copy_(tensor.half())
 
 
-def export_locator(locator: Locator, samples: Sequence[tuple[Tensor, Tensor]]) -> bytes:
+def export_locator(locator: LocatorNetwork, samples: Sequence[tuple[Tensor, Tensor]]) -> bytes:
     inputs = [{"tokens": tokens[:1], "pooled": pooled[:1]} for tokens, pooled in samples]
     # Always a second shape too, since a traced graph can hold the first one's sizes by mistake.
     inputs.append(inputs[0] | {"tokens": inputs[0]["tokens"][:, 2:]})
@@ -61,6 +61,7 @@ def export_graph(
     outputs: Sequence[str],
     free_axes: Mapping[str, Mapping[int, str]],
 ) -> bytes:
+    """Returns the module as an ONNX graph, after checking that both agree on the samples."""
     round_to_half(module)
     graph = _compact(onnx.load_from_string(_trace(module, samples[0], outputs, free_axes)))
     verify(graph, module, samples, outputs)
@@ -68,7 +69,7 @@ def export_graph(
 
 
 def export_int8(module: nn.Module, samples: Sequence[Mapping[str, Tensor]], outputs: Sequence[str]) -> bytes:
-    """For a frozen backbone. Heads learn from this very graph, so it need only be near its source."""
+    """Returns a frozen backbone's int8 graph. Heads learn from this graph, so it need only be near."""
     arrays = ({name: values.numpy() for name, values in inputs.items()} for inputs in samples)
     graph = _compact(onnx.load_from_string(quantise(_trace(module, samples[0], outputs, {}), arrays)))
     verify(graph, module, samples[:1], outputs, _INT8_TOLERANCE)
@@ -128,7 +129,7 @@ def verify(
 
 
 def _compact(model: onnx.ModelProto) -> bytes:
-    """Stores in float16 whatever loses nothing by it."""
+    """Returns the graph's bytes, with float16 for every matrix that loses nothing by it."""
     graph, casts = model.graph, []
     for tensor in graph.initializer:
         values, name = numpy_helper.to_array(tensor), tensor.name
@@ -232,7 +233,7 @@ def calibrated_card(
 def write_model(
     folder: Path, card: ModelCard, parts: FeatureParts, classifier: Classifier, data: VectorSet
 ) -> ModelCard:
-    """The card goes last: until then the folder is not a model."""
+    """Writes the model's files. The card goes last, since until then the folder isn't a model."""
     graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))
     learned = LearnedPhotos.of(data.dataset)
     files = parts.files | {names.CLASSIFIER_FILE: graph, names.LEARNED_FILE: learned.pack()}
@@ -248,13 +249,13 @@ def write_model(
 
 
 def _other_categories(parts: FeatureParts, data: VectorSet) -> list[str]:
-    """Categories whose training photos or pieces are mostly not garments."""
-    if not (gate := parts.gate) or not len(places := data.sample("train")):
+    """Returns the categories whose training photos or pieces are mostly not garments."""
+    if not (gate := parts.gate) or not len(indices := data.sample("train")):
         return []
-    vectors = data.inputs(places).numpy()
+    vectors = data.inputs(indices).numpy()
     # An accessory's piece has no garment block, though the gate takes shoes on a person for a garment.
     passed = gate.passes(vectors[:, parts.layout.pooled]) & vectors[:, parts.layout.garment].any(axis=1)
-    labels = data.dataset.categories[data.rows[places]]
+    labels = data.dataset.categories[data.rows[indices]]
     return [
         name
         for index, name in enumerate(data.dataset.schema.categories)
@@ -269,21 +270,21 @@ _GARMENT_GAIN = 0.5
 
 
 def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[str, np.ndarray]:
-    """From a sample of training photos' vectors; no label is read.
+    """Fits the means and projections that turn stored vectors into search vectors. No label is read.
 
     `subjects` are text vectors of garments and other things, where the backbone has a text encoder.
     """
-    places = data.readable("train")[:_MOST_SAMPLES]
-    layout, vectors = data.layout, data.inputs(places).numpy()
+    indices = data.readable("train")[:_MOST_SAMPLES]
+    layout, vectors = data.layout, data.inputs(indices).numpy()
     cut = np.hstack([unit(vectors[:, layout.pooled]), unit(vectors[:, layout.garment])])
     # Beside a pooled vector that was trained on captions, garment tokens only add noise.
     gains = np.where(np.arange(cut.shape[1]) < layout.pooled_size, 1, _GARMENT_GAIN * (subjects is None))
     emphasis = np.diag(gains.astype(np.float32))
-    steadying = against_framing(cut @ emphasis, data.rows[places])
+    invariance = crop_invariance(cut @ emphasis, data.rows[indices])
     if subjects is not None:  # Doubles the directions that say what a thing is.
         directions = whitened_axes(unit(subjects.astype(np.float32)), _SUBJECT_DIRECTIONS, whitening=0)
         emphasis[layout.pooled, layout.pooled] += directions @ directions.T
-    emphasis = emphasis @ steadying
+    emphasis = emphasis @ invariance
     arrays = {
         "cut_mean": cut.mean(axis=0),
         "cut_axes": emphasis @ whitened_axes(cut @ emphasis, _CUT_SIZE, whitening=0.15),
@@ -293,16 +294,19 @@ def search_arrays(data: VectorSet, subjects: np.ndarray | None = None) -> dict[s
     }
     for part in PARTS:
         shown = vectors[:, layout.presence][:, PART_LANDMARKS[part]].max(axis=1) >= 0.5
-        own = vectors[shown if shown.sum() > 1 else slice(None), layout.part(part)]
+        of_part = vectors[shown if shown.sum() > 1 else slice(None), layout.part(part)]
         arrays |= {
-            f"{part}_mean": own.mean(axis=0),
-            f"{part}_axes": whitened_axes(own, _PART_SIZE, whitening=0.3),
+            f"{part}_mean": of_part.mean(axis=0),
+            f"{part}_axes": whitened_axes(of_part, _PART_SIZE, whitening=0.3),
         }
     return {name: values.astype(np.float16) for name, values in arrays.items()}
 
 
-def against_framing(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Shrinks the directions in which two views of one photo differ, where there are enough such pairs."""
+def crop_invariance(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Returns a matrix that shrinks the directions in which two crops of one photo differ.
+
+    With too few such pairs, it is the identity.
+    """
     order = np.argsort(rows, kind="stable")
     differences = np.diff(vectors[order], axis=0)[np.diff(rows[order]) == 0]
     if len(differences) < vectors.shape[1]:

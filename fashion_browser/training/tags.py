@@ -1,4 +1,4 @@
-"""Module 3: categories and attributes."""
+"""The paper's module 3: the classifier of categories and attributes, its losses, training and calibration."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ from fashion_browser.translation import N_, _
 
 @dataclass(frozen=True)
 class ClassifierShape:
-    # How loudly each block speaks beside the pooled vector. At full voice they overfit.
+    # The weight of each block beside the pooled vector. At full weight they overfit.
     garment_gain: float = 0.4
     part_gain: float = 0.4
     hidden: int = 256
@@ -38,16 +38,18 @@ class ClassifierShape:
 
 
 def one_of_n_columns(schema: LabelSchema) -> dict[str, slice]:
-    """Within all outputs, categories first: those of each choice of one among several."""
+    """Returns the output columns of the category and of each one-of-N group. Categories come first."""
     count = len(schema.categories)
     columns = {"category": slice(0, count)} if count else {}
-    for group, own in zip(schema.groups, schema.group_columns, strict=True):
+    for group, span in zip(schema.groups, schema.group_columns, strict=True):
         if group.exclusive and group.values:
-            columns[f"attribute {group.name}"] = slice(count + own.start, count + own.stop)
+            columns[f"attribute {group.name}"] = slice(count + span.start, count + span.stop)
     return columns
 
 
 class Classifier(nn.Module):
+    """Scores categories and attributes from stored vectors alone."""
+
     mean: Tensor
     gains: Tensor
     text: Tensor
@@ -61,7 +63,7 @@ class Classifier(nn.Module):
         self.softmax_columns = one_of_n_columns(schema) if shape.softmax else {}
         if shape.sigmoid_attributes:
             self.softmax_columns = {
-                name: own for name, own in self.softmax_columns.items() if name == "category"
+                name: span for name, span in self.softmax_columns.items() if name == "category"
             }
         inputs, self.outputs = layout.learned.stop, len(schema.categories) + len(schema.attributes)
         self.linear = nn.Linear(inputs, self.outputs)
@@ -79,7 +81,7 @@ class Classifier(nn.Module):
         self.register_buffer("shift", torch.zeros(self.outputs))
 
     def forward(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
-        """Calibrated probabilities of the categories and of the attributes."""
+        """Returns calibrated probabilities of the categories and of the attributes."""
         scores = self.probabilities(self.logits(vectors))
         count = len(self.schema.categories)
         return scores[:, :count], scores[:, count:]
@@ -110,17 +112,18 @@ class Classifier(nn.Module):
         layout, shape, blocks = self.layout, self.shape, self.blocks(vectors)
         self.mean.copy_(blocks.mean(0))
         spread = blocks.std(0, correction=0)
-        voices = [
+        block_gains = [
             (layout.pooled, 1.0),
             (layout.garment, shape.garment_gain),
             (layout.presence, shape.part_gain / 2),
         ]
-        for block, gain in [*voices, *((layout.part(part), shape.part_gain) for part in PARTS)]:
+        for block, gain in [*block_gains, *((layout.part(part), shape.part_gain) for part in PARTS)]:
             # Halfway to equal variances: the weak directions hold both detail and noise.
             evened = (spread[block] + 0.1 * spread[block].mean() + 1e-6) ** -0.5
             self.gains[block] = 16 * gain * evened / (spread[block] * evened).norm().clamp(min=0.3)
 
     def blocks(self, vectors: Tensor) -> Tensor:
+        """Returns the vectors with each block at unit length, and each part scaled by its presence."""
         layout = self.layout
         presence = vectors[:, layout.presence]
         whole = [functional.normalize(vectors[:, block], dim=1) for block in (layout.pooled, layout.garment)]
@@ -136,7 +139,10 @@ _FOCAL_GAMMA = 2
 
 
 def sigmoid_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor) -> Tensor:
-    """`targets` are 1, 0, or negative where unknown. `frequencies` is each label's share of positives."""
+    """Returns the named loss for yes-or-no labels.
+
+    `targets` are 1, 0, or negative where unknown. `frequencies` is each label's share of positives.
+    """
     truth = targets.clamp(min=0).to(logits.dtype)
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
     frequency = torch.where(truth > 0, frequencies, 1 - frequencies)
@@ -144,7 +150,10 @@ def sigmoid_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: T
 
 
 def softmax_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor) -> Tensor:
-    """`targets` are class numbers, negative where unknown. `frequencies` is each class's share."""
+    """Returns the named loss for a choice of one class.
+
+    `targets` are class numbers, negative where unknown. `frequencies` is each class's share.
+    """
     truth = targets.clamp(min=0)
     entropy = functional.cross_entropy(logits, truth, reduction="none")
     outcomes = int((frequencies > 0).sum())
@@ -154,6 +163,7 @@ def softmax_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: T
 def _weighted_mean(
     name: LossName, entropy: Tensor, frequency: Tensor, outcomes: int, known: Tensor
 ) -> Tensor:
+    """Returns the mean of cross-entropy under the loss's weights. The paper's are w1 + w2."""
     miss = 1 - torch.exp(-entropy)  # |y − p|
     fixed, dynamic = 1 - frequency, miss.detach()
     match name:
@@ -176,7 +186,7 @@ _ROWS_AT_ONCE = 8192
 
 
 def label_flags(dataset: Dataset, rows: np.ndarray) -> Tensor:
-    """(rows, outputs) of 1, 0 or UNKNOWN: the categories, then the attributes."""
+    """Returns (rows, outputs) of 1, 0 or UNKNOWN: the categories, then the attributes."""
     categories = dataset.categories[rows, None]
     one_hot = np.where(
         categories == UNKNOWN, UNKNOWN, categories == np.arange(len(dataset.schema.categories))
@@ -190,7 +200,7 @@ def class_numbers(flags: Tensor) -> Tensor:
 
 
 def label_counts(dataset: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
-    """For each output, the photos that have the label, and the photos for which that is known."""
+    """Returns, for each output, how many photos have the label, and for how many it is known."""
     chunks = (
         label_flags(dataset, rows[start : start + _ROWS_AT_ONCE])
         for start in range(0, len(rows), _ROWS_AT_ONCE)
@@ -232,9 +242,9 @@ class TagLoss:
             for columns in self._softmax
         ]
         if count := int(self._sigmoid.sum()):
-            own = self._sigmoid.to(logits.device)
+            mask = self._sigmoid.to(logits.device)
             # A mean over many labels would hardly count beside a softmax.
-            terms.append(count * sigmoid_loss(self._name, logits[:, own], flags[:, own], frequencies[own]))
+            terms.append(count * sigmoid_loss(self._name, logits[:, mask], flags[:, mask], frequencies[mask]))
         return torch.stack(terms).sum()
 
 
@@ -243,7 +253,7 @@ _ENOUGH_POSITIVES = 10
 
 
 def calibrate(classifier: Classifier, logits: Tensor, flags: Tensor) -> Calibration:
-    """Sets the classifier's scale and shift from its uncalibrated `logits`."""
+    """Fits the classifier's scale and shift to validation `logits`, which weighted losses distort."""
     temperatures = {}
     for name, columns in classifier.softmax_columns.items():
         classifier.scale[columns] = scale = _softmax_scale(
@@ -262,7 +272,7 @@ def calibrate(classifier: Classifier, logits: Tensor, flags: Tensor) -> Calibrat
 
 
 def best_thresholds(scores: Tensor, flags: Tensor) -> Tensor:
-    """The best F1's for each label. Labels with few positives share the one that suits them all."""
+    """Returns each label's threshold with the best F1. Labels with few positives share one."""
     true, known = flags == 1, flags >= 0
     positives = true.sum(0)
     if not positives.any():
@@ -310,7 +320,7 @@ _SCALES = (0, 25, 50, 75, 100, 125)
 
 
 def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.ndarray:
-    """(outputs, 768) text vectors: the categories, then the attributes."""
+    """Returns (outputs, 768) text vectors of the labels' names: the categories, then the attributes."""
     prompts = [[f"a fashion photo of a {label_key(name)}"] for name in schema.categories]
     prompts += [[f"a fashion photo of {label_key(name)} clothing"] for name in schema.attributes]
     return prompt_vectors(prompts, backbone_dir)
@@ -322,7 +332,7 @@ def _encoded(texts: tuple[str, ...], backbone_dir: Path | None) -> np.ndarray:
 
 
 def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None = None) -> np.ndarray:
-    """One unit vector for each label's list of phrasings."""
+    """Returns one unit text vector for each list of phrasings."""
     encoded = _encoded(tuple(text for phrasings in prompts for text in phrasings), backbone_dir)
     starts = np.cumsum([0, *map(len, prompts[:-1])])
     return unit(np.add.reduceat(encoded, starts))
@@ -336,7 +346,10 @@ def set_prior(
     flags: Tensor,
     counts: tuple[Tensor, Tensor],
 ) -> None:
-    """Base rates, plus text scaled by how well it predicts these labels: "A17" gets none."""
+    """Starts each label from its base rate and its text vector, which is most of what a rare label has.
+
+    The text is scaled by how well it predicts these labels, so names like "A17" get none.
+    """
     positives, known = counts
     rate = (positives + 0.5) / (known + 1)
     sigmoid = sigmoid_columns(classifier)
@@ -394,51 +407,51 @@ class VectorSet:
     rows: np.ndarray
 
     def readable(self, split: str) -> np.ndarray:
-        """Places in `vectors` of the split's photos."""
+        """Returns the indices in `vectors` of the split's readable photos."""
         wanted = np.array(self.dataset.splits) == split
         return np.flatnonzero(wanted[self.rows] & ~np.isnan(self.vectors[:, 0]))
 
     def usable(self, split: str) -> np.ndarray:
-        """Those of them that have any label."""
+        """Returns the indices in `vectors` of the split's readable photos that have a label."""
         dataset = self.dataset
         labelled = (dataset.categories != UNKNOWN) | (
             dataset.attributes.max(axis=1, initial=UNKNOWN) != UNKNOWN
         )
-        places = self.readable(split)
-        return places[labelled[self.rows[places]]]
+        indices = self.readable(split)
+        return indices[labelled[self.rows[indices]]]
 
-    def inputs(self, places: np.ndarray) -> Tensor:
-        return torch.from_numpy(np.asarray(self.vectors[places, self.layout.learned])).float()
+    def inputs(self, indices: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.asarray(self.vectors[indices, self.layout.learned])).float()
 
-    def flags(self, places: np.ndarray) -> Tensor:
-        return label_flags(self.dataset, self.rows[places])
+    def flags(self, indices: np.ndarray) -> Tensor:
+        return label_flags(self.dataset, self.rows[indices])
 
     def sample(self, split: str) -> np.ndarray:
-        places = self.usable(split)
-        return places[:: math.ceil(len(places) / _MOST_SAMPLES) or 1]
+        indices = self.usable(split)
+        return indices[:: math.ceil(len(indices) / _MOST_SAMPLES) or 1]
 
     @torch.no_grad()
-    def logits(self, classifier: Classifier, places: np.ndarray) -> Tensor:
-        chunks = np.array_split(places, len(places) // _VECTORS_AT_ONCE + 1)
+    def logits(self, classifier: Classifier, indices: np.ndarray) -> Tensor:
+        chunks = np.array_split(indices, len(indices) // _VECTORS_AT_ONCE + 1)
         return torch.cat([classifier.logits(self.inputs(chunk)) for chunk in chunks])
 
     def scores(
-        self, classifier: Classifier, places: np.ndarray, thresholds: np.ndarray | float = 0.5
+        self, classifier: Classifier, indices: np.ndarray, thresholds: np.ndarray | float = 0.5
     ) -> dict[str, float]:
-        probabilities = classifier.probabilities(self.logits(classifier, places)).numpy()
+        probabilities = classifier.probabilities(self.logits(classifier, indices)).numpy()
         schema = self.dataset.schema
         categories, attributes = np.hsplit(probabilities, [len(schema.categories)])
         present = decide_attributes(schema, attributes, thresholds)
-        return headline_scores(self.dataset.take(self.rows[places]), categories, attributes, present)
+        return headline_scores(self.dataset.take(self.rows[indices]), categories, attributes, present)
 
 
 def new_classifier(data: VectorSet, shape: ClassifierShape, text: np.ndarray | None, seed: int) -> Classifier:
     torch.manual_seed(seed)
-    return prime(Classifier(data.layout, data.dataset.schema, shape), data, text)
+    return initialise(Classifier(data.layout, data.dataset.schema, shape), data, text)
 
 
-def prime(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | None) -> AnyClassifier:
-    """Fits its input scales, and sets the prior that training starts from."""
+def initialise(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | None) -> AnyClassifier:
+    """Fits the classifier's input scales, and sets the prior that training starts from."""
     if len(sample := data.sample("train")):
         inputs, counts = (
             data.inputs(sample),
@@ -469,14 +482,14 @@ def tag_stage(
         learning_rate=LEARNING_RATE,
         weight_decay=_WEIGHT_DECAY,
         batches=lambda rng: shuffled_batches(train, size, rng),
-        loss=lambda places: tag_loss(classifier.logits(data.inputs(places)), data.flags(places)),
+        loss=lambda indices: tag_loss(classifier.logits(data.inputs(indices)), data.flags(indices)),
         validate=lambda: accuracy(data.scores(classifier, val)) if len(val) else None,
         metric=accuracy_name(classifier),
     )
 
 
 def accuracy(scores: dict[str, float]) -> float | None:
-    """Over the choices of one among several; where there are none, the tags' F1."""
+    """Returns the mean accuracy of the one-of-N choices or, if there are none, the attributes' F1."""
     known = [scores[name] for name in ("category_top1", "attribute_accuracy") if name in scores]
     return float(np.mean(known)) if known else scores.get("attribute_macro_f1")
 

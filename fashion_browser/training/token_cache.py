@@ -1,10 +1,9 @@
-"""A run's vectors, on disk so that memory doesn't grow with the dataset."""
+"""Reads training photos through a frozen backbone, and keeps what it gives on disk between runs."""
 
 import hashlib
 import os
 import zipfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -20,14 +19,14 @@ from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import Backbone
-from fashion_browser.jobs.job import in_company
+from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.locations import cache_dir
 from fashion_browser.progress import Progress
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.views import Crop
 from fashion_browser.translation import _
 from fashion_browser.wording import describe_size
-from fashion_browser.workers import cores
+from fashion_browser.workers import on_all_cores
 
 _MEMORY_BYTES = 1_200_000_000  # Keeps a whole run under 6 GB.
 _FILE_OVERHEAD = 1400
@@ -35,7 +34,7 @@ _FILE_OVERHEAD = 1400
 
 @dataclass(frozen=True, eq=False)
 class Tokens:
-    """In eight bits, with a scale for each channel: half the size of float16."""
+    """A photo's tokens in eight bits, with a scale for each channel."""
 
     codes: np.ndarray  # (rows, columns, channels) int8
     scales: np.ndarray
@@ -49,12 +48,12 @@ class Tokens:
 
     @property
     def size(self) -> int:
-        """Bytes on disk."""
+        """Returns its size on disk, in bytes."""
         return self.codes.nbytes + self.scales.nbytes + self.pooled.nbytes + _FILE_OVERHEAD
 
 
 class TokenCache:
-    """Keyed by backbone, photo content and view. The oldest entries make room for new ones."""
+    """Tokens on disk, by backbone, content hash and crop. The oldest make room for new ones."""
 
     def __init__(self, backbone_key: str) -> None:
         self._root = cache_dir() / "tokens"
@@ -112,11 +111,13 @@ class TokenCache:
         return self._folder / key[:2] / f"{key}.npz"
 
 
-_LOOK_AHEAD = 64
+_SAMPLED_EXAMPLES = 64
 _MEASURED_PHOTOS = 8
 
 
-class Example(NamedTuple):
+class TrainingExample(NamedTuple):
+    """A dataset row, and the crop of its photo to learn from."""
+
     row: int
     closer: bool = False  # A mirrored crop round the garment, in place of the whole photo.
     boxed: bool = False  # Or exactly what the app analyses when it is given the garment's box.
@@ -126,13 +127,13 @@ class Example(NamedTuple):
 class TokenBatch:
     """Examples whose grids have one shape."""
 
-    examples: Sequence[Example]
+    examples: Sequence[TrainingExample]
     views: list[Crop]
     tokens: Tensor
     pooled: Tensor
 
     @classmethod
-    def of(cls, examples: Sequence[Example], entries: Sequence[Tokens]) -> "TokenBatch":
+    def of(cls, examples: Sequence[TrainingExample], entries: Sequence[Tokens]) -> "TokenBatch":
         tokens = np.empty((len(entries), *entries[0].codes.shape), np.float32)
         for index, entry in enumerate(entries):
             np.multiply(entry.codes, entry.scales, out=tokens[index])
@@ -143,16 +144,22 @@ class TokenBatch:
 
 
 class ExampleReader:
+    """Gives each example's tokens, from the cache or else the backbone."""
+
     def __init__(self, dataset: Dataset, backbone: Backbone, preprocessing: Preprocessing, run: Run) -> None:
         self.dataset = dataset
-        self.shapes: dict[Example, tuple[int, ...]] = {}  # Of the examples that are kept in the cache.
+        self.shapes: dict[
+            TrainingExample, tuple[int, ...]
+        ] = {}  # Of the examples that are kept in the cache.
         self.cache = TokenCache(f"{backbone.checksum}{preprocessing}")
         self._backbone, self._preprocessing, self._run = backbone, preprocessing, run
-        self._in_company = in_company(dataset)
+        self._one_of_several = is_one_of_several(dataset)
         self._hashes: dict[int, str] = {}
         self._unreadable: set[int] = set()
 
-    def first_readable(self, examples: Sequence[Example], count: int = _MEASURED_PHOTOS) -> list[Tokens]:
+    def first_readable(
+        self, examples: Sequence[TrainingExample], count: int = _MEASURED_PHOTOS
+    ) -> list[Tokens]:
         found = []
         for example in examples:
             if (entry := self._tokens(example)) is not None:
@@ -163,14 +170,14 @@ class ExampleReader:
             raise TrainingError(_("None of the photos can be read; check that their drive is connected."))
         return found
 
-    def cached_share(self, examples: Sequence[Example]) -> float:
-        """Judged from the first few."""
+    def cached_share(self, examples: Sequence[TrainingExample]) -> float:
+        """Estimates the share of examples that are cached, from the first few."""
         return float(
-            np.mean([(self._key(example) or "") in self.cache for example in examples[:_LOOK_AHEAD]])
+            np.mean([(self._key(example) or "") in self.cache for example in examples[:_SAMPLED_EXAMPLES]])
         )
 
-    def keep(self, examples: Sequence[Example], limit: int) -> None:
-        """Cache the examples' tokens, in order, for as many as fit in `limit` bytes."""
+    def keep(self, examples: Sequence[TrainingExample], limit: int) -> None:
+        """Caches the examples' tokens, in order, for as many as fit in `limit` bytes."""
         self._run.progress(_("Reading photos"))(0, len(examples))
         each = int(np.mean([entry.size for entry in self.first_readable(examples)]))
         chosen = examples[: max(limit // each, 1)]
@@ -194,29 +201,26 @@ class ExampleReader:
                 self.shapes[example] = entry.codes.shape
             progress(done, len(chosen))
 
-    def read(self, examples: Sequence[Example]) -> Iterator[tuple[Example, Tokens | None]]:
-        """From the cache or the backbone, in order. None stands for an unreadable photo."""
-        with ThreadPoolExecutor(cores()) as pool:
-            for start in range(0, len(examples), _LOOK_AHEAD):
-                chunk = examples[start : start + _LOOK_AHEAD]
-                yield from zip(chunk, pool.map(self._tokens, chunk), strict=True)
+    def read(self, examples: Sequence[TrainingExample]) -> Iterator[tuple[TrainingExample, Tokens | None]]:
+        """Yields each example with its tokens, or with None if its photo can't be read."""
+        return zip(examples, on_all_cores(self._tokens, examples), strict=True)
 
-    def groups(self, examples: Sequence[Example], size: int) -> list[list[Example]]:
-        """Kept examples, in batches of one shape."""
-        by_shape: dict[tuple[int, ...], list[Example]] = {}
+    def groups(self, examples: Sequence[TrainingExample], size: int) -> list[list[TrainingExample]]:
+        """Sorts cached examples into batches of one shape."""
+        by_shape: dict[tuple[int, ...], list[TrainingExample]] = {}
         for example in examples:
             by_shape.setdefault(self.shapes[example], []).append(example)
         return [
             same[start : start + size] for same in by_shape.values() for start in range(0, len(same), size)
         ]
 
-    def batch(self, examples: Sequence[Example]) -> TokenBatch:
+    def batch(self, examples: Sequence[TrainingExample]) -> TokenBatch:
         entries = [entry for example in examples if (entry := self._tokens(example)) is not None]
         if len(entries) < len(examples):
             raise TrainingError(_("Photos went missing during training; reconnect their drive and resume."))
         return TokenBatch.of(examples, entries)
 
-    def _key(self, example: Example) -> str | None:
+    def _key(self, example: TrainingExample) -> str | None:
         row = example.row
         if row not in self._hashes:
             try:
@@ -227,7 +231,7 @@ class ExampleReader:
         box = f"-{self.dataset.boxes[row].tobytes().hex()}" if example.closer or example.boxed else ""
         return self._hashes[row] + box + "-boxed" * example.boxed
 
-    def _tokens(self, example: Example) -> Tokens | None:
+    def _tokens(self, example: TrainingExample) -> Tokens | None:
         if (key := self._key(example)) is None:
             return None
         if (cached := self.cache.get(key)) is not None:
@@ -242,7 +246,7 @@ class ExampleReader:
             rng = np.random.default_rng(int(key[:16], 16))  # By content, so that every run can share it.
             view = Crop.closer(photo.width, photo.height, self.dataset.box(example.row), rng, mirrored=True)
         elif example.boxed:
-            box, shared = self.dataset.box(example.row), self._in_company[example.row]
+            box, shared = self.dataset.box(example.row), self._one_of_several[example.row]
             view = Crop.boxed(photo.width, photo.height, box, one_of_several=shared)
         pixels = self._preprocessing.pixels(view.render(photo, self._preprocessing))
         return Tokens.pack(*self._backbone.run(pixels, background=True), view)
@@ -257,7 +261,7 @@ _CHUNK = 64
 
 
 class VectorFile:
-    """One float16 row an example, NaN until it is filled, so that a resumed run knows where it was."""
+    """A run's vectors as float16 on disk. A row is NaN until it is filled, so that a run can resume."""
 
     def __init__(self, path: Path, rows: int, size: int, *, resume: bool) -> None:
         if not (resume and path.exists()):
@@ -271,7 +275,7 @@ class VectorFile:
         self.vectors: np.memmap = np.load(path, mmap_mode="r+")
 
     def missing(self, progress: Progress) -> Iterator[list[int]]:
-        """Chunks of rows for the caller to fill."""
+        """Yields chunks of unfilled rows for the caller to fill."""
         rows = np.flatnonzero(np.isnan(self.vectors[:, -1])).tolist()
         for start in range(0, len(rows), _CHUNK):
             progress(start, len(rows))

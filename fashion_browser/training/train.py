@@ -1,4 +1,4 @@
-"""A training job from start to finish."""
+"""Runs a training job from start to finish, or estimates its time and disk."""
 
 import math
 import time
@@ -12,7 +12,8 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.job import BASELINE_FOLDER, Estimate, Finished, LossName, TrainingJob
+from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, LossName, TrainingEstimate, TrainingJob
+from fashion_browser.jobs.trainer import rank
 from fashion_browser.training.backbones import SPECS
 from fashion_browser.training.fine_tuning import (
     DEFAULT_EPOCHS,
@@ -22,7 +23,7 @@ from fashion_browser.training.fine_tuning import (
     PhotoLoader,
     fine_tune,
 )
-from fashion_browser.training.fitting import Run, best_device, fit, rank
+from fashion_browser.training.fitting import Run, best_device, fit
 from fashion_browser.training.frozen import (
     LANDMARK_BATCH,
     frozen_backbone,
@@ -54,11 +55,12 @@ def base_model(job: TrainingJob) -> Model | None:
 
 
 def keeps_features(job: TrainingJob, base: Model) -> bool:
+    """Returns whether the job trains only a classifier, on the base model's vectors."""
     return not job.fine_tune and (job.vectors is not None or base.card.backbone.name == job.backbone)
 
 
 def features_for(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Classifier | None]:
-    """Everything but the classifier; a fine-tuning run brings that too."""
+    """Returns everything but the classifier, and from a fine-tuning run that too."""
     if not len(dataset.rows_in("train")):
         raise TrainingError(
             _("The dataset has no training photos; give some rows the split “train”, or no split.")
@@ -115,16 +117,16 @@ _HEADS_BYTES = 20_000_000
 _FORWARD_SHARE = 1 / 3  # Of a training step.
 
 
-def estimate(dataset: Dataset, run: Run) -> Estimate:
-    """A job that brings its `vectors`, or will, is timed without the pass that makes them."""
+def estimate(dataset: Dataset, run: Run) -> TrainingEstimate:
+    """Times a few of the job's steps. The pass that makes a job's `vectors` isn't counted."""
     job, base = run.job, base_model(run.job)
     if job.fine_tune:
-        seconds, disk = _fine_tuning(dataset, run)
+        seconds, disk = _fine_tuning_cost(dataset, run)
     elif base and keeps_features(job, base):
-        seconds, disk = _tags(dataset, base.card.layout, run), 2 * base.card.layout.size * len(dataset)
+        seconds, disk = _tag_seconds(dataset, base.card.layout, run), 2 * base.card.layout.size * len(dataset)
     else:
-        seconds, disk = _frozen(dataset, run)
-    return Estimate(seconds=seconds + _START_AND_EXPORT_SECONDS, disk_bytes=disk + _HEADS_BYTES)
+        seconds, disk = _frozen_cost(dataset, run)
+    return TrainingEstimate(seconds=seconds + _START_AND_EXPORT_SECONDS, disk_bytes=disk + _HEADS_BYTES)
 
 
 def _timed(step: Callable[[], object]) -> float:
@@ -134,7 +136,7 @@ def _timed(step: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _tags(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
+def _tag_seconds(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
     classifier = Classifier(layout, dataset.schema, ClassifierShape())
     vectors = torch.rand(TAG_BATCH, layout.learned.stop)
     photos = len(dataset.rows_in("train"))
@@ -142,7 +144,7 @@ def _tags(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
     return (1 + run.job.compare_bce) * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
 
 
-def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
+def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
     backbone, parts = frozen_backbone(dataset, run)
     locator = SPECS[run.job.backbone].new_locator()
     reader = ExampleReader(dataset, backbone, parts.preprocessing, run)
@@ -154,16 +156,18 @@ def _frozen(dataset: Dataset, run: Run) -> tuple[float, int]:
     pixels = np.zeros((3, height, width), np.float32)
     backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
     batch = TokenBatch.of(examples[:1], entries[:1] * LANDMARK_BATCH)
-    step = _timed(lambda: locator.look(batch.tokens, batch.pooled).maps.sum().backward()) / LANDMARK_BATCH
+    step = (
+        _timed(lambda: locator.head_output(batch.tokens, batch.pooled).maps.sum().backward()) / LANDMARK_BATCH
+    )
     epochs = (run.job.epochs or SPECS[run.job.backbone].landmark_epochs) * dataset.has_landmarks
     seconds = (
         len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
     )
     limit = int(run.job.cache_limit_gb * 1e9)
-    return seconds + _tags(dataset, parts.layout, run), kept * each + limit - budget
+    return seconds + _tag_seconds(dataset, parts.layout, run), kept * each + limit - budget
 
 
-def _fine_tuning(dataset: Dataset, run: Run) -> tuple[float, int]:
+def _fine_tuning_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
     device, train = best_device(), dataset.rows_in("train")
     loader = PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
     few = loader.readable(train[:4], run)

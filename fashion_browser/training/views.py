@@ -1,4 +1,4 @@
-"""Augmentation: other framings of a photo, with its landmarks moved to match."""
+"""Crops of a photo for augmentation, with its landmarks moved to match."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Crop:
     def closer(
         cls, width: int, height: int, box: Box | None, rng: np.random.Generator, mirrored: bool
     ) -> "Crop":
-        """A crop with random margins round the garment, much as a user would draw it."""
+        """Returns a crop with random margins round the garment, much as a user would draw it."""
         if box is None or _is_tiny(box.clipped(width, height)):
             box = Box(0, 0, width, height).padded(-0.12)
         margins = rng.uniform(*_MARGINS, 4) * (-box.width, -box.height, box.width, box.height)
@@ -39,7 +39,11 @@ class Crop:
 
     @classmethod
     def boxed(cls, width: int, height: int, box: Box | None, *, one_of_several: bool = False) -> "Crop":
-        """A photo's only box is most likely misplaced if it is tiny. One of several may be a shoe's."""
+        """Returns what the app analyses when it is given the box.
+
+        A photo's only box is ignored if it is tiny, as likely to be misplaced. One of several may be a
+        shoe's.
+        """
         if box and (one_of_several or not _is_tiny(box.clipped(width, height))):
             with suppress(PhotoError):
                 return cls(analysed_region(width, height, box))
@@ -56,7 +60,7 @@ def _is_tiny(box: Box) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class LandmarkLabels:
-    """One photo's landmarks in a view, from 0 to 1 across it."""
+    """One photo's landmarks within a crop, from 0 to 1 across it."""
 
     points: np.ndarray  # (8, 2), NaN where there is none to learn from.
     shown: np.ndarray  # (8,) 1, 0, or NaN where unknown.

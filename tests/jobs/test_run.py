@@ -10,7 +10,7 @@ import pytest
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.jobs import run as run_module
 from fashion_browser.jobs.job import Note
-from fashion_browser.jobs.run import JobRunner, claimed, discard_work, new_job, resumable_job, write_job
+from fashion_browser.jobs.run import JobRunner, discard_work, locked_folder, new_job, resumable_job, write_job
 
 FINISH = """print('{"event": "finished", "out": "x", "stopped": true}')"""
 
@@ -69,9 +69,9 @@ def test_a_kill_takes_the_trainers_own_children_too(train):
 
 
 def test_a_folder_takes_one_run_at_a_time(tmp_path):
-    with claimed(tmp_path), pytest.raises(TrainingError, match="Another run"), claimed(tmp_path):
+    with locked_folder(tmp_path), pytest.raises(TrainingError, match="Another run"), locked_folder(tmp_path):
         pass
-    with claimed(tmp_path):
+    with locked_folder(tmp_path):
         pass
     assert not list(tmp_path.iterdir())
 

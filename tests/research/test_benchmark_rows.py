@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from fashion_browser.inference.card import VectorLayout
-from fashion_browser.research.benchmarks.bench import Measurement
 from fashion_browser.research.benchmarks.libraries import mixed
 from tests.cli.process import run
 
@@ -21,11 +20,6 @@ def test_mixed_vectors_are_new_and_repeatable_and_keep_what_real_ones_share():
     assert set(np.unique(first[:, layout.presence])) == {0, 1}
 
 
-def test_a_figure_is_judged_against_its_target():
-    verdicts = [Measurement("", 2, target=target).met for target in (("<", 2), ("≤", 2), ("≥", 2.1), None)]
-    assert verdicts == [False, True, False, None]
-
-
 def test_rows_run_at_a_small_size_and_leave_the_large_library_fit_for_reuse(
     demo_dataset, tiny_model_dir, tmp_path
 ):
@@ -40,6 +34,8 @@ def test_rows_run_at_a_small_size_and_leave_the_large_library_fit_for_reuse(
     assert done.code == 0, done.err
     assert list(dict.fromkeys(line["row"] for line in done.lines)) == rows
     assert all(line["value"] > 0 for line in done.lines)
+    assert list(done.lines[0]) == ["row", "measure", "value", "unit", "baseline", "details"]
+    assert all(isinstance(line["baseline"], str) for line in done.lines)
     recalls = [line["value"] for line in done.lines if "recall" in line["measure"]]
     assert len(recalls) >= 4
     assert min(recalls) == 1  # So small a library is searched exactly.

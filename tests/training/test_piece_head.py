@@ -10,7 +10,7 @@ from fashion_browser.inference.outlines import outlines
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.research.release import piece_scenes
 from fashion_browser.research.release.piece_head import PieceNetwork, export_head, piece_stage
-from fashion_browser.research.release.piece_scenes import BACKDROP, flags, sample_of
+from fashion_browser.research.release.piece_scenes import BACKDROP, class_bits, sample_of
 from fashion_browser.training.fitting import Run, fit
 
 
@@ -51,8 +51,10 @@ def test_a_box_says_nothing_of_the_other_garments_in_its_photo():
     landmarks = np.full((8, 2), np.nan)
     landmarks[[0, 1, 6, 7]] = [(30, 20), (70, 20), (30, 60), (70, 60)]
     scene = piece_scenes.boxed(np.zeros((100, 100, 3), np.uint8), "top", Box(20, 15, 80, 65), landmarks)
-    assert scene.allowed[40, 50] == flags("top")
-    assert scene.allowed[90, 50] & flags("top", "trousers", "backdrop") == flags("trousers") | BACKDROP
+    assert scene.allowed[40, 50] == class_bits("top")
+    assert (
+        scene.allowed[90, 50] & class_bits("top", "trousers", "backdrop") == class_bits("trousers") | BACKDROP
+    )
     present = dict(zip(PIECE_KINDS, sample_of(scene, seen(scene)).whole, strict=False))
     assert (present["top"], present["dress"], np.isnan(present["trousers"])) == (1, 0, True)
 

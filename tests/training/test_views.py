@@ -10,7 +10,7 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.jobs.job import main_rows
 from fashion_browser.training.fine_tuning import PhotoLoader
-from fashion_browser.training.frozen import Maps
+from fashion_browser.training.frozen import TokenSet
 from fashion_browser.training.landmarks import peaks, roi_pool
 from fashion_browser.training.views import Crop, landmark_labels
 
@@ -85,7 +85,7 @@ def test_each_of_a_photos_boxes_is_learned_from_its_own_view(few, new_run):
     two = few.take([0, 0, 1])
     two.boxes[:2] = (2, 2, 20, 20), (40, 60, 100, 160)
     assert main_rows(two).tolist() == [1, 2]
-    maps = Maps.of(two, new_run())
+    maps = TokenSet.of(two, new_run())
     shoe, coat, alone = (maps.reader.batch([one]).views[0].region for one in sorted(maps.examples))
     assert shoe.iou(two.box(0)) > 0.65 and coat.iou(two.box(1)) > 0.65
     assert alone[:2] == (0, 0) and alone.area > two.box(2).area

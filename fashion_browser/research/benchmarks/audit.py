@@ -1,4 +1,4 @@
-"""How many planted errors the audit ranks first, beside cleanlab, and how long it takes."""
+"""Plants errors in a dataset, and measures how many the audit ranks first, beside cleanlab."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -48,6 +48,7 @@ BoxFault = Literal["missing", "empty", "loose", "doubled"]
 def swap_categories(
     dataset: Dataset, swap: Swap, looks: np.ndarray, random: np.random.Generator
 ) -> tuple[Dataset, np.ndarray]:
+    """Changes a tenth of the categories. Returns the spoilt dataset, and a mask of the changed rows."""
     labels = dataset.categories
     counts = np.bincount(labels[labels != UNKNOWN])
     if swap == "a look-alike class":
@@ -59,7 +60,7 @@ def swap_categories(
 
 
 def swap_attributes(dataset: Dataset, random: np.random.Generator) -> tuple[Dataset, np.ndarray]:
-    """In each one-of-N group, for another photo's value. The mask is (photos, groups)."""
+    """Swaps values of one-of-N groups for another photo's. The returned mask is (photos, groups)."""
     schema, flags = dataset.schema, dataset.attributes.copy()
     changed = np.zeros((len(dataset), len(schema.groups)), bool)
     for index, (group, columns) in enumerate(zip(schema.groups, schema.group_columns, strict=True)):
@@ -75,9 +76,9 @@ def swap_attributes(dataset: Dataset, random: np.random.Generator) -> tuple[Data
 def spoil_cells(
     dataset: Dataset, count: int, random: np.random.Generator, groups: Sequence[int]
 ) -> tuple[Dataset, set[tuple[int, str]]]:
-    """As in a sheet: a filled cell of the category or of `groups` gets any other of its column's values.
+    """Gives filled cells of the category or of `groups` another of their column's values, as in a sheet.
 
-    Gives each one's row and group, or "category". A group of two tags is two yes-or-no columns.
+    It also returns each cell's row and group, or "category". A group of two tags is two yes-or-no columns.
     """
     schema, categories, flags = dataset.schema, dataset.categories.copy(), dataset.attributes.copy()
     columns: list[tuple[str, slice | None]] = [("category", None)]
@@ -106,7 +107,7 @@ def spoil_cells(
 def displace_landmarks(
     dataset: Dataset, sizes: np.ndarray, random: np.random.Generator
 ) -> tuple[Dataset, np.ndarray]:
-    """One visible landmark a photo, in any direction, and never off the photo."""
+    """Moves one visible landmark in a tenth of the photos, in any direction but off the photo."""
     visible, points = dataset.visibility == Visibility.VISIBLE, dataset.landmarks.copy()
     changed = _some(visible.any(axis=1), random)
     for row in np.flatnonzero(changed).tolist():
@@ -120,7 +121,7 @@ def displace_landmarks(
 
 
 def mirror_landmarks(dataset: Dataset, random: np.random.Generator) -> tuple[Dataset, np.ndarray]:
-    """Left for right, throughout a photo."""
+    """Swaps left and right in a tenth of the photos."""
     changed = _some((dataset.visibility == Visibility.VISIBLE).any(axis=1), random)
     points, visibility = dataset.landmarks.copy(), dataset.visibility.copy()
     for labels in (points, visibility):
@@ -131,7 +132,7 @@ def mirror_landmarks(dataset: Dataset, random: np.random.Generator) -> tuple[Dat
 def spoil_boxes(
     dataset: Dataset, fault: BoxFault, sizes: np.ndarray, random: np.random.Generator
 ) -> tuple[Dataset, list[tuple[int, Box]]]:
-    """One box in ten. Gives the photo and the box of each fault: where it is, or was."""
+    """Spoils one box in ten. It also returns each fault's photo, and the box where it is or was."""
     rows = np.flatnonzero(_some(~np.isnan(dataset.boxes[:, 0]), random))
     boxes, limits = dataset.boxes[rows], np.tile(sizes[rows], 2)
     sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
@@ -153,7 +154,7 @@ def spoil_boxes(
 
 
 def _on_nothing(dataset: Dataset, row: int, size: np.ndarray, random: np.random.Generator) -> Box:
-    """The row's box, moved to the emptiest of twenty places."""
+    """Returns the row's box, moved to the emptiest of twenty places."""
     sides = dataset.boxes[row, 2:] - dataset.boxes[row, :2]
     taken = [box for each in dataset.photo_rows[dataset.photo_of[row]] if (box := dataset.box(each))]
     places = [Box(*corner, *(corner + sides)) for corner in random.random((20, 2)) * (size - sides)]
@@ -161,7 +162,7 @@ def _on_nothing(dataset: Dataset, row: int, size: np.ndarray, random: np.random.
 
 
 def _swapped(labels: np.ndarray, chances: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """`chances[old, new]`. A chosen label always changes."""
+    """Changes a tenth of the labels, by `chances[old, new]`."""
     chances, spoilt = chances * (1 - np.eye(len(chances))), labels.copy()
     for row in np.flatnonzero(_some(labels != UNKNOWN, random)):
         spoilt[row] = random.choice(len(chances), p=chances[labels[row]] / chances[labels[row]].sum())
@@ -169,7 +170,7 @@ def _swapped(labels: np.ndarray, chances: np.ndarray, random: np.random.Generato
 
 
 def _look_alikes(labels: np.ndarray, counts: np.ndarray, looks: np.ndarray) -> np.ndarray:
-    """For each class, the other one with the most similar mean vector."""
+    """Returns, for each class, a one-hot row of the other class with the most similar mean vector."""
     means = unit(np.array([looks[labels == index].sum(axis=0) for index in range(len(counts))]))
     likeness = (
         means @ means.T - 2 * (counts < _FEWEST_FOR_A_LOOK) - 4 * (counts == 0) - 8 * np.eye(len(counts))
@@ -185,14 +186,14 @@ def _some(eligible: np.ndarray, random: np.random.Generator) -> np.ndarray:
 FEWEST_PHOTOS = 40
 _CELLS, _SUSPECTS = 40, 60
 
-Step = Callable[[str], AbstractContextManager[Progress]]
+ShowStep = Callable[[str], AbstractContextManager[Progress]]
 
 
 class Trials:
-    """Each figure is the share of planted errors among the first N suspects, where N were planted."""
+    """Measures the share of planted errors among the first N suspects, where N were planted."""
 
     def __init__(
-        self, dataset: Dataset, model: Model, store: FeatureStore, step: Step, seeds: Sequence[int]
+        self, dataset: Dataset, model: Model, store: FeatureStore, step: ShowStep, seeds: Sequence[int]
     ) -> None:
         self._dataset, self._model, self._step, self._seeds = dataset, model, step, seeds
         self._store, self._table = store, AuditRun(dataset, model, store).features.table
@@ -200,14 +201,13 @@ class Trials:
         self._sample = self._sample_of(dataset)
 
     def categories(self) -> Iterator[Measurement]:
-        dataset, (usual, *others) = self._dataset, get_args(Swap)
-        yield replace(self._categories(dataset, self._sample, usual), target=("≥", 78))
-        yield from (self._categories(dataset, self._sample, swap) for swap in others)
+        dataset, swaps = self._dataset, get_args(Swap)
+        yield from (self._categories(dataset, self._sample, swap) for swap in swaps)
         if has_several_boxes(dataset) or np.isnan(dataset.boxes).all():
             return
         bare = Dataset.unlabelled(dataset.name, replace(dataset.schema, groups=()), dataset.paths)
         bare = replace(bare, categories=dataset.categories, items=dataset.items)
-        yield self._categories(bare, self._sample_of(bare), usual, ", with no boxes or attributes")
+        yield self._categories(bare, self._sample_of(bare), swaps[0], ", with no boxes or attributes")
 
     def attributes(self) -> Iterator[Measurement]:
         def trial(random: np.random.Generator) -> tuple[float, float]:
@@ -226,7 +226,7 @@ class Trials:
             yield self._figure("attributes swapped for another photo's", "cleanlab", trial)
 
     def cells(self) -> Iterator[Measurement]:
-        """A few errors among many columns, sought in the one queue of suspects."""
+        """Plants a few errors among many columns, and seeks them in the one queue of suspects."""
 
         def trial(groups: list[int], random: np.random.Generator) -> tuple[float, float]:
             spoilt, planted = spoil_cells(self._dataset, _CELLS, random, groups)
@@ -241,7 +241,7 @@ class Trials:
             yield self._figure(measure.format("any column"), "", partial(trial, every))
 
     def boxes(self) -> Iterator[Measurement]:
-        """Outside the train split, whose pieces the model may have learned."""
+        """Plants faulty boxes outside the train split, whose pieces the model may have learned."""
         rows = np.flatnonzero(np.array(self._dataset.splits) != "train")
         dataset, sizes = self._dataset.take(rows), self._table.sizes[rows]
 
@@ -264,7 +264,7 @@ class Trials:
                 yield self._figure(f"{fault} boxes, outside the train split", "", partial(trial, fault))
 
     def landmarks(self) -> Iterator[Measurement]:
-        """Apart for the train split, whose landmarks the model's head may have learned."""
+        """Plants landmark errors, apart for the train split, which the model may have learned."""
         learned = np.array(self._dataset.splits) == "train"
         placed = (self._dataset.visibility == Visibility.VISIBLE).any(axis=1)
         for name, among in (("outside the train split", ~learned), ("in the train split", learned)):
@@ -301,18 +301,18 @@ class Trials:
         return self._figure(measure, "plain distance", trial)
 
     def _figure(
-        self, measure: str, rival: str, trial: Callable[[np.random.Generator], tuple[float, float]]
+        self, measure: str, baseline_name: str, trial: Callable[[np.random.Generator], tuple[float, float]]
     ) -> Measurement:
         with self._step(measure.capitalize()):
             ours, theirs = 100 * np.array([trial(np.random.default_rng(seed)) for seed in self._seeds]).T
         details, baseline = dict[str, object](by_seed=ours.round(1).tolist()), ""
-        if rival:
+        if baseline_name:
             details["baseline_by_seed"] = theirs.round(1).tolist()
-            baseline = f"{rival}: {amount(theirs.mean(), '%')}"
+            baseline = f"{baseline_name}: {amount(theirs.mean(), '%')}"
         return Measurement(measure, float(ours.mean()), "%", baseline=baseline, details=details)
 
     def _suspicions(self, spoilt: Dataset, sample: AuditInputs, target: int) -> np.ndarray:
-        """(2, photos): the audit's scores for one kind of label, and cleanlab's."""
+        """Returns (2, photos): the audit's scores for one kind of label, and cleanlab's."""
         guesses = guess_choices(spoilt, self._model, sample, target, lambda: None)
         ranking = rank_choices(spoilt, guesses, target)
         ours = _by_row(ranking[~ranking["blank"]], len(spoilt))
@@ -320,7 +320,7 @@ class Trials:
 
 
 def _cleanlab_quality(spoilt: Dataset, sample: AuditInputs, target: int) -> np.ndarray:
-    """Its default ranking, on a plain logistic regression over the audit's own inputs and folds."""
+    """Returns cleanlab's default scores, from logistic regression on the audit's inputs and folds."""
     from cleanlab.rank import get_label_quality_scores
     from sklearn.dummy import DummyClassifier
     from sklearn.linear_model import LogisticRegression
@@ -367,7 +367,7 @@ def measure_audit(bench: Bench, source: Path) -> Iterator[Measurement]:
 
 
 def audit_figures(
-    dataset: Dataset, model: Model, store: FeatureStore, step: Step, seeds: Sequence[int] = SEEDS
+    dataset: Dataset, model: Model, store: FeatureStore, step: ShowStep, seeds: Sequence[int] = SEEDS
 ) -> Iterator[Measurement]:
     if not find_spec("cleanlab"):
         raise FashionBrowserError(
@@ -395,9 +395,7 @@ def _times(dataset: Dataset, model: Model, store: FeatureStore) -> Iterator[Meas
     audit = AuditRun(dataset, model, store).audit()
     labels = sum(1 for _ in explain_all(audit))
     seconds, details = time.perf_counter() - start, dict[str, object](labels=labels)
-    yield Measurement(
-        f"audit of {len(dataset):,} photos, with every reason", seconds, "s", ("<", 60), details=details
-    )
+    yield Measurement(f"audit of {len(dataset):,} photos, with every reason", seconds, "s", details=details)
 
     # The names are encoded by now, so that no fixed cost flatters the ratio.
     small = _seconds(dataset, model, audit.table)
@@ -405,9 +403,7 @@ def _times(dataset: Dataset, model: Model, store: FeatureStore) -> Iterator[Meas
     many = replace(dataset.take(rows), items=[""] * len(rows))
     large = _seconds(many, model, _perturbed(store, model, audit.table, rows))
     baseline = f"{amount(large, 's')} against {amount(small, 's')}"
-    yield Measurement(
-        f"audit of {len(rows):,} photos, against a tenth", large / small, "×", ("≤", 15), baseline
-    )
+    yield Measurement(f"audit of {len(rows):,} photos, against a tenth", large / small, "×", baseline)
 
 
 def _seconds(dataset: Dataset, model: Model, table: FeatureTable) -> float:
@@ -417,7 +413,7 @@ def _seconds(dataset: Dataset, model: Model, table: FeatureTable) -> float:
 
 
 def _perturbed(store: FeatureStore, model: Model, real: FeatureTable, rows: np.ndarray) -> FeatureTable:
-    """Each row is a real photo's, moved by a quarter of the difference between two others."""
+    """Returns the real photos' vectors, each moved by a quarter of the difference between two others."""
     table, random = FeatureTable(store.rows, model, [None] * len(rows), None), np.random.default_rng(0)
     for row, (origin, plus, minus) in enumerate(zip(rows, *random.choice(rows, (2, len(rows))), strict=True)):
         table.vectors[row] = real.vectors[origin] + (real.vectors[plus] - real.vectors[minus]) / 4

@@ -1,7 +1,6 @@
-"""What every row of the benchmark works with."""
+"""What every row of the benchmark works with: its settings, its measurements, and timed processes."""
 
 import json
-import operator
 import os
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import psutil
@@ -22,21 +21,14 @@ from fashion_browser.imaging.scan import find_photos
 from fashion_browser.inference.model import Model
 from fashion_browser.progress import Progress
 
-_COMPARISONS = {"<": operator.lt, "≤": operator.le, "≥": operator.ge}
-
 
 @dataclass(frozen=True)
 class Measurement:
     measure: str
     value: float
     unit: str = ""
-    target: tuple[Literal["<", "≤", "≥"], float] | None = None
     baseline: str = ""  # What it stands beside, with that one's value.
     details: dict[str, object] = field(default_factory=dict)
-
-    @property
-    def met(self) -> bool | None:
-        return _COMPARISONS[self.target[0]](self.value, self.target[1]) if self.target else None
 
 
 def amount(value: float, unit: str = "") -> str:
@@ -58,6 +50,7 @@ class ProcessResult:
 def run_module(
     module: str, *arguments: str | Path, environment: Mapping[str, str] | None = None
 ) -> ProcessResult:
+    """Runs a module as a process, timing all of it and watching its memory."""
     command = [sys.executable, "-P", "-m", module, *arguments]
     megabytes = []
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
@@ -100,7 +93,7 @@ class Bench:
 
     @cached_property
     def paths(self) -> list[Path]:
-        """The photos, shuffled, so that the first few are a fair sample."""
+        """Returns the photos, shuffled so that the first few are a fair sample."""
         found = find_photos(self.photos)
         if len(found) < _FEWEST_PHOTOS:
             raise FashionBrowserError(f"{self.photos} holds too few photos; give at least {_FEWEST_PHOTOS}.")

@@ -1,4 +1,4 @@
-"""Large libraries, made from real photos' features and kept for the next run."""
+"""Makes libraries of any size, from vectors that resemble a few thousand real photos' and have no files."""
 
 import hashlib
 import shutil
@@ -38,7 +38,7 @@ _PERTURBATION = 0.25
 def mixed(
     real: np.ndarray, layout: VectorLayout, main: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """Each of the rows `main` as float16, blended with another and moved by the difference of two more.
+    """Returns each of the rows `main`, blended with another and moved by the difference of two more.
 
     That perturbation has the covariance of real photos, which plain noise would lack.
     """
@@ -51,7 +51,7 @@ def mixed(
 
 
 def mixed_photos(real: Sequence[Features], layout: VectorLayout, count: int) -> Iterator[list[Features]]:
-    """In batches. Where the real ones have pieces, each gets four, mixed within their kinds."""
+    """Yields batches of photos. If the real ones have pieces, each gets four, mixed within their kinds."""
     random = np.random.default_rng(0)
     wholes = np.array([features.vector for features in real], np.float32)
     pieces = sorted((piece for features in real for piece in features.pieces), key=lambda piece: piece.kind)
@@ -81,14 +81,14 @@ _SIZE = (600, 800)
 def insert_photos(
     library: Library, root: Path, batches: Iterable[Sequence[Features]], pictures: Sequence[Photo] = ()
 ) -> np.ndarray:
-    """Returns their ids. The photos are offline, under `root`, with thumbnails of `pictures` in turn."""
+    """Adds offline photos under `root`, with the thumbnails of `pictures` in turn, and returns their ids."""
     model, stores, top = library.required_model(), library.stores, stored_path(root)
     inserted = [np.zeros(0, np.int64)]
     for batch in batches:
         ids = _add_rows(library, top, len(batch))
         photos = {
-            content_hash_of(top + b"%d" % n): PhotoFeatures(own, *_SIZE)
-            for n, own in zip(ids, batch, strict=True)
+            content_hash_of(top + b"%d" % n): PhotoFeatures(features, *_SIZE)
+            for n, features in zip(ids, batch, strict=True)
         }
         stores.features.rows.put(model, photos)
         tagged = zip(
@@ -148,17 +148,18 @@ class LargeLibrary:
 
     @property
     def root(self) -> Path:
-        """Where its photos would be."""
+        """Returns the folder where its photos would be."""
         return self.folder / "photos"
 
     def gallery(self, space: str) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of the library's table of pieces, and their vectors, kept apart so that they can judge it."""
+        """Returns rows of the library's pieces and their vectors, kept outside it to check its results."""
         rows = np.flatnonzero(np.fromfile(self.folder / f"{space}.members", bool))
         vectors = np.memmap(self.folder / f"{space}.float32", np.float32, "r") if len(rows) else np.zeros(0)
         return rows, vectors.reshape(len(rows), -1 if len(rows) else 0)
 
 
 def large_library(bench: Bench, size: int) -> LargeLibrary:
+    """Returns a library of this size, which is made on the first run and kept."""
     model = bench.model
     paths = [path for folder in (bench.photos, *bench.more_photos) for path in find_photos(folder)]
     with FeatureStore(bench.work / "real") as store:
@@ -195,7 +196,7 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
 def _recorded(
     model: Model, large: LargeLibrary, real: list[Features], progress: Progress
 ) -> Iterator[list[Features]]:
-    """The library's photos, whose pieces are written to the galleries on their way in."""
+    """Yields the library's photos, writing their pieces to the galleries on the way."""
     done = 0
     with ExitStack() as stack:
         files = {
@@ -210,9 +211,9 @@ def _recorded(
             stored = np.array([features.vector for features in pieces])
             if pieces is not batch:  # As they are stored, which is what an exact search reads.
                 stored = restored([quantised(vector) for vector in stored], model.card.layout.size)
-            for space, (flags, vectors) in files.items():
+            for space, (masks, vectors) in files.items():
                 members = model.spaces.members(space, stored)
-                flags.write(members.tobytes())
+                masks.write(members.tobytes())
                 vectors.write(model.spaces.vectors(space, stored[members]).astype(np.float32).tobytes())
             yield batch
             done += len(batch)

@@ -1,7 +1,7 @@
-"""The fastest peer: `python -m fashion_browser.benchmarks.openvino_baseline BACKBONE_DIR PHOTO…`.
+"""The OpenVINO baseline for indexing, run as a process with the arguments BACKBONE_DIR PHOTO….
 
-Photos are decoded on threads while OpenVINO runs the bare backbone, at 224×224 and in throughput mode.
-Each precision that the processor has is tried, and the best is reported. Loading isn't timed.
+Photos are decoded on threads while OpenVINO runs the bare backbone, at 224×224 and in throughput mode. Each
+precision that the processor has is tried, and the best is reported. Loading isn't timed.
 """
 
 import json

@@ -1,6 +1,6 @@
-"""The benchmark's baseline: `python -m fashion_browser.training.siglip.baseline CHECKPOINT PHOTO…`.
+"""The PyTorch baseline for indexing, run as a process with the arguments CHECKPOINT PHOTO….
 
-A plain transformers loop over SigLIP that keeps only the pooled vectors. Loading isn't timed.
+It is a plain transformers loop over SigLIP that keeps only the pooled vectors. Loading isn't timed.
 """
 
 import json

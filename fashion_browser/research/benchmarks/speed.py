@@ -1,4 +1,4 @@
-"""The benchmark's rows, by name."""
+"""The benchmark's rows for speed, memory and disk: indexing, rescanning, search and the window."""
 
 import importlib.util
 import json
@@ -58,14 +58,11 @@ def measure_indexing(bench: Bench) -> Iterator[Measurement]:
             "against OpenVINO's bare backbone",
             rate / theirs,
             "×",
-            ("≥", 1.6),
             amount(theirs, "photos/s"),
             peer,
         )
     if baseline := _pytorch_rate(bench):
-        yield Measurement(
-            "against a PyTorch loop", rate / baseline, "×", ("≥", 2), amount(baseline, "photos/s")
-        )
+        yield Measurement("against a PyTorch loop", rate / baseline, "×", amount(baseline, "photos/s"))
 
     # The first quarter holds the start, and the loading of the backbone.
     _, early, _, late = (float(np.median(quarter)) for quarter in np.array_split(run.megabytes, 4))
@@ -73,16 +70,15 @@ def measure_indexing(bench: Bench) -> Iterator[Measurement]:
         "memory, last quarter of indexing",
         late,
         "MB",
-        ("≤", round(1.1 * early)),
         f"{amount(early, 'MB')} in the second quarter",
         {"peak_megabytes": max(run.megabytes)},
     )
     estimated = amount(estimate.disk_bytes / estimate.to_analyse / 1e3, "KB")
-    yield Measurement("disk a photo", disk / photos / 1e3, "KB", ("≤", 30), f"{estimated} estimated")
+    yield Measurement("disk a photo", disk / photos / 1e3, "KB", f"{estimated} estimated")
 
 
 def measure_large_photos(bench: Bench) -> Iterator[Measurement]:
-    """The same pictures at two sizes, in turns, with the backbone loaded beforehand."""
+    """Indexes the same pictures at two sizes, in turns, with the backbone loaded beforehand."""
     bench.model.backbone.load(background=True)
     paths = bench.paths[: bench.sample]
     seconds = {"small": 0.0, "large": 0.0}
@@ -101,20 +97,19 @@ def measure_large_photos(bench: Bench) -> Iterator[Measurement]:
         "indexing 12-megapixel JPEGs, share of the rate",
         100 * seconds["small"] / seconds["large"],
         "%",
-        ("≥", 80),
         f"{rates['large']} against {rates['small']}",
         {"photos": len(paths), "megabytes_a_file": float(np.mean(megabytes))},
     )
 
 
 def _room_taken(path: Path) -> int:
-    """In whole blocks, where the system tells."""
+    """Returns a file's size, in whole blocks where the system reports them."""
     status = path.stat()
     return max(status.st_size, 512 * getattr(status, "st_blocks", 0))
 
 
 def _openvino(bench: Bench) -> dict[str, Any] | None:
-    """None without the `benchmark` extra, or for a model on another backbone."""
+    """Runs the OpenVINO baseline, or returns None without the `benchmark` extra or on another backbone."""
     if not (bench.model.has_text and importlib.util.find_spec("openvino")):
         return None
     with bench.step("Running the OpenVINO baseline"):
@@ -125,7 +120,7 @@ def _openvino(bench: Bench) -> dict[str, Any] | None:
 
 
 def _pytorch_rate(bench: Bench) -> float | None:
-    """None without the `train` extra, or for a model on another backbone."""
+    """Returns PyTorch's photos a second, or None without the `train` extra or on another backbone."""
     if not (bench.model.has_text and all(map(importlib.util.find_spec, ("torch", "transformers")))):
         return None
     checkpoint = weights.checked_file(weights.CHECKPOINT, bench.model.backbone_dir)
@@ -137,7 +132,7 @@ def _pytorch_rate(bench: Bench) -> float | None:
 
 
 def _write_both_sizes(paths: Sequence[Path], folder: Path) -> Iterator[float]:
-    """Yields each large file's megabytes."""
+    """Writes each photo small and at 12 megapixels, and yields each large file's megabytes."""
     for size in ("small", "large"):
         (folder / size).mkdir(parents=True)
     noise = np.random.default_rng(0).standard_normal(_CAMERA_SIZE[::-1], np.float32) * _GRAIN + 128
@@ -174,11 +169,11 @@ def measure_rescan(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
             f"The files in {large.folder} have changed; delete that folder and run again."
         )
     measure = f"rescanning {large.size:,} unchanged photos, whole process"
-    yield Measurement(measure, run.seconds, "s", ("<", 10), f"{amount(walk, 's')} to walk the folders")
+    yield Measurement(measure, run.seconds, "s", f"{amount(walk, 's')} to walk the folders")
 
 
 def _write_placeholders(bench: Bench, large: LargeLibrary) -> None:
-    """Blank files with the recorded sizes and dates: a rescan that opened one would report it."""
+    """Writes blank files with the recorded sizes and dates. A rescan that opened one would report it."""
     draft = large.root.with_suffix(".part")
     with Library(large.library, bench.model) as library:
         for record in library.photos.records(library.photos.ids()):
@@ -195,7 +190,7 @@ _K = 10
 _RARE_SHARE = 0.01
 _EXACT_QUERIES = 15
 _ROWS_AT_ONCE = 100_000
-_SPEED_UP_ASKED_FROM = 1_000_000
+_SPEED_UP_SHOWN_FROM = 1_000_000
 
 
 def measure_search(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
@@ -219,15 +214,17 @@ def _measure_space(
     choices: dict[str, Filters],
     exact_ms: dict[str, float],
 ) -> Iterator[Measurement]:
-    """Adds its baseline to `exact_ms`. A part's vectors are fewer and shorter, so it stands beside both."""
+    """Measures one search space, and adds its exact time to `exact_ms` for later spaces to stand beside."""
     part = PART if space == PART else None
     model, by = bench.model, f"by {part or ('piece' if bench.model.has_pieces else 'photo')}"
-    asked = [own for analysis in large.queries if (own := _question(model, analysis, part))]
+    asked = [question for analysis in large.queries if (question := _question(model, analysis, part))]
     rows, gallery = large.gallery(space)
     if not (asked and len(rows)):
         return
     queries, targets = zip(*asked, strict=True)
-    exact_ms[by] = _exact_milliseconds(gallery, np.concatenate([own.terms[0].vectors for own in targets]))
+    exact_ms[by] = _exact_milliseconds(
+        gallery, np.concatenate([target.terms[0].vectors for target in targets])
+    )
     library.prepare_search(space)
     table = library.pieces.table()
     for name, filters in choices.items():
@@ -249,17 +246,17 @@ def _measure_space(
             "p95_ms": float(np.percentile(times, 95)),
         }
         baseline = f"{amount(exact_ms[by], 'ms')} exact"
-        yield Measurement(f"{label}: median", median, "ms", ("<", 30), baseline, details)
-        if large.size >= _SPEED_UP_ASKED_FROM:
+        yield Measurement(f"{label}: median", median, "ms", baseline, details)
+        if large.size >= _SPEED_UP_SHOWN_FROM:
             for way, milliseconds in exact_ms.items():
-                yield Measurement(f"{label}: against exact {way}", milliseconds / median, "×", ("≥", 20))
-        yield Measurement(f"{label}: recall@{_K}", float(np.mean(recalls)), "", ("≥", 0.98))
+                yield Measurement(f"{label}: against exact {way}", milliseconds / median, "×")
+        yield Measurement(f"{label}: recall@{_K}", float(np.mean(recalls)), "")
 
 
 def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, Target] | None:
-    """By the photo's most prominent piece, of those that have the part."""
+    """Returns a query by the photo's most prominent piece, of those that have the part."""
     examples = (
-        [Example(own.analysis, own.kind) for own in analysis.pieces]
+        [Example(piece.analysis, piece.kind) for piece in analysis.pieces]
         if model.has_pieces
         else [Example(analysis)]
     )
@@ -273,7 +270,7 @@ def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query
 def _true_photos(
     gallery: np.ndarray, passing: np.ndarray, photos: np.ndarray, kinds: np.ndarray, targets: Sequence[Target]
 ) -> list[np.ndarray]:
-    """Each target's best, from every passing vector."""
+    """Returns each target's best photos, by reading every vector that passes the filter."""
     best = [Hits.joined()] * len(targets)
     queries = np.concatenate([target.terms[0].vectors for target in targets])
     for rows in chunks(passing, _ROWS_AT_ONCE):
@@ -288,7 +285,7 @@ def _of_kinds(kinds: np.ndarray, names: Sequence[str]) -> np.ndarray:
 
 
 def _filters(library: Library) -> dict[str, Filters]:
-    """No filter, the commonest category, and the one nearest to a hundredth of the library."""
+    """Returns no filter, the commonest category, and the one nearest to a hundredth of the library."""
     counts = library.photos.counts(NO_FILTERS)
     shares = {name: count / counts.total for name, count in counts.categories.items() if count}
     choices = {"no filter": NO_FILTERS}
@@ -325,9 +322,7 @@ def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
                         library.folders.remove(root.path)
     seen, label = run.result, f"{large.size:,}"
     details = {"platform": seen["platform"]}
-    yield Measurement(
-        f"{label}: start to a usable grid", seen["ready_at"] - run.started, "s", ("<", 2), "", details
-    )
+    yield Measurement(f"{label}: start to a usable grid", seen["ready_at"] - run.started, "s", "", details)
     stalls = seen["stalls_ms"]
     idle = stalls.pop("idle")
     worst = max(stalls, key=stalls.get)
@@ -335,7 +330,6 @@ def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
         f"{label}: longest stall ({worst})",
         stalls[worst],
         "ms",
-        ("<", 50),
         f"{amount(idle, 'ms')} idle",
         stalls,
     )
@@ -344,19 +338,18 @@ def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
         f"{label}: drop to tags and neighbours",
         drop / backbone,
         "×",
-        ("≤", 1.5),
         f"{amount(drop, 'ms')} against {amount(backbone, 'ms')} a backbone pass",
         {"drops_ms": seen["drops_ms"]},
     )
-    yield Measurement(f"{label}: peak memory", max(run.megabytes) / 1000, "GB", ("<", 3))
+    yield Measurement(f"{label}: peak memory", max(run.megabytes) / 1000, "GB")
 
 
 def measure_demo(bench: Bench) -> Iterator[Measurement]:
-    """As on a first start: no library, and no cache."""
+    """Times the demo on a first start, with no library and no cache."""
     with bench.scratch() as scratch, bench.step("Setting up the demo"):
         run = _drive(bench, scratch, scratch / "cache")
     seconds = run.result["ready_at"] - run.started
-    yield Measurement("demo, from a first start to searchable", seconds, "s", ("<", 60), "", run.result)
+    yield Measurement("demo, from a first start to searchable", seconds, "s", "", run.result)
 
 
 def _drive(bench: Bench, scratch: Path, cache: Path, **plan: Path) -> ProcessResult:
@@ -372,7 +365,7 @@ def _drive(bench: Bench, scratch: Path, cache: Path, **plan: Path) -> ProcessRes
 
 
 def _unseen_copies(bench: Bench, folder: Path) -> Path:
-    """Extra bytes at the end, which decoders ignore, keep a stored analysis from being used."""
+    """Copies photos with extra bytes at the end, so that no stored analysis is used for them."""
     folder.mkdir()
     for number, path in enumerate(bench.paths[: min(bench.sample, _MOST_PHOTOS)]):
         (folder / f"{number}{path.suffix}").write_bytes(path.read_bytes() + uuid.uuid4().bytes)

@@ -1,4 +1,4 @@
-"""How well a tag is learned from five examples and forty answers, beside its words and its examples' mean."""
+"""Measures how well a tag is learned from five examples and forty answers, beside two baselines."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,7 +35,7 @@ def teaching_figures(dataset: Dataset, model: Model, table: FeatureTable) -> Ite
             taught, by_words, by_mean = (100 * np.mean(list(scores.values()), axis=0)).tolist()
             baseline = f"words: {amount(by_words, '%')}; the examples' mean: {amount(by_mean, '%')}"
             details: dict[str, object] = {value: (100 * shares).tolist() for value, shares in scores.items()}
-            yield Measurement(f"taught {group.name}, average precision", taught, "%", None, baseline, details)
+            yield Measurement(f"taught {group.name}, average precision", taught, "%", baseline, details)
 
 
 def teaching_scores(dataset: Dataset, group: str, model: Model, table: FeatureTable) -> dict[str, np.ndarray]:
@@ -61,7 +61,7 @@ def _precisions(
     train: np.ndarray,
     test: np.ndarray,
 ) -> np.ndarray:
-    """Of the taught tag, the words alone, and the examples' mean once what all photos share is taken off."""
+    """Returns the average precision of the taught tag, of its words, and of the examples' centred mean."""
     pool, unseen = _sample(model, table, train), _sample(model, table, test)
     pooled = unit(table.vectors[:, model.card.layout.pooled].astype(np.float32))
     centred, rankings = pooled - pooled[train].mean(axis=0), []
@@ -87,8 +87,8 @@ def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:
 def _sample(model: Model, table: FeatureTable, photos: np.ndarray) -> Sample:
     rows: list[tuple[int, int, np.ndarray]] = []
     for place, photo in enumerate(photos.tolist()):
-        own = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in table.features(photo).pieces]
-        rows += own or [(place, -1, table.vectors[photo])]
+        pieces = [(place, PIECE_KINDS.index(x.kind), x.features.vector) for x in table.features(photo).pieces]
+        rows += pieces or [(place, -1, table.vectors[photo])]
     owners, kinds, vectors = map(np.array, zip(*rows, strict=True))
     layout = model.card.layout
     return Sample(weighted(layout, table.vectors[photos]), weighted(layout, vectors, kinds), owners)

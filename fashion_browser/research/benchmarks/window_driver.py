@@ -1,4 +1,4 @@
-"""Uses the real window as a person would, and prints what it timed. `benchmarks.window` starts it."""
+"""Uses the real window as a person would, and prints what it timed. `speed.py` runs it as a process."""
 
 import itertools
 import json
@@ -34,7 +34,7 @@ _DROPS = 10
 class _Session:
     def __init__(self, plan: dict[str, Path]) -> None:
         self._plan, self._app = plan, application()
-        self._seen: dict[str, Any] = {"platform": self._app.platformName()}
+        self._timings: dict[str, Any] = {"platform": self._app.platformName()}
         self._script = self._use_library() if "library" in plan else self._use_demo()
         self._timer = QTimer(interval=_COARSE_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
@@ -45,7 +45,7 @@ class _Session:
             next(self._script)
         except StopIteration:
             self._timer.stop()
-            print(json.dumps(self._seen), flush=True)
+            print(json.dumps(self._timings), flush=True)
             self._window.shut_down()
             self._app.exit()
         except Exception as error:
@@ -68,13 +68,13 @@ class _Session:
         yield from _until(
             lambda: self._page.results.found.searched == self._page.results.found.total, "indexing"
         )
-        self._seen |= {"ready_at": time.time(), "photos": self._page.results.found.total}
+        self._timings |= {"ready_at": time.time(), "photos": self._page.results.found.total}
 
     def _use_library(self) -> _Script:
         yield from self._open()
-        self._seen["ready_at"] = time.time()
+        self._timings["ready_at"] = time.time()
         self._timer.setInterval(_FINE_TICK_MS)
-        self._seen["stalls_ms"] = {}
+        self._timings["stalls_ms"] = {}
         yield from self._watch("scrolling", self._scroll())
         yield from self._watch("resizing", self._resize())
         yield from self._settle()
@@ -88,13 +88,13 @@ class _Session:
         yield from self._watch("indexing", self._index())
 
     def _watch(self, name: str, script: _Script) -> _Script:
-        """The longest time between two ticks, which includes what the script itself set off."""
+        """Runs the script, and records the longest time between two ticks."""
         yield
         ticks = [time.perf_counter()]
         for _ in script:
             yield
             ticks.append(time.perf_counter())
-        self._seen["stalls_ms"][name] = 1000 * max(b - a for a, b in itertools.pairwise(ticks))
+        self._timings["stalls_ms"][name] = 1000 * max(b - a for a, b in itertools.pairwise(ticks))
 
     def _scroll(self) -> _Script:
         bar = self._grid.verticalScrollBar()
@@ -131,7 +131,7 @@ class _Session:
         self._page.results.shown.connect(
             lambda found: shown.append(time.perf_counter()) if found.state.is_search else None
         )
-        self._seen |= {"drops_ms": [], "passes_ms": []}
+        self._timings |= {"drops_ms": [], "passes_ms": []}
         for path in sorted(self._plan["dropped"].iterdir())[:_DROPS]:
             photo, preprocessing = load_photo(path), model.card.preprocessing
             whole = analysed_region(photo.width, photo.height, None)
@@ -139,7 +139,7 @@ class _Session:
             yield from self._settle()
             start = time.perf_counter()
             model.backbone.run(pixels)
-            self._seen["passes_ms"].append(1000 * (time.perf_counter() - start))
+            self._timings["passes_ms"].append(1000 * (time.perf_counter() - start))
 
             mime = QMimeData()
             mime.setUrls([QUrl.fromLocalFile(path)])
@@ -148,10 +148,10 @@ class _Session:
             start = time.perf_counter()
             self._window.dropEvent(QDropEvent(QPoint(), Qt.DropAction.CopyAction, mime, *buttons))
             yield from _until(lambda: bool(shown), "a dropped photo's neighbours")
-            self._seen["drops_ms"].append(1000 * (shown[0] - start))
+            self._timings["drops_ms"].append(1000 * (shown[0] - start))
 
     def _search_every_way(self) -> _Script:
-        """For the memory that their indexes take."""
+        """Searches in every space, so that the peak memory includes each index."""
         analysis = self._page.panel.photo.shown
         for part in PARTS:
             if analysis and analysis.part_box(part):

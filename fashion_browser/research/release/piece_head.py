@@ -1,4 +1,4 @@
-"""Trains the two piece heads. The default one is the commercial one, taught DeepFashion's boxes too."""
+"""The head that finds every piece in a photo: its network, its training, and the search space of pieces."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,16 +19,16 @@ from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
 from fashion_browser.inference.spaces import unit
 from fashion_browser.research.release.piece_scenes import (
     PieceData,
-    Sample,
+    SceneSample,
+    class_bits,
     close_up,
-    flags,
     full_length,
     part_length,
     shop_photo,
 )
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16
 from fashion_browser.training.landmarks import WIDTH, TokenHead, cell_centres
-from fashion_browser.training.saving import against_framing, export_graph, pack_arrays, whitened_axes
+from fashion_browser.training.saving import crop_invariance, export_graph, pack_arrays, whitened_axes
 
 _FINE_WIDTH = 32
 
@@ -47,6 +47,8 @@ def _fine_layer(outputs: int = _FINE_WIDTH) -> nn.Module:
 
 
 class PieceNetwork(TokenHead):
+    """Maps tokens to the kind at each pixel, and to the person that the pixel belongs to."""
+
     def __init__(self, channels: int, pooled_size: int) -> None:
         super().__init__(channels)
         self.context = nn.Sequential(nn.Dropout(0.3), nn.Linear(pooled_size, WIDTH))
@@ -61,7 +63,7 @@ class PieceNetwork(TokenHead):
         self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(3 * WIDTH, len(PIECE_KINDS) + 2))
 
     def forward(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
-        """The fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 16·rows, 16·columns, 3)."""
+        """Returns the fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 16·rows, 16·columns, 3)."""
         logits = self.logits(tokens, pooled, pixels)
         return logits.classes.softmax(1), *logits[1:3], *(values.sigmoid() for values in logits[3:])
 
@@ -94,10 +96,10 @@ class PieceNetwork(TokenHead):
 
 _BATCH = 16
 # Samples, and how many of them an epoch sees.
-Mix = Sequence[tuple[Sequence[Sample], int]]
+Mix = Sequence[tuple[Sequence[SceneSample], int]]
 
 
-def head_inputs(samples: Sequence[Sample], dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
+def head_inputs(samples: Sequence[SceneSample], dtype: torch.dtype = torch.float32) -> dict[str, Tensor]:
     scales = _stacked(samples, "scales").to(dtype)[:, None, None]
     return {
         "tokens": _stacked(samples, "codes").to(dtype).mul_(scales),
@@ -106,12 +108,12 @@ def head_inputs(samples: Sequence[Sample], dtype: torch.dtype = torch.float32) -
     }
 
 
-def _stacked(samples: Sequence[Sample], field: str) -> Tensor:
+def _stacked(samples: Sequence[SceneSample], field: str) -> Tensor:
     return torch.from_numpy(np.stack([getattr(sample, field) for sample in samples]))
 
 
-def piece_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
-    """Summed over the samples."""
+def piece_loss(logits: PieceLogits, samples: Sequence[SceneSample]) -> Tensor:
+    """Returns the loss on pixels, presence and wearers, summed over the samples."""
     bits = _stacked(samples, "allowed").int().flatten(1)[:, None]
     allowed = (bits >> torch.arange(len(CLASSES), dtype=torch.int32)[:, None] & 1).float()
     shares = logits.classes.float().flatten(2).softmax(1)
@@ -124,9 +126,9 @@ def piece_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
     overlap = (2 * (shares[:, kinds] * truth).sum(2) + 1) / ((shares[:, kinds] + truth).sum(2) + 1)
     dice = (1 - overlap)[whole[:, kinds] == 1].sum()
 
-    said = torch.cat([logits.present, logits.alone[:, None], logits.several[:, None]], dim=1).float()
+    predicted = torch.cat([logits.present, logits.alone[:, None], logits.several[:, None]], dim=1).float()
     known = ~whole.isnan()
-    answers = functional.binary_cross_entropy_with_logits(said[known], whole[known], reduction="sum")
+    answers = functional.binary_cross_entropy_with_logits(predicted[known], whole[known], reduction="sum")
     centres = _stacked(samples, "centres")
     gaps = (logits.centres - centres.nan_to_num()).abs() * ~centres.isnan()
     wearers = gaps.sum((1, 2, 3)) / (~centres.isnan()).sum((1, 2, 3)).clamp(min=1)
@@ -134,24 +136,24 @@ def piece_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
     return 2 * pixels + 0.4 * dice + 0.1 * answers + (wearers * (1 + 7 * (whole[:, -1] == 1))).sum()
 
 
-def box_loss(logits: PieceLogits, samples: Sequence[Sample]) -> Tensor:
-    """A box also holds what is too thin for a mask, like a strap."""
-    own = _stacked(samples, "allowed").int()[:, None] == 1 << torch.arange(len(PIECE_KINDS))[:, None, None]
+def box_loss(logits: PieceLogits, samples: Sequence[SceneSample]) -> Tensor:
+    """Returns the loss on each piece's box, which also holds what is too thin for a mask, like a strap."""
+    masks = _stacked(samples, "allowed").int()[:, None] == 1 << torch.arange(len(PIECE_KINDS))[:, None, None]
     boxes = _stacked(samples, "boxes")
-    known = own.any((2, 3)) & ~boxes[:, :, 0].isnan()
-    weights = functional.avg_pool2d(own[known][:, None].float(), CELL)[:, 0, :, :, None]
+    known = masks.any((2, 3)) & ~boxes[:, :, 0].isnan()
+    weights = functional.avg_pool2d(masks[known][:, None].float(), CELL)[:, 0, :, :, None]
     votes = (logits.boxes[known] * weights).sum((1, 2)) / weights.sum((1, 2))
     return generalized_box_iou_loss(votes, boxes[known], reduction="sum")
 
 
 def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: float) -> Stage:
-    def batches(rng: np.random.Generator) -> list[list[Sample]]:
+    def batches(rng: np.random.Generator) -> list[list[SceneSample]]:
         drawn = [
             samples[index]
             for samples, count in mix
             for index in np.resize(rng.permutation(len(samples)), count).tolist()
         ]
-        by_shape: dict[tuple[int, ...], list[Sample]] = {}
+        by_shape: dict[tuple[int, ...], list[SceneSample]] = {}
         for index in rng.permutation(len(drawn)):
             by_shape.setdefault(drawn[index].codes.shape, []).append(drawn[index])
         groups = [
@@ -161,7 +163,7 @@ def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: flo
         ]
         return [groups[index] for index in rng.permutation(len(groups))]
 
-    def loss(samples: list[Sample]) -> Tensor:
+    def loss(samples: list[SceneSample]) -> Tensor:
         with torch.autocast("cpu", enabled=(fast := has_fast_bfloat16())):
             logits = head.logits(**head_inputs(samples, torch.bfloat16 if fast else torch.float32))
         return (piece_loss(logits, samples) + 0.6 * box_loss(logits, samples)) / _BATCH
@@ -169,8 +171,8 @@ def piece_stage(head: PieceNetwork, mix: Mix, curve: str, epochs: int, rate: flo
     return Stage(curve, head, epochs, rate, 0.1, batches, loss, validate=lambda: None, metric="")
 
 
-def export_head(head: PieceNetwork, samples: Sequence[Sample]) -> bytes:
-    """The samples must have two shapes, since a traced graph can hold the first one's sizes by mistake."""
+def export_head(head: PieceNetwork, samples: Sequence[SceneSample]) -> bytes:
+    """Returns the head's graph. Give samples of two shapes, since tracing can fix the first one's sizes."""
     free = {"tokens": {1: "rows", 2: "columns"}, "pixels": {1: "height", 2: "width"}}
     return export_graph(head, [head_inputs([sample]) for sample in samples], PieceMaps._fields, free)
 
@@ -187,39 +189,45 @@ class _Pieces(NamedTuple):
     colours: np.ndarray
 
 
-def _outlined(head: PieceHead, samples: Sequence[Sample], first: int = 0) -> _Pieces:
+def _outlined(head: PieceHead, samples: Sequence[SceneSample], first: int = 0) -> _Pieces:
     rows = []
     for number, sample in enumerate(samples, first):
         masks = {
-            index: (sample.allowed == flags(kind)).astype(np.float32)
+            index: (sample.allowed == class_bits(kind)).astype(np.float32)
             for index, kind in enumerate(PIECE_KINDS)
         }
         if masks := {index: mask for index, mask in masks.items() if mask.sum() >= _FEWEST_PIXELS}:
-            pooled = unit(head.pool(sample.seen, np.stack([coverage(mask) for mask in masks.values()])))
+            pooled = unit(head.pool(sample.output, np.stack([coverage(mask) for mask in masks.values()])))
             for (index, mask), vector in zip(masks.items(), pooled, strict=True):
                 rows.append((number, index, vector, piece_colours(sample.rgb, mask)[1]))
     return _Pieces(*map(np.array, zip(*rows, strict=True)))
 
 
 def space_arrays(
-    head: PieceHead, outfits: Sequence[Sample], views: Sequence[Sequence[Sample]], others: Sequence[Sample]
+    head: PieceHead,
+    outfits: Sequence[SceneSample],
+    views: Sequence[Sequence[SceneSample]],
+    others: Sequence[SceneSample],
 ) -> dict[str, np.ndarray]:
-    """Each list in `views` shows the `outfits` again, in their order. `others` are unworn pieces."""
+    """Fits the projection in which a piece in the street lies near its product.
+
+    Each list in `views` shows the `outfits` again, in their order. `others` are unworn pieces.
+    """
     street = _outlined(head, outfits)
     settings = [*(_outlined(head, samples) for samples in views), _outlined(head, others, len(outfits))]
     every = _Pieces(*map(np.concatenate, zip(street, *settings, strict=True)))
-    steadying = against_framing(every.pooled, every.photos * len(PIECE_KINDS) + every.kinds)
+    invariance = crop_invariance(every.pooled, every.photos * len(PIECE_KINDS) + every.kinds)
     # The directions in which a kind moves from the street to another setting are taken out.
     moves = [
-        own.pooled[own.kinds == kind].mean(axis=0) - street.pooled[street.kinds == kind].mean(axis=0)
-        for own in settings
-        for kind in np.flatnonzero(np.bincount(own.kinds) > _FEWEST_PIECES)
+        setting.pooled[setting.kinds == kind].mean(axis=0) - street.pooled[street.kinds == kind].mean(axis=0)
+        for setting in settings
+        for kind in np.flatnonzero(np.bincount(setting.kinds) > _FEWEST_PIECES)
     ]
-    directions = np.linalg.svd(np.array(moves) @ steadying, full_matrices=False)[2][:_SETTINGS]
-    steadying = steadying - steadying @ directions.T @ directions
+    directions = np.linalg.svd(np.array(moves) @ invariance, full_matrices=False)[2][:_SETTINGS]
+    invariance = invariance - invariance @ directions.T @ directions
     arrays = {
         "piece_mean": every.pooled.mean(axis=0),
-        "piece_axes": steadying @ whitened_axes(every.pooled @ steadying, _CUT_SIZE, whitening=0.5),
+        "piece_axes": invariance @ whitened_axes(every.pooled @ invariance, _CUT_SIZE, whitening=0.5),
         "piece_colour_mean": np.zeros(every.colours.shape[1]),
         "piece_colour_axes": np.linalg.eigh(every.colours.T @ every.colours)[1][:, -_COLOUR_SIZE:],
         "piece_colour_share": np.array(_COLOUR_SHARE),
@@ -249,7 +257,9 @@ def write_piece_heads(run: Run) -> None:
     ]
     torch.manual_seed(run.job.seed)
     head = PieceNetwork(whole[0].codes.shape[2], len(whole[0].pooled))
-    head.fit_token_scale(head_inputs([one])["tokens"] for own, _ in free for one in own[:_SCALE_SAMPLE])
+    head.fit_token_scale(
+        head_inputs([one])["tokens"] for samples, _ in free for one in samples[:_SCALE_SAMPLE]
+    )
 
     def write(name: str) -> None:
         write_atomically(finder.head_file(name), export_head(head, [whole[0], home[0]]))
@@ -261,7 +271,7 @@ def write_piece_heads(run: Run) -> None:
         finder.PieceHead(finder.head_file(finder.COMMERCIAL_HEAD).read_bytes()),
     )
     for sample in weak:  # Left unlabelled, photos from shops would drift towards "an outfit".
-        sample.whole[-2] = teacher.maps(sample.seen).alone
+        sample.whole[-2] = teacher.maps(sample.output).alone
     fit(piece_stage(head, [*free, (weak, 1200)], finder.DEFAULT_HEAD, epochs=3, rate=4e-4), run)
     write(finder.DEFAULT_HEAD)
 

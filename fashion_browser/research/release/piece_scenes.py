@@ -1,4 +1,7 @@
-"""The scenes that the shipped piece heads learn from."""
+"""The scenes that the piece heads learn from: labelled photos, reframed and combined.
+
+Street photos are all full length and centred, so these functions make the other photos that archives hold.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -36,19 +39,20 @@ from fashion_browser.workers import cores
 ANYTHING = 2 ** len(CLASSES) - 1
 
 
-def flags(*classes: str) -> int:
+def class_bits(*classes: str) -> int:
+    """Returns a set of classes as bits."""
     return sum(1 << CLASSES.index(name) for name in classes)
 
 
-BACKDROP, BODY = flags("backdrop"), flags("body")
+BACKDROP, BODY = class_bits("backdrop"), class_bits("body")
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """Weak labels and outlines are alike here: each pixel has the set of classes that it may be."""
+    """A picture in which each pixel has the set of classes that it may be: an outline, or a weak label."""
 
     rgb: np.ndarray  # (height, width, 3)
-    allowed: np.ndarray  # (height, width) uint16 of `flags`.
+    allowed: np.ndarray  # (height, width) uint16 of `class_bits`.
     wearers: np.ndarray  # (height, width) uint8: each person or product has a number; 0 is none or unknown.
     alone: float = np.nan  # 1 for a photo of one piece, 0 for an outfit, NaN where that is arguable.
 
@@ -58,7 +62,7 @@ class Scene:
 
     @classmethod
     def outlined(cls, rgb: np.ndarray, allowed: np.ndarray, alone: float) -> "Scene":
-        """Of one person or product."""
+        """Returns the scene of one person or product."""
         return cls(rgb, allowed.astype(np.uint16), (allowed & BACKDROP == 0).astype(np.uint8), alone)
 
     @property
@@ -66,12 +70,12 @@ class Scene:
         return self.rgb.shape[1], self.rgb.shape[0]
 
     def areas(self) -> dict[str, int]:
-        """Of the kinds that it certainly shows."""
+        """Returns the area in pixels of each kind that it certainly shows."""
         counts = np.bincount(self.allowed.ravel(), minlength=ANYTHING + 1)
-        return {kind: int(counts[flags(kind)]) for kind in PIECE_KINDS if counts[flags(kind)]}
+        return {kind: int(counts[class_bits(kind)]) for kind in PIECE_KINDS if counts[class_bits(kind)]}
 
     def box(self, kind: str | None = None) -> Box:
-        rows, columns = np.nonzero(self.allowed == flags(kind) if kind else self.wearers)
+        rows, columns = np.nonzero(self.allowed == class_bits(kind) if kind else self.wearers)
         return Box(columns.min(), rows.min(), columns.max() + 1, rows.max() + 1)
 
     def cropped(self, box: Box) -> "Scene":
@@ -94,7 +98,7 @@ class Scene:
         return Scene(np.asarray(rgb), allowed, wearers, self.alone)
 
     def turned(self, degrees: float) -> "Scene":
-        """For cut-outs: the corners that it adds belong to nobody."""
+        """Returns a cut-out rotated. The corners that this adds are backdrop."""
         rgb = Image.fromarray(self.rgb).rotate(degrees, Image.Resampling.BILINEAR, expand=True)
         allowed, wearers = (
             np.asarray(Image.fromarray(layer).rotate(degrees, expand=True))
@@ -103,7 +107,7 @@ class Scene:
         return Scene(np.asarray(rgb), np.where(allowed, allowed, BACKDROP), wearers)
 
     def recoloured(self, rng: np.random.Generator) -> "Scene":
-        """Other dyes, with the skin left alone."""
+        """Returns it in other colours, with the skin's hue left alone."""
         dyed = np.where((self.allowed == BODY)[..., None], self.rgb, self.rgb[..., rng.permutation(3)])
         image = Image.fromarray(dyed)
         for change in (ImageEnhance.Color, ImageEnhance.Brightness, ImageEnhance.Contrast):
@@ -111,11 +115,13 @@ class Scene:
         return replace(self, rgb=np.asarray(image))
 
     def only(self, kind: str) -> "Scene":
-        """That piece as a cut-out."""
-        return replace(self, wearers=(self.allowed == flags(kind)).astype(np.uint8)).cropped(self.box(kind))
+        """Returns one piece as a cut-out."""
+        return replace(self, wearers=(self.allowed == class_bits(kind)).astype(np.uint8)).cropped(
+            self.box(kind)
+        )
 
     def pasted(self, cut_out: "Scene", x: float, y: float) -> "Scene":
-        """With the cut-out's wearer on it, as one more, from this top left corner."""
+        """Returns it with the cut-out added as one more wearer, from this top left corner."""
         x, y = round(x), round(y)
         cut_out = cut_out.cropped(Box(-x, -y, self.size[0] - x, self.size[1] - y))
         x, y = max(x, 0), max(y, 0)
@@ -131,7 +137,7 @@ class Scene:
 
 
 def joined(scenes: list[Scene], axis: int) -> Scene:
-    """Side by side along axis 1, or one above the other along axis 0."""
+    """Joins scenes side by side along axis 1, or one above the other along axis 0."""
     side = min(scene.size[axis] for scene in scenes)
     scenes = [scene.resized(*np.multiply(scene.size, side / scene.size[axis])) for scene in scenes]
     firsts = np.cumsum([0, *(int(scene.wearers.max()) for scene in scenes[:-1])]).tolist()
@@ -150,14 +156,14 @@ _SIDE = 448
 
 
 def plain(width: float, height: float, rng: Generator) -> Scene:
-    """A studio's backdrop: white, or a pale sweep."""
+    """Returns a studio's backdrop: white, or a pale sweep."""
     shade = np.full(3, 255) if rng.random() < 0.55 else rng.uniform(170, 245) + rng.uniform(-10, 10, 3)
     sweep = np.linspace(1, 1 if shade[0] == 255 else rng.uniform(0.85, 1), round(height))
     return Scene.empty(np.tile(sweep[:, None, None] * shade, (1, round(width), 1)).astype(np.uint8))
 
 
 def street(outfit: Scene, width: float, height: float) -> Scene:
-    """What lies to either side of the wearer, stretched."""
+    """Returns an empty street, stretched from what lies to either side of the wearer."""
     box = outfit.box()
     sides = np.hstack([outfit.rgb[:, int(box.x2) - 1 :], outfit.rgb[:, : int(box.x1) + 1]])
     stretched = Image.fromarray(sides).resize((round(width), round(height)))
@@ -169,7 +175,7 @@ def in_studio(outfit: Scene, rng: Generator) -> Scene:
 
 
 def _framed(scene: Scene, box: Box, shape: float) -> Scene:
-    """The box, widened or heightened to that shape as far as the scene allows."""
+    """Crops to the box, widened or heightened to that shape as far as the scene allows."""
     width, height = max(box.width, box.height * shape), max(box.height, box.width / shape)
     x, y = (box.x1 + box.x2 - width) / 2, (box.y1 + box.y2 - height) / 2
     x, y = np.clip((x, y), 0, np.maximum(np.subtract(scene.size, (width, height)), 0))
@@ -184,25 +190,25 @@ def full_length(outfit: Scene, rng: Generator) -> Scene:
 
 
 def part_length(outfit: Scene, rng: Generator) -> Scene:
-    """From the head down, mostly, or from the waist to the floor."""
+    """Crops from the head down, mostly, or from the waist to the floor."""
     box, studio = outfit.box(), rng.random() < 0.4
     low, high = (rng.uniform(-0.06, 0.1), rng.uniform(0.42, 0.85))
     if rng.random() < 0.25:
         low, high = rng.uniform(0.3, 0.5), 1.04
     cut = box._replace(y1=box.y1 + low * box.height, y2=box.y1 + high * box.height)
     scene = _framed(in_studio(outfit, rng) if studio else outfit, cut, rng.choice(SHAPES[:3]))
-    return _judged(scene, 0.78 if studio else 0.92)
+    return _marked_alone(scene, 0.78 if studio else 0.92)
 
 
 def close_up(outfit: Scene, rng: Generator) -> Scene:
     kind = _any_kind(outfit, rng, accessories=0.7)
     box = outfit.box(kind).padded(rng.uniform(0 if kind in ACCESSORIES else -0.25, 0.15))
     scene = _framed(in_studio(outfit, rng) if rng.random() < 0.5 else outfit, box, rng.choice(SHAPES[1:3]))
-    return _judged(scene, 0.72)
+    return _marked_alone(scene, 0.72)
 
 
-def _judged(scene: Scene, share: float) -> Scene:
-    """It is a photo of one piece where that has this share of all pieces' pixels."""
+def _marked_alone(scene: Scene, share: float) -> Scene:
+    """Marks the scene as a photo of one piece if that has this share of all pieces' pixels."""
     areas = scene.areas().values()
     largest = max(areas, default=0) / max(sum(areas), 1)
     return replace(scene, alone=1 if largest >= share else 0 if largest < 0.66 else np.nan)
@@ -223,7 +229,7 @@ def _any_kind(outfit: Scene, rng: Generator, accessories: float) -> str:
 
 
 def shop_photo(outfit: Scene, rng: Generator, kind: str | None = None) -> Scene:
-    """One piece, cut out and laid on a plain backdrop."""
+    """Returns one piece, cut out and laid on a plain backdrop."""
     piece = outfit.only(kind or _any_kind(outfit, rng, accessories=1.3))
     if rng.random() < 0.2:
         piece = piece.turned(rng.uniform(-20, 20))
@@ -240,7 +246,7 @@ def _canvas(shape: float) -> tuple[float, float]:
 
 
 def far_or_together(outfits: Sequence[Scene], rng: Generator) -> Scene:
-    """One person anywhere in a wide view, or several in a row."""
+    """Returns one person anywhere in a wide view, or several in a row."""
     count = len(outfits)
     width, height = _canvas(rng.choice(SHAPES[(0, 1, 2, 3)[min(count, 4) - 1] :]))
     scene = street(outfits[0], width, height) if rng.random() < 0.75 else plain(width, height, rng)
@@ -262,20 +268,20 @@ def side_by_side(outfits: Sequence[Scene], rng: Generator) -> Scene:
 
 
 def flat_lay(products: Sequence[Scene]) -> Scene:
-    """Two products beside each other, or four in a square."""
+    """Returns two products beside each other, or four in a square."""
     rows = [joined(list(products[start : start + 2]), axis=1) for start in range(0, len(products), 2)]
     return joined(rows, axis=0)
 
 
 def drawn(picture: Picture) -> Scene:
-    own = [flags(name) if name in PIECE_KINDS else BODY for name in SEGMENTS[1:]]
-    allowed = np.array([BACKDROP, *own])[picture.segments]
+    classes = [class_bits(name) if name in PIECE_KINDS else BODY for name in SEGMENTS[1:]]
+    allowed = np.array([BACKDROP, *classes])[picture.segments]
     pieces = set(np.unique(allowed).tolist()) - {BACKDROP, BODY}
     return Scene.outlined(np.asarray(picture.image.convert("RGB")), allowed, alone=len(pieces) == 1)
 
 
 def unworn(rgb: np.ndarray, tokens: np.ndarray, kinds: tuple[str, ...]) -> Scene:
-    """One piece with no outline. Labels spread to alike cells, from the middle and the corners."""
+    """Guesses one piece's outline, by spreading labels to alike cells from the middle and the corners."""
     rows, columns, channels = tokens.shape
     looks = tokens.reshape(rows * columns, -1)[:, : channels // 3]  # The earliest layer is the most local.
     looks = unit((looks - looks.mean(axis=0)) / (looks.std(axis=0) + 0.05))
@@ -289,15 +295,15 @@ def unworn(rgb: np.ndarray, tokens: np.ndarray, kinds: tuple[str, ...]) -> Scene
     lean = (lean - (np.median(lean[reach < 0.4]) + np.median(lean[reach > 1.1])) / 2) / lean.std()
     cells = Image.fromarray(lean.reshape(rows, columns).astype(np.float32))
     lean = np.asarray(cells.resize(rgb.shape[1::-1], Image.Resampling.BICUBIC))
-    return Scene.outlined(rgb, flags(*kinds) * (lean > -0.3) | BACKDROP * (lean < 0.45), alone=1)
+    return Scene.outlined(rgb, class_bits(*kinds) * (lean > -0.3) | BACKDROP * (lean < 0.45), alone=1)
 
 
 def boxed(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
-    """One garment's box and landmarks, in a photo that may show others."""
+    """Returns weak labels from one garment's box and landmarks, in a photo that may show others."""
     size = rgb.shape[1::-1]
-    rivals = {"dress": ("skirt",), "skirt": ("dress", "shorts"), "shorts": ("dress", "skirt", "trousers")}
-    elsewhere = ANYTHING & ~flags(*rivals.get(kind, ("dress",) * (kind != "outerwear")))
-    allowed = Image.new("I", size, elsewhere & ~flags(kind))
+    ruled_out = {"dress": ("skirt",), "skirt": ("dress", "shorts"), "shorts": ("dress", "skirt", "trousers")}
+    elsewhere = ANYTHING & ~class_bits(*ruled_out.get(kind, ("dress",) * (kind != "outerwear")))
+    allowed = Image.new("I", size, elsewhere & ~class_bits(kind))
     draw = ImageDraw.Draw(allowed)
     draw.rectangle(box.padded(0.05), elsewhere)
     corners = landmarks[list(BODY_OUTLINE)]
@@ -310,14 +316,16 @@ def boxed(rgb: np.ndarray, kind: str, box: Box, landmarks: np.ndarray) -> Scene:
             middle = corners.mean(axis=0)
         core = (middle + 0.7 * (corners - middle)).ravel().tolist()
         under = [name for name in CLOTHES if kind == "outerwear"]
-        draw.polygon(core, flags(kind, *under))
+        draw.polygon(core, class_bits(kind, *under))
     return Scene(rgb, np.asarray(allowed).astype(np.uint16), np.zeros(size[::-1], np.uint8))
 
 
 _SMALLEST_PIECE = 0.0015  # Of the picture. Less is neither there nor missing.
 
 
-class Sample(NamedTuple):
+class SceneSample(NamedTuple):
+    """A scene as the backbone saw it, with its targets."""
+
     codes: np.ndarray  # With `scales`, the tokens.
     scales: np.ndarray
     pooled: np.ndarray
@@ -328,17 +336,17 @@ class Sample(NamedTuple):
     boxes: np.ndarray  # (kinds, 4) from 0 to 1, for a lone wearer with outlines; otherwise NaN.
 
     @property
-    def seen(self) -> BackboneOutput:
+    def output(self) -> BackboneOutput:
         return BackboneOutput(self.rgb, self.codes * self.scales, self.pooled)
 
 
-def see(image: Image.Image, backbone: Backbone) -> BackboneOutput:
+def run_backbone(image: Image.Image, backbone: Backbone) -> BackboneOutput:
     return backbone.see(Photo(image, *image.size), Preprocessing(), background=True)
 
 
-def sample_of(scene: Scene, seen: BackboneOutput, shown: Sequence[str] = ()) -> Sample:
-    """`shown` are kinds that it is known to have, though no pixel is sure to be one."""
-    rows, columns, _ = seen.tokens.shape
+def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -> SceneSample:
+    """Returns the scene's sample. `shown` are kinds that it is known to have, though at no certain pixel."""
+    rows, columns, _ = output.tokens.shape
     centres = np.full((2, rows, columns), np.nan, np.float32)
     coarse, wearers = scene.resized(columns, rows).wearers, np.unique(scene.wearers[scene.wearers > 0])
     for wearer in wearers:
@@ -346,26 +354,30 @@ def sample_of(scene: Scene, seen: BackboneOutput, shown: Sequence[str] = ()) -> 
         centres[:, coarse == wearer] = (np.array([x.mean(), y.mean()]) / scene.size)[:, None]
     possible, areas = np.bitwise_or.reduce(scene.allowed, axis=None), scene.areas()
     sure = {*shown, *(kind for kind in areas if areas[kind] > _SMALLEST_PIECE * scene.allowed.size)}
-    present = [1 if kind in sure else np.nan if possible & flags(kind) else 0 for kind in PIECE_KINDS]
+    present = [1 if kind in sure else np.nan if possible & class_bits(kind) else 0 for kind in PIECE_KINDS]
     whole = np.array([*present, scene.alone, len(wearers) > 1 if len(wearers) else np.nan], np.float32)
     boxes = np.full((len(PIECE_KINDS), 4), np.nan, np.float32)
     if len(wearers) == 1 and not (scene.allowed & (scene.allowed - 1)).any():
         for kind in areas:
             boxes[PIECE_KINDS.index(kind)] = np.divide(scene.box(kind), 2 * scene.size)
-    packed = Tokens.pack(seen.tokens, seen.pooled, Crop.whole(*scene.size))
+    packed = Tokens.pack(output.tokens, output.pooled, Crop.whole(*scene.size))
     allowed = scene.resized(CELL * columns, CELL * rows).allowed
-    return Sample(packed.codes, packed.scales, seen.pooled, seen.rgb, allowed, centres, whole, boxes)
+    return SceneSample(packed.codes, packed.scales, output.pooled, output.rgb, allowed, centres, whole, boxes)
 
 
-def kept_samples(folder: Path, count: int, make: Callable[[int], Sample], progress: Progress) -> list[Sample]:
-    def read(number: int) -> Sample:
+def kept_samples(
+    folder: Path, count: int, make: Callable[[int], SceneSample], progress: Progress
+) -> list[SceneSample]:
+    """Returns `count` samples, each made once and kept in `folder` so that a run resumes."""
+
+    def read(number: int) -> SceneSample:
         path = folder / f"{number}.npz"
         if not path.exists():
             sample = make(number)
             with atomic_write(path) as file:
                 np.savez(file, allow_pickle=False, **sample._asdict())
         with np.load(path, allow_pickle=False) as arrays:
-            return Sample(**arrays)
+            return SceneSample(**arrays)
 
     samples = []
     with ThreadPoolExecutor(cores()) as pool:
@@ -388,21 +400,21 @@ _HOME_KINDS = {
 
 
 class PieceData:
-    """Each method gives one source's samples. Sample n of a framing shows outfit n, round and round."""
+    """Gives each source's samples. Sample n of a framing shows outfit n, starting over at the last."""
 
     def __init__(self, backbone: Backbone, run: Run) -> None:
         self._work, self._backbone, self._run = run.job.out / "scenes", backbone, run
         self._outfits = data.Outfits()
         self._photos = self._outfits.photos("train", "val")
         self._classes = np.array(
-            [BACKDROP, *(flags(kind) if kind else BODY for kind in self._outfits.kinds[1:])]
+            [BACKDROP, *(class_bits(kind) if kind else BODY for kind in self._outfits.kinds[1:])]
         )
 
-    def whole(self) -> list[Sample]:
+    def whole(self) -> list[SceneSample]:
         return self._scenes("whole", len(self._photos), lambda number, _: self._outfit(number))
 
-    def framed(self, frame: Callable[[Scene, Generator], Scene], rounds: int) -> list[Sample]:
-        """Odd rounds are mirrored and dyed."""
+    def framed(self, frame: Callable[[Scene, Generator], Scene], rounds: int) -> list[SceneSample]:
+        """Returns each outfit in this framing, `rounds` times. Odd rounds are mirrored and recoloured."""
 
         def make(number: int, rng: Generator) -> Scene:
             outfit, odd = self._outfit(number), number // len(self._photos) % 2
@@ -410,7 +422,7 @@ class PieceData:
 
         return self._scenes(frame.__name__, rounds * len(self._photos), make)
 
-    def people(self, count: int) -> list[Sample]:
+    def people(self, count: int) -> list[SceneSample]:
         def make(number: int, rng: Generator) -> Scene:
             outfits = [
                 self._outfit(n) for n in rng.integers(len(self._photos), size=(1, 2, 2, 3, 4)[number % 5])
@@ -421,10 +433,10 @@ class PieceData:
 
         return self._scenes("people", count, make)
 
-    def empty_streets(self, count: int) -> list[Sample]:
+    def empty_streets(self, count: int) -> list[SceneSample]:
         return self._scenes("streets", count, lambda n, _: street(self._outfit(n), 448, 320))
 
-    def drawings(self, count: int) -> list[Sample]:
+    def drawings(self, count: int) -> list[SceneSample]:
         def make(number: int, rng: Generator) -> Scene:
             if number % 2:
                 picture = draw_outfit(choose_outfit(rng), rng, _DRAWN_HEIGHT, snapshot=rng.random() < 0.4)
@@ -438,16 +450,16 @@ class PieceData:
 
         return self._scenes("drawings", count, make)
 
-    def at_home(self) -> list[Sample]:
-        def make(number: int) -> Sample:
+    def at_home(self) -> list[SceneSample]:
+        def make(number: int) -> SceneSample:
             path, kinds = self._home[number]
-            seen = see(load_photo(path).image, self._backbone)
-            return sample_of(unworn(seen.rgb, seen.tokens, kinds), seen)
+            output = run_backbone(load_photo(path).image, self._backbone)
+            return sample_of(unworn(output.rgb, output.tokens, kinds), output)
 
         return self._kept("home", len(self._home), make)
 
-    def products(self, count: int) -> list[Sample]:
-        """Pieces from home on a plain backdrop, shoes most often, and flat lays of several."""
+    def products(self, count: int) -> list[SceneSample]:
+        """Returns pieces from home on a plain backdrop, shoes most often, and flat lays of several."""
         home = self.at_home()
         odds = np.array([4 if kinds[0] in ACCESSORIES else len(kinds) == 1 for _, kinds in self._home])
 
@@ -464,16 +476,19 @@ class PieceData:
 
         return self._scenes("products", count, make)
 
-    def deepfashion(self, count: int) -> list[Sample]:
+    def deepfashion(self, count: int) -> list[SceneSample]:
         dataset = data.deepfashion()
         rows = [row for row in dataset.rows_in("train").tolist() if _usable(dataset, row)]
 
-        def make(number: int) -> Sample:
+        def make(number: int) -> SceneSample:
             row, photo = rows[number], load_photo(dataset.paths[rows[number]])
-            kind, seen = piece_kind(dataset.schema, dataset.categories[row]), see(photo.image, self._backbone)
-            scale = np.divide(seen.rgb.shape[1::-1], (photo.width, photo.height))
+            kind, output = (
+                piece_kind(dataset.schema, dataset.categories[row]),
+                run_backbone(photo.image, self._backbone),
+            )
+            scale = np.divide(output.rgb.shape[1::-1], (photo.width, photo.height))
             box = Box(*dataset.boxes[row]).scaled(*scale)
-            return sample_of(boxed(seen.rgb, kind, box, dataset.landmarks[row] * scale), seen, [kind])
+            return sample_of(boxed(output.rgb, kind, box, dataset.landmarks[row] * scale), output, [kind])
 
         return self._kept("deepfashion", min(count, len(rows)), make)
 
@@ -488,18 +503,18 @@ class PieceData:
         pixels, mask = self._outfits.pixels_and_mask(self._photos[number % len(self._photos)])
         return Scene.outlined(pixels, self._classes[mask], alone=0)
 
-    def _scenes(self, name: str, count: int, make: Callable[[int, Generator], Scene]) -> list[Sample]:
-        def sample(number: int) -> Sample:
+    def _scenes(self, name: str, count: int, make: Callable[[int, Generator], Scene]) -> list[SceneSample]:
+        def sample(number: int) -> SceneSample:
             scene = make(number, np.random.default_rng([_SEED, number, *name.encode()]))
-            return sample_of(scene, see(Image.fromarray(scene.rgb), self._backbone))
+            return sample_of(scene, run_backbone(Image.fromarray(scene.rgb), self._backbone))
 
         return self._kept(name, count, sample)
 
-    def _kept(self, name: str, count: int, make: Callable[[int], Sample]) -> list[Sample]:
+    def _kept(self, name: str, count: int, make: Callable[[int], SceneSample]) -> list[SceneSample]:
         return kept_samples(self._work / name, count, make, self._run.progress(f"Scenes: {name}"))
 
 
 def _usable(dataset: Dataset, row: int) -> bool:
-    """Tiny boxes are mostly misplaced ones."""
+    """Returns whether the row has a category and a box that isn't tiny, as misplaced ones are."""
     box = dataset.box(row)
     return bool(box and min(box.width, box.height) > 40 and dataset.categories[row] != UNKNOWN)

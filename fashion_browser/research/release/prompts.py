@@ -1,4 +1,4 @@
-"""The garment gate: written subjects, compared with a photo in SigLIP's shared space. No photo shapes it."""
+"""The words that SigLIP's text encoder reads for the shipped models: their labels, and the garment gate."""
 
 import numpy as np
 
@@ -75,7 +75,7 @@ def piece_kind(schema: LabelSchema, category: int) -> str:
 
 
 def described_labels(schema: LabelSchema) -> np.ndarray:
-    """One text vector a label: the categories, then the attributes."""
+    """Returns one text vector a label: the categories, then the attributes."""
     prompts = [
         [frame.format(_CATEGORIES.get(name, name.lower())) for frame in _CATEGORY_FRAMES]
         for name in schema.categories
@@ -124,6 +124,7 @@ _GARMENT_BONUS = 1.0
 
 
 def gate_arrays() -> dict[str, np.ndarray]:
+    """Returns the garment gate: written subjects to compare with a photo. No photo shapes it."""
     garments = [frame.format(name) for name in _GARMENTS.split(", ") for frame in _GARMENT_FRAMES]
     garments += _SCENES_WITH_GARMENTS.split(", ")
     others = [f"a photo of {name}" for name in f"{_ACCESSORIES}, {_OTHERS}".split(", ")]

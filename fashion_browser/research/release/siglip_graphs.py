@@ -1,4 +1,4 @@
-"""The files that every model on SigLIP shares."""
+"""Builds the ONNX graphs that run SigLIP, with fused attention and int8 products. They hold no weights."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -24,6 +24,8 @@ _HEADER_LENGTH_BYTES = 8
 
 
 class GraphBuilder:
+    """Builds an ONNX graph whose weights stay in the publisher's safetensors file."""
+
     def __init__(self, checkpoint: Path) -> None:
         with checkpoint.open("rb") as file:
             header_size = int.from_bytes(file.read(_HEADER_LENGTH_BYTES), "little")
@@ -34,7 +36,7 @@ class GraphBuilder:
         self._initializers: dict[str, TensorProto] = {}
 
     def weight(self, name: str) -> str:
-        """Refer to a checkpoint tensor by its byte range, without copying it."""
+        """Refers to a checkpoint tensor by its byte range, without copying it."""
         start, end = self._tensors[name]["data_offsets"]
         tensor = TensorProto(name=name, data_type=TensorProto.FLOAT, dims=self._tensors[name]["shape"])
         tensor.data_location = TensorProto.EXTERNAL
@@ -95,7 +97,7 @@ class _Encoder(GraphBuilder):
         return self.op("Add", self.op("MatMul", x, matrix), bias)
 
     def _int8_linear(self, x: str, name: str, matrix: str, bias: str) -> str:
-        """Quantise in the graph, so that it holds no weights; the runtime folds this once."""
+        """Quantises within the graph, so that it holds no weights. The runtime folds this once."""
         mean, spread = (
             self.op("Cast", self.constant(values[None], np.float16), to=TensorProto.FLOAT)
             for values in self._statistics[name]
@@ -148,7 +150,7 @@ class _Encoder(GraphBuilder):
 
 
 def vision_graph(checkpoint: Path, statistics: ChannelStatistics, watch: Sequence[str] = ()) -> bytes:
-    """`pixels` (1, 3, 16·rows, 16·columns) to `tokens` (1, rows, columns, channels) and `pooled`.
+    """Returns the graph from `pixels` (1, 3, 16·rows, 16·columns) to `tokens` and `pooled`.
 
     Layers named in `statistics` run in int8. The inputs of the layers in `watch` become outputs.
     """
@@ -186,9 +188,9 @@ def vision_graph(checkpoint: Path, statistics: ChannelStatistics, watch: Sequenc
 
 
 def pool_graph(checkpoint: Path) -> bytes:
-    """The last layer's `tokens` (n, WIDTH), and a `bias` (masks, n) on the attention, to `pooled` a mask.
+    """Returns the graph that pools the last layer's `tokens` under each mask's `bias` on the attention.
 
-    The query is a constant, so keys need no product of their own, and values only one after the mixing.
+    The query is a constant, so keys need no product, and values need only one, after the mixing.
     """
     g, name, size = _Encoder(checkpoint, {}), "vision_model.head", WIDTH // HEADS
     weight, bias = (g.weight(f"{name}.attention.in_proj_{kind}") for kind in ("weight", "bias"))
@@ -213,7 +215,7 @@ def pool_graph(checkpoint: Path) -> bytes:
 
 
 def text_graph(checkpoint: Path) -> bytes:
-    """`ids` (batch, 64) to `pooled` (batch, 768)."""
+    """Returns the graph from `ids` (batch, 64) to `pooled` (batch, 768)."""
     g = _Encoder(checkpoint, {})
     words = g.op("Gather", g.weight("text_model.embeddings.token_embedding.weight"), "ids")
     x = g.op("Add", words, g.weight("text_model.embeddings.position_embedding.weight"))
@@ -235,7 +237,7 @@ _CALIBRATION_PHOTOS = 24
 
 
 def write_backbone_graphs(folder: Path, photos: Sequence[Path]) -> None:
-    """`photos` set the ranges of the int8 layers, so they must be free of limits on their use."""
+    """Writes the four graphs. `photos` set the int8 ranges, so their use must be unrestricted."""
     checkpoint = weights.checked_file(weights.CHECKPOINT)
     statistics = _channel_statistics(checkpoint, sorted(photos)[:_CALIBRATION_PHOTOS])
     write_atomically(folder / INT8_GRAPH, vision_graph(checkpoint, statistics))

@@ -1,4 +1,4 @@
-"""Runs every setting with the same tuning, and keeps each result as it comes."""
+"""The paper's Tables 1 and 2: classifiers that differ in one thing, trained on the same stored vectors."""
 
 import json
 import math
@@ -47,7 +47,7 @@ _LINES = (
 
 
 def long_tail_plot(report: dict[str, Any]) -> str:
-    """Of the categories, or of the attributes where there are none."""
+    """Returns an SVG of F1 along the long tail of the categories or, if there are none, the attributes."""
     names, photos = report["categories"] or report["attributes"], report["training_photos"]
     order = sorted((label for label in range(len(names)) if photos[label]), key=lambda label: -photos[label])
     order = order[:: math.ceil(len(order) / _MOST_LABELS)]
@@ -130,6 +130,7 @@ class Trial:
 def run_trial(
     setting: Setting, rate: float, seed: int, data: VectorSet, text: np.ndarray | None, run: Run
 ) -> Trial:
+    """Trains and scores one setting, at one learning rate and seed."""
     seen = with_wrong_labels(data, setting.wrong_labels, seed)
     shape = ClassifierShape(softmax=setting.softmax)
     if not setting.landmark_pooling:
@@ -139,19 +140,19 @@ def run_trial(
     # Every loss gets its last epoch: choosing one by accuracy would favour the unweighted ones.
     fit(replace(stage, learning_rate=rate, validate=lambda: None, checkpointed=False), run.quietly(seed))
 
-    places = [data.usable(split) for split in ("val", "test")]
-    scores = [classifier.probabilities(data.logits(classifier, own)).numpy() for own in places]
-    flags = [data.flags(own).numpy() for own in places]
+    splits = [data.usable(split) for split in ("val", "test")]
+    scores = [classifier.probabilities(data.logits(classifier, split)).numpy() for split in splits]
+    flags = [data.flags(split).numpy() for split in splits]
     thresholds = best_thresholds(torch.from_numpy(scores[0]), torch.from_numpy(flags[0])).numpy()
     val, test = (
-        {rule: flag_scores(truth, _decide(rule, own, thresholds, data)) for rule in RULES}
-        for own, truth in zip(scores, flags, strict=True)
+        {rule: flag_scores(truth, _decide(rule, split, thresholds, data)) for rule in RULES}
+        for split, truth in zip(scores, flags, strict=True)
     )
     return Trial(float(np.mean([val[rule].macro()["f1"] for rule in RULES])), test)
 
 
 def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
-    """In each group, that share of the training photos gets another of its values, chosen evenly."""
+    """Gives that share of the training photos another value in each group, chosen evenly."""
     if not share:
         return data
     rng, dataset = np.random.default_rng(seed), data.dataset
@@ -241,6 +242,7 @@ def settings(has_text: bool) -> list[Setting]:
 
 
 def ablate(dataset: Dataset, run: Run) -> Finished:
+    """Runs every setting with the same tuning, keeping each result as it comes, and writes the tables."""
     if run.job.base_model:
         parts, data, _ = features_for(dataset, run)
     else:
@@ -280,7 +282,7 @@ def ablate(dataset: Dataset, run: Run) -> Finished:
 def _tuned_and_repeated(
     setting: Setting, data: VectorSet, text: np.ndarray | None, run: Run
 ) -> dict[str, Any]:
-    """The first seed chooses the learning rate, on validation photos."""
+    """Chooses the learning rate with the first seed, on validation photos, and repeats with the others."""
     first, *others = range(run.job.seed, run.job.seed + run.job.repeats)
     tried = {rate: run_trial(setting, rate, first, data, text, run) for rate in STUDY_RATES}
     rate = max(tried, key=lambda rate: tried[rate].validation_f1)
@@ -289,7 +291,7 @@ def _tuned_and_repeated(
 
 
 def _summary(trials: list[Trial], rule: str, data: VectorSet) -> dict[str, Any]:
-    """Each figure as [mean, standard deviation] over the seeds, and each label's mean F1."""
+    """Returns each figure as [mean, standard deviation] over the seeds, and each label's mean F1."""
     scores = [trial.test[rule] for trial in trials]
     photos, tested = _training_photos(data), scores[0].support > 0
     is_category = np.arange(len(photos)) < len(data.dataset.schema.categories)
@@ -297,10 +299,10 @@ def _summary(trials: list[Trial], rule: str, data: VectorSet) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "label_f1": [round(float(value), 4) if seen else None for value, seen in zip(f1, tested, strict=True)]
     }
-    for kind, own in (("categories", is_category & tested), ("attributes", ~is_category & tested)):
-        if own.any():
-            summary[kind] = {name: _spread(scores, own, name) for name in ("precision", "recall", "f1")}
-            commonest_first = np.flatnonzero(own)[np.argsort(-photos[own], kind="stable")]
+    for kind, mask in (("categories", is_category & tested), ("attributes", ~is_category & tested)):
+        if mask.any():
+            summary[kind] = {name: _spread(scores, mask, name) for name in ("precision", "recall", "f1")}
+            commonest_first = np.flatnonzero(mask)[np.argsort(-photos[mask], kind="stable")]
             for third, labels in zip(_THIRDS, np.array_split(commonest_first, len(_THIRDS)), strict=True):
                 if len(labels):
                     summary[kind][third] = _spread(scores, np.isin(range(len(photos)), labels), "f1")

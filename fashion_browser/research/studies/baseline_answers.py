@@ -1,4 +1,4 @@
-"""The rows of the study of rivals, and the answers that the trainer leaves for each."""
+"""The rows of the paper's Tables 3 and 4, and the answers that the trainer leaves for the app to score."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,24 +14,26 @@ from fashion_browser.jobs.job import WORK_FOLDER, TrainingJob
 Method = Literal["fashionnet", "localized-triplet", "paper"]
 
 
-class Rival(NamedTuple):
+class Baseline(NamedTuple):
     method: Method
     backbone: str
-    lent: bool = False  # On the backbone and the landmarks of the job's base model.
+    on_base_model: bool = False  # Whether it uses the backbone and landmarks of the job's base model.
 
     def folder(self, job: TrainingJob) -> Path:
-        return job.out / WORK_FOLDER / f"{self.method}-{'lent' if self.lent else self.backbone}"
+        return job.out / WORK_FOLDER / f"{self.method}-{'base' if self.on_base_model else self.backbone}"
 
 
-def rivals_of(job: TrainingJob, dataset: Dataset) -> list[Rival]:
-    rivals = [Rival("fashionnet", job.backbone)]
+def baselines_of(job: TrainingJob, dataset: Dataset) -> list[Baseline]:
+    baselines = [Baseline("fashionnet", job.backbone)]
     if job.backbone == "vgg16":
-        rivals.append(Rival("fashionnet", "resnet50"))
+        baselines.append(Baseline("fashionnet", "resnet50"))
     if len(searched_rows(dataset)):
-        rivals.append(Rival("localized-triplet", job.backbone))
+        baselines.append(Baseline("localized-triplet", job.backbone))
         if job.base_model:
-            rivals.append(Rival("localized-triplet", read_card(job.base_model).backbone.name, lent=True))
-    return [*rivals, Rival("paper", job.backbone)]
+            baselines.append(
+                Baseline("localized-triplet", read_card(job.base_model).backbone.name, on_base_model=True)
+            )
+    return [*baselines, Baseline("paper", job.backbone)]
 
 
 def searched_rows(dataset: Dataset) -> np.ndarray:
@@ -39,13 +41,13 @@ def searched_rows(dataset: Dataset) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
-class RivalAnswers:
-    """NaN stands for a photo that couldn't be read."""
+class BaselineAnswers:
+    """What one network says about the test and searched photos. An unreadable photo has NaN."""
 
     vectors: np.ndarray  # Unit search vectors of `searched_rows`.
     scores: (
         np.ndarray
-    )  # For the test rows, categories and then attributes. Empty for a rival that only searches.
+    )  # For the test rows, categories and then attributes. Empty for a network that only searches.
     points: np.ndarray  # Their landmarks, in pixels.
 
     def save(self, folder: Path) -> None:
@@ -53,7 +55,7 @@ class RivalAnswers:
             np.savez(file, **vars(self))
 
     @classmethod
-    def load(cls, folder: Path) -> "RivalAnswers | None":
+    def load(cls, folder: Path) -> "BaselineAnswers | None":
         if not (path := folder / "answers.npz").exists():
             return None
         with np.load(path, allow_pickle=False) as file:

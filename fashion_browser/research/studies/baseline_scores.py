@@ -1,4 +1,4 @@
-"""The study's results as Markdown tables."""
+"""Scores the baselines and the model in use on the same photos, with intervals from resampling."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,8 @@ from fashion_browser.inference.spaces import LOOK
 from fashion_browser.jobs.job import TrainingJob, backbone_title
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.progress import Progress
-from fashion_browser.research.studies.baseline_answers import RivalAnswers, rivals_of, searched_rows
+from fashion_browser.research.markdown import markdown_table
+from fashion_browser.research.studies.baseline_answers import BaselineAnswers, baselines_of, searched_rows
 
 _RESAMPLINGS = 1000
 
@@ -25,7 +26,7 @@ Figures = dict[str, np.ndarray]
 
 
 def resamplings(units: np.ndarray) -> np.ndarray:
-    """How often each row is drawn: once, and then at random. Rows with one number in `units` go together."""
+    """Returns how often each row is drawn: once, then in each resampling. Rows of one unit go together."""
     numbers = np.unique(units, return_inverse=True)[1]
     count = numbers.max() + 1
     drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLINGS)
@@ -33,7 +34,7 @@ def resamplings(units: np.ndarray) -> np.ndarray:
 
 
 def tag_figures(test: Dataset, scores: np.ndarray, points: np.ndarray) -> Figures:
-    """`scores` are of the dataset's categories and then its attributes, and `points` are in pixels."""
+    """Returns Table 3's figures, from scores of categories and then attributes, and points in pixels."""
     weights, schema = resamplings(test.photo_of), test.schema
     categories, attributes = np.hsplit(scores, [len(schema.categories)])
     labelled = np.flatnonzero(test.categories != UNKNOWN)
@@ -42,10 +43,10 @@ def tag_figures(test: Dataset, scores: np.ndarray, points: np.ndarray) -> Figure
         rows, truth = np.nonzero(test.attributes[:, columns] == 1)
         choices.append((group.name, rows, truth, attributes[:, columns]))
     figures = {
-        f"{name} top-{k}": _share(metrics.among_best(own[rows], truth, k), weights[:, rows])
-        for name, rows, truth, own in choices
+        f"{name} top-{k}": _share(metrics.among_best(values[rows], truth, k), weights[:, rows])
+        for name, rows, truth, values in choices
         for k in TOP_KS
-        if len(rows) and k < own.shape[1]
+        if len(rows) and k < values.shape[1]
     }
     if firsts := [figures[name] for group in schema.groups if (name := f"{group.name} top-1") in figures]:
         figures["attributes top-1"] = np.mean(firsts, axis=0)
@@ -53,12 +54,14 @@ def tag_figures(test: Dataset, scores: np.ndarray, points: np.ndarray) -> Figure
     rows, landmarks = np.nonzero(~np.isnan(errors))
     if len(rows):
         drawn = (np.repeat(errors[rows, landmarks], counts[rows].astype(int)) for counts in weights)
-        figures["landmark NE, median"] = np.array([np.median(own) if len(own) else np.nan for own in drawn])
+        figures["landmark NE, median"] = np.array(
+            [np.median(values) if len(values) else np.nan for values in drawn]
+        )
     return figures
 
 
 def search_figures(matches: np.ndarray, items: np.ndarray, odd: np.ndarray) -> Figures:
-    """`matches` says for each query and rank whether the result shows its item."""
+    """Returns Table 4's figures. `matches` says for each query and rank whether the result is right."""
     weights = resamplings(items)
     figures = {f"R@{k}": _share(matches[:, :k].max(axis=1), weights) for k in RANKS}
     if odd.any():
@@ -79,45 +82,47 @@ _METHODS = {
 
 
 def with_searched(dataset: Dataset, searched: Dataset) -> Dataset:
-    """Adds the other dataset's queries and gallery. Where it has no such splits, all of it is the gallery."""
+    """Adds the other dataset's queries and gallery. If it has no such splits, all of it is the gallery."""
     rows = searched_rows(searched)
     searched = searched.take(rows) if len(rows) else replace(searched, splits=["gallery"] * len(searched))
     if Queries.of(searched) is None:
         raise DatasetError(
             f"“{searched.name}” has no two photos of one item; give --search a dataset with items."
         )
-    own = dataset.take(np.setdiff1d(range(len(dataset)), searched_rows(dataset)))
-    joined = Dataset.unlabelled(own.name, own.schema, [*own.paths, *searched.paths])
+    labelled = dataset.take(np.setdiff1d(range(len(dataset)), searched_rows(dataset)))
+    joined = Dataset.unlabelled(labelled.name, labelled.schema, [*labelled.paths, *searched.paths])
     for name in ARRAYS:
-        getattr(joined, name)[: len(own)] = getattr(own, name)
+        getattr(joined, name)[: len(labelled)] = getattr(labelled, name)
     return replace(
         joined,
-        source=own.source,
-        splits=[*own.splits, *searched.splits],
-        items=[*(item and f"own {item}" for item in own.items), *searched.items],
-        columns={name: [*values, *[""] * len(searched)] for name, values in own.columns.items()},
+        source=labelled.source,
+        splits=[*labelled.splits, *searched.splits],
+        items=[*(item and f"labelled {item}" for item in labelled.items), *searched.items],
+        columns={name: [*values, *[""] * len(searched)] for name, values in labelled.columns.items()},
     )
 
 
-def score_rivals(job: TrainingJob, model: Model, store: FeatureStore, progress: Progress) -> dict[str, Any]:
+def score_baselines(
+    job: TrainingJob, model: Model, store: FeatureStore, progress: Progress
+) -> dict[str, Any]:
     dataset = load_snapshot(job.dataset)
-    rivals = {
-        f"{_METHODS[rival.method]}, {backbone_title(rival.backbone)}": answers
-        for rival in rivals_of(job, dataset)
-        if (answers := RivalAnswers.load(rival.folder(job)))
+    baselines = {
+        f"{_METHODS[baseline.method]}, {backbone_title(baseline.backbone)}": answers
+        for baseline in baselines_of(job, dataset)
+        if (answers := BaselineAnswers.load(baseline.folder(job)))
     }
-    paper = list(rivals)[-1]
+    paper = list(baselines)[-1]
     return {
         "dataset": dataset.name,
         "compared_with": paper,
-        "tags": _tag_table(dataset, rivals, paper, model, store, progress),
-        "search": _search_table(dataset, rivals, paper, model, store, progress),
+        "tags": _tag_table(dataset, baselines, paper, model, store, progress),
+        "search": _search_table(dataset, baselines, paper, model, store, progress),
     }
 
 
 def _tag_table(
     dataset: Dataset,
-    rivals: dict[str, RivalAnswers],
+    baselines: dict[str, BaselineAnswers],
     paper: str,
     model: Model,
     store: FeatureStore,
@@ -126,32 +131,32 @@ def _tag_table(
     test = dataset.take(dataset.rows_in("test"))
     learned = LearnedPhotos.of(dataset), LearnedPhotos.read(model.folder, model.card)
     seen = [photos.splits(test.paths) != "" for photos in learned if photos]
-    kept = ~np.any(seen, axis=0) & ~np.isnan(rivals[paper].scores[:, 0])
+    kept = ~np.any(seen, axis=0) & ~np.isnan(baselines[paper].scores[:, 0])
     test = test.take(np.flatnonzero(kept))
     rows = {
         title: tag_figures(test, answers.scores[kept], answers.points[kept])
-        for title, answers in rivals.items()
+        for title, answers in baselines.items()
         if answers.scores.size
     }
-    own = collect_answers(test, model, store, progress)
-    categories = match_categories(test.schema, model.schema, {}).scores(own.predictions.categories)
-    attributes = np.pad(own.predictions.attributes, ((0, 0), (0, 1)), constant_values=-np.inf)
+    in_use = collect_answers(test, model, store, progress)
+    categories = match_categories(test.schema, model.schema, {}).scores(in_use.predictions.categories)
+    attributes = np.pad(in_use.predictions.attributes, ((0, 0), (0, 1)), constant_values=-np.inf)
     columns = attribute_columns(test.schema, model.schema)  # UNKNOWN picks the padding.
     scores = np.hstack([categories[:, : len(test.schema.categories)], attributes[:, columns]])
-    rows[_title(model)] = tag_figures(test, scores, own.points)
+    rows[_title(model)] = tag_figures(test, scores, in_use.points)
     return {"photos": len(test.photos), "left_out": int((~kept).sum()), "rows": _with_intervals(rows, paper)}
 
 
 def _search_table(
     dataset: Dataset,
-    rivals: dict[str, RivalAnswers],
+    baselines: dict[str, BaselineAnswers],
     paper: str,
     model: Model,
     store: FeatureStore,
     progress: Progress,
 ) -> dict[str, Any] | None:
-    readable = np.isfinite(rivals[paper].vectors).all(axis=-1)
-    searched = dataset.take(searched_rows(dataset)[readable]) if rivals[paper].vectors.size else None
+    readable = np.isfinite(baselines[paper].vectors).all(axis=-1)
+    searched = dataset.take(searched_rows(dataset)[readable]) if baselines[paper].vectors.size else None
     if searched is None or (queries := Queries.of(searched)) is None:
         return None
     stored, k = collect_answers(searched, model, store, progress).vectors, max(RANKS)
@@ -159,8 +164,8 @@ def _search_table(
     def exact(vectors: np.ndarray) -> np.ndarray:
         return nearest(vectors, queries.rows, queries.gallery, k)
 
-    found = {title: exact(answers.vectors[readable]) for title, answers in rivals.items()}
-    index = KMeansSearch(rivals[paper].vectors[readable], queries.gallery)
+    found = {title: exact(answers.vectors[readable]) for title, answers in baselines.items()}
+    index = KMeansSearch(baselines[paper].vectors[readable], queries.gallery)
     found[f"{paper}, nearest K-means cell only"] = index.nearest(queries.rows, k, cells=1)
     cuts = np.array([model.spaces.query(LOOK, one, colour_weight=0) for one in stored])
     found[f"{_title(model)}, without its colour histogram"] = exact(cuts)
@@ -179,7 +184,7 @@ def _title(model: Model) -> str:
 
 
 def _with_intervals(rows: dict[str, Figures], reference: str) -> list[dict[str, Any]]:
-    """95% intervals of each figure, and of its difference from the reference row's on the same photos."""
+    """Adds 95% intervals of each figure, and of its difference from the reference row's."""
 
     def interval(values: np.ndarray) -> list[float]:
         return [round(float(bound), 4) for bound in np.nanquantile(values[1:], (0.025, 0.975))]
@@ -200,7 +205,7 @@ def _with_intervals(rows: dict[str, Figures], reference: str) -> list[dict[str, 
     ]
 
 
-def rival_tables(report: dict[str, Any]) -> str:
+def baseline_tables(report: dict[str, Any]) -> str:
     tags, search = report["tags"], report["search"]
     sections = [
         "Scores in percent, with 95% intervals from resampling the test photos, or the queries' items.\n"
@@ -209,18 +214,13 @@ def rival_tables(report: dict[str, Any]) -> str:
     ]
     rows = tags["rows"]
     lines = [[name, *(_cell(name, row["figures"][name]) for row in rows)] for name in rows[0]["figures"]]
-    sections.append(_table(["", *(row["name"] for row in rows)], lines))
+    sections.append(markdown_table([["", *(row["name"] for row in rows)], *lines]))
     if search:
         rows = search["rows"]
         lines = [[row["name"], *(_cell(*named) for named in row["figures"].items())] for row in rows]
         sections.append(f"## Table 4: {search['queries']:,} queries among {search['gallery']:,} photos\n")
-        sections.append(_table(["", *rows[0]["figures"]], lines))
+        sections.append(markdown_table([["", *rows[0]["figures"]], *lines]))
     return "\n".join(sections)
-
-
-def _table(header: list[str], lines: list[list[str]]) -> str:
-    rows = ([cell.replace("|", r"\|") for cell in line] for line in (header, ["---"] * len(header), *lines))
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def _cell(name: str, figure: dict[str, Any]) -> str:

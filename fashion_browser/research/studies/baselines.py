@@ -1,8 +1,12 @@
-"""Trains each rival that hasn't answered yet, on the same photos and with the same tuning."""
+"""The paper's Tables 3 and 4: its network and the baselines, trained alike on the same frozen tokens.
+
+The baselines are FashionNet (Liu et al. 2016) and Localized Triplet (D'Innocente et al. 2021). Few datasets
+have two photos of an item, so a triplet loss's pair is two crops of one photo.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,15 +22,26 @@ from fashion_browser.inference.card import LOCATOR_FILE
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.spaces import LOOK, SearchSpaces
-from fashion_browser.jobs.job import Finished, in_company
-from fashion_browser.research.studies.baseline_answers import Rival, RivalAnswers, rivals_of, searched_rows
+from fashion_browser.jobs.job import Finished, is_one_of_several
+from fashion_browser.research.studies.baseline_answers import (
+    Baseline,
+    BaselineAnswers,
+    baselines_of,
+    searched_rows,
+)
 from fashion_browser.training.backbones import SPECS, BackboneSpec
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16, shuffled_batches
-from fashion_browser.training.frozen import LANDMARK_BATCH, Maps, landmark_stage, learn_locator, pool_examples
+from fashion_browser.training.frozen import (
+    LANDMARK_BATCH,
+    TokenSet,
+    landmark_stage,
+    landmark_targets,
+    learn_locator,
+    pool_examples,
+)
 from fashion_browser.training.landmarks import (
-    LandmarkTargets,
     Location,
-    Locator,
+    LocatorNetwork,
     Projection,
     landmark_errors,
     roi_pool,
@@ -39,38 +54,39 @@ from fashion_browser.training.tags import (
     ClassifierShape,
     TagLoss,
     VectorSet,
+    initialise,
     new_classifier,
-    prime,
     tag_stage,
 )
-from fashion_browser.training.token_cache import Example, ExampleReader, TokenBatch
-from fashion_browser.training.views import landmark_labels
+from fashion_browser.training.token_cache import ExampleReader, TokenBatch, TrainingExample
 
 PAIRS_A_BATCH = 48
 _PAIRS = {"train": 600, "val": 150}
 _MARGIN = 0.2
 
 
-def second_views(dataset: Dataset) -> list[Example]:
-    """A mirrored crop round the garment, for a seeded sample of the photos."""
+def second_views(dataset: Dataset) -> list[TrainingExample]:
+    """Returns a mirrored crop round the garment, for a seeded sample of the photos."""
     rng = np.random.default_rng(0)
     chosen = (rng.permutation(dataset.rows_in(split))[:count] for split, count in _PAIRS.items())
-    return [Example(row, closer=True) for rows in chosen for row in rows.tolist()]
+    return [TrainingExample(row, closer=True) for rows in chosen for row in rows.tolist()]
 
 
-def paired_places(dataset: Dataset, examples: list[Example], vectors: np.ndarray, split: str) -> np.ndarray:
-    """(pairs, 2) places in `examples`: a readable photo of the split, and its second view."""
-    places = {example: place for place, example in enumerate(examples) if not np.isnan(vectors[place, 0])}
+def paired_indices(
+    dataset: Dataset, examples: list[TrainingExample], vectors: np.ndarray, split: str
+) -> np.ndarray:
+    """Returns (pairs, 2) indices in `examples`: a readable photo of the split, and its second view."""
+    indices = {example: index for index, example in enumerate(examples) if not np.isnan(vectors[index, 0])}
     pairs = [
-        (places[Example(example.row)], place)
-        for example, place in places.items()
+        (indices[TrainingExample(example.row)], index)
+        for example, index in indices.items()
         if example.closer and dataset.splits[example.row] == split
     ]
     return np.array(pairs, np.intp).reshape(-1, 2)
 
 
 def triplet_loss(anchors: Tensor, positives: Tensor) -> Tensor:
-    """Each anchor's negative is the nearest of the other rows' positives."""
+    """Returns the triplet loss, where an anchor's negative is the nearest of the other rows' positives."""
     likeness = functional.normalize(anchors, dim=1) @ functional.normalize(positives, dim=1).T
     others = likeness - 3 * torch.eye(len(likeness))
     return (_MARGIN + others.amax(1) - likeness.diagonal()).relu().mean()
@@ -80,8 +96,8 @@ _POSE_WIDTH, _POSE_GRID, _FULLY_CONNECTED = 128, 7, 512
 _COORDINATE_WEIGHT = 10
 
 
-class PoseLocator(Locator):
-    """The trainer's pooling, at the points of a pose branch in place of the heatmaps' peaks."""
+class PoseLocator(LocatorNetwork):
+    """FashionNet's locator, which pools at regressed coordinates in index of the heatmaps' peaks."""
 
     def __init__(self, spec: BackboneSpec) -> None:
         super().__init__(spec.channels, spec.pooled_size, spec.part_channels, spec.shrink)
@@ -94,7 +110,7 @@ class PoseLocator(Locator):
         )
 
     def regress(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
-        """(n, 8, 2) points from 0 to 1, and (n, 8) logits of their visibility."""
+        """Returns (n, 8, 2) points from 0 to 1, and (n, 8) logits of their visibility."""
         plain, bias = (self.pose[0].get_parameter(name) for name in ("weight", "bias"))
         weight = plain * functional.dropout(1 / self.head.spread, 0.25, self.training)
         grid = functional.linear(self._coarse(tokens), weight, bias - weight @ self.head.mean)
@@ -114,15 +130,17 @@ class PoseLocator(Locator):
 
 
 def pose_stage(
-    locator: PoseLocator, reader: ExampleReader, train: Sequence[Example], val: Sequence[Example], epochs: int
+    locator: PoseLocator,
+    reader: ExampleReader,
+    train: Sequence[TrainingExample],
+    val: Sequence[TrainingExample],
+    epochs: int,
 ) -> Stage:
-    """The heatmaps' batches and schedule, with squared error on visible points and cross-entropy on which."""
+    """Returns the heatmaps' stage, with squared error on points and cross-entropy on visibility."""
 
-    def targets(batch: TokenBatch) -> LandmarkTargets:
-        pairs = zip(batch.examples, batch.views, strict=True)
-        return LandmarkTargets.of([landmark_labels(reader.dataset, one.row, view) for one, view in pairs])
+    targets = partial(landmark_targets, reader.dataset)
 
-    def loss(examples: list[Example]) -> Tensor:
+    def loss(examples: list[TrainingExample]) -> Tensor:
         batch = reader.batch(examples)
         with torch.autocast("cpu", enabled=has_fast_bfloat16()):
             points, shown = locator.regress(batch.tokens)
@@ -144,7 +162,7 @@ def pose_stage(
 
 
 class Fusion(Classifier):
-    """A fully connected layer on each branch, and one that fuses them and gives the search vector."""
+    """FashionNet's classifier: a layer on each branch, and one that fuses them into the search vector."""
 
     def __init__(self, data: VectorSet) -> None:
         layout = data.layout
@@ -168,14 +186,14 @@ class Fusion(Classifier):
 
 
 def fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
-    """Softmax cross-entropy on categories, weighted cross-entropy on attributes, and a triplet loss."""
+    """Returns the stage with softmax on categories, weighted cross-entropy on attributes, and triplets."""
     stage = tag_stage(fusion, data, "weighted")
     train_rows = np.unique(data.rows[data.usable("train")])
     tag_loss = TagLoss("weighted", fusion, data.dataset, train_rows, softmax_name="bce")
 
-    def loss(places: np.ndarray) -> Tensor:
+    def loss(indices: np.ndarray) -> Tensor:
         anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:PAIRS_A_BATCH]].unbind(1))
-        return tag_loss(fusion.logits(data.inputs(places)), data.flags(places)) + triplet_loss(
+        return tag_loss(fusion.logits(data.inputs(indices)), data.flags(indices)) + triplet_loss(
             anchors, positives
         )
 
@@ -192,7 +210,7 @@ def patches_size(channels: int) -> int:
 
 
 def point_patches(tokens: Tensor, points: Tensor, presence: Tensor) -> Tensor:
-    """One row a photo: the map's mean round each draw of each landmark, then the landmarks' presence."""
+    """Returns a row a photo: the mean round each jittered draw of each landmark, then their presence."""
     jitter = _JITTER * torch.randn(len(points), _DRAWS, *points.shape[1:])
     jitter[:, 0] = 0
     patches = roi_pool(tokens, (points[:, None] + jitter).flatten(1, 2)).mean((1, 2))
@@ -200,7 +218,7 @@ def point_patches(tokens: Tensor, points: Tensor, presence: Tensor) -> Tensor:
 
 
 class PointEmbedding(nn.Module):
-    """One linear map for every point, which starts from the patches' principal components."""
+    """Localized Triplet's head: one linear map for every point, starting from principal components."""
 
     def __init__(self, sample: np.ndarray) -> None:
         super().__init__()
@@ -212,17 +230,17 @@ class PointEmbedding(nn.Module):
         return functional.normalize(self.project(patches), dim=-1)
 
     def describe(self, rows: np.ndarray) -> Tensor:
-        """A photo's search vector: its four parts in a row, each as loud as it is present."""
+        """Returns each photo's search vector: its four parts in a row, each scaled by its presence."""
         patches, presence = _unpacked(rows)
         points = self(patches[:, 0]) * presence[:, :, None]
         return functional.normalize(points.unflatten(1, (len(PARTS), 2)).sum(2).flatten(1), dim=1)
 
 
 def triplet_stage(model: PointEmbedding, rows: np.ndarray, train: np.ndarray, val: np.ndarray) -> Stage:
-    """`train` and `val` are pairs of places in `rows`, of which the second is mirrored."""
+    """Returns the stage. `train` and `val` are pairs of indices in `rows`, the second mirrored."""
 
     def loss(pairs: np.ndarray, *, jittered: bool = True) -> Tensor:
-        (anchors, shown), (positives, also_shown) = (_unpacked(rows[places]) for places in pairs.T)
+        (anchors, shown), (positives, also_shown) = (_unpacked(rows[indices]) for indices in pairs.T)
         anchors, positives = (
             model(one[:, torch.randint(_DRAWS, ()) * jittered]) for one in (anchors, positives)
         )
@@ -257,9 +275,10 @@ _NOTHING = np.zeros(0)
 
 
 def train_baselines(dataset: Dataset, run: Run) -> Finished:
+    """Trains each network that has left no answers yet, on the same photos and with the same tuning."""
     if not (dataset.has_landmarks and all(len(dataset.rows_in(split)) for split in ("train", "val", "test"))):
         raise TrainingError("Comparing networks takes train, val and test photos, with landmarks.")
-    if in_company(dataset).any():
+    if is_one_of_several(dataset).any():
         raise TrainingError(
             "The paper's networks see one garment a photo; choose a dataset such as DeepFashion."
         )
@@ -269,10 +288,10 @@ def train_baselines(dataset: Dataset, run: Run) -> Finished:
         "localized-triplet": study.localized_triplet,
         "paper": study.paper,
     }
-    for rival in rivals_of(run.job, dataset):
-        if RivalAnswers.load(rival.folder(run.job)) is None:
-            run.note(f"Training {rival.method} on {rival.backbone}.")
-            methods[rival.method](rival).save(rival.folder(run.job))
+    for baseline in baselines_of(run.job, dataset):
+        if BaselineAnswers.load(baseline.folder(run.job)) is None:
+            run.note(f"Training {baseline.method} on {baseline.backbone}.")
+            methods[baseline.method](baseline).save(baseline.folder(run.job))
     return Finished(out=run.job.out, has_model=False)
 
 
@@ -280,14 +299,14 @@ class _Study:
     def __init__(self, dataset: Dataset, run: Run) -> None:
         self._dataset, self._run = dataset, run
         self._test, self._searched = (
-            [Example(row) for row in rows.tolist()]
+            [TrainingExample(row) for row in rows.tolist()]
             for rows in (dataset.rows_in("test"), searched_rows(dataset))
         )
         self._views = second_views(dataset)
-        self._maps, self._heatmap_locator = cache(self._new_maps), cache(self._new_heatmap_locator)
+        self._token_set, self._heatmap_locator = cache(self._new_token_set), cache(self._new_heatmap_locator)
 
-    def paper(self, rival: Rival) -> RivalAnswers:
-        run = self._own_run(rival)
+    def paper(self, baseline: Baseline) -> BaselineAnswers:
+        run = self._run_for(baseline)
         data, points, _ = self._pooled(self._heatmap_locator(), run)
         shape = SPECS[run.job.backbone].classifier
         classifier = _tuned(
@@ -301,25 +320,25 @@ class _Study:
 
         return self._answers(data, points, classifier, search)
 
-    def fashionnet(self, rival: Rival) -> RivalAnswers:
-        run = self._own_run(rival)
+    def fashionnet(self, baseline: Baseline) -> BaselineAnswers:
+        run = self._run_for(baseline)
         locator = PoseLocator(SPECS[run.job.backbone])
-        learn_locator(locator, self._maps(rival.backbone), run, pose_stage)
+        learn_locator(locator, self._token_set(baseline.backbone), run, pose_stage)
         data, points, pairs = self._pooled(locator, run)
 
         def new_stage() -> Stage:
             torch.manual_seed(run.job.seed)
-            return fusion_stage(prime(Fusion(data), data, None), data, pairs)
+            return fusion_stage(initialise(Fusion(data), data, None), data, pairs)
 
         fusion = _tuned(new_stage, run)
         return self._answers(
             data, points, fusion, lambda vectors: functional.normalize(fusion.embed(vectors))
         )
 
-    def localized_triplet(self, rival: Rival) -> RivalAnswers:
-        run, dataset = self._own_run(rival), self._dataset
-        examples = [*self._searched, *self._views, *(Example(view.row) for view in self._views)]
-        reader, locate = self._lent_landmarks(run) if rival.lent else self._own_landmarks(run)
+    def localized_triplet(self, baseline: Baseline) -> BaselineAnswers:
+        run, dataset = self._run_for(baseline), self._dataset
+        examples = [*self._searched, *self._views, *(TrainingExample(view.row) for view in self._views)]
+        reader, locate = self._base_landmarks(run) if baseline.on_base_model else self._trained_landmarks(run)
         spec = SPECS[run.job.backbone]
 
         def pool(batch: TokenBatch) -> Tensor:
@@ -328,37 +347,39 @@ class _Study:
         rows = pool_examples(
             reader, examples, pool, patches_size(spec.part_channels), run.work / "patches.npy", run
         )
-        train, val = (paired_places(dataset, examples, rows, split) for split in ("train", "val"))
+        train, val = (paired_indices(dataset, examples, rows, split) for split in ("train", "val"))
         model = _tuned(lambda: triplet_stage(PointEmbedding(rows[train[:, 0]]), rows, train, val), run)
         with torch.no_grad():
-            return RivalAnswers(model.describe(rows[: len(self._searched)]).numpy(), _NOTHING, _NOTHING)
+            return BaselineAnswers(model.describe(rows[: len(self._searched)]).numpy(), _NOTHING, _NOTHING)
 
-    def _own_run(self, rival: Rival) -> Run:
+    def _run_for(self, baseline: Baseline) -> Run:
         torch.manual_seed(self._run.job.seed)
-        return self._run.within(rival.folder(self._run.job), backbone=rival.backbone)
+        return self._run.within(baseline.folder(self._run.job), backbone=baseline.backbone)
 
-    def _new_maps(self, backbone: str) -> Maps:
+    def _new_token_set(self, backbone: str) -> TokenSet:
         run = self._run.within(self._run.job.out, backbone=backbone)
-        return Maps.of(self._dataset, run, [*self._test, *self._searched, *self._views])
+        return TokenSet.of(self._dataset, run, [*self._test, *self._searched, *self._views])
 
-    def _new_heatmap_locator(self) -> Locator:
+    def _new_heatmap_locator(self) -> LocatorNetwork:
         backbone = self._run.job.backbone
-        maps = self._maps(backbone)
+        token_set = self._token_set(backbone)
         torch.manual_seed(self._run.job.seed)
         locator = SPECS[backbone].new_locator()
-        learn_locator(locator, maps, self._run)
+        learn_locator(locator, token_set, self._run)
         return locator
 
-    def _own_landmarks(self, run: Run) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
+    def _trained_landmarks(
+        self, run: Run
+    ) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
         locator = self._heatmap_locator()
 
         def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
             location = locator(batch.tokens, batch.pooled)
             return location.points, location.vector[:, locator.layout.presence]
 
-        return self._maps(run.job.backbone).reader, locate
+        return self._token_set(run.job.backbone).reader, locate
 
-    def _lent_landmarks(
+    def _base_landmarks(
         self, run: Run
     ) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
         assert run.job.base_model
@@ -375,38 +396,42 @@ class _Study:
 
         return ExampleReader(self._dataset, model.backbone, model.card.preprocessing, run), locate
 
-    def _pooled(self, locator: Locator, run: Run) -> tuple[VectorSet, np.ndarray, Tensor]:
-        """Every whole photo's vector and landmarks, and the training pairs' vectors."""
-        maps, layout = self._maps(run.job.backbone), locator.layout
+    def _pooled(self, locator: LocatorNetwork, run: Run) -> tuple[VectorSet, np.ndarray, Tensor]:
+        """Returns every whole photo's vector and landmarks, and the training pairs' vectors."""
+        token_set, layout = self._token_set(run.job.backbone), locator.layout
 
         def pool(batch: TokenBatch) -> Tensor:
             location = locator(batch.tokens, batch.pooled)
             pixels = location.points * torch.tensor([view.region[2:] for view in batch.views])[:, None]
             return torch.cat([location.vector, pixels.flatten(1)], dim=1)
 
-        size, whole = layout.learned.stop + _POINTS, len(maps.examples) - len(self._views)
-        vectors = pool_examples(maps.reader, maps.examples, pool, size, run.work / "vectors.npy", run)
-        maps.reader.cache.release_memory()
-        data = VectorSet(
-            self._dataset, layout, vectors[:whole], np.array([one.row for one in maps.examples[:whole]])
+        size, whole = layout.learned.stop + _POINTS, len(token_set.examples) - len(self._views)
+        vectors = pool_examples(
+            token_set.reader, token_set.examples, pool, size, run.work / "vectors.npy", run
         )
-        pairs = vectors[paired_places(self._dataset, maps.examples, vectors, "train")][..., layout.learned]
+        token_set.reader.cache.release_memory()
+        data = VectorSet(
+            self._dataset, layout, vectors[:whole], np.array([one.row for one in token_set.examples[:whole]])
+        )
+        pairs = vectors[paired_indices(self._dataset, token_set.examples, vectors, "train")][
+            ..., layout.learned
+        ]
         return data, vectors[:whole, -_POINTS:].reshape(whole, -1, 2), torch.tensor(pairs).float()
 
     @torch.no_grad()
     def _answers(
         self, data: VectorSet, points: np.ndarray, classifier: Classifier, search: Callable[[Tensor], Tensor]
-    ) -> RivalAnswers:
+    ) -> BaselineAnswers:
         test, searched = (
             np.flatnonzero(np.isin(data.rows, [one.row for one in examples]))
             for examples in (self._test, self._searched)
         )
         scores = classifier.probabilities(data.logits(classifier, test)).numpy()
-        return RivalAnswers(search(data.inputs(searched)).numpy(), scores, points[test].astype(np.float32))
+        return BaselineAnswers(search(data.inputs(searched)).numpy(), scores, points[test].astype(np.float32))
 
 
 def _tuned(new_stage: Callable[[], Stage], run: Run) -> Any:
-    """The model of the learning rate that does best on the validation photos."""
+    """Trains at each learning rate, and returns the model that does best on the validation photos."""
     trials, progress = [], run.progress("Trying learning rates")
     for done, rate in enumerate(STUDY_RATES):
         progress(done, len(STUDY_RATES))

@@ -11,8 +11,8 @@ from fashion_browser.curation.training import FEWEST_LANDMARK_PHOTOS, TrainingPl
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.values import Problem
-from fashion_browser.evaluation.comparison import Outcome, Scores
-from fashion_browser.jobs.job import Estimate, in_company
+from fashion_browser.evaluation.comparison import OutcomeScores, TrainingOutcome
+from fashion_browser.jobs.job import TrainingEstimate, is_one_of_several
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.thumbnails import Caption, PathSource, Thumbnail
 from fashion_browser.ui.painting import paint_box, paint_markers
@@ -122,7 +122,7 @@ def describe_landmarks(plan: TrainingPlan) -> str:
     return " ".join(sentences)
 
 
-def describe_estimate(estimate: Estimate, free: int) -> str:
+def describe_estimate(estimate: TrainingEstimate, free: int) -> str:
     if estimate.disk_bytes > free:
         measured = _("Measured on this computer: {time}, and {size} of disk (only {free} is free).")
     else:
@@ -135,10 +135,10 @@ def describe_estimate(estimate: Estimate, free: int) -> str:
     return " ".join(sentences)
 
 
-def results_headline(outcome: Outcome, scores: Scores) -> str:
-    report = scores.own
+def results_headline(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
+    report = scores.trained
     count = int(report.confusion.sum()) or len(report.dataset)
-    if in_company(report.dataset).any():
+    if is_one_of_several(report.dataset).any():
         scored = plural("{count} held-out box", "{count} held-out boxes", count)
     elif outcome.split == "test":
         scored = plural("{count} test photo", "{count} test photos", count)
@@ -152,10 +152,10 @@ def results_headline(outcome: Outcome, scores: Scores) -> str:
     return text.format(share=report.accuracy, scored=scored)
 
 
-def results_detail(outcome: Outcome, scores: Scores) -> str:
+def results_detail(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
     sentences = [_("None of them was trained on.")]
-    if scores.own.confusion.any():
-        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=scores.own.macro_f1))
+    if scores.trained.confusion.any():
+        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=scores.trained.macro_f1))
         if plain := scores.others.get("plain_bce"):
             text = _("Plain BCE, on the same features, gets {share:.0%} right, with a mean F1 of {f1:.0%}.")
             sentences.append(text.format(share=plain.accuracy, f1=plain.macro_f1))

@@ -17,13 +17,13 @@ from PySide6.QtWidgets import (
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.evaluation.comparison import (
-    Outcome,
+    OutcomeScores,
     RunComparison,
-    Scores,
+    TrainingOutcome,
     compare_runs,
     differences,
     likeliest_pair,
-    score,
+    score_outcome,
 )
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
@@ -131,7 +131,7 @@ class ResultsStep(QWidget):
         super().__init__()
         self._context = context
         self._worker = context.worker(self)
-        self.scores: Scores | None = None
+        self.scores: OutcomeScores | None = None
         self.headline, self.detail = Label(role="heading", wrap=True), StatusLabel()
         self.progress = ProgressStrip(_("Skip"))
         self.table, self.confusion = ScoreTable(), ConfusionMatrix()
@@ -148,7 +148,7 @@ class ResultsStep(QWidget):
         self.confusion.cell_clicked.connect(self.show_photos)
         self.progress.cancelled.connect(self._skip)
 
-    def show_outcome(self, outcome: Outcome) -> None:
+    def show_outcome(self, outcome: TrainingOutcome) -> None:
         self.scores = None
         self.table.hide()
         self.confusion.hide()
@@ -160,7 +160,7 @@ class ResultsStep(QWidget):
         self.progress.start(_("Scoring it on photos that it wasn't trained on"))
         current, features = self._context.model, self._context.library.features
         self._worker.latest(
-            lambda task: score(outcome, current, features, task.progress),
+            lambda task: score_outcome(outcome, current, features, task.progress),
             lambda scores: self._show_scores(outcome, scores),
             failed=self._fail,
             progress=self.progress.advance,
@@ -169,7 +169,7 @@ class ResultsStep(QWidget):
     def show_photos(self, given: int, predicted: int) -> None:
         if self.scores is None:
             return
-        report = self.scores.own
+        report = self.scores.trained
         rows = report.rows_in(given, predicted)
         title = cell_text(len(rows), label_text(report.names[given]), label_text(report.names[predicted]))
         grid = ThumbnailGrid(title, size=160, caption_lines=2)
@@ -179,8 +179,8 @@ class ResultsStep(QWidget):
         dialog.resize(820, 560)
         dialog.open()
 
-    def _show_scores(self, outcome: Outcome, scores: Scores) -> None:
-        self.scores, report = scores, scores.own
+    def _show_scores(self, outcome: TrainingOutcome, scores: OutcomeScores) -> None:
+        self.scores, report = scores, scores.trained
         self.progress.finish()
         self.headline.setText(results_headline(outcome, scores))
         self.detail.say(results_detail(outcome, scores))

@@ -12,7 +12,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.splits import suggest_group
 from fashion_browser.errors import BackboneMissingError
 from fashion_browser.jobs import trainer
-from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, Estimate, TrainingJob
+from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, TrainingEstimate, TrainingJob
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
@@ -320,7 +320,7 @@ class SettingsStep(QWidget):
             failed=self._fail,
         )
 
-    def _show_estimate(self, estimate: Estimate, free: int) -> None:
+    def _show_estimate(self, estimate: TrainingEstimate, free: int) -> None:
         self.estimate.say(
             describe_estimate(estimate, free), "warning" if estimate.disk_bytes > free else "section"
         )

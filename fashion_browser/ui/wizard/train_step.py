@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QWidget
 
 from fashion_browser.curation.training import TrainingPlan
 from fashion_browser.errors import BackboneMissingError, CancelledError, TrainingError
-from fashion_browser.evaluation.comparison import Outcome, collect_outcome
+from fashion_browser.evaluation.comparison import TrainingOutcome, collect_outcome
 from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
-from fashion_browser.jobs.run import JobRunner, claimed, log_line, resumable_job
+from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts import Curves
@@ -41,7 +41,7 @@ class TrainStep(QWidget):
         self._worker = context.worker(self)
         self.folder = context.library.folder / "training"
         self.run: JobRunner | None = None
-        self.outcome: Outcome | None = None
+        self.outcome: TrainingOutcome | None = None
         self.resumable = False
         self._stopping = False
         self._unprepared: TrainingPlan | None = None  # Until it is written out, resuming starts from here.
@@ -101,7 +101,7 @@ class TrainStep(QWidget):
         if self.run:
             self.run.kill()
 
-    def _work(self, run: JobRunner, plan: TrainingPlan | None, task: Task) -> Outcome | None:
+    def _work(self, run: JobRunner, plan: TrainingPlan | None, task: Task) -> TrainingOutcome | None:
         """Prepares and runs the job. Returns None if it was stopped before there was a model."""
         advance = task.stages(self.progress.advance_stage)
 
@@ -112,7 +112,7 @@ class TrainStep(QWidget):
                 task.post(self._record, event)
 
         try:
-            with claimed(self.folder):
+            with locked_folder(self.folder):
                 job = (
                     plan.prepare(self._context.library.features, run, show)
                     if plan
@@ -143,7 +143,7 @@ class TrainStep(QWidget):
         if event.validation is not None:
             self.validation.add_point(event.curve, event.epoch, event.epochs, event.validation)
 
-    def _finish(self, outcome: Outcome | None) -> None:
+    def _finish(self, outcome: TrainingOutcome | None) -> None:
         self.outcome = outcome
         if outcome is None:
             self._end(_("Stopped before there was a model. What is done is kept, so it can be resumed."))

@@ -63,7 +63,7 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         assert len(photos.findChild(ThumbnailGrid).source) == cell.data() > 0
         photos.reject()
 
-        scored = len(wizard.results.scores.own.dataset)
+        scored = len(wizard.results.scores.trained.dataset)
         first = wizard.training.outcome.stored
         shutil.copytree(first.folder, first.folder.with_name("copy-1"))
         click(wizard.results.compare_button)
