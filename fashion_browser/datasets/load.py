@@ -13,7 +13,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.formats.sheet.columns import matching_heading
 from fashion_browser.datasets.formats.sheet.read import SheetMerit, merit
-from fashion_browser.datasets.options import SUFFIX, Guesses, ReadOptions, with_saved_options
+from fashion_browser.datasets.options import OLD_SUFFIX, Guesses, ReadOptions, with_saved_options
 from fashion_browser.datasets.reading.files import start_of
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import (
@@ -203,7 +203,7 @@ def _claims_on(folder: Path) -> list[Source]:
 
 def _format_of(path: Path) -> str | None:
     suffix = path.suffix.lower()
-    if suffix == ".txt" or path.name.endswith(SUFFIX) or not path.is_file():
+    if suffix == ".txt" or path.name.endswith(OLD_SUFFIX) or not path.is_file():
         return None
     suited = (format for format in FORMATS.values() if suffix in format.suffixes)
     return next((format.name for format in suited if format.holds_labels and format.holds_labels(path)), None)

@@ -107,7 +107,8 @@ class Guesses:
     columns: tuple[ColumnGuess, ...] = ()  # Only a sheet has them.
 
 
-SUFFIX = ".reading.json"
+SUFFIX = ".reading"  # Not ".json": other tools take every such file beside the labels for labels.
+OLD_SUFFIX = ".reading.json"  # As versions up to 0.2 wrote it.
 _FORMAT_VERSION = 1
 
 
@@ -115,13 +116,14 @@ def save_options(labels: Path, options: ReadOptions) -> Path:
     fields = {name: value for name, value in asdict(options).items() if value != getattr(ReadOptions(), name)}
     text = json.dumps({"format_version": _FORMAT_VERSION, **fields}, indent=1, default=str)
     write_atomically(_options_file(labels), text.encode() + b"\n")
+    _options_file(labels, OLD_SUFFIX).unlink(missing_ok=True)
     return _options_file(labels)
 
 
 def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
     """What the user chose comes before what was saved."""
-    file = _options_file(labels)
-    if not file.is_file():
+    files = (_options_file(labels), _options_file(labels, OLD_SUFFIX))
+    if not (file := next(filter(Path.is_file, files), None)):
         return chosen
     try:
         fields = json.loads(file.read_bytes())
@@ -138,5 +140,5 @@ def with_saved_options(labels: Path, chosen: ReadOptions) -> ReadOptions:
     return replace(replace(saved, **given), roles=saved.roles | chosen.roles)
 
 
-def _options_file(labels: Path) -> Path:
-    return labels / f"dataset{SUFFIX}" if labels.is_dir() else labels.with_name(labels.name + SUFFIX)
+def _options_file(labels: Path, suffix: str = SUFFIX) -> Path:
+    return labels / f"dataset{suffix}" if labels.is_dir() else labels.with_name(labels.name + suffix)

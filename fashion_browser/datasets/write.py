@@ -1,42 +1,55 @@
-"""Writing a dataset in any format."""
+"""Writing a dataset in any format, and reading it back to name what the format couldn't hold."""
 
 import os
 import shutil
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fashion_browser.datasets.classes import class_counts
-from fashion_browser.datasets.dataset import Dataset
+import numpy as np
+
+from fashion_browser.datasets.classes import class_counts, in_schema
+from fashion_browser.datasets.dataset import Dataset, clear
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.formats.deepfashion import TERMS
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.load import load_dataset, read_source, recognise
 from fashion_browser.datasets.options import ReadOptions, save_options
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import is_placeholder
-from fashion_browser.datasets.writing import Output, Revision, describe_losses, drafted, without_spare_rows
+from fashion_browser.datasets.values import is_placeholder, label_key
+from fashion_browser.datasets.writing import (
+    Differences,
+    Output,
+    Revision,
+    Unit,
+    drafted,
+    has_telling_ids,
+    size_of,
+    without_spare_rows,
+)
 from fashion_browser.errors import DatasetError
+from fashion_browser.garments import Visibility
 from fashion_browser.outputs import check_output, output_file
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-from fashion_browser.wording import comma_list, listed
+from fashion_browser.wording import comma_list, listed, photo_count, plural
 
 
 @dataclass(frozen=True)
 class Written:
     path: Path  # What to open to read it again.
     losses: tuple[str, ...]  # What the format can't hold, in sentences.
-    notes: tuple[str, ...]  # What is kept beside it instead.
+    notes: tuple[str, ...]  # What else the user should know, such as what is kept beside it.
 
 
 def offered_formats(dataset: Dataset | None = None) -> dict[str, str]:
-    """The titles of the formats that can be written, with the dataset's own first."""
+    """Returns the titles of the formats that can be written, starting with the dataset's."""
     formats = sorted(FORMATS.values(), key=lambda format: format.name != (dataset and dataset.format))
     return {format.name: format.title for format in formats if format.write}
 
 
 def default_name(dataset: Dataset, format: str) -> str:
-    """A file's name, or a folder's where the format takes several files."""
+    """Returns a name for the written file, or for the folder if the format takes several files."""
     as_source = format == dataset.format and dataset.records is not None
     several = as_source and dataset.source and dataset.source.is_dir()
     return _stem(dataset) if several else _stem(dataset) + FORMATS[format].suffix
@@ -51,10 +64,10 @@ def write_dataset(
     overwrite: bool = True,
     afresh: bool = False,
 ) -> Written:
-    """In the format that it was read from, this is a copy of the source with only the differences put in.
+    """Writes a dataset to a file or, in a format of several files, to a new or empty folder.
 
-    `afresh` writes a clean one instead. `out` is a file or a folder. A format of several files needs a new or
-    empty one.
+    In the format that it was read from, the result is a copy of the source with only the differences put in,
+    unless it is written `afresh`.
     """
     if not len(dataset):
         raise DatasetError(_("There is no photo to write; keep at least one."))
@@ -71,8 +84,8 @@ def write_dataset(
             revision = Revision.of(source, read_source(source, dataset.options), dataset, chosen.unit)
         else:
             revision = Revision.new(dataset, chosen.unit, source)
-        path, files = _places(revision, chosen, out)
-        _protect(source, chosen, path)
+        path, files = _output_paths(revision, chosen, out)
+        _protect_source(source, chosen, path)
         if single := files == [Path(path.name)]:
             check_output(path, force=overwrite, is_original=dataset.photos.__contains__)
         with drafted(path.parent if single else path, files, progress) as output:
@@ -80,7 +93,7 @@ def write_dataset(
             if single:
                 with output_file(path, force=overwrite) as draft:
                     shutil.move(output.files[0], draft)
-        options = _reading(revision, chosen, output)
+        options = _options_to_save(revision, chosen, output)
         saved = save_options(recognise(path, format).path, options)
     except OSError as error:
         cause = _(
@@ -89,20 +102,21 @@ def write_dataset(
         )
         raise DatasetError(cause.format(path=out, reason=error.strerror)) from error
     afresh = revision.source is None
-    losses = describe_losses(dataset, output.copies, load_dataset(path), chosen.title, chosen.unit, afresh)
+    losses = _describe_losses(dataset, output.copies, load_dataset(path), chosen.title, chosen.unit, afresh)
     if afresh and dataset.unread and not output.carried_over:
         losses.append(
             _("These fields of the source are left out: {names}.").format(names=listed(dataset.unread))
         )
-    return Written(path, tuple(losses), _describe_saved(dataset, chosen, options, saved))
+    notes = (*dict.fromkeys(output.notes), *_describe_saved(dataset, chosen, options, saved))
+    return Written(path, tuple(losses), notes)
 
 
 def _stem(dataset: Dataset) -> str:
     return "_".join(Path(dataset.name).parts).replace(".", "_") or "labels"
 
 
-def _places(revision: Revision, format: Format, out: Path) -> tuple[Path, list[Path]]:
-    """The dataset's path, and its label files from the folder that is written to."""
+def _output_paths(revision: Revision, format: Format, out: Path) -> tuple[Path, list[Path]]:
+    """Returns the written dataset's path, and its label files relative to the folder written to."""
     source = revision.source
     if format.suffix and (source is None or source.is_file):
         if out.is_dir() or out.suffix.lower() not in {
@@ -124,7 +138,7 @@ def _places(revision: Revision, format: Format, out: Path) -> tuple[Path, list[P
     ] if source and format.suffix else []
 
 
-def _protect(source: Source | None, format: Format, path: Path) -> None:
+def _protect_source(source: Source | None, format: Format, path: Path) -> None:
     places = source.files if source else ()
     if source and source.format == "folders" and not format.suffix:
         places = (source.path,)  # A new folder there would be taken for a class.
@@ -136,8 +150,8 @@ def _protect(source: Source | None, format: Format, path: Path) -> None:
         raise DatasetError(cause.format(path=path))
 
 
-def _reading(revision: Revision, format: Format, output: Output) -> ReadOptions:
-    """What it takes to read the written files back as they are meant."""
+def _options_to_save(revision: Revision, format: Format, output: Output) -> ReadOptions:
+    """Returns the options that read the written files back as they are meant."""
     dataset, source, schema = revision.dataset, revision.source, revision.dataset.schema
     photos = dataset.options.photos or format.root_of(source) if source and not output.copies else None
     return replace(
@@ -147,7 +161,7 @@ def _reading(revision: Revision, format: Format, output: Output) -> ReadOptions:
         | dict.fromkeys(dataset.description_columns, "description")
         | output.roles,
         keep_placeholders=any(map(is_placeholder, schema.categories)),
-        photos=None if photos == output.folder else photos,
+        photos=output.photo_root or (None if photos == output.folder else photos),
         terms=dataset.terms if dataset.terms or "terms" in format.holds else None,
         labels=schema if "attributes" in format.holds else replace(schema, groups=()),
         supercategories={} if "supercategories" in format.holds else dataset.supercategories,
@@ -155,6 +169,7 @@ def _reading(revision: Revision, format: Format, output: Output) -> ReadOptions:
 
 
 def _describe_saved(dataset: Dataset, format: Format, options: ReadOptions, saved: Path) -> tuple[str, ...]:
+    """Returns a note about the saved options, if they hold anything that the labels don't."""
     holds, schema = format.holds, dataset.schema
     kept = {
         _("where the photos are"): options.photos,
@@ -170,3 +185,141 @@ def _describe_saved(dataset: Dataset, format: Format, options: ReadOptions, save
         note = _("Keep {name} with the labels. It holds what the format can't: {what}.")
         return (note.format(name=saved.name, what=comma_list(what)),)
     return ()
+
+
+def _describe_losses(
+    dataset: Dataset, copies: Mapping[Path, Path], written: Dataset, title: str, unit: Unit, afresh: bool
+) -> list[str]:
+    """Returns a sentence for each kind of loss. `copies` are what the labels name in place of the photos."""
+    written = in_schema(written, dataset.schema, label_key)
+    partners = _pair_rows(dataset, [copies.get(path, path) for path in dataset.paths], written)
+    kept, read = dataset.take(list(partners)), written.take(list(partners.values()))
+    # A row that had a box or a category, and has left only its photo behind, is left out as a whole.
+    emptied = read.bare & ((kept.categories >= 0) | ~np.isnan(kept.boxes[:, 0])) & (unit == "annotation")
+    clear(kept, np.flatnonzero(emptied))
+    several = len(dataset) > len(dataset.photos)
+    losses = [
+        sentence.format(format=title, names=listed(names), count=_count(int(mask.sum()), several))
+        for sentence, mask, names in _kinds_of_loss(kept, read, afresh, afresh and has_telling_ids(dataset))
+        if mask.any()
+    ]
+    there = set(written.paths)
+    missing = np.array([copies.get(path, path) not in there for path in dataset.photos])
+    left_out = ~missing[dataset.photo_of] & ~dataset.bare
+    left_out[list(partners)] = emptied
+    unplaced = left_out & (np.isnan(dataset.boxes[:, 0]) | (dataset.categories < 0))
+    unplaced &= unit == "annotation"
+    counts = {
+        _("{format} can't hold an annotation that lacks a box or a category ({count})."): unplaced.sum(),
+        _("{format} can't hold more than one annotation a photo, so others are left out ({count})."): (
+            left_out & ~unplaced
+        ).sum(),
+        _("{format} can't hold crowd regions ({count})."): _crowds(dataset) - _crowds(written),
+    }
+    losses += [text.format(format=title, count=_count(int(n), True)) for text, n in counts.items() if n > 0]
+    if missing.any():
+        text = _("Some photos won't read back, as they are missing or can't be told apart ({count}).")
+        losses.append(text.format(count=photo_count(int(missing.sum()))))
+    return losses
+
+
+def _count(count: int, annotations: bool) -> str:
+    return plural("{count} annotation", "{count} annotations", count) if annotations else photo_count(count)
+
+
+def _crowds(dataset: Dataset) -> int:
+    return sum(len(dataset.crowds.get(path, ())) for path in dataset.photos)
+
+
+def _pair_rows(dataset: Dataset, photos: list[Path], written: Dataset) -> dict[int, int]:
+    """Returns the written row that each row became. A format may sort a photo's rows, or leave some out."""
+
+    def corners(each: Dataset) -> list[tuple[float, ...]]:
+        return list(map(tuple, np.nan_to_num(each.boxes + 0.25).round().tolist()))
+
+    clues: list[Callable[[Dataset], list[Hashable]]] = [
+        lambda each: list(zip(each.categories.tolist(), corners(each), each.splits, strict=True)),
+        lambda each: list(zip(each.categories.tolist(), corners(each), strict=True)),
+        lambda each: each.categories.tolist(),
+        lambda each: [0] * len(each),
+    ]
+    partners: dict[int, int] = {}
+    for clue in clues:
+        taken, waiting = set(partners.values()), dict[Hashable, list[int]]()
+        if len(taken) == min(len(dataset), len(written)):
+            break
+        for row, key in reversed(list(enumerate(zip(written.paths, clue(written), strict=True)))):
+            if row not in taken:
+                waiting.setdefault(key, []).append(row)
+        for row, key in enumerate(zip(photos, clue(dataset), strict=True)):
+            if row not in partners and waiting.get(key):
+                partners[row] = waiting[key].pop()
+    return dict(sorted(partners.items()))
+
+
+def _kinds_of_loss(
+    dataset: Dataset, read: Dataset, afresh: bool, ids_matter: bool
+) -> Iterator[tuple[str, np.ndarray, list[str]]]:
+    """Yields each loss's sentence, a mask of its rows, and the names that the sentence lists."""
+    lost = Differences.between(read, dataset)
+    categories = dict.fromkeys(
+        dataset.category(row) or "–" for row in np.flatnonzero(lost.categories).tolist()
+    )
+    yield _("{format} can't hold the category {names} ({count})."), lost.categories, list(categories)
+    groups = [
+        group.name for group, mask in zip(dataset.schema.groups, lost.groups, strict=True) if mask.any()
+    ]
+    yield _("{format} can't hold attributes in {names} ({count})."), lost.attributes, groups
+    boxed, outlined = (
+        ~np.isnan(read.boxes[:, 0]),
+        np.array([each is not None for each in read.outlines], bool),
+    )
+    reshaped = lost.boxes & boxed
+    rounded = reshaped & ~outlined & (np.abs(read.boxes - dataset.boxes).max(axis=1, initial=0) <= 1)
+    cut = _reaches_outside(dataset, reshaped & ~rounded)
+    rounded |= reshaped & ~outlined & ~cut
+    to_val = lost.splits & (np.array(read.splits, str) == "val")
+    drawn = lost.outlines & np.array([each is not None for each in dataset.outlines], bool)
+    marks = lost.visibility & ~lost.points.any(axis=1, keepdims=True)
+    hidden, splits = dataset.visibility == Visibility.HIDDEN, np.array(dataset.splits, str)
+    plain = {
+        _("{format} can't hold boxes ({count})."): lost.boxes & ~boxed,
+        _("{format} can't hold a box that differs from its outline's ({count})."): reshaped & ~cut & ~rounded,
+        _("{format} can't hold what lies outside a photo, so shapes are cut at its edge ({count})."): cut,
+        _("{format} can't hold fractions of a pixel, so boxes are rounded ({count})."): rounded,
+        _("{format} can't hold outlines ({count})."): drawn & ~outlined,
+        _("{format} can't hold an outline exactly, so it becomes one polygon ({count})."): drawn
+        & outlined
+        & ~cut,
+        _("{format} can't hold some or all of the landmarks ({count})."): lost.points.any(axis=1),
+        _("{format} can't hold that a landmark is hidden, so it becomes visible ({count})."): (
+            lost.visibility & ~lost.points & hidden
+        ).any(axis=1),
+        _("{format} can't hold the difference between an absent landmark and an unlabelled one ({count})."): (
+            marks & ~hidden
+        ).any(axis=1),
+        _("{format} can't hold keypoints other than the eight landmarks ({count})."): lost.keypoints,
+        _("{format} can't hold that an annotation is model-labelled ({count})."): lost.model_labelled,
+        _("{format} can't hold the annotations' ids ({count})."): (
+            (np.array(dataset.ids) != np.array(read.ids)) & ~dataset.bare & (ids_matter)
+        ),
+        _("{format} can't hold a photo with no split, so it goes to train ({count})."): lost.splits
+        & (splits == "")
+        & ~to_val,
+        _("{format} needs a val split, so some of the training photos become one ({count})."): to_val,
+    }
+    yield from ((sentence, mask, []) for sentence, mask in plain.items())
+    moved = lost.splits & (splits != "") & ~to_val
+    yield _("{format} can't hold the split {names} ({count})."), moved, np.unique(splits[moved]).tolist()
+    yield _("{format} can't hold which item a photo shows ({count})."), lost.items, []
+    for heading, mask in lost.columns.items() if afresh else ():  # A copy of the source keeps them.
+        yield _("{format} can't hold the column {names} ({count})."), mask, [heading]
+
+
+def _reaches_outside(dataset: Dataset, mask: np.ndarray) -> np.ndarray:
+    """Returns a mask of those masked rows whose box reaches outside its photo."""
+    outside = np.zeros_like(mask)
+    for row in np.flatnonzero(mask).tolist():
+        size = [*size_of(dataset.paths[row]).values()] or [np.inf] * 2
+        outside[row] = (dataset.boxes[row, :2] < 0).any() or (dataset.boxes[row, 2:] > size).any()
+    return outside

@@ -1,10 +1,10 @@
-"""What the writers of all formats share."""
+"""What the writers of all formats share: the changes to write, the draft folder, and labels as text."""
 
 import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,21 +24,22 @@ from fashion_browser.datasets.reading.files import attribute_value
 from fashion_browser.datasets.reading.frames import transformed
 from fashion_browser.datasets.reading.shapes import landmark_slots
 from fashion_browser.datasets.reading.source import Source, pasted_pictures
-from fashion_browser.datasets.values import is_blank, label_key, split_named
+from fashion_browser.datasets.values import is_blank, split_named
 from fashion_browser.errors import DatasetError, PhotoError
-from fashion_browser.files import copy_file, draft_path
+from fashion_browser.files import content_hash, copy_file, draft_path
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
-from fashion_browser.imaging.decode import read_header
+from fashion_browser.imaging.decode import load_photo, read_header
 from fashion_browser.progress import Progress
 from fashion_browser.translation import _
-from fashion_browser.wording import listed, photo_count, plural
 
+_COMMON_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+_OTHER_JPEG_SUFFIXES = (".jfif", ".jpe", ".mpo")
 _TOLERANCE = 0.011  # Coordinates are written to a hundredth of a pixel.
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """Each array has a flag for each row."""
+    """Masks of the rows in which two datasets with the same photos and schema differ."""
 
     categories: np.ndarray
     groups: list[np.ndarray]  # In the schema's order.
@@ -70,11 +71,9 @@ class Differences:
             visibility=old.visibility != new.visibility,
             keypoints=np.array(list(map(_other_keypoints, old.keypoints, new.keypoints)), bool),
             model_labelled=old.model_labelled != new.model_labelled,
-            splits=_reworded(old.splits, new.splits),
-            items=_reworded(old.items, new.items),
-            columns={
-                name: _reworded(old.columns.get(name, blank), new.columns[name]) for name in new.columns
-            },
+            splits=_retyped(old.splits, new.splits),
+            items=_retyped(old.items, new.items),
+            columns={name: _retyped(old.columns.get(name, blank), new.columns[name]) for name in new.columns},
         )
 
     @cached_property
@@ -87,7 +86,7 @@ class Differences:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Anything that belongs to the annotation rather than to its photo."""
+        """The rows that differ in anything that belongs to the annotation, and not to its photo."""
         shapes = self.boxes | self.outlines | self.landmarks | self.keypoints
         return self.categories | self.attributes | shapes | self.model_labelled
 
@@ -109,7 +108,7 @@ def _other_keypoints(old: Keypoints | None, new: Keypoints | None) -> bool:
     )
 
 
-def _reworded(old: Sequence[str], new: Sequence[str]) -> np.ndarray:
+def _retyped(old: Sequence[str], new: Sequence[str]) -> np.ndarray:
     return np.array([before.strip() != after.strip() for before, after in zip(old, new, strict=True)], bool)
 
 
@@ -132,6 +131,7 @@ class Revision:
 
     @classmethod
     def new(cls, dataset: Dataset, unit: Unit, origin: Source | None = None) -> "Revision":
+        """Returns a dataset that is written afresh."""
         if unit == "photo":
             dataset = _one_a_photo(dataset, np.zeros(len(dataset), bool))
         blank = Dataset.unlabelled(dataset.name, dataset.schema, dataset.paths)
@@ -141,7 +141,7 @@ class Revision:
 
     @classmethod
     def of(cls, source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> "Revision":
-        """`original` is the source as it reads now."""
+        """Returns `dataset` as changes to `original`, which is the source as it reads now."""
         assert original.records is not None and dataset.records is not None
         if unit == "photo":
             dataset = _one_a_photo(dataset, dataset.records[:, 2] != UNKNOWN)
@@ -161,7 +161,7 @@ class Revision:
 
     @cached_property
     def photos(self) -> dict[tuple[int, int], list[int]]:
-        """The rows of each file's photo records."""
+        """The rows of each photo record, by its file and its place there."""
         rows = defaultdict(list)
         for row, (file, photo) in enumerate(self.records[:, :2].tolist()):
             rows[file, photo].append(row)
@@ -183,7 +183,7 @@ class Revision:
         return files
 
     def moves_to(self, row: int) -> int | None:
-        """The one of `files` that a row belongs in since its split changed, if it isn't there."""
+        """Returns which of `files` a row has to move to because its split changed, if any."""
         if self.source and self.changed.splits[row] and self.dataset.splits[row]:
             for index, file in enumerate(self.files):
                 if self.source.split_of(file) == self.dataset.splits[row] and index != self.records[row, 0]:
@@ -191,20 +191,20 @@ class Revision:
         return None
 
     def name_in(self, file: int, row: int) -> str:
-        """A row's photo as another of `files` has to name it."""
+        """Returns the name of a row's photo in one of `files`."""
         assert self.source
         root, path = self.source.photo_root(self.files[file], self.dataset.options), self.dataset.paths[row]
         return Path(os.path.relpath(path, root) if path.anchor == root.anchor else path).as_posix()
 
     def category(self, row: int) -> str:
-        """For a format in which an annotation has to have one."""
+        """Returns a row's category, or a placeholder, for formats that insist on one."""
         return self.dataset.category(row) or (
             "" if NO_CATEGORY in self.dataset.schema.categories else NO_CATEGORY
         )
 
 
 def without_spare_rows(dataset: Dataset) -> Dataset:
-    """A bare row only stands for its photo, so it goes where the photo has another row.
+    """Returns the dataset without the bare rows of photos that have other rows.
 
     One that the source itself has, such as a repeated line of a sheet, stays unless the photo gained a row.
     """
@@ -217,14 +217,14 @@ def without_spare_rows(dataset: Dataset) -> Dataset:
 
 
 def _one_a_photo(dataset: Dataset, preferred: np.ndarray) -> Dataset:
-    """Of a photo's annotations, a preferred one or else the largest."""
+    """Keeps one annotation of each photo: a preferred one, or else the largest."""
     areas = np.nan_to_num((dataset.boxes[:, 2:] - dataset.boxes[:, :2]).prod(axis=1))
     order = np.lexsort((-areas, dataset.is_part, ~preferred))
     return dataset.take(np.sort(order[np.unique(dataset.photo_of[order], return_index=True)[1]]))
 
 
 def _paired(source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> tuple[np.ndarray, list[int]]:
-    """Each row's record, and the original row that it is or, if it is new, one of the same photo."""
+    """Returns each row's record and its row in `original`. A new row gets one of the same photo."""
     assert original.records is not None and dataset.records is not None
     rows, of_photo = {}, defaultdict(list)
     for row, (record, path) in enumerate(zip(original.records.tolist(), original.paths, strict=True)):
@@ -254,11 +254,14 @@ def _paired(source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> 
 
 
 def _for_split(name: str, split: str) -> str:
+    """Returns a file's name with its split's word replaced."""
     return re.sub(r"[^\W\d_]+", lambda word: split if split_named(word[0]) else word[0], name)
 
 
 @dataclass
 class Output:
+    """The draft folder that a writer writes into."""
+
     folder: Path  # Where the files end up.
     draft: Path
     files: list[Path]  # In the draft: the label files of a format that has a suffix.
@@ -266,25 +269,51 @@ class Output:
     copies: dict[Path, Path] = field(default_factory=dict)  # By photo, the copy that the labels name.
     roles: dict[str, str] = field(default_factory=dict)  # By heading, for the columns added to a sheet.
     carried_over: bool = False  # The fields that were not read are written all the same.
+    notes: list[str] = field(default_factory=list)  # For the user.
+    photo_root: Path | None = None  # What photo names start from, if not from `folder`.
     _taken: set[str] = field(default_factory=set)
     _pasted: Path = field(default_factory=pasted_pictures)
 
     def photo_name(self, photo: Path) -> str:
-        """Relative where the photo lies beside or below the labels, and otherwise absolute."""
-        if photo not in self.copies and photo.is_relative_to(self._pasted):  # The cache may be emptied.
-            self.copy_photo(photo, Path("pictures", photo.parent.name + photo.suffix))
-        path = self.copies.get(photo, photo)
-        return (path.relative_to(self.folder) if path.is_relative_to(self.folder) else path).as_posix()
+        """Returns a photo's name in the labels: relative if it lies below the root, else absolute."""
+        path, root = self._lasting_path(photo), self.photo_root or self.folder
+        return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
-    def copy_photo(self, photo: Path, wanted: Path, *, own_stem: bool = False) -> Path:
-        """`wanted` is relative, and gets a number if it is taken or, with `own_stem`, if its stem is."""
-        for number in count(1):
-            name = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted
-            if (key := str(name.with_suffix("") if own_stem else name).casefold()) not in self._taken:
-                break
-        self._taken.add(key)
+    def use_relative_names(self, photos: list[Path]) -> None:
+        """Starts photo names from the folder that holds all photos, as other tools refuse absolute ones."""
+        paths = list(map(self._lasting_path, photos))
+        if all(path.is_relative_to(self.folder) for path in paths):
+            return
+        if len({path.anchor for path in paths}) > 1:  # No folder holds several drives.
+            for photo in (photo for photo in photos if photo not in self.copies):
+                self.copy_photo(photo, Path("pictures", f"{content_hash(photo)}{photo.suffix}"))
+            return
+        self.photo_root = Path(os.path.commonpath([path.parent for path in paths]))
+        note = _("The photos' names start from {folder}; give other tools that folder with the labels.")
+        self.notes.append(note.format(folder=self.photo_root))
+
+    def copy_photo(self, photo: Path, wanted: Path) -> Path:
+        """Copies a photo to a relative name, with a number if that is taken, and returns the name."""
+        name = self._reserve(photo, wanted, by_stem=False)
         self.copy_file(photo, name)
-        self.copies[photo] = self.folder / name
+        return name
+
+    def copy_for_training(self, photo: Path, folder: Path) -> Path:
+        """Copies a photo in a format that detectors read, under a stem that no other has in the folder."""
+        suffix, image = photo.suffix.lower(), None
+        if suffix not in _COMMON_SUFFIXES + _OTHER_JPEG_SUFFIXES:
+            with suppress(PhotoError):
+                image = load_photo(photo, None).image
+        wanted = folder / " ".join(photo.name.split())  # A list of photos has one name a line.
+        if image or suffix in _OTHER_JPEG_SUFFIXES:
+            wanted = wanted.with_suffix(".png" if suffix == ".gif" else ".jpg")
+            self.notes.append(_("Photos in formats that other tools pass over are copied as JPEG or PNG."))
+        name = self._reserve(photo, wanted.with_stem(wanted.stem.strip(" #") or "photo"), by_stem=True)
+        if image:
+            (self.draft / folder).mkdir(parents=True, exist_ok=True)
+            image.save(self.draft / name, quality=95)
+        else:
+            self.copy_file(photo, name)
         return name
 
     def copy_file(self, file: Path, name: Path) -> None:
@@ -297,9 +326,24 @@ class Output:
         with (self.draft / name).open("w", encoding="utf_8", errors="backslashreplace", newline="\n") as file:
             file.writelines(f"{line}\n" for line in lines)
 
+    def _lasting_path(self, photo: Path) -> Path:
+        """Returns where a photo will be. One unpacked into the cache, which may be emptied, is copied."""
+        if photo not in self.copies and photo.is_relative_to(self._pasted):
+            self.copy_photo(photo, Path("pictures", photo.parent.name + photo.suffix))
+        return self.copies.get(photo, photo)
+
+    def _reserve(self, photo: Path, wanted: Path, by_stem: bool) -> Path:
+        for number in count(1):
+            name = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted
+            if (key := str(name.with_suffix("") if by_stem else name).casefold()) not in self._taken:
+                break
+        self._taken.add(key)
+        self.copies[photo] = self.folder / name
+        return name
+
 
 def size_of(photo: Path) -> dict[str, int]:
-    """Its width and height by name, or nothing if it can't be read."""
+    """Returns a photo's width and height by name, or nothing if it can't be read."""
     with suppress(PhotoError):
         header = read_header(photo)
         return {"width": header.width, "height": header.height}
@@ -308,6 +352,7 @@ def size_of(photo: Path) -> dict[str, int]:
 
 @contextmanager
 def drafted(folder: Path, files: Sequence[Path], progress: Progress) -> Iterator[Output]:
+    """Yields an output whose files move into `folder` only once all are complete."""
     draft = draft_path(folder)
     draft.mkdir(parents=True)
     try:
@@ -318,7 +363,7 @@ def drafted(folder: Path, files: Sequence[Path], progress: Progress) -> Iterator
 
 
 def _move_into(draft: Path, folder: Path) -> None:
-    """Nothing is replaced. What is there already is a pasted picture, which is named by its content."""
+    """Moves the draft's files, replacing nothing: one that is there is a picture named by its content."""
     for entry in list(draft.iterdir()):
         if (folder / entry.name).is_dir():
             _move_into(entry, folder / entry.name)
@@ -327,21 +372,21 @@ def _move_into(draft: Path, folder: Path) -> None:
 
 
 def has_telling_ids(dataset: Dataset) -> bool:
-    """Ids that merely count the annotations are no loss."""
+    """Returns whether the source's ids do more than count the annotations."""
     ids = list(compress(dataset.ids, ~dataset.bare)) if dataset.has_own_ids else []
     return ids != list(map(str, range(1, len(ids) + 1)))
 
 
 def point_names(dataset: Dataset, rows: Iterable[int]) -> tuple[str, ...]:
-    """The other keypoints that these rows have."""
+    """Returns the names of these rows' keypoints, other than the landmarks."""
     lists = dict.fromkeys(each.names for row in rows if (each := dataset.keypoints[row]))
     return tuple(dict.fromkeys(name for names in lists for name in names))
 
 
 def points_of(dataset: Dataset, row: int, names: tuple[str, ...]) -> list[tuple[float, float, int]]:
-    """An x, a y and COCO's visibility for each name, and zeros for a point that the row lacks."""
-    own = dataset.keypoints[row]
-    others = dict(zip(own.names, own.points.tolist(), strict=True)) if own else {}
+    """Returns an x, a y and COCO's visibility for each name, or zeros where the row lacks the point."""
+    keypoints = dataset.keypoints[row]
+    others = dict(zip(keypoints.names, keypoints.points.tolist(), strict=True)) if keypoints else {}
     landmarks, visibility = dataset.landmarks[row].tolist(), dataset.visibility[row].tolist()
     points = (
         others.get(name, (0, 0, 0)) if slot is None else (*landmarks[slot], visibility[slot])
@@ -351,6 +396,7 @@ def points_of(dataset: Dataset, row: int, names: tuple[str, ...]) -> list[tuple[
 
 
 def given_points(dataset: Dataset, row: int) -> dict[str, tuple[float, float, int]]:
+    """Returns the landmarks and other keypoints that a row has, by name."""
     names = LANDMARKS + point_names(dataset, [row])
     return {
         name: point for name, point in zip(names, points_of(dataset, row, names), strict=True) if point[2]
@@ -358,7 +404,7 @@ def given_points(dataset: Dataset, row: int) -> dict[str, tuple[float, float, in
 
 
 def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
-    """One group as CVAT's attributes: a choice, or else checkboxes. One that is left out is absent."""
+    """Returns a row's labels in one group as CVAT's attributes: a choice, or else checkboxes."""
     group, answer = dataset.schema.groups[index], answer_of(dataset, row, index)
     if answer is None:
         return {}
@@ -379,124 +425,10 @@ def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
 
 
 def group_of(name: str, text: str) -> str:
-    """The group that one of CVAT's attributes is read into, if any."""
+    """Returns the group that one of CVAT's attributes is read into, if any."""
     value, (group, _colon, flag) = attribute_value(text), name.partition(":")
     if name in CVAT_FIELDS or isinstance(value, float):
         return ""
     if flag.strip() and (isinstance(value, bool) or value == "__undefined__"):
         return group
     return FLAG_GROUP if isinstance(value, bool) else name
-
-
-def describe_losses(
-    dataset: Dataset, copies: Mapping[Path, Path], written: Dataset, title: str, unit: Unit, afresh: bool
-) -> list[str]:
-    """`copies` are the files that the written labels name in place of the photos."""
-    written = in_schema(written, dataset.schema, label_key)
-    partners = _pairs(dataset, [copies.get(path, path) for path in dataset.paths], written)
-    kept, read = dataset.take(list(partners)), written.take(list(partners.values()))
-    several = len(dataset) > len(dataset.photos)
-    losses = [
-        sentence.format(format=title, names=listed(names), count=_count(int(flags.sum()), several))
-        for sentence, flags, names in _kinds_of_loss(kept, read, afresh, afresh and has_telling_ids(dataset))
-        if flags.any()
-    ]
-    there = set(written.paths)
-    missing = np.array([copies.get(path, path) not in there for path in dataset.photos])
-    left_out = ~missing[dataset.photo_of] & ~dataset.bare
-    left_out[list(partners)] = False
-    unplaced = left_out & (np.isnan(dataset.boxes[:, 0]) | (dataset.categories < 0))
-    unplaced &= unit == "annotation"
-    counts = {
-        _("{format} can't hold an annotation that lacks a box or a category ({count})."): unplaced.sum(),
-        _("{format} can't hold more than one annotation a photo, so others are left out ({count})."): (
-            left_out & ~unplaced
-        ).sum(),
-        _("{format} can't hold crowd regions ({count})."): _crowds(dataset) - _crowds(written),
-    }
-    losses += [text.format(format=title, count=_count(int(n), True)) for text, n in counts.items() if n > 0]
-    if missing.any():
-        text = _("Some photos won't read back, as they are missing or can't be told apart ({count}).")
-        losses.append(text.format(count=photo_count(int(missing.sum()))))
-    return losses
-
-
-def _count(count: int, annotations: bool) -> str:
-    return plural("{count} annotation", "{count} annotations", count) if annotations else photo_count(count)
-
-
-def _crowds(dataset: Dataset) -> int:
-    return sum(len(dataset.crowds.get(path, ())) for path in dataset.photos)
-
-
-def _pairs(dataset: Dataset, photos: list[Path], written: Dataset) -> dict[int, int]:
-    """For a row, the one that it became. A format may sort a photo's rows, or leave some out."""
-
-    def corners(each: Dataset) -> list[tuple[float, ...]]:
-        return list(map(tuple, np.nan_to_num(each.boxes + 0.25).round().tolist()))
-
-    clues: list[Callable[[Dataset], list[Hashable]]] = [
-        lambda each: list(zip(each.categories.tolist(), corners(each), each.splits, strict=True)),
-        lambda each: list(zip(each.categories.tolist(), corners(each), strict=True)),
-        lambda each: each.categories.tolist(),
-        lambda each: [0] * len(each),
-    ]
-    partners: dict[int, int] = {}
-    for clue in clues:
-        taken, waiting = set(partners.values()), dict[Hashable, list[int]]()
-        if len(taken) == min(len(dataset), len(written)):
-            break
-        for row, key in reversed(list(enumerate(zip(written.paths, clue(written), strict=True)))):
-            if row not in taken:
-                waiting.setdefault(key, []).append(row)
-        for row, key in enumerate(zip(photos, clue(dataset), strict=True)):
-            if row not in partners and waiting.get(key):
-                partners[row] = waiting[key].pop()
-    return dict(sorted(partners.items()))
-
-
-def _kinds_of_loss(
-    dataset: Dataset, read: Dataset, afresh: bool, ids_matter: bool
-) -> Iterator[tuple[str, np.ndarray, list[str]]]:
-    lost = Differences.between(read, dataset)
-    categories = dict.fromkeys(
-        dataset.category(row) or "–" for row in np.flatnonzero(lost.categories).tolist()
-    )
-    yield _("{format} can't hold the category {names} ({count})."), lost.categories, list(categories)
-    groups = [
-        group.name for group, flags in zip(dataset.schema.groups, lost.groups, strict=True) if flags.any()
-    ]
-    yield _("{format} can't hold attributes in {names} ({count})."), lost.attributes, groups
-    boxed, outlined = (
-        ~np.isnan(read.boxes[:, 0]),
-        np.array([each is not None for each in read.outlines], bool),
-    )
-    drawn = lost.outlines & np.array([each is not None for each in dataset.outlines], bool)
-    marks = lost.visibility & ~lost.points.any(axis=1, keepdims=True)
-    hidden, splits = dataset.visibility == Visibility.HIDDEN, np.array(dataset.splits, str)
-    plain = {
-        _("{format} can't hold boxes ({count})."): lost.boxes & ~boxed,
-        _("{format} can't hold a box that differs from its outline's ({count})."): lost.boxes & boxed,
-        _("{format} can't hold outlines ({count})."): drawn & ~outlined,
-        _("{format} can't hold an outline exactly, so it becomes one polygon ({count})."): drawn & outlined,
-        _("{format} can't hold some or all of the landmarks ({count})."): lost.points.any(axis=1),
-        _("{format} can't hold that a landmark is hidden, so it becomes visible ({count})."): (
-            marks & hidden
-        ).any(axis=1),
-        _("{format} can't hold the difference between an absent landmark and an unlabelled one ({count})."): (
-            marks & ~hidden
-        ).any(axis=1),
-        _("{format} can't hold keypoints other than the eight landmarks ({count})."): lost.keypoints,
-        _("{format} can't hold that an annotation is model-labelled ({count})."): lost.model_labelled,
-        _("{format} can't hold the annotations' ids ({count})."): (
-            (np.array(dataset.ids) != np.array(read.ids)) & ~dataset.bare & (ids_matter)
-        ),
-        _("{format} can't hold a photo with no split, so it goes to train ({count})."): lost.splits
-        & (splits == ""),
-    }
-    yield from ((sentence, flags, []) for sentence, flags in plain.items())
-    moved = lost.splits & (splits != "")
-    yield _("{format} can't hold the split {names} ({count})."), moved, np.unique(splits[moved]).tolist()
-    yield _("{format} can't hold which item a photo shows ({count})."), lost.items, []
-    for heading, flags in lost.columns.items() if afresh else ():  # A source keeps its own.
-        yield _("{format} can't hold the column {names} ({count})."), flags, [heading]

@@ -1,4 +1,4 @@
-"""One module a label format, which recognises, reads and writes it."""
+"""The label formats. Each has one module, which recognises, reads and writes it."""
 
 from fashion_browser.datasets.formats import (
     anno_fine,
@@ -8,6 +8,7 @@ from fashion_browser.datasets.formats import (
     deepfashion2,
     folders,
     label_studio,
+    labelme,
     sheet,
     voc,
     yolo,
@@ -29,6 +30,7 @@ FORMATS = {
         voc.FORMAT,
         cvat.FORMAT,
         deepfashion2.FORMAT,
+        labelme.FORMAT,
         label_studio.FORMAT,
         folders.FORMAT,
     )

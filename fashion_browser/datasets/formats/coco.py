@@ -413,7 +413,8 @@ def _put_shapes(annotation: Fields, box: Box | None, outline: Outline | None) ->
 
 
 def _put_box(annotation: Fields, box: Box | None) -> None:
-    annotation["bbox"] = [rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else []
+    """Writes four zeros for no box, as other readers insist on four numbers."""
+    annotation["bbox"] = [rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else [0] * 4
     if not annotation.get("segmentation"):
         annotation["area"] = rounded(box.area) if box else 0
 
@@ -474,6 +475,7 @@ def _blank(revision: Revision, output: Output, origins: list[Document], numbered
     fields |= _heading(origins[0]) if origins else {}
     fields = fields | {"attributes": fields.get("attributes", [])} if numbered_attributes else fields
     editor = Editor(Document(fields), revision)
+    output.use_relative_names(dataset.photos)
     for name in dataset.schema.categories:
         editor.category(name)["name"] = name
     for pair in zip(dataset.schema.attribute_groups, dataset.schema.attributes, strict=True):

@@ -1,6 +1,5 @@
 """CVAT's XML, version 1.1."""
 
-import math
 import re
 from collections import defaultdict
 from copy import deepcopy
@@ -26,6 +25,7 @@ from fashion_browser.datasets.reading.files import (
 )
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
+    ellipse_corners,
     landmark_slots,
     owner_of,
     parse_outline,
@@ -132,12 +132,9 @@ def box_of(shape: Element) -> Box | None:
     ).box
 
 
-def ellipse_of(shape: Element) -> list[float]:
-    x, y, across, down = (parse_number(shape.get(name)) for name in ("cx", "cy", "rx", "ry"))
-    angles = np.linspace(0, 2 * math.pi, 32, endpoint=False)
-    turn = np.exp(1j * math.radians(parse_number(shape.get("rotation", 0))))
-    ring = complex(x, y) + (across * np.cos(angles) + 1j * down * np.sin(angles)) * turn
-    return np.column_stack([ring.real, ring.imag]).ravel().tolist()
+def ellipse_of(shape: Element) -> np.ndarray:
+    numbers = (parse_number(shape.get(name)) for name in ("cx", "cy", "rx", "ry"))
+    return ellipse_corners(*numbers, parse_number(shape.get("rotation", 0)))
 
 
 def mask_of(shape: Element, size: tuple[float, float] | None) -> Outline:
@@ -305,8 +302,8 @@ def write(revision: Revision, output: Output) -> None:
     for _file in revision.files[len(roots) :]:
         roots.append(etree.Element("annotations"))
         roots[-1].extend(deepcopy(each) for each in roots[0] if each.tag != "image")
-    for number, path in enumerate(() if revision.source else dataset.photos):
-        add(roots[0], "image", id=number, name=output.photo_name(path), **size_of(path))
+    if not revision.source:
+        _add_images(roots[0], dataset.photos, output)
     images, edited = [root.findall("image") for root in roots], {record[:2] for record in revision.dropped}
     unused = 1 + max(
         (int(key) for own in images for each in own if (key := each.get("id", "")).isdecimal()), default=0
@@ -328,6 +325,15 @@ def write(revision: Revision, output: Output) -> None:
     for root, out in zip(roots, output.files, strict=True):
         declare_labels(root, dataset)
         output.write_lines(out, [xml_text(root)])
+
+
+def _add_images(root: Element, photos: list[Path], output: Output) -> None:
+    """Adds the photos, numbered in CVAT's order of frames, by which it goes where a name doesn't match."""
+    output.use_relative_names(photos)
+    names = list(map(output.photo_name, photos))
+    frames = {name: frame for frame, name in enumerate(sorted(names))}
+    for photo, name in zip(photos, names, strict=True):
+        add(root, "image", id=frames[name], name=name, **size_of(photo))
 
 
 def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:

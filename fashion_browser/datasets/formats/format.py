@@ -1,4 +1,4 @@
-"""What a format tells the rest of the program about itself."""
+"""The description that every label format gives of itself."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ from fashion_browser.translation import _
 
 @dataclass(frozen=True)
 class Format:
+    """How a label format is recognised, read and written."""
+
     name: str  # As `convert --to` takes it.
     english_title: str
     read: Callable[[Source, ReadOptions], Dataset]
@@ -23,10 +25,10 @@ class Format:
     find: Callable[[Path], Source | None] | None = None
     guess: Callable[[Source, ReadOptions], Guesses] | None = None
     unit: Unit = "annotation"
-    # What needs no .reading.json: "attributes", "group names", "categories", "garment types", "terms",
-    # "supercategories".
+    # What it holds without a .reading file: "attributes", "group names", "categories", "garment types",
+    # "terms" and "supercategories".
     holds: frozenset[str] = frozenset()
-    # The folder that photo names start from, where that isn't the source's own.
+    # The folder that photo names start from, where that isn't the source's folder.
     root_of: Callable[[Source], Path] = lambda source: source.folder
 
     @property
@@ -35,5 +37,5 @@ class Format:
 
     @property
     def suffix(self) -> str:
-        """Of the file that is written. Empty where that is a folder."""
+        """The suffix of the file that is written, or nothing if the format is a folder."""
         return "" if self.find or not self.suffixes else self.suffixes[0]

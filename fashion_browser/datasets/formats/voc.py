@@ -1,14 +1,19 @@
-"""Pascal VOC: an XML file for each photo, in Annotations or beside the photo."""
+"""Pascal VOC: an XML file for each photo, in Annotations or beside the photo. Attributes are as CVAT's."""
 
+import json
+import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from lxml import etree
 
-from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.files import (
     Element,
@@ -21,75 +26,126 @@ from fashion_browser.datasets.reading.files import (
     start_of,
     xml_text,
 )
-from fashion_browser.datasets.reading.photos import plain_name
+from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, plain_name
+from fashion_browser.datasets.reading.shapes import parse_outline, turned_corners
 from fashion_browser.datasets.reading.source import Source, files_in, label_folders
 from fashion_browser.datasets.tables import printable
 from fashion_browser.datasets.values import (
     BOX_LEFT_OUT,
     FILE_SKIPPED,
+    OUTLINE_LEFT_OUT,
     Problem,
     RowError,
-    format_number,
     parse_box,
+    parse_number,
     parse_size,
     split_in_path,
+    split_named,
 )
 from fashion_browser.datasets.writing import Output, Revision, attribute_texts, group_of, size_of
+from fashion_browser.garments import Box
 from fashion_browser.translation import N_, _
 
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
-# An object's fields that are kept as columns, with the value that says nothing.
-COLUMNS = {"pose": "Unspecified", "truncated": "0", "difficult": "0", "occluded": "0"}
-LISTS = Path("ImageSets", "Main")
-_READ = ("name", "bndbox", "attributes", "model_labelled", *COLUMNS)
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+# An object's fields that are kept as columns, each with the value that says nothing.
+_COLUMNS = {"pose": "Unspecified", "truncated": "0", "difficult": "0", "occluded": "0"}
+_KNOWN_FIELDS = (
+    "name",
+    "bndbox",
+    "robndbox",
+    "polygon",
+    "deleted",
+    "attributes",
+    "model_labelled",
+    *_COLUMNS,
+)
+_LISTS = Path("ImageSets", "Main")
+_LABEL_MAP = Path("labelmap.txt")
+# Other readers refuse an <object> without a box, and pass over this element.
+_BOXLESS = "tag"
+_WRITTEN_SPLITS = {"": "default", "query": "test", "gallery": "test"}
 
 
-def label_files(source: Source) -> list[Path]:
+class _LabelFile(NamedTuple):
+    photo_name: str
+    size: tuple[float, float] | None
+    rows: list[Row]
+
+
+def _find(folder: Path) -> Source | None:
+    root, folders = label_folders(
+        folder, ".xml", lambda file: re.search(rb"<annotation[\s>]", start_of(file))
+    )
+    return Source("voc", root, folders) if folders else None
+
+
+def _label_files(source: Source) -> list[Path]:
     return [file for folder in source.files for file in files_in(folder, ".xml")]
 
 
-def first_pixel(root: Element) -> int:
-    """The challenge's own files count pixels from 1, and those of labelling tools from 0."""
-    origin = f"{root.findtext('source/database')} {root.findtext('source/annotation')}"
-    return int("VOC" in origin)
+def _annotations(root: Element) -> list[Element]:
+    return [element for element in root if element.tag in ("object", _BOXLESS)]
+
+
+def _first_pixel(root: Element) -> int:
+    """Returns 1 for the challenge's files, which count pixels from there. Labelling tools count from 0."""
+    return int("VOC" in f"{root.findtext('source/database')} {root.findtext('source/annotation')}")
+
+
+# Reading
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, files = DatasetBuilder(source.name, options), label_files(source)
+    builder, files = DatasetBuilder(source.name, options), _label_files(source)
     root, listed = options.photos or source.path, _listed_splits(source.path)
+
+    def split_of(relative: Path) -> str:
+        nested = Path(*relative.parts[1:]).with_suffix("").as_posix() if relative.parent.name else ""
+        return listed.get(nested) or listed.get(relative.stem) or split_in_path(relative)
+
     places = [file.relative_to(source.path) for file in files]
-    splits = [listed.get(place.stem) or split_in_path(place) for place in places]
-    labels = [_read_file(builder, file) for file in files]
-    finder, stated = builder.finder(root), [own[0] if own else "" for own in labels]
-    by_name = finder.locate_beside(places, stated, splits)
-    by_stem = finder.locate_beside(places, [place.stem for place in places], splits)
-    for record, (file, own, named, namesake) in enumerate(zip(files, labels, by_name, by_stem, strict=True)):
-        found = {path for path in (named, namesake) if isinstance(path, Path)}
-        if own and len(found) != 1:
-            cause = _(
-                "These labels could belong to “{named}”, which they name, or to the photo of their own name"
-            )
-            problem = cause.format(named=own[0]) if found else named if own[0] else namesake
-            builder.problems.append(Problem.of(file, 1, problem, FILE_SKIPPED))
-        elif own:
-            path = found.pop()
-            builder.sizes |= {path: own[1]} if own[1] else {}
-            for row in own[2] or [Row(path, (0, 0, UNKNOWN), file)]:
-                row.path, row.record, row.split = path, (0, record, row.record[2]), splits[record]
+    splits, finder = list(map(split_of, places)), builder.finder(root)
+    contents = [_read_file(builder, file) for file in files]
+    names = [content.photo_name if content else "" for content in contents]
+    photos, unlabelled = locate_photos(finder, places, names, splits)
+    for record, (file, content, photo) in enumerate(zip(files, contents, photos, strict=True)):
+        if content and isinstance(photo, RowError):
+            builder.problems.append(Problem.of(file, 1, photo, FILE_SKIPPED))
+        elif content and isinstance(photo, Path):
+            builder.sizes |= {photo: content.size} if content.size else {}
+            for row in content.rows or [Row(photo, (0, 0, UNKNOWN), file)]:
+                row.path, row.record, row.split = photo, (0, record, row.record[2]), splits[record]
                 builder.rows.append(row)
-    claimed = {path for path in (*by_name, *by_stem) if isinstance(path, Path)}
-    for record, path in enumerate(
-        finder.others(claimed), len(files)
-    ):  # Tools write no file for an empty photo.
-        split = listed.get(path.stem) or split_in_path(path.relative_to(root))
-        builder.rows.append(Row(path, (0, record, UNKNOWN), split=split))
+    for record, photo in enumerate(unlabelled, len(files)):
+        builder.rows.append(Row(photo, (0, record, UNKNOWN), split=split_of(photo.relative_to(root))))
+    if not any(content and content.rows for content in contents):
+        builder.rows = list(_with_listed_classes(builder.rows, source.path))
     return builder.build()
 
 
-def _read_file(
-    builder: DatasetBuilder, file: Path
-) -> tuple[str, tuple[float, float] | None, list[Row]] | None:
-    """The photo's name, its size and its annotations."""
+def locate_photos(
+    finder: PhotoFinder, files: list[Path], names: list[str], splits: list[str]
+) -> tuple[list[Path | RowError], list[Path]]:
+    """Returns the photo of each label file, and the photos beside those that have none.
+
+    `files` are relative to the finder's root, and `names` are the photos that they name. A file that names
+    one photo and is named after another is not guessed at. Tools save no file for a photo with no labels.
+    """
+    by_name = finder.locate_beside(files, names, splits)
+    by_stem = finder.locate_beside(files, [file.stem for file in files], splits)
+    photos: list[Path | RowError] = []
+    for name, named, namesake in zip(names, by_name, by_stem, strict=True):
+        if isinstance(named, Path) and isinstance(namesake, Path) and named != namesake:
+            cause = _(
+                "These labels could belong to “{named}”, which they name, or to the photo of their own name"
+            )
+            photos.append(RowError(cause.format(named=name)))
+        else:
+            photos.append(namesake if isinstance(namesake, Path) or not name else named)
+    return photos, finder.others({path for path in (*by_name, *by_stem) if isinstance(path, Path)})
+
+
+def _read_file(builder: DatasetBuilder, file: Path) -> _LabelFile | None:
     try:
         root = read_xml(file)
     except RowError as error:
@@ -97,45 +153,91 @@ def _read_file(
         return None
     if root.tag != "annotation":
         return None
-    rows, first = [], first_pixel(root)
-    for place, element in enumerate(root.iterfind("object")):
-        fields = {child.tag: child for child in element if isinstance(child.tag, str)}
-        texts = {tag: (child.text or "").strip() for tag, child in fields.items()}
+    rows, first = [], _first_pixel(root)
+    for place, element in enumerate(_annotations(root)):
+        fields = {field.tag: field for field in element if isinstance(field.tag, str)}
+        texts = {tag: (field.text or "").strip() for tag, field in fields.items()}
+        if texts.get("deleted") == "1":  # MIT's LabelMe keeps what was deleted.
+            continue
         row = Row(file, (0, 0, place), file, element.sourceline, category=texts.get("name", ""))
-        if "bndbox" in fields:
-            numbers = {child.tag: child.text for child in fields["bndbox"]}
-            given = [numbers[corner] for corner in CORNERS if corner in numbers]
-            box = builder.attempt(row, BOX_LEFT_OUT, parse_box, given)
-            row.box = box._replace(x1=box.x1 - first, y1=box.y1 - first) if box and first else box
-        if "attributes" in fields:
-            pairs = ((each.findtext("name"), each.findtext("value")) for each in fields["attributes"])
-            builder.put_attributes(row, {name: attribute_value(value) for name, value in pairs if name})
+        row.box = builder.attempt(row, BOX_LEFT_OUT, _read_box, fields, first)
+        row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, _read_outline, element)
+        pairs = ((each.findtext("name"), each.findtext("value")) for each in fields.get("attributes", ()))
+        builder.put_attributes(row, {name: attribute_value(value) for name, value in pairs if name})
         row.model_labelled = texts.get("model_labelled") == "1"
         row.columns = {
-            tag: texts[tag] for tag, usual in COLUMNS.items() if texts.get(tag, usual) not in (usual, "")
+            tag: texts[tag] for tag, usual in _COLUMNS.items() if texts.get(tag, usual) not in (usual, "")
         }
-        builder.unread |= dict.fromkeys(tag for tag in fields if tag not in _READ)
+        builder.unread |= dict.fromkeys(tag for tag in fields if tag not in _KNOWN_FIELDS)
         rows.append(row)
     name = plain_name(root.findtext("filename") or "").rpartition("/")[2]
-    return name, parse_size(root.findtext("size/width"), root.findtext("size/height")), rows
+    return _LabelFile(name, parse_size(root.findtext("size/width"), root.findtext("size/height")), rows)
+
+
+def _read_box(fields: dict[str, Element], first: int) -> Box | None:
+    """Returns an object's box. Of roLabelImg's turned one, that is the upright box round it."""
+    if "bndbox" in fields:
+        numbers = {corner.tag: corner.text for corner in fields["bndbox"]}
+        box = parse_box([numbers[corner] for corner in _CORNERS if corner in numbers])
+        return box and box._replace(x1=box.x1 - first, y1=box.y1 - first)
+    if "robndbox" not in fields:
+        return None
+    x, y, width, height, angle = (
+        parse_number(fields["robndbox"].findtext(tag)) for tag in ("cx", "cy", "w", "h", "angle")
+    )
+    box = Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+    return Outline.of_polygons([turned_corners(box, math.degrees(angle), (x, y))]).box
+
+
+def _read_outline(element: Element) -> Outline | None:
+    """Returns an object's polygons. Roboflow numbers their x and y, and MIT's LabelMe wraps each pair."""
+    return parse_outline(
+        [
+            [parse_number(each.text) for each in polygon.iter() if re.fullmatch(r"[xy]\d*", str(each.tag))]
+            for polygon in element.iterfind("polygon")
+        ]
+    )
 
 
 def _listed_splits(folder: Path) -> dict[str, str]:
-    """By a photo's stem. trainval is the training split where nothing parts it."""
-    lists = (("trainval", "train"), *((split, split) for split in SPLITS))
-    return {
-        line.strip(): split
-        for name, split in lists
-        for _n, line in filled_lines(folder / LISTS / f"{name}.txt")
-    }
+    """Returns the split of each name in ImageSets. trainval is train, unless other lists part it."""
+    splits = {}
+    for file in sorted(files_in(folder / _LISTS, ".txt"), key=lambda file: file.stem.lower() != "trainval"):
+        if split := "train" if file.stem.lower() == "trainval" else split_named(file.stem):
+            splits |= {_stem(line): split for _number, line in filled_lines(file)}
+    return splits
 
 
-_SPLITS = {"query": "test", "gallery": "test"}
+def _stem(line: str) -> str:
+    name = plain_name(line)
+    return name.rpartition(".")[0] if is_photo_name(name) else name
+
+
+def _class_line(line: str) -> tuple[str, bool]:
+    """Returns the photo in a line of a list such as dress_train.txt, and whether it shows that class."""
+    found = re.fullmatch(r"(.*?)\s+(-?[01])\s*", line)
+    return (_stem(found[1]), found[2] == "1") if found else (_stem(line), False)
+
+
+def _with_listed_classes(rows: list[Row], folder: Path) -> Iterator[Row]:
+    """Yields a row for each class that ImageSets gives a photo, which is how CVAT exports tags."""
+    classes = defaultdict(dict[str, None])
+    for file in files_in(folder / _LISTS, ".txt"):
+        for stem, shown in (_class_line(line) for _number, line in filled_lines(file)):
+            if shown and "_" in file.stem:
+                classes[stem.rpartition("/")[2]][file.stem.rpartition("_")[0]] = None
+    for row in rows:
+        for name in classes.get(row.path.stem) or [""]:
+            yield Row(row.path, row.record, row.file, split=row.split, category=name)
+
+
+# Writing
 
 
 def write(revision: Revision, output: Output) -> None:
+    """Writes the labels, with copies of the photos. Of a source, only the files that changed are touched."""
     dataset, source = revision.dataset, revision.source
-    files, lists = label_files(source) if source else [], defaultdict(list)
+    files, rows_by_list = _label_files(source) if source else [], defaultdict(dict)
     root = (dataset.options.photos or source.path) if source else None
     in_place = (
         root and not revision.changed.splits.any() and all(p.is_relative_to(root) for p in dataset.photos)
@@ -145,40 +247,77 @@ def write(revision: Revision, output: Output) -> None:
         photo, file = dataset.paths[rows[0]], files[record] if record < len(files) else None
         if source and root and in_place:
             copy = output.copy_photo(photo, photo.relative_to(root))
-            own = source.files[0].relative_to(source.path) / copy.name if len(source.files) == 1 else copy
-            place = file.relative_to(source.path) if file else own.with_suffix(".xml")
+            default = source.files[0].relative_to(source.path) / copy.name if len(source.files) == 1 else copy
+            place = file.relative_to(source.path) if file else default.with_suffix(".xml")
         else:
-            copy = output.copy_photo(photo, Path("JPEGImages", photo.name), own_stem=True)
-            place = Path("Annotations", copy.name).with_suffix(".xml")
-            lists[_SPLITS.get(dataset.splits[rows[0]], dataset.splits[rows[0]])].append(copy.stem)
+            copy = output.copy_for_training(photo, Path("JPEGImages"))
+            place, split = Path("Annotations", copy.name).with_suffix(".xml"), dataset.splits[rows[0]]
+            rows_by_list[_WRITTEN_SPLITS.get(split, split)][copy.stem] = rows
         if record in edited or revision.changed.labels[rows].any() or not in_place:
-            element = read_xml(file) if file else _blank(photo, copy)
+            element = read_xml(file) if file else _blank_file(photo, copy)
             if copy.name != photo.name or not in_place:
                 child(element, "filename").text = printable(copy.name)
-            _edit(revision, element, rows)
+            _edit_file(revision, element, rows)
             output.write_lines(place, [xml_text(element)])
         elif file:
             output.copy_file(file, place)
         output.progress(done, len(revision.photos))
-    for split, stems in lists.items():
-        if split:
-            output.write_lines(LISTS / f"{split}.txt", stems)
     if source and in_place:
         _copy_the_rest(revision, source.path, files, output)
+    else:
+        _write_lists(revision, rows_by_list, output)
+    if not in_place or (source and (source.path / _LABEL_MAP).is_file()):
+        _write_label_map(revision, output)
+
+
+def _write_lists(revision: Revision, rows_by_list: dict[str, dict[str, list[int]]], output: Output) -> None:
+    """Writes ImageSets: each split's photos, and a list for each class that has annotations with no box."""
+    dataset = revision.dataset
+    boxless = {row: dataset.category(row) for row in range(len(dataset)) if not dataset.box(row)}
+    names = [name for name in dict.fromkeys(boxless.values()) if re.fullmatch(r"\w[\w ',&+-]{0,60}", name)]
+    for split, photos in rows_by_list.items():
+        output.write_lines(_LISTS / f"{split}.txt", photos)
+        for name in names:
+            lines = (f"{stem} {1 if name in map(boxless.get, rows) else -1}" for stem, rows in photos.items())
+            output.write_lines(_LISTS / f"{name}_{split}.txt", lines)
+    if not dataset.bare[list(boxless)].all():
+        note = _("Annotations with no box are no objects in VOC; other tools find their classes in {folder}.")
+        output.notes.append(note.format(folder=_LISTS.as_posix()))
+
+
+def _write_label_map(revision: Revision, output: Output) -> None:
+    """Writes the list of classes, without which CVAT and Datumaro know only the challenge's twenty."""
+    used = map(revision.category, (~revision.dataset.bare).nonzero()[0])
+    names = [*filter(None, map(printable, dict.fromkeys((*revision.dataset.schema.categories, *used))))]
+    before = filled_lines(revision.source.path / _LABEL_MAP) if revision.source else ()
+    lines = {line.partition(":")[0]: line for _number, line in before}
+    plain = [name for name in names if not re.search("^#|:", name)]
+    output.write_lines(_LABEL_MAP, ({name: f"{name}:::" for name in plain} | lines).values())
+    if plain != names:  # They read this file first, and it takes any name.
+        output.write_lines(Path("dataset_meta.json"), [json.dumps({"labels": names})])
 
 
 def _copy_the_rest(revision: Revision, folder: Path, files: list[Path], output: Output) -> None:
-    """The lists of photos, and the files that couldn't be read."""
+    """Copies the files that couldn't be read, and the lists, less the photos that they no longer fit."""
+    dataset = revision.dataset
     for record, file in enumerate(files):
         if (0, record) not in revision.photos and (0, record) not in revision.dropped_photos:
             output.copy_file(file, file.relative_to(folder))
     gone = {path.stem for record, path in revision.dropped.items() if record[:2] in revision.dropped_photos}
-    for file in files_in(folder / LISTS, ".txt"):
-        lines = (line for _, line in filled_lines(file) if not {line.strip(), line.split()[0]} & gone)
-        output.write_lines(LISTS / file.name, lines)
+    classes = {(path.stem, dataset.category(row)) for row, path in enumerate(dataset.paths)}
+    for file in files_in(folder / _LISTS, ".txt"):
+        lines = []
+        for _number, line in filled_lines(file):
+            name, shown = _class_line(line)
+            stem = name.rpartition("/")[2]
+            if shown and "_" in file.stem and (stem, file.stem.rpartition("_")[0]) not in classes:
+                line = f"{name} -1"
+            if not gone & {stem, _stem(line)}:
+                lines.append(line)
+        output.write_lines(_LISTS / file.name, lines)
 
 
-def _blank(photo: Path, copy: Path) -> Element:
+def _blank_file(photo: Path, copy: Path) -> Element:
     root = etree.Element("annotation")
     add(root, "folder", copy.parent.name)
     add(root, "filename", copy.name)
@@ -189,54 +328,51 @@ def _blank(photo: Path, copy: Path) -> Element:
     return root
 
 
-def _edit(revision: Revision, root: Element, rows: list[int]) -> None:
-    dataset, changed, objects = revision.dataset, revision.changed, root.findall("object")
-    file, photo, _ = revision.records[rows[0]].tolist()
-    for place, element in enumerate(objects):
+def _edit_file(revision: Revision, root: Element, rows: list[int]) -> None:
+    dataset, changed, elements = revision.dataset, revision.changed, _annotations(root)
+    file, photo, _place = revision.records[rows[0]].tolist()
+    for place, element in enumerate(elements):
         if (file, photo, place) in revision.dropped:
             remove(element)
     for row in (row for row in rows if changed.labels[row]):
         new = revision.records[row, 2] == UNKNOWN
-        element = add(root, "object") if new else objects[revision.records[row, 2]]
+        element = add(root, _BOXLESS) if new else elements[revision.records[row, 2]]
         if new or changed.categories[row]:
             child(element, "name").text = printable(revision.category(row))
-        for tag, usual in COLUMNS.items() if new else ():
+        for tag, usual in _COLUMNS.items() if new else ():
             add(element, tag, (dataset.columns[tag][row] if tag in dataset.columns else "") or usual)
-        if changed.boxes[row]:
-            _put_box(element, dataset, row, first_pixel(root))
-        for group in (index for index, flags in enumerate(changed.groups) if flags[row]):
+        if changed.boxes[row] or changed.outlines[row]:
+            _put_box(element, dataset.box(row), _first_pixel(root))
+        for polygon in element.findall("polygon") if changed.outlines[row] else ():
+            remove(polygon)
+        for group in (index for index, mask in enumerate(changed.groups) if mask[row]):
             _put_answer(child(element, "attributes"), dataset, row, group)
         remove(child(element, "model_labelled"))
         if dataset.model_labelled[row]:
             add(element, "model_labelled", 1)
 
 
-def _put_box(element: Element, dataset: Dataset, row: int, first: int) -> None:
-    if not (box := dataset.box(row)):
+def _put_box(element: Element, box: Box | None, first: int) -> None:
+    """Writes whole pixels, since VOC's readers call int()."""
+    element.tag = "object" if box else _BOXLESS
+    remove(child(element, "robndbox"))
+    if not box:
         remove(child(element, "bndbox"))
         return
-    for tag, number in zip(CORNERS, (box.x1 + first, box.y1 + first, box.x2, box.y2), strict=True):
-        child(child(element, "bndbox"), tag).text = format_number(number)
+    x1, y1, x2, y2 = map(round, box)
+    for tag, number in zip(_CORNERS, (x1 + first, y1 + first, max(x2, x1 + 1), max(y2, y1 + 1)), strict=True):
+        child(child(element, "bndbox"), tag).text = str(number)
 
 
 def _put_answer(attributes: Element, dataset: Dataset, row: int, group: int) -> None:
-    for each in attributes.findall("attribute"):
-        if (
-            group_of(each.findtext("name") or "", each.findtext("value") or "")
-            == dataset.schema.groups[group].name
-        ):
-            remove(each)
+    for attribute in attributes.findall("attribute"):
+        name, text = attribute.findtext("name") or "", attribute.findtext("value") or ""
+        if group_of(name, text) == dataset.schema.groups[group].name:
+            remove(attribute)
     for name, text in attribute_texts(dataset, row, group).items():
         attribute = add(attributes, "attribute")
         add(attribute, "name", name)
         add(attribute, "value", text)
-
-
-def _find(folder: Path) -> Source | None:
-    root, folders = label_folders(
-        folder, ".xml", lambda file: re.search(rb"<annotation[\s>]", start_of(file))
-    )
-    return Source("voc", root, folders) if folders else None
 
 
 FORMAT = Format(

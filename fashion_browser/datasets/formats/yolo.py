@@ -1,15 +1,19 @@
-"""YOLO's detection, segmentation and pose labels: a data.yaml, and a text file for each photo."""
+"""YOLO's detection, segmentation and pose labels: a text file for each photo, and a list of classes.
+
+The classes are in Ultralytics' data.yaml, or in a plain list as Darknet, labelImg and Label Studio save it.
+"""
 
 import json
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +21,27 @@ from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, SourceFra
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import filled_lines, read_json, read_text, start_of
+from fashion_browser.datasets.reading.files import (
+    filled_lines,
+    list_of,
+    read_json,
+    read_text,
+    records_in,
+    start_of,
+    text_of,
+)
 from fashion_browser.datasets.reading.frames import SHARES, transformed
+from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, loose_key, uploaded_as
 from fashion_browser.datasets.reading.shapes import parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source, entries, files_in, subfolders
+from fashion_browser.datasets.reading.source import (
+    LABEL_FOLDERS,
+    PHOTO_FOLDERS,
+    Source,
+    entries,
+    files_in,
+    subfolders,
+)
+from fashion_browser.datasets.splits import with_splits
 from fashion_browser.datasets.values import (
     LABEL_LEFT_OUT,
     SKIPPED,
@@ -29,6 +50,7 @@ from fashion_browser.datasets.values import (
     label_key,
     parse_box,
     parse_number,
+    split_in_name,
     split_in_path,
     split_named,
 )
@@ -38,134 +60,278 @@ from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.translation import N_, _
 
-SUFFIXES = (".yaml", ".yml")
-CLASS_LISTS = ("classes.txt", "obj.names", "labels/classes.txt")
-MARKS_FILE = "model_labelled.json"  # By label file, the lines that a model wrote.
+_YAML = (".yaml", ".yml")
+_CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "labels.txt", "predefined_classes.txt")
+_NOTES_FILE = "notes.json"  # Label Studio's class numbers and keypoint names.
+_MODEL_LINES_FILE = "model_labelled.json"  # For each label file, the lines that a model wrote.
+_LABEL_LINE = re.compile(r"\s*\d+(\.0*)?(\s+[-+.,\de]+){4,}\s*")
+_WRITTEN_SPLITS = {"": "train", "query": "test", "gallery": "test"}
+_SLACK = 0.01  # Ultralytics drops a photo that has a coordinate further than this outside it.
 
 
-class Config:
-    def __init__(self, file: Path, photos: Path | None = None) -> None:
-        self.file, self.is_yaml = file, file.suffix.lower() in SUFFIXES
-        self.root = photos or (file.parent.parent if file.parent.name == "labels" else file.parent)
-        self.fields = _read_yaml(file) if self.is_yaml else {"names": read_text(file).rstrip().splitlines()}
-        names = self.fields.get("names")
-        if isinstance(names, str) and (self.root / names).is_file():
-            names = read_text(self.root / names).rstrip().splitlines()
-        if not names and (count := str(self.fields.get("nc"))).isdecimal():
-            names = [f"class {number}" for number in range(min(int(count), 10_000))]
-        self.names = {number: str(name).strip() for number, name in _numbered(names).items()}
+# Recognising
+
+
+def _is_description(path: Path) -> bool:
+    if path.suffix.lower() not in _YAML or not path.is_file():
+        return False
+    keys = set(re.findall(rb"\b(names|nc|train|val|test)[\"']?\s*:", start_of(path)))
+    return bool(keys & {b"names", b"nc"} and keys - {b"names", b"nc"})
+
+
+def _find(folder: Path) -> Source | None:
+    """Returns the dataset of the folder's data.yaml or, without one, of its lists of classes."""
+    descriptions = list(filter(_is_description, entries(folder)))
+    descriptions = [file for file in descriptions if file.stem in ("data", "dataset")][:1] or descriptions
+    if descriptions:
+        return Source("yolo", descriptions[0], (descriptions[0],)) if len(descriptions) == 1 else None
+    if folder.name == "labels" or (folder.parent.name == "labels" and not find_photos(folder)):
+        return _find(folder.parent)
+    if class_list := _class_list_in(folder) or _class_list_in(folder / "labels"):
+        return Source("yolo", class_list, (class_list,)) if _label_folders(folder) else None
+    # labelImg and Roboflow put a list into each folder of label files.
+    parts = [each for each in subfolders(folder) if _is_generic(each)]
+    if any(_class_list_in(each) for part in parts for each in (part, *subfolders(part))):
+        folders = [each for each in _label_folders(folder) if any(map(each.is_relative_to, parts))]
+        if any(map(_class_list_in, folders)):
+            return Source("yolo", folder, tuple(folders))
+    return None
+
+
+def _is_generic(folder: Path) -> bool:
+    """Returns whether a folder's name makes it a part of a dataset, and not a dataset of its own."""
+    return folder.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_in_name(Path(folder.name)))
+
+
+def _class_list_in(folder: Path) -> Path | None:
+    files = [file for name in _CLASS_LISTS if (file := folder / name).is_file()]
+    files = files or files_in(folder, ".names")
+    return files[0] if files and not is_photo_name(_first_line(files[0]).partition(" ")[0]) else None
+
+
+def _label_folders(root: Path) -> list[Path]:
+    """Returns the folders that hold label files, down to two levels below the root."""
+    children = subfolders(root)
+    return [
+        folder
+        for folder in (root, *children, *(below for child in children for below in subfolders(child)))
+        if any(_LABEL_LINE.fullmatch(_first_line(file)) for file in files_in(folder, ".txt")[:200])
+    ]
+
+
+def _first_line(file: Path) -> str:
+    return "".join(line for _number, line in islice(filled_lines(file), 1))
+
+
+# The description
+
+
+class _SplitPlace(NamedTuple):
+    """A folder of a split's photos, or a list of them."""
+
+    split: str
+    written: str
+    path: Path | None  # None where it wasn't found.
+
+
+class _Description:
+    """A dataset's classes and keypoints, and where each split's photos are."""
+
+    def __init__(self, source: Source, photos: Path | None = None) -> None:
+        self.source, self.notes = source, list[str]()
+        self.yaml = source.path if source.is_file and source.path.suffix.lower() in _YAML else None
+        in_labels = source.is_file and source.folder.name == "labels"
+        self.root = photos or (source.folder.parent if in_labels else source.folder)
+        self.fields = _read_yaml(self.yaml) if self.yaml else {}
+        self.point_names = {
+            number: tuple(map(str, list_of(names)))
+            for number, names in _by_number(self.fields.get("kpt_names")).items()
+        }
+        self.class_lists: dict[Path, dict[int, str]] = {}
+        if not self.yaml:
+            found = source.files if source.is_file else map(_class_list_in, source.files)
+            self.class_lists = {file: _read_class_list(file) for file in found if file}
+        self.names = self._described_names() if self.yaml else self._listed_names()
         shape = self.fields.get("kpt_shape")
         valid = isinstance(shape, list) and re.fullmatch(r"\d{1,4} [23]", " ".join(map(str, shape)))
-        self.points, self.point_size = map(int, shape) if valid and shape else (0, 3)
+        self.point_count, self.point_size = map(int, shape) if valid and shape else (0, 3)
         if not self.names or (shape and not valid):
             cause = _(
                 "{path} needs its classes under “names”, and any “kpt_shape” as two numbers; correct it."
             )
-            raise DatasetError(cause.format(path=file))
-        self.point_names = {
-            n: tuple(map(str, own)) for n, own in _numbered(self.fields.get("kpt_names")).items()
-        }
+            cause = cause if self.yaml else _("{path} is empty; list the classes in it, one a line.")
+            raise DatasetError(cause.format(path=next(iter(self.class_lists), source.path)))
+        self.places = list(self._described_places(photos is None) if self.yaml else self._darknet_places())
 
     def names_of_points(self, number: int) -> tuple[str, ...]:
-        """Without names, eight are the landmarks."""
-        numbered = LANDMARKS if self.points == len(LANDMARKS) else tuple(map(str, range(1, self.points + 1)))
-        return (self.point_names.get(number) or numbered)[: self.points]
-
-    def places(self) -> Iterator[tuple[str, str, Path | None]]:
-        """Each split's folders or lists: as written, and as found."""
-        for key, value in self.fields.items():
-            if split := split_named(str(key)):
-                written = [
-                    each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)
-                ]
-                yield from (
-                    (split, each, self._find(each)) for each in written if each not in ("", "null", "~")
-                )
+        """Returns a class's keypoint names. Eight with no names are the landmarks."""
+        count = self.point_count
+        default = LANDMARKS if count == len(LANDMARKS) else tuple(map(str, range(1, count + 1)))
+        return (self.point_names.get(number) or default)[:count]
 
     def photos(self, builder: DatasetBuilder) -> dict[Path, str]:
-        """With their splits. One that is in several, as where val repeats train, has the first."""
-        if not self.is_yaml:
-            return {path: split_in_path(path.relative_to(self.root)) for path in find_photos(self.root)}
-        photos: dict[Path, str] = {}
-        for split, written, place in sorted(self.places(), key=lambda entry: entry[0] != "train"):
+        """Returns each photo's split. A photo in several, as where val repeats train, has the first."""
+        splits: dict[Path, str] = {}
+        for split, written, place in sorted(self.places, key=lambda place: place.split != "train"):
             if place is None:
                 cause = _("There is no folder or list “{name}” for {split}").format(name=written, split=split)
-                builder.problems.append(Problem.of(self.file, None, cause, SKIPPED))
+                file = self.darknet_file or self.source.path
+                builder.problems.append(Problem.of(file, None, cause, SKIPPED))
                 continue
-            own = find_photos(place) if place.is_dir() else _listed(place, builder)
-            if any(photos.get(path, split) != split for path in own):
+            photos = find_photos(place) if place.is_dir() else []
+            for number, _line, photo in _read_photo_list(place, builder.finder(place.parent)):
+                if isinstance(photo, RowError):
+                    builder.problems.append(Problem.of(place, number, photo, SKIPPED))
+                else:
+                    photos.append(photo)
+            if any(splits.get(photo, split) != split for photo in photos):
                 note = _("Some photos of {split} are in another split too, and count only there.")
                 builder.notes.append(note.format(split=split))
-            photos |= {path: split for path in own if path not in photos}
-        return photos
+            splits |= {photo: split for photo in photos if photo not in splits}
+        if self.yaml:
+            return splits
+        return {path: split_in_path(path.relative_to(self.root)) for path in find_photos(self.root)} | splits
 
-    def _find(self, written: str) -> Path | None:
-        """Beside this file comes before its `path`, which names the computer that it was written on."""
-        name, base = written.replace("\\", "/"), str(self.fields.get("path") or "").replace("\\", "/")
-        steps = [step for step in name.split("/") if step not in ("", ".", "..")]
-        foreign = re.match(r"/|[A-Za-z]:|\.\./", name)
-        tails = [steps[start:] for start in range(len(steps))] if foreign else []
-        candidates = [
-            *([] if foreign else [self.root / name]),
-            *(
-                self.root.joinpath(*tail) for tail in tails[: name.startswith("../")]
-            ),  # As Roboflow writes it.
-            self.root / base / name,
-            self.root.parent / base / name,
-            *(
-                self.root.joinpath(*tail)
-                for tail in tails
-                if any(map(split_named, tail)) or len(tail) == len(steps[-1:])
-            ),
+    def lines(self, file: Path) -> list[tuple[int, str]]:
+        """Returns a label file's lines and their numbers, with the classes numbered as in `names`."""
+        if not (numbers := self.renumbering.get(file.parent)):
+            return list(filled_lines(file))
+        return [
+            (at, re.sub(r"^\s*(\d+)", lambda found: str(numbers.get(int(found[1]), found[1])), line))
+            for at, line in filled_lines(file)
         ]
-        for candidate in candidates:
-            with suppress(OSError):
-                if (path := Path(os.path.normpath(candidate))).exists():
-                    return path
-        place = self.root
-        for step in steps:  # Windows and macOS let a folder's name have any case.
-            if not (alike := [each for each in subfolders(place) if each.name.lower() == step.lower()]):
-                return None
-            place = alike[0]
-        return place if steps else None
+
+    @cached_property
+    def renumbering(self) -> dict[Path, dict[int, int]]:
+        """For each folder whose list has the classes in another order, their numbers in `names`."""
+        numbers = {name: number for number, name in self.names.items()}
+        return {
+            file.parent: {number: numbers[name] for number, name in names.items()}
+            for file, names in self.class_lists.items()
+            if len(self.class_lists) > 1 and not names.items() <= self.names.items()
+        }
+
+    @cached_property
+    def darknet_file(self) -> Path | None:
+        """The .data file that names this dataset's list of classes."""
+        names = {file.name for file in self.class_lists}
+        folders = (self.root, self.root.parent, self.root.parent / "cfg")
+        files = (file for folder in folders if names for file in files_in(folder, ".data"))
+        return next(
+            (file for file in files if Path(_read_settings(file).get("names", "")).name in names), None
+        )
+
+    def _described_names(self) -> dict[int, str]:
+        names = self.fields.get("names")
+        if isinstance(names, str) and os.path.isfile(self.root / names):  # noqa: PTH113
+            return _read_class_list(self.root / names)
+        if not names and (count := str(self.fields.get("nc"))).isdecimal():
+            names = [f"class {number}" for number in range(min(int(count), 10_000))]
+        return {number: str(name).strip() for number, name in _by_number(names).items()}
+
+    def _listed_names(self) -> dict[int, str]:
+        """Returns the classes of all lists. Label Studio's notes give numbers that its list doesn't."""
+        names, *others = [*self.class_lists.values()] or [{}]
+        new = dict.fromkeys(name for each in others for name in each.values() if name not in names.values())
+        names = names | dict(enumerate(new, len(names)))
+        file = self.root / _NOTES_FILE
+        notes = read_json(file) if b'"categories"' in start_of(file) else None
+        categories = records_in(notes.get("categories")) if isinstance(notes, dict) else []
+        noted = _by_number({text_of(category.get("id")): category for category in categories})
+        for number, category in noted.items():
+            self.point_names[number] = tuple(map(str, list_of(category.get("keypoints") or [])))
+        noted_names = {number: text_of(category.get("name")) for number, category in noted.items()}
+        return noted_names if sorted(noted_names.values()) == sorted(names.values()) else names
+
+    def _described_places(self, follow_path: bool) -> Iterator[_SplitPlace]:
+        """Yields the places in data.yaml. They start from its `path`, if that is on this computer."""
+        written = [
+            (split, name)
+            for key, names in self.fields.items()
+            if (split := split_named(str(key)))
+            for name in list_of(names)
+            if isinstance(name, str) and name not in ("", "null", "~")
+        ]
+
+        def has_photos(folder: Path) -> bool:
+            return any(os.path.exists(folder / _slashed(name)) for _split, name in written)  # noqa: PTH110
+
+        path = _slashed(str(self.fields.get("path") or ""))
+        steps = _steps(path)
+        bases = [self.root / path] * follow_path
+        bases += [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
+        bases += [self.root, self.root / path, self.root.parent / path]
+        base = Path(os.path.normpath(next(filter(has_photos, bases), self.root)))
+        if not base.samefile(self.root) and has_photos(self.root):
+            note = _("The photos are taken from {folder}, which “path” names, and not from beside {file}.")
+            self.notes.append(note.format(folder=base, file=self.source.path.name))
+        for split, name in written:
+            yield _SplitPlace(split, name, _locate(base, name))
+
+    def _darknet_places(self) -> Iterator[_SplitPlace]:
+        """Yields the lists that the .data file names or, without it, those such as train.txt."""
+        if self.darknet_file:
+            for key, name in _read_settings(self.darknet_file).items():
+                if split := split_named(key):
+                    steps = _steps(name)
+                    tails = [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
+                    found = filter(os.path.isfile, (self.darknet_file.parent / name, *tails))
+                    yield _SplitPlace(split, name, next(found, None))
+            return
+        for file in files_in(self.root, ".txt"):
+            if (split := split_in_name(Path(file.name))) and is_photo_name(_first_line(file)):
+                yield _SplitPlace(split, file.name, file)
 
 
-def label_file(photo: Path) -> Path:
-    """In the folder "labels" that stands for the last "images" above the photo, or else beside the photo."""
-    before, images, after = str(photo).rpartition(f"{os.sep}images{os.sep}")
-    return Path(f"{before}{os.sep}labels{os.sep}{after}" if images else photo).with_suffix(".txt")
+def _read_class_list(file: Path) -> dict[int, str]:
+    """Returns the names by number. An empty line takes up a number, as it does in YOLO's tools."""
+    return dict(enumerate(line.strip() for line in read_text(file).rstrip(" \t\r\n\x1a").splitlines()))
 
 
-def has_label_files(folder: Path) -> bool:
-    """A list of classes alone may belong to any dataset."""
-    if not any((folder / name).is_file() for name in CLASS_LISTS):
-        return False
-    near = [folder, *subfolders(folder)]
-    near += [below for each in near[1:] for below in subfolders(each)]
-    files = (file for each in near for file in islice(files_in(each, ".txt"), 20))
-    return any(
-        re.fullmatch(r"\s*\d+(\s+[-+.,\de]+){4,}\s*", line)
-        for file in files
-        for _n, line in islice(filled_lines(file), 1)
+def _read_settings(file: Path) -> dict[str, str]:
+    pairs = (
+        (line.partition("=") for _number, line in filled_lines(file)) if b"=" in start_of(file, 500) else ()
     )
+    return {key.strip(): _slashed(value.strip()) for key, _equals, value in pairs if value.strip()}
 
 
-def _listed(file: Path, builder: DatasetBuilder) -> list[Path]:
-    lines, photos = list(filled_lines(file)), []
-    names = [
-        re.sub(r"^data/(?=images/|obj_)", "", line) if not (file.parent / "data").is_dir() else line
-        for _n, line in lines
-    ]
-    for (number, _line), path in zip(lines, builder.finder(file.parent).locate(names), strict=True):
-        if isinstance(path, RowError):
-            builder.problems.append(Problem.of(file, number, path, SKIPPED))
-        else:
-            photos.append(path)
-    return photos
+def _read_photo_list(file: Path, finder: PhotoFinder) -> list[tuple[int, str, Path | RowError]]:
+    """Returns each line's number, text and photo. Darknet's paths start above its folder "data"."""
+    lines, names = list(filled_lines(file)), []
+    for _number, line in lines:
+        inside = re.sub(r"^(.*/)?data/", "", _slashed(line.strip()))
+        candidates = (name for name in (line, inside) if os.path.isfile(file.parent / name))  # noqa: PTH113
+        names.append(next(candidates, line))
+    return [(*line, photo) for line, photo in zip(lines, finder.locate(names), strict=True)]
 
 
-def yaml_text(file: Path) -> str:
-    """With the spaces that YAML insists on."""
+def _locate(base: Path, written: str) -> Path | None:
+    """Returns a split's folder or list. Of a path from another computer, only the end tells anything."""
+    name = _slashed(written)
+    steps = _steps(name)
+    tails = [steps[start:] for start in range(len(steps))] if re.match(r"/|[A-Za-z]:|\.\./", name) else []
+    candidates = [base.joinpath(*steps)] * name.startswith("../")  # Roboflow's paths go up once too often.
+    candidates.append(base / name)
+    candidates += [base.joinpath(*tail) for tail in tails if any(map(split_named, tail)) or len(tail) == 1]
+    if found := next(filter(os.path.exists, map(os.path.normpath, candidates)), None):
+        return Path(found)
+    for step in steps:  # Windows and macOS let a folder's name have any case.
+        if not (alike := [folder for folder in subfolders(base) if folder.name.lower() == step.lower()]):
+            return None
+        base = alike[0]
+    return base if steps else None
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")
+
+
+def _steps(path: str) -> list[str]:
+    return [step for step in path.split("/") if step not in ("", ".", "..")]
+
+
+def _yaml_text(file: Path) -> str:
+    """Returns the file's text, with the plain spaces that YAML insists on."""
     return read_text(file).replace("\t", "  ").replace("\xa0", " ").strip("\x1a")
 
 
@@ -174,7 +340,7 @@ def _read_yaml(file: Path) -> dict[str, Any]:
 
     try:
         # Everything stays text: otherwise the classes "no" and "007" would become false and 7.
-        fields = yaml.load(yaml_text(file), yaml.BaseLoader)
+        fields = yaml.load(_yaml_text(file), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = _("{path} is not valid YAML ({error}); correct it.")
         raise DatasetError(cause.format(path=file, error=" ".join(str(error).split()))) from error
@@ -186,346 +352,452 @@ def _read_yaml(file: Path) -> dict[str, Any]:
     return fields
 
 
-def _numbered(values: object) -> dict[int, Any]:
+def _by_number(values: object) -> dict[int, Any]:
     if isinstance(values, dict):
-        return dict(sorted((int(key), value) for key, value in values.items() if str(key).isdecimal()))
+        numbered = {int(key): value for key, value in values.items() if str(key).isdecimal()}
+        return {number: numbered[number] for number in sorted(numbered)}
     return dict(enumerate(values)) if isinstance(values, list) else {}
 
 
+# Pairing photos with label files
+
+
+def _label_files(photos: Iterable[Path]) -> dict[Path, Path]:
+    """Returns each photo's label file, or where that would be."""
+    by_folder = defaultdict(list)
+    for photo in photos:
+        by_folder[photo.parent].append(photo)
+    files: dict[Path, Path] = {}
+    for folder, siblings in by_folder.items():
+        candidates = _candidate_folders(folder)
+        pairings = ((candidate, _paired_by_name(siblings, candidate)) for candidate in candidates)
+        chosen, paired = next((pairing for pairing in pairings if pairing[1]), (candidates[0], {}))
+        files |= {photo: paired.get(photo) or chosen / f"{photo.stem}.txt" for photo in siblings}
+    return files
+
+
+def _candidate_folders(folder: Path) -> list[Path]:
+    """Returns where a folder's labels may be: "labels" in place of "images", beside the photos, or below."""
+    candidates = []
+    for above in (folder, *folder.parents):
+        if above.name.lower() in PHOTO_FOLDERS:
+            siblings = [each for each in subfolders(above.parent) if each.name.lower() in LABEL_FOLDERS]
+            for sibling in sorted(siblings, key=lambda sibling: sibling.name != "labels"):
+                candidate = sibling / folder.relative_to(above)
+                if candidate.is_dir() or (above.name, sibling.name) == ("images", "labels"):
+                    candidates.append(candidate)
+            if above.name.lower() == "images":
+                break
+    return [*candidates, folder, folder / "labels"]
+
+
+def _paired_by_name(photos: list[Path], folder: Path) -> dict[Path, Path]:
+    """Returns the photos' label files in a folder. Label Studio's have a prefix that the photos may lack."""
+
+    def key(path: Path) -> str:
+        return loose_key(uploaded_as(unicodedata.normalize("NFC", path.stem).casefold() + ".jpg"))
+
+    files = {file.stem: file for file in files_in(folder, ".txt") if file.name not in _CLASS_LISTS}
+    paired = {photo: files[photo.stem] for photo in photos if photo.stem in files}
+    taken, alike = set(paired.values()), defaultdict(list)
+    for file in files.values():
+        if file not in taken:
+            alike[key(file)].append(file)
+    for photo in photos if alike else ():
+        if photo not in paired and len(alike.get(key(photo), ())) == 1:
+            paired[photo] = alike[key(photo)][0]
+    return paired
+
+
+def _orphans(description: _Description, used: Collection[Path]) -> list[Path]:
+    """Returns the label files that have no photo. The lists in a data.yaml may leave some out on purpose."""
+    lists = [place.path for place in description.places if place.path and place.path.is_file()]
+    if description.yaml and lists:
+        return []
+    folders = {file.parent for file in used} | set(
+        () if description.yaml else _label_folders(description.root)
+    )
+    return [
+        file
+        for folder in sorted(folders)
+        for file in files_in(folder, ".txt")
+        if file not in used and _LABEL_LINE.fullmatch(_first_line(file))
+    ]
+
+
+# Reading
+
+
 def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, config = DatasetBuilder(source.name, options), Config(source.path, options.photos)
-    builder.categories = {
-        name: builder.categories.get(name) for name in config.names.values()
-    } | builder.categories
-    if config.points == len(LANDMARKS) and not config.point_names:
-        note = _(
-            "The 8 keypoints have no “kpt_names”, so they are taken for the landmarks, in their usual order."
-        )
-        builder.notes.append(note)
-    photos = config.photos(builder)
-    files, marks = label_files(photos), _marks(config)
-    uses = Counter(files.values())
+    builder, description = DatasetBuilder(source.name, options), _Description(source, options.photos)
+    declared = {name: builder.categories.get(name) for name in description.names.values()}
+    builder.categories = declared | builder.categories
+    photos = description.photos(builder)
+    files, by_model = _label_files(photos), _model_lines(description)
+    uses, lines = Counter(files.values()), {file: description.lines(file) for file in files.values()}
+    tracked = _detect_line_layout(description, lines.values())
+    builder.notes += [*description.notes, *_notes(description, lines)]
     for record, (path, split) in enumerate(photos.items()):
-        file, before = files[path], len(builder.rows)
-        builder.sizes[path], lines = SHARES, list(filled_lines(file))
-        if lines and uses[file] > 1:
-            cause = _("These labels could belong to {photo} or to another photo of that name").format(
-                photo=path.name
-            )
-            builder.problems.append(Problem.of(file, lines[0][0], cause, LABEL_LEFT_OUT))
-            lines = []
-        for place, (number, line) in enumerate(lines):
-            row = Row(
-                path, (0, record, place), file, number, split, model_labelled=line in marks.get(file, ())
-            )
-            try:
-                _read_line(builder, config, row, line.partition("#")[0].split())
-            except RowError as error:
-                builder.report(row, error, SKIPPED)
-        if len(builder.rows) == before:
+        file, count = files[path], len(builder.rows)
+        builder.sizes[path] = SHARES
+        if lines[file] and uses[file] > 1:
+            cause = _("These labels could belong to {photo} or to another photo of that name")
+            cause = cause.format(photo=path.name)
+            builder.problems.append(Problem.of(file, lines[file][0][0], cause, LABEL_LEFT_OUT))
+        for place, (number, line) in enumerate(lines[file] if uses[file] == 1 else ()):
+            row = Row(path, (0, record, place), file, number, split)
+            row.model_labelled = line in by_model.get(file, ())
+            if fields := _fields(line):
+                builder.attempt(
+                    row, SKIPPED, _read_line, builder, description, row, fields[: -tracked or None]
+                )
+        if len(builder.rows) == count:
             builder.rows.append(Row(path, (0, record, UNKNOWN), file, split=split))
-    for file in orphans(config, files.values()):
+    for file in _orphans(description, uses):
         for number, _line in filled_lines(file):
             builder.problems.append(Problem.of(file, number, _("There is no photo of this name"), SKIPPED))
     return builder.build()
 
 
-def label_files(photos: Iterable[Path]) -> dict[Path, Path]:
-    """Darknet and labelImg keep a photo's labels beside it, in "images" too."""
-    files = {photo: label_file(photo) for photo in photos}
-    absent = {folder for folder in {file.parent for file in files.values()} if not folder.is_dir()}
-    return {
-        photo: photo.with_suffix(".txt") if file.parent in absent else file for photo, file in files.items()
-    }
+def _fields(line: str) -> list[str]:
+    return line.partition("#")[0].split()
 
 
-def orphans(config: Config, files: Iterable[Path]) -> list[Path]:
-    """The label files that have no photo. A list of photos may leave some out on purpose."""
-    used, places = set(files), [place for split, written, place in config.places()]
-    if any(place and place.is_file() for place in places):
-        return []
-    found = (file for folder in sorted({file.parent for file in used}) for file in files_in(folder, ".txt"))
-    return [
-        f
-        for f in found
-        if f not in used and f.name not in CLASS_LISTS and not f.name.lower().startswith("readme")
-    ]
+def _detect_line_layout(description: _Description, files: Collection[list[tuple[int, str]]]) -> bool:
+    """Returns whether lines end in a tracker's id, and fills in a keypoint count that no file states.
+
+    Coordinates are at most 1, so a whole number above that is an id or a keypoint's visibility.
+    """
+
+    def lines() -> Iterator[list[str]]:
+        return filter(None, (_fields(line) for file in files for _number, line in file))
+
+    if not description.point_count:
+        posed = Counter(
+            len(fields) // 3 - 1
+            for fields in lines()
+            if len(fields) % 3 == 2
+            and len(fields) > 5
+            and all(re.fullmatch(r"[012](\.0*)?", field) for field in fields[7::3])
+            and any(field.startswith("2") for field in fields[7::3])
+        )
+        description.point_count = max(posed, key=posed.__getitem__, default=0)
+    plain = 5 + description.point_count * description.point_size
+    all_have_ids = all(len(fields) > plain and fields[-1].isdecimal() for fields in lines())
+    return all_have_ids and any(int(fields[-1]) > 1 for fields in lines())
 
 
-def _marks(config: Config) -> dict[Path, list[str]]:
-    file = config.root / MARKS_FILE
-    marks = read_json(file) if file.is_file() else {}
-    pairs = marks.items() if isinstance(marks, dict) else ()
-    return {config.root / name: lines for name, lines in pairs if isinstance(lines, list)}
+def _notes(description: _Description, lines: dict[Path, list[tuple[int, str]]]) -> Iterator[str]:
+    if description.point_count == len(LANDMARKS) and not any(description.point_names.values()):
+        yield _(
+            "The 8 keypoints have no “kpt_names”, so they are taken for the landmarks, in their usual order."
+        )
+    if lines and not any(map(Path.is_file, lines)):
+        note = _("No photo has a label file; put them where YOLO looks for them, as in {file}.")
+        yield note.format(file=next(iter(lines)))
+    for folder in dict.fromkeys(file.parent for file in lines):
+        file = _class_list_in(folder)
+        if file and file not in description.class_lists:
+            if not _read_class_list(file).items() <= description.names.items():
+                note = _("{file} lists other classes than {used}, whose names are taken; check them.")
+                yield note.format(file=file, used=description.source.path.name)
+        elif not file and description.renumbering and files_in(folder, ".txt"):
+            note = _("The lists of classes differ, and {folder} has none, so {used} is taken for it.")
+            yield note.format(folder=folder, used=next(iter(description.class_lists)))
 
 
-def _read_line(builder: DatasetBuilder, config: Config, row: Row, fields: list[str]) -> None:
-    if not fields:
-        return
+def _model_lines(description: _Description) -> dict[Path, list[str]]:
+    file = description.root / _MODEL_LINES_FILE
+    saved = read_json(file) if file.is_file() else {}
+    pairs = saved.items() if isinstance(saved, dict) else ()
+    return {description.root / name: lines for name, lines in pairs if isinstance(lines, list)}
+
+
+def _read_line(builder: DatasetBuilder, description: _Description, row: Row, fields: list[str]) -> None:
+    """Adds a line's row. One number more than a box, a pose or an outline needs is a model's confidence."""
     try:
         number, *values = map(float, fields)
     except ValueError:
         number, *values = (parse_number(field.replace(",", ".")) for field in fields)
-    pose = config.points and len(values) - config.points * config.point_size in (4, 5)
-    if pose or len(values) in (4, 5):  # A fifth number is a model's confidence.
-        x, y, width, height = values[:4]
+    point_values = description.point_count * description.point_size
+    posed = bool(point_values) and len(values) - point_values in (4, 5)
+    if posed or len(values) in (4, 5):
+        x, y, width, height = coordinates = values[:4]
         row.box = parse_box((x - width / 2, y - height / 2, width, height), sized=True)
-        row.model_labelled |= len(values) == 5 + pose * config.points * config.point_size
-        if min(values[:4]) > 2:
-            raise RowError(_("The numbers should be shares of the photo's size, from 0 to 1"))
-    elif len(values) > 5 and not config.points:
-        row.outline = parse_outline([values[: len(values) // 2 * 2]])
-        if len(values) % 2:
-            raise RowError(_("An outline needs an x and a y for each corner"))
+        confidence = values[4 + posed * point_values :]
+    elif len(values) > 5 and not point_values:
+        coordinates, confidence = values[: len(values) // 2 * 2], values[len(values) // 2 * 2 :]
+        row.outline = parse_outline([coordinates])
     if not (row.box or row.outline):
         raise RowError(_("A line should be a class and a box, an outline, or a box and all of “kpt_shape”"))
-    if pose:
-        names = config.names_of_points(int(number) if number.is_integer() else UNKNOWN)
-        points = [values[at : at + config.point_size] for at in range(4, len(values), config.point_size)]
-        put_points(
-            row, names, [n for point in points[: len(names)] for n in (*point[:2], _visibility(point))]
-        )
-    row.category = config.names.get(int(number), "") if number.is_integer() else ""
+    if max(coordinates) >= 2:
+        raise RowError(_("The numbers should be shares of the photo's size, from 0 to 1"))
+    row.model_labelled |= bool(confidence)
+    if posed:
+        names = description.names_of_points(int(number) if number.is_integer() else UNKNOWN)
+        size = description.point_size
+        points = [values[at : at + size] for at in range(4, 4 + size * len(names), size)]
+        put_points(row, names, [value for point in points for value in (*point[:2], _visibility(point))])
+    row.category = description.names.get(int(number), "") if number.is_integer() else ""
     if not row.category:
-        cause = _("Class {number} has no name in {file}").format(number=fields[0], file=config.file.name)
-        builder.report(row, cause, LABEL_LEFT_OUT)
+        cause = _("Class {number} has no name in {file}")
+        listed_in = next(iter(description.class_lists), description.source.path)
+        builder.report(row, cause.format(number=fields[0], file=listed_in.name), LABEL_LEFT_OUT)
     builder.rows.append(row)
 
 
 def _visibility(point: list[float]) -> float:
-    """Without a third number, a point at the corner is not labelled. A model writes its confidence."""
+    """Returns COCO's visibility. A model writes its confidence there, and some datasets write nothing."""
     if len(point) == 2:
         return 2 * (min(point) >= 0 and any(point))
     return 2 * (point[2] >= 0.5) if 0 < point[2] < 1 else point[2]
 
 
-def box_text(dataset: Dataset, row: int) -> str:
-    x1, y1, x2, y2 = dataset.boxes[row].tolist()
-    return _numbers(((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1))
-
-
-def points_text(dataset: Dataset, row: int, names: tuple[str, ...], count: int, size: int) -> str:
-    points = points_of(dataset, row, names) + [(0, 0, 0)] * (count - len(names))
-    return _numbers(number for point in points for number in point[:size])
-
-
-def outline_text(dataset: Dataset, row: int, fit: bool) -> str:
-    """One polygon, which is also the box. With `fit`, it is stretched to a box that was redrawn."""
-    near, far = dataset.boxes[row].reshape(2, 2)
-    if not (outline := dataset.outlines[row]):
-        return _numbers((*near, far[0], near[1], *far, near[0], far[1]))
-    corners = _joined(outline.polygons)
-    if fit:
-        corners = near + (corners - corners.min(axis=0)) / np.ptp(corners, axis=0).clip(1e-9) * (far - near)
-    return _numbers(corners.ravel().tolist())
-
-
-def _joined(polygons: list[np.ndarray]) -> np.ndarray:
-    """Each further polygon hangs on the nearest corner by a line with no width."""
-    from scipy.spatial import KDTree
-
-    corners = polygons[0]
-    for polygon in polygons[1:]:
-        distances, nearest = KDTree(corners).query(polygon)
-        start = int(distances.argmin())
-        loop = np.r_[polygon[start:], polygon[: start + 1]]
-        corners = np.r_[corners[: nearest[start] + 1], loop, corners[nearest[start] :]]
-    return corners
-
-
-def _numbers(numbers: Iterable[float]) -> str:
-    return " ".join(f"{round(float(number), 7) + 0:.7f}".rstrip("0").rstrip(".") for number in numbers)
-
-
-_SPLITS = {"": "train", "query": "test", "gallery": "test"}
+# Writing
 
 
 def write(revision: Revision, output: Output) -> None:
-    config = Config(revision.source.path, revision.dataset.options.photos) if revision.source else None
-    dataset = revision.dataset if config else _as_shares(revision.dataset)
-    lines = _Lines(replace(revision, dataset=dataset), config)
-    sources = label_files(dataset.photos) if config else {}
-    in_place = bool(config and _can_stay(revision, config))
-    folders, marks = _folders(dataset, config), dict[str, list[str]]()
+    """Writes the labels, with copies of the photos, since YOLO pairs them by where they lie.
+
+    Of a source, only the lines that changed are touched, and photos only move if a split has changed.
+    """
+    description = _Description(revision.source, revision.dataset.options.photos) if revision.source else None
+    dataset = revision.dataset if description else _as_shares(_with_val(revision.dataset))
+    source_files = _label_files([*dataset.photos, *revision.dropped.values()]) if description else {}
+    source_lines = {file: description.lines(file) for file in source_files.values()} if description else {}
+    if description:
+        _detect_line_layout(description, source_lines.values())
+    writer = _LineWriter(replace(revision, dataset=dataset), description)
+    in_place = description if description and _can_stay(revision, description, source_files) else None
+    folders, model_lines = _photo_folders(dataset, description), {}
     for done, rows in enumerate(revision.photos.values(), 1):
         photo, split = dataset.paths[rows[0]], dataset.splits[rows[0]]
-        if config and in_place:
-            output.copy_photo(photo, photo.relative_to(config.root))
-            file = sources[photo].relative_to(config.root)
+        if in_place:
+            output.copy_photo(photo, photo.relative_to(in_place.root))
+            file = source_files[photo].relative_to(in_place.root)
         else:
-            wanted = folders[_SPLITS.get(split, split)] / photo.name
-            file = label_file(os.sep / output.copy_photo(photo, wanted, own_stem=True)).relative_to(os.sep)
-        before = [line for _, line in filled_lines(sources[photo])] if config else []
-        after, by_model = lines.of_photo(rows, before)
-        if after != before or not config:
+            copy = output.copy_for_training(photo, folders[_WRITTEN_SPLITS.get(split, split)])
+            steps = ("labels" if step == "images" else step for step in copy.parent.parts)
+            file = Path(*steps, f"{copy.stem}.txt")
+        before = [line for _number, line in source_lines[source_files[photo]]] if description else []
+        after, by_model = writer.lines_of_photo(rows, before)
+        if not description or after != before or source_files[photo].parent in description.renumbering:
             output.write_lines(file, after)
-        elif sources[photo].is_file():
-            output.copy_file(sources[photo], file)
-        marks |= {file.as_posix(): by_model} if by_model else {}
+        elif source_files[photo].is_file():
+            output.copy_file(source_files[photo], file)
+        model_lines |= {file.as_posix(): by_model} if by_model else {}
         output.progress(done, len(revision.photos))
-    if marks:
-        output.write_lines(Path(MARKS_FILE), [json.dumps(marks, indent=1)])
-    if config and in_place:
-        _copy_the_rest(revision, config, output)
-    _write_config(lines, config, None if in_place else folders, output)
+    if model_lines:
+        output.write_lines(Path(_MODEL_LINES_FILE), [json.dumps(model_lines, indent=1)])
+    if in_place:
+        _copy_the_rest(revision, in_place, set(source_lines), output)
+    if in_place and not in_place.yaml:
+        _write_class_lists(writer.names, in_place, output)
+    else:
+        _write_yaml(writer, description, None if in_place else folders, output)
 
 
-class _Lines:
-    def __init__(self, revision: Revision, config: Config | None) -> None:
+class _LineWriter:
+    """Turns annotations, whose coordinates are shares already, into the lines of label files."""
+
+    def __init__(self, revision: Revision, description: _Description | None) -> None:
         self._revision, dataset = revision, revision.dataset
-        self.names = dict(config.names) if config else {}
+        self.names = dict(description.names) if description else {}
         self._numbers = {label_key(name): number for number, name in reversed(self.names.items())}
         for name in dataset.schema.categories:
             if label_key(name) not in self._numbers:
                 self._numbers[label_key(name)] = number = max(self.names, default=-1) + 1
                 self.names[number] = name
-        self.points, self.count, self._size = {}, 0, 3
-        if config and config.points:
-            self.points = {number: config.names_of_points(number) for number in self.names}
-            self.count, self._size = config.points, config.point_size
-        elif not config and (dataset.has_landmarks or any(dataset.keypoints)):
-            own = LANDMARKS * dataset.has_landmarks
-            rows = (np.flatnonzero(dataset.categories == number).tolist() for number in self.names)
-            self.points = {number: own + point_names(dataset, each) for number, each in enumerate(rows)}
-            self.count = max(map(len, self.points.values()), default=0)
-        self._outlined = not self.count and any(dataset.outlines)
+        self.point_names: dict[int, tuple[str, ...]] = {}
+        self.point_count, self.point_size = 0, 3
+        if description and description.point_count:
+            self.point_names = {number: description.names_of_points(number) for number in self.names}
+            self.point_count, self.point_size = description.point_count, description.point_size
+        elif not description and (dataset.has_landmarks or any(dataset.keypoints)):
+            for number in self.names:
+                rows = np.flatnonzero(dataset.categories == number).tolist()
+                self.point_names[number] = LANDMARKS * dataset.has_landmarks + point_names(dataset, rows)
+            self.point_count = max(map(len, self.point_names.values()), default=0)
+        self._outlined = not self.point_count and any(dataset.outlines)
 
-    def of_photo(self, rows: list[int], before: list[str]) -> tuple[list[str], list[str]]:
-        """Its lines, and those of them that a model labelled."""
+    def lines_of_photo(self, rows: list[int], before: list[str]) -> tuple[list[str], list[str]]:
+        """Returns a photo's lines, and those of them that a model labelled."""
         revision, by_model = self._revision, []
-        file, photo, _ = revision.records[rows[0]].tolist()
+        file, photo, _place = revision.records[rows[0]].tolist()
         lines = [line if (file, photo, at) not in revision.dropped else "" for at, line in enumerate(before)]
         for row in rows:
             if (place := revision.records[row, 2]) == UNKNOWN:
                 lines.append("")
             if revision.changed.labels[row]:
                 lines[place] = self._line(row, lines[place].split())
-            by_model += [lines[place]] * bool(revision.dataset.model_labelled[row] and lines[place])
+            if revision.dataset.model_labelled[row] and lines[place]:
+                by_model.append(lines[place])
         return list(filter(None, lines)), by_model
 
     def _line(self, row: int, before: list[str]) -> str:
+        """Returns a row's line, or nothing if it lacks a category or a box."""
         dataset, changed = self._revision.dataset, self._revision.changed
         number = self._numbers.get(label_key(dataset.category(row)))
-        if before and not changed.categories[row]:
-            start = before[0]
-        elif number is None:
+        same_class = before and not changed.categories[row]
+        if number is None and not same_class:
             return ""
-        else:
-            start = str(number)
-        names = self.points.get(number or 0, ())
+        start = before[0] if same_class else str(number)
         reshaped = changed.boxes[row] or changed.outlines[row] or changed.model_labelled[row]
-        if (
-            before
-            and not reshaped
-            and not (self.count and (changed.landmarks[row] or changed.categories[row]))
-        ):
+        reposed = self.point_count and (changed.landmarks[row] or changed.categories[row])
+        if before and not (reshaped or reposed):
             return " ".join([start, *before[1:]])
         if dataset.box(row) is None:
             return ""
         if self._outlined and (dataset.outlines[row] or not before):
-            return f"{start} {outline_text(dataset, row, fit=bool(before and changed.boxes[row]))}"
-        points = points_text(dataset, row, names, self.count, self._size)
-        return f"{start} {box_text(dataset, row)} {points}".strip()
+            corners = _polygon(dataset, row, fit=bool(before and changed.boxes[row]))
+            return f"{start} {_numbers_text(_within_photo(corners).ravel().tolist())}"
+        near, far = _within_photo(dataset.boxes[row].astype(float)).reshape(2, 2)
+        values = [*(near + far) / 2, *(far - near)]
+        names = self.point_names.get(number or 0, ())
+        for point in points_of(dataset, row, names) + [(0, 0, 0)] * (self.point_count - len(names)):
+            values += (point if _is_within_photo(point[:2]) else (0, 0, 0))[: self.point_size]
+        return f"{start} {_numbers_text(values)}"
+
+
+def _is_within_photo(shares: Sequence[float] | np.ndarray) -> bool:
+    return bool(np.min(shares) >= -_SLACK and np.max(shares) <= 1 + _SLACK)
+
+
+def _within_photo(shares: np.ndarray) -> np.ndarray:
+    return shares if _is_within_photo(shares) else shares.clip(0, 1)
+
+
+def _polygon(dataset: Dataset, row: int, fit: bool) -> np.ndarray:
+    """Returns a row's outline as one polygon. With `fit`, it is stretched to a box that was redrawn."""
+    from scipy.spatial import KDTree
+
+    near, far = dataset.boxes[row].reshape(2, 2)
+    if not (outline := dataset.outlines[row]):
+        return np.array([near, (far[0], near[1]), far, (near[0], far[1])])
+    corners, *others = outline.polygons
+    for polygon in others:  # Each hangs on the nearest corner by a line with no width.
+        distances, nearest = KDTree(corners).query(polygon)
+        start = int(distances.argmin())
+        loop = np.r_[polygon[start:], polygon[: start + 1]]
+        corners = np.r_[corners[: nearest[start] + 1], loop, corners[nearest[start] :]]
+    if fit:
+        return near + (corners - corners.min(axis=0)) / np.ptp(corners, axis=0).clip(1e-9) * (far - near)
+    return corners
+
+
+def _numbers_text(numbers: Iterable[float]) -> str:
+    return " ".join(f"{round(float(number), 7) + 0:.7f}".rstrip("0").rstrip(".") for number in numbers)
+
+
+def _with_val(dataset: Dataset) -> Dataset:
+    """Returns the dataset with a val split, which Ultralytics insists on, taken from train if need be."""
+    if "val" in dataset.splits:
+        return dataset
+    splits = [_WRITTEN_SPLITS.get(split, split) for split in dataset.splits]
+    filled = with_splits(replace(dataset, splits=splits)).splits
+    return replace(
+        dataset, splits=[new if new == "val" else old for old, new in zip(splits, filled, strict=True)]
+    )
 
 
 def _as_shares(dataset: Dataset) -> Dataset:
     sizes = {path: size_of(path) for path in dataset.photos}
-    frames = {path: SourceFrame((s["width"], s["height"]), SHARES, 1) for path, s in sizes.items() if s}
+    frames = {
+        path: SourceFrame((size["width"], size["height"]), SHARES, 1) for path, size in sizes.items() if size
+    }
     shares = transformed(dataset, frames, back=True)
     unmeasured = np.array([path not in frames for path in dataset.paths])
     return replace(shares, boxes=np.where(unmeasured[:, None], np.nan, shares.boxes))
 
 
-def _can_stay(revision: Revision, config: Config) -> bool:
-    places = [place for split, written, place in config.places() if place]
-    files = [*places, *revision.dataset.photos, *label_files(revision.dataset.photos).values()]
-    return not revision.changed.splits.any() and all(file.is_relative_to(config.root) for file in files)
+def _can_stay(revision: Revision, description: _Description, label_files: dict[Path, Path]) -> bool:
+    """Returns whether the copy can have the source's layout."""
+    files = [*(place.path for place in description.places if place.path), *label_files, *label_files.values()]
+    files += description.class_lists
+    return not revision.changed.splits.any() and all(file.is_relative_to(description.root) for file in files)
 
 
-def _folders(dataset: Dataset, config: Config | None) -> dict[str, Path]:
-    """For each split. A source keeps its order of split and "images", and its word for a split."""
-    own = (
-        {split: place for split, written, place in config.places() if place and place.is_dir()}
-        if config
-        else {}
-    )
-    split_first = any(place.name == "images" and split_named(place.parent.name) for place in own.values())
-    words = {split_named(step): step for place in own.values() for step in place.parts[-2:]}
-    splits = dict.fromkeys(_SPLITS.get(split, split) for split in dataset.splits)
-    steps = {split: ("images", words.get(split, split)) for split in SPLITS if split in splits}
+def _photo_folders(dataset: Dataset, description: _Description | None) -> dict[str, Path]:
+    """Returns each split's folder. A source keeps its word for a split, and its order of folders."""
+    places = [place.path for place in description.places if place.path] if description else []
+    split_first = any(place.name == "images" and split_named(place.parent.name) for place in places)
+    words = {split_named(step): step for place in places if place.is_dir() for step in place.parts[-2:]}
+    used = {_WRITTEN_SPLITS.get(split, split) for split in dataset.splits}
+    steps = {split: ("images", words.get(split, split)) for split in SPLITS if split in used}
     return {split: Path(*(pair[::-1] if split_first else pair)) for split, pair in steps.items()}
 
 
-def _copy_the_rest(revision: Revision, config: Config, output: Output) -> None:
-    """Lists of photos, and the label files of no photo."""
-    read = [*revision.dataset.photos, *revision.dropped.values()]
-    for file in orphans(config, label_files(read).values()):
-        output.copy_file(file, file.relative_to(config.root))
-    for split, _written, place in config.places():
-        if place and place.is_file():
-            own = (
-                path
-                for path, rows in zip(revision.dataset.photos, revision.dataset.photo_rows, strict=True)
-                if revision.dataset.splits[rows[0]] == split
-            )
-            names = (f"./{Path(os.path.relpath(path, place.parent)).as_posix()}" for path in own)
-            output.write_lines(place.relative_to(config.root), names)
-        elif place:
-            (output.draft / place.relative_to(config.root)).mkdir(parents=True, exist_ok=True)
+def _copy_the_rest(revision: Revision, description: _Description, used: set[Path], output: Output) -> None:
+    """Copies the lists of photos, less the excluded ones, and the label files of no photo."""
+    root, excluded = description.root, set(revision.dropped.values()) - set(revision.dataset.photos)
+    for file in _orphans(description, used):
+        output.copy_file(file, file.relative_to(root))
+    for place in (place.path for place in description.places if place.path):
+        if place.is_dir():
+            (output.draft / place.relative_to(root)).mkdir(parents=True, exist_ok=True)
+            continue
+        lines = []
+        for _number, line, photo in _read_photo_list(place, PhotoFinder(place.parent)):
+            if isinstance(photo, Path) and re.match(r"\s*([/\\]|[A-Za-z]:|\.\.)", line):
+                line = f"./{Path(os.path.relpath(photo, place.parent)).as_posix()}"
+            if photo not in excluded:
+                lines.append(line)
+        output.write_lines(place.relative_to(root), lines)
 
 
-def _write_config(
-    lines: _Lines, config: Config | None, folders: dict[str, Path] | None, output: Output
+def _write_class_lists(names: dict[int, str], description: _Description, output: Output) -> None:
+    """Writes the source's lists of classes, and Darknet's or Label Studio's file that goes with them."""
+    root = description.root
+    for file in description.class_lists:
+        output.write_lines(file.relative_to(root), names.values())
+    if file := description.darknet_file:
+        text = re.sub(r"(?m)^(\s*classes\s*=\s*)\d+", rf"\g<1>{len(names)}", read_text(file))
+        output.write_lines(Path(file.name), text.splitlines())
+    if description.point_names:
+        notes = read_json(root / _NOTES_FILE)
+        noted = {text_of(category.get("id")): category for category in records_in(notes["categories"])}
+        notes["categories"] = [
+            noted.get(str(number), {}) | {"id": number, "name": name} for number, name in names.items()
+        ]
+        output.write_lines(Path(_NOTES_FILE), [json.dumps(notes, indent=2)])
+
+
+def _write_yaml(
+    writer: _LineWriter, description: _Description | None, folders: dict[str, Path] | None, output: Output
 ) -> None:
+    """Writes data.yaml. Without `folders`, the photos lie as they do in the source."""
     import yaml
 
-    if config and folders is None and not config.is_yaml:
-        output.write_lines(config.file.relative_to(config.root), lines.names.values())
-        return
-    own = config.file if config and config.is_yaml else None
-    before: dict[str, Any] = yaml.safe_load(yaml_text(own)) if own else {}
-    fields = {key: value for key, value in before.items() if not (key == "path" and value not in (".", "./"))}
-    places = {split: [folder.as_posix()] for split, folder in (folders or {}).items()}
-    if config and folders is None:
-        for split, written, place in config.places():
-            places.setdefault(split, []).append(
-                place.relative_to(config.root).as_posix() if place else written
-            )
-    else:  # Ultralytics insists on both.
+    source = description.yaml if description else None
+    before: dict[str, Any] = yaml.safe_load(_yaml_text(source)) if source else {}
+    fields = {key: value for key, value in before.items() if key != "path" or value in (".", "./")}
+    if description and folders is None:
+        keys, places = {split_named(str(key)): key for key in fields}, defaultdict(list)
+        for split, written, place in description.places:
+            places[keys[split]].append(place.relative_to(description.root).as_posix() if place else written)
+        fields |= {key: names if len(names) > 1 else names[0] for key, names in places.items()}
+    elif folders is not None:
         fields = {key: value for key, value in fields.items() if not split_named(str(key))}
-        places = dict.fromkeys(("train", "val"), next(iter(places.values()))) | places
-    keys = {split_named(str(key)): key for key in fields}
-    fields |= {keys.get(split, split): each if len(each) > 1 else each[0] for split, each in places.items()}
-    if not config or not own or lines.names != config.names:
-        fields["names"] = list(lines.names.values()) if isinstance(before.get("names"), list) else lines.names
-        fields |= {"nc": len(lines.names)} if "nc" in fields else {}
-    if lines.count and not config:
-        fields |= {
-            "kpt_shape": [lines.count, 3],
-            "kpt_names": {n: list(names) for n, names in lines.points.items()},
-        }
-        fields |= {"flip_idx": list(MIRRORED_LANDMARKS)} if set(lines.points.values()) == {LANDMARKS} else {}
-    if own and fields == before:
-        output.copy_file(own, Path(own.name))
+        fields |= {"train": None, "val": None} | {split: path.as_posix() for split, path in folders.items()}
+        for split in ("train", "val"):
+            if split not in folders:
+                note = _("No photo is in {split}, which Ultralytics needs for training; add some.")
+                output.notes.append(note.format(split=split))
+    if not description or not source or writer.names != description.names:
+        fields["names"] = (
+            list(writer.names.values()) if isinstance(before.get("names"), list) else writer.names
+        )
+        fields |= {"nc": len(writer.names)} if "nc" in fields else {}
+    if writer.point_count and "kpt_shape" not in fields:
+        fields["kpt_shape"] = [writer.point_count, writer.point_size]
+        fields["kpt_names"] = {number: list(names) for number, names in writer.point_names.items()}
+        if set(writer.point_names.values()) == {LANDMARKS}:
+            fields["flip_idx"] = list(MIRRORED_LANDMARKS)
+    if source and fields == before:
+        output.copy_file(source, Path(source.name))
     else:
         text = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, default_flow_style=False)
-        output.write_lines(Path(own.name if own else "data.yaml"), [text.rstrip()])
-
-
-def _holds_labels(path: Path) -> bool:
-    if path.suffix.lower() not in SUFFIXES or not path.is_file():
-        return False
-    keys = set(re.findall(rb"\b(names|nc|train|val|test)[\"']?\s*:", start_of(path)))
-    return bool(keys & {b"names", b"nc"} and keys - {b"names", b"nc"})
-
-
-def _find(folder: Path) -> Source | None:
-    """Of several descriptions, the usual one. Without any, a list of classes as labelling tools save it."""
-    files = [each for each in entries(folder) if _holds_labels(each)]
-    files = [file for file in files if file.stem in ("data", "dataset")][:1] or files
-    if not files and folder.name != "labels" and has_label_files(folder):
-        files = [file for name in CLASS_LISTS if (file := folder / name).is_file()][:1]
-    return Source("yolo", files[0], (files[0],)) if len(files) == 1 else None
+        output.write_lines(Path(source.name if source else "data.yaml"), [text.rstrip()])
 
 
 FORMAT = Format(
@@ -533,8 +805,8 @@ FORMAT = Format(
     N_("YOLO"),
     read,
     write,
-    (*SUFFIXES, ".txt", ".names"),
-    _holds_labels,
+    (*_YAML, ".txt", ".names", ".data", ".labels"),
+    _is_description,
     _find,
     holds=frozenset({"categories"}),
 )

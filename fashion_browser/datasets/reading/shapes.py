@@ -77,6 +77,13 @@ def turned_corners(box: Box, degrees: float, centre: tuple[float, float]) -> np.
     return (corners - centre) @ np.array([(cos, sin), (-sin, cos)]) + centre
 
 
+def ellipse_corners(x: float, y: float, across: float, down: float, degrees: float = 0) -> np.ndarray:
+    """Returns a polygon for the ellipse with this centre and these radii, after a clockwise turn."""
+    angles = np.linspace(0, 2 * math.pi, 32, endpoint=False)
+    ring = (across * np.cos(angles) + 1j * down * np.sin(angles)) * np.exp(1j * math.radians(degrees))
+    return np.column_stack([x + ring.real, y + ring.imag])
+
+
 @lru_cache(256)
 def landmark_slots(names: tuple[str, ...]) -> tuple[int | None, ...]:
     """For each of a format's keypoints, the landmark that it is."""

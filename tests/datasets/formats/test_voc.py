@@ -1,6 +1,7 @@
 import pytest
 from lxml import etree
 
+from fashion_browser.datasets.dataset import without
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError
 from tests.datasets.helpers import annotations, export, make_photos, problems_of, with_category, write_files
@@ -73,3 +74,44 @@ def test_an_xml_file_of_another_kind_never_opens_the_dataset_above_it(tmp_path):
     assert annotations(load_dataset(tmp_path)) == {"a.jpg": [DRESS]}
     with pytest.raises(DatasetError, match="neither CVAT's XML nor Pascal VOC"):
         load_dataset(tmp_path / "old.xml" / "settings.xml")
+
+
+def test_polygons_and_turned_boxes_as_other_tools_write_them(tmp_path):
+    make_photos(tmp_path / "in", "a.jpg")
+    corners = ((5, 6), (50, 6), (50, 70))
+    numbered = "".join(f"<x{n}>{x}</x{n}><y{n}>{y}</y{n}>" for n, (x, y) in enumerate(corners, 1))
+    wrapped = "".join(f"<pt><x>{x}</x><y>{y}</y></pt>" for x, y in corners)
+    objects = (
+        f"<name>Dress</name>{BOX}<polygon>{numbered}</polygon>",
+        f"<name>Coat</name><deleted>0</deleted><polygon><username>me</username>{wrapped}</polygon>",
+        f"<name>Hat</name><deleted>1</deleted><polygon>{wrapped}</polygon>",
+        "<name>Bag</name><robndbox><cx>30</cx><cy>40</cy><w>20</w><h>10</h><angle>1.570796</angle></robndbox>",
+    )
+    dataset = load_dataset(write_files(tmp_path / "in", {"a.xml": voc("a.jpg", *objects)}))
+    outline = {"outline": (5, 6, 50, 70)}
+    assert annotations(dataset)["a.jpg"] == [
+        DRESS | outline,
+        {"category": "Coat", "box": (5, 6, 50, 70)} | outline,
+        {"category": "Bag", "box": (25, 30, 35, 50)},
+    ]
+    dataset.boxes[1:], dataset.outlines[1] = (1, 2, 9, 9), None
+    assert export(dataset, tmp_path).losses == ()
+
+
+def test_cvats_subsets_and_tags(tmp_path):
+    make_photos(tmp_path / "in", "JPEGImages/spring/a.jpg", "JPEGImages/spring/b c.jpg")
+    files = {f"Annotations/spring/{name}.xml": "<annotation></annotation>" for name in ("a", "b c")}
+    files |= {
+        "ImageSets/Main/Train.txt": "spring/a\n",
+        "ImageSets/Main/Validation.txt": "spring/b c\n",
+        "ImageSets/Main/long_coat_Train.txt": "spring/a  1\n",
+        "ImageSets/Main/long_coat_Validation.txt": "spring/b c -1\n",
+        "ImageSets/Main/hat_Validation.txt": "spring/b c  1\n",
+    }
+    dataset = load_dataset(write_files(tmp_path / "in", files))
+    assert annotations(dataset) == {
+        "a.jpg": [{"category": "long_coat", "split": "train"}],
+        "b c.jpg": [{"category": "hat", "split": "val"}],
+    }
+    edited = without(with_category(dataset, 0, "cape"), [1])
+    assert annotations(load_dataset(export(edited, tmp_path).path)) == annotations(edited)

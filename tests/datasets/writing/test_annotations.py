@@ -13,7 +13,8 @@ SEVERAL = ["csv", "xlsx", "coco", "fashionpedia", "yolo", "voc", "cvat", "anno_f
 SHEET = ["outlines (1 annotation)."]
 LOSSES = {
     **dict.fromkeys(["coco", "fashionpedia", "cvat"], ()),
-    **dict.fromkeys(["csv", "tsv", "xlsx", "jsonl", "voc"], SHEET),
+    **dict.fromkeys(["csv", "tsv", "xlsx", "jsonl"], SHEET),
+    "voc": ["fractions of a pixel, so boxes are rounded (1 annotation).", *SHEET],
     "yolo": ["attributes in “pattern” and “trims” (2 annotations)."],
     "anno_fine": [*SHEET, "that an annotation is model-labelled (1 annotation)."],
     "deepfashion": ["more than one annotation a photo, so others are left out (2 annotations)."],
@@ -27,8 +28,8 @@ LOSSES = {
 
 def plainly(dataset):
     return {
-        name: sorted((a["category"], a.get("box"), a["split"]) for a in own)
-        for name, own in annotations(dataset).items()
+        name: sorted((a["category"], a.get("box"), a["split"]) for a in rows)
+        for name, rows in annotations(dataset).items()
     }
 
 
@@ -43,6 +44,8 @@ def test_a_format_holds_them_all_or_says_what_it_lost(outfits, tmp_path, format)
     assert [loss.partition("can't hold ")[2] for loss in written.losses] == list(LOSSES[format])
     if not written.losses:
         assert annotations(load_dataset(written.path)) == annotations(outfits)
+    if format == "voc":
+        outfits.boxes[1, 2] = 46
     if format in SEVERAL:
         assert plainly(load_dataset(written.path)) == plainly(outfits)
 
@@ -52,7 +55,7 @@ def test_added_deleted_redrawn_and_relabelled_annotations_read_back(source, tmp_
     edited = with_category(
         with_added(with_category(source, 2, "Cap"), [0, 4, 4], ["new 1", "", ""]), 5, "Bag"
     )
-    edited.categories[6:], edited.boxes[0] = 0, (6, 11, 51, 41.25)
+    edited.categories[6:], edited.boxes[0] = 0, (6, 11, 51, 41 if source.format == "voc" else 41.25)
     edited.boxes[5:] = (1, 2, 9, 9), (3, 4, 20, 20), (5, 6, 30, 30)
     edited.model_labelled[:] = [0, 0, 0, 0, 0, 0, source.format != "anno_fine", 0]
     edited.outlines[0] = None
@@ -86,9 +89,9 @@ def test_an_added_annotation_replaces_a_deleted_one_where_a_photo_has_only_one(s
 )
 def test_a_photo_moves_between_the_files_of_its_splits(outfits, tmp_path, format, suffix):
     for split in ("train", "val"):
-        own = outfits.take(outfits.rows_in(split))
+        part = outfits.take(outfits.rows_in(split))
         write_dataset(
-            replace(own, splits=[""] * len(own)), format, tmp_path / "photos" / f"all_{split}.{suffix}"
+            replace(part, splits=[""] * len(part)), format, tmp_path / "photos" / f"all_{split}.{suffix}"
         )
     source = load_dataset(tmp_path / "photos")
     edited = replace(with_category(source, 1, "Kilt"), splits=["val"] * 3 + ["test", "train"])

@@ -1,0 +1,311 @@
+"""labelme, and AnyLabeling, which saves the same: a JSON file of shapes for each photo."""
+
+import base64
+import hashlib
+import io
+import math
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from fashion_browser.datasets.dataset import Crowd, Dataset
+from fashion_browser.datasets.formats.format import Format
+from fashion_browser.datasets.formats.voc import locate_photos
+from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
+from fashion_browser.datasets.reading.files import line_of, list_of, read_json, records_in, start_of, text_of
+from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
+from fashion_browser.datasets.reading.shapes import (
+    MOST_MASK_PIXELS,
+    ellipse_corners,
+    owner_of,
+    parse_outline,
+    put_points,
+)
+from fashion_browser.datasets.reading.source import (
+    Source,
+    files_in,
+    label_folders,
+    pasted_pictures,
+    subfolders,
+)
+from fashion_browser.datasets.values import (
+    FILE_SKIPPED,
+    LANDMARKS_LEFT_OUT,
+    SKIPPED,
+    Problem,
+    RowError,
+    parse_box,
+    parse_number,
+    parse_size,
+    split_in_path,
+)
+from fashion_browser.errors import DatasetError
+from fashion_browser.files import write_atomically
+from fashion_browser.translation import N_, _
+from fashion_browser.wording import listed
+
+_BOXES = ("rectangle", "oriented_rectangle", "rotation")
+_OUTLINES = ("polygon", "circle", "mask")
+_POINTS = ("point", "points")
+_NO_GARMENTS = ("__ignore__", "_background_")
+_DEEPEST = 6
+
+_Shape = dict[str, Any]
+
+
+class _LabelFile(NamedTuple):
+    photo_name: str
+    embeds_photo: bool
+    size: tuple[float, float] | None
+    shapes: list[_Shape]
+    flags: dict[str, bool]  # About the whole photo.
+
+
+def _is_label_file(file: Path) -> bool:
+    start = start_of(file)
+    return bool(re.match(rb"\W*\{", start) and re.search(rb'"(imagePath|imageData|shape_type)"\s*:', start))
+
+
+def _find(folder: Path) -> Source | None:
+    """Returns the dataset with the label files at every depth, as labelme opens a folder."""
+    root, folders = label_folders(folder, ".json", _is_label_file)
+    if not folders:
+        return None
+    return Source("labelme", root, tuple(sorted({*folders, *_folders_with_labels(root, _DEEPEST)})))
+
+
+def _folders_with_labels(folder: Path, depth: int) -> Iterator[Path]:
+    if any(map(_is_label_file, files_in(folder, ".json"))):
+        yield folder
+    for below in subfolders(folder) if depth else ():
+        yield from _folders_with_labels(below, depth - 1)
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    builder, root = DatasetBuilder(source.name, options), options.photos or source.path
+    files = [file for folder in source.files for file in files_in(folder, ".json")]
+    contents = [_read_file(builder, file) for file in files]
+    places = [file.relative_to(source.path) for file in files]
+    splits = list(map(split_in_path, places))
+    names = [
+        _photo_name(root / place.parent, content.photo_name) if content else ""
+        for place, content in zip(places, contents, strict=True)
+    ]
+    photos, unlabelled = locate_photos(builder.finder(root), places, names, splits)
+    flagged = []
+    for file, content, photo, split in zip(files, contents, photos, splits, strict=True):
+        if not content:
+            continue
+        try:
+            if isinstance(photo, RowError):
+                photo = _embedded_photo(builder, file, content, photo)
+        except RowError as error:
+            builder.problems.append(Problem.of(file, None, error, FILE_SKIPPED))
+            continue
+        builder.sizes |= {photo: content.size} if content.size else {}
+        bare = Row(photo, file=file, split=split)
+        if rows := _read_shapes(builder, bare, content):
+            ticked = "; ".join(name for name, flag in content.flags.items() if flag)
+            for row in rows if ticked else ():
+                row.columns["flags"] = ticked
+        else:
+            flagged.append((bare, content.flags))
+        builder.rows += rows or [bare]
+    _put_photo_flags(builder, flagged)
+    builder.rows += [Row(photo, split=split_in_path(photo.relative_to(root))) for photo in unlabelled]
+    if builder.unread:
+        note = _("These kinds of shape can't be read, and are left out: {names}.")
+        builder.notes += [note.format(names=listed(list(builder.unread)))]
+    return replace(builder.build(), records=None, unread=())
+
+
+def _read_file(builder: DatasetBuilder, file: Path) -> _LabelFile | None:
+    """Returns None for a damaged file, which is reported, and for JSON of another kind."""
+    try:
+        fields = read_json(file)
+    except DatasetError as error:
+        cause = _("It is not valid JSON ({error})").format(error=error.__cause__ or error)
+        builder.problems.append(Problem.of(file, None, cause, FILE_SKIPPED))
+        return None
+    if not isinstance(fields, dict) or not fields.keys() & {"shapes", "imagePath"}:
+        return None
+    return _LabelFile(
+        plain_name(text_of(fields.get("imagePath"))),
+        bool(fields.get("imageData")),
+        parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
+        records_in(fields.get("shapes")),
+        _flags(fields),
+    )
+
+
+def _flags(fields: dict[str, Any]) -> dict[str, bool]:
+    flags = fields["flags"] if isinstance(fields.get("flags"), dict) else {}
+    return {name: flag is True for name, flag in flags.items() if name not in _NO_GARMENTS}
+
+
+def _photo_name(folder: Path, written: str) -> str:
+    """Returns the photo's path if it is where the label file says, and otherwise only its name."""
+    return str(folder / written) if os.path.isfile(folder / written) else written.rpartition("/")[2]  # noqa: PTH113
+
+
+def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelFile, error: RowError) -> Path:
+    """Returns the photo inside a label file, unpacked into the cache. Raises `error` if there is none."""
+    if not content.embeds_photo:
+        raise error
+    try:
+        data = base64.b64decode(read_json(file)["imageData"])
+    except (ValueError, TypeError):
+        raise error from None
+    name = Path(content.photo_name).name if is_photo_name(content.photo_name) else f"{file.stem}.jpg"
+    photo = pasted_pictures() / hashlib.sha256(data).hexdigest()[:16] / re.sub(r"[^\w. -]", "_", name)[-100:]
+    if not photo.is_file():
+        photo.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(photo, data)
+    builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
+    return photo
+
+
+def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelFile) -> list[Row]:
+    """Returns a photo's annotations. Shapes with one label and one group are one, which its points join."""
+    grouped: dict[object, list[_Shape]] = defaultdict(list)
+    points: list[_Shape] = []
+    for place, shape in enumerate(content.shapes):
+        key = (_group(shape), text_of(shape.get("label")))
+        if _type(shape) in _POINTS:
+            points.append(shape)
+        elif _type(shape) in _BOXES + _OUTLINES:
+            grouped[key if _group(shape) else place].append(shape)
+        else:
+            builder.unread[_type(shape)] = None
+    rows, row_of_group = [], {}
+    for shapes in grouped.values():
+        row = replace(
+            bare, line=line_of(shapes[0]), category=text_of(shapes[0].get("label")), answers={}, columns={}
+        )
+        try:
+            _put_shapes(row, shapes, content.size)
+        except RowError as error:
+            builder.report(row, error, SKIPPED)
+            continue
+        if row.category in _NO_GARMENTS:
+            builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
+            continue
+        _put_labels(builder, row, shapes)
+        row_of_group.setdefault(_group(shapes[0]), len(rows))
+        rows.append(row)
+    if points and not rows:  # Each group of points is then an annotation.
+        row_of_group = {group: at for at, group in enumerate(dict.fromkeys(map(_group, points)))}
+        rows = [replace(bare, answers={}, columns={}) for _group_id in row_of_group]
+    elif points:
+        row_of_group.pop("", None)
+    _put_keypoints(builder, rows, row_of_group, points)
+    return rows
+
+
+def _type(shape: _Shape) -> str:
+    return text_of(shape.get("shape_type")) or "polygon"  # The first versions had only these.
+
+
+def _group(shape: _Shape) -> str:
+    return text_of(shape.get("group_id"))
+
+
+def _corners(shape: _Shape) -> np.ndarray:
+    pairs = [list_of(pair) for pair in list_of(shape.get("points"))]
+    if not pairs or any(len(pair) != 2 for pair in pairs):
+        raise RowError(_("A point needs an x and a y"))
+    return np.array([[parse_number(number) for number in pair] for pair in pairs])
+
+
+def _put_shapes(row: Row, shapes: list[_Shape], size: tuple[float, float] | None) -> None:
+    """Gives a row its box and outline. A rectangle's corners come in the order in which it was dragged."""
+    if boxes := [_corners(shape) for shape in shapes if _type(shape) in _BOXES]:
+        corners = np.concatenate(boxes)
+        row.box = parse_box([*corners.min(axis=0), *corners.max(axis=0)])
+    outlines = [_outline(shape, size) for shape in shapes if _type(shape) in _OUTLINES]
+    if len(outlines) > 1:
+        outlines = [Outline.of_polygons(polygon for outline in outlines for polygon in outline.polygons)]
+    row.outline = next(iter(outlines), None)
+
+
+def _outline(shape: _Shape, size: tuple[float, float] | None) -> Outline:
+    corners, outline = _corners(shape), None
+    if _type(shape) == "polygon":
+        outline = parse_outline([corners])
+    elif _type(shape) == "circle" and len(corners) == 2:  # Its centre, and a point on it.
+        radius = math.dist(*corners)
+        outline = parse_outline([ellipse_corners(*corners[0], radius, radius)])
+    elif _type(shape) == "mask":  # A PNG that covers the box between its two points.
+        x, y = corners.min(axis=0).clip(0).astype(int).tolist()
+        with suppress(OSError, ValueError, TypeError, Image.DecompressionBombError):
+            mask = np.asarray(
+                Image.open(io.BytesIO(base64.b64decode(shape.get("mask"))), formats=["PNG"]).convert("L")
+            )
+            width, height = map(round, size or (x + mask.shape[1], y + mask.shape[0]))
+            if width * height <= MOST_MASK_PIXELS and mask.any():
+                outline = Outline.of_mask(mask, x, y, (width, height))
+    if not outline:
+        raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size"))
+    return outline
+
+
+def _put_labels(builder: DatasetBuilder, row: Row, shapes: list[_Shape]) -> None:
+    """Gives a row its flags and description, and AnyLabeling's attributes and score."""
+    flags: dict[str, bool] = {}
+    for shape in shapes:
+        flags |= {name: flag or flags.get(name, False) for name, flag in _flags(shape).items()}
+        if isinstance(attributes := shape.get("attributes"), dict):
+            builder.put_attributes(
+                row, {n: v for n, v in attributes.items() if isinstance(v, bool | str | list)}
+            )
+        if description := text_of(shape.get("description")):
+            row.columns["description"] = description
+        row.model_labelled |= isinstance(shape.get("score"), float)
+    builder.put_attributes(row, flags)
+
+
+def _put_keypoints(
+    builder: DatasetBuilder, rows: list[Row], row_of_group: dict[str, int], points: list[_Shape]
+) -> None:
+    """Gives each point to its group's row or, without one, to the row that it lies in."""
+    named: dict[int, dict[str, list[float]]] = defaultdict(dict)
+    for shape in points:
+        try:
+            corners, label = _corners(shape).tolist(), text_of(shape.get("label"))
+            owner = (
+                row_of_group[_group(shape)] if _group(shape) in row_of_group else owner_of(*corners[0], rows)
+            )
+        except RowError as error:
+            builder.problems.append(
+                Problem.of(rows[0].file or rows[0].path, line_of(shape), error, LANDMARKS_LEFT_OUT)
+            )
+            continue
+        for x, y in corners:
+            name = label if label not in named[owner] else f"{label} {len(named[owner]) + 1}"
+            named[owner][name] = [x, y, 2]
+    for owner, by_name in named.items():
+        put_points(rows[owner], tuple(by_name), [number for point in by_name.values() for number in point])
+
+
+def _put_photo_flags(builder: DatasetBuilder, flagged: list[tuple[Row, dict[str, bool]]]) -> None:
+    """Labels photos that have no shapes. Their flags are categories if no photo has two ticked."""
+    ticked = [[name for name, flag in flags.items() if flag] for _row, flags in flagged]
+    exclusive = all(len(names) <= 1 for names in ticked)
+    for (row, flags), names in zip(flagged, ticked, strict=True):
+        if exclusive:
+            row.category = "".join(names)
+        else:
+            builder.put_attributes(row, flags)
+
+
+FORMAT = Format("labelme", N_("labelme"), read, suffixes=(".json",), find=_find)
