@@ -171,7 +171,7 @@ class _LabelSearch:
     def _format_in(self, folder: Path, path: Path) -> str | None:
         """Returns the format of a file in a dataset's folder. A sheet has one only if it names the photos."""
         name = _format_of(path)
-        is_sheet = FORMATS[name].guess if name else path.suffix.lower() in UNREADABLE_TABLES
+        is_sheet = FORMATS[name].unit == "row" if name else path.suffix.lower() in UNREADABLE_TABLES
         if not is_sheet:
             return name
         if b"changed photo," in start_of(path, 20):  # Review's list of changes lies beside its export.

@@ -18,6 +18,7 @@ from fashion_browser.datasets.formats import (
 FORMATS = {
     format.name: format
     for format in (
+        label_studio.FORMAT,
         sheet.CSV,
         sheet.TSV,
         sheet.XLSX,
@@ -31,7 +32,6 @@ FORMATS = {
         cvat.FORMAT,
         deepfashion2.FORMAT,
         labelme.FORMAT,
-        label_studio.FORMAT,
         folders.FORMAT,
     )
 }

@@ -1,9 +1,16 @@
-"""Label Studio's JSON and JSON-MIN."""
+"""Label Studio's JSON, and its flat exports: JSON-MIN and CSV.
 
+A task is a photo with its data, and each time that someone labelled it is a list of results. A flat export
+has a record for each time, in which a field holds one control's results, without their ids. A single choice
+or text is only its string there, so it looks like the task's data, and doesn't say which region it is about.
+"""
+
+import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +18,14 @@ import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, matching_heading
+from fashion_browser.datasets.formats.sheet.read import read_table
+from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.files import line_of, list_of, read_json, records_in, start_of, text_of
 from fashion_browser.datasets.reading.frames import SHARES
-from fashion_browser.datasets.reading.photos import is_address, is_photo_name
+from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
     owner_of,
@@ -26,37 +35,37 @@ from fashion_browser.datasets.reading.shapes import (
 )
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import (
+    LABEL_LEFT_OUT,
     LANDMARKS_LEFT_OUT,
     SKIPPED,
     Problem,
     RowError,
+    is_blank,
     label_key,
     parse_box,
     parse_number,
     parse_size,
     split_named,
 )
+from fashion_browser.errors import DatasetError
 from fashion_browser.translation import N_, _
+from fashion_browser.wording import listed
+
+_CATEGORY_NAMES = ("category", "label", "class", "garment", "type", "choice", "kind")
+_ALWAYS_EXPORTED = {"annotator", "annotation_id", "lead_time"}
+_BOOKKEEPING = {"id", "created_at", "updated_at", "agreement", "history", *_ALWAYS_EXPORTED}
+_GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points", "rle")
+_LABEL_ROLES = ("category", "attribute", "tags")
+_RESULT_IN_CELL = re.compile(r'\[?\{.*"(original_width|choices|taxonomy|\w+labels)"\s*:', re.DOTALL)
+
+_Fields = dict[str, Any]
 
 
-class Result(NamedTuple):
-    name: str  # Of the control in the labelling interface.
-    value: dict[str, Any]  # With the photo's original_width and original_height.
-    id: str = ""  # Shared by the results about one region.
+class _Result(NamedTuple):
+    control: str  # Its name in the labelling interface.
+    value: _Fields  # With the photo's original_width and original_height.
+    region: str = ""  # The id that the results about one region share.
     parent: str = ""
-
-    @classmethod
-    def of(cls, fields: dict[str, Any]) -> "Result":
-        value = fields["value"] if isinstance(fields.get("value"), dict) else {}
-        value = value | {key: fields.get(key) for key in ("original_width", "original_height")}
-        name = text_of(fields.get("from_name") or fields.get("type"))
-        return cls(name, value, text_of(fields.get("id")), text_of(fields.get("parentID")))
-
-    @classmethod
-    def all_in(cls, name: str, value: object) -> list["Result"]:
-        """From a field of JSON-MIN or a cell of CSV, which have only the values."""
-        values = (each if isinstance(each, dict) else {"choices": [each]} for each in list_of(value) if each)
-        return [cls(name, each) for each in values]
 
     @property
     def is_region(self) -> bool:
@@ -68,58 +77,367 @@ class Result(NamedTuple):
 
     @property
     def labels(self) -> list[str]:
-        return [
-            text_of(name)
-            for key, names in self.value.items()
-            if key.endswith("labels")
-            for name in list_of(names)
-        ]
+        lists = (names for key, names in self.value.items() if key.endswith("labels"))
+        return [text_of(name) for names in lists for name in list_of(names)]
+
+    @property
+    def choices(self) -> list[str]:
+        """Of a path through a taxonomy, only its end."""
+        paths = list_of(self.value.get("choices") or self.value.get("taxonomy") or [])
+        return [text_of(name) for path in paths for name in list_of(path)[-1:]]
+
+    @property
+    def text(self) -> str:
+        """What was typed, or the number that was picked."""
+        values = (self.value[key] for key in ("text", "number", "rating", "datetime") if key in self.value)
+        return "; ".join(text_of(each) for value in values for each in list_of(value))
 
 
-def choices_in(results: Iterable[Result]) -> dict[str, list[str]]:
-    """By control. Of a path through a taxonomy, its end."""
-    choices: dict[str, list[str]] = defaultdict(list)
-    for result in results:
-        for each in list_of(result.value.get("choices") or result.value.get("taxonomy") or []):
-            choices[result.name] += map(text_of, list_of(each)[-1:])
-    return {name: values for name, values in choices.items() if values}
+@dataclass
+class _Task:
+    file: Path
+    line: int | None
+    photo: str
+    data: dict[str, str]
+    results: list[_Result]
+    by_model: bool = False
+    relabelled: bool = False  # It has other labels too, which aren't read.
 
 
-def read_regions(builder: DatasetBuilder, photo: Row, results: list[Result]) -> list[Row]:
-    """A row for each region, made from the photo's own."""
-    regions: dict[object, list[Result]] = defaultdict(list)
-    for place, result in enumerate(results):
-        if result.is_region:
-            regions[result.id or place].append(result)
-        elif not choices_in([result]):
-            builder.unread[result.name] = None
-    rows, points = {}, defaultdict(list)
-    for key, own in regions.items():
-        labels = [label for result in own for label in result.labels]
-        row = replace(photo, id=own[0].id, category="".join(labels[:1]), answers={})
-        if not own[0].is_point and builder.attempt(row, SKIPPED, _put_shape, row, own[0].value):
-            attributes = {name: v if len(v) > 1 else v[0] for name, v in choices_in(own).items()}
-            builder.put_attributes(row, attributes | ({"labels": labels[1:]} if labels[1:] else {}))
-            rows[key] = row
-    if not rows and any(own[0].is_point for own in regions.values()):
-        rows[""] = replace(photo, answers={})
-    for own in (own for own in regions.values() if own[0].is_point):
-        try:
-            x, y = (parse_number(own[0].value.get(axis)) / 100 for axis in "xy")
-            key = own[0].parent if own[0].parent in rows else list(rows)[owner_of(x, y, list(rows.values()))]
-            points[key].append(("".join([label for result in own for label in result.labels][:1]), x, y))
-        except RowError as error:
-            builder.report(replace(photo, id=own[0].id), error, LANDMARKS_LEFT_OUT)
-    for key, named in points.items():
-        put_points(
-            rows[key], tuple(name for name, x, y in named), [n for name, x, y in named for n in (x, y, 2)]
+def _holds_labels(path: Path) -> bool:
+    if path.suffix.lower() == ".json":
+        start = start_of(path, 1_000_000)
+        keys = set(re.findall(rb'"(\w+)"\s*:', start))
+        if not re.match(rb"\W*?\[", start[:8]) and keys & {b"images", b"file_name", b"shapes"}:
+            return False
+        full = b"data" in keys and bool(keys & {b"annotations", b"completions", b"predictions"})
+        return full or bool(keys & {b"from_name", b"annotation_id", b"original_width"})
+    if path.suffix.lower() != ".xlsx" and not re.search(rb'lead_time|\{\s*"', start_of(path)):
+        return False
+    try:
+        columns = read_table(path, None, preview=True).columns
+    except DatasetError:
+        return False
+    # A sheet that was converted from such an export keeps its columns, and has ours too.
+    exported = columns.keys() >= _ALWAYS_EXPORTED and not columns.keys() & {"path", "x1"}
+    return exported or any(_RESULT_IN_CELL.match(cell) for cells in columns.values() for cell in cells[:100])
+
+
+def read(source: Source, options: ReadOptions) -> Dataset:
+    builder = DatasetBuilder(source.name, options)
+    tasks, roles = _read_tasks(builder, source)
+    builder.options = replace(options, roles=roles)
+    if any(task.relabelled for task in tasks):
+        note = _("Where a photo was labelled several times, its ground truth or latest labels are read.")
+        builder.notes.append(note)
+    about_photos, answers = _controls_about_photos(tasks), []
+    for file in source.files:
+        in_file = [task for task in tasks if task.file == file]
+        splits = [split_named(_with_role(task, roles, "split")) or source.split_of(file) for task in in_file]
+        paths = builder.finder(source.photo_root(file, options)).locate([t.photo for t in in_file], splits)
+        for task, path, split in zip(in_file, paths, splits, strict=True):
+            if isinstance(path, RowError):
+                builder.problems.append(Problem.of(file, task.line, path, SKIPPED))
+                continue
+            bare = Row(path, file=file, line=task.line, split=split, model_labelled=task.by_model)
+            bare.columns = {name: text for name, text in task.data.items() if roles[name] != "split"}
+            bare.item = _with_role(task, roles, "item")
+            answers += _read_annotations(builder, bare, task.results, about_photos)
+    _put_answers(builder, answers, roles)
+    builder.rows += [row for row, _results in answers]
+    return replace(builder.build(), records=None)
+
+
+def guess(source: Source, options: ReadOptions) -> Guesses:
+    tasks, roles = _read_tasks(DatasetBuilder(source.name, options), source)
+    samples: dict[str, dict[str, None]] = defaultdict(dict)
+    for task in tasks[:200]:
+        pairs = [(r.control, text) for r in task.results for text in (*r.labels, *r.choices, r.text)]
+        for name, text in (*task.data.items(), *pairs):
+            samples[name] |= dict.fromkeys([text] if text else [])
+    columns = (ColumnGuess(name, role, tuple(samples[name])[:4]) for name, role in roles.items())
+    return Guesses(source.format, options.encoding, tuple(columns))
+
+
+# Tasks
+
+
+def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], dict[str, str]]:
+    """Returns the tasks, and the role of each field of their data and of each control."""
+    tasks: list[_Task] = []
+    for file in source.files:
+        is_json = file.suffix.lower() == ".json"
+        if is_json:
+            records = [(line_of(record), record) for record in records_in(list_of(read_json(file)))]
+        else:
+            table = read_table(file, builder.options.encoding)
+            builder.notes += table.notes
+            records = [
+                (table.lines[at], dict(zip(table.headings, map(_cell_value, cells), strict=False)))
+                for at, cells in table.body.items()
+            ]
+        if any(isinstance(record.get("data") or record.get("task"), dict) for _line, record in records):
+            tasks += [_full_task(file, line, record) for line, record in records]
+        else:
+            tasks += _flat_tasks(builder, file, records, in_order=is_json)
+    roles = _roles(tasks, builder.options.roles)
+    for task in tasks:
+        for name in [name for name in task.data if roles[name] in _LABEL_ROLES]:
+            task.results += _flat_results(name, task.data.pop(name))
+    return tasks, roles
+
+
+def _cell_value(cell: str) -> object:
+    if cell.lstrip()[:1] in ("[", "{"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell.strip()
+
+
+def _photo_name(data: _Fields) -> str:
+    texts = [value for value in data.values() if isinstance(value, str)]
+    names = (*filter(is_photo_name, texts), *filter(is_address, texts), "")
+    return text_of(data.get("image")) or names[0]
+
+
+def _plain_data(data: _Fields) -> dict[str, str]:
+    photo = _photo_name(data)
+    plain = ((name, text_of(value)) for name, value in data.items() if isinstance(value, str | int | float))
+    return {name: text for name, text in plain if text != photo}
+
+
+def _recency(record: _Fields) -> tuple[bool, str, int]:
+    """Ranks the times that a task was labelled: the ground truth first, and then the latest."""
+    number = text_of(record.get("annotation_id", record.get("id")))
+    time = text_of(record.get("updated_at") or record.get("created_at"))
+    time = time if re.match(r"\d{4}", time) else ""  # Dates that a spreadsheet has reworded don't sort.
+    return record.get("ground_truth") is True, time, int(number[:18]) if number.isdecimal() else 0
+
+
+def _full_task(file: Path, line: int | None, record: _Fields) -> _Task:
+    if isinstance(record.get("task"), dict):  # Cloud storage has the task inside its labels.
+        record = record["task"] | {"annotations": [record]}
+    data = record["data"] if isinstance(record.get("data"), dict) else {}
+    attempts = records_in(record.get("annotations") or record.get("completions"))
+    done = [attempt for attempt in attempts if not (attempt.get("was_cancelled") or attempt.get("skipped"))]
+    chosen = sorted(done or records_in(record.get("predictions")) or [{}], key=_recency)[-1]
+    results = [
+        _Result(
+            text_of(result.get("from_name") or result.get("type")),
+            result["value"] | {key: result.get(key) for key in ("original_width", "original_height")},
+            text_of(result.get("id")),
+            text_of(result.get("parentID")),
         )
-    if rows:
-        builder.sizes[photo.path] = SHARES
+        for result in records_in(chosen.get("result"))
+        if isinstance(result.get("value"), dict)
+    ]
+    return _Task(
+        file, line, _photo_name(data), _plain_data(data), results, bool(results and not done), len(done) > 1
+    )
+
+
+def _flat_tasks(
+    builder: DatasetBuilder, file: Path, records: list[tuple[int | None, _Fields]], in_order: bool
+) -> list[_Task]:
+    """Returns the latest record of each task. JSON-MIN is `in_order`: its data comes before "id"."""
+    attempts = defaultdict(list)
+    for place, (line, record) in enumerate(records):
+        attempts[text_of(record.get("id")) or place, _photo_name(record)].append((line, record))
+    finder = builder.finder(file.parent)
+    controls, guessed = _flat_controls(
+        [[r for _line, r in each] for each in attempts.values()], in_order, finder
+    )
+    if guessed := [name for name in guessed if name not in builder.options.roles]:
+        note = _("Read as labels: {names}. A column that is only the tasks' data needs another role.")
+        builder.notes.append(note.format(names=listed(guessed)))
+    tasks = []
+    for pairs in attempts.values():
+        line, record = sorted(pairs, key=lambda pair: _recency(pair[1]))[-1]
+        data = {name: value for name, value in record.items() if name not in controls | _BOOKKEEPING}
+        results = [r for name in record if name in controls for r in _flat_results(name, record[name])]
+        tasks.append(_Task(file, line, _photo_name(data), _plain_data(data), results, False, len(pairs) > 1))
+    return tasks
+
+
+def _flat_controls(
+    tasks: list[list[_Fields]], in_order: bool, finder: PhotoFinder
+) -> tuple[set[str], list[str]]:
+    """Returns the fields that hold results, and those of them that only their values suggest."""
+    records = [record for attempts in tasks for record in attempts]
+    data, controls = set(), set()
+    for record in records:
+        names, photo = list(record), _photo_name(record)
+        data |= {name for name in names if record[name] == photo != "" or name.startswith("_data_")}
+        if in_order and "id" in record:
+            data |= set(names[: names.index("id")])
+        if "annotation_id" in record and not record["annotation_id"]:  # Nobody has labelled it.
+            data |= {name for name in names if record[name]}
+        controls |= {name for name in names if any(map(_is_result, list_of(record[name])))}
+    for first, *others in tasks:  # The data is the same each time.
+        controls |= {name for other in others for name in other if other[name] != first.get(name, "")}
+    unsure = dict.fromkeys(name for record in records for name in record)
+    cells = {
+        name: ["; ".join(map(text_of, list_of(record.get(name)))) for record in records]
+        for name in unsure
+        if name not in data | controls | _BOOKKEEPING | {"split"}
+    }
+    columns = [Column(name, values) for name, values in cells.items()]
+    if in_order:
+        controls |= {c.heading for c in columns if c.named_role != "item" and not c.is_prose}
+        return controls - _BOOKKEEPING, []
+    roles = guess_roles(cells | {"": [""] * len(records)}, {"": "photo"}, finder)
+    guessed = [name for name in cells if roles[name] in _LABEL_ROLES or label_key(name) in _CATEGORY_NAMES]
+    return (controls - _BOOKKEEPING) | set(guessed), guessed
+
+
+def _is_result(value: object) -> bool:
+    keys = ("original_width", "x", "points", "choices", "taxonomy", "text", "number", "rating", "datetime")
+    return isinstance(value, dict) and any(key in value for key in keys)
+
+
+def _flat_results(control: str, field: object) -> list[_Result]:
+    values = (value for value in list_of(field) if value)
+    return [_Result(control, value if isinstance(value, dict) else {"choices": [value]}) for value in values]
+
+
+def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
+    """Returns each field's and control's role. A question that always has one answer may be the category."""
+    roles = {name: "split" if name == "split" else "other" for task in tasks for name in task.data}
+    roles |= {name: "description" for name in roles if label_key(name) in ("description", "caption", "title")}
+    results = [result for task in tasks for result in task.results]
+    answers = defaultdict(list)
+    for result in results:
+        if result.choices:
+            answers[result.control].append(result.choices)
+        elif result.is_region or result.text:
+            roles.setdefault(result.control, "other" if result.text else "regions")
+    for task in tasks:  # A field of data may have a control's name.
+        task.data = {name: text for name, text in task.data.items() if name not in answers}
+    single = {
+        name: [each[0] for each in lists] for name, lists in answers.items() if max(map(len, lists)) == 1
+    }
+    roles |= {name: "attribute" if name in single else "tags" for name in answers}
+    chosen = {heading: role for name, role in chosen.items() if (heading := matching_heading(name, [*roles]))}
+    if "category" not in chosen.values():
+        likely = [name for key in _CATEGORY_NAMES for name in single if label_key(name) == key]
+        if not any(result.labels for result in results if not result.is_point):
+            likely += list(single) if len(answers) == 1 else []
+            likely += [name for name, values in single.items() if Column(name, values).garment_share > 0.5]
+        roles |= dict.fromkeys([name for name in likely if name not in chosen][:1], "category")
+    return roles | chosen
+
+
+def _with_role(task: _Task, roles: dict[str, str], role: str) -> str:
+    return next((text for name, text in task.data.items() if roles[name] == role), "")
+
+
+# Annotations
+
+
+def _by_region(results: Iterable[_Result]) -> dict[object, list[_Result]]:
+    """Returns the results about each region. Without ids, those of different controls meet by their shape."""
+    regions, uses = defaultdict(list), Counter[tuple[str, str]]()
+    for result in (result for result in results if result.is_region):
+        shape = "" if result.region else repr([result.value.get(key) or 0 for key in _GEOMETRY])
+        uses[result.control, shape] += 1
+        regions[result.region or (shape, uses[result.control, shape])].append(result)
+    return regions
+
+
+def _controls_about_photos(tasks: list[_Task]) -> set[str]:
+    """Returns the controls that were answered once for a photo of several garments, and never per region."""
+    per_photo, per_region = set(), set()
+    for task in tasks:
+        garments = sum(not results[0].is_point for results in _by_region(task.results).values())
+        loose = Counter(result.control for result in task.results if not result.is_region)
+        per_photo |= {control for control, count in loose.items() if count == 1 < garments}
+        per_region |= {control for control, count in loose.items() if count > 1}
+        per_region |= {result.control for result in task.results if result.is_region}
+    return per_photo - per_region
+
+
+def _read_annotations(
+    builder: DatasetBuilder, bare: Row, results: list[_Result], about_photos: set[str]
+) -> list[tuple[Row, list[_Result]]]:
+    """Returns a row for each region, or else one for the photo, with the results that are about it."""
+    regions, loose = _by_region(results), defaultdict(list)
+    for result in (result for result in results if not result.is_region):
+        if result.choices or result.text:
+            loose[result.control].append(result)
+        else:
+            builder.unread[result.control] = None
+    shapes = {key: about for key, about in regions.items() if not about[0].is_point}
+    points = [about for about in regions.values() if about[0].is_point]
+    for control, answers in loose.items():
+        unanswered = [about for about in shapes.values() if all(r.control != control for r in about)]
+        if shapes and control in about_photos:  # That is no attribute of each garment in the photo.
+            bare.columns[control] = "; ".join(answers[0].choices) or answers[0].text
+        elif len(answers) == len(unanswered):  # They were saved in the order of their regions.
+            for about, answer in zip(unanswered, answers, strict=True):
+                about.append(answer)
+        elif shapes:
+            cause = _("This export doesn't say which region “{answer}” is about; export the full JSON")
+            builder.report(
+                bare, cause.format(answer="; ".join(answers[0].choices) or answers[0].text), LABEL_LEFT_OUT
+            )
+    rows: dict[object, tuple[Row, list[_Result]]] = {}
+    for key, about in shapes.items():
+        row = replace(bare, id=about[0].region, answers={}, columns=dict(bare.columns))
+        try:
+            _put_shape(row, about[0].value)
+        except RowError as error:
+            builder.report(row, error, SKIPPED)
+            continue
+        rows[key] = row, about
+    if not rows:
+        rows[""] = bare, [] if shapes else [answer for answers in loose.values() for answer in answers]
+    if regions:
+        builder.sizes[bare.path] = SHARES
+    _put_points(builder, {key: row for key, (row, _about) in rows.items()}, points)
     return list(rows.values())
 
 
-def _put_shape(row: Row, value: dict[str, Any]) -> bool:
+def _put_points(builder: DatasetBuilder, rows: dict[object, Row], points: list[list[_Result]]) -> None:
+    """Gives each point to its parent or, without one, to the row that it lies in."""
+    named, keys = defaultdict(list), list(rows)
+    for about in points:
+        try:
+            x, y = (parse_number(about[0].value.get(axis)) / 100 for axis in "xy")
+            key = about[0].parent if about[0].parent in rows else keys[owner_of(x, y, list(rows.values()))]
+            named[key].append((next((label for result in about for label in result.labels), ""), x, y))
+        except RowError as error:
+            builder.report(replace(rows[keys[0]], id=about[0].region), error, LANDMARKS_LEFT_OUT)
+    for key, triples in named.items():
+        names = tuple(name for name, _x, _y in triples)
+        put_points(rows[key], names, [number for _name, x, y in triples for number in (x, y, 2)])
+
+
+def _put_answers(
+    builder: DatasetBuilder, rows: list[tuple[Row, list[_Result]]], roles: dict[str, str]
+) -> None:
+    """Gives each row its category, attributes and texts. A region's first label is its category."""
+    for row, results in rows:
+        results = [result for result in results if not result.is_point]
+        labels = [
+            label for result in results if roles.get(result.control) == "regions" for label in result.labels
+        ]
+        row.category = "".join(labels[:1])
+        attributes: dict[str, object] = {"labels": labels[1:]} if labels[1:] else {}
+        for result in results:
+            role = roles.get(result.control, "regions")
+            names = result.choices or (result.labels if role != "regions" else [])
+            if role == "category" and len(names) == 1 and (not row.category or result.labels):
+                row.category = names[0]
+            elif names and role in _LABEL_ROLES:
+                single = role != "tags" and len(names) == 1
+                attributes[result.control] = names[0] if single else [n for n in names if not is_blank(n)]
+            elif names or result.text:
+                row.columns[result.control] = "; ".join(names) or result.text
+        builder.put_attributes(row, attributes)
+
+
+def _put_shape(row: Row, value: _Fields) -> None:
+    """Gives a row its box or outline, as shares of the photo's size. A result has hundredths of it."""
     size = parse_size(value.get("original_width"), value.get("original_height"))
     if "rle" in value:
         row.outline = _brush(value["rle"], size)
@@ -139,11 +457,10 @@ def _put_shape(row: Row, value: dict[str, Any]) -> bool:
                 box.scaled(across, down), parse_number(value.get("rotation") or 0), (x * across, y * down)
             )
             row.box = Outline.of_polygons([corners / (100 * across, 100 * down)]).box
-    return True
 
 
 def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
-    """Bits: the length, the bits of a value and of four sizes of run, then runs of RGBA values."""
+    """Returns a brush's mask. Its bits are the length, the widths of a value and of runs, and RGBA runs."""
     try:
         bits, at = "".join(f"{byte:08b}" for byte in bytes(list_of(packed))), 0
 
@@ -168,92 +485,11 @@ def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
     return Outline.of_mask(values[3::4].reshape(height, width) > 127, 0, 0, (width, height))
 
 
-_Task = dict[str, Any]
-_CATEGORY_NAMES = ("category", "label", "class", "garment", "type", "choice")
-_BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
-
-
-def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, choices = DatasetBuilder(source.name, options), []
-    for file in source.files:
-        tasks = records_in(list_of(read_json(file)))
-        # JSON-MIN repeats a task for each person who labelled it.
-        tasks = list({text_of(task.get("id")) + _photo(task) or id(task): task for task in tasks}.values())
-        splits = [split_named(text_of(_data(task).get("split"))) or source.split_of(file) for task in tasks]
-        paths = builder.finder(source.photo_root(file, options)).locate(list(map(_photo, tasks)), splits)
-        for task, path, split in zip(tasks, paths, splits, strict=True):
-            if isinstance(path, RowError):
-                builder.problems.append(Problem.of(file, line_of(task), path, SKIPPED))
-                continue
-            results, by_model = _results(builder, task)
-            photo = Row(path, file=file, line=line_of(task), split=split, model_labelled=by_model)
-            if "data" in task:
-                plain = {
-                    k: v for k, v in _data(task).items() if isinstance(v, str | int | float) and k != "split"
-                }
-                photo.columns = {key: text_of(value) for key, value in plain.items() if value != _photo(task)}
-            regions = read_regions(builder, photo, results)
-            whole = choices_in(result for result in results if not result.is_region)
-            for row in regions:  # What is said of the photo is no attribute of each garment in it.
-                row.columns = row.columns | {name: "; ".join(values) for name, values in whole.items()}
-            choices += [] if regions else [(photo, whole)]
-            builder.rows += regions or [photo]
-    _put_choices(builder, choices)
-    return replace(builder.build(), records=None)
-
-
-def _data(task: _Task) -> _Task:
-    return task["data"] if isinstance(task.get("data"), dict) else task
-
-
-def _photo(task: _Task) -> str:
-    texts = [value for value in _data(task).values() if isinstance(value, str)]
-    named = text_of(_data(task).get("image"))
-    return named or next(filter(is_photo_name, texts), "") or next(filter(is_address, texts), "")
-
-
-def _results(builder: DatasetBuilder, task: _Task) -> tuple[list[Result], bool]:
-    """Of the ground truth, the latest annotation, or else the latest prediction. Also whether it is that."""
-    if "data" not in task:
-        fields = {
-            name: value for name, value in task.items() if name not in _BOOKKEEPING and value != _photo(task)
-        }
-        return [result for name, value in fields.items() for result in Result.all_in(name, value)], False
-    done = [
-        each
-        for each in records_in(task.get("annotations") or task.get("completions"))
-        if not each.get("was_cancelled")
-    ]
-    if len(done) > 1:
-        builder.notes.append(
-            _("Where a photo was labelled several times, its ground truth or latest labels are read.")
-        )
-    ranked = sorted(done, key=lambda each: (bool(each.get("ground_truth")), text_of(each.get("updated_at"))))
-    chosen = (ranked or records_in(task.get("predictions")) or [{}])[-1]
-    results = [Result.of(fields) for fields in records_in(chosen.get("result"))]
-    return results, bool(results and not done)
-
-
-def _put_choices(builder: DatasetBuilder, choices: list[tuple[Row, dict[str, list[str]]]]) -> None:
-    """A question that always has one answer is the category, if its name says so or it is the only one."""
-    several = {name for row, answers in choices for name, values in answers.items() if len(values) > 1}
-    asked = dict.fromkeys(name for row, answers in choices for name in answers)
-    single = {label_key(name): name for name in asked if name not in several}
-    category = next((single[key] for key in _CATEGORY_NAMES if key in single), None)
-    category = category or (next(iter(single.values()), None) if len(asked) == 1 else None)
-    for row, answers in choices:
-        row.category = "".join(answers.pop(category or "", ()))
-        builder.put_attributes(
-            row, {n: values if n in several else values[0] for n, values in answers.items()}
-        )
-
-
-def _holds_labels(path: Path) -> bool:
-    keys = set(re.findall(rb'"(\w+)"\s*:', start_of(path, 1_000_000)))
-    full = b"data" in keys and bool(keys & {b"annotations", b"completions", b"predictions"})
-    return full or (
-        bool(keys & {b"from_name", b"annotation_id", b"original_width"}) and b"images" not in keys
-    )
-
-
-FORMAT = Format("label_studio", N_("Label Studio"), read, suffixes=(".json",), holds_labels=_holds_labels)
+FORMAT = Format(
+    "label_studio",
+    N_("Label Studio"),
+    read,
+    suffixes=(".json", ".csv", ".tsv", ".xlsx"),
+    holds_labels=_holds_labels,
+    guess=guess,
+)

@@ -53,6 +53,7 @@ from fashion_browser.datasets.values import (
     split_in_name,
     split_in_path,
     split_named,
+    split_of_folder,
 )
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.errors import DatasetError
@@ -95,12 +96,15 @@ def _find(folder: Path) -> Source | None:
         folders = [each for each in _label_folders(folder) if any(map(each.is_relative_to, parts))]
         if any(map(_class_list_in, folders)):
             return Source("yolo", folder, tuple(folders))
+    if split_of_folder(folder.name) and (folder / "labels").is_dir():  # One split of a dataset.
+        above = list(filter(_is_description, entries(folder.parent)))
+        return _find(folder.parent) if above else None
     return None
 
 
 def _is_generic(folder: Path) -> bool:
     """Returns whether a folder's name makes it a part of a dataset, and not a dataset of its own."""
-    return folder.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_in_name(Path(folder.name)))
+    return folder.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_of_folder(folder.name))
 
 
 def _class_list_in(folder: Path) -> Path | None:

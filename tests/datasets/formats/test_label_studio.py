@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from fashion_browser.datasets.load import load_dataset
+from fashion_browser.datasets.load import guess_reading, load_dataset
+from fashion_browser.datasets.options import ReadOptions
 from tests.datasets.helpers import annotations, make_photos, write_files
 
 SIZE = {"original_width": 600, "original_height": 800}
@@ -81,3 +82,108 @@ def test_json_min_and_csv(load, tmp_path):
         csv.writer(file).writerows([("image", "label", "choice"), *rows])
     expected = {"a.jpg": [DRESS] * 2, "b.jpg": [{"has": ["a, b", "lace"]}], "c.jpg": [{"has": ["silk"]}]}
     assert annotations(load_dataset(tmp_path / "export.csv")) == expected
+
+
+def flat(attempt, data):
+    """Returns a record of JSON-MIN: a single choice is only its string, and a lone answer is in no list."""
+    fields = {}
+    for each in attempt["result"]:
+        choices = each["value"].get("choices", [])
+        value = choices[0] if len(choices) == 1 else each["value"] | SIZE
+        fields.setdefault(each["from_name"], []).append(value)
+    for name, values in fields.items():
+        if len(values) == 1 and (isinstance(values[0], str) or "choices" in values[0]):
+            fields[name] = values[0]
+    times = {"created_at": attempt["updated_at"], "updated_at": attempt["updated_at"], "lead_time": 2.5}
+    return data | fields | {"annotator": 1, "annotation_id": attempt["id"]} | times
+
+
+def exported(folder, kind, tasks):
+    """`tasks` have their data, and their results each time that they were labelled, the oldest first."""
+    make_photos(folder, "a.jpg", "b.jpg", "c.jpg")
+    full = [
+        {
+            "id": number,
+            "data": data,
+            "annotations": [
+                {"id": 10 * number + at, "updated_at": f"2024-0{at}-01T00:00:00Z", "result": results}
+                for at, results in enumerate(attempts, 1)
+            ],
+        }
+        for number, (data, *attempts) in enumerate(tasks, 1)
+    ]
+    records = [flat(each, t["data"] | {"id": t["id"]}) for t in full for each in t["annotations"][::-1]]
+    if kind != "csv":
+        return write_files(folder, {"result.json": json.dumps(full if kind == "json" else records)})
+    with (folder / "result.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, sorted({name for record in records for name in record}))
+        writer.writeheader()
+        for record in records:
+            writer.writerow(
+                {n: json.dumps(v) if isinstance(v, list | dict) else v for n, v in record.items()}
+            )
+    return folder
+
+
+EXPORTS = pytest.mark.parametrize("kind", ["json", "json_min", "csv"])
+HAT = {"x": 50, "y": 0, "width": 50, "height": 10}
+
+
+@EXPORTS
+def test_the_latest_choices_are_labels_and_the_data_is_not(tmp_path, kind):
+    def chose(garment, pattern):
+        return [result("1", "what", choices=[garment]), result("2", "pattern", choices=[pattern])]
+
+    tasks = [
+        ({"image": "a.jpg", "sku": "S1"}, chose("skirt", "solid"), chose("coat", "floral")),
+        ({"image": "b.jpg", "sku": "S2"}, chose("dress", "solid")),
+    ]
+    dataset = load_dataset(exported(tmp_path, kind, tasks))
+    assert annotations(dataset) == {
+        "a.jpg": [{"category": "coat", "has": ["floral"]}],
+        "b.jpg": [{"category": "dress", "has": ["solid"]}],
+    }
+    assert dataset.columns == {"sku": ["S1", "S2"]}
+    options = ReadOptions(roles={"SKU": "item", "pattern": "other"})
+    assert annotations(load_dataset(tmp_path, options))["a.jpg"] == [{"category": "coat", "item": "S1"}]
+    guessed = {column.heading: column.role for column in guess_reading(tmp_path).columns}
+    assert guessed == {"sku": "other", "what": "category", "pattern": "attribute"}
+
+
+@EXPORTS
+def test_a_region_is_one_annotation_whatever_controls_describe_it(tmp_path, kind):
+    def region(key, box, label, *patterns):
+        controls = [result(key, "box", **box), result(key, **box, labels=[label])]
+        return [*controls, result(key, "pattern", **box, choices=list(patterns))]
+
+    both = [*region("r", BOX, "Dress", "floral"), *region("s", HAT, "Hat", "solid")]
+    tasks = [
+        (
+            {"image": "a.jpg"},
+            region("q", HAT, "Bag", "solid"),
+            [*both, result("w", "place", choices=["street"])],
+        ),
+        ({"image": "b.jpg"}, region("r", BOX, "Dress", "floral", "striped")),
+        ({"image": "c.jpg"}, [*region("r", BOX, "Dress", "solid"), result("w", "place", choices=["studio"])]),
+    ]
+    dataset = load_dataset(exported(tmp_path, kind, tasks))
+    assert annotations(dataset) == {
+        "a.jpg": [DRESS | {"has": ["floral"]}, {"category": "Hat", "box": (30, 0, 60, 8), "has": ["solid"]}],
+        "b.jpg": [DRESS | {"has": ["floral", "striped"]}],
+        "c.jpg": [DRESS | {"has": ["solid"]}],
+    }
+    assert (dataset.columns, dataset.problems) == ({"place": ["street", "street", "", "studio"]}, ())
+
+
+@pytest.mark.parametrize("kind", ["json_min", "csv"])
+def test_a_choice_that_could_be_any_regions_is_reported(tmp_path, kind):
+    boxes = [result("r", **BOX, rectanglelabels=["Dress"]), result("s", **HAT, rectanglelabels=["Hat"])]
+    tasks = [
+        ({"image": "a.jpg"}, [*boxes, result("s", "trims", **HAT, choices=["bow"])]),
+        ({"image": "b.jpg"}, [*boxes, result("s", "trims", **HAT, choices=["bow", "lace"])]),
+    ]
+    dataset = load_dataset(exported(tmp_path, kind, tasks))
+    assert [each.get("has") for rows in annotations(dataset).values() for each in rows] == [None] * 3 + [
+        ["bow", "lace"]
+    ]
+    assert "export the full JSON" in dataset.problems[0].cause

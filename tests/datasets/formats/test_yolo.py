@@ -302,3 +302,8 @@ def test_val_is_taken_from_train_and_never_repeats_it(tmp_path, splits):
     alone = write_dataset(dataset.take([0]), "yolo", tmp_path / "alone")
     assert yaml.safe_load((alone.path / "data.yaml").read_text())["val"] is None
     assert "No photo is in val" in alone.notes[0]
+
+
+def test_one_splits_folder_opens_the_dataset_that_it_is_part_of(tmp_path):
+    files = {"data.yaml": "train: ../train/images\nnames: [coat]", "train/labels/a.txt": f"0 {BOX}"}
+    assert categories(load(tmp_path, ["train/images/a.jpg"], files, "train")) == {"a.jpg": ("coat", "train")}
