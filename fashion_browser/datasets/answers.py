@@ -9,7 +9,7 @@ import numpy as np
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.values import is_blank, tidy
 
-FLAG_GROUP = "attributes"  # The group of yes-or-no attributes that have none of their own.
+FLAG_GROUP = "attributes"  # The group of yes-or-no attributes that are given no group.
 NOTHING = "(none)"  # In a cell of tags, where an empty one would mean "not labelled".
 SEPARATORS = ";,|，；、\n"
 _NAME = re.compile(
@@ -25,29 +25,30 @@ class Answer(NamedTuple):
 
 
 def answer_of(dataset: Dataset, row: int, index: int) -> Answer | None:
-    group, flags = dataset.schema.groups[index], dataset.attributes[row, dataset.schema.group_columns[index]]
+    """Returns a row's labels in the group at `index`, or None if all are unknown."""
+    group, states = dataset.schema.groups[index], dataset.attributes[row, dataset.schema.group_columns[index]]
     rare = (name for its_group, name in dataset.rare_tags[row] if its_group == group.name)
-    if flags.max() == UNKNOWN:
+    if states.max() == UNKNOWN:
         return None
-    present, unknown = ([group.values[at] for at in (flags == flag).nonzero()[0]] for flag in (1, UNKNOWN))
+    present, unknown = ([group.values[at] for at in (states == state).nonzero()[0]] for state in (1, UNKNOWN))
     return Answer(tuple(dict.fromkeys((*present, *rare))), tuple(unknown))
 
 
-def is_one_of_many(flags: np.ndarray) -> bool:
-    """A stray row with two answers, or none, doesn't make a group multi-label."""
-    answers = flags.sum(axis=1, dtype=np.int32)[flags.min(axis=1, initial=0) != UNKNOWN]
+def is_one_of_many(states: np.ndarray) -> bool:
+    """Returns whether a group's columns have one value a row. A stray row with two or none is allowed."""
+    answers = states.sum(axis=1, dtype=np.int32)[states.min(axis=1, initial=0) != UNKNOWN]
     return bool((answers != 1).sum() <= 0.01 * len(answers))
 
 
 def code_words(values: Iterable[str]) -> tuple[str, ...]:
-    """The words that mean "not labelled" elsewhere, but are values among these: NA beside EU and APAC."""
+    """Returns the words that usually mean "not labelled" but are values here, as NA beside EU and APAC."""
     others = {value.strip() for value in values if not is_blank(value)}
     codes = [value for value in others if re.fullmatch(r"[A-Z]{2,5}", value)]
     return ("NA",) if 2 * len(codes) > len(others) and not others & {"YES", "NO", "TRUE", "FALSE"} else ()
 
 
 def list_text(answer: Answer | None, separator: str = "; ", words: Collection[str] = ()) -> str:
-    """What `read_list` reads back. A name that it would misread stands in quotes."""
+    """Returns an answer as a cell's text. A name that `read_list` would misread is put in quotes."""
     if answer is None:
         return ""
 
@@ -61,13 +62,13 @@ def list_text(answer: Answer | None, separator: str = "; ", words: Collection[st
 
 
 def names_text(names: Iterable[str]) -> str:
-    """Empty for none."""
+    """Returns names as a cell's text, which is empty if there are none."""
     present = tuple(names)
     return list_text(Answer(present) if present else None)
 
 
 def read_list(text: str, words: Collection[str] = ()) -> Answer | None:
-    """`words` are the column's `code_words`."""
+    """Returns the answer in a cell, or None for a blank one. `words` are the column's `code_words`."""
     text = text.strip()
     if is_blank(text) and text not in words:
         return None

@@ -11,21 +11,21 @@ from fashion_browser.garments import AttributeGroup, LabelSchema
 
 
 def class_counts(dataset: Dataset) -> dict[str, int]:
-    """Photos by category, in the schema's order."""
+    """Returns the number of annotations in each category, in the schema's order."""
     names = dataset.schema.categories
     counts = np.bincount(dataset.categories[dataset.categories != UNKNOWN], minlength=len(names))
     return dict(zip(names, counts.tolist(), strict=True))
 
 
 def leave_out(dataset: Dataset, names: Collection[str]) -> Dataset:
-    """Without these categories and their photos."""
+    """Returns the dataset without these categories and their rows."""
     dropped = [index for index, name in enumerate(dataset.schema.categories) if name in names]
     kept = dataset.take(np.flatnonzero(~np.isin(dataset.categories, dropped)))
     return _renamed(kept, [None if name in names else name for name in dataset.schema.categories])
 
 
 def merge_classes(dataset: Dataset, renames: Mapping[str, str]) -> Dataset:
-    """`renames` gives a category's new name, which may be another's. Chains are followed."""
+    """Renames categories, and merges those that get the same name. Chains of renames are followed."""
     names: list[str | None] = []
     for name in dataset.schema.categories:
         chain = [name]
@@ -36,30 +36,30 @@ def merge_classes(dataset: Dataset, renames: Mapping[str, str]) -> Dataset:
 
 
 def match_categories(wanted: LabelSchema, given: LabelSchema, key: Callable[[str], str] = str) -> np.ndarray:
-    """For each of `wanted`'s categories, its place among `given`'s, or UNKNOWN."""
-    places = {key(name): index for index, name in reversed(list(enumerate(given.categories)))}
-    return np.array([places.get(key(name), UNKNOWN) for name in wanted.categories], np.intp)
+    """Returns the index of each of `wanted`'s categories among `given`'s, or UNKNOWN."""
+    indexes = {key(name): index for index, name in reversed(list(enumerate(given.categories)))}
+    return np.array([indexes.get(key(name), UNKNOWN) for name in wanted.categories], np.intp)
 
 
 def match_attributes(wanted: LabelSchema, given: LabelSchema, key: Callable[[str], str] = str) -> np.ndarray:
-    """The same for attributes: by group and name, or by name alone where that leaves no doubt."""
-    own, other = (
+    """Returns the index of each wanted attribute: by group and name, or by name where that is unique."""
+    sought, offered = (
         [(key(g), key(n)) for g, n in zip(s.attribute_groups, s.attributes, strict=True)]
         for s in (wanted, given)
     )
-    uses = Counter(name for _, name in own + other)
-    exact = {pair: index for index, pair in enumerate(other)}
-    taken = set(own)
+    uses = Counter(name for _, name in sought + offered)
+    exact = {pair: index for index, pair in enumerate(offered)}
+    taken = set(sought)
     loose = {
         name: index
-        for index, (group, name) in enumerate(other)
+        for index, (group, name) in enumerate(offered)
         if uses[name] == 2 and (group, name) not in taken
     }
-    return np.array([exact.get(pair, loose.get(pair[1], UNKNOWN)) for pair in own], np.intp)
+    return np.array([exact.get(pair, loose.get(pair[1], UNKNOWN)) for pair in sought], np.intp)
 
 
 def in_schema(dataset: Dataset, schema: LabelSchema, key: Callable[[str], str] = str) -> Dataset:
-    """The same labels under another schema, matched by name. Those that it lacks become unknown."""
+    """Returns the dataset under another schema, matched by name. Labels that it lacks become unknown."""
     if schema == dataset.schema:
         return dataset
     categories = np.append(match_categories(dataset.schema, schema, key), UNKNOWN)[dataset.categories]
@@ -70,19 +70,19 @@ def in_schema(dataset: Dataset, schema: LabelSchema, key: Callable[[str], str] =
 
 
 def widened(dataset: Dataset, schema: LabelSchema) -> Dataset:
-    """Under a schema that extends its own. A new value is absent wherever the rest of its group is known."""
+    """Returns the dataset under an extended schema. A new value is absent wherever its group is known."""
     if schema == dataset.schema:
         return dataset
     wider = in_schema(dataset, schema)
     added = match_attributes(schema, dataset.schema) == UNKNOWN
     for columns in schema.group_columns:
-        flags = wider.attributes[:, columns]
-        flags[np.ix_((flags != UNKNOWN).any(axis=1), added[columns])] = 0
+        values = wider.attributes[:, columns]
+        values[np.ix_((values != UNKNOWN).any(axis=1), added[columns])] = 0
     return wider
 
 
 def extended(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
-    """`schema`, followed by the names that only `other` has."""
+    """Returns `schema`, followed by the names that only `other` has."""
     groups = {group.name: group for group in schema.groups}
     exclusive = {group.name: group.exclusive for group in other.groups}
     for index in np.flatnonzero(match_attributes(other, schema) == UNKNOWN):
@@ -97,12 +97,14 @@ def extended(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
 
 def _renamed(dataset: Dataset, names: list[str | None]) -> Dataset:
     kept = tuple(name for name in dict.fromkeys(names) if name is not None)
-    places = np.array([*(UNKNOWN if name is None else kept.index(name) for name in names), UNKNOWN], np.int32)
-    kinds = {}
+    indexes = np.array(
+        [*(UNKNOWN if name is None else kept.index(name) for name in names), UNKNOWN], np.int32
+    )
+    types = {}
     for name in kept:
         old = [old for old, new in zip(dataset.schema.categories, names, strict=True) if new == name]
         found = {dataset.schema.garment_types[each] for each in old if each in dataset.schema.garment_types}
         if found:
-            kinds[name] = found.pop() if len(found) == 1 else "full"
-    schema = LabelSchema(kept, dataset.schema.groups, kinds)
-    return replace(dataset, schema=schema, categories=places[dataset.categories])
+            types[name] = found.pop() if len(found) == 1 else "full"
+    schema = LabelSchema(kept, dataset.schema.groups, types)
+    return replace(dataset, schema=schema, categories=indexes[dataset.categories])

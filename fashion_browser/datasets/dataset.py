@@ -1,4 +1,4 @@
-"""The one type that every label format is read into."""
+"""The Dataset that every label format is read into, edits of its rows, and its snapshot for the trainer."""
 
 import html
 import itertools
@@ -44,7 +44,7 @@ class Crowd(NamedTuple):
 
 
 class SourceFrame(NamedTuple):
-    """What the source's coordinates refer to, where that isn't the upright photo's pixels."""
+    """The size and orientation that the source's coordinates refer to, where not the upright photo's."""
 
     size: tuple[int, int]  # Of the upright photo.
     stated: tuple[float, float]  # The width and height in the source's coordinates.
@@ -62,7 +62,7 @@ class Dataset:
     name: str
     schema: LabelSchema
     paths: list[Path]  # Absolute, and repeated for each annotation of a photo.
-    ids: list[str]  # Unique within a photo: the source's own, or else the annotation's place from 1.
+    ids: list[str]  # Unique within a photo: the source's, or else the annotation's number from 1.
     categories: np.ndarray  # (n,) int32 into schema.categories, or UNKNOWN.
     attributes: np.ndarray  # (n, attributes) int8: 1, 0 or UNKNOWN.
     boxes: np.ndarray  # (n, 4) float32, NaN where there is none.
@@ -83,7 +83,7 @@ class Dataset:
     terms: str = ""  # Limits on use that a model trained on it inherits.
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()  # What was assumed while reading, in sentences for the user.
-    unread: tuple[str, ...] = ()  # The source's fields that only an export in its own format keeps.
+    unread: tuple[str, ...] = ()  # The source's fields that only an export in the same format keeps.
     options: ReadOptions = field(default_factory=ReadOptions)  # As read, with every guess filled in.
     has_own_ids: bool = False  # The source gives ids.
     frames: dict[Path, SourceFrame] = field(default_factory=dict)
@@ -92,18 +92,18 @@ class Dataset:
 
     @property
     def title(self) -> str:
-        """For showing. One with no source was named by the program, and its edits are saved by that name."""
+        """The name to show. A dataset with no source was named by the program, so that is translated."""
         return self.name if self.source else _(self.name)
 
     @classmethod
     def unlabelled(cls, name: str, schema: LabelSchema, paths: Sequence[Path]) -> "Dataset":
-        """Every label unknown, for the caller to fill in."""
-        count, places = len(paths), defaultdict[Path, Iterator[int]](partial(itertools.count, 1))
+        """Returns a dataset of these photos with every label unknown."""
+        count, numbers = len(paths), defaultdict[Path, Iterator[int]](partial(itertools.count, 1))
         return cls(
             name=name,
             schema=schema,
             paths=list(paths),
-            ids=[str(next(places[path])) for path in paths],
+            ids=[str(next(numbers[path])) for path in paths],
             categories=np.full(count, UNKNOWN, np.int32),
             attributes=np.full((count, len(schema.attributes)), UNKNOWN, np.int8),
             boxes=np.full((count, 4), np.nan, np.float32),
@@ -126,9 +126,9 @@ class Dataset:
 
     @cached_property
     def photo_of(self) -> np.ndarray:
-        """Each row's place in `photos`."""
-        places = {path: place for place, path in enumerate(self.photos)}
-        return np.array([places[path] for path in self.paths], np.intp)
+        """Each row's index in `photos`."""
+        indexes = {path: index for index, path in enumerate(self.photos)}
+        return np.array([indexes[path] for path in self.paths], np.intp)
 
     @cached_property
     def photo_rows(self) -> list[np.ndarray]:
@@ -146,7 +146,7 @@ class Dataset:
 
     @property
     def bare(self) -> np.ndarray:
-        """The rows that only stand for their photo."""
+        """A mask of the rows that have no label, and only stand for their photo."""
         return (
             (self.categories == UNKNOWN)
             & (self.attributes.max(axis=1, initial=UNKNOWN) == UNKNOWN)
@@ -157,7 +157,7 @@ class Dataset:
 
     @property
     def is_part(self) -> np.ndarray:
-        """The rows that mark a part of a garment, such as a sleeve or a pocket."""
+        """A mask of the rows that mark a part of a garment, such as a sleeve or a pocket."""
         parts = [self.supercategories.get(name) in _PART_GROUPS for name in self.schema.categories]
         return np.array([*parts, False])[self.categories]
 
@@ -175,15 +175,15 @@ class Dataset:
         return np.flatnonzero([name == split for name in self.splits])
 
     def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
-        """A copy with these rows. A photo none of whose rows is taken is left out."""
+        """Returns a copy with these rows. A photo none of whose rows is taken is left out."""
         chosen = np.asarray(rows, np.intp)
-        places = chosen.tolist()
+        indexes = chosen.tolist()
         taken: dict[str, Any] = {name: getattr(self, name)[chosen] for name in ARRAYS}
-        taken |= {name: list(map(getattr(self, name).__getitem__, places)) for name in LISTS}
+        taken |= {name: list(map(getattr(self, name).__getitem__, indexes)) for name in LISTS}
         return replace(
             self,
             **taken,
-            columns={name: [values[row] for row in places] for name, values in self.columns.items()},
+            columns={name: [values[row] for row in indexes] for name, values in self.columns.items()},
             records=None if self.records is None else self.records[chosen],
         )
 
@@ -196,12 +196,12 @@ def _without_markup(text: str) -> str:
 
 
 def rows_by_number(numbers: np.ndarray) -> list[np.ndarray]:
-    """The rows that have 0, those that have 1, and so on."""
+    """Returns the rows whose number is 0, those whose number is 1, and so on."""
     return np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers)))[:-1]
 
 
 def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
-    """An id that is missing, or that the photo already has, becomes the photo's next free number."""
+    """Returns the ids, with each missing or repeated one replaced by its photo's next free number."""
     ids = list(given)
     if all(ids) and len(set(ids)) == len(ids):
         return ids
@@ -221,7 +221,7 @@ def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
 def with_added(
     dataset: Dataset, rows: Sequence[int] | np.ndarray, ids: Sequence[str] | None = None
 ) -> Dataset:
-    """With a blank annotation at the end for each of `rows`, on that row's photo, for the caller to fill."""
+    """Returns a copy with a blank annotation appended for each of `rows`, on that row's photo."""
     longer = dataset.take([*range(len(dataset)), *rows])
     clear(longer, np.arange(len(dataset), len(longer)))
     shared = per_photo(dataset)
@@ -234,7 +234,7 @@ def with_added(
 
 
 def without(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
-    """Less these annotations. A photo that loses them all keeps one bare row."""
+    """Returns a copy without these annotations. A photo that loses them all keeps one bare row."""
     gone = np.zeros(len(dataset), bool)
     gone[np.asarray(rows, np.intp)] = True
     emptied = np.setdiff1d(dataset.photo_of[gone], dataset.photo_of[~gone])
@@ -246,14 +246,14 @@ def without(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
 
 
 def per_photo(dataset: Dataset) -> set[str]:
-    """The columns, and "item", in which all annotations of a photo agree."""
+    """Returns the columns, and "item", in which all annotations of a photo agree."""
     firsts = np.unique(dataset.photo_of, return_index=True)[1][dataset.photo_of].tolist()
     texts = dataset.columns | {"item": dataset.items}
     return {name for name, values in texts.items() if values == [values[row] for row in firsts]}
 
 
 def clear(dataset: Dataset, rows: np.ndarray) -> None:
-    """Takes every label off these rows, in place."""
+    """Removes every label from these rows, in place."""
     dataset.categories[rows], dataset.attributes[rows] = UNKNOWN, UNKNOWN
     dataset.boxes[rows], dataset.landmarks[rows] = np.nan, np.nan
     dataset.visibility[rows], dataset.model_labelled[rows] = Visibility.UNKNOWN, False
@@ -261,13 +261,13 @@ def clear(dataset: Dataset, rows: np.ndarray) -> None:
         dataset.outlines[row], dataset.keypoints[row], dataset.rare_tags[row] = None, None, ()
 
 
-_PLAIN = ("ids", "splits", "items", "columns", "supercategories", "format", "terms")
+_JSON_FIELDS = ("ids", "splits", "items", "columns", "supercategories", "format", "terms")
 
 
 def save_snapshot(dataset: Dataset, path: Path) -> None:
-    """Less what is only passed from format to format."""
+    """Saves a dataset for the trainer, without what is only passed from format to format."""
     shapes = [outline.shapes if outline else () for outline in dataset.outlines]
-    text = {name: getattr(dataset, name) for name in _PLAIN} | {
+    text = {name: getattr(dataset, name) for name in _JSON_FIELDS} | {
         "name": dataset.name,
         "description_columns": dataset.description_columns,
         "schema": asdict(dataset.schema),
@@ -276,13 +276,13 @@ def save_snapshot(dataset: Dataset, path: Path) -> None:
         "outlines": [each and (each.runs or list(map(len, each.shapes))) for each in dataset.outlines],
     }
     arrays = {name: getattr(dataset, name) for name in ARRAYS}
-    arrays["corners"] = np.concatenate([np.zeros((0, 2), np.float32), *(s for own in shapes for s in own)])
+    arrays["corners"] = np.concatenate([np.zeros((0, 2), np.float32), *itertools.chain.from_iterable(shapes)])
     with atomic_write(path) as file:
         np.savez_compressed(file, text=np.frombuffer(json.dumps(text).encode(), np.uint8), **arrays)
 
 
 def load_snapshot(path: Path) -> Dataset:
-    """What an older snapshot lacks is unlabelled."""
+    """Reads a snapshot. Whatever an older one lacks is unlabelled."""
     with np.load(path, allow_pickle=False) as file:
         text = json.loads(file["text"].tobytes())
         schema = TypeAdapter(LabelSchema).validate_python(text["schema"])
@@ -290,7 +290,7 @@ def load_snapshot(path: Path) -> Dataset:
             Dataset.unlabelled(text["name"], schema, [Path(photo) for photo in text["paths"]]),
             source=Path(text["source"]) if text["source"] else None,
             description_columns=tuple(text.get("description_columns", ())),
-            **{name: text[name] for name in _PLAIN if name in text},
+            **{name: text[name] for name in _JSON_FIELDS if name in text},
             **{name: file[name] for name in ARRAYS if name in file},
         )
         corners = file.get("corners")

@@ -13,7 +13,7 @@ _CALIBRATION_BINS = 15
 
 @dataclass(frozen=True, eq=False)
 class ClassScores:
-    """One value a class. A class that is never predicted has a precision of 0."""
+    """Scores with one value a class. A class that is never predicted has a precision of 0."""
 
     precision: np.ndarray
     recall: np.ndarray
@@ -30,7 +30,7 @@ class ClassScores:
         )
 
     def macro(self, among: np.ndarray | None = None) -> dict[str, float]:
-        """Means over the classes that are present, or over those of them that the mask `among` picks."""
+        """Returns the means over the classes that are present, or those of them in the mask `among`."""
         chosen = self.support > 0 if among is None else (self.support > 0) & among
         return {name: mean(getattr(self, name)[chosen]) for name in ("precision", "recall", "f1")}
 
@@ -45,14 +45,14 @@ def top_k(scores: np.ndarray, labels: np.ndarray, k: int) -> float:
 
 
 def among_best(scores: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
-    """For each row. Ties go to the earlier class, as in argmax. A score that isn't finite never counts."""
-    own = np.take_along_axis(scores, labels[:, None], axis=1)
-    ahead = (scores > own) | ((scores == own) & (np.arange(scores.shape[1]) < labels[:, None]))
-    return (ahead.sum(axis=1) < k) & np.isfinite(own[:, 0])
+    """Returns whether each row's label is in its top k. Ties go as in argmax, and NaN never counts."""
+    true = np.take_along_axis(scores, labels[:, None], axis=1)
+    ahead = (scores > true) | ((scores == true) & (np.arange(scores.shape[1]) < labels[:, None]))
+    return (ahead.sum(axis=1) < k) & np.isfinite(true[:, 0])
 
 
 def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Counts by true class (rows) and predicted class (columns)."""
+    """Returns counts by true class (rows) and predicted class (columns)."""
     known = labels != UNKNOWN
     cells = labels[known].astype(np.intp) * classes + predicted[known]
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
@@ -63,26 +63,26 @@ def class_scores(labels: np.ndarray, predicted: np.ndarray, classes: int) -> Cla
     return ClassScores.from_counts(counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1))
 
 
-def flag_scores(flags: np.ndarray, present: np.ndarray) -> ClassScores:
-    """For yes-or-no labels: `flags` holds 1, 0 or UNKNOWN, and `present` the decisions."""
-    true = flags == 1
+def flag_scores(truth: np.ndarray, present: np.ndarray) -> ClassScores:
+    """Scores yes-or-no labels. `truth` holds 1, 0 or UNKNOWN, and `present` the decisions."""
+    true = truth == 1
     return ClassScores.from_counts(
-        (true & present).sum(axis=0), (present & (flags != UNKNOWN)).sum(axis=0), true.sum(axis=0)
+        (true & present).sum(axis=0), (present & (truth != UNKNOWN)).sum(axis=0), true.sum(axis=0)
     )
 
 
-def group_labels(flags: np.ndarray) -> np.ndarray:
-    """A one-of-N group's columns as one label a row."""
-    true = flags == 1
+def group_labels(truth: np.ndarray) -> np.ndarray:
+    """Returns a one-of-N group's columns as one label a row."""
+    true = truth == 1
     if not true.shape[1]:
-        return np.full(len(flags), UNKNOWN)
+        return np.full(len(truth), UNKNOWN)
     return np.where(true.any(axis=1), true.argmax(axis=1), UNKNOWN)
 
 
 def decide_attributes(
     schema: LabelSchema, scores: np.ndarray, thresholds: np.ndarray | float = 0.5
 ) -> np.ndarray:
-    """The best of each one-of-N group, and elsewhere whatever reaches its threshold."""
+    """Returns which attributes are present: the best of a one-of-N group, or else all over threshold."""
     present = scores >= thresholds
     for columns in _exclusive_columns(schema):
         present[:, columns] = False
@@ -90,34 +90,34 @@ def decide_attributes(
     return present
 
 
-def attribute_accuracy(schema: LabelSchema, flags: np.ndarray, scores: np.ndarray) -> float:
-    """The share of one-of-N groups answered right. True negatives never count."""
+def attribute_accuracy(schema: LabelSchema, truth: np.ndarray, scores: np.ndarray) -> float:
+    """Returns the share of one-of-N groups answered right. True negatives never count."""
     answers = [np.zeros(0, bool)]
     for columns in _exclusive_columns(schema):
-        labels = group_labels(flags[:, columns])
+        labels = group_labels(truth[:, columns])
         answers.append((scores[:, columns].argmax(axis=1) == labels)[labels != UNKNOWN])
     return mean(np.concatenate(answers))
 
 
-def group_top_k(schema: LabelSchema, flags: np.ndarray, scores: np.ndarray, k: int) -> dict[str, float]:
-    """By group, the share of true attributes among a photo's best k; only for groups with over k values."""
+def group_top_k(schema: LabelSchema, truth: np.ndarray, scores: np.ndarray, k: int) -> dict[str, float]:
+    """Returns the share of true attributes in a photo's top k, for each group with over k values."""
     shares = {}
     for group, columns in zip(schema.groups, schema.group_columns, strict=True):
-        rows, values = np.nonzero(flags[:, columns] == 1)
+        rows, values = np.nonzero(truth[:, columns] == 1)
         if len(rows) and len(group.values) > k:
             shares[group.name] = top_k(scores[rows, columns], values, k)
     return shares
 
 
 def landmark_errors(dataset: Dataset, points: np.ndarray) -> np.ndarray:
-    """(n, 8) distances in units of the labelled box; NaN unless the landmark is labelled visible."""
+    """Returns (n, 8) distances in units of the labelled box, NaN unless the landmark is visible."""
     size = dataset.boxes[:, 2:] - dataset.boxes[:, :2]
     offsets = (points - dataset.landmarks) / np.where(size > 0, size, np.nan)[:, None]
     return np.where(dataset.visibility == Visibility.VISIBLE, np.linalg.norm(offsets, axis=2), np.nan)
 
 
 def normalised_error(errors: np.ndarray) -> tuple[float, float]:
-    """The mean, for each landmark and then over the eight, and the median of all points."""
+    """Returns the mean error, by landmark and then over the eight, and the median of all points."""
     known = ~np.isnan(errors)
     if not known.any():
         return float("nan"), float("nan")
@@ -125,7 +125,7 @@ def normalised_error(errors: np.ndarray) -> tuple[float, float]:
 
 
 def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
-    """Expected calibration error: the gap between confidence and accuracy, over 15 equal bins."""
+    """Returns the expected calibration error: the gap between confidence and accuracy, over 15 equal bins."""
     if not len(confidences):
         return float("nan")
     bins = np.clip((np.nan_to_num(confidences) * _CALIBRATION_BINS).astype(np.intp), 0, _CALIBRATION_BINS - 1)
@@ -133,7 +133,7 @@ def calibration_error(confidences: np.ndarray, right: np.ndarray) -> float:
 
 
 def recall_at(matches: np.ndarray, ks: Sequence[int]) -> dict[int, float]:
-    """`matches` says for each query and rank whether that result shows the query's item."""
+    """Returns recall at each k. `matches` says, by query and rank, whether a result shows the item."""
     return {k: mean(matches[:, :k].sum(axis=1) > 0) for k in ks}
 
 
@@ -144,7 +144,7 @@ def headline_scores(
     present: np.ndarray | None = None,
     points: np.ndarray | None = None,
 ) -> dict[str, float]:
-    """Every score that the labels allow, from arrays with one row for each of the dataset's.
+    """Returns every score that the labels allow, from arrays with one row for each of the dataset's.
 
     `categories` and `attributes` are probabilities in the schema's order, `present` the decisions about
     attributes where they aren't `decide_attributes`'s, and `points` landmarks in pixels.
@@ -159,14 +159,14 @@ def headline_scores(
         scores |= {f"category_macro_{name}": value for name, value in macro.items()}
         scores["category_calibration_error"] = calibration_error(categories.max(axis=1), best == labels)
     if attributes is not None and dataset.schema.attributes:
-        flags = dataset.attributes
+        truth = dataset.attributes
         present = decide_attributes(dataset.schema, attributes) if present is None else present
-        scores["attribute_accuracy"] = attribute_accuracy(dataset.schema, flags, attributes)
+        scores["attribute_accuracy"] = attribute_accuracy(dataset.schema, truth, attributes)
         scores |= {
-            f"attribute_macro_{name}": value for name, value in flag_scores(flags, present).macro().items()
+            f"attribute_macro_{name}": value for name, value in flag_scores(truth, present).macro().items()
         }
-        shown = present & (flags != UNKNOWN)
-        scores["attribute_calibration_error"] = calibration_error(attributes[shown], flags[shown] == 1)
+        shown = present & (truth != UNKNOWN)
+        scores["attribute_calibration_error"] = calibration_error(attributes[shown], truth[shown] == 1)
     if points is not None:
         scores["landmark_ne_mean"], scores["landmark_ne_median"] = normalised_error(
             landmark_errors(dataset, points)

@@ -1,4 +1,4 @@
-"""What a reader would otherwise guess."""
+"""The options for reading a dataset, the guesses that stand in for them, and the file that saves them."""
 
 import json
 from dataclasses import asdict, dataclass, field, replace
@@ -79,7 +79,7 @@ def role_title(role: str) -> str:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Whatever is left out is guessed."""
+    """How to read a dataset. Whatever is left out is guessed."""
 
     encoding: str | None = None  # Of a CSV or TSV: any Python codec, such as those of ENCODINGS.
     roles: dict[str, str] = field(default_factory=dict)  # One of ROLES, by a sheet's column heading.

@@ -11,7 +11,7 @@ from fashion_browser.garments import Box
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Outline:
-    """In pixels of the upright photo. It has either `shapes` or `runs`."""
+    """An outline in pixels of the upright photo. It has either `shapes` or `runs`."""
 
     shapes: tuple[np.ndarray, ...] = ()  # Each polygon's corners, as (k, 2) float32.
     runs: dict[str, Any] | None = None  # Compressed, with the keys "size" and "counts".
@@ -22,7 +22,7 @@ class Outline:
 
     @classmethod
     def of_mask(cls, mask: np.ndarray, x: int, y: int, size: tuple[int, int]) -> "Outline":
-        """`mask` lies with its corner at x, y on a photo of this width and height."""
+        """Returns the outline of a mask whose corner lies at x, y on a photo of this width and height."""
         from pycocotools.mask import encode
 
         whole = np.zeros(size[::-1], np.uint8, order="F")
@@ -54,7 +54,7 @@ class Outline:
 
     @property
     def polygons(self) -> list[np.ndarray]:
-        """A mask is traced, without its holes."""
+        """The outline as polygons. A mask is traced, without its holes."""
         if not self.runs:
             return list(self.shapes)
         from contourpy import contour_generator
@@ -65,27 +65,27 @@ class Outline:
         return [_corners(points[: ends[1] - 1] - (0.5 - x1, 0.5 - y1)) for points, ends in regions]
 
     def mask(self, width: int, height: int) -> np.ndarray:
-        """(height, width) uint8, for a photo of that size."""
+        """Returns the outline as a (height, width) uint8 mask."""
         from pycocotools.mask import decode, frPyObjects, merge
 
         if not self.runs:
             near = (shape.clip(-max(width, height), 2 * max(width, height)) for shape in self.shapes)
             return decode(merge(frPyObjects([shape.ravel().tolist() for shape in near], height, width)))
-        own = decode(self.runs)
+        decoded = decode(self.runs)
         rows, columns = (
             ((np.arange(wanted) + 0.5) * given / wanted).astype(int)
-            for wanted, given in zip((height, width), own.shape, strict=True)
+            for wanted, given in zip((height, width), decoded.shape, strict=True)
         )
-        return own if own.shape == (height, width) else own[np.ix_(rows, columns)]
+        return decoded if decoded.shape == (height, width) else decoded[np.ix_(rows, columns)]
 
     def same_as(self, other: "Outline | None", tolerance: float) -> bool:
         if other is None or self.runs != other.runs or len(self.shapes) != len(other.shapes):
             return False
         pairs = zip(self.shapes, other.shapes, strict=True)
-        return all(own.shape == its.shape and abs(own - its).max() <= tolerance for own, its in pairs)
+        return all(a.shape == b.shape and abs(a - b).max() <= tolerance for a, b in pairs)
 
 
 def _corners(ring: np.ndarray) -> np.ndarray:
-    """Less the points that lie on a straight line."""
+    """Returns a ring without the points that lie on a straight line."""
     before, after = ring - np.roll(ring, 1, axis=0), np.roll(ring, -1, axis=0) - ring
     return ring[before[:, 0] * after[:, 1] != before[:, 1] * after[:, 0]].astype(np.float32)

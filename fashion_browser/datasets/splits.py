@@ -22,7 +22,7 @@ _FEWEST_GROUPS = 8
 
 
 def related_photos(dataset: Dataset, together: Together = (), group_by: str | None = None) -> np.ndarray:
-    """A number for each row, from 0. Equal numbers are linked, directly or through other rows.
+    """Returns a group number for each row, from 0, equal for rows that a chain of links joins.
 
     Links are one photo, identical files, one item, one value in the column `group_by`, and each list of rows
     in `together`.
@@ -38,7 +38,7 @@ def related_photos(dataset: Dataset, together: Together = (), group_by: str | No
 
 
 def linked(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """A number for each of `count` things, equal for those that a chain of links joins."""
+    """Returns the connected component of each of `count` nodes, given the edges' two ends."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -47,12 +47,12 @@ def linked(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 
 
 def item_numbers(dataset: Dataset) -> np.ndarray:
-    """A number for each row, equal for spellings of one item. A row with no item has its own."""
+    """Returns a number for each row, equal for spellings of one item. A row with no item shares none."""
     return _numbers(map(label_key, dataset.items))
 
 
 def suggest_group(dataset: Dataset) -> str | None:
-    """A column, such as sender_id, whose photos are likely to share a background."""
+    """Returns a column, such as sender_id, whose photos are likely to share a background."""
     for heading, values in dataset.columns.items():
         if _GROUP_WORDS.search(heading.lower()):
             counts = Counter(_key(values[rows[0]]) for rows in dataset.photo_rows)
@@ -78,15 +78,15 @@ def _column(dataset: Dataset, name: str) -> list[str]:
 
 
 def _numbers(values: Iterable[Hashable]) -> np.ndarray:
-    """An empty value equals no other."""
-    seen: dict[Hashable, int] = {}
+    """Numbers the distinct values. An empty value equals no other."""
+    numbers: dict[Hashable, int] = {}
     return np.array(
-        [seen.setdefault(value or (row,), len(seen)) for row, value in enumerate(values)], np.intp
+        [numbers.setdefault(value or (row,), len(numbers)) for row, value in enumerate(values)], np.intp
     )
 
 
 def _identical_files(dataset: Dataset) -> np.ndarray:
-    """A number for each photo. Only files of equal size are read."""
+    """Returns a number for each photo, equal for identical files. Only files of equal size are read."""
     sizes, hashes = [0] * len(dataset.photos), [""] * len(dataset.photos)
     for photo, path in enumerate(dataset.photos):
         with suppress(OSError):
@@ -125,7 +125,7 @@ def with_splits(
     if not complete or group_by is not None:  # A column that isn't there is an error either way.
         numbers = related_photos(dataset, together, group_by)
         if not complete:
-            _fill(splits, numbers, _strata(dataset), wanted, seed)
+            _fill_splits(splits, numbers, _strata(dataset), wanted, seed)
     return replace(dataset, splits=splits.tolist())
 
 
@@ -136,15 +136,15 @@ def remade(
     together: Together = (),
     shares: Mapping[str, float] = SHARES,
 ) -> Dataset:
-    """With new splits, whatever it had. `shares` starts with train."""
+    """Returns the dataset with new splits, whatever it had. `shares` starts with train."""
     splits = np.full(len(dataset), "", object)
     wanted = {name: share for name, share in shares.items() if share > 0}
-    _fill(splits, related_photos(dataset, together, group_by), _strata(dataset), wanted, seed)
+    _fill_splits(splits, related_photos(dataset, together, group_by), _strata(dataset), wanted, seed)
     return replace(dataset, splits=splits.tolist())
 
 
 def counts_by_split(dataset: Dataset) -> dict[str, np.ndarray]:
-    """For each split that is used, "" among them, its annotations in each of the schema's categories."""
+    """Returns the annotations in each category, for each split that is used, "" among them."""
     splits, labelled = np.array(dataset.splits), dataset.categories != UNKNOWN
     return {
         name: np.bincount(
@@ -156,14 +156,14 @@ def counts_by_split(dataset: Dataset) -> dict[str, np.ndarray]:
 
 
 def leaks(dataset: Dataset, group_by: str | None = None, together: Together = ()) -> list[np.ndarray]:
-    """The rows of each set of related photos that lies on more than one side."""
+    """Returns the rows of each set of related photos that lies on more than one side."""
     groups = rows_by_number(related_photos(dataset, together, group_by))
     sides = [_SIDES.get(split) for split in dataset.splits]
     return [rows for rows in groups if len({sides[row] for row in rows} - {None}) > 1]
 
 
 def without_leaks(dataset: Dataset, group_by: str | None = None, together: Together = ()) -> Dataset:
-    """Each leak moves to its earliest side, so that what stays held out is new to earlier models too."""
+    """Moves each leak to its earliest side, so that what stays held out is new to earlier models too."""
     splits = np.array(dataset.splits, object)
     for rows in leaks(dataset, group_by, together):
         splits[rows] = min(filter(None, splits[rows]), key=_SIDES.__getitem__)
@@ -171,11 +171,11 @@ def without_leaks(dataset: Dataset, group_by: str | None = None, together: Toget
 
 
 def scored_split(dataset: Dataset) -> str:
-    """The split to report on: test, or val where the dataset has none."""
+    """Returns the split to report on: test, or val where the dataset has none."""
     return "test" if "test" in dataset.splits else "val"
 
 
-def _fill(
+def _fill_splits(
     splits: np.ndarray, numbers: np.ndarray, strata: np.ndarray, shares: Mapping[str, float], seed: int
 ) -> None:
     free, names = [], list(shares)
@@ -184,12 +184,12 @@ def _fill(
             splits[rows[splits[rows] == ""]] = held[0]
         else:
             free.append(rows)
-    for rows, choice in zip(free, _deal(free, strata, list(shares.values()), seed), strict=True):
+    for rows, choice in zip(free, _assign_groups(free, strata, list(shares.values()), seed), strict=True):
         splits[rows] = names[choice]
 
 
 def _strata(dataset: Dataset) -> np.ndarray:
-    """A row's category or, without one, its rarest attribute."""
+    """Returns each row's stratum: its category or, without one, its rarest attribute."""
     strata = dataset.categories.astype(np.intp)
     rows = np.flatnonzero(strata == UNKNOWN)
     if len(rows) and dataset.schema.attributes:
@@ -200,8 +200,8 @@ def _strata(dataset: Dataset) -> np.ndarray:
     return strata + 1
 
 
-def _deal(groups: list[np.ndarray], strata: np.ndarray, shares: list[float], seed: int) -> list[int]:
-    """Large groups first, each to the split in which its classes are furthest from their share."""
+def _assign_groups(groups: list[np.ndarray], strata: np.ndarray, shares: list[float], seed: int) -> list[int]:
+    """Returns a split for each group: largest first, the one where its classes most lack their share."""
     members = [np.unique(strata[rows], return_counts=True) for rows in groups]
     totals = np.bincount(strata[[row for rows in groups for row in rows]], minlength=1)
     targets = np.outer(np.array(shares) / sum(shares), totals)

@@ -37,7 +37,7 @@ _FROZEN_HEADER = '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" stat
 
 
 def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """As xlsx, TSV or CSV, by the file's extension."""
+    """Writes rows as xlsx, TSV or CSV, by the file's extension."""
     if path.suffix.lower() == ".xlsx":
         _write_workbook(path, rows)
         return
@@ -48,14 +48,14 @@ def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 
 def csv_line(row: Sequence[object], delimiter: str, newline: str = "\r\n") -> str:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe, which `unguarded` removes."""
+    """Returns a row as CSV. A cell that would run as a formula gets an apostrophe: see `unguarded`."""
     line = io.StringIO()
     csv.writer(line, delimiter=delimiter).writerow(_guarded(c) if isinstance(c, str) else c for c in row)
     return line.getvalue().removesuffix("\r\n") + newline
 
 
 def _write_workbook(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Straight into the file: on a full disk, openpyxl's temporary files fail in ways of their own."""
+    """Writes straight into the file, since openpyxl's temporary files fail obscurely on a full disk."""
     from openpyxl.utils import get_column_letter
 
     with atomic_write(path) as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as package:
@@ -70,22 +70,23 @@ def _write_workbook(path: Path, rows: Iterable[Sequence[object]]) -> None:
             sheet.write(b"</sheetData></worksheet>")
 
 
-def cell_xml(place: str, value: object) -> str:
-    """A worksheet's cell that holds a number or a text, and never a formula."""
+def cell_xml(reference: str, value: object) -> str:
+    """Returns a worksheet's cell that holds a number or a text, and never a formula."""
     if value is None or value == "":
-        return f'<c r="{place}"/>'
+        return f'<c r="{reference}"/>'
     if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
-        return f'<c r="{place}"><v>{value}</v></c>'
+        return f'<c r="{reference}"><v>{value}</v></c>'
     text = re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", escape(printable(str(value))))
-    return f'<c r="{place}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
+    return f'<c r="{reference}" t="inlineStr"><is><t xml:space="preserve">{text}</t></is></c>'
 
 
 def printable(text: str) -> str:
-    """Less what XML can't hold."""
+    """Returns the text with the characters that XML can't hold replaced."""
     return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 def unguarded(cell: str) -> str:
+    """Returns a cell without the apostrophe that kept it from running as a formula."""
     return cell[1:] if cell.startswith("'") and re.match(_FORMULA, cell) else cell
 
 

@@ -42,7 +42,7 @@ class FolderLabels(NamedTuple):
     level: int | None  # The class folder's index in the path, where its whole name is the category.
 
 
-class FolderTree:
+class ClassFolders:
     """The photos under a folder, what their folders say of them, and the files that are passed over."""
 
     def __init__(self, source: Source) -> None:
@@ -125,9 +125,9 @@ def _companions(pictures: list[Path]) -> set[Path]:
         path: tuple(word for word in names if word not in MASK_WORDS and not is_filler(word))
         for path, names in words.items()
     }
-    marked = {path for path in pictures if MASK_WORDS.intersection(words[path])}
-    unmarked = {keys[path] for path in pictures if path not in marked}
-    companions = {path for path in marked if keys[path] in unmarked}
+    marks = {path: sum(word in MASK_WORDS for word in names) for path, names in words.items()}
+    fewest = {keys[path]: marks[path] for path in sorted(pictures, key=marks.__getitem__, reverse=True)}
+    companions = {path for path in pictures if marks[path] > fewest[keys[path]]}
     # Beside a folder called "images", any other that repeats its names does too.
     originals = {
         (path.parts[:level], path.stem)
@@ -179,7 +179,7 @@ def _first_name_only_wraps(names: dict[Path, list[tuple[str, int | None]]]) -> b
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, tree = DatasetBuilder(source.name, options), FolderTree(source)
+    builder, tree = DatasetBuilder(source.name, options), ClassFolders(source)
     builder.problems, builder.notes = tree.problems, tree.notes
     for record, (path, labels) in enumerate(tree.labels.items()):
         category = labels.category if tree.has_classes else ""
@@ -190,7 +190,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 def write(revision: Revision, output: Output) -> None:
     """Copies the photos into one folder a class. Of a source, only the photos whose labels changed move."""
     dataset, source, changed = revision.dataset, revision.source, revision.changed
-    tree = FolderTree(source) if source else None
+    tree = ClassFolders(source) if source else None
     for row, photo in enumerate(dataset.paths):
         split, category = dataset.splits[row], _UNFIT.sub("_", dataset.category(row))
         target = Path(split, category, photo.name)

@@ -1,4 +1,4 @@
-"""From rows that name their labels to a Dataset."""
+"""Builds a Dataset from rows whose labels are names, as every reader finds them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -25,6 +25,8 @@ Landmarks = dict[int, tuple[float, float, int]]  # By slot: x, y and Visibility.
 
 @dataclass(slots=True)
 class Row:
+    """One annotation as a reader finds it, with its labels by name."""
+
     path: Path
     record: tuple[int, int, int] = (0, 0, UNKNOWN)  # As in `Dataset.records`.
     file: Path | None = None  # With `line`, where to send the user for a problem.
@@ -66,44 +68,46 @@ class Names:
 
 
 def with_attributes(dataset: Dataset, rows: Sequence[Row], groups: Mapping[str, AttributeGroup]) -> Dataset:
-    """`groups` hold the names that are kept even if no row has them."""
+    """Returns the dataset with the rows' attributes. The names in `groups` are kept even if unused."""
     answers = {name: [row.answers.get(name) for row in rows] for name in groups}
     names = {
-        name: Names(groups[name].values, chain.from_iterable(chain.from_iterable(filter(None, own))))
-        for name, own in answers.items()
+        name: Names(groups[name].values, chain.from_iterable(chain.from_iterable(filter(None, given))))
+        for name, given in answers.items()
     }
     kept = _commonest(names, max(_FEWEST_COLUMNS, _MOST_CELLS // max(len(rows), 1)))
     schema = replace(dataset.schema, groups=tuple(replace(groups[g], values=v) for g, v in kept.items() if v))
-    flags, made = np.full((len(rows), len(schema.attributes)), UNKNOWN, np.int8), []
+    attributes, made = np.full((len(rows), len(schema.attributes)), UNKNOWN, np.int8), []
     for group, span in zip(schema.groups, schema.group_columns, strict=True):
-        own, spelling = flags[:, span], names[group.name].spelling
+        states, spelling = attributes[:, span], names[group.name].spelling
         columns = {name: column for column, name in enumerate(group.values)}
-        own[np.array([answer is not None for answer in answers[group.name]], bool)] = 0
+        states[np.array([answer is not None for answer in answers[group.name]], bool)] = 0
         for index, answer in enumerate(answers[group.name]):
             if not answer or answer == _NO_VALUES:
                 continue
             present, unknown = answer
             for value in unknown:
                 if spelling[value] in columns:
-                    own[index, columns[spelling[value]]] = UNKNOWN
+                    states[index, columns[spelling[value]]] = UNKNOWN
             for value in present:
                 if spelling[value] in columns:
-                    own[index, columns[spelling[value]]] = 1
+                    states[index, columns[spelling[value]]] = 1
                 else:
                     dataset.rare_tags[index] += ((group.name, spelling[value]),)
-        made.append(replace(group, exclusive=group.exclusive and is_one_of_many(own)))
-    return replace(dataset, schema=replace(schema, groups=tuple(made)), attributes=flags)
+        made.append(replace(group, exclusive=group.exclusive and is_one_of_many(states)))
+    return replace(dataset, schema=replace(schema, groups=tuple(made)), attributes=attributes)
 
 
 def _commonest(names: Mapping[str, Names], most: int) -> dict[str, tuple[str, ...]]:
-    """By group, the names that get a column. Every group keeps some."""
-    room = most - sum(len(own.declared) for own in names.values())
+    """Returns each group's names that get a column, `most` in all. Every group keeps some."""
+    room = most - sum(len(labels.declared) for labels in names.values())
     kept = {}
-    for left, (group, own) in enumerate(sorted(names.items(), key=lambda pair: len(pair[1].names))):
-        free = sorted((name for name in own.names if name not in own.declared), key=lambda n: -own.counts[n])
-        chosen = set(free[: max(room // (len(names) - left), not own.declared)])
+    for left, (group, labels) in enumerate(sorted(names.items(), key=lambda pair: len(pair[1].names))):
+        free = sorted(
+            (name for name in labels.names if name not in labels.declared), key=lambda n: -labels.counts[n]
+        )
+        chosen = set(free[: max(room // (len(names) - left), not labels.declared)])
         room -= len(chosen)
-        kept[group] = tuple(name for name in own.names if name in chosen or name in own.declared)
+        kept[group] = tuple(name for name in labels.names if name in chosen or name in labels.declared)
     return {group: kept[group] for group in names}
 
 
@@ -113,6 +117,8 @@ _Value = TypeVar("_Value")
 
 
 class DatasetBuilder:
+    """Collects a reader's rows, problems and notes, and makes a Dataset of them."""
+
     def __init__(self, name: str, options: ReadOptions) -> None:
         self.name = name
         self.options = options
@@ -133,7 +139,7 @@ class DatasetBuilder:
         return self._finders.setdefault(root, PhotoFinder(root))
 
     def report(self, row: Row, cause: object, outcome: str) -> None:
-        """The id helps in a file that is one long line."""
+        """Records a problem, with the annotation's id, which helps in a file that is one long line."""
         if row.id:
             cause = _("Annotation {id}: {cause}").format(id=row.id, cause=cause)
         self.problems.append(Problem.of(row.file or row.path, row.line, cause, outcome))
@@ -141,7 +147,7 @@ class DatasetBuilder:
     def attempt(
         self, row: Row, outcome: str, read: Callable[..., _Value], *given: Any, **how: Any
     ) -> _Value | None:
-        """What `read` gives, or None and a problem."""
+        """Returns what `read` gives. If that raises RowError, it reports the problem and returns None."""
         try:
             return read(*given, **how)
         except RowError as error:
@@ -149,7 +155,7 @@ class DatasetBuilder:
             return None
 
     def put_attributes(self, row: Row, attributes: Mapping[str, object]) -> None:
-        """A text is one of many, a list any number, and true or false a flag, perhaps named group:value."""
+        """Sets a row's attributes: a text is one of many, a list any number, and a boolean a flag."""
         for name, value in attributes.items():
             group, colon, flag = name.partition(":")
             if name in CVAT_FIELDS or not isinstance(value, bool | str | list):
@@ -176,8 +182,8 @@ class DatasetBuilder:
             names.spelling[n]: each for n, each in self.categories.items() if each and n in names.spelling
         }
         dataset = Dataset.unlabelled(self.name, LabelSchema(names.names, (), types), [r.path for r in rows])
-        places = {name: place for place, name in enumerate(names.names)}
-        dataset.categories[:] = [places.get(names.spelling.get(row.category, ""), UNKNOWN) for row in rows]
+        indexes = {name: index for index, name in enumerate(names.names)}
+        dataset.categories[:] = [indexes.get(names.spelling.get(row.category, ""), UNKNOWN) for row in rows]
         dataset.model_labelled[:] = [row.model_labelled for row in rows]
         self._fill_coordinates(dataset)
         has_ids = any(row.id for row in rows)
@@ -206,7 +212,7 @@ class DatasetBuilder:
         return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
 
     def _is_description(self, heading: str) -> bool:
-        """Outside a sheet, whose columns all have roles, a field is prose if its name says so."""
+        """Returns whether a column is prose: by its role, or by its name where it has none."""
         by_name = "description" if label_key(heading) in ("description", "caption", "title") else "other"
         return self.options.roles.get(heading, by_name) == "description"
 
@@ -254,21 +260,21 @@ def _rare_tags_note(dataset: Dataset) -> list[str]:
     ]
 
 
-_GROUP = "tags"
+_TAG_GROUP = "tags"
 
 
 def dataset_from_tags(name: str, photos: Iterable[tuple[Path, str | None, Sequence[str]]]) -> Dataset:
-    """From each photo's path, category and other tags.
+    """Returns a dataset of a library's photos, from each one's path, category and other tags.
 
     Where no photo has a category and none has two tags, the tags sort the photos: they become the categories.
     """
-    listed = list(photos)
-    sorting = all(not category and len(tags) <= 1 for _, category, tags in listed)
+    photos = list(photos)
+    sorting = all(not category and len(tags) <= 1 for _, category, tags in photos)
     builder = DatasetBuilder(name, ReadOptions(keep_placeholders=True))
-    builder.groups[_GROUP] = AttributeGroup(_GROUP, (), exclusive=False)
-    for path, category, tags in listed:
+    builder.groups[_TAG_GROUP] = AttributeGroup(_TAG_GROUP, (), exclusive=False)
+    for path, category, tags in photos:
         if sorting:
             builder.rows.append(Row(path, category="".join(tags)))
         else:
-            builder.rows.append(Row(path, category=category or "", answers={_GROUP: Answer(tuple(tags))}))
+            builder.rows.append(Row(path, category=category or "", answers={_TAG_GROUP: Answer(tuple(tags))}))
     return builder.build()

@@ -1,4 +1,4 @@
-"""XML label files, in which nothing is fetched or expanded."""
+"""Reads label files as text, JSON or XML."""
 
 import codecs
 import io
@@ -24,7 +24,7 @@ _CANDIDATES = (*ENCODINGS, "ascii", "utf_8_sig", "utf_16_le", "utf_16_be")
 
 
 def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, str]:
-    """The text, and the encoding that gave it."""
+    """Returns the text, and the encoding that gave it."""
     from chardet import detect
 
     encoding = encoding or detect(data, max_bytes=len(data) + 1, include_encodings=_CANDIDATES)["encoding"]
@@ -38,13 +38,13 @@ def decode(data: bytes, path: Path, encoding: str | None = None) -> tuple[str, s
 
 
 def read_text(path: Path) -> str:
-    """Plain ASCII needs no guess, which matters where there is a file for each photo."""
+    """Returns a file's text. Plain ASCII skips the guess, which matters with a file for each photo."""
     data = path.read_bytes()
     return data.decode() if data.isascii() and b"\0" not in data else decode(data, path)[0]
 
 
 def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Each line that isn't empty, with its number; none for a missing file. A huge one is streamed."""
+    """Yields the number and text of each filled line, and none for a missing file. Huge files stream."""
     if not path.is_file():
         return
     huge = path.stat().st_size > _LARGEST_DECODED
@@ -59,21 +59,21 @@ def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def start_of(path: Path, size: int = 65536) -> bytes:
-    """For recognising a format by ASCII words, in UTF-16 too."""
+    """Returns a file's first bytes without NULs, so that ASCII words are found in UTF-16 too."""
     with suppress(OSError), path.open("rb") as file:
         return file.read(size).replace(b"\0", b"")
     return b""
 
 
 class Record(dict[str, Any]):
-    """An object in one of the file's outermost lists."""
+    """An object in one of a JSON file's outermost lists, which knows its line."""
 
     __slots__ = ("line",)
     line: int
 
 
 def read_json(path: Path, compact: Callable[[Record], None] | None = None) -> Any:
-    """`compact` may shrink each record as soon as it is read, so that a huge file fits in memory."""
+    """Reads a JSON file. `compact` may shrink each record once read, so that a huge file fits in memory."""
     text = read_text(path).strip("\x1a")
     scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
     line, counted = 1, 0
@@ -113,12 +113,12 @@ def line_of(record: object) -> int | None:
 
 
 def records_in(value: object) -> list[dict[str, Any]]:
-    """The objects of what should be a list of them."""
+    """Returns the objects in what should be a list of them."""
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
 def text_of(value: object) -> str:
-    """Equal for 7, 7.0 and "7", and empty for null."""
+    """Returns a JSON value as text: "7" for 7, 7.0 and "7", and "" for null."""
     if type(value) is int:
         return str(value)
     if isinstance(value, float) and value.is_integer():
@@ -135,7 +135,7 @@ SAFELY = {"resolve_entities": False, "no_network": True}
 
 
 def read_xml(path: Path) -> Element:
-    """The text decides the encoding: editors save in their own, whatever the declaration says."""
+    """Reads XML, fetching and expanding nothing. Its declared encoding is ignored, as editors do."""
     text = re.sub(r"^(\s*)<\?xml[^>]*\?>", r"\1", read_text(path))
     try:
         return etree.fromstring(text.encode(), etree.XMLParser(remove_comments=False, **SAFELY))
@@ -150,7 +150,7 @@ def add(parent: Element, tag: str, text: object = None, /, **attributes: object)
 
 
 def child(parent: Element, tag: str) -> Element:
-    """Adds it if there is none."""
+    """Returns the child with this tag, which is added if there is none."""
     found = parent.find(tag)
     return add(parent, tag) if found is None else found
 
@@ -161,13 +161,13 @@ def remove(element: Element) -> None:
 
 
 def xml_text(root: Element) -> str:
-    """Indented as it was."""
+    """Returns the document as text, indented as it was."""
     etree.indent(root, (root.text or "").strip("\r\n") or "  " if (root.text or " ").isspace() else "  ")
     return '<?xml version="1.0" encoding="utf-8"?>\n' + etree.tostring(root, encoding="unicode")
 
 
 def attribute_value(text: str | None) -> bool | float | str:
-    """CVAT's attributes are all text: a checkbox's, a number's or a choice's."""
+    """Returns the checkbox, number or choice that one of CVAT's attributes holds as text."""
     text = (text or "").strip()
     if re.fullmatch(r"-?\d+(\.\d+)?", text):
         return float(text)

@@ -1,4 +1,4 @@
-"""What coordinates refer to: a photo that is rotated by EXIF or has been resized, or shares of its size."""
+"""Converts coordinates between a rotated, resized or normalised frame and the upright photo's pixels."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -24,37 +24,37 @@ _REVERSED = {2: (1, 0), 3: (1, 1), 4: (0, 1), 6: (1, 0), 7: (1, 1), 8: (0, 1)}
 
 
 def transformed(dataset: Dataset, frames: Mapping[Path, SourceFrame], back: bool = False) -> Dataset:
-    """To the upright photo or, with `back`, from it. A photo with no frame stays as it is."""
+    """Moves coordinates to the upright photo or, with `back`, from it. A photo with no frame is unchanged."""
     if not frames:
         return dataset
-    moves = {frame: _move(frame, back) for frame in set(frames.values())}
+    moves = {frame: _affine(frame, back) for frame in set(frames.values())}
     matrices = np.array([moves[frames[path]] if path in frames else np.eye(3, 2) for path in dataset.photos])
     each = matrices.reshape(-1, 3, 2)[dataset.photo_of]
     outlines, keypoints, crowds = list(dataset.outlines), list(dataset.keypoints), dict(dataset.crowds)
     for row, (path, outline, points) in enumerate(zip(dataset.paths, outlines, keypoints, strict=True)):
         if outline and path in frames:
-            outlines[row] = _outline(outline, frames[path], each[row], back)
+            outlines[row] = _moved_outline(outline, frames[path], each[row], back)
         if points:
             keypoints[row] = Keypoints(
-                points.names, np.c_[_points(points.points[:, :2], each[row]), points.points[:, 2]]
+                points.names, np.c_[_moved_points(points.points[:, :2], each[row]), points.points[:, 2]]
             )
     for path in crowds.keys() & frames.keys():
         move = moves[frames[path]]
         crowds[path] = tuple(
             crowd._replace(
-                box=crowd.box and Box(*_boxes(np.array([crowd.box]), move[None])[0].tolist()),
-                outline=crowd.outline and _outline(crowd.outline, frames[path], move, back),
+                box=crowd.box and Box(*_moved_boxes(np.array([crowd.box]), move[None])[0].tolist()),
+                outline=crowd.outline and _moved_outline(crowd.outline, frames[path], move, back),
             )
             for crowd in crowds[path]
         )
-    boxes, landmarks = _boxes(dataset.boxes, each), _points(dataset.landmarks, each)
+    boxes, landmarks = _moved_boxes(dataset.boxes, each), _moved_points(dataset.landmarks, each)
     return replace(
         dataset, boxes=boxes, landmarks=landmarks, outlines=outlines, keypoints=keypoints, crowds=crowds
     )
 
 
-def _move(frame: SourceFrame, back: bool) -> np.ndarray:
-    """(3, 2): a matrix, and below it a shift."""
+def _affine(frame: SourceFrame, back: bool) -> np.ndarray:
+    """Returns the affine transform as (3, 2): a matrix, and below it a shift."""
     reversed_axes = np.array(_REVERSED.get(frame.orientation, (0, 0)))
     shares = np.diag(1 / np.array(frame.stated))[:, :: -1 if frame.orientation > 4 else 1]
     matrix, shift = shares * frame.size * (1 - 2 * reversed_axes), reversed_axes * frame.size
@@ -64,19 +64,19 @@ def _move(frame: SourceFrame, back: bool) -> np.ndarray:
     return np.vstack([matrix, shift])
 
 
-def _points(points: np.ndarray, move: np.ndarray) -> np.ndarray:
+def _moved_points(points: np.ndarray, move: np.ndarray) -> np.ndarray:
     return (points @ move[..., :2, :] + move[..., 2:, :]).astype(np.float32)
 
 
-def _boxes(boxes: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    return np.sort(_points(boxes.reshape(-1, 2, 2), moves), axis=1).reshape(-1, 4)
+def _moved_boxes(boxes: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    return np.sort(_moved_points(boxes.reshape(-1, 2, 2), moves), axis=1).reshape(-1, 4)
 
 
-def _outline(outline: Outline, frame: SourceFrame, move: np.ndarray, back: bool) -> Outline:
+def _moved_outline(outline: Outline, frame: SourceFrame, move: np.ndarray, back: bool) -> Outline:
     if not outline.runs:
-        return Outline(tuple(_points(shape, move) for shape in outline.shapes))
+        return Outline(tuple(_moved_points(shape, move) for shape in outline.shapes))
     if back and frame.stated == SHARES:
-        return Outline(tuple(_points(shape, move) for shape in outline.polygons))
+        return Outline(tuple(_moved_points(shape, move) for shape in outline.polygons))
     across, down = (1 - 2 * flag for flag in _REVERSED.get(frame.orientation, (0, 0)))
     swapped = frame.orientation > 4
     if back:
@@ -107,7 +107,7 @@ _NOTES: dict[Frame, str] = {
 def made_upright(
     dataset: Dataset, stated: Mapping[Path, Size] | None = None, report: Report | None = None
 ) -> Dataset:
-    """Freshly read labels in pixels of the upright photo. `stated` are the sizes that the label file gives.
+    """Returns freshly read labels in pixels of the upright photo. `stated` are the label file's sizes.
 
     Without `report`, boxes aren't checked against their photos, and only a sample of those is opened.
     """
@@ -130,9 +130,9 @@ def made_upright(
     frames, notes = {}, [_(_NOTES[frame])] * bool(votes and placed)
     for path, rows, far in zip(dataset.photos, dataset.photo_rows, reach[:, 0].tolist(), strict=True):
         if header := headers.get(path):
-            own, doubt = _frame_of(header, stated.get(path), frame)
-            if own.orientation > 1 or own.stated != own.size:
-                frames[path] = own
+            source_frame, doubt = _frame_of(header, stated.get(path), frame)
+            if source_frame.orientation > 1 or source_frame.stated != source_frame.size:
+                frames[path] = source_frame
             if doubt and report and not isnan(far):
                 report(rows[0], doubt, KEPT)
         elif report and stated.get(path) == SHARES and not isnan(far):
@@ -145,7 +145,7 @@ def made_upright(
             dataset.boxes[row] = outline.box
     options = replace(dataset.options, frame=frame)
     dataset = replace(dataset, notes=(*dataset.notes, *notes), options=options, frames=frames)
-    return _inside(dataset, headers, report) if report else dataset
+    return _checked_against_photos(dataset, headers, report) if report else dataset
 
 
 def _headers(paths: list[Path]) -> dict[Path, PhotoHeader]:
@@ -157,7 +157,7 @@ def _headers(paths: list[Path]) -> dict[Path, PhotoHeader]:
 
 
 def _reach(dataset: Dataset) -> np.ndarray:
-    """Each photo's largest x and y, or NaN."""
+    """Returns each photo's largest labelled x and y, or NaN."""
     rows = np.fmax(np.fmax.reduce(dataset.landmarks, axis=1), dataset.boxes[:, 2:])
     for row in np.flatnonzero(np.isnan(rows[:, 0])).tolist():
         if outline := dataset.outlines[row]:
@@ -170,7 +170,7 @@ def _reach(dataset: Dataset) -> np.ndarray:
 
 
 def _vote(header: PhotoHeader, reach: np.ndarray, stated: Size | None) -> int:
-    """1 where only the stored pixels suit the labels, and -1 where only the upright photo does."""
+    """Returns 1 where only the stored pixels suit the labels, and -1 where only the upright photo does."""
     upright = np.array([header.width, header.height])
     if header.orientation < 5 or stated == SHARES:
         return 0
@@ -185,13 +185,13 @@ def _same_shape(stated: Size, size: Size | np.ndarray) -> bool:
 
 
 def _frame_of(header: PhotoHeader, stated: Size | None, frame: Frame) -> tuple[SourceFrame, str]:
-    """Also what is doubtful about it."""
+    """Returns a photo's frame, and a sentence on what is doubtful about it, if anything."""
     size, orientation = (header.width, header.height), header.orientation if frame == "stored" else 1
-    seen = size[::-1] if orientation > 4 else size
-    if not stated or stated == SHARES or _same_shape(stated, seen):
-        return SourceFrame(size, stated or seen, orientation), ""
-    sizes = {"photo": "{} × {}".format(*seen), "stated": "{:g} × {:g}".format(*stated)}
-    if _same_shape(stated, seen[::-1]):
+    labelled = size[::-1] if orientation > 4 else size
+    if not stated or stated == SHARES or _same_shape(stated, labelled):
+        return SourceFrame(size, stated or labelled, orientation), ""
+    sizes = {"photo": "{} × {}".format(*labelled), "stated": "{:g} × {:g}".format(*stated)}
+    if _same_shape(stated, labelled[::-1]):
         doubt = _("The labels are for {stated} pixels, and the photo has {photo}: it may have been turned")
         return SourceFrame(size, stated[::-1], orientation), doubt.format(**sizes)
     doubt = _(
@@ -201,7 +201,7 @@ def _frame_of(header: PhotoHeader, stated: Size | None, frame: Frame) -> tuple[S
 
 
 def _resized_note(frames: list[SourceFrame]) -> list[str]:
-    if not (count := sum(sorted(own.stated) != sorted(own.size) and own.stated != SHARES for own in frames)):
+    if not (count := sum(sorted(f.stated) != sorted(f.size) and f.stated != SHARES for f in frames)):
         return []
     return [
         plural(
@@ -212,8 +212,8 @@ def _resized_note(frames: list[SourceFrame]) -> list[str]:
     ]
 
 
-def _inside(dataset: Dataset, headers: Mapping[Path, PhotoHeader], report: Report) -> Dataset:
-    """A box that misses its photo goes, and with it an annotation that nothing else places."""
+def _checked_against_photos(dataset: Dataset, headers: Mapping[Path, PhotoHeader], report: Report) -> Dataset:
+    """Reports boxes outside their photos. One that misses goes, with its row if the photo has others."""
     sizes = [headers[path][:2] if path in headers else (np.nan, np.nan) for path in dataset.photos]
     size = np.reshape(sizes, (-1, 2))[dataset.photo_of]
     near, far, slack = dataset.boxes[:, :2], dataset.boxes[:, 2:], np.maximum(_SLACK * size, 1)

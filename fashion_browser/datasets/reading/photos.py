@@ -1,4 +1,4 @@
-"""From the photos' names in a label file to the files."""
+"""Finds the files that a label file names, whatever shops, tools and spreadsheets did to the names."""
 
 import filecmp
 import os
@@ -35,12 +35,12 @@ _SEPARATORS = re.compile(r"[;,|\n]\s*|\s+(?=https?://)")
 
 
 def is_address(written: str) -> bool:
-    """A place on a shop's or a tool's server, whose folders say nothing about this computer."""
+    """Returns whether a name is a place on a server, whose folders say nothing about this computer."""
     return bool(_SERVER.match(written.strip().strip('"')) or _LABEL_STUDIO.search(written))
 
 
 def plain_name(written: str) -> str:
-    """As a path with forward slashes."""
+    """Returns a name or an address as a path with forward slashes."""
     name = written.strip().strip('"')
     if name.lower().startswith("file://"):
         name = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(name[len("file://") :]))
@@ -50,12 +50,12 @@ def plain_name(written: str) -> str:
 
 
 def uploaded_as(name: str) -> str:
-    """A file's name before a server added to it."""
+    """Returns a file's name as it was before a server added to it."""
     return _ADDED.sub("", re.sub(r"_(\w{3,4})\.rf\.[0-9a-f]{32}\.\w+$", r".\1", name))
 
 
 def loose_key(name: str) -> str:
-    """Equal where a server has replaced spaces and brackets, or a spreadsheet has dropped zeros."""
+    """Returns a key that survives a server replacing spaces and brackets, or a sheet dropping zeros."""
     stem, dot, suffix = name.rpartition(".") if is_photo_name(name) else (name, "", "")
     if number := _NUMBER.fullmatch(stem):
         return f"{number[1]}.{number[2] or ''}{dot}{suffix}"
@@ -67,7 +67,7 @@ def is_photo_name(text: str) -> bool:
 
 
 def photo_names(cell: str) -> list[str]:
-    """One name, unless the cell is a list of them. A comma may be part of a name."""
+    """Returns the names in a cell: one, unless it is a list of them. A comma may be part of a name."""
     names, start = [], 0
     for separator in _SEPARATORS.finditer(cell):
         if is_photo_name(cell[start : separator.start()]):
@@ -89,9 +89,10 @@ class _Match(NamedTuple):
 
 
 class PhotoFinder:
-    """Forgives backslashes, letter case, a missing extension or folder, and a dataset that moved as a whole.
+    """Finds photos by name under one folder.
 
-    It never takes a photo that could be another row's.
+    It forgives backslashes, letter case, percent signs, a missing extension or folder, and a dataset that
+    moved as a whole. It never takes a photo that could be another row's.
     """
 
     def __init__(self, root: Path) -> None:
@@ -102,8 +103,9 @@ class PhotoFinder:
     def locate(
         self, names: Sequence[str], splits: Sequence[str] | None = None, *, addresses: bool = False
     ) -> list[Path | RowError]:
-        """Takes all of a label file's names. `splits` choose between namesakes in train/ and test/.
+        """Returns the photo or the error for each name. It needs all of a label file's names at once.
 
+        `splits` choose between namesakes in train/ and test/.
         With `addresses`, every name is a place on a server, of which only the end tells anything.
         """
         asked = list(zip(names, splits or [""] * len(names), strict=True))
@@ -128,12 +130,12 @@ class PhotoFinder:
         return [each.path if isinstance(each := found[key], _Match) else each for key in asked]
 
     def locate_beside(self, labels: list[Path], names: list[str], splits: list[str]) -> list[Path | RowError]:
-        """For a label file a photo, given from the root: a photo in its own folder comes before namesakes."""
+        """Locates the photo of each label file, whose path is from the root. The nearest namesake wins."""
         asked = []
         for label, name in zip(labels, names, strict=True):
-            own = _telling(_steps(label.as_posix())[:-1])
+            wanted = _specific(_steps(label.as_posix())[:-1])
             near = [
-                path for folders, path in self._by_name.get(_folded(name), ()) if _telling(folders) == own
+                path for folders, path in self._by_name.get(_folded(name), ()) if _specific(folders) == wanted
             ]
             asked.append(str(near[0]) if len(near) == 1 else name)
         return self.locate(asked, splits)
@@ -148,12 +150,16 @@ class PhotoFinder:
             each in self._by_name or loose_key(uploaded_as(each)) in self._by_loose_key for each in last
         )
 
+    def views_of(self, code: str) -> list[Path]:
+        """Returns a product's photos, which are named as in "A100_back.jpg" or lie in a folder "A100"."""
+        return self._by_product.get(loose_key(_folded(code.strip())), []) if _is_product_code(code) else []
+
     @property
     def photo_count(self) -> int:
         return len(self._photos)
 
     def others(self, taken: set[Path]) -> list[Path]:
-        """The other photos in the folders of these."""
+        """Returns the other photos in the folders of these."""
         folders = {path.parent for path in taken}
         return [path for path in self._photos if path not in taken and path.parent in folders]
 
@@ -179,22 +185,24 @@ class PhotoFinder:
             for each in dict.fromkeys((steps[-1], uploaded_as(steps[-1]))):
                 if found := self._by_name.get(each) or self._by_loose_key.get(loose_key(each)):
                     depths = [_shared(folders, steps[:-1]) for folders, path in found]
-                    best = [path for (own, path), n in zip(found, depths, strict=True) if n == max(depths)]
-                    return _Match(_only(best, name, split), steps)
+                    best = [
+                        path for (_folders, path), n in zip(found, depths, strict=True) if n == max(depths)
+                    ]
+                    return _Match(_the_one(best, name, split), steps)
             cause = _("“{name}” is an address, which is never fetched, and no photo in {root} has its name")
             raise RowError(cause.format(name=written.strip(), root=self.root))
         if _FOREIGN.match(name):
             return self._moved(steps, name, split)
         if paths := self._below(self._by_name.get(steps[-1], []), steps[:-1]):
-            return _Match(_only(paths, name, split))
+            return _Match(_the_one(paths, name, split))
         if paths := self._below(self._by_loose_key.get(loose_key(uploaded_as(steps[-1])), []), steps[:-1]):
-            return _Match(_only(paths, name, split), steps)
+            return _Match(_the_one(paths, name, split), steps)
         if re.fullmatch(r"\d[.,]\d+E\+\d+", name):
             raise RowError(_("A spreadsheet has rounded the name “{name}”").format(name=name))
         raise self._missing(name)
 
     def _below(self, found: list[tuple[_Steps, Path]], wanted: _Steps) -> list[Path]:
-        """ "dress/1.jpg" must not find "skirt/1.jpg", nor the "1.jpg" beside the labels."""
+        """Returns the photos in the wanted folders: dress/1.jpg finds neither skirt/1.jpg nor ./1.jpg."""
         top = _steps(self.root.name)
         return [
             path
@@ -203,7 +211,7 @@ class PhotoFinder:
         ]
 
     def _moved(self, steps: _Steps, name: str, split: str) -> _Match:
-        """The photo whose whole path within the dataset ends this one."""
+        """Returns the photo whose whole path within the dataset ends this one."""
         by_depth = defaultdict(list)
         for folders, path in self._by_name.get(steps[-1], ()):
             depth = _shared(folders, steps[:-1])
@@ -211,17 +219,17 @@ class PhotoFinder:
                 by_depth[depth].append(path)
         if not by_depth:
             raise self._missing(name)
-        return _Match(_only(by_depth[max(by_depth)], name, split), steps, steps[: -max(by_depth) - 1])
+        return _Match(_the_one(by_depth[max(by_depth)], name, split), steps, steps[: -max(by_depth) - 1])
 
     def _old_roots(self, names: list[str], matches: dict[tuple[str, str], _Match]) -> set[_Steps]:
-        """The folders that the dataset has moved from. One namesake among the photos proves no move."""
+        """Returns the folders that the dataset has moved from. One namesake proves no move."""
         votes = Counter(match.old_root for match in matches.values() if match.old_root is not None)
         if not votes:
             return set()
         named = [_steps(plain_name(name)) for name in names if name.strip()]
         present = [_steps(plain_name(key[0])) for key, match in matches.items() if not match.meant]
         in_folders = {m.old_root for m in matches.values() if len(m.meant) > len(m.old_root or ()) + 1}
-        own_name = _steps(self.root.name) if self.root.name.lower() not in GENERIC_NAMES else None
+        root_name = _steps(self.root.name) if self.root.name.lower() not in GENERIC_NAMES else None
         # Where a photo's folder is still there, the photo is likelier to have been deleted.
         stayed = {m.old_root for key, m in matches.items() if m.meant and _has_folder(key[0])}
         roots = {
@@ -231,7 +239,7 @@ class PhotoFinder:
             and (count >= _FEWEST_TO_PROVE_A_MOVE or root not in stayed)
             and (
                 2 * count > len(named)
-                or root[-1:] == own_name
+                or root[-1:] == root_name
                 or (root in in_folders and all(steps[: len(root)] == root for steps in named))
             )
         }
@@ -257,6 +265,16 @@ class PhotoFinder:
         return index
 
     @cached_property
+    def _by_product(self) -> dict[str, list[Path]]:
+        index = defaultdict(list)
+        for path in self._photos:
+            starts = {path.stem[: gap.start()] for gap in re.finditer(r"[ _.-]", path.stem)}
+            if not MASK_WORDS.intersection(words_of(f"{path.parent.name} {path.stem}")):
+                for code in filter(_is_product_code, starts | {path.parent.name}):
+                    index[loose_key(_folded(code))].append(path)
+        return {code: list(dict.fromkeys(paths)) for code, paths in index.items()}
+
+    @cached_property
     def _by_loose_key(self) -> _Index:
         index: _Index = defaultdict(list)
         for name, photos in self._by_name.items():
@@ -264,7 +282,11 @@ class PhotoFinder:
         return index
 
 
-def _only(paths: list[Path], name: str, split: str) -> Path:
+def _is_product_code(text: str) -> bool:
+    return len(text) > 3 and bool(re.search(r"\d\d", text))
+
+
+def _the_one(paths: list[Path], name: str, split: str) -> Path:
     if len(paths) == 1:
         return paths[0]
     paths = [p for p in paths if not MASK_WORDS.intersection(words_of(p.parent.name))] or paths
@@ -281,14 +303,14 @@ def _has_folder(name: str) -> bool:
     return False
 
 
-def _telling(folders: _Steps) -> list[str]:
+def _specific(folders: _Steps) -> list[str]:
     return [folder for folder in folders if folder not in GENERIC_NAMES]
 
 
-def _shared(own: _Steps, other: _Steps) -> int:
-    """How many steps both end in."""
-    pairs = enumerate(zip(reversed(own), reversed(other), strict=False))
-    return next((count for count, (a, b) in pairs if a != b), min(len(own), len(other)))
+def _shared(first: _Steps, second: _Steps) -> int:
+    """Returns the number of steps that both paths end in."""
+    pairs = enumerate(zip(reversed(first), reversed(second), strict=False))
+    return next((count for count, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def _steps(name: str) -> _Steps:

@@ -1,4 +1,4 @@
-"""Outlines and keypoints as label files write them."""
+"""Parses outlines and keypoints as label files write them."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _ALL_ABSENT: Landmarks = dict.fromkeys(range(len(LANDMARKS)), (math.nan, math.na
 
 
 def parse_outline(segmentation: Any) -> Outline | None:
-    """From COCO's polygons or run lengths. Polygons of under three corners enclose nothing."""
+    """Returns the outline of COCO's polygons or run lengths, or None if they enclose nothing."""
     try:
         if isinstance(segmentation, dict):
             return _of_runs(segmentation)
@@ -57,7 +57,7 @@ def _of_runs(runs: dict[str, Any]) -> Outline | None:
 
 
 def _run_lengths(text: str) -> np.ndarray:
-    """COCO's compressed counts: five bits a letter, and from the fourth, the difference from two before."""
+    """Decodes COCO's counts: five bits a letter, and from the fourth, the difference from two before."""
     codes = np.frombuffer(text.encode("ascii"), np.uint8).astype(np.int64) - 48
     ends = np.flatnonzero(codes & 32 == 0)
     starts = np.append(0, ends[:-1] + 1)
@@ -71,7 +71,7 @@ def _run_lengths(text: str) -> np.ndarray:
 
 
 def turned_corners(box: Box, degrees: float, centre: tuple[float, float]) -> np.ndarray:
-    """A box's corners after a clockwise turn."""
+    """Returns a box's corners after a clockwise turn."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     corners = np.array([(box.x1, box.y1), (box.x2, box.y1), (box.x2, box.y2), (box.x1, box.y2)])
     return (corners - centre) @ np.array([(cos, sin), (-sin, cos)]) + centre
@@ -86,12 +86,12 @@ def ellipse_corners(x: float, y: float, across: float, down: float, degrees: flo
 
 @lru_cache(256)
 def landmark_slots(names: tuple[str, ...]) -> tuple[int | None, ...]:
-    """For each of a format's keypoints, the landmark that it is."""
+    """Returns the landmark that each keypoint's name means, or None."""
     return tuple(_SLOTS.get(label_key(name)) for name in names)
 
 
 def put_points(row: Row, names: tuple[str, ...], fields: Sequence[object]) -> None:
-    """`fields` are an x, a y and COCO's visibility for each name. All zeros mean "not labelled"."""
+    """Sets a row's points from an x, a y and COCO's visibility a name. All zeros mean "not labelled"."""
     if len(fields) != 3 * len(names):
         cause = _("There are {given} keypoint numbers where its category has {wanted}")
         raise RowError(cause.format(given=len(fields), wanted=3 * len(names)))
@@ -106,12 +106,12 @@ def put_points(row: Row, names: tuple[str, ...], fields: Sequence[object]) -> No
     row.landmarks = _ALL_ABSENT | landmarks if landmarks else None
     others = [at for at, slot in enumerate(slots) if slot is None]
     if any(points[at][2] for at in others):
-        own = names if len(others) == len(names) else tuple(names[at] for at in others)
-        row.keypoints = Keypoints(own, np.array([points[at] for at in others], np.float32))
+        other_names = names if len(others) == len(names) else tuple(names[at] for at in others)
+        row.keypoints = Keypoints(other_names, np.array([points[at] for at in others], np.float32))
 
 
 def owner_of(x: float, y: float, rows: Sequence[Row]) -> int:
-    """Which of a photo's annotations a loose point belongs to."""
+    """Returns the index of the annotation that an ungrouped point belongs to."""
     boxes = [row.box or (row.outline and row.outline.box) for row in rows]
     near = [box.padded(0.1) if box else None for box in boxes]
     around = [at for at, box in enumerate(near) if box and box.x1 <= x <= box.x2 and box.y1 <= y <= box.y2]

@@ -1,4 +1,4 @@
-"""Where a dataset's files are."""
+"""A dataset's label files, and listing the folders in which they are looked for."""
 
 import os
 from collections.abc import Callable
@@ -43,12 +43,12 @@ class Source:
         return (options.photos or self.folder) / file.parent.relative_to(self.folder)
 
     def split_of(self, file: Path) -> str:
-        """A file's name tells a split only beside others: a lone train.csv is a whole dataset."""
+        """Returns the split that a file's name tells, but only beside others: a lone train.csv is all."""
         return split_in_name(file) if len(self.files) > 1 else ""
 
 
 def entries(folder: Path) -> list[Path]:
-    """In order, less photos, hidden files and Excel's lock files."""
+    """Returns a folder's entries in order, without photos, hidden files and Excel's lock files."""
     try:
         names = sorted(os.listdir(folder))  # noqa: PTH208
     except OSError:
@@ -72,27 +72,29 @@ def files_in(folder: Path, suffix: str) -> list[Path]:
 
 
 def pasted_pictures() -> Path:
-    """Where the pictures inside workbooks are unpacked."""
+    """Returns the folder into which the pictures inside workbooks are unpacked."""
     return cache_dir() / "pasted"
 
 
 def label_folders(
     folder: Path, suffix: str, is_label: Callable[[Path], object]
 ) -> tuple[Path, tuple[Path, ...]]:
-    """For a format with a file for each photo: the dataset's folder, and those that hold such files."""
+    """Returns a dataset's folder and its label folders, for a format with a file for each photo."""
 
-    def holds(place: Path) -> bool:
-        return any(file.is_file() and is_label(file) for file in files_in(place, suffix)[:_FILES_TRIED])
+    def holds(directory: Path) -> bool:
+        return any(file.is_file() and is_label(file) for file in files_in(directory, suffix)[:_FILES_TRIED])
 
-    def is_part(place: Path) -> bool:
-        return place.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_of_folder(place.name))
+    def is_part(directory: Path) -> bool:
+        return directory.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(
+            split_of_folder(directory.name)
+        )
 
     if folder.name.lower() in LABEL_FOLDERS and folder != folder.parent:
         above = label_folders(folder.parent, suffix, is_label)
         return above if any(each.is_relative_to(folder) for each in above[1]) else (folder, ())
     children = subfolders(folder)
     direct = list(filter(holds, children))
-    # Any folder counts where there are several, such as one a class. A lone one is a dataset of its own.
+    # Any folder counts where there are several, such as one a class. A lone one is a separate dataset.
     found = [folder] * holds(folder) + [child for child in direct if is_part(child) or len(direct) > 1]
     found += [below for child in children if is_part(child) for below in subfolders(child) if holds(below)]
     return folder, tuple(sorted(found))

@@ -87,7 +87,7 @@ _MORE_PHOTOS = re.compile(
     r"|(product)?(image|photo|picture)(url|file)?\d+"
 )
 _SHAPE_HEADING = re.compile(
-    r"box|polygon|segmentation|\brle\b|encoded pixels|^(x cent(er|re)|cent(er|re) x|cx)$"
+    r"^box|bbox|bounding|polygon|segmentation|\brle\b|encoded pixels|^(x cent(er|re)|cent(er|re) x|cx)$"
 )
 _SHAPE_CELL = re.compile(
     r"""^(?=[\[({])(\D+\d+){4}|^(\w+ )?(-?\d{1,5}(\.\d+)?[,; ]+){3,}-?\d{1,5}(\.\d+)?$""", re.DOTALL
@@ -105,6 +105,9 @@ class Column:
     def __init__(self, heading: str, cells: Sequence[str]) -> None:
         self.heading, self.cells = heading, cells
         self.words = " ".join(words_of(heading))
+        self.subject = _NAME_WORDS.sub(
+            "", _CODE_WORDS.sub("", self.words)
+        ).split()  # Of "colour_code", colour.
         self.named_role, self.rank = named_role(heading), _NAMED.get(squashed(heading), ("", 99))[1]
 
     @cached_property
@@ -129,6 +132,12 @@ class Column:
         """Estimates how many of the distinct values name a photo."""
         hits = sum(any(map(finder.knows, photo_names(value[:2000])[:1])) for value in self.sample)
         return hits * len(self.counts) / max(len(self.sample), 1)
+
+    def names_products(self, finder: PhotoFinder) -> bool:
+        """Returns whether each value is a product's code, with which the names of its photos start."""
+        # A season or a date may start the names too, but many rows share it.
+        is_key = len(self.counts) > self.counts.total() / 2 and not self.has_file_names
+        return is_key and not self.matches(finder) and self.share(finder.views_of) > 0.5
 
     @cached_property
     def garment_share(self) -> float:
@@ -168,6 +177,8 @@ class Column:
     @property
     def holds_shapes(self) -> bool:
         """Whether the cells look like boxes or outlines."""
+        if re.search(r"size|taille|grösse|talla|尺码", self.words):  # "36, 38, 40, 42" is no box.
+            return False
         by_heading = _SHAPE_HEADING.search(self.words) and not self.is_flag and not self.is_prose
         return self.share((re.compile(r"^[\[({]|^[\d.,; -]+$") if by_heading else _SHAPE_CELL).search) > 0.5
 
@@ -238,8 +249,10 @@ def guess_roles(
         boxed = bool({"x1", "box"} & set(roles.values()))
         roles |= {column.heading: "category" for column in _category_columns(free(), boxed)}
     photo = next((columns[heading] for heading, role in roles.items() if role == "photo"), None)
-    give("item", (column for column in free() if column.named_role == "item" and not _is_description(column)))
-    give("item", (column for column in free() if photo and _starts_photo_names(column, photo)))
+    items = [column for column in free() if column.named_role == "item" and not _is_description(column)]
+    items += [column for column in free() if photo and _starts_photo_names(column, photo)]
+    # A code that several rows share keeps colourways together, which one code a row can't.
+    give("item", sorted(items, key=lambda c: c.rank > 1 and len(c.counts) == c.counts.total()))
     give("description", filter(_is_description, free()))
     give("tags", (column for column in free() if column.named_role == "tags"))
     give("attribute", filter(_is_attribute, free()))
@@ -272,8 +285,10 @@ def _photo_candidates(columns: list[Column], finder: PhotoFinder) -> list[Column
         matches = 0 if column.is_flag else column.matches(finder)
         if matches >= len(column.counts) / 2 > 0 or (matches and column.is_code and has_long_values(column)):
             merits[column] = matches / (1 + column.is_row_number), bool(_CODE_WORDS.search(column.words))
+    products = [column for column in columns if not merits and column.names_products(finder)]
+    products.sort(key=lambda column: -len(column.counts))
     named = [column for column in columns if column.named_role == "photo"]  # Its rows will say what is wrong.
-    return [*sorted(merits, key=merits.__getitem__, reverse=True), *plain, *named]
+    return [*sorted(merits, key=merits.__getitem__, reverse=True), *products, *plain, *named]
 
 
 def has_long_values(column: Column) -> bool:
@@ -293,16 +308,12 @@ def _suits_its_heading(column: Column) -> bool:
 
 def _is_code_of_another(column: Column, columns: Iterable[Column]) -> bool:
     """Returns whether the column only numbers what another one names, as colour_code beside colour."""
-
-    def subject(each: Column) -> list[str]:
-        return _NAME_WORDS.sub("", _CODE_WORDS.sub("", each.words)).split()
-
     if not column.is_code or column.named_role == "item" or len(column.counts) > 2 * _MOST_DESCRIPTIVE_VALUES:
         return False
     # With enough rows, a value for a value is no coincidence, whatever the headings say.
     telling = 4 <= len(column.counts) <= column.counts.total() / 3
     for other in columns:
-        alike = subject(other) == subject(column) or (telling and len(other.counts) == len(column.counts))
+        alike = other.subject == column.subject or (telling and len(other.counts) == len(column.counts))
         if alike and other.counts and not other.is_code:
             pairs = set(zip(column.cells, other.cells, strict=True))
             if len(pairs) <= 1.1 * len(set(column.cells)) and not other.is_prose:

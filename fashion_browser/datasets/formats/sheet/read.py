@@ -25,7 +25,7 @@ from fashion_browser.datasets.formats.sheet.columns import (
     shop_category,
     shop_products,
 )
-from fashion_browser.datasets.formats.sheet.table import FormattedNumber, Table, read_text_file
+from fashion_browser.datasets.formats.sheet.table import FormattedNumber, SheetTable, read_text_file
 from fashion_browser.datasets.formats.sheet.workbook import read_workbook
 from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, Row
@@ -75,9 +75,9 @@ class SheetMerit(NamedTuple):
 
 def read_table(
     path: Path, encoding: str | None, finder: PhotoFinder | None = None, preview: bool = False
-) -> Table:
+) -> SheetTable:
     """Reads any kind of sheet. A `preview` has only the start of a large one."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in (".xlsx", ".xlsm") and path.stat().st_size:
         return read_workbook(path, finder or PhotoFinder(path.parent), preview)
     return read_text_file(path, encoding, preview)
 
@@ -125,7 +125,7 @@ def read_layouts(source: Source, options: ReadOptions, builder: DatasetBuilder) 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder = DatasetBuilder(source.name, options)
-    layouts = read_layouts(source, options, builder)
+    layouts, by_product = read_layouts(source, options, builder), []
     for index, (file, layout) in enumerate(zip(source.files, layouts, strict=True)):
         _check_layout(layout, file, builder.finder(source.photo_root(file, options)))
         builder.notes += [*layout.table.notes, *_layout_notes(layout, options)]
@@ -133,19 +133,25 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         builder.categories |= {name: None for name in layout.class_flags if name not in builder.categories}
         for group in (*layout.groups, layout.flag_group):
             builder.groups.setdefault(group.name, group)
-        _read_rows(builder, source, index, layout)
+        finder = builder.finder(source.photo_root(file, options))
+        heading = layout.headings[layout.columns["photo"]]
+        by_product.append(Column(heading, layout.table.columns[heading]).names_products(finder))
+        _read_rows(builder, source, index, layout, by_product[-1])
     builder.problems.sort(key=lambda problem: (source.files.index(problem.file), problem.line or 0))
     roles = {heading: role for layout in layouts for heading, role in layout.roles.items()}
     encodings = {layout.table.encoding for layout in layouts}
     builder.options = replace(options, roles=roles, encoding=encodings.pop() if len(encodings) == 1 else None)
-    return builder.build()
+    if not any(by_product):
+        return builder.build()
+    builder.notes.append(_("Each row is a product, and labels the photos that are named after its code."))
+    return replace(builder.build(), records=None)  # A row can't hold labels that differ among its photos.
 
 
 def _check_layout(layout: "Layout", file: Path, finder: PhotoFinder) -> None:
     heading = layout.headings[layout.columns["photo"]] if "photo" in layout.columns else None
     if layout.table.problems and not layout.headings:
         cause = _("{file} has no line that is a whole JSON object; save it with one object on each line.")
-    elif not layout.headings:
+    elif heading is None and not layout.table.body:
         cause = _("{file} is empty; choose a sheet with one row for each photo.")
     elif heading is None:
         cause = _(
@@ -186,21 +192,26 @@ def _layout_notes(layout: "Layout", options: ReadOptions) -> list[str]:
     return notes
 
 
-def _read_rows(builder: DatasetBuilder, source: Source, index: int, layout: "Layout") -> None:
+def _read_rows(
+    builder: DatasetBuilder, source: Source, index: int, layout: "Layout", by_product: bool
+) -> None:
     table, file, width = layout.table, source.files[index], len(layout.headings)
     pictures = {record: paths[0] for (record, _column), paths in table.pictures.items()}
+    finder = builder.finder(source.photo_root(file, builder.options))
     named = []  # Each photo's record, its index in the row, its name and its split.
     for record, written in table.body.items():
         cells = layout.cells(record)
         split = split_named(layout.cell(cells, "split")) or source.split_of(file)
         photos = layout.photos(cells)
+        if by_product:
+            photos = [(at, str(path)) for at, code in photos for path in finder.views_of(code) or [code]]
         if table.worksheet is None and "".join(written[width:]).strip():
             cause = _("The row has more cells than the header's {count}, perhaps from a “{mark}” in a name")
             cause = cause.format(count=width, mark=table.delimiter)
             builder.problems.append(Problem.of(file, table.lines[record], cause, SKIPPED))
         elif photos or not layout.is_shop:  # A variant needs no photo.
             named += [(record, at, name, split) for at, (_column, name) in enumerate(photos or [(0, "")])]
-    finder, taken = builder.finder(source.photo_root(file, builder.options)), set()
+    taken = set()
     paths = finder.locate([each[2] for each in named], [each[3] for each in named], addresses=layout.is_shop)
     for (record, at, _name, split), path in zip(named, paths, strict=True):
         if isinstance(path, RowError) and record in pictures and not at:
@@ -211,6 +222,7 @@ def _read_rows(builder: DatasetBuilder, source: Source, index: int, layout: "Lay
             continue
         cells, row = layout.cells(record), Row(path, (index, record, at), file, table.lines[record], split)
         _read_labels(builder, row, cells, layout)
+        row.item = row.item or layout.cell(cells, "photo") * by_product
         if layout.is_shop and not row.box and (row.item, path) in taken:  # A variant repeats a photo.
             continue
         taken.add((row.item, path))
@@ -249,7 +261,7 @@ class FlagColumn(NamedTuple):
 class Layout:
     """A table's columns sorted by role, and what a row's cells say under those roles."""
 
-    def __init__(self, table: Table, roles: Mapping[str, str]) -> None:
+    def __init__(self, table: SheetTable, roles: Mapping[str, str]) -> None:
         """`roles` has a role for each heading, in the table's order."""
         self.table, self.headings, self.roles = table, table.headings, dict(roles)
         self.is_shop = is_shop(self.headings)

@@ -39,7 +39,7 @@ class FormattedNumber(str):
 
 
 @dataclass(frozen=True)
-class Table:
+class SheetTable:
     rows: list[list[str]]  # Titles and empty rows too, except a workbook's empty rows.
     lines: Sequence[int]  # The line of the file on which each row starts.
     header: int
@@ -88,7 +88,7 @@ class EditedRow(NamedTuple):
     record: int | None  # None for a new row.
     cells: dict[int, object]
 
-    def filled(self, table: Table, width: int) -> list[object]:
+    def filled(self, table: SheetTable, width: int) -> list[object]:
         """Returns all of the row's cells, at least `width` of them."""
         cells: list[object] = [] if self.record is None else list(table.rows[self.record])
         cells += [""] * (max(width, max(self.cells, default=0) + 1) - len(cells))
@@ -116,7 +116,7 @@ def find_header(rows: list[list[str]]) -> HeaderGuess:
     return best
 
 
-def read_text_file(path: Path, encoding: str | None, preview: bool) -> Table:
+def read_text_file(path: Path, encoding: str | None, preview: bool) -> SheetTable:
     """Reads CSV, TSV or JSON Lines. A `preview` has only the start of a large file."""
     with path.open("rb") as file:
         data = file.read(_PREVIEW_BYTES if preview else -1) + file.readline(_PREVIEW_BYTES)
@@ -131,11 +131,11 @@ def read_text_file(path: Path, encoding: str | None, preview: bool) -> Table:
     notes = [note.format(name=path.name, encoding=_(ENCODINGS.get(used, used)))] * is_guess
     if path.suffix.lower() in JSON_LINES_SUFFIXES:
         rows, problems = _json_rows(path, lines)
-        return Table(rows, range(len(rows)), 0, notes, problems, used, text=lines)
+        return SheetTable(rows, range(len(rows)), 0, notes, problems, used, text=lines)
     delimiter = max(_DELIMITERS, key=lambda mark: _delimiter_merit(lines, mark))
     numbered = list(_csv_rows(lines, delimiter))
     rows, starts = [cells for _line, cells in numbered], [line for line, _cells in numbered]
-    return Table(rows, starts, find_header(rows[:HEADER_WITHIN]).row, notes, [], used, delimiter, lines)
+    return SheetTable(rows, starts, find_header(rows[:HEADER_WITHIN]).row, notes, [], used, delimiter, lines)
 
 
 def _delimiter_merit(lines: list[str], delimiter: str) -> tuple[int, int, int]:
@@ -160,7 +160,7 @@ def _csv_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]
             start += 1
 
 
-def save_text_file(out: Path, table: Table, rows: Sequence[EditedRow], width: int) -> None:
+def save_text_file(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
     """Saves a CSV or TSV as its source was. An unedited line is copied, unless the sheet gained columns."""
     newline = _newline_of(table)
     ends, wider, texts = [*table.lines[1:], len(table.text) + 1], width > max(map(len, table.rows)), []
@@ -181,7 +181,7 @@ def save_text_file(out: Path, table: Table, rows: Sequence[EditedRow], width: in
     write_atomically(out, data)
 
 
-def _newline_of(table: Table) -> str:
+def _newline_of(table: SheetTable) -> str:
     return next((line[len(line.rstrip("\r\n")) :] for line in table.text), "") or "\r\n"
 
 
@@ -196,11 +196,15 @@ def _json_rows(path: Path, lines: list[str]) -> tuple[list[list[str]], list[Prob
     return [keys, *([_json_cell(fields.get(key)) for key in keys] for fields in objects)], problems
 
 
+def _json_object(line: str) -> dict[str, Any]:
+    return json.loads(line.strip().removesuffix(","), strict=False)
+
+
 def _json_fields(line: str) -> dict[str, Any]:
     """Returns a line's fields, with those of an object inside it named as in "attributes.colour"."""
     fields = {}
     with suppress(ValueError, RecursionError, AttributeError):
-        for key, value in json.loads(line, strict=False).items():
+        for key, value in _json_object(line).items():
             nested = isinstance(value, dict)
             fields |= {f"{key}.{name}": each for name, each in value.items()} if nested else {key: value}
     return fields
@@ -212,7 +216,7 @@ def _json_cell(value: object) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else text_of(value)
 
 
-def save_json_lines(out: Path, table: Table, rows: Sequence[EditedRow], width: int) -> None:
+def save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], width: int) -> None:
     """Saves JSON Lines. An unedited line is copied, and an edited value keeps the type of its field."""
     keys, newline = list(map(str, rows[0].filled(table, width))), _newline_of(table) if table.text else "\n"
     examples = {
@@ -225,7 +229,7 @@ def save_json_lines(out: Path, table: Table, rows: Sequence[EditedRow], width: i
             row.cells if line else {at: cell for at, cell in enumerate(row.filled(table, 0)) if cell != ""}
         )
         if edits:
-            fields = json.loads(line or "{}", strict=False)
+            fields = _json_object(line or "{}")
             for column, cell in edits.items():
                 parent, _dot, name = keys[column].partition(".")
                 holder, key = (

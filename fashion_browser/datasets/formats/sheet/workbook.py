@@ -1,4 +1,7 @@
-"""xlsx files, read and changed as XML, since openpyxl drops cells' pictures, charts and formulas' results."""
+"""Reads a workbook's cells as they show, with their pictures. Only filled cells take time and memory.
+
+It works on the XML, since openpyxl drops cells' pictures, charts and formulas' results.
+"""
 
 import hashlib
 import posixpath
@@ -18,7 +21,12 @@ from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 
-from fashion_browser.datasets.formats.sheet.table import HEADER_WITHIN, FormattedNumber, Table, find_header
+from fashion_browser.datasets.formats.sheet.table import (
+    HEADER_WITHIN,
+    FormattedNumber,
+    SheetTable,
+    find_header,
+)
 from fashion_browser.datasets.reading.files import SAFELY, Element
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name
 from fashion_browser.datasets.reading.source import pasted_pictures
@@ -30,7 +38,9 @@ _LARGEST_PART = 2_000_000_000
 _PREVIEW_ROWS = 1000
 
 
-class Package:
+class WorkbookPackage:
+    """The parts of an xlsx file, and the links between them."""
+
     def __init__(self, archive: ZipFile, path: Path) -> None:
         self.archive, self._names = archive, {name.lower(): name for name in archive.namelist()}
         if any(part.file_size > _LARGEST_PART for part in archive.infolist()):
@@ -41,7 +51,7 @@ class Package:
         self.workbook = self.linked("", "officeDocument")[0]
 
     def xml(self, part: str | None) -> Element:
-        """An empty element for a part that isn't there."""
+        """Returns a part's root, or an empty element for a part that isn't there."""
         if part in self.changed or not part or part.lower() not in self._names:
             return self.changed.get(part or "", etree.Element("none"))
         data = self.archive.read(self._names[part.lower()])
@@ -52,7 +62,7 @@ class Package:
         return self.changed[part]
 
     def stream(self, part: str, *tags: str) -> Iterator[Element]:
-        """Each element is gone once the next is taken."""
+        """Yields a part's elements with these tags. Each is cleared once the next is taken."""
         with self.archive.open(part) as file:
             for _event, element in etree.iterparse(file, tag=[f"{{*}}{tag}" for tag in tags], **SAFELY):
                 yield element
@@ -61,7 +71,7 @@ class Package:
                     del element.getparent()[0]
 
     def links(self, part: str) -> dict[str, tuple[str, str]]:
-        """By id, the type and name of each part that this one refers to."""
+        """Returns the type and name of each part that this one refers to, by the link's id."""
         folder, links = posixpath.dirname(part), {}
         for link in self.xml(links_part(part)):
             target = posixpath.normpath(posixpath.join("/", folder, unquote(link.get("Target", "")))).lstrip(
@@ -72,7 +82,7 @@ class Package:
         return links
 
     def linked(self, part: str, link_type: str) -> list[str]:
-        return [name for own, name in self.links(part).values() if own.lower() == link_type.lower()]
+        return [name for kind, name in self.links(part).values() if kind.lower() == link_type.lower()]
 
     def named(self, ending: str) -> str | None:
         return next((name for key, name in self._names.items() if key.endswith(ending.lower())), None)
@@ -98,8 +108,8 @@ def tag_of(element: Element) -> str:
     return str(element.tag).rpartition("}")[2]
 
 
-def place_of(reference: str) -> tuple[int, int]:
-    """The row and column of "B7", from 1."""
+def position_of(reference: str) -> tuple[int, int]:
+    """Returns the row and column of "B7", from 1."""
     from openpyxl.utils import column_index_from_string
 
     letters = reference.rstrip("0123456789")
@@ -113,20 +123,20 @@ def name_of(row: int, column: int) -> str:
 
 
 def area_of(reference: str) -> tuple[int, int, int, int]:
-    """The first row and column of "B7:C9", then the last."""
-    return *place_of(reference.partition(":")[0]), *place_of(reference.rpartition(":")[2])
+    """Returns the first row and column of "B7:C9", then the last."""
+    return *position_of(reference.partition(":")[0]), *position_of(reference.rpartition(":")[2])
 
 
 def cells_of(row: Element) -> Iterator[tuple[int, Element]]:
-    """With their columns, which a cell need not state."""
+    """Yields a row's cells with their column numbers, which a cell need not state."""
     column = 0
     for cell in row.iterchildren("{*}c"):
-        column = place_of(cell.get("r"))[1] if cell.get("r") else column + 1
+        column = position_of(cell.get("r"))[1] if cell.get("r") else column + 1
         yield column, cell
 
 
 def string_of(element: Element) -> str:
-    """Of a shared or inline string, less its phonetic guide."""
+    """Returns the text of a shared or inline string, without its phonetic guide."""
     text = "".join(part.text or "" for part in element.iter("{*}t") if tag_of(part.getparent()) != "rPh")
     return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), text) if "_x" in text else text
 
@@ -136,8 +146,8 @@ _TOKENS = re.compile(
 )
 
 
-def shown(number: float, code: str, epoch: datetime) -> str:
-    """Dates are in ISO's order. Fractions and powers of ten, which lose digits, are shown in full."""
+def number_as_shown(number: float, code: str, epoch: datetime) -> str:
+    """Returns a number as its format shows it, but dates as in ISO, and fractions and powers in full."""
     from openpyxl.styles.numbers import is_date_format
     from openpyxl.utils.datetime import from_excel
 
@@ -148,9 +158,11 @@ def shown(number: float, code: str, epoch: datetime) -> str:
         text = FormattedNumber(str(from_excel(number, epoch)).removesuffix(" 00:00:00"))
     else:
         sections = re.split(r';(?=(?:[^"]*"[^"]*")*[^"]*$)', code)
-        own = sections[2 if number == 0 and sections[2:] else 1 if number < 0 and sections[1:] else 0]
+        section = sections[2 if number == 0 and sections[2:] else 1 if number < 0 and sections[1:] else 0]
         sign = "-" * (number < 0 and len(sections) == 1)
-        text = FormattedNumber(sign + (_formatted(Decimal(general).copy_abs(), own) or general.lstrip("-")))
+        text = FormattedNumber(
+            sign + (_formatted(Decimal(general).copy_abs(), section) or general.lstrip("-"))
+        )
     text.number = number
     return text
 
@@ -181,13 +193,15 @@ def _formatted(number: Decimal, code: str) -> str:
 _EMU_A_POINT = 12700
 
 
-class Pictures:
-    def __init__(self, package: Package) -> None:
+class WorkbookPictures:
+    """A workbook's pictures: floating over cells, or placed in them by Excel or WPS."""
+
+    def __init__(self, package: WorkbookPackage) -> None:
         self._package = package
         self._unpacked: dict[str, str] = {}
 
     def floating(self, sheet: str, heights: Mapping[int, float]) -> Iterator[tuple[int, int, str, Element]]:
-        """Each one's row, column, part and anchor. `heights` are the rows', with the usual one as row 0's."""
+        """Yields each floating picture's row, column, part and anchor. `heights[0]` is the usual row's."""
         for drawing in self._package.linked(sheet, "drawing"):
             links = self._package.links(drawing)
             for anchor in self._package.edit(drawing).iter("{*}oneCellAnchor", "{*}twoCellAnchor"):
@@ -199,22 +213,21 @@ class Pictures:
                 reaches = int(anchor.findtext("{*}to/{*}row", "0")) > row or (
                     extent is not None and int(extent.get("cy", 0)) > 2 * (height - offset)
                 )
-                row += 1 + (
-                    reaches and offset > 0.6 * height
-                )  # One that is pasted by hand often starts too high.
+                # A picture that is pasted by hand often starts too high.
+                row += 1 + (reaches and offset > 0.6 * height)
                 parts = (
                     links[link_of(b)][1] for b in anchor.iterfind(".//{*}pic//{*}blip") if link_of(b) in links
                 )
                 yield from ((row, column + 1, part, anchor) for part in parts)
 
     def in_cell(self, cell: Element, formula: str) -> str | None:
-        """The part that a cell shows."""
+        """Returns the part of the picture that is placed in a cell, if any."""
         if name := re.search(r'DISPIMG\("([^"]+)"', formula):
             return self._by_name.get(name[1])
         return self._by_metadata.get(cell.get("vm")) if cell.get("vm") else None
 
     def path(self, part: str) -> str:
-        """Unpacks it, to a place that its content names."""
+        """Unpacks a picture into a folder named by its hash, and returns its path."""
         if part not in self._unpacked:
             data = self._package.archive.read(part)
             path = pasted_pictures() / hashlib.sha256(data).hexdigest()[:20] / Path(part).name
@@ -234,7 +247,7 @@ class Pictures:
 
     @cached_property
     def _by_metadata(self) -> dict[str, str]:
-        """A cell's "vm" leads through four lists to a link."""
+        """Pictures by a cell's "vm" attribute, which leads through four lists to a link."""
         package, found = self._package, {}
         metadata, listing = package.xml(package.named("/metadata.xml")), package.named("/richValueRel.xml")
         blocks = metadata.findall("{*}futureMetadata[@name='XLRICHVALUE']//{*}rvb")
@@ -264,8 +277,8 @@ _DAMAGE = (
 
 
 @dataclass
-class Grid:
-    """Rows and columns count from 1."""
+class WorksheetCells:
+    """A worksheet's filled cells. Rows and columns count from 1."""
 
     texts: dict[int, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     pictures: dict[tuple[int, int], list[str]] = field(default_factory=lambda: defaultdict(list))  # Parts.
@@ -284,11 +297,11 @@ class Grid:
         return naming, max(map(len, self.texts.values()), default=0)
 
 
-def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> Table:
+def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> SheetTable:
     """Reads the first worksheet that names or shows photos. A `preview` has only its first rows."""
     try:
         with ZipFile(path) as archive:
-            reader = Reader(Package(archive, path))
+            reader = WorkbookReader(WorkbookPackage(archive, path))
             sheets = reader.package.sheets
             starts = {title: reader.grid(part, HEADER_WITHIN) for title, part in sheets.items()}
             titles = [title for title, grid in starts.items() if grid.has_photo_column]
@@ -302,25 +315,27 @@ def read_workbook(path: Path, finder: PhotoFinder, preview: bool) -> Table:
         raise DatasetError(cause.format(path=path)) from error
 
 
-class Reader:
-    def __init__(self, package: Package) -> None:
+class WorkbookReader:
+    def __init__(self, package: WorkbookPackage) -> None:
         from openpyxl.styles.numbers import BUILTIN_FORMATS
         from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH
 
-        self.package, self.pictures = package, Pictures(package)
+        self.package, self.pictures = package, WorkbookPictures(package)
         shared = package.linked(package.workbook, "sharedStrings")
         self._strings = [string_of(each) for part in shared for each in package.stream(part, "si")]
         styles = package.xml(next(iter(package.linked(package.workbook, "styles")), None))
-        own = {int(each.get("numFmtId")): each.get("formatCode") for each in styles.iterfind("{*}numFmts/*")}
+        custom = {
+            int(each.get("numFmtId")): each.get("formatCode") for each in styles.iterfind("{*}numFmts/*")
+        }
         numbers = (int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/{*}xf"))
-        self._codes = {str(at): own.get(n) or BUILTIN_FORMATS.get(n, "") for at, n in enumerate(numbers)}
+        self._codes = {str(at): custom.get(n) or BUILTIN_FORMATS.get(n, "") for at, n in enumerate(numbers)}
         settings = package.xml(package.workbook).find("{*}workbookPr")
         self._epoch = (
             MAC_EPOCH if settings is not None and settings.get("date1904") in ("1", "true") else WINDOWS_EPOCH
         )
 
-    def grid(self, part: str, most: int | None = None) -> Grid:
-        grid, line = Grid(), 0
+    def grid(self, part: str, most: int | None = None) -> WorksheetCells:
+        grid, line = WorksheetCells(), 0
         for element in self.package.stream(part, "row", "mergeCell", "sheetFormatPr"):
             if (tag := tag_of(element)) == "sheetFormatPr":
                 grid.heights[0] = float(element.get("defaultRowHeight", 15))
@@ -338,7 +353,7 @@ class Reader:
                 grid.pictures[row, column].append(picture)
         return grid
 
-    def _read_cell(self, grid: Grid, line: int, column: int, cell: Element) -> None:
+    def _read_cell(self, grid: WorksheetCells, line: int, column: int, cell: Element) -> None:
         if not len(cell):
             return
         parts, cell_type = {tag_of(part): part for part in cell}, cell.get("t", "n")
@@ -350,28 +365,27 @@ class Reader:
             value = string_of(parts["is"])
         elif address := re.match(r'(?:_xlfn\.)?IMAGE\("([^"]+)"[,)]', formula):
             value = address[1]
-        elif (
-            not value
-        ):  # One that no spreadsheet has worked out is a program's way of writing a label such as "=1+1".
+        elif not value:
+            # A formula that no spreadsheet has worked out is how a program wrote a label such as "=1+1".
             value = f"={formula}" if formula and cell_type == "n" else ""
         elif cell_type == "s":
             value = self._strings[int(value)]
         elif cell_type == "b":
             value = "FALSE" if value == "0" else "TRUE"
         elif cell_type == "n":
-            value = shown(float(value), self._codes.get(cell.get("s", "0"), ""), self._epoch)
+            value = number_as_shown(float(value), self._codes.get(cell.get("s", "0"), ""), self._epoch)
         if value:
             grid.texts[line][column] = value
 
 
-def _table(grid: Grid, pictures: Pictures, title: str, notes: list[str]) -> Table:
+def _table(grid: WorksheetCells, pictures: WorkbookPictures, title: str, notes: list[str]) -> SheetTable:
     lines = sorted(grid.texts)
     header = find_header([list(grid.texts[line].values()) for line in lines[:HEADER_WITHIN]]).row
     top = lines[header] if lines else 0
     paths = {cell: list(map(pictures.path, parts)) for cell, parts in grid.pictures.items() if cell[0] > top}
-    for (line, column), own in paths.items():
+    for (line, column), files in paths.items():
         text = grid.texts[line].get(column, "")
-        grid.texts[line][column] = text if is_photo_name(text) else "\n".join(own)
+        grid.texts[line][column] = text if is_photo_name(text) else "\n".join(files)
     lines, places = sorted(grid.texts), _columns(grid, top)
     records, columns = ({place: at for at, place in enumerate(each)} for each in (lines, places))
     rows, merged = [[grid.texts[line].get(place, "") for place in places] for line in lines], {}
@@ -383,15 +397,15 @@ def _table(grid: Grid, pictures: Pictures, title: str, notes: list[str]) -> Tabl
                 )
                 merged[record, columns[place]] = records[first]
     pasted = {
-        (records[line], columns[place]): own for (line, place), own in paths.items() if place in columns
+        (records[line], columns[place]): files for (line, place), files in paths.items() if place in columns
     }
-    return Table(
+    return SheetTable(
         rows, lines, header, notes, worksheet=title, column_numbers=places, merged=merged, pictures=pasted
     )
 
 
-def _columns(grid: Grid, top: int) -> list[int]:
-    """Those with a heading or pictures, and their neighbours that hold anything. A stray cell makes none."""
+def _columns(grid: WorksheetCells, top: int) -> list[int]:
+    """Returns the columns with a heading or pictures, and their filled neighbours, but no stray cell's."""
     used = {column for line, cells in grid.texts.items() if line >= top for column in cells}
     columns = set(grid.texts.get(top, ())) | {column for line, column in grid.pictures if line > top}
     while beside := {column + step for column in columns for step in (-1, 1)} & used - columns:

@@ -1,4 +1,4 @@
-"""Saves a copy of a workbook in which only some cells and rows have changed."""
+"""Saves a copy of a workbook with some cells changed and rows copied or deleted, and its references true."""
 
 import re
 import shutil
@@ -11,10 +11,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from lxml import etree
 
-from fashion_browser.datasets.formats.sheet.table import EditedRow, Table
+from fashion_browser.datasets.formats.sheet.table import EditedRow, SheetTable
 from fashion_browser.datasets.formats.sheet.workbook import (
-    Package,
-    Reader,
+    WorkbookPackage,
+    WorkbookReader,
     area_of,
     cells_of,
     links_part,
@@ -33,8 +33,8 @@ _REFERENCE = re.compile(
 _FORMULAS = ("f", "formula", "formula1", "formula2", "definedName", "calculatedColumnFormula", "sqref")
 
 
-class Shift:
-    """Where a worksheet's rows end up."""
+class RowShift:
+    """Maps a worksheet's rows to their numbers after some are deleted and copied."""
 
     def __init__(self, title: str, deleted: Collection[int], copies: Mapping[int, int]) -> None:
         """`copies` counts the rows that are inserted below a row."""
@@ -46,19 +46,19 @@ class Shift:
         return bool(self._rows)
 
     def start(self, row: int) -> int:
-        """For a deleted row, where the next one goes."""
+        """Returns a row's new number or, for a deleted row, the next one's."""
         return min(row + self._offsets[bisect_left(self._rows, row)], _LAST_ROW)
 
     def end(self, row: int) -> int:
-        """Its last copy or, for a deleted row, where the one before goes."""
+        """Returns the number of a row's last copy or, for a deleted row, of the one before."""
         return row if row == _LAST_ROW else self.start(row) + self._copies.get(row, 0) - (row in self.deleted)
 
-    def text(self, formula: str, own_sheet: bool) -> str:
-        """A reference with no worksheet's name means this one only on it."""
+    def text(self, formula: str, on_this_sheet: bool) -> str:
+        """Returns a formula with its references moved. Bare ones count only `on_this_sheet`."""
 
         def moved(found: re.Match[str]) -> str:
             title = (found["sheet"] or "")[:-1].strip("'").replace("''", "'")
-            if not found["top"] or (title.lower() != self._title.lower() if title else not own_sheet):
+            if not found["top"] or (title.lower() != self._title.lower() if title else not on_this_sheet):
                 return found[0]
             top, bottom = self.start(int(found["top"])), self.end(int(found["bottom"] or found["top"]))
             rest = f":{found['right']}{bottom}" if found["bottom"] else ""
@@ -67,19 +67,19 @@ class Shift:
         return _REFERENCE.sub(moved, formula)
 
 
-def shift_references(package: Package, sheet: str, shift: Shift) -> None:
-    """In formulas, names, charts, tables, links, rules, comments and drawings. Cells are the caller's."""
-    own = [name for link_type, name in package.links(sheet).values() if name.endswith((".xml", ".vml"))]
+def shift_references(package: WorkbookPackage, sheet: str, shift: RowShift) -> None:
+    """Moves the references in formulas, names, charts, tables, links, rules and comments, but no cell."""
+    attached = [name for link_type, name in package.links(sheet).values() if name.endswith((".xml", ".vml"))]
     drawings = (part for each in package.sheets.values() for part in package.linked(each, "drawing"))
     charts = [chart for drawing in drawings for chart in package.linked(drawing, "chart")]
-    for part in dict.fromkeys((sheet, *own, package.workbook, *package.sheets.values(), *charts)):
-        is_own = part == sheet or part in own
+    for part in dict.fromkeys((sheet, *attached, package.workbook, *package.sheets.values(), *charts)):
+        on_this_sheet = part == sheet or part in attached
         for element in list(package.edit(part).iter("*")):
             if (tag := tag_of(element)) in _FORMULAS and element.text:
-                element.text = shift.text(element.text, is_own)
-            if is_own and tag != "c" and tag != "row":
+                element.text = shift.text(element.text, on_this_sheet)
+            if on_this_sheet and tag != "c" and tag != "row":
                 _shift_areas(element, shift)
-            if is_own and tag == "Row" and (element.text or "").isdecimal():  # A comment's shape.
+            if on_this_sheet and tag == "Row" and (element.text or "").isdecimal():  # A comment's shape.
                 if int(element.text) + 1 in shift.deleted:
                     remove(element.getparent().getparent())
                 element.text = str(shift.start(int(element.text) + 1) - 1)
@@ -92,7 +92,7 @@ def copied_down(formula: str, rows: int) -> str:
 
 
 def unshare_formulas(sheet: Element) -> None:
-    """A shared formula stands only in its first cell, which may change or go."""
+    """Writes each shared formula into all of its cells, since the first may change or go."""
     from openpyxl.formula.translate import Translator
 
     firsts = {}
@@ -105,7 +105,7 @@ def unshare_formulas(sheet: Element) -> None:
         formula.attrib.clear()
 
 
-def _shift_areas(element: Element, shift: Shift) -> None:
+def _shift_areas(element: Element, shift: RowShift) -> None:
     for name in ("ref", "sqref"):
         if areas := element.get(name):
             kept = [area for area in shift.text(areas, True).split() if area != "#REF!"]
@@ -123,17 +123,21 @@ _WIDEST_GAP = 20  # Columns. Beyond it there are only stray cells.
 
 
 class WorksheetEditor:
-    def __init__(self, package: Package, table: Table, versions: Versions) -> None:
+    """Changes a worksheet's cells, and copies and deletes its rows with whatever belongs to them."""
+
+    def __init__(self, package: WorkbookPackage, table: SheetTable, versions: Versions) -> None:
         self._package, self._table, self._versions = package, table, versions
-        self._part, self._reader = package.sheets[str(table.worksheet)], Reader(package)
+        self._part, self._reader = package.sheets[str(table.worksheet)], WorkbookReader(package)
         self._grid, self._sheet = self._reader.grid(self._part), package.edit(self._part)
         self._columns = {place: column for column, place in enumerate(table.column_numbers)}
-        deleted = {line for line, own in versions.items() if not own}
-        copies = {line: len(own) - 1 for line, own in versions.items() if len(own) > 1}
-        self._shift = Shift(str(table.worksheet), deleted, copies)
-        self._places, free = list(table.column_numbers), self._free_columns()
-        width = 1 + max((max(line.cells, default=0) for own in versions.values() for line in own), default=0)
-        self._places += [next(free) for _ in range(width - len(table.column_numbers))]
+        deleted = {line for line, rows in versions.items() if not rows}
+        copies = {line: len(rows) - 1 for line, rows in versions.items() if len(rows) > 1}
+        self._shift = RowShift(str(table.worksheet), deleted, copies)
+        self._column_numbers, free = list(table.column_numbers), self._free_columns()
+        width = 1 + max(
+            (max(line.cells, default=0) for rows in versions.values() for line in rows), default=0
+        )
+        self._column_numbers += [next(free) for _ in range(width - len(table.column_numbers))]
 
     def apply(self) -> None:
         data, rows = self._sheet.find("{*}sheetData"), self._numbered_rows()
@@ -151,11 +155,11 @@ class WorksheetEditor:
     def _free_columns(self) -> Iterator[int]:
         places, top = self._table.column_numbers, self._table.lines[self._table.header]
         used = {column for line, cells in self._grid.texts.items() if line >= top for column in cells}
-        last = next((own for own, following in pairwise(places) if following - own > _WIDEST_GAP), places[-1])
+        last = next((left for left, right in pairwise(places) if right - left > _WIDEST_GAP), places[-1])
         return (place for place in count(last + 1) if place not in used and place not in places)
 
     def _numbered_rows(self) -> dict[int, Element]:
-        """With one for each row that holds only a picture."""
+        """Returns the row elements by number, with a new one for each row that holds only a picture."""
         rows, number = {}, 0
         for row in self._sheet.iterfind("{*}sheetData/{*}row"):
             rows[number := int(float(row.get("r", number + 1)))] = row
@@ -163,17 +167,17 @@ class WorksheetEditor:
         return {number: self._new("<row/>") for number in self._versions.keys() - rows.keys()} | rows
 
     def _unmerge(self, rows: dict[int, Element]) -> dict[tuple[int, int], Sequence[int]]:
-        """Cells whose rows part ways each get the value that they showed. Gives those rows, by first cell."""
+        """Unmerges cells whose rows come to differ, and returns the rows of each merge by its first cell."""
         lines, parted = self._table.lines, {}
         for merge in self._sheet.findall("{*}mergeCells/{*}mergeCell"):
             first, place, last, _ = area_of(merge.get("ref"))
             spanned = lines[bisect_left(lines, first) : bisect_right(lines, last)]
             versions = [self._versions[line] for line in spanned]
-            edits = {line.cells.get(self._columns.get(place, -1)) for own in versions for line in own}
+            edits = {line.cells.get(self._columns.get(place, -1)) for version in versions for line in version}
             if (
                 first == last
                 or first not in rows
-                or (len(edits) < 2 and all(len(own) == 1 for own in versions))
+                or (len(edits) < 2 and all(len(version) == 1 for version in versions))
             ):
                 continue
             if (shown := dict(cells_of(rows[first])).get(place)) is not None:
@@ -185,7 +189,7 @@ class WorksheetEditor:
         return parted
 
     def _move_drawings(self, parted: dict[tuple[int, int], Sequence[int]]) -> None:
-        """A picture goes where its row does, and any other drawing moves with the row that it starts in."""
+        """Moves each picture with its row, and any other drawing with the row that it starts in."""
         floating = self._reader.pictures.floating(self._part, self._grid.heights)
         owners = {anchor: (row, place, part) for row, place, part, anchor in floating}
         for drawing in map(self._package.edit, self._package.linked(self._part, "drawing")):
@@ -202,14 +206,13 @@ class WorksheetEditor:
                     for number in moved.iterfind("*/{*}row"):
                         number.text = str(max(int(number.text) + target - row, 0))
                 remove(anchor)
-            if (
-                drawing.find(".//{*}cxnSp") is None
-            ):  # Copies need ids of their own, which only connectors use.
+            # Copies need new ids, which is safe where no connector refers to the old ones.
+            if drawing.find(".//{*}cxnSp") is None:
                 for number, shape in enumerate(drawing.iter("{*}cNvPr"), 1):
                     shape.set("id", str(number))
 
     def _rows_showing(self, number: int, place: int, picture: str) -> Iterator[int]:
-        """Of the rows that a row becomes, those whose cell still names the picture."""
+        """Yields those of the rows that a row becomes whose cell still names the picture."""
         for target, line in enumerate(self._versions.get(number, _UNCHANGED), self._shift.start(number)):
             named = line.cells.get(self._columns.get(place, -1))
             if line.record is not None and (
@@ -227,7 +230,7 @@ class WorksheetEditor:
                 formula.attrib.clear()
             for column, value in line.cells.items():
                 if value == "" or (line.record, column) not in self._table.pictures:
-                    _put(each, self._places[column], self._new(cell_xml("A1", value)))
+                    _put(each, self._column_numbers[column], self._new(cell_xml("A1", value)))
             _renumber(each, self._shift.start(number) + offset)
         return rows[: len(lines)]
 
@@ -236,7 +239,7 @@ class WorksheetEditor:
 
 
 def _put(row: Element, place: int, cell: Element) -> None:
-    """It takes the style of the one that it replaces."""
+    """Puts a cell in a row, with the style of the one that it replaces."""
     cells = dict(cells_of(row))
     if place in cells and "s" not in cell.attrib and cells[place].get("s"):
         cell.set("s", cells[place].get("s"))
@@ -257,18 +260,18 @@ _WITH_MACROS = "application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 _WITHOUT_MACROS = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
 
 
-def save_workbook(out: Path, source: Path, table: Table, lines: Sequence[EditedRow]) -> None:
+def save_workbook(out: Path, source: Path, table: SheetTable, lines: Sequence[EditedRow]) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     versions: Versions = {line: [] for line in table.lines}
     last = table.lines[max(table.body, default=table.header)]
     for line in lines:
         versions[last if line.record is None else table.lines[line.record]].append(line)
-    unchanged = all(len(own) == 1 and not own[0].cells for own in versions.values())
+    unchanged = all(len(rows) == 1 and not rows[0].cells for rows in versions.values())
     if unchanged and source.suffix.lower() == out.suffix.lower():
         shutil.copyfile(source, out)
         return
     with ZipFile(source) as archive, ZipFile(out, "w", ZIP_DEFLATED) as copy:
-        package = Package(archive, source)
+        package = WorkbookPackage(archive, source)
         WorksheetEditor(package, table, versions).apply()
         for entry in [*package.edit(links_part(package.workbook)), *package.edit("[Content_Types].xml")]:
             if _is_left_out(entry.get("Target") or entry.get("PartName") or ""):

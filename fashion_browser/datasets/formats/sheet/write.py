@@ -16,7 +16,7 @@ from fashion_browser.datasets.formats.sheet.read import FlagColumn, Layout, read
 from fashion_browser.datasets.formats.sheet.table import (
     JSON_LINES_SUFFIXES,
     EditedRow,
-    Table,
+    SheetTable,
     save_json_lines,
     save_text_file,
 )
@@ -42,7 +42,7 @@ _PHOTO_ROLES = (
 
 
 class SheetEditor:
-    """Edits are kept by the dataset's row, since several of those can share a line of the sheet."""
+    """Collects one sheet's edits by the dataset's row, since several of those can share a line."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self._table = layout, layout.table
@@ -57,7 +57,7 @@ class SheetEditor:
         self._appended: list[EditedRow] = []
 
     def column(self, role: str) -> int:
-        """Adds it if the sheet has none."""
+        """Returns the column with this role, which is added if the sheet has none."""
         if role not in self.layout.columns:
             self.layout.columns[role] = self.add(role, role)
         return self.layout.columns[role]
@@ -76,7 +76,7 @@ class SheetEditor:
         self.put(row, column, "" if math.isnan(number) else rounded(number))
 
     def keep(self, row: int, record: int, place: int, new: bool) -> None:
-        """`place` is the photo's among those of the record. A new annotation is a copy without the labels."""
+        """Keeps the photo at `place` in a record. A `new` annotation copies the row without its labels."""
         if new:
             labels = (at for at, role in enumerate(self.layout.roles.values()) if role not in _PHOTO_ROLES)
             self._copies[record].append((place, dict.fromkeys(labels, "") | self.edits[row]))
@@ -87,13 +87,13 @@ class SheetEditor:
         self._gone[record].add(place)
 
     def move(self, row: int, record: int, new: bool, to: "SheetEditor", photo: str) -> None:
-        """Into another split's sheet, where columns go by their headings."""
+        """Moves a row into another split's sheet, matching the columns by heading."""
         roles, cells = self.layout.roles | self.added_roles, self.layout.cells(record)
-        own = [
+        kept = [
             cell if not new or role in _PHOTO_ROLES else ""
             for cell, role in zip(cells, roles.values(), strict=False)
         ]
-        values, columns = dict(enumerate(own)) | self.edits[row], self._columns()
+        values, columns = dict(enumerate(kept)) | self.edits[row], self._columns()
         moved: Cells = {to.column("photo"): photo}
         for heading, role in roles.items():
             if role not in ("photo", "more_photos") and (value := values.get(columns[heading], "")) != "":
@@ -117,11 +117,11 @@ class SheetEditor:
             save_text_file(out, self._table, lines, self._width)
 
     def _columns(self) -> dict[str, int]:
-        own = {heading: column for column, heading in enumerate(self.layout.headings)}
-        return own | {str(heading): column for column, heading in self._headings.items()}
+        existing = {heading: column for column, heading in enumerate(self.layout.headings)}
+        return existing | {str(heading): column for column, heading in self._headings.items()}
 
     def _lines(self, record: int) -> list[EditedRow]:
-        """Photos that share a row part ways where their labels do."""
+        """Returns the rows that a record becomes. Its photos get separate rows where their labels differ."""
         if record <= self._table.header:
             return [EditedRow(record, self._headings if record == self._table.header else {})]
         alike: dict[tuple[tuple[int, object], ...], set[int]] = defaultdict(set)
@@ -153,16 +153,16 @@ class SheetEditor:
         }
 
     def _naming(self, record: int, photos: list[tuple[int, str]], places: set[int]) -> Cells:
-        """The cells that change if a row names only some of its photos."""
+        """Returns the cells that change if a row names only some of its photos."""
         cells: Cells = {}
         for column in {column for at, (column, _) in enumerate(photos) if at not in places}:
             between = re.search(r"[;,|\n] ?| ", self._table.rows[record][column].partition(photos[0][1])[2])
-            names = (name for at, (own, name) in enumerate(photos) if own == column and at in places)
+            names = (name for at, (origin, name) in enumerate(photos) if origin == column and at in places)
             cells[column] = (between[0] if between else "\n").join(names)
         return cells
 
     def _keep_inherited(self, lines: list[EditedRow]) -> None:
-        """A cell that took its value from another row gets it outright, if that row changes or goes."""
+        """Writes an inherited value into its cell, if the row that it came from changes or goes."""
         firsts = {line.record: line for line in reversed(lines)}
         for line in lines if self.layout.is_shop else ():
             for column in range(len(self.layout.headings)):
@@ -205,15 +205,15 @@ def write(revision: Revision, output: Output) -> None:
         output.progress(index + 1, len(editors))
 
 
-def _table(rows: list[list[str]]) -> Table:
-    return Table(rows, range(1, len(rows) + 1), header=0)
+def _table(rows: list[list[str]]) -> SheetTable:
+    return SheetTable(rows, range(1, len(rows) + 1), header=0)
 
 
-def _edit(editor: SheetEditor, revision: Revision, own: np.ndarray) -> None:
+def _edit(editor: SheetEditor, revision: Revision, in_file: np.ndarray) -> None:
     dataset, changed = revision.dataset, revision.changed
 
-    def rows(flags: np.ndarray | bool = True) -> list[int]:
-        return np.flatnonzero(own & flags).tolist()
+    def rows(mask: np.ndarray | bool = True) -> list[int]:
+        return np.flatnonzero(in_file & mask).tolist()
 
     _put_categories(editor, dataset, rows(changed.categories), rows())
     for row in rows(changed.splits):
@@ -234,8 +234,8 @@ def _edit(editor: SheetEditor, revision: Revision, own: np.ndarray) -> None:
     numbered = "annotation_id" in editor.layout.columns or has_telling_ids(dataset)
     for row in rows(revision.records[:, 2] == UNKNOWN) if numbered else ():
         editor.put(row, editor.column("annotation_id"), dataset.ids[row] if changed.labels[row] else "")
-    for heading, flags in changed.columns.items():
-        if edited := rows(flags):
+    for heading, mask in changed.columns.items():
+        if edited := rows(mask):
             column = editor.layout.text_columns.get(heading)
             role = "description" if heading in dataset.description_columns else "other"
             column = editor.add(heading, role) if column is None else column
@@ -270,12 +270,12 @@ def _put_lists(editor: SheetEditor, dataset: Dataset, index: int, edited: list[i
 
 
 def _has_flag_columns(editor: SheetEditor, dataset: Dataset, index: int) -> bool:
-    group, flags = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
+    group, states = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
     if editor.layout.flags:
         return group.name == editor.layout.flag_group.name
     fitting = group.name == FLAG_GROUP and not group.exclusive and len(group.values) <= _MOST_FLAG_COLUMNS
     # A column with no yes or no in it wouldn't be recognised.
-    return fitting and group.name not in editor.groups and bool((flags != UNKNOWN).any(axis=0).all())
+    return fitting and group.name not in editor.groups and bool((states != UNKNOWN).any(axis=0).all())
 
 
 def _group_column(editor: SheetEditor, dataset: Dataset, index: int) -> int:
@@ -293,12 +293,12 @@ def _group_column(editor: SheetEditor, dataset: Dataset, index: int) -> int:
 def _put_flags(
     editor: SheetEditor, dataset: Dataset, group: int, edited: list[int], every: list[int]
 ) -> None:
-    flags = dataset.attributes[:, dataset.schema.group_columns[group]]
+    states = dataset.attributes[:, dataset.schema.group_columns[group]]
     for index, name in enumerate(dataset.schema.groups[group].values if edited else ()):
         present = editor.layout.flags.get(name)
         column, yes, no = present or FlagColumn(editor.add(f"attribute:{name}", "attribute"), "yes", "no")
         for row in edited if present else every:
-            editor.put(row, column, {1: yes, 0: no, UNKNOWN: "?"}[flags[row, index]])
+            editor.put(row, column, {1: yes, 0: no, UNKNOWN: "?"}[states[row, index]])
 
 
 def _put_box(editor: SheetEditor, row: int, box: np.ndarray) -> None:
@@ -335,7 +335,7 @@ def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: list[int], eve
 
 
 def _needs_visibility(shown: np.ndarray) -> np.ndarray:
-    """For each landmark. Coordinates alone mean visible, and their lack beside others means absent."""
+    """Returns which landmarks need a visibility column, as coordinates alone can't say all that is known."""
     given, said = (
         (shown > least).any(axis=1, keepdims=True) for least in (Visibility.ABSENT, Visibility.UNKNOWN)
     )

@@ -69,6 +69,8 @@ SHEETS = {
         "Bezeichnung": ("description", numbered("Luna {}")),
         "Warengruppe": ("category", cycle("Kleider", "Hosen", "Jacken")),
         "Farbe": ("attribute", cycle("rot", "blau")),
+        "SKU": ("other", numbered("X{}")),
+        "Größen": ("other", cycle("36, 38, 40, 42")),
         "Preis": ("other", cycle("19,99", "29,99")),
         "Langtext": ("description", numbered("Weich, leicht, luftig, warm, mit {} Knöpfen vorn.")),
     },
@@ -141,7 +143,9 @@ def test_columns_are_told_by_their_values(shop, name, file):
     save(shop / file, cells_of(name), ";" if "semi" in file else ",")
     roles = {heading or "Column 1": role for heading, (role, _cells) in SHEETS[name].items()}
     assert {column.heading: column.role for column in guess_reading(shop).columns} == roles
-    assert [path.stem for path in load_dataset(shop).paths] == IDS
+    dataset = load_dataset(shop)
+    assert [path.stem for path in dataset.paths] == IDS
+    assert not any("boxes" in note for note in dataset.notes)
 
 
 def test_the_sheet_with_labels_is_read_and_the_others_are_named(catalogue):
@@ -188,6 +192,21 @@ def test_names_with_percent_signs(tmp_path, written, file):
     make_photos(tmp_path / "shoot", file, "100%.jpg")
     write_files(tmp_path, {"a.csv": f"shot,label\n{written},Tee\n"})
     assert [path.name for path in load_dataset(tmp_path / "a.csv").paths] == [file]
+
+
+@pytest.mark.parametrize("pattern", ["{}_{}.jpg", "{}/{}.jpg", "shoot/{}-{}.jpg"])
+def test_a_products_code_names_all_of_its_photos(tmp_path, pattern):
+    codes = {"AB-100": "Dress", "AB-1001": "Skirt"}
+    views = [(code, view) for code in codes for view in ("back", "front")]
+    photos = make_photos(tmp_path / "set", *(pattern.format(*view) for view in views))
+    text = "sku,type\nAB-100,Dress\nAB-1001,Skirt\nAB-7,Coat\n"
+    dataset = load_dataset(write_files(tmp_path / "set", {"range.csv": text}))
+    assert (dataset.paths, problems_of(dataset)) == (photos, [("range.csv", 4)])
+    assert list(zip(dataset.items, map(dataset.category, range(4)), strict=True)) == [
+        (code, codes[code]) for code, _view in views
+    ]
+    written = load_dataset(export(with_category(dataset, 0, "Gown"), tmp_path).path)
+    assert list(map(written.category, range(4))) == ["Gown", "Dress", "Skirt", "Skirt"]
 
 
 def test_an_id_names_the_photo_and_not_its_mask(tmp_path):

@@ -13,7 +13,7 @@ from openpyxl.worksheet.table import Table
 from PIL import Image
 
 from fashion_browser.datasets.dataset import with_added
-from fashion_browser.datasets.formats.sheet.workbook import shown
+from fashion_browser.datasets.formats.sheet.workbook import number_as_shown
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.locations import CACHE_VARIABLE
@@ -75,7 +75,7 @@ def colours_of(dataset):
     ],
 )
 def test_a_number_reads_as_its_cell_shows_it(number, code, text):
-    assert shown(float(number), code, WINDOWS_EPOCH) == text
+    assert number_as_shown(float(number), code, WINDOWS_EPOCH) == text
 
 
 def test_names_go_by_what_is_shown_and_coordinates_by_what_is_held(tmp_path):
