@@ -69,7 +69,7 @@ def in_schema(dataset: Dataset, schema: LabelSchema, key: Callable[[str], str] =
     return replace(dataset, schema=schema, categories=categories.astype(np.int32), attributes=attributes)
 
 
-def widened(dataset: Dataset, schema: LabelSchema) -> Dataset:
+def in_wider_schema(dataset: Dataset, schema: LabelSchema) -> Dataset:
     """Returns the dataset under an extended schema. A new value is absent wherever its group is known."""
     if schema == dataset.schema:
         return dataset
@@ -81,7 +81,7 @@ def widened(dataset: Dataset, schema: LabelSchema) -> Dataset:
     return wider
 
 
-def extended(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
+def extended_schema(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
     """Returns `schema`, followed by the names that only `other` has."""
     groups = {group.name: group for group in schema.groups}
     exclusive = {group.name: group.exclusive for group in other.groups}

@@ -85,7 +85,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # What was assumed while reading, in sentences for the user.
     unread: tuple[str, ...] = ()  # The source's fields that only an export in the same format keeps.
     options: ReadOptions = field(default_factory=ReadOptions)  # As read, with every guess filled in.
-    has_own_ids: bool = False  # The source gives ids.
+    has_source_ids: bool = False  # The source gives ids.
     frames: dict[Path, SourceFrame] = field(default_factory=dict)
     # (n, 3): each row's file, photo and annotation in the source, for export. UNKNOWN where it has none.
     records: np.ndarray | None = None
@@ -218,13 +218,13 @@ def unique_ids(paths: Sequence[Path], given: Iterable[str]) -> list[str]:
     return ids
 
 
-def with_added(
+def with_blank_annotations(
     dataset: Dataset, rows: Sequence[int] | np.ndarray, ids: Sequence[str] | None = None
 ) -> Dataset:
     """Returns a copy with a blank annotation appended for each of `rows`, on that row's photo."""
     longer = dataset.take([*range(len(dataset)), *rows])
-    clear(longer, np.arange(len(dataset), len(longer)))
-    shared = per_photo(dataset)
+    clear_labels(longer, np.arange(len(dataset), len(longer)))
+    shared = photo_level_columns(dataset)
     for name, values in (*longer.columns.items(), ("item", longer.items)):
         if name not in shared:
             values[len(dataset) :] = [""] * len(rows)
@@ -233,7 +233,7 @@ def with_added(
     return replace(longer, ids=unique_ids(longer.paths, [*dataset.ids, *(ids or [""] * len(rows))]))
 
 
-def without(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
+def without_annotations(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
     """Returns a copy without these annotations. A photo that loses them all keeps one bare row."""
     gone = np.zeros(len(dataset), bool)
     gone[np.asarray(rows, np.intp)] = True
@@ -241,18 +241,18 @@ def without(dataset: Dataset, rows: Sequence[int] | np.ndarray) -> Dataset:
     kept = ~gone
     kept[[dataset.photo_rows[photo][0] for photo in emptied]] = True
     shorter = dataset.take(np.flatnonzero(kept))
-    clear(shorter, np.flatnonzero(gone[kept]))
+    clear_labels(shorter, np.flatnonzero(gone[kept]))
     return shorter
 
 
-def per_photo(dataset: Dataset) -> set[str]:
+def photo_level_columns(dataset: Dataset) -> set[str]:
     """Returns the columns, and "item", in which all annotations of a photo agree."""
     firsts = np.unique(dataset.photo_of, return_index=True)[1][dataset.photo_of].tolist()
     texts = dataset.columns | {"item": dataset.items}
     return {name for name, values in texts.items() if values == [values[row] for row in firsts]}
 
 
-def clear(dataset: Dataset, rows: np.ndarray) -> None:
+def clear_labels(dataset: Dataset, rows: np.ndarray) -> None:
     """Removes every label from these rows, in place."""
     dataset.categories[rows], dataset.attributes[rows] = UNKNOWN, UNKNOWN
     dataset.boxes[rows], dataset.landmarks[rows] = np.nan, np.nan

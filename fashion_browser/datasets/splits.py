@@ -14,14 +14,14 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.files import content_hash
 from fashion_browser.translation import _
 
-Together = Iterable[Sequence[int] | np.ndarray]
+RowGroups = Iterable[Sequence[int] | np.ndarray]
 _GROUP_WORDS = re.compile(
     r"sender|photographer|author|owner|user|seller|contributor|person|shoot|session|group|batch"
 )
 _FEWEST_GROUPS = 8
 
 
-def related_photos(dataset: Dataset, together: Together = (), group_by: str | None = None) -> np.ndarray:
+def related_photos(dataset: Dataset, together: RowGroups = (), group_by: str | None = None) -> np.ndarray:
     """Returns a group number for each row, from 0, equal for rows that a chain of links joins.
 
     Links are one photo, identical files, one item, one value in the column `group_by`, and each list of rows
@@ -34,10 +34,10 @@ def related_photos(dataset: Dataset, together: Together = (), group_by: str | No
     firsts = [np.unique(numbers, return_index=True)[1][numbers] for numbers in shared]
     links = [np.column_stack([rows, first]) for first in firsts]
     links.append(np.array([(row, group[0]) for group in together for row in group], np.intp).reshape(-1, 2))
-    return linked(len(dataset), *np.concatenate(links).T)
+    return connected_groups(len(dataset), *np.concatenate(links).T)
 
 
-def linked(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+def connected_groups(count: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Returns the connected component of each of `count` nodes, given the edges' two ends."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -105,7 +105,7 @@ _SIDES = {"train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
 
 
 def with_splits(
-    dataset: Dataset, seed: int = 0, group_by: str | None = None, together: Together = ()
+    dataset: Dataset, seed: int = 0, group_by: str | None = None, together: RowGroups = ()
 ) -> Dataset:
     """Gives every row a split, and never moves a row out of val, test, query or gallery.
 
@@ -129,11 +129,11 @@ def with_splits(
     return replace(dataset, splits=splits.tolist())
 
 
-def remade(
+def with_new_splits(
     dataset: Dataset,
     seed: int = 0,
     group_by: str | None = None,
-    together: Together = (),
+    together: RowGroups = (),
     shares: Mapping[str, float] = SHARES,
 ) -> Dataset:
     """Returns the dataset with new splits, whatever it had. `shares` starts with train."""
@@ -155,14 +155,14 @@ def counts_by_split(dataset: Dataset) -> dict[str, np.ndarray]:
     }
 
 
-def leaks(dataset: Dataset, group_by: str | None = None, together: Together = ()) -> list[np.ndarray]:
+def leaks(dataset: Dataset, group_by: str | None = None, together: RowGroups = ()) -> list[np.ndarray]:
     """Returns the rows of each set of related photos that lies on more than one side."""
     groups = rows_by_number(related_photos(dataset, together, group_by))
     sides = [_SIDES.get(split) for split in dataset.splits]
     return [rows for rows in groups if len({sides[row] for row in rows} - {None}) > 1]
 
 
-def without_leaks(dataset: Dataset, group_by: str | None = None, together: Together = ()) -> Dataset:
+def without_leaks(dataset: Dataset, group_by: str | None = None, together: RowGroups = ()) -> Dataset:
     """Moves each leak to its earliest side, so that what stays held out is new to earlier models too."""
     splits = np.array(dataset.splits, object)
     for rows in leaks(dataset, group_by, together):

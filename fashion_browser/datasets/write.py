@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.datasets.classes import class_counts, in_schema
-from fashion_browser.datasets.dataset import Dataset, clear
+from fashion_browser.datasets.dataset import Dataset, clear_labels
 from fashion_browser.datasets.formats import FORMATS
 from fashion_browser.datasets.formats.deepfashion import TERMS
 from fashion_browser.datasets.formats.format import Format
@@ -196,7 +196,7 @@ def _describe_losses(
     kept, read = dataset.take(list(partners)), written.take(list(partners.values()))
     # A row that had a box or a category, and has left only its photo behind, is left out as a whole.
     emptied = read.bare & ((kept.categories >= 0) | ~np.isnan(kept.boxes[:, 0])) & (unit == "annotation")
-    clear(kept, np.flatnonzero(emptied))
+    clear_labels(kept, np.flatnonzero(emptied))
     several = len(dataset) > len(dataset.photos)
     losses = [
         sentence.format(format=title, names=listed(names), count=_count(int(mask.sum()), several))

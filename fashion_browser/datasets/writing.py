@@ -15,13 +15,13 @@ from typing import Literal
 import numpy as np
 
 from fashion_browser.datasets.answers import FLAG_GROUP, answer_of
-from fashion_browser.datasets.classes import extended, in_schema, widened
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear
+from fashion_browser.datasets.classes import extended_schema, in_schema, in_wider_schema
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear_labels
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import CVAT_FIELDS, NO_CATEGORY
 from fashion_browser.datasets.reading.files import attribute_value
-from fashion_browser.datasets.reading.frames import transformed
+from fashion_browser.datasets.reading.frames import transform_coordinates
 from fashion_browser.datasets.reading.shapes import landmark_slots
 from fashion_browser.datasets.reading.source import Source, pasted_pictures
 from fashion_browser.datasets.values import is_blank, split_named
@@ -146,13 +146,15 @@ class Revision:
         if unit == "photo":
             dataset = _one_a_photo(dataset, dataset.records[:, 2] != UNKNOWN)
         records, partners = _paired(source, original, dataset, unit)
-        schema = extended(original.schema, dataset.schema)
-        before, revised = widened(original.take(partners), schema), in_schema(dataset, schema)
-        clear(before, np.flatnonzero(records[:, 2] == UNKNOWN))
+        schema = extended_schema(original.schema, dataset.schema)
+        before, revised = in_wider_schema(original.take(partners), schema), in_schema(dataset, schema)
+        clear_labels(before, np.flatnonzero(records[:, 2] == UNKNOWN))
         kept = set(map(tuple, records.tolist()))
         everything = zip(map(tuple, original.records.tolist()), original.paths, strict=True)
         dropped = {record: path for record, path in everything if record not in kept}
-        in_source = replace(transformed(revised, original.frames, back=True), frames=original.frames)
+        in_source = replace(
+            transform_coordinates(revised, original.frames, back=True), frames=original.frames
+        )
         return cls(in_source, Differences.between(before, revised), records, source, original.schema, dropped)
 
     @property
@@ -373,7 +375,7 @@ def _move_into(draft: Path, folder: Path) -> None:
 
 def has_telling_ids(dataset: Dataset) -> bool:
     """Returns whether the source's ids do more than count the annotations."""
-    ids = list(compress(dataset.ids, ~dataset.bare)) if dataset.has_own_ids else []
+    ids = list(compress(dataset.ids, ~dataset.bare)) if dataset.has_source_ids else []
     return ids != list(map(str, range(1, len(ids) + 1)))
 
 

@@ -3,7 +3,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from fashion_browser.datasets.classes import extended, widened
+from fashion_browser.datasets.classes import extended_schema, in_wider_schema
 from fashion_browser.datasets.write import default_name, write_dataset
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 
@@ -65,7 +65,9 @@ def export(dataset, tmp_path):
 
 
 def with_category(dataset, row, name):
-    edited = widened(dataset, extended(dataset.schema, LabelSchema((name,)))).take(range(len(dataset)))
+    edited = in_wider_schema(dataset, extended_schema(dataset.schema, LabelSchema((name,)))).take(
+        range(len(dataset))
+    )
     edited.categories[row] = edited.schema.categories.index(name)
     return edited
 

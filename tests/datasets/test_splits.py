@@ -4,8 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from fashion_browser.datasets.dataset import Dataset, with_added
-from fashion_browser.datasets.splits import counts_by_split, leaks, remade, with_splits, without_leaks
+from fashion_browser.datasets.dataset import Dataset, with_blank_annotations
+from fashion_browser.datasets.splits import (
+    counts_by_split,
+    leaks,
+    with_new_splits,
+    with_splits,
+    without_leaks,
+)
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
 from tests.datasets.helpers import make_photos
@@ -67,9 +73,11 @@ def test_an_unknown_group_names_the_columns(tmp_path):
 
 
 def test_a_photos_annotations_stay_together_and_every_class_is_shared_out(tmp_path):
-    dataset = with_added(sorted_into(tmp_path, 60, 0), range(20))
+    dataset = with_blank_annotations(sorted_into(tmp_path, 60, 0), range(20))
     dataset.categories[60:] = 1
-    split = remade(replace(dataset, splits=["test"] * 80), shares={"train": 0.8, "val": 0.2, "test": 0})
+    split = with_new_splits(
+        replace(dataset, splits=["test"] * 80), shares={"train": 0.8, "val": 0.2, "test": 0}
+    )
     assert split.splits[:20] == split.splits[60:]
     assert {name: own.tolist() for name, own in counts_by_split(split).items()} == {
         "train": [48, 16],

@@ -7,8 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.classes import widened
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, clear, with_added, without
+from fashion_browser.datasets.classes import in_wider_schema
+from fashion_browser.datasets.dataset import (
+    UNKNOWN,
+    Dataset,
+    clear_labels,
+    with_blank_annotations,
+    without_annotations,
+)
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Landmark
 from fashion_browser.translation import _
@@ -254,7 +260,7 @@ class DatasetEdits:
         pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
         columns = {pair: column for column, pair in enumerate(pairs)}
         classes = {name: index for index, name in enumerate(schema.categories)}
-        edited = with_added(widened(self.source, schema), self.added)
+        edited = with_blank_annotations(in_wider_schema(self.source, schema), self.added)
         for row, what, group, name, value in self._changed_values():
             if what == CATEGORY:
                 edited.categories[row] = classes.get(value, UNKNOWN)
@@ -279,7 +285,7 @@ class DatasetEdits:
             elif what == SPLIT:
                 for sibling in edited.photo_rows[edited.photo_of[row]]:
                     edited.splits[sibling] = value
-        clear(edited, np.flatnonzero(self.deleted))
+        clear_labels(edited, np.flatnonzero(self.deleted))
         return edited
 
     @cached_property
@@ -310,7 +316,7 @@ class DatasetEdits:
     def corrected(self) -> Dataset:
         """Returns the edited dataset without its deleted annotations and excluded photos."""
         kept = np.flatnonzero(~self.excluded)
-        return without(self.dataset.take(kept), np.flatnonzero(self.deleted[kept]))
+        return without_annotations(self.dataset.take(kept), np.flatnonzero(self.deleted[kept]))
 
     def _changed_values(self) -> Iterator[tuple[int, str, str, str, Any]]:
         for row, change in self.changes.items():

@@ -17,7 +17,7 @@ from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
-from fashion_browser.datasets.splits import counts_by_split, remade, suggest_group, without_leaks
+from fashion_browser.datasets.splits import counts_by_split, suggest_group, with_new_splits, without_leaks
 from fashion_browser.desk.map import lay_out_points
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
@@ -207,7 +207,7 @@ class Splitter:
         self._group_by = group_by
 
     def remake(self, shares: Mapping[str, float], seed: int) -> dict[int, Change]:
-        return self._moves(remade(self._dataset, seed, self._group_by, self._copies, shares))
+        return self._moves(with_new_splits(self._dataset, seed, self._group_by, self._copies, shares))
 
     def leak_moves(self) -> dict[int, Change]:
         return self._moves(without_leaks(self._dataset, self._group_by, self._copies))

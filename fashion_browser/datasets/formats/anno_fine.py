@@ -14,7 +14,7 @@ from fashion_browser.datasets.formats.deepfashion import HOLDS, read_schema
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.files import filled_lines
-from fashion_browser.datasets.reading.frames import made_upright
+from fashion_browser.datasets.reading.frames import to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import LABEL_LEFT_OUT, SKIPPED, Problem, RowError, parse_number
@@ -75,7 +75,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         options=options,
         notes=(*finder.notes, *[_(_COARSE_NOTE)] * (source.path / "Anno_coarse").is_dir()),
     )
-    return made_upright(deepfashion.with_declared_groups(dataset))
+    return to_upright_pixels(deepfashion.with_declared_groups(dataset))
 
 
 def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:

@@ -14,13 +14,20 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.datasets.answers import FLAG_GROUP, Answer, answer_of
-from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, per_photo
+from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, photo_level_columns
 from fashion_browser.datasets.formats.deepfashion import TERMS
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import CVAT_FIELDS, DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import Record, line_of, list_of, read_json, records_in, text_of
+from fashion_browser.datasets.reading.files import (
+    JsonRecord,
+    line_of,
+    list_of,
+    read_json,
+    records_in,
+    text_of,
+)
 from fashion_browser.datasets.reading.shapes import parse_outline, put_points
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import (
@@ -64,7 +71,7 @@ class Document:
         self.attributes = {key: own[0] for key, own in _by_id(fields.get("attributes")).items()}
 
     @classmethod
-    def read(cls, path: Path, compact: Callable[[Record], None] | None = None) -> "Document":
+    def read(cls, path: Path, compact: Callable[[JsonRecord], None] | None = None) -> "Document":
         fields = read_json(path, compact)
         if not (isinstance(fields, dict) and isinstance(fields.get("images"), list)):
             cause = _("{path} has no list of “images”, so it is not COCO; export it in that format.")
@@ -124,7 +131,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     return replace(builder.build(), terms=terms)
 
 
-def _compact(record: Record) -> None:
+def _compact(record: JsonRecord) -> None:
     """Polygons take an eighth of the memory as arrays."""
     if record.get("segmentation"):
         try:
@@ -294,7 +301,7 @@ class Editor:
         records = self.document.fields[name] = self.document.fields.get(name) or []
         if name not in self._used:
             self._used[name] = {id_of(record) for record in records_in(records)}
-            own = self._dataset.ids if name == "annotations" and self._dataset.has_own_ids else ()
+            own = self._dataset.ids if name == "annotations" and self._dataset.has_source_ids else ()
             self._unused[name] = count(
                 1 + max((int(k) for k in (*self._used[name], *own) if k.isdecimal()), default=0)
             )
@@ -440,7 +447,7 @@ def write(revision: Revision, output: Output, numbered_attributes: bool = False)
     for file, photo in revision.dropped_photos:
         document = editors[file].document
         gone |= set(map(id, (document.images[photo], *_annotations_of(document, document.images[photo]))))
-    shared = per_photo(revision.dataset)
+    shared = photo_level_columns(revision.dataset)
     for (file, photo), rows in revision.photos.items():
         editor, image = editors[file], editors[file].document.images[photo]
         added = _edit_photo(revision, editor, image, rows, shared, origins)
@@ -515,7 +522,9 @@ def _edit_photo(
             fields = {"image_id": image["id"], "category_id": None, "iscrowd": 0} | _unread(
                 dataset, row, origins
             )
-            annotation = editor.add("annotations", fields, dataset.ids[row] if dataset.has_own_ids else None)
+            annotation = editor.add(
+                "annotations", fields, dataset.ids[row] if dataset.has_source_ids else None
+            )
             added.append(annotation)
         if changed.labels[row]:
             editor.edit(annotation, row, new=place == UNKNOWN)

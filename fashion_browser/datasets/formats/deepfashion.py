@@ -15,7 +15,7 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.files import filled_lines
-from fashion_browser.datasets.reading.frames import made_upright
+from fashion_browser.datasets.reading.frames import to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import (
@@ -279,7 +279,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         records=np.array(records, np.int32).reshape(-1, 3),
         notes=tuple(finder.notes),
     )
-    return made_upright(with_declared_groups(dataset))
+    return to_upright_pixels(with_declared_groups(dataset))
 
 
 def _read_split(dataset: Dataset, row: int, text: str) -> None:

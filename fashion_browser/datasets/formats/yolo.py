@@ -30,7 +30,7 @@ from fashion_browser.datasets.reading.files import (
     start_of,
     text_of,
 )
-from fashion_browser.datasets.reading.frames import SHARES, transformed
+from fashion_browser.datasets.reading.frames import SHARES, transform_coordinates
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, loose_key, uploaded_as
 from fashion_browser.datasets.reading.shapes import parse_outline, put_points
 from fashion_browser.datasets.reading.source import (
@@ -709,7 +709,7 @@ def _as_shares(dataset: Dataset) -> Dataset:
     frames = {
         path: SourceFrame((size["width"], size["height"]), SHARES, 1) for path, size in sizes.items() if size
     }
-    shares = transformed(dataset, frames, back=True)
+    shares = transform_coordinates(dataset, frames, back=True)
     unmeasured = np.array([path not in frames for path in dataset.paths])
     return replace(shares, boxes=np.where(unmeasured[:, None], np.nan, shares.boxes))
 

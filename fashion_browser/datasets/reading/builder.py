@@ -13,7 +13,7 @@ from fashion_browser.datasets.answers import FLAG_GROUP, Answer, is_one_of_many
 from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, Keypoints, unique_ids
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.frames import Size, made_upright
+from fashion_browser.datasets.reading.frames import Size, to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.values import Problem, RowError, is_blank, is_placeholder, label_key, tidy
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
@@ -50,7 +50,7 @@ _FEWEST_COLUMNS = 1000
 _NO_VALUES = Answer()
 
 
-class Names:
+class LabelNames:
     """Label names. Of spellings that differ only in case, spaces or hyphens, the commonest stands for all."""
 
     def __init__(self, declared: Iterable[str], used: Iterable[str]) -> None:
@@ -71,7 +71,7 @@ def with_attributes(dataset: Dataset, rows: Sequence[Row], groups: Mapping[str, 
     """Returns the dataset with the rows' attributes. The names in `groups` are kept even if unused."""
     answers = {name: [row.answers.get(name) for row in rows] for name in groups}
     names = {
-        name: Names(groups[name].values, chain.from_iterable(chain.from_iterable(filter(None, given))))
+        name: LabelNames(groups[name].values, chain.from_iterable(chain.from_iterable(filter(None, given))))
         for name, given in answers.items()
     }
     kept = _commonest(names, max(_FEWEST_COLUMNS, _MOST_CELLS // max(len(rows), 1)))
@@ -97,7 +97,7 @@ def with_attributes(dataset: Dataset, rows: Sequence[Row], groups: Mapping[str, 
     return replace(dataset, schema=replace(schema, groups=tuple(made)), attributes=attributes)
 
 
-def _commonest(names: Mapping[str, Names], most: int) -> dict[str, tuple[str, ...]]:
+def _commonest(names: Mapping[str, LabelNames], most: int) -> dict[str, tuple[str, ...]]:
     """Returns each group's names that get a column, `most` in all. Every group keeps some."""
     room = most - sum(len(labels.declared) for labels in names.values())
     kept = {}
@@ -191,7 +191,7 @@ class DatasetBuilder:
         dataset = replace(
             with_attributes(dataset, rows, self.groups),
             ids=unique_ids(dataset.paths, (row.id for row in rows)) if has_ids else dataset.ids,
-            has_own_ids=has_ids,
+            has_source_ids=has_ids,
             outlines=[row.outline for row in rows],
             keypoints=[row.keypoints for row in rows],
             splits=[row.split for row in rows],
@@ -206,7 +206,9 @@ class DatasetBuilder:
             options=self.options,
             records=np.array([row.record for row in rows], np.int32).reshape(-1, 3),
         )
-        dataset = made_upright(dataset, self.sizes, lambda row, *problem: self.report(rows[row], *problem))
+        dataset = to_upright_pixels(
+            dataset, self.sizes, lambda row, *problem: self.report(rows[row], *problem)
+        )
         found = (note for finder in self._finders.values() for note in finder.notes)
         notes = dict.fromkeys((*found, *self.notes, *dataset.notes, *_rare_tags_note(dataset)))
         return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
@@ -216,7 +218,7 @@ class DatasetBuilder:
         by_name = "description" if label_key(heading) in ("description", "caption", "title") else "other"
         return self.options.roles.get(heading, by_name) == "description"
 
-    def _category_names(self) -> Names:
+    def _category_names(self) -> LabelNames:
         counts = Counter(row.category for row in self.rows)
         named = {name for name in (*self.categories, *counts) if label_key(name)}
         skipped = set() if self.options.keep_placeholders else set(filter(is_placeholder, named))
@@ -228,12 +230,12 @@ class DatasetBuilder:
                 "Not taken as classes: {names}. That leaves {count} photo without a category.",
                 "Not taken as classes: {names}. That leaves {count} photos without a category.",
                 len(photos),
-                names=listed(Names((), skipped & set(counts)).names),
+                names=listed(LabelNames((), skipped & set(counts)).names),
             )
             self.notes.append(note)
         named -= skipped
         used = (row.category for row in self.rows if row.category in named)
-        return Names(filter(named.__contains__, self.categories), used)
+        return LabelNames(filter(named.__contains__, self.categories), used)
 
     def _fill_coordinates(self, dataset: Dataset) -> None:
         corners = chain.from_iterable(row.box or (np.nan,) * 4 for row in self.rows)

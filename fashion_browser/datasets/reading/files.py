@@ -65,14 +65,14 @@ def start_of(path: Path, size: int = 65536) -> bytes:
     return b""
 
 
-class Record(dict[str, Any]):
+class JsonRecord(dict[str, Any]):
     """An object in one of a JSON file's outermost lists, which knows its line."""
 
     __slots__ = ("line",)
     line: int
 
 
-def read_json(path: Path, compact: Callable[[Record], None] | None = None) -> Any:
+def read_json(path: Path, compact: Callable[[JsonRecord], None] | None = None) -> Any:
     """Reads a JSON file. `compact` may shrink each record once read, so that a huge file fits in memory."""
     text = read_text(path).strip("\x1a")
     scan = json.JSONDecoder(strict=False).scan_once  # type: ignore[attr-defined]
@@ -83,7 +83,7 @@ def read_json(path: Path, compact: Callable[[Record], None] | None = None) -> An
         value, end = scan(text, start)
         if isinstance(value, dict):
             line, counted = line + text.count("\n", counted, start), start
-            value = Record(value)
+            value = JsonRecord(value)
             value.line = line
             if compact:
                 compact(value)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset, Keypoints, SourceFrame, without
+from fashion_browser.datasets.dataset import Dataset, Keypoints, SourceFrame, without_annotations
 from fashion_browser.datasets.options import Frame
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.values import BOX_LEFT_OUT, KEPT, SKIPPED
@@ -23,7 +23,9 @@ SHARES = (1.0, 1.0)  # The stated size where coordinates are shares of the photo
 _REVERSED = {2: (1, 0), 3: (1, 1), 4: (0, 1), 6: (1, 0), 7: (1, 1), 8: (0, 1)}
 
 
-def transformed(dataset: Dataset, frames: Mapping[Path, SourceFrame], back: bool = False) -> Dataset:
+def transform_coordinates(
+    dataset: Dataset, frames: Mapping[Path, SourceFrame], back: bool = False
+) -> Dataset:
     """Moves coordinates to the upright photo or, with `back`, from it. A photo with no frame is unchanged."""
     if not frames:
         return dataset
@@ -104,7 +106,7 @@ _NOTES: dict[Frame, str] = {
 }
 
 
-def made_upright(
+def to_upright_pixels(
     dataset: Dataset, stated: Mapping[Path, Size] | None = None, report: Report | None = None
 ) -> Dataset:
     """Returns freshly read labels in pixels of the upright photo. `stated` are the label file's sizes.
@@ -139,7 +141,7 @@ def made_upright(
             report(rows[0], _("The size of {photo} can't be read").format(photo=path.name), BOX_LEFT_OUT)
             _drop_coordinates(dataset, rows)
     notes += _resized_note([frames[path] for path in placed if path in frames])
-    dataset = transformed(dataset, frames)
+    dataset = transform_coordinates(dataset, frames)
     for row in np.flatnonzero(np.isnan(dataset.boxes[:, 0])).tolist():
         if (outline := dataset.outlines[row]) and outline.box.area:
             dataset.boxes[row] = outline.box
@@ -227,7 +229,7 @@ def _checked_against_photos(dataset: Dataset, headers: Mapping[Path, PhotoHeader
         cause = cause.format(photo=dataset.paths[row].name, width=size[row, 0], height=size[row, 1])
         report(row, cause, SKIPPED if skipped[row] else BOX_LEFT_OUT if missed[row] else KEPT)
     _drop_coordinates(dataset, np.flatnonzero(missed))
-    return without(dataset, np.flatnonzero(skipped)) if skipped.any() else dataset
+    return without_annotations(dataset, np.flatnonzero(skipped)) if skipped.any() else dataset
 
 
 def _drop_coordinates(dataset: Dataset, rows: np.ndarray) -> None:

@@ -24,7 +24,7 @@ from fashion_browser.curation.audit.label_check import fold_count, guess_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import AuditRun, audit_dataset
-from fashion_browser.datasets.dataset import UNKNOWN, Dataset, with_added, without
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset, with_blank_annotations, without_annotations
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.metrics import group_labels
 from fashion_browser.errors import DatasetError, FashionBrowserError
@@ -137,7 +137,7 @@ def spoil_boxes(
     boxes, limits = dataset.boxes[rows], np.tile(sizes[rows], 2)
     sides = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
     if fault == "missing":
-        spoilt = without(dataset, rows)
+        spoilt = without_annotations(dataset, rows)
     elif fault == "loose":
         spoilt = replace(dataset, boxes=dataset.boxes.copy())
         boxes = spoilt.boxes[rows] = (
@@ -148,7 +148,7 @@ def spoil_boxes(
             boxes = (boxes + sides * random.uniform(-JITTER, JITTER, sides.shape)).clip(0, limits)
         else:
             boxes = np.array([_on_nothing(dataset, row, sizes[row], random) for row in rows.tolist()])
-        spoilt = with_added(dataset, rows)
+        spoilt = with_blank_annotations(dataset, rows)
         spoilt.boxes[len(dataset) :], spoilt.categories[len(dataset) :] = boxes, dataset.categories[rows]
     return spoilt, [(dataset.photo_of[row], Box(*box)) for row, box in zip(rows, boxes.tolist(), strict=True)]
 

@@ -10,7 +10,7 @@ from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.open_photo import OpenPhoto
 from fashion_browser.curation.review.queue import BOXES, Blanks, ReviewQueue
-from fashion_browser.datasets.dataset import Crowd, clear
+from fashion_browser.datasets.dataset import Crowd, clear_labels
 from fashion_browser.garments import Box, LabelSchema
 from fashion_browser.library.records import DuplicateGroup
 
@@ -53,7 +53,7 @@ def test_what_the_dataset_never_boxes_and_what_the_model_never_finds_are_no_faul
 
 def test_a_missing_an_empty_a_loose_and_a_doubled_box(outfits):
     dataset, table, audit = outfits
-    clear(dataset, np.array([PHOTOS + 1]))
+    clear_labels(dataset, np.array([PHOTOS + 1]))
     dataset.boxes[2] = SHIRT.padded(0.3)
     dataset.categories[[83, 84]], dataset.boxes[[83, 84]] = 0, [SHIRT.padded(0.02), (230, 250, 295, 390)]
     table.vectors[83] = table.vectors[3]
@@ -77,7 +77,7 @@ def test_a_missing_an_empty_a_loose_and_a_doubled_box(outfits):
 
 def test_a_garment_in_a_crowd_needs_no_box(outfits):
     dataset, _, audit = outfits
-    clear(dataset, np.array([PHOTOS + 1]))
+    clear_labels(dataset, np.array([PHOTOS + 1]))
     dataset.crowds[dataset.paths[1]] = (Crowd("Jeans", JEANS.padded(0.2), None),)
     assert suspects(audit()) == []
 
@@ -93,7 +93,7 @@ def test_copies_are_compared_box_by_box_and_leak_once(outfits):
 
 def test_a_bare_photos_pieces_are_proposals_that_stay_marked_until_confirmed(outfits, library):
     dataset, _, audit = outfits
-    clear(dataset, np.concatenate(dataset.photo_rows[5:7]))
+    clear_labels(dataset, np.concatenate(dataset.photo_rows[5:7]))
     queue, session = ReviewQueue(audit()), ReviewSession(dataset, library)
     assert (len(queue.suspects()), Blanks(queue).counts()) == (0, {BOXES: 4})
 
@@ -125,7 +125,7 @@ def opened(source, audit, library, row):
 )
 def test_editing_a_missing_box_adds_it_and_leaves_the_others(outfits, library, change, added):
     dataset, _table, audit = outfits
-    clear(dataset, np.array([PHOTOS + 1]))
+    clear_labels(dataset, np.array([PHOTOS + 1]))
     photo = opened(dataset, audit(), library, 1)
     assert (photo.labels.category, photo.labels.box) == ("Jeans", JEANS)
     assert photo.queue.first_finding(1, whole_photo=False) is None
@@ -137,7 +137,7 @@ def test_editing_a_missing_box_adds_it_and_leaves_the_others(outfits, library, c
 
 def test_any_proposal_can_be_selected_and_labelled(outfits, library):
     dataset, _table, audit = outfits
-    clear(dataset, np.array([1, PHOTOS + 1, 2 * PHOTOS + 1]))
+    clear_labels(dataset, np.array([1, PHOTOS + 1, 2 * PHOTOS + 1]))
     photo = opened(dataset, audit(), library, 1)
     photo.select_next(1)
     box = photo.labels.box

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fashion_browser.datasets.dataset import with_added, without
+from fashion_browser.datasets.dataset import with_blank_annotations, without_annotations
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import offered_formats, write_dataset
 from tests.datasets.helpers import annotations, export, with_category
@@ -53,13 +53,13 @@ def test_a_format_holds_them_all_or_says_what_it_lost(outfits, tmp_path, format)
 @pytest.mark.parametrize("source", SEVERAL, indirect=True)
 def test_added_deleted_redrawn_and_relabelled_annotations_read_back(source, tmp_path):
     edited = with_category(
-        with_added(with_category(source, 2, "Cap"), [0, 4, 4], ["new 1", "", ""]), 5, "Bag"
+        with_blank_annotations(with_category(source, 2, "Cap"), [0, 4, 4], ["new 1", "", ""]), 5, "Bag"
     )
     edited.categories[6:], edited.boxes[0] = 0, (6, 11, 51, 41 if source.format == "voc" else 41.25)
     edited.boxes[5:] = (1, 2, 9, 9), (3, 4, 20, 20), (5, 6, 30, 30)
     edited.model_labelled[:] = [0, 0, 0, 0, 0, 0, source.format != "anno_fine", 0]
     edited.outlines[0] = None
-    edited = without(edited, [1, 3])
+    edited = without_annotations(edited, [1, 3])
     written = export(edited, tmp_path)
     again = load_dataset(written.path)
     assert (plainly(again), written.losses, again.problems) == (plainly(edited), (), ())
@@ -80,7 +80,9 @@ def test_a_photo_is_excluded_or_changes_its_split(source, tmp_path):
 
 @pytest.mark.parametrize("source", ["deepfashion", "folders"], indirect=True)
 def test_an_added_annotation_replaces_a_deleted_one_where_a_photo_has_only_one(source, tmp_path):
-    written = export(without(with_category(with_added(source, [0]), 3, "Bag"), [0]), tmp_path)
+    written = export(
+        without_annotations(with_category(with_blank_annotations(source, [0]), 3, "Bag"), [0]), tmp_path
+    )
     assert (annotations(load_dataset(written.path))["a.jpg"][0]["category"], written.losses) == ("Bag", ())
 
 

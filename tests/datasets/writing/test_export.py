@@ -7,7 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from fashion_browser.datasets.classes import extended, widened
+from fashion_browser.datasets.classes import extended_schema, in_wider_schema
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.datasets.write import write_dataset
 from fashion_browser.errors import CancelledError, DatasetError
@@ -54,7 +54,7 @@ def source(request):
 def test_every_kind_of_edit_reads_back(source, tmp_path):
     first = [replace(group, values=("brand new",)) for group in source.schema.groups[:1]]
     added = LabelSchema(groups=(*first, AttributeGroup("season", ("summer",), exclusive=False)))
-    edited = with_category(widened(source, extended(source.schema, added)), 0, "Kimono")
+    edited = with_category(in_wider_schema(source, extended_schema(source.schema, added)), 0, "Kimono")
     edited.attributes[0, edited.schema.group_columns[0]] = 0
     edited.attributes[0, [edited.schema.attributes.index(name) for name in added.attributes]] = 1
     edited.boxes[0], edited.boxes[2] = (3, 4, 33.5, 44), np.nan

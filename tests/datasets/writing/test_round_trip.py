@@ -290,7 +290,7 @@ def test_an_unknown_flag_never_becomes_a_no(photos, flags):
 
 
 def test_each_loss_is_named_with_its_photos(coco, tmp_path):
-    dataset = replace(load_dataset(coco).take([0, 2, 3]), has_own_ids=False)
+    dataset = replace(load_dataset(coco).take([0, 2, 3]), has_source_ids=False)
     dataset.items[0], dataset.splits[:2] = "A1", ("query", "val")
     losses = write_dataset(dataset, "anno_fine", tmp_path / "fine").losses
     assert [loss.removeprefix("DeepFashion Anno_fine can't hold ") for loss in losses] == [
