@@ -36,7 +36,7 @@ from fashion_browser.wording import comma_list, listed, photo_count, plural
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenDataset:
     path: Path  # What to open to read it again.
     losses: tuple[str, ...]  # What the format can't hold, in sentences.
     notes: tuple[str, ...]  # What else the user should know, such as what is kept beside it.
@@ -63,7 +63,7 @@ def write_dataset(
     *,
     overwrite: bool = True,
     afresh: bool = False,
-) -> Written:
+) -> WrittenDataset:
     """Writes a dataset to a file or, in a format of several files, to a new or empty folder.
 
     In the format that it was read from, the result is a copy of the source with only the differences put in,
@@ -108,7 +108,7 @@ def write_dataset(
             _("These fields of the source are left out: {names}.").format(names=listed(dataset.unread))
         )
     notes = (*dict.fromkeys(output.notes), *_describe_saved(dataset, chosen, options, saved))
-    return Written(path, tuple(losses), notes)
+    return WrittenDataset(path, tuple(losses), notes)
 
 
 def _stem(dataset: Dataset) -> str:
@@ -320,6 +320,6 @@ def _reaches_outside(dataset: Dataset, mask: np.ndarray) -> np.ndarray:
     """Returns a mask of those masked rows whose box reaches outside its photo."""
     outside = np.zeros_like(mask)
     for row in np.flatnonzero(mask).tolist():
-        size = [*size_of(dataset.paths[row]).values()] or [np.inf] * 2
+        size = np.array([*size_of(dataset.paths[row]).values()] or np.inf)
         outside[row] = (dataset.boxes[row, :2] < 0).any() or (dataset.boxes[row, 2:] > size).any()
     return outside

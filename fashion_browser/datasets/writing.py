@@ -114,7 +114,7 @@ def _retyped(old: Sequence[str], new: Sequence[str]) -> np.ndarray:
 
 # What a format has records of: photos that hold annotations; rows that each name a photo; or only photos.
 Unit = Literal["annotation", "row", "photo"]
-Record = tuple[int, int, int]
+_RecordKey = tuple[int, int, int]  # A file, a photo in it, and an annotation of that.
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class Revision:
     records: np.ndarray  # (n, 3). The annotation is UNKNOWN in a new row, and in one that is only a photo.
     source: Source | None = None
     source_schema: LabelSchema | None = None
-    dropped: dict[Record, Path] = field(default_factory=dict)  # Readable records that are left out.
+    dropped: dict[_RecordKey, Path] = field(default_factory=dict)  # Readable records that are left out.
     origin: Source | None = None  # What `dataset.records` refer to, when it is written afresh.
 
     @classmethod

@@ -10,7 +10,6 @@ import numpy as np
 from fashion_browser.datasets.answers import is_one_of_many
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.formats import deepfashion
-from fashion_browser.datasets.formats.deepfashion import HOLDS, read_schema
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.files import filled_lines
@@ -23,20 +22,23 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
 from fashion_browser.translation import N_, _
 
-FOLDER = "Anno_fine"
-GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
+_FOLDER = "Anno_fine"
+_GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
 _COARSE_NOTE = N_("These are the fine labels. For the coarse ones, choose the folder Anno_coarse.")
 
 
-def holds_labels(folder: Path) -> bool:
+def _holds_labels(folder: Path) -> bool:
     lists = [name for name in SPLITS if (folder / f"{name}.txt").is_file()]
     labelled = any((folder / f"{name}_{part}.txt").is_file() for name in lists for part in _READERS)
-    return labelled or (bool(lists) and folder.name == FOLDER)
+    return labelled or (bool(lists) and folder.name == _FOLDER)
+
+
+# Reading
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     folder = source.files[0]
-    schema, order = deepfashion.read_schema(folder, GROUPS)
+    schema, order = deepfashion.read_schema(folder, _GROUPS)
     finder = PhotoFinder(options.photos or source.path)
     paths, records, problems = [], [], []
     lists = [list(filled_lines(folder / f"{name}.txt")) for name in SPLITS]
@@ -79,6 +81,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
 
 def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
+    """Returns a label file's lines, which must be as many as its photos."""
     lines = list(filled_lines(path))
     if lines and len(lines) != photos:
         cause = _(
@@ -98,6 +101,7 @@ def _read_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
 
 
 def _read_landmarks(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
+    """Sets a row's landmarks, which are packed by its category's garment type."""
     slots = TYPE_LANDMARKS[deepfashion.garment_type(dataset, row) or "full"]
     if len(fields) not in (2 * len(slots), 2 * len(LANDMARKS)):
         raise RowError(_("The row should be 8 pairs of x and y"))
@@ -124,29 +128,38 @@ _READERS: dict[str, Callable[[Dataset, int, Sequence[str]], None]] = {
 }
 
 
-_FOLDER = Path(FOLDER)
+# Writing
+
+
 _FILE_OF_SPLIT = {"": 0, "train": 0, "val": 1, "test": 2, "query": 2, "gallery": 2}
 
 
-class _Part(NamedTuple):
+class _AlignedFile(NamedTuple):
+    """How to write one kind of label."""
+
     changed: np.ndarray
     text: Callable[[int], str]
     blank: list[str]  # The fields of a row with no such label.
 
 
 def write(revision: Revision, output: Output) -> None:
+    """Writes Anno_fine. Of a source, only the rows that changed are touched."""
     folder = revision.source.files[0] if revision.source else None
     if folder:
-        deepfashion.copy_labels(folder, output, _FOLDER)
-    order = deepfashion.attribute_order(revision, read_schema(folder, GROUPS)[1] if folder else None)
-    deepfashion.write_names(revision, output, _FOLDER, order)
-    photos = _lines(folder, "")
-    entries = _entries(revision, photos)
-    for name, part in {"": None, **_parts(revision, order)}.items():
-        old = _lines(folder, name)
-        for split, own, before in zip(SPLITS, entries, old, strict=True):
-            lines = [old[file][record] if old[file] and record != UNKNOWN else "" for file, record, _ in own]
-            for at, (file, _line, row) in enumerate(own):
+        deepfashion.copy_labels(folder, output, Path(_FOLDER))
+    order = deepfashion.attribute_order(
+        revision, deepfashion.read_schema(folder, _GROUPS)[1] if folder else None
+    )
+    deepfashion.write_names(revision, output, Path(_FOLDER), order)
+    photos = _lines_by_split(folder, "")
+    origins = _line_origins(revision, photos)
+    for name, part in {"": None, **_aligned_files(revision, order)}.items():
+        old = _lines_by_split(folder, name)
+        for split, in_split, before in zip(SPLITS, origins, old, strict=True):
+            lines = [
+                old[file][record] if old[file] and record != UNKNOWN else "" for file, record, _ in in_split
+            ]
+            for at, (file, _line, row) in enumerate(in_split):
                 if part and row is not None and part.changed[row]:
                     lines[at] = part.text(row)
                 elif not part and row is not None and not lines[at]:
@@ -155,14 +168,16 @@ def write(revision: Revision, output: Output) -> None:
             if part and (any(lines) or not folder):
                 lines = [_padded(line, part.blank) for line in lines]
             if lines != before if any(lines) or before else not folder and (not part or part.blank):
-                output.write_lines(_FOLDER / _file_name(split, name), lines)
+                output.write_lines(Path(_FOLDER) / _file_name(split, name), lines)
     output.progress(1, 1)
 
 
-def _entries(revision: Revision, photos: list[list[str]]) -> list[list[tuple[int, int, int | None]]]:
-    """For each split's files, their lines: from which file and line of the source, and for which row."""
+def _line_origins(revision: Revision, photos: list[list[str]]) -> list[list[tuple[int, int, int | None]]]:
+    """Returns, for each line of each split, the source's file and line, and the dataset's row if any."""
     rows = {
-        (file, line): row for row, (file, line, own) in enumerate(revision.records.tolist()) if own != UNKNOWN
+        (file, line): row
+        for row, (file, line, place) in enumerate(revision.records.tolist())
+        if place != UNKNOWN
     }
     lines = [
         (file, line, rows.get((file, line)))
@@ -171,15 +186,15 @@ def _entries(revision: Revision, photos: list[list[str]]) -> list[list[tuple[int
         if (file, line, 0) not in revision.dropped
     ]
     added = np.flatnonzero(revision.records[:, 2] == UNKNOWN).tolist()
-    entries: list[list[tuple[int, int, int | None]]] = [[] for _ in SPLITS]
+    origins: list[list[tuple[int, int, int | None]]] = [[] for _ in SPLITS]
     for file, line, row in (*lines, *((int(revision.records[row, 0]), UNKNOWN, row) for row in added)):
-        entries[file if row is None else _FILE_OF_SPLIT[revision.dataset.splits[row]]].append(
+        origins[file if row is None else _FILE_OF_SPLIT[revision.dataset.splits[row]]].append(
             (file, line, row)
         )
-    return entries
+    return origins
 
 
-def _parts(revision: Revision, order: np.ndarray) -> dict[str, _Part]:
+def _aligned_files(revision: Revision, order: np.ndarray) -> dict[str, _AlignedFile]:
     dataset, changed = revision.dataset, revision.changed
     types = deepfashion.category_types(dataset)
 
@@ -192,14 +207,16 @@ def _parts(revision: Revision, order: np.ndarray) -> dict[str, _Part]:
 
     repacked = changed.categories & np.isfinite(dataset.landmarks).any(axis=(1, 2))
     return {
-        "cate": _Part(changed.categories, lambda row: deepfashion.category_text(dataset, row), ["0"]),
-        "attr": _Part(
+        "cate": _AlignedFile(changed.categories, lambda row: deepfashion.category_text(dataset, row), ["0"]),
+        "attr": _AlignedFile(
             changed.attributes | (revision.adds_attributes and len(order) > 0),
             lambda row: " ".join(map(str, dataset.attributes[row, order].tolist())),
             [str(UNKNOWN)] * len(order),
         ),
-        "bbox": _Part(changed.boxes, lambda row: deepfashion.numbers_text(dataset.boxes[row]), ["0"] * 4),
-        "landmarks": _Part(changed.landmarks | repacked, landmarks, ["0"] * 2 * len(LANDMARKS)),
+        "bbox": _AlignedFile(
+            changed.boxes, lambda row: deepfashion.numbers_text(dataset.boxes[row]), ["0"] * 4
+        ),
+        "landmarks": _AlignedFile(changed.landmarks | repacked, landmarks, ["0"] * 2 * len(LANDMARKS)),
     }
 
 
@@ -207,8 +224,7 @@ def _file_name(split: str, part: str) -> str:
     return f"{split}_{part}.txt" if part else f"{split}.txt"
 
 
-def _lines(folder: Path | None, part: str) -> list[list[str]]:
-    """By split."""
+def _lines_by_split(folder: Path | None, part: str) -> list[list[str]]:
     return [
         [line for _, line in filled_lines(folder / _file_name(s, part))] if folder else [] for s in SPLITS
     ]
@@ -220,11 +236,11 @@ def _padded(line: str, blank: list[str]) -> str:
 
 
 def _find(folder: Path) -> Source | None:
-    if holds_labels(folder):
+    if _holds_labels(folder):
         return Source(
             "anno_fine", folder.parent if folder.name.lower().startswith("anno") else folder, (folder,)
         )
-    return Source("anno_fine", folder, (folder / FOLDER,)) if holds_labels(folder / FOLDER) else None
+    return Source("anno_fine", folder, (folder / _FOLDER,)) if _holds_labels(folder / _FOLDER) else None
 
 
 FORMAT = Format(
@@ -235,5 +251,5 @@ FORMAT = Format(
     (".txt",),
     find=_find,
     unit="row",
-    holds=HOLDS,
+    holds=deepfashion.HOLDS,
 )

@@ -52,26 +52,33 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, Box, GarmentType
 from fashion_browser.translation import N_, _
 
-Fields = dict[str, Any]
-UNKNOWN_FIELD = "unknown_attributes"  # By group, the values that are neither present nor absent.
+_Fields = dict[str, Any]
+_UNKNOWN_FIELD = "unknown_attributes"  # By group, the values that are neither present nor absent.
 # Any other plain field of an image is a column.
-IMAGE_FIELDS = ("id", "file_name", "width", "height", "split", "item", "license", "coco_url", "flickr_url")
-ANNOTATION_FIELDS = frozenset(
+_IMAGE_FIELDS = ("id", "file_name", "width", "height", "split", "item", "license", "coco_url", "flickr_url")
+_ANNOTATION_FIELDS = frozenset(
     {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "segmentation", "keypoints", "num_keypoints"}
-    | {"attributes", "attribute_ids", UNKNOWN_FIELD, "model_labelled", "item", "columns"}
+    | {"attributes", "attribute_ids", _UNKNOWN_FIELD, "model_labelled", "item", "columns"}
 )
 _LISTS = ("images", "annotations", "categories")
+_GARMENT_TYPES: dict[str, GarmentType] = {"upper": "upper", "lower": "lower", "full": "full"}
+_GARMENT_TYPES |= {"upperbody": "upper", "lowerbody": "lower", "wholebody": "full"}
+_CATEGORY_FIELDS = ("id", "name", "supercategory", "keypoints", "placeholder")
+_INDENTED_UP_TO = 2000  # Annotations; a larger file isn't read by eye.
+_FORMATS = ("coco", "fashionpedia")
 
 
-class Document:
-    def __init__(self, fields: Fields) -> None:
+class _CocoDocument:
+    """A COCO file's lists, and how its records refer to each other."""
+
+    def __init__(self, fields: _Fields) -> None:
         self.fields = fields
         self.images, self.annotations = (list(fields.get(name) or []) for name in _LISTS[:2])
         self.categories = _by_id(fields.get("categories"))
-        self.attributes = {key: own[0] for key, own in _by_id(fields.get("attributes")).items()}
+        self.attributes = {key: records[0] for key, records in _by_id(fields.get("attributes")).items()}
 
     @classmethod
-    def read(cls, path: Path, compact: Callable[[JsonRecord], None] | None = None) -> "Document":
+    def read(cls, path: Path, compact: Callable[[JsonRecord], None] | None = None) -> "_CocoDocument":
         fields = read_json(path, compact)
         if not (isinstance(fields, dict) and isinstance(fields.get("images"), list)):
             cause = _("{path} has no list of “images”, so it is not COCO; export it in that format.")
@@ -83,16 +90,16 @@ class Document:
 
     @cached_property
     def by_image(self) -> dict[str, list[int]]:
-        """The annotations' places, by the id of their image."""
+        """The positions in `annotations` of each image's, by its id."""
         places = defaultdict(list)
         for place, annotation in enumerate(self.annotations):
             if isinstance(annotation, dict):
-                places[id_of(annotation, "image_id")].append(place)
+                places[_id_of(annotation, "image_id")].append(place)
         return places
 
 
-def id_of(record: Fields, key: str = "id") -> str:
-    """Equal for 7, 7.0 and "007", as tools mix them."""
+def _id_of(record: _Fields, key: str = "id") -> str:
+    """Returns an id as text, the same for 7, 7.0 and "007", which tools mix."""
     value = record.get(key)
     if type(value) is int:
         return str(value)
@@ -100,39 +107,37 @@ def id_of(record: Fields, key: str = "id") -> str:
     return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
-def keypoint_names(category: Fields, count: int = len(LANDMARKS)) -> tuple[str, ...]:
-    """Where the category names none, eight are the landmarks, and any other `count` is numbered."""
+def _keypoint_names(category: _Fields, count: int = len(LANDMARKS)) -> tuple[str, ...]:
+    """Returns a category's keypoint names. Without any, eight are the landmarks, and others are numbered."""
     names = category.get("keypoints")
     if isinstance(names, list) and names:
         return tuple(map(str, names))
     return LANDMARKS if count == len(LANDMARKS) else tuple(map(str, range(1, count + 1)))
 
 
-def _by_id(records: object) -> dict[str, list[Fields]]:
-    """Several may have been given one id."""
+def _by_id(records: object) -> dict[str, list[_Fields]]:
+    """Returns the records that have each id. A faulty file may give one id to several."""
     found = defaultdict(list)
     for record in records_in(records):
-        found[id_of(record)].append(record)
+        found[_id_of(record)].append(record)
     return dict(found)
 
 
-GARMENT_TYPES: dict[str, GarmentType] = {"upper": "upper", "lower": "lower", "full": "full"}
-GARMENT_TYPES |= {"upperbody": "upper", "lowerbody": "lower", "wholebody": "full"}
-_CATEGORY_FIELDS = ("id", "name", "supercategory", "keypoints", "placeholder")
+# Reading
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder, terms = DatasetBuilder(source.name, options), ""
     for index, file in enumerate(source.files):
-        document = Document.read(file, _compact)
+        document = _CocoDocument.read(file, _compact)
         terms = TERMS if re.search("deepfashion", str(document.fields.get("info")), re.IGNORECASE) else terms
-        _Reader(builder, document, file).read(index, source)
+        _CocoReader(builder, document, file).read(index, source)
         del document
     return replace(builder.build(), terms=terms)
 
 
 def _compact(record: JsonRecord) -> None:
-    """Polygons take an eighth of the memory as arrays."""
+    """Turns a record's polygons into arrays, which take an eighth of the memory."""
     if record.get("segmentation"):
         try:
             record["segmentation"] = parse_outline(record["segmentation"])
@@ -140,16 +145,18 @@ def _compact(record: JsonRecord) -> None:
             record["segmentation"] = error
 
 
-class _Reader:
-    def __init__(self, builder: DatasetBuilder, document: Document, file: Path) -> None:
+class _CocoReader:
+    """Adds one file's rows to a builder. An image's extra fields become columns."""
+
+    def __init__(self, builder: DatasetBuilder, document: _CocoDocument, file: Path) -> None:
         self._builder, self._document, self._file = builder, document, file
-        self._names = {key: self._declare(key, own) for key, own in document.categories.items()}
+        self._names = {key: self._declare(key, records) for key, records in document.categories.items()}
         self._attributes = {
             key: (
-                text_of(own.get("supercategory")) or FLAG_GROUP,
-                text_of(own.get("name")) or f"attribute {key}",
+                text_of(record.get("supercategory")) or FLAG_GROUP,
+                text_of(record.get("name")) or f"attribute {key}",
             )
-            for key, own in document.attributes.items()
+            for key, record in document.attributes.items()
         }
         self._alone = {key: Answer((name,)) for key, (group, name) in self._attributes.items()}
         self._no_answers = dict.fromkeys((group for group, name in self._attributes.values()), Answer())
@@ -164,10 +171,10 @@ class _Reader:
         paths = finder.locate([text_of(image.get("file_name")) for image in images], splits)
         owners = defaultdict(set)
         for image, path in zip(images, paths, strict=True):
-            owners[id_of(image)].add(path)
+            owners[_id_of(image)].add(path)
         waiting = dict(document.by_image)
         for record, (image, path, split) in enumerate(zip(images, paths, splits, strict=True)):
-            places = waiting.pop(key, []) if (key := id_of(image)) else []
+            places = waiting.pop(key, []) if (key := _id_of(image)) else []
             if key and key in document.by_image and len(owners[key]) > 1:
                 cause = _("Several images have this id, so their annotations could belong to any of them")
                 self._report(image, cause, LABEL_LEFT_OUT)
@@ -178,8 +185,11 @@ class _Reader:
             if size := parse_size(image.get("width"), image.get("height")):
                 builder.sizes[path] = size
             plain = ((k, v) for k, v in image.items() if isinstance(v, str | int | float))
-            columns, item = {k: str(v) for k, v in plain if k not in IMAGE_FIELDS}, text_of(image.get("item"))
-            builder.unread |= {k: None for k in IMAGE_FIELDS[-3:] if image.get(k)}
+            columns, item = (
+                {k: str(v) for k, v in plain if k not in _IMAGE_FIELDS},
+                text_of(image.get("item")),
+            )
+            builder.unread |= {k: None for k in _IMAGE_FIELDS[-3:] if image.get(k)}
             before = len(builder.rows)
             for place in places:
                 row = Row(path, (index, record, place), self._file, split=split, item=item, columns=columns)
@@ -201,33 +211,33 @@ class _Reader:
                 row = Row(self._file, line=line_of(annotation), id=text_of(annotation.get("id")))
                 builder.report(row, _("There is no image {id}").format(id=key), SKIPPED)
 
-    def _declare(self, key: str, categories: list[Fields]) -> str | None:
-        """The name of the category with this id, or None where several differ."""
+    def _declare(self, key: str, categories: list[_Fields]) -> str | None:
+        """Declares the categories with one id, and returns their name, or None if their names differ."""
         for category in categories:
             if not (name := text_of(category.get("name"))) and not category.get("placeholder"):
                 name = f"category {key}"
                 cause = _("Category {id} has no name, so it is called “{name}”").format(id=key, name=name)
                 self._builder.problems.append(Problem.of(self._file, line_of(category), cause, KEPT))
             above = text_of(category.get("supercategory"))
-            self._builder.categories[name] = GARMENT_TYPES.get(above) or self._builder.categories.get(name)
+            self._builder.categories[name] = _GARMENT_TYPES.get(above) or self._builder.categories.get(name)
             if above not in ("", "none", "garment", "upper", "lower", "full"):
                 self._builder.supercategories[name] = above
             self._builder.unread |= {k: None for k, v in category.items() if v and k not in _CATEGORY_FIELDS}
         return name if len({text_of(category.get("name")) for category in categories}) == 1 else None
 
-    def _split(self, image: Fields) -> str:
+    def _split(self, image: _Fields) -> str:
         try:
             return parse_split(text_of(image.get("split")))
         except RowError as error:
             self._report(image, error, SPLIT_LEFT_OUT)
             return ""
 
-    def _report(self, image: Fields, cause: object, outcome: str) -> None:
+    def _report(self, image: _Fields, cause: object, outcome: str) -> None:
         cause = _("Image {id}: {cause}").format(id=text_of(image.get("id")) or "?", cause=cause)
         self._builder.problems.append(Problem.of(self._file, line_of(image), cause, outcome))
 
-    def _read_annotation(self, row: Row, fields: Fields) -> None:
-        builder, key = self._builder, id_of(fields, "category_id")
+    def _read_annotation(self, row: Row, fields: _Fields) -> None:
+        builder, key = self._builder, _id_of(fields, "category_id")
         row.line, row.id = line_of(fields), text_of(fields.get("id"))
         if key and (name := self._names.get(key)) is None:
             cause = (
@@ -248,7 +258,7 @@ class _Reader:
             builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
             return
         if numbers := list_of(fields.get("keypoints") or []):
-            names = keypoint_names(self._document.categories.get(key, [{}])[0], len(numbers) // 3)
+            names = _keypoint_names(self._document.categories.get(key, [{}])[0], len(numbers) // 3)
             builder.attempt(row, LANDMARKS_LEFT_OUT, put_points, row, names, numbers)
         self._read_attributes(row, fields)
         row.model_labelled, row.item = (
@@ -257,11 +267,11 @@ class _Reader:
         )
         if isinstance(columns := fields.get("columns"), dict):
             row.columns = row.columns | {heading: text_of(value) for heading, value in columns.items()}
-        if not ANNOTATION_FIELDS.issuperset(fields):
-            builder.unread |= {k: None for k, v in fields.items() if v and k not in ANNOTATION_FIELDS}
+        if not _ANNOTATION_FIELDS.issuperset(fields):
+            builder.unread |= {k: None for k, v in fields.items() if v and k not in _ANNOTATION_FIELDS}
         builder.rows.append(row)
 
-    def _read_attributes(self, row: Row, fields: Fields) -> None:
+    def _read_attributes(self, row: Row, fields: _Fields) -> None:
         if isinstance(numbers := fields.get("attribute_ids"), list):
             row.answers = self._no_answers.copy()
             for key in map(text_of, numbers):
@@ -270,7 +280,7 @@ class _Reader:
                     row.answers[pair[0]] = Answer((*before, pair[1])) if before else self._alone[key]
                 else:
                     self._builder.report(row, _("There is no attribute {id}").format(id=key), LABEL_LEFT_OUT)
-        attributes, unknown = fields.get("attributes"), fields.get(UNKNOWN_FIELD)
+        attributes, unknown = fields.get("attributes"), fields.get(_UNKNOWN_FIELD)
         if isinstance(attributes, dict):
             self._builder.put_attributes(row, attributes)
         if isinstance(unknown, dict):
@@ -278,32 +288,42 @@ class _Reader:
                 row.answers[name] = Answer(row.answers[name].present, tuple(map(str, list_of(unknown[name]))))
 
 
-class Editor:
-    def __init__(self, document: Document, revision: Revision) -> None:
+# Writing
+
+
+class _CocoEditor:
+    """Puts a revision's changes into a document."""
+
+    def __init__(self, document: _CocoDocument, revision: Revision) -> None:
         self.document, self._revision, self._dataset = document, revision, revision.dataset
         self._used: dict[str, set[str]] = {}
         self._unused: dict[str, Iterator[int]] = {}
         self._categories = {
-            label_key(text_of(own.get("name")) or ("" if own.get("placeholder") else f"category {key}")): own
-            for key, each in reversed(document.categories.items())
-            for own in each
+            label_key(
+                text_of(record.get("name")) or ("" if record.get("placeholder") else f"category {key}")
+            ): record
+            for key, records in reversed(document.categories.items())
+            for record in records
         }
         self._attributes = {
-            (text_of(own.get("supercategory")) or FLAG_GROUP, label_key(text_of(own.get("name")))): own["id"]
-            for own in document.attributes.values()
-            if "id" in own
+            (
+                text_of(record.get("supercategory")) or FLAG_GROUP,
+                label_key(text_of(record.get("name"))),
+            ): record["id"]
+            for record in document.attributes.values()
+            if "id" in record
         }
         self._numbered = isinstance(document.fields.get("attributes"), list)
         self._has_landmarks = revision.dataset.has_landmarks
 
-    def add(self, name: str, fields: Fields, wanted: object = None) -> Fields:
-        """To one of the document's lists, with the wanted id if that is a number that is free."""
+    def add(self, name: str, fields: _Fields, wanted: object = None) -> _Fields:
+        """Adds a record to one of the document's lists, with the wanted id if that is a free number."""
         records = self.document.fields[name] = self.document.fields.get(name) or []
         if name not in self._used:
-            self._used[name] = {id_of(record) for record in records_in(records)}
-            own = self._dataset.ids if name == "annotations" and self._dataset.has_source_ids else ()
+            self._used[name] = {_id_of(record) for record in records_in(records)}
+            reserved = self._dataset.ids if name == "annotations" and self._dataset.has_source_ids else ()
             self._unused[name] = count(
-                1 + max((int(k) for k in (*self._used[name], *own) if k.isdecimal()), default=0)
+                1 + max((int(k) for k in (*self._used[name], *reserved) if k.isdecimal()), default=0)
             )
         key = text_of(wanted)
         if not key.isdecimal() or str(int(key)) in self._used[name]:
@@ -312,35 +332,36 @@ class Editor:
         records.append({"id": 0, **fields} | {"id": int(key)})
         return records[-1]
 
-    def category(self, name: str) -> Fields:
-        """Adds it if need be."""
+    def category(self, name: str) -> _Fields:
+        """Returns the category of this name, which is added if it is new."""
         if label_key(name) not in self._categories:
             dataset = self._dataset
             above = dataset.supercategories.get(name) or dataset.schema.garment_types.get(name, "garment")
-            fields: Fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
+            fields: _Fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
             place = dataset.schema.categories.index(name) if name in dataset.schema.categories else -1
             others = point_names(dataset, np.flatnonzero(dataset.categories == place).tolist())
             if names := LANDMARKS * self._has_landmarks + others:
                 fields |= {"keypoints": list(names), "skeleton": []}
             category = self._categories[label_key(name)] = self.add("categories", fields)
-            self.document.categories[id_of(category)] = [category]
+            self.document.categories[_id_of(category)] = [category]
         return self._categories[label_key(name)]
 
-    def category_of(self, annotation: Fields) -> Fields:
-        return self.document.categories.get(id_of(annotation, "category_id"), [{}])[0]
+    def category_of(self, annotation: _Fields) -> _Fields:
+        return self.document.categories.get(_id_of(annotation, "category_id"), [{}])[0]
 
     def attribute(self, group: str, name: str) -> object:
-        """Its id in Fashionpedia's list. Adds it if need be."""
+        """Returns an attribute's id in Fashionpedia's list, to which it is added if it is new."""
         if (key := (group, label_key(name))) not in self._attributes:
             self._attributes[key] = self.add("attributes", {"name": name, "supercategory": group})["id"]
         return self._attributes[key]
 
-    def add_crowd(self, image: Fields, crowd: Crowd) -> None:
+    def add_crowd(self, image: _Fields, crowd: Crowd) -> None:
         fields = {"image_id": image["id"], "category_id": self.category(crowd.category)["id"], "iscrowd": 1}
         annotation = self.add("annotations", fields)
         _put_shapes(annotation, crowd.box or (crowd.outline.box if crowd.outline else None), crowd.outline)
 
-    def edit(self, annotation: Fields, row: int, new: bool) -> None:
+    def edit(self, annotation: _Fields, row: int, new: bool) -> None:
+        """Puts into an annotation whatever changed in its row or, if it is `new`, everything."""
         dataset, changed, before = self._dataset, self._revision.changed, self.category_of(annotation)
         category = self.category(self._revision.category(row)) if new or changed.categories[row] else before
         if category is not before:
@@ -349,31 +370,31 @@ class Editor:
             _put_shapes(annotation, dataset.box(row), dataset.outlines[row])
         elif changed.boxes[row]:
             _put_box(annotation, dataset.box(row))
-        renamed = keypoint_names(category) != keypoint_names(before) and annotation.get("keypoints")
+        renamed = _keypoint_names(category) != _keypoint_names(before) and annotation.get("keypoints")
         if changed.landmarks[row] or changed.keypoints[row] or renamed or (new and category.get("keypoints")):
             self._put_keypoints(annotation, row, category)
         if self._numbered and (new or changed.attributes[row]):
             self._put_attribute_ids(annotation, row)
-        for group in (index for index, flags in enumerate(changed.groups) if flags[row]):
+        for group in (index for index, mask in enumerate(changed.groups) if mask[row]):
             self._put_answer(annotation, row, group)
         if dataset.model_labelled[row]:
             annotation["model_labelled"] = True
         else:
             annotation.pop("model_labelled", None)
 
-    def _put_keypoints(self, annotation: Fields, row: int, category: Fields) -> None:
-        own = self._dataset.keypoints[row]
+    def _put_keypoints(self, annotation: _Fields, row: int, category: _Fields) -> None:
+        keypoints = self._dataset.keypoints[row]
         if not category.get("keypoints"):
-            category["keypoints"] = list(own.names if own else LANDMARKS)
-        points = points_of(self._dataset, row, keypoint_names(category))
+            category["keypoints"] = list(keypoints.names if keypoints else LANDMARKS)
+        points = points_of(self._dataset, row, _keypoint_names(category))
         annotation["keypoints"] = [rounded(number) for point in points for number in point]
         annotation["num_keypoints"] = sum(bool(point[2]) for point in points)
 
-    def _put_attribute_ids(self, annotation: Fields, row: int) -> None:
-        """Fashionpedia has no word for unknown but to leave the list out."""
+    def _put_attribute_ids(self, annotation: _Fields, row: int) -> None:
+        """Writes Fashionpedia's list of attributes, or leaves it out if all are unknown."""
         groups = self._dataset.schema.groups
         answers = [answer_of(self._dataset, row, index) for index in range(len(groups))]
-        annotation.pop(UNKNOWN_FIELD, None)
+        annotation.pop(_UNKNOWN_FIELD, None)
         if all(answer is None for answer in answers) and groups:
             annotation.pop("attribute_ids", None)
             return
@@ -386,9 +407,10 @@ class Editor:
         annotation["attribute_ids"] = sorted(
             now, key=lambda key: before.index(key) if key in before else len(before)
         )
-        annotation |= {UNKNOWN_FIELD: unknown} if unknown else {}
+        annotation |= {_UNKNOWN_FIELD: unknown} if unknown else {}
 
-    def _put_answer(self, annotation: Fields, row: int, index: int) -> None:
+    def _put_answer(self, annotation: _Fields, row: int, index: int) -> None:
+        """Writes one group of attributes as CVAT does: as flags if the annotation had those, else by name."""
         group, answer = self._dataset.schema.groups[index], answer_of(self._dataset, row, index)
         attributes = annotation["attributes"] if isinstance(annotation.get("attributes"), dict) else {}
         flags = [n for n, flag in attributes.items() if isinstance(flag, bool) and n not in CVAT_FIELDS]
@@ -397,8 +419,8 @@ class Editor:
             attributes.pop(name, None)
         if self._numbered:
             return
-        if isinstance(annotation.get(UNKNOWN_FIELD), dict):
-            annotation[UNKNOWN_FIELD].pop(group.name, None)
+        if isinstance(annotation.get(_UNKNOWN_FIELD), dict):
+            annotation[_UNKNOWN_FIELD].pop(group.name, None)
         if answer is None:
             return
         if flags:
@@ -409,40 +431,44 @@ class Editor:
             attributes[group.name] = answer.present[0] if single else list(answer.present)
         annotation["attributes"] = attributes
         if answer.unknown:
-            annotation.setdefault(UNKNOWN_FIELD, {})[group.name] = list(answer.unknown)
+            annotation.setdefault(_UNKNOWN_FIELD, {})[group.name] = list(answer.unknown)
 
 
-def _put_shapes(annotation: Fields, box: Box | None, outline: Outline | None) -> None:
+def _put_shapes(annotation: _Fields, box: Box | None, outline: Outline | None) -> None:
     annotation["segmentation"] = outline.to_coco() if outline else []
     _put_box(annotation, box)
     if outline:
         annotation["area"] = rounded(outline.area)
 
 
-def _put_box(annotation: Fields, box: Box | None) -> None:
+def _put_box(annotation: _Fields, box: Box | None) -> None:
     """Writes four zeros for no box, as other readers insist on four numbers."""
     annotation["bbox"] = [rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else [0] * 4
     if not annotation.get("segmentation"):
         annotation["area"] = rounded(box.area) if box else 0
 
 
-_INDENTED_UP_TO = 2000  # Annotations; a larger file isn't read by eye.
-_FORMATS = ("coco", "fashionpedia")
-
-
 def write(revision: Revision, output: Output, numbered_attributes: bool = False) -> None:
+    """Writes COCO. A source keeps its ids, its other fields and the records that couldn't be read."""
     if revision.source:
-        documents = [Document.read(file) for file in revision.source.files]
-        documents += [Document(_heading(documents[0])) for _ in revision.files[len(documents) :]]
-        editors, origins = [Editor(document, revision) for document in documents], []
+        documents = [_CocoDocument.read(file) for file in revision.source.files]
+        documents += [_CocoDocument(_without_images(documents[0])) for _ in revision.files[len(documents) :]]
+        editors, origins = [_CocoEditor(document, revision) for document in documents], []
     else:
         known = (
             revision.origin and revision.origin.format in _FORMATS and revision.dataset.records is not None
         )
-        origins = [Document.read(file) for file in revision.origin.files] if revision.origin and known else []
-        editors, output.carried_over = [_blank(revision, output, origins, numbered_attributes)], bool(origins)
+        origins = (
+            [_CocoDocument.read(file) for file in revision.origin.files] if revision.origin and known else []
+        )
+        editors, output.carried_over = (
+            [_new_document(revision, output, origins, numbered_attributes)],
+            bool(origins),
+        )
     gone = {
-        id(editors[file].document.annotations[own]) for file, _, own in revision.dropped if own != UNKNOWN
+        id(editors[file].document.annotations[place])
+        for file, _photo, place in revision.dropped
+        if place != UNKNOWN
     }
     for file, photo in revision.dropped_photos:
         document = editors[file].document
@@ -452,9 +478,13 @@ def write(revision: Revision, output: Output, numbered_attributes: bool = False)
         editor, image = editors[file], editors[file].document.images[photo]
         added = _edit_photo(revision, editor, image, rows, shared, origins)
         if (target := revision.moves_to(rows[0])) is not None:
-            own = [each for each in _annotations_of(editor.document, image) if id(each) not in gone] + added
-            _copy(editor, editors[target], image | {"file_name": revision.name_in(target, rows[0])}, own)
-            gone |= set(map(id, (image, *own)))
+            moving = [
+                each for each in _annotations_of(editor.document, image) if id(each) not in gone
+            ] + added
+            _copy_image(
+                editor, editors[target], image | {"file_name": revision.name_in(target, rows[0])}, moving
+            )
+            gone |= set(map(id, (image, *moving)))
     for done, (editor, out) in enumerate(zip(editors, output.files, strict=True), 1):
         fields = editor.document.fields
         fields |= {
@@ -469,19 +499,21 @@ def write(revision: Revision, output: Output, numbered_attributes: bool = False)
         output.progress(done, len(editors))
 
 
-def _heading(document: Document) -> Fields:
-    """All but its images and annotations."""
+def _without_images(document: _CocoDocument) -> _Fields:
+    """Returns a copy of a document's fields, with no images and no annotations."""
     return json.loads(json.dumps(document.fields | {"images": [], "annotations": []}))
 
 
-def _blank(revision: Revision, output: Output, origins: list[Document], numbered_attributes: bool) -> Editor:
-    """With every image. From another COCO file it takes the ids, and the fields that weren't read."""
+def _new_document(
+    revision: Revision, output: Output, origins: list[_CocoDocument], numbered_attributes: bool
+) -> _CocoEditor:
+    """Starts a document with every image. Ids and unread fields come from the COCO source, if any."""
     dataset = revision.dataset
     info = {"description": ". ".join(filter(None, (dataset.name, dataset.terms)))}
     fields = {"info": info, "licenses": [], "images": [], "annotations": [], "categories": []}
-    fields |= _heading(origins[0]) if origins else {}
+    fields |= _without_images(origins[0]) if origins else {}
     fields = fields | {"attributes": fields.get("attributes", [])} if numbered_attributes else fields
-    editor = Editor(Document(fields), revision)
+    editor = _CocoEditor(_CocoDocument(fields), revision)
     output.use_relative_names(dataset.photos)
     for name in dataset.schema.categories:
         editor.category(name)["name"] = name
@@ -503,13 +535,13 @@ def _blank(revision: Revision, output: Output, origins: list[Document], numbered
 
 def _edit_photo(
     revision: Revision,
-    editor: Editor,
-    image: Fields,
+    editor: _CocoEditor,
+    image: _Fields,
     rows: list[int],
     shared: set[str],
-    origins: list[Document],
-) -> list[Fields]:
-    """Gives the annotations that it added."""
+    origins: list[_CocoDocument],
+) -> list[_Fields]:
+    """Puts a photo's changes into the document, and returns the annotations that were added."""
     dataset, changed, added = revision.dataset, revision.changed, []
     if changed.splits[rows[0]] and ("split" in image or revision.moves_to(rows[0]) is None):
         image["split"] = dataset.splits[rows[0]]
@@ -519,7 +551,7 @@ def _edit_photo(
         if place == UNKNOWN and changed.labels[row]:
             if "id" not in image:
                 image["id"] = image.get("file_name")
-            fields = {"image_id": image["id"], "category_id": None, "iscrowd": 0} | _unread(
+            fields = {"image_id": image["id"], "category_id": None, "iscrowd": 0} | _unread_fields(
                 dataset, row, origins
             )
             annotation = editor.add(
@@ -530,33 +562,34 @@ def _edit_photo(
             editor.edit(annotation, row, new=place == UNKNOWN)
         if changed.items[row]:
             (image if "item" in shared or not annotation else annotation)["item"] = dataset.items[row]
-        for name in (name for name, flags in changed.columns.items() if flags[row]):
-            on_image = name not in IMAGE_FIELDS and (name in shared or not annotation)
+        for name in (name for name, mask in changed.columns.items() if mask[row]):
+            on_image = name not in _IMAGE_FIELDS and (name in shared or not annotation)
             holder = image if on_image else annotation.setdefault("columns", {})
             if str(holder.get(name, "")) != dataset.columns[name][row]:
                 holder[name] = dataset.columns[name][row]
     return added
 
 
-def _unread(dataset: Dataset, row: int, origins: list[Document]) -> Fields:
+def _unread_fields(dataset: Dataset, row: int, origins: list[_CocoDocument]) -> _Fields:
+    """Returns the fields of a row's source annotation that weren't read, to be passed on."""
     if not origins or dataset.records is None or dataset.records[row, 2] == UNKNOWN:
         return {}
     old = origins[dataset.records[row, 0]].annotations[dataset.records[row, 2]]
-    fields = {name: value for name, value in old.items() if name not in ANNOTATION_FIELDS}
+    fields = {name: value for name, value in old.items() if name not in _ANNOTATION_FIELDS}
     if isinstance(attributes := old.get("attributes"), dict):
-        own = {
+        unread = {
             n: v for n, v in attributes.items() if n in CVAT_FIELDS or not isinstance(v, bool | str | list)
         }
-        fields |= {"attributes": own} if own else {}
+        fields |= {"attributes": unread} if unread else {}
     return fields
 
 
-def _annotations_of(document: Document, image: Fields) -> list[Fields]:
-    return [document.annotations[place] for place in document.by_image.get(id_of(image), ())]
+def _annotations_of(document: _CocoDocument, image: _Fields) -> list[_Fields]:
+    return [document.annotations[place] for place in document.by_image.get(_id_of(image), ())]
 
 
-def _copy(source: Editor, target: Editor, image: Fields, annotations: list[Fields]) -> None:
-    """Into another split's file, whose ids may differ."""
+def _copy_image(source: _CocoEditor, target: _CocoEditor, image: _Fields, annotations: list[_Fields]) -> None:
+    """Copies an image and its annotations into another split's file, whose ids may differ."""
     moved = target.add("images", image, image.get("id"))
     for annotation in annotations:
         fields = annotation | {"image_id": moved["id"]}

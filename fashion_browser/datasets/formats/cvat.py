@@ -1,4 +1,4 @@
-"""CVAT's XML, version 1.1."""
+"""CVAT's XML, version 1.1: read for images or video, and written for images."""
 
 import re
 from collections import defaultdict
@@ -60,14 +60,17 @@ from fashion_browser.errors import DatasetError
 from fashion_browser.garments import Box, Visibility
 from fashion_browser.translation import N_, _
 
-CORNERS = ("xtl", "ytl", "xbr", "ybr")
-OUTLINES = ("polygon", "mask", "ellipse")
-COLUMNS = ("occluded", "z_order")  # A shape's fields that are kept as columns, unless they are 0.
-SHAPES = ("box", *OUTLINES, "skeleton", "points", "tag")
+_CORNERS = ("xtl", "ytl", "xbr", "ybr")
+_OUTLINES = ("polygon", "mask", "ellipse")
+_COLUMNS = ("occluded", "z_order")  # A shape's fields that are kept as columns, unless they are 0.
+_SHAPES = ("box", *_OUTLINES, "skeleton", "points", "tag")
 
 
-def read_document(path: Path) -> Element:
-    """A video's tracks become the shapes of its frames."""
+# Reading
+
+
+def _read_document(path: Path) -> Element:
+    """Returns a file's root, in which a video's tracks have become the shapes of its frames."""
     try:
         root = read_xml(path)
     except RowError as error:
@@ -89,13 +92,13 @@ def read_document(path: Path) -> Element:
     return root
 
 
-def annotations_of(image: Element) -> tuple[list[list[Element]], list[Element]]:
-    """Each annotation's shapes, and the landmarks that are grouped with none.
+def _group_shapes(image: Element) -> tuple[list[list[Element]], list[Element]]:
+    """Returns each annotation's shapes, and the landmarks that are grouped with none.
 
     Grouped shapes of one label are one annotation, which its group's points join.
     """
     groups: dict[object, list[Element]] = {}
-    loose, shapes = [], [shape for shape in image if shape.tag in SHAPES and shape.get("outside") != "1"]
+    loose, shapes = [], [shape for shape in image if shape.tag in _SHAPES and shape.get("outside") != "1"]
     first = {shape.get("group_id"): shape for shape in reversed(shapes) if shape.tag != "points"}
     for place, shape in enumerate(shapes):
         group = shape.get("group_id") if shape.get("group_id", "0") != "0" else None
@@ -104,16 +107,16 @@ def annotations_of(image: Element) -> tuple[list[list[Element]], list[Element]]:
         elif shape.tag == "points" and landmark_slots((shape.get("label", ""),)) != (None,):
             loose.append(shape)
         else:
-            own = groups.get((group, shape.get("label")), [])
-            apart = not group or (shape.tag == "box" and any(each.tag == "box" for each in own))
+            members = groups.get((group, shape.get("label")), [])
+            apart = not group or (shape.tag == "box" and any(each.tag == "box" for each in members))
             groups.setdefault(place if apart else (group, shape.get("label")), []).append(shape)
     return [
-        sorted(own, key=lambda shape: SHAPES.index(shape.tag) if shape.tag != "points" else 9)
-        for own in groups.values()
+        sorted(members, key=lambda shape: _SHAPES.index(shape.tag) if shape.tag != "points" else 9)
+        for members in groups.values()
     ], loose
 
 
-def points_in(shape: Element) -> list[float]:
+def _coordinates(shape: Element) -> list[float]:
     return [
         parse_number(text)
         for pair in shape.get("points", "").split(";")
@@ -122,9 +125,9 @@ def points_in(shape: Element) -> list[float]:
     ]
 
 
-def box_of(shape: Element) -> Box | None:
-    """Of a turned box, the upright one round it."""
-    box = parse_box([shape.get(corner) for corner in CORNERS if corner in shape.attrib])
+def _read_box(shape: Element) -> Box | None:
+    """Returns a box or, for a turned one, the upright box round it."""
+    box = parse_box([shape.get(corner) for corner in _CORNERS if corner in shape.attrib])
     if not box or not (degrees := parse_number(shape.get("rotation", 0))):
         return box
     return Outline.of_polygons(
@@ -132,13 +135,13 @@ def box_of(shape: Element) -> Box | None:
     ).box
 
 
-def ellipse_of(shape: Element) -> np.ndarray:
-    numbers = (parse_number(shape.get(name)) for name in ("cx", "cy", "rx", "ry"))
-    return ellipse_corners(*numbers, parse_number(shape.get("rotation", 0)))
+def _read_ellipse(shape: Element) -> np.ndarray:
+    x, y, across, down = (parse_number(shape.get(name)) for name in ("cx", "cy", "rx", "ry"))
+    return ellipse_corners(x, y, across, down, parse_number(shape.get("rotation", 0)))
 
 
-def mask_of(shape: Element, size: tuple[float, float] | None) -> Outline:
-    """Its runs go along the rows of its own box, and start with the background."""
+def _read_mask(shape: Element, size: tuple[float, float] | None) -> Outline:
+    """Returns a mask, whose runs go along the rows of its box and start with the background."""
     x, y, width, height = (int(parse_number(shape.get(name))) for name in ("left", "top", "width", "height"))
     runs = np.array([int(parse_number(text)) for text in shape.get("rle", "").split(",")])
     whole = (round(size[0]), round(size[1])) if size else (x + width, y + height)
@@ -153,8 +156,8 @@ def mask_of(shape: Element, size: tuple[float, float] | None) -> Outline:
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder = DatasetBuilder(source.name, options)
     for index, file in enumerate(source.files):
-        root = read_document(file)
-        free_texts, images = _declare(builder, root), root.findall("image")
+        root = _read_document(file)
+        free_texts, images = _read_label_list(builder, root), root.findall("image")
         splits = [split_named(image.get("subset", "")) or source.split_of(file) for image in images]
         finder = builder.finder(source.photo_root(file, options))
         paths = finder.locate([image.get("name", "") for image in images], splits)
@@ -164,40 +167,41 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                 continue
             if size := parse_size(image.get("width"), image.get("height")):
                 builder.sizes[path] = size
-            rows = [row for row, shapes in read_image(builder, image, path, file, free_texts)]
+            rows = [row for row, shapes in _read_image(builder, image, path, file, free_texts)]
             for place, row in enumerate(rows or [Row(path)]):
                 row.record, row.split = (index, record, place if rows else UNKNOWN), split
                 builder.rows.append(row)
     return builder.build()
 
 
-def read_image(
+def _read_image(
     builder: DatasetBuilder, image: Element, path: Path, file: Path, free_texts: set[str]
 ) -> list[tuple[Row, list[Element]]]:
-    """Its annotations, each with its shapes."""
-    annotations, loose = annotations_of(image)
+    """Returns an image's annotations, each with its shapes."""
+    annotations, loose = _group_shapes(image)
     size = parse_size(image.get("width"), image.get("height"))
-    builder.unread |= dict.fromkeys(s.tag for s in image if isinstance(s.tag, str) and s.tag not in SHAPES)
+    builder.unread |= dict.fromkeys(s.tag for s in image if isinstance(s.tag, str) and s.tag not in _SHAPES)
     rows = [
-        Row(path, file=file, line=own[0].sourceline, category=own[0].get("label", "")) for own in annotations
+        Row(path, file=file, line=shapes[0].sourceline, category=shapes[0].get("label", ""))
+        for shapes in annotations
     ]
     for row, shapes in zip(rows, annotations, strict=True):
         if shapes[0].tag == "box":
-            row.box = builder.attempt(row, BOX_LEFT_OUT, box_of, shapes[0])
-        if outlines := [shape for shape in shapes if shape.tag in OUTLINES]:
-            row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, _outline, outlines, size)
+            row.box = builder.attempt(row, BOX_LEFT_OUT, _read_box, shapes[0])
+        if outlines := [shape for shape in shapes if shape.tag in _OUTLINES]:
+            row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, _read_outline, outlines, size)
         texts = {each.get("name", ""): each.text for shape in shapes for each in shape.iterfind("attribute")}
         builder.put_attributes(
             row, {n: attribute_value(text) for n, text in texts.items() if n not in free_texts}
         )
         row.columns = {name: (texts[name] or "").strip() for name in texts if name in free_texts}
-        row.columns |= {name: shapes[0].get(name) for name in COLUMNS if shapes[0].get(name, "0") != "0"}
+        row.columns |= {name: shapes[0].get(name) for name in _COLUMNS if shapes[0].get(name, "0") != "0"}
         row.model_labelled = shapes[0].get("source") == "auto"
     if loose and not rows:
         rows, annotations = [Row(path, file=file, line=loose[0].sourceline)], [[]]
     for point in loose:
         try:
-            annotations[owner_of(*_points(point)[0][1:3], rows)].append(point)
+            annotations[owner_of(*_named_points(point)[0][1:3], rows)].append(point)
         except RowError as error:
             builder.problems.append(Problem.of(file, point.sourceline, error, LANDMARKS_LEFT_OUT))
     for row, shapes in zip(rows, annotations, strict=True):
@@ -205,8 +209,8 @@ def read_image(
     return list(zip(rows, annotations, strict=True))
 
 
-def _declare(builder: DatasetBuilder, root: Element) -> set[str]:
-    """Gives the attributes that are free text or a number, and so no labels."""
+def _read_label_list(builder: DatasetBuilder, root: Element) -> set[str]:
+    """Declares the categories, and returns the attributes that are free text or numbers, not labels."""
     points = {each.get("label") for each in root.iterfind("image/points")}
     for label in root.iterfind("meta//labels/label"):
         name = label.findtext("name") or ""
@@ -216,21 +220,21 @@ def _declare(builder: DatasetBuilder, root: Element) -> set[str]:
     return {each.findtext("name") for each in specified if each.findtext("input_type") in ("text", "number")}
 
 
-def _outline(shapes: list[Element], size: tuple[float, float] | None) -> Outline | None:
+def _read_outline(shapes: list[Element], size: tuple[float, float] | None) -> Outline | None:
     if len(shapes) == 1 and shapes[0].tag == "mask":
-        return mask_of(shapes[0], size)
+        return _read_mask(shapes[0], size)
     polygons: list[object] = []
     for shape in shapes:
         if shape.tag == "mask":
-            polygons += mask_of(shape, size).polygons
+            polygons += _read_mask(shape, size).polygons
         else:
-            polygons.append(points_in(shape) if shape.tag == "polygon" else ellipse_of(shape))
+            polygons.append(_coordinates(shape) if shape.tag == "polygon" else _read_ellipse(shape))
     return parse_outline(polygons)
 
 
-def _points(shape: Element) -> list[tuple[str, float, float, int]]:
-    """Each with its name and COCO's visibility. Several under one label are numbered."""
-    numbers, label = points_in(shape), shape.get("label", "")
+def _named_points(shape: Element) -> list[tuple[str, float, float, int]]:
+    """Returns each point's name, x, y and visibility. Several under one label are numbered."""
+    numbers, label = _coordinates(shape), shape.get("label", "")
     if len(numbers) % 2 or not numbers:
         raise RowError(_("A point needs an x and a y"))
     shown = 0 if shape.get("outside") == "1" else 1 if shape.get("occluded") == "1" else 2
@@ -239,13 +243,18 @@ def _points(shape: Element) -> list[tuple[str, float, float, int]]:
 
 
 def _read_points(row: Row, shapes: list[Element]) -> None:
-    if points := [point for shape in shapes for each in shape.iter("points") for point in _points(each)]:
+    if points := [
+        point for shape in shapes for each in shape.iter("points") for point in _named_points(each)
+    ]:
         put_points(
             row, tuple(point[0] for point in points), [number for point in points for number in point[1:]]
         )
 
 
-def blank_document(dataset: Dataset) -> Element:
+# Writing
+
+
+def _blank_document(dataset: Dataset) -> Element:
     root = etree.Element("annotations")
     add(root, "version", "1.1")
     task = add(add(root, "meta"), "task")
@@ -259,8 +268,8 @@ def blank_document(dataset: Dataset) -> Element:
     return root
 
 
-def declare_labels(root: Element, dataset: Dataset) -> None:
-    """Adds the labels, attributes and values that the list lacks."""
+def _declare_labels(root: Element, dataset: Dataset) -> None:
+    """Completes the list of labels and attributes, without which CVAT can't import the shapes."""
     if (labels := root.find("meta//labels")) is None:
         return
     types = dict.fromkeys(map(printable, dataset.schema.categories), "any")
@@ -293,11 +302,12 @@ def _declare_attribute(attributes: Element, name: str, used: list[str]) -> None:
 
 
 def write(revision: Revision, output: Output) -> None:
+    """Writes CVAT's XML. Of a source, only the shapes that changed are touched."""
     dataset, changed = revision.dataset, revision.changed
     roots = (
-        [read_document(file) for file in revision.source.files]
+        [_read_document(file) for file in revision.source.files]
         if revision.source
-        else [blank_document(dataset)]
+        else [_blank_document(dataset)]
     )
     for _file in revision.files[len(roots) :]:
         roots.append(etree.Element("annotations"))
@@ -306,7 +316,8 @@ def write(revision: Revision, output: Output) -> None:
         _add_images(roots[0], dataset.photos, output)
     images, edited = [root.findall("image") for root in roots], {record[:2] for record in revision.dropped}
     unused = 1 + max(
-        (int(key) for own in images for each in own if (key := each.get("id", "")).isdecimal()), default=0
+        (int(key) for in_file in images for image in in_file if (key := image.get("id", "")).isdecimal()),
+        default=0,
     )
     for file, photo in revision.dropped_photos:
         remove(images[file][photo])
@@ -323,7 +334,7 @@ def write(revision: Revision, output: Output) -> None:
             roots[target].append(image)
         output.progress(done, len(revision.photos))
     for root, out in zip(roots, output.files, strict=True):
-        declare_labels(root, dataset)
+        _declare_labels(root, dataset)
         output.write_lines(out, [xml_text(root)])
 
 
@@ -338,29 +349,29 @@ def _add_images(root: Element, photos: list[Path], output: Output) -> None:
 
 def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:
     scratch = DatasetBuilder("", revision.dataset.options)
-    annotations = [shapes for _, shapes in read_image(scratch, image, Path(), Path(), set())]
+    annotations = [shapes for _, shapes in _read_image(scratch, image, Path(), Path(), set())]
     file, photo, _ = revision.records[rows[0]].tolist()
     for place, shapes in enumerate(annotations):
         for shape in shapes if (file, photo, place) in revision.dropped else ():
             remove(shape)
     for row in (row for row in rows if revision.changed.labels[row]):
         place = revision.records[row, 2]
-        _edit(revision, row, image, annotations[place] if place != UNKNOWN else [])
+        _edit_annotation(revision, row, image, annotations[place] if place != UNKNOWN else [])
 
 
-def _edit(revision: Revision, row: int, image: Element, old: list[Element]) -> None:
-    """Shapes that didn't change stay. The first holds the attributes."""
+def _edit_annotation(revision: Revision, row: int, image: Element, old: list[Element]) -> None:
+    """Replaces the shapes of a row that changed. The first of its shapes holds the attributes."""
     dataset, changed = revision.dataset, revision.changed
     box, outline, named = dataset.box(row), dataset.outlines[row], [s for s in old if s.tag != "points"]
     label = named[0].get("label") if named and not changed.categories[row] else revision.category(row)
     shapes = [shape for shape in old if shape.tag == "box" and box]
-    if box and (changed.boxes[row] or changed.outlines[row]) and (shapes or not _implies(outline, box)):
+    if box and (changed.boxes[row] or changed.outlines[row]) and (shapes or not _is_box_of(outline, box)):
         shapes = shapes or [add(image, "box")]
         if changed.boxes[row] or not shapes[0].attrib:
             shapes[0].attrib.pop("rotation", None)
-            shapes[0].attrib.update(dict(zip(CORNERS, map(format_number, box), strict=True)))
+            shapes[0].attrib.update(dict(zip(_CORNERS, map(format_number, box), strict=True)))
     shapes += (
-        _outline_shapes(image, outline) if changed.outlines[row] else [s for s in old if s.tag in OUTLINES]
+        _outline_shapes(image, outline) if changed.outlines[row] else [s for s in old if s.tag in _OUTLINES]
     )
     points = [shape for shape in old if shape.tag in ("skeleton", "points")]
     if changed.landmarks[row] or changed.keypoints[row]:
@@ -377,7 +388,7 @@ def _edit(revision: Revision, row: int, image: Element, old: list[Element]) -> N
         shape.set("label", printable(label))
         if changed.model_labelled[row] or shape not in old:
             shape.set("source", "auto" if dataset.model_labelled[row] else "manual")
-        for name in COLUMNS if shape not in old else ():
+        for name in _COLUMNS if shape not in old else ():
             shape.set(name, (dataset.columns[name][row] if name in dataset.columns else "") or "0")
     _put_answers(revision, row, shapes)
     shapes += [shape for shape in points if shape.tag == "points"]
@@ -394,7 +405,8 @@ def _edit(revision: Revision, row: int, image: Element, old: list[Element]) -> N
             shape.set("group_id", group)
 
 
-def _implies(outline: Outline | None, box: tuple[float, ...]) -> bool:
+def _is_box_of(outline: Outline | None, box: tuple[float, ...]) -> bool:
+    """Returns whether the box is only the outline's bounds, and so needs no shape."""
     return bool(outline and np.allclose(outline.box, box, rtol=0, atol=0.005))
 
 
@@ -410,7 +422,7 @@ def _outline_shapes(image: Element, outline: Outline | None) -> list[Element]:
 
 
 def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[Element]) -> list[Element]:
-    """A skeleton keeps its points, which are marked as outside once they are gone. Others are grouped."""
+    """Returns the shapes of a row's points. A skeleton keeps its points, marked "outside" once gone."""
     given = {label_key(name): (name, point) for name, point in given_points(dataset, row).items()}
     inside = {
         label_key(each.get("label", "")): each for shape in skeletons for each in shape.iterfind("points")

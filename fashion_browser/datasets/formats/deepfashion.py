@@ -41,41 +41,45 @@ from fashion_browser.garments import (
 from fashion_browser.translation import N_, _
 
 TERMS = "DeepFashion (Liu et al. 2016): non-commercial research and education only."
-CATEGORY_LIST = "list_category_cloth.txt"
-ATTRIBUTE_LIST = "list_attr_cloth.txt"
-GARMENT_TYPES: dict[str, GarmentType] = {"1": "upper", "2": "lower", "3": "full"}
+_CATEGORY_LIST = "list_category_cloth.txt"
+_ATTRIBUTE_LIST = "list_attr_cloth.txt"
+_GARMENT_TYPES: dict[str, GarmentType] = {"1": "upper", "2": "lower", "3": "full"}
+_TYPE_NUMBERS = {garment: number for number, garment in _GARMENT_TYPES.items()}
 HOLDS = frozenset({"attributes", "categories", "garment types", "terms"})
 _HEADINGS = ("image_name", "item_id", "category_name", "attribute_name")
 
 
-def is_heading(fields: Sequence[str]) -> bool:
-    """The count row or the header row, which some copies of the files have lost."""
+# Shared with Anno_fine
+
+
+def _is_heading(fields: Sequence[str]) -> bool:
+    """Returns whether a row is the count or the header, which some copies of the files have lost."""
     return not fields or (len(fields) == 1 and fields[0].isdigit()) or fields[0].lower() in _HEADINGS
 
 
 def read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, np.ndarray]:
-    """Also the file's column for each of the schema's attributes: the coarse list mixes its groups."""
-    categories = list(_read_names(folder / CATEGORY_LIST))
-    attributes = list(_read_names(folder / ATTRIBUTE_LIST))
+    """Returns the labels, and each attribute's column in the files: the coarse list mixes its groups."""
+    categories = list(_read_names(folder / _CATEGORY_LIST))
+    attributes = list(_read_names(folder / _ATTRIBUTE_LIST))
     types = sorted({number for name, number in attributes}, key=int)
     named = types == [str(number + 1) for number in range(len(group_names))]
     groups = tuple(
         AttributeGroup(
             group_names[index] if named else f"group {number}" if len(types) > 1 else "attributes",
-            tuple(name for name, own in attributes if own == number),
+            tuple(name for name, its_type in attributes if its_type == number),
             exclusive=False,
         )
         for index, number in enumerate(types)
     )
-    garments = {name: GARMENT_TYPES[number] for name, number in categories if number in GARMENT_TYPES}
+    garments = {name: _GARMENT_TYPES[number] for name, number in categories if number in _GARMENT_TYPES}
     order = np.argsort([int(number) for name, number in attributes], kind="stable")
     return LabelSchema(tuple(name for name, number in categories), groups, garments), order
 
 
 def with_declared_groups(dataset: Dataset) -> Dataset:
-    """The files only number their groups, so names come from `options.labels`, where that still fits."""
-    own, declared = dataset.schema.groups, (dataset.options.labels or LabelSchema()).groups
-    if [group.values for group in own] != [group.values for group in declared]:
+    """Names the groups, which the files only number, after `options.labels` if that still fits."""
+    numbered, declared = dataset.schema.groups, (dataset.options.labels or LabelSchema()).groups
+    if [group.values for group in numbered] != [group.values for group in declared]:
         return dataset
     return replace(dataset, schema=replace(dataset.schema, groups=declared))
 
@@ -85,11 +89,11 @@ def garment_type(dataset: Dataset, row: int) -> GarmentType | None:
 
 
 def read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
-    """Numbered from 1, which leaves 0 for none."""
+    """Sets a row's category. They are numbered from 1, which leaves 0 for none."""
     count = len(dataset.schema.categories)
     if len(fields) != 1 or not fields[0].isdecimal() or int(fields[0]) > count:
         cause = _("“{text}” is not one of the {count} category numbers in {file}")
-        raise RowError(cause.format(text=" ".join(fields), count=count, file=CATEGORY_LIST))
+        raise RowError(cause.format(text=" ".join(fields), count=count, file=_CATEGORY_LIST))
     dataset.categories[row] = int(fields[0]) - 1
 
 
@@ -98,11 +102,11 @@ def read_box(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
 
 
 def _read_names(path: Path) -> Iterator[tuple[str, str]]:
-    """Names and type numbers. In-shop's attributes have no type."""
+    """Yields each name with its type number. In-shop's attributes have no type."""
     typed = True
     for number, line in filled_lines(path):
         fields = line.strip().rsplit(None, 1)
-        if is_heading(fields):
+        if _is_heading(fields):
             typed = fields != ["attribute_name"]
         elif not typed:
             yield line.strip(), "1"
@@ -113,16 +117,13 @@ def _read_names(path: Path) -> Iterator[tuple[str, str]]:
             raise DatasetError(cause.format(line=number, path=path))
 
 
-TYPE_NUMBERS = {garment: number for number, garment in GARMENT_TYPES.items()}
-
-
 def copy_labels(folder: Path, output: Output, to: Path) -> None:
     for file in folder.glob("*.txt"):
         output.copy_file(file, to / file.name)
 
 
-def smallest_type(visibility: np.ndarray) -> GarmentType:
-    """The garment type that has every landmark given in these rows, and the fewest others."""
+def _smallest_type(visibility: np.ndarray) -> GarmentType:
+    """Returns the garment type that has every landmark given in these rows, and the fewest others."""
     given = set(np.nonzero(visibility > Visibility.ABSENT)[-1].tolist())
     fitting = [garment for garment, slots in TYPE_LANDMARKS.items() if given and given <= set(slots)]
     return fitting[0] if fitting else "full"
@@ -131,13 +132,13 @@ def smallest_type(visibility: np.ndarray) -> GarmentType:
 def category_types(dataset: Dataset) -> list[GarmentType]:
     return [
         dataset.schema.garment_types.get(name)
-        or smallest_type(dataset.visibility[dataset.categories == index])
+        or _smallest_type(dataset.visibility[dataset.categories == index])
         for index, name in enumerate(dataset.schema.categories)
     ]
 
 
 def attribute_order(revision: Revision, source_order: np.ndarray | None) -> np.ndarray:
-    """For each of the files' columns, the dataset's. A source's stay in place, and new ones follow."""
+    """Returns the dataset's attribute for each column. A source's stay in place, and new ones follow."""
     schema = revision.dataset.schema
     if revision.source_schema is None or source_order is None:
         return np.arange(len(schema.attributes))
@@ -146,21 +147,23 @@ def attribute_order(revision: Revision, source_order: np.ndarray | None) -> np.n
 
 
 def write_names(revision: Revision, output: Output, folder: Path, order: np.ndarray) -> None:
-    """The lists of categories and of attributes, where they aren't the source's."""
+    """Writes the lists of categories and of attributes, where they differ from the source's."""
     schema, before = revision.dataset.schema, revision.source_schema
     if before is None or before.categories != schema.categories:
         pairs = zip(schema.categories, category_types(revision.dataset), strict=True)
-        lines = [f"{name:<20} {TYPE_NUMBERS[garment]}" for name, garment in pairs]
-        output.write_lines(folder / CATEGORY_LIST, headed("category_name  category_type", len(lines), lines))
+        lines = [f"{name:<20} {_TYPE_NUMBERS[garment]}" for name, garment in pairs]
+        output.write_lines(
+            folder / _CATEGORY_LIST, _with_header("category_name  category_type", len(lines), lines)
+        )
     if revision.adds_attributes:
         types = {group.name: number for number, group in enumerate(schema.groups, 1)}
         lines = [f"{schema.attributes[c]:<20} {types[schema.attribute_groups[c]]}" for c in order]
         output.write_lines(
-            folder / ATTRIBUTE_LIST, headed("attribute_name  attribute_type", len(lines), lines)
+            folder / _ATTRIBUTE_LIST, _with_header("attribute_name  attribute_type", len(lines), lines)
         )
 
 
-def headed(header: str, count: int, lines: Iterable[str]) -> Iterable[str]:
+def _with_header(header: str, count: int, lines: Iterable[str]) -> Iterable[str]:
     yield str(count)
     yield header
     yield from lines
@@ -171,13 +174,16 @@ def category_text(dataset: Dataset, row: int) -> str:
 
 
 def numbers_text(numbers: np.ndarray) -> str:
-    """Zeros stand for what is missing."""
+    """Returns numbers as a row's text, with zeros for what is missing."""
     return " ".join(map(format_number, np.nan_to_num(numbers).ravel().tolist()))
 
 
-FOLDERS = ("Anno_coarse", "Anno", "Eval")
-GROUPS = ("texture", "fabric", "shape", "part", "style")
-FILES = {
+# Reading the lists
+
+
+_FOLDERS = ("Anno_coarse", "Anno", "Eval")
+_GROUPS = ("texture", "fabric", "shape", "part", "style")
+_FILES = {
     "split": ("list_eval_partition.txt",),
     "category": ("list_category_img.txt",),
     "box": ("list_bbox.txt", "list_bbox_inshop.txt"),
@@ -185,66 +191,67 @@ FILES = {
     "item_attributes": ("list_attr_items.txt",),
     "attributes": ("list_attr_img.txt",),
 }
-VISIBILITIES = {"0": Visibility.VISIBLE, "1": Visibility.HIDDEN, "2": Visibility.ABSENT}  # 2 is "cut off".
+_VISIBILITIES = {"0": Visibility.VISIBLE, "1": Visibility.HIDDEN, "2": Visibility.ABSENT}  # 2 is "cut off".
 _FLAG_OF_BYTE = np.full(256, 9, np.int8)
 _FLAG_OF_BYTE[list(b"1n0")] = 1, 0, UNKNOWN
 
 
-def label_folders(root: Path) -> tuple[Path, ...]:
-    candidates = [*(root / name for name in FOLDERS), root / "Anno" / "attributes", root]
+def _label_folders(root: Path) -> tuple[Path, ...]:
+    candidates = [*(root / name for name in _FOLDERS), root / "Anno" / "attributes", root]
     return tuple(
-        folder for folder in candidates if any((folder / n).is_file() for ns in FILES.values() for n in ns)
+        folder for folder in candidates if any((folder / n).is_file() for ns in _FILES.values() for n in ns)
     )
 
 
-def label_files(source: Source) -> dict[str, Path]:
+def _label_files(source: Source) -> dict[str, Path]:
+    """Returns the list that holds each kind of label."""
     candidates = (
-        (part, folder / name) for folder in reversed(source.files) for part in FILES for name in FILES[part]
+        (part, folder / name) for folder in reversed(source.files) for part in _FILES for name in _FILES[part]
     )
     found = {part: path for part, path in candidates if path.is_file()}
-    return {part: found[part] for part in FILES if part in found}
+    return {part: found[part] for part in _FILES if part in found}
 
 
-def root_of(source: Source) -> Path:
-    return source.path.parent if source.path.name in FOLDERS else source.path
+def _root_of(source: Source) -> Path:
+    return source.path.parent if source.path.name in _FOLDERS else source.path
 
 
-def names_folder(source: Source) -> Path:
-    """Where the lists of category and attribute names are."""
-    files = label_files(source)
+def _names_folder(source: Source) -> Path:
+    """Returns the folder with the lists of category and attribute names."""
+    files = _label_files(source)
     listed = (files[part].parent for part in ("item_attributes", "attributes", "category") if part in files)
     return next(listed, source.files[0])
 
 
 def _source_schema(source: Source) -> tuple[LabelSchema, np.ndarray]:
-    return read_schema(names_folder(source), GROUPS)
+    return read_schema(_names_folder(source), _GROUPS)
 
 
-def keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:
-    """Each row's line number, its photo or item, and the rest of it."""
+def _keyed_lines(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Yields each row's line number, its photo or item, and the rest of it."""
     for number, line in filled_lines(path):
         fields = line.split(None, 1)
-        if not is_heading(fields):
+        if not _is_heading(fields):
             yield number, fields[0].replace("\\", "/"), "".join(fields[1:])
 
 
-def photo_names(files: dict[str, Path]) -> dict[str, tuple[Path, int]]:
-    """Every photo that is listed, and where first. The huge attribute file is asked only if it is alone."""
+def _photo_names(files: dict[str, Path]) -> dict[str, tuple[Path, int]]:
+    """Returns where each photo is first listed. The huge attribute file is read only if it is alone."""
     small = [path for part, path in files.items() if not part.endswith("attributes")]
     names: dict[str, tuple[Path, int]] = {}
     for path in small or files.values():
-        for number, name, _rest in keyed_lines(path):
+        for number, name, _rest in _keyed_lines(path):
             names.setdefault(name, (path, number))
     return names
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    files = label_files(source)
+    files = _label_files(source)
     schema, order = _source_schema(source)
-    finder = PhotoFinder(options.photos or root_of(source))
+    finder = PhotoFinder(options.photos or _root_of(source))
     rows: dict[str, list[int]] = defaultdict(list)
     paths, records, problems = list[Path](), [], []
-    names = photo_names(files)
+    names = _photo_names(files)
     for record, (name, path) in enumerate(zip(names, finder.locate(list(names)), strict=True)):
         if isinstance(path, RowError):
             problems.append(Problem.of(*names[name], path, SKIPPED))
@@ -265,7 +272,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         if part == "item_attributes":
             for row, item in enumerate(dataset.items):
                 rows[item].append(row)
-        for number, name, text in keyed_lines(file):
+        for number, name, text in _keyed_lines(file):
             try:
                 for row in rows.get(name, ()):
                     readers[part](dataset, row, text)
@@ -299,82 +306,90 @@ def _read_attributes(order: np.ndarray, dataset: Dataset, row: int, text: str) -
 
 def _read_landmarks(dataset: Dataset, row: int, text: str) -> None:
     fields = text.split()
-    garment = GARMENT_TYPES.get(fields[0]) if fields else None
+    garment = _GARMENT_TYPES.get(fields[0]) if fields else None
     slots = TYPE_LANDMARKS[garment or "full"]
     # A variation column may follow the type, whatever the header says.
     if not garment or len(fields) - 3 * len(slots) not in (1, 2):
         raise RowError(_("The row should be a garment type and its 4, 6 or 8 triples of visibility, x and y"))
     triples = fields[-3 * len(slots) :]
-    if not set(triples[::3]) <= set(VISIBILITIES):
+    if not set(triples[::3]) <= set(_VISIBILITIES):
         raise RowError(_("A landmark's visibility should be 0, 1 or 2"))
     points = [(parse_number(x), parse_number(y)) for x, y in zip(triples[1::3], triples[2::3], strict=True)]
     dataset.visibility[row] = Visibility.ABSENT
     for slot, code, point in zip(slots, triples[::3], points, strict=True):
-        if VISIBILITIES[code] != Visibility.ABSENT and any(point):
-            dataset.landmarks[row, slot], dataset.visibility[row, slot] = point, VISIBILITIES[code]
+        if _VISIBILITIES[code] != Visibility.ABSENT and any(point):
+            dataset.landmarks[row, slot], dataset.visibility[row, slot] = point, _VISIBILITIES[code]
+
+
+# Writing the lists
 
 
 _FLAGS = np.array(["-1", "1", "0"])  # By absent, present and UNKNOWN.
-_CODES = {visibility: code for code, visibility in VISIBILITIES.items()}
+_CODES = {visibility: code for code, visibility in _VISIBILITIES.items()}
 _LANDMARK_HEADINGS = " ".join(
     f"landmark_visibility_{n} landmark_location_x_{n} landmark_location_y_{n}"
     for n in range(1, len(LANDMARKS) + 1)
 )
 
 
-class _Part(NamedTuple):
+class _ListFile(NamedTuple):
+    """How to write one of the lists."""
+
     headings: str
     changed: np.ndarray
     text: Callable[[int, list[str]], str]  # From a row and its fields before. Empty leaves the row out.
 
 
 def write(revision: Revision, output: Output) -> None:
+    """Writes the lists. Of a source, only the rows that changed are touched."""
     source = revision.source
     if source:
-        root, files = root_of(source), label_files(source)
+        root, files = _root_of(source), _label_files(source)
         for folder in source.files:
             copy_labels(folder, output, folder.relative_to(root))
         places = {part: path.relative_to(root) for part, path in files.items()}
-        labels, every = names_folder(source).relative_to(root), list(photo_names(files))
+        labels, every = _names_folder(source).relative_to(root), list(_photo_names(files))
         names = [every[record] for record in revision.records[:, 1]]
         gone = {every[record] for _, record in revision.dropped_photos}
     else:
-        files, labels, places = {}, Path("Anno"), {"split": Path("Eval", FILES["split"][0])}
+        files, labels, places = {}, Path("Anno"), {"split": Path("Eval", _FILES["split"][0])}
         names, gone = [_name_without_spaces(output, path) for path in revision.dataset.paths], set()
     order = attribute_order(revision, _source_schema(source)[1] if source else None)
     write_names(revision, output, labels, order)
-    parts = _parts(revision, order)
+    parts = _list_files(revision, order)
     for done, (key, part) in enumerate(parts.items(), 1):
         edited = {names[row]: row for row in np.flatnonzero(part.changed).tolist()}
         widened = key.endswith("attributes") and revision.adds_attributes
         if edited or (key in files and (gone or widened)):
-            lines = partial(_lines, files.get(key), part, edited, gone, len(order) * widened)
+            lines = partial(_revised_lines, files.get(key), part, edited, gone, len(order) * widened)
             header = _header(files.get(key)) or f"image_name  {part.headings}"
-            place = places.get(key, labels / FILES[key][0])
-            output.write_lines(place, headed(header, sum(1 for _ in lines()), lines()))
+            place = places.get(key, labels / _FILES[key][0])
+            output.write_lines(place, _with_header(header, sum(1 for _ in lines()), lines()))
         output.progress(done, len(parts))
 
 
-def _parts(revision: Revision, order: np.ndarray) -> dict[str, _Part]:
+def _list_files(revision: Revision, order: np.ndarray) -> dict[str, _ListFile]:
     dataset, changed = revision.dataset, revision.changed
     never = np.zeros(len(dataset), bool)
     return {
-        "split": _Part(
+        "split": _ListFile(
             f"{'item_id  ' * any(dataset.items)}evaluation_status",
             changed.splits | changed.items | (revision.source is None),
             lambda row, _: f"{'_'.join(dataset.items[row].split())} {dataset.splits[row] or 'train'}".strip(),
         ),
-        "category": _Part("category_label", changed.categories, lambda row, _: category_text(dataset, row)),
-        "box": _Part(
+        "category": _ListFile(
+            "category_label", changed.categories, lambda row, _: category_text(dataset, row)
+        ),
+        "box": _ListFile(
             "x_1  y_1  x_2  y_2",
             changed.boxes,
             lambda row, before: " ".join([*before[:-4], numbers_text(dataset.boxes[row])]),
         ),
-        "landmarks": _Part(
-            f"clothes_type  {_LANDMARK_HEADINGS}", changed.landmarks, partial(_landmarks, dataset)
+        "landmarks": _ListFile(
+            f"clothes_type  {_LANDMARK_HEADINGS}", changed.landmarks, partial(_landmarks_text, dataset)
         ),
-        "item_attributes": _Part("", never, lambda *_: ""),  # A photo's own row overrides its item's.
-        "attributes": _Part(
+        "item_attributes": _ListFile("", never, lambda *_: ""),  # A photo's row overrides its item's.
+        "attributes": _ListFile(
             "attribute_labels",
             changed.attributes | (revision.adds_attributes and len(order) > 0),
             lambda row, _: " ".join(_FLAGS[dataset.attributes[row, order]].tolist()),
@@ -382,18 +397,18 @@ def _parts(revision: Revision, order: np.ndarray) -> dict[str, _Part]:
     }
 
 
-def _lines(
-    source: Path | None, part: _Part, edited: dict[str, int], gone: set[str], flags: int
+def _revised_lines(
+    source: Path | None, part: _ListFile, edited: dict[str, int], gone: set[str], width: int
 ) -> Iterator[str]:
-    """With `flags`, a row that isn't edited is filled up to so many with unknown ones."""
+    """Yields a list's rows. With `width`, an unedited row is filled up to so many with unknown flags."""
     waiting = dict(edited)
     for _number, line in filled_lines(source) if source else ():
         written, *rest = line.split(None, 1)
         name = written.replace("\\", "/")
-        if is_heading([written, *rest]) or name in gone:
+        if _is_heading([written, *rest]) or name in gone:
             continue
         if name not in edited:
-            yield line + " 0" * (flags and flags + 1 - len(line.split()))
+            yield line + " 0" * (width and width + 1 - len(line.split()))
         elif text := part.text(edited[name], "".join(rest).split()):
             yield f"{written}  {text}"
         waiting.pop(name, None)
@@ -403,37 +418,37 @@ def _lines(
 def _header(source: Path | None) -> str:
     for _number, line in filled_lines(source) if source else ():
         if not line.strip().isdigit():
-            return line if is_heading(line.split()) else ""
+            return line if _is_heading(line.split()) else ""
     return ""
 
 
-def _landmarks(dataset: Dataset, row: int, before: list[str]) -> str:
+def _landmarks_text(dataset: Dataset, row: int, before: list[str]) -> str:
     points, visibility = dataset.landmarks[row], dataset.visibility[row]
     if (visibility == Visibility.UNKNOWN).all():
         return ""
     garment = garment_type(dataset, row)
     if not garment or (np.delete(visibility, TYPE_LANDMARKS[garment]) > Visibility.ABSENT).any():
-        garment = smallest_type(visibility)
+        garment = _smallest_type(visibility)
     triples = (
         f"{_CODES[max(visibility[slot], Visibility.ABSENT)]} {numbers_text(points[slot])}"
         for slot in TYPE_LANDMARKS[garment]
     )
     variation = before[1:2] if len(before) % 3 == 2 else []
-    return "  ".join([TYPE_NUMBERS[garment], *variation, *triples])
+    return "  ".join([_TYPE_NUMBERS[garment], *variation, *triples])
 
 
 def _name_without_spaces(output: Output, photo: Path) -> str:
-    """A space would end the name, so such a photo is copied."""
+    """Returns a photo's name. A space would end the name, so such a photo is copied."""
     if re.search(r"\s", output.photo_name(photo)):
         output.copy_photo(photo, Path("img", re.sub(r"\s", "_", photo.name)))
     return output.photo_name(photo)
 
 
 def _find(folder: Path) -> Source | None:
-    root = folder.parent if folder.name in FOLDERS else folder
-    if not (folders := label_folders(root)):
+    root = folder.parent if folder.name in _FOLDERS else folder
+    if not (folders := _label_folders(root)):
         return None
-    # The full download has two sets of labels, so the coarse one goes by its own folder.
+    # The full download has two sets of labels, so the coarse one goes by its folder.
     return Source("deepfashion", folders[0] if (root / "Anno_fine").is_dir() else root, folders)
 
 
@@ -446,5 +461,5 @@ FORMAT = Format(
     find=_find,
     unit="photo",
     holds=HOLDS,
-    root_of=root_of,
+    root_of=_root_of,
 )

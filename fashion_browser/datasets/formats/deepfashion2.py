@@ -36,7 +36,7 @@ class _Category(NamedTuple):
     name: str
     garment_type: GarmentType
     points: int
-    parts: dict[str, tuple[int, int]]  # The two of them, from 1, that are a part's landmarks.
+    parts: dict[str, tuple[int, int]]  # Which two points, counted from 1, are each part's landmarks.
 
 
 # In the order of their ids.
@@ -94,9 +94,8 @@ def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
     category = category or next((each for each in _CATEGORIES if each.name == row.category), None)
     builder.categories.setdefault(row.category, category and category.garment_type)
     row.columns = {name: text_of(item[name]) for name in _COLUMNS if name in item}
-    if re.fullmatch(
-        r"[1-9]\d*", row.columns.get("style", "")
-    ):  # Style 0 pairs with nothing. Pairs are numbered in each split.
+    # Style 0 pairs with nothing. Pairs are numbered in each split.
+    if re.fullmatch(r"[1-9]\d*", row.columns.get("style", "")):
         row.item = "-".join(filter(None, (row.split, row.columns.get("pair_id"), row.columns["style"])))
     if box := item.get("bounding_box"):
         row.box = builder.attempt(row, BOX_LEFT_OUT, parse_box, list_of(box))
@@ -111,6 +110,7 @@ def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
 
 
 def _pick_landmarks(row: Row, category: _Category, points: list[list[float]]) -> None:
+    """Picks the eight landmarks from a category's dense points."""
     row.landmarks = dict.fromkeys(range(len(LANDMARKS)), (math.nan, math.nan, Visibility.ABSENT))
     if category.garment_type == "full":  # No point of a dress is defined as its waist.
         row.landmarks |= dict.fromkeys(PART_LANDMARKS["waistline"], (math.nan, math.nan, Visibility.UNKNOWN))

@@ -336,7 +336,8 @@ def _with_role(task: _Task, roles: dict[str, str], role: str) -> str:
 
 def _by_region(results: Iterable[_Result]) -> dict[object, list[_Result]]:
     """Returns the results about each region. Without ids, those of different controls meet by their shape."""
-    regions, uses = defaultdict(list), Counter[tuple[str, str]]()
+    regions: dict[object, list[_Result]] = defaultdict(list)
+    uses = Counter[tuple[str, str]]()
     for result in (result for result in results if result.is_region):
         shape = "" if result.region else repr([result.value.get(key) or 0 for key in _GEOMETRY])
         uses[result.control, shape] += 1

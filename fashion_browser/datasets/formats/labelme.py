@@ -63,7 +63,7 @@ _DEEPEST = 6
 _Shape = dict[str, Any]
 
 
-class _LabelFile(NamedTuple):
+class _LabelmeFile(NamedTuple):
     photo_name: str
     embeds_photo: bool
     size: tuple[float, float] | None
@@ -129,7 +129,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     return replace(builder.build(), records=None, unread=())
 
 
-def _read_file(builder: DatasetBuilder, file: Path) -> _LabelFile | None:
+def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
     """Returns None for a damaged file, which is reported, and for JSON of another kind."""
     try:
         fields = read_json(file)
@@ -139,7 +139,7 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _LabelFile | None:
         return None
     if not isinstance(fields, dict) or not fields.keys() & {"shapes", "imagePath"}:
         return None
-    return _LabelFile(
+    return _LabelmeFile(
         plain_name(text_of(fields.get("imagePath"))),
         bool(fields.get("imageData")),
         parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
@@ -158,7 +158,7 @@ def _photo_name(folder: Path, written: str) -> str:
     return str(folder / written) if os.path.isfile(folder / written) else written.rpartition("/")[2]  # noqa: PTH113
 
 
-def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelFile, error: RowError) -> Path:
+def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelmeFile, error: RowError) -> Path:
     """Returns the photo inside a label file, unpacked into the cache. Raises `error` if there is none."""
     if not content.embeds_photo:
         raise error
@@ -175,7 +175,7 @@ def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelFile, er
     return photo
 
 
-def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelFile) -> list[Row]:
+def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelmeFile) -> list[Row]:
     """Returns a photo's annotations. Shapes with one label and one group are one, which its points join."""
     grouped: dict[object, list[_Shape]] = defaultdict(list)
     points: list[_Shape] = []
@@ -187,7 +187,7 @@ def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelFile) -> lis
             grouped[key if _group(shape) else place].append(shape)
         else:
             builder.unread[_type(shape)] = None
-    rows, row_of_group = [], {}
+    rows, row_of_group = list[Row](), dict[str, int]()
     for shapes in grouped.values():
         row = replace(
             bare, line=line_of(shapes[0]), category=text_of(shapes[0].get("label")), answers={}, columns={}
@@ -244,12 +244,14 @@ def _outline(shape: _Shape, size: tuple[float, float] | None) -> Outline:
         outline = parse_outline([corners])
     elif _type(shape) == "circle" and len(corners) == 2:  # Its centre, and a point on it.
         radius = math.dist(*corners)
-        outline = parse_outline([ellipse_corners(*corners[0], radius, radius)])
+        outline = parse_outline([ellipse_corners(corners[0, 0], corners[0, 1], radius, radius)])
     elif _type(shape) == "mask":  # A PNG that covers the box between its two points.
         x, y = corners.min(axis=0).clip(0).astype(int).tolist()
         with suppress(OSError, ValueError, TypeError, Image.DecompressionBombError):
             mask = np.asarray(
-                Image.open(io.BytesIO(base64.b64decode(shape.get("mask"))), formats=["PNG"]).convert("L")
+                Image.open(io.BytesIO(base64.b64decode(text_of(shape.get("mask")))), formats=["PNG"]).convert(
+                    "L"
+                )
             )
             width, height = map(round, size or (x + mask.shape[1], y + mask.shape[0]))
             if width * height <= MOST_MASK_PIXELS and mask.any():
@@ -283,7 +285,9 @@ def _put_keypoints(
         try:
             corners, label = _corners(shape).tolist(), text_of(shape.get("label"))
             owner = (
-                row_of_group[_group(shape)] if _group(shape) in row_of_group else owner_of(*corners[0], rows)
+                row_of_group[_group(shape)]
+                if _group(shape) in row_of_group
+                else owner_of(corners[0][0], corners[0][1], rows)
             )
         except RowError as error:
             builder.problems.append(

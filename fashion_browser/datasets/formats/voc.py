@@ -66,7 +66,7 @@ _BOXLESS = "tag"
 _WRITTEN_SPLITS = {"": "default", "query": "test", "gallery": "test"}
 
 
-class _LabelFile(NamedTuple):
+class _VocFile(NamedTuple):
     photo_name: str
     size: tuple[float, float] | None
     rows: list[Row]
@@ -145,7 +145,7 @@ def locate_photos(
     return photos, finder.others({path for path in (*by_name, *by_stem) if isinstance(path, Path)})
 
 
-def _read_file(builder: DatasetBuilder, file: Path) -> _LabelFile | None:
+def _read_file(builder: DatasetBuilder, file: Path) -> _VocFile | None:
     try:
         root = read_xml(file)
     except RowError as error:
@@ -171,7 +171,7 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _LabelFile | None:
         builder.unread |= dict.fromkeys(tag for tag in fields if tag not in _KNOWN_FIELDS)
         rows.append(row)
     name = plain_name(root.findtext("filename") or "").rpartition("/")[2]
-    return _LabelFile(name, parse_size(root.findtext("size/width"), root.findtext("size/height")), rows)
+    return _VocFile(name, parse_size(root.findtext("size/width"), root.findtext("size/height")), rows)
 
 
 def _read_box(fields: dict[str, Element], first: int) -> Box | None:
@@ -201,7 +201,7 @@ def _read_outline(element: Element) -> Outline | None:
 
 def _listed_splits(folder: Path) -> dict[str, str]:
     """Returns the split of each name in ImageSets. trainval is train, unless other lists part it."""
-    splits = {}
+    splits: dict[str, str] = {}
     for file in sorted(files_in(folder / _LISTS, ".txt"), key=lambda file: file.stem.lower() != "trainval"):
         if split := "train" if file.stem.lower() == "trainval" else split_named(file.stem):
             splits |= {_stem(line): split for _number, line in filled_lines(file)}
@@ -221,7 +221,7 @@ def _class_line(line: str) -> tuple[str, bool]:
 
 def _with_listed_classes(rows: list[Row], folder: Path) -> Iterator[Row]:
     """Yields a row for each class that ImageSets gives a photo, which is how CVAT exports tags."""
-    classes = defaultdict(dict[str, None])
+    classes: dict[str, dict[str, None]] = defaultdict(dict)
     for file in files_in(folder / _LISTS, ".txt"):
         for stem, shown in (_class_line(line) for _number, line in filled_lines(file)):
             if shown and "_" in file.stem:
@@ -237,7 +237,8 @@ def _with_listed_classes(rows: list[Row], folder: Path) -> Iterator[Row]:
 def write(revision: Revision, output: Output) -> None:
     """Writes the labels, with copies of the photos. Of a source, only the files that changed are touched."""
     dataset, source = revision.dataset, revision.source
-    files, rows_by_list = _label_files(source) if source else [], defaultdict(dict)
+    files = _label_files(source) if source else []
+    rows_by_list: dict[str, dict[str, list[int]]] = defaultdict(dict)
     root = (dataset.options.photos or source.path) if source else None
     in_place = (
         root and not revision.changed.splits.any() and all(p.is_relative_to(root) for p in dataset.photos)
@@ -287,7 +288,7 @@ def _write_lists(revision: Revision, rows_by_list: dict[str, dict[str, list[int]
 
 def _write_label_map(revision: Revision, output: Output) -> None:
     """Writes the list of classes, without which CVAT and Datumaro know only the challenge's twenty."""
-    used = map(revision.category, (~revision.dataset.bare).nonzero()[0])
+    used = map(revision.category, (~revision.dataset.bare).nonzero()[0].tolist())
     names = [*filter(None, map(printable, dict.fromkeys((*revision.dataset.schema.categories, *used))))]
     before = filled_lines(revision.source.path / _LABEL_MAP) if revision.source else ()
     lines = {line.partition(":")[0]: line for _number, line in before}

@@ -103,7 +103,7 @@ def _find(folder: Path) -> Source | None:
 
 
 def _is_generic(folder: Path) -> bool:
-    """Returns whether a folder's name makes it a part of a dataset, and not a dataset of its own."""
+    """Returns whether a folder's name makes it a part of a dataset, and not a whole one."""
     return folder.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_of_folder(folder.name))
 
 
@@ -279,7 +279,7 @@ class _Description:
                 if split := split_named(key):
                     steps = _steps(name)
                     tails = [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
-                    found = filter(os.path.isfile, (self.darknet_file.parent / name, *tails))
+                    found = filter(Path.is_file, (self.darknet_file.parent / name, *tails))
                     yield _SplitPlace(split, name, next(found, None))
             return
         for file in files_in(self.root, ".txt"):
@@ -573,7 +573,7 @@ def write(revision: Revision, output: Output) -> None:
         _detect_line_layout(description, source_lines.values())
     writer = _LineWriter(replace(revision, dataset=dataset), description)
     in_place = description if description and _can_stay(revision, description, source_files) else None
-    folders, model_lines = _photo_folders(dataset, description), {}
+    folders, model_lines = _photo_folders(dataset, description), dict[str, list[str]]()
     for done, rows in enumerate(revision.photos.values(), 1):
         photo, split = dataset.paths[rows[0]], dataset.splits[rows[0]]
         if in_place:
@@ -754,9 +754,9 @@ def _write_class_lists(names: dict[int, str], description: _Description, output:
     root = description.root
     for file in description.class_lists:
         output.write_lines(file.relative_to(root), names.values())
-    if file := description.darknet_file:
-        text = re.sub(r"(?m)^(\s*classes\s*=\s*)\d+", rf"\g<1>{len(names)}", read_text(file))
-        output.write_lines(Path(file.name), text.splitlines())
+    if settings := description.darknet_file:
+        text = re.sub(r"(?m)^(\s*classes\s*=\s*)\d+", rf"\g<1>{len(names)}", read_text(settings))
+        output.write_lines(Path(settings.name), text.splitlines())
     if description.point_names:
         notes = read_json(root / _NOTES_FILE)
         noted = {text_of(category.get("id")): category for category in records_in(notes["categories"])}
