@@ -172,8 +172,8 @@ def compare_reports(
         if (then := reports[0].row(now.name, now.group)) is None:
             continue
         if now.group:
-            flags = dataset.attributes[:, column := columns[now.name, now.group]]
-            asked, right = flags != UNKNOWN, [report.present[:, column] == flags for report in reports]
+            given = dataset.attributes[:, column := columns[now.name, now.group]]
+            asked, right = given != UNKNOWN, [report.present[:, column] == given for report in reports]
         else:
             asked = dataset.categories == schema.categories.index(now.name)
             right = [asked & (report.predicted == dataset.categories) for report in reports]

@@ -38,12 +38,12 @@ from fashion_browser.training.landmarks import (
 )
 from fashion_browser.training.saving import FeatureParts, export_locator, pack_arrays, search_arrays
 from fashion_browser.training.tags import (
-    Classifier,
+    TagClassifier,
     TagLoss,
     VectorSet,
     accuracy,
     accuracy_name,
-    label_flags,
+    label_targets,
     new_classifier,
 )
 from fashion_browser.training.views import Crop, landmark_labels
@@ -59,7 +59,7 @@ class PhotoBatch:
     rows: np.ndarray
     pixels: Tensor
     landmarks: LandmarkTargets
-    flags: Tensor
+    targets: Tensor
 
 
 class PhotoLoader:
@@ -91,7 +91,7 @@ class PhotoLoader:
             rows,
             torch.from_numpy(np.stack(pixels)).to(self._device),
             LandmarkTargets.of(labels, self._device),
-            label_flags(self._dataset, rows).to(self._device),
+            label_targets(self._dataset, rows).to(self._device),
         )
 
     def _one(self, row: int, seed: int | None) -> tuple[np.ndarray, Crop]:
@@ -188,7 +188,7 @@ def fine_tuning_stage(
         batch = loader.load(*order)
         output, _location, logits = shared(batch.pixels)
         terms = [landmark_loss(output, batch.landmarks)] if network.has_landmarks else []
-        return torch.stack([*terms, *([tag_loss(logits, batch.flags) / 2] if tagged else [])]).sum()
+        return torch.stack([*terms, *([tag_loss(logits, batch.targets) / 2] if tagged else [])]).sum()
 
     def validate() -> float | None:
         scores = network.evaluate(dataset, val, loader)[1] if len(val) else {}
@@ -209,7 +209,7 @@ def fine_tuning_stage(
     )
 
 
-def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Classifier]:
+def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagClassifier]:
     spec, device = SPECS[run.job.backbone], best_device()
     loader = PhotoLoader(dataset, spec.preprocessing, device)
     rng = np.random.default_rng(0)

@@ -28,7 +28,7 @@ from fashion_browser.inference.spaces import GarmentGate, unit
 from fashion_browser.jobs.job import LossName
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.landmarks import Location, LocatorNetwork, principal_axes
-from fashion_browser.training.tags import Classifier, VectorSet, calibrate
+from fashion_browser.training.tags import TagClassifier, VectorSet, calibrate
 from fashion_browser.translation import _
 
 _OPSET = 18
@@ -50,7 +50,7 @@ def export_locator(locator: LocatorNetwork, samples: Sequence[tuple[Tensor, Tens
     return export_graph(locator, inputs, Location._fields, {"tokens": {1: "rows", 2: "columns"}})
 
 
-def export_classifier(classifier: Classifier, vectors: Tensor) -> bytes:
+def export_classifier(classifier: TagClassifier, vectors: Tensor) -> bytes:
     inputs = [{"vectors": vectors[:1]}, {"vectors": vectors[:64]}]
     return export_graph(classifier, inputs, ("categories", "attributes"), {"vectors": {0: "photos"}})
 
@@ -192,21 +192,21 @@ def pack_arrays(arrays: dict[str, np.ndarray]) -> bytes:
 
 
 def save_model(
-    folder: Path, parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
+    folder: Path, parts: FeatureParts, classifier: TagClassifier, data: VectorSet, loss: LossName, run: Run
 ) -> ModelCard:
     card = calibrated_card(parts, classifier, data, loss, run)
     return write_model(folder, card, parts, classifier, data)
 
 
 def calibrated_card(
-    parts: FeatureParts, classifier: Classifier, data: VectorSet, loss: LossName, run: Run
+    parts: FeatureParts, classifier: TagClassifier, data: VectorSet, loss: LossName, run: Run
 ) -> ModelCard:
     """Calibrates and scores the classifier on the validation photos."""
     dataset, val = data.dataset, data.sample("val")
     round_to_half(classifier)
     calibration, scores = Calibration(), dict(parts.scores)
     if len(val):
-        calibration = calibrate(classifier, data.logits(classifier, val), data.flags(val))
+        calibration = calibrate(classifier, data.logits(classifier, val), data.targets(val))
         scores |= data.scores(classifier, val, np.array(calibration.thresholds))
     calibration.other_categories = _other_categories(parts, data)
     return ModelCard(
@@ -231,7 +231,7 @@ def calibrated_card(
 
 
 def write_model(
-    folder: Path, card: ModelCard, parts: FeatureParts, classifier: Classifier, data: VectorSet
+    folder: Path, card: ModelCard, parts: FeatureParts, classifier: TagClassifier, data: VectorSet
 ) -> ModelCard:
     """Writes the model's files. The card goes last, since until then the folder isn't a model."""
     graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))

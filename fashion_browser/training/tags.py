@@ -47,7 +47,7 @@ def one_of_n_columns(schema: LabelSchema) -> dict[str, slice]:
     return columns
 
 
-class Classifier(nn.Module):
+class TagClassifier(nn.Module):
     """Scores categories and attributes from stored vectors alone."""
 
     mean: Tensor
@@ -185,7 +185,7 @@ def _weighted_mean(
 _ROWS_AT_ONCE = 8192
 
 
-def label_flags(dataset: Dataset, rows: np.ndarray) -> Tensor:
+def label_targets(dataset: Dataset, rows: np.ndarray) -> Tensor:
     """Returns (rows, outputs) of 1, 0 or UNKNOWN: the categories, then the attributes."""
     categories = dataset.categories[rows, None]
     one_hot = np.where(
@@ -194,22 +194,24 @@ def label_flags(dataset: Dataset, rows: np.ndarray) -> Tensor:
     return torch.from_numpy(np.hstack([one_hot.astype(np.int8), dataset.attributes[rows]]))
 
 
-def class_numbers(flags: Tensor) -> Tensor:
-    true = flags == 1
+def class_numbers(targets: Tensor) -> Tensor:
+    true = targets == 1
     return torch.where(true.any(1), true.float().argmax(1), UNKNOWN)
 
 
 def label_counts(dataset: Dataset, rows: np.ndarray) -> tuple[Tensor, Tensor]:
     """Returns, for each output, how many photos have the label, and for how many it is known."""
     chunks = (
-        label_flags(dataset, rows[start : start + _ROWS_AT_ONCE])
+        label_targets(dataset, rows[start : start + _ROWS_AT_ONCE])
         for start in range(0, len(rows), _ROWS_AT_ONCE)
     )
-    counts = torch.stack([torch.stack([(flags == 1).sum(0), (flags >= 0).sum(0)]) for flags in chunks]).sum(0)
+    counts = torch.stack(
+        [torch.stack([(targets == 1).sum(0), (targets >= 0).sum(0)]) for targets in chunks]
+    ).sum(0)
     return counts[0].float(), counts[1].float()
 
 
-def sigmoid_columns(classifier: Classifier) -> Tensor:
+def sigmoid_columns(classifier: TagClassifier) -> Tensor:
     chosen = torch.ones(classifier.outputs, dtype=torch.bool)
     for columns in classifier.softmax_columns.values():
         chosen[columns] = False
@@ -222,7 +224,7 @@ class TagLoss:
     def __init__(
         self,
         name: LossName,
-        classifier: Classifier,
+        classifier: TagClassifier,
         dataset: Dataset,
         train_rows: np.ndarray,
         softmax_name: LossName | None = None,
@@ -233,18 +235,23 @@ class TagLoss:
         self._softmax = list(classifier.softmax_columns.values())
         self._sigmoid = sigmoid_columns(classifier)
 
-    def __call__(self, logits: Tensor, flags: Tensor) -> Tensor:
+    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
         logits, frequencies = logits.float(), self._frequencies.to(logits.device)
         terms = [
             softmax_loss(
-                self._softmax_name, logits[:, columns], class_numbers(flags[:, columns]), frequencies[columns]
+                self._softmax_name,
+                logits[:, columns],
+                class_numbers(targets[:, columns]),
+                frequencies[columns],
             )
             for columns in self._softmax
         ]
         if count := int(self._sigmoid.sum()):
             mask = self._sigmoid.to(logits.device)
             # A mean over many labels would hardly count beside a softmax.
-            terms.append(count * sigmoid_loss(self._name, logits[:, mask], flags[:, mask], frequencies[mask]))
+            terms.append(
+                count * sigmoid_loss(self._name, logits[:, mask], targets[:, mask], frequencies[mask])
+            )
         return torch.stack(terms).sum()
 
 
@@ -252,28 +259,28 @@ _THRESHOLDS = torch.arange(0.05, 0.951, 0.05)
 _ENOUGH_POSITIVES = 10
 
 
-def calibrate(classifier: Classifier, logits: Tensor, flags: Tensor) -> Calibration:
+def calibrate(classifier: TagClassifier, logits: Tensor, targets: Tensor) -> Calibration:
     """Fits the classifier's scale and shift to validation `logits`, which weighted losses distort."""
     temperatures = {}
     for name, columns in classifier.softmax_columns.items():
         classifier.scale[columns] = scale = _softmax_scale(
-            logits[:, columns], class_numbers(flags[:, columns])
+            logits[:, columns], class_numbers(targets[:, columns])
         )
         temperatures[name] = round(1 / scale, 4)
     if (free := sigmoid_columns(classifier)).any():
-        scale, shift = _sigmoid_fit(logits[:, free], flags[:, free])
+        scale, shift = _sigmoid_fit(logits[:, free], targets[:, free])
         classifier.scale[free], classifier.shift[free] = scale, shift
         temperatures["tags"] = round(1 / scale, 4)
     count = len(classifier.schema.categories)
-    thresholds = best_thresholds(classifier.probabilities(logits)[:, count:], flags[:, count:])
+    thresholds = best_thresholds(classifier.probabilities(logits)[:, count:], targets[:, count:])
     return Calibration(
         temperatures=temperatures, thresholds=[round(value, 2) for value in thresholds.tolist()]
     )
 
 
-def best_thresholds(scores: Tensor, flags: Tensor) -> Tensor:
+def best_thresholds(scores: Tensor, targets: Tensor) -> Tensor:
     """Returns each label's threshold with the best F1. Labels with few positives share one."""
-    true, known = flags == 1, flags >= 0
+    true, known = targets == 1, targets >= 0
     positives = true.sum(0)
     if not positives.any():
         return torch.full((scores.shape[1],), 0.5)
@@ -293,12 +300,12 @@ def _softmax_scale(logits: Tensor, labels: Tensor) -> float:
     return float(np.exp(_minimise(loss, 1)[0]))
 
 
-def _sigmoid_fit(logits: Tensor, flags: Tensor) -> tuple[float, float]:
+def _sigmoid_fit(logits: Tensor, targets: Tensor) -> tuple[float, float]:
     def loss(values: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(
             logits * values[0].exp() + values[1],
-            flags.clamp(min=0).float(),
-            (flags >= 0).float(),
+            targets.clamp(min=0).float(),
+            (targets >= 0).float(),
             reduction="sum",
         )
 
@@ -340,10 +347,10 @@ def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None =
 
 @torch.no_grad()
 def set_prior(
-    classifier: Classifier,
+    classifier: TagClassifier,
     text: np.ndarray | None,
     vectors: Tensor,
-    flags: Tensor,
+    targets: Tensor,
     counts: tuple[Tensor, Tensor],
 ) -> None:
     """Starts each label from its base rate and its text vector, which is most of what a rare label has.
@@ -362,26 +369,26 @@ def set_prior(
     scales, free = torch.zeros(classifier.outputs), torch.ones(classifier.outputs, dtype=torch.bool)
     for columns in one_of_n_columns(classifier.schema).values():
         free[columns] = False
-        scales[columns] = _best_scale(_softmax_loss, cosines[:, columns], rate[columns], flags[:, columns])
-    scales[free] = _best_scale(_sigmoid_loss, cosines[:, free], rate[free], flags[:, free])
+        scales[columns] = _best_scale(_softmax_loss, cosines[:, columns], rate[columns], targets[:, columns])
+    scales[free] = _best_scale(_sigmoid_loss, cosines[:, free], rate[free], targets[:, free])
     classifier.text.copy_(directions * scales)
     classifier.text_bias.sub_(typical * scales)
 
 
 def _best_scale(
-    loss: Callable[[Tensor, Tensor, Tensor], Tensor], cosines: Tensor, rate: Tensor, flags: Tensor
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor], cosines: Tensor, rate: Tensor, targets: Tensor
 ) -> int:
     centred = cosines - cosines.mean(0)
-    return min(_SCALES, key=lambda scale: float(loss(scale * centred, rate, flags)))
+    return min(_SCALES, key=lambda scale: float(loss(scale * centred, rate, targets)))
 
 
-def _softmax_loss(logits: Tensor, rate: Tensor, flags: Tensor) -> Tensor:
-    labels = class_numbers(flags)
+def _softmax_loss(logits: Tensor, rate: Tensor, targets: Tensor) -> Tensor:
+    labels = class_numbers(targets)
     return functional.cross_entropy(logits + rate.log(), labels, ignore_index=UNKNOWN, reduction="sum")
 
 
-def _sigmoid_loss(logits: Tensor, rate: Tensor, flags: Tensor) -> Tensor:
-    truth, known = flags.clamp(min=0).float(), (flags != UNKNOWN).float()
+def _sigmoid_loss(logits: Tensor, rate: Tensor, targets: Tensor) -> Tensor:
+    truth, known = targets.clamp(min=0).float(), (targets != UNKNOWN).float()
     return functional.binary_cross_entropy_with_logits(logits + rate.logit(), truth, known, reduction="sum")
 
 
@@ -394,7 +401,7 @@ _MOST_SAMPLES = 8192
 _VECTORS_AT_ONCE = 2048
 TAGS = N_("tags")
 
-AnyClassifier = TypeVar("AnyClassifier", bound=Classifier)
+AnyClassifier = TypeVar("AnyClassifier", bound=TagClassifier)
 
 
 @dataclass(frozen=True, eq=False)
@@ -423,20 +430,20 @@ class VectorSet:
     def inputs(self, indices: np.ndarray) -> Tensor:
         return torch.from_numpy(np.asarray(self.vectors[indices, self.layout.learned])).float()
 
-    def flags(self, indices: np.ndarray) -> Tensor:
-        return label_flags(self.dataset, self.rows[indices])
+    def targets(self, indices: np.ndarray) -> Tensor:
+        return label_targets(self.dataset, self.rows[indices])
 
     def sample(self, split: str) -> np.ndarray:
         indices = self.usable(split)
         return indices[:: math.ceil(len(indices) / _MOST_SAMPLES) or 1]
 
     @torch.no_grad()
-    def logits(self, classifier: Classifier, indices: np.ndarray) -> Tensor:
+    def logits(self, classifier: TagClassifier, indices: np.ndarray) -> Tensor:
         chunks = np.array_split(indices, len(indices) // _VECTORS_AT_ONCE + 1)
         return torch.cat([classifier.logits(self.inputs(chunk)) for chunk in chunks])
 
     def scores(
-        self, classifier: Classifier, indices: np.ndarray, thresholds: np.ndarray | float = 0.5
+        self, classifier: TagClassifier, indices: np.ndarray, thresholds: np.ndarray | float = 0.5
     ) -> dict[str, float]:
         probabilities = classifier.probabilities(self.logits(classifier, indices)).numpy()
         schema = self.dataset.schema
@@ -445,9 +452,11 @@ class VectorSet:
         return headline_scores(self.dataset.take(self.rows[indices]), categories, attributes, present)
 
 
-def new_classifier(data: VectorSet, shape: ClassifierShape, text: np.ndarray | None, seed: int) -> Classifier:
+def new_classifier(
+    data: VectorSet, shape: ClassifierShape, text: np.ndarray | None, seed: int
+) -> TagClassifier:
     torch.manual_seed(seed)
-    return initialise(Classifier(data.layout, data.dataset.schema, shape), data, text)
+    return initialise(TagClassifier(data.layout, data.dataset.schema, shape), data, text)
 
 
 def initialise(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | None) -> AnyClassifier:
@@ -458,7 +467,7 @@ def initialise(classifier: AnyClassifier, data: VectorSet, text: np.ndarray | No
             label_counts(data.dataset, np.unique(data.rows[data.usable("train")])),
         )
         classifier.fit_input_scale(inputs)
-        set_prior(classifier, text, inputs, data.flags(sample), counts)
+        set_prior(classifier, text, inputs, data.targets(sample), counts)
     elif classifier.outputs:
         raise TrainingError(_("No readable training photo has a label; check the labels and the split."))
     return classifier.eval()
@@ -469,7 +478,7 @@ def default_epochs(examples: int) -> int:
 
 
 def tag_stage(
-    classifier: Classifier, data: VectorSet, loss: LossName, epochs: int | None = None, curve: str = TAGS
+    classifier: TagClassifier, data: VectorSet, loss: LossName, epochs: int | None = None, curve: str = TAGS
 ) -> Stage:
     train, val = data.usable("train"), data.sample("val")
     tag_loss = TagLoss(loss, classifier, data.dataset, np.unique(data.rows[train]))
@@ -482,7 +491,7 @@ def tag_stage(
         learning_rate=LEARNING_RATE,
         weight_decay=_WEIGHT_DECAY,
         batches=lambda rng: shuffled_batches(train, size, rng),
-        loss=lambda indices: tag_loss(classifier.logits(data.inputs(indices)), data.flags(indices)),
+        loss=lambda indices: tag_loss(classifier.logits(data.inputs(indices)), data.targets(indices)),
         validate=lambda: accuracy(data.scores(classifier, val)) if len(val) else None,
         metric=accuracy_name(classifier),
     )
@@ -494,5 +503,5 @@ def accuracy(scores: dict[str, float]) -> float | None:
     return float(np.mean(known)) if known else scores.get("attribute_macro_f1")
 
 
-def accuracy_name(classifier: Classifier) -> str:
+def accuracy_name(classifier: TagClassifier) -> str:
     return N_("accuracy") if one_of_n_columns(classifier.schema) else N_("macro-F1")

@@ -37,8 +37,8 @@ from fashion_browser.training.saving import FeatureParts, save_model
 from fashion_browser.training.tags import (
     TAG_BATCH,
     TAGS,
-    Classifier,
     ClassifierShape,
+    TagClassifier,
     VectorSet,
     default_epochs,
     label_vectors,
@@ -59,7 +59,7 @@ def keeps_features(job: TrainingJob, base: Model) -> bool:
     return not job.fine_tune and (job.vectors is not None or base.card.backbone.name == job.backbone)
 
 
-def features_for(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, Classifier | None]:
+def features_for(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagClassifier | None]:
     """Returns everything but the classifier, and from a fine-tuning run that too."""
     if not len(dataset.rows_in("train")):
         raise TrainingError(
@@ -93,7 +93,7 @@ def train(dataset: Dataset, run: Run) -> Finished:
     parts, data, classifier = features_for(dataset, run)
     text = text_vectors(parts, data, run)
 
-    def learn(loss: LossName, curve: str) -> Classifier:
+    def learn(loss: LossName, curve: str) -> TagClassifier:
         fresh = new_classifier(data, SPECS[job.backbone].classifier, text, job.seed)
         if fresh.outputs:
             fit(tag_stage(fresh, data, loss, job.epochs, curve), run)
@@ -137,7 +137,7 @@ def _timed(step: Callable[[], object]) -> float:
 
 
 def _tag_seconds(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
-    classifier = Classifier(layout, dataset.schema, ClassifierShape())
+    classifier = TagClassifier(layout, dataset.schema, ClassifierShape())
     vectors = torch.rand(TAG_BATCH, layout.learned.stop)
     photos = len(dataset.rows_in("train"))
     steps = (run.job.epochs or default_epochs(photos)) * max(photos / TAG_BATCH, 24)

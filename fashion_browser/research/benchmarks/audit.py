@@ -61,16 +61,16 @@ def swap_categories(
 
 def swap_attributes(dataset: Dataset, random: np.random.Generator) -> tuple[Dataset, np.ndarray]:
     """Swaps values of one-of-N groups for another photo's. The returned mask is (photos, groups)."""
-    schema, flags = dataset.schema, dataset.attributes.copy()
+    schema, attributes = dataset.schema, dataset.attributes.copy()
     changed = np.zeros((len(dataset), len(schema.groups)), bool)
     for index, (group, columns) in enumerate(zip(schema.groups, schema.group_columns, strict=True)):
-        labels = group_labels(flags[:, columns])
+        labels = group_labels(attributes[:, columns])
         counts = np.bincount(labels[labels != UNKNOWN], minlength=len(group.values))
         if group.exclusive and np.count_nonzero(counts) > 1:
             spoilt = _swapped(labels, np.tile(counts, (len(counts), 1)), random)
             rows = changed[:, index] = spoilt != labels
-            flags[rows, columns] = np.eye(len(counts))[spoilt[rows]]
-    return replace(dataset, attributes=flags), changed
+            attributes[rows, columns] = np.eye(len(counts))[spoilt[rows]]
+    return replace(dataset, attributes=attributes), changed
 
 
 def spoil_cells(
@@ -80,14 +80,14 @@ def spoil_cells(
 
     It also returns each cell's row and group, or "category". A group of two tags is two yes-or-no columns.
     """
-    schema, categories, flags = dataset.schema, dataset.categories.copy(), dataset.attributes.copy()
+    schema, categories, attributes = dataset.schema, dataset.categories.copy(), dataset.attributes.copy()
     columns: list[tuple[str, slice | None]] = [("category", None)]
     for group, span in ((schema.groups[at], schema.group_columns[at]) for at in groups):
         apart = not group.exclusive and len(group.values) <= 2
         spans = [slice(at, at + 1) for at in range(span.start, span.stop)] if apart else [span]
         columns += [(group.name, each) for each in spans]
     filled = np.column_stack(
-        [categories != UNKNOWN, *((flags[:, span] != UNKNOWN).any(axis=1) for _, span in columns[1:])]
+        [categories != UNKNOWN, *((attributes[:, span] != UNKNOWN).any(axis=1) for _, span in columns[1:])]
     )
     planted = set()
     for row, column in random.permutation(np.argwhere(filled))[:count].tolist():
@@ -95,13 +95,13 @@ def spoil_cells(
         if span is None:
             categories[row] = random.choice(np.setdiff1d(dataset.categories, (UNKNOWN, categories[row])))
         elif span.stop - span.start == 1:
-            flags[row, span] = 1 - flags[row, span]
+            attributes[row, span] = 1 - attributes[row, span]
         else:
-            flags[row, span] = np.eye(span.stop - span.start)[
-                random.choice(np.flatnonzero(flags[row, span] != 1))
+            attributes[row, span] = np.eye(span.stop - span.start)[
+                random.choice(np.flatnonzero(attributes[row, span] != 1))
             ]
         planted.add((row, name))
-    return replace(dataset, categories=categories, attributes=flags), planted
+    return replace(dataset, categories=categories, attributes=attributes), planted
 
 
 def displace_landmarks(

@@ -33,8 +33,8 @@ from fashion_browser.training.saving import (
     write_model,
 )
 from fashion_browser.training.tags import (
-    Classifier,
     ClassifierShape,
+    TagClassifier,
     VectorSet,
     label_counts,
     label_vectors,
@@ -309,7 +309,7 @@ def _with_repeats(data: VectorSet, photos_a_class: int) -> VectorSet:
     return replace(data, vectors=data.vectors[places], rows=data.rows[places])
 
 
-def _trained(recipe: Recipe, data: VectorSet, run: Run) -> Classifier:
+def _trained(recipe: Recipe, data: VectorSet, run: Run) -> TagClassifier:
     schema = data.dataset.schema
     count, text = len(schema.categories), described_labels(schema)
     if not recipe.described_attributes:

@@ -142,11 +142,11 @@ def run_trial(
 
     splits = [data.usable(split) for split in ("val", "test")]
     scores = [classifier.probabilities(data.logits(classifier, split)).numpy() for split in splits]
-    flags = [data.flags(split).numpy() for split in splits]
-    thresholds = best_thresholds(torch.from_numpy(scores[0]), torch.from_numpy(flags[0])).numpy()
+    targets = [data.targets(split).numpy() for split in splits]
+    thresholds = best_thresholds(torch.from_numpy(scores[0]), torch.from_numpy(targets[0])).numpy()
     val, test = (
         {rule: flag_scores(truth, _decide(rule, split, thresholds, data)) for rule in RULES}
-        for split, truth in zip(scores, flags, strict=True)
+        for split, truth in zip(scores, targets, strict=True)
     )
     return Trial(float(np.mean([val[rule].macro()["f1"] for rule in RULES])), test)
 
@@ -176,7 +176,7 @@ def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
             attributes[train, columns] = np.where(
                 labels == UNKNOWN, UNKNOWN, labels == range(len(group.values))
             )
-        else:  # Flipping so many flags would bury every true one, so photos trade their tags.
+        else:  # Flipping so many values would bury every true one, so photos trade their tags.
             traded = train[rng.random(len(train)) < share]
             attributes[traded, columns] = attributes[rng.permutation(traded), columns]
     return replace(data, dataset=replace(dataset, categories=categories, attributes=attributes))

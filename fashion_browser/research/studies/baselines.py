@@ -50,8 +50,8 @@ from fashion_browser.training.saving import search_arrays
 from fashion_browser.training.tags import (
     STUDY_EPOCHS,
     STUDY_RATES,
-    Classifier,
     ClassifierShape,
+    TagClassifier,
     TagLoss,
     VectorSet,
     initialise,
@@ -161,7 +161,7 @@ def pose_stage(
     return replace(stage, model=locator, loss=loss, validate=validate)
 
 
-class Fusion(Classifier):
+class Fusion(TagClassifier):
     """FashionNet's classifier: a layer on each branch, and one that fuses them into the search vector."""
 
     def __init__(self, data: VectorSet) -> None:
@@ -193,7 +193,7 @@ def fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
 
     def loss(indices: np.ndarray) -> Tensor:
         anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:PAIRS_A_BATCH]].unbind(1))
-        return tag_loss(fusion.logits(data.inputs(indices)), data.flags(indices)) + triplet_loss(
+        return tag_loss(fusion.logits(data.inputs(indices)), data.targets(indices)) + triplet_loss(
             anchors, positives
         )
 
@@ -420,7 +420,11 @@ class _Study:
 
     @torch.no_grad()
     def _answers(
-        self, data: VectorSet, points: np.ndarray, classifier: Classifier, search: Callable[[Tensor], Tensor]
+        self,
+        data: VectorSet,
+        points: np.ndarray,
+        classifier: TagClassifier,
+        search: Callable[[Tensor], Tensor],
     ) -> BaselineAnswers:
         test, searched = (
             np.flatnonzero(np.isin(data.rows, [one.row for one in examples]))
