@@ -60,7 +60,7 @@ class AnnotationFeatures:
         self.pieces: dict[int, list[FoundPiece]] = {}  # By photo, once analysed, if the model finds pieces.
         boxed = ~np.isnan(dataset.boxes).any(axis=1)
         self._own = boxed if own is None else boxed & own
-        self._reads_pieces = model.has_pieces and bool(boxed.any() or dataset.bare.all())
+        self._reads_pieces = model.finds_pieces and bool(boxed.any() or dataset.bare.all())
         self._load(range(len(dataset.photos)))
 
     @property
@@ -101,7 +101,7 @@ class AnnotationFeatures:
             int(self.table.content_hashes[row]),
             self.table.sizes[row].tolist(),
         )
-        if not model.has_pieces:
+        if not model.finds_pieces:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
         drawn = self._store.rows.drawn(model, [self._key(content, size, row)])
         features = replace(self.table.features(row), pieces=tuple(drawn.values()))
@@ -146,7 +146,7 @@ class AnnotationFeatures:
 
     def _stored_boxes(self, content: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
         model, stored = self._model, self._store.rows
-        if model.has_pieces:
+        if model.finds_pieces:
             keys = {row: self._key(content, size, row) for row in rows}
             pieces = stored.drawn(model, keys.values()) if keys else {}
             return {row: pieces[key].features.vector for row, key in keys.items() if key in pieces}
@@ -169,7 +169,7 @@ class AnnotationFeatures:
         ]
         known = self._stored_boxes(content, size, rows)
         boxes = {row: self.dataset.box(row) for row in rows if row not in known}
-        if not (model.has_pieces and boxes):
+        if not (model.finds_pieces and boxes):
             errors = [store.read(model, path, box).error for box in boxes.values()]
             return next((reason_for(error) for error in errors if error), None)
         try:

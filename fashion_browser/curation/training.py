@@ -186,7 +186,7 @@ class TrainingPlan:
         if self.active is None or self.active.card.backbone.name != self.job.backbone or self.job.fine_tune:
             return False
         # A model is asked about pieces, so it learns from them, whatever landmarks the boxes have.
-        of_pieces = self.active.has_pieces and bool(is_one_of_several(self.dataset).any())
+        of_pieces = self.active.finds_pieces and bool(is_one_of_several(self.dataset).any())
         return of_pieces or has_few_landmarks(self.dataset)
 
     @property
@@ -250,7 +250,7 @@ class TrainingPlan:
             # Without pieces, each box takes a pass of its own.
             passes = (
                 1
-                if self.active.has_pieces
+                if self.active.finds_pieces
                 else 1 + np.isfinite(self.dataset.boxes[:, 0]).sum() / len(self.dataset.photos)
             )
             new = round(len(waiting) * passes)

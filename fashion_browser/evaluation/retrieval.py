@@ -13,8 +13,11 @@ from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.labels import Answers, name_key
 from fashion_browser.garments import display_name
-from fashion_browser.inference.spaces import LOOK, PIECE, WORDS, unit
+from fashion_browser.inference.spaces import LOOK, WORDS, unit
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.listing.gallery import MemoryGallery
+from fashion_browser.library.listing.snapshot import PhotoSet
+from fashion_browser.library.query import Query
 from fashion_browser.library.search import neighbours
 from fashion_browser.library.search.local.vector_index import (
     VectorIndex,
@@ -23,8 +26,11 @@ from fashion_browser.library.search.local.vector_index import (
     usual_effort,
 )
 from fashion_browser.library.search.neighbours import NONE
-from fashion_browser.library.search.planning import like_kind
-from fashion_browser.library.search.ranking import standing_out, view_scores
+from fashion_browser.library.search.planning import plan_search
+from fashion_browser.library.search.ranking import Candidates, rank
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.feature_rows import PhotoFeatures
+from fashion_browser.library.tagging import tagged_photos
 
 
 def nearest(vectors: np.ndarray, queries: np.ndarray, gallery: np.ndarray, k: int) -> np.ndarray:
@@ -59,7 +65,7 @@ class KMeansSearch:
 
 
 RANKS = (1, 5, 10, 20)
-_QUERIES_AT_ONCE = 256
+_TAGGED_AT_ONCE = 256
 METHODS = {
     "piece": "By the most prominent piece, or another view",
     "exact": "Exact",
@@ -125,8 +131,8 @@ def retrieval_scores(answers: Answers, store: FeatureStore | None = None) -> Ret
         "kmeans_one_cell": index.nearest(rows, k, cells=1),
         "raw_pooled": nearest(pooled, rows, gallery, k),
     }
-    if store and answers.model.has_pieces:
-        found["piece"] = _by_piece(answers, store, look, queries, k)
+    if store and answers.model.finds_pieces:
+        found["piece"] = _by_piece(answers, store, queries, k)
     subsets = {"all": np.ones(len(rows), bool)} | {name: queries.parities == name for name in ("odd", "even")}
     results = [
         Recalls(method, name, int(chosen.sum()), recall_at(queries.matches(found[method])[chosen], RANKS))
@@ -137,29 +143,25 @@ def retrieval_scores(answers: Answers, store: FeatureStore | None = None) -> Ret
     return Retrieval(queries.protocol, len(gallery), results)
 
 
-def _by_piece(
-    answers: Answers, store: FeatureStore, look: np.ndarray, queries: Queries, k: int
-) -> np.ndarray:
-    """As the library searches. A photo with no piece stands as one."""
-    table = store.stored(answers.model, answers.dataset.paths)
-    kinds, stored, starts = [], [], [0]
-    for row in range(len(table)):
-        pieces = table.features(row).pieces if table.ready[row] else ()
-        kinds += [piece.kind for piece in pieces] or [""]
-        stored += [piece.features.vector for piece in pieces] or [answers.vectors[row]]
-        starts.append(len(stored))
-    vectors, firsts = answers.model.spaces.vectors(PIECE, np.array(stored)), np.array(starts[:-1])
-    losses = {kind: like_kind(kind).kind_loss(lambda names: np.isin(kinds, names)) for kind in set(kinds)}
-    found = []
-    for rows in np.array_split(queries.rows, len(queries.rows) // _QUERIES_AT_ONCE + 1):
-        scores = vectors[firsts[rows]] @ vectors.T - np.array([losses[kinds[i]] for i in firsts[rows]])
-        scores = np.maximum.reduceat(scores, firsts, axis=1)
-        looks, own = look[rows] @ look[queries.gallery].T, scores[:, queries.gallery]
-        scores[:, queries.gallery] = np.where(standing_out(looks), view_scores(looks, own), own)
-        scores[np.arange(len(rows)), rows] = -np.inf
-        best = queries.gallery[np.argsort(-scores[:, queries.gallery], kind="stable")[:, :k]]
-        found.append(np.where(best == rows[:, None], NONE, best))
-    return np.concatenate(found)
+def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -> np.ndarray:
+    """Returns each query's results as the library ranks them."""
+    model, table = answers.model, store.stored(answers.model, answers.dataset.paths)
+    rows, regions, stored = queries.gallery[table.ready[queries.gallery]], [], []
+    for batch in chunks(rows, _TAGGED_AT_ONCE):
+        # Numbers stand in for the content hashes, which copies would share.
+        photos = {row + 1: PhotoFeatures(table.features(row), *table.sizes[row]) for row in batch.tolist()}
+        regions += [photo.regions for photo in tagged_photos(model, photos).values()]
+        stored += [features.vector for photo in photos.values() for features in photo.features.regions]
+    candidates = Candidates(MemoryGallery(PhotoSet.of(regions, model.schema), model, stored))
+    found = np.full((len(queries.rows), k), NONE)
+    for results, row in zip(found, queries.rows, strict=True):
+        if table.ready[row]:
+            best = rows[
+                rank(plan_search(Query(analysis=table.analysis(row)), model), candidates, k + 1).photos - 1
+            ]
+            best = best[best != row][:k]
+            results[: len(best)] = best
+    return found
 
 
 def _parity(item: str) -> str:

@@ -65,7 +65,7 @@ def piece_scores(
 ) -> PieceScores | None:
     """Scores the pieces found, or returns None unless photos have several boxes of known kinds."""
     kinds = [_kind(dataset, row) for row in range(len(dataset))]
-    if not (model.has_pieces and is_one_of_several(dataset).any() and any(kinds)):
+    if not (model.finds_pieces and is_one_of_several(dataset).any() and any(kinds)):
         return None
     table = store.collect(model, dataset.photos, None, progress)
     labelled, found, right = Counter[str](), Counter[str](), Counter[str]()

@@ -114,7 +114,7 @@ class Analysis:
     @property
     def colours(self) -> tuple[Colour, ...]:
         """The main piece's, whose mask keeps skin out."""
-        return self.pieces[0].analysis.colours if self.pieces else self.features.colours
+        return self.features.main.colours
 
     def part_box(self, part: str) -> Box | None:
         """A square round the part, for showing it enlarged; None where the garment has none."""

@@ -37,6 +37,16 @@ class Features:
     outfit: np.ndarray  # (2, 4) boxes of a separate top and bottom by their landmarks, or NaN.
     pieces: tuple["PieceFeatures", ...] = ()  # Most prominent first. They are stored apart.
 
+    @property
+    def regions(self) -> list["Features"]:
+        """The features of the whole, and then of each piece. So every photo has at least one."""
+        return [self, *(piece.features for piece in self.pieces)]
+
+    @property
+    def main(self) -> "Features":
+        """The most prominent piece's features or, in a photo with no pieces, these."""
+        return self.pieces[0].features if self.pieces else self
+
     @classmethod
     def blank(cls, size: int) -> "Features":
         count = len(LANDMARKS)

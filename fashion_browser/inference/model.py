@@ -77,8 +77,9 @@ class Model:
         return self.card.backbone.has_text
 
     @property
-    def has_pieces(self) -> bool:
-        return self.finder is not None
+    def finds_pieces(self) -> bool:
+        """False for a model with a backbone of its own, whose every photo is one garment."""
+        return bool(self.pieces_key)
 
     @property
     def needs_download(self) -> bool:

@@ -79,6 +79,7 @@ class SearchSpaces:
             *PARTS,
             *([WORDS] if has_text else []),
         )
+        self.for_pieces = PIECE if PIECE in self.names else LOOK  # The space in which pieces are compared.
         self._layout, self._gate = layout, gate
         self._arrays = {name: values.astype(np.float32) for name, values in arrays.items()}
         blank = np.zeros((1, layout.size), np.float32)

@@ -1,4 +1,4 @@
-"""The analysis of anything that a search can be by, with the corrections that a person made to its pieces."""
+"""Analyses of any photo that a search can be by, with the pieces as a person has corrected them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -10,50 +10,61 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import Photo, load_for_analysis, load_photo
 from fashion_browser.inference.analysis import Analysis
-from fashion_browser.inference.features import PieceFeatures
+from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing.photos import Photos
-from fashion_browser.library.listing.predicted import tagged_pieces
 from fashion_browser.library.query import Source
-from fashion_browser.library.records import PhotoRecord, PieceRef, corrected
-from fashion_browser.library.storage import region_rows
-from fashion_browser.library.storage.feature_rows import drawn_key
-from fashion_browser.library.storage.work.corrections import corrected_photos, corrections_of
+from fashion_browser.library.records import PhotoRecord, PieceRef
+from fashion_browser.library.storage import regions
+from fashion_browser.library.storage.database import Ids
+from fashion_browser.library.storage.feature_rows import drawn_key, found_key
 from fashion_browser.library.stores import Stores
+from fashion_browser.library.tagging import tagged_pieces
 
-_MENDED_AT_ONCE = 20  # Indexing sees to more.
+_MENDED_AT_ONCE = 20  # Indexing sees to any more.
+
+_PiecesByKey = dict[int, PieceFeatures]
 
 
 class Analyses:
     def __init__(self, stores: Stores, photos: Photos) -> None:
-        self._stores, self._photos, self._features = stores, photos, stores.features
+        self._catalog, self._photos, self._features = stores.catalog, photos, stores.features
+        self._snapshots = stores.snapshots
 
     def of(self, model: Model, source: Source, box: Box | None = None) -> Analysis:
+        """Analyses a photo, from its stored features where there are any. It stores nothing."""
         if isinstance(source, int | np.integer):
-            record = self._photos.record(source)
-            analysis = self._of_record(model, record, box)
+            analysis = self._of_record(model, self._photos.record(source), box)
         else:
             analysis = self._features.analyze(model, source, box)
-            if not (isinstance(source, Path) and (photo := self._photos.find(source))):
-                return analysis
-            record = self._photos.record(photo)
-        return self._corrected(model, record, analysis) if box is None else analysis
+        if box is not None or (photo := self._photos.id_of(source)) is None:
+            return analysis
+        if (corrected := self._corrected(model, self._photos.record(photo), analysis.features)) is None:
+            return analysis
+        features = replace(analysis.features, pieces=tuple(corrected[0].values()))
+        return model.describe(features, analysis.width, analysis.height)
 
-    def draw_all(self, model: Model) -> None:
-        """Analyses the boxes that a person drew, where that is still to do."""
-        with self._stores.catalog.database.connection() as connection:
-            photos = corrected_photos(connection) if model.has_pieces else []
-        for record in self._photos.records(photos):
-            if stored := self._features.rows.get(model, record.content_hash):
-                self._corrected(model, record, model.describe(*stored))
+    def decode(self, source: Source, box: Box | None = None) -> Photo:
+        """Decodes a photo, with enough pixels for the box."""
+        if isinstance(source, int | np.integer):
+            source = self._picture(self._photos.record(source))
+        return source if isinstance(source, Photo) else load_for_analysis(source, box)
 
-    def mend(self, model: Model, contents: np.ndarray) -> bool:
-        """Analyses photos again whose stored features a search found damaged. False where there were none."""
+    def store_drawn(self, model: Model, among: Ids | None = None) -> None:
+        """Gives drawn regions that are pending their vectors and labels, so that searches find them."""
+        with self._catalog.database.connection() as connection:
+            pending = regions.photos_with_pending_boxes(connection)
+        for record in self._photos.records([x for x in pending if among is None or x in among]):
+            self._store_drawn(model, record)
+
+    def mend(self, model: Model) -> bool:
+        """Analyses photos again whose stored features turned out damaged. Returns whether there were any."""
         lost = self._features.rows.take_lost()
         if lost and not model.needs_download:
-            for record in self._photos.records(np.flatnonzero(np.isin(contents, lost))[:_MENDED_AT_ONCE]):
-                if stored := self._features.read(model, record.path).stored:
-                    self._corrected(model, record, model.describe(*stored))
+            photos = np.flatnonzero(np.isin(self._snapshots.current().photos["content_hash"], lost))
+            for record in self._photos.records(photos[:_MENDED_AT_ONCE]):
+                self._features.read(model, record.path)
+                self._store_drawn(model, record)
         return bool(lost)
 
     def _of_record(self, model: Model, record: PhotoRecord, box: Box | None) -> Analysis:
@@ -62,57 +73,59 @@ class Analyses:
         try:
             return self._features.analyze(model, self._picture(record), box)
         except PhotoError:
-            if stored := self._features.rows.get(model, record.content_hash, box, with_pieces=False):
+            if stored := self._features.rows.get(model, record.content_hash, box, complete=False):
                 return model.describe(*stored, box)
             raise
 
     def _picture(self, record: PhotoRecord) -> Path | Photo:
-        """Its thumbnail stands in for a photo that is offline."""
+        """Returns the photo's path, or its thumbnail in its place while it is offline."""
         if record.offline and record.analysed and (thumbnail := self._photos.thumbnail(record.id)):
             return replace(load_photo(thumbnail), width=record.width, height=record.height)
         return record.path
 
-    def decoded(self, source: Source, box: Box | None = None) -> Photo:
-        picture = (
-            self._picture(self._photos.record(source)) if isinstance(source, int | np.integer) else source
-        )
-        return picture if isinstance(picture, Photo) else load_for_analysis(picture, box)
+    def _corrected(
+        self, model: Model, record: PhotoRecord, features: Features
+    ) -> tuple[_PiecesByKey, _PiecesByKey] | None:
+        """Returns the pieces to show, and those of them that were analysed just now, in one pass.
 
-    def _corrected(self, model: Model, record: PhotoRecord, analysis: Analysis) -> Analysis:
-        with self._stores.catalog.database.connection() as connection:
-            corrections = corrections_of(connection, [record.id]).get(record.id)
-        if not (corrections and model.has_pieces):
-            return analysis
-        found = analysis.features.pieces
-        shown = corrected([PieceRef(piece.kind, piece.box) for piece in found], corrections)
-        drawn = self._drawn(model, record, [piece for piece, _place, redrawn in shown if redrawn])
-        pieces = tuple(
-            replace(own, kind=piece.kind, box=piece.box)
-            for piece, place, _redrawn in shown
-            if (own := drawn.get(piece) or (None if place is None else found[place]))
-        )
-        return model.describe(replace(analysis.features, pieces=pieces), analysis.width, analysis.height)
-
-    def _drawn(
-        self, model: Model, record: PhotoRecord, wanted: list[PieceRef]
-    ) -> dict[PieceRef, PieceFeatures]:
-        """From one pass, which is kept, so that filters and searches find these pieces too."""
-        rows, keys = (
-            self._features.rows,
-            {drawn_key(model, record.content_hash, piece): piece for piece in wanted},
-        )
-        kept = rows.drawn(model, keys)
-        fresh: dict[int, PieceFeatures] = {}
-        if lacking := [key for key in keys if key not in kept]:
+        Returns None where a person has done nothing to the photo's pieces.
+        """
+        with self._catalog.database.reading() as connection:
+            corrections = regions.corrections_of(connection, [record.id])[record.id]
+            labelled = regions.piece_verdicts_of(connection, [record.id])[record.id]
+        if not (model.finds_pieces and (corrections or labelled)):
+            return None
+        found = [PieceRef(piece.kind, piece.box) for piece in features.pieces]
+        refs, known, old = {}, {}, {}
+        for ref, position in regions.corrected_pieces(found, corrections, labelled):
+            key = drawn_key(model, record.content_hash, ref)
+            if position is not None and regions.keeps_features(found[position], ref):
+                key = found_key(model, record.content_hash, position)
+                known[key] = features.pieces[position]
+            elif position is not None:
+                old[key] = features.pieces[position]
+            refs[key] = ref
+        known |= self._features.rows.drawn(model, refs.keys() - known.keys())
+        fresh: _PiecesByKey = {}
+        if lacking := [key for key in refs if key not in known]:
             with suppress(PhotoError), self._features.priority.urgent():
-                photo = self.decoded(record.id)
-                boxes = [(keys[key].kind, keys[key].box.scaled(photo.width, photo.height)) for key in lacking]
+                photo = self.decode(record.id)
+                boxes = [(refs[key].kind, refs[key].box.scaled(photo.width, photo.height)) for key in lacking]
                 fresh = dict(zip(lacking, model.extract_pieces(photo, boxes), strict=True))
-            if (
-                record.content_hash and self._features.content_hash(record.path) == record.content_hash
-            ):  # Not its thumbnail.
-                rows.put_drawn(model, record.content_hash, fresh)
-                kept |= fresh
-        tagged = tagged_pieces(model, {key: replace(own, box=keys[key].box) for key, own in kept.items()})
-        region_rows.save_drawn(self._stores.catalog, model, record.id, record.content_hash, tagged)
-        return {keys[key]: piece for key, piece in (fresh | kept).items()}
+        known = old | known | fresh
+        shown = {
+            key: replace(known[key], kind=kind, box=box) for key, (kind, box) in refs.items() if key in known
+        }
+        return shown, fresh
+
+    def _store_drawn(self, model: Model, record: PhotoRecord) -> None:
+        rows, content_hash = self._features.rows, record.content_hash
+        stored = rows.get(model, content_hash)
+        if not (stored and (corrected := self._corrected(model, record, stored.features))):
+            return
+        shown, fresh = corrected
+        if fresh and self._features.content_hash(record.path) == content_hash:  # And not from its thumbnail.
+            rows.put_drawn(model, content_hash, fresh)
+        kept = rows.drawn(model, shown)
+        drawn = tagged_pieces(model, {key: shown[key] for key in kept}, regions.Role.DRAWN)
+        regions.save_drawn(self._catalog, record.id, (content_hash, regions.pieces_version(model)), drawn)

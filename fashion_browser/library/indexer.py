@@ -190,10 +190,7 @@ class Indexer:
         model = self._library.model
         if self._update and not self._paused:
             if model and model.backbone.can_run:
-                run.update(model, first=self._preferred)
-                self._library.teaching.update(
-                    lambda done, total: self._progress(IndexStatus("retagging", done, total))
-                )
+                self._library.bring_up_to_date(run, model, first=self._preferred)
             with self._signal:
                 self._update &= self._replan
 

@@ -1,4 +1,4 @@
-"""What no photo or model needs: the features, thumbnails and indexes of those that have gone."""
+"""Indexing: scans folders, retags from stored vectors, and analyses what is left. Also what that costs."""
 
 import os
 import shutil
@@ -16,26 +16,32 @@ from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.imaging.scan import Found, require_folder, scan
 from fashion_browser.inference.model import Model
+from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.store import Cluster
-from fashion_browser.library.listing.predicted import tagged_photos
+from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.model_switch import note_library
 from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, SkippedFile, Unused
 from fashion_browser.library.scan.scanner import scan_folders
-from fashion_browser.library.search.local.indexes import Indexes
-from fashion_browser.library.search.searcher import Search
-from fashion_browser.library.storage import feature_rows
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.database import Database, chunks
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY
-from fashion_browser.library.storage.listing_rows import labels_added
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER
 from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.region_rows import Pending, pending_photos, save_analysed, save_retagged
+from fashion_browser.library.storage.regions import pieces_version
+from fashion_browser.library.storage.work.tables import photos_with_work
 from fashion_browser.library.stores import Stores
+from fashion_browser.library.tagging import (
+    PendingPhoto,
+    pending_photos,
+    save_analysed,
+    save_retagged,
+    tagged_photos,
+    tagger_id,
+)
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.workers import on_all_cores
 
-# May stop the run by raising CancelledError. What is finished is kept.
+# It may stop the run by raising CancelledError. What is finished is kept.
 OnStatus = Callable[[IndexStatus], None]
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 500
@@ -43,21 +49,25 @@ _SCAN_STATUS_SECONDS = 0.1
 _RETAGGED_AT_ONCE = 1000
 
 
-class _Analysed(NamedTuple):
-    content: int
-    stored: PhotoFeatures
+class _AnalysedFile(NamedTuple):
+    content_hash: int
+    features: PhotoFeatures
     metadata: Metadata
+
+
+_Results = list[tuple[PendingPhoto, _AnalysedFile | str]]  # A text is the code of a failure.
 
 
 class IndexRun:
     """A stopped run may be taken up again on the same object, which keeps its report and its progress."""
 
-    def __init__(self, stores: Stores, search: Search, on_status: OnStatus, cluster: Cluster | None) -> None:
-        self._cluster = cluster
-        self._stores, self._search, self._on_status = stores, search, on_status
+    def __init__(
+        self, stores: Stores, analyses: Analyses, on_status: OnStatus, cluster: Cluster | None
+    ) -> None:
+        self._stores, self._analyses, self.on_status, self._cluster = stores, analyses, on_status, cluster
         self.report = IndexReport()
         self._scanned: list[Path] = []
-        self._tried: set[int] = set()  # Failed in this run.
+        self._failed: set[int] = set()
         self._updated: set[int] = set()
         self._done = 0
         self._next_status = 0.0
@@ -70,76 +80,73 @@ class IndexRun:
         self._scanned += map(as_path, tops)
 
     def update(self, model: Model, within: Sequence[Path] = (), first: Path | None = None) -> None:
-        """Analyses only `within` these folders, if any are given, and begins with the folder `first`."""
+        """Retags, then analyses: only `within` these folders, if any, and starting in the folder `first`."""
         note_library(self._stores.catalog.database.path.parent)
         self._stores.features.rows.check_once()
         self._retag(model)
-        self._analyse(model, self._pending(model, within, first))
-        self._search.analyses.draw_all(model)
-        self._search.indexes.optimise(
-            model, lambda done, total: self._on_status(IndexStatus("optimising", done, total))
-        )
+        self._analyses.store_drawn(model)
+        self._analyse(model, self._to_analyse(model, within, first))
+        self._analyses.store_drawn(model)
 
     def _on_seen(self, seen: int) -> None:
         if time.monotonic() >= self._next_status:
             self._next_status = time.monotonic() + _SCAN_STATUS_SECONDS
-            self._on_status(IndexStatus("scanning", seen))
+            self.on_status(IndexStatus("scanning", seen))
 
     def _status(
         self, stage: Literal["retagging", "analysing"], clock: TimeLeft, done: int, total: int
     ) -> None:
-        self._on_status(IndexStatus(stage, done, total, clock.update(done, total)))
+        self.on_status(IndexStatus(stage, done, total, clock.update(done, total)))
 
     def _retag(self, model: Model) -> None:
-        ids, contents = self._stores.to_retag(model)
+        ids, hashes = _to_retag(self._stores, model)
         clock, rows = TimeLeft(), self._stores.features.rows
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
             self._status("retagging", clock, int(batch[0]), len(ids))
-            wanted = set(contents[batch].tolist())
-            tagged = tagged_photos(model, rows.get_many(model, list(wanted)))
-            without_pieces = rows.get_many(model, list(wanted - tagged.keys()), with_pieces=False)
-            tagged |= tagged_photos(model, without_pieces, with_pieces=False)
+            wanted, tagged = set(hashes[batch].tolist()), {}
+            for complete in (True, False):
+                stored = rows.get_many(model, list(wanted - tagged.keys()), complete=complete)
+                tagged |= tagged_photos(model, stored, complete=complete)
             rows.forget(model, wanted - tagged.keys())
-            photos = zip(ids[batch].tolist(), contents[batch].tolist(), strict=True)
-            save_retagged(self._stores.catalog, model, {p: tagged[c] for p, c in photos if c in tagged})
+            photos = zip(ids[batch].tolist(), hashes[batch].tolist(), strict=True)
+            save_retagged(
+                self._stores.catalog, model, {photo: tagged[x] for photo, x in photos if x in tagged}
+            )
             self._count_updated(ids[batch].tolist())
 
     def _count_updated(self, photos: Sequence[int]) -> None:
-        """Once each, though a photo may be retagged and then gain pieces."""
+        """Counts each photo once, though it may be retagged and then gain pieces."""
         self._updated.update(photos)
         self.report.updated = len(self._updated)
 
-    def _pending(self, model: Model, within: Sequence[Path], first: Path | None) -> np.ndarray:
+    def _to_analyse(self, model: Model, within: Sequence[Path], first: Path | None) -> np.ndarray:
         snapshot = self._stores.snapshots.current()
-        columns, folder_tree = snapshot.columns, snapshot.folder_tree
-        pending = (columns["state"] == State.PRESENT) & self._stores.unanalysed(snapshot, model)
-        # What failed before is tried again, since the cause may have been a lock or a permission.
-        pending |= (columns["state"] == State.FAILED) & folder_tree.within(self._scanned)[columns["folder"]]
-        pending[list(self._tried)] &= columns["state"][list(self._tried)] != State.FAILED
-        if within:
-            pending &= folder_tree.within(within)[columns["folder"]]
-        ids = np.flatnonzero(pending)
-        later = ~folder_tree.within([first] if first else [])[columns["folder"][ids]]
-        return ids[np.argsort(2 * later + (columns["content"][ids] != 0), kind="stable")]
+        state, failed = snapshot.photos["state"], list(self._failed)
+        pending = (state == State.PRESENT) & _unanalysed(self._stores, snapshot, model)
+        # What failed before this run is tried again, since the cause may have been a lock or a permission.
+        pending |= (state == State.FAILED) & snapshot.in_folders(self._scanned)
+        pending[failed] &= state[failed] != State.FAILED
+        ids = np.flatnonzero(pending & snapshot.in_folders(within) if within else pending)
+        later = ~snapshot.in_folders([first] if first else [])[ids]
+        return ids[np.argsort(2 * later + (snapshot.photos["content_hash"][ids] != 0), kind="stable")]
 
     def _analyse(self, model: Model, ids: np.ndarray) -> None:
         if not len(ids):
             return
-        total, clock, saved_at = self._done + len(ids), TimeLeft(), time.monotonic()
-        batch: list[tuple[Pending, _Analysed | str]] = []
+        total, saved_at = self._done + len(ids), time.monotonic()
+        batch: _Results = []
         vanished: set[bytes] = set()
         threads = self._cluster.photos_at_once if self._cluster else None
-        self._status("analysing", clock, self._done, total)
-        clock = TimeLeft()  # The first photo also waits for the backbone to load.
+        self._status("analysing", TimeLeft(), self._done, total)
+        clock = TimeLeft()  # It starts at the first result, which also waited for the backbone to load.
         try:
-            with closing(
-                on_all_cores(lambda task: (task, self._work(model, task)), self._tasks(ids), threads)
-            ) as results:
-                for task, result in results:
-                    if isinstance(result, str) and not os.path.lexists(as_path(task.folder, task.name)):
-                        vanished.add(task.folder)
+            work = on_all_cores(lambda photo: (photo, self._read(model, photo)), self._pending(ids), threads)
+            with closing(work) as results:
+                for photo, result in results:
+                    if isinstance(result, str) and not os.path.lexists(as_path(photo.folder, photo.name)):
+                        vanished.add(photo.folder)
                     else:
-                        batch.append((task, result))
+                        batch.append((photo, result))
                     if len(batch) >= _SAVE_PHOTOS or time.monotonic() > saved_at + _SAVE_SECONDS:
                         ready, batch, saved_at = batch, [], time.monotonic()
                         self._save(model, ready)
@@ -147,57 +154,77 @@ class IndexRun:
                     self._status("analysing", clock, self._done, total)
         finally:
             self._save(model, batch)
-        if vanished:  # Deleted, moved or unplugged: a scan can tell which.
-            aside = IndexReport()
+        if vanished:  # They were deleted, moved or unplugged, and a scan can tell which.
+            rescan = IndexReport()
             roots = {root for folder in vanished if (root := self._stores.catalog.root_of(folder))}
-            scan_folders(self._stores.catalog, list(roots), aside, self._on_seen)
-            self.report.missing += aside.missing
-            self.report.offline += aside.offline
+            scan_folders(self._stores.catalog, list(roots), rescan, self._on_seen)
+            self.report.missing += rescan.missing
+            self.report.offline += rescan.offline
             self.report.drop_repeats()
 
-    def _tasks(self, ids: np.ndarray) -> Iterator[Pending]:
+    def _pending(self, ids: np.ndarray) -> Iterator[PendingPhoto]:
         for batch in chunks(ids, 256):
             yield from pending_photos(self._stores.catalog.database, batch.tolist())
 
-    def _work(self, model: Model, task: Pending) -> _Analysed | str:
-        path, thumbnails = as_path(task.folder, task.name), self._stores.thumbnails
-        content, stored, error = self._stores.features.read(
+    def _read(self, model: Model, photo: PendingPhoto) -> _AnalysedFile | str:
+        path, thumbnails = as_path(photo.folder, photo.name), self._stores.thumbnails
+        content_hash, features, error = self._stores.features.read(
             model, path, thumbnails=thumbnails, cluster=self._cluster
         )
-        if stored is None:
+        if features is None:
             return str(error)
-        if not thumbnails.get(content):  # Its features came from a dataset, and it may go offline unseen.
+        if not thumbnails.get(
+            content_hash
+        ):  # Its features came from a dataset, and it may go offline unseen.
             with suppress(PhotoError):
-                thumbnails.make(content, load_photo(path))
-        return _Analysed(content, stored, read_metadata(path))
+                thumbnails.make(content_hash, load_photo(path))
+        return _AnalysedFile(content_hash, features, read_metadata(path))
 
-    def _save(self, model: Model, batch: list[tuple[Pending, _Analysed | str]]) -> None:
+    def _save(self, model: Model, batch: _Results) -> None:
         if not batch:
             return
-        failed = {task.id: result for task, result in batch if isinstance(result, str)}
-        done = {task: result for task, result in batch if isinstance(result, _Analysed)}
-        tagged = tagged_photos(model, {result.content: result.stored for result in done.values()})
-        photos = {task: tagged[result.content] for task, result in done.items()}
-        metadata = {task.id: result.metadata for task, result in done.items()}
+        failed = {photo.id: result for photo, result in batch if isinstance(result, str)}
+        done = {photo: result for photo, result in batch if isinstance(result, _AnalysedFile)}
+        tagged = tagged_photos(model, {result.content_hash: result.features for result in done.values()})
+        photos = {photo: tagged[result.content_hash] for photo, result in done.items()}
+        metadata = {photo.id: result.metadata for photo, result in done.items()}
         save_analysed(self._stores.catalog, model, photos, metadata, failed)
-        self._tried.update(failed)
-        for task, result in batch:
+        self._failed.update(failed)
+        for photo, result in batch:
             if isinstance(result, str):
-                self.report.failed.append(SkippedFile(as_path(task.folder, task.name), reason_for(result)))
-            elif not task.content:
+                self.report.failed.append(SkippedFile(as_path(photo.folder, photo.name), reason_for(result)))
+            elif not photo.content_hash:
                 self.report.added += 1
-            elif task.content != result.content:
+            elif photo.content_hash != result.content_hash:
                 self.report.changed += 1
-            elif task.model:
-                self._count_updated([task.id])
+            elif photo.tagger:
+                self._count_updated([photo.id])
             else:
                 self.report.unchanged += 1
 
 
-# Bytes a photo, beside its vector and thumbnail.
+def _unanalysed(stores: Stores, snapshot: Snapshot, model: Model) -> np.ndarray:
+    """Returns a mask of the photos that lack this model's features or pieces."""
+    other_pieces = snapshot.photos["pieces_version"] != pieces_version(model)
+    return (stores.snapshots.analysed(snapshot, model) == 0) | other_pieces
+
+
+def _to_retag(stores: Stores, model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the ids and hashes of the photos that this model can bring up to date from what is stored."""
+    snapshot = stores.snapshots.current()
+    hashes = stores.snapshots.analysed(snapshot, model)
+    stored = snapshot.listed & (hashes != 0)
+    stale = stored & (snapshot.photos["tagger"] != tagger_id(stores.catalog.database, model))
+    if len(ids := np.flatnonzero(stored & ~stale & _unanalysed(stores, snapshot, model))):
+        stale[ids] = stores.features.rows.has(model, hashes[ids], complete=True)
+    return np.flatnonzero(stale), hashes[stale]
+
+
+# What indexing will cost. Sizes are bytes a photo, beside its vector and thumbnail.
+
 _DETAILS_AND_INDEXES, _CATALOG_AND_FINGERPRINT = 3_500, 1_800
+_PIECES = 7_000  # Between a shop photo's one piece and a street photo's four.
 _USUAL_VECTOR_SIZE = 2_200
-_PIECES = 7_000  # Between a shop photo's one and a street photo's four.
 _RETAG_SECONDS = 0.0005
 
 
@@ -208,90 +235,103 @@ def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: P
         found += isinstance(item, Found)
         progress(found, 0)
     snapshot = stores.snapshots.current()
-    lacking = stores.unanalysed(snapshot, model) if model else snapshot.columns["content"] == 0
-    inside = snapshot.folder_tree.within([folder])[snapshot.columns["folder"]]
-    done = inside & ((snapshot.listed & ~lacking) | (snapshot.columns["state"] == State.FAILED))
-    photos = max(found - int(np.count_nonzero(done)), 0)
+    lacking = _unanalysed(stores, snapshot, model) if model else snapshot.photos["content_hash"] == 0
+    done = (snapshot.listed & ~lacking) | (snapshot.photos["state"] == State.FAILED)
+    photos = max(found - int(np.count_nonzero(done & snapshot.in_folders([folder]))), 0)
     seconds = photos * stores.features.seconds_a_photo(model) if model and photos else 0
-    each = _features_size(model) + _CATALOG_AND_FINGERPRINT + TYPICAL_THUMBNAIL_SIZE
-    return Estimate(photos, seconds, photos * each, shutil.disk_usage(stores.catalog.folder).free)
+    size = _features_size(model) + _CATALOG_AND_FINGERPRINT + TYPICAL_THUMBNAIL_SIZE
+    return Estimate(photos, seconds, photos * size, shutil.disk_usage(stores.catalog.folder).free)
 
 
 def switching_cost(stores: Stores, active: Model | None, other: Model) -> Estimate:
     snapshot = stores.snapshots.current()
-    contents = stores.snapshots.analysed(snapshot, other)[snapshot.listed]
-    stored = stores.features.rows.has(other, contents, pieces=True) if other.has_pieces else True
-    photos = int(np.count_nonzero(~((contents != 0) & stored)))
-    to_retag = len(stores.to_retag(other)[0])
-    kept = {CATEGORY: other.schema.categories, ATTRIBUTE: other.schema.attributes}
-    own = labels_added(stores.catalog.database)
-    predicted = {CATEGORY: snapshot.schema.categories, ATTRIBUTE: snapshot.schema.attributes}
-    lost = [
+    hashes = snapshot.photos["content_hash"][snapshot.listed]
+    photos = int(np.count_nonzero(~stores.features.rows.has(other, hashes, complete=True)))
+    to_retag = len(_to_retag(stores, other)[0])
+    now, then = ({CATEGORY: x.categories, ATTRIBUTE: x.attributes} for x in (snapshot.schema, other.schema))
+    lost_tags = [
         name
         for label, (kind, name) in snapshot.in_use.items()
-        if kind in kept and name not in kept[kind] and (label not in own or name in predicted[kind])
+        if kind in then
+        and name not in then[kind]
+        and (name in now[kind] or FROM_USER not in snapshot.regions.with_label(label).scores)
     ]
+    searches = active.spaces.names if active else ()
     return Estimate(
         to_analyse=photos,
         seconds=(photos and photos * stores.features.seconds_a_photo(other)) + to_retag * _RETAG_SECONDS,
         disk_bytes=photos * _features_size(other),
         free_bytes=shutil.disk_usage(stores.catalog.folder).free,
         to_retag=to_retag,
-        lost_tags=tuple(sorted(lost)),
-        lost_searches=tuple(
-            s for s in (active.spaces.names if active else ()) if s not in other.spaces.names
-        ),
+        lost_tags=tuple(sorted(lost_tags)),
+        lost_searches=tuple(space for space in searches if space not in other.spaces.names),
     )
 
 
 def _features_size(model: Model | None) -> int:
-    pieces = _PIECES if model is None or model.has_pieces else 0
+    pieces = _PIECES if model is None or model.finds_pieces else 0
     return 2 * (model.card.layout.size if model else _USUAL_VECTOR_SIZE) + _DETAILS_AND_INDEXES + pieces
 
 
-_STEPS = 3
+# What no photo or model needs any more.
+
+_SWEEP_STEPS = 3
 
 
 def sweep(
-    stores: Stores, indexes: Indexes, active: Model, progress: Progress, *, other_models: bool, drop: bool
+    stores: Stores,
+    unused_caches: Callable[..., list[Path]],
+    active: Model,
+    progress: Progress,
+    *,
+    other_models: bool,
+    drop: bool,
 ) -> Unused:
-    """With `other_models`, also what switching back to a model that is still there would use."""
-    catalog, features = stores.catalog.database, stores.features.rows.database
-    progress(0, _STEPS)
-    needed, gone = feature_rows.catalog_contents(catalog)
+    """Measures, and with `drop` deletes, the features, thumbnails and indexes that nothing needs.
+
+    With `other_models`, that includes what switching back to a model that is still there would use.
+    """
+    catalog, features = stores.catalog.database, stores.features.rows
+    progress(0, _SWEEP_STEPS)
+    needed, gone = _catalog_hashes(catalog)
     needed |= {
-        own
-        for path, own in feature_rows.known_files(features)
-        if own not in needed and own not in gone and os.path.lexists(path)
+        content_hash
+        for path, content_hash in features.known_files()
+        if content_hash not in needed and content_hash not in gone and os.path.lexists(path)
     }
-    progress(1, _STEPS)
-    models = [active, *_earlier_models(stores, active, in_use_only=other_models)]
-    rows = feature_rows.find_unused(
-        features, {key for own in models for key in (own.features_key, own.pieces_key)}, needed
-    )
-    files = [path for content, path in stores.thumbnails.files() if content not in needed] + indexes.unused(
-        *models
-    )
-    size = sum(size for own in rows.values() for _content, size in own.values()) + sum(map(_size, files))
-    progress(2, _STEPS)
+    progress(1, _SWEEP_STEPS)
+    models = [active, *_earlier_models(catalog, active, in_use_only=other_models)]
+    rows = features.unused(models, needed)
+    files = [path for content_hash, path in stores.thumbnails.files() if content_hash not in needed]
+    files += unused_caches(*models)
+    size = sum(row.size for row in rows) + sum(map(_file_size, files))
+    progress(2, _SWEEP_STEPS)
     if drop and size:
         for path in files:
             with suppress(OSError):
                 path.unlink()
-        feature_rows.delete_unused(features, rows, needed)
-        stores.features.rows.losses += 1
-    return Unused(len({content for content, _size in rows["features"].values()}), size)
+        features.delete(rows, needed)
+    return Unused(len({row.content_hash for row in rows if row.table == "features"}), size)
 
 
-def _earlier_models(stores: Stores, active: Model, *, in_use_only: bool) -> Iterator[Model]:
-    for folder in {
-        folder for folder, used in feature_rows.taggers(stores.catalog.database) if used or not in_use_only
-    }:
+def _catalog_hashes(catalog: Database) -> tuple[set[int], set[int]]:
+    """Returns the pictures that the library shows or a person's work is on, and those that have gone."""
+    with catalog.reading() as connection:
+        is_needed = f"state != {State.GONE} OR id IN ({photos_with_work(connection)})"
+        rows = connection.execute(f"SELECT content, identity, {is_needed} FROM photos").fetchall()
+    kept = {content_hash for *hashes, needed in rows if needed for content_hash in hashes}
+    return kept, {content_hash for content_hash, _identity, needed in rows if not needed}
+
+
+def _earlier_models(catalog: Database, active: Model, *, in_use_only: bool) -> Iterator[Model]:
+    """Opens the models that have tagged the library, or only those whose tags some listed photo still has."""
+    in_use = f"WHERE id IN (SELECT model FROM photos WHERE state <= {State.OFFLINE})" if in_use_only else ""
+    for (folder,) in catalog.rows(f"SELECT DISTINCT folder FROM models {in_use}"):
         with suppress(ModelError):
-            yield Model(folder, active.backbone_dir)
+            yield Model(as_path(folder), active.backbone_dir)
 
 
-def _size(path: Path) -> int:
+def _file_size(path: Path) -> int:
     with suppress(OSError):
         return path.stat().st_size
     return 0

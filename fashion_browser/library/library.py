@@ -1,6 +1,8 @@
 """A library folder, opened."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +12,7 @@ from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.model import Model
 from fashion_browser.library import indexing
+from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.edits.boards import Boards, Canvases
 from fashion_browser.library.edits.corrections import Corrections
 from fashion_browser.library.edits.history import History
@@ -26,7 +29,7 @@ from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.inbox import Inbox
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.waiting import KeptAsideWork
-from fashion_browser.library.search.searcher import Search, compare
+from fashion_browser.library.search.searcher import Searcher, compare
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import recover
 from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
@@ -47,7 +50,7 @@ class Library:
 
     def __init__(self, folder: Path, model: Model | None = None) -> None:
         self.folder = folder.absolute()
-        self.stores = stores = Stores(self.folder)  # For this package's own modules.
+        self.stores = stores = Stores(self.folder)  # Not part of the documented interface.
         self.features = stores.features
         self.photos = Photos(stores.snapshots, stores.thumbnails)
         self.pieces = Pieces(stores.snapshots, self.required_model)
@@ -60,12 +63,13 @@ class Library:
         self.boards = Boards(database, self.photos, self.history)
         self.stars = Stars(database, self.history)
         self.notes = Notes(database, self.history)
-        self.corrections = Corrections(database, self.history)
+        self.corrections = Corrections(database, self.history, self._store_drawn)
         self.canvases = Canvases(database, self.history)
         self.searches = SavedSearches(database, self.photos, self.history)
         self.kept_aside = KeptAsideWork(database, self.history)
         self.inbox = Inbox(stores.catalog, self.folders, self.photos)
-        self._search = Search(stores, self.photos, self.pieces)
+        self._analyses = Analyses(stores, self.photos)
+        self._searcher = Searcher(stores, self.photos, self.pieces, self._analyses)
         self.teaching = Teaching(
             stores, self.pieces, self.tags, self.history, self.required_model, self.search
         )
@@ -88,18 +92,18 @@ class Library:
         self.close()
 
     def use_model(self, model: Model) -> None:
-        """Takes no time. Photos keep their tags, and stay searchable, until indexing reaches them."""
+        """Switches model. Photos keep their tags, and stay searchable, until indexing reaches them."""
         if self.model and self.model.features_key != model.features_key:
-            self._search.previous_model.opened = self.model
+            self._searcher.models.previous = self.model
         self.model = model
         self.stores.snapshots.schema = model.schema
 
     def revision(self) -> int:
-        """Differs whenever photos, tags or boards have changed, in any process."""
+        """Returns a number that differs whenever photos, tags or boards have changed, in any process."""
         return self.stores.catalog.revision()
 
     def estimate(self, folder: Path, progress: Progress = no_progress) -> Estimate:
-        """Of indexing the folder, which it walks. Progress counts photos, with a total of 0."""
+        """Walks a folder to estimate what indexing it costs. Progress counts photos, with a total of 0."""
         return indexing.indexing_cost(self.stores, self.model, folder, progress)
 
     def switch_cost(self, model: Model) -> Estimate:
@@ -116,21 +120,30 @@ class Library:
             require_folder(folder)
         for folder in new:
             self.folders.add(folder)
-        on_status = on_status or (lambda status: None)
-        run = self.index_run(on_status, cluster)
+        run = self.index_run(on_status or (lambda status: None), cluster)
         run.scan([stored_path(folder) for folder in folders] or catalog.roots())
         if self.model:
-            run.update(self.model, folders)
-            self.teaching.update(lambda done, total: on_status(IndexStatus("retagging", done, total)))
+            self.bring_up_to_date(run, self.model, folders)
         return run.report
 
     def index_run(self, on_status: OnStatus, cluster: Cluster | None = None) -> IndexRun:
-        """The steps of `index`, for a caller that takes them one by one."""
-        return IndexRun(self.stores, self._search, on_status, cluster)
+        """Starts a run, for a caller that takes the steps of `index` one by one."""
+        return IndexRun(self.stores, self._analyses, on_status, cluster)
+
+    def bring_up_to_date(
+        self, run: IndexRun, model: Model, within: Sequence[Path] = (), first: Path | None = None
+    ) -> None:
+        """Does all that follows a scan: analyses photos, builds search indexes, predicts taught tags."""
+        run.update(model, within, first)
+        indexes = self._searcher.indexes
+        indexes.optimise(model, lambda done, total: run.on_status(IndexStatus("optimising", done, total)))
+        self.teaching.update(lambda done, total: run.on_status(IndexStatus("retagging", done, total)))
 
     def analyze(self, source: Source, box: Box | None = None) -> Analysis:
-        """From stored features where there are any; otherwise it goes ahead of background work."""
-        return self._search.analyses.of(self.required_model(), source, box)
+        """Analyses a photo from its stored features or, with none, ahead of any background work."""
+        if box is None and (photo := self.photos.id_of(source)):
+            self._store_drawn(photo)  # Undo may have brought back a box that has no vector any more.
+        return self._analyses.of(self.required_model(), source, box)
 
     def search(
         self,
@@ -140,12 +153,17 @@ class Library:
         exact: bool = False,
         fold_duplicates: bool = False,
     ) -> Results:
-        """Filters apply inside the search. With `exact`, every stored vector is read and no index is used."""
-        return self._search.run(self.required_model(), query, filters, k, exact, fold_duplicates)
+        """Returns the k best photos that pass the filters. With `exact`, it reads every stored vector."""
+        model = self._searcher.model_for(self.required_model(), query)
+        if model is not self.model:
+            query = replace(query, analysis=None)
+        search = partial(self._searcher.run, model, query, filters, k, exact, fold_duplicates)
+        results = search()
+        return search() if self._analyses.mend(model) else results
 
     def prepare_search(self, space: str | None = None) -> None:
         """Loads or builds an index ahead of the first search: by default, the one for a photo."""
-        self._search.prepare(self.required_model(), space)
+        self._searcher.prepare(self.required_model(), space)
 
     def compare(self, first: Analysis, second: Analysis) -> Comparison:
         return compare(self.required_model(), first, second)
@@ -156,14 +174,14 @@ class Library:
         return self.photos.duplicates(filters, progress)
 
     def unused(self, *, other_models: bool = False) -> Unused:
-        """What `drop_unused` would free."""
-        model, indexes = self.required_model(), self._search.indexes
-        return indexing.sweep(self.stores, indexes, model, no_progress, other_models=other_models, drop=False)
+        """Returns what `drop_unused` would free."""
+        model, caches = self.required_model(), self._searcher.indexes.unused
+        return indexing.sweep(self.stores, caches, model, no_progress, other_models=other_models, drop=False)
 
     def drop_unused(self, progress: Progress = no_progress, *, other_models: bool = False) -> Unused:
         """Frees what no photo or model needs. With `other_models`, also what switching back would use."""
-        model, indexes = self.required_model(), self._search.indexes
-        return indexing.sweep(self.stores, indexes, model, progress, other_models=other_models, drop=True)
+        model, caches = self.required_model(), self._searcher.indexes.unused
+        return indexing.sweep(self.stores, caches, model, progress, other_models=other_models, drop=True)
 
     def label_log(self, dataset_key: str) -> LabelLog:
         return LabelLog(self.label_logs, dataset_key)
@@ -172,3 +190,7 @@ class Library:
         if self.model is None:
             raise ModelError(_("No model is in use; choose one first."))
         return self.model
+
+    def _store_drawn(self, photo: int) -> None:
+        if self.model and self.model.backbone.can_run:
+            self._analyses.store_drawn(self.model, [photo])

@@ -1,26 +1,25 @@
 """What the library says about its photos, folders and work."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from fashion_browser.garments import CLOTHES, Box
+from fashion_browser.garments import Box
 
-# "tag" is a word of the user's own, or a keyword found in the photo.
+# A "tag" is a word of the user's, or a keyword found in the photo.
 TagKind = Literal["category", "attribute", "tag"]
 TagSource = Literal["model", "user", "file"]
 
 
 @dataclass(frozen=True)
 class PhotoRecord:
-    id: int  # Follows the photo through moves and changes.
+    id: int  # It follows the photo through moves and changes.
     path: Path
     size: int
     modified: float  # Seconds since the epoch.
-    content_hash: int  # Equal for identical files; 0 until the file has been read.
+    content_hash: int  # Equal for identical files, and 0 until the file has been analysed.
     width: int  # 0 until analysed.
     height: int
     analysed: bool
@@ -31,20 +30,28 @@ class PhotoRecord:
     note: str = ""
 
 
+class PieceRef(NamedTuple):
+    """How a person's work names a piece, so that it can be found again in any analysis of the photo."""
+
+    kind: str
+    box: Box  # In shares of the photo's width and height.
+
+
 @dataclass(frozen=True)
 class PieceRecord:
     photo: int
     kind: str
     box: Box  # In shares of the photo's width and height.
-    category: str | None
+    category: str | None = None
+
+    @property
+    def ref(self) -> PieceRef:
+        return PieceRef(self.kind, self.box)
 
 
-@dataclass(frozen=True)
-class Unused:
-    """What the library holds that no photo or model needs."""
-
-    photos: int  # Those that would be analysed again, if they or their model came back.
-    bytes: int
+class Correction(NamedTuple):
+    old: PieceRef | None  # None where the piece was added.
+    new: PieceRef | None  # None where it was removed.
 
 
 @dataclass(frozen=True)
@@ -52,13 +59,14 @@ class PhotoTag:
     name: str
     kind: TagKind
     source: TagSource
-    photos: int = 1  # How many of the photos asked about have it.
+    photos: int = 1  # How many of the photos or pieces asked about have it.
+    score: float | None = field(default=None, compare=False)  # The model's mean confidence, from 0 to 1.
 
 
 @dataclass(frozen=True)
 class FolderRecord:
     path: Path
-    root: Path  # The added folder that it lies in; equal to `path` for that folder itself.
+    root: Path  # The added folder that it lies in, which is `path` for that folder itself.
     photos: int  # With those of its subfolders.
     offline: bool
 
@@ -68,18 +76,6 @@ class Board:
     id: int
     name: str
     photos: int
-
-
-class PieceRef(NamedTuple):
-    """How a person's work names a piece."""
-
-    kind: str
-    box: Box  # In shares of the photo's width and height.
-
-
-class Correction(NamedTuple):
-    old: PieceRef | None  # None where the piece was added,
-    new: PieceRef | None  # or removed.
 
 
 @dataclass(frozen=True)
@@ -163,36 +159,9 @@ class Estimate:
     lost_searches: tuple[str, ...] = ()  # Such as "words".
 
 
-_SAME_PIECE = 0.5  # The overlap at which another analysis has found the same piece.
-_SAME_BOX = 0.99
+@dataclass(frozen=True)
+class Unused:
+    """What the library holds that no photo or model needs."""
 
-
-class Corrected(NamedTuple):
-    piece: PieceRef
-    place: int | None  # Among the pieces found; None for one that the person added.
-    redrawn: bool = False  # What was found there no longer describes it: it needs features of its own.
-
-
-def corrected(found: Sequence[PieceRef], corrections: Sequence[Correction]) -> list[Corrected]:
-    pieces = [Corrected(piece, place) for place, piece in enumerate(found)]
-    for old, new in corrections:
-        # A later model may have learned what the person told this one.
-        same = _same(pieces, old) or _same([own for own in pieces if own.piece in found], new)
-        place = same.place if same else None
-        changed = [Corrected(new, place, place is None or _differs(found[place], new))] if new else []
-        at = pieces.index(same) if same else len(pieces)
-        pieces[at : at + 1] = changed
-    return pieces
-
-
-def _same(pieces: Sequence[Corrected], wanted: PieceRef | None) -> Corrected | None:
-    if wanted is None:
-        return None
-    overlaps = {own: own.piece.box.iou(wanted.box) for own in pieces if own.piece.kind == wanted.kind}
-    best = max(overlaps, key=overlaps.__getitem__, default=None)
-    return best if best and overlaps[best] >= _SAME_PIECE else None
-
-
-def _differs(found: PieceRef, new: PieceRef) -> bool:
-    """A top that becomes outerwear keeps its landmarks; a bag that becomes a skirt has none to keep."""
-    return found.box.iou(new.box) < _SAME_BOX or CLOTHES.get(found.kind) != CLOTHES.get(new.kind)
+    photos: int  # Those that would be analysed again, if they or their model came back.
+    bytes: int

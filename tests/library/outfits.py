@@ -32,8 +32,6 @@ def outfit(*pieces, seed=0):
 class BandModel(CountingModel):
     """The tiny model, run on each band. It shares its features with the plain one, which finds no pieces."""
 
-    has_pieces = True
-
     def __init__(self, folder, pieces_key="bands"):
         super().__init__(folder)
         self.pieces_key, self.search_key = pieces_key, self.search_key[::-1]

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from fashion_browser.cluster.archive import milvus
 from fashion_browser.cluster.archive.archive import (
@@ -30,10 +29,11 @@ from fashion_browser.errors import PhotoError
 from fashion_browser.files import write_atomically
 from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing.snapshot import Columns
+from fashion_browser.library.records import PhotoRecord
 from fashion_browser.library.storage.database import chunks
-from fashion_browser.library.storage.labels import TAG, Label
+from fashion_browser.library.storage.labels import TAG
 from fashion_browser.library.storage.paths import name_words
+from fashion_browser.library.storage.regions import Region
 from fashion_browser.locations import data_dir
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -44,67 +44,58 @@ _LARGEST_THUMBNAIL = LONGEST_TEXT // 4 * 3  # As base64.
 
 
 class Outgoing:
-    """The library as of one moment."""
+    """A library's photos, as an archive keeps them. Nothing here reads a note or a board."""
 
     def __init__(self, library: Library, publisher: int) -> None:
         self._library, self._publisher = library, publisher
-        self._snapshot = snapshot = library.stores.snapshots.current()
-        self._galleries = library.stores.snapshots.galleries(snapshot, library.required_model())
-        self._photo_labels, self._piece_labels = _labels(snapshot.columns), _labels(snapshot.pieces)
-        self.photos = np.flatnonzero(snapshot.listed)
+        self._gallery = library.stores.snapshots.gallery(library.required_model())
+        self.photos = np.flatnonzero(self._gallery.snapshot.listed)
 
     def entries(self, photos: np.ndarray) -> Iterator[tuple[int, int, Entry | None]]:
-        """Each photo's id here and in the archive, with None for one that is yet to be analysed."""
-        return (own[:3] for own in self._read(photos))
+        """Yields each photo's id here and in the archive, and its entry unless it is yet to be analysed."""
+        return (row[:3] for row in self._read(photos))
 
     def shared(self, photos: np.ndarray) -> list[Shared]:
-        """Leaves out a photo whose stored features turn out to be damaged."""
-        shared = []
-        for photo, there, entry, pieces in self._read(photos):
-            stored = self._galleries.photos.read(np.array([photo]))
-            if pieces:
-                stored = np.vstack([stored, self._galleries.pieces.read(np.array(pieces))])
-            if entry and stored.any(axis=1).all():
-                shared.append(Shared(there, entry, stored, self._thumbnail(photo)))
-        return shared
+        """Returns what to send, without any photo whose stored features turn out to be damaged."""
+        return [
+            Shared(shared_id, entry, stored, self._thumbnail(photo))
+            for photo, shared_id, entry, regions in self._read(photos)
+            if entry and (stored := self._gallery.read(np.array(regions))).any(axis=1).all()
+        ]
 
-    def _read(self, photos: np.ndarray) -> Iterator[tuple[int, int, Entry | None, Sequence[int]]]:
-        snapshot, columns, keys = self._snapshot, self._snapshot.columns, self._galleries.pieces.keys
+    def _read(self, photos: np.ndarray) -> Iterator[tuple[int, int, Entry | None, list[int]]]:
+        keys = self._gallery.keys
         for batch in chunks(photos, _READ_AT_ONCE):
-            records, all_pieces = self._library.photos.records(batch), self._library.pieces.by_id(batch)
-            for record, found in zip(records, all_pieces, strict=True):
-                photo, path = record.id, quote(os.fsencode(record.path))
-                pieces = {own: piece for own, piece in found.items() if own < len(keys) and keys[own]}
-                whole = Garment(
-                    key=self._galleries.contents[photo].item(),
-                    palette=columns["palette"][photo].item(),
-                    labels=self._shown(self._photo_labels, photo),
-                )
-                tags = [name for facet, name in whole.labels if facet == TAG]
-                folders = snapshot.folder_tree.words[columns["folder"][photo]]
-                entry = Entry(
-                    path=path,
-                    width=record.width,
-                    height=record.height,
-                    **{field: columns[field][photo].item() for field in ("stars", "taken", "added")},
-                    words="".join([folders, *map(name_words, [record.path.name, *tags])]),
-                    whole=whole,
-                    pieces=[
-                        Garment(
-                            key=keys[own].item(),
-                            palette=snapshot.pieces["palette"][own].item(),
-                            labels=self._shown(self._piece_labels, own),
-                            kind=piece.kind,
-                            box=piece.box,
-                        )
-                        for own, piece in pieces.items()
-                    ],
-                )
-                yield photo, number_for(self._publisher, path), entry if whole.key else None, list(pieces)
+            records, all_regions = self._library.photos.records(batch), self._library.pieces.regions(batch)
+            for record, regions in zip(records, all_regions, strict=True):
+                path = quote(os.fsencode(record.path))
+                regions = [region for region in regions if region.id < len(keys) and keys[region.id]]
+                entry = self._entry(record, path, regions) if regions else None
+                yield record.id, number_for(self._publisher, path), entry, [region.id for region in regions]
 
-    def _shown(self, table: csr_array, row: int) -> list[Label]:
-        numbers = table.indices[table.indptr[row] : table.indptr[row + 1]]
-        return sorted(self._snapshot.labels.by_id[number] for number in numbers.tolist())
+    def _entry(self, record: PhotoRecord, path: str, regions: Sequence[Region]) -> Entry:
+        snapshot = self._gallery.snapshot
+        whole, *pieces = (
+            Garment(
+                key=region.key,
+                palette=region.palette,
+                labels=sorted(region.labels),
+                kind=region.kind,
+                box=region.box if region.kind else None,
+            )
+            for region in regions
+        )
+        tags = [name for kind, name in whole.labels if kind == TAG]
+        folders = snapshot.folder_tree.words[snapshot.photos["folder"][record.id]]
+        return Entry(
+            path=path,
+            width=record.width,
+            height=record.height,
+            **{name: snapshot.photos[name][record.id].item() for name in ("stars", "taken", "added")},
+            words="".join([folders, *map(name_words, [record.path.name, *tags])]),
+            whole=whole,
+            pieces=pieces,
+        )
 
     def _thumbnail(self, photo: int) -> bytes:
         """That of a fine print or of foliage may be too long for one of Milvus's strings."""
@@ -115,14 +106,6 @@ class Outgoing:
                 data = smaller.getvalue()
             return data
         return b""
-
-
-def _labels(columns: Columns) -> csr_array:
-    """From the rows of each label, the labels of each row."""
-    showing = {0: np.zeros(0, np.int32), **columns.with_label}
-    rows = np.concatenate(list(showing.values()))
-    labels = np.repeat(list(showing), [len(own) for own in showing.values()])
-    return csr_array((np.ones(len(rows), bool), (rows, labels)), (len(columns), max(showing) + 1))
 
 
 _SENT_AT_ONCE = 100

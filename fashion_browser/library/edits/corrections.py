@@ -1,6 +1,7 @@
 """A person's corrections to the pieces that a model found. They are applied again to each new analysis."""
 
 import math
+from collections.abc import Callable
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, Box
@@ -8,8 +9,16 @@ from fashion_browser.library.edits.history import History
 from fashion_browser.library.records import Correction, PieceRef
 from fashion_browser.library.storage.catalog import latest_revision
 from fashion_browser.library.storage.database import Connection, Database, Ids
-from fashion_browser.library.storage.work.corrections import corrections_of, stored_piece
-from fashion_browser.library.storage.work.rows import Edit, existing_photos, rows_of
+from fashion_browser.library.storage.labels import Labels, Verdicts
+from fashion_browser.library.storage.regions import (
+    corrections_of,
+    find_piece,
+    match_pieces,
+    piece_verdicts_of,
+    shown_regions,
+    stored_piece,
+)
+from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos, rows_of
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
 
@@ -18,14 +27,17 @@ _SHORTEST_SIDE = 0.005
 
 
 class Corrections:
-    """A piece is named as it is shown now. Boxes are in shares of the upright photo."""
+    """A piece is named as it is shown now, with its box in shares of the upright photo.
 
-    def __init__(self, database: Database, history: History) -> None:
-        self._database, self._history = database, history
+    `analyse` is given each corrected photo, to store the vector and labels of a new box.
+    """
+
+    def __init__(self, database: Database, history: History, analyse: Callable[[int], None]) -> None:
+        self._database, self._history, self._analyse = database, history, analyse
 
     def of(self, photo: int) -> list[Correction]:
         with self._database.connection() as connection:
-            return corrections_of(connection, [photo]).get(photo, [])
+            return corrections_of(connection, [photo])[photo]
 
     def add(self, photo: int, piece: PieceRef) -> None:
         self._append(_("Add piece"), photo, None, _checked(piece))
@@ -40,22 +52,69 @@ class Corrections:
         self._append(_("Redraw piece"), photo, piece, _checked(PieceRef(piece.kind, box)))
 
     def reset(self, ids: Ids) -> None:
-        """Back to the pieces that the model finds."""
-        self._history.edit(
-            _("Reset pieces"),
-            lambda connection: {_TABLE: dict.fromkeys(rows_of(connection, _TABLE, "photo", ids))},
-        )
+        """Restores the pieces that the model finds. Each keeps the labels that a person gave it."""
 
-    def _append(self, label: str, photo: int, old: PieceRef | None, new: PieceRef | None) -> None:
         def plan(connection: Connection) -> Edit:
-            made = latest_revision(connection)[
-                0
-            ]  # Unlike a count, it stays apart when two photos' are joined.
-            row = stored_piece(old), stored_piece(new)
-            return {_TABLE: {(known, made): row for known in existing_photos(connection, [photo])}}
+            corrections, removed, added = corrections_of(connection, ids), Rows(), Rows()
+            for photo, labelled in piece_verdicts_of(connection, ids).items():
+                for piece, verdicts in labelled.items():
+                    removed |= dict.fromkeys(label_rows(photo, piece, verdicts))
+                    added |= label_rows(photo, _as_found(piece, corrections[photo]), verdicts)
+            return {
+                _TABLE: dict.fromkeys(rows_of(connection, _TABLE, "photo", ids)),
+                "piece_labels": removed | added,
+            }
+
+        self._history.edit(_("Reset pieces"), plan)
+
+    def _append(self, title: str, photo: int, old: PieceRef | None, new: PieceRef | None) -> None:
+        def plan(connection: Connection) -> Edit:
+            if not existing_photos(connection, [photo]):
+                return {}
+            # Unlike a count, a revision stays unique when two photos' corrections are joined.
+            made, _of_paths = latest_revision(connection)
+            verdicts, removal = take_verdicts(connection, photo, old) if old else ({}, {})
+            return {
+                _TABLE: {(photo, made): (stored_piece(old), stored_piece(new))},
+                "piece_labels": removal | label_rows(photo, new, verdicts),
+            }
 
         if old != new:
-            self._history.edit(label, plan, [photo])
+            self._history.edit(title, plan, [photo])
+            self._analyse(photo)
+
+
+def shown_pieces(connection: Connection, photo: int) -> list[PieceRef]:
+    return [region.ref for region in shown_regions(connection, Labels(connection), [photo])[photo][1:]]
+
+
+def take_verdicts(connection: Connection, photo: int, piece: PieceRef) -> tuple[Verdicts, Rows]:
+    """Returns a person's verdicts on a piece's labels, and the edit of `piece_labels` that deletes them.
+
+    They may be stored under several boxes, if the photo was analysed again between two of them.
+    """
+    shown, labelled = shown_pieces(connection, photo), piece_verdicts_of(connection, [photo])[photo]
+    wanted, verdicts, removal = find_piece(shown, piece), Verdicts(), Rows()
+    for ref, position in match_pieces(shown, labelled).items():
+        if ref == piece or (position is not None and position == wanted):
+            verdicts |= labelled[ref]
+            removal |= dict.fromkeys(label_rows(photo, ref, labelled[ref]))
+    return verdicts, removal
+
+
+def label_rows(photo: int, piece: PieceRef | None, verdicts: Verdicts) -> Rows:
+    """Returns the rows of `piece_labels` for a piece, if there is one."""
+    return {(photo, stored_piece(piece), label): (present,) for label, present in verdicts.items() if piece}
+
+
+def _as_found(piece: PieceRef, corrections: list[Correction]) -> PieceRef | None:
+    """Returns what a piece was before the corrections, or None if one of them added it."""
+    for old, new in reversed(corrections):
+        if find_piece([new], piece) is not None:
+            if old is None:
+                return None
+            piece = old
+    return piece
 
 
 def _checked(piece: PieceRef) -> PieceRef:

@@ -1,209 +1,126 @@
-"""The user's own tags: kept apart from predictions, so that no model overwrites them."""
+"""A person's labels on photos and pieces. They are kept apart from predictions, so no model undoes them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
+from fashion_browser.library.edits.corrections import label_rows, shown_pieces, take_verdicts
 from fashion_browser.library.edits.history import History, checked_name
 from fashion_browser.library.edits.searches import refiltered
+from fashion_browser.library.listing.filtering import FILTER_FIELDS
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Filters
-from fashion_browser.library.records import PhotoTag, PieceRecord, PieceRef, TagKind, TagSource
+from fashion_browser.library.records import PhotoTag, PieceRecord, TagKind, TagSource
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Ids, chunks
 from fashion_browser.library.storage.labels import (
     ATTRIBUTE,
     CATEGORY,
     COLOUR,
+    FROM_FILE,
+    FROM_USER,
+    SCORE_BASE,
     TAG,
     Label,
     Labels,
+    Verdicts,
+    photos_with_keyword,
     verdicts_of,
 )
-from fashion_browser.library.storage.work import tags as tag_rows
-from fashion_browser.library.storage.work.corrections import stored_piece
+from fashion_browser.library.storage.listing_rows import whole_labels
+from fashion_browser.library.storage.regions import (
+    find_piece,
+    main_garment,
+    match_pieces,
+    piece_verdicts_of,
+    shown_regions,
+    stored_piece,
+)
 from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos, rows_of
-from fashion_browser.library.storage.work.tags import differences, photos_with_keyword
 from fashion_browser.library.stores import Stores
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import label_text
 
-_FILTER_FIELDS = {TAG: "tags", CATEGORY: "categories", ATTRIBUTE: "attributes"}
-
-
-def renaming(
-    connection: Connection, source: Label, target: Label, give: Callable[[dict[int, bool]], None]
-) -> Edit:
-    """`give` adds the target to a photo's verdicts."""
-    labels = Labels(connection)
-    old, new = labels.find(source) or 0, labels.id(target)
-    judged = {key[0] for key in rows_of(connection, "user_tags", "label", [old])}
-    from_files = set(photos_with_keyword(connection, old))
-    if not (judged or from_files):
-        raise LibraryError(
-            _("No photo has “{name}” from you or from its file; check its spelling.").format(name=source.name)
-        )
-    edit = refiltered(connection, partial(_renamed_in, source, target))
-    if old == new:  # Only its spelling changes.
-        return edit | {"labels": {(old,): tuple(target)}}
-    verdicts = verdicts_of(connection, list(judged | from_files))
-    rows: Rows = {}
-    for photo in judged | from_files:
-        after = dict(verdicts[photo])
-        if after.pop(old, True):
-            give(after)
-        else:
-            after.setdefault(new, False)
-        # The file goes on saying the old name, and the model may go on predicting it.
-        if photo in from_files or (source.kind != TAG and not verdicts[photo][old]):
-            after[old] = False
-        rows |= differences(photo, verdicts[photo], after)
-    edit["user_tags"] = rows
-    for table in ("taught_tags", "tagged_pieces"):  # The label ends the key of both.
-        own, kept = (rows_of(connection, table, "label", [label]) for label in (old, new))
-        moved = {(*key[:-1], new): row for key, row in own.items() if target.kind == TAG}
-        edit[table] = {**dict.fromkeys(own), **moved, **kept}
-    return edit
-
-
-def _renamed_in(source: Label, target: Label, filters: Filters) -> Filters:
-    old_field, new_field = _FILTER_FIELDS[source.kind], _FILTER_FIELDS[target.kind]
-    for taken_from, put_in in ((old_field, new_field), ("without", "without")):
-        names = getattr(filters, taken_from)
-        if old := {name for name in names if label_key(name) == label_key(source.name)}:
-            filters = replace(filters, **{taken_from: names - old})
-            filters = replace(filters, **{put_in: getattr(filters, put_in) | {target.name}})
-    return filters
-
-
-Pieces = Sequence[PieceRecord | None]
+# What labels are read from or put on: photos by their ids, or pieces.
+Subjects = Ids | Sequence[int | PieceRecord]
 
 _KINDS = (CATEGORY, ATTRIBUTE, TAG)
-_Verdicts = dict[int, bool]
-_Edit = Callable[[_Verdicts], None]  # Changes one photo's verdicts in place.
+_SOURCES: dict[int, TagSource] = {FROM_USER: "user", FROM_FILE: "file"}
+_READ_AT_ONCE = 2000
+
+
+class _Judgement(NamedTuple):
+    """New verdicts, to be laid over those on a photo or piece."""
+
+    verdicts: Verdicts
+    sets_category: bool = False  # Any category that the person gave before is then removed.
+
+    def applied_to(self, before: Verdicts, labels: Labels) -> Verdicts:
+        displaced = [label for label in before if self.sets_category and labels.by_id[label].kind == CATEGORY]
+        return before | dict.fromkeys(displaced, False) | self.verdicts
+
+    def only(self, keeps: Callable[[int], bool]) -> "_Judgement":
+        verdicts = {label: present for label, present in self.verdicts.items() if keeps(label)}
+        return _Judgement(verdicts, self.sets_category and any(verdicts.values()))
 
 
 class Tags:
+    """Wherever it takes `ids`, a `PieceRecord` may stand among them.
+
+    A category or attribute then concerns just that piece. Any other tag is always about the photo.
+    """
+
     def __init__(self, stores: Stores, photos: Photos, history: History) -> None:
-        self._stores, self._photos, self._history = stores, photos, history
+        self._snapshots, self._photos, self._history = stores.snapshots, photos, history
         self._database = stores.catalog.database
 
-    def of(self, ids: Ids) -> list[PhotoTag]:
-        """What the photos show now: categories, attributes, then other tags, the commonest first."""
+    def of(self, ids: Subjects) -> list[PhotoTag]:
+        """Returns what is shown now: categories, attributes, then other tags, the commonest first."""
+        photos, pieces = _parted(ids)
+        codes = Counter[int]()
         with self._database.reading() as connection:
-            labels = Labels(connection).by_id
-            shown, own, guessed = tag_rows.label_counts(connection, ids)
-        tags = []
-        for label, count in shown.items():
-            kind, name = labels[label]
-            predicted = guessed[label] if kind == TAG else count - own[label]
-            sources = {"user": own[label], "file": count - own[label] - predicted, "model": predicted}
-            tags += [
-                PhotoTag(name, cast(TagKind, kind), cast(TagSource, source), photos)
-                for source, photos in sources.items()
-                if photos and kind != COLOUR
-            ]
-        return sorted(tags, key=lambda tag: (_KINDS.index(tag.kind), -tag.photos))
+            labels = Labels(connection)
+            for batch in whole_labels(connection, photos):
+                distinct, first, counts = np.unique(batch, return_index=True, return_counts=True)
+                codes.update(dict(np.column_stack([distinct, counts])[first.argsort()].tolist()))
+            regions = shown_regions(connection, labels, [piece.photo for piece in pieces])
+        for piece in pieces:
+            shown = regions[piece.photo][1:]
+            if (position := find_piece([region.ref for region in shown], piece.ref)) is not None:
+                codes.update(labels.encode(shown[position].labels))
+        return sorted(_as_tags(codes, labels), key=lambda tag: (_KINDS.index(tag.kind), -tag.photos))
 
     def each(self, ids: Ids) -> Iterator[tuple[int, list[PhotoTag], list[str]]]:
-        """For each photo in turn: its id, its tags, and the names that the user has removed from it."""
-        for batch in chunks(np.asarray(ids, np.int64), tag_rows.READ_AT_ONCE):
+        """Yields each photo's id, its tags, and the names that the user has removed from it."""
+        for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
             with self._database.reading() as connection:
-                labels, verdicts = Labels(connection).by_id, verdicts_of(connection, batch)
-                rows = tag_rows.shown_and_keywords(connection, batch)
-            for photo in filter(rows.__contains__, batch.tolist()):
-                (shown, keywords), own = rows[photo], verdicts[photo]
-                tags = []
-                for label in shown:
-                    kind, name = labels[label]
-                    source: TagSource = "user" if label in own else "file" if label in keywords else "model"
-                    if kind != COLOUR:
-                        tags.append(PhotoTag(name, cast(TagKind, kind), source))
-                yield photo, tags, [labels[label].name for label, present in own.items() if not present]
+                labels, verdicts = Labels(connection), verdicts_of(connection, batch)
+                regions, known = (
+                    shown_regions(connection, labels, batch),
+                    set(existing_photos(connection, batch)),
+                )
+            for photo in filter(known.__contains__, batch.tolist()):
+                codes = Counter(code for whole in regions[photo][:1] for code in labels.encode(whole.labels))
+                removed = [labels.by_id[label].name for label, kept in verdicts[photo].items() if not kept]
+                yield photo, _as_tags(codes, labels), removed
 
     def names(self) -> list[str]:
-        """For completion: the tags in use, and all that the model knows."""
-        snapshot = self._stores.snapshots.current()
+        """Returns the names to offer as a person types: those in use, and all that the model knows."""
+        snapshot = self._snapshots.current()
         used = [name for kind, name in snapshot.in_use.values() if kind != COLOUR]
         known = [name for name in snapshot.schema.attributes if snapshot.schema.is_tag(name, None)]
         return sorted({*used, *snapshot.schema.categories, *known}, key=label_key)
 
-    def add(self, ids: Ids, name: str, kind: TagKind | None = None, pieces: Pieces = ()) -> None:
-        """A name that the model has is that category or attribute, and displaces its rivals.
-
-        `pieces` are those that the person meant, should the tag be taught.
-        """
-        label = self.label(name, kind)
-        title = _("Add “{name}”").format(name=label_text(label.name))
-        self._judge(title, label, dict.fromkeys(map(int, ids), True), pieces)
-
-    def answer(self, name: str, answers: dict[int, bool], pieces: Pieces = ()) -> None:
-        """Adds it to some photos and removes it from others, as one edit."""
-        label = self.label(name)
-        self._judge(_("Answers on “{name}”").format(name=label_text(label.name)), label, answers, pieces)
-
-    def remove(self, ids: Ids, name: str, kind: TagKind | None = None) -> None:
-        """It stays removed, whatever a model predicts or the file says."""
-        title = _("Remove “{name}”").format(name=label_text(name))
-        self._edit(title, ids, lambda labels: [self._removing(labels, name, kind)])
-
-    def replace(self, ids: Ids, old: str, new: str) -> None:
-        """As one edit. Whatever replaces a category is a category."""
-        label = self.label(new)
-        if label.kind == TAG and self.label(old).kind == CATEGORY:
-            label = Label(CATEGORY, label.name)
-        self._edit(
-            _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name)),
-            ids,
-            lambda labels: [self._removing(labels, old, None), self._adding(labels, label)],
-        )
-
-    def reset(self, ids: Ids) -> None:
-        """Back to what the model predicts and the file says."""
-        self._edit(_("Reset tags"), ids, lambda labels: [dict.clear])
-
-    def rename(self, old: str, new: str) -> int:
-        """Wherever a person or a file gave it; another tag's name merges the two. Counts its photos."""
-        source, target = self.label(old), self.label(new)
-        if target == source or target.kind == TAG:
-            target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
-        self._history.edit(
-            _("Rename “{old}” to “{new}”").format(old=label_text(source.name), new=label_text(target.name)),
-            lambda connection: renaming(connection, source, target, self._adding(Labels(connection), target)),
-        )
-        snapshot = self._stores.snapshots.current()
-        return int(np.count_nonzero(snapshot.showing([target]) & snapshot.listed))
-
-    def tagged_count(self) -> int:
-        return len(self._tagged())
-
-    def dataset(self) -> Dataset:
-        """The photos at hand that have tags of the user's own, or keywords, with only those."""
-        from fashion_browser.datasets.reading.builder import dataset_from_tags
-
-        ids = self._tagged()
-        rows = []
-        for record, (_photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
-            own = [tag for tag in tags if tag.source != "model"]
-            category = next((tag.name for tag in own if tag.kind == CATEGORY), None)
-            rows.append((record.path, category, [tag.name for tag in own if tag.kind != CATEGORY]))
-        return dataset_from_tags(N_("My tags"), rows)
-
-    def _tagged(self) -> np.ndarray:
-        snapshot = self._stores.snapshots.current()
-        with self._database.connection() as connection:
-            own = tag_rows.tagged_photos(connection)
-        return np.flatnonzero(snapshot.flags(own) & (snapshot.columns["state"] == State.PRESENT))
-
     def label(self, name: str, kind: TagKind | None = None) -> Label:
-        """What the name means, however it is spelt."""
-        name, snapshot = checked_name(name), self._stores.snapshots.current()
+        """Returns the label that a name means, however it is spelt. An unknown name is a new tag."""
+        name, snapshot = checked_name(name), self._snapshots.current()
         for label in (
             *(Label(CATEGORY, known) for known in snapshot.schema.categories),
             *(Label(ATTRIBUTE, known) for known in snapshot.schema.attributes),
@@ -213,63 +130,257 @@ class Tags:
                 return label
         return Label(kind or TAG, name)
 
-    def _adding(self, labels: Labels, label: Label) -> _Edit:
+    def add(
+        self, ids: Subjects, name: str, kind: TagKind | None = None, pieces: Iterable[PieceRecord | None] = ()
+    ) -> None:
+        """Adds a label. A category, or a value of a one-of-N group, replaces the one before it.
+
+        `pieces` are those that the person meant, should the tag be taught.
+        """
+        label = self.label(name, kind)
+
+        def plan(connection: Connection) -> Edit:
+            labels = Labels(connection)
+            edit = _judged(connection, labels, ids, [self._adding(labels, label)])
+            return edit | _meant(labels, label, [*pieces, *_parted(ids)[1]])
+
+        self._edit(_("Add “{name}”").format(name=label_text(label.name)), ids, plan)
+
+    def answer(self, name: str, answers: dict[int, bool], pieces: Iterable[PieceRecord | None] = ()) -> None:
+        """Adds a label to some photos and removes it from others, as one edit."""
+        label = self.label(name)
+
+        def plan(connection: Connection) -> Edit:
+            labels = Labels(connection)
+            yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
+            added = _judged(connection, labels, yes, [self._adding(labels, label)])
+            removed = _judged(connection, labels, no, [_removing(labels, label.name, label.kind)])
+            return {table: added[table] | removed[table] for table in added} | _meant(labels, label, pieces)
+
+        self._edit(_("Answers on “{name}”").format(name=label_text(label.name)), list(answers), plan)
+
+    def remove(self, ids: Subjects, name: str, kind: TagKind | None = None) -> None:
+        """Removes a label for good, whatever a model predicts or the file says."""
+
+        def plan(connection: Connection) -> Edit:
+            labels = Labels(connection)
+            return _judged(connection, labels, ids, [_removing(labels, name, kind)])
+
+        self._edit(_("Remove “{name}”").format(name=label_text(name)), ids, plan)
+
+    def replace(self, ids: Subjects, old: str, new: str) -> None:
+        """Removes one label and adds another, as one edit. Whatever replaces a category is a category."""
+        label = self.label(new)
+        if label.kind == TAG and self.label(old).kind == CATEGORY:
+            label = Label(CATEGORY, label.name)
+
+        def plan(connection: Connection) -> Edit:
+            labels = Labels(connection)
+            return _judged(connection, labels, ids, [_removing(labels, old), self._adding(labels, label)])
+
+        title = _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name))
+        self._edit(title, ids, plan)
+
+    def reset(self, ids: Subjects) -> None:
+        """Goes back to what the model predicts and the file says."""
+        photos, pieces = _parted(ids)
+
+        def plan(connection: Connection) -> Edit:
+            edit: Edit = {
+                table: dict.fromkeys(rows_of(connection, table, "photo", photos))
+                for table in ("user_tags", "piece_labels")
+            }
+            for piece in pieces:
+                edit["piece_labels"] |= take_verdicts(connection, piece.photo, piece.ref)[1]
+            return edit
+
+        self._edit(_("Reset tags"), ids, plan)
+
+    def rename(self, old: str, new: str) -> int:
+        """Renames a label wherever a person or a file gave it, and returns how many photos then have it.
+
+        Giving it another label's name merges the two.
+        """
+        source, target = self.label(old), self.label(new)
+        if target == source or target.kind == TAG:
+            target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
+        title = _("Rename “{old}” to “{new}”").format(
+            old=label_text(source.name), new=label_text(target.name)
+        )
+        self._history.edit(title, partial(self._renaming, source, target))
+        snapshot = self._snapshots.current()
+        return int(
+            np.count_nonzero(snapshot.photos_showing([snapshot.labels.find(target)]) & snapshot.listed)
+        )
+
+    def tagged_count(self) -> int:
+        return len(self._tagged_photos())
+
+    def dataset(self) -> Dataset:
+        """Returns the photos at hand that have the user's labels or keywords, with only those labels."""
+        from fashion_browser.datasets.reading.builder import dataset_from_tags
+
+        ids, rows = self._tagged_photos(), []
+        for record, (_photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
+            given = [tag for tag in tags if tag.source != "model"]
+            category = next((tag.name for tag in given if tag.kind == CATEGORY), None)
+            rows.append((record.path, category, [tag.name for tag in given if tag.kind != CATEGORY]))
+        return dataset_from_tags(N_("My tags"), rows)
+
+    def _tagged_photos(self) -> np.ndarray:
+        snapshot = self._snapshots.current()
+        given = np.zeros(len(snapshot.regions), bool)
+        for ids, scores in snapshot.regions.postings.values():
+            given[ids[scores >= FROM_FILE]] = True
+        present = snapshot.photos["state"] == State.PRESENT
+        return np.flatnonzero(snapshot.photos_with(given & snapshot.wholes) & present)
+
+    def _edit(self, title: str, ids: Subjects, plan: Callable[[Connection], Edit]) -> None:
+        photos, pieces = _parted(ids)
+        self._history.edit(title, plan, [*photos, *(piece.photo for piece in pieces)])
+
+    def _adding(self, labels: Labels, label: Label) -> _Judgement:
         added = labels.id(label)
-        groups = self._stores.snapshots.schema.groups if label.kind == ATTRIBUTE else ()
-        values = [
-            value
+        groups = self._snapshots.schema.groups if label.kind == ATTRIBUTE else ()
+        others = [
+            labels.id(Label(ATTRIBUTE, value))
             for group in groups
             if group.exclusive and label.name in group.values
             for value in group.values
         ]
-        rivals = dict.fromkeys((labels.id(Label(ATTRIBUTE, value)) for value in values), False)
+        return _Judgement(dict.fromkeys(others, False) | {added: True}, label.kind == CATEGORY)
 
-        def edit(verdicts: _Verdicts) -> None:
-            if label.kind == CATEGORY:
-                verdicts.update({other: False for other in verdicts if labels.by_id[other].kind == CATEGORY})
-            verdicts.update(rivals)
-            verdicts[added] = True
+    def _renaming(self, source: Label, target: Label, connection: Connection) -> Edit:
+        labels = Labels(connection)
+        old, new, adding = labels.find(source) or 0, labels.id(target), self._adding(labels, target)
+        judged, on_pieces = (
+            {key[0] for key in rows_of(connection, table, "label", [old])}
+            for table in ("user_tags", "piece_labels")
+        )
+        from_files = set(photos_with_keyword(connection, old))
+        if not (judged or on_pieces or from_files):
+            reason = _("No photo has “{name}” from you or from its file; check its spelling.")
+            raise LibraryError(reason.format(name=source.name))
+        edit = refiltered(connection, partial(_renamed_in_filters, source, target))
+        if old == new:  # Only its spelling changes.
+            return edit | {"labels": {(old,): tuple(target)}}
 
+        def renamed(before: Verdicts, in_file: bool) -> Verdicts:
+            after = dict(before)
+            after = adding.applied_to(after, labels) if after.pop(old, True) else {new: False} | after
+            # The file goes on saying the old name, and the model may go on predicting it.
+            return after | {old: False} if in_file or (source.kind != TAG and not before[old]) else after
+
+        edit["user_tags"], edit["piece_labels"] = {}, {}
+        verdicts = verdicts_of(connection, list(judged | from_files))
+        for photo in judged | from_files:
+            edit["user_tags"] |= _changes(
+                (photo,), verdicts[photo], renamed(verdicts[photo], photo in from_files)
+            )
+        for photo, labelled in piece_verdicts_of(connection, list(on_pieces)).items():
+            for piece, before in labelled.items():
+                if old in before:
+                    edit["piece_labels"] |= _changes(
+                        (photo, stored_piece(piece)), before, renamed(before, False)
+                    )
+        for table in ("taught_tags", "tagged_pieces"):  # The label ends the key of both.
+            old_rows, new_rows = (rows_of(connection, table, "label", [label]) for label in (old, new))
+            moved = {(*key[:-1], new): row for key, row in old_rows.items() if target.kind == TAG}
+            edit[table] = {**dict.fromkeys(old_rows), **moved, **new_rows}
         return edit
 
-    def _removing(self, labels: Labels, name: str, kind: TagKind | None) -> _Edit:
-        namesakes = {
-            number: False
-            for number, label in labels.by_id.items()
-            if label.kind in ([kind] if kind else _KINDS) and label_key(label.name) == label_key(name)
-        }
-        # Even with no such tag yet, it is an answer to teach from.
-        namesakes = namesakes or {labels.id(Label(kind or TAG, checked_name(name))): False}
-        return lambda verdicts: verdicts.update(namesakes)
 
-    def _edit(self, title: str, ids: Ids, edits_for: Callable[[Labels], list[_Edit]]) -> None:
-        def plan(connection: Connection) -> Edit:
-            return {"user_tags": _edited(connection, ids, *edits_for(Labels(connection)))}
-
-        self._history.edit(title, plan, ids)
-
-    def _judge(self, title: str, label: Label, answers: dict[int, bool], pieces: Pieces) -> None:
-        def plan(connection: Connection) -> Edit:
-            labels = Labels(connection)
-            yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
-            rows = _edited(connection, yes, self._adding(labels, label))
-            rows |= _edited(connection, no, self._removing(labels, label.name, cast(TagKind, label.kind)))
-            meant: Rows = {
-                (piece.photo, labels.id(label)): (stored_piece(PieceRef(piece.kind, piece.box)),)
-                for piece in pieces
-                if piece and label.kind == TAG
-            }
-            return {"user_tags": rows, "tagged_pieces": meant}
-
-        self._history.edit(title, plan, list(answers))
+def _parted(subjects: Subjects) -> tuple[list[int], list[PieceRecord]]:
+    if isinstance(subjects, np.ndarray):
+        return subjects.tolist(), []
+    pieces = [subject for subject in subjects if isinstance(subject, PieceRecord)]
+    return [int(subject) for subject in subjects if not isinstance(subject, PieceRecord)], pieces
 
 
-def _edited(connection: Connection, ids: Ids, *edits: _Edit) -> Rows:
-    verdicts = verdicts_of(connection, ids)
-    rows: Rows = {}
-    for photo in existing_photos(connection, ids):
-        after = dict(verdicts[photo])
-        for edit in edits:
-            edit(after)
-        rows |= tag_rows.differences(photo, verdicts[photo], after)
-    return rows
+def _as_tags(codes: Counter[int], labels: Labels) -> list[PhotoTag]:
+    """Turns counts of scored labels into one tag for each label and source."""
+    counts, totals = Counter[tuple[Label, TagSource]](), Counter[tuple[Label, TagSource]]()
+    for code, count in codes.items():
+        label, score = divmod(code, SCORE_BASE)
+        key = labels.by_id[label], _SOURCES.get(score, "model")
+        counts[key] += count
+        totals[key] += count * score
+    return [
+        PhotoTag(
+            label.name,
+            cast(TagKind, label.kind),
+            source,
+            count,
+            totals[label, source] / count / 100 if source == "model" and label.kind != TAG else None,
+        )
+        for (label, source), count in counts.items()
+        if label.kind != COLOUR
+    ]
+
+
+def _removing(labels: Labels, name: str, kind: str | None = None) -> _Judgement:
+    namesakes = [x for x in labels.named([name]) if labels.by_id[x].kind in ([kind] if kind else _KINDS)]
+    # Even with no such tag yet, it is an answer to teach from.
+    return _Judgement(dict.fromkeys(namesakes or [labels.id(Label(kind or TAG, checked_name(name)))], False))
+
+
+def _meant(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Edit:
+    """Returns the edit that notes which piece of each photo a tag is about."""
+    rows: Rows = {
+        (piece.photo, labels.id(label)): (stored_piece(piece.ref),)
+        for piece in pieces
+        if piece and label.kind == TAG
+    }
+    return {"tagged_pieces": rows}
+
+
+def _judged(connection: Connection, labels: Labels, subjects: Subjects, judgements: list[_Judgement]) -> Edit:
+    """Returns the edit that applies the judgements, in turn, to photos and pieces."""
+
+    def applied(verdicts: Verdicts, keeps: Callable[[int], bool] = lambda label: True) -> Verdicts:
+        for judgement in judgements:
+            verdicts = judgement.only(keeps).applied_to(verdicts, labels)
+        return verdicts
+
+    def is_tag(label: int) -> bool:
+        return labels.by_id[label].kind == TAG
+
+    photos, pieces = _parted(subjects)
+    on_photos, on_pieces = Rows(), Rows()
+    verdicts = verdicts_of(connection, [*photos, *(piece.photo for piece in pieces)])
+    for piece in pieces:
+        if find_piece(shown_pieces(connection, piece.photo), piece.ref) is None:
+            raise LibraryError(_("This photo has no such piece; choose one of its pieces."))
+        before, removal = take_verdicts(connection, piece.photo, piece.ref)
+        on_pieces |= removal | label_rows(piece.photo, piece.ref, applied(before, lambda x: not is_tag(x)))
+        on_photos |= _changes((piece.photo,), verdicts[piece.photo], applied(verdicts[piece.photo], is_tag))
+    for photo in existing_photos(connection, photos):
+        on_photos |= _changes((photo,), verdicts[photo], applied(verdicts[photo]))
+    # A piece's verdicts outrank its photo's, so those that a newer one on the photo contradicts must go.
+    adds = any(present for judgement in judgements for present in judgement.verdicts.values())
+    removed = {
+        x for judgement in judgements if not any(judgement.verdicts.values()) for x in judgement.verdicts
+    }
+    for photo, labelled in piece_verdicts_of(connection, photos).items():
+        shown = shown_pieces(connection, photo)
+        for ref, position in match_pieces(shown, labelled).items():
+            before = labelled[ref]
+            after = applied(before) if adds and position == main_garment(shown) else before
+            kept = {x: present for x, present in before.items() if after[x] == present and x not in removed}
+            on_pieces |= _changes((photo, stored_piece(ref)), before, kept)
+    return {"user_tags": on_photos, "piece_labels": on_pieces}
+
+
+def _changes(subject: tuple, before: Verdicts, after: Verdicts) -> Rows:
+    """Returns the rows that turn one set of verdicts into another. Their keys begin with `subject`."""
+    changed = (label for label in before | after if before.get(label) != after.get(label))
+    return {(*subject, label): (after[label],) if label in after else None for label in changed}
+
+
+def _renamed_in_filters(source: Label, target: Label, filters: Filters) -> Filters:
+    for old_field, new_field in ((FILTER_FIELDS[source.kind], FILTER_FIELDS[target.kind]), ("without",) * 2):
+        names = getattr(filters, old_field)
+        if old := {name for name in names if label_key(name) == label_key(source.name)}:
+            filters = replace(filters, **{old_field: names - old})
+            filters = replace(filters, **{new_field: getattr(filters, new_field) | {target.name}})
+    return filters

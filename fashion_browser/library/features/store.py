@@ -160,8 +160,8 @@ class FeatureStore:
         table = FeatureTable(self.rows, model, regions, out)
         for row, path in enumerate(paths):
             known = self._known(path)
-            if known and (found := self.rows.vector(model, known.content, regions[row])):
-                table.fill(row, known.content, *found)
+            if known and (found := self.rows.vector(model, known.content_hash, regions[row])):
+                table.fill(row, known.content_hash, *found)
             elif known and known.error:
                 table.errors[row] = reason_for(known.error)
         return table
@@ -197,7 +197,7 @@ class FeatureStore:
     def missing(self, model: Model, paths: Sequence[Path], boxes: Boxes = None) -> int:
         """How many of the photos `collect` would have to open."""
         return sum(
-            not (known and (known.error or self.rows.vector(model, known.content, box)))
+            not (known and (known.error or self.rows.vector(model, known.content_hash, box)))
             for known, box in zip(map(self._known, paths), _regions(boxes, len(paths)), strict=True)
         )
 
@@ -218,7 +218,7 @@ class FeatureStore:
         unread = []
         for row, known in enumerate(map(self._known, paths)):
             if known:
-                contents[row] = known.content
+                contents[row] = known.content_hash
             else:
                 unread.append(row)
         with closing(on_all_cores(lambda row: self.read(None, paths[row]), unread)) as outcomes:
@@ -286,7 +286,7 @@ class FeatureStore:
     def _identify(self, path: Path) -> tuple[int, os.stat_result, KnownFile | None]:
         status = _status(path)
         known = self.rows.known_file(path, status)
-        return known.content if known else content_hash_of(path), status, known
+        return known.content_hash if known else content_hash_of(path), status, known
 
     def _extract(self, model: Model, photo: Photo, box: Box | None) -> Features:
         model.backbone.load(background=True)

@@ -1,4 +1,7 @@
-"""Which photos and pieces pass filters. Garment filters combine within a piece, and the rest on the photo."""
+"""Filters: which photos and regions pass them, how many each choice would show, and filters by name.
+
+Kinds, categories, attributes and colours must hold in one garment. The other filters are about the photo.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -14,213 +17,175 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.snapshot import Columns, Snapshot
+from fashion_browser.library.listing.snapshot import PhotoSet, Snapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, DateRange, Filters
-from fashion_browser.library.storage.database import Database
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
-from fashion_browser.library.storage.listing_rows import on_board
 from fashion_browser.translation import _
 
-_REMEMBERED = 24  # Counting needs one for each one-of-N group in use.
-
-
-class Passing(NamedTuple):
-    """Shared flags. A photo passes by one of its pieces or, where it has none, as a whole."""
-
-    photos: np.ndarray
-    pieces: np.ndarray
-
-
-class Filtering:
-    """For one snapshot."""
-
-    def __init__(self, snapshot: Snapshot, database: Database) -> None:
-        self.snapshot, self._database = snapshot, database
-        self._passing: dict[Filters, Passing] = {}
-
-    def passing(self, filters: Filters) -> Passing:
-        if (passing := self._passing.get(filters)) is None:
-            if len(self._passing) >= _REMEMBERED:
-                self._passing = {}
-            passing = self._passing[filters] = self._apply(filters)
-        return passing
-
-    def breaking(self, names: Collection[str], garments: np.ndarray | None = None) -> Passing:
-        """What shows any of the names.
-
-        Where a photo has `garments`, only their colours and attributes count: white trousers under
-        a black top are trousers without black.
-        """
-        snapshot, pieces = self.snapshot, self.snapshot.pieces
-        labels = snapshot.called(names)
-        own_tags = [label for label in labels if snapshot.labels.by_id[label].kind == TAG]
-        # Denim is a colour only in a library that has no such tag.
-        shades = [own for name in names if (own := colour_name(name)) and not snapshot.called([name])]
-        kinds = snapshot.of_kinds(set(map(label_key, names)).intersection(PIECE_KINDS))
-        kinds |= pieces.showing(label for label in labels if snapshot.labels.by_id[label].kind == CATEGORY)
-        showing, wholes = (
-            own.showing(labels) | _in_shades(own, shades) for own in (pieces, snapshot.columns)
-        )
-        counted = (
-            showing
-            if garments is None
-            else showing & (garments | ~snapshot.photos_of(garments)[pieces["photo"]])
-        )
-        photos = snapshot.photos_of(counted | kinds) | (wholes & ~snapshot.with_pieces)
-        return Passing(photos | snapshot.columns.showing(own_tags), showing | kinds)
-
-    def _apply(self, filters: Filters) -> Passing:
-        snapshot = self.snapshot
-        photos = snapshot.listed.copy()
-        for flags in self._photo_conditions(filters):
-            photos &= flags
-        pieces = snapshot.of_kinds(filters.kinds) if filters.kinds else snapshot.pieces["photo"] != 0
-        if filters.categories:
-            pieces &= self._showing(snapshot.pieces, CATEGORY, filters.categories)
-        if filters.without:
-            broken = self.breaking(filters.without, pieces if filters.kinds or filters.categories else None)
-            photos &= ~broken.photos
-        if filters.on_garments:
-            wholes = ~snapshot.with_pieces & (not filters.kinds)
-            for columns, passing in ((snapshot.pieces, pieces), (snapshot.columns, wholes)):
-                for flags in self._garment_conditions(columns, filters):
-                    passing &= flags
-            photos &= wholes | snapshot.photos_of(pieces)
-        return Passing(photos, pieces & photos[snapshot.pieces["photo"]])
-
-    def _photo_conditions(self, filters: Filters) -> Iterator[np.ndarray]:
-        snapshot, columns = self.snapshot, self.snapshot.columns
-        for name in filters.tags:
-            yield self._showing(columns, TAG, [name])
-        if filters.folders:
-            yield snapshot.folder_tree.within(filters.folders)[columns["folder"]]
-        if filters.board is not None:
-            yield snapshot.flags(on_board(self._database, filters.board))
-        if filters.photos is not None:
-            yield snapshot.flags(np.fromiter(filters.photos, np.int64))
-        if filters.stars:
-            yield columns["stars"] >= filters.stars
-        if any(filters.taken):  # A camera's clock knows no zone.
-            yield _within(columns["taken"], filters.taken, UTC)
-        if any(filters.added):
-            yield _within(columns["added"], filters.added, None)
-
-    def _garment_conditions(self, columns: Columns, filters: Filters) -> Iterator[np.ndarray]:
-        if filters.categories:
-            yield self._showing(columns, CATEGORY, filters.categories)
-        if filters.colours:
-            yield self._showing(columns, COLOUR, filters.colours) | _in_shades(columns, filters.colours)
-        rivals: dict[object, list[str]] = defaultdict(list)
-        for name in filters.attributes:
-            rivals[self.snapshot.one_of_n.get(name, (name,))].append(name)
-        for names in rivals.values():
-            yield self._showing(columns, ATTRIBUTE, names)
-
-    def _showing(self, columns: Columns, facet: str, any_of: Collection[str]) -> np.ndarray:
-        return columns.showing(self.snapshot.labels.find(Label(facet, name)) for name in any_of)
-
-
-def _in_shades(columns: Columns, names: Collection[str]) -> np.ndarray:
-    """Families are labels. The trade's finer names are read from the palettes."""
-    flags = np.zeros(len(columns), bool)
-    for name in names:
-        if name not in FAMILIES and colour_name(name) == name:
-            flags |= swatches.holds(columns["palette"], name)
-    return flags
-
-
-def _within(seconds: np.ndarray, days: DateRange, zone: tzinfo | None) -> np.ndarray:
-    """0 is no date."""
-    first, last = seconds_of(days, zone)
-    return (seconds != 0) & (seconds >= first) & (seconds <= last)
-
-
-def seconds_of(days: DateRange, zone: tzinfo | None) -> tuple[int, int]:
-    """The first and the last."""
-    return _moment(days.first or date.min, time.min, zone), _moment(
-        days.last or date.max, time(23, 59, 59), zone
-    )
-
-
-def _moment(day: date, hour: time, zone: tzinfo | None) -> int:
-    # Local time is unknown near the calendar's ends, and on Windows before 1970.
-    return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())
-
+KIND = "kind"
+# The field of `Filters` for each kind of label.
+FILTER_FIELDS = {
+    TAG: "tags",
+    CATEGORY: "categories",
+    ATTRIBUTE: "attributes",
+    COLOUR: "colours",
+    KIND: "kinds",
+}
 
 _NO_CHOICE: frozenset = frozenset()
-_NO_IDS = np.zeros(0, np.int32)
 _MOST_STARS = 5
 
 
-def count_choices(filtering: Filtering, filters: Filters) -> Counts:
-    """Where choices add to each other, as categories do, each is counted as if none of them were made."""
-    snapshot = filtering.snapshot
-    owners, wholes = snapshot.pieces["photo"], ~snapshot.with_pieces
+class Masks(NamedTuple):
+    photos: np.ndarray
+    garments: np.ndarray  # By region id: among the pieces, and the wholes of photos that have none.
+
+
+def passing(photo_set: PhotoSet, filters: Filters) -> Masks:
+    """Returns the photos that pass the filters, and the garments by which they do."""
+    return photo_set.filtered.get(filters, lambda: _apply(photo_set, filters))
+
+
+def showing_any(photo_set: PhotoSet, names: Collection[str], subjects: np.ndarray | None = None) -> Masks:
+    """Returns what shows any of the names, as a kind, a label or a shade. Exclusions rule these out.
+
+    In a photo that has some of the `subjects`, only their colours and attributes count: white trousers
+    under a black top are trousers without black.
+    """
+    regions, labels = photo_set.regions, photo_set.labels
+    by_kind: dict[str, list[int]] = defaultdict(list)
+    for label in (named := labels.named(names)):
+        by_kind[labels.by_id[label].kind].append(label)
+    # Denim is a colour only in a library that has no such label.
+    shades = [shade for name in names if (shade := colour_name(name)) and not labels.named([name])]
+    of_sort = photo_set.of_kinds(map(label_key, names)) | regions.showing(by_kind[CATEGORY])
+    garments = (of_sort | regions.showing(named) | _in_shades(photo_set, shades)) & photo_set.garments
+    counted = garments
+    if subjects is not None:
+        counted = garments & (of_sort | subjects | ~photo_set.photos_with(subjects)[photo_set.photo_of])
+    return Masks(photo_set.photos_with(counted) | photo_set.photos_showing(by_kind[TAG]), garments)
+
+
+def _apply(photo_set: PhotoSet, filters: Filters) -> Masks:
+    def showing(kind: str, names: Iterable[str]) -> np.ndarray:
+        return photo_set.regions.showing(photo_set.labels.find(Label(kind, name)) for name in names)
+
+    photos = photo_set.listed.copy()
+    for mask in _photo_conditions(photo_set, filters):
+        photos &= mask
+    garments = photo_set.of_kinds(filters.kinds) if filters.kinds else photo_set.garments.copy()
+    if filters.categories:
+        garments &= showing(CATEGORY, filters.categories)
+    if filters.without:
+        subjects = garments if filters.kinds or filters.categories else None
+        photos &= ~showing_any(photo_set, filters.without, subjects).photos
+    if filters.colours:
+        garments &= showing(COLOUR, filters.colours) | _in_shades(photo_set, filters.colours)
+    alternatives: dict[object, list[str]] = defaultdict(list)
+    for name in filters.attributes:
+        alternatives[photo_set.one_of_n.get(name, (name,))].append(name)
+    for names in alternatives.values():
+        garments &= showing(ATTRIBUTE, names)
+    if filters.on_garments:
+        photos &= photo_set.photos_with(garments)
+    return Masks(photos, garments & photos[photo_set.photo_of])
+
+
+def _photo_conditions(photo_set: PhotoSet, filters: Filters) -> Iterator[np.ndarray]:
+    photos = photo_set.photos
+    yield from photo_set.in_collections(filters)
+    for name in filters.tags:
+        yield photo_set.photos_showing([photo_set.labels.find(Label(TAG, name))])
+    if filters.photos is not None:
+        yield photos.mask(np.fromiter(filters.photos, np.int64))
+    if filters.stars:
+        yield photos["stars"] >= filters.stars
+    # A camera's clock knows no zone, and 0 is no date.
+    for column, days, zone in (("taken", filters.taken, UTC), ("added", filters.added, None)):
+        if any(days):
+            seconds, (first, last) = photos[column], seconds_of(days, zone)
+            yield (seconds != 0) & (seconds >= first) & (seconds <= last)
+
+
+def _in_shades(photo_set: PhotoSet, names: Collection[str]) -> np.ndarray:
+    """Returns a mask of the regions in the trade's finer colours, which aren't labels as families are."""
+    mask = np.zeros(len(photo_set.regions), bool)
+    for name in names:
+        if name not in FAMILIES and colour_name(name) == name:
+            mask |= swatches.holds(photo_set.regions["palette"], name)
+    return mask
+
+
+def seconds_of(days: DateRange, zone: tzinfo | None) -> tuple[int, int]:
+    """Returns the first and the last second of a range of days."""
+
+    def seconds(day: date, hour: time) -> int:
+        # Local time is unknown near the calendar's ends, and on Windows before 1970.
+        return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())
+
+    return seconds(days.first or date.min, time.min), seconds(days.last or date.max, time(23, 59, 59))
+
+
+def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
+    """Counts the photos that each choice would show.
+
+    Where choices add to each other, as categories do, each is counted as if none of them were made.
+    """
     widened = {
         CATEGORY: replace(filters, categories=_NO_CHOICE),
         COLOUR: replace(filters, colours=_NO_CHOICE),
     }
-    by_label: dict[str, dict[str, int]] = {facet: {} for facet in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
-    for label, (facet, name) in snapshot.in_use.items():
-        among = widened.get(facet, filters)
-        if facet == ATTRIBUTE and (group := snapshot.one_of_n.get(name)):
+    counts: dict[str, dict[str, int]] = {kind: {} for kind in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
+    for label, (kind, name) in snapshot.in_use.items():
+        among = widened.get(kind, filters)
+        if kind == ATTRIBUTE and (group := snapshot.one_of_n.get(name)):
             others = (value for value in filters.attributes if snapshot.one_of_n.get(value) != group)
             among = replace(filters, attributes=frozenset(others))
-        passing = filtering.passing(among)
-        photos, pieces = (own.with_label.get(label, _NO_IDS) for own in (snapshot.columns, snapshot.pieces))
-        photos = photos if facet == TAG else photos[wholes[photos]]
-        # A photo's pieces lie side by side, so each change of owner is one more photo.
-        by_pieces = np.count_nonzero(np.diff(owners[pieces[passing.pieces[pieces]]], prepend=0))
-        by_label[facet][name] = int(np.count_nonzero(passing.photos[photos]) + by_pieces)
+        masks, ids = passing(snapshot, among), snapshot.regions.with_label(label).ids
+        ids = ids[masks.photos[snapshot.photo_of[ids]] if kind == TAG else masks.garments[ids]]
+        # A photo's regions lie side by side, so each change of photo is one more.
+        counts[kind][name] = int(np.count_nonzero(np.diff(snapshot.photo_of[ids], prepend=0)))
 
     anywhere = snapshot.folder_totals(snapshot.listed)
-    folders = snapshot.folder_totals(filtering.passing(replace(filters, folders=_NO_CHOICE)).photos)
+    folders = snapshot.folder_totals(passing(snapshot, replace(filters, folders=_NO_CHOICE)).photos)
     return Counts(
-        int(np.count_nonzero(filtering.passing(filters).photos)),
-        by_label[CATEGORY],
-        by_label[ATTRIBUTE],
-        by_label[TAG],
-        by_label[COLOUR],
-        {path: count for path, count in folders.items() if anywhere[path]},
-        _kinds(filtering, filters),
-        _stars(filtering, filters),
+        total=int(np.count_nonzero(passing(snapshot, filters).photos)),
+        **{FILTER_FIELDS[kind]: by_name for kind, by_name in counts.items()},
+        folders={path: count for path, count in folders.items() if anywhere[path]},
+        kinds=_count_kinds(snapshot, filters),
+        stars=_count_stars(snapshot, filters),
     )
 
 
-def _kinds(filtering: Filtering, filters: Filters) -> dict[str, int]:
-    snapshot = filtering.snapshot
-    listed, passing = (
-        filtering.passing(own).pieces for own in (NO_FILTERS, replace(filters, kinds=_NO_CHOICE))
-    )
-    kinds = ((kind, snapshot.of_kinds([kind])) for kind in PIECE_KINDS)
+def _count_kinds(snapshot: Snapshot, filters: Filters) -> dict[str, int]:
+    listed = passing(snapshot, NO_FILTERS).garments
+    passed = passing(snapshot, replace(filters, kinds=_NO_CHOICE)).garments
+    masks = ((kind, snapshot.of_kinds([kind])) for kind in PIECE_KINDS)
     return {
-        kind: int(np.count_nonzero(snapshot.photos_of(own & passing)))
-        for kind, own in kinds
-        if (own & listed).any()
+        kind: int(np.count_nonzero(snapshot.photos_with(mask & passed)))
+        for kind, mask in masks
+        if (mask & listed).any()
     }
 
 
-def _stars(filtering: Filtering, filters: Filters) -> dict[int, int]:
-    stars = filtering.snapshot.columns["stars"]
-    passing = stars[filtering.passing(replace(filters, stars=0)).photos]
-    most = min(stars[filtering.snapshot.listed].max(initial=0), _MOST_STARS)
-    return {least: int(np.count_nonzero(passing >= least)) for least in range(1, most + 1)}
-
-
-KIND = "kind"
-_FIELDS = {TAG: "tags", CATEGORY: "categories", ATTRIBUTE: "attributes", COLOUR: "colours", KIND: "kinds"}
+def _count_stars(snapshot: Snapshot, filters: Filters) -> dict[int, int]:
+    stars = snapshot.photos["stars"]
+    passed = stars[passing(snapshot, replace(filters, stars=0)).photos]
+    most = min(stars[snapshot.listed].max(initial=0), _MOST_STARS)
+    return {least: int(np.count_nonzero(passed >= least)) for least in range(1, most + 1)}
 
 
 def with_names(
     base: Filters, names: Iterable[str], schema: LabelSchema, in_use: Iterable[Label], *, without: bool
 ) -> Filters:
+    """Adds a filter for each name that a person typed: a tag, category, attribute, colour or kind."""
     possible = [
         *(Label(KIND, name) for name in PIECE_KINDS),
         *(Label(COLOUR, name) for name in COLOUR_NAMES),
         *(Label(ATTRIBUTE, name) for name in schema.attributes),
         *(Label(CATEGORY, name) for name in schema.categories),
         # Of two with one name, the later wins.
-        *sorted(in_use, key=lambda label: -list(_FIELDS).index(label.kind)),
+        *sorted(in_use, key=lambda label: -list(FILTER_FIELDS).index(label.kind)),
     ]
     known = {label_key(label.name): label for label in possible}
     for name in names:
@@ -229,6 +194,6 @@ def with_names(
                 reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
                 raise LibraryError(reason.format(name=name, close=known[close[0]].name))
             raise LibraryError(_("No photo is tagged “{name}”; check its spelling.").format(name=name))
-        field = "without" if without else _FIELDS[label.kind]
+        field = "without" if without else FILTER_FIELDS[label.kind]
         base = replace(base, **{field: getattr(base, field) | {label.name}})
     return base

@@ -1,22 +1,25 @@
-"""The catalog as of one revision, held in memory."""
+"""The catalog in memory: photos and their regions as arrays, indexed by id.
+
+A mask has one flag for each id. Arrays are shared between threads and callers, so they are never changed.
+"""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
+from fashion_browser.library.query import Filters
 from fashion_browser.library.storage import folder_rows, listing_rows
 from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.labels import Label, Labels
-from fashion_browser.library.storage.listing_rows import Batch
+from fashion_browser.library.storage.labels import SCORE_BASE, Label, LabelIds
+from fashion_browser.library.storage.listing_rows import PHOTO_COLUMNS, REGION_COLUMNS, RowBatch
 from fashion_browser.library.storage.paths import (
     SEPARATOR,
     as_path,
@@ -25,115 +28,273 @@ from fashion_browser.library.storage.paths import (
     name_words,
     stored_path,
 )
+from fashion_browser.library.storage.regions import NO_KIND, Region, kind_number
+
+NAME_ORDER_CACHE = "name-order-1.cache"
+_WORTH_SAVING = 100_000  # Photos, from which their order by name is kept in a file.
+
+
+class Postings(NamedTuple):
+    """The rows that have one label, and its score on each."""
+
+    ids: np.ndarray
+    scores: np.ndarray
+
+
+_NO_POSTINGS = Postings(np.zeros(0, np.int32), np.zeros(0, np.uint8))
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """Never changed once made, so that threads can share it. Id 0 is no row: it holds the blank values."""
+    """One table. Id 0, and any other id that has no row, holds the blank values."""
 
     arrays: dict[str, np.ndarray]
-    with_label: dict[int, np.ndarray] = field(default_factory=dict)  # The ids that show a label.
+    postings: dict[int, Postings] = field(default_factory=dict)  # By label id.
 
     @classmethod
-    def empty(cls, types: Mapping[str, type], **blank: int) -> "Columns":
-        return cls(
-            {name: np.full(1, blank.get(name, 0), own) for name, own in {**types, "labelled": bool}.items()}
-        )
+    def empty(cls, columns: Mapping[str, tuple[str, type]], **blank: int) -> "Columns":
+        return cls({name: np.full(1, blank.get(name, 0), dtype) for name, (_sql, dtype) in columns.items()})
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self.arrays[name]
 
     def __len__(self) -> int:
-        return len(self["labelled"])
+        return len(next(iter(self.arrays.values())))
 
-    def flags(self, ids: np.ndarray) -> np.ndarray:
-        """Ids that are newer than the columns are left out."""
-        flags = np.zeros(len(self), bool)
-        flags[ids[ids < len(flags)]] = True
-        return flags
+    def mask(self, ids: np.ndarray) -> np.ndarray:
+        """Returns a mask of the ids, without any that are newer than these columns."""
+        mask = np.zeros(len(self), bool)
+        mask[ids[ids < len(mask)]] = True
+        return mask
 
-    def showing(self, any_of: Iterable[int | None]) -> np.ndarray:
-        flags = np.zeros(len(self), bool)
-        for label in any_of:
-            flags[self.with_label.get(label or 0, [])] = True
-        return flags
+    def with_label(self, label: int | None) -> Postings:
+        return self.postings.get(label or 0, _NO_POSTINGS)
 
-    def updated(self, dropped: np.ndarray, last_id: int, batches: Iterable[Batch]) -> "Columns":
-        """Without the rows `dropped`, and then with those of the batches."""
-        arrays = {name: np.full(max(len(self), last_id + 1), own[0]) for name, own in self.arrays.items()}
-        for name, values in self.arrays.items():
-            arrays[name][: len(values)] = values
-            arrays[name][dropped] = values[0]
-        parts = {label: [ids] for label, ids in self.with_label.items()}
-        # Not so while new photos are indexed, when this runs every second.
-        if (stale := self.flags(dropped) & self["labelled"]).any():
-            parts = {label: [ids[~stale[ids]]] for label, ids in self.with_label.items()}
-        for ids, fields, labels in batches:
-            for name, values in fields.items():
-                arrays[name][ids] = values
-            owners = ids[np.cumsum(labels == 0)[labels != 0]].astype(np.int32)
-            arrays["labelled"][owners] = True
-            labels = labels[labels != 0]
-            order = np.argsort(labels, kind="stable")
-            distinct, starts = np.unique(labels[order], return_index=True)
-            for label, showing in zip(distinct.tolist(), np.split(owners[order], starts)[1:], strict=True):
-                parts.setdefault(label, []).append(showing)
-        return Columns(
-            arrays, {label: np.concatenate(own) if own[1:] else own[0] for label, own in parts.items()}
-        )
+    def showing(self, labels: Iterable[int | None]) -> np.ndarray:
+        """Returns a mask of the rows that have any of the labels."""
+        mask = np.zeros(len(self), bool)
+        for label in labels:
+            mask[self.with_label(label).ids] = True
+        return mask
+
+    def updated(self, dropped: np.ndarray, last_id: int, batches: Iterable[RowBatch]) -> "Columns":
+        """Returns a copy without the rows `dropped`, and then with those of the batches."""
+        arrays = {name: np.full(max(len(self), last_id + 1), old[0]) for name, old in self.arrays.items()}
+        for name, old in self.arrays.items():
+            arrays[name][: len(old)] = old
+            arrays[name][dropped] = old[0]
+        parts = {label: [postings] for label, postings in self.postings.items()}
+        if len(dropped):  # Not so while new photos are indexed, when this runs every second.
+            kept = ~self.mask(dropped)
+            for label, (ids, scores) in self.postings.items():
+                if not (staying := kept[ids]).all():
+                    parts[label] = [Postings(ids[staying], scores[staying])]
+        for batch in batches:
+            for name, values in batch.columns.items():
+                arrays[name][batch.ids] = values
+            for label, postings in _postings_in(batch):
+                parts.setdefault(label, []).append(postings)
+        return Columns(arrays, {label: _concatenated(postings) for label, postings in parts.items()})
 
     def write(self, file: BinaryIO) -> None:
-        write_arrays(
-            file, np.array([*self.with_label], int), *self.arrays.values(), *self.with_label.values()
-        )
+        postings = (array for pair in self.postings.values() for array in pair)
+        write_arrays(file, np.array([*self.postings], int), *self.arrays.values(), *postings)
 
     def read(self, file: BinaryIO) -> "Columns":
-        """What columns with these fields wrote."""
+        """Returns what columns with the same names wrote."""
         labels = np.load(file).tolist()
-        return Columns(
-            {name: np.load(file) for name in self.arrays}, {label: np.load(file) for label in labels}
-        )
+        arrays = {name: np.load(file) for name in self.arrays}
+        return Columns(arrays, {label: Postings(np.load(file), np.load(file)) for label in labels})
 
 
-_WORTH_SAVING = 100_000  # Photos.
+def _postings_in(batch: RowBatch) -> Iterator[tuple[int, Postings]]:
+    ends = batch.labels == 0
+    labels, scores = np.divmod(batch.labels[~ends], SCORE_BASE)
+    order = np.argsort(labels, kind="stable")
+    ids, scores = batch.ids[np.cumsum(ends)[~ends]][order].astype(np.int32), scores[order].astype(np.uint8)
+    distinct, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
+    for label, start, end in zip(distinct.tolist(), starts, starts + counts, strict=True):
+        yield label, Postings(ids[start:end], scores[start:end])
+
+
+def _concatenated(parts: list[Postings]) -> Postings:
+    return Postings(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
+
+
+NO_PHOTOS = Columns.empty(PHOTO_COLUMNS, state=State.GONE)
+NO_REGIONS = Columns.empty(REGION_COLUMNS, kind=NO_KIND, position=-1)
+
+
+class Memo:
+    """Remembers a few results, since a mask over millions takes a while to make."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._results: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        if (result := self._results.get(key)) is None:
+            if len(self._results) >= self._size:
+                self._results = {}
+            result = self._results[key] = make()
+        return result
+
+
+class PhotoSet:
+    """Photos and their regions: all that filters and ranking read, but for the vectors."""
+
+    def __init__(self, photos: Columns, regions: Columns, labels: LabelIds, schema: LabelSchema) -> None:
+        self.photos, self.regions, self.labels, self.schema = photos, regions, labels, schema
+        self.filtered = Memo(24)  # Counting needs a result for each one-of-N group in use.
+
+    @staticmethod
+    def of(photos: Sequence[Sequence[Region]], schema: LabelSchema, **columns: Sequence[int]) -> "PhotoSet":
+        """Makes a set from each photo's regions, the whole first. Both get ids in order, from 1."""
+        labels, regions = LabelIds({}), [region for photo in photos for region in photo]
+        values = {
+            "photo": [photo for photo, its_regions in enumerate(photos, 1) for _ in its_regions],
+            "position": [position for photo in photos for position in range(len(photo))],
+            "kind": [kind_number(region.kind) for region in regions],
+            "key": [region.key for region in regions],
+            "palette": [region.palette for region in regions],
+        }
+        codes = [code for region in regions for code in (*labels.encode(region.labels), 0)]
+
+        def table(
+            empty: Columns, count: int, values: Mapping[str, Any], codes: Sequence[int] = ()
+        ) -> Columns:
+            batch = RowBatch(np.arange(1, count + 1), dict(values), np.array(codes, np.int64))
+            return empty.updated(np.zeros(0, int), count, [batch])
+
+        photo_table = table(NO_PHOTOS, len(photos), {"state": State.PRESENT, **columns})
+        return PhotoSet(photo_table, table(NO_REGIONS, len(regions), values, codes), labels, schema)
+
+    @property
+    def photo_of(self) -> np.ndarray:
+        """Each region's photo."""
+        return self.regions["photo"]
+
+    @cached_property
+    def listed(self) -> np.ndarray:
+        """A mask of the photos that the library shows."""
+        return self.photos["state"] <= State.OFFLINE
+
+    @cached_property
+    def wholes(self) -> np.ndarray:
+        """A mask of the regions that are whole photos."""
+        return self.regions["position"] == 0
+
+    @cached_property
+    def garments(self) -> np.ndarray:
+        """A mask of the regions that filters look at."""
+        return self.pieces_or_wholes(self.regions["position"] > 0)
+
+    @cached_property
+    def in_use(self) -> dict[int, Label]:
+        """The labels that some region of a listed photo shows, by id."""
+        return {
+            label: self.labels.by_id[label]
+            for label, (ids, _scores) in sorted(self.regions.postings.items())
+            if any(self.listed[self.photo_of[some]].any() for some in (ids[:100], ids))
+        }
+
+    @cached_property
+    def one_of_n(self) -> dict[str, str]:
+        """The group of each attribute that excludes the others in it."""
+        return {
+            value: group.name for group in self.schema.groups if group.exclusive for value in group.values
+        }
+
+    def pieces_or_wholes(self, pieces: np.ndarray) -> np.ndarray:
+        """Returns a mask of these pieces, and of the whole of each photo that has none of them."""
+        return pieces | (self.wholes & ~self.photos_with(pieces)[self.photo_of])
+
+    def photos_with(self, regions: np.ndarray) -> np.ndarray:
+        """Returns a mask of the photos that have any of the regions, which are a mask or ids."""
+        return self.photos.mask(self.photo_of[regions])
+
+    def photos_showing(self, labels: Iterable[int | None]) -> np.ndarray:
+        """Returns a mask of the photos in which some region has any of the labels."""
+        ids = [self.regions.with_label(label).ids for label in labels]
+        return self.photos_with(np.concatenate([_NO_POSTINGS.ids, *ids]))
+
+    def of_kinds(self, kinds: Iterable[str]) -> np.ndarray:
+        """Returns a mask of the pieces of these kinds."""
+        mask = np.zeros(len(self.regions), bool)
+        for kind in set(kinds).intersection(PIECE_KINDS):
+            mask |= self.regions["kind"] == kind_number(kind)
+        return mask
+
+    def palettes(self, photos: np.ndarray) -> np.ndarray:
+        """Returns the photos' colours, which are those of their most prominent pieces."""
+        palettes = np.zeros(len(self.photos), np.int64)
+        palettes[self.photo_of[self.wholes]] = self.regions["palette"][self.wholes]
+        return palettes[photos]
+
+    def in_collections(self, filters: Filters) -> Iterator[np.ndarray]:
+        """Yields a mask of photos for each filter by folder or board. Only a catalog has those."""
+        yield from ()
+
+
+class Snapshot(PhotoSet):
+    """The catalog as of one revision."""
+
+    def __init__(
+        self, photos: Columns, regions: Columns, labels: LabelIds, schema: LabelSchema, tree: "FolderTree"
+    ) -> None:
+        super().__init__(photos, regions, labels, schema)
+        self.folder_tree = tree
+
+    def in_folders(self, folders: Iterable[Path]) -> np.ndarray:
+        """Returns a mask of the photos in these folders and their subfolders."""
+        return self.folder_tree.within(folders)[self.photos["folder"]]
+
+    def in_collections(self, filters: Filters) -> Iterator[np.ndarray]:
+        if filters.folders:
+            yield self.in_folders(filters.folders)
+        if filters.board is not None:
+            yield self.photos.mask(listing_rows.on_board(self.folder_tree.catalog.database, filters.board))
+
+    def folder_totals(self, mask: np.ndarray) -> dict[Path, int]:
+        """Counts the photos of a mask in each folder, with its subfolders."""
+        tree = self.folder_tree
+        return tree.totals(np.bincount(self.photos["folder"][mask], minlength=tree.size))
 
 
 class FolderTree:
+    """The folders and the order of names, which change only when photos are added, moved or removed."""
+
     def __init__(self, catalog: Catalog, connection: Connection, revision: int) -> None:
-        self._catalog = catalog
-        self.revision = revision
+        self.catalog, self.revision = catalog, revision
         self.roots, self.paths = folder_rows.roots(connection), listing_rows.folder_paths(connection)
         self.size = max(self.paths, default=0) + 1
 
     def within(self, folders: Iterable[Path]) -> np.ndarray:
-        """A flag for each folder id."""
+        """Returns a mask, by folder id, of these folders and their subfolders."""
         # A folder reached through a link inside a root is stored under the link's name.
         tops = {spelling for top in folders for spelling in (stored_path(top), os.fsencode(top.absolute()))}
-        flags = np.zeros(self.size, bool)
-        flags[
-            [folder for folder, path in self.paths.items() if any(is_within(path, top) for top in tops)]
-        ] = True
-        return flags
+        inside = [folder for folder, path in self.paths.items() if any(is_within(path, top) for top in tops)]
+        return np.isin(np.arange(self.size), inside)
 
     def root_of(self, path: bytes) -> bytes:
         return max((root for root in self.roots if is_within(path, root)), key=len, default=path)
 
-    def totals(self, photos_in: np.ndarray) -> dict[Path, int]:
-        """From a count for each folder id, a count with subfolders for each path; parents come first."""
+    def totals(self, counts: np.ndarray) -> dict[Path, int]:
+        """Turns a count for each folder id into a count with subfolders for each path, parents first."""
         paths, parents, rows = self._tree
-        totals = np.bincount(rows, photos_in, len(paths) + 1).astype(int).tolist()
+        totals = np.bincount(rows, counts, len(paths) + 1).astype(int).tolist()
         for row in reversed(range(len(paths))):
             totals[parents[row]] += totals[row]
         return dict(zip(paths, totals, strict=False))
 
     @cached_property
     def ranks(self) -> np.ndarray:
-        """For each folder id, its place in the tree."""
+        """Each folder id's position in the tree."""
         return self._tree[2].astype(np.min_scalar_type(len(self._tree[0])))
 
     @cached_property
     def words(self) -> dict[int, str]:
-        """For each folder id, the words of its path from its root's own name down."""
+        """The words of each folder id's path, from its root's name down."""
         return {
             folder: name_words(path[len(self.root_of(path).rpartition(SEPARATOR)[0]) :])
             for folder, path in self.paths.items()
@@ -141,19 +302,19 @@ class FolderTree:
 
     @cached_property
     def by_name(self) -> np.ndarray:
-        """Every photo's id."""
-        path = self._catalog.folder / CACHES / "name-order-1.cache"
+        """Every photo's id, in the order of their names."""
+        path = self.catalog.folder / CACHES / NAME_ORDER_CACHE
         with read_cache(path) as file:
             if file and np.load(file) == self.revision:
                 return np.load(file)
-        ids = listing_rows.in_name_order(self._catalog.database)
+        ids = listing_rows.in_name_order(self.catalog.database)
         if len(ids) >= _WORTH_SAVING:
             write_cache(path, lambda file: write_arrays(file, np.array(self.revision), ids))
         return ids
 
     @cached_property
     def _tree(self) -> tuple[list[Path], list[int], np.ndarray]:
-        """Paths, each one's parent, and each folder id's row. One row past the end stands for "none"."""
+        """The paths, each one's parent, and each folder id's row. One row past the end stands for none."""
         parent_of: dict[bytes, bytes | None] = dict.fromkeys(self.roots)
         for path in self.paths.values():
             if any(is_within(path, root) for root in self.roots):
@@ -166,70 +327,5 @@ class FolderTree:
         row_of: dict[bytes | None, int] = {path: row for row, path in enumerate(ordered)}
         rows = np.full(self.size, len(ordered))
         rows[list(self.paths)] = [row_of.get(path, len(ordered)) for path in self.paths.values()]
-        return (
-            [as_path(path) for path in ordered],
-            [row_of.get(parent_of[p], len(ordered)) for p in ordered],
-            rows,
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Snapshot:
-    """Its arrays of flags have one for each id, and are shared: don't change them."""
-
-    columns: Columns  # The photos'.
-    pieces: Columns
-    folder_tree: FolderTree
-    labels: Labels
-    schema: LabelSchema
-
-    @cached_property
-    def listed(self) -> np.ndarray:
-        return self.columns["state"] <= State.OFFLINE
-
-    @cached_property
-    def with_pieces(self) -> np.ndarray:
-        return self.photos_of(self.pieces["photo"] != 0)
-
-    @cached_property
-    def in_use(self) -> dict[int, Label]:
-        """The labels that some listed photo, or a piece of one, shows."""
-        used = {label for label, ids in self.columns.with_label.items() if self.listed[ids].any()}
-        for label, ids in self.pieces.with_label.items():
-            if label not in used and self.listed[self.pieces["photo"][ids]].any():
-                used.add(label)
-        return {label: self.labels.by_id[label] for label in sorted(used)}
-
-    @cached_property
-    def one_of_n(self) -> dict[str, str]:
-        """The group of each attribute that has rivals."""
-        return {
-            value: group.name for group in self.schema.groups if group.exclusive for value in group.values
-        }
-
-    def flags(self, ids: np.ndarray) -> np.ndarray:
-        return self.columns.flags(ids)
-
-    def showing(self, any_of: Iterable[Label]) -> np.ndarray:
-        return self.columns.showing(map(self.labels.find, any_of))
-
-    def called(self, names: Iterable[str]) -> list[int]:
-        """The labels with these names, however they are spelt."""
-        keys = set(map(label_key, names))
-        return [number for number, label in self.labels.by_id.items() if label_key(label.name) in keys]
-
-    def of_kinds(self, kinds: Iterable[str]) -> np.ndarray:
-        """For pieces."""
-        flags = np.zeros(len(self.pieces), bool)
-        for kind in set(kinds).intersection(PIECE_KINDS):
-            flags |= self.pieces["kind"] == PIECE_KINDS.index(kind)
-        return flags
-
-    def photos_of(self, pieces: np.ndarray) -> np.ndarray:
-        """From flags for pieces, flags for their photos."""
-        return self.flags(self.pieces["photo"][pieces])
-
-    def folder_totals(self, flags: np.ndarray) -> dict[Path, int]:
-        return self.folder_tree.totals(
-            np.bincount(self.columns["folder"][flags], minlength=self.folder_tree.size)
-        )
+        parents = [row_of.get(parent_of[path], len(ordered)) for path in ordered]
+        return [as_path(path) for path in ordered], parents, rows

@@ -42,11 +42,13 @@ def _code(colour: Colour) -> int:
     return red | green << 5 | blue << 10
 
 
-def families(colours: Sequence[Colour]) -> list[str]:
-    """Those that the garment is filed under."""
-    return [
-        colour.family for place, colour in enumerate(colours) if not place or colour.share >= _FILTERED_SHARE
-    ]
+def families(colours: Sequence[Colour]) -> dict[str, float]:
+    """Returns the families that a garment is filed under, each with the share that it covers."""
+    shares: dict[str, float] = {}
+    for position, colour in enumerate(colours):
+        if not position or colour.share >= _FILTERED_SHARE:
+            shares[colour.family] = min(shares.get(colour.family, 0) + colour.share, 1)
+    return shares
 
 
 def unpack(palette: int) -> list[Colour]:

@@ -64,7 +64,7 @@ class Folders:
         """Roots, and the folders in them that hold photos. Parents come first."""
         snapshot = self._stores.snapshots.current()
         folder_tree = snapshot.folder_tree
-        present = snapshot.folder_totals(snapshot.columns["state"] == State.PRESENT)
+        present = snapshot.folder_totals(snapshot.photos["state"] == State.PRESENT)
         records = []
         for path, photos in snapshot.folder_totals(snapshot.listed).items():
             root = folder_tree.root_of(os.fsencode(path))
@@ -92,7 +92,7 @@ class Folders:
         Inheritance(self._catalog, Pictures(self._catalog), Upheaval()).run()
         after = self._stores.snapshots.current()
         unused = np.setdiff1d(
-            before.columns["content"][before.listed], after.columns["content"][after.listed]
+            before.photos["content_hash"][before.listed], after.photos["content_hash"][after.listed]
         )
         for content in unused.tolist():
             self._stores.thumbnails.discard(content)

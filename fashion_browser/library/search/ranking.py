@@ -1,132 +1,304 @@
-"""With no piece chosen, other views of the same shoot come first too: they match as wholes.
+"""The one ranking, for the library, the shared archive and `evaluate`, and all of its weights.
 
-Street photos are all somewhat alike, so a look counts only where it stands out from its runners-up,
-and where the piece that was searched for is there too.
+A photo scores by its best region. A region's score is its cosine with the query's vectors, plus what it gains
+by its colours and labels, less what it loses for being of another kind.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.colours import Colour
-from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT, LOOK
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.query import Filters, Query
+from fashion_browser.library.listing.filtering import passing, showing_any
+from fashion_browser.library.listing.gallery import Among, Gallery, Term
+from fashion_browser.library.query import NO_FILTERS, Filters
+from fashion_browser.library.sentences.reading import kinds_named
+from fashion_browser.library.storage.labels import CATEGORY
+
+# Weights in a search by words, beside cosines with text, which span about 0.2.
+KIND_WEIGHT, COLOUR_WEIGHT, LABEL_WEIGHT = 0.35, 0.3, 0.02
+ACCESSORY_LOSS = 0.1  # Where no garment is named, a colour or a pattern means clothes.
+EXCLUDED_WEIGHT = 1.0  # An exclusion is a filter, and also pushes down what the tags missed.
+
+# Weights in a search by photo, whose cosines span far more.
+WORDS_WEIGHT = 7.0  # The change that the words ask for should lead.
+OTHER_KIND_LOSS = 0.5  # Otherwise a red bag finds red shorts before other bags.
+RELATED_KIND_SHARE = 0.2  # Of that loss. With none, a yellow coat finds yellow tees before other coats.
+NEAREST_EXAMPLE_SHARE = 0.8  # A board of coats and shoes asks for either, and not for something between.
+
+# Other views of the same shoot match as wholes. Street photos are all somewhat alike, so a look counts only
+# where it stands out from its runners-up, and where the piece that was searched for is there too.
+LOOKS_COMPARED = 20
+_LEAST_LOOK, _LOOK_MARGIN, _LOOK_LIFT = 0.5, 0.1, 0.1
+_LEAST_PIECE = 0.2  # A piece of another kind scores less.
+_SURE_LOOK = 0.7  # From here it is the same shoot, even where this view is of another of its pieces.
+
+_POOL = 500  # Regions that an index proposes, where one vector doesn't decide alone.
+_NEAR_COLOUR = 0.4  # The closeness from which an index prefers a region for its colour.
+_MOST_REGIONS_A_PHOTO = 32
 
 Names = tuple[str, ...]
-
-_NEAREST = 0.8  # A board of coats and shoes asks for either, and not for something between them.
-_RELATED_LOSS = 0.2  # With none, a yellow coat finds yellow tees before other coats.
-
-
-class Term(NamedTuple):
-    space: str
-    vectors: np.ndarray  # One a row, with its weight. Of several, the nearest counts most.
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """One piece that a photo should show. Its score is the sum of `likeness` and `preference`."""
+    """One piece that a result should show."""
 
     terms: tuple[Term, ...] = ()
-    colours: tuple[tuple[Colour | str, float], ...] = ()  # Or their names, with weights.
+    colours: tuple[tuple[Colour | str, float], ...] = ()  # Colours or their names, with weights.
     labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by showing any of the names.
     kinds: Names = ()
     kind_weight: float = 0  # What a piece of another kind loses.
-    related: Names = ()  # Other kinds that lose only a little of that.
-    without: Names = ()  # Tags, colours and kinds that rule a photo out.
+    related: Names = ()  # Other kinds, which lose only a little of that.
+    without: Names = ()  # Labels, colours and kinds that rule a photo out.
     unwanted: bool = False  # A photo loses this score instead.
-    among: Literal["pieces", "photos", "both"] = "pieces"  # A photo with no pieces is always one itself.
+    among: Among = "pieces"
 
-    def likeness(self, model: Model, stored: np.ndarray) -> np.ndarray:
-        """For stored vectors; minus infinity where one lacks the part, or is blank."""
-        scores = np.where(stored.any(axis=1), np.float32(0), -np.inf)
-        for space, vectors in self.terms:
-            closeness = model.spaces.vectors(space, stored) @ vectors.T
-            scores += _NEAREST * closeness.max(axis=1) + (1 - _NEAREST) * closeness.mean(axis=1)
-            scores[~model.spaces.members(space, stored)] = -np.inf
-        return scores
-
-    def preference(
-        self,
-        palettes: np.ndarray,
-        of_kinds: Callable[[Names], np.ndarray],
-        showing: Callable[[Names], np.ndarray],
-    ) -> np.ndarray:
-        """The functions give a flag for each palette's piece."""
-        scores = np.zeros(len(palettes), np.float32)
-        for colour, weight in self.colours:
-            scores += weight * swatches.closeness(palettes, colour)
-        for names, weight in self.labels:
-            scores += weight * showing(names)
-        if self.kinds:
-            scores -= self.kind_loss(of_kinds)
-        return scores
+    @property
+    def is_one_vector(self) -> bool:
+        return len(self.terms) <= 1 and not (self.colours or self.labels)
 
     def kind_loss(self, of_kinds: Callable[[Names], np.ndarray]) -> np.ndarray:
-        share = np.where(of_kinds(self.related), _RELATED_LOSS, 1) if self.related else 1
+        """Returns what each piece loses, given a function that masks the pieces of some kinds."""
+        share = np.where(of_kinds(self.related), RELATED_KIND_SHARE, 1) if self.related else 1
         return self.kind_weight * share * ~of_kinds(self.kinds)
+
+
+class SearchPlan(NamedTuple):
+    """A query, as vectors and weights.
+
+    A photo gets the mean of its scores for the wanted targets, less those for the unwanted. The first target
+    gives each hit its region, and filters on garments apply to it alone.
+    """
+
+    targets: Sequence[Target]
+    look: Target | None = None  # The query's whole look, by which other views of it are found.
+    names_only: bool = False  # Only the photos that the words name are results.
+
+
+def _no_ids() -> np.ndarray:
+    return np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What is ranked: the regions of a gallery that pass the filters. The other fields hold photos' ids."""
+
+    gallery: Gallery
+    filters: Filters = NO_FILTERS
+    named: np.ndarray = field(default_factory=_no_ids)  # Their names hold the words, so they come first.
+    excluded: np.ndarray = field(default_factory=_no_ids)  # Their names hold a word that is excluded.
+    itself: int | None = None  # The query's photo, which comes first.
+    # Narrows a large gallery to the regions that may be a target's k best. It gets a mask of all that may
+    # match, and then masks of ever fewer that the target prefers. Without it, every region is scored.
+    propose: Callable[[Target, list[np.ndarray], int], np.ndarray] | None = None
 
 
 class Hits(NamedTuple):
     photos: np.ndarray
-    pieces: np.ndarray  # The id of what matched in each; 0 where the whole photo did.
+    regions: np.ndarray  # What matched in each, or 0 where only its name did.
     scores: np.ndarray
 
     @classmethod
     def joined(cls, *parts: "Hits") -> "Hits":
-        blank = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)
+        blank = _no_ids(), _no_ids(), np.zeros(0, np.float32)
         return cls(*map(np.concatenate, zip(blank, *parts, strict=True)))
 
     def take(self, rows: np.ndarray | slice) -> "Hits":
         return Hits(*(values[rows] for values in self))
 
     def once(self) -> "Hits":
-        """Each photo's first."""
+        """Keeps each photo's first hit."""
         return self.take(np.sort(np.unique(self.photos, return_index=True)[1]))
 
     def top(self, k: int) -> "Hits":
-        """Each photo's best, best first; of equals, the earlier id."""
-        hits, most = self.take(np.isfinite(self.scores)), 32 * k  # No photo has more pieces.
+        """Keeps the best hit of each of the k best photos, best first. Of equals, the earlier id wins."""
+        hits, most = self.take(np.isfinite(self.scores)), _MOST_REGIONS_A_PHOTO * k
         if len(hits.scores) > most:
             hits = hits.take(hits.scores >= np.partition(hits.scores, -most)[-most])
-        return hits.take(np.lexsort((hits.pieces, hits.photos, -hits.scores))).once().take(slice(k))
+        return hits.take(np.lexsort((hits.regions, hits.photos, -hits.scores))).once().take(slice(k))
 
 
-class Engine(Protocol):
-    def best(self, targets: Sequence[Target], filters: Filters, k: int) -> Hits:
-        """Photos by the mean of their scores for the wanted targets, less those for the unwanted.
+def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
+    """Returns the k best photos, best first, each with its best region and a score of at most 1."""
+    photo_set = candidates.gallery.photo_set
+    photos, passed = photo_set.photos, passing(photo_set, candidates.filters).photos
+    k = min(k, len(photos))
 
-        The first target is a wanted one. It names each hit's piece, and garment filters apply to it alone.
-        """
+    def best(within: np.ndarray | None, count: int = k) -> Hits:
+        return _Scorer(plan.targets, candidates).best(within, count)
 
-
-LOOKS_COMPARED = 20
-
-_LEAST_LOOK, _MARGIN, _LIFT = 0.5, 0.1, 0.1
-_LEAST_PIECE = 0.2  # A piece of another kind scores less.
-_SURE_LOOK = 0.7  # From here it is the same shoot, even where this view is of another of its pieces.
-
-
-def look_target(query: Query, model: Model) -> Target | None:
-    """None where the query has no pieces, or asks for anything in particular."""
-    chosen = query.piece is not None or query.whole_look or query.box or query.part
-    steered = query.words or query.colour or query.colour_weight != EVEN_COLOUR_WEIGHT
-    if chosen or steered or not (query.analysis and query.analysis.pieces):
-        return None
-    vector = model.spaces.query(LOOK, query.analysis.features.vector)
-    return Target(terms=(Term(LOOK, vector[None]),), among="photos")
+    hits = Hits.joined()
+    if not plan.names_only:
+        hits = best(~photos.mask(candidates.excluded) if len(candidates.excluded) else None)
+    if plan.look:
+        looks = _Scorer([plan.look], candidates).best(None, LOOKS_COMPARED)
+        if len((looks := looks.take(standing_out(looks.scores))).photos):
+            views = best(photos.mask(looks.photos), LOOKS_COMPARED)
+            look_of = dict(zip(looks.photos.tolist(), looks.scores.tolist(), strict=True))
+            scores = view_scores(np.array([look_of[photo] for photo in views.photos]), views.scores)
+            hits = Hits.joined(hits, views._replace(scores=scores.astype(np.float32))).top(k)
+    first = Hits.joined()
+    if len(named := candidates.named[passed[candidates.named]]):
+        # A name is worth a score of one half, which no cosine with text reaches.
+        first, unscored = best(photos.mask(named)), named[:k]
+        lowest = np.full(len(unscored), first.scores.min(initial=0), np.float32)
+        first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).once().top(k)
+        first = first._replace(scores=(1 + first.scores) / 2)
+    elif candidates.itself and candidates.itself not in hits.photos[:1]:
+        first = best(photos.mask(np.array([candidates.itself])))
+    hits = Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
+    return hits._replace(scores=np.minimum(hits.scores, 1)).once().take(slice(k))
 
 
 def standing_out(looks: np.ndarray) -> np.ndarray:
-    """Flags for looks' scores, along the last axis."""
-    best = np.sort(looks, axis=-1)[..., -LOOKS_COMPARED:]
-    return looks > np.maximum(best[..., :1] + _MARGIN, _LEAST_LOOK)
+    """Returns a mask of the looks whose scores stand out from those of the best few."""
+    return looks > np.maximum(np.sort(looks)[-LOOKS_COMPARED:][:1] + _LOOK_MARGIN, _LEAST_LOOK)
 
 
 def view_scores(looks: np.ndarray, pieces: np.ndarray) -> np.ndarray:
-    """What photos score, from their looks, which stand out, and from their best pieces."""
-    return np.where((pieces > _LEAST_PIECE) | (looks > _SURE_LOOK), np.maximum(pieces, looks + _LIFT), pieces)
+    """Returns the scores of photos whose looks stand out, from those of their looks and best pieces."""
+    is_view = (pieces > _LEAST_PIECE) | (looks > _SURE_LOOK)
+    return np.where(is_view, np.maximum(pieces, looks + _LOOK_LIFT), pieces)
+
+
+class _Scorer:
+    """Scores candidates for a list of targets. Its masks are by region id, and the gallery remembers them."""
+
+    def __init__(self, targets: Sequence[Target], candidates: Candidates) -> None:
+        self._targets, self._filters, self._propose = targets, candidates.filters, candidates.propose
+        self._gallery, self._photo_set = candidates.gallery, candidates.gallery.photo_set
+        self._photo_of, self._remembered = self._gallery.photo_of, self._gallery.masks.get
+
+    def best(self, within: np.ndarray | None, k: int) -> Hits:
+        """Returns the k best photos, among those of the mask `within` if there is one."""
+        first, *others = self._targets
+        if not others:
+            return self._scored(first, self._proposed(first, within, k)).top(k)
+        wanted = [target for target in self._targets if not target.unwanted]
+        pools = [self._scored(x, self._proposed(x, within, k)).top(max(k, _POOL)).photos for x in wanted]
+        photos = self._photo_set.photos.mask(np.concatenate(pools))
+
+        def best_in_each_photo(target: Target) -> Hits:
+            ids = np.flatnonzero(self._allowed(target) & photos[self._photo_of])
+            return self._scored(target, ids).top(len(photos))
+
+        hits = best_in_each_photo(first)
+        totals = hits.scores / len(wanted)
+        for target in others:
+            found, by_photo = (
+                best_in_each_photo(target),
+                np.full(len(photos), -target.kind_weight, np.float32),
+            )
+            by_photo[found.photos] = found.scores
+            scores = by_photo[hits.photos]
+            totals += -(scores + target.kind_weight).clip(0) if target.unwanted else scores / len(wanted)
+        return hits._replace(scores=totals).top(k)
+
+    def _scored(self, target: Target, ids: np.ndarray) -> Hits:
+        scores = np.zeros(len(ids), np.float32)
+        for colour, weight in target.colours:
+            scores += weight * swatches.closeness(self._photo_set.regions["palette"][ids], colour)
+        for names, weight in target.labels:
+            scores += weight * self._mask(_with_labels, names)[ids]
+        if target.kinds:
+            scores -= target.kind_loss(lambda kinds: self._mask(_of_kinds, kinds)[ids])
+        for cosines in self._gallery.cosines(target.terms, ids):
+            nearest, mean = cosines.max(axis=1), cosines.mean(axis=1)
+            scores += NEAREST_EXAMPLE_SHARE * nearest + (1 - NEAREST_EXAMPLE_SHARE) * mean
+        return Hits(self._photo_of[ids], ids, scores)
+
+    def _proposed(self, target: Target, within: np.ndarray | None, k: int) -> np.ndarray:
+        """Returns the ids of the regions that are worth scoring."""
+        allowed, narrowing = self._allowed(target), None if within is None else within[self._photo_of]
+        if narrowing is not None:
+            allowed = allowed & narrowing
+        if not (self._propose and target.terms and (within is None or np.count_nonzero(allowed) > _POOL)):
+            return np.flatnonzero(allowed)
+        tiers = [
+            allowed,
+            *(tier if narrowing is None else tier & narrowing for tier in self._preferred(target)),
+        ]
+        alone = len(self._targets) == 1 and target.is_one_vector
+        return self._propose(target, tiers, k if alone else max(k, _POOL))
+
+    def _allowed_key(self, target: Target) -> tuple:
+        exclusions = tuple((other.without, other.kinds) for other in self._targets if other.without)
+        return self._filters, target.among, exclusions, target is self._targets[0]
+
+    def _allowed(self, target: Target) -> np.ndarray:
+        """Returns a mask of the regions that a target may match."""
+        key = self._allowed_key(target)
+        return self._remembered(key, partial(_passing_regions, self._gallery, *key))
+
+    def _preferred(self, target: Target) -> list[np.ndarray]:
+        """Returns ever narrower masks: of related kinds, of its kinds and colours, and beside the other targets."""
+        others = [_preferences(other) for other in self._targets if not (other is target or other.unwanted)]
+        key, tiers = self._allowed_key(target), [self._allowed(target)]
+        for condition in (*_preferences(target), *((_beside, preferences) for preferences in others)):
+            key += condition
+            tiers.append(self._remembered(key, partial(np.logical_and, tiers[-1], self._mask(*condition))))
+        return tiers[1:]
+
+    def _mask(self, make: Callable[[Gallery, tuple], np.ndarray], wanted: tuple) -> np.ndarray:
+        return self._remembered((make, wanted), partial(make, self._gallery, wanted))
+
+
+def _passing_regions(
+    gallery: Gallery, filters: Filters, among: Among, exclusions: Sequence[tuple[Names, Names]], first: bool
+) -> np.ndarray:
+    """Returns a mask of the regions of photos that pass. For the first target, a piece must pass itself."""
+    photo_set, photo_of = gallery.photo_set, gallery.photo_of
+    photos, garments = passing(photo_set, filters)
+    for names, kinds in exclusions:
+        # An exclusion is about the garment named, and in a photo without one about all of its clothes.
+        named = photo_set.of_kinds(kinds)
+        subjects = named | (photo_set.of_kinds(CLOTHES) & ~photo_set.photos_with(named)[photo_of])
+        ruled_out = showing_any(photo_set, names, subjects)
+        photos, garments = photos & ~ruled_out.photos, garments & ~ruled_out.garments
+    allowed = gallery.among(among) & photos[photo_of]
+    return allowed & (garments | photo_set.wholes) if first else allowed
+
+
+def _preferences(target: Target) -> tuple[tuple[Callable[[Gallery, tuple], np.ndarray], tuple], ...]:
+    colours = tuple(colour for colour, weight in target.colours if weight > 0)
+    related = target.related and target.kinds + target.related
+    pairs = (_of_kinds, related), (_of_kinds, target.kinds), (_in_colours, colours)
+    return tuple(pair for pair in pairs if pair[1])
+
+
+def _of_kinds(gallery: Gallery, kinds: Names) -> np.ndarray:
+    """A whole photo is of the kinds of its pieces, and of the kind that its category names."""
+    photo_set = gallery.photo_set
+    if not gallery.model.finds_pieces and set(kinds) == set(CLOTHES):  # It takes any photo for clothes.
+        return photo_set.wholes
+    categories = [
+        label
+        for label, (kind, name) in photo_set.labels.by_id.items()
+        if kind == CATEGORY and set(kinds).intersection(kinds_named(name))
+    ]
+    pieces = photo_set.of_kinds(kinds)
+    wholes = photo_set.regions.showing(categories) | photo_set.photos_with(pieces)[gallery.photo_of]
+    return pieces | (wholes & photo_set.wholes)
+
+
+def _with_labels(gallery: Gallery, names: Names) -> np.ndarray:
+    return gallery.photo_set.regions.showing(gallery.photo_set.labels.named(names))
+
+
+def _in_colours(gallery: Gallery, colours: tuple[Colour | str, ...]) -> np.ndarray:
+    palettes = gallery.photo_set.regions["palette"]
+    return np.any([swatches.closeness(palettes, colour) >= _NEAR_COLOUR for colour in colours], axis=0)
+
+
+def _beside(gallery: Gallery, preferences: tuple) -> np.ndarray:
+    """Returns a mask of the regions of photos in which one piece meets all of these preferences."""
+    pieces = gallery.among("pieces")
+    for make, wanted in preferences:
+        pieces = pieces & gallery.masks.get((make, wanted), partial(make, gallery, wanted))
+    return gallery.photo_set.photos_with(pieces)[gallery.photo_of]

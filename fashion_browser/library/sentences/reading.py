@@ -40,13 +40,13 @@ _SHORTEST_STEM = 4  # Of a German compound: "Leder-jacke", but not "t-hose".
 class Token:
     start: int
     end: int
-    entry: Word
+    word: Word
     garment: int = 0
     negation: tuple[int, int] | None = None  # The span of "not …" that it lies in.
 
     @property
     def role(self) -> str:
-        return self.entry.role
+        return self.word.role
 
 
 def tokenise(text: str) -> tuple[str, list[Token]]:
@@ -60,7 +60,7 @@ def tokenise(text: str) -> tuple[str, list[Token]]:
 def _fit(text: str, language: str) -> tuple[int, bool]:
     """The letters that it knows, and whether they name a garment and leave nothing over."""
     tokens = _scan(text, language, forms_of(language))
-    known = [token for token in tokens if token.entry is not UNKNOWN and text[token.start].isalpha()]
+    known = [token for token in tokens if token.word is not UNKNOWN and text[token.start].isalpha()]
     letters = sum(token.end - token.start for token in known)
     telling = [token for token in known if token.role != FILLER]
     # One foreign word among others is chance, as in "rock chick" or "rose garden".
@@ -79,7 +79,7 @@ def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:
             tokens.append(Token(at, at + 1, Word(QUOTE)))
         elif text[at] == "-" and not text[at - 1 : at].strip() and text[at + 1 : at + 2].strip():
             tokens.append(Token(at, at + 1, Word(MINUS)))
-        elif text[at] != " " and tokens and tokens[-1].end == at and tokens[-1].entry is UNKNOWN:
+        elif text[at] != " " and tokens and tokens[-1].end == at and tokens[-1].word is UNKNOWN:
             tokens[-1].end += 1
         elif unicodedata.category(text[at])[0] not in "PZC":
             tokens.append(Token(at, at + 1, UNKNOWN))
@@ -90,18 +90,18 @@ def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:
 def _known(plain: str, start: int, language: str, forms: dict[str, Word]) -> Token | None:
     """The longest form that begins here."""
     for end in range(min(start + _LONGEST_FORM, len(plain)), start, -1):
-        if not (entry := forms.get(plain[start:end])):
+        if not (word := forms.get(plain[start:end])):
             continue
         before, after = _joined(plain, start), _joined(plain, end)
-        if language == "de" and entry.role in CONTENT:
+        if language == "de" and word.role in CONTENT:
             stem = len(re.split(r"\W", plain[:start])[-1])
-            before &= not (entry.role == KIND and stem >= _SHORTEST_STEM)
+            before &= not (word.role == KIND and stem >= _SHORTEST_STEM)
             after = after and not ((rest := _known(plain, end, language, forms)) and rest.role == KIND)
         # One character is a word only where the next word is known too: 红裙, but not 红毯 or 非洲.
-        if end - start == 1 and is_ideograph(plain[start]) and entry.role in (*CONTENT, NOT):
+        if end - start == 1 and is_ideograph(plain[start]) and word.role in (*CONTENT, NOT):
             after = plain[end : end + 1].isalpha() and not _known(plain, end, language, forms)
         if not (before or after):
-            return Token(start, end, entry)
+            return Token(start, end, word)
     return None
 
 
@@ -129,24 +129,24 @@ def _plain_words(text: str, tokens: list[Token], noun_first: bool) -> None:
     """Known words that mean something else here."""
     for first, second in pairwise(tokens):
         # "No 5", "size -2" and "non-iron" exclude nothing.
-        hyphened = text[first.end] == "-" and second.entry is UNKNOWN
+        hyphened = text[first.end] == "-" and second.word is UNKNOWN
         if first.role in (NOT, MINUS) and (text[second.start].isdigit() or hyphened):
-            first.entry = UNKNOWN
+            first.word = UNKNOWN
         elif first.role == second.role == KIND and _one_garment(text, first, second):
             lesser = second if noun_first else first
-            lesser.entry = lesser.entry._replace(role=FREE_TEXT)
+            lesser.word = lesser.word._replace(role=FREE_TEXT)
     for _, run in groupby(tokens, lambda token: token.role in _BREAKS):
         clause = list(run)[:: -1 if noun_first else 1]
         if not any(token.role == KIND for token in clause):
             for colour, thing in reversed(list(pairwise(clause))):
                 if colour.role == COLOUR and thing.role == FREE_TEXT:  # "With red buttons".
-                    colour.entry = colour.entry._replace(role=FREE_TEXT)
+                    colour.word = colour.word._replace(role=FREE_TEXT)
 
 
 def _one_garment(text: str, first: Token, second: Token) -> bool:
     """A shirt dress is one, and so is a parka coat. "Blazer jeans" are two."""
-    kinds = first.entry.kinds + second.entry.kinds
-    related = len(set(kinds)) < len(kinds) or "dress" in kinds or first.entry.name == "jeans"
+    kinds = first.word.kinds + second.word.kinds
+    related = len(set(kinds)) < len(kinds) or "dress" in kinds or first.word.name == "jeans"
     return first.end == second.start or (related and second.start - first.end == 1)
 
 
@@ -237,7 +237,7 @@ class Phrase:
     garment: int  # Phrases with one number describe one piece.
     removed: str  # The whole search without this phrase,
     turned: str  # and with it excluded, or no longer so.
-    entries: tuple[Word, ...]  # One, but in "words" one a word.
+    words: tuple[Word, ...]  # One, but in "words" one a word.
 
 
 @dataclass(frozen=True)
@@ -269,7 +269,7 @@ def read_sentence(typed: str) -> Sentence:
 def kinds_named(category: str) -> tuple[str, ...]:
     """The kinds that a piece of that category may be, where the vocabulary knows its name."""
     return tuple(
-        kind for phrase in read_words(category) if phrase.role == KIND for kind in phrase.entries[0].kinds
+        kind for phrase in read_words(category) if phrase.role == KIND for kind in phrase.words[0].kinds
     )
 
 
@@ -294,7 +294,7 @@ class _Rewriter:
 
     def phrase(self, run: list[Token]) -> Phrase:
         first = run[0]
-        name = " ".join(token.entry.name or self._typed([token]) for token in run)
+        name = " ".join(token.word.name or self._typed([token]) for token in run)
         together = self._unit(run)
         excluded = bool(first.negation) and (first.role == KIND or together == [run])
         if first.negation:
@@ -309,8 +309,8 @@ class _Rewriter:
         else:
             removed = self._replaced(first.start, run[-1].end)
             turned = self._replaced(together[0][0].start, together[-1][-1].end, self._minus(together))
-        entries = tuple(token.entry for token in run)
-        return Phrase(self._typed(run), first.role, name, excluded, first.garment, removed, turned, entries)
+        words = tuple(token.word for token in run)
+        return Phrase(self._typed(run), first.role, name, excluded, first.garment, removed, turned, words)
 
     def _unit(self, run: list[Token]) -> list[list[Token]]:
         """What is excluded as one: a second garment with its words, and otherwise a phrase by itself."""

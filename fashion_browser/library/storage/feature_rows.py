@@ -1,4 +1,8 @@
-"""Finds and deletes the rows of features.sqlite that nothing needs."""
+"""The rows of features.sqlite: what the backbone gave for each picture, by its content hash.
+
+A whole picture's features are kept by the model's `features_key`, and its pieces' by the `pieces_key`, so
+a new piece head leaves the first as they are. Every row can be made again, so a damaged one is dropped.
+"""
 
 import hashlib
 import os
@@ -11,14 +15,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fashion_browser.files import content_hash
+from fashion_browser.files import content_hash as full_hash
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import file_stamp, modified_ns
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.records import PieceRef
 from fashion_browser.library.storage import migrations
-from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import (
     IN_LIST,
     Connection,
@@ -28,167 +31,42 @@ from fashion_browser.library.storage.database import (
     integers,
     listed,
 )
-from fashion_browser.library.storage.work.tables import photos_with_work
 
-
-def write_checked(connection: Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
-    if checked := [(*row, _checksum(row)) for row in rows]:
-        connection.executemany(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(checked[0]))})", checked)
-
-
-def read_checked(database: Database, table: str, where: str, *parameters: Any) -> list[Any]:
-    """Without their checksums, and with text as bytes. A damaged row reads as absent."""
-    with _undecoded(database) as connection:
-        rows = connection.execute(f"SELECT * FROM {table} WHERE {where}", parameters).fetchall()
-    return [row for *row, checksum in rows if checksum in (None, _checksum(row))]
-
-
-def drop_damaged(database: Database, table: str) -> list[int]:
-    """Reads the whole table, and returns the contents that lost a row. Rows of format 1 gain a checksum."""
-    damaged, unchecked = {}, []
-    with _undecoded(database) as connection:
-        for rowid, content, *row, checksum in connection.execute(f"SELECT rowid, content, * FROM {table}"):
-            if checksum is None:
-                unchecked.append((_checksum(row), rowid))
-            elif checksum != _checksum(row):
-                damaged[rowid] = content
-    if damaged or unchecked:
-        with database.writing() as connection:
-            connection.execute(f"DELETE FROM {table} WHERE rowid {IN_LIST}", (listed(damaged),))
-            connection.executemany(
-                f"UPDATE {table} SET checksum = ? WHERE rowid = ? AND checksum IS NULL", unchecked
-            )
-    return [content if isinstance(content, int) else 0 for content in damaged.values()]
-
-
-@contextmanager
-def _undecoded(database: Database) -> Iterator[Connection]:
-    """Damaged text may not be UTF-8."""
-    with database.connection() as connection:
-        connection.text_factory = bytes
-        try:
-            yield connection
-        finally:
-            connection.text_factory = str
-
-
-def _checksum(values: Iterable[Any]) -> int:
-    checksum = 0
-    for value in values:
-        checksum = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), checksum)
-    return checksum
-
-
-_BLOCK = 64
-
-
-def quantised(vector: np.ndarray) -> bytes:
-    blocks = np.zeros((-(-len(vector) // _BLOCK), _BLOCK), np.float32)
-    blocks.ravel()[: len(vector)] = vector
-    scales = (np.abs(blocks).max(axis=1) / 127).astype("<f2")
-    codes = np.rint(blocks[scales != 0] / scales[scales != 0, None]).clip(-127, 127)
-    return scales.tobytes() + codes.astype(np.int8).tobytes()
-
-
-def restored(rows: Sequence[bytes], size: int) -> np.ndarray:
-    """float32, a row for each. An empty one gives zeros."""
-    count = -(-size // _BLOCK)
-    scales = np.frombuffer(b"".join([row[: 2 * count] or bytes(2 * count) for row in rows]), "<f2")
-    codes = np.frombuffer(b"".join([row[2 * count :] for row in rows]), np.int8).reshape(-1, _BLOCK)
-    blocks, kept = np.zeros((len(scales), _BLOCK), np.float32), scales != 0
-    blocks[kept] = codes * scales[kept, None].astype(np.float32)
-    return blocks.reshape(len(rows), count * _BLOCK)[:, :size]
-
-
-def found_key(model: Model, content: int, ordinal: int, box: str = "") -> int:
-    """Names a piece's row, in 63 bits. `box` is the region that was analysed, where it wasn't the whole."""
-    return _key(f"{model.pieces_key} {content} {box} {ordinal}")
-
-
-def drawn_key(model: Model, content: int, piece: PieceRef) -> int:
-    """The same, for a piece that a person drew."""
-    return _key(f"{model.pieces_key} {content} {piece.kind} {' '.join(f'{edge:.4f}' for edge in piece.box)}")
-
-
-def put_found(
-    connection: Connection, model: Model, box: str, photos: dict[int, tuple[PieceFeatures, ...]]
-) -> None:
-    """By content. A photo with no pieces gets a list too, to tell it from one that is yet to be looked at."""
-    write_checked(
-        connection, "piece_lists", [(model.pieces_key, box, c, len(own)) for c, own in photos.items()]
-    )
-    for content, pieces in photos.items():
-        put_pieces(
-            connection,
-            model,
-            content,
-            {found_key(model, content, n, box): own for n, own in enumerate(pieces)},
-        )
-
-
-def put_pieces(connection: Connection, model: Model, content: int, pieces: dict[int, PieceFeatures]) -> None:
-    rows = [
-        (key, model.pieces_key, content, quantised(p.features.vector), p.details())
-        for key, p in pieces.items()
-    ]
-    write_checked(connection, "pieces", rows)
-
-
-def piece_counts(database: Database, model: Model, box: str, contents: Iterable[int]) -> dict[int, int]:
-    """How many pieces were found in each content that has been looked at."""
-    where = f"pieces_key = ? AND box = ? AND content {IN_LIST}"
-    return {
-        row[2]: row[3]
-        for row in read_checked(database, "piece_lists", where, model.pieces_key, box, listed(contents))
-    }
-
-
-def get_found(
-    database: Database, model: Model, box: str, contents: Iterable[int]
-) -> dict[int, tuple[PieceFeatures, ...]]:
-    """By content, for the photos whose pieces are all there."""
-    lists = piece_counts(database, model, box, contents)
-    keys = {
-        content: [found_key(model, content, n, box) for n in range(count)] for content, count in lists.items()
-    }
-    pieces = get_pieces(database, model, [key for own in keys.values() for key in own])
-    return {c: tuple(pieces[key] for key in own) for c, own in keys.items() if pieces.keys() >= set(own)}
-
-
-def get_pieces(database: Database, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
-    rows = read_checked(database, "pieces", f"key {IN_LIST}", listed(keys))
-    vectors = restored([row[3] for row in rows], model.card.layout.size).astype(np.float16)
-    return {row[0]: PieceFeatures.restore(vector, row[4]) for row, vector in zip(rows, vectors, strict=True)}
-
-
-def piece_vectors(database: Database, model: Model, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A row for each key, and which of them are there."""
-    found = {row[0]: row[3] for row in read_checked(database, "pieces", f"key {IN_LIST}", listed(keys))}
-    rows = [found.get(key, b"") for key in keys.tolist()]
-    return restored(rows, model.card.layout.size), np.array([bool(row) for row in rows], bool)
-
-
-def _key(text: str) -> int:
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
-
-
-TABLES = ("features", "pictures", "piece_lists", "pieces")  # Each row is about one content.
 MINIATURE_SIDE = 24  # Of its lightness. Its two colour planes have half that.
 
 _MINIATURE_SIZE = MINIATURE_SIDE**2 + 2 * (MINIATURE_SIDE // 2) ** 2
-_MANY = 50_000
+_MOST_LISTED = 50_000  # Hashes in one query.
 _CHECKED_WHOLE = 300_000_000  # Bytes. In a larger file, a damaged row is found when it is read.
+_QUANTISED_BLOCK = 64
+# The tables whose rows are about one picture, each with the column that names its model, and a row's size.
+_TABLES = {
+    "features": ("features_key", "length(vector) + length(details)"),
+    "pieces": ("pieces_key", "length(vector) + length(details)"),
+    "piece_lists": ("pieces_key", "0"),
+    "pictures": ("''", "length(miniature)"),
+}
 
 
 def content_hash_of(source: Path | bytes) -> int:
-    """The first 63 bits of the content hash, so that a million fit in one array."""
-    digits = content_hash(source) if isinstance(source, Path) else hashlib.sha256(source).hexdigest()
+    """Returns the first 63 bits of a file's hash, so that a million fit in one array."""
+    digits = full_hash(source) if isinstance(source, Path) else hashlib.sha256(source).hexdigest()
     return int(digits[:16], 16) >> 1
 
 
+def found_key(model: Model, content_hash: int, position: int, box: Box | None = None) -> int:
+    """Returns the key of a found piece's row. `box` is what was analysed, where that wasn't the whole."""
+    return _key(f"{model.pieces_key} {content_hash} {_box_text(box)} {position}")
+
+
+def drawn_key(model: Model, content_hash: int, piece: PieceRef) -> int:
+    """Returns the key of the row of a piece that a person drew."""
+    edges = " ".join(f"{edge:.4f}" for edge in piece.box)
+    return _key(f"{model.pieces_key} {content_hash} {piece.kind} {edges}")
+
+
 class KnownFile(NamedTuple):
-    content: int
-    error: str | None  # Why it couldn't be decoded, when last tried: a code of `imaging.problems`.
+    content_hash: int
+    error: str | None  # Why it couldn't be decoded when last tried, as a code for `reason_for`.
 
 
 class Fingerprint(NamedTuple):
@@ -204,160 +82,288 @@ class PhotoFeatures(NamedTuple):
     height: int
 
 
+class UnusedRow(NamedTuple):
+    table: str
+    rowid: int
+    content_hash: int
+    size: int
+
+
 class FeatureRows:
     def __init__(self, folder: Path) -> None:
-        # Rows are a few kilobytes: small pages waste the least of their last one.
+        # Rows are a few kilobytes, and small pages waste the least of their last one.
         self.database = Database(
             folder / migrations.FEATURES_FILE, migrations.FEATURES, durable=False, page_size=1024
         )
-        self.losses = 0  # Grows whenever features that were stored turn out to be gone.
+        self.losses = 0  # It grows whenever features that were stored turn out to be gone.
         self._lost: list[int] = []
         self._checked = False
 
     def known_file(self, path: Path, status: os.stat_result) -> KnownFile | None:
+        """Returns what was noted of this file, unless it has changed since."""
         where = "path = ? AND size = ? AND mtime_ns = ? AND stamp = ?"
-        for *_, content, error in read_checked(self.database, "files", where, *_file_identity(path, status)):
-            return KnownFile(content, error and error.decode())
+        for *_, content_hash, error in self._read("files", where, *_file_identity(path, status)):
+            return KnownFile(content_hash, error and error.decode())
         return None
 
     def note_file(self, path: Path, status: os.stat_result, known: KnownFile) -> None:
         with self.database.writing() as connection:
-            write_checked(connection, "files", [(*_file_identity(path, status), *known)])
+            _write(connection, "files", [(*_file_identity(path, status), *known)])
 
     def seen_in_format_1(self, path: Path) -> tuple[int, int] | None:
-        """The size and content of the file that had this path."""
+        """Returns the size and hash that a path had then, by which that format's label edits find photos."""
         sql = "SELECT size, content FROM format_1_files WHERE path = ?"
         return next(iter(self.database.rows(sql, os.fsencode(path))), None)
 
     def get(
-        self, model: Model, content: int, box: Box | None = None, *, with_pieces: bool = True
+        self, model: Model, content_hash: int, box: Box | None = None, *, complete: bool = True
     ) -> PhotoFeatures | None:
-        return self.get_many(model, [content], box, with_pieces=with_pieces).get(content)
+        return self.get_many(model, [content_hash], box, complete=complete).get(content_hash)
 
     def get_many(
-        self, model: Model, contents: Ids, box: Box | None = None, *, with_pieces: bool = True
+        self, model: Model, hashes: Ids, box: Box | None = None, *, complete: bool = True
     ) -> dict[int, PhotoFeatures]:
-        """By content. `with_pieces` leaves out a photo whose pieces aren't stored, as in format 1."""
-        wanted, found = with_pieces and model.has_pieces, {}
-        pieces = get_found(self.database, model, _box_key(box), contents) if wanted else {}
-        for *_, content, width, height, vector, details in self._rows(
-            model, list(pieces) if wanted else contents, box
-        ):
+        """Returns features by content hash. Unless `complete`, no pieces are read or need to be stored."""
+        counts = self._piece_counts(model, hashes, box) if complete else dict.fromkeys(map(int, hashes), 0)
+        keys = {
+            content_hash: [found_key(model, content_hash, position, box) for position in range(count)]
+            for content_hash, count in counts.items()
+        }
+        pieces, photos = self.drawn(model, [key for found in keys.values() for key in found]), {}
+        for *_, content_hash, width, height, vector, details in self._whole_rows(model, list(keys), box):
+            if not pieces.keys() >= set(keys[content_hash]):
+                continue
             try:
                 features = Features.restore(np.frombuffer(vector, "<f2"), details)
-                found[content] = PhotoFeatures(
-                    replace(features, pieces=pieces.get(content, ())), width, height
-                )
-            except (zlib.error, ValueError, TypeError):  # Damaged before it had a checksum.
-                self.forget(model, [content])
-        return found
+            except (zlib.error, ValueError, TypeError):  # It is damaged, and has no checksum to show that.
+                self.forget(model, [content_hash])
+                continue
+            features = replace(features, pieces=tuple(pieces[key] for key in keys[content_hash]))
+            photos[content_hash] = PhotoFeatures(features, width, height)
+        return photos
 
-    def vector(self, model: Model, content: int, box: Box | None) -> tuple[np.ndarray, int, int] | None:
-        """With the photo's width and height, where `get` would find it. It unpacks nothing else."""
-        if model.has_pieces and not piece_counts(self.database, model, _box_key(box), [content]):
-            return None
-        for *_, width, height, vector, _ in self._rows(model, [content], box):
+    def vector(self, model: Model, content_hash: int, box: Box | None) -> tuple[np.ndarray, int, int] | None:
+        """Returns just the vector, width and height of what `get` would find."""
+        hashes = list(self._piece_counts(model, [content_hash], box))
+        for *_, width, height, vector, _details in self._whole_rows(model, hashes, box):
             return np.frombuffer(vector, "<f2"), width, height
         return None
 
     def put(self, model: Model, photos: dict[int, PhotoFeatures], box: Box | None = None) -> None:
-        """By content."""
-        key = model.features_key, _box_key(box)
-        rows = [
-            (*key, c, *size, own.vector.astype("<f2").tobytes(), own.details())
-            for c, (own, *size) in photos.items()
-        ]
+        """Stores features by content hash. A count of 0 tells "no pieces" from "not looked for yet"."""
+        wholes, counts, pieces = [], [], []
+        for content_hash, (features, width, height) in photos.items():
+            vector, place = features.vector.astype("<f2").tobytes(), (_box_text(box), content_hash)
+            wholes.append((model.features_key, *place, width, height, vector, features.details()))
+            counts.append((model.pieces_key, *place, len(features.pieces)))
+            pieces += [
+                _piece_row(model, found_key(model, content_hash, position, box), content_hash, piece)
+                for position, piece in enumerate(features.pieces)
+            ]
         with self.database.writing() as connection:
-            write_checked(connection, "features", rows)
-            if model.has_pieces:
-                pieces = {content: stored.features.pieces for content, stored in photos.items()}
-                put_found(connection, model, _box_key(box), pieces)
+            _write(connection, "features", wholes)
+            _write(connection, "piece_lists", counts if model.pieces_key else [])
+            _write(connection, "pieces", pieces)
 
     def drawn(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
-        return get_pieces(self.database, model, keys)
+        """Returns the stored pieces among those with these keys."""
+        rows = self._read("pieces", f"key {IN_LIST}", listed(keys))
+        vectors = restored([row[3] for row in rows], model.card.layout.size).astype(np.float16)
+        return {
+            row[0]: PieceFeatures.restore(vector, row[4]) for row, vector in zip(rows, vectors, strict=True)
+        }
 
-    def put_drawn(self, model: Model, content: int, pieces: dict[int, PieceFeatures]) -> None:
+    def put_drawn(self, model: Model, content_hash: int, pieces: dict[int, PieceFeatures]) -> None:
         with self.database.writing() as connection:
-            put_pieces(connection, model, content, pieces)
+            _write(
+                connection, "pieces", [_piece_row(model, key, content_hash, x) for key, x in pieces.items()]
+            )
 
-    def vectors(self, model: Model, contents: np.ndarray) -> np.ndarray:
-        """Of whole photos that were stored, a row for each of `contents`; zeros where one is gone."""
-        rows, size = self._rows(model, contents, None), 2 * model.card.layout.size
-        found = {row[2]: row[5] for row in rows if isinstance(row[5], bytes) and len(row[5]) == size}
-        self.forget(model, set(contents.tolist()) - found.keys())
-        return _lined_up(found, contents, size).view("<f2")
-
-    def piece_vectors(self, model: Model, keys: np.ndarray, contents: np.ndarray) -> np.ndarray:
-        """The same for pieces, each with its photo's content."""
-        vectors, found = piece_vectors(self.database, model, keys)
-        self.forget(model, contents[~found].tolist())
+    def vectors(self, model: Model, keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+        """Returns regions' vectors, from their keys and their photos' hashes. A lost one is all zeros."""
+        size, whole = model.card.layout.size, keys == hashes
+        pieces = {row[0]: row[3] for row in self._read("pieces", f"key {IN_LIST}", listed(keys[~whole]))}
+        vectors = restored([pieces.get(key, b"") for key in keys.tolist()], size)
+        wholes = {row[2]: row[5] for row in self._whole_rows(model, keys[whole], None)}
+        vectors[whole] = _lined_up(wholes, keys[whole], 2 * size).view("<f2")
+        self.forget(model, hashes[~vectors.any(axis=1)].tolist())
         return vectors
 
-    def has(self, model: Model, contents: np.ndarray, *, pieces: bool = False) -> np.ndarray:
-        """Which of the whole photos have their features stored, or their pieces."""
-        table, key = ("piece_lists", "pieces_key") if pieces else ("features", "features_key")
-        sql = f"SELECT group_concat(printf('%d', content), ' ') FROM {table} WHERE {key} = ? AND box = ''"
-        if len(contents) < _MANY:
-            found = self.database.value(f"{sql} AND content {IN_LIST}", getattr(model, key), listed(contents))
-        else:
-            found = self.database.value(sql, getattr(model, key))
-        stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
-        return stored[np.searchsorted(stored, contents)] == contents
+    def has(self, model: Model, hashes: np.ndarray, *, complete: bool = False) -> np.ndarray:
+        """Returns a mask of the pictures whose features are stored, with their pieces if `complete`."""
+        stored = self._has("features", model.features_key, hashes)
+        if complete and model.pieces_key:
+            stored &= self._has("piece_lists", model.pieces_key, hashes)
+        return stored
 
-    def forget(self, model: Model, contents: Iterable[int]) -> None:
-        """So that these photos are analysed again."""
-        if contents := list(contents):
+    def forget(self, model: Model, hashes: Iterable[int]) -> None:
+        """Deletes these pictures' features, so that they are analysed again."""
+        if hashes := list(hashes):
             with self.database.writing() as connection:
                 sql = f"DELETE FROM features WHERE features_key = ? AND box = '' AND content {IN_LIST}"
-                connection.execute(sql, (model.features_key, listed(contents)))
-            self._lost += contents
+                connection.execute(sql, (model.features_key, listed(hashes)))
+            self._lost += hashes
             self.losses += 1
 
     def take_lost(self) -> list[int]:
-        """The contents forgotten since the last call."""
+        """Returns the hashes that were forgotten since the last call."""
         lost, self._lost = self._lost, []
         return lost
 
     def check_once(self) -> None:
-        """Forgets every picture that has a damaged row."""
+        """Reads every row, and forgets each picture that has a damaged one."""
         if self._checked or self.database.path.stat().st_size > _CHECKED_WHOLE:
             return
-        if contents := [content for table in TABLES for content in drop_damaged(self.database, table)]:
-            with self.database.writing() as connection:
-                connection.execute(f"DELETE FROM features WHERE content {IN_LIST}", (listed(contents),))
-            self.losses += 1
+        for table in _TABLES:
+            with self._undecoded() as connection:
+                rows = connection.execute(f"SELECT rowid, content, * FROM {table}")
+                damaged = {rowid: content for rowid, content, *row in rows if not _is_sound(row)}
+            if damaged:
+                hashes = [content for content in damaged.values() if isinstance(content, int)]
+                with self.database.writing() as connection:
+                    connection.execute(f"DELETE FROM {table} WHERE rowid {IN_LIST}", (listed(damaged),))
+                    connection.execute(f"DELETE FROM features WHERE content {IN_LIST}", (listed(hashes),))
+                self.losses += 1
         self._checked = True
 
-    def has_fingerprint(self, content: int) -> bool:
-        return bool(read_checked(self.database, "pictures", "content = ?", content))
+    def has_fingerprint(self, content_hash: int) -> bool:
+        return bool(self._read("pictures", "content = ?", content_hash))
 
-    def put_fingerprint(self, content: int, fingerprint: Fingerprint) -> None:
+    def put_fingerprint(self, content_hash: int, fingerprint: Fingerprint) -> None:
         with self.database.writing() as connection:
-            connection.execute("DELETE FROM pictures WHERE content = ?", (content,))
-            write_checked(connection, "pictures", [(content, *fingerprint)])
+            connection.execute("DELETE FROM pictures WHERE content = ?", (content_hash,))
+            _write(connection, "pictures", [(content_hash, *fingerprint)])
 
-    def fingerprints(self, contents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Sizes and fingerprints' bits for sorted `contents`; zeros where none is stored."""
-        table = np.zeros((len(contents), 4), np.int64)
-        for batch in chunks(contents, _MANY):
+    def fingerprints(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the sizes and the fingerprints' bits for sorted hashes, with zeros where none is stored."""
+        table = np.zeros((len(hashes), 4), np.int64)
+        for batch in chunks(hashes, _MOST_LISTED):
             text = self.database.value(
                 "SELECT group_concat(printf('%d %d %d %d', content, width, height, fingerprint), ' ') "
                 f"FROM pictures WHERE content {IN_LIST}",
                 listed(batch),
             )
             found = integers(text).reshape(-1, 4)
-            table[np.searchsorted(contents, found[:, 0])] = found
+            table[np.searchsorted(hashes, found[:, 0])] = found
         return table[:, 1:3], table[:, 3].copy()
 
-    def miniatures(self, contents: np.ndarray) -> np.ndarray:
-        rows = read_checked(self.database, "pictures", f"content {IN_LIST}", listed(contents))
-        return _lined_up({row[0]: row[4] for row in rows}, contents, _MINIATURE_SIZE)
+    def miniatures(self, hashes: np.ndarray) -> np.ndarray:
+        rows = self._read("pictures", f"content {IN_LIST}", listed(hashes))
+        return _lined_up({row[0]: row[4] for row in rows}, hashes, _MINIATURE_SIZE)
 
-    def _rows(self, model: Model, contents: Ids, box: Box | None) -> list[tuple]:
+    def known_files(self) -> Iterator[tuple[Path, int]]:
+        """Yields each file that was ever read, with its hash. They include the photos of datasets."""
+        older = "SELECT path, content FROM format_1_files WHERE path NOT IN (SELECT path FROM files)"
+        for path, content_hash in self.database.rows(f"SELECT path, content FROM files UNION ALL {older}"):
+            yield Path(os.fsdecode(path)), content_hash
+
+    def unused(self, models: Iterable[Model], hashes: Collection[int]) -> list[UnusedRow]:
+        """Returns the rows that belong to other models or other pictures than these."""
+        keys = {"", *(key for model in models for key in (model.features_key, model.pieces_key))}
+        with self.database.reading() as connection:
+            return [
+                UnusedRow(table, rowid, content_hash, size)
+                for table, (key_sql, size_sql) in _TABLES.items()
+                for rowid, key, content_hash, size in connection.execute(
+                    f"SELECT rowid, {key_sql}, content, {size_sql} FROM {table}"
+                )
+                if key not in keys or content_hash not in hashes
+            ]
+
+    def delete(self, rows: Sequence[UnusedRow], kept_hashes: Collection[int]) -> None:
+        """Deletes the rows and the notes of other pictures' files, and gives the room back to the disk."""
+        with self.database.writing() as connection:
+            for table in _TABLES:
+                rowids = listed(row.rowid for row in rows if row.table == table)
+                connection.execute(f"DELETE FROM {table} WHERE rowid {IN_LIST}", (rowids,))
+            connection.execute(f"DELETE FROM files WHERE content NOT {IN_LIST}", (listed(kept_hashes),))
+        with self.database.connection() as connection:
+            connection.execute("VACUUM")
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.losses += 1
+
+    def _piece_counts(self, model: Model, hashes: Ids, box: Box | None) -> dict[int, int]:
+        """Returns how many pieces each picture has, for those that the model has looked at."""
+        if not model.pieces_key:
+            return dict.fromkeys(map(int, hashes), 0)
+        where = f"pieces_key = ? AND box = ? AND content {IN_LIST}"
+        rows = self._read("piece_lists", where, model.pieces_key, _box_text(box), listed(hashes))
+        return {content_hash: count for *_, content_hash, count in rows}
+
+    def _whole_rows(self, model: Model, hashes: Ids, box: Box | None) -> list[Any]:
         where = f"features_key = ? AND box = ? AND content {IN_LIST}"
-        return read_checked(
-            self.database, "features", where, model.features_key, _box_key(box), listed(contents)
-        )
+        return self._read("features", where, model.features_key, _box_text(box), listed(hashes))
+
+    def _has(self, table: str, key: str, hashes: np.ndarray) -> np.ndarray:
+        column = _TABLES[table][0]
+        sql = f"SELECT group_concat(printf('%d', content), ' ') FROM {table} WHERE {column} = ? AND box = ''"
+        if len(hashes) < _MOST_LISTED:
+            found = self.database.value(f"{sql} AND content {IN_LIST}", key, listed(hashes))
+        else:
+            found = self.database.value(sql, key)
+        stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
+        return stored[np.searchsorted(stored, hashes)] == hashes
+
+    def _read(self, table: str, where: str, *parameters: Any) -> list[Any]:
+        """Returns the sound rows, without their checksums, and with text as bytes."""
+        with self._undecoded() as connection:
+            rows = connection.execute(f"SELECT * FROM {table} WHERE {where}", parameters).fetchall()
+        return [row[:-1] for row in rows if _is_sound(row)]
+
+    @contextmanager
+    def _undecoded(self) -> Iterator[Connection]:
+        """Gives a connection that reads text as bytes, since damaged text may not be UTF-8."""
+        with self.database.connection() as connection:
+            connection.text_factory = bytes
+            try:
+                yield connection
+            finally:
+                connection.text_factory = str
+
+
+def quantised(vector: np.ndarray) -> bytes:
+    """Packs a vector at a byte a number, in blocks that each have a scale. Zero blocks take no room."""
+    blocks = np.zeros((-(-len(vector) // _QUANTISED_BLOCK), _QUANTISED_BLOCK), np.float32)
+    blocks.ravel()[: len(vector)] = vector
+    scales = (np.abs(blocks).max(axis=1) / 127).astype("<f2")
+    codes = np.rint(blocks[scales != 0] / scales[scales != 0, None]).clip(-127, 127)
+    return scales.tobytes() + codes.astype(np.int8).tobytes()
+
+
+def restored(rows: Sequence[bytes], size: int) -> np.ndarray:
+    """Unpacks quantised vectors as float32. An empty row gives zeros."""
+    count = -(-size // _QUANTISED_BLOCK)
+    scales = np.frombuffer(b"".join([row[: 2 * count] or bytes(2 * count) for row in rows]), "<f2")
+    codes = np.frombuffer(b"".join([row[2 * count :] for row in rows]), np.int8).reshape(-1, _QUANTISED_BLOCK)
+    blocks, kept = np.zeros((len(scales), _QUANTISED_BLOCK), np.float32), scales != 0
+    blocks[kept] = codes * scales[kept, None].astype(np.float32)
+    return blocks.reshape(len(rows), count * _QUANTISED_BLOCK)[:, :size]
+
+
+def _piece_row(model: Model, key: int, content_hash: int, piece: PieceFeatures) -> tuple:
+    return key, model.pieces_key, content_hash, quantised(piece.features.vector), piece.details()
+
+
+def _write(connection: Connection, table: str, rows: Iterable[Sequence[Any]]) -> None:
+    """Ends each row in a checksum of its values, since SQLite doesn't notice a changed byte."""
+    if checked := [(*row, _checksum(row)) for row in rows]:
+        connection.executemany(f"REPLACE INTO {table} VALUES ({', '.join('?' * len(checked[0]))})", checked)
+
+
+def _is_sound(row: Sequence[Any]) -> bool:
+    """A row from format 1 has no checksum, and is trusted."""
+    return row[-1] is None or row[-1] == _checksum(row[:-1])
+
+
+def _checksum(values: Iterable[Any]) -> int:
+    checksum = 0
+    for value in values:
+        checksum = zlib.crc32(value if isinstance(value, bytes) else str(value).encode(), checksum)
+    return checksum
+
+
+def _key(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest()) >> 1
 
 
 def _file_identity(path: Path, status: os.stat_result) -> tuple[bytes, int, int, int]:
@@ -365,69 +371,11 @@ def _file_identity(path: Path, status: os.stat_result) -> tuple[bytes, int, int,
 
 
 def _lined_up(found: dict[int, bytes], keys: np.ndarray, size: int) -> np.ndarray:
-    blank = bytes(size)
-    joined = b"".join([found.get(key, blank) for key in keys.tolist()])
+    """Returns a row of bytes for each key, with zeros where it has none of that size."""
+    rows = (found.get(key) for key in keys.tolist())
+    joined = b"".join([row if isinstance(row, bytes) and len(row) == size else bytes(size) for row in rows])
     return np.frombuffer(joined, np.uint8).reshape(len(keys), size)
 
 
-def _box_key(box: Sequence[float] | None) -> str:
+def _box_text(box: Sequence[float] | None) -> str:
     return "" if box is None else ",".join(f"{edge:.1f}" for edge in box)
-
-
-# For each table, the column that names its model, and what a row takes.
-_SIZED_TABLES = {
-    "features": ("features_key", "length(vector) + length(details)"),
-    "pieces": ("pieces_key", "length(vector) + length(details)"),
-    "piece_lists": ("pieces_key", "0"),
-    "pictures": ("''", "length(miniature)"),
-}
-
-UnusedRows = dict[str, dict[int, tuple[int, int]]]  # By table and row id: its content, and its bytes.
-
-
-def catalog_contents(catalog: Database) -> tuple[set[int], set[int]]:
-    """The pictures that the library shows or a person's work is on, and those of photos that have gone."""
-    with catalog.reading() as connection:
-        needed = f"state != {State.GONE} OR id IN ({photos_with_work(connection)})"
-        rows = connection.execute(f"SELECT content, identity, {needed} FROM photos").fetchall()
-    kept = {content for *contents, own in rows if own for content in contents}
-    return kept, {content for content, _identity, own in rows if not own}
-
-
-def taggers(catalog: Database) -> list[tuple[Path, bool]]:
-    """Each model's folder, and whether a listed photo still has its tags."""
-    sql = f"SELECT folder, id IN (SELECT model FROM photos WHERE state <= {State.OFFLINE}) FROM models"
-    return [(Path(os.fsdecode(folder)), bool(used)) for folder, used in catalog.rows(sql)]
-
-
-def known_files(features: Database) -> Iterator[tuple[Path, int]]:
-    """With their contents. They include the photos of datasets, which the catalog doesn't list."""
-    older = "SELECT path, content FROM format_1_files WHERE path NOT IN (SELECT path FROM files)"
-    sql = f"SELECT path, content FROM files UNION ALL {older}"
-    return ((Path(os.fsdecode(path)), content) for path, content in features.rows(sql))
-
-
-def find_unused(features: Database, keys: Collection[str], contents: Collection[int]) -> UnusedRows:
-    """Those of other models than have these keys, or of other pictures."""
-    with features.reading() as connection:
-        return {
-            table: {
-                row: (content, size)
-                for row, key, content, size in connection.execute(
-                    f"SELECT rowid, {column}, content, {weight} FROM {table}"
-                )
-                if (key and key not in keys) or content not in contents
-            }
-            for table, (column, weight) in _SIZED_TABLES.items()
-        }
-
-
-def delete_unused(features: Database, rows: UnusedRows, contents: Collection[int]) -> None:
-    """And gives the room back to the disk. `contents` are the pictures that stay."""
-    with features.writing() as connection:
-        for table, own in rows.items():
-            connection.execute(f"DELETE FROM {table} WHERE rowid {IN_LIST}", (listed(own),))
-        connection.execute(f"DELETE FROM files WHERE content NOT {IN_LIST}", (listed(contents),))
-    with features.connection() as connection:
-        connection.execute("VACUUM")
-        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,4 +1,4 @@
-"""The names that photos are tagged with, and which of them a photo shows."""
+"""The names that photos and pieces are labelled with, and how lists of them are stored."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,12 +6,17 @@ from functools import cache
 from typing import NamedTuple
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 
+# The kinds of label. A tag is a word of the user's, or a keyword from the file.
 CATEGORY, ATTRIBUTE, TAG, COLOUR = "category", "attribute", "tag", "colour"
 
-_key = cache(label_key)
+# A label's score is the model's confidence in percent, or one of these.
+FROM_FILE, FROM_USER = 101, 102
+# A scored label is stored as one number: its id times this, plus its score.
+SCORE_BASE = 1000
+
+_label_key = cache(label_key)
 
 
 class Label(NamedTuple):
@@ -19,85 +24,78 @@ class Label(NamedTuple):
     name: str
 
 
-class Labels:
-    """Valid for one transaction."""
+Scores = dict[Label, int]  # Only the labels that hold.
+Verdicts = dict[int, bool]  # By label id: True where the user added it, and False where they removed it.
 
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self.by_id = {row[0]: Label(*row[1:]) for row in connection.execute("SELECT * FROM labels")}
-        self._ids = {_identity(label): number for number, label in self.by_id.items()}
+
+class LabelIds:
+    """Labels by id, and ids by label."""
+
+    def __init__(self, by_id: dict[int, Label]) -> None:
+        self.by_id = by_id
+        self._ids = {_identity(label): label_id for label_id, label in by_id.items()}
 
     def find(self, label: Label) -> int | None:
         return self._ids.get(_identity(label))
 
     def id(self, label: Label) -> int:
-        if (number := self.find(label)) is None:
-            added = self._connection.execute("INSERT INTO labels (kind, name) VALUES (?, ?)", label)
-            self._note(number := added.lastrowid or 0, label)
-        return number
+        """Returns the label's id, and adds the label if it is new."""
+        if (label_id := self.find(label)) is None:
+            label_id = self._ids[_identity(label)] = self._add(label)
+            self.by_id[label_id] = label
+        return label_id
 
-    def _note(self, number: int, label: Label) -> None:
-        self._ids[_identity(label)], self.by_id[number] = number, label
+    def named(self, names: Iterable[str]) -> list[int]:
+        """Returns the ids of the labels with these names, however they are spelt."""
+        keys = set(map(_label_key, names))
+        return [label_id for label_id, label in self.by_id.items() if _label_key(label.name) in keys]
 
-    def shown(self, predicted: list[int], keywords: list[int], verdicts: dict[int, bool]) -> list[int]:
-        """A user's word outranks the model's and the file's."""
-        if not (keywords or verdicts):
-            return predicted
-        own = [label for label, present in verdicts.items() if present]
-        if any(self.by_id[label].kind == CATEGORY for label in own):
-            predicted = [label for label in predicted if self.by_id[label].kind != CATEGORY]
-        # An exported sidecar repeats the user's categories and attributes as keywords.
-        judged = {_key(self.by_id[label].name) for label in verdicts}
-        keywords = [label for label in keywords if _key(self.by_id[label].name) not in judged]
-        return [label for label in predicted if label not in verdicts] + keywords + own
+    def encode(self, scores: Scores) -> list[int]:
+        return [self.id(label) * SCORE_BASE + score for label, score in scores.items()]
+
+    def decode(self, codes: Iterable[int]) -> Scores:
+        return {self.by_id[code // SCORE_BASE]: code % SCORE_BASE for code in codes}
+
+    def _add(self, label: Label) -> int:
+        return len(self.by_id) + 1
+
+
+class Labels(LabelIds):
+    """The catalog's labels. It is valid for one transaction."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        rows = connection.execute("SELECT id, kind, name FROM labels")
+        super().__init__({label_id: Label(kind, name) for label_id, kind, name in rows})
+
+    def _add(self, label: Label) -> int:
+        return self._connection.execute("INSERT INTO labels (kind, name) VALUES (?, ?)", label).lastrowid or 0
 
 
 def _identity(label: Label) -> tuple[str, str]:
-    """The user's own tags are one tag however they are spelt; a model's names stay as it has them."""
-    return label.kind, _key(label.name) if label.kind == TAG else label.name
+    """A user's tag is one tag however it is spelt, while a model's names stay as the model has them."""
+    return label.kind, _label_key(label.name) if label.kind == TAG else label.name
 
 
-def as_text(labels: Iterable[int]) -> str:
-    return " ".join(map(str, dict.fromkeys(labels)))
+def as_text(numbers: Iterable[int]) -> str:
+    """Returns a list of labels as it is stored: each number once, parted by spaces."""
+    return " ".join(map(str, dict.fromkeys(numbers)))
 
 
 def as_ids(text: str) -> list[int]:
-    return [int(label) for label in text.split()]
+    return [int(number) for number in text.split()]
 
 
-def verdicts_of(connection: Connection, ids: Ids) -> dict[int, dict[int, bool]]:
-    """For each photo, the labels that the user has added (True) or removed (False)."""
-    verdicts: dict[int, dict[int, bool]] = defaultdict(dict)
+def verdicts_of(connection: Connection, ids: Ids) -> dict[int, Verdicts]:
+    """Returns the labels that the user has added to or removed from each photo."""
+    verdicts: dict[int, Verdicts] = defaultdict(dict)
     for photo, label, present in connection.execute(
-        f"SELECT * FROM user_tags WHERE photo {IN_LIST}", (listed(ids),)
+        f"SELECT photo, label, present FROM user_tags WHERE photo {IN_LIST}", (listed(ids),)
     ):
         verdicts[photo][label] = bool(present)
     return verdicts
 
 
-def update_shown(change: Change, labels: Labels, ids: Ids) -> None:
-    """Call after any change to the photos' predictions or metadata, or to a person's work on them."""
-    connection = change.connection
-    verdicts = verdicts_of(connection, ids)
-    taught = {label for (label,) in connection.execute("SELECT label FROM taught_tags")}
-    rows = connection.execute(
-        f"SELECT id, predicted, guessed, keywords FROM photos WHERE id {IN_LIST}", (listed(ids),)
-    )
-    connection.executemany(
-        "UPDATE photos SET revision = ?, shown = ?, "
-        "stars = coalesce((SELECT stars FROM user_stars WHERE photo = photos.id), file_stars) WHERE id = ?",
-        [
-            (
-                change.revision,
-                as_text(
-                    labels.shown(
-                        [*as_ids(predicted), *taught.intersection(as_ids(guessed))],
-                        as_ids(keywords),
-                        verdicts[photo],
-                    )
-                ),
-                photo,
-            )
-            for photo, predicted, guessed, keywords in rows
-        ],
-    )
+def photos_with_keyword(connection: Connection, label: int) -> list[int]:
+    sql = "SELECT id FROM photos WHERE keywords != '' AND instr(' ' || keywords || ' ', ?)"
+    return [photo for (photo,) in connection.execute(sql, (f" {label} ",))]

@@ -17,34 +17,38 @@ from fashion_browser.library.storage.database import (
     integers,
     listed,
 )
-from fashion_browser.library.storage.labels import CATEGORY, as_ids
+from fashion_browser.library.storage.labels import CATEGORY, SCORE_BASE, as_ids
 from fashion_browser.library.storage.paths import as_path
 
-_VERSION = (
-    "SELECT version FROM piece_lists WHERE photo = id AND piece_lists.content = photos.content AND model"
-)
-# What is held in memory of every photo. `content` is 0 until the file as it is now has been analysed.
-PHOTO_FIELDS = {
+# What is held in memory of every photo and region: each column's SQL and type.
+PHOTO_COLUMNS = {
     "state": ("state", np.int8),
     "folder": ("folder", np.int32),
-    "model": ("model", np.int16),
-    "content": ("(content * (model != 0))", np.int64),
+    "tagger": ("model", np.int16),
+    "content_hash": ("(content * (model != 0))", np.int64),  # 0 until the file as it is now is analysed.
     "revision": ("revision", np.int64),
     "mtime": ("mtime_ns", np.int64),
     "size": ("size", np.int64),
-    "palette": ("palette", np.int64),
     "stars": ("stars", np.int8),
     "taken": ("taken", np.int64),
     "added": ("(added_ns / 1000000000)", np.int64),
-    "pieces_version": (f"coalesce(({_VERSION}), 0)", np.int32),
+    "pieces_version": ("pieces_version", np.int32),
 }
-ROWS_AT_ONCE = 20_000  # Parsing holds up other threads.
+REGION_COLUMNS = {
+    "photo": ("photo", np.int32),
+    "position": ("position", np.int8),  # 0 for the whole, and from 1 for the pieces, by prominence.
+    "kind": ("kind", np.int8),
+    "key": ("key", np.int64),
+    "palette": ("palette", np.int64),
+}
+_PHOTOS_AT_ONCE = 4_000  # Parsing holds up other threads.
+_SHOWN = "coalesce(shown, predicted)"
 
 
-class Batch(NamedTuple):
+class RowBatch(NamedTuple):
     ids: np.ndarray
-    fields: dict[str, np.ndarray]
-    labels: np.ndarray  # Each row's in turn, and a 0 after them.
+    columns: dict[str, np.ndarray]
+    labels: np.ndarray  # Each row's scored labels in turn, with a 0 after each row's.
 
 
 def changed_since(connection: Connection, revision: int) -> np.ndarray:
@@ -56,13 +60,39 @@ def has_revision(connection: Connection, revision: int) -> bool:
     return bool(connection.execute("SELECT 1 FROM revisions WHERE id = ?", (revision,)).fetchone())
 
 
-def photo_batches(connection: Connection, ids: np.ndarray) -> Iterator[Batch]:
-    row = " || ' ' || ".join(["id", *(expression for expression, _ in PHOTO_FIELDS.values())])
-    sql = f"SELECT group_concat({row}, ' '), group_concat(shown || ' 0', ' ') FROM photos WHERE id {IN_LIST}"
-    for batch in chunks(ids, ROWS_AT_ONCE):
-        numbers, labels = map(integers, connection.execute(sql, (listed(batch),)).fetchone())
-        photos, *fields = numbers.reshape(len(batch), -1).T
-        yield Batch(photos, dict(zip(PHOTO_FIELDS, fields, strict=True)), labels)
+def last_region(connection: Connection) -> int:
+    return connection.execute("SELECT coalesce(max(id), 0) FROM regions").fetchone()[0]
+
+
+def photo_batches(connection: Connection, ids: np.ndarray) -> Iterator[RowBatch]:
+    return _batches(connection, ids, PHOTO_COLUMNS, "NULL", f"photos WHERE id {IN_LIST}")
+
+
+def region_batches(connection: Connection, ids: np.ndarray) -> Iterator[RowBatch]:
+    """Yields the regions that these photos show. A photo's regions stay side by side."""
+    source = f"regions WHERE photo {IN_LIST} AND position IS NOT NULL ORDER BY photo"
+    return _batches(connection, ids, REGION_COLUMNS, f"{_SHOWN} || ' 0'", source)
+
+
+def _batches(
+    connection: Connection, ids: np.ndarray, columns: dict[str, tuple[str, type]], labels: str, source: str
+) -> Iterator[RowBatch]:
+    row = " || ' ' || ".join(["id", *(expression for expression, _type in columns.values())])
+    sql = (
+        "SELECT group_concat(numbers, ' '), group_concat(labels, ' ') "
+        f"FROM (SELECT {row} AS numbers, {labels} AS labels FROM {source})"
+    )
+    for batch in chunks(ids, _PHOTOS_AT_ONCE):
+        numbers, codes = map(integers, connection.execute(sql, (listed(batch),)).fetchone())
+        row_ids, *values = numbers.reshape(-1, 1 + len(columns)).T
+        yield RowBatch(row_ids, dict(zip(columns, values, strict=True)), codes)
+
+
+def whole_labels(connection: Connection, ids: Ids) -> Iterator[np.ndarray]:
+    """Yields the scored labels that these photos show, a batch of photos at a time."""
+    sql = f"SELECT group_concat({_SHOWN}, ' ') FROM regions WHERE photo {IN_LIST} AND number = 0"
+    for batch in chunks(ids, _PHOTOS_AT_ONCE):
+        yield integers((connection.execute(sql, (listed(batch),)).fetchone()[0] or "").strip())
 
 
 def folder_paths(connection: Connection) -> dict[int, bytes]:
@@ -74,19 +104,14 @@ def in_name_order(database: Database) -> np.ndarray:
 
 
 def with_words_holding(database: Database, term: str) -> np.ndarray:
-    """In their file's name or their note."""
+    """Returns the photos that have the term in their file's name or their note."""
     names = "SELECT id FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?)"
     return _ids(database, f"{names} UNION ALL SELECT photo FROM notes WHERE instr(words, ?)", term, term)
 
 
 def on_board(database: Database, board: int) -> np.ndarray:
-    """In the board's order."""
+    """Returns a board's photos, in its order."""
     return _ids(database, "SELECT photo AS id FROM board_photos WHERE board = ? ORDER BY position", board)
-
-
-def labels_added(database: Database) -> set[int]:
-    """By a person, to any photo."""
-    return {label for (label,) in database.rows("SELECT DISTINCT label FROM user_tags WHERE present")}
 
 
 def photo_at(database: Database, folder: bytes, name: bytes) -> int | None:
@@ -97,34 +122,37 @@ def photo_at(database: Database, folder: bytes, name: bytes) -> int | None:
 def photo_records(database: Database, ids: Ids) -> dict[int, PhotoRecord]:
     categories = dict(database.rows("SELECT id, name FROM labels WHERE kind = ?", CATEGORY))
     rows = database.rows(
-        "SELECT photos.id, path, name, size, mtime_ns, content, width, height, model, state, shown, "
-        "EXISTS (SELECT 1 FROM user_tags WHERE photo = photos.id), stars, "
+        "SELECT photos.id, path, name, size, mtime_ns, content, width, height, model, state, "
+        f"coalesce((SELECT {_SHOWN} FROM regions WHERE photo = photos.id AND number = 0), ''), "
+        "EXISTS (SELECT 1 FROM user_tags WHERE photo = photos.id) "
+        "OR EXISTS (SELECT 1 FROM piece_labels WHERE photo = photos.id), stars, "
         "coalesce((SELECT text FROM notes WHERE photo = photos.id), '') "
         f"FROM {WITH_FOLDERS} WHERE photos.id {IN_LIST}",
         listed(ids),
     )
-    return {
-        photo: PhotoRecord(
+    records = {}
+    for photo, folder, name, size, mtime, content_hash, width, height, tagger, state, shown, *work in rows:
+        edited, stars, note = work
+        records[photo] = PhotoRecord(
             id=photo,
             path=as_path(folder, name),
             size=size,
             modified=mtime / 1e9,
-            content_hash=content if model else 0,
+            content_hash=content_hash if tagger else 0,
             width=width,
             height=height,
-            analysed=bool(model),
+            analysed=bool(tagger),
             offline=state in (State.OFFLINE, State.GONE),
-            category=next((categories[label] for label in as_ids(shown) if label in categories), None),
-            edited=bool(work[0]),
-            stars=work[1],
-            note=work[2],
+            category=next(filter(None, (categories.get(code // SCORE_BASE) for code in as_ids(shown))), None),
+            edited=bool(edited),
+            stars=stars,
+            note=note,
         )
-        for photo, folder, name, size, mtime, content, width, height, model, state, shown, *work in rows
-    }
+    return records
 
 
 def skipped_files(database: Database, failed: Ids) -> list[SkippedFile]:
-    """The photos that failed, then pictures that can't be opened, then other files."""
+    """Returns the photos that failed, then pictures that can't be opened, then other files."""
     rows = database.rows(
         f"SELECT path, name, error FROM {WITH_FOLDERS} WHERE photos.id {IN_LIST} ORDER BY path, name",
         listed(failed),

@@ -223,12 +223,61 @@ _WORK_3 = """
 _METADATA_3 = """
 """
 
-# Format 3: whole photos, found pieces and drawn boxes are rows of one table.
+# Format 3: whole photos, found pieces and drawn boxes are rows of one table, which `regions.py` explains.
+# A label there is its id times 1000 plus its score. Format 2 kept no scores, so its models' keys are changed
+# to have the photos retagged from their stored vectors. Revision 0 marks the photos whose work is to be
+# applied again.
 _REGIONS_3 = """
-"""
-
-_FEATURES_3 = """
+    CREATE TABLE regions (
+        id INTEGER PRIMARY KEY,
+        photo INTEGER NOT NULL,
+        role INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        kind INTEGER NOT NULL,
+        box INTEGER NOT NULL,
+        key INTEGER NOT NULL,
+        palette INTEGER NOT NULL,
+        predicted TEXT NOT NULL,
+        pending INTEGER NOT NULL DEFAULT 0,
+        position INTEGER,
+        shown TEXT
+    );
+    CREATE TABLE piece_labels (
+        photo INTEGER NOT NULL,
+        piece TEXT NOT NULL,
+        label INTEGER NOT NULL,
+        present INTEGER NOT NULL,
+        PRIMARY KEY (photo, piece, label)
+    ) WITHOUT ROWID;
+    ALTER TABLE photos ADD pieces_version INTEGER NOT NULL DEFAULT 0;
+    UPDATE photos SET pieces_version = version FROM piece_lists
+        WHERE photo = id AND piece_lists.content = photos.content AND model != 0;
+    INSERT INTO regions (photo, role, number, position, kind, box, key, palette, predicted, shown)
+        SELECT photo, role, number, iif(role = 2, NULL, number), kind, box, key, palette,
+            coalesce(scored, ''),
+            iif(keywords = '', NULL, coalesce(scored || ' ', '') || replace(keywords, ' ', '101 ') || '101')
+        FROM (
+            SELECT *, replace(nullif(predicted, ''), ' ', '050 ') || '050' AS scored FROM (
+                SELECT id AS photo, 0 AS role, 0 AS number, -1 AS kind, (1 << 60) - (1 << 30) AS box,
+                    content * (model != 0) AS key, palette, predicted, keywords
+                FROM photos WHERE model != 0 OR keywords != ''
+                UNION ALL
+                SELECT photo, iif(place < 0, 2, 1), iif(place < 0, 100 + pieces.id, place + 1), kind, box,
+                    key, pieces.palette, pieces.predicted, ''
+                FROM pieces JOIN photos ON photos.id = photo WHERE pieces_version != 0
+            )
+        ) ORDER BY photo, number;
+    CREATE UNIQUE INDEX regions_by_photo ON regions (photo, number);
+    CREATE INDEX regions_pending ON regions (photo) WHERE pending;
+    UPDATE photos SET revision = 0
+        WHERE guessed != '' OR id IN (SELECT photo FROM user_tags UNION SELECT photo FROM piece_corrections);
+    UPDATE models SET tags_key = tags_key || ' without scores';
+    DROP TABLE pieces;
+    DROP TABLE piece_lists;
+    ALTER TABLE photos DROP palette;
+    ALTER TABLE photos DROP predicted;
+    ALTER TABLE photos DROP shown;
 """
 
 CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _REGIONS_3)
-FEATURES = (_FEATURES_1, _FEATURES_2, _FEATURES_3)
+FEATURES = (_FEATURES_1, _FEATURES_2)

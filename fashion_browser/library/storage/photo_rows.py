@@ -12,8 +12,9 @@ from fashion_browser.imaging.scan import Found
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
 from fashion_browser.library.storage.folder_rows import folder_id
-from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, update_shown
+from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text
 from fashion_browser.library.storage.paths import as_path, name_order, name_words
+from fashion_browser.library.storage.regions import update_shown
 
 _CONTENT = "iif(identity, identity, content * (model != 0))"
 _KNOWN = (
@@ -144,7 +145,7 @@ def pin_as_read(connection: Connection, contents: dict[CatalogPhoto, int]) -> No
 def forget_analyses(change: Change, ids: list[int]) -> None:
     """The old content stays, to tell a changed photo from an added one, unless the row had gone."""
     change.connection.execute(
-        f"UPDATE photos SET model = 0, palette = 0, predicted = '', guessed = '', guess_key = 0, "
+        f"UPDATE photos SET model = 0, guessed = '', guess_key = 0, "
         f"content = content * (state != {State.GONE}) WHERE id {IN_LIST}",
         (listed(ids),),
     )

@@ -259,7 +259,7 @@ class Trials:
             )
             return sum(hits) / len(planted), np.nan
 
-        if self._model.has_pieces and has_several_boxes(dataset) and len(dataset.photos) >= FEWEST_PHOTOS:
+        if self._model.finds_pieces and has_several_boxes(dataset) and len(dataset.photos) >= FEWEST_PHOTOS:
             for fault in get_args(BoxFault):
                 yield self._figure(f"{fault} boxes, outside the train split", "", partial(trial, fault))
 

@@ -15,16 +15,14 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.features import Features, PieceFeatures
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
-from fashion_browser.library.listing.predicted import tagged_photos
 from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.feature_rows import PhotoFeatures, content_hash_of, quantised, restored
 from fashion_browser.library.storage.paths import joined, stored_path
 from fashion_browser.library.storage.photo_rows import Arrival
-from fashion_browser.library.storage.region_rows import pending_photos, save_analysed
+from fashion_browser.library.tagging import pending_photos, save_analysed, tagged_photos
 from fashion_browser.progress import Progress
 from fashion_browser.research.benchmarks.bench import Bench
 
@@ -133,7 +131,7 @@ _THUMBNAILS = 10
 
 
 def measured_spaces(model: Model) -> tuple[str, ...]:
-    return PIECE if model.has_pieces else LOOK, PART
+    return model.spaces.for_pieces, PART
 
 
 @dataclass(frozen=True)

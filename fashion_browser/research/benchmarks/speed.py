@@ -24,9 +24,8 @@ from fashion_browser.inference.siglip.weights import weights_dir
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.search.neighbours import nearest
-from fashion_browser.library.search.planning import Example, targets_of
+from fashion_browser.library.search.planning import plan_search
 from fashion_browser.library.search.ranking import Hits, Target
-from fashion_browser.library.sentences.reading import read_sentence
 from fashion_browser.library.storage.cache_files import CACHES
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.locations import CACHE_VARIABLE, HOME_VARIABLE, cache_dir
@@ -216,7 +215,7 @@ def _measure_space(
 ) -> Iterator[Measurement]:
     """Measures one search space, and adds its exact time to `exact_ms` for later spaces to stand beside."""
     part = PART if space == PART else None
-    model, by = bench.model, f"by {part or ('piece' if bench.model.has_pieces else 'photo')}"
+    model, by = bench.model, f"by {part or ('piece' if bench.model.finds_pieces else 'photo')}"
     asked = [question for analysis in large.queries if (question := _question(model, analysis, part))]
     rows, gallery = large.gallery(space)
     if not (asked and len(rows)):
@@ -255,15 +254,11 @@ def _measure_space(
 
 def _question(model: Model, analysis: Analysis, part: str | None) -> tuple[Query, Target] | None:
     """Returns a query by the photo's most prominent piece, of those that have the part."""
-    examples = (
-        [Example(piece.analysis, piece.kind) for piece in analysis.pieces]
-        if model.has_pieces
-        else [Example(analysis)]
-    )
-    for place, example in enumerate(examples):
-        if not part or example.analysis.part_box(part):
-            query = Query(analysis=analysis, part=part, piece=place if model.has_pieces else None)
-            return query, targets_of(query, read_sentence(""), example, model)[0]
+    pieces: dict[int | None, Analysis] = {at: piece.analysis for at, piece in enumerate(analysis.pieces)}
+    for piece, example in (pieces if model.finds_pieces else {None: analysis}).items():
+        if not part or example.part_box(part):
+            query = Query(analysis=analysis, part=part, piece=piece)
+            return query, plan_search(query, model).targets[0]
     return None
 
 

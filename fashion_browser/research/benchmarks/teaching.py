@@ -12,7 +12,7 @@ from fashion_browser.garments import PIECE_KINDS, display_name
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import unit
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
-from fashion_browser.library.teaching import Learner, Sample, weighted
+from fashion_browser.library.learner import Learner, Sample, weighted
 from fashion_browser.research.benchmarks.bench import Bench, Measurement, amount
 
 _EXAMPLES, _PAGES, _PAGE, _TEACHING_SEEDS = 5, 4, 10, 5

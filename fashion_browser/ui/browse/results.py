@@ -234,7 +234,7 @@ def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
 
     def shows_pieces() -> bool:
         state = navigator.state
-        return in_grid() and browse.context.model.has_pieces and state.matches_pieces and not state.part
+        return in_grid() and browse.context.model.finds_pieces and state.matches_pieces and not state.part
 
     def switch_crop() -> None:
         navigator.jump(navigator.state.changed(crop=not navigator.state.crop), navigator.history.top_row)

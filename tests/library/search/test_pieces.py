@@ -62,7 +62,7 @@ def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
     gc.disable()
     try:
         assert found(outfits, Query(wardrobe / "a.png"))
-        outdated = weakref.ref(outfits.stores.snapshots.current().pieces)
+        outdated = weakref.ref(outfits.stores.snapshots.current().regions)
         outfits.tags.add([outfits.photos.find(wardrobe / "a.png")], "boho")
         assert listed(outfits, tags="boho") == "a"
         assert outdated() is None
@@ -72,11 +72,11 @@ def test_a_search_keeps_no_outdated_snapshot_in_memory(outfits, wardrobe):
 
 def test_the_two_indexes_of_one_search_stay_loaded_whatever_their_size(outfits, monkeypatch):
     monkeypatch.setattr(indexes, "_KEPT_LOADED", 0)
-    snapshots, kept = outfits.stores.snapshots, indexes.Indexes(outfits.stores)
-    gallery = snapshots.galleries(snapshots.current(), outfits.model).pieces
+    snapshots, kept = outfits.stores.snapshots, indexes.Indexes(outfits.stores.snapshots)
+    gallery = snapshots.gallery(outfits.model)
 
     def loaded(space):
-        index = kept.get(outfits.model, gallery, space)
+        index = kept.get(outfits.model, space)
         index.sync(gallery)
         return index
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
-from fashion_browser.library.storage.labels import Labels, update_shown
+from fashion_browser.library.storage.labels import Labels
+from fashion_browser.library.storage.regions import update_shown
 from fashion_browser.library.storage.work.tables import Table, table_named, tables_with
 
 

@@ -49,7 +49,7 @@ class PieceEditor(QObject):
     def _target(self) -> tuple[int, Analysis] | None:
         """Returns the photo's id and analysis, if its pieces can be corrected."""
         decoded, analysis = self._photo.decoded, self._photo.whole
-        if decoded and decoded.record and analysis and self._browse.context.model.has_pieces:
+        if decoded and decoded.record and analysis and self._browse.context.model.finds_pieces:
             return decoded.record.id, analysis
         return None
 

@@ -1,0 +1,176 @@
+"""Learns a taught tag: a logistic regression that starts from the tag's name, and knows its doubts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fashion_browser.garments import PARTS, PIECE_KINDS
+from fashion_browser.inference.card import VectorLayout
+from fashion_browser.inference.spaces import unit
+
+# How much each block of a stored vector counts.
+_POOLED, _GARMENT, _PART, _COLOUR, _KIND = 1.0, 0.7, 0.35, 0.15, 0.15
+
+
+def weighted(layout: VectorLayout, stored: np.ndarray, kinds: np.ndarray | None = None) -> np.ndarray:
+    """`kinds` are places in PIECE_KINDS, or -1 for a whole photo."""
+    of_kind = (np.full(len(stored), -1) if kinds is None else kinds)[:, None] == np.arange(len(PIECE_KINDS))
+    blocks = [(layout.pooled, _POOLED), (layout.garment, _GARMENT), (layout.colour, _COLOUR)]
+    blocks += [(layout.part(part), _PART) for part in PARTS]
+    parts = [unit(stored[:, block].astype(np.float32)) * share**0.5 for block, share in blocks]
+    return np.hstack([*parts, of_kind * np.float32(_KIND**0.5)])
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A photo's rows lie side by side, the most prominent first. With no pieces, it is its own one row."""
+
+    wholes: np.ndarray  # Weighted vectors, one a photo.
+    pieces: np.ndarray  # The same, one a row.
+    owners: np.ndarray  # For each row, its photo's place in `wholes`.
+
+    def __len__(self) -> int:
+        return len(self.wholes)
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return np.searchsorted(self.owners, np.arange(len(self)))
+
+    @cached_property
+    def mean(self) -> np.ndarray:
+        return np.concatenate([self.wholes.mean(axis=0), self.pieces.mean(axis=0)])
+
+    def vectors(self, rows: np.ndarray) -> np.ndarray:
+        return np.hstack([self.wholes[self.owners[rows]], self.pieces[rows]])
+
+    def project(self, direction: np.ndarray) -> np.ndarray:
+        """Every row's vector times the direction."""
+        of_wholes, of_pieces = np.split(direction.astype(np.float32), 2)
+        return (self.wholes @ of_wholes)[self.owners] + self.pieces @ of_pieces
+
+    def best_rows(self, scores: np.ndarray) -> np.ndarray:
+        """For each photo."""
+        return np.lexsort((-scores, self.owners))[self.firsts]
+
+
+# Of the log-odds, before any answer: how far the words move them, and the variances of what may be learned.
+_WORDS, _WORDS_VARIANCE, _LOOK_VARIANCE, _BIAS_VARIANCE = 0.6, 0.3, 15.0, 4.0
+# Most photos lack any one tag. So many stand for them, and together weigh as so many noes.
+_UNASKED, _UNASKED_WEIGHT = 200, 2.0
+_MAIN_PIECE_LEAD = 0.5
+_MOST_ANSWERS = 300  # Of each side.
+_CANDIDATES = 400
+_NEWTON_STEPS, _REFITS = 6, 2
+
+
+@dataclass(frozen=True, eq=False)
+class TagClassifier:
+    direction: np.ndarray
+    bias: float
+
+    def logits(self, sample: Sample) -> np.ndarray:
+        return sample.project(self.direction) + self.bias
+
+    def photo_logits(self, sample: Sample) -> np.ndarray:
+        """A photo is as likely as its likeliest row."""
+        return np.maximum.reduceat(self.logits(sample), sample.firsts)
+
+    def __bytes__(self) -> bytes:
+        return np.append(self.direction, self.bias).astype("<f4").tobytes()
+
+    @classmethod
+    def restore(cls, data: bytes) -> "TagClassifier":
+        values = np.frombuffer(data, "<f4")
+        return cls(values[:-1], float(values[-1]))
+
+
+class Learner:
+    """`answers` are by a photo's place in the sample, and so are `pointed`, the rows that a person meant."""
+
+    def __init__(
+        self, sample: Sample, words: np.ndarray | None, answers: dict[int, bool], pointed: dict[int, int]
+    ) -> None:
+        self._sample = sample
+        random = np.random.default_rng(0)
+        self._words = self._standardised(words)
+        spread = sample.vectors(random.permutation(len(sample.owners))[:_UNASKED]) - sample.mean
+        self._look_variance = _LOOK_VARIANCE / max(np.square(spread).sum(axis=1).mean(), 1e-6)
+        self._unasked = np.setdiff1d(np.arange(len(sample)), list(answers))
+        yes, no = ([place for place, said in answers.items() if said == side] for side in (True, False))
+        sides = [random.permutation(side)[:_MOST_ANSWERS] for side in (yes, no)]
+        sides.append(random.permutation(self._unasked)[:_UNASKED])
+        photos, counts = np.concatenate(sides).astype(int), [len(side) for side in sides]
+        # As the paper's fixed weight: one less the share of an answer's own side.
+        share = (counts[0] + 1) / (counts[0] + counts[1] + 2)
+        weights = np.repeat([2 * (1 - share), 2 * share, _UNASKED_WEIGHT / max(counts[2], 1)], counts)
+        targets = np.repeat([1.0, 0.0, 0.0], counts)
+
+        # A yes is about one piece, which the words suggest. A no holds for any that looks likely.
+        leads = sample.project(self._words)
+        leads[sample.firsts] += _MAIN_PIECE_LEAD
+        meant = sample.best_rows(leads)
+        meant[list(pointed)] = list(pointed.values())
+        rows, cases = meant[photos], np.arange(len(photos))
+        for _step in range(_REFITS):
+            self._fit(rows, targets[cases], weights[cases])
+            missed = np.flatnonzero((targets == 0) & ~np.isin(self.rows[photos], rows))
+            rows, cases = np.append(rows, self.rows[photos[missed]]), np.append(cases, missed)
+        self._fit(rows, targets[cases], weights[cases])
+
+    def questions(self, count: int, skipped: Sequence[int] = ()) -> np.ndarray:
+        """Photos whose answers would say most about the others, with no two that say the same."""
+        doubts = self.chances * (1 - self.chances) + 1e-6
+        photos = np.setdiff1d(self._unasked, np.array(skipped, int))
+        photos = photos[np.argsort(-doubts[photos], kind="stable")[:_CANDIDATES]]
+        vectors, doubts = self._centred(self.rows[photos]), doubts[photos]
+        across = self._kernel(self._vectors, vectors)
+        unknown = self._kernel(vectors, vectors) - across.T @ np.linalg.solve(self._noisy_kernel, across)
+        chosen: list[int] = []
+        for _step in range(min(count, len(photos))):
+            gains = np.square(unknown) @ doubts / (np.diag(unknown) + 1 / doubts)
+            gains[chosen] = -1
+            chosen.append(best := int(gains.argmax()))
+            unknown -= np.outer(unknown[best], unknown[best]) / (unknown[best, best] + 1 / doubts[best])
+        return photos[chosen]
+
+    def _fit(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
+        """In the dual, since there are far fewer answers than a vector has numbers."""
+        from scipy.special import expit
+
+        vectors = self._vectors = self._centred(rows)
+        kernel, start = self._kernel(vectors, vectors), _WORDS * vectors @ self._words
+        duals = np.zeros(len(rows))
+        for _step in range(_NEWTON_STEPS):
+            learned = kernel @ duals
+            chances = expit(start + learned)
+            curvature = weights * np.maximum(chances * (1 - chances), 0.01)
+            self._noisy_kernel = kernel + np.diag(1 / curvature)
+            duals = np.linalg.solve(self._noisy_kernel, learned + weights * (targets - chances) / curvature)
+        drift = duals @ vectors
+        direction = (
+            self._look_variance * drift + (_WORDS + _WORDS_VARIANCE * drift @ self._words) * self._words
+        )
+        self.classifier = TagClassifier(
+            direction, _BIAS_VARIANCE * duals.sum() - direction @ self._sample.mean
+        )
+        logits = self.classifier.logits(self._sample)
+        self.rows = self._sample.best_rows(logits)  # Each photo's likeliest,
+        self.chances = expit(logits[self.rows])  # and how likely that is.
+
+    def _kernel(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        by_words = np.outer(first @ self._words, second @ self._words)
+        return (
+            self._look_variance * (first @ second.T) + _WORDS_VARIANCE * by_words + _BIAS_VARIANCE
+        ).astype(float)
+
+    def _centred(self, rows: np.ndarray) -> np.ndarray:
+        return self._sample.vectors(rows) - self._sample.mean
+
+    def _standardised(self, words: np.ndarray | None) -> np.ndarray:
+        """The words as a direction along which the sample's spread is 1. The pooled block comes first."""
+        direction = np.zeros((2, self._sample.wholes.shape[1]), np.float32)
+        if words is not None:
+            direction[:, : len(words)] = words
+        return direction.ravel() / max(self._sample.project(direction.ravel()).std(), 1e-3)

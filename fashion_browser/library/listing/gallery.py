@@ -1,0 +1,105 @@
+"""A gallery: the regions of a set of photos that one model can search, with their stored vectors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fashion_browser.inference.model import Model
+from fashion_browser.library.listing.snapshot import Memo, PhotoSet, Snapshot
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.feature_rows import FeatureRows
+from fashion_browser.library.storage.regions import pieces_version
+
+# Which regions to search. Among "pieces", a photo that has none stands as one.
+Among = Literal["pieces", "photos", "both"]
+
+READ_AT_ONCE = 2048
+
+
+class Term(NamedTuple):
+    """Query vectors in one search space."""
+
+    space: str
+    vectors: np.ndarray  # One a row, each scaled by its weight.
+
+
+class Gallery(ABC):
+    """Its arrays are indexed by region id. `keys` name the vectors, and are 0 where the model has none."""
+
+    def __init__(self, photo_set: PhotoSet, model: Model, keys: np.ndarray) -> None:
+        self.photo_set, self.model, self.keys = photo_set, model, keys
+        self.photo_of = photo_set.photo_of
+        self.masks = Memo(40)  # For searches.
+
+    @abstractmethod
+    def read(self, ids: np.ndarray) -> np.ndarray:
+        """Returns the regions' stored vectors, with zeros for one that turns out to be damaged."""
+
+    def among(self, among: Among) -> np.ndarray:
+        """Returns a mask of the regions to search."""
+        return self._among[among]
+
+    def cosines(self, terms: Sequence[Term], ids: np.ndarray) -> list[np.ndarray]:
+        """Returns, for each term, the regions' inner products with its vectors: (regions, vectors).
+
+        They are minus infinity for a region that isn't in the term's space, such as trousers for a collar.
+        """
+        cosines = [np.zeros((len(ids), len(term.vectors)), np.float32) for term in terms]
+        for rows in chunks(np.arange(len(ids) if terms else 0), READ_AT_ONCE):
+            stored = self.read(ids[rows])
+            for (space, queries), products in zip(terms, cosines, strict=True):
+                vectors, members = self.project(space, stored)
+                products[rows] = np.where(members[:, None], vectors @ queries.T, -np.inf)
+        return cosines
+
+    def project(self, space: str, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns stored vectors in a search space, and a mask of those that belong in it."""
+        spaces = self.model.spaces
+        return spaces.vectors(space, stored), spaces.members(space, stored) & stored.any(axis=1)
+
+    @cached_property
+    def _among(self) -> dict[str, np.ndarray]:
+        both, wholes = self.keys != 0, self.photo_set.wholes
+        pieces = self.photo_set.pieces_or_wholes(both & ~wholes) & both
+        return {"pieces": pieces, "photos": both & wholes, "both": both}
+
+
+class LibraryGallery(Gallery):
+    """A library's regions. `hashes` has each photo's content hash, or 0 where the model has no features."""
+
+    def __init__(self, snapshot: Snapshot, model: Model, rows: FeatureRows, hashes: np.ndarray) -> None:
+        self.snapshot, self.hashes, self._rows = snapshot, hashes, rows
+        # Until indexing has replaced the pieces that another model found, their photo is searched whole.
+        same_pieces = snapshot.photos["pieces_version"] == pieces_version(model)
+        usable = (hashes != 0)[snapshot.photo_of] & (snapshot.wholes | same_pieces[snapshot.photo_of])
+        keys = snapshot.regions["key"]
+        super().__init__(snapshot, model, keys * usable if keys[~usable].any() else keys)
+
+    def read(self, ids: np.ndarray) -> np.ndarray:
+        return self._rows.vectors(self.model, self.keys[ids], self.hashes[self.photo_of[ids]])
+
+
+class MemoryGallery(Gallery):
+    """Regions whose stored vectors are at hand, in the order of their ids, such as a dataset's."""
+
+    def __init__(self, photo_set: PhotoSet, model: Model, stored: Sequence[np.ndarray]) -> None:
+        super().__init__(photo_set, model, photo_set.regions["key"])
+        self._stored = np.vstack([np.zeros(model.card.layout.size, np.float16), *stored])
+        self._projected: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+    def read(self, ids: np.ndarray) -> np.ndarray:
+        return self._stored[ids]
+
+    def cosines(self, terms: Sequence[Term], ids: np.ndarray) -> list[np.ndarray]:
+        """Projects each space only once, since a dataset is searched many times."""
+        cosines = []
+        for space, queries in terms:
+            if space not in self._projected:
+                self._projected[space] = self.project(space, self._stored)
+            vectors, members = self._projected[space]
+            products = vectors[ids] @ queries.T if len(ids) < READ_AT_ONCE else (vectors @ queries.T)[ids]
+            cosines.append(np.where(members[ids, None], products, -np.inf))
+        return cosines

@@ -1,0 +1,193 @@
+"""Tags photos: turns their stored features into regions with labels and colours, and saves those."""
+
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_browser.garments import CLOTHES
+from fashion_browser.imaging.colours import Colour
+from fashion_browser.imaging.metadata.read import Metadata
+from fashion_browser.inference.features import Features, PieceFeatures
+from fashion_browser.inference.model import Model
+from fashion_browser.library.listing import swatches
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
+from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
+from fashion_browser.library.storage.feature_rows import PhotoFeatures, found_key
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, Label, Labels, Scores
+from fashion_browser.library.storage.photo_rows import set_metadata
+from fashion_browser.library.storage.regions import (
+    WHOLE_BOX,
+    Region,
+    Role,
+    pieces_version,
+    save_predicted,
+    update_shown,
+)
+
+
+class TaggedPhoto(NamedTuple):
+    content_hash: int
+    width: int
+    height: int
+    pieces_version: int  # 0 where the model finds no pieces, or is yet to look for this photo's.
+    regions: list[Region]  # The whole, and then its pieces.
+
+
+def tagged_photos(
+    model: Model, photos: dict[int, PhotoFeatures], *, complete: bool = True
+) -> dict[int, TaggedPhoto]:
+    """Tags photos, by content hash. They aren't `complete` if their pieces are yet to be looked for."""
+    found = {
+        found_key(model, content_hash, position): piece
+        for content_hash, photo in photos.items()
+        for position, piece in enumerate(photo.features.pieces)
+    }
+    all_pieces = iter(tagged_pieces(model, found, Role.FOUND))
+    all_scores = _predict(model, [photo.features for photo in photos.values()])
+    version, tagged = pieces_version(model) if complete else 0, {}
+    for (content_hash, (features, width, height)), scores in zip(photos.items(), all_scores, strict=True):
+        pieces = [next(all_pieces) for _ in features.pieces]
+        _share_with_pieces(model, scores, pieces)
+        palette, colours = _colours(features.main.colours)
+        whole = Region(Role.WHOLE, None, WHOLE_BOX, content_hash, palette, scores | colours)
+        tagged[content_hash] = TaggedPhoto(content_hash, width, height, version, [whole, *pieces])
+    return tagged
+
+
+def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:
+    """Tags pieces, which are given by the keys of their stored features."""
+    features, kinds = [piece.features for piece in pieces.values()], [piece.kind for piece in pieces.values()]
+    regions = []
+    for (key, piece), scores in zip(pieces.items(), _predict(model, features, kinds), strict=True):
+        palette, colours = _colours(piece.features.colours)
+        regions.append(Region(role, piece.kind, piece.box, key, palette, scores | colours))
+    return regions
+
+
+def _predict(model: Model, features: Sequence[Features], kinds: Sequence[str] | None = None) -> list[Scores]:
+    """Returns the labels that hold for each, with its category first."""
+    if not features:
+        return []
+    predictions, schema = model.predict(np.array([each.vector for each in features]), kinds), model.schema
+    categories = np.zeros(predictions.categories.shape, bool)
+    if schema.categories:
+        categories[np.arange(len(features)), predictions.categories.argmax(axis=1)] = predictions.tagged
+    labels = [Label(CATEGORY, name) for name in schema.categories]
+    labels += [Label(ATTRIBUTE, name) for name in schema.attributes]
+    holding = np.hstack([categories, predictions.shown])
+    percents = np.rint(100 * np.hstack([predictions.categories, predictions.attributes])[holding])
+    scores: list[Scores] = [{} for _ in features]
+    for (row, column), percent in zip(np.argwhere(holding).tolist(), percents.tolist(), strict=True):
+        scores[row][labels[column]] = int(percent)
+    return scores
+
+
+def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> None:
+    """Gives the photo's labels that no piece has to the garment that they describe, for filters to find."""
+    on_pieces = {label for piece in pieces for label in piece.labels}
+    if pieces and (lacking := {label: score for label, score in whole.items() if label not in on_pieces}):
+        garment_type = model.schema.garment_types.get(next(iter(whole)).name)
+        described = max(pieces, key=lambda x: (x.kind in CLOTHES, CLOTHES.get(x.kind or "") == garment_type))
+        described.labels.update(lacking)
+
+
+@lru_cache(16_384)
+def _colours(colours: tuple[Colour, ...]) -> tuple[int, Scores]:
+    """Returns the packed palette, and the colour families as labels, each scored by its share."""
+    families = swatches.families(colours)
+    return swatches.pack(colours), {
+        Label(COLOUR, name): round(100 * share) for name, share in families.items()
+    }
+
+
+class PendingPhoto(NamedTuple):
+    """A photo's row, as it was when its analysis began."""
+
+    id: int
+    folder: bytes
+    name: bytes
+    stamps: tuple[int, ...]  # They differ once a scan has seen another file there.
+    content_hash: int  # What it was when last analysed, or 0 for a new photo.
+    tagger: int
+
+
+def pending_photos(database: Database, ids: Ids) -> list[PendingPhoto]:
+    """Returns the photos in the order of `ids`, without those that have gone."""
+    with database.connection() as connection:
+        photos = _read_photos(connection, ids)
+    return [photos[photo] for photo in ids if photo in photos]
+
+
+def save_analysed(
+    catalog: Catalog,
+    model: Model,
+    photos: dict[PendingPhoto, TaggedPhoto],
+    metadata: dict[int, Metadata],
+    failed: dict[int, str],
+) -> None:
+    """Saves new analyses and failures, but for photos that another process has meanwhile seen change."""
+    with catalog.changing() as change:
+        now = _read_photos(change.connection, [photo.id for photo in photos])
+        kept = {
+            before.id: tagged
+            for before, tagged in photos.items()
+            if before.id in now and now[before.id].stamps == before.stamps
+        }
+        _save(change, model, kept)
+        set_metadata(change, {photo: metadata[photo] for photo in metadata if photo in kept})
+        change.connection.executemany(
+            f"UPDATE photos SET state = {State.FAILED}, error = ?, revision = ? "
+            f"WHERE id = ? AND state != {State.GONE}",
+            [(error, change.revision, photo) for photo, error in failed.items()],
+        )
+
+
+def save_retagged(catalog: Catalog, model: Model, photos: dict[int, TaggedPhoto]) -> None:
+    """Saves new labels for the photos, by id, whose files are still the ones that were analysed."""
+    with catalog.changing() as change:
+        now = _read_photos(change.connection, list(photos)).values()
+        same = [row.id for row in now if row.tagger and row.content_hash == photos[row.id].content_hash]
+        _save(change, model, {photo: photos[photo] for photo in same})
+
+
+def tagger_id(database: Database, model: Model) -> int:
+    """Returns what `photos.model` holds where this model did the tagging, or 0 if it never has."""
+    return database.value("SELECT id FROM models WHERE tags_key = ?", model.tags_key) or 0
+
+
+def tagger_of(database: Database, tagger: int) -> tuple[str, Path]:
+    """Returns the `features_key` and the folder of the model with this id."""
+    key, folder = database.rows("SELECT features_key, folder FROM models WHERE id = ?", tagger)[0]
+    return key, Path(os.fsdecode(folder))
+
+
+def _read_photos(connection: Connection, ids: Ids) -> dict[int, PendingPhoto]:
+    rows = connection.execute(
+        f"SELECT photos.id, path, name, content, model, size, mtime_ns, inode FROM {WITH_FOLDERS} "
+        f"WHERE photos.id {IN_LIST} AND state != {State.GONE}",
+        (listed(ids),),
+    )
+    return {
+        photo: PendingPhoto(photo, folder, name, tuple(stamps), content_hash, tagger)
+        for photo, folder, name, content_hash, tagger, *stamps in rows
+    }
+
+
+def _save(change: Change, model: Model, photos: dict[int, TaggedPhoto]) -> None:
+    connection, labels = change.connection, Labels(change.connection)
+    ((tagger,),) = connection.execute(
+        "INSERT INTO models (tags_key, features_key, folder) VALUES (?, ?, ?) "
+        "ON CONFLICT (tags_key) DO UPDATE SET folder = excluded.folder RETURNING id",
+        (model.tags_key, model.features_key, os.fsencode(model.folder)),
+    )
+    connection.executemany(
+        f"UPDATE photos SET state = iif(state = {State.FAILED}, {State.PRESENT}, state), error = NULL, "
+        "model = ?, content = ?, width = ?, height = ?, pieces_version = ? WHERE id = ?",
+        [(tagger, *tagged[:-1], photo) for photo, tagged in photos.items()],
+    )
+    save_predicted(connection, labels, {photo: tagged.regions for photo, tagged in photos.items()})
+    update_shown(change, labels, list(photos))
