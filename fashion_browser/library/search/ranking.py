@@ -237,7 +237,7 @@ class _Scorer:
         return self._remembered(key, partial(_passing_regions, self._gallery, *key))
 
     def _preferred(self, target: Target) -> list[np.ndarray]:
-        """Returns ever narrower masks: of related kinds, of its kinds and colours, and beside the other targets."""
+        """Returns ever narrower masks: by kind, then by colour, and then beside the other targets."""
         others = [_preferences(other) for other in self._targets if not (other is target or other.unwanted)]
         key, tiers = self._allowed_key(target), [self._allowed(target)]
         for condition in (*_preferences(target), *((_beside, preferences) for preferences in others)):
