@@ -19,7 +19,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.records import PieceRecord
 from fashion_browser.ui.app import application
-from fashion_browser.ui.browse.canvas.painting import on_unbroken_lines, with_text
+from fashion_browser.ui.browse.canvas.painting import with_text, with_unwrapped_text
 from fashion_browser.ui.browse.comparison import ComparePage
 from fashion_browser.ui.browse.page import BrowsePage
 from fashion_browser.ui.browse.state import BrowseState
@@ -87,7 +87,7 @@ def _arranged_board(library: Library) -> int:
         shown += filter(None, library.search(Query(words=words), k=count).pieces)
     add_pieces(library, board, shown)
     items = read_canvas(library, board)[0]
-    heading = on_unbroken_lines(CanvasItem("heading", 1, 1, text_size=64), "Autumn story")
+    heading = with_unwrapped_text(CanvasItem("heading", 1, 1, text_size=64), "Autumn story")
     note = with_text(
         CanvasItem("note", 400, 1, angle=-3, text_size=28),
         "Longer coats over fine knits. Keep the leather warm.",

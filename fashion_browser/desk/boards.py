@@ -6,7 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fashion_browser.desk.canvas import GAP, PHOTO_HEIGHT, Items, after, bounds, in_rows, scaled, stacked
+from fashion_browser.desk.canvas import (
+    GAP,
+    PHOTO_HEIGHT,
+    Items,
+    bounds,
+    in_rows,
+    placed_after,
+    scaled,
+    stacked,
+)
 from fashion_browser.desk.pieces import (
     PhotoOrPiece,
     crop_box,
@@ -37,7 +46,7 @@ def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[Ca
         while number in taken:
             number -= 2**32
         unsaved.append(replace(photo_item(record), id=number))
-    return saved, stacked(after(unsaved, saved), saved)
+    return saved, stacked(placed_after(unsaved, saved), saved)
 
 
 def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
@@ -57,7 +66,7 @@ def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> 
     """Adds pieces to a board as cut-outs, after what is there."""
     saved, unsaved = read_canvas(library, board)
     existing = [*saved, *unsaved]
-    added = stacked(after(photo_items(library, pieces), existing), existing)
+    added = stacked(placed_after(photo_items(library, pieces), existing), existing)
     library.canvases.change(board, _("Add pieces to the board"), [*unsaved, *added])
 
 

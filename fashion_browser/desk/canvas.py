@@ -20,7 +20,7 @@ CORNERS = (-1 - 1j, 1 - 1j, 1 + 1j, -1 + 1j)
 _MIN_SIDE, _MAX_SIDE = 8, 50_000  # An item's longer side.
 
 
-class Frame(NamedTuple):
+class RotatedRect(NamedTuple):
     """A rectangle that may be rotated."""
 
     centre: complex
@@ -43,12 +43,12 @@ def centre_of(item: CanvasItem) -> complex:
     return complex(item.x, item.y)
 
 
-def frame_of(items: Items) -> Frame:
+def frame_of(items: Items) -> RotatedRect:
     """Returns one item's rotated rectangle, or the upright rectangle round several."""
     if len(items) == 1:
-        return Frame(centre_of(items[0]), items[0].width, items[0].height, items[0].angle)
+        return RotatedRect(centre_of(items[0]), items[0].width, items[0].height, items[0].angle)
     box = bounds(items)
-    return Frame(complex(box.x1 + box.x2, box.y1 + box.y2) / 2, box.width, box.height)
+    return RotatedRect(complex(box.x1 + box.x2, box.y1 + box.y2) / 2, box.width, box.height)
 
 
 def bounds(items: Items) -> Box:
@@ -143,7 +143,7 @@ def in_rows(
     return placed
 
 
-def after(items: Items, others: Items) -> list[CanvasItem]:
+def placed_after(items: Items, others: Items) -> list[CanvasItem]:
     """Places the items clear of the others: on their lowest row of photos while it has room, then below."""
     if not (items and others):
         return in_rows(items, 0j)
@@ -292,17 +292,17 @@ class Canvas:
         )
 
 
-Action = Literal["move", "scale", "turn", "wrap"]
+DragAction = Literal["move", "scale", "turn", "wrap"]
 _TURN_HANDLE = 22  # Pixels above the frame.
 _ANGLE_STEP, _SNAP_WITHIN = 15, 2  # Degrees.
 
 
-def handles(items: Items, pixel: float) -> list[tuple[Action, complex]]:
+def handles(items: Items, pixel: float) -> list[tuple[DragAction, complex]]:
     """Returns each handle's action and position. `pixel` is the size of a screen pixel on the canvas."""
     if not items:
         return []
     frame = frame_of(items)
-    found: list[tuple[Action, complex]] = [("scale", frame.at(corner)) for corner in CORNERS]
+    found: list[tuple[DragAction, complex]] = [("scale", frame.at(corner)) for corner in CORNERS]
     found.append(("turn", frame.at(-1j) - 1j * rotation(frame.angle) * _TURN_HANDLE * pixel))
     if len(items) == 1 and items[0].shape in ("note", "heading"):
         found.append(("wrap", frame.at(1)))
@@ -313,7 +313,7 @@ def handles(items: Items, pixel: float) -> list[tuple[Action, complex]]:
 class Drag:
     """A drag of the selected items, or of one of their handles."""
 
-    action: Action
+    action: DragAction
     items: Items  # As they were at the start.
     start: complex
 

@@ -108,7 +108,7 @@ def side_named(library: Library, text: str) -> Side:
     )
 
 
-FACETS = ("kind", "category", "attribute", "colour")
+_FACET_ORDER = ("kind", "category", "attribute", "colour")
 _PALETTE_SIZE = 10
 _TINY_AREA = 0.04  # As a share of the photo.
 
@@ -187,7 +187,7 @@ def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
         copies = repeats[of_piece]
         counted = {
             facet: np.any([none, *(mask for key, mask in side.items() if key[0] == facet)], axis=0)
-            for facet in FACETS
+            for facet in _FACET_ORDER
         }
         tallies.append([tally(side.get(key, none), counted[key[0]], pictures, copies) for key in keys])
         photos.append([np.unique(table.photos[side.get(key, none)]) for key in keys])
@@ -195,7 +195,8 @@ def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
     found = zip(keys, pairs, zip(*photos, strict=True), beyond_chance(pairs).tolist(), strict=True)
     shares = [LabelShare(*key, pair, ids, notable) for key, pair, ids, notable in found]
     return sorted(
-        shares, key=lambda share: (FACETS.index(share.facet), -sum(side.share for side in share.tallies))
+        shares,
+        key=lambda share: (_FACET_ORDER.index(share.facet), -sum(side.share for side in share.tallies)),
     )
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPolygonF, QTransform
-from PySide6.QtWidgets import QWidget
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging.masks import Masked, outlines, piece_at
@@ -90,8 +89,8 @@ class PhotoView(ZoomView):
     piece_hovered = Signal(object)  # Its index, or None.
     piece_menu_requested = Signal(int, QPoint)
 
-    def __init__(self, name: str = "", parent: QWidget | None = None) -> None:
-        super().__init__(name or _("Photo"), parent)
+    def __init__(self, name: str = "") -> None:
+        super().__init__(name or _("Photo"))
         self.draws_boxes = False
         self.clicks_parts = False
         self.shades_outside_box = True

@@ -35,6 +35,7 @@ from fashion_browser.wording import describe_duration
 
 # In a row or column, None is a stretch and a number is a gap.
 Item = QWidget | QLayout | int | None
+Margin = int | tuple[int, int, int, int]  # Left, top, right and bottom.
 _Box = TypeVar("_Box", bound=QBoxLayout)
 _Widget = TypeVar("_Widget", bound=QWidget)
 
@@ -179,11 +180,11 @@ def choose(box: QComboBox, value: str | None) -> None:
     box.setCurrentIndex(0 if value is None else box.findData(value))
 
 
-def row(*items: Item, spacing: int = 8, margin: int = 0) -> QHBoxLayout:
+def row(*items: Item, spacing: int = 8, margin: Margin = 0) -> QHBoxLayout:
     return _fill_layout(QHBoxLayout(), items, spacing, margin)
 
 
-def column(*items: Item, spacing: int = 8, margin: int = 0) -> QVBoxLayout:
+def column(*items: Item, spacing: int = 8, margin: Margin = 0) -> QVBoxLayout:
     return _fill_layout(QVBoxLayout(), items, spacing, margin)
 
 
@@ -224,9 +225,9 @@ def focused_by_tab(event: QtGui.QFocusEvent) -> bool:
     return event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
-def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: int) -> _Box:
+def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: Margin) -> _Box:
     layout.setSpacing(spacing)
-    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setContentsMargins(*([margin] * 4 if isinstance(margin, int) else margin))
     for item in items:
         if item is None:
             layout.addStretch(1)
@@ -380,8 +381,8 @@ class Choice(QWidget):
 class FlowLayout(QLayout):
     """A layout that wraps its widgets like words."""
 
-    def __init__(self, parent: QWidget | None = None, spacing: int = 6) -> None:
-        super().__init__(parent)
+    def __init__(self, spacing: int = 6) -> None:
+        super().__init__()
         self._items: list[QLayoutItem] = []
         self.setSpacing(spacing)
         self.setContentsMargins(0, 0, 0, 0)

@@ -219,10 +219,8 @@ class Workspace(QWidget):
         for tab in self.tabs.values():
             self._tab_group.addButton(tab)
         self._model_button = button("", context.models_wanted.emit, "quiet", "cube")
-        bar = row(
-            *self.tabs.values(), None, *([banner, None] if banner else []), self._model_button, spacing=4
-        )
-        bar.setContentsMargins(10, 4, 10, 5)
+        middle = [banner, None] if banner else []
+        bar = row(*self.tabs.values(), None, *middle, self._model_button, spacing=4, margin=(10, 4, 10, 5))
         self.setLayout(column(container(bar, "bar"), self._stack, spacing=0))
         context.page_requested.connect(self.show_page)
         context.model_changed.connect(self._show_model)
@@ -344,8 +342,7 @@ class Notices(QObject):
     def _card(self, notice: Notice) -> QWidget:
         card = QWidget(self._host)
         theme.set_role(card, "notice")
-        layout = row(spacing=10)
-        layout.setContentsMargins(16, 8, 8, 8)
+        layout = row(spacing=10, margin=(16, 8, 8, 8))
         if notice.problem:
             layout.addWidget(IconLabel("warning-circle", colour="danger"))
         label = Label(notice.text, wrap=True)

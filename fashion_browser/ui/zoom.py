@@ -41,8 +41,8 @@ class ZoomView(QGraphicsView):
     confined = True  # Panning stops at the content's edges.
     margin = 2  # Round the fitted content. This much is room for the focus ring.
 
-    def __init__(self, name: str, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, name: str) -> None:
+        super().__init__()
         self.content = QRectF(0, 0, 1, 1)
         self.centre = QPointF()
         self.zoom = 1.0  # 1 fits the content to the view.

@@ -229,16 +229,8 @@ class ComparePage(CentralView):
         self.empty, self._scroll = EmptyState("scales", ""), scrolling(self.sheet)
         self.export_button = button(_("Export as PDF…"), self.export, "quiet", "export")
         swap = icon_button("arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1]))
-        bar = row(
-            Label(_("Compare"), "heading"),
-            8,
-            self.choices[0],
-            swap,
-            self.choices[1],
-            None,
-            self.export_button,
-        )
-        bar.setContentsMargins(24, 10, 14, 6)
+        title, (first, second) = Label(_("Compare"), "heading"), self.choices
+        bar = row(title, 8, first, swap, second, None, self.export_button, margin=(24, 10, 14, 6))
         self._stack = QStackedLayout()
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._scroll)

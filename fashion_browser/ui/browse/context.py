@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
-from fashion_browser.ui.browse.describe import title_of
+from fashion_browser.ui.browse.describe import title_text
 from fashion_browser.ui.browse.navigation import (
     LiveOverview,
     Navigator,
@@ -57,7 +57,7 @@ class BrowseContext(QObject):
     @property
     def title(self) -> str:
         piece = self.photo.piece
-        return title_of(self.navigator.state, self.overview.latest, piece.kind if piece else None)
+        return title_text(self.navigator.state, self.overview.latest, piece.kind if piece else None)
 
     def find_similar(self) -> None:
         """Searches for the selected photo, or for the piece that matched in it."""

@@ -183,7 +183,7 @@ _SIMILAR = {
 }
 
 
-def title_of(state: BrowseState, overview: LibraryOverview, kind: str | None = None) -> str:
+def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None = None) -> str:
     """Returns the heading for a state. `kind` is the kind of the query's piece."""
     board = overview.board_of(state)
     if saved := overview.search_of(state):
@@ -209,7 +209,7 @@ def title_of(state: BrowseState, overview: LibraryOverview, kind: str | None = N
     return comma_list([folder.name or str(folder) for folder in state.filters.folders]) or _("All photos")
 
 
-def count_of(found: ResultSet) -> str:
+def count_text(found: ResultSet) -> str:
     """Returns the count that stands beside the heading."""
     if not (len(found.ids) or found.total):
         return ""
@@ -225,7 +225,7 @@ def count_of(found: ResultSet) -> str:
     return plural("searched {count} photo", "searched {count} photos", found.total)
 
 
-def why_empty(found: ResultSet, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
+def empty_message(found: ResultSet, *, has_photos: bool, indexing: bool) -> tuple[str, str]:
     """Returns a title and a next step for an empty grid."""
     state, filters = found.state, found.state.filters
     if not (has_photos or indexing):
@@ -312,7 +312,7 @@ def date_choices(today: date) -> dict[str, DateRange]:
 
 def suggested_name(state: BrowseState, overview: LibraryOverview, counts: Counts) -> str:
     filters = [chip.text for chip in filter_chips(state, overview, counts)]
-    return comma_list([*filter(None, [state.words]), *filters]) or title_of(state, overview)
+    return comma_list([*filter(None, [state.words]), *filters]) or title_text(state, overview)
 
 
 def phrase_chips(state: BrowseState) -> list[list[FilterChip]]:

@@ -69,7 +69,7 @@ class IncomingPhotos:
         use = partial(self._search_or_keep, board, web_address(mime))
         if paths := dropped_paths(mime):
             self.open(paths, use)
-        elif data := picture_file(mime):
+        elif data := picture_bytes(mime):
             use([data])
         elif mime.hasImage():
             image = QImage(mime.imageData())
@@ -202,7 +202,7 @@ class OutgoingPhotos:
         )
 
     def _put_on_clipboard(self, files: list[Path], image: QImage | None) -> None:
-        mime = carrying(files)
+        mime = mime_data_for(files)
         if image:
             mime.setImageData(image)
         QApplication.clipboard().setMimeData(mime)
@@ -225,7 +225,7 @@ class OutgoingPhotos:
         if grid.current is None or not QApplication.mouseButtons() & Qt.MouseButton.LeftButton:
             return
         drag = QDrag(grid)
-        drag.setMimeData(carrying(files, ids, self._browse.selection.pieces))
+        drag.setMimeData(mime_data_for(files, ids, self._browse.selection.pieces))
         if (thumbnail := grid.thumbnail(grid.current)) and thumbnail.image:
             small = thumbnail.image.scaledToHeight(
                 _DRAGGED_HEIGHT, Qt.TransformationMode.SmoothTransformation
@@ -234,7 +234,7 @@ class OutgoingPhotos:
         drag.exec(Qt.DropAction.CopyAction)  # Never a move: originals stay where they are.
 
 
-def carrying(files: list[Path], ids: np.ndarray | None = None, pieces: Pieces = ()) -> QMimeData:
+def mime_data_for(files: list[Path], ids: np.ndarray | None = None, pieces: Pieces = ()) -> QMimeData:
     """Returns the data for a drag or a copy: files for other programs, and ids and pieces for this one."""
     mime = QMimeData()
     mime.setUrls([QUrl(path.as_uri()) for path in files])  # Escaped bytes keep a name that isn't UTF-8.
@@ -270,7 +270,7 @@ def web_address(mime: QMimeData) -> str:
     return next((text.strip() for text in offered if text.startswith(("http://", "https://"))), "")
 
 
-def picture_file(mime: QMimeData) -> bytes | None:
+def picture_bytes(mime: QMimeData) -> bytes | None:
     """Returns the picture's file contents, if a browser handed them over or inlined them."""
     for name in mime.formats():
         if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):

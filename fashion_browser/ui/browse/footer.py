@@ -42,9 +42,8 @@ class Footer(QWidget):
         slider.valueChanged.connect(grid.set_thumbnail_size)
         grid.size_changed.connect(slider.setValue)
         self._sizer = container(row(IconLabel("squares-four", 14), slider, spacing=6))
-        layout = row(self.status, row(*self._buttons, spacing=2), None, self._sizer, spacing=6)
-        layout.setContentsMargins(14, 0, 14, 0)
-        self.setLayout(layout)
+        buttons = row(*self._buttons, spacing=2)
+        self.setLayout(row(self.status, buttons, None, self._sizer, spacing=6, margin=(14, 0, 14, 0)))
         self.setFixedHeight(38)
         browse.commands.updated.connect(self._sync)
 

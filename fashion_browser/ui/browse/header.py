@@ -15,7 +15,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.actions import Commands
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import FilterChip, count_of, filter_chips, phrase_chips
+from fashion_browser.ui.browse.describe import FilterChip, count_text, filter_chips, phrase_chips
 from fashion_browser.ui.browse.navigation import Navigator, ViewSpec
 from fashion_browser.ui.browse.state import GRID, ResultSet
 from fashion_browser.ui.widgets import (
@@ -90,7 +90,7 @@ class Heading(QWidget):
         browse.overview.counted.connect(self._sync)
 
     def show_found(self, found: ResultSet) -> None:
-        self.count.setText(count_of(found))
+        self.count.setText(count_text(found))
 
     def _sort_menu(self) -> QMenu:
         commands, navigator = self._browse.commands, self._navigator
@@ -148,9 +148,7 @@ class OfflineBanner(QWidget):
         self.locate = button(
             _("Locate folder…"), lambda: (folder := overview.offline_folder) and locate(folder), "link"
         )
-        layout = row(IconLabel("link-break", 16), self.text, None, self.locate)
-        layout.setContentsMargins(10, 4, 8, 4)
-        self.setLayout(layout)
+        self.setLayout(row(IconLabel("link-break", 16), self.text, None, self.locate, margin=(10, 4, 8, 4)))
         theme.set_role(self, "banner")
         self.hide()
         browse.navigator.changed.connect(self._sync)

@@ -51,9 +51,8 @@ class IndexingBar(QWidget):
         self._awaited: int | None = None  # The number of the request that the user is waiting to hear about.
         self.strip = ProgressStrip(cancel_text=None)
         self.pause_button = button(_("Pause"), self.toggle_pause)
-        layout = row(self.strip, 6, self.pause_button, button(_("Stop"), self.stop, "quiet"), spacing=4)
-        layout.setContentsMargins(14, 6, 8, 2)
-        self.setLayout(layout)
+        stop = button(_("Stop"), self.stop, "quiet")
+        self.setLayout(row(self.strip, 6, self.pause_button, stop, spacing=4, margin=(14, 6, 8, 2)))
         self.hide()
         queued = Qt.ConnectionType.QueuedConnection
         self._status_received.connect(self._on_status, queued)

@@ -92,7 +92,7 @@ class BrowsePage(Page):
         ]
 
     def can_drop(self, mime: QMimeData) -> bool:
-        return is_from_outside(mime)  # A slip of the hand in the grid must not start a search.
+        return is_from_outside(mime)  # An accidental drag within the grid must not start a search.
 
     def drop(self, mime: QMimeData) -> None:
         self.incoming.take(mime)
@@ -154,8 +154,7 @@ class BrowsePage(Page):
             self.navigator.forward()
 
     def _lay_out(self) -> None:
-        top = column(self.search_bar, self.heading, self.offline, spacing=6)
-        top.setContentsMargins(14, 10, 14, 0)
+        top = column(self.search_bar, self.heading, self.offline, spacing=6, margin=(14, 10, 14, 0))
         self._header = container(top)
         strips = (self.browse.exports, self.maintenance, self.folders, self.indexing)
         centre = column(self._header, self.view_stack, *strips, self.footer, spacing=0)
@@ -243,8 +242,8 @@ class ViewStack(QStackedWidget):
     def save_state(self) -> dict[str, Any]:
         return self._saved | {name: widget.save_state() for name, widget in self.built.items()}
 
-    def restore_state(self, states: dict[str, Any]) -> None:
-        self._saved = states
+    def restore_state(self, saved: dict[str, Any]) -> None:
+        self._saved = saved
 
     def shut_down(self) -> None:
         for widget in self.built.values():

@@ -36,19 +36,10 @@ class Preview(QWidget):
         self.landmarks.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.landmarks.toggled.connect(lambda shown: self.view.hide_landmarks(() if shown else LANDMARKS))
         self.view.hide_landmarks(LANDMARKS)
-        bar = row(
-            self.title,
-            None,
-            self._stars,
-            12,
-            self.landmarks,
-            12,
-            icon_button("caret-left", _("Previous photo"), lambda: self._step(-1)),
-            self._position,
-            icon_button("caret-right", _("Next photo"), lambda: self._step(1)),
-            12,
-            icon_button("x", _("Close the preview"), browse.uncover),
-        )
+        back = icon_button("caret-left", _("Previous photo"), lambda: self._step(-1))
+        on = icon_button("caret-right", _("Next photo"), lambda: self._step(1))
+        close = icon_button("x", _("Close the preview"), browse.uncover)
+        bar = row(self.title, None, self._stars, 12, self.landmarks, 12, back, self._position, on, 12, close)
         self.setLayout(column(bar, self.view, margin=12))
         self.hide()
         self._photo.changed.connect(self._show_title)

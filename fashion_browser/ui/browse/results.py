@@ -14,7 +14,7 @@ from fashion_browser.library.query import NO_FILTERS, Comparison
 from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import why_empty
+from fashion_browser.ui.browse.describe import empty_message
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids
 from fashion_browser.ui.browse.navigation import CentralView, Pieces, ViewSpec
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView, ViewedPhoto
@@ -72,7 +72,7 @@ class ResultsView(CentralView):
         browse.overview.changed.connect(self._explain_emptiness)
         browse.photo.analysed.connect(self._on_analysed)
         browse.views.add(
-            ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _place: True, switch=True)
+            ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _state: True, switch=True)
         )
         add_grid_commands(browse, grid)
 
@@ -116,7 +116,7 @@ class ResultsView(CentralView):
             )
 
     def _pieces(self, rows: np.ndarray) -> Pieces:
-        """Returns the rows' matching pieces. A listing's load with its tiles, so only some are known."""
+        """Returns the rows' matching pieces. Outside a search, only the loaded tiles' pieces are known."""
         tiles = cast(LibraryTiles, self.grid.source)
         if not self.found.state.matches_pieces or len(rows) > _MAX_RESULTS:
             return ()
@@ -197,7 +197,7 @@ class EmptyGrid(EmptyState):
         filters = found.state.filters
         self._add.setVisible(not (has_photos or indexing))
         self._clear.setVisible(has_photos and filters != NO_FILTERS and filters.board is None)
-        self.set_message(*why_empty(found, has_photos=has_photos, indexing=indexing))
+        self.set_message(*empty_message(found, has_photos=has_photos, indexing=indexing))
 
 
 def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
@@ -312,17 +312,8 @@ class MatchDialog(Dialog):
         self.shared = Label(wrap=True)
         self._rows.setVerticalSpacing(10)
         self._rows.setColumnStretch(1, 1)
-        centre = container(
-            column(
-                None,
-                Label(_("Similarity"), "section"),
-                self._rows,
-                16,
-                Label(_("Shared tags"), "section"),
-                self.shared,
-                None,
-            )
-        )
+        scores_title, tags_title = Label(_("Similarity"), "section"), Label(_("Shared tags"), "section")
+        centre = container(column(None, scores_title, self._rows, 16, tags_title, self.shared, None))
         centre.setFixedWidth(220)
         for view in self.views:
             sides.addLayout(self._side(view), 1)

@@ -67,7 +67,7 @@ class LibraryTiles(GridSource):
     def load(self, row: int, width: int, height: int) -> Thumbnail:
         tile, state, side = self._tile(row), self.found.state, max(width, height)
         box = tile.piece.box if tile.piece else None
-        window = window_on(box if state.crop else None, tile.record, width / height)
+        window = tile_window(box if state.crop else None, tile.record, width / height)
         try:
             if state.part:
                 image = part_enlarged(self._library, tile.record.id, tile.piece, state.part, side)
@@ -135,7 +135,7 @@ class LibraryTiles(GridSource):
         return tuple(badges)
 
 
-def window_on(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
+def tile_window(piece: Box | None, record: PhotoRecord, aspect: float) -> Box:
     """Returns the part of the photo that a tile shows, in fractions: the piece and a margin, in its shape."""
     if not (record.width and record.height):
         return WHOLE

@@ -6,7 +6,7 @@ from itertools import chain, groupby
 import numpy as np
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, Qt, Signal
-from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip, QWidget
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication, QFrame, QToolTip
 
 from fashion_browser.translation import _
 from fashion_browser.ui.grid.cells import CAPTION_GAP, GAP, MARGIN, CellPainter, GridLayout, photo_transform
@@ -61,15 +61,9 @@ class ThumbnailSheet(QAbstractScrollArea):
     size_changed = Signal(int)
 
     def __init__(
-        self,
-        name: str = "",
-        parent: QWidget | None = None,
-        *,
-        size: int = 140,
-        caption_lines: int = 1,
-        shape: float = PORTRAIT,
+        self, name: str = "", *, size: int = 140, caption_lines: int = 1, shape: float = PORTRAIT
     ) -> None:
-        super().__init__(parent)
+        super().__init__()
         self.setAccessibleName(name or _("Photos"))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)

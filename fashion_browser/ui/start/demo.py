@@ -77,9 +77,7 @@ class DemoBanner(QWidget):
         self.photos = [_PhotoToDrop(path, context) for path in demo.photos_to_drop]
         self.leave_button = button(_("Leave the demo"), leave, "link")
         text = ElidedLabel(_("Demo: the program drew these garments. Drag one in:"))
-        layout = row(text, 6, *self.photos, 10, self.leave_button, spacing=2)
-        layout.setContentsMargins(12, 1, 10, 1)
-        self.setLayout(layout)
+        self.setLayout(row(text, 6, *self.photos, 10, self.leave_button, spacing=2, margin=(12, 1, 10, 1)))
         self._worker = context.worker(self)
         self._worker.latest(
             lambda _task: [_load_icon(path) for path in demo.photos_to_drop], self._show_photos

@@ -235,8 +235,7 @@ class DownloadBar(QWidget):
         controls = row(self.problem, self.folder_button, self.resume_button)
         controls.setStretch(0, 1)
         self._stopped = container(controls)
-        layout = column(self.progress, self._stopped)
-        layout.setContentsMargins(14, 8, 14, 8)
+        layout = column(self.progress, self._stopped, margin=(14, 8, 14, 8))
         self.setLayout(column(container(layout, "bottom-bar")))
         self.hide()
 

@@ -9,7 +9,7 @@ from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.library.library import Library
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.window import MainWindow
-from tests.ui.browse.helpers import LEFT, PLAIN
+from tests.ui.browse.helpers import LEFT, PLAIN, row_rect
 
 PATIENCE = 60_000
 
@@ -102,8 +102,8 @@ class Browser:
         self.settle()
 
     def click_row(self, tree, key, modifier=PLAIN):
-        tree.verticalScrollBar().setValue(tree.verticalScrollBar().value() + tree.rect_of(key).top())
-        self.click(tree.viewport(), tree.rect_of(key).center(), modifier)
+        tree.verticalScrollBar().setValue(tree.verticalScrollBar().value() + row_rect(tree, key).top())
+        self.click(tree.viewport(), row_rect(tree, key).center(), modifier)
 
     def press(self, key, modifier=PLAIN):
         self.qtbot.keyClick(QApplication.focusWidget(), key, modifier)

@@ -14,3 +14,9 @@ def found_by(browser, query, **options):
 
 def on_screen(view, x, y):
     return view.to_screen.map(QPointF(x, y)).toPoint()
+
+
+def row_rect(tree, key):
+    """Where the sidebar's row with this key lies, or None if there is none."""
+    items = tree.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
+    return next((tree.visualItemRect(item) for item in items if item.node.key == key), None)

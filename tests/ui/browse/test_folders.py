@@ -4,7 +4,7 @@ from fashion_browser.ui.browse import indexing
 
 def test_a_large_folder_states_its_cost_first(open_browser, photos, monkeypatch):
     asked = []
-    monkeypatch.setattr(indexing, "_ASK_FROM", 20)
+    monkeypatch.setattr(indexing, "_CONFIRM_FROM", 20)
     monkeypatch.setattr(dialogs, "confirm", lambda parent, title, text, accept: asked.append(text))
     browser = open_browser()
     browser.drop(photos)

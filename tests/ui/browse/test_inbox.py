@@ -2,6 +2,7 @@ import pytest
 from PySide6.QtCore import QMimeData, QUrl
 
 from fashion_browser.ui import dialogs
+from tests.ui.browse.helpers import row_rect
 
 
 def from_a_browser(photo):
@@ -40,7 +41,7 @@ def test_what_is_dropped_on_a_board_is_kept_unless_the_library_has_it(browser, i
     browser.context.library_changed.emit()
     browser.settle()
     for dropped in (own, from_a_browser(stranger)):
-        browser.drop(dropped, places.viewport(), places.rect_of(board.id).center())
+        browser.drop(dropped, places.viewport(), row_rect(places, board.id).center())
 
     on_board = browser.library.photos.records(browser.library.boards.photos(board.id))
     assert [record.path for record in on_board] == [own, *inbox.iterdir()]

@@ -2,6 +2,7 @@ import shutil
 
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.sidebar.sidebar import NOT_DOWNLOADED, SKIPPED
+from tests.ui.browse.helpers import row_rect
 
 
 def test_a_photo_in_the_cloud_is_fetched_only_when_asked_for(open_browser, photos, stranger, monkeypatch):
@@ -13,7 +14,7 @@ def test_a_photo_in_the_cloud_is_fetched_only_when_asked_for(open_browser, photo
     )
     browser = open_browser(photos)
     places, asked = browser.page.sidebar.places, []
-    assert (places.counts[NOT_DOWNLOADED], places.rect_of(SKIPPED), len(browser.shown)) == (1, None, 24)
+    assert (places.counts[NOT_DOWNLOADED], row_rect(places, SKIPPED), len(browser.shown)) == (1, None, 24)
 
     def agree(parent, title, text, accept):
         asked.append(text)
@@ -22,7 +23,7 @@ def test_a_photo_in_the_cloud_is_fetched_only_when_asked_for(open_browser, photo
 
     monkeypatch.setattr(dialogs, "confirm", agree)
     browser.click_row(places, NOT_DOWNLOADED)
-    browser.until(lambda: photos / "cloud.jpg" in browser.shown and not places.rect_of(NOT_DOWNLOADED))
+    browser.until(lambda: photos / "cloud.jpg" in browser.shown and not row_rect(places, NOT_DOWNLOADED))
     assert "“cloud.jpg”" in asked[0]
 
 

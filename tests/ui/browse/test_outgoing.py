@@ -4,7 +4,7 @@ import sys
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from fashion_browser.ui.browse import drag_drop
+from fashion_browser.ui import dialogs
 from fashion_browser.ui.page import dropped_paths
 
 
@@ -19,7 +19,7 @@ def test_a_photo_is_dragged_out_copied_and_revealed(browser, drag, monkeypatch):
     assert (dropped_paths(copied), copied.imageData().height()) == ([photo], 200)
     QApplication.clipboard().clear()
 
-    monkeypatch.setattr(drag_drop, "reveal", revealed.append)
+    monkeypatch.setattr(dialogs, "reveal", revealed.append)
     browser.choose("File", "Show in the file manager")
     assert revealed == [photo]
 

@@ -2,6 +2,7 @@ import shutil
 
 from PIL import Image
 from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSlider
 
 from fashion_browser.garments import display_name
 from fashion_browser.ui.browse import results
@@ -16,7 +17,7 @@ def test_sorting_and_thumbnail_size(browser):
     assert browser.shown == sorted(browser.shown, key=lambda path: -path.stat().st_size)
 
     before = browser.grid.cell_rect(0).width()
-    browser.qtbot.keyClick(browser.page.footer.size_slider, Key.Key_End)
+    browser.qtbot.keyClick(browser.page.footer.findChild(QSlider), Key.Key_End)
     assert browser.grid.cell_rect(0).width() > 2 * before
 
 

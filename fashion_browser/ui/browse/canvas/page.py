@@ -66,8 +66,7 @@ class CanvasPage(CentralView):
         self._stale = False
         self.view = CanvasView(self._library, self._save)
         self.canvas = self.view.canvas
-        self.tools = row(spacing=2)
-        self.tools.setContentsMargins(10, 2, 10, 2)
+        self.tools = row(spacing=2, margin=(10, 2, 10, 2))
         hint = _("Drag photos onto its name in the sidebar, or drop pictures here.")
         self._stack = QStackedLayout()
         self._stack.addWidget(self.view)

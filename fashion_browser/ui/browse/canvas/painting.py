@@ -49,7 +49,7 @@ def with_text(item: CanvasItem, text: str) -> CanvasItem:
     return replace(resized(item, width, needed.height() * scale + padding), text=text)
 
 
-def on_unbroken_lines(item: CanvasItem, text: str) -> CanvasItem:
+def with_unwrapped_text(item: CanvasItem, text: str) -> CanvasItem:
     """Returns the item with this text, wide enough that no line wraps."""
     widest = QFontMetricsF(font_for(item.shape)).size(0, text).width() + _BASE_FONT_SIZE / 2
     return with_text(

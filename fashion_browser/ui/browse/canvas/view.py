@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QGraphicsRectItem, QPlainTextEdit, QStyleOptionGra
 
 from fashion_browser.desk.canvas import (
     CORNERS,
-    Action,
     Canvas,
     Drag,
+    DragAction,
     Items,
     Save,
     bounds,
@@ -26,10 +26,10 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.browse.canvas.painting import (
     area_of,
     font_for,
-    on_unbroken_lines,
     paint_item,
     transform_of,
     with_text,
+    with_unwrapped_text,
 )
 from fashion_browser.ui.browse.piece_images import CanvasImages
 from fashion_browser.ui.zoom import ARROWS, ZoomView, rect_of
@@ -396,7 +396,7 @@ class CanvasView(CanvasDisplay):
         if nudged:
             self.canvas.put(_("Move"), self.canvas.selected)
 
-    def _handle_at(self, point: QPointF) -> tuple[Action, complex] | None:
+    def _handle_at(self, point: QPointF) -> tuple[DragAction, complex] | None:
         at, pixel = self.on_canvas(point), 1 / self.magnification
         return next(
             (
@@ -419,7 +419,7 @@ class CanvasView(CanvasDisplay):
             self.activated.emit(item)
 
     def _on_typed(self, item: CanvasItem, text: str) -> None:
-        typed = (on_unbroken_lines if item.shape == "heading" else with_text)(item, text)
+        typed = (with_unwrapped_text if item.shape == "heading" else with_text)(item, text)
         if text == item.text:
             self.settled.emit()
         elif not text:

@@ -86,9 +86,6 @@ class SideTree(QTreeWidget):
     def key_at(self, point: QPoint) -> Hashable:
         return _key(self.itemAt(point))
 
-    def rect_of(self, key: Hashable) -> QRect | None:
-        return self.visualItemRect(self._items[key]) if key in self._items else None
-
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         self._keyboard_focus = True
         if event.key() in (Qt.Key.Key_Space, Qt.Key.Key_Return, Qt.Key.Key_Enter):

@@ -5,7 +5,7 @@ from pypdf import PdfReader
 
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.library.edits.boards import CanvasItem
-from fashion_browser.ui.browse.canvas.painting import export_layout, on_unbroken_lines
+from fashion_browser.ui.browse.canvas.painting import export_layout, with_unwrapped_text
 
 
 @pytest.fixture
@@ -18,7 +18,7 @@ def board(context, tmp_path):
     library = context.library
     library.index([tmp_path / "photos"])
     board = library.boards.create("Resort")
-    heading = on_unbroken_lines(CanvasItem("heading", 1, 1, -500, -280, text_size=20), "Resort <i>27</i>")
+    heading = with_unwrapped_text(CanvasItem("heading", 1, 1, -500, -280, text_size=20), "Resort <i>27</i>")
     flag = CanvasItem("photo", 600, 300, angle=90, flipped=True, photo=int(library.photos.ids()[0]))
     library.canvases.change(
         board.id, "Arrange", [heading, flag, CanvasItem("swatch", 100, 135, 450, colour="#00aa00")]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QColorDialog
 
 from fashion_browser.desk.canvas import bounds, centre_of, handles
 from fashion_browser.ui.browse.canvas.view import Presentation
-from fashion_browser.ui.browse.drag_drop import carrying
+from fashion_browser.ui.browse.drag_drop import mime_data_for
 from tests.ui.browse.desk.helpers import drag, open_board
 from tests.ui.pixels import colour_at
 
@@ -72,7 +72,7 @@ def test_edits_made_faster_than_they_are_saved_all_count(desk):
 def test_a_photo_may_be_there_twice_and_delete_takes_only_the_selected_one(desk):
     first = desk.canvas.items[0]
     assert desk.drop(
-        carrying([], np.array([first.photo])), desk.page.view_stack.currentWidget(), QPoint(300, 300)
+        mime_data_for([], np.array([first.photo])), desk.page.view_stack.currentWidget(), QPoint(300, 300)
     )
     assert [item.photo for item in desk.canvas.items].count(first.photo) == 2
     assert (

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication
 from fashion_browser.garments import display_name
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.ui import dialogs
-from tests.ui.browse.helpers import CONTROL, found_by
+from tests.ui.browse.helpers import CONTROL, found_by, row_rect
 
 
 def test_clicking_a_tag_filters_by_it(browser, stranger):
@@ -76,7 +76,7 @@ def test_renaming_a_tag_to_another_merges_them(browser, monkeypatch):
     browser.click_row(tree, ("tags", "twede"))
     monkeypatch.setattr(dialogs, "ask_text", lambda *_: "tweed")
     browser.choose_in_menu_of(
-        tree.viewport(), "Rename or merge", point=tree.rect_of(("tags", "twede")).center()
+        tree.viewport(), "Rename or merge", point=row_rect(tree, ("tags", "twede")).center()
     )
     assert browser.library.photos.counts().tags == {"tweed": 4}
     assert len(browser.shown) == 4  # The filter has followed.

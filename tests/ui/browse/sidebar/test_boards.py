@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 
 from fashion_browser.library.query import Filters
 from fashion_browser.ui import dialogs
-from tests.ui.browse.helpers import SHIFT
+from tests.ui.browse.helpers import SHIFT, row_rect
 
 
 def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, monkeypatch):
@@ -15,7 +15,7 @@ def test_a_board_is_filled_by_dragging_and_exported(browser, drag, tmp_path, mon
     (board,) = browser.page.browse.overview.boards
     browser.click_photo(1)
     browser.click_photo(3, SHIFT)
-    browser.drop(drag(browser, 2), places.viewport(), places.rect_of(board).center())
+    browser.drop(drag(browser, 2), places.viewport(), row_rect(places, board).center())
     browser.click_row(places, board)
     browser.choose("View", "Grid")
     assert (browser.page.heading.title.text(), browser.shown) == ("Resort", wanted)

@@ -1,6 +1,7 @@
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.ui.browse.sidebar.sidebar import KEPT_ASIDE
+from tests.ui.browse.helpers import row_rect
 
 
 def test_tags_that_were_kept_aside_come_back_with_one_click(browser, stranger):
@@ -22,5 +23,5 @@ def test_tags_that_were_kept_aside_come_back_with_one_click(browser, stranger):
     dialog = QApplication.activeModalWidget()
     assert dialog.grid.caption(0).title == second.path.name
     browser.click(dialog.dismiss)
-    assert (QApplication.activeModalWidget(), places.rect_of(KEPT_ASIDE)) == (None, None)
+    assert (QApplication.activeModalWidget(), row_rect(places, KEPT_ASIDE)) == (None, None)
     assert browser.library.photos.counts().tags == {"favourite": 1}

@@ -1,5 +1,6 @@
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.browse.sidebar.sidebar import SearchKey
+from tests.ui.browse.helpers import row_rect
 
 
 def test_a_saved_search_has_a_row_stays_current_and_can_be_deleted(browser, monkeypatch):
@@ -16,5 +17,5 @@ def test_a_saved_search_has_a_row_stays_current_and_can_be_deleted(browser, monk
     key = SearchKey(browser.library.searches.find("LINEN").id)
     browser.click_row(places, key)
     assert (browser.page.heading.title.text(), len(browser.shown), places.chosen) == ("LINEN", 3, {key})
-    browser.choose_in_menu_of(places.viewport(), "Delete search", point=places.rect_of(key).center())
-    assert places.rect_of(key) is None
+    browser.choose_in_menu_of(places.viewport(), "Delete search", point=row_rect(places, key).center())
+    assert row_rect(places, key) is None
