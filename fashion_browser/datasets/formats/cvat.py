@@ -1,7 +1,7 @@
 """CVAT's XML, version 1.1: read for images or video, and written for images."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from copy import deepcopy
 from pathlib import Path
 
@@ -288,6 +288,35 @@ def _declare_labels(root: Element, dataset: Dataset) -> None:
         _declare_attribute(child(spelled[label_key(label)], "attributes"), name, list(used))
 
 
+def _declare_subsets(root: Element) -> None:
+    """Describes a project with a task for each subset, without which Datumaro drops the subsets' images."""
+    images, meta = root.findall("image"), root.find("meta")
+    if meta is None or not any(image.get("subset") for image in images):
+        return
+    if (project := meta.find("project")) is None:
+        earlier, project = meta.xpath("task | job"), add(meta, "project")
+        for element in earlier:
+            project.extend(element.xpath("name | labels"))
+            remove(element)
+    for image in images:
+        image.set("subset", image.get("subset") or "default")
+    sizes = Counter(image.get("subset") for image in images)
+    declared = [subset.text for subset in project.iterfind("tasks/task/subset")]
+    for name in (name for name in sizes if name not in declared):
+        declared.append(name)
+        task = add(child(project, "tasks"), "task")
+        fields = {
+            "id": len(declared),
+            "name": name,
+            "size": sizes[name],
+            "mode": "annotation",
+            "subset": name,
+        }
+        for tag, text in fields.items():
+            add(task, tag, text)
+        child(project, "subsets").text = "\n".join(dict.fromkeys(filter(None, declared)))
+
+
 def _declare_attribute(attributes: Element, name: str, used: list[str]) -> None:
     attribute = next((each for each in attributes if each.findtext("name") == name), None)
     if attribute is None:
@@ -325,7 +354,7 @@ def write(revision: Revision, output: Output) -> None:
         image = images[file][photo]
         if (file, photo) in edited or changed.labels[rows].any():
             _edit_image(revision, image, rows)
-        if changed.splits[rows[0]]:
+        if changed.splits[rows[0]] and ("subset" in image.attrib or revision.moves_to(rows[0]) is None):
             image.set("subset", dataset.splits[rows[0]])
         if (target := revision.moves_to(rows[0])) is not None:
             image.attrib.update(
@@ -335,6 +364,7 @@ def write(revision: Revision, output: Output) -> None:
         output.progress(done, len(revision.photos))
     for root, out in zip(roots, output.files, strict=True):
         _declare_labels(root, dataset)
+        _declare_subsets(root)
         output.write_lines(out, [xml_text(root)])
 
 

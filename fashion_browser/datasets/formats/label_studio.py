@@ -112,14 +112,14 @@ def _holds_labels(path: Path) -> bool:
             return False
         full = b"data" in keys and bool(keys & {b"annotations", b"completions", b"predictions"})
         return full or bool(keys & {b"from_name", b"annotation_id", b"original_width"})
-    if path.suffix.lower() != ".xlsx" and not re.search(rb'lead_time|\{\s*"', start_of(path)):
+    if path.suffix.lower() != ".xlsx" and not re.search(rb'(?i)lead.?time|\{\s*"', start_of(path)):
         return False
     try:
         columns = read_table(path, None, preview=True).columns
     except DatasetError:
         return False
     # A sheet that was converted from such an export keeps its columns, and has ours too.
-    exported = columns.keys() >= _ALWAYS_EXPORTED and not columns.keys() & {"path", "x1"}
+    exported = set(map(_field_name, columns)) >= _ALWAYS_EXPORTED and not columns.keys() & {"path", "x1"}
     return exported or any(_RESULT_IN_CELL.match(cell) for cells in columns.values() for cell in cells[:100])
 
 
@@ -172,19 +172,28 @@ def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], d
         else:
             table = read_table(file, builder.options.encoding)
             builder.notes += table.notes
+            headings = list(map(_field_name, table.headings))
             records = [
-                (table.lines[at], dict(zip(table.headings, map(_cell_value, cells), strict=False)))
+                (table.lines[at], dict(zip(headings, map(_cell_value, cells), strict=False)))
                 for at, cells in table.body.items()
             ]
         if any(isinstance(record.get("data") or record.get("task"), dict) for _line, record in records):
             tasks += [_full_task(file, line, record) for line, record in records]
         else:
-            tasks += _flat_tasks(builder, file, records, in_order=is_json)
+            tasks += _flat_tasks(
+                builder, file, records, in_order=is_json and all(_is_in_order(r) for _line, r in records)
+            )
     roles = _roles(tasks, builder.options.roles)
     for task in tasks:
         for name in [name for name in task.data if roles[name] in _LABEL_ROLES]:
             task.results += _flat_results(name, task.data.pop(name))
     return tasks, roles
+
+
+def _field_name(heading: str) -> str:
+    """Returns a heading as Label Studio spells it, in case someone has tidied it."""
+    name = label_key(heading).replace(" ", "_")
+    return name if name in _BOOKKEEPING | {"image", "split"} else heading
 
 
 def _cell_value(cell: str) -> object:
@@ -236,10 +245,17 @@ def _full_task(file: Path, line: int | None, record: _Fields) -> _Task:
     )
 
 
+def _is_in_order(record: _Fields) -> bool:
+    """Returns whether the fields are as JSON-MIN has them: data, "id", results, and then "annotator"."""
+    photo = _photo_name(record)
+    marks = [name for name in record if name in ("id", "annotator") or record[name] == photo]
+    return marks[-2:] == ["id", "annotator"]
+
+
 def _flat_tasks(
     builder: DatasetBuilder, file: Path, records: list[tuple[int | None, _Fields]], in_order: bool
 ) -> list[_Task]:
-    """Returns the latest record of each task. JSON-MIN is `in_order`: its data comes before "id"."""
+    """Returns the latest record of each task."""
     attempts = defaultdict(list)
     for place, (line, record) in enumerate(records):
         attempts[text_of(record.get("id")) or place, _photo_name(record)].append((line, record))
@@ -268,8 +284,8 @@ def _flat_controls(
     for record in records:
         names, photo = list(record), _photo_name(record)
         data |= {name for name in names if record[name] == photo != "" or name.startswith("_data_")}
-        if in_order and "id" in record:
-            data |= set(names[: names.index("id")])
+        if in_order:
+            data |= {*names[: names.index("id")], *names[names.index("annotator") :]}
         if "annotation_id" in record and not record["annotation_id"]:  # Nobody has labelled it.
             data |= {name for name in names if record[name]}
         controls |= {name for name in names if any(map(_is_result, list_of(record[name])))}

@@ -94,7 +94,11 @@ def _find(folder: Path) -> Source | None:
     parts = [each for each in subfolders(folder) if _is_generic(each)]
     if any(_class_list_in(each) for part in parts for each in (part, *subfolders(part))):
         folders = [each for each in _label_folders(folder) if any(map(each.is_relative_to, parts))]
-        if any(map(_class_list_in, folders)):
+        # A lone folder with its photos is found by its list, under whose path its label edits are saved.
+        alone = len(folders) == 1 and find_photos(
+            folders[0].parent if folders[0].name == "labels" else folders[0]
+        )
+        if any(map(_class_list_in, folders)) and not alone:
             return Source("yolo", folder, tuple(folders))
     if split_of_folder(folder.name) and (folder / "labels").is_dir():  # One split of a dataset.
         above = list(filter(_is_description, entries(folder.parent)))

@@ -113,11 +113,14 @@ def exported(folder, kind, tasks):
         for number, (data, *attempts) in enumerate(tasks, 1)
     ]
     records = [flat(each, t["data"] | {"id": t["id"]}) for t in full for each in t["annotations"][::-1]]
-    if kind != "csv":
+    if kind == "sorted":
+        return write_files(folder, {"result.json": json.dumps(records, sort_keys=True)})
+    if not kind.endswith("csv"):
         return write_files(folder, {"result.json": json.dumps(full if kind == "json" else records)})
     with (folder / "result.csv").open("w", newline="") as file:
         writer = csv.DictWriter(file, sorted({name for record in records for name in record}))
-        writer.writeheader()
+        tidied = {name: name.replace("_", " ").title() for name in writer.fieldnames if "_" in name}
+        writer.writerow({name: name for name in writer.fieldnames} | (tidied if kind == "tidied csv" else {}))
         for record in records:
             writer.writerow(
                 {n: json.dumps(v) if isinstance(v, list | dict) else v for n, v in record.items()}
@@ -125,7 +128,7 @@ def exported(folder, kind, tasks):
     return folder
 
 
-EXPORTS = pytest.mark.parametrize("kind", ["json", "json_min", "csv"])
+EXPORTS = pytest.mark.parametrize("kind", ["json", "json_min", "sorted", "csv", "tidied csv"])
 HAT = {"x": 50, "y": 0, "width": 50, "height": 10}
 
 

@@ -226,7 +226,6 @@ def test_labelimg_keeps_a_list_in_each_folder_and_they_may_differ(tmp_path, drop
 @pytest.mark.parametrize(
     ("photo", "labels", "class_list"),
     [
-        ("valid/a.jpg", "valid/a.txt", "valid/_darknet.labels"),
         ("JPEGImages/val/a.jpg", "labels/val/a.txt", "voc.names"),
         ("Images/val/a.jpg", "Labels/val/A.TXT", "labels.txt"),
         ("img/val/a.jpg", "annotations/val/a.txt", "annotations/val/classes.txt"),
@@ -307,3 +306,10 @@ def test_val_is_taken_from_train_and_never_repeats_it(tmp_path, splits):
 def test_one_splits_folder_opens_the_dataset_that_it_is_part_of(tmp_path):
     files = {"data.yaml": "train: ../train/images\nnames: [coat]", "train/labels/a.txt": f"0 {BOX}"}
     assert categories(load(tmp_path, ["train/images/a.jpg"], files, "train")) == {"a.jpg": ("coat", "train")}
+
+
+def test_folders_of_photos_with_their_lists_are_splits_unless_there_is_only_one(tmp_path):
+    alone = load(tmp_path, ["train/a.jpg"], {"train/a.txt": f"0 {BOX}", "train/classes.txt": "coat"})
+    assert alone.source == tmp_path / "in" / "train" / "classes.txt"  # Label edits are saved under this path.
+    both = load(tmp_path, ["valid/b.jpg"], {"valid/b.txt": f"0 {BOX}", "valid/_darknet.labels": "hat"})
+    assert categories(both) == {"a.jpg": ("coat", "train"), "b.jpg": ("hat", "val")}

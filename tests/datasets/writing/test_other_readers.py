@@ -98,6 +98,8 @@ def test_cvat(dataset, root, tmp_path):
     path = write_dataset(dataset, "cvat", tmp_path / "out" / "annotations.xml").path
     frames = {int(image.get("id")): image.get("name") for image in etree.parse(path).iter("image")}
     assert frames == dict(enumerate(sorted(PHOTOS)))
+    subsets = etree.parse(path).xpath("//project/tasks/task/subset/text()")  # Datumaro reads only these.
+    assert [image.get("subset") in subsets for image in etree.parse(path).iter("image")] == [True] * 5
     images = etree.parse(path).iter("image")
     assert_same_boxes(boxes_of(map(globox.Annotation.from_cvat, images), root))
 
