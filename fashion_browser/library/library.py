@@ -1,12 +1,14 @@
 """A library folder, opened."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self
 
-from fashion_browser.errors import ModelError
+from fashion_browser.errors import LibraryError, ModelError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.analysis import Analysis
@@ -31,9 +33,17 @@ from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.waiting import KeptAsideWork
 from fashion_browser.library.search.searcher import Searcher, compare
 from fashion_browser.library.storage import migrations
-from fashion_browser.library.storage.backups import recover
-from fashion_browser.library.storage.database import BACKUPS, LibraryDamagedError
+from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
+from fashion_browser.library.storage.database import (
+    BACKUPS,
+    SIGNS_OF_DAMAGE,
+    LibraryDamagedError,
+    chunks,
+    copy_database,
+)
+from fashion_browser.library.storage.labels import Labels
 from fashion_browser.library.storage.paths import stored_path
+from fashion_browser.library.storage.regions import update_shown
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.teaching import Teaching
 from fashion_browser.progress import Progress, no_progress
@@ -88,8 +98,18 @@ class Library:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.close()
+        if error and (damage := self.damage_behind(error)):
+            raise damage from error
+
+    def damage_behind(self, error: BaseException) -> LibraryDamagedError | None:
+        """Returns the damage, if any, that explains an unexpected error. It may read the whole catalog."""
+        path = self.folder / migrations.CATALOG_FILE
+        with suppress(OSError, LibraryError):
+            if isinstance(error, SIGNS_OF_DAMAGE) and not _is_readable(path):
+                return LibraryDamagedError(path)
+        return None
 
     def use_model(self, model: Model) -> None:
         """Switches model. Photos keep their tags, and stay searchable, until indexing reaches them."""
@@ -194,3 +214,47 @@ class Library:
     def _store_drawn(self, photo: int) -> None:
         if self.model and self.model.backbone.can_run:
             self._analyses.store_drawn(self.model, [photo])
+
+
+def recover(folder: Path) -> str:
+    """Restores a closed library from its backups, if it is damaged. Returns what was done, in words.
+
+    Index it afterwards: photos whose features survive aren't analysed again.
+    """
+    return restore_damaged(folder, _is_readable)
+
+
+def _is_readable(catalog: Path) -> bool:
+    """Reads all of a copy of a catalog, since SQLite can't tell a garbled value from a true one."""
+    with TemporaryDirectory() as scratch:
+        try:
+            copy_database(catalog, Path(scratch, migrations.CATALOG_FILE))
+            with closing(Library(Path(scratch))) as library:
+                if has_dangling_rows(library.stores.catalog.database):
+                    return False
+                _read_all(library)
+        except (LibraryDamagedError, *SIGNS_OF_DAMAGE):
+            return False
+    return True
+
+
+def _read_all(library: Library) -> None:
+    catalog, photos = library.stores.catalog, library.photos
+    with catalog.changing() as change:  # This parses every photo's labels and corrections.
+        every_id = [photo for (photo,) in change.connection.execute("SELECT id FROM photos")]
+        update_shown(change, Labels(change.connection), every_id)
+    for read in (
+        photos.counts,
+        photos.skipped,
+        library.folders.tree,
+        library.searches.all,
+        library.label_logs.links,
+    ):
+        read()
+    for ids in chunks(photos.ids(), 1000):
+        for read_rows in (photos.records, library.pieces.of, library.tags.of, library.notes.of):
+            read_rows(ids)
+    for board in library.boards.all():
+        library.canvases.read(board.id)
+    for dataset in library.label_logs.datasets():
+        library.label_log(dataset).entries()

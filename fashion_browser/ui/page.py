@@ -57,6 +57,7 @@ class AppContext(QObject):
         self.demo = demo
         self.downloading = False  # The backbone is being downloaded.
         self._workers = WorkerPool(self.report, self)
+        self._diagnoser = self.worker(self)
 
     @property
     def busy(self) -> bool:
@@ -94,12 +95,20 @@ class AppContext(QObject):
         elif sentence := plain_sentence(error):
             self.notify(sentence, problem=True)
         else:
-            sys.excepthook(type(error), error, error.__traceback__)
+            self._diagnoser.queue(
+                lambda _task: self.library.damage_behind(error),
+                lambda damage: self.report(damage) if damage else _report_fault(error),
+                failed=_report_fault,
+            )
 
     def close(self) -> None:
         """Ends the workers and closes the library. Shut the pages down first."""
         self._workers.close()
         self.library.close()
+
+
+def _report_fault(error: BaseException) -> None:
+    sys.excepthook(type(error), error, error.__traceback__)
 
 
 def plain_sentence(error: BaseException) -> str | None:

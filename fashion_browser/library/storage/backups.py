@@ -1,6 +1,6 @@
-"""Copies of all that can't be computed again.
+"""Backups of a person's work, and restoring a damaged library from them.
 
-A backup is a catalog that holds only the photos with a person's work, so it is small and migrates like one.
+A backup is a catalog that holds only the photos with such work, so it is small and migrates like any catalog.
 """
 
 import logging
@@ -8,6 +8,7 @@ import re
 import sqlite3
 import threading
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -36,6 +37,8 @@ _NAME = re.compile(r"edits-(?:no(\d+)-)?(\d*).*")
 
 
 class Backups:
+    """Writes a backup shortly after each edit, and when the library closes."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._timer: threading.Timer | None = None
@@ -66,15 +69,15 @@ class Backups:
             start, folder = time.monotonic(), self._database.path.parent
             try:
                 with self._database.explained(), FileLock(folder / "backups.lock"):
-                    number = max(map(number_of, backups_in(folder)), default=0) + 1
+                    number = max(map(_number_of, _backups_in(folder)), default=0) + 1
                     name = f"edits-no{number:07}-{datetime.now(UTC):%Y%m%d-%H%M%S}.sqlite"
-                    write_atomically(folder / BACKUPS / name, self._edits())
-                    _thin_out(backups_in(folder))
+                    write_atomically(folder / BACKUPS / name, self._serialised_work())
+                    _thin_out(_backups_in(folder))
             except LibraryError as error:  # The edit itself is saved, and the next one tries again.
                 logging.getLogger(__name__).warning("No backup was made: %s", error)
             self._delay = max(_SECONDS_AFTER_AN_EDIT, 20 * (time.monotonic() - start))
 
-    def _edits(self) -> bytes:
+    def _serialised_work(self) -> bytes:
         with closing(sqlite3.connect("file::memory:", uri=True, isolation_level=None)) as copy:
             copy.executescript(
                 ";".join([*migrations.CATALOG, f"PRAGMA user_version = {len(migrations.CATALOG)}"])
@@ -106,21 +109,37 @@ class Backups:
 
 
 def require_not_lost(folder: Path) -> None:
-    """A deleted or emptied catalog is not a new library."""
+    """Refuses to take a deleted or emptied catalog for a new library."""
     path = folder / migrations.CATALOG_FILE
     with suppress(OSError):
-        if not (path.exists() and path.stat().st_size) and backups_in(folder):
+        if not (path.exists() and path.stat().st_size) and _backups_in(folder):
             raise LibraryDamagedError(path)
 
 
-def backups_in(folder: Path) -> list[Path]:
-    """Newest first."""
-    return sorted(
-        (folder / BACKUPS).glob("edits-*.sqlite"), key=lambda x: (number_of(x), x.name), reverse=True
+def has_dangling_rows(catalog: Database) -> bool:
+    """Returns whether a row names a photo or a label that the catalog doesn't have."""
+    columns = catalog.rows(
+        "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
+        "WHERE c.name IN ('photo', 'label')"
+    )
+    return any(
+        catalog.rows(
+            f"SELECT 1 FROM {table} WHERE {column} > 0 AND {column} NOT IN (SELECT id FROM {column}s) LIMIT 1"
+        )
+        for table, column in columns
     )
 
 
-def number_of(backup: Path) -> int:
+def _backups_in(folder: Path) -> list[Path]:
+    """Returns a library's backups, newest first."""
+    return sorted(
+        (folder / BACKUPS).glob("edits-*.sqlite"),
+        key=lambda path: (_number_of(path), path.name),
+        reverse=True,
+    )
+
+
+def _number_of(backup: Path) -> int:
     return int(_NAME.sub(r"0\1", backup.name))
 
 
@@ -132,25 +151,31 @@ def _thin_out(backups: list[Path]) -> None:
         path.unlink(missing_ok=True)
 
 
-def recover(folder: Path) -> str:
-    """Sets damaged files aside, unchanged, and restores the newest sound backup. Says what it did.
+def restore_damaged(folder: Path, is_readable: Callable[[Path], bool]) -> str:
+    """Sets damaged files aside, unchanged, and restores the newest sound backup. Returns what it did.
 
-    The library must be closed. Index it afterwards: photos whose features survive aren't analysed again.
+    `is_readable` judges a catalog that is sound to SQLite by the values in it.
     """
     folder = folder.absolute()
     catalog, features = folder / migrations.CATALOG_FILE, folder / migrations.FEATURES_FILE
     aside = folder / f"damaged-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
     news = []
+
+    def is_whole(path: Path) -> bool:
+        has_data = path.exists() and path.stat().st_size > 0
+        return has_data and is_sound(path, migrations.CATALOG) and is_readable(path)
+
+    def has_damaged_features() -> bool:
+        return features.exists() and not is_sound(features, migrations.FEATURES)
+
     try:
-        if not _is_whole(catalog) or (
-            features.exists() and not is_sound(features, scripts=migrations.FEATURES)
-        ):
+        if has_damaged_features() or not is_whole(catalog):
             with closing(_hold_alone(folder)):
-                if features.exists() and not is_sound(features, scripts=migrations.FEATURES):
+                if has_damaged_features():
                     _set_aside(features, aside)
                     news.append(_("The photos will be analysed again."))
-                if not _is_whole(catalog):
-                    news.append(_restore(catalog, aside))
+                if not is_whole(catalog):
+                    news.append(_restore(catalog, aside, is_whole))
     except (OSError, sqlite3.Error) as error:
         message = _(
             "The library in {folder} can't be recovered ({cause}); "
@@ -163,7 +188,7 @@ def recover(folder: Path) -> str:
 
 
 def _hold_alone(folder: Path) -> sqlite3.Connection:
-    """Whoever has it open would go on writing to the files that are set aside."""
+    """Locks out other users of the library, who would go on writing to the files that are set aside."""
     try:
         return hold_open(folder, alone=True)
     except sqlite3.OperationalError as error:
@@ -175,10 +200,10 @@ def _hold_alone(folder: Path) -> sqlite3.Connection:
         raise LibraryError(message.format(folder=folder)) from error
 
 
-def _restore(catalog: Path, aside: Path) -> str:
-    backups = backups_in(catalog.parent)
-    sound = list(filter(_is_whole, backups))
-    backup = max(sound, key=lambda path: (number_of(path), _last_edit(path), path.name), default=None)
+def _restore(catalog: Path, aside: Path, is_whole: Callable[[Path], bool]) -> str:
+    backups = _backups_in(catalog.parent)
+    backups.sort(key=lambda path: (_number_of(path), _last_edit(path), path.name), reverse=True)
+    backup = next(filter(is_whole, backups), None)
     _set_aside(catalog, aside)
     if not backup:
         for unusable in backups:
@@ -193,14 +218,10 @@ def _restore(catalog: Path, aside: Path) -> str:
 
 def _last_edit(backup: Path) -> tuple[int, int]:
     """Orders the first release's backups, which have no number. Revisions rise whatever the clock does."""
-    with suppress(sqlite3.Error), closing(read_only(backup)) as connection:
+    with suppress(sqlite3.Error, UnicodeDecodeError), closing(read_only(backup)) as connection:
         sql = "SELECT (SELECT coalesce(max(id), 0) FROM revisions), (SELECT count(*) FROM label_edits)"
         return connection.execute(sql).fetchone()
     return 0, 0
-
-
-def _is_whole(path: Path) -> bool:
-    return path.exists() and bool(path.stat().st_size) and is_sound(path)
 
 
 def _set_aside(path: Path, folder: Path) -> None:

@@ -1,15 +1,21 @@
-"""One SQLite file: pooled connections, explicit transactions, migrations, and failures as sentences."""
+"""One SQLite file: pooled connections, transactions, migrations, and checks for damage.
+
+Nothing but SQLite may open these files: closing any descriptor of a file drops the process's locks on it.
+"""
 
 import json
+import os
 import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
+import psutil
 from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
@@ -21,9 +27,23 @@ _OLDEST_SQLITE = (3, 35)  # For RETURNING.
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 _NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
+# Garbled text, or a garbled header, is reported without the code for corruption.
+_GARBLED = ("unsupported file format", "Could not decode to UTF-8")
+_NETWORK_FILE_SYSTEMS = re.compile(
+    r"nfs4?|cifs|smb3|smbfs|afpfs|webdav|davfs|fuse\.(sshfs|rclone|gvfsd-fuse)"
+)
+
+Connection = sqlite3.Connection
+Ids = Sequence[int] | np.ndarray
+
+# Binds a whole list as one parameter, made by `listed`.
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+BACKUPS = "backups"
+
+_CHECKED_ON_OPENING = 30_000_000  # Bytes. In a larger file, damage is found when it is read.
 
 
-def require_recent_sqlite() -> None:
+def _require_recent_sqlite() -> None:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         message = _(
             "The library needs SQLite 3.35 or later, and this Python has {version}; install a newer Python."
@@ -31,10 +51,43 @@ def require_recent_sqlite() -> None:
         raise LibraryError(message.format(version=".".join(map(str, sqlite3.sqlite_version_info))))
 
 
+def is_on_network(folder: Path) -> bool:
+    """Returns whether a folder, which needn't exist yet, lies on a network share."""
+    path = Path(os.path.realpath(folder))  # On Windows, this turns a mapped drive into its share's name.
+    if path.drive:
+        return is_share(path)
+    mounts = [mount for mount in psutil.disk_partitions(all=True) if path.is_relative_to(mount.mountpoint)]
+    innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return bool(innermost and _NETWORK_FILE_SYSTEMS.fullmatch(innermost.fstype))
+
+
+def is_share(path: PurePath) -> bool:
+    """Returns whether a Windows path names a network share."""
+    return bool(re.match(r"\\\\(\?\\UNC\\|[^?.])", path.drive))
+
+
+def _require_local_disk(path: Path) -> None:
+    """SQLite's write-ahead log needs shared memory, so over a network it can corrupt the file."""
+    if not is_on_network(path.parent):
+        return
+    if path.exists():
+        message = _(
+            "The library in {folder} is on a network drive, where it can be damaged, and was left as it is; "
+            "close it on every computer, copy that whole folder to this computer's disk, and open the copy "
+            "with “Open another library” or --library."
+        )
+    else:
+        message = _(
+            "{folder} is on a network drive, where a library can be damaged; choose a folder on this "
+            "computer's disk with “Open another library” or --library. The photos may stay where they are."
+        )
+    raise LibraryError(message.format(folder=path.parent))
+
+
 def read_only_uri(path: PurePath) -> str:
-    """SQLite refuses a host in a URI, so a network share's name goes into the path."""
-    place = path.as_uri().removeprefix("file://")
-    return f"file://{place if place.startswith('/') else '//' + place}?mode=ro"
+    """Returns a read-only URI. SQLite refuses a host in one, so a share's name goes into the path."""
+    location = path.as_uri().removeprefix("file://")
+    return f"file://{location if location.startswith('/') else '//' + location}?mode=ro"
 
 
 def read_only(path: Path) -> sqlite3.Connection:
@@ -42,7 +95,7 @@ def read_only(path: Path) -> sqlite3.Connection:
 
 
 def hold_open(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
-    """A lock that all who use a library share, until the connection is closed or its process ends."""
+    """Takes the lock that all users of a library share. Closing the connection releases it."""
     lock = sqlite3.connect(
         folder / "open.lock", 1 if alone else WAIT_SECONDS, isolation_level=None, check_same_thread=False
     )
@@ -56,37 +109,67 @@ def hold_open(folder: Path, *, alone: bool = False) -> sqlite3.Connection:
     return lock
 
 
-def is_sound(path: Path, *, thorough: bool = True, scripts: Sequence[str] = ()) -> bool:
-    """Looks without writing, so that a damaged file stays as it is. `scripts` made its tables."""
+def is_sound(path: Path, scripts: Sequence[str], *, thorough: bool = True) -> bool:
+    """Checks a file without writing to it. `scripts` are the migrations that made its tables."""
     try:
         with closing(read_only(path)) as connection:
-            connection.execute("SELECT count(*) FROM sqlite_schema")
-            if scripts and not _has_its_columns(connection, scripts):
+            connection.execute("BEGIN")
+            if not _has_its_schema(connection, scripts):
                 return False
-            return not thorough or connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+            return not thorough or (
+                connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+                and _has_readable_text(connection)
+            )
     except (sqlite3.Error, UnicodeDecodeError) as error:
-        if is_damage(error):
+        if _is_damage(error):
             return False
         raise
 
 
-def _has_its_columns(connection: sqlite3.Connection, scripts: Sequence[str]) -> bool:
-    """A garbled name in the schema is still sound to SQLite."""
+def copy_database(source: Path, target: Path) -> None:
+    """Copies a file that may be in use, with what its journal holds."""
+    with closing(read_only(source)) as connection, closing(sqlite3.connect(target)) as copy:
+        connection.backup(copy)
+
+
+def _has_its_schema(connection: Connection, scripts: Sequence[str]) -> bool:
+    """Compares the schema with a fresh one, since a garbled name or default is still sound to SQLite."""
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    sql = "SELECT CAST(t.name || ' ' || c.name AS BLOB) FROM sqlite_schema t, pragma_table_info(t.name) c"
+    made_here = tuple(scripts[:version]) if version <= len(scripts) else ()
+    return version >= 0 and _fresh_schema(made_here) <= _schema(connection)
+
+
+@cache
+def _fresh_schema(scripts: tuple[str, ...]) -> set[tuple[str, ...]]:
     with closing(sqlite3.connect(":memory:")) as fresh:
-        fresh.executescript(";".join(scripts[:version] if version <= len(scripts) else ()))
-        return set(fresh.execute(sql)) <= set(connection.execute(sql))
+        fresh.executescript(";".join(scripts))
+        return _schema(fresh)
 
 
-def is_damage(error: Exception) -> bool:
-    # Garbled text in the schema, or a garbled header, is reported in other ways than as corruption.
-    garbled = isinstance(error, UnicodeDecodeError) or "unsupported file format" in str(error)
+def _schema(connection: Connection) -> set[tuple[str, ...]]:
+    """Returns the tables and indexes, without comments, spaces and quotes, which vary between versions."""
+    rows = connection.execute("SELECT type, name, tbl_name, sql FROM sqlite_schema")
+    return {tuple(re.sub(r'--.*|[\s"]', "", str(value)) for value in row) for row in rows}
+
+
+def _has_readable_text(connection: Connection) -> bool:
+    """Checks that every text column holds UTF-8 text, which SQLite's integrity check doesn't."""
+    columns = "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c WHERE c.type = 'TEXT'"
+    for table, column in connection.execute(columns).fetchall():
+        # Fetching the joined text decodes it.
+        sql = f"""SELECT group_concat("{column}"), max(typeof("{column}") = 'blob') FROM "{table}" """
+        if connection.execute(sql).fetchone()[1]:
+            return False
+    return True
+
+
+def _is_damage(error: Exception) -> bool:
+    garbled = isinstance(error, UnicodeDecodeError) or any(text in str(error) for text in _GARBLED)
     return garbled or _code(error) in _DAMAGE
 
 
-def why_unwritable(error: Exception) -> str | None:
-    """A sentence with the field `folder`; None where the fault is the program's own."""
+def _why_unwritable(error: Exception) -> str | None:
+    """Returns a message with the field `folder`, or None where the fault is the program's."""
     if _code(error) in _NO_ROOM:
         return _(
             "The library in {folder} can't be written, as its disk is full or failing; "
@@ -109,18 +192,8 @@ def _code(error: Exception) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
-Connection = sqlite3.Connection
-Ids = Sequence[int] | np.ndarray
-
-# Binds a whole list as one parameter, made by `listed`.
-IN_LIST = "IN (SELECT value FROM json_each(?))"
-BACKUPS = "backups"
-
-_CHECKED_ON_OPENING = 30_000_000  # Bytes. In a larger file, damage is found when it is read.
-
-
 class LibraryDamagedError(LibraryError):
-    """`recover` mends it."""
+    """One of the library's files is damaged. `recover` repairs it."""
 
     def __init__(self, path: Path) -> None:
         message = _(
@@ -135,7 +208,7 @@ def listed(values: Iterable[int] | np.ndarray) -> str:
 
 
 def integers(text: str | None) -> np.ndarray:
-    """Reads `group_concat(…, ' ')`, which is ten times quicker than fetching rows."""
+    """Parses `group_concat(…, ' ')`, which is ten times quicker than fetching rows."""
     # In pieces, since parsing holds up other threads.
     pieces = re.findall(r".{1,400000}\S*", text or "")
     return np.concatenate([np.zeros(0, np.int64), *(np.fromstring(p, np.int64, sep=" ") for p in pieces)])
@@ -146,26 +219,28 @@ def chunks(values: Any, size: int) -> Iterator[Any]:
 
 
 class Database:
-    """`migrations[n]` is the script that takes format n to n + 1. Safe across threads and processes."""
+    """A file that threads and processes can share. `migrations[n]` takes format n to n + 1."""
 
     def __init__(
         self, path: Path, migrations: Sequence[str], *, durable: bool, page_size: int = 4096
     ) -> None:
         self.path = path
-        self._durable = durable  # Whether a commit outlives a power cut, and not only a crash.
+        self._durable = durable  # Whether a commit survives a power cut, and not only a crash.
         self._page_size = page_size
         self._suspect = path.with_suffix(".suspect")
         self._idle: list[Connection] = []
         self._writing = threading.Lock()
         self._closed = self._damaged = False
         self._held: Connection | None = None
-        require_recent_sqlite()
+        _require_recent_sqlite()
+        if durable:
+            _require_local_disk(path)
         try:
             with self.explained():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 self._held = hold_open(path.parent)
                 with FileLock(path.with_suffix(".lock")):
-                    self._check(() if durable else migrations)
+                    self._check(migrations)
                     self._migrate(migrations)
         except BaseException:
             self.close()
@@ -189,14 +264,14 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """Every statement in the block sees the same state."""
+        """Opens a transaction in which every statement sees the same state."""
         with self.connection() as connection:
             connection.execute("BEGIN")
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """All of the block is saved, or none of it."""
+        """Opens a transaction that is saved whole, or not at all."""
         with self._writing, self.connection() as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
@@ -223,6 +298,7 @@ class Database:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turns SQLite's and the disk's failures into LibraryErrors that say what to do."""
         folder = self.path.parent
         try:
             yield
@@ -236,12 +312,12 @@ class Database:
             )
             raise LibraryError(message.format(folder=folder, cause=error.strerror)) from error
         except sqlite3.Error as error:
-            if is_damage(error):
+            if _is_damage(error):
                 self._damaged = True
                 with suppress(OSError):
                     self._suspect.touch()
                 raise LibraryDamagedError(self.path) from error
-            if cause := why_unwritable(error):
+            if cause := _why_unwritable(error):
                 raise LibraryError(cause.format(folder=folder)) from error
             raise
 
@@ -259,7 +335,7 @@ class Database:
         if not self.path.exists():
             return
         thorough = self._suspect.exists() or self.path.stat().st_size < _CHECKED_ON_OPENING
-        if not is_sound(self.path, thorough=thorough, scripts=scripts):
+        if not is_sound(self.path, scripts, thorough=thorough):
             raise LibraryDamagedError(self.path)
         self._suspect.unlink(missing_ok=True)
 
@@ -278,7 +354,7 @@ class Database:
                 connection.execute(f"PRAGMA page_size = {self._page_size}")
             connection.execute("PRAGMA journal_mode = WAL")
             for version in range(found, len(migrations)):
-                if found and self._durable:  # The other kind can be made again, and may be very large.
+                if found and self._durable:  # A cache can be made again, and may be very large.
                     copy = self.path.parent / BACKUPS / f"{self.path.stem}-format-{version}.sqlite"
                     copy.parent.mkdir(exist_ok=True)
                     with closing(sqlite3.connect(copy)) as target:
@@ -286,3 +362,15 @@ class Database:
                 connection.executescript(
                     f"BEGIN IMMEDIATE; {migrations[version]}; PRAGMA user_version = {version + 1}; COMMIT"
                 )
+
+
+# What reading a garbled value can raise, where the file is still sound to SQLite.
+SIGNS_OF_DAMAGE = (
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    ArithmeticError,
+    MemoryError,
+    sqlite3.DatabaseError,
+)

@@ -1,11 +1,16 @@
+import shutil
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import PureWindowsPath
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
+from fashion_browser.library.query import Query
 from fashion_browser.library.storage import backups, database, migrations
 from tests.library.helpers import own_tags, paths_of
 
@@ -120,3 +125,82 @@ def test_a_migration_is_backed_up_first_and_a_failed_one_changes_nothing(edited,
     assert_edits_are_back(edited, archive, model)
     with closing(sqlite3.connect(edited / f"backups/catalog-format-{len(released)}.sqlite")) as backup:
         assert backup.execute("SELECT * FROM boards").fetchall() == [(1, "Resort")]
+
+
+def flip(path, text, bit):
+    """Flips one bit in the last byte of `text`, wherever the file holds it."""
+    data = path.read_bytes()
+    assert text in data
+    path.write_bytes(data.replace(text, text[:-1] + bytes([text[-1] ^ 1 << bit])))
+
+
+def use(folder, model):
+    with Library(folder, model) as library:
+        library.index()
+        library.tags.add(library.photos.ids(), "seen")
+        return (
+            [search.query.words for search in library.searches.all()],
+            [note for note in library.notes.of(library.photos.ids()) if note],
+            library.label_log("dataset").entries(),
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "bit"),
+    [
+        (b"hand wash", 7),  # No longer UTF-8.
+        (b"undone", 0),  # A column's name.
+        (b"undone INTEGER NOT NULL DEFAULT 0", 0),
+        (b'{"row"', 0),  # No longer JSON.
+        (b'{"words', 0),  # JSON with an unknown field.
+    ],
+)
+def test_one_flipped_bit_is_reported_as_damage_and_recovered(edited, model, text, bit):
+    with Library(edited) as library:
+        library.notes.set(library.photos.ids()[:1], "hand wash")
+        library.searches.save("Linen", Query(words="linen"))
+    flip(edited / migrations.CATALOG_FILE, text, bit)
+    with pytest.raises(LibraryDamagedError):
+        use(edited, model)
+    assert "are back" in recover(edited)
+    assert use(edited, model) == (["linen"], ["hand wash"], [{"row": 1}])
+
+
+def test_a_programs_own_error_is_not_taken_for_damage(edited):
+    with pytest.raises(KeyError), Library(edited):
+        raise KeyError
+
+
+@pytest.fixture
+def mount(monkeypatch):
+    mounts = [SimpleNamespace(mountpoint="/", fstype="ext4")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    return lambda folder, kind: mounts.append(SimpleNamespace(mountpoint=str(folder.resolve()), fstype=kind))
+
+
+@pytest.mark.skipif(psutil.WINDOWS, reason="Windows names its shares in their paths.")
+@pytest.mark.parametrize("kind", ["nfs4", "cifs", "smbfs", "fuse.sshfs"])
+def test_no_library_is_made_on_a_network_drive(tmp_path, mount, kind):
+    mount(tmp_path / "nas", "autofs"), mount(tmp_path / "nas", kind), mount(tmp_path / "nas/disk", "ext4")
+    (tmp_path / "link").symlink_to(tmp_path / "nas")
+    with pytest.raises(LibraryError, match=r"network drive.*choose a folder"):
+        Library(tmp_path / "link" / "library")
+    assert not (tmp_path / "nas").exists()
+    for local in ("nas/disk/library", "nas2/library"):
+        Library(tmp_path / local).close()
+
+
+@pytest.mark.skipif(psutil.WINDOWS, reason="Windows names its shares in their paths.")
+def test_a_library_on_a_network_drive_is_untouched_and_its_copy_opens_whole(edited, archive, model, mount):
+    mount(edited, "nfs")
+    files = {path: path.read_bytes() for path in edited.rglob("*") if path.is_file()}
+    with pytest.raises(LibraryError, match="copy that whole folder"):
+        Library(edited, model)
+    assert {path: path.read_bytes() for path in edited.rglob("*") if path.is_file()} == files
+    assert_edits_are_back(shutil.copytree(edited, edited.with_name("local")), archive, model)
+    assert model.passes == 0
+
+
+def test_windows_shares_are_told_from_local_drives():
+    paths = r"\\nas\photos\library", r"\\?\UNC\nas\photos\library", r"C:\library", r"\\?\C:\library"
+    assert [database.is_share(PureWindowsPath(path)) for path in paths] == [True, True, False, False]
