@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 from pathlib import Path
-
-from babel.messages import Catalog
-from babel.messages.mofile import write_mo
-from babel.messages.pofile import read_po
+from typing import TYPE_CHECKING
 
 from fashion_browser.locations import shipped_dir
+
+if TYPE_CHECKING:  # Babel is imported late, as English doesn't need it.
+    from babel.messages import Catalog
 
 _catalog = NullTranslations()
 
@@ -56,6 +56,8 @@ def translations(language: str) -> NullTranslations:
     """Compiles a language's catalog on the spot, so that no build step can leave it out of date."""
     if language == ENGLISH:
         return NullTranslations()
+    from babel.messages.mofile import write_mo
+
     compiled = BytesIO()
     write_mo(compiled, read_catalog(language))
     return GNUTranslations(BytesIO(compiled.getvalue()))
@@ -72,6 +74,8 @@ def catalog_file(language: str) -> Path:
     return shipped_dir("resources") / "locale" / f"{language}.po"
 
 
-def read_catalog(language: str) -> Catalog:
+def read_catalog(language: str) -> "Catalog":
+    from babel.messages.pofile import read_po
+
     with catalog_file(language).open("rb") as file:
         return read_po(file)
