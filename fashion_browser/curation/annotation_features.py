@@ -37,14 +37,14 @@ class FoundPiece(NamedTuple):
     score: float
     box: Box  # In pixels.
     row: int | None  # The annotation that marks it.
-    pooled: np.ndarray | None = None  # Its look; kept only where no annotation has it.
+    pooled: np.ndarray | None = None  # Its pooled vector; kept only where no annotation has it.
 
 
 class AnnotationFeatures:
-    """Starts with what is stored, and opens no photo until `collect`.
+    """The vectors of a dataset's rows. It starts with what is stored, and opens no photo until `collect`.
 
     `table` has a row for each of the dataset's; with `out`, its vectors are a mapped .npy file. Only the
-    rows in the mask `own` get a vector for their box, and by default all do.
+    rows in the mask `by_box` get a vector for their box, and by default all do.
     """
 
     def __init__(
@@ -53,13 +53,13 @@ class AnnotationFeatures:
         model: Model,
         store: FeatureStore,
         out: Path | None = None,
-        own: np.ndarray | None = None,
+        by_box: np.ndarray | None = None,
     ) -> None:
         self.dataset, self._model, self._store = dataset, model, store
         self.table = FeatureTable(store.rows, model, [None] * len(dataset), out)
         self.pieces: dict[int, list[FoundPiece]] = {}  # By photo, once analysed, if the model finds pieces.
         boxed = ~np.isnan(dataset.boxes).any(axis=1)
-        self._own = boxed if own is None else boxed & own
+        self._has_box_vector = boxed if by_box is None else boxed & by_box
         self._reads_pieces = model.finds_pieces and bool(boxed.any() or dataset.bare.all())
         self._load(range(len(dataset.photos)))
 
@@ -86,24 +86,21 @@ class AnnotationFeatures:
             self.table.vectors.flush()
         return self.table
 
-    def landmarks_seen(self, row: int) -> tuple[Features, Box] | None:
-        """The features whose heatmaps are about this annotation's garment, and their region in shares."""
-        if not self._own[row]:
+    def landmark_features(self, row: int) -> tuple[Features, Box] | None:
+        """Returns the features whose heatmaps are of this row's garment, and their region in shares."""
+        if not self._has_box_vector[row]:
             return self.table.features(row), Box(0, 0, 1, 1)
         rows = [piece.row for piece in self.pieces.get(self.dataset.photo_of[row], ())]
         piece = self.table.features(row).pieces[rows.index(row)] if row in rows else None
         return (piece.features, piece.region) if piece else None
 
     def boxed_analysis(self, row: int) -> Analysis:
-        """For a box that marks none of the pieces found."""
-        model, content, size = (
-            self._model,
-            int(self.table.content_hashes[row]),
-            self.table.sizes[row].tolist(),
-        )
+        """Returns the analysis of a box that matches none of the pieces found."""
+        model, size = self._model, self.table.sizes[row].tolist()
+        content_hash = int(self.table.content_hashes[row])
         if not model.finds_pieces:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
-        drawn = self._store.rows.drawn(model, [self._key(content, size, row)])
+        drawn = self._store.rows.drawn(model, [self._key(content_hash, size, row)])
         features = replace(self.table.features(row), pieces=tuple(drawn.values()))
         return model.describe(features, size[0], size[1]).pieces[0].analysis
 
@@ -112,62 +109,66 @@ class AnnotationFeatures:
         for start in range(0, len(photos), _BATCH):
             batch = photos[start : start + _BATCH]
             whole = self._store.stored(self._model, [dataset.photos[photo] for photo in batch])
-            for at, photo in enumerate(batch):
-                if whole.ready[at]:
-                    self._load_photo(photo, whole, at)
-                elif at in whole.errors:
-                    table.errors.update(dict.fromkeys(dataset.photo_rows[photo].tolist(), whole.errors[at]))
+            for position, photo in enumerate(batch):
+                if whole.ready[position]:
+                    self._load_photo(photo, whole, position)
+                elif position in whole.errors:
+                    table.errors.update(
+                        dict.fromkeys(dataset.photo_rows[photo].tolist(), whole.errors[position])
+                    )
 
-    def _load_photo(self, photo: int, whole: FeatureTable, at: int) -> None:
+    def _load_photo(self, photo: int, whole: FeatureTable, position: int) -> None:
         table, rows = self.table, self.dataset.photo_rows[photo].tolist()
-        content, size = int(whole.content_hashes[at]), whole.sizes[at].tolist()
-        vectors = {row: whole.vectors[at] for row in rows if not self._own[row]}
+        content_hash, size = int(whole.content_hashes[position]), whole.sizes[position].tolist()
+        vectors = {row: whole.vectors[position] for row in rows if not self._has_box_vector[row]}
         if self._reads_pieces:
-            pieces, found = whole.features(at).pieces, []
-            marked = self._marked(photo, pieces, size)
-            for place, piece in enumerate(pieces):
-                row, vector = marked.get(place), piece.features.vector
+            pieces, found = whole.features(position).pieces, []
+            matched = self._matched(photo, pieces, size)
+            for index, piece in enumerate(pieces):
+                row, vector = matched.get(index), piece.features.vector
                 pooled = vector[self._model.card.layout.pooled].copy() if row is None else None
                 found.append(FoundPiece(piece.kind, piece.score, piece.box.scaled(*size), row, pooled))
                 if row is not None:
                     vectors.setdefault(row, vector)
             self.pieces[photo] = found
-        vectors |= self._stored_boxes(content, size, [row for row in rows if row not in vectors])
+        vectors |= self._stored_boxes(content_hash, size, [row for row in rows if row not in vectors])
         table.sizes[rows] = size
         for row, vector in vectors.items():
-            table.vectors[row], table.content_hashes[row], table.ready[row] = vector, content, True
+            table.vectors[row], table.content_hashes[row], table.ready[row] = vector, content_hash, True
             table.errors.pop(row, None)
 
-    def _marked(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
+    def _matched(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
         boxes = {
             row: box for row in self.dataset.photo_rows[photo].tolist() if (box := self.dataset.box(row))
         }
-        return match_pieces(boxes, [piece.box.scaled(*size) for piece in pieces])
+        return match_boxes(boxes, [piece.box.scaled(*size) for piece in pieces])
 
-    def _stored_boxes(self, content: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
+    def _stored_boxes(self, content_hash: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
         model, stored = self._model, self._store.rows
         if model.finds_pieces:
-            keys = {row: self._key(content, size, row) for row in rows}
+            keys = {row: self._key(content_hash, size, row) for row in rows}
             pieces = stored.drawn(model, keys.values()) if keys else {}
             return {row: pieces[key].features.vector for row, key in keys.items() if key in pieces}
-        crops = {row: stored.get(model, content, self.dataset.box(row)) for row in rows}
+        crops = {row: stored.get(model, content_hash, self.dataset.box(row)) for row in rows}
         return {row: crop.features.vector for row, crop in crops.items() if crop}
 
-    def _key(self, content: int, size: Sequence[int], row: int) -> int:
+    def _key(self, content_hash: int, size: Sequence[int], row: int) -> int:
         shares = self.dataset.boxes[row] / np.tile(size, 2)
-        return drawn_key(self._model, content, PieceRef("", Box(*shares.tolist())))
+        return drawn_key(self._model, content_hash, PieceRef("", Box(*shares.tolist())))
 
     def _compute(self, photo: int) -> str | None:
-        """Stores what the photo's rows lack, on a thread of its own. Gives the reason where it can't."""
+        """Computes and stores what a photo's rows lack, on a worker thread. Returns why not, if it fails."""
         model, store, path = self._model, self._store, self.dataset.photos[photo]
-        content, stored, error = store.read(model, path)
+        content_hash, stored, error = store.read(model, path)
         if stored is None:
             return reason_for(str(error))
-        size, marked = stored[1:], self._marked(photo, stored.features.pieces, stored[1:]).values()
+        size, matched = stored[1:], self._matched(photo, stored.features.pieces, stored[1:]).values()
         rows = [
-            row for row in self.dataset.photo_rows[photo].tolist() if self._own[row] and row not in marked
+            row
+            for row in self.dataset.photo_rows[photo].tolist()
+            if self._has_box_vector[row] and row not in matched
         ]
-        known = self._stored_boxes(content, size, rows)
+        known = self._stored_boxes(content_hash, size, rows)
         boxes = {row: self.dataset.box(row) for row in rows if row not in known}
         if not (model.finds_pieces and boxes):
             errors = [store.read(model, path, box).error for box in boxes.values()]
@@ -178,24 +179,24 @@ class AnnotationFeatures:
             pieces = model.extract_pieces(load_for_analysis(path), wanted, background=True)
         except PhotoError as problem:
             return str(problem)
-        if store.content_hash(path) == content:
-            keys = [self._key(content, size, row) for row in boxes]
-            store.rows.put_drawn(model, content, dict(zip(keys, pieces, strict=True)))
+        if store.content_hash(path) == content_hash:
+            keys = [self._key(content_hash, size, row) for row in boxes]
+            store.rows.put_drawn(model, content_hash, dict(zip(keys, pieces, strict=True)))
         return None
 
 
-def match_pieces(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
-    """For each piece's place, the row whose box marks it. The closest pairs are taken first."""
+def match_boxes(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
+    """Returns the row whose box marks each piece, by the piece's index. The closest pairs go first."""
     overlaps = [
-        (box.iou(piece), row, place) for row, box in boxes.items() for place, piece in enumerate(pieces)
+        (box.iou(piece), row, index) for row, box in boxes.items() for index, piece in enumerate(pieces)
     ]
     rows: dict[int, int] = {}
-    for overlap, row, place in sorted(overlaps, key=lambda each: -each[0]):
-        if overlap >= SAME_PIECE and place not in rows and row not in rows.values():
-            rows[place] = row
+    for overlap, row, index in sorted(overlaps, key=lambda pair: -pair[0]):
+        if overlap >= SAME_PIECE and index not in rows and row not in rows.values():
+            rows[index] = row
     return rows
 
 
 def has_several_boxes(dataset: Dataset) -> bool:
-    """True where some photo has more than one box, so that a photo's vector can't stand for a row."""
+    """Returns whether any photo has more than one box, so that a photo's vector can't stand for a row."""
     return bool(np.bincount(dataset.photo_of[~np.isnan(dataset.boxes[:, 0])]).max(initial=0) > 1)

@@ -230,7 +230,10 @@ def _is_readable(catalog: Path) -> bool:
         try:
             copy_database(catalog, Path(scratch, migrations.CATALOG_FILE))
             with closing(Library(Path(scratch))) as library:
-                if has_dangling_rows(library.stores.catalog.database):
+                # A backup with one stray row is still better than none.
+                if catalog.name == migrations.CATALOG_FILE and has_dangling_rows(
+                    library.stores.catalog.database
+                ):
                     return False
                 _read_all(library)
         except (LibraryDamagedError, *SIGNS_OF_DAMAGE):

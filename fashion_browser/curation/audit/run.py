@@ -187,13 +187,13 @@ class AuditRun:
             corrections.excluded,
             progress,
             features.pieces,
-            features.landmarks_seen,
+            features.landmark_features,
         )
 
     def _stored(self, dataset: Dataset) -> AnnotationFeatures:
         """Loads the stored features. With one box a photo, the photo's vector serves, which saves a pass."""
-        own = ~dataset.is_part & has_several_boxes(dataset)
-        return AnnotationFeatures(dataset, self._model, self._store, own=own)
+        by_box = ~dataset.is_part & has_several_boxes(dataset)
+        return AnnotationFeatures(dataset, self._model, self._store, by_box=by_box)
 
     def _duplicates(self, dataset: Dataset, progress: Progress) -> list[DuplicateGroup]:
         """Returns the groups of copies, as rows. A photo that is listed twice is a copy of itself."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fashion_browser.curation.annotation_features import SAME_PIECE, match_pieces
+from fashion_browser.curation.annotation_features import SAME_PIECE, match_boxes
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits import changes
@@ -206,7 +206,7 @@ class OpenPhoto:
         if not (self.analysis and (self.session.by_box or self.proposal)):
             return self.analysis
         box, pieces = self.labels.box, self.analysis.pieces
-        matched = match_pieces({self.row: box}, [piece.box for piece in pieces]) if box else {}
+        matched = match_boxes({self.row: box}, [piece.box for piece in pieces]) if box else {}
         return next((pieces[index].analysis for index in matched), None)
 
     @property

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fashion_browser.curation.annotation_features import FoundPiece, match_pieces
+from fashion_browser.curation.annotation_features import FoundPiece, match_boxes
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
@@ -31,7 +31,7 @@ def outfits(clusters, tiny_model):
     def audit(copies=()):
         pieces = {}
         for photo, rows in enumerate(dataset.photo_rows):
-            marked = match_pieces(
+            marked = match_boxes(
                 {row: box for row in rows.tolist() if (box := dataset.box(row))}, [*PIECES.values()]
             )
             pieces[photo] = [
