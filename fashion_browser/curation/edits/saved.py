@@ -365,7 +365,11 @@ class SavedEdits:
             places = [other, *(place for place in links if links[place] == other)]
             if other == key or not other.startswith("file:"):
                 continue
-            if self._was_read_as_folder(places) or self._has_moved_here(other, places):
+            if (
+                self._was_read_as_folder(places)
+                or self._was_one_split(other)
+                or self._has_moved_here(other, places)
+            ):
                 self._library.label_logs.link(self._own_key, other)
                 return other
         return key
@@ -379,6 +383,12 @@ class SavedEdits:
                 if is_near and recognise(path).path == source:
                     return True
         return False
+
+    def _was_one_split(self, key: str) -> bool:
+        """Returns whether the log is of a list of classes in this YOLO dataset, which was once read alone."""
+        folder, file = self._source.source, _place(key)
+        is_list = self._source.format == "yolo" and file.name in ("classes.txt", "obj.names")
+        return bool(is_list and folder and file.is_relative_to(folder.resolve()))
 
     def _has_moved_here(self, key: str, places: list[str]) -> bool:
         """A copy or an export of a dataset that is still in its place is another dataset."""

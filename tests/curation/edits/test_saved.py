@@ -139,3 +139,13 @@ def test_edits_to_a_folder_stay_once_its_sheet_is_read(review, library, tmp_path
     assert review(folder / opened).changes == {2: {"category": "Cape"}, 1: {"excluded": True}}
     (folder / "other.csv").write_text("image,label\n0311000.bmp,Tee\n")
     assert review(folder / "other.csv").changes == {}
+
+
+def test_a_yolo_split_that_was_reviewed_alone_keeps_its_edits_in_the_whole_dataset(review, tmp_path):
+    for number, split in enumerate(("train", "val")):
+        (folder := tmp_path / "set" / split).mkdir(parents=True)
+        draw(folder / f"{number}.bmp", number)
+        (folder / f"{number}.txt").write_text("0 .5 .5 .5 .5")
+        (folder / "classes.txt").write_text("Tee")
+    review(folder).edit({0: {"category": "Cape"}})
+    assert categories(review(folder.parent)) == ["Tee", "Cape"]
