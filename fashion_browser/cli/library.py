@@ -29,6 +29,7 @@ from fashion_browser.cli.output import (
     stage_bars,
 )
 from fashion_browser.errors import LibraryError
+from fashion_browser.files import true_path
 from fashion_browser.imaging.scan import require_folder
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import Cluster
@@ -60,7 +61,7 @@ def index(
     as_json: JsonOption = False,
 ) -> None:
     """Add folders of photos to the library, or bring them up to date. Stop it at any time: it resumes."""
-    chosen = [folder.resolve() for folder in folders or ()]
+    chosen = [true_path(folder) for folder in folders or ()]
     for folder in chosen:
         require_folder(folder)
     active = open_model(model, backbone_dir, fetch=not estimate)

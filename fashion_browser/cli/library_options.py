@@ -10,6 +10,7 @@ import typer
 from fashion_browser.cli.options import library_dir, photo_paths
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
+from fashion_browser.files import true_path
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.inference.model import Model
 from fashion_browser.library.library import Library
@@ -72,7 +73,7 @@ def colours_and_folders(colours: Sequence[str] | None, folders: Sequence[Path] |
         raise typer.BadParameter(
             f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour"
         )
-    paths = frozenset(folder.resolve() for folder in folders or ())
+    paths = frozenset(true_path(folder) for folder in folders or ())
     return Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=paths)
 
 

@@ -18,6 +18,7 @@ from fashion_browser.desk.pieces import (
     table_palette,
 )
 from fashion_browser.errors import LibraryError
+from fashion_browser.files import true_path
 from fashion_browser.garments import Box
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.library import Library
@@ -90,7 +91,7 @@ def side_named(library: Library, text: str) -> Side:
     if not (colon and source in ("folder", "board", "search")):
         source, name = "", text
     sides = [side for side in all_sides(library) if source in ("", side.source)]
-    path = Path(name).resolve()
+    path = true_path(Path(name))
     at_path = [side for side in sides if name and side.source == "folder" and path in side.filters.folders]
     named = [
         side

@@ -115,7 +115,7 @@ def sidecars(
     def write(record: PhotoRecord, words: list[str], without: list[str], stars: int | None) -> None:
         if not record.path.is_file():
             raise PhotoError(_(_UNREACHABLE))
-        if words or stars is not None or (without and read_metadata(record.path).paths):
+        if words or stars is not None or (without and read_metadata(record.path).keywords):
             write_sidecar(record.path, words, without=without, stars=stars)
 
     return _for_each(library, ids, write, progress, predicted)

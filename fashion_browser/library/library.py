@@ -1,5 +1,6 @@
 """A library folder, opened."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -65,6 +66,8 @@ class Library:
         self.photos = Photos(stores.snapshots, stores.thumbnails)
         self.pieces = Pieces(stores.snapshots, self.required_model)
         self.folders = Folders(stores)
+        if sys.platform == "darwin":
+            self.folders.respell_roots()
         self.pictures = Pictures(stores.catalog)
         self.label_logs = LabelLogs(stores.catalog)
         self.history = History(stores.catalog, self.pictures.remember)

@@ -28,6 +28,7 @@ class PhotoRecord:
     edited: bool  # The user has added or removed a tag.
     stars: int = 0
     note: str = ""
+    caption: str = ""  # The titles and captions in its file, or its note in Eagle.
 
 
 class PieceRef(NamedTuple):

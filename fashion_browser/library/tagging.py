@@ -18,7 +18,7 @@ from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Chang
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
 from fashion_browser.library.storage.feature_rows import PhotoFeatures, found_key
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, Label, Labels, Scores
-from fashion_browser.library.storage.photo_rows import set_metadata
+from fashion_browser.library.storage.metadata_rows import set_metadata
 from fashion_browser.library.storage.regions import (
     WHOLE_BOX,
     Region,

@@ -35,7 +35,7 @@ from fashion_browser.library.listing.filtering import KIND, seconds_of
 from fashion_browser.library.query import Filters
 from fashion_browser.library.sentences.reading import kinds_named
 from fashion_browser.library.storage.feature_rows import quantised, restored
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
 from fashion_browser.library.storage.paths import search_terms
 from fashion_browser.translation import _
 
@@ -88,7 +88,8 @@ def marks_of(entry: Entry, garment: Garment) -> list[int]:
     shown = entry.garments if whole else [garment]
     names = [(ROLE, "photos")] * whole + [(ROLE, "pieces")] * (not (whole and entry.pieces))
     names += [label for own in shown for label in own.labels]
-    names += [label for label in entry.whole.labels if label.kind == TAG]
+    tags = [name for kind, name in entry.whole.labels if kind == TAG]
+    names += [(TAG, name) for name in (*tags, *map(leaf_key, tags))]
     names += [(KIND, own.kind) for own in shown if own.kind]
     names += [(KIND, kind) for kind in kinds_named(garment.category or "") if whole]
     folders = path_of(entry).parents

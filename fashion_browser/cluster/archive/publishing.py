@@ -49,7 +49,9 @@ class Outgoing:
     def __init__(self, library: Library, publisher: int) -> None:
         self._library, self._publisher = library, publisher
         self._gallery = library.stores.snapshots.gallery(library.required_model())
-        self.photos = np.flatnonzero(self._gallery.snapshot.listed)
+        snapshot = self._gallery.snapshot
+        # An earlier release may have indexed hidden folders, which stay listed until the next scan.
+        self.photos = np.flatnonzero(snapshot.listed & ~snapshot.photos.mask(library.folders.hidden_photos()))
 
     def entries(self, photos: np.ndarray) -> Iterator[tuple[int, int, Entry | None]]:
         """Yields each photo's id here and in the archive, and its entry unless it is yet to be analysed."""

@@ -11,12 +11,11 @@ from fashion_browser.cluster.archive import archive as marks
 from fashion_browser.cluster.archive.archive import Archive, Entry, Garment, Shared, palette_vector, path_of
 from fashion_browser.cluster.archive.milvus import MOST_RESULTS, PALETTE
 from fashion_browser.cluster.extra import ClusterError
-from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LabelSchema
 from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK
-from fashion_browser.library.listing.filtering import with_names
+from fashion_browser.library.listing.filtering import keyword_terms, with_names
 from fashion_browser.library.listing.gallery import MemoryGallery
 from fashion_browser.library.listing.snapshot import PhotoSet
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
@@ -27,8 +26,8 @@ from fashion_browser.library.search.planning import (
     require_answerable,
 )
 from fashion_browser.library.search.ranking import LOOKS_COMPARED, Candidates, SearchPlan, Target, rank
-from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
-from fashion_browser.library.storage.paths import search_terms
+from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
+from fashion_browser.library.storage.paths import exact_names, name_words, search_terms
 from fashion_browser.library.storage.regions import WHOLE_BOX, Region, Role
 from fashion_browser.translation import _
 
@@ -70,6 +69,7 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
     plan = plan_search(query, model, named=any_named)
     if any_named:
         shortlist.fetch(plan.targets, k, named)
+        shortlist.fetch(plan.targets, k, named, f'words like "%{name_words(wanted)}%"')  # The exact name.
     if not plan.names_only:
         shortlist.fetch(plan.targets, k, *(f"not ({held})" for held in map(marks.named, unwanted) if held))
     if plan.look:
@@ -88,12 +88,15 @@ def filters_for(
 ) -> Filters:
     """Adds a filter for each tag, category, attribute, colour or kind, however it is spelt."""
     in_use: list[Label] = []
-    for name in names if names and archive.is_set_up() else ():
+    terms = dict.fromkeys(term for name in names for term in (name, *keyword_terms(name)))
+    for name in terms if names and archive.is_set_up() else ():
         for kind in (TAG, CATEGORY, ATTRIBUTE):
             rows = archive.milvus.first(LOOK, marks.any_of(kind, [name]), 1, "photo")
             for photo in archive.get([row["photo"] for row in rows]):
                 labels = (label for garment in photo.entry.garments for label in garment.labels)
-                in_use += [label for label in labels if label_key(label.name) == label_key(name)]
+                in_use += [
+                    label for label in labels if leaf_key(label.name) == leaf_key(name) or label.kind == TAG
+                ]
     return with_names(base, names, archive.model.schema, in_use, without=without)
 
 
@@ -123,7 +126,11 @@ class _Shortlist:
         photos = sorted(self._photos.values(), key=lambda photo: photo.entry.path)
         entries = [photo.entry for photo in photos]
         gallery = _gallery(self._archive.model, photos)
-        candidates = Candidates(gallery, self._filters, _named(entries, [wanted]), _named(entries, unwanted))
+        names = {photo: marks.path_of(entry).name for photo, entry in enumerate(entries, 1)} if wanted else {}
+        exact = np.array(exact_names(names, wanted), np.int64)
+        candidates = Candidates(
+            gallery, self._filters, _named(entries, [wanted]), exact, _named(entries, unwanted)
+        )
         pieces = [None, *(piece for entry in entries for piece in (None, *entry.pieces))]
         hits: dict[tuple[str, int], ArchiveHit] = {}
         for photo, region, score in zip(*rank(plan, candidates, len(photos) + 1), strict=True):

@@ -35,6 +35,7 @@ from fashion_browser.library.storage.labels import (
     verdicts_of,
 )
 from fashion_browser.library.storage.listing_rows import whole_labels
+from fashion_browser.library.storage.metadata_rows import parent_tags
 from fashion_browser.library.storage.regions import (
     find_piece,
     main_garment,
@@ -221,8 +222,11 @@ class Tags:
         from fashion_browser.datasets.reading.builder import dataset_from_tags
 
         ids, rows = self._tagged_photos(), []
+        with self._database.connection() as connection:
+            parents = parent_tags(connection, ids)  # They only file the keywords, and are no classes.
         for record, (_photo, tags, _removed) in zip(self._photos.records(ids), self.each(ids), strict=True):
-            given = [tag for tag in tags if tag.source != "model"]
+            keywords = [x for x in tags if x.source == "file" and label_key(x.name) not in parents[record.id]]
+            given = [tag for tag in tags if tag.source == "user" or tag in keywords]
             category = next((tag.name for tag in given if tag.kind == CATEGORY), None)
             rows.append((record.path, category, [tag.name for tag in given if tag.kind != CATEGORY]))
         return dataset_from_tags(N_("My tags"), rows)

@@ -3,6 +3,7 @@
 Kinds, categories, attributes and colours must hold in one garment. The other filters are about the photo.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, LabelSchema
 from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
+from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.snapshot import PhotoSet, Snapshot
 from fashion_browser.library.query import NO_FILTERS, Counts, DateRange, Filters
@@ -95,7 +97,8 @@ def _photo_conditions(photo_set: PhotoSet, filters: Filters) -> Iterator[np.ndar
     photos = photo_set.photos
     yield from photo_set.in_collections(filters)
     for name in filters.tags:
-        yield photo_set.photos_showing([photo_set.labels.find(Label(TAG, name))])
+        labels = photo_set.labels
+        yield photo_set.photos_showing(x for x in labels.named([name]) if labels.by_id[x].kind == TAG)
     if filters.photos is not None:
         yield photos.mask(np.fromiter(filters.photos, np.int64))
     if filters.stars:
@@ -179,16 +182,19 @@ def with_names(
     base: Filters, names: Iterable[str], schema: LabelSchema, in_use: Iterable[Label], *, without: bool
 ) -> Filters:
     """Adds a filter for each name that a person typed: a tag, category, attribute, colour or kind."""
+    in_use = list(in_use)
+    nested = [name.split(PATH_SEPARATOR) for kind, name in in_use if kind == TAG and PATH_SEPARATOR in name]
     possible = [
         *(Label(KIND, name) for name in PIECE_KINDS),
         *(Label(COLOUR, name) for name in COLOUR_NAMES),
         *(Label(ATTRIBUTE, name) for name in schema.attributes),
         *(Label(CATEGORY, name) for name in schema.categories),
+        *(Label(TAG, terms[-1]) for terms in nested),
         # Of two with one name, the later wins.
         *sorted(in_use, key=lambda label: -list(FILTER_FIELDS).index(label.kind)),
     ]
     known = {label_key(label.name): label for label in possible}
-    for name in names:
+    for name in (term for typed in names for term in _keyword_tags(typed, known, nested, without)):
         if (label := known.get(label_key(name)) or known.get(colour_name(name) or "")) is None:
             if close := get_close_matches(label_key(name), known, 1):
                 reason = _("No photo is tagged “{name}”; did you mean “{close}”?")
@@ -197,3 +203,21 @@ def with_names(
         field = "without" if without else FILTER_FIELDS[label.kind]
         base = replace(base, **{field: getattr(base, field) | {label.name}})
     return base
+
+
+def keyword_terms(typed: str) -> list[str]:
+    """Splits a keyword's path, as any program writes it."""
+    return re.split(r"\s*[|/>›]\s*", typed)
+
+
+def _keyword_tags(typed: str, known: Collection[str], nested: list[list[str]], without: bool) -> list[str]:
+    """Returns the tags that a path such as `Supplier|Coral` stands for. Any other name stands for itself."""
+    keys = list(map(label_key, terms := keyword_terms(typed)))
+    if label_key(typed) in known or not all(key in known for key in keys):
+        return [typed]
+    paths = [
+        path for path in nested if label_key(path[-1]) == keys[-1] and {*keys} <= {*map(label_key, path)}
+    ]
+    if len(paths) == 1 or (paths and without):
+        return list(map(PATH_SEPARATOR.join, paths))
+    return terms[-1:] if without else terms

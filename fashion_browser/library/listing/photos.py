@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.errors import PhotoError
+from fashion_browser.files import with_true_name
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE, load_photo
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import group_copies
@@ -95,10 +96,13 @@ class Photos:
         return self.records([photo])[0]
 
     def find(self, path: Path) -> int | None:
-        for folder in (os.fsencode(path.absolute().parent), stored_path(path.parent)):
-            if photo := listing_rows.photo_at(self._database, folder, os.fsencode(path.name)):
-                return photo
-        return None
+        """Returns the id of the photo at a path, under any spelling that its drive accepts."""
+
+        def photo_at(folder: bytes, name: str) -> int | None:
+            return listing_rows.photo_at(self._database, folder, os.fsencode(name))
+
+        as_given = photo_at(os.fsencode(path.absolute().parent), path.name)
+        return as_given or photo_at(stored_path(path.parent), with_true_name(path).name)
 
     def id_of(self, source: object) -> int | None:
         """Returns the id of a search's photo, if that is one of the library's ids or paths."""

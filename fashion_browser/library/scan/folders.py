@@ -5,15 +5,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.errors import LibraryError
-from fashion_browser.files import sha256_of
-from fashion_browser.imaging.scan import NOT_DOWNLOADED, require_folder
+from fashion_browser.errors import FashionBrowserError, LibraryError
+from fashion_browser.files import fold_name, sha256_of, true_path
+from fashion_browser.imaging.scan import NOT_DOWNLOADED, is_passed_over, require_folder
 from fashion_browser.library.edits.searches import refiltered
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import FolderRecord, IndexReport, SkippedFile
@@ -76,11 +77,19 @@ class Folders:
     def add(self, folder: Path) -> Path:
         """Records the folder, for the next scan. One that lies in an added folder needs no record."""
         require_folder(folder)
+        self.respell_roots()
         path = stored_path(folder)
         if not any(reaches(root, path) for root in self._catalog.roots()):
             with self._catalog.changing(paths=True, back_up=True) as change:
                 _add_root(change, path)
         return as_path(path)
+
+    def respell_roots(self) -> None:
+        """Spells each root as the disk does. Earlier releases kept the case that was typed on macOS."""
+        for root in map(as_path, self._catalog.roots()):
+            if (spelt := true_path(root)) != root and fold_name(str(spelt)) == fold_name(str(root)):
+                with suppress(FashionBrowserError):
+                    self.locate(root, spelt)
 
     def remove(self, root: Path) -> None:
         """No file is touched. Tags, boards and analyses come back if the folder is added again."""
@@ -129,6 +138,15 @@ class Folders:
         if roots := {root for folder in stale if (root := self._catalog.root_of(folder))}:
             scan_folders(self._catalog, list(roots), IndexReport(), lambda seen: None)
         return bool(roots)
+
+    def hidden_photos(self) -> np.ndarray:
+        """Returns the ids of the listed photos that a scan would now pass over as hidden."""
+        hidden: list[int] = []
+        for folder in self._stores.snapshots.current().folder_tree.paths.values():
+            if root := self._catalog.root_of(folder):
+                reached, photos = reaches(root, folder), photo_rows.in_folder(self._catalog.database, folder)
+                hidden += [photo.id for photo in photos if not reached or is_passed_over(photo.path)]
+        return np.array(hidden, np.int64)
 
     def not_downloaded(self) -> list[Path]:
         """Photos that the last scan found to be only in the cloud."""

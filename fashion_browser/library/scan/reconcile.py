@@ -15,6 +15,7 @@ from fashion_browser.library.scan.pictures import Pictures, content_hash_at
 from fashion_browser.library.scan.walk import device_at, is_online
 from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
+from fashion_browser.library.storage.metadata_rows import set_metadata
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, joined
 from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
 from fashion_browser.library.storage.work import heirs
@@ -158,7 +159,7 @@ class Reconciliation:
         photo_rows.forget_analyses(change, self._rewritten)
         photo_rows.place_photos(change, self._placed)
         ids = photo_rows.add_photos(change, self._new)
-        photo_rows.set_metadata(change, metadata)
+        set_metadata(change, metadata)
         photo_rows.set_state(change, self._upheaval.gone, State.GONE)
         heirs.keep_aside(change, {row: ids[place] for place, row in self._replaced.items()})
         originals = {row: ids[place] for place, row in self._originals.items()}
@@ -199,9 +200,17 @@ class Reconciliation:
 
 
 def changed_metadata(photos: Iterable[tuple[CatalogPhoto, Arrival]]) -> dict[int, Metadata]:
-    """By id, for the analysed photos whose sidecar is not what it was."""
+    """Reads, by id, the metadata of the analysed photos whose sidecars are not what they were.
+
+    A photo that took another's name, while that one's sidecars stayed there, keeps the metadata that it has.
+    """
+
+    def is_unchanged(row: CatalogPhoto, arrival: Arrival) -> bool:
+        date, previous = arrival.file.sidecar_mtime_ns, arrival.occupant
+        return date == row.sidecar_mtime_ns or bool(date and previous and date == previous.sidecar_mtime_ns)
+
     return {
         row.id: read_metadata(arrival.path)
         for row, arrival in photos
-        if row.analysed and row.sidecar_mtime_ns != arrival.file.sidecar_mtime_ns
+        if row.analysed and not is_unchanged(row, arrival)
     }

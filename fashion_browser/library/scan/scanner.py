@@ -15,6 +15,7 @@ from fashion_browser.library.scan.reconcile import Reconciliation, changed_metad
 from fashion_browser.library.scan.walk import Walk
 from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
+from fashion_browser.library.storage.metadata_rows import set_metadata
 from fashion_browser.library.storage.paths import as_path, is_within
 from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
 
@@ -145,7 +146,7 @@ class _Scan:
                 self._added.update(photo_rows.add_photos(change, self._new))
                 photo_rows.forget_analyses(change, [row.id for row in rows if row.state == State.GONE])
                 photo_rows.place_photos(change, self._back)
-                photo_rows.set_metadata(change, metadata)
+                set_metadata(change, metadata)
             self._new, self._back, self._saved_at = [], {}, time.monotonic()
 
     def _note(self, walk: Walk, root_offline: bool, offline: list[int]) -> None:

@@ -12,6 +12,7 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
+from fashion_browser.imaging.companions import is_sorting_folder
 from fashion_browser.imaging.scan import is_library_name
 from fashion_browser.library.scan.walk import is_online, reaches
 from fashion_browser.library.storage.catalog import Catalog
@@ -74,7 +75,10 @@ class Watcher(events.FileSystemEventHandler):
                 self._events.update(roots)
                 changed = {root for root in roots if self._events[root] >= FLOOD}
                 if any(reaches(root, path) for root in roots):
-                    changed.add(path if path in roots else path.rpartition(SEPARATOR)[0])
+                    folder = path if path in roots else path.rpartition(SEPARATOR)[0]
+                    # The other file of each shot in a `RAW` or `JPG` folder lies outside it.
+                    paired = folder not in roots and is_sorting_folder(as_path(folder).name)
+                    changed.add(folder.rpartition(SEPARATOR)[0] if paired else folder)
                 if changed:
                     self._first, self._last = self._first if self._changed else now, now
                     self._changed |= changed

@@ -92,6 +92,7 @@ class Candidates:
     gallery: Gallery
     filters: Filters = NO_FILTERS
     named: np.ndarray = field(default_factory=_no_ids)  # Their names hold the words, so they come first.
+    exactly_named: np.ndarray = field(default_factory=_no_ids)  # Their file's name was typed: first of all.
     excluded: np.ndarray = field(default_factory=_no_ids)  # Their names hold a word that is excluded.
     itself: int | None = None  # The query's photo, which comes first.
     # Narrows a large gallery to the regions that may be a target's k best. It gets a mask of all that may
@@ -143,16 +144,19 @@ def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
             look_of = dict(zip(looks.photos.tolist(), looks.scores.tolist(), strict=True))
             scores = view_scores(np.array([look_of[photo] for photo in views.photos]), views.scores)
             hits = Hits.joined(hits, views._replace(scores=scores.astype(np.float32))).top(k)
-    first = Hits.joined()
-    if len(named := candidates.named[passed[candidates.named]]):
-        # A name is worth a score of one half, which no cosine with text reaches.
-        first, unscored = best(photos.mask(named)), named[:k]
-        lowest = np.full(len(unscored), first.scores.min(initial=0), np.float32)
-        first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).once().top(k)
-        first = first._replace(scores=(1 + first.scores) / 2)
-    elif candidates.itself and candidates.itself not in hits.photos[:1]:
-        first = best(photos.mask(np.array([candidates.itself])))
-    hits = Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
+
+    def put_first(first: Hits) -> Hits:
+        return Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
+
+    if candidates.itself and candidates.itself not in hits.photos[:1]:
+        hits = put_first(best(photos.mask(np.array([candidates.itself]))))
+    for ids in (candidates.named, candidates.exactly_named):
+        if len(named := ids[passed[ids]]):
+            # A name is worth a score of one half, which no cosine with text reaches.
+            first, unscored = best(photos.mask(named)), named[:k]
+            lowest = np.full(len(unscored), first.scores.min(initial=0), np.float32)
+            first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).once().top(k)
+            hits = put_first(first._replace(scores=(1 + first.scores) / 2))
     return hits._replace(scores=np.minimum(hits.scores, 1)).once().take(slice(k))
 
 

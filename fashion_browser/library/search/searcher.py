@@ -20,7 +20,7 @@ from fashion_browser.library.search.local.indexes import Indexes
 from fashion_browser.library.search.planning import name_searches, plan_search, require_answerable
 from fashion_browser.library.search.ranking import Candidates, Hits, rank
 from fashion_browser.library.storage.labels import TAG
-from fashion_browser.library.storage.listing_rows import with_words_holding
+from fashion_browser.library.storage.listing_rows import named_exactly, with_words_holding
 from fashion_browser.library.storage.paths import name_words, search_terms
 from fashion_browser.library.stores import Stores
 
@@ -60,12 +60,18 @@ class Searcher:
         snapshot, passed = gallery.snapshot, passing(gallery.snapshot, filters).photos
         wanted, unwanted = name_searches(query)
         named, *excluded = (self._named(snapshot, passed, words) for words in (wanted, *unwanted))
+        exactly_named = named[:0]
+        if query.words and not (query.by_photo or query.colour):
+            exactly_named = named_exactly(self._stores.catalog.database, query.words, len(named) > 1)
+            exactly_named = np.flatnonzero(snapshot.photos.mask(exactly_named) & passed)
+            named = np.union1d(named, exactly_named) if len(exactly_named) else named
         with self._stores.features.priority.urgent():
             plan = plan_search(query, model, self._analyses.decode, named=bool(len(named)))
         candidates = Candidates(
             gallery,
             filters,
             named=named,
+            exactly_named=exactly_named,
             excluded=np.concatenate([named[:0], *excluded]),
             itself=None if query.words or query.colour or query.box else self._photos.id_of(query.photo),
             propose=None if exact else partial(self.indexes.propose, gallery),
@@ -83,7 +89,7 @@ class Searcher:
         )
 
     def _named(self, snapshot: Snapshot, passed: np.ndarray, words: str) -> np.ndarray:
-        """Returns the photos that have each of the words in their file's name, folders, note or tags."""
+        """Returns the photos that have each of the words in their name, folders, note, caption or tags."""
         if not (terms := search_terms(words)):
             return np.zeros(0, np.int64)
         tags = {label: name_words(name) for label, (kind, name) in snapshot.in_use.items() if kind == TAG}

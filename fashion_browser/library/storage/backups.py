@@ -95,7 +95,8 @@ class Backups:
                     f"INSERT OR IGNORE INTO main.photos SELECT * FROM live.photos WHERE id IN ({ids})"
                 )
             copied = "photo IN (SELECT id FROM main.photos)"
-            copy.execute(f"INSERT INTO main.regions SELECT * FROM live.regions WHERE {copied}")
+            for table in ("regions", "keyword_paths"):
+                copy.execute(f"INSERT INTO main.{table} SELECT * FROM live.{table} WHERE {copied}")
             # Rows that came along for another's sake must not point at ids that new photos will get.
             copy.execute(
                 "UPDATE main.photos SET replaced_by = 0 WHERE replaced_by NOT IN (SELECT id FROM main.photos)"

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from fashion_browser.datasets.values import label_key
+from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 
 # The kinds of label. A tag is a word of the user's, or a keyword from the file.
@@ -17,6 +18,12 @@ FROM_FILE, FROM_USER = 101, 102
 SCORE_BASE = 1000
 
 _label_key = cache(label_key)
+
+
+@cache
+def leaf_key(name: str) -> str:
+    """Returns the `label_key` of the last term of a tag such as "Supplier › Coral", or of any other name."""
+    return label_key(name.rpartition(PATH_SEPARATOR)[2])
 
 
 class Label(NamedTuple):
@@ -46,9 +53,11 @@ class LabelIds:
         return label_id
 
     def named(self, names: Iterable[str]) -> list[int]:
-        """Returns the ids of the labels with these names, however they are spelt."""
+        """Returns the ids of the labels with these names, however they are spelt, or that end in them."""
         keys = set(map(_label_key, names))
-        return [label_id for label_id, label in self.by_id.items() if _label_key(label.name) in keys]
+        return [
+            x for x, (_kind, name) in self.by_id.items() if _label_key(name) in keys or leaf_key(name) in keys
+        ]
 
     def encode(self, scores: Scores) -> list[int]:
         return [self.id(label) * SCORE_BASE + score for label, score in scores.items()]

@@ -1,5 +1,6 @@
 """Reads the catalog for listing and searching: many photos at a time, as arrays."""
 
+import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from fashion_browser.library.storage.database import (
     listed,
 )
 from fashion_browser.library.storage.labels import CATEGORY, SCORE_BASE, as_ids
-from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.paths import as_path, exact_names, name_order, name_words
 
 # What is held in memory of every photo and region: each column's SQL and type.
 PHOTO_COLUMNS = {
@@ -104,9 +105,28 @@ def in_name_order(database: Database) -> np.ndarray:
 
 
 def with_words_holding(database: Database, term: str) -> np.ndarray:
-    """Returns the photos that have the term in their file's name or their note."""
+    """Returns the photos that have the term in their file's name, their note or their caption."""
     names = "SELECT id FROM photos INDEXED BY photos_by_name WHERE instr(name_words, ?)"
-    return _ids(database, f"{names} UNION ALL SELECT photo FROM notes WHERE instr(words, ?)", term, term)
+    notes = "SELECT photo FROM notes WHERE instr(words, ?)"
+    captions = (
+        "SELECT id FROM photos INDEXED BY photos_with_captions "
+        "WHERE caption_words != '' AND instr(caption_words, ?)"
+    )
+    return _ids(database, " UNION ALL ".join((names, notes, captions)), term, term, term)
+
+
+def named_exactly(database: Database, typed: str, any_named: bool) -> np.ndarray:
+    """Returns the photos whose file has this name. Other punctuation is looked for only if `any_named`."""
+    sql, order = "SELECT id, name FROM photos INDEXED BY photos_by_name WHERE", name_order(os.fsencode(typed))
+    rows = database.rows(
+        f"{sql} name_order = ? OR name_order BETWEEN ? AND ?", order, f"{order}.", f"{order}/"
+    )
+    if any_named and not rows:
+        words = name_words(typed)
+        rows = database.rows(
+            f"{sql} instr(name_words, ?) = 1 AND length(name_words) < ?", words, len(words) + 7
+        )
+    return np.array(exact_names({photo: os.fsdecode(name) for photo, name in rows}, typed), np.int64)
 
 
 def on_board(database: Database, board: int) -> np.ndarray:
@@ -126,13 +146,13 @@ def photo_records(database: Database, ids: Ids) -> dict[int, PhotoRecord]:
         f"coalesce((SELECT {_SHOWN} FROM regions WHERE photo = photos.id AND number = 0), ''), "
         "EXISTS (SELECT 1 FROM user_tags WHERE photo = photos.id) "
         "OR EXISTS (SELECT 1 FROM piece_labels WHERE photo = photos.id), stars, "
-        "coalesce((SELECT text FROM notes WHERE photo = photos.id), '') "
+        "coalesce((SELECT text FROM notes WHERE photo = photos.id), ''), caption "
         f"FROM {WITH_FOLDERS} WHERE photos.id {IN_LIST}",
         listed(ids),
     )
     records = {}
     for photo, folder, name, size, mtime, content_hash, width, height, tagger, state, shown, *work in rows:
-        edited, stars, note = work
+        edited, stars, note, caption = work
         records[photo] = PhotoRecord(
             id=photo,
             path=as_path(folder, name),
@@ -147,6 +167,7 @@ def photo_records(database: Database, ids: Ids) -> dict[int, PhotoRecord]:
             edited=bool(edited),
             stars=stars,
             note=note,
+            caption=caption,
         )
     return records
 

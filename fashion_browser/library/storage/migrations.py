@@ -219,8 +219,22 @@ _FEATURES_2 = """
 _WORK_3 = """
 """
 
-# Format 3: what is read from a photo's metadata.
+# Format 3: what is read from a photo's metadata. `terms` is a keyword's path as JSON, and `leaf` and
+# `parents` are keys for its last term and the rest. A sidecar date of -1 has a photo read again.
 _METADATA_3 = """
+    ALTER TABLE photos ADD caption TEXT NOT NULL DEFAULT '';
+    ALTER TABLE photos ADD caption_words TEXT NOT NULL DEFAULT '';
+    CREATE INDEX photos_with_captions ON photos (caption_words) WHERE caption_words != '';
+    CREATE TABLE keyword_paths (
+        photo INTEGER NOT NULL,
+        number INTEGER NOT NULL,
+        terms TEXT NOT NULL,
+        leaf TEXT NOT NULL,
+        parents TEXT NOT NULL,
+        PRIMARY KEY (photo, number)
+    ) WITHOUT ROWID;
+    CREATE INDEX keyword_paths_by_leaf ON keyword_paths (leaf, parents);
+    UPDATE photos SET sidecar_mtime_ns = -1;
 """
 
 # Format 3: whole photos, found pieces and drawn boxes are rows of one table, which `regions.py` explains.

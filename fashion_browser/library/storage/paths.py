@@ -5,6 +5,8 @@ import re
 import unicodedata
 from pathlib import Path
 
+from fashion_browser.files import true_path
+
 _WORD = re.compile(r"\d+|[^\W\d_]+")
 _SHORT_WORD = 3
 
@@ -36,12 +38,20 @@ def search_terms(words: str) -> list[str]:
     return terms
 
 
+def exact_names(names: dict[int, str], typed: str) -> list[int]:
+    """Returns the ids of the files with this name, with or without a suffix, or else with its words."""
+    for key in (_folded, name_words):
+        if ids := [x for x, name in names.items() if key(typed) in (key(name), key(name.rpartition(".")[0]))]:
+            return ids
+    return []
+
+
 SEPARATOR = os.fsencode(os.sep)
 
 
 def stored_path(path: Path) -> bytes:
     """One spelling for a folder, however it was reached."""
-    return os.fsencode(os.path.realpath(path))
+    return os.fsencode(true_path(path))
 
 
 def joined(folder: bytes, name: bytes) -> bytes:

@@ -1,18 +1,16 @@
 """The catalog's photos as a scan sees them, and how its findings change them."""
 
-import calendar
 import time
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fashion_browser.imaging.metadata.read import Metadata
 from fashion_browser.imaging.scan import Found
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
 from fashion_browser.library.storage.folder_rows import folder_id
-from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text
+from fashion_browser.library.storage.labels import Labels
 from fashion_browser.library.storage.paths import as_path, name_order, name_words
 from fashion_browser.library.storage.regions import update_shown
 
@@ -156,28 +154,6 @@ def set_state(change: Change, ids: Iterable[int], state: State) -> None:
     change.connection.execute(
         f"UPDATE photos SET state = ?, revision = ? WHERE id {IN_LIST}", (state, change.revision, listed(ids))
     )
-
-
-def set_metadata(change: Change, metadata: dict[int, Metadata]) -> None:
-    """The date taken is the camera's clock, read as if it were UTC."""
-    labels = Labels(change.connection)
-    change.connection.executemany(
-        "UPDATE photos SET keywords = ?, file_stars = ?, taken = ? WHERE id = ?",
-        [
-            (
-                keyword_labels(labels, x.keywords),
-                x.stars,
-                calendar.timegm(x.taken.timetuple()) if x.taken else 0,
-                photo,
-            )
-            for photo, x in metadata.items()
-        ],
-    )
-    update_shown(change, labels, list(metadata))
-
-
-def keyword_labels(labels: Labels, words: Iterable[str]) -> str:
-    return as_text(labels.id(Label(TAG, word)) for word in words)
 
 
 def _known(database: Database, condition: str, *parameters: object) -> list[CatalogPhoto]:

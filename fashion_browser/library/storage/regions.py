@@ -28,6 +28,7 @@ from fashion_browser.library.storage.labels import (
     Verdicts,
     as_ids,
     as_text,
+    leaf_key,
     verdicts_of,
 )
 
@@ -279,9 +280,14 @@ def _apply_work(connection: Connection, labels: Labels, ids: Ids) -> None:
         whole, *rows = stored[photo] or [_insert(connection, labels, photo, BLANK_WHOLE)]
         # An exported sidecar repeats the user's categories and attributes as keywords.
         judged = {label_key(labels.by_id[label].name) for label in verdicts[photo]}
+        # A removed keyword stays removed when a namesake changes its tag from "Coral" to "Colour › Coral".
+        removed = {labels.by_id[label].name for label, present in verdicts[photo].items() if not present}
+        removed_names, judged = set(map(label_key, removed)), judged | set(map(leaf_key, removed))
         scores = whole.labels | {labels.by_id[x]: _TAUGHT_SCORE for x in as_ids(guessed) if x in taught}
         for keyword in map(labels.by_id.__getitem__, as_ids(keywords)):
-            if not (judged and label_key(keyword.name) in judged):
+            if not (
+                judged and (label_key(keyword.name) in judged or leaf_key(keyword.name) in removed_names)
+            ):
                 scores[keyword] = FROM_FILE
         regions = [whole._replace(labels=_judged(labels, scores, verdicts[photo]))]
         if version and photo in pieces_affected:

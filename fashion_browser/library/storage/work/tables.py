@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fashion_browser.library.storage.database import Connection
 
 # What scanning and indexing make again.
-REBUILT = frozenset({"revisions", "photos", "skipped", "regions", "classifiers"})
+REBUILT = frozenset({"revisions", "photos", "skipped", "regions", "keyword_paths", "classifiers"})
 
 
 class Table(NamedTuple):

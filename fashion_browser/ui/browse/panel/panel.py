@@ -60,6 +60,7 @@ from fashion_browser.ui.widgets import (
     plain_tooltip,
     row,
     scrolling,
+    shortened,
 )
 from fashion_browser.wording import label_text, label_title, percent
 
@@ -80,6 +81,7 @@ class PhotoPanel(QStackedWidget):
         self._tags_title = Label(role="section")
         self.colours = Palette()
         self.stars, self.note_field = StarRating(browse.context, browse.edits), NoteField(browse)
+        self.caption = Label(role="muted", wrap=True)
         self.tags = TagEditor(browse, self._tags_title)
 
         self.keep = action_button(cast(QAction, browse.commands.entries("panel")[0]))
@@ -96,6 +98,7 @@ class PhotoPanel(QStackedWidget):
             self.focus,
             self.tags,
             self.colours,
+            self.caption,
             self.note_field,
             self.address,
             self.overlay,
@@ -157,6 +160,10 @@ class PhotoPanel(QStackedWidget):
         selected = self._browse.selection.ids if state.photo is None else NO_IDS
         several = len(selected) > 1
         self.stars.show_photos(selected if several else decoded.ids if decoded else NO_IDS)
+        caption = record.caption if record and not several else ""
+        self.caption.setText(shortened(caption, _LONGEST_CAPTION))
+        self.caption.setToolTip(plain_tooltip(caption))
+        self.caption.setVisible(bool(caption))
         self.note_field.show_photo(record.id if record and not several else None)
         if several:
             self._tags_title.setText(tags_title(len(selected)))
@@ -396,6 +403,7 @@ class Palette(QWidget):
 
 
 _MAX_NOTE_LINES = 5
+_LONGEST_CAPTION = 200
 _SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
