@@ -41,6 +41,10 @@ def set_flags(monkeypatch, flags_by_name):
         fields = {field: getattr(status, field) for field in dir(status) if field.startswith("st_")}
         return Mock(spec=[], **fields | flags_by_name[name])
 
+    class Listing(nullcontext):
+        def close(self):
+            pass
+
     class Entry:
         def __init__(self, entry):
             self._entry = entry
@@ -54,5 +58,5 @@ def set_flags(monkeypatch, flags_by_name):
         def stat(self, **options):
             return flagged(self.name, self._entry.stat(**options))
 
-    monkeypatch.setattr(os, "scandir", lambda path: nullcontext(map(Entry, list(scandir(path)))))
+    monkeypatch.setattr(os, "scandir", lambda path: Listing(map(Entry, list(scandir(path)))))
     monkeypatch.setattr(os, "lstat", lambda path, **more: flagged(Path(path).name, lstat(path, **more)))

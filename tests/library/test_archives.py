@@ -7,6 +7,7 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
+from fashion_browser.cluster.archive.publishing import Outgoing
 from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.metadata.read import read_metadata
 from fashion_browser.imaging.metadata.write import write_sidecar
@@ -44,8 +45,10 @@ def test_a_caption_is_searched_like_a_note(library, archive, model):
     library.index()
     assert named(library, "marlowe") == named(library, "Harrowgate fitting") == ["look 0.jpg"]
     put_sidecar(photo, dc_title="Ashby coat")
+    put_sidecar(archive / "spring/look 1.jpg", dc_title="Marlowe dress")
     library.index()
-    assert (named(library, "marlowe"), named(library, "ashby"), model.passes) == ([], ["look 0.jpg"], 0)
+    assert (named(library, "marlowe"), named(library, "ashby")) == (["look 1.jpg"], ["look 0.jpg"])
+    assert model.passes == 0
 
 
 def test_a_parent_finds_its_keywords_and_two_of_one_name_stay_apart(library, archive):
@@ -125,6 +128,7 @@ def test_renumbered_photos_keep_their_tags_when_the_sidecars_stay_behind(library
 
 def test_a_folder_that_turns_out_hidden_leaves_the_library_unless_it_was_added(library, archive, monkeypatch):
     set_flags(monkeypatch, {"spring": {"st_file_attributes": 2}})
+    assert {path.parent.name for path in paths_of(library, Outgoing(library, 1).photos)} == {"autumn"}
     library.index()
     assert {path.parent.name for path in paths_of(library)} == {"autumn"}
     library.index([archive / "spring"]), library.index()
@@ -137,3 +141,19 @@ def test_another_case_or_unicode_form_is_the_same_folder_and_photo(library, arch
     library.index([tmp_path / "ARCHIVE"])
     assert [root.path for root in library.folders.roots()] == [archive] and len(paths_of(library)) == 13
     assert paths_of(library, [library.photos.find(tmp_path / "Archive/été.JPG")]) == [photo]
+
+
+def test_a_root_that_was_stored_in_another_case_is_respelt(library, archive, tmp_path, monkeypatch):
+    library.tags.add(ids := library.photos.ids(), "mine")
+    renamed = archive.rename(tmp_path / "Archive")
+    ignore_case(monkeypatch, tmp_path)
+    library.index([renamed])
+    assert [root.path for root in library.folders.roots()] == [renamed]
+    assert list(library.photos.ids(library.photos.filters_for(["mine"]))) == list(ids)
+
+
+def test_parents_are_no_classes_to_train(library, archive):
+    for number, keyword in enumerate(["Garment|Kurta", "Garment|Sari"]):
+        put_sidecar(archive / f"spring/look {number}.jpg", keyword)
+    library.index()
+    assert library.tags.dataset().schema.categories == ("Kurta", "Sari")
