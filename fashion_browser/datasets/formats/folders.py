@@ -148,7 +148,7 @@ def _companions(pictures: list[Path]) -> set[Path]:
 def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, FolderLabels]:
     """Returns each folder's split and class. The class is the first name that tells folders apart."""
     folders = list(folders)
-    splits_by_rest = defaultdict(set)
+    splits_by_rest: dict[str, set[str]] = defaultdict(set)
     for split, rest in map(split_and_rest, {name for folder in folders for name in folder.parts}):
         splits_by_rest[rest] |= {split} - {""}
     splits, names = {}, {}

@@ -23,7 +23,7 @@ def garment_likeness(text: str) -> float:
 
 def is_fashion_label(text: str) -> bool:
     """Returns whether the text names a garment, a colour, a pattern or a detail."""
-    return bool(garment_likeness(text)) or _is_among(label_key(text), _names())
+    return bool(garment_likeness(text)) or _is_among(label_key(text), _names("colour", "tag"))
 
 
 def _is_among(word: str, names: frozenset[str]) -> bool:
@@ -31,7 +31,7 @@ def _is_among(word: str, names: frozenset[str]) -> bool:
 
 
 @cache
-def _names(role: str = "") -> frozenset[str]:
+def _names(*roles: str) -> frozenset[str]:
     rows = csv.DictReader((shipped_dir("resources") / "vocabulary.csv").read_text("utf-8").splitlines())
-    cells = (row.get(column) or "" for row in rows if role in ("", row["role"]) for column in _NAME_COLUMNS)
+    cells = (row.get(column) or "" for row in rows if row["role"] in roles for column in _NAME_COLUMNS)
     return frozenset(label_key(name) for cell in cells for name in cell.split("|") if name)

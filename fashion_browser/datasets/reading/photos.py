@@ -97,7 +97,7 @@ class PhotoFinder:
 
     def __init__(self, root: Path) -> None:
         self._start = root
-        self.root = root.parent if root.name.lower() in LABEL_FOLDERS else root
+        self.root = root.parent if root.name.lower() in LABEL_FOLDERS | {"csv", "sheets"} else root
         self.notes: list[str] = []
 
     def locate(

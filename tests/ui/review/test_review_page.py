@@ -202,16 +202,17 @@ def test_a_sheets_columns_can_be_set_and_stay_so_after_a_restart(curator, sheet)
     odd = sheet.with_name("odd.csv")
     odd.write_text(sheet.read_text("utf-8").replace("category", "Rayon", 1), "utf-8")
     curator.start(odd)
-    assert curator.session.labels(FIRST_COAT).category is None
+    assert curator.session.labels(FIRST_COAT).category == "Coat"
     curator.page.choose_reading()
     dialog = curator.page.findChild(ReadingDialog)
-    dialog.panel.set_role("Rayon", "category")
+    dialog.panel.set_role("Rayon", "description")
     curator.wait()
     curator.click(dialog.accept_button)
     curator.wait()
-    assert curator.session.labels(FIRST_COAT).category == "Coat"
+    assert curator.session.labels(FIRST_COAT).category is None
     curator.start()
-    assert curator.session.labels(FIRST_COAT).category == "Coat"
+    assert curator.session.labels(FIRST_COAT).category is None
+    assert curator.session.source.descriptions[FIRST_COAT] == "Coat"
 
 
 def test_the_users_own_tags_can_be_reviewed(curator, sheet):

@@ -74,7 +74,9 @@ _DESCRIPTIVE = re.compile(
     r"colou?r|pattern|appearance|print|material|fabric|gender|\bfit\b|sleeve|neck|collar|length|season"
     r"|couleur|motif|matière|farbe|muster|颜色|图案|面料|カラー|素材|цвет|^attribute"
 )
-_CATEGORY_HINT = re.compile(r"typ|tipo|[ck]at[eé]gor|class|kind|garment|gruppe|\bart\b|famil|类|類|種")
+_CATEGORY_HINT = re.compile(
+    r"typ|tipo|[ck]at[eé]gor|class|kind|garment|gruppe|\bart\b|famil|soort|rodzaj|类|類|種"
+)
 _DESCRIPTION = re.compile(
     r"descri[pcz]|\bdesc\b|caption|beschreibung|beschrijving|bezeichnung|d[ée]signation|описание|描述|说明|説明|설명"
     r"|^((product|prod|item|article|display|short|long|full|produkt|artikel) ?)*"
@@ -349,7 +351,11 @@ def _category_merit(column: Column, boxed: bool) -> float:
         return 0
     if _CATEGORY_HINT.search(column.words):
         variety = len(column.counts) / (len(column.counts) + 1)  # The finer of two such columns wins.
-        return variety * (column.garment_share + 0.2) if column.garment_share > 0.25 else 0
+        if column.garment_share > 0.25:
+            return variety * (column.garment_share + 0.2)
+        # In a language that the vocabulary lacks, "Tipologia" will do, but not "closure type".
+        is_bare = " " not in column.words or "categor" in column.words
+        return 0.1 * variety * (is_bare and not column.is_flag and _has_few_values(column))
     several = sum(garment_likeness(value) == 1 for value in column.sample if len(value) < 120) > 1
     return 0.8 * column.garment_share if several and column.garment_share > 0.5 else 0
 

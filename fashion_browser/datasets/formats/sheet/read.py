@@ -44,6 +44,7 @@ from fashion_browser.datasets.values import (
     parse_number,
     parse_size,
     parse_split,
+    split_in_path,
     split_named,
     tidy,
 )
@@ -204,7 +205,9 @@ def _read_rows(
         split = split_named(layout.cell(cells, "split")) or source.split_of(file)
         photos = layout.photos(cells)
         if by_product:
-            photos = [(at, str(path)) for at, code in photos for path in finder.views_of(code) or [code]]
+            photos = [
+                (at, name) for at, code in photos for name in [*map(str, finder.views_of(code))] or [code]
+            ]
         if table.worksheet is None and "".join(written[width:]).strip():
             cause = _("The row has more cells than the header's {count}, perhaps from a “{mark}” in a name")
             cause = cause.format(count=width, mark=table.delimiter)
@@ -213,6 +216,7 @@ def _read_rows(
             named += [(record, at, name, split) for at, (_column, name) in enumerate(photos or [(0, "")])]
     taken = set()
     paths = finder.locate([each[2] for each in named], [each[3] for each in named], addresses=layout.is_shop)
+    folder_splits = _splits_by_folder(paths, finder.root)
     for (record, at, _name, split), path in zip(named, paths, strict=True):
         if isinstance(path, RowError) and record in pictures and not at:
             builder.notes.append(_("Where a row names no photo that is there, its pasted picture is taken."))
@@ -220,6 +224,7 @@ def _read_rows(
         if isinstance(path, RowError):
             builder.problems.append(Problem.of(file, table.lines[record], path, SKIPPED))
             continue
+        split = split or folder_splits.get(path.parent, "")
         cells, row = layout.cells(record), Row(path, (index, record, at), file, table.lines[record], split)
         _read_labels(builder, row, cells, layout)
         row.item = row.item or layout.cell(cells, "photo") * by_product
@@ -227,6 +232,15 @@ def _read_rows(
             continue
         taken.add((row.item, path))
         builder.rows.append(row)
+
+
+def _splits_by_folder(paths: list[Path | RowError], root: Path) -> dict[Path, str]:
+    """Returns the split that each photo's folder is named for, unless all are in one, which is no split."""
+    photos = {path.parent: path for path in paths if isinstance(path, Path)}
+    splits = {
+        f: split_in_path(path.relative_to(root)) for f, path in photos.items() if f.is_relative_to(root)
+    }
+    return splits if len(set(splits.values()) - {""}) > 1 else {}
 
 
 def _read_labels(builder: DatasetBuilder, row: Row, cells: list[str], layout: "Layout") -> None:

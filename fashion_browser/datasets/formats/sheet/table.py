@@ -202,7 +202,7 @@ def _json_object(line: str) -> dict[str, Any]:
 
 def _json_fields(line: str) -> dict[str, Any]:
     """Returns a line's fields, with those of an object inside it named as in "attributes.colour"."""
-    fields = {}
+    fields: dict[str, Any] = {}
     with suppress(ValueError, RecursionError, AttributeError):
         for key, value in _json_object(line).items():
             nested = isinstance(value, dict)

@@ -80,6 +80,11 @@ SHEETS = {
         "Coloris": ("attribute", cycle("écru", "marine")),
         "Intitulé": ("description", numbered("Robe longue Luna {}")),
     },
+    "Italian": {
+        "Codice": ("photo", IDS),
+        "Tipologia": ("category", cycle("Abito", "Gonna", "Giacca")),
+        "closure type": ("attribute", cycle("zip", "bottoni")),
+    },
     "Chinese": {
         "货号": ("photo", IDS),
         "品名": ("description", numbered("春季新款{}号")),
@@ -207,6 +212,12 @@ def test_a_products_code_names_all_of_its_photos(tmp_path, pattern):
     ]
     written = load_dataset(export(with_category(dataset, 0, "Gown"), tmp_path).path)
     assert list(map(written.category, range(4))) == ["Gown", "Dress", "Skirt", "Skirt"]
+
+
+def test_the_photos_folders_give_the_splits_that_a_sheet_lacks(tmp_path):
+    make_photos(tmp_path, "images/train2017/1.jpg", "images/val2017/2.jpg", "images/val2017/3.jpg")
+    write_files(tmp_path, {"csv/a.csv": "id,label,split\n1,Tee,\n2,Tee,\n3,Tee,test\n"})
+    assert load_dataset(tmp_path).splits == ["train", "val", "test"]
 
 
 def test_an_id_names_the_photo_and_not_its_mask(tmp_path):
