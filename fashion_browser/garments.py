@@ -1,4 +1,4 @@
-"""The vocabulary: pieces, landmarks, parts, boxes and label schemas."""
+"""The terms that every package shares: kinds of piece, landmarks, parts, boxes and label schemas."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -28,7 +28,7 @@ CLOTHES: dict[str, GarmentType] = {
     "shorts": "lower",
 }
 ACCESSORIES = ("shoes", "bag", "hat")
-PIECE_KINDS = (*CLOTHES, *ACCESSORIES)
+PIECE_KINDS = (*CLOTHES, *ACCESSORIES)  # Libraries store a kind as its position here.
 
 
 class Visibility(IntEnum):
@@ -39,7 +39,7 @@ class Visibility(IntEnum):
 
 
 class Box(NamedTuple):
-    """In pixels of the upright photo."""
+    """A rectangle, in pixels of the upright photo unless it is said to be in shares of the photo."""
 
     x1: float
     y1: float
@@ -72,7 +72,7 @@ class Box(NamedTuple):
         return Box(self.x1 * across, self.y1 * down, self.x2 * across, self.y2 * down)
 
     def placed_in(self, region: "Box") -> "Box":
-        """This box is in shares of the region."""
+        """Turns this box, which is in shares of the region, into the region's units."""
         x1, y1, x2, y2 = self.scaled(region.width, region.height)
         return Box(region.x1 + x1, region.y1 + y1, region.x1 + x2, region.y1 + y2)
 
@@ -93,7 +93,7 @@ class AttributeGroup:
 
 @dataclass(frozen=True)
 class LabelSchema:
-    """Label names, in the order of every score and label array."""
+    """A model's or dataset's label names, in the order of every score and label array."""
 
     categories: tuple[str, ...] = ()
     groups: tuple[AttributeGroup, ...] = ()
@@ -125,7 +125,7 @@ class LabelSchema:
         return tuple(columns)
 
     def is_tag(self, attribute: str, category: str | None) -> bool:
-        """False for DeepFashion's ways of saying "does not apply"."""
+        """Returns False for DeepFashion's ways of saying "does not apply"."""
         if attribute == "sleeveless":
             return self.garment_types.get(category or "") != "lower"
         return attribute not in ("no_dress", "no_neckline")

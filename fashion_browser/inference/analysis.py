@@ -1,4 +1,4 @@
-"""A photo's features and predictions, in names and pixels."""
+"""A photo's analysis: the classifier's scores turned into decisions, and features into names and pixels."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -17,6 +17,8 @@ _MISFIT = 0.02  # Not 0, since the kind may be the mistake.
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
+    """Scores for a batch of stored vectors, and the decisions made from them."""
+
     categories: np.ndarray  # (n, categories) calibrated probabilities.
     attributes: np.ndarray  # (n, attributes) calibrated probabilities.
     present: np.ndarray  # (n, attributes) bool: the best of a one-of-N group, or above its threshold.
@@ -32,10 +34,10 @@ def decide(
     garment: np.ndarray,
     kinds: Sequence[str | None] | None = None,
 ) -> Predictions:
-    """`kinds` has a piece's kind for each row, or None for a whole photo."""
+    """Decides which labels hold. `kinds` has a piece's kind for each row, or None for a whole photo."""
     schema = card.labels
     for kind in filter(None, set(kinds or ())):
-        rows = np.array([own == kind for own in kinds or ()])
+        rows = np.array([row_kind == kind for row_kind in kinds or ()])
         garment[rows] = kind in CLOTHES
         fitting = categories[rows] * [1 if _fits(card, name, kind) else _MISFIT for name in schema.categories]
         categories[rows] = fitting / fitting.sum(axis=1, keepdims=True)
@@ -52,11 +54,11 @@ def decide(
 
 
 def _fits(card: ModelCard, category: str, kind: str) -> bool:
-    """Trousers are no Blouse. DeepFashion counts a coat as a full-body garment."""
+    """Returns whether a piece of this kind can be of the category. DeepFashion counts a coat as full-body."""
     if (category in card.calibration.other_categories) == (kind in CLOTHES):
         return False
-    own = card.labels.garment_types.get(category)
-    return own in (None, CLOTHES.get(kind)) or (own, kind) == ("full", "outerwear")
+    garment_type = card.labels.garment_types.get(category)
+    return garment_type in (None, CLOTHES.get(kind)) or (garment_type, kind) == ("full", "outerwear")
 
 
 _LISTED_CATEGORIES = 5
@@ -68,6 +70,8 @@ _TOWARDS_THE_CLOTH = {"collar": 0.4, "sleeve": -0.3, "waistline": 0.3, "hem": -0
 
 @dataclass(frozen=True)
 class Tag:
+    """A category, and its probability."""
+
     name: str
     score: float
 
@@ -91,7 +95,10 @@ class Landmark:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Coordinates are pixels of the upright photo. Every list is filled, even with no garment."""
+    """What a model makes of a photo or a piece.
+
+    Coordinates are pixels of the upright photo. Every list is filled, even where there is no garment.
+    """
 
     width: int
     height: int
@@ -113,11 +120,11 @@ class Analysis:
 
     @property
     def colours(self) -> tuple[Colour, ...]:
-        """The main piece's, whose mask keeps skin out."""
+        """The most prominent piece's colours, since its mask keeps skin out."""
         return self.features.main.colours
 
     def part_box(self, part: str) -> Box | None:
-        """A square round the part, for showing it enlarged; None where the garment has none."""
+        """Returns a square round the part, for showing it enlarged, or None where the garment has none."""
         pair = [self.landmarks[index] for index in PART_LANDMARKS[part] if self.landmarks[index].visible]
         if not (self.garment and pair):
             return None
@@ -142,6 +149,7 @@ class Analysis:
         }
 
     def lists(self) -> dict[str, list[dict[str, Any]]]:
+        """Returns the lists of the JSON output."""
         return {
             "categories": [asdict(tag) for tag in self.categories],
             "attributes": [asdict(attribute) for attribute in self.attributes],
@@ -156,13 +164,13 @@ class Piece:
     score: float
     box: Box
     mask: np.ndarray  # uint8, covering the box.
-    analysis: Analysis  # Its own tags, landmarks, heatmaps and colours.
+    analysis: Analysis  # The tags, landmarks, heatmaps and colours of this piece alone.
 
     def to_json(self) -> dict[str, Any]:
-        """Shoes have no neckline, so what isn't tagged lists only its colours."""
-        own = self.analysis
-        kept = {"categories": own.tagged, "attributes": own.tagged, "landmarks": own.garment, "colours": True}
-        lists = {name: values if kept[name] else [] for name, values in own.lists().items()}
+        """Shoes have no neckline, so a piece that isn't tagged lists only its colours."""
+        tagged, garment = self.analysis.tagged, self.analysis.garment
+        kept = {"categories": tagged, "attributes": tagged, "landmarks": garment, "colours": True}
+        lists = {name: values if kept[name] else [] for name, values in self.analysis.lists().items()}
         return {"kind": self.kind, "box": list(self.box), "score": self.score, **lists}
 
 
@@ -176,21 +184,22 @@ def describe(
     *,
     crowded: bool = False,
 ) -> Analysis:
-    """`predictions` has a row for the photo, and then one for each of its pieces."""
+    """Returns a photo's analysis. `predictions` has a row for the photo, and then one for each piece."""
     pieces = []
     for row, piece in enumerate(features.pieces, 1):
         around = piece.region.placed_in(region)
-        own = _describe(
+        analysis = _describe(
             card, piece.features, predictions, row, (width, height), around, CLOTHES.get(piece.kind)
         )
-        own = replace(own, unsure=False, outfit={})
-        pieces.append(Piece(piece.kind, piece.score, piece.box.placed_in(region), piece.mask, own))
+        analysis = replace(analysis, unsure=False, outfit={})
+        pieces.append(Piece(piece.kind, piece.score, piece.box.placed_in(region), piece.mask, analysis))
     photo = _describe(card, features, predictions, 0, (width, height), region)
     photo = replace(photo, unsure=photo.garment and (crowded or photo.unsure))
     return replace(photo, pieces=tuple(pieces), outfit=_outfit(pieces)) if pieces else photo
 
 
 def _outfit(pieces: Sequence[Piece]) -> dict[str, Box]:
+    """Returns the boxes of the most prominent top and bottom, where the photo has both."""
     top, bottom = (
         next((piece.box for piece in pieces if CLOTHES.get(piece.kind) == half), None)
         for half in ("upper", "lower")

@@ -22,7 +22,7 @@ _LARGEST_DIFFERENCE = 0.05
 
 
 class BackboneOutput(NamedTuple):
-    """One pass."""
+    """What one pass gives."""
 
     rgb: np.ndarray  # The picture, at the size that the backbone saw it.
     tokens: np.ndarray  # (rows, columns, channels)
@@ -30,7 +30,7 @@ class BackboneOutput(NamedTuple):
 
 
 class Backbone:
-    """A graph that holds its own weights."""
+    """A backbone whose graph holds its weights. It uses an accelerator that proves right and faster."""
 
     def __init__(self, graph: bytes) -> None:
         self.checksum = hashlib.sha256(graph).hexdigest()
@@ -45,11 +45,11 @@ class Backbone:
 
     @property
     def can_run(self) -> bool:
-        """True some time before a download ends, since what reads words comes last."""
+        """Whether it can analyse pictures. It can before a download ends, as the text half comes last."""
         return True
 
     def load(self, *, background: bool = False) -> Graph:
-        """Call ahead of time, off the UI thread, to spare the first photo the wait."""
+        """Returns the session. Call it early, off the UI thread, to spare the first photo the wait."""
         # Many photos go fastest with one a core; a single photo goes fastest on all cores.
         threads = 1 if background else cores()
         with self._lock:
@@ -57,16 +57,17 @@ class Backbone:
                 self._sessions[threads] = self._open(threads)
             return self._sessions[threads]
 
-    def see(
+    def encode(
         self, photo: Photo, preprocessing: Preprocessing, box: Box | None = None, *, background: bool = False
     ) -> BackboneOutput:
+        """Resizes a photo, or the region round a box, and runs the backbone on it."""
         resized = preprocessing.resize(photo, analysed_region(photo.width, photo.height, box))
         return BackboneOutput(
             np.asarray(resized), *self.run(preprocessing.pixels(resized), background=background)
         )
 
     def run(self, pixels: np.ndarray, *, background: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """(3, height, width) to tokens (rows, columns, channels) and the pooled vector."""
+        """Turns pixels (3, height, width) into tokens (rows, columns, channels) and the pooled vector."""
         graph = self.load(background=background)
         if graph.provider != CPU:
             with suppress(GraphError):
@@ -85,9 +86,9 @@ class Backbone:
         if self._accelerator:
             # An accelerator may lack a driver, compute wrongly, or be slower here than the processor.
             with suppress(GraphError):
-                expected = _answers(self._open_at_full_precision(CPU))
+                expected = _sample_outputs(self._open_at_full_precision(CPU))
                 accelerated = self._open_at_full_precision(self._accelerator)
-                if all(map(_agree, expected, _answers(accelerated))):
+                if all(map(_agree, expected, _sample_outputs(accelerated))):
                     return min(on_cpu, accelerated, key=_seconds_a_photo)
             self._accelerator = None
         return on_cpu
@@ -100,7 +101,7 @@ class Backbone:
 
 
 def _samples(graph: Graph) -> Iterator[np.ndarray]:
-    """A striped, coloured oval on white."""
+    """Yields test pictures of a striped, coloured oval on white."""
     fixed = [side for side in graph.input_shape[2:] if isinstance(side, int)]
     for height, width in [fixed] if fixed else _SAMPLE_SHAPES:
         y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij")
@@ -108,7 +109,7 @@ def _samples(graph: Graph) -> Iterator[np.ndarray]:
         yield np.where(x**2 + y**2 < 0.7, cloth, 1)[None].astype(np.float32)
 
 
-def _answers(graph: Graph) -> list[np.ndarray]:
+def _sample_outputs(graph: Graph) -> list[np.ndarray]:
     return [output for pixels in _samples(graph) for output in graph.run(pixels=pixels).values()]
 
 

@@ -50,12 +50,12 @@ class VectorLayout:
 
     @property
     def presence(self) -> slice:
-        """For each landmark, the probability that the garment shows it."""
+        """The block that holds, for each landmark, the probability that the garment shows it."""
         return slice(self.parts.stop, self.parts.stop + len(LANDMARKS))
 
     @property
     def learned(self) -> slice:
-        """What the network gives, and all that a classifier reads."""
+        """The blocks that the network gives, which are all that a classifier reads."""
         return slice(0, self.presence.stop)
 
     @property
@@ -76,7 +76,7 @@ class BackboneInfo(BaseModel):
 
 
 class Calibration(BaseModel):
-    """Fitted on validation photos. The classifier graph already applies the temperatures."""
+    """What was fitted on validation photos. The classifier graph already applies the temperatures."""
 
     temperatures: dict[str, float] = {}
     thresholds: list[float] = []  # For each attribute; unused in one-of-N groups.
@@ -131,6 +131,7 @@ def write_card(folder: Path, card: ModelCard) -> None:
 
 
 def damaged(folder: Path, name: str) -> ModelError:
+    """Returns the error for a model whose file is missing or changed."""
     return ModelError(
         _(
             "The model in {folder} is damaged ({name} is missing or changed); "

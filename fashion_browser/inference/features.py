@@ -1,4 +1,4 @@
-"""What one backbone pass gives, small enough to keep for every photo."""
+"""A photo's features, which are small enough to store, and the locator, which makes them from tokens."""
 
 import zlib
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ _PIECE_HEADER = np.dtype([("kind", "u1"), ("shape", "u1", 2), ("score", "<f2"), 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Positions run from 0 to 1 across the analysed region."""
+    """The features of a photo or a piece. Positions run from 0 to 1 across the analysed region."""
 
     vector: np.ndarray  # float16, in the card's VectorLayout. Tags and searches need only this.
     points: np.ndarray  # (8, 2)
@@ -55,7 +55,7 @@ class Features:
         return cls(np.zeros(size, np.float16), points, certainty, heatmaps, (), outfit)
 
     def details(self) -> bytes:
-        """Everything but the vector and the pieces, for storing beside it."""
+        """Packs everything but the vector and the pieces, for storing beside it."""
         return zlib.compress(self._packed())
 
     @classmethod
@@ -84,7 +84,7 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class PieceFeatures:
-    """Its boxes run from 0 to 1 across the photo's analysed region."""
+    """A piece's kind, place and features. Its boxes run from 0 to 1 across the photo's analysed region."""
 
     kind: str
     score: float
@@ -94,7 +94,7 @@ class PieceFeatures:
     features: Features
 
     def details(self) -> bytes:
-        """Everything but the vector."""
+        """Packs everything but the vector."""
         fields = (PIECE_KINDS.index(self.kind), self.mask.shape, self.score, (self.box, self.region))
         header = np.array(fields, _PIECE_HEADER)
         return zlib.compress(header.tobytes() + self.mask.tobytes() + self.features._packed())
@@ -114,26 +114,28 @@ class PieceFeatures:
 # Rows of the graph's outfit points: a top's collar, sleeves and hem, then a bottom's waistline and hem.
 _TOP, _BOTTOM = slice(0, 6), slice(6, 10)
 _COLLAR, _TOP_HEM, _WAISTLINE, _BOTTOM_HEM = [0, 1], [4, 5], [6, 7], [8, 9]
-_SURE = 0.45
+_SURE_OUTFIT = 0.45
 
 
 class Locator:
+    """The landmark head: it finds a garment's landmarks and mask, and pools the stored vector under them."""
+
     def __init__(self, graph: bytes) -> None:
         self._graph, self._on_all_cores = graph, Graph(graph, threads=cores())
 
     @cached_property
     def _on_one_core(self) -> Graph:
-        """Opening a model doesn't wait for it."""
+        """The session for background work. It is made late, so that opening a model doesn't wait for it."""
         return Graph(self._graph)
 
     def features(
-        self, seen: BackboneOutput, palette: Palette | None = None, *, background: bool = False
+        self, output: BackboneOutput, palette: Palette | None = None, *, background: bool = False
     ) -> Features:
-        """With no `palette`, the colours are those between the landmarks."""
+        """Returns the features of one garment. With no `palette`, its colours are those under its mask."""
         graph = self._on_one_core if background else self._on_all_cores
-        results = graph.run(tokens=np.ascontiguousarray(seen.tokens[None]), pooled=seen.pooled[None])
+        results = graph.run(tokens=np.ascontiguousarray(output.tokens[None]), pooled=output.pooled[None])
         outputs = {name: rows[0] for name, rows in results.items()}
-        colours, histogram = palette or garment_colours(seen.rgb, outputs["mask"])
+        colours, histogram = palette or garment_colours(output.rgb, outputs["mask"])
         heatmaps = outputs["heatmaps"]
         return Features(
             vector=np.concatenate([outputs["vector"], histogram]).astype(np.float16),
@@ -146,13 +148,13 @@ class Locator:
 
 
 def _outfit(points: np.ndarray, certainty: np.ndarray) -> np.ndarray:
-    """Boxes round a top and a bottom, where both are found and one is worn above the other."""
+    """Returns boxes round a top and a bottom, where both are found and one is worn above the other."""
     collar, top_hem, waistline, bottom_hem = (
         points[pair, 1].mean() for pair in (_COLLAR, _TOP_HEM, _WAISTLINE, _BOTTOM_HEM)
     )
     torso = waistline - collar
     stacked = torso > 0.12 and top_hem - collar > 0.4 * torso and bottom_hem - top_hem > 0.4 * torso
-    if not (stacked and min(certainty[_COLLAR].mean(), certainty[_WAISTLINE].mean()) > _SURE):
+    if not (stacked and min(certainty[_COLLAR].mean(), certainty[_WAISTLINE].mean()) > _SURE_OUTFIT):
         return np.full((2, 4), np.nan)
     boxes = [Box(*points[rows].min(axis=0), *points[rows].max(axis=0)) for rows in (_TOP, _BOTTOM)]
     # Landmarks lie on a garment's corners, and its hips and shoulders bulge past them.

@@ -23,18 +23,18 @@ from fashion_browser.inference.outlines import (
     best_guess,
     cells_of,
     coverage,
+    outline_in_box,
     outlines,
-    within,
 )
 from fashion_browser.inference.runtime import Graph
 from fashion_browser.inference.siglip import weights
-from fashion_browser.inference.siglip.backbone import POOL_GRAPH, kept_with_weights
+from fashion_browser.inference.siglip.backbone import POOL_GRAPH, cached_with_weights
 from fashion_browser.inference.spaces import GarmentGate, unit
 from fashion_browser.locations import shipped_dir
 
 DEFAULT_HEAD, COMMERCIAL_HEAD = "default", "commercial"
 _METHOD = b"2"  # Raise it when the code makes other pieces from the same weights.
-_CONTEXT = 0.5
+_PHOTO_SHARE = 0.5
 _WIDTH = 768  # Of each layer among the tokens.
 
 
@@ -43,12 +43,15 @@ def head_file(name: str) -> Path:
 
 
 def space_file() -> Path:
-    """The arrays of the search space, which both heads share."""
+    """Returns the file of the piece search space's arrays, which both heads share."""
     return shipped_dir("models") / "pieces" / SEARCH_FILE
 
 
 class PieceHead:
-    """Its graphs load when first needed, and run on one core: they are small."""
+    """The network that outlines pieces, which every model on frozen SigLIP shares.
+
+    Its graphs load when first needed, and run on one core, as they are small.
+    """
 
     def __init__(self, graph: bytes, arrays: bytes = b"", backbone_dir: Path | None = None) -> None:
         self.search_arrays = dict(np.load(BytesIO(arrays), allow_pickle=False)) if arrays else {}
@@ -56,24 +59,24 @@ class PieceHead:
         self.checksum = hashlib.sha256(_METHOD + graph).hexdigest()
         self._graph, self._backbone_dir = graph, backbone_dir
 
-    def maps(self, seen: BackboneOutput) -> PieceMaps:
-        pixels = seen.rgb.astype(np.float32)
-        outputs = self._head.run(tokens=seen.tokens[None], pooled=seen.pooled[None], pixels=pixels[None])
+    def maps(self, output: BackboneOutput) -> PieceMaps:
+        pixels = output.rgb.astype(np.float32)
+        outputs = self._head.run(tokens=output.tokens[None], pooled=output.pooled[None], pixels=pixels[None])
         return PieceMaps(*(outputs[name][0] for name in PieceMaps._fields))
 
-    def pool(self, seen: BackboneOutput, masks: np.ndarray) -> np.ndarray:
-        """SigLIP's own attention pooling again, under each mask: the results still match text vectors.
+    def pool(self, output: BackboneOutput, masks: np.ndarray) -> np.ndarray:
+        """Returns a vector for each mask, by SigLIP's attention pooling, so that it still matches text.
 
-        It keeps much of what it knows of a piece in tokens elsewhere, so the photo's vector is mixed in.
+        SigLIP keeps much of what it knows of a piece in tokens elsewhere, so the photo's vector is mixed in.
         """
         shares = masks.reshape(len(masks), -1).astype(np.float32)
         bias = np.log(shares / (shares.max(axis=1, keepdims=True) + 1e-12) + 1e-4)
-        last = seen.tokens.reshape(shares.shape[1], -1)[:, -_WIDTH:]
-        own = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
-        return unit(unit(own) + _CONTEXT * unit(seen.pooled)) * np.linalg.norm(seen.pooled)
+        last = output.tokens.reshape(shares.shape[1], -1)[:, -_WIDTH:]
+        pooled = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
+        return unit(unit(pooled) + _PHOTO_SHARE * unit(output.pooled)) * np.linalg.norm(output.pooled)
 
     def wearable(self, pooled: np.ndarray) -> float:
-        """The probability that the photo shows anything to wear."""
+        """Returns the probability that the photo shows anything to wear."""
         return float(self._gate.wearable(pooled[None])[0])
 
     @cached_property
@@ -82,97 +85,105 @@ class PieceHead:
 
     @cached_property
     def _pool(self) -> Graph:
-        return Graph(kept_with_weights(POOL_GRAPH, self._backbone_dir))
+        return Graph(cached_with_weights(POOL_GRAPH, self._backbone_dir))
 
     @cached_property
     def _gate(self) -> GarmentGate:
         return GarmentGate(**np.load(shipped_dir("models") / "siglip" / GATE_FILE, allow_pickle=False))
 
 
-def only_own(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
-    """Parts are pooled from the last layer. There, the piece's mean replaces hanger and backdrop."""
+def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np.ndarray:
+    """Replaces hanger and backdrop by the piece's mean in the last layer, which parts are pooled from."""
     last, shares, kept = tokens[..., -_WIDTH:], piece**3 + 1e-9, (piece + body).clip(max=1)[..., None]
     mean = np.tensordot(shares / shares.sum(), last, 2)
     return np.concatenate([tokens[..., :-_WIDTH], mean + kept * (last - mean)], axis=2, dtype=np.float32)
 
 
 def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
-    """Only a model that is under DeepFashion's terms already gets the head that learned from it."""
+    """Returns a model's piece head, if it is on frozen SigLIP.
+
+    Only a model that is already under DeepFashion's terms gets the head that learned from DeepFashion.
+    """
     if BACKBONE_FILE in card.files or card.preprocessing != Preprocessing():
         return None
     name = DEFAULT_HEAD if any("DeepFashion" in terms for terms in card.terms) else COMMERCIAL_HEAD
-    return _opened(name, weights.weights_dir(backbone_dir))
+    return _cached_head(name, weights.weights_dir(backbone_dir))
 
 
 @cache
-def _opened(name: str, backbone_dir: Path) -> PieceHead:
+def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
     return PieceHead(head_file(name).read_bytes(), space_file().read_bytes(), backbone_dir)
 
 
-_WEARABLE = 0.1
-_UNMEANT = 0.3
+_LEAST_WEARABLE = 0.1
+_OTHER_TYPE_WEIGHT = 0.3
 
 
 class PieceFinder:
     def __init__(self, head: PieceHead, locator: Locator, layout: VectorLayout) -> None:
         self.head, self._locator, self._layout = head, locator, layout
 
-    def find(self, seen: BackboneOutput, photo: Features) -> tuple[PieceFeatures, ...]:
-        """Most prominent first: large, and of the garment type that the photo's own landmarks are for."""
-        if self.head.wearable(seen.pooled) < _WEARABLE:
+    def find(self, output: BackboneOutput, photo: Features) -> tuple[PieceFeatures, ...]:
+        """Returns the pieces, most prominent first: large, and of the type that the photo's landmarks fit."""
+        if self.head.wearable(output.pooled) < _LEAST_WEARABLE:
             return ()
         presence = photo.vector[self._layout.presence]
         collar, waistline = (
             float(presence[list(PART_LANDMARKS[part])].max()) for part in ("collar", "waistline")
         )
-        meant = {
+        type_fit = {
             "upper": collar * (1 - waistline),
             "lower": waistline * (1 - collar),
             "full": collar * waistline,
         }
 
         def prominence(outline: PieceOutline) -> float:
-            return float(outline.mask.sum()) * (_UNMEANT + meant.get(CLOTHES.get(outline.kind, ""), 0))
+            return float(outline.mask.sum()) * (
+                _OTHER_TYPE_WEIGHT + type_fit.get(CLOTHES.get(outline.kind, ""), 0)
+            )
 
-        maps = self.head.maps(seen)
-        return self._described(seen, maps, sorted(outlines(maps), key=prominence, reverse=True))
+        maps = self.head.maps(output)
+        return self._with_features(output, maps, sorted(outlines(maps), key=prominence, reverse=True))
 
     def chosen(
-        self, seen: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]
+        self, output: BackboneOutput, wanted: Sequence[tuple[str | None, Box | None]]
     ) -> tuple[PieceFeatures, ...]:
-        """One piece for each kind, box from 0 to 1, or both."""
-        maps = self.head.maps(seen)
-        found = [within(maps, box, kind) if box else best_guess(maps, kind or "top") for kind, box in wanted]
-        return self._described(seen, maps, found)
+        """Returns one piece for each wanted kind, box (from 0 to 1), or both."""
+        maps = self.head.maps(output)
+        found = [
+            outline_in_box(maps, box, kind) if box else best_guess(maps, kind or "top")
+            for kind, box in wanted
+        ]
+        return self._with_features(output, maps, found)
 
-    def _described(
-        self, seen: BackboneOutput, maps: PieceMaps, found: Sequence[PieceOutline]
+    def _with_features(
+        self, output: BackboneOutput, maps: PieceMaps, found: Sequence[PieceOutline]
     ) -> tuple[PieceFeatures, ...]:
         if not found:
             return ()
         covers = np.stack([coverage(outline.mask) for outline in found])
-        pooled = self.head.pool(seen, covers)
+        pooled = self.head.pool(output, covers)
         body = coverage(maps.classes[CLASSES.index("body")])
-        return tuple(self._piece(seen, body, *each) for each in zip(found, covers, pooled, strict=True))
+        return tuple(self._piece(output, body, *each) for each in zip(found, covers, pooled, strict=True))
 
     def _piece(
         self,
-        seen: BackboneOutput,
+        output: BackboneOutput,
         body: np.ndarray,
         outline: PieceOutline,
         cover: np.ndarray,
         pooled: np.ndarray,
     ) -> PieceFeatures:
-        """Landmarks are found among the tokens round the piece, as if the photo had been cut there."""
-        layout, (rows, columns, _channels) = self._layout, seen.tokens.shape
-        colours, histogram = piece_colours(seen.rgb, outline.mask)
+        """Returns a piece's features. Its landmarks are found as if the photo had been cut round it."""
+        layout, (rows, columns, _channels) = self._layout, output.tokens.shape
+        colours, histogram = piece_colours(output.rgb, outline.mask)
         down, across = cells_of(outline.box.padded(0.1), rows, columns)
         region = Box(across.start, down.start, across.stop, down.stop).scaled(1 / columns, 1 / rows)
         features = Features.blank(layout.size)
         features.vector[layout.pooled] = pooled
         if outline.kind in CLOTHES:
-            tokens = only_own(seen.tokens[down, across], cover[down, across], body[down, across])
-            cut = BackboneOutput(seen.rgb, tokens, pooled)
+            tokens = masked_tokens(output.tokens[down, across], cover[down, across], body[down, across])
+            cut = BackboneOutput(output.rgb, tokens, pooled)
             features = self._locator.features(cut, (colours, histogram), background=True)
             shown = np.isin(np.arange(len(LANDMARKS)), TYPE_LANDMARKS[CLOTHES[outline.kind]])
             features.vector[layout.presence] *= shown
@@ -185,7 +196,7 @@ class PieceFinder:
 
 
 def _boxed_mask(outline: PieceOutline) -> np.ndarray:
-    """In sixteen levels, which compress well."""
+    """Returns the mask within the piece's box, in sixteen levels, which compress well."""
     box = outline.box.scaled(*outline.mask.shape[::-1])
     size = max(round(box.width), 1), max(round(box.height), 1)
     mask = Image.fromarray(outline.mask.astype(np.float32)).transform(

@@ -14,7 +14,7 @@ ReadWeights = Callable[[int, int], bytes]
 
 
 def fold_constants(graph: bytes, read: ReadWeights) -> bytes:
-    """A graph that holds its own weights. Each node runs on the runtime's own kernel, so no bit differs."""
+    """Returns a graph that holds its weights. Each node runs on the runtime's kernel, so no bit differs."""
     model = onnx.load_model_from_string(graph)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
     uses = Counter(name for node in model.graph.node for name in node.input)
@@ -43,9 +43,9 @@ def fold_constants(graph: bytes, read: ReadWeights) -> bytes:
 
 
 def _load(tensor: onnx.TensorProto, read: ReadWeights) -> np.ndarray:
-    if not (place := {entry.key: entry.value for entry in tensor.external_data}):
+    if not (location := {entry.key: entry.value for entry in tensor.external_data}):
         return numpy_helper.to_array(tensor)
-    data = read(int(place["offset"]), int(place["length"]))
+    data = read(int(location["offset"]), int(location["length"]))
     return np.frombuffer(data, helper.tensor_dtype_to_np_dtype(tensor.data_type)).reshape(tensor.dims)
 
 

@@ -26,8 +26,9 @@ from fashion_browser.translation import _
 
 
 class Model:
-    """Safe to share between threads. Opening is quick: the backbone loads when first needed.
+    """A model: it analyses photos, tags stored vectors, and encodes words.
 
+    It is safe to share between threads, and quick to open, as the backbone loads when first needed.
     `backbone_dir` holds SigLIP's files, where they aren't in their usual place.
     """
 
@@ -35,10 +36,10 @@ class Model:
         self.folder = folder.absolute()
         self.backbone_dir = backbone_dir
         self.card = card = read_card(self.folder)
-        own_backbone = self._read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
+        backbone_graph = self._read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
         head = shared_head(card, backbone_dir)
         try:
-            self.backbone: Backbone = open_backbone(card.backbone, own_backbone, backbone_dir)
+            self.backbone: Backbone = open_backbone(card.backbone, backbone_graph, backbone_dir)
             self.locator = Locator(self._read(files.LOCATOR_FILE))
             self._classifier = Graph(self._read(files.CLASSIFIER_FILE))
             self.gate = (
@@ -78,7 +79,7 @@ class Model:
 
     @property
     def finds_pieces(self) -> bool:
-        """False for a model with a backbone of its own, whose every photo is one garment."""
+        """False for a model that isn't on frozen SigLIP, to which every photo is one garment."""
         return bool(self.pieces_key)
 
     @property
@@ -87,19 +88,22 @@ class Model:
         return self.backbone.needs_download
 
     def extract(self, photo: Photo, box: Box | None = None, *, background: bool = False) -> Features:
-        """One backbone pass, on all cores. With `background` it takes one: call it from a thread a core."""
-        seen = self.backbone.see(photo, self.card.preprocessing, box, background=background)
-        features = self.locator.features(seen, background=background)
-        return replace(features, pieces=self.finder.find(seen, features)) if self.finder else features
+        """Returns the features of a photo and of any pieces in it, from one backbone pass.
+
+        It runs on all cores, or with `background` on one, to be called from a thread for each core.
+        """
+        output = self.backbone.encode(photo, self.card.preprocessing, box, background=background)
+        features = self.locator.features(output, background=background)
+        return replace(features, pieces=self.finder.find(output, features)) if self.finder else features
 
     def extract_piece(self, photo: Photo, kind: str | None = None, box: Box | None = None) -> PieceFeatures:
-        """One pass, for the best guess at a kind however faint, or for a box in pixels that a person drew."""
+        """Returns the best guess at a kind, however faint, or the piece in a box of pixels."""
         return self.extract_pieces(photo, [(kind, box)])[0]
 
     def extract_pieces(
         self, photo: Photo, wanted: Sequence[tuple[str | None, Box | None]], *, background: bool = False
     ) -> tuple[PieceFeatures, ...]:
-        """As `extract_piece` for each kind and box, all from one pass."""
+        """Does as `extract_piece` for each kind and box, all from one pass."""
         if self.finder is None:
             reason = _("The model “{name}” finds no pieces; switch to a model built on frozen SigLIP.")
             raise ModelError(reason.format(name=self.card.name))
@@ -107,11 +111,11 @@ class Model:
             (kind, box and box.scaled(1 / photo.width, 1 / photo.height).clipped(1, 1))
             for kind, box in wanted
         ]
-        seen = self.backbone.see(photo, self.card.preprocessing, background=background)
-        return self.finder.chosen(seen, shares)
+        output = self.backbone.encode(photo, self.card.preprocessing, background=background)
+        return self.finder.chosen(output, shares)
 
     def predict(self, vectors: np.ndarray, kinds: Sequence[str | None] | None = None) -> Predictions:
-        """Tags for stored vectors, one a row. A piece's kind keeps its tags to those that fit it."""
+        """Tags stored vectors, one a row. A piece's kind keeps its categories to those that fit it."""
         learned = np.asarray(vectors[:, self.card.layout.learned], np.float32)
         scores = self._classifier.run(vectors=learned)
         pooled = learned[:, self.card.layout.pooled]
@@ -119,8 +123,8 @@ class Model:
         return decide(self.card, scores["categories"], scores["attributes"], garment, kinds)
 
     def describe(self, features: Features, width: int, height: int, box: Box | None = None) -> Analysis:
-        """The analysis of a photo whose features are known, with no backbone pass."""
-        vectors = np.stack([features.vector, *(piece.features.vector for piece in features.pieces)])
+        """Returns the analysis of a photo whose features are known, with no backbone pass."""
+        vectors = np.stack([region.vector for region in features.regions])
         predictions = self.predict(vectors, [None, *(piece.kind for piece in features.pieces)])
         pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
         crowded = bool(self.gate and self.gate.crowded(pooled)[0])
@@ -130,7 +134,7 @@ class Model:
         return self.describe(self.extract(photo, box), photo.width, photo.height, box)
 
     def encode_words(self, words: str, language: str = "en") -> np.ndarray:
-        """A unit query vector for the "words" search space."""
+        """Returns a unit query vector for the "words" search space."""
         if not self.has_text:
             reason = _(
                 "The model “{name}” has no text encoder; "

@@ -1,4 +1,4 @@
-"""From the head's maps to separate pieces."""
+"""Turns the piece head's maps into the outlines of separate pieces."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ CELL = 4  # Pixels of a map to a token's side.
 
 
 class PieceMaps(NamedTuple):
-    """The graph's outputs, by these names."""
+    """The piece head's outputs, under the names that its graph gives them."""
 
     classes: np.ndarray  # (CLASSES, CELL·rows, CELL·columns) probabilities.
     centres: np.ndarray  # (2, rows, columns): x and y of the middle of each token's wearer, from 0 to 1.
@@ -22,12 +22,12 @@ class PieceMaps(NamedTuple):
 
 
 def coverage(mask: np.ndarray) -> np.ndarray:
-    """The share of each token that a mask at the maps' size covers."""
+    """Returns the share of each token that a mask at the maps' size covers."""
     return mask.reshape(len(mask) // CELL, CELL, -1, CELL).mean(axis=(1, 3))
 
 
 _KINDS, _CLOTHES, _BODY = len(PIECE_KINDS), len(CLOTHES), CLASSES.index("body")
-_RIVALS = [
+_EXCLUSIVE_KINDS = [
     tuple(map(PIECE_KINDS.index, pair))
     for pair in (("dress", "skirt"), ("dress", "shorts"), ("skirt", "shorts"), ("trousers", "shorts"))
 ]
@@ -50,22 +50,25 @@ class PieceOutline(NamedTuple):
 
 
 def outlines(maps: PieceMaps) -> list[PieceOutline]:
-    """Largest first."""
+    """Returns the pieces in the maps, largest first."""
     worn = maps.classes[_BODY].sum() > _WORN * maps.classes[:_KINDS].sum()
     if maps.alone > 0.5 and not worn:
         found = [_only_piece(maps)]
     else:
         wearers = _wearers(maps)
         found = [piece for wearer in wearers for piece in _worn_by(maps, wearer, len(wearers) == 1)]
-    found = sorted((one for one in found if one.score >= LEAST_SCORE), key=lambda one: -one.mask.sum())
+    found = sorted(
+        (outline for outline in found if outline.score >= LEAST_SCORE),
+        key=lambda outline: -outline.mask.sum(),
+    )
     if not found and maps.alone > 0.5:
         found = [_only_piece(maps)]
-    return [one for one in found if not _is_incidental(one, found[0], maps.alone)][:_MOST_PIECES]
+    return [outline for outline in found if not _is_incidental(outline, found[0], maps.alone)][:_MOST_PIECES]
 
 
 def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
-    """Where a piece of that kind would be, however faint."""
-    if found := next((one for one in outlines(maps) if one.kind == kind), None):
+    """Returns where a piece of that kind would be, however faint."""
+    if found := next((outline for outline in outlines(maps) if outline.kind == kind), None):
         return found
     index = PIECE_KINDS.index(kind)
     shares = maps.classes[index]
@@ -76,16 +79,16 @@ def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
     return guess._replace(score=min(_score(maps, index, maps.classes[index][shares >= 0.4]), LEAST_SCORE))
 
 
-def within(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceOutline:
-    """The piece that a person's box, from 0 to 1, is round. With no kind, the one that fits it best."""
+def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceOutline:
+    """Returns the piece in a person's box, from 0 to 1. With no kind, it is the one that fits best."""
     height, width = maps.classes.shape[1:]
     inside = np.zeros((height, width), np.float32)
     inside[cells_of(box, height, width)] = 1
     shares = maps.classes[:_KINDS] * inside
-    seen = shares > 0.4
+    likely = shares > 0.4
     fits = [
-        _box(own).iou(box) * float(shares[index][own].mean()) if own.any() else 0
-        for index, own in enumerate(seen)
+        _box(pixels).iou(box) * float(shares[index][pixels].mean()) if pixels.any() else 0
+        for index, pixels in enumerate(likely)
     ]
     best = int(np.argmax(fits + 1e-3 * shares.sum(axis=(1, 2)) / inside.sum()))
     named = best if kind is None else PIECE_KINDS.index(kind)
@@ -96,7 +99,7 @@ def within(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceOutline:
 
 
 def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
-    """The cells of a grid that a box, from 0 to 1, reaches into: at least one."""
+    """Returns the cells of a grid that a box, from 0 to 1, reaches into. There is at least one."""
     x1, y1, x2, y2 = np.round(box.scaled(columns, rows), 2)
     top, left = int(np.clip(y1, 0, rows - 1)), int(np.clip(x1, 0, columns - 1))
     return np.s_[
@@ -105,7 +108,10 @@ def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
 
 
 def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutline]:
-    """A doubtful kind gives its pixels to the other clothes, so that a dress isn't also half a skirt."""
+    """Returns one wearer's pieces.
+
+    A doubtful kind gives its pixels to the other clothes, so that a dress isn't also half a skirt.
+    """
     classes = maps.classes * wearer
     while True:
         winners = np.where(wearer, classes.argmax(axis=0), _BODY)
@@ -113,7 +119,9 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutli
         shown = np.flatnonzero(sizes >= _FEWEST_PIXELS).tolist()
         scores = {index: _score(maps, index, classes[index][winners == index]) for index in shown}
         weights = classes[:_KINDS].sum(axis=(1, 2)) * maps.present
-        doubtful = [min(pair, key=weights.__getitem__) for pair in _RIVALS if set(pair) <= set(shown)] or [
+        doubtful = [
+            min(pair, key=weights.__getitem__) for pair in _EXCLUSIVE_KINDS if set(pair) <= set(shown)
+        ] or [
             index
             for index in sorted(shown, key=scores.__getitem__)
             if scores[index] < LEAST_SCORE and index < _CLOTHES
@@ -126,11 +134,11 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutli
         classes[:_CLOTHES] += freed * shares
         classes[_BODY] += freed * (1 - shares.sum(axis=0))
     found = [_outline(maps, index, winners == index, classes[index]) for index in shown]
-    return [_with_voted_box(maps, one) for one in found] if lone else found
+    return [_with_voted_box(maps, outline) for outline in found] if lone else found
 
 
 def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
-    """Tokens know of straps and ends that are too thin for the mask."""
+    """Moves the box halfway to the tokens' votes, which know of straps that are too thin for the mask."""
     votes = maps.boxes[PIECE_KINDS.index(outline.kind)]
     voted = np.average(votes.reshape(-1, 4), axis=0, weights=coverage(outline.mask).ravel() + 1e-9)
     return outline._replace(box=Box(*((np.array(outline.box) + voted) / 2).tolist()).clipped(1, 1))
@@ -139,35 +147,38 @@ def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
 def _only_piece(maps: PieceMaps) -> PieceOutline:
     pieces = maps.classes[:_KINDS]
     index = int((pieces.sum(axis=(1, 2)) * np.sqrt(maps.present)).argmax())
-    # Where the kind is in doubt, its rivals' pixels are the same cloth.
+    # Where the kind is in doubt, the other kinds' pixels are the same cloth.
     cloth = pieces.sum(axis=0)
     shares = cloth * (pieces[index] / (0.3 * cloth + 1e-6)).clip(max=1)
     outline = _outline(maps, index, shares >= min(0.5, shares.max()), shares)
     return outline._replace(score=max(outline.score, float(shares.max() * maps.alone)))
 
 
-def _outline(maps: PieceMaps, index: int, own: np.ndarray, shares: np.ndarray) -> PieceOutline:
+def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, shares: np.ndarray) -> PieceOutline:
+    """Outlines a kind from its pixels, without stray patches."""
     from scipy import ndimage  # A quarter of a second, which the start needn't wait for.
 
-    patches, _count = ndimage.label(own, np.ones((3, 3)))
+    patches, _count = ndimage.label(pixels, np.ones((3, 3)))
     sizes = np.bincount(patches.ravel())
     sizes[0] = 0
-    own = (sizes >= _STRAY * sizes.max())[patches]
-    mask = shares * ndimage.maximum_filter(own, 3)
-    return PieceOutline(PIECE_KINDS[index], _score(maps, index, shares[own]), _box(own), mask)
+    pixels = (sizes >= _STRAY * sizes.max())[patches]
+    mask = shares * ndimage.maximum_filter(pixels, 3)
+    return PieceOutline(PIECE_KINDS[index], _score(maps, index, shares[pixels]), _box(pixels), mask)
 
 
 def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:
     return float(shares.mean() * maps.present[index] ** 0.25)
 
 
-def _box(own: np.ndarray) -> Box:
-    rows, columns = (np.flatnonzero(own.any(axis=axis)).tolist() for axis in (1, 0))
-    return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1).scaled(1 / own.shape[1], 1 / own.shape[0])
+def _box(pixels: np.ndarray) -> Box:
+    rows, columns = (np.flatnonzero(pixels.any(axis=axis)).tolist() for axis in (1, 0))
+    return Box(columns[0], rows[0], columns[-1] + 1, rows[-1] + 1).scaled(
+        1 / pixels.shape[1], 1 / pixels.shape[0]
+    )
 
 
 def _is_incidental(outline: PieceOutline, largest: PieceOutline, alone: float) -> bool:
-    """The top of the trousers under a shirt's photo is no piece of its own."""
+    """Returns whether a piece is only an edge of the picture, like trousers in a shirt's photo."""
     box, share = outline.box, outline.mask.sum() / largest.mask.sum()
     cut_off = box.y2 > 0.99 or (box.y1 < 0.01 and outline.kind != "hat")
     if alone > _CLOSE:
@@ -176,7 +187,7 @@ def _is_incidental(outline: PieceOutline, largest: PieceOutline, alone: float) -
 
 
 def _wearers(maps: PieceMaps) -> list[np.ndarray]:
-    """Each one's pixels. Tokens vote for their wearer's centre, and the votes are clustered."""
+    """Returns each wearer's pixels. Tokens vote for their wearer's centre, and the votes are clustered."""
     everywhere = [np.ones(maps.classes.shape[1:], bool)]
     if maps.several < 0.5:
         return everywhere

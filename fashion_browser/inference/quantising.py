@@ -1,4 +1,4 @@
-"""A convolutional graph in eight bits, which a processor runs about three times as fast."""
+"""Quantises a convolutional graph to eight bits, which a processor runs about three times as fast."""
 
 import logging
 import tempfile
@@ -18,7 +18,7 @@ class _Samples(quantization.CalibrationDataReader):
 
 
 def quantise(graph: bytes, samples: Iterable[dict[str, np.ndarray]]) -> bytes:
-    """Each layer's range is the one that `samples` reach."""
+    """Returns the graph in eight bits. Each layer's range is the one that `samples` reach."""
     logging.disable(logging.WARNING)  # Its advice is for programmers.
     try:
         with tempfile.TemporaryDirectory() as scratch:

@@ -12,8 +12,8 @@ CPU = "CPUExecutionProvider"
 _ACCELERATORS = ("CUDAExecutionProvider", "DmlExecutionProvider", "CoreMLExecutionProvider")
 RUNTIME_VERSION: str = onnxruntime.__version__
 
-onnxruntime.disable_telemetry_events()  # Windows' own events; the package's __init__ stops the rest.
-# Failures reach users as our own sentences.
+onnxruntime.disable_telemetry_events()  # This stops Windows' events, and our __init__ the rest.
+# Failures reach users as our sentences instead.
 onnxruntime.set_default_logger_severity(4)
 
 
@@ -22,6 +22,7 @@ class GraphError(ModelError):
 
 
 def accelerator() -> str | None:
+    """Returns the name of the best provider besides the processor, if there is one."""
     offered = onnxruntime.get_available_providers()
     return next((name for name in _ACCELERATORS if name in offered), None)
 
@@ -56,7 +57,7 @@ class Graph:
             )
         self.provider = provider
         try:
-            # The runtime's own fallback would print to stdout, and hide that the provider has failed.
+            # The runtime's fallback would print to stdout, and hide that the provider has failed.
             self._session = onnxruntime.InferenceSession(
                 graph, options, list(dict.fromkeys([provider, CPU])), enable_fallback=0
             )

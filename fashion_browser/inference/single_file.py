@@ -1,4 +1,4 @@
-"""A model as one ONNX file, from pixels to tags and landmarks, for use in other programs."""
+"""Exports a model as one ONNX file, from pixels to tags and landmarks, for use in other programs."""
 
 import json
 from dataclasses import asdict
@@ -27,9 +27,9 @@ _INPUT = (
 
 def single_file(folder: Path, backbone_dir: Path | None = None) -> bytes:
     card = read_card(folder)
-    own_backbone = BACKBONE_FILE in card.files
+    has_backbone = BACKBONE_FILE in card.files
     # SigLIP goes in at full precision, which every runtime can run.
-    graph = (folder / BACKBONE_FILE).read_bytes() if own_backbone else with_weights(FLOAT_GRAPH, backbone_dir)
+    graph = (folder / BACKBONE_FILE).read_bytes() if has_backbone else with_weights(FLOAT_GRAPH, backbone_dir)
     backbone = onnx.load_model_from_string(graph)
     locator, classifier = _load(folder / LOCATOR_FILE), _load(folder / CLASSIFIER_FILE)
     parts = {"backbone/": backbone, "locator/": locator, "classifier/": classifier}

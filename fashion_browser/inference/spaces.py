@@ -1,4 +1,7 @@
-"""Search vectors, derived from stored ones. A score is always an inner product."""
+"""What is read from stored vectors by plain arithmetic: whether they show a garment, and search vectors.
+
+A search score is always an inner product.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +18,10 @@ _CROWDED = 0.05
 
 @dataclass(frozen=True, eq=False)
 class GarmentGate:
-    """A softmax over subjects, read from the pooled vector."""
+    """Tells garments from shoes, landscapes and documents, and one garment from a crowd.
+
+    It is a softmax over written subjects, read from the pooled vector.
+    """
 
     weights: np.ndarray  # (subjects, pooled size)
     bias: np.ndarray
@@ -31,7 +37,7 @@ class GarmentGate:
         return single[:, self.is_garment].sum(axis=1) + crowds.sum(axis=1)
 
     def wearable(self, pooled: np.ndarray) -> np.ndarray:
-        """The probability of a garment, or of shoes, a bag or a hat."""
+        """Returns the probability of a garment, or of shoes, a bag or a hat."""
         single, crowds = self._shares(pooled)
         return single[:, self.is_garment | self.is_accessory].sum(axis=1) + crowds.sum(axis=1)
 
@@ -61,7 +67,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 class SearchSpaces:
-    """The "look" of a whole photo, one space a part, and "piece" and "words" where the model has them.
+    """A model's search spaces: a photo's "look", each part, and "piece" and "words" if it has them.
 
     Means and projections are fixed with the model, so a vector never depends on the rest of a library.
     """
@@ -86,7 +92,7 @@ class SearchSpaces:
         self.sizes = {name: self.vectors(name, blank).shape[1] for name in self.names}
 
     def vectors(self, space: str, stored: np.ndarray) -> np.ndarray:
-        """Unit float32 vectors to index, one for each row of `stored`."""
+        """Returns unit float32 vectors to index, one for each row of `stored`."""
         if space == WORDS:
             return unit(stored[:, self._layout.pooled].astype(np.float32))
         if space in _COLOURS:
@@ -94,17 +100,17 @@ class SearchSpaces:
         return self._project(space, stored[:, self._layout.part(space)].astype(np.float32))
 
     def members(self, space: str, stored: np.ndarray) -> np.ndarray:
-        """Which rows belong in the space: trousers have no collar to find, and a shoe no hem."""
+        """Returns a mask of the rows that belong in the space. Trousers have no collar to find."""
         if space not in PARTS:
             return np.ones(len(stored), bool)
         shown = stored[:, self._layout.presence][:, PART_LANDMARKS[space]].max(axis=1) >= 0.5
         return shown & self._gate.passes(stored[:, self._layout.pooled]) if self._gate else shown
 
     def query(self, space: str, stored: np.ndarray, colour_weight: float = EVEN_COLOUR_WEIGHT) -> np.ndarray:
-        """The query for one stored vector. But for parts, a weight of 0 is cut alone and 1 colour alone."""
+        """Returns the query for a stored vector. Parts aside, weight 0 is cut alone and 1 colour alone."""
         if space not in _COLOURS:
             return self.vectors(space, stored[None])[0]
-        # Scaled against the indexed vectors' own shares, so that a photo still scores 1 with itself.
+        # Scaled against the indexed vectors' shares, so that a photo still scores 1 with itself.
         even = self._colour_share(space)
         share = float(np.interp(colour_weight, (0, EVEN_COLOUR_WEIGHT, 1), (0, even, 1)))
         cut, colour = (1 - share) ** 2 / (1 - even), share**2 / even

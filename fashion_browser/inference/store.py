@@ -20,8 +20,8 @@ from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
 
 DEFAULT, COMMERCIAL = "default", "commercial"
-_CARRIED = (CARD_FILE, "MODEL_CARD.md", *MODEL_FILES)
-_LARGEST_FILE = 2**31  # ONNX's own limit.
+_MODEL_CONTENTS = (CARD_FILE, "MODEL_CARD.md", *MODEL_FILES)
+_LARGEST_FILE = 2**31  # The limit of the ONNX format.
 
 
 @dataclass(frozen=True)
@@ -71,18 +71,18 @@ def has_chosen_model() -> bool:
 
 
 def list_models(also: Path | None = None) -> list[StoredModel]:
-    """The shipped models, then the user's own, oldest first, then the one in `also` if it is another."""
-    own = [folder for folder in _own_dir().glob("[!.]*") if folder.is_dir()]
+    """Returns the shipped models, then the user's, oldest first, then the one in `also` if it is another."""
+    folders = [folder for folder in _user_dir().glob("[!.]*") if folder.is_dir()]
     keys = [key for key in (DEFAULT, COMMERCIAL) if (_folder_of(key) / CARD_FILE).exists()]
-    keys += [folder.name for folder in sorted(own, key=lambda folder: folder.stat().st_mtime_ns)]
-    models = [_stored(key) for key in keys]
+    keys += [folder.name for folder in sorted(folders, key=lambda folder: folder.stat().st_mtime_ns)]
+    models = [_stored_model(key) for key in keys]
     if also and also.is_dir() and also not in [model.folder for model in models]:
-        models.append(_stored("", also))
+        models.append(_stored_model("", also))
     return models
 
 
 def find_model(name: str) -> StoredModel:
-    """By its key, or by its name where no other model has that name."""
+    """Finds a model by its key, or by its name where no other model has that name."""
     models = list_models()
     named = [model for model in models if model.name.casefold() == name.casefold()]
     matches = [model for model in models if model.key == name] or named
@@ -97,14 +97,14 @@ def find_model(name: str) -> StoredModel:
 
 
 def activate(model: StoredModel) -> None:
-    _check(model.folder)
+    _checked_card(model.folder)
     write_atomically(_choice_file(), json.dumps({"version": 1, "active": model.key}).encode())
 
 
 def import_model(source: Path) -> StoredModel:
-    """Copy a model folder or an exported .zip into the list: its own files only, and only if it opens."""
-    _own_dir().mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=_own_dir()) as scratch:
+    """Copies a model's files from a folder or an exported .zip into the list, if the model opens."""
+    _user_dir().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=_user_dir()) as scratch:
         draft = Path(scratch, "model")
         draft.mkdir()
         if source.is_dir() or source.name == CARD_FILE:
@@ -113,19 +113,19 @@ def import_model(source: Path) -> StoredModel:
         else:
             _unpack(source, draft)
         try:
-            card = _check(draft)
+            card = _checked_card(draft)
         except ModelError as error:
             raise ModelError(str(error).replace(str(draft), str(source))) from error
         if twin := next((model for model in list_models() if _is_intact_copy(model, card)), None):
             return twin
         key = _free_key(card.name)
         draft.rename(_folder_of(key))
-    return _stored(key)
+    return _stored_model(key)
 
 
 def export_model(folder: Path, out: Path, backbone_dir: Path | None = None, *, force: bool = False) -> Path:
-    """A name that ends in .onnx gives one self-contained graph; any other, a .zip to import elsewhere."""
-    _check(folder)
+    """Writes one self-contained graph if `out` ends in .onnx, and otherwise a .zip to import elsewhere."""
+    _checked_card(folder)
     if out.suffix.lower() == ".onnx":
         from fashion_browser.inference.single_file import single_file
 
@@ -152,7 +152,7 @@ def remove_model(model: StoredModel) -> None:
     shutil.rmtree(model.folder)
 
 
-def _own_dir() -> Path:
+def _user_dir() -> Path:
     return data_dir().absolute() / "models"
 
 
@@ -161,10 +161,10 @@ def _choice_file() -> Path:
 
 
 def _folder_of(key: str) -> Path:
-    return {DEFAULT: default_model_dir(), COMMERCIAL: commercial_model_dir()}.get(key) or _own_dir() / key
+    return {DEFAULT: default_model_dir(), COMMERCIAL: commercial_model_dir()}.get(key) or _user_dir() / key
 
 
-def _stored(key: str, elsewhere: Path | None = None) -> StoredModel:
+def _stored_model(key: str, elsewhere: Path | None = None) -> StoredModel:
     folder = elsewhere or _folder_of(key)
     added = datetime.fromtimestamp(folder.stat().st_mtime)
     with suppress(ModelError):
@@ -178,7 +178,8 @@ def _free_key(name: str) -> str:
     return next(key for number in count(1) if not _folder_of(key := f"{stem}-{number}").exists())
 
 
-def _check(folder: Path) -> ModelCard:
+def _checked_card(folder: Path) -> ModelCard:
+    """Returns a model's card, after opening the model to check its files."""
     from fashion_browser.inference.model import Model
 
     return Model(folder).card
@@ -186,21 +187,21 @@ def _check(folder: Path) -> ModelCard:
 
 def _is_intact_copy(model: StoredModel, card: ModelCard) -> bool:
     with suppress(ModelError):
-        return model.card == card == _check(model.folder)
+        return model.card == card == _checked_card(model.folder)
     return False
 
 
 def _files_of(folder: Path) -> list[Path]:
-    return [folder / name for name in _CARRIED if (folder / name).is_file()]
+    return [folder / name for name in _MODEL_CONTENTS if (folder / name).is_file()]
 
 
 def _unpack(source: Path, folder: Path) -> None:
     try:
         with zipfile.ZipFile(source) as archive:
-            # A folder that someone zipped has its own name in front of every file.
+            # A folder that someone zipped has its name in front of every file.
             cards = [name for name in archive.namelist() if name.rpartition("/")[2] == CARD_FILE]
             prefix = min(cards, key=len).removesuffix(CARD_FILE)
-            for name in _CARRIED:
+            for name in _MODEL_CONTENTS:
                 if prefix + name not in archive.namelist():
                     continue
                 if archive.getinfo(prefix + name).file_size > _LARGEST_FILE:

@@ -1,4 +1,4 @@
-"""Keeps a library up to date from a thread of its own, for the window."""
+"""Keeps a library up to date from a background thread, for the window."""
 
 import logging
 import threading
@@ -22,11 +22,11 @@ _CHANGE_SECONDS = 1.0
 
 
 def _ignore(*arguments: object) -> None:
-    """For callers that don't listen."""
+    """Stands in for a callback that the caller didn't give."""
 
 
 class Indexer:
-    """Only `wait` and `close` block. The callbacks are called on the indexer's thread.
+    """Takes requests to scan and analyse. Only `wait` and `close` block, and callbacks run on its thread.
 
     With no model, or one whose backbone is yet to be downloaded, it only scans.
     """
@@ -51,11 +51,11 @@ class Indexer:
         self._rescan = self._update = self._replan = self._busy = False
         self._paused = self._cancelled = self._closing = False
         self._preferred: Path | None = None
-        # The thread's own.
+        # Only the thread uses these.
         self._index_run: IndexRun | None = None
         self._revision: int | None = None
         self._taught_at: int | None = None  # The revision at which the taught tags were last looked at.
-        self._next_look = self._next_change = 0.0
+        self._next_poll = self._next_change = 0.0
         self._scanning = False
 
     def start(self) -> None:
@@ -65,7 +65,7 @@ class Indexer:
                 self.refresh()
 
     def refresh(self) -> None:
-        """Call after a change of model, a download, or locating or removing a folder."""
+        """Scans and updates everything. Call it after a change of model or folders, or a download."""
         self._request(_rescan=True, _update=True, _replan=True, _cancelled=False)
 
     def add(self, folder: Path) -> None:
@@ -73,13 +73,13 @@ class Indexer:
             self._request(_to_add=[*self._to_add, folder], _update=True, _replan=True, _cancelled=False)
 
     def prefer(self, folder: Path | None) -> None:
-        """The folder in view is analysed first."""
+        """Has this folder, the one in view, analysed first."""
         with self._signal:
             self._replan |= folder != self._preferred
             self._preferred = folder
 
     def pause(self) -> None:
-        """Analysis stops. Folders are still scanned, so that new photos show."""
+        """Stops analysing. Folders are still scanned, so that new photos show."""
         self._request(_paused=True, _replan=True)
 
     def resume(self) -> None:
@@ -95,7 +95,7 @@ class Indexer:
         )
 
     def wait(self, timeout: float | None = None) -> bool:
-        """Until it is idle or paused. False if the time ran out first."""
+        """Waits until it is idle or paused. Returns False if the time ran out first."""
         with self._signal:
             return self._signal.wait_for(
                 lambda: self._closing or not (self._busy or self._has_work()), timeout
@@ -125,7 +125,7 @@ class Indexer:
         self._schedule = ScanSchedule(self._catalog)
         try:
             while not self._closing:
-                self._turn()
+                self._step()
                 with self._signal:
                     if not self._has_work():
                         self._busy = False
@@ -134,10 +134,10 @@ class Indexer:
         finally:
             self._schedule.close()
 
-    def _turn(self) -> None:
+    def _step(self) -> None:
         error = self.status.error
         try:
-            self._look()
+            self._poll()
             if self._has_work():
                 error = None
                 self._work()
@@ -158,13 +158,13 @@ class Indexer:
         with self._signal:
             held, idle, requests = self._paused and self._update, not self._has_work(), self.requests
         if held:
-            self._tell(replace(self.status, stage="analysing", seconds_left=None, paused=True))
+            self._set_status(replace(self.status, stage="analysing", seconds_left=None, paused=True))
         elif idle:
             if self._index_run:
                 self.requests_answered = requests
                 self._on_report(self._index_run.report)
             self._index_run = None
-            self._tell(IndexStatus(paused=self._paused, error=error))
+            self._set_status(IndexStatus(paused=self._paused, error=error))
 
     def _work(self) -> None:
         with self._signal:
@@ -195,14 +195,14 @@ class Indexer:
                 self._update &= self._replan
 
     def _progress(self, status: IndexStatus) -> None:
-        self._tell(status)
-        if time.monotonic() >= self._next_look:
-            self._look()
+        self._set_status(status)
+        if time.monotonic() >= self._next_poll:
+            self._poll()
         if self._closing or self._cancelled or (not self._scanning and (self._replan or self._to_scan)):
             raise CancelledError
 
-    def _look(self) -> None:
-        self._next_look = time.monotonic() + _LOOK_SECONDS
+    def _poll(self) -> None:
+        self._next_poll = time.monotonic() + _LOOK_SECONDS
         self._announce_change()
         tops = self._schedule.due()
         if not self._index_run and self._library.model and self._taught_at != self._revision:
@@ -221,7 +221,7 @@ class Indexer:
             self._revision, self._next_change = now, time.monotonic() + _CHANGE_SECONDS
             self._on_change()
 
-    def _tell(self, status: IndexStatus) -> None:
+    def _set_status(self, status: IndexStatus) -> None:
         if status != self.status:
             self.status = status
             self._on_status(status)

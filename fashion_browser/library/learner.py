@@ -15,7 +15,7 @@ _POOLED, _GARMENT, _PART, _COLOUR, _KIND = 1.0, 0.7, 0.35, 0.15, 0.15
 
 
 def weighted(layout: VectorLayout, stored: np.ndarray, kinds: np.ndarray | None = None) -> np.ndarray:
-    """`kinds` are places in PIECE_KINDS, or -1 for a whole photo."""
+    """Returns stored vectors with each block scaled by its weight, and the kind (-1 for none) appended."""
     of_kind = (np.full(len(stored), -1) if kinds is None else kinds)[:, None] == np.arange(len(PIECE_KINDS))
     blocks = [(layout.pooled, _POOLED), (layout.garment, _GARMENT), (layout.colour, _COLOUR)]
     blocks += [(layout.part(part), _PART) for part in PARTS]
@@ -25,17 +25,21 @@ def weighted(layout: VectorLayout, stored: np.ndarray, kinds: np.ndarray | None 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """A photo's rows lie side by side, the most prominent first. With no pieces, it is its own one row."""
+    """Photos as a taught tag sees them: a row for each piece, read beside its whole photo.
+
+    A photo's rows lie side by side, the most prominent first. A photo with no pieces has one row.
+    """
 
     wholes: np.ndarray  # Weighted vectors, one a photo.
     pieces: np.ndarray  # The same, one a row.
-    owners: np.ndarray  # For each row, its photo's place in `wholes`.
+    owners: np.ndarray  # For each row, its photo's position in `wholes`.
 
     def __len__(self) -> int:
         return len(self.wholes)
 
     @cached_property
     def firsts(self) -> np.ndarray:
+        """Each photo's first row."""
         return np.searchsorted(self.owners, np.arange(len(self)))
 
     @cached_property
@@ -46,12 +50,12 @@ class Sample:
         return np.hstack([self.wholes[self.owners[rows]], self.pieces[rows]])
 
     def project(self, direction: np.ndarray) -> np.ndarray:
-        """Every row's vector times the direction."""
+        """Returns every row's inner product with the direction."""
         of_wholes, of_pieces = np.split(direction.astype(np.float32), 2)
         return (self.wholes @ of_wholes)[self.owners] + self.pieces @ of_pieces
 
     def best_rows(self, scores: np.ndarray) -> np.ndarray:
-        """For each photo."""
+        """Returns each photo's row with the highest score."""
         return np.lexsort((-scores, self.owners))[self.firsts]
 
 
@@ -74,7 +78,7 @@ class TagClassifier:
         return sample.project(self.direction) + self.bias
 
     def photo_logits(self, sample: Sample) -> np.ndarray:
-        """A photo is as likely as its likeliest row."""
+        """Returns each photo's log-odds, which are those of its likeliest row."""
         return np.maximum.reduceat(self.logits(sample), sample.firsts)
 
     def __bytes__(self) -> bytes:
@@ -87,7 +91,10 @@ class TagClassifier:
 
 
 class Learner:
-    """`answers` are by a photo's place in the sample, and so are `pointed`, the rows that a person meant."""
+    """Fits a classifier to answers, which are by a photo's position in the sample.
+
+    `pointed` has the rows that a person meant, by the same positions.
+    """
 
     def __init__(
         self, sample: Sample, words: np.ndarray | None, answers: dict[int, bool], pointed: dict[int, int]
@@ -98,11 +105,11 @@ class Learner:
         spread = sample.vectors(random.permutation(len(sample.owners))[:_UNASKED]) - sample.mean
         self._look_variance = _LOOK_VARIANCE / max(np.square(spread).sum(axis=1).mean(), 1e-6)
         self._unasked = np.setdiff1d(np.arange(len(sample)), list(answers))
-        yes, no = ([place for place, said in answers.items() if said == side] for side in (True, False))
+        yes, no = ([position for position, said in answers.items() if said == side] for side in (True, False))
         sides = [random.permutation(side)[:_MOST_ANSWERS] for side in (yes, no)]
         sides.append(random.permutation(self._unasked)[:_UNASKED])
         photos, counts = np.concatenate(sides).astype(int), [len(side) for side in sides]
-        # As the paper's fixed weight: one less the share of an answer's own side.
+        # As the paper's fixed weight: one less the share of the answers on that side.
         share = (counts[0] + 1) / (counts[0] + counts[1] + 2)
         weights = np.repeat([2 * (1 - share), 2 * share, _UNASKED_WEIGHT / max(counts[2], 1)], counts)
         targets = np.repeat([1.0, 0.0, 0.0], counts)
@@ -120,7 +127,7 @@ class Learner:
         self._fit(rows, targets[cases], weights[cases])
 
     def questions(self, count: int, skipped: Sequence[int] = ()) -> np.ndarray:
-        """Photos whose answers would say most about the others, with no two that say the same."""
+        """Returns the photos whose answers would say most about the others, no two saying the same."""
         doubts = self.chances * (1 - self.chances) + 1e-6
         photos = np.setdiff1d(self._unasked, np.array(skipped, int))
         photos = photos[np.argsort(-doubts[photos], kind="stable")[:_CANDIDATES]]
@@ -136,7 +143,7 @@ class Learner:
         return photos[chosen]
 
     def _fit(self, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> None:
-        """In the dual, since there are far fewer answers than a vector has numbers."""
+        """Fits by Newton's method in the dual, as there are far fewer answers than dimensions."""
         from scipy.special import expit
 
         vectors = self._vectors = self._centred(rows)
@@ -169,7 +176,7 @@ class Learner:
         return self._sample.vectors(rows) - self._sample.mean
 
     def _standardised(self, words: np.ndarray | None) -> np.ndarray:
-        """The words as a direction along which the sample's spread is 1. The pooled block comes first."""
+        """Returns the words as a direction along which the sample's spread is 1."""
         direction = np.zeros((2, self._sample.wholes.shape[1]), np.float32)
         if words is not None:
             direction[:, : len(words)] = words

@@ -1,4 +1,4 @@
-"""A library folder, opened."""
+"""The library: one folder's catalog, features and indexes, and all that can be done with them."""
 
 import sys
 from collections.abc import Sequence
@@ -137,7 +137,7 @@ class Library:
     ) -> IndexReport:
         """Adds the folders and brings them up to date; with none, all that were added before."""
         catalog = self.stores.catalog
-        # One of the library's own roots may be unplugged; any other folder has to be there.
+        # One of the library's roots may be unplugged; any other folder has to be there.
         new = [folder for folder in folders if stored_path(folder) not in catalog.roots()]
         for folder in new:
             require_folder(folder)

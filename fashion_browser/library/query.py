@@ -31,11 +31,11 @@ ANY_DATE = DateRange()
 
 @dataclass(frozen=True)
 class Filters:
-    """A photo must pass every field that is set: kinds, categories, attributes and colours in one piece."""
+    """What a photo must pass: every field that is set. Those about garments must hold in one piece."""
 
     categories: frozenset[str] = frozenset()  # Any of them.
     attributes: frozenset[str] = frozenset()  # All of them, but any within a one-of-N group.
-    tags: frozenset[str] = frozenset()  # All of them: the user's own, and keywords.
+    tags: frozenset[str] = frozenset()  # All of them: the user's tags, and keywords.
     colours: frozenset[str] = frozenset()  # Any of them, from imaging.colours.COLOUR_NAMES.
     folders: frozenset[Path] = frozenset()  # Any of them, with their subfolders.
     board: int | None = None
@@ -79,7 +79,9 @@ class Query:
     colour: Colour | None = None
     colour_weight: float = EVEN_COLOUR_WEIGHT  # With a photo: 0 is cut alone, 1 colour alone.
     analysis: Analysis | None = None  # The active model's, of `photo` and `box`: spares a second pass.
-    piece: int | str | None = None  # Its place among the photo's pieces, or a kind; else the most prominent.
+    piece: int | str | None = (
+        None  # Its position among the photo's pieces, or a kind; else the most prominent.
+    )
     whole_look: bool = False  # Photo against photo, instead of piece against piece.
     examples: np.ndarray | None = None  # Instead of a photo: stored vectors, one a row, such as a board's.
 
@@ -90,7 +92,7 @@ class Query:
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """Best first. A query that is in the library is its own first result."""
+    """A search's results, best first. A query that is in the library comes first."""
 
     ids: np.ndarray
     scores: np.ndarray

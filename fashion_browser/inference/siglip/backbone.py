@@ -32,7 +32,7 @@ def siglip_graph(name: str) -> bytes:
 
 
 def with_weights(name: str, folder: Path | None) -> bytes:
-    """A graph of the picture encoder, holding its own weights."""
+    """Returns a graph of the picture encoder with the publisher's weights inside it."""
     from fashion_browser.inference.folding import fold_constants
 
     with weights.open_picture_half(folder) as checkpoint:
@@ -44,24 +44,24 @@ def with_weights(name: str, folder: Path | None) -> bytes:
         return fold_constants(siglip_graph(name), read)
 
 
-def kept_with_weights(name: str, folder: Path | None) -> Path | bytes:
-    """Making it takes seconds and holds up the window, so it is kept, named after its own checksum."""
-    place, stem = (
+def cached_with_weights(name: str, folder: Path | None) -> Path | bytes:
+    """Does as `with_weights`, which takes seconds, and caches the graph under its checksum."""
+    cache_folder, stem = (
         cache_dir() / "backbone",
         f"{hashlib.sha256(siglip_graph(name)).hexdigest()[:16]}-{RUNTIME_VERSION}",
     )
     with suppress(OSError):
-        for kept in place.glob(f"{stem}-*"):
-            if kept.stem.endswith(sha256_of(kept)[:16]):
-                return kept
+        for cached in cache_folder.glob(f"{stem}-*"):
+            if cached.stem.endswith(sha256_of(cached)[:16]):
+                return cached
     graph = with_weights(name, folder)
     with suppress(OSError):  # With no room to keep it, it is made again next time.
-        write_atomically(place / f"{stem}-{hashlib.sha256(graph).hexdigest()[:16]}.onnx", graph)
+        write_atomically(cache_folder / f"{stem}-{hashlib.sha256(graph).hexdigest()[:16]}.onnx", graph)
     return graph
 
 
 class _Siglip(Backbone):
-    """Shared by every model built on it."""
+    """The one instance of SigLIP that every model built on it shares."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(siglip_graph(INT8_GRAPH))
@@ -77,7 +77,7 @@ class _Siglip(Backbone):
 
     def _open_on_cpu(self, threads: int) -> Graph:
         weights.open_picture_half(self._folder).close()
-        return Graph(kept_with_weights(INT8_GRAPH, self._folder), threads=threads)
+        return Graph(cached_with_weights(INT8_GRAPH, self._folder), threads=threads)
 
     def _open_at_full_precision(self, provider: str) -> Graph:
         if self.needs_download:
@@ -89,10 +89,10 @@ class _Siglip(Backbone):
 _shared_siglip = cache(_Siglip)
 
 
-def open_backbone(info: BackboneInfo, own_graph: bytes | None = None, folder: Path | None = None) -> Backbone:
-    """The model's own graph, or else SigLIP."""
-    if own_graph is not None:
-        return Backbone(own_graph)
+def open_backbone(info: BackboneInfo, graph: bytes | None = None, folder: Path | None = None) -> Backbone:
+    """Opens the model's graph if it has one, and otherwise SigLIP."""
+    if graph is not None:
+        return Backbone(graph)
     if info.checksum != SIGLIP.checksum:
         reason = _("This model needs the backbone “{name}”, which it lacks; choose another model.")
         raise ModelError(reason.format(name=info.name))

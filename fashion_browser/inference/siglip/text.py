@@ -32,13 +32,14 @@ _NAME = re.compile(
 
 
 def spelt_out(words: str) -> str:
+    """Spells out words that mean one thing in the clothing trade, and more to an encoder of the web."""
     return _NAME.sub(lambda name: _MEANINGS.get((name[1] or "").casefold(), name[0]), words)
 
 
 _LENGTH = 64
 _END = "</s>"
 _BATCH = 16
-_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)  # The tokenizer's own file misses / < and >.
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)  # The tokenizer's file misses / < and >.
 # SigLIP learned from captions, and reads a bare word or two poorly. After each caption, common garments.
 _WORDING = {
     "en": ("a photo of {}", "top", "jacket", "dress", "trousers", "skirt", "shoes"),
@@ -70,13 +71,13 @@ class TextEncoder:
         return np.array([encoded.ids for encoded in self._tokenizer.encode_batch(printable)], np.int64)
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        """One unit vector a text."""
+        """Returns one unit vector for each text."""
         ids = self.tokens(texts)
         batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
         return unit(np.concatenate([self._graph.run(ids=batch)["pooled"] for batch in batches]))
 
     def query(self, words: str, language: str = "en") -> np.ndarray:
-        """Without most of what all garments' captions share, which would favour any typical photo."""
+        """Encodes a search, less most of what all garments' captions share, which favours typical photos."""
         return unit(
             self._captions(language, spelt_out(words))
             - _COMMON_SHARE * self._captions(language, *_WORDING[language][1:])
@@ -90,6 +91,6 @@ _shared_encoder = cache(TextEncoder)
 
 
 def text_encoder(folder: Path | None = None) -> TextEncoder:
-    """Loaded on first use, which takes seconds, and then shared."""
+    """Returns the shared encoder. The first call loads it, which takes seconds."""
     with _loading:
         return _shared_encoder(weights.weights_dir(folder))

@@ -57,7 +57,7 @@ def has_picture_half(chosen: Path | None = None) -> bool:
 
 
 def open_picture_half(chosen: Path | None = None) -> BinaryIO:
-    """A file that ends as the checkpoint does, so seek from its end."""
+    """Opens a file that ends as the checkpoint does, so seek from its end."""
     with suppress(OSError):  # The download may end, and clear it away, just now.
         if tail := PUBLISHED.checked_tail(CHECKPOINT, weights_dir(chosen)):
             return tail.open("rb")
@@ -69,12 +69,12 @@ def checked_file(name: str, chosen: Path | None = None) -> Path:
 
 
 def download(progress: Progress = no_progress, chosen: Path | None = None) -> None:
-    """Progress counts bytes."""
+    """Fetches whatever is missing. Progress counts bytes."""
     PUBLISHED.download(progress, weights_dir(chosen))
 
 
 def download_picture_half(progress: Progress) -> None:
-    """`download` carries on from there."""
+    """Fetches just the picture encoder. `download` carries on from there."""
 
     class EnoughError(Exception):
         pass

@@ -1,1 +1,1 @@
-"""What the backbone saw in each picture, its fingerprint and its thumbnail."""
+"""What is taken from each picture: its features, its fingerprint and its thumbnail."""

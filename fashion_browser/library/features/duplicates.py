@@ -18,7 +18,7 @@ _MEAN_GAP, _LOCAL_GAP, _COLOUR_GAP = 2.5, 20, 7
 
 
 def _hyperplanes() -> np.ndarray:
-    """64 fixed mixtures of low frequencies. Signs of single frequencies are noise on symmetric flats."""
+    """Returns 64 fixed mixtures of low frequencies. A single one's sign is noise on a symmetric flat."""
     orders = np.arange(_FREQUENCIES)
     waves = np.cos(np.pi * np.outer(orders, np.arange(MINIATURE_SIDE) + 0.5) / MINIATURE_SIDE)
     patterns = np.einsum("uv,uy,vx->uvyx", np.hypot(*np.meshgrid(orders, orders)), waves, waves)
@@ -32,6 +32,7 @@ _HYPERPLANES = _hyperplanes()
 
 
 def fingerprint_of(photo: Photo) -> Fingerprint:
+    """Returns what a picture looks like from afar, which resizing and recompressing leave alone."""
     small = photo.image.resize((MINIATURE_SIDE, MINIATURE_SIDE), Image.Resampling.BILINEAR, reducing_gap=4)
     lightness, blue, red = small.convert("YCbCr").split()
     levels = np.asarray(lightness, float).ravel()
@@ -41,7 +42,7 @@ def fingerprint_of(photo: Photo) -> Fingerprint:
 
 
 def look_the_same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Row by row of miniatures. Another colour or print shows as a gap somewhere, however small the mean."""
+    """Compares miniatures row by row. Another colour or print shows as a gap somewhere, if not on average."""
     gaps = np.abs(first.astype(np.int16) - second)
     lightness, colour = gaps[:, : MINIATURE_SIDE**2], gaps[:, MINIATURE_SIDE**2 :]
     return (
@@ -59,11 +60,11 @@ _SHAPE_GAP = 0.03
 
 
 def group_copies(
-    rows: FeatureRows, contents: np.ndarray, progress: Progress = no_progress
+    rows: FeatureRows, hashes: np.ndarray, progress: Progress = no_progress
 ) -> list[DuplicateGroup]:
-    """A group's ids are positions in `contents`, where 0 stands for an unknown picture."""
-    positions = np.flatnonzero(contents)
-    distinct, picture_of = np.unique(contents[positions], return_inverse=True)
+    """Groups copies. A group's ids are positions in `hashes`, where 0 stands for an unknown picture."""
+    positions = np.flatnonzero(hashes)
+    distinct, picture_of = np.unique(hashes[positions], return_inverse=True)
     sizes, fingerprints = rows.fingerprints(distinct)
     readable = np.flatnonzero(sizes[:, 0])
     pairs = readable[_close_pairs(fingerprints[readable], progress)]
@@ -90,6 +91,7 @@ def group_copies(
 
 
 def _leader(leaders: np.ndarray, picture: int) -> int:
+    """Returns the picture that stands for a picture's group, as in union-find."""
     while leaders[picture] != picture:
         leaders[picture] = leaders[leaders[picture]]
         picture = leaders[picture]
@@ -97,7 +99,10 @@ def _leader(leaders: np.ndarray, picture: int) -> int:
 
 
 def _close_pairs(fingerprints: np.ndarray, progress: Progress) -> np.ndarray:
-    """Sorted by their bits in many orders, fingerprints that differ little come side by side in one."""
+    """Returns pairs of fingerprints that differ in few bits.
+
+    They are sorted by their bits in many orders, and such a pair comes side by side in one of them.
+    """
     count, codes = len(fingerprints), fingerprints.view(np.uint64)
     if count <= _ALL_PAIRS:
         return np.argwhere(np.triu(np.bitwise_count(codes[:, None] ^ codes) <= _MOST_BITS, 1))
@@ -107,8 +112,8 @@ def _close_pairs(fingerprints: np.ndarray, progress: Progress) -> np.ndarray:
     found = np.zeros(0, np.int64)
     for done in range(_ORDERINGS):
         progress(done, _ORDERINGS + 1)
-        places = (np.uint64(1) << random.permutation(64).astype(np.uint64)).reshape(8, 8)
-        order = np.argsort(sum((byte_bits @ places[index])[code_bytes[:, index]] for index in range(8)))
+        bit_values = (np.uint64(1) << random.permutation(64).astype(np.uint64)).reshape(8, 8)
+        order = np.argsort(sum((byte_bits @ bit_values[index])[code_bytes[:, index]] for index in range(8)))
         ranked, batches = codes[order], [found]
         for step in range(1, _WINDOW + 1):
             near = np.flatnonzero(np.bitwise_count(ranked[step:] ^ ranked[:-step]) <= _MOST_BITS)

@@ -39,7 +39,7 @@ from fashion_browser.workers import PriorityGate, cores, on_all_cores
 Extractor = Callable[[Photo, Box | None], Features]  # Such as `Model.extract`.
 
 
-class RegionError(PhotoError):
+class BoxError(PhotoError):
     """The file is sound, and the box is at fault."""
 
 
@@ -60,16 +60,17 @@ class Cluster(Protocol):
 def extract(
     source: Path | bytes, box: Box | None, extractor: Extractor | None, *, with_thumbnail: bool = True
 ) -> Extraction:
+    """Takes all that is kept of a picture. It is a pure function, so it can run on any machine."""
     photo = load_for_analysis(source, box)
     try:
         stored = PhotoFeatures(extractor(photo, box), photo.width, photo.height) if extractor else None
     except PhotoError as error:
-        raise RegionError(*error.args) from error
+        raise BoxError(*error.args) from error
     return Extraction(fingerprint_of(photo), make_thumbnail(photo) if with_thumbnail else b"", stored)
 
 
 class FeatureTable:
-    """One row a path. Only the vectors are held; the rest is read from the store when asked for."""
+    """Features with one row for each path. Only the vectors are held, and the rest is read when asked for."""
 
     def __init__(
         self, rows: FeatureRows, model: Model, boxes: Sequence[Box | None], out: Path | None
@@ -85,8 +86,8 @@ class FeatureTable:
     def __len__(self) -> int:
         return len(self.ready)
 
-    def fill(self, row: int, content: int, vector: np.ndarray, width: int, height: int) -> None:
-        self.vectors[row], self.content_hashes[row], self.sizes[row] = vector, content, (width, height)
+    def fill(self, row: int, content_hash: int, vector: np.ndarray, width: int, height: int) -> None:
+        self.vectors[row], self.content_hashes[row], self.sizes[row] = vector, content_hash, (width, height)
         self.ready[row] = True
         self.errors.pop(row, None)
 
@@ -129,14 +130,14 @@ Boxes = np.ndarray | Sequence[Box | None] | None
 _GUESSED_SECONDS = 0.25  # A photo on one core, while the backbone isn't there to be timed.
 
 
-class Outcome(NamedTuple):
+class ReadResult(NamedTuple):
     content_hash: int = 0
     stored: PhotoFeatures | None = None
-    error: str | None = None  # A code of `imaging.problems`, or else a sentence.
+    error: str | None = None  # A code for `reason_for`, or else a sentence.
 
 
 class FeatureStore:
-    """Keyed by a file's content and the model's `features_key`. Safe across threads and processes."""
+    """Features by content hash and the model's `features_key`. It is safe across threads and processes."""
 
     def __init__(self, folder: Path) -> None:
         self.rows = FeatureRows(folder.absolute())
@@ -155,12 +156,12 @@ class FeatureStore:
     def stored(
         self, model: Model, paths: Sequence[Path], boxes: Boxes = None, out: Path | None = None
     ) -> FeatureTable:
-        """What is known so far. Opens no photo. With `out`, the vectors are a mapped .npy file."""
-        regions = _regions(boxes, len(paths))
-        table = FeatureTable(self.rows, model, regions, out)
+        """Returns what is known so far, and opens no photo. With `out`, the vectors are a mapped .npy."""
+        box_list = _box_list(boxes, len(paths))
+        table = FeatureTable(self.rows, model, box_list, out)
         for row, path in enumerate(paths):
             known = self._known(path)
-            if known and (found := self.rows.vector(model, known.content_hash, regions[row])):
+            if known and (found := self.rows.vector(model, known.content_hash, box_list[row])):
                 table.fill(row, known.content_hash, *found)
             elif known and known.error:
                 table.errors[row] = reason_for(known.error)
@@ -174,18 +175,18 @@ class FeatureStore:
         progress: Progress = no_progress,
         out: Path | None = None,
     ) -> FeatureTable:
-        """Like `stored`, after computing what is missing. Each photo is kept as soon as it is done."""
+        """Does as `stored`, after computing what is missing. Each photo is kept as soon as it is done."""
         self.rows.check_once()
-        table, regions = self.stored(model, paths, boxes, out), _regions(boxes, len(paths))
+        table, box_list = self.stored(model, paths, boxes, out), _box_list(boxes, len(paths))
         missing = np.flatnonzero(~table.ready).tolist()
         done = len(paths) - len(missing)
         progress(done, len(paths))
         with closing(
-            on_all_cores(lambda row: self.read(model, paths[row], regions[row]), missing)
+            on_all_cores(lambda row: self.read(model, paths[row], box_list[row]), missing)
         ) as outcomes:
-            for row, (content, stored, error) in zip(missing, outcomes, strict=True):
+            for row, (content_hash, stored, error) in zip(missing, outcomes, strict=True):
                 if stored:
-                    table.fill(row, content, stored.features.vector, stored.width, stored.height)
+                    table.fill(row, content_hash, stored.features.vector, stored.width, stored.height)
                 else:
                     table.errors[row] = reason_for(str(error))
                 done += 1
@@ -195,40 +196,42 @@ class FeatureStore:
         return table
 
     def missing(self, model: Model, paths: Sequence[Path], boxes: Boxes = None) -> int:
-        """How many of the photos `collect` would have to open."""
+        """Counts the photos that `collect` would have to open."""
         return sum(
             not (known and (known.error or self.rows.vector(model, known.content_hash, box)))
-            for known, box in zip(map(self._known, paths), _regions(boxes, len(paths)), strict=True)
+            for known, box in zip(map(self._known, paths), _box_list(boxes, len(paths)), strict=True)
         )
 
     def analyze(self, model: Model, source: Path | bytes | Photo, box: Box | None = None) -> Analysis:
-        """One photo that a user is waiting for: background work gives way to it."""
+        """Analyses one photo that a user is waiting for. Background work gives way to it."""
         with self.priority.urgent():
             if isinstance(source, Photo):
                 return model.analyze(source, box)
             with suppress(OSError, ValueError):  # The decoder says what is wrong.
-                content = self._identify(source)[0] if isinstance(source, Path) else content_hash_of(source)
-                if stored := self.rows.get(model, content, box):
+                content_hash = (
+                    self._identify(source)[0] if isinstance(source, Path) else content_hash_of(source)
+                )
+                if stored := self.rows.get(model, content_hash, box):
                     return model.describe(*stored, box)
             return model.analyze(load_for_analysis(source, box), box)
 
     def duplicates(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[DuplicateGroup]:
-        """Exact and near copies, as rows of `paths`. Needs no model."""
-        contents = np.zeros(len(paths), np.int64)
+        """Groups exact and near copies, as rows of `paths`. It needs no model."""
+        hashes = np.zeros(len(paths), np.int64)
         unread = []
         for row, known in enumerate(map(self._known, paths)):
             if known:
-                contents[row] = known.content_hash
+                hashes[row] = known.content_hash
             else:
                 unread.append(row)
         with closing(on_all_cores(lambda row: self.read(None, paths[row]), unread)) as outcomes:
             for done, (row, outcome) in enumerate(zip(unread, outcomes, strict=True)):
                 progress(len(paths) - len(unread) + done, len(paths))
-                contents[row] = outcome.content_hash
-        return group_copies(self.rows, contents, lambda *steps: progress(len(paths), len(paths)))
+                hashes[row] = outcome.content_hash
+        return group_copies(self.rows, hashes, lambda *steps: progress(len(paths), len(paths)))
 
     def seconds_a_photo(self, model: Model) -> float:
-        """With every core at work, as measured on this computer."""
+        """Returns the time that a photo takes on this computer, with every core at work."""
         if model.features_key not in self._seconds:
             if model.needs_download:
                 return _GUESSED_SECONDS / cores()
@@ -236,7 +239,7 @@ class FeatureStore:
         return self._seconds[model.features_key] / cores()
 
     def content_hash(self, path: Path) -> int:
-        """Equal for identical files, and 0 for one that can't be read. Decodes nothing."""
+        """Returns a file's content hash, or 0 if it can't be read. It decodes nothing."""
         try:
             return self._identify(path.absolute())[0]
         except (OSError, ValueError):
@@ -249,16 +252,19 @@ class FeatureStore:
         box: Box | None = None,
         thumbnails: ThumbnailCache | None = None,
         cluster: Cluster | None = None,
-    ) -> Outcome:
-        """One photo's turn on a background thread. Without a model, only its fingerprint is taken."""
+    ) -> ReadResult:
+        """Reads or computes one photo's features, on a background thread.
+
+        Without a model, only its fingerprint is taken.
+        """
         self.priority.wait_for_urgent()
         path = path.absolute()
         try:
-            content, status, known = self._identify(path)
+            content_hash, status, known = self._identify(path)
         except (OSError, ValueError):
-            return Outcome(error=_why_unreadable(path))
-        stored = self.rows.get(model, content, box) if model else None
-        if not (stored if model else self.rows.has_fingerprint(content)):
+            return ReadResult(error=_why_unreadable(path))
+        stored = self.rows.get(model, content_hash, box) if model else None
+        if not (stored if model else self.rows.has_fingerprint(content_hash)):
             extractor = partial(self._extract, model) if model else None
             try:
                 extraction = (
@@ -267,21 +273,23 @@ class FeatureStore:
                     else extract(path, box, extractor, with_thumbnail=bool(thumbnails))
                 )
             except PhotoError as error:
-                if not isinstance(error, RegionError):
-                    self.rows.note_file(path, status, KnownFile(content, error.code or str(error)))
-                return Outcome(error=error.code or str(error))
+                if not isinstance(error, BoxError):
+                    self.rows.note_file(path, status, KnownFile(content_hash, error.code or str(error)))
+                return ReadResult(error=error.code or str(error))
             # Otherwise one picture's features would be kept for good under another's hash.
             if not is_unchanged(path, status):
-                return Outcome(error=_("This file changed while it was read; try again."))
+                return ReadResult(error=_("This file changed while it was read; try again."))
             if thumbnails:
-                thumbnails.put(content, extraction.thumbnail)
-            self.rows.put_fingerprint(content, extraction.fingerprint)
+                thumbnails.put(content_hash, extraction.thumbnail)
+            self.rows.put_fingerprint(content_hash, extraction.fingerprint)
             if model and (stored := extraction.stored):
-                self.rows.put(model, {content: stored}, box)
-                stored = self.rows.get(model, content, box) or stored  # Rounded, as it will be from now on.
-        if known != (content, None):
-            self.rows.note_file(path, status, KnownFile(content, None))
-        return Outcome(content, stored)
+                self.rows.put(model, {content_hash: stored}, box)
+                stored = (
+                    self.rows.get(model, content_hash, box) or stored
+                )  # Rounded, as it will be from now on.
+        if known != (content_hash, None):
+            self.rows.note_file(path, status, KnownFile(content_hash, None))
+        return ReadResult(content_hash, stored)
 
     def _identify(self, path: Path) -> tuple[int, os.stat_result, KnownFile | None]:
         status = _status(path)
@@ -314,7 +322,7 @@ def is_unchanged(path: Path, before: os.stat_result) -> bool:
     return (now.st_size, now.st_mtime_ns) == (before.st_size, before.st_mtime_ns)
 
 
-def _regions(boxes: Boxes, count: int) -> Sequence[Box | None]:
+def _box_list(boxes: Boxes, count: int) -> Sequence[Box | None]:
     if isinstance(boxes, np.ndarray):
         return [None if np.isnan(box).any() else Box(*box.tolist()) for box in boxes]
     return [None] * count if boxes is None else boxes

@@ -1,4 +1,4 @@
-"""Thumbnails, named by the content that they show, so that none can be stale."""
+"""Thumbnails, named by their pictures' content hashes, so that none can be stale."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,27 +11,27 @@ class ThumbnailCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "thumbnails"
 
-    def get(self, content: int) -> bytes | None:
+    def get(self, content_hash: int) -> bytes | None:
         with suppress(OSError):
-            data = self._path(content).read_bytes()
-            # WebP states its own length, which a file cut off by a power cut no longer has.
+            data = self._path(content_hash).read_bytes()
+            # WebP states its length, which a file cut off by a power cut no longer has.
             if data[:4] == b"RIFF" and int.from_bytes(data[4:8], "little") + 8 == len(data):
                 return data
         return None
 
-    def make(self, content: int, photo: Photo) -> bytes:
-        return self.put(content, make_thumbnail(photo))
+    def make(self, content_hash: int, photo: Photo) -> bytes:
+        return self.put(content_hash, make_thumbnail(photo))
 
-    def put(self, content: int, data: bytes) -> bytes:
-        path = self._path(content)
+    def put(self, content_hash: int, data: bytes) -> bytes:
+        path = self._path(content_hash)
         with suppress(OSError):  # It can be made again.
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         return data
 
-    def link(self, content: int, others: Iterable[int]) -> None:
-        """Gives other contents the same thumbnail, at no cost on the disk."""
-        source = self._path(content)
+    def link(self, content_hash: int, others: Iterable[int]) -> None:
+        """Gives other pictures the same thumbnail, at no cost on the disk."""
+        source = self._path(content_hash)
         for link in map(self._path, others):
             try:
                 link.hardlink_to(source)
@@ -39,16 +39,16 @@ class ThumbnailCache:
                 link.parent.mkdir()
                 link.hardlink_to(source)
 
-    def discard(self, content: int) -> None:
+    def discard(self, content_hash: int) -> None:
         with suppress(OSError):
-            self._path(content).unlink()
+            self._path(content_hash).unlink()
 
     def files(self) -> Iterator[tuple[int, Path]]:
-        """Every thumbnail's, after its content."""
+        """Yields every thumbnail's content hash and path."""
         for path in self._folder.glob("*/*.webp"):
             with suppress(ValueError):
                 yield int(path.stem, 16), path
 
-    def _path(self, content: int) -> Path:
-        name = f"{content:016x}"
+    def _path(self, content_hash: int) -> Path:
+        name = f"{content_hash:016x}"
         return self._folder / f"{name[-2:]}/{name}.webp"

@@ -1,1 +1,1 @@
-"""The catalog in memory: filters, counts and order."""
+"""The catalog in memory, and what is read from it: filters, counts, orders and galleries."""

@@ -26,14 +26,15 @@ _AROUND = np.array(list(product((-1, 0, 1), repeat=3)))
 
 
 def pack(colours: Sequence[Colour]) -> int:
+    """Packs a garment's colours into a palette."""
     packed = 0
-    for place, colour in enumerate(colours[:_COLOURS]):
-        packed |= (_code(colour) | round(colour.share * 31) << 15) << (_BITS * place)
+    for position, colour in enumerate(colours[:_COLOURS]):
+        packed |= (_code(colour) | round(colour.share * 31) << 15) << (_BITS * position)
     return packed
 
 
 def _code(colour: Colour) -> int:
-    """A near one that leans to the colour's family as far. Plain rounding files many a black elsewhere."""
+    """Returns a near code that leans as far to the colour's family. Plain rounding misfiles many a black."""
     lab = np.array(colour.lab)
     levels = (lab_to_rgb(lab) // 8 + _AROUND).clip(0, 31)
     near = rgb_to_lab(levels * 8 + 4)
@@ -52,16 +53,16 @@ def families(colours: Sequence[Colour]) -> dict[str, float]:
 
 
 def unpack(palette: int) -> list[Colour]:
-    fields = (palette >> (_BITS * place) for place in range(_COLOURS))
+    fields = (palette >> (_BITS * position) for position in range(_COLOURS))
     return [
-        Colour(tuple(_lab_by_code()[own & FIRST_COLOUR].tolist()), share / 31)
-        for own in fields
-        if (share := own >> 15 & 31)
+        Colour(tuple(_lab_by_code()[field & FIRST_COLOUR].tolist()), share / 31)
+        for field in fields
+        if (share := field >> 15 & 31)
     ]
 
 
 def closeness(palettes: np.ndarray, colour: Colour | str) -> np.ndarray:
-    """From 0 to 1: how much of each garment is how near to a colour, or to what a name stands for."""
+    """Returns, from 0 to 1, how much of each garment is how near to a colour, or to what a name means."""
     by_code = _nearness(colour)
     if isinstance(colour, str):  # A white shirt with a red trim is no red shirt: the main colour decides.
         weighted = np.array(
@@ -77,16 +78,16 @@ def closeness(palettes: np.ndarray, colour: Colour | str) -> np.ndarray:
 
 
 def holds(palettes: np.ndarray, name: str) -> np.ndarray:
-    """Which garments are filed under one of the trade's names. Neighbouring names overlap."""
-    own, rival = _distances(name)
-    fitting, flags = own <= np.maximum(rival + _ROUNDING, _SAME_NAME), np.zeros(len(palettes), bool)
-    for place, (codes, shares) in enumerate(_fields(palettes)):
-        flags |= fitting[codes] & (shares >= _FILTERED_SHARE if place else shares > 0)
-    return flags
+    """Returns a mask of the garments filed under one of the trade's names. Neighbouring names overlap."""
+    named, other = _distances(name)
+    fitting, mask = named <= np.maximum(other + _ROUNDING, _SAME_NAME), np.zeros(len(palettes), bool)
+    for position, (codes, shares) in enumerate(_fields(palettes)):
+        mask |= fitting[codes] & (shares >= _FILTERED_SHARE if position else shares > 0)
+    return mask
 
 
 def rainbow_order(palettes: np.ndarray) -> np.ndarray:
-    """A sort key: bands of hue, light to dark in each, then the greys, then photos with no colours yet."""
+    """Returns a sort key: bands of hue, each light to dark, then greys, then photos with no colours."""
     lightness, a, b = _lab_by_code().T
     band = np.where(np.hypot(a, b) < _GREY_CHROMA, 18, np.degrees(np.arctan2(b, a)) % 360 // 20)
     return np.where(
@@ -95,23 +96,25 @@ def rainbow_order(palettes: np.ndarray) -> np.ndarray:
 
 
 def _fields(palettes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for place in range(_COLOURS):
-        fields = (palettes >> (_BITS * place)).astype(np.int32)
+    """Yields the codes and the shares of the palettes' first, second and third colours."""
+    for position in range(_COLOURS):
+        fields = (palettes >> (_BITS * position)).astype(np.int32)
         yield fields & FIRST_COLOUR, (fields >> 15 & 31).astype(np.float32) / 31
 
 
 @lru_cache(64)
 def _nearness(colour: Colour | str) -> np.ndarray:
-    """For each code. A family is a region, with a soft border; any other colour is a point."""
+    """Returns each code's nearness to a colour. A family has a soft border, and any other is a point."""
     if isinstance(colour, str) and colour in FAMILIES:
-        own, rival = _distances(colour)
-        return (0.5 + 0.5 * np.tanh((rival - own) / _BORDER)).astype(np.float32)
+        named, other = _distances(colour)
+        return (0.5 + 0.5 * np.tanh((other - named) / _BORDER)).astype(np.float32)
     lab = np.array((Colour.parse(colour) if isinstance(colour, str) else colour).lab)
     return (1 / (1 + (colour_distance(_lab_by_code(), lab) / _REACH) ** 2)).astype(np.float32)
 
 
 @lru_cache(64)
 def _distances(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Returns each code's distance to a colour name, and to the nearest other name."""
     return distances_to(name, _lab_by_code())
 
 

@@ -1,1 +1,1 @@
-"""From a query to vectors, and from vectors to ranked photos."""
+"""Search: `planning` turns a query into targets, `ranking` scores regions, and `searcher` joins them."""

@@ -7,7 +7,7 @@ NONE = -1
 
 
 def nearest(gallery: np.ndarray, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Inner products and gallery rows, (queries, k) each, best first. A row is NONE where there are fewer."""
+    """Returns inner products and gallery rows, (queries, k) each, best first. NONE fills up the rows."""
     gallery, queries = (np.ascontiguousarray(vectors, np.float32) for vectors in (gallery, queries))
     scores, rows = faiss.knn(queries, gallery, k, faiss.METRIC_INNER_PRODUCT)
     order = np.lexsort((rows, -scores))  # Of equals, the earlier row.

@@ -1,4 +1,8 @@
-"""A search's words as they were understood: for the search itself, and for the chips that show it."""
+"""Reads a search's words into phrases, for the search itself and for the chips that show it.
+
+The text is cut into the vocabulary's words, in the language that knows most of it. Then the grammar says
+which words a "not" covers, and which garment each word describes.
+"""
 
 import re
 import unicodedata
@@ -50,15 +54,15 @@ class Token:
 
 
 def tokenise(text: str) -> tuple[str, list[Token]]:
-    """With the language. English words are known in every language, as the trade uses them."""
+    """Returns the language and the tokens. English words are known in every language, as in the trade."""
     scripts = ("ja",) if _KANA.search(text) else ("zh", "ja") if _HAN.search(text) else None
     languages = scripts or [language for language in LANGUAGES if language not in ("zh", "ja")]
-    language = max(languages, key=lambda own: _fit(text, own))
+    language = max(languages, key=lambda candidate: _fit(text, candidate))
     return language, _scan(text, language, forms_of(ENGLISH) | forms_of(language))
 
 
 def _fit(text: str, language: str) -> tuple[int, bool]:
-    """The letters that it knows, and whether they name a garment and leave nothing over."""
+    """Returns how many letters a language knows, and whether they name a garment and leave nothing over."""
     tokens = _scan(text, language, forms_of(language))
     known = [token for token in tokens if token.word is not UNKNOWN and text[token.start].isalpha()]
     letters = sum(token.end - token.start for token in known)
@@ -88,7 +92,7 @@ def _scan(text: str, language: str, forms: dict[str, Word]) -> list[Token]:
 
 
 def _known(plain: str, start: int, language: str, forms: dict[str, Word]) -> Token | None:
-    """The longest form that begins here."""
+    """Returns the longest known word that begins here."""
     for end in range(min(start + _LONGEST_FORM, len(plain)), start, -1):
         if not (word := forms.get(plain[start:end])):
             continue
@@ -106,7 +110,7 @@ def _known(plain: str, start: int, language: str, forms: dict[str, Word]) -> Tok
 
 
 def _joined(plain: str, at: int) -> bool:
-    """Whether a cut here would fall inside a word."""
+    """Returns whether a cut here would fall inside a word."""
     return 0 < at < len(plain) and all(c.isalnum() and not is_ideograph(c) for c in plain[at - 1 : at + 1])
 
 
@@ -117,8 +121,8 @@ def parse(text: str, tokens: list[Token], language: str) -> None:
     """Sets each token's `negation` and `garment`."""
     noun_first = language in NOUN_FIRST
     _plain_words(text, [token for token in tokens if token.role != FILLER], noun_first)
-    for place, token in enumerate(tokens):
-        if token.negation is None and (covered := _covered(text, tokens, place)):
+    for position, token in enumerate(tokens):
+        if token.negation is None and (covered := _covered(text, tokens, position)):
             span = min(token.start, covered[0].start), max(token.end, covered[-1].end)
             for member in (token, *covered):
                 member.negation = span
@@ -126,7 +130,7 @@ def parse(text: str, tokens: list[Token], language: str) -> None:
 
 
 def _plain_words(text: str, tokens: list[Token], noun_first: bool) -> None:
-    """Known words that mean something else here."""
+    """Turns known words that mean something else here into free text."""
     for first, second in pairwise(tokens):
         # "No 5", "size -2" and "non-iron" exclude nothing.
         hyphened = text[first.end] == "-" and second.word is UNKNOWN
@@ -144,24 +148,26 @@ def _plain_words(text: str, tokens: list[Token], noun_first: bool) -> None:
 
 
 def _one_garment(text: str, first: Token, second: Token) -> bool:
-    """A shirt dress is one, and so is a parka coat. "Blazer jeans" are two."""
+    """Returns whether two names are of one garment, as "shirt dress" is and "blazer jeans" isn't."""
     kinds = first.word.kinds + second.word.kinds
     related = len(set(kinds)) < len(kinds) or "dress" in kinds or first.word.name == "jeans"
     return first.end == second.start or (related and second.start - first.end == 1)
 
 
-def _covered(text: str, tokens: list[Token], place: int) -> list[Token]:
-    """The tokens that the one at `place` negates."""
-    role, rest = tokens[place].role, tokens[place + 1 :]
+def _covered(text: str, tokens: list[Token], position: int) -> list[Token]:
+    """Returns the tokens that the one at `position` negates."""
+    role, rest = tokens[position].role, tokens[position + 1 :]
     if role == MINUS:
         quoted = rest and rest[0].role == QUOTE and len(list(takewhile(lambda t: t.role != QUOTE, rest[1:])))
         return rest[: quoted + 2 if quoted else 1]
     if role == NOT_AFTER:
-        return _one_term([t for t in reversed(tokens[:place]) if t.negation is None], False)[::-1]
+        return _one_term([t for t in reversed(tokens[:position]) if t.negation is None], False)[::-1]
     if role != NOT:
         return []
     # "Not floral dress" asks for a dress; "jacket without a white skirt" for no such skirt.
-    after_garment = any(token.role == KIND for token in tokens[:place]) and tokens[place - 1].role != WITH
+    after_garment = (
+        any(token.role == KIND for token in tokens[:position]) and tokens[position - 1].role != WITH
+    )
     covered = _one_term(rest, after_garment)
     while covered and (rest := tokens[tokens.index(covered[-1]) + 1 :]) and rest[0].role in (OR, AND):
         more = _one_term(rest[1:], after_garment)
@@ -177,7 +183,7 @@ def _covered(text: str, tokens: list[Token], place: int) -> list[Token]:
 
 
 def _one_term(tokens: list[Token], whole_garment: bool) -> list[Token]:
-    """From the start of `tokens`: one known word or a run of others, or else a garment with its words."""
+    """Returns the first known word or run of other words, or else the first garment with its words."""
     clause = list(takewhile(lambda token: token.role not in _BREAKS, tokens))
     content = [token for token in clause if token.role in CONTENT]
     if not content:
@@ -191,6 +197,7 @@ def _one_term(tokens: list[Token], whole_garment: bool) -> list[Token]:
 
 
 def _bind(tokens: list[Token], noun_first: bool) -> None:
+    """Numbers the garments, and gives each word the number of the one that it describes."""
     garments = [token for token in tokens if token.role == KIND]
     wanted = [token for token in garments if not token.negation]
     for before, token in pairwise(wanted):
@@ -201,12 +208,15 @@ def _bind(tokens: list[Token], noun_first: bool) -> None:
         token.garment = first_unwanted + number
     for token in tokens:
         if token.role in CONTENT and token.role != KIND:
-            unwanted = [own for own in garments if own.negation and own.negation == token.negation]
+            unwanted = [
+                garment for garment in garments if garment.negation and garment.negation == token.negation
+            ]
             if owner := _described(tokens, token, unwanted or wanted, noun_first):
                 token.garment = owner.garment
 
 
 def _described(tokens: list[Token], word: Token, garments: list[Token], noun_first: bool) -> Token | None:
+    """Returns the garment that a word describes."""
     before = next((token for token in reversed(garments) if token.start < word.start), None)
     after = next((token for token in garments if token.start > word.start), None)
     if not (before and after):
@@ -237,7 +247,7 @@ class Phrase:
     garment: int  # Phrases with one number describe one piece.
     removed: str  # The whole search without this phrase,
     turned: str  # and with it excluded, or no longer so.
-    words: tuple[Word, ...]  # One, but in "words" one a word.
+    words: tuple[Word, ...]  # Several only in free text.
 
 
 @dataclass(frozen=True)
@@ -249,7 +259,7 @@ class Sentence:
 
 
 def read_words(text: str) -> tuple[Phrase, ...]:
-    """Empty for a text that is blank, or too long to search for."""
+    """Returns a text's phrases, or none if it is blank or too long to search for."""
     return read_sentence(text).phrases
 
 
@@ -267,19 +277,19 @@ def read_sentence(typed: str) -> Sentence:
 
 @lru_cache(4096)
 def kinds_named(category: str) -> tuple[str, ...]:
-    """The kinds that a piece of that category may be, where the vocabulary knows its name."""
+    """Returns the kinds that a piece of that category may be, where the vocabulary knows its name."""
     return tuple(
         kind for phrase in read_words(category) if phrase.role == KIND for kind in phrase.words[0].kinds
     )
 
 
 def _runs(tokens: list[Token]) -> list[list[Token]]:
-    """The tokens of each phrase. Plain words run on, over the glue between them: "bird on a wire"."""
+    """Returns the tokens of each phrase. Free text runs on over small words, as in "bird on a wire"."""
     runs: list[list[Token]] = []
     for token in tokens:
         last = runs[-1][-1] if runs else None
-        place = token.role, token.garment, token.negation
-        if last and token.role == FREE_TEXT and place == (last.role, last.garment, last.negation):
+        context = token.role, token.garment, token.negation
+        if last and token.role == FREE_TEXT and context == (last.role, last.garment, last.negation):
             runs[-1].append(token)
         elif token.role in CONTENT:
             runs.append([token])
@@ -288,6 +298,8 @@ def _runs(tokens: list[Token]) -> list[list[Token]]:
 
 @dataclass(frozen=True)
 class _Rewriter:
+    """Makes phrases, each with the texts that removing or excluding it would leave."""
+
     text: str
     tokens: list[Token]
     runs: list[list[Token]]
@@ -298,12 +310,12 @@ class _Rewriter:
         together = self._unit(run)
         excluded = bool(first.negation) and (first.role == KIND or together == [run])
         if first.negation:
-            # The rest of "not black or white" is spelt out, each with a minus of its own.
-            units = [self._unit(own) for own in self.runs if own[0].negation == first.negation]
+            # The rest of "not black or white" is spelt out, each with its minus.
+            units = [self._unit(other) for other in self.runs if other[0].negation == first.negation]
             others = [
                 self._minus(unit) for at, unit in enumerate(units) if unit not in (together, *units[:at])
             ]
-            kept = [] if excluded else [self._minus([own for own in together if own is not run])]
+            kept = [] if excluded else [self._minus([other for other in together if other is not run])]
             removed = self._replaced(*first.negation, *others, *kept)
             turned = self._replaced(*first.negation, *others, *map(self._typed, together))
         else:
@@ -313,13 +325,15 @@ class _Rewriter:
         return Phrase(self._typed(run), first.role, name, excluded, first.garment, removed, turned, words)
 
     def _unit(self, run: list[Token]) -> list[list[Token]]:
-        """What is excluded as one: a second garment with its words, and otherwise a phrase by itself."""
+        """Returns what is excluded as one: a second garment with its words, or else just the phrase."""
         first = run[0]
         same = [
-            own for own in self.runs if (own[0].garment, own[0].negation) == (first.garment, first.negation)
+            other
+            for other in self.runs
+            if (other[0].garment, other[0].negation) == (first.garment, first.negation)
         ]
         if first.negation:
-            return same if any(own[0].role == KIND for own in same) else [run]
+            return same if any(other[0].role == KIND for other in same) else [run]
         others = any(t.role == KIND and not t.negation and t.garment != first.garment for t in self.tokens)
         return same if first.role == KIND and others else [run]
 
@@ -331,7 +345,7 @@ class _Rewriter:
         return self.text[run[0].start : run[-1].end]
 
     def _replaced(self, start: int, end: int, *words: str) -> str:
-        """Glue that is left with nothing to join goes too."""
+        """Returns the text with a span replaced, and without small words left with nothing to join."""
         before = [token for token in self.tokens if token.end <= start]
         after = [token for token in self.tokens if token.start >= end]
         head, tail = self.text[:start], self.text[end:]

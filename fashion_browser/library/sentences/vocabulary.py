@@ -12,7 +12,7 @@ ENGLISH = "en"
 LANGUAGES = (ENGLISH, "zh", "ja", "fr", "es", "de")  # Of two that read a search equally well, the first.
 NOUN_FIRST = ("fr", "es")
 
-# What a word does in a sentence. All the others are glue.
+# What a word does in a sentence. The others only join them.
 KIND, COLOUR, TAG, FREE_TEXT = CONTENT = ("kind", "colour", "tag", "words")
 NOT, NOT_AFTER, OR, AND, WITH, FILLER = "not", "not after", "or", "and", "with", "filler"
 
@@ -26,6 +26,8 @@ _FIRST_IDEOGRAPH = "\u2e80"
 
 
 class Word(NamedTuple):
+    """A row of the vocabulary."""
+
     role: str
     name: str = ""  # In English.
     kinds: tuple[str, ...] = ()  # Those that a garment may be found as.
@@ -33,28 +35,28 @@ class Word(NamedTuple):
 
 
 def folded(text: str) -> str:
-    """Without case, accents or the marks inside words, and of the same length."""
+    """Returns the text without case, accents or the marks inside words, at the same length."""
     plain = (c if is_ideograph(c) else unicodedata.normalize("NFD", c)[0].lower()[0] for c in text)
     return "".join(" " if c in "-_'’" else c for c in plain)
 
 
 def is_ideograph(character: str) -> bool:
-    """Or kana: these scripts put no spaces between words."""
+    """Returns whether it is an ideograph or kana, whose scripts put no spaces between words."""
     return character >= _FIRST_IDEOGRAPH
 
 
 @cache
 def forms_of(language: str) -> dict[str, Word]:
-    """Every folded spelling, inflected ones too."""
+    """Returns a language's words by every folded spelling, inflected ones too."""
     listed, inflected = {}, {}
     for row in _rows():
         synonyms = (row["name"], *_split(row[ENGLISH])) if row["name"] else ()
-        entry = Word(row["role"], row["name"], _split(row["kinds"]), synonyms)
+        word = Word(row["role"], row["name"], _split(row["kinds"]), synonyms)
         for form in map(folded, synonyms if synonyms and language == ENGLISH else _split(row[language])):
-            listed[form] = entry
-            if entry.role in CONTENT:
+            listed[form] = word
+            if word.role in CONTENT:
                 for words in product(*(_inflections(word, language) for word in form.split())):
-                    inflected[" ".join(words)] = entry
+                    inflected[" ".join(words)] = word
     return inflected | listed
 
 

@@ -1,1 +1,1 @@
-"""Connections, migrations, backups and the tables' rows. The only SQL."""
+"""The library's SQLite files: connections, migrations, backups and the tables' rows."""

@@ -26,6 +26,7 @@ class _Summing:
 
 
 def write_cache(path: Path, fill: Callable[[Any], object]) -> None:
+    """Writes what `fill` writes, after a checksum of it and of the file's name."""
     # FAISS passes on a failed write as a RuntimeError.
     with suppress(OSError, RuntimeError), atomic_write(path) as file:
         file.write(bytes(4))
@@ -35,14 +36,14 @@ def write_cache(path: Path, fill: Callable[[Any], object]) -> None:
 
 
 def write_arrays(file: BinaryIO, *arrays: np.ndarray) -> None:
-    """For `np.load` to read one by one."""
+    """Writes arrays for `np.load` to read one by one."""
     for array in arrays:
         np.lib.format.write_array(file, array)
 
 
 @contextmanager
 def read_cache(path: Path) -> Iterator[BinaryIO | None]:
-    """Checked in full before anything parses it."""
+    """Opens a cache file once its checksum has passed, or gives None."""
     with ExitStack() as stack:
         sound = None
         with suppress(OSError):

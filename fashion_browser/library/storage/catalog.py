@@ -16,7 +16,7 @@ WITH_FOLDERS = "photos JOIN folders ON folders.id = folder"
 
 
 class State(IntEnum):
-    """A photo's row is never deleted, so its tags are still there when the file comes back."""
+    """Where a photo's file is. No row is deleted, so its tags are still there when the file comes back."""
 
     PRESENT = 0
     OFFLINE = 1
@@ -25,6 +25,8 @@ class State(IntEnum):
 
 
 class Change(NamedTuple):
+    """A transaction on the catalog."""
+
     connection: Connection
     revision: int  # To be set on every photo that changes.
 
@@ -45,7 +47,10 @@ class Catalog:
 
     @contextmanager
     def changing(self, *, paths: bool = False, back_up: bool = False) -> Iterator[Change]:
-        """`paths`: photos or folders come, move or go. `back_up`: it touches a person's work."""
+        """Opens a transaction with a new revision.
+
+        Give `paths` where photos or folders come, move or go, and `back_up` where it touches a person's work.
+        """
         with self.database.writing() as connection:
             last, of_paths = latest_revision(connection)
             # From the clock, so that a cache can't mistake a restored catalog for the one that it knew.
@@ -59,7 +64,7 @@ class Catalog:
 
     @contextmanager
     def keeping(self) -> Iterator[Connection]:
-        """For edits that concern no photo of the library's, and so need no revision."""
+        """Opens a transaction for edits that concern none of the library's photos, with no revision."""
         with self.database.writing() as connection:
             yield connection
         self.backups.schedule()
@@ -72,5 +77,5 @@ class Catalog:
 
 
 def latest_revision(connection: Connection) -> tuple[int, int]:
-    """Of anything, and of the photos' paths."""
+    """Returns the latest revision, and the latest in which photos' paths changed."""
     return connection.execute("SELECT * FROM revisions ORDER BY id DESC LIMIT 1").fetchone() or (0, 0)

@@ -1,4 +1,7 @@
-"""Paths as the catalog keeps them: bytes, since names need not be valid text."""
+"""Paths as the catalog keeps them, and names as people sort and search them.
+
+Paths are bytes, since a file's name need not be valid text.
+"""
 
 import os
 import re
@@ -12,23 +15,23 @@ _SHORT_WORD = 3
 
 
 def _folded(text: str) -> str:
-    """Without case or accents, and without the stand-ins for bytes that aren't text."""
+    """Returns the text without case, accents, or the stand-ins for bytes that aren't text."""
     letters = unicodedata.normalize("NFKD", text.encode(errors="ignore").decode()).casefold()
     return letters if letters.isascii() else "".join(c for c in letters if not unicodedata.combining(c))
 
 
 def name_words(name: bytes | str) -> str:
-    """Each word between spaces."""
+    """Returns a name's words, each between spaces."""
     return f" {' '.join(_WORD.findall(_folded(os.fsdecode(name))))} "
 
 
 def name_order(name: bytes) -> str:
-    """Sorts "look 2" before "look 10"."""
+    """Returns a key that sorts "look 2" before "look 10"."""
     return re.sub(r"0*([0-9]+)", lambda number: f"{len(number[1]):02}{number[1]}", _folded(os.fsdecode(name)))
 
 
 def search_terms(words: str) -> list[str]:
-    """What `name_words` must contain. "red" finds neither "tailored" nor "reduced"; "flor" finds "floral"."""
+    """Returns what `name_words` must contain. "red" doesn't find "reduced", but "flor" finds "floral"."""
     terms = []
     for word in _WORD.findall(_folded(words)):
         if word.isdigit() or not word.isascii():  # Some scripts put no spaces between words.
@@ -50,7 +53,7 @@ SEPARATOR = os.fsencode(os.sep)
 
 
 def stored_path(path: Path) -> bytes:
-    """One spelling for a folder, however it was reached."""
+    """Returns one spelling for a folder, however it was reached."""
     return os.fsencode(true_path(path))
 
 
@@ -67,5 +70,6 @@ def is_within(path: bytes, folder: bytes) -> bool:
 
 
 def subtree(folder: bytes) -> tuple[bytes, bytes, bytes]:
+    """Returns a folder, and the two bounds between which every path inside it sorts."""
     stem = folder.rstrip(SEPARATOR)
     return folder, stem + SEPARATOR, stem + bytes([SEPARATOR[0] + 1])

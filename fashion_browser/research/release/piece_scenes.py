@@ -341,7 +341,7 @@ class SceneSample(NamedTuple):
 
 
 def run_backbone(image: Image.Image, backbone: Backbone) -> BackboneOutput:
-    return backbone.see(Photo(image, *image.size), Preprocessing(), background=True)
+    return backbone.encode(Photo(image, *image.size), Preprocessing(), background=True)
 
 
 def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -> SceneSample:

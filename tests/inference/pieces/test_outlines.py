@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 from fashion_browser.garments import Box
-from fashion_browser.inference.outlines import CLASSES, PieceMaps, best_guess, cells_of, outlines, within
+from fashion_browser.inference.outlines import (
+    CLASSES,
+    PieceMaps,
+    best_guess,
+    cells_of,
+    outline_in_box,
+    outlines,
+)
 
 SIDE = 40
 
@@ -61,9 +68,9 @@ def test_a_faint_piece_has_a_best_guess():
 
 def test_a_drawn_box_takes_the_piece_that_fits_it_or_else_all_that_it_holds():
     maps = painted(("outerwear", (8, 4, 32, 24)), ("top", (16, 4, 24, 20)))
-    assert within(maps, Box(0.2, 0.1, 0.8, 0.6)).kind == "outerwear"
-    assert within(maps, Box(0.4, 0.1, 0.6, 0.5)).kind == "top"
-    unseen = within(maps, Box(0, 0.8, 0.2, 1), "bag")
+    assert outline_in_box(maps, Box(0.2, 0.1, 0.8, 0.6)).kind == "outerwear"
+    assert outline_in_box(maps, Box(0.4, 0.1, 0.6, 0.5)).kind == "top"
+    unseen = outline_in_box(maps, Box(0, 0.8, 0.2, 1), "bag")
     assert (unseen.kind, int((unseen.mask > 0.5).sum())) == ("bag", 64)
 
 

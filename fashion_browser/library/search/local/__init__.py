@@ -1,1 +1,1 @@
-"""The search engine on this computer: FAISS indexes over the stored vectors."""
+"""FAISS indexes over the library's stored vectors."""

@@ -31,21 +31,19 @@ def training_rows(vectors: int) -> int:
 
 
 def usual_effort(vectors: int) -> int:
-    """How many codes a search compares."""
+    """Returns how many codes a search compares."""
     return max(LARGE, vectors // 14)
 
 
 class VectorIndex:
-    """Not safe to change while it is searched. With one cell it holds plain vectors, and is exact."""
+    """A FAISS index by id, which isn't safe to change while it is searched. With one cell it is exact."""
 
     def __init__(self, index: Any, cell_of: np.ndarray, axes: np.ndarray) -> None:
         self._index = index
         index.parallel_mode = 1  # One query's cells are shared among the cores.
         self._centres = index.quantizer.reconstruct_n(0, index.nlist)
         self._cell_of = cell_of  # By id; -1 for an id that isn't here.
-        self._axes = (
-            axes  # The vectors' mean, and then the axes that shorten them; empty where they are whole.
-        )
+        self._axes = axes  # The vectors' mean and the axes that shorten them, or empty where they are whole.
 
     @classmethod
     def exact(cls, size: int) -> "VectorIndex":
@@ -56,7 +54,7 @@ class VectorIndex:
 
     @classmethod
     def trained(cls, sample: np.ndarray, cells: int, vectors: int = 0) -> "VectorIndex":
-        """The more `vectors` it is for, the fewer bits each number gets, and at last the fewer numbers."""
+        """Trains an empty index. The more `vectors` it is for, the coarser and shorter its codes."""
         size, axes = sample.shape[1], np.zeros(0)
         bits = 8 if size <= _LONGEST_AT_EIGHT_BITS and vectors * size <= MOST_BYTES else 4
         if vectors * size // 2 > MOST_BYTES and size > _SHORTEST:
@@ -84,12 +82,12 @@ class VectorIndex:
         return len(self) * (self._index.code_size + 8)
 
     def shortlist(self, k: int) -> int:
-        """How many candidates to re-rank, so that compression costs no true neighbour."""
+        """Returns how many candidates to re-rank, so that compression costs no true neighbour."""
         coarse = self._index.code_size < self._index.d or len(self._axes)
         return 2 * k + 60 if coarse else k + 6 + k // 10
 
     def suits(self, wanted: np.ndarray, holding: np.ndarray) -> bool:
-        """Of keys by id. False where those wanted need more cells, or where it mostly holds others."""
+        """Returns False where the wanted ids need more cells, or where it mostly holds others."""
         vectors, held = int(np.count_nonzero(wanted)), int(np.count_nonzero(holding))
         outgrown = vectors >= LARGE and cell_count(vectors) >= 2 * self.cells
         return not (outgrown or self.bytes > 2 * MOST_BYTES or held > max(4 * vectors, LARGE))
@@ -120,7 +118,7 @@ class VectorIndex:
             self._cell_of[held] = -1
 
     def scope(self, allowed: np.ndarray) -> Scope:
-        """`allowed` has a flag for each id."""
+        """Prepares a mask of ids for searching within it."""
         size = min(len(allowed), len(self._cell_of))
         in_cell = np.bincount(self._cell_of[:size][allowed[:size]] + 1, minlength=self.cells + 1)[1:]
         return Scope(np.packbits(allowed, bitorder="little"), in_cell)
@@ -128,7 +126,7 @@ class VectorIndex:
     def candidates(
         self, query: np.ndarray, count: int, scope: Scope, effort: int, probes: int | None = None
     ) -> np.ndarray:
-        """The best ids by their codes, from the nearest cells that together hold `effort` allowed ones."""
+        """Returns the best ids by their codes, from the nearest cells that hold `effort` allowed ids."""
         query = self._axes[1:] @ query if len(self._axes) else query
         closeness = self._centres @ query.astype(np.float32)
         cells = np.flatnonzero(scope.in_cell)
