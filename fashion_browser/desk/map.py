@@ -35,7 +35,7 @@ class Colouring(NamedTuple):
     legend: list[tuple[str, str]]  # Names and colours.
 
 
-class Region(NamedTuple):
+class MapArea(NamedTuple):
     x: float
     y: float
     labels: tuple[str, ...]  # A category or kind, and perhaps an attribute or colour.
@@ -50,7 +50,7 @@ _KIND_WEIGHT = 0.45  # Or a red coat would lie nearer to red shoes than to a bla
 class ArchiveMap:
     table: PieceTable
     positions: np.ndarray  # For the table's rows.
-    regions: list[Region]
+    regions: list[MapArea]
 
     def colouring(self, by: ColourBy) -> Colouring:
         table = self.table
@@ -254,9 +254,9 @@ _REGION_SAMPLE = 5000
 _MIN_SHARE, _MIN_LIFT = 0.55, 1.4
 
 
-def name_regions(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray]) -> list[Region]:
+def name_regions(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndarray]) -> list[MapArea]:
     """Clusters the map and names each area, the largest first. `labels` has a mask for each (facet, name)."""
-    regions: list[Region] = []
+    regions: list[MapArea] = []
     if not labels:
         return regions
     keys, masks = list(labels), np.array(list(labels.values()))
@@ -272,7 +272,7 @@ def name_regions(positions: np.ndarray, labels: Mapping[tuple[str, str], np.ndar
             if name and name not in named:
                 named.add(name)
                 x, y = np.median(positions[areas == area], axis=0).tolist()
-                regions.append(Region(x, y, name, level))
+                regions.append(MapArea(x, y, name, level))
     return regions
 
 

@@ -70,7 +70,7 @@ _NEWTON_STEPS, _REFITS = 6, 2
 
 
 @dataclass(frozen=True, eq=False)
-class TagClassifier:
+class TaughtClassifier:
     direction: np.ndarray
     bias: float
 
@@ -85,7 +85,7 @@ class TagClassifier:
         return np.append(self.direction, self.bias).astype("<f4").tobytes()
 
     @classmethod
-    def restore(cls, data: bytes) -> "TagClassifier":
+    def restore(cls, data: bytes) -> "TaughtClassifier":
         values = np.frombuffer(data, "<f4")
         return cls(values[:-1], float(values[-1]))
 
@@ -159,7 +159,7 @@ class Learner:
         direction = (
             self._look_variance * drift + (_WORDS + _WORDS_VARIANCE * drift @ self._words) * self._words
         )
-        self.classifier = TagClassifier(
+        self.classifier = TaughtClassifier(
             direction, _BIAS_VARIANCE * duals.sum() - direction @ self._sample.mean
         )
         logits = self.classifier.logits(self._sample)

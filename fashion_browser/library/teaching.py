@@ -14,7 +14,7 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.inference.model import Model
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.edits.tags import Tags
-from fashion_browser.library.learner import Learner, Sample, TagClassifier, weighted
+from fashion_browser.library.learner import Learner, Sample, TaughtClassifier, weighted
 from fashion_browser.library.listing.photos import Pieces, PieceTable
 from fashion_browser.library.query import Query, Results
 from fashion_browser.library.records import PieceRecord, PieceRef
@@ -209,7 +209,10 @@ class Teaching:
         stamp = zlib.crc32(b"".join(b"%d%b" % pair for pair in learned.items())) + 1
         sql = f"SELECT group_concat(id, ' ') FROM photos WHERE guess_key != ? AND state <= {State.OFFLINE}"
         photos = reader.readable(integers(self._database.value(sql, stamp)))
-        labels, classifiers = np.array(list(learned), int), list(map(TagClassifier.restore, learned.values()))
+        labels, classifiers = (
+            np.array(list(learned), int),
+            list(map(TaughtClassifier.restore, learned.values())),
+        )
         for batch, logits in _batch_logits(reader, photos, classifiers, progress):
             rows = [
                 (as_text(labels[by_tag > 0].tolist()), stamp, photo, int(reader.hashes[photo]))
@@ -273,7 +276,7 @@ def _meant_pieces(database: Database, label: Label) -> dict[int, PieceRef]:
 
 
 def _batch_logits(
-    reader: _SampleReader, photos: np.ndarray, classifiers: list[TagClassifier], progress: Progress
+    reader: _SampleReader, photos: np.ndarray, classifiers: list[TaughtClassifier], progress: Progress
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yields batches of photos, with their log-odds in a row for each classifier."""
     for number, batch in enumerate(chunks(photos, _READ_AT_ONCE)):

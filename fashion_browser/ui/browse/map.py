@@ -14,7 +14,7 @@ from fashion_browser.desk.map import (
     ArchiveMap,
     ColourBy,
     Colouring,
-    Region,
+    MapArea,
     forget_layout,
     lassoed,
     map_of,
@@ -68,7 +68,7 @@ class MapView(ZoomView):
         self.lassoing = False
         self.positions = np.zeros((0, 2))
         self.selected = np.zeros(0, int)
-        self.regions: Sequence[Region] = ()
+        self.regions: Sequence[MapArea] = ()
         self.legend: Sequence[tuple[str, str]] = ()
         self.tiles: dict[int, QRectF] = {}  # The thumbnails as last painted.
         self.loader = ThumbnailLoader(self)
@@ -96,7 +96,7 @@ class MapView(ZoomView):
         self._colours, self.legend = np.array(inks, np.uint8)[groups], legend
         self.update()
 
-    def set_regions(self, regions: Sequence[Region]) -> None:
+    def set_regions(self, regions: Sequence[MapArea]) -> None:
         self.regions = regions
         self.update()
 
@@ -382,7 +382,7 @@ def dots_image(points: np.ndarray, colours: np.ndarray, radius: float, width: in
 
 
 def paint_regions(
-    painter: QPainter, regions: Sequence[Region], to_screen: QTransform, taken: list[QRectF]
+    painter: QPainter, regions: Sequence[MapArea], to_screen: QTransform, taken: list[QRectF]
 ) -> None:
     """Paints the regions' names, leaving out any that would cover an earlier one or an area in `taken`."""
     metrics = painter.fontMetrics()
