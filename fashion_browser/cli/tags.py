@@ -140,27 +140,67 @@ def teach(
 
 @tags.command()
 def kept(library: LibraryOption = None, as_json: JsonOption = False) -> None:
-    """Show tags and boards that were kept aside, because their file now seems to show another picture."""
+    """Show the tags and boards whose photo has no file, each with its likeliest new files."""
     with open_library(library) as opened:
-        offers = opened.kept_aside.all()
+        waiting = opened.kept_aside.all()
     if as_json:
-        for offer in offers:
-            print_json({"path": offer.path, "tags": offer.tags, "boards": offer.boards})
-    elif offers:
-        rows = [(offer.path, ", ".join(offer.tags), ", ".join(offer.boards)) for offer in offers]
-        print_table(("Photo", "Tags", "Boards"), rows)
-    else:
+        for work in waiting:
+            likely = [{"path": file.path, "sure": file.sure} for file in work.likely]
+            fields = {"path": work.path, "tags": work.tags, "boards": work.boards}
+            print_json(fields | {"was": work.former_path, "sure": work.sure, "likely": likely})
+        return
+    if not waiting:
         say("Nothing is kept aside.")
+        return
+    rows: list[tuple[object, ...]] = []
+    for work in waiting:
+        files = [(file.path, "sure" if file.sure else "unsure") for file in work.likely] or [("", "none")]
+        rows.append((work.former_path, ", ".join(work.tags), ", ".join(work.boards), *files[0]))
+        rows += [("", "", "", *file) for file in files[1:]]
+    print_table(("Was", "Tags", "Boards", "Likeliest files", "Match"), rows)
+    say("“fashion-browser tags restore” gives back the sure ones; name a file to give it its work.")
 
 
 @tags.command()
-def restore(photos: PhotosArgument, library: LibraryOption = None, as_json: JsonOption = False) -> None:
+def restore(
+    photos: Annotated[
+        list[Path] | None, typer.Argument(metavar="PHOTO...", help="By default, all that are sure.")
+    ] = None,
+    old: Annotated[
+        Path | None, typer.Option("--from", metavar="OLD", help="The vanished file whose work PHOTO gets.")
+    ] = None,
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
+) -> None:
     """Give photos the tags, boards, stars and notes that were kept aside for them."""
+    if old and (len(photos or ()) != 1 or any(path.is_dir() for path in (old, *(photos or ())))):
+        raise typer.BadParameter("It takes one file, and needs exactly one PHOTO.", param_hint="--from")
     with open_library(library) as opened:
-        ids = set(photo_ids(opened, photos))
-        offers = [offer for offer in opened.kept_aside.all() if offer.photo in ids]
-        opened.kept_aside.give_back(*(offer.former for offer in offers))
-    print_outcome("Restored", len({offer.photo for offer in offers}), as_json)
+        work = opened.kept_aside
+        if not photos:
+            opened.folders.catch_up([file.photo for kept in work.all() for file in kept.likely])
+            count = work.give_back_sure()
+        elif old:
+            (photo,) = photo_ids(opened, photos)
+            work.give_to({work.under(old)[0].former: photo})
+            count = 1
+        else:
+            named = photo_ids(opened, [path for path in photos if not path.is_dir()])
+            count = work.give_back_for(named, photo_ids(opened, [path for path in photos if path.is_dir()]))
+    print_outcome("Restored", count, as_json)
+
+
+@tags.command()
+def dismiss(
+    old: Annotated[list[Path], typer.Argument(metavar="OLD...", help="Vanished files, or their folders.")],
+    library: LibraryOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Stop listing the work on photos that are gone for good. It still returns if they do."""
+    with open_library(library) as opened:
+        formers = {work.former for path in old for work in opened.kept_aside.under(path)}
+        opened.kept_aside.dismiss(*formers)
+    print_outcome("Dismissed", len(formers), as_json)
 
 
 @tags.command()

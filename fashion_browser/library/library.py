@@ -31,7 +31,7 @@ from fashion_browser.library.records import DuplicateGroup, Estimate, IndexRepor
 from fashion_browser.library.scan.folders import Folders
 from fashion_browser.library.scan.inbox import Inbox
 from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.scan.waiting import KeptAsideWork
+from fashion_browser.library.scan.waiting import WaitingWork
 from fashion_browser.library.search.searcher import Searcher, compare
 from fashion_browser.library.storage import migrations
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
@@ -79,7 +79,7 @@ class Library:
         self.corrections = Corrections(database, self.history, self._store_drawn)
         self.canvases = Canvases(database, self.history)
         self.searches = SavedSearches(database, self.photos, self.history)
-        self.kept_aside = KeptAsideWork(database, self.history)
+        self.kept_aside = WaitingWork(stores.catalog, self.history)
         self.inbox = Inbox(stores.catalog, self.folders, self.photos)
         self._analyses = Analyses(stores, self.photos)
         self._searcher = Searcher(stores, self.photos, self.pieces, self._analyses)

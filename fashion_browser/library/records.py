@@ -79,15 +79,32 @@ class Board:
     photos: int
 
 
+class LikelyFile(NamedTuple):
+    """A photo that may be the new file of a picture whose work is waiting."""
+
+    photo: int
+    path: Path
+    sure: bool
+
+
 @dataclass(frozen=True)
 class KeptAside:
-    """The work on a picture whose file now shows something else."""
+    """The work on a photo whose file has gone, or now shows something else."""
 
-    former: int  # The id of the photo that it was. Its thumbnail is the old picture.
-    photo: int  # The photo that took its place.
-    path: Path
+    former: int  # The photo's id. Its thumbnail is the old picture.
+    former_path: Path
     tags: tuple[str, ...]
     boards: tuple[str, ...]
+    likely: tuple[LikelyFile, ...]  # The likeliest comes first.
+
+    @property
+    def path(self) -> Path:
+        """Returns the likeliest new file, or else the old one."""
+        return self.likely[0].path if self.likely else self.former_path
+
+    @property
+    def sure(self) -> bool:
+        return bool(self.likely) and self.likely[0].sure
 
 
 @dataclass(frozen=True)

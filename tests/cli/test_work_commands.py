@@ -1,5 +1,7 @@
 import shutil
 
+from PIL import Image
+
 from tests.cli.test_library_commands import archive  # noqa: F401
 
 
@@ -22,7 +24,11 @@ def test_kept_tags_are_restored_renamed_and_located(archive, demo_dataset, tmp_p
     archive.ask("tags", "add", "keep", path)
     shutil.copy(demo_dataset.paths[20], path)
     assert archive.ask("index")[0]["kept_aside"] == 1 and own_tags(archive, path) == []
-    assert archive.ask("tags", "kept", model=False) == [{"path": str(path), "tags": ["keep"], "boards": []}]
+    assert archive.ask("tags", "kept", model=False) == [
+        {"path": str(path), "tags": ["keep"], "boards": [], "was": str(path), "sure": False}
+        | {"likely": [{"path": str(path), "sure": False}]}
+    ]
+    assert archive.ask("tags", "restore", model=False)[0]["photos"] == 0
     assert archive.ask("tags", "restore", path, model=False)[0]["photos"] == 1
     assert archive.ask("tags", "rename", "keep", "hold")[0]["photos"] == 1
     new = shutil.copytree(archive.folder, tmp_path / "new", copy_function=shutil.copy)
@@ -45,3 +51,19 @@ def test_a_tag_is_suggested_and_taught(archive):  # noqa: F811
         "tags", "list", copy
     )
     assert archive.ask("tags", "teach", "boho", "--forget")[0]["photos"] == 0
+
+
+def test_waiting_work_is_listed_and_given_back_or_dismissed(archive):  # noqa: F811
+    exported, redone, deleted, other = archive.photos[:4]
+    archive.ask("tags", "add", "keep", exported, redone, deleted)
+    (archive.folder / "shop").mkdir()
+    Image.open(exported).save(export := archive.folder / "shop/final.webp", quality=95)
+    exported.unlink(), redone.unlink(), deleted.unlink()
+    assert archive.ask("index")[0]["kept_aside"] == 3
+    first = archive.ask("tags", "kept", model=False)[0]
+    assert (first["was"], first["path"], first["sure"]) == (str(exported), str(export), True)
+    assert archive.ask("tags", "restore", model=False)[0]["photos"] == 1
+    archive.ask("tags", "restore", other, "--from", redone, model=False)
+    assert own_tags(archive, export) == own_tags(archive, other) == ["keep"]
+    assert archive.ask("tags", "dismiss", deleted, model=False)[0]["photos"] == 1
+    assert archive.ask("tags", "kept", model=False) == []

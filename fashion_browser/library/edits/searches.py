@@ -1,6 +1,8 @@
 """Searches kept under a name. They hold the question and not its answers, so they stay current."""
 
 import json
+import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from functools import partial
@@ -16,6 +18,7 @@ from fashion_browser.library.edits.history import History, checked_name, namesak
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.storage.database import Connection, Database
+from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.storage.work.rows import Edit, Rows, names_in, next_id
 from fashion_browser.translation import _
 
@@ -30,64 +33,18 @@ class SavedSearch:
     filters: Filters
 
 
-def all_searches(connection: Connection) -> list[SavedSearch]:
-    return [
-        SavedSearch(number, name, Query(photo, **_read(Query, query)), Filters(**_read(Filters, filters)))
-        for number, name, photo, query, filters in connection.execute(
-            f"SELECT id, name, photo, query, filters FROM {_TABLE}"
-        )
-    ]
-
-
-def as_row(search: SavedSearch) -> Rows:
-    query = _written(replace(search.query, photo=None, analysis=None))
-    return {(search.id,): (search.name, search.query.photo, query, _written(search.filters))}
-
-
-def refiltered(connection: Connection, revise: Callable[[Filters], Filters]) -> Edit:
-    """Keeps the searches current when a tag or a folder gets another name."""
-    rows: Rows = {}
-    for search in all_searches(connection):
-        rows |= as_row(replace(search, filters=revise(search.filters)))
-    return {_TABLE: rows}
-
-
-def _written(value: Query | Filters) -> str:
-    chosen = {x.name: now for x in fields(value) if (now := getattr(value, x.name)) != x.default}
-    return json.dumps(chosen, default=_plain)
-
-
-def _plain(value: Any) -> object:
-    if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
-    if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _read(kind: type, text: str) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {
-        # Pydantic refuses a folder's name that isn't valid text.
-        name: frozenset(map(Path, value))
-        if name == "folders"
-        else TypeAdapter(hints[name]).validate_python(value)
-        for name, value in json.loads(text).items()
-    }
-
-
 class SavedSearches:
     def __init__(self, database: Database, photos: Photos, history: History) -> None:
         self._database, self._photos, self._history = database, photos, history
 
     def all(self) -> list[SavedSearch]:
         with self._database.connection() as connection:
-            return sorted(all_searches(connection), key=lambda search: label_key(search.name))
+            return sorted(_read_all(connection), key=lambda search: label_key(search.name))
 
-    def get(self, search: int) -> SavedSearch:
-        for saved in self.all():
-            if saved.id == search:
-                return saved
+    def get(self, search_id: int) -> SavedSearch:
+        for search in self.all():
+            if search.id == search_id:
+                return search
         raise LibraryError(_("That search has been deleted; choose another."))
 
     def find(self, name: str) -> SavedSearch | None:
@@ -98,23 +55,61 @@ class SavedSearches:
         if query.by_photo and not isinstance(photo, int | np.integer):
             raise LibraryError(_("This photo isn't in the library; keep it first, then save the search."))
         ids = [int(photo)] if isinstance(photo, int | np.integer) else []
-        saved = SavedSearch(0, checked_name(name), replace(query, photo=ids[0] if ids else None), filters)
+        search = SavedSearch(0, checked_name(name), replace(query, photo=ids[0] if ids else None), filters)
 
         def plan(connection: Connection) -> Edit:
-            nonlocal saved
-            saved = replace(saved, id=next_id(connection, _TABLE))
-            return _saving(saved, connection)
+            nonlocal search
+            search = replace(search, id=next_id(connection, _TABLE))
+            return _saving(search, connection)
 
-        self._history.edit(_("Save search “{name}”").format(name=saved.name), plan, ids)
-        return saved
+        self._history.edit(_("Save search “{name}”").format(name=search.name), plan, ids)
+        return search
 
-    def rename(self, search: int, name: str) -> None:
-        renamed = replace(self.get(search), name=checked_name(name))
+    def rename(self, search_id: int, name: str) -> None:
+        renamed = replace(self.get(search_id), name=checked_name(name))
         self._history.edit(_("Rename search"), partial(_saving, renamed))
 
-    def delete(self, search: int) -> None:
-        label = _("Delete search “{name}”").format(name=self.get(search).name)
-        self._history.edit(label, lambda connection: {_TABLE: {(search,): None}})
+    def delete(self, search_id: int) -> None:
+        label = _("Delete search “{name}”").format(name=self.get(search_id).name)
+        self._history.edit(label, lambda connection: {_TABLE: {(search_id,): None}})
+
+
+def refiltered(connection: Connection, revise: Callable[[Filters], Filters]) -> Edit:
+    """Returns the edit that revises every search's filters, as when a tag or a folder is renamed."""
+    rows: Rows = {}
+    for search in _read_all(connection):
+        if (filters := revise(search.filters)) != search.filters:
+            rows |= _as_row(replace(search, filters=filters))
+    return {_TABLE: rows} if rows else {}
+
+
+def with_folders_moved(connection: Connection, new_path: Callable[[Path], Path]) -> Edit:
+    return refiltered(connection, lambda x: replace(x, folders=frozenset(map(new_path, x.folders))))
+
+
+def lost_folders(connection: Connection) -> set[Path]:
+    """Returns the folders that searches filter by, and that are no longer on the disk under that name."""
+    folders = {folder for search in _read_all(connection) for folder in search.filters.folders}
+    return {x for x in folders if not os.path.isdir(x) or stored_path(x) != os.fsencode(x)}  # noqa: PTH112
+
+
+def following_folders(connection: Connection, moves: Counter[tuple[Path, Path | None]]) -> Edit:
+    """Returns the edit that points searches at the places to which most of a lost folder's photos went.
+
+    `moves` counts photos by their old folder and their new one, which is None for those that vanished.
+    """
+    new_paths = {}
+    for folder in lost_folders(connection) if moves else ():
+        votes: Counter[Path | None] = Counter()
+        for (old, new), count in moves.items():
+            if old.is_relative_to(folder):
+                inner = old.relative_to(folder).parts
+                ends_alike = new and new.parts[len(new.parts) - len(inner) :] == inner
+                votes[(new, *new.parents)[len(inner)] if new and ends_alike else None] += count
+        for new, count in votes.items():
+            if new and 2 * count >= votes.total():
+                new_paths[folder] = new
+    return with_folders_moved(connection, lambda folder: new_paths.get(folder, folder)) if new_paths else {}
 
 
 def _saving(search: SavedSearch, connection: Connection) -> Edit:
@@ -122,4 +117,42 @@ def _saving(search: SavedSearch, connection: Connection) -> Edit:
         raise LibraryError(
             _("There is already a search called “{name}”; choose another name.").format(name=other)
         )
-    return {_TABLE: as_row(search)}
+    return {_TABLE: _as_row(search)}
+
+
+def _read_all(connection: Connection) -> list[SavedSearch]:
+    rows = connection.execute(f"SELECT id, name, photo, query, filters FROM {_TABLE}")
+    return [
+        SavedSearch(key, name, Query(photo, **_from_json(Query, query)), Filters(**_from_json(Filters, rest)))
+        for key, name, photo, query, rest in rows
+    ]
+
+
+def _as_row(search: SavedSearch) -> Rows:
+    query = _to_json(replace(search.query, photo=None, analysis=None))
+    return {(search.id,): (search.name, search.query.photo, query, _to_json(search.filters))}
+
+
+def _to_json(value: Query | Filters) -> str:
+    """Writes the fields that are set, by their names."""
+    chosen = {x.name: given for x in fields(value) if (given := getattr(value, x.name)) != x.default}
+    return json.dumps(chosen, default=_jsonable)
+
+
+def _jsonable(value: Any) -> object:
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    if is_dataclass(value) and not isinstance(value, type):
+        return asdict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _from_json(kind: type, text: str) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {
+        # Pydantic refuses a folder's name that isn't valid text.
+        name: frozenset(map(Path, value))
+        if name == "folders"
+        else TypeAdapter(hints[name]).validate_python(value)
+        for name, value in json.loads(text).items()
+    }

@@ -1,174 +1,306 @@
-"""Finds an heir for the work on a photo whose file has gone: a copy, or a new save of the same picture."""
+"""Looks for the new files of photos whose work is waiting: copies, conversions and edited exports.
+
+Work is waiting when its photo has neither a file nor an heir. That, and how far each search has come, is
+read from the catalog, so a search may stop at any point and go on after the next scan.
+"""
 
 import re
+import time
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 
+import numpy as np
+from PIL import Image
+
+from fashion_browser.imaging import formats
+from fashion_browser.library.edits.searches import following_folders, lost_folders
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.walk import is_online
-from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
-from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.database import chunks
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, name_order, stored_path
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
 from fashion_browser.library.storage.work import heirs
+from fashion_browser.library.storage.work.rows import write
 
-# A photo that is both renamed and saved again is looked for among so many new ones, so many times a scan.
-_FEW_NEW, _MOST_TRIES = 12, 60
-
-
-@dataclass
-class Upheaval:
-    """What one scan did to the photos, by id."""
-
-    gone: list[int] = field(default_factory=list)
-    fresh: set[int] = field(default_factory=set)  # New, or saved again.
-    overwritten: dict[int, CatalogPhoto] = field(
-        default_factory=dict
-    )  # By another photo, as that one was before.
-    copied_to: set[bytes] = field(default_factory=set)  # Folders that gained copies of offline photos.
-
-
-class _Folder:
-    def __init__(self, photos: list[CatalogPhoto], fresh: set[int]) -> None:
-        self.pictures = {photo.content for photo in photos if photo.content and photo.state <= State.OFFLINE}
-        self.present = {photo.name: photo for photo in photos if photo.state == State.PRESENT}
-        self.fresh = [photo for photo in self.present.values() if photo.id in fresh]
-        self.by_stem: dict[bytes, list[CatalogPhoto]] = defaultdict(list)
-        for photo in self.present.values():
-            self.by_stem[_stem(photo)].append(photo)
-
-
-def take_back_work(catalog: Catalog) -> None:
-    with catalog.database.connection() as connection:
-        due = heirs.due_back(connection)
-    if due:
-        with catalog.changing(back_up=True) as change:
-            heirs.take_back(change)
+_NAMESAKES = 6  # How many files with a related name are compared with one photo.
+_LOOK_ALIKES = 3  # And how many with another name, for each of the two rough measures.
+_LEAST_SIMILARITY = 0.75
+# How many earlier photos a first search looks back at, and how many files any search may decode.
+_LOOKED_BACK_AT, _DECODED = 500, 100
+_MORE_FOR_EACH_WAITING = 3
+_FOLDER_SAMPLE = 9
+_SAVE_SECONDS = 1.0
 
 
 class Inheritance:
-    def __init__(self, catalog: Catalog, pictures: Pictures, upheaval: Upheaval) -> None:
-        self._catalog, self._upheaval = catalog, upheaval
-        self._database, self._pictures = catalog.database, pictures
-        self._folder = cache(
-            lambda path: _Folder(photo_rows.in_folder(catalog.database, path), upheaval.fresh)
-        )
-        self._heirs: dict[int, int] = {}
-        self._offers: dict[int, int] = {}
-        self._tries = 0
+    """One search, after a scan. Work passes by itself only where there is no doubt; the rest is offered."""
+
+    def __init__(self, catalog: Catalog, on_step: Callable[[], None] = lambda: None) -> None:
+        """`on_step` is called often, and may cancel."""
+        self._catalog, self._database, self._on_step = catalog, catalog.database, on_step
+        self._pictures = Pictures(catalog)
+        self._last_id = photo_rows.last_id(catalog.database)
+        self._searched = heirs.searched_up_to(catalog.database)
+        self._settled_id = self._searched.get(heirs.WHOLE_LIBRARY, 0)  # Later photos are new.
+        self._passed: set[int] = set()
+        self._unsaved_heirs: dict[int, int] = {}
+        self._unsaved_comparisons: list[heirs.Comparison] = []
+        self._saved_at = time.monotonic()
 
     def run(self) -> None:
-        with self._database.connection() as connection:
-            orphans = photo_rows.by_ids(self._database, heirs.without_heir(connection, State.GONE))
-        just_gone = {*self._upheaval.gone, *self._upheaval.overwritten}
-        recent = [x for x in orphans if x.id in just_gone or x.replaced_by in self._upheaval.fresh]
-        for orphan in recent:
-            self._under_its_name(orphan)
-        self._among_copies([orphan for orphan in orphans if orphan.id not in self._heirs])
-        for orphan in recent:
-            if orphan.id not in self._heirs and self._tries < _MOST_TRIES:
-                self._among_new(orphan)
-        away = self._for_unplugged() if self._upheaval.copied_to else []
-        if self._heirs or self._offers:
-            with self._catalog.changing(paths=True, back_up=True) as change:
-                photo_rows.set_state(change, away, State.OFFLINE)
-                heirs.keep_aside(change, self._offers)
-                heirs.pass_on(change, self._heirs)
+        if heirs.due_back(self._database):
+            with self._catalog.changing(back_up=True) as change:
+                heirs.take_back(change)
+        gone = photo_rows.by_ids(self._database, heirs.without_heir(self._database, State.GONE))
+        due = [x for x in gone if not x.dismissed and self._searched.get(x.id, 0) < self._last_id]
+        for photo in due:
+            self._search_by_name(photo)
+        self._pass_to_copies(self._still_waiting(gone))
+        self._search_by_looks(self._still_waiting(due))
+        if self._settled_id < self._last_id:
+            self._stand_in_for_offline()
+            self._save()
+            heirs.set_searched(self._database, [heirs.WHOLE_LIBRARY], self._last_id)
+        self._follow_lost_folders()
+        self._save()
 
-    def _under_its_name(self, orphan: CatalogPhoto) -> None:
-        """Programs save through another name, or in another format."""
-        namesakes = self._folder(orphan.folder).by_stem[_stem(orphan)]
-        before = self._upheaval.overwritten.get(orphan.id)
-        renumbered = before and self._was_renumbered(before, orphan)
-        if before and not renumbered:
-            self._offers[orphan.id] = before.id
-        for photo in self._pictures.identified(sorted(namesakes, key=lambda x: x.name != orphan.name)):
-            if self._likeness(orphan, photo):
-                unsure = renumbered and photo.name == orphan.name
-                (self._offers if unsure else self._heirs)[orphan.id] = photo.id
+    def _still_waiting(self, photos: list[CatalogPhoto]) -> list[CatalogPhoto]:
+        return [photo for photo in photos if photo.content_hash and photo.id not in self._passed]
+
+    def _search_by_name(self, photo: CatalogPhoto) -> None:
+        for file in self._namesakes(photo):
+            likeness = self._compare(photo, file)
+            same_stem = _stem(photo.name) == _stem(file.name)
+            # A camera's JPEG has other colours than its RAW, but is no other product.
+            raw_pair = same_stem and _is_raw(photo) != _is_raw(file)
+            if likeness < (Likeness.ALIKE if raw_pair else Likeness.SAME):
+                continue
+            if raw_pair or (same_stem and file.folder == photo.folder) or not self._has_work(file):
+                self._pass_on(photo, file)
                 return
 
-    def _among_copies(self, orphans: list[CatalogPhoto]) -> None:
+    def _namesakes(self, photo: CatalogPhoto) -> list[CatalogPhoto]:
+        """Returns files such as `look.png` and `look-Edit.jpg` for `look.jpg`, the nearest first."""
+        stem, shorter = _stem(photo.name), _stem_beginnings(photo.name)
+        files = photo_rows.with_names_starting(self._database, [stem, *(f"{x}." for x in shorter)])
+        files = [x for x in files if stem in _stem_beginnings(x.name) or _stem(x.name) in shorter]
+        files.sort(
+            key=lambda x: (-_nearness(photo, x), _stem(x.name) != stem, x.name != photo.name, -x.size, -x.id)
+        )
+        return self._pictures.identified(files[:_NAMESAKES])
+
+    def _pass_to_copies(self, photos: list[CatalogPhoto]) -> None:
         copies = defaultdict(list)
-        if orphans := [orphan for orphan in orphans if orphan.content]:
-            for copy in photo_rows.possible_copies(self._database, orphans):
-                for read in self._pictures.identified([copy]):
-                    copies[read.content].append(read)
-        for orphan in orphans:
-            if own := copies[orphan.content]:
-                self._heirs[orphan.id] = min(own, key=lambda x: (x.state, x.folder != orphan.folder, x.id)).id
+        for file in photo_rows.possible_copies(self._database, photos):
+            self._on_step()
+            for copy in self._pictures.identified([file]):
+                copies[copy.content_hash].append(copy)
+        for photo in photos:
+            if files := copies[photo.content_hash]:
+                self._pass_on(photo, min(files, key=lambda x: (x.state, x.folder != photo.folder, x.id)))
 
-    def _among_new(self, orphan: CatalogPhoto) -> None:
-        """Under another name, a recoloured picture may be another colourway, so it is only offered."""
-        new = self._folder(orphan.folder).fresh
-        if len(new) > _FEW_NEW:
-            new = [photo for photo in new if photo.inode == orphan.inode]
-        if not (new := [photo for photo in new if photo.name != orphan.name]):
-            return
-        with self._database.connection() as connection:
-            taken = heirs.with_work(connection, (photo.id for photo in new)) | set(self._heirs.values())
-        new = [photo for photo in new if photo.id not in taken]
-        self._tries += len(new)
-        alike = {x.id: how for x in self._pictures.identified(new) if (how := self._likeness(orphan, x))}
-        if alike:
-            sure = list(alike.values()) == [Likeness.EDITED]
-            (self._heirs if sure else self._offers)[orphan.id] = max(alike, key=alike.__getitem__)
-
-    def _for_unplugged(self) -> list[int]:
-        """A folder that has moved can't be told from the backup of one that is unplugged: both get the work.
-
-        A stray copy of a photo or two gets none.
-        """
-        with self._database.connection() as connection:
-            ids = [
-                x for state in (State.OFFLINE, State.PRESENT) for x in heirs.without_heir(connection, state)
+    def _search_by_looks(self, photos: list[CatalogPhoto]) -> None:
+        """Compares each photo with the likeliest of the files that were added after it."""
+        more = _MORE_FOR_EACH_WAITING * len(photos)
+        first_look = min(self._settled_id, self._last_id - _LOOKED_BACK_AT - more)
+        after_id = {x.id: max(x.id, self._searched.get(x.id, first_look)) for x in photos}
+        sketches = {x: sketch for x in photos if (sketch := self._sketch(x)) is not None}
+        start = min((after_id[photo.id] for photo in sketches), default=self._last_id)
+        for files, searched_id in self._batches_after(start, _DECODED + more):
+            eligible = [
+                [file.id > after_id[x.id] and file.added_ns > x.added_ns for file in files] for x in sketches
             ]
-        online = cache(lambda folder: is_online(self._catalog.root_of(folder) or folder))
-        away = [
-            x
-            for x in photo_rows.by_ids(self._database, ids)
-            if x.state == State.OFFLINE or not online(x.folder)
-        ]
-        copies: dict[int, list[CatalogPhoto]] = defaultdict(list)
-        for folder in sorted(self._upheaval.copied_to):
-            for copy in self._folder(folder).present.values():
-                copies[copy.content].append(copy)
-        copies.pop(0, None)
-        successors = cache(lambda folder: self._successors(folder, copies))
-        for photo in away:
-            if own := [
-                copy for copy in copies.get(photo.content, ()) if copy.folder in successors(photo.folder)
-            ]:
-                self._heirs[photo.id] = max(own, key=lambda copy: _shared_ending(copy, photo)).id
-        return [photo.id for photo in away if photo.id in self._heirs]
+            for photo, file in _likeliest_pairs(sketches, files, np.array(eligible, bool)):
+                if photo.id in self._passed or self._compare(photo, file) != Likeness.SAME:
+                    continue
+                # An older file, or one in another folder, may be the next frame of a shoot.
+                if file.id > self._settled_id and file.folder == photo.folder and not self._has_work(file):
+                    self._pass_on(photo, file)
+            self._save()
+            heirs.set_searched(self._database, [photo.id for photo in photos], searched_id)
 
-    def _successors(self, folder: bytes, copies: dict[int, list[CatalogPhoto]]) -> set[bytes]:
-        """The folders that hold most of this one's pictures, or little else, or that bear its name."""
-        pictures = self._folder(folder).pictures
-        shared = Counter(x for picture in pictures for x in {copy.folder for copy in copies.get(picture, ())})
+    def _batches_after(
+        self, start: int, most_decoded: int
+    ) -> Iterator[tuple[dict[CatalogPhoto, np.ndarray], int]]:
+        """Yields the sketches of later photos, with the id reached. Those left over wait for analysis."""
+        for ids in chunks(range(start + 1, self._last_id + 1), 1000):
+            sketches = {}
+            for file in photo_rows.by_ids(self._database, ids):
+                if file.state != State.PRESENT:
+                    continue
+                most_decoded -= not self._pictures.has_thumbnail(file)
+                if most_decoded < 0:
+                    yield sketches, file.id - 1
+                    return
+                for identified in self._pictures.identified([file]):
+                    if (sketch := self._sketch(identified)) is not None:
+                        sketches[identified] = sketch
+            yield sketches, ids[-1]
+        if start >= self._last_id:
+            yield {}, self._last_id
+
+    def _sketch(self, photo: CatalogPhoto) -> np.ndarray | None:
+        self._on_step()
+        thumbnail = self._pictures.thumbnail_of(photo)
+        return _sketch_of(thumbnail) if thumbnail else None
+
+    def _stand_in_for_offline(self) -> None:
+        """Gives the work of an offline folder to a new one that holds its pictures.
+
+        A folder that has moved can't be told from the backup of one that is unplugged, so both have the work.
+        """
+        unplugged = [root for root in self._catalog.roots() if not is_online(root)]
+        ids = heirs.without_heir(self._database, State.OFFLINE)
+        if unplugged:  # The scan may have been of another folder.
+            ids += heirs.without_heir(self._database, State.PRESENT)
+        root_of = cache(self._catalog.root_of)
+        away = [
+            photo
+            for photo in photo_rows.by_ids(self._database, ids)
+            if photo.state == State.OFFLINE or root_of(photo.folder) in unplugged
+        ]
+        if not away:
+            return
+        new = _NewFiles(self._catalog, range(self._settled_id + 1, self._last_id + 1))
+        successors = cache(new.successors_of)
+        for photo in away:
+            files = [x for x in new.like(photo) if x.folder in successors(photo.folder)]
+            files.sort(key=lambda x: (x.content_hash == photo.content_hash, _shared_ending(x, photo)))
+            for file in self._pictures.identified(files[::-1][:_NAMESAKES]):
+                if self._compare(photo, file) == Likeness.SAME:
+                    self._pass_on(photo, file)
+                    break
+
+    def _follow_lost_folders(self) -> None:
+        """Points saved searches at folders whose files were rewritten as well as moved."""
+        with self._database.connection() as connection:
+            lost = map(stored_path, lost_folders(connection))
+            lost = [folder for folder in lost if not folder_rows.holds_photos(connection, folder)]
+        moves: Counter[tuple[Path, Path | None]] = Counter()
+        for folder in lost:
+            for photo in photo_rows.last_gone_under(self._database, folder, _FOLDER_SAMPLE):
+                same = (x for x in self._namesakes(photo) if self._compare(photo, x) == Likeness.SAME)
+                file = next(same, None)
+                moves[photo.path.parent, file.path.parent if file else None] += 1
+        with self._database.connection() as connection:
+            changes_any = bool(following_folders(connection, moves))
+        if changes_any:
+            with self._catalog.changing(back_up=True) as change:
+                write(change, following_folders(change.connection, moves))
+
+    def _compare(self, photo: CatalogPhoto, file: CatalogPhoto) -> Likeness:
+        """Compares two pictures once, and keeps the result for the list of waiting work."""
+        self._on_step()
+        if (known := heirs.likeness_of(self._database, photo.id, file.id)) is not None:
+            return Likeness(known)
+        alignment = self._pictures.align_photos(photo, file)
+        self._unsaved_comparisons.append(
+            heirs.Comparison(photo.id, file.id, alignment.likeness, alignment.agreement)
+        )
+        if time.monotonic() > self._saved_at + _SAVE_SECONDS:
+            self._save()
+        return alignment.likeness
+
+    def _has_work(self, file: CatalogPhoto) -> bool:
+        with self._database.connection() as connection:
+            return file.id in self._unsaved_heirs.values() or bool(heirs.with_work(connection, [file.id]))
+
+    def _pass_on(self, photo: CatalogPhoto, heir: CatalogPhoto) -> None:
+        self._unsaved_heirs[photo.id] = heir.id
+        self._passed.add(photo.id)
+
+    def _save(self) -> None:
+        if self._unsaved_heirs or self._unsaved_comparisons:
+            with self._catalog.changing(paths=True, back_up=bool(self._unsaved_heirs)) as change:
+                heirs.add_comparisons(change, self._unsaved_comparisons)
+                photo_rows.set_offline(change, self._unsaved_heirs)
+                heirs.pass_on(change, self._unsaved_heirs)
+        self._unsaved_heirs, self._unsaved_comparisons, self._saved_at = {}, [], time.monotonic()
+
+
+class _NewFiles:
+    """The photos that were added since the last search, by their content and by their names."""
+
+    def __init__(self, catalog: Catalog, ids: range) -> None:
+        self._database = catalog.database
+        self._by_key: dict[int | str, list[CatalogPhoto]] = defaultdict(list)
+        for file in photo_rows.by_ids(catalog.database, ids):
+            if file.state == State.PRESENT:
+                for key in filter(None, (file.content_hash, *_stem_beginnings(file.name))):
+                    self._by_key[key].append(file)
+
+    def like(self, photo: CatalogPhoto) -> set[CatalogPhoto]:
+        """Returns those with the photo's content, or with a name that begins with its name."""
+        return {file for key in (photo.content_hash, _stem(photo.name)) for file in self._by_key.get(key, ())}
+
+    def successors_of(self, folder: bytes) -> set[bytes]:
+        """Returns the folders that hold most of this one's photos, or little else, or that bear its name.
+
+        One with a stray copy of a photo or two is none.
+        """
+        photos = self._listed_in(folder)
+        shared = Counter(other for photo in photos for other in {file.folder for file in self.like(photo)})
         return {
             other
             for other, count in shared.items()
-            if 2 * count > len(pictures)
-            or (count > 1 and 2 * count > len(self._folder(other).present))
+            if 2 * count > len(photos)
+            or (count > 1 and 2 * count > len(self._listed_in(other)))
             or as_path(other).name == as_path(folder).name
-        }
+        } - {folder}
 
-    def _was_renumbered(self, before: CatalogPhoto, orphan: CatalogPhoto) -> bool:
-        """Whether a photo came to the orphan's name in a series, and not to replace it."""
-        in_series = re.sub(rb"\d+", b"0", before.name) == re.sub(rb"\d+", b"0", orphan.name)
-        return before.folder == orphan.folder and (
-            in_series or before.name in self._folder(before.folder).present
-        )
-
-    def _likeness(self, orphan: CatalogPhoto, photo: CatalogPhoto) -> Likeness:
-        return self._pictures.compare(orphan.content, photo.content, photo.path)
+    def _listed_in(self, folder: bytes) -> list[CatalogPhoto]:
+        return [x for x in photo_rows.in_folder(self._database, folder) if x.state <= State.OFFLINE]
 
 
-def _stem(photo: CatalogPhoto) -> bytes:
-    return (photo.name.rpartition(b".")[0] or photo.name).lower()
+def _sketch_of(thumbnail: Image.Image) -> np.ndarray:
+    """Returns two unit vectors: the layout, which outlasts a retouch, and colours, which outlast a crop."""
+    levels = np.asarray(thumbnail.convert("L").resize((16, 16), Image.Resampling.BOX), np.float32).ravel()
+    bins = np.asarray(thumbnail.convert("RGB").resize((48, 48))) // 43
+    colours = np.sqrt(np.bincount((bins @ (36, 6, 1)).ravel(), minlength=levels.size))
+    sketch = np.array([levels - levels.mean(), colours], np.float32)
+    return sketch / (np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-6)
+
+
+def _likeliest_pairs(
+    photos: dict[CatalogPhoto, np.ndarray], files: dict[CatalogPhoto, np.ndarray], eligible: np.ndarray
+) -> list[tuple[CatalogPhoto, CatalogPhoto]]:
+    """Returns the pairs in which each is among the other's most similar, the likeliest first."""
+    if not eligible.any():
+        return []
+    old, new = np.array([*photos.values()]), np.array([*files.values()])
+    similarity = old.transpose(1, 0, 2) @ new.transpose(1, 2, 0) * eligible
+    chosen = similarity > _LEAST_SIMILARITY
+    for axis in (1, 2):
+        chosen &= (-similarity).argsort(axis).argsort(axis) < _LOOK_ALIKES
+    pairs = sorted(np.argwhere(chosen.any(axis=0)).tolist(), key=lambda x: -similarity[:, *x].sum())
+    rows, columns = list(photos), list(files)
+    return [(rows[row], columns[column]) for row, column in pairs]
+
+
+def _stem(name: bytes) -> str:
+    return name_order(name.rpartition(b".")[0] or name)
+
+
+def _stem_beginnings(name: bytes) -> list[str]:
+    """Returns the stem up to the end of each word: "look" and "look-edit" for `look-Edit.jpg`."""
+    stem = _stem(name)
+    return [*(stem[: gap.start()] for gap in re.finditer(r"(?<=[^\W_])[\W_]", stem)), stem]
+
+
+def _is_raw(photo: CatalogPhoto) -> bool:
+    return photo.path.suffix.lower() in formats.RAW_SUFFIXES
+
+
+def _nearness(first: CatalogPhoto, second: CatalogPhoto) -> int:
+    """Returns how many folders the two paths share from the top, and one more if they share them all."""
+    ours, theirs = first.folder.split(SEPARATOR), second.folder.split(SEPARATOR)
+    differences = (depth for depth, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b)
+    return next(differences, min(len(ours), len(theirs))) + (ours == theirs)
 
 
 def _shared_ending(first: CatalogPhoto, second: CatalogPhoto) -> list[bool]:

@@ -1,4 +1,4 @@
-"""Which picture each photo is, known well enough to tell it from the next file under its name."""
+"""Remembers which picture each photo is, well enough to tell it from the next file under its name."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +11,7 @@ from fashion_browser.imaging.formats import is_placeholder
 from fashion_browser.imaging.scan import inode_and_ctime, modified_ns
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
-from fashion_browser.library.scan.likeness import Likeness, likeness
+from fashion_browser.library.scan.likeness import Alignment, Likeness, align
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Ids
@@ -22,53 +22,63 @@ _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 
 
 class Pictures:
+    """Knows a picture by its content hash and its thumbnail, both of which outlast its file."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._database = catalog.database
         self._thumbnails = ThumbnailCache(catalog.folder)
-        self._compared: dict[tuple[int, int], Likeness] = {}
 
     def remember(self, ids: Ids) -> None:
-        """For photos that have just been given work, even before they are analysed."""
+        """Pins photos that have just been given work to their pictures, even before they are analysed."""
         if not len(ids):
             return
         with self._database.writing() as connection:
             photo_rows.pin(connection, ids)
         for photo in self.identified(photo_rows.by_ids(self._database, ids[:_READ_AT_AN_EDIT])):
-            if not self._thumbnails.get(photo.content) and is_as_listed(photo):
-                self._image(photo.content, photo.path)
+            if not self.has_thumbnail(photo):
+                self.thumbnail_of(photo)
 
     def identified(self, photos: list[CatalogPhoto]) -> list[CatalogPhoto]:
-        """Reads those whose content isn't known, and leaves out any that can't be."""
-        unread = (photo for photo in photos if not photo.content and is_as_listed(photo))
-        contents = {photo: content for photo in unread if (content := content_hash_at(photo.path))}
-        if contents:
+        """Returns the photos with their content hashes, and leaves out any that can't be read."""
+        unread = (photo for photo in photos if not photo.content_hash and is_as_listed(photo))
+        hashes = {photo: found for photo in unread if (found := content_hash_at(photo.path))}
+        if hashes:
             with self._database.writing() as connection:
-                photo_rows.pin_as_read(connection, contents)
-        photos = [photo._replace(content=contents.get(photo, photo.content)) for photo in photos]
-        return [photo for photo in photos if photo.content]
+                photo_rows.pin_as_read(connection, hashes)
+        photos = [photo._replace(content_hash=hashes.get(photo, photo.content_hash)) for photo in photos]
+        return [photo for photo in photos if photo.content_hash]
 
-    def compare(self, before: int, now: int, path: Path) -> Likeness:
-        """Two contents, the second of the file at `path`. With no thumbnail of the first, it can't tell."""
-        if before and before == now:
-            return Likeness.EDITED
-        if (before, now) not in self._compared:
-            first = self._image(before)
-            second = first and self._image(now, path)
-            self._compared[before, now] = likeness(first, second) if first and second else Likeness.DIFFERENT
-        return self._compared[before, now]
+    def align(self, old_hash: int, new_hash: int, new_path: Path | None) -> Alignment:
+        """Compares two pictures. Without a thumbnail of the old one, they count as different."""
+        if old_hash and old_hash == new_hash:
+            return Alignment(Likeness.SAME, 1)
+        if (old := self.thumbnail(old_hash)) and (new := self.thumbnail(new_hash, new_path)):
+            return align(old, new)
+        return Alignment(Likeness.DIFFERENT)
 
-    def _image(self, content: int, path: Path | None = None) -> Image.Image | None:
+    def align_photos(self, old: CatalogPhoto, new: CatalogPhoto) -> Alignment:
+        return self.align(old.content_hash, new.content_hash, new.path if is_as_listed(new) else None)
+
+    def has_thumbnail(self, photo: CatalogPhoto) -> bool:
+        return bool(photo.content_hash and self._thumbnails.get(photo.content_hash))
+
+    def thumbnail_of(self, photo: CatalogPhoto) -> Image.Image | None:
+        return self.thumbnail(photo.content_hash, photo.path if is_as_listed(photo) else None)
+
+    def thumbnail(self, content_hash: int, path: Path | None = None) -> Image.Image | None:
+        """Returns the stored thumbnail, or makes and keeps one from `path`, which must hold that picture."""
         with suppress(OSError, PhotoError):
-            thumbnail = self._thumbnails.get(content)
-            if content and path and not thumbnail and not is_placeholder(status := path.stat()):
+            data = self._thumbnails.get(content_hash)
+            if content_hash and path and not data and not is_placeholder(status := path.stat()):
                 decoded = load_photo(path, THUMBNAIL_SIDE)
-                thumbnail = self._thumbnails.make(content, decoded) if is_unchanged(path, status) else None
-            if thumbnail:
-                return load_photo(thumbnail).image
+                data = self._thumbnails.make(content_hash, decoded) if is_unchanged(path, status) else None
+            if data:
+                return load_photo(data).image
         return None
 
 
 def content_hash_at(path: Path) -> int:
+    """Returns the file's content hash, or 0 if it can't be read."""
     try:
         return content_hash_of(path)
     except OSError:
@@ -76,7 +86,7 @@ def content_hash_at(path: Path) -> int:
 
 
 def is_as_listed(photo: CatalogPhoto) -> bool:
-    """Its file is at hand, and is the very one that the last scan saw."""
+    """Returns whether the photo's file is at hand, and is the very one that the last scan saw."""
     try:
         status = photo.path.stat()
     except OSError:

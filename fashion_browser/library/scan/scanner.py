@@ -1,37 +1,43 @@
 """Brings the catalog's list of photos in line with the disk, opening as few files as it can."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
-
 from filelock import FileLock
-
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.scan import Found
-from fashion_browser.library.records import IndexReport, SkippedFile
-from fashion_browser.library.scan.inheritance import Inheritance, take_back_work
-from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
+from fashion_browser.library.records import IndexReport
+from fashion_browser.library.records import SkippedFile
+from fashion_browser.library.scan.inheritance import Inheritance
+from fashion_browser.library.scan.reconcile import Reconciliation
+from fashion_browser.library.scan.reconcile import changed_metadata
 from fashion_browser.library.scan.walk import Walk
-from fashion_browser.library.storage import folder_rows, photo_rows
-from fashion_browser.library.storage.catalog import Catalog, State
+from fashion_browser.library.storage import folder_rows
+from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.storage.catalog import Catalog
+from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.metadata_rows import set_metadata
-from fashion_browser.library.storage.paths import as_path, is_within
-from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
+from fashion_browser.library.storage.paths import as_path
+from fashion_browser.library.storage.paths import is_within
+from fashion_browser.library.storage.photo_rows import Arrival
+from fashion_browser.library.storage.photo_rows import CatalogPhoto
+
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2
 
 
 def scan_lock(catalog: Catalog) -> FileLock:
-    """One scan at a time, across processes, or both would add the same photo."""
+    """Returns the lock that allows one scan at a time, since two would add the same photo."""
     return FileLock(catalog.folder / "scan.lock")
 
 
 def scan_folders(
     catalog: Catalog, tops: Sequence[bytes], report: IndexReport, on_seen: Callable[[int], None]
 ) -> None:
-    """`tops` are roots, or folders inside them. `on_seen` is called often, and may cancel."""
+    """Scans roots, or folders inside them. `on_seen` is given the count of photos often, and may cancel."""
     wanted = {*tops, *(root for root in catalog.roots() if any(is_within(root, top) for top in tops))}
     with catalog.database.explained():
         lock = scan_lock(catalog)
@@ -47,7 +53,7 @@ def scan_folders(
 
 
 class _Scan:
-    """New photos are listed as they are found. What may be a move waits until every folder is seen."""
+    """Lists new photos as they are found. What may be a move waits until every folder has been seen."""
 
     def __init__(self, catalog: Catalog, report: IndexReport, on_seen: Callable[[int], None]) -> None:
         self._catalog, self._report, self._on_seen = catalog, report, on_seen
@@ -57,35 +63,28 @@ class _Scan:
         self._saved_at = 0.0
         self._new: list[Arrival] = []
         self._doubtful: list[Arrival] = []
-        self._back: dict[int, Arrival] = {}  # Rows that were offline or gone, or whose stamps changed.
+        self._restamped: dict[int, Arrival] = {}  # Rows that were offline or gone, or whose stamps changed.
         self._absent: list[CatalogPhoto] = []
-        self._added: set[int] = set()
 
     def run(self, tops: Sequence[bytes]) -> None:
-        before, walks = self._catalog.revision(), list[Walk]()
+        walks: list[Walk] = []
         for top in tops:
             root = self._catalog.root_of(top)
             if root and not any(is_within(top, walk.top) and root == walk.root for walk in walks):
                 walks.append(Walk(self._catalog, top, root))
-                self._follow(walks[-1])
-        pictures = Pictures(self._catalog)
-        reconciliation = Reconciliation(self._catalog, pictures, self._report, self._count)
-        upheaval = reconciliation.run(self._doubtful, self._absent)
-        upheaval.fresh |= self._added
-        take_back_work(self._catalog)
-        if self._catalog.revision() != before:
-            # It isn't cancelled: what this scan did is known only now.
-            Inheritance(self._catalog, pictures, upheaval).run()
+                self._walk(walks[-1])
+        Reconciliation(self._catalog, self._report, self._count).run(self._doubtful, self._absent)
+        Inheritance(self._catalog, self._count).run()
 
     def _count(self, photos: int = 0) -> None:
         self._seen += photos
         self._on_seen(self._seen)
 
-    def _follow(self, walk: Walk) -> None:
+    def _walk(self, walk: Walk) -> None:
         unseen = [row for folder, files in walk.folders(self._count) for row in self._compare(folder, files)]
         self._save()
         if not walk.online:
-            self._note_unplugged(walk)
+            self._save_unplugged(walk)
             return
         offline = []
         for row in unseen:
@@ -93,19 +92,19 @@ class _Scan:
                 self._absent.append(row._replace(state=State.PRESENT))
             elif row.state == State.PRESENT:
                 offline.append(row.id)
-        self._note(walk, False, offline)
+        self._save_walk(walk, False, offline)
 
-    def _note_unplugged(self, walk: Walk) -> None:
-        """A folder that is there, and never held a photo, is only empty."""
+    def _save_unplugged(self, walk: Walk) -> None:
+        """Marks the photos offline. A folder that is there, and never held a photo, is only empty."""
         present = folder_rows.present_under(self._database, walk.top)
         with self._database.connection() as connection:
             held_any = folder_rows.holds_photos(connection, walk.top)
         if root_offline := held_any or not as_path(walk.root).is_dir():
             self._report.offline.append(as_path(walk.root))
-        self._note(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
+        self._save_walk(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
 
     def _compare(self, folder: bytes, files: Iterable[Found]) -> list[CatalogPhoto]:
-        """Returns the rows whose files weren't seen."""
+        """Sorts a folder's files into unchanged, new and doubtful, and returns the rows that have none."""
         rows = sorted(photo_rows.in_folder(self._database, folder), key=_seniority)
         by_name = {row.name: row for row in rows}
         # Locating a folder that was also added by its new name leaves two rows for one file.
@@ -115,21 +114,21 @@ class _Scan:
             row = by_name.pop(name, None)
             arrival = Arrival(folder, name, file, row)
             if row and self._is_same_file(row, file):
-                self._report.unchanged += bool(row.analysed) and row.state != State.GONE
+                self._report.unchanged += bool(row.analysed_hash) and row.state != State.GONE
                 restamped = (row.sidecar_mtime_ns, row.inode, row.ctime_ns) != file[3:]
                 if restamped or row.state in (State.OFFLINE, State.GONE):
-                    self._back[row.id] = arrival
+                    self._restamped[row.id] = arrival
             elif row or photo_rows.had_size(self._database, file.size, self._last_id):
                 self._doubtful.append(arrival)
             else:
                 self._new.append(arrival)
-            waiting = len(self._new) + len(self._back)
-            if waiting >= _SAVE_PHOTOS or (waiting and time.monotonic() > self._saved_at + _SAVE_SECONDS):
+            unsaved = len(self._new) + len(self._restamped)
+            if unsaved >= _SAVE_PHOTOS or (unsaved and time.monotonic() > self._saved_at + _SAVE_SECONDS):
                 self._save()
         return [row for row in (*by_name.values(), *twins) if row.state != State.GONE]
 
     def _is_same_file(self, row: CatalogPhoto, file: Found) -> bool:
-        """Where it says no, the content decides."""
+        """Returns whether the file is surely unchanged. Where it may not be, its content decides later."""
         if (row.size, row.mtime_ns) != (file.size, file.mtime_ns):
             return False
         if (row.inode, row.ctime_ns) == (file.inode, file.ctime_ns):
@@ -139,18 +138,18 @@ class _Scan:
         return not (suspect or photo_rows.has_twin(self._database, row))
 
     def _save(self) -> None:
-        if self._new or self._back:
-            rows = [arrival.occupant for arrival in self._back.values() if arrival.occupant]
-            metadata = changed_metadata((row, self._back[row.id]) for row in rows)
+        if self._new or self._restamped:
+            rows = [arrival.occupant for arrival in self._restamped.values() if arrival.occupant]
+            metadata = changed_metadata((row, self._restamped[row.id]) for row in rows)
             with self._catalog.changing(paths=True) as change:
-                self._added.update(photo_rows.add_photos(change, self._new))
+                photo_rows.add_photos(change, self._new)
                 photo_rows.forget_analyses(change, [row.id for row in rows if row.state == State.GONE])
-                photo_rows.place_photos(change, self._back)
+                photo_rows.place_photos(change, self._restamped)
                 set_metadata(change, metadata)
-            self._new, self._back, self._saved_at = [], {}, time.monotonic()
+            self._new, self._restamped, self._saved_at = [], {}, time.monotonic()
 
-    def _note(self, walk: Walk, root_offline: bool, offline: list[int]) -> None:
-        """Writes only where something differs, so that a rescan of nothing new changes no revision."""
+    def _save_walk(self, walk: Walk, root_offline: bool, offline: list[int]) -> None:
+        """Saves what was skipped or is offline, if that differs, so that an idle scan changes no revision."""
         skipped = walk.skipped if walk.online else set()
         for path, code, picture in sorted(skipped):
             files = self._report.skipped if picture else self._report.not_photos
@@ -161,7 +160,7 @@ class _Scan:
         if not (offline or walk.changed_drives or was_offline != root_offline or were_skipped != skipped):
             return
         with self._catalog.changing(paths=True) as change:
-            photo_rows.set_state(change, offline, State.OFFLINE)
+            photo_rows.set_offline(change, offline)
             if walk.root in folder_rows.roots(change.connection):  # It may have been removed meanwhile.
                 folder_rows.set_root(change, walk.root, offline=root_offline)
             folder_rows.note_drives(change, walk.changed_drives)
@@ -169,5 +168,5 @@ class _Scan:
 
 
 def _seniority(row: CatalogPhoto) -> tuple[bool, int]:
-    """Of rows for one path, the last in this order stands for the file."""
+    """Orders the rows of one path so that the last stands for the file."""
     return row.state != State.GONE, -row.id

@@ -7,8 +7,8 @@ from fashion_browser.library.storage.database import Connection, Database
 from fashion_browser.library.storage.paths import subtree
 
 # Each binds the three values of `subtree`.
-_IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
-_IN_FOLDERS = f"folder IN (SELECT id FROM folders WHERE {_IN_SUBTREE})"
+IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
+_IN_FOLDERS = f"folder IN (SELECT id FROM folders WHERE {IN_SUBTREE})"
 
 # Its path, the code of the reason, and whether it may be a picture.
 SkippedRow = tuple[bytes, str, bool]
@@ -25,7 +25,7 @@ def has_folder(database: Database, path: bytes) -> bool:
 
 def folders_under(database: Database, top: bytes) -> dict[bytes, int]:
     """For each, whether it lay on another drive than its root."""
-    return dict(database.rows(f"SELECT path, other_drive FROM folders WHERE {_IN_SUBTREE}", *subtree(top)))
+    return dict(database.rows(f"SELECT path, other_drive FROM folders WHERE {IN_SUBTREE}", *subtree(top)))
 
 
 def note_drives(change: Change, other_drive: dict[bytes, bool]) -> None:
@@ -51,7 +51,7 @@ def drop_root(change: Change, path: bytes) -> None:
 
 def drop_tree(change: Change, top: bytes) -> None:
     """Its photos' rows stay, as gone."""
-    change.connection.execute(f"DELETE FROM roots WHERE {_IN_SUBTREE}", subtree(top))
+    change.connection.execute(f"DELETE FROM roots WHERE {IN_SUBTREE}", subtree(top))
     set_skipped(change, top, ())
     change.connection.execute(
         f"UPDATE photos SET state = ?, revision = ? WHERE {_IN_FOLDERS}",
@@ -64,7 +64,7 @@ def move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) ->
     moves = [
         (folder_id(connection, new_path(path)), change.revision, photo)
         for photo, path in connection.execute(
-            f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {_IN_SUBTREE}", subtree(top)
+            f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE}", subtree(top)
         ).fetchall()
     ]
     connection.executemany(
@@ -76,7 +76,7 @@ def move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) ->
 
 def present_under(database: Database, top: bytes) -> list[tuple[int, bytes]]:
     """Each photo's id and folder."""
-    sql = f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {_IN_SUBTREE} AND state = {State.PRESENT}"
+    sql = f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state = {State.PRESENT}"
     return database.rows(sql, *subtree(top))
 
 
@@ -88,14 +88,14 @@ def holds_photos(connection: Connection, top: bytes) -> bool:
 def sample_under(database: Database, top: bytes, count: int) -> list[tuple[bytes, bytes]]:
     """The folders and names of some listed photos."""
     return database.rows(
-        f"SELECT path, name FROM {WITH_FOLDERS} WHERE {_IN_SUBTREE} AND state <= {State.OFFLINE} "
+        f"SELECT path, name FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state <= {State.OFFLINE} "
         "ORDER BY random() LIMIT ?",
         *(*subtree(top), count),
     )
 
 
 def skipped_under(database: Database, top: bytes) -> set[SkippedRow]:
-    return set(database.rows(f"SELECT * FROM skipped WHERE {_IN_SUBTREE}", *subtree(top)))
+    return set(database.rows(f"SELECT * FROM skipped WHERE {IN_SUBTREE}", *subtree(top)))
 
 
 def skipped_for(database: Database, code: str) -> list[bytes]:
@@ -105,5 +105,5 @@ def skipped_for(database: Database, code: str) -> list[bytes]:
 
 
 def set_skipped(change: Change, top: bytes, skipped: Iterable[SkippedRow]) -> None:
-    change.connection.execute(f"DELETE FROM skipped WHERE {_IN_SUBTREE}", subtree(top))
+    change.connection.execute(f"DELETE FROM skipped WHERE {IN_SUBTREE}", subtree(top))
     change.connection.executemany("REPLACE INTO skipped VALUES (?, ?, ?)", skipped)

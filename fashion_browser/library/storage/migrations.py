@@ -217,6 +217,22 @@ _FEATURES_2 = """
 
 # Format 3: how a person's work follows its picture.
 _WORK_3 = """
+    ALTER TABLE photos ADD dismissed INTEGER NOT NULL DEFAULT 0;
+    -- Where another picture has a photo's name and nothing is on offer, a person has answered already.
+    UPDATE photos SET dismissed = 1 WHERE state = 3 AND heir = 0 AND replaced_by = 0 AND EXISTS (
+        SELECT 1 FROM photos AS next
+        WHERE next.folder = photos.folder AND next.name = photos.name AND next.id > photos.id
+    );
+    CREATE INDEX photos_absent ON photos (state) WHERE state != 0;
+    CREATE TABLE comparisons (
+        former INTEGER NOT NULL,
+        candidate INTEGER NOT NULL,
+        likeness INTEGER NOT NULL,
+        agreement REAL NOT NULL,
+        PRIMARY KEY (former, candidate)
+    ) WITHOUT ROWID;
+    CREATE TABLE searched (former INTEGER PRIMARY KEY, up_to INTEGER NOT NULL);
+    INSERT INTO searched SELECT 0, coalesce(max(id), 0) FROM photos;
 """
 
 # Format 3: what is read from a photo's metadata. `terms` is a keyword's path as JSON, and `leaf` and

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QAbstractSlider, QMenu, QWidget
 
 from fashion_browser.desk.boards import add_pieces
 from fashion_browser.library.edits.remarks import MOST_STARS
-from fashion_browser.library.records import Board, KeptAside, PhotoTag, SkippedFile, TagKind
+from fashion_browser.library.records import Board, PhotoTag, SkippedFile, TagKind
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
@@ -206,11 +206,12 @@ class Edits:
         )
         self.apply(partial(self._library.stars.set, ids, stars), several if len(ids) > 1 else "")
 
-    def give_back(self, kept: Sequence[KeptAside]) -> None:
+    def give_back(self, files: dict[int, int]) -> None:
+        """Gives waiting work to photos, by the ids of those that had it."""
         message = plural(
-            "Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(kept)
+            "Gave {count} photo its tags back.", "Gave {count} photos their tags back.", len(files)
         )
-        self.apply(partial(self._library.kept_aside.give_back, *(entry.former for entry in kept)), message)
+        self.apply(partial(self._library.kept_aside.give_to, files), message)
 
     def new_board(self, ids: np.ndarray, pieces: Pieces = ()) -> None:
         def create(name: str) -> None:

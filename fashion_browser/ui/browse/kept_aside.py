@@ -1,78 +1,116 @@
-"""The photos whose tags were kept aside, each beside the picture that had them."""
+"""Waiting work in the window: a banner on its likely file, and a dialog that lists it all."""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image, ImageOps
 from PySide6.QtWidgets import QWidget
 
+from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import KeptAside
+from fashion_browser.library.records import KeptAside, LikelyFile
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
+from fashion_browser.ui.dialogs import Dialog, choose_file
+from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import Label, button, column, row
-from fashion_browser.wording import comma_list, label_text, listed
-
-
-class KeptAsideBanner(QWidget):
-    def __init__(self, browse: BrowseContext) -> None:
-        super().__init__()
-        self._browse = browse
-        self.text = Label(wrap=True)
-        self.give_back = button(_("Give them back"), lambda: browse.edits.give_back(self._kept()), "link")
-        self.setLayout(column(self.text, row(self.give_back, None), spacing=2, margin=8))
-        theme.set_role(self, "banner")
-        self.hide()
-        browse.photo.changed.connect(self._follow)
-        browse.overview.changed.connect(self._follow)
-
-    def _kept(self) -> list[KeptAside]:
-        decoded = self._browse.photo.decoded
-        photo = decoded.record.id if decoded and decoded.record else None
-        return [kept for kept in self._browse.overview.latest.kept_aside if kept.photo == photo][:1]
-
-    def _follow(self) -> None:
-        for kept in (found := self._kept()):
-            names = [*map(label_text, kept.tags), *kept.boards]
-            text = (
-                _("This file has changed, so its tags and boards were kept aside: {names}.")
-                if names
-                else _("This file has changed, so your work on it was kept aside.")
-            )
-            self.text.setText(text.format(names=listed(names)))
-        self.setVisible(bool(found))
-
+from fashion_browser.wording import comma_list, label_text, listed, plural
 
 _GAP = 6
 
 
-class _Pairs(GridSource):
-    def __init__(self, library: Library, kept: Sequence[KeptAside]) -> None:
-        self._library, self.kept = library, kept
+class _Offer(NamedTuple):
+    work: KeptAside
+    file: LikelyFile | None
+
+
+def _offers(waiting: Sequence[KeptAside]) -> list[_Offer]:
+    """Returns one for each likely file, and one for work that has none."""
+    return [_Offer(work, file) for work in waiting for file in work.likely or (None,)]
+
+
+def _chosen_files(offers: Sequence[_Offer]) -> dict[int, int]:
+    """Returns a photo for each former one: the likeliest, where several are chosen."""
+    return {work.former: file.photo for work, file in reversed(offers) if file}
+
+
+def _names(work: KeptAside) -> list[str]:
+    return [*map(label_text, work.tags), *work.boards]
+
+
+class KeptAsideBanner(QWidget):
+    """Offers the viewed photo the work of the picture whose name it took, or that it surely is."""
+
+    def __init__(self, browse: BrowseContext) -> None:
+        super().__init__()
+        self._browse = browse
+        self._offers: list[_Offer] = []
+        self.text = Label(wrap=True)
+        self.give_back = button(
+            _("Give them back"), lambda: browse.edits.give_back(_chosen_files(self._offers)), "link"
+        )
+        self.setLayout(column(self.text, row(self.give_back, None), spacing=2, margin=8))
+        theme.set_role(self, "banner")
+        self.hide()
+        browse.photo.changed.connect(self._refresh)
+        browse.overview.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        decoded = self._browse.photo.decoded
+        photo = decoded.record.id if decoded and decoded.record else None
+        self._offers = [
+            _Offer(work, file)
+            for work in self._browse.overview.latest.kept_aside
+            for file in work.likely
+            if file.photo == photo and (file.sure or file.path == work.former_path)
+        ][:1]
+        for work, file in self._offers:
+            if file and file.path != work.former_path:
+                text = _("This is the picture that was {file}, whose tags and boards were kept aside.")
+            elif _names(work):
+                text = _("This file has changed, so its tags and boards were kept aside: {names}.")
+            else:
+                text = _("This file has changed, so your work on it was kept aside.")
+            self.text.setText(text.format(names=listed(_names(work)), file=work.former_path.name))
+        self.setVisible(bool(self._offers))
+
+
+class _OfferTiles(GridSource):
+    """Shows each old picture beside a likely file."""
+
+    def __init__(self, library: Library, offers: Sequence[_Offer]) -> None:
+        self._library, self._offers = library, offers
 
     def __len__(self) -> int:
-        return len(self.kept)
+        return len(self._offers)
 
     def key(self, row: int) -> Hashable:
-        return self.kept[row].former, self.kept[row].photo
+        work, file = self._offers[row]
+        return work.former, file and file.photo
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
+        work, file = self._offers[row]
         pair, half = Image.new("RGBA", (width, height)), (width - _GAP) // 2
-        for left, photo in ((0, self.kept[row].former), (width - half, self.kept[row].photo)):
-            if data := self._library.photos.thumbnail(photo):
+        for left, photo in ((0, work.former), (width - half, file and file.photo)):
+            if photo and (data := self._library.photos.thumbnail(photo)):
                 small = ImageOps.contain(load_photo(data).image, (half, height))
                 pair.paste(small, (left + (half - small.width) // 2, (height - small.height) // 2))
         return Thumbnail(fitted(pair, width, height))
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        kept = self.kept[row]
+        work, file = self._offers[row]
+        paths = dict.fromkeys([work.former_path, file.path] if file else [work.former_path])
+        badge = _("No file found") if not file else _("Sure") if file.sure else _("Unsure")
         return Caption(
-            kept.path.name, comma_list([*map(label_text, kept.tags), *kept.boards]), tooltip=str(kept.path)
+            " → ".join(path.name for path in paths),
+            comma_list(_names(work)),
+            (Badge(badge),),
+            tooltip="\n→ ".join(map(str, paths)),
         )
 
 
@@ -80,40 +118,69 @@ class KeptAsideDialog(Dialog):
     def __init__(self, browse: BrowseContext) -> None:
         title = _("Tags kept aside")
         text = _(
-            "These files now show something else. The picture that you tagged is on the left, "
-            "and the file as it is now on the right."
+            "These photos have gone, or their files now show something else. "
+            "The picture that you tagged is on the left, and its likeliest new file on the right."
         )
-        grid = ThumbnailGrid(title, size=220, caption_lines=2, shape=0.66)
-        give_back = button(
-            _("Give the tags back"), lambda: browse.edits.give_back(self._selected()), "primary"
-        )
-        dismiss = button(_("It is another picture"), self._dismiss)
+        self.grid = ThumbnailGrid(title, size=220, caption_lines=2, shape=0.66)
+        self.give_back_sure = button("", lambda: self._give_back(self._sure_offers()), "primary")
+        self.give_back = button(_("Give the tags back"), lambda: self._give_back(self._selected()))
+        self.choose = button(_("Choose the file…"), self._choose_file)
+        self.dismiss = button(_("Dismiss"), self._dismiss)
         super().__init__(
             browse.page,
             title,
             Label(title, "heading"),
             Label(text, "muted", wrap=True),
-            grid,
-            row(give_back, dismiss, None),
+            self.grid,
+            row(self.give_back, self.choose, self.dismiss, None, self.give_back_sure),
         )
-        self._browse, self.grid, self.give_back, self.dismiss = browse, grid, give_back, dismiss
+        self._browse, self._library = browse, browse.context.library
+        self._offers: list[_Offer] = []
         self.resize(780, 520)
-        self._kept: Sequence[KeptAside] = ()
-        self.finished.connect(grid.shut_down)
-        browse.overview.changed.connect(self._follow)
-        self._follow()
+        self.finished.connect(self.grid.shut_down)
+        self.grid.selection_changed.connect(self._enable_buttons)
+        browse.overview.changed.connect(self._refresh)
+        self._refresh()
 
-    def _selected(self) -> list[KeptAside]:
-        return [self._kept[row] for row in self.grid.selected]
+    def _selected(self) -> list[_Offer]:
+        return [self._offers[row] for row in self.grid.selected]
+
+    def _sure_offers(self) -> list[_Offer]:
+        return [offer for offer in self._offers if offer.file and offer.file.sure]
+
+    def _give_back(self, offers: Sequence[_Offer]) -> None:
+        self._browse.edits.give_back(_chosen_files(offers))
+
+    def _choose_file(self) -> None:
+        former = self._selected()[0].work.former
+        if path := choose_file(self, _("Choose the file that this picture has now")):
+            self._browse.edits.apply(partial(self._give_to_path, former, path))
+
+    def _give_to_path(self, former: int, path: Path) -> None:
+        if (photo := self._library.photos.find(path)) is None:
+            raise LibraryError(_("{path} isn't in the library; add its folder first.").format(path=path))
+        self._library.kept_aside.give_to({former: photo})
 
     def _dismiss(self) -> None:
-        formers = [kept.former for kept in self._selected()]
-        self._browse.edits.apply(partial(self._browse.context.library.kept_aside.dismiss, *formers))
+        formers = {offer.work.former for offer in self._selected()}
+        self._browse.edits.apply(partial(self._library.kept_aside.dismiss, *formers))
 
-    def _follow(self) -> None:
-        if not (kept := self._browse.overview.latest.kept_aside):
+    def _refresh(self) -> None:
+        if not (offers := _offers(self._browse.overview.latest.kept_aside)):
             self.accept()
-        elif kept != self._kept:
-            self._kept = kept
-            self.grid.set_source(_Pairs(self._browse.context.library, kept))
+        elif offers != self._offers:
+            self.grid.select([])
+            self._offers = offers
+            self.grid.set_source(_OfferTiles(self._library, offers))
             self.grid.select([0])
+            sure = len(_chosen_files(self._sure_offers()))
+            self.give_back_sure.setText(
+                plural("Give back the {count} sure one", "Give back the {count} sure ones", sure)
+            )
+            self.give_back_sure.setVisible(bool(sure))
+
+    def _enable_buttons(self) -> None:
+        selected = self._selected()
+        self.give_back.setEnabled(any(offer.file for offer in selected))
+        self.choose.setEnabled(len(selected) == 1)
+        self.dismiss.setEnabled(bool(selected))

@@ -5,7 +5,7 @@ from functools import cache
 from io import BytesIO
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageEnhance
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from tests.library.helpers import put
 
@@ -39,11 +39,13 @@ def _retouch(image):
 EDITS = {
     "retouched": _retouch,
     "cropped": lambda x: x.crop((x.width // 8, x.height // 20, x.width * 19 // 20, x.height * 4 // 5)),
-    "recoloured": lambda x: Image.merge("RGB", x.split()[::-1]),
     "enlarged": lambda x: x.resize((2 * x.width, 2 * x.height)),
     "turned": lambda x: x.rotate(90, expand=True),
+    "mirrored": ImageOps.mirror,
+    "padded": lambda x: ImageOps.expand(x, (x.width // 4, x.height // 10), "white"),
 }
+CHANGES = EDITS | {"recoloured": lambda x: Image.merge("RGB", x.split()[::-1])}
 
 
 def edited(data, how="retouched", kind="BMP"):
-    return saved(EDITS[how](Image.open(BytesIO(data)).convert("RGB")), kind)
+    return saved(CHANGES[how](Image.open(BytesIO(data)).convert("RGB")), kind)

@@ -1,11 +1,15 @@
+import itertools
 import os
 import shutil
 
 import pytest
 
+from fashion_browser.errors import CancelledError
 from fashion_browser.imaging import formats
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
+from fashion_browser.library.records import IndexReport
+from fashion_browser.library.scan.scanner import scan_folders
 from tests.library.helpers import counts_of, own_tags, paths_of, put
 from tests.library.scan.pictures import EDITS, dated, edited, picture
 
@@ -34,7 +38,10 @@ class Shoot:
         return paths_of(self.library, self.library.boards.photos(self.board))
 
     def offers(self):
-        return [(kept.path, kept.tags, kept.boards) for kept in self.library.kept_aside.all()]
+        return [(kept.path, kept.tags, kept.boards) for kept in self.library.kept_aside.all() if kept.likely]
+
+    def waiting(self):
+        return {kept.former_path.stem: kept.sure for kept in self.library.kept_aside.all()}
 
     def unplug(self):
         return self.folder.rename(self.folder.with_name("unplugged"))
@@ -72,6 +79,7 @@ def test_culling_a_photo_and_renumbering(any_shoot):
     shoot.library.index()
     assert shoot.tags() == {"look0": "1", "look1": "2", "look2": "3"}
     assert (shoot.on_board(), shoot.offers()) == ([shoot[1]], [])
+    assert shoot.waiting() == {"look0": False}
 
 
 @pytest.mark.parametrize("by_renaming", [True, False])
@@ -103,7 +111,7 @@ def test_a_new_picture_under_an_old_name_is_offered_the_work_and_not_given_it(an
         return shoot.tags(), shoot.on_board(), shoot.offers(), library.stars.of([photo])
 
     assert state() == before
-    library.kept_aside.give_back(library.kept_aside.of(photo)[0].former)
+    library.kept_aside.give_back(library.kept_aside.all()[0].former)
     assert state() == (UNTOUCHED, [shoot[2], shoot[0]], [], [4])
     library.history.undo()
     assert state() == before
@@ -305,3 +313,128 @@ def test_work_passes_between_a_raw_file_and_the_jpeg_that_shows_it(shoot, monkey
     jpeg.unlink()
     shoot.library.index()
     assert (shoot.tags(), shoot.on_board()) == (UNTOUCHED | {"look0": "09"}, [shoot[2], shoot[0]])
+
+
+def test_another_colourway_saved_over_a_photo_is_only_offered_its_work(any_shoot):
+    shoot = any_shoot
+    put(shoot[0], edited(picture(0), "recoloured"))
+    shoot.library.index()
+    assert (shoot.tags()["look0"], shoot.offers()) == ("", [(shoot[0], ("look 0",), ("Resort",))])
+    assert shoot.library.kept_aside.give_back_sure() == 0
+
+
+def export_all(shoot, name, how="retouched"):
+    paths = [shoot.folder / name.format(number) for number in range(4)]
+    return [put(path, edited(picture(number), how, "PNG")) for number, path in enumerate(paths)]
+
+
+def delete_originals(shoot):
+    for number in range(4):
+        shoot[number].unlink()
+
+
+def assert_work_is_on(shoot, paths):
+    assert [own_tags(shoot.library, path) for path in paths] == [{f"look {n}"} for n in range(4)]
+    assert (shoot.on_board(), shoot.waiting()) == ([paths[2], paths[0]], {})
+
+
+@pytest.mark.parametrize("scanned", ["once", "before deleting", "before saving"])
+@pytest.mark.parametrize("name", ["look{}-Edit.png", "exports/look{}.png", "done/2027/look{} copy.png"])
+def test_work_follows_an_export_that_is_named_after_its_photo(shoot, name, scanned):
+    put(shoot.folder / "notes.txt", b"so that it never looks unplugged")
+    if scanned == "before saving":
+        delete_originals(shoot)
+        shoot.library.index()
+        assert shoot.waiting() == dict.fromkeys(UNTOUCHED, False)
+    paths = export_all(shoot, name)
+    if scanned == "before deleting":
+        shoot.library.index()
+    if scanned != "before saving":
+        delete_originals(shoot)
+    shoot.library.index()
+    assert_work_is_on(shoot, paths)
+
+
+@pytest.mark.parametrize("how", ["retouched", "cropped"])
+def test_one_action_gives_back_what_was_exported_elsewhere_under_other_names(any_shoot, how):
+    shoot = any_shoot
+    paths = export_all(shoot, "shop/SS27-{}.png", how)
+    shoot.library.index()
+    delete_originals(shoot)
+    shoot.library.index()
+    assert (shoot.waiting(), shoot.on_board()) == (dict.fromkeys(UNTOUCHED, True), [])
+    assert shoot.library.kept_aside.give_back_sure() == 4
+    assert_work_is_on(shoot, paths)
+    shoot.library.history.undo()
+    assert (shoot.waiting(), own_tags(shoot.library, paths[0])) == (dict.fromkeys(UNTOUCHED, True), set())
+    shoot.library.history.redo()
+    assert_work_is_on(shoot, paths)
+
+
+def test_a_scan_that_stops_anywhere_loses_no_conversion(tmp_path):
+    for stop_at in itertools.count():
+        with Library(tmp_path / f"library {stop_at}") as library:
+            shoot, calls = Shoot(library, tmp_path / f"drive {stop_at}"), itertools.count()
+            paths = export_all(shoot, "look{}.png")
+            delete_originals(shoot)
+
+            def stop(seen, calls=calls, stop_at=stop_at):
+                if next(calls) == stop_at:
+                    raise CancelledError
+
+            try:
+                scan_folders(library.stores.catalog, [os.fsencode(shoot.folder)], IndexReport(), stop)
+                break
+            except CancelledError:
+                library.index()
+                assert_work_is_on(shoot, paths)
+    assert stop_at >= 8
+
+
+def test_many_folders_with_the_same_names_are_all_exported_at_once(tmp_path):
+    paths = [put(tmp_path / f"shoots/{n // 3}/{n % 3}.bmp", picture(n)) for n in range(90)]
+    with Library(tmp_path / "library") as library:
+        library.index([tmp_path / "shoots"])
+        board = library.boards.create("All", [library.photos.find(path) for path in paths]).id
+        exports = [put(x.with_stem(f"{x.stem}-Edit"), edited(x.read_bytes())) for x in paths]
+        for path in paths:
+            path.unlink()
+        library.index()
+        assert paths_of(library, library.boards.photos(board)) == exports
+
+
+@pytest.mark.parametrize("rewritten", [False, True])
+@pytest.mark.parametrize("renamed", ["the added folder", "a folder in it", "the folder above"])
+def test_work_and_saved_searches_follow_a_renamed_folder(tmp_path, renamed, rewritten):
+    with Library(tmp_path / "library") as library:
+        if renamed != "the added folder":
+            library.index([put(tmp_path / "top/cover.bmp", picture(9)).parent])
+        shoot = Shoot(library, tmp_path / "top/2027/resort")
+        saved = library.searches.save("Resort", Query(), Filters(folders=frozenset({shoot.folder})))
+        for number in range(4 * rewritten):  # As when another program writes metadata.
+            put(shoot[number], picture(number) + b"keywords")
+        old = shoot.folder
+        if renamed == "the folder above":
+            shoot.folder = old.parent.rename(tmp_path / "top/archive") / "resort"
+        else:
+            shoot.folder = old.rename(old.with_name("cruise"))
+        library.index([shoot.folder] if renamed == "the added folder" else [])
+        assert_work_is_on(shoot, [shoot[number] for number in range(4)])
+        if old in [root.path for root in library.folders.roots()]:
+            library.folders.remove(old)
+        assert library.searches.get(saved.id).filters.folders == {shoot.folder}
+
+
+def test_a_saved_search_stays_where_only_one_photo_of_a_deleted_folder_went_elsewhere(shoot, tmp_path):
+    shoot.library.index([put(tmp_path / "cover.bmp", picture(9)).parent])
+    saved = shoot.library.searches.save("Here", Query(), Filters(folders=frozenset({shoot.folder})))
+    shoot[0].rename(tmp_path / "look0.bmp")
+    shutil.rmtree(shoot.folder)
+    shoot.library.index()
+    assert shoot.library.searches.get(saved.id).filters.folders == {shoot.folder}
+    assert shoot.waiting() == {"look1": False, "look2": False, "look3": False}
+
+
+def test_the_work_of_a_removed_folder_is_not_listed_as_waiting(shoot):
+    shoot.library.folders.remove(shoot.folder)
+    assert shoot.waiting() == {}

@@ -7,11 +7,11 @@ rows, such as a place on a board, move to the copy.
 """
 
 from typing import NamedTuple
-
 from fashion_browser.library.storage.database import Connection
 
+
 # What scanning and indexing make again.
-REBUILT = frozenset({"revisions", "photos", "skipped", "regions", "keyword_paths", "classifiers"})
+REBUILT = frozenset({"classifiers", "comparisons", "keyword_paths", "photos", "regions", "revisions", "searched", "skipped"})
 
 
 class Table(NamedTuple):
