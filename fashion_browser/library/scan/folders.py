@@ -8,41 +8,26 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+
 import numpy as np
-from fashion_browser.errors import FashionBrowserError
-from fashion_browser.errors import LibraryError
-from fashion_browser.files import fold_name
-from fashion_browser.files import sha256_of
-from fashion_browser.files import true_path
-from fashion_browser.imaging.scan import NOT_DOWNLOADED
-from fashion_browser.imaging.scan import is_passed_over
-from fashion_browser.imaging.scan import require_folder
-from fashion_browser.library.records import FolderRecord
-from fashion_browser.library.records import IndexReport
-from fashion_browser.library.records import SkippedFile
+
+from fashion_browser.errors import FashionBrowserError, LibraryError
+from fashion_browser.files import fold_name, sha256_of, true_path
+from fashion_browser.imaging.scan import NOT_DOWNLOADED, is_passed_over, require_folder
+from fashion_browser.library.edits.searches import with_folders_moved
+from fashion_browser.library.records import FolderRecord, IndexReport, SkippedFile
 from fashion_browser.library.scan.inheritance import Inheritance
 from fashion_browser.library.scan.pictures import is_as_listed
-from fashion_browser.library.scan.scanner import scan_folders
-from fashion_browser.library.scan.scanner import scan_lock
-from fashion_browser.library.scan.walk import is_online
-from fashion_browser.library.scan.walk import reaches
-from fashion_browser.library.storage import folder_rows
-from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import Change
-from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.scan.scanner import scan_folders, scan_lock
+from fashion_browser.library.scan.walk import is_online, reaches
+from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.paths import SEPARATOR
-from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.paths import is_within
-from fashion_browser.library.storage.paths import joined
-from fashion_browser.library.storage.paths import stored_path
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path
 from fashion_browser.library.storage.work.rows import write
 from fashion_browser.library.stores import Stores
-from fashion_browser.progress import Progress
-from fashion_browser.progress import no_progress
+from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
-from fashion_browser.library.edits.searches import with_folders_moved
-
 
 _WAIT_SECONDS = 120
 

@@ -216,10 +216,11 @@ class Inheritance:
 
     def _save(self) -> None:
         if self._unsaved_heirs or self._unsaved_comparisons:
+            moves = self._pictures.box_moves(self._unsaved_heirs)
             with self._catalog.changing(paths=True, back_up=bool(self._unsaved_heirs)) as change:
                 heirs.add_comparisons(change, self._unsaved_comparisons)
                 photo_rows.set_offline(change, self._unsaved_heirs)
-                heirs.pass_on(change, self._unsaved_heirs)
+                heirs.pass_on(change, self._unsaved_heirs, moves)
         self._unsaved_heirs, self._unsaved_comparisons, self._saved_at = {}, [], time.monotonic()
 
 
@@ -261,7 +262,7 @@ def _sketch_of(thumbnail: Image.Image) -> np.ndarray:
     """Returns two unit vectors: the layout, which outlasts a retouch, and colours, which outlast a crop."""
     levels = np.asarray(thumbnail.convert("L").resize((16, 16), Image.Resampling.BOX), np.float32).ravel()
     bins = np.asarray(thumbnail.convert("RGB").resize((48, 48))) // 43
-    colours = np.sqrt(np.bincount((bins @ (36, 6, 1)).ravel(), minlength=levels.size))
+    colours = np.bincount((bins @ (36, 6, 1)).ravel(), minlength=levels.size) ** 0.3
     sketch = np.array([levels - levels.mean(), colours], np.float32)
     return sketch / (np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-6)
 

@@ -67,8 +67,7 @@ class Alignment:
         corners = np.array([self.point(x, y) for x in box[::2] for y in box[1::2]])
         moved = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
         inside = moved.clipped(1, 1)
-        kept = max(inside.width, 0) * max(inside.height, 0)
-        return inside if kept > 0.1 * min(moved.width * moved.height, 1) else None
+        return inside if inside.area > 0.1 * min(moved.area, 1) else None
 
 
 class _Fit(NamedTuple):
@@ -82,16 +81,16 @@ class _Fit(NamedTuple):
 
 def align(before: Image.Image, after: Image.Image) -> Alignment:
     """Compares two thumbnails. Either may be a crop of the other, and one may be mirrored or turned."""
-    before, after = before.convert("RGB"), after.convert("RGB").copy()
+    before, after = before.convert("RGB"), after.convert("RGB")
     fit = _best_fit(before, after)
     if fit.agreement < _ALIKE_AGREEMENT:
         return Alignment(Likeness.DIFFERENT, fit.agreement)
     whole, part = _lined_up(fit)
     if fit.part is before:
-        doubt, matrix = _doubt(part, whole), fit.matrix
+        old, new, matrix = part, whole, fit.matrix
     else:
-        doubt, matrix = _doubt(whole, part), np.linalg.inv(fit.matrix)
-    same = doubt < 1 and fit.agreement >= _SAME_AGREEMENT
+        old, new, matrix = whole, part, np.linalg.inv(fit.matrix)
+    same = fit.agreement >= _SAME_AGREEMENT and _is_retouch(old, new)
     return Alignment(Likeness.SAME if same else Likeness.ALIKE, fit.agreement, matrix)
 
 
@@ -190,61 +189,65 @@ def _judged(fit: _Fit) -> _Fit:
     return fit._replace(agreement=float((weights * matches).sum() / (weights.sum() + 0.5)))
 
 
-def _doubt(before: Image.Image, after: Image.Image) -> float:
-    """Returns how far the change goes beyond a retouch, where 1 is the limit. The two are lined up."""
+def _is_retouch(before: Image.Image, after: Image.Image) -> bool:
+    """Returns whether an adjustment of the whole, and one painted spot, explain two lined-up pictures.
+
+    The limits are in levels of 255, and were chosen on the `train` split of a catalogue of colourways.
+    """
     old, new = _blurred(before, 1), _blurred(after, 1)
     rim = np.ones(old.shape[:2], bool)
     rim[2:-2, 2:-2] = False
     subject = np.abs(old - np.median(old[rim], axis=0)).max(axis=2) > 8
-    if not subject.any():
-        return np.inf
-
-    # A tint changes the garment alone. An adjustment changes the backdrop too, unless that is pure white.
-    shift = (new - old) @ _LUMA
-    subject_shift = np.median(shift[subject])
-    allowed_shift = 7 + 8 * abs(np.median(shift[rim]))
-    if subject_shift > 0 and np.median(new[rim]) > 253:
-        allowed_shift += 0.18 * np.median(old[subject])
-    backdrop_cast = np.ptp(np.median((new[rim] + 8) / (old[rim] + 8), axis=0))
+    if not subject.any() or _changes_subject_alone(old, new, subject, rim):
+        return False
 
     slope = _slope(old)
+    backdrop_cast = np.ptp(np.median((new[rim] + 8) / (old[rim] + 8), axis=0))
     adjusted = _adjusted(old, new, 1 / (1 + (slope / 4) ** 2), min(0.01 + backdrop_cast, 0.06))
     residual = adjusted.clip(0, 255) - new
-    lightness = residual @ _LUMA
-    tint = residual - lightness[..., None]
-    # Files store colour more coarsely than lightness.
-    colour_slope = _nearby_peak(_slope(old - (old @ _LUMA)[..., None]), 3)
-    colour = np.abs(tint).max(axis=2) - 0.7 * colour_slope
+    lightness, tint = np.abs(residual @ _LUMA), _chroma(residual)
 
-    # Edges are less exact, above all beside what the adjustment has clipped.
+    # The cloth as a whole must keep its tone and colour. Files store colour coarsely, so its edges may blur.
+    colour_slope = _nearby_peak(_slope(_chroma(old)), 3)
+    broad_tint = _blurred(Image.fromarray((tint + 128.5).clip(0, 255).astype(np.uint8)), 2) - 128
+    if (
+        np.median((lightness - 0.05 * slope)[subject]) > 2
+        or np.abs(np.median(tint[subject], axis=0)).max() > 1.5
+        or np.quantile((np.abs(broad_tint).max(axis=2) - 0.25 * colour_slope)[subject], 0.8) > 4.5
+    ):
+        return False
+
+    # Another photograph differs all along its outline and seams, and a retouch only in one spot.
     clipped = np.abs(adjusted - adjusted.clip(0, 255)).max(axis=2)
     slack = 0.3 * slope + 0.7 * _nearby_peak(clipped, 7)
-    changed = ((np.abs(lightness) > 5.5 + slack) | (colour > 8 + slack)) & ~rim
-    # Another photograph differs all along its outline and seams, and a retouch only in one spot.
-    spot = round(_SPOT * max(before.size))
-    scattered = changed.sum() - _window_sums(changed, spot, spot).max()
-    area, edges = max(subject.sum(), (slope > 1).sum()), slope > 3
-    broad_tint = np.abs(_blurred(Image.fromarray((tint + 128.5).clip(0, 255).astype(np.uint8)), 2) - 128).max(
-        axis=2
+    changed = ~rim & ((lightness > 5.5 + slack) | (np.abs(tint).max(axis=2) > 8 + slack + 0.7 * colour_slope))
+    spot, edges = round(_SPOT * max(before.size)), slope > 3
+    area = max(subject.sum(), (slope > 1).sum())
+    return bool(
+        changed.sum() - _window_sums(changed, spot, spot).max() < 0.008 * area
+        and changed.sum() < 0.2 * area
+        and (changed & edges).sum() <= 0.2 * edges.sum()
     )
-    global LAST
-    LAST = (
-        scattered / area / 0.008,
-        changed.sum() / area / 0.2,
-        (changed & edges).sum() / (edges.sum() + 1) / 0.2,
-        np.median((np.abs(lightness) - 0.05 * slope)[subject]) / 2,
-        np.quantile((broad_tint - 0.25 * colour_slope)[subject], 0.8) / 4.5,
-        np.abs(np.median(tint[subject], axis=0)).max() / 1.5,
-        abs(subject_shift) / min(allowed_shift, 45),
-    )
-    return max(LAST)
+
+
+def _changes_subject_alone(old: np.ndarray, new: np.ndarray, subject: np.ndarray, rim: np.ndarray) -> bool:
+    """Returns whether the garment got lighter or darker without its backdrop, as from black to grey."""
+    shift = (new - old) @ _LUMA
+    subject_shift = np.median(shift[subject])
+    allowed = 7 + 8 * abs(np.median(shift[rim]))
+    if subject_shift > 0 and np.median(new[rim]) > 253:  # Pure white can't get lighter.
+        allowed += 0.18 * np.median(old[subject])
+    return bool(abs(subject_shift) > min(allowed, 45))
 
 
 def _adjusted(old: np.ndarray, new: np.ndarray, trust: np.ndarray, most_cast: float) -> np.ndarray:
-    """Returns `old` with the exposure, white balance, contrast and saturation that best match `new`."""
+    """Returns `old` with the exposure, white balance, contrast and saturation that best match `new`.
+
+    `trust` weighs each pixel, and `most_cast` limits how far one channel's gain may differ from the others'.
+    """
     x, y = old.reshape(-1, 3) / 255, new.ravel() / 255
     gains = [x * channel for channel in np.eye(3)]
-    terms = np.reshape([*gains, 1 - x, x * (1 - x), x - (x @ _LUMA)[:, None]], (6, -1))
+    terms = np.reshape([*gains, 1 - x, x * (1 - x), _chroma(x)], (6, -1))
     change = y - x.ravel()
     weights = trust = trust.repeat(3)
     for _pass in range(6):  # Each pass gives less weight to what was painted over, or clipped.
@@ -256,6 +259,10 @@ def _adjusted(old: np.ndarray, new: np.ndarray, trust: np.ndarray, most_cast: fl
     amounts[:3] = amounts[:3].clip(amounts[:3].mean() - most_cast, amounts[:3].mean() + most_cast)
     amounts[5] = amounts[5].clip(-0.25, 0.3)
     return old + 255 * (amounts @ terms).reshape(old.shape)
+
+
+def _chroma(pixels: np.ndarray) -> np.ndarray:
+    return pixels - (pixels @ _LUMA)[..., None]
 
 
 def _slope(pixels: np.ndarray) -> np.ndarray:

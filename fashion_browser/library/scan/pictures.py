@@ -1,5 +1,6 @@
 """Remembers which picture each photo is, well enough to tell it from the next file under its name."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.feature_rows import content_hash_of
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
+from fashion_browser.library.storage.work import heirs
+from fashion_browser.library.storage.work.rows import BoxMoves
 
 _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 
@@ -58,6 +61,15 @@ class Pictures:
 
     def align_photos(self, old: CatalogPhoto, new: CatalogPhoto) -> Alignment:
         return self.align(old.content_hash, new.content_hash, new.path if is_as_listed(new) else None)
+
+    def box_moves(self, successors: Mapping[int, int]) -> BoxMoves:
+        """Returns how boxes move from each photo's picture to its successor's, for those with pieces."""
+        with self._database.connection() as connection:
+            ids = heirs.with_work_on_pieces(connection, successors)
+        involved = photo_rows.by_ids(self._database, [*ids, *map(successors.__getitem__, ids)])
+        photos = {photo.id: photo for photo in self.identified(involved)}
+        pairs = {x: (photos[x], photos[successors[x]]) for x in ids if {x, successors[x]} <= photos.keys()}
+        return {x: found.box for x, pair in pairs.items() if (found := self.align_photos(*pair)).moved}
 
     def has_thumbnail(self, photo: CatalogPhoto) -> bool:
         return bool(photo.content_hash and self._thumbnails.get(photo.content_hash))

@@ -4,39 +4,26 @@ Content decides before names do. A row stays with its name only while the file t
 """
 
 import os
-from collections import defaultdict
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Sequence
-from functools import cache
-from functools import partial
-from fashion_browser.imaging.metadata.read import Metadata
-from fashion_browser.imaging.metadata.read import read_metadata
-from fashion_browser.library.records import IndexReport
-from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.scan.pictures import content_hash_at
-from fashion_browser.library.scan.walk import device_at
-from fashion_browser.library.scan.walk import is_online
-from fashion_browser.library.storage import folder_rows
-from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import Catalog
-from fashion_browser.library.storage.catalog import Change
-from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.metadata_rows import set_metadata
-from fashion_browser.library.storage.paths import SEPARATOR
-from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.paths import joined
-from fashion_browser.library.storage.photo_rows import Arrival
-from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.work import heirs
-from fashion_browser.library.storage.work.rows import handover
-from fashion_browser.library.storage.work.rows import write
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 from pathlib import Path
+
+from fashion_browser.garments import Box
+from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.library.edits.searches import following_folders
+from fashion_browser.library.records import IndexReport
 from fashion_browser.library.scan.likeness import Likeness
+from fashion_browser.library.scan.pictures import Pictures, content_hash_at
+from fashion_browser.library.scan.walk import device_at, is_online
+from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.catalog import Catalog, Change, State
+from fashion_browser.library.storage.metadata_rows import set_metadata
+from fashion_browser.library.storage.paths import SEPARATOR, as_path, joined
+from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
+from fashion_browser.library.storage.work import heirs
+from fashion_browser.library.storage.work.rows import handover, moving_pieces, write
 
 
 def match_moves(arrivals: Sequence[Arrival], departed: Sequence[CatalogPhoto]) -> dict[int, CatalogPhoto]:
@@ -92,6 +79,7 @@ class Reconciliation:
         self._with_work: set[int] = set()
         self._placed: dict[int, Arrival] = {}  # The file of each row that keeps one.
         self._rewritten: list[int] = []  # Rows whose files were saved again.
+        self._box_moves: dict[int, Callable[[Box], Box | None]] = {}  # For those cropped or turned.
         self._gone: list[int] = []
         self._overwritten: dict[int, int] = {}  # For a row, the known photo that was moved onto its name.
         self._new: list[Arrival] = []
@@ -190,6 +178,7 @@ class Reconciliation:
         photo_rows.pin(change.connection, list(self._overwritten.values()))
         originals = {row: ids[position] for position, row in self._originals.items()}
         write(change, handover(change.connection, originals, places=False))
+        write(change, moving_pieces(change.connection, self._box_moves))
 
     def _is_pinned(self, row: CatalogPhoto | None) -> bool:
         return row is not None and (row.pinned or row.id in self._with_work)
@@ -197,6 +186,8 @@ class Reconciliation:
     def _is_edit(self, row: CatalogPhoto, arrival: Arrival) -> bool:
         self._on_step()
         alignment = self._pictures.align(row.content_hash, arrival.content_hash, arrival.path)
+        if alignment.likeness == Likeness.SAME and alignment.moved:
+            self._box_moves[row.id] = alignment.box
         return alignment.likeness == Likeness.SAME
 
     def _read(self, arrival: Arrival) -> Arrival:

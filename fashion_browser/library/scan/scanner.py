@@ -1,29 +1,22 @@
 """Brings the catalog's list of photos in line with the disk, opening as few files as it can."""
 
 import time
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+
 from filelock import FileLock
+
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.scan import Found
-from fashion_browser.library.records import IndexReport
-from fashion_browser.library.records import SkippedFile
+from fashion_browser.library.records import IndexReport, SkippedFile
 from fashion_browser.library.scan.inheritance import Inheritance
-from fashion_browser.library.scan.reconcile import Reconciliation
-from fashion_browser.library.scan.reconcile import changed_metadata
+from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
 from fashion_browser.library.scan.walk import Walk
-from fashion_browser.library.storage import folder_rows
-from fashion_browser.library.storage import photo_rows
-from fashion_browser.library.storage.catalog import Catalog
-from fashion_browser.library.storage.catalog import State
+from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.metadata_rows import set_metadata
-from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.paths import is_within
-from fashion_browser.library.storage.photo_rows import Arrival
-from fashion_browser.library.storage.photo_rows import CatalogPhoto
-
+from fashion_browser.library.storage.paths import as_path, is_within
+from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
 
 _SAVE_SECONDS, _SAVE_PHOTOS = 1.0, 5000
 _LOCK_SECONDS = 0.2

@@ -9,6 +9,7 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, Step
 from fashion_browser.library.records import KeptAside, LikelyFile
 from fashion_browser.library.scan.likeness import Likeness
+from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.database import Ids
@@ -95,11 +96,12 @@ class WaitingWork:
         """Gives each photo's work to the photo that a person has chosen, as one step for Undo."""
         waiting = set(heirs.waiting(self._database))
         chosen = {former: photo for former, photo in files.items() if former in waiting}
+        moves = Pictures(self._catalog).box_moves(chosen)
 
         def step(change: Change) -> Step:
             before = heirs.links_of(change.connection, chosen)
             heirs.set_links(change, {former: before[former]._replace(replaced_by=0) for former in chosen})
-            return partial(_restore, before, heirs.pass_on(change, chosen))
+            return partial(_restore, before, heirs.pass_on(change, chosen, moves))
 
         if chosen:
             self._history.do(_("Give back tags and boards"), step, list(chosen.values()))

@@ -1,30 +1,18 @@
 """The catalog's photos as a scan sees them, and how its findings change them."""
 
 import time
-from collections.abc import Iterable
-from collections.abc import Sequence
-from functools import cache
-from functools import partial
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
-from fashion_browser.imaging.scan import Found
-from fashion_browser.library.storage.catalog import WITH_FOLDERS
-from fashion_browser.library.storage.catalog import Change
-from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.database import IN_LIST
-from fashion_browser.library.storage.database import Connection
-from fashion_browser.library.storage.database import Database
-from fashion_browser.library.storage.database import Ids
-from fashion_browser.library.storage.database import listed
-from fashion_browser.library.storage.folder_rows import folder_id
-from fashion_browser.library.storage.labels import Labels
-from fashion_browser.library.storage.paths import as_path
-from fashion_browser.library.storage.paths import name_order
-from fashion_browser.library.storage.paths import name_words
-from fashion_browser.library.storage.regions import update_shown
-from fashion_browser.library.storage.folder_rows import IN_SUBTREE
-from fashion_browser.library.storage.paths import subtree
 
+from fashion_browser.imaging.scan import Found
+from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
+from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
+from fashion_browser.library.storage.folder_rows import IN_SUBTREE, folder_id
+from fashion_browser.library.storage.labels import Labels
+from fashion_browser.library.storage.paths import as_path, name_order, name_words, subtree
+from fashion_browser.library.storage.regions import update_shown
 
 _CONTENT_HASH = "iif(identity, identity, content * (model != 0))"
 _SELECT = (

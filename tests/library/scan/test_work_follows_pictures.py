@@ -5,10 +5,12 @@ import shutil
 import pytest
 
 from fashion_browser.errors import CancelledError
+from fashion_browser.garments import Box
 from fashion_browser.imaging import formats
+from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters, Query
-from fashion_browser.library.records import IndexReport
+from fashion_browser.library.records import IndexReport, PieceRef
 from fashion_browser.library.scan.scanner import scan_folders
 from tests.library.helpers import counts_of, own_tags, paths_of, put
 from tests.library.scan.pictures import EDITS, dated, edited, picture
@@ -438,3 +440,33 @@ def test_a_saved_search_stays_where_only_one_photo_of_a_deleted_folder_went_else
 def test_the_work_of_a_removed_folder_is_not_listed_as_waiting(shoot):
     shoot.library.folders.remove(shoot.folder)
     assert shoot.waiting() == {}
+
+
+@pytest.mark.parametrize("saved_as", ["look0.bmp", "look0-Edit.png", "shop/final.png"])
+@pytest.mark.parametrize(
+    ("how", "expected"),
+    [
+        ("cropped", (0.08 / 0.827, 0.05 / 0.75, 0.38 / 0.827, 0.55 / 0.75)),
+        ("mirrored", (0.5, 0.1, 0.8, 0.6)),
+        ("turned", (0.1, 0.5, 0.6, 0.8)),
+        ("padded", (0.44 / 1.48, 0.2 / 1.2, 0.74 / 1.48, 0.7 / 1.2)),
+    ],
+)
+def test_a_drawn_piece_moves_with_its_picture(shoot, saved_as, how, expected):
+    library, photo = shoot.library, shoot.library.photos.find(shoot[0])
+    bag, shoes = PieceRef("bag", Box(0.2, 0.1, 0.5, 0.6)), PieceRef("shoes", Box(0.3, 0.85, 0.6, 1))
+    library.corrections.add(photo, bag), library.corrections.add(photo, shoes)
+    library.canvases.change(shoot.board, "Add", [CanvasItem("photo", 1, 1, photo=photo, piece=bag)])
+    shoot[0].unlink()
+    path = put(shoot.folder / saved_as, edited(picture(0), how, "PNG"))
+    library.index()
+    library.kept_aside.give_back_sure()
+
+    pieces = [correction.new for correction in library.corrections.of(library.photos.find(path))]
+    assert [piece.kind for piece in pieces] == ["bag"] + ["shoes"] * (how != "cropped")
+    assert pieces[0].box == pytest.approx(expected, abs=0.02)
+    assert library.canvases.read(shoot.board)[0][0].piece == pieces[0]
+    if path != shoot[0]:  # The original returns with its pieces where they were.
+        put(shoot[0], picture(0))
+        library.index()
+        assert [correction.new for correction in library.corrections.of(photo)] == [bag, shoes]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, listed
-from fashion_browser.library.storage.work.rows import Edit, handover, write
+from fashion_browser.library.storage.work.rows import BoxMoves, Edit, handover, write
 from fashion_browser.library.storage.work.tables import tables_with
 
 WHOLE_LIBRARY = 0  # Stands for a photo in `searched`, to say where the last complete search ended.
@@ -48,6 +48,12 @@ def with_work(connection: Connection, ids: Iterable[int]) -> set[int]:
     }
 
 
+def with_work_on_pieces(connection: Connection, ids: Iterable[int]) -> list[int]:
+    tables = [x.name for x in tables_with(connection, "photo") if x.names_pieces or x.name == "canvas_items"]
+    sql = " UNION ".join(f"SELECT photo FROM {table} WHERE photo {IN_LIST}" for table in tables)
+    return [photo for (photo,) in connection.execute(sql, [listed(ids)] * len(tables))]
+
+
 def without_heir(database: Database, state: State) -> list[int]:
     """Returns the photos in this state that have work and no heir."""
     indexed = " AND state != 0" if state else ""  # So that SQLite uses the index of absent photos.
@@ -67,7 +73,7 @@ def _with_work_where(database: Database, condition: str) -> list[int]:
         return sorted(with_work(connection, (photo for (photo,) in ids)))
 
 
-def pass_on(change: Change, heirs: dict[int, int]) -> Edit:
+def pass_on(change: Change, heirs: dict[int, int], moves: BoxMoves) -> Edit:
     """Gives each photo's work to its heir, and returns the edit that takes the rows back."""
     connection, heirs = change.connection, dict(heirs)
     for photo, heir in heirs.items():
@@ -79,7 +85,7 @@ def pass_on(change: Change, heirs: dict[int, int]) -> Edit:
         )
         connection.execute("UPDATE photos SET heir = 0 WHERE id = ?", (photo,))
     photo_rows.pin(connection, list(heirs.values()))
-    undoing = write(change, handover(connection, heirs))
+    undoing = write(change, handover(connection, heirs, moves))
     connection.executemany(
         "UPDATE photos SET heir = ?, replaced_by = iif(replaced_by = ?, 0, replaced_by) WHERE id = ?",
         [(heir, heir, photo) for photo, heir in heirs.items()],

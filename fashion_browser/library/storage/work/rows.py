@@ -1,14 +1,16 @@
-"""Changes to a person's work as plain data, which can be written and so gives its own undoing."""
+"""Changes to a person's work as plain rows. Writing a change returns the change that undoes it."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from fashion_browser.garments import Box
 from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 from fashion_browser.library.storage.labels import Labels
-from fashion_browser.library.storage.regions import update_shown
-from fashion_browser.library.storage.work.tables import Table, table_named, tables_with
+from fashion_browser.library.storage.regions import restored_piece, stored_piece, update_shown
+from fashion_browser.library.storage.work.tables import PIECE_COLUMNS, Table, table_named, tables_with
 
 
 def names_in(connection: Connection, table: str) -> dict[int, str]:
@@ -16,7 +18,7 @@ def names_in(connection: Connection, table: str) -> dict[int, str]:
 
 
 def next_id(connection: Connection, table: str) -> int:
-    """Never one that a deleted row had, since undoing may bring that back."""
+    """Returns an id that no row has had, since undoing may bring a deleted one back."""
     last = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
     return last[0] + 1 if last else 1
 
@@ -33,16 +35,24 @@ def setting(connection: Connection, name: str) -> bytes | None:
 # By primary key, the other columns in their order. None stands for no row.
 Rows = dict[tuple, tuple | None]
 Edit = dict[str, Rows]  # By table.
+# By photo: where a box of its old picture lies in the new one, or None if it was cropped away.
+BoxMoves = Mapping[int, Callable[[Box], Box | None]]
 
 
 def write(change: Change, edit: Edit) -> Edit:
-    """Returns the edit that takes it back, which is empty where nothing changed."""
+    """Writes the rows, and returns the edit that takes them back, which is empty where nothing changed."""
     connection, undoing, described = change.connection, {}, set()
-    heirs = dict(connection.execute("SELECT id, heir FROM photos WHERE heir != 0"))
+    links = connection.execute(
+        "SELECT first.id, heir.id, first.identity = heir.identity "
+        "FROM photos AS first JOIN photos AS heir ON heir.id = first.heir WHERE first.heir != 0"
+    ).fetchall()
+    heirs = {photo: heir for photo, heir, _identical in links}
+    copies = {photo: heir for photo, heir, identical in links if identical}
     for name, rows in edit.items():
         table = table_named(connection, name)
         if table.describes_photo:
-            before = _replace(connection, table, _shared_with_copies(rows, heirs))
+            # An edited picture has its pieces in other places.
+            before = _replace(connection, table, _shared(rows, copies if table.names_pieces else heirs))
             described |= {key[0] for key in before}
         else:
             before = _replace(connection, table, _on_heirs(table, rows, heirs))
@@ -57,7 +67,7 @@ def write(change: Change, edit: Edit) -> Edit:
 
 
 def rows_of(connection: Connection, table: Table | str, column: str, values: Ids) -> dict[tuple, tuple]:
-    """The rows in which the column has one of the values."""
+    """Returns the rows in which the column has one of the values."""
     if isinstance(table, str):
         table = table_named(connection, table)
     sql = f"SELECT {_quoted(table.columns)} FROM {table.name} WHERE {column} {IN_LIST}"
@@ -66,7 +76,7 @@ def rows_of(connection: Connection, table: Table | str, column: str, values: Ids
 
 
 def removal(connection: Connection, column: str, value: int) -> Edit:
-    """Of every row, in any table, that hangs on this board or label."""
+    """Returns the edit that deletes every row, in any table, that hangs on this board or label."""
     return {
         table.name: dict.fromkeys(rows_of(connection, table, column, [value]))
         for table in tables_with(connection, column)
@@ -74,9 +84,17 @@ def removal(connection: Connection, column: str, value: int) -> Edit:
 
 
 def handover(
-    connection: Connection, heirs: dict[int, int], *, descriptions: bool = True, places: bool = True
+    connection: Connection,
+    heirs: dict[int, int],
+    moves: BoxMoves | None = None,
+    *,
+    descriptions: bool = True,
+    places: bool = True,
 ) -> Edit:
-    """Gives each photo's work to another, which keeps its own where the two differ."""
+    """Returns the edit that gives each photo's work to its heir, whose work wins where the two differ.
+
+    Descriptions, such as tags, are copied. Places, such as those on boards, are moved.
+    """
     edit: Edit = {}
     for table in tables_with(connection, "photo"):
         if not (descriptions if table.describes_photo else places):
@@ -84,9 +102,11 @@ def handover(
         rows = edit[table.name] = {}
         taken = rows_of(connection, table, "photo", list(heirs.values()))
         for key, values in rows_of(connection, table, "photo", list(heirs)).items():
-            new_key, new_values = _rehung(table, key, values, heirs)
             if not table.describes_photo:
                 rows[key] = None
+            if not (moved := _with_boxes_moved(table, key, values, moves or {})):
+                continue
+            new_key, new_values = _with_heir(table, *moved, heirs)
             if new_key not in taken:
                 rows[new_key] = taken[new_key] = new_values
             elif table.name == "notes" and values[0] not in taken[new_key][0]:
@@ -96,8 +116,38 @@ def handover(
     return edit
 
 
+def moving_pieces(connection: Connection, moves: BoxMoves) -> Edit:
+    """Returns the edit that moves the pieces that a person's work names along with their pictures."""
+    edit: Edit = {}
+    for table in tables_with(connection, "photo") if moves else ():
+        old = rows_of(connection, table, "photo", list(moves))
+        new = (_with_boxes_moved(table, key, values, moves) for key, values in old.items())
+        edit[table.name] = dict.fromkeys(old) | dict(filter(None, new))
+    return edit
+
+
+def _with_boxes_moved(table: Table, key: tuple, values: tuple, moves: BoxMoves) -> tuple[tuple, tuple] | None:
+    """Returns the row for the new picture, or None if it is only about pieces that were cropped away."""
+    row = dict(zip(table.columns, key + values, strict=True))
+    if not (move := moves.get(row["photo"])):
+        return key, values
+    if columns := PIECE_COLUMNS.intersection(row):
+        for column in columns:
+            piece = row[column] and restored_piece(row[column])
+            box = piece and move(piece.box)
+            row[column] = stored_piece(piece._replace(box=box)) if box else None
+        if not any(row[column] for column in columns):
+            return None
+    elif table.name == "canvas_items" and (item := json.loads(row["item"])).get("piece"):
+        kind, edges = item["piece"]
+        box = move(Box(*edges))
+        row["item"] = json.dumps(item | {"piece": box and [kind, box]})
+    cells = tuple(row.values())
+    return cells[: len(key)], cells[len(key) :]
+
+
 def existing_photos(connection: Connection, ids: Ids) -> list[int]:
-    """Once each, in the order given."""
+    """Returns those of the ids that are photos, once each and in the order given."""
     known = {
         photo for (photo,) in connection.execute(f"SELECT id FROM photos WHERE id {IN_LIST}", (listed(ids),))
     }
@@ -120,8 +170,8 @@ def _replace(connection: Connection, table: Table, rows: Rows) -> Rows:
     return before
 
 
-def _shared_with_copies(rows: Rows, heirs: dict[int, int]) -> Rows:
-    """A photo that is away and the copy that stands in for it are edited as one."""
+def _shared(rows: Rows, heirs: dict[int, int]) -> Rows:
+    """Returns the rows for each photo's heir too, and the reverse, so that the two are edited as one."""
     if not heirs:
         return rows
     groups: dict[int, set[int]] = defaultdict(set)
@@ -135,14 +185,15 @@ def _shared_with_copies(rows: Rows, heirs: dict[int, int]) -> Rows:
 
 
 def _on_heirs(table: Table, rows: Rows, heirs: dict[int, int]) -> Rows:
+    """Returns the rows with each photo replaced by its heir, which holds its places."""
     if not heirs or "photo" not in table.columns:
         return rows
     # Removals first: a handover empties one key and fills another, and here the two may become one.
     ordered = sorted(rows.items(), key=lambda row: row[1] is not None)
-    return dict(_rehung(table, key, values, heirs) for key, values in ordered)
+    return dict(_with_heir(table, key, values, heirs) for key, values in ordered)
 
 
-def _rehung(table: Table, key: tuple, values: Any, heirs: dict[int, int]) -> tuple[tuple, Any]:
+def _with_heir(table: Table, key: tuple, values: Any, heirs: dict[int, int]) -> tuple[tuple, Any]:
     def swapped(columns: tuple[str, ...], cells: tuple) -> tuple:
         return tuple(
             heirs.get(x, x) if name == "photo" else x for name, x in zip(columns, cells, strict=True)

@@ -7,11 +7,15 @@ rows, such as a place on a board, move to the copy.
 """
 
 from typing import NamedTuple
+
 from fashion_browser.library.storage.database import Connection
 
-
 # What scanning and indexing make again.
-REBUILT = frozenset({"classifiers", "comparisons", "keyword_paths", "photos", "regions", "revisions", "searched", "skipped"})
+REBUILT = frozenset(
+    {"classifiers", "comparisons", "keyword_paths", "photos", "regions", "revisions", "searched", "skipped"}
+)
+# Columns that hold a piece's kind and box, and so move when its picture is cropped, mirrored or turned.
+PIECE_COLUMNS = frozenset({"piece", "old", "new"})
 
 
 class Table(NamedTuple):
@@ -27,6 +31,10 @@ class Table(NamedTuple):
     def describes_photo(self) -> bool:
         return self.key[0] == "photo"
 
+    @property
+    def names_pieces(self) -> bool:
+        return bool(PIECE_COLUMNS.intersection(self.columns))
+
 
 def table_named(connection: Connection, name: str) -> Table:
     columns = connection.execute("SELECT name, pk FROM pragma_table_info(?) ORDER BY pk, cid", (name,))
@@ -36,6 +44,7 @@ def table_named(connection: Connection, name: str) -> Table:
 
 
 def backed_up(connection: Connection) -> list[str]:
+    """Returns the names of the tables that can't be made again."""
     sql = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
     return [name for (name,) in connection.execute(sql) if name not in REBUILT]
 
@@ -46,6 +55,6 @@ def tables_with(connection: Connection, column: str) -> list[Table]:
 
 
 def photos_with_work(connection: Connection) -> str:
-    """A query for their ids."""
+    """Returns a query for their ids."""
     tables = tables_with(connection, "photo")
     return " UNION ".join(f"SELECT photo FROM main.{table.name} WHERE photo" for table in tables)
