@@ -1,24 +1,16 @@
-"""YOLO's detection, segmentation and pose labels: a text file for each photo, and a list of classes.
+"""Recognises a YOLO dataset, pairs its photos with their label files, and reads those."""
 
-The classes are in Ultralytics' data.yaml, or in a plain list as Darknet, labelImg and Label Studio save it.
-"""
-
-import json
 import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, SourceFrame
-from fashion_browser.datasets.formats.format import Format
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.files import (
@@ -30,7 +22,7 @@ from fashion_browser.datasets.reading.files import (
     start_of,
     text_of,
 )
-from fashion_browser.datasets.reading.frames import SHARES, transform_coordinates
+from fashion_browser.datasets.reading.frames import SHARES
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, loose_key, uploaded_as
 from fashion_browser.datasets.reading.shapes import parse_outline, put_points
 from fashion_browser.datasets.reading.source import (
@@ -41,13 +33,11 @@ from fashion_browser.datasets.reading.source import (
     files_in,
     subfolders,
 )
-from fashion_browser.datasets.splits import with_splits
 from fashion_browser.datasets.values import (
     LABEL_LEFT_OUT,
     SKIPPED,
     Problem,
     RowError,
-    label_key,
     parse_box,
     parse_number,
     split_in_name,
@@ -55,39 +45,36 @@ from fashion_browser.datasets.values import (
     split_named,
     split_of_folder,
 )
-from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS
+from fashion_browser.garments import LANDMARKS
 from fashion_browser.imaging.scan import find_photos
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 
-_YAML = (".yaml", ".yml")
+YAML_SUFFIXES = (".yaml", ".yml")
 _CLASS_LISTS = ("classes.txt", "obj.names", "_darknet.labels", "labels.txt", "predefined_classes.txt")
-_NOTES_FILE = "notes.json"  # Label Studio's class numbers and keypoint names.
-_MODEL_LINES_FILE = "model_labelled.json"  # For each label file, the lines that a model wrote.
+NOTES_FILE = "notes.json"  # Label Studio's class numbers and keypoint names.
+MODEL_LINES_FILE = "model_labelled.json"  # For each label file, the lines that a model wrote.
 _LABEL_LINE = re.compile(r"\s*\d+(\.0*)?(\s+[-+.,\de]+){4,}\s*")
-_WRITTEN_SPLITS = {"": "train", "query": "test", "gallery": "test"}
-_SLACK = 0.01  # Ultralytics drops a photo that has a coordinate further than this outside it.
 
 
 # Recognising
 
 
-def _is_description(path: Path) -> bool:
-    if path.suffix.lower() not in _YAML or not path.is_file():
+def is_description(path: Path) -> bool:
+    if path.suffix.lower() not in YAML_SUFFIXES or not path.is_file():
         return False
     keys = set(re.findall(rb"\b(names|nc|train|val|test)[\"']?\s*:", start_of(path)))
     return bool(keys & {b"names", b"nc"} and keys - {b"names", b"nc"})
 
 
-def _find(folder: Path) -> Source | None:
+def find(folder: Path) -> Source | None:
     """Returns the dataset of the folder's data.yaml or, without one, of its lists of classes."""
-    descriptions = list(filter(_is_description, entries(folder)))
+    descriptions = list(filter(is_description, entries(folder)))
     descriptions = [file for file in descriptions if file.stem in ("data", "dataset")][:1] or descriptions
     if descriptions:
         return Source("yolo", descriptions[0], (descriptions[0],)) if len(descriptions) == 1 else None
     if folder.name == "labels" or (folder.parent.name == "labels" and not find_photos(folder)):
-        return _find(folder.parent)
+        return find(folder.parent)
     if class_list := _class_list_in(folder) or _class_list_in(folder / "labels"):
         return Source("yolo", class_list, (class_list,)) if _label_folders(folder) else None
     # labelImg and Roboflow put a list into each folder of label files.
@@ -101,8 +88,8 @@ def _find(folder: Path) -> Source | None:
         if any(map(_class_list_in, folders)) and not alone:
             return Source("yolo", folder, tuple(folders))
     if split_of_folder(folder.name) and (folder / "labels").is_dir():  # One split of a dataset.
-        above = list(filter(_is_description, entries(folder.parent)))
-        return _find(folder.parent) if above else None
+        above = list(filter(is_description, entries(folder.parent)))
+        return find(folder.parent) if above else None
     return None
 
 
@@ -142,12 +129,12 @@ class _SplitPlace(NamedTuple):
     path: Path | None  # None where it wasn't found.
 
 
-class _Description:
+class YoloDescription:
     """A dataset's classes and keypoints, and where each split's photos are."""
 
     def __init__(self, source: Source, photos: Path | None = None) -> None:
         self.source, self.notes = source, list[str]()
-        self.yaml = source.path if source.is_file and source.path.suffix.lower() in _YAML else None
+        self.yaml = source.path if source.is_file and source.path.suffix.lower() in YAML_SUFFIXES else None
         in_labels = source.is_file and source.folder.name == "labels"
         self.root = photos or (source.folder.parent if in_labels else source.folder)
         self.fields = _read_yaml(self.yaml) if self.yaml else {}
@@ -187,7 +174,7 @@ class _Description:
                 builder.problems.append(Problem.of(file, None, cause, SKIPPED))
                 continue
             photos = find_photos(place) if place.is_dir() else []
-            for number, _line, photo in _read_photo_list(place, builder.finder(place.parent)):
+            for number, _line, photo in read_photo_list(place, builder.finder(place.parent)):
                 if isinstance(photo, RowError):
                     builder.problems.append(Problem.of(place, number, photo, SKIPPED))
                 else:
@@ -242,7 +229,7 @@ class _Description:
         names, *others = [*self.class_lists.values()] or [{}]
         new = dict.fromkeys(name for each in others for name in each.values() if name not in names.values())
         names = names | dict(enumerate(new, len(names)))
-        file = self.root / _NOTES_FILE
+        file = self.root / NOTES_FILE
         notes = read_json(file) if b'"categories"' in start_of(file) else None
         categories = records_in(notes.get("categories")) if isinstance(notes, dict) else []
         noted = _by_number({text_of(category.get("id")): category for category in categories})
@@ -283,7 +270,7 @@ class _Description:
                 if split := split_named(key):
                     steps = _steps(name)
                     tails = [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
-                    found = filter(Path.is_file, (self.darknet_file.parent / name, *tails))
+                    found = (file for file in (self.darknet_file.parent / name, *tails) if file.is_file())
                     yield _SplitPlace(split, name, next(found, None))
             return
         for file in files_in(self.root, ".txt"):
@@ -303,7 +290,7 @@ def _read_settings(file: Path) -> dict[str, str]:
     return {key.strip(): _slashed(value.strip()) for key, _equals, value in pairs if value.strip()}
 
 
-def _read_photo_list(file: Path, finder: PhotoFinder) -> list[tuple[int, str, Path | RowError]]:
+def read_photo_list(file: Path, finder: PhotoFinder) -> list[tuple[int, str, Path | RowError]]:
     """Returns each line's number, text and photo. Darknet's paths start above its folder "data"."""
     lines, names = list(filled_lines(file)), []
     for _number, line in lines:
@@ -338,7 +325,7 @@ def _steps(path: str) -> list[str]:
     return [step for step in path.split("/") if step not in ("", ".", "..")]
 
 
-def _yaml_text(file: Path) -> str:
+def yaml_text(file: Path) -> str:
     """Returns the file's text, with the plain spaces that YAML insists on."""
     return read_text(file).replace("\t", "  ").replace("\xa0", " ").strip("\x1a")
 
@@ -348,7 +335,7 @@ def _read_yaml(file: Path) -> dict[str, Any]:
 
     try:
         # Everything stays text: otherwise the classes "no" and "007" would become false and 7.
-        fields = yaml.load(_yaml_text(file), yaml.BaseLoader)
+        fields = yaml.load(yaml_text(file), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = _("{path} is not valid YAML ({error}); correct it.")
         raise DatasetError(cause.format(path=file, error=" ".join(str(error).split()))) from error
@@ -370,7 +357,7 @@ def _by_number(values: object) -> dict[int, Any]:
 # Pairing photos with label files
 
 
-def _label_files(photos: Iterable[Path]) -> dict[Path, Path]:
+def pair_label_files(photos: Iterable[Path]) -> dict[Path, Path]:
     """Returns each photo's label file, or where that would be."""
     by_folder = defaultdict(list)
     for photo in photos:
@@ -417,7 +404,7 @@ def _paired_by_name(photos: list[Path], folder: Path) -> dict[Path, Path]:
     return paired
 
 
-def _orphans(description: _Description, used: Collection[Path]) -> list[Path]:
+def orphan_files(description: YoloDescription, used: Collection[Path]) -> list[Path]:
     """Returns the label files that have no photo. The lists in a data.yaml may leave some out on purpose."""
     lists = [place.path for place in description.places if place.path and place.path.is_file()]
     if description.yaml and lists:
@@ -437,13 +424,13 @@ def _orphans(description: _Description, used: Collection[Path]) -> list[Path]:
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, description = DatasetBuilder(source.name, options), _Description(source, options.photos)
+    builder, description = DatasetBuilder(source.name, options), YoloDescription(source, options.photos)
     declared = {name: builder.categories.get(name) for name in description.names.values()}
     builder.categories = declared | builder.categories
     photos = description.photos(builder)
-    files, by_model = _label_files(photos), _model_lines(description)
+    files, by_model = pair_label_files(photos), _model_lines(description)
     uses, lines = Counter(files.values()), {file: description.lines(file) for file in files.values()}
-    tracked = _detect_line_layout(description, lines.values())
+    tracked = detect_line_layout(description, lines.values())
     builder.notes += [*description.notes, *_notes(description, lines)]
     for record, (path, split) in enumerate(photos.items()):
         file, count = files[path], len(builder.rows)
@@ -461,7 +448,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                 )
         if len(builder.rows) == count:
             builder.rows.append(Row(path, (0, record, UNKNOWN), file, split=split))
-    for file in _orphans(description, uses):
+    for file in orphan_files(description, uses):
         for number, _line in filled_lines(file):
             builder.problems.append(Problem.of(file, number, _("There is no photo of this name"), SKIPPED))
     return builder.build()
@@ -471,7 +458,7 @@ def _fields(line: str) -> list[str]:
     return line.partition("#")[0].split()
 
 
-def _detect_line_layout(description: _Description, files: Collection[list[tuple[int, str]]]) -> bool:
+def detect_line_layout(description: YoloDescription, files: Collection[list[tuple[int, str]]]) -> bool:
     """Returns whether lines end in a tracker's id, and fills in a keypoint count that no file states.
 
     Coordinates are at most 1, so a whole number above that is an id or a keypoint's visibility.
@@ -495,7 +482,7 @@ def _detect_line_layout(description: _Description, files: Collection[list[tuple[
     return all_have_ids and any(int(fields[-1]) > 1 for fields in lines())
 
 
-def _notes(description: _Description, lines: dict[Path, list[tuple[int, str]]]) -> Iterator[str]:
+def _notes(description: YoloDescription, lines: dict[Path, list[tuple[int, str]]]) -> Iterator[str]:
     if description.point_count == len(LANDMARKS) and not any(description.point_names.values()):
         yield _(
             "The 8 keypoints have no “kpt_names”, so they are taken for the landmarks, in their usual order."
@@ -514,14 +501,14 @@ def _notes(description: _Description, lines: dict[Path, list[tuple[int, str]]]) 
             yield note.format(folder=folder, used=next(iter(description.class_lists)))
 
 
-def _model_lines(description: _Description) -> dict[Path, list[str]]:
-    file = description.root / _MODEL_LINES_FILE
+def _model_lines(description: YoloDescription) -> dict[Path, list[str]]:
+    file = description.root / MODEL_LINES_FILE
     saved = read_json(file) if file.is_file() else {}
     pairs = saved.items() if isinstance(saved, dict) else ()
     return {description.root / name: lines for name, lines in pairs if isinstance(lines, list)}
 
 
-def _read_line(builder: DatasetBuilder, description: _Description, row: Row, fields: list[str]) -> None:
+def _read_line(builder: DatasetBuilder, description: YoloDescription, row: Row, fields: list[str]) -> None:
     """Adds a line's row. One number more than a box, a pose or an outline needs is a model's confidence."""
     try:
         number, *values = map(float, fields)
@@ -559,262 +546,3 @@ def _visibility(point: list[float]) -> float:
     if len(point) == 2:
         return 2 * (min(point) >= 0 and any(point))
     return 2 * (point[2] >= 0.5) if 0 < point[2] < 1 else point[2]
-
-
-# Writing
-
-
-def write(revision: Revision, output: Output) -> None:
-    """Writes the labels, with copies of the photos, since YOLO pairs them by where they lie.
-
-    Of a source, only the lines that changed are touched, and photos only move if a split has changed.
-    """
-    description = _Description(revision.source, revision.dataset.options.photos) if revision.source else None
-    dataset = revision.dataset if description else _as_shares(_with_val(revision.dataset))
-    source_files = _label_files([*dataset.photos, *revision.dropped.values()]) if description else {}
-    source_lines = {file: description.lines(file) for file in source_files.values()} if description else {}
-    if description:
-        _detect_line_layout(description, source_lines.values())
-    writer = _LineWriter(replace(revision, dataset=dataset), description)
-    in_place = description if description and _can_stay(revision, description, source_files) else None
-    folders, model_lines = _photo_folders(dataset, description), dict[str, list[str]]()
-    for done, rows in enumerate(revision.photos.values(), 1):
-        photo, split = dataset.paths[rows[0]], dataset.splits[rows[0]]
-        if in_place:
-            output.copy_photo(photo, photo.relative_to(in_place.root))
-            file = source_files[photo].relative_to(in_place.root)
-        else:
-            copy = output.copy_for_training(photo, folders[_WRITTEN_SPLITS.get(split, split)])
-            steps = ("labels" if step == "images" else step for step in copy.parent.parts)
-            file = Path(*steps, f"{copy.stem}.txt")
-        before = [line for _number, line in source_lines[source_files[photo]]] if description else []
-        after, by_model = writer.lines_of_photo(rows, before)
-        if not description or after != before or source_files[photo].parent in description.renumbering:
-            output.write_lines(file, after)
-        elif source_files[photo].is_file():
-            output.copy_file(source_files[photo], file)
-        model_lines |= {file.as_posix(): by_model} if by_model else {}
-        output.progress(done, len(revision.photos))
-    if model_lines:
-        output.write_lines(Path(_MODEL_LINES_FILE), [json.dumps(model_lines, indent=1)])
-    if in_place:
-        _copy_the_rest(revision, in_place, set(source_lines), output)
-    if in_place and not in_place.yaml:
-        _write_class_lists(writer.names, in_place, output)
-    else:
-        _write_yaml(writer, description, None if in_place else folders, output)
-
-
-class _LineWriter:
-    """Turns annotations, whose coordinates are shares already, into the lines of label files."""
-
-    def __init__(self, revision: Revision, description: _Description | None) -> None:
-        self._revision, dataset = revision, revision.dataset
-        self.names = dict(description.names) if description else {}
-        self._numbers = {label_key(name): number for number, name in reversed(self.names.items())}
-        for name in dataset.schema.categories:
-            if label_key(name) not in self._numbers:
-                self._numbers[label_key(name)] = number = max(self.names, default=-1) + 1
-                self.names[number] = name
-        self.point_names: dict[int, tuple[str, ...]] = {}
-        self.point_count, self.point_size = 0, 3
-        if description and description.point_count:
-            self.point_names = {number: description.names_of_points(number) for number in self.names}
-            self.point_count, self.point_size = description.point_count, description.point_size
-        elif not description and (dataset.has_landmarks or any(dataset.keypoints)):
-            for number in self.names:
-                rows = np.flatnonzero(dataset.categories == number).tolist()
-                self.point_names[number] = LANDMARKS * dataset.has_landmarks + point_names(dataset, rows)
-            self.point_count = max(map(len, self.point_names.values()), default=0)
-        self._outlined = not self.point_count and any(dataset.outlines)
-
-    def lines_of_photo(self, rows: list[int], before: list[str]) -> tuple[list[str], list[str]]:
-        """Returns a photo's lines, and those of them that a model labelled."""
-        revision, by_model = self._revision, []
-        file, photo, _place = revision.records[rows[0]].tolist()
-        lines = [line if (file, photo, at) not in revision.dropped else "" for at, line in enumerate(before)]
-        for row in rows:
-            if (place := revision.records[row, 2]) == UNKNOWN:
-                lines.append("")
-            if revision.changed.labels[row]:
-                lines[place] = self._line(row, lines[place].split())
-            if revision.dataset.model_labelled[row] and lines[place]:
-                by_model.append(lines[place])
-        return list(filter(None, lines)), by_model
-
-    def _line(self, row: int, before: list[str]) -> str:
-        """Returns a row's line, or nothing if it lacks a category or a box."""
-        dataset, changed = self._revision.dataset, self._revision.changed
-        number = self._numbers.get(label_key(dataset.category(row)))
-        same_class = before and not changed.categories[row]
-        if number is None and not same_class:
-            return ""
-        start = before[0] if same_class else str(number)
-        reshaped = changed.boxes[row] or changed.outlines[row] or changed.model_labelled[row]
-        reposed = self.point_count and (changed.landmarks[row] or changed.categories[row])
-        if before and not (reshaped or reposed):
-            return " ".join([start, *before[1:]])
-        if dataset.box(row) is None:
-            return ""
-        if self._outlined and (dataset.outlines[row] or not before):
-            corners = _polygon(dataset, row, fit=bool(before and changed.boxes[row]))
-            return f"{start} {_numbers_text(_within_photo(corners).ravel().tolist())}"
-        near, far = _within_photo(dataset.boxes[row].astype(float)).reshape(2, 2)
-        values = [*(near + far) / 2, *(far - near)]
-        names = self.point_names.get(number or 0, ())
-        for point in points_of(dataset, row, names) + [(0, 0, 0)] * (self.point_count - len(names)):
-            values += (point if _is_within_photo(point[:2]) else (0, 0, 0))[: self.point_size]
-        return f"{start} {_numbers_text(values)}"
-
-
-def _is_within_photo(shares: Sequence[float] | np.ndarray) -> bool:
-    return bool(np.min(shares) >= -_SLACK and np.max(shares) <= 1 + _SLACK)
-
-
-def _within_photo(shares: np.ndarray) -> np.ndarray:
-    return shares if _is_within_photo(shares) else shares.clip(0, 1)
-
-
-def _polygon(dataset: Dataset, row: int, fit: bool) -> np.ndarray:
-    """Returns a row's outline as one polygon. With `fit`, it is stretched to a box that was redrawn."""
-    from scipy.spatial import KDTree
-
-    near, far = dataset.boxes[row].reshape(2, 2)
-    if not (outline := dataset.outlines[row]):
-        return np.array([near, (far[0], near[1]), far, (near[0], far[1])])
-    corners, *others = outline.polygons
-    for polygon in others:  # Each hangs on the nearest corner by a line with no width.
-        distances, nearest = KDTree(corners).query(polygon)
-        start = int(distances.argmin())
-        loop = np.r_[polygon[start:], polygon[: start + 1]]
-        corners = np.r_[corners[: nearest[start] + 1], loop, corners[nearest[start] :]]
-    if fit:
-        return near + (corners - corners.min(axis=0)) / np.ptp(corners, axis=0).clip(1e-9) * (far - near)
-    return corners
-
-
-def _numbers_text(numbers: Iterable[float]) -> str:
-    return " ".join(f"{round(float(number), 7) + 0:.7f}".rstrip("0").rstrip(".") for number in numbers)
-
-
-def _with_val(dataset: Dataset) -> Dataset:
-    """Returns the dataset with a val split, which Ultralytics insists on, taken from train if need be."""
-    if "val" in dataset.splits:
-        return dataset
-    splits = [_WRITTEN_SPLITS.get(split, split) for split in dataset.splits]
-    filled = with_splits(replace(dataset, splits=splits)).splits
-    return replace(
-        dataset, splits=[new if new == "val" else old for old, new in zip(splits, filled, strict=True)]
-    )
-
-
-def _as_shares(dataset: Dataset) -> Dataset:
-    sizes = {path: size_of(path) for path in dataset.photos}
-    frames = {
-        path: SourceFrame((size["width"], size["height"]), SHARES, 1) for path, size in sizes.items() if size
-    }
-    shares = transform_coordinates(dataset, frames, back=True)
-    unmeasured = np.array([path not in frames for path in dataset.paths])
-    return replace(shares, boxes=np.where(unmeasured[:, None], np.nan, shares.boxes))
-
-
-def _can_stay(revision: Revision, description: _Description, label_files: dict[Path, Path]) -> bool:
-    """Returns whether the copy can have the source's layout."""
-    files = [*(place.path for place in description.places if place.path), *label_files, *label_files.values()]
-    files += description.class_lists
-    return not revision.changed.splits.any() and all(file.is_relative_to(description.root) for file in files)
-
-
-def _photo_folders(dataset: Dataset, description: _Description | None) -> dict[str, Path]:
-    """Returns each split's folder. A source keeps its word for a split, and its order of folders."""
-    places = [place.path for place in description.places if place.path] if description else []
-    split_first = any(place.name == "images" and split_named(place.parent.name) for place in places)
-    words = {split_named(step): step for place in places if place.is_dir() for step in place.parts[-2:]}
-    used = {_WRITTEN_SPLITS.get(split, split) for split in dataset.splits}
-    steps = {split: ("images", words.get(split, split)) for split in SPLITS if split in used}
-    return {split: Path(*(pair[::-1] if split_first else pair)) for split, pair in steps.items()}
-
-
-def _copy_the_rest(revision: Revision, description: _Description, used: set[Path], output: Output) -> None:
-    """Copies the lists of photos, less the excluded ones, and the label files of no photo."""
-    root, excluded = description.root, set(revision.dropped.values()) - set(revision.dataset.photos)
-    for file in _orphans(description, used):
-        output.copy_file(file, file.relative_to(root))
-    for place in (place.path for place in description.places if place.path):
-        if place.is_dir():
-            (output.draft / place.relative_to(root)).mkdir(parents=True, exist_ok=True)
-            continue
-        lines = []
-        for _number, line, photo in _read_photo_list(place, PhotoFinder(place.parent)):
-            if isinstance(photo, Path) and re.match(r"\s*([/\\]|[A-Za-z]:|\.\.)", line):
-                line = f"./{Path(os.path.relpath(photo, place.parent)).as_posix()}"
-            if photo not in excluded:
-                lines.append(line)
-        output.write_lines(place.relative_to(root), lines)
-
-
-def _write_class_lists(names: dict[int, str], description: _Description, output: Output) -> None:
-    """Writes the source's lists of classes, and Darknet's or Label Studio's file that goes with them."""
-    root = description.root
-    for file in description.class_lists:
-        output.write_lines(file.relative_to(root), names.values())
-    if settings := description.darknet_file:
-        text = re.sub(r"(?m)^(\s*classes\s*=\s*)\d+", rf"\g<1>{len(names)}", read_text(settings))
-        output.write_lines(Path(settings.name), text.splitlines())
-    if description.point_names:
-        notes = read_json(root / _NOTES_FILE)
-        noted = {text_of(category.get("id")): category for category in records_in(notes["categories"])}
-        notes["categories"] = [
-            noted.get(str(number), {}) | {"id": number, "name": name} for number, name in names.items()
-        ]
-        output.write_lines(Path(_NOTES_FILE), [json.dumps(notes, indent=2)])
-
-
-def _write_yaml(
-    writer: _LineWriter, description: _Description | None, folders: dict[str, Path] | None, output: Output
-) -> None:
-    """Writes data.yaml. Without `folders`, the photos lie as they do in the source."""
-    import yaml
-
-    source = description.yaml if description else None
-    before: dict[str, Any] = yaml.safe_load(_yaml_text(source)) if source else {}
-    fields = {key: value for key, value in before.items() if key != "path" or value in (".", "./")}
-    if description and folders is None:
-        keys, places = {split_named(str(key)): key for key in fields}, defaultdict(list)
-        for split, written, place in description.places:
-            places[keys[split]].append(place.relative_to(description.root).as_posix() if place else written)
-        fields |= {key: names if len(names) > 1 else names[0] for key, names in places.items()}
-    elif folders is not None:
-        fields = {key: value for key, value in fields.items() if not split_named(str(key))}
-        fields |= {"train": None, "val": None} | {split: path.as_posix() for split, path in folders.items()}
-        for split in ("train", "val"):
-            if split not in folders:
-                note = _("No photo is in {split}, which Ultralytics needs for training; add some.")
-                output.notes.append(note.format(split=split))
-    if not description or not source or writer.names != description.names:
-        fields["names"] = (
-            list(writer.names.values()) if isinstance(before.get("names"), list) else writer.names
-        )
-        fields |= {"nc": len(writer.names)} if "nc" in fields else {}
-    if writer.point_count and "kpt_shape" not in fields:
-        fields["kpt_shape"] = [writer.point_count, writer.point_size]
-        fields["kpt_names"] = {number: list(names) for number, names in writer.point_names.items()}
-        if set(writer.point_names.values()) == {LANDMARKS}:
-            fields["flip_idx"] = list(MIRRORED_LANDMARKS)
-    if source and fields == before:
-        output.copy_file(source, Path(source.name))
-    else:
-        text = yaml.safe_dump(fields, allow_unicode=True, sort_keys=False, default_flow_style=False)
-        output.write_lines(Path(source.name if source else "data.yaml"), [text.rstrip()])
-
-
-FORMAT = Format(
-    "yolo",
-    N_("YOLO"),
-    read,
-    write,
-    (*_YAML, ".txt", ".names", ".data", ".labels"),
-    _is_description,
-    _find,
-    holds=frozenset({"categories"}),
-)
