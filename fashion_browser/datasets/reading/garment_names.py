@@ -17,7 +17,8 @@ def garment_likeness(text: str) -> float:
     if _is_among(key, names):
         return 1
     # German, Chinese and Japanese put the garment at the end of a compound, with no space.
-    endings = (key[start:] for start in range(1, len(key) - (3 if key[-1:].isascii() else 1)))
+    starts = range(3, len(key) - 3) if key[-1:].isascii() else range(1, len(key) - 1)
+    endings = (key[start:] for start in starts if not key.endswith("ing"))  # "Tailoring" is no ring.
     return 0.5 * any(_is_among(part, names) for part in (*re.findall(r"\w+", key), *endings))
 
 
