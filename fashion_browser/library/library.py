@@ -43,6 +43,7 @@ from fashion_browser.library.storage.database import (
     copy_database,
 )
 from fashion_browser.library.storage.labels import Labels
+from fashion_browser.library.storage.metadata_rows import parent_tags
 from fashion_browser.library.storage.paths import stored_path
 from fashion_browser.library.storage.regions import update_shown
 from fashion_browser.library.stores import Stores
@@ -249,6 +250,7 @@ def _read_all(library: Library) -> None:
     with catalog.changing() as change:  # This parses every photo's labels and corrections.
         every_id = [photo for (photo,) in change.connection.execute("SELECT id FROM photos")]
         update_shown(change, Labels(change.connection), every_id)
+        parent_tags(change.connection, every_id)
     for read in (
         photos.counts,
         photos.skipped,

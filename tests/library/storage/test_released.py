@@ -4,12 +4,14 @@ Each holds `shown.json`: what that release showed, and the keys of its default m
 """
 
 import json
+import os
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from fashion_browser.imaging.metadata.xmp import Xmp
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.store import default_model_dir
 from fashion_browser.library.library import Library, recover
@@ -109,6 +111,19 @@ def test_format_2_is_brought_up_to_date_without_analysing_a_photo(tmp_path):
         assert len(library.pieces.table()) == sum(len(pieces) or 1 for pieces in shown["pieces"])
         assert library.photos.ids(Filters(categories=frozenset({"Qipao"}))).tolist() == [ids[1]]
         assert library.index().updated == 0
+
+
+def test_format_2_gains_captions_and_parents_from_files_that_look_unchanged(tmp_path):
+    shown = unpack(2, tmp_path)
+    (packet := Xmp()).add_keywords([("Supplier", "Coral")])
+    packet.set_value("dc:title", "Marlowe")
+    (sidecar := tmp_path / "archive/wall.jpg.xmp").write_bytes(bytes(packet))
+    os.utime(sidecar, (0, 0))  # The date that the catalog has for a photo with no sidecar.
+    with Library(tmp_path / "library", ReleasedModel(shown["keys"])) as library:
+        library.folders.locate(STORED_ROOT, tmp_path / "archive")
+        library.index()
+        (record,) = library.photos.records(library.photos.ids(library.photos.filters_for(["Supplier"])))
+        assert (record.path.name, record.caption) == ("wall.jpg", "Marlowe")
 
 
 @pytest.mark.parametrize("number", [1, 2])
