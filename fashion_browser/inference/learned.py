@@ -121,4 +121,6 @@ def _sketch(path: Path) -> np.ndarray | None:
     except PhotoError:
         return None
     lightness, *colours = image.resize((_CELLS, _CELLS), Image.Resampling.BILINEAR).convert("YCbCr").split()
-    return np.concatenate([np.ravel(lightness), *(np.ravel(colour.reduce(2)) for colour in colours)])
+    return np.frombuffer(
+        lightness.tobytes() + b"".join(colour.reduce(2).tobytes() for colour in colours), np.uint8
+    )

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from fashion_browser.datasets.write import write_dataset
 from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.imaging.decode import load_photo
 from fashion_browser.inference.learned import LearnedPhotos
@@ -24,7 +25,10 @@ def write_rows(path, header, rows):
 @pytest.fixture
 def release(real_model, tmp_path, monkeypatch):
     folder = tmp_path / "data"
-    write_demo_dataset(folder / "deepfashion-fine", 21, height=128)
+    folder.mkdir()
+    write_dataset(
+        write_demo_dataset(tmp_path / "drawn", 21, height=128), "deepfashion", folder / "deepfashion-fine"
+    )
     others = write_demo_dataset(tmp_path / "others", 4, 7, height=128).paths
     for number, name in enumerate(["home-photos/a", "home-photos/b", "worn/photos/a", "worn/photos/b"]):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
