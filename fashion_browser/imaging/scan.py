@@ -47,7 +47,7 @@ _LIBRARY_ENDS = (".sqlite", ".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".l
 _IN_MACOS_LIBRARY = ("Application Support", "Caches", "Containers", "Preferences", "Mobile Documents")
 
 
-class Found(NamedTuple):
+class ScannedPhoto(NamedTuple):
     """A photo file that a scan has met."""
 
     relative: bytes  # From the scanned folder, with "/" between names on every system.
@@ -58,7 +58,7 @@ class Found(NamedTuple):
     ctime_ns: int = 0
 
 
-class Skipped(NamedTuple):
+class SkippedEntry(NamedTuple):
     """A file that is no photo."""
 
     relative: bytes
@@ -70,14 +70,14 @@ class Skipped(NamedTuple):
         return reason_for(self.code)
 
 
-class Unreadable(Skipped):
+class UnreadableEntry(SkippedEntry):
     """A folder, file or link that exists but can't be read now: what it held is not known to be gone."""
 
 
 def scan(
     folder: Path, is_known: Callable[[bytes], bool] = lambda relative: False, root: Path | None = None
-) -> Iterator[Found | Skipped]:
-    """Yields the files under a folder, in name order. A folder that can't be listed is `Unreadable(b"", …)`.
+) -> Iterator[ScannedPhoto | SkippedEntry]:
+    """Yields the files under a folder, in name order. If it can't be listed, that is one `UnreadableEntry`.
 
     A file that `is_known` is a photo, whatever its extension. `root` is the added folder that `folder` is a
     part of: a RAW file gives way only to a JPEG within it.
@@ -103,7 +103,7 @@ def scan(
         for entry in listed.entries:
             if stub := _ICLOUD_STUB.fullmatch(entry.name):
                 if split_name(stub[1])[1] in formats.PHOTO_SUFFIXES and not os.path.lexists(path / stub[1]):
-                    yield Unreadable(prefix + os.fsencode(stub[1]), NOT_DOWNLOADED, True)
+                    yield UnreadableEntry(prefix + os.fsencode(stub[1]), NOT_DOWNLOADED, True)
                 continue
             child = prefix + os.fsencode(entry.name)
             try:
@@ -141,13 +141,13 @@ class _ScannedFolder:
 
     def judge_file(
         self, entry: os.DirEntry[str], relative: bytes, is_known: Callable[[bytes], bool]
-    ) -> Found | Skipped | None:
+    ) -> ScannedPhoto | SkippedEntry | None:
         """Returns None for a file that isn't worth listing, such as the RAW file of a JPEG."""
         stem, suffix = split_name(entry.name)
         if suffix in _UNLISTED_SUFFIXES or (suffix in formats.RAW_SUFFIXES and self._has_jpeg(stem)):
             return None
         if self._eagle_item and entry.name == companions.EAGLE_RECORD:
-            return Skipped(relative, "eagle_record", True)
+            return SkippedEntry(relative, "eagle_record", True)
         status = entry.stat()
         if not entry.is_file():  # Opening a pipe would wait for ever.
             return None
@@ -155,14 +155,14 @@ class _ScannedFolder:
             suffix in formats.PHOTO_SUFFIXES or is_known(relative) or _starts_like_a_photo(entry, suffix)
         ):
             picture = suffix in formats.OTHER_PICTURE_SUFFIXES
-            return Skipped(relative, "other_picture" if picture else "other_file", picture)
+            return SkippedEntry(relative, "other_picture" if picture else "other_file", picture)
         if is_placeholder(status):
-            return Unreadable(relative, NOT_DOWNLOADED, True)
+            return UnreadableEntry(relative, NOT_DOWNLOADED, True)
         dates = self._sidecar_dates
         sidecar_date = (dates[stem] + dates[None]) & _LARGEST if dates else 0
         # On Windows a listing leaves the inode out.
         stamps = inode_and_ctime(status, status.st_ino or entry.inode())
-        return Found(relative, status.st_size, modified_ns(status), sidecar_date, *stamps)
+        return ScannedPhoto(relative, status.st_size, modified_ns(status), sidecar_date, *stamps)
 
     def _has_jpeg(self, stem: str) -> bool:
         return any(listing.with_stem(stem, companions.CAMERA_SUFFIXES) for listing in self._jpeg_listings)
@@ -239,8 +239,8 @@ def _starts_like_a_photo(entry: os.DirEntry[str], suffix: str) -> bool:
         return formats.has_photo_signature(file.read(formats.SIGNATURE_SIZE))
 
 
-def _unreadable(relative: bytes, error: OSError) -> Unreadable:
-    return Unreadable(relative, f"unreachable:{error.errno or 0}", True)
+def _unreadable(relative: bytes, error: OSError) -> UnreadableEntry:
+    return UnreadableEntry(relative, f"unreachable:{error.errno or 0}", True)
 
 
 def full_path(folder: Path, relative: bytes) -> Path:
@@ -250,7 +250,7 @@ def full_path(folder: Path, relative: bytes) -> Path:
 def find_photos(folder: Path) -> list[Path]:
     """Returns the paths of the photos under a folder."""
     require_folder(folder)
-    return [full_path(folder, item.relative) for item in scan(folder) if isinstance(item, Found)]
+    return [full_path(folder, item.relative) for item in scan(folder) if isinstance(item, ScannedPhoto)]
 
 
 def require_folder(folder: Path) -> None:

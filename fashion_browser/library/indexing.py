@@ -14,7 +14,7 @@ from fashion_browser.errors import ModelError, PhotoError
 from fashion_browser.imaging.decode import TYPICAL_THUMBNAIL_SIZE, load_photo
 from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
-from fashion_browser.imaging.scan import Found, require_folder, scan
+from fashion_browser.imaging.scan import ScannedPhoto, require_folder, scan
 from fashion_browser.inference.model import Model
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.store import Cluster
@@ -232,7 +232,7 @@ def indexing_cost(stores: Stores, model: Model | None, folder: Path, progress: P
     require_folder(folder)
     found = 0
     for item in scan(folder):
-        found += isinstance(item, Found)
+        found += isinstance(item, ScannedPhoto)
         progress(found, 0)
     snapshot = stores.snapshots.current()
     lacking = _unanalysed(stores, snapshot, model) if model else snapshot.photos["content_hash"] == 0

@@ -9,9 +9,9 @@ from PIL import Image
 from fashion_browser.errors import FashionBrowserError
 from fashion_browser.imaging.formats import is_placeholder
 from fashion_browser.imaging.scan import (
-    Found,
-    Skipped,
-    Unreadable,
+    ScannedPhoto,
+    SkippedEntry,
+    UnreadableEntry,
     find_photos,
     full_path,
     is_passed_over,
@@ -28,7 +28,7 @@ def touch(folder, *names):
         (folder / name).write_bytes(b"12345")
 
 
-def names(folder, kind=Found):
+def names(folder, kind=ScannedPhoto):
     return [os.fsdecode(item.relative) for item in scan(folder) if isinstance(item, kind)]
 
 
@@ -43,7 +43,7 @@ def test_only_a_file_whose_name_says_nothing_is_looked_into(tmp_path):
     for name in ("download", "look.jpg_large", "no. 5", "a.mov", "a.zip", "a.pdf", "a.txt", "a.sqlite-shm"):
         Image.new("RGB", (8, 8)).save(tmp_path / name, "JPEG")
     assert names(tmp_path) == ["download", "look.jpg_large", "no. 5"]
-    assert b"a.txt" in [x.relative for x in scan(tmp_path, b"a.txt".__eq__) if isinstance(x, Found)]
+    assert b"a.txt" in [x.relative for x in scan(tmp_path, b"a.txt".__eq__) if isinstance(x, ScannedPhoto)]
 
 
 def test_other_programs_previews_are_passed_over_and_their_originals_found(tmp_path):
@@ -102,7 +102,7 @@ def test_what_the_system_hides_is_passed_over(tmp_path, monkeypatch, flags):
 def test_placeholders_are_listed_as_not_downloaded(tmp_path):
     touch(tmp_path, ".a.jpg.icloud", ".film.mov.icloud")
     (item,) = scan(tmp_path)
-    assert (type(item), item.relative) == (Unreadable, b"a.jpg") and "not downloaded" in item.reason
+    assert (type(item), item.relative) == (UnreadableEntry, b"a.jpg") and "not downloaded" in item.reason
     flags = [{"st_file_attributes": 0x400020}, {"st_flags": 0x40000000}, {"st_file_attributes": 0x20}, {}]
     assert [is_placeholder(SimpleNamespace(**status)) for status in flags] == [True, True, False, False]
 
@@ -111,7 +111,7 @@ def test_system_files_are_passed_over_and_the_rest_have_reasons(tmp_path):
     touch(tmp_path, "._a.jpg", ".Trash/a.jpg", "@eaDir/a.jpg", "$RECYCLE.BIN/a.jpg", "Thumbs.db", "a.xmp")
     touch(tmp_path, "Previews.lrdata/a.jpg", "a.CR2", "flat.ai", "notes.txt")
     raw, drawing, notes = scan(tmp_path)
-    assert [type(raw), type(drawing), type(notes)] == [Found, Skipped, Skipped]
+    assert [type(raw), type(drawing), type(notes)] == [ScannedPhoto, SkippedEntry, SkippedEntry]
     assert (drawing.picture, notes.picture) == (True, False)
 
 
@@ -141,7 +141,7 @@ def test_links_are_followed_once_and_loops_end(tmp_path):
 def test_a_link_to_an_unplugged_drive_is_unreadable_not_empty(tmp_path):
     (tmp_path / "drive").symlink_to(tmp_path / "unplugged")
     (item,) = scan(tmp_path)
-    assert (type(item), item.relative) == (Unreadable, b"drive")
+    assert (type(item), item.relative) == (UnreadableEntry, b"drive")
 
 
 def test_a_folder_that_vanishes_during_the_scan(tmp_path):
@@ -149,10 +149,13 @@ def test_a_folder_that_vanishes_during_the_scan(tmp_path):
     walk = scan(tmp_path)
     next(walk)
     shutil.rmtree(tmp_path / "b")
-    assert [(type(item), item.relative) for item in walk] == [(Unreadable, b"b"), (Found, b"c/3.jpg")]
+    assert [(type(item), item.relative) for item in walk] == [
+        (UnreadableEntry, b"b"),
+        (ScannedPhoto, b"c/3.jpg"),
+    ]
 
 
 def test_a_missing_folder(tmp_path):
-    assert [(type(item), item.relative) for item in scan(tmp_path / "gone")] == [(Unreadable, b"")]
+    assert [(type(item), item.relative) for item in scan(tmp_path / "gone")] == [(UnreadableEntry, b"")]
     with pytest.raises(FashionBrowserError, match="doesn't exist"):
         find_photos(tmp_path / "gone")

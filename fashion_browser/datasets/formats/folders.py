@@ -23,7 +23,7 @@ from fashion_browser.datasets.values import (
     words_of,
 )
 from fashion_browser.datasets.writing import Output, Revision
-from fashion_browser.imaging.scan import Found, Skipped, full_path, scan
+from fashion_browser.imaging.scan import ScannedPhoto, SkippedEntry, full_path, scan
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import listed, plural
 
@@ -51,9 +51,9 @@ class ClassFolders:
         pictures, files = [], []  # Relative, as all paths here are.
         for item in scan(source.path):
             path = full_path(Path(), item.relative)
-            if isinstance(item, Found):
+            if isinstance(item, ScannedPhoto):
                 pictures.append(path)
-            elif not isinstance(item, Skipped) or item.picture:
+            elif not isinstance(item, SkippedEntry) or item.picture:
                 self.problems.append(Problem(source.path / path, None, item.reason))
             elif not _NOT_LABELS.search(path.name):
                 files.append(path)

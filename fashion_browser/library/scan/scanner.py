@@ -7,7 +7,7 @@ from contextlib import suppress
 from filelock import FileLock
 
 from fashion_browser.imaging.formats import reason_for
-from fashion_browser.imaging.scan import Found
+from fashion_browser.imaging.scan import ScannedPhoto
 from fashion_browser.library.records import IndexReport, SkippedFile
 from fashion_browser.library.scan.inheritance import Inheritance
 from fashion_browser.library.scan.reconcile import Reconciliation, changed_metadata
@@ -96,7 +96,7 @@ class _Scan:
             self._report.offline.append(as_path(walk.root))
         self._save_walk(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
 
-    def _compare(self, folder: bytes, files: Iterable[Found]) -> list[CatalogPhoto]:
+    def _compare(self, folder: bytes, files: Iterable[ScannedPhoto]) -> list[CatalogPhoto]:
         """Sorts a folder's files into unchanged, new and doubtful, and returns the rows that have none."""
         rows = sorted(photo_rows.in_folder(self._database, folder), key=_seniority)
         by_name = {row.name: row for row in rows}
@@ -120,7 +120,7 @@ class _Scan:
                 self._save()
         return [row for row in (*by_name.values(), *twins) if row.state != State.GONE]
 
-    def _is_same_file(self, row: CatalogPhoto, file: Found) -> bool:
+    def _is_same_file(self, row: CatalogPhoto, file: ScannedPhoto) -> bool:
         """Returns whether the file is surely unchanged. Where it may not be, its content decides later."""
         if (row.size, row.mtime_ns) != (file.size, file.mtime_ns):
             return False

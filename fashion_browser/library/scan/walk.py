@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 
-from fashion_browser.imaging.scan import Found, Unreadable, is_passed_over, scan
+from fashion_browser.imaging.scan import ScannedPhoto, UnreadableEntry, is_passed_over, scan
 from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined
@@ -63,7 +63,7 @@ class Walk:
         """Not what lies in a root of its own."""
         return not any(is_within(path, other) for other in self._foreign)
 
-    def folders(self, count: Callable[[int], None]) -> Iterator[tuple[bytes, Iterable[Found]]]:
+    def folders(self, count: Callable[[int], None]) -> Iterator[tuple[bytes, Iterable[ScannedPhoto]]]:
         """Each folder that holds photos or used to, with those that it holds now."""
         if not self.online:
             return
@@ -87,17 +87,17 @@ class Walk:
         hidden = self._unreadable and any(os.fsencode(x) in self._unreadable for x in (path, *path.parents))
         return not hidden and folder not in self._unplugged
 
-    def _photos(self, count: Callable[[int], None]) -> Iterator[Found]:
+    def _photos(self, count: Callable[[int], None]) -> Iterator[ScannedPhoto]:
         for item in scan(as_path(self.top), self._is_listed, as_path(self.root)):
-            count(isinstance(item, Found))
+            count(isinstance(item, ScannedPhoto))
             if self._foreign and not self.owns(self._path(item.relative)):
                 continue
-            if isinstance(item, Found):
+            if isinstance(item, ScannedPhoto):
                 yield item
                 continue
             path = self._path(item.relative)
             self.skipped.add((path, item.code, item.picture))
-            if isinstance(item, Unreadable):
+            if isinstance(item, UnreadableEntry):
                 self._unreadable.add(path)
 
     def _is_listed(self, relative: bytes) -> bool:

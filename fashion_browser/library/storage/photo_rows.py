@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from fashion_browser.imaging.scan import Found
+from fashion_browser.imaging.scan import ScannedPhoto
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
 from fashion_browser.library.storage.folder_rows import IN_SUBTREE, folder_id
@@ -54,7 +54,7 @@ class Arrival(NamedTuple):
 
     folder: bytes
     name: bytes
-    file: Found
+    file: ScannedPhoto
     occupant: CatalogPhoto | None = None  # The row at its path.
     content_hash: int = 0  # It is 0 unless the file had to be read.
 

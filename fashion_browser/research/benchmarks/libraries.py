@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fashion_browser.imaging.decode import Photo, load_photo
-from fashion_browser.imaging.scan import Found, find_photos
+from fashion_browser.imaging.scan import ScannedPhoto, find_photos
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.features import Features, PieceFeatures
@@ -122,7 +122,7 @@ def _mtime_ns(photo: int) -> int:
 
 def _arrival(top: bytes, photo: int) -> Arrival:
     folder, name = joined(top, b"shoot %d" % (photo // _PHOTOS_A_FOLDER)), b"IMG_%07d.jpg" % photo
-    return Arrival(folder, name, Found(name, 1 + photo % 64, _mtime_ns(photo)))
+    return Arrival(folder, name, ScannedPhoto(name, 1 + photo % 64, _mtime_ns(photo)))
 
 
 PART = "collar"
