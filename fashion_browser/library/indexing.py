@@ -32,6 +32,7 @@ from fashion_browser.library.storage.work.tables import photos_with_work
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.tagging import (
     PendingPhoto,
+    TaggedPhoto,
     pending_photos,
     save_analysed,
     save_retagged,
@@ -103,7 +104,7 @@ class IndexRun:
         clock, rows = TimeLeft(), self._stores.features.rows
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
             self._status("retagging", clock, int(batch[0]), len(ids))
-            wanted, tagged = set(hashes[batch].tolist()), {}
+            wanted, tagged = set(hashes[batch].tolist()), dict[int, TaggedPhoto]()
             for complete in (True, False):
                 stored = rows.get_many(model, list(wanted - tagged.keys()), complete=complete)
                 tagged |= tagged_photos(model, stored, complete=complete)

@@ -67,7 +67,7 @@ def plan_search(
     """Plans a query whose photo, if it has one, is analysed. `named` says that some names hold its words."""
     if named and (model.needs_download or not model.has_text):
         return SearchPlan([Target(among="photos")], names_only=True)
-    example = query.analysis and _example(model, query, query.analysis, decode)
+    example = _example(model, query, query.analysis, decode) if query.analysis else None
     return SearchPlan(_targets(model, query, example), _look(model, query))
 
 

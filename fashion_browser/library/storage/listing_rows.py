@@ -1,7 +1,7 @@
 """Reads the catalog for listing and searching: many photos at a time, as arrays."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ def region_batches(connection: Connection, ids: np.ndarray) -> Iterator[RowBatch
 
 
 def _batches(
-    connection: Connection, ids: np.ndarray, columns: dict[str, tuple[str, type]], labels: str, source: str
+    connection: Connection, ids: np.ndarray, columns: Mapping[str, tuple[str, type]], labels: str, source: str
 ) -> Iterator[RowBatch]:
     row = " || ' ' || ".join(["id", *(expression for expression, _type in columns.values())])
     sql = (
