@@ -256,7 +256,7 @@ class YoloDescription:
         bases = [self.root / path] * follow_path
         bases += [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
         bases += [self.root, self.root / path, self.root.parent / path]
-        base = Path(os.path.normpath(next(filter(has_photos, bases), self.root)))
+        base = Path(os.path.normpath(next((base for base in bases if has_photos(base)), self.root)))
         if not base.samefile(self.root) and has_photos(self.root):
             note = _("The photos are taken from {folder}, which “path” names, and not from beside {file}.")
             self.notes.append(note.format(folder=base, file=self.source.path.name))
