@@ -320,7 +320,12 @@ def _catalog_hashes(catalog: Database) -> tuple[set[int], set[int]]:
     with catalog.reading() as connection:
         is_needed = f"state != {State.GONE} OR id IN ({photos_with_work(connection)})"
         rows = connection.execute(f"SELECT content, identity, {is_needed} FROM photos").fetchall()
+        reviewed = connection.execute(
+            "SELECT DISTINCT json_extract(value, '$.photo.content') "
+            "FROM label_edits, json_each(entry, '$.targets') WHERE json_valid(entry)"
+        ).fetchall()
     kept = {content_hash for *hashes, needed in rows if needed for content_hash in hashes}
+    kept.update(content_hash for (content_hash,) in reviewed)
     return kept, {content_hash for content_hash, _identity, needed in rows if not needed}
 
 

@@ -51,7 +51,7 @@ class ReviewSession:
         self.request_save: Callable[[], object] = self.save
         self._photo_rows = source.photo_rows
         self._saved = SavedEdits(source, library)
-        self._entries = self._saved.entries
+        self._codec = self._saved.codec
         self._changes: dict[int, Change] = {}  # Only where they differ from the source.
         self._history: dict[int, list[Edit]] = defaultdict(list)  # By row.
         self._settled: Counter[Topic] = Counter()
@@ -64,7 +64,7 @@ class ReviewSession:
             self._apply(edit)
             self._undoable += [edit] * undoable
         self.corrections = self._snapshot()  # Replaced with each edit, so other threads may read it.
-        self.unplaced = self._entries.unplaced  # Stored changes to photos or boxes that aren't here.
+        self.unplaced = self._codec.unplaced  # Stored changes to photos or boxes that aren't here.
 
     @property
     def schema(self) -> LabelSchema:
@@ -77,7 +77,7 @@ class ReviewSession:
     @property
     def by_box(self) -> bool:
         """True where a photo can have several annotations, so that each is shown as a box."""
-        return self._had_several_boxes or bool(self._entries.added)
+        return self._had_several_boxes or bool(self._codec.added)
 
     @property
     def touched_rows(self) -> set[int]:
@@ -91,7 +91,7 @@ class ReviewSession:
 
     def first_row(self, row: int) -> int:
         """Returns the row that stands for this row's photo."""
-        return int(self._photo_rows[self._entries.photo_of(row)][0])
+        return int(self._photo_rows[self._codec.photo_of(row)][0])
 
     def path(self, row: int) -> Path:
         return self.source.paths[self.first_row(row)]
@@ -189,20 +189,24 @@ class ReviewSession:
                 self._unsaved[0]()
                 self._unsaved.popleft()
 
+    def remember_pictures(self, progress: Progress = no_progress) -> None:
+        """Keeps thumbnails of the photos that large edits touched, so that those edits follow a retouch."""
+        self._saved.remember_pictures(progress)
+
     def _row_for(self, row: int, key_or_topic: str) -> int:
         return self.first_row(row) if is_about_photo(key_or_topic) else row
 
     def _rows_of(self, row: int) -> list[int]:
-        photo = self._entries.photo_of(row)
-        return [*self._photo_rows[photo].tolist(), *self._entries.added_to.get(photo, ())]
+        photo = self._codec.photo_of(row)
+        return [*self._photo_rows[photo].tolist(), *self._codec.added_to.get(photo, ())]
 
     def _free_rows(self, row: int) -> Iterator[int]:
         """Yields rows for new annotations. A bare row comes first, since it has a sheet's other columns."""
         first = self.first_row(row)
-        if self.labels(first).is_bare and len(self._photo_rows[self._entries.photo_of(row)]) == 1:
+        if self.labels(first).is_bare and len(self._photo_rows[self._codec.photo_of(row)]) == 1:
             yield first
         while True:
-            yield self._entries.new_row(self._entries.photo_of(row))
+            yield self._codec.new_row(self._codec.photo_of(row))
 
     def _record(self, edit: Edit) -> Edit:
         self._apply(edit)
@@ -212,7 +216,7 @@ class ReviewSession:
         return edit
 
     def _snapshot(self) -> DatasetEdits:
-        return DatasetEdits(self.source, dict(self._changes), tuple(self._entries.added))
+        return DatasetEdits(self.source, dict(self._changes), tuple(self._codec.added))
 
     def _store(self, write: Callable[[], object]) -> None:
         self.corrections = self._snapshot()
@@ -234,9 +238,7 @@ class ReviewSession:
 
     def _original(self, row: int, key: str) -> Any:
         if key == SPLIT:  # A sheet may give one photo's rows different splits, and then any is a change.
-            splits = {
-                self.source.splits[sibling] for sibling in self._photo_rows[self._entries.photo_of(row)]
-            }
+            splits = {self.source.splits[sibling] for sibling in self._photo_rows[self._codec.photo_of(row)]}
             return splits.pop() if len(splits) == 1 else ""
         return False if key == EXCLUDED else Annotation.of(self.source, row).value(key)
 

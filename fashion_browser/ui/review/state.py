@@ -31,7 +31,9 @@ class OpenReview(QObject):
         self.progress = ProgressStrip(_("Stop"))
         self.progress.cancelled.connect(self.stop)
         self._auditor, self._saver = context.worker(self), context.worker(self)
+        self._thumbnailer = context.worker(self)
         session.request_save = self._save
+        self._remember_pictures()
 
     @property
     def audit(self) -> Audit | None:
@@ -96,8 +98,13 @@ class OpenReview(QObject):
             self.save_failed = error is not None
             if error:
                 self.context.report(error)
+            else:
+                self._remember_pictures()
 
         self._saver.queue(lambda task: self.session.save(), finish, failed=finish)
+
+    def _remember_pictures(self) -> None:
+        self._thumbnailer.latest(lambda task: self.session.remember_pictures(task.progress))
 
     def _set_queue(self, queue: ReviewQueue) -> None:
         queue.refresh(self.session, self.session.touched_rows)

@@ -1,12 +1,15 @@
 import shutil
 
+import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageEnhance, ImageOps
 
+from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.edits.session import ReviewSession, export_review
 from fashion_browser.datasets.load import load_dataset, read_source
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.source import Source
+from fashion_browser.demo.archive import write_demo_dataset
 from fashion_browser.library.library import Library
 from tests.curation.edits.pictures import draw, write_sheet
 
@@ -149,3 +152,91 @@ def test_a_yolo_split_that_was_reviewed_alone_keeps_its_edits_in_the_whole_datas
         (folder / "classes.txt").write_text("Tee")
     review(folder).edit({0: {"category": "Cape"}})
     assert categories(review(folder.parent)) == ["Tee", "Cape"]
+
+
+@pytest.fixture
+def photographed(review, tmp_path):
+    """A 300×400 garment with two boxes, one of them relabelled, and with a drawn box and a landmark."""
+    write_demo_dataset(tmp_path / "drawn", 1, height=400)
+    picture = Image.open(next((tmp_path / "drawn").rglob("*.jpg"))).convert("RGB").resize((300, 400))
+
+    def save(image, name="look.jpg", boxes=("20,40,140,200", "160,40,280,200")):
+        for old in tmp_path.glob("look.*"):
+            old.unlink()
+        image.save(tmp_path / name, quality=95)
+        sheet = tmp_path / "labels.csv"
+        sheet.write_text("image,category,x1,y1,x2,y2\n" + "".join(f"{name},Shoe,{box}\n" for box in boxes))
+        return review(sheet)
+
+    session = save(picture)
+    session.edit({0: {"category": "Boot", "landmark:left_hem": [60, 180, 2]}})
+    session.add({0: [{"category": "Bag", "box": [200, 250, 260, 300]}]})
+    session.add({0: [{"category": "Hat", "box": [100, 0, 200, 20]}]})
+    return picture, save
+
+
+def shown(session):
+    return {labels.category: labels for labels in session.annotations(0).values()}
+
+
+@pytest.mark.parametrize("name", ["look.jpg", "look.png"])
+def test_edits_follow_a_retouch_and_a_conversion(photographed, name):
+    picture, save = photographed
+    before = save(picture).changes
+    for brightness in (1.06, 1.12):
+        session = save(ImageEnhance.Brightness(picture).enhance(brightness), name)
+        assert (session.changes, session.unplaced) == (before, 0)
+
+
+def test_edits_move_with_a_resize(photographed):
+    picture, save = photographed
+    labels = shown(save(picture.resize((150, 200)), boxes=("10,20,70,100", "80,20,140,100")))
+    assert labels["Boot"].box == (10, 20, 70, 100)
+    assert labels["Boot"].landmarks["left_hem"][:2] == pytest.approx((30, 90), abs=1)
+    assert labels["Bag"].box == pytest.approx((100, 125, 130, 150), abs=1)
+
+
+def test_edits_move_with_a_mirror(photographed):
+    picture, save = photographed
+    labels = shown(save(ImageOps.mirror(picture), boxes=("20,40,140,201", "160,40,280,201")))
+    assert labels["Boot"].box == (160, 40, 280, 201) and list(labels["Boot"].landmarks) == ["right_hem"]
+    assert labels["Boot"].landmarks["right_hem"][:2] == pytest.approx((240, 180), abs=3)
+    assert labels["Bag"].box == pytest.approx((40, 250, 100, 300), abs=3)
+
+
+def test_edits_move_with_a_crop_and_what_is_cut_off_waits(photographed):
+    picture, save = photographed
+    before = save(picture).changes
+    session = save(picture.crop((15, 30, 285, 390)), boxes=("5,10,125,170", "145,10,265,170"))
+    labels = shown(session)
+    assert (set(labels), session.unplaced) == ({"Boot", "Shoe", "Bag"}, 1)
+    assert labels["Bag"].box == pytest.approx((185, 220, 245, 270), abs=3)
+    assert save(picture).changes == before
+
+
+def test_another_colour_under_the_name_inherits_nothing_though_its_labels_are_the_same(photographed):
+    picture, save = photographed
+    pixels = np.array(picture)
+    pixels[100:300, 90:210] = 255 - pixels[100:300, 90:210]
+    session = save(Image.fromarray(pixels))
+    assert (session.changes, session.unplaced) == ({}, 3)
+
+
+def test_tidying_keeps_what_a_retouched_photo_is_known_by(photographed, library, tiny_model):
+    picture, save = photographed
+    before = save(picture).changes
+    save(Image.new("RGB", (300, 400)))
+    library.use_model(tiny_model)
+    library.drop_unused()
+    assert save(ImageEnhance.Brightness(picture).enhance(1.06)).changes == before
+
+
+def test_a_garbled_entry_leaves_the_others_in_place(review, library, tmp_path):
+    sheet = write_sheet(tmp_path / "set", TEES)
+    session = review(sheet)
+    session.edit({0: {"category": "Cape"}}), session.edit({1: {"category": "Hat"}})
+    log = library.label_log(dataset_key(session.source))
+    number, entry = next(iter(log.numbered().items()))
+    entry["targets"][0]["change"] = {"categorx": "Cape"}
+    log.rewrite({number: entry})
+    assert (review(sheet).changes, review(sheet).unplaced) == ({1: {"category": "Hat"}}, 1)
