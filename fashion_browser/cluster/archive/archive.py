@@ -1,4 +1,8 @@
-"""An archive, opened for one model, and the rows that it keeps for each photo."""
+"""The shared archive's format: what is kept of each photo, the filters on it, and reading and writing it.
+
+A name enters Milvus's filters only as a number, called a mark, so no tag can be read as part of an
+expression.
+"""
 
 import base64
 import hashlib
@@ -40,7 +44,7 @@ from fashion_browser.library.storage.paths import search_terms
 from fashion_browser.translation import _
 
 
-class Garment(BaseModel):
+class ArchiveRegion(BaseModel):
     """A piece or, with no kind, the photo as a whole."""
 
     key: int  # Changes when its stored vector does.
@@ -54,7 +58,9 @@ class Garment(BaseModel):
         return next((name for facet, name in self.labels if facet == CATEGORY), None)
 
 
-class Entry(BaseModel):
+class ArchiveEntry(BaseModel):
+    """All that an archive knows of a photo, beside its vectors and thumbnail."""
+
     path: str  # As its publisher's system writes it, and percent-encoded, since a name needn't be text.
     width: int
     height: int
@@ -62,35 +68,35 @@ class Entry(BaseModel):
     taken: int  # Seconds since the epoch; 0 where it isn't known.
     added: int
     words: str  # Of its name, its folders' names and its tags; never of its note.
-    whole: Garment
-    pieces: list[Garment]
+    whole: ArchiveRegion
+    pieces: list[ArchiveRegion]
 
     @property
-    def garments(self) -> list[Garment]:
+    def garments(self) -> list[ArchiveRegion]:
         return [self.whole, *self.pieces]
 
 
 def number_for(*fields: object) -> int:
-    """Above 0, in 63 bits."""
+    """Returns a positive 63-bit hash of the fields."""
     return int.from_bytes(hashlib.blake2b(json.dumps(fields).encode(), digest_size=8).digest()) >> 1 or 1
 
 
-def path_of(entry: Entry) -> Path:
+def path_of(entry: ArchiveEntry) -> Path:
     return Path(unquote(entry.path, errors="surrogateescape"))
 
 
 ROLE, _FOLDER = "role", "folder"
 
 
-def marks_of(entry: Entry, garment: Garment) -> list[int]:
-    """A whole photo bears its pieces' marks too. One with no pieces is searched as if it were one."""
+def marks_of(entry: ArchiveEntry, garment: ArchiveRegion) -> list[int]:
+    """Returns the marks that filters match. A whole photo has its pieces' too, or else counts as a piece."""
     whole = garment is entry.whole
     shown = entry.garments if whole else [garment]
     names = [(ROLE, "photos")] * whole + [(ROLE, "pieces")] * (not (whole and entry.pieces))
-    names += [label for own in shown for label in own.labels]
+    names += [label for region in shown for label in region.labels]
     tags = [name for kind, name in entry.whole.labels if kind == TAG]
     names += [(TAG, name) for name in (*tags, *map(leaf_key, tags))]
-    names += [(KIND, own.kind) for own in shown if own.kind]
+    names += [(KIND, region.kind) for region in shown if region.kind]
     names += [(KIND, kind) for kind in kinds_named(garment.category or "") if whole]
     folders = path_of(entry).parents
     marks = [number_for(_FOLDER, folder.as_posix()) for folder in folders]
@@ -108,7 +114,7 @@ def none_of(names: Iterable[str]) -> str:
 
 
 def named(words: str) -> str:
-    """Search terms hold only letters, digits and spaces."""
+    """Returns the condition for a search by name. Its terms hold only letters, digits and spaces."""
     return all_of(*(f'words like "%{term}%"' for term in search_terms(words)))
 
 
@@ -128,14 +134,14 @@ def on_photos(filters: Filters) -> Iterator[str]:
 
 
 def on_garments(filters: Filters, schema: LabelSchema) -> Iterator[str]:
-    """These let through all that passes, and a little more: shades are told apart afterwards."""
+    """Yields conditions that pass all that the filters do, and a little more: shades are told apart later."""
     yield any_of(KIND, filters.kinds)
     yield any_of(CATEGORY, filters.categories)
     if filters.colours <= set(FAMILIES):
         yield any_of(COLOUR, filters.colours)
     groups = {value: group.name for group in schema.groups if group.exclusive for value in group.values}
-    rivals = sorted((groups.get(name, name), name) for name in filters.attributes)
-    for _group, members in groupby(rivals, lambda member: member[0]):
+    grouped = sorted((groups.get(name, name), name) for name in filters.attributes)
+    for _group, members in groupby(grouped, lambda member: member[0]):
         yield any_of(ATTRIBUTE, [name for _group, name in members])
 
 
@@ -154,15 +160,17 @@ _UNFINISHED = 0  # As a digest.
 _SHARE_AS_DISTANCE = 10
 
 
-class Shared(NamedTuple):
+class SharedPhoto(NamedTuple):
+    """A photo, as it is sent to an archive or read from one."""
+
     id: int
-    entry: Entry
+    entry: ArchiveEntry
     stored: np.ndarray  # A row for each of its garments.
     thumbnail: bytes = b""
 
 
 class Archive:
-    """Safe to share between threads. Any call may wait on the network."""
+    """An archive, opened for one model. Threads may share it, and any call may wait on the network."""
 
     def __init__(self, address: str, model: Model, token: str = "", *, may_be_new: bool = False) -> None:
         self.uri, self.model = archive_uri(address), model
@@ -188,7 +196,7 @@ class Archive:
         self.close()
 
     def is_set_up(self) -> bool:
-        """Refuses another model's archive, and finds out quickly that a server is down."""
+        """Returns whether anything was published. It refuses another model's archive, and fails quickly."""
         if not self.milvus.has(PHOTOS):
             return False
         if not self._loaded:
@@ -209,31 +217,33 @@ class Archive:
             self.milvus.put(PHOTOS, [_photo_row(_ABOUT, 0) | {"entry": json.dumps(about)}])
 
     def digests(self, publisher: int) -> dict[int, int]:
-        """Of a publisher's photos, by id."""
+        """Returns the digest of each of a publisher's photos, by id."""
         rows = self.milvus.every(PHOTOS, f"publisher == {publisher:d}", "digest") if self.is_set_up() else ()
         return {row["id"]: row["digest"] for row in rows}
 
-    def put(self, publisher: int, photos: Sequence[Shared]) -> None:
+    def put(self, publisher: int, photos: Sequence[SharedPhoto]) -> None:
         self._clear(publisher, [photo.id for photo in photos])
         rows = defaultdict(list)
         for photo in photos:
             for space, row in self._search_rows(photo):
                 rows[space].append(row)
-        for space, own in rows.items():
-            self.milvus.put(space, own)
+        for space, space_rows in rows.items():
+            self.milvus.put(space, space_rows)
         self.milvus.put(PHOTOS, [_photo_row(photo.id, publisher) | _contents(photo) for photo in photos])
 
     def remove(self, publisher: int, ids: list[int]) -> None:
         self._clear(publisher, ids)
         self.milvus.delete(PHOTOS, f"id in {ids}")
 
-    def get(self, ids: Sequence[int]) -> list[Shared]:
-        """Without their thumbnails, and without those that are being sent or removed just now."""
+    def get(self, ids: Sequence[int]) -> list[SharedPhoto]:
+        """Returns the photos without their thumbnails, leaving out any that are being sent or removed."""
         return [
-            Shared(
+            SharedPhoto(
                 row["id"],
-                Entry.model_validate_json(row["entry"]),
-                restored([base64.b64decode(own) for own in row["stored"]], self.model.card.layout.size),
+                ArchiveEntry.model_validate_json(row["entry"]),
+                restored(
+                    [base64.b64decode(encoded) for encoded in row["stored"]], self.model.card.layout.size
+                ),
             )
             for row in self.milvus.photos(ids, "entry", "stored")
             if row["entry"]
@@ -243,17 +253,20 @@ class Archive:
         return {row["id"]: base64.b64decode(row["thumbnail"]) for row in self.milvus.photos(ids, "thumbnail")}
 
     def _clear(self, publisher: int, ids: list[int]) -> None:
-        """Milvus has no transactions. A photo counts as unfinished first, so the next run sees to it."""
+        """Deletes the photos' search rows.
+
+        Milvus has no transactions, so they are first marked unfinished.
+        """
         self.milvus.put(PHOTOS, [_photo_row(photo, publisher) for photo in ids])
         for space in self._sizes:
             self.milvus.delete(space, f"photo in {ids}")
 
-    def _search_rows(self, photo: Shared) -> list[tuple[str, Row]]:
+    def _search_rows(self, photo: SharedPhoto) -> list[tuple[str, Row]]:
         entry, spaces, rows = photo.entry, self.model.spaces, []
         common = {"photo": photo.id, **entry.model_dump(include={"stars", "taken", "added", "words"})}
-        for place, garment in enumerate(entry.garments):
-            row = common | {"id": number_for(photo.id, place), "marks": marks_of(entry, garment)[:MOST_ITEMS]}
-            stored, unsearched = photo.stored[place, None], LOOK if place else PIECE if entry.pieces else None
+        for index, garment in enumerate(entry.garments):
+            row = common | {"id": number_for(photo.id, index), "marks": marks_of(entry, garment)[:MOST_ITEMS]}
+            stored, unsearched = photo.stored[index, None], LOOK if index else PIECE if entry.pieces else None
             vectors = {
                 space: spaces.vectors(space, stored)[0]
                 for space in spaces.names
@@ -283,21 +296,21 @@ class Archive:
 
 
 def palette_vector(colour: Colour, share: float | None = None) -> np.ndarray:
-    """The less of a garment a colour covers, the further it lies from a search for that colour."""
+    """Returns a colour's search vector. The less it covers, the further it is from a search for it."""
     return np.array([*colour.lab, _SHARE_AS_DISTANCE * (1 - (share or colour.share)) ** 0.5], np.float32)
 
 
-def digest_of(entry: Entry) -> int:
+def digest_of(entry: ArchiveEntry) -> int:
     return number_for(entry.model_dump_json())
 
 
 def _photo_row(photo: int, publisher: int) -> Row:
-    """Every collection must have a vector, though this one is never searched."""
+    """Returns an unfinished photo's row. Every collection needs a vector, though this isn't searched."""
     blank = {"digest": _UNFINISHED, "entry": "", "thumbnail": "", "stored": [], "vector": [1.0, 0.0]}
     return {"id": photo, "publisher": publisher, **blank}
 
 
-def _contents(photo: Shared) -> Row:
+def _contents(photo: SharedPhoto) -> Row:
     return {
         "digest": digest_of(photo.entry),
         "entry": photo.entry.model_dump_json(),

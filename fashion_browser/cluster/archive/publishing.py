@@ -16,9 +16,9 @@ import numpy as np
 from fashion_browser.cluster.archive import milvus
 from fashion_browser.cluster.archive.archive import (
     Archive,
-    Entry,
-    Garment,
-    Shared,
+    ArchiveEntry,
+    ArchiveRegion,
+    SharedPhoto,
     digest_of,
     number_for,
     path_of,
@@ -43,7 +43,7 @@ _READ_AT_ONCE = 1000
 _LARGEST_THUMBNAIL = LONGEST_TEXT // 4 * 3  # As base64.
 
 
-class Outgoing:
+class OutgoingPhotos:
     """A library's photos, as an archive keeps them. Nothing here reads a note or a board."""
 
     def __init__(self, library: Library, publisher: int) -> None:
@@ -53,19 +53,19 @@ class Outgoing:
         # An earlier release may have indexed hidden folders, which stay listed until the next scan.
         self.photos = np.flatnonzero(snapshot.listed & ~snapshot.photos.mask(library.folders.hidden_photos()))
 
-    def entries(self, photos: np.ndarray) -> Iterator[tuple[int, int, Entry | None]]:
+    def entries(self, photos: np.ndarray) -> Iterator[tuple[int, int, ArchiveEntry | None]]:
         """Yields each photo's id here and in the archive, and its entry unless it is yet to be analysed."""
         return (row[:3] for row in self._read(photos))
 
-    def shared(self, photos: np.ndarray) -> list[Shared]:
+    def shared(self, photos: np.ndarray) -> list[SharedPhoto]:
         """Returns what to send, without any photo whose stored features turn out to be damaged."""
         return [
-            Shared(shared_id, entry, stored, self._thumbnail(photo))
+            SharedPhoto(shared_id, entry, stored, self._thumbnail(photo))
             for photo, shared_id, entry, regions in self._read(photos)
             if entry and (stored := self._gallery.read(np.array(regions))).any(axis=1).all()
         ]
 
-    def _read(self, photos: np.ndarray) -> Iterator[tuple[int, int, Entry | None, list[int]]]:
+    def _read(self, photos: np.ndarray) -> Iterator[tuple[int, int, ArchiveEntry | None, list[int]]]:
         keys = self._gallery.keys
         for batch in chunks(photos, _READ_AT_ONCE):
             records, all_regions = self._library.photos.records(batch), self._library.pieces.regions(batch)
@@ -75,10 +75,10 @@ class Outgoing:
                 entry = self._entry(record, path, regions) if regions else None
                 yield record.id, number_for(self._publisher, path), entry, [region.id for region in regions]
 
-    def _entry(self, record: PhotoRecord, path: str, regions: Sequence[Region]) -> Entry:
+    def _entry(self, record: PhotoRecord, path: str, regions: Sequence[Region]) -> ArchiveEntry:
         snapshot = self._gallery.snapshot
         whole, *pieces = (
-            Garment(
+            ArchiveRegion(
                 key=region.key,
                 palette=region.palette,
                 labels=sorted(region.labels),
@@ -89,7 +89,7 @@ class Outgoing:
         )
         tags = [name for kind, name in whole.labels if kind == TAG]
         folders = snapshot.folder_tree.words[snapshot.photos["folder"][record.id]]
-        return Entry(
+        return ArchiveEntry(
             path=path,
             width=record.width,
             height=record.height,
@@ -100,7 +100,7 @@ class Outgoing:
         )
 
     def _thumbnail(self, photo: int) -> bytes:
-        """That of a fine print or of foliage may be too long for one of Milvus's strings."""
+        """Returns the photo's thumbnail, halved until it fits one of Milvus's strings."""
         data = self._library.photos.thumbnail(photo) or b""
         with suppress(PhotoError):
             while len(data) > _LARGEST_THUMBNAIL:
@@ -121,9 +121,9 @@ class PublishCounts(NamedTuple):
 
 
 @dataclass
-class Plan:
+class PublishPlan:
     publisher: int
-    outgoing: Outgoing
+    outgoing: OutgoingPhotos
     to_send: list[int] = field(default_factory=list)  # Ids in the library,
     to_remove: list[int] = field(default_factory=list)  # and in the archive.
     unchanged: int = 0
@@ -138,7 +138,7 @@ class Plan:
         return PublishCounts(len(self.to_send), len(self.to_remove), self.unchanged)
 
     def describe(self) -> list[str]:
-        """Sentences for the person who is about to publish."""
+        """Returns sentences for the person who is about to publish."""
         lines, photos = [], len(self.to_send)
         if photos:
             size = describe_size(photos * TYPICAL_THUMBNAIL_SIZE + (photos + self.pieces) * _BYTES_A_GARMENT)
@@ -169,15 +169,15 @@ class Plan:
 
 def plan(
     library: Library, archive: Archive, progress: Progress = no_progress, *, withdraw: bool = False
-) -> Plan:
-    """Changes nothing in the archive. With `withdraw`, all that this library has published is to go."""
+) -> PublishPlan:
+    """Works out what to send and remove, and changes nothing. `withdraw` removes all of this library's."""
     publisher = _publisher(library)
-    there, planned = archive.digests(publisher), Plan(publisher, Outgoing(library, publisher))
+    digests, planned = archive.digests(publisher), PublishPlan(publisher, OutgoingPhotos(library, publisher))
     photos = planned.outgoing.photos[: 0 if withdraw else None]
     roots = [record.path for record in library.folders.roots()]
     for done, (photo, shared_id, entry) in enumerate(planned.outgoing.entries(photos)):
         progress(done, len(photos))
-        digest = there.pop(shared_id, None)
+        digest = digests.pop(shared_id, None)
         if entry is None:
             planned.waiting += 1
         elif digest == digest_of(entry):
@@ -190,13 +190,13 @@ def plan(
             planned.pieces += len(entry.pieces)
             planned.folders.update(filter(path_of(entry).is_relative_to, roots))
             planned.tags.update(name for facet, name in entry.whole.labels if facet == TAG)
-    planned.to_remove = list(there)
+    planned.to_remove = list(digests)
     planned.exposed = bool(planned.to_send) and _is_exposed(archive)
     return planned
 
 
 def publish(
-    planned: Plan, archive: Archive, progress: Progress = no_progress, *, allow_open: bool = False
+    planned: PublishPlan, archive: Archive, progress: Progress = no_progress, *, allow_open: bool = False
 ) -> PublishCounts:
     """Carries out a plan. It may be stopped at any moment: the next plan has what is left.
 
@@ -228,7 +228,7 @@ def _is_exposed(archive: Archive) -> bool:
 
 
 def _publisher(library: Library) -> int:
-    """One person's library, wherever it is moved. A colleague's copy of it is another publisher."""
+    """Returns an id for this person's library, wherever it is moved. A colleague's copy has another."""
     files = data_dir() / "publisher-id", library.folder / "publisher-id"
     for file in files:
         if not file.exists():

@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.cluster.archive import archive as marks
-from fashion_browser.cluster.archive.archive import Archive, Entry, Garment, Shared, palette_vector, path_of
+from fashion_browser.cluster.archive.archive import (
+    Archive,
+    ArchiveEntry,
+    ArchiveRegion,
+    SharedPhoto,
+    palette_vector,
+    path_of,
+)
 from fashion_browser.cluster.archive.milvus import MOST_RESULTS, PALETTE
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.garments import LabelSchema
@@ -38,8 +45,8 @@ _SCORE = 100  # Of every label, since an archive keeps no scores.
 
 class ArchiveHit(NamedTuple):
     id: int
-    entry: Entry
-    piece: Garment | None  # None where the whole photo matched.
+    entry: ArchiveEntry
+    piece: ArchiveRegion | None  # None where the whole photo matched.
     score: float
 
     @property
@@ -105,7 +112,7 @@ class _Shortlist:
 
     def __init__(self, archive: Archive, filters: Filters) -> None:
         self._archive, self._filters = archive, filters
-        self._photos: dict[int, Shared] = {}
+        self._photos: dict[int, SharedPhoto] = {}
 
     def fetch(self, targets: Sequence[Target], k: int, *conditions: str) -> None:
         """Asks for ever more photos, until k have passed the filters or the server has no more."""
@@ -146,10 +153,10 @@ class _Shortlist:
         return milvus.nearest(request.space, request.vector, condition, limit)
 
 
-def _gallery(model: Model, photos: Sequence[Shared]) -> MemoryGallery:
+def _gallery(model: Model, photos: Sequence[SharedPhoto]) -> MemoryGallery:
     """Photos and their regions get ids in order, from 1."""
 
-    def region(garment: Garment) -> Region:
+    def region(garment: ArchiveRegion) -> Region:
         role, labels = Role.FOUND if garment.kind else Role.WHOLE, dict.fromkeys(garment.labels, _SCORE)
         return Region(role, garment.kind, garment.box or WHOLE_BOX, garment.key, garment.palette, labels)
 
@@ -159,7 +166,7 @@ def _gallery(model: Model, photos: Sequence[Shared]) -> MemoryGallery:
     return MemoryGallery(photo_set, model, [photo.stored for photo in photos])
 
 
-def _named(entries: Sequence[Entry], searches: Iterable[str]) -> np.ndarray:
+def _named(entries: Sequence[ArchiveEntry], searches: Iterable[str]) -> np.ndarray:
     """Returns the ids of the photos whose names hold all the words of any of the searches."""
     term_lists = [terms for terms in map(search_terms, searches) if terms]
     held = [any(all(term in entry.words for term in terms) for terms in term_lists) for entry in entries]

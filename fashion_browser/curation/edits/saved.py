@@ -245,7 +245,7 @@ class SavedEdits:
         self.codec = EditCodec(source, self._references)
         self._numbers: dict[Edit, int] = {}
         self._unremembered: deque[int] = deque()  # Edited photos that may lack a thumbnail.
-        self._own_key = dataset_key(source)
+        self._dataset_key = dataset_key(source)
         self._key = self._find_log()
         self._log = library.label_log(self._key)
 
@@ -296,29 +296,29 @@ class SavedEdits:
             self._references.remember(photo)
 
     def _find_log(self) -> str:
-        """The log of this place, unless that is of no use here and another's dataset has moved here."""
+        """Returns the key of this location's log or, if that is of no use, of a dataset that has moved here."""
         links = self._library.label_logs.links()
-        key = links.get(self._own_key, self._own_key)
+        key = links.get(self._dataset_key, self._dataset_key)
         if self._source.source is None or any(
             self._references.photo(wanted) is not None for wanted in self._sample(key)
         ):
             return key
         for other in self._library.label_logs.datasets():
-            places = [other, *(place for place in links if links[place] == other)]
+            locations = [other, *(location for location in links if links[location] == other)]
             if other == key or not other.startswith("file:"):
                 continue
             if (
-                self._was_read_as_folder(places)
+                self._was_read_as_folder(locations)
                 or self._was_one_split(other)
-                or self._has_moved_here(other, places)
+                or self._has_moved_here(other, locations)
             ):
-                self._library.label_logs.link(self._own_key, other)
+                self._library.label_logs.link(self._dataset_key, other)
                 return other
         return key
 
-    def _was_read_as_folder(self, places: list[str]) -> bool:
+    def _was_read_as_folder(self, locations: list[str]) -> bool:
         """Returns whether the log is of a folder that opens this dataset, whose labels were once missed."""
-        source, paths = _place(self._own_key), list(map(_place, places))
+        source, paths = _path_of(self._dataset_key), list(map(_path_of, locations))
         for path in filter(Path.is_dir, () if any(map(Path.is_file, paths)) else paths):
             with suppress(DatasetError, OSError):
                 is_near = source.is_relative_to(path) or path.is_relative_to(folder_of(source))
@@ -328,20 +328,20 @@ class SavedEdits:
 
     def _was_one_split(self, key: str) -> bool:
         """Returns whether the log is of a list of classes in this YOLO dataset, which was once read alone."""
-        folder, file = self._source.source, _place(key)
+        folder, file = self._source.source, _path_of(key)
         is_list = self._source.format == "yolo" and file.name in ("classes.txt", "obj.names")
         return bool(is_list and folder and file.is_relative_to(folder.resolve()))
 
-    def _has_moved_here(self, key: str, places: list[str]) -> bool:
-        """A copy or an export of a dataset that is still in its place is another dataset."""
+    def _has_moved_here(self, key: str, locations: list[str]) -> bool:
+        """Returns whether a log's dataset is now this one. A copy of one that is still in place is not."""
         sample, references = [wanted for wanted in self._sample(key) if wanted.content], self._references
-        found = [(wanted, references.photo(wanted)) for wanted in sample]
-        here = sum(
-            photo is not None and wanted.labels in (0, references.labels(photo)) for wanted, photo in found
+        matches = [(wanted, references.photo(wanted)) for wanted in sample]
+        present = sum(
+            photo is not None and wanted.labels in (0, references.labels(photo)) for wanted, photo in matches
         )
-        return 2 * here > len(sample) and not any(
+        return 2 * present > len(sample) and not any(
             self._library.features.content_hash(folder_of(source) / wanted.path) == wanted.content
-            for source in (_place(place) for place in places if place != self._own_key)
+            for source in (_path_of(location) for location in locations if location != self._dataset_key)
             if source.exists()
             for wanted in sample
         )
@@ -359,8 +359,8 @@ class SavedEdits:
         return list(islice(references(), _SAMPLE))
 
     def _old_references(self, entry: Entry, key: str) -> dict[str, PhotoReference]:
-        folders = [_place(key), _place(key).parent] if key.startswith("file:") else []
-        if key == self._own_key and self._references.folder:
+        folders = [_path_of(key), _path_of(key).parent] if key.startswith("file:") else []
+        if key == self._dataset_key and self._references.folder:
             folders.append(self._references.folder)  # As it was opened, perhaps through a link.
         return _format_1_references(entry, folders, self._library.features)
 
@@ -369,5 +369,5 @@ def dataset_key(dataset: Dataset) -> str:
     return Path(os.path.realpath(dataset.source)).as_uri() if dataset.source else dataset.name
 
 
-def _place(key: str) -> Path:
+def _path_of(key: str) -> Path:
     return Path(url2pathname(key.removeprefix("file:")))

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from fashion_browser.cluster.archive import publishing
-from fashion_browser.cluster.archive.publishing import Plan, PublishCounts
+from fashion_browser.cluster.archive.publishing import PublishCounts, PublishPlan
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.archive.menu import OpenArchive
@@ -26,10 +26,10 @@ class PublishDialog(dialogs.Dialog):
         self.allow_open.toggled.connect(self.accept_button.setEnabled)
         self.setMinimumWidth(540)
         self._context, self._open_archive, self._worker = context, open_archive, context.worker(self)
-        self._plan: Plan | None = None
+        self._plan: PublishPlan | None = None
         self.finished.connect(lambda: self._worker.cancel())
 
-        def plan(task: Task) -> tuple[str, Plan]:
+        def plan(task: Task) -> tuple[str, PublishPlan]:
             with open_archive() as archive:
                 return archive.uri, publishing.plan(context.library, archive, task.progress)
 
@@ -44,7 +44,7 @@ class PublishDialog(dialogs.Dialog):
             send = partial(self._send, self._plan, self.allow_open.isChecked())
             self._worker.latest(send, self._finish, failed=self._fail, progress=self.progress.advance)
 
-    def _send(self, plan: Plan, allow_open: bool, task: Task) -> PublishCounts:
+    def _send(self, plan: PublishPlan, allow_open: bool, task: Task) -> PublishCounts:
         with self._open_archive() as archive:
             return publishing.publish(plan, archive, task.progress, allow_open=allow_open)
 
@@ -54,7 +54,7 @@ class PublishDialog(dialogs.Dialog):
         self.status.say("")
         self.progress.start(title)
 
-    def _show_plan(self, uri: str, plan: Plan) -> None:
+    def _show_plan(self, uri: str, plan: PublishPlan) -> None:
         self._plan = plan
         self.progress.finish()
         self.heading.setText(_("Publish to {uri}").format(uri=uri))
