@@ -276,7 +276,7 @@ class Published:
         url, (size, checksum) = file_url(self.repository, self.revision, name), self.files[name]
         head, tail = (folder / _STAGING / f"{name}.{part}" for part in ("head", "tail"))
         tail_size, tail_checksum = self.tails.get(name, (0, hashlib.sha256().hexdigest()))
-        cut, done = size - tail_size, self.size - sum(self.files[each][0] for each in self._missing(folder))
+        cut, done = size - tail_size, self.size - sum(self.files[other][0] for other in self._missing(folder))
         for _attempt in range(_ATTEMPTS):
             fetch(url, size, range(cut, size), tail, lambda count: progress(done + count, self.size))
             if not _is_intact(tail, tail_size, tail_checksum):

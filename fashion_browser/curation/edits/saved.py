@@ -296,7 +296,7 @@ class SavedEdits:
             self._references.remember(photo)
 
     def _find_log(self) -> str:
-        """Returns the key of this location's log or, if that is of no use, of a dataset that has moved here."""
+        """Returns the key of this location's log or, failing that, of a dataset that has moved here."""
         links = self._library.label_logs.links()
         key = links.get(self._dataset_key, self._dataset_key)
         if self._source.source is None or any(
