@@ -7,7 +7,7 @@ from io import BytesIO
 import pytest
 from PIL import Image
 
-from fashion_browser.cluster.archive.publishing import Outgoing
+from fashion_browser.cluster.archive.publishing import OutgoingPhotos
 from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.metadata.read import read_metadata
 from fashion_browser.imaging.metadata.write import write_sidecar
@@ -128,7 +128,7 @@ def test_renumbered_photos_keep_their_tags_when_the_sidecars_stay_behind(library
 
 def test_a_folder_that_turns_out_hidden_leaves_the_library_unless_it_was_added(library, archive, monkeypatch):
     set_flags(monkeypatch, {"spring": {"st_file_attributes": 2}})
-    assert {path.parent.name for path in paths_of(library, Outgoing(library, 1).photos)} == {"autumn"}
+    assert {path.parent.name for path in paths_of(library, OutgoingPhotos(library, 1).photos)} == {"autumn"}
     library.index()
     assert {path.parent.name for path in paths_of(library)} == {"autumn"}
     library.index([archive / "spring"]), library.index()
