@@ -44,7 +44,7 @@ def list_tags(
         found = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
     if as_json:
         for tag in found:
-            print_json(vars(tag))
+            print_json({"name": tag.name, "kind": tag.kind, "source": tag.source, "photos": tag.photos})
     else:
         print_table(("Tag", "Kind", "From", "Photos"), [(t.name, t.kind, t.source, t.photos) for t in found])
 
