@@ -142,7 +142,7 @@ class EagleItem(BaseModel):
     tags: Annotated[list[OnErrorOmit[str]], BeforeValidator(lambda tags: tags or [])] = []
     star: object = None
     annotation: Annotated[str, BeforeValidator(lambda text: str(text or ""))] = ""
-    in_trash: bool | None = Field(None, alias="isDeleted")
+    in_trash: bool | None = Field(default=None, alias="isDeleted")
     damaged: bool = False
 
     def is_thumbnail(self, name: str) -> bool:

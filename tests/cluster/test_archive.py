@@ -21,6 +21,7 @@ from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import LibraryError
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.decode import load_photo
+from fashion_browser.imaging.metadata.write import write_sidecar
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import DateRange, Filters, Query
 from fashion_browser.locations import HOME_VARIABLE
@@ -83,6 +84,17 @@ def test_only_what_changed_is_sent_again(library, archive, tmp_path, milvus):
     with pytest.raises(LibraryError, match="No photo is tagged"):
         searching.filters_for(archive, ['" or id > 0'])
     assert {host for host, _port in milvus.listening()} == {servers.LOOPBACK}
+
+
+def test_keywords_and_exact_names_are_found_as_in_the_library(library, archive, tmp_path):
+    blue, green, _red = paths_of(library)
+    write_sidecar(blue, ["Colour › Coral", "green"])
+    write_sidecar(green, ["Supplier › Coral"])
+    library.index()
+    sync(library, archive)
+    for name, expected in {"Supplier": [green], "Colour|Coral": [blue], "coral": [blue, green]}.items():
+        assert paths(archive, searching.filters_for(archive, [name])) == expected
+    assert [hit.path for hit in searching.search(archive, Query(words="green.png"))][:2] == [green, blue]
 
 
 def test_notes_and_boards_stay_private(library, archive):

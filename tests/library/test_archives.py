@@ -15,6 +15,7 @@ from fashion_browser.imaging.metadata.xmp import Xmp
 from fashion_browser.library.query import Query
 from tests.file_systems import ignore_case, set_flags
 from tests.imaging.pictures import add_eagle_item
+from tests.imaging.readers.test_raw import STORED, UPRIGHT, dng
 from tests.library.helpers import garment, paths_of, put
 
 
@@ -124,6 +125,16 @@ def test_renumbered_photos_keep_their_tags_when_the_sidecars_stay_behind(library
             ({"tag 1"}, 2),
             ({"tag 2"}, 3),
         ]
+
+
+def test_work_on_a_raw_file_in_a_subfolder_passes_to_its_jpeg(empty_library, tmp_path):
+    (raw := tmp_path / "shoot/RAW/look.dng").parent.mkdir(parents=True)
+    dng(raw, STORED)
+    empty_library.index([tmp_path / "shoot"])
+    empty_library.tags.add(empty_library.photos.ids(), "mine")
+    UPRIGHT.save(jpeg := tmp_path / "shoot/look.jpg")
+    empty_library.index()
+    assert (paths_of(empty_library), tags_of(empty_library, jpeg)) == ([jpeg], {"mine"})
 
 
 def test_a_folder_that_turns_out_hidden_leaves_the_library_unless_it_was_added(library, archive, monkeypatch):
