@@ -80,13 +80,13 @@ def read_sidecars(photo: Path) -> list[Xmp]:
     return [packet for _date, _sidecar, packet in found]
 
 
-def edit_sidecars(photo: Path, edit: Callable[[Xmp], None]) -> Path:
+def edit_sidecars(photo: Path, make_edit: Callable[[], Callable[[Xmp], None]]) -> Path:
     """Applies an edit to each of the photo's sidecars, creating those that it lacks. Returns the first.
 
     The edit gets packets without earlier exports. If one sidecar is damaged or read-only, none changes.
     """
     packets = {sidecar: _open(sidecar.path) for sidecar in sidecars_of(photo) if sidecar.writable}
-    miniature = cache(_miniature)
+    edit, miniature = make_edit(), cache(_miniature)  # Only now, so that a damaged sidecar is reported once.
     try:
         for sidecar in packets:
             check_output(sidecar.path, force=True)

@@ -28,7 +28,7 @@ def write_sidecar(
     photo: Path, keywords: Iterable[str], *, without: Iterable[str] = (), stars: int | None = None
 ) -> Path:
     """Adds keywords to the photo's sidecars, and takes out those in `without`. Returns the first sidecar."""
-    return edit_sidecars(photo, _tagging(photo, list(keywords), list(without), stars))
+    return edit_sidecars(photo, lambda: _tagging(photo, list(keywords), list(without), stars))
 
 
 def with_tags(photo: Path, keywords: list[str], without: list[str], stars: int | None) -> bytes | None:
