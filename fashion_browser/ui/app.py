@@ -25,7 +25,7 @@ from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.menus import apply_language
 from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.start.flow import Launch
-from fashion_browser.ui.widgets import Label, button, row
+from fashion_browser.ui.widgets import TextLabel, button, row
 from fashion_browser.ui.window import TITLE, MainWindow
 from fashion_browser.workers import window_comes_first
 
@@ -116,11 +116,11 @@ class CrashReporter(QObject):
         if self.dialog:  # A fault that repeats gets one dialog.
             return
         cause = plain_sentence(error) or _("That last step didn't finish. You can carry on working.")
-        where = Label(_("The details are in {log}").format(log=log), "muted", wrap=True)
+        where = TextLabel(_("The details are in {log}").format(log=log), "muted", wrap=True)
         where.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         reveal = button(_("Show the log"), lambda: dialogs.reveal(log))
         title = _("Something went wrong")
-        content = (Label(title, "heading"), Label(cause, wrap=True), where, row(reveal, None))
+        content = (TextLabel(title, "heading"), TextLabel(cause, wrap=True), where, row(reveal, None))
         self.dialog = Dialog(self._window, title, *content)
         self.dialog.finished.connect(self._forget_dialog)
         self.dialog.open()

@@ -31,7 +31,7 @@ from PySide6.QtWidgets import (
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import Label, column, container, named, plain_tooltip, row
+from fashion_browser.ui.widgets import TextLabel, column, container, named, plain_tooltip, row
 from fashion_browser.wording import label_text
 
 _Index = QModelIndex | QPersistentModelIndex
@@ -203,9 +203,9 @@ class ConfusionMatrix(QWidget):
         self.mix_ups.itemClicked.connect(self._open_mix_up)
         self.mix_ups.itemActivated.connect(self._open_mix_up)
         theme.set_role(self.mix_ups, "flat")
-        self._side = container(column(Label(_("Commonest mix-ups"), "section"), self.mix_ups, spacing=4))
+        self._side = container(column(TextLabel(_("Commonest mix-ups"), "section"), self.mix_ups, spacing=4))
         self._side.setFixedWidth(190)
-        legend = Label(_("Rows are the given labels, columns the predicted ones."), "caption", wrap=True)
+        legend = TextLabel(_("Rows are the given labels, columns the predicted ones."), "caption", wrap=True)
         self.setLayout(row(column(self.view, legend, spacing=4), self._side, spacing=12))
 
     def set_matrix(self, names: Sequence[str], counts: np.ndarray) -> None:

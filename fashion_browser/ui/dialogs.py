@@ -23,7 +23,7 @@ from fashion_browser.jobs.trainer import environment_outside_bundle
 from fashion_browser.library.records import SkippedFile
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import Item, Label, column, named, plain_caption
+from fashion_browser.ui.widgets import Item, TextLabel, column, named, plain_caption
 
 
 class Dialog(QDialog):
@@ -55,7 +55,9 @@ class Dialog(QDialog):
 
 
 def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
-    dialog = Dialog(parent, title, Label(title, "heading", wrap=True), Label(text, wrap=True), accept=accept)
+    dialog = Dialog(
+        parent, title, TextLabel(title, "heading", wrap=True), TextLabel(text, wrap=True), accept=accept
+    )
     return dialog.exec() == QDialog.DialogCode.Accepted
 
 
@@ -132,7 +134,7 @@ class ErrorList(QPlainTextEdit):
 def show_errors(parent: QWidget, title: str, errors: Iterable[tuple[object, str]]) -> Dialog:
     listing = ErrorList(title)
     listing.set_errors(errors)
-    dialog = Dialog(parent, title, Label(title, "heading", wrap=True), listing)
+    dialog = Dialog(parent, title, TextLabel(title, "heading", wrap=True), listing)
     dialog.resize(720, 440)
     dialog.open()
     return dialog

@@ -14,7 +14,7 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.models import BACKBONE_TERMS, terms_of
 from fashion_browser.ui.page import Menus
-from fashion_browser.ui.widgets import Label, column, named
+from fashion_browser.ui.widgets import TextLabel, column, named
 from fashion_browser.wording import model_title
 
 Keys = Iterable[tuple[str, str]]
@@ -42,7 +42,7 @@ def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
             section.setFont(0, bold)
             section.addChildren(rows)
     tree.expandAll()
-    dialog = Dialog(parent, _("Keyboard shortcuts"), Label(_("Keyboard shortcuts"), "heading"), tree)
+    dialog = Dialog(parent, _("Keyboard shortcuts"), TextLabel(_("Keyboard shortcuts"), "heading"), tree)
     dialog.resize(640, 600)
     dialog.open()
     return dialog
@@ -67,11 +67,11 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
         _("Your library, models and logs"): str(data_dir()),
     }
     content = [
-        column(Label(title, "section"), Label(text, "muted", wrap=True), spacing=2)
+        column(TextLabel(title, "section"), TextLabel(text, "muted", wrap=True), spacing=2)
         for title, text in sections.items()
     ]
     dialog = Dialog(
-        parent, _("About Fashion Browser"), Label(f"Fashion Browser {__version__}", "heading"), *content
+        parent, _("About Fashion Browser"), TextLabel(f"Fashion Browser {__version__}", "heading"), *content
     )
     dialog.resize(540, 0)  # It grows to fit its text.
     dialog.open()

@@ -17,7 +17,16 @@ from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.page import AppContext, sentence_for
-from fashion_browser.ui.widgets import Label, StatusLabel, button, column, container, named, row, scrolling
+from fashion_browser.ui.widgets import (
+    StatusLabel,
+    TextLabel,
+    button,
+    column,
+    container,
+    named,
+    row,
+    scrolling,
+)
 from fashion_browser.wording import (
     comma_list,
     describe_duration,
@@ -127,9 +136,12 @@ class ModelPanel(QWidget):
         self._opener, self._writer = context.worker(self), context.worker(self)
         self.stored: StoredModel | None = None
         self._model: Model | None = None
-        self._name, self._description = Label(role="heading", wrap=True), Label(role="muted", wrap=True)
-        self._terms, self.effect = Label(role="muted", wrap=True), Label(wrap=True)
-        self._effect_title, self.status = Label(role="section"), StatusLabel()
+        self._name, self._description = (
+            TextLabel(role="heading", wrap=True),
+            TextLabel(role="muted", wrap=True),
+        )
+        self._terms, self.effect = TextLabel(role="muted", wrap=True), TextLabel(wrap=True)
+        self._effect_title, self.status = TextLabel(role="section"), StatusLabel()
         self.use_button = button(_("Use this model"), self.use, "primary", "check")
         self.export_button = QPushButton(_("Export") + "  ")
         menu = QMenu(self)
@@ -138,7 +150,7 @@ class ModelPanel(QWidget):
         self.export_button.setMenu(menu)
         effect = container(column(self._effect_title, self.effect, spacing=6, margin=14), "card")
         buttons = row(self.use_button, self.export_button, *more, None)
-        terms = (Label(_("Terms"), "section"), self._terms)
+        terms = (TextLabel(_("Terms"), "section"), self._terms)
         self.setLayout(
             column(self._name, self._description, 8, *terms, 8, effect, 8, buttons, self.status, spacing=4)
         )
@@ -232,7 +244,7 @@ class ModelsDialog(dialogs.Dialog):
         self.panel = ModelPanel(context, self.remove_button)
         details = scrolling(container(column(self.panel, None, margin=2)))
         super().__init__(
-            parent, _("Models"), Label(_("Models"), "heading"), row(self.list, details, spacing=20)
+            parent, _("Models"), TextLabel(_("Models"), "heading"), row(self.list, details, spacing=20)
         )
         self._context = context
         self._worker = context.worker(self)

@@ -40,7 +40,7 @@ _Box = TypeVar("_Box", bound=QBoxLayout)
 _Widget = TypeVar("_Widget", bound=QWidget)
 
 
-class Label(QLabel):
+class TextLabel(QLabel):
     """Shows its text as it is, never as markup."""
 
     def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
@@ -52,7 +52,7 @@ class Label(QLabel):
             theme.set_role(self, role)
 
 
-class ElidedLabel(Label):
+class ElidedLabel(TextLabel):
     """One line that is shortened in the middle when space runs out, as suits a path."""
 
     def minimumSizeHint(self) -> QSize:
@@ -65,7 +65,7 @@ class ElidedLabel(Label):
             painter.drawText(area, self.alignment(), text)
 
 
-class StatusLabel(Label):
+class StatusLabel(TextLabel):
     """A label that is hidden while it is empty."""
 
     def __init__(self) -> None:
@@ -99,7 +99,7 @@ class EmptyState(QWidget):
     def __init__(self, icon: str, title: str, text: str = "", *buttons: QWidget) -> None:
         super().__init__()
         self.icon = IconLabel(icon, 48)
-        self.title, self.text = Label(title, "heading", wrap=True), Label(text, "muted", wrap=True)
+        self.title, self.text = TextLabel(title, "heading", wrap=True), TextLabel(text, "muted", wrap=True)
         for label in (self.title, self.text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         icon_row, button_row = row(None, self.icon, None), row(None, *buttons, None)
@@ -371,7 +371,7 @@ class Choice(QWidget):
         self.radio.toggled.connect(lambda chosen: theme.set_role(self, "chosen" if chosen else "card"))
         theme.set_role(self.radio, "section")
         group.addButton(self.radio)
-        self.text = Label(text, "muted", wrap=True)
+        self.text = TextLabel(text, "muted", wrap=True)
         self.setLayout(column(self.radio, row(24, self.text, spacing=0), None, spacing=4, margin=14))
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -457,7 +457,7 @@ class ProgressStrip(QWidget):
         super().__init__()
         self._amount = amount
         self._time_left = TimeLeft()
-        self.title, self.detail = ElidedLabel(), Label(role="muted")
+        self.title, self.detail = ElidedLabel(), TextLabel(role="muted")
         self.bar = named(QProgressBar(), _("Progress"))
         self.bar.setTextVisible(False)
         self.cancel_button = button(cancel_text or _("Cancel"), self.cancelled.emit)

@@ -19,7 +19,7 @@ from fashion_browser.ui.start.flow import Launch, StartFlow
 from fashion_browser.ui.start.welcome import DownloadBar
 from fashion_browser.ui.widgets import (
     IconLabel,
-    Label,
+    TextLabel,
     button,
     column,
     container,
@@ -345,7 +345,7 @@ class Notices(QObject):
         layout = row(spacing=10, margin=(16, 8, 8, 8))
         if notice.problem:
             layout.addWidget(IconLabel("warning-circle", colour="danger"))
-        label = Label(notice.text, wrap=True)
+        label = TextLabel(notice.text, wrap=True)
         label.setFixedWidth(
             min(label.fontMetrics().horizontalAdvance(notice.text) + 4, _MAX_NOTICE_WIDTH - 200)
         )

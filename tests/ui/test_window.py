@@ -24,7 +24,7 @@ from PySide6.QtWidgets import (
 
 from fashion_browser.ui import theme
 from fashion_browser.ui.app import CrashReporter
-from fashion_browser.ui.widgets import Label
+from fashion_browser.ui.widgets import TextLabel
 
 COMPOUND = (QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QTabBar)
 CONTROLS = (*COMPOUND, QAbstractButton, QAbstractSlider, QPlainTextEdit)
@@ -134,7 +134,7 @@ def test_an_unexpected_exception_is_logged_and_shown_and_the_window_carries_on(
     until(lambda: reporter.dialog)
     (log,) = (home / "logs").iterdir()
     assert "ZeroDivisionError" in log.read_text()
-    assert any(str(log) in label.text() for label in reporter.dialog.findChildren(Label))
+    assert any(str(log) in label.text() for label in reporter.dialog.findChildren(TextLabel))
     reporter.dialog.reject()
     worker.queue(lambda _: "fine", answers.append)
     until(lambda: answers == ["fine"])

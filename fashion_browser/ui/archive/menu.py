@@ -14,7 +14,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences
 from fashion_browser.ui.page import AppContext, make_action, sentence_for
 from fashion_browser.ui.tasks import Task, WorkerPool
-from fashion_browser.ui.widgets import Label, StatusLabel, column, named
+from fashion_browser.ui.widgets import StatusLabel, TextLabel, column, named
 
 if TYPE_CHECKING:
     from fashion_browser.cluster.archive.archive import Archive
@@ -43,9 +43,9 @@ class ConnectDialog(dialogs.Dialog):
         super().__init__(
             parent,
             title,
-            Label(title, "heading"),
-            column(Label(_("Address")), self.address, spacing=4),
-            column(Label(_("Token")), self.token, Label(hint, "muted", wrap=True), spacing=4),
+            TextLabel(title, "heading"),
+            column(TextLabel(_("Address")), self.address, spacing=4),
+            column(TextLabel(_("Token")), self.token, TextLabel(hint, "muted", wrap=True), spacing=4),
             self.status,
             accept=_("Connect"),
         )

@@ -11,13 +11,13 @@ from fashion_browser.ui import dialogs
 from fashion_browser.ui.archive.menu import OpenArchive
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import Label, ProgressStrip, StatusLabel
+from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, TextLabel
 
 
 class PublishDialog(dialogs.Dialog):
     def __init__(self, parent: QWidget, context: AppContext, open_archive: OpenArchive) -> None:
         title = _("Publish to a shared archive")
-        self.heading, self.summary = Label(title, "heading", wrap=True), Label(wrap=True)
+        self.heading, self.summary = TextLabel(title, "heading", wrap=True), TextLabel(wrap=True)
         self.status, self.progress = StatusLabel(), ProgressStrip(None)
         self.allow_open = QCheckBox(_("Publish although anyone can get in"))
         content = self.heading, self.summary, self.allow_open, self.status, self.progress

@@ -38,8 +38,8 @@ from fashion_browser.ui.painting import draw_fitted, to_qimage
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     EmptyState,
-    Label,
     ProgressStrip,
+    TextLabel,
     button,
     choice_box,
     column,
@@ -229,7 +229,7 @@ class ComparePage(CentralView):
         self.empty, self._scroll = EmptyState("scales", ""), scrolling(self.sheet)
         self.export_button = button(_("Export as PDF…"), self.export, "quiet", "export")
         swap = icon_button("arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1]))
-        title, (first, second) = Label(_("Compare"), "heading"), self.choices
+        title, (first, second) = TextLabel(_("Compare"), "heading"), self.choices
         bar = row(title, 8, first, swap, second, None, self.export_button, margin=(24, 10, 14, 6))
         self._stack = QStackedLayout()
         self._stack.addWidget(self.empty)

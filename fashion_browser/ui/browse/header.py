@@ -23,7 +23,7 @@ from fashion_browser.ui.widgets import (
     ElidedLabel,
     FlowLayout,
     IconLabel,
-    Label,
+    TextLabel,
     action_button,
     button,
     column,
@@ -72,7 +72,7 @@ class Heading(QWidget):
         super().__init__()
         self._browse, self._navigator = browse, browse.navigator
         self._filter_chips: list[FilterChip] = []
-        self.title, self.count = ElidedLabel(role="heading"), Label(role="muted")
+        self.title, self.count = ElidedLabel(role="heading"), TextLabel(role="muted")
         self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), _("Sort by"))
         self._sort.setMenu(self._sort_menu())
         self.switches = {view.name: self._switch(view) for view in browse.views.values() if view.switch}
@@ -278,7 +278,7 @@ class SearchBar(QWidget):
         self.chips = []
         for chips in garments:
             if self.chips:
-                plus = Label("+", "muted")
+                plus = TextLabel("+", "muted")
                 plus.setFixedHeight(self.chips[0].sizeHint().height())
                 self._flow.addWidget(plus)
             for chip in chips:

@@ -18,7 +18,7 @@ from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.dialogs import Dialog, choose_file
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.widgets import Label, button, column, row
+from fashion_browser.ui.widgets import TextLabel, button, column, row
 from fashion_browser.wording import comma_list, label_text, listed, plural
 
 _GAP = 6
@@ -50,7 +50,7 @@ class KeptAsideBanner(QWidget):
         super().__init__()
         self._browse = browse
         self._offers: list[_Offer] = []
-        self.text = Label(wrap=True)
+        self.text = TextLabel(wrap=True)
         self.give_back = button(
             _("Give them back"), lambda: browse.edits.give_back(_chosen_files(self._offers)), "link"
         )
@@ -129,8 +129,8 @@ class KeptAsideDialog(Dialog):
         super().__init__(
             browse.page,
             title,
-            Label(title, "heading"),
-            Label(text, "muted", wrap=True),
+            TextLabel(title, "heading"),
+            TextLabel(text, "muted", wrap=True),
             self.grid,
             row(self.give_back, self.choose, self.dismiss, None, self.give_back_sure),
         )

@@ -36,8 +36,8 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
-    Label,
     ProgressStrip,
+    TextLabel,
     button,
     choice_box,
     choose,
@@ -253,7 +253,7 @@ class MapPage(CentralView):
         self.progress.setContentsMargins(14, 4, 14, 4)
         hint = ElidedLabel(_("Scroll to zoom. Shift+drag lassoes."), "muted")
         fit = icon_button("corners-out", _("Fit in the window"), self.view.fit)
-        tools = row(Label(_("Colour by"), "muted"), self.colour_by, self.lasso, hint, None, fit)
+        tools = row(TextLabel(_("Colour by"), "muted"), self.colour_by, self.lasso, hint, None, fit)
         tools.setContentsMargins(14, 2, 14, 2)
         self._stack = QStackedLayout()
         self._stack.addWidget(self.view)

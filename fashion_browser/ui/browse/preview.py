@@ -17,7 +17,7 @@ from fashion_browser.ui.browse.open_photo import AnalysedPhotoView, ViewedPhoto
 from fashion_browser.ui.browse.results import ResultsView
 from fashion_browser.ui.browse.state import piece_ref
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.widgets import ElidedLabel, Label, choice_box, column, icon_button, row
+from fashion_browser.ui.widgets import ElidedLabel, TextLabel, choice_box, column, icon_button, row
 from fashion_browser.ui.zoom import ARROWS
 from fashion_browser.wording import label_text, label_title
 
@@ -30,7 +30,7 @@ class Preview(QWidget):
         self._browse, self._grid = browse, results.grid
         self._photo = ViewedPhoto(browse.context, self)
         self.view = AnalysedPhotoView(_("Large preview"), self._photo)
-        self.title, self._position = ElidedLabel(role="section"), Label(role="muted")
+        self.title, self._position = ElidedLabel(role="section"), TextLabel(role="muted")
         self._stars = StarRating(browse.context, browse.edits)
         self.landmarks = QCheckBox(_("Landmarks"))
         self.landmarks.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -163,7 +163,12 @@ class SideBySide(QWidget):
         self.part.currentIndexChanged.connect(self._line_up)
         close = icon_button("x", _("Close"), browse.uncover)
         bar = row(
-            Label(_("Side by side"), "heading"), None, Label(_("Line up on"), "muted"), self.part, 12, close
+            TextLabel(_("Side by side"), "heading"),
+            None,
+            TextLabel(_("Line up on"), "muted"),
+            self.part,
+            12,
+            close,
         )
         panes = row()
         for pane in self.panes:

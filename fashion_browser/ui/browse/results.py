@@ -27,7 +27,7 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
-    Label,
+    TextLabel,
     button,
     column,
     container,
@@ -309,10 +309,13 @@ class MatchDialog(Dialog):
             AnalysedPhotoView(name, ViewedPhoto(context, self)) for name in (_("Your photo"), _("The result"))
         ]
         self.similarities: dict[str, QProgressBar] = {}
-        self.shared = Label(wrap=True)
+        self.shared = TextLabel(wrap=True)
         self._rows.setVerticalSpacing(10)
         self._rows.setColumnStretch(1, 1)
-        scores_title, tags_title = Label(_("Similarity"), "section"), Label(_("Shared tags"), "section")
+        scores_title, tags_title = (
+            TextLabel(_("Similarity"), "section"),
+            TextLabel(_("Shared tags"), "section"),
+        )
         centre = container(column(None, scores_title, self._rows, 16, tags_title, self.shared, None))
         centre.setFixedWidth(220)
         for view in self.views:
@@ -328,7 +331,7 @@ class MatchDialog(Dialog):
         photo.changed.connect(lambda: name.setText(photo.decoded.name if photo.decoded else ""))
         photo.analysed.connect(self._compare)
         photo.failed.connect(self._context.report)
-        return column(row(Label(view.accessibleName(), "heading"), name, None), view)
+        return column(row(TextLabel(view.accessibleName(), "heading"), name, None), view)
 
     def _compare(self) -> None:
         first, second = (view.photo.shown for view in self.views)
@@ -342,6 +345,6 @@ class MatchDialog(Dialog):
             bar = self.similarities[name] = named(QProgressBar(textVisible=False), title)
             bar.setValue(min(max(round(100 * score), 0), 100))
             role = "" if line else "section"
-            for position, cell in enumerate((Label(title, role), bar, Label(percent(score), role))):
+            for position, cell in enumerate((TextLabel(title, role), bar, TextLabel(percent(score), role))):
                 self._rows.addWidget(cell, line, position)
         self.shared.setText(comma_list([*map(label_text, comparison.shared_tags)]) or _("None"))

@@ -19,7 +19,7 @@ from fashion_browser.ui.browse.state import BrowseState, ResultSet
 from fashion_browser.ui.browse.tiles import LibraryTiles
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, PathSource, Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
-from fashion_browser.ui.widgets import ElidedLabel, Label, button, column, row
+from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, column, row
 from fashion_browser.wording import label_title, percent
 
 
@@ -89,7 +89,7 @@ class LessonView(CentralView):
         self._taught = False  # This lesson has had an answer.
         self.answers = AnswerPage()
         self.title = ElidedLabel(role="heading")
-        self.tally, self.status = Label(role="muted"), Label(role="muted", wrap=True)
+        self.tally, self.status = TextLabel(role="muted"), TextLabel(role="muted", wrap=True)
         self.grid = ThumbnailGrid(_("Guesses"))
         self.grid.activated.connect(lambda _row: self._turn_page())
         self.yes = button(_("Yes (Y)"), lambda: self._answer(True), icon="check")

@@ -25,7 +25,7 @@ from fashion_browser.ui.tasks import Task, Worker
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
-    Label,
+    TextLabel,
     column,
     container,
     plain_tooltip,
@@ -114,7 +114,7 @@ class DetailView(QWidget):
         self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
         self._neighbours_of: object = None
         self.photos = Prefetcher(review, self)
-        self.reason, self._location = Label(role="heading", wrap=True), ElidedLabel(role="caption")
+        self.reason, self._location = TextLabel(role="heading", wrap=True), ElidedLabel(role="caption")
         self.editor = LabelEditor()
         self._unreadable = EmptyState("image", _("This photo can't be shown"))
         self._stage = QStackedWidget()
@@ -122,7 +122,7 @@ class DetailView(QWidget):
             self._stage.addWidget(widget)
         self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
         self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
-        self._neighbours_title = Label(_("Nearest neighbours"), "section")
+        self._neighbours_title = TextLabel(_("Nearest neighbours"), "section")
         self.boxes = BoxesPanel(self.add_box, self.editor.start_drawing, self.delete_box, self.confirm)
         self.labels, self.landmarks = LabelsPanel(review.session.schema), LandmarksPanel(self.editor)
         self._lay_out()

@@ -26,7 +26,7 @@ from fashion_browser.ui.review.sources import FindingSource, LabelledSource, Row
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import GridTab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ElidedLabel, Label, button, container, named, plain_caption, row
+from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, container, named, plain_caption, row
 from fashion_browser.wording import label_text, label_title, percent, photo_count, plural
 
 
@@ -98,7 +98,7 @@ class PhotosTab(GridTab):
             mode.setCheckable(True)
             self._group.addButton(mode)
         self.whole.setChecked(True)
-        self._count = Label(role="muted")
+        self._count = TextLabel(role="muted")
         self.category = LabelField(_("Set the selection's category"), _("Set category… (L)"))
         self.attribute = LabelField(_("Add an attribute to the selection"), _("Add attribute… (T)"))
         self._exclude, self._delete = (
@@ -231,7 +231,7 @@ class BlanksTab(GridTab):
         self.sureness.setRange(0, 99)
         self.sureness.setValue(_SURE)
         self.sureness.setFixedWidth(200)
-        self._least, self.advice = Label(), ElidedLabel(role="muted")
+        self._least, self.advice = TextLabel(), ElidedLabel(role="muted")
         self.fill_button = button("", self.fill, "primary")
         self._tools = container(row(self.columns, 8, self.sureness, self._least, None, self.fill_button))
         self.add_tools(row(self._tools), row(self.advice))

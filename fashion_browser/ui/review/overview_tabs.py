@@ -31,8 +31,8 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
-    Label,
     ProgressStrip,
+    TextLabel,
     button,
     choice_box,
     column,
@@ -50,7 +50,10 @@ class ChartsTab(Tab):
         super().__init__(review)
         self.overview: Overview | None = None
         self.distribution, self.confusion = DistributionChart(), ConfusionMatrix()
-        self._spread, self._agreement = Label(role="caption", wrap=True), Label(role="caption", wrap=True)
+        self._spread, self._agreement = (
+            TextLabel(role="caption", wrap=True),
+            TextLabel(role="caption", wrap=True),
+        )
         self._unjudged = EmptyState(
             "grid-four",
             _("No predictions yet"),
@@ -58,7 +61,7 @@ class ChartsTab(Tab):
         )
         left = container(
             column(
-                Label(_("Labels per category"), "heading"),
+                TextLabel(_("Labels per category"), "heading"),
                 self._spread,
                 self.distribution,
                 spacing=4,
@@ -67,7 +70,7 @@ class ChartsTab(Tab):
             "panel",
         )
         left.setFixedWidth(330)
-        title = Label(_("Given against predicted"), "heading")
+        title = TextLabel(_("Given against predicted"), "heading")
         right = column(title, self._agreement, 4, self.confusion, self._unjudged, spacing=4, margin=14)
         for widget in (self.confusion, self._unjudged):
             right.setStretchFactor(widget, 1)
@@ -227,7 +230,7 @@ class SplitsTab(Tab):
             button("", self.move_leaks),
         )
         self._show_leaks = button(_("Show them"), self._open_leaks, "link")
-        self.leaks, self._progress = Label(role="muted", wrap=True), ProgressStrip(None)
+        self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip(None)
         self._lay_out()
         self.group.activated.connect(self._find_leaks)
         for signal in (self.table.cellClicked, self.table.cellActivated):
@@ -258,12 +261,12 @@ class SplitsTab(Tab):
             "stay on one side. Export the dataset to save the split."
         )
         side = column(
-            Label(_("New split"), "heading"),
-            Label(method, "caption", wrap=True),
+            TextLabel(_("New split"), "heading"),
+            TextLabel(method, "caption", wrap=True),
             self._form,
             self.remake_button,
             18,
-            Label(_("Leaks"), "heading"),
+            TextLabel(_("Leaks"), "heading"),
             self.leaks,
             row(self.leaks_button, self._show_leaks, None),
             self._progress,
@@ -272,11 +275,11 @@ class SplitsTab(Tab):
         )
         panel = container(side, "panel")
         panel.setFixedWidth(330)
-        advice = Label(
+        advice = TextLabel(
             _("Click a count to see its photos. A category that a split lacks is marked."), "caption"
         )
         main = column(
-            Label(_("Each category by split"), "heading"), advice, 4, self.table, spacing=4, margin=14
+            TextLabel(_("Each category by split"), "heading"), advice, 4, self.table, spacing=4, margin=14
         )
         self.setLayout(row(main, panel, spacing=0))
 

@@ -36,7 +36,7 @@ from fashion_browser.ui.review.grid_tabs import PhotosTab
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.workbench import VIEWS, Workbench, history_texts
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import Label, ProgressStrip, button, column, named, plain_caption
+from fashion_browser.ui.widgets import ProgressStrip, TextLabel, button, column, named, plain_caption
 from fashion_browser.wording import plural
 
 KEYS = (
@@ -148,15 +148,15 @@ class ExportDialog(Dialog):
         for key, title in offered_formats(source).items():
             as_source = _("{format}, as the source").format(format=_(title))
             self.formats.addItem(as_source if key == source.format else _(title), key)
-        self._heading = Label(_("Export the corrected dataset"), "heading")
+        self._heading = TextLabel(_("Export the corrected dataset"), "heading")
         summary = _(
             "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
             "A list of the changes is saved beside the export. The source stays as it is."
         )
         excluded = sum(EXCLUDED in change for change in self._corrections.changes.values())
         changed = len(self._corrections.relabelled) - excluded
-        self.text = Label(summary.format(changed=changed, excluded=excluded), wrap=True)
-        self._progress, self.problem = ProgressStrip(None), Label(role="danger", wrap=True)
+        self.text = TextLabel(summary.format(changed=changed, excluded=excluded), wrap=True)
+        self._progress, self.problem = ProgressStrip(None), TextLabel(role="danger", wrap=True)
         content = (self._heading, self.text, self.formats, self._progress, self.problem)
         super().__init__(parent, _("Export"), *content, accept=_("Export…"))
         self.exported: ReviewExport | None = None

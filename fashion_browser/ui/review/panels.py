@@ -52,7 +52,7 @@ from fashion_browser.ui.review.sources import box_title, class_colour
 from fashion_browser.ui.widgets import (
     ElidedLabel,
     FlowLayout,
-    Label,
+    TextLabel,
     button,
     column,
     container,
@@ -168,7 +168,7 @@ class LabelsPanel(QWidget):
         table.setSpacing(5)
         table.setColumnStretch(1, 1)
         for position, heading in ((1, _("Given")), (2, _("Predicted"))):
-            label = Label(heading, "section")
+            label = TextLabel(heading, "section")
             label.setIndent(7)
             table.addWidget(label, 0, position)
         self._add_line(table, CATEGORY, _("Category"))
@@ -292,11 +292,11 @@ class BoxesPanel(QWidget):
         self._redraw = icon_button("bounding-box", _("Redraw the box (B)"), redraw)
         self._delete = icon_button("trash", _("Delete the box (Delete)"), delete)
         self._heading = container(
-            row(Label(_("Boxes"), "section"), None, self._add, self._redraw, self._delete, spacing=0)
+            row(TextLabel(_("Boxes"), "section"), None, self._add, self._redraw, self._delete, spacing=0)
         )
-        self._hint = Label(role="caption", wrap=True)
+        self._hint = TextLabel(role="caption", wrap=True)
         self._unconfirmed = container(
-            row(Label(_("Model-labelled"), "warning"), None, button(_("Confirm  (C)"), confirm))
+            row(TextLabel(_("Model-labelled"), "warning"), None, button(_("Confirm  (C)"), confirm))
         )
         self.setLayout(column(self._heading, self._flow, self._hint, self._unconfirmed, 4, spacing=5))
 
@@ -351,7 +351,7 @@ class LandmarksPanel(QWidget):
         self._predict = icon_button("magic-wand", _("Use the predicted landmarks"), self.use_predicted)
         self._hide = icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
         self._remove = icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
-        self._hint = Label(role="caption", wrap=True)
+        self._hint = TextLabel(role="caption", wrap=True)
         heat = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
         heat.setRange(0, 100)
         heat.setValue(round(100 * editor.heatmap_opacity))
@@ -360,11 +360,11 @@ class LandmarksPanel(QWidget):
         table.setSpacing(1)
         for index, chooser in enumerate(self.buttons.values()):
             table.addWidget(chooser, *divmod(index, 2))
-        table.addLayout(row(8, Label(_("Heatmap"), "muted"), heat), len(LANDMARKS) // 2, 1)
+        table.addLayout(row(8, TextLabel(_("Heatmap"), "muted"), heat), len(LANDMARKS) // 2, 1)
         for side in (0, 1):
             table.setColumnStretch(side, 1)
         heading = row(
-            Label(_("Landmarks"), "section"), None, self._predict, self._hide, self._remove, spacing=0
+            TextLabel(_("Landmarks"), "section"), None, self._predict, self._hide, self._remove, spacing=0
         )
         self.setLayout(column(heading, table, self._hint, spacing=3))
         editor.chosen_changed.connect(self._refresh)

@@ -29,7 +29,7 @@ from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, named, row
+from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, named, row
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
 _Index = QModelIndex | QPersistentModelIndex
@@ -163,7 +163,7 @@ class SuspectsTab(Tab):
         self.fields = named(QComboBox(), _("Which suspects"))
         for field in (None, *FIELD_TITLES):
             self.fields.addItem("", field)
-        self.progress, self.hit_rate = Label(), Label(role="caption", wrap=True)
+        self.progress, self.hit_rate = TextLabel(), TextLabel(role="caption", wrap=True)
         self._bar = named(QProgressBar(), _("Progress through the queue"))
         self._bar.setTextVisible(False)
         self._check = button(_("Check the labels"), review.check, "primary")

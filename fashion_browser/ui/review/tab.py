@@ -11,7 +11,7 @@ from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import RowSource
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.widgets import EmptyState, Label, button, column, container, icon_button, row
+from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, icon_button, row
 
 
 class Tab(QWidget):
@@ -54,7 +54,7 @@ class GridTab(Tab):
         super().__init__(review)
         self.source = RowSource(review.session, np.zeros(0, np.intp))
         self.grid, self.detail, self.nothing = grid, DetailView(review), EmptyState("image", "")
-        self._position, self._stack = Label(role="muted"), QStackedWidget()
+        self._position, self._stack = TextLabel(role="muted"), QStackedWidget()
         self._listing = column(self.grid, self.nothing, spacing=0)
         for screen in (container(self._listing), self.detail):
             self._stack.addWidget(screen)

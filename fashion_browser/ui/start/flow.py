@@ -23,7 +23,7 @@ from fashion_browser.ui.page import AppContext, Demo, dropped_paths, sentence_fo
 from fashion_browser.ui.start.demo import demo_library_dir, open_demo
 from fashion_browser.ui.start.welcome import BackboneDialog, WelcomeScreen, draw_pictures
 from fashion_browser.ui.tasks import Task, WorkerPool
-from fashion_browser.ui.widgets import EmptyState, Label, ProgressStrip, button, centred, column
+from fashion_browser.ui.widgets import EmptyState, ProgressStrip, TextLabel, button, centred, column
 from fashion_browser.wording import model_title
 
 
@@ -145,7 +145,10 @@ class StartFlow(QObject):
         progress = ProgressStrip()
         progress.cancelled.connect(self.open_library)
         progress.start(_("Drawing the archive"))
-        title, note = Label(_("Setting up the demo"), "heading"), Label(_(_DEMO_NOTE), "muted", wrap=True)
+        title, note = (
+            TextLabel(_("Setting up the demo"), "heading"),
+            TextLabel(_(_DEMO_NOTE), "muted", wrap=True),
+        )
         self._show(centred(column(None, title, note, 12, progress, None), 560))
 
         self._worker.latest(
@@ -212,7 +215,7 @@ class StartFlow(QObject):
 
     def _retry_after_restoring(self, outcome: str) -> None:
         title = _("The library was restored")
-        dialogs.Dialog(self._window, title, Label(title, "heading"), Label(outcome, wrap=True)).open()
+        dialogs.Dialog(self._window, title, TextLabel(title, "heading"), TextLabel(outcome, wrap=True)).open()
         self._retry()
 
     def _choose_library(self) -> None:

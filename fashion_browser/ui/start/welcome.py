@@ -20,9 +20,9 @@ from fashion_browser.ui.tasks import Task, Worker
 from fashion_browser.ui.widgets import (
     Choice,
     Item,
-    Label,
     ProgressStrip,
     StatusLabel,
+    TextLabel,
     button,
     centred,
     column,
@@ -149,8 +149,8 @@ class _PictureRow(QWidget):
                 left += width + gap
 
 
-def _centred_label(text: str, role: str) -> Label:
-    label = Label(text, role, wrap=True)
+def _centred_label(text: str, role: str) -> TextLabel:
+    label = TextLabel(text, role, wrap=True)
     label.setAlignment(Qt.AlignmentFlag.AlignCenter)
     return label
 
@@ -172,8 +172,8 @@ class BackboneDialog(dialogs.Dialog):
         super().__init__(
             parent,
             title,
-            Label(title, "heading"),
-            Label(download_note(), wrap=True),
+            TextLabel(title, "heading"),
+            TextLabel(download_note(), wrap=True),
             self.progress,
             self.problem,
             accept=_("Download"),

@@ -22,8 +22,8 @@ from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.widgets import (
     ElidedLabel,
-    Label,
     StatusLabel,
+    TextLabel,
     button,
     column,
     container,
@@ -46,9 +46,9 @@ class ClassesPanel(QWidget):
         self.setFixedWidth(380)
         self.choices = ClassChoices()
         self.shown: Classes | None = None
-        self._title, self.imbalance = Label(role="heading"), Label(role="muted", wrap=True)
+        self._title, self.imbalance = TextLabel(role="heading"), TextLabel(role="muted", wrap=True)
         hint = _("Untick a class to leave it out. Select several, with Ctrl or Shift, to merge them.")
-        self.chart, self._hint = DistributionChart(), Label(hint, "caption", wrap=True)
+        self.chart, self._hint = DistributionChart(), TextLabel(hint, "caption", wrap=True)
         self.merge_button = button("", self.merge_selected)
         self.undo_button = button(_("Undo the merges"), lambda: self._choose(self.choices.unmerged()), "link")
         buttons = row(self.merge_button, None, self.undo_button)

@@ -35,9 +35,9 @@ from fashion_browser.ui.models import origin_of
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
-    Label,
     ProgressStrip,
     StatusLabel,
+    TextLabel,
     button,
     choice_box,
     column,
@@ -132,7 +132,7 @@ class ResultsStep(QWidget):
         self._context = context
         self._worker = context.worker(self)
         self.scores: OutcomeScores | None = None
-        self.headline, self.detail = Label(role="heading", wrap=True), StatusLabel()
+        self.headline, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
         self.progress = ProgressStrip(_("Skip"))
         self.table, self.confusion = ScoreTable(), ConfusionMatrix()
         charts = row(self.table, self.confusion, spacing=16)
@@ -174,7 +174,7 @@ class ResultsStep(QWidget):
         title = cell_text(len(rows), label_text(report.names[given]), label_text(report.names[predicted]))
         grid = ThumbnailGrid(title, size=160, caption_lines=2)
         grid.set_source(LabelledPhotos(report.dataset, rows))
-        dialog = dialogs.Dialog(self, title, Label(title, "heading", wrap=True), grid)
+        dialog = dialogs.Dialog(self, title, TextLabel(title, "heading", wrap=True), grid)
         dialog.finished.connect(grid.shut_down)
         dialog.resize(820, 560)
         dialog.open()
@@ -212,7 +212,7 @@ class ComparisonDialog(dialogs.Dialog):
         self, parent: QWidget, context: AppContext, dataset: Dataset, latest: store.StoredModel | None
     ) -> None:
         self.before, self.after = choice_box(_("Before"), {}), choice_box(_("After"), {})
-        self.verdict, self.detail = Label(role="heading", wrap=True), StatusLabel()
+        self.verdict, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
         self.progress, self.table = ProgressStrip(None), ScoreTable()
         self.grids = [ThumbnailGrid(name, size=128, caption_lines=2) for name in (_("Mended"), _("Broken"))]
         self.tabs = named(QTabWidget(), _("The photos that changed"))
@@ -226,7 +226,7 @@ class ComparisonDialog(dialogs.Dialog):
         self._changes = container(changes)
         body = column(self.verdict, self.detail, self.progress, 6, self._changes, None, spacing=4)
         body.setStretchFactor(self._changes, 1000)
-        runs = row(Label(_("Before")), self.before, 12, Label(_("After")), self.after, None)
+        runs = row(TextLabel(_("Before")), self.before, 12, TextLabel(_("After")), self.after, None)
         super().__init__(parent, _("Compare two runs"), runs, body)
         self._context, self._dataset, self._worker = context, dataset, context.worker(self)
         self._models: list[store.StoredModel] = []

@@ -20,9 +20,9 @@ from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     Choice,
-    Label,
     ProgressStrip,
     StatusLabel,
+    TextLabel,
     button,
     centred,
     choice_box,
@@ -119,13 +119,13 @@ class TrainerSetup(QWidget):
             title = _("Training needs PyTorch")
             text = _("It is one download of about {size}. You can go on browsing meanwhile.")
             text = text.format(size=describe_size(trainer.DOWNLOAD_SIZE))
-        self.text, self.problem = Label(text, wrap=True), StatusLabel()
+        self.text, self.problem = TextLabel(text, wrap=True), StatusLabel()
         self.install_button = button(_("Install PyTorch"), self.install, "primary", "download-simple")
         self.python_button = button(_("Choose a Python…"), self.choose_python)
         self.progress, self.log = ProgressStrip(), LogView(_("Installation log"))
         self.log.setFixedHeight(110)
         buttons = row(self.install_button, self.python_button, None)
-        content = (Label(title, "section"), self.text, buttons, self.progress, self.problem, self.log)
+        content = (TextLabel(title, "section"), self.text, buttons, self.progress, self.problem, self.log)
         self.setLayout(column(*content, margin=14))
         self.install_button.setHidden(trainer.is_bundled())
         self.log.hide()
@@ -209,7 +209,7 @@ class SettingsStep(QWidget):
             _("The published network, on VGG-16. It is less accurate, and can't search by words."),
         )
         self.quick.radio.setChecked(True)
-        self.estimate, self.landmarks = StatusLabel(), Label(role="muted", wrap=True)
+        self.estimate, self.landmarks = StatusLabel(), TextLabel(role="muted", wrap=True)
         self.name = named(QLineEdit(), _("The model's name"))
         self.name.setMaxLength(80)
         self.group = choice_box(_("Keep together, when splitting"), {})
@@ -279,7 +279,7 @@ class SettingsStep(QWidget):
         self.advanced.hide()
         self.estimate.setMinimumHeight(2 * self.fontMetrics().height())
         content = (
-            *(Label(_("How should it be trained?"), "heading"), self.setup),
+            *(TextLabel(_("How should it be trained?"), "heading"), self.setup),
             *(
                 row(self.quick, self.thorough, self.paper, spacing=12),
                 self.estimate,

@@ -17,9 +17,9 @@ from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
     ElidedLabel,
-    Label,
     ProgressStrip,
     StatusLabel,
+    TextLabel,
     button,
     column,
     container,
@@ -51,9 +51,11 @@ class TrainStep(QWidget):
         self.resume_button = button(_("Resume"), self.resume, "primary", "play")
         self.loss = Curves(_("Loss by epoch"))
         self.validation = Curves(_("Validation by epoch"), legend=False)
-        self._metric = Label(_("Validation"), "section")
+        self._metric = TextLabel(_("Validation"), "section")
         charts = row(
-            _card(Label(_("Loss"), "section"), self.loss), _card(self._metric, self.validation), spacing=12
+            _card(TextLabel(_("Loss"), "section"), self.loss),
+            _card(self._metric, self.validation),
+            spacing=12,
         )
         heading = row(column(self.title, self.status, spacing=2), self.stop_button, self.resume_button)
         layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14)
@@ -186,5 +188,5 @@ class TrainStep(QWidget):
         self.changed.emit()
 
 
-def _card(title: Label, chart: Curves) -> QWidget:
+def _card(title: TextLabel, chart: Curves) -> QWidget:
     return container(column(title, chart, spacing=4, margin=12), "card")

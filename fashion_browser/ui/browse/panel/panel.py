@@ -49,8 +49,8 @@ from fashion_browser.ui.widgets import (
     ElidedLabel,
     EmptyState,
     FlowLayout,
-    Label,
     StatusLabel,
+    TextLabel,
     action_button,
     button,
     column,
@@ -78,10 +78,10 @@ class PhotoPanel(QStackedWidget):
         self.editor = PieceEditor(browse, self.view)
         self.pieces = PieceChips(browse, self.view, self.editor)
         self.focus = FocusControls(browse)
-        self._tags_title = Label(role="section")
+        self._tags_title = TextLabel(role="section")
         self.colours = Palette()
         self.stars, self.note_field = StarRating(browse.context, browse.edits), NoteField(browse)
-        self.caption = Label(role="muted", wrap=True)
+        self.caption = TextLabel(role="muted", wrap=True)
         self.tags = TagEditor(browse, self._tags_title)
 
         self.keep = action_button(cast(QAction, browse.commands.entries("panel")[0]))
@@ -220,7 +220,7 @@ class FocusControls(QWidget):
         self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
         self.chips: dict[str, Chip] = {}
         flow = FlowLayout(spacing=4)
-        line = row(Label(_("Part"), "muted"), flow)
+        line = row(TextLabel(_("Part"), "muted"), flow)
         line.setStretch(1, 1)
         self._parts = container(line)
         for number, part in enumerate(PARTS, 1):
@@ -235,7 +235,9 @@ class FocusControls(QWidget):
         self.weight.setToolTip(_("What counts more in the search"))
         self.weight.setMaximum(20)
         self.weight.setPageStep(5)
-        self._weight_row = container(row(Label(_("Cut"), "muted"), self.weight, Label(_("Colour"), "muted")))
+        self._weight_row = container(
+            row(TextLabel(_("Cut"), "muted"), self.weight, TextLabel(_("Colour"), "muted"))
+        )
         self.setLayout(column(self._parts, self._weight_row, spacing=6))
         settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         settle.timeout.connect(self._apply_weight)
@@ -298,7 +300,7 @@ class OverlayControls(QWidget):
         self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
         opener = button(_("Landmarks"), lambda: None, "quiet")
         opener.setMenu(self.menu)
-        self.setLayout(row(Label(_("Heatmap"), "muted"), self.opacity, opener))
+        self.setLayout(row(TextLabel(_("Heatmap"), "muted"), self.opacity, opener))
         view.photo.changed.connect(self._enable_switches)
 
     def save_state(self) -> dict[str, Any]:

@@ -29,8 +29,8 @@ from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.widgets import (
     Chip,
     FlowLayout,
-    Label,
     StatusLabel,
+    TextLabel,
     button,
     column,
     container,
@@ -209,7 +209,7 @@ class TagDialog(Dialog):
     def __init__(self, browse: BrowseContext, ids: np.ndarray) -> None:
         title, editor = tags_title(len(ids)), TagEditor(browse)
         super().__init__(
-            browse.page, title, Label(title, "heading"), scrolling(container(column(editor, None)))
+            browse.page, title, TextLabel(title, "heading"), scrolling(container(column(editor, None)))
         )
         for close in self.findChildren(QPushButton):
             close.setAutoDefault(False)  # Enter adds a tag.

@@ -35,7 +35,7 @@ from fashion_browser.ui.browse.describe import (
 from fashion_browser.ui.browse.sidebar.tree import SideTree
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import Label, column, container, icon_button, named, row
+from fashion_browser.ui.widgets import TextLabel, column, container, icon_button, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
 
 _MORE_SHOWN = 100
@@ -58,7 +58,7 @@ class FilterPanel(QWidget):
         self._dates.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self._tools = container(row(self.finder, self._dates, spacing=2))
         self.tree = SideTree(_("Filters"))
-        self._empty_note = Label(role="muted", wrap=True)
+        self._empty_note = TextLabel(role="muted", wrap=True)
         self._empty_note.setMargin(6)
         self.setLayout(column(self.colours, self._tools, self._empty_note, self.tree, spacing=6))
         self.finder.textChanged.connect(self._show)
@@ -218,7 +218,7 @@ def _ask_range(parent: QWidget, title: str, start: DateRange, choose: Callable[[
     for field in fields:
         field.setDisplayFormat("yyyy-MM-dd")
         form.addRow(field.accessibleName(), field)
-    dialog = Dialog(parent, title, Label(title, "heading"), form, accept=_("Filter"))
+    dialog = Dialog(parent, title, TextLabel(title, "heading"), form, accept=_("Filter"))
     dialog.accepted.connect(
         lambda: choose(DateRange(*sorted(cast(date, edit.date().toPython()) for edit in fields)))
     )
