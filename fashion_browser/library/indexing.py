@@ -28,7 +28,7 @@ from fashion_browser.library.storage.feature_rows import PhotoFeatures
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, FROM_USER
 from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.storage.regions import pieces_version
-from fashion_browser.library.storage.work.tables import photos_with_work
+from fashion_browser.library.storage.work_tables import photos_with_work
 from fashion_browser.library.stores import Stores
 from fashion_browser.library.tagging import (
     PendingPhoto,

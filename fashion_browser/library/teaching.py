@@ -22,7 +22,7 @@ from fashion_browser.library.storage.catalog import State, latest_revision
 from fashion_browser.library.storage.database import Connection, Database, Ids, chunks, integers
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, photos_with_keyword
 from fashion_browser.library.storage.regions import restored_piece, update_shown
-from fashion_browser.library.storage.work.rows import Edit
+from fashion_browser.library.storage.work_rows import Edit
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _

@@ -6,7 +6,6 @@ from fashion_browser.library import indexer as indexer_module
 from fashion_browser.library.indexer import Indexer
 from fashion_browser.library.library import Library
 from fashion_browser.library.scan import watching
-from fashion_browser.library.scan import watching as schedule
 from tests.library.helpers import blotches, garment, own_tags, put, with_other_labels
 
 
@@ -34,7 +33,7 @@ class Listener:
 @pytest.fixture
 def listener(empty_library, monkeypatch):
     monkeypatch.setattr(watching, "QUIET_SECONDS", 0.05)
-    monkeypatch.setattr(schedule, "DRIVE_SECONDS", 0.02)
+    monkeypatch.setattr(watching, "DRIVE_SECONDS", 0.02)
     for name in ("_LOOK_SECONDS", "_CHANGE_SECONDS"):
         monkeypatch.setattr(indexer_module, name, 0.02)
     listener = Listener(empty_library)

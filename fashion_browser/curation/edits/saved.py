@@ -44,7 +44,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import recognise
 from fashion_browser.errors import DatasetError, LibraryError
 from fashion_browser.garments import LANDMARKS, Box
-from fashion_browser.library.edits.label_log import Entry
+from fashion_browser.library.edits.label_log import LogEntry
 from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.progress import Progress, no_progress
@@ -78,15 +78,15 @@ class EditCodec:
         self.added_to.setdefault(photo, []).append(row)
         return row
 
-    def entry(self, edit: Edit) -> Entry:
+    def entry(self, edit: Edit) -> LogEntry:
         return {"version": VERSION, "hit": edit.hit, "targets": list(self._targets(edit))}
 
-    def survey(self, entries: Iterable[Entry]) -> None:
+    def survey(self, entries: Iterable[LogEntry]) -> None:
         """Notes where each added box ended up. Call it before `edit`."""
         targets = (target for entry in entries for target in entry.get("targets", ()) if "added" in target)
         self._last_boxed = {target["added"]: target for target in targets if BOX in target.get("change", ())}
 
-    def edit(self, entry: Entry) -> Edit:
+    def edit(self, entry: LogEntry) -> Edit:
         """Returns an entry's edit, without the targets that can't be placed."""
         changes: dict[int, dict[str, Any]] = {}
         kept = {}
@@ -103,7 +103,7 @@ class EditCodec:
                 kept[row] = target["kept"]
         return Edit(changes, kept, entry["hit"])
 
-    def refreshed(self, entry: Entry) -> Entry:
+    def refreshed(self, entry: LogEntry) -> LogEntry:
         """Returns the entry with retouched photos under their new content, so that none is compared twice.
 
         A reframed photo stays as it was stored, since a crop may be taken back.
@@ -153,7 +153,7 @@ class EditCodec:
         return self._rows[match.photo, id]
 
 
-def _is_well_formed(entry: Entry) -> bool:
+def _is_well_formed(entry: LogEntry) -> bool:
     """Returns False for an entry that damage has garbled, which must not keep the others from opening."""
     with suppress(LookupError, TypeError, ValueError):
         if entry["version"] != VERSION:
@@ -173,7 +173,7 @@ _LISTS_OF_ROWS = ("csv", "tsv", "xlsx", "anno_fine", "deepfashion")
 
 
 def _format_1_references(
-    entry: Entry, folders: Sequence[Path], store: FeatureStore
+    entry: LogEntry, folders: Sequence[Path], store: FeatureStore
 ) -> dict[str, PhotoReference]:
     """Returns an entry's photos by key. The library remembers which picture lay at each path then."""
     references = {}
@@ -193,7 +193,7 @@ class _Format1Reader:
         self._source, self._references = source, references
         self._excluded: dict[int, bool] = {}
 
-    def edit(self, entry: Entry, photos: dict[str, PhotoReference]) -> tuple[Edit, int]:
+    def edit(self, entry: LogEntry, photos: dict[str, PhotoReference]) -> tuple[Edit, int]:
         """Returns the edit, and the number of its photos that weren't found."""
         rows = {key: row for key in photos if (row := self._row(key, photos[key])) is not None}
         changes: dict[int, Change] = {}
@@ -358,7 +358,7 @@ class SavedEdits:
 
         return list(islice(references(), _SAMPLE))
 
-    def _old_references(self, entry: Entry, key: str) -> dict[str, PhotoReference]:
+    def _old_references(self, entry: LogEntry, key: str) -> dict[str, PhotoReference]:
         folders = [_path_of(key), _path_of(key).parent] if key.startswith("file:") else []
         if key == self._dataset_key and self._references.folder:
             folders.append(self._references.folder)  # As it was opened, perhaps through a link.

@@ -1,4 +1,4 @@
-"""Named collections of photos, in an order of the user's choosing."""
+"""Boards, which are named and ordered collections of photos, and what lies where on their canvases."""
 
 import secrets
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Database, Ids
-from fashion_browser.library.storage.work.rows import (
+from fashion_browser.library.storage.work_rows import (
     Edit,
     existing_photos,
     names_in,
@@ -27,19 +27,7 @@ from fashion_browser.library.storage.work.rows import (
 )
 from fashion_browser.translation import _
 
-
-def all_boards(connection: Connection) -> list[Board]:
-    rows = connection.execute(
-        "SELECT id, name, (SELECT count(*) FROM board_photos JOIN photos ON photos.id = photo "
-        f"WHERE board = boards.id AND state <= {State.OFFLINE}) FROM boards"
-    )
-    return [Board(*row) for row in rows]
-
-
-def positions(connection: Connection, board: int) -> dict[int, int]:
-    """By photo, in the board's order. Missing photos keep theirs."""
-    sql = "SELECT photo, position FROM board_photos WHERE board = ? ORDER BY position"
-    return dict(connection.execute(sql, (board,)))
+Shape = Literal["photo", "note", "heading", "swatch"]
 
 
 class Boards:
@@ -47,8 +35,11 @@ class Boards:
         self._database, self._photos, self._history = database, photos, history
 
     def all(self) -> list[Board]:
-        with self._database.connection() as connection:
-            return sorted(all_boards(connection), key=lambda board: label_key(board.name))
+        rows = self._database.rows(
+            "SELECT id, name, (SELECT count(*) FROM board_photos JOIN photos ON photos.id = photo "
+            f"WHERE board = boards.id AND state <= {State.OFFLINE}) FROM boards"
+        )
+        return sorted((Board(*row) for row in rows), key=lambda board: label_key(board.name))
 
     def photos(self, board: int) -> np.ndarray:
         return self._photos.ids(Filters(board=board), "added")
@@ -59,7 +50,7 @@ class Boards:
         def plan(connection: Connection) -> Edit:
             nonlocal board
             board = next_id(connection, "boards")
-            return _naming(board, name, connection) | appending(board, ids, connection)
+            return _naming(board, name, connection) | _appending(board, ids, connection)
 
         self._history.edit(_("New board “{name}”").format(name=name), plan, ids)
         return Board(board, name, len(self.photos(board)))
@@ -76,7 +67,7 @@ class Boards:
 
     def add(self, board: int, ids: Ids) -> None:
         label = _("Add to “{name}”").format(name=self._name(board))
-        self._history.edit(label, partial(appending, board, ids), ids)
+        self._history.edit(label, partial(_appending, board, ids), ids)
 
     def remove(self, board: int, ids: Ids) -> None:
         def plan(connection: Connection) -> Edit:
@@ -92,30 +83,40 @@ class Boards:
         """Moves photos, in the order given, in front of the photo `before`, or else to the end."""
 
         def plan(connection: Connection) -> Edit:
-            now = positions(connection, board)
-            moved = dict.fromkeys(photo for photo in map(int, ids) if photo in now)
-            order = list(now)
-            cut = order.index(before) if before in now else len(order)
+            positions = _positions(connection, board)
+            moved = dict.fromkeys(photo for photo in map(int, ids) if photo in positions)
+            order = list(positions)
+            cut = order.index(before) if before in positions else len(order)
             head, tail = ([x for x in part if x not in moved] for part in (order[:cut], order[cut:]))
             if (wanted := [*head, *moved, *tail]) == order:
                 return {}
-            return {"board_photos": {(board, photo): (place,) for place, photo in enumerate(wanted, 1)}}
+            return {"board_photos": {(board, photo): (position,) for position, photo in enumerate(wanted, 1)}}
 
         self._history.edit(_("Reorder “{name}”").format(name=self._name(board)), plan)
 
     def _name(self, board: int) -> str:
         with self._database.connection() as connection:
-            if name := names_in(connection, "boards").get(board):
-                return name
-        raise LibraryError(_("That board has been deleted; choose another."))
+            return _name_of(connection, board)
 
 
-def appending(board: int, ids: Ids, connection: Connection) -> Edit:
-    """Photos that are on the board already keep their places."""
-    now = positions(connection, board)
-    new = [photo for photo in existing_photos(connection, ids) if photo not in now]
-    first = max(now.values(), default=0) + 1
-    return {"board_photos": {(board, photo): (place,) for place, photo in enumerate(new, first)}}
+def _positions(connection: Connection, board: int) -> dict[int, int]:
+    """Returns each photo's position, in the board's order. Missing photos keep theirs."""
+    sql = "SELECT photo, position FROM board_photos WHERE board = ? ORDER BY position"
+    return dict(connection.execute(sql, (board,)))
+
+
+def _name_of(connection: Connection, board: int) -> str:
+    if name := names_in(connection, "boards").get(board):
+        return name
+    raise LibraryError(_("That board has been deleted; choose another."))
+
+
+def _appending(board: int, ids: Ids, connection: Connection) -> Edit:
+    """Returns the edit that adds photos at the end. Those already on the board keep their positions."""
+    positions = _positions(connection, board)
+    new = [photo for photo in existing_photos(connection, ids) if photo not in positions]
+    first = max(positions.values(), default=0) + 1
+    return {"board_photos": {(board, photo): (position,) for position, photo in enumerate(new, first)}}
 
 
 def _naming(board: int, name: str, connection: Connection) -> Edit:
@@ -126,11 +127,8 @@ def _naming(board: int, name: str, connection: Connection) -> Edit:
     return {"boards": {(board,): (name,)}}
 
 
-Shape = Literal["photo", "note", "heading", "swatch"]
-
-
 def new_item_id() -> int:
-    """Random, so that a window can show an item before it is saved."""
+    """Returns a random id, so that a window can show an item before it is saved."""
     return secrets.randbits(62)
 
 
@@ -139,36 +137,39 @@ class CanvasItem:
     shape: Shape
     width: float
     height: float
-    x: float = 0  # Of its centre.
+    x: float = 0  # With `y`, its centre.
     y: float = 0
     angle: float = 0  # Degrees clockwise.
     flipped: bool = False  # Left to right, before it is turned.
     layer: int = 0  # Higher lies on top.
     photo: int | None = None
-    piece: PieceRef | None = None  # Shown alone, cropped to its box or else `cut_out`.
+    piece: PieceRef | None = None  # The one piece to show, cropped to its box unless `cut_out`.
     cut_out: bool = False
     text: str = ""
     text_size: float = 0
-    colour: str = ""  # A swatch's, as #rrggbb.
+    colour: str = ""  # A swatch's colour, as #rrggbb.
     id: int = field(default_factory=new_item_id)
 
 
-_STORED = TypeAdapter(CanvasItem)
+_ITEM_JSON = TypeAdapter(CanvasItem)
 _IN_COLUMNS = {"id", "photo"}
 
 
 class Canvases:
-    """A photo that has an item is on the board, and leaves it with its last item."""
+    """Each board's canvas. A photo that has an item is on the board, and leaves it with its last item."""
 
     def __init__(self, database: Database, history: History) -> None:
         self._database, self._history = database, history
 
     def read(self, board: int) -> tuple[list[CanvasItem], list[int]]:
-        """The items from the bottom up, and the board's photos that have none yet, missing ones too."""
+        """Returns the items from the bottom up, and the board's photos, even missing, that have none."""
         with self._database.connection() as connection:
-            photos, rows = positions(connection, board), rows_of(connection, "canvas_items", "board", [board])
+            photos, rows = (
+                _positions(connection, board),
+                rows_of(connection, "canvas_items", "board", [board]),
+            )
         items = [
-            CanvasItem(**vars(_STORED.validate_json(rest)) | {"id": item, "photo": photo})
+            CanvasItem(**vars(_ITEM_JSON.validate_json(rest)) | {"id": item, "photo": photo})
             for (_board, item), (photo, rest) in rows.items()
         ]
         placed = {item.photo for item in items}
@@ -177,24 +178,23 @@ class Canvases:
     def change(
         self, board: int, label: str, put: Sequence[CanvasItem], removed: Sequence[CanvasItem] = ()
     ) -> None:
-        """One step for Undo, which calls it `label`."""
+        """Saves and removes items as one step, which Undo calls `label`."""
         photos = [item.photo for item in put if item.photo is not None]
 
         def plan(connection: Connection) -> Edit:
-            if board not in names_in(connection, "boards"):
-                raise LibraryError(_("That board has been deleted; choose another."))
+            _name_of(connection, board)
             rows: dict[tuple, tuple | None] = {(board, item.id): None for item in removed}
             for item in put:
-                rows[board, item.id] = (item.photo, _STORED.dump_json(item, exclude=_IN_COLUMNS).decode())
-            left = {
+                rows[board, item.id] = (item.photo, _ITEM_JSON.dump_json(item, exclude=_IN_COLUMNS).decode())
+            remaining = {
                 row[0]
                 for row in (rows_of(connection, "canvas_items", "board", [board]) | rows).values()
                 if row
             }
-            gone = {(board, item.photo): None for item in removed if item.photo not in (None, *left)}
+            gone = {(board, item.photo): None for item in removed if item.photo not in (None, *remaining)}
             return {
                 "canvas_items": rows,
-                "board_photos": appending(board, photos, connection)["board_photos"] | gone,
+                "board_photos": _appending(board, photos, connection)["board_photos"] | gone,
             }
 
         self._history.edit(label, plan, photos)

@@ -18,7 +18,7 @@ from fashion_browser.library.storage.regions import (
     shown_regions,
     stored_piece,
 )
-from fashion_browser.library.storage.work.rows import Edit, Rows, existing_photos, rows_of
+from fashion_browser.library.storage.work_rows import Edit, Rows, existing_photos, rows_of
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
 

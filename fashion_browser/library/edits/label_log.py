@@ -10,69 +10,34 @@ from filelock import FileLock, Timeout
 
 from fashion_browser.library.storage.catalog import Catalog
 
+LogEntry = dict[str, Any]
+
 _LINK = '{"continues":'  # How an entry starts that only names another dataset's log.
-_EDITS = "dataset = ? AND NOT undone AND instr(entry, ?) != 1"
-
-
-def add(catalog: Catalog, dataset: bytes, entry: str) -> int:
-    with catalog.keeping() as connection:
-        sql = "INSERT INTO label_edits (dataset, entry) VALUES (?, ?) RETURNING id"
-        return connection.execute(sql, (dataset, entry)).fetchall()[0][0]
-
-
-def in_force(catalog: Catalog, dataset: bytes, most: int = -1) -> list[tuple[int, str]]:
-    """Newest first."""
-    sql = f"SELECT id, entry FROM label_edits WHERE {_EDITS} ORDER BY id DESC LIMIT ?"
-    return catalog.database.rows(sql, dataset, _LINK, most)
-
-
-def withdraw(catalog: Catalog, id: int) -> None:
-    with catalog.keeping() as connection:
-        connection.execute("UPDATE label_edits SET undone = 1 WHERE id = ?", (id,))
-
-
-def rewrite(catalog: Catalog, entries: Mapping[int, str]) -> None:
-    with catalog.keeping() as connection:
-        connection.executemany(
-            "UPDATE label_edits SET entry = ? WHERE id = ?", [(entry, id) for id, entry in entries.items()]
-        )
-
-
-def datasets(catalog: Catalog) -> list[bytes]:
-    """The one that was edited last comes first."""
-    sql = "SELECT dataset FROM label_edits GROUP BY dataset ORDER BY max(id) DESC"
-    return [dataset for (dataset,) in catalog.database.rows(sql)]
-
-
-def links(catalog: Catalog) -> list[tuple[bytes, str]]:
-    """Oldest first."""
-    return catalog.database.rows(
-        "SELECT dataset, entry FROM label_edits WHERE instr(entry, ?) = 1 ORDER BY id", _LINK
-    )
-
-
-Entry = dict[str, Any]
 _WINDOW = "window"
 
 
 class LabelLogs:
-    """Each entry names the open library that wrote it, which holds a lock of that name until it closes."""
+    """All the logs. Each entry names the window that wrote it, which holds a lock until it closes."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog, self.window = catalog, uuid4().hex
         self._lock = self._lock_of(self.window)
 
     def datasets(self) -> list[str]:
-        return [_text(dataset) for dataset in datasets(self.catalog)]
+        """Returns the keys of the datasets that have logs, the one that was edited last first."""
+        sql = "SELECT dataset FROM label_edits GROUP BY dataset ORDER BY max(id) DESC"
+        return [_decoded(key) for (key,) in self.catalog.database.rows(sql)]
 
     def links(self) -> dict[str, str]:
-        """For each dataset that has moved, the key of its log."""
-        return {_text(key): json.loads(entry)["continues"] for key, entry in links(self.catalog)}
+        """Returns, for each dataset that has moved, the key of its log."""
+        sql = "SELECT dataset, entry FROM label_edits WHERE instr(entry, ?) = 1 ORDER BY id"
+        rows = self.catalog.database.rows(sql, _LINK)
+        return {_decoded(key): json.loads(entry)["continues"] for key, entry in rows}
 
     def link(self, dataset: str, to: str) -> None:
-        add(self.catalog, _stored(dataset), json.dumps({"continues": to}))
+        _insert(self.catalog, dataset, {"continues": to})
 
-    def announce(self) -> None:
+    def hold_lock(self) -> None:
         if not self._lock.is_locked:
             with suppress(OSError):  # Saving the edit will say what is wrong with the drive.
                 self._lock.acquire(blocking=False)
@@ -97,44 +62,58 @@ class LabelLogs:
 
 
 class LabelLog:
-    """One dataset's. Each call is saved by the time it returns."""
+    """One dataset's edits, as JSON. Each call is saved by the time it returns."""
 
     def __init__(self, logs: LabelLogs, dataset: str) -> None:
-        self._logs, self._catalog, self._dataset = logs, logs.catalog, _stored(dataset)
+        self._logs, self._catalog, self._dataset = logs, logs.catalog, dataset
         self._windows: dict[int, str] = {}
 
-    def append(self, entry: Entry) -> int:
-        """Gives the entry's number."""
-        self._logs.announce()
-        return add(self._catalog, self._dataset, json.dumps(entry | {_WINDOW: self._logs.window}))
+    def append(self, entry: LogEntry) -> int:
+        """Adds an entry, and returns its number."""
+        self._logs.hold_lock()
+        return _insert(self._catalog, self._dataset, entry | {_WINDOW: self._logs.window})
 
-    def numbered(self, most: int = -1) -> dict[int, Entry]:
-        """Those in force, or the `most` latest of them, oldest first."""
-        rows = reversed(in_force(self._catalog, self._dataset, most))
-        entries = {number: json.loads(entry) for number, entry in rows}
+    def numbered(self, most: int = -1) -> dict[int, LogEntry]:
+        """Returns the entries in force, or the `most` latest of them, oldest first."""
+        sql = (
+            "SELECT id, entry FROM label_edits WHERE dataset = ? AND NOT undone AND instr(entry, ?) != 1 "
+            "ORDER BY id DESC LIMIT ?"
+        )
+        rows = self._catalog.database.rows(sql, _encoded(self._dataset), _LINK, most)
+        entries = {number: json.loads(entry) for number, entry in reversed(rows)}
         self._windows |= {number: entry.pop(_WINDOW) for number, entry in entries.items() if _WINDOW in entry}
         return entries
 
-    def entries(self, most: int = -1) -> list[Entry]:
+    def entries(self, most: int = -1) -> list[LogEntry]:
         return list(self.numbered(most).values())
 
     def of_other_windows(self) -> set[int]:
-        """Of the entries that were read, those whose window is still open, and so has them to undo."""
+        """Returns the numbers of the entries read that another window, still open, may undo."""
         others = set(filter(self._logs.is_open_elsewhere, set(self._windows.values())))
         return {number for number, window in self._windows.items() if window in others}
 
     def withdraw(self, number: int) -> None:
-        withdraw(self._catalog, number)
+        """Undoes an entry, which stays in the table."""
+        with self._catalog.keeping() as connection:
+            connection.execute("UPDATE label_edits SET undone = 1 WHERE id = ?", (number,))
 
-    def rewrite(self, entries: Mapping[int, Entry]) -> None:
-        """For bringing entries to a newer form."""
+    def rewrite(self, entries: Mapping[int, LogEntry]) -> None:
+        """Replaces entries, to bring them to a newer form."""
         if entries:
-            rewrite(self._catalog, {number: json.dumps(entry) for number, entry in entries.items()})
+            rows = [(json.dumps(entry), number) for number, entry in entries.items()]
+            with self._catalog.keeping() as connection:
+                connection.executemany("UPDATE label_edits SET entry = ? WHERE id = ?", rows)
 
 
-def _stored(dataset: str) -> bytes:
+def _insert(catalog: Catalog, dataset: str, entry: LogEntry) -> int:
+    with catalog.keeping() as connection:
+        sql = "INSERT INTO label_edits (dataset, entry) VALUES (?, ?) RETURNING id"
+        return connection.execute(sql, (_encoded(dataset), json.dumps(entry))).fetchall()[0][0]
+
+
+def _encoded(dataset: str) -> bytes:
     return dataset.encode(errors="surrogatepass")
 
 
-def _text(dataset: bytes) -> str:
+def _decoded(dataset: bytes) -> str:
     return dataset.decode(errors="surrogatepass")

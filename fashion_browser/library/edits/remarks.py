@@ -2,9 +2,9 @@
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, storable
-from fashion_browser.library.storage.database import Database, Ids
+from fashion_browser.library.storage.database import IN_LIST, Database, Ids, listed
 from fashion_browser.library.storage.paths import name_words
-from fashion_browser.library.storage.work.rows import existing_photos, rows_of, stars_of
+from fashion_browser.library.storage.work_rows import existing_photos, rows_of
 from fashion_browser.translation import _
 from fashion_browser.wording import plural
 
@@ -13,18 +13,17 @@ LONGEST_NOTE = 10_000
 
 
 class Stars:
-    """Those that a person gives, even none, outrank the file's own rating."""
+    """Photos' ratings. One that a person gives, even no stars, outranks the file's."""
 
     def __init__(self, database: Database, history: History) -> None:
         self._database, self._history = database, history
 
     def of(self, ids: Ids) -> list[int]:
-        with self._database.connection() as connection:
-            stars = stars_of(connection, ids)
+        stars = dict(self._database.rows(f"SELECT id, stars FROM photos WHERE id {IN_LIST}", listed(ids)))
         return [stars.get(int(photo), 0) for photo in ids]
 
     def given(self, ids: Ids) -> dict[int, int]:
-        """By id, for those of the photos that were rated here, and not only in their files."""
+        """Returns the stars of the photos that were rated here, and not only in their files."""
         with self._database.connection() as connection:
             return {key[0]: row[0] for key, row in rows_of(connection, "user_stars", "photo", ids).items()}
 
@@ -50,7 +49,7 @@ class Notes:
         return [notes.get((int(photo),), ("",))[0] for photo in ids]
 
     def set(self, ids: Ids, text: str) -> None:
-        """An empty note is none."""
+        """Sets the photos' note, or removes it if the text is empty."""
         text = storable(text).strip()
         if len(text) > LONGEST_NOTE:
             raise LibraryError(

@@ -19,7 +19,7 @@ from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.storage.database import Connection, Database
 from fashion_browser.library.storage.paths import stored_path
-from fashion_browser.library.storage.work.rows import Edit, Rows, names_in, next_id
+from fashion_browser.library.storage.work_rows import Edit, Rows, names_in, next_id
 from fashion_browser.translation import _
 
 _TABLE = "saved_searches"

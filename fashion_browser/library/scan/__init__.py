@@ -1,1 +1,1 @@
-"""The disk against the catalog: walking, moves and watching."""
+"""Keeps the catalog in line with the disk, and a person's work on its pictures."""

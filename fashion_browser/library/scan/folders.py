@@ -20,34 +20,16 @@ from fashion_browser.library.scan.inheritance import Inheritance
 from fashion_browser.library.scan.pictures import is_as_listed
 from fashion_browser.library.scan.scanner import scan_folders, scan_lock
 from fashion_browser.library.scan.walk import is_online, reaches
-from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage import folder_rows, heirs, photo_rows
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within, joined, stored_path
-from fashion_browser.library.storage.work.rows import write
+from fashion_browser.library.storage.work_rows import write
 from fashion_browser.library.stores import Stores
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 
-_WAIT_SECONDS = 120
-
-
-def download(path: Path) -> str | None:
-    """Returns why it failed. Reading a placeholder makes its service fetch it."""
-    try:
-        if sys.platform == "darwin" and not path.exists():  # Before macOS 14, a hidden stub stands for it.
-            subprocess.run(["/usr/bin/brctl", "download", path.absolute()], capture_output=True, check=False)
-            deadline = time.monotonic() + _WAIT_SECONDS
-            while not path.exists() and time.monotonic() < deadline:
-                time.sleep(0.2)
-        sha256_of(path)
-    except OSError:
-        return _(
-            "This photo couldn't be downloaded; check that you are online and that its cloud's app runs."
-        )
-    return None
-
-
+_DOWNLOAD_SECONDS = 120
 _PHOTOS_LOOKED_FOR = 200
 
 
@@ -60,7 +42,7 @@ class Folders:
         return [folder for folder in self.tree() if folder.path == folder.root]
 
     def tree(self) -> list[FolderRecord]:
-        """Roots, and the folders in them that hold photos. Parents come first."""
+        """Returns the roots and the folders in them that hold photos, parents first."""
         snapshot = self._stores.snapshots.current()
         folder_tree = snapshot.folder_tree
         present = snapshot.folder_totals(snapshot.photos["state"] == State.PRESENT)
@@ -90,7 +72,7 @@ class Folders:
                     self.locate(root, spelt)
 
     def remove(self, root: Path) -> None:
-        """No file is touched. Tags, boards and analyses come back if the folder is added again."""
+        """Takes a folder out of the library. Its work and analyses come back if it is added again."""
         path = self._root(root)
         before = self._stores.snapshots.current()
         with self._catalog.changing(paths=True, back_up=True) as change:
@@ -100,8 +82,11 @@ class Folders:
         unused = np.setdiff1d(
             before.photos["content_hash"][before.listed], after.photos["content_hash"][after.listed]
         )
-        for content in unused.tolist():
-            self._stores.thumbnails.discard(content)
+        # A photo with work keeps its thumbnail, by which an edit of it can be known later.
+        database = self._catalog.database
+        with_work = photo_rows.by_ids(database, heirs.without_heir(database, State.GONE))
+        for content_hash in set(unused.tolist()) - {photo.content_hash for photo in with_work}:
+            self._stores.thumbnails.discard(content_hash)
 
     def locate(self, root: Path, new_path: Path) -> None:
         """Reconnects a root that was moved, or whose drive has another name. Scan it afterwards."""
@@ -141,15 +126,15 @@ class Folders:
         return np.array(hidden, np.int64)
 
     def not_downloaded(self) -> list[Path]:
-        """Photos that the last scan found to be only in the cloud."""
+        """Returns the photos that the last scan found to be only in the cloud."""
         return list(map(as_path, folder_rows.skipped_for(self._catalog.database, NOT_DOWNLOADED)))
 
     def download(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[SkippedFile]:
-        """Returns those that failed. Scan afterwards."""
+        """Fetches photos from the cloud, and returns those that failed. Scan afterwards."""
         failed = []
         for done, path in enumerate(paths):
             progress(done, len(paths))
-            if reason := download(path):
+            if reason := _download(path):
                 failed.append(SkippedFile(path, reason))
         return failed
 
@@ -172,3 +157,19 @@ def _add_root(change: Change, path: bytes) -> None:
 
 def _rebased(old: bytes, new: bytes, path: bytes) -> bytes:
     return joined(new, path[len(old) :].lstrip(SEPARATOR)) if is_within(path, old) else path
+
+
+def _download(path: Path) -> str | None:
+    """Makes a cloud's service fetch a file, by reading it. Returns the reason if that fails."""
+    try:
+        if sys.platform == "darwin" and not path.exists():  # Before macOS 14, a hidden stub stands for it.
+            subprocess.run(["/usr/bin/brctl", "download", path.absolute()], capture_output=True, check=False)
+            deadline = time.monotonic() + _DOWNLOAD_SECONDS
+            while not path.exists() and time.monotonic() < deadline:
+                time.sleep(0.2)
+        sha256_of(path)
+    except OSError:
+        return _(
+            "This photo couldn't be downloaded; check that you are online and that its cloud's app runs."
+        )
+    return None

@@ -19,7 +19,7 @@ from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.scanner import scan_folders
 from fashion_browser.library.storage.catalog import Catalog
 from fashion_browser.library.storage.paths import as_path, stored_path
-from fashion_browser.library.storage.work.rows import rows_of, setting, write
+from fashion_browser.library.storage.work_rows import write
 from fashion_browser.locations import default_inbox_dir
 from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
@@ -38,7 +38,7 @@ class Inbox:
         return self._chosen() or default_inbox_dir()
 
     def choose_folder(self, folder: Path) -> None:
-        """For what is kept from now on."""
+        """Sets the folder for the pictures that are kept from now on."""
         require_folder(folder)
         with self._catalog.changing(back_up=True) as change:
             write(change, {"settings": {(_SETTING,): (stored_path(folder),)}})
@@ -48,7 +48,7 @@ class Inbox:
         load_photo(data, 64)
         if chosen := self._chosen():
             require_folder(chosen)  # Or an unplugged drive's mount point would be filled.
-        address = _public(address)
+        address = _public_address(address)
         path = _free_path(self.folder, _stem(name or unquote(urlsplit(address).path)), data)
         if not path.exists():
             with output_file(path, force=False) as draft:
@@ -67,17 +67,16 @@ class Inbox:
         return photo
 
     def address_of(self, photo: int) -> str:
-        """Where it came from on the web, or nothing."""
-        with self._catalog.database.connection() as connection:
-            return rows_of(connection, "addresses", "photo", [photo]).get((photo,), ("",))[0]
+        """Returns the web address that the photo came from, or an empty string."""
+        return self._catalog.database.value("SELECT address FROM addresses WHERE photo = ?", int(photo)) or ""
 
     def _chosen(self) -> Path | None:
-        with self._catalog.database.connection() as connection:
-            return as_path(chosen) if (chosen := setting(connection, _SETTING)) else None
+        chosen = self._catalog.database.value("SELECT value FROM settings WHERE name = ?", _SETTING)
+        return as_path(chosen) if chosen else None
 
 
-def _public(address: str) -> str:
-    """A web address, without any password in it."""
+def _public_address(address: str) -> str:
+    """Returns a web address without any password in it, or an empty string for any other."""
     try:
         parts = urlsplit(storable(address).strip())
     except ValueError:
@@ -87,13 +86,13 @@ def _public(address: str) -> str:
 
 
 def _stem(source: str) -> str:
-    """The date comes first, so that the folder sorts by it and no name is one that Windows reserves."""
+    """Returns a name with the date first, so that files sort by it and none is reserved on Windows."""
     words = re.findall(r"[\w-]+", PurePosixPath(storable(source)).stem)
     return " ".join([f"{datetime.now():%Y-%m-%d}", *words])[:_LONGEST_STEM].strip()
 
 
 def _free_path(folder: Path, stem: str, data: bytes) -> Path:
-    """Or the file that holds these bytes already."""
+    """Returns an unused path, or that of the file which holds these bytes already."""
     kind = "avif" if data[4:11] == b"ftypavi" else format_of(data[:SIGNATURE_SIZE]) or "jpg"
     suffix = _SUFFIXES.get(kind, kind)
     paths = (folder / f"{stem}{f' ({n})' * (n > 1)}.{suffix}" for n in itertools.count(1))

@@ -19,13 +19,12 @@ from fashion_browser.library.edits.searches import following_folders, lost_folde
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.walk import is_online
-from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage import folder_rows, heirs, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, name_order, stored_path
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.work import heirs
-from fashion_browser.library.storage.work.rows import write
+from fashion_browser.library.storage.work_rows import write
 
 _NAMESAKES = 6  # How many files with a related name are compared with one photo.
 _LOOK_ALIKES = 3  # And how many with another name, for each of the two rough measures.

@@ -13,13 +13,12 @@ from fashion_browser.imaging.scan import inode_and_ctime, modified_ns
 from fashion_browser.library.features.store import is_unchanged
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.scan.likeness import Alignment, Likeness, align
-from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.storage import heirs, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, State
 from fashion_browser.library.storage.database import Ids
 from fashion_browser.library.storage.feature_rows import content_hash_of
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.work import heirs
-from fashion_browser.library.storage.work.rows import BoxMoves
+from fashion_browser.library.storage.work_rows import BoxMoves
 
 _READ_AT_AN_EDIT = 100  # Analysis reaches the others.
 

@@ -17,13 +17,12 @@ from fashion_browser.library.records import IndexReport
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures, content_hash_at
 from fashion_browser.library.scan.walk import device_at, is_online
-from fashion_browser.library.storage import folder_rows, photo_rows
+from fashion_browser.library.storage import folder_rows, heirs, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.metadata_rows import set_metadata
 from fashion_browser.library.storage.paths import SEPARATOR, as_path, joined
 from fashion_browser.library.storage.photo_rows import Arrival, CatalogPhoto
-from fashion_browser.library.storage.work import heirs
-from fashion_browser.library.storage.work.rows import handover, moving_pieces, write
+from fashion_browser.library.storage.work_rows import handover, moving_pieces, write
 
 
 def match_moves(arrivals: Sequence[Arrival], departed: Sequence[CatalogPhoto]) -> dict[int, CatalogPhoto]:

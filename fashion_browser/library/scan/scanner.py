@@ -94,7 +94,7 @@ class _Scan:
             held_any = folder_rows.holds_photos(connection, walk.top)
         if root_offline := held_any or not as_path(walk.root).is_dir():
             self._report.offline.append(as_path(walk.root))
-        self._save_walk(walk, root_offline, [photo for photo, folder in present if walk.owns(folder)])
+        self._save_walk(walk, root_offline, [photo for photo, folder in present if walk.covers(folder)])
 
     def _compare(self, folder: bytes, files: Iterable[ScannedPhoto]) -> list[CatalogPhoto]:
         """Sorts a folder's files into unchanged, new and doubtful, and returns the rows that have none."""

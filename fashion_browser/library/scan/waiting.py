@@ -10,15 +10,14 @@ from fashion_browser.library.edits.history import History, Step
 from fashion_browser.library.records import KeptAside, LikelyFile
 from fashion_browser.library.scan.likeness import Likeness
 from fashion_browser.library.scan.pictures import Pictures
-from fashion_browser.library.storage import photo_rows
+from fashion_browser.library.storage import heirs, photo_rows
 from fashion_browser.library.storage.catalog import Catalog, Change, State
 from fashion_browser.library.storage.database import Ids
+from fashion_browser.library.storage.heirs import Comparison, Links
 from fashion_browser.library.storage.labels import Labels, verdicts_of
 from fashion_browser.library.storage.paths import as_path, is_within, stored_path
 from fashion_browser.library.storage.photo_rows import CatalogPhoto
-from fashion_browser.library.storage.work import heirs
-from fashion_browser.library.storage.work.heirs import Comparison, Links
-from fashion_browser.library.storage.work.rows import Edit, names_in, rows_of, write
+from fashion_browser.library.storage.work_rows import Edit, names_in, rows_of, write
 from fashion_browser.translation import _
 
 _MOST_LIKELY_FILES = 3

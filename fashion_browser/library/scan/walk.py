@@ -12,7 +12,7 @@ from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within,
 
 
 def is_online(root: bytes) -> bool:
-    """An unplugged drive leaves no folder, or an empty one."""
+    """Returns whether the folder holds anything. An unplugged drive leaves no folder, or an empty one."""
     try:
         with os.scandir(root) as entries:
             return any(
@@ -22,7 +22,7 @@ def is_online(root: bytes) -> bool:
         return False
 
 
-def device_of(folder: bytes) -> int | None:
+def _device_of(folder: bytes) -> int | None:
     try:
         return as_path(folder).stat().st_dev
     except OSError:
@@ -30,7 +30,7 @@ def device_of(folder: bytes) -> int | None:
 
 
 def device_at(folder: bytes) -> int | None:
-    """Of the folder, or else of the nearest one above it that exists."""
+    """Returns the device of the folder, or else of the nearest one above it that exists."""
     for path in (as_path(folder), *as_path(folder).parents):
         with suppress(OSError):
             return path.stat().st_dev
@@ -38,7 +38,7 @@ def device_at(folder: bytes) -> int | None:
 
 
 def reaches(root: bytes, path: bytes) -> bool:
-    """Whether a scan of the root comes to this file or folder."""
+    """Returns whether a scan of the root comes to this file or folder."""
     if not is_within(path, root):
         return False
     steps = as_path(path).relative_to(as_path(root)).parts
@@ -46,7 +46,7 @@ def reaches(root: bytes, path: bytes) -> bool:
 
 
 class Walk:
-    """The attributes are complete once `folders` has run to its end."""
+    """Lists the files under `top`. The attributes are complete once `folders` has run to its end."""
 
     def __init__(self, catalog: Catalog, top: bytes, root: bytes) -> None:
         self.top, self.root = top, root
@@ -54,35 +54,35 @@ class Walk:
         self.skipped: set[folder_rows.SkippedRow] = set()
         self.changed_drives: dict[bytes, bool] = {}  # Whether a folder is now on another drive than its root.
         self._database = catalog.database
-        self._foreign = [other for other in catalog.roots() if other != top and is_within(other, top)]
+        self._inner_roots = [other for other in catalog.roots() if other != top and is_within(other, top)]
         self._other_drive = folder_rows.folders_under(catalog.database, top)
         self._unreadable: set[bytes] = set()
         self._unplugged: set[bytes] = set()
 
-    def owns(self, path: bytes) -> bool:
-        """Not what lies in a root of its own."""
-        return not any(is_within(path, other) for other in self._foreign)
+    def covers(self, path: bytes) -> bool:
+        """Returns whether the path is this walk's, and not in another added folder."""
+        return not any(is_within(path, other) for other in self._inner_roots)
 
     def folders(self, count: Callable[[int], None]) -> Iterator[tuple[bytes, Iterable[ScannedPhoto]]]:
-        """Each folder that holds photos or used to, with those that it holds now."""
+        """Yields each folder that holds photos or used to, with those that it holds now."""
         if not self.online:
             return
-        unvisited, own_device = set(filter(self.owns, self._other_drive)), device_of(self.root)
+        unvisited, root_device = set(filter(self.covers, self._other_drive)), _device_of(self.root)
         for relative, files in groupby(self._photos(count), lambda file: file.relative.rpartition(b"/")[0]):
             folder = self._path(relative)
             unvisited.discard(folder)
-            device = device_of(folder)
-            if device is not None and (device != own_device) != self._other_drive.get(folder, False):
-                self.changed_drives[folder] = device != own_device
+            device = _device_of(folder)
+            if device is not None and (device != root_device) != self._other_drive.get(folder, False):
+                self.changed_drives[folder] = device != root_device
             yield folder, files
         for folder in unvisited:
-            if self._other_drive[folder] and device_of(folder) in (None, own_device):
+            if self._other_drive[folder] and _device_of(folder) in (None, root_device):
                 self._unplugged.add(folder)
             yield folder, ()
         self.online = is_online(self.root)  # Asked again, since a drive may go at any time.
 
     def proves_gone(self, folder: bytes, name: bytes) -> bool:
-        """For a file that wasn't seen: was its place there to be looked at?"""
+        """Returns whether a file that wasn't seen has gone, rather than being unreadable or unplugged."""
         path = as_path(folder, name)
         hidden = self._unreadable and any(os.fsencode(x) in self._unreadable for x in (path, *path.parents))
         return not hidden and folder not in self._unplugged
@@ -90,7 +90,7 @@ class Walk:
     def _photos(self, count: Callable[[int], None]) -> Iterator[ScannedPhoto]:
         for item in scan(as_path(self.top), self._is_listed, as_path(self.root)):
             count(isinstance(item, ScannedPhoto))
-            if self._foreign and not self.owns(self._path(item.relative)):
+            if self._inner_roots and not self.covers(self._path(item.relative)):
                 continue
             if isinstance(item, ScannedPhoto):
                 yield item

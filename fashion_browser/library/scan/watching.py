@@ -1,4 +1,4 @@
-"""Notices changes in the added folders."""
+"""Says when a folder needs a scan: it has changed, its drive has come or gone, or it has been a while."""
 
 import os
 import sys
@@ -21,7 +21,7 @@ from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within,
 
 QUIET_SECONDS = 1.0  # A copy in progress sends a stream of events.
 _LONGEST_WAIT_SECONDS = 15.0
-# The systems drop events when their queues overflow, and watchdog doesn't say so. It takes such a flood.
+# The systems drop events when their queues overflow, and watchdog doesn't say so. This many may do it.
 FLOOD = 2000 if sys.platform == "linux" else 200
 _CHANGES: list[type[events.FileSystemEvent]] = [
     *(events.FileCreatedEvent, events.FileDeletedEvent, events.FileModifiedEvent, events.FileMovedEvent),
@@ -38,14 +38,14 @@ class Watcher(events.FileSystemEventHandler):
         self._lock = threading.Lock()
         self._changed: set[bytes] = set()
         self._first = self._last = 0.0
-        self._events: Counter[bytes] = Counter()  # By root, in this burst.
+        self._events: Counter[bytes] = Counter()  # How many each root has had in this burst.
 
     def close(self) -> None:
         self._observer.stop()
         self._observer.join()
 
     def watch(self, roots: Iterable[bytes]) -> None:
-        """Exactly these. One that the system refuses to watch is left to the periodic rescan."""
+        """Watches exactly these. One that the system refuses is left to the periodic rescan."""
         wanted = set(roots)
         alive = {emitter.watch for emitter in list(self._observer.emitters) if emitter.is_alive()}
         dead = {root for root, watch in self._watches.items() if watch and watch not in alive}
@@ -65,7 +65,7 @@ class Watcher(events.FileSystemEventHandler):
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         for path in map(os.fsencode, filter(None, (event.src_path, event.dest_path))):
             roots = [root for root in list(self._watches) if is_within(path, root)]
-            if not roots or self._is_the_librarys(path):
+            if not roots or self._is_library_file(path):
                 continue
             with self._lock:
                 now = time.monotonic()
@@ -83,12 +83,12 @@ class Watcher(events.FileSystemEventHandler):
                     self._first, self._last = self._first if self._changed else now, now
                     self._changed |= changed
 
-    def _is_the_librarys(self, path: bytes) -> bool:
+    def _is_library_file(self, path: bytes) -> bool:
         inside = path.removeprefix(self._library).lstrip(SEPARATOR).partition(SEPARATOR)[0]
         return is_within(path, self._library) and is_library_name(os.fsdecode(inside))
 
     def changed_folders(self) -> set[bytes]:
-        """Those changed since the last call, once the changes have stopped."""
+        """Returns the folders changed since the last call, once the changes have stopped."""
         with self._lock:
             if time.monotonic() < min(self._last + QUIET_SECONDS, self._first + _LONGEST_WAIT_SECONDS):
                 return set()
@@ -113,7 +113,8 @@ class ScanSchedule:
         self._watcher.close()
 
     def due(self) -> set[bytes]:
-        tops = {top for path in self._watcher.changed_folders() if (top := self._known(path))}
+        """Returns the folders to scan now."""
+        tops = {top for path in self._watcher.changed_folders() if (top := self._scan_top(path))}
         if time.monotonic() >= self._next_drive_check:
             self._next_drive_check = time.monotonic() + DRIVE_SECONDS
             tops |= self.watch()
@@ -123,15 +124,15 @@ class ScanSchedule:
         return tops
 
     def watch(self) -> set[bytes]:
-        """Returns the roots that were plugged in or unplugged since the last call."""
+        """Watches the roots, and returns those that were plugged in or unplugged since the last call."""
         online = {root: is_online(root) for root in self._catalog.roots()}
         flipped = {root for root, now in online.items() if self._online.get(root, now) != now}
         self._online = online
         self._watcher.watch(root for root, now in online.items() if now)
         return flipped
 
-    def _known(self, path: bytes) -> bytes | None:
-        """The nearest folder from which a scan gives what a scan of the root would."""
+    def _scan_top(self, path: bytes) -> bytes | None:
+        """Returns the nearest folder from which a scan gives what a scan of the root would."""
         root = self._catalog.root_of(path)
         if root is None or not reaches(root, path):
             return None

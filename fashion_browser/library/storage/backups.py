@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import write_atomically
-from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage import migrations, work_tables
 from fashion_browser.library.storage.database import (
     BACKUPS,
     Database,
@@ -27,7 +27,6 @@ from fashion_browser.library.storage.database import (
     read_only,
     read_only_uri,
 )
-from fashion_browser.library.storage.work import tables
 from fashion_browser.translation import _
 
 _SECONDS_AFTER_AN_EDIT = 2.0
@@ -84,10 +83,10 @@ class Backups:
             )
             copy.execute("ATTACH ? AS live", (read_only_uri(self._database.path),))
             copy.execute("BEGIN")
-            for table in tables.backed_up(copy):
+            for table in work_tables.backed_up(copy):
                 copy.execute(f"INSERT INTO main.{table} SELECT * FROM live.{table}")
             for ids in (
-                tables.photos_with_work(copy),
+                work_tables.photos_with_work(copy),
                 "SELECT id FROM live.photos WHERE heir != 0",
                 "SELECT heir FROM main.photos UNION SELECT replaced_by FROM main.photos",
             ):

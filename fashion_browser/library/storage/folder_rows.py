@@ -10,7 +10,7 @@ from fashion_browser.library.storage.paths import subtree
 IN_SUBTREE = "(path = ? OR (path > ? AND path < ?))"
 _IN_FOLDERS = f"folder IN (SELECT id FROM folders WHERE {IN_SUBTREE})"
 
-# Its path, the code of the reason, and whether it may be a picture.
+# A skipped file's path, the code of the reason, and whether it may be a picture.
 SkippedRow = tuple[bytes, str, bool]
 
 
@@ -24,7 +24,7 @@ def has_folder(database: Database, path: bytes) -> bool:
 
 
 def folders_under(database: Database, top: bytes) -> dict[bytes, int]:
-    """For each, whether it lay on another drive than its root."""
+    """Returns each folder, with whether it lay on another drive than its root."""
     return dict(database.rows(f"SELECT path, other_drive FROM folders WHERE {IN_SUBTREE}", *subtree(top)))
 
 
@@ -37,7 +37,7 @@ def note_drives(change: Change, other_drive: dict[bytes, bool]) -> None:
 
 
 def roots(connection: Connection) -> dict[bytes, int]:
-    """For each, whether it was offline at the last scan."""
+    """Returns each added folder, with whether it was offline at the last scan."""
     return dict(connection.execute("SELECT path, offline FROM roots ORDER BY path"))
 
 
@@ -50,7 +50,7 @@ def drop_root(change: Change, path: bytes) -> None:
 
 
 def drop_tree(change: Change, top: bytes) -> None:
-    """Its photos' rows stay, as gone."""
+    """Takes a folder out of the library. Its photos' rows stay, marked as gone."""
     change.connection.execute(f"DELETE FROM roots WHERE {IN_SUBTREE}", subtree(top))
     set_skipped(change, top, ())
     change.connection.execute(
@@ -75,7 +75,7 @@ def move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) ->
 
 
 def present_under(database: Database, top: bytes) -> list[tuple[int, bytes]]:
-    """Each photo's id and folder."""
+    """Returns the id and folder of each photo that is at hand."""
     sql = f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state = {State.PRESENT}"
     return database.rows(sql, *subtree(top))
 
@@ -86,7 +86,7 @@ def holds_photos(connection: Connection, top: bytes) -> bool:
 
 
 def sample_under(database: Database, top: bytes, count: int) -> list[tuple[bytes, bytes]]:
-    """The folders and names of some listed photos."""
+    """Returns the folders and names of some listed photos, at random."""
     return database.rows(
         f"SELECT path, name FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state <= {State.OFFLINE} "
         "ORDER BY random() LIMIT ?",

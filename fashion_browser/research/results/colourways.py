@@ -31,9 +31,9 @@ _EDITS: dict[str, Callable[[Image.Image], Image.Image]] = {
 }
 
 
-def colourway_rows(splits: Sequence[str] = ("val", "test")) -> list[Sequence[object]]:
-    """Scores each product's two closest colourways, the closest pairs of designs, and edits of some photos."""
-    articles = [row for row in data_rows("catalogue/articles.csv") if row["split"] in splits]
+def colourway_rows() -> list[Sequence[object]]:
+    """Scores each product's two closest colourways, the closest designs, and edits of some photos."""
+    articles = [row for row in data_rows("catalogue/articles.csv") if row["split"] != "train"]
     paths = [data_path("catalogue/images/{0:.3}/{0}.jpg".format(row["article_id"])) for row in articles]
     products = np.array([row["product_code"] for row in articles])
     colourways: dict[str, tuple[Path, Path]] = {}

@@ -33,6 +33,7 @@ from fashion_browser.library.query import Filters, Query
 from fashion_browser.research import data
 from fashion_browser.research.benchmarks.bench import run_module
 from fashion_browser.research.benchmarks.teaching import teaching_scores
+from fashion_browser.research.results.colourways import colourway_rows
 
 Rows = list[Sequence[object]]  # The first is the header. A float is a share.
 Search = Callable[[Query, int], list[Path]]  # Returns the best k photos.
@@ -418,3 +419,11 @@ def taught_tags(scorer: Scorer) -> Rows:
         scores = teaching_scores(dataset, group, scorer.default, features)
         rows.append([group, len(scores), *np.mean(list(scores.values()), axis=0)])
     return rows
+
+
+# Work that follows a picture
+
+
+@table
+def colourways(scorer: Scorer) -> Rows:
+    return colourway_rows()

@@ -235,7 +235,8 @@ def test_a_removed_folder_keeps_its_files_and_returns_with_its_tags(library, arc
     path = tag(library, archive / "spring/look 0.jpg")
     library.folders.remove(archive)
     assert (library.photos.count(), library.folders.tree()) == (0, [])
-    assert len(list(archive.rglob("*.jpg"))) == 12 and not list(library.folder.rglob("*.webp"))
+    assert len(list(archive.rglob("*.jpg"))) == 12
+    assert len(list(library.folder.rglob("*.webp"))) == 1  # Only the tagged photo's thumbnail is kept.
     assert library.index([archive]).added == 12
     assert own_tags(library, path) == {"keep"} and model.passes == 0
 

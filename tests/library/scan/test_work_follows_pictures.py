@@ -437,9 +437,13 @@ def test_a_saved_search_stays_where_only_one_photo_of_a_deleted_folder_went_else
     assert shoot.waiting() == {"look1": False, "look2": False, "look3": False}
 
 
-def test_the_work_of_a_removed_folder_is_not_listed_as_waiting(shoot):
+def test_the_work_of_a_removed_folder_is_not_listed_but_still_follows(shoot, tmp_path):
     shoot.library.folders.remove(shoot.folder)
     assert shoot.waiting() == {}
+    shoot.folder = tmp_path / "exports"
+    paths = export_all(shoot, "look{}.png")
+    shoot.library.index([shoot.folder])
+    assert_work_is_on(shoot, paths)
 
 
 @pytest.mark.parametrize("saved_as", ["look0.bmp", "look0-Edit.png", "shop/final.png"])

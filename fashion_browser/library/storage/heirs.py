@@ -10,8 +10,8 @@ from typing import NamedTuple
 from fashion_browser.library.storage import photo_rows
 from fashion_browser.library.storage.catalog import Change, State
 from fashion_browser.library.storage.database import IN_LIST, Connection, Database, listed
-from fashion_browser.library.storage.work.rows import BoxMoves, Edit, handover, write
-from fashion_browser.library.storage.work.tables import tables_with
+from fashion_browser.library.storage.work_rows import BoxMoves, Edit, handover, write
+from fashion_browser.library.storage.work_tables import tables_with
 
 WHOLE_LIBRARY = 0  # Stands for a photo in `searched`, to say where the last complete search ended.
 

@@ -10,27 +10,7 @@ from fashion_browser.library.storage.catalog import Change
 from fashion_browser.library.storage.database import IN_LIST, Connection, Ids, listed
 from fashion_browser.library.storage.labels import Labels
 from fashion_browser.library.storage.regions import restored_piece, stored_piece, update_shown
-from fashion_browser.library.storage.work.tables import PIECE_COLUMNS, Table, table_named, tables_with
-
-
-def names_in(connection: Connection, table: str) -> dict[int, str]:
-    return dict(connection.execute(f"SELECT id, name FROM {table}"))
-
-
-def next_id(connection: Connection, table: str) -> int:
-    """Returns an id that no row has had, since undoing may bring a deleted one back."""
-    last = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
-    return last[0] + 1 if last else 1
-
-
-def stars_of(connection: Connection, ids: Ids) -> dict[int, int]:
-    return dict(connection.execute(f"SELECT id, stars FROM photos WHERE id {IN_LIST}", (listed(ids),)))
-
-
-def setting(connection: Connection, name: str) -> bytes | None:
-    row = connection.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
-    return row and row[0]
-
+from fashion_browser.library.storage.work_tables import PIECE_COLUMNS, Table, table_named, tables_with
 
 # By primary key, the other columns in their order. None stands for no row.
 Rows = dict[tuple, tuple | None]
@@ -144,6 +124,16 @@ def _with_boxes_moved(table: Table, key: tuple, values: tuple, moves: BoxMoves) 
         row["item"] = json.dumps(item | {"piece": box and [kind, box]})
     cells = tuple(row.values())
     return cells[: len(key)], cells[len(key) :]
+
+
+def names_in(connection: Connection, table: str) -> dict[int, str]:
+    return dict(connection.execute(f"SELECT id, name FROM {table}"))
+
+
+def next_id(connection: Connection, table: str) -> int:
+    """Returns an id that no row has had, since undoing may bring a deleted one back."""
+    last = connection.execute("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).fetchone()
+    return last[0] + 1 if last else 1
 
 
 def existing_photos(connection: Connection, ids: Ids) -> list[int]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fashion_browser.library.storage.database import Connection
 
-# What scanning and indexing make again.
+# Scanning and indexing make these again.
 REBUILT = frozenset(
     {"classifiers", "comparisons", "keyword_paths", "photos", "regions", "revisions", "searched", "skipped"}
 )
