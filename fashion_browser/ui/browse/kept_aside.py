@@ -125,7 +125,7 @@ class KeptAsideDialog(Dialog):
         self.give_back_sure = button("", lambda: self._give_back(self._sure_offers()), "primary")
         self.give_back = button(_("Give the tags back"), lambda: self._give_back(self._selected()))
         self.choose = button(_("Choose the file…"), self._choose_file)
-        self.dismiss = button(_("Dismiss"), self._dismiss)
+        self.dismiss = button(_("Stop listing"), self._dismiss)
         super().__init__(
             browse.page,
             title,
