@@ -45,7 +45,7 @@ _ONLY_A_LINK = N_(
 _NOTHING_COPIED = N_("There is no picture on the clipboard; copy a photo or its file first.")
 
 
-class IncomingPhotos:
+class PhotoReceiver:
     """Searches with a photo that arrives, keeps it on a board, or adds a folder that arrives."""
 
     def __init__(
@@ -169,7 +169,7 @@ _COPIED_SIDE = 2000
 _DRAGGED_HEIGHT = 96
 
 
-class OutgoingPhotos:
+class PhotoSender:
     """Hands the selection to other programs: by drag, by the clipboard and in the file manager."""
 
     def __init__(self, browse: BrowseContext, grid: ThumbnailGrid) -> None:

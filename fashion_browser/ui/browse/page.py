@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QLayout, QSplitter, QStackedWidget, QWidget
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.canvas.page import add_canvas
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.drag_drop import IncomingPhotos, OutgoingPhotos, is_from_outside
+from fashion_browser.ui.browse.drag_drop import PhotoReceiver, PhotoSender, is_from_outside
 from fashion_browser.ui.browse.footer import ExportActions, Footer
 from fashion_browser.ui.browse.header import Heading, OfflineBanner, SearchBar
 from fashion_browser.ui.browse.indexing import FolderBar, IndexingBar, MaintenanceBar, Throttle
@@ -48,8 +48,8 @@ class BrowsePage(Page):
         self.search_bar, self.offline = SearchBar(browse), OfflineBanner(browse, self.folders.locate)
         self.results = ResultsView(browse, self.folders.choose)
         self.preview = Preview(browse, self.results)
-        self.outgoing = OutgoingPhotos(browse, self.results.grid)
-        self.incoming = IncomingPhotos(browse, self.folders.add, self.folders.choose)
+        self.outgoing = PhotoSender(browse, self.results.grid)
+        self.incoming = PhotoReceiver(browse, self.folders.add, self.folders.choose)
         self.panel = PhotoPanel(browse, self.incoming.choose_photo)
         self.reordering = Reordering(browse, self.results)
         for install in (add_tag_commands, add_board_commands, add_search_commands, add_desk, add_teaching):

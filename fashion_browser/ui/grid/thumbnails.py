@@ -125,7 +125,7 @@ class _Version(NamedTuple):
     generation: int
 
 
-class _Request(NamedTuple):
+class _LoadRequest(NamedTuple):
     source: GridSource
     row: int
     key: Hashable
@@ -137,12 +137,12 @@ class _Queue:
     """The waiting requests and their threads. It holds no Qt object, so the threads can outlive the grid."""
 
     def __init__(self) -> None:
-        self.finished: deque[tuple[_Request, Thumbnail]] = deque()
+        self.finished: deque[tuple[_LoadRequest, Thumbnail]] = deque()
         self.threads: set[threading.Thread] = set()
-        self._waiting: deque[_Request] = deque()
+        self._waiting: deque[_LoadRequest] = deque()
         self._lock = threading.Lock()
 
-    def replace(self, requests: Iterable[_Request]) -> None:
+    def replace(self, requests: Iterable[_LoadRequest]) -> None:
         with self._lock:
             self._waiting = deque(requests)
             while len(self.threads) < min(_THREADS, len(self._waiting)):
@@ -150,7 +150,7 @@ class _Queue:
                 self.threads.add(thread)
                 thread.start()
 
-    def withdraw(self) -> list[_Request]:
+    def withdraw(self) -> list[_LoadRequest]:
         with self._lock:
             waiting, self._waiting = self._waiting, deque()
         return list(waiting)
@@ -171,7 +171,7 @@ class _Queue:
             self.finished.append((request, _load(request)))
 
 
-def _load(request: _Request) -> Thumbnail:
+def _load(request: _LoadRequest) -> Thumbnail:
     try:
         source, row, _key, (width, height, _generation), loaded = request
         return (loaded and source.refresh(row, loaded)) or source.load(row, width, height)
@@ -219,7 +219,9 @@ class ThumbnailLoader(QObject):
             if cached_version != version and (key, version) not in self._requested:
                 self._requested.add((key, version))
                 requests.append(
-                    _Request(source, row, key, version, loaded if cached_version[:2] == version[:2] else None)
+                    _LoadRequest(
+                        source, row, key, version, loaded if cached_version[:2] == version[:2] else None
+                    )
                 )
         self._queue.replace(requests)
         if self._requested and not self._timer.isActive():
