@@ -50,9 +50,7 @@ def remark(text: str) -> None:
     print(_printable(text), file=sys.stderr, flush=True)
 
 
-def print_outcome(
-    action: str, photos: int, as_json: bool, failed: Sequence[tuple[Path | str, str]] = ()
-) -> None:
+def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tuple[Path, str]] = ()) -> None:
     """Prints the result of doing something to many photos. The command fails if every photo did."""
     done = photos - len(failed)
     if as_json:

@@ -154,7 +154,9 @@ def kept(library: LibraryOption = None, as_json: JsonOption = False) -> None:
         return
     rows: list[tuple[object, ...]] = []
     for work in waiting:
-        files = [(file.path, "sure" if file.sure else "unsure") for file in work.likely] or [("", "none")]
+        files = [(str(file.path), "sure" if file.sure else "unsure") for file in work.likely] or [
+            ("", "none")
+        ]
         rows.append((work.former_path, ", ".join(work.tags), ", ".join(work.boards), *files[0]))
         rows += [("", "", "", *file) for file in files[1:]]
     print_table(("Was", "Tags", "Boards", "Likeliest files", "Match"), rows)
