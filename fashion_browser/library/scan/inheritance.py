@@ -128,7 +128,7 @@ class Inheritance:
     ) -> Iterator[tuple[dict[CatalogPhoto, np.ndarray], int]]:
         """Yields the sketches of later photos, with the id reached. Those left over wait for analysis."""
         for ids in chunks(range(start + 1, self._last_id + 1), 1000):
-            sketches = {}
+            sketches: dict[CatalogPhoto, np.ndarray] = {}
             for file in photo_rows.by_ids(self._database, ids):
                 if file.state != State.PRESENT:
                     continue
@@ -178,8 +178,8 @@ class Inheritance:
     def _follow_lost_folders(self) -> None:
         """Points saved searches at folders whose files were rewritten as well as moved."""
         with self._database.connection() as connection:
-            lost = map(stored_path, lost_folders(connection))
-            lost = [folder for folder in lost if not folder_rows.holds_photos(connection, folder)]
+            folders = map(stored_path, lost_folders(connection))
+            lost = [folder for folder in folders if not folder_rows.holds_photos(connection, folder)]
         moves: Counter[tuple[Path, Path | None]] = Counter()
         for folder in lost:
             for photo in photo_rows.last_gone_under(self._database, folder, _FOLDER_SAMPLE):
@@ -231,7 +231,8 @@ class _NewFiles:
         self._by_key: dict[int | str, list[CatalogPhoto]] = defaultdict(list)
         for file in photo_rows.by_ids(catalog.database, ids):
             if file.state == State.PRESENT:
-                for key in filter(None, (file.content_hash, *_stem_beginnings(file.name))):
+                keys: list[int | str] = [file.content_hash, *_stem_beginnings(file.name)]
+                for key in filter(None, keys):
                     self._by_key[key].append(file)
 
     def like(self, photo: CatalogPhoto) -> set[CatalogPhoto]:

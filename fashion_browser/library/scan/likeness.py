@@ -165,7 +165,7 @@ def _lined_up(fit: _Fit, side: int = _FINE) -> tuple[Image.Image, Image.Image]:
     to_whole = fit.matrix @ _scaling(1 / part.width, 1 / part.height)
     # At twice the part's resolution, so that sampling blurs it no more than the part.
     whole = _resized(fit.whole, *np.minimum(2 / np.hypot(*to_whole[:2, :2].T), fit.whole.size))
-    padded = Image.fromarray(np.pad(whole, ((8, 8), (8, 8), (0, 0)), "edge"))
+    padded = Image.fromarray(np.pad(np.asarray(whole), ((8, 8), (8, 8), (0, 0)), "edge"))
     matrix = _scaling(*whole.size, 8, 8) @ to_whole @ _scaling(0.5, 0.5)
     size = (2 * part.width, 2 * part.height)
     view = padded.transform(size, Image.Transform.AFFINE, matrix[:2].ravel(), Image.Resampling.BILINEAR)

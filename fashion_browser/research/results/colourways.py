@@ -56,7 +56,8 @@ def colourway_rows() -> list[Sequence[object]]:
 
 def _closest_first(paths: Sequence[Path]) -> list[list[int]]:
     """Returns all pairs of positions, by the distance between their photos' miniatures."""
-    pixels = np.array([np.ravel(load_photo(path, 64).image.resize((16, 24))) for path in paths], float)
+    miniatures = [np.asarray(load_photo(path, 64).image.resize((16, 24))).ravel() for path in paths]
+    pixels = np.array(miniatures, np.float64)
     squares = (pixels**2).sum(axis=1)
     distances = squares[:, None] + squares - 2 * pixels @ pixels.T
     pairs = np.transpose(np.triu_indices(len(paths), 1))
