@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageChops
 
 from fashion_browser.imaging import formats
 from fashion_browser.library.edits.searches import following_folders, lost_folders
@@ -127,7 +127,9 @@ class Inheritance:
         self, start: int, most_decoded: int
     ) -> Iterator[tuple[dict[CatalogPhoto, np.ndarray], int]]:
         """Yields the sketches of later photos, with the id reached. Those left over wait for analysis."""
-        for ids in chunks(range(start + 1, self._last_id + 1), 1000):
+        later = range(start + 1, self._last_id + 1)
+        older = max(self._settled_id - start, 0)  # They are kept apart, so as not to crowd out the new.
+        for ids in (*chunks(later[:older], 1000), *chunks(later[older:], 1000)):
             sketches: dict[CatalogPhoto, np.ndarray] = {}
             for file in photo_rows.by_ids(self._database, ids):
                 if file.state != State.PRESENT:
@@ -260,11 +262,18 @@ class _NewFiles:
 
 def _sketch_of(thumbnail: Image.Image) -> np.ndarray:
     """Returns two unit vectors: the layout, which outlasts a retouch, and colours, which outlast a crop."""
+    thumbnail = _trimmed(_trimmed(thumbnail.convert("RGB")))  # Any padding goes first, then a plain backdrop.
     levels = np.asarray(thumbnail.convert("L").resize((16, 16), Image.Resampling.BOX), np.float32).ravel()
-    bins = np.asarray(thumbnail.convert("RGB").resize((48, 48))) // 43
+    bins = np.asarray(thumbnail.resize((48, 48))) // 43
     colours = np.bincount((bins @ (36, 6, 1)).ravel(), minlength=levels.size) ** 0.3
     sketch = np.array([levels - levels.mean(), colours], np.float32)
     return sketch / (np.linalg.norm(sketch, axis=1, keepdims=True) + 1e-6)
+
+
+def _trimmed(image: Image.Image) -> Image.Image:
+    """Returns the picture without any border in the colour of its corner."""
+    difference = ImageChops.difference(image, image.crop((0, 0, 1, 1)).resize(image.size))
+    return image.crop(difference.point(lambda level: level > 24).getbbox())
 
 
 def _likeliest_pairs(
