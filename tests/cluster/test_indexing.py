@@ -129,7 +129,7 @@ def test_a_lost_cluster_keeps_what_was_done(cluster, tiny_model, tmp_path):
 
 
 def test_the_default_imports_none_of_the_extra():
-    modules = "cli.index", "cli.search", "cli.publish", "ui.window"
+    modules = "cli.library", "cli.search", "ui.window"
     program = f"import sys, {', '.join(f'fashion_browser.{name}' for name in modules)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"ray", "pymilvus", "keyring", "grpc"}.intersection(loaded)
