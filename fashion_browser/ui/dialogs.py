@@ -54,6 +54,13 @@ class Dialog(QDialog):
         return handled
 
 
+class HeadedDialog(Dialog):
+    """A dialog that repeats its title as a heading."""
+
+    def __init__(self, parent: QWidget | None, title: str, *content: Item, accept: str | None = None) -> None:
+        super().__init__(parent, title, TextLabel(title, "heading"), *content, accept=accept)
+
+
 def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
     dialog = Dialog(
         parent, title, TextLabel(title, "heading", wrap=True), TextLabel(text, wrap=True), accept=accept

@@ -6,8 +6,8 @@ from string import Template
 from typing import Literal, cast
 
 import qtawesome
-from PySide6.QtCore import QObject, QPoint, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPixmapCache
+from PySide6.QtCore import QObject, QPoint, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QBrush, QColor, QFont, QIcon, QPainter, QPalette, QPen, QPixmap, QPixmapCache
 from PySide6.QtWidgets import QApplication, QWidget
 
 from fashion_browser.locations import shipped_dir
@@ -163,6 +163,14 @@ def paint_icon(painter: QPainter, area: QRect, name: str, colour: str = "text") 
             icon(name, colour).paint(pixmap_painter, QRect(QPoint(), area.size()))
         QPixmapCache.insert(key, pixmap)
     painter.drawPixmap(area.topLeft(), pixmap)
+
+
+def paint_rounded(
+    painter: QPainter, area: QRect | QRectF, radius: float, fill: QColor | QBrush, edge: QColor | QPen | None
+) -> None:
+    painter.setPen(Qt.PenStyle.NoPen if edge is None else edge)
+    painter.setBrush(fill)
+    painter.drawRoundedRect(area, radius, radius)
 
 
 def small_font(font: QFont) -> QFont:

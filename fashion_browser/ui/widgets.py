@@ -2,9 +2,9 @@
 
 import html
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from PySide6 import QtGui
+from PySide6 import QtGui, QtWidgets
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QPainter
 from PySide6.QtWidgets import (
@@ -33,7 +33,7 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.theme import small_font
 from fashion_browser.wording import describe_duration
 
-# In a row or column, None is a stretch and a number is a gap.
+# In a row or column, None is a stretch and a number is a gap. The item `grow` takes the spare room.
 Item = QWidget | QLayout | int | None
 Margin = int | tuple[int, int, int, int]  # Left, top, right and bottom.
 _Box = TypeVar("_Box", bound=QBoxLayout)
@@ -155,6 +155,17 @@ def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton
     return control
 
 
+def menu_button(text: str, menu: QtWidgets.QMenu, icon: str | None = None) -> QPushButton:
+    control = button(text, lambda: None, "quiet", icon)
+    control.setMenu(menu)
+    return control
+
+
+def slider(name: str, **properties: Any) -> QtWidgets.QSlider:
+    """Returns a horizontal slider, with Qt's properties such as `maximum` and `value` set in order."""
+    return named(QtWidgets.QSlider(Qt.Orientation.Horizontal, **properties), name)
+
+
 def action_button(action: QAction) -> QToolButton:
     control = named(QToolButton(), action.iconText())
     control.setDefaultAction(action)
@@ -180,12 +191,19 @@ def choose(box: QComboBox, value: str | None) -> None:
     box.setCurrentIndex(0 if value is None else box.findData(value))
 
 
-def row(*items: Item, spacing: int = 8, margin: Margin = 0) -> QHBoxLayout:
-    return _fill_layout(QHBoxLayout(), items, spacing, margin)
+def row(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None) -> QHBoxLayout:
+    return _fill_layout(QHBoxLayout(), items, spacing, margin, grow)
 
 
-def column(*items: Item, spacing: int = 8, margin: Margin = 0) -> QVBoxLayout:
-    return _fill_layout(QVBoxLayout(), items, spacing, margin)
+def column(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None) -> QVBoxLayout:
+    return _fill_layout(QVBoxLayout(), items, spacing, margin, grow)
+
+
+def stack(*widgets: QWidget) -> QtWidgets.QStackedLayout:
+    layout = QtWidgets.QStackedLayout()
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
 
 
 def container(layout: QLayout, role: str = "") -> QWidget:
@@ -225,7 +243,7 @@ def focused_by_tab(event: QtGui.QFocusEvent) -> bool:
     return event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
 
 
-def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: Margin) -> _Box:
+def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: Margin, grow: Item) -> _Box:
     layout.setSpacing(spacing)
     layout.setContentsMargins(*([margin] * 4 if isinstance(margin, int) else margin))
     for item in items:
@@ -237,6 +255,8 @@ def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: Ma
             layout.addLayout(item)
         else:
             layout.addWidget(item)
+    if isinstance(grow, QWidget | QLayout):
+        layout.setStretchFactor(grow, 1)
     return layout
 
 
