@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from fashion_browser.cluster.archive.milvus import is_on_another_machine
+from fashion_browser.cluster.archive.address import is_on_another_machine
 
 pytest.importorskip("milvus_lite")
 
@@ -14,8 +14,9 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.cluster.archive import searching
+from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, archive_uri
 from fashion_browser.cluster.archive.archive import Archive
-from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS, TOKEN_VARIABLE, archive_uri
+from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS
 from fashion_browser.cluster.archive.publishing import plan, publish
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.errors import LibraryError
@@ -257,8 +258,8 @@ def test_the_command_needs_its_flag_for_an_open_server(tiny_model, tmp_path):
     with Library(tmp_path / "library", tiny_model) as library:
         library.index([tmp_path / "photos"])
     program = (
-        "from fashion_browser.cluster.archive import milvus; "
-        "milvus.is_on_another_machine = lambda uri: True\n"
+        "from fashion_browser.cluster.archive import address; "
+        "address.is_on_another_machine = lambda uri: True\n"
         "from fashion_browser.cli.main import main; main()"
     )
     options = "--to", tmp_path / "archive.db", "--library", library.folder, "--model", tiny_model.folder

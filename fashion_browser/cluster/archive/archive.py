@@ -18,16 +18,8 @@ from urllib.parse import unquote
 import numpy as np
 from pydantic import BaseModel
 
-from fashion_browser.cluster.archive.milvus import (
-    MOST_ITEMS,
-    PALETTE,
-    PHOTOS,
-    Milvus,
-    Row,
-    archive_uri,
-    is_file,
-    token_for,
-)
+from fashion_browser.cluster.archive.address import archive_uri, is_file, token_for
+from fashion_browser.cluster.archive.milvus import MOST_ITEMS, PALETTE, PHOTOS, Milvus, Row
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import Box, LabelSchema

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from fashion_browser.cluster.archive import milvus
+from fashion_browser.cluster.archive import address
 from fashion_browser.cluster.archive.archive import (
     Archive,
     ArchiveEntry,
@@ -224,7 +224,7 @@ def publish(
 
 
 def _is_exposed(archive: Archive) -> bool:
-    return milvus.is_on_another_machine(archive.uri) and archive.milvus.lets_anyone_in()
+    return address.is_on_another_machine(archive.uri) and archive.milvus.lets_anyone_in()
 
 
 def _publisher(library: Library) -> int:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from fashion_browser.cluster.archive.milvus import archive_uri, keep_token
+from fashion_browser.cluster.archive.address import archive_uri, keep_token
 from fashion_browser.inference.model import Model
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, preferences

@@ -81,7 +81,7 @@ def test_one_person_publishes_and_another_searches_with_no_library(
 def test_an_open_server_elsewhere_needs_a_tick(
     context, open_window, server, tmp_path, until, click, monkeypatch
 ):
-    monkeypatch.setattr("fashion_browser.cluster.archive.milvus.is_on_another_machine", lambda uri: True)
+    monkeypatch.setattr("fashion_browser.cluster.archive.address.is_on_another_machine", lambda uri: True)
     monkeypatch.setattr(keyring, "get_password", lambda service, uri: None)
     put(tmp_path / "photos" / "0.jpg", garment(0))
     context.library.index([tmp_path / "photos"])
