@@ -110,9 +110,8 @@ def with_true_name(path: Path) -> Path:
     """Spells the last name as its folder lists it. macOS opens a file under any case or Unicode form."""
     name = path.name
     spellings = {name.swapcase(), *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))} - {name}
-    if not (
-        name and os.path.lexists(path) and any(os.path.lexists(path.with_name(other)) for other in spellings)
-    ):
+    others = map(path.with_name, spellings)
+    if not (name and os.path.lexists(path) and any(map(os.path.lexists, others))):
         return path  # This drive tells spellings apart, so the folder needn't be listed.
     listed = summarise_listing(path.parent, _by_folded_name).get(fold_name(name), [name])
     return path if name in listed else path.with_name(listed[0])

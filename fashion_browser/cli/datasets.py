@@ -120,7 +120,7 @@ def convert(
         written = write_dataset(source, format, out, progress, overwrite=force, afresh=True)
     photo_total, annotations = len(source.photos), int((~source.bare).sum())
     if as_json:
-        problems = [vars(problem) for problem in source.problems]
+        problems = [{"file": each.file, "line": each.line, "cause": each.cause} for each in source.problems]
         counts = {"format": format, "photos": photo_total, "annotations": annotations}
         print_json(counts | vars(written) | {"notes": [*source.notes, *written.notes], "problems": problems})
         return

@@ -56,9 +56,8 @@ def list_text(answer: Answer | None, separator: str = "; ", words: Collection[st
         odd = re.search(rf"""[{SEPARATORS}]|^["'\[{{]|[?\\]$""", name) or name == NOTHING
         return '"' + name.replace('"', '""') + '"' if odd or (is_blank(name) and name not in words) else name
 
-    return (
-        separator.join([*map(quoted, answer.present), *(f"{quoted(n)}?" for n in answer.unknown)]) or NOTHING
-    )
+    names = [*map(quoted, answer.present), *(f"{quoted(name)}?" for name in answer.unknown)]
+    return separator.join(names) or NOTHING
 
 
 def names_text(names: Iterable[str]) -> str:

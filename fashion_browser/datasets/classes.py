@@ -90,16 +90,13 @@ def extended_schema(schema: LabelSchema, other: LabelSchema) -> LabelSchema:
         group = groups.get(name, AttributeGroup(name, (), exclusive[name]))
         groups[name] = replace(group, values=(*group.values, other.attributes[index]))
     added = tuple(name for name in other.categories if name not in schema.categories)
-    return LabelSchema(
-        schema.categories + added, tuple(groups.values()), other.garment_types | schema.garment_types
-    )
+    types = other.garment_types | schema.garment_types
+    return LabelSchema(schema.categories + added, tuple(groups.values()), types)
 
 
 def _renamed(dataset: Dataset, names: list[str | None]) -> Dataset:
     kept = tuple(name for name in dict.fromkeys(names) if name is not None)
-    indexes = np.array(
-        [*(UNKNOWN if name is None else kept.index(name) for name in names), UNKNOWN], np.int32
-    )
+    indexes = np.array([UNKNOWN if name is None else kept.index(name) for name in (*names, None)], np.int32)
     types = {}
     for name in kept:
         old = [old for old, new in zip(dataset.schema.categories, names, strict=True) if new == name]

@@ -252,13 +252,20 @@ def photo_level_columns(dataset: Dataset) -> set[str]:
     return {name for name, values in texts.items() if values == [values[row] for row in firsts]}
 
 
+def clear_coordinates(dataset: Dataset, rows: np.ndarray) -> None:
+    """Removes these rows' boxes, outlines and points, in place."""
+    dataset.boxes[rows], dataset.landmarks[rows] = np.nan, np.nan
+    dataset.visibility[rows] = Visibility.UNKNOWN
+    for row in rows.tolist():
+        dataset.outlines[row] = dataset.keypoints[row] = None
+
+
 def clear_labels(dataset: Dataset, rows: np.ndarray) -> None:
     """Removes every label from these rows, in place."""
-    dataset.categories[rows], dataset.attributes[rows] = UNKNOWN, UNKNOWN
-    dataset.boxes[rows], dataset.landmarks[rows] = np.nan, np.nan
-    dataset.visibility[rows], dataset.model_labelled[rows] = Visibility.UNKNOWN, False
+    clear_coordinates(dataset, rows)
+    dataset.categories[rows], dataset.attributes[rows], dataset.model_labelled[rows] = UNKNOWN, UNKNOWN, False
     for row in rows.tolist():
-        dataset.outlines[row], dataset.keypoints[row], dataset.rare_tags[row] = None, None, ()
+        dataset.rare_tags[row] = ()
 
 
 _JSON_FIELDS = ("ids", "splits", "items", "columns", "supercategories", "format", "terms")

@@ -103,7 +103,7 @@ class _LabelSearch:
                     return self.choose(found, folder)
             raise DatasetError(_explain_one_photo(path))
         if name := _format_of(path):
-            return Source(name, path, (path,))
+            return Source.of_file(name, path)
         for folder in islice(path.parents, _LEVELS_ABOVE_A_FILE):
             for source in _claims_on(folder):
                 if _is_part_of(path, source):
@@ -111,7 +111,7 @@ class _LabelSearch:
         # The reader for its extension can say best what is wrong with it.
         suited = (f.name for f in FORMATS.values() if f.write and f.holds_labels and suffix in f.suffixes)
         if name := next(suited, None):
-            return Source(name, path, (path,))
+            return Source.of_file(name, path)
         cause = _(
             "{name} is not a label file; choose the dataset's folder, or a CSV, xlsx, JSON, XML or YAML file."
         )
@@ -135,9 +135,7 @@ class _LabelSearch:
         best = [source for source in found if ranks[source] == max(ranks.values())]
         if len(best) > 1:
             places = (source.files[0] if source.path == folder else source.path for source in best[:5])
-            names = ", ".join(
-                [*(os.path.relpath(place, folder) for place in places), *["…"] * (len(best) > 5)]
-            )
+            names = ", ".join(os.path.relpath(place, folder) for place in places) + ", …" * (len(best) > 5)
             cause = _("{folder} holds {count} datasets ({names}); choose one of them.")
             raise DatasetError(cause.format(folder=folder, count=len(best), names=names))
         chosen = best[0] if best else Source("folders", folder)
@@ -163,9 +161,7 @@ class _LabelSearch:
             names = {"fashionpedia"}
         is_set = len(set(map(split_in_name, parts))) == len(parts) > 1 and len(names) == 1
         found = [Source(names.pop(), folder, tuple(parts))] if is_set else []
-        found += [
-            Source(name, path, (path,)) for path, name in formats.items() if not (is_set and path in parts)
-        ]
+        found += [Source.of_file(formats[path], path) for path in formats if not (is_set and path in parts)]
         return [source for source in found if any(self._merit_of(source))]
 
     def _format_in(self, folder: Path, path: Path) -> str | None:
@@ -231,13 +227,9 @@ def _passed_over_notes(source: Source) -> list[str]:
 
 def _missing_column_notes(source: Source, chosen: ReadOptions, dataset: Dataset) -> list[str]:
     headings = list(dataset.options.roles if FORMATS[source.format].guess else dataset.columns)
-    if missing := [name for name in chosen.roles if not matching_heading(name, headings)]:
-        return [
-            _("There is no column {names}, so the role given to it is not used.").format(
-                names=listed(missing)
-            )
-        ]
-    return []
+    missing = [name for name in chosen.roles if not matching_heading(name, headings)]
+    note = _("There is no column {names}, so the role given to it is not used.")
+    return [note.format(names=listed(missing))] if missing else []
 
 
 def _explain_unreadable(path: Path) -> str:
@@ -253,10 +245,14 @@ def _explain_empty(dataset: Dataset) -> str:
     if not dataset.problems:
         cause = _("{source} has no photos; choose a folder of photos, or a label file that names some.")
         return cause.format(source=dataset.source)
-    cause = _("No row of {source} could be read ({first}); keep the photos beside the labels.")
-    return cause.format(
-        source=dataset.source, first=str(dataset.problems[0]).rpartition(";")[0] or dataset.problems[0]
-    )
+    first = next((problem for problem in dataset.problems if problem.lacks_photo), dataset.problems[0])
+    if dataset.format == "folders":  # There are no labels, and the problem has its remedy.
+        return _("No photo in {source} could be read. {first}").format(source=dataset.source, first=first)
+    if first.lacks_photo:
+        cause = _("No row of {source} could be read ({first}); keep the photos beside the labels.")
+    else:
+        cause = _("No row of {source} could be read ({first}); correct that, or export the labels again.")
+    return cause.format(source=dataset.source, first=str(first).rpartition(";")[0] or first)
 
 
 @contextmanager

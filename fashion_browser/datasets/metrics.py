@@ -162,15 +162,13 @@ def headline_scores(
         truth = dataset.attributes
         present = decide_attributes(dataset.schema, attributes) if present is None else present
         scores["attribute_accuracy"] = attribute_accuracy(dataset.schema, truth, attributes)
-        scores |= {
-            f"attribute_macro_{name}": value for name, value in flag_scores(truth, present).macro().items()
-        }
+        macro = flag_scores(truth, present).macro()
+        scores |= {f"attribute_macro_{name}": value for name, value in macro.items()}
         shown = present & (truth != UNKNOWN)
         scores["attribute_calibration_error"] = calibration_error(attributes[shown], truth[shown] == 1)
     if points is not None:
-        scores["landmark_ne_mean"], scores["landmark_ne_median"] = normalised_error(
-            landmark_errors(dataset, points)
-        )
+        errors = landmark_errors(dataset, points)
+        scores["landmark_ne_mean"], scores["landmark_ne_median"] = normalised_error(errors)
     return {name: value for name, value in scores.items() if np.isfinite(value)}
 
 

@@ -80,9 +80,8 @@ def _column(dataset: Dataset, name: str) -> list[str]:
 def _numbers(values: Iterable[Hashable]) -> np.ndarray:
     """Numbers the distinct values. An empty value equals no other."""
     numbers: dict[Hashable, int] = {}
-    return np.array(
-        [numbers.setdefault(value or (row,), len(numbers)) for row, value in enumerate(values)], np.intp
-    )
+    keys = (value or (row,) for row, value in enumerate(values))
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
 def _identical_files(dataset: Dataset) -> np.ndarray:
@@ -146,13 +145,9 @@ def with_new_splits(
 def counts_by_split(dataset: Dataset) -> dict[str, np.ndarray]:
     """Returns the annotations in each category, for each split that is used, "" among them."""
     splits, labelled = np.array(dataset.splits), dataset.categories != UNKNOWN
-    return {
-        name: np.bincount(
-            dataset.categories[labelled & (splits == name)], minlength=len(dataset.schema.categories)
-        )
-        for name in (*_SIDES, "")
-        if name in splits
-    }
+    known = dataset.categories[labelled]
+    count, used = len(dataset.schema.categories), [name for name in (*_SIDES, "") if name in splits]
+    return {name: np.bincount(known[splits[labelled] == name], minlength=count) for name in used}
 
 
 def leaks(dataset: Dataset, group_by: str | None = None, together: RowGroups = ()) -> list[np.ndarray]:

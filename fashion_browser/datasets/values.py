@@ -4,22 +4,27 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import lru_cache
 from pathlib import Path
 
 from fashion_browser.garments import Box
 from fashion_browser.translation import N_, _
 
-# What became of a row, after the cause of its problem.
-SKIPPED = N_("{cause}; the row is skipped.")
-FILE_SKIPPED = N_("{cause}; the file is skipped.")
-LABEL_LEFT_OUT = N_("{cause}; this label is left out.")
-SPLIT_LEFT_OUT = N_("{cause}; the split is left out.")
-BOX_LEFT_OUT = N_("{cause}; the box is left out.")
-OUTLINE_LEFT_OUT = N_("{cause}; the outline is left out.")
-LANDMARKS_LEFT_OUT = N_("{cause}; the landmarks are left out.")
-KEPT = N_("{cause}; check it.")
+
+class Outcome(StrEnum):
+    """What became of a row, worded to follow the cause of its problem."""
+
+    NO_ROW = N_("{cause}; the row is skipped.")
+    NO_FILE = N_("{cause}; the file is skipped.")
+    NO_LABEL = N_("{cause}; this label is left out.")
+    NO_SPLIT = N_("{cause}; the split is left out.")
+    NO_BOX = N_("{cause}; the box is left out.")
+    NO_OUTLINE = N_("{cause}; the outline is left out.")
+    NO_LANDMARKS = N_("{cause}; the landmarks are left out.")
+    KEPT = N_("{cause}; check it.")
+
 
 _SPLIT_WORDS = {
     "train": "train training trainset entraînement entrenamiento treino 训练 训练集 訓練 学習 학습",
@@ -50,6 +55,10 @@ class RowError(ValueError):
     """What is wrong with one row or value, as a sentence without its full stop."""
 
 
+class MissingPhotoError(RowError):
+    """The labels are for a photo that isn't there."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """A row that was skipped, or read only in part. Readers report it and go on."""
@@ -57,10 +66,11 @@ class Problem:
     file: Path
     line: int | None
     cause: str
+    lacks_photo: bool = field(default=False, compare=False, repr=False)
 
     @classmethod
-    def of(cls, file: Path, line: int | None, cause: object, outcome: str) -> "Problem":
-        return cls(file, line, _(outcome).format(cause=cause))
+    def of(cls, file: Path, line: int | None, cause: object, outcome: Outcome) -> "Problem":
+        return cls(file, line, _(outcome.value).format(cause=cause), isinstance(cause, MissingPhotoError))
 
     def __str__(self) -> str:
         phrase = _("{file}, line {line}: {cause}") if self.line else _("{file}: {cause}")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fashion_browser.datasets import writing
 from fashion_browser.datasets.classes import class_counts, in_schema
 from fashion_browser.datasets.dataset import Dataset, clear_labels
 from fashion_browser.datasets.formats import FORMATS
@@ -17,16 +18,7 @@ from fashion_browser.datasets.load import load_dataset, read_source, recognise
 from fashion_browser.datasets.options import ReadOptions, save_options
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import is_placeholder, label_key
-from fashion_browser.datasets.writing import (
-    Differences,
-    Output,
-    Revision,
-    Unit,
-    drafted,
-    has_telling_ids,
-    size_of,
-    without_spare_rows,
-)
+from fashion_browser.datasets.writing import Differences, Output, Revision, Unit
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import Visibility
 from fashion_browser.outputs import check_output, output_file
@@ -72,14 +64,11 @@ def write_dataset(
     if not len(dataset):
         raise DatasetError(_("There is no photo to write; keep at least one."))
     out, chosen = Path(os.path.normpath(out.expanduser().absolute())), FORMATS[format]
-    dataset = without_spare_rows(dataset)
+    dataset = writing.without_spare_rows(dataset)
     assert chosen.write
     try:
-        source = (
-            recognise(dataset.source, dataset.format, dataset.options)
-            if dataset.source and dataset.source.exists()
-            else None
-        )
+        there = dataset.source if dataset.source and dataset.source.exists() else None
+        source = recognise(there, dataset.format, dataset.options) if there else None
         if source and source.format == format and dataset.records is not None and not afresh:
             revision = Revision.of(source, read_source(source, dataset.options), dataset, chosen.unit)
         else:
@@ -88,7 +77,7 @@ def write_dataset(
         _protect_source(source, chosen, path)
         if single := files == [Path(path.name)]:
             check_output(path, force=overwrite, is_original=dataset.photos.__contains__)
-        with drafted(path.parent if single else path, files, progress) as output:
+        with writing.drafted(path.parent if single else path, files, progress) as output:
             chosen.write(revision, output)
             if single:
                 with output_file(path, force=overwrite) as draft:
@@ -104,9 +93,8 @@ def write_dataset(
     afresh = revision.source is None
     losses = _describe_losses(dataset, output.copies, load_dataset(path), chosen.title, chosen.unit, afresh)
     if afresh and dataset.unread and not output.carried_over:
-        losses.append(
-            _("These fields of the source are left out: {names}.").format(names=listed(dataset.unread))
-        )
+        loss = _("These fields of the source are left out: {names}.")
+        losses.append(loss.format(names=listed(dataset.unread)))
     notes = (*dict.fromkeys(output.notes), *_describe_saved(dataset, chosen, options, saved))
     return WrittenDataset(path, tuple(losses), notes)
 
@@ -119,23 +107,19 @@ def _output_paths(revision: Revision, format: Format, out: Path) -> tuple[Path, 
     """Returns the written dataset's path, and its label files relative to the folder written to."""
     source = revision.source
     if format.suffix and (source is None or source.is_file):
-        if out.is_dir() or out.suffix.lower() not in {
-            each.suffix for each in FORMATS.values() if each.suffix
-        }:
+        suffixes = {each.suffix for each in FORMATS.values() if each.suffix}
+        if out.is_dir() or out.suffix.lower() not in suffixes:
             out /= _stem(revision.dataset) + format.suffix
         elif out.suffix.lower() != format.suffix:
             cause = _("{name} is no name for {format}; end it in {suffix}.")
             raise DatasetError(cause.format(name=out.name, format=format.title, suffix=format.suffix))
         return out, [Path(out.name)]
     if out.suffix.lower() in (".yaml", ".yml") and not out.exists():
-        raise DatasetError(
-            _("{format} is a folder of files; name a new or empty folder.").format(format=format.title)
-        )
+        cause = _("{format} is a folder of files; name a new or empty folder.")
+        raise DatasetError(cause.format(format=format.title))
     if out.exists() and (not out.is_dir() or any(not entry.name.startswith(".") for entry in out.iterdir())):
         raise DatasetError(_("{path} is in use; name a new or empty folder.").format(path=out))
-    return out, [
-        file.relative_to(source.folder) for file in revision.files
-    ] if source and format.suffix else []
+    return out, [f.relative_to(source.folder) for f in revision.files] if source and format.suffix else []
 
 
 def _protect_source(source: Source | None, format: Format, path: Path) -> None:
@@ -154,12 +138,11 @@ def _options_to_save(revision: Revision, format: Format, output: Output) -> Read
     """Returns the options that read the written files back as they are meant."""
     dataset, source, schema = revision.dataset, revision.source, revision.dataset.schema
     photos = dataset.options.photos or format.root_of(source) if source and not output.copies else None
+    descriptions = dict.fromkeys(dataset.description_columns, "description")
     return replace(
         dataset.options,
         encoding=None,
-        roles=dataset.options.roles
-        | dict.fromkeys(dataset.description_columns, "description")
-        | output.roles,
+        roles=dataset.options.roles | descriptions | output.roles,
         keep_placeholders=any(map(is_placeholder, schema.categories)),
         photos=output.photo_root or (None if photos == output.folder else photos),
         terms=dataset.terms if dataset.terms or "terms" in format.holds else None,
@@ -171,15 +154,14 @@ def _options_to_save(revision: Revision, format: Format, output: Output) -> Read
 def _describe_saved(dataset: Dataset, format: Format, options: ReadOptions, saved: Path) -> tuple[str, ...]:
     """Returns a note about the saved options, if they hold anything that the labels don't."""
     holds, schema = format.holds, dataset.schema
+    loses_group_names = "attributes" in holds and "group names" not in holds
     kept = {
         _("where the photos are"): options.photos,
         _("the terms of use"): dataset.terms and not ("terms" in holds and dataset.terms == TERMS),
         _("garment types"): schema.garment_types and "garment types" not in holds,
         _("supercategories"): options.supercategories,
         _("categories that no photo has"): 0 in class_counts(dataset).values() and "categories" not in holds,
-        _("the names of attribute groups"): schema.groups
-        and "attributes" in holds
-        and "group names" not in holds,
+        _("the names of attribute groups"): schema.groups and loses_group_names,
     }
     if what := [name for name, needed in kept.items() if needed]:
         note = _("Keep {name} with the labels. It holds what the format can't: {what}.")
@@ -200,7 +182,9 @@ def _describe_losses(
     several = len(dataset) > len(dataset.photos)
     losses = [
         sentence.format(format=title, names=listed(names), count=_count(int(mask.sum()), several))
-        for sentence, mask, names in _kinds_of_loss(kept, read, afresh, afresh and has_telling_ids(dataset))
+        for sentence, mask, names in _kinds_of_loss(
+            kept, read, afresh, afresh and writing.has_telling_ids(dataset)
+        )
         if mask.any()
     ]
     there = set(written.paths)
@@ -262,18 +246,11 @@ def _kinds_of_loss(
 ) -> Iterator[tuple[str, np.ndarray, list[str]]]:
     """Yields each loss's sentence, a mask of its rows, and the names that the sentence lists."""
     lost = Differences.between(read, dataset)
-    categories = dict.fromkeys(
-        dataset.category(row) or "–" for row in np.flatnonzero(lost.categories).tolist()
-    )
+    categories = dict.fromkeys(dataset.category(at) or "–" for at in np.flatnonzero(lost.categories).tolist())
     yield _("{format} can't hold the category {names} ({count})."), lost.categories, list(categories)
-    groups = [
-        group.name for group, mask in zip(dataset.schema.groups, lost.groups, strict=True) if mask.any()
-    ]
+    groups = [each.name for each, mask in zip(dataset.schema.groups, lost.groups, strict=True) if mask.any()]
     yield _("{format} can't hold attributes in {names} ({count})."), lost.attributes, groups
-    boxed, outlined = (
-        ~np.isnan(read.boxes[:, 0]),
-        np.array([each is not None for each in read.outlines], bool),
-    )
+    boxed, outlined = ~np.isnan(read.boxes[:, 0]), np.array([bool(each) for each in read.outlines], bool)
     reshaped = lost.boxes & boxed
     rounded = reshaped & ~outlined & (np.abs(read.boxes - dataset.boxes).max(axis=1, initial=0) <= 1)
     cut = _reaches_outside(dataset, reshaped & ~rounded)
@@ -282,30 +259,25 @@ def _kinds_of_loss(
     drawn = lost.outlines & np.array([each is not None for each in dataset.outlines], bool)
     marks = lost.visibility & ~lost.points.any(axis=1, keepdims=True)
     hidden, splits = dataset.visibility == Visibility.HIDDEN, np.array(dataset.splits, str)
+    merged, to_train = drawn & outlined & ~cut, lost.splits & (splits == "") & ~to_val
+    revealed = (lost.visibility & ~lost.points & hidden).any(axis=1)
+    renumbered = (np.array(dataset.ids) != np.array(read.ids)) & ~dataset.bare & ids_matter
     plain = {
         _("{format} can't hold boxes ({count})."): lost.boxes & ~boxed,
         _("{format} can't hold a box that differs from its outline's ({count})."): reshaped & ~cut & ~rounded,
         _("{format} can't hold what lies outside a photo, so shapes are cut at its edge ({count})."): cut,
         _("{format} can't hold fractions of a pixel, so boxes are rounded ({count})."): rounded,
         _("{format} can't hold outlines ({count})."): drawn & ~outlined,
-        _("{format} can't hold an outline exactly, so it becomes one polygon ({count})."): drawn
-        & outlined
-        & ~cut,
+        _("{format} can't hold an outline exactly, so it becomes one polygon ({count})."): merged,
         _("{format} can't hold some or all of the landmarks ({count})."): lost.points.any(axis=1),
-        _("{format} can't hold that a landmark is hidden, so it becomes visible ({count})."): (
-            lost.visibility & ~lost.points & hidden
-        ).any(axis=1),
+        _("{format} can't hold that a landmark is hidden, so it becomes visible ({count})."): revealed,
         _("{format} can't hold the difference between an absent landmark and an unlabelled one ({count})."): (
             marks & ~hidden
         ).any(axis=1),
         _("{format} can't hold keypoints other than the eight landmarks ({count})."): lost.keypoints,
         _("{format} can't hold that an annotation is model-labelled ({count})."): lost.model_labelled,
-        _("{format} can't hold the annotations' ids ({count})."): (
-            (np.array(dataset.ids) != np.array(read.ids)) & ~dataset.bare & (ids_matter)
-        ),
-        _("{format} can't hold a photo with no split, so it goes to train ({count})."): lost.splits
-        & (splits == "")
-        & ~to_val,
+        _("{format} can't hold the annotations' ids ({count})."): renumbered,
+        _("{format} can't hold a photo with no split, so it goes to train ({count})."): to_train,
         _("{format} needs a val split, so some of the training photos become one ({count})."): to_val,
     }
     yield from ((sentence, mask, []) for sentence, mask in plain.items())
@@ -320,6 +292,6 @@ def _reaches_outside(dataset: Dataset, mask: np.ndarray) -> np.ndarray:
     """Returns a mask of those masked rows whose box reaches outside its photo."""
     outside = np.zeros_like(mask)
     for row in np.flatnonzero(mask).tolist():
-        size = np.array([*size_of(dataset.paths[row]).values()] or np.inf)
+        size = np.array([*writing.size_of(dataset.paths[row]).values()] or np.inf)
         outside[row] = (dataset.boxes[row, :2] < 0).any() or (dataset.boxes[row, 2:] > size).any()
     return outside

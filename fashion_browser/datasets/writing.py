@@ -20,10 +20,10 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear_
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import CVAT_FIELDS, NO_CATEGORY
-from fashion_browser.datasets.reading.files import attribute_value
 from fashion_browser.datasets.reading.frames import transform_coordinates
 from fashion_browser.datasets.reading.shapes import landmark_slots
 from fashion_browser.datasets.reading.source import Source, pasted_pictures
+from fashion_browser.datasets.reading.xml import attribute_value
 from fashion_browser.datasets.values import is_blank, split_named
 from fashion_browser.errors import DatasetError, PhotoError
 from fashion_browser.files import content_hash, copy_file, draft_path
@@ -56,9 +56,7 @@ class Differences:
     @classmethod
     def between(cls, old: Dataset, new: Dataset) -> "Differences":
         blank, spans = [""] * len(new), zip(new.schema.groups, new.schema.group_columns, strict=True)
-        groups = {
-            g.name: (old.attributes[:, span] != new.attributes[:, span]).any(axis=1) for g, span in spans
-        }
+        groups = {g.name: (old.attributes[:, at] != new.attributes[:, at]).any(axis=1) for g, at in spans}
         for row, (before, after) in enumerate(zip(old.rare_tags, new.rare_tags, strict=True)):
             for group, _name in set(after) - set(before) if after else ():
                 groups[group][row] = True
@@ -89,6 +87,9 @@ class Differences:
         """The rows that differ in anything that belongs to the annotation, and not to its photo."""
         shapes = self.boxes | self.outlines | self.landmarks | self.keypoints
         return self.categories | self.attributes | shapes | self.model_labelled
+
+    def groups_of(self, row: int) -> list[int]:
+        return [index for index, mask in enumerate(self.groups) if mask[row]]
 
 
 def _moved(old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -152,9 +153,8 @@ class Revision:
         kept = set(map(tuple, records.tolist()))
         everything = zip(map(tuple, original.records.tolist()), original.paths, strict=True)
         dropped = {record: path for record, path in everything if record not in kept}
-        in_source = replace(
-            transform_coordinates(revised, original.frames, back=True), frames=original.frames
-        )
+        in_source = transform_coordinates(revised, original.frames, back=True)
+        in_source = replace(in_source, frames=original.frames)
         return cls(in_source, Differences.between(before, revised), records, source, original.schema, dropped)
 
     @property
@@ -200,9 +200,13 @@ class Revision:
 
     def category(self, row: int) -> str:
         """Returns a row's category, or a placeholder, for formats that insist on one."""
-        return self.dataset.category(row) or (
-            "" if NO_CATEGORY in self.dataset.schema.categories else NO_CATEGORY
-        )
+        placeholder = "" if NO_CATEGORY in self.dataset.schema.categories else NO_CATEGORY
+        return self.dataset.category(row) or placeholder
+
+    def dropped_places(self, row: int, count: int) -> list[int]:
+        """Returns which of the `count` annotations that the source has on a row's photo are left out."""
+        file, photo, _place = self.records[row].tolist()
+        return [place for place in range(count) if (file, photo, place) in self.dropped]
 
 
 def without_spare_rows(dataset: Dataset) -> Dataset:
@@ -247,9 +251,8 @@ def _paired(source: Source, original: Dataset, dataset: Dataset, unit: Unit) -> 
         return records, partners
     taken = {partner for partner, record in zip(partners, records, strict=True) if record[2] != UNKNOWN}
     for row in np.flatnonzero(records[:, 2] == UNKNOWN).tolist():  # It takes a deleted one's place.
-        if free := [
-            each for each in of_photo[*records[row, :2].tolist(), dataset.paths[row]] if each not in taken
-        ]:
+        originals = of_photo[*records[row, :2].tolist(), dataset.paths[row]]
+        if free := [each for each in originals if each not in taken]:
             partners[row], records[row] = free[0], original.records[free[0]]
             taken.add(free[0])
     return records, partners
@@ -400,9 +403,7 @@ def points_of(dataset: Dataset, row: int, names: tuple[str, ...]) -> list[tuple[
 def given_points(dataset: Dataset, row: int) -> dict[str, tuple[float, float, int]]:
     """Returns the landmarks and other keypoints that a row has, by name."""
     names = LANDMARKS + point_names(dataset, [row])
-    return {
-        name: point for name, point in zip(names, points_of(dataset, row, names), strict=True) if point[2]
-    }
+    return {name: at for name, at in zip(names, points_of(dataset, row, names), strict=True) if at[2]}
 
 
 def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
@@ -417,11 +418,8 @@ def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
     words = dict.fromkeys(answer.present, "true") | dict.fromkeys(answer.unknown, "__undefined__")
     if group.name == FLAG_GROUP:
         words = dict.fromkeys(group.values, "false") | words
-    plain = (
-        group.name == FLAG_GROUP
-        and not answer.unknown
-        and not any(":" in n or n in CVAT_FIELDS for n in words)
-    )
+    misread = any(":" in name or name in CVAT_FIELDS for name in words)
+    plain = group.name == FLAG_GROUP and not answer.unknown and not misread
     words = words or {group.values[0]: "false"}
     return {name if plain else f"{group.name}:{name}": word for name, word in words.items()}
 

@@ -73,30 +73,13 @@ def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
     """Writes the dataset's labels as a CSV file in the folder, and returns the dataset with that source."""
     sheet = folder / LABELS_FILE
     points = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
-    rows = [
-        [
-            "path",
-            "category",
-            "split",
-            *(group.name for group in SCHEMA.groups),
-            "x1",
-            "y1",
-            "x2",
-            "y2",
-            *points,
-        ]
-    ]
+    groups = [group.name for group in SCHEMA.groups]
+    rows = [["path", "category", "split", *groups, "x1", "y1", "x2", "y2", *points]]
     for row, path in enumerate(dataset.paths):
         numbers = np.r_[dataset.boxes[row], dataset.landmarks[row].ravel()]
-        rows.append(
-            [
-                path.relative_to(folder).as_posix(),
-                SCHEMA.categories[dataset.categories[row]],
-                dataset.splits[row],
-                *(SCHEMA.attributes[column] for column in np.flatnonzero(dataset.attributes[row])),
-                *("" if np.isnan(number) else f"{abs(number):.1f}" for number in numbers),
-            ]
-        )
+        cells = [path.relative_to(folder).as_posix(), dataset.category(row), dataset.splits[row]]
+        cells += [SCHEMA.attributes[column] for column in np.flatnonzero(dataset.attributes[row])]
+        rows.append(cells + ["" if np.isnan(number) else f"{abs(number):.1f}" for number in numbers])
     write_table(sheet, rows)
     return replace(dataset, source=sheet, format="csv")
 
@@ -111,9 +94,8 @@ def _collection(design: Design) -> str:
         return "Everyday"
     if design.fabric in ("knit", "leather", "faux") or design.category in ("Coat", "Jacket"):
         return "Autumn Winter"
-    return (
-        "Workwear" if design.category in ("Blazer", "Button-Down", "Chinos", "Culottes") else "Spring Summer"
-    )
+    smart = design.category in ("Blazer", "Button-Down", "Chinos", "Culottes")
+    return "Workwear" if smart else "Spring Summer"
 
 
 def _file_name(design: Design, row: int) -> str:
@@ -127,11 +109,9 @@ def _label(dataset: Dataset, row: int, design: Design, drawing: Drawing) -> None
     dataset.attributes[row] = np.isin(SCHEMA.attributes, design.attributes)
     dataset.boxes[row] = np.round(drawing.box, 1)
     dataset.landmarks[row] = drawing.landmarks.round(1)
-    dataset.visibility[row] = np.where(
-        np.isnan(drawing.landmarks[:, 0]), Visibility.ABSENT, Visibility.VISIBLE
-    )
-    outside = ((drawing.landmarks < 0) | (drawing.landmarks >= drawing.image.size)).any(axis=1)
-    dataset.landmarks[row, outside], dataset.visibility[row, outside] = np.nan, Visibility.ABSENT
+    inside = ((drawing.landmarks >= 0) & (drawing.landmarks < drawing.image.size)).all(axis=1)
+    dataset.landmarks[row, ~inside] = np.nan
+    dataset.visibility[row] = np.where(inside, Visibility.VISIBLE, Visibility.ABSENT)
     dataset.splits[row] = _SPLIT_CYCLE[row % len(_SPLIT_CYCLE)]
 
 
@@ -166,15 +146,8 @@ def write_flawed_dataset(
     rng, folder, training = np.random.default_rng(seed), folder.absolute(), true.rows_in("train")
     kinds: list[MistakeKind] = [*get_args(MistakeKind)]
     more = min(round(share * len(true)), len(training)) - len(kinds)
-    common: tuple[MistakeKind, ...] = (
-        "category",
-        "attribute",
-        "category",
-        "displaced",
-        "category",
-        "swapped",
-    )
-    kinds += [common[index % len(common)] for index in range(more)]
+    common: tuple[MistakeKind, ...] = ("attribute", "displaced", "swapped")
+    kinds += [common[index // 2 % len(common)] if index % 2 else "category" for index in range(more)]
     rows, mistakes = list(range(len(true))), []
     for kind, original in zip(kinds, rng.permutation(training).tolist(), strict=False):
         copied = kind in ("conflict", "leak")
@@ -197,9 +170,8 @@ def _plant(dataset: Dataset, mistake: Mistake, rng: np.random.Generator, folder:
     match mistake.kind:
         case "category" | "conflict":
             others = dataset.categories[dataset.categories != dataset.categories[row]].tolist()
-            dataset.categories[row] = pick(
-                rng, others or [(dataset.categories[row] + 1) % len(SCHEMA.categories)]
-            )
+            following = (dataset.categories[row] + 1) % len(SCHEMA.categories)
+            dataset.categories[row] = pick(rng, others or [following])
         case "attribute":
             patterns = dataset.attributes[row, SCHEMA.group_columns[0]]
             patterns[:] = np.roll(patterns, rng.integers(1, len(patterns)))

@@ -37,9 +37,8 @@ class Tailor:
         self.design, self.pose, self.sketch = design, pose, sketch
         self.rng = np.random.default_rng(design.seed)
         self.landmarks = np.full((len(LANDMARKS), 2), np.nan)
-        self.ease = {"tight": 0.0, "conventional": 1.0, "loose": 2.0}[design.fit] + self.rng.uniform(
-            -0.3, 0.3
-        )
+        room = {"tight": 0.0, "conventional": 1.0, "loose": 2.0}[design.fit]
+        self.ease = room + self.rng.uniform(-0.3, 0.3)
         self.ink = (255, 255, 255, 48) if is_dark(design.colour, 70) else (20, 14, 22, 72)
         self._thread = (222, 176, 110, 200) if design.fabric == "denim" else self.ink
 
@@ -124,17 +123,15 @@ def draw_skirt(tailor: Tailor, waist: float) -> None:
     lengths = {"mini_length": (38, 52), "maxi_length": (82, 98)}
     stiff = design.fabric in ("denim", "leather", "knit")
     length = rng.uniform(*lengths.get(design.length, (38, 60 if stiff else 80)))
-    flare = (
-        -0.03
-        if design.fit == "tight"
-        else (0.06 if stiff else rng.uniform(0.14, 0.2) * (0.6 + tailor.ease / 2))
-    )
+    if design.fit == "tight":
+        flare = -0.03
+    else:
+        flare = 0.06 if stiff else rng.uniform(0.14, 0.2) * (0.6 + tailor.ease / 2)
     hip = waist + (5 + 9 * flare) * tailor.pose.girth
     bottom, wide = WAIST + length, hip + flare * (length - 14) * tailor.pose.girth**2
     corner = (wide, bottom - max(flare, 0.03) * 14)
-    edge = curve(
-        (waist, WAIST), (hip - 0.6, HIP - 2), ((hip + wide) / 2 + 0.4, (HIP + corner[1]) / 2), corner
-    )
+    thigh = ((hip + wide) / 2 + 0.4, (HIP + corner[1]) / 2)
+    edge = curve((waist, WAIST), (hip - 0.6, HIP - 2), thigh, corner)
     hem = spaced(bow(corner, (0, 2 * bottom - corner[1]), on_side(-1, corner)), 73)
     top = spaced(bow((waist, WAIST), (0, WAIST + 3), (-waist, WAIST)), 73)
     flowing = flare > 0.1 and design.pattern != "pleated"
@@ -170,9 +167,8 @@ def draw_skirt(tailor: Tailor, waist: float) -> None:
 def draw_legs(tailor: Tailor, waist: float) -> None:
     design, girth, category = tailor.design, tailor.pose.girth, tailor.design.category
     hip = waist + (5 + 0.5 * tailor.ease) * girth
-    length = tailor.rng.uniform(
-        *((8, 22) if category in SHORT_LEGGED else (44, 52) if category == "Culottes" else (63, 73))
-    )
+    lengths = (8, 22) if category in SHORT_LEGGED else (44, 52) if category == "Culottes" else (63, 73)
+    length = tailor.rng.uniform(*lengths)
     knee = 7.2 + 1.9 * tailor.ease
     ankle = {"tight": 4.8, "conventional": 7.8, "loose": 12.5}[design.fit]
     if category in (*SHORT_LEGGED, "Culottes"):
@@ -187,9 +183,8 @@ def draw_legs(tailor: Tailor, waist: float) -> None:
         inner = [leg.at(stop, -width) for stop, width in zip(stops, widths, strict=True)]
         outseam = curve((waist, WAIST), (hip - 0.8, HIP - 2), *outer)
         inseam = curve(*inner[::-1], (0, CROTCH))
-        tailor.panel(
-            on_side(side, path(outseam, inseam, bow((0, WAIST + 1.5), (9, WAIST + 1.5), outseam[0])))
-        )
+        top = bow((0, WAIST + 1.5), (9, WAIST + 1.5), outseam[0])
+        tailor.panel(on_side(side, path(outseam, inseam, top)))
         tailor.mark("hem", side, outer[-1])
         _finish_leg(tailor, side, leg, length, widths[-1])
     if design.garment_type == "lower" and category != "Leggings":
@@ -236,9 +231,8 @@ def _waistband(tailor: Tailor, waist: float) -> None:
     tailor.band(upper, lower, ribbed=category == "Joggers")
     if category == "Joggers":
         cord = pick(tailor.rng, (DYES["white"], tailor.design.accents[0]))
-        tailor.sketch.line(
-            both_halves(curve((3.5, WAIST + 17), (3, WAIST + 9), (0.4, WAIST + 3.5))), cord, 0.55
-        )
+        end = curve((3.5, WAIST + 17), (3, WAIST + 9), (0.4, WAIST + 3.5))
+        tailor.sketch.line(both_halves(end), cord, 0.55)
     elif category in ("Jeans", "Chinos", "Shorts") or tailor.design.fabric == "denim":
         tailor.stitch(lower - np.array([0, 0.7]))
         tailor.button((0, WAIST + 3.4), 0.9)
@@ -288,9 +282,8 @@ def measure_body(tailor: Tailor) -> BodyMeasures:
     hem = waist if length < WAIST + 5 else waist + spread * girth
     if tailor.pose.worn and length > WAIST + 5:
         hem = max(hem, 21.5 * girth)  # It has to pass the hips.
-    return BodyMeasures(
-        neck, depth, shoulder, chest, 21 + ease * (0.5 if fitted else 1.5), waist, hem, length
-    )
+    armpit = 21 + ease * (0.5 if fitted else 1.5)
+    return BodyMeasures(neck, depth, shoulder, chest, armpit, waist, hem, length)
 
 
 def neckline(tailor: Tailor, body: BodyMeasures, inset: float = 0) -> np.ndarray:
@@ -353,18 +346,11 @@ def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndar
     full = (6.7 + 0.6 * tailor.ease) * girth
     bishop = design.fabric == "chiffon" and variation[1] < 0.6
     if long:
-        length, cuff = (
-            UPPER_ARM + FOREARM - 6 * variation[0],
-            (5.6 if design.category in TAILORED else 4.3) * girth,
-        )
+        length = UPPER_ARM + FOREARM - 6 * variation[0]
+        cuff = (5.6 if design.category in TAILORED else 4.3) * girth
         forearm = full * 0.95 if bishop else cuff + 1.2
-        stops = [
-            (9, full * 0.95),
-            (UPPER_ARM, full * 0.88),
-            (length - 10, forearm),
-            (length - 5, cuff + 0.3),
-            (length, cuff),
-        ]
+        stops = [(9, full * 0.95), (UPPER_ARM, full * 0.88), (length - 10, forearm)]
+        stops += [(length - 5, cuff + 0.3), (length, cuff)]
     else:
         length, cuff = 11 + 10 * variation[0], full * (1.12 if bishop else 0.95)
         stops = [(6, full), (length, cuff)]
@@ -375,11 +361,8 @@ def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndar
     tailor.drape(on_side(side, curve(arm.at(10, -2), arm.at(0.6 * length, -1), arm.at(length - 4, 1))), 16)
     end = on_side(side, arm.across(length, cuff))
     if long and design.category not in TAILORED:
-        tailor.band(
-            on_side(side, arm.across(length - 5, cuff + 0.3)),
-            end,
-            ribbed=design.fabric == "knit" or design.category in RIBBED,
-        )
+        ribbed = design.fabric == "knit" or design.category in RIBBED
+        tailor.band(on_side(side, arm.across(length - 5, cuff + 0.3)), end, ribbed)
     else:
         tailor.stitch(on_side(side, arm.across(length - 2, cuff)))
 
@@ -403,10 +386,9 @@ def _plain_front(tailor: Tailor, body: BodyMeasures) -> None:
     design = tailor.design
     ribbed = design.fabric == "knit" or design.category == "Tee"
     width = 2.6 if design.fabric == "knit" else 1.7 if ribbed else 1.1
+    inner, outer = neckline(tailor, body), neckline(tailor, body, width)
     for side in SIDES:
-        tailor.band(
-            on_side(side, neckline(tailor, body)), on_side(side, neckline(tailor, body, width)), ribbed
-        )
+        tailor.band(on_side(side, inner), on_side(side, outer), ribbed)
     if design.category in ("Blouse", *ONE_PIECE) and not ribbed and tailor.chance(0.45):
         tailor.seam(path((1.2, body.neck_depth + 1), (1.2, body.length - 1)))
         tailor.buttons(0, body.neck_depth + 4, body.length - 6, int(body.length - body.neck_depth) // 7, 0.55)
@@ -462,15 +444,12 @@ def _tailored(tailor: Tailor, body: BodyMeasures) -> None:
     _collar_stand(tailor, neck, 2.5)
     for side in SIDES:
         y = 58 if coat else body.length - 19
-        tailor.panel(
-            on_side(side, path((9, y), (body.waist - 1, y - 1), (body.waist - 0.6, y + 3.5), (9.3, y + 4.5))),
-            3,
-        )
+        flap = path((9, y), (body.waist - 1, y - 1), (body.waist - 0.6, y + 3.5), (9.3, y + 4.5))
+        tailor.panel(on_side(side, flap), 3)
         tailor.seam(on_side(side, path((11, 26), (11.5, y))))
         wing = path((neck - 1.2, -2.5), (neck + 3, 0.8), (neck + 6, 9), (neck + 2, 11), (neck - 2, 9))
-        lapel = path(
-            (neck - 1.6, 8), (neck + 2, 11), bow((neck + 6.5, 12.5), (neck + 3, 25), (-1, depth + 2))
-        )
+        roll = bow((neck + 6.5, 12.5), (neck + 3, 25), (-1, depth + 2))
+        lapel = path((neck - 1.6, 8), (neck + 2, 11), roll)
         tailor.panel(on_side(side, wing), 4, side * 30)
         tailor.panel(on_side(side, lapel), 5, side * -22)
     if coat:
@@ -537,18 +516,13 @@ def _chest_print(tailor: Tailor, y: float) -> None:
         sketch.patch(oval((0, y + 1), 9, 9, 180, 360), colours[1])
         x = np.linspace(-1, 1, 40)
         for row in range(4):
-            sketch.line(
-                np.column_stack([x * (10 - 1.6 * row), y + 2.6 + 2 * row + 0.4 * np.sin(x * 13)]),
-                colours[0],
-                0.8,
-            )
+            wave = np.column_stack([x * (10 - 1.6 * row), y + 2.6 + 2 * row + 0.4 * np.sin(x * 13)])
+            sketch.line(wave, colours[0], 0.8)
     elif motif == 1:  # A rainbow.
         for ring, colour in enumerate((*colours, colours[0])):
             outer, inner = 11 - 2.4 * ring, 9.2 - 2.4 * ring
-            sketch.patch(
-                path(oval((0, y + 4), outer, outer, 180, 360), oval((0, y + 4), inner, inner, 360, 180)),
-                colour,
-            )
+            arc = path(oval((0, y + 4), outer, outer, 180, 360), oval((0, y + 4), inner, inner, 360, 180))
+            sketch.patch(arc, colour)
     elif motif == 2:  # Mountains in a ring.
         sketch.line(oval((0, y), 10, 10), colours[0], 0.55)
         sketch.patch(oval((3.5, y - 4.5), 2.2, 2.2), colours[1])
@@ -559,22 +533,19 @@ def _chest_print(tailor: Tailor, y: float) -> None:
 
 
 def _embroidery(tailor: Tailor, body: BodyMeasures) -> None:
-    for centre in spaced(
-        neckline(tailor, body, 4)[: 3 if tailor.design.neckline == "square_neckline" else 8], 5
-    )[:4]:
+    edge = neckline(tailor, body, 4)[: 3 if tailor.design.neckline == "square_neckline" else 8]
+    for centre in spaced(edge, 5)[:4]:
         for side in SIDES:
             _daisy(tailor, on_side(side, centre), 1.9, 6)
-            tailor.sketch.patch(
-                oval(on_side(side, centre + np.array([0.8, 3.6])), 0.5, 1.1)[::3], tailor.design.accents[2]
-            )
+            leaf = oval(on_side(side, centre + np.array([0.8, 3.6])), 0.5, 1.1)[::3]
+            tailor.sketch.patch(leaf, tailor.design.accents[2])
 
 
 def _daisy(tailor: Tailor, centre: np.ndarray, radius: float, petals: int) -> None:
     angles = np.linspace(0, 2 * np.pi, 10 * petals)
     reach = radius * (0.3 + 0.7 * np.abs(np.sin(angles * petals / 2)) ** 0.5)
-    tailor.sketch.patch(
-        centre + reach[:, None] * np.column_stack([np.cos(angles), np.sin(angles)]), tailor.design.accents[0]
-    )
+    bloom = centre + reach[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    tailor.sketch.patch(bloom, tailor.design.accents[0])
     tailor.sketch.patch(oval(centre, radius / 3.5, radius / 3.5), tailor.design.accents[1])
 
 
@@ -587,3 +558,18 @@ _FRONTS = {
     "Jacket": _jacket,
     "Turtleneck": _turtleneck,
 }
+
+
+def sketch_garment(design: Design, pose: Pose, sketch: Sketch) -> np.ndarray:
+    """Adds the garment to the sketch, and returns its landmarks."""
+    tailor = Tailor(design, pose, sketch)
+    with sketch.showing(design.kind):
+        if design.garment_type == "lower":
+            draw_bottom(tailor)
+        else:
+            body = measure_body(tailor)
+            if design.category in ONE_PIECE:
+                (draw_skirt if design.category == "Dress" else draw_legs)(tailor, body.waist)
+            draw_body(tailor, body)
+            draw_front(tailor, body)
+    return tailor.landmarks

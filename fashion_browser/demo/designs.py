@@ -87,7 +87,7 @@ def lighter(colour: Rgb, share: float) -> Rgb:
 _Option = TypeVar("_Option")
 
 
-class _CategoryStyle(NamedTuple):
+class _Style(NamedTuple):
     """What a category may look like. Choices are separated by spaces, and a repeated one is likelier."""
 
     weight: float
@@ -104,53 +104,39 @@ _LONG, _ANY_SLEEVE = "long_sleeve", "long_sleeve short_sleeve sleeveless"
 _CREW, _V = "crew_neckline", "v_neckline"
 _ANY_NECK, _ANY_FIT, _EASY = f"{_CREW} {_V} square_neckline", "tight conventional loose", "conventional loose"
 _PRETTY = "floral floral floral solid solid graphic striped embroidered lattice"
+_DRESS_PATTERNS, _DRESS_FABRICS = f"{_PRETTY} pleated pleated", "chiffon cotton chiffon cotton knit"
+_SKIRT_PATTERNS = "pleated pleated floral lattice solid solid striped"
+_MOSTLY_CREW, _ANY_LENGTH = f"{_CREW} {_CREW} {_V}", "mini_length maxi_length"
 _STYLES = {
-    "Dress": _CategoryStyle(
-        18,
-        "full",
-        f"{_PRETTY} pleated pleated",
-        "chiffon cotton chiffon cotton knit",
-        _ANY_FIT,
-        _ANY_SLEEVE,
-        _ANY_NECK,
-        "mini_length maxi_length",
+    "Dress": _Style(
+        18, "full", _DRESS_PATTERNS, _DRESS_FABRICS, _ANY_FIT, _ANY_SLEEVE, _ANY_NECK, _ANY_LENGTH
     ),
-    "Tee": _CategoryStyle(
-        13, "upper", "graphic graphic striped solid", "cotton", _EASY, "short_sleeve", f"{_CREW} {_CREW} {_V}"
+    "Tee": _Style(
+        13, "upper", "graphic graphic striped solid", "cotton", _EASY, "short_sleeve", _MOSTLY_CREW
     ),
-    "Blouse": _CategoryStyle(9, "upper", _PRETTY, "chiffon", _EASY, f"{_LONG} short_sleeve", _ANY_NECK),
-    "Skirt": _CategoryStyle(
-        8,
-        "lower",
-        "pleated pleated floral lattice solid solid striped",
-        "chiffon cotton cotton denim leather",
-        _ANY_FIT,
-    ),
-    "Sweater": _CategoryStyle(
-        7, "upper", "solid striped graphic", "knit", _EASY, _LONG, f"{_CREW} {_CREW} {_V}"
-    ),
-    "Shorts": _CategoryStyle(6, "lower", "solid solid striped floral", "cotton cotton denim", _EASY),
-    "Jeans": _CategoryStyle(6, "lower", "solid", "denim", _ANY_FIT),
-    "Tank": _CategoryStyle(
-        5, "upper", "solid striped floral graphic", "cotton", _ANY_FIT, necklines=_ANY_NECK
-    ),
-    "Cardigan": _CategoryStyle(4, "upper", "solid solid striped", "knit", _EASY, _LONG, _V),
-    "Jacket": _CategoryStyle(4, "upper", "solid", "denim denim leather cotton faux", "conventional", _LONG),
-    "Button-Down": _CategoryStyle(
+    "Blouse": _Style(9, "upper", _PRETTY, "chiffon", _EASY, f"{_LONG} short_sleeve", _ANY_NECK),
+    "Skirt": _Style(8, "lower", _SKIRT_PATTERNS, "chiffon cotton cotton denim leather", _ANY_FIT),
+    "Sweater": _Style(7, "upper", "solid striped graphic", "knit", _EASY, _LONG, _MOSTLY_CREW),
+    "Shorts": _Style(6, "lower", "solid solid striped floral", "cotton cotton denim", _EASY),
+    "Jeans": _Style(6, "lower", "solid", "denim", _ANY_FIT),
+    "Tank": _Style(5, "upper", "solid striped floral graphic", "cotton", _ANY_FIT, necklines=_ANY_NECK),
+    "Cardigan": _Style(4, "upper", "solid solid striped", "knit", _EASY, _LONG, _V),
+    "Jacket": _Style(4, "upper", "solid", "denim denim leather cotton faux", "conventional", _LONG),
+    "Button-Down": _Style(
         3.5, "upper", "striped lattice solid", "cotton", _EASY, f"{_LONG} {_LONG} short_sleeve"
     ),
-    "Blazer": _CategoryStyle(3, "upper", "solid solid lattice", "cotton", "tight conventional", _LONG, _V),
-    "Hoodie": _CategoryStyle(3, "upper", "solid solid graphic", "cotton", _EASY, _LONG),
-    "Romper": _CategoryStyle(2, "full", _PRETTY, "chiffon cotton", _EASY, _ANY_SLEEVE, _ANY_NECK),
-    "Joggers": _CategoryStyle(2, "lower", "solid", "cotton", _EASY),
-    "Coat": _CategoryStyle(2, "full", "solid solid lattice", "cotton cotton cotton faux", _EASY, _LONG, _V),
-    "Leggings": _CategoryStyle(1.5, "lower", "solid solid floral graphic", "cotton", "tight"),
-    "Jumpsuit": _CategoryStyle(
+    "Blazer": _Style(3, "upper", "solid solid lattice", "cotton", "tight conventional", _LONG, _V),
+    "Hoodie": _Style(3, "upper", "solid solid graphic", "cotton", _EASY, _LONG),
+    "Romper": _Style(2, "full", _PRETTY, "chiffon cotton", _EASY, _ANY_SLEEVE, _ANY_NECK),
+    "Joggers": _Style(2, "lower", "solid", "cotton", _EASY),
+    "Coat": _Style(2, "full", "solid solid lattice", "cotton cotton cotton faux", _EASY, _LONG, _V),
+    "Leggings": _Style(1.5, "lower", "solid solid floral graphic", "cotton", "tight"),
+    "Jumpsuit": _Style(
         1.5, "full", "solid striped floral", "chiffon cotton denim", _EASY, _ANY_SLEEVE, _ANY_NECK
     ),
-    "Chinos": _CategoryStyle(1, "lower", "solid solid lattice", "cotton", "conventional"),
-    "Turtleneck": _CategoryStyle(0.7, "upper", "solid solid striped", "knit", "tight conventional", _LONG),
-    "Culottes": _CategoryStyle(0.5, "lower", "solid striped pleated", "cotton chiffon", "loose"),
+    "Chinos": _Style(1, "lower", "solid solid lattice", "cotton", "conventional"),
+    "Turtleneck": _Style(0.7, "upper", "solid solid striped", "knit", "tight conventional", _LONG),
+    "Culottes": _Style(0.5, "lower", "solid striped pleated", "cotton chiffon", "loose"),
 }
 _GROUPS = {
     "pattern": "floral graphic striped embroidered pleated solid lattice",
@@ -323,9 +309,8 @@ def _graphic_print(draw: ImageDraw.ImageDraw, size: int, design: Design, rng: np
         xs = np.linspace(0, size, 13)
         for y, colour in zip((0.1, 0.24, 0.38), (first, second, first), strict=True):
             zigzag = np.column_stack([xs, size * (y + 0.07 * (np.arange(13) % 2))])
-            draw.polygon(
-                np.vstack([zigzag, (zigzag + np.array([0, size / 16]))[::-1]]).ravel().tolist(), colour
-            )
+            band = np.vstack([zigzag, (zigzag + np.array([0, size / 16]))[::-1]])
+            draw.polygon(band.ravel().tolist(), colour)
         for x in xs[1::2]:
             draw.regular_polygon((x, 0.76 * size, size / 30), 4, 45, lighter(first, 0.1))
         return

@@ -9,20 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from fashion_browser.demo.cuts import BRASS, rectangle
-from fashion_browser.demo.designs import (
-    DYES,
-    LEATHERS,
-    Design,
-    Rgb,
-    categories_of,
-    choose_design,
-    darker,
-    is_dark,
-    lighter,
-    pick,
-)
-from fashion_browser.demo.scenes import Figure, Picture, on_paper, photograph, sketch_garment, studio, wall
+from fashion_browser.demo import designs
+from fashion_browser.demo.cuts import BRASS, rectangle, sketch_garment
+from fashion_browser.demo.designs import DYES, LEATHERS, Design, Rgb, darker, is_dark, lighter, pick
+from fashion_browser.demo.scenes import Figure, Picture, on_paper, photograph, studio, wall
 from fashion_browser.demo.sketch import (
     SIDES,
     WAIST,
@@ -76,9 +66,8 @@ def _sneakers(sketch: Sketch, colour: Rgb) -> None:
     sketch.patch(path((0, 9), (5, 3.4), (6.8, 4.4), (2.8, 9)), _thread(colour))
     for x, y in spaced(vamp[1:10], 5):
         sketch.line(path((x + 0.2, y), (x - 1.1, y + 1.7)), _RUBBER, 0.45)
-    sketch.panel(
-        path((-5.4, 8.6), (21.3, 8.6), bow((21.5, 9.6), (21, 11.4), (17, 11.4)), (-5.2, 11.4)), _RUBBER
-    )
+    sole = path((-5.4, 8.6), (21.3, 8.6), bow((21.5, 9.6), (21, 11.4), (17, 11.4)), (-5.2, 11.4))
+    sketch.panel(sole, _RUBBER)
     sketch.line(path((-5.2, 9.9), (21.2, 9.9)), _thread(colour))
 
 
@@ -103,12 +92,10 @@ def _heels(sketch: Sketch, colour: Rgb) -> None:
 
 def _loafers(sketch: Sketch, colour: Rgb) -> None:
     vamp = curve((6, 2.6), (11, 5.2), (18, 7), (20.4, 9.8))
-    sketch.panel(
-        path((-5.2, 9), (20.8, 9.6), (20.4, 10.8), (9, 11), (1.4, 10), (1.4, 11.4), (-5, 11.4)), _SOLE
-    )
-    sketch.panel(
-        path(bow((-5, 9.4), (-5.8, 5.6), (-4.4, 2.6)), bow((-4.4, 2.6), (3, 6.4), vamp[0]), vamp), colour
-    )
+    sole = path((-5.2, 9), (20.8, 9.6), (20.4, 10.8), (9, 11), (1.4, 10), (1.4, 11.4), (-5, 11.4))
+    sketch.panel(sole, _SOLE)
+    heel = bow((-5, 9.4), (-5.8, 5.6), (-4.4, 2.6))
+    sketch.panel(path(heel, bow((-4.4, 2.6), (3, 6.4), vamp[0]), vamp), colour)
     sketch.panel(path((7.6, 3.3), (10.6, 4.9), (7.6, 9.4), (4.8, 9.4)), darker(colour, 0.2))
     sketch.line(path((8.6, 4.6), (7.6, 6.4)), BRASS, 0.6)
     _stitch(sketch, bow((10, 6.6), (15, 7.8), (18.6, 7.8)), colour)
@@ -178,9 +165,8 @@ def _cap(sketch: Sketch, colour: Rgb) -> None:
     sketch.panel(oval((0, 0.4), 10.6, 11.6, 180, 360), colour)
     for x in (-6, 3):
         sketch.line(bow((0, -11), (x, -9), (x * 1.1, 0)), _thread(colour), 0.14)
-    sketch.panel(
-        curve((-4, 0.2), (4, -1.8), (11, -1.2), (19, 2.8), (10, 2.6), (-4, 0.2)), darker(colour, 0.15)
-    )
+    peak = curve((-4, 0.2), (4, -1.8), (11, -1.2), (19, 2.8), (10, 2.6), (-4, 0.2))
+    sketch.panel(peak, darker(colour, 0.15))
 
 
 _STYLES: dict[str, dict[str, Callable[[Sketch, Rgb], None]]] = {
@@ -205,7 +191,7 @@ def choose_outfit(rng: np.random.Generator) -> Outfit:
         layers.append(("outerwear",))
     kinds = [kind for kind, share in (("shoes", 1), ("bag", 0.55), ("hat", 0.35)) if rng.random() < share]
     return Outfit(
-        tuple(choose_design(rng, categories_of(*layer)) for layer in layers),
+        tuple(designs.choose_design(rng, designs.categories_of(*layer)) for layer in layers),
         tuple(choose_accessory(rng, kind) for kind in kinds),
     )
 

@@ -6,19 +6,7 @@ from itertools import pairwise, product
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from fashion_browser.demo.cuts import (
-    ONE_PIECE,
-    SHORT_LEGGED,
-    STEEL,
-    Tailor,
-    draw_body,
-    draw_bottom,
-    draw_front,
-    draw_legs,
-    draw_skirt,
-    measure_body,
-    rectangle,
-)
+from fashion_browser.demo.cuts import SHORT_LEGGED, STEEL, rectangle, sketch_garment
 from fashion_browser.demo.designs import Design, Rgb, choose_design, darker, is_dark, mix, pick, tiled, weave
 from fashion_browser.demo.sketch import (
     HIP,
@@ -51,23 +39,6 @@ class Drawing(Picture):
 
     landmarks: np.ndarray  # (8, 2) pixels, NaN where the garment has none.
     box: Box
-
-
-def sketch_garment(design: Design, pose: Pose, sketch: Sketch) -> np.ndarray:
-    """Adds the garment to the sketch, and returns its landmarks."""
-    tailor = Tailor(design, pose, sketch)
-    with sketch.showing(design.kind):
-        (draw_bottom if design.garment_type == "lower" else _draw_from_shoulders)(tailor)
-    return tailor.landmarks
-
-
-def _draw_from_shoulders(tailor: Tailor) -> None:
-    design = tailor.design
-    body = measure_body(tailor)
-    if design.category in ONE_PIECE:
-        (draw_skirt if design.category == "Dress" else draw_legs)(tailor, body.waist)
-    draw_body(tailor, body)
-    draw_front(tailor, body)
 
 
 def draw_flat(design: Design, rng: np.random.Generator, height: int) -> Drawing:
@@ -228,21 +199,18 @@ def creases(rng: np.random.Generator, size: Size) -> np.ndarray:
 
 def floor(rng: np.random.Generator, size: Size) -> np.ndarray:
     """Returns a random floor or bed. Like all backdrops, it is an array of floating-point RGB."""
-    return pick(rng, (_wood, _wood, _tiles, _carpet, _carpet, _sheet, _sheet, _printed_sheet, wall))(
-        rng, size
-    )
+    floors = (_wood, _wood, _tiles, _carpet, _carpet, _sheet, _sheet, _printed_sheet, wall)
+    return pick(rng, floors)(rng, size)
 
 
 def wall(rng: np.random.Generator, size: Size) -> np.ndarray:
-    image = Image.fromarray(
-        _lit_colour(_neutral(rng, 150), 1 + 0.02 * noise(rng, size, (9, 9))).clip(0, 255).astype(np.uint8)
-    )
+    paint = _lit_colour(_neutral(rng, 150), 1 + 0.02 * noise(rng, size, (9, 9)))
+    image = Image.fromarray(paint.clip(0, 255).astype(np.uint8))
     draw = ImageDraw.Draw(image, "RGBA")
     for _ in range(pick(rng, (0, 0, 1, 2, 6))):  # Doors, skirting boards and furniture.
         x, y = (rng.uniform(-0.3, 1, 2) * size).tolist()
-        width, height = (
-            np.array(pick(rng, ((0.02, 2), (2, 0.05), (0.3, 2), (2, 1), (0.2, 0.3)))) * size
-        ).tolist()
+        shares = pick(rng, ((0.02, 2), (2, 0.05), (0.3, 2), (2, 1), (0.2, 0.3)))
+        width, height = np.multiply(shares, size).tolist()
         draw.rectangle((x, y, x + width, y + height), (*_neutral(rng, 30).astype(int).tolist(), 150))
     return np.asarray(image, np.float32)
 
@@ -271,13 +239,11 @@ def _slanted_grid(rng: np.random.Generator, size: Size, most: float) -> tuple[np
 def _wood(rng: np.random.Generator, size: Size) -> np.ndarray:
     if rng.random() < 0.35:
         return _wood(rng, size[::-1]).swapaxes(0, 1)
-    colour = np.array(
-        pick(rng, ((190, 140, 88), (128, 82, 50), (214, 190, 152), (150, 146, 142), (84, 52, 38)))
-    )
+    colour = pick(rng, ((190, 140, 88), (128, 82, 50), (214, 190, 152), (150, 146, 142), (84, 52, 38)))
     planks = _slanted_grid(rng, size, 0.08)[0] * rng.uniform(3, 9)
     light = rng.normal(1, 0.07, 64).astype(np.float32)[planks.astype(int)] - 0.3 * (planks % 1 < 0.025)
     grain = 0.05 * noise(rng, size, (120, 7)) + 0.05 * noise(rng, size, (26, 5))
-    return _lit_colour(colour.astype(np.float32), light + grain)
+    return _lit_colour(np.array(colour, np.float32), light + grain)
 
 
 def _tiles(rng: np.random.Generator, size: Size) -> np.ndarray:
@@ -327,9 +293,8 @@ class Warp:
         headings = rng.uniform(0, 2 * np.pi, len(frequencies))
         self._waves = frequencies * np.array([np.cos(headings), np.sin(headings)])
         self._phases = rng.uniform(0, 2 * np.pi, len(frequencies))
-        self._sways = (
-            rng.uniform(0.03, 0.09) * rng.uniform(-1, 1, (len(frequencies), 2)) / frequencies[:, None]
-        )
+        sways = rng.uniform(0.03, 0.09) * rng.uniform(-1, 1, (len(frequencies), 2))
+        self._sways = sways / frequencies[:, None]
 
     def source_of(self, points: np.ndarray) -> np.ndarray:
         """Returns where points of the warped picture come from."""
@@ -351,9 +316,7 @@ class Warp:
         xs, ys = (np.linspace(0, side, _MESH + 1).astype(int).tolist() for side in size)
         nodes = self.source_of(np.stack(np.meshgrid(xs, ys, indexing="ij"), axis=-1) / zoom + corner)
         quads = np.concatenate([nodes[:-1, :-1], nodes[:-1, 1:], nodes[1:, 1:], nodes[1:, :-1]], axis=-1)
-        boxes = [
-            (left, top, right, bottom) for (left, right), (top, bottom) in product(pairwise(xs), pairwise(ys))
-        ]
+        boxes = [(x1, y1, x2, y2) for (x1, x2), (y1, y2) in product(pairwise(xs), pairwise(ys))]
         mesh = list(zip(boxes, quads.reshape(-1, 8).tolist(), strict=True))
         resampling = Image.Resampling.BILINEAR if smooth else Image.Resampling.NEAREST
         return image.transform(size, Image.Transform.MESH, mesh, resampling)
@@ -383,9 +346,8 @@ def draw_scene(design: Design, rng: np.random.Generator, longer_side: int) -> Dr
     warp = Warp(rng, middle, longer_side / 2, 20 if setting == "laid" else 8)
     outline = warp.target_of(outline)
     low, high = outline.min(axis=0), outline.max(axis=0)
-    zoom = (size / (high - low)).min() * (
-        rng.uniform(0.42, 0.9) if worn else rng.triangular(0.45, 0.93, 1.05)
-    )
+    share = rng.uniform(0.42, 0.9) if worn else rng.triangular(0.45, 0.93, 1.05)
+    zoom = (size / (high - low)).min() * share
     slack = np.array(size) / zoom - (high - low)
     corner = low - slack * rng.beta(9, 9, 2)
     cutout = warp.apply(cutout, size, corner, zoom)
@@ -427,18 +389,13 @@ def _pose(design: Design, setting: str, rng: np.random.Generator) -> Pose:
             return pick(rng, (down, down, down, on_hip))
         if design.sleeve == "short_sleeve":
             return rng.uniform(*((12, 40) if setting == "hung" else (25, 75))), 0
-        slanted, spread = (
-            (rng.uniform(15, 42), rng.uniform(-24, 0)),
-            (rng.uniform(40, 80), rng.uniform(-40, 0)),
-        )
+        slanted = rng.uniform(15, 42), rng.uniform(-24, 0)
+        spread = rng.uniform(40, 80), rng.uniform(-40, 0)
         return down if setting == "hung" else pick(rng, (down, slanted, slanted, slanted, spread, on_hip))
 
     left = arm()
-    right = (
-        arm()
-        if rng.random() < (0.6 if setting == "worn" else 0.25)
-        else (left[0] + rng.normal(0, 3), left[1])
-    )
+    unlike = rng.random() < (0.6 if setting == "worn" else 0.25)
+    right = arm() if unlike else (left[0] + rng.normal(0, 3), left[1])
     apart = rng.triangular(-2, 2, 15) if setting == "laid" else rng.uniform(-1, 4.5)
     if design.category in SHORT_LEGGED and setting != "worn":
         apart += rng.uniform(3, 12)

@@ -24,6 +24,7 @@ _CELL = (
     (_PAGE[1] - 2 * _MARGIN - _HEADING - (_ROWS - 1) * _GAP) // _ROWS - _CAPTION,
 )
 PICTURE_SIDE = max(_CELL)
+_BLANK = "#eeeef0"
 _MOST_PHOTOS = {".png": 400, ".pdf": 2000}
 
 # Returns the picture and the caption at a position. No picture leaves a grey cell.
@@ -70,10 +71,8 @@ def _paint_page(
         row, column = divmod(place, columns)
         x, y = _MARGIN + column * (_CELL[0] + _GAP), _MARGIN + _HEADING + row * (_CELL[1] + _CAPTION + _GAP)
         picture, caption = cell(position)
-        picture = (
-            ImageOps.pad(picture, _CELL, color="white") if picture else Image.new("RGB", _CELL, "#eeeef0")
-        )
-        painter.drawImage(QRectF(x, y, *_CELL), picture.toqimage())
+        filled = ImageOps.pad(picture, _CELL, color="white") if picture else Image.new("RGB", _CELL, _BLANK)
+        painter.drawImage(QRectF(x, y, *_CELL), filled.toqimage())
         below = QRectF(x, y + _CELL[1], _CELL[0], _CAPTION)
         _paint_text(painter, below, _printable(caption), 20, "#55555a", Qt.AlignmentFlag.AlignHCenter)
 

@@ -22,9 +22,8 @@ def start_qt() -> None:
     if not QApplication.instance():
         QApplication(["fashion-browser", *(["-platform", "offscreen"] if sys.platform == "linux" else [])])
     if not QFontDatabase.families():  # A bare server has none, and Pillow brings one.
-        QFontDatabase.addApplicationFontFromData(
-            cast(ImageFont.FreeTypeFont, ImageFont.load_default()).font_bytes
-        )
+        font = cast(ImageFont.FreeTypeFont, ImageFont.load_default())
+        QFontDatabase.addApplicationFontFromData(font.font_bytes)
 
 
 def pdf_pages(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint]) -> None:

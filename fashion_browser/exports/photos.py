@@ -92,16 +92,8 @@ def sheet(
         progress(len(rows) - 1, len(ids))
         others = names_text(tag.name for tag in tags if tag.kind != "category")
         unpredicted = names_text(tag.name for tag in tags if tag.source != "model")
-        rows.append(
-            [
-                str(record.path),
-                record.category or "",
-                others,
-                unpredicted,
-                record.width or "",
-                record.height or "",
-            ]
-        )
+        size = record.width or "", record.height or ""
+        rows.append([str(record.path), record.category or "", others, unpredicted, *size])
     with output_file(out, force=force, is_original=library.photos.find) as draft:
         write_table(draft, rows)
     return []

@@ -54,9 +54,8 @@ class FolderListing:
 
     def with_stem(self, stem: str, suffixes: frozenset[str] | None = None) -> list[str]:
         """Returns the files with this folded stem and one of the suffixes, or any but a settings file's."""
-        return [
-            name for name, suffix in self._by_stem.get(stem, ()) if suffixes is None or suffix in suffixes
-        ]
+        files = self._by_stem.get(stem, ())
+        return [name for name, suffix in files if suffixes is None or suffix in suffixes]
 
 
 def is_sorting_folder(name: str) -> bool:
@@ -152,13 +151,12 @@ class EagleItem(BaseModel):
 
 def eagle_item(folder: Path) -> EagleItem | None:
     """Returns the Eagle item that a folder is, if any. One whose record can't be read is empty."""
-    if not (
-        folder.suffix == ".info" and (folder.parent.name == "images" or (folder / EAGLE_RECORD).exists())
-    ):
+    record = folder / EAGLE_RECORD
+    if folder.suffix != ".info" or not (folder.parent.name == "images" or record.exists()):
         return None
     try:
-        if not is_placeholder((folder / EAGLE_RECORD).stat()):
-            return EagleItem.model_validate(json.loads((folder / EAGLE_RECORD).read_bytes()))
+        if not is_placeholder(record.stat()):
+            return EagleItem.model_validate(json.loads(record.read_bytes()))
     except (OSError, ValueError):
         return EagleItem(damaged=True)
     return EagleItem()

@@ -100,12 +100,8 @@ def open_photo(source: Path | bytes) -> Iterator[PhotoReader]:
 
 
 def _header(reader: PhotoReader) -> PhotoHeader:
-    (width, height), orientation = reader.size, reader.orientation
-    return (
-        PhotoHeader(height, width, orientation)
-        if orientation > 4
-        else PhotoHeader(width, height, orientation)
-    )
+    width, height = reader.size[::-1] if reader.orientation > 4 else reader.size
+    return PhotoHeader(width, height, reader.orientation)
 
 
 def _open_file(source: Path | bytes) -> BinaryIO:

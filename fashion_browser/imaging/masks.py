@@ -28,10 +28,9 @@ class Masked(Protocol):
 
 def outlines(piece: Masked) -> list[np.ndarray]:
     """Returns a mask's closed outlines, in the same coordinates as its box. An empty mask gives the box."""
-    smooth = Image.fromarray(_filled_if_empty(piece.mask)).resize(
-        (_OUTLINE_SIDE,) * 2, Image.Resampling.BICUBIC
-    )
-    paths = cast(list[np.ndarray], contour_generator(z=np.pad(np.asarray(smooth), 1)).lines(_HALF))
+    mask = Image.fromarray(_filled_if_empty(piece.mask))
+    smooth = np.asarray(mask.resize((_OUTLINE_SIDE,) * 2, Image.Resampling.BICUBIC))
+    paths = cast(list[np.ndarray], contour_generator(z=np.pad(smooth, 1)).lines(_HALF))
     box = piece.box
     return [(path - 0.5) / _OUTLINE_SIDE * (box.width, box.height) + box[:2] for path in paths]
 
@@ -82,9 +81,8 @@ def cut_by_mask(image: Image.Image, region: Box, piece: Masked, others: Sequence
     places = (lab / _BIN_SIZE + (0, _BINS / 2, _BINS / 2)).astype(int).clip(0, _BINS - 1)
     bins, score = places @ (_BINS**2, _BINS, 1), depth
     for _ in range(3):
-        cloth, ground = (
-            _colour_density(bins, where) for where in (score > 0.4, (score < -0.4) & (depth > -4))
-        )
+        cloth = _colour_density(bins, score > 0.4)
+        ground = _colour_density(bins, (score < -0.4) & (depth > -4))
         evidence = np.log(cloth / ground).clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
         score = ndimage.gaussian_filter(evidence + _MASK_WEIGHT * depth, _SMOOTHING)
     soft = Image.fromarray(ndimage.gaussian_filter(_despeckled(score > 0).astype(np.float32), 2))
@@ -99,10 +97,8 @@ def _mask_over(region: Box, size: tuple[int, int], piece: Masked) -> np.ndarray:
     """Returns a piece's mask as a boolean array of `size` that covers the region."""
     density = np.divide(piece.mask.shape[::-1], (piece.box.width, piece.box.height))
     extent = ((np.reshape(region, (2, 2)) - piece.box[:2]) * density).ravel().tolist()
-    mask = Image.fromarray(piece.mask).transform(
-        size, Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR
-    )
-    return np.asarray(mask) > 127
+    mask = Image.fromarray(piece.mask)
+    return np.asarray(mask.transform(size, Image.Transform.EXTENT, extent, Image.Resampling.BILINEAR)) > 127
 
 
 def _colour_density(bins: np.ndarray, where: np.ndarray) -> np.ndarray:

@@ -118,9 +118,8 @@ def nearest_part(points: Mapping[str, Point], to: Point, reach: float) -> str | 
 
 
 def _nearest(distances: dict[str, float], reach: float) -> str | None:
-    return min(
-        (name for name in distances if distances[name] <= reach), key=distances.__getitem__, default=None
-    )
+    within = (name for name in distances if distances[name] <= reach)
+    return min(within, key=distances.__getitem__, default=None)
 
 
 def nearest_free(wanted: Box, taken: list[Box], room: Box) -> Box | None:
@@ -165,9 +164,8 @@ class LandmarkAnalysis(Protocol):
 
 def shown_landmarks(analysis: LandmarkAnalysis, hidden: Collection[str] = ()) -> list[Marker]:
     """Returns the garment's visible landmarks, less those that the user has hidden."""
-    return [
-        mark for mark in analysis.landmarks if analysis.garment and mark.visible and mark.name not in hidden
-    ]
+    marks = analysis.landmarks if analysis.garment else ()
+    return [mark for mark in marks if mark.visible and mark.name not in hidden]
 
 
 def heatmap_layer(heatmaps: np.ndarray, names: Collection[str]) -> Image.Image:

@@ -127,25 +127,16 @@ class PixelSamples:
         alpha = None if self.alpha is None else self.alpha[::step, ::step, None]
         # At 8 bits, linear light would lose its dark colours, so its profile is applied here.
         linear_profile = profile if colour.dtype.kind == "f" and self.mode in ("L", "RGB") else None
-        if colour.dtype != np.uint8 or self.bits != 8 or alpha is not None or self._needs_arithmetic:
+        needs_arithmetic = alpha is not None or self.inverted or self.signed_chroma or self.linear
+        if colour.dtype != np.uint8 or self.bits != 8 or needs_arithmetic:
             rows, white = max(_BAND_PIXELS // colour.shape[1], 1), self._white_level(colour)
             bands = (np.s_[top : top + rows] for top in range(0, len(colour), rows))
-            colour = np.concatenate(
-                [
-                    self._convert_band(
-                        colour[at], None if alpha is None else alpha[at], white, linear_profile
-                    )
-                    for at in bands
-                ]
-            )
+            pairs = ((colour[at], None if alpha is None else alpha[at]) for at in bands)
+            colour = np.concatenate([self._convert_band(*pair, white, linear_profile) for pair in pairs])
         planes = [Image.fromarray(np.ascontiguousarray(plane)) for plane in np.moveaxis(colour, 2, 0)]
         mode = self.mode + "A" * (len(planes) > len(self.mode))
         planes += [Image.new("L", planes[0].size)] * (len(mode) - len(planes))
         return Image.merge(mode, planes), None if linear_profile else profile
-
-    @property
-    def _needs_arithmetic(self) -> bool:
-        return self.inverted or self.signed_chroma or self.linear
 
     def _white_level(self, values: np.ndarray) -> float:
         """Returns the value that stands for white."""

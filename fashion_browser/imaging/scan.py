@@ -31,14 +31,8 @@ _SYSTEM_NAMES = frozenset(
 )
 _PREVIEW_FOLDERS = (".lrdata", ".lrcat-data", ".app")
 # In the packages of Apple's programs, Lightroom and Capture One, only the originals are photos.
-_PACKAGES = (
-    ".photoslibrary",
-    ".photolibrary",
-    ".migratedphotolibrary",
-    ".aplibrary",
-    ".lrlibrary",
-    ".cocatalog",
-)
+_APPLE_PACKAGES = (".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary")
+_PACKAGES = (*_APPLE_PACKAGES, ".lrlibrary", ".cocatalog")
 _ORIGINALS = ("originals", "masters")
 _LIBRARY_STARTS = ("thumbnails", "indexes", "backups", "damaged-")
 _LIBRARY_ENDS = (".sqlite", ".sqlite-wal", ".sqlite-shm", ".sqlite-journal", ".lock", ".suspect")
@@ -151,9 +145,8 @@ class _ScannedFolder:
         status = entry.stat()
         if not entry.is_file():  # Opening a pipe would wait for ever.
             return None
-        if not (
-            suffix in formats.PHOTO_SUFFIXES or is_known(relative) or _starts_like_a_photo(entry, suffix)
-        ):
+        is_photo = suffix in formats.PHOTO_SUFFIXES or is_known(relative)
+        if not (is_photo or _starts_like_a_photo(entry, suffix)):
             picture = suffix in formats.OTHER_PICTURE_SUFFIXES
             return SkippedEntry(relative, "other_picture" if picture else "other_file", picture)
         if is_placeholder(status):
@@ -170,10 +163,8 @@ class _ScannedFolder:
     @cached_property
     def _jpeg_listings(self) -> list[FolderListing]:
         others = companions.jpeg_folders(self._path, self._listing)
-        return [
-            self._listing,
-            *(FolderListing.of(path) for path in others if path.is_relative_to(self._root)),
-        ]
+        within = (path for path in others if path.is_relative_to(self._root))
+        return [self._listing, *map(FolderListing.of, within)]
 
     @cached_property
     def _sidecar_dates(self) -> Counter[str | None]:
@@ -185,9 +176,8 @@ class _ScannedFolder:
                 if name[-4:].lower() == ".xmp":
                     base = split_name(name)[0]
                     with suppress(OSError):  # `look.2.xmp` may be that of `look.2.jpg` or of `look.2`.
-                        dates.update(
-                            dict.fromkeys({base, split_name(base)[0]}, modified_ns((folder / name).stat()))
-                        )
+                        date = modified_ns((folder / name).stat())
+                        dates.update(dict.fromkeys({base, split_name(base)[0]}, date))
         if self._eagle_item:
             with suppress(OSError):
                 dates[None] = modified_ns((self._path / companions.EAGLE_RECORD).stat())

@@ -13,10 +13,9 @@ from fashion_browser.datasets.formats import deepfashion
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.files import filled_lines
-from fashion_browser.datasets.reading.frames import to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import LABEL_LEFT_OUT, SKIPPED, Problem, RowError, parse_number
+from fashion_browser.datasets.values import Outcome, Problem, RowError, parse_number
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
@@ -46,7 +45,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     for index, lines in enumerate(lists):
         for record, (number, _line) in enumerate(lines):
             if isinstance(path := next(found), RowError):
-                problems.append(Problem.of(folder / f"{SPLITS[index]}.txt", number, path, SKIPPED))
+                problems.append(Problem.of(folder / f"{SPLITS[index]}.txt", number, path, Outcome.NO_ROW))
             else:
                 paths.append(path)
                 records.append((index, record))
@@ -60,24 +59,17 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                 try:
                     read_row(dataset, row, line.split())
                 except RowError as error:
-                    problems.append(Problem.of(files[index], number, error, LABEL_LEFT_OUT))
+                    problems.append(Problem.of(files[index], number, error, Outcome.NO_LABEL))
     flags = dataset.attributes[:, order]
     groups = tuple(
         replace(group, exclusive=is_one_of_many(flags[:, columns]))
         for group, columns in zip(schema.groups, schema.group_columns, strict=True)
     )
-    dataset = replace(
-        dataset,
-        schema=replace(schema, groups=groups),
-        attributes=flags,
-        splits=[SPLITS[index] for index, record in records],
-        terms=deepfashion.TERMS,
-        problems=tuple(problems),
-        records=np.array([(*record, 0) for record in records], np.int32).reshape(-1, 3),
-        options=options,
-        notes=(*finder.notes, *[_(_COARSE_NOTE)] * (source.path / "Anno_coarse").is_dir()),
-    )
-    return to_upright_pixels(deepfashion.with_declared_groups(dataset))
+    dataset.splits[:] = [SPLITS[index] for index, record in records]
+    notes = (*finder.notes, *[_(_COARSE_NOTE)] * (source.path / "Anno_coarse").is_dir())
+    schema = replace(schema, groups=groups)
+    dataset = replace(dataset, schema=schema, attributes=flags, options=options, notes=notes)
+    return deepfashion.finished(dataset, records, problems)
 
 
 def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
@@ -93,10 +85,9 @@ def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
 
 
 def _read_attributes(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
-    if len(fields) != dataset.attributes.shape[1] or not set(fields) <= {"0", "1", "-1"}:
-        raise RowError(
-            _("The row should be {count} flags of 0 or 1").format(count=dataset.attributes.shape[1])
-        )
+    count = dataset.attributes.shape[1]
+    if len(fields) != count or not set(fields) <= {"0", "1", "-1"}:
+        raise RowError(_("The row should be {count} flags of 0 or 1").format(count=count))
     dataset.attributes[row] = [int(field) for field in fields]
 
 
@@ -147,9 +138,8 @@ def write(revision: Revision, output: Output) -> None:
     folder = revision.source.files[0] if revision.source else None
     if folder:
         deepfashion.copy_labels(folder, output, Path(_FOLDER))
-    order = deepfashion.attribute_order(
-        revision, deepfashion.read_schema(folder, _GROUPS)[1] if folder else None
-    )
+    source_order = deepfashion.read_schema(folder, _GROUPS)[1] if folder else None
+    order = deepfashion.attribute_order(revision, source_order)
     deepfashion.write_names(revision, output, Path(_FOLDER), order)
     photos = _lines_by_split(folder, "")
     origins = _line_origins(revision, photos)
@@ -188,9 +178,8 @@ def _line_origins(revision: Revision, photos: list[list[str]]) -> list[list[tupl
     added = np.flatnonzero(revision.records[:, 2] == UNKNOWN).tolist()
     origins: list[list[tuple[int, int, int | None]]] = [[] for _ in SPLITS]
     for file, line, row in (*lines, *((int(revision.records[row, 0]), UNKNOWN, row) for row in added)):
-        origins[file if row is None else _FILE_OF_SPLIT[revision.dataset.splits[row]]].append(
-            (file, line, row)
-        )
+        split = file if row is None else _FILE_OF_SPLIT[revision.dataset.splits[row]]
+        origins[split].append((file, line, row))
     return origins
 
 
@@ -201,9 +190,8 @@ def _aligned_files(revision: Revision, order: np.ndarray) -> dict[str, _AlignedF
     def landmarks(row: int) -> str:
         category = dataset.categories[row]
         slots = TYPE_LANDMARKS["full" if category == UNKNOWN else types[category]]
-        return deepfashion.numbers_text(
-            np.pad(dataset.landmarks[row, slots], ((0, len(LANDMARKS) - len(slots)), (0, 0)))
-        )
+        packed = np.pad(dataset.landmarks[row, slots], ((0, len(LANDMARKS) - len(slots)), (0, 0)))
+        return deepfashion.numbers_text(packed)
 
     repacked = changed.categories & np.isfinite(dataset.landmarks).any(axis=(1, 2))
     return {
@@ -237,9 +225,8 @@ def _padded(line: str, blank: list[str]) -> str:
 
 def _find(folder: Path) -> Source | None:
     if _holds_labels(folder):
-        return Source(
-            "anno_fine", folder.parent if folder.name.lower().startswith("anno") else folder, (folder,)
-        )
+        root = folder.parent if folder.name.lower().startswith("anno") else folder
+        return Source("anno_fine", root, (folder,))
     return Source("anno_fine", folder, (folder / _FOLDER,)) if _holds_labels(folder / _FOLDER) else None
 
 

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.answers import FLAG_GROUP, Answer, answer_of
 from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, photo_level_columns
 from fashion_browser.datasets.formats.deepfashion import TERMS
@@ -28,25 +29,9 @@ from fashion_browser.datasets.reading.files import (
     records_in,
     text_of,
 )
-from fashion_browser.datasets.reading.shapes import parse_outline, put_points
+from fashion_browser.datasets.reading.shapes import default_point_names, parse_outline, put_points
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import (
-    BOX_LEFT_OUT,
-    KEPT,
-    LABEL_LEFT_OUT,
-    LANDMARKS_LEFT_OUT,
-    OUTLINE_LEFT_OUT,
-    SKIPPED,
-    SPLIT_LEFT_OUT,
-    Problem,
-    RowError,
-    is_blank,
-    label_key,
-    parse_box,
-    parse_size,
-    parse_split,
-    rounded,
-)
+from fashion_browser.datasets.values import MissingPhotoError, Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, Box, GarmentType
@@ -108,11 +93,8 @@ def _id_of(record: _Fields, key: str = "id") -> str:
 
 
 def _keypoint_names(category: _Fields, count: int = len(LANDMARKS)) -> tuple[str, ...]:
-    """Returns a category's keypoint names. Without any, eight are the landmarks, and others are numbered."""
     names = category.get("keypoints")
-    if isinstance(names, list) and names:
-        return tuple(map(str, names))
-    return LANDMARKS if count == len(LANDMARKS) else tuple(map(str, range(1, count + 1)))
+    return tuple(map(str, names)) if isinstance(names, list) and names else default_point_names(count)
 
 
 def _by_id(records: object) -> dict[str, list[_Fields]]:
@@ -121,6 +103,10 @@ def _by_id(records: object) -> dict[str, list[_Fields]]:
     for record in records_in(records):
         found[_id_of(record)].append(record)
     return dict(found)
+
+
+def _group_of(attribute: _Fields) -> str:
+    return text_of(attribute.get("supercategory")) or FLAG_GROUP
 
 
 # Reading
@@ -152,10 +138,7 @@ class _CocoReader:
         self._builder, self._document, self._file = builder, document, file
         self._names = {key: self._declare(key, records) for key, records in document.categories.items()}
         self._attributes = {
-            key: (
-                text_of(record.get("supercategory")) or FLAG_GROUP,
-                text_of(record.get("name")) or f"attribute {key}",
-            )
+            key: (_group_of(record), text_of(record.get("name")) or f"attribute {key}")
             for key, record in document.attributes.items()
         }
         self._alone = {key: Answer((name,)) for key, (group, name) in self._attributes.items()}
@@ -167,7 +150,7 @@ class _CocoReader:
         builder, document = self._builder, self._document
         images = [image if isinstance(image, dict) else {} for image in document.images]
         splits = [self._split(image) or source.split_of(self._file) for image in images]
-        finder = builder.finder(source.photo_root(self._file, builder.options))
+        finder = builder.finder_for(source, self._file)
         paths = finder.locate([text_of(image.get("file_name")) for image in images], splits)
         owners = defaultdict(set)
         for image, path in zip(images, paths, strict=True):
@@ -177,39 +160,28 @@ class _CocoReader:
             places = waiting.pop(key, []) if (key := _id_of(image)) else []
             if key and key in document.by_image and len(owners[key]) > 1:
                 cause = _("Several images have this id, so their annotations could belong to any of them")
-                self._report(image, cause, LABEL_LEFT_OUT)
+                self._report(image, cause, Outcome.NO_LABEL)
                 places = []
             if isinstance(path, RowError):
-                self._report(image, path, SKIPPED)
+                self._report(image, path, Outcome.NO_ROW)
                 continue
-            if size := parse_size(image.get("width"), image.get("height")):
+            if size := values.parse_size(image.get("width"), image.get("height")):
                 builder.sizes[path] = size
             plain = ((k, v) for k, v in image.items() if isinstance(v, str | int | float))
-            columns, item = (
-                {k: str(v) for k, v in plain if k not in _IMAGE_FIELDS},
-                text_of(image.get("item")),
-            )
+            columns = {k: str(v) for k, v in plain if k not in _IMAGE_FIELDS}
+            item = text_of(image.get("item"))
             builder.unread |= {k: None for k in _IMAGE_FIELDS[-3:] if image.get(k)}
             before = len(builder.rows)
             for place in places:
                 row = Row(path, (index, record, place), self._file, split=split, item=item, columns=columns)
                 self._read_annotation(row, document.annotations[place])
             if len(builder.rows) == before:
-                builder.rows.append(
-                    Row(
-                        path,
-                        (index, record, UNKNOWN),
-                        self._file,
-                        line_of(image),
-                        split,
-                        item=item,
-                        columns=columns,
-                    )
-                )
+                row = Row(path, (index, record, UNKNOWN), self._file, line_of(image), split)
+                builder.rows.append(replace(row, item=item, columns=columns))
         for key, places in waiting.items():
             for annotation in (document.annotations[place] for place in places):
                 row = Row(self._file, line=line_of(annotation), id=text_of(annotation.get("id")))
-                builder.report(row, _("There is no image {id}").format(id=key), SKIPPED)
+                builder.report(row, _("There is no image {id}").format(id=key), Outcome.NO_ROW)
 
     def _declare(self, key: str, categories: list[_Fields]) -> str | None:
         """Declares the categories with one id, and returns their name, or None if their names differ."""
@@ -217,7 +189,7 @@ class _CocoReader:
             if not (name := text_of(category.get("name"))) and not category.get("placeholder"):
                 name = f"category {key}"
                 cause = _("Category {id} has no name, so it is called “{name}”").format(id=key, name=name)
-                self._builder.problems.append(Problem.of(self._file, line_of(category), cause, KEPT))
+                self._builder.report_at(self._file, line_of(category), cause, Outcome.KEPT)
             above = text_of(category.get("supercategory"))
             self._builder.categories[name] = _GARMENT_TYPES.get(above) or self._builder.categories.get(name)
             if above not in ("", "none", "garment", "upper", "lower", "full"):
@@ -227,44 +199,41 @@ class _CocoReader:
 
     def _split(self, image: _Fields) -> str:
         try:
-            return parse_split(text_of(image.get("split")))
+            return values.parse_split(text_of(image.get("split")))
         except RowError as error:
-            self._report(image, error, SPLIT_LEFT_OUT)
+            self._report(image, error, Outcome.NO_SPLIT)
             return ""
 
-    def _report(self, image: _Fields, cause: object, outcome: str) -> None:
-        cause = _("Image {id}: {cause}").format(id=text_of(image.get("id")) or "?", cause=cause)
-        self._builder.problems.append(Problem.of(self._file, line_of(image), cause, outcome))
+    def _report(self, image: _Fields, cause: object, outcome: Outcome) -> None:
+        text = _("Image {id}: {cause}").format(id=text_of(image.get("id")) or "?", cause=cause)
+        missing = isinstance(cause, MissingPhotoError)
+        self._builder.report_at(
+            self._file, line_of(image), MissingPhotoError(text) if missing else text, outcome
+        )
 
     def _read_annotation(self, row: Row, fields: _Fields) -> None:
         builder, key = self._builder, _id_of(fields, "category_id")
         row.line, row.id = line_of(fields), text_of(fields.get("id"))
-        if key and (name := self._names.get(key)) is None:
-            cause = (
-                _("Several categories have the id {id}")
-                if key in self._names
-                else _("There is no category {id}")
-            )
-            builder.report(row, cause.format(id=key), LABEL_LEFT_OUT)
-        elif key:
-            row.category = name or ""
+        row.category = (self._names.get(key) or "") if key else ""
+        if key and key not in self._names:
+            builder.report(row, _("There is no category {id}").format(id=key), Outcome.NO_LABEL)
+        elif key and self._names[key] is None:
+            builder.report(row, _("Several categories have the id {id}").format(id=key), Outcome.NO_LABEL)
         if box := fields.get("bbox"):
-            row.box = builder.attempt(row, BOX_LEFT_OUT, parse_box, list_of(box), sized=True)
+            row.box = builder.attempt(row, Outcome.NO_BOX, values.parse_box, list_of(box), sized=True)
         if isinstance(outline := fields.get("segmentation"), Outline):
             row.outline = outline
         elif outline:
-            builder.report(row, outline, OUTLINE_LEFT_OUT)
+            builder.report(row, outline, Outcome.NO_OUTLINE)
         if fields.get("iscrowd") in (1, "1"):
             builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
             return
         if numbers := list_of(fields.get("keypoints") or []):
             names = _keypoint_names(self._document.categories.get(key, [{}])[0], len(numbers) // 3)
-            builder.attempt(row, LANDMARKS_LEFT_OUT, put_points, row, names, numbers)
+            builder.attempt(row, Outcome.NO_LANDMARKS, put_points, row, names, numbers)
         self._read_attributes(row, fields)
-        row.model_labelled, row.item = (
-            fields.get("model_labelled") is True,
-            text_of(fields.get("item", row.item)),
-        )
+        row.model_labelled = fields.get("model_labelled") is True
+        row.item = text_of(fields.get("item", row.item))
         if isinstance(columns := fields.get("columns"), dict):
             row.columns = row.columns | {heading: text_of(value) for heading, value in columns.items()}
         if not _ANNOTATION_FIELDS.issuperset(fields):
@@ -279,7 +248,9 @@ class _CocoReader:
                     before = row.answers[pair[0]].present
                     row.answers[pair[0]] = Answer((*before, pair[1])) if before else self._alone[key]
                 else:
-                    self._builder.report(row, _("There is no attribute {id}").format(id=key), LABEL_LEFT_OUT)
+                    self._builder.report(
+                        row, _("There is no attribute {id}").format(id=key), Outcome.NO_LABEL
+                    )
         attributes, unknown = fields.get("attributes"), fields.get(_UNKNOWN_FIELD)
         if isinstance(attributes, dict):
             self._builder.put_attributes(row, attributes)
@@ -298,18 +269,13 @@ class _CocoEditor:
         self.document, self._revision, self._dataset = document, revision, revision.dataset
         self._used: dict[str, set[str]] = {}
         self._unused: dict[str, Iterator[int]] = {}
-        self._categories = {
-            label_key(
-                text_of(record.get("name")) or ("" if record.get("placeholder") else f"category {key}")
-            ): record
-            for key, records in reversed(document.categories.items())
-            for record in records
-        }
+        self._categories: dict[str, _Fields] = {}
+        for key, records in reversed(document.categories.items()):
+            for record in records:
+                unnamed = "" if record.get("placeholder") else f"category {key}"
+                self._categories[values.label_key(text_of(record.get("name")) or unnamed)] = record
         self._attributes = {
-            (
-                text_of(record.get("supercategory")) or FLAG_GROUP,
-                label_key(text_of(record.get("name"))),
-            ): record["id"]
+            (_group_of(record), values.label_key(text_of(record.get("name")))): record["id"]
             for record in document.attributes.values()
             if "id" in record
         }
@@ -322,9 +288,8 @@ class _CocoEditor:
         if name not in self._used:
             self._used[name] = {_id_of(record) for record in records_in(records)}
             reserved = self._dataset.ids if name == "annotations" and self._dataset.has_source_ids else ()
-            self._unused[name] = count(
-                1 + max((int(k) for k in (*self._used[name], *reserved) if k.isdecimal()), default=0)
-            )
+            numbers = (int(key) for key in (*self._used[name], *reserved) if key.isdecimal())
+            self._unused[name] = count(1 + max(numbers, default=0))
         key = text_of(wanted)
         if not key.isdecimal() or str(int(key)) in self._used[name]:
             key = next(key for key in map(str, self._unused[name]) if key not in self._used[name])
@@ -334,7 +299,7 @@ class _CocoEditor:
 
     def category(self, name: str) -> _Fields:
         """Returns the category of this name, which is added if it is new."""
-        if label_key(name) not in self._categories:
+        if values.label_key(name) not in self._categories:
             dataset = self._dataset
             above = dataset.supercategories.get(name) or dataset.schema.garment_types.get(name, "garment")
             fields: _Fields = {"name": name, "supercategory": above} | ({} if name else {"placeholder": True})
@@ -342,16 +307,16 @@ class _CocoEditor:
             others = point_names(dataset, np.flatnonzero(dataset.categories == place).tolist())
             if names := LANDMARKS * self._has_landmarks + others:
                 fields |= {"keypoints": list(names), "skeleton": []}
-            category = self._categories[label_key(name)] = self.add("categories", fields)
+            category = self._categories[values.label_key(name)] = self.add("categories", fields)
             self.document.categories[_id_of(category)] = [category]
-        return self._categories[label_key(name)]
+        return self._categories[values.label_key(name)]
 
     def category_of(self, annotation: _Fields) -> _Fields:
         return self.document.categories.get(_id_of(annotation, "category_id"), [{}])[0]
 
     def attribute(self, group: str, name: str) -> object:
         """Returns an attribute's id in Fashionpedia's list, to which it is added if it is new."""
-        if (key := (group, label_key(name))) not in self._attributes:
+        if (key := (group, values.label_key(name))) not in self._attributes:
             self._attributes[key] = self.add("attributes", {"name": name, "supercategory": group})["id"]
         return self._attributes[key]
 
@@ -375,7 +340,7 @@ class _CocoEditor:
             self._put_keypoints(annotation, row, category)
         if self._numbered and (new or changed.attributes[row]):
             self._put_attribute_ids(annotation, row)
-        for group in (index for index, mask in enumerate(changed.groups) if mask[row]):
+        for group in changed.groups_of(row):
             self._put_answer(annotation, row, group)
         if dataset.model_labelled[row]:
             annotation["model_labelled"] = True
@@ -387,7 +352,7 @@ class _CocoEditor:
         if not category.get("keypoints"):
             category["keypoints"] = list(keypoints.names if keypoints else LANDMARKS)
         points = points_of(self._dataset, row, _keypoint_names(category))
-        annotation["keypoints"] = [rounded(number) for point in points for number in point]
+        annotation["keypoints"] = [values.rounded(number) for point in points for number in point]
         annotation["num_keypoints"] = sum(bool(point[2]) for point in points)
 
     def _put_attribute_ids(self, annotation: _Fields, row: int) -> None:
@@ -404,9 +369,8 @@ class _CocoEditor:
             if doubtful := answer.unknown if answer else group.values:
                 unknown[group.name] = list(doubtful)
                 self.attribute(group.name, doubtful[0])
-        annotation["attribute_ids"] = sorted(
-            now, key=lambda key: before.index(key) if key in before else len(before)
-        )
+        now.sort(key=lambda key: before.index(key) if key in before else len(before))
+        annotation["attribute_ids"] = now
         annotation |= {_UNKNOWN_FIELD: unknown} if unknown else {}
 
     def _put_answer(self, annotation: _Fields, row: int, index: int) -> None:
@@ -427,7 +391,7 @@ class _CocoEditor:
             prefix = f"{group.name}:" * (group.name != FLAG_GROUP)
             attributes |= {prefix + n: n in answer.present for n in group.values if n not in answer.unknown}
         else:
-            single = group.exclusive and len(answer.present) == 1 and not is_blank(answer.present[0])
+            single = group.exclusive and len(answer.present) == 1 and not values.is_blank(answer.present[0])
             attributes[group.name] = answer.present[0] if single else list(answer.present)
         annotation["attributes"] = attributes
         if answer.unknown:
@@ -438,14 +402,16 @@ def _put_shapes(annotation: _Fields, box: Box | None, outline: Outline | None) -
     annotation["segmentation"] = outline.to_coco() if outline else []
     _put_box(annotation, box)
     if outline:
-        annotation["area"] = rounded(outline.area)
+        annotation["area"] = values.rounded(outline.area)
 
 
 def _put_box(annotation: _Fields, box: Box | None) -> None:
     """Writes four zeros for no box, as other readers insist on four numbers."""
-    annotation["bbox"] = [rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else [0] * 4
+    annotation["bbox"] = (
+        [values.rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else [0] * 4
+    )
     if not annotation.get("segmentation"):
-        annotation["area"] = rounded(box.area) if box else 0
+        annotation["area"] = values.rounded(box.area) if box else 0
 
 
 def write(revision: Revision, output: Output, numbered_attributes: bool = False) -> None:
@@ -455,21 +421,13 @@ def write(revision: Revision, output: Output, numbered_attributes: bool = False)
         documents += [_CocoDocument(_without_images(documents[0])) for _ in revision.files[len(documents) :]]
         editors, origins = [_CocoEditor(document, revision) for document in documents], []
     else:
-        known = (
-            revision.origin and revision.origin.format in _FORMATS and revision.dataset.records is not None
-        )
-        origins = (
-            [_CocoDocument.read(file) for file in revision.origin.files] if revision.origin and known else []
-        )
-        editors, output.carried_over = (
-            [_new_document(revision, output, origins, numbered_attributes)],
-            bool(origins),
-        )
-    gone = {
-        id(editors[file].document.annotations[place])
-        for file, _photo, place in revision.dropped
-        if place != UNKNOWN
-    }
+        origin = revision.origin if revision.dataset.records is not None else None
+        files = origin.files if origin and origin.format in _FORMATS else ()
+        origins = [_CocoDocument.read(file) for file in files]
+        editors = [_new_document(revision, output, origins, numbered_attributes)]
+        output.carried_over = bool(origins)
+    dropped = (record for record in revision.dropped if record[2] != UNKNOWN)
+    gone = {id(editors[file].document.annotations[place]) for file, _photo, place in dropped}
     for file, photo in revision.dropped_photos:
         document = editors[file].document
         gone |= set(map(id, (document.images[photo], *_annotations_of(document, document.images[photo]))))
@@ -478,24 +436,17 @@ def write(revision: Revision, output: Output, numbered_attributes: bool = False)
         editor, image = editors[file], editors[file].document.images[photo]
         added = _edit_photo(revision, editor, image, rows, shared, origins)
         if (target := revision.moves_to(rows[0])) is not None:
-            moving = [
-                each for each in _annotations_of(editor.document, image) if id(each) not in gone
-            ] + added
-            _copy_image(
-                editor, editors[target], image | {"file_name": revision.name_in(target, rows[0])}, moving
-            )
+            moving = [old for old in _annotations_of(editor.document, image) if id(old) not in gone] + added
+            renamed = image | {"file_name": revision.name_in(target, rows[0])}
+            _copy_image(editor, editors[target], renamed, moving)
             gone |= set(map(id, (image, *moving)))
     for done, (editor, out) in enumerate(zip(editors, output.files, strict=True), 1):
         fields = editor.document.fields
-        fields |= {
-            n: [r for r in fields[n] if id(r) not in gone] for n in ("images", "annotations") if fields.get(n)
-        }
-        indent = (
-            1 if max(len(fields["images"]), len(fields.get("annotations") or ())) <= _INDENTED_UP_TO else None
-        )
-        output.write_lines(
-            out, [json.dumps(fields, indent=indent)]
-        )  # ASCII, for readers that assume a code page.
+        for name in filter(fields.get, ("images", "annotations")):
+            fields[name] = [record for record in fields[name] if id(record) not in gone]
+        small = max(len(fields["images"]), len(fields.get("annotations") or ())) <= _INDENTED_UP_TO
+        # ASCII, for readers that assume a code page.
+        output.write_lines(out, [json.dumps(fields, indent=1 if small else None)])
         output.progress(done, len(editors))
 
 
@@ -523,9 +474,8 @@ def _new_document(
     for done, (path, rows) in enumerate(zip(dataset.photos, dataset.photo_rows, strict=True), 1):
         file, photo, _ = dataset.records[rows[0]] if origins and dataset.records is not None else (0, 0, 0)
         old = origins[file].images[photo] if origins else {}
-        image = editor.add(
-            "images", old | {"file_name": output.photo_name(path)} | size_of(path), old.get("id")
-        )
+        stated = old | {"file_name": output.photo_name(path)} | size_of(path)
+        image = editor.add("images", stated, old.get("id"))
         editor.document.images.append(image)
         for crowd in dataset.crowds.get(path, ()):
             editor.add_crowd(image, crowd)
@@ -549,14 +499,10 @@ def _edit_photo(
         place = revision.records[row, 2]
         annotation = editor.document.annotations[place] if place != UNKNOWN else {}
         if place == UNKNOWN and changed.labels[row]:
-            if "id" not in image:
-                image["id"] = image.get("file_name")
-            fields = {"image_id": image["id"], "category_id": None, "iscrowd": 0} | _unread_fields(
-                dataset, row, origins
-            )
-            annotation = editor.add(
-                "annotations", fields, dataset.ids[row] if dataset.has_source_ids else None
-            )
+            image_id = image.setdefault("id", image.get("file_name"))
+            fields = {"image_id": image_id, "category_id": None, "iscrowd": 0}
+            wanted = dataset.ids[row] if dataset.has_source_ids else None
+            annotation = editor.add("annotations", fields | _unread_fields(dataset, row, origins), wanted)
             added.append(annotation)
         if changed.labels[row]:
             editor.edit(annotation, row, new=place == UNKNOWN)

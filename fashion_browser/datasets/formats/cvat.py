@@ -12,34 +12,24 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading import xml
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import (
-    Element,
-    add,
-    attribute_value,
-    child,
-    read_xml,
-    remove,
-    start_of,
-    xml_text,
-)
+from fashion_browser.datasets.reading.files import start_of
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
     ellipse_corners,
     landmark_slots,
+    outline_error,
     owner_of,
     parse_outline,
     put_points,
-    turned_corners,
+    turned_box,
 )
 from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.reading.xml import Element
 from fashion_browser.datasets.tables import printable
 from fashion_browser.datasets.values import (
-    BOX_LEFT_OUT,
-    LANDMARKS_LEFT_OUT,
-    OUTLINE_LEFT_OUT,
-    SKIPPED,
-    Problem,
+    Outcome,
     RowError,
     format_number,
     label_key,
@@ -63,7 +53,7 @@ from fashion_browser.translation import N_, _
 _CORNERS = ("xtl", "ytl", "xbr", "ybr")
 _OUTLINES = ("polygon", "mask", "ellipse")
 _COLUMNS = ("occluded", "z_order")  # A shape's fields that are kept as columns, unless they are 0.
-_SHAPES = ("box", *_OUTLINES, "skeleton", "points", "tag")
+_SHAPES = ("box", *_OUTLINES, "skeleton", "tag", "points")  # In the order in which they lead a group.
 
 
 # Reading
@@ -72,7 +62,7 @@ _SHAPES = ("box", *_OUTLINES, "skeleton", "points", "tag")
 def _read_document(path: Path) -> Element:
     """Returns a file's root, in which a video's tracks have become the shapes of its frames."""
     try:
-        root = read_xml(path)
+        root = xml.read(path)
     except RowError as error:
         raise DatasetError(_("{path}: {cause}; export it again.").format(path=path, cause=error)) from error
     if root.tag != "annotations":
@@ -81,14 +71,13 @@ def _read_document(path: Path) -> Element:
     frames = {image.get("id"): image for image in root.iterfind("image")}
     size = {each.tag: each.text for each in root.iterfind("meta//original_size/*")}
     for track in root.findall("track"):
-        for shape in [
-            each for each in track if each.get("outside") != "1" and each.get("frame", "").isdecimal()
-        ]:
+        shown = (each for each in track if each.get("outside") != "1")
+        for shape in [each for each in shown if each.get("frame", "").isdecimal()]:
             if (frame := shape.attrib.pop("frame")) not in frames:
-                frames[frame] = add(root, "image", id=frame, name=f"frame_{int(frame):06}", **size)
+                frames[frame] = xml.add(root, "image", id=frame, name=f"frame_{int(frame):06}", **size)
             shape.attrib.update({name: track.get(name) for name in ("label", "source") if track.get(name)})
             frames[frame].append(shape)
-        remove(track)
+        xml.remove(track)
     return root
 
 
@@ -110,19 +99,12 @@ def _group_shapes(image: Element) -> tuple[list[list[Element]], list[Element]]:
             members = groups.get((group, shape.get("label")), [])
             apart = not group or (shape.tag == "box" and any(each.tag == "box" for each in members))
             groups.setdefault(place if apart else (group, shape.get("label")), []).append(shape)
-    return [
-        sorted(members, key=lambda shape: _SHAPES.index(shape.tag) if shape.tag != "points" else 9)
-        for members in groups.values()
-    ], loose
+    return [sorted(each, key=lambda shape: _SHAPES.index(shape.tag)) for each in groups.values()], loose
 
 
 def _coordinates(shape: Element) -> list[float]:
-    return [
-        parse_number(text)
-        for pair in shape.get("points", "").split(";")
-        for text in pair.split(",")
-        if pair.strip()
-    ]
+    pairs = filter(str.strip, shape.get("points", "").split(";"))
+    return [parse_number(text) for pair in pairs for text in pair.split(",")]
 
 
 def _read_box(shape: Element) -> Box | None:
@@ -130,9 +112,7 @@ def _read_box(shape: Element) -> Box | None:
     box = parse_box([shape.get(corner) for corner in _CORNERS if corner in shape.attrib])
     if not box or not (degrees := parse_number(shape.get("rotation", 0))):
         return box
-    return Outline.of_polygons(
-        [turned_corners(box, degrees, ((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2))]
-    ).box
+    return turned_box(box, degrees, ((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2))
 
 
 def _read_ellipse(shape: Element) -> np.ndarray:
@@ -147,10 +127,9 @@ def _read_mask(shape: Element, size: tuple[float, float] | None) -> Outline:
     whole = (round(size[0]), round(size[1])) if size else (x + width, y + height)
     largest = max(whole[0] * whole[1], width * height)
     if runs.sum() != width * height or min(x, y, width, height, runs.min()) < 0 or largest > MOST_MASK_PIXELS:
-        raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size"))
-    return Outline.of_mask(
-        np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs).reshape(height, width), x, y, whole
-    )
+        raise outline_error()
+    mask = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs).reshape(height, width)
+    return Outline.of_mask(mask, x, y, whole)
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
@@ -159,11 +138,11 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         root = _read_document(file)
         free_texts, images = _read_label_list(builder, root), root.findall("image")
         splits = [split_named(image.get("subset", "")) or source.split_of(file) for image in images]
-        finder = builder.finder(source.photo_root(file, options))
+        finder = builder.finder_for(source, file)
         paths = finder.locate([image.get("name", "") for image in images], splits)
         for record, (image, path, split) in enumerate(zip(images, paths, splits, strict=True)):
             if isinstance(path, RowError):
-                builder.problems.append(Problem.of(file, image.sourceline, path, SKIPPED))
+                builder.report_at(file, image.sourceline, path, Outcome.NO_ROW)
                 continue
             if size := parse_size(image.get("width"), image.get("height")):
                 builder.sizes[path] = size
@@ -187,13 +166,12 @@ def _read_image(
     ]
     for row, shapes in zip(rows, annotations, strict=True):
         if shapes[0].tag == "box":
-            row.box = builder.attempt(row, BOX_LEFT_OUT, _read_box, shapes[0])
+            row.box = builder.attempt(row, Outcome.NO_BOX, _read_box, shapes[0])
         if outlines := [shape for shape in shapes if shape.tag in _OUTLINES]:
-            row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, _read_outline, outlines, size)
+            row.outline = builder.attempt(row, Outcome.NO_OUTLINE, _read_outline, outlines, size)
         texts = {each.get("name", ""): each.text for shape in shapes for each in shape.iterfind("attribute")}
-        builder.put_attributes(
-            row, {n: attribute_value(text) for n, text in texts.items() if n not in free_texts}
-        )
+        labels = {name: xml.attribute_value(text) for name, text in texts.items() if name not in free_texts}
+        builder.put_attributes(row, labels)
         row.columns = {name: (texts[name] or "").strip() for name in texts if name in free_texts}
         row.columns |= {name: shapes[0].get(name) for name in _COLUMNS if shapes[0].get(name, "0") != "0"}
         row.model_labelled = shapes[0].get("source") == "auto"
@@ -203,9 +181,9 @@ def _read_image(
         try:
             annotations[owner_of(*_named_points(point)[0][1:3], rows)].append(point)
         except RowError as error:
-            builder.problems.append(Problem.of(file, point.sourceline, error, LANDMARKS_LEFT_OUT))
+            builder.report_at(file, point.sourceline, error, Outcome.NO_LANDMARKS)
     for row, shapes in zip(rows, annotations, strict=True):
-        builder.attempt(row, LANDMARKS_LEFT_OUT, _read_points, row, shapes)
+        builder.attempt(row, Outcome.NO_LANDMARKS, _read_points, row, shapes)
     return list(zip(rows, annotations, strict=True))
 
 
@@ -243,12 +221,9 @@ def _named_points(shape: Element) -> list[tuple[str, float, float, int]]:
 
 
 def _read_points(row: Row, shapes: list[Element]) -> None:
-    if points := [
-        point for shape in shapes for each in shape.iter("points") for point in _named_points(each)
-    ]:
-        put_points(
-            row, tuple(point[0] for point in points), [number for point in points for number in point[1:]]
-        )
+    points = [point for shape in shapes for each in shape.iter("points") for point in _named_points(each)]
+    if points:
+        put_points(row, tuple(point[0] for point in points), [n for point in points for n in point[1:]])
 
 
 # Writing
@@ -256,15 +231,9 @@ def _read_points(row: Row, shapes: list[Element]) -> None:
 
 def _blank_document(dataset: Dataset) -> Element:
     root = etree.Element("annotations")
-    add(root, "version", "1.1")
-    task = add(add(root, "meta"), "task")
-    for tag, text in {
-        "name": dataset.name,
-        "size": len(dataset.photos),
-        "mode": "annotation",
-        "labels": None,
-    }.items():
-        add(task, tag, text)
+    xml.add(root, "version", "1.1")
+    meta, size = xml.add(root, "meta"), len(dataset.photos)
+    xml.add_record(meta, "task", name=dataset.name, size=size, mode="annotation", labels=None)
     return root
 
 
@@ -280,12 +249,10 @@ def _declare_labels(root: Element, dataset: Dataset) -> None:
         for each in shape.iterfind("attribute"):
             values[shape.get("label"), each.get("name", "")][(each.text or "").strip()] = None
     for name, shape_type in types.items():
-        if label_key(name) not in spelled:
-            spelled[label_key(name)] = add(labels, "label")
-            for tag, text in {"name": name, "type": shape_type, "attributes": None}.items():
-                add(spelled[label_key(name)], tag, text)
+        if (key := label_key(name)) not in spelled:
+            spelled[key] = xml.add_record(labels, "label", name=name, type=shape_type, attributes=None)
     for (label, name), used in values.items():
-        _declare_attribute(child(spelled[label_key(label)], "attributes"), name, list(used))
+        _declare_attribute(xml.child(spelled[label_key(label)], "attributes"), name, list(used))
 
 
 def _declare_subsets(root: Element) -> None:
@@ -294,62 +261,49 @@ def _declare_subsets(root: Element) -> None:
     if meta is None or not any(image.get("subset") for image in images):
         return
     if (project := meta.find("project")) is None:
-        earlier, project = meta.xpath("task | job"), add(meta, "project")
+        earlier, project = meta.xpath("task | job"), xml.add(meta, "project")
         for element in earlier:
             project.extend(element.xpath("name | labels"))
-            remove(element)
+            xml.remove(element)
     for image in images:
         image.set("subset", image.get("subset") or "default")
     sizes = Counter(image.get("subset") for image in images)
     declared = [subset.text for subset in project.iterfind("tasks/task/subset")]
     for name in (name for name in sizes if name not in declared):
         declared.append(name)
-        task = add(child(project, "tasks"), "task")
-        fields = {
-            "id": len(declared),
-            "name": name,
-            "size": sizes[name],
-            "mode": "annotation",
-            "subset": name,
-        }
-        for tag, text in fields.items():
-            add(task, tag, text)
-        child(project, "subsets").text = "\n".join(dict.fromkeys(filter(None, declared)))
+        tasks, size = xml.child(project, "tasks"), sizes[name]
+        xml.add_record(tasks, "task", id=len(declared), name=name, size=size, mode="annotation", subset=name)
+        xml.child(project, "subsets").text = "\n".join(dict.fromkeys(filter(None, declared)))
 
 
 def _declare_attribute(attributes: Element, name: str, used: list[str]) -> None:
     attribute = next((each for each in attributes if each.findtext("name") == name), None)
     if attribute is None:
-        checkbox = any(isinstance(attribute_value(text), bool) for text in used)
-        attribute, default = add(attributes, "attribute"), "false" if checkbox else "__undefined__"
-        fields = {"name": name, "mutable": "False", "input_type": "checkbox" if checkbox else "select"}
-        for tag, text in (fields | {"default_value": default, "values": default}).items():
-            add(attribute, tag, text)
+        checkbox = any(isinstance(xml.attribute_value(text), bool) for text in used)
+        input_type, default = ("checkbox", "false") if checkbox else ("select", "__undefined__")
+        fields = {"name": name, "mutable": "False", "input_type": input_type}
+        attribute = xml.add_record(attributes, "attribute", **fields, default_value=default, values=default)
     if attribute.findtext("input_type") in ("select", "radio"):
-        listed = child(attribute, "values")
+        listed = xml.child(attribute, "values")
         listed.text = "\n".join(dict.fromkeys([*(listed.text or "").split("\n"), *used]))
 
 
 def write(revision: Revision, output: Output) -> None:
     """Writes CVAT's XML. Of a source, only the shapes that changed are touched."""
     dataset, changed = revision.dataset, revision.changed
-    roots = (
-        [_read_document(file) for file in revision.source.files]
-        if revision.source
-        else [_blank_document(dataset)]
-    )
+    if revision.source:
+        roots = [_read_document(file) for file in revision.source.files]
+    else:
+        roots = [_blank_document(dataset)]
+        _add_images(roots[0], dataset.photos, output)
     for _file in revision.files[len(roots) :]:
         roots.append(etree.Element("annotations"))
         roots[-1].extend(deepcopy(each) for each in roots[0] if each.tag != "image")
-    if not revision.source:
-        _add_images(roots[0], dataset.photos, output)
     images, edited = [root.findall("image") for root in roots], {record[:2] for record in revision.dropped}
-    unused = 1 + max(
-        (int(key) for in_file in images for image in in_file if (key := image.get("id", "")).isdecimal()),
-        default=0,
-    )
+    ids = (image.get("id", "") for in_file in images for image in in_file)
+    unused = 1 + max(map(int, filter(str.isdecimal, ids)), default=0)
     for file, photo in revision.dropped_photos:
-        remove(images[file][photo])
+        xml.remove(images[file][photo])
     for done, ((file, photo), rows) in enumerate(revision.photos.items(), 1):
         image = images[file][photo]
         if (file, photo) in edited or changed.labels[rows].any():
@@ -357,15 +311,14 @@ def write(revision: Revision, output: Output) -> None:
         if changed.splits[rows[0]] and ("subset" in image.attrib or revision.moves_to(rows[0]) is None):
             image.set("subset", dataset.splits[rows[0]])
         if (target := revision.moves_to(rows[0])) is not None:
-            image.attrib.update(
-                {"name": printable(revision.name_in(target, rows[0])), "id": str(unused + done)}
-            )
+            image.set("name", printable(revision.name_in(target, rows[0])))
+            image.set("id", str(unused + done))
             roots[target].append(image)
         output.progress(done, len(revision.photos))
     for root, out in zip(roots, output.files, strict=True):
         _declare_labels(root, dataset)
         _declare_subsets(root)
-        output.write_lines(out, [xml_text(root)])
+        output.write_lines(out, [xml.to_text(root)])
 
 
 def _add_images(root: Element, photos: list[Path], output: Output) -> None:
@@ -374,16 +327,14 @@ def _add_images(root: Element, photos: list[Path], output: Output) -> None:
     names = list(map(output.photo_name, photos))
     frames = {name: frame for frame, name in enumerate(sorted(names))}
     for photo, name in zip(photos, names, strict=True):
-        add(root, "image", id=frames[name], name=name, **size_of(photo))
+        xml.add(root, "image", id=frames[name], name=name, **size_of(photo))
 
 
 def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:
     scratch = DatasetBuilder("", revision.dataset.options)
     annotations = [shapes for _, shapes in _read_image(scratch, image, Path(), Path(), set())]
-    file, photo, _ = revision.records[rows[0]].tolist()
-    for place, shapes in enumerate(annotations):
-        for shape in shapes if (file, photo, place) in revision.dropped else ():
-            remove(shape)
+    for place in revision.dropped_places(rows[0], len(annotations)):
+        xml.remove(*annotations[place])
     for row in (row for row in rows if revision.changed.labels[row]):
         place = revision.records[row, 2]
         _edit_annotation(revision, row, image, annotations[place] if place != UNKNOWN else [])
@@ -396,24 +347,19 @@ def _edit_annotation(revision: Revision, row: int, image: Element, old: list[Ele
     label = named[0].get("label") if named and not changed.categories[row] else revision.category(row)
     shapes = [shape for shape in old if shape.tag == "box" and box]
     if box and (changed.boxes[row] or changed.outlines[row]) and (shapes or not _is_box_of(outline, box)):
-        shapes = shapes or [add(image, "box")]
+        shapes = shapes or [xml.add(image, "box")]
         if changed.boxes[row] or not shapes[0].attrib:
             shapes[0].attrib.pop("rotation", None)
             shapes[0].attrib.update(dict(zip(_CORNERS, map(format_number, box), strict=True)))
-    shapes += (
-        _outline_shapes(image, outline) if changed.outlines[row] else [s for s in old if s.tag in _OUTLINES]
-    )
+    drawn = [shape for shape in old if shape.tag in _OUTLINES]
+    shapes += _outline_shapes(image, outline) if changed.outlines[row] else drawn
     points = [shape for shape in old if shape.tag in ("skeleton", "points")]
     if changed.landmarks[row] or changed.keypoints[row]:
         points = _point_shapes(image, dataset, row, [shape for shape in points if shape.tag == "skeleton"])
     shapes += [shape for shape in points if shape.tag == "skeleton"]
-    shapes += [shape for shape in old if shape.tag == "tag" and not shapes] or [
-        add(image, "tag") for _ in range(not shapes)
-    ]
-    attributes = [
-        each for shape in old for each in shape.findall("attribute") if shape not in shapes + points
-    ]
-    shapes[0].extend(attributes)
+    shapes = shapes or [shape for shape in old if shape.tag == "tag"] or [xml.add(image, "tag")]
+    replaced = (shape for shape in old if shape not in shapes + points)
+    shapes[0].extend([each for shape in replaced for each in shape.findall("attribute")])
     for shape in shapes:
         shape.set("label", printable(label))
         if changed.model_labelled[row] or shape not in old:
@@ -424,13 +370,11 @@ def _edit_annotation(revision: Revision, row: int, image: Element, old: list[Ele
     shapes += [shape for shape in points if shape.tag == "points"]
     if old and shapes[0] not in old:
         old[0].addprevious(shapes[0])  # The annotation keeps its place among the photo's.
-    for shape in (shape for shape in old if shape not in shapes):
-        remove(shape)
+    xml.remove(*(shape for shape in old if shape not in shapes))
     if len(shapes) > 1 and shapes != old:
         used = (int(key) for shape in image if (key := shape.get("group_id", "")).isdecimal())
-        group = next(
-            (s.get("group_id") for s in old if s.get("group_id", "0") != "0"), str(max(used, default=0) + 1)
-        )
+        groups = (shape.get("group_id") for shape in old if shape.get("group_id", "0") != "0")
+        group = next(groups, str(max(used, default=0) + 1))
         for shape in shapes:
             shape.set("group_id", group)
 
@@ -441,14 +385,16 @@ def _is_box_of(outline: Outline | None, box: tuple[float, ...]) -> bool:
 
 
 def _outline_shapes(image: Element, outline: Outline | None) -> list[Element]:
-    if not outline or not outline.runs:
-        return [
-            add(image, "polygon", points=_points_text(each)) for each in (outline.shapes if outline else ())
-        ]
+    if not outline:
+        return []
+    if not outline.runs:
+        return [xml.add(image, "polygon", points=_points_text(each)) for each in outline.shapes]
     x1, y1, x2, y2 = map(int, outline.box)
     flat = outline.mask(*outline.runs["size"][::-1])[y1:y2, x1:x2].ravel()
     runs = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=0)), len(flat)])
-    return [add(image, "mask", rle=", ".join(map(str, runs)), left=x1, top=y1, width=x2 - x1, height=y2 - y1)]
+    return [
+        xml.add(image, "mask", rle=", ".join(map(str, runs)), left=x1, top=y1, width=x2 - x1, height=y2 - y1)
+    ]
 
 
 def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[Element]) -> list[Element]:
@@ -459,23 +405,23 @@ def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[El
     }
     for key, shape in inside.items():
         shape.set("outside", "0" if key in given else "1")
-    grouped = {key: add(image, "points", label=name) for key, (name, _) in given.items() if key not in inside}
+    grouped = {
+        key: xml.add(image, "points", label=name) for key, (name, _) in given.items() if key not in inside
+    }
     for key, (_name, (x, y, shown)) in given.items():
-        occluded = str(int(shown == Visibility.HIDDEN))
-        (inside | grouped)[key].attrib.update(
-            {"points": _points_text(np.array([(x, y)])), "occluded": occluded}
-        )
+        shape = (inside | grouped)[key]
+        shape.set("points", _points_text(np.array([(x, y)])))
+        shape.set("occluded", str(int(shown == Visibility.HIDDEN)))
     return [*skeletons, *grouped.values()]
 
 
 def _put_answers(revision: Revision, row: int, shapes: list[Element]) -> None:
-    for index, group in enumerate(revision.dataset.schema.groups):
-        if revision.changed.groups[index][row]:
-            for each in (each for shape in shapes for each in shape.findall("attribute")):
-                if group_of(each.get("name", ""), each.text or "") == group.name:
-                    remove(each)
-            for name, text in attribute_texts(revision.dataset, row, index).items():
-                add(shapes[0], "attribute", text, name=name)
+    for index in revision.changed.groups_of(row):
+        for each in (each for shape in shapes for each in shape.findall("attribute")):
+            if group_of(each.get("name", ""), each.text or "") == revision.dataset.schema.groups[index].name:
+                xml.remove(each)
+        for name, text in attribute_texts(revision.dataset, row, index).items():
+            xml.add(shapes[0], "attribute", text, name=name)
 
 
 def _points_text(points: np.ndarray) -> str:
@@ -486,12 +432,5 @@ def _holds_labels(path: Path) -> bool:
     return bool(re.search(rb"<annotations[\s>]", start_of(path)))
 
 
-FORMAT = Format(
-    "cvat",
-    N_("CVAT XML"),
-    read,
-    write,
-    (".xml",),
-    _holds_labels,
-    holds=frozenset({"attributes", "group names", "categories"}),
-)
+_HOLDS = frozenset({"attributes", "group names", "categories"})
+FORMAT = Format("cvat", N_("CVAT XML"), read, write, (".xml",), _holds_labels, holds=_HOLDS)

@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.classes import match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
@@ -18,16 +20,7 @@ from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.reading.frames import to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import (
-    LABEL_LEFT_OUT,
-    SKIPPED,
-    Problem,
-    RowError,
-    format_number,
-    parse_box,
-    parse_number,
-    split_named,
-)
+from fashion_browser.datasets.values import Outcome, Problem, RowError
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import (
@@ -76,12 +69,14 @@ def read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, 
     return LabelSchema(tuple(name for name, number in categories), groups, garments), order
 
 
-def with_declared_groups(dataset: Dataset) -> Dataset:
-    """Names the groups, which the files only number, after `options.labels` if that still fits."""
-    numbered, declared = dataset.schema.groups, (dataset.options.labels or LabelSchema()).groups
-    if [group.values for group in numbered] != [group.values for group in declared]:
-        return dataset
-    return replace(dataset, schema=replace(dataset.schema, groups=declared))
+def finished(dataset: Dataset, records: list[tuple[int, int]], problems: list[Problem]) -> Dataset:
+    """Completes what was read. The files only number the groups, so `options.labels` may name them."""
+    schema, declared = dataset.schema, (dataset.options.labels or LabelSchema()).groups
+    if [group.values for group in schema.groups] == [group.values for group in declared]:
+        schema = replace(schema, groups=declared)
+    places = np.array([(*record, 0) for record in records], np.int32).reshape(-1, 3)
+    dataset = replace(dataset, schema=schema, terms=TERMS, problems=tuple(problems), records=places)
+    return to_upright_pixels(dataset)
 
 
 def garment_type(dataset: Dataset, row: int) -> GarmentType | None:
@@ -98,7 +93,7 @@ def read_category(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
 
 
 def read_box(dataset: Dataset, row: int, fields: Sequence[str]) -> None:
-    dataset.boxes[row] = parse_box(fields) or np.nan
+    dataset.boxes[row] = values.parse_box(fields) or np.nan
 
 
 def _read_names(path: Path) -> Iterator[tuple[str, str]]:
@@ -152,21 +147,15 @@ def write_names(revision: Revision, output: Output, folder: Path, order: np.ndar
     if before is None or before.categories != schema.categories:
         pairs = zip(schema.categories, category_types(revision.dataset), strict=True)
         lines = [f"{name:<20} {_TYPE_NUMBERS[garment]}" for name, garment in pairs]
-        output.write_lines(
-            folder / _CATEGORY_LIST, _with_header("category_name  category_type", len(lines), lines)
-        )
+        _write_list(output, folder / _CATEGORY_LIST, "category_name  category_type", len(lines), lines)
     if revision.adds_attributes:
         types = {group.name: number for number, group in enumerate(schema.groups, 1)}
         lines = [f"{schema.attributes[c]:<20} {types[schema.attribute_groups[c]]}" for c in order]
-        output.write_lines(
-            folder / _ATTRIBUTE_LIST, _with_header("attribute_name  attribute_type", len(lines), lines)
-        )
+        _write_list(output, folder / _ATTRIBUTE_LIST, "attribute_name  attribute_type", len(lines), lines)
 
 
-def _with_header(header: str, count: int, lines: Iterable[str]) -> Iterable[str]:
-    yield str(count)
-    yield header
-    yield from lines
+def _write_list(output: Output, name: Path, header: str, count: int, lines: Iterable[str]) -> None:
+    output.write_lines(name, chain((str(count), header), lines))
 
 
 def category_text(dataset: Dataset, row: int) -> str:
@@ -175,7 +164,7 @@ def category_text(dataset: Dataset, row: int) -> str:
 
 def numbers_text(numbers: np.ndarray) -> str:
     """Returns numbers as a row's text, with zeros for what is missing."""
-    return " ".join(map(format_number, np.nan_to_num(numbers).ravel().tolist()))
+    return " ".join(map(values.format_number, np.nan_to_num(numbers).ravel().tolist()))
 
 
 # Reading the lists
@@ -198,9 +187,8 @@ _FLAG_OF_BYTE[list(b"1n0")] = 1, 0, UNKNOWN
 
 def _label_folders(root: Path) -> tuple[Path, ...]:
     candidates = [*(root / name for name in _FOLDERS), root / "Anno" / "attributes", root]
-    return tuple(
-        folder for folder in candidates if any((folder / n).is_file() for ns in _FILES.values() for n in ns)
-    )
+    names = list(chain(*_FILES.values()))
+    return tuple(folder for folder in candidates if any((folder / name).is_file() for name in names))
 
 
 def _label_files(source: Source) -> dict[str, Path]:
@@ -254,11 +242,11 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     names = _photo_names(files)
     for record, (name, path) in enumerate(zip(names, finder.locate(list(names)), strict=True)):
         if isinstance(path, RowError):
-            problems.append(Problem.of(*names[name], path, SKIPPED))
+            problems.append(Problem.of(*names[name], path, Outcome.NO_ROW))
         else:
             rows[name].append(len(paths))
             paths.append(path)
-            records.append((0, record, 0))
+            records.append((0, record))
     dataset = Dataset.unlabelled(source.name, schema, paths)
     readers: dict[str, Callable[[Dataset, int, str], None]] = {
         "split": _read_split,
@@ -277,21 +265,13 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                 for row in rows.get(name, ()):
                     readers[part](dataset, row, text)
             except RowError as error:
-                problems.append(Problem.of(file, number, error, LABEL_LEFT_OUT))
-    dataset = replace(
-        dataset,
-        terms=TERMS,
-        problems=tuple(problems),
-        options=options,
-        records=np.array(records, np.int32).reshape(-1, 3),
-        notes=tuple(finder.notes),
-    )
-    return to_upright_pixels(with_declared_groups(dataset))
+                problems.append(Problem.of(file, number, error, Outcome.NO_LABEL))
+    return finished(replace(dataset, options=options, notes=tuple(finder.notes)), records, problems)
 
 
 def _read_split(dataset: Dataset, row: int, text: str) -> None:
     *item, word = text.split() or [""]
-    if len(item) > 1 or not (split := split_named(word)):
+    if len(item) > 1 or not (split := values.split_named(word)):
         raise RowError(_("The row should end in train, val, test, query or gallery"))
     dataset.splits[row], dataset.items[row] = split, "".join(item)
 
@@ -314,7 +294,10 @@ def _read_landmarks(dataset: Dataset, row: int, text: str) -> None:
     triples = fields[-3 * len(slots) :]
     if not set(triples[::3]) <= set(_VISIBILITIES):
         raise RowError(_("A landmark's visibility should be 0, 1 or 2"))
-    points = [(parse_number(x), parse_number(y)) for x, y in zip(triples[1::3], triples[2::3], strict=True)]
+    points = [
+        (values.parse_number(x), values.parse_number(y))
+        for x, y in zip(triples[1::3], triples[2::3], strict=True)
+    ]
     dataset.visibility[row] = Visibility.ABSENT
     for slot, code, point in zip(slots, triples[::3], points, strict=True):
         if _VISIBILITIES[code] != Visibility.ABSENT and any(point):
@@ -364,7 +347,7 @@ def write(revision: Revision, output: Output) -> None:
             lines = partial(_revised_lines, files.get(key), part, edited, gone, len(order) * widened)
             header = _header(files.get(key)) or f"image_name  {part.headings}"
             place = places.get(key, labels / _FILES[key][0])
-            output.write_lines(place, _with_header(header, sum(1 for _ in lines()), lines()))
+            _write_list(output, place, header, sum(1 for _ in lines()), lines())
         output.progress(done, len(parts))
 
 

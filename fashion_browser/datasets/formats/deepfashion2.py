@@ -11,21 +11,11 @@ from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.files import list_of, read_json, start_of, text_of
-from fashion_browser.datasets.reading.shapes import parse_outline, put_points
-from fashion_browser.datasets.reading.source import Source, files_in, label_folders
-from fashion_browser.datasets.values import (
-    BOX_LEFT_OUT,
-    FILE_SKIPPED,
-    LABEL_LEFT_OUT,
-    LANDMARKS_LEFT_OUT,
-    OUTLINE_LEFT_OUT,
-    Problem,
-    RowError,
-    parse_box,
-    split_in_path,
-)
+from fashion_browser.datasets.reading.shapes import ALL_ABSENT, parse_outline, put_points
+from fashion_browser.datasets.reading.source import Source, find_per_photo
+from fashion_browser.datasets.values import Outcome, RowError, parse_box, split_in_path
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, GarmentType, Visibility
+from fashion_browser.garments import PART_LANDMARKS, GarmentType, Visibility
 from fashion_browser.translation import N_, _
 
 _TERMS = N_("DeepFashion2 (Ge et al. 2019): non-commercial research only.")
@@ -61,21 +51,19 @@ _POINT_NAMES = {each.points: tuple(map(str, range(1, each.points + 1))) for each
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder = DatasetBuilder(source.name, options)
-    files = [file for folder in source.files for file in files_in(folder, ".json")]
+    files = source.files_in_folders(".json")
     places = [file.relative_to(source.path) for file in files]
     splits = [split_in_path(place) for place in places]
-    paths = builder.finder(options.photos or source.path).locate_beside(
-        places, [f.stem for f in files], splits
-    )
+    finder = builder.finder(options.photos or source.path)
+    paths = finder.locate_beside(places, [file.stem for file in files], splits)
     for file, path, split in zip(files, paths, splits, strict=True):
         try:
             if isinstance(path, RowError):
                 raise path
             fields = read_json(file)
         except (RowError, DatasetError) as error:
-            builder.problems.append(
-                Problem.of(file, None, str(error).rpartition(";")[0] or error, FILE_SKIPPED)
-            )
+            cause = error if error is path else str(error).rpartition(";")[0] or error
+            builder.report_at(file, None, cause, Outcome.NO_FILE)
             continue
         fields = fields if isinstance(fields, dict) else {}
         keys = sorted((key for key in fields if re.fullmatch(r"item\d+", key)), key=lambda key: int(key[4:]))
@@ -90,7 +78,7 @@ def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
     category = _BY_ID.get(key := text_of(item.get("category_id")))
     row.category = text_of(item.get("category_name")) or (category.name if category else "")
     if key and not row.category:
-        builder.report(row, _("There is no category {id}").format(id=key), LABEL_LEFT_OUT)
+        builder.report(row, _("There is no category {id}").format(id=key), Outcome.NO_LABEL)
     category = category or next((each for each in _CATEGORIES if each.name == row.category), None)
     builder.categories.setdefault(row.category, category and category.garment_type)
     row.columns = {name: text_of(item[name]) for name in _COLUMNS if name in item}
@@ -98,35 +86,31 @@ def _read_item(builder: DatasetBuilder, row: Row, item: dict[str, Any]) -> None:
     if re.fullmatch(r"[1-9]\d*", row.columns.get("style", "")):
         row.item = "-".join(filter(None, (row.split, row.columns.get("pair_id"), row.columns["style"])))
     if box := item.get("bounding_box"):
-        row.box = builder.attempt(row, BOX_LEFT_OUT, parse_box, list_of(box))
+        row.box = builder.attempt(row, Outcome.NO_BOX, parse_box, list_of(box))
     if polygons := item.get("segmentation"):
-        row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, parse_outline, polygons)
+        row.outline = builder.attempt(row, Outcome.NO_OUTLINE, parse_outline, polygons)
     if category and (numbers := item.get("landmarks")):
-        builder.attempt(
-            row, LANDMARKS_LEFT_OUT, put_points, row, _POINT_NAMES[category.points], list_of(numbers)
-        )
+        names = _POINT_NAMES[category.points]
+        builder.attempt(row, Outcome.NO_LANDMARKS, put_points, row, names, list_of(numbers))
     if category and row.keypoints:
         _pick_landmarks(row, category, row.keypoints.points.tolist())
 
 
 def _pick_landmarks(row: Row, category: _Category, points: list[list[float]]) -> None:
     """Picks the eight landmarks from a category's dense points."""
-    row.landmarks = dict.fromkeys(range(len(LANDMARKS)), (math.nan, math.nan, Visibility.ABSENT))
+    row.landmarks = dict(ALL_ABSENT)
     if category.garment_type == "full":  # No point of a dress is defined as its waist.
         row.landmarks |= dict.fromkeys(PART_LANDMARKS["waistline"], (math.nan, math.nan, Visibility.UNKNOWN))
     for part, numbers in category.parts.items():
         pair = [points[number - 1] for number in numbers]
         pair = sorted(pair) if pair[0][2] and pair[1][2] else pair  # Our left is the picture's.
-        row.landmarks |= {
-            s: (x, y, int(shown)) for s, (x, y, shown) in zip(PART_LANDMARKS[part], pair, strict=True)
-        }
+        for slot, (x, y, shown) in zip(PART_LANDMARKS[part], pair, strict=True):
+            row.landmarks[slot] = x, y, int(shown)
 
 
 def _find(folder: Path) -> Source | None:
-    root, folders = label_folders(
-        folder, ".json", lambda file: re.search(rb'"item\d+"\s*:\s*\{', start_of(file))
-    )
-    return Source("deepfashion2", root, folders) if folders else None
+    item = re.compile(rb'"item\d+"\s*:\s*\{')
+    return find_per_photo("deepfashion2", ".json", lambda file: item.search(start_of(file)), folder)
 
 
 FORMAT = Format("deepfashion2", N_("DeepFashion2"), read, suffixes=(".json",), find=_find)

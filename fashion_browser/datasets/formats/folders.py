@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
@@ -14,14 +15,7 @@ from fashion_browser.datasets.reading.files import start_of
 from fashion_browser.datasets.reading.garment_names import is_fashion_label
 from fashion_browser.datasets.reading.photos import MASK_WORDS
 from fashion_browser.datasets.reading.source import PHOTO_FOLDERS, TABLE_SUFFIXES, Source
-from fashion_browser.datasets.values import (
-    Problem,
-    is_filler,
-    split_and_rest,
-    split_in_path,
-    split_of_folder,
-    words_of,
-)
+from fashion_browser.datasets.values import Problem
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.imaging.scan import ScannedPhoto, SkippedEntry, full_path, scan
 from fashion_browser.translation import N_, _
@@ -113,16 +107,15 @@ class ClassFolders:
 def _mentions(file: Path, stems: set[str]) -> bool:
     """Returns whether a file names several photos. A short name counts only with an extension."""
     words = re.findall(r"([\w-]+)(\.[A-Za-z]{3})?", start_of(file).decode(errors="replace"))
-    return len({stem for stem, suffix in words if stem in stems and (suffix or len(stem) > 4)}) > min(
-        2, len(stems) - 1
-    )
+    named = {stem for stem, suffix in words if stem in stems and (suffix or len(stem) > 4)}
+    return len(named) > min(2, len(stems) - 1)
 
 
 def _companions(pictures: list[Path]) -> set[Path]:
     """Returns the masks, depth maps and thumbnails: pictures that are named after a photo elsewhere."""
-    words = {path: words_of(str(path.with_suffix(""))) for path in pictures}
+    words = {path: values.words_of(str(path.with_suffix(""))) for path in pictures}
     keys = {
-        path: tuple(word for word in names if word not in MASK_WORDS and not is_filler(word))
+        path: tuple(word for word in names if word not in MASK_WORDS and not values.is_filler(word))
         for path, names in words.items()
     }
     marks = {path: sum(word in MASK_WORDS for word in names) for path, names in words.items()}
@@ -141,7 +134,7 @@ def _companions(pictures: list[Path]) -> set[Path]:
         for level, name in enumerate(path.parts[:-1])
         if (path.parts[:level], path.stem) in originals
         and name.lower() not in PHOTO_FOLDERS
-        and not (is_fashion_label(name) or split_and_rest(name)[0])
+        and not (is_fashion_label(name) or values.split_and_rest(name)[0])
     }
 
 
@@ -149,13 +142,13 @@ def _labels_by_folder(folders: Iterable[Path]) -> dict[Path, FolderLabels]:
     """Returns each folder's split and class. The class is the first name that tells folders apart."""
     folders = list(folders)
     splits_by_rest: dict[str, set[str]] = defaultdict(set)
-    for split, rest in map(split_and_rest, {name for folder in folders for name in folder.parts}):
+    for split, rest in map(values.split_and_rest, {name for folder in folders for name in folder.parts}):
         splits_by_rest[rest] |= {split} - {""}
     splits, names = {}, {}
     for folder in folders:
         splits[folder], names[folder] = "", list[tuple[str, int | None]]()
         for level, name in enumerate(folder.parts):
-            split, rest = split_and_rest(name)
+            split, rest = values.split_and_rest(name)
             # "dress_train" is a split beside "dress_test", but "training shoes" alone is a class.
             if split and (not rest or len(splits_by_rest[rest]) > 1):
                 splits[folder] = splits[folder] or split
@@ -199,7 +192,9 @@ def write(revision: Revision, output: Output) -> None:
             level = tree.labels[before].level
             if level is not None and (category or not changed.categories[row]):
                 above, folder, below = before.parts[:level], before.parts[level], before.parts[level + 1 :]
-                top = next(filter(split_of_folder, above), "" if split_in_path(Path(*below)) else split)
+                top = next(
+                    filter(values.split_of_folder, above), "" if values.split_in_path(Path(*below)) else split
+                )
                 target = Path(top, category if changed.categories[row] else folder, *below)
         output.copy_photo(photo, target)
         output.progress(row + 1, len(dataset))

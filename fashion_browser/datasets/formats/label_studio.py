@@ -28,6 +28,7 @@ from fashion_browser.datasets.reading.frames import SHARES
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
+    outline_error,
     owner_of,
     parse_outline,
     put_points,
@@ -35,10 +36,7 @@ from fashion_browser.datasets.reading.shapes import (
 )
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import (
-    LABEL_LEFT_OUT,
-    LANDMARKS_LEFT_OUT,
-    SKIPPED,
-    Problem,
+    Outcome,
     RowError,
     is_blank,
     label_key,
@@ -134,10 +132,10 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     for file in source.files:
         in_file = [task for task in tasks if task.file == file]
         splits = [split_named(_with_role(task, roles, "split")) or source.split_of(file) for task in in_file]
-        paths = builder.finder(source.photo_root(file, options)).locate([t.photo for t in in_file], splits)
+        paths = builder.finder_for(source, file).locate([t.photo for t in in_file], splits)
         for task, path, split in zip(in_file, paths, splits, strict=True):
             if isinstance(path, RowError):
-                builder.problems.append(Problem.of(file, task.line, path, SKIPPED))
+                builder.report_at(file, task.line, path, Outcome.NO_ROW)
                 continue
             bare = Row(path, file=file, line=task.line, split=split, model_labelled=task.by_model)
             bare.columns = {name: text for name, text in task.data.items() if roles[name] != "split"}
@@ -180,9 +178,8 @@ def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], d
         if any(isinstance(record.get("data") or record.get("task"), dict) for _line, record in records):
             tasks += [_full_task(file, line, record) for line, record in records]
         else:
-            tasks += _flat_tasks(
-                builder, file, records, in_order=is_json and all(_is_in_order(r) for _line, r in records)
-            )
+            in_order = is_json and all(_is_in_order(record) for _line, record in records)
+            tasks += _flat_tasks(builder, file, records, in_order)
     roles = _roles(tasks, builder.options.roles)
     for task in tasks:
         for name in [name for name in task.data if roles[name] in _LABEL_ROLES]:
@@ -240,9 +237,8 @@ def _full_task(file: Path, line: int | None, record: _Fields) -> _Task:
         for result in records_in(chosen.get("result"))
         if isinstance(result.get("value"), dict)
     ]
-    return _Task(
-        file, line, _photo_name(data), _plain_data(data), results, bool(results and not done), len(done) > 1
-    )
+    by_model = bool(results and not done)
+    return _Task(file, line, _photo_name(data), _plain_data(data), results, by_model, len(done) > 1)
 
 
 def _is_in_order(record: _Fields) -> bool:
@@ -259,10 +255,8 @@ def _flat_tasks(
     attempts = defaultdict(list)
     for place, (line, record) in enumerate(records):
         attempts[text_of(record.get("id")) or place, _photo_name(record)].append((line, record))
-    finder = builder.finder(file.parent)
-    controls, guessed = _flat_controls(
-        [[r for _line, r in each] for each in attempts.values()], in_order, finder
-    )
+    by_task = [[record for _line, record in each] for each in attempts.values()]
+    controls, guessed = _flat_controls(by_task, in_order, builder.finder(file.parent))
     if guessed := [name for name in guessed if name not in builder.options.roles]:
         note = _("Read as labels: {names}. A column that is only the tasks' data needs another role.")
         builder.notes.append(note.format(names=listed(guessed)))
@@ -329,9 +323,7 @@ def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
             roles.setdefault(result.control, "other" if result.text else "regions")
     for task in tasks:  # A field of data may have a control's name.
         task.data = {name: text for name, text in task.data.items() if name not in answers}
-    single = {
-        name: [each[0] for each in lists] for name, lists in answers.items() if max(map(len, lists)) == 1
-    }
+    single = {name: [one for (one,) in each] for name, each in answers.items() if max(map(len, each)) == 1}
     roles |= {name: "attribute" if name in single else "tags" for name in answers}
     chosen = {heading: role for name, role in chosen.items() if (heading := matching_heading(name, [*roles]))}
     if "category" not in chosen.values():
@@ -387,23 +379,22 @@ def _read_annotations(
     points = [about for about in regions.values() if about[0].is_point]
     for control, answers in loose.items():
         unanswered = [about for about in shapes.values() if all(r.control != control for r in about)]
+        text = "; ".join(answers[0].choices) or answers[0].text
         if shapes and control in about_photos:  # That is no attribute of each garment in the photo.
-            bare.columns[control] = "; ".join(answers[0].choices) or answers[0].text
+            bare.columns[control] = text
         elif len(answers) == len(unanswered):  # They were saved in the order of their regions.
             for about, answer in zip(unanswered, answers, strict=True):
                 about.append(answer)
         elif shapes:
             cause = _("This export doesn't say which region “{answer}” is about; export the full JSON")
-            builder.report(
-                bare, cause.format(answer="; ".join(answers[0].choices) or answers[0].text), LABEL_LEFT_OUT
-            )
+            builder.report(bare, cause.format(answer=text), Outcome.NO_LABEL)
     rows: dict[object, tuple[Row, list[_Result]]] = {}
     for key, about in shapes.items():
         row = replace(bare, id=about[0].region, answers={}, columns=dict(bare.columns))
         try:
             _put_shape(row, about[0].value)
         except RowError as error:
-            builder.report(row, error, SKIPPED)
+            builder.report(row, error, Outcome.NO_ROW)
             continue
         rows[key] = row, about
     if not rows:
@@ -423,7 +414,7 @@ def _put_points(builder: DatasetBuilder, rows: dict[object, Row], points: list[l
             key = about[0].parent if about[0].parent in rows else keys[owner_of(x, y, list(rows.values()))]
             named[key].append((next((label for result in about for label in result.labels), ""), x, y))
         except RowError as error:
-            builder.report(replace(rows[keys[0]], id=about[0].region), error, LANDMARKS_LEFT_OUT)
+            builder.report(replace(rows[keys[0]], id=about[0].region), error, Outcome.NO_LANDMARKS)
     for key, triples in named.items():
         names = tuple(name for name, _x, _y in triples)
         put_points(rows[key], names, [number for _name, x, y in triples for number in (x, y, 2)])
@@ -435,9 +426,7 @@ def _put_answers(
     """Gives each row its category, attributes and texts. A region's first label is its category."""
     for row, results in rows:
         results = [result for result in results if not result.is_point]
-        labels = [
-            label for result in results if roles.get(result.control) == "regions" for label in result.labels
-        ]
+        labels = [name for each in results if roles.get(each.control) == "regions" for name in each.labels]
         row.category = "".join(labels[:1])
         attributes: dict[str, object] = {"labels": labels[1:]} if labels[1:] else {}
         for result in results:
@@ -470,9 +459,8 @@ def _put_shape(row: Row, value: _Fields) -> None:
             box = parse_box((x, y, value.get("width"), value.get("height")), sized=True)
         if box:  # It turns about x and y, in pixels.
             across, down = size or (1, 1)
-            corners = turned_corners(
-                box.scaled(across, down), parse_number(value.get("rotation") or 0), (x * across, y * down)
-            )
+            degrees = parse_number(value.get("rotation") or 0)
+            corners = turned_corners(box.scaled(across, down), degrees, (x * across, y * down))
             row.box = Outline.of_polygons([corners / (100 * across, 100 * down)]).box
 
 
@@ -493,20 +481,12 @@ def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
         values, start = np.zeros(length, np.uint8), 0
         while start < length:
             repeated, count = take(1), take(sizes[take(2)]) + 1
-            values[start : start + count] = (
-                take(word) if repeated else [take(word) for _value in range(count)]
-            )
+            values[start : start + count] = take(word) if repeated else [take(word) for _at in range(count)]
             start += count
     except (TypeError, ValueError, OverflowError) as error:
-        raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size")) from error
+        raise outline_error() from error
     return Outline.of_mask(values[3::4].reshape(height, width) > 127, 0, 0, (width, height))
 
 
-FORMAT = Format(
-    "label_studio",
-    N_("Label Studio"),
-    read,
-    suffixes=(".json", ".csv", ".tsv", ".xlsx"),
-    holds_labels=_holds_labels,
-    guess=guess,
-)
+_SUFFIXES = (".json", ".csv", ".tsv", ".xlsx")
+FORMAT = Format("label_studio", N_("Label Studio"), read, None, _SUFFIXES, _holds_labels, guess=guess)

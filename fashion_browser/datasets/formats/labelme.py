@@ -16,9 +16,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Crowd, Dataset
 from fashion_browser.datasets.formats.format import Format
-from fashion_browser.datasets.formats.voc import locate_photos
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
@@ -27,6 +27,7 @@ from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
     ellipse_corners,
+    outline_error,
     owner_of,
     parse_outline,
     put_points,
@@ -34,21 +35,11 @@ from fashion_browser.datasets.reading.shapes import (
 from fashion_browser.datasets.reading.source import (
     Source,
     files_in,
-    label_folders,
+    find_per_photo,
     pasted_pictures,
     subfolders,
 )
-from fashion_browser.datasets.values import (
-    FILE_SKIPPED,
-    LANDMARKS_LEFT_OUT,
-    SKIPPED,
-    Problem,
-    RowError,
-    parse_box,
-    parse_number,
-    parse_size,
-    split_in_path,
-)
+from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.translation import N_, _
@@ -78,10 +69,9 @@ def _is_label_file(file: Path) -> bool:
 
 def _find(folder: Path) -> Source | None:
     """Returns the dataset with the label files at every depth, as labelme opens a folder."""
-    root, folders = label_folders(folder, ".json", _is_label_file)
-    if not folders:
+    if not (found := find_per_photo("labelme", ".json", _is_label_file, folder)):
         return None
-    return Source("labelme", root, tuple(sorted({*folders, *_folders_with_labels(root, _DEEPEST)})))
+    return replace(found, files=tuple(sorted({*found.files, *_folders_with_labels(found.path, _DEEPEST)})))
 
 
 def _folders_with_labels(folder: Path, depth: int) -> Iterator[Path]:
@@ -93,15 +83,15 @@ def _folders_with_labels(folder: Path, depth: int) -> Iterator[Path]:
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder, root = DatasetBuilder(source.name, options), options.photos or source.path
-    files = [file for folder in source.files for file in files_in(folder, ".json")]
+    files = source.files_in_folders(".json")
     contents = [_read_file(builder, file) for file in files]
     places = [file.relative_to(source.path) for file in files]
-    splits = list(map(split_in_path, places))
+    splits = list(map(values.split_in_path, places))
     names = [
         _photo_name(root / place.parent, content.photo_name) if content else ""
         for place, content in zip(places, contents, strict=True)
     ]
-    photos, unlabelled = locate_photos(builder.finder(root), places, names, splits)
+    photos, unlabelled = builder.finder(root).pair_label_files(places, names, splits)
     flagged = []
     for file, content, photo, split in zip(files, contents, photos, splits, strict=True):
         if not content:
@@ -110,7 +100,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
             if isinstance(photo, RowError):
                 photo = _embedded_photo(builder, file, content, photo)
         except RowError as error:
-            builder.problems.append(Problem.of(file, None, error, FILE_SKIPPED))
+            builder.report_at(file, None, error, Outcome.NO_FILE)
             continue
         builder.sizes |= {photo: content.size} if content.size else {}
         bare = Row(photo, file=file, split=split)
@@ -122,7 +112,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
             flagged.append((bare, content.flags))
         builder.rows += rows or [bare]
     _put_photo_flags(builder, flagged)
-    builder.rows += [Row(photo, split=split_in_path(photo.relative_to(root))) for photo in unlabelled]
+    builder.rows += [Row(photo, split=values.split_in_path(photo.relative_to(root))) for photo in unlabelled]
     if builder.unread:
         note = _("These kinds of shape can't be read, and are left out: {names}.")
         builder.notes += [note.format(names=listed(list(builder.unread)))]
@@ -135,14 +125,14 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
         fields = read_json(file)
     except DatasetError as error:
         cause = _("It is not valid JSON ({error})").format(error=error.__cause__ or error)
-        builder.problems.append(Problem.of(file, None, cause, FILE_SKIPPED))
+        builder.report_at(file, None, cause, Outcome.NO_FILE)
         return None
     if not isinstance(fields, dict) or not fields.keys() & {"shapes", "imagePath"}:
         return None
     return _LabelmeFile(
         plain_name(text_of(fields.get("imagePath"))),
         bool(fields.get("imageData")),
-        parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
+        values.parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
         records_in(fields.get("shapes")),
         _flags(fields),
     )
@@ -169,7 +159,6 @@ def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelmeFile, 
     name = Path(content.photo_name).name if is_photo_name(content.photo_name) else f"{file.stem}.jpg"
     photo = pasted_pictures() / hashlib.sha256(data).hexdigest()[:16] / re.sub(r"[^\w. -]", "_", name)[-100:]
     if not photo.is_file():
-        photo.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(photo, data)
     builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
     return photo
@@ -189,13 +178,12 @@ def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelmeFile) -> l
             builder.unread[_type(shape)] = None
     rows, row_of_group = list[Row](), dict[str, int]()
     for shapes in grouped.values():
-        row = replace(
-            bare, line=line_of(shapes[0]), category=text_of(shapes[0].get("label")), answers={}, columns={}
-        )
+        category = text_of(shapes[0].get("label"))
+        row = replace(bare, line=line_of(shapes[0]), category=category, answers={}, columns={})
         try:
             _put_shapes(row, shapes, content.size)
         except RowError as error:
-            builder.report(row, error, SKIPPED)
+            builder.report(row, error, Outcome.NO_ROW)
             continue
         if row.category in _NO_GARMENTS:
             builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
@@ -224,14 +212,14 @@ def _corners(shape: _Shape) -> np.ndarray:
     pairs = [list_of(pair) for pair in list_of(shape.get("points"))]
     if not pairs or any(len(pair) != 2 for pair in pairs):
         raise RowError(_("A point needs an x and a y"))
-    return np.array([[parse_number(number) for number in pair] for pair in pairs])
+    return np.array([[values.parse_number(number) for number in pair] for pair in pairs])
 
 
 def _put_shapes(row: Row, shapes: list[_Shape], size: tuple[float, float] | None) -> None:
     """Gives a row its box and outline. A rectangle's corners come in the order in which it was dragged."""
     if boxes := [_corners(shape) for shape in shapes if _type(shape) in _BOXES]:
         corners = np.concatenate(boxes)
-        row.box = parse_box([*corners.min(axis=0), *corners.max(axis=0)])
+        row.box = values.parse_box([*corners.min(axis=0), *corners.max(axis=0)])
     outlines = [_outline(shape, size) for shape in shapes if _type(shape) in _OUTLINES]
     if len(outlines) > 1:
         outlines = [Outline.of_polygons(polygon for outline in outlines for polygon in outline.polygons)]
@@ -248,16 +236,13 @@ def _outline(shape: _Shape, size: tuple[float, float] | None) -> Outline:
     elif _type(shape) == "mask":  # A PNG that covers the box between its two points.
         x, y = corners.min(axis=0).clip(0).astype(int).tolist()
         with suppress(OSError, ValueError, TypeError, Image.DecompressionBombError):
-            mask = np.asarray(
-                Image.open(io.BytesIO(base64.b64decode(text_of(shape.get("mask")))), formats=["PNG"]).convert(
-                    "L"
-                )
-            )
+            png = io.BytesIO(base64.b64decode(text_of(shape.get("mask"))))
+            mask = np.asarray(Image.open(png, formats=["PNG"]).convert("L"))
             width, height = map(round, size or (x + mask.shape[1], y + mask.shape[0]))
             if width * height <= MOST_MASK_PIXELS and mask.any():
                 outline = Outline.of_mask(mask, x, y, (width, height))
     if not outline:
-        raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size"))
+        raise outline_error()
     return outline
 
 
@@ -267,9 +252,8 @@ def _put_labels(builder: DatasetBuilder, row: Row, shapes: list[_Shape]) -> None
     for shape in shapes:
         flags |= {name: flag or flags.get(name, False) for name, flag in _flags(shape).items()}
         if isinstance(attributes := shape.get("attributes"), dict):
-            builder.put_attributes(
-                row, {n: v for n, v in attributes.items() if isinstance(v, bool | str | list)}
-            )
+            labels = {name: each for name, each in attributes.items() if isinstance(each, bool | str | list)}
+            builder.put_attributes(row, labels)
         if description := text_of(shape.get("description")):
             row.columns["description"] = description
         row.model_labelled |= isinstance(shape.get("score"), float)
@@ -284,15 +268,10 @@ def _put_keypoints(
     for shape in points:
         try:
             corners, label = _corners(shape).tolist(), text_of(shape.get("label"))
-            owner = (
-                row_of_group[_group(shape)]
-                if _group(shape) in row_of_group
-                else owner_of(corners[0][0], corners[0][1], rows)
-            )
+            (x, y), group = corners[0], _group(shape)
+            owner = row_of_group[group] if group in row_of_group else owner_of(x, y, rows)
         except RowError as error:
-            builder.problems.append(
-                Problem.of(rows[0].file or rows[0].path, line_of(shape), error, LANDMARKS_LEFT_OUT)
-            )
+            builder.report_at(rows[0].file or rows[0].path, line_of(shape), error, Outcome.NO_LANDMARKS)
             continue
         for x, y in corners:
             name = label if label not in named[owner] else f"{label} {len(named[owner]) + 1}"

@@ -10,38 +10,20 @@ from typing import NamedTuple
 
 from lxml import etree
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading import xml
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import (
-    Element,
-    add,
-    attribute_value,
-    child,
-    filled_lines,
-    read_xml,
-    remove,
-    start_of,
-    xml_text,
-)
-from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, plain_name
-from fashion_browser.datasets.reading.shapes import parse_outline, turned_corners
-from fashion_browser.datasets.reading.source import Source, files_in, label_folders
+from fashion_browser.datasets.reading.files import filled_lines, start_of
+from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
+from fashion_browser.datasets.reading.shapes import parse_outline, turned_box
+from fashion_browser.datasets.reading.source import Source, files_in, find_per_photo
+from fashion_browser.datasets.reading.xml import Element
 from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import (
-    BOX_LEFT_OUT,
-    FILE_SKIPPED,
-    OUTLINE_LEFT_OUT,
-    Problem,
-    RowError,
-    parse_box,
-    parse_number,
-    parse_size,
-    split_in_path,
-    split_named,
-)
+from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision, attribute_texts, group_of, size_of
 from fashion_browser.garments import Box
 from fashion_browser.translation import N_, _
@@ -49,16 +31,8 @@ from fashion_browser.translation import N_, _
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 # An object's fields that are kept as columns, each with the value that says nothing.
 _COLUMNS = {"pose": "Unspecified", "truncated": "0", "difficult": "0", "occluded": "0"}
-_KNOWN_FIELDS = (
-    "name",
-    "bndbox",
-    "robndbox",
-    "polygon",
-    "deleted",
-    "attributes",
-    "model_labelled",
-    *_COLUMNS,
-)
+_KNOWN_FIELDS = {"name", "bndbox", "robndbox", "polygon", "deleted", "attributes", "model_labelled"}
+_KNOWN_FIELDS |= _COLUMNS.keys()
 _LISTS = Path("ImageSets", "Main")
 _LABEL_MAP = Path("labelmap.txt")
 # Other readers refuse an <object> without a box, and pass over this element.
@@ -73,14 +47,7 @@ class _VocFile(NamedTuple):
 
 
 def _find(folder: Path) -> Source | None:
-    root, folders = label_folders(
-        folder, ".xml", lambda file: re.search(rb"<annotation[\s>]", start_of(file))
-    )
-    return Source("voc", root, folders) if folders else None
-
-
-def _label_files(source: Source) -> list[Path]:
-    return [file for folder in source.files for file in files_in(folder, ".xml")]
+    return find_per_photo("voc", ".xml", lambda file: re.search(rb"<annotation[\s>]", start_of(file)), folder)
 
 
 def _annotations(root: Element) -> list[Element]:
@@ -96,21 +63,21 @@ def _first_pixel(root: Element) -> int:
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    builder, files = DatasetBuilder(source.name, options), _label_files(source)
+    builder, files = DatasetBuilder(source.name, options), source.files_in_folders(".xml")
     root, listed = options.photos or source.path, _listed_splits(source.path)
 
     def split_of(relative: Path) -> str:
         nested = Path(*relative.parts[1:]).with_suffix("").as_posix() if relative.parent.name else ""
-        return listed.get(nested) or listed.get(relative.stem) or split_in_path(relative)
+        return listed.get(nested) or listed.get(relative.stem) or values.split_in_path(relative)
 
     places = [file.relative_to(source.path) for file in files]
     splits, finder = list(map(split_of, places)), builder.finder(root)
     contents = [_read_file(builder, file) for file in files]
     names = [content.photo_name if content else "" for content in contents]
-    photos, unlabelled = locate_photos(finder, places, names, splits)
+    photos, unlabelled = finder.pair_label_files(places, names, splits)
     for record, (file, content, photo) in enumerate(zip(files, contents, photos, strict=True)):
         if content and isinstance(photo, RowError):
-            builder.problems.append(Problem.of(file, 1, photo, FILE_SKIPPED))
+            builder.report_at(file, 1, photo, Outcome.NO_FILE)
         elif content and isinstance(photo, Path):
             builder.sizes |= {photo: content.size} if content.size else {}
             for row in content.rows or [Row(photo, (0, 0, UNKNOWN), file)]:
@@ -123,33 +90,11 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     return builder.build()
 
 
-def locate_photos(
-    finder: PhotoFinder, files: list[Path], names: list[str], splits: list[str]
-) -> tuple[list[Path | RowError], list[Path]]:
-    """Returns the photo of each label file, and the photos beside those that have none.
-
-    `files` are relative to the finder's root, and `names` are the photos that they name. A file that names
-    one photo and is named after another is not guessed at. Tools save no file for a photo with no labels.
-    """
-    by_name = finder.locate_beside(files, names, splits)
-    by_stem = finder.locate_beside(files, [file.stem for file in files], splits)
-    photos: list[Path | RowError] = []
-    for name, named, namesake in zip(names, by_name, by_stem, strict=True):
-        if isinstance(named, Path) and isinstance(namesake, Path) and named != namesake:
-            cause = _(
-                "These labels could belong to “{named}”, which they name, or to the photo of their own name"
-            )
-            photos.append(RowError(cause.format(named=name)))
-        else:
-            photos.append(namesake if isinstance(namesake, Path) or not name else named)
-    return photos, finder.others({path for path in (*by_name, *by_stem) if isinstance(path, Path)})
-
-
 def _read_file(builder: DatasetBuilder, file: Path) -> _VocFile | None:
     try:
-        root = read_xml(file)
+        root = xml.read(file)
     except RowError as error:
-        builder.problems.append(Problem.of(file, None, error, FILE_SKIPPED))
+        builder.report_at(file, None, error, Outcome.NO_FILE)
         return None
     if root.tag != "annotation":
         return None
@@ -160,50 +105,46 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _VocFile | None:
         if texts.get("deleted") == "1":  # MIT's LabelMe keeps what was deleted.
             continue
         row = Row(file, (0, 0, place), file, element.sourceline, category=texts.get("name", ""))
-        row.box = builder.attempt(row, BOX_LEFT_OUT, _read_box, fields, first)
-        row.outline = builder.attempt(row, OUTLINE_LEFT_OUT, _read_outline, element)
+        row.box = builder.attempt(row, Outcome.NO_BOX, _read_box, fields, first)
+        row.outline = builder.attempt(row, Outcome.NO_OUTLINE, _read_outline, element)
         pairs = ((each.findtext("name"), each.findtext("value")) for each in fields.get("attributes", ()))
-        builder.put_attributes(row, {name: attribute_value(value) for name, value in pairs if name})
+        builder.put_attributes(row, {name: xml.attribute_value(value) for name, value in pairs if name})
         row.model_labelled = texts.get("model_labelled") == "1"
-        row.columns = {
-            tag: texts[tag] for tag, usual in _COLUMNS.items() if texts.get(tag, usual) not in (usual, "")
-        }
+        row.columns = {tag: texts[tag] for tag in _COLUMNS if texts.get(tag, "") not in (_COLUMNS[tag], "")}
         builder.unread |= dict.fromkeys(tag for tag in fields if tag not in _KNOWN_FIELDS)
         rows.append(row)
     name = plain_name(root.findtext("filename") or "").rpartition("/")[2]
-    return _VocFile(name, parse_size(root.findtext("size/width"), root.findtext("size/height")), rows)
+    return _VocFile(name, values.parse_size(root.findtext("size/width"), root.findtext("size/height")), rows)
 
 
 def _read_box(fields: dict[str, Element], first: int) -> Box | None:
     """Returns an object's box. Of roLabelImg's turned one, that is the upright box round it."""
     if "bndbox" in fields:
         numbers = {corner.tag: corner.text for corner in fields["bndbox"]}
-        box = parse_box([numbers[corner] for corner in _CORNERS if corner in numbers])
+        box = values.parse_box([numbers[corner] for corner in _CORNERS if corner in numbers])
         return box and box._replace(x1=box.x1 - first, y1=box.y1 - first)
     if "robndbox" not in fields:
         return None
-    x, y, width, height, angle = (
-        parse_number(fields["robndbox"].findtext(tag)) for tag in ("cx", "cy", "w", "h", "angle")
-    )
+    texts = map(fields["robndbox"].findtext, ("cx", "cy", "w", "h", "angle"))
+    x, y, width, height, angle = map(values.parse_number, texts)
     box = Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
-    return Outline.of_polygons([turned_corners(box, math.degrees(angle), (x, y))]).box
+    return turned_box(box, math.degrees(angle), (x, y))
 
 
 def _read_outline(element: Element) -> Outline | None:
     """Returns an object's polygons. Roboflow numbers their x and y, and MIT's LabelMe wraps each pair."""
-    return parse_outline(
-        [
-            [parse_number(each.text) for each in polygon.iter() if re.fullmatch(r"[xy]\d*", str(each.tag))]
-            for polygon in element.iterfind("polygon")
-        ]
-    )
+    polygons = [
+        [values.parse_number(each.text) for each in polygon.iter() if re.fullmatch(r"[xy]\d*", str(each.tag))]
+        for polygon in element.iterfind("polygon")
+    ]
+    return parse_outline(polygons)
 
 
 def _listed_splits(folder: Path) -> dict[str, str]:
     """Returns the split of each name in ImageSets. trainval is train, unless other lists part it."""
     splits: dict[str, str] = {}
     for file in sorted(files_in(folder / _LISTS, ".txt"), key=lambda file: file.stem.lower() != "trainval"):
-        if split := "train" if file.stem.lower() == "trainval" else split_named(file.stem):
+        if split := "train" if file.stem.lower() == "trainval" else values.split_named(file.stem):
             splits |= {_stem(line): split for _number, line in filled_lines(file)}
     return splits
 
@@ -237,12 +178,11 @@ def _with_listed_classes(rows: list[Row], folder: Path) -> Iterator[Row]:
 def write(revision: Revision, output: Output) -> None:
     """Writes the labels, with copies of the photos. Of a source, only the files that changed are touched."""
     dataset, source = revision.dataset, revision.source
-    files = _label_files(source) if source else []
+    files = source.files_in_folders(".xml") if source else []
     rows_by_list: dict[str, dict[str, list[int]]] = defaultdict(dict)
     root = (dataset.options.photos or source.path) if source else None
-    in_place = (
-        root and not revision.changed.splits.any() and all(p.is_relative_to(root) for p in dataset.photos)
-    )
+    inside = root and all(photo.is_relative_to(root) for photo in dataset.photos)
+    in_place = inside and not revision.changed.splits.any()
     edited = {record[1] for record in revision.dropped}
     for done, ((_file, record), rows) in enumerate(revision.photos.items(), 1):
         photo, file = dataset.paths[rows[0]], files[record] if record < len(files) else None
@@ -255,11 +195,11 @@ def write(revision: Revision, output: Output) -> None:
             place, split = Path("Annotations", copy.name).with_suffix(".xml"), dataset.splits[rows[0]]
             rows_by_list[_WRITTEN_SPLITS.get(split, split)][copy.stem] = rows
         if record in edited or revision.changed.labels[rows].any() or not in_place:
-            element = read_xml(file) if file else _blank_file(photo, copy)
+            element = xml.read(file) if file else _blank_file(photo, copy)
             if copy.name != photo.name or not in_place:
-                child(element, "filename").text = printable(copy.name)
+                xml.child(element, "filename").text = printable(copy.name)
             _edit_file(revision, element, rows)
-            output.write_lines(place, [xml_text(element)])
+            output.write_lines(place, [xml.to_text(element)])
         elif file:
             output.copy_file(file, place)
         output.progress(done, len(revision.photos))
@@ -320,68 +260,54 @@ def _copy_the_rest(revision: Revision, folder: Path, files: list[Path], output: 
 
 def _blank_file(photo: Path, copy: Path) -> Element:
     root = etree.Element("annotation")
-    add(root, "folder", copy.parent.name)
-    add(root, "filename", copy.name)
-    size = add(root, "size")
-    for tag, number in (size_of(photo) | {"depth": 3}).items():
-        add(size, tag, number)
-    add(root, "segmented", 0)
+    xml.add(root, "folder", copy.parent.name)
+    xml.add(root, "filename", copy.name)
+    xml.add_record(root, "size", **size_of(photo), depth=3)
+    xml.add(root, "segmented", 0)
     return root
 
 
 def _edit_file(revision: Revision, root: Element, rows: list[int]) -> None:
     dataset, changed, elements = revision.dataset, revision.changed, _annotations(root)
-    file, photo, _place = revision.records[rows[0]].tolist()
-    for place, element in enumerate(elements):
-        if (file, photo, place) in revision.dropped:
-            remove(element)
+    xml.remove(*(elements[place] for place in revision.dropped_places(rows[0], len(elements))))
     for row in (row for row in rows if changed.labels[row]):
         new = revision.records[row, 2] == UNKNOWN
-        element = add(root, _BOXLESS) if new else elements[revision.records[row, 2]]
+        element = xml.add(root, _BOXLESS) if new else elements[revision.records[row, 2]]
         if new or changed.categories[row]:
-            child(element, "name").text = printable(revision.category(row))
+            xml.child(element, "name").text = printable(revision.category(row))
         for tag, usual in _COLUMNS.items() if new else ():
-            add(element, tag, (dataset.columns[tag][row] if tag in dataset.columns else "") or usual)
+            xml.add(element, tag, (dataset.columns[tag][row] if tag in dataset.columns else "") or usual)
         if changed.boxes[row] or changed.outlines[row]:
             _put_box(element, dataset.box(row), _first_pixel(root))
         for polygon in element.findall("polygon") if changed.outlines[row] else ():
-            remove(polygon)
-        for group in (index for index, mask in enumerate(changed.groups) if mask[row]):
-            _put_answer(child(element, "attributes"), dataset, row, group)
-        remove(child(element, "model_labelled"))
+            xml.remove(polygon)
+        for group in changed.groups_of(row):
+            _put_answer(xml.child(element, "attributes"), dataset, row, group)
+        xml.remove(xml.child(element, "model_labelled"))
         if dataset.model_labelled[row]:
-            add(element, "model_labelled", 1)
+            xml.add(element, "model_labelled", 1)
 
 
 def _put_box(element: Element, box: Box | None, first: int) -> None:
     """Writes whole pixels, since VOC's readers call int()."""
     element.tag = "object" if box else _BOXLESS
-    remove(child(element, "robndbox"))
+    xml.remove(xml.child(element, "robndbox"))
     if not box:
-        remove(child(element, "bndbox"))
+        xml.remove(xml.child(element, "bndbox"))
         return
     x1, y1, x2, y2 = map(round, box)
     for tag, number in zip(_CORNERS, (x1 + first, y1 + first, max(x2, x1 + 1), max(y2, y1 + 1)), strict=True):
-        child(child(element, "bndbox"), tag).text = str(number)
+        xml.child(xml.child(element, "bndbox"), tag).text = str(number)
 
 
 def _put_answer(attributes: Element, dataset: Dataset, row: int, group: int) -> None:
     for attribute in attributes.findall("attribute"):
         name, text = attribute.findtext("name") or "", attribute.findtext("value") or ""
         if group_of(name, text) == dataset.schema.groups[group].name:
-            remove(attribute)
+            xml.remove(attribute)
     for name, text in attribute_texts(dataset, row, group).items():
-        attribute = add(attributes, "attribute")
-        add(attribute, "name", name)
-        add(attribute, "value", text)
+        xml.add_record(attributes, "attribute", name=name, value=text)
 
 
-FORMAT = Format(
-    "voc",
-    N_("Pascal VOC"),
-    read,
-    write,
-    (".xml",),
-    find=_find,
-    holds=frozenset({"attributes", "group names"}),
-)
+_HOLDS = frozenset({"attributes", "group names"})
+FORMAT = Format("voc", N_("Pascal VOC"), read, write, (".xml",), find=_find, holds=_HOLDS)

@@ -15,7 +15,16 @@ from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
 from fashion_browser.datasets.reading.frames import Size, to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
-from fashion_browser.datasets.values import Problem, RowError, is_blank, is_placeholder, label_key, tidy
+from fashion_browser.datasets.reading.source import Source
+from fashion_browser.datasets.values import (
+    Outcome,
+    Problem,
+    RowError,
+    is_blank,
+    is_placeholder,
+    label_key,
+    tidy,
+)
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.translation import _
 from fashion_browser.wording import listed, plural
@@ -102,9 +111,8 @@ def _commonest(names: Mapping[str, LabelNames], most: int) -> dict[str, tuple[st
     room = most - sum(len(labels.declared) for labels in names.values())
     kept = {}
     for left, (group, labels) in enumerate(sorted(names.items(), key=lambda pair: len(pair[1].names))):
-        free = sorted(
-            (name for name in labels.names if name not in labels.declared), key=lambda n: -labels.counts[n]
-        )
+        free = [name for name in labels.names if name not in labels.declared]
+        free.sort(key=labels.counts.__getitem__, reverse=True)
         chosen = set(free[: max(room // (len(names) - left), not labels.declared)])
         room -= len(chosen)
         kept[group] = tuple(name for name in labels.names if name in chosen or name in labels.declared)
@@ -138,14 +146,20 @@ class DatasetBuilder:
     def finder(self, root: Path) -> PhotoFinder:
         return self._finders.setdefault(root, PhotoFinder(root))
 
-    def report(self, row: Row, cause: object, outcome: str) -> None:
+    def finder_for(self, source: Source, file: Path) -> PhotoFinder:
+        return self.finder(source.photo_root(file, self.options))
+
+    def report_at(self, file: Path, line: int | None, cause: object, outcome: Outcome) -> None:
+        self.problems.append(Problem.of(file, line, cause, outcome))
+
+    def report(self, row: Row, cause: object, outcome: Outcome) -> None:
         """Records a problem, with the annotation's id, which helps in a file that is one long line."""
         if row.id:
             cause = _("Annotation {id}: {cause}").format(id=row.id, cause=cause)
-        self.problems.append(Problem.of(row.file or row.path, row.line, cause, outcome))
+        self.report_at(row.file or row.path, row.line, cause, outcome)
 
     def attempt(
-        self, row: Row, outcome: str, read: Callable[..., _Value], *given: Any, **how: Any
+        self, row: Row, outcome: Outcome, read: Callable[..., _Value], *given: Any, **how: Any
     ) -> _Value | None:
         """Returns what `read` gives. If that raises RowError, it reports the problem and returns None."""
         try:
@@ -178,9 +192,8 @@ class DatasetBuilder:
 
     def build(self) -> Dataset:
         rows, names = self.rows, self._category_names()
-        types = {
-            names.spelling[n]: each for n, each in self.categories.items() if each and n in names.spelling
-        }
+        spelling = names.spelling
+        types = {spelling[n]: each for n, each in self.categories.items() if each and n in spelling}
         dataset = Dataset.unlabelled(self.name, LabelSchema(names.names, (), types), [r.path for r in rows])
         indexes = {name: index for index, name in enumerate(names.names)}
         dataset.categories[:] = [indexes.get(names.spelling.get(row.category, ""), UNKNOWN) for row in rows]
@@ -199,16 +212,12 @@ class DatasetBuilder:
             columns={heading: [row.columns.get(heading, "") for row in rows] for heading in headings},
             description_columns=tuple(filter(self._is_description, headings)),
             crowds={path: tuple(crowds) for path, crowds in self.crowds.items()},
-            supercategories={
-                names.spelling[n]: s for n, s in self.supercategories.items() if n in names.spelling
-            },
+            supercategories={spelling[n]: s for n, s in self.supercategories.items() if n in spelling},
             unread=tuple(self.unread),
             options=self.options,
             records=np.array([row.record for row in rows], np.int32).reshape(-1, 3),
         )
-        dataset = to_upright_pixels(
-            dataset, self.sizes, lambda row, *problem: self.report(rows[row], *problem)
-        )
+        dataset = to_upright_pixels(dataset, self.sizes, lambda at, *problem: self.report(rows[at], *problem))
         found = (note for finder in self._finders.values() for note in finder.notes)
         notes = dict.fromkeys((*found, *self.notes, *dataset.notes, *_rare_tags_note(dataset)))
         return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
@@ -243,23 +252,19 @@ class DatasetBuilder:
         for index, row in enumerate(self.rows):
             if row.landmarks:
                 slots, points = list(row.landmarks), np.array(list(row.landmarks.values()))
-                dataset.landmarks[index, slots], dataset.visibility[index, slots] = (
-                    points[:, :2],
-                    points[:, 2],
-                )
+                dataset.landmarks[index, slots] = points[:, :2]
+                dataset.visibility[index, slots] = points[:, 2]
         dataset.landmarks[dataset.visibility <= Visibility.ABSENT] = np.nan
 
 
 def _rare_tags_note(dataset: Dataset) -> list[str]:
-    if not (count := len({tag for tags in dataset.rare_tags for tag in tags})):
-        return []
-    return [
-        plural(
-            "{count} rare tag is kept for export, but is not learned or audited.",
-            "The {count} rarest tags are kept for export, but are not learned or audited.",
-            count,
-        )
-    ]
+    count = len({tag for tags in dataset.rare_tags for tag in tags})
+    note = plural(
+        "{count} rare tag is kept for export, but is not learned or audited.",
+        "The {count} rarest tags are kept for export, but are not learned or audited.",
+        count,
+    )
+    return [note] if count else []
 
 
 _TAG_GROUP = "tags"

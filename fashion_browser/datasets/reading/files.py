@@ -1,20 +1,16 @@
-"""Reads label files as text, JSON or XML."""
+"""Reads label files as text or JSON."""
 
 import codecs
 import io
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from json import decoder
 from pathlib import Path
-from typing import Any, TypeAlias
-
-from lxml import etree
+from typing import Any
 
 from fashion_browser.datasets.options import ENCODINGS
-from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import RowError
 from fashion_browser.errors import DatasetError
 from fashion_browser.translation import _
 
@@ -48,11 +44,8 @@ def filled_lines(path: Path) -> Iterator[tuple[int, str]]:
     if not path.is_file():
         return
     huge = path.stat().st_size > _LARGEST_DECODED
-    with (
-        path.open(encoding="utf_8_sig", errors="replace")
-        if huge
-        else io.StringIO(read_text(path), None) as file
-    ):
+    streamed = partial(path.open, encoding="utf_8_sig", errors="replace")
+    with streamed() if huge else io.StringIO(read_text(path), None) as file:
         for number, line in enumerate(file, 1):
             if (line := line.rstrip("\n")).strip(" \t\xa0\x1a"):
                 yield number, line
@@ -128,47 +121,3 @@ def text_of(value: object) -> str:
 
 def list_of(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-Element: TypeAlias = etree._Element
-SAFELY = {"resolve_entities": False, "no_network": True}
-
-
-def read_xml(path: Path) -> Element:
-    """Reads XML, fetching and expanding nothing. Its declared encoding is ignored, as editors do."""
-    text = re.sub(r"^(\s*)<\?xml[^>]*\?>", r"\1", read_text(path))
-    try:
-        return etree.fromstring(text.encode(), etree.XMLParser(remove_comments=False, **SAFELY))
-    except etree.XMLSyntaxError as error:
-        raise RowError(_("It is not valid XML ({error})").format(error=error.msg)) from error
-
-
-def add(parent: Element, tag: str, text: object = None, /, **attributes: object) -> Element:
-    child = etree.SubElement(parent, tag, {name: printable(str(value)) for name, value in attributes.items()})
-    child.text = None if text is None else printable(str(text))
-    return child
-
-
-def child(parent: Element, tag: str) -> Element:
-    """Returns the child with this tag, which is added if there is none."""
-    found = parent.find(tag)
-    return add(parent, tag) if found is None else found
-
-
-def remove(element: Element) -> None:
-    if (parent := element.getparent()) is not None:
-        parent.remove(element)
-
-
-def xml_text(root: Element) -> str:
-    """Returns the document as text, indented as it was."""
-    etree.indent(root, (root.text or "").strip("\r\n") or "  " if (root.text or " ").isspace() else "  ")
-    return '<?xml version="1.0" encoding="utf-8"?>\n' + etree.tostring(root, encoding="unicode")
-
-
-def attribute_value(text: str | None) -> bool | float | str:
-    """Returns the checkbox, number or choice that one of CVAT's attributes holds as text."""
-    text = (text or "").strip()
-    if re.fullmatch(r"-?\d+(\.\d+)?", text):
-        return float(text)
-    return {"true": True, "false": False}.get(text.lower(), text)

@@ -8,12 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from fashion_browser.datasets.dataset import Dataset, Keypoints, SourceFrame, without_annotations
+from fashion_browser.datasets.dataset import (
+    Dataset,
+    Keypoints,
+    SourceFrame,
+    clear_coordinates,
+    without_annotations,
+)
 from fashion_browser.datasets.options import Frame
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.values import BOX_LEFT_OUT, KEPT, SKIPPED
+from fashion_browser.datasets.values import Outcome
 from fashion_browser.errors import PhotoError
-from fashion_browser.garments import Box, Visibility
+from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import PhotoHeader, read_header
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import plural
@@ -37,9 +43,8 @@ def transform_coordinates(
         if outline and path in frames:
             outlines[row] = _moved_outline(outline, frames[path], each[row], back)
         if points:
-            keypoints[row] = Keypoints(
-                points.names, np.c_[_moved_points(points.points[:, :2], each[row]), points.points[:, 2]]
-            )
+            moved = _moved_points(points.points[:, :2], each[row])
+            keypoints[row] = Keypoints(points.names, np.c_[moved, points.points[:, 2]])
     for path in crowds.keys() & frames.keys():
         move = moves[frames[path]]
         crowds[path] = tuple(
@@ -49,10 +54,9 @@ def transform_coordinates(
             )
             for crowd in crowds[path]
         )
+    dataset = replace(dataset, outlines=outlines, keypoints=keypoints, crowds=crowds)
     boxes, landmarks = _moved_boxes(dataset.boxes, each), _moved_points(dataset.landmarks, each)
-    return replace(
-        dataset, boxes=boxes, landmarks=landmarks, outlines=outlines, keypoints=keypoints, crowds=crowds
-    )
+    return replace(dataset, boxes=boxes, landmarks=landmarks)
 
 
 def _affine(frame: SourceFrame, back: bool) -> np.ndarray:
@@ -91,7 +95,7 @@ def _moved_outline(outline: Outline, frame: SourceFrame, move: np.ndarray, back:
 
 
 Size = tuple[float, float]
-Report = Callable[[int, str, str], None]  # A row, a cause and its outcome.
+Report = Callable[[int, str, Outcome], None]  # A row, a cause and its outcome.
 _PHOTOS_SAMPLED = 500
 _SLACK = 0.02  # Labels often reach a little past the edge.
 _NOTES: dict[Frame, str] = {
@@ -117,15 +121,12 @@ def to_upright_pixels(
     placed = [path for path, far in zip(dataset.photos, reach[:, 0].tolist(), strict=True) if not isnan(far)]
     if placed and np.nanmax(reach) <= 1 and SHARES not in stated.values():
         note = _("Boxes and landmarks are left out, since they all lie between 0 and 1; give them in pixels.")
-        _drop_coordinates(dataset, np.arange(len(dataset)))
+        clear_coordinates(dataset, np.arange(len(dataset)))
         return replace(dataset, notes=(*dataset.notes, note))
     headers = _headers([*placed, *stated] if report else placed[:: len(placed) // _PHOTOS_SAMPLED + 1])
+    turned = {path for path, header in headers.items() if header.orientation > 1}
     pairs = zip(dataset.photos, reach, strict=True)
-    votes = [
-        _vote(headers[p], far, stated.get(p))
-        for p, far in pairs
-        if p in headers and headers[p].orientation > 1
-    ]
+    votes = [_vote(headers[path], far, stated.get(path)) for path, far in pairs if path in turned]
     frame = dataset.options.frame or ("stored" if sum(votes) > 0 else "upright")
     if frame == "stored":
         headers |= _headers([path for path in dataset.photos if path not in headers])
@@ -136,10 +137,10 @@ def to_upright_pixels(
             if source_frame.orientation > 1 or source_frame.stated != source_frame.size:
                 frames[path] = source_frame
             if doubt and report and not isnan(far):
-                report(rows[0], doubt, KEPT)
+                report(rows[0], doubt, Outcome.KEPT)
         elif report and stated.get(path) == SHARES and not isnan(far):
-            report(rows[0], _("The size of {photo} can't be read").format(photo=path.name), BOX_LEFT_OUT)
-            _drop_coordinates(dataset, rows)
+            report(rows[0], _("The size of {photo} can't be read").format(photo=path.name), Outcome.NO_BOX)
+            clear_coordinates(dataset, rows)
     notes += _resized_note([frames[path] for path in placed if path in frames])
     dataset = transform_coordinates(dataset, frames)
     for row in np.flatnonzero(np.isnan(dataset.boxes[:, 0])).tolist():
@@ -203,15 +204,13 @@ def _frame_of(header: PhotoHeader, stated: Size | None, frame: Frame) -> tuple[S
 
 
 def _resized_note(frames: list[SourceFrame]) -> list[str]:
-    if not (count := sum(sorted(f.stated) != sorted(f.size) and f.stated != SHARES for f in frames)):
-        return []
-    return [
-        plural(
-            "{count} photo has been resized since it was labelled, so its coordinates are scaled to fit.",
-            "{count} photos have been resized since they were labelled, so coordinates are scaled to fit.",
-            count,
-        )
-    ]
+    count = sum(sorted(f.stated) != sorted(f.size) and f.stated != SHARES for f in frames)
+    note = plural(
+        "{count} photo has been resized since it was labelled, so its coordinates are scaled to fit.",
+        "{count} photos have been resized since they were labelled, so coordinates are scaled to fit.",
+        count,
+    )
+    return [note] if count else []
 
 
 def _checked_against_photos(dataset: Dataset, headers: Mapping[Path, PhotoHeader], report: Report) -> Dataset:
@@ -227,16 +226,7 @@ def _checked_against_photos(dataset: Dataset, headers: Mapping[Path, PhotoHeader
         else:
             cause = _("The box reaches outside {photo}, which has {width:g} × {height:g} pixels")
         cause = cause.format(photo=dataset.paths[row].name, width=size[row, 0], height=size[row, 1])
-        report(row, cause, SKIPPED if skipped[row] else BOX_LEFT_OUT if missed[row] else KEPT)
-    _drop_coordinates(dataset, np.flatnonzero(missed))
+        outcome = Outcome.NO_ROW if skipped[row] else Outcome.NO_BOX if missed[row] else Outcome.KEPT
+        report(row, cause, outcome)
+    clear_coordinates(dataset, np.flatnonzero(missed))
     return without_annotations(dataset, np.flatnonzero(skipped)) if skipped.any() else dataset
-
-
-def _drop_coordinates(dataset: Dataset, rows: np.ndarray) -> None:
-    dataset.boxes[rows], dataset.landmarks[rows], dataset.visibility[rows] = (
-        np.nan,
-        np.nan,
-        Visibility.UNKNOWN,
-    )
-    for row in rows.tolist():
-        dataset.outlines[row] = dataset.keypoints[row] = None

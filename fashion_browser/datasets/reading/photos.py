@@ -3,7 +3,6 @@
 import filecmp
 import os
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +12,8 @@ from typing import NamedTuple
 from urllib.parse import unquote, unquote_plus
 
 from fashion_browser.datasets.reading.source import GENERIC_NAMES, LABEL_FOLDERS, PHOTO_FOLDERS
-from fashion_browser.datasets.values import RowError, split_in_name, words_of
+from fashion_browser.datasets.values import MissingPhotoError, RowError, split_in_name, words_of
+from fashion_browser.files import fold_name
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.translation import _
@@ -123,7 +123,7 @@ class PhotoFinder:
                 meanings[match.path].add(match.meant)
         for key, match in matches.items():
             if match.old_root is not None and match.old_root not in moved:
-                found[key] = RowError(_("There is no photo “{name}”").format(name=key[0].strip()))
+                found[key] = MissingPhotoError(_("There is no photo “{name}”").format(name=key[0].strip()))
             elif match.meant and len(meanings[match.path]) > 1:
                 cause = _("“{name}” could be {photo}, but so could another row's photo")
                 found[key] = RowError(cause.format(name=key[0].strip(), photo=match.path.name))
@@ -134,11 +134,33 @@ class PhotoFinder:
         asked = []
         for label, name in zip(labels, names, strict=True):
             wanted = _specific(_steps(label.as_posix())[:-1])
-            near = [
-                path for folders, path in self._by_name.get(_folded(name), ()) if _specific(folders) == wanted
-            ]
+            namesakes = self._by_name.get(fold_name(name), ())
+            near = [path for folders, path in namesakes if _specific(folders) == wanted]
             asked.append(str(near[0]) if len(near) == 1 else name)
         return self.locate(asked, splits)
+
+    def pair_label_files(
+        self, files: list[Path], names: list[str], splits: list[str]
+    ) -> tuple[list[Path | RowError], list[Path]]:
+        """Returns the photo of each label file, and the photos beside those that have none.
+
+        `files` are relative to the root, and `names` are the photos that they name. A file that names one
+        photo and is named after another is not guessed at. Tools save no file for a photo with no labels.
+        """
+        by_name = self.locate_beside(files, names, splits)
+        by_stem = self.locate_beside(files, [file.stem for file in files], splits)
+        doubt = _(
+            "These labels could belong to “{named}”, which they name, or to the photo of their own name"
+        )
+        photos: list[Path | RowError] = []
+        for name, named, namesake in zip(names, by_name, by_stem, strict=True):
+            if isinstance(named, Path) and isinstance(namesake, Path) and named != namesake:
+                photos.append(RowError(doubt.format(named=name)))
+            else:
+                photos.append(namesake if isinstance(namesake, Path) or not name else named)
+        taken = {path for path in (*by_name, *by_stem) if isinstance(path, Path)}
+        folders = {path.parent for path in taken}
+        return photos, [path for path in self._photos if path not in taken and path.parent in folders]
 
     def knows(self, written: str) -> bool:
         """Returns whether some photo has this name, in whatever folder."""
@@ -146,22 +168,15 @@ class PhotoFinder:
         if is_photo_name(name) and os.path.isfile(os.path.join(self._start, name)):  # noqa: PTH113, PTH118
             return True
         last = _steps(unquote_plus(name))[-1], _steps(name)[-1]
-        return any(
-            each in self._by_name or loose_key(uploaded_as(each)) in self._by_loose_key for each in last
-        )
+        return any(end in self._by_name or loose_key(uploaded_as(end)) in self._by_loose_key for end in last)
 
     def views_of(self, code: str) -> list[Path]:
         """Returns a product's photos, which are named as in "A100_back.jpg" or lie in a folder "A100"."""
-        return self._by_product.get(loose_key(_folded(code.strip())), []) if _is_product_code(code) else []
+        return self._by_product.get(loose_key(fold_name(code.strip())), []) if _is_product_code(code) else []
 
     @property
     def photo_count(self) -> int:
         return len(self._photos)
-
-    def others(self, taken: set[Path]) -> list[Path]:
-        """Returns the other photos in the folders of these."""
-        folders = {path.parent for path in taken}
-        return [path for path in self._photos if path not in taken and path.parent in folders]
 
     def _match_unescaped(self, written: str, split: str, address: bool) -> _Match:
         """Matches the name as written, or else with its %20 and + decoded."""
@@ -184,13 +199,11 @@ class PhotoFinder:
         if is_address(written) or (address and len(steps) > 1):
             for each in dict.fromkeys((steps[-1], uploaded_as(steps[-1]))):
                 if found := self._by_name.get(each) or self._by_loose_key.get(loose_key(each)):
-                    depths = [_shared(folders, steps[:-1]) for folders, path in found]
-                    best = [
-                        path for (_folders, path), n in zip(found, depths, strict=True) if n == max(depths)
-                    ]
+                    depths = {path: _shared(folders, steps[:-1]) for folders, path in found}
+                    best = [path for _folders, path in found if depths[path] == max(depths.values())]
                     return _Match(_the_one(best, name, split), steps)
             cause = _("“{name}” is an address, which is never fetched, and no photo in {root} has its name")
-            raise RowError(cause.format(name=written.strip(), root=self.root))
+            raise MissingPhotoError(cause.format(name=written.strip(), root=self.root))
         if _FOREIGN.match(name):
             return self._moved(steps, name, split)
         if paths := self._below(self._by_name.get(steps[-1], []), steps[:-1]):
@@ -249,7 +262,7 @@ class PhotoFinder:
         return roots
 
     def _missing(self, name: str) -> RowError:
-        return RowError(_("There is no photo “{name}” in {root}").format(name=name, root=self.root))
+        return MissingPhotoError(_("There is no photo “{name}” in {root}").format(name=name, root=self.root))
 
     @cached_property
     def _photos(self) -> list[Path]:
@@ -259,7 +272,7 @@ class PhotoFinder:
     def _by_name(self) -> _Index:
         index, depth = defaultdict(list), len(self.root.parts)
         for path in self._photos:
-            *folders, name = map(_folded, path.parts[depth:])
+            *folders, name = map(fold_name, path.parts[depth:])
             for key in {name, name.rpartition(".")[0] or name}:
                 index[key].append((tuple(folders), path))
         return index
@@ -271,14 +284,14 @@ class PhotoFinder:
             starts = {path.stem[: gap.start()] for gap in re.finditer(r"[ _.-]", path.stem)}
             if not MASK_WORDS.intersection(words_of(f"{path.parent.name} {path.stem}")):
                 for code in filter(_is_product_code, starts | {path.parent.name}):
-                    index[loose_key(_folded(code))].append(path)
+                    index[loose_key(fold_name(code))].append(path)
         return {code: list(dict.fromkeys(paths)) for code, paths in index.items()}
 
     @cached_property
     def _by_loose_key(self) -> _Index:
         index: _Index = defaultdict(list)
         for name, photos in self._by_name.items():
-            index[loose_key(_folded(unquote(name)))] += photos  # A download may keep its address's %20.
+            index[loose_key(fold_name(unquote(name)))] += photos  # A download may keep its address's %20.
         return index
 
 
@@ -314,8 +327,4 @@ def _shared(first: _Steps, second: _Steps) -> int:
 
 
 def _steps(name: str) -> _Steps:
-    return tuple(step for step in _folded(name).split("/") if step not in ("", ".", "..")) or ("",)
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return tuple(step for step in fold_name(name).split("/") if step not in ("", ".", "..")) or ("",)

@@ -16,7 +16,11 @@ from fashion_browser.translation import _
 
 MOST_MASK_PIXELS = 250_000_000
 _SLOTS = {label_key(name): slot for slot, name in enumerate(LANDMARKS)}
-_ALL_ABSENT: Landmarks = dict.fromkeys(range(len(LANDMARKS)), (math.nan, math.nan, Visibility.ABSENT))
+ALL_ABSENT: Landmarks = dict.fromkeys(range(len(LANDMARKS)), (math.nan, math.nan, Visibility.ABSENT))
+
+
+def outline_error() -> RowError:
+    return RowError(_("The outline is neither polygons of x and y, nor a mask of its size"))
 
 
 def parse_outline(segmentation: Any) -> Outline | None:
@@ -26,17 +30,15 @@ def parse_outline(segmentation: Any) -> Outline | None:
             return _of_runs(segmentation)
         if not isinstance(segmentation, list):
             raise TypeError
-        shapes = []
-        for numbers in (
-            [segmentation] if segmentation and isinstance(segmentation[0], int | float) else segmentation
-        ):
+        shapes, is_flat = [], segmentation and isinstance(segmentation[0], int | float)
+        for numbers in [segmentation] if is_flat else segmentation:
             corners = np.array(numbers, np.float32).reshape(-1, 2)
             if not math.isfinite(np.add.reduce(corners, None)):
                 raise ValueError
             if len(corners) > 2:
                 shapes.append(corners)
     except (TypeError, ValueError, LookupError, OverflowError) as error:
-        raise RowError(_("The outline is neither polygons of x and y, nor a mask of its size")) from error
+        raise outline_error() from error
     return Outline(tuple(shapes)) if shapes else None
 
 
@@ -50,9 +52,8 @@ def _of_runs(runs: dict[str, Any]) -> Outline | None:
     if not (0 < height * width == lengths.sum() <= MOST_MASK_PIXELS and height > 0 and lengths.min() >= 0):
         raise ValueError
     if not isinstance(counts, str):
-        counts = frPyObjects({"size": [height, width], "counts": lengths.tolist()}, height, width)[
-            "counts"
-        ].decode()
+        compressed = frPyObjects({"size": [height, width], "counts": lengths.tolist()}, height, width)
+        counts = compressed["counts"].decode()
     return Outline(runs={"size": [height, width], "counts": counts}) if lengths[1::2].any() else None
 
 
@@ -75,6 +76,16 @@ def turned_corners(box: Box, degrees: float, centre: tuple[float, float]) -> np.
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     corners = np.array([(box.x1, box.y1), (box.x2, box.y1), (box.x2, box.y2), (box.x1, box.y2)])
     return (corners - centre) @ np.array([(cos, sin), (-sin, cos)]) + centre
+
+
+def turned_box(box: Box, degrees: float, centre: tuple[float, float]) -> Box:
+    """Returns the upright box round one that is turned clockwise."""
+    return Outline.of_polygons([turned_corners(box, degrees, centre)]).box
+
+
+def default_point_names(count: int) -> tuple[str, ...]:
+    """Returns names for keypoints that have none: eight are the landmarks, and others are numbered."""
+    return LANDMARKS if count == len(LANDMARKS) else tuple(map(str, range(1, count + 1)))
 
 
 def ellipse_corners(x: float, y: float, across: float, down: float, degrees: float = 0) -> np.ndarray:
@@ -100,10 +111,8 @@ def put_points(row: Row, names: tuple[str, ...], fields: Sequence[object]) -> No
         raise RowError(_("A keypoint's visibility should be 0, 1 or 2"))
     points = list(zip(numbers[::3], numbers[1::3], map(int, numbers[2::3]), strict=True))
     slots = landmark_slots(names)
-    landmarks = {
-        slot: point for slot, point in zip(slots, points, strict=True) if slot is not None and point[2]
-    }
-    row.landmarks = _ALL_ABSENT | landmarks if landmarks else None
+    landmarks = {at: point for at, point in zip(slots, points, strict=True) if at is not None and point[2]}
+    row.landmarks = ALL_ABSENT | landmarks if landmarks else None
     others = [at for at, slot in enumerate(slots) if slot is None]
     if any(points[at][2] for at in others):
         other_names = names if len(others) == len(names) else tuple(names[at] for at in others)

@@ -26,6 +26,10 @@ class Source:
     # Other files there that may hold labels, each with the reason if it can't be read.
     passed_over: dict[Path, str] = field(default_factory=dict, compare=False)
 
+    @classmethod
+    def of_file(cls, format: str, path: Path) -> "Source":
+        return cls(format, path, (path,))
+
     @property
     def folder(self) -> Path:
         return self.path.parent if self.is_file else self.path
@@ -41,6 +45,10 @@ class Source:
 
     def photo_root(self, file: Path, options: ReadOptions) -> Path:
         return (options.photos or self.folder) / file.parent.relative_to(self.folder)
+
+    def files_in_folders(self, suffix: str) -> list[Path]:
+        """Returns the label files of a format with one for each photo."""
+        return [file for folder in self.files for file in files_in(folder, suffix)]
 
     def split_of(self, file: Path) -> str:
         """Returns the split that a file's name tells, but only beside others: a lone train.csv is all."""
@@ -76,25 +84,25 @@ def pasted_pictures() -> Path:
     return cache_dir() / "pasted"
 
 
-def label_folders(
-    folder: Path, suffix: str, is_label: Callable[[Path], object]
-) -> tuple[Path, tuple[Path, ...]]:
-    """Returns a dataset's folder and its label folders, for a format with a file for each photo."""
+def is_part(folder: Path) -> bool:
+    """Returns whether a folder's name makes it a part of a dataset, and not a whole one."""
+    return folder.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_of_folder(folder.name))
+
+
+def find_per_photo(
+    format: str, suffix: str, is_label: Callable[[Path], object], folder: Path
+) -> Source | None:
+    """Returns a folder's dataset in a format with a label file for each photo."""
 
     def holds(directory: Path) -> bool:
         return any(file.is_file() and is_label(file) for file in files_in(directory, suffix)[:_FILES_TRIED])
 
-    def is_part(directory: Path) -> bool:
-        return directory.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(
-            split_of_folder(directory.name)
-        )
-
     if folder.name.lower() in LABEL_FOLDERS and folder != folder.parent:
-        above = label_folders(folder.parent, suffix, is_label)
-        return above if any(each.is_relative_to(folder) for each in above[1]) else (folder, ())
+        above = find_per_photo(format, suffix, is_label, folder.parent)
+        return above if above and any(each.is_relative_to(folder) for each in above.files) else None
     children = subfolders(folder)
     direct = list(filter(holds, children))
     # Any folder counts where there are several, such as one a class. A lone one is a separate dataset.
     found = [folder] * holds(folder) + [child for child in direct if is_part(child) or len(direct) > 1]
     found += [below for child in children if is_part(child) for below in subfolders(child) if holds(below)]
-    return folder, tuple(sorted(found))
+    return Source(format, folder, tuple(sorted(found))) if found else None

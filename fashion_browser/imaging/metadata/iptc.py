@@ -13,18 +13,8 @@ _KEYWORD, _DATE, _TIME = b"\x02\x19", b"\x02\x37", b"\x02\x3c"
 _CAPTIONS = (b"\x02\x05", b"\x02\x69", b"\x02\x78")  # The title, the headline and the caption.
 # Windows' code pages, which are what photo programs wrote in.
 _LATIN = "cp1252"
-_CODE_PAGES = (
-    _LATIN,
-    "cp1251",
-    "cp1253",
-    "cp1255",
-    "cp1256",
-    "cp874",
-    "gb18030",
-    "big5hkscs",
-    "cp932",
-    "cp949",
-)
+_ASIAN_PAGES = ("cp874", "gb18030", "big5hkscs", "cp932", "cp949")
+_CODE_PAGES = (_LATIN, "cp1251", "cp1253", "cp1255", "cp1256", *_ASIAN_PAGES)
 # With less to go by, or less of a lead over the next, a guess at another script is often wrong.
 _FEWEST_BYTES, _LEAST_CONFIDENCE, _LEAD = 4, 0.01, 2
 

@@ -22,13 +22,8 @@ ExifValues = dict[int, object]
 
 _EXIF = ExifTags.Base
 _EXIF_CAPTIONS = (_EXIF.XPTitle, _EXIF.XPSubject, _EXIF.ImageDescription, _EXIF.XPComment, _EXIF.UserComment)
-_XMP_CAPTIONS = (
-    "dc:title",
-    "photoshop:Headline",
-    "dc:description",
-    "tiff:ImageDescription",
-    "exif:UserComment",
-)
+_XMP_TITLES = ("dc:title", "photoshop:Headline")
+_XMP_CAPTIONS = (*_XMP_TITLES, "dc:description", "tiff:ImageDescription", "exif:UserComment")
 # Cameras and programs fill the caption's fields with their names and settings.
 _MACHINE_TEXT = re.compile(
     r"(\w+ )*DIGITAL CAMERA|SONY DSC|SAMSUNG( CSC| CAMERA PICTURES)?|default|binary comment|DCIM\W.*"

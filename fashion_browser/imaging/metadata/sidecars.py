@@ -48,9 +48,8 @@ class _Stamp(BaseModel):
         if not self.digest or _digest(owner) in (self.digest, ""):
             return True
         with suppress(ValueError):
-            then, now = (
-                np.frombuffer(base64.b64decode(x), np.uint8) for x in (self.miniature, _miniature(owner))
-            )
+            then = np.frombuffer(base64.b64decode(self.miniature), np.uint8)
+            now = np.frombuffer(base64.b64decode(_miniature(owner)), np.uint8)
             return bool(np.abs(then.astype(int) - now).max() <= _SAME_PICTURE)
         return False
 
@@ -128,9 +127,8 @@ def _digest(file: Path) -> str:
             with file.open("rb") as opened:
                 start = opened.read(_SAMPLE_BYTES)
                 opened.seek(status.st_size // 2)
-                return (
-                    f"{status.st_size}-{hashlib.sha256(start + opened.read(_SAMPLE_BYTES)).hexdigest()[:32]}"
-                )
+                sample = start + opened.read(_SAMPLE_BYTES)
+                return f"{status.st_size}-{hashlib.sha256(sample).hexdigest()[:32]}"
     return ""
 
 

@@ -88,12 +88,8 @@ def _embed_in_jpeg(data: bytes, xmp: bytes, records: bytes | None) -> bytes:
             rest += padding
         elif marker == _APP13 and body.startswith(_JPEG_RESOURCES) and records is not None:
             rest += padding
-            first.append(
-                segment(
-                    _APP13,
-                    _JPEG_RESOURCES + _with_resources(body.removeprefix(_JPEG_RESOURCES), None, records),
-                )
-            )
+            resources = _with_resources(body.removeprefix(_JPEG_RESOURCES), None, records)
+            first.append(segment(_APP13, _JPEG_RESOURCES + resources))
         else:
             (first if marker in (_APP0, _APP1) and not rest else rest).append(data[place:end])
         place = end
@@ -121,9 +117,8 @@ def _embed_in_webp(data: bytes, xmp: bytes, _records: bytes | None) -> bytes:
             chunks.insert(0, (b"VP8X", bytes([0x10 * (opened.mode == "RGBA"), 0, 0, 0]) + sides))
     chunks[0] = (b"VP8X", bytes([chunks[0][1][0] | 0x04]) + chunks[0][1][1:])
     chunks.append((b"XMP ", xmp))
-    body = b"".join(
-        struct.pack("<4sI", name, len(part)) + part + bytes(len(part) % 2) for name, part in chunks
-    )
+    padded = (struct.pack("<4sI", name, len(part)) + part + bytes(len(part) % 2) for name, part in chunks)
+    body = b"".join(padded)
     return struct.pack("<4sI4s", b"RIFF", len(body) + 4, b"WEBP") + body
 
 

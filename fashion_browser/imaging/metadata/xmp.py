@@ -110,9 +110,7 @@ class Xmp:
     def keywords(self) -> list[Keyword]:
         """Returns the keywords of every program's field, less their bookkeeping."""
         found = [keyword for field in _SEPARATORS for _item, keyword in self._entries(field)]
-        internal = {
-            term for keyword in found if keyword[0] in _BOOKKEEPING and keyword[1:] for term in keyword
-        }
+        internal = {term for path in found if path[0] in _BOOKKEEPING and path[1:] for term in path}
         return distinct_keywords(keyword for keyword in found if keyword[0] not in internal)
 
     def add_keywords(self, keywords: Iterable[Keyword]) -> None:
@@ -126,9 +124,7 @@ class Xmp:
     def remove_keywords(self, keywords: Iterable[Keyword]) -> None:
         """Removes them from every field. A bare term goes from under any parent."""
         unwanted = set(map(path_key, keywords))
-        entries = [
-            (item, path_key(keyword)) for field in _SEPARATORS for item, keyword in self._entries(field)
-        ]
+        entries = [(item, path_key(path)) for field in _SEPARATORS for item, path in self._entries(field)]
         staying = {term for _item, key in entries if key[1:] and key not in unwanted for term in key}
         # The flat field repeats a keyword's last term, which goes unless another keyword has it too.
         repeats = {key[-1:] for key in unwanted if key[-1] not in staying}
@@ -145,19 +141,19 @@ class Xmp:
         tags = {_tag(field), _tag(field).replace("/}", "}")}
         return [item for found in self._graph.iter(*tags) for item in found.iter(_tag("rdf:li"))]
 
+    def _texts(self, field: str) -> set[str]:
+        return {clean_text(item.text or "") for item in self._items(field)}
+
     def _entries(self, field: str) -> list[tuple[etree._Element, Keyword]]:
         """Returns each list item of a keyword field, with the keyword that it holds."""
-        texts = {
-            name: {clean_text(item.text or "") for item in self._items(name)} for name in (_FLAT, _WINDOWS)
-        }
-        whole = {text.replace("|", _LOOK_ALIKES["|"]) for text in texts[_FLAT] if "|" in text}
-        whole &= {clean_text(item.text or "") for item in self._items(_LIGHTROOM)}
+        flat, windows, lightroom = map(self._texts, (_FLAT, _WINDOWS, _LIGHTROOM))
+        whole = {text.replace("|", _LOOK_ALIKES["|"]) for text in flat if "|" in text} & lightroom
         entries = []
         for item in self._items(field):
             text, separator = clean_text(item.text or ""), _SEPARATORS[field]
-            if text in texts[_WINDOWS] and not re.search(r"(^|/)[ -~]{0,2}(/|$)|^[A-Z]/", text):
+            if text in windows and not re.search(r"(^|/)[ -~]{0,2}(/|$)|^[A-Z]/", text):
                 parts = text.split("/")  # Windows puts the whole path in both fields; "A/W 27" is none.
-            elif field == _WINDOWS or (separator == "/" and text in texts[_FLAT]):
+            elif field == _WINDOWS or (separator == "/" and text in flat):
                 parts = [text]
             else:
                 parts = [text] if text.replace("|", _LOOK_ALIKES["|"]) in whole else text.split(separator)
@@ -176,9 +172,8 @@ class Xmp:
                 if (items := holder.find(_tag("rdf:*"))) is None:
                     items = etree.SubElement(holder, _tag("rdf:Seq" if field == _DIGIKAM else "rdf:Bag"))
                 escaped = (part.replace(separator, _LOOK_ALIKES[separator]) for part in keyword)
-                etree.SubElement(items, _tag("rdf:li")).text = (
-                    keyword[0] if field == _FLAT else separator.join(escaped)
-                )
+                text = keyword[0] if field == _FLAT else separator.join(escaped)
+                etree.SubElement(items, _tag("rdf:li")).text = text
 
     def _property(self, name: str) -> etree._Element:
         """Returns the property's element, which is added if need be."""

@@ -140,12 +140,9 @@ class JxlReader(PhotoReader):
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)
         self._data = file.read()
-        self._boxes = (
-            [(b"jxlc", memoryview(self._data))] if self._data[:2] == _BARE_STREAM else [*self._read_boxes()]
-        )
-        parts = (
-            body[4 * (name == b"jxlp") :][:4096] for name, body in self._boxes if name in (b"jxlc", b"jxlp")
-        )
+        self._boxes = list(self._read_boxes())
+        streams = ((name, body) for name, body in self._boxes if name in (b"jxlc", b"jxlp"))
+        parts = (body[4 * (name == b"jxlp") :][:4096] for name, body in streams)
         self._header = read_jxl_header(b"".join(parts))
         self.size, self.orientation = self._header.size, self._header.orientation
 
@@ -164,15 +161,8 @@ class JxlReader(PhotoReader):
             values = np.moveaxis(values, 0, 2)
         values = np.atleast_3d(values)
         alpha = values[..., header.colours] if header.has_alpha else None
-        mode = "L" if header.colours == 1 else "RGB"
-        samples = PixelSamples(
-            values[..., : header.colours],
-            mode,
-            header.bits,
-            alpha,
-            header.premultiplied,
-            linear=header.linear,
-        )
+        mode, colour = "L" if header.colours == 1 else "RGB", values[..., : header.colours]
+        samples = PixelSamples(colour, mode, header.bits, alpha, header.premultiplied, linear=header.linear)
         self.profile = header.encoding
         return samples.to_image(side, None)[0]
 
@@ -192,8 +182,11 @@ class JxlReader(PhotoReader):
         return b""
 
     def _read_boxes(self) -> Iterator[tuple[bytes, memoryview]]:
-        """Yields the name and body of each box in the container."""
+        """Yields the name and body of each box in the container. A bare stream counts as one."""
         rest = memoryview(self._data)
+        if rest[:2] == _BARE_STREAM:
+            yield b"jxlc", rest
+            return
         while len(rest) >= 8:
             size, name = struct.unpack_from(">I4s", rest)
             size, start = (int.from_bytes(rest[8:16]), 16) if size == 1 else (size, 8)

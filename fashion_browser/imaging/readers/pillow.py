@@ -40,10 +40,9 @@ class PillowReader(PhotoReader):
         return to_eight_bits(self.opened)
 
     def blocks(self) -> MetadataBlocks:
-        xmp, resources = self.opened.info.get("xmp") or b"", self.opened.info.get("photoshop", {})
-        return MetadataBlocks(
-            xmp.encode() if isinstance(xmp, str) else xmp, resources.get(IPTC_RESOURCE, b""), self.exif()
-        )
+        xmp = self.opened.info.get("xmp") or b""
+        iptc = self.opened.info.get("photoshop", {}).get(IPTC_RESOURCE, b"")
+        return MetadataBlocks(xmp.encode() if isinstance(xmp, str) else xmp, iptc, self.exif())
 
     def exif(self) -> Image.Exif | None:
         with suppress(Exception):  # Damaged metadata is no reason to refuse good pixels.

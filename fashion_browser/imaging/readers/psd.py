@@ -9,13 +9,8 @@ from PIL import Image
 
 from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
 from fashion_browser.imaging.pixels import PixelSamples, check_size
-from fashion_browser.imaging.readers.base import (
-    IPTC_RESOURCE,
-    XMP_RESOURCE,
-    MetadataBlocks,
-    PhotoReader,
-    parse_exif,
-)
+from fashion_browser.imaging.readers import base
+from fashion_browser.imaging.readers.base import IPTC_RESOURCE, XMP_RESOURCE, MetadataBlocks, PhotoReader
 
 _PROFILE, _VERSION, _EXIF = 1039, 1057, 1058
 _BITMAP, _INDEXED, _MULTICHANNEL = 0, 2, 7
@@ -53,16 +48,15 @@ class PsdReader(PhotoReader):
         file.seek(length - len(layers), SEEK_CUR)
         version = self._resources.get_data(_VERSION)
         samples = None if version and not version.has_composite else self._merged(transparent)
-        if samples is None or (
-            not version and any(layers[:width]) and samples.colour.min() == samples.colour.max()
-        ):
+        may_be_blank = not version and any(layers[:width])
+        if samples is None or (may_be_blank and samples.colour.min() == samples.colour.max()):
             samples = self._from_layers()
         image, self.profile = samples.to_image(side, self._resources.get_data(_PROFILE))
         return image
 
     def blocks(self) -> MetadataBlocks:
         xmp, iptc, exif = (self._resources.get_data(key, b"") for key in (XMP_RESOURCE, IPTC_RESOURCE, _EXIF))
-        return MetadataBlocks(xmp, iptc, parse_exif(exif))
+        return MetadataBlocks(xmp, iptc, base.parse_exif(exif))
 
     def _merged(self, transparent: bool) -> PixelSamples:
         import imagecodecs
@@ -79,16 +73,14 @@ class PsdReader(PhotoReader):
             return PixelSamples(np.unpackbits(planes[0], 1, header.width)[..., None], "L", 1, inverted=True)
         values = np.moveaxis(planes.reshape(header.channels, header.height, header.width), 0, 2)
         if header.color_mode == _INDEXED:
-            return PixelSamples(
-                np.frombuffer(self._palette, np.uint8, 768).reshape(3, -1).T[values[..., 0]], "RGB", 8
-            )
+            palette = np.frombuffer(self._palette, np.uint8, 768).reshape(3, -1).T
+            return PixelSamples(palette[values[..., 0]], "RGB", 8)
         count = len(mode := _MODES.get(header.color_mode, "L"))
         colour = values[..., :count]
         if transparent and mode != "LAB" and header.channels > count:
             # Photoshop has laid the picture on white already; other programs leave that to the reader.
-            colour = np.maximum(
-                colour, (1 if header.depth == 32 else 2**header.depth - 1) - values[..., [count]]
-            )
+            white = 1 if header.depth == 32 else 2**header.depth - 1
+            colour = np.maximum(colour, white - values[..., [count]])
         return self._samples(colour, header.depth)
 
     def _from_layers(self) -> PixelSamples:
@@ -109,7 +101,5 @@ class PsdReader(PhotoReader):
         return self._samples(colour, 32, alpha[..., 0])
 
     def _samples(self, colour: np.ndarray, bits: int, alpha: np.ndarray | None = None) -> PixelSamples:
-        mode = _MODES.get(self._header.color_mode, "L")
-        return PixelSamples(
-            colour, mode, bits, alpha, inverted=mode == "CMYK", linear=self._header.depth == 32
-        )
+        mode, linear = _MODES.get(self._header.color_mode, "L"), self._header.depth == 32
+        return PixelSamples(colour, mode, bits, alpha, inverted=mode == "CMYK", linear=linear)

@@ -42,9 +42,8 @@ class TiffReader(PhotoReader):
         first = self._tiff.pages.first
         # A scanner may put a thumbnail first.
         pages = (page.aspage() for page in (*(first.pages or ()), *self._tiff.pages[1:2]))
-        self._page = (
-            next((page for page in pages if not page.is_reduced), first) if first.is_reduced else first
-        )
+        full_size = (page for page in pages if not page.is_reduced)
+        self._page = next(full_size, first) if first.is_reduced else first
         self.size = int(self._page.imagewidth), int(self._page.imagelength)
         if (orientation := self._page.tags.valueof(ExifTags.Base.Orientation)) in TURNS:
             self.orientation = int(orientation)
@@ -58,16 +57,13 @@ class TiffReader(PhotoReader):
 
         page = self._page
         check_size(page.nbytes)
-        if (
-            max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)))
-            > self._tiff.filehandle.size
-        ):
+        ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=False))
+        if max(ends) > self._tiff.filehandle.size:
             raise photo_error("damaged")
         if page.compression not in tifffile.TIFF.DECOMPRESSORS:
             raise photo_error("compression")
-        mode = (
-            "RGB" if (page.photometric, page.compression) == (_YCBCR, _JPEG) else _MODES.get(page.photometric)
-        )
+        is_jpeg = (page.photometric, page.compression) == (_YCBCR, _JPEG)
+        mode = "RGB" if is_jpeg else _MODES.get(page.photometric)
         self.profile = page.iccprofile
         if mode is None:
             return self._by_libtiff()
@@ -90,9 +86,8 @@ class TiffReader(PhotoReader):
 
     def _samples(self, values: np.ndarray, mode: str) -> PixelSamples:
         page = self._page
-        count = (
-            1 if page.photometric == _PALETTE else min(len(mode), values.shape[2] - len(page.extrasamples))
-        )
+        channels = values.shape[2] - len(page.extrasamples)
+        count = 1 if page.photometric == _PALETTE else min(len(mode), channels)
         # A fourth sample that nothing explains is alpha, as libtiff has it.
         extras = page.extrasamples or (_STRAIGHT,) * (mode == "RGB" and values.shape[2] == 4)
         place = next((at for at, role in enumerate(extras) if role in (_PREMULTIPLIED, _STRAIGHT)), None)
@@ -101,9 +96,8 @@ class TiffReader(PhotoReader):
         if page.photometric == _PALETTE:
             table = np.asarray(page.colormap).T
             colour = (table >> 8 * (table.max() > 255)).astype(np.uint8)[colour[..., 0].astype(np.uint16)]
-            return PixelSamples(
-                colour, mode, 8, None if alpha is None else (alpha / (2**bits - 1)).astype(np.float32)
-            )
+            opacity = None if alpha is None else (alpha / (2**bits - 1)).astype(np.float32)
+            return PixelSamples(colour, mode, 8, opacity)
         return PixelSamples(
             colour,
             mode,

@@ -11,14 +11,7 @@ from fashion_browser.datasets.answers import SEPARATORS, code_words
 from fashion_browser.datasets.options import ROLES, role_title
 from fashion_browser.datasets.reading.garment_names import garment_likeness
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
-from fashion_browser.datasets.values import (
-    RowError,
-    is_blank,
-    parse_number,
-    split_named,
-    tidy,
-    words_of,
-)
+from fashion_browser.datasets.values import RowError, is_blank, parse_number, split_named, tidy, words_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.translation import _
@@ -107,9 +100,8 @@ class Column:
     def __init__(self, heading: str, cells: Sequence[str]) -> None:
         self.heading, self.cells = heading, cells
         self.words = " ".join(words_of(heading))
-        self.subject = _NAME_WORDS.sub(
-            "", _CODE_WORDS.sub("", self.words)
-        ).split()  # Of "colour_code", colour.
+        # Of "colour_code", the subject is colour.
+        self.subject = _NAME_WORDS.sub("", _CODE_WORDS.sub("", self.words)).split()
         self.named_role, self.rank = named_role(heading), _NAMED.get(squashed(heading), ("", 99))[1]
 
     @cached_property
@@ -238,9 +230,8 @@ def guess_roles(
 
     if "photo" not in roles.values():
         give("photo", _photo_candidates(free(), finder))
-    give(
-        "more_photos", (c for c in free() if _MORE_PHOTOS.fullmatch(squashed(c.heading)) and c.has_file_names)
-    )
+    views = (column for column in free() if _MORE_PHOTOS.fullmatch(squashed(column.heading)))
+    give("more_photos", (column for column in views if column.has_file_names))
     for column in free():
         if column.named_role not in (None, "photo", "category", "item") and _suits_its_heading(column):
             give(str(column.named_role), [column])

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,12 +32,7 @@ from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, 
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.values import (
-    BOX_LEFT_OUT,
-    LABEL_LEFT_OUT,
-    LANDMARKS_LEFT_OUT,
-    SKIPPED,
-    SPLIT_LEFT_OUT,
-    Problem,
+    Outcome,
     RowError,
     is_blank,
     parse_box,
@@ -110,10 +105,8 @@ def guess(source: Source, options: ReadOptions) -> Guesses:
 
 def read_layouts(source: Source, options: ReadOptions, builder: DatasetBuilder) -> list["Layout"]:
     """Returns each file's layout. Files with the same headings, one a split, are guessed as one sheet."""
-    finders = [builder.finder(source.photo_root(file, options)) for file in source.files]
-    tables = [
-        read_table(f, options.encoding, finder) for f, finder in zip(source.files, finders, strict=True)
-    ]
+    finders = [builder.finder_for(source, file) for file in source.files]
+    tables = list(map(read_table, source.files, repeat(options.encoding), finders))
     roles: dict[tuple[str, ...], dict[str, str]] = {}
     for table, finder in sorted(zip(tables, finders, strict=True), key=lambda pair: -len(pair[0].headings)):
         if (headings := tuple(table.headings)) not in roles:
@@ -128,13 +121,13 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     builder = DatasetBuilder(source.name, options)
     layouts, by_product = read_layouts(source, options, builder), []
     for index, (file, layout) in enumerate(zip(source.files, layouts, strict=True)):
-        _check_layout(layout, file, builder.finder(source.photo_root(file, options)))
+        finder = builder.finder_for(source, file)
+        _check_layout(layout, file, finder)
         builder.notes += [*layout.table.notes, *_layout_notes(layout, options)]
         builder.problems += layout.table.problems
         builder.categories |= {name: None for name in layout.class_flags if name not in builder.categories}
         for group in (*layout.groups, layout.flag_group):
             builder.groups.setdefault(group.name, group)
-        finder = builder.finder(source.photo_root(file, options))
         heading = layout.headings[layout.columns["photo"]]
         by_product.append(Column(heading, layout.table.columns[heading]).names_products(finder))
         _read_rows(builder, source, index, layout, by_product[-1])
@@ -198,7 +191,7 @@ def _read_rows(
 ) -> None:
     table, file, width = layout.table, source.files[index], len(layout.headings)
     pictures = {record: paths[0] for (record, _column), paths in table.pictures.items()}
-    finder = builder.finder(source.photo_root(file, builder.options))
+    finder = builder.finder_for(source, file)
     named = []  # Each photo's record, its index in the row, its name and its split.
     for record, written in table.body.items():
         cells = layout.cells(record)
@@ -211,7 +204,7 @@ def _read_rows(
         if table.worksheet is None and "".join(written[width:]).strip():
             cause = _("The row has more cells than the header's {count}, perhaps from a “{mark}” in a name")
             cause = cause.format(count=width, mark=table.delimiter)
-            builder.problems.append(Problem.of(file, table.lines[record], cause, SKIPPED))
+            builder.report_at(file, table.lines[record], cause, Outcome.NO_ROW)
         elif photos or not layout.is_shop:  # A variant needs no photo.
             named += [(record, at, name, split) for at, (_column, name) in enumerate(photos or [(0, "")])]
     taken = set()
@@ -222,7 +215,7 @@ def _read_rows(
             builder.notes.append(_("Where a row names no photo that is there, its pasted picture is taken."))
             path = Path(pictures[record])
         if isinstance(path, RowError):
-            builder.problems.append(Problem.of(file, table.lines[record], path, SKIPPED))
+            builder.report_at(file, table.lines[record], path, Outcome.NO_ROW)
             continue
         split = split or folder_splits.get(path.parent, "")
         cells, row = layout.cells(record), Row(path, (index, record, at), file, table.lines[record], split)
@@ -245,13 +238,13 @@ def _splits_by_folder(paths: list[Path | RowError], root: Path) -> dict[Path, st
 
 def _read_labels(builder: DatasetBuilder, row: Row, cells: list[str], layout: "Layout") -> None:
     coordinates = layout.coordinates
-    row.category = builder.attempt(row, LABEL_LEFT_OUT, layout.category, cells) or ""
+    row.category = builder.attempt(row, Outcome.NO_LABEL, layout.category, cells) or ""
     row.item, row.answers = layout.item(row.record[1], cells), layout.answers(cells)
     row.columns = {heading: cells[column].strip() for heading, column in layout.text_columns.items()}
     row.model_labelled = layout.cell(cells, "model_labelled").casefold() in YES
-    row.split = builder.attempt(row, SPLIT_LEFT_OUT, parse_split, layout.cell(cells, "split")) or row.split
-    row.box = builder.attempt(row, BOX_LEFT_OUT, coordinates.box, cells)
-    row.landmarks = builder.attempt(row, LANDMARKS_LEFT_OUT, coordinates.landmarks, cells)
+    row.split = builder.attempt(row, Outcome.NO_SPLIT, parse_split, layout.cell(cells, "split")) or row.split
+    row.box = builder.attempt(row, Outcome.NO_BOX, coordinates.box, cells)
+    row.landmarks = builder.attempt(row, Outcome.NO_LANDMARKS, coordinates.landmarks, cells)
     row.id = layout.cell(cells, "annotation_id")
     if size := coordinates.photo_size(cells):
         builder.sizes[row.path] = size
@@ -333,9 +326,7 @@ class Layout:
         ]
 
     def category(self, cells: Sequence[str]) -> str:
-        ticked = [
-            name for name, flag in self.class_flags.items() if cells[flag.column].strip().lower() in YES
-        ]
+        ticked = [name for name, at in self.class_flags.items() if cells[at.column].strip().lower() in YES]
         if len(ticked) > 1:
             raise RowError(_("The row has several categories: {names}").format(names=listed(ticked)))
         text = "".join(ticked) or self.cell(cells, "category")
@@ -383,9 +374,7 @@ class Coordinates:
     def __init__(self, columns: Mapping[str, int], values: Sequence[Sequence[str]]) -> None:
         """`columns` are by role, and `values` by column."""
         self._columns = columns
-        numbers = (
-            value for role, at in columns.items() if _NUMBER_ROLES.search(role) for value in values[at]
-        )
+        numbers = (cell for role, at in columns.items() if _NUMBER_ROLES.search(role) for cell in values[at])
         self._thousands = _thousands_mark(numbers)
         marked = (at for role, at in columns.items() if role.endswith("_visibility"))
         self._codes = {value.strip() for at in marked for value in values[at]} - {""}
@@ -426,9 +415,8 @@ class Coordinates:
             x, y, word = (self._text(cells, f"{name}_{part}") for part in ("x", "y", "visibility"))
             visibility = Visibility.VISIBLE if is_blank(word) else self._visibilities.get(word.casefold())
             if visibility is None:
-                raise RowError(
-                    _("“{word}” is not a visibility such as visible, hidden or absent").format(word=word)
-                )
+                cause = _("“{word}” is not a visibility such as visible, hidden or absent")
+                raise RowError(cause.format(word=word))
             if visibility == Visibility.ABSENT:
                 points[slot] = (math.nan, math.nan, visibility)
             elif is_blank(x) and is_blank(y):

@@ -18,7 +18,7 @@ from fashion_browser.datasets.options import ENCODINGS
 from fashion_browser.datasets.reading.files import decode, text_of
 from fashion_browser.datasets.reading.photos import is_photo_name
 from fashion_browser.datasets.tables import csv_line, unguarded
-from fashion_browser.datasets.values import SKIPPED, Problem, tidy
+from fashion_browser.datasets.values import Outcome, Problem, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.translation import _
@@ -191,7 +191,9 @@ def _json_rows(path: Path, lines: list[str]) -> tuple[list[list[str]], list[Prob
     for number, line in enumerate(lines, 1):
         objects.append(_json_fields(line))
         if not objects[-1] and line.strip() not in ("", "{}"):
-            problems.append(Problem.of(path, number, _("The line is not one whole JSON object"), SKIPPED))
+            problems.append(
+                Problem.of(path, number, _("The line is not one whole JSON object"), Outcome.NO_ROW)
+            )
     keys = list(dict.fromkeys(key for fields in objects for key in fields))
     return [keys, *([_json_cell(fields.get(key)) for key in keys] for fields in objects)], problems
 
@@ -232,9 +234,8 @@ def save_json_lines(out: Path, table: SheetTable, rows: Sequence[EditedRow], wid
             fields = _json_object(line or "{}")
             for column, cell in edits.items():
                 parent, _dot, name = keys[column].partition(".")
-                holder, key = (
-                    (fields[parent], name) if isinstance(fields.get(parent), dict) else (fields, keys[column])
-                )
+                nested = isinstance(fields.get(parent), dict)
+                holder, key = (fields[parent], name) if nested else (fields, keys[column])
                 holder[key] = _json_value(cell, examples.get(keys[column]))
             line = json.dumps(fields, ensure_ascii=False)
         texts.append(line + newline)

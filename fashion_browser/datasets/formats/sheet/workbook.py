@@ -27,9 +27,9 @@ from fashion_browser.datasets.formats.sheet.table import (
     SheetTable,
     find_header,
 )
-from fashion_browser.datasets.reading.files import SAFELY, Element
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name
 from fashion_browser.datasets.reading.source import pasted_pictures
+from fashion_browser.datasets.reading.xml import SAFELY, Element
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import write_atomically
 from fashion_browser.translation import _
@@ -44,9 +44,8 @@ class WorkbookPackage:
     def __init__(self, archive: ZipFile, path: Path) -> None:
         self.archive, self._names = archive, {name.lower(): name for name in archive.namelist()}
         if any(part.file_size > _LARGEST_PART for part in archive.infolist()):
-            raise DatasetError(
-                _("{path} unpacks to more than 2 GB; save its labels as CSV.").format(path=path)
-            )
+            cause = _("{path} unpacks to more than 2 GB; save its labels as CSV.")
+            raise DatasetError(cause.format(path=path))
         self.changed: dict[str, Element] = {}  # Parts that were opened for editing.
         self.workbook = self.linked("", "officeDocument")[0]
 
@@ -74,9 +73,8 @@ class WorkbookPackage:
         """Returns the type and name of each part that this one refers to, by the link's id."""
         folder, links = posixpath.dirname(part), {}
         for link in self.xml(links_part(part)):
-            target = posixpath.normpath(posixpath.join("/", folder, unquote(link.get("Target", "")))).lstrip(
-                "/"
-            )
+            target = posixpath.join("/", folder, unquote(link.get("Target", "")))
+            target = posixpath.normpath(target).lstrip("/")
             if link.get("TargetMode") != "External" and target.lower() in self._names:
                 links[link.get("Id")] = link.get("Type", "").rpartition("/")[2], self._names[target.lower()]
         return links
@@ -160,9 +158,8 @@ def number_as_shown(number: float, code: str, epoch: datetime) -> str:
         sections = re.split(r';(?=(?:[^"]*"[^"]*")*[^"]*$)', code)
         section = sections[2 if number == 0 and sections[2:] else 1 if number < 0 and sections[1:] else 0]
         sign = "-" * (number < 0 and len(sections) == 1)
-        text = FormattedNumber(
-            sign + (_formatted(Decimal(general).copy_abs(), section) or general.lstrip("-"))
-        )
+        digits = _formatted(Decimal(general).copy_abs(), section) or general.lstrip("-")
+        text = FormattedNumber(sign + digits)
     text.number = number
     return text
 
@@ -174,9 +171,8 @@ def _formatted(number: Decimal, code: str) -> str:
         return ""
     point = marks.index(".") if "." in marks else len(marks)
     decimals = [mark for mark in marks[point:] if mark in ("0", "#", "?")]
-    number = (number * 100 ** marks.count("%")).quantize(
-        Decimal(10) ** -len(decimals), ROUND_HALF_UP, Context(99)
-    )
+    last_place = Decimal(10) ** -len(decimals)
+    number = (number * 100 ** marks.count("%")).quantize(last_place, ROUND_HALF_UP, Context(99))
     whole, _, fraction = f"{number:f}".partition(".")
     places = [at for at in range(point) if marks[at] in ("0", "#", "?")]
     whole = whole.lstrip("0").zfill(marks[:point].count("0"))
@@ -215,10 +211,8 @@ class WorkbookPictures:
                 )
                 # A picture that is pasted by hand often starts too high.
                 row += 1 + (reaches and offset > 0.6 * height)
-                parts = (
-                    links[link_of(b)][1] for b in anchor.iterfind(".//{*}pic//{*}blip") if link_of(b) in links
-                )
-                yield from ((row, column + 1, part, anchor) for part in parts)
+                shown = map(link_of, anchor.iterfind(".//{*}pic//{*}blip"))
+                yield from ((row, column + 1, links[link][1], anchor) for link in shown if link in links)
 
     def in_cell(self, cell: Element, formula: str) -> str | None:
         """Returns the part of the picture that is placed in a cell, if any."""
@@ -257,23 +251,13 @@ class WorkbookPictures:
             with suppress(LookupError, TypeError, ValueError):
                 value = values[int(blocks[int(entry.get("v"))].get("i"))]
                 keys = [key.get("n") for key in structures[int(value.get("s"))]]
-                relation = relations[
-                    int(value.findall("{*}v")[keys.index("_rvRel:LocalImageIdentifier")].text)
-                ]
-                found[str(number)] = links[link_of(relation)][1]
+                image = value.findall("{*}v")[keys.index("_rvRel:LocalImageIdentifier")]
+                found[str(number)] = links[link_of(relations[int(image.text)])][1]
         return found
 
 
-_DAMAGE = (
-    BadZipFile,
-    zlib.error,
-    EOFError,
-    etree.LxmlError,
-    LookupError,
-    ValueError,
-    TypeError,
-    RuntimeError,
-)
+_BAD_ARCHIVE = (BadZipFile, zlib.error, EOFError, RuntimeError)
+_DAMAGE = (*_BAD_ARCHIVE, etree.LxmlError, LookupError, ValueError, TypeError)
 
 
 @dataclass
@@ -330,9 +314,8 @@ class WorkbookReader:
         numbers = (int(each.get("numFmtId", 0)) for each in styles.iterfind("{*}cellXfs/{*}xf"))
         self._codes = {str(at): custom.get(n) or BUILTIN_FORMATS.get(n, "") for at, n in enumerate(numbers)}
         settings = package.xml(package.workbook).find("{*}workbookPr")
-        self._epoch = (
-            MAC_EPOCH if settings is not None and settings.get("date1904") in ("1", "true") else WINDOWS_EPOCH
-        )
+        from_1904 = settings is not None and settings.get("date1904") in ("1", "true")
+        self._epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
 
     def grid(self, part: str, most: int | None = None) -> WorksheetCells:
         grid, line = WorksheetCells(), 0
@@ -391,11 +374,10 @@ def _table(grid: WorksheetCells, pictures: WorkbookPictures, title: str, notes: 
     rows, merged = [[grid.texts[line].get(place, "") for place in places] for line in lines], {}
     for first, place, last, _last_column in grid.merges:
         if first in records and place in columns:
-            for record in range(records[first] + 1, bisect_right(lines, last)):
-                rows[record][columns[place]] = (
-                    rows[record][columns[place]] or rows[records[first]][columns[place]]
-                )
-                merged[record, columns[place]] = records[first]
+            origin, column = records[first], columns[place]
+            for record in range(origin + 1, bisect_right(lines, last)):
+                rows[record][column] = rows[record][column] or rows[origin][column]
+                merged[record, column] = origin
     pasted = {
         (records[line], columns[place]): files for (line, place), files in paths.items() if place in columns
     }

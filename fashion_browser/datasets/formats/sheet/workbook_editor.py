@@ -21,7 +21,7 @@ from fashion_browser.datasets.formats.sheet.workbook import (
     name_of,
     tag_of,
 )
-from fashion_browser.datasets.reading.files import Element, remove
+from fashion_browser.datasets.reading.xml import Element, remove
 from fashion_browser.datasets.tables import cell_xml
 
 _LAST_ROW = 1_048_576
@@ -134,9 +134,8 @@ class WorksheetEditor:
         copies = {line: len(rows) - 1 for line, rows in versions.items() if len(rows) > 1}
         self._shift = RowShift(str(table.worksheet), deleted, copies)
         self._column_numbers, free = list(table.column_numbers), self._free_columns()
-        width = 1 + max(
-            (max(line.cells, default=0) for rows in versions.values() for line in rows), default=0
-        )
+        edited = (column for rows in versions.values() for line in rows for column in line.cells)
+        width = 1 + max(edited, default=0)
         self._column_numbers += [next(free) for _ in range(width - len(table.column_numbers))]
 
     def apply(self) -> None:
@@ -147,8 +146,7 @@ class WorksheetEditor:
         if self._shift:
             shift_references(self._package, self._part, self._shift)
         data[:] = [each for number, row in sorted(rows.items()) for each in self._rows_from(number, row)]
-        for stale in self._sheet.findall("{*}dimension"):
-            remove(stale)
+        remove(*self._sheet.findall("{*}dimension"))
         for settings in self._package.edit(self._package.workbook).iterfind("{*}calcPr"):
             settings.set("fullCalcOnLoad", "1")
 
@@ -174,11 +172,8 @@ class WorksheetEditor:
             spanned = lines[bisect_left(lines, first) : bisect_right(lines, last)]
             versions = [self._versions[line] for line in spanned]
             edits = {line.cells.get(self._columns.get(place, -1)) for version in versions for line in version}
-            if (
-                first == last
-                or first not in rows
-                or (len(edits) < 2 and all(len(version) == 1 for version in versions))
-            ):
+            alike = len(edits) < 2 and all(len(version) == 1 for version in versions)
+            if first == last or first not in rows or alike:
                 continue
             if (shown := dict(cells_of(rows[first])).get(place)) is not None:
                 for line in spanned:
@@ -280,11 +275,10 @@ def save_workbook(out: Path, source: Path, table: SheetTable, lines: Sequence[Ed
                 entry.set("ContentType", _WITHOUT_MACROS)
         for name in (name for name in dict.fromkeys(archive.namelist()) if not _is_left_out(name)):
             if name in package.changed:
-                copy.writestr(
-                    name, etree.tostring(package.changed[name], xml_declaration=True, encoding="UTF-8")
-                )
+                data = etree.tostring(package.changed[name], xml_declaration=True, encoding="UTF-8")
             else:
-                copy.writestr(name, archive.read(name))
+                data = archive.read(name)
+            copy.writestr(name, data)
 
 
 def _is_left_out(part: str) -> bool:

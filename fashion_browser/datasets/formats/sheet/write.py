@@ -29,16 +29,8 @@ from fashion_browser.datasets.writing import Output, Revision, has_telling_ids
 from fashion_browser.garments import LANDMARKS, Visibility
 
 Cells = dict[int, object]  # By column.
-_PHOTO_ROLES = (
-    "photo",
-    "more_photos",
-    "other",
-    "description",
-    "split",
-    "item",
-    "photo_width",
-    "photo_height",
-)
+_PHOTO_ROLES = {"photo", "more_photos", "photo_width", "photo_height"}
+_PHOTO_ROLES |= {"split", "item", "description", "other"}
 
 
 class SheetEditor:
@@ -102,10 +94,8 @@ class SheetEditor:
         to._appended.append(EditedRow(None, moved))
 
     def save(self, out: Path, source: Path | None) -> None:
-        lines = [
-            *(line for record in range(len(self._table.rows)) for line in self._lines(record)),
-            *self._appended,
-        ]
+        lines = [line for record in range(len(self._table.rows)) for line in self._lines(record)]
+        lines += self._appended
         self._keep_inherited(lines)
         if out.suffix.lower() in JSON_LINES_SUFFIXES:
             save_json_lines(out, self._table, lines, self._width)
@@ -134,14 +124,11 @@ class SheetEditor:
         leaving = self._gone.get(record, set()).union(*(places for places, _ in groups[1:]))
         if self.layout.is_shop:  # Its variants name the product's photos again.
             read = {place for place, _ in self._kept.get(record, ())}
-            names = self._gone_names | {
-                plain_name(name) for at, (_, name) in enumerate(photos) if at in leaving
-            }
-            leaving |= {at for at, (_, name) in enumerate(photos) if plain_name(name) in names} - read
+            plain = [plain_name(name) for _column, name in photos]
+            names = self._gone_names | {name for at, name in enumerate(plain) if at in leaving}
+            leaving |= {at for at, name in enumerate(plain) if name in names} - read
         staying = set(range(max(len(photos), 1))) - leaving
-        groups = [(staying, groups[0][1] if groups else {})] * bool(staying or self.layout.is_shop) + groups[
-            1:
-        ]
+        groups[:1] = [(staying, groups[0][1] if groups else {})] if staying or self.layout.is_shop else []
         groups += [({place}, cells) for place, cells in self._copies.get(record, ())]
         return [EditedRow(record, cells | self._naming(record, photos, places)) for places, cells in groups]
 
@@ -261,9 +248,8 @@ def _put_categories(editor: SheetEditor, dataset: Dataset, edited: list[int], ev
 
 def _put_lists(editor: SheetEditor, dataset: Dataset, index: int, edited: list[int]) -> None:
     column, span = _group_column(editor, dataset, index), dataset.schema.group_columns[index]
-    words = code_words(
-        compress(dataset.schema.groups[index].values, dataset.attributes[:, span].max(axis=0) == 1)
-    )
+    used = dataset.attributes[:, span].max(axis=0) == 1
+    words = code_words(compress(dataset.schema.groups[index].values, used))
     separator = editor.layout.separator(column)
     for row in edited:
         editor.put(row, column, list_text(answer_of(dataset, row, index), separator, words))

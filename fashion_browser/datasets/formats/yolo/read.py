@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -24,19 +23,19 @@ from fashion_browser.datasets.reading.files import (
 )
 from fashion_browser.datasets.reading.frames import SHARES
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, loose_key, uploaded_as
-from fashion_browser.datasets.reading.shapes import parse_outline, put_points
+from fashion_browser.datasets.reading.shapes import default_point_names, parse_outline, put_points
 from fashion_browser.datasets.reading.source import (
     LABEL_FOLDERS,
     PHOTO_FOLDERS,
     Source,
     entries,
     files_in,
+    is_part,
     subfolders,
 )
 from fashion_browser.datasets.values import (
-    LABEL_LEFT_OUT,
-    SKIPPED,
-    Problem,
+    MissingPhotoError,
+    Outcome,
     RowError,
     parse_box,
     parse_number,
@@ -46,6 +45,7 @@ from fashion_browser.datasets.values import (
     split_of_folder,
 )
 from fashion_browser.errors import DatasetError
+from fashion_browser.files import fold_name
 from fashion_browser.garments import LANDMARKS
 from fashion_browser.imaging.scan import find_photos
 from fashion_browser.translation import _
@@ -72,13 +72,13 @@ def find(folder: Path) -> Source | None:
     descriptions = list(filter(is_description, entries(folder)))
     descriptions = [file for file in descriptions if file.stem in ("data", "dataset")][:1] or descriptions
     if descriptions:
-        return Source("yolo", descriptions[0], (descriptions[0],)) if len(descriptions) == 1 else None
+        return Source.of_file("yolo", descriptions[0]) if len(descriptions) == 1 else None
     if folder.name == "labels" or (folder.parent.name == "labels" and not find_photos(folder)):
         return find(folder.parent)
     if class_list := _class_list_in(folder) or _class_list_in(folder / "labels"):
-        return Source("yolo", class_list, (class_list,)) if _label_folders(folder) else None
+        return Source.of_file("yolo", class_list) if _label_folders(folder) else None
     # labelImg and Roboflow put a list into each folder of label files.
-    parts = [each for each in subfolders(folder) if _is_generic(each)]
+    parts = [each for each in subfolders(folder) if is_part(each)]
     if any(_class_list_in(each) for part in parts for each in (part, *subfolders(part))):
         folders = [each for each in _label_folders(folder) if any(map(each.is_relative_to, parts))]
         # A lone folder with its photos is found by its list, under whose path its label edits are saved.
@@ -91,11 +91,6 @@ def find(folder: Path) -> Source | None:
         above = list(filter(is_description, entries(folder.parent)))
         return find(folder.parent) if above else None
     return None
-
-
-def _is_generic(folder: Path) -> bool:
-    """Returns whether a folder's name makes it a part of a dataset, and not a whole one."""
-    return folder.name.lower() in LABEL_FOLDERS | PHOTO_FOLDERS or bool(split_of_folder(folder.name))
 
 
 def _class_list_in(folder: Path) -> Path | None:
@@ -159,10 +154,7 @@ class YoloDescription:
         self.places = list(self._described_places(photos is None) if self.yaml else self._darknet_places())
 
     def names_of_points(self, number: int) -> tuple[str, ...]:
-        """Returns a class's keypoint names. Eight with no names are the landmarks."""
-        count = self.point_count
-        default = LANDMARKS if count == len(LANDMARKS) else tuple(map(str, range(1, count + 1)))
-        return (self.point_names.get(number) or default)[:count]
+        return (self.point_names.get(number) or default_point_names(self.point_count))[: self.point_count]
 
     def photos(self, builder: DatasetBuilder) -> dict[Path, str]:
         """Returns each photo's split. A photo in several, as where val repeats train, has the first."""
@@ -171,12 +163,12 @@ class YoloDescription:
             if place is None:
                 cause = _("There is no folder or list “{name}” for {split}").format(name=written, split=split)
                 file = self.darknet_file or self.source.path
-                builder.problems.append(Problem.of(file, None, cause, SKIPPED))
+                builder.report_at(file, None, MissingPhotoError(cause), Outcome.NO_ROW)
                 continue
             photos = find_photos(place) if place.is_dir() else []
             for number, _line, photo in read_photo_list(place, builder.finder(place.parent)):
                 if isinstance(photo, RowError):
-                    builder.problems.append(Problem.of(place, number, photo, SKIPPED))
+                    builder.report_at(place, number, photo, Outcome.NO_ROW)
                 else:
                     photos.append(photo)
             if any(splits.get(photo, split) != split for photo in photos):
@@ -212,9 +204,8 @@ class YoloDescription:
         names = {file.name for file in self.class_lists}
         folders = (self.root, self.root.parent, self.root.parent / "cfg")
         files = (file for folder in folders if names for file in files_in(folder, ".data"))
-        return next(
-            (file for file in files if Path(_read_settings(file).get("names", "")).name in names), None
-        )
+        named = (file for file in files if Path(_read_settings(file).get("names", "")).name in names)
+        return next(named, None)
 
     def _described_names(self) -> dict[int, str]:
         names = self.fields.get("names")
@@ -284,9 +275,8 @@ def _read_class_list(file: Path) -> dict[int, str]:
 
 
 def _read_settings(file: Path) -> dict[str, str]:
-    pairs = (
-        (line.partition("=") for _number, line in filled_lines(file)) if b"=" in start_of(file, 500) else ()
-    )
+    lines = filled_lines(file) if b"=" in start_of(file, 500) else ()
+    pairs = (line.partition("=") for _number, line in lines)
     return {key.strip(): _slashed(value.strip()) for key, _equals, value in pairs if value.strip()}
 
 
@@ -390,7 +380,7 @@ def _paired_by_name(photos: list[Path], folder: Path) -> dict[Path, Path]:
     """Returns the photos' label files in a folder. Label Studio's have a prefix that the photos may lack."""
 
     def key(path: Path) -> str:
-        return loose_key(uploaded_as(unicodedata.normalize("NFC", path.stem).casefold() + ".jpg"))
+        return loose_key(uploaded_as(fold_name(path.stem) + ".jpg"))
 
     files = {file.stem: file for file in files_in(folder, ".txt") if file.name not in _CLASS_LISTS}
     paired = {photo: files[photo.stem] for photo in photos if photo.stem in files}
@@ -409,9 +399,8 @@ def orphan_files(description: YoloDescription, used: Collection[Path]) -> list[P
     lists = [place.path for place in description.places if place.path and place.path.is_file()]
     if description.yaml and lists:
         return []
-    folders = {file.parent for file in used} | set(
-        () if description.yaml else _label_folders(description.root)
-    )
+    folders = {file.parent for file in used}
+    folders.update(() if description.yaml else _label_folders(description.root))
     return [
         file
         for folder in sorted(folders)
@@ -438,19 +427,20 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         if lines[file] and uses[file] > 1:
             cause = _("These labels could belong to {photo} or to another photo of that name")
             cause = cause.format(photo=path.name)
-            builder.problems.append(Problem.of(file, lines[file][0][0], cause, LABEL_LEFT_OUT))
+            builder.report_at(file, lines[file][0][0], cause, Outcome.NO_LABEL)
         for place, (number, line) in enumerate(lines[file] if uses[file] == 1 else ()):
             row = Row(path, (0, record, place), file, number, split)
             row.model_labelled = line in by_model.get(file, ())
             if fields := _fields(line):
-                builder.attempt(
-                    row, SKIPPED, _read_line, builder, description, row, fields[: -tracked or None]
-                )
+                untracked = fields[:-1] if tracked else fields
+                builder.attempt(row, Outcome.NO_ROW, _read_line, builder, description, row, untracked)
         if len(builder.rows) == count:
             builder.rows.append(Row(path, (0, record, UNKNOWN), file, split=split))
     for file in orphan_files(description, uses):
         for number, _line in filled_lines(file):
-            builder.problems.append(Problem.of(file, number, _("There is no photo of this name"), SKIPPED))
+            builder.report_at(
+                file, number, MissingPhotoError(_("There is no photo of this name")), Outcome.NO_ROW
+            )
     return builder.build()
 
 
@@ -537,7 +527,7 @@ def _read_line(builder: DatasetBuilder, description: YoloDescription, row: Row, 
     if not row.category:
         cause = _("Class {number} has no name in {file}")
         listed_in = next(iter(description.class_lists), description.source.path)
-        builder.report(row, cause.format(number=fields[0], file=listed_in.name), LABEL_LEFT_OUT)
+        builder.report(row, cause.format(number=fields[0], file=listed_in.name), Outcome.NO_LABEL)
     builder.rows.append(row)
 
 

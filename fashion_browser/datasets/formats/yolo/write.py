@@ -22,19 +22,11 @@ from fashion_browser.datasets.formats.yolo.read import (
     read_photo_list,
     yaml_text,
 )
-from fashion_browser.datasets.reading.files import (
-    read_json,
-    read_text,
-    records_in,
-    text_of,
-)
+from fashion_browser.datasets.reading.files import read_json, read_text, records_in, text_of
 from fashion_browser.datasets.reading.frames import SHARES, transform_coordinates
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.splits import with_splits
-from fashion_browser.datasets.values import (
-    label_key,
-    split_named,
-)
+from fashion_browser.datasets.values import label_key, split_named
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS
 from fashion_browser.translation import _
@@ -48,9 +40,8 @@ def write(revision: Revision, output: Output) -> None:
 
     Of a source, only the lines that changed are touched, and photos only move if a split has changed.
     """
-    description = (
-        YoloDescription(revision.source, revision.dataset.options.photos) if revision.source else None
-    )
+    source = revision.source
+    description = YoloDescription(source, revision.dataset.options.photos) if source else None
     dataset = revision.dataset if description else _as_shares(_with_val(revision.dataset))
     source_files = pair_label_files([*dataset.photos, *revision.dropped.values()]) if description else {}
     source_lines = {file: description.lines(file) for file in source_files.values()} if description else {}
@@ -112,8 +103,8 @@ class _LineWriter:
     def lines_of_photo(self, rows: list[int], before: list[str]) -> tuple[list[str], list[str]]:
         """Returns a photo's lines, and those of them that a model labelled."""
         revision, by_model = self._revision, []
-        file, photo, _place = revision.records[rows[0]].tolist()
-        lines = [line if (file, photo, at) not in revision.dropped else "" for at, line in enumerate(before)]
+        dropped = revision.dropped_places(rows[0], len(before))
+        lines = ["" if place in dropped else line for place, line in enumerate(before)]
         for row in rows:
             if (place := revision.records[row, 2]) == UNKNOWN:
                 lines.append("")
@@ -184,9 +175,8 @@ def _with_val(dataset: Dataset) -> Dataset:
         return dataset
     splits = [_WRITTEN_SPLITS.get(split, split) for split in dataset.splits]
     filled = with_splits(replace(dataset, splits=splits)).splits
-    return replace(
-        dataset, splits=[new if new == "val" else old for old, new in zip(splits, filled, strict=True)]
-    )
+    splits = [new if new == "val" else old for old, new in zip(splits, filled, strict=True)]
+    return replace(dataset, splits=splits)
 
 
 def _as_shares(dataset: Dataset) -> Dataset:
@@ -273,9 +263,8 @@ def _write_yaml(
                 note = _("No photo is in {split}, which Ultralytics needs for training; add some.")
                 output.notes.append(note.format(split=split))
     if not description or not source or writer.names != description.names:
-        fields["names"] = (
-            list(writer.names.values()) if isinstance(before.get("names"), list) else writer.names
-        )
+        as_list = isinstance(before.get("names"), list)
+        fields["names"] = list(writer.names.values()) if as_list else writer.names
         fields |= {"nc": len(writer.names)} if "nc" in fields else {}
     if writer.point_count and "kpt_shape" not in fields:
         fields["kpt_shape"] = [writer.point_count, writer.point_size]
