@@ -18,7 +18,7 @@ from fashion_browser.garments import PIECE_KINDS
 Point = Sequence[float] | np.ndarray
 SIDES = (-1, 1)  # The picture's left, then its right.
 WAIST, HIP, CROTCH = 40.0, 58.0, 67.0
-UPPER_ARM, FOREARM, THIGH, SHIN = 27.0, 27.0, 33.0, 39.0
+UPPER_ARM, FOREARM, THIGH = 27.0, 27.0, 33.0
 
 
 def path(*parts: Point | Sequence[Point]) -> np.ndarray:
