@@ -84,9 +84,8 @@ class Indexer:
 
     def resume(self) -> None:
         with self._signal:
-            self._request(
-                _paused=False, _update=True, _rescan=self._rescan or self._cancelled, _cancelled=False
-            )
+            rescan = self._rescan or self._cancelled
+            self._request(_paused=False, _update=True, _rescan=rescan, _cancelled=False)
 
     def cancel(self) -> None:
         """Stops until the next `add`, `refresh` or `resume`. What is done is kept."""
@@ -148,9 +147,8 @@ class Indexer:
             error = str(failure)
             if not isinstance(failure, FashionBrowserError):
                 logging.getLogger(__name__).exception("Indexing stopped")
-                error = _("Indexing stopped unexpectedly ({cause!r}); the log has the details.").format(
-                    cause=failure
-                )
+                message = _("Indexing stopped unexpectedly ({cause!r}); the log has the details.")
+                error = message.format(cause=failure)
             with self._signal:
                 self._cancelled, self._update = True, False
         with suppress(FashionBrowserError):
@@ -215,9 +213,8 @@ class Indexer:
                 self._update = self._replan = True
 
     def _announce_change(self, *, at_once: bool = False) -> None:
-        if (at_once or time.monotonic() >= self._next_change) and (
-            now := self._library.revision()
-        ) != self._revision:
+        due = at_once or time.monotonic() >= self._next_change
+        if due and (now := self._library.revision()) != self._revision:
             self._revision, self._next_change = now, time.monotonic() + _CHANGE_SECONDS
             self._on_change()
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from fashion_browser.imaging.formats import reason_for
 from fashion_browser.imaging.metadata.read import Metadata, read_metadata
 from fashion_browser.imaging.scan import ScannedPhoto, require_folder, scan
 from fashion_browser.inference.model import Model
+from fashion_browser.library import tagging
 from fashion_browser.library.analyses import Analyses
 from fashion_browser.library.features.store import Cluster
 from fashion_browser.library.listing.snapshot import Snapshot
 from fashion_browser.library.model_switch import note_library
 from fashion_browser.library.records import Estimate, IndexReport, IndexStatus, SkippedFile, Unused
 from fashion_browser.library.scan.scanner import scan_folders
+from fashion_browser.library.storage.cache_files import file_size
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Database, chunks
 from fashion_browser.library.storage.feature_rows import PhotoFeatures
@@ -30,15 +32,7 @@ from fashion_browser.library.storage.paths import as_path
 from fashion_browser.library.storage.regions import pieces_version
 from fashion_browser.library.storage.work_tables import photos_with_work
 from fashion_browser.library.stores import Stores
-from fashion_browser.library.tagging import (
-    PendingPhoto,
-    TaggedPhoto,
-    pending_photos,
-    save_analysed,
-    save_retagged,
-    tagged_photos,
-    tagger_id,
-)
+from fashion_browser.library.tagging import PendingPhoto, TaggedPhoto, tagged_photos
 from fashion_browser.progress import Progress, TimeLeft
 from fashion_browser.workers import on_all_cores
 
@@ -94,25 +88,20 @@ class IndexRun:
             self._next_status = time.monotonic() + _SCAN_STATUS_SECONDS
             self.on_status(IndexStatus("scanning", seen))
 
-    def _status(
-        self, stage: Literal["retagging", "analysing"], clock: TimeLeft, done: int, total: int
-    ) -> None:
-        self.on_status(IndexStatus(stage, done, total, clock.update(done, total)))
-
     def _retag(self, model: Model) -> None:
         ids, hashes = _to_retag(self._stores, model)
         clock, rows = TimeLeft(), self._stores.features.rows
         for batch in chunks(np.arange(len(ids)), _RETAGGED_AT_ONCE):
-            self._status("retagging", clock, int(batch[0]), len(ids))
+            done = int(batch[0])
+            self.on_status(IndexStatus("retagging", done, len(ids), clock.update(done, len(ids))))
             wanted, tagged = set(hashes[batch].tolist()), dict[int, TaggedPhoto]()
             for complete in (True, False):
                 stored = rows.get_many(model, list(wanted - tagged.keys()), complete=complete)
                 tagged |= tagged_photos(model, stored, complete=complete)
             rows.forget(model, wanted - tagged.keys())
             photos = zip(ids[batch].tolist(), hashes[batch].tolist(), strict=True)
-            save_retagged(
-                self._stores.catalog, model, {photo: tagged[x] for photo, x in photos if x in tagged}
-            )
+            retagged = {photo: tagged[x] for photo, x in photos if x in tagged}
+            tagging.save_retagged(self._stores.catalog, model, retagged)
             self._count_updated(ids[batch].tolist())
 
     def _count_updated(self, photos: Sequence[int]) -> None:
@@ -138,7 +127,7 @@ class IndexRun:
         batch: _Results = []
         vanished: set[bytes] = set()
         threads = self._cluster.photos_at_once if self._cluster else None
-        self._status("analysing", TimeLeft(), self._done, total)
+        self.on_status(IndexStatus("analysing", self._done, total))
         clock = TimeLeft()  # It starts at the first result, which also waited for the backbone to load.
         try:
             work = on_all_cores(lambda photo: (photo, self._read(model, photo)), self._pending(ids), threads)
@@ -152,7 +141,8 @@ class IndexRun:
                         ready, batch, saved_at = batch, [], time.monotonic()
                         self._save(model, ready)
                     self._done += 1
-                    self._status("analysing", clock, self._done, total)
+                    left = clock.update(self._done, total)
+                    self.on_status(IndexStatus("analysing", self._done, total, left))
         finally:
             self._save(model, batch)
         if vanished:  # They were deleted, moved or unplugged, and a scan can tell which.
@@ -165,7 +155,7 @@ class IndexRun:
 
     def _pending(self, ids: np.ndarray) -> Iterator[PendingPhoto]:
         for batch in chunks(ids, 256):
-            yield from pending_photos(self._stores.catalog.database, batch.tolist())
+            yield from tagging.pending_photos(self._stores.catalog.database, batch.tolist())
 
     def _read(self, model: Model, photo: PendingPhoto) -> _AnalysedFile | str:
         path, thumbnails = as_path(photo.folder, photo.name), self._stores.thumbnails
@@ -174,9 +164,8 @@ class IndexRun:
         )
         if features is None:
             return str(error)
-        if not thumbnails.get(
-            content_hash
-        ):  # Its features came from a dataset, and it may go offline unseen.
+        # Where its features came from a dataset it has no thumbnail, and it may go offline unseen.
+        if not thumbnails.get(content_hash):
             with suppress(PhotoError):
                 thumbnails.make(content_hash, load_photo(path))
         return _AnalysedFile(content_hash, features, read_metadata(path))
@@ -189,7 +178,7 @@ class IndexRun:
         tagged = tagged_photos(model, {result.content_hash: result.features for result in done.values()})
         photos = {photo: tagged[result.content_hash] for photo, result in done.items()}
         metadata = {photo.id: result.metadata for photo, result in done.items()}
-        save_analysed(self._stores.catalog, model, photos, metadata, failed)
+        tagging.save_analysed(self._stores.catalog, model, photos, metadata, failed)
         self._failed.update(failed)
         for photo, result in batch:
             if isinstance(result, str):
@@ -215,7 +204,7 @@ def _to_retag(stores: Stores, model: Model) -> tuple[np.ndarray, np.ndarray]:
     snapshot = stores.snapshots.current()
     hashes = stores.snapshots.analysed(snapshot, model)
     stored = snapshot.listed & (hashes != 0)
-    stale = stored & (snapshot.photos["tagger"] != tagger_id(stores.catalog.database, model))
+    stale = stored & (snapshot.photos["tagger"] != tagging.tagger_id(stores.catalog.database, model))
     if len(ids := np.flatnonzero(stored & ~stale & _unanalysed(stores, snapshot, model))):
         stale[ids] = stores.features.rows.has(model, hashes[ids], complete=True)
     return np.flatnonzero(stale), hashes[stale]
@@ -305,7 +294,7 @@ def sweep(
     rows = features.unused(models, needed)
     files = [path for content_hash, path in stores.thumbnails.files() if content_hash not in needed]
     files += unused_caches(*models)
-    size = sum(row.size for row in rows) + sum(map(_file_size, files))
+    size = sum(row.size for row in rows) + sum(map(file_size, files))
     progress(2, _SWEEP_STEPS)
     if drop and size:
         for path in files:
@@ -335,9 +324,3 @@ def _earlier_models(catalog: Database, active: Model, *, in_use_only: bool) -> I
     for (folder,) in catalog.rows(f"SELECT DISTINCT folder FROM models {in_use}"):
         with suppress(ModelError):
             yield Model(as_path(folder), active.backbone_dir)
-
-
-def _file_size(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_size
-    return 0

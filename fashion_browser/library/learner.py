@@ -156,21 +156,18 @@ class Learner:
             self._noisy_kernel = kernel + np.diag(1 / curvature)
             duals = np.linalg.solve(self._noisy_kernel, learned + weights * (targets - chances) / curvature)
         drift = duals @ vectors
-        direction = (
-            self._look_variance * drift + (_WORDS + _WORDS_VARIANCE * drift @ self._words) * self._words
-        )
-        self.classifier = TaughtClassifier(
-            direction, _BIAS_VARIANCE * duals.sum() - direction @ self._sample.mean
-        )
+        by_words = _WORDS + _WORDS_VARIANCE * drift @ self._words
+        direction = self._look_variance * drift + by_words * self._words
+        bias = _BIAS_VARIANCE * duals.sum() - direction @ self._sample.mean
+        self.classifier = TaughtClassifier(direction, bias)
         logits = self.classifier.logits(self._sample)
         self.rows = self._sample.best_rows(logits)  # Each photo's likeliest,
         self.chances = expit(logits[self.rows])  # and how likely that is.
 
     def _kernel(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         by_words = np.outer(first @ self._words, second @ self._words)
-        return (
-            self._look_variance * (first @ second.T) + _WORDS_VARIANCE * by_words + _BIAS_VARIANCE
-        ).astype(float)
+        by_look = self._look_variance * (first @ second.T)
+        return (by_look + _WORDS_VARIANCE * by_words + _BIAS_VARIANCE).astype(float)
 
     def _centred(self, rows: np.ndarray) -> np.ndarray:
         return self._sample.vectors(rows) - self._sample.mean

@@ -33,15 +33,9 @@ from fashion_browser.library.scan.inbox import Inbox
 from fashion_browser.library.scan.pictures import Pictures
 from fashion_browser.library.scan.waiting import WaitingWork
 from fashion_browser.library.search.searcher import Searcher, compare
-from fashion_browser.library.storage import migrations
+from fashion_browser.library.storage import database, migrations
 from fashion_browser.library.storage.backups import has_dangling_rows, restore_damaged
-from fashion_browser.library.storage.database import (
-    BACKUPS,
-    SIGNS_OF_DAMAGE,
-    LibraryDamagedError,
-    chunks,
-    copy_database,
-)
+from fashion_browser.library.storage.database import SIGNS_OF_DAMAGE, LibraryDamagedError, chunks
 from fashion_browser.library.storage.labels import Labels
 from fashion_browser.library.storage.metadata_rows import parent_tags
 from fashion_browser.library.storage.paths import stored_path
@@ -72,14 +66,14 @@ class Library:
         self.pictures = Pictures(stores.catalog)
         self.label_logs = LabelLogs(stores.catalog)
         self.history = History(stores.catalog, self.pictures.remember)
-        database = stores.catalog.database
+        catalog_file = stores.catalog.database
         self.tags = Tags(stores, self.photos, self.history)
-        self.boards = Boards(database, self.photos, self.history)
-        self.stars = Stars(database, self.history)
-        self.notes = Notes(database, self.history)
-        self.corrections = Corrections(database, self.history, self._store_drawn)
-        self.canvases = Canvases(database, self.history)
-        self.searches = SavedSearches(database, self.photos, self.history)
+        self.boards = Boards(catalog_file, self.photos, self.history)
+        self.stars = Stars(catalog_file, self.history)
+        self.notes = Notes(catalog_file, self.history)
+        self.corrections = Corrections(catalog_file, self.history, self._store_drawn)
+        self.canvases = Canvases(catalog_file, self.history)
+        self.searches = SavedSearches(catalog_file, self.photos, self.history)
         self.kept_aside = WaitingWork(stores.catalog, self.history)
         self.inbox = Inbox(stores.catalog, self.folders, self.photos)
         self._analyses = Analyses(stores, self.photos)
@@ -93,7 +87,7 @@ class Library:
 
     @staticmethod
     def exists(folder: Path) -> bool:
-        return (folder / migrations.CATALOG_FILE).is_file() or (folder / BACKUPS).is_dir()
+        return (folder / migrations.CATALOG_FILE).is_file() or (folder / database.BACKUPS).is_dir()
 
     def close(self) -> None:
         self.stores.close()
@@ -232,12 +226,11 @@ def _is_readable(catalog: Path) -> bool:
     """Reads all of a copy of a catalog, since SQLite can't tell a garbled value from a true one."""
     with TemporaryDirectory() as scratch:
         try:
-            copy_database(catalog, Path(scratch, migrations.CATALOG_FILE))
+            database.copy_database(catalog, Path(scratch, migrations.CATALOG_FILE))
             with closing(Library(Path(scratch))) as library:
                 # A backup with one stray row is still better than none.
-                if catalog.name == migrations.CATALOG_FILE and has_dangling_rows(
-                    library.stores.catalog.database
-                ):
+                is_backup = catalog.name != migrations.CATALOG_FILE
+                if not is_backup and has_dangling_rows(library.stores.catalog.database):
                     return False
                 _read_all(library)
         except (LibraryDamagedError, *SIGNS_OF_DAMAGE):
@@ -251,14 +244,11 @@ def _read_all(library: Library) -> None:
         every_id = [photo for (photo,) in change.connection.execute("SELECT id FROM photos")]
         update_shown(change, Labels(change.connection), every_id)
         parent_tags(change.connection, every_id)
-    for read in (
-        photos.counts,
-        photos.skipped,
-        library.folders.tree,
-        library.searches.all,
-        library.label_logs.links,
-    ):
-        read()
+    photos.counts()
+    photos.skipped()
+    library.folders.tree()
+    library.searches.all()
+    library.label_logs.links()
     for ids in chunks(photos.ids(), 1000):
         for read_rows in (photos.records, library.pieces.of, library.tags.of, library.notes.of):
             read_rows(ids)

@@ -79,9 +79,7 @@ class Query:
     colour: Colour | None = None
     colour_weight: float = EVEN_COLOUR_WEIGHT  # With a photo: 0 is cut alone, 1 colour alone.
     analysis: Analysis | None = None  # The active model's, of `photo` and `box`: spares a second pass.
-    piece: int | str | None = (
-        None  # Its position among the photo's pieces, or a kind; else the most prominent.
-    )
+    piece: int | str | None = None  # A position among its pieces, or a kind; else the most prominent.
     whole_look: bool = False  # Photo against photo, instead of piece against piece.
     examples: np.ndarray | None = None  # Instead of a photo: stored vectors, one a row, such as a board's.
 

@@ -209,19 +209,15 @@ class Teaching:
         stamp = zlib.crc32(b"".join(b"%d%b" % pair for pair in learned.items())) + 1
         sql = f"SELECT group_concat(id, ' ') FROM photos WHERE guess_key != ? AND state <= {State.OFFLINE}"
         photos = reader.readable(integers(self._database.value(sql, stamp)))
-        labels, classifiers = (
-            np.array(list(learned), int),
-            list(map(TaughtClassifier.restore, learned.values())),
-        )
+        labels = np.array(list(learned), int)
+        classifiers = list(map(TaughtClassifier.restore, learned.values()))
+        sql = "UPDATE photos SET guessed = ?, guess_key = ? WHERE id = ? AND content = ? AND model != 0"
         for batch, logits in _batch_logits(reader, photos, classifiers, progress):
             rows = [
                 (as_text(labels[by_tag > 0].tolist()), stamp, photo, int(reader.hashes[photo]))
                 for photo, by_tag in zip(batch.tolist(), logits.T, strict=True)
             ]
             with self._catalog.changing() as change:
-                sql = (
-                    "UPDATE photos SET guessed = ?, guess_key = ? WHERE id = ? AND content = ? AND model != 0"
-                )
                 change.connection.executemany(sql, rows)
                 update_shown(change, Labels(change.connection), batch)
 

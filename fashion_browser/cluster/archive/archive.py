@@ -9,8 +9,6 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, Self
 from urllib.parse import unquote
@@ -27,7 +25,7 @@ from fashion_browser.imaging.colours import FAMILIES, Colour
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.listing import swatches
-from fashion_browser.library.listing.filtering import KIND, seconds_of
+from fashion_browser.library.listing.filtering import KIND, attribute_alternatives, date_limits
 from fashion_browser.library.query import Filters
 from fashion_browser.library.sentences.reading import kinds_named
 from fashion_browser.library.storage.feature_rows import quantised, restored
@@ -119,10 +117,8 @@ def on_photos(filters: Filters) -> Iterator[str]:
     yield _holding(number_for(_FOLDER, folder.as_posix()) for folder in filters.folders)
     if filters.stars:
         yield f"stars >= {filters.stars:d}"
-    for field, days, zone in (("taken", filters.taken, UTC), ("added", filters.added, None)):
-        if any(days):
-            first, last = seconds_of(days, zone)
-            yield f"{field} != 0 and {field} >= {first:d} and {field} <= {last:d}"
+    for field, first, last in date_limits(filters):
+        yield f"{field} != 0 and {field} >= {first:d} and {field} <= {last:d}"
 
 
 def on_garments(filters: Filters, schema: LabelSchema) -> Iterator[str]:
@@ -131,10 +127,7 @@ def on_garments(filters: Filters, schema: LabelSchema) -> Iterator[str]:
     yield any_of(CATEGORY, filters.categories)
     if filters.colours <= set(FAMILIES):
         yield any_of(COLOUR, filters.colours)
-    groups = {value: group.name for group in schema.groups if group.exclusive for value in group.values}
-    grouped = sorted((groups.get(name, name), name) for name in filters.attributes)
-    for _group, members in groupby(grouped, lambda member: member[0]):
-        yield any_of(ATTRIBUTE, [name for _group, name in members])
+    yield from (any_of(ATTRIBUTE, names) for names in attribute_alternatives(filters, schema))
 
 
 def _mark(facet: str, name: str) -> int:

@@ -11,20 +11,14 @@ from pydantic import TypeAdapter
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.edits.history import History, checked_name, namesake
+from fashion_browser.library.edits.history import History, checked_name, require_free_name
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRef
+from fashion_browser.library.storage import work_rows
 from fashion_browser.library.storage.catalog import State
 from fashion_browser.library.storage.database import Connection, Database, Ids
-from fashion_browser.library.storage.work_rows import (
-    Edit,
-    existing_photos,
-    names_in,
-    next_id,
-    removal,
-    rows_of,
-)
+from fashion_browser.library.storage.work_rows import Edit, rows_of
 from fashion_browser.translation import _
 
 Shape = Literal["photo", "note", "heading", "swatch"]
@@ -49,7 +43,7 @@ class Boards:
 
         def plan(connection: Connection) -> Edit:
             nonlocal board
-            board = next_id(connection, "boards")
+            board = work_rows.next_id(connection, "boards")
             return _naming(board, name, connection) | _appending(board, ids, connection)
 
         self._history.edit(_("New board “{name}”").format(name=name), plan, ids)
@@ -62,7 +56,7 @@ class Boards:
     def delete(self, board: int) -> None:
         self._history.edit(
             _("Delete board “{name}”").format(name=self._name(board)),
-            lambda connection: {"boards": {(board,): None}, **removal(connection, "board", board)},
+            lambda connection: {"boards": {(board,): None}, **work_rows.removal(connection, "board", board)},
         )
 
     def add(self, board: int, ids: Ids) -> None:
@@ -106,7 +100,7 @@ def _positions(connection: Connection, board: int) -> dict[int, int]:
 
 
 def _name_of(connection: Connection, board: int) -> str:
-    if name := names_in(connection, "boards").get(board):
+    if name := work_rows.names_in(connection, "boards").get(board):
         return name
     raise LibraryError(_("That board has been deleted; choose another."))
 
@@ -114,16 +108,14 @@ def _name_of(connection: Connection, board: int) -> str:
 def _appending(board: int, ids: Ids, connection: Connection) -> Edit:
     """Returns the edit that adds photos at the end. Those already on the board keep their positions."""
     positions = _positions(connection, board)
-    new = [photo for photo in existing_photos(connection, ids) if photo not in positions]
+    new = [photo for photo in work_rows.existing_photos(connection, ids) if photo not in positions]
     first = max(positions.values(), default=0) + 1
     return {"board_photos": {(board, photo): (position,) for position, photo in enumerate(new, first)}}
 
 
 def _naming(board: int, name: str, connection: Connection) -> Edit:
-    if other := namesake(names_in(connection, "boards"), name, board):
-        raise LibraryError(
-            _("There is already a board called “{name}”; choose another name.").format(name=other)
-        )
+    refusal = _("There is already a board called “{name}”; choose another name.")
+    require_free_name(connection, "boards", board, name, refusal)
     return {"boards": {(board,): (name,)}}
 
 
@@ -164,10 +156,8 @@ class Canvases:
     def read(self, board: int) -> tuple[list[CanvasItem], list[int]]:
         """Returns the items from the bottom up, and the board's photos, even missing, that have none."""
         with self._database.connection() as connection:
-            photos, rows = (
-                _positions(connection, board),
-                rows_of(connection, "canvas_items", "board", [board]),
-            )
+            photos = _positions(connection, board)
+            rows = rows_of(connection, "canvas_items", "board", [board])
         items = [
             CanvasItem(**vars(_ITEM_JSON.validate_json(rest)) | {"id": item, "photo": photo})
             for (_board, item), (photo, rest) in rows.items()
@@ -186,15 +176,10 @@ class Canvases:
             rows: dict[tuple, tuple | None] = {(board, item.id): None for item in removed}
             for item in put:
                 rows[board, item.id] = (item.photo, _ITEM_JSON.dump_json(item, exclude=_IN_COLUMNS).decode())
-            remaining = {
-                row[0]
-                for row in (rows_of(connection, "canvas_items", "board", [board]) | rows).values()
-                if row
-            }
+            items = rows_of(connection, "canvas_items", "board", [board]) | rows
+            remaining = {row[0] for row in items.values() if row}
             gone = {(board, item.photo): None for item in removed if item.photo not in (None, *remaining)}
-            return {
-                "canvas_items": rows,
-                "board_photos": _appending(board, photos, connection)["board_photos"] | gone,
-            }
+            appended = _appending(board, photos, connection)["board_photos"]
+            return {"canvas_items": rows, "board_photos": appended | gone}
 
         self._history.edit(label, plan, photos)

@@ -7,17 +7,11 @@ from fashion_browser.errors import LibraryError
 from fashion_browser.garments import PIECE_KINDS, Box
 from fashion_browser.library.edits.history import History
 from fashion_browser.library.records import Correction, PieceRef
+from fashion_browser.library.storage import regions
 from fashion_browser.library.storage.catalog import latest_revision
 from fashion_browser.library.storage.database import Connection, Database, Ids
 from fashion_browser.library.storage.labels import Labels, Verdicts
-from fashion_browser.library.storage.regions import (
-    corrections_of,
-    find_piece,
-    match_pieces,
-    piece_verdicts_of,
-    shown_regions,
-    stored_piece,
-)
+from fashion_browser.library.storage.regions import shown_regions, stored_piece
 from fashion_browser.library.storage.work_rows import Edit, Rows, existing_photos, rows_of
 from fashion_browser.translation import _
 from fashion_browser.wording import comma_list, label_text
@@ -37,7 +31,7 @@ class Corrections:
 
     def of(self, photo: int) -> list[Correction]:
         with self._database.connection() as connection:
-            return corrections_of(connection, [photo])[photo]
+            return regions.corrections_of(connection, [photo])[photo]
 
     def add(self, photo: int, piece: PieceRef) -> None:
         self._append(_("Add piece"), photo, None, _checked(piece))
@@ -55,15 +49,13 @@ class Corrections:
         """Restores the pieces that the model finds. Each keeps the labels that a person gave it."""
 
         def plan(connection: Connection) -> Edit:
-            corrections, removed, added = corrections_of(connection, ids), Rows(), Rows()
-            for photo, labelled in piece_verdicts_of(connection, ids).items():
+            corrections, removed, added = regions.corrections_of(connection, ids), Rows(), Rows()
+            for photo, labelled in regions.piece_verdicts_of(connection, ids).items():
                 for piece, verdicts in labelled.items():
                     removed |= dict.fromkeys(label_rows(photo, piece, verdicts))
                     added |= label_rows(photo, _as_found(piece, corrections[photo]), verdicts)
-            return {
-                _TABLE: dict.fromkeys(rows_of(connection, _TABLE, "photo", ids)),
-                "piece_labels": removed | added,
-            }
+            undone: Rows = dict.fromkeys(rows_of(connection, _TABLE, "photo", ids))
+            return {_TABLE: undone, "piece_labels": removed | added}
 
         self._history.edit(_("Reset pieces"), plan)
 
@@ -93,9 +85,9 @@ def take_verdicts(connection: Connection, photo: int, piece: PieceRef) -> tuple[
 
     They may be stored under several boxes, if the photo was analysed again between two of them.
     """
-    shown, labelled = shown_pieces(connection, photo), piece_verdicts_of(connection, [photo])[photo]
-    wanted, verdicts, removal = find_piece(shown, piece), Verdicts(), Rows()
-    for ref, position in match_pieces(shown, labelled).items():
+    shown, labelled = shown_pieces(connection, photo), regions.piece_verdicts_of(connection, [photo])[photo]
+    wanted, verdicts, removal = regions.find_piece(shown, piece), Verdicts(), Rows()
+    for ref, position in regions.match_pieces(shown, labelled).items():
         if ref == piece or (position is not None and position == wanted):
             verdicts |= labelled[ref]
             removal |= dict.fromkeys(label_rows(photo, ref, labelled[ref]))
@@ -110,7 +102,7 @@ def label_rows(photo: int, piece: PieceRef | None, verdicts: Verdicts) -> Rows:
 def _as_found(piece: PieceRef, corrections: list[Correction]) -> PieceRef | None:
     """Returns what a piece was before the corrections, or None if one of them added it."""
     for old, new in reversed(corrections):
-        if find_piece([new], piece) is not None:
+        if regions.find_piece([new], piece) is not None:
             if old is None:
                 return None
             piece = old

@@ -4,13 +4,12 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from fashion_browser.datasets.values import label_key, tidy
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.storage.catalog import Catalog, Change
 from fashion_browser.library.storage.database import Connection, Ids
-from fashion_browser.library.storage.work_rows import Edit, write
+from fashion_browser.library.storage.work_rows import Edit, names_in, write
 from fashion_browser.translation import _
 
 LONGEST_NAME = 200
@@ -21,16 +20,11 @@ Step = Callable[[Change], "Step | None"]
 _MOST_STEPS = 200
 
 
-class _LabelledStep(NamedTuple):
-    label: str
-    step: Step
-
-
 class History:
     def __init__(self, catalog: Catalog, remember_pictures: Callable[[Ids], None]) -> None:
         self._catalog, self._remember_pictures = catalog, remember_pictures
-        self._undo: deque[_LabelledStep] = deque(maxlen=_MOST_STEPS)
-        self._redo: deque[_LabelledStep] = deque()
+        self._undo: deque[tuple[str, Step]] = deque(maxlen=_MOST_STEPS)
+        self._redo: deque[tuple[str, Step]] = deque()
         self._lock = threading.Lock()
         self.undo_label: str | None = None  # Such as "Add “denim”".
         self.redo_label: str | None = None
@@ -43,7 +37,7 @@ class History:
         """Takes a step, and saves it before returning. `photos` are those that it puts work on."""
         with self._lock:
             if back := self._apply(step):
-                self._undo.append(_LabelledStep(label, back))
+                self._undo.append((label, back))
                 self._redo.clear()
                 self._update_labels()
         self._remember_pictures(photos)
@@ -55,14 +49,15 @@ class History:
     def redo(self) -> str | None:
         return self._step(self._redo, self._undo)
 
-    def _step(self, source: deque[_LabelledStep], target: deque[_LabelledStep]) -> str | None:
+    def _step(self, source: deque[tuple[str, Step]], target: deque[tuple[str, Step]]) -> str | None:
         with self._lock:
             if not source:
                 return None
-            back = self._apply(source[-1].step)
-            label = source.pop().label
+            label, step = source[-1]
+            back = self._apply(step)
+            source.pop()  # Only now, so that a step that failed can be tried again.
             if back:
-                target.append(_LabelledStep(label, back))
+                target.append((label, back))
             self._update_labels()
             return label
 
@@ -71,9 +66,8 @@ class History:
             return step(change)
 
     def _update_labels(self) -> None:
-        self.undo_label, self.redo_label = (
-            entries[-1].label if entries else None for entries in (self._undo, self._redo)
-        )
+        self.undo_label = self._undo[-1][0] if self._undo else None
+        self.redo_label = self._redo[-1][0] if self._redo else None
 
 
 def _write(edit: Edit, change: Change) -> Step | None:
@@ -89,14 +83,13 @@ def storable(text: str) -> str:
 def checked_name(name: str) -> str:
     name = tidy(storable(name))
     if not 0 < len(name) <= LONGEST_NAME:
-        raise LibraryError(
-            _("It needs a name of 1 to {most} characters; type one.").format(most=LONGEST_NAME)
-        )
+        message = _("It needs a name of 1 to {most} characters; type one.")
+        raise LibraryError(message.format(most=LONGEST_NAME))
     return name
 
 
-def namesake(names: dict[int, str], name: str, renamed_id: int = 0) -> str | None:
-    """Returns another row's name that differs from this one at most in spelling."""
-    return next(
-        (x for number, x in names.items() if number != renamed_id and label_key(x) == label_key(name)), None
-    )
+def require_free_name(connection: Connection, table: str, row_id: int, name: str, refusal: str) -> None:
+    """Refuses a name that differs from another row's at most in spelling."""
+    for other_id, other in names_in(connection, table).items():
+        if other_id != row_id and label_key(other) == label_key(name):
+            raise LibraryError(refusal.format(name=other))

@@ -94,19 +94,19 @@ class LabelLog:
 
     def withdraw(self, number: int) -> None:
         """Undoes an entry, which stays in the table."""
-        with self._catalog.keeping() as connection:
+        with self._catalog.changing_logs() as connection:
             connection.execute("UPDATE label_edits SET undone = 1 WHERE id = ?", (number,))
 
     def rewrite(self, entries: Mapping[int, LogEntry]) -> None:
         """Replaces entries, to bring them to a newer form."""
         if entries:
             rows = [(json.dumps(entry), number) for number, entry in entries.items()]
-            with self._catalog.keeping() as connection:
+            with self._catalog.changing_logs() as connection:
                 connection.executemany("UPDATE label_edits SET entry = ? WHERE id = ?", rows)
 
 
 def _insert(catalog: Catalog, dataset: str, entry: LogEntry) -> int:
-    with catalog.keeping() as connection:
+    with catalog.changing_logs() as connection:
         sql = "INSERT INTO label_edits (dataset, entry) VALUES (?, ?) RETURNING id"
         return connection.execute(sql, (_encoded(dataset), json.dumps(entry))).fetchall()[0][0]
 

@@ -1,10 +1,12 @@
 """Stars and a note on a photo."""
 
+from functools import partial
+
 from fashion_browser.errors import LibraryError
 from fashion_browser.library.edits.history import History, storable
-from fashion_browser.library.storage.database import IN_LIST, Database, Ids, listed
+from fashion_browser.library.storage.database import IN_LIST, Connection, Database, Ids, listed
 from fashion_browser.library.storage.paths import name_words
-from fashion_browser.library.storage.work_rows import existing_photos, rows_of
+from fashion_browser.library.storage.work_rows import Edit, existing_photos, rows_of
 from fashion_browser.translation import _
 from fashion_browser.wording import plural
 
@@ -30,13 +32,8 @@ class Stars:
     def set(self, ids: Ids, stars: int) -> None:
         if stars not in range(MOST_STARS + 1):
             raise LibraryError(_("A photo can have 0 to 5 stars; choose one of those."))
-        self._history.edit(
-            plural("Give {count} star", "Give {count} stars", stars) if stars else _("Remove stars"),
-            lambda connection: {
-                "user_stars": {(x,): (int(stars),) for x in existing_photos(connection, ids)}
-            },
-            ids,
-        )
+        title = plural("Give {count} star", "Give {count} stars", stars) if stars else _("Remove stars")
+        self._history.edit(title, partial(_setting, "user_stars", ids, (int(stars),)), ids)
 
 
 class Notes:
@@ -52,12 +49,11 @@ class Notes:
         """Sets the photos' note, or removes it if the text is empty."""
         text = storable(text).strip()
         if len(text) > LONGEST_NOTE:
-            raise LibraryError(
-                _("A note holds up to {most:,} characters; shorten it.").format(most=LONGEST_NOTE)
-            )
+            message = _("A note holds up to {most:,} characters; shorten it.")
+            raise LibraryError(message.format(most=LONGEST_NOTE))
         row = (text, name_words(text)) if text else None
-        self._history.edit(
-            _("Edit note"),
-            lambda connection: {"notes": {(photo,): row for photo in existing_photos(connection, ids)}},
-            ids,
-        )
+        self._history.edit(_("Edit note"), partial(_setting, "notes", ids, row), ids)
+
+
+def _setting(table: str, ids: Ids, row: tuple | None, connection: Connection) -> Edit:
+    return {table: {(photo,): row for photo in existing_photos(connection, ids)}}

@@ -14,12 +14,12 @@ from pydantic import TypeAdapter
 
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
-from fashion_browser.library.edits.history import History, checked_name, namesake
+from fashion_browser.library.edits.history import History, checked_name, require_free_name
 from fashion_browser.library.listing.photos import Photos
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
 from fashion_browser.library.storage.database import Connection, Database
 from fashion_browser.library.storage.paths import stored_path
-from fashion_browser.library.storage.work_rows import Edit, Rows, names_in, next_id
+from fashion_browser.library.storage.work_rows import Edit, Rows, next_id
 from fashion_browser.translation import _
 
 _TABLE = "saved_searches"
@@ -113,10 +113,8 @@ def following_folders(connection: Connection, moves: Counter[tuple[Path, Path | 
 
 
 def _saving(search: SavedSearch, connection: Connection) -> Edit:
-    if other := namesake(names_in(connection, _TABLE), search.name, search.id):
-        raise LibraryError(
-            _("There is already a search called “{name}”; choose another name.").format(name=other)
-        )
+    refusal = _("There is already a search called “{name}”; choose another name.")
+    require_free_name(connection, _TABLE, search.id, search.name, refusal)
     return {_TABLE: _as_row(search)}
 
 
@@ -148,11 +146,7 @@ def _jsonable(value: Any) -> object:
 
 
 def _from_json(kind: type, text: str) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {
-        # Pydantic refuses a folder's name that isn't valid text.
-        name: frozenset(map(Path, value))
-        if name == "folders"
-        else TypeAdapter(hints[name]).validate_python(value)
-        for name, value in json.loads(text).items()
-    }
+    hints, values = get_type_hints(kind), json.loads(text)
+    # Pydantic refuses a folder's name that isn't valid text.
+    folders = {"folders": frozenset(map(Path, values.pop("folders")))} if "folders" in values else {}
+    return folders | {name: TypeAdapter(hints[name]).validate_python(x) for name, x in values.items()}

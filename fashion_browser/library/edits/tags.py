@@ -84,7 +84,7 @@ class Tags:
 
     def of(self, ids: Subjects) -> list[PhotoTag]:
         """Returns what is shown now: categories, attributes, then other tags, the commonest first."""
-        photos, pieces = _parted(ids)
+        photos, pieces = _split(ids)
         codes = Counter[int]()
         with self._database.reading() as connection:
             labels = Labels(connection)
@@ -103,10 +103,8 @@ class Tags:
         for batch in chunks(np.asarray(ids, np.int64), _READ_AT_ONCE):
             with self._database.reading() as connection:
                 labels, verdicts = Labels(connection), verdicts_of(connection, batch)
-                regions, known = (
-                    shown_regions(connection, labels, batch),
-                    set(existing_photos(connection, batch)),
-                )
+                regions = shown_regions(connection, labels, batch)
+                known = set(existing_photos(connection, batch))
             for photo in filter(known.__contains__, batch.tolist()):
                 codes = Counter(code for whole in regions[photo][:1] for code in labels.encode(whole.labels))
                 removed = [labels.by_id[label].name for label, kept in verdicts[photo].items() if not kept]
@@ -140,10 +138,9 @@ class Tags:
         """
         label = self.label(name, kind)
 
-        def plan(connection: Connection) -> Edit:
-            labels = Labels(connection)
+        def plan(connection: Connection, labels: Labels) -> Edit:
             edit = _judged(connection, labels, ids, [self._adding(labels, label)])
-            return edit | _meant(labels, label, [*pieces, *_parted(ids)[1]])
+            return edit | _piece_links(labels, label, [*pieces, *_split(ids)[1]])
 
         self._edit(_("Add “{name}”").format(name=label_text(label.name)), ids, plan)
 
@@ -151,20 +148,20 @@ class Tags:
         """Adds a label to some photos and removes it from others, as one edit."""
         label = self.label(name)
 
-        def plan(connection: Connection) -> Edit:
-            labels = Labels(connection)
+        def plan(connection: Connection, labels: Labels) -> Edit:
             yes, no = ([photo for photo in answers if answers[photo] == side] for side in (True, False))
             added = _judged(connection, labels, yes, [self._adding(labels, label)])
             removed = _judged(connection, labels, no, [_removing(labels, label.name, label.kind)])
-            return {table: added[table] | removed[table] for table in added} | _meant(labels, label, pieces)
+            return {table: added[table] | removed[table] for table in added} | _piece_links(
+                labels, label, pieces
+            )
 
         self._edit(_("Answers on “{name}”").format(name=label_text(label.name)), list(answers), plan)
 
     def remove(self, ids: Subjects, name: str, kind: TagKind | None = None) -> None:
         """Removes a label for good, whatever a model predicts or the file says."""
 
-        def plan(connection: Connection) -> Edit:
-            labels = Labels(connection)
+        def plan(connection: Connection, labels: Labels) -> Edit:
             return _judged(connection, labels, ids, [_removing(labels, name, kind)])
 
         self._edit(_("Remove “{name}”").format(name=label_text(name)), ids, plan)
@@ -175,8 +172,7 @@ class Tags:
         if label.kind == TAG and self.label(old).kind == CATEGORY:
             label = Label(CATEGORY, label.name)
 
-        def plan(connection: Connection) -> Edit:
-            labels = Labels(connection)
+        def plan(connection: Connection, labels: Labels) -> Edit:
             return _judged(connection, labels, ids, [_removing(labels, old), self._adding(labels, label)])
 
         title = _("Change “{old}” to “{new}”").format(old=label_text(old), new=label_text(label.name))
@@ -184,9 +180,9 @@ class Tags:
 
     def reset(self, ids: Subjects) -> None:
         """Goes back to what the model predicts and the file says."""
-        photos, pieces = _parted(ids)
+        photos, pieces = _split(ids)
 
-        def plan(connection: Connection) -> Edit:
+        def plan(connection: Connection, _labels: Labels) -> Edit:
             edit: Edit = {
                 table: dict.fromkeys(rows_of(connection, table, "photo", photos))
                 for table in ("user_tags", "piece_labels")
@@ -205,14 +201,12 @@ class Tags:
         source, target = self.label(old), self.label(new)
         if target == source or target.kind == TAG:
             target = Label(source.kind if source.kind == CATEGORY else TAG, checked_name(new))
-        title = _("Rename “{old}” to “{new}”").format(
-            old=label_text(source.name), new=label_text(target.name)
-        )
+        old, new = label_text(source.name), label_text(target.name)
+        title = _("Rename “{old}” to “{new}”").format(old=old, new=new)
         self._history.edit(title, partial(self._renaming, source, target))
         snapshot = self._snapshots.current()
-        return int(
-            np.count_nonzero(snapshot.photos_showing([snapshot.labels.find(target)]) & snapshot.listed)
-        )
+        tagged = snapshot.photos_showing([snapshot.labels.find(target)])
+        return int(np.count_nonzero(tagged & snapshot.listed))
 
     def tagged_count(self) -> int:
         return len(self._tagged_photos())
@@ -239,9 +233,10 @@ class Tags:
         present = snapshot.photos["state"] == State.PRESENT
         return np.flatnonzero(snapshot.photos_with(given & snapshot.wholes) & present)
 
-    def _edit(self, title: str, ids: Subjects, plan: Callable[[Connection], Edit]) -> None:
-        photos, pieces = _parted(ids)
-        self._history.edit(title, plan, [*photos, *(piece.photo for piece in pieces)])
+    def _edit(self, title: str, ids: Subjects, plan: Callable[[Connection, Labels], Edit]) -> None:
+        photos, pieces = _split(ids)
+        photos += [piece.photo for piece in pieces]
+        self._history.edit(title, lambda connection: plan(connection, Labels(connection)), photos)
 
     def _adding(self, labels: Labels, label: Label) -> _Judgement:
         added = labels.id(label)
@@ -278,15 +273,13 @@ class Tags:
         edit["user_tags"], edit["piece_labels"] = {}, {}
         verdicts = verdicts_of(connection, list(judged | from_files))
         for photo in judged | from_files:
-            edit["user_tags"] |= _changes(
-                (photo,), verdicts[photo], renamed(verdicts[photo], photo in from_files)
-            )
+            after = renamed(verdicts[photo], photo in from_files)
+            edit["user_tags"] |= _changes((photo,), verdicts[photo], after)
         for photo, labelled in piece_verdicts_of(connection, list(on_pieces)).items():
             for piece, before in labelled.items():
                 if old in before:
-                    edit["piece_labels"] |= _changes(
-                        (photo, stored_piece(piece)), before, renamed(before, False)
-                    )
+                    after = renamed(before, False)
+                    edit["piece_labels"] |= _changes((photo, stored_piece(piece)), before, after)
         for table in ("taught_tags", "tagged_pieces"):  # The label ends the key of both.
             old_rows, new_rows = (rows_of(connection, table, "label", [label]) for label in (old, new))
             moved = {(*key[:-1], new): row for key, row in old_rows.items() if target.kind == TAG}
@@ -294,7 +287,7 @@ class Tags:
         return edit
 
 
-def _parted(subjects: Subjects) -> tuple[list[int], list[PieceRecord]]:
+def _split(subjects: Subjects) -> tuple[list[int], list[PieceRecord]]:
     if isinstance(subjects, np.ndarray):
         return subjects.tolist(), []
     pieces = [subject for subject in subjects if isinstance(subject, PieceRecord)]
@@ -309,17 +302,12 @@ def _as_tags(codes: Counter[int], labels: Labels) -> list[PhotoTag]:
         key = labels.by_id[label], _SOURCES.get(score, "model")
         counts[key] += count
         totals[key] += count * score
-    return [
-        PhotoTag(
-            label.name,
-            cast(TagKind, label.kind),
-            source,
-            count,
-            totals[label, source] / count / 100 if source == "model" and label.kind != TAG else None,
-        )
-        for (label, source), count in counts.items()
-        if label.kind != COLOUR
-    ]
+    tags = []
+    for (label, source), count in counts.items():
+        if label.kind != COLOUR:
+            mean = totals[label, source] / count / 100 if source == "model" and label.kind != TAG else None
+            tags.append(PhotoTag(label.name, cast(TagKind, label.kind), source, count, mean))
+    return tags
 
 
 def _removing(labels: Labels, name: str, kind: str | None = None) -> _Judgement:
@@ -328,7 +316,7 @@ def _removing(labels: Labels, name: str, kind: str | None = None) -> _Judgement:
     return _Judgement(dict.fromkeys(namesakes or [labels.id(Label(kind or TAG, checked_name(name)))], False))
 
 
-def _meant(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Edit:
+def _piece_links(labels: Labels, label: Label, pieces: Iterable[PieceRecord | None]) -> Edit:
     """Returns the edit that notes which piece of each photo a tag is about."""
     rows: Rows = {
         (piece.photo, labels.id(label)): (stored_piece(piece.ref),)
@@ -349,7 +337,7 @@ def _judged(connection: Connection, labels: Labels, subjects: Subjects, judgemen
     def is_tag(label: int) -> bool:
         return labels.by_id[label].kind == TAG
 
-    photos, pieces = _parted(subjects)
+    photos, pieces = _split(subjects)
     on_photos, on_pieces = Rows(), Rows()
     verdicts = verdicts_of(connection, [*photos, *(piece.photo for piece in pieces)])
     for piece in pieces:

@@ -22,9 +22,8 @@ def _hyperplanes() -> np.ndarray:
     orders = np.arange(_FREQUENCIES)
     waves = np.cos(np.pi * np.outer(orders, np.arange(MINIATURE_SIDE) + 0.5) / MINIATURE_SIDE)
     patterns = np.einsum("uv,uy,vx->uvyx", np.hypot(*np.meshgrid(orders, orders)), waves, waves)
-    bits = np.unpackbits(
-        np.frombuffer(hashlib.shake_128(b"fingerprint").digest(8 * _FREQUENCIES**2), np.uint8)
-    )
+    digest = hashlib.shake_128(b"fingerprint").digest(8 * _FREQUENCIES**2)
+    bits = np.unpackbits(np.frombuffer(digest, np.uint8))
     return (2.0 * bits.reshape(64, -1) - 1) @ patterns.reshape(_FREQUENCIES**2, -1)
 
 

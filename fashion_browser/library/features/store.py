@@ -24,9 +24,9 @@ from fashion_browser.inference.model import Model
 from fashion_browser.library.features.duplicates import fingerprint_of, group_copies
 from fashion_browser.library.features.thumbnails import ThumbnailCache
 from fashion_browser.library.records import DuplicateGroup
+from fashion_browser.library.storage import feature_rows
 from fashion_browser.library.storage.feature_rows import (
     FeatureRows,
-    Fingerprint,
     KnownFile,
     PhotoFeatures,
     content_hash_of,
@@ -44,9 +44,9 @@ class BoxError(PhotoError):
 
 
 class Extraction(NamedTuple):
-    fingerprint: Fingerprint
+    fingerprint: feature_rows.Fingerprint
     thumbnail: bytes
-    stored: PhotoFeatures | None  # None without an extractor.
+    features: PhotoFeatures | None  # None without an extractor.
 
 
 class Cluster(Protocol):
@@ -117,11 +117,9 @@ def _matrix(count: int, size: int, out: Path | None) -> np.ndarray:
             raise OSError(errno.ENOSPC, "No space left")
         return np.lib.format.open_memmap(out, "w+", np.float16, (count, size))
     except OSError as error:
-        raise LibraryError(
-            _("{path} can't be written ({cause}); it needs {size} in a folder that you may change.").format(
-                path=out, cause=error.strerror, size=describe_size(2 * count * size)
-            )
-        ) from error
+        message = _("{path} can't be written ({cause}); it needs {size} in a folder that you may change.")
+        needed = describe_size(2 * count * size)
+        raise LibraryError(message.format(path=out, cause=error.strerror, size=needed)) from error
 
 
 # (n, 4) with a row of NaN where there is none, or a list.
@@ -132,7 +130,7 @@ _GUESSED_SECONDS = 0.25  # A photo on one core, while the backbone isn't there t
 
 class ReadResult(NamedTuple):
     content_hash: int = 0
-    stored: PhotoFeatures | None = None
+    features: PhotoFeatures | None = None
     error: str | None = None  # A code for `reason_for`, or else a sentence.
 
 
@@ -181,9 +179,8 @@ class FeatureStore:
         missing = np.flatnonzero(~table.ready).tolist()
         done = len(paths) - len(missing)
         progress(done, len(paths))
-        with closing(
-            on_all_cores(lambda row: self.read(model, paths[row], box_list[row]), missing)
-        ) as outcomes:
+        work = on_all_cores(lambda row: self.read(model, paths[row], box_list[row]), missing)
+        with closing(work) as outcomes:
             for row, (content_hash, stored, error) in zip(missing, outcomes, strict=True):
                 if stored:
                     table.fill(row, content_hash, stored.features.vector, stored.width, stored.height)
@@ -217,13 +214,9 @@ class FeatureStore:
 
     def duplicates(self, paths: Sequence[Path], progress: Progress = no_progress) -> list[DuplicateGroup]:
         """Groups exact and near copies, as rows of `paths`. It needs no model."""
-        hashes = np.zeros(len(paths), np.int64)
-        unread = []
-        for row, known in enumerate(map(self._known, paths)):
-            if known:
-                hashes[row] = known.content_hash
-            else:
-                unread.append(row)
+        known = list(map(self._known, paths))
+        hashes = np.array([file.content_hash if file else 0 for file in known], np.int64)
+        unread = [row for row, file in enumerate(known) if not file]
         with closing(on_all_cores(lambda row: self.read(None, paths[row]), unread)) as outcomes:
             for done, (row, outcome) in enumerate(zip(unread, outcomes, strict=True)):
                 progress(len(paths) - len(unread) + done, len(paths))
@@ -267,11 +260,10 @@ class FeatureStore:
         if not (stored if model else self.rows.has_fingerprint(content_hash)):
             extractor = partial(self._extract, model) if model else None
             try:
-                extraction = (
-                    cluster.extract(path)
-                    if cluster
-                    else extract(path, box, extractor, with_thumbnail=bool(thumbnails))
-                )
+                if cluster:
+                    extraction = cluster.extract(path)
+                else:
+                    extraction = extract(path, box, extractor, with_thumbnail=bool(thumbnails))
             except PhotoError as error:
                 if not isinstance(error, BoxError):
                     self.rows.note_file(path, status, KnownFile(content_hash, error.code or str(error)))
@@ -282,11 +274,9 @@ class FeatureStore:
             if thumbnails:
                 thumbnails.put(content_hash, extraction.thumbnail)
             self.rows.put_fingerprint(content_hash, extraction.fingerprint)
-            if model and (stored := extraction.stored):
+            if model and (stored := extraction.features):
                 self.rows.put(model, {content_hash: stored}, box)
-                stored = (
-                    self.rows.get(model, content_hash, box) or stored
-                )  # Rounded, as it will be from now on.
+                stored = self.rows.get(model, content_hash, box) or stored  # Rounded, as it is kept.
         if known != (content_hash, None):
             self.rows.note_file(path, status, KnownFile(content_hash, None))
         return ReadResult(content_hash, stored)
@@ -302,9 +292,8 @@ class FeatureStore:
         start = time.perf_counter()
         features = model.extract(photo, box, background=True)
         seconds = time.perf_counter() - start
-        self._seconds[model.features_key] = (
-            0.9 * self._seconds.get(model.features_key, seconds) + 0.1 * seconds
-        )
+        average = self._seconds.get(model.features_key, seconds)
+        self._seconds[model.features_key] = 0.9 * average + 0.1 * seconds
         return features
 
     def _known(self, path: Path) -> KnownFile | None:

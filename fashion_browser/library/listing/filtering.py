@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, tzinfo
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from fashion_browser.imaging.colours import COLOUR_NAMES, FAMILIES, colour_name
 from fashion_browser.imaging.metadata.xmp import PATH_SEPARATOR
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.snapshot import PhotoSet, Snapshot
-from fashion_browser.library.query import NO_FILTERS, Counts, DateRange, Filters
+from fashion_browser.library.query import NO_FILTERS, Counts, Filters
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label
 from fashion_browser.translation import _
 
@@ -34,7 +34,7 @@ FILTER_FIELDS = {
     KIND: "kinds",
 }
 
-_NO_CHOICE: frozenset = frozenset()
+_NO_CHOICE: Any = frozenset()
 _MOST_STARS = 5
 
 
@@ -83,10 +83,7 @@ def _apply(photo_set: PhotoSet, filters: Filters) -> Masks:
         photos &= ~showing_any(photo_set, filters.without, subjects).photos
     if filters.colours:
         garments &= showing(COLOUR, filters.colours) | _in_shades(photo_set, filters.colours)
-    alternatives: dict[object, list[str]] = defaultdict(list)
-    for name in filters.attributes:
-        alternatives[photo_set.one_of_n.get(name, (name,))].append(name)
-    for names in alternatives.values():
+    for names in attribute_alternatives(filters, photo_set.schema):
         garments &= showing(ATTRIBUTE, names)
     if filters.on_garments:
         photos &= photo_set.photos_with(garments)
@@ -103,11 +100,8 @@ def _photo_conditions(photo_set: PhotoSet, filters: Filters) -> Iterator[np.ndar
         yield photos.mask(np.fromiter(filters.photos, np.int64))
     if filters.stars:
         yield photos["stars"] >= filters.stars
-    # A camera's clock knows no zone, and 0 is no date.
-    for column, days, zone in (("taken", filters.taken, UTC), ("added", filters.added, None)):
-        if any(days):
-            seconds, (first, last) = photos[column], seconds_of(days, zone)
-            yield (seconds != 0) & (seconds >= first) & (seconds <= last)
+    for column, first, last in date_limits(filters):
+        yield (photos[column] != 0) & (photos[column] >= first) & (photos[column] <= last)  # 0 is no date.
 
 
 def _in_shades(photo_set: PhotoSet, names: Collection[str]) -> np.ndarray:
@@ -119,14 +113,31 @@ def _in_shades(photo_set: PhotoSet, names: Collection[str]) -> np.ndarray:
     return mask
 
 
-def seconds_of(days: DateRange, zone: tzinfo | None) -> tuple[int, int]:
-    """Returns the first and the last second of a range of days."""
+def attribute_alternatives(filters: Filters, schema: LabelSchema) -> list[list[str]]:
+    """Returns the chosen attributes in lists, of each of which a garment must show one."""
+    groups = one_of_n(schema) if filters.attributes else {}
+    alternatives: dict[object, list[str]] = defaultdict(list)
+    for name in filters.attributes:
+        alternatives[groups.get(name, (name,))].append(name)
+    return list(alternatives.values())
 
-    def seconds(day: date, hour: time) -> int:
-        # Local time is unknown near the calendar's ends, and on Windows before 1970.
-        return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())
 
-    return seconds(days.first or date.min, time.min), seconds(days.last or date.max, time(23, 59, 59))
+def one_of_n(schema: LabelSchema) -> dict[str, str]:
+    """Returns the group of each attribute that excludes the others in it."""
+    return {value: group.name for group in schema.groups if group.exclusive for value in group.values}
+
+
+def date_limits(filters: Filters) -> Iterator[tuple[str, int, int]]:
+    """Yields each date that is filtered by, with its first and last second. A camera's clock has no zone."""
+    for column, days, zone in (("taken", filters.taken, UTC), ("added", filters.added, None)):
+        if any(days):
+            first = _seconds(days.first or date.min, time.min, zone)
+            yield column, first, _seconds(days.last or date.max, time(23, 59, 59), zone)
+
+
+def _seconds(day: date, hour: time, zone: tzinfo | None) -> int:
+    # Local time is unknown near the calendar's ends, and on Windows before 1970.
+    return int(datetime.combine(day, hour, zone if 1970 < day.year < 3000 else UTC).timestamp())
 
 
 def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
@@ -134,15 +145,13 @@ def count_choices(snapshot: Snapshot, filters: Filters) -> Counts:
 
     Where choices add to each other, as categories do, each is counted as if none of them were made.
     """
-    widened = {
-        CATEGORY: replace(filters, categories=_NO_CHOICE),
-        COLOUR: replace(filters, colours=_NO_CHOICE),
-    }
+    widened = {kind: replace(filters, **{FILTER_FIELDS[kind]: _NO_CHOICE}) for kind in (CATEGORY, COLOUR)}
     counts: dict[str, dict[str, int]] = {kind: {} for kind in (CATEGORY, ATTRIBUTE, TAG, COLOUR)}
+    groups = one_of_n(snapshot.schema)
     for label, (kind, name) in snapshot.in_use.items():
         among = widened.get(kind, filters)
-        if kind == ATTRIBUTE and (group := snapshot.one_of_n.get(name)):
-            others = (value for value in filters.attributes if snapshot.one_of_n.get(value) != group)
+        if kind == ATTRIBUTE and (group := groups.get(name)):
+            others = (value for value in filters.attributes if groups.get(value) != group)
             among = replace(filters, attributes=frozenset(others))
         masks, ids = passing(snapshot, among), snapshot.regions.with_label(label).ids
         ids = ids[masks.photos[snapshot.photo_of[ids]] if kind == TAG else masks.garments[ids]]

@@ -96,6 +96,11 @@ class Columns:
                 parts.setdefault(label, []).append(postings)
         return Columns(arrays, {label: _concatenated(postings) for label, postings in parts.items()})
 
+    def filled(self, count: int, values: dict[str, Any], labels: Sequence[int] = ()) -> "Columns":
+        """Returns a copy with rows that have the ids from 1 to `count`."""
+        batch = RowBatch(np.arange(1, count + 1), values, np.array(labels, np.int64))
+        return self.updated(np.zeros(0, int), count, [batch])
+
     def write(self, file: BinaryIO) -> None:
         postings = (array for pair in self.postings.values() for array in pair)
         write_arrays(file, np.array([*self.postings], int), *self.arrays.values(), *postings)
@@ -160,14 +165,8 @@ class PhotoSet:
         }
         codes = [code for region in regions for code in (*labels.encode(region.labels), 0)]
 
-        def table(
-            empty: Columns, count: int, values: Mapping[str, Any], codes: Sequence[int] = ()
-        ) -> Columns:
-            batch = RowBatch(np.arange(1, count + 1), dict(values), np.array(codes, np.int64))
-            return empty.updated(np.zeros(0, int), count, [batch])
-
-        photo_table = table(NO_PHOTOS, len(photos), {"state": State.PRESENT, **columns})
-        return PhotoSet(photo_table, table(NO_REGIONS, len(regions), values, codes), labels, schema)
+        photo_table = NO_PHOTOS.filled(len(photos), {"state": State.PRESENT, **columns})
+        return PhotoSet(photo_table, NO_REGIONS.filled(len(regions), values, codes), labels, schema)
 
     @property
     def photo_of(self) -> np.ndarray:
@@ -196,13 +195,6 @@ class PhotoSet:
             label: self.labels.by_id[label]
             for label, (ids, _scores) in sorted(self.regions.postings.items())
             if any(self.listed[self.photo_of[some]].any() for some in (ids[:100], ids))
-        }
-
-    @cached_property
-    def one_of_n(self) -> dict[str, str]:
-        """The group of each attribute that excludes the others in it."""
-        return {
-            value: group.name for group in self.schema.groups if group.exclusive for value in group.values
         }
 
     def pieces_or_wholes(self, pieces: np.ndarray) -> np.ndarray:

@@ -65,10 +65,9 @@ def closeness(palettes: np.ndarray, colour: Colour | str) -> np.ndarray:
     """Returns, from 0 to 1, how much of each garment is how near to a colour, or to what a name means."""
     by_code = _nearness(colour)
     if isinstance(colour, str):  # A white shirt with a red trim is no red shirt: the main colour decides.
-        weighted = np.array(
-            [(by_code[codes] * shares**2, shares**2) for codes, shares in _fields(palettes)]
-        ).sum(axis=0)
-        return weighted[0] / np.maximum(weighted[1], 1e-6)
+        terms = [(by_code[codes] * shares**2, shares**2) for codes, shares in _fields(palettes)]
+        weighted, weights = np.sum(terms, axis=0)
+        return weighted / np.maximum(weights, 1e-6)
     total, best = np.zeros(len(palettes), np.float32), np.zeros(len(palettes), np.float32)
     for codes, shares in _fields(palettes):
         near = by_code[codes]
@@ -90,9 +89,8 @@ def rainbow_order(palettes: np.ndarray) -> np.ndarray:
     """Returns a sort key: bands of hue, each light to dark, then greys, then photos with no colours."""
     lightness, a, b = _lab_by_code().T
     band = np.where(np.hypot(a, b) < _GREY_CHROMA, 18, np.degrees(np.arctan2(b, a)) % 360 // 20)
-    return np.where(
-        palettes == 0, 2000, (band * 101 + 100 - lightness).astype(np.int16)[palettes & FIRST_COLOUR]
-    )
+    by_code = (band * 101 + 100 - lightness).astype(np.int16)
+    return np.where(palettes == 0, 2000, by_code[palettes & FIRST_COLOUR])
 
 
 def _fields(palettes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

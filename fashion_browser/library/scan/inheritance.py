@@ -200,9 +200,8 @@ class Inheritance:
         if (known := heirs.likeness_of(self._database, photo.id, file.id)) is not None:
             return Likeness(known)
         alignment = self._pictures.align_photos(photo, file)
-        self._unsaved_comparisons.append(
-            heirs.Comparison(photo.id, file.id, alignment.likeness, alignment.agreement)
-        )
+        comparison = heirs.Comparison(photo.id, file.id, alignment.likeness, alignment.agreement)
+        self._unsaved_comparisons.append(comparison)
         if time.monotonic() > self._saved_at + _SAVE_SECONDS:
             self._save()
         return alignment.likeness

@@ -98,10 +98,10 @@ def _best_fit(before: Image.Image, after: Image.Image) -> _Fit:
     unmoved = _judged(_Fit(before, after, np.eye(3)))
     if unmoved.agreement >= 0.93:  # Most edits move nothing.
         return unmoved
-    rough = sorted(_rough_fits(before, after), key=_agreement)[-5:]
+    rough = sorted(_rough_fits(before, after), key=lambda fit: fit.agreement)[-5:]
     # Garments are nearly symmetric, so only a closer look tells a mirrored one.
     best_each_way = {np.linalg.det(fit.matrix) < 0: fit for fit in rough}
-    fit = max((_judged(_refined(fit)) for fit in best_each_way.values()), key=_agreement)
+    fit = max((_judged(_refined(fit)) for fit in best_each_way.values()), key=lambda fit: fit.agreement)
     return fit if fit.agreement > unmoved.agreement + 0.01 else unmoved
 
 
@@ -151,9 +151,8 @@ def _refined(fit: _Fit) -> _Fit:
         if max(abs(growth), abs(angle), abs(right) / side, abs(lower) / side) > 0.1:
             break
         move = np.array([[1 + growth, -angle, right], [angle, 1 + growth, lower], [0, 0, 1]])
-        fit = fit._replace(
-            matrix=fit.matrix @ _scaling(1 / width, 1 / height) @ move @ _scaling(width, height)
-        )
+        matrix = fit.matrix @ _scaling(1 / width, 1 / height) @ move @ _scaling(width, height)
+        fit = fit._replace(matrix=matrix)
     return fit
 
 
@@ -311,7 +310,3 @@ def _shrunk(image: Image.Image, side: int) -> Image.Image:
 
 def _resized(image: Image.Image, width: float, height: float) -> Image.Image:
     return image.resize((max(round(width), 2), max(round(height), 2)), Image.Resampling.BILINEAR)
-
-
-def _agreement(fit: _Fit) -> float:
-    return fit.agreement

@@ -90,10 +90,9 @@ class Pictures:
 
 def content_hash_at(path: Path) -> int:
     """Returns the file's content hash, or 0 if it can't be read."""
-    try:
+    with suppress(OSError):
         return content_hash_of(path)
-    except OSError:
-        return 0
+    return 0
 
 
 def is_as_listed(photo: CatalogPhoto) -> bool:

@@ -53,10 +53,7 @@ def _ending(names: int | None, photo: CatalogPhoto | Arrival) -> object:
 
 
 # Among copies, the very file pairs up first, and then those whose paths end in the most equal names.
-_CLUES: list[Callable[[CatalogPhoto | Arrival], object]] = [
-    _inode,
-    *(partial(_ending, n) for n in (None, 2, 1, 0)),
-]
+_CLUES: list[Callable[..., object]] = [_inode, *(partial(_ending, names) for names in (None, 2, 1, 0))]
 
 
 def _may_be(row: CatalogPhoto, arrival: Arrival) -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 
 from fashion_browser.imaging.scan import ScannedPhoto, UnreadableEntry, is_passed_over, scan
 from fashion_browser.library.storage import folder_rows, photo_rows
@@ -13,28 +14,21 @@ from fashion_browser.library.storage.paths import SEPARATOR, as_path, is_within,
 
 def is_online(root: bytes) -> bool:
     """Returns whether the folder holds anything. An unplugged drive leaves no folder, or an empty one."""
-    try:
-        with os.scandir(root) as entries:
-            return any(
-                not entry.name.startswith(b".") or entry.name.endswith(b".icloud") for entry in entries
-            )
-    except OSError:
-        return False
+    with suppress(OSError), os.scandir(root) as entries:
+        return any(not entry.name.startswith(b".") or entry.name.endswith(b".icloud") for entry in entries)
+    return False
 
 
-def _device_of(folder: bytes) -> int | None:
-    try:
-        return as_path(folder).stat().st_dev
-    except OSError:
-        return None
+def _device_of(folder: bytes | Path) -> int | None:
+    with suppress(OSError):
+        return Path(os.fsdecode(folder)).stat().st_dev
+    return None
 
 
 def device_at(folder: bytes) -> int | None:
     """Returns the device of the folder, or else of the nearest one above it that exists."""
-    for path in (as_path(folder), *as_path(folder).parents):
-        with suppress(OSError):
-            return path.stat().st_dev
-    return None
+    devices = map(_device_of, (folder, *as_path(folder).parents))
+    return next((device for device in devices if device is not None), None)
 
 
 def reaches(root: bytes, path: bytes) -> bool:

@@ -136,8 +136,7 @@ class ScanSchedule:
         root = self._catalog.root_of(path)
         if root is None or not reaches(root, path):
             return None
-        while len(path) > len(root) and not (
-            as_path(path).is_dir() and has_folder(self._catalog.database, path)
-        ):
+        database = self._catalog.database
+        while len(path) > len(root) and not (as_path(path).is_dir() and has_folder(database, path)):
             path = path.rpartition(SEPARATOR)[0]
         return max(path, root, key=len)

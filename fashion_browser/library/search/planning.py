@@ -17,18 +17,8 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT, LOOK, WORDS, unit
 from fashion_browser.library.listing.gallery import Term
 from fashion_browser.library.query import Query, Source
-from fashion_browser.library.search.ranking import (
-    ACCESSORY_LOSS,
-    COLOUR_WEIGHT,
-    EXCLUDED_WEIGHT,
-    KIND_WEIGHT,
-    LABEL_WEIGHT,
-    OTHER_KIND_LOSS,
-    WORDS_WEIGHT,
-    Names,
-    SearchPlan,
-    Target,
-)
+from fashion_browser.library.search import ranking
+from fashion_browser.library.search.ranking import Names, SearchPlan, Target
 from fashion_browser.library.sentences.reading import LONGEST_SEARCH, UNKNOWN, Phrase, Sentence, read_sentence
 from fashion_browser.library.sentences.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
 from fashion_browser.translation import _
@@ -50,9 +40,8 @@ def require_answerable(query: Query, k: int) -> None:
         raise LibraryError(reason.format(count=LONGEST_SEARCH))
     if query.part is not None and not (query.by_photo and query.part in PARTS):
         parts = comma_list([label_text(part) for part in PARTS])
-        raise LibraryError(
-            _("A search by part needs a photo, and one of these: {parts}.").format(parts=parts)
-        )
+        message = _("A search by part needs a photo, and one of these: {parts}.")
+        raise LibraryError(message.format(parts=parts))
 
 
 def decode_file(source: Source, box: Box | None) -> Photo:
@@ -68,7 +57,7 @@ def plan_search(
     if named and (model.needs_download or not model.has_text):
         return SearchPlan([Target(among="photos")], names_only=True)
     example = _example(model, query, query.analysis, decode) if query.analysis else None
-    return SearchPlan(_targets(model, query, example), _look(model, query))
+    return SearchPlan(_targets(model, query, example), _whole_look_target(model, query))
 
 
 def name_searches(query: Query) -> tuple[str, list[str]]:
@@ -141,7 +130,7 @@ def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -
     return replace(piece.analysis, features=replace(far, vector=vector))
 
 
-def _look(model: Model, query: Query) -> Target | None:
+def _whole_look_target(model: Model, query: Query) -> Target | None:
     """Returns the target for other views, unless the query has no pieces or asks for anything particular."""
     chosen = query.piece is not None or query.whole_look or query.box or query.part
     steered = query.words or query.colour or query.colour_weight != EVEN_COLOUR_WEIGHT
@@ -162,15 +151,15 @@ def _targets(model: Model, query: Query, example: _Example | None) -> list[Targe
     else:
         first = _by_words(model, sentence, main)
         if query.colour:
-            colours = (*first.colours, (query.colour, COLOUR_WEIGHT if first.terms else 1))
+            colours = (*first.colours, (query.colour, ranking.COLOUR_WEIGHT if first.terms else 1))
             first = replace(first, colours=colours, among="pieces")
             if not first.kinds:
-                first = replace(first, kinds=tuple(CLOTHES), kind_weight=ACCESSORY_LOSS)
+                first = replace(first, kinds=tuple(CLOTHES), kind_weight=ranking.ACCESSORY_LOSS)
     further = []
     for phrases in others:
         unwanted = any(phrase.role == KIND and phrase.excluded for phrase in phrases)
         described = [replace(phrase, excluded=phrase.excluded and not unwanted) for phrase in phrases]
-        target = _by_words(model, sentence, described, WORDS_WEIGHT if query.by_photo else 1)
+        target = _by_words(model, sentence, described, ranking.WORDS_WEIGHT if query.by_photo else 1)
         further.append(replace(target, unwanted=unwanted))
         if unwanted and len(phrases) == 1:
             first = replace(first, without=(*first.without, *_label_names(phrases[0])))
@@ -197,21 +186,25 @@ def _by_words(
     if model.has_text or free_text:
         vectors = [_caption_vector(model, sentence, wanted, noun)] if wanted else []
         garment = next((phrase.name for phrase in wanted if phrase.role == KIND), noun or "top")
-        vectors += [-EXCLUDED_WEIGHT * _added_vector(model, sentence, phrase, garment) for phrase in excluded]
+        vectors += [
+            -ranking.EXCLUDED_WEIGHT * _added_vector(model, sentence, phrase, garment) for phrase in excluded
+        ]
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.words[0].kinds)
     anywhere = free_text and not kinds  # "Beach" may be anywhere in a photo, but "floral" is on its clothes.
     return Target(
         terms=(Term(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
         colours=tuple(
-            (phrase.name, (-scale if phrase.excluded else scale) * COLOUR_WEIGHT)
+            (phrase.name, (-scale if phrase.excluded else scale) * ranking.COLOUR_WEIGHT)
             for phrase in phrases
             if phrase.role == COLOUR
         ),
         labels=tuple(
-            (_label_names(phrase), scale * LABEL_WEIGHT) for phrase in wanted if phrase.role in (KIND, TAG)
+            (_label_names(phrase), scale * ranking.LABEL_WEIGHT)
+            for phrase in wanted
+            if phrase.role in (KIND, TAG)
         ),
         kinds=kinds or (tuple(CLOTHES) if phrases and not anywhere else ()),
-        kind_weight=scale * (KIND_WEIGHT if kinds or not wanted else ACCESSORY_LOSS),
+        kind_weight=scale * (ranking.KIND_WEIGHT if kinds or not wanted else ranking.ACCESSORY_LOSS),
         without=tuple(name for phrase in excluded for name in _label_names(phrase)),
         among="both" if anywhere else "photos" if excluded and not wanted else "pieces",
     )
@@ -224,14 +217,16 @@ def _by_photo(
     wanted = [phrase for phrase in phrases if not phrase.excluded]
     named = [phrase.name for phrase in wanted if phrase.role == COLOUR or phrase.name == _DENIM]
     colours = [query.colour] if query.colour else named
-    spoken = bool(wanted) and model.has_text
-    share = 1 / (1 + spoken + bool(colours))
-    words = _by_words(model, sentence, phrases, share * WORDS_WEIGHT if wanted else 1, _noun(query, example))
+    with_words = bool(wanted) and model.has_text
+    share = 1 / (1 + with_words + bool(colours))
+    words = _by_words(
+        model, sentence, phrases, share * ranking.WORDS_WEIGHT if wanted else 1, _noun(query, example)
+    )
     kind = example.kind if example and not query.part else None
     if any(phrase.role == KIND for phrase in wanted):
         preferred = words
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
-        preferred = Target(kinds=(kind,), kind_weight=OTHER_KIND_LOSS)
+        preferred = Target(kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
     else:
         preferred = _like_kind(kind, share)
     whole = query.whole_look or (example and not example.kind)
@@ -241,11 +236,10 @@ def _by_photo(
         reason = _("No {part} was found in this photo; choose another part, or the whole garment.")
         raise PhotoError(reason.format(part=label_text(space)))
     # "This, but in red" mustn't also ask for the colour that it has now.
-    vectors = [
-        model.spaces.query(space, row, 0 if colours else query.colour_weight) for row in stored[members]
-    ]
+    photo_colour = 0 if colours else query.colour_weight
+    vectors = [model.spaces.query(space, row, photo_colour) for row in stored[members]]
     # Beside words too, a full share would put any garment of that colour first.
-    colour_weight = share / 2 if spoken else share
+    colour_weight = share / 2 if with_words else share
     return replace(
         words,
         terms=(Term(space, share * np.array(vectors)), *words.terms),
@@ -263,7 +257,7 @@ def _by_photo(
 def _like_kind(kind: str | None, share: float) -> Target:
     """Related kinds come next, since one garment may be found as a top here and as outerwear there."""
     related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind or ""))
-    return Target(kinds=(kind,) if kind else (), kind_weight=share * OTHER_KIND_LOSS, related=related)
+    return Target(kinds=(kind,) if kind else (), kind_weight=share * ranking.OTHER_KIND_LOSS, related=related)
 
 
 def _noun(query: Query, example: _Example | None) -> str:
@@ -271,11 +265,8 @@ def _noun(query: Query, example: _Example | None) -> str:
     if query.part or example is None:
         return ""
     analysis = example.analysis
-    return (
-        label_key(analysis.categories[0].name)
-        if analysis.tagged and analysis.categories
-        else example.kind or ""
-    )
+    is_named = analysis.tagged and analysis.categories
+    return label_key(analysis.categories[0].name) if is_named else example.kind or ""
 
 
 def _label_names(phrase: Phrase) -> Names:
@@ -297,9 +288,8 @@ def _caption_vector(
     if sentence.language == ENGLISH:
         return model.encode_words(f"{noun} {typed}".strip())
     words = [word for phrase in phrases for word in phrase.words]
-    known = sorted(
-        (word for word in words if word is not UNKNOWN), key=lambda x: _ENGLISH_ORDER.index(x.role)
-    )
+    known = [word for word in words if word is not UNKNOWN]
+    known.sort(key=lambda word: _ENGLISH_ORDER.index(word.role))
     english = " ".join([*(word.name for word in known), noun]).strip()
     vectors = [model.encode_words(english)] if english else []
     if len(known) < len(words):

@@ -94,7 +94,7 @@ class Candidates:
     named: np.ndarray = field(default_factory=_no_ids)  # Their names hold the words, so they come first.
     exactly_named: np.ndarray = field(default_factory=_no_ids)  # Their file's name was typed: first of all.
     excluded: np.ndarray = field(default_factory=_no_ids)  # Their names hold a word that is excluded.
-    itself: int | None = None  # The query's photo, which comes first.
+    query_photo: int | None = None  # It comes first.
     # Narrows a large gallery to the regions that may be a target's k best. It gets a mask of all that may
     # match, and then masks of ever fewer that the target prefers. Without it, every region is scored.
     propose: Callable[[Target, list[np.ndarray], int], np.ndarray] | None = None
@@ -113,8 +113,7 @@ class Hits(NamedTuple):
     def take(self, rows: np.ndarray | slice) -> "Hits":
         return Hits(*(values[rows] for values in self))
 
-    def once(self) -> "Hits":
-        """Keeps each photo's first hit."""
+    def first_of_each_photo(self) -> "Hits":
         return self.take(np.sort(np.unique(self.photos, return_index=True)[1]))
 
     def top(self, k: int) -> "Hits":
@@ -122,7 +121,8 @@ class Hits(NamedTuple):
         hits, most = self.take(np.isfinite(self.scores)), _MOST_REGIONS_A_PHOTO * k
         if len(hits.scores) > most:
             hits = hits.take(hits.scores >= np.partition(hits.scores, -most)[-most])
-        return hits.take(np.lexsort((hits.regions, hits.photos, -hits.scores))).once().take(slice(k))
+        order = np.lexsort((hits.regions, hits.photos, -hits.scores))
+        return hits.take(order).first_of_each_photo().take(slice(k))
 
 
 def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
@@ -148,16 +148,16 @@ def rank(plan: SearchPlan, candidates: Candidates, k: int) -> Hits:
     def put_first(first: Hits) -> Hits:
         return Hits.joined(first._replace(scores=first.scores.clip(hits.scores.max(initial=0))), hits)
 
-    if candidates.itself and candidates.itself not in hits.photos[:1]:
-        hits = put_first(best(photos.mask(np.array([candidates.itself]))))
+    if candidates.query_photo and candidates.query_photo not in hits.photos[:1]:
+        hits = put_first(best(photos.mask(np.array([candidates.query_photo]))))
     for ids in (candidates.named, candidates.exactly_named):
         if len(named := ids[passed[ids]]):
             # A name is worth a score of one half, which no cosine with text reaches.
             first, unscored = best(photos.mask(named)), named[:k]
             lowest = np.full(len(unscored), first.scores.min(initial=0), np.float32)
-            first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).once().top(k)
+            first = Hits.joined(first, Hits(unscored, 0 * unscored, lowest)).first_of_each_photo().top(k)
             hits = put_first(first._replace(scores=(1 + first.scores) / 2))
-    return hits._replace(scores=np.minimum(hits.scores, 1)).once().take(slice(k))
+    return hits._replace(scores=np.minimum(hits.scores, 1)).first_of_each_photo().take(slice(k))
 
 
 def standing_out(looks: np.ndarray) -> np.ndarray:
@@ -195,10 +195,8 @@ class _Scorer:
         hits = best_in_each_photo(first)
         totals = hits.scores / len(wanted)
         for target in others:
-            found, by_photo = (
-                best_in_each_photo(target),
-                np.full(len(photos), -target.kind_weight, np.float32),
-            )
+            found = best_in_each_photo(target)
+            by_photo = np.full(len(photos), -target.kind_weight, np.float32)
             by_photo[found.photos] = found.scores
             scores = by_photo[hits.photos]
             totals += -(scores + target.kind_weight).clip(0) if target.unwanted else scores / len(wanted)
@@ -224,12 +222,9 @@ class _Scorer:
             allowed = allowed & narrowing
         if not (self._propose and target.terms and (within is None or np.count_nonzero(allowed) > _POOL)):
             return np.flatnonzero(allowed)
-        tiers = [
-            allowed,
-            *(tier if narrowing is None else tier & narrowing for tier in self._preferred(target)),
-        ]
+        preferred = [tier if narrowing is None else tier & narrowing for tier in self._preferred(target)]
         alone = len(self._targets) == 1 and target.is_one_vector
-        return self._propose(target, tiers, k if alone else max(k, _POOL))
+        return self._propose(target, [allowed, *preferred], k if alone else max(k, _POOL))
 
     def _allowed_key(self, target: Target) -> tuple:
         exclusions = tuple((other.without, other.kinds) for other in self._targets if other.without)
@@ -244,7 +239,7 @@ class _Scorer:
         """Returns ever narrower masks: by kind, then by colour, and then beside the other targets."""
         others = [_preferences(other) for other in self._targets if not (other is target or other.unwanted)]
         key, tiers = self._allowed_key(target), [self._allowed(target)]
-        for condition in (*_preferences(target), *((_beside, preferences) for preferences in others)):
+        for condition in (*_preferences(target), *((_in_photos_with, preferences) for preferences in others)):
             key += condition
             tiers.append(self._remembered(key, partial(np.logical_and, tiers[-1], self._mask(*condition))))
         return tiers[1:]
@@ -300,7 +295,7 @@ def _in_colours(gallery: Gallery, colours: tuple[Colour | str, ...]) -> np.ndarr
     return np.any([swatches.closeness(palettes, colour) >= _NEAR_COLOUR for colour in colours], axis=0)
 
 
-def _beside(gallery: Gallery, preferences: tuple) -> np.ndarray:
+def _in_photos_with(gallery: Gallery, preferences: tuple) -> np.ndarray:
     """Returns a mask of the regions of photos in which one piece meets all of these preferences."""
     pieces = gallery.among("pieces")
     for make, wanted in preferences:

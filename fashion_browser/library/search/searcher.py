@@ -46,10 +46,9 @@ class Searcher:
         """Returns the model to search with: the previous one while it covers more and can answer."""
         model = self.models.most_complete(active)
         has_vectors = query.photo is None and query.by_photo  # They are the active model's.
-        unable = (query.words.strip() and not model.has_text) or (
-            query.piece is not None and not model.finds_pieces
-        )
-        return active if has_vectors or unable else model
+        lacks_words = query.words.strip() and not model.has_text
+        lacks_pieces = query.piece is not None and not model.finds_pieces
+        return active if has_vectors or lacks_words or lacks_pieces else model
 
     def run(self, model: Model, query: Query, filters: Filters, k: int, exact: bool, fold: bool) -> Results:
         query = replace(query, words=query.words.strip())
@@ -67,13 +66,14 @@ class Searcher:
             named = np.union1d(named, exactly_named) if len(exactly_named) else named
         with self._stores.features.priority.urgent():
             plan = plan_search(query, model, self._analyses.decode, named=bool(len(named)))
+        steered = query.words or query.colour or query.box
         candidates = Candidates(
             gallery,
             filters,
             named=named,
             exactly_named=exactly_named,
             excluded=np.concatenate([named[:0], *excluded]),
-            itself=None if query.words or query.colour or query.box else self._photos.id_of(query.photo),
+            query_photo=None if steered else self._photos.id_of(query.photo),
             propose=None if exact else partial(self.indexes.propose, gallery),
         )
         hits = rank(plan, candidates, _FOLDED_SPARE * k if fold else k)

@@ -54,3 +54,10 @@ def read_cache(path: Path) -> Iterator[BinaryIO | None]:
             file.seek(4)
             sound = file if checksum.to_bytes(4) == expected else None
         yield sound
+
+
+def file_size(path: Path) -> int:
+    """Returns 0 for a file that isn't there."""
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0

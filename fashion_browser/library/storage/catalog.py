@@ -63,7 +63,7 @@ class Catalog:
             self.backups.schedule()
 
     @contextmanager
-    def keeping(self) -> Iterator[Connection]:
+    def changing_logs(self) -> Iterator[Connection]:
         """Opens a transaction for edits that concern none of the library's photos, with no revision."""
         with self.database.writing() as connection:
             yield connection

@@ -107,8 +107,7 @@ class FeatureRows:
         return None
 
     def note_file(self, path: Path, status: os.stat_result, known: KnownFile) -> None:
-        with self.database.writing() as connection:
-            _write(connection, "files", [(*_file_identity(path, status), *known)])
+        self._write(files=[(*_file_identity(path, status), *known)])
 
     def seen_in_format_1(self, path: Path) -> tuple[int, int] | None:
         """Returns the size and hash that a path had then, by which that format's label edits find photos."""
@@ -160,10 +159,7 @@ class FeatureRows:
                 _piece_row(model, found_key(model, content_hash, position, box), content_hash, piece)
                 for position, piece in enumerate(features.pieces)
             ]
-        with self.database.writing() as connection:
-            _write(connection, "features", wholes)
-            _write(connection, "piece_lists", counts if model.pieces_key else [])
-            _write(connection, "pieces", pieces)
+        self._write(features=wholes, piece_lists=counts if model.pieces_key else [], pieces=pieces)
 
     def drawn(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
         """Returns the stored pieces among those with these keys."""
@@ -174,10 +170,7 @@ class FeatureRows:
         }
 
     def put_drawn(self, model: Model, content_hash: int, pieces: dict[int, PieceFeatures]) -> None:
-        with self.database.writing() as connection:
-            _write(
-                connection, "pieces", [_piece_row(model, key, content_hash, x) for key, x in pieces.items()]
-            )
+        self._write(pieces=[_piece_row(model, key, content_hash, piece) for key, piece in pieces.items()])
 
     def vectors(self, model: Model, keys: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Returns regions' vectors, from their keys and their photos' hashes. A lost one is all zeros."""
@@ -253,8 +246,7 @@ class FeatureRows:
 
     def known_files(self) -> Iterator[tuple[Path, int]]:
         """Yields each file that was ever read, with its hash. They include the photos of datasets."""
-        older = "SELECT path, content FROM format_1_files WHERE path NOT IN (SELECT path FROM files)"
-        for path, content_hash in self.database.rows(f"SELECT path, content FROM files UNION ALL {older}"):
+        for path, content_hash in self.database.rows("SELECT path, content FROM files"):
             yield Path(os.fsdecode(path)), content_hash
 
     def unused(self, models: Iterable[Model], hashes: Collection[int]) -> list[UnusedRow]:
@@ -304,6 +296,11 @@ class FeatureRows:
         stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
         return stored[np.searchsorted(stored, hashes)] == hashes
 
+    def _write(self, **tables: Iterable[Sequence[Any]]) -> None:
+        with self.database.writing() as connection:
+            for table, rows in tables.items():
+                _write(connection, table, rows)
+
     def _read(self, table: str, where: str, *parameters: Any) -> list[Any]:
         """Returns the sound rows, without their checksums, and with text as bytes."""
         with self._undecoded() as connection:
@@ -351,7 +348,7 @@ def _write(connection: Connection, table: str, rows: Iterable[Sequence[Any]]) ->
 
 
 def _is_sound(row: Sequence[Any]) -> bool:
-    """A row from format 1 has no checksum, and is trusted."""
+    """A row from format 1 has no checksum, and is trusted: adding one would rewrite gigabytes."""
     return row[-1] is None or row[-1] == _checksum(row[:-1])
 
 

@@ -60,17 +60,12 @@ def drop_tree(change: Change, top: bytes) -> None:
 
 
 def move_tree(change: Change, top: bytes, new_path: Callable[[bytes], bytes]) -> None:
-    connection = change.connection
-    moves = [
-        (folder_id(connection, new_path(path)), change.revision, photo)
-        for photo, path in connection.execute(
-            f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE}", subtree(top)
-        ).fetchall()
-    ]
+    connection, sql = change.connection, f"SELECT photos.id, path FROM {WITH_FOLDERS} WHERE {IN_SUBTREE}"
+    photos = connection.execute(sql, subtree(top)).fetchall()
     connection.executemany(
         "UPDATE photos SET folder = ?, revision = ?, "
         f"state = iif(state = {State.OFFLINE}, {State.PRESENT}, state) WHERE id = ?",
-        moves,
+        [(folder_id(connection, new_path(path)), change.revision, photo) for photo, path in photos],
     )
 
 
@@ -87,11 +82,8 @@ def holds_photos(connection: Connection, top: bytes) -> bool:
 
 def sample_under(database: Database, top: bytes, count: int) -> list[tuple[bytes, bytes]]:
     """Returns the folders and names of some listed photos, at random."""
-    return database.rows(
-        f"SELECT path, name FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state <= {State.OFFLINE} "
-        "ORDER BY random() LIMIT ?",
-        *(*subtree(top), count),
-    )
+    sql = f"SELECT path, name FROM {WITH_FOLDERS} WHERE {IN_SUBTREE} AND state <= {State.OFFLINE}"
+    return database.rows(f"{sql} ORDER BY random() LIMIT ?", *subtree(top), count)
 
 
 def skipped_under(database: Database, top: bytes) -> set[SkippedRow]:
@@ -99,9 +91,8 @@ def skipped_under(database: Database, top: bytes) -> set[SkippedRow]:
 
 
 def skipped_for(database: Database, code: str) -> list[bytes]:
-    return [
-        path for (path,) in database.rows("SELECT path FROM skipped WHERE reason = ? ORDER BY path", code)
-    ]
+    rows = database.rows("SELECT path FROM skipped WHERE reason = ? ORDER BY path", code)
+    return [path for (path,) in rows]
 
 
 def set_skipped(change: Change, top: bytes, skipped: Iterable[SkippedRow]) -> None:

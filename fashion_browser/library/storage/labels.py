@@ -98,9 +98,8 @@ def as_ids(text: str) -> list[int]:
 def verdicts_of(connection: Connection, ids: Ids) -> dict[int, Verdicts]:
     """Returns the labels that the user has added to or removed from each photo."""
     verdicts: dict[int, Verdicts] = defaultdict(dict)
-    for photo, label, present in connection.execute(
-        f"SELECT photo, label, present FROM user_tags WHERE photo {IN_LIST}", (listed(ids),)
-    ):
+    sql = f"SELECT photo, label, present FROM user_tags WHERE photo {IN_LIST}"
+    for photo, label, present in connection.execute(sql, (listed(ids),)):
         verdicts[photo][label] = bool(present)
     return verdicts
 

@@ -123,9 +123,8 @@ def named_exactly(database: Database, typed: str, any_named: bool) -> np.ndarray
     )
     if any_named and not rows:
         words = name_words(typed)
-        rows = database.rows(
-            f"{sql} instr(name_words, ?) = 1 AND length(name_words) < ?", words, len(words) + 7
-        )
+        condition = "instr(name_words, ?) = 1 AND length(name_words) < ?"
+        rows = database.rows(f"{sql} {condition}", words, len(words) + 7)
     return np.array(exact_names({photo: os.fsdecode(name) for photo, name in rows}, typed), np.int64)
 
 

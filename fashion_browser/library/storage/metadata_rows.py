@@ -48,10 +48,8 @@ def parent_tags(connection: Connection, ids: Ids) -> dict[int, set[str]]:
 
 
 def _tag_names(keyword: Keyword, ambiguous: set[str]) -> Keyword:
-    return (
-        PATH_SEPARATOR.join(keyword) if label_key(keyword[-1]) in ambiguous else keyword[-1],
-        *keyword[:-1],
-    )
+    *parents, leaf = keyword
+    return PATH_SEPARATOR.join(keyword) if label_key(leaf) in ambiguous else leaf, *parents
 
 
 def _replace_keywords(connection: Connection, keywords: dict[int, list[Keyword]]) -> list[int]:

@@ -309,5 +309,11 @@ _REGIONS_3 = """
     ALTER TABLE photos DROP shown;
 """
 
+# Format 3: the files that only format 1 saw become ordinary notes, which keep their features from being
+# freed. They have no stamp, so each is read again. `format_1_files` stays for that format's label edits.
+_FEATURES_3 = """
+    INSERT OR IGNORE INTO files SELECT path, size, mtime_ns, 0, content, NULL, 0 FROM format_1_files
+"""
+
 CATALOG = (_CATALOG_1, _CATALOG_2, _WORK_3 + _METADATA_3 + _REGIONS_3)
-FEATURES = (_FEATURES_1, _FEATURES_2)
+FEATURES = (_FEATURES_1, _FEATURES_2, _FEATURES_3)

@@ -90,11 +90,9 @@ def last_gone_under(database: Database, top: bytes, count: int) -> list[CatalogP
 
 def possible_copies(database: Database, photos: Sequence[CatalogPhoto]) -> list[CatalogPhoto]:
     """Returns the listed photos that have the content of one of these, or its size and are yet unread."""
-    return _select(
-        database,
-        f"size {IN_LIST} AND state <= {State.OFFLINE} AND {_CONTENT_HASH} {IN_LIST}",
-        *(listed({photo.size for photo in photos}), listed({0, *(photo.content_hash for photo in photos)})),
-    )
+    sizes, hashes = {photo.size for photo in photos}, {0, *(photo.content_hash for photo in photos)}
+    condition = f"size {IN_LIST} AND state <= {State.OFFLINE} AND {_CONTENT_HASH} {IN_LIST}"
+    return _select(database, condition, listed(sizes), listed(hashes))
 
 
 def is_listed(database: Database, folder: bytes, name: bytes) -> bool:
@@ -124,14 +122,8 @@ def add_photos(change: Change, arrivals: Sequence[Arrival]) -> range:
     change.connection.executemany(
         f"INSERT INTO photos (id, added_ns, identity, content, {_PLACE}) VALUES (?, ?, ?, ?, {_PLACE_MARKS})",
         [
-            (
-                photo,
-                now,
-                arrival.content_hash,
-                arrival.occupant.analysed_hash if arrival.occupant else 0,
-                *place,
-            )
-            for photo, arrival, place in zip(ids, arrivals, _places(change, arrivals), strict=True)
+            (photo, now, x.content_hash, x.occupant.analysed_hash if x.occupant else 0, *place)
+            for photo, x, place in zip(ids, arrivals, _places(change, arrivals), strict=True)
         ],
     )
     return ids
@@ -141,15 +133,11 @@ def place_photos(change: Change, arrivals: dict[int, Arrival]) -> None:
     """Points rows, by id, at their files. Their work waits no more."""
     for table in ("searched", "comparisons"):
         change.connection.execute(f"DELETE FROM {table} WHERE former {IN_LIST}", (listed(arrivals),))
+    placed = zip(arrivals.items(), _places(change, arrivals.values()), strict=True)
     change.connection.executemany(
         f"UPDATE photos SET state = {State.PRESENT}, replaced_by = 0, dismissed = 0, "
         f"({_PLACE}) = ({_PLACE_MARKS}), identity = coalesce(nullif(?, 0), identity) WHERE id = ?",
-        [
-            (*place, arrival.content_hash, photo)
-            for (photo, arrival), place in zip(
-                arrivals.items(), _places(change, arrivals.values()), strict=True
-            )
-        ],
+        [(*place, arrival.content_hash, photo) for (photo, arrival), place in placed],
     )
 
 

@@ -141,10 +141,8 @@ PieceVerdicts = dict[PieceRef, Verdicts]
 def corrections_of(connection: Connection, ids: Ids) -> dict[int, list[Correction]]:
     """Returns each photo's corrections, oldest first."""
     corrections = defaultdict(list)
-    for photo, old, new in connection.execute(
-        f"SELECT photo, old, new FROM piece_corrections WHERE photo {IN_LIST} ORDER BY photo, made",
-        (listed(ids),),
-    ):
+    sql = f"SELECT photo, old, new FROM piece_corrections WHERE photo {IN_LIST} ORDER BY photo, made"
+    for photo, old, new in connection.execute(sql, (listed(ids),)):
         corrections[photo].append(Correction(old and restored_piece(old), new and restored_piece(new)))
     return corrections
 
@@ -152,9 +150,8 @@ def corrections_of(connection: Connection, ids: Ids) -> dict[int, list[Correctio
 def piece_verdicts_of(connection: Connection, ids: Ids) -> dict[int, PieceVerdicts]:
     """Returns the labels that the user has added to or removed from each photo's pieces."""
     verdicts: dict[int, PieceVerdicts] = defaultdict(dict)
-    for photo, piece, label, present in connection.execute(
-        f"SELECT photo, piece, label, present FROM piece_labels WHERE photo {IN_LIST}", (listed(ids),)
-    ):
+    sql = f"SELECT photo, piece, label, present FROM piece_labels WHERE photo {IN_LIST}"
+    for photo, piece, label, present in connection.execute(sql, (listed(ids),)):
         verdicts[photo].setdefault(restored_piece(piece), {})[label] = bool(present)
     return verdicts
 
@@ -285,9 +282,8 @@ def _apply_work(connection: Connection, labels: Labels, ids: Ids) -> None:
         removed_names, judged = set(map(label_key, removed)), judged | set(map(leaf_key, removed))
         scores = whole.labels | {labels.by_id[x]: _TAUGHT_SCORE for x in as_ids(guessed) if x in taught}
         for keyword in map(labels.by_id.__getitem__, as_ids(keywords)):
-            if not (
-                judged and (label_key(keyword.name) in judged or leaf_key(keyword.name) in removed_names)
-            ):
+            name = keyword.name
+            if not (judged and (label_key(name) in judged or leaf_key(name) in removed_names)):
                 scores[keyword] = FROM_FILE
         regions = [whole._replace(labels=_judged(labels, scores, verdicts[photo]))]
         if version and photo in pieces_affected:
@@ -381,10 +377,8 @@ def _read(
     connection: Connection, labels: Labels, labels_sql: str, where: str, *parameters: str
 ) -> dict[int, list[Region]]:
     regions = defaultdict(list)
-    for region_id, photo, role, kind, box, key, palette, codes in connection.execute(
-        f"SELECT id, photo, role, kind, box, key, palette, {labels_sql} FROM regions WHERE {where}",
-        parameters,
-    ):
+    sql = f"SELECT id, photo, role, kind, box, key, palette, {labels_sql} FROM regions WHERE {where}"
+    for region_id, photo, role, kind, box, key, palette, codes in connection.execute(sql, parameters):
         kind, scores = None if kind == NO_KIND else PIECE_KINDS[kind], labels.decode(as_ids(codes))
         regions[photo].append(Region(Role(role), kind, _unpack_box(box), key, palette, scores, region_id))
     return regions

@@ -90,9 +90,8 @@ def handover(
             if new_key not in taken:
                 rows[new_key] = taken[new_key] = new_values
             elif table.name == "notes" and values[0] not in taken[new_key][0]:
-                rows[new_key] = taken[new_key] = tuple(
-                    map("\n".join, zip(taken[new_key], values, strict=True))
-                )
+                both_notes = zip(taken[new_key], values, strict=True)
+                rows[new_key] = taken[new_key] = tuple(map("\n".join, both_notes))
     return edit
 
 
@@ -138,10 +137,8 @@ def next_id(connection: Connection, table: str) -> int:
 
 def existing_photos(connection: Connection, ids: Ids) -> list[int]:
     """Returns those of the ids that are photos, once each and in the order given."""
-    known = {
-        photo for (photo,) in connection.execute(f"SELECT id FROM photos WHERE id {IN_LIST}", (listed(ids),))
-    }
-    return [photo for photo in dict.fromkeys(map(int, ids)) if photo in known]
+    known = set(connection.execute(f"SELECT id FROM photos WHERE id {IN_LIST}", (listed(ids),)))
+    return [photo for photo in dict.fromkeys(map(int, ids)) if (photo,) in known]
 
 
 def _replace(connection: Connection, table: Table, rows: Rows) -> Rows:

@@ -21,15 +21,15 @@ from fashion_browser.library.listing.gallery import READ_AT_ONCE, Among, Gallery
 from fashion_browser.library.listing.snapshot import NAME_ORDER_CACHE
 from fashion_browser.library.listing.snapshots import COLUMNS_CACHE, Snapshots
 from fashion_browser.library.search.local import vector_index
-from fashion_browser.library.search.local.vector_index import (
-    Scope,
-    VectorIndex,
-    cell_count,
-    training_rows,
-    usual_effort,
-)
+from fashion_browser.library.search.local.vector_index import Scope, VectorIndex, usual_effort
 from fashion_browser.library.search.ranking import Target
-from fashion_browser.library.storage.cache_files import CACHES, read_cache, write_arrays, write_cache
+from fashion_browser.library.storage.cache_files import (
+    CACHES,
+    file_size,
+    read_cache,
+    write_arrays,
+    write_cache,
+)
 from fashion_browser.library.storage.database import chunks
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.workers import return_freed_memory
@@ -59,11 +59,7 @@ class SpaceIndex:
     @property
     def bytes(self) -> int:
         """The index's size, loaded or not."""
-        if self._index is not None:
-            return self._held.nbytes + self._index.bytes
-        with suppress(OSError):
-            return self.path.stat().st_size
-        return 0
+        return file_size(self.path) if self._index is None else self._held.nbytes + self._index.bytes
 
     def shortlist(self, k: int) -> int:
         return self._index.shortlist(k) if self._index is not None else k
@@ -124,21 +120,20 @@ class SpaceIndex:
     def _blank(self, gallery: Gallery) -> VectorIndex:
         ids = np.flatnonzero(gallery.among(self._among))
         if len(ids) >= vector_index.LARGE:
-            chosen = np.random.default_rng(0).choice(ids, training_rows(len(ids)), replace=False)
+            chosen = np.random.default_rng(0).choice(ids, vector_index.training_rows(len(ids)), replace=False)
             batches = (gallery.project(self._space, gallery.read(x)) for x in chunks(chosen, READ_AT_ONCE))
             sample = np.concatenate([vectors[members] for vectors, members in batches])
-            if len(sample) >= (cells := cell_count(len(ids))):
+            if len(sample) >= (cells := vector_index.cell_count(len(ids))):
                 return VectorIndex.trained(sample, cells, len(ids) * len(sample) // len(chosen))
         return VectorIndex.exact(gallery.model.spaces.sizes[self._space])
 
     def _load(self) -> VectorIndex | None:
         with read_cache(self.path) as file:
-            if file is None:
-                return None
-            self._held = np.load(file)
-            with suppress(RuntimeError):  # It was written by a FAISS that this one can't read.
-                return VectorIndex.read(file)
-            return None
+            if file:
+                self._held = np.load(file)
+                with suppress(RuntimeError):  # It was written by a FAISS that this one can't read.
+                    return VectorIndex.read(file)
+        return None
 
     def _save(self, index: VectorIndex) -> None:
         def fill(file: BinaryIO) -> None:

@@ -138,13 +138,8 @@ class VectorIndex:
         everything = scope.in_cell.sum() == len(self)
         options = _faiss.SearchParametersIVF(nprobe=len(cells), sel=None if everything else selector)
         scores, ids = np.empty(count, np.float32), np.empty(count, np.int64)
-        arrays = (
-            np.ascontiguousarray(query, np.float32),
-            cells.astype(np.int64),
-            closeness[cells],
-            scores,
-            ids,
-        )
+        query, probed = np.ascontiguousarray(query, np.float32), cells.astype(np.int64)
+        arrays = query, probed, closeness[cells], scores, ids  # The pointers are valid while this lives.
         first, *rest = map(_faiss.swig_ptr, arrays)
         self._index.search_preassigned_c(1, first, count, *rest, False, options)
         return ids[ids >= 0]
