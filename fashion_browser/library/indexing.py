@@ -196,13 +196,13 @@ class IndexRun:
 def _unanalysed(stores: Stores, snapshot: Snapshot, model: Model) -> np.ndarray:
     """Returns a mask of the photos that lack this model's features or pieces."""
     other_pieces = snapshot.photos["pieces_version"] != pieces_version(model)
-    return (stores.snapshots.analysed(snapshot, model) == 0) | other_pieces
+    return (stores.snapshots.analysed_hashes(snapshot, model) == 0) | other_pieces
 
 
 def _to_retag(stores: Stores, model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Returns the ids and hashes of the photos that this model can bring up to date from what is stored."""
     snapshot = stores.snapshots.current()
-    hashes = stores.snapshots.analysed(snapshot, model)
+    hashes = stores.snapshots.analysed_hashes(snapshot, model)
     stored = snapshot.listed & (hashes != 0)
     stale = stored & (snapshot.photos["tagger"] != tagging.tagger_id(stores.catalog.database, model))
     if len(ids := np.flatnonzero(stored & ~stale & _unanalysed(stores, snapshot, model))):

@@ -75,4 +75,4 @@ def photos_that_need(stores: Stores, model_folder: Path, active: Model) -> int:
 
 
 def _waiting_for(stores: Stores, snapshot: Snapshot, model: Model) -> np.ndarray:
-    return snapshot.listed & (stores.snapshots.analysed(snapshot, model) == 0)
+    return snapshot.listed & (stores.snapshots.analysed_hashes(snapshot, model) == 0)

@@ -28,7 +28,7 @@ from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import KIND, attribute_alternatives, date_limits
 from fashion_browser.library.query import Filters
 from fashion_browser.library.sentences.reading import kinds_named
-from fashion_browser.library.storage.feature_rows import quantised, restored
+from fashion_browser.library.storage.feature_rows import dequantised, quantised
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
 from fashion_browser.library.storage.paths import search_terms
 from fashion_browser.translation import _
@@ -226,7 +226,7 @@ class Archive:
             SharedPhoto(
                 row["id"],
                 ArchiveEntry.model_validate_json(row["entry"]),
-                restored(
+                dequantised(
                     [base64.b64decode(encoded) for encoded in row["stored"]], self.model.card.layout.size
                 ),
             )

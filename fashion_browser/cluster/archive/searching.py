@@ -192,7 +192,7 @@ def _requests(targets: Sequence[Target], filters: Filters, schema: LabelSchema) 
         colours = [_parsed(colour) for colour, weight in target.colours if weight > 0]
         shades = [_parsed(name) for name in filters.colours if name not in FAMILIES]
         vectors: list[tuple[str, np.ndarray | None]] = [
-            *((term.space, term.vectors.mean(axis=0)) for term in target.terms),
+            *((space, rows.mean(axis=0)) for space, rows in target.queries),
             *((PALETTE, palette_vector(colour, 1)) for colour in colours),
         ]
         labels = [name for names, _weight in target.labels for name in names]

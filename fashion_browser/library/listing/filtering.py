@@ -60,11 +60,11 @@ def showing_any(photo_set: PhotoSet, names: Collection[str], subjects: np.ndarra
         by_kind[labels.by_id[label].kind].append(label)
     # Denim is a colour only in a library that has no such label.
     shades = [shade for name in names if (shade := colour_name(name)) and not labels.named([name])]
-    of_sort = photo_set.of_kinds(map(label_key, names)) | regions.showing(by_kind[CATEGORY])
-    garments = (of_sort | regions.showing(named) | _in_shades(photo_set, shades)) & photo_set.garments
+    of_that_kind = photo_set.of_kinds(map(label_key, names)) | regions.showing(by_kind[CATEGORY])
+    garments = (of_that_kind | regions.showing(named) | _in_shades(photo_set, shades)) & photo_set.garments
     counted = garments
     if subjects is not None:
-        counted = garments & (of_sort | subjects | ~photo_set.photos_with(subjects)[photo_set.photo_of])
+        counted = garments & (of_that_kind | subjects | ~photo_set.photos_with(subjects)[photo_set.photo_of])
     return Masks(photo_set.photos_with(counted) | photo_set.photos_showing(by_kind[TAG]), garments)
 
 

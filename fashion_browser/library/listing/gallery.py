@@ -19,7 +19,7 @@ Among = Literal["pieces", "photos", "both"]
 READ_AT_ONCE = 2048
 
 
-class Term(NamedTuple):
+class SpaceQuery(NamedTuple):
     """Query vectors in one search space."""
 
     space: str
@@ -27,7 +27,7 @@ class Term(NamedTuple):
 
 
 class Gallery(ABC):
-    """Its arrays are indexed by region id. `keys` name the vectors, and are 0 where the model has none."""
+    """Its arrays are indexed by region id. `keys` identify stored vectors, and are 0 where there is none."""
 
     def __init__(self, photo_set: PhotoSet, model: Model, keys: np.ndarray) -> None:
         self.photo_set, self.model, self.keys = photo_set, model, keys
@@ -42,17 +42,17 @@ class Gallery(ABC):
         """Returns a mask of the regions to search."""
         return self._among[among]
 
-    def cosines(self, terms: Sequence[Term], ids: np.ndarray) -> list[np.ndarray]:
-        """Returns, for each term, the regions' inner products with its vectors: (regions, vectors).
+    def cosines(self, queries: Sequence[SpaceQuery], ids: np.ndarray) -> list[np.ndarray]:
+        """Returns, for each query, the regions' inner products with its vectors: (regions, vectors).
 
-        They are minus infinity for a region that isn't in the term's space, such as trousers for a collar.
+        They are minus infinity for a region that isn't in the query's space, such as trousers for a collar.
         """
-        cosines = [np.zeros((len(ids), len(term.vectors)), np.float32) for term in terms]
-        for rows in chunks(np.arange(len(ids) if terms else 0), READ_AT_ONCE):
+        cosines = [np.zeros((len(ids), len(query.vectors)), np.float32) for query in queries]
+        for rows in chunks(np.arange(len(ids) if queries else 0), READ_AT_ONCE):
             stored = self.read(ids[rows])
-            for (space, queries), products in zip(terms, cosines, strict=True):
+            for (space, wanted), products in zip(queries, cosines, strict=True):
                 vectors, members = self.project(space, stored)
-                products[rows] = np.where(members[:, None], vectors @ queries.T, -np.inf)
+                products[rows] = np.where(members[:, None], vectors @ wanted.T, -np.inf)
         return cosines
 
     def project(self, space: str, stored: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -93,13 +93,13 @@ class MemoryGallery(Gallery):
     def read(self, ids: np.ndarray) -> np.ndarray:
         return self._stored[ids]
 
-    def cosines(self, terms: Sequence[Term], ids: np.ndarray) -> list[np.ndarray]:
+    def cosines(self, queries: Sequence[SpaceQuery], ids: np.ndarray) -> list[np.ndarray]:
         """Projects each space only once, since a dataset is searched many times."""
         cosines = []
-        for space, queries in terms:
+        for space, wanted in queries:
             if space not in self._projected:
                 self._projected[space] = self.project(space, self._stored)
             vectors, members = self._projected[space]
-            products = vectors[ids] @ queries.T if len(ids) < READ_AT_ONCE else (vectors @ queries.T)[ids]
+            products = vectors[ids] @ wanted.T if len(ids) < READ_AT_ONCE else (vectors @ wanted.T)[ids]
             cosines.append(np.where(members[ids, None], products, -np.inf))
         return cosines

@@ -56,12 +56,12 @@ class Snapshots:
     def gallery(self, model: Model) -> LibraryGallery:
         """Returns what the model can search in the current snapshot."""
         snapshot = self.current()
-        hashes, known = self.analysed(snapshot, model), self._gallery
+        hashes, known = self.analysed_hashes(snapshot, model), self._gallery
         if not (known and known.snapshot is snapshot and known.model is model and known.hashes is hashes):
             known = self._gallery = LibraryGallery(snapshot, model, self.rows, hashes)
         return known
 
-    def analysed(self, snapshot: Snapshot, model: Model) -> np.ndarray:
+    def analysed_hashes(self, snapshot: Snapshot, model: Model) -> np.ndarray:
         """Returns each photo's content hash where the model's features are stored, and otherwise 0."""
         photos = snapshot.photos
         with self._checking:

@@ -15,7 +15,7 @@ from fashion_browser.imaging.decode import Photo, load_for_analysis
 from fashion_browser.inference.analysis import Analysis, Piece
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.spaces import EVEN_COLOUR_WEIGHT, LOOK, WORDS, unit
-from fashion_browser.library.listing.gallery import Term
+from fashion_browser.library.listing.gallery import SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
 from fashion_browser.library.search.ranking import Names, SearchPlan, Target
@@ -137,7 +137,7 @@ def _whole_look_target(model: Model, query: Query) -> Target | None:
     if chosen or steered or not (query.analysis and query.analysis.pieces):
         return None
     vector = model.spaces.query(LOOK, query.analysis.features.vector)
-    return Target(terms=(Term(LOOK, vector[None]),), among="photos")
+    return Target(queries=(SpaceQuery(LOOK, vector[None]),), among="photos")
 
 
 # Targets.
@@ -151,7 +151,7 @@ def _targets(model: Model, query: Query, example: _Example | None) -> list[Targe
     else:
         first = _by_words(model, sentence, main)
         if query.colour:
-            colours = (*first.colours, (query.colour, ranking.COLOUR_WEIGHT if first.terms else 1))
+            colours = (*first.colours, (query.colour, ranking.COLOUR_WEIGHT if first.queries else 1))
             first = replace(first, colours=colours, among="pieces")
             if not first.kinds:
                 first = replace(first, kinds=tuple(CLOTHES), kind_weight=ranking.ACCESSORY_LOSS)
@@ -187,12 +187,12 @@ def _by_words(
         vectors = [_caption_vector(model, sentence, wanted, noun)] if wanted else []
         garment = next((phrase.name for phrase in wanted if phrase.role == KIND), noun or "top")
         vectors += [
-            -ranking.EXCLUDED_WEIGHT * _added_vector(model, sentence, phrase, garment) for phrase in excluded
+            -ranking.EXCLUDED_WEIGHT * _detail_vector(model, sentence, phrase, garment) for phrase in excluded
         ]
     kinds = tuple(kind for phrase in wanted if phrase.role == KIND for kind in phrase.words[0].kinds)
     anywhere = free_text and not kinds  # "Beach" may be anywhere in a photo, but "floral" is on its clothes.
     return Target(
-        terms=(Term(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
+        queries=(SpaceQuery(WORDS, scale * np.sum(vectors, axis=0, keepdims=True)),) if vectors else (),
         colours=tuple(
             (phrase.name, (-scale if phrase.excluded else scale) * ranking.COLOUR_WEIGHT)
             for phrase in phrases
@@ -220,7 +220,7 @@ def _by_photo(
     with_words = bool(wanted) and model.has_text
     share = 1 / (1 + with_words + bool(colours))
     words = _by_words(
-        model, sentence, phrases, share * ranking.WORDS_WEIGHT if wanted else 1, _noun(query, example)
+        model, sentence, phrases, share * ranking.WORDS_WEIGHT if wanted else 1, _garment_name(query, example)
     )
     kind = example.kind if example and not query.part else None
     if any(phrase.role == KIND for phrase in wanted):
@@ -228,7 +228,7 @@ def _by_photo(
     elif kind and (wanted or colours):  # "In red" gives red dresses, not red tops.
         preferred = Target(kinds=(kind,), kind_weight=ranking.OTHER_KIND_LOSS)
     else:
-        preferred = _like_kind(kind, share)
+        preferred = _preferring_kind(kind, share)
     whole = query.whole_look or (example and not example.kind)
     space = query.part or (LOOK if whole else model.spaces.for_pieces)
     stored = example.analysis.features.vector[None] if example else np.asarray(query.examples)
@@ -242,7 +242,7 @@ def _by_photo(
     colour_weight = share / 2 if with_words else share
     return replace(
         words,
-        terms=(Term(space, share * np.array(vectors)), *words.terms),
+        queries=(SpaceQuery(space, share * np.array(vectors)), *words.queries),
         colours=(
             *((colour, colour_weight) for colour in colours),
             *((colour, weight) for colour, weight in words.colours if weight < 0),
@@ -254,13 +254,13 @@ def _by_photo(
     )
 
 
-def _like_kind(kind: str | None, share: float) -> Target:
+def _preferring_kind(kind: str | None, share: float) -> Target:
     """Related kinds come next, since one garment may be found as a top here and as outerwear there."""
     related = tuple(other for other in CLOTHES if other != kind and CLOTHES[other] == CLOTHES.get(kind or ""))
     return Target(kinds=(kind,) if kind else (), kind_weight=share * ranking.OTHER_KIND_LOSS, related=related)
 
 
-def _noun(query: Query, example: _Example | None) -> str:
+def _garment_name(query: Query, example: _Example | None) -> str:
     """Names the example's garment. Beside a dress, "in denim" means a dress, but alone it finds jeans."""
     if query.part or example is None:
         return ""
@@ -297,7 +297,7 @@ def _caption_vector(
     return unit(np.sum(vectors, axis=0))
 
 
-def _added_vector(model: Model, sentence: Sentence, phrase: Phrase, garment: str) -> np.ndarray:
+def _detail_vector(model: Model, sentence: Sentence, phrase: Phrase, garment: str) -> np.ndarray:
     """Encodes what a phrase adds to a garment. "Collar" alone is near every top, so it is no exclusion."""
     english = sentence.language == ENGLISH
     if phrase.role in (KIND, COLOUR) or (not english and any(word is UNKNOWN for word in phrase.words)):

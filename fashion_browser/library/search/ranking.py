@@ -15,7 +15,7 @@ from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import passing, showing_any
-from fashion_browser.library.listing.gallery import Among, Gallery, Term
+from fashion_browser.library.listing.gallery import Among, Gallery, SpaceQuery
 from fashion_browser.library.query import NO_FILTERS, Filters
 from fashion_browser.library.sentences.reading import kinds_named
 from fashion_browser.library.storage.labels import CATEGORY
@@ -49,7 +49,7 @@ Names = tuple[str, ...]
 class Target:
     """One piece that a result should show."""
 
-    terms: tuple[Term, ...] = ()
+    queries: tuple[SpaceQuery, ...] = ()
     colours: tuple[tuple[Colour | str, float], ...] = ()  # Colours or their names, with weights.
     labels: tuple[tuple[Names, float], ...] = ()  # What a piece gains by showing any of the names.
     kinds: Names = ()
@@ -61,7 +61,7 @@ class Target:
 
     @property
     def is_one_vector(self) -> bool:
-        return len(self.terms) <= 1 and not (self.colours or self.labels)
+        return len(self.queries) <= 1 and not (self.colours or self.labels)
 
     def kind_loss(self, of_kinds: Callable[[Names], np.ndarray]) -> np.ndarray:
         """Returns what each piece loses, given a function that masks the pieces of some kinds."""
@@ -210,7 +210,7 @@ class _Scorer:
             scores += weight * self._mask(_with_labels, names)[ids]
         if target.kinds:
             scores -= target.kind_loss(lambda kinds: self._mask(_of_kinds, kinds)[ids])
-        for cosines in self._gallery.cosines(target.terms, ids):
+        for cosines in self._gallery.cosines(target.queries, ids):
             nearest, mean = cosines.max(axis=1), cosines.mean(axis=1)
             scores += NEAREST_EXAMPLE_SHARE * nearest + (1 - NEAREST_EXAMPLE_SHARE) * mean
         return Hits(self._photo_of[ids], ids, scores)
@@ -220,7 +220,7 @@ class _Scorer:
         allowed, narrowing = self._allowed(target), None if within is None else within[self._photo_of]
         if narrowing is not None:
             allowed = allowed & narrowing
-        if not (self._propose and target.terms and (within is None or np.count_nonzero(allowed) > _POOL)):
+        if not (self._propose and target.queries and (within is None or np.count_nonzero(allowed) > _POOL)):
             return np.flatnonzero(allowed)
         preferred = [tier if narrowing is None else tier & narrowing for tier in self._preferred(target)]
         alone = len(self._targets) == 1 and target.is_one_vector

@@ -164,7 +164,7 @@ class FeatureRows:
     def drawn(self, model: Model, keys: Iterable[int]) -> dict[int, PieceFeatures]:
         """Returns the stored pieces among those with these keys."""
         rows = self._read("pieces", f"key {IN_LIST}", listed(keys))
-        vectors = restored([row[3] for row in rows], model.card.layout.size).astype(np.float16)
+        vectors = dequantised([row[3] for row in rows], model.card.layout.size).astype(np.float16)
         return {
             row[0]: PieceFeatures.restore(vector, row[4]) for row, vector in zip(rows, vectors, strict=True)
         }
@@ -176,7 +176,7 @@ class FeatureRows:
         """Returns regions' vectors, from their keys and their photos' hashes. A lost one is all zeros."""
         size, whole = model.card.layout.size, keys == hashes
         pieces = {row[0]: row[3] for row in self._read("pieces", f"key {IN_LIST}", listed(keys[~whole]))}
-        vectors = restored([pieces.get(key, b"") for key in keys.tolist()], size)
+        vectors = dequantised([pieces.get(key, b"") for key in keys.tolist()], size)
         wholes = {row[2]: row[5] for row in self._whole_rows(model, keys[whole], None)}
         vectors[whole] = _lined_up(wholes, keys[whole], 2 * size).view("<f2")
         self.forget(model, hashes[~vectors.any(axis=1)].tolist())
@@ -327,7 +327,7 @@ def quantised(vector: np.ndarray) -> bytes:
     return scales.tobytes() + codes.astype(np.int8).tobytes()
 
 
-def restored(rows: Sequence[bytes], size: int) -> np.ndarray:
+def dequantised(rows: Sequence[bytes], size: int) -> np.ndarray:
     """Unpacks quantised vectors as float32. An empty row gives zeros."""
     count = -(-size // _QUANTISED_BLOCK)
     scales = np.frombuffer(b"".join([row[: 2 * count] or bytes(2 * count) for row in rows]), "<f2")

@@ -222,7 +222,7 @@ def _measure_space(
         return
     queries, targets = zip(*asked, strict=True)
     exact_ms[by] = _exact_milliseconds(
-        gallery, np.concatenate([target.terms[0].vectors for target in targets])
+        gallery, np.concatenate([target.queries[0].vectors for target in targets])
     )
     library.prepare_search(space)
     table = library.pieces.table()
@@ -267,7 +267,7 @@ def _true_photos(
 ) -> list[np.ndarray]:
     """Returns each target's best photos, by reading every vector that passes the filter."""
     best = [Hits.joined()] * len(targets)
-    queries = np.concatenate([target.terms[0].vectors for target in targets])
+    queries = np.concatenate([target.queries[0].vectors for target in targets])
     for rows in chunks(passing, _ROWS_AT_ONCE):
         for place, (target, scores) in enumerate(zip(targets, queries @ gallery[rows].T, strict=True)):
             hits = Hits(photos[rows], rows, scores - target.kind_loss(partial(_of_kinds, kinds[rows])))

@@ -67,6 +67,14 @@ def test_features_and_fingerprints(stored):
     assert np.isfinite(features.vector).all() and ((features.points >= 0) & (features.points <= 1)).all()
 
 
+def test_the_files_that_it_read_are_still_noted(stored):
+    """Or `drop_unused` would free the features of a dataset's photos."""
+    with closing(sqlite3.connect(":memory:")) as first:
+        first.executescript((Path(__file__).with_name("format_1") / "features.sql").read_text("utf-8"))
+        noted = [(Path(path.decode()), x) for path, x in first.execute("SELECT path, content FROM files")]
+    assert noted and sorted(stored.features.rows.known_files()) == sorted(noted)
+
+
 def test_the_first_releases_backups_are_ordered_by_what_they_hold(tmp_path):
     """They have only the clock's time in their names."""
     restore("catalog", tmp_path / "backups/edits-20990101-000000-000000.sqlite")

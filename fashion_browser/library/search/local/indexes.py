@@ -51,15 +51,15 @@ class SpaceIndex:
         self._space, self._among, self.path = space, among, path
         self._lock = threading.RLock()
         self._index: VectorIndex | None = None
-        self._held = np.zeros(0, np.int64)  # The key of the vector that is indexed for each region.
-        self._synced: np.ndarray | None = None
+        self._indexed_keys = np.zeros(0, np.int64)  # By region: the key of the vector that is indexed.
+        self._synced_mask: np.ndarray | None = None
         self._unsaved = 0
         self._scopes: dict[int, tuple[np.ndarray, Scope]] = {}
 
     @property
     def bytes(self) -> int:
         """The index's size, loaded or not."""
-        return file_size(self.path) if self._index is None else self._held.nbytes + self._index.bytes
+        return file_size(self.path) if self._index is None else self._indexed_keys.nbytes + self._index.bytes
 
     def shortlist(self, k: int) -> int:
         return self._index.shortlist(k) if self._index is not None else k
@@ -90,29 +90,29 @@ class SpaceIndex:
         """Catches up with the gallery. With `regrow`, an index that no longer suits it is built anew."""
         with self._lock:
             keys, wanted = gallery.keys, gallery.among(self._among)
-            if self._index is not None and self._synced is wanted and not regrow:
+            if self._index is not None and self._synced_mask is wanted and not regrow:
                 return self._index
-            self._synced = None
+            self._synced_mask = None
             self._scopes.clear()
             index = self._index if self._index is not None else self._load()
-            if index is None or (regrow and not index.suits(wanted, self._held)):
-                index, self._held = self._blank(gallery), np.zeros(0, np.int64)
+            if index is None or (regrow and not index.suits(wanted, self._indexed_keys)):
+                index, self._indexed_keys = self._blank(gallery), np.zeros(0, np.int64)
                 with suppress(OSError):
                     self.path.unlink()
             self._index = index
-            self._held = np.pad(self._held, (0, max(len(keys) - len(self._held), 0)))
-            stale = np.flatnonzero(wanted & (keys != self._held[: len(keys)]))
+            self._indexed_keys = np.pad(self._indexed_keys, (0, max(len(keys) - len(self._indexed_keys), 0)))
+            stale = np.flatnonzero(wanted & (keys != self._indexed_keys[: len(keys)]))
             index.remove(stale)
-            self._held[stale] = 0
+            self._indexed_keys[stale] = 0
             for done, ids in enumerate(chunks(stale, READ_AT_ONCE)):
                 progress(done * READ_AT_ONCE, len(stale))
                 stored = gallery.read(ids)
                 vectors, members = gallery.project(self._space, stored)
                 index.add(ids[members], vectors[members])
                 sound = ids[stored.any(axis=1)]
-                self._held[sound] = keys[sound]
+                self._indexed_keys[sound] = keys[sound]
                 self._unsaved += len(sound)
-            self._synced = wanted
+            self._synced_mask = wanted
             if index.cells > 1 and (self._unsaved >= _WORTH_SAVING or not self.path.exists()):
                 self._save(index)
             return index
@@ -130,14 +130,14 @@ class SpaceIndex:
     def _load(self) -> VectorIndex | None:
         with read_cache(self.path) as file:
             if file:
-                self._held = np.load(file)
+                self._indexed_keys = np.load(file)
                 with suppress(RuntimeError):  # It was written by a FAISS that this one can't read.
                     return VectorIndex.read(file)
         return None
 
     def _save(self, index: VectorIndex) -> None:
         def fill(file: BinaryIO) -> None:
-            write_arrays(file, self._held)
+            write_arrays(file, self._indexed_keys)
             index.write(file)
 
         write_cache(self.path, fill)
@@ -152,9 +152,9 @@ class Indexes:
         self._lock = threading.Lock()
 
     def propose(self, gallery: Gallery, target: Target, tiers: list[np.ndarray], k: int) -> np.ndarray:
-        """Returns the nearest regions from each mask in turn, unless a wider one gave enough of them."""
+        """Returns the nearest regions in each tier, an ever narrower mask, unless a wider one gave enough."""
         pools = [np.zeros(0, np.int64)]
-        for space, vectors in target.terms if tiers[0].any() else ():
+        for space, vectors in target.queries if tiers[0].any() else ():
             index = self.get(gallery.model, space, target.among)
             some = vectors[:: math.ceil(len(vectors) / _MOST_EXAMPLES)] if len(vectors) > 1 else vectors[:0]
             for vector in (vectors.mean(axis=0), *some):
