@@ -19,7 +19,7 @@ from fashion_browser.library.listing.photos import Pieces, PieceTable
 from fashion_browser.library.query import Query, Results
 from fashion_browser.library.records import PieceRecord, PieceRef
 from fashion_browser.library.storage.catalog import State, latest_revision
-from fashion_browser.library.storage.database import Connection, Database, Ids, chunks, integers
+from fashion_browser.library.storage.database import Connection, Database, Ids, chunks, parse_integers
 from fashion_browser.library.storage.labels import TAG, Label, Labels, as_text, photos_with_keyword
 from fashion_browser.library.storage.regions import restored_piece, update_shown
 from fashion_browser.library.storage.work_rows import Edit
@@ -208,7 +208,7 @@ class Teaching:
         # A photo is stamped with the classifiers that its guesses are from.
         stamp = zlib.crc32(b"".join(b"%d%b" % pair for pair in learned.items())) + 1
         sql = f"SELECT group_concat(id, ' ') FROM photos WHERE guess_key != ? AND state <= {State.OFFLINE}"
-        photos = reader.readable(integers(self._database.value(sql, stamp)))
+        photos = reader.readable(parse_integers(self._database.value(sql, stamp)))
         labels = np.array(list(learned), int)
         classifiers = list(map(TaughtClassifier.restore, learned.values()))
         sql = "UPDATE photos SET guessed = ?, guess_key = ? WHERE id = ? AND content = ? AND model != 0"

@@ -15,7 +15,7 @@ from PIL import Image
 
 from fashion_browser.cluster.archive import searching
 from fashion_browser.cluster.archive.address import TOKEN_VARIABLE, archive_uri
-from fashion_browser.cluster.archive.archive import Archive
+from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, digest_of, marks_of, number_for
 from fashion_browser.cluster.archive.milvus import LONGEST_TEXT, PHOTOS
 from fashion_browser.cluster.archive.publishing import plan, publish
 from fashion_browser.cluster.extra import ClusterError
@@ -267,3 +267,19 @@ def test_the_command_needs_its_flag_for_an_open_server(tiny_model, tmp_path):
     refused = subprocess.run(command, capture_output=True, text=True)
     assert refused.returncode == 1 and "--allow-open" in refused.stderr
     assert "1 sent" in subprocess.check_output([*command, "--allow-open"], text=True)
+
+
+def test_entries_digests_and_marks_are_those_that_the_release_with_format_1_wrote():
+    """If any differed, an archive published then would lose its filters, or be sent again whole."""
+    written = (
+        '{"path":"/a/%C3%A9t%C3%A9.jpg","width":3,"height":4,"stars":2,"taken":5,"added":6,"words":" a ete ",'
+        '"whole":{"key":7,"palette":8,"labels":[["tag","Resort Wear"]],"kind":null,"box":null},"pieces":'
+        '[{"key":9,"palette":10,"labels":[["category","Tee"]],"kind":"top","box":[0.0,0.0,0.5,1.0]}]}'
+    )
+    entry = ArchiveEntry.model_validate_json(written)
+    assert (entry.model_dump_json(), digest_of(entry)) == (written, 1286738795145162753)
+    assert number_for(1, entry.path) == 2327050609360625225
+    assert marks_of(entry, entry.pieces[0]) == [
+        *(4637385491420348310, 8822202592325782104, 3388361358208318634),
+        *(3495522956950102485, 3903354966346859694, 3146979417672954205),
+    ]

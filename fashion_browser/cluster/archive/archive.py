@@ -45,7 +45,7 @@ class ArchiveRegion(BaseModel):
 
     @property
     def category(self) -> str | None:
-        return next((name for facet, name in self.labels if facet == CATEGORY), None)
+        return next((name for kind, name in self.labels if kind == CATEGORY), None)
 
 
 class ArchiveEntry(BaseModel):
@@ -62,7 +62,7 @@ class ArchiveEntry(BaseModel):
     pieces: list[ArchiveRegion]
 
     @property
-    def garments(self) -> list[ArchiveRegion]:
+    def regions(self) -> list[ArchiveRegion]:
         return [self.whole, *self.pieces]
 
 
@@ -81,7 +81,7 @@ ROLE, _FOLDER = "role", "folder"
 def marks_of(entry: ArchiveEntry, garment: ArchiveRegion) -> list[int]:
     """Returns the marks that filters match. A whole photo has its pieces' too, or else counts as a piece."""
     whole = garment is entry.whole
-    shown = entry.garments if whole else [garment]
+    shown = entry.regions if whole else [garment]
     names = [(ROLE, "photos")] * whole + [(ROLE, "pieces")] * (not (whole and entry.pieces))
     names += [label for region in shown for label in region.labels]
     tags = [name for kind, name in entry.whole.labels if kind == TAG]
@@ -90,16 +90,16 @@ def marks_of(entry: ArchiveEntry, garment: ArchiveRegion) -> list[int]:
     names += [(KIND, kind) for kind in kinds_named(garment.category or "") if whole]
     folders = path_of(entry).parents
     marks = [number_for(_FOLDER, folder.as_posix()) for folder in folders]
-    return list(dict.fromkeys(marks + [_mark(facet, name) for facet, name in names]))
+    return list(dict.fromkeys(marks + [_mark(kind, name) for kind, name in names]))
 
 
-def any_of(facet: str, names: Iterable[str]) -> str:
-    return _holding(_mark(facet, name) for name in names)
+def any_of(kind: str, names: Iterable[str]) -> str:
+    return _holding(_mark(kind, name) for name in names)
 
 
 def none_of(names: Iterable[str]) -> str:
-    facets = TAG, KIND, CATEGORY, ATTRIBUTE, COLOUR
-    holding = _holding(_mark(facet, name) for name in names for facet in facets)
+    kinds = TAG, KIND, CATEGORY, ATTRIBUTE, COLOUR
+    holding = _holding(_mark(kind, name) for name in names for kind in kinds)
     return holding and f"not {holding}"
 
 
@@ -130,8 +130,8 @@ def on_garments(filters: Filters, schema: LabelSchema) -> Iterator[str]:
     yield from (any_of(ATTRIBUTE, names) for names in attribute_alternatives(filters, schema))
 
 
-def _mark(facet: str, name: str) -> int:
-    return number_for(facet, label_key(name))
+def _mark(kind: str, name: str) -> int:
+    return number_for(kind, label_key(name))
 
 
 def _holding(marks: Iterable[int]) -> str:
@@ -150,7 +150,7 @@ class SharedPhoto(NamedTuple):
 
     id: int
     entry: ArchiveEntry
-    stored: np.ndarray  # A row for each of its garments.
+    stored: np.ndarray  # A row for each of its regions.
     thumbnail: bytes = b""
 
 
@@ -222,26 +222,18 @@ class Archive:
 
     def get(self, ids: Sequence[int]) -> list[SharedPhoto]:
         """Returns the photos without their thumbnails, leaving out any that are being sent or removed."""
-        return [
-            SharedPhoto(
-                row["id"],
-                ArchiveEntry.model_validate_json(row["entry"]),
-                dequantised(
-                    [base64.b64decode(encoded) for encoded in row["stored"]], self.model.card.layout.size
-                ),
-            )
-            for row in self.milvus.photos(ids, "entry", "stored")
-            if row["entry"]
-        ]
+        photos, size = [], self.model.card.layout.size
+        for row in self.milvus.photos(ids, "entry", "stored"):
+            if row["entry"]:
+                stored = dequantised(list(map(base64.b64decode, row["stored"])), size)
+                photos.append(SharedPhoto(row["id"], ArchiveEntry.model_validate_json(row["entry"]), stored))
+        return photos
 
     def thumbnails(self, ids: Sequence[int]) -> dict[int, bytes]:
         return {row["id"]: base64.b64decode(row["thumbnail"]) for row in self.milvus.photos(ids, "thumbnail")}
 
     def _clear(self, publisher: int, ids: list[int]) -> None:
-        """Deletes the photos' search rows.
-
-        Milvus has no transactions, so they are first marked unfinished.
-        """
+        """Deletes the photos' search rows, after marking them unfinished: Milvus has no transactions."""
         self.milvus.put(PHOTOS, [_photo_row(photo, publisher) for photo in ids])
         for space in self._sizes:
             self.milvus.delete(space, f"photo in {ids}")
@@ -249,7 +241,7 @@ class Archive:
     def _search_rows(self, photo: SharedPhoto) -> list[tuple[str, Row]]:
         entry, spaces, rows = photo.entry, self.model.spaces, []
         common = {"photo": photo.id, **entry.model_dump(include={"stars", "taken", "added", "words"})}
-        for index, garment in enumerate(entry.garments):
+        for index, garment in enumerate(entry.regions):
             row = common | {"id": number_for(photo.id, index), "marks": marks_of(entry, garment)[:MOST_ITEMS]}
             stored, unsearched = photo.stored[index, None], LOOK if index else PIECE if entry.pieces else None
             vectors = {

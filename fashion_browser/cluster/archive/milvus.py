@@ -5,7 +5,7 @@ There is one collection of photos, and one for each search space, since a collec
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -88,76 +88,59 @@ class Milvus:
 
     def create(self, name: str, size: int) -> None:
         """Creates, indexes and loads a collection, or finishes what an interrupted call began."""
-        collection, schema = _collection(name), self._client.create_schema()
+        schema = self._client.create_schema()
         schema.add_field("id", DataType.INT64, is_primary=True)
         schema.add_field("vector", DataType.FLOAT_VECTOR, dim=size)
         for field, options in (_PHOTO_FIELDS if name == PHOTOS else _FILTERED).items():
             schema.add_field(field, **options)
         index = self._client.prepare_index_params()
         index.add_index("vector", "AUTOINDEX", metric_type="L2" if name == PALETTE else "IP")
-        exists = self.has(name)
-        with self._explained():
-            if not exists:
-                # By default a server answers from a moment ago, and a publisher may miss its own rows.
-                self._client.create_collection(
-                    collection, schema=schema, consistency_level="Strong", timeout=_WORK_SECONDS
-                )
-            if not self._client.list_indexes(collection, timeout=_WORK_SECONDS):
-                self._client.create_index(collection, index, timeout=_WORK_SECONDS)
+        if not self.has(name):
+            # By default a server answers from a moment ago, and a publisher may miss its own rows.
+            self._call(self._client.create_collection, name, schema=schema, consistency_level="Strong")
+        if not self._call(self._client.list_indexes, name):
+            self._call(self._client.create_index, name, index)
         self.load(name)
 
     def load(self, name: str) -> None:
-        with self._explained():
-            # Someone who may only read has no right to load.
-            state = self._client.get_load_state(_collection(name), timeout=_WORK_SECONDS)["state"]
-            if state != LoadState.Loaded:
-                self._client.load_collection(_collection(name), timeout=_WORK_SECONDS)
+        # Someone who may only read has no right to load.
+        if self._call(self._client.get_load_state, name)["state"] != LoadState.Loaded:
+            self._call(self._client.load_collection, name)
 
     def put(self, name: str, rows: Sequence[Row]) -> None:
-        with self._explained():
-            for batch in chunks(rows, _ROWS_AT_ONCE):
-                self._client.upsert(_collection(name), batch, timeout=_WORK_SECONDS)
+        for batch in chunks(rows, _ROWS_AT_ONCE):
+            self._call(self._client.upsert, name, batch)
 
     def delete(self, name: str, condition: str) -> None:
-        with self._explained():
-            self._client.delete(_collection(name), filter=condition, timeout=_WORK_SECONDS)
+        self._call(self._client.delete, name, filter=condition)
 
     def photos(self, ids: Sequence[int], *fields: str) -> list[Row]:
         batches = chunks(list(ids), _ROWS_AT_ONCE)
         return [row for batch in batches for row in self.first(PHOTOS, f"id in {batch}", len(batch), *fields)]
 
     def first(self, name: str, condition: str, limit: int, *fields: str) -> list[Row]:
-        with self._explained():
-            rows = self._client.query(
-                _collection(name), condition, list(fields), timeout=_WORK_SECONDS, limit=limit
-            )
-            return list(rows)
+        return list(self._call(self._client.query, name, condition, list(fields), limit=limit))
 
     def every(self, name: str, condition: str, *fields: str) -> Iterator[Row]:
+        pages = self._call(
+            self._client.query_iterator, name, MOST_ITEMS, filter=condition, output_fields=[*fields]
+        )
         with self._explained():
-            pages = self._client.query_iterator(
-                _collection(name),
-                MOST_ITEMS,
-                filter=condition,
-                output_fields=[*fields],
-                timeout=_WORK_SECONDS,
-            )
             while page := pages.next():
                 yield from page
             pages.close()
 
     def count(self, name: str, condition: str) -> int:
-        with self._explained():
-            (row,) = self._client.query(_collection(name), condition, ["count(*)"], timeout=_WORK_SECONDS)
-            return row["count(*)"]
+        return self._call(self._client.query, name, condition, ["count(*)"])[0]["count(*)"]
 
     def nearest(self, name: str, vector: np.ndarray, condition: str, limit: int) -> list[int]:
         """Returns the photo id of each of the nearest rows."""
+        (hits,) = self._call(self._client.search, name, [vector.tolist()], condition, limit, ["photo"])
+        return [hit["entity"]["photo"] for hit in hits]
+
+    def _call(self, method: Callable[..., Any], name: str, *arguments: object, **options: object) -> Any:
         with self._explained():
-            (hits,) = self._client.search(
-                _collection(name), [vector.tolist()], condition, limit, ["photo"], timeout=_WORK_SECONDS
-            )
-            return [hit["entity"]["photo"] for hit in hits]
+            return method(_collection(name), *arguments, timeout=_WORK_SECONDS, **options)
 
     @contextmanager
     def _explained(self, *, connecting: bool = False) -> Iterator[None]:

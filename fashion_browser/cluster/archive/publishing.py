@@ -189,7 +189,7 @@ def plan(
             planned.to_send.append(photo)
             planned.pieces += len(entry.pieces)
             planned.folders.update(filter(path_of(entry).is_relative_to, roots))
-            planned.tags.update(name for facet, name in entry.whole.labels if facet == TAG)
+            planned.tags.update(name for kind, name in entry.whole.labels if kind == TAG)
     planned.to_remove = list(digests)
     planned.exposed = bool(planned.to_send) and _is_exposed(archive)
     return planned

@@ -8,14 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fashion_browser.cluster.archive import archive as marks
-from fashion_browser.cluster.archive.archive import (
-    Archive,
-    ArchiveEntry,
-    ArchiveRegion,
-    SharedPhoto,
-    palette_vector,
-    path_of,
-)
+from fashion_browser.cluster.archive.archive import Archive, ArchiveEntry, ArchiveRegion, SharedPhoto
 from fashion_browser.cluster.archive.milvus import MOST_RESULTS, PALETTE
 from fashion_browser.cluster.extra import ClusterError
 from fashion_browser.garments import LabelSchema
@@ -26,12 +19,7 @@ from fashion_browser.library.listing.filtering import keyword_terms, with_names
 from fashion_browser.library.listing.gallery import MemoryGallery
 from fashion_browser.library.listing.snapshot import PhotoSet
 from fashion_browser.library.query import NO_FILTERS, Filters, Query
-from fashion_browser.library.search.planning import (
-    decode_file,
-    name_searches,
-    plan_search,
-    require_answerable,
-)
+from fashion_browser.library.search import planning
 from fashion_browser.library.search.ranking import LOOKS_COMPARED, Candidates, SearchPlan, Target, rank
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
 from fashion_browser.library.storage.paths import exact_names, name_words, search_terms
@@ -52,7 +40,7 @@ class ArchiveHit(NamedTuple):
     @property
     def path(self) -> Path:
         """The photo's path on its publisher's computer."""
-        return path_of(self.entry)
+        return marks.path_of(self.entry)
 
 
 def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int = 100) -> list[ArchiveHit]:
@@ -67,13 +55,15 @@ def search(archive: Archive, query: Query, filters: Filters = NO_FILTERS, k: int
         anything = [Target(among="pieces" if filters.on_garments else "photos")]
         shortlist.fetch(anything, k)
         return [hit._replace(score=1.0) for hit in shortlist.ranked(SearchPlan(anything))[:k]]
-    require_answerable(query, k)
+    planning.require_answerable(query, k)
     if query.photo is not None and query.analysis is None:
-        query = replace(query, analysis=model.analyze(decode_file(query.photo, query.box), query.box))
-    wanted, unwanted = name_searches(query)
+        query = replace(
+            query, analysis=model.analyze(planning.decode_file(query.photo, query.box), query.box)
+        )
+    wanted, unwanted = planning.name_searches(query)
     named = marks.all_of(marks.named(wanted), *marks.on_photos(filters)) if search_terms(wanted) else ""
     any_named = bool(named and archive.milvus.first(LOOK, named, 1, "photo"))
-    plan = plan_search(query, model, named=any_named)
+    plan = planning.plan_search(query, model, named=any_named)
     if any_named:
         shortlist.fetch(plan.targets, k, named)
         shortlist.fetch(plan.targets, k, named, f'words like "%{name_words(wanted)}%"')  # The exact name.
@@ -100,10 +90,8 @@ def filters_for(
         for kind in (TAG, CATEGORY, ATTRIBUTE):
             rows = archive.milvus.first(LOOK, marks.any_of(kind, [name]), 1, "photo")
             for photo in archive.get([row["photo"] for row in rows]):
-                labels = (label for garment in photo.entry.garments for label in garment.labels)
-                in_use += [
-                    label for label in labels if leaf_key(label.name) == leaf_key(name) or label.kind == TAG
-                ]
+                labels = (label for region in photo.entry.regions for label in region.labels)
+                in_use += [x for x in labels if leaf_key(x.name) == leaf_key(name) or x.kind == TAG]
     return with_names(base, names, archive.model.schema, in_use, without=without)
 
 
@@ -135,9 +123,8 @@ class _Shortlist:
         gallery = _gallery(self._archive.model, photos)
         names = {photo: marks.path_of(entry).name for photo, entry in enumerate(entries, 1)} if wanted else {}
         exact = np.array(exact_names(names, wanted), np.int64)
-        candidates = Candidates(
-            gallery, self._filters, _named(entries, [wanted]), exact, _named(entries, unwanted)
-        )
+        named, excluded = _named(entries, [wanted]), _named(entries, unwanted)
+        candidates = Candidates(gallery, self._filters, named, exact, excluded)
         pieces = [None, *(piece for entry in entries for piece in (None, *entry.pieces))]
         hits: dict[tuple[str, int], ArchiveHit] = {}
         for photo, region, score in zip(*rank(plan, candidates, len(photos) + 1), strict=True):
@@ -162,7 +149,7 @@ def _gallery(model: Model, photos: Sequence[SharedPhoto]) -> MemoryGallery:
 
     entries = [photo.entry for photo in photos]
     columns = {name: [getattr(entry, name) for entry in entries] for name in ("stars", "taken", "added")}
-    photo_set = PhotoSet.of([list(map(region, entry.garments)) for entry in entries], model.schema, **columns)
+    photo_set = PhotoSet.of([list(map(region, entry.regions)) for entry in entries], model.schema, **columns)
     return MemoryGallery(photo_set, model, [photo.stored for photo in photos])
 
 
@@ -193,7 +180,7 @@ def _requests(targets: Sequence[Target], filters: Filters, schema: LabelSchema) 
         shades = [_parsed(name) for name in filters.colours if name not in FAMILIES]
         vectors: list[tuple[str, np.ndarray | None]] = [
             *((space, rows.mean(axis=0)) for space, rows in target.queries),
-            *((PALETTE, palette_vector(colour, 1)) for colour in colours),
+            *((PALETTE, marks.palette_vector(colour, 1)) for colour in colours),
         ]
         labels = [name for names, _weight in target.labels for name in names]
         preferred = [

@@ -61,9 +61,8 @@ def _load_model(package: ModelPackage) -> Model | None:
     folder = cache_dir() / "cluster" / package.key
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.parent / "lock"):
-        _write_files(
-            {name: parts for name, parts in package.model.items() if not (folder / name).exists()}, folder
-        )
+        lacking = {name: parts for name, parts in package.model.items() if not (folder / name).exists()}
+        _write_files(lacking, folder)
         model = Model(folder)
         if model.needs_download:
             if not package.backbone:
@@ -171,9 +170,8 @@ class Workers:
     def _offer_backbone(self) -> None:
         with self._sending:
             if not self._package.backbone:
-                paths = (
-                    weights.checked_file(name, self._model.backbone_dir) for name in weights.PUBLISHED.files
-                )
+                folder = self._model.backbone_dir
+                paths = (weights.checked_file(name, folder) for name in weights.PUBLISHED.files)
                 self._package = self._package._replace(backbone=_put_files(paths))
 
     @contextmanager

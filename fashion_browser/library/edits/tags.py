@@ -298,8 +298,8 @@ def _as_tags(codes: Counter[int], labels: Labels) -> list[PhotoTag]:
     """Turns counts of scored labels into one tag for each label and source."""
     counts, totals = Counter[tuple[Label, TagSource]](), Counter[tuple[Label, TagSource]]()
     for code, count in codes.items():
-        label, score = divmod(code, SCORE_BASE)
-        key = labels.by_id[label], _SOURCES.get(score, "model")
+        label_id, score = divmod(code, SCORE_BASE)
+        key = labels.by_id[label_id], _SOURCES.get(score, "model")
         counts[key] += count
         totals[key] += count * score
     tags = []

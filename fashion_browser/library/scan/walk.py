@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
-from pathlib import Path
 
 from fashion_browser.imaging.scan import ScannedPhoto, UnreadableEntry, is_passed_over, scan
 from fashion_browser.library.storage import folder_rows, photo_rows
@@ -19,15 +18,15 @@ def is_online(root: bytes) -> bool:
     return False
 
 
-def _device_of(folder: bytes | Path) -> int | None:
+def _device_of(folder: bytes) -> int | None:
     with suppress(OSError):
-        return Path(os.fsdecode(folder)).stat().st_dev
+        return as_path(folder).stat().st_dev
     return None
 
 
 def device_at(folder: bytes) -> int | None:
     """Returns the device of the folder, or else of the nearest one above it that exists."""
-    devices = map(_device_of, (folder, *as_path(folder).parents))
+    devices = map(_device_of, (folder, *map(os.fsencode, as_path(folder).parents)))
     return next((device for device in devices if device is not None), None)
 
 

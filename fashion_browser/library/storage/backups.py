@@ -78,9 +78,8 @@ class Backups:
 
     def _serialised_work(self) -> bytes:
         with closing(sqlite3.connect("file::memory:", uri=True, isolation_level=None)) as copy:
-            copy.executescript(
-                ";".join([*migrations.CATALOG, f"PRAGMA user_version = {len(migrations.CATALOG)}"])
-            )
+            scripts = migrations.CATALOG
+            copy.executescript(";".join([*scripts, f"PRAGMA user_version = {len(scripts)}"]))
             copy.execute("ATTACH ? AS live", (read_only_uri(self._database.path),))
             copy.execute("BEGIN")
             for table in work_tables.backed_up(copy):
@@ -90,9 +89,8 @@ class Backups:
                 "SELECT id FROM live.photos WHERE heir != 0",
                 "SELECT heir FROM main.photos UNION SELECT replaced_by FROM main.photos",
             ):
-                copy.execute(
-                    f"INSERT OR IGNORE INTO main.photos SELECT * FROM live.photos WHERE id IN ({ids})"
-                )
+                rows = f"SELECT * FROM live.photos WHERE id IN ({ids})"
+                copy.execute(f"INSERT OR IGNORE INTO main.photos {rows}")
             copied = "photo IN (SELECT id FROM main.photos)"
             for table in ("regions", "keyword_paths"):
                 copy.execute(f"INSERT INTO main.{table} SELECT * FROM live.{table} WHERE {copied}")
@@ -122,21 +120,14 @@ def has_dangling_rows(catalog: Database) -> bool:
         "SELECT t.name, c.name FROM sqlite_schema t, pragma_table_info(t.name) c "
         "WHERE c.name IN ('photo', 'label')"
     )
-    return any(
-        catalog.rows(
-            f"SELECT 1 FROM {table} WHERE {column} > 0 AND {column} NOT IN (SELECT id FROM {column}s) LIMIT 1"
-        )
-        for table, column in columns
-    )
+    sql = "SELECT 1 FROM {0} WHERE {1} > 0 AND {1} NOT IN (SELECT id FROM {1}s) LIMIT 1"
+    return any(catalog.rows(sql.format(table, column)) for table, column in columns)
 
 
 def _backups_in(folder: Path) -> list[Path]:
     """Returns a library's backups, newest first."""
-    return sorted(
-        (folder / BACKUPS).glob("edits-*.sqlite"),
-        key=lambda path: (_number_of(path), path.name),
-        reverse=True,
-    )
+    backups = (folder / BACKUPS).glob("edits-*.sqlite")
+    return sorted(backups, key=lambda path: (_number_of(path), path.name), reverse=True)
 
 
 def _number_of(backup: Path) -> int:
@@ -211,9 +202,8 @@ def _restore(catalog: Path, aside: Path, is_whole: Callable[[Path], bool]) -> st
         return _("There was no backup to restore, so the library starts empty.")
     write_atomically(catalog, backup.read_bytes())
     made = datetime.fromtimestamp(backup.stat().st_mtime)
-    return _("Your tags, boards and label edits are back, as of {time}.").format(
-        time=f"{made:%Y-%m-%d %H:%M}"
-    )
+    message = _("Your tags, boards and label edits are back, as of {time}.")
+    return message.format(time=f"{made:%Y-%m-%d %H:%M}")
 
 
 def _last_edit(backup: Path) -> tuple[int, int]:

@@ -207,7 +207,7 @@ def listed(values: Iterable[int] | np.ndarray) -> str:
     return json.dumps(values.tolist() if isinstance(values, np.ndarray) else [int(v) for v in values])
 
 
-def integers(text: str | None) -> np.ndarray:
+def parse_integers(text: str | None) -> np.ndarray:
     """Parses `group_concat(…, ' ')`, which is ten times quicker than fetching rows."""
     # In pieces, since parsing holds up other threads.
     pieces = re.findall(r".{1,400000}\S*", text or "")

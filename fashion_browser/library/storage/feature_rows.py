@@ -28,8 +28,8 @@ from fashion_browser.library.storage.database import (
     Database,
     Ids,
     chunks,
-    integers,
     listed,
+    parse_integers,
 )
 
 MINIATURE_SIDE = 24  # Of its lightness. Its two colour planes have half that.
@@ -236,7 +236,7 @@ class FeatureRows:
                 f"FROM pictures WHERE content {IN_LIST}",
                 listed(batch),
             )
-            found = integers(text).reshape(-1, 4)
+            found = parse_integers(text).reshape(-1, 4)
             table[np.searchsorted(hashes, found[:, 0])] = found
         return table[:, 1:3], table[:, 3].copy()
 
@@ -293,7 +293,7 @@ class FeatureRows:
             found = self.database.value(f"{sql} AND content {IN_LIST}", key, listed(hashes))
         else:
             found = self.database.value(sql, key)
-        stored = np.sort(np.append(integers(found), np.iinfo(np.int64).max))
+        stored = np.sort(np.append(parse_integers(found), np.iinfo(np.int64).max))
         return stored[np.searchsorted(stored, hashes)] == hashes
 
     def _write(self, **tables: Iterable[Sequence[Any]]) -> None:

@@ -15,8 +15,8 @@ from fashion_browser.library.storage.database import (
     Database,
     Ids,
     chunks,
-    integers,
     listed,
+    parse_integers,
 )
 from fashion_browser.library.storage.labels import CATEGORY, SCORE_BASE, as_ids
 from fashion_browser.library.storage.paths import as_path, exact_names, name_order, name_words
@@ -54,7 +54,7 @@ class RowBatch(NamedTuple):
 
 def changed_since(connection: Connection, revision: int) -> np.ndarray:
     sql = "SELECT group_concat(id, ' ') FROM photos INDEXED BY photos_by_revision WHERE revision > ?"
-    return np.sort(integers(connection.execute(sql, (revision,)).fetchone()[0]))
+    return np.sort(parse_integers(connection.execute(sql, (revision,)).fetchone()[0]))
 
 
 def has_revision(connection: Connection, revision: int) -> bool:
@@ -84,7 +84,7 @@ def _batches(
         f"FROM (SELECT {row} AS numbers, {labels} AS labels FROM {source})"
     )
     for batch in chunks(ids, _PHOTOS_AT_ONCE):
-        numbers, codes = map(integers, connection.execute(sql, (listed(batch),)).fetchone())
+        numbers, codes = map(parse_integers, connection.execute(sql, (listed(batch),)).fetchone())
         row_ids, *values = numbers.reshape(-1, 1 + len(columns)).T
         yield RowBatch(row_ids, dict(zip(columns, values, strict=True)), codes)
 
@@ -93,7 +93,7 @@ def whole_labels(connection: Connection, ids: Ids) -> Iterator[np.ndarray]:
     """Yields the scored labels that these photos show, a batch of photos at a time."""
     sql = f"SELECT group_concat({_SHOWN}, ' ') FROM regions WHERE photo {IN_LIST} AND number = 0"
     for batch in chunks(ids, _PHOTOS_AT_ONCE):
-        yield integers((connection.execute(sql, (listed(batch),)).fetchone()[0] or "").strip())
+        yield parse_integers((connection.execute(sql, (listed(batch),)).fetchone()[0] or "").strip())
 
 
 def folder_paths(connection: Connection) -> dict[int, bytes]:
@@ -186,4 +186,4 @@ def unopened_count(database: Database) -> int:
 
 
 def _ids(database: Database, sql: str, *parameters: object) -> np.ndarray:
-    return integers(database.value(f"SELECT group_concat(id, ' ') FROM ({sql})", *parameters))
+    return parse_integers(database.value(f"SELECT group_concat(id, ' ') FROM ({sql})", *parameters))

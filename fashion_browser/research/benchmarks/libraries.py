@@ -19,7 +19,12 @@ from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.library.storage import folder_rows, photo_rows
 from fashion_browser.library.storage.catalog import State
-from fashion_browser.library.storage.feature_rows import PhotoFeatures, content_hash_of, quantised, restored
+from fashion_browser.library.storage.feature_rows import (
+    PhotoFeatures,
+    content_hash_of,
+    dequantised,
+    quantised,
+)
 from fashion_browser.library.storage.paths import joined, stored_path
 from fashion_browser.library.storage.photo_rows import Arrival
 from fashion_browser.library.tagging import pending_photos, save_analysed, tagged_photos
@@ -208,7 +213,7 @@ def _recorded(
             pieces = [piece.features for photo in batch for piece in photo.pieces] or batch
             stored = np.array([features.vector for features in pieces])
             if pieces is not batch:  # As they are stored, which is what an exact search reads.
-                stored = restored([quantised(vector) for vector in stored], model.card.layout.size)
+                stored = dequantised([quantised(vector) for vector in stored], model.card.layout.size)
             for space, (masks, vectors) in files.items():
                 members = model.spaces.members(space, stored)
                 masks.write(members.tobytes())
