@@ -5,21 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from fashion_browser.cli.options import (
-    BackboneOption,
-    BoxOption,
-    ForceOption,
-    JsonOption,
-    ModelOption,
-    for_each_photo,
-    in_library,
-    library_dir,
-    open_model,
-    parse_box,
-    photo_paths,
-)
+from fashion_browser.cli import options
+from fashion_browser.cli.options import open_model, photo_paths
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.garments import display_name
 from fashion_browser.imaging.decode import load_for_analysis, load_photo
@@ -30,26 +19,28 @@ from fashion_browser.outputs import check_output, output_file
 
 
 def analyze(
-    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...", help="Photos, or folders of them.")],
-    box: BoxOption = None,
+    photos: Annotated[list[Path], Argument(metavar="PHOTO...", help="Photos, or folders of them.")],
+    box: options.BoxOption = None,
     overlay: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save each photo here with its heatmap and landmarks.")
+        Path | None, Option(metavar="DIR", help="Save each photo here with its heatmap and landmarks.")
     ] = None,
-    force: ForceOption = False,
+    force: options.ForceOption = False,
     library: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Reuse the analyses that this library has stored.")
+        Path | None, Option(metavar="DIR", help="Reuse the analyses that this library has stored.")
     ] = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    model: options.ModelOption = None,
+    backbone_dir: options.BackboneOption = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Show the landmarks, tags and colours of photos. They needn't be in a library."""
-    region = parse_box(box)
+    region = options.parse_box(box)
     paths = photo_paths(photos)
     overlays = _overlay_files(paths, overlay) if overlay else {}
     given = {path.resolve() for path in paths}
     for out in overlays.values():
-        check_output(out, force=force, is_original=lambda path: path in given or in_library(path, library))
+        check_output(
+            out, force=force, is_original=lambda path: path in given or options.in_library(path, library)
+        )
     opened = open_model(model, backbone_dir)
 
     def report(path: Path) -> None:
@@ -67,8 +58,8 @@ def analyze(
             _print_analysis(path, analysis, saved.get("overlay"))
 
     with ExitStack() as stack:
-        store = stack.enter_context(FeatureStore(library_dir(library))) if library else None
-        for_each_photo(paths, report, as_json)
+        store = stack.enter_context(FeatureStore(options.library_dir(library))) if library else None
+        options.for_each_photo(paths, report, as_json)
 
 
 def _overlay_files(paths: list[Path], folder: Path) -> dict[Path, Path]:
@@ -97,9 +88,7 @@ def _print_analysis(path: Path, analysis: Analysis, overlay: Path | None) -> Non
         say(f"{'Overlay':<12}{overlay}")
     say()
     if analysis.pieces:
-        print_table(
-            ("Piece", "Score", "Box", "Category", "Colours"), [_piece_row(piece) for piece in analysis.pieces]
-        )
+        print_table(("Piece", "Score", "Box", "Category", "Colours"), map(_piece_row, analysis.pieces))
     if marks := shown_landmarks(analysis):
         print_table(("Landmark", "x", "y"), [(display_name(m.name), round(m.x), round(m.y)) for m in marks])
 

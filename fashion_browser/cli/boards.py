@@ -4,16 +4,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Argument, Option
 
+from fashion_browser.cli import output
 from fashion_browser.cli.library_options import (
     PhotosArgument,
     board_named,
     find_board,
     open_library,
+    open_with_model,
     photo_ids,
 )
-from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption, open_model
-from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar, remark, say
+from fashion_browser.cli.options import ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.garments import display_name
 from fashion_browser.library.library import Library
 from fashion_browser.library.records import PieceRecord
@@ -25,19 +27,15 @@ if TYPE_CHECKING:
 
 
 boards = typer.Typer()
-_Name = Annotated[str, typer.Argument(metavar="BOARD")]
+_Name = Annotated[str, Argument(metavar="BOARD")]
 
 
 @boards.command("list")
 def list_boards(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Show the boards. “search --board NAME” shows one's photos."""
     with open_library(library) as opened:
-        found = opened.boards.all()
-    if as_json:
-        for board in found:
-            print_json({"name": board.name, "photos": board.photos})
-    else:
-        print_table(("Board", "Photos"), [(board.name, board.photos) for board in found])
+        records = [{"name": board.name, "photos": board.photos} for board in opened.boards.all()]
+    output.print_records(records, {"Board": "name", "Photos": "photos"}, as_json)
 
 
 @boards.command()
@@ -51,7 +49,7 @@ def add(
             opened.boards.add(board.id, ids)
         else:
             opened.boards.create(name, ids)
-    print_outcome(f"Added to “{name}”", len(ids), as_json)
+    output.print_outcome(f"Added to “{name}”", len(ids), as_json)
 
 
 @boards.command()
@@ -62,7 +60,7 @@ def remove(
     with open_library(library) as opened:
         ids = photo_ids(opened, photos)
         opened.boards.remove(board_named(opened, name).id, ids)
-    print_outcome(f"Removed from “{name}”", len(ids), as_json)
+    output.print_outcome(f"Removed from “{name}”", len(ids), as_json)
 
 
 @boards.command()
@@ -71,16 +69,14 @@ def delete(name: _Name, library: LibraryOption = None, as_json: JsonOption = Fal
     with open_library(library) as opened:
         board = board_named(opened, name)
         opened.boards.delete(board.id)
-    print_outcome(f"Deleted “{board.name}”", board.photos, as_json)
+    output.print_outcome(f"Deleted “{board.name}”", board.photos, as_json)
 
 
 @boards.command()
 def export(
     name: _Name,
-    out: Annotated[Path, typer.Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],
-    layout: Annotated[
-        bool, typer.Option("--layout", help="Draw it as it is arranged, as a PDF or PNG.")
-    ] = False,
+    out: Annotated[Path, Option(metavar="PATH", help="A .pdf, .png or .csv file, or a folder.")],
+    layout: Annotated[bool, Option("--layout", help="Draw it as it is arranged, as a PDF or PNG.")] = False,
     force: ForceOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
@@ -90,10 +86,7 @@ def export(
     from fashion_browser.exports import photos as exports
 
     out = out.parent.resolve() / out.name
-    with (
-        open_library(library, open_model(model, fetch=False)) as opened,
-        progress_bar("Exporting") as progress,
-    ):
+    with open_with_model(library, model) as opened, output.progress_bar("Exporting") as progress:
         board = board_named(opened, name)
         opened.folders.catch_up(opened.boards.photos(board.id))
         ids = opened.boards.photos(board.id)
@@ -105,16 +98,15 @@ def export(
             start_qt()
             failed = export_layout(opened, board, out, progress, force)
             # The layout includes missing photos, which `ids` leaves out.
-            count = len(
-                {record.path for record in opened.photos.records(ids)} | {file.path for file in failed}
-            )
+            paths = {record.path for record in opened.photos.records(ids)}
+            count = len(paths | {file.path for file in failed})
         elif out.suffix.lower() in (".pdf", ".png"):
             failed = exports.contact_sheet(opened, ids, out, progress=progress, title=board.name, force=force)
         elif out.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             failed = exports.sheet(opened, ids, out, progress=progress, force=force)
         else:
             failed = exports.copies(opened, ids, out, progress=progress)
-    print_outcome(f"Exported to {out}", count, as_json, [(file.path, file.reason) for file in failed])
+    output.print_outcome(f"Exported to {out}", count, as_json, [(file.path, file.reason) for file in failed])
 
 
 _SIDE_HELP = "A folder, a board or a saved search."
@@ -122,9 +114,9 @@ _LISTED = 10
 
 
 def compare(
-    a: Annotated[str, typer.Argument(help=_SIDE_HELP)],
-    b: Annotated[str, typer.Argument(help=_SIDE_HELP)],
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Also save the page as a PDF.")] = None,
+    a: Annotated[str, Argument(help=_SIDE_HELP)],
+    b: Annotated[str, Argument(help=_SIDE_HELP)],
+    out: Annotated[Path | None, Option(metavar="FILE", help="Also save the page as a PDF.")] = None,
     force: ForceOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
@@ -133,10 +125,10 @@ def compare(
     """Show what sets two folders, boards or saved searches apart."""
     from fashion_browser.desk.comparison import compare_sides, side_named
 
-    with open_library(library, open_model(model, fetch=False)) as opened:
+    with open_with_model(library, model) as opened:
         if out:
             check_output(out, force=force, is_original=opened.photos.find)
-        with progress_bar("Comparing") as progress:
+        with output.progress_bar("Comparing") as progress:
             comparison = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
         if out:
             from fashion_browser.exports.paper import start_qt
@@ -144,12 +136,12 @@ def compare(
 
             start_qt()
             export_comparison(opened, comparison, out, force)
-            remark(f"Saved {out}.")
+            output.remark(f"Saved {out}.")
         if not as_json:
             _print_comparison(opened, comparison)
     for share in comparison.shares if as_json else ():
         sides = {"a": share.tallies[0].share, "b": share.tallies[1].share}
-        print_json({"facet": share.facet, "name": share.name, **sides, "notable": share.notable})
+        output.print_json({"facet": share.facet, "name": share.name, **sides, "notable": share.notable})
 
 
 def _piece_count(count: int) -> str:
@@ -160,23 +152,18 @@ def _print_comparison(library: Library, comparison: "SetComparison") -> None:
     from fashion_browser.desk.pieces import photo_of
 
     for side in comparison.sides:
-        say(f"{side.name}: {photo_count(side.photos)}, {_piece_count(side.pieces)}")
-        say(
-            "  " + ", ".join(f"{colour.name} {colour.hex} {percent(colour.share)}" for colour in side.palette)
-        )
-    say()
-    rows = [
-        (
-            share.facet,
-            display_name(share.name),
-            *(percent(tally.share) for tally in share.tallies),
-            ("grew" if share.change > 0 else "shrank") if share.notable else "",
-        )
-        for share in comparison.shares
-    ]
-    print_table(("Facet", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
+        output.say(f"{side.name}: {photo_count(side.photos)}, {_piece_count(side.pieces)}")
+        colours = [f"{colour.name} {colour.hex} {percent(colour.share)}" for colour in side.palette]
+        output.say("  " + ", ".join(colours))
+    output.say()
+    rows = []
+    for share in comparison.shares:
+        figures = [percent(tally.share) for tally in share.tallies]
+        change = ("grew" if share.change > 0 else "shrank") if share.notable else ""
+        rows.append((share.facet, display_name(share.name), *figures, change))
+    output.print_table(("Facet", "Name", *(side.name for side in comparison.sides), "Beyond chance"), rows)
     for side in comparison.sides:
-        say(f"Only in {side.name}: {_piece_count(len(side.unmatched))}")
+        output.say(f"Only in {side.name}: {_piece_count(len(side.unmatched))}")
         for shown in side.unmatched[:_LISTED]:
             kind = f" ({shown.kind})" if isinstance(shown, PieceRecord) else ""
-            say(f"  {library.photos.record(photo_of(shown)).path}{kind}")
+            output.say(f"  {library.photos.record(photo_of(shown)).path}{kind}")

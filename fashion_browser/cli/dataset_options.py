@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, cast
 
-import typer
+from typer import Argument, BadParameter, Option
 
 from fashion_browser.cli.options import library_dir
 from fashion_browser.cli.output import remark
@@ -14,13 +14,13 @@ from fashion_browser.wording import plural
 
 _PROBLEMS_LISTED = 20
 
-DatasetArgument = Annotated[Path, typer.Argument(help="A dataset's folder, or its label file.")]
+DatasetArgument = Annotated[Path, Argument(help="A dataset's folder, or its label file.")]
 EncodingOption = Annotated[
-    str | None, typer.Option("--encoding", metavar="NAME", help="A CSV's encoding, such as gbk or cp1252.")
+    str | None, Option("--encoding", metavar="NAME", help="A CSV's encoding, such as gbk or cp1252.")
 ]
 ColumnOption = Annotated[
     list[str] | None,
-    typer.Option(
+    Option(
         "--column",
         metavar="HEADING=ROLE",
         help="What a sheet's column means, as in Type=category. Repeatable.",
@@ -28,19 +28,19 @@ ColumnOption = Annotated[
 ]
 FrameOption = Annotated[
     str | None,
-    typer.Option(
+    Option(
         "--frame", metavar="upright|stored", help="What coordinates refer to on photos with an EXIF rotation."
     ),
 ]
 PhotosOption = Annotated[
-    Path | None, typer.Option("--photos", metavar="DIR", help="The folder that the photos' paths start from.")
+    Path | None, Option("--photos", metavar="DIR", help="The folder that the photos' paths start from.")
 ]
 PlaceholdersOption = Annotated[
-    bool, typer.Option("--keep-placeholders", help="Make classes of labels such as Other and Not sure.")
+    bool, Option("--keep-placeholders", help="Make classes of labels such as Other and Not sure.")
 ]
 
 EditsOption = Annotated[
-    bool, typer.Option("--edits", help="Use the labels and splits as they were corrected on the Review page.")
+    bool, Option("--edits", help="Use the labels and splits as they were corrected on the Review page.")
 ]
 
 
@@ -54,17 +54,14 @@ def open_dataset(
 ) -> Dataset:
     """Reads a dataset, and remarks on what was assumed and on the rows that couldn't be read."""
     if frame is not None and frame not in FRAMES:
-        raise typer.BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
+        raise BadParameter(f"choose {' or '.join(FRAMES)}.", param_hint="--frame")
     if not all("=" in column for column in columns or ()):
-        raise typer.BadParameter("write it as in Type=category.", param_hint="--column")
+        raise BadParameter("write it as in Type=category.", param_hint="--column")
     pairs = (column.rpartition("=") for column in columns or ())
     roles = {heading: role.strip().lower() for heading, _, role in pairs}
+    photos = photos and photos.absolute()
     options = ReadOptions(
-        encoding,
-        roles,
-        cast(Frame | None, frame),
-        photos=photos and photos.absolute(),
-        keep_placeholders=keep_placeholders,
+        encoding, roles, cast(Frame | None, frame), photos=photos, keep_placeholders=keep_placeholders
     )
     dataset = load_dataset(source, options)
     for line in (*dataset.notes, *map(str, dataset.problems[:_PROBLEMS_LISTED])):
@@ -92,9 +89,7 @@ def with_review_edits(dataset: Dataset, library: Path | None, edits: bool) -> Da
     else:
         remark("This library has no edits to the dataset.")
     if session.unplaced:
-        one, many = (
-            "{count} edit is about a photo or box that is gone.",
-            "{count} edits are about photos or boxes that are gone.",
-        )
+        one = "{count} edit is about a photo or box that is gone."
+        many = "{count} edits are about photos or boxes that are gone."
         remark(plural(one, many, session.unplaced))
     return session.corrections.corrected()

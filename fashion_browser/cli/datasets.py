@@ -4,28 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import typer
+from typer import BadParameter, Option
 
-from fashion_browser.cli.dataset_options import (
-    ColumnOption,
-    DatasetArgument,
-    EditsOption,
-    EncodingOption,
-    FrameOption,
-    PhotosOption,
-    PlaceholdersOption,
-    open_dataset,
-    with_review_edits,
-)
-from fashion_browser.cli.options import (
-    BackboneOption,
-    ForceOption,
-    JsonOption,
-    LibraryOption,
-    ModelOption,
-    library_dir,
-    open_model,
-)
+from fashion_browser.cli import dataset_options, options
+from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, progress_bar, remark, say
 from fashion_browser.curation.audit.findings import FIELD_TITLES, fields_of
 from fashion_browser.curation.audit.reasons import explain_all
@@ -34,26 +17,23 @@ from fashion_browser.wording import photo_count
 
 
 def audit(
-    dataset: DatasetArgument,
+    dataset: dataset_options.DatasetArgument,
     field: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help=f"Only {', '.join(FIELD_TITLES)}. Repeatable.")
+        list[str] | None, Option(metavar="NAME", help=f"Only {', '.join(FIELD_TITLES)}. Repeatable.")
     ] = None,
     suspects: Annotated[
-        bool,
-        typer.Option("--suspects", help="Only the labels that look wrong, as on the Review page."),
+        bool, Option("--suspects", help="Only the labels that look wrong, as on the Review page.")
     ] = False,
     blanks: Annotated[
-        bool, typer.Option("--blanks", help="Only the labels that are missing, with the surest guess first.")
+        bool, Option("--blanks", help="Only the labels that are missing, with the surest guess first.")
     ] = False,
-    edits: EditsOption = False,
-    top: Annotated[
-        int | None, typer.Option("--top", "-k", metavar="N", min=1, help="Only the first N.")
-    ] = None,
-    encoding: EncodingOption = None,
-    column: ColumnOption = None,
-    frame: FrameOption = None,
-    photos: PhotosOption = None,
-    keep_placeholders: PlaceholdersOption = False,
+    edits: dataset_options.EditsOption = False,
+    top: Annotated[int | None, Option("--top", "-k", metavar="N", min=1, help="Only the first N.")] = None,
+    encoding: dataset_options.EncodingOption = None,
+    column: dataset_options.ColumnOption = None,
+    frame: dataset_options.FrameOption = None,
+    photos: dataset_options.PhotosOption = None,
+    keep_placeholders: dataset_options.PlaceholdersOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -64,13 +44,11 @@ def audit(
     from fashion_browser.library.features.store import FeatureStore
 
     if unknown := [name for name in field or () if name not in FIELD_TITLES]:
-        raise typer.BadParameter(
-            f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field"
-        )
+        raise BadParameter(f"“{unknown[0]}” is none of {', '.join(FIELD_TITLES)}.", param_hint="--field")
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     labelled = with_review_edits(labelled, library, edits)
-    chosen = open_model(model, backbone_dir)
-    with FeatureStore(library_dir(library)) as store:
+    chosen = options.open_model(model, backbone_dir)
+    with FeatureStore(options.library_dir(library)) as store:
         run = AuditRun(labelled, chosen, store)
         with progress_bar("Analysing photos") as progress:
             run.analyse(progress)
@@ -95,18 +73,18 @@ _TITLES = offered_formats()
 
 
 def convert(
-    dataset: DatasetArgument,
+    dataset: dataset_options.DatasetArgument,
     to: Annotated[
         str,
-        typer.Option(metavar="FORMAT", help=f"{', '.join(_TITLES)}; or sheet, to go by --out's extension."),
+        Option(metavar="FORMAT", help=f"{', '.join(_TITLES)}; or sheet, to go by --out's extension."),
     ],
-    out: Annotated[Path, typer.Option(metavar="PATH", help="The file or folder to write.")],
+    out: Annotated[Path, Option(metavar="PATH", help="The file or folder to write.")],
     force: ForceOption = False,
-    encoding: EncodingOption = None,
-    column: ColumnOption = None,
-    frame: FrameOption = None,
-    photos: PhotosOption = None,
-    keep_placeholders: PlaceholdersOption = False,
+    encoding: dataset_options.EncodingOption = None,
+    column: dataset_options.ColumnOption = None,
+    frame: dataset_options.FrameOption = None,
+    photos: dataset_options.PhotosOption = None,
+    keep_placeholders: dataset_options.PlaceholdersOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write a dataset in another format, and name whatever that format can't hold."""
@@ -114,7 +92,7 @@ def convert(
     if format == "sheet":
         format = {".tsv": "tsv", ".xlsx": "xlsx", ".jsonl": "jsonl"}.get(out.suffix.lower(), "csv")
     if format not in _TITLES:
-        raise typer.BadParameter(f"choose from sheet, {', '.join(_TITLES)}.", param_hint="--to")
+        raise BadParameter(f"choose from sheet, {', '.join(_TITLES)}.", param_hint="--to")
     source = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     with progress_bar("Writing") as progress:
         written = write_dataset(source, format, out, progress, overwrite=force, afresh=True)

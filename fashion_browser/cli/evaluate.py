@@ -3,27 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import BadParameter, Option
 
-from fashion_browser.cli.dataset_options import (
-    ColumnOption,
-    DatasetArgument,
-    EditsOption,
-    EncodingOption,
-    FrameOption,
-    PhotosOption,
-    PlaceholdersOption,
-    open_dataset,
-    with_review_edits,
-)
-from fashion_browser.cli.options import (
-    BackboneOption,
-    JsonOption,
-    LibraryOption,
-    ModelOption,
-    library_dir,
-    open_model,
-)
+from fashion_browser.cli import dataset_options, options
+from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
+from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.datasets.values import split_named
 from fashion_browser.evaluation import retrieval
@@ -40,31 +24,24 @@ _LISTED = 20
 
 def print_comparison(comparison: RunComparison) -> None:
     dataset, (before, after) = comparison.dataset, (model.card for model in comparison.models)
-    print_table(
-        ("Label", "Group", "Scored", "F1 before", "F1 after", "Mended", "Broken"),
-        [
-            (
-                *(one.name, one.group or "category", one.photos),
-                f"{one.f1_before:.1%}",
-                f"{one.f1_after:.1%}",
-                len(one.mended),
-                len(one.broken),
-            )
-            for one in comparison.labels
-        ],
-        f"{after.name} against {before.name}, on {len(dataset.photos):,} photos that neither learned from",
-    )
+    labels = [
+        (
+            one.name,
+            one.group or "category",
+            one.photos,
+            *map(_percent, (one.f1_before, one.f1_after)),
+            len(one.mended),
+            len(one.broken),
+        )
+        for one in comparison.labels
+    ]
+    title = f"{after.name} against {before.name}, on {len(dataset.photos):,} photos that neither learned from"
+    print_table(("Label", "Group", "Scored", "F1 before", "F1 after", "Mended", "Broken"), labels, title)
     for title, rows in (("Mended", comparison.mended), ("Broken", comparison.broken)):
         if len(rows):
-            print_table(
-                ("Photo", "Label", "Before", "After"),
-                [
-                    (dataset.paths[row], dataset.category(row), *comparison.answers(row))
-                    for row in rows[:_LISTED]
-                ],
-                f"{title}: {len(rows):,}"
-                + f" (the first {_LISTED}; --json lists all)" * (len(rows) > _LISTED),
-            )
+            cells = [(dataset.paths[r], dataset.category(r), *comparison.answers(r)) for r in rows[:_LISTED]]
+            more = f" (the first {_LISTED}; --json lists all)" * (len(rows) > _LISTED)
+            print_table(("Photo", "Label", "Before", "After"), cells, f"{title}: {len(rows):,}{more}")
     for sentence in (*comparison.notes, *differences(before, after), comparison.sentence):
         say(sentence)
 
@@ -82,41 +59,41 @@ _SCORE_TITLES = {
 
 
 def evaluate(
-    dataset: DatasetArgument,
+    dataset: dataset_options.DatasetArgument,
     split: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="test, val, train or all; by default test, if there is one."),
+        Option(metavar="NAME", help="test, val, train or all; by default test, if there is one."),
     ] = None,
     boxes: Annotated[
         bool,
-        typer.Option("--boxes", help="Score each labelled box. A photo with several always is scored so."),
+        Option("--boxes", help="Score each labelled box. A photo with several always is scored so."),
     ] = False,
     by_words: Annotated[
-        bool, typer.Option("--words", help="Also search for the ten commonest categories by name.")
+        bool, Option("--words", help="Also search for the ten commonest categories by name.")
     ] = False,
     accept: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="LABEL=NAME,…",
             help="The model's categories that are right for one of the dataset's, as in "
             "Pants=Jeans,Chinos. Repeatable.",
         ),
     ] = None,
-    classes: Annotated[bool, typer.Option("--classes", help="Also list each label's scores.")] = False,
+    classes: Annotated[bool, Option("--classes", help="Also list each label's scores.")] = False,
     against: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="An earlier run to compare with: its folder, key or name."),
+        Option(metavar="MODEL", help="An earlier run to compare with: its folder, key or name."),
     ] = None,
     group_by: Annotated[
         str | None,
-        typer.Option(metavar="COLUMN", help="As given to train, for a model from an earlier release."),
+        Option(metavar="COLUMN", help="As given to train, for a model from an earlier release."),
     ] = None,
-    edits: EditsOption = False,
-    encoding: EncodingOption = None,
-    column: ColumnOption = None,
-    frame: FrameOption = None,
-    photos: PhotosOption = None,
-    keep_placeholders: PlaceholdersOption = False,
+    edits: dataset_options.EditsOption = False,
+    encoding: dataset_options.EncodingOption = None,
+    column: dataset_options.ColumnOption = None,
+    frame: dataset_options.FrameOption = None,
+    photos: dataset_options.PhotosOption = None,
+    keep_placeholders: dataset_options.PlaceholdersOption = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -125,29 +102,22 @@ def evaluate(
     """Score a model on a dataset: tags, landmarks and search, as far as its labels allow."""
     split = split and (split_named(split) or split.lower())
     if split not in (*SPLIT_CHOICES, ALL, None):
-        raise typer.BadParameter("choose test, val, train or all.", param_hint="--split")
+        raise BadParameter("choose test, val, train or all.", param_hint="--split")
     if against and by_words:
-        raise typer.BadParameter(
-            "runs are compared by their tags; leave out --words.", param_hint="--against"
-        )
+        raise BadParameter("runs are compared by their tags; leave out --words.", param_hint="--against")
     accepted = _parse_accepted(accept or [])
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     labelled = with_review_edits(labelled, library, edits)
-    chosen = open_model(model, backbone_dir)
-    earlier = against and open_model(
+    chosen = options.open_model(model, backbone_dir)
+    earlier = against and options.open_model(
         Path(against) if Path(against).is_dir() else find_model(against).folder, backbone_dir
     )
-    with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
-        how: dict[str, Any] = {
-            "group_by": group_by,
-            "boxes": boxes,
-            "accepted": accepted,
-            "progress": progress,
-        }
+    with FeatureStore(options.library_dir(library)) as store, progress_bar("Analysing photos") as progress:
+        how: dict[str, Any] = {"group_by": group_by, "boxes": boxes, "accepted": accepted}
         result = (
-            compare_runs(labelled, earlier, chosen, store, split, **how)
+            compare_runs(labelled, earlier, chosen, store, split, progress=progress, **how)
             if earlier
-            else evaluate_model(labelled, chosen, store, split, words=by_words, **how)
+            else evaluate_model(labelled, chosen, store, split, words=by_words, progress=progress, **how)
         )
     if as_json:
         print_json(result.to_json())
@@ -168,7 +138,7 @@ def _parse_accepted(texts: list[str]) -> dict[str, list[str]]:
     for text in texts:
         label, _, names = text.partition("=")
         if not (label.strip() and names.strip()):
-            raise typer.BadParameter("write it as in Pants=Jeans,Chinos.", param_hint="--accept")
+            raise BadParameter("write it as in Pants=Jeans,Chinos.", param_hint="--accept")
         accepted.setdefault(label, []).extend(filter(str.strip, names.split(",")))
     return accepted
 
@@ -176,70 +146,53 @@ def _parse_accepted(texts: list[str]) -> dict[str, list[str]]:
 def _print_labels(result: Evaluation, classes: bool) -> None:
     seen = f"by their {result.annotations:,} boxes" if result.boxes else "whole"
     title = f"{result.model} on {result.dataset} ({result.split}): {photo_count(result.photos)}, {seen}"
-    rows = [
-        (
-            _SCORE_TITLES.get(name, name.replace("_", " ").capitalize()),
-            value if "_ne_" in name or name.endswith("error") else _percent(value),
-        )
-        for name, value in result.scores.items()
-    ]
+    rows = []
+    for name, value in result.scores.items():
+        figure = value if "_ne_" in name or name.endswith("error") else _percent(value)
+        rows.append((_SCORE_TITLES.get(name, name.replace("_", " ").capitalize()), figure))
     print_table(("Score", "Value"), rows, title)
-    if result.groups:
+    if groups := [(g.name, g.values, *(_percent(g.top.get(k)) for k in TOP_KS)) for g in result.groups]:
         print_table(
-            ("Group", "Values", *(f"Top-{k}" for k in TOP_KS)),
-            [(g.name, g.values, *(_percent(g.top.get(k)) for k in TOP_KS)) for g in result.groups],
-            "True labels among the best k",
+            ("Group", "Values", *(f"Top-{k}" for k in TOP_KS)), groups, "True labels among the best k"
         )
     if classes:
-        print_table(
-            ("Label", "Group", "Photos", "Precision", "Recall", "F1"),
-            [(r.name, r.group or "category", r.photos, *map(_percent, r[3:])) for r in result.classes],
-            "By label",
-        )
-        print_table(
-            ("Category", "Photos", "Share"),
-            [(row.category or "(none)", row.photos, _percent(row.share)) for row in result.garments],
-            "Taken for garments",
-        )
+        labels = [(r.name, r.group or "category", r.photos, *map(_percent, r[3:])) for r in result.classes]
+        print_table(("Label", "Group", "Photos", "Precision", "Recall", "F1"), labels, "By label")
+        garments = [(row.category or "(none)", row.photos, _percent(row.share)) for row in result.garments]
+        print_table(("Category", "Photos", "Share"), garments, "Taken for garments")
 
 
 def _print_pieces(result: Evaluation) -> None:
     if found := result.pieces:
-        rows = [(k.kind, k.labelled, *map(_percent, (k.precision, k.recall, k.f1))) for k in found.kinds]
+        rows: list[tuple[object, ...]] = []
+        rows += [(k.kind, k.labelled, *map(_percent, (k.precision, k.recall, k.f1))) for k in found.kinds]
         means = {"Clothes, mean": found.clothes_f1, "Accessories, mean": found.accessories_f1}
-        print_table(
-            ("Kind", "Boxes", "Precision", "Recall", "F1"),
-            [*rows, *((name, "", "", "", _percent(f1)) for name, f1 in means.items() if f1 >= 0)],
-            f"Pieces found: the same kind, with an IoU of {LEAST_IOU}",
-        )
+        rows += [(name, "", "", "", _percent(f1)) for name, f1 in means.items() if f1 >= 0]
+        title = f"Pieces found: the same kind, with an IoU of {LEAST_IOU}"
+        print_table(("Kind", "Boxes", "Precision", "Recall", "F1"), rows, title)
 
 
 def _print_searches(result: Evaluation) -> None:
     if found := result.retrieval:
-        print_table(
-            ("Search", "Items", "Queries", *(f"R@{k}" for k in retrieval.RANKS)),
-            [
-                (retrieval.METHODS[row.method], row.items, row.queries, *map(_percent, row.recall.values()))
-                for row in found.results
-            ],
-            f"Finding the same item among {photo_count(found.gallery)} ({found.protocol})",
-        )
+        methods = [
+            (retrieval.METHODS[row.method], row.items, row.queries, *map(_percent, row.recall.values()))
+            for row in found.results
+        ]
+        title = f"Finding the same item among {photo_count(found.gallery)} ({found.protocol})"
+        print_table(("Search", "Items", "Queries", *(f"R@{k}" for k in retrieval.RANKS)), methods, title)
     if result.parts:
-        print_table(
-            ("Part", "Value", "Queries", "By part", "By whole photo"),
-            [
-                (scores.part, name, row.queries, _percent(row.by_part), _percent(row.by_whole_photo))
-                for scores in result.parts
-                for name, row in (*scores.values.items(), (f"{scores.group}, macro mean", scores.macro))
-            ],
-            f"The first {retrieval.PART_RESULTS} results that share the query's value",
-        )
+        parts = [
+            (scores.part, name, row.queries, _percent(row.by_part), _percent(row.by_whole_photo))
+            for scores in result.parts
+            for name, row in (*scores.values.items(), (f"{scores.group}, macro mean", scores.macro))
+        ]
+        title = f"The first {retrieval.PART_RESULTS} results that share the query's value"
+        print_table(("Part", "Value", "Queries", "By part", "By whole photo"), parts, title)
     if result.words:
         rows = [(search.words, search.photos, _percent(search.precision)) for search in result.words.searches]
+        headers = ("Words", "Photos", f"Precision@{retrieval.WORD_RESULTS}")
         print_table(
-            ("Words", "Photos", f"Precision@{retrieval.WORD_RESULTS}"),
-            [*rows, ("Mean", "", _percent(result.words.mean_precision))],
-            "Searching by words",
+            headers, [*rows, ("Mean", "", _percent(result.words.mean_precision))], "Searching by words"
         )
 
 

@@ -9,25 +9,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
+from fashion_browser.cli import options, output
 from fashion_browser.cli.library_options import FolderFilter, TagFilter, choose_filters, open_library
-from fashion_browser.cli.options import (
-    BackboneOption,
-    JsonOption,
-    LibraryOption,
-    ModelOption,
-    library_dir,
-    open_model,
-)
-from fashion_browser.cli.output import (
-    print_json,
-    print_outcome,
-    print_table,
-    progress_bar,
-    remark,
-    say,
-    stage_bars,
-)
+from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
 from fashion_browser.imaging.scan import require_folder
@@ -46,14 +32,14 @@ _LISTED_FILES = 20
 def index(
     folders: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FOLDER...", help="With none, every folder that the library already has."),
+        Argument(metavar="FOLDER...", help="With none, every folder that the library already has."),
     ] = None,
-    estimate: Annotated[bool, typer.Option("--estimate", help="Only say what it would take.")] = False,
+    estimate: Annotated[bool, Option("--estimate", help="Only say what it would take.")] = False,
     download: Annotated[
-        bool, typer.Option("--download", help="Fetch the photos that are only in the cloud, too.")
+        bool, Option("--download", help="Fetch the photos that are only in the cloud, too.")
     ] = False,
     cluster: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Analyse on the workers of this Ray cluster.")
+        str | None, Option(metavar="ADDRESS", help="Analyse on the workers of this Ray cluster.")
     ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,
@@ -64,20 +50,20 @@ def index(
     chosen = [true_path(folder) for folder in folders or ()]
     for folder in chosen:
         require_folder(folder)
-    active = open_model(model, backbone_dir, fetch=not estimate)
-    with Library(library_dir(library), active) if chosen else open_library(library, active) as opened:
+    active = options.open_model(model, backbone_dir, fetch=not estimate)
+    with Library(options.library_dir(library), active) if chosen else open_library(library, active) as opened:
         roots = [record.path for record in opened.folders.roots()]
         if estimate:
             for folder in chosen or roots:
                 if as_json:
-                    print_json({"folder": folder, **vars(opened.estimate(folder))})
+                    output.print_json({"folder": folder, **vars(opened.estimate(folder))})
                 else:
-                    say(_describe_cost(opened, folder))
+                    output.say(_describe_cost(opened, folder))
             return
         for folder in chosen:
             if not as_json and cluster is None and not any(folder.is_relative_to(root) for root in roots):
-                remark(_describe_cost(opened, folder))
-        with _workers(cluster, active) as workers, stage_bars() as progress:
+                output.remark(_describe_cost(opened, folder))
+        with _workers(cluster, active) as workers, output.stage_bars() as progress:
             if download:
                 _download(opened, chosen, partial(progress, "Downloading"))
             report = opened.index(
@@ -85,12 +71,14 @@ def index(
             )
         kept_aside, in_cloud = len(opened.kept_aside.all()), len(opened.folders.not_downloaded())
     if as_json:
-        print_json(report.to_json() | {"kept_aside": kept_aside, "not_downloaded": in_cloud})
+        output.print_json(report.to_json() | {"kept_aside": kept_aside, "not_downloaded": in_cloud})
         return
     if kept_aside:
-        say(f"Tags are kept aside for {photo_count(kept_aside)}; “fashion-browser tags kept” lists them.")
+        output.say(
+            f"Tags are kept aside for {photo_count(kept_aside)}; “fashion-browser tags kept” lists them."
+        )
     if in_cloud:
-        say(f"Not downloaded from the cloud: {photo_count(in_cloud)}; --download fetches them.")
+        output.say(f"Not downloaded from the cloud: {photo_count(in_cloud)}; --download fetches them.")
     _print_report(report)
 
 
@@ -113,7 +101,7 @@ def _download(library: Library, folders: list[Path], progress: Progress) -> None
     paths = library.folders.not_downloaded()
     wanted = [path for path in paths if not folders or any(map(path.is_relative_to, folders))]
     for failure in library.folders.download(wanted, progress):
-        remark(f"{failure.path}: {failure.reason}")
+        output.remark(f"{failure.path}: {failure.reason}")
 
 
 def _describe_cost(library: Library, folder: Path) -> str:
@@ -130,11 +118,11 @@ def _print_report(report: IndexReport) -> None:
         if files:
             more = f", of which --json lists all and here are {_LISTED_FILES}" * (len(files) > _LISTED_FILES)
             rows = [(file.path, file.reason) for file in files[:_LISTED_FILES]]
-            print_table(("File", "Reason"), rows, f"{title}: {len(files):,}{more}")
+            output.print_table(("File", "Reason"), rows, f"{title}: {len(files):,}{more}")
     for folder in report.offline:
-        say(f"{folder} is offline; its photos stay in the library.")
+        output.say(f"{folder} is offline; its photos stay in the library.")
     counts = ("added", "changed", "moved", "missing", "unchanged")
-    say("".join(f"{getattr(report, name):,} {name}, " for name in counts) + f"{len(failed):,} failed.")
+    output.say("".join(f"{getattr(report, name):,} {name}, " for name in counts) + f"{len(failed):,} failed.")
 
 
 def duplicates(
@@ -146,23 +134,25 @@ def duplicates(
     as_json: JsonOption = False,
 ) -> None:
     """List exact and near copies (resized, recompressed), the largest picture first. Nothing is deleted."""
-    with open_library(library, open_model(model, backbone_dir, fetch=False)) as opened:
-        with progress_bar("Comparing") as progress:
+    with open_library(library, options.open_model(model, backbone_dir, fetch=False)) as opened:
+        with output.progress_bar("Comparing") as progress:
             groups = opened.duplicates(choose_filters(opened, tag, folder), progress)
         for group in groups:
             records = opened.photos.records(group.ids)
             if as_json:
-                print_json({"exact": group.exact, "paths": [record.path for record in records]})
+                output.print_json({"exact": group.exact, "paths": [record.path for record in records]})
             else:
                 rows = [(f"{r.width}×{r.height}", describe_size(r.size), r.path) for r in records]
-                print_table(("Pixels", "Size", "Photo"), rows, "Identical" if group.exact else "Near copies")
+                output.print_table(
+                    ("Pixels", "Size", "Photo"), rows, "Identical" if group.exact else "Near copies"
+                )
     if not as_json:
-        say(f"{len(groups):,} group{'s' * (len(groups) != 1)} of copies.")
+        output.say(f"{len(groups):,} group{'s' * (len(groups) != 1)} of copies.")
 
 
 def locate(
-    old: Annotated[Path, typer.Argument(metavar="OLD", help="An added folder, as the library knows it.")],
-    new: Annotated[Path, typer.Argument(metavar="NEW", help="Where it is now.")],
+    old: Annotated[Path, Argument(metavar="OLD", help="An added folder, as the library knows it.")],
+    new: Annotated[Path, Argument(metavar="NEW", help="Where it is now.")],
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -172,52 +162,52 @@ def locate(
         opened.folders.locate(old, new)
         opened.index([new])
         photos = len(opened.photos.ids(Filters(folders=frozenset({new}))))
-    print_outcome(f"Found in {new}", photos, as_json)
+    output.print_outcome(f"Found in {new}", photos, as_json)
 
 
 def tidy(
     other_models: Annotated[
         bool,
-        typer.Option("--other-models", help="Also drop what switching back to an earlier model would use."),
+        Option("--other-models", help="Also drop what switching back to an earlier model would use."),
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how much it would free.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say how much it would free.")] = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Free the space that no photo or model needs. Your photos, tags and boards stay."""
-    with open_library(library, open_model(model, backbone_dir, fetch=False)) as opened:
+    with open_library(library, options.open_model(model, backbone_dir, fetch=False)) as opened:
         unused = (opened.unused if dry_run else opened.drop_unused)(other_models=other_models)
     if as_json:
-        print_json(asdict(unused))
+        output.print_json(asdict(unused))
     elif unused.bytes:
-        say(f"{'This would free' if dry_run else 'Freed'} {describe_size(unused.bytes)}.")
+        output.say(f"{'This would free' if dry_run else 'Freed'} {describe_size(unused.bytes)}.")
     else:
-        say("The library holds nothing that it doesn't need.")
+        output.say("The library holds nothing that it doesn't need.")
 
 
 def recover(library: LibraryOption = None, as_json: JsonOption = False) -> None:
     """Restore a damaged library from its backup. Run `index` afterwards to list all its photos again."""
-    folder = library_dir(library)
+    folder = options.library_dir(library)
     if not Library.exists(folder):
         raise LibraryError(f"There is no library in {folder}; name its folder with --library.")
     message = restore(folder)
     if as_json:
-        print_json({"message": message})
+        output.print_json({"message": message})
     else:
-        say(message)
+        output.say(message)
 
 
 def publish(
-    to: Annotated[str, typer.Option("--to", metavar="URI", help="A Milvus server's address, or a .db file.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be sent.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Don't ask first, even in a terminal.")] = False,
+    to: Annotated[str, Option("--to", metavar="URI", help="A Milvus server's address, or a .db file.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be sent.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Don't ask first, even in a terminal.")] = False,
     withdraw: Annotated[
-        bool, typer.Option("--withdraw", help="Remove all that this library has published.")
+        bool, Option("--withdraw", help="Remove all that this library has published.")
     ] = False,
     allow_open: Annotated[
-        bool, typer.Option("--allow-open", help="Publish even to another machine that lets anyone in.")
+        bool, Option("--allow-open", help="Publish even to another machine that lets anyone in.")
     ] = False,
     library: LibraryOption = None,
     model: ModelOption = None,
@@ -228,19 +218,19 @@ def publish(
     from fashion_browser.cluster.archive import publishing
     from fashion_browser.cluster.archive.archive import Archive
 
-    active = open_model(model, backbone_dir, fetch=False)
+    active = options.open_model(model, backbone_dir, fetch=False)
     with open_library(library, active) as opened, Archive(to, active, may_be_new=True) as archive:
-        with progress_bar("Comparing") as progress:
+        with output.progress_bar("Comparing") as progress:
             plan = publishing.plan(opened, archive, progress, withdraw=withdraw)
-        (remark if as_json else say)("\n".join(plan.describe()))
+        (output.remark if as_json else output.say)("\n".join(plan.describe()))
         counts = plan.counts
         if (counts.sent or counts.removed) and not dry_run:
             refused = plan.exposed and not allow_open
             if not (yes or as_json or refused) and sys.stdin.isatty() and sys.stdout.isatty():
                 typer.confirm(f"Publish to {archive.uri}?", abort=True)
-            with progress_bar("Publishing") as progress:
+            with output.progress_bar("Publishing") as progress:
                 counts = publishing.publish(plan, archive, progress, allow_open=allow_open)
     if as_json:
-        print_json(counts._asdict())
+        output.print_json(counts._asdict())
     elif not dry_run:
-        say(", ".join(f"{count:,} {name}" for name, count in counts._asdict().items()) + ".")
+        output.say(", ".join(f"{count:,} {name}" for name, count in counts._asdict().items()) + ".")

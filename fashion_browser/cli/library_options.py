@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli.options import library_dir, photo_paths
+from fashion_browser.cli.options import library_dir, open_model, photo_paths
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import LibraryError
 from fashion_browser.files import true_path
@@ -17,30 +17,24 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board
 
-PhotosArgument = Annotated[
-    list[Path], typer.Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")
-]
+PhotosArgument = Annotated[list[Path], Argument(metavar="PHOTO...", help="Indexed photos, or their folders.")]
 TagFilter = Annotated[
     list[str] | None,
-    typer.Option(
-        "--tag", metavar="NAME", help="Only photos with this category, attribute or tag. Repeatable."
-    ),
+    Option("--tag", metavar="NAME", help="Only photos with this category, attribute or tag. Repeatable."),
 ]
 FolderFilter = Annotated[
-    list[Path] | None, typer.Option("--folder", metavar="DIR", help="Only photos in this folder. Repeatable.")
+    list[Path] | None, Option("--folder", metavar="DIR", help="Only photos in this folder. Repeatable.")
 ]
 ColourFilter = Annotated[
     list[str] | None,
-    typer.Option(
+    Option(
         "--in-colour",
         "--in-color",
         metavar="NAME",
         help=f"Only garments in {', '.join(FAMILIES)}, or a shade such as camel. Repeatable.",
     ),
 ]
-BoardFilter = Annotated[
-    str | None, typer.Option("--board", metavar="NAME", help="Only photos on this board.")
-]
+BoardFilter = Annotated[str | None, Option("--board", metavar="NAME", help="Only photos on this board.")]
 
 
 def open_library(chosen: Path | None, model: Model | None = None) -> Library:
@@ -49,6 +43,11 @@ def open_library(chosen: Path | None, model: Model | None = None) -> Library:
     if not Library.exists(folder):
         raise LibraryError(f"There is no library in {folder} yet; add photos with “fashion-browser index”.")
     return Library(folder, model)
+
+
+def open_with_model(library: Path | None, model: Path | None, backbone_dir: Path | None = None) -> Library:
+    """Opens an existing library with a model, whose backbone isn't downloaded for it."""
+    return open_library(library, open_model(model, backbone_dir, fetch=False))
 
 
 def choose_filters(
@@ -70,9 +69,7 @@ def choose_filters(
 
 def colours_and_folders(colours: Sequence[str] | None, folders: Sequence[Path] | None) -> Filters:
     if unknown := [name for name in colours or () if not colour_name(name)]:
-        raise typer.BadParameter(
-            f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour"
-        )
+        raise BadParameter(f"“{unknown[0]}” is none of {', '.join(COLOUR_NAMES)}.", param_hint="--in-colour")
     paths = frozenset(true_path(folder) for folder in folders or ())
     return Filters(colours=frozenset(filter(None, map(colour_name, colours or ()))), folders=paths)
 

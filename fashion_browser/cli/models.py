@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, Option
 
 from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, open_model
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.inference import store
 
 models = typer.Typer()
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A key or a name, as “models list” shows.")]
+ModelName = Annotated[str, Argument(metavar="MODEL", help="A key or a name, as “models list” shows.")]
 
 
 @models.callback(invoke_without_command=True)
@@ -54,7 +55,7 @@ def use(name: ModelName) -> None:
 
 @models.command("import")
 def import_model(
-    source: Annotated[Path, typer.Argument(help="A model's folder, or an exported .zip.")],
+    source: Annotated[Path, Argument(help="A model's folder, or an exported .zip.")],
 ) -> None:
     """Add a model to the list."""
     model = store.import_model(source)
@@ -64,7 +65,7 @@ def import_model(
 @models.command()
 def export(
     name: ModelName,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .zip to import, or one self-contained .onnx.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A .zip to import, or one self-contained .onnx.")],
     force: ForceOption = False,
     backbone_dir: BackboneOption = None,
 ) -> None:
@@ -76,7 +77,7 @@ def export(
 @models.command()
 def remove(
     name: ModelName,
-    force: Annotated[bool, typer.Option("--force", help="Even if a library still searches with it.")] = False,
+    force: Annotated[bool, Option("--force", help="Even if a library still searches with it.")] = False,
 ) -> None:
     """Delete a model that you trained or imported."""
     from fashion_browser.curation.training import remove_unless_needed

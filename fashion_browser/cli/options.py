@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import BadParameter, Option
 
 from fashion_browser.cli.output import print_json, progress_bar, remark
 from fashion_browser.errors import FashionBrowserError, PhotoError
@@ -12,25 +13,24 @@ from fashion_browser.garments import Box
 from fashion_browser.locations import default_library_dir
 from fashion_browser.wording import describe_size
 
+if TYPE_CHECKING:
+    from fashion_browser.inference.model import Model
+
 LibraryOption = Annotated[
-    Path | None, typer.Option("--library", metavar="DIR", help="The library; by default your own.")
+    Path | None, Option("--library", metavar="DIR", help="The library; by default your own.")
 ]
 ModelOption = Annotated[
-    Path | None, typer.Option("--model", metavar="DIR", help="A model's folder; by default the active model.")
+    Path | None, Option("--model", metavar="DIR", help="A model's folder; by default the active model.")
 ]
 BackboneOption = Annotated[
     Path | None,
-    typer.Option(
-        "--backbone-dir", metavar="DIR", help="A folder with SigLIP's files, to spare the download."
-    ),
+    Option("--backbone-dir", metavar="DIR", help="A folder with SigLIP's files, to spare the download."),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
-ForceOption = Annotated[
-    bool, typer.Option("--force", help="Replace what exists, unless it is a photo of yours.")
-]
+JsonOption = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+ForceOption = Annotated[bool, Option("--force", help="Replace what exists, unless it is a photo of yours.")]
 BoxOption = Annotated[
     str | None,
-    typer.Option("--box", metavar="X1,Y1,X2,Y2", help="Look only here, in pixels of the upright photo."),
+    Option("--box", metavar="X1,Y1,X2,Y2", help="Look only here, in pixels of the upright photo."),
 ]
 
 
@@ -77,7 +77,7 @@ def parse_box(text: str | None) -> Box | None:
     except (TypeError, ValueError):
         box = None
     if box is None or not (box.width > 0 and box.height > 0 and box.width + box.height < float("inf")):
-        raise typer.BadParameter(
+        raise BadParameter(
             "give the top left corner and then the bottom right, such as 40,60,300,420.", param_hint="--box"
         )
     return box
@@ -114,7 +114,3 @@ def for_each_photo(paths: Sequence[Path], work: Callable[[Path], None], as_json:
         if as_json:
             remark(failures[0])
         raise typer.Exit(1)
-
-
-if TYPE_CHECKING:
-    from fashion_browser.inference.model import Model

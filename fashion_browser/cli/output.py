@@ -17,8 +17,6 @@ from fashion_browser.wording import describe_duration, describe_size
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _NUMBER = re.compile(r"[-+−]?[\d.,]+ ?[%×]?|[-–]?")
 _SECONDS_BETWEEN_LINES = 15
-
-
 _reserved: list[TextIO] = []
 
 
@@ -31,13 +29,9 @@ def reserve_stdout() -> None:
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    """Prints one line of ASCII JSON.
-
-    Paths and NumPy values are converted, and NaN and infinity become null.
-    """
-    print(
-        json.dumps(_jsonable(record), allow_nan=False), file=_reserved[0] if _reserved else None, flush=True
-    )
+    """Prints one line of ASCII JSON. Paths and NumPy values are converted; NaN and infinity become null."""
+    line = json.dumps(_jsonable(record), allow_nan=False)
+    print(line, file=_reserved[0] if _reserved else None, flush=True)
 
 
 def say(text: str = "") -> None:
@@ -61,6 +55,15 @@ def print_outcome(action: str, photos: int, as_json: bool, failed: Sequence[tupl
         sys.exit(1)
     if not as_json:
         say(f"{action}: {done:,} photo{'s' * (done != 1)}.")
+
+
+def print_records(records: Sequence[Mapping[str, object]], columns: Mapping[str, str], as_json: bool) -> None:
+    """Prints records as JSON lines, or as a table. `columns` has the field under each header."""
+    if as_json:
+        for record in records:
+            print_json(record)
+    else:
+        print_table(list(columns), [[record[field] for field in columns.values()] for record in records])
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:

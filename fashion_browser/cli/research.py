@@ -6,26 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
+from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli.dataset_options import (
-    ColumnOption,
-    DatasetArgument,
-    EncodingOption,
-    FrameOption,
-    PhotosOption,
-    PlaceholdersOption,
-    open_dataset,
-)
-from fashion_browser.cli.options import (
-    BackboneOption,
-    ForceOption,
-    JsonOption,
-    LibraryOption,
-    ModelOption,
-    library_dir,
-    open_model,
-)
+from fashion_browser.cli import dataset_options, options
+from fashion_browser.cli.dataset_options import open_dataset
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, print_table, progress_bar, remark, say
 from fashion_browser.cli.train import GroupOption, ResumeOption, run_job
 from fashion_browser.datasets.load import load_dataset
@@ -47,35 +32,33 @@ from fashion_browser.workers import cores
 
 
 def ablate(
-    dataset: DatasetArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables and the plot.")],
+    dataset: dataset_options.DatasetArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the tables and the plot.")],
     study: Annotated[
         Literal["losses", "rivals"],
-        typer.Option(case_sensitive=False, help="The paper's Tables 1 and 2, or its Tables 3 and 4."),
+        Option(case_sensitive=False, help="The paper's Tables 1 and 2, or its Tables 3 and 4."),
     ] = "losses",
     backbone: Annotated[
         BackboneName | None,
-        typer.Option(
+        Option(
             case_sensitive=False,
             help="Train on this one. By default the model's vectors, or for rivals vgg16.",
         ),
     ] = None,
     search: Annotated[
         Path | None,
-        typer.Option(metavar="DATASET", help="For rivals: photos with items, such as In-shop, for Table 4."),
+        Option(metavar="DATASET", help="For rivals: photos with items, such as In-shop, for Table 4."),
     ] = None,
-    seeds: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Runs of each loss; by default 3.")
-    ] = None,
-    epochs: Annotated[int | None, typer.Option(metavar="N", min=1, help="By default 12.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", min=1, help="Runs of each loss; by default 3.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", min=1, help="By default 12.")] = None,
     resume: ResumeOption = False,
     force: ForceOption = False,
     group_by: GroupOption = None,
-    encoding: EncodingOption = None,
-    column: ColumnOption = None,
-    frame: FrameOption = None,
-    photos: PhotosOption = None,
-    keep_placeholders: PlaceholdersOption = False,
+    encoding: dataset_options.EncodingOption = None,
+    column: dataset_options.ColumnOption = None,
+    frame: dataset_options.FrameOption = None,
+    photos: dataset_options.PhotosOption = None,
+    keep_placeholders: dataset_options.PlaceholdersOption = False,
     model: ModelOption = None,
     library: LibraryOption = None,
     backbone_dir: BackboneOption = None,
@@ -83,34 +66,30 @@ def ablate(
 ) -> None:
     """Repeat the paper's experiments: compare its losses, or its network and the baselines."""
     from fashion_browser.library.features.store import FeatureStore
-    from fashion_browser.research.studies.baseline_scores import (
-        baseline_tables,
-        score_baselines,
-        with_searched,
-    )
+    from fashion_browser.research.studies import baseline_scores
 
     baselines = study == "rivals"
     if search and not baselines:
-        raise typer.BadParameter("it goes with --study rivals.", param_hint="--search")
+        raise BadParameter("it goes with --study rivals.", param_hint="--search")
     if baselines and seeds:
-        raise typer.BadParameter(
+        raise BadParameter(
             "the baselines' intervals come from resampling, with one seed.", param_hint="--seeds"
         )
     if backbone and model and not baselines:
-        raise typer.BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
+        raise BadParameter("give it or --model, which has a backbone already.", param_hint="--backbone")
     labelled = open_dataset(dataset, encoding, column, frame, photos, keep_placeholders)
     if search:
-        labelled = with_searched(labelled, load_dataset(search))
+        labelled = baseline_scores.with_searched(labelled, load_dataset(search))
 
     def write_tables(job: TrainingJob) -> None:
-        last_row = open_model(job.base_model, backbone_dir)
-        with FeatureStore(library_dir(library)) as store, progress_bar("Analysing photos") as progress:
-            report = score_baselines(job, last_row, store, progress)
-        for name, text in (
-            (ABLATION_FIGURES, json.dumps(report)),
-            (ABLATION_TABLES, baseline_tables(report)),
+        last_row = options.open_model(job.base_model, backbone_dir)
+        with (
+            FeatureStore(options.library_dir(library)) as store,
+            progress_bar("Analysing photos") as progress,
         ):
-            write_atomically(job.out / name, text.encode())
+            report = baseline_scores.score_baselines(job, last_row, store, progress)
+        write_atomically(job.out / ABLATION_FIGURES, json.dumps(report).encode())
+        write_atomically(job.out / ABLATION_TABLES, baseline_scores.baseline_tables(report).encode())
 
     finished = run_job(
         labelled,
@@ -141,27 +120,25 @@ _DRAWN_PHOTOS = 400
 def benchmark(
     rows: Annotated[
         list[str] | None,
-        typer.Argument(metavar="ROW...", help=f"Of {', '.join(ROWS + DATASET_ROWS)}. By default, all."),
+        Argument(metavar="ROW...", help=f"Of {', '.join(ROWS + DATASET_ROWS)}. By default, all."),
     ] = None,
     photos: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
+        Path | None, Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
     ] = None,
     mix: Annotated[
         list[Path] | None,
-        typer.Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
+        Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
     ] = None,
     dataset: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Labelled photos, for the audit and teaching rows.")
+        Path | None, Option(metavar="PATH", help="Labelled photos, for the audit and teaching rows.")
     ] = None,
     size: Annotated[
         list[int] | None,
-        typer.Option(
-            metavar="N", help="A large library's size. Repeatable; by default three, up to a million."
-        ),
+        Option(metavar="N", help="A large library's size. Repeatable; by default three, up to a million."),
     ] = None,
-    sample: Annotated[int, typer.Option(metavar="N", min=2, help="Photos for each shorter timing.")] = 64,
+    sample: Annotated[int, Option(metavar="N", min=2, help="Photos for each shorter timing.")] = 64,
     work: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keeps the large libraries; by default, in the cache.")
+        Path | None, Option(metavar="DIR", help="Keeps the large libraries; by default, in the cache.")
     ] = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
@@ -169,19 +146,19 @@ def benchmark(
 ) -> None:
     """Measure speed, memory and disk, each beside its baseline. Your own library isn't touched."""
     if unknown := [row for row in rows or () if row not in ROWS + DATASET_ROWS]:
-        raise typer.BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS + DATASET_ROWS)}.")
+        raise BadParameter(f"“{unknown[0]}” is none of {', '.join(ROWS + DATASET_ROWS)}.")
     chosen = rows or [*ROWS, *(DATASET_ROWS if dataset else ())]
     if not dataset and (needing := [row for row in chosen if row in DATASET_ROWS]):
-        raise typer.BadParameter(f"the {needing[0]} row needs --dataset.")
+        raise BadParameter(f"the {needing[0]} row needs --dataset.")
     if size and min(size) < 100:
-        raise typer.BadParameter("give at least 100.", param_hint="--size")
+        raise BadParameter("give at least 100.", param_hint="--size")
     if is_bundled():
         raise FashionBrowserError("The benchmark starts Python processes; run it from an installed package.")
     for folder in filter(None, (photos, *(mix or ()))):
         require_folder(folder)
     work = (work or cache_dir() / "benchmark").resolve()
     bench = Bench(
-        model=open_model(model, backbone_dir),
+        model=options.open_model(model, backbone_dir),
         photos=photos.resolve() if photos else work / "drawn",
         more_photos=tuple(folder.resolve() for folder in mix or ()),
         work=work,

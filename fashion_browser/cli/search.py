@@ -8,28 +8,10 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import numpy as np
 import typer
+from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli.library_options import (
-    BoardFilter,
-    ColourFilter,
-    FolderFilter,
-    TagFilter,
-    choose_filters,
-    colours_and_folders,
-    open_library,
-)
-from fashion_browser.cli.options import (
-    BackboneOption,
-    BoxOption,
-    JsonOption,
-    LibraryOption,
-    ModelOption,
-    fetch_backbone,
-    for_each_photo,
-    open_model,
-    parse_box,
-    photo_paths,
-)
+from fashion_browser.cli import library_options, options
+from fashion_browser.cli.options import open_model, photo_paths
 from fashion_browser.cli.output import print_json, print_table, say
 from fashion_browser.errors import PhotoError
 from fashion_browser.garments import PARTS, PIECE_KINDS, Box, display_name
@@ -55,7 +37,7 @@ def _one_of(*choices: str) -> Callable[[str | None], str | None]:
 
     def check(text: str | None) -> str | None:
         if text is not None and text.strip().lower() not in spellings:
-            raise typer.BadParameter(f"choose {', '.join(choices[:-1])} or {choices[-1]}.")
+            raise BadParameter(f"choose {', '.join(choices[:-1])} or {choices[-1]}.")
         return text and spellings[text.strip().lower()]
 
     return check
@@ -67,71 +49,59 @@ def _date_range(text: str | None, option: str) -> DateRange:
     try:
         return DateRange(*(date.fromisoformat(day) if day else None for day in days))
     except ValueError as error:
-        raise typer.BadParameter(
+        raise BadParameter(
             "give a day or a range, such as 2024-03-01..2024-06-30.", param_hint=option
         ) from error
 
 
 def search(
     context: typer.Context,
-    photos: Annotated[
-        list[Path] | None, typer.Argument(metavar="PHOTO...", help="Each is one query.")
-    ] = None,
-    text: Annotated[str, typer.Option(metavar="WORDS", help="Words to find, or to steer each photo.")] = "",
+    photos: Annotated[list[Path] | None, Argument(metavar="PHOTO...", help="Each is one query.")] = None,
+    text: Annotated[str, Option(metavar="WORDS", help="Words to find, or to steer each photo.")] = "",
     piece: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="KIND",
             callback=_one_of(*PIECE_KINDS),
             help=f"Search for this piece: {', '.join(PIECE_KINDS)}.",
         ),
     ] = None,
-    whole_look: Annotated[
-        bool, typer.Option("--whole-look", help="Find similar outfits, not one piece.")
-    ] = False,
+    whole_look: Annotated[bool, Option("--whole-look", help="Find similar outfits, not one piece.")] = False,
     part: Annotated[
-        str | None, typer.Option(metavar="|".join(PARTS), callback=_one_of(*PARTS), help="Match this part.")
+        str | None, Option(metavar="|".join(PARTS), callback=_one_of(*PARTS), help="Match this part.")
     ] = None,
-    box: BoxOption = None,
+    box: options.BoxOption = None,
     region: Annotated[
         str | None,
-        typer.Option(metavar="top|bottom", callback=_one_of("top", "bottom"), help="One piece of an outfit."),
+        Option(metavar="top|bottom", callback=_one_of("top", "bottom"), help="One piece of an outfit."),
     ] = None,
     colour: Annotated[
-        str | None, typer.Option("--colour", "--color", metavar="COLOUR", help="A name, or #rrggbb, to find.")
+        str | None, Option("--colour", "--color", metavar="COLOUR", help="A name, or #rrggbb, to find.")
     ] = None,
     colour_weight: Annotated[
         float,
-        typer.Option(
-            "--colour-weight", "--color-weight", help="0 matches the cut alone, 1 the colour alone."
-        ),
+        Option("--colour-weight", "--color-weight", help="0 matches the cut alone, 1 the colour alone."),
     ] = EVEN_COLOUR_WEIGHT,
-    tag: TagFilter = None,
+    tag: library_options.TagFilter = None,
     without: Annotated[
-        list[str] | None, typer.Option(metavar="TAG", help="Leave out this tag, colour or kind. Repeatable.")
+        list[str] | None, Option(metavar="TAG", help="Leave out this tag, colour or kind. Repeatable.")
     ] = None,
-    folder: FolderFilter = None,
-    in_colour: ColourFilter = None,
-    board: BoardFilter = None,
-    stars: Annotated[
-        int, typer.Option(metavar="N", min=0, max=5, help="Only photos with at least N stars.")
-    ] = 0,
-    taken: Annotated[
-        str | None, typer.Option(metavar="FROM..TO", help="Only photos taken on these days.")
-    ] = None,
-    added: Annotated[
-        str | None, typer.Option(metavar="FROM..TO", help="Only photos added on these days.")
-    ] = None,
-    k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many results.")] = 10,
-    exact: Annotated[bool, typer.Option("--exact", help="Compare with every photo, however many.")] = False,
-    fold_duplicates: Annotated[bool, typer.Option("--fold-duplicates", help="Show copies once.")] = False,
+    folder: library_options.FolderFilter = None,
+    in_colour: library_options.ColourFilter = None,
+    board: library_options.BoardFilter = None,
+    stars: Annotated[int, Option(metavar="N", min=0, max=5, help="Only photos with at least N stars.")] = 0,
+    taken: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos taken on these days.")] = None,
+    added: Annotated[str | None, Option(metavar="FROM..TO", help="Only photos added on these days.")] = None,
+    k: Annotated[int, Option("-k", metavar="N", min=1, help="How many results.")] = 10,
+    exact: Annotated[bool, Option("--exact", help="Compare with every photo, however many.")] = False,
+    fold_duplicates: Annotated[bool, Option("--fold-duplicates", help="Show copies once.")] = False,
     server: Annotated[
-        str | None, typer.Option(metavar="URI", help="Search this shared archive, and not the library.")
+        str | None, Option(metavar="URI", help="Search this shared archive, and not the library.")
     ] = None,
-    library: LibraryOption = None,
-    model: ModelOption = None,
-    backbone_dir: BackboneOption = None,
-    as_json: JsonOption = False,
+    library: options.LibraryOption = None,
+    model: options.ModelOption = None,
+    backbone_dir: options.BackboneOption = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Find garments by photo, piece, words, part or colour. Filters alone list what passes them."""
     asked = bool(photos or text.strip() or colour)
@@ -146,9 +116,9 @@ def search(
     if server is not None and (board or exact or fold_duplicates):
         context.fail("--board, --exact and --fold-duplicates need a library, not --server.")
     if not 0 <= colour_weight <= 1:
-        raise typer.BadParameter("give a number from 0 to 1.", param_hint="--colour-weight")
+        raise BadParameter("give a number from 0 to 1.", param_hint="--colour-weight")
     query = Query(
-        box=parse_box(box),
+        box=options.parse_box(box),
         part=part,
         words=text.strip(),
         colour=Colour.parse(colour) if colour else None,
@@ -165,12 +135,11 @@ def search(
 
     def ask(answer: Callable[[Path | str, Query], None], analyze: Callable[[Path], Analysis]) -> None:
         if (photos or query.words) and active.needs_download:
-            fetch_backbone(backbone_dir)
+            options.fetch_backbone(backbone_dir)
         if photos:
-            for_each_photo(
-                photo_paths(photos),
-                lambda path: answer(path, _with_photo(analyze, query, path, region)),
-                as_json,
+            paths = photo_paths(photos)
+            options.for_each_photo(
+                paths, lambda path: answer(path, _with_photo(analyze, query, path, region)), as_json
             )
         else:
             answer(text if query.words else colour or "", query)
@@ -180,7 +149,9 @@ def search(
         from fashion_browser.cluster.archive.archive import Archive
 
         with Archive(server, active) as archive:
-            filters = searching.filters_for(archive, tag or (), colours_and_folders(in_colour, folder))
+            filters = searching.filters_for(
+                archive, tag or (), library_options.colours_and_folders(in_colour, folder)
+            )
             filters = narrowed(searching.filters_for(archive, without or (), filters, without=True))
             total = searching.count(archive, filters)
 
@@ -190,8 +161,8 @@ def search(
 
             ask(answer_shared, lambda path: active.analyze(load_photo(path)))
         return
-    with open_library(library, active) as opened:
-        filters = choose_filters(opened, tag, folder, in_colour, board)
+    with library_options.open_library(library, active) as opened:
+        filters = library_options.choose_filters(opened, tag, folder, in_colour, board)
         filters = narrowed(opened.photos.filters_for(without or (), filters, without=True))
 
         def answer(name: Path | str, query: Query) -> None:
@@ -231,6 +202,18 @@ class Hit(NamedTuple):
     offline: bool = False
     copies: Sequence[Path] = ()
 
+    def to_json(self) -> dict[str, object]:
+        piece = None
+        if self.piece:
+            piece = {"kind": self.piece.kind, "box": [round(x, 1) for x in self.piece.box.scaled(*self.size)]}
+        return {
+            "path": self.path,
+            "score": self.score,
+            "category": self.category,
+            "copies": self.copies,
+            "piece": piece,
+        }
+
 
 def print_local(library: Library, query: Path | str, results: Results, as_json: bool) -> None:
     copies = {shown: [r.path for r in library.photos.records(ids)] for shown, ids in results.folded.items()}
@@ -244,14 +227,8 @@ def print_local(library: Library, query: Path | str, results: Results, as_json: 
 
 def print_shared(query: Path | str, found: "Sequence[ArchiveHit]", total: int, as_json: bool) -> None:
     hits = [
-        Hit(
-            hit.path,
-            hit.score,
-            hit.entry.whole.category,
-            _piece_record(hit),
-            (hit.entry.width, hit.entry.height),
-        )
-        for hit in found
+        Hit(h.path, h.score, h.entry.whole.category, _piece_record(h), (h.entry.width, h.entry.height))
+        for h in found
     ]
     _print_hits(query, hits, total, total, as_json)
 
@@ -264,30 +241,14 @@ def _piece_record(found: "ArchiveHit") -> PieceRecord | None:
 
 def _print_hits(query: Path | str, hits: Sequence[Hit], searched: int, total: int, as_json: bool) -> None:
     if as_json:
-        results = [
-            {
-                "path": hit.path,
-                "score": hit.score,
-                "category": hit.category,
-                "copies": hit.copies,
-                "piece": hit.piece
-                and {
-                    "kind": hit.piece.kind,
-                    "box": [round(edge, 1) for edge in hit.piece.box.scaled(*hit.size)],
-                },
-            }
-            for hit in hits
-        ]
+        results = [hit.to_json() for hit in hits]
         print_json({"query": query, "results": results, "searched": searched, "total": total})
         return
-    rows = [
-        (
-            hit.score,
-            display_name((hit.piece.category or hit.piece.kind) if hit.piece else hit.category or ""),
-            f"{hit.path}" + " (offline)" * hit.offline + (f" (+{len(hit.copies)})" if hit.copies else ""),
-        )
-        for hit in hits
-    ]
+    rows = []
+    for hit in hits:
+        name = (hit.piece.category or hit.piece.kind) if hit.piece else hit.category or ""
+        marks = " (offline)" * hit.offline + (f" (+{len(hit.copies)})" if hit.copies else "")
+        rows.append((hit.score, display_name(name), f"{hit.path}{marks}"))
     if rows:
         print_table(("Score", "Category", "Photo"), rows, str(query))
     else:

@@ -4,16 +4,17 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Argument, BadParameter, Option
 
-from fashion_browser.cli.library_options import PhotosArgument, open_library, photo_ids
-from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption, open_model
-from fashion_browser.cli.output import print_json, print_outcome, print_table, progress_bar, say
+from fashion_browser.cli import output
+from fashion_browser.cli.library_options import PhotosArgument, open_library, open_with_model, photo_ids
+from fashion_browser.cli.options import BackboneOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.wording import plural
 
 
 def stars(
-    count: Annotated[int, typer.Argument(metavar="N", min=0, max=MOST_STARS, help="0 takes them away.")],
+    count: Annotated[int, Argument(metavar="N", min=0, max=MOST_STARS, help="0 takes them away.")],
     photos: PhotosArgument,
     library: LibraryOption = None,
     as_json: JsonOption = False,
@@ -22,14 +23,12 @@ def stars(
     with open_library(library) as opened:
         ids = photo_ids(opened, photos)
         opened.stars.set(ids, count)
-    print_outcome(plural("Gave {count} star", "Gave {count} stars", count), len(ids), as_json)
+    output.print_outcome(plural("Gave {count} star", "Gave {count} stars", count), len(ids), as_json)
 
 
 tags = typer.Typer()
-_Name = Annotated[
-    str, typer.Argument(metavar="NAME", help="A category, an attribute or any word of your own.")
-]
-_SomePhotos = Annotated[list[Path] | None, typer.Argument(metavar="PHOTO...", help="By default, all.")]
+_Name = Annotated[str, Argument(metavar="NAME", help="A category, an attribute or any word of your own.")]
+_SomePhotos = Annotated[list[Path] | None, Argument(metavar="PHOTO...", help="By default, all.")]
 
 
 @tags.command("list")
@@ -40,13 +39,12 @@ def list_tags(
     as_json: JsonOption = False,
 ) -> None:
     """Show the photos' tags, and where each came from."""
-    with open_library(library, open_model(model, fetch=False)) as opened:
+    with open_with_model(library, model) as opened:
         found = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
-    if as_json:
-        for tag in found:
-            print_json({"name": tag.name, "kind": tag.kind, "source": tag.source, "photos": tag.photos})
-    else:
-        print_table(("Tag", "Kind", "From", "Photos"), [(t.name, t.kind, t.source, t.photos) for t in found])
+    records = [{"name": t.name, "kind": t.kind, "source": t.source, "photos": t.photos} for t in found]
+    output.print_records(
+        records, {"Tag": "name", "Kind": "kind", "From": "source", "Photos": "photos"}, as_json
+    )
 
 
 @tags.command()
@@ -58,10 +56,10 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Give photos a tag. A category replaces the predicted one."""
-    with open_library(library, open_model(model, fetch=False)) as opened:
+    with open_with_model(library, model) as opened:
         ids = photo_ids(opened, photos)
         opened.tags.add(ids, name)
-    print_outcome(f"Added “{name}”", len(ids), as_json)
+    output.print_outcome(f"Added “{name}”", len(ids), as_json)
 
 
 @tags.command()
@@ -73,69 +71,59 @@ def remove(
     as_json: JsonOption = False,
 ) -> None:
     """Take a tag off photos, whether yours or a predicted one."""
-    with open_library(library, open_model(model, fetch=False)) as opened:
+    with open_with_model(library, model) as opened:
         ids = photo_ids(opened, photos)
         opened.tags.remove(ids, name)
-    print_outcome(f"Removed “{name}”", len(ids), as_json)
+    output.print_outcome(f"Removed “{name}”", len(ids), as_json)
 
 
 @tags.command()
 def rename(
-    old: Annotated[str, typer.Argument(metavar="OLD")],
-    new: Annotated[str, typer.Argument(metavar="NEW")],
+    old: Annotated[str, Argument(metavar="OLD")],
+    new: Annotated[str, Argument(metavar="NEW")],
     library: LibraryOption = None,
     model: ModelOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Rename a tag on every photo. If the new name is a tag already, the two are merged."""
-    with open_library(library, open_model(model, fetch=False)) as opened:
+    with open_with_model(library, model) as opened:
         photos = opened.tags.rename(old, new)
         opened.teaching.update()
-    print_outcome(f"Renamed “{old}” to “{new}”", photos, as_json)
+    output.print_outcome(f"Renamed “{old}” to “{new}”", photos, as_json)
 
 
 @tags.command()
 def suggest(
     name: _Name,
-    k: Annotated[int, typer.Option("-k", metavar="N", min=1, help="How many photos.")] = 20,
+    k: Annotated[int, Option("-k", metavar="N", min=1, help="How many photos.")] = 20,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show the photos likeliest to deserve a tag. “tags add” and “tags remove” are your yes and no."""
-    with (
-        open_library(library, open_model(model, backbone_dir, fetch=False)) as opened,
-        progress_bar("Guessing") as progress,
-    ):
+    with open_with_model(library, model, backbone_dir) as opened, output.progress_bar("Guessing") as progress:
         chances = opened.teaching.suggest(name, k, progress)
-        rows = [(record.path, chances[record.id]) for record in opened.photos.records(list(chances))]
-    if as_json:
-        for path, score in rows:
-            print_json({"path": path, "score": score})
-    else:
-        print_table(("Score", "Photo"), [row[::-1] for row in rows])
+        records = [{"path": r.path, "score": chances[r.id]} for r in opened.photos.records(list(chances))]
+    output.print_records(records, {"Score": "score", "Photo": "path"}, as_json)
 
 
 @tags.command()
 def teach(
     name: _Name,
-    forget: Annotated[bool, typer.Option("--forget", help="Stop predicting it.")] = False,
+    forget: Annotated[bool, Option("--forget", help="Stop predicting it.")] = False,
     library: LibraryOption = None,
     model: ModelOption = None,
     backbone_dir: BackboneOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Predict a tag of your own on every photo, new ones too, from where you added and removed it."""
-    with (
-        open_library(library, open_model(model, backbone_dir, fetch=False)) as opened,
-        progress_bar("Guessing") as progress,
-    ):
+    with open_with_model(library, model, backbone_dir) as opened, output.progress_bar("Guessing") as progress:
         (opened.teaching.forget if forget else opened.teaching.teach)(name)
         opened.teaching.update(progress)
         label, found = opened.tags.label(name), opened.tags.of(opened.photos.ids())
     photos = sum(tag.photos for tag in found if (tag.kind, tag.name, tag.source) == (*label, "model"))
-    print_outcome(f"Predicted “{label.name}”", photos, as_json)
+    output.print_outcome(f"Predicted “{label.name}”", photos, as_json)
 
 
 @tags.command()
@@ -147,36 +135,35 @@ def kept(library: LibraryOption = None, as_json: JsonOption = False) -> None:
         for work in waiting:
             likely = [{"path": file.path, "sure": file.sure} for file in work.likely]
             fields = {"path": work.path, "tags": work.tags, "boards": work.boards}
-            print_json(fields | {"was": work.former_path, "sure": work.sure, "likely": likely})
+            output.print_json(fields | {"was": work.former_path, "sure": work.sure, "likely": likely})
         return
     if not waiting:
-        say("Nothing is kept aside.")
+        output.say("Nothing is kept aside.")
         return
     rows: list[tuple[object, ...]] = []
     for work in waiting:
-        files = [(str(file.path), "sure" if file.sure else "unsure") for file in work.likely] or [
-            ("", "none")
-        ]
-        rows.append((work.former_path, ", ".join(work.tags), ", ".join(work.boards), *files[0]))
-        rows += [("", "", "", *file) for file in files[1:]]
-    print_table(("Was", "Tags", "Boards", "Likeliest files", "Match"), rows)
-    say("“fashion-browser tags restore” gives back the sure ones; name a file to give it its work.")
+        files = [(str(file.path), "sure" if file.sure else "unsure") for file in work.likely]
+        first, *others = files or [("", "none")]
+        rows.append((work.former_path, ", ".join(work.tags), ", ".join(work.boards), *first))
+        rows += [("", "", "", *file) for file in others]
+    output.print_table(("Was", "Tags", "Boards", "Likeliest files", "Match"), rows)
+    output.say("“fashion-browser tags restore” gives back the sure ones; name a file to give it its work.")
 
 
 @tags.command()
 def restore(
     photos: Annotated[
-        list[Path] | None, typer.Argument(metavar="PHOTO...", help="By default, all that are sure.")
+        list[Path] | None, Argument(metavar="PHOTO...", help="By default, all that are sure.")
     ] = None,
     old: Annotated[
-        Path | None, typer.Option("--from", metavar="OLD", help="The vanished file whose work PHOTO gets.")
+        Path | None, Option("--from", metavar="OLD", help="The vanished file whose work PHOTO gets.")
     ] = None,
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Give photos the tags, boards, stars and notes that were kept aside for them."""
     if old and (len(photos or ()) != 1 or any(path.is_dir() for path in (old, *(photos or ())))):
-        raise typer.BadParameter("It takes one file, and needs exactly one PHOTO.", param_hint="--from")
+        raise BadParameter("It takes one file, and needs exactly one PHOTO.", param_hint="--from")
     with open_library(library) as opened:
         work = opened.kept_aside
         if not photos:
@@ -189,12 +176,12 @@ def restore(
         else:
             named = photo_ids(opened, [path for path in photos if not path.is_dir()])
             count = work.give_back_for(named, photo_ids(opened, [path for path in photos if path.is_dir()]))
-    print_outcome("Restored", count, as_json)
+    output.print_outcome("Restored", count, as_json)
 
 
 @tags.command()
 def dismiss(
-    old: Annotated[list[Path], typer.Argument(metavar="OLD...", help="Vanished files, or their folders.")],
+    old: Annotated[list[Path], Argument(metavar="OLD...", help="Vanished files, or their folders.")],
     library: LibraryOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -202,15 +189,15 @@ def dismiss(
     with open_library(library) as opened:
         formers = {work.former for path in old for work in opened.kept_aside.under(path)}
         opened.kept_aside.dismiss(*formers)
-    print_outcome("Dismissed", len(formers), as_json)
+    output.print_outcome("Dismissed", len(formers), as_json)
 
 
 @tags.command()
 def export(
     photos: PhotosArgument,
-    predicted: Annotated[bool, typer.Option("--predicted", help="The model's tags too.")] = False,
+    predicted: Annotated[bool, Option("--predicted", help="The model's tags too.")] = False,
     copies: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Instead, save copies here with the tags inside them.")
+        Path | None, Option(metavar="DIR", help="Instead, save copies here with the tags inside them.")
     ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,
@@ -219,10 +206,10 @@ def export(
     """Write tags and stars to an XMP sidecar beside each photo, keeping what a sidecar already holds."""
     from fashion_browser.exports import photos as exports
 
-    with open_library(library, open_model(model, fetch=False)) as opened:
+    with open_with_model(library, model) as opened:
         ids = photo_ids(opened, photos)
         if copies:
             failed = exports.copies(opened, ids, copies.absolute(), tagged=True, predicted=predicted)
         else:
             failed = exports.sidecars(opened, ids, predicted=predicted)
-    print_outcome("Exported tags", len(ids), as_json, [(file.path, file.reason) for file in failed])
+    output.print_outcome("Exported tags", len(ids), as_json, [(file.path, file.reason) for file in failed])

@@ -11,27 +11,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import BadParameter, Option
 
-from fashion_browser.cli.dataset_options import (
-    ColumnOption,
-    DatasetArgument,
-    EditsOption,
-    EncodingOption,
-    FrameOption,
-    PhotosOption,
-    PlaceholdersOption,
-    open_dataset,
-    with_review_edits,
-)
-from fashion_browser.cli.options import (
-    BackboneOption,
-    ForceOption,
-    JsonOption,
-    LibraryOption,
-    fetch_backbone,
-    library_dir,
-    open_model,
-)
+from fashion_browser.cli import dataset_options, options
+from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption
 from fashion_browser.cli.output import print_json, print_table, remark, say, stage_bars
 from fashion_browser.curation.training import TrainingPlan, has_few_landmarks
 from fashion_browser.datasets.dataset import Dataset, load_snapshot
@@ -67,13 +51,13 @@ _SECONDS_BETWEEN_STEPS = 0.5
 
 GroupOption = Annotated[
     str | None,
-    typer.Option(
+    Option(
         metavar="COLUMN",
         help="Where a split has to be made, keep photos with one value here on one side. "
         "By default a column such as sender_id; '' for none.",
     ),
 ]
-ResumeOption = Annotated[bool, typer.Option("--resume", help="Continue the stopped or killed run in --out.")]
+ResumeOption = Annotated[bool, Option("--resume", help="Continue the stopped or killed run in --out.")]
 
 # A checkpoint is valid only for the settings that it was made with.
 _FIXED_ONCE_BEGUN = ("task", "loss", "backbone", "fine_tune", "seed", "second_view")
@@ -81,56 +65,50 @@ _FIXED_ONCE_BEGUN = ("task", "loss", "backbone", "fine_tune", "seed", "second_vi
 
 def _above_zero(number: float | None) -> float | None:
     if number is not None and not 0 < number < float("inf"):
-        raise typer.BadParameter("give a number above 0.")
+        raise BadParameter("give a number above 0.")
     return number
 
 
 def train(
-    dataset: DatasetArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder that becomes the model.")],
-    name: Annotated[str | None, typer.Option(help="The model's name; by default the dataset's.")] = None,
-    loss: Annotated[
-        LossName | None, typer.Option(case_sensitive=False, help="By default cost-sensitive.")
-    ] = None,
+    dataset: dataset_options.DatasetArgument,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder that becomes the model.")],
+    name: Annotated[str | None, Option(help="The model's name; by default the dataset's.")] = None,
+    loss: Annotated[LossName | None, Option(case_sensitive=False, help="By default cost-sensitive.")] = None,
     backbone: Annotated[
         BackboneName | None,
-        typer.Option(case_sensitive=False, help="By default siglip; tiny is random, for a trial in seconds."),
+        Option(case_sensitive=False, help="By default siglip; tiny is random, for a trial in seconds."),
     ] = None,
     fine_tune: Annotated[
-        bool, typer.Option("--fine-tune", help="Train the backbone too. Far slower without a GPU.")
+        bool, Option("--fine-tune", help="Train the backbone too. Far slower without a GPU.")
     ] = False,
-    epochs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="By default the trainer chooses.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", min=0, max=2**31 - 1, help="By default 0.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", min=1, help="By default the trainer chooses.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", min=0, max=2**31 - 1, help="By default 0.")] = None,
     resume: ResumeOption = False,
     force: ForceOption = False,
     compare_bce: Annotated[
-        bool, typer.Option("--compare-bce", help="Also train with plain BCE, into DIR/baseline.")
+        bool, Option("--compare-bce", help="Also train with plain BCE, into DIR/baseline.")
     ] = False,
     second_view: Annotated[
-        bool, typer.Option("--second-view", help="Also train a frozen backbone's heads on mirrored crops.")
+        bool, Option("--second-view", help="Also train a frozen backbone's heads on mirrored crops.")
     ] = False,
     cache_limit: Annotated[
         float | None,
-        typer.Option(metavar="GB", callback=_above_zero, help="The feature cache's limit; by default 20."),
+        Option(metavar="GB", callback=_above_zero, help="The feature cache's limit; by default 20."),
     ] = None,
     group_by: GroupOption = None,
-    edits: EditsOption = False,
-    encoding: EncodingOption = None,
-    column: ColumnOption = None,
-    frame: FrameOption = None,
-    photos: PhotosOption = None,
-    keep_placeholders: PlaceholdersOption = False,
+    edits: dataset_options.EditsOption = False,
+    encoding: dataset_options.EncodingOption = None,
+    column: dataset_options.ColumnOption = None,
+    frame: dataset_options.FrameOption = None,
+    photos: dataset_options.PhotosOption = None,
+    keep_placeholders: dataset_options.PlaceholdersOption = False,
     model: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="Lends landmarks to a dataset without; by default the active model."
-        ),
+        Option(metavar="DIR", help="Lends landmarks to a dataset without; by default the active model."),
     ] = None,
     python: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A Python that has the trainer, for a copy without. Remembered."),
+        Option(metavar="FILE", help="A Python that has the trainer, for a copy without. Remembered."),
     ] = None,
     library: LibraryOption = None,
     backbone_dir: BackboneOption = None,
@@ -201,12 +179,11 @@ def run_job(
             job = new_job(out, **{"name": dataset.name} | settings)
             check_results(job, force=force)
             group = suggest_group(dataset) if group_by is None else group_by or None
-            job = _prepared(
-                TrainingPlan(job, dataset, _base_model(dataset, model, job, settings), group),
-                library,
-                run,
-                show,
-            )
+            plan = TrainingPlan(job, dataset, _base_model(dataset, model, job, settings), group)
+            if plan.needs_siglip:
+                options.fetch_backbone(plan.job.backbone_dir)
+            with FeatureStore(options.library_dir(library)) as store:
+                job = plan.prepare(store, run, show)
         finished = run.train(job, show)
         if finished.stopped and not rank():  # Under torchrun, the others end early in any case.
             show(Note(message="Stopped; the same command with --resume continues the run."))
@@ -226,16 +203,7 @@ def _base_model(
         "ablate": "backbone" not in given,
         "rivals": True,
     }[job.task]
-    return open_model(model, job.backbone_dir, fetch=False) if needed else None
-
-
-def _prepared(
-    plan: TrainingPlan, library: Path | None, run: JobRunner, show: Callable[[Event], None]
-) -> TrainingJob:
-    if plan.needs_siglip:
-        fetch_backbone(plan.job.backbone_dir)
-    with FeatureStore(library_dir(library)) as store:
-        return plan.prepare(store, run, show)
+    return options.open_model(model, job.backbone_dir, fetch=False) if needed else None
 
 
 def _resumed(begun: TrainingJob, dataset: Dataset, settings: dict[str, Any]) -> TrainingJob:

@@ -5,17 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from fashion_browser.cli.options import (
-    BackboneOption,
-    ForceOption,
-    JsonOption,
-    LibraryOption,
-    ModelOption,
-    in_library,
-    open_model,
-)
+from fashion_browser.cli import options
+from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, say, stage_bars
 from fashion_browser.errors import FashionBrowserError
 
@@ -23,7 +16,7 @@ from fashion_browser.errors import FashionBrowserError
 def window(
     path: Annotated[
         Path | None,
-        typer.Argument(metavar="[FOLDER or PHOTO]", help="A folder to add, or a photo to look at."),
+        Argument(metavar="[FOLDER or PHOTO]", help="A folder to add, or a photo to look at."),
     ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,
@@ -55,9 +48,7 @@ def importing_qt() -> Iterator[None]:
 def demo(
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="Needs no display: write overlays, neighbours and the window's picture."
-        ),
+        Option(metavar="DIR", help="Needs no display: write overlays, neighbours and the window's picture."),
     ] = None,
     force: ForceOption = False,
     model: ModelOption = None,
@@ -72,9 +63,9 @@ def demo(
 
     if out is None:
         return run(Launch(model=model, backbone_dir=backbone_dir), demo=True)
-    opened = open_model(model, backbone_dir)
+    opened = options.open_model(model, backbone_dir)
     with stage_bars() as progress:
-        written = write_demo_pictures(opened, out.absolute(), progress, force, in_library)
+        written = write_demo_pictures(opened, out.absolute(), progress, force, options.in_library)
     for path in written:
         print_json({"path": path}) if as_json else say(str(path))
     return None

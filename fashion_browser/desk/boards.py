@@ -6,16 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fashion_browser.desk.canvas import (
-    GAP,
-    PHOTO_HEIGHT,
-    Items,
-    bounds,
-    in_rows,
-    placed_after,
-    scaled,
-    stacked,
-)
+from fashion_browser.desk import canvas
 from fashion_browser.desk.pieces import (
     PhotoOrPiece,
     crop_box,
@@ -46,13 +37,13 @@ def read_canvas(library: Library, board: int) -> tuple[list[CanvasItem], list[Ca
         while number in taken:
             number -= 2**32
         unsaved.append(replace(photo_item(record), id=number))
-    return saved, stacked(placed_after(unsaved, saved), saved)
+    return saved, canvas.stacked(canvas.placed_after(unsaved, saved), saved)
 
 
 def photo_item(record: PhotoRecord, piece: PieceRef | None = None) -> CanvasItem:
     box = crop_box(piece).scaled(record.width or 3, record.height or 4)
     aspect = box.width / box.height
-    height = PHOTO_HEIGHT * min((_MAX_WIDTH if piece is None else 1) / aspect, 1)
+    height = canvas.PHOTO_HEIGHT * min((_MAX_WIDTH if piece is None else 1) / aspect, 1)
     return CanvasItem(
         "photo", height * aspect, height, photo=record.id, piece=piece, cut_out=piece is not None
     )
@@ -66,7 +57,7 @@ def add_pieces(library: Library, board: int, pieces: Sequence[PhotoOrPiece]) -> 
     """Adds pieces to a board as cut-outs, after what is there."""
     saved, unsaved = read_canvas(library, board)
     existing = [*saved, *unsaved]
-    added = stacked(placed_after(photo_items(library, pieces), existing), existing)
+    added = canvas.stacked(canvas.placed_after(photo_items(library, pieces), existing), existing)
     library.canvases.change(board, _("Add pieces to the board"), [*unsaved, *added])
 
 
@@ -75,12 +66,11 @@ def with_piece(library: Library, item: CanvasItem, piece: PieceRef | None) -> Ca
     assert item.photo is not None
     new = photo_item(library.photos.record(item.photo), piece)
     factor = max(item.width, item.height) / max(new.width, new.height)
-    return replace(
-        item, piece=piece, cut_out=new.cut_out, width=new.width * factor, height=new.height * factor
-    )
+    width, height = new.width * factor, new.height * factor
+    return replace(item, piece=piece, cut_out=new.cut_out, width=width, height=height)
 
 
-def cut_out(library: Library, items: Items) -> list[CanvasItem]:
+def cut_out(library: Library, items: canvas.Items) -> list[CanvasItem]:
     """Returns the items as cut-outs. A whole photo becomes its most prominent piece."""
     cut = []
     for item, pieces in zip(items, library.pieces.of([item.photo or 0 for item in items]), strict=True):
@@ -94,18 +84,23 @@ def cut_out(library: Library, items: Items) -> list[CanvasItem]:
 
 
 def swatch_item(colour: str) -> CanvasItem:
-    return CanvasItem("swatch", 0.4 * PHOTO_HEIGHT, 0.54 * PHOTO_HEIGHT, colour=colour)
+    return CanvasItem("swatch", 0.4 * canvas.PHOTO_HEIGHT, 0.54 * canvas.PHOTO_HEIGHT, colour=colour)
 
 
-def palette_items(library: Library, items: Items) -> list[CanvasItem]:
+def palette_items(library: Library, items: canvas.Items) -> list[CanvasItem]:
     """Returns the pictures' colours as a row of swatches below the items."""
     colours = [colour for analysis in _analyses(library, items) for colour in analysis.colours]
     if not colours:
         raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
-    swatches, box = [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)], bounds(items)
-    corner = complex(box.x1, box.y2 + GAP)
-    row = in_rows(swatches, corner, float("inf"), GAP / 2)
-    return scaled(row, max(box.width / (5 * PHOTO_HEIGHT), 1), corner)  # Or a large board would dwarf them.
+    swatches, box = (
+        [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)],
+        canvas.bounds(items),
+    )
+    corner = complex(box.x1, box.y2 + canvas.GAP)
+    row = canvas.in_rows(swatches, corner, float("inf"), canvas.GAP / 2)
+    return canvas.scaled(
+        row, max(box.width / (5 * canvas.PHOTO_HEIGHT), 1), corner
+    )  # Or a large board would dwarf them.
 
 
 def examples_of(library: Library, board: int) -> np.ndarray:
@@ -118,13 +113,11 @@ def examples_of(library: Library, board: int) -> np.ndarray:
     return np.array(vectors)
 
 
-def _analyses(library: Library, items: Items) -> Iterator[Analysis]:
+def _analyses(library: Library, items: canvas.Items) -> Iterator[Analysis]:
     """Yields the analysis of each piece shown, which for a whole photo is all of its pieces."""
     for item in items[:: len(items) // _MAX_ANALYSED + 1]:
         if item.photo is not None and library.photos.record(item.photo).analysed:
             with suppress(FashionBrowserError):  # Its file is offline, and nothing is stored for this model.
                 whole = library.analyze(item.photo)
-                shown = (
-                    whole.pieces if item.piece is None else filter(None, [matching_piece(whole, item.piece)])
-                )
-                yield from [piece.analysis for piece in shown] or [whole]
+                shown = whole.pieces if item.piece is None else [matching_piece(whole, item.piece)]
+                yield from [piece.analysis for piece in shown if piece] or [whole]

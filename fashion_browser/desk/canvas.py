@@ -30,9 +30,8 @@ class RotatedRect(NamedTuple):
 
     def at(self, where: complex) -> complex:
         """Returns a point of the rectangle, given from -1 to 1 on each of its axes."""
-        return self.centre + complex(where.real * self.width, where.imag * self.height) / 2 * rotation(
-            self.angle
-        )
+        offset = complex(where.real * self.width, where.imag * self.height) / 2
+        return self.centre + offset * rotation(self.angle)
 
 
 def rotation(degrees: float) -> complex:
@@ -48,7 +47,11 @@ def frame_of(items: Items) -> RotatedRect:
     if len(items) == 1:
         return RotatedRect(centre_of(items[0]), items[0].width, items[0].height, items[0].angle)
     box = bounds(items)
-    return RotatedRect(complex(box.x1 + box.x2, box.y1 + box.y2) / 2, box.width, box.height)
+    return RotatedRect(_middle(box), box.width, box.height)
+
+
+def _middle(box: Box) -> complex:
+    return complex(box.x1 + box.x2, box.y1 + box.y2) / 2
 
 
 def bounds(items: Items) -> Box:
@@ -87,13 +90,8 @@ def scaled(items: Items, factor: float, about: complex) -> list[CanvasItem]:
 
 def turned(items: Items, degrees: float) -> list[CanvasItem]:
     about = frame_of(items).centre
-    return [
-        replace(
-            put_at(item, about + (centre_of(item) - about) * rotation(degrees)),
-            angle=(item.angle + degrees) % 360,
-        )
-        for item in items
-    ]
+    rotated = [put_at(item, about + (centre_of(item) - about) * rotation(degrees)) for item in items]
+    return [replace(item, angle=(item.angle + degrees) % 360) for item in rotated]
 
 
 def flipped(items: Items, *, upside_down: bool = False) -> list[CanvasItem]:
@@ -196,10 +194,8 @@ def stacked(items: Items, among: Items, *, on_top: bool = True) -> list[CanvasIt
     """Moves the items over or under all of `among`, keeping their order."""
     layers = [item.layer for item in among] or [0]
     first = max(layers) + 1 if on_top else min(layers) - len(items)
-    return [
-        replace(item, layer=layer)
-        for layer, item in enumerate(sorted(items, key=lambda item: item.layer), first)
-    ]
+    ordered = sorted(items, key=lambda item: item.layer)
+    return [replace(item, layer=layer) for layer, item in enumerate(ordered, first)]
 
 
 def heading_over(heading: CanvasItem, others: Items) -> CanvasItem:
@@ -209,17 +205,14 @@ def heading_over(heading: CanvasItem, others: Items) -> CanvasItem:
 
 def in_free_place(item: CanvasItem, others: Items, visible: Box) -> CanvasItem:
     """Places an item as near the middle of `visible` as it fits without covering another, or else there."""
-    wanted = bounds([put_at(item, complex(visible.x1 + visible.x2, visible.y1 + visible.y2) / 2)]).padded(
-        0.08
-    )
+    wanted = bounds([put_at(item, _middle(visible))]).padded(0.08)
     taken = [box for other in others if (box := bounds([other])).intersection(visible).area]
     spot = (nearest_free(wanted, taken, visible) if 0 < len(taken) <= _MAX_AVOIDED else None) or wanted
-    return put_at(item, complex(spot.x1 + spot.x2, spot.y1 + spot.y2) / 2)
+    return put_at(item, _middle(spot))
 
 
 def centred_on(items: Items, point: complex) -> list[CanvasItem]:
-    box = bounds(items)
-    return moved(items, point - complex(box.x1 + box.x2, box.y1 + box.y2) / 2)
+    return moved(items, point - _middle(bounds(items)))
 
 
 Save = Callable[[str, Items, Items], object]  # Takes the edit's name, and the items to save and remove.
@@ -244,10 +237,7 @@ class Canvas:
         return [item for item in self.items if item.id in self.selected_ids]
 
     def show(self, saved: Items, unsaved: Items = ()) -> None:
-        """Replaces the items.
-
-        `unsaved` ones were laid out by rule, and the first edit saves them in place.
-        """
+        """Replaces the items. `unsaved` ones were laid out by rule; the first edit saves them in place."""
         self._items = {item.id: item for item in (*saved, *unsaved)}
         self._unsaved = {item.id for item in unsaved}
         self.select(self.selected_ids)
@@ -259,9 +249,7 @@ class Canvas:
     def select_next(self, step: int) -> None:
         """Selects the next or previous item in reading order."""
         if ids := [item.id for item in in_reading_order(self.items)]:
-            current = next(
-                (index for index, id_ in enumerate(ids) if id_ in self.selected_ids), min(-step, 0)
-            )
+            current = next((i for i, id_ in enumerate(ids) if id_ in self.selected_ids), min(-step, 0))
             self.select([ids[(current + step) % len(ids)]])
 
     def preview(self, items: Items) -> None:
@@ -287,9 +275,8 @@ class Canvas:
         self.put(_("Remove from the board"), (), self.selected)
 
     def duplicate_selected(self) -> None:
-        self.add(
-            _("Duplicate"), [replace(item, id=new_item_id()) for item in moved(self.selected, GAP + GAP * 1j)]
-        )
+        copies = [replace(item, id=new_item_id()) for item in moved(self.selected, GAP + GAP * 1j)]
+        self.add(_("Duplicate"), copies)
 
 
 DragAction = Literal["move", "scale", "turn", "wrap"]
@@ -318,19 +305,15 @@ class Drag:
     start: complex
 
     def to(self, point: complex, *, constrained: bool = False) -> list[CanvasItem]:
-        """Returns the items as dragged to `point`.
-
-        If constrained, a move keeps to an axis and a turn to steps.
-        """
+        """Returns the items as dragged to `point`. Constrained moves keep to an axis, and turns to steps."""
         frame, by = frame_of(self.items), point - self.start
         match self.action:
             case "scale":
                 opposite = 2 * frame.centre - self.start
                 return scaled(self.items, ((point - opposite) / (self.start - opposite)).real, opposite)
             case "turn":
-                angle = frame.angle + math.degrees(
-                    cmath.phase((point - frame.centre) / (self.start - frame.centre))
-                )
+                turn = cmath.phase((point - frame.centre) / (self.start - frame.centre))
+                angle = frame.angle + math.degrees(turn)
                 if constrained or abs(math.remainder(angle, 90)) < _SNAP_WITHIN:
                     angle -= math.remainder(angle, _ANGLE_STEP)
                 return turned(self.items, round(angle, 2) - frame.angle)

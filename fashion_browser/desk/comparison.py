@@ -93,17 +93,13 @@ def side_named(library: Library, text: str) -> Side:
     sides = [side for side in all_sides(library) if source in ("", side.source)]
     path = true_path(Path(name))
     at_path = [side for side in sides if name and side.source == "folder" and path in side.filters.folders]
-    named = [
-        side
-        for side in sides
-        if label_key(side.name) == label_key(name) and not (at_path and side.source == "folder")
-    ]
+    candidates = [side for side in sides if not (at_path and side.source == "folder")]
+    named = [side for side in candidates if label_key(side.name) == label_key(name)]
     if len(found := at_path + named) == 1:
         return found[0]
     if found:
-        raise LibraryError(
-            f"“{text}” could be {' or '.join(f'“{side.key}”' for side in found)}; give one of those."
-        )
+        keys = " or ".join(f"“{side.key}”" for side in found)
+        raise LibraryError(f"“{text}” could be {keys}; give one of those.")
     raise LibraryError(
         f"“{text}” is no folder, board or saved search of the library; check its name, or index it."
     )
@@ -153,9 +149,8 @@ def compare_sides(
     vectors, summaries = [table.vectors() for table in tables], []
     for index, (side, table) in enumerate(zip(sides, tables, strict=True)):
         progress(index, 2)
-        shown = photos_or_pieces_at(
-            table, unmatched(vectors[index], table.kinds, vectors[1 - index], tables[1 - index].kinds)
-        )
+        rows = unmatched(vectors[index], table.kinds, vectors[1 - index], tables[1 - index].kinds)
+        shown = photos_or_pieces_at(table, rows)
         # Tiny pieces go last: they are often unlike everything, and rarely of interest.
         shown.sort(key=lambda piece: isinstance(piece, PieceRecord) and piece.box.area < _TINY_AREA)
         palette = table_palette(table.palettes, _PALETTE_SIZE)
@@ -195,10 +190,7 @@ def shares_of(first: PieceTable, second: PieceTable) -> list[LabelShare]:
     pairs = list(zip(*tallies, strict=True))
     found = zip(keys, pairs, zip(*photos, strict=True), beyond_chance(pairs).tolist(), strict=True)
     shares = [LabelShare(*key, pair, ids, notable) for key, pair, ids, notable in found]
-    return sorted(
-        shares,
-        key=lambda share: (_FACET_ORDER.index(share.facet), -sum(side.share for side in share.tallies)),
-    )
+    return sorted(shares, key=lambda s: (_FACET_ORDER.index(s.facet), -sum(side.share for side in s.tallies)))
 
 
 def _picture_numbers(table: PieceTable) -> np.ndarray:
@@ -343,14 +335,12 @@ def _summary(side: SideSummary, ink: str, width: float) -> Iterator[SheetElement
     yield SheetElement("fill", Box(0, 9, 12, 21), ink=ink)
     yield SheetElement("title", Box(20, 0, width, 30), side.name)
     pieces = plural("{count} piece", "{count} pieces", side.pieces)
-    yield SheetElement(
-        "text", Box(0, 30, width, 30 + _LINE), f"{photo_count(side.photos)} · {pieces}", "muted"
-    )
+    counts = f"{photo_count(side.photos)} · {pieces}"
+    yield SheetElement("text", Box(0, 30, width, 30 + _LINE), counts, "muted")
     edges = np.cumsum([0, *(colour.share for colour in side.palette)])
     for colour, left, right in zip(side.palette, edges, edges[1:], strict=False):
-        yield SheetElement(
-            "fill", Box(width * left / edges[-1], 60, width * right / edges[-1], 108), ink=colour.hex
-        )
+        swatch = Box(width * left / edges[-1], 60, width * right / edges[-1], 108)
+        yield SheetElement("fill", swatch, ink=colour.hex)
 
 
 def _bars(
@@ -364,9 +354,8 @@ def _bars(
     for row, share in enumerate(shares):
         top, name = _LINE + 4 + row * _ROW, label_title(share.name)
         arrow = "" if not share.notable else " ↑" if share.change > 0 else " ↓"
-        yield SheetElement(
-            "text", Box(0, top, left - 6, top + 2 * _BAR), name + arrow, "accent_text" if arrow else "text"
-        )
+        ink = "accent_text" if arrow else "text"
+        yield SheetElement("text", Box(0, top, left - 6, top + 2 * _BAR), name + arrow, ink)
         for index, side in enumerate(comparison.sides):
             tally, photos = share.tallies[index], share.photos[index]
             y, end = top + index * _BAR, left + max((width - left - 44) * tally.share / longest, 1)
@@ -382,9 +371,8 @@ def _unmatched_tiles(side: SideSummary, other: SideSummary, width: float) -> Ite
     yield SheetElement("strong", Box(0, 0, width, _LINE), _("Only in {name}").format(name=side.name))
     line, count = Box(0, _LINE, width, 2 * _LINE), len(side.unmatched)
     if not count:
-        yield SheetElement(
-            "text", line, _("{name} has something like every piece.").format(name=other.name), "muted"
-        )
+        text = _("{name} has something like every piece.").format(name=other.name)
+        yield SheetElement("text", line, text, "muted")
         return
     text = plural(
         "{count} piece has nothing like it in {name}",

@@ -68,12 +68,11 @@ class ArchiveMap:
             return commonest(np.array(folder_names(folders))[of_row].tolist())
         named, dated = [season_named(folder) for folder in folders], cache(season_on)
         days = (table.taken // 86400 + date(1970, 1, 1).toordinal()).tolist()
-        return commonest(
-            [
-                named[folder] or (dated(date.fromordinal(day)) if taken else None)
-                for folder, day, taken in zip(of_row.tolist(), days, table.taken.tolist(), strict=True)
-            ]
-        )
+        seasons = [
+            named[folder] or (dated(date.fromordinal(day)) if taken else None)
+            for folder, day, taken in zip(of_row.tolist(), days, table.taken.tolist(), strict=True)
+        ]
+        return commonest(seasons)
 
 
 def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress = no_progress) -> ArchiveMap:
@@ -82,7 +81,6 @@ def map_of(library: Library, filters: Filters = NO_FILTERS, progress: Progress =
     table = whole if filters == NO_FILTERS else library.pieces.table(filters)
     # The filtered table comes first, as photos may have been analysed since the whole was read.
     keys, shown = np.concatenate([table.keys, whole.keys]), len(table)
-
     kinds = np.concatenate([table.kinds, whole.kinds])
 
     def vectors_of(rows: np.ndarray) -> np.ndarray:
@@ -167,9 +165,8 @@ def _place_new(positions: np.ndarray, asked: np.ndarray, vectors_of: VectorsOf, 
     else:
         start = vectors[:, :2] @ (8, 8j)
     # Each point finds itself too, which is harmless, as that pulls with no force.
-    neighbours = nearest(
-        vectors, vectors[len(old) :], min(_NEIGHBOURS + 1, 2 + len(anchors) // 8, len(anchors))
-    )[1]
+    count = min(_NEIGHBOURS + 1, 2 + len(anchors) // 8, len(anchors))
+    neighbours = nearest(vectors, vectors[len(old) :], count)[1]
 
     def report(done: int, steps: int) -> None:
         progress(3 * len(new) * done // steps, total)
@@ -322,10 +319,8 @@ def commonest(names: Sequence[str | None]) -> Colouring:
     """Gives a colour to each of the commonest names only, as the eye tells few colours apart."""
     shown = [name for name, _count in Counter(filter(None, names)).most_common(len(_GROUP_COLOURS))]
     index_of = {name: index for index, name in enumerate(shown)}
-    return Colouring(
-        np.array([index_of.get(name or "", -1) for name in names], int),
-        list(zip(shown, _GROUP_COLOURS, strict=False)),
-    )
+    groups = np.array([index_of.get(name or "", -1) for name in names], int)
+    return Colouring(groups, list(zip(shown, _GROUP_COLOURS, strict=False)))
 
 
 def folder_names(folders: Sequence[Path]) -> list[str]:

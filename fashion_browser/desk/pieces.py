@@ -33,10 +33,8 @@ def label_masks(table: PieceTable) -> dict[tuple[str, str], np.ndarray]:
 
 
 def photos_or_pieces_at(table: PieceTable, rows: np.ndarray) -> list[PhotoOrPiece]:
-    return [
-        record or photo
-        for record, photo in zip(table.records(rows), table.photos[rows].tolist(), strict=True)
-    ]
+    rows_shown = zip(table.records(rows), table.photos[rows].tolist(), strict=True)
+    return [record or photo for record, photo in rows_shown]
 
 
 _MIN_IOU = 0.4
@@ -95,9 +93,8 @@ def load_piece_image(
         with suppress(FashionBrowserError):
             analysis = library.analyze(photo)
             if found := matching_piece(analysis, piece):
-                image = cut_by_mask(
-                    image, crop.scaled(analysis.width, analysis.height), found, analysis.pieces
-                )
+                area = crop.scaled(analysis.width, analysis.height)
+                image = cut_by_mask(image, area, found, analysis.pieces)
     return PieceImage(image, from_thumbnail)
 
 
@@ -110,10 +107,8 @@ def shared_palette(colours: Sequence[Colour], size: int) -> list[Colour]:
     """Returns the commonest colours, with their shares. Unlike K-means, it never mixes two into a third."""
     if not colours:
         return []
-    lab, weights = (
-        np.array([colour.lab for colour in colours]),
-        np.array([colour.share for colour in colours]),
-    )
+    lab = np.array([colour.lab for colour in colours])
+    weights = np.array([colour.share for colour in colours])
     distances = colour_distance(lab[:, None], lab[None])
     closeness, weights = np.exp(-((distances / _SAME_COLOUR) ** 2)), weights / weights.sum()
     palette: list[Colour] = []
@@ -123,17 +118,14 @@ def shared_palette(colours: Sequence[Colour], size: int) -> list[Colour]:
         mean = np.average(lab, axis=0, weights=weights * closeness[peak])
         palette.append(Colour(tuple(mean.tolist()), float(weights[near].sum())))
         weights = weights * ~near
-    return sorted(
-        (colour for colour in palette if colour.share >= _MIN_SHARE), key=lambda colour: -colour.share
-    )
+    common = [colour for colour in palette if colour.share >= _MIN_SHARE]
+    return sorted(common, key=lambda colour: -colour.share)
 
 
 def table_palette(packed: np.ndarray, size: int) -> list[Colour]:
     """Returns the shared palette of a sample of a `PieceTable`'s packed palettes."""
-    sample = packed[:: 3 * len(packed) // _MAX_SAMPLED + 1]
-    return shared_palette(
-        [colour for palette in sample.tolist() for colour in swatches.unpack(palette)], size
-    )
+    sample = packed[:: 3 * len(packed) // _MAX_SAMPLED + 1].tolist()
+    return shared_palette([colour for palette in sample for colour in swatches.unpack(palette)], size)
 
 
 _VIEW_WIDTHS = {"collar": 3.0, "sleeve": 1.4, "waistline": 1.8, "hem": 1.6}  # Times the part's width.
@@ -154,11 +146,8 @@ def anchor_at(analysis: Analysis, part: str, chosen: Piece | None = None) -> Anc
         left, right = (garment.landmarks[index] for index in PART_LANDMARKS[part])
         if part == "sleeve":  # The distance between the cuffs depends on the pose.
             if box := garment.part_box(part):
-                return Anchor(
-                    (box.x1 + box.x2) / 2,
-                    (box.y1 + box.y2) / 2,
-                    _VIEW_WIDTHS[part] * max(box.width, box.height),
-                )
+                unit = _VIEW_WIDTHS[part] * max(box.width, box.height)
+                return Anchor((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2, unit)
         elif garment.garment and left.visible and right.visible:
             width = max(abs(complex(left.x - right.x, left.y - right.y)), garment.region.width / 20)
             return Anchor((left.x + right.x) / 2, (left.y + right.y) / 2, _VIEW_WIDTHS[part] * width)

@@ -21,7 +21,6 @@ from fashion_browser.errors import FashionBrowserError, log_exception
 from fashion_browser.locations import shipped_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
-from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.menus import apply_language
 from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.start.flow import Launch
@@ -103,7 +102,7 @@ class CrashReporter(QObject):
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self._window = window
-        self.dialog: Dialog | None = None
+        self.dialog: dialogs.Dialog | None = None
         self._caught.connect(self._show, Qt.ConnectionType.QueuedConnection)
         sys.excepthook = lambda kind, error, trace: self._catch(error)
         threading.excepthook = lambda caught: self._catch(caught.exc_value)
@@ -119,9 +118,8 @@ class CrashReporter(QObject):
         where = TextLabel(_("The details are in {log}").format(log=log), "muted", wrap=True)
         where.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         reveal = button(_("Show the log"), lambda: dialogs.reveal(log))
-        title = _("Something went wrong")
-        content = (TextLabel(title, "heading"), TextLabel(cause, wrap=True), where, row(reveal, None))
-        self.dialog = Dialog(self._window, title, *content)
+        content = TextLabel(cause, wrap=True), where, row(reveal, None)
+        self.dialog = dialogs.HeadedDialog(self._window, _("Something went wrong"), *content)
         self.dialog.finished.connect(self._forget_dialog)
         self.dialog.open()
 

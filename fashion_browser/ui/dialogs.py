@@ -7,17 +7,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from PySide6 import QtWidgets
 from PySide6.QtCore import QEvent, QProcess, QProcessEnvironment, Qt, QUrl
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
-    QInputDialog,
-    QPlainTextEdit,
-    QPushButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.jobs.trainer import environment_outside_bundle
 from fashion_browser.library.records import SkippedFile
@@ -26,7 +19,7 @@ from fashion_browser.ui import theme
 from fashion_browser.ui.widgets import Item, TextLabel, column, named, plain_caption
 
 
-class Dialog(QDialog):
+class Dialog(QtWidgets.QDialog):
     """Content over a row of buttons: Close alone, or Cancel and `accept`. It is deleted on closing."""
 
     def __init__(self, parent: QWidget | None, title: str, *content: Item, accept: str | None = None) -> None:
@@ -34,12 +27,14 @@ class Dialog(QDialog):
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(440)
-        self.buttons = QDialogButtonBox()
-        self.buttons.addButton(_("Cancel") if accept else _("Close"), QDialogButtonBox.ButtonRole.RejectRole)
-        self.accept_button = QPushButton(plain_caption(accept or ""))
+        self.buttons = QtWidgets.QDialogButtonBox()
+        self.buttons.addButton(
+            _("Cancel") if accept else _("Close"), QtWidgets.QDialogButtonBox.ButtonRole.RejectRole
+        )
+        self.accept_button = QtWidgets.QPushButton(plain_caption(accept or ""))
         if accept:
             theme.set_role(self.accept_button, "primary")
-            self.buttons.addButton(self.accept_button, QDialogButtonBox.ButtonRole.AcceptRole)
+            self.buttons.addButton(self.accept_button, QtWidgets.QDialogButtonBox.ButtonRole.AcceptRole)
             self.accept_button.setDefault(True)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
@@ -62,45 +57,38 @@ class HeadedDialog(Dialog):
 
 
 def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
-    dialog = Dialog(
-        parent, title, TextLabel(title, "heading", wrap=True), TextLabel(text, wrap=True), accept=accept
-    )
-    return dialog.exec() == QDialog.DialogCode.Accepted
+    content = TextLabel(title, "heading", wrap=True), TextLabel(text, wrap=True)
+    return Dialog(parent, title, *content, accept=accept).exec() == QtWidgets.QDialog.DialogCode.Accepted
 
 
 def ask_text(parent: QWidget, title: str, prompt: str, text: str = "") -> str | None:
-    """Returns the typed text, or None if cancelled or empty.
-
-    `prompt` may be read as markup: no user's text.
-    """
-    answer, accepted = QInputDialog.getText(parent, title, prompt, text=text)
+    """Returns the typed text, or None if cancelled or empty. `prompt` may be read as markup."""
+    answer, accepted = QtWidgets.QInputDialog.getText(parent, title, prompt, text=text)
     return (answer.strip() or None) if accepted else None
 
 
 def choose_folder(parent: QWidget, title: str) -> Path | None:
-    return _as_path(QFileDialog.getExistingDirectory(parent, title))
+    return _as_path(QtWidgets.QFileDialog.getExistingDirectory(parent, title))
 
 
 def choose_file(parent: QWidget, title: str, kinds: str = "") -> Path | None:
     """Asks for a file. `kinds` is a filter such as "Sheets (*.csv *.xlsx)"."""
-    return _as_path(QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
+    return _as_path(QtWidgets.QFileDialog.getOpenFileName(parent, title, filter=kinds)[0])
 
 
 def choose_label_file(parent: QWidget) -> Path | None:
-    return choose_file(
-        parent, _("Open a label file"), _("Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)")
-    )
+    kinds = _("Label files (*.csv *.tsv *.xlsx *.json *.txt);;All files (*)")
+    return choose_file(parent, _("Open a label file"), kinds)
 
 
 def choose_program(parent: QWidget, title: str) -> Path | None:
     """Asks for a program without resolving links, since a virtual environment's Python is one."""
-    return _as_path(
-        QFileDialog.getOpenFileName(parent, title, options=QFileDialog.Option.DontResolveSymlinks)[0]
-    )
+    options = QtWidgets.QFileDialog.Option.DontResolveSymlinks
+    return _as_path(QtWidgets.QFileDialog.getOpenFileName(parent, title, options=options)[0])
 
 
 def choose_save_path(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
-    return _as_path(QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
+    return _as_path(QtWidgets.QFileDialog.getSaveFileName(parent, title, suggestion, kinds)[0])
 
 
 def choose_output(parent: QWidget, title: str, suggestion: str, kinds: str = "") -> Path | None:
@@ -121,14 +109,12 @@ def _as_path(name: str) -> Path | None:
 _MAX_ERRORS = 5000
 
 
-class ErrorList(QPlainTextEdit):
+class ErrorList(QtWidgets.QPlainTextEdit):
     """A batch's errors, as text that can be selected and copied."""
 
     def __init__(self, name: str = "") -> None:
-        super().__init__()
+        super().__init__(readOnly=True, tabChangesFocus=True)
         named(self, name or _("Skipped files"))
-        self.setReadOnly(True)
-        self.setTabChangesFocus(True)
 
     def set_errors(self, errors: Iterable[tuple[object, str]]) -> None:
         """Shows pairs of a source, such as a path, and what went wrong there."""

@@ -11,7 +11,7 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.locations import data_dir
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.dialogs import Dialog, HeadedDialog
 from fashion_browser.ui.models import BACKBONE_TERMS, terms_of
 from fashion_browser.ui.page import Menus
 from fashion_browser.ui.widgets import TextLabel, column, named
@@ -27,10 +27,8 @@ def menu_keys(menus: Menus) -> Iterator[tuple[str, str]]:
 
 
 def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
-    tree = named(QTreeWidget(), _("Keyboard shortcuts"))
+    tree = named(QTreeWidget(columnCount=2, headerHidden=True), _("Keyboard shortcuts"))
     theme.set_role(tree, "flat")
-    tree.setColumnCount(2)
-    tree.setHeaderHidden(True)
     tree.header().setStretchLastSection(False)
     tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
     tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
@@ -42,13 +40,16 @@ def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
             section.setFont(0, bold)
             section.addChildren(rows)
     tree.expandAll()
-    dialog = Dialog(parent, _("Keyboard shortcuts"), TextLabel(_("Keyboard shortcuts"), "heading"), tree)
+    dialog = HeadedDialog(parent, _("Keyboard shortcuts"), tree)
     dialog.resize(640, 600)
     dialog.open()
     return dialog
 
 
 def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
+    model = (
+        {_("The model in use: {name}").format(name=model_title(card.name)): terms_of(card)} if card else {}
+    )
     sections = {
         _("The method"): _(
             "Cost-sensitive fine-grained clothing image retrieval, by Zou Zi'an and He Ruhan "
@@ -58,11 +59,7 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
             "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos."
         ),
         _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {_(BACKBONE_TERMS)}",
-        **(
-            {_("The model in use: {name}").format(name=model_title(card.name)): terms_of(card)}
-            if card
-            else {}
-        ),
+        **model,
         _("Languages"): _("The Chinese translation is model-made, and no translator has checked it."),
         _("Your library, models and logs"): str(data_dir()),
     }
@@ -70,9 +67,8 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
         column(TextLabel(title, "section"), TextLabel(text, "muted", wrap=True), spacing=2)
         for title, text in sections.items()
     ]
-    dialog = Dialog(
-        parent, _("About Fashion Browser"), TextLabel(f"Fashion Browser {__version__}", "heading"), *content
-    )
+    heading = TextLabel(f"Fashion Browser {__version__}", "heading")
+    dialog = Dialog(parent, _("About Fashion Browser"), heading, *content)
     dialog.resize(540, 0)  # It grows to fit its text.
     dialog.open()
     return dialog
@@ -84,7 +80,5 @@ def _keys_of(actions: Iterable[QAction]) -> Iterator[tuple[str, str]]:
         if isinstance(menu := action.parent(), QMenu) and menu.menuAction() is action:
             yield from _keys_of(menu.actions())
         elif not action.shortcut().isEmpty():
-            yield (
-                action.shortcut().toString(QKeySequence.SequenceFormat.NativeText),
-                action.iconText().rstrip("…"),
-            )
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            yield keys, action.iconText().rstrip("…")

@@ -7,16 +7,7 @@ from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, Qt, QTransla
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
-from fashion_browser.translation import (
-    ENGLISH,
-    LANGUAGES,
-    N_,
-    _,
-    closest_language,
-    language_in_use,
-    translations,
-    use_language,
-)
+from fashion_browser import translation
 from fashion_browser.ui import preferences, theme
 from fashion_browser.ui.page import Entries, Menus, Notice
 
@@ -24,19 +15,19 @@ _Value = TypeVar("_Value")
 
 # In the bar's order. A menu with no entry is left out.
 MENU_TITLES = {
-    "file": N_("&File"),
-    "edit": N_("&Edit"),
-    "view": N_("&View"),
-    "search": N_("&Search"),
-    "board": N_("&Board"),
-    "labels": N_("&Labels"),
-    "train": N_("&Train"),
-    "help": N_("&Help"),
+    "file": translation.N_("&File"),
+    "edit": translation.N_("&Edit"),
+    "view": translation.N_("&View"),
+    "search": translation.N_("&Search"),
+    "board": translation.N_("&Board"),
+    "labels": translation.N_("&Labels"),
+    "train": translation.N_("&Train"),
+    "help": translation.N_("&Help"),
 }
 _APPEARANCES: dict[theme.Mode, str] = {
-    "system": N_("Follow the system"),
-    "light": N_("Light"),
-    "dark": N_("Dark"),
+    "system": translation.N_("Follow the system"),
+    "light": translation.N_("Light"),
+    "dark": translation.N_("Dark"),
 }
 
 
@@ -53,7 +44,7 @@ def fill_menu_bar(bar: QMenuBar, page: Menus, window: Menus) -> None:
     for name, title in MENU_TITLES.items():
         entries = [*page.get(name, ()), None, *window.get(name, ())]
         if any(entries):
-            add_entries(bar.addMenu(_(title)), entries)
+            add_entries(bar.addMenu(translation._(title)), entries)
 
 
 def add_entries(menu: QMenu, entries: Entries) -> QMenu:
@@ -80,8 +71,8 @@ def appearance_menu(parent: QWidget) -> QAction:
     """Applies the remembered appearance, and returns the menu that changes it."""
     remembered = preferences.recall("appearance", "system")
     theme.apply(remembered if remembered in _APPEARANCES else "system")
-    choices = {mode: _(text) for mode, text in _APPEARANCES.items()}
-    return choice_menu(parent, _("Appearance"), choices, theme.signals().mode, _choose_appearance)
+    choices = {mode: translation._(text) for mode, text in _APPEARANCES.items()}
+    return choice_menu(parent, translation._("Appearance"), choices, theme.signals().mode, _choose_appearance)
 
 
 def choice_menu(
@@ -104,14 +95,14 @@ def _choose_appearance(mode: theme.Mode) -> None:
 
 
 _SYSTEM = "system"
-_AT_NEXT_START = N_("The language changes when you next start Fashion Browser.")
+_AT_NEXT_START = translation.N_("The language changes when you next start Fashion Browser.")
 
 
 def apply_language(app: QCoreApplication) -> None:
     """Switches to the chosen language. Call it before any widget is made, as each takes its text once."""
     language = _language_for(_remembered_language())
-    use_language(language)
-    if language != ENGLISH:
+    translation.use_language(language)
+    if language != translation.ENGLISH:
         QLocale.setDefault(QLocale(language))
         standard = QTranslator(app)  # Qt's own buttons and dialogs.
         standard.load(f"qtbase_{language}", QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath))
@@ -121,17 +112,17 @@ def apply_language(app: QCoreApplication) -> None:
 def language_menu(parent: QWidget, show: Callable[[Notice], None]) -> QAction:
     def choose(choice: str) -> None:
         preferences.remember("language", choice)
-        if (language := _language_for(choice)) != language_in_use():
-            show(Notice(translations(language).gettext(_AT_NEXT_START)))
+        if (language := _language_for(choice)) != translation.language_in_use():
+            show(Notice(translation.translations(language).gettext(_AT_NEXT_START)))
 
-    choices = {_SYSTEM: _("Follow the system"), **LANGUAGES}
-    return choice_menu(parent, _("Language"), choices, _remembered_language(), choose)
+    choices = {_SYSTEM: translation._("Follow the system"), **translation.LANGUAGES}
+    return choice_menu(parent, translation._("Language"), choices, _remembered_language(), choose)
 
 
 def _remembered_language() -> str:
     choice = preferences.recall("language", _SYSTEM)
-    return choice if choice in LANGUAGES else _SYSTEM
+    return choice if choice in translation.LANGUAGES else _SYSTEM
 
 
 def _language_for(choice: str) -> str:
-    return closest_language(QLocale.system().uiLanguages()) if choice == _SYSTEM else choice
+    return translation.closest_language(QLocale.system().uiLanguages()) if choice == _SYSTEM else choice

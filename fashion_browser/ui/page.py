@@ -117,9 +117,8 @@ def plain_sentence(error: BaseException) -> str | None:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         cause = f"{error.strerror} ({error.filename})" if error.filename else error.strerror
-        return _("{cause}; check that the drive is there, has room and may be written to.").format(
-            cause=cause
-        )
+        sentence = _("{cause}; check that the drive is there, has room and may be written to.")
+        return sentence.format(cause=cause)
     return None
 
 
@@ -127,7 +126,7 @@ def sentence_for(error: BaseException) -> str:
     """Returns a sentence for any error, to show in place. A fault in the program is also reported."""
     if sentence := plain_sentence(error):
         return sentence
-    sys.excepthook(type(error), error, error.__traceback__)
+    _report_fault(error)
     return _("Something unexpected went wrong; try again.")
 
 

@@ -8,21 +8,8 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPolygonF, QTransform
 
 from fashion_browser.garments import Box
+from fashion_browser.imaging import overlay
 from fashion_browser.imaging.masks import Masked, outlines, piece_at
-from fashion_browser.imaging.overlay import (
-    DEFAULT_OPACITY,
-    PART_OF,
-    RADIUS,
-    LandmarkAnalysis,
-    Marker,
-    Pill,
-    heatmap_layer,
-    name_shapes,
-    nearest_marker,
-    nearest_part,
-    place_names,
-    shown_landmarks,
-)
 from fashion_browser.translation import _
 from fashion_browser.ui.painting import (
     Mipmap,
@@ -63,7 +50,7 @@ class PieceOutlines:
         width, height = metrics.horizontalAdvance(text) + 14, metrics.height() + 4
         x = min(max(box.center().x() - width / 2, 0), room.width() - width)
         y = max(box.top() - height - 4, 0)
-        paint_shapes(painter, [Pill(Box(x, y, x + width, y + height), text=text)])
+        paint_shapes(painter, [overlay.Pill(Box(x, y, x + width, y + height), text=text)])
 
     def _path(self, index: int) -> QPainterPath:
         if index not in self._paths:
@@ -95,9 +82,9 @@ class PhotoView(ZoomView):
         self.clicks_parts = False
         self.shades_outside_box = True
         self.names_shown = True
-        self.heatmap_opacity = DEFAULT_OPACITY
+        self.heatmap_opacity = overlay.DEFAULT_OPACITY
         self.image: QImage | None = None
-        self.markers: Sequence[Marker] = ()
+        self.markers: Sequence[overlay.Marker] = ()
         self.box: Box | None = None
         self.outlines = PieceOutlines()
         self._mipmap: Mipmap | None = None
@@ -111,6 +98,10 @@ class PhotoView(ZoomView):
     @property
     def photo_rect(self) -> QRectF:
         return self.content
+
+    @property
+    def _points(self) -> dict[str, tuple[float, float]]:
+        return points_on_screen(self.markers, self.to_screen)
 
     def set_photo(self, image: QImage | None, width: int = 0, height: int = 0) -> None:
         """Shows a photo, and clears what was drawn over the last one."""
@@ -133,22 +124,22 @@ class PhotoView(ZoomView):
         self.outlines.hovered = index
         self.update()
 
-    def set_analysis(self, analysis: LandmarkAnalysis | None, hidden: Collection[str] = ()) -> None:
+    def set_analysis(self, analysis: overlay.LandmarkAnalysis | None, hidden: Collection[str] = ()) -> None:
         """Shows the heatmaps and markers of the landmarks that the garment has."""
-        self.set_markers(shown_landmarks(analysis, hidden) if analysis else ())
+        self.set_markers(overlay.shown_landmarks(analysis, hidden) if analysis else ())
         self._heatmap = None
         if analysis:
             self.set_heatmaps(analysis.heatmaps, analysis.region, [marker.name for marker in self.markers])
 
     def set_heatmaps(self, heatmaps: np.ndarray, region: Box, names: Collection[str]) -> None:
-        self._heatmap = (to_qimage(heatmap_layer(heatmaps, names)), region) if names else None
+        self._heatmap = (to_qimage(overlay.heatmap_layer(heatmaps, names)), region) if names else None
         self.update()
 
     def set_heatmap_opacity(self, opacity: float) -> None:
         self.heatmap_opacity = opacity
         self.update()
 
-    def set_markers(self, markers: Sequence[Marker]) -> None:
+    def set_markers(self, markers: Sequence[overlay.Marker]) -> None:
         self.markers = markers
         self.update()
 
@@ -170,26 +161,20 @@ class PhotoView(ZoomView):
         return QPointF(min(max(mapped.x(), 0), edge.width()), min(max(mapped.y(), 0), edge.height()))
 
     def marker_at(self, point: QPointF) -> str | None:
-        return nearest_marker(
-            points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _MARKER_REACH
-        )
+        return overlay.nearest_marker(self._points, (point.x(), point.y()), _MARKER_REACH)
 
     def piece_at(self, point: QPointF) -> int | None:
         position = self.to_scene(point)
         return piece_at(self.outlines.pieces, position.x(), position.y())
 
     def part_at(self, point: QPointF) -> str | None:
-        """Returns the part whose name or markers are at the point, or whose cloth is, unless another piece's
-        is.
-        """
+        """Returns the part whose name, markers or cloth is at the point. Another piece hides the cloth."""
         for name, box in self._names.items():
             if rect_of(box).contains(point):
-                return PART_OF[name]
+                return overlay.PART_OF[name]
         if self.piece_at(point) not in (None, self.outlines.chosen):
-            return PART_OF.get(self.marker_at(point) or "")
-        return nearest_part(
-            points_on_screen(self.markers, self.to_screen), (point.x(), point.y()), _PART_REACH
-        )
+            return overlay.PART_OF.get(self.marker_at(point) or "")
+        return overlay.nearest_part(self._points, (point.x(), point.y()), _PART_REACH)
 
     def paint_under(self, painter: QPainter) -> None:
         if self._mipmap:
@@ -210,21 +195,18 @@ class PhotoView(ZoomView):
         if box is not None:
             paint_box(painter, to_screen.mapRect(box), shade=frame if self.shades_outside_box else None)
         painter.setFont(small_font(small_font(self.font())))
-        stressed, points = {*self._stressed, *self._hovered}, points_on_screen(self.markers, to_screen)
+        stressed, points = {*self._stressed, *self._hovered}, self._points
         texts, metrics = {name: label_text(name) for name in points}, painter.fontMetrics()
         sizes = {name: (metrics.horizontalAdvance(text), metrics.height()) for name, text in texts.items()}
-        name_boxes = place_names(points, sizes, box_of(room))
-        self._names = {
-            name: area for name, area in name_boxes.items() if self.names_shown or name in stressed
-        }
-        paint_shapes(painter, name_shapes(points, self._names, texts, RADIUS))
+        boxes = overlay.place_names(points, sizes, box_of(room))
+        self._names = {name: area for name, area in boxes.items() if self.names_shown or name in stressed}
+        paint_shapes(painter, overlay.name_shapes(points, self._names, texts, overlay.RADIUS))
         paint_markers(painter, self.markers, to_screen, stressed=stressed)
         self.outlines.paint_hovered(painter, to_screen, room)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
-        plain = (
-            self.image is not None and event.button() == Qt.MouseButton.LeftButton and not event.modifiers()
-        )
+        left = event.button() == Qt.MouseButton.LeftButton
+        plain = self.image is not None and left and not event.modifiers()
         self._pressed_at = event.position() if plain else None
         if not (plain and self.draws_boxes):
             super().mousePressEvent(event)
@@ -275,7 +257,9 @@ class PhotoView(ZoomView):
 
     def _markers_under(self, point: QPointF) -> list[str]:
         under = self.part_at(point) if self.clicks_parts else self.marker_at(point)
-        return [marker.name for marker in self.markers if under in (marker.name, PART_OF[marker.name])]
+        return [
+            marker.name for marker in self.markers if under in (marker.name, overlay.PART_OF[marker.name])
+        ]
 
     def _hover(self, names: Collection[str], piece: int | None) -> None:
         resting = Qt.CursorShape.CrossCursor if self.draws_boxes else Qt.CursorShape.ArrowCursor

@@ -19,10 +19,7 @@ _Deliver = Callable[[Callable[[], object]], None]
 
 
 class Task:
-    """One piece of work's handle, for progress and cancelling.
-
-    A cancelled task's callbacks are never called.
-    """
+    """A piece of work's handle, for progress and cancelling. Once cancelled, its callbacks never run."""
 
     def __init__(self, deliver: _Deliver, show_progress: Progress | None) -> None:
         self._deliver = deliver
@@ -110,10 +107,7 @@ class Worker:
         failed: Failed | None = None,
         progress: Progress | None = None,
     ) -> Task:
-        """Runs `work` to its end even if the window closes, as edits must.
-
-        Errors go to `failed`, or the user.
-        """
+        """Runs `work` to its end even if the window closes. Errors go to `failed`, or else to the user."""
         task = Task(self._deliver, progress)
         if not self._closed:
             self._unfinished += 1

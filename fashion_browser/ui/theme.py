@@ -129,10 +129,7 @@ class _Theme(QObject):
 
 @cache
 def signals() -> _Theme:
-    """Returns the theme.
-
-    Widgets that cache colours follow its `changed`; those that call `colours` needn't.
-    """
+    """Returns the theme. Widgets that cache its colours follow its `changed`."""
     return _Theme()
 
 

@@ -7,25 +7,7 @@ from typing import Any, TypeVar
 from PySide6 import QtGui, QtWidgets
 from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QPainter
-from PySide6.QtWidgets import (
-    QAbstractButton,
-    QAbstractScrollArea,
-    QBoxLayout,
-    QButtonGroup,
-    QComboBox,
-    QHBoxLayout,
-    QLabel,
-    QLayout,
-    QLayoutItem,
-    QProgressBar,
-    QPushButton,
-    QRadioButton,
-    QScrollArea,
-    QSizePolicy,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.progress import TimeLeft
 from fashion_browser.translation import _
@@ -34,19 +16,17 @@ from fashion_browser.ui.theme import small_font
 from fashion_browser.wording import describe_duration
 
 # In a row or column, None is a stretch and a number is a gap. The item `grow` takes the spare room.
-Item = QWidget | QLayout | int | None
+Item = QWidget | QtWidgets.QLayout | int | None
 Margin = int | tuple[int, int, int, int]  # Left, top, right and bottom.
-_Box = TypeVar("_Box", bound=QBoxLayout)
+_Box = TypeVar("_Box", bound=QtWidgets.QBoxLayout)
 _Widget = TypeVar("_Widget", bound=QWidget)
 
 
-class TextLabel(QLabel):
+class TextLabel(QtWidgets.QLabel):
     """Shows its text as it is, never as markup."""
 
     def __init__(self, text: str = "", role: str = "", *, wrap: bool = False) -> None:
-        super().__init__()
-        self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setWordWrap(wrap)
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
         self.setText(text)
         if role:
             theme.set_role(self, role)
@@ -102,10 +82,10 @@ class EmptyState(QWidget):
         self.title, self.text = TextLabel(title, "heading", wrap=True), TextLabel(text, "muted", wrap=True)
         for label in (self.title, self.text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        icon_row, button_row = row(None, self.icon, None), row(None, *buttons, None)
-        self.setLayout(
-            column(centred(column(None, icon_row, self.title, self.text, 8, button_row, None), 520))
+        content = column(
+            None, row(None, self.icon, None), self.title, self.text, 8, row(None, *buttons, None), None
         )
+        self.setLayout(column(centred(content, 520)))
 
     def set_message(self, title: str, text: str = "") -> None:
         self.title.setText(title)
@@ -132,10 +112,12 @@ def named(widget: _Widget, name: str) -> _Widget:
     return widget
 
 
-def button(text: str, slot: Callable[[], object], role: str = "", icon: str | None = None) -> QPushButton:
-    control = QPushButton(plain_caption(text))
+def button(
+    text: str, slot: Callable[[], object], role: str = "", icon: str | None = None
+) -> QtWidgets.QPushButton:
+    control = QtWidgets.QPushButton(plain_caption(text))
     control.clicked.connect(lambda: slot())
-    control.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Fixed)
+    control.setSizePolicy(QtWidgets.QSizePolicy.Policy.Maximum, QtWidgets.QSizePolicy.Policy.Fixed)
     # A click leaves the keyboard where it was, and shows no focus ring.
     control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if role:
@@ -145,8 +127,8 @@ def button(text: str, slot: Callable[[], object], role: str = "", icon: str | No
     return control
 
 
-def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton:
-    control = named(QToolButton(), name)
+def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QtWidgets.QToolButton:
+    control = named(QtWidgets.QToolButton(), name)
     control.setIcon(theme.icon(icon))
     control.setIconSize(QSize(18, 18))
     control.setToolTip(plain_tooltip(name))
@@ -155,7 +137,7 @@ def icon_button(icon: str, name: str, slot: Callable[[], object]) -> QToolButton
     return control
 
 
-def menu_button(text: str, menu: QtWidgets.QMenu, icon: str | None = None) -> QPushButton:
+def menu_button(text: str, menu: QtWidgets.QMenu, icon: str | None = None) -> QtWidgets.QPushButton:
     control = button(text, lambda: None, "quiet", icon)
     control.setMenu(menu)
     return control
@@ -166,37 +148,36 @@ def slider(name: str, **properties: Any) -> QtWidgets.QSlider:
     return named(QtWidgets.QSlider(Qt.Orientation.Horizontal, **properties), name)
 
 
-def action_button(action: QAction) -> QToolButton:
-    control = named(QToolButton(), action.iconText())
+def action_button(action: QAction) -> QtWidgets.QToolButton:
+    control = named(QtWidgets.QToolButton(), action.iconText())
     control.setDefaultAction(action)
     control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    control.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    control.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)
     control.setMinimumWidth(28)
     return control
 
 
-def choice_box(name: str, titles: Mapping[str, str]) -> QComboBox:
+def choice_box(name: str, titles: Mapping[str, str]) -> QtWidgets.QComboBox:
     """Returns a drop-down list whose `currentData` is a key of `titles`."""
-    box = named(QComboBox(), name)
-    box.setMaxVisibleItems(16)
+    box = named(QtWidgets.QComboBox(maxVisibleItems=16), name)
     for value, title in titles.items():
         box.addItem(title, value)
     return box
 
 
-def choose(box: QComboBox, value: str | None) -> None:
+def choose(box: QtWidgets.QComboBox, value: str | None) -> None:
     """Selects a value, adding it if the box lacks it. None selects the first entry."""
     if value is not None and box.findData(value) < 0:
         box.addItem(value, value)
     box.setCurrentIndex(0 if value is None else box.findData(value))
 
 
-def row(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None) -> QHBoxLayout:
-    return _fill_layout(QHBoxLayout(), items, spacing, margin, grow)
+def row(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None) -> QtWidgets.QHBoxLayout:
+    return _fill_layout(QtWidgets.QHBoxLayout(), items, spacing, margin, grow)
 
 
-def column(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None) -> QVBoxLayout:
-    return _fill_layout(QVBoxLayout(), items, spacing, margin, grow)
+def column(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None) -> QtWidgets.QVBoxLayout:
+    return _fill_layout(QtWidgets.QVBoxLayout(), items, spacing, margin, grow)
 
 
 def stack(*widgets: QWidget) -> QtWidgets.QStackedLayout:
@@ -206,7 +187,7 @@ def stack(*widgets: QWidget) -> QtWidgets.QStackedLayout:
     return layout
 
 
-def container(layout: QLayout, role: str = "") -> QWidget:
+def container(layout: QtWidgets.QLayout, role: str = "") -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     if role:
@@ -214,7 +195,7 @@ def container(layout: QLayout, role: str = "") -> QWidget:
     return widget
 
 
-def centred(layout: QLayout, width: int) -> QWidget:
+def centred(layout: QtWidgets.QLayout, width: int) -> QWidget:
     """Centres a layout at no more than `width`, so that lines stay short enough to read."""
     middle = container(layout)
     middle.setMaximumWidth(width)
@@ -223,17 +204,16 @@ def centred(layout: QLayout, width: int) -> QWidget:
     return container(outer)
 
 
-def scrolling(content: QWidget) -> QScrollArea:
-    area = QScrollArea()
+def scrolling(content: QWidget) -> QtWidgets.QScrollArea:
+    area = QtWidgets.QScrollArea(widgetResizable=True)
     area.setWidget(content)
-    area.setWidgetResizable(True)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # It scrolls to whichever control has the focus.
     content.setAutoFillBackground(False)
     theme.set_role(area, "flat")
     return area
 
 
-def scroll_near_edge(area: QAbstractScrollArea, point: QPoint, margin: int) -> None:
+def scroll_near_edge(area: QtWidgets.QAbstractScrollArea, point: QPoint, margin: int) -> None:
     """Scrolls while a drag is within `margin` of the top or bottom, so that it can reach what lies beyond."""
     bar = area.verticalScrollBar()
     bar.setValue(bar.value() + min(point.y() - margin, 0) + max(point.y() + margin - area.height(), 0))
@@ -251,11 +231,11 @@ def _fill_layout(layout: _Box, items: tuple[Item, ...], spacing: int, margin: Ma
             layout.addStretch(1)
         elif isinstance(item, int):
             layout.addSpacing(item)
-        elif isinstance(item, QLayout):
+        elif isinstance(item, QtWidgets.QLayout):
             layout.addLayout(item)
         else:
             layout.addWidget(item)
-    if isinstance(grow, QWidget | QLayout):
+    if isinstance(grow, QWidget | QtWidgets.QLayout):
         layout.setStretchFactor(grow, 1)
     return layout
 
@@ -271,7 +251,7 @@ _HOVER_EVENTS = {
 _LEFT = int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextSingleLine)
 
 
-class Chip(QAbstractButton):
+class Chip(QtWidgets.QAbstractButton):
     """A small rounded button: a tag, a colour or a filter.
 
     `strong` fills it with the accent, and `excluded` gives it a warning's colour. With `remove`, it answers
@@ -327,11 +307,8 @@ class Chip(QAbstractButton):
         text = QRect(self._text_left, 0, self.width() - self._text_left - self._after_text, height)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QColor(edge))
-            painter.setBrush(QColor(fill))
-            painter.drawRoundedRect(
-                QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5), height / 2, height / 2
-            )
+            outline = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
+            theme.paint_rounded(painter, outline, height / 2, QColor(fill), QColor(edge))
             if self._swatch:
                 painter.setPen(QColor(colours.strong_border))
                 painter.setBrush(QColor(self._swatch))
@@ -383,10 +360,10 @@ class Chip(QAbstractButton):
 class Choice(QWidget):
     """A radio button with an explanation, on a card that a click anywhere chooses."""
 
-    def __init__(self, group: QButtonGroup, title: str, text: str) -> None:
+    def __init__(self, group: QtWidgets.QButtonGroup, title: str, text: str) -> None:
         super().__init__()
         theme.set_role(self, "card")
-        self.radio = QRadioButton(plain_caption(title))
+        self.radio = QtWidgets.QRadioButton(plain_caption(title))
         self.radio.setAccessibleDescription(text)
         self.radio.toggled.connect(lambda chosen: theme.set_role(self, "chosen" if chosen else "card"))
         theme.set_role(self.radio, "section")
@@ -398,12 +375,12 @@ class Choice(QWidget):
         self.radio.click()
 
 
-class FlowLayout(QLayout):
+class FlowLayout(QtWidgets.QLayout):
     """A layout that wraps its widgets like words."""
 
     def __init__(self, spacing: int = 6) -> None:
         super().__init__()
-        self._items: list[QLayoutItem] = []
+        self._items: list[QtWidgets.QLayoutItem] = []
         self.setSpacing(spacing)
         self.setContentsMargins(0, 0, 0, 0)
 
@@ -415,16 +392,16 @@ class FlowLayout(QLayout):
                 widget.deleteLater()
         self.invalidate()
 
-    def addItem(self, item: QLayoutItem) -> None:
+    def addItem(self, item: QtWidgets.QLayoutItem) -> None:
         self._items.append(item)
 
     def count(self) -> int:
         return len(self._items)
 
-    def itemAt(self, index: int) -> QLayoutItem | None:
+    def itemAt(self, index: int) -> QtWidgets.QLayoutItem | None:
         return self._items[index] if 0 <= index < len(self._items) else None
 
-    def takeAt(self, index: int) -> QLayoutItem | None:
+    def takeAt(self, index: int) -> QtWidgets.QLayoutItem | None:
         return self._items.pop(index) if 0 <= index < len(self._items) else None
 
     def expandingDirections(self) -> Qt.Orientation:
@@ -447,7 +424,7 @@ class FlowLayout(QLayout):
         for item, rect in self._positions(area.width()):
             item.setGeometry(rect.translated(area.topLeft()))
 
-    def _positions(self, width: int) -> list[tuple[QLayoutItem, QRect]]:
+    def _positions(self, width: int) -> list[tuple[QtWidgets.QLayoutItem, QRect]]:
         positions, x, y, bottom = [], 0, 0, 0
         for item in self._items:
             if item.isEmpty():
@@ -478,12 +455,11 @@ class ProgressStrip(QWidget):
         self._amount = amount
         self._time_left = TimeLeft()
         self.title, self.detail = ElidedLabel(), TextLabel(role="muted")
-        self.bar = named(QProgressBar(), _("Progress"))
-        self.bar.setTextVisible(False)
+        self.bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress"))
         self.cancel_button = button(cancel_text or _("Cancel"), self.cancelled.emit)
         text_and_bar = column(None, row(self.title, None, self.detail), self.bar, None, spacing=4)
         self.setLayout(row(text_and_bar, self.cancel_button, spacing=14))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Preferred, QtWidgets.QSizePolicy.Policy.Fixed)
         self.cancel_button.setVisible(cancel_text is not None)
         self.hide()
 

@@ -9,7 +9,7 @@ from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QCloseEvent
 from PySide6.QtWidgets import QButtonGroup, QLayout, QMainWindow, QPushButton, QStackedWidget, QWidget
 
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs, preferences, theme
+from fashion_browser.ui import dialogs, preferences, theme, widgets
 from fashion_browser.ui.archive.menu import ArchiveCommands
 from fashion_browser.ui.help import menu_keys, show_about, show_shortcuts
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
@@ -17,18 +17,7 @@ from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, a
 from fashion_browser.ui.start.demo import DemoBanner
 from fashion_browser.ui.start.flow import Launch, StartFlow
 from fashion_browser.ui.start.welcome import DownloadBar
-from fashion_browser.ui.widgets import (
-    IconLabel,
-    TextLabel,
-    button,
-    column,
-    container,
-    icon_button,
-    plain_caption,
-    plain_tooltip,
-    row,
-    shortened,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, container, row
 from fashion_browser.wording import model_title
 
 TITLE = "Fashion Browser"
@@ -123,23 +112,18 @@ class MainWindow(QMainWindow):
         action = partial(make_action, self)
         self._try_demo = action(_("Try the demo"), lambda: self.start.open_demo())
         self._leave_demo = action(_("Leave the demo"), lambda: self.start.open_library())
-        self._actions_needing_library = [action(_("Models…"), self.show_models, "Ctrl+Shift+M")] + [
+        models = action(_("Models…"), self.show_models, "Ctrl+Shift+M")
+        pages = [
             action(_(title), partial(self._show_page, name), f"Ctrl+{number}")
             for number, (name, title) in enumerate(PAGES.items(), 1)
         ]
-        models, *pages = self._actions_needing_library
+        self._actions_needing_library = [models, *pages, self.archives.publish]
+        archives = self.archives.search, self.archives.publish
+        closing = action(_("Quit"), self.close, "Ctrl+Q")
         full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
+        shortcuts = action(_("Keyboard shortcuts"), self.show_shortcuts, "F1")
         self._menus: Menus = {
-            "file": [
-                models,
-                self._try_demo,
-                self._leave_demo,
-                None,
-                self.archives.search,
-                self.archives.publish,
-                None,
-                action(_("Quit"), self.close, "Ctrl+Q"),
-            ],
+            "file": [models, self._try_demo, self._leave_demo, None, *archives, None, closing],
             "view": [
                 *pages,
                 None,
@@ -147,10 +131,7 @@ class MainWindow(QMainWindow):
                 language_menu(self, self.notices.show),
                 full_screen,
             ],
-            "help": [
-                action(_("Keyboard shortcuts"), self.show_shortcuts, "F1"),
-                action(_("About"), self._show_about),
-            ],
+            "help": [shortcuts, action(_("About"), self._show_about)],
         }
 
     def _show(self, content: QWidget) -> None:
@@ -167,7 +148,7 @@ class MainWindow(QMainWindow):
     def _fill_menus(self) -> None:
         self._try_demo.setVisible(not self._in_demo)
         self._leave_demo.setVisible(self._in_demo)
-        for action in (*self._actions_needing_library, self.archives.publish):
+        for action in self._actions_needing_library:
             action.setEnabled(self.workspace is not None)
         fill_menu_bar(self.menuBar(), self.workspace.current.menus() if self.workspace else {}, self._menus)
 
@@ -274,12 +255,11 @@ class Workspace(QWidget):
 
     def _show_model(self) -> None:
         name = model_title(self.context.model.card.name)
-        short = shortened(name, _LONGEST_MODEL_NAME)
-        self._model_button.setText(plain_caption(" " + _("Model: {name}").format(name=short)))
+        short = widgets.shortened(name, _LONGEST_MODEL_NAME)
+        self._model_button.setText(widgets.plain_caption(" " + _("Model: {name}").format(name=short)))
         self._model_button.setAccessibleName(_("Models; in use: {name}").format(name=name))
-        self._model_button.setToolTip(
-            plain_tooltip(_("The model in use is “{name}”. Click to see the others.").format(name=name))
-        )
+        hint = _("The model in use is “{name}”. Click to see the others.").format(name=name)
+        self._model_button.setToolTip(widgets.plain_tooltip(hint))
 
 
 def _page_class(name: PageName) -> type[Page]:
@@ -344,18 +324,17 @@ class Notices(QObject):
         theme.set_role(card, "notice")
         layout = row(spacing=10, margin=(16, 8, 8, 8))
         if notice.problem:
-            layout.addWidget(IconLabel("warning-circle", colour="danger"))
+            layout.addWidget(widgets.IconLabel("warning-circle", colour="danger"))
         label = TextLabel(notice.text, wrap=True)
-        label.setFixedWidth(
-            min(label.fontMetrics().horizontalAdvance(notice.text) + 4, _MAX_NOTICE_WIDTH - 200)
-        )
+        width = label.fontMetrics().horizontalAdvance(notice.text) + 4
+        label.setFixedWidth(min(width, _MAX_NOTICE_WIDTH - 200))
         layout.addWidget(label)
         if notice.action:
             text, slot = notice.action
             offer = button(text, lambda: self._dismiss(card), "link")
             offer.clicked.connect(lambda: slot())
             layout.addWidget(offer)
-        layout.addWidget(icon_button("x", _("Dismiss"), lambda: self._dismiss(card)))
+        layout.addWidget(widgets.icon_button("x", _("Dismiss"), lambda: self._dismiss(card)))
         card.setLayout(layout)
         return card
 

@@ -95,9 +95,8 @@ class ZoomView(QGraphicsView):
         self.fitted = True
 
     def show_area(self, area: QRectF) -> None:
-        self.look_at(
-            area.center(), min(self._fit_scale(area) / self._fit_scale(self.content), self.zoom_range[1])
-        )
+        zoom = self._fit_scale(area) / self._fit_scale(self.content)
+        self.look_at(area.center(), min(zoom, self.zoom_range[1]))
 
     def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
         least, most = self.zoom_range
@@ -119,9 +118,8 @@ class ZoomView(QGraphicsView):
         self.centre = centre
         # Scroll bars move by whole pixels, so the transform pans, and the scene is cut to the view.
         self.setTransform(self.to_screen)
-        self.setSceneRect(
-            self.to_screen.inverted()[0].mapRect(QRectF(self.rect()).adjusted(0.2, 0.2, -2, -2))
-        )
+        view = QRectF(self.rect()).adjusted(0.2, 0.2, -2, -2)
+        self.setSceneRect(self.to_screen.inverted()[0].mapRect(view))
         self.update()
         self.moved.emit()
 
@@ -215,6 +213,6 @@ class ZoomView(QGraphicsView):
 
 
 def _clamped_centre(centre: float, visible: float, low: float, high: float) -> float:
-    return (
-        (low + high) / 2 if visible >= high - low else min(max(centre, low + visible / 2), high - visible / 2)
-    )
+    if visible >= high - low:
+        return (low + high) / 2
+    return min(max(centre, low + visible / 2), high - visible / 2)

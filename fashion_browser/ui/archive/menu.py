@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 OpenArchive = Callable[[], "Archive"]
 
 
-class ConnectDialog(dialogs.Dialog):
+class ConnectDialog(dialogs.HeadedDialog):
     """Asks for an archive's address and token, and tries them."""
 
     def __init__(
@@ -36,19 +36,12 @@ class ConnectDialog(dialogs.Dialog):
     ) -> None:
         self.address = named(QLineEdit(preferences.recall("archive", "")), _("Address"))
         self.address.setPlaceholderText("http://archive.example:19530")
-        self.token = named(QLineEdit(), _("Token"))
-        self.token.setEchoMode(QLineEdit.EchoMode.Password)
+        self.token = named(QLineEdit(echoMode=QLineEdit.EchoMode.Password), _("Token"))
         self.status = StatusLabel()
         hint = _("Only if the archive asks for one. It is kept in the system's keyring, where there is one.")
-        super().__init__(
-            parent,
-            title,
-            TextLabel(title, "heading"),
-            column(TextLabel(_("Address")), self.address, spacing=4),
-            column(TextLabel(_("Token")), self.token, TextLabel(hint, "muted", wrap=True), spacing=4),
-            self.status,
-            accept=_("Connect"),
-        )
+        address = column(TextLabel(_("Address")), self.address, spacing=4)
+        token = column(TextLabel(_("Token")), self.token, TextLabel(hint, "muted", wrap=True), spacing=4)
+        super().__init__(parent, title, address, token, self.status, accept=_("Connect"))
         self._worker, self._opener, self._connected = workers.worker(self), opener, connected
 
     def accept(self) -> None:

@@ -17,7 +17,7 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.library.query import Filters, Query
 from fashion_browser.library.storage.labels import TAG
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.archive.menu import OpenArchive
 from fashion_browser.ui.grid.thumbnails import Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
@@ -26,19 +26,7 @@ from fashion_browser.ui.page import accept_as_copy, dropped_paths, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.tasks import Task, WorkerPool
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    ProgressStrip,
-    StatusLabel,
-    button,
-    choice_box,
-    column,
-    container,
-    named,
-    plain_caption,
-    row,
-    shortened,
-)
+from fashion_browser.ui.widgets import button, column, container, named, row
 from fashion_browser.wording import comma_list, describe_size, label_title, photo_count
 
 _MAX_RESULTS = 100
@@ -58,10 +46,8 @@ class HitSource(GridSource):
         return self._thumbnails.get(self.found[row].id, b"")
 
     def load(self, row: int, width: int, height: int) -> Thumbnail:
-        entry = self.found[row].entry
-        return Thumbnail(
-            fitted(load_photo(self.picture(row)).image, width, height), entry.width, entry.height
-        )
+        entry, image = self.found[row].entry, load_photo(self.picture(row)).image
+        return Thumbnail(fitted(image, width, height), entry.width, entry.height)
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         hit = self.found[row]
@@ -79,8 +65,12 @@ class SearchWindow(QWidget):
         self.resize(parent.size() * 0.9)
         self._workers, self._worker, self._open_archive = workers, workers.worker(self), open_archive
         self.results = HitSource([], {})
-        self.bar, self.status, self.grid = ArchiveSearchBar(), StatusLabel(), ThumbnailGrid(caption_lines=2)
-        self._progress = ProgressStrip(None, describe_size)
+        self.bar, self.status, self.grid = (
+            ArchiveSearchBar(),
+            widgets.StatusLabel(),
+            ThumbnailGrid(caption_lines=2),
+        )
+        self._progress = widgets.ProgressStrip(None, describe_size)
         offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
         self._get_backbone = button(offer, self._download, "primary")
         top = column(self.bar, row(self.status, self._get_backbone), self._progress, margin=12)
@@ -111,9 +101,8 @@ class SearchWindow(QWidget):
         self._worker.latest(work, lambda result: self._show(*result), failed=self._fail)
 
     def open_original(self, index: int) -> None:
-        OriginalDialog(
-            self, self._workers, self.results.found[index].path, self.results.picture(index)
-        ).open()
+        path = self.results.found[index].path
+        OriginalDialog(self, self._workers, path, self.results.picture(index)).open()
 
     def find_similar(self, index: int) -> None:
         self.bar.set_photo(self.results.picture(index), self.results.found[index].path.name)
@@ -179,12 +168,15 @@ class ArchiveSearchBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._photo: Path | bytes | None = None
-        self.words, self.tag = named(QLineEdit(), _("Search")), named(QLineEdit(), _("Tag"))
-        self.words.setPlaceholderText(_("Describe a garment, or drop a photo"))
-        self.tag.setPlaceholderText(_("With the tag"))
+        self.words = named(QLineEdit(placeholderText=_("Describe a garment, or drop a photo")), _("Search"))
+        self.tag = named(QLineEdit(placeholderText=_("With the tag")), _("Tag"))
         self.tag.setMaximumWidth(150)
-        self.piece = choice_box(_("Piece"), {"": _("Any piece"), **{k: label_title(k) for k in PIECE_KINDS}})
-        self.colour = choice_box(_("Colour"), {"": _("Any colour"), **{c: label_title(c) for c in FAMILIES}})
+        self.piece = widgets.choice_box(
+            _("Piece"), {"": _("Any piece"), **{k: label_title(k) for k in PIECE_KINDS}}
+        )
+        self.colour = widgets.choice_box(
+            _("Colour"), {"": _("Any colour"), **{c: label_title(c) for c in FAMILIES}}
+        )
         self._choose = button(_("Photo…"), self._choose_photo, icon="image")
         self._clear_photo = button("", lambda: self.set_photo(None), icon="x")
         self._clear_photo.hide()
@@ -199,8 +191,8 @@ class ArchiveSearchBar(QWidget):
 
     def set_photo(self, photo: Path | bytes | None, name: str = "") -> None:
         self._photo = photo
-        short = shortened(name, _LONGEST_NAME)
-        self._clear_photo.setText(plain_caption(_("Like {name}").format(name=short)))
+        short = widgets.shortened(name, _LONGEST_NAME)
+        self._clear_photo.setText(widgets.plain_caption(_("Like {name}").format(name=short)))
         self._clear_photo.setVisible(photo is not None)
         self._choose.setVisible(photo is None)
         self.changed.emit()
@@ -209,13 +201,10 @@ class ArchiveSearchBar(QWidget):
         """Returns the query, the filters, and tag names, which only the archive can turn into filters."""
         kind, colour = self.piece.currentData(), self.colour.currentData()
         by_photo = self._photo is not None
-        return (
-            Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None),
-            Filters(
-                kinds=frozenset([kind] if kind and not by_photo else []), colours=frozenset({colour} - {""})
-            ),
-            [self.tag.text()] if self.tag.text().strip() else [],
-        )
+        query = Query(self._photo, words=self.words.text(), piece=kind if kind and by_photo else None)
+        kinds = frozenset([kind] if kind and not by_photo else [])
+        tags = [self.tag.text()] if self.tag.text().strip() else []
+        return query, Filters(kinds=kinds, colours=frozenset({colour} - {""})), tags
 
     def _choose_photo(self) -> None:
         if path := dialogs.choose_file(self, _("Search by a photo")):
@@ -229,8 +218,8 @@ class OriginalDialog(dialogs.Dialog):
     """A result, large. It is shown here, since the desktop would run a program that the path names."""
 
     def __init__(self, parent: QWidget, workers: WorkerPool, path: Path, thumbnail: bytes) -> None:
-        self.view, self.status = PhotoView(), StatusLabel()
-        super().__init__(parent, path.name, self.view, ElidedLabel(str(path), "muted"), self.status)
+        self.view, self.status = PhotoView(), widgets.StatusLabel()
+        super().__init__(parent, path.name, self.view, widgets.ElidedLabel(str(path), "muted"), self.status)
         self.view.setMinimumSize(600, 480)
         self.reveal_button = button(_("Show in folder"), lambda: dialogs.reveal(path))
         self.buttons.addButton(self.reveal_button, self.buttons.ButtonRole.ResetRole)

@@ -172,11 +172,9 @@ class Edits:
         self.apply(partial(self._library.tags.add, ids, name, kind, pieces), message)
 
     def remove_tag(self, ids: np.ndarray, tag: PhotoTag) -> None:
+        name = label_text(tag.name)
         message = plural(
-            "Removed “{tag}” from {count} photo.",
-            "Removed “{tag}” from {count} photos.",
-            len(ids),
-            tag=label_text(tag.name),
+            "Removed “{tag}” from {count} photo.", "Removed “{tag}” from {count} photos.", len(ids), tag=name
         )
         self.apply(partial(self._library.tags.remove, ids, tag.name, tag.kind), message)
 
@@ -339,14 +337,12 @@ class StarRating(QAbstractSlider):
     """The stars of a photo or a selection. A click on the last lit star clears them."""
 
     def __init__(self, context: AppContext, edits: Edits) -> None:
-        super().__init__()
+        super().__init__(orientation=Qt.Orientation.Horizontal, maximum=MOST_STARS)
         self._library, self._edits = context.library, edits
         self._worker = context.worker(self)
         self._ids = NO_IDS
         self.setAccessibleName(_("Stars"))
         self.setToolTip(_("Stars. Keys 0 to 5 give them to the selection."))
-        self.setOrientation(Qt.Orientation.Horizontal)
-        self.setRange(0, MOST_STARS)
         self.setFixedSize(MOST_STARS * _STAR_PITCH, _STAR_PITCH + 4)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
-from PySide6.QtWidgets import QComboBox, QStackedLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from fashion_browser.desk.comparison import (
     Band,
@@ -27,7 +27,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.outputs import output_file
 from fashion_browser.translation import _
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.navigation import CentralView
 from fashion_browser.ui.browse.piece_images import PieceSource
@@ -36,18 +36,7 @@ from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted, to_qimage
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    EmptyState,
-    ProgressStrip,
-    TextLabel,
-    button,
-    choice_box,
-    column,
-    icon_button,
-    plain_tooltip,
-    row,
-    scrolling,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, row
 from fashion_browser.ui.zoom import ARROWS, rect_of
 
 ImageOf = Callable[[PhotoOrPiece], QImage | None]
@@ -70,11 +59,9 @@ def paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: 
             if image := image_of(element.picture):
                 draw_fitted(painter, area, image)
         elif size := _TEXT_SIZES.get(element.look):
-            font = QFont()
+            font, strong = QFont(), element.look in ("title", "strong")
             font.setPixelSize(size)
-            font.setWeight(
-                QFont.Weight.DemiBold if element.look in ("title", "strong") else QFont.Weight.Normal
-            )
+            font.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
             painter.setFont(font)
             painter.setPen(ink)
             text = painter.fontMetrics().elidedText(
@@ -138,17 +125,12 @@ class SheetView(QWidget):
         for band in lay_out(comparison, max(width, 400)) if comparison else ():
             self._bands.append((corner, band))
             corner = corner + QPointF(0, height_of(band))
-        elements = [
-            (rect_of(element.box).translated(offset), element)
-            for offset, band in self._bands
-            for element in band
-        ]
+        elements = [(rect_of(part.box).translated(at), part) for at, band in self._bands for part in band]
         self.links = [(area, element) for area, element in elements if element.look == "link"]
         shown = [element.picture for _area, element in elements if element.picture is not None]
         side = round(_PICTURE_SIDE * self.devicePixelRatioF())
-        self.loader.want(
-            PieceSource(self._library, len(shown), shown.__getitem__), range(len(shown)), side, side
-        )
+        source = PieceSource(self._library, len(shown), shown.__getitem__)
+        self.loader.want(source, range(len(shown)), side, side)
         self.setMinimumHeight(round(corner.y()))
         self.update()
 
@@ -163,25 +145,15 @@ class SheetView(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(painter.RenderHint.SmoothPixmapTransform)
             if self._current is not None:
-                painter.fillRect(
-                    self.links[self._current][0].adjusted(-3, -1, 3, 3),
-                    QColor(theme.colours().accent_soft),
-                )
+                link = self.links[self._current][0]
+                painter.fillRect(link.adjusted(-3, -1, 3, 3), QColor(theme.colours().accent_soft))
             for corner, band in self._bands:
                 painter.setTransform(QTransform.fromTranslate(corner.x(), corner.y()))
                 paint_band(painter, band, theme.colours(), image_of)
 
     def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
-        self._set_current(
-            next(
-                (
-                    index
-                    for index, (area, _element) in enumerate(self.links)
-                    if area.contains(event.position())
-                ),
-                None,
-            )
-        )
+        under = (index for index, (area, _link) in enumerate(self.links) if area.contains(event.position()))
+        self._set_current(next(under, None))
 
     def mouseReleaseEvent(self, event: QtGui.QMouseEvent) -> None:
         self.mouseMoveEvent(event)
@@ -193,9 +165,8 @@ class SheetView(QWidget):
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if self.links and (step := ARROWS.get(event.key())):
-            index = (
-                0 if self._current is None else (self._current + int(step.x() + step.y())) % len(self.links)
-            )
+            by = int(step.x() + step.y())
+            index = 0 if self._current is None else (self._current + by) % len(self.links)
             self._set_current(index)
             self.reached.emit(self.links[index][0].center())
         elif event.key() == Qt.Key.Key_Return and self._current is not None:
@@ -207,7 +178,7 @@ class SheetView(QWidget):
         if index != self._current:
             self._current, text = index, "" if index is None else self.links[index][1].text
             self.setCursor(Qt.CursorShape.PointingHandCursor if text else Qt.CursorShape.ArrowCursor)
-            self.setToolTip(plain_tooltip(text))
+            self.setToolTip(widgets.plain_tooltip(text))
             self.setAccessibleDescription(text)
             self.update()
 
@@ -224,16 +195,16 @@ class ComparePage(CentralView):
         self._sides: dict[str, Side] = {}
         self._chosen = ["", ""]  # The two sides' keys.
         self.choices = [self._side_box(_("First")), self._side_box(_("Second"))]
-        self.sheet, self.progress = SheetView(self._library), ProgressStrip()
+        self.sheet, self.progress = SheetView(self._library), widgets.ProgressStrip()
         self.progress.setContentsMargins(24, 4, 24, 4)
-        self.empty, self._scroll = EmptyState("scales", ""), scrolling(self.sheet)
+        self.empty, self._scroll = widgets.EmptyState("scales", ""), widgets.scrolling(self.sheet)
         self.export_button = button(_("Export as PDF…"), self.export, "quiet", "export")
-        swap = icon_button("arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1]))
+        swap = widgets.icon_button(
+            "arrows-left-right", _("Swap the two"), lambda: self.choose(self._chosen[::-1])
+        )
         title, (first, second) = TextLabel(_("Compare"), "heading"), self.choices
         bar = row(title, 8, first, swap, second, None, self.export_button, margin=(24, 10, 14, 6))
-        self._stack = QStackedLayout()
-        self._stack.addWidget(self.empty)
-        self._stack.addWidget(self._scroll)
+        self._stack = widgets.stack(self.empty, self._scroll)
         self.setLayout(column(bar, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.sheet)
         self.progress.cancelled.connect(lambda: self.choose([self._chosen[0], ""]))
@@ -265,7 +236,7 @@ class ComparePage(CentralView):
             exports.run(lambda _progress: export_comparison(self._library, shown, out, force=True), out)
 
     def _side_box(self, name: str) -> QComboBox:
-        box = choice_box(name, {})
+        box = widgets.choice_box(name, {})
         box.setPlaceholderText(_("Choose…"))
         box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         box.setMinimumContentsLength(24)
@@ -307,10 +278,8 @@ class ComparePage(CentralView):
         self.progress.finish()
         self.sheet.show_comparison(found)
         self.export_button.setEnabled(found is not None)
-        self.empty.set_message(
-            _("Season against season"),
-            _("Choose two folders, boards or saved searches above, and see what sets them apart."),
-        )
+        hint = _("Choose two folders, boards or saved searches above, and see what sets them apart.")
+        self.empty.set_message(_("Season against season"), hint)
         self._stack.setCurrentWidget(self._scroll if found else self.empty)
 
     def _on_failed(self, error: Exception) -> None:
@@ -319,5 +288,4 @@ class ComparePage(CentralView):
 
     def _open(self, link: SheetElement) -> None:
         assert link.photos is not None
-        navigator = self._browse.navigator
-        navigator.visit(navigator.state.reset(filters=Filters(photos=frozenset(link.photos.tolist()))))
+        self._browse.navigator.start(filters=Filters(photos=frozenset(link.photos.tolist())))

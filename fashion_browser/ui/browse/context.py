@@ -7,16 +7,9 @@ from PySide6.QtCore import QObject, QPoint, Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from fashion_browser.translation import _
+from fashion_browser.ui.browse import navigation
 from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
 from fashion_browser.ui.browse.describe import title_text
-from fashion_browser.ui.browse.navigation import (
-    LiveOverview,
-    Navigator,
-    PhotoSelection,
-    Pieces,
-    ViewRegistry,
-    ViewSpec,
-)
 from fashion_browser.ui.browse.open_photo import ViewedPhoto
 from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource
 from fashion_browser.ui.page import AppContext
@@ -31,11 +24,11 @@ class BrowseContext(QObject):
         super().__init__(page)
         self.context, self.page = context, page
         self.layers = QStackedLayout(page)
-        self.navigator = Navigator(self)
-        self.selection = PhotoSelection(self)
-        self.overview = LiveOverview(context, self.navigator, self)
+        self.navigator = navigation.Navigator(self)
+        self.selection = navigation.PhotoSelection(self)
+        self.overview = navigation.LiveOverview(context, self.navigator, self)
         self.photo = ViewedPhoto(context, self)  # The query, or else the selected photo.
-        self.views = ViewRegistry()
+        self.views = navigation.ViewRegistry()
         self.commands = Commands(page)
         self.edits = Edits(context, self.navigator, self.commands, page)
         self.exports = ExportBar(context)
@@ -50,7 +43,7 @@ class BrowseContext(QObject):
             signal.connect(self.commands.update)
 
     @property
-    def view(self) -> ViewSpec:
+    def view(self) -> navigation.ViewSpec:
         """The view that is showing."""
         return self.views.shown_at(self.navigator.state)
 
@@ -62,9 +55,8 @@ class BrowseContext(QObject):
     def find_similar(self) -> None:
         """Searches for the selected photo, or for the piece that matched in it."""
         if (photo := self.selection.current) is not None:
-            self.navigator.search_photo(
-                photo, piece=self.selection.piece, whole_look=self.navigator.state.whole_look
-            )
+            whole_look = self.navigator.state.whole_look
+            self.navigator.search_photo(photo, piece=self.selection.piece, whole_look=whole_look)
 
     def target_ids(self) -> np.ndarray | None:
         """Returns the photos that an edit applies to: the selection, or else a query in the library."""
@@ -73,7 +65,7 @@ class BrowseContext(QObject):
             return self.selection.ids
         return decoded.ids if decoded and decoded.record else None
 
-    def target_pieces(self) -> Pieces:
+    def target_pieces(self) -> navigation.Pieces:
         """Returns the piece that is meant in each of `target_ids`, if any."""
         piece = self.photo.piece_record
         return [piece] if piece and not len(self.selection.ids) else self.selection.pieces
@@ -85,11 +77,7 @@ class BrowseContext(QObject):
         state = self.navigator.state
         wanted = state.requiring(facet, name)
         states = {_("Show only these"): wanted, _("Leave these out"): wanted.inverted(facet, name)}
-        choices = [
-            (text, partial(self.navigator.visit, target))
-            for text, target in states.items()
-            if target != state
-        ]
+        choices = [(text, partial(self.navigator.visit, to)) for text, to in states.items() if to != state]
         self.commands.tag = name if facet == "tags" else None
         self.commands.pop_up("tag", point, [*choices, *more])
 

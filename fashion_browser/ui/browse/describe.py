@@ -66,11 +66,8 @@ def filter_rows(
     wanted = label_key(wanted)
 
     def section(title: str, facet: Facet, names: Iterable[str], group: str = "") -> Node:
-        counted, chosen, key = (
-            getattr(counts, facet),
-            getattr(filters, facet) | filters.without,
-            (facet, group),
-        )
+        counted, chosen = getattr(counts, facet), getattr(filters, facet) | filters.without
+        key = facet, group
         if wanted and wanted not in label_key(title):
             names = [name for name in names if wanted in label_key(f"{name} {facet_text(facet, name)}")]
         ranked = sorted((name for name in names if name in counted), key=lambda name: (-counted[name], name))
@@ -120,9 +117,8 @@ class LibraryOverview:
         return self.folders.get(next(iter(state.filters.folders))) if state.filters.folders else None
 
     def search_of(self, state: BrowseState) -> SavedSearch | None:
-        return next(
-            (saved for saved in self.searches if state.from_saved(saved) == replace(state, view=GRID)), None
-        )
+        in_grid = replace(state, view=GRID)
+        return next((saved for saved in self.searches if state.from_saved(saved) == in_grid), None)
 
     def offline_folder(self, state: BrowseState) -> FolderRecord | None:
         """Returns the folder in view if it is offline, or the first one if the whole library is."""
@@ -192,9 +188,8 @@ def title_text(state: BrowseState, overview: LibraryOverview, kind: str | None =
         whole = _("Similar looks") if state.whole_look else _("Similar garments")
         focus = state.part or kind
         title = _(_SIMILAR[focus]) if focus else _("Similar to the box") if state.box else whole
-        return (
-            _("{similar}, but “{words}”").format(similar=title, words=state.words) if state.words else title
-        )
+        steered = _("{similar}, but “{words}”").format(similar=title, words=state.words)
+        return steered if state.words else title
     if state.like_board:
         liked = overview.boards.get(state.like_board)
         return _("Like “{board}”").format(board=liked.name if liked else "")
@@ -214,10 +209,8 @@ def count_text(found: ResultSet) -> str:
     if not (len(found.ids) or found.total):
         return ""
     if found.groups is not None:
-        photos = photo_count(len(found.ids))
-        return plural(
-            "{photos} in {count} group", "{photos} in {count} groups", len(found.exact), photos=photos
-        )
+        photos, groups = photo_count(len(found.ids)), len(found.exact)
+        return plural("{photos} in {count} group", "{photos} in {count} groups", groups, photos=photos)
     if not found.state.is_search:
         return photo_count(len(found.ids))
     if found.searched < found.total:
@@ -229,9 +222,8 @@ def empty_message(found: ResultSet, *, has_photos: bool, indexing: bool) -> tupl
     """Returns a title and a next step for an empty grid."""
     state, filters = found.state, found.state.filters
     if not (has_photos or indexing):
-        return _("No photos yet"), _(
-            "Add a folder, or drop one here. Your photos are never changed or moved."
-        )
+        next_step = _("Add a folder, or drop one here. Your photos are never changed or moved.")
+        return _("No photos yet"), next_step
     if found.problem:
         return _("Nothing was found"), found.problem
     if state.is_filtered:
@@ -322,16 +314,11 @@ def phrase_chips(state: BrowseState) -> list[list[FilterChip]]:
         return []
     garments = defaultdict(list)
     for phrase in phrases:
-        garments[phrase.garment].append(
-            FilterChip(
-                _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text,
-                state.changed(words=phrase.removed),
-                state.changed(words=phrase.turned),
-                _ROLE_ICONS.get(phrase.role),
-                COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None,
-                phrase.excluded,
-            )
-        )
+        text = _("not {name}").format(name=phrase.text) if phrase.excluded else phrase.text
+        targets = state.changed(words=phrase.removed), state.changed(words=phrase.turned)
+        swatch = COLOUR_NAMES.get(phrase.name) if phrase.role == "colour" else None
+        chip = FilterChip(text, *targets, _ROLE_ICONS.get(phrase.role), swatch, phrase.excluded)
+        garments[phrase.garment].append(chip)
     return [*garments.values()]
 
 
@@ -356,17 +343,13 @@ def piece_tags(piece: Analysis, photo: list[PhotoTag], removed: list[str], *, ma
     given = [tag for tag in photo if tag.kind == "tag" or (main and tag.source != "model")]
     named = any(tag.kind == "category" for tag in given)
     settled = {*removed, *(tag.name for tag in given)}
-    return given + [
-        tag
-        for tag in predicted_tags(piece)
-        if tag.name not in settled and not (named and tag.kind == "category")
-    ]
+    predicted = [tag for tag in predicted_tags(piece) if not (named and tag.kind == "category")]
+    return given + [tag for tag in predicted if tag.name not in settled]
 
 
 def ranked_tags(tags: list[PhotoTag], analysis: Analysis | None) -> list[tuple[PhotoTag, float | None]]:
     """Returns the tags in display order, the user's first, each with its score if it is a prediction."""
-    scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
-    scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
+    scores = {tag.name: tag.score for tag in (*analysis.attributes, *analysis.categories)} if analysis else {}
     ranked = sorted(
         tags, key=lambda t: (t.source == "model", t.kind != "category", -t.photos, -scores.get(t.name, 1))
     )

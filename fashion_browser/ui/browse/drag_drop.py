@@ -38,7 +38,6 @@ _INLINE_PICTURE = re.compile(
 )
 _IMAGE_ADDRESS = re.compile(r"""<img\b[^>]*?\ssrc=["']([^"']+)""", re.IGNORECASE)
 
-
 _ONLY_A_LINK = N_(
     "That is a link, and Fashion Browser stays offline; choose Copy image in the browser, then paste."
 )
@@ -138,23 +137,19 @@ class InboxActions:
 
     def _keep(self, picture: Path | bytes) -> int:
         """Saves the picture, off the UI thread, and returns its id. A library file is not copied."""
-        address = self._web_addresses.get(hash(picture), "")
+        library, address = self._library, self._web_addresses.get(hash(picture), "")
         if isinstance(picture, bytes):
-            return self._library.inbox.keep(picture, address)
-        return self._library.photos.find(picture) or self._library.inbox.keep(
-            picture.read_bytes(), address, picture.name
-        )
+            return library.inbox.keep(picture, address)
+        return library.photos.find(picture) or library.inbox.keep(picture.read_bytes(), address, picture.name)
 
     def _keep_query(self, picture: Path | bytes) -> None:
         def kept(record: PhotoRecord) -> None:
-            browse = self._browse
+            browse, path = self._browse, record.path
             browse.files_changed.emit()
             if browse.navigator.state.photo == picture:
                 browse.navigator.replace_with(photo=record.id)
-            message = _("Kept as {name} in “{folder}”.").format(
-                name=record.path.name, folder=record.path.parent.name
-            )
-            browse.context.notify(message, (_("Show"), partial(dialogs.reveal, record.path)))
+            message = _("Kept as {name} in “{folder}”.").format(name=path.name, folder=path.parent.name)
+            browse.context.notify(message, (_("Show"), partial(dialogs.reveal, path)))
 
         self._browse.edits.apply(lambda: self._library.photos.record(self._keep(picture)), then=kept)
 
@@ -207,18 +202,15 @@ class PhotoSender:
             mime.setImageData(image)
         QApplication.clipboard().setMimeData(mime)
         if len(files) == MOST_FILES:
-            self._context.notify(
-                _("Copied {count:,} photos, the most for one copy.").format(count=MOST_FILES)
-            )
+            message = _("Copied {count:,} photos, the most for one copy.").format(count=MOST_FILES)
         else:
-            self._context.notify(plural("Copied {count} photo.", "Copied {count} photos.", len(files) or 1))
+            message = plural("Copied {count} photo.", "Copied {count} photos.", len(files) or 1)
+        self._context.notify(message)
 
     def _drag_selection(self) -> None:
         ids = self._browse.selection.ids
-        self._worker.latest(
-            lambda _task: files_of(self._library, ids[:MOST_FILES].tolist()),
-            lambda files: self._drag(files, ids),
-        )
+        fetch = partial(files_of, self._library, ids[:MOST_FILES].tolist())
+        self._worker.latest(lambda _task: fetch(), lambda files: self._drag(files, ids))
 
     def _drag(self, files: list[Path], ids: np.ndarray) -> None:
         grid = self._grid
@@ -227,10 +219,8 @@ class PhotoSender:
         drag = QDrag(grid)
         drag.setMimeData(mime_data_for(files, ids, self._browse.selection.pieces))
         if (thumbnail := grid.thumbnail(grid.current)) and thumbnail.image:
-            small = thumbnail.image.scaledToHeight(
-                _DRAGGED_HEIGHT, Qt.TransformationMode.SmoothTransformation
-            )
-            drag.setPixmap(QPixmap.fromImage(small))
+            smooth = Qt.TransformationMode.SmoothTransformation
+            drag.setPixmap(QPixmap.fromImage(thumbnail.image.scaledToHeight(_DRAGGED_HEIGHT, smooth)))
         drag.exec(Qt.DropAction.CopyAction)  # Never a move: originals stay where they are.
 
 
@@ -254,19 +244,14 @@ def dragged_pieces(mime: QMimeData) -> Pieces:
 
 def is_from_outside(mime: QMimeData) -> bool:
     """Whether a drag offers a file or picture from another program, and isn't one of the grid's."""
-    offered = (
-        mime.hasUrls() or mime.hasImage() or any(name.startswith(_FILE_FORMATS) for name in mime.formats())
-    )
-    return offered and not mime.hasFormat(IDS_FORMAT)
+    has_file = any(name.startswith(_FILE_FORMATS) for name in mime.formats())
+    return (mime.hasUrls() or mime.hasImage() or has_file) and not mime.hasFormat(IDS_FORMAT)
 
 
 def web_address(mime: QMimeData) -> str:
     """Returns the address that a browser's picture came from, or ""."""
-    offered = [
-        *(url.toString() for url in mime.urls()),
-        *map(html.unescape, _IMAGE_ADDRESS.findall(mime.html())),
-        mime.text(),
-    ]
+    images = map(html.unescape, _IMAGE_ADDRESS.findall(mime.html()))
+    offered = [*(url.toString() for url in mime.urls()), *images, mime.text()]
     return next((text.strip() for text in offered if text.startswith(("http://", "https://"))), "")
 
 
@@ -275,9 +260,8 @@ def picture_bytes(mime: QMimeData) -> bytes | None:
     for name in mime.formats():
         if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):
             return data
-    inline = _INLINE_PICTURE.search(
-        " ".join([*(url.toString() for url in mime.urls()), mime.html(), mime.text()])
-    )
+    texts = [*(url.toString() for url in mime.urls()), mime.html(), mime.text()]
+    inline = _INLINE_PICTURE.search(" ".join(texts))
     return base64.b64decode(inline[1]) if inline else None
 
 

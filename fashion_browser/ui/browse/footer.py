@@ -6,19 +6,19 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSlider, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.exports import photos as exports
 from fashion_browser.imaging.overlay import OVERLAY_SIDE, draw_overlay
 from fashion_browser.outputs import output_file
 from fashion_browser.progress import Progress
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
 from fashion_browser.ui.browse.state import GRID, PhotoSource, files_of, load_best_photo
 from fashion_browser.ui.grid.view import LARGEST_THUMBNAIL, SMALLEST_THUMBNAIL, ThumbnailGrid
-from fashion_browser.ui.widgets import ElidedLabel, IconLabel, action_button, container, named, row
+from fashion_browser.ui.widgets import ElidedLabel, IconLabel, action_button, container, row
 from fashion_browser.wording import plural
 
 _RESERVED_WIDTH = 220  # For the count and the slider.
@@ -33,10 +33,8 @@ class Footer(QWidget):
         self._browse, self._grid = browse, grid
         self._buttons = [action_button(action) for action in browse.commands.entries("footer") if action]
         self.status = ElidedLabel(role="muted")
-        slider = named(QSlider(Qt.Orientation.Horizontal), _("Thumbnail size"))
+        slider = widgets.slider(_("Thumbnail size"), singleStep=16, pageStep=48)
         slider.setRange(SMALLEST_THUMBNAIL, LARGEST_THUMBNAIL)
-        slider.setSingleStep(16)
-        slider.setPageStep(48)
         slider.setFixedWidth(80)
         slider.setValue(grid.thumbnail_size)
         slider.valueChanged.connect(grid.set_thumbnail_size)
@@ -71,10 +69,8 @@ class Footer(QWidget):
         room = self.width() - _RESERVED_WIDTH - _ICON_BUTTON * len(shown)
         for tool in shown:
             room -= self.fontMetrics().horizontalAdvance(tool.text()) + 8
-            styles = Qt.ToolButtonStyle
-            tool.setToolButtonStyle(
-                styles.ToolButtonTextBesideIcon if room > 0 else styles.ToolButtonIconOnly
-            )
+            style = Qt.ToolButtonStyle
+            tool.setToolButtonStyle(style.ToolButtonTextBesideIcon if room > 0 else style.ToolButtonIconOnly)
 
 
 _SHEETS = {".pdf": N_("Contact sheet as PDF…"), ".png": N_("Contact sheet as PNG…"), ".csv": N_("CSV sheet…")}
@@ -112,14 +108,10 @@ class ExportActions:
         draw = partial(draw_overlay, hidden=view.hidden, opacity=view.heatmap_opacity, names=view.names_shown)
 
         def write(_progress: Progress) -> None:
-            source_files, find = files_of(self._library, [source]), self._library.photos.find
-            picture = draw(
-                load_best_photo(self._library, source, OVERLAY_SIDE),
-                analysis or self._library.analyze(source),
-            )
-            with output_file(
-                out, force=True, is_original=lambda path: path in source_files or find(path)
-            ) as draft:
+            files, find = files_of(self._library, [source]), self._library.photos.find
+            photo = load_best_photo(self._library, source, OVERLAY_SIDE)
+            picture = draw(photo, analysis or self._library.analyze(source))
+            with output_file(out, force=True, is_original=lambda path: path in files or find(path)) as draft:
                 picture.save(draft)
 
         self._exports.run(write, out)
@@ -129,9 +121,8 @@ class ExportActions:
         question = plural("Export {count} photo", "Export {count} photos", len(ids))
         if out := self._exports.ask_path(question, title, suffix):
             sheet = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)
-            self._exports.run(
-                lambda progress: sheet(self._library, ids, out, progress=progress, force=True), out
-            )
+            write = partial(sheet, self._library, ids, out, force=True)
+            self._exports.run(lambda progress: write(progress=progress), out)
 
     def _copies(self, ids: np.ndarray, tagged: bool = False) -> None:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))

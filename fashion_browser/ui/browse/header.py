@@ -12,35 +12,22 @@ from fashion_browser.library.query import Sort
 from fashion_browser.library.records import FolderRecord
 from fashion_browser.library.sentences.reading import LONGEST_SEARCH
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.actions import Commands
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import FilterChip, count_text, filter_chips, phrase_chips
 from fashion_browser.ui.browse.navigation import Navigator, ViewSpec
 from fashion_browser.ui.browse.state import GRID, ResultSet
-from fashion_browser.ui.widgets import (
-    Chip,
-    ElidedLabel,
-    FlowLayout,
-    IconLabel,
-    TextLabel,
-    action_button,
-    button,
-    column,
-    container,
-    icon_button,
-    named,
-    row,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
 from fashion_browser.wording import label_title
 
 
-def make_chip(navigator: Navigator, chip: FilterChip) -> Chip:
+def make_chip(navigator: Navigator, chip: FilterChip) -> widgets.Chip:
     """Returns a chip that a click inverts, where that is possible, and that its cross removes."""
-    invert_hint = (
+    inverting = (
         _("Click to ask for these instead.") if chip.excluded else _("Click to leave these out instead.")
     )
-    return Chip(
+    return widgets.Chip(
         chip.text,
         partial(navigator.visit, chip.inverted or chip.removed),
         icon=chip.icon,
@@ -48,7 +35,7 @@ def make_chip(navigator: Navigator, chip: FilterChip) -> Chip:
         strong=not chip.excluded,
         excluded=chip.excluded,
         remove=partial(navigator.visit, chip.removed),
-        hint=invert_hint if chip.inverted else _("Remove"),
+        hint=inverting if chip.inverted else _("Remove"),
     )
 
 
@@ -72,18 +59,17 @@ class Heading(QWidget):
         super().__init__()
         self._browse, self._navigator = browse, browse.navigator
         self._filter_chips: list[FilterChip] = []
-        self.title, self.count = ElidedLabel(role="heading"), TextLabel(role="muted")
-        self._sort = named(button("", lambda: None, "quiet", "sort-ascending"), _("Sort by"))
-        self._sort.setMenu(self._sort_menu())
+        self.title, self.count = widgets.ElidedLabel(role="heading"), TextLabel(role="muted")
+        self._sort = named(widgets.menu_button("", self._sort_menu(), "sort-ascending"), _("Sort by"))
         self.switches = {view.name: self._switch(view) for view in browse.views.values() if view.switch}
-        self.chips: list[Chip] = []
-        self._flow = FlowLayout(spacing=5)
+        self.chips: list[widgets.Chip] = []
+        self._flow = widgets.FlowLayout(spacing=5)
         self._filters = container(self._flow)
-        self.tools = [action_button(action) for action in browse.commands.entries("heading") if action]
-        switches = row(*self.switches.values(), spacing=0)
-        line = container(
-            row(self.title, self.count, None, row(*self.tools, spacing=0), self._sort, switches, spacing=10)
-        )
+        self.tools = [
+            widgets.action_button(action) for action in browse.commands.entries("heading") if action
+        ]
+        tools, switches = row(*self.tools, spacing=0), row(*self.switches.values(), spacing=0)
+        line = container(row(self.title, self.count, None, tools, self._sort, switches, spacing=10))
         line.setFixedHeight(self._sort.sizeHint().height())
         self.setLayout(column(line, self._filters, spacing=4))
         browse.commands.updated.connect(self._sync)
@@ -99,15 +85,16 @@ class Heading(QWidget):
             action = commands.always(_(_SORTS[sort]), partial(navigator.replace_with, sort=sort))
             return commands.ticked(action, lambda: navigator.state.sort == sort)
 
+        def folded() -> bool:
+            return navigator.state.fold
+
         menu = commands.submenu(self._can_sort, _("Sort by"), "sort-ascending", [*map(choice, _SORTS)])
-        fold = commands.always(
-            _("Fold duplicates"), lambda: navigator.replace_with(fold=not navigator.state.fold)
-        )
-        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, lambda: navigator.state.fold))
+        fold = commands.always(_("Fold duplicates"), lambda: navigator.replace_with(fold=not folded()))
+        commands.add("view/grid", menu.menuAction(), commands.ticked(fold, folded))
         return menu
 
     def _switch(self, view: ViewSpec) -> QToolButton:
-        switch = icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
+        switch = widgets.icon_button(view.icon, view.title, partial(self._navigator.go, view=view.name))
         switch.setCheckable(True)
         switch.clicked.connect(self._sync)  # A click on the one in view leaves it ticked.
         return switch
@@ -144,11 +131,13 @@ class OfflineBanner(QWidget):
     def __init__(self, browse: BrowseContext, locate: Callable[[FolderRecord], object]) -> None:
         super().__init__()
         self._overview = overview = browse.overview
-        self.text = ElidedLabel()
+        self.text = widgets.ElidedLabel()
         self.locate = button(
             _("Locate folder…"), lambda: (folder := overview.offline_folder) and locate(folder), "link"
         )
-        self.setLayout(row(IconLabel("link-break", 16), self.text, None, self.locate, margin=(10, 4, 8, 4)))
+        self.setLayout(
+            row(widgets.IconLabel("link-break", 16), self.text, None, self.locate, margin=(10, 4, 8, 4))
+        )
         theme.set_role(self, "banner")
         self.hide()
         browse.navigator.changed.connect(self._sync)
@@ -186,8 +175,8 @@ class SearchBar(QWidget):
         super().__init__()
         self._browse, self._context, self._navigator = browse, browse.context, browse.navigator
         navigator = browse.navigator
-        self.back = icon_button("arrow-left", _("Back"), navigator.back)
-        self.forward = icon_button("arrow-right", _("Forward"), navigator.forward)
+        self.back = widgets.icon_button("arrow-left", _("Back"), navigator.back)
+        self.forward = widgets.icon_button("arrow-right", _("Forward"), navigator.forward)
         self.box = named(SearchBox(maxLength=LONGEST_SEARCH), _("Search by words or by name"))
         self.box.addAction(theme.icon("magnifying-glass", "muted"), QLineEdit.ActionPosition.LeadingPosition)
         self.box.setAcceptDrops(False)  # The window takes them.
@@ -199,10 +188,9 @@ class SearchBar(QWidget):
             action.setIconVisibleInMenu(True)
         self.colour_menu.addSeparator()
         self.colour_menu.addAction(_("Another colour…"), self._pick_colour)
-        colour = named(button(_("Colour"), lambda: None, "quiet", "palette"), _("Search by colour"))
-        colour.setMenu(self.colour_menu)
-        self.chips: list[Chip] = []
-        self._flow = FlowLayout(spacing=4)
+        colour = named(widgets.menu_button(_("Colour"), self.colour_menu, "palette"), _("Search by colour"))
+        self.chips: list[widgets.Chip] = []
+        self._flow = widgets.FlowLayout(spacing=4)
         self._phrases = container(self._flow)
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -103,9 +103,8 @@ class IndexingBar(QWidget):
         self._awaited = None
         self.indexer.cancel()
         self._show()
-        self._context.notify(
-            _("Indexing has stopped. It goes on at the next start."), (_("Go on now"), self.rescan)
-        )
+        message = _("Indexing has stopped. It goes on at the next start.")
+        self._context.notify(message, (_("Go on now"), self.rescan))
 
     def show_skipped(self) -> None:
         self._worker.latest(lambda _task: self._context.library.photos.skipped(), self._list_skipped)
@@ -155,11 +154,8 @@ class IndexingBar(QWidget):
         self._awaited = None
         self._show()
         new, left_out = report.added + report.changed, len(report.failed) + len(report.skipped)
-        message = (
-            plural("Indexed {count} photo.", "Indexed {count} photos.", new)
-            if new
-            else _("No new photos were found.")
-        )
+        indexed = plural("Indexed {count} photo.", "Indexed {count} photos.", new)
+        message = indexed if new else _("No new photos were found.")
         if left_out:
             skipped = plural("Skipped {count} file.", "Skipped {count} files.", left_out)
             self._context.notify(f"{message} {skipped}", (_("See why"), self.show_skipped))
@@ -234,11 +230,8 @@ class FolderBar(ProgressStrip):
             size=describe_size(estimate.disk_bytes),
         )
         too_large = estimate.disk_bytes > estimate.free_bytes
-        room = (
-            _("Only {size} is free, so make room or it will stop part way.")
-            if too_large
-            else _("{size} is free.")
-        )
+        lacking = _("Only {size} is free, so make room or it will stop part way.")
+        room = lacking if too_large else _("{size} is free.")
         meanwhile = _("You can browse and search meanwhile, and pause or quit at any time.")
         text = f"{cost} {room.format(size=describe_size(estimate.free_bytes))}\n\n{meanwhile}"
         ask = too_large or estimate.to_analyse >= _CONFIRM_FROM
@@ -247,7 +240,7 @@ class FolderBar(ProgressStrip):
             self._indexing.add(folder)
             # The first folder gets no filter, as that would hide later folders from searches.
             shown = Filters(folders=frozenset({folder} if self._browse.overview.latest.photos else ()))
-            self._browse.navigator.visit(self._browse.navigator.state.reset(filters=shown))
+            self._browse.navigator.start(filters=shown)
             if needs_backbone:
                 self._context.report(BackboneMissingError())
             elif estimate.to_analyse and not ask:
@@ -283,16 +276,12 @@ class MaintenanceBar(TaskBar):
             _("Download the cloud's photos…"),
             self._offer_download,
         )
-        commands.add(
-            "file/upkeep",
-            self.download_action,
-            commands.when(self.isHidden, _("Free up space…"), self._measure),
-        )
+        freeing = commands.when(self.isHidden, _("Free up space…"), self._measure)
+        commands.add("file/upkeep", self.download_action, freeing)
 
     def _offer_download(self) -> None:
-        self.run_task(
-            _("Looking for photos"), lambda _progress: self._library.folders.not_downloaded(), self._download
-        )
+        folders = self._library.folders
+        self.run_task(_("Looking for photos"), lambda _progress: folders.not_downloaded(), self._download)
 
     def _download(self, paths: list[Path]) -> None:
         title = plural("Download {count} photo?", "Download {count} photos?", len(paths))
@@ -301,9 +290,8 @@ class MaintenanceBar(TaskBar):
             "and lets them be analysed and searched."
         ).format(names=listed([path.name for path in paths]))
         if paths and dialogs.confirm(self.window(), title, text, _("Download")):
-            self.run_task(
-                _("Downloading photos"), partial(self._library.folders.download, paths), self._downloaded
-            )
+            download = partial(self._library.folders.download, paths)
+            self.run_task(_("Downloading photos"), download, self._downloaded)
 
     def _downloaded(self, failed: list[SkippedFile]) -> None:
         self._browse.files_changed.emit()
@@ -315,10 +303,10 @@ class MaintenanceBar(TaskBar):
 
     def _measure(self) -> None:
         self.run_task(
-            _("Measuring the library"), lambda _progress: self._library.unused(), self._offer_dropping
+            _("Measuring the library"), lambda _progress: self._library.unused(), self._offer_to_free
         )
 
-    def _offer_dropping(self, unused: Unused) -> None:
+    def _offer_to_free(self, unused: Unused) -> None:
         if not unused.bytes:
             self._context.notify(_("The library holds nothing that it doesn't need."))
             return

@@ -15,7 +15,7 @@ from fashion_browser.library.records import KeptAside, LikelyFile
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.dialogs import Dialog, choose_file
+from fashion_browser.ui.dialogs import HeadedDialog, choose_file
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.widgets import TextLabel, button, column, row
@@ -106,15 +106,11 @@ class _OfferTiles(GridSource):
         work, file = self._offers[row]
         paths = dict.fromkeys([work.former_path, file.path] if file else [work.former_path])
         badge = _("No file found") if not file else _("Sure") if file.sure else _("Unsure")
-        return Caption(
-            " → ".join(path.name for path in paths),
-            comma_list(_names(work)),
-            (Badge(badge),),
-            tooltip="\n→ ".join(map(str, paths)),
-        )
+        title, tooltip = " → ".join(path.name for path in paths), "\n→ ".join(map(str, paths))
+        return Caption(title, comma_list(_names(work)), (Badge(badge),), tooltip)
 
 
-class KeptAsideDialog(Dialog):
+class KeptAsideDialog(HeadedDialog):
     def __init__(self, browse: BrowseContext) -> None:
         title = _("Tags kept aside")
         text = _(
@@ -126,14 +122,8 @@ class KeptAsideDialog(Dialog):
         self.give_back = button(_("Give the tags back"), lambda: self._give_back(self._selected()))
         self.choose = button(_("Choose the file…"), self._choose_file)
         self.dismiss = button(_("Stop listing"), self._dismiss)
-        super().__init__(
-            browse.page,
-            title,
-            TextLabel(title, "heading"),
-            TextLabel(text, "muted", wrap=True),
-            self.grid,
-            row(self.give_back, self.choose, self.dismiss, None, self.give_back_sure),
-        )
+        buttons = row(self.give_back, self.choose, self.dismiss, None, self.give_back_sure)
+        super().__init__(browse.page, title, TextLabel(text, "muted", wrap=True), self.grid, buttons)
         self._browse, self._library = browse, browse.context.library
         self._offers: list[_Offer] = []
         self.resize(780, 520)
@@ -174,9 +164,8 @@ class KeptAsideDialog(Dialog):
             self.grid.set_source(_OfferTiles(self._library, offers))
             self.grid.select([0])
             sure = len(_chosen_files(self._sure_offers()))
-            self.give_back_sure.setText(
-                plural("Give back the {count} sure one", "Give back the {count} sure ones", sure)
-            )
+            text = plural("Give back the {count} sure one", "Give back the {count} sure ones", sure)
+            self.give_back_sure.setText(text)
             self.give_back_sure.setVisible(bool(sure))
 
     def _enable_buttons(self) -> None:

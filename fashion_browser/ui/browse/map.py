@@ -8,7 +8,6 @@ from PIL import ImageColor
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QTransform
-from PySide6.QtWidgets import QStackedLayout
 
 from fashion_browser.desk.map import (
     ArchiveMap,
@@ -24,7 +23,7 @@ from fashion_browser.desk.map import (
 from fashion_browser.desk.pieces import photos_or_pieces_at, piece_ref_of
 from fashion_browser.library.query import Filters
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.navigation import CentralView
 from fashion_browser.ui.browse.piece_images import PieceSource
@@ -33,18 +32,7 @@ from fashion_browser.ui.grid.thumbnails import GridSource, PathSource, Thumbnail
 from fashion_browser.ui.page import sentence_for
 from fashion_browser.ui.painting import draw_fitted
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    EmptyState,
-    ProgressStrip,
-    TextLabel,
-    button,
-    choice_box,
-    choose,
-    column,
-    icon_button,
-    row,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, row
 from fashion_browser.ui.zoom import ZoomView
 from fashion_browser.wording import label_text, label_title
 
@@ -96,16 +84,9 @@ class MapView(ZoomView):
         self._colours, self.legend = np.array(inks, np.uint8)[groups], legend
         self.update()
 
-    def set_regions(self, regions: Sequence[MapArea]) -> None:
-        self.regions = regions
-        self.update()
-
     def set_selected(self, rows: np.ndarray) -> None:
         self.selected = rows
         self.update()
-
-    def shut_down(self) -> None:
-        self.loader.close()
 
     @property
     def points(self) -> np.ndarray:
@@ -127,30 +108,25 @@ class MapView(ZoomView):
         colours = self._colours.copy()
         colours[~lit, 3] = 50
         size, radius = self.size() * ratio, min(max(0.25 * gap + 1, 1.4), 4) * ratio
-        painter.drawImage(
-            self.rect(), dots_image(points * ratio, colours, radius, size.width(), size.height())
-        )
+        dots = dots_image(points * ratio, colours, radius, size.width(), size.height())
+        painter.drawImage(self.rect(), dots)
         side, rows = min(max(1.6 * gap, _MIN_SIDE), _MAX_SIDE), []
         if gap >= _THUMBNAIL_SPACING:
             near = (points > -side) & (points < np.array([self.width(), self.height()]) + side)
-            rows = spread_out(
-                self.positions, np.flatnonzero(near.all(axis=1)), 0.9 * side / self.magnification
-            )
+            rows = spread_out(self.positions, np.flatnonzero(near.all(1)), 0.9 * side / self.magnification)
         self.tiles = {}
         for index in rows:
             painter.setOpacity(1 if lit[index] else 0.3)
             self.tiles[index] = self._paint_tile(painter, index, QPointF(*points[index].tolist()), side)
         painter.setOpacity(1)
         regions = [region for region in self.regions if region.level == (self.zoom > 2)]
-        paint_regions(
-            painter, regions, self.to_screen, paint_legend(painter, self.legend, QRectF(self.rect()))
-        )
+        taken = paint_legend(painter, self.legend, QRectF(self.rect()))
+        paint_regions(painter, regions, self.to_screen, taken)
         if (hovered := self._hovered) is not None:
             above = 0 if hovered in self.tiles else _MAX_SIDE / 2 + _CLICK_REACH
             x, y = points[hovered].tolist()
-            self._paint_tile(
-                painter, hovered, QPointF(x, y - above if y > 2 * above else y + above), _MAX_SIDE
-            )
+            centre = QPointF(x, y - above if y > 2 * above else y + above)
+            self._paint_tile(painter, hovered, centre, _MAX_SIDE)
             rows = [hovered, *rows]
         self.loader.want(self._source, rows, round(_MAX_SIDE * ratio), round(_MAX_SIDE * ratio))
         accent = QColor(theme.colours().accent_text)
@@ -218,9 +194,8 @@ class MapView(ZoomView):
         thumbnail = self.loader.cached(self._source.key(row))
         if not (thumbnail and thumbnail.image):
             return QRectF()
-        tile = draw_fitted(
-            painter, QRectF(centre.x() - side / 2, centre.y() - side / 2, side, side), thumbnail.image
-        )
+        area = QRectF(centre.x() - side / 2, centre.y() - side / 2, side, side)
+        tile = draw_fitted(painter, area, thumbnail.image)
         painter.setPen(QPen(QColor(*self._colours[row].tolist()), 2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.drawRect(tile)
@@ -245,19 +220,19 @@ class MapPage(CentralView):
         self._filters: Filters | None = None
         self._stale = False
         self.map: ArchiveMap | None = None
-        self.view, self._empty = MapView(), EmptyState("map-trifold", "")
-        self.colour_by = choice_box(_("Colour by"), {by: _(title) for by, title in _COLOURINGS.items()})
+        self.view, self._empty = MapView(), widgets.EmptyState("map-trifold", "")
+        self.colour_by = widgets.choice_box(
+            _("Colour by"), {by: _(title) for by, title in _COLOURINGS.items()}
+        )
         self.lasso = button(_("Lasso"), self._toggle_lasso, "quiet", "selection")
         self.lasso.setCheckable(True)
-        self.progress = ProgressStrip()
+        self.progress = widgets.ProgressStrip()
         self.progress.setContentsMargins(14, 4, 14, 4)
-        hint = ElidedLabel(_("Scroll to zoom. Shift+drag lassoes."), "muted")
-        fit = icon_button("corners-out", _("Fit in the window"), self.view.fit)
+        hint = widgets.ElidedLabel(_("Scroll to zoom. Shift+drag lassoes."), "muted")
+        fit = widgets.icon_button("corners-out", _("Fit in the window"), self.view.fit)
         tools = row(TextLabel(_("Colour by"), "muted"), self.colour_by, self.lasso, hint, None, fit)
         tools.setContentsMargins(14, 2, 14, 2)
-        self._stack = QStackedLayout()
-        self._stack.addWidget(self.view)
-        self._stack.addWidget(self._empty)
+        self._stack = widgets.stack(self.view, self._empty)
         self.setLayout(column(tools, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.view)
         self.colour_by.currentIndexChanged.connect(self._recolour)
@@ -285,10 +260,10 @@ class MapPage(CentralView):
         return {"colour_by": self.colour_by.currentData()}
 
     def restore_state(self, saved: dict[str, Any]) -> None:
-        choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
+        widgets.choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
 
     def shut_down(self) -> None:
-        self.view.shut_down()
+        self.view.loader.close()
 
     def _lay_out(self, filters: Filters) -> None:
         same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()
@@ -318,7 +293,7 @@ class MapPage(CentralView):
         )
         self.view.set_points(archive_map.positions, source, keep_view=keep_view)
         self.view.set_groups(*colouring)
-        self.view.set_regions(archive_map.regions)
+        self.view.regions = archive_map.regions
         self.view.set_selected(np.flatnonzero(np.isin(table.keys, selected)))
         self._empty.set_message(_("Nothing to map yet"), _("Photos appear here once they are analysed."))
         self._stack.setCurrentWidget(self.view if len(table) else self._empty)
@@ -352,12 +327,10 @@ class MapPage(CentralView):
 
     def _search(self, row: int) -> None:
         assert self.map
-        table = self.map.table
+        table, search = self.map.table, self._browse.navigator.search_photo
         self._helper.queue(
             lambda _task: table.records(np.array([row]))[0],
-            lambda piece: self._browse.navigator.search_photo(
-                int(table.photos[row]), piece=piece_ref_of(piece)
-            ),
+            lambda piece: search(int(table.photos[row]), piece=piece_ref_of(piece)),
         )
 
 
@@ -392,7 +365,7 @@ def paint_regions(
         pill.moveCenter(to_screen.map(QPointF(region.x, region.y)))
         if not any(map(pill.intersects, taken)):
             taken.append(pill)
-            _paint_card(painter, pill, pill.height() / 2)
+            _paint_pill(painter, pill)
             painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
 
 
@@ -406,7 +379,7 @@ def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRe
         if entry.right() > room.width() - 8:
             entry.moveTo(8, y := y - entry.height() - 3)
         x = entry.right() + 3
-        _paint_card(painter, entry, entry.height() / 2)
+        _paint_pill(painter, entry)
         painter.drawText(entry.adjusted(20, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(QColor(colour))
@@ -415,11 +388,9 @@ def paint_legend(painter: QPainter, legend: Sequence[tuple[str, str]], room: QRe
     return entries
 
 
-def _paint_card(painter: QPainter, area: QRectF, radius: float) -> None:
+def _paint_pill(painter: QPainter, area: QRectF) -> None:
     colours = theme.colours()
     fill = QColor(colours.raised)
     fill.setAlpha(225)
-    painter.setPen(QColor(colours.border))
-    painter.setBrush(fill)
-    painter.drawRoundedRect(area, radius, radius)
+    theme.paint_rounded(painter, area, area.height() / 2, fill, QColor(colours.border))
     painter.setPen(QColor(colours.text))

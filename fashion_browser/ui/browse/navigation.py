@@ -42,6 +42,10 @@ class Navigator(QObject):
         """Visits the current state with these fields changed."""
         self.visit(self.state.changed(**changes))
 
+    def start(self, **fields: Any) -> None:
+        """Visits a state with these fields, which keeps only the current one's display options."""
+        self.visit(self.state.reset(**fields))
+
     def replace_with(self, **changes: Any) -> None:
         """Like `go`, for a change too small to be a step for Back."""
         if (state := self.state.changed(**changes)) != self.state:

@@ -49,9 +49,8 @@ def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
     path = record.path if record else source
     name = path.name if isinstance(path, Path) else _("Pasted picture")
     image = fitted(photo.image, _MAX_SIDE, _MAX_SIDE)
-    return DecodedPhoto(
-        image, photo.width, photo.height, name, record, library.inbox.address_of(record.id) if record else ""
-    )
+    address = library.inbox.address_of(record.id) if record else ""
+    return DecodedPhoto(image, photo.width, photo.height, name, record, address)
 
 
 def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[Analysis, Analysis]:
@@ -127,13 +126,11 @@ class ViewedPhoto(QObject):
         self.analyse()
 
     def analyse(self) -> None:
-        source, box = self.source, self.box
         self.analysis = self.error = None
         self._analyser.cancel()
-        if source is not None:
-            self._analyser.latest(
-                lambda _task: _analyse(self._library, source, box), self._on_analysed, failed=self._on_failed
-            )
+        if self.source is not None:
+            work = partial(_analyse, self._library, self.source, self.box)
+            self._analyser.latest(lambda _task: work(), self._on_analysed, failed=self._on_failed)
         self.changed.emit()
 
     def refresh(self) -> None:
@@ -149,11 +146,9 @@ class ViewedPhoto(QObject):
 
     def _load_pixels(self) -> None:
         self._decoder.cancel()
-        if (source := self.source) is not None:
-            # The analysis fails too, and says why.
-            self._decoder.latest(
-                lambda _task: _decode(self._library, source), self._on_decoded, failed=lambda _error: None
-            )
+        if self.source is not None:  # If this fails, the analysis does too, and says why.
+            work = partial(_decode, self._library, self.source)
+            self._decoder.latest(lambda _task: work(), self._on_decoded, failed=lambda _error: None)
 
     def _on_decoded(self, decoded: DecodedPhoto) -> None:
         self.decoded = decoded

@@ -157,8 +157,7 @@ class BrowsePage(Page):
         top = column(self.search_bar, self.heading, self.offline, spacing=6, margin=(14, 10, 14, 0))
         self._header = container(top)
         strips = (self.browse.exports, self.maintenance, self.folders, self.indexing)
-        centre = column(self._header, self.view_stack, *strips, self.footer, spacing=0)
-        centre.setStretchFactor(self.view_stack, 1)
+        centre = column(self._header, self.view_stack, *strips, self.footer, spacing=0, grow=self.view_stack)
         columns = QSplitter(childrenCollapsible=False)
         for widget in (self.sidebar, container(centre), self.panel):
             columns.addWidget(widget)
@@ -193,10 +192,9 @@ class BrowsePage(Page):
         self.indexing.indexer.refresh()
         self.browse.photo.analyse()
         if model.schema != self._schema:
-            self._schema, filters = model.schema, self.navigator.state.filters
-            self.navigator.replace_with(
-                filters=replace(filters, categories=frozenset(), attributes=frozenset())
-            )
+            self._schema = model.schema
+            filters = replace(self.navigator.state.filters, categories=frozenset(), attributes=frozenset())
+            self.navigator.replace_with(filters=filters)
         self.browse.refreshed.emit()
         self._warm_up()
 
@@ -228,9 +226,8 @@ class ViewStack(QStackedWidget):
         self._saved: dict[str, Any] = {}
         self.built: dict[str, CentralView] = {}
         self._widget(browse.views[GRID])
-        browse.commands.add(
-            "view/views", *(self._command(view) for view in browse.views.values() if view.listed)
-        )
+        listed = [view for view in browse.views.values() if view.listed]
+        browse.commands.add("view/views", *map(self._command, listed))
         browse.navigator.changed.connect(self._show_current)
         browse.refreshed.connect(lambda: self._widget(self._browse.view).refresh())
         browse.uncovered.connect(self.focus_view)
@@ -256,9 +253,8 @@ class ViewStack(QStackedWidget):
             state = (navigator.state.changed if view.switch else navigator.state.reset)(view=view.name)
             return state if view.applies(state) else None
 
-        return commands.ticked(
-            commands.on(target, view.title, navigator.visit), lambda: self._browse.view is view
-        )
+        action = commands.on(target, view.title, navigator.visit)
+        return commands.ticked(action, lambda: self._browse.view is view)
 
     def _widget(self, view: ViewSpec) -> CentralView:
         if view.name not in self.built:

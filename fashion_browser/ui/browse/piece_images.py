@@ -76,12 +76,10 @@ class CanvasImages(ThumbnailLoader):
         """Requests the items in view. One with no picture yet first gets a size that needs no original."""
         largest = math.sqrt(_MAX_PIXELS / max(len(items), 1))
         sides = [side for side in _SIDES if side <= largest] or _SIDES[:1]
-        self._sides = {
-            item.id: next(
-                (s for s in sides if s >= 0.9 * magnification * max(item.width, item.height)), sides[-1]
-            )
-            for item in items
-        }
+        self._sides = {}
+        for item in items:
+            needed = 0.9 * magnification * max(item.width, item.height)
+            self._sides[item.id] = next((side for side in sides if side >= needed), sides[-1])
         wanted = [(item, self._sides[item.id]) for item in items]
         quick = [(item, _SIDES[1]) for item, side in wanted if side > THUMBNAIL_SIDE and not self.best(item)]
         source = _CanvasSource(self._library, quick + wanted)

@@ -80,10 +80,8 @@ class Preview(QWidget):
     def _show_current(self) -> None:
         self._photo.show(self._browse.selection.current, self._browse.selection.piece)
         self._stars.show_photos(self._browse.selection.ids)
-        position = _("{number:,} of {total:,}")
-        self._position.setText(
-            position.format(number=(self._grid.current or 0) + 1, total=len(self._grid.source))
-        )
+        number, total = (self._grid.current or 0) + 1, len(self._grid.source)
+        self._position.setText(_("{number:,} of {total:,}").format(number=number, total=total))
         self.view.setFocus(Qt.FocusReason.MouseFocusReason)
 
     def _show_title(self) -> None:
@@ -137,9 +135,8 @@ class _Pane(PhotoView):
 
     def relative_view(self, anchor: Anchor) -> tuple[QPointF, float]:
         """Returns the view's centre and width, in the anchor's units."""
-        return (
-            self.centre - QPointF(anchor.x, anchor.y)
-        ) / anchor.unit, self.visible_area.width() / anchor.unit
+        offset = self.centre - QPointF(anchor.x, anchor.y)
+        return offset / anchor.unit, self.visible_area.width() / anchor.unit
 
     def set_relative_view(self, centre: QPointF, width: float) -> None:
         if anchor := self.anchor:
@@ -153,23 +150,13 @@ class SideBySide(QWidget):
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._browse, selection, self._syncing = browse, browse.selection, False
-        self.panes = [
-            _Pane(browse, photo, piece_ref_of(piece))
-            for photo, piece in zip_longest(selection.ids.tolist(), selection.pieces)
-        ]
-        self.part = choice_box(
-            _("Line up on"), {"": _("Whole photo")} | {part: label_title(part) for part in PARTS}
-        )
+        shown = zip_longest(selection.ids.tolist(), selection.pieces)
+        self.panes = [_Pane(browse, photo, piece_ref_of(piece)) for photo, piece in shown]
+        titles = {"": _("Whole photo")} | {part: label_title(part) for part in PARTS}
+        self.part = choice_box(_("Line up on"), titles)
         self.part.currentIndexChanged.connect(self._line_up)
-        close = icon_button("x", _("Close"), browse.uncover)
-        bar = row(
-            TextLabel(_("Side by side"), "heading"),
-            None,
-            TextLabel(_("Line up on"), "muted"),
-            self.part,
-            12,
-            close,
-        )
+        title, close = TextLabel(_("Side by side"), "heading"), icon_button("x", _("Close"), browse.uncover)
+        bar = row(title, None, TextLabel(_("Line up on"), "muted"), self.part, 12, close)
         panes = row()
         for pane in self.panes:
             panes.addLayout(column(pane, pane.caption), 1)

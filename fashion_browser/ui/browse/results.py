@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtGui import QDropEvent, QFocusEvent, QKeySequence
-from PySide6.QtWidgets import QGridLayout, QProgressBar, QStackedLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QProgressBar, QVBoxLayout, QWidget
 
 from fashion_browser.errors import ModelError
 from fashion_browser.library.query import NO_FILTERS, Comparison
 from fashion_browser.library.records import Board, PieceRef
 from fashion_browser.translation import N_, _
+from fashion_browser.ui import widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import empty_message
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT, dragged_ids
@@ -24,17 +25,7 @@ from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.grid.view import PORTRAIT, ThumbnailGrid
 from fashion_browser.ui.page import AppContext, accept_as_copy, plain_sentence
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    EmptyState,
-    TextLabel,
-    button,
-    column,
-    container,
-    named,
-    row,
-    scroll_near_edge,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, container, named, row
 from fashion_browser.wording import comma_list, label_text, label_title, percent
 
 _FIRST_RESULTS, _MAX_RESULTS = 120, 2000
@@ -57,9 +48,8 @@ class ResultsView(CentralView):
         self.found = ResultSet(BrowseState())
         self.grid = grid = ThumbnailGrid(_("Photos"), size=128, caption_lines=2)
         self.empty = EmptyGrid(add_folder, browse.navigator.clear_filters)
-        self._stack = QStackedLayout(self)
-        self._stack.addWidget(grid)
-        self._stack.addWidget(self.empty)
+        self._stack = widgets.stack(grid, self.empty)
+        self.setLayout(self._stack)
         grid.set_source(LibraryTiles(browse.context.library, self.found))
         self._slow = QTimer(self, singleShot=True, interval=_SLOW_MILLISECONDS)
         self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
@@ -186,7 +176,7 @@ class ResultsView(CentralView):
             self.empty.explain(self.found, has_photos=has_photos, indexing=self._indexing)
 
 
-class EmptyGrid(EmptyState):
+class EmptyGrid(widgets.EmptyState):
     def __init__(self, add_folder: Callable[[], object], clear_filters: Callable[[], object]) -> None:
         add = button(_("Add a photo folder"), add_folder, "primary", "folder-plus")
         clear = button(_("Clear filters"), clear_filters)
@@ -215,22 +205,15 @@ def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
     def in_grid() -> bool:
         return browse.view.name == GRID
 
+    when, keys = commands.when, QKeySequence.StandardKey
     commands.add(
         "search/ask photo/find footer/find",
-        commands.when(
-            lambda: selection.current, _("Find similar"), browse.find_similar, None, "magnifying-glass"
-        ),
+        when(lambda: selection.current, _("Find similar"), browse.find_similar, None, "magnifying-glass"),
         commands.on(result, _("Why it matched"), explain, "Ctrl+I", "columns"),
     )
-    commands.add(
-        "edit/select",
-        commands.when(in_grid, _("Select all"), grid.select_all, QKeySequence.StandardKey.SelectAll),
-    )
-    commands.add(
-        "view/grid",
-        commands.when(in_grid, _("Larger thumbnails"), partial(zoom, 4 / 3), "Ctrl+="),
-        commands.when(in_grid, _("Smaller thumbnails"), partial(zoom, 3 / 4), "Ctrl+-"),
-    )
+    commands.add("edit/select", when(in_grid, _("Select all"), grid.select_all, keys.SelectAll))
+    commands.add("view/grid", when(in_grid, _("Larger thumbnails"), partial(zoom, 4 / 3), "Ctrl+="))
+    commands.add("view/grid", when(in_grid, _("Smaller thumbnails"), partial(zoom, 3 / 4), "Ctrl+-"))
 
     def shows_pieces() -> bool:
         state = navigator.state
@@ -254,16 +237,11 @@ class Reordering(QObject):
         self._browse, self._results, self._grid = browse, results, results.grid
         self._grid.viewport().setAcceptDrops(True)
         self._grid.viewport().installEventFilter(self)
-        when = partial(browse.commands.when, lambda: self._board and len(self._grid.selected))
-        browse.commands.add(
-            "board/order",
-            when(
-                _("Move earlier"),
-                lambda: self._move_before(max(self._grid.selected[0] - 1, 0)),
-                "Alt+Shift+Left",
-            ),
-            when(_("Move later"), lambda: self._move_before(self._grid.selected[-1] + 2), "Alt+Shift+Right"),
-        )
+        grid, move = self._grid, self._move_before
+        when = partial(browse.commands.when, lambda: self._board and len(grid.selected))
+        earlier = when(_("Move earlier"), lambda: move(max(grid.selected[0] - 1, 0)), "Alt+Shift+Left")
+        later = when(_("Move later"), lambda: move(grid.selected[-1] + 2), "Alt+Shift+Right")
+        browse.commands.add("board/order", earlier, later)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.DragLeave:
@@ -277,7 +255,7 @@ class Reordering(QObject):
             self._grid.mark_gap(None)
             self._move_before(row or 0, dragged_ids(event.mimeData()))
         else:
-            scroll_near_edge(self._grid, point, _SCROLL_MARGIN)
+            widgets.scroll_near_edge(self._grid, point, _SCROLL_MARGIN)
         return True
 
     @property
@@ -305,17 +283,14 @@ class MatchDialog(Dialog):
         super().__init__(parent, _("Why it matched"), sides)
         self._context = context
         self._worker = context.worker(self)
-        self.views = [
-            AnalysedPhotoView(name, ViewedPhoto(context, self)) for name in (_("Your photo"), _("The result"))
-        ]
+        names = _("Your photo"), _("The result")
+        self.views = [AnalysedPhotoView(name, ViewedPhoto(context, self)) for name in names]
         self.similarities: dict[str, QProgressBar] = {}
         self.shared = TextLabel(wrap=True)
         self._rows.setVerticalSpacing(10)
         self._rows.setColumnStretch(1, 1)
-        scores_title, tags_title = (
-            TextLabel(_("Similarity"), "section"),
-            TextLabel(_("Shared tags"), "section"),
-        )
+        scores_title = TextLabel(_("Similarity"), "section")
+        tags_title = TextLabel(_("Shared tags"), "section")
         centre = container(column(None, scores_title, self._rows, 16, tags_title, self.shared, None))
         centre.setFixedWidth(220)
         for view in self.views:
@@ -327,7 +302,7 @@ class MatchDialog(Dialog):
         self.buttons.setFocus()
 
     def _side(self, view: AnalysedPhotoView) -> QVBoxLayout:
-        photo, name = view.photo, ElidedLabel(role="muted")
+        photo, name = view.photo, widgets.ElidedLabel(role="muted")
         photo.changed.connect(lambda: name.setText(photo.decoded.name if photo.decoded else ""))
         photo.analysed.connect(self._compare)
         photo.failed.connect(self._context.report)

@@ -96,10 +96,7 @@ class BrowseState:
         return replace(self, photo=None, box=None, piece=None, whole_look=False, part=None)
 
     def with_photo(self, photo: PhotoSource, **focus: Any) -> "BrowseState":
-        """Returns a search by this photo.
-
-        `focus` is a `box`, `piece` or `whole_look`, and perhaps a `part`.
-        """
+        """Returns a search by this photo. `focus` is a `box`, `piece` or `whole_look`, and any `part`."""
         # A search that starts from a board's photo looks beyond that board.
         start = self.without_photo() if photo == self.photo else self.without_search().filtered(board=None)
         return start.changed(photo=photo, **focus)
@@ -114,17 +111,15 @@ class BrowseState:
         return self.filtered(**{facet: getattr(self.filters, facet) ^ {value}})
 
     def requiring(self, facet: Facet, name: str) -> "BrowseState":
-        return self.filtered(
-            without=self.filters.without - {name}, **{facet: getattr(self.filters, facet) | {name}}
-        )
+        required = getattr(self.filters, facet) | {name}
+        return self.filtered(without=self.filters.without - {name}, **{facet: required})
 
     def inverted(self, facet: Facet, name: str) -> "BrowseState":
         """Returns the state with this value excluded or, if it was excluded, required."""
         if name in self.filters.without:
             return self.requiring(facet, name)
-        return self.filtered(
-            without=self.filters.without | {name}, **{facet: getattr(self.filters, facet) - {name}}
-        )
+        required = getattr(self.filters, facet) - {name}
+        return self.filtered(without=self.filters.without | {name}, **{facet: required})
 
     def query_piece(self, analysis: Analysis | None) -> int | None:
         """Returns the index of the piece to search for. The most prominent stands in for one that is gone."""
@@ -158,17 +153,14 @@ def state_to_json(state: BrowseState) -> dict[str, Any]:
     state = state.filtered(photos=None)
     kept = state.without_photo() if isinstance(state.photo, bytes) else state
     # Pydantic's own JSON would refuse a path that isn't UTF-8.
-    return json.loads(
-        json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
-    )
+    text = json.dumps(asdict(kept), default=lambda v: [*v] if isinstance(v, frozenset) else str(v))
+    return json.loads(text)
 
 
 def state_from_json(stored: dict[str, Any]) -> BrowseState:
-    photo = stored.get("photo")
+    photo = Path(photo) if isinstance(photo := stored.get("photo"), str) else photo
     try:
-        return _STATE_ADAPTER.validate_python(
-            stored | {"photo": Path(photo) if isinstance(photo, str) else photo}
-        )
+        return _STATE_ADAPTER.validate_python(stored | {"photo": photo})
     except ValidationError:
         return BrowseState()
 
@@ -290,11 +282,9 @@ def files_of(library: Library, sources: list[PhotoSource]) -> list[Path]:
 
 
 def stored_thumbnail(library: Library, record: PhotoRecord) -> Photo:
-    data = library.photos.thumbnail(record.id)
-    if data is None:
-        raise PhotoError(
-            _("{path} can't be read; check that its drive is plugged in.").format(path=record.path)
-        )
+    if (data := library.photos.thumbnail(record.id)) is None:
+        reason = _("{path} can't be read; check that its drive is plugged in.")
+        raise PhotoError(reason.format(path=record.path))
     small = load_photo(data)
     return Photo(small.image, record.width or small.width, record.height or small.height)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -56,21 +57,17 @@ _TILE_MARGIN = 24
 class _GuessTiles(LibraryTiles):
     def __init__(self, library: Library, answers: AnswerPage) -> None:
         ids = np.array([guess.photo for guess in answers.guesses], np.int64)
-        super().__init__(
-            library, ResultSet(BrowseState(), ids, pieces=tuple(guess.piece for guess in answers.guesses))
-        )
+        pieces = tuple(guess.piece for guess in answers.guesses)
+        super().__init__(library, ResultSet(BrowseState(), ids, pieces=pieces))
         self._answers = answers
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        guess, answer, colours = (self._answers.guesses[row], self._answers.by_row.get(row), theme.LIGHT)
-        badges = {
-            True: (Badge(_("Yes"), colours.success),),
-            False: (Badge(_("No"), colours.danger),),
-            None: (),
-        }
+        guess, answer = self._answers.guesses[row], self._answers.by_row.get(row)
+        badge = Badge(_("Yes"), theme.LIGHT.success) if answer else Badge(_("No"), theme.LIGHT.danger)
+        badges = () if answer is None else (badge,)
         tooltip = super().caption(row, thumbnail).tooltip
         title = label_title(guess.piece.kind) if guess.piece else ""
-        return Caption(title, percent(guess.chance), badges[answer], tooltip, dimmed=answer is False)
+        return Caption(title, percent(guess.chance), badges, tooltip, dimmed=answer is False)
 
 
 class LessonView(CentralView):
@@ -167,9 +164,8 @@ class LessonView(CentralView):
         self.tally.setText(_("{yes:,} yes, {no:,} no").format(yes=answers.yeses, no=answers.noes))
         if not answers.guesses:
             return _("There is nothing left to ask about.")
-        return _(
-            "Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo."
-        ).format(tag=name)
+        advice = _("Press Y or N for each. After about four pages, Done predicts “{tag}” on every photo.")
+        return advice.format(tag=name)
 
     def _show(self, answers: AnswerPage, status: str) -> None:
         self.answers = answers
@@ -206,14 +202,13 @@ class LessonView(CentralView):
         self._end()
         self._worker.latest(
             lambda _task: self._library.photos.filters_for([name]),
-            lambda filters: navigator.visit(navigator.state.reset(filters=filters)),
+            lambda filters: navigator.start(filters=filters),
             failed=lambda _error: navigator.back(),
         )
 
     def _edit(self, change: Callable[[], None]) -> None:
-        self._worker.queue(
-            lambda _task: change(), lambda _result: self._browse.context.library_changed.emit()
-        )
+        changed = self._browse.context.library_changed
+        self._worker.queue(lambda _task: change(), lambda _result: changed.emit())
 
 
 def add_teaching(browse: BrowseContext) -> None:
@@ -221,21 +216,17 @@ def add_teaching(browse: BrowseContext) -> None:
     worker = browse.context.worker(browse.page)
 
     def open_lesson(name: str) -> None:
-        navigator.visit(navigator.state.reset(view=TEACH, topic=name))
+        navigator.start(view=TEACH, topic=name)
 
     def from_examples(ids: np.ndarray) -> None:
-        def opened(_result: object) -> None:
+        def opened(name: str, _result: object) -> None:
             browse.context.library_changed.emit()
             open_lesson(name)
 
         pieces, prompt = browse.target_pieces(), _("Your word for what they share, such as “puff sleeve”:")
-        if (
-            name := dialogs.ask_text(
-                browse.page, _("Find more like these"), prompt, navigator.state.single_tag or ""
-            )
-            or ""
-        ):
-            worker.queue(lambda _task: library.tags.add(ids, name, pieces=pieces), opened)
+        suggestion = navigator.state.single_tag or ""
+        if name := dialogs.ask_text(browse.page, _("Find more like these"), prompt, suggestion):
+            worker.queue(lambda _task: library.tags.add(ids, name, pieces=pieces), partial(opened, name))
 
     def find_more() -> None:
         if (ids := browse.target_ids()) is not None:
@@ -253,34 +244,24 @@ def add_teaching(browse: BrowseContext) -> None:
 
         worker.latest(lambda _task: library.teaching.names(), store)
 
+    def has_lesson(state: BrowseState) -> object:
+        return state.view == TEACH and state.topic and not state.is_search
+
+    def has_examples() -> object:
+        return browse.target_ids() is not None or navigator.state.single_tag
+
     taught: list[str] = []
     browse.refreshed.connect(load_taught)
     load_taught()
+    build = partial(LessonView, browse)
     browse.views.add(
-        ViewSpec(
-            TEACH,
-            _("Lesson"),
-            "graduation-cap",
-            lambda: LessonView(browse),
-            applies=lambda state: state.view == TEACH and state.topic and not state.is_search,
-            listed=False,
-            wide=True,
-        )
+        ViewSpec(TEACH, _("Lesson"), "graduation-cap", build, has_lesson, listed=False, wide=True)
     )
-    commands.add(
-        "edit/tags photo/find",
-        commands.when(
-            lambda: browse.target_ids() is not None or navigator.state.single_tag,
-            _("Find more like these…"),
-            find_more,
-            "Ctrl+Shift+T",
-            "graduation-cap",
-        ),
+    more = commands.when(
+        has_examples, _("Find more like these…"), find_more, "Ctrl+Shift+T", "graduation-cap"
     )
-    commands.add(
-        "tag",
-        commands.on(lambda: commands.tag, _("Find more like these"), open_lesson),
-        commands.on(
-            lambda: commands.tag if commands.tag in taught else None, _("Stop predicting it"), forget
-        ),
+    commands.add("edit/tags photo/find", more)
+    stop = commands.on(
+        lambda: commands.tag if commands.tag in taught else None, _("Stop predicting it"), forget
     )
+    commands.add("tag", commands.on(lambda: commands.tag, _("Find more like these"), open_lesson), stop)

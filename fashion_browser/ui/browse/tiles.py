@@ -28,8 +28,6 @@ _PART_ZOOM = 3
 _MAX_TRIMMED = 0.08
 _PIECE_MARGIN = 0.1
 WHOLE = Box(0, 0, 1, 1)
-
-
 _FILLS_THE_PHOTO = 0.6
 _SHADE = 56
 
@@ -82,11 +80,9 @@ class LibraryTiles(GridSource):
 
     def refresh(self, row: int, loaded: Thumbnail) -> Thumbnail | None:
         tile = self._tile(row)
-        if loaded.image and tile == loaded.data:
-            return loaded
-        return (
-            replace(loaded, data=tile) if loaded.image and tile.image_key == loaded.data.image_key else None
-        )
+        if not loaded.image or tile.image_key != loaded.data.image_key:
+            return None
+        return loaded if tile == loaded.data else replace(loaded, data=tile)
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
         assert isinstance(previous, LibraryTiles)

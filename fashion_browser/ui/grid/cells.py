@@ -81,20 +81,16 @@ class CellPainter:
 
     def backdrop(self, cells: list[QRect], *, tinted: bool) -> None:
         """Paints one band behind the cells of each line."""
-        self.painter.setPen(Qt.PenStyle.NoPen)
-        self.painter.setBrush(self._ink(0.22, QPalette.ColorRole.Link) if tinted else self._ink(0.08))
+        fill = self._ink(0.22, QPalette.ColorRole.Link) if tinted else self._ink(0.08)
         for _top, line in groupby(cells, QRect.top):
-            band = reduce(QRect.united, line).adjusted(-4, -4, 4, 3)
-            self.painter.drawRoundedRect(band, _RADIUS + 3, _RADIUS + 3)
+            self._fill(reduce(QRect.united, line).adjusted(-4, -4, 4, 3), _RADIUS + 3, fill)
 
     def picture(self, tile: QRectF, thumbnail: Thumbnail | None, dimmed: bool) -> QRectF | None:
         """Paints the thumbnail, and returns where the photo lies."""
         painter = self.painter
-        painter.setPen(Qt.PenStyle.NoPen)
         size = _fitted_size(thumbnail.image, tile.size()) if thumbnail and thumbnail.image else QSizeF()
         if dimmed or size != tile.size():
-            painter.setBrush(self._ink(0.05))
-            painter.drawRoundedRect(tile, _RADIUS, _RADIUS)
+            self._fill(tile, _RADIUS, self._ink(0.05))
         if thumbnail is None:
             return None
         if thumbnail.image is None:
@@ -105,12 +101,11 @@ class CellPainter:
         frame.moveCenter(tile.center())
         brush = QBrush(thumbnail.image)
         brush.setTransform(photo_transform(frame, thumbnail.image.width(), thumbnail.image.height()))
-        painter.setBrush(brush)
         painter.setOpacity(0.4 if dimmed else 1)
         spare = max(tile.width() - frame.width(), tile.height() - frame.height())
         radius = max(_RADIUS - spare / 2, 0)  # Only as round as the tile's corners need.
         # Half a pixel in, or the brush's opposite edge bleeds through.
-        painter.drawRoundedRect(frame.adjusted(0.5, 0.5, -0.5, -0.5), radius, radius)
+        self._fill(frame.adjusted(0.5, 0.5, -0.5, -0.5), radius, brush)
         painter.setOpacity(1)
         return frame
 
@@ -129,32 +124,22 @@ class CellPainter:
             width = self.metrics.horizontalAdvance(text) + 14
             pill = QRectF(tile.left() + 6, tile.top() + 6 + line * (height + 3), width, height)
             fill = QColor(badge.colour) if badge.colour else _PILL
-            self.painter.setPen(Qt.PenStyle.NoPen)
-            self.painter.setBrush(fill)
-            self.painter.drawRoundedRect(pill, height / 2, height / 2)
+            self._fill(pill, height / 2, fill)
             self.painter.setPen(QColor("black" if fill.lightnessF() > 0.62 else "white"))
             self.painter.drawText(pill, Qt.AlignmentFlag.AlignCenter, text)
 
     def marks(self, tile: QRect, icons: tuple[str, ...]) -> None:
         if not icons:
             return
-        pill = QRect(
-            tile.left() + 6,
-            tile.bottom() - _MARK_SIZE - 11,
-            len(icons) * (_MARK_SIZE + 1) + 9,
-            _MARK_SIZE + 6,
-        )
-        self.painter.setPen(Qt.PenStyle.NoPen)
-        self.painter.setBrush(_PILL)
-        self.painter.drawRoundedRect(pill, pill.height() / 2, pill.height() / 2)
+        width = len(icons) * (_MARK_SIZE + 1) + 9
+        pill = QRect(tile.left() + 6, tile.bottom() - _MARK_SIZE - 11, width, _MARK_SIZE + 6)
+        self._fill(pill, pill.height() / 2, _PILL)
         for index, icon in enumerate(icons):
             area = QRect(pill.left() + 5 + index * (_MARK_SIZE + 1), pill.top() + 3, _MARK_SIZE, _MARK_SIZE)
             theme.paint_icon(self.painter, area, icon, "on_accent")
 
     def gap(self, line: QRect) -> None:
-        self.painter.setPen(Qt.PenStyle.NoPen)
-        self.painter.setBrush(self.palette.highlight())
-        self.painter.drawRoundedRect(line, 2, 2)
+        self._fill(line, 2, self.palette.highlight())
 
     def caption(self, tile: QRect, caption: Caption, lines: int) -> None:
         if not lines:
@@ -172,6 +157,9 @@ class CellPainter:
         self.painter.setPen(colour)
         elided = self.metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width())
         self.painter.drawText(area, int(alignment) | int(Qt.TextFlag.TextSingleLine), elided)
+
+    def _fill(self, area: QRect | QRectF, radius: float, fill: QColor | QBrush) -> None:
+        theme.paint_rounded(self.painter, area, radius, fill, None)
 
     def _ring(self, tile: QRectF, out: float, pen: QPen) -> None:
         self.painter.setPen(pen)

@@ -218,11 +218,8 @@ class ThumbnailLoader(QObject):
             cached_version, loaded = self._cache.get(key, (_Version(0, 0, 0), None))
             if cached_version != version and (key, version) not in self._requested:
                 self._requested.add((key, version))
-                requests.append(
-                    _LoadRequest(
-                        source, row, key, version, loaded if cached_version[:2] == version[:2] else None
-                    )
-                )
+                same_size = cached_version[:2] == version[:2]
+                requests.append(_LoadRequest(source, row, key, version, loaded if same_size else None))
         self._queue.replace(requests)
         if self._requested and not self._timer.isActive():
             self._timer.start()

@@ -276,9 +276,8 @@ class ThumbnailGrid(ThumbnailSheet):
 
     def select_all(self) -> None:
         if len(self.source):
-            self._selection.replace(
-                slice(None), self.visible_rows.start if self.current is None else self.current
-            )
+            current = self.visible_rows.start if self.current is None else self.current
+            self._selection.replace(slice(None), current)
         self._on_selected(reveal=False)
 
     def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:

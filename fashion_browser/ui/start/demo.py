@@ -45,25 +45,18 @@ def open_demo(model: Model, progress: StageProgress) -> tuple[Library, Demo]:
             drawing.write_look(to_drop / _LOOK_TO_DROP, seed=9)
             for seed, category in enumerate(_TO_DROP, 100):
                 drawing.write_demo_dataset(to_drop, 1, seed, categories=[category])
-            drawing.write_flawed_dataset(
-                dataset, DATASET_PHOTOS, 1, progress=partial(progress, _("Drawing a dataset"))
-            )
+            report = partial(progress, _("Drawing a dataset"))
+            drawing.write_flawed_dataset(dataset, DATASET_PHOTOS, 1, progress=report)
             write_atomically(folder / "drawn", b"")
     library = Library(demo_library_dir(), model)
     try:
-        library.index(
-            [archive], lambda status: progress(_("Analysing the garments"), status.done, status.total)
-        )
+        library.index([archive], lambda now: progress(_("Analysing the garments"), now.done, now.total))
     except BaseException:
         library.close()
         raise
-    return library, Demo(
-        archive, (to_drop / _LOOK_TO_DROP, *_in_order(find_photos(to_drop))), dataset / drawing.LABELS_FILE
-    )
-
-
-def _in_order(photos: list[Path]) -> tuple[Path, ...]:
-    return tuple(photo for name in _TO_DROP for photo in photos if f"-{name.lower()}-" in photo.name)
+    found = find_photos(to_drop)
+    in_order = [photo for name in _TO_DROP for photo in found if f"-{name.lower()}-" in photo.name]
+    return library, Demo(archive, (to_drop / _LOOK_TO_DROP, *in_order), dataset / drawing.LABELS_FILE)
 
 
 _ICON = QSize(27, 34)
@@ -79,9 +72,7 @@ class DemoBanner(QWidget):
         text = ElidedLabel(_("Demo: the program drew these garments. Drag one in:"))
         self.setLayout(row(text, 6, *self.photos, 10, self.leave_button, spacing=2, margin=(12, 1, 10, 1)))
         self._worker = context.worker(self)
-        self._worker.latest(
-            lambda _task: [_load_icon(path) for path in demo.photos_to_drop], self._show_photos
-        )
+        self._worker.latest(lambda _task: [*map(_load_icon, demo.photos_to_drop)], self._show_photos)
 
     def _show_photos(self, images: list[QImage]) -> None:
         for photo, image in zip(self.photos, images, strict=True):

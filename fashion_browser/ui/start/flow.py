@@ -16,7 +16,7 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import active_model_dir
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
 from fashion_browser.locations import default_library_dir
-from fashion_browser.translation import N_, _
+from fashion_browser.translation import _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.models import terms_of
 from fashion_browser.ui.page import AppContext, Demo, dropped_paths, sentence_for
@@ -41,11 +41,6 @@ class Launch:
 
     def open_model(self) -> Model:
         return Model(self.model or active_model_dir(), self.backbone_dir)
-
-
-_DEMO_NOTE = N_(
-    "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
-)
 
 
 class StartFlow(QObject):
@@ -145,12 +140,11 @@ class StartFlow(QObject):
         progress = ProgressStrip()
         progress.cancelled.connect(self.open_library)
         progress.start(_("Drawing the archive"))
-        title, note = (
-            TextLabel(_("Setting up the demo"), "heading"),
-            TextLabel(_(_DEMO_NOTE), "muted", wrap=True),
+        title = TextLabel(_("Setting up the demo"), "heading")
+        note = _(
+            "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
         )
-        self._show(centred(column(None, title, note, 12, progress, None), 560))
-
+        self._show(centred(column(None, title, TextLabel(note, "muted", wrap=True), 12, progress, None), 560))
         self._worker.latest(
             lambda task: open_demo(model, task.stages(progress.advance_stage)),
             lambda opened: self._finish(opened[0], model, opened[1], None),
@@ -185,13 +179,10 @@ class StartFlow(QObject):
         buttons = [button(_("Try again"), self._retry)]
         if isinstance(error, ModelError):
             title = _("The model can't be used")
-            buttons += [
-                button(
-                    _("Use “{name}”").format(name=model_title(model.name)), partial(self._fall_back_to, model)
-                )
-                for model in store.list_models()
-                if model.shipped
-            ]
+            for model in store.list_models():
+                if model.shipped:
+                    text = _("Use “{name}”").format(name=model_title(model.name))
+                    buttons.append(button(text, partial(self._fall_back_to, model)))
         else:
             title = _("The library can't be opened")
             buttons.append(button(_("Open another library…"), self._choose_library))
@@ -214,14 +205,14 @@ class StartFlow(QObject):
         self._worker.latest(lambda _task: recover(folder), self._retry_after_restoring)
 
     def _retry_after_restoring(self, outcome: str) -> None:
-        title = _("The library was restored")
-        dialogs.Dialog(self._window, title, TextLabel(title, "heading"), TextLabel(outcome, wrap=True)).open()
+        dialogs.HeadedDialog(
+            self._window, _("The library was restored"), TextLabel(outcome, wrap=True)
+        ).open()
         self._retry()
 
     def _choose_library(self) -> None:
-        if folder := dialogs.choose_folder(
-            self._window, _("A library's folder, or an empty one for a new library")
-        ):
+        question = _("A library's folder, or an empty one for a new library")
+        if folder := dialogs.choose_folder(self._window, question):
             self._retry_with(library=folder)
 
     def _retry_with(self, **changes: Any) -> None:

@@ -1,6 +1,7 @@
 """The first start: the welcome screen, and getting the backbone in a dialog or under the open pages."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,24 +13,12 @@ from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
 from fashion_browser.inference.store import COMMERCIAL, DEFAULT, StoredModel
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.models import BACKBONE_TERMS
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.painting import to_qimage
 from fashion_browser.ui.tasks import Task, Worker
-from fashion_browser.ui.widgets import (
-    Choice,
-    Item,
-    ProgressStrip,
-    StatusLabel,
-    TextLabel,
-    button,
-    centred,
-    column,
-    container,
-    row,
-    scrolling,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, container, row
 from fashion_browser.wording import describe_size
 
 _OFFERS = {
@@ -63,7 +52,7 @@ class WelcomeScreen(QWidget):
         super().__init__()
         group = QButtonGroup(self)
         self._models = models
-        self.choices = {model.key: Choice(group, *map(_, _OFFERS[model.key])) for model in models}
+        self.choices = {model.key: widgets.Choice(group, *map(_, _OFFERS[model.key])) for model in models}
         for model in models:
             self.choices[model.key].radio.setChecked(model.folder == active)
         self.pictures = _PictureRow()
@@ -73,37 +62,23 @@ class WelcomeScreen(QWidget):
             else button(_("Add a photo folder"), self._choose_folder, "primary", "folder-plus")
         )
         self.demo_button = button(_("Try the demo"), self.demo_chosen.emit, icon="play")
-        self.skip_button = button(
-            _("Start with an empty library"), lambda: self.library_chosen.emit(None), "link"
-        )
+        skip = button(_("Start with an empty library"), lambda: self.library_chosen.emit(None), "link")
         for large in (self.add_button, self.demo_button):
             large.setMinimumSize(200, 42)
 
-        content: list[Item] = [
-            self.pictures,
-            14,
-            _centred_label("Fashion Browser", "title"),
-            _centred_label(
-                _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments."),
-                "muted",
-            ),
-            12,
-            row(None, self.add_button, self.demo_button, None, spacing=12),
-            row(None, self.skip_button, None),
-            12,
-        ]
+        slogan = _("Drop in a photo of a garment, and get its landmarks, its tags and similar garments.")
+        titles = _centred_label("Fashion Browser", "title"), _centred_label(slogan, "muted")
+        buttons = row(None, self.add_button, self.demo_button, None, spacing=12), row(None, skip, None)
+        content: list[widgets.Item] = [self.pictures, 14, *titles, 12, *buttons, 12]
         if models:
-            content += [
-                row(*self.choices.values(), spacing=12),
-                2,
-                _centred_label(
-                    _("You can change the model later. {terms}").format(terms=_(BACKBONE_TERMS)), "caption"
-                ),
-            ]
+            terms = _("You can change the model later. {terms}").format(terms=_(BACKBONE_TERMS))
+            content += [row(*self.choices.values(), spacing=12), 2, _centred_label(terms, "caption")]
         if needs_download:
             have_files = button(_("I have its files already…"), self.backbone_folder_wanted.emit, "link")
             content += [6, _centred_label(download_note(), "caption"), row(None, have_files, None)]
-        self.setLayout(column(scrolling(centred(column(None, *content, None, spacing=6), _WIDTH))))
+        self.setLayout(
+            column(widgets.scrolling(widgets.centred(column(None, *content, None, spacing=6), _WIDTH)))
+        )
 
     @property
     def chosen_model(self) -> StoredModel | None:
@@ -162,22 +137,14 @@ def download_note() -> str:
     ).format(name=weights.PUBLISHED.title, size=describe_size(weights.DOWNLOAD_SIZE))
 
 
-class BackboneDialog(dialogs.Dialog):
+class BackboneDialog(dialogs.HeadedDialog):
     """Downloads the backbone or takes it from a folder. Once it is accepted, open the model again."""
 
     def __init__(self, parent: QWidget, worker: Worker) -> None:
-        self.progress = ProgressStrip(None, describe_size)
-        self.problem = StatusLabel()
-        title = _("Get the backbone")
-        super().__init__(
-            parent,
-            title,
-            TextLabel(title, "heading"),
-            TextLabel(download_note(), wrap=True),
-            self.progress,
-            self.problem,
-            accept=_("Download"),
-        )
+        self.progress = widgets.ProgressStrip(None, describe_size)
+        self.problem = widgets.StatusLabel()
+        content = TextLabel(download_note(), wrap=True), self.progress, self.problem
+        super().__init__(parent, _("Get the backbone"), *content, accept=_("Download"))
         self._worker = worker
         self.folder_button = button(_("I have the files…"), self.choose_folder)
         self.buttons.addButton(self.folder_button, self.buttons.ButtonRole.ResetRole)
@@ -196,16 +163,11 @@ class BackboneDialog(dialogs.Dialog):
         )
 
     def choose_folder(self) -> None:
-        if folder := dialogs.choose_folder(
-            self, _("The folder with the files of {name}").format(name=weights.REPOSITORY)
-        ):
-            self._use_folder(folder)
-
-    def _use_folder(self, folder: Path) -> None:
-        self._start(_("Checking the files"))
-        self._worker.latest(
-            lambda _task: weights.remember_folder(folder), lambda _result: self.accept(), failed=self._fail
-        )
+        question = _("The folder with the files of {name}").format(name=weights.REPOSITORY)
+        if folder := dialogs.choose_folder(self, question):
+            self._start(_("Checking the files"))
+            check = partial(weights.remember_folder, folder)
+            self._worker.latest(lambda _task: check(), lambda _result: self.accept(), failed=self._fail)
 
     def _start(self, title: str) -> None:
         self.problem.say("")
@@ -227,14 +189,14 @@ class DownloadBar(QWidget):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self._context, self._worker = context, context.worker(self)
-        self.progress = ProgressStrip(_("Pause"), describe_size)
+        self.progress = widgets.ProgressStrip(_("Pause"), describe_size)
         self.progress.cancelled.connect(lambda: self._stop(_("The backbone's download is paused.")))
-        self.problem = StatusLabel()
+        self.problem = widgets.StatusLabel()
         self.resume_button = button(_("Go on"), self.start, "primary")
         self.folder_button = button(_("I have the files…"), self._choose_folder)
-        controls = row(self.problem, self.folder_button, self.resume_button)
-        controls.setStretch(0, 1)
-        self._stopped = container(controls)
+        self._stopped = container(
+            row(self.problem, self.folder_button, self.resume_button, grow=self.problem)
+        )
         layout = column(self.progress, self._stopped, margin=(14, 8, 14, 8))
         self.setLayout(column(container(layout, "bottom-bar")))
         self.hide()

@@ -7,17 +7,9 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QColorDialog, QStackedLayout
+from PySide6.QtWidgets import QColorDialog
 
-from fashion_browser.desk.boards import (
-    MOST_PHOTOS,
-    cut_out,
-    palette_items,
-    photo_items,
-    read_canvas,
-    swatch_item,
-    with_piece,
-)
+from fashion_browser.desk import boards
 from fashion_browser.desk.canvas import (
     PHOTO_HEIGHT,
     Edge,
@@ -39,6 +31,7 @@ from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
 from fashion_browser.library.records import Board, PieceRecord, PieceRef
 from fashion_browser.translation import N_, _, pgettext
+from fashion_browser.ui import widgets
 from fashion_browser.ui.browse.canvas.painting import export_layout, with_text
 from fashion_browser.ui.browse.canvas.view import CanvasView, Presentation
 from fashion_browser.ui.browse.context import BrowseContext
@@ -68,9 +61,7 @@ class CanvasPage(CentralView):
         self.canvas = self.view.canvas
         self.tools = row(spacing=2, margin=(10, 2, 10, 2))
         hint = _("Drag photos onto its name in the sidebar, or drop pictures here.")
-        self._stack = QStackedLayout()
-        self._stack.addWidget(self.view)
-        self._stack.addWidget(EmptyState("bookmark-simple", _("This board is empty"), hint))
+        self._stack = widgets.stack(self.view, EmptyState("bookmark-simple", _("This board is empty"), hint))
         self.setLayout(column(self.tools, self._stack, spacing=0))
         self.setFocusProxy(self.view)
         self.setAcceptDrops(True)
@@ -92,7 +83,7 @@ class CanvasPage(CentralView):
     def refresh(self) -> None:
         if (board := self.board) is not None:
             self._reader.latest(
-                lambda _task: (self._edits_saved, *read_canvas(self._library, board)), self._on_read
+                lambda _task: (self._edits_saved, *boards.read_canvas(self._library, board)), self._on_read
             )
 
     def shut_down(self) -> None:
@@ -122,11 +113,11 @@ class CanvasPage(CentralView):
         mime, self.view.fitted = event.mimeData(), False
         dropped = photos_or_pieces(dragged_ids(mime), dragged_pieces(mime))
         point = self.view.on_canvas(self.view.mapFrom(self, event.position()))
-        self.edit_in_background(
-            _("Add to the board"),
-            lambda library: centred_on(in_rows(photo_items(library, dropped), 0j), point),
-            new=True,
-        )
+
+        def items(library: Library) -> Items:
+            return centred_on(in_rows(boards.photo_items(library, dropped), 0j), point)
+
+        self.edit_in_background(_("Add to the board"), items, new=True)
         event.acceptProposedAction()
 
     def _save(self, label: str, put: Items, removed: Items) -> None:
@@ -204,7 +195,7 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
         if all_cut():
             canvas.put(_("Crop"), [replace(item, cut_out=False) for item in items])
         else:
-            page.edit_in_background(_("Cut out"), lambda library: cut_out(library, items))
+            page.edit_in_background(_("Cut out"), lambda library: boards.cut_out(library, items))
 
     def resize(factor: float) -> Callable[[Items], Items]:
         return lambda items: scaled(items, factor, frame_of(items).centre)
@@ -241,7 +232,8 @@ def _piece_menu(browse: BrowseContext, page: CanvasPage, photos: Callable[[], It
     def show(piece: PieceRef | None) -> None:
         items = photos() or ()
         page.edit_in_background(
-            _("Show another piece"), lambda library: [with_piece(library, item, piece) for item in items]
+            _("Show another piece"),
+            lambda library: [boards.with_piece(library, item, piece) for item in items],
         )
 
     def fill(found: list[list[PieceRecord]]) -> None:
@@ -274,6 +266,9 @@ def add_canvas(browse: BrowseContext) -> None:
     def board_with_photos() -> Board | None:
         return board if (board := browse.overview.board) and (board.photos or filled()) else None
 
+    def board_shown() -> Board | None:
+        return browse.overview.board if filled() else None
+
     def adding(text: str, slot: Callable[[CanvasPage], object], icon: str) -> QAction:
         return commands.when(lambda: page.showing, text, partial(slot, page), None, icon)
 
@@ -287,7 +282,7 @@ def add_canvas(browse: BrowseContext) -> None:
         Presentation(browse.context.library, board.name, canvas.items, page).showFullScreen()
 
     def find_more(board: Board) -> None:
-        browse.navigator.visit(browse.navigator.state.reset(like_board=board.id))
+        browse.navigator.start(like_board=board.id)
 
     def pop_up(point: QPoint) -> None:
         entries = on_items if canvas.selected else [*additions, None, *whole]
@@ -304,21 +299,14 @@ def add_canvas(browse: BrowseContext) -> None:
     whole = [tidying, select_all, commands.when(filled, _("Fit in the window"), view.fit)]
     on_items = item_commands(browse, page)
     more = commands.on(board_with_photos, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
-    show = commands.on(
-        lambda: browse.overview.board if filled() else None,
-        _("Present"),
-        present,
-        "Ctrl+Return",
-        "presentation",
-    )
+    show = commands.on(board_shown, _("Present"), present, "Ctrl+Return", "presentation")
     layouts = [
         commands.on(board_with_photos, _(text), partial(_export, browse, suffix))
         for suffix, text in _LAYOUTS.items()
     ]
     export = commands.submenu(board_with_photos, _("Export"), "export", layouts).menuAction()
-    menu = commands.submenu(
-        lambda: page.showing, _("Canvas"), "stack", [*additions, None, *whole, None, *on_items]
-    )
+    entries = [*additions, None, *whole, None, *on_items]
+    menu = commands.submenu(lambda: page.showing, _("Canvas"), "stack", entries)
     commands.add("board/board", menu.menuAction(), show)
     commands.add("board/board board-row/share", more)
     commands.add("export/layout", *layouts)
@@ -339,7 +327,7 @@ def _has_canvas(browse: BrowseContext, page: CanvasPage, state: BrowseState) -> 
     """Whether the state shows a whole board of a workable size. A search or a filter shows in the grid."""
     board, known = state.filters.board, browse.overview.latest.board_of(state)
     whole = board is not None and state.filters == Filters(board=board) and not state.is_search
-    return whole and (known is None or known.photos <= MOST_PHOTOS or page.board == board)
+    return whole and (known is None or known.photos <= boards.MOST_PHOTOS or page.board == board)
 
 
 def _add_heading(page: CanvasPage) -> None:
@@ -358,7 +346,7 @@ def _add_note(page: CanvasPage) -> None:
 
 def _add_swatch(page: CanvasPage) -> None:
     if colour := _choose_colour(page, "#b88a55"):
-        page.canvas.add(_("Add a swatch"), [_placed_in_view(page, swatch_item(colour))])
+        page.canvas.add(_("Add a swatch"), [_placed_in_view(page, boards.swatch_item(colour))])
 
 
 def _placed_in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
@@ -367,7 +355,9 @@ def _placed_in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
 
 def _add_palette(page: CanvasPage) -> None:
     items = page.canvas.items
-    page.edit_in_background(_("Lay out the palette"), lambda library: palette_items(library, items), new=True)
+    page.edit_in_background(
+        _("Lay out the palette"), lambda library: boards.palette_items(library, items), new=True
+    )
 
 
 def _activate(browse: BrowseContext, page: CanvasPage, item: CanvasItem) -> None:

@@ -52,9 +52,8 @@ def with_text(item: CanvasItem, text: str) -> CanvasItem:
 def with_unwrapped_text(item: CanvasItem, text: str) -> CanvasItem:
     """Returns the item with this text, wide enough that no line wraps."""
     widest = QFontMetricsF(font_for(item.shape)).size(0, text).width() + _BASE_FONT_SIZE / 2
-    return with_text(
-        resized(item, widest * item.text_size / _BASE_FONT_SIZE + 2 * padding_of(item), item.height), text
-    )
+    width = widest * item.text_size / _BASE_FONT_SIZE + 2 * padding_of(item)
+    return with_text(resized(item, width, item.height), text)
 
 
 def transform_of(item: CanvasItem) -> QTransform:
@@ -85,10 +84,9 @@ def paint_item(painter: QPainter, item: CanvasItem, image: QImage | None, ink: Q
     else:
         if padding := padding_of(item):
             painter.fillRect(area, QColor(NOTE_PAPER))
+            ink = QColor(NOTE_INK)
         inner = area.adjusted(padding, padding, -padding, -padding)
-        _draw_text(
-            painter, inner, item.text, item.shape, item.text_size, QColor(NOTE_INK) if padding else ink
-        )
+        _draw_text(painter, inner, item.text, item.shape, item.text_size, ink)
 
 
 def _draw_text(painter: QPainter, area: QRectF, text: str, shape: Shape, size: float, ink: QColor) -> None:
@@ -120,9 +118,8 @@ def export_layout(
         raise LibraryError(_("This board is empty; add photos to it first."))
     box, skipped = bounds(items), dict[int, SkippedFile]()
     size = QSizeF(_LONG_SIDE, _SHORT_SIDE) if box.width >= box.height else QSizeF(_SHORT_SIDE, _LONG_SIDE)
-    scale = DOTS_A_MILLIMETRE * min(
-        (size.width() - 2 * _MARGIN) / box.width, (size.height() - 2 * _MARGIN) / box.height
-    )
+    across, down = size.width() - 2 * _MARGIN, size.height() - 2 * _MARGIN
+    scale = DOTS_A_MILLIMETRE * min(across / box.width, down / box.height)
 
     def paint(painter: QPainter) -> None:
         painter.translate(size.width() * DOTS_A_MILLIMETRE / 2, size.height() * DOTS_A_MILLIMETRE / 2)

@@ -23,14 +23,7 @@ from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import theme
-from fashion_browser.ui.browse.canvas.painting import (
-    area_of,
-    font_for,
-    paint_item,
-    transform_of,
-    with_text,
-    with_unwrapped_text,
-)
+from fashion_browser.ui.browse.canvas import painting
 from fashion_browser.ui.browse.piece_images import CanvasImages
 from fashion_browser.ui.zoom import ARROWS, ZoomView, rect_of
 
@@ -45,16 +38,16 @@ class _Sprite(QGraphicsRectItem):
 
     def set_item(self, item: CanvasItem) -> None:
         self.item = item
-        self.setRect(area_of(item))
-        self.setTransform(transform_of(item))
+        self.setRect(painting.area_of(item))
+        self.setTransform(painting.transform_of(item))
         self.setZValue(item.layer)
 
     def paint(
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
         loaded = self._images.best(self.item) if self.item.shape == "photo" else None
-        paint_item(
-            painter, self.item, loaded.image if loaded else None, self.scene().palette().text().color()
+        painting.paint_item(
+            painter, self.item, loaded and loaded.image, self.scene().palette().text().color()
         )
         if loaded and loaded.problem:
             side = min(self.item.width, self.item.height) / 4
@@ -112,9 +105,8 @@ class CanvasDisplay(ZoomView):
     def item_at(self, point: QPointF) -> CanvasItem | None:
         at = self.to_scene(point)
         under = [sprite for sprite in self.scene().items(at) if isinstance(sprite, _Sprite)]
-        return next(
-            (sprite.item for sprite in (*(s for s in under if not s.is_transparent_at(at)), *under)), None
-        )
+        solid = (sprite for sprite in under if not sprite.is_transparent_at(at))
+        return next((sprite.item for sprite in (*solid, *under)), None)
 
     def items_in(
         self, area: QRectF, mode: Qt.ItemSelectionMode = Qt.ItemSelectionMode.IntersectsItemShape
@@ -164,24 +156,20 @@ _MIN_FIELD_WIDTH = 260
 
 
 class TextField(QPlainTextEdit):
-    """Edits a note or heading in place.
-
-    Esc or a click elsewhere keeps the text, as does Enter in a heading.
-    """
+    """Edits a note or heading in place. Esc, a click elsewhere, or Enter in a heading keeps the text."""
 
     finished = Signal(object, str)  # The item, and its new text.
 
     def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__(parent, tabChangesFocus=True)
         self._canvas = parent
         self.item: CanvasItem | None = None
-        self.setTabChangesFocus(True)
         self.hide()
 
     def open(self, item: CanvasItem, area: QRectF, magnification: float) -> None:
         self.finish()
         self.item, heading = item, item.shape == "heading"
-        self.setFont(font_for(item.shape, min(max(round(item.text_size * magnification), 13), 48)))
+        self.setFont(painting.font_for(item.shape, min(max(round(item.text_size * magnification), 13), 48)))
         self.setAccessibleName(_("Heading") if heading else pgettext("on a canvas", "Note"))
         self.setPlaceholderText(self.accessibleName())
         self.setPlainText(item.text)
@@ -310,19 +298,17 @@ class CanvasView(CanvasDisplay):
         point, start = event.position(), self._pressed_at
         if start is None:
             handle = self._handle_at(point)
-            self.setCursor(
-                _Cursor.OpenHandCursor if self._space_held else _ACTIONS[handle[0] if handle else "move"][1]
-            )
+            cursor = _ACTIONS[handle[0] if handle else "move"][1]
+            self.setCursor(_Cursor.OpenHandCursor if self._space_held else cursor)
         elif not self._dragged and (point - start).manhattanLength() < _MIN_DRAG:
             return
         elif self._drag:
             self._dragged = True
-            items = self._drag.to(
-                self.on_canvas(point), constrained=bool(event.modifiers() & _Keys.ShiftModifier)
-            )
-            self.canvas.preview(
-                [with_text(items[0], items[0].text)] if self._drag.action == "wrap" else items
-            )
+            constrained = bool(event.modifiers() & _Keys.ShiftModifier)
+            items = self._drag.to(self.on_canvas(point), constrained=constrained)
+            if self._drag.action == "wrap":
+                items = [painting.with_text(items[0], items[0].text)]
+            self.canvas.preview(items)
         else:
             self._rubber_band = QRectF(start, point).normalized()
             self.update()
@@ -333,12 +319,10 @@ class CanvasView(CanvasDisplay):
         self._pressed_at, self._drag, self._rubber_band, self._dragged = None, None, None, False
         if drag and dragged:
             canvas.put(_(_ACTIONS[drag.action][0]), canvas.selected)
+        elif rubber_band is None:
+            canvas.select(canvas.selected_ids)
         else:
-            inside: Items = (
-                ()
-                if rubber_band is None
-                else self.items_in(self.to_screen.inverted()[0].mapRect(rubber_band))
-            )
+            inside = self.items_in(self.to_screen.inverted()[0].mapRect(rubber_band))
             canvas.select(canvas.selected_ids | {item.id for item in inside})
 
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -398,14 +382,8 @@ class CanvasView(CanvasDisplay):
 
     def _handle_at(self, point: QPointF) -> tuple[DragAction, complex] | None:
         at, pixel = self.on_canvas(point), 1 / self.magnification
-        return next(
-            (
-                handle
-                for handle in handles(self.canvas.selected, pixel)
-                if abs(handle[1] - at) <= _HANDLE_REACH * pixel
-            ),
-            None,
-        )
+        offered = handles(self.canvas.selected, pixel)
+        return next((handle for handle in offered if abs(handle[1] - at) <= _HANDLE_REACH * pixel), None)
 
     def _sync(self) -> None:
         self.show_items(self.canvas.items)
@@ -419,7 +397,7 @@ class CanvasView(CanvasDisplay):
             self.activated.emit(item)
 
     def _on_typed(self, item: CanvasItem, text: str) -> None:
-        typed = (with_unwrapped_text if item.shape == "heading" else with_text)(item, text)
+        typed = (painting.with_unwrapped_text if item.shape == "heading" else painting.with_text)(item, text)
         if text == item.text:
             self.settled.emit()
         elif not text:

@@ -5,37 +5,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
+from PySide6 import QtGui, QtWidgets
 from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import (
-    QAction,
-    QColor,
-    QDragEnterEvent,
-    QDropEvent,
-    QFocusEvent,
-    QKeyEvent,
-    QPainter,
-    QPaintEvent,
-    QPen,
-)
-from PySide6.QtWidgets import (
-    QAbstractButton,
-    QMenu,
-    QPlainTextEdit,
-    QSizePolicy,
-    QSlider,
-    QSplitter,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtGui import QAction, QColor, QPainter, QPen
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS, PARTS
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.overlay import PART_COLOURS
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.actions import StarRating
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import tags_title
+from fashion_browser.ui.browse.describe import TagOwner, tags_title
 from fashion_browser.ui.browse.drag_drop import IDS_FORMAT
 from fashion_browser.ui.browse.kept_aside import KeptAsideBanner
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView
@@ -44,37 +26,20 @@ from fashion_browser.ui.browse.panel.tags import TagEditor
 from fashion_browser.ui.browse.state import NO_IDS, main_garment, piece_ref, piece_with_part
 from fashion_browser.ui.page import plain_sentence
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import (
-    Chip,
-    ElidedLabel,
-    EmptyState,
-    FlowLayout,
-    StatusLabel,
-    TextLabel,
-    action_button,
-    button,
-    column,
-    container,
-    icon_button,
-    named,
-    plain_tooltip,
-    row,
-    scrolling,
-    shortened,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, container, row
 from fashion_browser.wording import label_text, label_title, percent
 
 
-class PhotoPanel(QStackedWidget):
+class PhotoPanel(QtWidgets.QStackedWidget):
     def __init__(self, browse: BrowseContext, open_photo: Callable[[], object]) -> None:
         super().__init__()
         self._browse, self._navigator, self.photo = browse, browse.navigator, browse.photo
-        self.title = ElidedLabel(role="section")
-        self._close = icon_button("x", _("Stop searching with this photo"), self._stop_searching)
+        self.title = widgets.ElidedLabel(role="section")
+        self._close = widgets.icon_button("x", _("Stop searching with this photo"), self._stop_searching)
         self.view = AnalysedPhotoView(_("Photo with its pieces and landmarks"), self.photo)
         self.view.draws_boxes = self.view.clicks_parts = True
         self.overlay = OverlayControls(self.view)
-        self.note = StatusLabel()
+        self.note = widgets.StatusLabel()
         self.editor = PieceEditor(browse, self.view)
         self.pieces = PieceChips(browse, self.view, self.editor)
         self.focus = FocusControls(browse)
@@ -84,37 +49,23 @@ class PhotoPanel(QStackedWidget):
         self.caption = TextLabel(role="muted", wrap=True)
         self.tags = TagEditor(browse, self._tags_title)
 
-        self.keep = action_button(cast(QAction, browse.commands.entries("panel")[0]))
+        self.keep = widgets.action_button(cast(QAction, browse.commands.entries("panel")[0]))
         self.keep.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.address, self.kept_aside = ElidedLabel(role="caption"), KeptAsideBanner(browse)
+        self.address, self.kept_aside = widgets.ElidedLabel(role="caption"), KeptAsideBanner(browse)
 
         header = container(row(self.title, None, self.stars, self.keep, self._close))
         header.setFixedHeight(self._close.sizeHint().height())
-        upper = column(header, self.view, 4, self.pieces, spacing=2)
-        upper.setContentsMargins(14, 6, 14, 8)
-        lower = column(
-            self.note,
-            self.kept_aside,
-            self.focus,
-            self.tags,
-            self.colours,
-            self.caption,
-            self.note_field,
-            self.address,
-            self.overlay,
-            None,
-            spacing=6,
-        )
-        lower.setContentsMargins(14, 10, 14, 8)
-        self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        upper = column(header, self.view, 4, self.pieces, spacing=2, margin=(14, 6, 14, 8))
+        searching = (self.note, self.kept_aside, self.focus, self.tags, self.colours)
+        details = (self.caption, self.note_field, self.address, self.overlay)
+        lower = column(*searching, *details, None, spacing=6, margin=(14, 10, 14, 8))
+        self.splitter = QtWidgets.QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         self.splitter.addWidget(container(upper))
-        self.splitter.addWidget(scrolling(container(lower)))
+        self.splitter.addWidget(widgets.scrolling(container(lower)))
         self.splitter.setSizes([6300, 3700])
-        invitation = _(
-            "See its pieces and tags, and the most similar ones. You can also paste one, or select one."
-        )
+        hint = _("See its pieces and tags, and the most similar ones. You can also paste one, or select one.")
         self.addWidget(
-            EmptyState("image", _("Drop a photo"), invitation, button(_("Open a photo…"), open_photo))
+            widgets.EmptyState("image", _("Drop a photo"), hint, button(_("Open a photo…"), open_photo))
         )
         self.addWidget(self.splitter)
         theme.set_role(self, "panel")
@@ -127,13 +78,13 @@ class PhotoPanel(QStackedWidget):
         self.photo.changed.connect(self._sync)
         browse.commands.add("view/panel", self.overlay.menu.menuAction())
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+    def dragEnterEvent(self, event: QtGui.QDragEnterEvent) -> None:
         event.setAccepted(event.mimeData().hasFormat(IDS_FORMAT))
 
-    def dropEvent(self, event: QDropEvent) -> None:
+    def dropEvent(self, event: QtGui.QDropEvent) -> None:
         self._browse.find_similar()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self.editor.prompt:
             self.editor.cancel()
         else:
@@ -152,7 +103,7 @@ class PhotoPanel(QStackedWidget):
             self.title.setText(title.format(name=decoded.name if decoded else ""))
         self.keep.setVisible(decoded is not None and record is None)
         self.address.setText(decoded.address if decoded else "")
-        self.address.setToolTip(plain_tooltip(self.address.text()))
+        self.address.setToolTip(widgets.plain_tooltip(self.address.text()))
         self.address.setVisible(bool(self.address.text()))
         self._close.setVisible(state.photo is not None)
         self.view.set_stressed([LANDMARKS[index] for index in PART_LANDMARKS.get(state.part or "", ())])
@@ -161,8 +112,8 @@ class PhotoPanel(QStackedWidget):
         several = len(selected) > 1
         self.stars.show_photos(selected if several else decoded.ids if decoded else NO_IDS)
         caption = record.caption if record and not several else ""
-        self.caption.setText(shortened(caption, _LONGEST_CAPTION))
-        self.caption.setToolTip(plain_tooltip(caption))
+        self.caption.setText(widgets.shortened(caption, _LONGEST_CAPTION))
+        self.caption.setToolTip(widgets.plain_tooltip(caption))
         self.caption.setVisible(bool(caption))
         self.note_field.show_photo(record.id if record and not several else None)
         if several:
@@ -174,16 +125,12 @@ class PhotoPanel(QStackedWidget):
             ids = decoded.ids if decoded and photo.box is None else NO_IDS
             self._tags_title.setText(_("Tags") if analysis or photo.error else _("Analysing…"))
             main = photo.whole and photo.chosen == (main_garment(photo.whole) or 0)
-            self.tags.show_tags(
-                ids,
-                analysis if decoded else None,
-                "photo" if photo.chosen is None else "main" if main else "other",
-            )
+            owner: TagOwner = "photo" if photo.chosen is None else "main" if main else "other"
+            self.tags.show_tags(ids, analysis if decoded else None, owner)
             self._tags_title.setVisible(len(ids) > 0 or not analysis or analysis.tagged)
         self.overlay.setVisible(bool(analysis and analysis.garment))
-        self.colours.show_colours(
-            analysis.colours if analysis and (analysis.garment or photo.piece) and not several else ()
-        )
+        has_colours = analysis and (analysis.garment or photo.piece) and not several
+        self.colours.show_colours(analysis.colours if analysis and has_colours else ())
 
     def _show_status(self) -> None:
         self.note.say(self.editor.prompt or self._status(), "section" if self.editor.prompt else "warning")
@@ -218,26 +165,21 @@ class FocusControls(QWidget):
     def __init__(self, browse: BrowseContext) -> None:
         super().__init__()
         self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
-        self.chips: dict[str, Chip] = {}
-        flow = FlowLayout(spacing=4)
-        line = row(TextLabel(_("Part"), "muted"), flow)
-        line.setStretch(1, 1)
-        self._parts = container(line)
+        self.chips: dict[str, widgets.Chip] = {}
+        flow = widgets.FlowLayout(spacing=4)
+        self._parts = container(row(TextLabel(_("Part"), "muted"), flow, grow=flow))
         for number, part in enumerate(PARTS, 1):
             search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
-            self.chips[part] = Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
+            self.chips[part] = widgets.Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
             flow.addWidget(self.chips[part])
-            commands.add(
-                "search/parts",
-                commands.when(partial(self._has_part, part), _(_PART_TITLES[part]), search, f"Alt+{number}"),
+            action = commands.when(
+                partial(self._has_part, part), _(_PART_TITLES[part]), search, f"Alt+{number}"
             )
-        self.weight = named(QSlider(Qt.Orientation.Horizontal), _("Cut against colour"))
+            commands.add("search/parts", action)
+        self.weight = widgets.slider(_("Cut against colour"), maximum=20, pageStep=5)
         self.weight.setToolTip(_("What counts more in the search"))
-        self.weight.setMaximum(20)
-        self.weight.setPageStep(5)
-        self._weight_row = container(
-            row(TextLabel(_("Cut"), "muted"), self.weight, TextLabel(_("Colour"), "muted"))
-        )
+        cut, colour = TextLabel(_("Cut"), "muted"), TextLabel(_("Colour"), "muted")
+        self._weight_row = container(row(cut, self.weight, colour))
         self.setLayout(column(self._parts, self._weight_row, spacing=6))
         settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         settle.timeout.connect(self._apply_weight)
@@ -249,9 +191,9 @@ class FocusControls(QWidget):
         """Searches for a part, or for the whole garment again if that part was already chosen."""
         photo = self._photo
         if photo.source is not None and photo.whole:
-            index = (
-                piece_with_part(photo.whole, part) if photo.chosen is None and not photo.box else photo.chosen
-            )
+            index = photo.chosen
+            if index is None and not photo.box:
+                index = piece_with_part(photo.whole, part)
             piece = None if index is None else piece_ref(photo.whole, index)
             whole = bool(photo.pieces) and not (piece or photo.box)
             chosen = None if part == self._navigator.state.part else part
@@ -288,18 +230,15 @@ class OverlayControls(QWidget):
     def __init__(self, view: AnalysedPhotoView) -> None:
         super().__init__()
         self._view = view
-        self.opacity = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
-        self.opacity.setMaximum(100)
-        self.opacity.setSingleStep(5)
+        self.opacity = widgets.slider(_("Heatmap opacity"), maximum=100, singleStep=5)
         self.opacity.setValue(round(100 * view.heatmap_opacity))
         self.opacity.valueChanged.connect(lambda value: view.set_heatmap_opacity(value / 100))
-        self.menu = QMenu(_("Landmarks"), self)
+        self.menu = QtWidgets.QMenu(_("Landmarks"), self)
         self.names = self._switch(_("Show names"))
         self.outfit_names = self._switch(_("Show names on outfits too"), on=False)
         self.menu.addSeparator()
         self.switches = {name: self._switch(label_title(name)) for name in LANDMARKS}
-        opener = button(_("Landmarks"), lambda: None, "quiet")
-        opener.setMenu(self.menu)
+        opener = widgets.menu_button(_("Landmarks"), self.menu)
         self.setLayout(row(TextLabel(_("Heatmap"), "muted"), self.opacity, opener))
         view.photo.changed.connect(self._enable_switches)
 
@@ -344,7 +283,7 @@ class OverlayControls(QWidget):
 _LIGHT = 60  # From this CIELAB lightness, black reads better on it than white.
 
 
-class _PaletteSwatch(QAbstractButton):
+class _PaletteSwatch(QtWidgets.QAbstractButton):
     def __init__(self, colour: Colour) -> None:
         super().__init__()
         self._colour = colour
@@ -355,26 +294,22 @@ class _PaletteSwatch(QAbstractButton):
         self.setFont(small_font(self.font()))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setSizePolicy(QSizePolicy.Policy.MinimumExpanding, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Policy.MinimumExpanding, QtWidgets.QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
         side = self.fontMetrics().height() + 8
         return QSize(side, side)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         colours, colour, inset = theme.colours(), self._colour, 1 if self.hasFocus() else 0.5
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(
-                QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
-            )
-            painter.setBrush(QColor(colour.hex))
-            painter.drawRoundedRect(QRectF(self.rect()).adjusted(inset, inset, -inset, -inset), 6, 6)
+            edge = QPen(QColor(colours.accent_text if self.hasFocus() else colours.strong_border), 2 * inset)
+            area = QRectF(self.rect()).adjusted(inset, inset, -inset, -inset)
+            theme.paint_rounded(painter, area, 6, QColor(colour.hex), edge)
             painter.setPen(QColor("black" if colour.lab[0] > _LIGHT else "white"))
-            captions = (f"{self.text()} {percent(colour.share)}", self.text())
-            fitting = (
-                text for text in captions if self.fontMetrics().horizontalAdvance(text) < self.width() - 8
-            )
+            captions, room = (f"{self.text()} {percent(colour.share)}", self.text()), self.width() - 8
+            fitting = (text for text in captions if self.fontMetrics().horizontalAdvance(text) < room)
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, next(fitting, ""))
 
 
@@ -409,7 +344,7 @@ _LONGEST_CAPTION = 200
 _SHIFT = Qt.KeyboardModifier.ShiftModifier
 
 
-class NoteField(QPlainTextEdit):
+class NoteField(QtWidgets.QPlainTextEdit):
     """A photo's note, saved on Enter or when the focus leaves."""
 
     def __init__(self, browse: BrowseContext) -> None:
@@ -423,7 +358,7 @@ class NoteField(QPlainTextEdit):
         self.setAcceptDrops(False)
         self.document().setDocumentMargin(1)
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Preferred, QtWidgets.QSizePolicy.Policy.Fixed)
         self.hide()
         browse.context.library_changed.connect(self._load)
 
@@ -450,13 +385,13 @@ class NoteField(QPlainTextEdit):
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and not event.modifiers() & _SHIFT:
             self.save()
         else:
             super().keyPressEvent(event)
 
-    def focusOutEvent(self, event: QFocusEvent) -> None:
+    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         self.save()
         super().focusOutEvent(event)
 

@@ -73,15 +73,9 @@ class PieceEditor(QObject):
 
     def _add_edits(self, menu: QMenu, photo: int, piece: PieceRef) -> None:
         def rename(kind: str) -> None:
-            message = _("Changed “{old}” to “{new}”.").format(
-                old=label_text(piece.kind), new=label_text(kind)
-            )
-            self._apply(
-                partial(self._corrections.rename, photo, piece, kind),
-                message,
-                piece,
-                piece._replace(kind=kind),
-            )
+            text = _("Changed “{old}” to “{new}”.").format(old=label_text(piece.kind), new=label_text(kind))
+            change = partial(self._corrections.rename, photo, piece, kind)
+            self._apply(change, text, piece, piece._replace(kind=kind))
 
         def redraw(box: Box) -> None:
             change = partial(self._corrections.rebox, photo, piece, box)
@@ -148,8 +142,7 @@ class PieceChips(QWidget):
         self._flow = FlowLayout(spacing=4)
         for chip in (self.box, self.whole):
             self._flow.addWidget(chip)
-        line = row(self._flow, self.edit, spacing=2)
-        line.setStretch(0, 1)
+        line = row(self._flow, self.edit, spacing=2, grow=self._flow)
         line.setAlignment(self.edit, Qt.AlignmentFlag.AlignTop)
         self.setLayout(line)
         view.piece_clicked.connect(self.search_piece)
@@ -186,10 +179,8 @@ class PieceChips(QWidget):
 
     def _chip(self, index: int, name: str) -> Chip:
         colours = self._shown[index].analysis.colours
-        search = partial(self.search_piece, index)
-        chip = Chip(
-            name, search, swatch=colours[0].hex if colours else None, hint=_("Find pieces like this one")
-        )
+        swatch, hint = colours[0].hex if colours else None, _("Find pieces like this one")
+        chip = Chip(name, partial(self.search_piece, index), swatch=swatch, hint=hint)
         chip.pointed_at.connect(lambda on: self._highlight_piece(index if on else None))
         chip.menu_requested.connect(partial(self._editor.pop_up, index))
         return chip

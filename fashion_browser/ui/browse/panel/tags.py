@@ -14,6 +14,7 @@ from fashion_browser.library.edits.history import LONGEST_NAME
 from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.records import PhotoTag, TagKind
 from fashion_browser.translation import N_, _
+from fashion_browser.ui import widgets
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.describe import (
     TagOwner,
@@ -25,18 +26,8 @@ from fashion_browser.ui.browse.describe import (
     tags_title,
 )
 from fashion_browser.ui.browse.state import NO_IDS, Facet
-from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.widgets import (
-    Chip,
-    FlowLayout,
-    StatusLabel,
-    TextLabel,
-    button,
-    column,
-    container,
-    row,
-    scrolling,
-)
+from fashion_browser.ui.dialogs import HeadedDialog
+from fashion_browser.ui.widgets import button, column, container, row
 from fashion_browser.wording import label_text, percent, plural
 
 _ADD = N_("Add a tag or a category")
@@ -112,10 +103,10 @@ class TagEditor(QWidget):
         self._owner: TagOwner = "photo"
         self._filled: tuple[list[PhotoTag], list[str]] | None = None
         self._limit = _FIRST_SHOWN
-        self.chips: list[Chip] = []
-        self._flow = FlowLayout(spacing=4)
+        self.chips: list[widgets.Chip] = []
+        self._flow = widgets.FlowLayout(spacing=4)
         self.more = button("", self._show_more, "link")
-        self._others = StatusLabel()
+        self._others = widgets.StatusLabel()
         self.field = TagField()
         self.field.added.connect(self._add)
         self.field.corrected.connect(lambda wrong, name: edits.correct_tag(self._ids, wrong, name))
@@ -180,9 +171,9 @@ class TagEditor(QWidget):
         meant = [piece for piece in pieces if piece and piece.photo in self._ids]
         browse.edits.add_tag(self._ids, name, "tag" if self._owner == "other" else None, meant)
 
-    def _chip(self, tag: PhotoTag, score: float | None) -> Chip:
+    def _chip(self, tag: PhotoTag, score: float | None) -> widgets.Chip:
         editable, use = len(self._ids) > 0, _("Click to filter by it, right-click for more.")
-        chip = Chip(
+        chip = widgets.Chip(
             facet_text(_FACETS[tag.kind], tag.name),
             partial(self._browse.navigator.pick, _FACETS[tag.kind], tag.name),
             note=f"{tag.photos:,}" if len(self._ids) > 1 else "" if score is None else percent(score),
@@ -203,13 +194,13 @@ class TagEditor(QWidget):
         self._browse.pop_up_filter_menu(_FACETS[tag.kind], tag.name, point, edits)
 
 
-class TagDialog(Dialog):
+class TagDialog(HeadedDialog):
     """Edits the selection's tags while the panel shows the query."""
 
     def __init__(self, browse: BrowseContext, ids: np.ndarray) -> None:
-        title, editor = tags_title(len(ids)), TagEditor(browse)
+        editor = TagEditor(browse)
         super().__init__(
-            browse.page, title, TextLabel(title, "heading"), scrolling(container(column(editor, None)))
+            browse.page, tags_title(len(ids)), widgets.scrolling(container(column(editor, None)))
         )
         for close in self.findChildren(QPushButton):
             close.setAutoDefault(False)  # Enter adds a tag.
@@ -219,24 +210,17 @@ class TagDialog(Dialog):
 
 
 def add_tag_commands(browse: BrowseContext) -> None:
-    commands, edits = browse.commands, browse.edits
+    on, add, edits, targets = browse.commands.on, browse.commands.add, browse.edits, browse.target_ids
 
     def rate(stars: int) -> QAction:
         text = plural("{count} star", "{count} stars", stars) if stars else _("No stars")
-        return commands.on(browse.target_ids, text, lambda ids: edits.set_stars(ids, stars), str(stars))
+        return on(targets, text, lambda ids: edits.set_stars(ids, stars), str(stars))
 
-    tags = commands.on(
-        browse.target_ids, _("Tags…"), lambda ids: TagDialog(browse, ids).open(), "Ctrl+T", "tag"
-    )
+    tags = on(targets, _("Tags…"), lambda ids: TagDialog(browse, ids).open(), "Ctrl+T", "tag")
     stars = [rate(stars) for stars in range(MOST_STARS + 1)]
-    rating = commands.submenu(lambda: browse.target_ids() is not None, _("Stars"), "star", stars)
-    commands.add("edit/tags photo/keep footer/keep", tags)
-    commands.add("edit/tags photo/keep", rating.menuAction())
-    commands.add(
-        "edit/tags",
-        commands.on(
-            lambda: browse.navigator.state.single_tag, _("Rename or merge this tag…"), edits.rename_tag
-        ),
-        commands.on(browse.target_ids, _("Restore predicted tags"), edits.reset_tags),
-    )
-    commands.add("tag", commands.on(lambda: commands.tag, _("Rename or merge…"), edits.rename_tag))
+    rating = browse.commands.submenu(lambda: targets() is not None, _("Stars"), "star", stars)
+    rename = on(lambda: browse.navigator.state.single_tag, _("Rename or merge this tag…"), edits.rename_tag)
+    add("edit/tags photo/keep footer/keep", tags)
+    add("edit/tags photo/keep", rating.menuAction())
+    add("edit/tags", rename, on(targets, _("Restore predicted tags"), edits.reset_tags))
+    add("tag", on(lambda: browse.commands.tag, _("Rename or merge…"), edits.rename_tag))

@@ -5,35 +5,19 @@ from datetime import date
 from functools import partial
 from typing import Any, cast
 
+from PySide6 import QtWidgets
 from PySide6.QtCore import QDate, QPoint, QPointF, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import (
-    QAbstractButton,
-    QDateEdit,
-    QFormLayout,
-    QGridLayout,
-    QLineEdit,
-    QMenu,
-    QSizePolicy,
-    QToolButton,
-    QWidget,
-)
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.imaging.colours import FAMILIES
 from fashion_browser.library.query import NO_FILTERS, DateRange, Filters
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.browse import describe
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import (
-    FILTER_FACETS,
-    FIRST_SHOWN,
-    DateField,
-    More,
-    date_choices,
-    filter_rows,
-)
 from fashion_browser.ui.browse.sidebar.tree import SideTree
-from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.dialogs import HeadedDialog
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import TextLabel, column, container, icon_button, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
@@ -48,14 +32,16 @@ class FilterPanel(QWidget):
         navigator, commands = browse.navigator, browse.commands
         self._counts_by_key: dict[Hashable, int] = {}
         self._limits: dict[Hashable, int] = {}
-        self.finder = named(QLineEdit(placeholderText=_("Find a filter")), _("Find a filter"))
-        self.finder.addAction(theme.icon("funnel", "muted"), QLineEdit.ActionPosition.LeadingPosition)
+        self.finder = named(QtWidgets.QLineEdit(placeholderText=_("Find a filter")), _("Find a filter"))
+        self.finder.addAction(
+            theme.icon("funnel", "muted"), QtWidgets.QLineEdit.ActionPosition.LeadingPosition
+        )
         self.finder.setAcceptDrops(False)
         self.colours = ColourFilter()
         dates = date_menu(browse)
         self._dates = icon_button("calendar-blank", dates.title(), lambda: None)
         self._dates.setMenu(dates)
-        self._dates.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._dates.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)
         self._tools = container(row(self.finder, self._dates, spacing=2))
         self.tree = SideTree(_("Filters"))
         self._empty_note = TextLabel(role="muted", wrap=True)
@@ -68,26 +54,23 @@ class FilterPanel(QWidget):
         browse.overview.counted.connect(self._on_counted)
         self.tree.picked.connect(self._pick)
         navigator.filters_changed.connect(self._show)
-        commands.add(
-            "search/filters",
-            commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F"),
-            dates.menuAction(),
-            commands.when(
-                lambda: navigator.state.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
-            ),
+        find = commands.always(_("Find a filter"), self.finder.setFocus, "Ctrl+Shift+F")
+        clear = commands.when(
+            lambda: navigator.state.filters != NO_FILTERS, _("Clear filters"), navigator.clear_filters
         )
+        commands.add("search/filters", find, dates.menuAction(), clear)
 
     def _on_counted(self) -> None:
         counts = self._browse.overview.counts
         self._counts_by_key = {
-            (facet, name): n for facet in FILTER_FACETS for name, n in getattr(counts, facet).items()
+            (facet, name): n for facet in describe.FILTER_FACETS for name, n in getattr(counts, facet).items()
         }
         self._counts_by_key.update({("stars", minimum): n for minimum, n in counts.stars.items()})
         self._show()
 
     def _pick(self, key: Any) -> None:
-        if isinstance(key, More):
-            self._limits[key.section] = self._limits.get(key.section, FIRST_SHOWN) + _MORE_SHOWN
+        if isinstance(key, describe.More):
+            self._limits[key.section] = self._limits.get(key.section, describe.FIRST_SHOWN) + _MORE_SHOWN
             self._show()
         elif key[0] == "stars":
             state = self._navigator.state
@@ -103,17 +86,16 @@ class FilterPanel(QWidget):
     def _show(self) -> None:
         counts, filters = self._browse.overview.counts, self._navigator.state.filters
         wanted = self.finder.text()
-        nodes = filter_rows(counts, filters, self._context.model.schema, wanted, self._limits)
+        nodes = describe.filter_rows(counts, filters, self._context.model.schema, wanted, self._limits)
         self.tree.show_nodes(nodes, self._counts_by_key)
-        chosen = {(facet, name) for facet in FILTER_FACETS for name in getattr(filters, facet)}
-        excluded = {(facet, name) for facet in FILTER_FACETS for name in filters.without}
+        chosen = {(facet, name) for facet in describe.FILTER_FACETS for name in getattr(filters, facet)}
+        excluded = {(facet, name) for facet in describe.FILTER_FACETS for name in filters.without}
         self.tree.choose({*chosen, ("stars", filters.stars)}, excluded)
         self.colours.show_counts(counts.colours, filters)
         self.colours.setVisible(bool(counts.colours))
         self._tools.setVisible(bool(nodes or wanted))
-        self._empty_note.setText(
-            _("No filter has this name.") if wanted else _("Filters appear as photos are analysed.")
-        )
+        note = _("No filter has this name.") if wanted else _("Filters appear as photos are analysed.")
+        self._empty_note.setText(note)
         self._empty_note.setVisible(not nodes)
 
 
@@ -121,7 +103,7 @@ _COLUMNS = 6
 _RADIUS = 9
 
 
-class _FamilySwatch(QAbstractButton):
+class _FamilySwatch(QtWidgets.QAbstractButton):
     def __init__(self, family: str) -> None:
         super().__init__()
         self.family, self.count, self.excluded = family, 0, False
@@ -129,7 +111,7 @@ class _FamilySwatch(QAbstractButton):
         self.setAccessibleName(label_text(family))
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setSizePolicy(QtWidgets.QSizePolicy.Policy.Expanding, QtWidgets.QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
         return QSize(2 * _RADIUS + 10, 2 * _RADIUS + 21)
@@ -166,7 +148,7 @@ class ColourFilter(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.swatches = {family: _FamilySwatch(family) for family in FAMILIES}
-        layout = QGridLayout(self)
+        layout = QtWidgets.QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(1)
         for index, (family, swatch) in enumerate(self.swatches.items()):
@@ -185,16 +167,16 @@ class ColourFilter(QWidget):
             swatch.update()
 
 
-def date_menu(browse: BrowseContext) -> QMenu:
-    menu = QMenu(_("Filter by date"), browse.page)
-    titles: dict[DateField, str] = {"taken": _("Date taken"), "added": _("Date added")}
+def date_menu(browse: BrowseContext) -> QtWidgets.QMenu:
+    menu = QtWidgets.QMenu(_("Filter by date"), browse.page)
+    titles: dict[describe.DateField, str] = {"taken": _("Date taken"), "added": _("Date added")}
     for field, title in titles.items():
         choices = menu.addMenu(title)
         choices.aboutToShow.connect(partial(_list_choices, browse, field, choices))
     return menu
 
 
-def _list_choices(browse: BrowseContext, field: DateField, menu: QMenu) -> None:
+def _list_choices(browse: BrowseContext, field: describe.DateField, menu: QtWidgets.QMenu) -> None:
     """Fills the menu each time that it opens, since the window may stay open overnight."""
     navigator = browse.navigator
     current: DateRange = getattr(navigator.state.filters, field)
@@ -203,7 +185,7 @@ def _list_choices(browse: BrowseContext, field: DateField, menu: QMenu) -> None:
         navigator.visit(navigator.state.filtered(**{field: dates}))
 
     menu.clear()
-    for text, dates in date_choices(date.today()).items():
+    for text, dates in describe.date_choices(date.today()).items():
         action = menu.addAction(text, partial(choose, dates))
         action.setCheckable(True)
         action.setChecked(dates == current)
@@ -212,13 +194,15 @@ def _list_choices(browse: BrowseContext, field: DateField, menu: QMenu) -> None:
 
 
 def _ask_range(parent: QWidget, title: str, start: DateRange, choose: Callable[[DateRange], None]) -> None:
-    today, form = date.today(), QFormLayout()
+    today, form = date.today(), QtWidgets.QFormLayout()
     days = {_("From"): start.first or today.replace(month=1, day=1), _("To"): start.last or today}
-    fields = [named(QDateEdit(QDate(day.year, day.month, day.day)), name) for name, day in days.items()]
+    fields = [
+        named(QtWidgets.QDateEdit(QDate(day.year, day.month, day.day)), name) for name, day in days.items()
+    ]
     for field in fields:
         field.setDisplayFormat("yyyy-MM-dd")
         form.addRow(field.accessibleName(), field)
-    dialog = Dialog(parent, title, TextLabel(title, "heading"), form, accept=_("Filter"))
+    dialog = HeadedDialog(parent, title, form, accept=_("Filter"))
     dialog.accepted.connect(
         lambda: choose(DateRange(*sorted(cast(date, edit.date().toPython()) for edit in fields)))
     )

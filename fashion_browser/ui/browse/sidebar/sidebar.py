@@ -29,8 +29,6 @@ from fashion_browser.ui.widgets import column, plain_caption, scroll_near_edge
 ALL, DUPLICATES, SKIPPED, ADD_FOLDER, NEW_BOARD = "all", "duplicates", "skipped", "add folder", "new board"
 KEPT_ASIDE, NOT_DOWNLOADED = "kept aside", "not downloaded"
 _SCROLL_MARGIN = 14
-
-
 _MAX_PLACES_SHARE = 0.45  # Of the sidebar's height. The filters get the rest.
 
 
@@ -73,16 +71,13 @@ class PlacesTree(SideTree):
         browse.overview.changed.connect(self._mark_current)
         browse.overview.counted.connect(self._show)
         self.menu_requested.connect(self._pop_up_menu)
-        browse.commands.add(
-            "view/places",
-            browse.commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"),
-            browse.commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D"),
+        commands, review = browse.commands, partial(self.open, KEPT_ASIDE)
+        commands.add("view/places", commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"))
+        commands.add(
+            "view/places", commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D")
         )
-        review = partial(self.open, KEPT_ASIDE)
-        browse.commands.add(
-            "file/upkeep",
-            browse.commands.when(lambda: browse.overview.latest.kept_aside, _("Tags kept aside…"), review),
-        )
+        kept_aside = commands.when(lambda: browse.overview.latest.kept_aside, _("Tags kept aside…"), review)
+        commands.add("file/upkeep", kept_aside)
 
     def open(self, key: Hashable) -> None:
         state, visit = self._navigator.state, self._navigator.visit
@@ -92,11 +87,8 @@ class PlacesTree(SideTree):
         elif isinstance(key, int):
             visit(state.reset(filters=Filters(board=key), view=self._board_view))
         elif isinstance(key, SearchKey):
-            visit(
-                state.from_saved(
-                    next(saved for saved in self._browse.overview.latest.searches if saved.id == key.id)
-                )
-            )
+            searches = self._browse.overview.latest.searches
+            visit(state.from_saved(next(saved for saved in searches if saved.id == key.id)))
         elif isinstance(key, ViewSpec):
             visit(state.reset(view=key.name))
         elif key in (ALL, DUPLICATES):
@@ -146,9 +138,8 @@ class PlacesTree(SideTree):
         elif board:
             self._edits.add_to_board(board, dragged_ids(mime), dragged_pieces(mime))
         elif key == NEW_BOARD:  # It asks for a name, which has to wait for the drag to end.
-            QTimer.singleShot(
-                0, self, partial(self._edits.new_board, dragged_ids(mime), dragged_pieces(mime))
-            )
+            create = partial(self._edits.new_board, dragged_ids(mime), dragged_pieces(mime))
+            QTimer.singleShot(0, self, create)
 
     def _set_drop_target(self, key: Hashable) -> None:
         self.target = key
@@ -233,9 +224,8 @@ def add_search_commands(browse: BrowseContext) -> None:
             piece = None
             if state.piece is not None and analysis is not None and index is not None:
                 piece = stable_choice(analysis, index)
-            browse.edits.apply(
-                partial(searches.save, name, replace(state.query(), piece=piece), state.filters), message
-            )
+            query = replace(state.query(), piece=piece)
+            browse.edits.apply(partial(searches.save, name, query, state.filters), message)
             navigator.replace_with(piece=piece)
 
     def rename(saved: SavedSearch) -> None:
@@ -250,9 +240,8 @@ def add_search_commands(browse: BrowseContext) -> None:
     def unsaved() -> BrowseState | None:
         return navigator.state if navigator.state.is_worth_saving and not overview.search else None
 
-    commands.add(
-        "search/saved heading", commands.on(unsaved, _("Save this search…"), save, "Ctrl+S", "push-pin")
-    )
+    saving = commands.on(unsaved, _("Save this search…"), save, "Ctrl+S", "push-pin")
+    commands.add("search/saved heading", saving)
     commands.add(
         "search/saved search-row",
         commands.on(lambda: overview.search, _("Rename search…"), rename),

@@ -33,11 +33,8 @@ class SideTree(QTreeWidget):
     menu_requested = Signal(object, QPoint)
 
     def __init__(self, name: str) -> None:
-        super().__init__()
+        super().__init__(headerHidden=True, indentation=_INDENT, uniformRowHeights=True)
         self.setAccessibleName(name)
-        self.setHeaderHidden(True)
-        self.setIndentation(_INDENT)
-        self.setUniformRowHeights(True)
         self.setExpandsOnDoubleClick(False)
         self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
@@ -141,17 +138,14 @@ class SideTree(QTreeWidget):
         colours, key = theme.colours(), item.node.key
         hovered = self.underMouse() and area.contains(self.viewport().mapFromGlobal(QCursor.pos()))
         filled = key == self.target or (key in self.chosen and item.node.look != "check")
-        ringed = key == self.target or (
-            self._keyboard_focus and self.hasFocus() and item is self.currentItem()
-        )
+        focused = self._keyboard_focus and self.hasFocus() and item is self.currentItem()
+        ringed = key == self.target or focused
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if not (hovered or filled or ringed):
-            return
-        painter.setPen(QColor(colours.accent_text if ringed else "transparent"))
-        painter.setBrush(
-            QColor(colours.accent_soft if filled else colours.hover if hovered else "transparent")
-        )
-        painter.drawRoundedRect(area, 6, 6)
+        if hovered or filled or ringed:
+            fill = QColor(colours.accent_soft if filled else colours.hover if hovered else "transparent")
+            theme.paint_rounded(
+                painter, area, 6, fill, QColor(colours.accent_text if ringed else "transparent")
+            )
 
     def _add(self, parent: QTreeWidgetItem, nodes: tuple[Node, ...]) -> None:
         items = [_Item(node) for node in nodes[:_BATCH]]
@@ -183,8 +177,9 @@ def _key(item: QTreeWidgetItem | None) -> Hashable:
 
 def _paint_check(painter: QPainter, area: QRect, checked: bool) -> None:
     colours = theme.colours()
-    painter.setPen(QColor(colours.accent if checked else colours.strong_border))
-    painter.setBrush(QColor(colours.accent if checked else colours.raised))
-    painter.drawRoundedRect(area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 3.5, 3.5)
+    fill, edge = (colours.accent, colours.accent) if checked else (colours.raised, colours.strong_border)
+    theme.paint_rounded(
+        painter, area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 3.5, QColor(fill), QColor(edge)
+    )
     if checked:
         theme.paint_icon(painter, area.adjusted(2, 2, -2, -2), "check-bold", "on_accent")
