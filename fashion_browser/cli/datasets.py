@@ -75,8 +75,7 @@ _TITLES = offered_formats()
 def convert(
     dataset: dataset_options.DatasetArgument,
     to: Annotated[
-        str,
-        Option(metavar="FORMAT", help=f"{', '.join(_TITLES)}; or sheet, to go by --out's extension."),
+        str, Option(metavar="FORMAT", help=f"{', '.join(_TITLES)}; or sheet, to go by --out's extension.")
     ],
     out: Annotated[Path, Option(metavar="PATH", help="The file or folder to write.")],
     force: ForceOption = False,

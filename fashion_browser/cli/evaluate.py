@@ -61,12 +61,10 @@ _SCORE_TITLES = {
 def evaluate(
     dataset: dataset_options.DatasetArgument,
     split: Annotated[
-        str | None,
-        Option(metavar="NAME", help="test, val, train or all; by default test, if there is one."),
+        str | None, Option(metavar="NAME", help="test, val, train or all; by default test, if there is one.")
     ] = None,
     boxes: Annotated[
-        bool,
-        Option("--boxes", help="Score each labelled box. A photo with several always is scored so."),
+        bool, Option("--boxes", help="Score each labelled box. A photo with several always is scored so.")
     ] = False,
     by_words: Annotated[
         bool, Option("--words", help="Also search for the ten commonest categories by name.")
@@ -81,12 +79,10 @@ def evaluate(
     ] = None,
     classes: Annotated[bool, Option("--classes", help="Also list each label's scores.")] = False,
     against: Annotated[
-        str | None,
-        Option(metavar="MODEL", help="An earlier run to compare with: its folder, key or name."),
+        str | None, Option(metavar="MODEL", help="An earlier run to compare with: its folder, key or name.")
     ] = None,
     group_by: Annotated[
-        str | None,
-        Option(metavar="COLUMN", help="As given to train, for a model from an earlier release."),
+        str | None, Option(metavar="COLUMN", help="As given to train, for a model from an earlier release.")
     ] = None,
     edits: dataset_options.EditsOption = False,
     encoding: dataset_options.EncodingOption = None,

@@ -167,8 +167,7 @@ def locate(
 
 def tidy(
     other_models: Annotated[
-        bool,
-        Option("--other-models", help="Also drop what switching back to an earlier model would use."),
+        bool, Option("--other-models", help="Also drop what switching back to an earlier model would use.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say how much it would free.")] = False,
     library: LibraryOption = None,

@@ -54,9 +54,7 @@ def use(name: ModelName) -> None:
 
 
 @models.command("import")
-def import_model(
-    source: Annotated[Path, Argument(help="A model's folder, or an exported .zip.")],
-) -> None:
+def import_model(source: Annotated[Path, Argument(help="A model's folder, or an exported .zip.")]) -> None:
     """Add a model to the list."""
     model = store.import_model(source)
     say(f"Imported “{model.name}” as {model.key}.")

@@ -29,8 +29,7 @@ BackboneOption = Annotated[
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 ForceOption = Annotated[bool, Option("--force", help="Replace what exists, unless it is a photo of yours.")]
 BoxOption = Annotated[
-    str | None,
-    Option("--box", metavar="X1,Y1,X2,Y2", help="Look only here, in pixels of the upright photo."),
+    str | None, Option("--box", metavar="X1,Y1,X2,Y2", help="Look only here, in pixels of the upright photo.")
 ]
 
 

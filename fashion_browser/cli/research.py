@@ -126,8 +126,7 @@ def benchmark(
         Path | None, Option(metavar="DIR", help="Real photos to measure on. By default, drawn ones.")
     ] = None,
     mix: Annotated[
-        list[Path] | None,
-        Option(metavar="DIR", help="More photos for the large libraries. Repeatable."),
+        list[Path] | None, Option(metavar="DIR", help="More photos for the large libraries. Repeatable.")
     ] = None,
     dataset: Annotated[
         Path | None, Option(metavar="PATH", help="Labelled photos, for the audit and teaching rows.")

@@ -42,9 +42,8 @@ def list_tags(
     with open_with_model(library, model) as opened:
         found = opened.tags.of(photo_ids(opened, photos) if photos else opened.photos.ids())
     records = [{"name": t.name, "kind": t.kind, "source": t.source, "photos": t.photos} for t in found]
-    output.print_records(
-        records, {"Tag": "name", "Kind": "kind", "From": "source", "Photos": "photos"}, as_json
-    )
+    columns = {"Tag": "name", "Kind": "kind", "From": "source", "Photos": "photos"}
+    output.print_records(records, columns, as_json)
 
 
 @tags.command()

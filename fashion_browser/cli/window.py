@@ -15,8 +15,7 @@ from fashion_browser.errors import FashionBrowserError
 
 def window(
     path: Annotated[
-        Path | None,
-        Argument(metavar="[FOLDER or PHOTO]", help="A folder to add, or a photo to look at."),
+        Path | None, Argument(metavar="[FOLDER or PHOTO]", help="A folder to add, or a photo to look at.")
     ] = None,
     library: LibraryOption = None,
     model: ModelOption = None,

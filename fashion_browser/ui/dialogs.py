@@ -28,13 +28,12 @@ class Dialog(QtWidgets.QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(440)
         self.buttons = QtWidgets.QDialogButtonBox()
-        self.buttons.addButton(
-            _("Cancel") if accept else _("Close"), QtWidgets.QDialogButtonBox.ButtonRole.RejectRole
-        )
+        roles = self.buttons.ButtonRole
+        self.buttons.addButton(_("Cancel") if accept else _("Close"), roles.RejectRole)
         self.accept_button = QtWidgets.QPushButton(plain_caption(accept or ""))
         if accept:
             theme.set_role(self.accept_button, "primary")
-            self.buttons.addButton(self.accept_button, QtWidgets.QDialogButtonBox.ButtonRole.AcceptRole)
+            self.buttons.addButton(self.accept_button, roles.AcceptRole)
             self.accept_button.setDefault(True)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)

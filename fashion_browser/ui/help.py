@@ -47,9 +47,7 @@ def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
 
 
 def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
-    model = (
-        {_("The model in use: {name}").format(name=model_title(card.name)): terms_of(card)} if card else {}
-    )
+    in_use = _("The model in use: {name}")
     sections = {
         _("The method"): _(
             "Cost-sensitive fine-grained clothing image retrieval, by Zou Zi'an and He Ruhan "
@@ -59,7 +57,7 @@ def show_about(parent: QWidget, card: ModelCard | None) -> Dialog:
             "Under the MIT licence. It uses Qt under the LGPL, and never changes your photos."
         ),
         _("The backbone"): f"SigLIP ({weights.REPOSITORY}). {_(BACKBONE_TERMS)}",
-        **model,
+        **({in_use.format(name=model_title(card.name)): terms_of(card)} if card else {}),
         _("Languages"): _("The Chinese translation is model-made, and no translator has checked it."),
         _("Your library, models and logs"): str(data_dir()),
     }

@@ -82,9 +82,8 @@ class EmptyState(QWidget):
         self.title, self.text = TextLabel(title, "heading", wrap=True), TextLabel(text, "muted", wrap=True)
         for label in (self.title, self.text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        content = column(
-            None, row(None, self.icon, None), self.title, self.text, 8, row(None, *buttons, None), None
-        )
+        icon_row, button_row = row(None, self.icon, None), row(None, *buttons, None)
+        content = column(None, icon_row, self.title, self.text, 8, button_row, None)
         self.setLayout(column(centred(content, 520)))
 
     def set_message(self, title: str, text: str = "") -> None:

@@ -171,12 +171,9 @@ class ArchiveSearchBar(QWidget):
         self.words = named(QLineEdit(placeholderText=_("Describe a garment, or drop a photo")), _("Search"))
         self.tag = named(QLineEdit(placeholderText=_("With the tag")), _("Tag"))
         self.tag.setMaximumWidth(150)
-        self.piece = widgets.choice_box(
-            _("Piece"), {"": _("Any piece"), **{k: label_title(k) for k in PIECE_KINDS}}
-        )
-        self.colour = widgets.choice_box(
-            _("Colour"), {"": _("Any colour"), **{c: label_title(c) for c in FAMILIES}}
-        )
+        kinds, colours = ({name: label_title(name) for name in names} for names in (PIECE_KINDS, FAMILIES))
+        self.piece = widgets.choice_box(_("Piece"), {"": _("Any piece")} | kinds)
+        self.colour = widgets.choice_box(_("Colour"), {"": _("Any colour")} | colours)
         self._choose = button(_("Photo…"), self._choose_photo, icon="image")
         self._clear_photo = button("", lambda: self.set_photo(None), icon="x")
         self._clear_photo.hide()

@@ -10,16 +10,8 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QImage, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from fashion_browser.desk.comparison import (
-    Band,
-    SetComparison,
-    SheetElement,
-    Side,
-    all_sides,
-    compare_sides,
-    height_of,
-    lay_out,
-)
+from fashion_browser.desk import comparison as comparing
+from fashion_browser.desk.comparison import Band, SetComparison, SheetElement, Side
 from fashion_browser.desk.pieces import PhotoOrPiece, load_image
 from fashion_browser.errors import LibraryError, PhotoError
 from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages
@@ -64,9 +56,8 @@ def paint_band(painter: QPainter, band: Band, colours: theme.Colours, image_of: 
             font.setWeight(QFont.Weight.DemiBold if strong else QFont.Weight.Normal)
             painter.setFont(font)
             painter.setPen(ink)
-            text = painter.fontMetrics().elidedText(
-                element.text, Qt.TextElideMode.ElideMiddle, int(area.width())
-            )
+            metrics = painter.fontMetrics()
+            text = metrics.elidedText(element.text, Qt.TextElideMode.ElideMiddle, int(area.width()))
             painter.drawText(area, int(Qt.AlignmentFlag.AlignVCenter) | int(Qt.TextFlag.TextDontClip), text)
 
 
@@ -75,8 +66,11 @@ def export_comparison(library: Library, comparison: SetComparison, out: Path, fo
         raise LibraryError(_("A comparison is saved as a PDF; give its name that ending."))
     scale = (_PAGE.width() - 2 * _PAGE_MARGIN) / _PAPER_WIDTH
     pages: list[list[Band]] = [[]]
-    for band in lay_out(comparison, _PAPER_WIDTH):
-        if pages[-1] and sum(map(height_of, [*pages[-1], band])) * scale > _PAGE.height() - 2 * _PAGE_MARGIN:
+    for band in comparing.lay_out(comparison, _PAPER_WIDTH):
+        if (
+            pages[-1]
+            and sum(map(comparing.height_of, [*pages[-1], band])) * scale > _PAGE.height() - 2 * _PAGE_MARGIN
+        ):
             pages.append([])
         pages[-1].append(band)
 
@@ -90,7 +84,7 @@ def export_comparison(library: Library, comparison: SetComparison, out: Path, fo
         painter.scale(scale * DOTS_A_MILLIMETRE, scale * DOTS_A_MILLIMETRE)
         for band in bands:
             paint_band(painter, band, theme.LIGHT, image_of)
-            painter.translate(0, height_of(band))
+            painter.translate(0, comparing.height_of(band))
 
     with output_file(out, force=force, is_original=library.photos.find) as draft:
         pdf_pages(draft, comparison.title, _PAGE, [partial(paint, bands) for bands in pages])
@@ -122,9 +116,9 @@ class SheetView(QWidget):
         self.comparison, self._bands, self._current = comparison, [], None
         width = min(self.width() - 2 * _MARGIN, _WIDEST)
         corner = QPointF((self.width() - width) // 2, 12)
-        for band in lay_out(comparison, max(width, 400)) if comparison else ():
+        for band in comparing.lay_out(comparison, max(width, 400)) if comparison else ():
             self._bands.append((corner, band))
-            corner = corner + QPointF(0, height_of(band))
+            corner = corner + QPointF(0, comparing.height_of(band))
         elements = [(rect_of(part.box).translated(at), part) for at, band in self._bands for part in band]
         self.links = [(area, element) for area, element in elements if element.look == "link"]
         shown = [element.picture for _area, element in elements if element.picture is not None]
@@ -219,7 +213,7 @@ class ComparePage(CentralView):
         """Lists the sides again after the running comparison, or none would end during indexing."""
         if self._listing:
             self._listing.cancel()
-        self._listing = self._worker.queue(lambda _task: all_sides(self._library), self._show_sides)
+        self._listing = self._worker.queue(lambda _task: comparing.all_sides(self._library), self._show_sides)
 
     def save_state(self) -> dict[str, list[str]]:
         return {"sides": self._chosen}
@@ -268,7 +262,7 @@ class ComparePage(CentralView):
         if self.sheet.comparison is None:
             self.progress.start(_("Comparing"))
         self._worker.latest(
-            lambda task: compare_sides(self._library, first, second, task.progress),
+            lambda task: comparing.compare_sides(self._library, first, second, task.progress),
             self._show,
             failed=self._on_failed,
             progress=self.progress.advance,

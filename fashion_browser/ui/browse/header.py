@@ -24,9 +24,7 @@ from fashion_browser.wording import label_title
 
 def make_chip(navigator: Navigator, chip: FilterChip) -> widgets.Chip:
     """Returns a chip that a click inverts, where that is possible, and that its cross removes."""
-    inverting = (
-        _("Click to ask for these instead.") if chip.excluded else _("Click to leave these out instead.")
-    )
+    include, exclude = _("Click to ask for these instead."), _("Click to leave these out instead.")
     return widgets.Chip(
         chip.text,
         partial(navigator.visit, chip.inverted or chip.removed),
@@ -35,7 +33,7 @@ def make_chip(navigator: Navigator, chip: FilterChip) -> widgets.Chip:
         strong=not chip.excluded,
         excluded=chip.excluded,
         remove=partial(navigator.visit, chip.removed),
-        hint=inverting if chip.inverted else _("Remove"),
+        hint=_("Remove") if not chip.inverted else include if chip.excluded else exclude,
     )
 
 
@@ -135,9 +133,8 @@ class OfflineBanner(QWidget):
         self.locate = button(
             _("Locate folder…"), lambda: (folder := overview.offline_folder) and locate(folder), "link"
         )
-        self.setLayout(
-            row(widgets.IconLabel("link-break", 16), self.text, None, self.locate, margin=(10, 4, 8, 4))
-        )
+        icon = widgets.IconLabel("link-break", 16)
+        self.setLayout(row(icon, self.text, None, self.locate, margin=(10, 4, 8, 4)))
         theme.set_role(self, "banner")
         self.hide()
         browse.navigator.changed.connect(self._sync)
@@ -223,8 +220,8 @@ class SearchBar(QWidget):
         navigator = self._navigator
         commands.add(
             "view/places",
-            commands.when(lambda: navigator.history.earlier, _("Back"), navigator.back, "Alt+Left"),
-            commands.when(lambda: navigator.history.later, _("Forward"), navigator.forward, "Alt+Right"),
+            commands.when(lambda: navigator.earlier, _("Back"), navigator.back, "Alt+Left"),
+            commands.when(lambda: navigator.later, _("Forward"), navigator.forward, "Alt+Right"),
         )
         words = commands.always(_("By words"), self.start_typing, QKeySequence.StandardKey.Find)
         end = commands.when(lambda: navigator.state.is_search, _("End the search"), navigator.end_search)
@@ -246,8 +243,8 @@ class SearchBar(QWidget):
 
     def _sync(self) -> None:
         navigator, state = self._navigator, self._navigator.state
-        self.back.setEnabled(bool(navigator.history.earlier))
-        self.forward.setEnabled(bool(navigator.history.later))
+        self.back.setEnabled(bool(navigator.earlier))
+        self.forward.setEnabled(bool(navigator.later))
         if self.box.text().strip() != state.words:
             self._typing.stop()
             self.box.setText(state.words)

@@ -302,9 +302,8 @@ class MaintenanceBar(TaskBar):
             dialogs.show_skipped(self.window(), title, failed)
 
     def _measure(self) -> None:
-        self.run_task(
-            _("Measuring the library"), lambda _progress: self._library.unused(), self._offer_to_free
-        )
+        library = self._library
+        self.run_task(_("Measuring the library"), lambda _progress: library.unused(), self._offer_to_free)
 
     def _offer_to_free(self, unused: Unused) -> None:
         if not unused.bytes:

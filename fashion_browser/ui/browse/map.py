@@ -221,17 +221,16 @@ class MapPage(CentralView):
         self._stale = False
         self.map: ArchiveMap | None = None
         self.view, self._empty = MapView(), widgets.EmptyState("map-trifold", "")
-        self.colour_by = widgets.choice_box(
-            _("Colour by"), {by: _(title) for by, title in _COLOURINGS.items()}
-        )
+        titles = {by: _(title) for by, title in _COLOURINGS.items()}
+        self.colour_by = widgets.choice_box(_("Colour by"), titles)
         self.lasso = button(_("Lasso"), self._toggle_lasso, "quiet", "selection")
         self.lasso.setCheckable(True)
         self.progress = widgets.ProgressStrip()
         self.progress.setContentsMargins(14, 4, 14, 4)
         hint = widgets.ElidedLabel(_("Scroll to zoom. Shift+drag lassoes."), "muted")
         fit = widgets.icon_button("corners-out", _("Fit in the window"), self.view.fit)
-        tools = row(TextLabel(_("Colour by"), "muted"), self.colour_by, self.lasso, hint, None, fit)
-        tools.setContentsMargins(14, 2, 14, 2)
+        label = TextLabel(_("Colour by"), "muted")
+        tools = row(label, self.colour_by, self.lasso, hint, None, fit, margin=(14, 2, 14, 2))
         self._stack = widgets.stack(self.view, self._empty)
         self.setLayout(column(tools, self.progress, self._stack, spacing=0))
         self.setFocusProxy(self.view)

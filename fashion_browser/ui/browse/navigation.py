@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -16,27 +15,30 @@ from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.query import NO_FILTERS, Counts
 from fashion_browser.library.records import Board, FolderRecord, PieceRecord, PieceRef
 from fashion_browser.ui.browse.describe import LibraryOverview, load_overview
-from fashion_browser.ui.browse.state import GRID, NO_IDS, BrowseState, Facet, NavigationHistory, PhotoSource
+from fashion_browser.ui.browse.state import GRID, NO_IDS, BrowseState, Facet, PhotoSource
 from fashion_browser.ui.page import AppContext
+
+_MAX_HISTORY = 50
+_Visits = list[tuple[BrowseState, int]]  # Each state with its top row.
 
 
 class Navigator(QObject):
-    """Holds the current `BrowseState`, and signals when it changes."""
+    """Holds the current `BrowseState` and those that Back and Forward lead to, and signals each change."""
 
     changed = Signal()
     filters_changed = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.history = NavigationHistory()
-
-    @property
-    def state(self) -> BrowseState:
-        return self.history.state
+        self.state = BrowseState()
+        self.top_row = 0  # The grid keeps it up to date, so that Back returns to the same photos.
+        self.earlier: _Visits = []
+        self.later: _Visits = []
 
     def visit(self, state: BrowseState) -> None:
         if state != self.state:
-            self._move(partial(self.history.visit, state))
+            self.earlier, self.later = [*self.earlier[-_MAX_HISTORY:], (self.state, self.top_row)], []
+            self.jump(state)
 
     def go(self, **changes: Any) -> None:
         """Visits the current state with these fields changed."""
@@ -52,18 +54,21 @@ class Navigator(QObject):
             self.jump(state)
 
     def jump(self, state: BrowseState, top_row: int = 0) -> None:
-        self._move(partial(self.history.jump, state, top_row))
+        """Replaces the current state, without adding a step for Back."""
+        before, self.state, self.top_row = self.state, state, top_row
+        self.changed.emit()
+        if self.state.filters != before.filters:
+            self.filters_changed.emit()
 
     def back(self) -> None:
-        if self.history.earlier:
-            self._move(self.history.back)
+        self._step(self.earlier, self.later)
 
     def forward(self) -> None:
-        if self.history.later:
-            self._move(self.history.forward)
+        self._step(self.later, self.earlier)
 
     def abandon_photo(self) -> None:
-        self._move(self.history.abandon_photo)
+        """Returns to the previous state, and forgets the query photo that couldn't be analysed."""
+        self.jump(*(self.earlier.pop() if self.earlier else (self.state.without_photo(), 0)))
 
     def search_photo(self, photo: PhotoSource, **focus: Any) -> None:
         self.visit(self.state.with_photo(photo, **focus))
@@ -80,12 +85,10 @@ class Navigator(QObject):
         alt = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.AltModifier
         self.visit((self.state.inverted if alt else self.state.toggled)(facet, name))
 
-    def _move(self, step: Callable[[], None]) -> None:
-        before = self.state
-        step()
-        self.changed.emit()
-        if self.state.filters != before.filters:
-            self.filters_changed.emit()
+    def _step(self, source: _Visits, other: _Visits) -> None:
+        if source:
+            other.append((self.state, self.top_row))
+            self.jump(*source.pop())
 
 
 class LiveOverview(QObject):

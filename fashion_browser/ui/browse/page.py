@@ -100,7 +100,7 @@ class BrowsePage(Page):
     def save_state(self) -> dict[str, Any]:
         return {
             "place": state_to_json(self.navigator.state),
-            "top_row": self.navigator.history.top_row,
+            "top_row": self.navigator.top_row,
             "thumbnail_size": self.results.grid.thumbnail_size,
             "overlay": self.panel.overlay.save_state(),
             "views": self.view_stack.save_state(),

@@ -61,9 +61,8 @@ class ResultsView(CentralView):
         browse.refreshed.connect(self._reload)
         browse.overview.changed.connect(self._explain_emptiness)
         browse.photo.analysed.connect(self._on_analysed)
-        browse.views.add(
-            ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _state: True, switch=True)
-        )
+        view = ViewSpec(GRID, _("Grid"), "squares-four", lambda: self, lambda _state: True, switch=True)
+        browse.views.add(view)
         add_grid_commands(browse, grid)
 
     @property
@@ -88,7 +87,7 @@ class ResultsView(CentralView):
 
     def _on_state_changed(self) -> None:
         # Back may return to a row past the first results.
-        self._count = _FIRST_RESULTS + min(self._navigator.history.top_row, _MAX_RESULTS)
+        self._count = _FIRST_RESULTS + min(self._navigator.top_row, _MAX_RESULTS)
         self._outdated = True
         self._slow.start()
         self._fetch()
@@ -101,9 +100,8 @@ class ResultsView(CentralView):
         rows, current, ids = self.grid.selected, self.grid.current, self.found.ids
         if not self.isHidden():
             chosen = int(ids[current]) if current is not None and self.grid.is_selected(current) else None
-            self._browse.selection.set(
-                ids if len(rows) == len(ids) else ids[rows], chosen, self._pieces(rows)
-            )
+            selected = ids if len(rows) == len(ids) else ids[rows]
+            self._browse.selection.set(selected, chosen, self._pieces(rows))
 
     def _pieces(self, rows: np.ndarray) -> Pieces:
         """Returns the rows' matching pieces. Outside a search, only the loaded tiles' pieces are known."""
@@ -149,7 +147,7 @@ class ResultsView(CentralView):
         self._slow.stop()
         if found is self.found and not self._outdated:
             return
-        self.found, outdated, top_row = found, self._outdated, self._navigator.history.top_row
+        self.found, outdated, top_row = found, self._outdated, self._navigator.top_row
         self.grid.set_shape(1 if found.state.part else PORTRAIT)
         self.grid.set_source(LibraryTiles(self._context.library, found), keep_place=not outdated)
         if outdated:
@@ -162,7 +160,7 @@ class ResultsView(CentralView):
         if self._outdated:
             return
         rows = self.grid.visible_rows
-        self._navigator.history.top_row = rows.start
+        self._navigator.top_row = rows.start
         at_end = self.found.more and rows.stop == len(self.found.ids)
         if at_end and self._count < _MAX_RESULTS and not self.busy:
             self._count *= 2
@@ -220,7 +218,7 @@ def add_grid_commands(browse: BrowseContext, grid: ThumbnailGrid) -> None:
         return in_grid() and browse.context.model.finds_pieces and state.matches_pieces and not state.part
 
     def switch_crop() -> None:
-        navigator.jump(navigator.state.changed(crop=not navigator.state.crop), navigator.history.top_row)
+        navigator.jump(navigator.state.changed(crop=not navigator.state.crop), navigator.top_row)
 
     crop = commands.when(shows_pieces, _("Crop to the matching piece"), switch_crop, "Ctrl+K", "crop")
     commands.add("view/grid heading", commands.ticked(crop, lambda: navigator.state.crop))

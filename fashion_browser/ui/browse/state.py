@@ -1,4 +1,4 @@
-"""What Browse is showing, the history behind Back, and fetching the photos that go with it. No Qt."""
+"""What Browse is showing, and fetching the photos that go with it. No Qt."""
 
 import json
 from collections.abc import Sequence
@@ -163,43 +163,6 @@ def state_from_json(stored: dict[str, Any]) -> BrowseState:
         return _STATE_ADAPTER.validate_python(stored | {"photo": photo})
     except ValidationError:
         return BrowseState()
-
-
-_MAX_HISTORY = 50
-
-
-class NavigationHistory:
-    """The current state, and those that Back and Forward lead to, each with its scroll position."""
-
-    def __init__(self) -> None:
-        self.state = BrowseState()
-        self.top_row = 0  # The grid keeps it up to date, so that Back returns to the same photos.
-        self.earlier: list[tuple[BrowseState, int]] = []
-        self.later: list[tuple[BrowseState, int]] = []
-
-    def visit(self, state: BrowseState) -> None:
-        self.earlier = [*self.earlier[-_MAX_HISTORY:], (self.state, self.top_row)]
-        self.later = []
-        self.jump(state)
-
-    def jump(self, state: BrowseState, top_row: int = 0) -> None:
-        """Replaces the current state, without adding a step for Back."""
-        self.state, self.top_row = state, top_row
-
-    def back(self) -> None:
-        self._step(self.earlier, self.later)
-
-    def forward(self) -> None:
-        self._step(self.later, self.earlier)
-
-    def abandon_photo(self) -> None:
-        """Returns to the previous state, and forgets the query photo that couldn't be analysed."""
-        self.jump(*(self.earlier.pop() if self.earlier else (self.state.without_photo(), 0)))
-
-    def _step(self, source: list[tuple[BrowseState, int]], other: list[tuple[BrowseState, int]]) -> None:
-        if source:
-            other.append((self.state, self.top_row))
-            self.jump(*source.pop())
 
 
 NO_IDS = np.zeros(0, np.int64)

@@ -239,10 +239,10 @@ def add_teaching(browse: BrowseContext) -> None:
         browse.edits.apply(lambda: library.teaching.forget(name), message)
 
     def load_taught() -> None:
-        def store(names: list[str]) -> None:
-            taught[:] = names
+        worker.latest(lambda _task: library.teaching.names(), keep_taught)
 
-        worker.latest(lambda _task: library.teaching.names(), store)
+    def keep_taught(names: list[str]) -> None:
+        taught[:] = names
 
     def has_lesson(state: BrowseState) -> object:
         return state.view == TEACH and state.topic and not state.is_search
@@ -253,15 +253,11 @@ def add_teaching(browse: BrowseContext) -> None:
     taught: list[str] = []
     browse.refreshed.connect(load_taught)
     load_taught()
-    build = partial(LessonView, browse)
-    browse.views.add(
-        ViewSpec(TEACH, _("Lesson"), "graduation-cap", build, has_lesson, listed=False, wide=True)
-    )
-    more = commands.when(
-        has_examples, _("Find more like these…"), find_more, "Ctrl+Shift+T", "graduation-cap"
-    )
-    commands.add("edit/tags photo/find", more)
+    title, icon, build = _("Lesson"), "graduation-cap", partial(LessonView, browse)
+    browse.views.add(ViewSpec(TEACH, title, icon, build, has_lesson, listed=False, wide=True))
     stop = commands.on(
         lambda: commands.tag if commands.tag in taught else None, _("Stop predicting it"), forget
     )
+    more = commands.when(has_examples, _("Find more like these…"), find_more, "Ctrl+Shift+T", icon)
+    commands.add("edit/tags photo/find", more)
     commands.add("tag", commands.on(lambda: commands.tag, _("Find more like these"), open_lesson), stop)

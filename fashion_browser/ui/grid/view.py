@@ -215,9 +215,8 @@ class ThumbnailSheet(QAbstractScrollArea):
         if frame and thumbnail and thumbnail.width:
             cells.painter.save()
             cells.painter.setClipRect(tile)
-            self.source.decorate(
-                cells.painter, row, photo_transform(frame, thumbnail.width, thumbnail.height)
-            )
+            to_screen = photo_transform(frame, thumbnail.width, thumbnail.height)
+            self.source.decorate(cells.painter, row, to_screen)
             cells.painter.restore()
         focused = row == self._selection.current and self.hasFocus()
         cells.outline(area, selected=self._selection.mask[row], focused=focused, hovered=row == self._hovered)

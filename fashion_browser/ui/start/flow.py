@@ -142,7 +142,8 @@ class StartFlow(QObject):
         progress.start(_("Drawing the archive"))
         title = TextLabel(_("Setting up the demo"), "heading")
         note = _(
-            "The program draws an archive of garments, and gives it a library of its own. Yours is left as it is."
+            "The program draws an archive of garments, and gives it a library of its own. "
+            "Yours is left as it is."
         )
         self._show(centred(column(None, title, TextLabel(note, "muted", wrap=True), 12, progress, None), 560))
         self._worker.latest(

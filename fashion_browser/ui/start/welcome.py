@@ -76,9 +76,8 @@ class WelcomeScreen(QWidget):
         if needs_download:
             have_files = button(_("I have its files already…"), self.backbone_folder_wanted.emit, "link")
             content += [6, _centred_label(download_note(), "caption"), row(None, have_files, None)]
-        self.setLayout(
-            column(widgets.scrolling(widgets.centred(column(None, *content, None, spacing=6), _WIDTH)))
-        )
+        page = widgets.centred(column(None, *content, None, spacing=6), _WIDTH)
+        self.setLayout(column(widgets.scrolling(page)))
 
     @property
     def chosen_model(self) -> StoredModel | None:
@@ -194,9 +193,8 @@ class DownloadBar(QWidget):
         self.problem = widgets.StatusLabel()
         self.resume_button = button(_("Go on"), self.start, "primary")
         self.folder_button = button(_("I have the files…"), self._choose_folder)
-        self._stopped = container(
-            row(self.problem, self.folder_button, self.resume_button, grow=self.problem)
-        )
+        controls = row(self.problem, self.folder_button, self.resume_button, grow=self.problem)
+        self._stopped = container(controls)
         layout = column(self.progress, self._stopped, margin=(14, 8, 14, 8))
         self.setLayout(column(container(layout, "bottom-bar")))
         self.hide()

@@ -10,22 +10,8 @@ from PySide6.QtGui import QAction, QColor, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QColorDialog
 
 from fashion_browser.desk import boards
-from fashion_browser.desk.canvas import (
-    PHOTO_HEIGHT,
-    Edge,
-    Items,
-    aligned,
-    centred_on,
-    flipped,
-    frame_of,
-    heading_over,
-    in_free_place,
-    in_rows,
-    scaled,
-    stacked,
-    tidied,
-    turned,
-)
+from fashion_browser.desk import canvas as arranging
+from fashion_browser.desk.canvas import PHOTO_HEIGHT, Edge, Items
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import Filters
@@ -115,7 +101,7 @@ class CanvasPage(CentralView):
         point = self.view.on_canvas(self.view.mapFrom(self, event.position()))
 
         def items(library: Library) -> Items:
-            return centred_on(in_rows(boards.photo_items(library, dropped), 0j), point)
+            return arranging.centred_on(arranging.in_rows(boards.photo_items(library, dropped), 0j), point)
 
         self.edit_in_background(_("Add to the board"), items, new=True)
         event.acceptProposedAction()
@@ -198,26 +184,31 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
             page.edit_in_background(_("Cut out"), lambda library: boards.cut_out(library, items))
 
     def resize(factor: float) -> Callable[[Items], Items]:
-        return lambda items: scaled(items, factor, frame_of(items).centre)
+        return lambda items: arranging.scaled(items, factor, arranging.frame_of(items).centre)
 
-    edges = [edit(_(text), partial(aligned, edge=edge)) for edge, text in _EDGES.items()]
+    edges = [edit(_(text), partial(arranging.aligned, edge=edge)) for edge, text in _EDGES.items()]
     changes = [
         edit(_("Enlarge"), resize(1.1), "Ctrl+Up"),
         edit(_("Shrink"), resize(1 / 1.1), "Ctrl+Down"),
-        edit(_("Rotate left"), partial(turned, degrees=-15), "Ctrl+Left"),
-        edit(_("Rotate right"), partial(turned, degrees=15), "Ctrl+Right"),
+        edit(_("Rotate left"), partial(arranging.turned, degrees=-15), "Ctrl+Left"),
+        edit(_("Rotate right"), partial(arranging.turned, degrees=15), "Ctrl+Right"),
         edit(_("Straighten"), lambda items: [replace(item, angle=0) for item in items]),
-        edit(_("Flip upside down"), partial(flipped, upside_down=True), on=photos),
+        edit(_("Flip upside down"), partial(arranging.flipped, upside_down=True), on=photos),
     ]
     return [
         commands.ticked(commands.on(photos, _("Cut out"), toggle_cut, None, "scissors"), all_cut),
         _piece_menu(browse, page, photos),
-        edit(_("Flip"), flipped, None, "arrows-left-right", photos),
+        edit(_("Flip"), arranging.flipped, None, "arrows-left-right", photos),
         commands.submenu(selected, _("Size and angle"), "arrow-clockwise", changes).menuAction(),
         commands.submenu(lambda: len(selected() or ()) > 1, _("Align"), "align-left", edges).menuAction(),
         None,
-        edit(_("Bring to front"), lambda items: stacked(items, canvas.items), "Ctrl+]", "arrow-line-up"),
-        edit(_("Send to back"), lambda items: stacked(items, canvas.items, on_top=False), "Ctrl+["),
+        edit(
+            _("Bring to front"),
+            lambda items: arranging.stacked(items, canvas.items),
+            "Ctrl+]",
+            "arrow-line-up",
+        ),
+        edit(_("Send to back"), lambda items: arranging.stacked(items, canvas.items, on_top=False), "Ctrl+["),
         None,
         commands.when(selected, _("Duplicate"), canvas.duplicate_selected, "Ctrl+J"),
         commands.when(selected, _("Remove from the board"), canvas.remove_selected),
@@ -274,7 +265,7 @@ def add_canvas(browse: BrowseContext) -> None:
 
     def tidy() -> None:
         whole = len(canvas.selected) < 2
-        canvas.put(_("Tidy"), tidied(canvas.items if whole else canvas.selected))
+        canvas.put(_("Tidy"), arranging.tidied(canvas.items if whole else canvas.selected))
         if whole:
             view.fit()
 
@@ -336,7 +327,7 @@ def _add_heading(page: CanvasPage) -> None:
     if any(item.shape == "heading" for item in page.canvas.items):
         page.type_in(_placed_in_view(page, heading))
     else:
-        page.type_in(heading_over(heading, page.canvas.items))
+        page.type_in(arranging.heading_over(heading, page.canvas.items))
 
 
 def _add_note(page: CanvasPage) -> None:
@@ -350,7 +341,7 @@ def _add_swatch(page: CanvasPage) -> None:
 
 
 def _placed_in_view(page: CanvasPage, item: CanvasItem) -> CanvasItem:
-    return in_free_place(item, page.canvas.items, box_of(page.view.visible_area))
+    return arranging.in_free_place(item, page.canvas.items, box_of(page.view.visible_area))
 
 
 def _add_palette(page: CanvasPage) -> None:

@@ -5,20 +5,8 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QKeySequence, QPainter, QPen
 from PySide6.QtWidgets import QGraphicsRectItem, QPlainTextEdit, QStyleOptionGraphicsItem, QWidget
 
-from fashion_browser.desk.canvas import (
-    CORNERS,
-    Canvas,
-    Drag,
-    DragAction,
-    Items,
-    Save,
-    bounds,
-    frame_of,
-    handles,
-    in_reading_order,
-    moved,
-)
-from fashion_browser.garments import Box
+from fashion_browser.desk import canvas as arranging
+from fashion_browser.desk.canvas import CORNERS, Canvas, Drag, DragAction, Items, Save
 from fashion_browser.library.edits.boards import CanvasItem
 from fashion_browser.library.library import Library
 from fashion_browser.translation import N_, _, pgettext
@@ -90,16 +78,14 @@ class CanvasDisplay(ZoomView):
         self.update()
 
     def fit(self) -> None:
-        box = bounds([sprite.item for sprite in self.sprites.values()])
+        box = arranging.bounds([sprite.item for sprite in self.sprites.values()])
         across, down = (max(_MIN_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
-        self.set_content(
-            rect_of(Box(box.x1 - across, box.y1 - down / 1.5, box.x2 + across, box.y2 + down / 1.5))
-        )
+        self.set_content(rect_of(box).adjusted(-across, -down / 1.5, across, down / 1.5))
         super().fit()
 
     def reveal(self, items: Items) -> None:
         """Fits the canvas to the view, if that is needed to show these items."""
-        if self.fitted or not self.visible_area.contains(rect_of(bounds(items)).center()):
+        if self.fitted or not self.visible_area.contains(rect_of(arranging.bounds(items)).center()):
             self.fit()
 
     def item_at(self, point: QPointF) -> CanvasItem | None:
@@ -129,7 +115,7 @@ class Presentation(CanvasDisplay):
         self.setParent(parent, Qt.WindowType.Window)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._stops = [None, *(item for item in in_reading_order(items) if item.shape == "photo")]
+        self._stops = [None, *(item for item in arranging.in_reading_order(items) if item.shape == "photo")]
         self._stop = 0
         self.show_items(items)
         self.fit()
@@ -142,7 +128,7 @@ class Presentation(CanvasDisplay):
             back = key in (Qt.Key.Key_Left, Qt.Key.Key_Up, Qt.Key.Key_PageUp)
             self._stop = (self._stop + (-1 if back else 1)) % len(self._stops)
             if item := self._stops[self._stop]:
-                self.show_area(rect_of(bounds([item])))
+                self.show_area(rect_of(arranging.bounds([item])))
             else:
                 self.fit()
         else:
@@ -253,7 +239,7 @@ class CanvasView(CanvasDisplay):
 
     def type_in(self, item: CanvasItem) -> None:
         """Opens the text field on an item. A new item joins the canvas once it has text."""
-        self.field.open(item, self.to_screen.mapRect(rect_of(bounds([item]))), self.magnification)
+        self.field.open(item, self.to_screen.mapRect(rect_of(arranging.bounds([item]))), self.magnification)
 
     def on_canvas(self, point: QPointF) -> complex:
         at = self.to_scene(point)
@@ -267,9 +253,9 @@ class CanvasView(CanvasDisplay):
         painter.setPen(QPen(accent, 1.2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for group in (*([item] for item in selected), *([selected] if len(selected) > 1 else ())):
-            painter.drawPolygon([self.on_screen(frame_of(group).at(corner)) for corner in CORNERS])
+            painter.drawPolygon([self.on_screen(arranging.frame_of(group).at(corner)) for corner in CORNERS])
         painter.setBrush(QColor("white"))
-        for action, point in handles(selected, 1 / self.magnification):
+        for action, point in arranging.handles(selected, 1 / self.magnification):
             grip = QRectF(self.on_screen(point), self.on_screen(point)).adjusted(-4, -4, 4, 4)
             (painter.drawEllipse if action == "turn" else painter.drawRect)(grip)
         if self._rubber_band is not None:
@@ -357,7 +343,7 @@ class CanvasView(CanvasDisplay):
         elif key in ARROWS:
             step = ARROWS[key] * (20 if event.modifiers() & _Keys.ShiftModifier else 2) / self.magnification
             self._nudged = True
-            canvas.preview(moved(canvas.selected, complex(step.x(), step.y())))
+            canvas.preview(arranging.moved(canvas.selected, complex(step.x(), step.y())))
         elif key in _DELETING:
             canvas.remove_selected()
         elif key == Qt.Key.Key_Escape:
@@ -382,7 +368,7 @@ class CanvasView(CanvasDisplay):
 
     def _handle_at(self, point: QPointF) -> tuple[DragAction, complex] | None:
         at, pixel = self.on_canvas(point), 1 / self.magnification
-        offered = handles(self.canvas.selected, pixel)
+        offered = arranging.handles(self.canvas.selected, pixel)
         return next((handle for handle in offered if abs(handle[1] - at) <= _HANDLE_REACH * pixel), None)
 
     def _sync(self) -> None:

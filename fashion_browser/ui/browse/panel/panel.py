@@ -64,9 +64,8 @@ class PhotoPanel(QtWidgets.QStackedWidget):
         self.splitter.addWidget(widgets.scrolling(container(lower)))
         self.splitter.setSizes([6300, 3700])
         hint = _("See its pieces and tags, and the most similar ones. You can also paste one, or select one.")
-        self.addWidget(
-            widgets.EmptyState("image", _("Drop a photo"), hint, button(_("Open a photo…"), open_photo))
-        )
+        opener = button(_("Open a photo…"), open_photo)
+        self.addWidget(widgets.EmptyState("image", _("Drop a photo"), hint, opener))
         self.addWidget(self.splitter)
         theme.set_role(self, "panel")
         self.setMinimumWidth(280)
@@ -172,10 +171,8 @@ class FocusControls(QWidget):
             search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
             self.chips[part] = widgets.Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
             flow.addWidget(self.chips[part])
-            action = commands.when(
-                partial(self._has_part, part), _(_PART_TITLES[part]), search, f"Alt+{number}"
-            )
-            commands.add("search/parts", action)
+            applies, title = partial(self._has_part, part), _(_PART_TITLES[part])
+            commands.add("search/parts", commands.when(applies, title, search, f"Alt+{number}"))
         self.weight = widgets.slider(_("Cut against colour"), maximum=20, pageStep=5)
         self.weight.setToolTip(_("What counts more in the search"))
         cut, colour = TextLabel(_("Cut"), "muted"), TextLabel(_("Colour"), "muted")
@@ -197,9 +194,8 @@ class FocusControls(QWidget):
             piece = None if index is None else piece_ref(photo.whole, index)
             whole = bool(photo.pieces) and not (piece or photo.box)
             chosen = None if part == self._navigator.state.part else part
-            self._navigator.search_photo(
-                photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen
-            )
+            search = self._navigator.search_photo
+            search(photo.source, box=photo.box, piece=piece, whole_look=whole, part=chosen)
 
     def _has_part(self, part: str) -> bool:
         return self._photo.shown is not None and self._photo.shown.part_box(part) is not None

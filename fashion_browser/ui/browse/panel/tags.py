@@ -15,16 +15,9 @@ from fashion_browser.library.edits.remarks import MOST_STARS
 from fashion_browser.library.records import PhotoTag, TagKind
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import widgets
+from fashion_browser.ui.browse import describe
 from fashion_browser.ui.browse.context import BrowseContext
-from fashion_browser.ui.browse.describe import (
-    TagOwner,
-    facet_text,
-    piece_tags,
-    predicted_tags,
-    ranked_tags,
-    runners_up,
-    tags_title,
-)
+from fashion_browser.ui.browse.describe import TagOwner
 from fashion_browser.ui.browse.state import NO_IDS, Facet
 from fashion_browser.ui.dialogs import HeadedDialog
 from fashion_browser.ui.widgets import button, column, container, row
@@ -61,9 +54,8 @@ class TagField(QLineEdit):
     def correct(self, wrong: PhotoTag | None) -> None:
         """Makes the next tag that is entered replace `wrong`."""
         self._wrong = wrong
-        self.setPlaceholderText(
-            _("In place of “{tag}”").format(tag=label_text(wrong.name)) if wrong else _(_ADD)
-        )
+        hint = _("In place of “{tag}”").format(tag=label_text(wrong.name)) if wrong else _(_ADD)
+        self.setPlaceholderText(hint)
         if wrong:
             self.setFocus()
 
@@ -134,14 +126,14 @@ class TagEditor(QWidget):
             return [
                 tag
                 for _id, photo_tags, removed in tags.each(ids)
-                for tag in piece_tags(analysis, photo_tags, removed, main=owner == "main")
+                for tag in describe.piece_tags(analysis, photo_tags, removed, main=owner == "main")
             ]
 
         if len(ids):
             self._worker.latest(lambda _task: (load(), tags.names()), lambda loaded: self._fill(*loaded))
         else:
             self._worker.cancel()
-            self._fill(predicted_tags(self._analysis), [])
+            self._fill(describe.predicted_tags(self._analysis), [])
 
     def _fill(self, tags: list[PhotoTag], names: list[str]) -> None:
         if (tags, names) != self._filled:  # Indexing reloads them often, which must not disturb the user.
@@ -157,12 +149,14 @@ class TagEditor(QWidget):
         if any(chip.hasFocus() for chip in self.chips):
             self.field.setFocus()
         self._flow.clear()
-        self.chips = [self._chip(*scored) for scored in ranked_tags(tags, self._analysis)[: self._limit]]
+        self.chips = [
+            self._chip(*scored) for scored in describe.ranked_tags(tags, self._analysis)[: self._limit]
+        ]
         for chip in self.chips:
             self._flow.addWidget(chip)
         self.more.setText(_("{count:,} more…").format(count=len(tags) - len(self.chips)))
         self.more.setVisible(len(tags) > len(self.chips))
-        self._others.say(runners_up(tags, self._analysis), "caption")
+        self._others.say(describe.runners_up(tags, self._analysis), "caption")
 
     def _add(self, name: str) -> None:
         """Adds a tag. On a piece other than the main garment, it is always one of the user's tags."""
@@ -174,7 +168,7 @@ class TagEditor(QWidget):
     def _chip(self, tag: PhotoTag, score: float | None) -> widgets.Chip:
         editable, use = len(self._ids) > 0, _("Click to filter by it, right-click for more.")
         chip = widgets.Chip(
-            facet_text(_FACETS[tag.kind], tag.name),
+            describe.facet_text(_FACETS[tag.kind], tag.name),
             partial(self._browse.navigator.pick, _FACETS[tag.kind], tag.name),
             note=f"{tag.photos:,}" if len(self._ids) > 1 else "" if score is None else percent(score),
             icon="graduation-cap" if (tag.kind, tag.source) == ("tag", "model") else _ICONS.get(tag.source),
@@ -199,9 +193,8 @@ class TagDialog(HeadedDialog):
 
     def __init__(self, browse: BrowseContext, ids: np.ndarray) -> None:
         editor = TagEditor(browse)
-        super().__init__(
-            browse.page, tags_title(len(ids)), widgets.scrolling(container(column(editor, None)))
-        )
+        content = widgets.scrolling(container(column(editor, None)))
+        super().__init__(browse.page, describe.tags_title(len(ids)), content)
         for close in self.findChildren(QPushButton):
             close.setAutoDefault(False)  # Enter adds a tag.
         self.resize(520, 320)

@@ -33,9 +33,7 @@ class FilterPanel(QWidget):
         self._counts_by_key: dict[Hashable, int] = {}
         self._limits: dict[Hashable, int] = {}
         self.finder = named(QtWidgets.QLineEdit(placeholderText=_("Find a filter")), _("Find a filter"))
-        self.finder.addAction(
-            theme.icon("funnel", "muted"), QtWidgets.QLineEdit.ActionPosition.LeadingPosition
-        )
+        self.finder.addAction(theme.icon("funnel", "muted"), self.finder.ActionPosition.LeadingPosition)
         self.finder.setAcceptDrops(False)
         self.colours = ColourFilter()
         dates = date_menu(browse)

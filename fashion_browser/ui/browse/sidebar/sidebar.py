@@ -72,10 +72,9 @@ class PlacesTree(SideTree):
         browse.overview.counted.connect(self._show)
         self.menu_requested.connect(self._pop_up_menu)
         commands, review = browse.commands, partial(self.open, KEPT_ASIDE)
-        commands.add("view/places", commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0"))
-        commands.add(
-            "view/places", commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D")
-        )
+        everything = commands.always(_("All photos"), partial(self.open, ALL), "Ctrl+0")
+        duplicates = commands.always(_("Duplicates"), partial(self.open, DUPLICATES), "Ctrl+D")
+        commands.add("view/places", everything, duplicates)
         kept_aside = commands.when(lambda: browse.overview.latest.kept_aside, _("Tags kept aside…"), review)
         commands.add("file/upkeep", kept_aside)
 

@@ -143,9 +143,8 @@ class SideTree(QTreeWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if hovered or filled or ringed:
             fill = QColor(colours.accent_soft if filled else colours.hover if hovered else "transparent")
-            theme.paint_rounded(
-                painter, area, 6, fill, QColor(colours.accent_text if ringed else "transparent")
-            )
+            edge = QColor(colours.accent_text if ringed else "transparent")
+            theme.paint_rounded(painter, area, 6, fill, edge)
 
     def _add(self, parent: QTreeWidgetItem, nodes: tuple[Node, ...]) -> None:
         items = [_Item(node) for node in nodes[:_BATCH]]
@@ -178,8 +177,7 @@ def _key(item: QTreeWidgetItem | None) -> Hashable:
 def _paint_check(painter: QPainter, area: QRect, checked: bool) -> None:
     colours = theme.colours()
     fill, edge = (colours.accent, colours.accent) if checked else (colours.raised, colours.strong_border)
-    theme.paint_rounded(
-        painter, area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5), 3.5, QColor(fill), QColor(edge)
-    )
+    square = area.toRectF().adjusted(0.5, 0.5, -0.5, -0.5)
+    theme.paint_rounded(painter, square, 3.5, QColor(fill), QColor(edge))
     if checked:
         theme.paint_icon(painter, area.adjusted(2, 2, -2, -2), "check-bold", "on_accent")
