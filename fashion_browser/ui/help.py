@@ -27,7 +27,8 @@ def menu_keys(menus: Menus) -> Iterator[tuple[str, str]]:
 
 
 def show_shortcuts(parent: QWidget, sections: Mapping[str, Keys]) -> Dialog:
-    tree = named(QTreeWidget(columnCount=2, headerHidden=True), _("Keyboard shortcuts"))
+    tree = named(QTreeWidget(columnCount=2), _("Keyboard shortcuts"))
+    tree.setHeaderHidden(True)
     theme.set_role(tree, "flat")
     tree.header().setStretchLastSection(False)
     tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)

@@ -349,7 +349,8 @@ def piece_tags(piece: Analysis, photo: list[PhotoTag], removed: list[str], *, ma
 
 def ranked_tags(tags: list[PhotoTag], analysis: Analysis | None) -> list[tuple[PhotoTag, float | None]]:
     """Returns the tags in display order, the user's first, each with its score if it is a prediction."""
-    scores = {tag.name: tag.score for tag in (*analysis.attributes, *analysis.categories)} if analysis else {}
+    scores = {tag.name: tag.score for tag in analysis.attributes} if analysis else {}
+    scores |= {tag.name: tag.score for tag in analysis.categories} if analysis else {}
     ranked = sorted(
         tags, key=lambda t: (t.source == "model", t.kind != "category", -t.photos, -scores.get(t.name, 1))
     )

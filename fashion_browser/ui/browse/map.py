@@ -88,6 +88,9 @@ class MapView(ZoomView):
         self.selected = rows
         self.update()
 
+    def shut_down(self) -> None:
+        self.loader.close()
+
     @property
     def points(self) -> np.ndarray:
         """The points' positions on the screen."""
@@ -221,7 +224,7 @@ class MapPage(CentralView):
         self._stale = False
         self.map: ArchiveMap | None = None
         self.view, self._empty = MapView(), widgets.EmptyState("map-trifold", "")
-        titles = {by: _(title) for by, title in _COLOURINGS.items()}
+        titles: dict[str, str] = {by: _(title) for by, title in _COLOURINGS.items()}
         self.colour_by = widgets.choice_box(_("Colour by"), titles)
         self.lasso = button(_("Lasso"), self._toggle_lasso, "quiet", "selection")
         self.lasso.setCheckable(True)
@@ -262,7 +265,7 @@ class MapPage(CentralView):
         widgets.choose(self.colour_by, by if (by := saved.get("colour_by")) in _COLOURINGS else None)
 
     def shut_down(self) -> None:
-        self.view.loader.close()
+        self.view.shut_down()
 
     def _lay_out(self, filters: Filters) -> None:
         same, by = filters == self._filters and self.progress.isHidden(), self.colour_by.currentData()

@@ -34,9 +34,8 @@ class _Sprite(QGraphicsRectItem):
         self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
     ) -> None:
         loaded = self._images.best(self.item) if self.item.shape == "photo" else None
-        painting.paint_item(
-            painter, self.item, loaded and loaded.image, self.scene().palette().text().color()
-        )
+        ink = self.scene().palette().text().color()
+        painting.paint_item(painter, self.item, loaded.image if loaded else None, ink)
         if loaded and loaded.problem:
             side = min(self.item.width, self.item.height) / 4
             icon = theme.icon("link-break", "muted").pixmap(96)

@@ -33,8 +33,11 @@ class SideTree(QTreeWidget):
     menu_requested = Signal(object, QPoint)
 
     def __init__(self, name: str) -> None:
-        super().__init__(headerHidden=True, indentation=_INDENT, uniformRowHeights=True)
+        super().__init__()
         self.setAccessibleName(name)
+        self.setHeaderHidden(True)
+        self.setIndentation(_INDENT)
+        self.setUniformRowHeights(True)
         self.setExpandsOnDoubleClick(False)
         self.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         self.setVerticalScrollMode(QTreeWidget.ScrollMode.ScrollPerPixel)
