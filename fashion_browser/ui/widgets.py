@@ -179,11 +179,11 @@ def column(*items: Item, spacing: int = 8, margin: Margin = 0, grow: Item = None
     return _fill_layout(QtWidgets.QVBoxLayout(), items, spacing, margin, grow)
 
 
-def stack(*widgets: QWidget) -> QtWidgets.QStackedLayout:
-    layout = QtWidgets.QStackedLayout()
-    for widget in widgets:
-        layout.addWidget(widget)
-    return layout
+def stack(*screens: QWidget) -> QtWidgets.QStackedWidget:
+    stacked = QtWidgets.QStackedWidget()
+    for screen in screens:
+        stacked.addWidget(screen)
+    return stacked
 
 
 def container(layout: QtWidgets.QLayout, role: str = "") -> QWidget:

@@ -49,7 +49,7 @@ class ResultsView(CentralView):
         self.grid = grid = ThumbnailGrid(_("Photos"), size=128, caption_lines=2)
         self.empty = EmptyGrid(add_folder, browse.navigator.clear_filters)
         self._stack = widgets.stack(grid, self.empty)
-        self.setLayout(self._stack)
+        self.setLayout(column(self._stack))
         grid.set_source(LibraryTiles(browse.context.library, self.found))
         self._slow = QTimer(self, singleShot=True, interval=_SLOW_MILLISECONDS)
         self._slow.timeout.connect(lambda: self.waiting.emit(_("searching…")))
