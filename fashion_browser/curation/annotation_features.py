@@ -113,9 +113,8 @@ class AnnotationFeatures:
                 if whole.ready[position]:
                     self._load_photo(photo, whole, position)
                 elif position in whole.errors:
-                    table.errors.update(
-                        dict.fromkeys(dataset.photo_rows[photo].tolist(), whole.errors[position])
-                    )
+                    rows = dataset.photo_rows[photo].tolist()
+                    table.errors.update(dict.fromkeys(rows, whole.errors[position]))
 
     def _load_photo(self, photo: int, whole: FeatureTable, position: int) -> None:
         table, rows = self.table, self.dataset.photo_rows[photo].tolist()
@@ -138,9 +137,8 @@ class AnnotationFeatures:
             table.errors.pop(row, None)
 
     def _matched(self, photo: int, pieces: Sequence[PieceFeatures], size: Sequence[int]) -> dict[int, int]:
-        boxes = {
-            row: box for row in self.dataset.photo_rows[photo].tolist() if (box := self.dataset.box(row))
-        }
+        rows = self.dataset.photo_rows[photo].tolist()
+        boxes = {row: box for row in rows if (box := self.dataset.box(row))}
         return match_boxes(boxes, [piece.box.scaled(*size) for piece in pieces])
 
     def _stored_boxes(self, content_hash: int, size: Sequence[int], rows: list[int]) -> dict[int, np.ndarray]:
@@ -163,11 +161,8 @@ class AnnotationFeatures:
         if stored is None:
             return reason_for(str(error))
         size, matched = stored[1:], self._matched(photo, stored.features.pieces, stored[1:]).values()
-        rows = [
-            row
-            for row in self.dataset.photo_rows[photo].tolist()
-            if self._has_box_vector[row] and row not in matched
-        ]
+        rows = self.dataset.photo_rows[photo].tolist()
+        rows = [row for row in rows if self._has_box_vector[row] and row not in matched]
         known = self._stored_boxes(content_hash, size, rows)
         boxes = {row: self.dataset.box(row) for row in rows if row not in known}
         if not (model.finds_pieces and boxes):
@@ -187,9 +182,7 @@ class AnnotationFeatures:
 
 def match_boxes(boxes: dict[int, Box], pieces: Sequence[Box]) -> dict[int, int]:
     """Returns the row whose box marks each piece, by the piece's index. The closest pairs go first."""
-    overlaps = [
-        (box.iou(piece), row, index) for row, box in boxes.items() for index, piece in enumerate(pieces)
-    ]
+    overlaps = [(box.iou(piece), row, at) for row, box in boxes.items() for at, piece in enumerate(pieces)]
     rows: dict[int, int] = {}
     for overlap, row, index in sorted(overlaps, key=lambda pair: -pair[0]):
         if overlap >= SAME_PIECE and index not in rows and row not in rows.values():

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -45,19 +45,11 @@ class ClassChoices:
     left_out: frozenset[str] = frozenset()
 
     def merging(self, chosen: Sequence[str], typed: str, names: Sequence[str]) -> "ClassChoices":
-        """Returns the choices with `chosen` merged under a typed name, which may be how one of `names` is
-        shown.
-        """
+        """Merges `chosen` under a typed name, which may be how one of `names` is shown."""
         name = next((known for known in names if label_text(known) == typed), typed)
         renames = {old: name if new in chosen else new for old, new in self.renames.items()}
         # The name maps to itself, since it may once have been merged into another.
         return ClassChoices(renames | dict.fromkeys([*chosen, name], name), self.left_out - {name})
-
-    def unmerged(self) -> "ClassChoices":
-        return replace(self, renames={})
-
-    def leaving_out(self, names: Iterable[str]) -> "ClassChoices":
-        return replace(self, left_out=frozenset(names))
 
     def apply(self, dataset: Dataset) -> "Classes":
         merged = merge_classes(without_parts(dataset), self.renames)
@@ -90,10 +82,9 @@ class Classes:
         return max(used), min(used)
 
     def rows_of(self, index: int) -> np.ndarray:
-        merged = self.merged
-        return np.flatnonzero(
-            merged.categories == index if self.editable else merged.attributes[:, index] == 1
-        )
+        if self.editable:
+            return np.flatnonzero(self.merged.categories == index)
+        return np.flatnonzero(self.merged.attributes[:, index] == 1)
 
 
 def without_parts(dataset: Dataset) -> Dataset:
@@ -109,9 +100,8 @@ def _counts(dataset: Dataset) -> list[int]:
 def data_fingerprint(dataset: Dataset, store: FeatureStore) -> str:
     """Returns a hash of the photos' content, labels and splits, whatever their names and order."""
     content_hashes, schema = [store.content_hash(path) for path in dataset.photos], dataset.schema
-    names = np.array(
-        [f"{group}: {name}" for group, name in zip(schema.attribute_groups, schema.attributes, strict=True)]
-    )
+    pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
+    names = np.array([f"{group}: {name}" for group, name in pairs])
     order = np.argsort(names)
     positions = np.hstack([dataset.boxes, dataset.landmarks.reshape(len(dataset), -1), dataset.visibility])
     positions = np.nan_to_num(positions, nan=-1).round().astype("<i4")
@@ -191,10 +181,7 @@ class TrainingPlan:
 
     @property
     def base(self) -> Model | None:
-        """The model that the landmarks come from, if not from the dataset.
-
-        The new model inherits its terms.
-        """
+        """The model that the landmarks come from, if not the dataset. The new model inherits its terms."""
         lends = self.keeps_features or self.job.task == "rivals" or not self.dataset.has_landmarks
         return self.active if lends else None
 
@@ -248,11 +235,8 @@ class TrainingPlan:
         if self.active and self.keeps_features:
             waiting = AnnotationFeatures(self.dataset, self.active, store).waiting
             # Without pieces, each box takes a pass of its own.
-            passes = (
-                1
-                if self.active.finds_pieces
-                else 1 + np.isfinite(self.dataset.boxes[:, 0]).sum() / len(self.dataset.photos)
-            )
+            boxes = 0 if self.active.finds_pieces else np.isfinite(self.dataset.boxes[:, 0]).sum()
+            passes = 1 + boxes / len(self.dataset.photos)
             new = round(len(waiting) * passes)
             estimate.seconds += new * store.seconds_a_photo(self.active)
             estimate.disk_bytes += new * 2 * self.active.card.layout.size
@@ -269,11 +253,8 @@ class TrainingPlan:
         if self.needs_siglip:
             weights.checked_file(weights.CHECKPOINT, self.job.backbone_dir)
         if self.base and self.base.folder.resolve() == self.job.out.resolve():
-            raise TrainingError(
-                _("{out} holds the model that this run builds on; name another folder.").format(
-                    out=self.job.out
-                )
-            )
+            reason = _("{out} holds the model that this run builds on; name another folder.")
+            raise TrainingError(reason.format(out=self.job.out))
 
 
 def remove_unless_needed(model: store.StoredModel, active: Model) -> None:

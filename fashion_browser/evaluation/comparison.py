@@ -85,16 +85,13 @@ class RunComparison:
 
     @property
     def sentence(self) -> str:
-        sentences = {
-            "better": _(
-                "The later run is better, by more than noise: {after:.1%} right, against {before:.1%}."
-            ),
-            "worse": _(
-                "The later run is worse, by more than noise: {after:.1%} right, against {before:.1%}."
-            ),
-            "noise": _("The difference could be noise: {after:.1%} right, against {before:.1%} before."),
-        }
-        return sentences[self.verdict].format(before=self.right[0], after=self.right[1])
+        if (verdict := self.verdict) == "better":
+            text = _("The later run is better, by more than noise: {after:.1%} right, against {before:.1%}.")
+        elif verdict == "worse":
+            text = _("The later run is worse, by more than noise: {after:.1%} right, against {before:.1%}.")
+        else:
+            text = _("The difference could be noise: {after:.1%} right, against {before:.1%} before.")
+        return text.format(before=self.right[0], after=self.right[1])
 
     def answers(self, row: int) -> list[str]:
         """Returns the category that each model gave a row, or "" for a model that has no categories."""
@@ -104,12 +101,9 @@ class RunComparison:
         dataset = self.dataset
 
         def photo(row: int) -> dict[str, Any]:
-            answers = dict(zip(("before", "after"), self.answers(row), strict=True))
-            return {
-                "path": str(dataset.paths[row]),
-                "box": dataset.box(row),
-                "label": dataset.category(row),
-            } | answers
+            before, after = self.answers(row)
+            given = {"path": str(dataset.paths[row]), "box": dataset.box(row), "label": dataset.category(row)}
+            return given | {"before": before, "after": after}
 
         runs = (
             {"name": model.card.name, "right": right}
@@ -162,10 +156,8 @@ def compare_reports(
 ) -> RunComparison:
     dataset, labels = reports[1].dataset, []
     schema = dataset.schema
-    columns = {
-        pair: column
-        for column, pair in enumerate(zip(schema.attributes, schema.attribute_groups, strict=True))
-    }
+    pairs = zip(schema.attributes, schema.attribute_groups, strict=True)
+    columns = {pair: column for column, pair in enumerate(pairs)}
     # By whether the label is a category: for each row, the answers asked for, and each model's right ones.
     totals = {judged: np.zeros((3, len(dataset)), int) for judged in (True, False)}
     for now in reports[1].rows:
@@ -193,15 +185,13 @@ def likeliest_pair(
     models: Sequence[StoredModel], dataset_name: str, latest: StoredModel | None
 ) -> tuple[int, int]:
     """Returns the indices of the dataset's previous and latest runs. `models` is oldest first."""
-    on_it = [
-        at for at, model in enumerate(models) if model.card and dataset_name in model.card.training.data[-1:]
-    ]
-    folders = [model.folder for model in models]
-    after = (
-        folders.index(latest.folder) if latest and latest.folder in folders else [len(models) - 1, *on_it][-1]
-    )
-    others = [at for at in range(len(models)) if at != after] or [after]
-    return [others[-1], *(at for at in on_it if at != after)][-1], after
+    cards, folders = [model.card for model in models], [model.folder for model in models]
+    runs = [at for at, card in enumerate(cards) if card and dataset_name in card.training.data[-1:]]
+    after = runs[-1] if runs else len(models) - 1
+    if latest and latest.folder in folders:
+        after = folders.index(latest.folder)
+    others = [at for at in runs if at != after] or [at for at in range(len(models)) if at != after]
+    return others[-1] if others else after, after
 
 
 def differences(before: ModelCard, after: ModelCard) -> list[str]:
@@ -248,13 +238,11 @@ class OutcomeScores:
 
     def rows(self) -> list[tuple[object, ...]]:
         """Returns each label's scores, followed by each other model's F1 for it."""
-        return [
-            (
-                *label,
-                *((row := other.row(label.name, label.group)) and row.f1 for other in self.others.values()),
-            )
-            for label in self.trained.rows
-        ]
+        table: list[tuple[object, ...]] = []
+        for label in self.trained.rows:
+            same = (other.row(label.name, label.group) for other in self.others.values())
+            table.append((*label, *(row and row.f1 for row in same)))
+        return table
 
 
 def collect_outcome(job: TrainingJob, finished: Finished) -> TrainingOutcome:

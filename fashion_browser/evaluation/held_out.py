@@ -45,9 +45,8 @@ def choose_photos(
     if unsplit and any(seen := learned.splits(dataset.paths)):
         unseen = np.where(np.isin(dataset.splits, ["", "train"]), "test", dataset.splits)
         dataset = replace(dataset, splits=np.where(seen != "", seen, unseen).tolist())
-        notes.append(
-            _("The photos are split as they were for training “{name}”.").format(name=model.card.name)
-        )
+        note = _("The photos are split as they were for training “{name}”.")
+        notes.append(note.format(name=model.card.name))
         if "test" not in dataset.splits and "val" not in dataset.splits and split != "train":
             raise _nothing_new(dataset)
     present = [name for name in SPLIT_CHOICES if _rows(dataset, name).size]
@@ -62,19 +61,17 @@ def choose_photos(
     seen = learned.splits(chosen.paths)
     known = np.isin(seen, _LEFT_OUT[split])
     if also:
-        known |= np.isin(
-            learned_photos(dataset, also, store, group_by).splits(chosen.paths), _LEFT_OUT[split]
-        )
+        seen_by_other = learned_photos(dataset, also, store, group_by).splits(chosen.paths)
+        known |= np.isin(seen_by_other, _LEFT_OUT[split])
     if len(chosen) and known.all():
         raise _nothing_new(dataset)
     if left_out := len(np.unique(chosen.photo_of[known])):
-        notes.append(
-            plural(
-                "{count} photo that the model learned from is left out.",
-                "{count} photos that the model learned from are left out.",
-                left_out,
-            )
+        note = plural(
+            "{count} photo that the model learned from is left out.",
+            "{count} photos that the model learned from are left out.",
+            left_out,
         )
+        notes.append(note)
     if split == "train" and any(seen):
         notes.append("The model was trained on these photos, which flatters it.")
     return HeldOut(chosen.take(np.flatnonzero(~known)), split, left_out, notes)

@@ -19,6 +19,7 @@ from fashion_browser.inference.analysis import Analysis, Predictions
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.library.features.store import FeatureStore
+from fashion_browser.library.storage.database import chunks
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
 from fashion_browser.wording import listed, plural
@@ -43,8 +44,7 @@ def collect_answers(
 ) -> Answers:
     """Runs the model on every row of the dataset.
 
-    Where a photo has several boxes, each is a piece. With `boxes`, a photo's only box is cut out for the
-    model.
+    Where a photo has several boxes, each is a piece. With `boxes`, a photo's only box is cut out.
     """
     features = AnnotationFeatures(dataset, model, store) if is_one_of_several(dataset).any() else None
     if features:
@@ -76,11 +76,9 @@ def collect_answers(
 
 
 def _predict(model: Model, vectors: np.ndarray, kinds: list[str | None]) -> Predictions:
-    slices = (slice(start, start + _BATCH) for start in range(0, len(vectors), _BATCH))
-    batches = [model.predict(vectors[rows], kinds[rows]) for rows in slices]
-    return Predictions(
-        *(np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Predictions))
-    )
+    batches = list(map(model.predict, chunks(vectors, _BATCH), chunks(kinds, _BATCH)))
+    columns = ([getattr(batch, field.name) for batch in batches] for field in fields(Predictions))
+    return Predictions(*map(np.concatenate, columns))
 
 
 # By one of the dataset's categories, the model's that count as right for it.
@@ -229,9 +227,8 @@ def report_on(answers: Answers, match: CategoryMatch) -> ClassReport:
         columns = attribute_columns(dataset.schema, schema)
         present = answers.predictions.present[:, columns]
         scores = metrics.flag_scores(dataset.attributes, present)
-        rows += _class_rows(
-            dataset.schema.attributes, dataset.schema.attribute_groups, scores, columns != UNKNOWN
-        )
+        given = dataset.schema
+        rows += _class_rows(given.attributes, given.attribute_groups, scores, columns != UNKNOWN)
     notes = describe_unmatched(dataset, schema, match)
     return ClassReport(dataset, tuple(rows), match.names, predicted, present, tuple(notes), answers.failed)
 
@@ -310,7 +307,5 @@ def _scored_labels(answers: Answers, match: CategoryMatch) -> Dataset:
     """Returns the labels in the model's terms. Those that it lacks become unknown."""
     dataset, groups = answers.dataset, answers.model.schema.groups
     known = np.append(match.known, False)[dataset.categories]
-    return replace(
-        in_schema(dataset, LabelSchema(match.names, groups), name_key),
-        categories=np.where(known, dataset.categories, UNKNOWN),
-    )
+    labels = in_schema(dataset, LabelSchema(match.names, groups), name_key)
+    return replace(labels, categories=np.where(known, dataset.categories, UNKNOWN))

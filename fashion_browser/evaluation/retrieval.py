@@ -54,12 +54,10 @@ class KMeansSearch:
 
     def nearest(self, queries: np.ndarray, k: int, cells: int | None = None) -> np.ndarray:
         """Returns re-ranked neighbours from as many cells as a library reads, or from the nearest `cells`."""
-        found = np.full((len(queries), k), NONE)
-        effort, scope = usual_effort(len(self._index)), self._index.scope(np.ones(len(self._vectors), bool))
+        found, index = np.full((len(queries), k), NONE), self._index
+        effort, scope = usual_effort(len(index)), index.scope(np.ones(len(self._vectors), bool))
         for at, query in enumerate(queries):
-            rows = self._index.candidates(
-                self._vectors[query], self._index.shortlist(k + 1), scope, effort, cells
-            )
+            rows = index.candidates(self._vectors[query], index.shortlist(k + 1), scope, effort, cells)
             found[at] = nearest(self._vectors, queries[at : at + 1], np.sort(rows), k)[0]
         return found
 
@@ -156,9 +154,8 @@ def _by_piece(answers: Answers, store: FeatureStore, queries: Queries, k: int) -
     found = np.full((len(queries.rows), k), NONE)
     for results, row in zip(found, queries.rows, strict=True):
         if table.ready[row]:
-            best = rows[
-                rank(plan_search(Query(analysis=table.analysis(row)), model), candidates, k + 1).photos - 1
-            ]
+            plan = plan_search(Query(analysis=table.analysis(row)), model)
+            best = rows[rank(plan, candidates, k + 1).photos - 1]
             best = best[best != row][:k]
             results[: len(best)] = best
     return found
@@ -215,9 +212,8 @@ def _part_scores(answers: Answers, group_index: int, part: str) -> PartScores | 
 
     def agreement(space: str) -> np.ndarray:
         gallery = np.flatnonzero(spaces.members(space, answers.vectors))
-        found = nearest(
-            spaces.vectors(space, answers.vectors), queries, gallery, min(PART_RESULTS, len(dataset) - 1)
-        )
+        k = min(PART_RESULTS, len(dataset) - 1)
+        found = nearest(spaces.vectors(space, answers.vectors), queries, gallery, k)
         return ((labels[found] == labels[queries, None]) & (found != NONE)).mean(axis=1)
 
     shares = np.stack([agreement(part), agreement(LOOK)])

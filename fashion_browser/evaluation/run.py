@@ -79,22 +79,16 @@ def piece_scores(
             labelled[kind] += len(given)
             found[kind] += len(predicted)
             right[kind] += _matches(given, predicted)
-    scores = [
-        KindScores(
-            kind,
-            labelled[kind],
-            right[kind] / max(found[kind], 1),
-            right[kind] / labelled[kind],
-            2 * right[kind] / (labelled[kind] + found[kind]),
-        )
-        for kind in PIECE_KINDS
-        if labelled[kind]
-    ]
-    clothes, accessories = (
-        mean(np.array([score.f1 for score in scores if score.kind in group]))
-        for group in (CLOTHES, ACCESSORIES)
-    )
-    return PieceScores(clothes, accessories, scores)
+    scores = []
+    for kind in filter(labelled.get, PIECE_KINDS):
+        precision, recall = right[kind] / max(found[kind], 1), right[kind] / labelled[kind]
+        f1 = 2 * right[kind] / (labelled[kind] + found[kind])
+        scores.append(KindScores(kind, labelled[kind], precision, recall, f1))
+
+    def mean_f1(group: Sequence[str]) -> float:
+        return mean(np.array([score.f1 for score in scores if score.kind in group]))
+
+    return PieceScores(mean_f1(CLOTHES), mean_f1(ACCESSORIES), scores)
 
 
 def _kind(dataset: Dataset, row: int) -> str | None:

@@ -45,7 +45,9 @@ _SIGNS = {
 
 def known_failure(text: str) -> str | None:
     """Returns a plain sentence for a library's error text, or None if it isn't a known one."""
-    return next((_(said) for said, signs in _SIGNS.items() if any(map(text.lower().count, signs))), None)
+    return next(
+        (_(message) for message, signs in _SIGNS.items() if any(map(text.lower().count, signs))), None
+    )
 
 
 VECTORS_FILE = "vectors.npy"
@@ -76,9 +78,8 @@ def locked_folder(out: Path) -> Iterator[None]:
                 held.enter_context(FileLock(out / _LOCK, timeout=0))
                 held.callback(_remove_lock, out)
         except Timeout as error:
-            raise TrainingError(
-                _("Another run is training into {out}; wait for it to end.").format(out=out)
-            ) from error
+            reason = _("Another run is training into {out}; wait for it to end.")
+            raise TrainingError(reason.format(out=out)) from error
         yield
 
 
@@ -98,11 +99,8 @@ def discard_work(out: Path) -> None:
     work = work_folder(out)
     names = {path.name for path in work.glob("[!.]*")}
     if names and not names & {_JOB_FILE, _DATASET_FILE, VECTORS_FILE}:
-        raise TrainingError(
-            _("{work} holds files that no training run wrote; name another folder for the model.").format(
-                work=work
-            )
-        )
+        reason = _("{work} holds files that no training run wrote; name another folder for the model.")
+        raise TrainingError(reason.format(work=work))
     (work / _JOB_FILE).unlink(missing_ok=True)
     shutil.rmtree(work, ignore_errors=True)
 

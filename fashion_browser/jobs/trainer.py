@@ -45,21 +45,13 @@ class ChildProcess:
         options: dict[str, Any] = {"start_new_session": self._separate_group}
         if sys.platform == "win32":
             options = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+        options |= {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log or subprocess.STDOUT}
         try:
-            self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log or subprocess.STDOUT,
-                env=_environment(),
-                **options,
-            )
+            self._process = subprocess.Popen(command, env=_environment(), **options)
         except OSError as error:
-            raise TrainingError(
-                _("{command} can't be started ({cause}); reinstall it.").format(
-                    command=command[0], cause=error.strerror
-                )
-            ) from error
+            reason = _("{command} can't be started ({cause}); reinstall it.")
+            raise TrainingError(reason.format(command=command[0], cause=error.strerror)) from error
+        self.pid = self._process.pid
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read, name="child-output", daemon=True)
         self._reader.start()
@@ -72,10 +64,6 @@ class ChildProcess:
         self._process.wait()
         self.close_input()
         self._reader.join(5)
-
-    @property
-    def pid(self) -> int:
-        return self._process.pid
 
     def lines(self) -> Iterator[str]:
         """Yields its output until it ends. Empty lines in between let the caller check for a stop."""
@@ -115,7 +103,7 @@ def _environment() -> dict[str, str]:
 
 def environment_outside_bundle() -> dict[str, str]:
     """Returns the environment for another program, without the paths to a bundle's libraries."""
-    if not getattr(sys, "frozen", False):
+    if not is_bundled():
         return dict(os.environ)
     ours = ("LD_LIBRARY_PATH", "QT_PLUGIN_PATH", "QML2_IMPORT_PATH")
     environment = {name: value for name, value in os.environ.items() if name not in ours}

@@ -119,6 +119,11 @@ TINY = BackboneSpec(
 )
 
 
+def _load_weights(module: nn.Module, checkpoint: Path, prefix: str) -> None:
+    with safetensors.safe_open(checkpoint, "pt") as file:
+        module.load_state_dict({name: file.get_tensor(f"{prefix}.{name}") for name in module.state_dict()})
+
+
 _CONV5, _CHANNELS, _SIDE, _BANDS = 23, 512, 7, 3
 
 
@@ -131,10 +136,7 @@ class Vgg16(nn.Module):
         super().__init__()
         features = vgg.make_layers(vgg.cfgs["D"])
         if checkpoint:
-            with safetensors.safe_open(checkpoint, "pt") as file:
-                features.load_state_dict(
-                    {name: file.get_tensor(f"features.{name}") for name in features.state_dict()}
-                )
+            _load_weights(features, checkpoint, "features")
         else:  # The usual start fades to nothing over thirteen layers.
             for weight in (one for one in features.parameters() if one.ndim > 1):
                 nn.init.kaiming_normal_(weight)
@@ -180,10 +182,7 @@ class Siglip(nn.Module):
         model = SiglipVisionModel(SiglipVisionConfig())
         self.vision = getattr(model, "vision_model", model)
         if checkpoint:
-            with safetensors.safe_open(checkpoint, "pt") as file:
-                self.vision.load_state_dict(
-                    {name: file.get_tensor(f"vision_model.{name}") for name in self.vision.state_dict()}
-                )
+            _load_weights(self.vision, checkpoint, "vision_model")
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         hidden, taps = self.vision.embeddings(pixels), []

@@ -56,7 +56,6 @@ BATCH = 16  # In each process.
 
 @dataclass(frozen=True, eq=False)
 class PhotoBatch:
-    rows: np.ndarray
     pixels: Tensor
     landmarks: LandmarkTargets
     targets: Tensor
@@ -75,7 +74,7 @@ class PhotoLoader:
                 load_photo(self._dataset.paths[row], side=32)
                 good.append(row)
             except PhotoError as error:
-                run.note(_("Skipped {path}: {cause}").format(path=self._dataset.paths[row], cause=error))
+                run.note_skipped(self._dataset.paths[row], error)
             progress(done, len(rows))
         return np.array(good, int)
 
@@ -88,7 +87,6 @@ class PhotoLoader:
             pixels, views = zip(*pool.map(lambda row: self._one(row, seed), rows), strict=True)
         labels = [landmark_labels(self._dataset, row, view) for row, view in zip(rows, views, strict=True)]
         return PhotoBatch(
-            rows,
             torch.from_numpy(np.stack(pixels)).to(self._device),
             LandmarkTargets.of(labels, self._device),
             label_targets(self._dataset, rows).to(self._device),
@@ -101,15 +99,12 @@ class PhotoLoader:
         if seed is not None:
             rng = np.random.default_rng([seed, row])
             mirrored, closer = (rng.random(2) < 0.5).tolist()
-            view = (
-                Crop.closer(photo.width, photo.height, box, rng, mirrored)
-                if closer and not self._boxed[row]
-                else Crop(view.region, mirrored)
-            )
+            view = Crop(view.region, mirrored)
+            if closer and not self._boxed[row]:
+                view = Crop.closer(photo.width, photo.height, box, rng, mirrored)
             contrast, brightness = rng.uniform(0.85, 1.15), rng.uniform(-0.15, 0.15)
-        return self._preprocessing.pixels(
-            view.render(photo, self._preprocessing)
-        ) * contrast + brightness, view
+        pixels = self._preprocessing.pixels(view.render(photo, self._preprocessing))
+        return pixels * contrast + brightness, view
 
 
 WARM_UP_PHOTOS = 256
@@ -132,11 +127,10 @@ class Network(nn.Module):
             self.locator.head.requires_grad_(False)
         sample = np.random.default_rng(0).permutation(rows)[:WARM_UP_PHOTOS]
         with torch.no_grad():
-            outputs = [
-                tuple(part.cpu() for part in self.backbone(batch.pixels)) for batch in loader.plain(sample)
-            ]
+            on_device = (self.backbone(batch.pixels) for batch in loader.plain(sample))
+            outputs = [(tokens.cpu(), pooled.cpu()) for tokens, pooled in on_device]
             self.locator.head.fit_token_scale(tokens for tokens, _ in outputs)
-            fit_projections(self.locator, ((tokens, pooled) for tokens, pooled in outputs))
+            fit_projections(self.locator, outputs)
             vectors = torch.cat([self.locator(*output).vector for output in outputs]).numpy()
         data = VectorSet(dataset, self.locator.layout, vectors, sample)
         self.classifier = new_classifier(data, SPECS[job.backbone].classifier, None, job.seed)
@@ -220,15 +214,14 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagC
             _("None of the training photos can be read; check that their drive is connected.")
         )
     with process_group(device):
-        run.note(
-            plural(
-                "Fine-tuning {backbone} on {device}.",
-                "Fine-tuning {backbone} on {device}, in {count} processes.",
-                processes(),
-                backbone=run.job.backbone,
-                device=device.type.upper(),
-            )
+        note = plural(
+            "Fine-tuning {backbone} on {device}.",
+            "Fine-tuning {backbone} on {device}, in {count} processes.",
+            processes(),
+            backbone=run.job.backbone,
+            device=device.type.upper(),
         )
+        run.note(note)
         network = Network(dataset, train, loader, run, device)
         fit(fine_tuning_stage(network, dataset, train, val, loader, run), run)
     if rank():
@@ -238,9 +231,8 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagC
     seen = network.evaluate(dataset, rng.permutation(train)[: 2 * WARM_UP_PHOTOS], loader)[0]
     unseen, scores = network.evaluate(dataset, val, loader) if len(val) else (None, {})
     sets = [one for one in (seen, unseen) if one]
-    data = VectorSet(
-        dataset, seen.layout, np.vstack([s.vectors for s in sets]), np.hstack([s.rows for s in sets])
-    )
+    vectors, rows = np.vstack([one.vectors for one in sets]), np.hstack([one.rows for one in sets])
+    data = VectorSet(dataset, seen.layout, vectors, rows)
     pixels = loader.load(train[:1]).pixels.cpu()
     network.cpu()
     backbone, info = export_backbone(network.backbone, run.job.backbone)

@@ -54,9 +54,8 @@ class Checkpoint:
                     group, name = key.split("/", 1)
                     states.setdefault(group, {})[name] = file.get_tensor(key).clone()
         except safetensors.SafetensorError as error:
-            raise TrainingError(
-                _("The checkpoint {path} is damaged; start the run afresh.").format(path=path)
-            ) from error
+            reason = _("The checkpoint {path} is damaged; start the run afresh.")
+            raise TrainingError(reason.format(path=path)) from error
         return cls(epochs_done, best_score, states)
 
 
@@ -95,9 +94,8 @@ def has_fast_bfloat16() -> bool:
 
 def best_device() -> torch.device:
     """Returns a working CUDA card, or else Apple's MPS, or else the processor."""
-    if torch.cuda.is_available() and _works(
-        card := torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
-    ):
+    card = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    if torch.cuda.is_available() and _works(card):
         return card
     alone = int(os.environ.get("WORLD_SIZE", 1)) == 1
     apple = alone and torch.backends.mps.is_available() and _works(torch.device("mps"))
@@ -137,11 +135,8 @@ class Run:
     def __init__(self, job: TrainingJob, report: Callable[[Event], None]) -> None:
         self.job = job
         self.report = report
+        self.work = job.out / WORK_FOLDER
         self.stop_requested = threading.Event()
-
-    @property
-    def work(self) -> Path:
-        return self.job.out / WORK_FOLDER
 
     def quietly(self, seed: int) -> "Run":
         """Returns a run with this seed that reports nothing, and stops when this one does."""
@@ -158,6 +153,9 @@ class Run:
     def note(self, message: str) -> None:
         self.report(Note(message=message))
 
+    def note_skipped(self, path: Path, cause: object) -> None:
+        self.note(_("Skipped {path}: {cause}").format(path=path, cause=cause))
+
     def progress(self, stage: str, *, stoppable: bool = True) -> Progress:
         time_left, last_report = TimeLeft(), -_SECONDS_BETWEEN_STEPS
 
@@ -166,10 +164,8 @@ class Run:
             if stoppable and self.stop_requested.is_set():
                 raise CancelledError
             if done == total or time.monotonic() - last_report >= _SECONDS_BETWEEN_STEPS:
-                last_report = time.monotonic()
-                self.report(
-                    Step(stage=stage, done=done, total=total, seconds_left=time_left.update(done, total))
-                )
+                last_report, seconds_left = time.monotonic(), time_left.update(done, total)
+                self.report(Step(stage=stage, done=done, total=total, seconds_left=seconds_left))
 
         return step
 
@@ -228,25 +224,16 @@ def fit(stage: Stage, run: Run) -> bool:
             model.eval()
             validation = stage.validate()
         score = -validation if validation is not None and stage.lower_is_better else validation
-        if score is None or checkpoint.best_score is None or score >= checkpoint.best_score - _NOISE:
-            checkpoint.best_score = max(
-                (s for s in (score, checkpoint.best_score) if s is not None), default=None
-            )
+        best = checkpoint.best_score
+        if score is None or best is None or score >= best - _NOISE:
+            checkpoint.best_score = max((one for one in (score, best) if one is not None), default=None)
             checkpoint.states["best"] = _copy(model)
         checkpoint.epochs_done = epoch + 1
         if stage.checkpointed and rank() == 0:
             checkpoint.states |= {"model": model.state_dict(), "optimizer": optimizer_state(optimizer)}
             checkpoint.save(path)
-        run.report(
-            Epoch(
-                curve=stage.curve,
-                epoch=epoch + 1,
-                epochs=stage.epochs,
-                loss=loss,
-                metric=stage.metric,
-                validation=validation,
-            )
-        )
+        figures: dict[str, Any] = {"loss": loss, "metric": stage.metric, "validation": validation}
+        run.report(Epoch(curve=stage.curve, epoch=epoch + 1, epochs=stage.epochs, **figures))
     if "best" not in checkpoint.states:
         raise CancelledError
     model.load_state_dict(checkpoint.states["best"])

@@ -176,9 +176,8 @@ class TokenSet:
             for split in ("train", "val")
         )
         if not train:
-            raise TrainingError(
-                _("No training photo can be read within the feature cache's limit; check both.")
-            )
+            reason = _("No training photo can be read within the feature cache's limit; check both.")
+            raise TrainingError(reason)
         return cls(parts, reader, examples, train, val)
 
     def sample(self, count: int, size: int = LANDMARK_BATCH) -> Iterator[TokenBatch]:
@@ -198,9 +197,8 @@ def pool_examples(
     file = VectorFile(path, len(examples), size, resume=run.job.resume)
     for indices in file.missing(run.progress(_("Pooling parts"))):
         by_shape: dict[tuple[int, ...], list] = {}
-        for index, (example, entry) in zip(
-            indices, reader.read([examples[index] for index in indices]), strict=True
-        ):
+        read = reader.read([examples[index] for index in indices])
+        for index, (example, entry) in zip(indices, read, strict=True):
             if entry is not None:
                 by_shape.setdefault(entry.codes.shape, []).append((index, example, entry))
         for same in by_shape.values():
@@ -222,18 +220,14 @@ def learn_features(
     parts.scores = learn_locator(locator, token_set, run)
     graph = export_locator(locator, [(batch.tokens, batch.pooled) for batch in token_set.sample(3, size=1)])
 
-    vectors = pool_examples(
-        token_set.reader,
-        token_set.examples,
-        lambda batch: locator(batch.tokens, batch.pooled).vector,
-        parts.layout.learned.stop,
-        run.work / f"vectors-{hashlib.sha256(graph).hexdigest()[:16]}.npy",
-        run,
-    )
-    token_set.reader.cache.release_memory()
-    data = VectorSet(
-        dataset, parts.layout, vectors, np.array([example.row for example in token_set.examples])
-    )
+    def pool(batch: TokenBatch) -> Tensor:
+        return locator(batch.tokens, batch.pooled).vector
+
+    reader, examples = token_set.reader, token_set.examples
+    path = run.work / f"vectors-{hashlib.sha256(graph).hexdigest()[:16]}.npy"
+    vectors = pool_examples(reader, examples, pool, parts.layout.learned.stop, path, run)
+    reader.cache.release_memory()
+    data = VectorSet(dataset, parts.layout, vectors, np.array([example.row for example in examples]))
     search = search_arrays(data, parts.gate.weights if parts.gate else None)
     parts.files |= {names.LOCATOR_FILE: graph, names.SEARCH_FILE: pack_arrays(search)}
     return parts, data
@@ -271,9 +265,8 @@ def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeaturePart
         rows = np.append(rows, main_rows(dataset))[: len(vectors)]
         return FeatureParts.of(model), VectorSet(dataset, layout, vectors, rows)
     rows = np.concatenate([dataset.rows_in("train"), dataset.rows_in("val")])
-    file = VectorFile(
-        run.work / f"vectors-{model.features_key}.npy", len(rows), layout.size, resume=run.job.resume
-    )
+    path = run.work / f"vectors-{model.features_key}.npy"
+    file = VectorFile(path, len(rows), layout.size, resume=run.job.resume)
     for indices in file.missing(run.progress(_("Analysing photos"))):
         for index, analysis in zip(indices, _analyse(model, dataset, rows[indices], run), strict=True):
             if analysis:
@@ -289,12 +282,9 @@ def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Datase
     progress = run.progress(_("Finding landmarks with the current model"))
     for done, (row, analysis) in enumerate(zip(rows, _analyse(model, dataset, rows, run), strict=True), 1):
         if analysis and analysis.garment:
-            landmarks[row] = [
-                (mark.x, mark.y) if mark.visible else (np.nan, np.nan) for mark in analysis.landmarks
-            ]
-            visibility[row] = [
-                Visibility.VISIBLE if mark.visible else Visibility.ABSENT for mark in analysis.landmarks
-            ]
+            marks = analysis.landmarks
+            landmarks[row] = [(mark.x, mark.y) if mark.visible else (np.nan, np.nan) for mark in marks]
+            visibility[row] = [Visibility.VISIBLE if mark.visible else Visibility.ABSENT for mark in marks]
         progress(done, len(rows))
     return replace(dataset, landmarks=landmarks, visibility=visibility)
 
@@ -309,7 +299,7 @@ def _analyse(
             photo, box = load_photo(dataset.paths[row]), dataset.box(row) if boxed[row] else None
             features = model.extract(photo, box, background=True)
         except PhotoError as error:
-            run.note(_("Skipped {path}: {cause}").format(path=dataset.paths[row], cause=error))
+            run.note_skipped(dataset.paths[row], error)
             return None
         return model.describe(features, photo.width, photo.height, box)
 

@@ -66,11 +66,9 @@ class _Block(nn.Module):
         return grid + self._drop_path(self.feed(grid))
 
     def _drop_path(self, update: Tensor) -> Tensor:
-        return (
-            update * functional.dropout(torch.ones_like(update[:, :1, :1, :1]), 0.1)
-            if self.training
-            else update
-        )
+        if not self.training:
+            return update
+        return update * functional.dropout(torch.ones_like(update[:, :1, :1, :1]), 0.1)
 
 
 class TokenHead(nn.Module):
@@ -287,10 +285,8 @@ class LocatorNetwork(nn.Module):
         last = slice(-self._part_channels, None)
         patches = roi_pool(tokens[..., last], points)
         patches = patches.reshape(tokens.shape[0], ROI_BINS**2, len(PARTS), 2, self._part_channels)
-        patches = (patches.permute(0, 2, 3, 1, 4).flatten(2, 3) - self.head.mean[last]) / self.head.spread[
-            last
-        ]
-        return self.bin_patterns @ patches
+        patches = patches.permute(0, 2, 3, 1, 4).flatten(2, 3)
+        return self.bin_patterns @ ((patches - self.head.mean[last]) / self.head.spread[last])
 
     def _coarse(self, tokens: Tensor) -> Tensor:
         if self._shrink == 1:
@@ -305,10 +301,8 @@ def fit_projections(locator: LocatorNetwork, batches: Iterable[tuple[Tensor, Ten
     columns = []
     for tokens, pooled in batches:
         location = locator(tokens, pooled)
-        garment, patches = (
-            locator.garment_tokens(tokens, location.mask),
-            locator.part_tokens(tokens, location.points),
-        )
+        garment = locator.garment_tokens(tokens, location.mask)
+        patches = locator.part_tokens(tokens, location.points)
         columns.append((garment, patches, location.vector[:, locator.layout.presence]))
     garments, patches, presence = (torch.cat(column) for column in zip(*columns, strict=True))
     locator.garment.fit(garments)
@@ -336,13 +330,9 @@ class LandmarkTargets(NamedTuple):
 
     @classmethod
     def of(cls, labels: Sequence[LandmarkLabels], device: torch.device | None = None) -> "LandmarkTargets":
-        columns = zip(
-            *((one.points, one.shown, one.garment_type, one.box_size, _mask(one)) for one in labels),
-            strict=True,
-        )
-        return cls(
-            *(torch.tensor(np.array(column), dtype=torch.float32, device=device) for column in columns)
-        )
+        rows = ((one.points, one.shown, one.garment_type, one.box_size, _mask(one)) for one in labels)
+        columns = map(np.array, zip(*rows, strict=True))
+        return cls(*(torch.tensor(column, dtype=torch.float32, device=device) for column in columns))
 
 
 def _mask(labels: LandmarkLabels) -> np.ndarray:
@@ -374,16 +364,11 @@ def landmark_loss(output: HeadOutput, targets: LandmarkTargets) -> Tensor:
 
     garment_type = functional.cross_entropy(output.types, types, ignore_index=NO_TYPE, reduction="sum")
     asked = possible & ~targets.shown.isnan()
-    shown = functional.binary_cross_entropy_with_logits(
-        output.shown[asked], targets.shown[asked], reduction="sum"
-    )
-    outlined = ~targets.masks[:, 0, 0].isnan()
-    masks = functional.interpolate(
-        targets.masks.nan_to_num()[:, None], output.masks.shape[2:], mode="bilinear"
-    )
-    body = functional.binary_cross_entropy_with_logits(
-        output.masks[outlined, types[outlined]], masks[outlined, 0], reduction="none"
-    )
+    binary_loss = functional.binary_cross_entropy_with_logits
+    shown = binary_loss(output.shown[asked], targets.shown[asked], reduction="sum")
+    outlined, masks = ~targets.masks[:, 0, 0].isnan(), targets.masks.nan_to_num()[:, None]
+    masks = functional.interpolate(masks, output.masks.shape[2:], mode="bilinear")
+    body = binary_loss(output.masks[outlined, types[outlined]], masks[outlined, 0], reduction="none")
     return (heatmaps + 0.5 * garment_type + 0.15 * shown + body.mean((1, 2)).sum()) / len(types)
 
 

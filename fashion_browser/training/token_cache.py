@@ -1,10 +1,10 @@
 """Reads training photos through a frozen backbone, and keeps what it gives on disk between runs."""
 
 import hashlib
-import os
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -83,14 +83,8 @@ class TokenCache:
 
     def put(self, key: str, tokens: Tokens) -> None:
         with atomic_write(self._path(key)) as file:
-            np.savez(
-                file,
-                codes=tokens.codes,
-                scales=tokens.scales,
-                pooled=tokens.pooled,
-                region=np.array(tokens.view.region),
-                mirrored=tokens.view.mirrored,
-            )
+            arrays: dict = {"codes": tokens.codes, "scales": tokens.scales, "pooled": tokens.pooled}
+            np.savez(file, region=np.array(tokens.view.region), mirrored=tokens.view.mirrored, **arrays)
 
     def release_memory(self) -> None:
         self._held.clear()
@@ -98,9 +92,7 @@ class TokenCache:
 
     def make_room(self, limit: int, new_bytes: int, keep: set[str]) -> None:
         kept = {self._path(key) for key in keep}
-        entries: list[tuple[Path, os.stat_result]] = [
-            (path, path.stat()) for path in self._root.rglob("*.npz")
-        ]
+        entries = [(path, path.stat()) for path in self._root.rglob("*.npz")]
         excess = sum(status.st_size for _, status in entries) + new_bytes - limit
         for path, status in sorted(entries, key=lambda entry: entry[1].st_mtime):
             if excess > 0 and path not in kept:
@@ -137,10 +129,8 @@ class TokenBatch:
         tokens = np.empty((len(entries), *entries[0].codes.shape), np.float32)
         for index, entry in enumerate(entries):
             np.multiply(entry.codes, entry.scales, out=tokens[index])
-        pooled = np.stack([entry.pooled for entry in entries])
-        return cls(
-            examples, [entry.view for entry in entries], torch.from_numpy(tokens), torch.from_numpy(pooled)
-        )
+        pooled = torch.from_numpy(np.stack([entry.pooled for entry in entries]))
+        return cls(examples, [entry.view for entry in entries], torch.from_numpy(tokens), pooled)
 
 
 class ExampleReader:
@@ -148,33 +138,23 @@ class ExampleReader:
 
     def __init__(self, dataset: Dataset, backbone: Backbone, preprocessing: Preprocessing, run: Run) -> None:
         self.dataset = dataset
-        self.shapes: dict[
-            TrainingExample, tuple[int, ...]
-        ] = {}  # Of the examples that are kept in the cache.
+        self.shapes: dict[TrainingExample, tuple[int, ...]] = {}  # Of the examples that are cached.
         self.cache = TokenCache(f"{backbone.checksum}{preprocessing}")
         self._backbone, self._preprocessing, self._run = backbone, preprocessing, run
         self._one_of_several = is_one_of_several(dataset)
         self._hashes: dict[int, str] = {}
         self._unreadable: set[int] = set()
 
-    def first_readable(
-        self, examples: Sequence[TrainingExample], count: int = _MEASURED_PHOTOS
-    ) -> list[Tokens]:
-        found = []
-        for example in examples:
-            if (entry := self._tokens(example)) is not None:
-                found.append(entry)
-            if len(found) == count:
-                break
+    def first_readable(self, examples: Sequence[TrainingExample]) -> list[Tokens]:
+        found = list(islice(filter(None, map(self._tokens, examples)), _MEASURED_PHOTOS))
         if not found:
             raise TrainingError(_("None of the photos can be read; check that their drive is connected."))
         return found
 
     def cached_share(self, examples: Sequence[TrainingExample]) -> float:
         """Estimates the share of examples that are cached, from the first few."""
-        return float(
-            np.mean([(self._key(example) or "") in self.cache for example in examples[:_SAMPLED_EXAMPLES]])
-        )
+        keys = map(self._key, examples[:_SAMPLED_EXAMPLES])
+        return float(np.mean([(key or "") in self.cache for key in keys]))
 
     def keep(self, examples: Sequence[TrainingExample], limit: int) -> None:
         """Caches the examples' tokens, in order, for as many as fit in `limit` bytes."""
@@ -185,9 +165,8 @@ class ExampleReader:
             note = _("The feature cache will take about {size}, with tokens for all examples.")
         else:
             note = _("The feature cache will take about {size}, for {kept:,} of the {total:,} examples.")
-        self._run.note(
-            note.format(size=describe_size(each * len(chosen)), kept=len(chosen), total=len(examples))
-        )
+        size = describe_size(each * len(chosen))
+        self._run.note(note.format(size=size, kept=len(chosen), total=len(examples)))
         keys = {key for example in chosen if (key := self._key(example))}
         self.cache.make_room(limit, each * sum(key not in self.cache for key in keys), keys)
         progress, used = self._run.progress(_("Analysing photos")), 0
@@ -254,7 +233,7 @@ class ExampleReader:
     def _skip(self, row: int, cause: str) -> None:
         if row not in self._unreadable:
             self._unreadable.add(row)
-            self._run.note(_("Skipped {path}: {cause}").format(path=self.dataset.paths[row], cause=cause))
+            self._run.note_skipped(self.dataset.paths[row], cause)
 
 
 _CHUNK = 64

@@ -104,9 +104,8 @@ def train(dataset: Dataset, run: Run) -> Finished:
     card = save_model(job.out, parts, classifier, data, job.loss, run)
     if job.compare_bce and not run.stop_requested.is_set():
         try:
-            save_model(
-                job.out / BASELINE_FOLDER, parts, learn("bce", N_("tags (plain BCE)")), data, "bce", run
-            )
+            plain = learn("bce", N_("tags (plain BCE)"))
+            save_model(job.out / BASELINE_FOLDER, parts, plain, data, "bce", run)
         except CancelledError:
             run.note(_("Stopped before the plain BCE model was trained."))
     return Finished(out=job.out, stopped=run.stop_requested.is_set(), scores=card.scores)
@@ -156,13 +155,10 @@ def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
     pixels = np.zeros((3, height, width), np.float32)
     backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
     batch = TokenBatch.of(examples[:1], entries[:1] * LANDMARK_BATCH)
-    step = (
-        _timed(lambda: locator.head_output(batch.tokens, batch.pooled).maps.sum().backward()) / LANDMARK_BATCH
-    )
+    batch_seconds = _timed(lambda: locator.head_output(batch.tokens, batch.pooled).maps.sum().backward())
+    step, uncached = batch_seconds / LANDMARK_BATCH, 1 - reader.cached_share(examples)
     epochs = (run.job.epochs or SPECS[run.job.backbone].landmark_epochs) * dataset.has_landmarks
-    seconds = (
-        len(examples) * ((1 - reader.cached_share(examples)) * backbone_pass + step) + kept * epochs * step
-    )
+    seconds = len(examples) * (uncached * backbone_pass + step) + kept * epochs * step
     limit = int(run.job.cache_limit_gb * 1e9)
     return seconds + _tag_seconds(dataset, parts.layout, run), kept * each + limit - budget
 

@@ -84,10 +84,7 @@ def landmark_labels(dataset: Dataset, row: int, view: Crop) -> LandmarkLabels:
 
 
 def _garment_type(dataset: Dataset, row: int) -> int:
-    category = dataset.categories[row]
-    if category >= 0 and (
-        garment_type := dataset.schema.garment_types.get(dataset.schema.categories[category])
-    ):
+    if garment_type := dataset.schema.garment_types.get(dataset.category(row)):
         return GARMENT_TYPES.index(garment_type)
     labelled = set(np.flatnonzero(dataset.visibility[row] > Visibility.ABSENT).tolist())
     fitting = (index for index, name in enumerate(GARMENT_TYPES) if labelled <= set(TYPE_LANDMARKS[name]))

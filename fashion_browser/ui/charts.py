@@ -10,7 +10,6 @@ from PySide6.QtCore import (
     QAbstractTableModel,
     QItemSelectionModel,
     QModelIndex,
-    QPersistentModelIndex,
     QRect,
     QRectF,
     QSize,
@@ -31,19 +30,18 @@ from PySide6.QtWidgets import (
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.widgets import TextLabel, column, container, named, plain_tooltip, row
+from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel
+from fashion_browser.ui.widgets import TextLabel, column, named, plain_tooltip, row
 from fashion_browser.wording import label_text
 
-_Index = QModelIndex | QPersistentModelIndex
 _SHARE_ROLE = Qt.ItemDataRole.UserRole
 _SMALLEST_CELL, _LARGEST_CELL = 20, 60
 _LONGEST_NAME = 110
 
 
 def cell_text(count: int, given: str, predicted: str) -> str:
-    return _("{count:,} labelled {given}, predicted {predicted}").format(
-        count=count, given=given, predicted=predicted
-    )
+    text = _("{count:,} labelled {given}, predicted {predicted}")
+    return text.format(count=count, given=given, predicted=predicted)
 
 
 class MatrixView(QTableView):
@@ -53,7 +51,7 @@ class MatrixView(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        named(self, _("Confusion matrix"))
+        set_up_table(self, _("Confusion matrix"))
         theme.set_role(self, "flat")
         self._cells = _MatrixModel(self)
         self._names = [_MatrixHeader(orientation, self) for orientation in Qt.Orientation]
@@ -61,10 +59,7 @@ class MatrixView(QTableView):
         self.setVerticalHeader(self._names[1])
         self.setModel(self._cells)
         self.setItemDelegate(_CellDelegate(self))
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.clicked.connect(self._open)
 
     def set_matrix(self, names: Sequence[str], counts: np.ndarray) -> None:
@@ -115,16 +110,16 @@ class _MatrixModel(QAbstractTableModel):
         self._counts, self._given = counts[np.ix_(self.classes, self.classes)], given[self.classes]
         self.endResetModel()
 
-    def rowCount(self, parent: _Index = QModelIndex()) -> int:
+    def rowCount(self, parent: ModelIndex = QModelIndex()) -> int:
         return 0 if parent.isValid() else len(self.classes)
 
-    def columnCount(self, parent: _Index = QModelIndex()) -> int:
+    def columnCount(self, parent: ModelIndex = QModelIndex()) -> int:
         return self.rowCount(parent)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | None:
         return self.names[section] if role == Qt.ItemDataRole.DisplayRole else None
 
-    def data(self, index: _Index, role: int = 0) -> Any:
+    def data(self, index: ModelIndex, role: int = 0) -> Any:
         row, column = index.row(), index.column()
         count = int(self._counts[row, column])
         if role == Qt.ItemDataRole.DisplayRole:
@@ -138,7 +133,7 @@ class _MatrixModel(QAbstractTableModel):
 
 
 class _CellDelegate(QStyledItemDelegate):
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: ModelIndex) -> None:
         colours, count, right = theme.colours(), index.data(), index.row() == index.column()
         fill = QColor(colours.accent if right else colours.danger) if count else QColor(colours.panel)
         if count:
@@ -146,9 +141,8 @@ class _CellDelegate(QStyledItemDelegate):
         marked = option.state & (QStyle.StateFlag.State_Selected | QStyle.StateFlag.State_HasFocus)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(QColor(colours.text), 1.5) if marked else QPen(Qt.PenStyle.NoPen))
-        painter.setBrush(fill)
-        painter.drawRoundedRect(option.rect.adjusted(1, 1, -1, -1), 3, 3)
+        edge = QPen(QColor(colours.text), 1.5) if marked else None
+        theme.paint_rounded(painter, option.rect.adjusted(1, 1, -1, -1), 3, fill, edge)
         if count:
             text = str(count) if count < 1000 else f"{count / 1000:.0f}k"
             font = painter.font()
@@ -203,8 +197,8 @@ class ConfusionMatrix(QWidget):
         self.mix_ups.itemClicked.connect(self._open_mix_up)
         self.mix_ups.itemActivated.connect(self._open_mix_up)
         theme.set_role(self.mix_ups, "flat")
-        self._side = container(column(TextLabel(_("Commonest mix-ups"), "section"), self.mix_ups, spacing=4))
-        self._side.setFixedWidth(190)
+        title = TextLabel(_("Commonest mix-ups"), "section")
+        self._side = side_panel(column(title, self.mix_ups, spacing=4), 190, role="")
         legend = TextLabel(_("Rows are the given labels, columns the predicted ones."), "caption", wrap=True)
         self.setLayout(row(column(self.view, legend, spacing=4), self._side, spacing=12))
 
@@ -212,17 +206,14 @@ class ConfusionMatrix(QWidget):
         """Shows `counts[given, predicted]`, without the classes that never occur."""
         shown = [label_text(name) for name in names]
         self.view.set_matrix(shown, counts)
-        given, predicted = np.nonzero(counts)
-        wrong = np.flatnonzero(given != predicted)
-        order = wrong[np.argsort(-counts[given[wrong], predicted[wrong]], kind="stable")]
+        wrong = np.argwhere((counts > 0) & ~np.eye(len(counts), dtype=bool))
+        commonest = np.argsort(-counts[tuple(wrong.T)], kind="stable")[:_LISTED_MIX_UPS]
         self.mix_ups.clear()
-        for cell in zip(
-            *(axis[order[:_LISTED_MIX_UPS]].tolist() for axis in (given, predicted)), strict=True
-        ):
-            item = QListWidgetItem(f"{counts[cell]:,}  {shown[cell[0]]} → {shown[cell[1]]}")
+        for given, predicted in wrong[commonest].tolist():
+            item = QListWidgetItem(f"{counts[given, predicted]:,}  {shown[given]} → {shown[predicted]}")
             tooltip = _("Labelled {given}, predicted {predicted}")
-            item.setToolTip(plain_tooltip(tooltip.format(given=shown[cell[0]], predicted=shown[cell[1]])))
-            item.setData(Qt.ItemDataRole.UserRole, cell)
+            item.setToolTip(plain_tooltip(tooltip.format(given=shown[given], predicted=shown[predicted])))
+            item.setData(Qt.ItemDataRole.UserRole, (given, predicted))
             self.mix_ups.addItem(item)
         self._side.setVisible(len(wrong) > 0)
 
@@ -254,10 +245,8 @@ class Curves(pyqtgraph.PlotWidget):
         if math.isfinite(value):
             self.points.setdefault(line, {})[epoch] = value
             self._epochs = max(self._epochs, epochs)
-            description = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
-            self.setAccessibleDescription(
-                description.format(line=_(line), value=value, epoch=epoch, epochs=epochs)
-            )
+            text = _("{line}: {value:.3g} after epoch {epoch} of {epochs}")
+            self.setAccessibleDescription(text.format(line=_(line), value=value, epoch=epoch, epochs=epochs))
             self._redraw()
 
     def reset(self) -> None:
@@ -277,15 +266,12 @@ class Curves(pyqtgraph.PlotWidget):
         self._legend.setVisible(self._with_legend and len(self.points) > 1)
         for number, (line, points) in enumerate(self.points.items()):
             ink = colours.muted if number else colours.accent_text
-            pen = pyqtgraph.mkPen(
-                ink, width=2, style=Qt.PenStyle.DashLine if number else Qt.PenStyle.SolidLine
-            )
+            style = Qt.PenStyle.DashLine if number else Qt.PenStyle.SolidLine
+            look = {"pen": pyqtgraph.mkPen(ink, width=2, style=style), "antialias": True}
+            if len(points) < 15:
+                look |= {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": ink}
             epochs = sorted(points)
-            dots = {"symbol": "o", "symbolSize": 5, "symbolPen": None, "symbolBrush": ink}
-            values = [points[epoch] for epoch in epochs]
-            plot.plot(
-                epochs, values, name=_(line), pen=pen, antialias=True, **(dots if len(epochs) < 15 else {})
-            )
+            plot.plot(epochs, [points[epoch] for epoch in epochs], name=_(line), **look)
 
 
 _CLASS, _COUNT, _SHARE, _NAME = (Qt.ItemDataRole.UserRole + offset for offset in range(4))
@@ -338,9 +324,6 @@ class DistributionChart(QListWidget):
         self.doItemsLayout()
         self.verticalScrollBar().setValue(position)
 
-    def item_of(self, index: int) -> QListWidgetItem:
-        return next(item for item in self._items() if item.data(_CLASS) == index)
-
     def selected(self) -> list[int]:
         return [item.data(_CLASS) for item in self._items() if item.isSelected()]
 
@@ -361,14 +344,14 @@ class _BarDelegate(QStyledItemDelegate):
     name_width = 0
     count_width = 0
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: _Index) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: ModelIndex) -> QSize:
         return QSize(0, max(_ROW_HEIGHT, option.fontMetrics.height() + 8))
 
-    def initStyleOption(self, option: QStyleOptionViewItem, index: _Index) -> None:
+    def initStyleOption(self, option: QStyleOptionViewItem, index: ModelIndex) -> None:
         super().initStyleOption(option, index)
         option.text = ""
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: ModelIndex) -> None:
         super().paint(painter, option, index)
         colours, check = theme.colours(), index.data(Qt.ItemDataRole.CheckStateRole)
         included = check is None or Qt.CheckState(check) == Qt.CheckState.Checked
@@ -386,7 +369,7 @@ class _BarDelegate(QStyledItemDelegate):
         painter.setPen(QColor(colours.muted))
         beside = QRect(round(bar.right()) + 6, area.top(), self.count_width, area.height())
         painter.drawText(beside, Qt.AlignmentFlag.AlignVCenter, f"{index.data(_COUNT):,}")
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colours.accent if included else colours.strong_border))
-        painter.drawRoundedRect(bar, 2, 2)
+        theme.paint_rounded(
+            painter, bar, 2, QColor(colours.accent if included else colours.strong_border), None
+        )
         painter.restore()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, Qt, QTimer, Signal
+from PySide6.QtCore import QAbstractItemModel, Qt, QTimer, Signal
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -36,15 +36,16 @@ from fashion_browser.datasets.options import (
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.forms import ModelIndex, form, set_up_table
 from fashion_browser.ui.page import AppContext, sentence_for
-from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, named, row
+from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, row
 
 
 class DatasetOpener(QStackedWidget):
     """What a page shows until a dataset is open. After `opened` it says "Reading" until `reset`."""
 
     started = Signal()
-    opened = Signal(object)  # A Reading.
+    opened = Signal(object)  # An OpenedDataset.
     stopped = Signal(str)  # Why the dataset was refused; empty where the user cancelled.
 
     def __init__(
@@ -105,7 +106,6 @@ class DatasetOpener(QStackedWidget):
         return [*buttons, button(_("Use my tags"), self.open_tags, icon="tag")]
 
 
-_Index = QModelIndex | QPersistentModelIndex
 _ROLE = Qt.ItemDataRole.UserRole
 _READ_AS = 1
 
@@ -121,21 +121,16 @@ class ReadingPanel(QWidget):
         self._headings: list[str] = []
         self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
         self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
-        self._form = QFormLayout()
+        self._form = form(self.encoding, self.frame)
         self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
-        for box in (self.encoding, self.frame):
-            self._form.addRow(box.accessibleName(), box)
         self.placeholders = QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
         self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
-        self.columns = named(QTableWidget(0, 3), _("The sheet's columns"))
-        self.columns.setHorizontalHeaderLabels(
-            [_("Column"), _("Read as (click to change)"), _("First values")]
-        )
+        self.columns = QTableWidget(0, 3)
+        set_up_table(self.columns, _("The sheet's columns"))
+        headings = [_("Column"), _("Read as (click to change)"), _("First values")]
+        self.columns.setHorizontalHeaderLabels(headings)
         self.columns.setItemDelegateForColumn(_READ_AS, _RoleEditor(self))
-        self.columns.setTabKeyNavigation(False)
-        self.columns.setShowGrid(False)
         self.columns.setWordWrap(False)
-        self.columns.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
         self.columns.verticalHeader().hide()
         header = self.columns.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
@@ -154,11 +149,9 @@ class ReadingPanel(QWidget):
 
     def show_guesses(self, guesses: Guesses | None, dataset: Dataset | None) -> None:
         encoding, columns = (guesses.encoding, guesses.columns) if guesses else (None, ())
-        has_coordinates = bool(
-            guesses and dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all())
-        )
+        has_coordinates = dataset and (dataset.has_landmarks or not np.isnan(dataset.boxes).all())
         self._form.setRowVisible(self.encoding, encoding is not None)
-        self._form.setRowVisible(self.frame, has_coordinates)
+        self._form.setRowVisible(self.frame, bool(guesses and has_coordinates))
         choose(self.encoding, encoding or "utf_8")
         choose(self.frame, (dataset and dataset.options.frame) or "upright")
         self.placeholders.setChecked((dataset.options if dataset else self.options).keep_placeholders)
@@ -188,9 +181,8 @@ def _translated(titles: Mapping[Any, str]) -> dict[str, str]:
 
 
 def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
-    heading, role, samples = map(
-        QTableWidgetItem, (guess.heading, role_title(guess.role), ", ".join(guess.samples))
-    )
+    texts = guess.heading, role_title(guess.role), ", ".join(guess.samples)
+    heading, role, samples = map(QTableWidgetItem, texts)
     for fixed in (heading, samples):
         fixed.setFlags(fixed.flags() & ~Qt.ItemFlag.ItemIsEditable)
     role.setData(_ROLE, guess.role)
@@ -201,17 +193,17 @@ def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
 class _RoleEditor(QStyledItemDelegate):
     """Makes a column's list of roles on demand, since a sheet may have a thousand columns."""
 
-    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: _Index) -> QWidget:
+    def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: ModelIndex) -> QWidget:
         box = choice_box(_("Read this column as"), {role: role_title(role) for role in ROLES})
         box.setParent(parent)
         box.activated.connect(lambda: self._finish(box))
         QTimer.singleShot(0, box, box.showPopup)
         return box
 
-    def setEditorData(self, editor: QWidget, index: _Index) -> None:
+    def setEditorData(self, editor: QWidget, index: ModelIndex) -> None:
         choose(cast(QComboBox, editor), index.data(_ROLE))
 
-    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: _Index) -> None:
+    def setModelData(self, editor: QWidget, model: QAbstractItemModel, index: ModelIndex) -> None:
         model.setData(index, cast(QComboBox, editor).currentData(), _ROLE)
 
     def _finish(self, editor: QWidget) -> None:

@@ -62,18 +62,16 @@ def description_of(card: ModelCard) -> str:
         _("{labels}, on the backbone {backbone}.").format(labels=_labels_of(card), backbone=backbone),
     ]
     if training.photos:
-        sentences.append(
-            plural(
-                "Trained on {count} photo; shaped by {data}.",
-                "Trained on {count} photos; shaped by {data}.",
-                training.photos,
-                data=comma_list(training.data),
-            )
+        trained = plural(
+            "Trained on {count} photo; shaped by {data}.",
+            "Trained on {count} photos; shaped by {data}.",
+            training.photos,
+            data=comma_list(training.data),
         )
+        sentences.append(trained)
     if (share := card.scores.get("category_top1")) is not None:
-        sentences.append(
-            _("On its validation photos, {share:.0%} of the categories were right.").format(share=share)
-        )
+        right = _("On its validation photos, {share:.0%} of the categories were right.")
+        sentences.append(right.format(share=share))
     return " ".join(filter(None, sentences))
 
 
@@ -113,9 +111,8 @@ def consequences(cost: Estimate) -> list[str]:
     lost = [text.format(names=listed([*map(label_text, names)])) for text, names in losses.items() if names]
     sentences = [update, *(lost or [_("No tags or searches will be lost.")])]
     if cost.disk_bytes > cost.free_bytes:
-        sentences.append(
-            _("Only {size} of disk is free, so make room first.").format(size=describe_size(cost.free_bytes))
-        )
+        free = describe_size(cost.free_bytes)
+        sentences.append(_("Only {size} of disk is free, so make room first.").format(size=free))
     return [*sentences, _("Your own tags stay as they are, and you can switch back at any time.")]
 
 
@@ -136,10 +133,8 @@ class ModelPanel(QWidget):
         self._opener, self._writer = context.worker(self), context.worker(self)
         self.stored: StoredModel | None = None
         self._model: Model | None = None
-        self._name, self._description = (
-            TextLabel(role="heading", wrap=True),
-            TextLabel(role="muted", wrap=True),
-        )
+        self._name = TextLabel(role="heading", wrap=True)
+        self._description = TextLabel(role="muted", wrap=True)
         self._terms, self.effect = TextLabel(role="muted", wrap=True), TextLabel(wrap=True)
         self._effect_title, self.status = TextLabel(role="section"), StatusLabel()
         self.use_button = button(_("Use this model"), self.use, "primary", "check")
@@ -151,9 +146,8 @@ class ModelPanel(QWidget):
         effect = container(column(self._effect_title, self.effect, spacing=6, margin=14), "card")
         buttons = row(self.use_button, self.export_button, *more, None)
         terms = (TextLabel(_("Terms"), "section"), self._terms)
-        self.setLayout(
-            column(self._name, self._description, 8, *terms, 8, effect, 8, buttons, self.status, spacing=4)
-        )
+        content = (self._name, self._description, 8, *terms, 8, effect, 8, buttons, self.status)
+        self.setLayout(column(*content, spacing=4))
         context.model_changed.connect(self._refresh)
 
     @property
@@ -187,13 +181,10 @@ class ModelPanel(QWidget):
         suggestion = str(Path.home() / f"{stored.key or 'model'}{suffix}")
         if out := dialogs.choose_output(self, _("Export the model"), suggestion, _(_EXPORTS[suffix][1])):
             self.status.say(_("Exporting…"))
+            done, backbone_dir = _("Exported to {written}"), self._context.model.backbone_dir
             self._writer.queue(
-                lambda task: store.export_model(
-                    stored.folder, out, self._context.model.backbone_dir, force=True
-                ),
-                lambda written: self.status.say(
-                    _("Exported to {written}").format(written=written), "success"
-                ),
+                lambda task: store.export_model(stored.folder, out, backbone_dir, force=True),
+                lambda written: self.status.say(done.format(written=written), "success"),
                 failed=self._fail,
             )
 
@@ -235,7 +226,7 @@ class ModelPanel(QWidget):
         self.use_button.setEnabled(self._model is not None)
 
 
-class ModelsDialog(dialogs.Dialog):
+class ModelsDialog(dialogs.HeadedDialog):
     def __init__(self, context: AppContext, parent: QWidget) -> None:
         self.list = named(QListWidget(), _("Models"))
         self.list.setFixedWidth(270)
@@ -243,9 +234,7 @@ class ModelsDialog(dialogs.Dialog):
         self.remove_button = button(_("Remove"), self.remove)
         self.panel = ModelPanel(context, self.remove_button)
         details = scrolling(container(column(self.panel, None, margin=2)))
-        super().__init__(
-            parent, _("Models"), TextLabel(_("Models"), "heading"), row(self.list, details, spacing=20)
-        )
+        super().__init__(parent, _("Models"), row(self.list, details, spacing=20))
         self._context = context
         self._worker = context.worker(self)
         self.models: list[StoredModel] = []
@@ -286,14 +275,9 @@ class ModelsDialog(dialogs.Dialog):
         for model in models:
             in_use = model.folder == self._context.model.folder
             icon = theme.icon("check-circle-fill", "accent_text") if in_use else theme.icon("cube", "muted")
-            self.list.addItem(
-                QListWidgetItem(
-                    icon, f"{model_title(model.name)}\n{_('In use') if in_use else origin_of(model)}"
-                )
-            )
-        self.list.setCurrentRow(
-            next((index for index, model in enumerate(models) if model.folder == chosen), 0)
-        )
+            origin = _("In use") if in_use else origin_of(model)
+            self.list.addItem(QListWidgetItem(icon, f"{model_title(model.name)}\n{origin}"))
+        self.list.setCurrentRow(next((at for at, model in enumerate(models) if model.folder == chosen), 0))
 
     def _show_chosen(self, position: int) -> None:
         if position >= 0:

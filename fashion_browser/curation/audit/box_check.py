@@ -6,7 +6,7 @@ model seldom finds isn't suspect for that.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -53,22 +53,15 @@ class BoxCheck:
         self, dataset: Dataset, judged: np.ndarray, pieces: Pieces, pooled: np.ndarray, doubt: np.ndarray
     ) -> None:
         self._dataset, self._judged, self._pooled, self._doubt = dataset, judged, pooled, doubt
-        self._pieces = {
-            photo: found for photo, found in pieces.items() if judged[dataset.photo_rows[photo]].any()
-        }
+        self._pieces = {at: found for at, found in pieces.items() if judged[dataset.photo_rows[at]].any()}
         boxed = judged & ~np.isnan(dataset.boxes[:, 0]) & np.isin(dataset.photo_of, list(self._pieces))
         self._boxed, self._with_boxes = boxed, set(dataset.photo_of[boxed].tolist())
-        self._matched = {
-            piece.row: piece for found in self._pieces.values() for piece in found if piece.row is not None
-        }
-        self._classes = dataset.categories + 1
-        self._boxes_of_class = np.bincount(self._classes[boxed], minlength=self._classes.max() + 1)
-        self._kinds_of_class = Counter(
-            (self._classes[row], piece.kind) for row, piece in self._matched.items()
-        )
-        self._matches_of_class = np.bincount(
-            self._classes[list(self._matched)], minlength=len(self._boxes_of_class)
-        )
+        all_pieces = chain.from_iterable(self._pieces.values())
+        self._matched = matched = {piece.row: piece for piece in all_pieces if piece.row is not None}
+        self._classes = classes = dataset.categories + 1
+        self._boxes_of_class = np.bincount(classes[boxed], minlength=classes.max() + 1)
+        self._kinds_of_class = Counter((classes[row], piece.kind) for row, piece in matched.items())
+        self._matches_of_class = np.bincount(classes[list(matched)], minlength=classes.max() + 1)
         self._margins = self._usual_margins()
 
     def rank(self, doubled: set[int]) -> np.ndarray:
@@ -85,16 +78,13 @@ class BoxCheck:
             rows = self._dataset.photo_rows[photo]
             for row in rows[self._boxed[rows]].tolist():
                 if row in self._matched:
-                    yield from self._loose(
-                        row, [piece.row for piece in pieces].index(row), self._matched[row]
-                    )
+                    position = [piece.row for piece in pieces].index(row)
+                    yield from self._loose(row, position, self._matched[row])
                 elif (index := self._piece_inside(row, free)) is not None:
                     yield from self._loose(row, index, free.pop(index))
                 elif row not in doubled:
                     yield self._empty(row, pieces)
-            unboxed += [
-                (photo, index, piece) for index, piece in free.items() if not self._in_crowd(photo, piece)
-            ]
+            unboxed += [(photo, at, piece) for at, piece in free.items() if not self._in_crowd(photo, piece)]
         yield from self._unboxed(unboxed)
 
     def _usual_margins(self) -> dict[int, tuple[float, float]]:
@@ -103,9 +93,7 @@ class BoxCheck:
         for row, piece in self._matched.items():
             for group in (self._classes[row], NONE):
                 margins[group].append(self._margin(row, piece))
-        usual = {
-            group: np.percentile(values, (50, 84)) for group, values in margins.items() if len(values) >= 10
-        }
+        usual = {group: np.percentile(some, (50, 84)) for group, some in margins.items() if len(some) >= 10}
         return {group: (mid, max(high - mid, _LEAST_SPREAD)) for group, (mid, high) in usual.items()}
 
     def _margin(self, row: int, piece: FoundPiece) -> float:
@@ -116,10 +104,6 @@ class BoxCheck:
         """Returns how often this row's class is found as that kind. With no example, any kind fits."""
         group = self._classes[row]
         return (self._kinds_of_class[group, kind] + 0.5) / (self._matches_of_class[group] + 1)
-
-    def _found_rate(self, row: int) -> float:
-        group = self._classes[row]
-        return self._matches_of_class[group] / (self._boxes_of_class[group] + 1)
 
     def _piece_inside(self, row: int, free: Mapping[int, FoundPiece]) -> int | None:
         box = self._box(row)
@@ -144,11 +128,9 @@ class BoxCheck:
             yield ranked(Fault.LOOSE_BOX, [row], score, index)
 
     def _empty(self, row: int, pieces: Sequence[FoundPiece]) -> np.ndarray:
-        """Scores a box with no piece.
-
-        The model may have missed the garment, so its label must be in doubt too.
-        """
-        box, rate = self._box(row), self._found_rate(row)
+        """Scores a box with no piece. The model may have missed it, so its label must be in doubt too."""
+        box, group = self._box(row), self._classes[row]
+        rate = self._matches_of_class[group] / (self._boxes_of_class[group] + 1)
         touched = max((box.iou(piece.box) for piece in pieces), default=0) / SAME_PIECE
         doubt = log_odds(np.nan_to_num(self._doubt[row], nan=NEUTRAL_SCORE)).clip(-9, 9)
         evidence = 0.7 * doubt + 2.5 * (rate - 0.3) - 3 * min(touched, 1)
@@ -171,30 +153,21 @@ class BoxCheck:
                 elif not one_each and rate >= 0.3:
                     rows = self._dataset.photo_rows[photo]
                     touched = max(self._box(other).iou(piece.box) for other in rows[self._boxed[rows]])
-                    kind_is_boxed = any(
-                        found.kind == kind and found.row is not None for found in self._pieces[photo]
-                    )
-                    score = (
-                        piece.score**3
-                        * min(rate / 0.8, 1) ** 2
-                        * (1 - 0.6 * touched)
-                        * (1 - 0.3 * kind_is_boxed)
-                    )
+                    boxed_kinds = {found.kind for found in self._pieces[photo] if found.row is not None}
+                    score = piece.score**3 * min(rate / 0.8, 1) ** 2 * (1 - 0.6 * touched)
+                    score *= 1 - 0.3 * (kind in boxed_kinds)
                     yield ranked(Fault.UNBOXED, [row], 0.97 * score, index, category)
 
     def _categories(self, kind: str, unboxed: list[tuple[int, int, FoundPiece]]) -> list[int]:
         """Returns a category for each piece, by a vote of the most similar boxes of its kind."""
         categories = self._dataset.categories
-        rows = [
-            row for row, piece in self._matched.items() if piece.kind == kind and categories[row] != UNKNOWN
-        ]
+        rows = [at for at, piece in self._matched.items() if piece.kind == kind and categories[at] != UNKNOWN]
         if not (voters := np.array(rows[:_MOST_VOTERS], int)).size:
             names = [label_key(name) for name in self._dataset.schema.categories]
             return [names.index(kind) if kind in names else NONE] * len(unboxed)
         vectors = unit(np.array([piece.pooled for _, _, piece in unboxed], np.float32))
-        nearest_voters = nearest(
-            unit(self._pooled[voters].astype(np.float32)), vectors, min(_VOTERS, len(voters))
-        )[1]
+        gallery = unit(self._pooled[voters].astype(np.float32))
+        nearest_voters = nearest(gallery, vectors, min(_VOTERS, len(voters)))[1]
         return [Counter(votes).most_common(1)[0][0] for votes in categories[voters[nearest_voters]].tolist()]
 
     def _in_crowd(self, photo: int, piece: FoundPiece) -> bool:

@@ -118,10 +118,8 @@ class AuditInputs:
 def choice_targets(dataset: Dataset) -> list[int]:
     """Returns the category, the one-of-N groups, and the groups that nearly always have one value."""
     targets = [CATEGORY_TARGET]
-    for index, (group, columns) in enumerate(
-        zip(dataset.schema.groups, dataset.schema.group_columns, strict=True)
-    ):
-        values = _sampled(dataset.attributes[:, columns])
+    for index, group in enumerate(dataset.schema.groups):
+        values = _sampled(dataset.attributes[:, dataset.schema.group_columns[index]])
         held = (values == 1).sum(axis=1)[(values != UNKNOWN).any(axis=1)]
         if group.exclusive or (len(group.values) > 2 and (held == 1).sum() > _NEARLY_ALL * len(held)):
             targets.append(index)
@@ -188,18 +186,14 @@ def zero_shot_prior(
     model: Model, sample: AuditInputs, names: Sequence[str], group: str = ""
 ) -> np.ndarray | None:
     """Returns logits from the names of the categories or a group's values; None without a text encoder."""
-    if (
-        not (model.has_text and 1 < len(names) <= (_MOST_VALUES if group else _MOST_NAMES))
-        or model.needs_download
-    ):
+    most = _MOST_VALUES if group else _MOST_NAMES
+    if not (model.has_text and 1 < len(names) <= most) or model.needs_download:
         return None
     subject = f"garment, {display_name(group)}: " if group else ""
     prompts = [f"a fashion photo of a {subject}{display_name(name)}".lower() for name in names]
     texts = np.array([_encoded(prompt, model.backbone_dir) for prompt in prompts])
-    pooled = model.card.layout.pooled
-    cosines = np.concatenate(
-        [unit(sample.vectors[chunk, pooled].astype(np.float32)) @ texts.T for chunk in chunks(sample.rows)]
-    )
+    pooled = (sample.vectors[chunk, model.card.layout.pooled] for chunk in chunks(sample.rows))
+    cosines = np.concatenate([unit(vectors.astype(np.float32)) @ texts.T for vectors in pooled])
     return _PRIOR_WEIGHT * (cosines - cosines.mean(axis=1, keepdims=True))
 
 
@@ -269,12 +263,10 @@ class ChoiceLearner:
         start = np.zeros_like(decay)
         return unpacked(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
 
-    @property
-    def shares(self) -> np.ndarray:
-        return _shares(self.counts)
-
     def probabilities(self, inputs: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        logits = inputs @ self.weights + self.prior_weight * prior + (self.bias + np.log(self.shares))
+        logits = (
+            inputs @ self.weights + self.prior_weight * prior + (self.bias + np.log(_shares(self.counts)))
+        )
         odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -369,10 +361,8 @@ def log_odds_wrong(
         pair_rates = confused / (mistaken + 10)
         # A class whose labels are mostly wrong is rarer than the classifier took it to be.
         kept = np.bincount(labels, (1 - NEUTRAL_SCORE) * right / likelihood)
-        right = (
-            fitting
-            * np.minimum((kept + _PRIOR_RIGHT) / (counts * kept.sum() / total + _PRIOR_RIGHT), 1)[labels]
-        )
+        expected = counts * kept.sum() / total
+        right = fitting * np.minimum((kept + _PRIOR_RIGHT) / (expected + _PRIOR_RIGHT), 1)[labels]
     pair_rates *= confused**2 / (confused**2 + _PAIR_DOUBT**2)
     odds = (rates @ ways + (others * pair_rates[pair_of]).sum(axis=1)) / right
     # Columns are ranked together, and one that is hard to tell from a photo isn't worse kept for that.

@@ -55,9 +55,8 @@ def fold_count(target: int) -> int:
 
 def no_guesses(given: np.ndarray) -> ChoicePredictions:
     shape = (len(given), _KEPT_GUESSES)
-    return ChoicePredictions(
-        given, np.full(shape, NONE, np.int32), np.zeros(shape, np.float32), np.full(shape[0], np.nan)
-    )
+    best, chances = np.full(shape, NONE, np.int32), np.zeros(shape, np.float32)
+    return ChoicePredictions(given, best, chances, np.full(len(given), np.nan))
 
 
 def guess_choices(
@@ -98,10 +97,7 @@ def guess_choices(
 
 
 def rank_choices(dataset: Dataset, guesses: ChoicePredictions, target: int) -> np.ndarray:
-    """Ranks the given labels and the blanks.
-
-    An attribute is missing only where its category mostly has it.
-    """
+    """Ranks given labels and blanks. An attribute is missing only where its category mostly has it."""
     best, empty = guesses.best[:, 0], guesses.given == UNKNOWN
     classes = dataset.categories + 1
     usual = 2 * np.bincount(classes, ~empty)[classes] >= np.bincount(classes)[classes]
@@ -110,9 +106,8 @@ def rank_choices(dataset: Dataset, guesses: ChoicePredictions, target: int) -> n
         suggest_missing &= (dataset.attributes[:, dataset.schema.group_columns[target]] != 1).all(axis=1)
     score = np.where(empty, guesses.chances[:, 0], guesses.suspicion)
     rows = np.flatnonzero((best != NONE) & (~empty | suggest_missing))
-    return ranked(
-        Fault.CHOICE, rows, score[rows], target, best[rows], (best != guesses.given)[rows], empty[rows]
-    )
+    differs = best != guesses.given
+    return ranked(Fault.CHOICE, rows, score[rows], target, best[rows], differs[rows], empty[rows])
 
 
 def _log_odds_of(chances: np.ndarray, is_given: np.ndarray) -> np.ndarray:
@@ -136,9 +131,8 @@ def rank_tags(dataset: Dataset, model: Model, target: int, sample: AuditInputs, 
         entries = [_rank_columns(dataset, single, sample, [], lambda: None) for single in spans]
         return np.concatenate([ranked(Fault.TAG, [], []), *entries])
     prior = zero_shot_prior(model, sample, group.values, group.name)
-    return _with_swaps(
-        _rank_columns(dataset, span, sample, [] if prior is None else [_NAME_WEIGHT * prior], tick)
-    )
+    priors = [] if prior is None else [_NAME_WEIGHT * prior]
+    return _with_swaps(_rank_columns(dataset, span, sample, priors, tick))
 
 
 def _rank_columns(
@@ -159,11 +153,8 @@ def _rank_columns(
             evidence, base_odds = learner.evidence(training_labels, inputs[held_out])
             given, odds = dataset.attributes[np.ix_(rows, chunk)], evidence + base_odds
             present, blank, predicted = given == 1, given == UNKNOWN, odds > 0
-            score = sigmoid(
-                np.where(
-                    blank, odds, NEUTRAL_LOG_ODDS + _TEMPER * np.where(present, -evidence, odds + absence)
-                )
-            )
+            against = NEUTRAL_LOG_ODDS + _TEMPER * np.where(present, -evidence, odds + absence)
+            score = sigmoid(np.where(blank, odds, against))
             positions, tag = listed = np.nonzero(present | predicted)
             holds = predicted[listed] | (evidence[listed] >= 0)
             differs = holds != present[listed]
@@ -184,9 +175,8 @@ def _with_swaps(entries: np.ndarray) -> np.ndarray:
     entries = entries[np.argsort(-entries["score"], kind="stable")]
     suspect = entries["differs"] & (entries["score"] > NEUTRAL_SCORE)
     removals, additions = (np.flatnonzero(suspect & (entries["suggested"] == holds)) for holds in (0, 1))
-    _, first, second = np.intersect1d(
-        entries["row"][removals], entries["row"][additions], return_indices=True
-    )
+    rows = entries["row"]
+    _, first, second = np.intersect1d(rows[removals], rows[additions], return_indices=True)
     old, new = removals[first], additions[second]
     entries["fault"][old], entries["suggested"][old] = Fault.TAG_SWAP, entries["target"][new]
     scores = log_odds(entries["score"][old]) + log_odds(entries["score"][new]) - NEUTRAL_LOG_ODDS

@@ -54,9 +54,8 @@ class PredictedLandmarks:
                 features, region = stored[0], stored[1].scaled(*sizes[row])
                 origin, extent = np.array(region[:2]), np.array((region.width, region.height))
                 points[row], certainty[row] = origin + features.points * extent, features.certainty
-                heat[row] = _heat_at(
-                    features.heatmaps, (np.nan_to_num(dataset.landmarks[row]) - origin) / extent
-                )
+                given = (np.nan_to_num(dataset.landmarks[row]) - origin) / extent
+                heat[row] = _heat_at(features.heatmaps, given)
         return cls(points, certainty, heat)
 
 
@@ -85,10 +84,10 @@ def rank_landmarks(dataset: Dataset, sizes: np.ndarray, prediction: PredictedLan
 
     # A landmark that is to be moved anyway says nothing about the box.
     outside = np.where((outside > 0) & (displaced < _FAULT), np.interp(outside, (0, 0.5), (_FAULT, 0.9)), 0)
-    return np.concatenate(
-        [
-            _by_photo(Fault.DISPLACED, rows, displaced),
-            _by_photo(Fault.SWAPPED, rows[swapped.any(axis=1)], swapped[swapped.any(axis=1)]),
+    entries = [_by_photo(Fault.DISPLACED, rows, displaced)]
+    for fault, scores in ((Fault.SWAPPED, swapped), (Fault.OUTSIDE, outside)):
+        entries.append(_by_photo(fault, rows[scores.any(axis=1)], scores[scores.any(axis=1)]))
+    return np.concatenate(entries),
             _by_photo(Fault.OUTSIDE, rows[outside.any(axis=1)], outside[outside.any(axis=1)]),
         ]
     )
@@ -108,9 +107,8 @@ def _garment_sizes(boxes: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def _partners(distance: np.ndarray) -> np.ndarray:
     """Returns the other side's distance or, where that isn't labelled, the photo's median."""
-    return np.where(
-        np.isnan(distance[:, _MIRRORED]), np.nanmedian(distance, axis=1)[:, None], distance[:, _MIRRORED]
-    )
+    other_side = distance[:, _MIRRORED]
+    return np.where(np.isnan(other_side), np.nanmedian(distance, axis=1)[:, None], other_side)
 
 
 def _swap_scores(

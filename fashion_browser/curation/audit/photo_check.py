@@ -30,9 +30,8 @@ def counterparts(
         return {row: rows for rows in groups if len(rows) > 1 for row in rows.tolist()}
     by_row = {}
     for rows in groups:
-        copies = [
-            rows[dataset.photo_of[rows] == photo].tolist() for photo in np.unique(dataset.photo_of[rows])
-        ]
+        photos = dataset.photo_of[rows]
+        copies = [rows[photos == photo].tolist() for photo in np.unique(photos)]
         for row in rows.tolist() if len(copies) > 1 else ():
             closeness = partial(_overlap, dataset, sizes, row)
             by_row[row] = np.array([row if row in copy else max(copy, key=closeness) for copy in copies])
@@ -51,10 +50,9 @@ def rank_copies(
     if several:
         photos = {tuple(dataset.photo_of[rows].tolist()) for rows in copies.values()}
         whole = {tuple(dataset.photo_rows[photo][0] for photo in group) for group in photos}
+        overlap = partial(_overlap, dataset, sizes)
         groups = {
-            tuple(
-                other for other in rows.tolist() if _overlap(dataset, sizes, row, other) >= _SAME_BOX_OVERLAP
-            )
+            tuple(other for other in rows.tolist() if overlap(row, other) >= _SAME_BOX_OVERLAP)
             for row, rows in copies.items()
         }
     else:

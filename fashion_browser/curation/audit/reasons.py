@@ -124,9 +124,8 @@ def choice(case: _Case) -> Finding:
     if votes == len(around) > 1:
         evidence = _("all {total} of its neighbours are {name}").format(total=votes, name=best)
     elif 2 * votes > len(around) > 1:
-        evidence = _("{votes} of its {total} neighbours are {name}").format(
-            votes=votes, total=len(around), name=best
-        )
+        evidence = _("{votes} of its {total} neighbours are {name}")
+        evidence = evidence.format(votes=votes, total=len(around), name=best)
     else:
         chance = percent(min(guessed.chances[row, 0], 0.99))
         evidence = _("it looks like {name} ({chance})").format(name=best, chance=chance)
@@ -176,10 +175,8 @@ def tag(case: _Case, *, conflict: bool = False) -> Finding:
 
 def tag_swap(case: _Case) -> Finding:
     schema = case.audit.dataset.schema
-    group, old, new = (
-        schema.attribute_groups[case.target],
-        *(schema.attributes[column] for column in case[2:4]),
-    )
+    group = schema.attribute_groups[case.target]
+    old, new = schema.attributes[case.target], schema.attributes[case.suggested]
     evidence = _("it looks more like {name}").format(name=label_text(new))
     return case.make(
         name=group,
@@ -240,11 +237,8 @@ def displaced(case: _Case) -> Finding:
     names, labelled, make = _landmark_finding(case)
     if not case.suggested:
         return make(suggested=_positions(labelled, names), reason=_("its landmarks fit the heatmaps"))
-    points = dict(zip(LANDMARKS, case.audit.points[case.row].round().tolist(), strict=True))
-    moved = {
-        name: LabelledPoint(int(points[name][0]), int(points[name][1]), labelled[name].visibility)
-        for name in names
-    }
+    points = dict(zip(LANDMARKS, case.audit.points[case.row].round().astype(int).tolist(), strict=True))
+    moved = {name: labelled[name]._replace(x=points[name][0], y=points[name][1]) for name in names}
     boxes, count = case.audit.dataset.boxes[[case.row]], len(names)
     if beyond_box(np.array([[labelled[name][:2] for name in names]]), boxes).all():
         reason = ngettext(
@@ -322,16 +316,13 @@ def unreadable(case: _Case) -> Finding:
 
 
 def no_garment(case: _Case) -> Finding:
-    given = case.audit.dataset.category(case.row)
-    reason = because(given and labelled(given), _("no garment was found in the photo"))
-    return _excluding(case, "photo", given or None, reason)
+    reason = _reason(case, _("no garment was found in the photo"))
+    return _excluding(case, "photo", case.audit.dataset.category(case.row) or None, reason)
 
 
 def _excluding(case: _Case, name: str, given: str | None, reason: str) -> Finding:
-    remedy = _("Exclude the photo")
-    return case.make(
-        name=name, given=given, suggested="exclude", reason=reason, remedy=remedy, change={EXCLUDED: True}
-    )
+    make = partial(case.make, name=name, given=given, suggested="exclude", reason=reason)
+    return make(remedy=_("Exclude the photo"), change={EXCLUDED: True})
 
 
 _WORDING: dict[Fault, Callable[[_Case], Finding]] = {

@@ -16,10 +16,9 @@ from fashion_browser.garments import LabelSchema
 from fashion_browser.inference.analysis import Tag
 from fashion_browser.library.features.store import FeatureTable
 
+_OF_LANDMARKS = Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX
 _TOPICS = {
-    **dict.fromkeys(
-        (Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE, Fault.LOOSE_BOX), changes.LANDMARKS_TOPIC
-    ),
+    **dict.fromkeys(_OF_LANDMARKS, changes.LANDMARKS_TOPIC),
     Fault.LEAK: changes.LEAK,
     Fault.UNREADABLE: changes.UNREADABLE,
     Fault.NO_GARMENT: changes.NO_GARMENT,

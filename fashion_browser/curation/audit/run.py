@@ -45,12 +45,9 @@ def audit_dataset(
     copies = counterparts(dataset, table.sizes, [group[included[group]] for group in all_copies], several)
     targets = classifiers.choice_targets(dataset)
     tag_groups = [index for index in range(len(dataset.schema.groups)) if index not in targets]
-    tags = np.flatnonzero(
-        [index not in targets for index, group in enumerate(dataset.schema.groups) for _ in group.values]
-    )
-    guesses = {
-        target: label_check.no_guesses(classifiers.given_choices(dataset, target)) for target in targets
-    }
+    of_column = [index for index, group in enumerate(dataset.schema.groups) for _ in group.values]
+    tags = np.flatnonzero(np.isin(of_column, tag_groups))
+    guesses = {at: label_check.no_guesses(classifiers.given_choices(dataset, at)) for at in targets}
     neighbours = np.full((len(dataset), _SHOWN_NEIGHBOURS), NONE, np.int32)
     steps = count(1)
     total = sum(map(label_check.fold_count, targets)) + label_check.ATTRIBUTE_FOLDS * len(tag_groups) + 2
@@ -59,11 +56,8 @@ def audit_dataset(
         progress(next(steps), total)
 
     firsts = {int(dataset.photo_rows[dataset.photo_of[row]][0]) for row in table.errors}
-    rankings = [
-        ranked(
-            Fault.UNREADABLE, sorted(row for row in firsts if not table.sizes[row].any() or not several), 1.0
-        )
-    ]
+    unreadable = sorted(row for row in firsts if not table.sizes[row].any() or not several)
+    rankings = [ranked(Fault.UNREADABLE, unreadable, 1.0)]
     if len(rows):
         sample = classifiers.AuditInputs.of(dataset, model, table, rows, all_copies)
         nearest = sample.neighbours[:, :_SHOWN_NEIGHBOURS]
@@ -80,9 +74,8 @@ def audit_dataset(
     pooled, doubt = table.vectors[:, model.card.layout.pooled], guesses[CATEGORY_TARGET].suspicion
     boxes = BoxCheck(dataset, included & ~dataset.is_part, pieces, pooled, doubt)
     rankings += (*doubled, boxes.rank({int(entry["row"][0]) for entry in doubled}))
-    landmarks = PredictedLandmarks.read(
-        dataset, table.sizes, rows, features_of or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
-    )
+    features_of = features_of or (lambda row: (table.features(row), Box(0, 0, 1, 1)))
+    landmarks = PredictedLandmarks.read(dataset, table.sizes, rows, features_of)
     rankings.append(rank_landmarks(dataset, table.sizes, landmarks))
     progress(total, total)
 
@@ -102,11 +95,8 @@ def _rank_by_model(
     The model's classifiers may have learned this dataset's labels, so they are asked only where it has none.
     """
     if model.gate:
-        pooled = model.card.layout.pooled
-        chances = [
-            model.gate.probability(table.vectors[chunk, pooled].astype(np.float32))
-            for chunk in classifiers.chunks(rows)
-        ]
+        pooled = (table.vectors[chunk, model.card.layout.pooled] for chunk in classifiers.chunks(rows))
+        chances = [model.gate.probability(vectors.astype(np.float32)) for vectors in pooled]
         yield rank_garmentless(dataset, rows, np.concatenate(chances))
     has_labels = (dataset.categories >= 0).any() or dataset.has_landmarks or (dataset.attributes == 1).any()
     if model.schema.categories and not has_labels:
@@ -119,9 +109,8 @@ def _deletions_first(entries: np.ndarray, count: int) -> np.ndarray:
     """Lowers the label faults of a box that is probably empty, so that deleting it is offered first."""
     empty, doubt = entries[entries["fault"] == Fault.EMPTY_BOX], np.zeros(count)
     doubt[empty["row"]] = empty["score"]
-    labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP)) & (
-        doubt[entries["row"]] > 0.3
-    )
+    labels = np.isin(entries["fault"], (Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP))
+    labels &= doubt[entries["row"]] > 0.3
     entries["score"][labels] = np.minimum(entries["score"][labels], doubt[entries["row"][labels]] - 0.01)
     return entries
 
@@ -178,17 +167,13 @@ class AuditRun:
             self.features = self._stored(dataset)
             redrawn = np.setdiff1d(self.features.waiting, before.waiting).tolist()
             self.features.collect(lambda *_: progress(0, 0), redrawn)
-        features = self.features
-        return audit_dataset(
-            dataset,
-            self._model,
-            features.table,
-            self._duplicates(dataset, progress),
-            corrections.excluded,
-            progress,
-            features.pieces,
-            features.landmark_features,
+        table, pieces, features_of = (
+            self.features.table,
+            self.features.pieces,
+            self.features.landmark_features,
         )
+        copies, excluded = self._duplicates(dataset, progress), corrections.excluded
+        return audit_dataset(dataset, self._model, table, copies, excluded, progress, pieces, features_of)
 
     def _stored(self, dataset: Dataset) -> AnnotationFeatures:
         """Loads the stored features. With one box a photo, the photo's vector serves, which saves a pass."""
@@ -198,13 +183,10 @@ class AuditRun:
     def _duplicates(self, dataset: Dataset, progress: Progress) -> list[DuplicateGroup]:
         """Returns the groups of copies, as rows. A photo that is listed twice is a copy of itself."""
         photos = np.unique(dataset.photo_of[self.features.table.ready])
-        duplicates = self._store.duplicates(
-            [dataset.photos[photo] for photo in photos], lambda *_: progress(0, 0)
-        )
+        paths = [dataset.photos[photo] for photo in photos]
+        duplicates = self._store.duplicates(paths, lambda *_: progress(0, 0))
         groups = [photos[group.ids].tolist() for group in duplicates]
         alone = set(photos.tolist()).difference(*groups)
         groups += ([photo] for photo in alone if len(dataset.photo_rows[photo]) > 1)
-        return [
-            DuplicateGroup(np.concatenate([dataset.photo_rows[photo] for photo in group]), False)
-            for group in groups
-        ]
+        rows = (np.concatenate([dataset.photo_rows[photo] for photo in group]) for group in groups)
+        return [DuplicateGroup(ids, False) for ids in rows]

@@ -66,16 +66,14 @@ class Annotation:
         for column in np.flatnonzero(dataset.attributes[row] == 1):
             group = schema.attribute_groups[column]
             attributes[group] = (*attributes.get(group, ()), schema.attributes[column])
-        points = zip(
-            LANDMARKS, dataset.landmarks[row].tolist(), dataset.visibility[row].tolist(), strict=True
-        )
+        positions, visibility = dataset.landmarks[row].tolist(), dataset.visibility[row].tolist()
         return cls(
             category=dataset.category(row) or None,
             attributes=attributes,
             box=dataset.box(row),
             landmarks={
                 name: LabelledPoint(x, y, Visibility(shown))
-                for name, (x, y), shown in points
+                for name, (x, y), shown in zip(LANDMARKS, positions, visibility, strict=True)
                 if shown > Visibility.ABSENT and np.isfinite(x + y)
             },
             model_labelled=bool(dataset.model_labelled[row]),
@@ -144,10 +142,8 @@ def is_about_photo(key_or_topic: str) -> bool:
     return key_or_topic.partition(":")[0] in PHOTO_KEYS + PHOTO_TOPICS
 
 
-def set_attribute(group: AttributeGroup, name: str, present: bool = True) -> Change:
-    if group.exclusive:
-        return {choice_key(group.name): name if present else None}
-    return {tag_key(group.name, name): present}
+def set_attribute(group: AttributeGroup, name: str) -> Change:
+    return {choice_key(group.name): name} if group.exclusive else {tag_key(group.name, name): True}
 
 
 def set_landmarks(points: Mapping[str, LabelledPoint | None]) -> Change:
@@ -245,10 +241,8 @@ class DatasetEdits:
                 categories[value] = None
             elif what in ("choice", "tag") and value:
                 groups.setdefault(group, ({}, what == "choice"))[0][name or value] = None
-        extended = tuple(
-            AttributeGroup(name, tuple(values), exclusive) for name, (values, exclusive) in groups.items()
-        )
-        return LabelSchema(tuple(categories), extended, schema.garment_types)
+        extended = (AttributeGroup(name, tuple(values), is_one) for name, (values, is_one) in groups.items())
+        return LabelSchema(tuple(categories), tuple(extended), schema.garment_types)
 
     @cached_property
     def dataset(self) -> Dataset:

@@ -140,11 +140,9 @@ class References:
     def to_annotation(self, row: int) -> AnnotationReference:
         dataset = self._dataset
         box, rows = dataset.box(row), dataset.photo_rows[dataset.photo_of[row]]
-        twins = self._twins(rows, dataset.category(row), box)
-        edges = box and [round(edge, 2) for edge in box]
-        return AnnotationReference(
-            dataset.ids[row], dataset.category(row), edges, len(rows), len(twins), twins.index(row)
-        )
+        twins = self._twins(dataset.photo_of[row], dataset.category(row), box)
+        edges, category = box and [round(edge, 2) for edge in box], dataset.category(row)
+        return AnnotationReference(dataset.ids[row], category, edges, len(rows), len(twins), twins.index(row))
 
     def annotation(self, match: PhotoMatch, wanted: AnnotationReference, labels: int) -> int | None:
         """Returns the row of an annotation. `labels` is the photo's checksum at the time of the edit."""
@@ -158,7 +156,7 @@ class References:
             if max(overlaps.values(), default=0) < _SAME_GARMENT:
                 return None
             box = dataset.box(max(overlaps, key=overlaps.__getitem__))
-        if len(twins := self._twins(rows, wanted.category, box)) == wanted.twins:
+        if len(twins := self._twins(match.photo, wanted.category, box)) == wanted.twins:
             return twins[wanted.place]
         if len(rows) != wanted.siblings:
             return None
@@ -174,7 +172,9 @@ class References:
 
     def with_box(self, photo: int, box: Box | None) -> list[int]:
         """Returns the photo's rows that have this box."""
-        return self._with_box(self._dataset.photo_rows[photo], box)
+        rows = self._dataset.photo_rows[photo]
+        same = np.isclose(self._dataset.boxes[rows], box or np.nan, rtol=0, atol=_SAME_EDGE, equal_nan=True)
+        return rows[same.all(axis=1)].tolist()
 
     def labels(self, photo: int) -> int:
         """Returns a checksum of what the source says of a photo."""
@@ -205,19 +205,12 @@ class References:
         reframed = alignment.moved or old_size != new_size
         return PhotoMatch(photo, True, Reframing(alignment, old_size, new_size) if reframed else None)
 
-    def _twins(self, rows: np.ndarray, category: str, box: Box | None) -> list[int]:
-        return [row for row in self._with_box(rows, box) if self._dataset.category(row) == category]
-
-    def _with_box(self, rows: np.ndarray, box: Box | None) -> list[int]:
-        same = np.isclose(self._dataset.boxes[rows], box or np.nan, rtol=0, atol=_SAME_EDGE, equal_nan=True)
-        return rows[same.all(axis=1)].tolist()
+    def _twins(self, photo: int, category: str, box: Box | None) -> list[int]:
+        return [row for row in self.with_box(photo, box) if self._dataset.category(row) == category]
 
     def _copies(self, size: int, content_hash: int) -> list[int]:
-        return [
-            photo
-            for photo in self._of_size.get(size, ())
-            if content_hash and self._content_hash(photo) == content_hash
-        ]
+        same_size = self._of_size.get(size, ())
+        return [photo for photo in same_size if content_hash and self._content_hash(photo) == content_hash]
 
     def _content_hash(self, photo: int) -> int:
         if photo not in self._content_hashes:

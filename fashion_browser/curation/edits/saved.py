@@ -115,9 +115,8 @@ class EditCodec:
                 return photo
             return self._references.to_photo(match.photo)._asdict() | {"labels": photo["labels"]}
 
-        return entry | {
-            "targets": [target | {"photo": current(target["photo"])} for target in entry["targets"]]
-        }
+        targets = [target | {"photo": current(target["photo"])} for target in entry["targets"]]
+        return entry | {"targets": targets}
 
     def _targets(self, edit: Edit) -> Iterator[Target]:
         for row, change in edit.changes.items():
@@ -179,9 +178,7 @@ def _format_1_references(
     references = {}
     for key in {**entry["changes"], **entry["kept"]}:
         name = re.sub(r"//\d+$", "", key)
-        known = (
-            store.rows.seen_in_format_1(path) for path in (*(folder / name for folder in folders), Path(name))
-        )
+        known = map(store.rows.seen_in_format_1, (*(folder / name for folder in folders), Path(name)))
         references[key] = PhotoReference(name, *next(filter(None, known), (0, 0)))
     return references
 

@@ -177,10 +177,7 @@ class ReviewSession:
         if not self._undone:
             return None
         *later, edit = self._undone
-        try:
-            return self._record(edit)
-        finally:
-            self._undone = later
+        return self._record(edit, later)
 
     def save(self) -> None:
         """Writes the unsaved edits. After a failure, such as a full disk, they wait for the next call."""
@@ -208,10 +205,10 @@ class ReviewSession:
         while True:
             yield self._codec.new_row(self._codec.photo_of(row))
 
-    def _record(self, edit: Edit) -> Edit:
+    def _record(self, edit: Edit, still_undone: Sequence[Edit] = ()) -> Edit:
         self._apply(edit)
         self._undoable.append(edit)
-        self._undone = []
+        self._undone = list(still_undone)
         self._store(partial(self._saved.save, edit))
         return edit
 
@@ -269,9 +266,8 @@ def export_review(
 
 def _change_lines(corrections: DatasetEdits) -> Iterator[tuple[str, ...]]:
     edited = corrections.dataset
-    for row, change in sorted(
-        corrections.changes.items(), key=lambda pair: (edited.photo_of[pair[0]], pair[0])
-    ):
+    for row in sorted(corrections.changes, key=lambda row: (edited.photo_of[row], row)):
+        change = corrections.changes[row]
         path, before = str(edited.paths[row]), Annotation.of(corrections.source, row)
         if corrections.excluded[row]:
             yield from [(path, "photo", "included", "excluded", "")] * (EXCLUDED in change)
@@ -279,10 +275,8 @@ def _change_lines(corrections: DatasetEdits) -> Iterator[tuple[str, ...]]:
         if DELETED in change:
             yield path, "annotation", _summary(before), _summary(Annotation.of(edited, row)), edited.ids[row]
         for key, value in change.items():
-            covered = (
-                key == DELETED or corrections.deleted[row] or (DELETED in change and key in (CATEGORY, BOX))
-            )
-            if key in PHOTO_KEYS or not covered:
+            summarised = key == DELETED or (DELETED in change and key in (CATEGORY, BOX))
+            if key in PHOTO_KEYS or not (summarised or corrections.deleted[row]):
                 what, group, _ = split_key(key)
                 id = "" if key in PHOTO_KEYS else edited.ids[row]
                 yield path, group or what, _in_words(key, before.value(key)), _in_words(key, value), id

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from fashion_browser.curation.annotation_features import SAME_PIECE, match_boxes
@@ -42,9 +43,8 @@ def predicted_labels(
     if predicted or analysis is None or not analysis.tagged:
         return predicted
     if analysis.categories:
-        predicted[CATEGORY] = [
-            Tag(known_spelling(tag.name, schema.categories), tag.score) for tag in analysis.categories
-        ]
+        spelling = partial(known_spelling, names=schema.categories)
+        predicted[CATEGORY] = [Tag(spelling(tag.name), tag.score) for tag in analysis.categories]
     known = {label_key(value): (group, value) for group in schema.groups for value in group.values}
     for attribute in analysis.tags:
         if found := known.get(label_key(attribute.name)):
@@ -55,11 +55,8 @@ def predicted_labels(
 
 def predicted_points(analysis: Analysis | None) -> dict[str, LabelledPoint]:
     marks = analysis.landmarks if analysis and analysis.garment else ()
-    return {
-        mark.name: LabelledPoint(round(mark.x), round(mark.y), Visibility.VISIBLE)
-        for mark in marks
-        if mark.visible
-    }
+    shown = (mark for mark in marks if mark.visible)
+    return {mark.name: LabelledPoint(round(mark.x), round(mark.y), Visibility.VISIBLE) for mark in shown}
 
 
 def likely_box(points: dict[str, LabelledPoint], width: float, height: float) -> Box:
@@ -73,9 +70,8 @@ def likely_box(points: dict[str, LabelledPoint], width: float, height: float) ->
 
 def choices(schema: LabelSchema, key: str) -> tuple[str, ...]:
     """Returns the names that the category, or a one-of-N group, can take."""
-    return {changes.choice_key(group.name): group.values for group in schema.groups}.get(
-        key, schema.categories
-    )
+    by_key = {changes.choice_key(group.name): group.values for group in schema.groups}
+    return by_key.get(key, schema.categories)
 
 
 def attribute_completions(schema: LabelSchema) -> list[str]:

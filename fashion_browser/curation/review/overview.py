@@ -64,7 +64,7 @@ class Overview:
             audit, codes = self._queue.audit, {name: code for code, name in enumerate(self.names)}
             # The last entry is for rows that have no prediction.
             recoded = np.array(
-                [*(codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)), UNKNOWN]
+                [codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)] + [UNKNOWN]
             )
             predicted[: len(audit.dataset)] = recoded[audit.guesses[CATEGORY_TARGET].best[:, 0]]
         return predicted
@@ -80,7 +80,7 @@ class Overview:
 
     @cached_property
     def splits(self) -> list[str]:
-        return sorted(set(self.dataset.splits), key=self.dataset.splits.index)
+        return list(dict.fromkeys(self.dataset.splits))
 
     def counted(self) -> Self:
         """Computes all that the charts show, and returns self."""
@@ -118,9 +118,8 @@ class Overview:
             return np.isin(rows, corrections.relabelled)
         if state == "suspect":
             queue = self._queue
-            return np.isin(
-                rows, queue.entries["row"][queue.waiting & ~queue.entries["blank"]] if queue else []
-            )
+            suspects = queue.entries["row"][queue.waiting & ~queue.entries["blank"]] if queue else []
+            return np.isin(rows, suspects)
         # A bare row counts only as the first of a photo that has nothing else.
         shown = ~dataset.bare
         shown |= corrections.is_first & ~np.isin(dataset.photo_of, dataset.photo_of[shown])

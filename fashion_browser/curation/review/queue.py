@@ -69,14 +69,11 @@ class ReviewQueue:
 
     def index_of(self, row: int, topic: str | None = None, among: np.ndarray | None = None) -> int | None:
         """Returns the index of the row's worst entry, preferring one that is waiting."""
-        indices = (
-            self.indices_of_photo(row) if among is None else np.intersect1d(self.indices_of_photo(row), among)
-        )
-        matching = [
-            index
-            for index in indices[self.entries["row"][indices] == row].tolist()
-            if topic in (None, self.audit.topic(self.entries[index]))
-        ]
+        indices = self.indices_of_photo(row)
+        if among is not None:
+            indices = np.intersect1d(indices, among)
+        of_row = indices[self.entries["row"][indices] == row].tolist()
+        matching = (index for index in of_row if topic in (None, self.audit.topic(self.entries[index])))
         return min(matching, key=lambda index: not self.waiting[index], default=None)
 
     def proposals(self, row: int) -> list[Finding]:
@@ -125,9 +122,8 @@ class ReviewQueue:
             return False
         judged, change = Annotation.of(self.audit.dataset, row), undone.changes[row]
         deleted = change.get(DELETED) and judged.is_bare
-        return (
-            deleted or not self.audit.included[row] or all(judged.value(key) == change[key] for key in change)
-        )
+        applied = all(judged.value(key) == change[key] for key in change)
+        return deleted or not self.audit.included[row] or applied
 
     def _is_open(self, session: ReviewSession, entry: np.void) -> bool:
         """Returns whether an entry still needs a decision.
@@ -154,9 +150,8 @@ class ReviewQueue:
             dataset = self.audit.dataset
             listed_twice = dataset.photo_of[entry["target"]] == dataset.photo_of[row] and not current.split
             return listed_twice or any(labels.split not in ("", current.split) for labels in copies)
-        return any(
-            labels.value(topic) not in (None, current.value(topic)) for labels in copies if not labels.deleted
-        )
+        values = (labels.value(topic) for labels in copies if not labels.deleted)
+        return any(value not in (None, current.value(topic)) for value in values)
 
 
 def describe_hit_rate(decisions: list[bool]) -> str:
@@ -193,9 +188,7 @@ class Blanks:
         self._indices = np.flatnonzero(queue.entries["blank"])
         entries = queue.entries[self._indices]
         self._chances, self._columns = blank_chances(entries), entries["target"].copy()
-        groups = np.array(
-            [index for index, group in enumerate(schema.groups) for _value in group.values], int
-        )
+        groups = np.array([at for at, group in enumerate(schema.groups) for _value in group.values], int)
         tags = entries["fault"] == Fault.TAG
         self._columns[tags] = groups[self._columns[tags]]
         self._columns[entries["fault"] == Fault.UNBOXED] = BOXES

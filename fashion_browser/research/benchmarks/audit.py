@@ -97,9 +97,8 @@ def spoil_cells(
         elif span.stop - span.start == 1:
             attributes[row, span] = 1 - attributes[row, span]
         else:
-            attributes[row, span] = np.eye(span.stop - span.start)[
-                random.choice(np.flatnonzero(attributes[row, span] != 1))
-            ]
+            other = random.choice(np.flatnonzero(attributes[row, span] != 1))
+            attributes[row, span] = np.eye(span.stop - span.start)[other]
         planted.add((row, name))
     return replace(dataset, categories=categories, attributes=attributes), planted
 
@@ -140,9 +139,8 @@ def spoil_boxes(
         spoilt = without_annotations(dataset, rows)
     elif fault == "loose":
         spoilt = replace(dataset, boxes=dataset.boxes.copy())
-        boxes = spoilt.boxes[rows] = (
-            boxes + sides * random.uniform(*SLACK, sides.shape) * (-1, -1, 1, 1)
-        ).clip(0, limits)
+        slack = sides * random.uniform(*SLACK, sides.shape) * (-1, -1, 1, 1)
+        boxes = spoilt.boxes[rows] = (boxes + slack).clip(0, limits)
     else:
         if fault == "doubled":
             boxes = (boxes + sides * random.uniform(-JITTER, JITTER, sides.shape)).clip(0, limits)
@@ -172,9 +170,8 @@ def _swapped(labels: np.ndarray, chances: np.ndarray, random: np.random.Generato
 def _look_alikes(labels: np.ndarray, counts: np.ndarray, looks: np.ndarray) -> np.ndarray:
     """Returns, for each class, a one-hot row of the other class with the most similar mean vector."""
     means = unit(np.array([looks[labels == index].sum(axis=0) for index in range(len(counts))]))
-    likeness = (
-        means @ means.T - 2 * (counts < _FEWEST_FOR_A_LOOK) - 4 * (counts == 0) - 8 * np.eye(len(counts))
-    )
+    likeness = means @ means.T - 2 * (counts < _FEWEST_FOR_A_LOOK) - 4 * (counts == 0)
+    likeness = likeness - 8 * np.eye(len(counts))
     return np.eye(len(counts))[likeness.argmax(axis=1)]
 
 
@@ -212,9 +209,8 @@ class Trials:
     def attributes(self) -> Iterator[Measurement]:
         def trial(random: np.random.Generator) -> tuple[float, float]:
             spoilt, planted = swap_attributes(self._dataset, random)
-            ours, theirs = np.stack(
-                [self._suspicions(spoilt, self._sample, group) for group in groups], axis=2
-            )
+            by_group = [self._suspicions(spoilt, self._sample, group) for group in groups]
+            ours, theirs = np.stack(by_group, axis=2)
             return _precision(ours, planted[:, groups]), _precision(theirs, planted[:, groups])
 
         groups = [
@@ -250,9 +246,8 @@ class Trials:
             run = AuditRun(spoilt, self._model, self._store)
             run.analyse()
             audit = run.audit()
-            first = [found for found in explain_all(audit, audit.suspects) if found.name == fault][
-                : len(planted)
-            ]
+            of_kind = [found for found in explain_all(audit, audit.suspects) if found.name == fault]
+            first = of_kind[: len(planted)]
             hits = (
                 any(f.path == dataset.photos[photo] and f.box and f.box.iou(box) >= SAME_PIECE for f in first)
                 for photo, box in planted
@@ -325,16 +320,8 @@ def _cleanlab_quality(spoilt: Dataset, sample: AuditInputs, target: int) -> np.n
     from sklearn.dummy import DummyClassifier
     from sklearn.linear_model import LogisticRegression
 
-    vectors = np.hstack(
-        [
-            sample.inputs,
-            label_hints(
-                spoilt,
-                sample.rows,
-                None if target == CATEGORY_TARGET else spoilt.schema.group_columns[target],
-            ),
-        ]
-    )
+    columns = None if target == CATEGORY_TARGET else spoilt.schema.group_columns[target]
+    vectors = np.hstack([sample.inputs, label_hints(spoilt, sample.rows, columns)])
     labels = given_choices(spoilt, target)
     known, chances = labels != UNKNOWN, np.zeros((len(labels), max(labels.max() + 1, 2)))
     for teaching, held_out in folds(sample.families, known, fold_count(target)):
@@ -417,9 +404,6 @@ def _perturbed(store: FeatureStore, model: Model, real: FeatureTable, rows: np.n
     table, random = FeatureTable(store.rows, model, [None] * len(rows), None), np.random.default_rng(0)
     for row, (origin, plus, minus) in enumerate(zip(rows, *random.choice(rows, (2, len(rows))), strict=True)):
         table.vectors[row] = real.vectors[origin] + (real.vectors[plus] - real.vectors[minus]) / 4
-    table.content_hashes[:], table.sizes[:], table.ready[:] = (
-        real.content_hashes[rows],
-        real.sizes[rows],
-        True,
-    )
+    table.content_hashes[:], table.sizes[:] = real.content_hashes[rows], real.sizes[rows]
+    table.ready[:] = True
     return table

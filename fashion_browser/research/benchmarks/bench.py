@@ -55,9 +55,8 @@ def run_module(
     megabytes = []
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started = time.time()
-        process = psutil.Popen(
-            command, stdout=output, stderr=errors, env={**os.environ, **(environment or {})}
-        )
+        variables = {**os.environ, **(environment or {})}
+        process = psutil.Popen(command, stdout=output, stderr=errors, env=variables)
         try:
             while process.poll() is None:
                 with suppress(psutil.Error):

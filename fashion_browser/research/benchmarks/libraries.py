@@ -94,9 +94,8 @@ def insert_photos(
             for n, features in zip(ids, batch, strict=True)
         }
         stores.features.rows.put(model, photos)
-        tagged = zip(
-            pending_photos(stores.catalog.database, ids), tagged_photos(model, photos).values(), strict=True
-        )
+        pending = pending_photos(stores.catalog.database, ids)
+        tagged = zip(pending, tagged_photos(model, photos).values(), strict=True)
         save_analysed(stores.catalog, model, dict(tagged), {}, {})
         for turn, picture in enumerate(pictures):
             _share_thumbnail(library, picture, list(photos)[turn :: len(pictures)])
@@ -114,11 +113,11 @@ def _add_rows(library: Library, top: bytes, count: int) -> range:
     return ids
 
 
-def _share_thumbnail(library: Library, picture: Photo, contents: list[int]) -> None:
+def _share_thumbnail(library: Library, picture: Photo, hashes: list[int]) -> None:
     thumbnails = library.stores.thumbnails
-    if contents:
-        thumbnails.make(contents[0], picture)
-        thumbnails.link(contents[0], contents[1:])
+    if hashes:
+        thumbnails.make(hashes[0], picture)
+        thumbnails.link(hashes[0], hashes[1:])
 
 
 def _mtime_ns(photo: int) -> int:
@@ -168,13 +167,12 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
     with FeatureStore(bench.work / "real") as store:
         with bench.step("Analysing the real photos") as progress:
             table = store.collect(model, paths, progress=progress)
-        contents, rows = np.unique(
-            table.content_hashes, return_index=True
-        )  # Each file once, in no special order.
+        # Each file is taken once, in no special order.
+        hashes, rows = np.unique(table.content_hashes, return_index=True)
         rows = rows[table.ready[rows]]
         asked, mixed_from = np.split(rows, [min(_QUERIES, len(rows) // 4)])
         keys = f"2 {model.search_key} {model.tags_key} {model.pieces_key}"
-        key = hashlib.sha256(keys.encode() + contents.tobytes()).hexdigest()[:8]
+        key = hashlib.sha256(keys.encode() + hashes.tobytes()).hexdigest()[:8]
         large = LargeLibrary(bench.work / f"{size}-{key}", size, list(table.analyses(asked)))
         finished = large.folder / "finished"
         real = [] if finished.exists() else [table.features(row) for row in mixed_from]
@@ -182,16 +180,12 @@ def large_library(bench: Bench, size: int) -> LargeLibrary:
     if real:
         shutil.rmtree(large.folder, ignore_errors=True)
         pictures = [load_photo(paths[row]) for row in mixed_from[:_THUMBNAILS]]
-        with (
-            Library(large.library, model) as library,
-            bench.step(f"Making a library of {size:,}") as progress,
-        ):
+        step = bench.step(f"Making a library of {size:,}")
+        with Library(large.library, model) as library, step as progress:
             insert_photos(library, large.root, _recorded(model, large, real, progress), pictures)
         finished.touch()
-    with (
-        Library(large.library, model) as library,
-        bench.step(f"Indexing the vectors of {size:,}") as progress,
-    ):
+    step = bench.step(f"Indexing the vectors of {size:,}")
+    with Library(large.library, model) as library, step as progress:
         library.index([], lambda status: progress(status.done, status.total))
     return large
 

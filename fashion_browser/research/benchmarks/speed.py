@@ -49,29 +49,17 @@ def measure_indexing(bench: Bench) -> Iterator[Measurement]:
     photos = run.result["added"]
     rate = photos / run.seconds
     yield Measurement(
-        "indexing, whole process", rate, "photos/s", details={"photos": photos, "seconds": run.seconds}
+        "indexing, whole process", rate, "photos/s", "", {"photos": photos, "seconds": run.seconds}
     )
-    if peer := _openvino(bench):
+    for measure, peer in _indexing_baselines(bench):
         theirs = peer["photos"] / peer["seconds"]
-        yield Measurement(
-            "against OpenVINO's bare backbone",
-            rate / theirs,
-            "×",
-            amount(theirs, "photos/s"),
-            peer,
-        )
-    if baseline := _pytorch_rate(bench):
-        yield Measurement("against a PyTorch loop", rate / baseline, "×", amount(baseline, "photos/s"))
+        details = peer if "precision" in peer else {}
+        yield Measurement(measure, rate / theirs, "×", amount(theirs, "photos/s"), details)
 
     # The first quarter holds the start, and the loading of the backbone.
     _, early, _, late = (float(np.median(quarter)) for quarter in np.array_split(run.megabytes, 4))
-    yield Measurement(
-        "memory, last quarter of indexing",
-        late,
-        "MB",
-        f"{amount(early, 'MB')} in the second quarter",
-        {"peak_megabytes": max(run.megabytes)},
-    )
+    baseline, peak = f"{amount(early, 'MB')} in the second quarter", max(run.megabytes)
+    yield Measurement("memory, last quarter of indexing", late, "MB", baseline, {"peak_megabytes": peak})
     estimated = amount(estimate.disk_bytes / estimate.to_analyse / 1e3, "KB")
     yield Measurement("disk a photo", disk / photos / 1e3, "KB", f"{estimated} estimated")
 
@@ -107,27 +95,18 @@ def _room_taken(path: Path) -> int:
     return max(status.st_size, 512 * getattr(status, "st_blocks", 0))
 
 
-def _openvino(bench: Bench) -> dict[str, Any] | None:
-    """Runs the OpenVINO baseline, or returns None without the `benchmark` extra or on another backbone."""
-    if not (bench.model.has_text and importlib.util.find_spec("openvino")):
-        return None
-    with bench.step("Running the OpenVINO baseline"):
-        folder = weights.weights_dir(bench.model.backbone_dir)
-        return run_module(
-            "fashion_browser.research.benchmarks.openvino_baseline", folder, *bench.paths[: bench.sample]
-        ).result
-
-
-def _pytorch_rate(bench: Bench) -> float | None:
-    """Returns PyTorch's photos a second, or None without the `train` extra or on another backbone."""
-    if not (bench.model.has_text and all(map(importlib.util.find_spec, ("torch", "transformers")))):
-        return None
-    checkpoint = weights.checked_file(weights.CHECKPOINT, bench.model.backbone_dir)
-    with bench.step("Running the PyTorch baseline"):
-        run = run_module(
-            "fashion_browser.research.benchmarks.pytorch_baseline", checkpoint, *bench.paths[: bench.sample]
-        )
-    return run.result["photos"] / run.result["seconds"]
+def _indexing_baselines(bench: Bench) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Runs the SigLIP baselines that are installed, and yields each one's measure and result."""
+    model, paths = bench.model, bench.paths[: bench.sample]
+    if model.has_text and importlib.util.find_spec("openvino"):
+        with bench.step("Running the OpenVINO baseline"):
+            run = run_module(f"{__package__}.openvino_baseline", weights_dir(model.backbone_dir), *paths)
+        yield "against OpenVINO's bare backbone", run.result
+    if model.has_text and all(map(importlib.util.find_spec, ("torch", "transformers"))):
+        checkpoint = weights.checked_file(weights.CHECKPOINT, model.backbone_dir)
+        with bench.step("Running the PyTorch baseline"):
+            run = run_module(f"{__package__}.pytorch_baseline", checkpoint, *paths)
+        yield "against a PyTorch loop", run.result
 
 
 def _write_both_sizes(paths: Sequence[Path], folder: Path) -> Iterator[float]:
@@ -143,9 +122,8 @@ def _write_both_sizes(paths: Sequence[Path], folder: Path) -> Iterator[float]:
         image = image.resize((grain.width // 8, grain.height // 8))
         image.save(folder / "small" / f"{number}.jpg", quality=90)
         large = folder / "large" / f"{number}.jpg"
-        ImageChops.add(image.resize(grain.size, Image.Resampling.BILINEAR), grain, offset=-128).save(
-            large, quality=90
-        )
+        enlarged = image.resize(grain.size, Image.Resampling.BILINEAR)
+        ImageChops.add(enlarged, grain, offset=-128).save(large, quality=90)
         yield large.stat().st_size / 1e6
 
 
@@ -198,11 +176,9 @@ def measure_search(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
         exact_ms: dict[str, float] = {}
         for space in measured_spaces(bench.model):
             yield from _measure_space(bench, large, library, space, filters, exact_ms)
-    indexes = sum(path.stat().st_size for path in (large.library / CACHES).glob("*"))
-    if indexes:
-        yield Measurement(
-            f"{large.size:,}: search indexes on disk, a photo", indexes / large.size / 1e3, "KB"
-        )
+    if indexes := sum(path.stat().st_size for path in (large.library / CACHES).glob("*")):
+        measure = f"{large.size:,}: search indexes on disk, a photo"
+        yield Measurement(measure, indexes / large.size / 1e3, "KB")
 
 
 def _measure_space(
@@ -221,9 +197,8 @@ def _measure_space(
     if not (asked and len(rows)):
         return
     queries, targets = zip(*asked, strict=True)
-    exact_ms[by] = _exact_milliseconds(
-        gallery, np.concatenate([target.queries[0].vectors for target in targets])
-    )
+    vectors = np.concatenate([target.queries[0].vectors for target in targets])
+    exact_ms[by] = _exact_milliseconds(gallery, vectors)
     library.prepare_search(space)
     table = library.pieces.table()
     for name, filters in choices.items():
@@ -320,22 +295,12 @@ def measure_window(bench: Bench, large: LargeLibrary) -> Iterator[Measurement]:
     yield Measurement(f"{label}: start to a usable grid", seen["ready_at"] - run.started, "s", "", details)
     stalls = seen["stalls_ms"]
     idle = stalls.pop("idle")
-    worst = max(stalls, key=stalls.get)
-    yield Measurement(
-        f"{label}: longest stall ({worst})",
-        stalls[worst],
-        "ms",
-        f"{amount(idle, 'ms')} idle",
-        stalls,
-    )
+    worst, baseline = max(stalls, key=stalls.get), f"{amount(idle, 'ms')} idle"
+    yield Measurement(f"{label}: longest stall ({worst})", stalls[worst], "ms", baseline, stalls)
     drop, backbone = (float(np.median(seen[name])) for name in ("drops_ms", "passes_ms"))
-    yield Measurement(
-        f"{label}: drop to tags and neighbours",
-        drop / backbone,
-        "×",
-        f"{amount(drop, 'ms')} against {amount(backbone, 'ms')} a backbone pass",
-        {"drops_ms": seen["drops_ms"]},
-    )
+    baseline = f"{amount(drop, 'ms')} against {amount(backbone, 'ms')} a backbone pass"
+    details = {"drops_ms": seen["drops_ms"]}
+    yield Measurement(f"{label}: drop to tags and neighbours", drop / backbone, "×", baseline, details)
     yield Measurement(f"{label}: peak memory", max(run.megabytes) / 1000, "GB")
 
 
@@ -352,11 +317,7 @@ def _drive(bench: Bench, scratch: Path, cache: Path, **plan: Path) -> ProcessRes
     if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         environment["QT_QPA_PLATFORM"] = "offscreen"
     plan |= {"model": bench.model.folder, "backbone_dir": weights_dir(bench.model.backbone_dir)}
-    return run_module(
-        "fashion_browser.research.benchmarks.window_driver",
-        json.dumps(plan, default=str),
-        environment=environment,
-    )
+    return run_module(f"{__package__}.window_driver", json.dumps(plan, default=str), environment=environment)
 
 
 def _unseen_copies(bench: Bench, folder: Path) -> Path:

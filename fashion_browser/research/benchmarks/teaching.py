@@ -41,12 +41,10 @@ def teaching_figures(dataset: Dataset, model: Model, table: FeatureTable) -> Ite
 def teaching_scores(dataset: Dataset, group: str, model: Model, table: FeatureTable) -> dict[str, np.ndarray]:
     """Teaches each value of a group on the train split, and returns its `_precisions` on the test split."""
     schema, splits, scores = dataset.schema, np.array(dataset.splits), {}
-    for value, its_group, marks in zip(
-        schema.attributes, schema.attribute_groups, dataset.attributes.T, strict=True
-    ):
-        train, test = (
-            np.flatnonzero(table.ready & (marks != UNKNOWN) & (splits == x)) for x in ("train", "test")
-        )
+    columns = zip(schema.attributes, schema.attribute_groups, dataset.attributes.T, strict=True)
+    for value, its_group, marks in columns:
+        known = table.ready & (marks != UNKNOWN)
+        train, test = (np.flatnonzero(known & (splits == split)) for split in ("train", "test"))
         if its_group == group and marks[train].sum() >= _EXAMPLES and marks[test].any():
             words = model.encode_words(display_name(f"{value} {group}")) if model.has_text else None
             scores[value] = _precisions(model, table, words, marks == 1, train, test)
@@ -74,9 +72,8 @@ def _precisions(
         taught = Learner(pool, words, answers, {}).classifier.photo_logits(unseen)
         by_words = np.zeros(len(test)) if words is None else pooled[test] @ words
         rankings.append([taught, by_words, centred[test] @ centred[train[examples]].mean(axis=0)])
-    return np.mean(
-        [[_average_precision(scores, truth[test]) for scores in trial] for trial in rankings], axis=0
-    )
+    precisions = [[_average_precision(scores, truth[test]) for scores in trial] for trial in rankings]
+    return np.mean(precisions, axis=0)
 
 
 def _average_precision(scores: np.ndarray, truth: np.ndarray) -> float:

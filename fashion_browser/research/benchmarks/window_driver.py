@@ -64,11 +64,10 @@ class _Session:
 
     def _use_demo(self) -> _Script:
         yield from self._open()
-        yield from self._search(photo=int(self._page.results.found.ids[0]))
-        yield from _until(
-            lambda: self._page.results.found.searched == self._page.results.found.total, "indexing"
-        )
-        self._timings |= {"ready_at": time.time(), "photos": self._page.results.found.total}
+        results = self._page.results
+        yield from self._search(photo=int(results.found.ids[0]))
+        yield from _until(lambda: results.found.searched == results.found.total, "indexing")
+        self._timings |= {"ready_at": time.time(), "photos": results.found.total}
 
     def _use_library(self) -> _Script:
         yield from self._open()
@@ -109,10 +108,8 @@ class _Session:
             yield from _pause(2 * _FRAME_SECONDS)
 
     def _filter(self) -> _Script:
-        for filters in (
-            *(Filters(categories=frozenset([name])) for name in self._categories[:5]),
-            NO_FILTERS,
-        ):
+        by_category = [Filters(categories=frozenset([name])) for name in self._categories[:5]]
+        for filters in (*by_category, NO_FILTERS):
             yield from self._search(filters=filters)
             yield from _until(lambda: not self._grid.loading, "thumbnails")
 

@@ -57,10 +57,8 @@ def long_tail_plot(report: dict[str, Any]) -> str:
     def height(count: float) -> float:
         return 4 + (_PANEL - 4) * math.log10(count) / decades
 
-    marks = [
-        _text(_LEFT, 18, "Training photos"),
-        _text(_LEFT, _F1_BASE - _PANEL - 12, "Test F1, threshold 0.5"),
-    ]
+    legend_y = _F1_BASE - _PANEL - 12
+    marks = [_text(_LEFT, 18, "Training photos"), _text(_LEFT, legend_y, "Test F1, threshold 0.5")]
     marks += [_rule(_BARS_BASE - height(10**power), f"{10**power:,}", width) for power in range(decades + 1)]
     marks += [_rule(_F1_BASE - _PANEL * share, f"{share:.0%}", width) for share in (0, 0.5, 1)]
     for label, x in places.items():
@@ -71,13 +69,10 @@ def long_tail_plot(report: dict[str, Any]) -> str:
         turned = f'text-anchor="end" transform="rotate(-60 {x + 4} {_F1_BASE + 14})"'
         marks.append(_text(x + 4, _F1_BASE + 14, names[label], turned))
     for number, (loss, prior, colour) in enumerate(_LINES):
-        if result := next(
-            (r for r in report["results"] if (r["loss"], r["text_prior"]) == (loss, prior)), None
-        ):
+        matching = (one for one in report["results"] if (one["loss"], one["text_prior"]) == (loss, prior))
+        if result := next(matching, None):
             title = f"● {loss}{' with the text prior' * prior}"
-            marks.append(
-                _text(_LEFT + 190 + 60 * number**1.7, _F1_BASE - _PANEL - 12, title, f'fill="{colour}"')
-            )
+            marks.append(_text(_LEFT + 190 + 60 * number**1.7, legend_y, title, f'fill="{colour}"'))
             marks += [
                 _dot(x + 4 * (number - 1), _F1_BASE - _PANEL * f1, colour)
                 for label, x in places.items()
@@ -156,11 +151,8 @@ def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
     if not share:
         return data
     rng, dataset = np.random.default_rng(seed), data.dataset
-    train, categories, attributes = (
-        dataset.rows_in("train"),
-        dataset.categories.copy(),
-        dataset.attributes.copy(),
-    )
+    train = dataset.rows_in("train")
+    categories, attributes = dataset.categories.copy(), dataset.attributes.copy()
 
     def spoilt(labels: np.ndarray) -> np.ndarray:
         used = np.unique(labels[labels != UNKNOWN])
@@ -173,9 +165,8 @@ def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
     for group, columns in zip(dataset.schema.groups, dataset.schema.group_columns, strict=True):
         if group.exclusive:
             labels = spoilt(group_labels(attributes[train, columns]))[:, None]
-            attributes[train, columns] = np.where(
-                labels == UNKNOWN, UNKNOWN, labels == range(len(group.values))
-            )
+            one_hot = labels == range(len(group.values))
+            attributes[train, columns] = np.where(labels == UNKNOWN, UNKNOWN, one_hot)
         else:  # Flipping so many values would bury every true one, so photos trade their tags.
             traded = train[rng.random(len(train)) < share]
             attributes[traded, columns] = attributes[rng.permutation(traded), columns]
@@ -186,9 +177,8 @@ def _decide(rule: str, scores: np.ndarray, thresholds: np.ndarray, data: VectorS
     present = scores >= (thresholds if rule == "tuned" else 0.5)
     if rule == "best":
         for columns in one_of_n_columns(data.dataset.schema).values():
-            present[:, columns] = scores[:, columns].argmax(axis=1)[:, None] == range(
-                columns.stop - columns.start
-            )
+            best = scores[:, columns].argmax(axis=1)
+            present[:, columns] = best[:, None] == range(columns.stop - columns.start)
     return present
 
 
@@ -204,9 +194,7 @@ def markdown_tables(report: dict[str, Any]) -> str:
     ]
     for kind in ("categories", "attributes"):
         for rule in RULES:
-            if rows := [
-                _row(result, result[rule][kind]) for result in report["results"] if kind in result[rule]
-            ]:
+            if rows := [_row(one, one[rule][kind]) for one in report["results"] if kind in one[rule]]:
                 header = "| loss | text prior | precision | recall | F1 | head | middle | tail |"
                 title = f"## {kind.capitalize()}: {_RULE_TITLES[rule].lower()}\n"
                 sections.append("\n".join([title, header, "| --- " * 8 + "|", *rows, ""]))

@@ -30,9 +30,8 @@ def baselines_of(job: TrainingJob, dataset: Dataset) -> list[Baseline]:
     if len(searched_rows(dataset)):
         baselines.append(Baseline("localized-triplet", job.backbone))
         if job.base_model:
-            baselines.append(
-                Baseline("localized-triplet", read_card(job.base_model).backbone.name, on_base_model=True)
-            )
+            backbone = read_card(job.base_model).backbone.name
+            baselines.append(Baseline("localized-triplet", backbone, on_base_model=True))
     return [*baselines, Baseline("paper", job.backbone)]
 
 
@@ -45,9 +44,7 @@ class BaselineAnswers:
     """What one network says about the test and searched photos. An unreadable photo has NaN."""
 
     vectors: np.ndarray  # Unit search vectors of `searched_rows`.
-    scores: (
-        np.ndarray
-    )  # For the test rows, categories and then attributes. Empty for a network that only searches.
+    scores: np.ndarray  # Of the test rows: categories, then attributes. Empty if the network only searches.
     points: np.ndarray  # Their landmarks, in pixels.
 
     def save(self, folder: Path) -> None:

@@ -54,9 +54,7 @@ def tag_figures(test: Dataset, scores: np.ndarray, points: np.ndarray) -> Figure
     rows, landmarks = np.nonzero(~np.isnan(errors))
     if len(rows):
         drawn = (np.repeat(errors[rows, landmarks], counts[rows].astype(int)) for counts in weights)
-        figures["landmark NE, median"] = np.array(
-            [np.median(values) if len(values) else np.nan for values in drawn]
-        )
+        figures["landmark NE, median"] = np.array([np.median(one) if len(one) else np.nan for one in drawn])
     return figures
 
 
@@ -172,11 +170,8 @@ def _search_table(
     found[_title(model)] = exact(model.spaces.vectors(LOOK, stored))
     items, odd = queries.items[queries.rows], queries.parities == "odd"
     rows = {title: search_figures(queries.matches(results), items, odd) for title, results in found.items()}
-    return {
-        "queries": len(queries.rows),
-        "gallery": len(queries.gallery),
-        "rows": _with_intervals(rows, paper),
-    }
+    counts = {"queries": len(queries.rows), "gallery": len(queries.gallery)}
+    return counts | {"rows": _with_intervals(rows, paper)}
 
 
 def _title(model: Model) -> str:
@@ -189,18 +184,12 @@ def _with_intervals(rows: dict[str, Figures], reference: str) -> list[dict[str, 
     def interval(values: np.ndarray) -> list[float]:
         return [round(float(bound), 4) for bound in np.nanquantile(values[1:], (0.025, 0.975))]
 
+    def described(name: str, values: np.ndarray) -> dict[str, Any]:
+        difference = interval(values - rows[reference][name])
+        return {"value": round(float(values[0]), 4), "interval": interval(values), "difference": difference}
+
     return [
-        {
-            "name": title,
-            "figures": {
-                name: {
-                    "value": round(float(values[0]), 4),
-                    "interval": interval(values),
-                    "difference": interval(values - rows[reference][name]),
-                }
-                for name, values in figures.items()
-            },
-        }
+        {"name": title, "figures": {name: described(name, values) for name, values in figures.items()}}
         for title, figures in rows.items()
     ]
 

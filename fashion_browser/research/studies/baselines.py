@@ -39,13 +39,7 @@ from fashion_browser.training.frozen import (
     learn_locator,
     pool_examples,
 )
-from fashion_browser.training.landmarks import (
-    Location,
-    LocatorNetwork,
-    Projection,
-    landmark_errors,
-    roi_pool,
-)
+from fashion_browser.training.landmarks import Location, LocatorNetwork, Projection, landmark_errors, roi_pool
 from fashion_browser.training.saving import search_arrays
 from fashion_browser.training.tags import (
     STUDY_EPOCHS,
@@ -97,7 +91,7 @@ _COORDINATE_WEIGHT = 10
 
 
 class PoseLocator(LocatorNetwork):
-    """FashionNet's locator, which pools at regressed coordinates in index of the heatmaps' peaks."""
+    """FashionNet's locator, which pools at regressed coordinates in place of the heatmaps' peaks."""
 
     def __init__(self, spec: BackboneSpec) -> None:
         super().__init__(spec.channels, spec.pooled_size, spec.part_channels, spec.shrink)
@@ -124,9 +118,8 @@ class PoseLocator(LocatorNetwork):
         no_garment = pooled.new_zeros(len(pooled), self.garment.size)
         no_mask = pooled.new_zeros(len(pooled), *(2 * side // self._shrink for side in tokens.shape[1:3]))
         unused = Location(*[no_mask] * len(Location._fields))
-        return unused._replace(
-            vector=torch.cat([pooled, no_garment, *parts, shown.sigmoid()], 1), points=points
-        )
+        vector = torch.cat([pooled, no_garment, *parts, shown.sigmoid()], 1)
+        return unused._replace(vector=vector, points=points)
 
 
 def pose_stage(
@@ -166,9 +159,8 @@ class Fusion(TagClassifier):
 
     def __init__(self, data: VectorSet) -> None:
         layout = data.layout
-        super().__init__(
-            layout, data.dataset.schema, ClassifierShape(garment_gain=0, sigmoid_attributes=True)
-        )
+        shape = ClassifierShape(garment_gain=0, sigmoid_attributes=True)
+        super().__init__(layout, data.dataset.schema, shape)
         self.whole = nn.Linear(layout.pooled_size, _FULLY_CONNECTED)
         self.local = nn.Linear(layout.learned.stop - layout.parts.start, _FULLY_CONNECTED)
         self.fuse = nn.Sequential(
@@ -193,9 +185,8 @@ def fusion_stage(fusion: Fusion, data: VectorSet, pairs: Tensor) -> Stage:
 
     def loss(indices: np.ndarray) -> Tensor:
         anchors, positives = map(fusion.embed, pairs[torch.randperm(len(pairs))[:PAIRS_A_BATCH]].unbind(1))
-        return tag_loss(fusion.logits(data.inputs(indices)), data.targets(indices)) + triplet_loss(
-            anchors, positives
-        )
+        tags = tag_loss(fusion.logits(data.inputs(indices)), data.targets(indices))
+        return tags + triplet_loss(anchors, positives)
 
     return replace(stage, loss=loss)
 
@@ -295,13 +286,16 @@ def train_baselines(dataset: Dataset, run: Run) -> Finished:
     return Finished(out=run.job.out, has_model=False)
 
 
+_Locate = Callable[[TokenBatch], tuple[Tensor, Tensor]]  # Gives the landmarks and their presence.
+
+
 class _Study:
+    """Trains the networks, which share their tokens and heatmaps."""
+
     def __init__(self, dataset: Dataset, run: Run) -> None:
         self._dataset, self._run = dataset, run
-        self._test, self._searched = (
-            [TrainingExample(row) for row in rows.tolist()]
-            for rows in (dataset.rows_in("test"), searched_rows(dataset))
-        )
+        self._test = list(map(TrainingExample, dataset.rows_in("test").tolist()))
+        self._searched = list(map(TrainingExample, searched_rows(dataset).tolist()))
         self._views = second_views(dataset)
         self._token_set, self._heatmap_locator = cache(self._new_token_set), cache(self._new_heatmap_locator)
 
@@ -344,9 +338,8 @@ class _Study:
         def pool(batch: TokenBatch) -> Tensor:
             return point_patches(batch.tokens[..., -spec.part_channels :], *locate(batch))
 
-        rows = pool_examples(
-            reader, examples, pool, patches_size(spec.part_channels), run.work / "patches.npy", run
-        )
+        size = patches_size(spec.part_channels)
+        rows = pool_examples(reader, examples, pool, size, run.work / "patches.npy", run)
         train, val = (paired_indices(dataset, examples, rows, split) for split in ("train", "val"))
         model = _tuned(lambda: triplet_stage(PointEmbedding(rows[train[:, 0]]), rows, train, val), run)
         with torch.no_grad():
@@ -368,9 +361,7 @@ class _Study:
         learn_locator(locator, token_set, self._run)
         return locator
 
-    def _trained_landmarks(
-        self, run: Run
-    ) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
+    def _trained_landmarks(self, run: Run) -> tuple[ExampleReader, _Locate]:
         locator = self._heatmap_locator()
 
         def locate(batch: TokenBatch) -> tuple[Tensor, Tensor]:
@@ -379,9 +370,7 @@ class _Study:
 
         return self._token_set(run.job.backbone).reader, locate
 
-    def _base_landmarks(
-        self, run: Run
-    ) -> tuple[ExampleReader, Callable[[TokenBatch], tuple[Tensor, Tensor]]]:
+    def _base_landmarks(self, run: Run) -> tuple[ExampleReader, _Locate]:
         assert run.job.base_model
         model = Model(run.job.base_model, run.job.backbone_dir)
         graph = Graph((model.folder / LOCATOR_FILE).read_bytes())
@@ -405,17 +394,13 @@ class _Study:
             pixels = location.points * torch.tensor([view.region[2:] for view in batch.views])[:, None]
             return torch.cat([location.vector, pixels.flatten(1)], dim=1)
 
-        size, whole = layout.learned.stop + _POINTS, len(token_set.examples) - len(self._views)
-        vectors = pool_examples(
-            token_set.reader, token_set.examples, pool, size, run.work / "vectors.npy", run
-        )
-        token_set.reader.cache.release_memory()
-        data = VectorSet(
-            self._dataset, layout, vectors[:whole], np.array([one.row for one in token_set.examples[:whole]])
-        )
-        pairs = vectors[paired_indices(self._dataset, token_set.examples, vectors, "train")][
-            ..., layout.learned
-        ]
+        reader, examples = token_set.reader, token_set.examples
+        size, whole = layout.learned.stop + _POINTS, len(examples) - len(self._views)
+        vectors = pool_examples(reader, examples, pool, size, run.work / "vectors.npy", run)
+        reader.cache.release_memory()
+        rows = np.array([example.row for example in examples[:whole]])
+        data = VectorSet(self._dataset, layout, vectors[:whole], rows)
+        pairs = vectors[paired_indices(self._dataset, examples, vectors, "train")][..., layout.learned]
         return data, vectors[:whole, -_POINTS:].reshape(whole, -1, 2), torch.tensor(pairs).float()
 
     @torch.no_grad()
@@ -439,9 +424,8 @@ def _tuned(new_stage: Callable[[], Stage], run: Run) -> Any:
     trials, progress = [], run.progress("Trying learning rates")
     for done, rate in enumerate(STUDY_RATES):
         progress(done, len(STUDY_RATES))
-        stage = replace(
-            new_stage(), learning_rate=rate, epochs=run.job.epochs or STUDY_EPOCHS, checkpointed=False
-        )
+        epochs = run.job.epochs or STUDY_EPOCHS
+        stage = replace(new_stage(), learning_rate=rate, epochs=epochs, checkpointed=False)
         if not fit(stage, run.quietly(run.job.seed)):
             raise CancelledError
         with torch.no_grad():

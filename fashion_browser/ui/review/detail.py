@@ -5,9 +5,9 @@ from itertools import chain
 from typing import Generic, TypeVar
 
 import numpy as np
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import BOX, CATEGORY, DELETED, Change
@@ -15,6 +15,7 @@ from fashion_browser.curation.review.open_photo import OpenPhoto, predicted_poin
 from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
+from fashion_browser.ui.forms import side_panel, stacked
 from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
@@ -39,51 +40,18 @@ _KEPT = 10
 _Value = TypeVar("_Value")
 
 
-class Prefetcher(QObject):
-    """Loads pictures and analyses ahead, on a thread each, so that an analysis never delays a picture."""
+class _Prefetcher(Generic[_Value]):
+    """Loads a value for each row that will soon be shown, and keeps the last few."""
 
-    loaded = Signal(int)
-
-    def __init__(self, review: OpenReview, parent: QObject) -> None:
-        super().__init__(parent)
-        self._context, self._paths = review.context, review.session.source.paths
-        self.pictures = _Cache(self._context.worker(self), self._picture, self.loaded.emit)
-        self.analyses = _Cache(self._context.worker(self), self._analysis, self.loaded.emit)
-
-    def want(self, rows: Sequence[int]) -> None:
-        """Loads these rows' photos, in this order."""
-        self.pictures.want(rows)
-        self.analyses.want(rows)
-
-    def _picture(self, row: int) -> Thumbnail:
-        try:
-            return load_crop(self._paths[row], None, _SIDE, _SIDE)
-        except PhotoError as error:
-            return Thumbnail(problem=str(error))
-
-    def _analysis(self, row: int) -> Analysis | None:
-        try:
-            return self._context.library.features.analyze(self._context.model, self._paths[row])
-        except (PhotoError, BackboneMissingError):  # The audit reports both.
-            return None
-
-
-class _Cache(Generic[_Value]):
     def __init__(
         self, worker: Worker, load: Callable[[int], _Value], announce: Callable[[int], object]
     ) -> None:
         self._worker, self._load, self._announce = worker, load, announce
-        self._values: dict[int, _Value] = {}  # Least recently wanted first.
-
-    def get(self, row: int | None) -> _Value | None:
-        return None if row is None else self._values.get(row)
-
-    def clear(self) -> None:
-        self._values.clear()
+        self.values: dict[int, _Value] = {}  # Least recently wanted first.
 
     def want(self, rows: Sequence[int]) -> None:
-        self._values |= {row: self._values.pop(row) for row in dict.fromkeys(rows) if row in self._values}
-        missing = [row for row in dict.fromkeys(rows) if row not in self._values]
+        self.values |= {row: self.values.pop(row) for row in dict.fromkeys(rows) if row in self.values}
+        missing = [row for row in dict.fromkeys(rows) if row not in self.values]
 
         def load(task: Task) -> None:
             for wanted in missing:
@@ -93,13 +61,10 @@ class _Cache(Generic[_Value]):
         self._worker.latest(load)
 
     def _keep(self, row: int, value: _Value) -> None:
-        self._values[row] = value
-        if len(self._values) > _KEPT:
-            del self._values[next(iter(self._values))]
+        self.values[row] = value
+        if len(self.values) > _KEPT:
+            del self.values[next(iter(self.values))]
         self._announce(row)
-
-
-_NEIGHBOURS_WIDTH, _PANEL_WIDTH = 196, 352
 
 
 class DetailView(QWidget):
@@ -113,13 +78,13 @@ class DetailView(QWidget):
         self.photo = OpenPhoto(review.session, 0)
         self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
         self._neighbours_of: object = None
-        self.photos = Prefetcher(review, self)
+        # They have a thread each, so that an analysis never delays a picture.
+        self._pictures = _Prefetcher(review.context.worker(self), self._load_picture, self._take_loaded)
+        self._analyses = _Prefetcher(review.context.worker(self), self._load_analysis, self._take_loaded)
         self.reason, self._location = TextLabel(role="heading", wrap=True), ElidedLabel(role="caption")
         self.editor = LabelEditor()
         self._unreadable = EmptyState("image", _("This photo can't be shown"))
-        self._stage = QStackedWidget()
-        for widget in (self.editor, self._unreadable):
-            self._stage.addWidget(widget)
+        self._stage = stacked(self.editor, self._unreadable)
         self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
         self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
         self._neighbours_title = TextLabel(_("Nearest neighbours"), "section")
@@ -137,7 +102,6 @@ class DetailView(QWidget):
         self.neighbours.activated.connect(
             lambda at: self.photo_requested.emit([*chain(*self.photo.nearby)][at])
         )
-        self.photos.loaded.connect(lambda first: self._refresh() if first in self._wanted[:1] else None)
         for signal in (review.edited, review.audited):
             signal.connect(self._refresh)
         review.context.model_changed.connect(self._analyse_again)
@@ -150,7 +114,8 @@ class DetailView(QWidget):
             self.editor.set_photo(None)
         self.editor.choose(None)
         self.photo = OpenPhoto(session, row, finding)
-        self.photos.want(self._wanted)
+        self._pictures.want(self._wanted)
+        self._analyses.want(self._wanted)
         self._refresh()
 
     def add_above(self, tools: QLayout) -> None:
@@ -224,17 +189,12 @@ class DetailView(QWidget):
 
     def _lay_out(self) -> None:
         self._neighbours_title.setIndent(12)
-        self._side = container(column(self._neighbours_title, self.neighbours, spacing=0))
-        self._side.setFixedWidth(_NEIGHBOURS_WIDTH)
-        self._heading = column(self.reason, self._location, spacing=2)
-        self._heading.setContentsMargins(0, 0, 12, 0)
-        middle = column(self._heading, row(self._stage, self._side, spacing=4), self.verdicts, spacing=10)
-        middle.setStretch(1, 1)
-        middle.setContentsMargins(16, 12, 2, 12)
+        self._side = side_panel(column(self._neighbours_title, self.neighbours, spacing=0), 196, role="")
+        self._heading = column(self.reason, self._location, spacing=2, margin=(0, 0, 12, 0))
+        photos = row(self._stage, self._side, spacing=4)
+        middle = column(self._heading, photos, self.verdicts, spacing=10, margin=(16, 12, 2, 12), grow=photos)
         panels = container(column(self.boxes, self.labels, self.landmarks, None, margin=12))
-        panel = container(column(scrolling(panels)), "panel")
-        panel.setFixedWidth(_PANEL_WIDTH)
-        self.setLayout(row(middle, panel, spacing=0))
+        self.setLayout(row(middle, side_panel(column(scrolling(panels)), 352), spacing=0))
 
     def _pick(self, key: int) -> None:
         self.photo.picked = key
@@ -248,25 +208,40 @@ class DetailView(QWidget):
         if answered:
             self.decided.emit()
 
+    def _load_picture(self, row: int) -> Thumbnail:
+        try:
+            return load_crop(self._review.session.source.paths[row], None, _SIDE, _SIDE)
+        except PhotoError as error:
+            return Thumbnail(problem=str(error))
+
+    def _load_analysis(self, row: int) -> Analysis | None:
+        context = self._review.context
+        try:
+            return context.library.features.analyze(context.model, self._review.session.source.paths[row])
+        except (PhotoError, BackboneMissingError):  # The audit reports both.
+            return None
+
+    def _take_loaded(self, row: int) -> None:
+        if row in self._wanted[:1]:
+            self._refresh()
+
     def _analyse_again(self) -> None:
-        self.photos.analyses.clear()
-        self.photos.want(self._wanted)
+        self._analyses.values.clear()
+        self._analyses.want(self._wanted)
 
     def _refresh(self) -> None:
         if not self._wanted:
             return
         photo, session = self.photo, self._review.session
-        photo.queue, photo.analysis = self._review.queue, self.photos.analyses.get(self._wanted[0])
+        photo.queue, photo.analysis = self._review.queue, self._analyses.values.get(self._wanted[0])
         labels, analysis, path = photo.labels, photo.box_analysis, session.path(photo.row)
         self._show_picture()
-        with_landmarks = (
-            session.has_landmarks or bool(labels.landmarks) or not (session.by_box or photo.proposals)
-        )
+        by_box = session.by_box or bool(photo.proposals)
+        with_landmarks = session.has_landmarks or bool(labels.landmarks) or not by_box
         if self.editor.image is not None:
-            self.editor.show_heatmaps(
-                analysis if with_landmarks else None, labels.landmarks or predicted_points(analysis)
-            )
-        boxes = photo.boxes if session.by_box or photo.proposals else {}
+            names = labels.landmarks or predicted_points(analysis)
+            self.editor.show_heatmaps(analysis if with_landmarks else None, names)
+        boxes = photo.boxes if by_box else {}
         self.editor.show_labels(labels, BoxOverlay(session.schema, boxes, photo.selected, photo.suggested))
         self.landmarks.show_analysis(analysis)
         self.landmarks.setVisible(with_landmarks)
@@ -275,31 +250,28 @@ class DetailView(QWidget):
         self._show_boxes()
         self._show_neighbours()
         self.reason.setText(photo.heading)
-        self._location.setText(
-            " · ".join(filter(None, (label_text(labels.split), "/".join(path.parts[-2:]))))
-        )
+        location = label_text(labels.split), "/".join(path.parts[-2:])
+        self._location.setText(" · ".join(filter(None, location)))
         self._location.setToolTip(plain_tooltip(str(path)))
         self.verdicts.show_photo(photo)
 
     def _show_boxes(self) -> None:
         if self._wanted:
-            self.boxes.show_photo(
-                self.photo, drawing=self.editor.draws_boxes, moving=self.editor.chosen == BOX
-            )
+            editor = self.editor
+            self.boxes.show_photo(self.photo, drawing=editor.draws_boxes, moving=editor.chosen == BOX)
 
     def _show_neighbours(self) -> None:
         photo, (copies, others) = self.photo, self.photo.nearby
         topic = photo.finding.topic if photo.finding else CATEGORY
         if self._neighbours_of != (shown := (copies, others, topic)):
             self._neighbours_of = shown
-            self.neighbours.set_source(
-                NeighbourSource(photo.session, np.array(copies + others, int), copies, topic)
-            )
+            rows = np.array(copies + others, int)
+            self.neighbours.set_source(NeighbourSource(photo.session, rows, copies, topic))
             self._side.setVisible(bool(copies or others))
         self.neighbours.viewport().update()
 
     def _show_picture(self) -> None:
-        picture = self.photos.pictures.get(self._wanted[0])
+        picture = self._pictures.values.get(self._wanted[0])
         if picture and picture.image is not None and self.editor.image is None:
             self.editor.set_photo(picture.image, picture.width, picture.height)
         self._unreadable.text.setText(picture.problem if picture else "")

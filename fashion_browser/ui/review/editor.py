@@ -12,12 +12,7 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.photo_view import PhotoView
-from fashion_browser.ui.review.sources import (
-    box_title,
-    class_colour,
-    paint_frame,
-    paint_name,
-)
+from fashion_browser.ui.review.sources import box_title, class_colour, paint_frame, paint_name
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.zoom import ARROWS, box_of, rect_of
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QSlider, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QButtonGroup, QComboBox, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
@@ -26,7 +26,16 @@ from fashion_browser.ui.review.sources import FindingSource, LabelledSource, Row
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import GridTab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ElidedLabel, TextLabel, button, container, named, plain_caption, row
+from fashion_browser.ui.widgets import (
+    ElidedLabel,
+    TextLabel,
+    button,
+    container,
+    named,
+    plain_caption,
+    row,
+    slider,
+)
 from fashion_browser.wording import label_text, label_title, percent, photo_count, plural
 
 
@@ -38,13 +47,12 @@ class FilterBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._filter = RowFilter()
-        names = {
-            "split": _("Split"),
-            "category": _("Category"),
-            "attribute": _("Attribute"),
-            "state": _("State"),
+        self.lists = {
+            "split": named(QComboBox(), _("Split")),
+            "category": named(QComboBox(), _("Category")),
+            "attribute": named(QComboBox(), _("Attribute")),
+            "state": named(QComboBox(), _("State")),
         }
-        self.lists = {key: named(QComboBox(), name) for key, name in names.items()}
         self._values: dict[str, list[Any]] = {}
         for box in self.lists.values():
             box.setMaxVisibleItems(20)
@@ -58,16 +66,13 @@ class FilterBar(QWidget):
 
     def show_filter(self, shown: RowFilter, schema: LabelSchema, splits: list[str]) -> None:
         self._filter = shown
-        attributes = zip(schema.attribute_groups, schema.attributes, strict=True)
         used = ((split, label_title(split) or _("No split")) for split in splits if any(splits))
+        categories = ((name, label_text(name)) for name in schema.categories)
+        pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
+        attributes = zip(pairs, attribute_completions(schema), strict=True)
         self._fill("split", [(None, _("All splits")), *used])
-        self._fill(
-            "category", [(None, _("All categories")), *((n, label_text(n)) for n in schema.categories)]
-        )
-        self._fill(
-            "attribute",
-            [(None, _("Any attribute")), *zip(attributes, attribute_completions(schema), strict=True)],
-        )
+        self._fill("category", [(None, _("All categories")), *categories])
+        self._fill("attribute", [(None, _("Any attribute")), *attributes])
         self._fill("state", ((state, _(title)) for state, title in STATES.items()))
         self.chosen.setText(plain_caption(shown.title))
         self.chosen.setVisible(shown.among is not None)
@@ -101,10 +106,8 @@ class PhotosTab(GridTab):
         self._count = TextLabel(role="muted")
         self.category = LabelField(_("Set the selection's category"), _("Set category… (L)"))
         self.attribute = LabelField(_("Add an attribute to the selection"), _("Add attribute… (T)"))
-        self._exclude, self._delete = (
-            button("", self.exclude),
-            button(pgettext("button", "Delete"), self.delete_boxes),
-        )
+        self._exclude = button("", self.exclude)
+        self._delete = button(pgettext("button", "Delete"), self.delete_boxes)
         self._confirm = button(_("Confirm  (C)"), self.confirm)
         for field in (self.category, self.attribute):
             field.setFixedWidth(170)
@@ -134,21 +137,15 @@ class PhotosTab(GridTab):
         self.show_filter(wanted)
 
     def open_row(self, row: int) -> None:
-        if len(listed := np.flatnonzero(self.rows == row)) and (
-            self.source.crops or not self._review.session.by_box
-        ):
+        listed, queue = np.flatnonzero(self.rows == row), self._review.queue
+        if len(listed) and (self.source.crops or not self._review.session.by_box):
             self.open_tile(int(listed[0]))
         else:
-            queue = self._review.queue
             self.open_unlisted(row, queue.first_finding(row, whole_photo=False) if queue else None)
 
     def finding_at(self, position: int) -> Finding | None:
-        queue = self._review.queue
-        return (
-            queue.first_finding(int(self.rows[position]), whole_photo=not self.source.crops)
-            if queue
-            else None
-        )
+        queue, row = self._review.queue, int(self.rows[position])
+        return queue.first_finding(row, whole_photo=not self.source.crops) if queue else None
 
     def exclude(self) -> None:
         self._apply({EXCLUDED: not self.selection.is_excluded})
@@ -173,8 +170,8 @@ class PhotosTab(GridTab):
         if selection.rows:
             listed = _("{listed} · {count:,} selected").format(listed=listed, count=len(selection.rows))
         self._count.setText(listed)
-        self.category.set_names([label_text(name) for name in schema.categories])
-        self.attribute.set_names(attribute_completions(schema))
+        self.category.names = [label_text(name) for name in schema.categories]
+        self.attribute.names = attribute_completions(schema)
         self._exclude.setText(_("Include again  (X)") if selection.is_excluded else _("Exclude  (X)"))
         for control in (self.category, self.attribute, self._exclude, self._delete):
             control.setEnabled(bool(selection.rows))
@@ -227,9 +224,7 @@ class BlanksTab(GridTab):
         self.columns = named(QComboBox(), _("Which blanks"))
         self.columns.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.columns.setMaximumWidth(260)
-        self.sureness = named(QSlider(Qt.Orientation.Horizontal), _("Least certainty, in percent"))
-        self.sureness.setRange(0, 99)
-        self.sureness.setValue(_SURE)
+        self.sureness = slider(_("Least certainty, in percent"), maximum=99, value=_SURE)
         self.sureness.setFixedWidth(200)
         self._least, self.advice = TextLabel(), ElidedLabel(role="muted")
         self.fill_button = button("", self.fill, "primary")
@@ -247,7 +242,7 @@ class BlanksTab(GridTab):
         if blanks := self._blanks:
             indices = self._indices[self.grid.selected] if len(self.grid.selected) > 1 else self._indices
             self.fill_button.setEnabled(False)
-            self._worker.latest(lambda task: blanks.filling(indices), self._fill)
+            self._worker.latest(lambda task: blanks.filling(indices), self._apply)
 
     def refresh(self) -> None:
         if self.shown_detail:  # The tiles stay while they are stepped through.
@@ -262,13 +257,10 @@ class BlanksTab(GridTab):
         if not (blanks and counts):
             self.set_source(RowSource(self._review.session, self._indices[:0]))
             if self._review.complete:
-                self.nothing.set_message(
-                    _("No label is missing"), _("Blank cells, and photos with no box, would show here.")
-                )
+                message = _("No label is missing"), _("Blank cells, and photos with no box, would show here.")
             else:
-                self.nothing.set_message(
-                    _("The labels haven't all been checked"), _("Blanks show here once they are.")
-                )
+                message = _("The labels haven't all been checked"), _("Blanks show here once they are.")
+            self.nothing.set_message(*message)
             return
         self.columns.clear()
         for key, count in counts.items():
@@ -300,7 +292,7 @@ class BlanksTab(GridTab):
             )
             self.advice.setText(advice.format(share=percent(agreement)))
 
-    def _fill(self, filling: Filling) -> None:
+    def _apply(self, filling: Filling) -> None:
         self._review.announce(filling.apply(self._review.session), notify=True)
 
     def _move_on(self) -> None:

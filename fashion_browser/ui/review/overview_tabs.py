@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QComboBox, QFormLayout, QHeaderView, QSpinBox, QTableWidget, QTableWidgetItem
+from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidgetItem
 
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import Change
@@ -24,6 +24,7 @@ from fashion_browser.translation import _
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
+from fashion_browser.ui.forms import form, number_box, set_up_table, set_working, side_panel
 from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
@@ -36,11 +37,12 @@ from fashion_browser.ui.widgets import (
     button,
     choice_box,
     column,
-    container,
     named,
     row,
 )
 from fashion_browser.wording import label_text, label_title, percent, plural
+
+_PANEL_WIDTH = 330
 
 
 class ChartsTab(Tab):
@@ -50,26 +52,12 @@ class ChartsTab(Tab):
         super().__init__(review)
         self.overview: Overview | None = None
         self.distribution, self.confusion = DistributionChart(), ConfusionMatrix()
-        self._spread, self._agreement = (
-            TextLabel(role="caption", wrap=True),
-            TextLabel(role="caption", wrap=True),
-        )
-        self._unjudged = EmptyState(
-            "grid-four",
-            _("No predictions yet"),
-            _("They appear once some photos with categories have been analysed."),
-        )
-        left = container(
-            column(
-                TextLabel(_("Labels per category"), "heading"),
-                self._spread,
-                self.distribution,
-                spacing=4,
-                margin=14,
-            ),
-            "panel",
-        )
-        left.setFixedWidth(330)
+        self._spread = TextLabel(role="caption", wrap=True)
+        self._agreement = TextLabel(role="caption", wrap=True)
+        when = _("They appear once some photos with categories have been analysed.")
+        self._unjudged = EmptyState("grid-four", _("No predictions yet"), when)
+        title = TextLabel(_("Labels per category"), "heading")
+        left = side_panel(column(title, self._spread, self.distribution, spacing=4, margin=14), _PANEL_WIDTH)
         title = TextLabel(_("Given against predicted"), "heading")
         right = column(title, self._agreement, 4, self.confusion, self._unjudged, spacing=4, margin=14)
         for widget in (self.confusion, self._unjudged):
@@ -103,23 +91,19 @@ class ChartsTab(Tab):
         self.confusion.setVisible(bool(confusion.any()))
         self._unjudged.setVisible(not confusion.any())
         agreeing = confusion.trace() / max(confusion.sum(), 1)
-        self._agreement.setText(
-            _(
-                "Labels are predicted from the other photos, and {share} agree. Click a cell to see them."
-            ).format(share=percent(agreeing))
-        )
+        text = _("Labels are predicted from the other photos, and {share} agree. Click a cell to see them.")
+        self._agreement.setText(text.format(share=percent(agreeing)))
         self._agreement.setVisible(bool(confusion.any()))
 
     def _open(self, given: int, predicted: int | None = None) -> None:
         if not (overview := self.overview):
             return
+        names = overview.names
         if predicted is None:
-            self.rows_chosen.emit(RowFilter(category=overview.names[given]))
+            self.rows_chosen.emit(RowFilter(category=names[given]))
         else:
             title = _("Labelled {given}, predicted {predicted}")
-            title = title.format(
-                given=label_text(overview.names[given]), predicted=label_text(overview.names[predicted])
-            )
+            title = title.format(given=label_text(names[given]), predicted=label_text(names[predicted]))
             self.rows_chosen.emit(RowFilter(among=overview.confused(given, predicted), title=title))
 
 
@@ -131,16 +115,14 @@ class MapTab(Tab):
         self.map, self.rows = MapView(), np.zeros(0, np.intp)
         self._mapped: Audit | None = None
         self._colouring, self._progress = review.context.worker(self), ProgressStrip(None)
-        groups = {
-            group.name: label_title(group.name) for group in review.session.schema.groups if group.exclusive
-        }
+        exclusive = (group.name for group in review.session.schema.groups if group.exclusive)
+        groups = {name: label_title(name) for name in exclusive}
         self.colour_by = choice_box(_("Colour by"), {"": _("Category"), **groups})
         self.colour_by.setVisible(False)
         self.open_button = button("", self._open_selection, "primary")
         self.open_button.hide()
-        self._unmapped = EmptyState(
-            "map-trifold", _("No map yet"), _("It appears once the labels have been checked.")
-        )
+        when = _("It appears once the labels have been checked.")
+        self._unmapped = EmptyState("map-trifold", _("No map yet"), when)
         advice = _("A dot amid another colour may be mislabelled. Shift+drag selects; a double click opens.")
         tools = row(self.colour_by, ElidedLabel(advice, "muted"), None, self._progress, self.open_button, 0)
         tools.setContentsMargins(12, 8, 12, 4)
@@ -179,9 +161,8 @@ class MapTab(Tab):
         self._progress.finish()
         self.map.setVisible(len(positions) > 0)
         self._unmapped.setVisible(not len(positions))
-        self.map.set_points(
-            positions, RowSource(session, self.rows, crops=session.by_box), keep_view=had_points
-        )
+        source = RowSource(session, self.rows, crops=session.by_box)
+        self.map.set_points(positions, source, keep_view=had_points)
         self._describe_selection()
         self.refresh()
 
@@ -209,26 +190,19 @@ class SplitsTab(Tab):
         self.counts: SplitCounts | None = None
         self._splitting, self._seeds = review.context.worker(self), count()
         self._leaks: _Moves = {}
-        self.table = named(QTableWidget(), _("Each category by split"))
+        self.table = QTableWidget()
+        set_up_table(self.table, _("Each category by split"))
         self.table.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        self.table.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
-        self.table.setTabKeyNavigation(False)
-        self.table.setShowGrid(False)
         self.table.verticalHeader().hide()
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.shares = {split: named(QSpinBox(), label_title(split)) for split in ("val", "test")}
+        self.shares = {
+            split: number_box(label_title(split), maximum=45, suffix="%", value=round(100 * SHARES[split]))
+            for split in ("val", "test")
+        }
         self.group = named(QComboBox(), _("Keep together by"))
-        self._form = QFormLayout()
-        for split, share in self.shares.items():
-            share.setRange(0, 45)
-            share.setSuffix("%")
-            share.setValue(round(100 * SHARES[split]))
-            self._form.addRow(share.accessibleName(), share)
-        self._form.addRow(self.group.accessibleName(), self.group)
-        self.remake_button, self.leaks_button = (
-            button("", self.remake, "primary"),
-            button("", self.move_leaks),
-        )
+        self._form = form(*self.shares.values(), self.group)
+        self.remake_button = button("", self.remake, "primary")
+        self.leaks_button = button("", self.move_leaks)
         self._show_leaks = button(_("Show them"), self._open_leaks, "link")
         self.leaks, self._progress = TextLabel(role="muted", wrap=True), ProgressStrip(None)
         self._lay_out()
@@ -260,28 +234,13 @@ class SplitsTab(Tab):
             "Each category keeps its share in every split. Copies of a photo, and photos of one item, "
             "stay on one side. Export the dataset to save the split."
         )
-        side = column(
-            TextLabel(_("New split"), "heading"),
-            TextLabel(method, "caption", wrap=True),
-            self._form,
-            self.remake_button,
-            18,
-            TextLabel(_("Leaks"), "heading"),
-            self.leaks,
-            row(self.leaks_button, self._show_leaks, None),
-            self._progress,
-            None,
-            margin=14,
-        )
-        panel = container(side, "panel")
-        panel.setFixedWidth(330)
-        advice = TextLabel(
-            _("Click a count to see its photos. A category that a split lacks is marked."), "caption"
-        )
-        main = column(
-            TextLabel(_("Each category by split"), "heading"), advice, 4, self.table, spacing=4, margin=14
-        )
-        self.setLayout(row(main, panel, spacing=0))
+        new_split = TextLabel(_("New split"), "heading"), TextLabel(method, "caption", wrap=True), self._form
+        leaks = TextLabel(_("Leaks"), "heading"), self.leaks, row(self.leaks_button, self._show_leaks, None)
+        side = column(*new_split, self.remake_button, 18, *leaks, self._progress, None, margin=14)
+        title = TextLabel(_("Each category by split"), "heading")
+        advice = _("Click a count to see its photos. A category that a split lacks is marked.")
+        main = column(title, TextLabel(advice, "caption"), 4, self.table, spacing=4, margin=14)
+        self.setLayout(row(main, side_panel(side, _PANEL_WIDTH), spacing=0))
 
     def _show(self, counts: SplitCounts) -> None:
         if self.counts is None:
@@ -293,18 +252,16 @@ class SplitsTab(Tab):
         self.counts, table = counts, self.table
         table.setRowCount(len(counts.names) + 1)
         table.setColumnCount(len(counts.annotations) + 1)
-        table.setHorizontalHeaderLabels(
-            ["", *(label_title(split) or _("No split") for split in counts.annotations)]
-        )
+        titles = (label_title(split) or _("No split") for split in counts.annotations)
+        table.setHorizontalHeaderLabels(["", *titles])
         for line, name in enumerate((_("Photos"), *map(label_text, counts.names))):
             table.setItem(line, 0, QTableWidgetItem(name))
         totals = np.sum(list(counts.annotations.values()), axis=0)
         for position, (split, annotations) in enumerate(counts.annotations.items(), 1):
             table.setItem(0, position, _cell(counts.photos[split], counts.photos.total()))
             for line, number in enumerate(annotations.tolist()):
-                table.setItem(
-                    line + 1, position, _cell(number, totals[line], lacking=counts.lacks(split, line))
-                )
+                cell = _cell(number, totals[line], lacking=counts.lacks(split, line))
+                table.setItem(line + 1, position, cell)
         self.remake_button.setText(_("Remake the split") if counts.is_split else _("Make a split"))
         self._find_leaks()
 
@@ -338,23 +295,12 @@ class SplitsTab(Tab):
             return work(Splitter(corrections, store, group_by, task.progress))
 
         def end(then: Callable[..., object], outcome: object) -> None:
-            self._set_working(False)
+            set_working(self._progress, None, self.remake_button)
             then(outcome)
 
-        self._set_working(True)
-        start(
-            run,
-            partial(end, done),
-            failed=partial(end, review.context.report),
-            progress=self._progress.advance,
-        )
-
-    def _set_working(self, working: bool) -> None:
-        self.remake_button.setEnabled(not working)
-        if working:
-            self._progress.start(_("Looking for copies"))
-        else:
-            self._progress.finish()
+        set_working(self._progress, _("Looking for copies"), self.remake_button)
+        failed = partial(end, review.context.report)
+        start(run, partial(end, done), failed=failed, progress=self._progress.advance)
 
     def _open_cell(self, line: int, position: int) -> None:
         if counts := self.counts:
@@ -366,9 +312,8 @@ class SplitsTab(Tab):
 
 
 def _cell(number: int, total: int, *, lacking: bool = False) -> QTableWidgetItem:
-    cell = QTableWidgetItem(
-        f"{number:,}  ({percent(number / total)})" if number else _("None") if lacking else "–"
-    )
+    nothing = _("None") if lacking else "–"
+    cell = QTableWidgetItem(f"{number:,}  ({percent(number / total)})" if number else nothing)
     cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
     if lacking:
         cell.setForeground(QColor(theme.colours().warning))

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from fashion_browser.curation.edits.changes import EXCLUDED
 from fashion_browser.curation.edits.session import ReviewExport, ReviewSession, export_review
@@ -20,6 +20,7 @@ from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.datasets import DatasetOpener, ReadingDialog
 from fashion_browser.ui.dialogs import Dialog
+from fashion_browser.ui.forms import set_working, stacked
 from fashion_browser.ui.page import (
     AppContext,
     Menus,
@@ -63,6 +64,7 @@ class ReviewActions(QObject):
             on_bench(_(title), partial(Workbench.show_view, index=index), str(index + 1))
             for index, title in enumerate(VIEWS)
         ]
+        remove = on_photo(_("Delete the box or landmark"), DetailView.remove, None, PhotosTab.delete_boxes)
         self.menus: Menus = {
             "edit": [self.undo, self.redo],
             "view": views,
@@ -76,26 +78,22 @@ class ReviewActions(QObject):
                 on_photo(_("Type the category"), category, "L", category),
                 on_photo(_("Type an attribute"), attribute, "T", attribute),
                 None,
-                on_photo(_("Next photo"), lambda detail: detail.stepped.emit(1), "N"),
-                on_photo(_("Previous photo"), lambda detail: detail.stepped.emit(-1), "P"),
+                on_photo(_("Next photo"), lambda view: view.stepped.emit(1), "N"),
+                on_photo(_("Previous photo"), lambda view: view.stepped.emit(-1), "P"),
                 on_bench(_("Check the labels again"), lambda bench: bench.review.check(), "Ctrl+R"),
                 None,
                 on_photo(_("Choose the next box"), partial(DetailView.next_box, step=1), "G"),
                 on_photo(_("Choose the previous box"), partial(DetailView.next_box, step=-1), "Shift+G"),
                 on_photo(_("Add a box"), DetailView.add_box, "Shift+B"),
-                on_photo(_("Redraw the box"), lambda detail: detail.editor.start_drawing(), "B"),
-                remove := on_photo(
-                    _("Delete the box or landmark"), DetailView.remove, None, PhotosTab.delete_boxes
-                ),
+                on_photo(_("Redraw the box"), lambda view: view.editor.start_drawing(), "B"),
+                remove,
                 None,
-                on_photo(_("Choose the next landmark"), lambda detail: detail.landmarks.pick_next(1), "M"),
+                on_photo(_("Choose the next landmark"), lambda view: view.landmarks.pick_next(1), "M"),
                 on_photo(
-                    _("Choose the previous landmark"),
-                    lambda detail: detail.landmarks.pick_next(-1),
-                    "Shift+M",
+                    _("Choose the previous landmark"), lambda view: view.landmarks.pick_next(-1), "Shift+M"
                 ),
-                on_photo(_("Mark it hidden or visible"), lambda detail: detail.editor.toggle_hidden(), "H"),
-                on_photo(_("Use the predicted landmarks"), lambda detail: detail.landmarks.use_predicted()),
+                on_photo(_("Mark it hidden or visible"), lambda view: view.editor.toggle_hidden(), "H"),
+                on_photo(_("Use the predicted landmarks"), lambda view: view.landmarks.use_predicted()),
             ],
         }
         remove.setShortcuts([QKeySequence("Del"), QKeySequence("Backspace")])
@@ -167,9 +165,8 @@ class ExportDialog(Dialog):
     def accept(self) -> None:
         source, format = self._corrections.source, self.formats.currentData()
         name = Path(default_name(source, format))
-        suggestion = (
-            source.source.parent if source.source else Path.home()
-        ) / f"{name.stem} corrected{name.suffix}"
+        folder = source.source.parent if source.source else Path.home()
+        suggestion = folder / f"{name.stem} corrected{name.suffix}"
         kinds = f"{self.formats.currentText()} (*{name.suffix})" if name.suffix else ""
         if (out := dialogs.choose_output(self, _("Export as"), str(suggestion), kinds)) is None:
             return
@@ -183,12 +180,7 @@ class ExportDialog(Dialog):
 
     def _set_working(self, working: bool) -> None:
         self.problem.hide()
-        for control in (self.accept_button, self.formats):
-            control.setEnabled(not working)
-        if working:
-            self._progress.start(_("Exporting"))
-        else:
-            self._progress.finish()
+        set_working(self._progress, _("Exporting") if working else None, self.accept_button, self.formats)
 
     def _show_problem(self, error: Exception) -> None:
         self._set_working(False)
@@ -223,9 +215,7 @@ class ReviewPage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.bench: Workbench | None = None
-        self._request = (
-            DatasetRequest()
-        )  # The open dataset's, or else that of the last sheet that wouldn't load.
+        self._request = DatasetRequest()  # The open dataset's, or that of the last sheet that wouldn't load.
         self._first_view = 0
         self._worker = context.worker(self)
         self._reread = button(_("How to read it…"), self.choose_reading, icon="table")
@@ -237,8 +227,7 @@ class ReviewPage(Page):
             invitation += "\n\n" + _("The demo's dataset is drawn, and has errors planted in it.")
         title = _("Find the wrong labels in a dataset")
         self.opener = opener = DatasetOpener(context, "check-square-offset", title, invitation, self._reread)
-        self._stack = QStackedWidget()
-        self._stack.addWidget(opener)
+        self._stack = stacked(opener)
         self.setLayout(column(self._stack))
         self.commands = ReviewActions(self)
         self._openers = (
@@ -324,11 +313,11 @@ class ReviewPage(Page):
         self._stack.setCurrentWidget(self.opener)
         self.commands.attach(None)
 
-    def _load_edits(self, reading: OpenedDataset) -> None:
-        if (dataset := reading.dataset) is None:
-            self.opener.stop(reading.problem)
+    def _load_edits(self, opened: OpenedDataset) -> None:
+        if (dataset := opened.dataset) is None:
+            self.opener.stop(opened.problem)
             if self.bench is None:
-                self._request = reading.request
+                self._request = opened.request
                 self._reread.show()
             return
         library, saving = self.context.library, self.bench and self.bench.review.session
@@ -340,7 +329,7 @@ class ReviewPage(Page):
 
         self._worker.latest(
             load,
-            lambda session: self._begin(reading.request, session),
+            lambda session: self._begin(opened.request, session),
             failed=lambda error: self.opener.stop(sentence_for(error)),
         )
 

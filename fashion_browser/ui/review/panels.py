@@ -1,20 +1,11 @@
 """The controls round a photo: its labels, boxes and landmarks, and the answers to a suspect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
-from PySide6.QtWidgets import (
-    QCompleter,
-    QGridLayout,
-    QLayout,
-    QLineEdit,
-    QPushButton,
-    QSizePolicy,
-    QSlider,
-    QWidget,
-)
+from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QPushButton, QSizePolicy, QWidget
 
 from fashion_browser.curation.edits.changes import (
     BOX,
@@ -46,6 +37,7 @@ from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
 from fashion_browser.ui import theme
+from fashion_browser.ui.forms import Slot
 from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
@@ -61,6 +53,7 @@ from fashion_browser.ui.widgets import (
     plain_caption,
     plain_tooltip,
     row,
+    slider,
 )
 from fashion_browser.wording import label_text, label_title, percent
 
@@ -74,12 +67,10 @@ class LabelField(QLineEdit):
     dismissed = Signal()
 
     def __init__(self, name: str, placeholder: str = "") -> None:
-        super().__init__()
-        self.setAccessibleName(name)
-        self.setPlaceholderText(placeholder)
-        self.setMaxLength(_LONGEST_LABEL)
+        super().__init__(placeholderText=placeholder, maxLength=_LONGEST_LABEL)
+        named(self, name)
         self._value = ""
-        self._names: Sequence[str] = ()
+        self.names: Sequence[str] = ()  # To complete from.
         self._offers = QStringListModel(self)
         self.completions = QCompleter(self._offers, self)
         self.completions.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
@@ -87,9 +78,6 @@ class LabelField(QLineEdit):
         self.completions.setWidget(self)
         self.completions.activated.connect(self._choose)
         self.textEdited.connect(self._offer)
-
-    def set_names(self, names: Sequence[str]) -> None:
-        self._names = names
 
     def set_value(self, text: str) -> None:
         """Shows the label. Text that is being typed stays, unless the label itself has changed."""
@@ -128,7 +116,7 @@ class LabelField(QLineEdit):
     def _offer(self, text: str) -> None:
         """Lists the matching names, prefix matches first, and last the text itself as a new label."""
         typed = label_key(text)
-        keys = {name: key for name in self._names if typed in (key := label_key(name))}
+        keys = {name: key for name in self.names if typed in (key := label_key(name))}
         bare = {name: key.rpartition(": ")[2] for name, key in keys.items()}
         offers = sorted(keys, key=lambda name: (bare[name] != typed, not bare[name].startswith(typed)))
         if typed and typed not in (*keys.values(), *bare.values()):
@@ -190,7 +178,7 @@ class LabelsPanel(QWidget):
         for key, field in self.fields.items():
             field.set_value(label_text(labels.value(key) or ""))
             self._show_prediction(key, labels.value(key))
-        empty_layout(self._tags)
+        self._tags.clear()
         for group, names in labels.attributes.items():
             for name in names if choice_key(group) not in self.fields else ():
                 self._add_chip(tag_key(group, name), holds=False)
@@ -205,9 +193,8 @@ class LabelsPanel(QWidget):
         field = self.fields[key] = LabelField(title, _("None"))
         field.entered.connect(partial(self._type, key))
         field.dismissed.connect(self.finished)
-        prediction = self.predictions[key] = button(
-            "", lambda: self._set(key, self._predicted[key][0].name), "quiet"
-        )
+        prediction = button("", lambda: self.changed.emit({key: self._predicted[key][0].name}), "quiet")
+        self.predictions[key] = prediction
         prediction.setFixedWidth(_PREDICTED_WIDTH)
         prediction.setStyleSheet("text-align: left; padding: 4px 6px;")
         line = table.rowCount()
@@ -220,48 +207,33 @@ class LabelsPanel(QWidget):
         if guesses:
             chance = f"  {percent(min(guesses[0].score, 0.99))}"
             room = _PREDICTED_WIDTH - 16 - shown.fontMetrics().horizontalAdvance(chance)
-            text = (
-                shown.fontMetrics().elidedText(label_text(guesses[0].name), Qt.TextElideMode.ElideRight, room)
-                + chance
-            )
+            text = _elided(shown, label_text(guesses[0].name), room) + chance
         shown.setText(plain_caption(text))
         shown.setEnabled(bool(guesses))
-        named(
-            shown,
-            _("Use the prediction for {field}: {name}").format(
-                field=self.fields[key].accessibleName(), name=text
-            ),
-        )
-        shown.setToolTip(
-            plain_tooltip("\n".join(f"{label_text(tag.name)}  {tag.score:.0%}" for tag in guesses))
-        )
+        field = self.fields[key].accessibleName()
+        named(shown, _("Use the prediction for {field}: {name}").format(field=field, name=text))
+        lines = (f"{label_text(tag.name)}  {tag.score:.0%}" for tag in guesses)
+        shown.setToolTip(plain_tooltip("\n".join(lines)))
         role = "link" if guesses and guesses[0].name != given else "quiet"
         if shown.property("role") != role:
             theme.set_role(shown, role)
 
     def _add_chip(self, key: str, *, holds: bool) -> None:
         title = describe_change({key: holds})
-        name = self.fontMetrics().elidedText(label_text(split_key(key)[2]), Qt.TextElideMode.ElideRight, 220)
-        chip = button(
-            name,
-            lambda: self.changed.emit({key: holds}),
-            "link" if holds else "chip",
-            "plus" if holds else "x",
-        )
+        name = _elided(self, label_text(split_key(key)[2]), 220)
+        role, icon = ("link", "plus") if holds else ("chip", "x")
+        chip = button(name, lambda: self.changed.emit({key: holds}), role, icon)
         chip.setToolTip(plain_tooltip(_("Predicted: {change}").format(change=title) if holds else title))
         self._tags.addWidget(named(chip, title))
 
     def _offer_names(self) -> None:
         for key, field in self.fields.items():
-            field.set_names([label_text(name) for name in choices(self._schema, key)])
-        self.tag_field.set_names(attribute_completions(self._schema))
+            field.names = [label_text(name) for name in choices(self._schema, key)]
+        self.tag_field.names = attribute_completions(self._schema)
 
     def _type(self, key: str, text: str) -> None:
         self.finished.emit()
-        self._set(key, known_spelling(text, choices(self._schema, key)) or None)
-
-    def _set(self, key: str, name: str | None) -> None:
-        self.changed.emit({key: name})
+        self.changed.emit({key: known_spelling(text, choices(self._schema, key)) or None})
 
     def _add_attribute(self, text: str) -> None:
         self.finished.emit()
@@ -269,44 +241,32 @@ class LabelsPanel(QWidget):
             self.changed.emit(set_attribute(*parse_attribute(text, self._schema)))
 
 
-def empty_layout(layout: QLayout) -> None:
-    while item := layout.takeAt(0):
-        if widget := item.widget():
-            widget.hide()
-            widget.deleteLater()
-
-
-_Slot = Callable[[], object]
-
-
 class BoxesPanel(QWidget):
     """A chip for each annotation and proposal, and buttons to add, delete and confirm them."""
 
     picked = Signal(int)
 
-    def __init__(self, add: _Slot, redraw: _Slot, delete: _Slot, confirm: _Slot) -> None:
+    def __init__(self, add: Slot, redraw: Slot, delete: Slot, confirm: Slot) -> None:
         super().__init__()
         self.chips: dict[int, QPushButton] = {}
         self._flow = FlowLayout()
         self._add = icon_button("plus", _("Add a box (Shift+B)"), add)
         self._redraw = icon_button("bounding-box", _("Redraw the box (B)"), redraw)
         self._delete = icon_button("trash", _("Delete the box (Delete)"), delete)
-        self._heading = container(
-            row(TextLabel(_("Boxes"), "section"), None, self._add, self._redraw, self._delete, spacing=0)
-        )
+        tools = self._add, self._redraw, self._delete
+        self._heading = container(row(TextLabel(_("Boxes"), "section"), None, *tools, spacing=0))
         self._hint = TextLabel(role="caption", wrap=True)
-        self._unconfirmed = container(
-            row(TextLabel(_("Model-labelled"), "warning"), None, button(_("Confirm  (C)"), confirm))
-        )
+        warning = TextLabel(_("Model-labelled"), "warning")
+        self._unconfirmed = container(row(warning, None, button(_("Confirm  (C)"), confirm)))
         self.setLayout(column(self._heading, self._flow, self._hint, self._unconfirmed, 4, spacing=5))
 
     def show_photo(self, photo: OpenPhoto, *, drawing: bool, moving: bool) -> None:
         boxes, selected = photo.boxes, photo.selected
         listed = photo.session.by_box or len(boxes) > 1 or bool(photo.proposals)
-        empty_layout(self._flow)
+        self._flow.clear()
         self.chips = {}
         for key, labels in boxes.items() if listed else ():
-            name = self.fontMetrics().elidedText(box_title(key, labels), Qt.TextElideMode.ElideRight, 200)
+            name = _elided(self, box_title(key, labels), 200)
             chip = self.chips[key] = button(name, partial(self.picked.emit, key), "chip")
             chip.setIcon(_class_icon(photo, labels.category))
             chip.setCheckable(True)
@@ -352,9 +312,7 @@ class LandmarksPanel(QWidget):
         self._hide = icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
         self._remove = icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
         self._hint = TextLabel(role="caption", wrap=True)
-        heat = named(QSlider(Qt.Orientation.Horizontal), _("Heatmap opacity"))
-        heat.setRange(0, 100)
-        heat.setValue(round(100 * editor.heatmap_opacity))
+        heat = slider(_("Heatmap opacity"), maximum=100, value=round(100 * editor.heatmap_opacity))
         heat.valueChanged.connect(lambda value: editor.set_heatmap_opacity(value / 100))
         table = QGridLayout()
         table.setSpacing(1)
@@ -363,9 +321,8 @@ class LandmarksPanel(QWidget):
         table.addLayout(row(8, TextLabel(_("Heatmap"), "muted"), heat), len(LANDMARKS) // 2, 1)
         for side in (0, 1):
             table.setColumnStretch(side, 1)
-        heading = row(
-            TextLabel(_("Landmarks"), "section"), None, self._predict, self._hide, self._remove, spacing=0
-        )
+        tools = self._predict, self._hide, self._remove
+        heading = row(TextLabel(_("Landmarks"), "section"), None, *tools, spacing=0)
         self.setLayout(column(heading, table, self._hint, spacing=3))
         editor.chosen_changed.connect(self._refresh)
 
@@ -402,7 +359,8 @@ class LandmarksPanel(QWidget):
             self._editor.changed.emit({**change, MODEL_LABELLED: True})
 
     def _button(self, name: str) -> QPushButton:
-        chooser = button(f" {_title(name)}", lambda: self.pick(name), "quiet")
+        title = _("Box") if name == BOX else label_title(name)
+        chooser = button(f" {title}", lambda: self.pick(name), "quiet")
         chooser.setCheckable(True)
         chooser.setIconSize(QSize(14, 14))
         chooser.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
@@ -412,20 +370,15 @@ class LandmarksPanel(QWidget):
     def _refresh(self) -> None:
         editor = self._editor
         for name, chooser in self.buttons.items():
-            point = editor.points.get(name)
-            if point:
+            if point := editor.points.get(name):
                 icon = self._dots[name, point.visibility == Visibility.VISIBLE]
                 hidden = point.visibility == Visibility.HIDDEN
-                meaning = (_("Choose the {name} (hidden)") if hidden else _("Choose the {name}")).format(
-                    name=label_text(name)
-                )
+                meaning = _("Choose the {name} (hidden)") if hidden else _("Choose the {name}")
             elif name == BOX and editor.box:
                 icon, meaning = self._frame, _("Choose the box")
             else:
-                icon, meaning = (
-                    self._plus,
-                    _("Add a box") if name == BOX else _("Add the {name}").format(name=label_text(name)),
-                )
+                icon, meaning = self._plus, _("Add a box") if name == BOX else _("Add the {name}")
+            meaning = meaning.format(name=label_text(name))
             chooser.setIcon(icon)
             chooser.setChecked(name == editor.chosen)
             named(chooser, meaning).setToolTip(plain_tooltip(meaning))
@@ -442,15 +395,13 @@ class LandmarksPanel(QWidget):
             return _("Drag it, or use the arrows; Ctrl resizes.")
         if self._editor.chosen:
             return _("Drag it, or use the arrows.")
-        return (
-            _("Drag a landmark or the box to move it.")
-            if self._editor.points
-            else _("Click a name to add it.")
-        )
+        if self._editor.points:
+            return _("Drag a landmark or the box to move it.")
+        return _("Click a name to add it.")
 
 
-def _title(name: str) -> str:
-    return _("Box") if name == BOX else label_title(name)
+def _elided(widget: QWidget, text: str, width: int) -> str:
+    return widget.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
 def _dot(name: str, visible: bool) -> QIcon:
@@ -468,7 +419,7 @@ _LONGEST_REMEDY = 190
 class VerdictBar(QWidget):
     """The answers to a suspect: accept, keep and exclude."""
 
-    def __init__(self, accept: _Slot, keep: _Slot, exclude: _Slot, accept_alike: _Slot) -> None:
+    def __init__(self, accept: Slot, keep: Slot, exclude: Slot, accept_alike: Slot) -> None:
         super().__init__()
         self.accept, self.keep = button("", accept, "primary"), button("", keep)
         self.exclude, self.alike = button("", exclude), button("", accept_alike, "link")
@@ -491,6 +442,5 @@ class VerdictBar(QWidget):
 
 
 def _label(control: QPushButton, text: str, key: str) -> None:
-    short = control.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, _LONGEST_REMEDY)
-    control.setText(plain_caption(f"{short}  ({key})"))
+    control.setText(plain_caption(f"{_elided(control, text, _LONGEST_REMEDY)}  ({key})"))
     named(control, text)

@@ -29,9 +29,9 @@ def class_colour(names: Sequence[str], category: str | None) -> QColor:
     if category not in names:
         return QColor(_NO_CLASS)
     index = names.index(category)
-    return (
-        QColor(_COLOURS[index]) if index < len(_COLOURS) else QColor.fromHsvF(index * 0.618 % 1, 0.75, 0.66)
-    )
+    if index < len(_COLOURS):
+        return QColor(_COLOURS[index])
+    return QColor.fromHsvF(index * 0.618 % 1, 0.75, 0.66)
 
 
 def paint_frame(
@@ -56,9 +56,7 @@ def paint_name(painter: QPainter, frame: QRectF, colour: QColor, name: str, take
     ]
     area = next((corner for corner in corners if not any(map(corner.intersects, taken))), corners[0])
     taken.append(area)
-    painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(colour)
-    painter.drawRoundedRect(area, 3, 3)
+    theme.paint_rounded(painter, area, 3, colour, None)
     painter.setPen(QColor("white"))
     painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
 
@@ -82,9 +80,8 @@ class RowSource(GridSource):
         return load_crop(self.session.path(self.rows[row]), self.box(row), width, height)
 
     def find(self, previous: GridSource, rows: np.ndarray) -> np.ndarray:
-        return np.flatnonzero(
-            np.isin(self.rows, previous.rows[rows] if isinstance(previous, RowSource) else [])
-        )
+        wanted = previous.rows[rows] if isinstance(previous, RowSource) else []
+        return np.flatnonzero(np.isin(self.rows, wanted))
 
     def box(self, position: int) -> Box | None:
         return self.labels(position).box if self.crops else None
@@ -150,9 +147,8 @@ class NeighbourSource(RowSource):
         if self._leaking and is_copy:
             title = label_text(labels.split) or title
         badges = (Badge(pgettext("noun", "Copy"), theme.colours().accent),) * is_copy
-        return Caption(
-            title, badges=badges, tooltip=self.tooltip(row), dimmed=labels.excluded or labels.deleted
-        )
+        gone = labels.excluded or labels.deleted
+        return Caption(title, badges=badges, tooltip=self.tooltip(row), dimmed=gone)
 
 
 class FindingSource(RowSource):

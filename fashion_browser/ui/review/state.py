@@ -77,9 +77,8 @@ class OpenReview(QObject):
             self.queue.refresh(self.session, edit.rows)
         self.edited.emit(edit)
         if notify:
-            self.context.notify(
-                edit.title, (_("Undo"), lambda: self.undo() if self.session.is_latest(edit) else None)
-            )
+            undo = _("Undo"), lambda: self.undo() if self.session.is_latest(edit) else None
+            self.context.notify(edit.title, undo)
         return True
 
     def undo(self) -> None:

@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, QRectF, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QComboBox,
     QHeaderView,
     QProgressBar,
-    QStackedWidget,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
@@ -22,6 +21,7 @@ from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue, describe_hit_rate
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
+from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel, stacked
 from fashion_browser.ui.grid.cells import CellPainter
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.review.detail import DetailView
@@ -29,10 +29,9 @@ from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, named, row
+from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, named, row
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
-_Index = QModelIndex | QPersistentModelIndex
 
 
 class SuspectModel(QAbstractTableModel):
@@ -54,13 +53,13 @@ class SuspectModel(QAbstractTableModel):
         assert self.queue
         return self.queue.finding(self.indices[line])
 
-    def rowCount(self, parent: _Index = QModelIndex()) -> int:
+    def rowCount(self, parent: ModelIndex = QModelIndex()) -> int:
         return len(self.indices)
 
-    def columnCount(self, parent: _Index = QModelIndex()) -> int:
+    def columnCount(self, parent: ModelIndex = QModelIndex()) -> int:
         return 1
 
-    def data(self, index: _Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+    def data(self, index: ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         return self.finding(index.row()).sentence if role == Qt.ItemDataRole.AccessibleTextRole else None
 
 
@@ -72,16 +71,13 @@ class SuspectList(QTableView):
     def __init__(self, session: ReviewSession) -> None:
         super().__init__()
         self._session = session
-        named(self, _("Suspects, worst first"))
+        set_up_table(self, _("Suspects, worst first"))
         theme.set_role(self, "flat")
         self.lines = SuspectModel(self)
         self.thumbnails = ThumbnailLoader(self)
         self.thumbnails.loaded.connect(self.viewport().update)
         self.setModel(self.lines)
         self.setItemDelegate(_LineDelegate(self))
-        self.setShowGrid(False)
-        self.setTabKeyNavigation(False)
-        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.horizontalHeader().hide()
         self.horizontalHeader().setStretchLastSection(True)
@@ -89,7 +85,7 @@ class SuspectList(QTableView):
         self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(_LINE_HEIGHT)
 
-    def currentChanged(self, current: _Index, previous: _Index) -> None:
+    def currentChanged(self, current: ModelIndex, previous: ModelIndex) -> None:
         super().currentChanged(current, previous)
         if current.isValid():
             self.line_chosen.emit(current.row())
@@ -109,12 +105,8 @@ class SuspectList(QTableView):
         if self.lines.queue:
             first, ratio = max(self.rowAt(0), 0), self.devicePixelRatioF()
             indices = self.lines.indices[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
-            self.thumbnails.want(
-                self.tiles(indices),
-                range(len(indices)),
-                round(_TILE_WIDTH * ratio),
-                round(_TILE_HEIGHT * ratio),
-            )
+            width, height = round(_TILE_WIDTH * ratio), round(_TILE_HEIGHT * ratio)
+            self.thumbnails.want(self.tiles(indices), range(len(indices)), width, height)
         super().paintEvent(event)
 
 
@@ -123,7 +115,7 @@ class _LineDelegate(QStyledItemDelegate):
         super().__init__(view)
         self._view = view
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: ModelIndex) -> None:
         view, colours = self._view, theme.colours()
         lines, area = view.lines, option.rect.adjusted(6, 1, -2, -1)
         finding = lines.finding(index.row())
@@ -131,9 +123,9 @@ class _LineDelegate(QStyledItemDelegate):
         painter.save()
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if option.state & QStyle.StateFlag.State_Selected:
-            painter.setPen(QColor(colours.accent_text if view.hasFocus() else colours.accent_soft))
-            painter.setBrush(QColor(colours.accent_soft))
-            painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 8, 8)
+            edge = QColor(colours.accent_text if view.hasFocus() else colours.accent_soft)
+            frame = QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5)
+            theme.paint_rounded(painter, frame, 8, QColor(colours.accent_soft), edge)
         tile = QRectF(area.left() + 4, area.top() + 4, _TILE_WIDTH, _TILE_HEIGHT)
         thumbnail = view.thumbnails.cached(view.tiles(lines.indices[[index.row()]]).key(0))
         cells = CellPainter(painter, view.palette(), view.fontMetrics())
@@ -145,9 +137,8 @@ class _LineDelegate(QStyledItemDelegate):
         words = metrics.elidedText(finding.sentence, Qt.TextElideMode.ElideRight, round(2.45 * text.width()))
         painter.drawText(text, Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextWordWrap, words)
         if not waiting:
-            theme.paint_icon(
-                painter, QRect(area.right() - 22, area.center().y() - 8, 16, 16), "check", "success"
-            )
+            tick = QRect(area.right() - 22, area.center().y() - 8, 16, 16)
+            theme.paint_icon(painter, tick, "check", "success")
         painter.restore()
 
 
@@ -164,19 +155,12 @@ class SuspectsTab(Tab):
         for field in (None, *FIELD_TITLES):
             self.fields.addItem("", field)
         self.progress, self.hit_rate = TextLabel(), TextLabel(role="caption", wrap=True)
-        self._bar = named(QProgressBar(), _("Progress through the queue"))
-        self._bar.setTextVisible(False)
+        self._bar = named(QProgressBar(textVisible=False), _("Progress through the queue"))
         self._check = button(_("Check the labels"), review.check, "primary")
         self.empty = EmptyState("check-circle", "", "", self._check)
-        self._stack = QStackedWidget()
-        for widget in (self.empty, self.detail):
-            self._stack.addWidget(widget)
-        top, bottom = (
-            column(self.fields, margin=10),
-            column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12),
-        )
-        self._panel = container(column(top, self.list, bottom, spacing=0), "panel")
-        self._panel.setFixedWidth(_WIDTH)
+        self._stack = stacked(self.empty, self.detail)
+        bottom = column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12)
+        self._panel = side_panel(column(column(self.fields, margin=10), self.list, bottom, spacing=0), _WIDTH)
         self.setLayout(row(self._panel, self._stack, spacing=0))
 
         self.fields.currentIndexChanged.connect(self._filter)
@@ -269,11 +253,8 @@ class SuspectsTab(Tab):
         queue, decisions = self._review.queue, self._review.session.decisions
         counts = queue.waiting_by_field() if queue else dict.fromkeys(FIELD_TITLES, 0)
         left = sum(counts.values())
-        titles = [
-            _("All suspects ({count:,})").format(count=left),
-            *(f"{_(FIELD_TITLES[field])} ({count:,})" for field, count in counts.items()),
-        ]
-        for index, title in enumerate(titles):
+        by_field = (f"{_(FIELD_TITLES[field])} ({count:,})" for field, count in counts.items())
+        for index, title in enumerate([_("All suspects ({count:,})").format(count=left), *by_field]):
             self.fields.setItemText(index, title)
         self.progress.setText(_("{done:,} reviewed · {left:,} to go").format(done=len(decisions), left=left))
         self._bar.setRange(0, max(len(decisions) + left, 1))
@@ -286,32 +267,30 @@ class SuspectsTab(Tab):
     def _explain_emptiness(self, left: int, reviewed: int) -> None:
         review = self._review
         if left:
-            message = _("None of these is left"), _("Choose other suspects from the list on the left.")
+            title, text = _("None of these is left"), _("Choose other suspects from the list on the left.")
         elif review.checking:
-            message = (
-                _("Looking for wrong labels…"),
-                _(
-                    "Suspects appear here as the photos are analysed. "
-                    "Meanwhile you can see and edit every label under Photos."
-                ),
+            title = _("Looking for wrong labels…")
+            text = _(
+                "Suspects appear here as the photos are analysed. "
+                "Meanwhile you can see and edit every label under Photos."
             )
         elif not review.complete:
-            message = _("The labels haven't all been checked"), _("You can see and edit them under Photos.")
+            title, text = (
+                _("The labels haven't all been checked"),
+                _("You can see and edit them under Photos."),
+            )
         elif review.queue and (review.queue.waiting & review.queue.entries["blank"]).any():
-            message = _("No label looks wrong"), _("Some are missing: fill them in under Blanks.")
+            title, text = _("No label looks wrong"), _("Some are missing: fill them in under Blanks.")
         elif reviewed:
-            message = (
-                _("Every suspect has been reviewed"),
-                _(
-                    "Export the corrected dataset, train on it, or check again: "
-                    "cleaner labels can bring more to light."
-                ),
+            title = _("Every suspect has been reviewed")
+            text = _(
+                "Export the corrected dataset, train on it, or check again: "
+                "cleaner labels can bring more to light."
             )
         else:
-            message = _("No label looks wrong"), _("You can still see and edit every label under Photos.")
-        self.empty.set_message(*message)
-        self.empty.icon.set_icon(
-            "check-circle" if review.complete and not review.checking else "magnifying-glass"
-        )
+            title, text = _("No label looks wrong"), _("You can still see and edit every label under Photos.")
+        self.empty.set_message(title, text)
+        finished = review.complete and not review.checking
+        self.empty.icon.set_icon("check-circle" if finished else "magnifying-glass")
         self._check.setText(_("Check again") if review.complete else _("Check the labels"))
         self._check.setVisible(not (left or review.checking))

@@ -3,10 +3,11 @@
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent, QShowEvent
-from PySide6.QtWidgets import QLayout, QStackedWidget, QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.translation import _
+from fashion_browser.ui.forms import stacked
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import RowSource
@@ -54,20 +55,13 @@ class GridTab(Tab):
         super().__init__(review)
         self.source = RowSource(review.session, np.zeros(0, np.intp))
         self.grid, self.detail, self.nothing = grid, DetailView(review), EmptyState("image", "")
-        self._position, self._stack = TextLabel(role="muted"), QStackedWidget()
-        self._listing = column(self.grid, self.nothing, spacing=0)
-        for screen in (container(self._listing), self.detail):
-            self._stack.addWidget(screen)
+        self._position, self._listing = TextLabel(role="muted"), column(self.grid, self.nothing, spacing=0)
+        self._stack = stacked(container(self._listing), self.detail)
         self.setLayout(column(self._stack))
-        way_back = row(
-            button(_("Back to the grid"), self.show_grid, "quiet", "arrow-left"),
-            None,
-            self._position,
-            icon_button("caret-left", _("Previous photo"), lambda: self.step(-1)),
-            icon_button("caret-right", _("Next photo"), lambda: self.step(1)),
-            spacing=4,
-        )
-        self.detail.add_above(way_back)
+        back = button(_("Back to the grid"), self.show_grid, "quiet", "arrow-left")
+        previous = icon_button("caret-left", _("Previous photo"), lambda: self.step(-1))
+        following = icon_button("caret-right", _("Next photo"), lambda: self.step(1))
+        self.detail.add_above(row(back, None, self._position, previous, following, spacing=4))
         self.nothing.hide()
         for signal in (grid.activated, grid.preview_requested):
             signal.connect(self.open_tile)
@@ -87,9 +81,7 @@ class GridTab(Tab):
         raise NotImplementedError
 
     def add_tools(self, *lines: QLayout) -> None:
-        tools = column(*lines, spacing=6)
-        tools.setContentsMargins(12, 8, 12, 4)
-        self._listing.insertLayout(0, tools)
+        self._listing.insertLayout(0, column(*lines, spacing=6, margin=(12, 8, 12, 4)))
 
     def set_source(self, source: RowSource, *, keep_place: bool = False) -> None:
         self.source = source

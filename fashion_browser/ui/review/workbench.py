@@ -1,13 +1,12 @@
 """An open dataset: its tabs, under a bar with the actions on the whole."""
 
-from collections.abc import Callable
-
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QTabBar, QWidget
 
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.dialogs import show_errors
+from fashion_browser.ui.forms import Slot, stacked
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import BlanksTab, PhotosTab
@@ -28,21 +27,19 @@ from fashion_browser.ui.widgets import (
 from fashion_browser.wording import photo_count, plural
 
 VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"), N_("Map"))
-_Slot = Callable[[], object]
 
 
 class Workbench(QWidget):
-    def __init__(self, context: AppContext, session: ReviewSession, export: _Slot, train: _Slot) -> None:
+    def __init__(self, context: AppContext, session: ReviewSession, export: Slot, train: Slot) -> None:
         super().__init__()
         self.review = review = OpenReview(context, session, self)
         self.suspects, self.photos, self.charts = SuspectsTab(review), PhotosTab(review), ChartsTab(review)
         self.blanks, self.splits, self.map = BlanksTab(review), SplitsTab(review), MapTab(review)
         self._views = (self.suspects, self.photos, self.charts, self.blanks, self.splits, self.map)
-        self.tabs, self._stack = named(QTabBar(), _("Views")), QStackedWidget()
+        self.tabs, self._stack = named(QTabBar(), _("Views")), stacked(*self._views)
         self.tabs.setUsesScrollButtons(False)
         for title, view in zip(VIEWS, self._views, strict=True):
             self.tabs.addTab(_(title))
-            self._stack.addWidget(view)
             view.rows_chosen.connect(self._show_rows)
             view.photo_requested.connect(self._show_photo)
         source = session.source
@@ -64,7 +61,7 @@ class Workbench(QWidget):
 
         self.tabs.currentChanged.connect(self._stack.setCurrentIndex)
         self.tabs.tabBarClicked.connect(self.show_view)
-        context.model_changed.connect(self._check_again)
+        context.model_changed.connect(review.check)
         for signal in (review.edited, review.checking_changed):
             signal.connect(self._describe)
         review.check()
@@ -85,9 +82,6 @@ class Workbench(QWidget):
         self.review.stop()
         for view in self._views:
             view.shut_down()
-
-    def _check_again(self) -> None:
-        self.review.check()
 
     def _show_rows(self, wanted: RowFilter) -> None:
         self.show_view(self._views.index(self.photos))

@@ -33,14 +33,8 @@ _MOST_LINES = 5000
 
 class LogView(QPlainTextEdit):
     def __init__(self, name: str) -> None:
-        super().__init__()
+        super().__init__(readOnly=True, tabChangesFocus=True, maximumBlockCount=_MOST_LINES)
         named(self, name)
-        self.setReadOnly(True)
-        self.setTabChangesFocus(True)
-        self.setMaximumBlockCount(_MOST_LINES)
-
-    def add(self, line: str) -> None:
-        self.appendPlainText(line)
 
 
 _SAMPLES = 60
@@ -68,9 +62,7 @@ class LabelledPhotos(PathSource):
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
         dataset, schema, dataset_row = self._dataset, self._dataset.schema, self._rows[row]
         category = dataset.category(dataset_row)
-        present = (
-            schema.attributes[column] for column in np.flatnonzero(dataset.attributes[dataset_row] == 1)
-        )
+        present = [schema.attributes[at] for at in np.flatnonzero(dataset.attributes[dataset_row] == 1)]
         tags = comma_list([label_text(name) for name in present if schema.is_tag(name, category)])
         tags = (self._detail and self._detail(dataset_row)) or tags
         title, path = label_text(category) if category else _("No category"), dataset.paths[dataset_row]
@@ -111,15 +103,10 @@ def describe_landmarks(plan: TrainingPlan) -> str:
         origin = _("The dataset has landmarks on fewer than {count} photos, so they come from “{name}”.")
     else:
         origin = _("The pieces of each photo, and their landmarks, are found as “{name}” finds them.")
-    sentences = [
-        origin.format(name=plan.base and model_title(plan.base.card.name), count=FEWEST_LANDMARK_PHOTOS)
-    ]
+    origin = origin.format(name=plan.base and model_title(plan.base.card.name), count=FEWEST_LANDMARK_PHOTOS)
     terms = dict.fromkeys([*(plan.base.card.terms if plan.base else ()), plan.dataset.terms])
-    if any(terms):
-        sentences.append(
-            _("The new model inherits these terms: {terms}").format(terms=" ".join(map(_, terms)))
-        )
-    return " ".join(sentences)
+    inherited = _("The new model inherits these terms: {terms}").format(terms=" ".join(map(_, terms)))
+    return f"{origin} {inherited}" if any(terms) else origin
 
 
 def describe_estimate(estimate: TrainingEstimate, free: int) -> str:
@@ -144,12 +131,11 @@ def results_headline(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
         scored = plural("{count} test photo", "{count} test photos", count)
     else:
         scored = plural("{count} validation photo", "{count} validation photos", count)
-    text = (
-        _("The top category is right for {share:.0%} of {scored}")
-        if report.confusion.any()
-        else _("Scores on {scored}")
+    if not report.confusion.any():
+        return _("Scores on {scored}").format(scored=scored)
+    return _("The top category is right for {share:.0%} of {scored}").format(
+        share=report.accuracy, scored=scored
     )
-    return text.format(share=report.accuracy, scored=scored)
 
 
 def results_detail(outcome: TrainingOutcome, scores: OutcomeScores) -> str:

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.curation.training import ClassChoices, Classes, require_learnable
@@ -17,6 +18,7 @@ from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.charts import DistributionChart
 from fashion_browser.ui.datasets import DatasetOpener, ReadingPanel
 from fashion_browser.ui.dialogs import ErrorList
+from fashion_browser.ui.forms import tabbed
 from fashion_browser.ui.grid.thumbnails import PathSource
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.page import AppContext
@@ -27,7 +29,6 @@ from fashion_browser.ui.widgets import (
     button,
     column,
     container,
-    named,
     row,
     scrolling,
 )
@@ -50,11 +51,10 @@ class ClassesPanel(QWidget):
         hint = _("Untick a class to leave it out. Select several, with Ctrl or Shift, to merge them.")
         self.chart, self._hint = DistributionChart(), TextLabel(hint, "caption", wrap=True)
         self.merge_button = button("", self.merge_selected)
-        self.undo_button = button(_("Undo the merges"), lambda: self._choose(self.choices.unmerged()), "link")
+        self.undo_button = button(_("Undo the merges"), lambda: self._choose(renames={}), "link")
         buttons = row(self.merge_button, None, self.undo_button)
-        self.setLayout(
-            column(self._title, self.imbalance, 4, self.chart, self._hint, buttons, spacing=4, margin=14)
-        )
+        content = (self._title, self.imbalance, 4, self.chart, self._hint, buttons)
+        self.setLayout(column(*content, spacing=4, margin=14))
         self.chart.itemChanged.connect(self._take_ticks)
         self.chart.itemSelectionChanged.connect(self._offer_merge)
 
@@ -77,16 +77,15 @@ class ClassesPanel(QWidget):
         chosen = [self.shown.names[index] for index in indices]
         title = _("Merge classes") if len(chosen) > 1 else _("Rename the class")
         if typed := dialogs.ask_text(self, title, _("The new name:"), label_text(chosen[0])):
-            self._choose(self.choices.merging(chosen, typed, self.shown.names))
+            self.choices = self.choices.merging(chosen, typed, self.shown.names)
+            self.changed.emit()
 
     def _take_ticks(self) -> None:
         if self.shown:
-            self._choose(
-                self.choices.leaving_out(self.shown.names[index] for index in self.chart.unchecked())
-            )
+            self._choose(left_out=frozenset(self.shown.names[index] for index in self.chart.unchecked()))
 
-    def _choose(self, choices: ClassChoices) -> None:
-        self.choices = choices
+    def _choose(self, **changes: Any) -> None:
+        self.choices = replace(self.choices, **changes)
         self.changed.emit()
 
     def _offer_merge(self) -> None:
@@ -107,32 +106,24 @@ class DataStep(QStackedWidget):
             "Drop labelled photos here: a folder with one folder a class, a sheet of labels, COCO, YOLO "
             "or DeepFashion. Your files are never changed."
         )
-        self.opener = DatasetOpener(
-            context, "graduation-cap", _("Train a model on your own labels"), invitation
-        )
+        title = _("Train a model on your own labels")
+        self.opener = DatasetOpener(context, "graduation-cap", title, invitation)
         self._name, self.summary = ElidedLabel(role="heading"), ElidedLabel(role="muted")
         self.remarks = StatusLabel()
         self.grid = ThumbnailGrid(_("Some of the dataset's photos"), size=128, caption_lines=2)
         self.reading, self.classes = ReadingPanel(), ClassesPanel()
         self.skipped = ErrorList(_("Skipped rows"))
-        self.tabs = named(QTabWidget(), _("About the dataset"))
-        self.tabs.tabBar().setAccessibleName(self.tabs.accessibleName())
-        for widget, title in (
-            (self.grid, _("Photos")),
-            (scrolling(self.reading), _("How it is read")),
-            (self.skipped, ""),
-        ):
-            self.tabs.addTab(widget, title)
-        heading = row(
-            column(self._name, self.summary, spacing=2), button(_("Choose another…"), self.opener.stop)
-        )
+        pages = {self.grid: _("Photos"), scrolling(self.reading): _("How it is read"), self.skipped: ""}
+        self.tabs = tabbed(_("About the dataset"), pages)
+        another = button(_("Choose another…"), self.opener.stop)
+        heading = row(column(self._name, self.summary, spacing=2), another)
         overview = column(heading, self.remarks, self.tabs, spacing=6, margin=14)
         self._overview = container(row(overview, self.classes, spacing=0))
         for screen in (self.opener, self._overview):
             self.addWidget(screen)
         self.opener.started.connect(self._close)
         self.opener.stopped.connect(self._close)
-        self.opener.opened.connect(self._show_reading)
+        self.opener.opened.connect(self._show_opened)
         self.reading.changed.connect(self._read_again)
         self.classes.changed.connect(self._apply_classes)
         self.classes.chart.bar_clicked.connect(self._show_class)
@@ -147,7 +138,7 @@ class DataStep(QStackedWidget):
         else:
             self.opener.reset()
             self.opener.started.emit()
-            self._show_reading(OpenedDataset(DatasetRequest(), subject))
+            self._show_opened(OpenedDataset(DatasetRequest(), subject))
 
     def shut_down(self) -> None:
         self.grid.shut_down()
@@ -167,22 +158,22 @@ class DataStep(QStackedWidget):
         self._opened = OpenedDataset(self._opened.request, None)
         self._set_dataset(None)
 
-    def _show_reading(self, reading: OpenedDataset) -> None:
-        self._opened, dataset, source = reading, reading.dataset, reading.request.source
+    def _show_opened(self, opened: OpenedDataset) -> None:
+        self._opened, dataset, source = opened, opened.dataset, opened.request.source
         problems = dataset.problems if dataset else ()
         self._name.setText(dataset.title if dataset else source.name if source else "")
         self.skipped.set_errors((problem_location(problem), problem.cause) for problem in problems)
-        self.reading.options = reading.request.options
-        self.reading.show_guesses(reading.guesses, dataset)
+        self.reading.options = opened.request.options
+        self.reading.show_guesses(opened.guesses, dataset)
         self.tabs.setTabText(2, _("Skipped ({count:,})").format(count=len(problems)))
-        for position, shown in enumerate((dataset is not None, reading.guesses is not None, bool(problems))):
+        for position, shown in enumerate((dataset is not None, opened.guesses is not None, bool(problems))):
             self.tabs.setTabVisible(position, shown)
         self.classes.choices = ClassChoices()
         self.classes.setVisible(bool(dataset and dataset.schema.categories + dataset.schema.attributes))
         self.setCurrentWidget(self._overview)
         if dataset is None:
-            self.summary.setText(FORMATS[reading.guesses.format].title if reading.guesses else "")
-            self.remarks.say(reading.problem, "danger")
+            self.summary.setText(FORMATS[opened.guesses.format].title if opened.guesses else "")
+            self.remarks.say(opened.problem, "danger")
             self.grid.set_source(PathSource())
         self._apply_classes()
 
@@ -193,11 +184,8 @@ class DataStep(QStackedWidget):
 
         def apply(task: object) -> tuple[Classes, LabelledPhotos, str]:
             classes = choices.apply(dataset)
-            return (
-                classes,
-                LabelledPhotos(classes.kept, sample_rows(classes.kept)),
-                describe_dataset(classes.kept),
-            )
+            kept = classes.kept
+            return classes, LabelledPhotos(kept, sample_rows(kept)), describe_dataset(kept)
 
         self._set_dataset(None)
         self._worker.latest(apply, lambda applied: self._show_dataset(*applied))

@@ -4,10 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QMimeData
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
+from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.translation import N_, _, pgettext
+from fashion_browser.ui.forms import stacked
 from fashion_browser.ui.models import ModelPanel
 from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
@@ -42,11 +43,10 @@ class TrainPage(Page):
         self.data, self.settings, self.training = DataStep(context), SettingsStep(context), TrainStep(context)
         self.results, self.use = ResultsStep(context, self.compare_runs), UseStep(context)
         self._steps = (self.data, self.settings, self.training, self.results, self.use)
-        self._stack, group = QStackedWidget(), QButtonGroup(self)
+        self._stack, group = stacked(*self._steps), QButtonGroup(self)
         self.step_buttons = []
         breadcrumbs: list[Item] = []
         for number, (title, step) in enumerate(zip(_TITLES, self._steps, strict=True), 1):
-            self._stack.addWidget(step)
             tab = button(f"{number}  {_(title)}", partial(self.show_step, step), "segment")
             tab.setCheckable(True)
             group.addButton(tab)
@@ -54,8 +54,9 @@ class TrainPage(Page):
             breadcrumbs += [IconLabel("caret-right", 14, "disabled"), tab]
         self.back_button = button(pgettext("a step", "Back"), self.go_back, "quiet")
         self.next_button = button("", self.go_on, "primary")
-        foot = row(*breadcrumbs[1:], None, self.back_button, self.next_button, spacing=6)
-        foot.setContentsMargins(14, 9, 14, 9)
+        foot = row(
+            *breadcrumbs[1:], None, self.back_button, self.next_button, spacing=6, margin=(14, 9, 14, 9)
+        )
         self.setLayout(column(self._stack, container(foot, "foot"), spacing=0))
 
         self._back = self.action(_("Previous step"), self.go_back, "Alt+Left")
@@ -105,18 +106,8 @@ class TrainPage(Page):
             ComparisonDialog(self, self.context, dataset, outcome.stored if outcome else None).open()
 
     def menus(self) -> Menus:
-        steps = [
-            self._back,
-            self._next,
-            None,
-            self._merge,
-            None,
-            self._stop,
-            self._resume,
-            None,
-            self._compare,
-        ]
-        return {"file": self._openers, "train": steps}
+        steps, run = (self._back, self._next), (self._stop, self._resume)
+        return {"file": self._openers, "train": [*steps, None, self._merge, None, *run, None, self._compare]}
 
     def can_drop(self, mime: QMimeData) -> bool:
         return drops_dataset(mime)

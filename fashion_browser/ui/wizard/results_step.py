@@ -4,16 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 from PySide6.QtCore import QLocale, Qt
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QStyledItemDelegate,
-    QTableWidget,
-    QTableWidgetItem,
-    QTabWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QStyledItemDelegate, QTableWidget, QTableWidgetItem, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.evaluation.comparison import (
@@ -30,6 +22,7 @@ from fashion_browser.inference.model import Model
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
 from fashion_browser.ui.charts import ConfusionMatrix, cell_text
+from fashion_browser.ui.forms import set_up_table, tabbed
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.models import origin_of
 from fashion_browser.ui.page import AppContext, sentence_for
@@ -42,7 +35,6 @@ from fashion_browser.ui.widgets import (
     choice_box,
     column,
     container,
-    named,
     plain_tooltip,
     row,
 )
@@ -58,13 +50,10 @@ class ScoreTable(QTableWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        named(self, _("Scores by label"))
+        set_up_table(self, _("Scores by label"))
         self.setItemDelegate(_PercentDelegate(self))
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
-        self.setSelectionMode(self.SelectionMode.SingleSelection)
-        self.setTabKeyNavigation(False)
-        self.setShowGrid(False)
         self.setWordWrap(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
@@ -75,11 +64,8 @@ class ScoreTable(QTableWidget):
 
         `columns` maps each title to its tooltip.
         """
-        columns = {
-            _("Label"): "",
-            _("Scored"): _("How many of the scored photos or boxes have the label."),
-            **columns,
-        }
+        scored = _("How many of the scored photos or boxes have the label.")
+        columns = {_("Label"): "", _("Scored"): scored, **columns}
         self.setSortingEnabled(False)
         self.clear()
         self.setColumnCount(len(columns))
@@ -88,9 +74,8 @@ class ScoreTable(QTableWidget):
             heading.setToolTip(meaning)
             self.setHorizontalHeaderItem(column_index, heading)
         self.setRowCount(len(rows))
-        for position, index in enumerate(
-            sorted(range(len(rows)), key=lambda row_index: (rows[row_index][1], -rows[row_index][2]))
-        ):
+        order = sorted(range(len(rows)), key=lambda index: (rows[index][1], -rows[index][2]))
+        for position, index in enumerate(order):
             name, group, *values = rows[index]
             title = f"{label_text(name)} ({label_text(group)})" if group else label_text(name)
             for column_index, value in enumerate([title, *values]):
@@ -135,13 +120,10 @@ class ResultsStep(QWidget):
         self.headline, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
         self.progress = ProgressStrip(_("Skip"))
         self.table, self.confusion = ScoreTable(), ConfusionMatrix()
-        charts = row(self.table, self.confusion, spacing=16)
-        charts.setStretchFactor(self.confusion, 1)
+        charts = row(self.table, self.confusion, spacing=16, grow=self.confusion)
         self.compare_button = button(_("Compare with another run…"), compare)
-        heading = row(
-            column(self.headline, self.detail, spacing=4), column(self.compare_button, None), spacing=16
-        )
-        heading.setStretch(0, 1)
+        summary = column(self.headline, self.detail, spacing=4)
+        heading = row(summary, column(self.compare_button, None), spacing=16, grow=summary)
         layout = column(heading, self.progress, 6, charts, None, spacing=4, margin=14)
         layout.setStretchFactor(charts, 1000)
         self.setLayout(layout)
@@ -215,15 +197,10 @@ class ComparisonDialog(dialogs.Dialog):
         self.verdict, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
         self.progress, self.table = ProgressStrip(None), ScoreTable()
         self.grids = [ThumbnailGrid(name, size=128, caption_lines=2) for name in (_("Mended"), _("Broken"))]
-        self.tabs = named(QTabWidget(), _("The photos that changed"))
-        self.tabs.tabBar().setAccessibleName(self.tabs.accessibleName())
-        for grid in self.grids:
-            self.tabs.addTab(grid, "")
+        self.tabs = tabbed(_("The photos that changed"), dict.fromkeys(self.grids, ""))
         self.all_button = button(_("Show every label's"), self.table.clearSelection, "link")
         self.tabs.setCornerWidget(self.all_button)
-        changes = row(self.table, self.tabs, spacing=16)
-        changes.setStretchFactor(self.tabs, 1)
-        self._changes = container(changes)
+        self._changes = container(row(self.table, self.tabs, spacing=16, grow=self.tabs))
         body = column(self.verdict, self.detail, self.progress, 6, self._changes, None, spacing=4)
         body.setStretchFactor(self._changes, 1000)
         runs = row(TextLabel(_("Before")), self.before, 12, TextLabel(_("After")), self.after, None)
@@ -243,9 +220,8 @@ class ComparisonDialog(dialogs.Dialog):
 
     def _offer(self, latest: store.StoredModel | None, models: list[store.StoredModel]) -> None:
         self._models = models
-        for box, index in zip(
-            (self.before, self.after), likeliest_pair(models, self._dataset.name, latest), strict=True
-        ):
+        pair = likeliest_pair(models, self._dataset.name, latest)
+        for box, index in zip((self.before, self.after), pair, strict=True):
             box.addItems([f"{model_title(model.name)} · {origin_of(model)}" for model in models])
             box.setCurrentIndex(index)
         self._compare()
@@ -280,9 +256,8 @@ class ComparisonDialog(dialogs.Dialog):
             _("Mended"): _("Wrong before, and right now."),
             _("Broken"): _("Right before, and wrong now."),
         }
-        self.table.show_rows(
-            columns, [(*label[:5], len(label.mended), len(label.broken)) for label in comparison.labels]
-        )
+        rows = [(*label[:5], len(label.mended), len(label.broken)) for label in comparison.labels]
+        self.table.show_rows(columns, rows)
         self._changes.show()
         self._show_photos()
 
@@ -292,9 +267,13 @@ class ComparisonDialog(dialogs.Dialog):
         index = self.table.selected()
         chosen = comparison if index is None else comparison.labels[index]
         self.all_button.setVisible(index is not None)
+
+        def answers(row: int) -> str:
+            return " → ".join(map(label_text, filter(None, comparison.answers(row))))
+
         titles = (_("Mended ({count:,})"), _("Broken ({count:,})"))
         for tab, rows in enumerate((chosen.mended, chosen.broken)):
-            self.grids[tab].set_source(_changed_photos(comparison, rows))
+            self.grids[tab].set_source(LabelledPhotos(comparison.dataset, rows, answers))
             self.tabs.setTabText(tab, titles[tab].format(count=len(rows)))
 
     def _fail(self, error: Exception) -> None:
@@ -305,10 +284,3 @@ class ComparisonDialog(dialogs.Dialog):
         self._worker.cancel()
         for grid in self.grids:
             grid.shut_down()
-
-
-def _changed_photos(comparison: RunComparison, rows: np.ndarray) -> LabelledPhotos:
-    def answers(row: int) -> str:
-        return " → ".join(map(label_text, filter(None, comparison.answers(row))))
-
-    return LabelledPhotos(comparison.dataset, rows, answers)

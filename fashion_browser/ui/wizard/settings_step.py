@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QFormLayout, QLineEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QWidget
 
 from fashion_browser.curation.training import TrainingPlan, needs_splitting
 from fashion_browser.datasets.dataset import Dataset
@@ -16,6 +16,7 @@ from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, Trainin
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui.forms import form, number_box, set_working
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import (
@@ -58,24 +59,20 @@ class AdvancedSettings(QWidget):
         self.loss = choice_box(_("Loss"), _titled(LOSSES))
         self.backbone = choice_box(_("Backbone"), _titled(BACKBONES))
         choose(self.loss, TrainingJob.model_fields["loss"].default)
-        self.epochs, self.seed = _number(_("Epochs"), 0, 10_000), _number(_("Seed"), 0, 2**31 - 1)
-        self.cache_limit = _number(_("Feature cache limit"), 1, 100_000)
-        self.epochs.setSpecialValueText(_("Automatic"))
-        self.cache_limit.setSuffix(" GB")
+        self.epochs = number_box(_("Epochs"), maximum=10_000, specialValueText=_("Automatic"))
+        self.seed = number_box(_("Seed"), maximum=2**31 - 1)
+        self.cache_limit = number_box(_("Feature cache limit"), minimum=1, maximum=100_000, suffix=" GB")
         self.cache_limit.setValue(TrainingJob.model_fields["cache_limit_gb"].default)
-        left, right = QFormLayout(), QFormLayout()
-        for box in (self.loss, self.backbone):
-            left.addRow(box.accessibleName(), box)
+        boxes, numbers = (self.loss, self.backbone), (self.epochs, self.seed, self.cache_limit)
+        for box in boxes:
             box.currentIndexChanged.connect(self.changed)
-        for number in (self.epochs, self.seed, self.cache_limit):
-            right.addRow(number.accessibleName(), number)
+        for number in numbers:
             number.valueChanged.connect(self.changed)
-        self.setLayout(row(left, right, spacing=24))
+        self.setLayout(row(form(*boxes), form(*numbers), spacing=24))
 
     def prefer(self, backbone: str, *, as_in_paper: bool) -> None:
-        choose(
-            self.backbone, backbone if backbone in BACKBONES else TrainingJob.model_fields["backbone"].default
-        )
+        default = TrainingJob.model_fields["backbone"].default
+        choose(self.backbone, backbone if backbone in BACKBONES else default)
         for name, box in (("backbone", self.backbone), ("loss", self.loss)):
             box.setEnabled(not as_in_paper)
             if as_in_paper:
@@ -94,12 +91,6 @@ class AdvancedSettings(QWidget):
 
 def _titled(names: tuple[str, ...]) -> dict[str, str]:
     return {name: _(_TITLES.get(name, name)) for name in names}
-
-
-def _number(name: str, least: int, most: int) -> QSpinBox:
-    box = named(QSpinBox(), name)
-    box.setRange(least, most)
-    return box
 
 
 class TrainerSetup(QWidget):
@@ -139,7 +130,9 @@ class TrainerSetup(QWidget):
 
     def install(self) -> None:
         def install(task: Task) -> None:
-            trainer.install_trainer(lambda line: task.post(self.log.add, line), lambda: task.cancelled)
+            trainer.install_trainer(
+                lambda line: task.post(self.log.appendPlainText, line), lambda: task.cancelled
+            )
 
         self._set_working(_("Installing PyTorch"))
         self.log.show()
@@ -169,12 +162,7 @@ class TrainerSetup(QWidget):
 
     def _set_working(self, title: str | None) -> None:
         self.problem.say("")
-        for control in (self.install_button, self.python_button):
-            control.setEnabled(title is None)
-        if title:
-            self.progress.start(title)
-        else:
-            self.progress.finish()
+        set_working(self.progress, title, self.install_button, self.python_button)
 
 
 _SETTLE_MILLISECONDS = 400
@@ -193,38 +181,24 @@ class SettingsStep(QWidget):
         self._settle = QTimer(self, singleShot=True, interval=_SETTLE_MILLISECONDS)
         self.setup = TrainerSetup(context)
         modes = QButtonGroup(self)
-        self.quick = Choice(
-            modes,
-            _("Quick"),
-            _("Keeps the backbone as it is, and learns your labels on top. Best for most datasets."),
-        )
-        self.thorough = Choice(
-            modes,
-            _("Thorough"),
-            _("Fine-tunes the backbone too. It needs thousands of photos, and is slow without a GPU."),
-        )
-        self.paper = Choice(
-            modes,
-            _("As in the paper"),
-            _("The published network, on VGG-16. It is less accurate, and can't search by words."),
-        )
+        text = _("Keeps the backbone as it is, and learns your labels on top. Best for most datasets.")
+        self.quick = Choice(modes, _("Quick"), text)
+        text = _("Fine-tunes the backbone too. It needs thousands of photos, and is slow without a GPU.")
+        self.thorough = Choice(modes, _("Thorough"), text)
+        text = _("The published network, on VGG-16. It is less accurate, and can't search by words.")
+        self.paper = Choice(modes, _("As in the paper"), text)
         self.quick.radio.setChecked(True)
         self.estimate, self.landmarks = StatusLabel(), TextLabel(role="muted", wrap=True)
-        self.name = named(QLineEdit(), _("The model's name"))
-        self.name.setMaxLength(80)
+        self.name = named(QLineEdit(maxLength=80), _("The model's name"))
         self.group = choice_box(_("Keep together, when splitting"), {})
         self.compare = QCheckBox(_("Also train with plain BCE, to show what the cost-sensitive loss gains"))
         self.advanced = AdvancedSettings()
         self.advanced_button = button(_("Advanced"), self._toggle_advanced, "quiet", "caret-right")
-        self._form = QFormLayout()
+        self._form = form(self.name, self.group)
         self._lay_out()
         self._follow_model()
-        for signal in (
-            self.thorough.radio.toggled,
-            self.compare.toggled,
-            self.advanced.changed,
-            self.setup.changed,
-        ):
+        toggles = (self.thorough.radio.toggled, self.compare.toggled)
+        for signal in (*toggles, self.advanced.changed, self.setup.changed):
             signal.connect(self._take_change)
         self.paper.radio.toggled.connect(self._follow_model)
         self._settle.timeout.connect(self._measure)
@@ -236,9 +210,8 @@ class SettingsStep(QWidget):
 
     def set_dataset(self, dataset: Dataset | None) -> None:
         self._dataset = dataset
-        if dataset is not None and self._offered != (
-            offer := (dataset.source, dataset.name, *dataset.columns)
-        ):
+        offer = () if dataset is None else (dataset.source, dataset.name, *dataset.columns)
+        if dataset is not None and offer != self._offered:
             self._offered = offer
             self.name.setText(dataset.name)
             self.group.clear()
@@ -274,21 +247,13 @@ class SettingsStep(QWidget):
         self._estimate_run.kill()
 
     def _lay_out(self) -> None:
-        for field in (self.name, self.group):
-            self._form.addRow(field.accessibleName(), field)
         self.advanced.hide()
         self.estimate.setMinimumHeight(2 * self.fontMetrics().height())
-        content = (
-            *(TextLabel(_("How should it be trained?"), "heading"), self.setup),
-            *(
-                row(self.quick, self.thorough, self.paper, spacing=12),
-                self.estimate,
-                self._form,
-                self.compare,
-            ),
-            *(self.landmarks, row(self.advanced_button, None), self.advanced, None),
-        )
-        self.setLayout(column(scrolling(centred(column(*content, spacing=12), 820))))
+        heading = TextLabel(_("How should it be trained?"), "heading")
+        modes = row(self.quick, self.thorough, self.paper, spacing=12)
+        basics = (heading, self.setup, modes, self.estimate, self._form, self.compare, self.landmarks)
+        content = column(*basics, row(self.advanced_button, None), self.advanced, None, spacing=12)
+        self.setLayout(column(scrolling(centred(content, 820))))
 
     def _toggle_advanced(self) -> None:
         self.advanced.setVisible(self.advanced.isHidden())
@@ -321,9 +286,8 @@ class SettingsStep(QWidget):
         )
 
     def _show_estimate(self, estimate: TrainingEstimate, free: int) -> None:
-        self.estimate.say(
-            describe_estimate(estimate, free), "warning" if estimate.disk_bytes > free else "section"
-        )
+        role = "warning" if estimate.disk_bytes > free else "section"
+        self.estimate.say(describe_estimate(estimate, free), role)
 
     def _fail(self, error: Exception) -> None:
         self.estimate.say(sentence_for(error), "danger")

@@ -52,15 +52,11 @@ class TrainStep(QWidget):
         self.loss = Curves(_("Loss by epoch"))
         self.validation = Curves(_("Validation by epoch"), legend=False)
         self._metric = TextLabel(_("Validation"), "section")
-        charts = row(
-            _card(TextLabel(_("Loss"), "section"), self.loss),
-            _card(self._metric, self.validation),
-            spacing=12,
-        )
+        cards = _card(TextLabel(_("Loss"), "section"), self.loss), _card(self._metric, self.validation)
+        charts = row(*cards, spacing=12)
         heading = row(column(self.title, self.status, spacing=2), self.stop_button, self.resume_button)
-        layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14)
+        layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14, grow=self.log)
         layout.setStretchFactor(charts, 2)
-        layout.setStretchFactor(self.log, 1)
         self.setLayout(layout)
         self._worker.latest(lambda task: resumable_job(self.folder), self._offer_unfinished)
 
@@ -115,11 +111,8 @@ class TrainStep(QWidget):
 
         try:
             with locked_folder(self.folder):
-                job = (
-                    plan.prepare(self._context.library.features, run, show)
-                    if plan
-                    else resumable_job(self.folder)
-                )
+                store = self._context.library.features
+                job = plan.prepare(store, run, show) if plan else resumable_job(self.folder)
                 if job is None:
                     raise TrainingError(_("The run's files are gone; start it again from the settings."))
                 task.post(self._forget_plan)
@@ -133,7 +126,7 @@ class TrainStep(QWidget):
         self._unprepared = None
 
     def _record(self, event: Epoch | Note) -> None:
-        self.log.add(log_line(event))
+        self.log.appendPlainText(log_line(event))
         if isinstance(event, Note):
             return
         if self._metric.text() != (metric := _("Validation: {metric}").format(metric=_(event.metric))):
@@ -157,10 +150,7 @@ class TrainStep(QWidget):
         self.finished.emit()
 
     def _fail(self, error: Exception) -> None:
-        self._end(
-            _("{sentence_for} The model in use is as it was.").format(sentence_for=sentence_for(error)),
-            "danger",
-        )
+        self._end(_("{cause} The model in use is as it was.").format(cause=sentence_for(error)), "danger")
         if isinstance(error, BackboneMissingError):
             self._context.report(error)
         elif not self.isVisible():

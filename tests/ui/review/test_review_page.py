@@ -164,9 +164,8 @@ def test_charts_open_their_photos(curator, sheet, qtbot):
     curator.wait()
     charts, photos = curator.bench.charts, curator.bench.photos
     coat, bars = charts.overview.names.index("Coat"), charts.distribution
-    qtbot.mouseClick(
-        bars.viewport(), Qt.MouseButton.LeftButton, pos=bars.visualItemRect(bars.item_of(coat)).center()
-    )
+    (bar,) = bars.findItems("Coat:", Qt.MatchFlag.MatchStartsWith)
+    qtbot.mouseClick(bars.viewport(), Qt.MouseButton.LeftButton, pos=bars.visualItemRect(bar).center())
     curator.wait()
     assert curator.bench.view is photos and photos.rows.tolist() == [FIRST_COAT, SECOND_COAT]
 

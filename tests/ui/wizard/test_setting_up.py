@@ -58,7 +58,7 @@ def test_classes_are_merged_and_left_out(wizard, sheet, until, click, monkeypatc
     data, chart = wizard.data, wizard.data.classes.chart
 
     def item(name):
-        return chart.item_of(data.classes.shown.names.index(name))
+        return chart.findItems(f"{name}:", Qt.MatchFlag.MatchStartsWith)[0]
 
     until(lambda: data.dataset)
     assert "2.0 to 1" in data.classes.imbalance.text()
