@@ -1,7 +1,7 @@
 """Gives every score that a dataset's labels allow, including how many of its pieces the model finds."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,19 +12,8 @@ from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.metrics import mean
 from fashion_browser.datasets.values import label_key
+from fashion_browser.evaluation import labels
 from fashion_browser.evaluation.held_out import choose_photos
-from fashion_browser.evaluation.labels import (
-    Accepted,
-    ClassRow,
-    GarmentShare,
-    GroupScores,
-    collect_answers,
-    garment_shares,
-    group_scores,
-    headline,
-    match_categories,
-    report_on,
-)
 from fashion_browser.evaluation.retrieval import (
     PartScores,
     Retrieval,
@@ -85,7 +74,7 @@ def piece_scores(
         f1 = 2 * right[kind] / (labelled[kind] + found[kind])
         scores.append(KindScores(kind, labelled[kind], precision, recall, f1))
 
-    def mean_f1(group: Sequence[str]) -> float:
+    def mean_f1(group: Collection[str]) -> float:
         return mean(np.array([score.f1 for score in scores if score.kind in group]))
 
     return PieceScores(mean_f1(CLOTHES), mean_f1(ACCESSORIES), scores)
@@ -118,9 +107,9 @@ class Evaluation:
     left_out: int  # Other photos of the split, which the model learned from.
     boxes: bool
     scores: dict[str, float]
-    groups: list[GroupScores]
-    classes: tuple[ClassRow, ...]
-    garments: list[GarmentShare]
+    groups: list[labels.GroupScores]
+    classes: tuple[labels.ClassRow, ...]
+    garments: list[labels.GarmentShare]
     pieces: PieceScores | None
     retrieval: Retrieval | None
     parts: list[PartScores]
@@ -144,13 +133,13 @@ def evaluate_model(
     group_by: str | None = None,
     boxes: bool = False,
     words: bool = False,
-    accepted: Accepted | None = None,
+    accepted: labels.Accepted | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    match = match_categories(dataset.schema, model.schema, accepted or {})
+    match = labels.match_categories(dataset.schema, model.schema, accepted or {})
     chosen, split, left_out, notes = choose_photos(without_parts(dataset), model, store, split, group_by)
-    answers = collect_answers(chosen, model, store, progress, boxes)
-    scored, classes = answers.dataset, report_on(answers, match)
+    answers = labels.collect_answers(chosen, model, store, progress, boxes)
+    scored, classes = answers.dataset, labels.report_on(answers, match)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
     if boxes and unboxed:
         notes.append(f"With no box, the whole photo is analysed, as for {photo_count(len(unboxed))} here.")
@@ -166,10 +155,10 @@ def evaluate_model(
         annotations=len(scored),
         left_out=left_out,
         boxes=boxes or bool(is_one_of_several(scored).any()),
-        scores=headline(answers, match) | {"garment_share": float(answers.predictions.garment.mean())},
-        groups=group_scores(answers, match),
+        scores=labels.headline(answers, match) | {"garment_share": float(answers.predictions.garment.mean())},
+        groups=labels.group_scores(answers, match),
         classes=classes.rows,
-        garments=garment_shares(answers),
+        garments=labels.garment_shares(answers),
         pieces=piece_scores(scored, model, store, progress),
         retrieval=retrieval_scores(answers, None if boxes else store),
         parts=part_scores(answers),

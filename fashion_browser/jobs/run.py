@@ -45,9 +45,8 @@ _SIGNS = {
 
 def known_failure(text: str) -> str | None:
     """Returns a plain sentence for a library's error text, or None if it isn't a known one."""
-    return next(
-        (_(message) for message, signs in _SIGNS.items() if any(map(text.lower().count, signs))), None
-    )
+    known = (message for message, signs in _SIGNS.items() if any(sign in text.lower() for sign in signs))
+    return next(map(_, known), None)
 
 
 VECTORS_FILE = "vectors.npy"

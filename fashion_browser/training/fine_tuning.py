@@ -18,6 +18,7 @@ from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference import card as names
 from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.jobs.trainer import rank
+from fashion_browser.training import tags
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
 from fashion_browser.training.fitting import (
     Run,
@@ -37,15 +38,6 @@ from fashion_browser.training.landmarks import (
     landmark_loss,
 )
 from fashion_browser.training.saving import FeatureParts, export_locator, pack_arrays, search_arrays
-from fashion_browser.training.tags import (
-    TagClassifier,
-    TagLoss,
-    VectorSet,
-    accuracy,
-    accuracy_name,
-    label_targets,
-    new_classifier,
-)
 from fashion_browser.training.views import Crop, landmark_labels
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import plural
@@ -89,7 +81,7 @@ class PhotoLoader:
         return PhotoBatch(
             torch.from_numpy(np.stack(pixels)).to(self._device),
             LandmarkTargets.of(labels, self._device),
-            label_targets(self._dataset, rows).to(self._device),
+            tags.label_targets(self._dataset, rows).to(self._device),
         )
 
     def _one(self, row: int, seed: int | None) -> tuple[np.ndarray, Crop]:
@@ -132,8 +124,8 @@ class Network(nn.Module):
             self.locator.head.fit_token_scale(tokens for tokens, _ in outputs)
             fit_projections(self.locator, outputs)
             vectors = torch.cat([self.locator(*output).vector for output in outputs]).numpy()
-        data = VectorSet(dataset, self.locator.layout, vectors, sample)
-        self.classifier = new_classifier(data, SPECS[job.backbone].classifier, None, job.seed)
+        data = tags.VectorSet(dataset, self.locator.layout, vectors, sample)
+        self.classifier = tags.new_classifier(data, SPECS[job.backbone].classifier, None, job.seed)
         self.to(device)
 
     def forward(self, pixels: Tensor) -> tuple[HeadOutput, Location, Tensor]:
@@ -146,7 +138,7 @@ class Network(nn.Module):
     @torch.no_grad()
     def evaluate(
         self, dataset: Dataset, rows: np.ndarray, loader: PhotoLoader
-    ) -> tuple[VectorSet, dict[str, float]]:
+    ) -> tuple[tags.VectorSet, dict[str, float]]:
         """Returns the photos' vectors, and their scores."""
         self.eval()
         vectors, errors, probabilities = [], [], []
@@ -159,7 +151,7 @@ class Network(nn.Module):
         scores = headline_scores(dataset.take(rows), *split)
         if math.isfinite(median := normalised_error(torch.cat(errors).numpy())[1]):
             scores["landmark_ne_median"] = median
-        return VectorSet(dataset, self.locator.layout, torch.cat(vectors).numpy(), rows), scores
+        return tags.VectorSet(dataset, self.locator.layout, torch.cat(vectors).numpy(), rows), scores
 
 
 DEFAULT_EPOCHS = 10
@@ -169,7 +161,7 @@ MOST_VALIDATION_PHOTOS = 2000
 def fine_tuning_stage(
     network: Network, dataset: Dataset, train: np.ndarray, val: np.ndarray, loader: PhotoLoader, run: Run
 ) -> Stage:
-    tag_loss = TagLoss(run.job.loss, network.classifier, dataset, train)
+    tag_loss = tags.TagLoss(run.job.loss, network.classifier, dataset, train)
     shared = DistributedDataParallel(network, find_unused_parameters=True) if processes() > 1 else network
     tagged = network.classifier.outputs > 0
 
@@ -186,7 +178,7 @@ def fine_tuning_stage(
 
     def validate() -> float | None:
         scores = network.evaluate(dataset, val, loader)[1] if len(val) else {}
-        return accuracy(scores) if tagged else scores.get("landmark_ne_median")
+        return tags.accuracy(scores) if tagged else scores.get("landmark_ne_median")
 
     return Stage(
         curve=N_("fine-tuning"),
@@ -197,13 +189,13 @@ def fine_tuning_stage(
         batches=batches,
         loss=loss,
         validate=validate,
-        metric=accuracy_name(network.classifier) if tagged else N_("median landmark error"),
+        metric=tags.accuracy_name(network.classifier) if tagged else N_("median landmark error"),
         lower_is_better=not tagged,
         rate_factors={"backbone": SPECS[run.job.backbone].fine_tuning_rate, "classifier": 0.5},
     )
 
 
-def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagClassifier]:
+def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, tags.VectorSet, tags.TagClassifier]:
     spec, device = SPECS[run.job.backbone], best_device()
     loader = PhotoLoader(dataset, spec.preprocessing, device)
     rng = np.random.default_rng(0)
@@ -232,7 +224,7 @@ def fine_tune(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagC
     unseen, scores = network.evaluate(dataset, val, loader) if len(val) else (None, {})
     sets = [one for one in (seen, unseen) if one]
     vectors, rows = np.vstack([one.vectors for one in sets]), np.hstack([one.rows for one in sets])
-    data = VectorSet(dataset, seen.layout, vectors, rows)
+    data = tags.VectorSet(dataset, seen.layout, vectors, rows)
     pixels = loader.load(train[:1]).pixels.cpu()
     network.cpu()
     backbone, info = export_backbone(network.backbone, run.job.backbone)

@@ -215,9 +215,9 @@ def fit(stage: Stage, run: Run) -> bool:
         checkpoint = Checkpoint.load(path)
         model.load_state_dict(checkpoint.states["model"])
         restore_optimizer(optimizer, checkpoint.states.get("optimizer", {}))
-    epochs = _Epochs(stage, optimizer, run)
+    trainer = _EpochTrainer(stage, optimizer, run)
     for epoch in range(checkpoint.epochs_done, stage.epochs):
-        loss = epochs.train(epoch)
+        loss = trainer.train(epoch)
         if loss is None:
             break
         with torch.no_grad():
@@ -241,7 +241,7 @@ def fit(stage: Stage, run: Run) -> bool:
     return checkpoint.epochs_done >= stage.epochs
 
 
-class _Epochs:
+class _EpochTrainer:
     def __init__(self, stage: Stage, optimizer: torch.optim.Optimizer, run: Run) -> None:
         self._stage, self._optimizer, self._run = stage, optimizer, run
         self._progress = run.progress(_("Training: {curve}").format(curve=_(stage.curve)), stoppable=False)

@@ -14,37 +14,11 @@ from fashion_browser.inference.card import VectorLayout
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, LossName, TrainingEstimate, TrainingJob
 from fashion_browser.jobs.trainer import rank
+from fashion_browser.training import fine_tuning, frozen, tags
 from fashion_browser.training.backbones import SPECS
-from fashion_browser.training.fine_tuning import (
-    DEFAULT_EPOCHS,
-    MOST_VALIDATION_PHOTOS,
-    WARM_UP_PHOTOS,
-    Network,
-    PhotoLoader,
-    fine_tune,
-)
 from fashion_browser.training.fitting import Run, best_device, fit
-from fashion_browser.training.frozen import (
-    LANDMARK_BATCH,
-    frozen_backbone,
-    keep_features,
-    learn_features,
-    token_budget,
-    training_examples,
-    with_predicted_landmarks,
-)
 from fashion_browser.training.saving import FeatureParts, save_model
-from fashion_browser.training.tags import (
-    TAG_BATCH,
-    TAGS,
-    ClassifierShape,
-    TagClassifier,
-    VectorSet,
-    default_epochs,
-    label_vectors,
-    new_classifier,
-    tag_stage,
-)
+from fashion_browser.training.tags import TagClassifier, VectorSet
 from fashion_browser.training.token_cache import ExampleReader, TokenBatch
 from fashion_browser.translation import N_, _
 from fashion_browser.workers import cores
@@ -67,12 +41,13 @@ def features_for(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, T
         )
     base = base_model(run.job)
     if base and keeps_features(run.job, base):
-        return *keep_features(base, dataset, run), None
+        return *frozen.keep_features(base, dataset, run), None
     if base:
-        dataset = with_predicted_landmarks(base, dataset, run)
-    parts, data, classifier = (
-        fine_tune(dataset, run) if run.job.fine_tune else (*learn_features(dataset, run), None)
-    )
+        dataset = frozen.with_predicted_landmarks(base, dataset, run)
+    if run.job.fine_tune:
+        parts, data, classifier = fine_tuning.fine_tune(dataset, run)
+    else:
+        (parts, data), classifier = frozen.learn_features(dataset, run), None
     if base:
         parts.terms, parts.data = base.card.terms, base.card.training.data
     return parts, data, classifier
@@ -83,7 +58,7 @@ def text_vectors(parts: FeatureParts, data: VectorSet, run: Run) -> np.ndarray |
     if not (parts.backbone.has_text and (schema.categories or schema.attributes)):
         return None
     run.progress(_("Reading label names"))(0, 1)
-    return label_vectors(schema, run.job.backbone_dir)
+    return tags.label_vectors(schema, run.job.backbone_dir)
 
 
 def train(dataset: Dataset, run: Run) -> Finished:
@@ -94,12 +69,12 @@ def train(dataset: Dataset, run: Run) -> Finished:
     text = text_vectors(parts, data, run)
 
     def learn(loss: LossName, curve: str) -> TagClassifier:
-        fresh = new_classifier(data, SPECS[job.backbone].classifier, text, job.seed)
+        fresh = tags.new_classifier(data, SPECS[job.backbone].classifier, text, job.seed)
         if fresh.outputs:
-            fit(tag_stage(fresh, data, loss, job.epochs, curve), run)
+            fit(tags.tag_stage(fresh, data, loss, job.epochs, curve), run)
         return fresh
 
-    classifier = classifier or learn(job.loss, TAGS)
+    classifier = classifier or learn(job.loss, tags.TAGS)
     run.progress(_("Saving the model"), stoppable=False)(0, 1)
     card = save_model(job.out, parts, classifier, data, job.loss, run)
     if job.compare_bce and not run.stop_requested.is_set():
@@ -136,27 +111,28 @@ def _timed(step: Callable[[], object]) -> float:
 
 
 def _tag_seconds(dataset: Dataset, layout: VectorLayout, run: Run) -> float:
-    classifier = TagClassifier(layout, dataset.schema, ClassifierShape())
-    vectors = torch.rand(TAG_BATCH, layout.learned.stop)
+    classifier = TagClassifier(layout, dataset.schema, tags.ClassifierShape())
+    vectors = torch.rand(tags.TAG_BATCH, layout.learned.stop)
     photos = len(dataset.rows_in("train"))
-    steps = (run.job.epochs or default_epochs(photos)) * max(photos / TAG_BATCH, 24)
+    steps = (run.job.epochs or tags.default_epochs(photos)) * max(photos / tags.TAG_BATCH, 24)
     return (1 + run.job.compare_bce) * steps * _timed(lambda: classifier.logits(vectors).sum().backward())
 
 
 def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
-    backbone, parts = frozen_backbone(dataset, run)
+    backbone, parts = frozen.frozen_backbone(dataset, run)
     locator = SPECS[run.job.backbone].new_locator()
     reader = ExampleReader(dataset, backbone, parts.preprocessing, run)
-    examples = training_examples(dataset, run)
+    examples = frozen.training_examples(dataset, run)
     entries = reader.first_readable(examples)
-    each, budget = int(np.mean([entry.size for entry in entries])), token_budget(len(examples), parts, run)
+    each = int(np.mean([entry.size for entry in entries]))
+    budget = frozen.token_budget(len(examples), parts, run)
     kept = min(len(examples), budget // each)
     width, height = parts.preprocessing.input_size(*entries[0].view.region[2:])
     pixels = np.zeros((3, height, width), np.float32)
     backbone_pass = _timed(lambda: backbone.run(pixels, background=True)) / cores()
-    batch = TokenBatch.of(examples[:1], entries[:1] * LANDMARK_BATCH)
+    batch = TokenBatch.of(examples[:1], entries[:1] * frozen.LANDMARK_BATCH)
     batch_seconds = _timed(lambda: locator.head_output(batch.tokens, batch.pooled).maps.sum().backward())
-    step, uncached = batch_seconds / LANDMARK_BATCH, 1 - reader.cached_share(examples)
+    step, uncached = batch_seconds / frozen.LANDMARK_BATCH, 1 - reader.cached_share(examples)
     epochs = (run.job.epochs or SPECS[run.job.backbone].landmark_epochs) * dataset.has_landmarks
     seconds = len(examples) * (uncached * backbone_pass + step) + kept * epochs * step
     limit = int(run.job.cache_limit_gb * 1e9)
@@ -165,10 +141,11 @@ def _frozen_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
 
 def _fine_tuning_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
     device, train = best_device(), dataset.rows_in("train")
-    loader = PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
+    loader = fine_tuning.PhotoLoader(dataset, SPECS[run.job.backbone].preprocessing, device)
     few = loader.readable(train[:4], run)
     # Timed on the backbone and landmark head, which are nearly all of the work.
-    network = Network(replace(dataset, splits=["train"] * len(dataset)), few, loader, run, device).train()
+    all_train = replace(dataset, splits=["train"] * len(dataset))
+    network = fine_tuning.Network(all_train, few, loader, run, device).train()
 
     def step() -> None:
         output, location, _ = network(loader.load(few, seed=0).pixels)
@@ -176,8 +153,9 @@ def _fine_tuning_cost(dataset: Dataset, run: Run) -> tuple[float, int]:
         total.backward()
         total.item()  # Waits for an accelerator.
 
-    epochs, val = run.job.epochs or DEFAULT_EPOCHS, len(dataset.rows_in("val"))
-    looked_at = (epochs + 1) * min(val, MOST_VALIDATION_PHOTOS) + min(len(train), 3 * WARM_UP_PHOTOS)
+    epochs, val = run.job.epochs or fine_tuning.DEFAULT_EPOCHS, len(dataset.rows_in("val"))
+    looked_at = (epochs + 1) * min(val, fine_tuning.MOST_VALIDATION_PHOTOS)
+    looked_at += min(len(train), 3 * fine_tuning.WARM_UP_PHOTOS)
     seconds = _timed(step) / len(few) * (epochs * len(train) + _FORWARD_SHARE * looked_at)
     # A checkpoint is the weights, the best weights and two moments; twice that while it is replaced.
     return seconds, math.ceil(8.5 * sum(4 * parameter.numel() for parameter in network.parameters()))

@@ -6,16 +6,8 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph
-from PySide6.QtCore import (
-    QAbstractTableModel,
-    QItemSelectionModel,
-    QModelIndex,
-    QRect,
-    QRectF,
-    QSize,
-    Qt,
-    Signal,
-)
+from PySide6 import QtCore
+from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import (
     QHeaderView,
@@ -70,7 +62,7 @@ class MatrixView(QTableView):
         self.updateGeometries()
         self._fit_cells()
 
-    def index_of(self, given: int, predicted: int) -> QModelIndex:
+    def index_of(self, given: int, predicted: int) -> QtCore.QModelIndex:
         return self._cells.index(self._cells.classes.index(given), self._cells.classes.index(predicted))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -89,12 +81,12 @@ class MatrixView(QTableView):
         for header in self._names:
             header.setDefaultSectionSize(side)
 
-    def _open(self, index: QModelIndex) -> None:
+    def _open(self, index: QtCore.QModelIndex) -> None:
         if index.data():
             self.cell_clicked.emit(self._cells.classes[index.row()], self._cells.classes[index.column()])
 
 
-class _MatrixModel(QAbstractTableModel):
+class _MatrixModel(QtCore.QAbstractTableModel):
     """The counts, with the largest classes first."""
 
     def __init__(self, view: QTableView) -> None:
@@ -110,10 +102,10 @@ class _MatrixModel(QAbstractTableModel):
         self._counts, self._given = counts[np.ix_(self.classes, self.classes)], given[self.classes]
         self.endResetModel()
 
-    def rowCount(self, parent: ModelIndex = QModelIndex()) -> int:
+    def rowCount(self, parent: ModelIndex = QtCore.QModelIndex()) -> int:
         return 0 if parent.isValid() else len(self.classes)
 
-    def columnCount(self, parent: ModelIndex = QModelIndex()) -> int:
+    def columnCount(self, parent: ModelIndex = QtCore.QModelIndex()) -> int:
         return self.rowCount(parent)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | None:
@@ -320,7 +312,7 @@ class DistributionChart(QListWidget):
         metrics = self.fontMetrics()
         self._bars.name_width = metrics.horizontalAdvance(max(names, key=len, default="")) + 24
         self._bars.count_width = metrics.horizontalAdvance(f"{most:,}") + 16
-        self.setCurrentRow(current, QItemSelectionModel.SelectionFlag.NoUpdate)
+        self.setCurrentRow(current, QtCore.QItemSelectionModel.SelectionFlag.NoUpdate)
         self.doItemsLayout()
         self.verticalScrollBar().setValue(position)
 
@@ -369,7 +361,6 @@ class _BarDelegate(QStyledItemDelegate):
         painter.setPen(QColor(colours.muted))
         beside = QRect(round(bar.right()) + 6, area.top(), self.count_width, area.height())
         painter.drawText(beside, Qt.AlignmentFlag.AlignVCenter, f"{index.data(_COUNT):,}")
-        theme.paint_rounded(
-            painter, bar, 2, QColor(colours.accent if included else colours.strong_border), None
-        )
+        fill = QColor(colours.accent if included else colours.strong_border)
+        theme.paint_rounded(painter, bar, 2, fill, None)
         painter.restore()

@@ -6,20 +6,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
+from PySide6 import QtWidgets
 from PySide6.QtCore import QAbstractItemModel, Qt, QTimer, Signal
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFormLayout,
-    QHeaderView,
-    QPushButton,
-    QStackedWidget,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QComboBox, QStyleOptionViewItem, QTableWidgetItem, QWidget
 
 from fashion_browser.curation.opening import DatasetRequest, read_dataset
 from fashion_browser.datasets.dataset import Dataset
@@ -41,7 +30,7 @@ from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.widgets import EmptyState, button, choice_box, choose, column, row
 
 
-class DatasetOpener(QStackedWidget):
+class DatasetOpener(QtWidgets.QStackedWidget):
     """What a page shows until a dataset is open. After `opened` it says "Reading" until `reset`."""
 
     started = Signal()
@@ -95,7 +84,7 @@ class DatasetOpener(QStackedWidget):
         self.welcome.set_message(*self._message)
         self.setCurrentWidget(self.welcome)
 
-    def _open_buttons(self) -> list[QPushButton]:
+    def _open_buttons(self) -> list[QtWidgets.QPushButton]:
         demo = self._context.demo
         buttons = [
             button(_("Open a folder…"), self.choose_folder, "" if demo else "primary", "folder-open"),
@@ -122,10 +111,10 @@ class ReadingPanel(QWidget):
         self.encoding = choice_box(_("Encoding"), _translated(ENCODINGS))
         self.frame = choice_box(_("On rotated photos, coordinates refer to"), _translated(FRAMES))
         self._form = form(self.encoding, self.frame)
-        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
-        self.placeholders = QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
+        self._form.setFieldGrowthPolicy(QtWidgets.QFormLayout.FieldGrowthPolicy.FieldsStayAtSizeHint)
+        self.placeholders = QtWidgets.QCheckBox(_("Make classes of labels such as “Other” and “Not sure”"))
         self.photos_button = button(_("The photos are in another folder…"), self._choose_photos, "link")
-        self.columns = QTableWidget(0, 3)
+        self.columns = QtWidgets.QTableWidget(0, 3)
         set_up_table(self.columns, _("The sheet's columns"))
         headings = [_("Column"), _("Read as (click to change)"), _("First values")]
         self.columns.setHorizontalHeaderLabels(headings)
@@ -135,7 +124,7 @@ class ReadingPanel(QWidget):
         header = self.columns.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         header.setDefaultSectionSize(210)
-        header.setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(2, QtWidgets.QHeaderView.ResizeMode.Stretch)
         layout = column(8, self._form, row(self.placeholders, None, self.photos_button), self.columns, None)
         layout.setStretchFactor(self.columns, 100)
         self.setLayout(layout)
@@ -190,7 +179,7 @@ def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
     return [heading, role, samples]
 
 
-class _RoleEditor(QStyledItemDelegate):
+class _RoleEditor(QtWidgets.QStyledItemDelegate):
     """Makes a column's list of roles on demand, since a sheet may have a thousand columns."""
 
     def createEditor(self, parent: QWidget, option: QStyleOptionViewItem, index: ModelIndex) -> QWidget:

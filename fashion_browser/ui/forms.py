@@ -32,7 +32,8 @@ def stacked(*screens: QWidget) -> QtWidgets.QStackedWidget:
     return widget
 
 
-def tabbed(name: str, pages: dict[QWidget, str]) -> QtWidgets.QTabWidget:
+def tabbed(name: str, pages: dict[Any, str]) -> QtWidgets.QTabWidget:
+    """Returns tabs of these widgets, each with its title."""
     tabs = named(QtWidgets.QTabWidget(), name)
     named(tabs.tabBar(), name)
     for page, title in pages.items():

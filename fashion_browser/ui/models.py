@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMenu, QPushButton, QWidget
 
+from fashion_browser import wording
 from fashion_browser.curation.training import remove_unless_needed
 from fashion_browser.inference import store
 from fashion_browser.inference.card import ModelCard
@@ -15,27 +16,10 @@ from fashion_browser.inference.store import StoredModel
 from fashion_browser.jobs.job import backbone_title
 from fashion_browser.library.records import Estimate
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.page import AppContext, sentence_for
-from fashion_browser.ui.widgets import (
-    StatusLabel,
-    TextLabel,
-    button,
-    column,
-    container,
-    named,
-    row,
-    scrolling,
-)
-from fashion_browser.wording import (
-    comma_list,
-    describe_duration,
-    describe_size,
-    label_text,
-    listed,
-    model_title,
-    plural,
-)
+from fashion_browser.ui.widgets import button, column, container, named, row
+from fashion_browser.wording import label_text, listed, model_title, plural
 
 BACKBONE_TERMS = N_(
     "Search by words rests on the Apache-2.0 backbone alone, and finding duplicates on no model. "
@@ -66,7 +50,7 @@ def description_of(card: ModelCard) -> str:
             "Trained on {count} photo; shaped by {data}.",
             "Trained on {count} photos; shaped by {data}.",
             training.photos,
-            data=comma_list(training.data),
+            data=wording.comma_list(training.data),
         )
         sentences.append(trained)
     if (share := card.scores.get("category_top1")) is not None:
@@ -79,12 +63,12 @@ def _labels_of(card: ModelCard) -> str:
     categories, attributes = len(card.labels.categories), len(card.labels.attributes)
     counts = [plural("{count} category", "{count} categories", categories)] * bool(categories)
     counts += [plural("{count} attribute", "{count} attributes", attributes)] * bool(attributes)
-    return comma_list(counts) or _("Landmarks only")
+    return wording.comma_list(counts) or _("Landmarks only")
 
 
 def consequences(cost: Estimate) -> list[str]:
     """Returns sentences on what switching to a model does to the library."""
-    time = describe_duration(cost.seconds)
+    time = wording.describe_duration(cost.seconds)
     if cost.to_analyse:
         update = plural(
             "{count} photo will be analysed again in the background, which takes {time} and {size} of disk. "
@@ -93,7 +77,7 @@ def consequences(cost: Estimate) -> list[str]:
             "The library stays searchable meanwhile.",
             cost.to_analyse,
             time=time,
-            size=describe_size(cost.disk_bytes),
+            size=wording.describe_size(cost.disk_bytes),
         )
     elif cost.to_retag:
         update = plural(
@@ -111,7 +95,7 @@ def consequences(cost: Estimate) -> list[str]:
     lost = [text.format(names=listed([*map(label_text, names)])) for text, names in losses.items() if names]
     sentences = [update, *(lost or [_("No tags or searches will be lost.")])]
     if cost.disk_bytes > cost.free_bytes:
-        free = describe_size(cost.free_bytes)
+        free = wording.describe_size(cost.free_bytes)
         sentences.append(_("Only {size} of disk is free, so make room first.").format(size=free))
     return [*sentences, _("Your own tags stay as they are, and you can switch back at any time.")]
 
@@ -133,10 +117,10 @@ class ModelPanel(QWidget):
         self._opener, self._writer = context.worker(self), context.worker(self)
         self.stored: StoredModel | None = None
         self._model: Model | None = None
-        self._name = TextLabel(role="heading", wrap=True)
-        self._description = TextLabel(role="muted", wrap=True)
-        self._terms, self.effect = TextLabel(role="muted", wrap=True), TextLabel(wrap=True)
-        self._effect_title, self.status = TextLabel(role="section"), StatusLabel()
+        self._name = widgets.TextLabel(role="heading", wrap=True)
+        self._description = widgets.TextLabel(role="muted", wrap=True)
+        self._terms, self.effect = widgets.TextLabel(role="muted", wrap=True), widgets.TextLabel(wrap=True)
+        self._effect_title, self.status = widgets.TextLabel(role="section"), widgets.StatusLabel()
         self.use_button = button(_("Use this model"), self.use, "primary", "check")
         self.export_button = QPushButton(_("Export") + "  ")
         menu = QMenu(self)
@@ -145,7 +129,7 @@ class ModelPanel(QWidget):
         self.export_button.setMenu(menu)
         effect = container(column(self._effect_title, self.effect, spacing=6, margin=14), "card")
         buttons = row(self.use_button, self.export_button, *more, None)
-        terms = (TextLabel(_("Terms"), "section"), self._terms)
+        terms = (widgets.TextLabel(_("Terms"), "section"), self._terms)
         content = (self._name, self._description, 8, *terms, 8, effect, 8, buttons, self.status)
         self.setLayout(column(*content, spacing=4))
         context.model_changed.connect(self._refresh)
@@ -233,7 +217,7 @@ class ModelsDialog(dialogs.HeadedDialog):
         self.list.setWordWrap(True)
         self.remove_button = button(_("Remove"), self.remove)
         self.panel = ModelPanel(context, self.remove_button)
-        details = scrolling(container(column(self.panel, None, margin=2)))
+        details = widgets.scrolling(container(column(self.panel, None, margin=2)))
         super().__init__(parent, _("Models"), row(self.list, details, spacing=20))
         self._context = context
         self._worker = context.worker(self)

@@ -128,7 +128,7 @@ class BoxCheck:
             yield ranked(Fault.LOOSE_BOX, [row], score, index)
 
     def _empty(self, row: int, pieces: Sequence[FoundPiece]) -> np.ndarray:
-        """Scores a box with no piece. The model may have missed it, so its label must be in doubt too."""
+        """Scores a box with no piece. The model misses garments too, so its label must be in doubt."""
         box, group = self._box(row), self._classes[row]
         rate = self._matches_of_class[group] / (self._boxes_of_class[group] + 1)
         touched = max((box.iou(piece.box) for piece in pieces), default=0) / SAME_PIECE

@@ -264,9 +264,8 @@ class ChoiceLearner:
         return unpacked(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x)
 
     def probabilities(self, inputs: np.ndarray, prior: np.ndarray) -> np.ndarray:
-        logits = (
-            inputs @ self.weights + self.prior_weight * prior + (self.bias + np.log(_shares(self.counts)))
-        )
+        bias = self.bias + np.log(_shares(self.counts))
+        logits = inputs @ self.weights + self.prior_weight * prior + bias
         odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -40))
         return odds / odds.sum(axis=1, keepdims=True)
 

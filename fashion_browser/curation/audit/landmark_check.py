@@ -87,10 +87,7 @@ def rank_landmarks(dataset: Dataset, sizes: np.ndarray, prediction: PredictedLan
     entries = [_by_photo(Fault.DISPLACED, rows, displaced)]
     for fault, scores in ((Fault.SWAPPED, swapped), (Fault.OUTSIDE, outside)):
         entries.append(_by_photo(fault, rows[scores.any(axis=1)], scores[scores.any(axis=1)]))
-    return np.concatenate(entries),
-            _by_photo(Fault.OUTSIDE, rows[outside.any(axis=1)], outside[outside.any(axis=1)]),
-        ]
-    )
+    return np.concatenate(entries)
 
 
 def _heat_at(heatmaps: np.ndarray, positions: np.ndarray) -> np.ndarray:

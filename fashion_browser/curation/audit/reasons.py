@@ -307,8 +307,8 @@ def _positions(points: dict[str, LabelledPoint], names: list[str]) -> dict[str, 
 
 def leak(case: _Case) -> Finding:
     split, other = (case.audit.dataset.splits[row] for row in (case.row, case.target))
-    reason = _("it is in the {own} split, and a copy of it is in the {other} split")
-    return _excluding(case, "split", split, reason.format(own=label_text(split), other=label_text(other)))
+    reason = _("it is in the {split} split, and a copy of it is in the {other} split")
+    return _excluding(case, "split", split, reason.format(split=label_text(split), other=label_text(other)))
 
 
 def unreadable(case: _Case) -> Finding:

@@ -167,13 +167,9 @@ class AuditRun:
             self.features = self._stored(dataset)
             redrawn = np.setdiff1d(self.features.waiting, before.waiting).tolist()
             self.features.collect(lambda *_: progress(0, 0), redrawn)
-        table, pieces, features_of = (
-            self.features.table,
-            self.features.pieces,
-            self.features.landmark_features,
-        )
-        copies, excluded = self._duplicates(dataset, progress), corrections.excluded
-        return audit_dataset(dataset, self._model, table, copies, excluded, progress, pieces, features_of)
+        features, copies = self.features, self._duplicates(dataset, progress)
+        inputs = dataset, self._model, features.table, copies, corrections.excluded
+        return audit_dataset(*inputs, progress, features.pieces, features.landmark_features)
 
     def _stored(self, dataset: Dataset) -> AnnotationFeatures:
         """Loads the stored features. With one box a photo, the photo's vector serves, which saves a pass."""

@@ -9,16 +9,7 @@ from fashion_browser.curation.annotation_features import SAME_PIECE, match_boxes
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits import changes
-from fashion_browser.curation.edits.changes import (
-    CATEGORY,
-    CONFIRM,
-    MODEL_LABELLED,
-    Annotation,
-    Change,
-    Edit,
-    LabelledPoint,
-    Topic,
-)
+from fashion_browser.curation.edits.changes import CATEGORY, Annotation, Change, Edit, LabelledPoint, Topic
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
 from fashion_browser.datasets.values import label_key, tidy
@@ -239,7 +230,7 @@ class OpenPhoto:
         if finding and finding.adds and not finding.is_blank:
             return Offer(finding.remedy, finding.row, {}, (finding.change or {},))
         if proposals := self.proposals:
-            added = tuple({**(proposal.change or {}), MODEL_LABELLED: True} for proposal in proposals)
+            added = tuple({**(proposal.change or {}), changes.MODEL_LABELLED: True} for proposal in proposals)
             return Offer(plural("Add {count} box", "Add {count} boxes", len(added)), self.row, {}, added)
         if finding:
             return Offer(finding.remedy, finding.row, finding.change) if finding.change else None
@@ -267,7 +258,7 @@ class OpenPhoto:
 
     def accept_alike(self) -> Edit | None:
         """Accepts every finding like this one. Nobody has seen them all, so they count as model-labelled."""
-        marked = {row: {**change, MODEL_LABELLED: True} for row, change in self.alike.items()}
+        marked = {row: {**change, changes.MODEL_LABELLED: True} for row, change in self.alike.items()}
         return self.session.edit(marked) if marked else None
 
     def keep(self) -> Edit | None:
@@ -294,12 +285,12 @@ class OpenPhoto:
     def change(self, change: Change) -> Edit:
         """Changes the selected box. A proposal becomes an annotation; a typed category confirms it."""
         if proposal := self.proposal:
-            proposed = {**(proposal.change or {}), MODEL_LABELLED: CATEGORY not in change}
+            proposed = {**(proposal.change or {}), changes.MODEL_LABELLED: CATEGORY not in change}
             return self._add({**proposed, **change}, hit=True if self._suspect else None)
         if self.session.labels(self.row).deleted:
             return self._add(change)
         if CATEGORY in change and self.labels.model_labelled:
-            change = {**change, **CONFIRM}
+            change = {**change, **changes.CONFIRM}
         return self.session.edit({self.row: change}, self._suspect)
 
     def add_box(self, width: float, height: float) -> Edit:
@@ -313,7 +304,7 @@ class OpenPhoto:
     def confirm(self) -> Edit | None:
         """Confirms all of the photo's model-labelled annotations."""
         rows = [row for row, labels in self.annotations.items() if labels.model_labelled]
-        return self.session.edit(dict.fromkeys(rows, CONFIRM)) if rows else None
+        return self.session.edit(dict.fromkeys(rows, changes.CONFIRM)) if rows else None
 
     @property
     def _undecided(self) -> Finding | None:
@@ -369,10 +360,10 @@ class TileSelection:
 
     def changes(self, change: Change) -> dict[int, Change]:
         """Returns the change for each row. A typed category also confirms the annotation."""
-        return dict.fromkeys(self.rows, {**change, **CONFIRM} if CATEGORY in change else change)
+        return dict.fromkeys(self.rows, {**change, **changes.CONFIRM} if CATEGORY in change else change)
 
     def confirmations(self) -> dict[int, Change]:
-        return dict.fromkeys(self._unconfirmed(self.rows), CONFIRM)
+        return dict.fromkeys(self._unconfirmed(self.rows), changes.CONFIRM)
 
     def _unconfirmed(self, rows: Sequence[int]) -> Iterator[int]:
         for tile in rows:

@@ -13,27 +13,10 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import ClassScores, flag_scores, group_labels
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import write_atomically
-from fashion_browser.jobs.job import (
-    ABLATION_FIGURES,
-    ABLATION_PLOT,
-    ABLATION_TABLES,
-    LOSSES,
-    Finished,
-    LossName,
-)
+from fashion_browser.jobs import job
+from fashion_browser.training import tags
 from fashion_browser.training.fitting import Run, fit
 from fashion_browser.training.frozen import learn_features, plain_examples
-from fashion_browser.training.tags import (
-    STUDY_EPOCHS,
-    STUDY_RATES,
-    ClassifierShape,
-    VectorSet,
-    best_thresholds,
-    label_counts,
-    new_classifier,
-    one_of_n_columns,
-    tag_stage,
-)
 from fashion_browser.training.train import features_for, text_vectors
 
 _LEFT, _STEP, _PANEL = 56, 22, 130
@@ -105,7 +88,7 @@ RULES = ("fixed", "tuned", "best")
 
 @dataclass(frozen=True)
 class Setting:
-    loss: LossName
+    loss: job.LossName
     text_prior: bool
     softmax: bool = False
     landmark_pooling: bool = True
@@ -123,22 +106,22 @@ class Trial:
 
 
 def run_trial(
-    setting: Setting, rate: float, seed: int, data: VectorSet, text: np.ndarray | None, run: Run
+    setting: Setting, rate: float, seed: int, data: tags.VectorSet, text: np.ndarray | None, run: Run
 ) -> Trial:
     """Trains and scores one setting, at one learning rate and seed."""
     seen = with_wrong_labels(data, setting.wrong_labels, seed)
-    shape = ClassifierShape(softmax=setting.softmax)
+    shape = tags.ClassifierShape(softmax=setting.softmax)
     if not setting.landmark_pooling:
         shape = replace(shape, garment_gain=0, part_gain=0)
-    classifier = new_classifier(seen, shape, text if setting.text_prior else None, seed)
-    stage = tag_stage(classifier, seen, setting.loss, run.job.epochs or STUDY_EPOCHS)
+    classifier = tags.new_classifier(seen, shape, text if setting.text_prior else None, seed)
+    stage = tags.tag_stage(classifier, seen, setting.loss, run.job.epochs or tags.STUDY_EPOCHS)
     # Every loss gets its last epoch: choosing one by accuracy would favour the unweighted ones.
     fit(replace(stage, learning_rate=rate, validate=lambda: None, checkpointed=False), run.quietly(seed))
 
     splits = [data.usable(split) for split in ("val", "test")]
     scores = [classifier.probabilities(data.logits(classifier, split)).numpy() for split in splits]
     targets = [data.targets(split).numpy() for split in splits]
-    thresholds = best_thresholds(torch.from_numpy(scores[0]), torch.from_numpy(targets[0])).numpy()
+    thresholds = tags.best_thresholds(torch.from_numpy(scores[0]), torch.from_numpy(targets[0])).numpy()
     val, test = (
         {rule: flag_scores(truth, _decide(rule, split, thresholds, data)) for rule in RULES}
         for split, truth in zip(scores, targets, strict=True)
@@ -146,7 +129,7 @@ def run_trial(
     return Trial(float(np.mean([val[rule].macro()["f1"] for rule in RULES])), test)
 
 
-def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
+def with_wrong_labels(data: tags.VectorSet, share: float, seed: int) -> tags.VectorSet:
     """Gives that share of the training photos another value in each group, chosen evenly."""
     if not share:
         return data
@@ -173,10 +156,10 @@ def with_wrong_labels(data: VectorSet, share: float, seed: int) -> VectorSet:
     return replace(data, dataset=replace(dataset, categories=categories, attributes=attributes))
 
 
-def _decide(rule: str, scores: np.ndarray, thresholds: np.ndarray, data: VectorSet) -> np.ndarray:
+def _decide(rule: str, scores: np.ndarray, thresholds: np.ndarray, data: tags.VectorSet) -> np.ndarray:
     present = scores >= (thresholds if rule == "tuned" else 0.5)
     if rule == "best":
-        for columns in one_of_n_columns(data.dataset.schema).values():
+        for columns in tags.one_of_n_columns(data.dataset.schema).values():
             best = scores[:, columns].argmax(axis=1)
             present[:, columns] = best[:, None] == range(columns.stop - columns.start)
     return present
@@ -222,14 +205,14 @@ _THIRDS = ("head", "middle", "tail")
 def settings(has_text: bool) -> list[Setting]:
     priors = (False, True) if has_text else (False,)
     return [
-        *(Setting(loss, prior) for prior in priors for loss in LOSSES),
+        *(Setting(loss, prior) for prior in priors for loss in job.LOSSES),
         *(Setting(loss, False, wrong_labels=_WRONG_SHARE) for loss in ("bce", "focal", "cost-sensitive")),
         Setting("cost-sensitive", False, landmark_pooling=False),
         *(Setting(loss, has_text, softmax=True) for loss in ("bce", "cost-sensitive")),
     ]
 
 
-def ablate(dataset: Dataset, run: Run) -> Finished:
+def ablate(dataset: Dataset, run: Run) -> job.Finished:
     """Runs every setting with the same tuning, keeping each result as it comes, and writes the tables."""
     if run.job.base_model:
         parts, data, _ = features_for(dataset, run)
@@ -261,24 +244,24 @@ def ablate(dataset: Dataset, run: Run) -> Finished:
         "training_photos": _training_photos(data).tolist(),
         "results": [results[setting.key] for setting in plan],
     }
-    write_atomically(run.job.out / ABLATION_FIGURES, json.dumps(report).encode())
-    write_atomically(run.job.out / ABLATION_PLOT, long_tail_plot(report).encode())
-    write_atomically(run.job.out / ABLATION_TABLES, markdown_tables(report).encode())
-    return Finished(out=run.job.out, has_model=False)
+    write_atomically(run.job.out / job.ABLATION_FIGURES, json.dumps(report).encode())
+    write_atomically(run.job.out / job.ABLATION_PLOT, long_tail_plot(report).encode())
+    write_atomically(run.job.out / job.ABLATION_TABLES, markdown_tables(report).encode())
+    return job.Finished(out=run.job.out, has_model=False)
 
 
 def _tuned_and_repeated(
-    setting: Setting, data: VectorSet, text: np.ndarray | None, run: Run
+    setting: Setting, data: tags.VectorSet, text: np.ndarray | None, run: Run
 ) -> dict[str, Any]:
     """Chooses the learning rate with the first seed, on validation photos, and repeats with the others."""
     first, *others = range(run.job.seed, run.job.seed + run.job.repeats)
-    tried = {rate: run_trial(setting, rate, first, data, text, run) for rate in STUDY_RATES}
+    tried = {rate: run_trial(setting, rate, first, data, text, run) for rate in tags.STUDY_RATES}
     rate = max(tried, key=lambda rate: tried[rate].validation_f1)
     trials = [tried[rate], *(run_trial(setting, rate, seed, data, text, run) for seed in others)]
     return asdict(setting) | {"learning_rate": rate} | {rule: _summary(trials, rule, data) for rule in RULES}
 
 
-def _summary(trials: list[Trial], rule: str, data: VectorSet) -> dict[str, Any]:
+def _summary(trials: list[Trial], rule: str, data: tags.VectorSet) -> dict[str, Any]:
     """Returns each figure as [mean, standard deviation] over the seeds, and each label's mean F1."""
     scores = [trial.test[rule] for trial in trials]
     photos, tested = _training_photos(data), scores[0].support > 0
@@ -302,5 +285,5 @@ def _spread(scores: list[ClassScores], among: np.ndarray, figure: str) -> list[f
     return [round(float(np.mean(values)), 4), round(float(np.std(values, ddof=len(values) > 1)), 4)]
 
 
-def _training_photos(data: VectorSet) -> np.ndarray:
-    return label_counts(data.dataset, data.rows[data.usable("train")])[0].int().numpy()
+def _training_photos(data: tags.VectorSet) -> np.ndarray:
+    return tags.label_counts(data.dataset, data.rows[data.usable("train")])[0].int().numpy()

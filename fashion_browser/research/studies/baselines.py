@@ -29,16 +29,9 @@ from fashion_browser.research.studies.baseline_answers import (
     baselines_of,
     searched_rows,
 )
+from fashion_browser.training import frozen
 from fashion_browser.training.backbones import SPECS, BackboneSpec
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16, shuffled_batches
-from fashion_browser.training.frozen import (
-    LANDMARK_BATCH,
-    TokenSet,
-    landmark_stage,
-    landmark_targets,
-    learn_locator,
-    pool_examples,
-)
 from fashion_browser.training.landmarks import Location, LocatorNetwork, Projection, landmark_errors, roi_pool
 from fashion_browser.training.saving import search_arrays
 from fashion_browser.training.tags import (
@@ -131,7 +124,7 @@ def pose_stage(
 ) -> Stage:
     """Returns the heatmaps' stage, with squared error on points and cross-entropy on visibility."""
 
-    targets = partial(landmark_targets, reader.dataset)
+    targets = partial(frozen.landmark_targets, reader.dataset)
 
     def loss(examples: list[TrainingExample]) -> Tensor:
         batch = reader.batch(examples)
@@ -143,14 +136,14 @@ def pose_stage(
             shown[known], truth.shown[known], reduction="sum"
         )
         squares = (points[placed] - truth.points[placed]).square().sum()
-        return (_COORDINATE_WEIGHT * squares + visibility / len(LANDMARKS)) / LANDMARK_BATCH
+        return (_COORDINATE_WEIGHT * squares + visibility / len(LANDMARKS)) / frozen.LANDMARK_BATCH
 
     def validate() -> float | None:
-        batches = map(reader.batch, reader.groups(val, LANDMARK_BATCH))
+        batches = map(reader.batch, reader.groups(val, frozen.LANDMARK_BATCH))
         errors = [landmark_errors(locator.regress(batch.tokens)[0], targets(batch)) for batch in batches]
         return normalised_error(torch.cat(errors).numpy())[1] if errors else None
 
-    stage = landmark_stage(locator, reader, train, val, epochs)
+    stage = frozen.landmark_stage(locator, reader, train, val, epochs)
     return replace(stage, model=locator, loss=loss, validate=validate)
 
 
@@ -317,7 +310,7 @@ class _Study:
     def fashionnet(self, baseline: Baseline) -> BaselineAnswers:
         run = self._run_for(baseline)
         locator = PoseLocator(SPECS[run.job.backbone])
-        learn_locator(locator, self._token_set(baseline.backbone), run, pose_stage)
+        frozen.learn_locator(locator, self._token_set(baseline.backbone), run, pose_stage)
         data, points, pairs = self._pooled(locator, run)
 
         def new_stage() -> Stage:
@@ -339,7 +332,7 @@ class _Study:
             return point_patches(batch.tokens[..., -spec.part_channels :], *locate(batch))
 
         size = patches_size(spec.part_channels)
-        rows = pool_examples(reader, examples, pool, size, run.work / "patches.npy", run)
+        rows = frozen.pool_examples(reader, examples, pool, size, run.work / "patches.npy", run)
         train, val = (paired_indices(dataset, examples, rows, split) for split in ("train", "val"))
         model = _tuned(lambda: triplet_stage(PointEmbedding(rows[train[:, 0]]), rows, train, val), run)
         with torch.no_grad():
@@ -349,16 +342,16 @@ class _Study:
         torch.manual_seed(self._run.job.seed)
         return self._run.within(baseline.folder(self._run.job), backbone=baseline.backbone)
 
-    def _new_token_set(self, backbone: str) -> TokenSet:
+    def _new_token_set(self, backbone: str) -> frozen.TokenSet:
         run = self._run.within(self._run.job.out, backbone=backbone)
-        return TokenSet.of(self._dataset, run, [*self._test, *self._searched, *self._views])
+        return frozen.TokenSet.of(self._dataset, run, [*self._test, *self._searched, *self._views])
 
     def _new_heatmap_locator(self) -> LocatorNetwork:
         backbone = self._run.job.backbone
         token_set = self._token_set(backbone)
         torch.manual_seed(self._run.job.seed)
         locator = SPECS[backbone].new_locator()
-        learn_locator(locator, token_set, self._run)
+        frozen.learn_locator(locator, token_set, self._run)
         return locator
 
     def _trained_landmarks(self, run: Run) -> tuple[ExampleReader, _Locate]:
@@ -396,7 +389,7 @@ class _Study:
 
         reader, examples = token_set.reader, token_set.examples
         size, whole = layout.learned.stop + _POINTS, len(examples) - len(self._views)
-        vectors = pool_examples(reader, examples, pool, size, run.work / "vectors.npy", run)
+        vectors = frozen.pool_examples(reader, examples, pool, size, run.work / "vectors.npy", run)
         reader.cache.release_memory()
         rows = np.array([example.row for example in examples[:whole]])
         data = VectorSet(self._dataset, layout, vectors[:whole], rows)

@@ -9,12 +9,7 @@ from PySide6.QtWidgets import QButtonGroup, QComboBox, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
-from fashion_browser.curation.review.open_photo import (
-    TileSelection,
-    attribute_completions,
-    known_spelling,
-    parse_attribute,
-)
+from fashion_browser.curation.review import open_photo
 from fashion_browser.curation.review.overview import STATES, Overview, RowFilter
 from fashion_browser.curation.review.queue import BOXES, Blanks, Filling
 from fashion_browser.garments import LabelSchema
@@ -69,7 +64,7 @@ class FilterBar(QWidget):
         used = ((split, label_title(split) or _("No split")) for split in splits if any(splits))
         categories = ((name, label_text(name)) for name in schema.categories)
         pairs = zip(schema.attribute_groups, schema.attributes, strict=True)
-        attributes = zip(pairs, attribute_completions(schema), strict=True)
+        attributes = zip(pairs, open_photo.attribute_completions(schema), strict=True)
         self._fill("split", [(None, _("All splits")), *used])
         self._fill("category", [(None, _("All categories")), *categories])
         self._fill("attribute", [(None, _("Any attribute")), *attributes])
@@ -123,8 +118,9 @@ class PhotosTab(GridTab):
         self._list()
 
     @property
-    def selection(self) -> TileSelection:
-        return TileSelection(self._review.session, self.rows[self.grid.selected].tolist(), self.source.crops)
+    def selection(self) -> open_photo.TileSelection:
+        rows = self.rows[self.grid.selected].tolist()
+        return open_photo.TileSelection(self._review.session, rows, self.source.crops)
 
     def show_filter(self, wanted: RowFilter) -> None:
         self.filter = wanted
@@ -171,7 +167,7 @@ class PhotosTab(GridTab):
             listed = _("{listed} · {count:,} selected").format(listed=listed, count=len(selection.rows))
         self._count.setText(listed)
         self.category.names = [label_text(name) for name in schema.categories]
-        self.attribute.names = attribute_completions(schema)
+        self.attribute.names = open_photo.attribute_completions(schema)
         self._exclude.setText(_("Include again  (X)") if selection.is_excluded else _("Exclude  (X)"))
         for control in (self.category, self.attribute, self._exclude, self._delete):
             control.setEnabled(bool(selection.rows))
@@ -199,12 +195,12 @@ class PhotosTab(GridTab):
         self._worker.latest(work, show)
 
     def _set_category(self, text: str) -> None:
-        if name := known_spelling(text, self._review.session.schema.categories):
+        if name := open_photo.known_spelling(text, self._review.session.schema.categories):
             self._apply({CATEGORY: name})
 
     def _add_attribute(self, text: str) -> None:
         if text:
-            self._apply(set_attribute(*parse_attribute(text, self._review.session.schema)))
+            self._apply(set_attribute(*open_photo.parse_attribute(text, self._review.session.schema)))
 
     def _apply(self, change: Change) -> None:
         self._review.edit(self.selection.changes(change))

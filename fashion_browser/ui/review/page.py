@@ -17,21 +17,10 @@ from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import dialogs, page
 from fashion_browser.ui.datasets import DatasetOpener, ReadingDialog
 from fashion_browser.ui.dialogs import Dialog
 from fashion_browser.ui.forms import set_working, stacked
-from fashion_browser.ui.page import (
-    AppContext,
-    Menus,
-    Page,
-    Shortcut,
-    dropped_paths,
-    drops_dataset,
-    make_action,
-    plain_sentence,
-    sentence_for,
-)
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import PhotosTab
 from fashion_browser.ui.review.state import OpenReview
@@ -65,7 +54,7 @@ class ReviewActions(QObject):
             for index, title in enumerate(VIEWS)
         ]
         remove = on_photo(_("Delete the box or landmark"), DetailView.remove, None, PhotosTab.delete_boxes)
-        self.menus: Menus = {
+        self.menus: page.Menus = {
             "edit": [self.undo, self.redo],
             "view": views,
             "labels": [
@@ -115,9 +104,9 @@ class ReviewActions(QObject):
             action.setEnabled(possible)
 
     def _on_bench(
-        self, text: str, act: Callable[[Workbench], object], shortcut: Shortcut | None = None
+        self, text: str, act: Callable[[Workbench], object], shortcut: page.Shortcut | None = None
     ) -> QAction:
-        action = make_action(self, text, lambda: self._bench and act(self._bench), shortcut)
+        action = page.make_action(self, text, lambda: self._bench and act(self._bench), shortcut)
         action.setAutoRepeat(False)  # A key held too long mustn't decide on photos that nobody has seen.
         return action
 
@@ -125,7 +114,7 @@ class ReviewActions(QObject):
         self,
         text: str,
         act: Callable[[DetailView], object],
-        shortcut: Shortcut | None = None,
+        shortcut: page.Shortcut | None = None,
         on_selection: Callable[[PhotosTab], object] | None = None,
     ) -> QAction:
         def trigger(bench: Workbench) -> None:
@@ -184,7 +173,7 @@ class ExportDialog(Dialog):
 
     def _show_problem(self, error: Exception) -> None:
         self._set_working(False)
-        if sentence := plain_sentence(error):
+        if sentence := page.plain_sentence(error):
             self.problem.setText(sentence)
             self.problem.show()
         else:
@@ -211,8 +200,8 @@ class ExportDialog(Dialog):
 _STORED_OPTIONS = TypeAdapter(ReadOptions)
 
 
-class ReviewPage(Page):
-    def __init__(self, context: AppContext) -> None:
+class ReviewPage(page.Page):
+    def __init__(self, context: page.AppContext) -> None:
         super().__init__(context)
         self.bench: Workbench | None = None
         self._request = DatasetRequest()  # The open dataset's, or that of the last sheet that wouldn't load.
@@ -246,7 +235,7 @@ class ReviewPage(Page):
         opener.stopped.connect(self._settle)
         self.close_dataset()
 
-    def menus(self) -> Menus:
+    def menus(self) -> page.Menus:
         return {"file": [*self._openers, None, self._reading, *self._with_dataset], **self.commands.menus}
 
     def keys(self) -> Sequence[tuple[str, str]]:
@@ -277,10 +266,10 @@ class ReviewPage(Page):
         self._set_bench(None)
 
     def can_drop(self, mime: QMimeData) -> bool:
-        return drops_dataset(mime)
+        return page.drops_dataset(mime)
 
     def drop(self, mime: QMimeData) -> None:
-        self.open(dropped_paths(mime)[0])
+        self.open(page.dropped_paths(mime)[0])
 
     def save_state(self) -> dict[str, Any]:
         if not self.bench:
@@ -330,7 +319,7 @@ class ReviewPage(Page):
         self._worker.latest(
             load,
             lambda session: self._begin(opened.request, session),
-            failed=lambda error: self.opener.stop(sentence_for(error)),
+            failed=lambda error: self.opener.stop(page.sentence_for(error)),
         )
 
     def _begin(self, request: DatasetRequest, session: ReviewSession) -> None:

@@ -7,54 +7,19 @@ from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
 from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QPushButton, QSizePolicy, QWidget
 
-from fashion_browser.curation.edits.changes import (
-    BOX,
-    CATEGORY,
-    EXCLUDED,
-    MODEL_LABELLED,
-    Annotation,
-    LabelledPoint,
-    choice_key,
-    describe_change,
-    set_attribute,
-    set_box,
-    set_landmarks,
-    split_key,
-    tag_key,
-)
-from fashion_browser.curation.review.open_photo import (
-    OpenPhoto,
-    Predicted,
-    attribute_completions,
-    choices,
-    known_spelling,
-    likely_box,
-    parse_attribute,
-    predicted_points,
-)
+from fashion_browser.curation.edits import changes
+from fashion_browser.curation.edits.changes import BOX, CATEGORY, Annotation, LabelledPoint
+from fashion_browser.curation.review import open_photo
 from fashion_browser.datasets.values import label_key
 from fashion_browser.garments import LANDMARKS, LabelSchema, Visibility
 from fashion_browser.inference.analysis import Analysis, Landmark
 from fashion_browser.translation import _, pgettext
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.forms import Slot
 from fashion_browser.ui.painting import paint_markers
 from fashion_browser.ui.review.editor import LabelEditor
 from fashion_browser.ui.review.sources import box_title, class_colour
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    FlowLayout,
-    TextLabel,
-    button,
-    column,
-    container,
-    icon_button,
-    named,
-    plain_caption,
-    plain_tooltip,
-    row,
-    slider,
-)
+from fashion_browser.ui.widgets import button, column, container, named, row
 from fashion_browser.wording import label_text, label_title, percent
 
 _LONGEST_LABEL = 200
@@ -149,28 +114,28 @@ class LabelsPanel(QWidget):
     def __init__(self, schema: LabelSchema) -> None:
         super().__init__()
         self._schema = schema
-        self._predicted: Predicted = {}
+        self._predicted: open_photo.Predicted = {}
         self.fields: dict[str, LabelField] = {}
         self.predictions: dict[str, QPushButton] = {}
         table = QGridLayout()
         table.setSpacing(5)
         table.setColumnStretch(1, 1)
         for position, heading in ((1, _("Given")), (2, _("Predicted"))):
-            label = TextLabel(heading, "section")
+            label = widgets.TextLabel(heading, "section")
             label.setIndent(7)
             table.addWidget(label, 0, position)
         self._add_line(table, CATEGORY, _("Category"))
         for group in schema.groups:
             if group.exclusive:
-                self._add_line(table, choice_key(group.name), label_title(group.name))
+                self._add_line(table, changes.choice_key(group.name), label_title(group.name))
         self.tag_field = LabelField(_("Add an attribute"), _("Add an attribute…"))
         self.tag_field.entered.connect(self._add_attribute)
         self.tag_field.dismissed.connect(self.finished)
-        self._tags = FlowLayout()
+        self._tags = widgets.FlowLayout()
         self.setLayout(column(table, self.tag_field, self._tags, spacing=6))
         self._offer_names()
 
-    def show_labels(self, labels: Annotation, schema: LabelSchema, predicted: Predicted) -> None:
+    def show_labels(self, labels: Annotation, schema: LabelSchema, predicted: open_photo.Predicted) -> None:
         self._predicted = predicted
         if schema is not self._schema:
             self._schema = schema
@@ -180,16 +145,16 @@ class LabelsPanel(QWidget):
             self._show_prediction(key, labels.value(key))
         self._tags.clear()
         for group, names in labels.attributes.items():
-            for name in names if choice_key(group) not in self.fields else ():
-                self._add_chip(tag_key(group, name), holds=False)
+            for name in names if changes.choice_key(group) not in self.fields else ():
+                self._add_chip(changes.tag_key(group, name), holds=False)
         for key in predicted:
-            if split_key(key)[0] == "tag" and not labels.value(key):
+            if changes.split_key(key)[0] == "tag" and not labels.value(key):
                 self._add_chip(key, holds=True)
 
     def _add_line(self, table: QGridLayout, key: str, title: str) -> None:
-        name = ElidedLabel(title, "muted")
+        name = widgets.ElidedLabel(title, "muted")
         name.setFixedWidth(_NAME_WIDTH)
-        name.setToolTip(plain_tooltip(title))
+        name.setToolTip(widgets.plain_tooltip(title))
         field = self.fields[key] = LabelField(title, _("None"))
         field.entered.connect(partial(self._type, key))
         field.dismissed.connect(self.finished)
@@ -208,37 +173,39 @@ class LabelsPanel(QWidget):
             chance = f"  {percent(min(guesses[0].score, 0.99))}"
             room = _PREDICTED_WIDTH - 16 - shown.fontMetrics().horizontalAdvance(chance)
             text = _elided(shown, label_text(guesses[0].name), room) + chance
-        shown.setText(plain_caption(text))
+        shown.setText(widgets.plain_caption(text))
         shown.setEnabled(bool(guesses))
         field = self.fields[key].accessibleName()
         named(shown, _("Use the prediction for {field}: {name}").format(field=field, name=text))
         lines = (f"{label_text(tag.name)}  {tag.score:.0%}" for tag in guesses)
-        shown.setToolTip(plain_tooltip("\n".join(lines)))
+        shown.setToolTip(widgets.plain_tooltip("\n".join(lines)))
         role = "link" if guesses and guesses[0].name != given else "quiet"
         if shown.property("role") != role:
             theme.set_role(shown, role)
 
     def _add_chip(self, key: str, *, holds: bool) -> None:
-        title = describe_change({key: holds})
-        name = _elided(self, label_text(split_key(key)[2]), 220)
+        title = changes.describe_change({key: holds})
+        name = _elided(self, label_text(changes.split_key(key)[2]), 220)
         role, icon = ("link", "plus") if holds else ("chip", "x")
         chip = button(name, lambda: self.changed.emit({key: holds}), role, icon)
-        chip.setToolTip(plain_tooltip(_("Predicted: {change}").format(change=title) if holds else title))
+        hint = _("Predicted: {change}").format(change=title) if holds else title
+        chip.setToolTip(widgets.plain_tooltip(hint))
         self._tags.addWidget(named(chip, title))
 
     def _offer_names(self) -> None:
         for key, field in self.fields.items():
-            field.names = [label_text(name) for name in choices(self._schema, key)]
-        self.tag_field.names = attribute_completions(self._schema)
+            field.names = [label_text(name) for name in open_photo.choices(self._schema, key)]
+        self.tag_field.names = open_photo.attribute_completions(self._schema)
 
     def _type(self, key: str, text: str) -> None:
         self.finished.emit()
-        self.changed.emit({key: known_spelling(text, choices(self._schema, key)) or None})
+        names = open_photo.choices(self._schema, key)
+        self.changed.emit({key: open_photo.known_spelling(text, names) or None})
 
     def _add_attribute(self, text: str) -> None:
         self.finished.emit()
         if text:
-            self.changed.emit(set_attribute(*parse_attribute(text, self._schema)))
+            self.changed.emit(changes.set_attribute(*open_photo.parse_attribute(text, self._schema)))
 
 
 class BoxesPanel(QWidget):
@@ -249,18 +216,18 @@ class BoxesPanel(QWidget):
     def __init__(self, add: Slot, redraw: Slot, delete: Slot, confirm: Slot) -> None:
         super().__init__()
         self.chips: dict[int, QPushButton] = {}
-        self._flow = FlowLayout()
-        self._add = icon_button("plus", _("Add a box (Shift+B)"), add)
-        self._redraw = icon_button("bounding-box", _("Redraw the box (B)"), redraw)
-        self._delete = icon_button("trash", _("Delete the box (Delete)"), delete)
+        self._flow = widgets.FlowLayout()
+        self._add = widgets.icon_button("plus", _("Add a box (Shift+B)"), add)
+        self._redraw = widgets.icon_button("bounding-box", _("Redraw the box (B)"), redraw)
+        self._delete = widgets.icon_button("trash", _("Delete the box (Delete)"), delete)
         tools = self._add, self._redraw, self._delete
-        self._heading = container(row(TextLabel(_("Boxes"), "section"), None, *tools, spacing=0))
-        self._hint = TextLabel(role="caption", wrap=True)
-        warning = TextLabel(_("Model-labelled"), "warning")
+        self._heading = container(row(widgets.TextLabel(_("Boxes"), "section"), None, *tools, spacing=0))
+        self._hint = widgets.TextLabel(role="caption", wrap=True)
+        warning = widgets.TextLabel(_("Model-labelled"), "warning")
         self._unconfirmed = container(row(warning, None, button(_("Confirm  (C)"), confirm)))
         self.setLayout(column(self._heading, self._flow, self._hint, self._unconfirmed, 4, spacing=5))
 
-    def show_photo(self, photo: OpenPhoto, *, drawing: bool, moving: bool) -> None:
+    def show_photo(self, photo: open_photo.OpenPhoto, *, drawing: bool, moving: bool) -> None:
         boxes, selected = photo.boxes, photo.selected
         listed = photo.session.by_box or len(boxes) > 1 or bool(photo.proposals)
         self._flow.clear()
@@ -287,7 +254,7 @@ class BoxesPanel(QWidget):
         self.setVisible(listed or unconfirmed)
 
 
-def _class_icon(photo: OpenPhoto, category: str | None) -> QIcon:
+def _class_icon(photo: open_photo.OpenPhoto, category: str | None) -> QIcon:
     picture = QPixmap(42, 42)
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:
@@ -308,21 +275,23 @@ class LandmarksPanel(QWidget):
         self.buttons = {name: self._button(name) for name in (*LANDMARKS, BOX)}
         self._dots = {(name, shown): _dot(name, shown) for name in LANDMARKS for shown in (True, False)}
         self._plus, self._frame = theme.icon("plus", "muted"), theme.icon("bounding-box")
-        self._predict = icon_button("magic-wand", _("Use the predicted landmarks"), self.use_predicted)
-        self._hide = icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
-        self._remove = icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
-        self._hint = TextLabel(role="caption", wrap=True)
-        heat = slider(_("Heatmap opacity"), maximum=100, value=round(100 * editor.heatmap_opacity))
+        self._predict = widgets.icon_button(
+            "magic-wand", _("Use the predicted landmarks"), self.use_predicted
+        )
+        self._hide = widgets.icon_button("eye-slash", _("Mark hidden or visible (H)"), editor.toggle_hidden)
+        self._remove = widgets.icon_button("trash", _("Remove (Delete)"), editor.remove_chosen)
+        self._hint = widgets.TextLabel(role="caption", wrap=True)
+        heat = widgets.slider(_("Heatmap opacity"), maximum=100, value=round(100 * editor.heatmap_opacity))
         heat.valueChanged.connect(lambda value: editor.set_heatmap_opacity(value / 100))
         table = QGridLayout()
         table.setSpacing(1)
         for index, chooser in enumerate(self.buttons.values()):
             table.addWidget(chooser, *divmod(index, 2))
-        table.addLayout(row(8, TextLabel(_("Heatmap"), "muted"), heat), len(LANDMARKS) // 2, 1)
+        table.addLayout(row(8, widgets.TextLabel(_("Heatmap"), "muted"), heat), len(LANDMARKS) // 2, 1)
         for side in (0, 1):
             table.setColumnStretch(side, 1)
         tools = self._predict, self._hide, self._remove
-        heading = row(TextLabel(_("Landmarks"), "section"), None, *tools, spacing=0)
+        heading = row(widgets.TextLabel(_("Landmarks"), "section"), None, *tools, spacing=0)
         self.setLayout(column(heading, table, self._hint, spacing=3))
         editor.chosen_changed.connect(self._refresh)
 
@@ -336,14 +305,16 @@ class LandmarksPanel(QWidget):
         if editor.image is None:
             return
         if name == BOX and not editor.box:
-            points = editor.points or predicted_points(self._analysis)
-            editor.changed.emit(set_box(likely_box(points, *editor.photo_rect.size().toTuple())))
+            points = editor.points or open_photo.predicted_points(self._analysis)
+            box = open_photo.likely_box(points, *editor.photo_rect.size().toTuple())
+            editor.changed.emit(changes.set_box(box))
         elif name != BOX and name not in editor.points:
             x, y = editor.photo_rect.center().x(), editor.photo_rect.center().y()
             if self._analysis:
                 mark = self._analysis.landmarks[LANDMARKS.index(name)]
                 x, y = mark.x, mark.y
-            editor.changed.emit(set_landmarks({name: LabelledPoint(round(x), round(y), Visibility.VISIBLE)}))
+            point = LabelledPoint(round(x), round(y), Visibility.VISIBLE)
+            editor.changed.emit(changes.set_landmarks({name: point}))
         editor.choose(name)
         editor.take_keyboard()
 
@@ -354,9 +325,9 @@ class LandmarksPanel(QWidget):
             self.pick(names[index % len(names)])
 
     def use_predicted(self) -> None:
-        if points := predicted_points(self._analysis):
-            change = set_landmarks(dict.fromkeys(self._editor.points) | points)
-            self._editor.changed.emit({**change, MODEL_LABELLED: True})
+        if points := open_photo.predicted_points(self._analysis):
+            change = changes.set_landmarks(dict.fromkeys(self._editor.points) | points)
+            self._editor.changed.emit({**change, changes.MODEL_LABELLED: True})
 
     def _button(self, name: str) -> QPushButton:
         title = _("Box") if name == BOX else label_title(name)
@@ -381,9 +352,9 @@ class LandmarksPanel(QWidget):
             meaning = meaning.format(name=label_text(name))
             chooser.setIcon(icon)
             chooser.setChecked(name == editor.chosen)
-            named(chooser, meaning).setToolTip(plain_tooltip(meaning))
+            named(chooser, meaning).setToolTip(widgets.plain_tooltip(meaning))
         self.setEnabled(editor.image is not None)
-        self._predict.setEnabled(bool(predicted_points(self._analysis)))
+        self._predict.setEnabled(bool(open_photo.predicted_points(self._analysis)))
         self._hide.setEnabled(editor.chosen in editor.points)
         self._remove.setEnabled(editor.chosen is not None)
         self._hint.setText(self._advice())
@@ -425,22 +396,22 @@ class VerdictBar(QWidget):
         self.exclude, self.alike = button("", exclude), button("", accept_alike, "link")
         self.setLayout(row(self.accept, self.keep, self.exclude, None, self.alike, 8, spacing=6))
 
-    def show_photo(self, photo: OpenPhoto) -> None:
+    def show_photo(self, photo: open_photo.OpenPhoto) -> None:
         offer, waiting, alike = photo.offer, photo.waiting, len(photo.alike)
         _label(self.accept, offer.title if offer else "", "A")
         leaving = _("Skip") if waiting and (waiting.adds or waiting.is_blank) else pgettext("a label", "Keep")
         _label(self.keep, leaving if waiting else _("Next"), "K")
         _label(self.exclude, _("Include again") if photo.labels.excluded else _("Exclude"), "X")
         self.accept.setVisible(offer is not None)
-        self.exclude.setVisible(not (offer and EXCLUDED in offer.change))
+        self.exclude.setVisible(not (offer and changes.EXCLUDED in offer.change))
         self.alike.setVisible(alike > 0)
         if waiting and alike:
             self.alike.setText(_("All {count:,} like this").format(count=alike))
             meaning = _("{remedy}, for all {count:,} with this given and suggested label (Shift+A)")
             meaning = meaning.format(remedy=waiting.remedy, count=alike)
-            named(self.alike, meaning).setToolTip(plain_tooltip(meaning))
+            named(self.alike, meaning).setToolTip(widgets.plain_tooltip(meaning))
 
 
 def _label(control: QPushButton, text: str, key: str) -> None:
-    control.setText(plain_caption(f"{_elided(control, text, _LONGEST_REMEDY)}  ({key})"))
+    control.setText(widgets.plain_caption(f"{_elided(control, text, _LONGEST_REMEDY)}  ({key})"))
     named(control, text)

@@ -3,17 +3,9 @@
 from typing import Any
 
 import numpy as np
+from PySide6 import QtWidgets
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import (
-    QComboBox,
-    QHeaderView,
-    QProgressBar,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableView,
-)
 
 from fashion_browser.curation.audit.findings import FIELD_TITLES, Finding
 from fashion_browser.curation.edits.changes import Edit
@@ -63,7 +55,7 @@ class SuspectModel(QAbstractTableModel):
         return self.finding(index.row()).sentence if role == Qt.ItemDataRole.AccessibleTextRole else None
 
 
-class SuspectList(QTableView):
+class SuspectList(QtWidgets.QTableView):
     """The queue, a thumbnail and a reason a line. It is a table, as a list view stalls on 100,000 rows."""
 
     line_chosen = Signal(int)
@@ -78,11 +70,11 @@ class SuspectList(QTableView):
         self.thumbnails.loaded.connect(self.viewport().update)
         self.setModel(self.lines)
         self.setItemDelegate(_LineDelegate(self))
-        self.setVerticalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setVerticalScrollMode(QtWidgets.QTableView.ScrollMode.ScrollPerPixel)
         self.horizontalHeader().hide()
         self.horizontalHeader().setStretchLastSection(True)
         self.verticalHeader().hide()
-        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setSectionResizeMode(QtWidgets.QHeaderView.ResizeMode.Fixed)
         self.verticalHeader().setDefaultSectionSize(_LINE_HEIGHT)
 
     def currentChanged(self, current: ModelIndex, previous: ModelIndex) -> None:
@@ -110,19 +102,19 @@ class SuspectList(QTableView):
         super().paintEvent(event)
 
 
-class _LineDelegate(QStyledItemDelegate):
+class _LineDelegate(QtWidgets.QStyledItemDelegate):
     def __init__(self, view: SuspectList) -> None:
         super().__init__(view)
         self._view = view
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: ModelIndex) -> None:
+    def paint(self, painter: QPainter, option: QtWidgets.QStyleOptionViewItem, index: ModelIndex) -> None:
         view, colours = self._view, theme.colours()
         lines, area = view.lines, option.rect.adjusted(6, 1, -2, -1)
         finding = lines.finding(index.row())
         waiting = bool(lines.queue and lines.queue.waiting[lines.indices[index.row()]])
         painter.save()
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
-        if option.state & QStyle.StateFlag.State_Selected:
+        if option.state & QtWidgets.QStyle.StateFlag.State_Selected:
             edge = QColor(colours.accent_text if view.hasFocus() else colours.accent_soft)
             frame = QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5)
             theme.paint_rounded(painter, frame, 8, QColor(colours.accent_soft), edge)
@@ -151,11 +143,11 @@ class SuspectsTab(Tab):
         super().__init__(review)
         self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
         self.detail, self.list = DetailView(review), SuspectList(review.session)
-        self.fields = named(QComboBox(), _("Which suspects"))
+        self.fields = named(QtWidgets.QComboBox(), _("Which suspects"))
         for field in (None, *FIELD_TITLES):
             self.fields.addItem("", field)
         self.progress, self.hit_rate = TextLabel(), TextLabel(role="caption", wrap=True)
-        self._bar = named(QProgressBar(textVisible=False), _("Progress through the queue"))
+        self._bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress through the queue"))
         self._check = button(_("Check the labels"), review.check, "primary")
         self.empty = EmptyState("check-circle", "", "", self._check)
         self._stack = stacked(self.empty, self.detail)
@@ -275,10 +267,8 @@ class SuspectsTab(Tab):
                 "Meanwhile you can see and edit every label under Photos."
             )
         elif not review.complete:
-            title, text = (
-                _("The labels haven't all been checked"),
-                _("You can see and edit them under Photos."),
-            )
+            title = _("The labels haven't all been checked")
+            text = _("You can see and edit them under Photos.")
         elif review.queue and (review.queue.waiting & review.queue.entries["blank"]).any():
             title, text = _("No label looks wrong"), _("Some are missing: fill them in under Blanks.")
         elif reviewed:

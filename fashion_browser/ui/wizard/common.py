@@ -133,9 +133,8 @@ def results_headline(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
         scored = plural("{count} validation photo", "{count} validation photos", count)
     if not report.confusion.any():
         return _("Scores on {scored}").format(scored=scored)
-    return _("The top category is right for {share:.0%} of {scored}").format(
-        share=report.accuracy, scored=scored
-    )
+    text = _("The top category is right for {share:.0%} of {scored}")
+    return text.format(share=report.accuracy, scored=scored)
 
 
 def results_detail(outcome: TrainingOutcome, scores: OutcomeScores) -> str:

@@ -54,9 +54,8 @@ class TrainPage(Page):
             breadcrumbs += [IconLabel("caret-right", 14, "disabled"), tab]
         self.back_button = button(pgettext("a step", "Back"), self.go_back, "quiet")
         self.next_button = button("", self.go_on, "primary")
-        foot = row(
-            *breadcrumbs[1:], None, self.back_button, self.next_button, spacing=6, margin=(14, 9, 14, 9)
-        )
+        buttons = self.back_button, self.next_button
+        foot = row(*breadcrumbs[1:], None, *buttons, spacing=6, margin=(14, 9, 14, 9))
         self.setLayout(column(self._stack, container(foot, "foot"), spacing=0))
 
         self._back = self.action(_("Previous step"), self.go_back, "Alt+Left")

@@ -15,24 +15,11 @@ from fashion_browser.jobs import trainer
 from fashion_browser.jobs.job import AS_IN_THE_PAPER, BACKBONES, LOSSES, TrainingEstimate, TrainingJob
 from fashion_browser.jobs.run import JobRunner, new_job
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs, theme
+from fashion_browser.ui import dialogs, theme, widgets
 from fashion_browser.ui.forms import form, number_box, set_working
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    Choice,
-    ProgressStrip,
-    StatusLabel,
-    TextLabel,
-    button,
-    centred,
-    choice_box,
-    choose,
-    column,
-    named,
-    row,
-    scrolling,
-)
+from fashion_browser.ui.widgets import Choice, TextLabel, button, choice_box, choose, column, named, row
 from fashion_browser.ui.wizard.common import LogView, describe_estimate, describe_landmarks
 from fashion_browser.wording import describe_size
 
@@ -110,10 +97,10 @@ class TrainerSetup(QWidget):
             title = _("Training needs PyTorch")
             text = _("It is one download of about {size}. You can go on browsing meanwhile.")
             text = text.format(size=describe_size(trainer.DOWNLOAD_SIZE))
-        self.text, self.problem = TextLabel(text, wrap=True), StatusLabel()
+        self.text, self.problem = TextLabel(text, wrap=True), widgets.StatusLabel()
         self.install_button = button(_("Install PyTorch"), self.install, "primary", "download-simple")
         self.python_button = button(_("Choose a Python…"), self.choose_python)
-        self.progress, self.log = ProgressStrip(), LogView(_("Installation log"))
+        self.progress, self.log = widgets.ProgressStrip(), LogView(_("Installation log"))
         self.log.setFixedHeight(110)
         buttons = row(self.install_button, self.python_button, None)
         content = (TextLabel(title, "section"), self.text, buttons, self.progress, self.problem, self.log)
@@ -188,7 +175,7 @@ class SettingsStep(QWidget):
         text = _("The published network, on VGG-16. It is less accurate, and can't search by words.")
         self.paper = Choice(modes, _("As in the paper"), text)
         self.quick.radio.setChecked(True)
-        self.estimate, self.landmarks = StatusLabel(), TextLabel(role="muted", wrap=True)
+        self.estimate, self.landmarks = widgets.StatusLabel(), TextLabel(role="muted", wrap=True)
         self.name = named(QLineEdit(maxLength=80), _("The model's name"))
         self.group = choice_box(_("Keep together, when splitting"), {})
         self.compare = QCheckBox(_("Also train with plain BCE, to show what the cost-sensitive loss gains"))
@@ -253,7 +240,7 @@ class SettingsStep(QWidget):
         modes = row(self.quick, self.thorough, self.paper, spacing=12)
         basics = (heading, self.setup, modes, self.estimate, self._form, self.compare, self.landmarks)
         content = column(*basics, row(self.advanced_button, None), self.advanced, None, spacing=12)
-        self.setLayout(column(scrolling(centred(content, 820))))
+        self.setLayout(column(widgets.scrolling(widgets.centred(content, 820))))
 
     def _toggle_advanced(self) -> None:
         self.advanced.setVisible(self.advanced.isHidden())

@@ -11,20 +11,11 @@ from fashion_browser.evaluation.comparison import TrainingOutcome, collect_outco
 from fashion_browser.jobs.job import Epoch, Event, Note, Step, TrainingJob
 from fashion_browser.jobs.run import JobRunner, locked_folder, log_line, resumable_job
 from fashion_browser.translation import _
-from fashion_browser.ui import dialogs
+from fashion_browser.ui import dialogs, widgets
 from fashion_browser.ui.charts import Curves
 from fashion_browser.ui.page import AppContext, sentence_for
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    ProgressStrip,
-    StatusLabel,
-    TextLabel,
-    button,
-    column,
-    container,
-    row,
-)
+from fashion_browser.ui.widgets import TextLabel, button, column, container, row
 from fashion_browser.ui.wizard.common import LogView
 
 
@@ -45,14 +36,14 @@ class TrainStep(QWidget):
         self.resumable = False
         self._stopping = False
         self._unprepared: TrainingPlan | None = None  # Until it is written out, resuming starts from here.
-        self.title, self.status = ElidedLabel(role="heading"), StatusLabel()
-        self.progress, self.log = ProgressStrip(None), LogView(_("Training log"))
+        self.title, self.status = widgets.ElidedLabel(role="heading"), widgets.StatusLabel()
+        self.progress, self.log = widgets.ProgressStrip(None), LogView(_("Training log"))
         self.stop_button = button(_("Stop"), self.stop, icon="stop")
         self.resume_button = button(_("Resume"), self.resume, "primary", "play")
         self.loss = Curves(_("Loss by epoch"))
         self.validation = Curves(_("Validation by epoch"), legend=False)
         self._metric = TextLabel(_("Validation"), "section")
-        cards = _card(TextLabel(_("Loss"), "section"), self.loss), _card(self._metric, self.validation)
+        cards = (_card(TextLabel(_("Loss"), "section"), self.loss), _card(self._metric, self.validation))
         charts = row(*cards, spacing=12)
         heading = row(column(self.title, self.status, spacing=2), self.stop_button, self.resume_button)
         layout = column(heading, self.progress, charts, self.log, spacing=12, margin=14, grow=self.log)
