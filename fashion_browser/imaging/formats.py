@@ -38,10 +38,6 @@ def format_of(start: bytes) -> str | None:
     return match.lastgroup if (match := _SIGNATURE.match(start)) else None
 
 
-def has_photo_signature(start: bytes) -> bool:
-    return format_of(start) is not None
-
-
 MOST_PIXELS = 250_000_000
 
 _REASONS = {

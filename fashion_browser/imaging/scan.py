@@ -118,14 +118,14 @@ class _ScannedFolder:
 
     def __init__(self, path: Path, entries: list[os.DirEntry[str]], root: Path) -> None:
         self.entries = entries
-        self._path, self._name, self._root = path, path.name, root
+        self._path, self._root = path, root
         self._listing = FolderListing(entry.name for entry in entries)
         self._eagle_item = companions.eagle_item(path)
-        self._programs_files = _programs_files(self._name, self._listing.names)
+        self._programs_files = _programs_files(path.name, self._listing.names)
 
     def passes_over(self, entry: os.DirEntry[str]) -> bool:
         name, item = entry.name, self._eagle_item
-        if name in self._programs_files or _has_passed_over_name(self._name, name):
+        if name in self._programs_files or _has_passed_over_name(self._path.name, name):
             return True
         if item and name == companions.EAGLE_RECORD:
             return not item.damaged
@@ -226,7 +226,7 @@ def _starts_like_a_photo(entry: os.DirEntry[str], suffix: str) -> bool:
     if _EXTENSION.fullmatch(suffix) or is_placeholder(entry.stat()):
         return False
     with Path(entry.path).open("rb", buffering=0) as file:
-        return formats.has_photo_signature(file.read(formats.SIGNATURE_SIZE))
+        return formats.format_of(file.read(formats.SIGNATURE_SIZE)) is not None
 
 
 def _unreadable(relative: bytes, error: OSError) -> UnreadableEntry:

@@ -77,12 +77,6 @@ def fetch(url: str, size: int, part: range, target: Path, received: Callable[[in
                     time.sleep(0.1)
 
 
-def file_url(repository: str, revision: str, name: str) -> str:
-    from huggingface_hub import hf_hub_url
-
-    return hf_hub_url(repository, name, revision=revision)
-
-
 def _transfer(url: str, size: int, part: range, file: BinaryIO, received: Callable[[int], None]) -> None:
     """Makes one request for the range. The hub's own downloader can't take a range, or say why it failed."""
     import httpx2
@@ -273,7 +267,9 @@ class Published:
         progress(self.size, self.size)
 
     def _fetch(self, name: str, folder: Path, progress: Progress) -> None:
-        url, (size, checksum) = file_url(self.repository, self.revision, name), self.files[name]
+        from huggingface_hub import hf_hub_url
+
+        url, (size, checksum) = hf_hub_url(self.repository, name, revision=self.revision), self.files[name]
         head, tail = (folder / _STAGING / f"{name}.{part}" for part in ("head", "tail"))
         tail_size, tail_checksum = self.tails.get(name, (0, hashlib.sha256().hexdigest()))
         cut, done = size - tail_size, self.size - sum(self.files[other][0] for other in self._missing(folder))

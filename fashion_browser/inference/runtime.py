@@ -34,12 +34,7 @@ class Graph:
     """
 
     def __init__(
-        self,
-        graph: bytes | Path,
-        *,
-        threads: int = 1,
-        provider: str = CPU,
-        checkpoint: Path | None = None,
+        self, graph: bytes | Path, *, threads: int = 1, provider: str = CPU, checkpoint: Path | None = None
     ) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads

@@ -14,9 +14,6 @@ from fashion_browser.imaging.formats import MOST_PIXELS, photo_error
 from fashion_browser.imaging.pixels import ColourSpace, to_eight_bits
 from fashion_browser.imaging.readers.base import IPTC_RESOURCE, MetadataBlocks, PhotoReader, orientation_in
 
-# Pillow's names for the only decoders that may run. JPEG covers MPO.
-DECODERS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF")
-
 # Pillow refuses twice its limit, before it decodes anything, and warns in between.
 Image.MAX_IMAGE_PIXELS = MOST_PIXELS // 2
 # Its other warnings are about odd metadata, which a user can't act on.
@@ -24,7 +21,8 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class PillowReader(PhotoReader):
-    decoders: tuple[str, ...] = DECODERS
+    # The only decoders that may run. JPEG covers MPO.
+    decoders: tuple[str, ...] = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "AVIF")
 
     def __init__(self, file: BinaryIO) -> None:
         super().__init__(file)

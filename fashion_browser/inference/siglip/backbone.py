@@ -17,11 +17,7 @@ from fashion_browser.translation import _
 
 _SIZE, _CHECKSUM = weights.PUBLISHED.files[weights.CHECKPOINT]
 SIGLIP = BackboneInfo(
-    name="siglip",
-    source=weights.REPOSITORY,
-    revision=weights.REVISION,
-    checksum=_CHECKSUM,
-    has_text=True,
+    name="siglip", source=weights.REPOSITORY, revision=weights.REVISION, checksum=_CHECKSUM, has_text=True
 )
 INT8_GRAPH, FLOAT_GRAPH, TEXT_GRAPH = "vision.onnx", "vision-float.onnx", "text.onnx"
 POOL_GRAPH = "pool.onnx"
@@ -46,10 +42,8 @@ def with_weights(name: str, folder: Path | None) -> bytes:
 
 def cached_with_weights(name: str, folder: Path | None) -> Path | bytes:
     """Does as `with_weights`, which takes seconds, and caches the graph under its checksum."""
-    cache_folder, stem = (
-        cache_dir() / "backbone",
-        f"{hashlib.sha256(siglip_graph(name)).hexdigest()[:16]}-{RUNTIME_VERSION}",
-    )
+    cache_folder = cache_dir() / "backbone"
+    stem = f"{hashlib.sha256(siglip_graph(name)).hexdigest()[:16]}-{RUNTIME_VERSION}"
     with suppress(OSError):
         for cached in cache_folder.glob(f"{stem}-*"):
             if cached.stem.endswith(sha256_of(cached)[:16]):

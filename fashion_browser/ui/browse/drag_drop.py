@@ -14,7 +14,7 @@ from PySide6.QtGui import QDrag, QImage, QImageWriter, QKeySequence, QPixmap
 from PySide6.QtWidgets import QApplication
 
 from fashion_browser.errors import PhotoError
-from fashion_browser.imaging.formats import PHOTO_SUFFIXES, has_photo_signature
+from fashion_browser.imaging.formats import PHOTO_SUFFIXES, format_of
 from fashion_browser.library.records import Board, PhotoRecord, PieceRecord
 from fashion_browser.translation import N_, _
 from fashion_browser.ui import dialogs
@@ -45,15 +45,22 @@ _NOTHING_COPIED = N_("There is no picture on the clipboard; copy a photo or its 
 
 
 class PhotoReceiver:
-    """Searches with a photo that arrives, keeps it on a board, or adds a folder that arrives."""
+    """Searches with a photo that arrives, or keeps it in the inbox or on a board. Adds a folder."""
 
     def __init__(
         self, browse: BrowseContext, add_folder: Callable[[Path], object], choose_folder: Callable[[], object]
     ) -> None:
         self._context, self._navigator, self._parent = browse.context, browse.navigator, browse.page
-        self._browse, self._add_folder, self._inbox = browse, add_folder, InboxActions(browse)
+        self._browse, self._library, self._add_folder = browse, browse.context.library, add_folder
+        self._web_addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
         self._worker = browse.context.worker(browse.page)
         commands, keys = browse.commands, QKeySequence.StandardKey
+        keep = commands.on(
+            self._query_outside_library, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray"
+        )
+        keep.setIconText(_("Keep"))
+        commands.add("file/inbox panel", keep)
+        commands.add("file/inbox", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
         commands.add(
             "file/open",
             commands.always(_("Open a photo…"), self.choose_photo, keys.Open),
@@ -98,38 +105,18 @@ class PhotoReceiver:
 
     def _search_or_keep(self, board: Board | None, address: str, pictures: Sequence[Path | bytes]) -> None:
         first = pictures[0]
-        self._inbox.note_address(first, address)
+        self._web_addresses[hash(first)] = address
         if board:
-            self._inbox.keep_on(board, pictures)
+            self._browse.edits.apply(
+                lambda: self._library.boards.add(board.id, [*map(self._keep, pictures)]),
+                added_to_board(board, len(pictures)),
+                lambda _result: self._browse.files_changed.emit(),
+            )
             return
         self._navigator.search_photo(first)
         if isinstance(first, Path) and len(pictures) > 1:
             message = _("Searching with {name}. To add photos to the library, drop their folder.")
             self._context.notify(message.format(name=first.name))
-
-
-class InboxActions:
-    """Keeps a pasted or dropped picture as a file in the inbox folder."""
-
-    def __init__(self, browse: BrowseContext) -> None:
-        self._browse, self._library, commands = browse, browse.context.library, browse.commands
-        self._web_addresses: dict[int, str] = {}  # By the picture's hash, so that no picture is held for it.
-        keep = commands.on(
-            self._query_outside_library, _("Keep in the inbox"), self._keep_query, "Ctrl+Shift+K", "tray"
-        )
-        keep.setIconText(_("Keep"))
-        commands.add("file/inbox panel", keep)
-        commands.add("file/inbox", commands.always(_("Choose the inbox's folder…"), self._choose_folder))
-
-    def note_address(self, picture: Path | bytes, address: str) -> None:
-        self._web_addresses[hash(picture)] = address
-
-    def keep_on(self, board: Board, pictures: Sequence[Path | bytes]) -> None:
-        self._browse.edits.apply(
-            lambda: self._library.boards.add(board.id, [*map(self._keep, pictures)]),
-            added_to_board(board, len(pictures)),
-            lambda _result: self._browse.files_changed.emit(),
-        )
 
     def _query_outside_library(self) -> Path | bytes | None:
         source, decoded = self._browse.navigator.state.photo, self._browse.photo.decoded
@@ -258,7 +245,7 @@ def web_address(mime: QMimeData) -> str:
 def picture_bytes(mime: QMimeData) -> bytes | None:
     """Returns the picture's file contents, if a browser handed them over or inlined them."""
     for name in mime.formats():
-        if name.startswith(_FILE_FORMATS) and has_photo_signature(data := bytes(mime.data(name).data())):
+        if name.startswith(_FILE_FORMATS) and format_of(data := bytes(mime.data(name).data())):
             return data
     texts = [*(url.toString() for url in mime.urls()), mime.html(), mime.text()]
     inline = _INLINE_PICTURE.search(" ".join(texts))
