@@ -19,7 +19,7 @@ from fashion_browser.datasets.classes import extended_schema, in_schema, in_wide
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, Keypoints, clear_labels
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.builder import CVAT_FIELDS, NO_CATEGORY
+from fashion_browser.datasets.reading.builder import CVAT_FIELDS, NO_CATEGORY, is_label
 from fashion_browser.datasets.reading.frames import transform_coordinates
 from fashion_browser.datasets.reading.shapes import landmark_slots
 from fashion_browser.datasets.reading.source import Source, pasted_pictures
@@ -427,7 +427,7 @@ def attribute_texts(dataset: Dataset, row: int, index: int) -> dict[str, str]:
 def group_of(name: str, text: str) -> str:
     """Returns the group that one of CVAT's attributes is read into, if any."""
     value, (group, _colon, flag) = attribute_value(text), name.partition(":")
-    if name in CVAT_FIELDS or isinstance(value, float):
+    if not is_label(name, value):
         return ""
     if flag.strip() and (isinstance(value, bool) or value == "__undefined__"):
         return group

@@ -12,10 +12,10 @@ from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset
 from fashion_browser.datasets.formats import deepfashion
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.files import filled_lines
-from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import Outcome, Problem, RowError, parse_number
+from fashion_browser.datasets.values import Outcome, RowError, parse_number
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, Visibility
@@ -23,7 +23,6 @@ from fashion_browser.translation import N_, _
 
 _FOLDER = "Anno_fine"
 _GROUPS = ("pattern", "sleeve", "length", "neckline", "fabric", "fit")
-_COARSE_NOTE = N_("These are the fine labels. For the coarse ones, choose the folder Anno_coarse.")
 
 
 def _holds_labels(folder: Path) -> bool:
@@ -36,16 +35,15 @@ def _holds_labels(folder: Path) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    folder = source.files[0]
+    builder, folder = DatasetBuilder(source.name, options), source.files[0]
     schema, order = deepfashion.read_schema(folder, _GROUPS)
-    finder = PhotoFinder(options.photos or source.path)
-    paths, records, problems = [], [], []
+    finder, paths, records = builder.finder(options.photos or source.path), [], []
     lists = [list(filled_lines(folder / f"{name}.txt")) for name in SPLITS]
     found = iter(finder.locate([line for lines in lists for number, line in lines]))
     for index, lines in enumerate(lists):
         for record, (number, _line) in enumerate(lines):
             if isinstance(path := next(found), RowError):
-                problems.append(Problem.of(folder / f"{SPLITS[index]}.txt", number, path, Outcome.NO_ROW))
+                builder.report_at(folder / f"{SPLITS[index]}.txt", number, path, Outcome.NO_ROW)
             else:
                 paths.append(path)
                 records.append((index, record))
@@ -56,20 +54,20 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         for row, (index, record) in enumerate(records):
             if labels[index]:
                 number, line = labels[index][record]
-                try:
+                with builder.reporting(files[index], number, Outcome.NO_LABEL):
                     read_row(dataset, row, line.split())
-                except RowError as error:
-                    problems.append(Problem.of(files[index], number, error, Outcome.NO_LABEL))
     flags = dataset.attributes[:, order]
     groups = tuple(
         replace(group, exclusive=is_one_of_many(flags[:, columns]))
         for group, columns in zip(schema.groups, schema.group_columns, strict=True)
     )
     dataset.splits[:] = [SPLITS[index] for index, record in records]
-    notes = (*finder.notes, *[_(_COARSE_NOTE)] * (source.path / "Anno_coarse").is_dir())
-    schema = replace(schema, groups=groups)
-    dataset = replace(dataset, schema=schema, attributes=flags, options=options, notes=notes)
-    return deepfashion.finished(dataset, records, problems)
+    if (source.path / "Anno_coarse").is_dir():
+        builder.notes.append(
+            _("These are the fine labels. For the coarse ones, choose the folder Anno_coarse.")
+        )
+    dataset = replace(dataset, schema=replace(schema, groups=groups), attributes=flags)
+    return deepfashion.finished(builder, dataset, records)
 
 
 def _aligned_lines(path: Path, photos: int) -> list[tuple[int, str]]:
@@ -195,7 +193,7 @@ def _aligned_files(revision: Revision, order: np.ndarray) -> dict[str, _AlignedF
 
     repacked = changed.categories & np.isfinite(dataset.landmarks).any(axis=(1, 2))
     return {
-        "cate": _AlignedFile(changed.categories, lambda row: deepfashion.category_text(dataset, row), ["0"]),
+        "cate": _AlignedFile(changed.categories, lambda row: str(dataset.categories[row] + 1), ["0"]),
         "attr": _AlignedFile(
             changed.attributes | (revision.adds_attributes and len(order) > 0),
             lambda row: " ".join(map(str, dataset.attributes[row, order].tolist())),

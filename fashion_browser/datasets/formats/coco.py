@@ -4,7 +4,7 @@ import json
 import mmap
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import count
@@ -20,18 +20,11 @@ from fashion_browser.datasets.formats.deepfashion import TERMS
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.builder import CVAT_FIELDS, DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import (
-    JsonRecord,
-    line_of,
-    list_of,
-    read_json,
-    records_in,
-    text_of,
-)
+from fashion_browser.datasets.reading.builder import CVAT_FIELDS, DatasetBuilder, Row, is_label
+from fashion_browser.datasets.reading.files import fields_of, line_of, list_of, read_json, records_in, text_of
 from fashion_browser.datasets.reading.shapes import default_point_names, parse_outline, put_points
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import MissingPhotoError, Outcome, RowError
+from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision, point_names, points_of, size_of
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, Box, GarmentType
@@ -63,7 +56,7 @@ class _CocoDocument:
         self.attributes = {key: records[0] for key, records in _by_id(fields.get("attributes")).items()}
 
     @classmethod
-    def read(cls, path: Path, compact: Callable[[JsonRecord], None] | None = None) -> "_CocoDocument":
+    def read(cls, path: Path, compact: Callable[[_Fields], None] | None = None) -> "_CocoDocument":
         fields = read_json(path, compact)
         if not (isinstance(fields, dict) and isinstance(fields.get("images"), list)):
             cause = _("{path} has no list of “images”, so it is not COCO; export it in that format.")
@@ -82,13 +75,17 @@ class _CocoDocument:
                 places[_id_of(annotation, "image_id")].append(place)
         return places
 
+    def annotations_of(self, image: _Fields) -> list[_Fields]:
+        return [self.annotations[place] for place in self.by_image.get(_id_of(image), ())]
+
+    def without_images(self) -> _Fields:
+        """Returns a copy of the fields, with no images and no annotations."""
+        return json.loads(json.dumps(self.fields | {"images": [], "annotations": []}))
+
 
 def _id_of(record: _Fields, key: str = "id") -> str:
     """Returns an id as text, the same for 7, 7.0 and "007", which tools mix."""
-    value = record.get(key)
-    if type(value) is int:
-        return str(value)
-    text = text_of(value)
+    text = text_of(record.get(key))
     return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
@@ -122,7 +119,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     return replace(builder.build(), terms=terms)
 
 
-def _compact(record: JsonRecord) -> None:
+def _compact(record: _Fields) -> None:
     """Turns a record's polygons into arrays, which take an eighth of the memory."""
     if record.get("segmentation"):
         try:
@@ -148,7 +145,7 @@ class _CocoReader:
 
     def read(self, index: int, source: Source) -> None:
         builder, document = self._builder, self._document
-        images = [image if isinstance(image, dict) else {} for image in document.images]
+        images = list(map(fields_of, document.images))
         splits = [self._split(image) or source.split_of(self._file) for image in images]
         finder = builder.finder_for(source, self._file)
         paths = finder.locate([text_of(image.get("file_name")) for image in images], splits)
@@ -160,7 +157,7 @@ class _CocoReader:
             places = waiting.pop(key, []) if (key := _id_of(image)) else []
             if key and key in document.by_image and len(owners[key]) > 1:
                 cause = _("Several images have this id, so their annotations could belong to any of them")
-                self._report(image, cause, Outcome.NO_LABEL)
+                self._report(image, RowError(cause), Outcome.NO_LABEL)
                 places = []
             if isinstance(path, RowError):
                 self._report(image, path, Outcome.NO_ROW)
@@ -204,12 +201,9 @@ class _CocoReader:
             self._report(image, error, Outcome.NO_SPLIT)
             return ""
 
-    def _report(self, image: _Fields, cause: object, outcome: Outcome) -> None:
+    def _report(self, image: _Fields, cause: RowError, outcome: Outcome) -> None:
         text = _("Image {id}: {cause}").format(id=text_of(image.get("id")) or "?", cause=cause)
-        missing = isinstance(cause, MissingPhotoError)
-        self._builder.report_at(
-            self._file, line_of(image), MissingPhotoError(text) if missing else text, outcome
-        )
+        self._builder.report_at(self._file, line_of(image), type(cause)(text), outcome)
 
     def _read_annotation(self, row: Row, fields: _Fields) -> None:
         builder, key = self._builder, _id_of(fields, "category_id")
@@ -241,6 +235,7 @@ class _CocoReader:
         builder.rows.append(row)
 
     def _read_attributes(self, row: Row, fields: _Fields) -> None:
+        builder = self._builder
         if isinstance(numbers := fields.get("attribute_ids"), list):
             row.answers = self._no_answers.copy()
             for key in map(text_of, numbers):
@@ -248,15 +243,11 @@ class _CocoReader:
                     before = row.answers[pair[0]].present
                     row.answers[pair[0]] = Answer((*before, pair[1])) if before else self._alone[key]
                 else:
-                    self._builder.report(
-                        row, _("There is no attribute {id}").format(id=key), Outcome.NO_LABEL
-                    )
-        attributes, unknown = fields.get("attributes"), fields.get(_UNKNOWN_FIELD)
-        if isinstance(attributes, dict):
-            self._builder.put_attributes(row, attributes)
-        if isinstance(unknown, dict):
-            for name in unknown.keys() & row.answers.keys():
-                row.answers[name] = Answer(row.answers[name].present, tuple(map(str, list_of(unknown[name]))))
+                    builder.report(row, _("There is no attribute {id}").format(id=key), Outcome.NO_LABEL)
+        builder.put_attributes(row, fields_of(fields.get("attributes")))
+        for name, unknown in fields_of(fields.get(_UNKNOWN_FIELD)).items():
+            if name in row.answers:
+                row.answers[name] = Answer(row.answers[name].present, tuple(map(str, list_of(unknown))))
 
 
 # Writing
@@ -265,8 +256,12 @@ class _CocoReader:
 class _CocoEditor:
     """Puts a revision's changes into a document."""
 
-    def __init__(self, document: _CocoDocument, revision: Revision) -> None:
-        self.document, self._revision, self._dataset = document, revision, revision.dataset
+    def __init__(
+        self, document: _CocoDocument, revision: Revision, origins: Sequence[_CocoDocument] = ()
+    ) -> None:
+        """`origins` are the COCO source of a new document, whose unread fields are passed on."""
+        self.document, self._origins = document, origins
+        self._revision, self._dataset = revision, revision.dataset
         self._used: dict[str, set[str]] = {}
         self._unused: dict[str, Iterator[int]] = {}
         self._categories: dict[str, _Fields] = {}
@@ -325,7 +320,34 @@ class _CocoEditor:
         annotation = self.add("annotations", fields)
         _put_shapes(annotation, crowd.box or (crowd.outline.box if crowd.outline else None), crowd.outline)
 
-    def edit(self, annotation: _Fields, row: int, new: bool) -> None:
+    def edit_photo(self, image: _Fields, rows: list[int], shared: set[str]) -> list[_Fields]:
+        """Puts a photo's changes into the document, and returns the annotations that were added."""
+        revision, dataset, changed, added = self._revision, self._dataset, self._revision.changed, []
+        if changed.splits[rows[0]] and ("split" in image or revision.moves_to(rows[0]) is None):
+            image["split"] = dataset.splits[rows[0]]
+        for row in rows:
+            place = revision.records[row, 2]
+            annotation = self.document.annotations[place] if place != UNKNOWN else {}
+            if place == UNKNOWN and changed.labels[row]:
+                image_id = image.setdefault("id", image.get("file_name"))
+                fields = {"image_id": image_id, "category_id": None, "iscrowd": 0}
+                wanted = dataset.ids[row] if dataset.has_source_ids else None
+                annotation = self.add(
+                    "annotations", fields | _unread_fields(dataset, row, self._origins), wanted
+                )
+                added.append(annotation)
+            if changed.labels[row]:
+                self._edit(annotation, row, new=place == UNKNOWN)
+            if changed.items[row]:
+                (image if "item" in shared or not annotation else annotation)["item"] = dataset.items[row]
+            for name in (name for name, mask in changed.columns.items() if mask[row]):
+                on_image = name not in _IMAGE_FIELDS and (name in shared or not annotation)
+                holder = image if on_image else annotation.setdefault("columns", {})
+                if str(holder.get(name, "")) != dataset.columns[name][row]:
+                    holder[name] = dataset.columns[name][row]
+        return added
+
+    def _edit(self, annotation: _Fields, row: int, new: bool) -> None:
         """Puts into an annotation whatever changed in its row or, if it is `new`, everything."""
         dataset, changed, before = self._dataset, self._revision.changed, self.category_of(annotation)
         category = self.category(self._revision.category(row)) if new or changed.categories[row] else before
@@ -376,15 +398,14 @@ class _CocoEditor:
     def _put_answer(self, annotation: _Fields, row: int, index: int) -> None:
         """Writes one group of attributes as CVAT does: as flags if the annotation had those, else by name."""
         group, answer = self._dataset.schema.groups[index], answer_of(self._dataset, row, index)
-        attributes = annotation["attributes"] if isinstance(annotation.get("attributes"), dict) else {}
+        attributes = fields_of(annotation.get("attributes"))
         flags = [n for n, flag in attributes.items() if isinstance(flag, bool) and n not in CVAT_FIELDS]
         flags = [n for n in flags if (n.partition(":")[0] if ":" in n else FLAG_GROUP) == group.name]
         for name in (group.name, *flags):
             attributes.pop(name, None)
         if self._numbered:
             return
-        if isinstance(annotation.get(_UNKNOWN_FIELD), dict):
-            annotation[_UNKNOWN_FIELD].pop(group.name, None)
+        fields_of(annotation.get(_UNKNOWN_FIELD)).pop(group.name, None)
         if answer is None:
             return
         if flags:
@@ -407,36 +428,31 @@ def _put_shapes(annotation: _Fields, box: Box | None, outline: Outline | None) -
 
 def _put_box(annotation: _Fields, box: Box | None) -> None:
     """Writes four zeros for no box, as other readers insist on four numbers."""
-    annotation["bbox"] = (
-        [values.rounded(n) for n in (box.x1, box.y1, box.width, box.height)] if box else [0] * 4
-    )
+    box = box or Box(0, 0, 0, 0)
+    annotation["bbox"] = [values.rounded(number) for number in (box.x1, box.y1, box.width, box.height)]
     if not annotation.get("segmentation"):
-        annotation["area"] = values.rounded(box.area) if box else 0
+        annotation["area"] = values.rounded(box.area)
 
 
 def write(revision: Revision, output: Output, numbered_attributes: bool = False) -> None:
     """Writes COCO. A source keeps its ids, its other fields and the records that couldn't be read."""
     if revision.source:
         documents = [_CocoDocument.read(file) for file in revision.source.files]
-        documents += [_CocoDocument(_without_images(documents[0])) for _ in revision.files[len(documents) :]]
-        editors, origins = [_CocoEditor(document, revision) for document in documents], []
+        documents += [_CocoDocument(documents[0].without_images()) for _ in revision.files[len(documents) :]]
+        editors = [_CocoEditor(document, revision) for document in documents]
     else:
-        origin = revision.origin if revision.dataset.records is not None else None
-        files = origin.files if origin and origin.format in _FORMATS else ()
-        origins = [_CocoDocument.read(file) for file in files]
-        editors = [_new_document(revision, output, origins, numbered_attributes)]
-        output.carried_over = bool(origins)
+        editors = [_new_document(revision, output, numbered_attributes)]
     dropped = (record for record in revision.dropped if record[2] != UNKNOWN)
     gone = {id(editors[file].document.annotations[place]) for file, _photo, place in dropped}
     for file, photo in revision.dropped_photos:
         document = editors[file].document
-        gone |= set(map(id, (document.images[photo], *_annotations_of(document, document.images[photo]))))
+        gone |= set(map(id, (document.images[photo], *document.annotations_of(document.images[photo]))))
     shared = photo_level_columns(revision.dataset)
     for (file, photo), rows in revision.photos.items():
         editor, image = editors[file], editors[file].document.images[photo]
-        added = _edit_photo(revision, editor, image, rows, shared, origins)
+        added = editor.edit_photo(image, rows, shared)
         if (target := revision.moves_to(rows[0])) is not None:
-            moving = [old for old in _annotations_of(editor.document, image) if id(old) not in gone] + added
+            moving = [old for old in editor.document.annotations_of(image) if id(old) not in gone] + added
             renamed = image | {"file_name": revision.name_in(target, rows[0])}
             _copy_image(editor, editors[target], renamed, moving)
             gone |= set(map(id, (image, *moving)))
@@ -450,21 +466,16 @@ def write(revision: Revision, output: Output, numbered_attributes: bool = False)
         output.progress(done, len(editors))
 
 
-def _without_images(document: _CocoDocument) -> _Fields:
-    """Returns a copy of a document's fields, with no images and no annotations."""
-    return json.loads(json.dumps(document.fields | {"images": [], "annotations": []}))
-
-
-def _new_document(
-    revision: Revision, output: Output, origins: list[_CocoDocument], numbered_attributes: bool
-) -> _CocoEditor:
+def _new_document(revision: Revision, output: Output, numbered_attributes: bool) -> _CocoEditor:
     """Starts a document with every image. Ids and unread fields come from the COCO source, if any."""
-    dataset = revision.dataset
+    dataset, origin = revision.dataset, revision.origin
+    files = origin.files if origin and origin.format in _FORMATS and dataset.records is not None else ()
+    origins, output.carried_over = [_CocoDocument.read(file) for file in files], bool(files)
     info = {"description": ". ".join(filter(None, (dataset.name, dataset.terms)))}
     fields = {"info": info, "licenses": [], "images": [], "annotations": [], "categories": []}
-    fields |= _without_images(origins[0]) if origins else {}
+    fields |= origins[0].without_images() if origins else {}
     fields = fields | {"attributes": fields.get("attributes", [])} if numbered_attributes else fields
-    editor = _CocoEditor(_CocoDocument(fields), revision)
+    editor = _CocoEditor(_CocoDocument(fields), revision, origins)
     output.use_relative_names(dataset.photos)
     for name in dataset.schema.categories:
         editor.category(name)["name"] = name
@@ -483,55 +494,16 @@ def _new_document(
     return editor
 
 
-def _edit_photo(
-    revision: Revision,
-    editor: _CocoEditor,
-    image: _Fields,
-    rows: list[int],
-    shared: set[str],
-    origins: list[_CocoDocument],
-) -> list[_Fields]:
-    """Puts a photo's changes into the document, and returns the annotations that were added."""
-    dataset, changed, added = revision.dataset, revision.changed, []
-    if changed.splits[rows[0]] and ("split" in image or revision.moves_to(rows[0]) is None):
-        image["split"] = dataset.splits[rows[0]]
-    for row in rows:
-        place = revision.records[row, 2]
-        annotation = editor.document.annotations[place] if place != UNKNOWN else {}
-        if place == UNKNOWN and changed.labels[row]:
-            image_id = image.setdefault("id", image.get("file_name"))
-            fields = {"image_id": image_id, "category_id": None, "iscrowd": 0}
-            wanted = dataset.ids[row] if dataset.has_source_ids else None
-            annotation = editor.add("annotations", fields | _unread_fields(dataset, row, origins), wanted)
-            added.append(annotation)
-        if changed.labels[row]:
-            editor.edit(annotation, row, new=place == UNKNOWN)
-        if changed.items[row]:
-            (image if "item" in shared or not annotation else annotation)["item"] = dataset.items[row]
-        for name in (name for name, mask in changed.columns.items() if mask[row]):
-            on_image = name not in _IMAGE_FIELDS and (name in shared or not annotation)
-            holder = image if on_image else annotation.setdefault("columns", {})
-            if str(holder.get(name, "")) != dataset.columns[name][row]:
-                holder[name] = dataset.columns[name][row]
-    return added
-
-
-def _unread_fields(dataset: Dataset, row: int, origins: list[_CocoDocument]) -> _Fields:
+def _unread_fields(dataset: Dataset, row: int, origins: Sequence[_CocoDocument]) -> _Fields:
     """Returns the fields of a row's source annotation that weren't read, to be passed on."""
     if not origins or dataset.records is None or dataset.records[row, 2] == UNKNOWN:
         return {}
     old = origins[dataset.records[row, 0]].annotations[dataset.records[row, 2]]
     fields = {name: value for name, value in old.items() if name not in _ANNOTATION_FIELDS}
-    if isinstance(attributes := old.get("attributes"), dict):
-        unread = {
-            n: v for n, v in attributes.items() if n in CVAT_FIELDS or not isinstance(v, bool | str | list)
-        }
-        fields |= {"attributes": unread} if unread else {}
-    return fields
-
-
-def _annotations_of(document: _CocoDocument, image: _Fields) -> list[_Fields]:
-    return [document.annotations[place] for place in document.by_image.get(_id_of(image), ())]
+    unread = {
+        name: value for name, value in fields_of(old.get("attributes")).items() if not is_label(name, value)
+    }
+    return fields | {"attributes": unread} if unread else fields
 
 
 def _copy_image(source: _CocoEditor, target: _CocoEditor, image: _Fields, annotations: list[_Fields]) -> None:

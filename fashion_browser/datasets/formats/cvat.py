@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from lxml import etree
 
+from fashion_browser.datasets import values, writing
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
@@ -28,24 +29,8 @@ from fashion_browser.datasets.reading.shapes import (
 from fashion_browser.datasets.reading.source import Source
 from fashion_browser.datasets.reading.xml import Element
 from fashion_browser.datasets.tables import printable
-from fashion_browser.datasets.values import (
-    Outcome,
-    RowError,
-    format_number,
-    label_key,
-    parse_box,
-    parse_number,
-    parse_size,
-    split_named,
-)
-from fashion_browser.datasets.writing import (
-    Output,
-    Revision,
-    attribute_texts,
-    given_points,
-    group_of,
-    size_of,
-)
+from fashion_browser.datasets.values import Outcome, RowError, label_key, parse_number
+from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import Box, Visibility
 from fashion_browser.translation import N_, _
@@ -109,10 +94,8 @@ def _coordinates(shape: Element) -> list[float]:
 
 def _read_box(shape: Element) -> Box | None:
     """Returns a box or, for a turned one, the upright box round it."""
-    box = parse_box([shape.get(corner) for corner in _CORNERS if corner in shape.attrib])
-    if not box or not (degrees := parse_number(shape.get("rotation", 0))):
-        return box
-    return turned_box(box, degrees, ((box.x1 + box.x2) / 2, (box.y1 + box.y2) / 2))
+    box = values.parse_box([shape.get(corner) for corner in _CORNERS if corner in shape.attrib])
+    return turned_box(box, degrees) if box and (degrees := parse_number(shape.get("rotation", 0))) else box
 
 
 def _read_ellipse(shape: Element) -> np.ndarray:
@@ -137,14 +120,14 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     for index, file in enumerate(source.files):
         root = _read_document(file)
         free_texts, images = _read_label_list(builder, root), root.findall("image")
-        splits = [split_named(image.get("subset", "")) or source.split_of(file) for image in images]
+        splits = [values.split_named(image.get("subset", "")) or source.split_of(file) for image in images]
         finder = builder.finder_for(source, file)
         paths = finder.locate([image.get("name", "") for image in images], splits)
         for record, (image, path, split) in enumerate(zip(images, paths, splits, strict=True)):
             if isinstance(path, RowError):
                 builder.report_at(file, image.sourceline, path, Outcome.NO_ROW)
                 continue
-            if size := parse_size(image.get("width"), image.get("height")):
+            if size := values.parse_size(image.get("width"), image.get("height")):
                 builder.sizes[path] = size
             rows = [row for row, shapes in _read_image(builder, image, path, file, free_texts)]
             for place, row in enumerate(rows or [Row(path)]):
@@ -158,13 +141,11 @@ def _read_image(
 ) -> list[tuple[Row, list[Element]]]:
     """Returns an image's annotations, each with its shapes."""
     annotations, loose = _group_shapes(image)
-    size = parse_size(image.get("width"), image.get("height"))
+    size = values.parse_size(image.get("width"), image.get("height"))
     builder.unread |= dict.fromkeys(s.tag for s in image if isinstance(s.tag, str) and s.tag not in _SHAPES)
-    rows = [
-        Row(path, file=file, line=shapes[0].sourceline, category=shapes[0].get("label", ""))
-        for shapes in annotations
-    ]
+    rows = [Row(path, file=file, line=shapes[0].sourceline) for shapes in annotations]
     for row, shapes in zip(rows, annotations, strict=True):
+        row.category = shapes[0].get("label", "")
         if shapes[0].tag == "box":
             row.box = builder.attempt(row, Outcome.NO_BOX, _read_box, shapes[0])
         if outlines := [shape for shape in shapes if shape.tag in _OUTLINES]:
@@ -178,10 +159,8 @@ def _read_image(
     if loose and not rows:
         rows, annotations = [Row(path, file=file, line=loose[0].sourceline)], [[]]
     for point in loose:
-        try:
+        with builder.reporting(file, point.sourceline, Outcome.NO_LANDMARKS):
             annotations[owner_of(*_named_points(point)[0][1:3], rows)].append(point)
-        except RowError as error:
-            builder.report_at(file, point.sourceline, error, Outcome.NO_LANDMARKS)
     for row, shapes in zip(rows, annotations, strict=True):
         builder.attempt(row, Outcome.NO_LANDMARKS, _read_points, row, shapes)
     return list(zip(rows, annotations, strict=True))
@@ -242,16 +221,16 @@ def _declare_labels(root: Element, dataset: Dataset) -> None:
     if (labels := root.find("meta//labels")) is None:
         return
     types = dict.fromkeys(map(printable, dataset.schema.categories), "any")
-    values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    texts: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     spelled = {label_key(label.findtext("name") or ""): label for label in labels.iterfind("label")}
     for shape in root.iterfind("image/*[@label]"):
         types.setdefault(shape.get("label"), "points" if shape.tag == "points" else "any")
         for each in shape.iterfind("attribute"):
-            values[shape.get("label"), each.get("name", "")][(each.text or "").strip()] = None
+            texts[shape.get("label"), each.get("name", "")][(each.text or "").strip()] = None
     for name, shape_type in types.items():
         if (key := label_key(name)) not in spelled:
             spelled[key] = xml.add_record(labels, "label", name=name, type=shape_type, attributes=None)
-    for (label, name), used in values.items():
+    for (label, name), used in texts.items():
         _declare_attribute(xml.child(spelled[label_key(label)], "attributes"), name, list(used))
 
 
@@ -327,7 +306,7 @@ def _add_images(root: Element, photos: list[Path], output: Output) -> None:
     names = list(map(output.photo_name, photos))
     frames = {name: frame for frame, name in enumerate(sorted(names))}
     for photo, name in zip(photos, names, strict=True):
-        xml.add(root, "image", id=frames[name], name=name, **size_of(photo))
+        xml.add(root, "image", id=frames[name], name=name, **writing.size_of(photo))
 
 
 def _edit_image(revision: Revision, image: Element, rows: list[int]) -> None:
@@ -350,7 +329,7 @@ def _edit_annotation(revision: Revision, row: int, image: Element, old: list[Ele
         shapes = shapes or [xml.add(image, "box")]
         if changed.boxes[row] or not shapes[0].attrib:
             shapes[0].attrib.pop("rotation", None)
-            shapes[0].attrib.update(dict(zip(_CORNERS, map(format_number, box), strict=True)))
+            shapes[0].attrib.update(dict(zip(_CORNERS, map(values.format_number, box), strict=True)))
     drawn = [shape for shape in old if shape.tag in _OUTLINES]
     shapes += _outline_shapes(image, outline) if changed.outlines[row] else drawn
     points = [shape for shape in old if shape.tag in ("skeleton", "points")]
@@ -391,41 +370,37 @@ def _outline_shapes(image: Element, outline: Outline | None) -> list[Element]:
         return [xml.add(image, "polygon", points=_points_text(each)) for each in outline.shapes]
     x1, y1, x2, y2 = map(int, outline.box)
     flat = outline.mask(*outline.runs["size"][::-1])[y1:y2, x1:x2].ravel()
-    runs = np.diff([0, *np.flatnonzero(np.diff(flat, prepend=0)), len(flat)])
-    return [
-        xml.add(image, "mask", rle=", ".join(map(str, runs)), left=x1, top=y1, width=x2 - x1, height=y2 - y1)
-    ]
+    text = ", ".join(map(str, np.diff([0, *np.flatnonzero(np.diff(flat, prepend=0)), len(flat)])))
+    return [xml.add(image, "mask", rle=text, left=x1, top=y1, width=x2 - x1, height=y2 - y1)]
 
 
 def _point_shapes(image: Element, dataset: Dataset, row: int, skeletons: list[Element]) -> list[Element]:
     """Returns the shapes of a row's points. A skeleton keeps its points, marked "outside" once gone."""
-    given = {label_key(name): (name, point) for name, point in given_points(dataset, row).items()}
-    inside = {
-        label_key(each.get("label", "")): each for shape in skeletons for each in shape.iterfind("points")
-    }
+    given = {label_key(name): (name, point) for name, point in writing.given_points(dataset, row).items()}
+    inside = {label_key(each.get("label", "")): each for shape in skeletons for each in shape.iter("points")}
     for key, shape in inside.items():
         shape.set("outside", "0" if key in given else "1")
-    grouped = {
-        key: xml.add(image, "points", label=name) for key, (name, _) in given.items() if key not in inside
-    }
-    for key, (_name, (x, y, shown)) in given.items():
-        shape = (inside | grouped)[key]
+    grouped = []
+    for key, (name, (x, y, shown)) in given.items():
+        if (shape := inside.get(key)) is None:
+            grouped.append(shape := xml.add(image, "points", label=name))
         shape.set("points", _points_text(np.array([(x, y)])))
         shape.set("occluded", str(int(shown == Visibility.HIDDEN)))
-    return [*skeletons, *grouped.values()]
+    return [*skeletons, *grouped]
 
 
 def _put_answers(revision: Revision, row: int, shapes: list[Element]) -> None:
     for index in revision.changed.groups_of(row):
+        group = revision.dataset.schema.groups[index].name
         for each in (each for shape in shapes for each in shape.findall("attribute")):
-            if group_of(each.get("name", ""), each.text or "") == revision.dataset.schema.groups[index].name:
+            if writing.group_of(each.get("name", ""), each.text or "") == group:
                 xml.remove(each)
-        for name, text in attribute_texts(revision.dataset, row, index).items():
+        for name, text in writing.attribute_texts(revision.dataset, row, index).items():
             xml.add(shapes[0], "attribute", text, name=name)
 
 
 def _points_text(points: np.ndarray) -> str:
-    return ";".join(f"{format_number(x)},{format_number(y)}" for x, y in points.tolist())
+    return ";".join(f"{values.format_number(x)},{values.format_number(y)}" for x, y in points.tolist())
 
 
 def _holds_labels(path: Path) -> bool:

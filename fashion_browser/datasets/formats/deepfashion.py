@@ -11,26 +11,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fashion_browser import garments
 from fashion_browser.datasets import values
 from fashion_browser.datasets.classes import match_attributes
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
+from fashion_browser.datasets.reading.builder import DatasetBuilder
 from fashion_browser.datasets.reading.files import filled_lines
 from fashion_browser.datasets.reading.frames import to_upright_pixels
-from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import Outcome, Problem, RowError
+from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.datasets.writing import Output, Revision
 from fashion_browser.errors import DatasetError
-from fashion_browser.garments import (
-    LANDMARKS,
-    TYPE_LANDMARKS,
-    AttributeGroup,
-    GarmentType,
-    LabelSchema,
-    Visibility,
-)
+from fashion_browser.garments import LANDMARKS, TYPE_LANDMARKS, GarmentType, LabelSchema, Visibility
 from fashion_browser.translation import N_, _
 
 TERMS = "DeepFashion (Liu et al. 2016): non-commercial research and education only."
@@ -57,26 +51,26 @@ def read_schema(folder: Path, group_names: Sequence[str]) -> tuple[LabelSchema, 
     types = sorted({number for name, number in attributes}, key=int)
     named = types == [str(number + 1) for number in range(len(group_names))]
     groups = tuple(
-        AttributeGroup(
+        garments.AttributeGroup(
             group_names[index] if named else f"group {number}" if len(types) > 1 else "attributes",
             tuple(name for name, its_type in attributes if its_type == number),
             exclusive=False,
         )
         for index, number in enumerate(types)
     )
-    garments = {name: _GARMENT_TYPES[number] for name, number in categories if number in _GARMENT_TYPES}
+    kinds = {name: _GARMENT_TYPES[number] for name, number in categories if number in _GARMENT_TYPES}
     order = np.argsort([int(number) for name, number in attributes], kind="stable")
-    return LabelSchema(tuple(name for name, number in categories), groups, garments), order
+    return LabelSchema(tuple(name for name, number in categories), groups, kinds), order
 
 
-def finished(dataset: Dataset, records: list[tuple[int, int]], problems: list[Problem]) -> Dataset:
-    """Completes what was read. The files only number the groups, so `options.labels` may name them."""
-    schema, declared = dataset.schema, (dataset.options.labels or LabelSchema()).groups
+def finished(builder: DatasetBuilder, dataset: Dataset, records: list[tuple[int, int]]) -> Dataset:
+    """Completes what was read. The files only number the groups, so the saved options may name them."""
+    schema, declared = dataset.schema, tuple(builder.groups.values())
     if [group.values for group in schema.groups] == [group.values for group in declared]:
         schema = replace(schema, groups=declared)
     places = np.array([(*record, 0) for record in records], np.int32).reshape(-1, 3)
-    dataset = replace(dataset, schema=schema, terms=TERMS, problems=tuple(problems), records=places)
-    return to_upright_pixels(dataset)
+    dataset = replace(dataset, schema=schema, terms=TERMS, options=builder.options, records=places)
+    return builder.with_remarks(to_upright_pixels(dataset))
 
 
 def garment_type(dataset: Dataset, row: int) -> GarmentType | None:
@@ -158,10 +152,6 @@ def _write_list(output: Output, name: Path, header: str, count: int, lines: Iter
     output.write_lines(name, chain((str(count), header), lines))
 
 
-def category_text(dataset: Dataset, row: int) -> str:
-    return str(0 if dataset.categories[row] == UNKNOWN else dataset.categories[row] + 1)
-
-
 def numbers_text(numbers: np.ndarray) -> str:
     """Returns numbers as a row's text, with zeros for what is missing."""
     return " ".join(map(values.format_number, np.nan_to_num(numbers).ravel().tolist()))
@@ -234,15 +224,14 @@ def _photo_names(files: dict[str, Path]) -> dict[str, tuple[Path, int]]:
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
-    files = _label_files(source)
+    builder, files = DatasetBuilder(source.name, options), _label_files(source)
     schema, order = _source_schema(source)
-    finder = PhotoFinder(options.photos or _root_of(source))
+    finder, names = builder.finder(options.photos or _root_of(source)), _photo_names(files)
     rows: dict[str, list[int]] = defaultdict(list)
-    paths, records, problems = list[Path](), [], []
-    names = _photo_names(files)
+    paths, records = list[Path](), []
     for record, (name, path) in enumerate(zip(names, finder.locate(list(names)), strict=True)):
         if isinstance(path, RowError):
-            problems.append(Problem.of(*names[name], path, Outcome.NO_ROW))
+            builder.report_at(*names[name], path, Outcome.NO_ROW)
         else:
             rows[name].append(len(paths))
             paths.append(path)
@@ -261,12 +250,10 @@ def read(source: Source, options: ReadOptions) -> Dataset:
             for row, item in enumerate(dataset.items):
                 rows[item].append(row)
         for number, name, text in _keyed_lines(file):
-            try:
+            with builder.reporting(file, number, Outcome.NO_LABEL):
                 for row in rows.get(name, ()):
                     readers[part](dataset, row, text)
-            except RowError as error:
-                problems.append(Problem.of(file, number, error, Outcome.NO_LABEL))
-    return finished(replace(dataset, options=options, notes=tuple(finder.notes)), records, problems)
+    return finished(builder, dataset, records)
 
 
 def _read_split(dataset: Dataset, row: int, text: str) -> None:
@@ -294,10 +281,7 @@ def _read_landmarks(dataset: Dataset, row: int, text: str) -> None:
     triples = fields[-3 * len(slots) :]
     if not set(triples[::3]) <= set(_VISIBILITIES):
         raise RowError(_("A landmark's visibility should be 0, 1 or 2"))
-    points = [
-        (values.parse_number(x), values.parse_number(y))
-        for x, y in zip(triples[1::3], triples[2::3], strict=True)
-    ]
+    points = [tuple(map(values.parse_number, triples[at + 1 : at + 3])) for at in range(0, len(triples), 3)]
     dataset.visibility[row] = Visibility.ABSENT
     for slot, code, point in zip(slots, triples[::3], points, strict=True):
         if _VISIBILITIES[code] != Visibility.ABSENT and any(point):
@@ -353,16 +337,14 @@ def write(revision: Revision, output: Output) -> None:
 
 def _list_files(revision: Revision, order: np.ndarray) -> dict[str, _ListFile]:
     dataset, changed = revision.dataset, revision.changed
-    never = np.zeros(len(dataset), bool)
+    never, numbers = np.zeros(len(dataset), bool), dataset.categories + 1
     return {
         "split": _ListFile(
             f"{'item_id  ' * any(dataset.items)}evaluation_status",
             changed.splits | changed.items | (revision.source is None),
             lambda row, _: f"{'_'.join(dataset.items[row].split())} {dataset.splits[row] or 'train'}".strip(),
         ),
-        "category": _ListFile(
-            "category_label", changed.categories, lambda row, _: category_text(dataset, row)
-        ),
+        "category": _ListFile("category_label", changed.categories, lambda row, _: str(numbers[row])),
         "box": _ListFile(
             "x_1  y_1  x_2  y_2",
             changed.boxes,

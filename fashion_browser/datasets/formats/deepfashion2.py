@@ -10,7 +10,7 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import list_of, read_json, start_of, text_of
+from fashion_browser.datasets.reading.files import fields_of, list_of, read_json, start_of, text_of
 from fashion_browser.datasets.reading.shapes import ALL_ABSENT, parse_outline, put_points
 from fashion_browser.datasets.reading.source import Source, find_per_photo
 from fashion_browser.datasets.values import Outcome, RowError, parse_box, split_in_path
@@ -60,12 +60,11 @@ def read(source: Source, options: ReadOptions) -> Dataset:
         try:
             if isinstance(path, RowError):
                 raise path
-            fields = read_json(file)
+            fields = fields_of(read_json(file))
         except (RowError, DatasetError) as error:
             cause = error if error is path else str(error).rpartition(";")[0] or error
             builder.report_at(file, None, cause, Outcome.NO_FILE)
             continue
-        fields = fields if isinstance(fields, dict) else {}
         keys = sorted((key for key in fields if re.fullmatch(r"item\d+", key)), key=lambda key: int(key[4:]))
         items = [(key[4:], fields | fields[key]) for key in keys if isinstance(fields[key], dict)]
         for number, item in items or [("", fields)]:

@@ -16,14 +16,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.formats.sheet.columns import Column, guess_roles, matching_heading
-from fashion_browser.datasets.formats.sheet.read import read_table
-from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
+from fashion_browser.datasets.formats.sheet.read import column_guesses, read_table
+from fashion_browser.datasets.options import Guesses, ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import line_of, list_of, read_json, records_in, start_of, text_of
+from fashion_browser.datasets.reading import files
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, role_of_field
+from fashion_browser.datasets.reading.files import fields_of, line_of, list_of, records_in, text_of
 from fashion_browser.datasets.reading.frames import SHARES
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_address, is_photo_name
 from fashion_browser.datasets.reading.shapes import (
@@ -32,19 +34,10 @@ from fashion_browser.datasets.reading.shapes import (
     owner_of,
     parse_outline,
     put_points,
-    turned_corners,
+    turned_box,
 )
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import (
-    Outcome,
-    RowError,
-    is_blank,
-    label_key,
-    parse_box,
-    parse_number,
-    parse_size,
-    split_named,
-)
+from fashion_browser.datasets.values import Outcome, RowError, label_key, parse_number
 from fashion_browser.errors import DatasetError
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import listed
@@ -53,6 +46,7 @@ _CATEGORY_NAMES = ("category", "label", "class", "garment", "type", "choice", "k
 _ALWAYS_EXPORTED = {"annotator", "annotation_id", "lead_time"}
 _BOOKKEEPING = {"id", "created_at", "updated_at", "agreement", "history", *_ALWAYS_EXPORTED}
 _GEOMETRY = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points", "rle")
+_TYPED = ("text", "number", "rating", "datetime")
 _LABEL_ROLES = ("category", "attribute", "tags")
 _RESULT_IN_CELL = re.compile(r'\[?\{.*"(original_width|choices|taxonomy|\w+labels)"\s*:', re.DOTALL)
 
@@ -87,8 +81,8 @@ class _Result(NamedTuple):
     @property
     def text(self) -> str:
         """What was typed, or the number that was picked."""
-        values = (self.value[key] for key in ("text", "number", "rating", "datetime") if key in self.value)
-        return "; ".join(text_of(each) for value in values for each in list_of(value))
+        typed = (self.value[key] for key in _TYPED if key in self.value)
+        return "; ".join(text_of(each) for value in typed for each in list_of(value))
 
 
 @dataclass
@@ -104,13 +98,13 @@ class _Task:
 
 def _holds_labels(path: Path) -> bool:
     if path.suffix.lower() == ".json":
-        start = start_of(path, 1_000_000)
+        start = files.start_of(path, 1_000_000)
         keys = set(re.findall(rb'"(\w+)"\s*:', start))
         if not re.match(rb"\W*?\[", start[:8]) and keys & {b"images", b"file_name", b"shapes"}:
             return False
         full = b"data" in keys and bool(keys & {b"annotations", b"completions", b"predictions"})
         return full or bool(keys & {b"from_name", b"annotation_id", b"original_width"})
-    if path.suffix.lower() != ".xlsx" and not re.search(rb'(?i)lead.?time|\{\s*"', start_of(path)):
+    if path.suffix.lower() != ".xlsx" and not re.search(rb'(?i)lead.?time|\{\s*"', files.start_of(path)):
         return False
     try:
         columns = read_table(path, None, preview=True).columns
@@ -131,7 +125,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     about_photos, answers = _controls_about_photos(tasks), []
     for file in source.files:
         in_file = [task for task in tasks if task.file == file]
-        splits = [split_named(_with_role(task, roles, "split")) or source.split_of(file) for task in in_file]
+        splits = [values.split_named(_with_role(t, roles, "split")) or source.split_of(file) for t in in_file]
         paths = builder.finder_for(source, file).locate([t.photo for t in in_file], splits)
         for task, path, split in zip(in_file, paths, splits, strict=True):
             if isinstance(path, RowError):
@@ -148,13 +142,12 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 
 def guess(source: Source, options: ReadOptions) -> Guesses:
     tasks, roles = _read_tasks(DatasetBuilder(source.name, options), source)
-    samples: dict[str, dict[str, None]] = defaultdict(dict)
+    cells = defaultdict(list)
     for task in tasks[:200]:
         pairs = [(r.control, text) for r in task.results for text in (*r.labels, *r.choices, r.text)]
         for name, text in (*task.data.items(), *pairs):
-            samples[name] |= dict.fromkeys([text] if text else [])
-    columns = (ColumnGuess(name, role, tuple(samples[name])[:4]) for name, role in roles.items())
-    return Guesses(source.format, options.encoding, tuple(columns))
+            cells[name].append(text)
+    return Guesses(source.format, options.encoding, column_guesses(roles, cells))
 
 
 # Tasks
@@ -166,7 +159,7 @@ def _read_tasks(builder: DatasetBuilder, source: Source) -> tuple[list[_Task], d
     for file in source.files:
         is_json = file.suffix.lower() == ".json"
         if is_json:
-            records = [(line_of(record), record) for record in records_in(list_of(read_json(file)))]
+            records = [(line_of(record), record) for record in records_in(list_of(files.read_json(file)))]
         else:
             table = read_table(file, builder.options.encoding)
             builder.notes += table.notes
@@ -223,7 +216,7 @@ def _recency(record: _Fields) -> tuple[bool, str, int]:
 def _full_task(file: Path, line: int | None, record: _Fields) -> _Task:
     if isinstance(record.get("task"), dict):  # Cloud storage has the task inside its labels.
         record = record["task"] | {"annotations": [record]}
-    data = record["data"] if isinstance(record.get("data"), dict) else {}
+    data = fields_of(record.get("data"))
     attempts = records_in(record.get("annotations") or record.get("completions"))
     done = [attempt for attempt in attempts if not (attempt.get("was_cancelled") or attempt.get("skipped"))]
     chosen = sorted(done or records_in(record.get("predictions")) or [{}], key=_recency)[-1]
@@ -291,7 +284,7 @@ def _flat_controls(
         for name in unsure
         if name not in data | controls | _BOOKKEEPING | {"split"}
     }
-    columns = [Column(name, values) for name, values in cells.items()]
+    columns = [Column(name, texts) for name, texts in cells.items()]
     if in_order:
         controls |= {c.heading for c in columns if c.named_role != "item" and not c.is_prose}
         return controls - _BOOKKEEPING, []
@@ -301,19 +294,17 @@ def _flat_controls(
 
 
 def _is_result(value: object) -> bool:
-    keys = ("original_width", "x", "points", "choices", "taxonomy", "text", "number", "rating", "datetime")
-    return isinstance(value, dict) and any(key in value for key in keys)
+    return bool(fields_of(value).keys() & {"original_width", "x", "points", "choices", "taxonomy", *_TYPED})
 
 
 def _flat_results(control: str, field: object) -> list[_Result]:
-    values = (value for value in list_of(field) if value)
-    return [_Result(control, value if isinstance(value, dict) else {"choices": [value]}) for value in values]
+    return [_Result(control, fields_of(value) or {"choices": [value]}) for value in list_of(field) if value]
 
 
 def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
     """Returns each field's and control's role. A question that always has one answer may be the category."""
-    roles = {name: "split" if name == "split" else "other" for task in tasks for name in task.data}
-    roles |= {name: "description" for name in roles if label_key(name) in ("description", "caption", "title")}
+    fields = dict.fromkeys(name for task in tasks for name in task.data)
+    roles = {name: "split" if name == "split" else role_of_field(name) for name in fields}
     results = [result for task in tasks for result in task.results]
     answers = defaultdict(list)
     for result in results:
@@ -330,7 +321,7 @@ def _roles(tasks: list[_Task], chosen: Mapping[str, str]) -> dict[str, str]:
         likely = [name for key in _CATEGORY_NAMES for name in single if label_key(name) == key]
         if not any(result.labels for result in results if not result.is_point):
             likely += list(single) if len(answers) == 1 else []
-            likely += [name for name, values in single.items() if Column(name, values).garment_share > 0.5]
+            likely += [name for name, texts in single.items() if Column(name, texts).garment_share > 0.5]
         roles |= dict.fromkeys([name for name in likely if name not in chosen][:1], "category")
     return roles | chosen
 
@@ -436,7 +427,9 @@ def _put_answers(
                 row.category = names[0]
             elif names and role in _LABEL_ROLES:
                 single = role != "tags" and len(names) == 1
-                attributes[result.control] = names[0] if single else [n for n in names if not is_blank(n)]
+                attributes[result.control] = (
+                    names[0] if single else [n for n in names if not values.is_blank(n)]
+                )
             elif names or result.text:
                 row.columns[result.control] = "; ".join(names) or result.text
         builder.put_attributes(row, attributes)
@@ -444,7 +437,7 @@ def _put_answers(
 
 def _put_shape(row: Row, value: _Fields) -> None:
     """Gives a row its box or outline, as shares of the photo's size. A result has hundredths of it."""
-    size = parse_size(value.get("original_width"), value.get("original_height"))
+    size = values.parse_size(value.get("original_width"), value.get("original_height"))
     if "rle" in value:
         row.outline = _brush(value["rle"], size)
     elif "points" in value:
@@ -454,14 +447,14 @@ def _put_shape(row: Row, value: _Fields) -> None:
         x, y = parse_number(value.get("x")), parse_number(value.get("y"))
         if "radiusX" in value:
             across, down = parse_number(value["radiusX"]), parse_number(value.get("radiusY"))
-            box = parse_box((x - across, y - down, x + across, y + down))
+            box = values.parse_box((x - across, y - down, x + across, y + down))
         else:
-            box = parse_box((x, y, value.get("width"), value.get("height")), sized=True)
+            box = values.parse_box((x, y, value.get("width"), value.get("height")), sized=True)
         if box:  # It turns about x and y, in pixels.
             across, down = size or (1, 1)
             degrees = parse_number(value.get("rotation") or 0)
-            corners = turned_corners(box.scaled(across, down), degrees, (x * across, y * down))
-            row.box = Outline.of_polygons([corners / (100 * across, 100 * down)]).box
+            turned = turned_box(box.scaled(across, down), degrees, (x * across, y * down))
+            row.box = turned.scaled(0.01 / across, 0.01 / down)
 
 
 def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
@@ -478,14 +471,14 @@ def _brush(packed: object, size: tuple[float, float] | None) -> Outline:
         length, word, sizes = take(32), take(5) + 1, [take(4) + 1 for _size in range(4)]
         if length != 4 * width * height or length > MOST_MASK_PIXELS:
             raise ValueError
-        values, start = np.zeros(length, np.uint8), 0
+        rgba, start = np.zeros(length, np.uint8), 0
         while start < length:
             repeated, count = take(1), take(sizes[take(2)]) + 1
-            values[start : start + count] = take(word) if repeated else [take(word) for _at in range(count)]
+            rgba[start : start + count] = take(word) if repeated else [take(word) for _at in range(count)]
             start += count
     except (TypeError, ValueError, OverflowError) as error:
         raise outline_error() from error
-    return Outline.of_mask(values[3::4].reshape(height, width) > 127, 0, 0, (width, height))
+    return Outline.of_mask(rgba[3::4].reshape(height, width) > 127, 0, 0, (width, height))
 
 
 _SUFFIXES = (".json", ".csv", ".tsv", ".xlsx")

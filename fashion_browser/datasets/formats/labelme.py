@@ -1,7 +1,6 @@
 """labelme, and AnyLabeling, which saves the same: a JSON file of shapes for each photo."""
 
 import base64
-import hashlib
 import io
 import math
 import os
@@ -21,8 +20,9 @@ from fashion_browser.datasets.dataset import Crowd, Dataset
 from fashion_browser.datasets.formats.format import Format
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
-from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
-from fashion_browser.datasets.reading.files import line_of, list_of, read_json, records_in, start_of, text_of
+from fashion_browser.datasets.reading import files
+from fashion_browser.datasets.reading.builder import DatasetBuilder, Row, is_label
+from fashion_browser.datasets.reading.files import fields_of, line_of, list_of, text_of
 from fashion_browser.datasets.reading.photos import is_photo_name, plain_name
 from fashion_browser.datasets.reading.shapes import (
     MOST_MASK_PIXELS,
@@ -36,12 +36,11 @@ from fashion_browser.datasets.reading.source import (
     Source,
     files_in,
     find_per_photo,
-    pasted_pictures,
     subfolders,
+    unpacked_picture,
 )
 from fashion_browser.datasets.values import Outcome, RowError
 from fashion_browser.errors import DatasetError
-from fashion_browser.files import write_atomically
 from fashion_browser.translation import N_, _
 from fashion_browser.wording import listed
 
@@ -63,7 +62,7 @@ class _LabelmeFile(NamedTuple):
 
 
 def _is_label_file(file: Path) -> bool:
-    start = start_of(file)
+    start = files.start_of(file)
     return bool(re.match(rb"\W*\{", start) and re.search(rb'"(imagePath|imageData|shape_type)"\s*:', start))
 
 
@@ -83,9 +82,9 @@ def _folders_with_labels(folder: Path, depth: int) -> Iterator[Path]:
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder, root = DatasetBuilder(source.name, options), options.photos or source.path
-    files = source.files_in_folders(".json")
-    contents = [_read_file(builder, file) for file in files]
-    places = [file.relative_to(source.path) for file in files]
+    paths = source.files_in_folders(".json")
+    contents = [_read_file(builder, file) for file in paths]
+    places = [file.relative_to(source.path) for file in paths]
     splits = list(map(values.split_in_path, places))
     names = [
         _photo_name(root / place.parent, content.photo_name) if content else ""
@@ -93,14 +92,13 @@ def read(source: Source, options: ReadOptions) -> Dataset:
     ]
     photos, unlabelled = builder.finder(root).pair_label_files(places, names, splits)
     flagged = []
-    for file, content, photo, split in zip(files, contents, photos, splits, strict=True):
+    for file, content, photo, split in zip(paths, contents, photos, splits, strict=True):
         if not content:
             continue
-        try:
-            if isinstance(photo, RowError):
-                photo = _embedded_photo(builder, file, content, photo)
-        except RowError as error:
-            builder.report_at(file, None, error, Outcome.NO_FILE)
+        if isinstance(photo, RowError):
+            photo = _embedded_photo(builder, file, content) or photo
+        if isinstance(photo, RowError):
+            builder.report_at(file, None, photo, Outcome.NO_FILE)
             continue
         builder.sizes |= {photo: content.size} if content.size else {}
         bare = Row(photo, file=file, split=split)
@@ -122,7 +120,7 @@ def read(source: Source, options: ReadOptions) -> Dataset:
 def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
     """Returns None for a damaged file, which is reported, and for JSON of another kind."""
     try:
-        fields = read_json(file)
+        fields = files.read_json(file)
     except DatasetError as error:
         cause = _("It is not valid JSON ({error})").format(error=error.__cause__ or error)
         builder.report_at(file, None, cause, Outcome.NO_FILE)
@@ -133,13 +131,13 @@ def _read_file(builder: DatasetBuilder, file: Path) -> _LabelmeFile | None:
         plain_name(text_of(fields.get("imagePath"))),
         bool(fields.get("imageData")),
         values.parse_size(fields.get("imageWidth"), fields.get("imageHeight")),
-        records_in(fields.get("shapes")),
+        files.records_in(fields.get("shapes")),
         _flags(fields),
     )
 
 
 def _flags(fields: dict[str, Any]) -> dict[str, bool]:
-    flags = fields["flags"] if isinstance(fields.get("flags"), dict) else {}
+    flags = fields_of(fields.get("flags"))
     return {name: flag is True for name, flag in flags.items() if name not in _NO_GARMENTS}
 
 
@@ -148,20 +146,15 @@ def _photo_name(folder: Path, written: str) -> str:
     return str(folder / written) if os.path.isfile(folder / written) else written.rpartition("/")[2]  # noqa: PTH113
 
 
-def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelmeFile, error: RowError) -> Path:
-    """Returns the photo inside a label file, unpacked into the cache. Raises `error` if there is none."""
-    if not content.embeds_photo:
-        raise error
-    try:
-        data = base64.b64decode(read_json(file)["imageData"])
-    except (ValueError, TypeError):
-        raise error from None
-    name = Path(content.photo_name).name if is_photo_name(content.photo_name) else f"{file.stem}.jpg"
-    photo = pasted_pictures() / hashlib.sha256(data).hexdigest()[:16] / re.sub(r"[^\w. -]", "_", name)[-100:]
-    if not photo.is_file():
-        write_atomically(photo, data)
-    builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
-    return photo
+def _embedded_photo(builder: DatasetBuilder, file: Path, content: _LabelmeFile) -> Path | None:
+    """Returns the photo inside a label file, if any, unpacked into the cache."""
+    with suppress(ValueError, TypeError):
+        if content.embeds_photo:
+            data = base64.b64decode(files.read_json(file)["imageData"])
+            name = Path(content.photo_name).name if is_photo_name(content.photo_name) else f"{file.stem}.jpg"
+            builder.notes.append(_("Where a photo is missing, the copy inside its label file is taken."))
+            return unpacked_picture(data, re.sub(r"[^\w. -]", "_", name)[-100:])
+    return None
 
 
 def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelmeFile) -> list[Row]:
@@ -180,17 +173,14 @@ def _read_shapes(builder: DatasetBuilder, bare: Row, content: _LabelmeFile) -> l
     for shapes in grouped.values():
         category = text_of(shapes[0].get("label"))
         row = replace(bare, line=line_of(shapes[0]), category=category, answers={}, columns={})
-        try:
+        with builder.reporting(row.file or row.path, row.line, Outcome.NO_ROW):
             _put_shapes(row, shapes, content.size)
-        except RowError as error:
-            builder.report(row, error, Outcome.NO_ROW)
-            continue
-        if row.category in _NO_GARMENTS:
-            builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
-            continue
-        _put_labels(builder, row, shapes)
-        row_of_group.setdefault(_group(shapes[0]), len(rows))
-        rows.append(row)
+            if row.category in _NO_GARMENTS:
+                builder.crowds[row.path].append(Crowd(row.category, row.box, row.outline))
+                continue
+            _put_labels(builder, row, shapes)
+            row_of_group.setdefault(_group(shapes[0]), len(rows))
+            rows.append(row)
     if points and not rows:  # Each group of points is then an annotation.
         row_of_group = {group: at for at, group in enumerate(dict.fromkeys(map(_group, points)))}
         rows = [replace(bare, answers={}, columns={}) for _group_id in row_of_group]
@@ -251,9 +241,8 @@ def _put_labels(builder: DatasetBuilder, row: Row, shapes: list[_Shape]) -> None
     flags: dict[str, bool] = {}
     for shape in shapes:
         flags |= {name: flag or flags.get(name, False) for name, flag in _flags(shape).items()}
-        if isinstance(attributes := shape.get("attributes"), dict):
-            labels = {name: each for name, each in attributes.items() if isinstance(each, bool | str | list)}
-            builder.put_attributes(row, labels)
+        attributes = fields_of(shape.get("attributes"))
+        builder.put_attributes(row, {name: each for name, each in attributes.items() if is_label(name, each)})
         if description := text_of(shape.get("description")):
             row.columns["description"] = description
         row.model_labelled |= isinstance(shape.get("score"), float)
@@ -266,18 +255,14 @@ def _put_keypoints(
     """Gives each point to its group's row or, without one, to the row that it lies in."""
     named: dict[int, dict[str, list[float]]] = defaultdict(dict)
     for shape in points:
-        try:
+        with builder.reporting(rows[0].file or rows[0].path, line_of(shape), Outcome.NO_LANDMARKS):
             corners, label = _corners(shape).tolist(), text_of(shape.get("label"))
             (x, y), group = corners[0], _group(shape)
-            owner = row_of_group[group] if group in row_of_group else owner_of(x, y, rows)
-        except RowError as error:
-            builder.report_at(rows[0].file or rows[0].path, line_of(shape), error, Outcome.NO_LANDMARKS)
-            continue
-        for x, y in corners:
-            name = label if label not in named[owner] else f"{label} {len(named[owner]) + 1}"
-            named[owner][name] = [x, y, 2]
-    for owner, by_name in named.items():
-        put_points(rows[owner], tuple(by_name), [number for point in by_name.values() for number in point])
+            owner = named[row_of_group[group] if group in row_of_group else owner_of(x, y, rows)]
+            for x, y in corners:
+                owner[f"{label} {len(owner) + 1}" if label in owner else label] = [x, y, 2]
+    for index, by_name in named.items():
+        put_points(rows[index], tuple(by_name), [number for point in by_name.values() for number in point])
 
 
 def _put_photo_flags(builder: DatasetBuilder, flagged: list[tuple[Row, dict[str, bool]]]) -> None:

@@ -127,8 +127,7 @@ def _read_box(fields: dict[str, Element], first: int) -> Box | None:
         return None
     texts = map(fields["robndbox"].findtext, ("cx", "cy", "w", "h", "angle"))
     x, y, width, height, angle = map(values.parse_number, texts)
-    box = Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
-    return turned_box(box, math.degrees(angle), (x, y))
+    return turned_box(Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2), math.degrees(angle))
 
 
 def _read_outline(element: Element) -> Outline | None:
@@ -279,11 +278,11 @@ def _edit_file(revision: Revision, root: Element, rows: list[int]) -> None:
             xml.add(element, tag, (dataset.columns[tag][row] if tag in dataset.columns else "") or usual)
         if changed.boxes[row] or changed.outlines[row]:
             _put_box(element, dataset.box(row), _first_pixel(root))
-        for polygon in element.findall("polygon") if changed.outlines[row] else ():
-            xml.remove(polygon)
+        if changed.outlines[row]:
+            xml.remove(*element.findall("polygon"))
         for group in changed.groups_of(row):
             _put_answer(xml.child(element, "attributes"), dataset, row, group)
-        xml.remove(xml.child(element, "model_labelled"))
+        xml.remove(*element.findall("model_labelled"))
         if dataset.model_labelled[row]:
             xml.add(element, "model_labelled", 1)
 
@@ -291,9 +290,9 @@ def _edit_file(revision: Revision, root: Element, rows: list[int]) -> None:
 def _put_box(element: Element, box: Box | None, first: int) -> None:
     """Writes whole pixels, since VOC's readers call int()."""
     element.tag = "object" if box else _BOXLESS
-    xml.remove(xml.child(element, "robndbox"))
+    xml.remove(*element.findall("robndbox"))
     if not box:
-        xml.remove(xml.child(element, "bndbox"))
+        xml.remove(*element.findall("bndbox"))
         return
     x1, y1, x2, y2 = map(round, box)
     for tag, number in zip(_CORNERS, (x1 + first, y1 + first, max(x2, x1 + 1), max(y2, y1 + 1)), strict=True):

@@ -1,7 +1,8 @@
 """Builds a Dataset from rows whose labels are names, as every reader finds them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -9,22 +10,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.answers import FLAG_GROUP, Answer, is_one_of_many
 from fashion_browser.datasets.dataset import UNKNOWN, Crowd, Dataset, Keypoints, unique_ids
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.outline import Outline
+from fashion_browser.datasets.reading.files import list_of
 from fashion_browser.datasets.reading.frames import Size, to_upright_pixels
 from fashion_browser.datasets.reading.photos import PhotoFinder
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import (
-    Outcome,
-    Problem,
-    RowError,
-    is_blank,
-    is_placeholder,
-    label_key,
-    tidy,
-)
+from fashion_browser.datasets.values import Outcome, Problem, RowError, label_key
 from fashion_browser.garments import AttributeGroup, Box, LabelSchema, Visibility
 from fashion_browser.translation import _
 from fashion_browser.wording import listed, plural
@@ -67,7 +62,7 @@ class LabelNames:
         keys = {name: label_key(name) for name in (*declared, *counts)}
         spellings: dict[str, str] = {}
         for name in sorted(keys, key=lambda name: (-counts[name], name)):
-            spellings.setdefault(keys[name], tidy(name))
+            spellings.setdefault(keys[name], values.tidy(name))
         self.spelling = {name: spellings[key] for name, key in keys.items()}
         self.declared = dict.fromkeys(self.spelling[name] for name in declared)
         self.names = tuple(self.declared | dict.fromkeys(spellings[key] for key in sorted(spellings)))
@@ -152,6 +147,14 @@ class DatasetBuilder:
     def report_at(self, file: Path, line: int | None, cause: object, outcome: Outcome) -> None:
         self.problems.append(Problem.of(file, line, cause, outcome))
 
+    @contextmanager
+    def reporting(self, file: Path, line: int | None, outcome: Outcome) -> Iterator[None]:
+        """Reports the RowError that ends the block, if any."""
+        try:
+            yield
+        except RowError as error:
+            self.report_at(file, line, error, outcome)
+
     def report(self, row: Row, cause: object, outcome: Outcome) -> None:
         """Records a problem, with the annotation's id, which helps in a file that is one long line."""
         if row.id:
@@ -168,11 +171,11 @@ class DatasetBuilder:
             self.report(row, error, outcome)
             return None
 
-    def put_attributes(self, row: Row, attributes: Mapping[str, object]) -> None:
+    def put_attributes(self, row: Row, attributes: Mapping[str, Any]) -> None:
         """Sets a row's attributes: a text is one of many, a list any number, and a boolean a flag."""
         for name, value in attributes.items():
             group, colon, flag = name.partition(":")
-            if name in CVAT_FIELDS or not isinstance(value, bool | str | list):
+            if not is_label(name, value):
                 self.unread |= dict.fromkeys([name] * bool(value))
             elif isinstance(value, bool) or (colon and value == "__undefined__"):
                 group, flag = (group, flag) if colon and flag.strip() else (FLAG_GROUP, name)
@@ -180,14 +183,13 @@ class DatasetBuilder:
                 present, unknown = row.answers.get(group, Answer())
                 doubtful = isinstance(value, str)
                 row.answers[group] = Answer(present + (flag,) * (value is True), unknown + (flag,) * doubtful)
-            elif isinstance(value, list) or value == "NA" or not is_blank(value):
+            elif isinstance(value, list) or value == "NA" or not values.is_blank(value):
                 self.declare(name, (), exclusive=isinstance(value, str))
-                values = map(str, value) if isinstance(value, list) else [value]
-                row.answers[name] = Answer(tuple(filter(str.strip, values)))
+                row.answers[name] = Answer(tuple(filter(str.strip, map(str, list_of(value)))))
 
-    def declare(self, name: str, values: Sequence[str], exclusive: bool = False) -> None:
+    def declare(self, name: str, names: Sequence[str], exclusive: bool = False) -> None:
         group = self.groups.get(name) or AttributeGroup(name, (), exclusive)
-        new = tuple(value for value in dict.fromkeys(values) if value not in group.values)
+        new = tuple(value for value in dict.fromkeys(names) if value not in group.values)
         self.groups[name] = replace(group, values=group.values + new) if new else group
 
     def build(self) -> Dataset:
@@ -201,6 +203,7 @@ class DatasetBuilder:
         self._fill_coordinates(dataset)
         has_ids = any(row.id for row in rows)
         headings = dict.fromkeys(heading for row in rows for heading in row.columns)
+        roles = {heading: role_of_field(heading) for heading in headings} | self.options.roles
         dataset = replace(
             with_attributes(dataset, rows, self.groups),
             ids=unique_ids(dataset.paths, (row.id for row in rows)) if has_ids else dataset.ids,
@@ -210,7 +213,7 @@ class DatasetBuilder:
             splits=[row.split for row in rows],
             items=[row.item for row in rows],
             columns={heading: [row.columns.get(heading, "") for row in rows] for heading in headings},
-            description_columns=tuple(filter(self._is_description, headings)),
+            description_columns=tuple(heading for heading in headings if roles[heading] == "description"),
             crowds={path: tuple(crowds) for path, crowds in self.crowds.items()},
             supercategories={spelling[n]: s for n, s in self.supercategories.items() if n in spelling},
             unread=tuple(self.unread),
@@ -218,19 +221,18 @@ class DatasetBuilder:
             records=np.array([row.record for row in rows], np.int32).reshape(-1, 3),
         )
         dataset = to_upright_pixels(dataset, self.sizes, lambda at, *problem: self.report(rows[at], *problem))
-        found = (note for finder in self._finders.values() for note in finder.notes)
-        notes = dict.fromkeys((*found, *self.notes, *dataset.notes, *_rare_tags_note(dataset)))
-        return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
+        return self.with_remarks(dataset, *_rare_tags_note(dataset))
 
-    def _is_description(self, heading: str) -> bool:
-        """Returns whether a column is prose: by its role, or by its name where it has none."""
-        by_name = "description" if label_key(heading) in ("description", "caption", "title") else "other"
-        return self.options.roles.get(heading, by_name) == "description"
+    def with_remarks(self, dataset: Dataset, *last_notes: str) -> Dataset:
+        """Returns the dataset with the problems and notes that were collected."""
+        found = (note for finder in self._finders.values() for note in finder.notes)
+        notes = dict.fromkeys((*found, *self.notes, *dataset.notes, *last_notes))
+        return replace(dataset, problems=tuple(self.problems), notes=tuple(notes))
 
     def _category_names(self) -> LabelNames:
         counts = Counter(row.category for row in self.rows)
         named = {name for name in (*self.categories, *counts) if label_key(name)}
-        skipped = set() if self.options.keep_placeholders else set(filter(is_placeholder, named))
+        skipped = set() if self.options.keep_placeholders else set(filter(values.is_placeholder, named))
         if self.options.labels and NO_CATEGORY not in self.options.labels.categories:
             named.discard(NO_CATEGORY)
         skipped &= named
@@ -255,6 +257,16 @@ class DatasetBuilder:
                 dataset.landmarks[index, slots] = points[:, :2]
                 dataset.visibility[index, slots] = points[:, 2]
         dataset.landmarks[dataset.visibility <= Visibility.ABSENT] = np.nan
+
+
+def is_label(name: str, value: object) -> bool:
+    """Returns whether an attribute is a label, and not a number or one of CVAT's own fields."""
+    return name not in CVAT_FIELDS and isinstance(value, bool | str | list)
+
+
+def role_of_field(name: str) -> str:
+    """Returns the role of a field of text that the user gave none."""
+    return "description" if label_key(name) in ("description", "caption", "title") else "other"
 
 
 def _rare_tags_note(dataset: Dataset) -> list[str]:

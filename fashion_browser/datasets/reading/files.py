@@ -110,10 +110,13 @@ def records_in(value: object) -> list[dict[str, Any]]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 
 
+def fields_of(value: object) -> dict[str, Any]:
+    """Returns what should be an object, or an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
 def text_of(value: object) -> str:
     """Returns a JSON value as text: "7" for 7, 7.0 and "7", and "" for null."""
-    if type(value) is int:
-        return str(value)
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value).strip()

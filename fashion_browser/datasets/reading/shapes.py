@@ -71,16 +71,12 @@ def _run_lengths(text: str) -> np.ndarray:
     return lengths
 
 
-def turned_corners(box: Box, degrees: float, centre: tuple[float, float]) -> np.ndarray:
-    """Returns a box's corners after a clockwise turn."""
+def turned_box(box: Box, degrees: float, centre: tuple[float, float] | None = None) -> Box:
+    """Returns the upright box round one that is turned clockwise, by default about its middle."""
     cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     corners = np.array([(box.x1, box.y1), (box.x2, box.y1), (box.x2, box.y2), (box.x1, box.y2)])
-    return (corners - centre) @ np.array([(cos, sin), (-sin, cos)]) + centre
-
-
-def turned_box(box: Box, degrees: float, centre: tuple[float, float]) -> Box:
-    """Returns the upright box round one that is turned clockwise."""
-    return Outline.of_polygons([turned_corners(box, degrees, centre)]).box
+    pivot = np.array(centre or corners.mean(axis=0))
+    return Outline.of_polygons([(corners - pivot) @ np.array([(cos, sin), (-sin, cos)]) + pivot]).box
 
 
 def default_point_names(count: int) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A dataset's label files, and listing the folders in which they are looked for."""
 
+import hashlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.values import split_in_name, split_of_folder
+from fashion_browser.files import write_atomically
 from fashion_browser.imaging.formats import PHOTO_SUFFIXES
 from fashion_browser.locations import cache_dir
 
@@ -80,8 +82,16 @@ def files_in(folder: Path, suffix: str) -> list[Path]:
 
 
 def pasted_pictures() -> Path:
-    """Returns the folder into which the pictures inside workbooks are unpacked."""
+    """Returns the folder into which the pictures inside label files are unpacked."""
     return cache_dir() / "pasted"
+
+
+def unpacked_picture(data: bytes, name: str) -> Path:
+    """Saves a picture from inside a label file in a folder named by its hash, and returns its path."""
+    path = pasted_pictures() / hashlib.sha256(data).hexdigest()[:20] / name
+    if not path.is_file():
+        write_atomically(path, data)
+    return path
 
 
 def is_part(folder: Path) -> bool:

@@ -9,6 +9,7 @@ from itertools import islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.answers import FLAG_GROUP, NOTHING, SEPARATORS, Answer, code_words, read_list
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.formats.sheet.columns import (
@@ -31,18 +32,7 @@ from fashion_browser.datasets.options import ColumnGuess, Guesses, ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Landmarks, Row
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name, photo_names
 from fashion_browser.datasets.reading.source import Source
-from fashion_browser.datasets.values import (
-    Outcome,
-    RowError,
-    is_blank,
-    parse_box,
-    parse_number,
-    parse_size,
-    parse_split,
-    split_in_path,
-    split_named,
-    tidy,
-)
+from fashion_browser.datasets.values import Outcome, RowError, is_blank, parse_box, parse_number, tidy
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LANDMARKS, AttributeGroup, Box, Visibility
 from fashion_browser.translation import _
@@ -95,31 +85,33 @@ def merit(path: Path, options: ReadOptions, finder: PhotoFinder) -> SheetMerit |
 
 
 def guess(source: Source, options: ReadOptions) -> Guesses:
-    layout = read_layouts(source, options, DatasetBuilder(source.name, options))[0]
-    columns = []
-    for heading, role in layout.roles.items():
-        values = filter(None, map(tidy, dict.fromkeys(layout.table.columns[heading])))
-        columns.append(ColumnGuess(heading, role, tuple(islice(values, _SAMPLES_SHOWN))))
-    return Guesses(source.format, (layout.table.encoding or "").removesuffix("_sig") or None, tuple(columns))
+    layout = read_layouts(source, DatasetBuilder(source.name, options))[0]
+    encoding = (layout.table.encoding or "").removesuffix("_sig") or None
+    return Guesses(source.format, encoding, column_guesses(layout.roles, layout.table.columns))
 
 
-def read_layouts(source: Source, options: ReadOptions, builder: DatasetBuilder) -> list["Layout"]:
+def column_guesses(roles: Mapping[str, str], cells: Mapping[str, Iterable[str]]) -> tuple[ColumnGuess, ...]:
+    samples = {heading: filter(None, map(tidy, dict.fromkeys(cells[heading]))) for heading in roles}
+    return tuple(ColumnGuess(h, role, tuple(islice(samples[h], _SAMPLES_SHOWN))) for h, role in roles.items())
+
+
+def read_layouts(source: Source, builder: DatasetBuilder) -> list["Layout"]:
     """Returns each file's layout. Files with the same headings, one a split, are guessed as one sheet."""
     finders = [builder.finder_for(source, file) for file in source.files]
-    tables = list(map(read_table, source.files, repeat(options.encoding), finders))
+    tables = list(map(read_table, source.files, repeat(builder.options.encoding), finders))
     roles: dict[tuple[str, ...], dict[str, str]] = {}
     for table, finder in sorted(zip(tables, finders, strict=True), key=lambda pair: -len(pair[0].headings)):
         if (headings := tuple(table.headings)) not in roles:
             alike = [other for other in tables if other.headings == table.headings]
             columns = {h: [cell for other in alike for cell in other.columns[h]] for h in headings}
             known = {h: role for earlier in roles.values() for h, role in earlier.items()}
-            roles[headings] = guess_roles(columns, known | options.roles, finder)
+            roles[headings] = guess_roles(columns, known | builder.options.roles, finder)
     return [Layout(table, roles[tuple(table.headings)]) for table in tables]
 
 
 def read(source: Source, options: ReadOptions) -> Dataset:
     builder = DatasetBuilder(source.name, options)
-    layouts, by_product = read_layouts(source, options, builder), []
+    layouts, by_product = read_layouts(source, builder), []
     for index, (file, layout) in enumerate(zip(source.files, layouts, strict=True)):
         finder = builder.finder_for(source, file)
         _check_layout(layout, file, finder)
@@ -195,18 +187,16 @@ def _read_rows(
     named = []  # Each photo's record, its index in the row, its name and its split.
     for record, written in table.body.items():
         cells = layout.cells(record)
-        split = split_named(layout.cell(cells, "split")) or source.split_of(file)
-        photos = layout.photos(cells)
+        split = values.split_named(layout.cell(cells, "split")) or source.split_of(file)
+        photos = [name for _column, name in layout.photos(cells)]
         if by_product:
-            photos = [
-                (at, name) for at, code in photos for name in [*map(str, finder.views_of(code))] or [code]
-            ]
+            photos = [name for code in photos for name in [*map(str, finder.views_of(code))] or [code]]
         if table.worksheet is None and "".join(written[width:]).strip():
             cause = _("The row has more cells than the header's {count}, perhaps from a “{mark}” in a name")
             cause = cause.format(count=width, mark=table.delimiter)
             builder.report_at(file, table.lines[record], cause, Outcome.NO_ROW)
         elif photos or not layout.is_shop:  # A variant needs no photo.
-            named += [(record, at, name, split) for at, (_column, name) in enumerate(photos or [(0, "")])]
+            named += [(record, at, name, split) for at, name in enumerate(photos or [""])]
     taken = set()
     paths = finder.locate([each[2] for each in named], [each[3] for each in named], addresses=layout.is_shop)
     folder_splits = _splits_by_folder(paths, finder.root)
@@ -230,9 +220,8 @@ def _read_rows(
 def _splits_by_folder(paths: list[Path | RowError], root: Path) -> dict[Path, str]:
     """Returns the split that each photo's folder is named for, unless all are in one, which is no split."""
     photos = {path.parent: path for path in paths if isinstance(path, Path)}
-    splits = {
-        f: split_in_path(path.relative_to(root)) for f, path in photos.items() if f.is_relative_to(root)
-    }
+    inside = (path for path in photos.values() if path.is_relative_to(root))
+    splits = {path.parent: values.split_in_path(path.relative_to(root)) for path in inside}
     return splits if len(set(splits.values()) - {""}) > 1 else {}
 
 
@@ -242,7 +231,8 @@ def _read_labels(builder: DatasetBuilder, row: Row, cells: list[str], layout: "L
     row.item, row.answers = layout.item(row.record[1], cells), layout.answers(cells)
     row.columns = {heading: cells[column].strip() for heading, column in layout.text_columns.items()}
     row.model_labelled = layout.cell(cells, "model_labelled").casefold() in YES
-    row.split = builder.attempt(row, Outcome.NO_SPLIT, parse_split, layout.cell(cells, "split")) or row.split
+    split = layout.cell(cells, "split")
+    row.split = builder.attempt(row, Outcome.NO_SPLIT, values.parse_split, split) or row.split
     row.box = builder.attempt(row, Outcome.NO_BOX, coordinates.box, cells)
     row.landmarks = builder.attempt(row, Outcome.NO_LANDMARKS, coordinates.landmarks, cells)
     row.id = layout.cell(cells, "annotation_id")
@@ -258,8 +248,8 @@ class FlagColumn(NamedTuple):
     no: str  # Empty in a column of ticks, where an empty cell means no.
 
     @classmethod
-    def of(cls, column: int, values: Sequence[str]) -> "FlagColumn":
-        words = [value.strip() for value in dict.fromkeys(values)]
+    def of(cls, column: int, cells: Sequence[str]) -> "FlagColumn":
+        words = [cell.strip() for cell in dict.fromkeys(cells)]
         no = next((word for word in words if word.casefold() in NO), "")
         default = {"0": "1", "false": "true"}.get(no, "yes")
         return cls(column, next((word for word in words if word.casefold() in YES), default), no)
@@ -279,11 +269,11 @@ class Layout:
         self.text_columns: dict[str, int] = {}  # Those that become the dataset's `columns`.
         pictured, one_hot = {at for _record, at in table.pictures}, len(self.with_role("category")) > 1
         for at, (heading, role) in enumerate(roles.items()):
-            values, name = table.columns[heading], group_name(heading)
+            cells, name = table.columns[heading], group_name(heading)
             if role == "category" and one_hot:
-                self.class_flags[heading] = FlagColumn.of(at, values)
-            elif role == "attribute" and is_flag_column(values):
-                self.flags[name] = FlagColumn.of(at, values)
+                self.class_flags[heading] = FlagColumn.of(at, cells)
+            elif role == "attribute" and is_flag_column(cells):
+                self.flags[name] = FlagColumn.of(at, cells)
             elif role in ("attribute", "tags"):
                 taken = any(group.name == name for group in self.groups)
                 self.groups[AttributeGroup(heading if taken else name, (), role == "attribute")] = at
@@ -291,15 +281,14 @@ class Layout:
                 self.columns[role] = at
             # An item's code stays under its heading too, so that it can be shown and split by.
             is_text = role in ("other", "description") or (role == "item" and heading.lower() != "item")
-            if is_text and at not in pictured and (tidy(table.rows[table.header][at]) or any(values)):
+            if is_text and at not in pictured and (tidy(table.rows[table.header][at]) or any(cells)):
                 self.text_columns[heading] = at
         taken = any(group.name == FLAG_GROUP for group in self.groups)
         self.flag_group = AttributeGroup("flags" if taken else FLAG_GROUP, tuple(self.flags), exclusive=False)
         self.photo_columns = self.with_role("photo") + self.with_role("more_photos")
-        self.coordinates = Coordinates(self.columns, list(table.columns.values()))
-        self.code_words = {
-            at: code_words(set(table.columns[self.headings[at]])) for at in self.groups.values()
-        }
+        self._cells = list(table.columns.values())  # By column.
+        self.coordinates = Coordinates(self.columns, self._cells)
+        self.code_words = {at: code_words(set(self._cells[at])) for at in self.groups.values()}
         self.inherited = dict(table.merged)  # The record that a blank cell takes its value from.
         self._products: dict[int, str] = {}
         if self.is_shop:
@@ -351,9 +340,8 @@ class Layout:
 
     def separator(self, column: int) -> str:
         """Returns what this column puts between names, or else what the sheet's other lists do."""
-        values = list(self.table.columns.values())
         for columns in ([column], self.groups.values()):
-            cells = (cell for at in columns if at < len(values) for cell in values[at])
+            cells = (cell for at in columns if at < len(self._cells) for cell in self._cells[at])
             if used := Counter(mark for cell in cells for mark in re.findall(rf" ?[{SEPARATORS}] ?", cell)):
                 return used.most_common(1)[0][0]
         return "; "
@@ -361,34 +349,32 @@ class Layout:
     def _inherit_from_products(self) -> None:
         inheriting = [*self.with_role("category", "split", "description"), *self.groups.values()]
         item = self.headings[self.columns["item"]] if "item" in self.columns else None
-        records, values = list(self.table.body), list(self.table.columns.values())
+        records, cells = list(self.table.body), self._cells
         for row, (first, name) in enumerate(shop_products(self.table.columns, item)):
             self._products[records[row]] = name
-            blank = (at for at in inheriting if not values[at][row].strip() and values[at][first].strip())
+            blank = (at for at in inheriting if not cells[at][row].strip() and cells[at][first].strip())
             self.inherited |= {(records[row], column): records[first] for column in blank}
 
 
 class Coordinates:
     """Reads boxes and landmarks from a row's cells."""
 
-    def __init__(self, columns: Mapping[str, int], values: Sequence[Sequence[str]]) -> None:
-        """`columns` are by role, and `values` by column."""
+    def __init__(self, columns: Mapping[str, int], cells: Sequence[Sequence[str]]) -> None:
+        """`columns` are by role, and `cells` by column."""
         self._columns = columns
-        numbers = (cell for role, at in columns.items() if _NUMBER_ROLES.search(role) for cell in values[at])
+        numbers = (cell for role, at in columns.items() if _NUMBER_ROLES.search(role) for cell in cells[at])
         self._thousands = _thousands_mark(numbers)
         marked = (at for role, at in columns.items() if role.endswith("_visibility"))
-        self._codes = {value.strip() for at in marked for value in values[at]} - {""}
+        self._codes = {value.strip() for at in marked for value in cells[at]} - {""}
         # Columns of only 0 and 1 say "visible or not", where COCO's 1 would be "hidden".
         self.visible_or_not = "1" in self._codes and self._codes <= {"0", "1"}
         self._visibilities = _VISIBILITY_WORDS | ({"1": Visibility.VISIBLE} if self.visible_or_not else {})
-        self._slots = [
-            slot for slot, name in enumerate(LANDMARKS) if f"{name}_x" in columns or f"{name}_y" in columns
-        ]
+        self._slots = [at for at, name in enumerate(LANDMARKS) if {f"{name}_x", f"{name}_y"} & columns.keys()]
 
     def photo_size(self, cells: Sequence[str]) -> tuple[float, float] | None:
         if "photo_width" not in self._columns:
             return None
-        return parse_size(self._text(cells, "photo_width"), self._text(cells, "photo_height"))
+        return values.parse_size(self._text(cells, "photo_width"), self._text(cells, "photo_height"))
 
     def visibility_words(self, hidden: bool) -> dict[int, int | str]:
         """Returns this sheet's words for each visibility. With `hidden`, they include one for that."""

@@ -3,7 +3,6 @@
 It works on the XML, since openpyxl drops cells' pictures, charts and formulas' results.
 """
 
-import hashlib
 import posixpath
 import re
 import zlib
@@ -28,10 +27,9 @@ from fashion_browser.datasets.formats.sheet.table import (
     find_header,
 )
 from fashion_browser.datasets.reading.photos import PhotoFinder, is_photo_name
-from fashion_browser.datasets.reading.source import pasted_pictures
+from fashion_browser.datasets.reading.source import unpacked_picture
 from fashion_browser.datasets.reading.xml import SAFELY, Element
 from fashion_browser.errors import DatasetError
-from fashion_browser.files import write_atomically
 from fashion_browser.translation import _
 
 _LARGEST_PART = 2_000_000_000
@@ -221,13 +219,9 @@ class WorkbookPictures:
         return self._by_metadata.get(cell.get("vm")) if cell.get("vm") else None
 
     def path(self, part: str) -> str:
-        """Unpacks a picture into a folder named by its hash, and returns its path."""
+        """Unpacks a picture, and returns its path."""
         if part not in self._unpacked:
-            data = self._package.archive.read(part)
-            path = pasted_pictures() / hashlib.sha256(data).hexdigest()[:20] / Path(part).name
-            if not path.is_file():
-                write_atomically(path, data)
-            self._unpacked[part] = str(path)
+            self._unpacked[part] = str(unpacked_picture(self._package.archive.read(part), Path(part).name))
         return self._unpacked[part]
 
     @cached_property

@@ -64,8 +64,8 @@ class SheetEditor:
     def put(self, row: int, column: int, value: object) -> None:
         self.edits[row][column] = value
 
-    def put_number(self, row: int, column: int, number: float) -> None:
-        self.put(row, column, "" if math.isnan(number) else rounded(number))
+    def put_number(self, row: int, role: str, number: float) -> None:
+        self.put(row, self.column(role), "" if math.isnan(number) else rounded(number))
 
     def keep(self, row: int, record: int, place: int, new: bool) -> None:
         """Keeps the photo at `place` in a record. A `new` annotation copies the row without its labels."""
@@ -166,14 +166,13 @@ def write(revision: Revision, output: Output) -> None:
     dataset, sources = revision.dataset, revision.source.files if revision.source else ()
     records = revision.records.tolist()
     if revision.source:
-        layouts = read_layouts(revision.source, dataset.options, DatasetBuilder("", dataset.options))
+        layouts = read_layouts(revision.source, DatasetBuilder("", dataset.options))
     else:
         names = [[output.photo_name(path)] for path in dataset.paths]
         layouts = [Layout(_table([["path"], *names]), {"path": "photo"})]
         records = [(0, row + 1, 0) for row in range(len(dataset))]
-    layouts += [
-        Layout(_table([layouts[0].headings]), layouts[0].roles) for _ in revision.files[len(layouts) :]
-    ]
+    for _file in revision.files[len(layouts) :]:
+        layouts.append(Layout(_table([layouts[0].headings]), layouts[0].roles))
     editors = list(map(SheetEditor, layouts))
     for index, editor in enumerate(editors):
         _edit(editor, revision, revision.records[:, 0] == index)
@@ -247,9 +246,14 @@ def _put_categories(editor: SheetEditor, dataset: Dataset, edited: list[int], ev
 
 
 def _put_lists(editor: SheetEditor, dataset: Dataset, index: int, edited: list[int]) -> None:
-    column, span = _group_column(editor, dataset, index), dataset.schema.group_columns[index]
-    used = dataset.attributes[:, span].max(axis=0) == 1
-    words = code_words(compress(dataset.schema.groups[index].values, used))
+    group, states = dataset.schema.groups[index], dataset.attributes[:, dataset.schema.group_columns[index]]
+    used = list(compress(group.values, states.max(axis=0) == 1))
+    if group.name not in editor.groups:
+        # A column of attributes that only says yes or no would be read as one flag.
+        role = "attribute" if group.exclusive and not is_flag_column(used) else "tags"
+        heading = role if group.name == role == "tags" else f"{role}:{group.name}"
+        editor.groups[group.name] = editor.add(heading, role)
+    column, words = editor.groups[group.name], code_words(used)
     separator = editor.layout.separator(column)
     for row in edited:
         editor.put(row, column, list_text(answer_of(dataset, row, index), separator, words))
@@ -262,18 +266,6 @@ def _has_flag_columns(editor: SheetEditor, dataset: Dataset, index: int) -> bool
     fitting = group.name == FLAG_GROUP and not group.exclusive and len(group.values) <= _MOST_FLAG_COLUMNS
     # A column with no yes or no in it wouldn't be recognised.
     return fitting and group.name not in editor.groups and bool((states != UNKNOWN).any(axis=0).all())
-
-
-def _group_column(editor: SheetEditor, dataset: Dataset, index: int) -> int:
-    group = dataset.schema.groups[index]
-    if group.name not in editor.groups:
-        used = (dataset.attributes[:, dataset.schema.group_columns[index]] == 1).any(axis=0)
-        # A column of attributes that only says yes or no would be read as one flag.
-        like_a_flag = is_flag_column(list(compress(group.values, used)))
-        role = "attribute" if group.exclusive and not like_a_flag else "tags"
-        heading = role if group.name == role == "tags" else f"{role}:{group.name}"
-        editor.groups[group.name] = editor.add(heading, role)
-    return editor.groups[group.name]
 
 
 def _put_flags(
@@ -297,7 +289,7 @@ def _put_box(editor: SheetEditor, row: int, box: np.ndarray) -> None:
         return
     roles = ("x1", "y1", "width", "height") if sized else ("x1", "y1", "x2", "y2")
     for role, number in zip(roles, numbers, strict=True):
-        editor.put_number(row, editor.column(role), number)
+        editor.put_number(row, role, number)
 
 
 def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: list[int], every: list[int]) -> None:
@@ -311,7 +303,7 @@ def _put_landmarks(editor: SheetEditor, dataset: Dataset, edited: list[int], eve
             continue
         for row in edited:
             for axis, number in zip("xy", dataset.landmarks[row, slot], strict=True):
-                editor.put_number(row, editor.column(f"{name}_{axis}"), number)
+                editor.put_number(row, f"{name}_{axis}", number)
         exists = (role := f"{name}_visibility") in layout.columns
         if exists or unsaid[slot]:
             # Beside the word "hidden", a 1 would no longer mean visible.

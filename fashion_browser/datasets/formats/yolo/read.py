@@ -9,10 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from fashion_browser.datasets import values
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.reading.builder import DatasetBuilder, Row
 from fashion_browser.datasets.reading.files import (
+    fields_of,
     filled_lines,
     list_of,
     read_json,
@@ -33,17 +35,7 @@ from fashion_browser.datasets.reading.source import (
     is_part,
     subfolders,
 )
-from fashion_browser.datasets.values import (
-    MissingPhotoError,
-    Outcome,
-    RowError,
-    parse_box,
-    parse_number,
-    split_in_name,
-    split_in_path,
-    split_named,
-    split_of_folder,
-)
+from fashion_browser.datasets.values import MissingPhotoError, Outcome, RowError, split_named
 from fashion_browser.errors import DatasetError
 from fashion_browser.files import fold_name
 from fashion_browser.garments import LANDMARKS
@@ -87,7 +79,7 @@ def find(folder: Path) -> Source | None:
         )
         if any(map(_class_list_in, folders)) and not alone:
             return Source("yolo", folder, tuple(folders))
-    if split_of_folder(folder.name) and (folder / "labels").is_dir():  # One split of a dataset.
+    if values.split_of_folder(folder.name) and (folder / "labels").is_dir():  # One split of a dataset.
         above = list(filter(is_description, entries(folder.parent)))
         return find(folder.parent) if above else None
     return None
@@ -177,7 +169,9 @@ class YoloDescription:
             splits |= {photo: split for photo in photos if photo not in splits}
         if self.yaml:
             return splits
-        return {path: split_in_path(path.relative_to(self.root)) for path in find_photos(self.root)} | splits
+        return {
+            path: values.split_in_path(path.relative_to(self.root)) for path in find_photos(self.root)
+        } | splits
 
     def lines(self, file: Path) -> list[tuple[int, str]]:
         """Returns a label file's lines and their numbers, with the classes numbered as in `names`."""
@@ -221,8 +215,8 @@ class YoloDescription:
         new = dict.fromkeys(name for each in others for name in each.values() if name not in names.values())
         names = names | dict(enumerate(new, len(names)))
         file = self.root / NOTES_FILE
-        notes = read_json(file) if b'"categories"' in start_of(file) else None
-        categories = records_in(notes.get("categories")) if isinstance(notes, dict) else []
+        notes = fields_of(read_json(file)) if b'"categories"' in start_of(file) else {}
+        categories = records_in(notes.get("categories"))
         noted = _by_number({text_of(category.get("id")): category for category in categories})
         for number, category in noted.items():
             self.point_names[number] = tuple(map(str, list_of(category.get("keypoints") or [])))
@@ -243,9 +237,7 @@ class YoloDescription:
             return any(os.path.exists(folder / _slashed(name)) for _split, name in written)  # noqa: PTH110
 
         path = _slashed(str(self.fields.get("path") or ""))
-        steps = _steps(path)
-        bases = [self.root / path] * follow_path
-        bases += [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
+        bases = [self.root / path] * follow_path + [self.root / tail for tail in _tails(path)]
         bases += [self.root, self.root / path, self.root.parent / path]
         base = Path(os.path.normpath(next((base for base in bases if has_photos(base)), self.root)))
         if not base.samefile(self.root) and has_photos(self.root):
@@ -259,13 +251,12 @@ class YoloDescription:
         if self.darknet_file:
             for key, name in _read_settings(self.darknet_file).items():
                 if split := split_named(key):
-                    steps = _steps(name)
-                    tails = [self.root.joinpath(*steps[start:]) for start in range(len(steps))]
+                    tails = [self.root / tail for tail in _tails(name)]
                     found = (file for file in (self.darknet_file.parent / name, *tails) if file.is_file())
                     yield _SplitPlace(split, name, next(found, None))
             return
         for file in files_in(self.root, ".txt"):
-            if (split := split_in_name(Path(file.name))) and is_photo_name(_first_line(file)):
+            if (split := values.split_in_name(Path(file.name))) and is_photo_name(_first_line(file)):
                 yield _SplitPlace(split, file.name, file)
 
 
@@ -294,10 +285,10 @@ def _locate(base: Path, written: str) -> Path | None:
     """Returns a split's folder or list. Of a path from another computer, only the end tells anything."""
     name = _slashed(written)
     steps = _steps(name)
-    tails = [steps[start:] for start in range(len(steps))] if re.match(r"/|[A-Za-z]:|\.\./", name) else []
+    tails = _tails(name) if re.match(r"/|[A-Za-z]:|\.\./", name) else []
     candidates = [base.joinpath(*steps)] * name.startswith("../")  # Roboflow's paths go up once too often.
     candidates.append(base / name)
-    candidates += [base.joinpath(*tail) for tail in tails if any(map(split_named, tail)) or len(tail) == 1]
+    candidates += [base / tail for tail in tails if any(map(split_named, tail.parts)) or len(tail.parts) == 1]
     if found := next(filter(os.path.exists, map(os.path.normpath, candidates)), None):
         return Path(found)
     for step in steps:  # Windows and macOS let a folder's name have any case.
@@ -313,6 +304,11 @@ def _slashed(path: str) -> str:
 
 def _steps(path: str) -> list[str]:
     return [step for step in path.split("/") if step not in ("", ".", "..")]
+
+
+def _tails(path: str) -> list[Path]:
+    """Returns a path's endings, the longest first."""
+    return [Path(*_steps(path)[start:]) for start in range(len(_steps(path)))]
 
 
 def yaml_text(file: Path) -> str:
@@ -337,11 +333,9 @@ def _read_yaml(file: Path) -> dict[str, Any]:
     return fields
 
 
-def _by_number(values: object) -> dict[int, Any]:
-    if isinstance(values, dict):
-        numbered = {int(key): value for key, value in values.items() if str(key).isdecimal()}
-        return {number: numbered[number] for number in sorted(numbered)}
-    return dict(enumerate(values)) if isinstance(values, list) else {}
+def _by_number(listed: object) -> dict[int, Any]:
+    pairs = enumerate(listed) if isinstance(listed, list) else fields_of(listed).items()
+    return dict(sorted({int(key): value for key, value in pairs if str(key).isdecimal()}.items()))
 
 
 # Pairing photos with label files
@@ -436,11 +430,10 @@ def read(source: Source, options: ReadOptions) -> Dataset:
                 builder.attempt(row, Outcome.NO_ROW, _read_line, builder, description, row, untracked)
         if len(builder.rows) == count:
             builder.rows.append(Row(path, (0, record, UNKNOWN), file, split=split))
+    no_photo = MissingPhotoError(_("There is no photo of this name"))
     for file in orphan_files(description, uses):
         for number, _line in filled_lines(file):
-            builder.report_at(
-                file, number, MissingPhotoError(_("There is no photo of this name")), Outcome.NO_ROW
-            )
+            builder.report_at(file, number, no_photo, Outcome.NO_ROW)
     return builder.build()
 
 
@@ -493,25 +486,24 @@ def _notes(description: YoloDescription, lines: dict[Path, list[tuple[int, str]]
 
 def _model_lines(description: YoloDescription) -> dict[Path, list[str]]:
     file = description.root / MODEL_LINES_FILE
-    saved = read_json(file) if file.is_file() else {}
-    pairs = saved.items() if isinstance(saved, dict) else ()
-    return {description.root / name: lines for name, lines in pairs if isinstance(lines, list)}
+    saved = fields_of(read_json(file)) if file.is_file() else {}
+    return {description.root / name: lines for name, lines in saved.items() if isinstance(lines, list)}
 
 
 def _read_line(builder: DatasetBuilder, description: YoloDescription, row: Row, fields: list[str]) -> None:
     """Adds a line's row. One number more than a box, a pose or an outline needs is a model's confidence."""
     try:
-        number, *values = map(float, fields)
+        number, *numbers = map(float, fields)
     except ValueError:
-        number, *values = (parse_number(field.replace(",", ".")) for field in fields)
+        number, *numbers = (values.parse_number(field.replace(",", ".")) for field in fields)
     point_values = description.point_count * description.point_size
-    posed = bool(point_values) and len(values) - point_values in (4, 5)
-    if posed or len(values) in (4, 5):
-        x, y, width, height = coordinates = values[:4]
-        row.box = parse_box((x - width / 2, y - height / 2, width, height), sized=True)
-        confidence = values[4 + posed * point_values :]
-    elif len(values) > 5 and not point_values:
-        coordinates, confidence = values[: len(values) // 2 * 2], values[len(values) // 2 * 2 :]
+    posed = bool(point_values) and len(numbers) - point_values in (4, 5)
+    if posed or len(numbers) in (4, 5):
+        x, y, width, height = coordinates = numbers[:4]
+        row.box = values.parse_box((x - width / 2, y - height / 2, width, height), sized=True)
+        confidence = numbers[4 + posed * point_values :]
+    elif len(numbers) > 5 and not point_values:
+        coordinates, confidence = numbers[: len(numbers) // 2 * 2], numbers[len(numbers) // 2 * 2 :]
         row.outline = parse_outline([coordinates])
     if not (row.box or row.outline):
         raise RowError(_("A line should be a class and a box, an outline, or a box and all of “kpt_shape”"))
@@ -521,7 +513,7 @@ def _read_line(builder: DatasetBuilder, description: YoloDescription, row: Row, 
     if posed:
         names = description.names_of_points(int(number) if number.is_integer() else UNKNOWN)
         size = description.point_size
-        points = [values[at : at + size] for at in range(4, 4 + size * len(names), size)]
+        points = [numbers[at : at + size] for at in range(4, 4 + size * len(names), size)]
         put_points(row, names, [value for point in points for value in (*point[:2], _visibility(point))])
     row.category = description.names.get(int(number), "") if number.is_integer() else ""
     if not row.category:

@@ -12,16 +12,8 @@ from typing import Any
 import numpy as np
 
 from fashion_browser.datasets.dataset import SPLITS, UNKNOWN, Dataset, SourceFrame
-from fashion_browser.datasets.formats.yolo.read import (
-    MODEL_LINES_FILE,
-    NOTES_FILE,
-    YoloDescription,
-    detect_line_layout,
-    orphan_files,
-    pair_label_files,
-    read_photo_list,
-    yaml_text,
-)
+from fashion_browser.datasets.formats.yolo import read
+from fashion_browser.datasets.formats.yolo.read import MODEL_LINES_FILE, NOTES_FILE, YoloDescription
 from fashion_browser.datasets.reading.files import read_json, read_text, records_in, text_of
 from fashion_browser.datasets.reading.frames import SHARES, transform_coordinates
 from fashion_browser.datasets.reading.photos import PhotoFinder
@@ -43,10 +35,10 @@ def write(revision: Revision, output: Output) -> None:
     source = revision.source
     description = YoloDescription(source, revision.dataset.options.photos) if source else None
     dataset = revision.dataset if description else _as_shares(_with_val(revision.dataset))
-    source_files = pair_label_files([*dataset.photos, *revision.dropped.values()]) if description else {}
+    source_files = read.pair_label_files([*dataset.photos, *revision.dropped.values()]) if description else {}
     source_lines = {file: description.lines(file) for file in source_files.values()} if description else {}
     if description:
-        detect_line_layout(description, source_lines.values())
+        read.detect_line_layout(description, source_lines.values())
     writer = _LineWriter(replace(revision, dataset=dataset), description)
     in_place = description if description and _can_stay(revision, description, source_files) else None
     folders, model_lines = _photo_folders(dataset, description), dict[str, list[str]]()
@@ -209,14 +201,14 @@ def _photo_folders(dataset: Dataset, description: YoloDescription | None) -> dic
 def _copy_the_rest(revision: Revision, description: YoloDescription, used: set[Path], output: Output) -> None:
     """Copies the lists of photos, less the excluded ones, and the label files of no photo."""
     root, excluded = description.root, set(revision.dropped.values()) - set(revision.dataset.photos)
-    for file in orphan_files(description, used):
+    for file in read.orphan_files(description, used):
         output.copy_file(file, file.relative_to(root))
     for place in (place.path for place in description.places if place.path):
         if place.is_dir():
             (output.draft / place.relative_to(root)).mkdir(parents=True, exist_ok=True)
             continue
         lines = []
-        for _number, line, photo in read_photo_list(place, PhotoFinder(place.parent)):
+        for _number, line, photo in read.read_photo_list(place, PhotoFinder(place.parent)):
             if isinstance(photo, Path) and re.match(r"\s*([/\\]|[A-Za-z]:|\.\.)", line):
                 line = f"./{Path(os.path.relpath(photo, place.parent)).as_posix()}"
             if photo not in excluded:
@@ -248,7 +240,7 @@ def _write_yaml(
     import yaml
 
     source = description.yaml if description else None
-    before: dict[str, Any] = yaml.safe_load(yaml_text(source)) if source else {}
+    before: dict[str, Any] = yaml.safe_load(read.yaml_text(source)) if source else {}
     fields = {key: value for key, value in before.items() if key != "path" or value in (".", "./")}
     if description and folders is None:
         keys, places = {split_named(str(key)): key for key in fields}, defaultdict(list)
