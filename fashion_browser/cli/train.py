@@ -5,7 +5,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
-from functools import partial
 from io import StringIO
 from pathlib import Path
 from typing import Annotated, Any
@@ -229,30 +228,23 @@ def interruptible_run(as_json: bool) -> Iterator[tuple[JobRunner, Callable[[Even
         run.stop()
 
     usual = signal.signal(signal.SIGINT, stop)
+    due = 0.0
+
+    def show(event: Event) -> None:
+        nonlocal due
+        if as_json and isinstance(event, Step) and 0 < event.done < event.total:
+            if time.monotonic() < due:  # Steps that come too quickly are left out.
+                return
+            due = time.monotonic() + _SECONDS_BETWEEN_STEPS
+        if as_json:
+            print_json(event.model_dump())
+        elif isinstance(event, Step):
+            progress(event.stage, event.done, event.total)
+        elif isinstance(event, Epoch | Note):
+            remark(log_line(event))
+
     try:
         with stage_bars() as progress:
-            show = _JsonEvents().show if as_json else partial(_show_progress, progress)
-            # Under torchrun, only the first process prints.
-            yield run, (lambda _: None) if rank() else show
+            yield run, (lambda _: None) if rank() else show  # Under torchrun, only the first process prints.
     finally:
         signal.signal(signal.SIGINT, usual)
-
-
-def _show_progress(progress: Callable[[str, int, int], None], event: Event) -> None:
-    if isinstance(event, Step):
-        progress(event.stage, event.done, event.total)
-    elif isinstance(event, Epoch | Note):
-        remark(log_line(event))
-
-
-class _JsonEvents:
-    """Prints events as JSON lines, leaving out steps that come too quickly."""
-
-    _due = 0.0
-
-    def show(self, event: Event) -> None:
-        if isinstance(event, Step) and 0 < event.done < event.total:
-            if time.monotonic() < self._due:
-                return
-            self._due = time.monotonic() + _SECONDS_BETWEEN_STEPS
-        print_json(event.model_dump())

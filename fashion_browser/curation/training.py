@@ -202,7 +202,6 @@ class TrainingPlan:
         discard_work(job.out)
         table, examples = None, _examples(dataset, job)
         if self.active and self.keeps_features:
-            job.vectors = job.dataset.with_name(VECTORS_FILE)
             features = AnnotationFeatures(examples, self.active, store, job.vectors)
             table = features.collect(partial(progress, _("Analysing photos")))
             table.vectors[~table.ready] = np.nan
@@ -245,8 +244,10 @@ class TrainingPlan:
         return estimate
 
     def _job_in(self, out: Path) -> TrainingJob:
-        settings = self.job.model_dump(exclude={"dataset", "out", "base_model"})
-        return new_job(out, **settings, base_model=self.base and self.base.folder)
+        settings = self.job.model_dump(exclude={"dataset", "out", "base_model", "vectors"})
+        job = new_job(out, **settings, base_model=self.base and self.base.folder)
+        job.vectors = job.dataset.with_name(VECTORS_FILE) if self.keeps_features else None
+        return job
 
     def _check(self) -> None:
         require_learnable(self.dataset)

@@ -1,7 +1,7 @@
 """Scores from plain arrays. Shares run from 0 to 1, unknown labels are masked, and no data gives NaN."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,23 +11,18 @@ from fashion_browser.garments import LabelSchema, Visibility
 _CALIBRATION_BINS = 15
 
 
-@dataclass(frozen=True, eq=False)
-class ClassScores:
+class ClassScores(NamedTuple):
     """Scores with one value a class. A class that is never predicted has a precision of 0."""
 
+    support: np.ndarray  # Photos that truly have the class.
     precision: np.ndarray
     recall: np.ndarray
     f1: np.ndarray
-    support: np.ndarray  # Photos that truly have the class.
 
     @classmethod
     def from_counts(cls, right: np.ndarray, predicted: np.ndarray, support: np.ndarray) -> "ClassScores":
-        return cls(
-            precision=right / np.maximum(predicted, 1),
-            recall=right / np.maximum(support, 1),
-            f1=2 * right / np.maximum(predicted + support, 1),
-            support=support,
-        )
+        precision, recall = right / np.maximum(predicted, 1), right / np.maximum(support, 1)
+        return cls(support, precision, recall, f1=2 * right / np.maximum(predicted + support, 1))
 
     def macro(self, among: np.ndarray | None = None) -> dict[str, float]:
         """Returns the means over the classes that are present, or those of them in the mask `among`."""
@@ -58,9 +53,8 @@ def confusion_matrix(labels: np.ndarray, predicted: np.ndarray, classes: int) ->
     return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
 
 
-def class_scores(labels: np.ndarray, predicted: np.ndarray, classes: int) -> ClassScores:
-    counts = confusion_matrix(labels, predicted, classes)
-    return ClassScores.from_counts(counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1))
+def class_scores(confusion: np.ndarray) -> ClassScores:
+    return ClassScores.from_counts(confusion.diagonal(), confusion.sum(axis=0), confusion.sum(axis=1))
 
 
 def flag_scores(truth: np.ndarray, present: np.ndarray) -> ClassScores:
@@ -90,23 +84,22 @@ def decide_attributes(
     return present
 
 
-def attribute_accuracy(schema: LabelSchema, truth: np.ndarray, scores: np.ndarray) -> float:
+def attribute_accuracy(schema: LabelSchema, truth: np.ndarray, present: np.ndarray) -> float:
     """Returns the share of one-of-N groups answered right. True negatives never count."""
-    answers = [np.zeros(0, bool)]
-    for columns in _exclusive_columns(schema):
-        labels = group_labels(truth[:, columns])
-        answers.append((scores[:, columns].argmax(axis=1) == labels)[labels != UNKNOWN])
-    return mean(np.concatenate(answers))
+    columns = np.r_[0:0, *_exclusive_columns(schema)]
+    return mean(present[:, columns][truth[:, columns] == 1])
 
 
-def group_top_k(schema: LabelSchema, truth: np.ndarray, scores: np.ndarray, k: int) -> dict[str, float]:
-    """Returns the share of true attributes in a photo's top k, for each group with over k values."""
-    shares = {}
-    for group, columns in zip(schema.groups, schema.group_columns, strict=True):
-        rows, values = np.nonzero(truth[:, columns] == 1)
-        if len(rows) and len(group.values) > k:
-            shares[group.name] = top_k(scores[rows, columns], values, k)
-    return shares
+def choices(
+    dataset: Dataset, categories: np.ndarray, attributes: np.ndarray
+) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Yields the category's and each group's name, the row and column of each true label, and its scores."""
+    if len(rows := np.flatnonzero(dataset.categories != UNKNOWN)):
+        yield "category", rows, dataset.categories[rows], categories
+    for group, columns in zip(dataset.schema.groups, dataset.schema.group_columns, strict=True):
+        rows, values = np.nonzero(dataset.attributes[:, columns] == 1)
+        if len(rows):
+            yield group.name, rows, values, attributes[:, columns]
 
 
 def landmark_errors(dataset: Dataset, points: np.ndarray) -> np.ndarray:
@@ -155,13 +148,13 @@ def headline_scores(
         labels, categories = dataset.categories[known], categories[known]
         best = categories.argmax(axis=1)
         scores |= {f"category_top{k}": top_k(categories, labels, k) for k in (1, 3, 5)}
-        macro = class_scores(labels, best, categories.shape[1]).macro()
+        macro = class_scores(confusion_matrix(labels, best, categories.shape[1])).macro()
         scores |= {f"category_macro_{name}": value for name, value in macro.items()}
         scores["category_calibration_error"] = calibration_error(categories.max(axis=1), best == labels)
     if attributes is not None and dataset.schema.attributes:
         truth = dataset.attributes
         present = decide_attributes(dataset.schema, attributes) if present is None else present
-        scores["attribute_accuracy"] = attribute_accuracy(dataset.schema, truth, attributes)
+        scores["attribute_accuracy"] = attribute_accuracy(dataset.schema, truth, present)
         macro = flag_scores(truth, present).macro()
         scores |= {f"attribute_macro_{name}": value for name, value in macro.items()}
         shown = present & (truth != UNKNOWN)

@@ -8,19 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fashion_browser.curation.training import without_parts
+from fashion_browser.datasets.classes import match_attributes, match_categories
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, load_snapshot
 from fashion_browser.datasets.splits import scored_split
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.held_out import choose_photos, learned_photos
-from fashion_browser.evaluation.labels import (
-    Accepted,
-    ClassReport,
-    attribute_columns,
-    class_report,
-    collect_answers,
-    match_categories,
-    report_on,
-)
+from fashion_browser.evaluation.labels import Accepted, ClassReport, collect_answers, name_key
 from fashion_browser.inference import store
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.learned import LearnedPhotos
@@ -138,17 +131,11 @@ def compare_runs(
 ) -> RunComparison:
     """Compares two models on the photos that neither learned from."""
     chosen = choose_photos(without_parts(dataset), after, store, split, group_by, also=before)
-
-    def report(model: Model, photos: Dataset) -> ClassReport:
-        answers = collect_answers(photos, model, store, progress, boxes)
-        return report_on(answers, match_categories(photos.schema, model.schema, accepted or {}))
-
-    later = report(after, chosen.dataset)
-    earlier = report(before, later.dataset)
+    later = collect_answers(chosen.dataset, after, store, progress, boxes)
+    earlier = collect_answers(later.dataset, before, store, progress, boxes)
     if earlier.failed:
-        later = report(after, earlier.dataset)
-    notes = [*chosen.notes, *dict.fromkeys([*earlier.notes, *later.notes])]
-    return compare_reports((before, after), (earlier, later), notes)
+        later = collect_answers(earlier.dataset, after, store, progress, boxes)
+    return compare_reports((before, after), (earlier.report(accepted), later.report(accepted)), chosen.notes)
 
 
 def compare_reports(
@@ -160,11 +147,11 @@ def compare_reports(
     columns = {pair: column for column, pair in enumerate(pairs)}
     # By whether the label is a category: for each row, the answers asked for, and each model's right ones.
     totals = {judged: np.zeros((3, len(dataset)), int) for judged in (True, False)}
-    for now in reports[1].rows:
-        if (then := reports[0].row(now.name, now.group)) is None:
+    for label, now in reports[1].rows.items():
+        if (then := reports[0].rows.get(label)) is None:
             continue
         if now.group:
-            given = dataset.attributes[:, column := columns[now.name, now.group]]
+            given = dataset.attributes[:, column := columns[label]]
             asked, right = given != UNKNOWN, [report.present[:, column] == given for report in reports]
         else:
             asked = dataset.categories == schema.categories.index(now.name)
@@ -178,6 +165,7 @@ def compare_reports(
         )
     asked, earlier, later = totals[bool(totals[True].any())]
     shares = float(earlier.sum() / asked.sum()), float(later.sum() / asked.sum())
+    notes = [*notes, *dict.fromkeys([*reports[0].notes, *reports[1].notes])]
     return RunComparison(models, reports, labels, shares, later - earlier, notes)
 
 
@@ -238,11 +226,10 @@ class OutcomeScores:
 
     def rows(self) -> list[tuple[object, ...]]:
         """Returns each label's scores, followed by each other model's F1 for it."""
-        table: list[tuple[object, ...]] = []
-        for label in self.trained.rows:
-            same = (other.row(label.name, label.group) for other in self.others.values())
-            table.append((*label, *(row and row.f1 for row in same)))
-        return table
+        return [
+            (*row, *((same := other.rows.get(label)) and same.f1 for other in self.others.values()))
+            for label, row in self.trained.rows.items()
+        ]
 
 
 def collect_outcome(job: TrainingJob, finished: Finished) -> TrainingOutcome:
@@ -264,18 +251,18 @@ def score_outcome(
     outcome: TrainingOutcome, current: Model, features: FeatureStore, progress: Progress
 ) -> OutcomeScores:
     """Scores the new model, beside plain BCE and the model in use where those compare fairly."""
-    others = {"plain_bce": outcome.plain_bce}
-    if not any(learned_photos(outcome.held_out, current, features).splits(outcome.held_out.paths)):
+    photos, others = outcome.held_out, {"plain_bce": outcome.plain_bce}
+    if not any(learned_photos(photos, current, features).splits(photos.paths)):
         others["current"] = current
-    trained = class_report(outcome.held_out, outcome.model, features, progress)
+    trained = collect_answers(photos, outcome.model, features, progress).report()
     reports = {
-        title: class_report(outcome.held_out, model, features, progress)
+        title: collect_answers(photos, model, features, progress).report()
         for title, model in others.items()
-        if model and _shares_labels(outcome.held_out, model) and not model.needs_download
+        if model and _shares_labels(photos, model) and not model.needs_download
     }
     return OutcomeScores(trained, reports)
 
 
 def _shares_labels(dataset: Dataset, model: Model) -> bool:
-    categories = match_categories(dataset.schema, model.schema, {}).known[: len(dataset.schema.categories)]
-    return bool(categories.any() or (attribute_columns(dataset.schema, model.schema) != UNKNOWN).any())
+    schemas = dataset.schema, model.schema
+    return any((match(*schemas, name_key) != UNKNOWN).any() for match in (match_categories, match_attributes))

@@ -10,7 +10,7 @@ import numpy as np
 
 from fashion_browser.curation.training import without_parts
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.metrics import mean
+from fashion_browser.datasets.metrics import headline_scores, mean
 from fashion_browser.datasets.values import label_key
 from fashion_browser.evaluation import labels
 from fashion_browser.evaluation.held_out import choose_photos
@@ -96,6 +96,23 @@ def _matches(given: Sequence[Box], predicted: Sequence[Box]) -> int:
 
 
 @dataclass(frozen=True)
+class GarmentShare:
+    category: str | None  # None for the photos that have none.
+    photos: int
+    share: float
+
+
+def garment_shares(answers: labels.Answers) -> list[GarmentShare]:
+    """Returns the share of each category's photos that are taken for garments, commonest first."""
+    names = (*answers.dataset.schema.categories, None)
+    shares = []
+    for category in np.unique(answers.dataset.categories):
+        judged = answers.predictions.garment[answers.dataset.categories == category]
+        shares.append(GarmentShare(names[category], len(judged), mean(judged)))
+    return sorted(shares, key=lambda share: -share.photos)
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """All that `evaluate` reports. Shares run from 0 to 1."""
 
@@ -109,7 +126,7 @@ class Evaluation:
     scores: dict[str, float]
     groups: list[labels.GroupScores]
     classes: tuple[labels.ClassRow, ...]
-    garments: list[labels.GarmentShare]
+    garments: list[GarmentShare]
     pieces: PieceScores | None
     retrieval: Retrieval | None
     parts: list[PartScores]
@@ -136,10 +153,11 @@ def evaluate_model(
     accepted: labels.Accepted | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
-    match = labels.match_categories(dataset.schema, model.schema, accepted or {})
+    labels.match_categories(dataset.schema, model.schema, accepted or {})  # A wrong name fails at once.
     chosen, split, left_out, notes = choose_photos(without_parts(dataset), model, store, split, group_by)
     answers = labels.collect_answers(chosen, model, store, progress, boxes)
-    scored, classes = answers.dataset, labels.report_on(answers, match)
+    scored, classes = answers.dataset, answers.report(accepted)
+    scores = classes.headline | headline_scores(scored, points=answers.points)
     unboxed = [row for row in range(len(scored)) if scored.box(row) is None]
     if boxes and unboxed:
         notes.append(f"With no box, the whole photo is analysed, as for {photo_count(len(unboxed))} here.")
@@ -155,10 +173,10 @@ def evaluate_model(
         annotations=len(scored),
         left_out=left_out,
         boxes=boxes or bool(is_one_of_several(scored).any()),
-        scores=labels.headline(answers, match) | {"garment_share": float(answers.predictions.garment.mean())},
-        groups=labels.group_scores(answers, match),
-        classes=classes.rows,
-        garments=labels.garment_shares(answers),
+        scores=scores | {"garment_share": float(answers.predictions.garment.mean())},
+        groups=classes.groups,
+        classes=tuple(classes.rows.values()),
+        garments=garment_shares(answers),
         pieces=piece_scores(scored, model, store, progress),
         retrieval=retrieval_scores(answers, None if boxes else store),
         parts=part_scores(answers),

@@ -42,11 +42,11 @@ class TrainingJob(BaseModel):
     # Adds a mirrored crop of every training photo to a frozen run, which doubles the backbone's work.
     second_view: bool = False
     boxed_view: bool = False  # One more of each photo that has a box.
-    # Where landmarks come from, if not from the dataset. A frozen run on this model's backbone keeps
-    # its landmark head and trains only classifiers; any other run learns from its predictions.
+    # Where landmarks come from, if not from the dataset. With `vectors`, its landmark head is kept and only
+    # classifiers are trained; any other run learns from its predictions.
     base_model: Path | None = None
     # An .npy of the base model's stored vectors, NaN for an unreadable photo: one for each row, and then
-    # perhaps one for each of `boxes.main_rows`, of its whole photo. Without it the trainer computes them.
+    # perhaps one for each of `main_rows`, of its whole photo.
     vectors: Path | None = None
     backbone_dir: Path | None = None
     cache_limit_gb: float = Field(default=20, gt=0)

@@ -14,8 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fashion_browser.imaging.preprocess import Preprocessing
-from fashion_browser.inference.card import GATE_FILE, BackboneInfo
-from fashion_browser.inference.siglip.backbone import SIGLIP
+from fashion_browser.inference.card import BackboneInfo
 from fashion_browser.jobs.job import CHECKPOINT, PRETRAINED, BackboneName
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.landmarks import LocatorNetwork
@@ -26,15 +25,6 @@ from fashion_browser.translation import _
 IMAGENET = Preprocessing(
     cell=32, follow_shape=False, mean=(0.485, 0.456, 0.406), spread=(0.229, 0.224, 0.225)
 )
-
-
-@dataclass(frozen=True)
-class SharedGraph:
-    """A frozen backbone that the app has already, so that a model needn't carry its graph."""
-
-    info: BackboneInfo
-    preprocessing: Preprocessing
-    files: tuple[str, ...]  # Every model on it copies these from within the shipped models' folder.
 
 
 @dataclass(frozen=True)
@@ -53,7 +43,6 @@ class BackboneSpec:
     landmark_epochs: int = 12
     shrink: int = 1
     int8: bool = False  # Whether it runs in eight bits when frozen.
-    shared: SharedGraph | None = None
     classifier: ClassifierShape = field(default_factory=ClassifierShape)
 
     def new_locator(self) -> LocatorNetwork:
@@ -201,7 +190,6 @@ SIGLIP_SPEC = BackboneSpec(
     pooled_size=SIGLIP_WIDTH,
     part_channels=SIGLIP_WIDTH,
     fine_tuning_rate=0.01,
-    shared=SharedGraph(SIGLIP, Preprocessing(), (f"siglip/{GATE_FILE}",)),
 )
 
 

@@ -25,8 +25,8 @@ from fashion_browser.inference.analysis import Analysis
 from fashion_browser.inference.backbone import Backbone
 from fashion_browser.inference.card import BACKBONE_FILE
 from fashion_browser.inference.model import Model
-from fashion_browser.inference.siglip.backbone import open_backbone
-from fashion_browser.jobs.job import is_one_of_several, main_rows
+from fashion_browser.inference.siglip.backbone import SIGLIP, open_backbone
+from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.locations import shipped_dir
 from fashion_browser.training.backbones import SPECS, build_backbone, export_backbone
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16
@@ -61,15 +61,10 @@ def landmark_targets(dataset: Dataset, batch: TokenBatch) -> LandmarkTargets:
     return LandmarkTargets.of([landmark_labels(dataset, example.row, view) for example, view in pairs])
 
 
-def landmark_stage(
-    locator: LocatorNetwork,
-    reader: ExampleReader,
-    train: Sequence[TrainingExample],
-    val: Sequence[TrainingExample],
-    epochs: int,
-) -> Stage:
+def landmark_stage(locator: LocatorNetwork, token_set: "TokenSet", epochs: int) -> Stage:
+    reader = token_set.reader
     labelled = reader.dataset.visibility.max(axis=1) > Visibility.ABSENT
-    train, val = ([example for example in examples if labelled[example.row]] for examples in (train, val))
+    train, val = ([one for one in split if labelled[one.row]] for split in (token_set.train, token_set.val))
 
     def batches(rng: np.random.Generator) -> list[list[TrainingExample]]:
         groups = reader.groups([train[index] for index in rng.permutation(len(train))], LANDMARK_BATCH)
@@ -82,12 +77,9 @@ def landmark_stage(
         # A rare shape's short batch must not count as much as a full one.
         return landmark_loss(output, landmark_targets(reader.dataset, batch)) * len(examples) / LANDMARK_BATCH
 
-    def validate() -> float | None:
-        errors = []
-        for batch in map(reader.batch, reader.groups(val[:_MOST_VALIDATION_PHOTOS], LANDMARK_BATCH)):
-            _, heatmaps, _ = locator.locate(locator.head_output(batch.tokens, batch.pooled))
-            errors.append(landmark_errors(peaks(heatmaps)[0], landmark_targets(reader.dataset, batch)))
-        return normalised_error(torch.cat(errors).numpy())[1] if errors else None
+    def points(batch: TokenBatch) -> Tensor:
+        _, heatmaps, _ = locator.locate(locator.head_output(batch.tokens, batch.pooled))
+        return peaks(heatmaps)[0]
 
     return Stage(
         curve=N_("landmarks"),
@@ -97,7 +89,7 @@ def landmark_stage(
         weight_decay=0.1,
         batches=batches,
         loss=loss,
-        validate=validate,
+        validate=lambda: token_set.landmark_error(val[:_MOST_VALIDATION_PHOTOS], points),
         metric=N_("median landmark error"),
         lower_is_better=True,
     )
@@ -109,9 +101,9 @@ _TYPICAL_PHOTOS = 16
 def frozen_backbone(dataset: Dataset, run: Run) -> tuple[Backbone, FeatureParts]:
     """Returns the backbone as the app will run it, so that training sees exactly the same features."""
     job, spec = run.job, SPECS[run.job.backbone]
-    if shared := spec.shared:
-        info, preprocessing = shared.info, shared.preprocessing
-        files = {Path(name).name: (shipped_dir("models") / name).read_bytes() for name in shared.files}
+    if job.backbone == "siglip":  # The app has its graph already, so a model needn't carry one.
+        info, preprocessing = SIGLIP, Preprocessing()
+        files = {names.GATE_FILE: (shipped_dir("models") / "siglip" / names.GATE_FILE).read_bytes()}
     else:
         preprocessing = spec.preprocessing
         typical = list(islice(_training_pixels(dataset, preprocessing), _TYPICAL_PHOTOS * spec.int8))
@@ -183,6 +175,14 @@ class TokenSet:
     def sample(self, count: int, size: int = LANDMARK_BATCH) -> Iterator[TokenBatch]:
         return map(self.reader.batch, self.reader.groups(self.train[:count], size))
 
+    def landmark_error(
+        self, examples: list[TrainingExample], points: Callable[[TokenBatch], Tensor]
+    ) -> float | None:
+        """Returns the median error of the landmarks that `points` finds, or None without examples."""
+        batches = map(self.reader.batch, self.reader.groups(examples, LANDMARK_BATCH))
+        errors = [landmark_errors(points(one), landmark_targets(self.reader.dataset, one)) for one in batches]
+        return normalised_error(torch.cat(errors).numpy())[1] if errors else None
+
 
 @torch.no_grad()
 def pool_examples(
@@ -241,7 +241,7 @@ def learn_locator(
     locator.head.fit_token_scale(batch.tokens for batch in token_set.sample(_SCALE_SAMPLE))
     if token_set.reader.dataset.take(sorted({example.row for example in token_set.train})).has_landmarks:
         epochs = run.job.epochs or SPECS[run.job.backbone].landmark_epochs
-        stage = new_stage(locator, token_set.reader, token_set.train, token_set.val, epochs)
+        stage = new_stage(locator, token_set, epochs)
         if not fit(stage, run):
             raise CancelledError
         with torch.no_grad():
@@ -257,50 +257,26 @@ def learn_locator(
 _MOST_TAUGHT_PHOTOS = 3000
 
 
-def keep_features(model: Model, dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet]:
-    """Returns an existing model's parts and its vectors of the dataset, to train a classifier on."""
-    layout, rows = model.card.layout, np.arange(len(dataset))
-    if run.job.vectors:
-        vectors = np.load(run.job.vectors, mmap_mode="r")
-        rows = np.append(rows, main_rows(dataset))[: len(vectors)]
-        return FeatureParts.of(model), VectorSet(dataset, layout, vectors, rows)
-    rows = np.concatenate([dataset.rows_in("train"), dataset.rows_in("val")])
-    path = run.work / f"vectors-{model.features_key}.npy"
-    file = VectorFile(path, len(rows), layout.size, resume=run.job.resume)
-    for indices in file.missing(run.progress(_("Analysing photos"))):
-        for index, analysis in zip(indices, _analyse(model, dataset, rows[indices], run), strict=True):
-            if analysis:
-                file.vectors[index] = analysis.features.vector
-    return FeatureParts.of(model), VectorSet(dataset, layout, file.vectors, rows)
-
-
 def with_predicted_landmarks(model: Model, dataset: Dataset, run: Run) -> Dataset:
     """Labels photos with the model's landmarks, since its head can't move to another backbone."""
     landmarks, visibility = dataset.landmarks.copy(), dataset.visibility.copy()
     unlabelled = (visibility <= Visibility.ABSENT).all(axis=1) & np.isin(dataset.splits, ["train", "val"])
     rows = np.random.default_rng(0).permutation(np.flatnonzero(unlabelled))[:_MOST_TAUGHT_PHOTOS]
     progress = run.progress(_("Finding landmarks with the current model"))
-    for done, (row, analysis) in enumerate(zip(rows, _analyse(model, dataset, rows, run), strict=True), 1):
+    boxed = is_one_of_several(dataset)
+
+    def analyse(row: int) -> Analysis | None:
+        try:
+            photo, box = load_photo(dataset.paths[row]), dataset.box(row) if boxed[row] else None
+            return model.describe(model.extract(photo, box, background=True), photo.width, photo.height, box)
+        except PhotoError as error:
+            run.note_skipped(dataset.paths[row], error)
+            return None
+
+    for done, (row, analysis) in enumerate(zip(rows, on_all_cores(analyse, rows), strict=True), 1):
         if analysis and analysis.garment:
             marks = analysis.landmarks
             landmarks[row] = [(mark.x, mark.y) if mark.visible else (np.nan, np.nan) for mark in marks]
             visibility[row] = [Visibility.VISIBLE if mark.visible else Visibility.ABSENT for mark in marks]
         progress(done, len(rows))
     return replace(dataset, landmarks=landmarks, visibility=visibility)
-
-
-def _analyse(
-    model: Model, dataset: Dataset, rows: Sequence[int] | np.ndarray, run: Run
-) -> Iterator[Analysis | None]:
-    boxed = is_one_of_several(dataset)
-
-    def analyse(row: int) -> Analysis | None:
-        try:
-            photo, box = load_photo(dataset.paths[row]), dataset.box(row) if boxed[row] else None
-            features = model.extract(photo, box, background=True)
-        except PhotoError as error:
-            run.note_skipped(dataset.paths[row], error)
-            return None
-        return model.describe(features, photo.width, photo.height, box)
-
-    return on_all_cores(analyse, rows)

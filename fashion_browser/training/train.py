@@ -10,9 +10,9 @@ import torch
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import CancelledError, TrainingError
-from fashion_browser.inference.card import VectorLayout
+from fashion_browser.inference.card import VectorLayout, read_card
 from fashion_browser.inference.model import Model
-from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, LossName, TrainingEstimate, TrainingJob
+from fashion_browser.jobs.job import BASELINE_FOLDER, Finished, LossName, TrainingEstimate, main_rows
 from fashion_browser.jobs.trainer import rank
 from fashion_browser.training import fine_tuning, frozen, tags
 from fashion_browser.training.backbones import SPECS
@@ -24,27 +24,21 @@ from fashion_browser.translation import N_, _
 from fashion_browser.workers import cores
 
 
-def base_model(job: TrainingJob) -> Model | None:
-    return Model(job.base_model, job.backbone_dir) if job.base_model else None
-
-
-def keeps_features(job: TrainingJob, base: Model) -> bool:
-    """Returns whether the job trains only a classifier, on the base model's vectors."""
-    return not job.fine_tune and (job.vectors is not None or base.card.backbone.name == job.backbone)
-
-
 def features_for(dataset: Dataset, run: Run) -> tuple[FeatureParts, VectorSet, TagClassifier | None]:
     """Returns everything but the classifier, and from a fine-tuning run that too."""
     if not len(dataset.rows_in("train")):
         raise TrainingError(
             _("The dataset has no training photos; give some rows the split “train”, or no split.")
         )
-    base = base_model(run.job)
-    if base and keeps_features(run.job, base):
-        return *frozen.keep_features(base, dataset, run), None
+    job = run.job
+    base = Model(job.base_model, job.backbone_dir) if job.base_model else None
+    if base and job.vectors:
+        vectors = np.load(job.vectors, mmap_mode="r")
+        rows = np.append(np.arange(len(dataset)), main_rows(dataset))[: len(vectors)]
+        return FeatureParts.of(base), VectorSet(dataset, base.card.layout, vectors, rows), None
     if base:
         dataset = frozen.with_predicted_landmarks(base, dataset, run)
-    if run.job.fine_tune:
+    if job.fine_tune:
         parts, data, classifier = fine_tuning.fine_tune(dataset, run)
     else:
         (parts, data), classifier = frozen.learn_features(dataset, run), None
@@ -93,11 +87,12 @@ _FORWARD_SHARE = 1 / 3  # Of a training step.
 
 def estimate(dataset: Dataset, run: Run) -> TrainingEstimate:
     """Times a few of the job's steps. The pass that makes a job's `vectors` isn't counted."""
-    job, base = run.job, base_model(run.job)
+    job = run.job
     if job.fine_tune:
         seconds, disk = _fine_tuning_cost(dataset, run)
-    elif base and keeps_features(job, base):
-        seconds, disk = _tag_seconds(dataset, base.card.layout, run), 2 * base.card.layout.size * len(dataset)
+    elif job.base_model and job.vectors:
+        layout = read_card(job.base_model).layout
+        seconds, disk = _tag_seconds(dataset, layout, run), 2 * layout.size * len(dataset)
     else:
         seconds, disk = _frozen_cost(dataset, run)
     return TrainingEstimate(seconds=seconds + _START_AND_EXPORT_SECONDS, disk_bytes=disk + _HEADS_BYTES)

@@ -1,6 +1,7 @@
 """Every expected value is worked out from the metric's definition."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,8 @@ def test_top_k_skips_unknown_labels_and_gives_no_credit_for_ties_or_nan():
 
 
 def test_macro_scores_average_over_the_classes_that_are_present():
-    scores = metrics.class_scores(np.array([0, 0, 0, 1, UNKNOWN]), np.array([0, 1, 2, 1, 0]), 3)
+    confusion = metrics.confusion_matrix(np.array([0, 0, 0, 1, UNKNOWN]), np.array([0, 1, 2, 1, 0]), 3)
+    scores = metrics.class_scores(confusion)
     assert scores.support.tolist() == [3, 1, 0]
     assert scores.macro() == approx(
         {"precision": (1 + 1 / 2) / 2, "recall": (1 / 3 + 1) / 2, "f1": (1 / 2 + 2 / 3) / 2}
@@ -40,7 +42,7 @@ def test_macro_scores_average_over_the_classes_that_are_present():
 
 
 def test_attribute_accuracy_counts_answered_groups_and_no_true_negatives():
-    assert metrics.attribute_accuracy(SCHEMA, FLAGS, SCORES) == 1 / 2
+    assert metrics.attribute_accuracy(SCHEMA, FLAGS, metrics.decide_attributes(SCHEMA, SCORES)) == 1 / 2
 
 
 def test_an_unknown_flag_is_no_false_positive():
@@ -49,9 +51,10 @@ def test_an_unknown_flag_is_no_false_positive():
     assert metrics.flag_scores(FLAGS, present).f1.tolist() == approx([1, 0, 0, 2 / 3, 0])
 
 
-def test_top_k_by_group_needs_more_than_k_values():
-    assert metrics.group_top_k(SCHEMA, FLAGS, SCORES, 1) == {"sleeve": 1 / 2, "trim": 1 / 2}
-    assert metrics.group_top_k(SCHEMA, FLAGS, SCORES, 2) == {"sleeve": 1}
+def test_each_true_attribute_is_ranked_within_its_group():
+    choices = metrics.choices(replace(photos(3), attributes=FLAGS), np.ones((3, 3)), SCORES)
+    shares = {name: metrics.top_k(scores[rows], truth, 1) for name, rows, truth, scores in choices}
+    assert shares == {"sleeve": 1 / 2, "trim": 1 / 2}
 
 
 def test_landmark_error_is_in_box_units_by_landmark_first_and_only_where_visible():

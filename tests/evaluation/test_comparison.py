@@ -5,7 +5,6 @@ import pytest
 
 from fashion_browser.errors import DatasetError
 from fashion_browser.evaluation.comparison import compare_reports
-from fashion_browser.evaluation.labels import match_categories, report_on
 from fashion_browser.garments import LabelSchema
 
 
@@ -15,8 +14,8 @@ def compared(answers, wrong_before, wrong_after):
 
     def report(wrong):
         said = (dataset.categories + np.isin(np.arange(len(dataset)), wrong)) % count
-        scripted = replace(answers, predictions=replace(answers.predictions, categories=np.eye(count)[said]))
-        return report_on(scripted, match_categories(dataset.schema, answers.model.schema, {}))
+        scripted = replace(answers.predictions, categories=np.eye(count)[said])
+        return replace(answers, predictions=scripted).report()
 
     return compare_reports((answers.model, answers.model), (report(wrong_before), report(wrong_after)), [])
 
@@ -56,13 +55,8 @@ def test_the_boxes_of_one_photo_count_once(answers):
 
 def test_without_categories_attributes_decide(answers):
     dataset = replace(answers.dataset, categories=answers.dataset.categories * 0 - 1)
-    right, match = dataset.attributes == 1, match_categories(dataset.schema, dataset.schema, {})
-    reports = [
-        report_on(
-            replace(answers, dataset=dataset, predictions=replace(answers.predictions, present=said)), match
-        )
-        for said in (np.vstack([~right[:8], right[8:]]), right)
-    ]
+    right, report = dataset.attributes == 1, replace(answers, dataset=dataset).report()
+    reports = [replace(report, present=said) for said in (np.vstack([~right[:8], right[8:]]), right)]
     comparison = compare_reports((answers.model, answers.model), reports, [])
     assert (comparison.mended.tolist(), comparison.verdict) == (list(range(8)), "better")
 

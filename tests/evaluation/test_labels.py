@@ -7,16 +7,8 @@ from pytest import approx
 from fashion_browser.datasets.classes import merge_classes
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import (
-    GarmentShare,
-    class_report,
-    garment_shares,
-    group_scores,
-    headline,
-    match_categories,
-    report_on,
-)
-from fashion_browser.evaluation.run import evaluate_model
+from fashion_browser.evaluation.labels import collect_answers
+from fashion_browser.evaluation.run import GarmentShare, evaluate_model, garment_shares
 from fashion_browser.garments import AttributeGroup, LabelSchema
 from fashion_browser.imaging.decode import load_for_analysis
 
@@ -52,28 +44,23 @@ def scripted(answers):
     return replace(answers, dataset=dataset, predictions=predictions, points=answers.points[:5])
 
 
-def matched(answers, **accepted):
-    return match_categories(answers.dataset.schema, answers.model.schema, accepted)
-
-
 def test_labels_match_by_name_and_the_others_are_named(scripted):
-    report = report_on(scripted, matched(scripted))
-    assert report.rows == (
+    report = scripted.report()
+    assert tuple(report.rows.values()) == (
         ("tee", "", 2, 0.5, 0.5, 0.5),
         ("button down", "", 1, 1, 1, 1),
         ("Long Sleeve", "tags", 2, 1, 0.5, 2 / 3),
     )
-    assert report.accuracy == headline(scripted, matched(scripted))["category_top1"] == approx(2 / 3)
-    assert headline(scripted, matched(scripted))["category_macro_precision"] == 0.75
-    assert (report.macro_f1, report.row("Pants")) == (0.75, None)
-    assert report.notes == (
+    assert report.headline["category_top1"] == approx(2 / 3)
+    assert report.headline["category_macro_precision"] == report.headline["category_macro_f1"] == 0.75
+    assert report.notes == [
         "The model has no category named “Pants”, which leaves 2 photos out of its accuracy and recall.",
         "The model has no attribute named “vintage” to score.",
-    )
+    ]
 
 
 def test_a_cell_of_the_confusion_matrix_opens_its_photos(scripted):
-    report = report_on(scripted, matched(scripted))
+    report = scripted.report()
     cells = {
         (report.names[given], report.names[answer]): report.rows_in(given, answer).tolist()
         for given, answer in zip(*np.nonzero(report.confusion), strict=True)
@@ -88,11 +75,10 @@ def test_a_cell_of_the_confusion_matrix_opens_its_photos(scripted):
 
 
 def test_accepted_answers_count_for_their_label(scripted):
-    match = matched(scripted, pants=["Jeans", "chinos"])
-    assert headline(scripted, match)["category_top1"] == 3 / 5
-    assert report_on(scripted, match).row("Pants").recall == 0.5
+    report = scripted.report({"pants": ["Jeans", "chinos"]})
+    assert (report.headline["category_top1"], report.rows["Pants", ""].recall) == (3 / 5, 0.5)
     with pytest.raises(DatasetError, match="The model has no category “Slacks”; choose from"):
-        matched(scripted, Pants=["Slacks"])
+        scripted.report({"Pants": ["Slacks"]})
 
 
 def test_garments_are_counted_also_for_labels_that_the_model_lacks(scripted):
@@ -100,10 +86,10 @@ def test_garments_are_counted_also_for_labels_that_the_model_lacks(scripted):
 
 
 def test_a_group_gets_top_k_only_with_more_than_k_values(answers):
-    groups = {group.name: group.top for group in group_scores(answers, matched(answers))}
+    groups = {group.name: group.top for group in answers.report().groups}
     assert [list(groups[name]) for name in ("category", "neckline", "sleeve")] == [[1, 3, 5], [1, 3], [1]]
     by_group = [top[1] for name, top in groups.items() if name != "category"]
-    assert np.mean(by_group) == approx(headline(answers, matched(answers))["attribute_accuracy"])
+    assert np.mean(by_group) == approx(answers.report().headline["attribute_accuracy"])
 
 
 @pytest.mark.parametrize("boxes", [False, True])
@@ -126,8 +112,9 @@ def test_scores_are_those_of_analysing_each_photo(demo_dataset, tiny_model, scor
 def test_an_unreadable_photo_is_listed_and_shifts_no_label(demo_dataset, tiny_model, scoring_store, tmp_path):
     renamed = merge_classes(demo_dataset, {"Dress": "DRESS"})
     damaged = replace(renamed, paths=[tmp_path / "gone.jpg", *renamed.paths[1:]])
-    report = class_report(damaged, tiny_model, scoring_store)
-    assert [path.name for path, _ in report.failed] == ["gone.jpg"]
-    assert report.rows == class_report(renamed.take(range(1, len(renamed))), tiny_model, scoring_store).rows
+    answers = collect_answers(damaged, tiny_model, scoring_store)
+    assert [path.name for path, _ in answers.failed] == ["gone.jpg"]
+    whole = collect_answers(renamed.take(range(1, len(renamed))), tiny_model, scoring_store)
+    assert answers.report().rows == whole.report().rows
     with pytest.raises(DatasetError, match="no readable photo"):
-        class_report(damaged.take([0]), tiny_model, scoring_store)
+        collect_answers(damaged.take([0]), tiny_model, scoring_store)

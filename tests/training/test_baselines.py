@@ -25,19 +25,9 @@ def test_one_command_makes_tables_3_and_4(demo_dataset, tiny_model_dir, tmp_path
         rows += [(path, f"sku{number}"), (f"{number}.png", f"SKU{number}")]
     with (tmp_path / "items.csv").open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
-    options = [
-        "--search",
-        tmp_path / "items.csv",
-        "--model",
-        tiny_model_dir,
-        "--backbone",
-        "tiny",
-        "--epochs",
-        "2",
-    ]
-    outcome = run(
-        "ablate", demo_dataset.source, "--study", "rivals", "--out", tmp_path / "out", *options, "--json"
-    )
+    study = ("--study", "rivals", "--search", tmp_path / "items.csv", "--out", tmp_path / "out")
+    options = ("--model", tiny_model_dir, "--backbone", "tiny", "--epochs", "2", "--json")
+    outcome = run("ablate", demo_dataset.source, *study, *options)
     assert outcome.code == 0, outcome.err
     report = json.loads((tmp_path / "out" / "results.json").read_bytes())
     assert outcome.lines[-1] == {"event": "results"} | report

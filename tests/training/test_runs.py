@@ -95,12 +95,13 @@ def test_test_photos_are_never_read_and_bad_photos_are_named(few, new_run, tmp_p
     ]
 
 
-def test_with_no_landmarks_the_base_models_head_and_terms_are_kept(few, new_run, tiny_model_dir, tmp_path):
-    shutil.copytree(tiny_model_dir, tmp_path / "base")
+def test_on_stored_vectors_the_base_models_head_and_terms_are_kept(few, new_run, tiny_model, tmp_path):
+    shutil.copytree(tiny_model.folder, tmp_path / "base")
     card = read_card(tmp_path / "base").model_copy(update={"terms": ["Research only."]})
     (tmp_path / "base" / "card.json").write_text(card.model_dump_json(), "utf-8")
-    model = Model(train(without_landmarks(few), new_run(base_model=tmp_path / "base")).out)
-    assert model.features_key == Model(tiny_model_dir).features_key
+    np.save(tmp_path / "vectors.npy", [tiny_model.extract(load_photo(path)).vector for path in few.paths])
+    model = Model(train(few, new_run(base_model=tmp_path / "base", vectors=tmp_path / "vectors.npy")).out)
+    assert model.features_key == tiny_model.features_key
     assert model.card.terms == ["Research only."]
 
 

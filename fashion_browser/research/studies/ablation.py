@@ -4,7 +4,7 @@ import json
 import math
 from dataclasses import asdict, dataclass, replace
 from html import escape
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from fashion_browser.datasets.metrics import ClassScores, flag_scores, group_lab
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.files import write_atomically
 from fashion_browser.jobs import job
+from fashion_browser.research.markdown import markdown_table
 from fashion_browser.training import tags
 from fashion_browser.training.fitting import Run, fit
 from fashion_browser.training.frozen import learn_features, plain_examples
@@ -83,7 +84,7 @@ def _rule(y: float, label: str, width: int) -> str:
 
 
 # How scores become decisions: at 0.5, at thresholds tuned on validation photos, or the best of each group.
-RULES = ("fixed", "tuned", "best")
+RULES = {"fixed": "threshold 0.5", "tuned": "tuned thresholds", "best": "best of each group"}
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,7 @@ class Setting:
         return " ".join(map(str, asdict(self).values()))
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(NamedTuple):
     validation_f1: float
     test: dict[str, ClassScores]  # By rule, over the categories and then the attributes.
 
@@ -165,7 +165,6 @@ def _decide(rule: str, scores: np.ndarray, thresholds: np.ndarray, data: tags.Ve
     return present
 
 
-_RULE_TITLES = {"fixed": "Threshold 0.5", "tuned": "Tuned thresholds", "best": "Best of each group"}
 _FIGURES = ("precision", "recall", "f1", "head", "middle", "tail")
 
 
@@ -175,16 +174,16 @@ def markdown_tables(report: dict[str, Any]) -> str:
         "Head, middle and tail are the F1 of each third of the labels, commonest in training first.\n"
         "Outputs are sigmoids unless a row says softmax.\n"
     ]
+    header = ["loss", "text prior", *(figure.replace("f1", "F1") for figure in _FIGURES)]
     for kind in ("categories", "attributes"):
-        for rule in RULES:
+        for rule, title in RULES.items():
             if rows := [_row(one, one[rule][kind]) for one in report["results"] if kind in one[rule]]:
-                header = "| loss | text prior | precision | recall | F1 | head | middle | tail |"
-                title = f"## {kind.capitalize()}: {_RULE_TITLES[rule].lower()}\n"
-                sections.append("\n".join([title, header, "| --- " * 8 + "|", *rows, ""]))
+                sections.append(f"## {kind.capitalize()}: {title}\n")
+                sections.append(markdown_table([header, *rows]))
     return "\n".join(sections)
 
 
-def _row(result: dict[str, Any], figures: dict[str, list[float]]) -> str:
+def _row(result: dict[str, Any], figures: dict[str, list[float]]) -> list[str]:
     remarks = [
         "softmax" if result["softmax"] else "",
         "" if result["landmark_pooling"] else "no landmark pooling",
@@ -195,7 +194,7 @@ def _row(result: dict[str, Any], figures: dict[str, list[float]]) -> str:
         "{:.1f} ± {:.1f}".format(*(100 * value for value in figures[figure])) if figure in figures else ""
         for figure in _FIGURES
     )
-    return f"| {name} | {'yes' if result['text_prior'] else 'no'} | {' | '.join(cells)} |"
+    return [name, "yes" if result["text_prior"] else "no", *cells]
 
 
 _WRONG_SHARE = 0.2
@@ -214,7 +213,7 @@ def settings(has_text: bool) -> list[Setting]:
 
 def ablate(dataset: Dataset, run: Run) -> job.Finished:
     """Runs every setting with the same tuning, keeping each result as it comes, and writes the tables."""
-    if run.job.base_model:
+    if run.job.vectors:
         parts, data, _ = features_for(dataset, run)
     else:
         parts, data = learn_features(dataset, run, plain_examples(dataset, dataset.rows_in("test")))

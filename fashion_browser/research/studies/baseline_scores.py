@@ -1,14 +1,16 @@
 """Scores the baselines and the model in use on the same photos, with intervals from resampling."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fashion_browser.datasets import metrics
-from fashion_browser.datasets.dataset import ARRAYS, UNKNOWN, Dataset, load_snapshot
+from fashion_browser.datasets.dataset import ARRAYS, Dataset, load_snapshot
 from fashion_browser.errors import DatasetError
-from fashion_browser.evaluation.labels import TOP_KS, attribute_columns, collect_answers, match_categories
+from fashion_browser.evaluation.labels import TOP_KS, Answers, collect_answers
 from fashion_browser.evaluation.retrieval import RANKS, KMeansSearch, Queries, nearest
 from fashion_browser.inference.learned import LearnedPhotos
 from fashion_browser.inference.model import Model
@@ -37,16 +39,11 @@ def tag_figures(test: Dataset, scores: np.ndarray, points: np.ndarray) -> Figure
     """Returns Table 3's figures, from scores of categories and then attributes, and points in pixels."""
     weights, schema = resamplings(test.photo_of), test.schema
     categories, attributes = np.hsplit(scores, [len(schema.categories)])
-    labelled = np.flatnonzero(test.categories != UNKNOWN)
-    choices = [("category", labelled, test.categories[labelled], categories)]
-    for group, columns in zip(schema.groups, schema.group_columns, strict=True):
-        rows, truth = np.nonzero(test.attributes[:, columns] == 1)
-        choices.append((group.name, rows, truth, attributes[:, columns]))
     figures = {
         f"{name} top-{k}": _share(metrics.among_best(values[rows], truth, k), weights[:, rows])
-        for name, rows, truth, values in choices
+        for name, rows, truth, values in metrics.choices(test, categories, attributes)
         for k in TOP_KS
-        if len(rows) and k < values.shape[1]
+        if k < values.shape[1]
     }
     if firsts := [figures[name] for group in schema.groups if (name := f"{group.name} top-1") in figures]:
         figures["attributes top-1"] = np.mean(firsts, axis=0)
@@ -110,21 +107,20 @@ def score_baselines(
         if (answers := BaselineAnswers.load(baseline.folder(job)))
     }
     paper = list(baselines)[-1]
+    ask = partial(collect_answers, model=model, store=store, progress=progress)
     return {
         "dataset": dataset.name,
         "compared_with": paper,
-        "tags": _tag_table(dataset, baselines, paper, model, store, progress),
-        "search": _search_table(dataset, baselines, paper, model, store, progress),
+        "tags": _tag_table(dataset, baselines, paper, model, ask),
+        "search": _search_table(dataset, baselines, paper, model, ask),
     }
 
 
+_Ask = Callable[[Dataset], Answers]  # Runs the model in use.
+
+
 def _tag_table(
-    dataset: Dataset,
-    baselines: dict[str, BaselineAnswers],
-    paper: str,
-    model: Model,
-    store: FeatureStore,
-    progress: Progress,
+    dataset: Dataset, baselines: dict[str, BaselineAnswers], paper: str, model: Model, ask: _Ask
 ) -> dict[str, Any]:
     test = dataset.take(dataset.rows_in("test"))
     learned = LearnedPhotos.of(dataset), LearnedPhotos.read(model.folder, model.card)
@@ -136,28 +132,21 @@ def _tag_table(
         for title, answers in baselines.items()
         if answers.scores.size
     }
-    in_use = collect_answers(test, model, store, progress)
-    categories = match_categories(test.schema, model.schema, {}).scores(in_use.predictions.categories)
-    attributes = np.pad(in_use.predictions.attributes, ((0, 0), (0, 1)), constant_values=-np.inf)
-    columns = attribute_columns(test.schema, model.schema)  # UNKNOWN picks the padding.
-    scores = np.hstack([categories[:, : len(test.schema.categories)], attributes[:, columns]])
+    in_use = ask(test)
+    report = in_use.report()
+    scores = np.hstack([report.categories[:, : len(test.schema.categories)], report.attributes])
     rows[_title(model)] = tag_figures(test, scores, in_use.points)
     return {"photos": len(test.photos), "left_out": int((~kept).sum()), "rows": _with_intervals(rows, paper)}
 
 
 def _search_table(
-    dataset: Dataset,
-    baselines: dict[str, BaselineAnswers],
-    paper: str,
-    model: Model,
-    store: FeatureStore,
-    progress: Progress,
+    dataset: Dataset, baselines: dict[str, BaselineAnswers], paper: str, model: Model, ask: _Ask
 ) -> dict[str, Any] | None:
     readable = np.isfinite(baselines[paper].vectors).all(axis=-1)
     searched = dataset.take(searched_rows(dataset)[readable]) if baselines[paper].vectors.size else None
     if searched is None or (queries := Queries.of(searched)) is None:
         return None
-    stored, k = collect_answers(searched, model, store, progress).vectors, max(RANKS)
+    stored, k = ask(searched).vectors, max(RANKS)
 
     def exact(vectors: np.ndarray) -> np.ndarray:
         return nearest(vectors, queries.rows, queries.gallery, k)

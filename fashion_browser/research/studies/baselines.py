@@ -4,7 +4,7 @@ The baselines are FashionNet (Liu et al. 2016) and Localized Triplet (D'Innocent
 have two photos of an item, so a triplet loss's pair is two crops of one photo.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -15,7 +15,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fashion_browser.datasets.dataset import Dataset
-from fashion_browser.datasets.metrics import normalised_error
 from fashion_browser.errors import CancelledError, TrainingError
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, PARTS
 from fashion_browser.inference.card import LOCATOR_FILE
@@ -32,7 +31,7 @@ from fashion_browser.research.studies.baseline_answers import (
 from fashion_browser.training import frozen
 from fashion_browser.training.backbones import SPECS, BackboneSpec
 from fashion_browser.training.fitting import Run, Stage, fit, has_fast_bfloat16, shuffled_batches
-from fashion_browser.training.landmarks import Location, LocatorNetwork, Projection, landmark_errors, roi_pool
+from fashion_browser.training.landmarks import Location, LocatorNetwork, Projection, roi_pool
 from fashion_browser.training.saving import search_arrays
 from fashion_browser.training.tags import (
     STUDY_EPOCHS,
@@ -115,15 +114,9 @@ class PoseLocator(LocatorNetwork):
         return unused._replace(vector=vector, points=points)
 
 
-def pose_stage(
-    locator: PoseLocator,
-    reader: ExampleReader,
-    train: Sequence[TrainingExample],
-    val: Sequence[TrainingExample],
-    epochs: int,
-) -> Stage:
+def pose_stage(locator: PoseLocator, token_set: frozen.TokenSet, epochs: int) -> Stage:
     """Returns the heatmaps' stage, with squared error on points and cross-entropy on visibility."""
-
+    reader = token_set.reader
     targets = partial(frozen.landmark_targets, reader.dataset)
 
     def loss(examples: list[TrainingExample]) -> Tensor:
@@ -138,12 +131,10 @@ def pose_stage(
         squares = (points[placed] - truth.points[placed]).square().sum()
         return (_COORDINATE_WEIGHT * squares + visibility / len(LANDMARKS)) / frozen.LANDMARK_BATCH
 
-    def validate() -> float | None:
-        batches = map(reader.batch, reader.groups(val, frozen.LANDMARK_BATCH))
-        errors = [landmark_errors(locator.regress(batch.tokens)[0], targets(batch)) for batch in batches]
-        return normalised_error(torch.cat(errors).numpy())[1] if errors else None
-
-    stage = frozen.landmark_stage(locator, reader, train, val, epochs)
+    stage = frozen.landmark_stage(locator, token_set, epochs)
+    validate = partial(
+        token_set.landmark_error, token_set.val, lambda batch: locator.regress(batch.tokens)[0]
+    )
     return replace(stage, model=locator, loss=loss, validate=validate)
 
 
@@ -267,11 +258,7 @@ def train_baselines(dataset: Dataset, run: Run) -> Finished:
             "The paper's networks see one garment a photo; choose a dataset such as DeepFashion."
         )
     study = _Study(dataset, run)
-    methods = {
-        "fashionnet": study.fashionnet,
-        "localized-triplet": study.localized_triplet,
-        "paper": study.paper,
-    }
+    methods = {"fashionnet": study.fashionnet, "localized-triplet": study.triplet, "paper": study.paper}
     for baseline in baselines_of(run.job, dataset):
         if BaselineAnswers.load(baseline.folder(run.job)) is None:
             run.note(f"Training {baseline.method} on {baseline.backbone}.")
@@ -279,6 +266,7 @@ def train_baselines(dataset: Dataset, run: Run) -> Finished:
     return Finished(out=run.job.out, has_model=False)
 
 
+_Search = Callable[[Tensor], Tensor]  # Turns stored vectors into search vectors.
 _Locate = Callable[[TokenBatch], tuple[Tensor, Tensor]]  # Gives the landmarks and their presence.
 
 
@@ -322,7 +310,7 @@ class _Study:
             data, points, fusion, lambda vectors: functional.normalize(fusion.embed(vectors))
         )
 
-    def localized_triplet(self, baseline: Baseline) -> BaselineAnswers:
+    def triplet(self, baseline: Baseline) -> BaselineAnswers:
         run, dataset = self._run_for(baseline), self._dataset
         examples = [*self._searched, *self._views, *(TrainingExample(view.row) for view in self._views)]
         reader, locate = self._base_landmarks(run) if baseline.on_base_model else self._trained_landmarks(run)
@@ -398,11 +386,7 @@ class _Study:
 
     @torch.no_grad()
     def _answers(
-        self,
-        data: VectorSet,
-        points: np.ndarray,
-        classifier: TagClassifier,
-        search: Callable[[Tensor], Tensor],
+        self, data: VectorSet, points: np.ndarray, classifier: TagClassifier, search: _Search
     ) -> BaselineAnswers:
         test, searched = (
             np.flatnonzero(np.isin(data.rows, [one.row for one in examples]))

@@ -134,16 +134,16 @@ def results_headline(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
     if not report.confusion.any():
         return _("Scores on {scored}").format(scored=scored)
     text = _("The top category is right for {share:.0%} of {scored}")
-    return text.format(share=report.accuracy, scored=scored)
+    return text.format(share=report.headline["category_top1"], scored=scored)
 
 
 def results_detail(outcome: TrainingOutcome, scores: OutcomeScores) -> str:
     sentences = [_("None of them was trained on.")]
-    if scores.trained.confusion.any():
-        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=scores.trained.macro_f1))
-        if plain := scores.others.get("plain_bce"):
+    if (f1 := scores.trained.headline.get("category_macro_f1")) is not None:
+        sentences.append(_("Mean F1 over the categories is {f1:.0%}.").format(f1=f1))
+        if plain := "plain_bce" in scores.others and scores.others["plain_bce"].headline:
             text = _("Plain BCE, on the same features, gets {share:.0%} right, with a mean F1 of {f1:.0%}.")
-            sentences.append(text.format(share=plain.accuracy, f1=plain.macro_f1))
+            sentences.append(text.format(share=plain["category_top1"], f1=plain["category_macro_f1"]))
     if (error := outcome.model.card.scores.get("landmark_ne_median")) is not None:
         text = _("On validation photos, a landmark is typically {error:.1%} of the garment's size out.")
         sentences.append(text.format(error=error))

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QButtonGroup, QWidget
 
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.translation import N_, _, pgettext
-from fashion_browser.ui.forms import stacked
+from fashion_browser.ui import widgets
 from fashion_browser.ui.models import ModelPanel
 from fashion_browser.ui.page import AppContext, Menus, Page, dropped_paths, drops_dataset
 from fashion_browser.ui.widgets import IconLabel, Item, button, centred, column, container, row, scrolling
@@ -43,7 +43,7 @@ class TrainPage(Page):
         self.data, self.settings, self.training = DataStep(context), SettingsStep(context), TrainStep(context)
         self.results, self.use = ResultsStep(context, self.compare_runs), UseStep(context)
         self._steps = (self.data, self.settings, self.training, self.results, self.use)
-        self._stack, group = stacked(*self._steps), QButtonGroup(self)
+        self._stack, group = widgets.stack(*self._steps), QButtonGroup(self)
         self.step_buttons = []
         breadcrumbs: list[Item] = []
         for number, (title, step) in enumerate(zip(_TITLES, self._steps, strict=True), 1):

@@ -108,6 +108,31 @@ class _PercentDelegate(QStyledItemDelegate):
         return f"{value:.0%}" if isinstance(value, float) else super().displayText(value, locale)
 
 
+class _Scoring(QWidget):
+    """A headline and a line of detail, with the progress or the failure of the scoring behind them."""
+
+    def __init__(self, context: AppContext, skip_text: str | None) -> None:
+        super().__init__()
+        self.worker = context.worker(self)
+        self.headline, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
+        self.progress = ProgressStrip(skip_text)
+        self.setLayout(column(self.headline, self.detail, self.progress, spacing=4))
+        self.progress.cancelled.connect(lambda: self.end(_("Scoring was skipped.")))
+
+    def start(self, title: str, work: Callable[[Task], Any], done: Callable[[Any], object]) -> None:
+        self.detail.say("")
+        self.progress.start(title)
+        self.worker.latest(work, done, failed=self._fail, progress=self.progress.advance)
+
+    def end(self, detail: str, role: str = "muted") -> None:
+        self.worker.cancel()
+        self.progress.finish()
+        self.detail.say(detail, role)
+
+    def _fail(self, error: Exception) -> None:
+        self.end(sentence_for(error), "danger")
+
+
 _OTHERS = {"plain_bce": N_("F1,\nplain BCE"), "current": N_("F1,\ncurrent")}
 
 
@@ -115,37 +140,30 @@ class ResultsStep(QWidget):
     def __init__(self, context: AppContext, compare: Callable[[], object]) -> None:
         super().__init__()
         self._context = context
-        self._worker = context.worker(self)
         self.scores: OutcomeScores | None = None
-        self.headline, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
-        self.progress = ProgressStrip(_("Skip"))
+        self.summary = _Scoring(context, _("Skip"))
         self.table, self.confusion = ScoreTable(), ConfusionMatrix()
         charts = row(self.table, self.confusion, spacing=16, grow=self.confusion)
         self.compare_button = button(_("Compare with another run…"), compare)
-        summary = column(self.headline, self.detail, spacing=4)
-        heading = row(summary, column(self.compare_button, None), spacing=16, grow=summary)
-        layout = column(heading, self.progress, 6, charts, None, spacing=4, margin=14)
+        heading = row(self.summary, column(self.compare_button, None), spacing=16, grow=self.summary)
+        layout = column(heading, 6, charts, None, spacing=4, margin=14)
         layout.setStretchFactor(charts, 1000)
         self.setLayout(layout)
         self.confusion.cell_clicked.connect(self.show_photos)
-        self.progress.cancelled.connect(self._skip)
 
     def show_outcome(self, outcome: TrainingOutcome) -> None:
         self.scores = None
         self.table.hide()
         self.confusion.hide()
-        self.headline.setText(_("“{name}” is ready").format(name=outcome.stored.name))
+        self.summary.headline.setText(_("“{name}” is ready").format(name=outcome.stored.name))
         if not len(outcome.held_out):
-            self.detail.say(_("There were too few photos to hold any back, so it can't be scored."))
+            self.summary.end(_("There were too few photos to hold any back, so it can't be scored."))
             return
-        self.detail.say("")
-        self.progress.start(_("Scoring it on photos that it wasn't trained on"))
         current, features = self._context.model, self._context.library.features
-        self._worker.latest(
+        self.summary.start(
+            _("Scoring it on photos that it wasn't trained on"),
             lambda task: score_outcome(outcome, current, features, task.progress),
-            lambda scores: self._show_scores(outcome, scores),
-            failed=self._fail,
-            progress=self.progress.advance,
+            partial(self._show_scores, outcome),
         )
 
     def show_photos(self, given: int, predicted: int) -> None:
@@ -163,9 +181,8 @@ class ResultsStep(QWidget):
 
     def _show_scores(self, outcome: TrainingOutcome, scores: OutcomeScores) -> None:
         self.scores, report = scores, scores.trained
-        self.progress.finish()
-        self.headline.setText(results_headline(outcome, scores))
-        self.detail.say(results_detail(outcome, scores))
+        self.summary.headline.setText(results_headline(outcome, scores))
+        self.summary.end(results_detail(outcome, scores))
         columns = {
             _("Precision"): _("Of what the model gave this label, the share that has it."),
             _("Recall"): _("Of what has this label, the share that the model found."),
@@ -177,15 +194,6 @@ class ResultsStep(QWidget):
         self.confusion.set_matrix(report.names, report.confusion)
         self.confusion.setVisible(bool(report.confusion.any()))
 
-    def _skip(self) -> None:
-        self._worker.cancel()
-        self.progress.finish()
-        self.detail.say(_("Scoring was skipped."))
-
-    def _fail(self, error: Exception) -> None:
-        self.progress.finish()
-        self.detail.say(sentence_for(error), "danger")
-
 
 class ComparisonDialog(dialogs.Dialog):
     """Two runs side by side, on the photos that neither learned from."""
@@ -194,18 +202,17 @@ class ComparisonDialog(dialogs.Dialog):
         self, parent: QWidget, context: AppContext, dataset: Dataset, latest: store.StoredModel | None
     ) -> None:
         self.before, self.after = choice_box(_("Before"), {}), choice_box(_("After"), {})
-        self.verdict, self.detail = TextLabel(role="heading", wrap=True), StatusLabel()
-        self.progress, self.table = ProgressStrip(None), ScoreTable()
+        self.summary, self.table = _Scoring(context, None), ScoreTable()
         self.grids = [ThumbnailGrid(name, size=128, caption_lines=2) for name in (_("Mended"), _("Broken"))]
         self.tabs = tabbed(_("The photos that changed"), dict.fromkeys(self.grids, ""))
         self.all_button = button(_("Show every label's"), self.table.clearSelection, "link")
         self.tabs.setCornerWidget(self.all_button)
         self._changes = container(row(self.table, self.tabs, spacing=16, grow=self.tabs))
-        body = column(self.verdict, self.detail, self.progress, 6, self._changes, None, spacing=4)
+        body = column(self.summary, 6, self._changes, None, spacing=4)
         body.setStretchFactor(self._changes, 1000)
         runs = row(TextLabel(_("Before")), self.before, 12, TextLabel(_("After")), self.after, None)
         super().__init__(parent, _("Compare two runs"), runs, body)
-        self._context, self._dataset, self._worker = context, dataset, context.worker(self)
+        self._context, self._dataset = context, dataset
         self._models: list[store.StoredModel] = []
         self.comparison: RunComparison | None = None
         self._changes.hide()
@@ -214,7 +221,7 @@ class ComparisonDialog(dialogs.Dialog):
             box.activated.connect(self._compare)
         self.table.itemSelectionChanged.connect(self._show_photos)
         self.finished.connect(self._shut_down)
-        self._worker.latest(
+        self.summary.worker.latest(
             lambda task: store.list_models(context.first_model_dir), partial(self._offer, latest)
         )
 
@@ -237,19 +244,15 @@ class ComparisonDialog(dialogs.Dialog):
 
         self.comparison = None
         self._changes.hide()
-        self.verdict.clear()
-        self.detail.say("")
-        self.progress.start(_("Scoring both on the photos that neither learned from"))
-        self._worker.latest(
-            compare, lambda done: self._show(*done), failed=self._fail, progress=self.progress.advance
-        )
+        self.summary.headline.clear()
+        title = _("Scoring both on the photos that neither learned from")
+        self.summary.start(title, compare, lambda done: self._show(*done))
 
     def _show(self, comparison: RunComparison, sentence: str) -> None:
         self.comparison = comparison
-        self.progress.finish()
-        self.verdict.setText(sentence)
+        self.summary.headline.setText(sentence)
         before, after = (model.card for model in comparison.models)
-        self.detail.say(" ".join([*differences(before, after), *comparison.notes]))
+        self.summary.end(" ".join([*differences(before, after), *comparison.notes]))
         columns = {
             _("F1\nbefore"): "",
             _("F1\nafter"): "",
@@ -276,11 +279,7 @@ class ComparisonDialog(dialogs.Dialog):
             self.grids[tab].set_source(LabelledPhotos(comparison.dataset, rows, answers))
             self.tabs.setTabText(tab, titles[tab].format(count=len(rows)))
 
-    def _fail(self, error: Exception) -> None:
-        self.progress.finish()
-        self.detail.say(sentence_for(error), "danger")
-
     def _shut_down(self) -> None:
-        self._worker.cancel()
+        self.summary.worker.cancel()
         for grid in self.grids:
             grid.shut_down()

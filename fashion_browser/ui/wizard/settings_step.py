@@ -1,6 +1,7 @@
 """Step 2: how to train, and what that will take."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -121,18 +122,16 @@ class TrainerSetup(QWidget):
                 lambda line: task.post(self.log.appendPlainText, line), lambda: task.cancelled
             )
 
-        self._set_working(_("Installing PyTorch"))
         self.log.show()
-        self._worker.latest(install, lambda done: self._find_trainer(), failed=self._fail)
+        self._attempt(_("Installing PyTorch"), install)
 
     def choose_python(self) -> None:
         if python := dialogs.choose_program(self, _("A Python that has the trainer")):
-            self._set_working(_("Checking that Python"))
-            self._worker.latest(
-                lambda task: trainer.choose_python(python),
-                lambda done: self._find_trainer(),
-                failed=self._fail,
-            )
+            self._attempt(_("Checking that Python"), lambda task: trainer.choose_python(python))
+
+    def _attempt(self, title: str, work: Callable[[Task], None]) -> None:
+        self._set_working(title)
+        self._worker.latest(work, lambda done: self._find_trainer(), failed=self._fail)
 
     def _find_trainer(self) -> None:
         self._worker.latest(lambda task: trainer.find_trainer() is not None, self._show)

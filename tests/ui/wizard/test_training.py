@@ -71,7 +71,8 @@ def test_from_a_folder_of_photos_to_new_tags_in_the_window(
         until(lambda: runs.comparison)
         assert [model.folder.name for model in runs.comparison.models] == ["copy-1", first.folder.name]
         assert len(runs.comparison.dataset) == scored
-        assert "could be noise" in runs.verdict.text() and "same photos" in runs.detail.text()
+        assert "could be noise" in runs.summary.headline.text()
+        assert "same photos" in runs.summary.detail.text()
         assert (runs.table.rowCount(), runs.tabs.tabText(1)) == (2, "Broken (0)")
         runs.reject()
 
