@@ -92,10 +92,8 @@ def export(
         ids = opened.boards.photos(board.id)
         count = len(ids)
         if layout:
-            from fashion_browser.exports.paper import start_qt
             from fashion_browser.ui.browse.canvas.painting import export_layout
 
-            start_qt()
             failed = export_layout(opened, board, out, progress, force)
             # The layout includes missing photos, which `ids` leaves out.
             paths = {record.path for record in opened.photos.records(ids)}
@@ -131,10 +129,8 @@ def compare(
         with output.progress_bar("Comparing") as progress:
             comparison = compare_sides(opened, side_named(opened, a), side_named(opened, b), progress)
         if out:
-            from fashion_browser.exports.paper import start_qt
             from fashion_browser.ui.browse.comparison import export_comparison
 
-            start_qt()
             export_comparison(opened, comparison, out, force)
             output.remark(f"Saved {out}.")
         if not as_json:

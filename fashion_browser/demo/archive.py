@@ -13,7 +13,6 @@ from fashion_browser.datasets.tables import write_table
 from fashion_browser.demo.designs import SCHEMA, Design, choose_design, pick
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import Drawing, Picture, draw_flat, draw_scene
-from fashion_browser.errors import DatasetError
 from fashion_browser.garments import ACCESSORIES, LANDMARKS, MIRRORED_LANDMARKS, Visibility
 from fashion_browser.progress import Progress, no_progress
 
@@ -44,7 +43,7 @@ def write_demo_dataset(
         _save(drawing, dataset.paths[row])
         _label(dataset, row, design, drawing)
         progress(row + 1, count)
-    return with_labels_sheet(dataset, folder)
+    return _with_labels_sheet(dataset, folder)
 
 
 def write_demo_archive(folder: Path, count: int, progress: Progress = no_progress) -> None:
@@ -69,7 +68,7 @@ def write_look(path: Path, seed: int | Sequence[int]) -> None:
     _save(draw_outfit(choose_outfit(rng), rng, 900), path)
 
 
-def with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
+def _with_labels_sheet(dataset: Dataset, folder: Path) -> Dataset:
     """Writes the dataset's labels as a CSV file in the folder, and returns the dataset with that source."""
     sheet = folder / LABELS_FILE
     points = [f"{name}_{axis}" for name in LANDMARKS for axis in "xy"]
@@ -115,7 +114,6 @@ def _label(dataset: Dataset, row: int, design: Design, drawing: Drawing) -> None
     dataset.splits[row] = _SPLIT_CYCLE[row % len(_SPLIT_CYCLE)]
 
 
-_FEWEST_PHOTOS = 8
 MistakeKind = Literal["category", "attribute", "swapped", "displaced", "conflict", "leak"]
 
 
@@ -138,10 +136,6 @@ def write_flawed_dataset(
     progress: Progress = no_progress,
 ) -> tuple[Dataset, list[Mistake]]:
     """Draws a dataset and two copies, with mistakes of every kind in about `share` of its rows."""
-    if count < _FEWEST_PHOTOS:
-        raise DatasetError(
-            f"Planting every kind of mistake takes at least {_FEWEST_PHOTOS} photos; ask for more."
-        )
     true = write_demo_dataset(folder, count, seed, height=height, progress=progress)
     rng, folder, training = np.random.default_rng(seed), folder.absolute(), true.rows_in("train")
     kinds: list[MistakeKind] = [*get_args(MistakeKind)]
@@ -157,7 +151,7 @@ def write_flawed_dataset(
     flawed = replace(true.take(rows), name="Drawn garments, with planted mistakes")
     for mistake in mistakes:
         _plant(flawed, mistake, rng, folder)
-    return with_labels_sheet(flawed, folder), mistakes
+    return _with_labels_sheet(flawed, folder), mistakes
 
 
 def _plant(dataset: Dataset, mistake: Mistake, rng: np.random.Generator, folder: Path) -> None:

@@ -5,26 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fashion_browser.demo.designs import CHEST_PRINTS, DYES, Design, darker, is_dark, lighter, pick
-from fashion_browser.demo.sketch import (
-    CROTCH,
-    FOREARM,
-    HIP,
-    SIDES,
-    THIGH,
-    UPPER_ARM,
-    WAIST,
-    Limb,
-    Point,
-    Pose,
-    Sketch,
-    both_halves,
-    bow,
-    curve,
-    on_side,
-    oval,
-    path,
-    spaced,
-)
+from fashion_browser.demo.paths import Point, both_halves, bow, curve, on_side, oval, path, rectangle, spaced
+from fashion_browser.demo.sketch import CROTCH, HIP, SIDES, THIGH, UPPER_ARM, WAIST, Limb, Pose, Sketch
 from fashion_browser.garments import LANDMARKS, PART_LANDMARKS
 
 BRASS, STEEL = (196, 156, 88), (188, 190, 196)
@@ -100,10 +82,6 @@ class Tailor:
         buckle = rectangle(-2, y - height / 2 - 0.2, 2, y + height / 2 + 0.2)
         self.sketch.line(path(buckle, buckle[:2]), BRASS, 0.5)
         self.sketch.line(path((-2, y), (0.8, y)), BRASS, 0.35)
-
-
-def rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
-    return path((left, top), (right, top), (right, bottom), (left, bottom))
 
 
 SHORT_LEGGED = ("Shorts", "Romper")
@@ -346,7 +324,7 @@ def _draw_sleeve(tailor: Tailor, body: BodyMeasures, side: int, armhole: np.ndar
     full = (6.7 + 0.6 * tailor.ease) * girth
     bishop = design.fabric == "chiffon" and variation[1] < 0.6
     if long:
-        length = UPPER_ARM + FOREARM - 6 * variation[0]
+        length = 2 * UPPER_ARM - 6 * variation[0]
         cuff = (5.6 if design.category in TAILORED else 4.3) * girth
         forearm = full * 0.95 if bishop else cuff + 1.2
         stops = [(9, full * 0.95), (UPPER_ARM, full * 0.88), (length - 10, forearm)]

@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from fashion_browser.garments import AttributeGroup, GarmentType, LabelSchema
 
 Rgb = tuple[int, int, int]
+_Option = TypeVar("_Option")
 
 DYES: dict[str, Rgb] = {
     "black": (36, 36, 41),
@@ -66,8 +67,7 @@ def is_dark(colour: Rgb, limit: float = 150) -> bool:
 
 def accents_for(colour: Rgb, rng: np.random.Generator) -> tuple[Rgb, Rgb, Rgb]:
     """Chooses three colours that go with this one."""
-    choices = _ON_DARK if is_dark(colour, 172) else _ON_LIGHT
-    first, second, third = choices[rng.integers(len(choices))]
+    first, second, third = pick(rng, _ON_DARK if is_dark(colour, 172) else _ON_LIGHT)
     return DYES[first], DYES[second], DYES[third]
 
 
@@ -82,9 +82,6 @@ def darker(colour: Rgb, share: float) -> Rgb:
 
 def lighter(colour: Rgb, share: float) -> Rgb:
     return mix(colour, (255, 255, 255), share)
-
-
-_Option = TypeVar("_Option")
 
 
 class _Style(NamedTuple):

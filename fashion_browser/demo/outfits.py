@@ -10,22 +10,11 @@ import numpy as np
 from PIL import Image
 
 from fashion_browser.demo import designs
-from fashion_browser.demo.cuts import BRASS, rectangle, sketch_garment
+from fashion_browser.demo.cuts import BRASS, sketch_garment
 from fashion_browser.demo.designs import DYES, LEATHERS, Design, Rgb, darker, is_dark, lighter, pick
+from fashion_browser.demo.paths import both_halves, bow, curve, on_side, oval, path, rectangle, spaced
 from fashion_browser.demo.scenes import Figure, Picture, on_paper, photograph, studio, wall
-from fashion_browser.demo.sketch import (
-    SIDES,
-    WAIST,
-    Pose,
-    Sketch,
-    both_halves,
-    bow,
-    curve,
-    on_side,
-    oval,
-    path,
-    spaced,
-)
+from fashion_browser.demo.sketch import SIDES, WAIST, Pose, Sketch
 
 _RUBBER, _SOLE = (244, 241, 234), (48, 36, 32)
 

@@ -6,22 +6,10 @@ from itertools import pairwise, product
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from fashion_browser.demo.cuts import SHORT_LEGGED, STEEL, rectangle, sketch_garment
+from fashion_browser.demo.cuts import SHORT_LEGGED, STEEL, sketch_garment
 from fashion_browser.demo.designs import Design, Rgb, choose_design, darker, is_dark, mix, pick, tiled, weave
-from fashion_browser.demo.sketch import (
-    HIP,
-    SIDES,
-    WAIST,
-    Limb,
-    Pose,
-    Sketch,
-    both_halves,
-    bow,
-    curve,
-    on_side,
-    oval,
-    path,
-)
+from fashion_browser.demo.paths import both_halves, bow, curve, on_side, oval, path, rectangle
+from fashion_browser.demo.sketch import HIP, SIDES, WAIST, Limb, Pose, Sketch
 from fashion_browser.garments import Box
 
 

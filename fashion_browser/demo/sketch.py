@@ -3,10 +3,9 @@
 Coordinates are centimetres on a body: x from its middle, and y down from the base of its neck.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,57 +14,9 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 from fashion_browser.demo.designs import Design, Rgb, darker, tiled, weave
 from fashion_browser.garments import PIECE_KINDS
 
-Point = Sequence[float] | np.ndarray
 SIDES = (-1, 1)  # The picture's left, then its right.
 WAIST, HIP, CROTCH = 40.0, 58.0, 67.0
-UPPER_ARM, FOREARM, THIGH = 27.0, 27.0, 33.0
-
-
-def path(*parts: Point | Sequence[Point]) -> np.ndarray:
-    """Joins points and other paths with straight lines."""
-    return np.concatenate([np.asarray(part, float).reshape(-1, 2) for part in parts])
-
-
-def curve(*points: Point) -> np.ndarray:
-    """Returns a smooth line through the points."""
-    return _spline_weights(len(points)) @ np.array(points, float)
-
-
-def bow(start: Point, control: Point, end: Point) -> np.ndarray:
-    """Returns a line from start to end that leans towards the control point."""
-    t = np.linspace(0, 1, 10)[:, None]
-    return (1 - t) ** 2 * np.asarray(start) + 2 * t * (1 - t) * np.asarray(control) + t**2 * np.asarray(end)
-
-
-def oval(centre: Point, width: float, height: float, start: float = 0, end: float = 360) -> np.ndarray:
-    angles = np.radians(np.linspace(start, end, 25))
-    return np.column_stack([np.cos(angles) * width, np.sin(angles) * height]) + centre
-
-
-def on_side(side: int, points: Point | Sequence[Point]) -> np.ndarray:
-    """Returns points of the right half, mirrored if the side is the left."""
-    return np.asarray(points, float) * (side, 1)
-
-
-def both_halves(half: np.ndarray) -> np.ndarray:
-    """Returns the right half followed by its mirror image, which makes a closed outline."""
-    return path(half, on_side(-1, half)[::-1])
-
-
-def spaced(points: np.ndarray, count: int) -> np.ndarray:
-    """Returns points at equal steps along a path."""
-    distances = np.r_[0, np.hypot(*np.diff(points, axis=0).T).cumsum()]
-    steps = np.linspace(0, distances[-1], count)
-    return np.column_stack([np.interp(steps, distances, axis) for axis in points.T])
-
-
-@cache
-def _spline_weights(count: int) -> np.ndarray:
-    """Returns the matrix that turns this many points into a Catmull-Rom spline."""
-    knots = np.eye(count)[[0, *range(count), count - 1]]
-    basis = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
-    blend = np.vander(np.arange(6) / 6, 4, increasing=True) @ basis
-    return np.vstack([*(blend @ knots[start : start + 4] for start in range(count - 1)), knots[-1]])
+UPPER_ARM, THIGH = 27.0, 33.0
 
 
 @dataclass(frozen=True)
@@ -88,7 +39,7 @@ class Limb:
 
     def across(self, distance: float, half_width: float) -> np.ndarray:
         """Returns the outer and the inner edge at a distance along the limb."""
-        return path(self.at(distance, half_width), self.at(distance, -half_width))
+        return np.array([self.at(distance, half_width), self.at(distance, -half_width)])
 
 
 @dataclass(frozen=True)

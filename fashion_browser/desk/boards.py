@@ -92,15 +92,12 @@ def palette_items(library: Library, items: canvas.Items) -> list[CanvasItem]:
     colours = [colour for analysis in _analyses(library, items) for colour in analysis.colours]
     if not colours:
         raise LibraryError(_("This board has no colours yet; add photos, and wait until they are analysed."))
-    swatches, box = (
-        [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)],
-        canvas.bounds(items),
-    )
+    swatches = [swatch_item(colour.hex) for colour in shared_palette(colours, _SWATCHES)]
+    box = canvas.bounds(items)
     corner = complex(box.x1, box.y2 + canvas.GAP)
     row = canvas.in_rows(swatches, corner, float("inf"), canvas.GAP / 2)
-    return canvas.scaled(
-        row, max(box.width / (5 * canvas.PHOTO_HEIGHT), 1), corner
-    )  # Or a large board would dwarf them.
+    # A large board would dwarf swatches of the usual size.
+    return canvas.scaled(row, max(box.width / (5 * canvas.PHOTO_HEIGHT), 1), corner)
 
 
 def examples_of(library: Library, board: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from fashion_browser.garments import Box
 from fashion_browser.imaging.overlay import nearest_free
@@ -60,6 +60,17 @@ def bounds(items: Items) -> Box:
     return Box(min(xs), min(ys), max(xs), max(ys))
 
 
+def reaching(items: Items, box: Box) -> list[CanvasItem]:
+    """Returns the items that may overlap a box, quickly and whatever their angles."""
+    middle = _middle(box)
+    return [
+        item
+        for item in items
+        if max(2 * abs(item.x - middle.real) - box.width, 2 * abs(item.y - middle.imag) - box.height)
+        < math.hypot(item.width, item.height)
+    ]
+
+
 def put_at(item: CanvasItem, centre: complex) -> CanvasItem:
     return replace(item, x=centre.real, y=centre.imag)
 
@@ -108,15 +119,6 @@ PHOTO_HEIGHT = 400.0
 GAP = 28.0
 _PAGE_ASPECT = 1.5
 _MAX_AVOIDED = 40
-# How far along a box each line lies, and on which axis.
-_EDGES = {
-    "left": (0, 0),
-    "centre": (0.5, 0),
-    "right": (1, 0),
-    "top": (0, 1),
-    "middle": (0.5, 1),
-    "bottom": (1, 1),
-}
 
 
 def page_width(items: Items, gap: float = GAP) -> float:
@@ -180,11 +182,11 @@ def in_reading_order(items: Items) -> list[CanvasItem]:
 
 
 def aligned(items: Items, edge: Edge) -> list[CanvasItem]:
-    share, axis = _EDGES[edge]
+    axis, halves = divmod(get_args(Edge).index(edge), 3)
 
     def line(group: Items) -> float:
         box = bounds(group)
-        return box[axis] * (1 - share) + box[axis + 2] * share
+        return box[axis] + (box[axis + 2] - box[axis]) * halves / 2
 
     goal = line(items)
     return [put_at(item, centre_of(item) + (goal - line([item])) * 1j**axis) for item in items]
@@ -221,7 +223,7 @@ Save = Callable[[str, Items, Items], object]  # Takes the edit's name, and the i
 class Canvas:
     """An open canvas's items and selection. An edit shows at once, and is handed to `save`."""
 
-    def __init__(self, save: Save, changed: Callable[[], object] = lambda: None) -> None:
+    def __init__(self, save: Save, changed: Callable[[], object]) -> None:
         self._save, self._changed = save, changed
         self._items: dict[int, CanvasItem] = {}
         self._unsaved: set[int] = set()
@@ -245,6 +247,9 @@ class Canvas:
     def select(self, ids: Iterable[int]) -> None:
         self.selected_ids = set(ids) & self._items.keys()
         self._changed()
+
+    def select_all(self) -> None:
+        self.select(self._items)
 
     def select_next(self, step: int) -> None:
         """Selects the next or previous item in reading order."""

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QFont, QPainter
 
 from fashion_browser.datasets.values import tidy
 from fashion_browser.errors import LibraryError
-from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages, png_page, start_qt
+from fashion_browser.exports.paper import DOTS_A_MILLIMETRE, pdf_pages, png_page
 from fashion_browser.translation import _
 
 # The layout is in pixels of an A4 page at 200 dots an inch.
@@ -39,7 +39,6 @@ def write_contact_sheet(out: Path, title: str, count: int, cell: CellSource) -> 
     if count > _MOST_PHOTOS[suffix]:
         reason = _("A {format} contact sheet holds up to {most:,} photos; choose fewer.")
         raise LibraryError(reason.format(format=suffix[1:].upper(), most=_MOST_PHOTOS[suffix]))
-    start_qt()
     title = _printable(title)
     if suffix == ".png":
         columns = min(count, max(_COLUMNS, math.ceil(math.sqrt(count * 1.6))))

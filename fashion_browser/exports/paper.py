@@ -1,4 +1,4 @@
-"""Paints pages with Qt, as a PDF whose text stays text or as a PNG. Any thread may, once Qt has started."""
+"""Paints pages with Qt, as a PDF whose text stays text or as a PNG. In the window, any thread may."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ DOTS_A_MILLIMETRE = _DPI / 25.4
 _HINTS = QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform
 
 
-def start_qt() -> None:
+def _start_qt() -> None:
     """Starts Qt for its fonts, unless it is running. Only on Linux may there be no display."""
     if not QApplication.instance():
         QApplication(["fashion-browser", *(["-platform", "offscreen"] if sys.platform == "linux" else [])])
@@ -28,6 +28,7 @@ def start_qt() -> None:
 
 def pdf_pages(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint]) -> None:
     """Writes a PDF with a page for each painting function."""
+    _start_qt()
     buffer = QBuffer()  # Qt says nothing when a file can't be written.
     buffer.open(QBuffer.OpenModeFlag.WriteOnly)
     writer = QPdfWriter(buffer)
@@ -48,6 +49,7 @@ def pdf_pages(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint]
 
 def png_page(out: Path, title: str, millimetres: QSizeF, pages: Sequence[Paint], dpi: int = _DPI) -> None:
     """Writes the first page as a PNG. It takes the same arguments as `pdf_pages`."""
+    _start_qt()
     image = QImage((millimetres * (dpi / 25.4)).toSize(), QImage.Format.Format_RGBX8888)
     image.fill("white")
     with QPainter(image) as painter:

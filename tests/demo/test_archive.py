@@ -8,7 +8,6 @@ from fashion_browser.datasets.load import load_dataset
 from fashion_browser.demo.archive import LABELS_FILE, write_demo_dataset, write_flawed_dataset
 from fashion_browser.demo.designs import SCHEMA, choose_design
 from fashion_browser.demo.scenes import Warp, draw_flat
-from fashion_browser.errors import DatasetError
 from fashion_browser.garments import TYPE_LANDMARKS, Visibility
 
 
@@ -99,8 +98,3 @@ def test_planted_mistakes_are_exactly_those_told(tmp_path):
         }
         changed = [name for name, equal in same.items() if not equal]
         assert changed == ([expected.get(told[row].kind, told[row].kind)] if row in told else [])
-
-
-def test_too_few_photos_for_every_mistake_are_refused(tmp_path):
-    with pytest.raises(DatasetError, match="at least 8"):
-        write_flawed_dataset(tmp_path, 7, height=96)

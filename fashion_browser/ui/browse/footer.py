@@ -121,15 +121,14 @@ class ExportActions:
         question = plural("Export {count} photo", "Export {count} photos", len(ids))
         if out := self._exports.ask_path(question, title, suffix):
             sheet = exports.sheet if suffix == ".csv" else partial(exports.contact_sheet, title=title)
-            write = partial(sheet, self._library, ids, out, force=True)
-            self._exports.run(lambda progress: write(progress=progress), out)
+            self._exports.run(partial(sheet, self._library, ids, out, force=True), out)
 
     def _copies(self, ids: np.ndarray, tagged: bool = False) -> None:
         question = plural("Copy {count} photo to", "Copy {count} photos to", len(ids))
         if folder := dialogs.choose_folder(self._browse.page, question):
-            write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
             message = _("Copied the photos to {folder}.").format(folder=folder.name)
-            self._exports.run(lambda progress: write(progress=progress), folder, message)
+            write = partial(exports.copies, self._library, ids, folder, tagged=tagged)
+            self._exports.run(write, folder, message)
 
     def _sidecars(self, ids: np.ndarray) -> None:
         title = plural(
@@ -140,5 +139,4 @@ class ExportActions:
             "Adobe's programs read it only for RAW files; give them copies with tags inside."
         )
         if dialogs.confirm(self._browse.page, title, text, _("Write sidecars")):
-            write = partial(exports.sidecars, self._library, ids)
-            self._exports.run(lambda progress: write(progress=progress), None, _("Wrote the sidecars."))
+            self._exports.run(partial(exports.sidecars, self._library, ids), None, _("Wrote the sidecars."))

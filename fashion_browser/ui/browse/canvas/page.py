@@ -108,23 +108,22 @@ class CanvasPage(CentralView):
 
     def _save(self, label: str, put: Items, removed: Items) -> None:
         assert self.board is not None
-        change = partial(self._library.canvases.change, self.board, label, put, removed)
 
-        def save() -> None:
+        def save(board: int) -> None:
             try:
-                change()
+                self._library.canvases.change(board, label, put, removed)
             finally:  # After a failure too, so that the canvas shows what was really kept.
                 self._edits_saved += 1
                 self._edit_ended.emit()
 
         self._edits_made += 1
-        self._browse.edits.apply(save)
+        self._browse.edits.apply(partial(save, self.board))
 
     def _on_read(self, read: tuple[int, Items, Items]) -> None:
         edits_saved, saved, unsaved = read
         self._stale = self.view.in_use
         if edits_saved == self._edits_made and not self._stale:
-            first, known, self.loaded = not self.loaded, set(self.view.sprites), True
+            first, known, self.loaded = not self.loaded, {item.id for item in self.canvas.items}, True
             self.view.images.expire()
             self.canvas.show(saved, unsaved)
             if first:
@@ -186,6 +185,9 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
     def resize(factor: float) -> Callable[[Items], Items]:
         return lambda items: arranging.scaled(items, factor, arranging.frame_of(items).centre)
 
+    def stack(items: Items, on_top: bool = True) -> Items:
+        return arranging.stacked(items, canvas.items, on_top=on_top)
+
     edges = [edit(_(text), partial(arranging.aligned, edge=edge)) for edge, text in _EDGES.items()]
     changes = [
         edit(_("Enlarge"), resize(1.1), "Ctrl+Up"),
@@ -202,13 +204,8 @@ def item_commands(browse: BrowseContext, page: CanvasPage) -> Entries:
         commands.submenu(selected, _("Size and angle"), "arrow-clockwise", changes).menuAction(),
         commands.submenu(lambda: len(selected() or ()) > 1, _("Align"), "align-left", edges).menuAction(),
         None,
-        edit(
-            _("Bring to front"),
-            lambda items: arranging.stacked(items, canvas.items),
-            "Ctrl+]",
-            "arrow-line-up",
-        ),
-        edit(_("Send to back"), lambda items: arranging.stacked(items, canvas.items, on_top=False), "Ctrl+["),
+        edit(_("Bring to front"), stack, "Ctrl+]", "arrow-line-up"),
+        edit(_("Send to back"), partial(stack, on_top=False), "Ctrl+["),
         None,
         commands.when(selected, _("Duplicate"), canvas.duplicate_selected, "Ctrl+J"),
         commands.when(selected, _("Remove from the board"), canvas.remove_selected),
@@ -286,7 +283,7 @@ def add_canvas(browse: BrowseContext) -> None:
         commands.when(filled, _("Lay out the palette"), partial(_add_palette, page), None, "palette"),
     ]
     tidying = commands.when(filled, _("Tidy"), tidy, "Ctrl+Shift+T", "layout")
-    select_all = commands.when(filled, _("Select everything"), lambda: canvas.select(view.sprites))
+    select_all = commands.when(filled, _("Select everything"), canvas.select_all)
     whole = [tidying, select_all, commands.when(filled, _("Fit in the window"), view.fit)]
     on_items = item_commands(browse, page)
     more = commands.on(board_with_photos, _("More like this board"), find_more, "Ctrl+L", "magnifying-glass")
@@ -365,5 +362,4 @@ def _choose_colour(page: CanvasPage, first: str) -> str | None:
 
 def _export(browse: BrowseContext, suffix: str, board: Board) -> None:
     if out := browse.exports.ask_path(_("Export the board's layout"), board.name, suffix):
-        write = partial(export_layout, browse.context.library, board, out, force=True)
-        browse.exports.run(write, out)
+        browse.exports.run(partial(export_layout, browse.context.library, board, out, force=True), out)

@@ -2,8 +2,8 @@
 
 from PySide6 import QtGui
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeySequence, QPainter, QPen
-from PySide6.QtWidgets import QGraphicsRectItem, QPlainTextEdit, QStyleOptionGraphicsItem, QWidget
+from PySide6.QtGui import QColor, QKeySequence, QPainter, QPen, QPolygonF
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from fashion_browser.desk import canvas as arranging
 from fashion_browser.desk.canvas import CORNERS, Canvas, Drag, DragAction, Items, Save
@@ -13,42 +13,9 @@ from fashion_browser.translation import N_, _, pgettext
 from fashion_browser.ui import theme
 from fashion_browser.ui.browse.canvas import painting
 from fashion_browser.ui.browse.piece_images import CanvasImages
-from fashion_browser.ui.zoom import ARROWS, ZoomView, rect_of
+from fashion_browser.ui.zoom import ARROWS, ZoomView, box_of, rect_of
 
 _MIN_CONTENT = 900  # Or one small note would fill the view.
-
-
-class _Sprite(QGraphicsRectItem):
-    def __init__(self, item: CanvasItem, images: CanvasImages) -> None:
-        super().__init__()
-        self._images = images
-        self.set_item(item)
-
-    def set_item(self, item: CanvasItem) -> None:
-        self.item = item
-        self.setRect(painting.area_of(item))
-        self.setTransform(painting.transform_of(item))
-        self.setZValue(item.layer)
-
-    def paint(
-        self, painter: QPainter, option: QStyleOptionGraphicsItem, widget: QWidget | None = None
-    ) -> None:
-        loaded = self._images.best(self.item) if self.item.shape == "photo" else None
-        ink = self.scene().palette().text().color()
-        painting.paint_item(painter, self.item, loaded.image if loaded else None, ink)
-        if loaded and loaded.problem:
-            side = min(self.item.width, self.item.height) / 4
-            icon = theme.icon("link-break", "muted").pixmap(96)
-            painter.drawPixmap(QRectF(-side / 2, -side / 2, side, side), icon, QRectF(icon.rect()))
-
-    def is_transparent_at(self, point: QPointF) -> bool:
-        """Whether the point misses a cut-out's cloth, so that a click is meant for what lies under it."""
-        loaded = self._images.best(self.item) if self.item.cut_out else None
-        if not (loaded and (image := loaded.image)):
-            return False
-        at, area = self.mapFromScene(point) - self.rect().topLeft(), self.rect()
-        x, y = int(at.x() / area.width() * image.width()), int(at.y() / area.height() * image.height())
-        return image.valid(x, y) and image.pixelColor(x, y).alpha() < 64
 
 
 class CanvasDisplay(ZoomView):
@@ -62,22 +29,10 @@ class CanvasDisplay(ZoomView):
         super().__init__(_("Canvas"))
         self.images = CanvasImages(library, self)
         self.images.loaded.connect(self.update)
-        self.sprites: dict[int, _Sprite] = {}
-        self.scene().setItemIndexMethod(self.scene().ItemIndexMethod.NoIndex)
-
-    def show_items(self, items: Items) -> None:
-        for gone in self.sprites.keys() - {item.id for item in items}:
-            self.scene().removeItem(self.sprites.pop(gone))
-        for item in items:
-            if item.id not in self.sprites:
-                self.sprites[item.id] = _Sprite(item, self.images)
-                self.scene().addItem(self.sprites[item.id])
-            elif self.sprites[item.id].item != item:
-                self.sprites[item.id].set_item(item)
-        self.update()
+        self.shown: Items = ()  # From the bottom layer up.
 
     def fit(self) -> None:
-        box = arranging.bounds([sprite.item for sprite in self.sprites.values()])
+        box = arranging.bounds(self.shown)
         across, down = (max(_MIN_CONTENT - side, 0) / 2 for side in (box.width, 1.5 * box.height))
         self.set_content(rect_of(box).adjusted(-across, -down / 1.5, across, down / 1.5))
         super().fit()
@@ -88,22 +43,39 @@ class CanvasDisplay(ZoomView):
             self.fit()
 
     def item_at(self, point: QPointF) -> CanvasItem | None:
-        at = self.to_scene(point)
-        under = [sprite for sprite in self.scene().items(at) if isinstance(sprite, _Sprite)]
-        solid = (sprite for sprite in under if not sprite.is_transparent_at(at))
-        return next((sprite.item for sprite in (*solid, *under)), None)
-
-    def items_in(
-        self, area: QRectF, mode: Qt.ItemSelectionMode = Qt.ItemSelectionMode.IntersectsItemShape
-    ) -> Items:
-        return [sprite.item for sprite in self.scene().items(area, mode) if isinstance(sprite, _Sprite)]
+        """Returns the top item at a point of the view, looking through the gaps of cut-outs."""
+        at, under = self.to_scene(point), None
+        for item in reversed(self.shown):
+            local = painting.transform_of(item).inverted()[0].map(at)
+            if painting.area_of(item).contains(local):
+                if not self._is_transparent(item, local):
+                    return item
+                under = under or item
+        return under
 
     def paint_under(self, painter: QPainter) -> None:
         # A grey, on which both black and white cloth stand out.
         painter.fillRect(self.rect(), QColor(theme.colours().hover))
-        seen = self.items_in(self.visible_area, Qt.ItemSelectionMode.IntersectsItemBoundingRect)
+        to_screen, ink = self.to_screen, self.palette().text().color()
+        seen = arranging.reaching(self.shown, box_of(self.visible_area))
         photos = [item for item in seen if item.shape == "photo"]
         self.images.want_items(photos, self.magnification * self.devicePixelRatioF())
+        for item in seen:
+            loaded = self.images.best(item) if item.shape == "photo" else None
+            painter.setTransform(painting.transform_of(item) * to_screen)
+            painting.paint_item(painter, item, loaded.image if loaded else None, ink)
+            if loaded and loaded.problem:
+                side = min(item.width, item.height) / 4
+                icon = theme.icon("link-break", "muted").pixmap(96)
+                painter.drawPixmap(QRectF(-side / 2, -side / 2, side, side), icon, QRectF(icon.rect()))
+
+    def _is_transparent(self, item: CanvasItem, local: QPointF) -> bool:
+        loaded = self.images.best(item) if item.cut_out else None
+        if not (loaded and (image := loaded.image)):
+            return False
+        across, down = local.x() / item.width + 0.5, local.y() / item.height + 0.5
+        x, y = int(across * image.width()), int(down * image.height())
+        return image.valid(x, y) and image.pixelColor(x, y).alpha() < 64
 
 
 class Presentation(CanvasDisplay):
@@ -116,7 +88,7 @@ class Presentation(CanvasDisplay):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._stops = [None, *(item for item in arranging.in_reading_order(items) if item.shape == "photo")]
         self._stop = 0
-        self.show_items(items)
+        self.shown = items
         self.fit()
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
@@ -252,7 +224,7 @@ class CanvasView(CanvasDisplay):
         painter.setPen(QPen(accent, 1.2))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for group in (*([item] for item in selected), *([selected] if len(selected) > 1 else ())):
-            painter.drawPolygon([self.on_screen(arranging.frame_of(group).at(corner)) for corner in CORNERS])
+            painter.drawPolygon(self._outline(group))
         painter.setBrush(QColor("white"))
         for action, point in arranging.handles(selected, 1 / self.magnification):
             grip = QRectF(self.on_screen(point), self.on_screen(point)).adjusted(-4, -4, 4, 4)
@@ -307,7 +279,7 @@ class CanvasView(CanvasDisplay):
         elif rubber_band is None:
             canvas.select(canvas.selected_ids)
         else:
-            inside = self.items_in(self.to_screen.inverted()[0].mapRect(rubber_band))
+            inside = [item for item in self.shown if self._outline([item]).intersects(QPolygonF(rubber_band))]
             canvas.select(canvas.selected_ids | {item.id for item in inside})
 
     def mouseDoubleClickEvent(self, event: QtGui.QMouseEvent) -> None:
@@ -336,7 +308,7 @@ class CanvasView(CanvasDisplay):
         elif key in (Qt.Key.Key_BracketLeft, Qt.Key.Key_BracketRight):
             canvas.select_next(1 if key == Qt.Key.Key_BracketRight else -1)
         elif event.matches(QKeySequence.StandardKey.SelectAll):
-            canvas.select(self.sprites)
+            canvas.select_all()
         elif not canvas.selected_ids:
             super().keyPressEvent(event)
         elif key in ARROWS:
@@ -365,13 +337,17 @@ class CanvasView(CanvasDisplay):
         if nudged:
             self.canvas.put(_("Move"), self.canvas.selected)
 
+    def _outline(self, items: Items) -> QPolygonF:
+        return QPolygonF([self.on_screen(arranging.frame_of(items).at(corner)) for corner in CORNERS])
+
     def _handle_at(self, point: QPointF) -> tuple[DragAction, complex] | None:
         at, pixel = self.on_canvas(point), 1 / self.magnification
         offered = arranging.handles(self.canvas.selected, pixel)
         return next((handle for handle in offered if abs(handle[1] - at) <= _HANDLE_REACH * pixel), None)
 
     def _sync(self) -> None:
-        self.show_items(self.canvas.items)
+        self.shown = self.canvas.items
+        self.update()
         if not self.in_use:
             self.settled.emit()
 
