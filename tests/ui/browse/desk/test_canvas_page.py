@@ -70,14 +70,11 @@ def test_edits_made_faster_than_they_are_saved_all_count(desk):
 
 
 def test_a_photo_may_be_there_twice_and_delete_takes_only_the_selected_one(desk):
-    first = desk.canvas.items[0]
-    assert desk.drop(
-        mime_data_for([], np.array([first.photo])), desk.page.view_stack.currentWidget(), QPoint(300, 300)
-    )
+    first, page = desk.canvas.items[0], desk.page.view_stack.currentWidget()
+    assert desk.drop(mime_data_for([], np.array([first.photo])), page, QPoint(300, 300))
     assert [item.photo for item in desk.canvas.items].count(first.photo) == 2
-    assert (
-        desk.view.mapTo(desk.view.parent(), spot(desk, desk.canvas.items[-1])) - QPoint(300, 300)
-    ).manhattanLength() < 3
+    landed = desk.view.mapTo(page, spot(desk, desk.canvas.items[-1]))
+    assert (landed - QPoint(300, 300)).manhattanLength() < 3
     desk.view.setFocus()
     desk.press(Key.Key_Delete)
     assert desk.canvas.items[0] == first and len(desk.canvas.items) == 4
