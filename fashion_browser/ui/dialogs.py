@@ -52,12 +52,12 @@ class HeadedDialog(Dialog):
     """A dialog that repeats its title as a heading."""
 
     def __init__(self, parent: QWidget | None, title: str, *content: Item, accept: str | None = None) -> None:
-        super().__init__(parent, title, TextLabel(title, "heading"), *content, accept=accept)
+        self.heading = TextLabel(title, "heading", wrap=True)
+        super().__init__(parent, title, self.heading, *content, accept=accept)
 
 
 def confirm(parent: QWidget, title: str, text: str, accept: str) -> bool:
-    content = TextLabel(title, "heading", wrap=True), TextLabel(text, wrap=True)
-    return Dialog(parent, title, *content, accept=accept).exec() == QtWidgets.QDialog.DialogCode.Accepted
+    return bool(HeadedDialog(parent, title, TextLabel(text, wrap=True), accept=accept).exec())
 
 
 def ask_text(parent: QWidget, title: str, prompt: str, text: str = "") -> str | None:
@@ -126,7 +126,7 @@ class ErrorList(QtWidgets.QPlainTextEdit):
 def show_errors(parent: QWidget, title: str, errors: Iterable[tuple[object, str]]) -> Dialog:
     listing = ErrorList(title)
     listing.set_errors(errors)
-    dialog = Dialog(parent, title, TextLabel(title, "heading", wrap=True), listing)
+    dialog = HeadedDialog(parent, title, listing)
     dialog.resize(720, 440)
     dialog.open()
     return dialog

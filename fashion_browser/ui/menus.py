@@ -8,6 +8,7 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QMenuBar, QWidget
 
 from fashion_browser import translation
+from fashion_browser.translation import N_, _
 from fashion_browser.ui import preferences, theme
 from fashion_browser.ui.page import Entries, Menus, Notice
 
@@ -15,19 +16,19 @@ _Value = TypeVar("_Value")
 
 # In the bar's order. A menu with no entry is left out.
 MENU_TITLES = {
-    "file": translation.N_("&File"),
-    "edit": translation.N_("&Edit"),
-    "view": translation.N_("&View"),
-    "search": translation.N_("&Search"),
-    "board": translation.N_("&Board"),
-    "labels": translation.N_("&Labels"),
-    "train": translation.N_("&Train"),
-    "help": translation.N_("&Help"),
+    "file": N_("&File"),
+    "edit": N_("&Edit"),
+    "view": N_("&View"),
+    "search": N_("&Search"),
+    "board": N_("&Board"),
+    "labels": N_("&Labels"),
+    "train": N_("&Train"),
+    "help": N_("&Help"),
 }
 _APPEARANCES: dict[theme.Mode, str] = {
-    "system": translation.N_("Follow the system"),
-    "light": translation.N_("Light"),
-    "dark": translation.N_("Dark"),
+    "system": N_("Follow the system"),
+    "light": N_("Light"),
+    "dark": N_("Dark"),
 }
 
 
@@ -44,7 +45,7 @@ def fill_menu_bar(bar: QMenuBar, page: Menus, window: Menus) -> None:
     for name, title in MENU_TITLES.items():
         entries = [*page.get(name, ()), None, *window.get(name, ())]
         if any(entries):
-            add_entries(bar.addMenu(translation._(title)), entries)
+            add_entries(bar.addMenu(_(title)), entries)
 
 
 def add_entries(menu: QMenu, entries: Entries) -> QMenu:
@@ -71,8 +72,8 @@ def appearance_menu(parent: QWidget) -> QAction:
     """Applies the remembered appearance, and returns the menu that changes it."""
     remembered = preferences.recall("appearance", "system")
     theme.apply(remembered if remembered in _APPEARANCES else "system")
-    choices = {mode: translation._(text) for mode, text in _APPEARANCES.items()}
-    return choice_menu(parent, translation._("Appearance"), choices, theme.signals().mode, _choose_appearance)
+    choices = {mode: _(text) for mode, text in _APPEARANCES.items()}
+    return choice_menu(parent, _("Appearance"), choices, theme.signals().mode, _choose_appearance)
 
 
 def choice_menu(
@@ -95,7 +96,7 @@ def _choose_appearance(mode: theme.Mode) -> None:
 
 
 _SYSTEM = "system"
-_AT_NEXT_START = translation.N_("The language changes when you next start Fashion Browser.")
+_AT_NEXT_START = N_("The language changes when you next start Fashion Browser.")
 
 
 def apply_language(app: QCoreApplication) -> None:
@@ -115,8 +116,8 @@ def language_menu(parent: QWidget, show: Callable[[Notice], None]) -> QAction:
         if (language := _language_for(choice)) != translation.language_in_use():
             show(Notice(translation.translations(language).gettext(_AT_NEXT_START)))
 
-    choices = {_SYSTEM: translation._("Follow the system"), **translation.LANGUAGES}
-    return choice_menu(parent, translation._("Language"), choices, _remembered_language(), choose)
+    choices = {_SYSTEM: _("Follow the system"), **translation.LANGUAGES}
+    return choice_menu(parent, _("Language"), choices, _remembered_language(), choose)
 
 
 def _remembered_language() -> str:

@@ -24,16 +24,12 @@ class Task:
     def __init__(self, deliver: _Deliver, show_progress: Progress | None) -> None:
         self._deliver = deliver
         self._show_progress = show_progress
-        self._cancelled = threading.Event()
+        self.cancelled = False
         self._pending_progress: tuple[int, int] | None = None
         self._lock = threading.Lock()
 
-    @property
-    def cancelled(self) -> bool:
-        return self._cancelled.is_set()
-
     def cancel(self) -> None:
-        self._cancelled.set()
+        self.cancelled = True
 
     def progress(self, done: int, total: int) -> None:
         """Reports progress, or raises if cancelled. Reports that outrun the UI thread are merged."""

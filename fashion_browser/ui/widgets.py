@@ -1,7 +1,7 @@
 """Small widgets and layouts that every page uses."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6 import QtGui, QtWidgets
@@ -377,11 +377,17 @@ class Choice(QWidget):
 class FlowLayout(QtWidgets.QLayout):
     """A layout that wraps its widgets like words."""
 
-    def __init__(self, spacing: int = 6) -> None:
+    def __init__(self, *widgets: QWidget, spacing: int = 6) -> None:
         super().__init__()
         self._items: list[QtWidgets.QLayoutItem] = []
         self.setSpacing(spacing)
         self.setContentsMargins(0, 0, 0, 0)
+        self.set_widgets(widgets)
+
+    def set_widgets(self, widgets: Iterable[QWidget]) -> None:
+        self.clear()
+        for widget in widgets:
+            self.addWidget(widget)
 
     def clear(self) -> None:
         """Deletes every widget."""

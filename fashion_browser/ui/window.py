@@ -13,6 +13,7 @@ from fashion_browser.ui import dialogs, preferences, theme, widgets
 from fashion_browser.ui.archive.menu import ArchiveCommands
 from fashion_browser.ui.help import menu_keys, show_about, show_shortcuts
 from fashion_browser.ui.menus import appearance_menu, fill_menu_bar, language_menu
+from fashion_browser.ui.models import ModelsDialog
 from fashion_browser.ui.page import AppContext, Menus, Notice, Page, PageName, accept_as_copy, make_action
 from fashion_browser.ui.start.demo import DemoBanner
 from fashion_browser.ui.start.flow import Launch, StartFlow
@@ -69,8 +70,6 @@ class MainWindow(QMainWindow):
             self.start.open_library(path)
 
     def show_models(self) -> None:
-        from fashion_browser.ui.models import ModelsDialog
-
         if self.workspace:
             ModelsDialog(self.workspace.context, self).open()
 
@@ -121,16 +120,11 @@ class MainWindow(QMainWindow):
         archives = self.archives.search, self.archives.publish
         closing = action(_("Quit"), self.close, "Ctrl+Q")
         full_screen = action(_("Full screen"), self._toggle_full_screen, "F11")
+        looks = appearance_menu(self), language_menu(self, self.notices.show), full_screen
         shortcuts = action(_("Keyboard shortcuts"), self.show_shortcuts, "F1")
         self._menus: Menus = {
             "file": [models, self._try_demo, self._leave_demo, None, *archives, None, closing],
-            "view": [
-                *pages,
-                None,
-                appearance_menu(self),
-                language_menu(self, self.notices.show),
-                full_screen,
-            ],
+            "view": [*pages, None, *looks],
             "help": [shortcuts, action(_("About"), self._show_about)],
         }
 

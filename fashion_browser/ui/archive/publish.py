@@ -14,14 +14,12 @@ from fashion_browser.ui.tasks import Task
 from fashion_browser.ui.widgets import ProgressStrip, StatusLabel, TextLabel
 
 
-class PublishDialog(dialogs.Dialog):
+class PublishDialog(dialogs.HeadedDialog):
     def __init__(self, parent: QWidget, context: AppContext, open_archive: OpenArchive) -> None:
-        title = _("Publish to a shared archive")
-        self.heading, self.summary = TextLabel(title, "heading", wrap=True), TextLabel(wrap=True)
-        self.status, self.progress = StatusLabel(), ProgressStrip(None)
+        self.summary, self.status, self.progress = TextLabel(wrap=True), StatusLabel(), ProgressStrip(None)
         self.allow_open = QCheckBox(_("Publish although anyone can get in"))
-        content = self.heading, self.summary, self.allow_open, self.status, self.progress
-        super().__init__(parent, title, *content, accept=_("Publish"))
+        content = self.summary, self.allow_open, self.status, self.progress
+        super().__init__(parent, _("Publish to a shared archive"), *content, accept=_("Publish"))
         self.allow_open.hide()
         self.allow_open.toggled.connect(self.accept_button.setEnabled)
         self.setMinimumWidth(540)

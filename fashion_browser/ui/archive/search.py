@@ -65,11 +65,8 @@ class SearchWindow(QWidget):
         self.resize(parent.size() * 0.9)
         self._workers, self._worker, self._open_archive = workers, workers.worker(self), open_archive
         self.results = HitSource([], {})
-        self.bar, self.status, self.grid = (
-            ArchiveSearchBar(),
-            widgets.StatusLabel(),
-            ThumbnailGrid(caption_lines=2),
-        )
+        self.bar, self.status = ArchiveSearchBar(), widgets.StatusLabel()
+        self.grid = ThumbnailGrid(caption_lines=2)
         self._progress = widgets.ProgressStrip(None, describe_size)
         offer = _("Get the backbone ({size})").format(size=describe_size(weights.DOWNLOAD_SIZE))
         self._get_backbone = button(offer, self._download, "primary")

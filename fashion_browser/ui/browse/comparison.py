@@ -65,12 +65,10 @@ def export_comparison(library: Library, comparison: SetComparison, out: Path, fo
     if out.suffix.lower() != ".pdf":
         raise LibraryError(_("A comparison is saved as a PDF; give its name that ending."))
     scale = (_PAGE.width() - 2 * _PAGE_MARGIN) / _PAPER_WIDTH
+    room = (_PAGE.height() - 2 * _PAGE_MARGIN) / scale
     pages: list[list[Band]] = [[]]
     for band in comparing.lay_out(comparison, _PAPER_WIDTH):
-        if (
-            pages[-1]
-            and sum(map(comparing.height_of, [*pages[-1], band])) * scale > _PAGE.height() - 2 * _PAGE_MARGIN
-        ):
+        if pages[-1] and sum(map(comparing.height_of, [*pages[-1], band])) > room:
             pages.append([])
         pages[-1].append(band)
 

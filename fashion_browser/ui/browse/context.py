@@ -11,7 +11,7 @@ from fashion_browser.ui.browse import navigation
 from fashion_browser.ui.browse.actions import Choices, Commands, Edits, ExportBar
 from fashion_browser.ui.browse.describe import title_text
 from fashion_browser.ui.browse.open_photo import ViewedPhoto
-from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource
+from fashion_browser.ui.browse.state import NO_IDS, Facet, PhotoSource, piece_ref
 from fashion_browser.ui.page import AppContext
 
 
@@ -57,6 +57,10 @@ class BrowseContext(QObject):
         if (photo := self.selection.current) is not None:
             whole_look = self.navigator.state.whole_look
             self.navigator.search_photo(photo, piece=self.selection.piece, whole_look=whole_look)
+
+    def search_piece(self, photo: ViewedPhoto, index: int) -> None:
+        if photo.source is not None and photo.whole:
+            self.navigator.search_photo(photo.source, piece=piece_ref(photo.whole, index))
 
     def target_ids(self) -> np.ndarray | None:
         """Returns the photos that an edit applies to: the selection, or else a query in the library."""

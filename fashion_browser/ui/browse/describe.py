@@ -108,6 +108,7 @@ class LibraryOverview:
     folders: dict[Path, FolderRecord] = field(default_factory=dict)
     boards: dict[int, Board] = field(default_factory=dict)
     searches: tuple[SavedSearch, ...] = ()
+    taught: tuple[str, ...] = ()
     folder_rows: tuple[Node, ...] = ()  # Built off the UI thread, as there may be thousands.
 
     def board_of(self, state: BrowseState) -> Board | None:
@@ -146,6 +147,7 @@ def load_overview(library: Library, before: LibraryOverview) -> LibraryOverview:
         folders={folder.path: folder for folder in folders},
         boards={board.id: board for board in library.boards.all()},
         searches=tuple(library.searches.all()),
+        taught=tuple(library.teaching.names()),
         folder_rows=before.folder_rows if rows == before.folder_rows else rows,
     )
 

@@ -114,10 +114,8 @@ class Heading(QWidget):
             switch.setChecked(name == self._browse.view.name)
         if (chips := [*filter_chips(state, overview.latest, overview.counts)]) != self._filter_chips:
             self._filter_chips = chips
-            self._flow.clear()
             self.chips = [make_chip(self._navigator, chip) for chip in chips]
-            for chip in self.chips:
-                self._flow.addWidget(chip)
+            self._flow.set_widgets(self.chips)
             if len(self.chips) > 1:
                 self._flow.addWidget(button(_("Clear filters"), self._navigator.clear_filters, "link"))
         self._filters.setVisible(bool(self.chips))

@@ -61,13 +61,12 @@ class KeptAsideBanner(QWidget):
         browse.overview.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        decoded = self._browse.photo.decoded
-        photo = decoded.record.id if decoded and decoded.record else None
+        record = self._browse.photo.record
         self._offers = [
             _Offer(work, file)
             for work in self._browse.overview.latest.kept_aside
             for file in work.likely
-            if file.photo == photo and (file.sure or file.path == work.former_path)
+            if record and file.photo == record.id and (file.sure or file.path == work.former_path)
         ][:1]
         for work, file in self._offers:
             if file and file.path != work.former_path:

@@ -168,7 +168,7 @@ class PhotoSelection(QObject):
     @property
     def piece(self) -> PieceRef | None:
         """The piece that matched in the current photo."""
-        return next((PieceRef(p.kind, p.box) for p in self.pieces if p and p.photo == self.current), None)
+        return next((piece.ref for piece in self.pieces if piece and piece.photo == self.current), None)
 
     def set(self, ids: np.ndarray, current: int | None = None, pieces: Pieces = ()) -> None:
         current = int(ids[0]) if current is None and len(ids) else current

@@ -25,6 +25,7 @@ from fashion_browser.ui.browse.state import (
 from fashion_browser.ui.grid.thumbnails import fitted
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.photo_view import PhotoView
+from fashion_browser.ui.tasks import Task
 
 _MAX_SIDE = 2000
 
@@ -43,7 +44,7 @@ class DecodedPhoto:
         return np.array([self.record.id]) if self.record else NO_IDS
 
 
-def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
+def _decode(library: Library, source: PhotoSource, _task: Task) -> DecodedPhoto:
     record = record_of(library, source)
     photo = load_best_photo(library, record.id if record else source, _MAX_SIDE)
     path = record.path if record else source
@@ -53,7 +54,9 @@ def _decode(library: Library, source: PhotoSource) -> DecodedPhoto:
     return DecodedPhoto(image, photo.width, photo.height, name, record, address)
 
 
-def _analyse(library: Library, source: PhotoSource, box: Box | None) -> tuple[Analysis, Analysis]:
+def _analyse(
+    library: Library, source: PhotoSource, box: Box | None, _task: Task
+) -> tuple[Analysis, Analysis]:
     """Returns the analyses of the whole photo and of the box. A library photo has its corrections applied."""
     source = (library.photos.find(source) if isinstance(source, Path) else None) or source
     whole = library.analyze(source)
@@ -82,6 +85,11 @@ class ViewedPhoto(QObject):
         return self._state.photo
 
     @property
+    def record(self) -> PhotoRecord | None:
+        """None until the photo has loaded, and for one that isn't in the library."""
+        return self.decoded.record if self.decoded else None
+
+    @property
     def box(self) -> Box | None:
         return self._state.box
 
@@ -101,8 +109,8 @@ class ViewedPhoto(QObject):
     @property
     def piece_record(self) -> PieceRecord | None:
         """The chosen piece, if the photo is in the library."""
-        if self.decoded and self.decoded.record and self.whole and self.chosen is not None:
-            return PieceRecord(self.decoded.record.id, *piece_ref(self.whole, self.chosen), None)
+        if self.record and self.whole and self.chosen is not None:
+            return PieceRecord(self.record.id, *piece_ref(self.whole, self.chosen), None)
         return None
 
     @property
@@ -130,7 +138,7 @@ class ViewedPhoto(QObject):
         self._analyser.cancel()
         if self.source is not None:
             work = partial(_analyse, self._library, self.source, self.box)
-            self._analyser.latest(lambda _task: work(), self._on_analysed, failed=self._on_failed)
+            self._analyser.latest(work, self._on_analysed, failed=self._on_failed)
         self.changed.emit()
 
     def refresh(self) -> None:
@@ -140,15 +148,15 @@ class ViewedPhoto(QObject):
             if [(p.kind, p.box) for p in analyses[0].pieces] != [(p.kind, p.box) for p in self.pieces]:
                 self._on_analysed(analyses)
 
-        if self.analysis and self.decoded and (record := self.decoded.record):
-            work = partial(_analyse, self._library, record.id, self.box)
-            self._analyser.latest(lambda _task: work(), done, failed=lambda _error: None)
+        if self.analysis and self.record:
+            work = partial(_analyse, self._library, self.record.id, self.box)
+            self._analyser.latest(work, done, failed=lambda _error: None)
 
     def _load_pixels(self) -> None:
         self._decoder.cancel()
         if self.source is not None:  # If this fails, the analysis does too, and says why.
             work = partial(_decode, self._library, self.source)
-            self._decoder.latest(lambda _task: work(), self._on_decoded, failed=lambda _error: None)
+            self._decoder.latest(work, self._on_decoded, failed=lambda _error: None)
 
     def _on_decoded(self, decoded: DecodedPhoto) -> None:
         self.decoded = decoded

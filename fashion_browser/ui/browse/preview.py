@@ -15,7 +15,6 @@ from fashion_browser.ui.browse.actions import StarRating
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.open_photo import AnalysedPhotoView, ViewedPhoto
 from fashion_browser.ui.browse.results import ResultsView
-from fashion_browser.ui.browse.state import piece_ref
 from fashion_browser.ui.photo_view import PhotoView
 from fashion_browser.ui.widgets import ElidedLabel, TextLabel, choice_box, column, icon_button, row
 from fashion_browser.ui.zoom import ARROWS
@@ -43,7 +42,7 @@ class Preview(QWidget):
         self.setLayout(column(bar, self.view, margin=12))
         self.hide()
         self._photo.changed.connect(self._show_title)
-        self.view.piece_clicked.connect(self._search_piece)
+        self.view.piece_clicked.connect(partial(browse.search_piece, self._photo))
         self._grid.preview_requested.connect(self.open)
         browse.uncovered.connect(lambda: self._photo.show(None))
         command = browse.commands.when(self._can_open, _("Large preview"), self.open)
@@ -69,10 +68,6 @@ class Preview(QWidget):
         if grid.current is not None and 0 <= grid.current + by < len(grid.source):
             grid.select([grid.current + by])
             self._show_current()
-
-    def _search_piece(self, index: int) -> None:
-        if self._photo.source is not None and self._photo.whole:
-            self._browse.navigator.search_photo(self._photo.source, piece=piece_ref(self._photo.whole, index))
 
     def _can_open(self) -> bool:
         return len(self._grid.selected) > 0

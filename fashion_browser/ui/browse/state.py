@@ -68,9 +68,7 @@ class BrowseState:
     @property
     def matches_pieces(self) -> bool:
         """Whether the results are pieces, rather than whole photos."""
-        filters = self.filters
-        by_garment = filters.kinds or filters.categories or filters.attributes or filters.colours
-        return not self.whole_look if self.is_search else bool(by_garment)
+        return not self.whole_look if self.is_search else self.filters.on_garments
 
     @property
     def single_tag(self) -> str | None:

@@ -238,11 +238,8 @@ def add_teaching(browse: BrowseContext) -> None:
         message = _("“{tag}” is now only where you put it.").format(tag=name)
         browse.edits.apply(lambda: library.teaching.forget(name), message)
 
-    def load_taught() -> None:
-        worker.latest(lambda _task: library.teaching.names(), keep_taught)
-
-    def keep_taught(names: list[str]) -> None:
-        taught[:] = names
+    def taught_tag() -> str | None:
+        return commands.tag if commands.tag in browse.overview.latest.taught else None
 
     def has_lesson(state: BrowseState) -> object:
         return state.view == TEACH and state.topic and not state.is_search
@@ -250,14 +247,9 @@ def add_teaching(browse: BrowseContext) -> None:
     def has_examples() -> object:
         return browse.target_ids() is not None or navigator.state.single_tag
 
-    taught: list[str] = []
-    browse.refreshed.connect(load_taught)
-    load_taught()
     title, icon, build = _("Lesson"), "graduation-cap", partial(LessonView, browse)
     browse.views.add(ViewSpec(TEACH, title, icon, build, has_lesson, listed=False, wide=True))
-    stop = commands.on(
-        lambda: commands.tag if commands.tag in taught else None, _("Stop predicting it"), forget
-    )
+    stop = commands.on(taught_tag, _("Stop predicting it"), forget)
     more = commands.when(has_examples, _("Find more like these…"), find_more, "Ctrl+Shift+T", icon)
     commands.add("edit/tags photo/find", more)
     commands.add("tag", commands.on(lambda: commands.tag, _("Find more like these"), open_lesson), stop)

@@ -13,7 +13,7 @@ from fashion_browser.errors import FashionBrowserError
 from fashion_browser.garments import Box
 from fashion_browser.imaging.decode import THUMBNAIL_SIDE
 from fashion_browser.library.library import Library
-from fashion_browser.library.records import PhotoRecord, PieceRecord, PieceRef
+from fashion_browser.library.records import PhotoRecord, PieceRecord
 from fashion_browser.translation import _
 from fashion_browser.ui.browse.state import ResultSet, load_best_photo, piece_index, stored_thumbnail
 from fashion_browser.ui.grid.thumbnails import Badge, Caption, GridSource, Thumbnail, fitted
@@ -166,7 +166,7 @@ def part_enlarged(
 ) -> Image.Image:
     """Returns a square close-up of a part, with the whole photo small in a corner."""
     photo, analysis = load_best_photo(library, photo_id, _PART_ZOOM * side), library.analyze(photo_id)
-    if piece and (index := piece_index(analysis, PieceRef(piece.kind, piece.box))) is not None:
+    if piece and (index := piece_index(analysis, piece.ref)) is not None:
         analysis = analysis.pieces[index].analysis
     # The search found the part here, even where the predicted category is one that has none.
     landmarks = tuple(replace(mark, visible=mark.score >= 0.5) for mark in analysis.landmarks)

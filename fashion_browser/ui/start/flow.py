@@ -13,7 +13,6 @@ from fashion_browser.errors import ModelError
 from fashion_browser.inference import store
 from fashion_browser.inference.model import Model
 from fashion_browser.inference.siglip import weights
-from fashion_browser.inference.store import active_model_dir
 from fashion_browser.library.library import Library, LibraryDamagedError, recover
 from fashion_browser.locations import default_library_dir
 from fashion_browser.translation import _
@@ -40,7 +39,7 @@ class Launch:
         return (self.library or default_library_dir()).absolute()
 
     def open_model(self) -> Model:
-        return Model(self.model or active_model_dir(), self.backbone_dir)
+        return Model(self.model or store.active_model_dir(), self.backbone_dir)
 
 
 class StartFlow(QObject):
@@ -206,9 +205,8 @@ class StartFlow(QObject):
         self._worker.latest(lambda _task: recover(folder), self._retry_after_restoring)
 
     def _retry_after_restoring(self, outcome: str) -> None:
-        dialogs.HeadedDialog(
-            self._window, _("The library was restored"), TextLabel(outcome, wrap=True)
-        ).open()
+        title = _("The library was restored")
+        dialogs.HeadedDialog(self._window, title, TextLabel(outcome, wrap=True)).open()
         self._retry()
 
     def _choose_library(self) -> None:

@@ -196,7 +196,7 @@ class DownloadBar(QWidget):
         controls = row(self.problem, self.folder_button, self.resume_button, grow=self.problem)
         self._stopped = container(controls)
         layout = column(self.progress, self._stopped, margin=(14, 8, 14, 8))
-        self.setLayout(column(container(layout, "bottom-bar")))
+        self.setLayout(column(container(layout, "foot")))
         self.hide()
 
     def start(self) -> None:

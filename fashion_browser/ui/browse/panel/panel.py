@@ -94,8 +94,7 @@ class PhotoPanel(QtWidgets.QStackedWidget):
 
     def _sync(self) -> None:
         photo, state = self.photo, self._navigator.state
-        decoded, analysis = photo.decoded, photo.shown
-        record = decoded.record if decoded else None
+        decoded, record, analysis = photo.decoded, photo.record, photo.shown
         self.setCurrentIndex(photo.source is not None)
         if decoded or photo.error:
             title = _("{name} (offline)") if record and record.offline else "{name}"
@@ -165,14 +164,13 @@ class FocusControls(QWidget):
         super().__init__()
         self._navigator, self._photo, commands = browse.navigator, browse.photo, browse.commands
         self.chips: dict[str, widgets.Chip] = {}
-        flow = widgets.FlowLayout(spacing=4)
-        self._parts = container(row(TextLabel(_("Part"), "muted"), flow, grow=flow))
         for number, part in enumerate(PARTS, 1):
             search, hint = partial(self.search_part, part), _("Find garments in which this part is alike")
             self.chips[part] = widgets.Chip(label_title(part), search, swatch=PART_COLOURS[part], hint=hint)
-            flow.addWidget(self.chips[part])
             applies, title = partial(self._has_part, part), _(_PART_TITLES[part])
             commands.add("search/parts", commands.when(applies, title, search, f"Alt+{number}"))
+        flow = widgets.FlowLayout(*self.chips.values(), spacing=4)
+        self._parts = container(row(TextLabel(_("Part"), "muted"), flow, grow=flow))
         self.weight = widgets.slider(_("Cut against colour"), maximum=20, pageStep=5)
         self.weight.setToolTip(_("What counts more in the search"))
         cut, colour = TextLabel(_("Cut"), "muted"), TextLabel(_("Colour"), "muted")

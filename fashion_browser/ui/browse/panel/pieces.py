@@ -48,9 +48,9 @@ class PieceEditor(QObject):
 
     def _target(self) -> tuple[int, Analysis] | None:
         """Returns the photo's id and analysis, if its pieces can be corrected."""
-        decoded, analysis = self._photo.decoded, self._photo.whole
-        if decoded and decoded.record and analysis and self._browse.context.model.finds_pieces:
-            return decoded.record.id, analysis
+        record, analysis = self._photo.record, self._photo.whole
+        if record and analysis and self._browse.context.model.finds_pieces:
+            return record.id, analysis
         return None
 
     def _fill_menu(self) -> None:
@@ -134,14 +134,13 @@ class PieceChips(QWidget):
     def __init__(self, browse: BrowseContext, view: AnalysedPhotoView, editor: PieceEditor) -> None:
         super().__init__()
         self._navigator, self._photo, self._view, self._editor = browse.navigator, browse.photo, view, editor
+        self.search_piece = partial(browse.search_piece, browse.photo)
         self._shown: tuple[Piece, ...] = ()
         self.chips: list[Chip] = []
         self.whole = Chip(_("Whole look"), self.search_whole, hint=_("Find outfits like the whole photo"))
         self.box = Chip(_("Box"), self._drop_box, icon="selection", strong=True, remove=self._drop_box)
         self.edit = action_button(editor.menu.menuAction())
-        self._flow = FlowLayout(spacing=4)
-        for chip in (self.box, self.whole):
-            self._flow.addWidget(chip)
+        self._flow = FlowLayout(self.box, self.whole, spacing=4)
         line = row(self._flow, self.edit, spacing=2, grow=self._flow)
         line.setAlignment(self.edit, Qt.AlignmentFlag.AlignTop)
         self.setLayout(line)
@@ -160,10 +159,6 @@ class PieceChips(QWidget):
     def search_whole(self) -> None:
         if self._photo.source is not None:
             self._navigator.search_photo(self._photo.source, whole_look=True)
-
-    def search_piece(self, index: int) -> None:
-        if self._photo.source is not None and self._photo.whole:
-            self._navigator.search_photo(self._photo.source, piece=piece_ref(self._photo.whole, index))
 
     def _drop_box(self) -> None:
         self._navigator.go(box=None, part=None)

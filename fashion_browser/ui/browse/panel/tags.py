@@ -148,12 +148,10 @@ class TagEditor(QWidget):
     def _lay_out(self, tags: list[PhotoTag]) -> None:
         if any(chip.hasFocus() for chip in self.chips):
             self.field.setFocus()
-        self._flow.clear()
         self.chips = [
             self._chip(*scored) for scored in describe.ranked_tags(tags, self._analysis)[: self._limit]
         ]
-        for chip in self.chips:
-            self._flow.addWidget(chip)
+        self._flow.set_widgets(self.chips)
         self.more.setText(_("{count:,} more…").format(count=len(tags) - len(self.chips)))
         self.more.setVisible(len(tags) > len(self.chips))
         self._others.say(describe.runners_up(tags, self._analysis), "caption")

@@ -18,6 +18,7 @@ from fashion_browser.ui.browse import describe
 from fashion_browser.ui.browse.context import BrowseContext
 from fashion_browser.ui.browse.sidebar.tree import SideTree
 from fashion_browser.ui.dialogs import HeadedDialog
+from fashion_browser.ui.forms import form
 from fashion_browser.ui.theme import small_font
 from fashion_browser.ui.widgets import TextLabel, column, container, icon_button, named, row
 from fashion_browser.wording import label_text, label_title, photo_count
@@ -192,15 +193,14 @@ def _list_choices(browse: BrowseContext, field: describe.DateField, menu: QtWidg
 
 
 def _ask_range(parent: QWidget, title: str, start: DateRange, choose: Callable[[DateRange], None]) -> None:
-    today, form = date.today(), QtWidgets.QFormLayout()
+    today = date.today()
     days = {_("From"): start.first or today.replace(month=1, day=1), _("To"): start.last or today}
     fields = [
         named(QtWidgets.QDateEdit(QDate(day.year, day.month, day.day)), name) for name, day in days.items()
     ]
     for field in fields:
         field.setDisplayFormat("yyyy-MM-dd")
-        form.addRow(field.accessibleName(), field)
-    dialog = HeadedDialog(parent, title, form, accept=_("Filter"))
+    dialog = HeadedDialog(parent, title, form(*fields), accept=_("Filter"))
     dialog.accepted.connect(
         lambda: choose(DateRange(*sorted(cast(date, edit.date().toPython()) for edit in fields)))
     )
