@@ -26,9 +26,16 @@ CLOTHES: dict[str, GarmentType] = {
     "skirt": "lower",
     "trousers": "lower",
     "shorts": "lower",
+    "jumpsuit": "full",
 }
 ACCESSORIES = ("shoes", "bag", "hat")
-PIECE_KINDS = (*CLOTHES, *ACCESSORIES)  # Libraries store a kind as its position here.
+FOUND_CLOTHES = ("top", "outerwear", "dress", "skirt", "trousers", "shorts")
+FOUND_KINDS = (*FOUND_CLOTHES, *ACCESSORIES)  # Those that the piece head outlines.
+# The others are told by a piece's category. Libraries store a kind as its position here.
+PIECE_KINDS = (
+    *FOUND_KINDS,
+    *("jumpsuit", "underwear", "swimwear", "legwear", "belt", "scarf", "glasses", "jewellery"),
+)
 
 
 class Visibility(IntEnum):

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from fashion_browser import vocabulary
 from fashion_browser.garments import display_name
-from fashion_browser.translation import _, ngettext, pgettext
+from fashion_browser.translation import _, language_in_use, ngettext, pgettext
 
 _MOST_LISTED = 12
 
@@ -43,8 +44,11 @@ def describe_size(size: float) -> str:
 def label_text(label: str) -> str:
     """Returns a label's name for display, which must never be stored or exported.
 
-    The shipped labels have translations, and any other shows as it is.
+    The vocabulary's labels, kinds and groups have translations, and any other shows as it is.
     """
+    if word := vocabulary.labels().get(label):
+        name = word.spellings[language_in_use().partition("_")[0]][0]
+        return name[0].upper() + name[1:] if word.group == vocabulary.CATEGORY else name
     return pgettext("label", display_name(label))
 
 

@@ -12,11 +12,13 @@ from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import write_po
 
 import fashion_browser
+from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import SPLITS
 from fashion_browser.garments import LANDMARKS, PARTS, PIECE_KINDS, display_name
 from fashion_browser.imaging.colours import COLOUR_NAMES
 from fashion_browser.inference.card import read_card
 from fashion_browser.inference.store import commercial_model_dir, default_model_dir
+from fashion_browser.inference.tags import TYPE_GROUP
 from fashion_browser.translation import TRANSLATED, catalog_file, read_catalog
 
 _MARKS = {"_": None, "N_": None, "ngettext": (1, 2), "plural": (1, 2), "pgettext": ((1, "c"), 2)}
@@ -30,8 +32,8 @@ def phrases() -> Catalog:
     ):
         found.add(phrase, context=context)
     labels = [*PIECE_KINDS, *PARTS, *LANDMARKS, *COLOUR_NAMES, *SPLITS, "query", "gallery"]
+    labels += [TYPE_GROUP, *vocabulary.schema_of().attribute_groups]
     for card in map(read_card, (default_model_dir(), commercial_model_dir())):
-        labels += [*card.labels.categories, *card.labels.attributes, *card.labels.attribute_groups]
         found.add(card.name, context="model")
         for text in (card.description, *card.terms):
             found.add(text)

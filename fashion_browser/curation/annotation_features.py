@@ -102,7 +102,7 @@ class AnnotationFeatures:
             return self._store.stored(model, [self.dataset.paths[row]], [self.dataset.box(row)]).analysis(0)
         drawn = self._store.rows.drawn(model, [self._key(content_hash, size, row)])
         features = replace(self.table.features(row), pieces=tuple(drawn.values()))
-        return model.describe(features, size[0], size[1]).pieces[0].analysis
+        return model.describe(features, size[0], size[1], identified=True).pieces[0].analysis
 
     def _load(self, photos: Sequence[int]) -> None:
         dataset, table = self.dataset, self.table

@@ -26,7 +26,7 @@ from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box
 from fashion_browser.inference.model import Model
 from fashion_browser.jobs.job import is_one_of_several
 from fashion_browser.library.features.store import FeatureStore
-from fashion_browser.library.sentences.reading import kinds_named
+from fashion_browser.library.sentences import kinds_named
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.wording import photo_count
 

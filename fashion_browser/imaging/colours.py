@@ -19,32 +19,23 @@ HISTOGRAM_SIZE = 128
 MOST_COLOURS = 4
 
 # Shades of each family as cloth shows them in photos, which is duller than on a screen.
-FAMILIES = {
-    "black": ("#161616", "#26262b"),
-    "grey": ("#4b4b4d", "#7d7d80", "#98989a"),
-    "white": ("#f5f5f5", "#c6c6c8"),
-    "beige": ("#d9c7a7", "#b8a488", "#e9dfca"),
-    "brown": ("#6b452c", "#9a6b42", "#46332a"),
-    "red": ("#c4222c", "#7a1f2b", "#e04a45", "#501c24"),
-    "orange": ("#e87a26", "#c0562b", "#f0a070"),
-    "yellow": ("#f0d030", "#c9a227", "#efe28f"),
-    "green": ("#2e8b4a", "#5b6338", "#1f4034", "#a5d6b0", "#9cc43c", "#1f8a7f", "#8fb3aa"),
-    "blue": (
-        "#2456b8",
-        "#1d2847",
-        "#a5c4e4",
-        "#4b6a90",
-        "#2aa4cc",
-        "#34435c",
-        "#14147e",
-        "#2020f0",
-        "#808fa1",
-    ),
-    "purple": ("#6b3a96", "#b7a0d4", "#4a2a50"),
-    "pink": ("#f0a9bd", "#dc3f86", "#c98b90", "#efcfd0", "#ab9096"),
+_FAMILY_CODES = {
+    "black": "#161616 #26262b",
+    "grey": "#4b4b4d #7d7d80 #98989a #b4b4b6",
+    "white": "#f5f5f5 #d0d0d3 #ebe8df",
+    "beige": "#d9c7a7 #b8a488 #e4d8c2 #9c8d7e #c4b8a8",
+    "brown": "#6b452c #9a6b42 #46332a #6a584c #7a4030",
+    "red": "#c4222c #7a1f2b #d83c40 #501c24",
+    "orange": "#e87a26 #c0562b #f0a070 #e8684a #e6b49a",
+    "yellow": "#f0d030 #c9a227 #efe28f #d89a28 #f0e6b8",
+    "green": "#2e8b4a #5b6338 #1f4034 #a5d6b0 #9cc43c #1f8a7f #8fb3aa #8e9c88 #7c7860 #4c4c3c #56665c",
+    "blue": "#2456b8 #1d2847 #a5c4e4 #4b6a90 #2aa4cc #34435c #14147e #2020f0 #808fa1",
+    "purple": "#6b3a96 #b7a0d4 #4a2a50 #cbbfd4 #9a849e #665468",
+    "pink": "#f0a9bd #dc3f86 #c98b90 #efcfd0 #b89a9c #c85a74",
 }
+FAMILIES = {family: codes.split() for family, codes in _FAMILY_CODES.items()}
 
-# The one list of names, for words, swatches and filters: the families, then the trade's is_named.
+# The one list of names, for words, swatches and filters: the families, then the trade's narrower ones.
 COLOUR_NAMES = {family: shades[0] for family, shades in FAMILIES.items()} | {
     "charcoal": "#414145",
     "silver": "#adadb0",
@@ -121,6 +112,8 @@ def _lab_of(codes: Iterable[str]) -> np.ndarray:
 
 _SHADE_FAMILIES = [family for family, shades in FAMILIES.items() for _shade in shades]
 _SHADES = _lab_of(shade for shades in FAMILIES.values() for shade in shades)
+_FIRST_SHADES = [_SHADE_FAMILIES.index(family) for family in FAMILIES]
+_STEPS = np.linspace(0, 1, 6)
 _NAMED = _lab_of(COLOUR_NAMES.values())
 
 
@@ -161,6 +154,17 @@ class Colour:
     @property
     def family(self) -> str:
         return _SHADE_FAMILIES[int(colour_distance(_SHADES, np.array(self.lab)).argmin())]
+
+    def family_distances(self) -> np.ndarray:
+        """Returns the distance to the nearest shade of each family."""
+        return np.minimum.reduceat(colour_distance(_SHADES, np.array(self.lab)), _FIRST_SHADES)
+
+    def within_family(self, family: str) -> "Colour":
+        """Returns this colour, moved towards the family's nearest shade just until it is of that family."""
+        lab, shades = np.array(self.lab), _SHADES[np.array(_SHADE_FAMILIES) == family]
+        nearest = shades[colour_distance(shades, lab).argmin()]
+        steps = (Colour(tuple((lab + step * (nearest - lab)).tolist()), self.share) for step in _STEPS)
+        return next(colour for colour in steps if colour.family == family)
 
     @property
     def name(self) -> str:

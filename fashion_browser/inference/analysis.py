@@ -1,4 +1,4 @@
-"""A photo's analysis: the classifier's scores turned into decisions, and features into names and pixels."""
+"""A photo's analysis: its tags and features, as names and pixels."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -6,60 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fashion_browser.datasets.metrics import decide_attributes
-from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box, GarmentType
+from fashion_browser.garments import (
+    CLOTHES,
+    LANDMARKS,
+    PART_LANDMARKS,
+    TYPE_LANDMARKS,
+    Box,
+    GarmentType,
+    LabelSchema,
+)
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.inference.card import ModelCard
 from fashion_browser.inference.features import Features
-
-_MISFIT = 0.02  # Not 0, since the kind may be the mistake.
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """Scores for a batch of stored vectors, and the decisions made from them."""
-
-    categories: np.ndarray  # (n, categories) calibrated probabilities.
-    attributes: np.ndarray  # (n, attributes) calibrated probabilities.
-    present: np.ndarray  # (n, attributes) bool: the best of a one-of-N group, or above its threshold.
-    shown: np.ndarray  # (n, attributes) bool: present, and fit to be a tag of this photo.
-    garment: np.ndarray  # (n,) bool.
-    tagged: np.ndarray  # (n,) bool: a garment, or another thing that this model has a category for.
-
-
-def decide(
-    card: ModelCard,
-    categories: np.ndarray,
-    attributes: np.ndarray,
-    garment: np.ndarray,
-    kinds: Sequence[str | None] | None = None,
-) -> Predictions:
-    """Decides which labels hold. `kinds` has a piece's kind for each row, or None for a whole photo."""
-    schema = card.labels
-    for kind in filter(None, set(kinds or ())):
-        rows = np.array([row_kind == kind for row_kind in kinds or ()])
-        garment[rows] = kind in CLOTHES
-        fitting = categories[rows] * [1 if _fits(card, name, kind) else _MISFIT for name in schema.categories]
-        categories[rows] = fitting / fitting.sum(axis=1, keepdims=True)
-    present = decide_attributes(schema, attributes, np.array(card.calibration.thresholds or 0.5))
-    names: tuple[str | None, ...] = schema.categories or (None,)
-    best = categories.argmax(axis=1) if schema.categories else np.zeros(len(garment), int)
-    tagged, shown = garment.copy(), present.copy()
-    for index in np.unique(best):
-        shown[best == index] &= np.array(
-            [schema.is_tag(name, names[index]) for name in schema.attributes], bool
-        )
-        tagged[best == index] |= names[index] in card.calibration.other_categories
-    return Predictions(categories, attributes, present, shown & tagged[:, None], garment, tagged)
-
-
-def _fits(card: ModelCard, category: str, kind: str) -> bool:
-    """Returns whether a piece of this kind can be of the category. DeepFashion counts a coat as full-body."""
-    if (category in card.calibration.other_categories) == (kind in CLOTHES):
-        return False
-    garment_type = card.labels.garment_types.get(category)
-    return garment_type in (None, CLOTHES.get(kind)) or (garment_type, kind) == ("full", "outerwear")
-
+from fashion_browser.inference.tags import Predictions
 
 _LISTED_CATEGORIES = 5
 _SURE_CATEGORY = 0.25
@@ -108,7 +67,7 @@ class Analysis:
     unsure: bool  # Worth drawing a box round one garment.
     categories: tuple[Tag, ...]  # The best five, best first.
     attributes: tuple[Attribute, ...]  # All, in the schema's order.
-    tags: tuple[Attribute, ...]  # The attributes worth showing: present, and not "does not apply".
+    tags: tuple[Attribute, ...]  # Those that hold and are worth showing.
     landmarks: tuple[Landmark, ...]
     outfit: dict[str, Box]  # "top" and "bottom" where the photo shows both; otherwise empty.
     features: Features
@@ -167,7 +126,7 @@ class Piece:
     analysis: Analysis  # The tags, landmarks, heatmaps and colours of this piece alone.
 
     def to_json(self) -> dict[str, Any]:
-        """Shoes have no neckline, so a piece that isn't tagged lists only its colours."""
+        """A piece that the model has no labels for lists only its colours."""
         tagged, garment = self.analysis.tagged, self.analysis.garment
         kept = {"categories": tagged, "attributes": tagged, "landmarks": garment, "colours": True}
         lists = {name: values if kept[name] else [] for name, values in self.analysis.lists().items()}
@@ -176,6 +135,7 @@ class Piece:
 
 def describe(
     card: ModelCard,
+    schema: LabelSchema,
     features: Features,
     predictions: Predictions,
     width: int,
@@ -189,11 +149,11 @@ def describe(
     for row, piece in enumerate(features.pieces, 1):
         around = piece.region.placed_in(region)
         analysis = _describe(
-            card, piece.features, predictions, row, (width, height), around, CLOTHES.get(piece.kind)
+            card, schema, piece.features, predictions, row, (width, height), around, CLOTHES.get(piece.kind)
         )
         analysis = replace(analysis, unsure=False, outfit={})
         pieces.append(Piece(piece.kind, piece.score, piece.box.placed_in(region), piece.mask, analysis))
-    photo = _describe(card, features, predictions, 0, (width, height), region)
+    photo = _describe(card, schema, features, predictions, 0, (width, height), region)
     photo = replace(photo, unsure=photo.garment and (crowded or photo.unsure))
     return replace(photo, pieces=tuple(pieces), outfit=_outfit(pieces)) if pieces else photo
 
@@ -209,6 +169,7 @@ def _outfit(pieces: Sequence[Piece]) -> dict[str, Box]:
 
 def _describe(
     card: ModelCard,
+    schema: LabelSchema,
     features: Features,
     predictions: Predictions,
     row: int,
@@ -216,11 +177,11 @@ def _describe(
     region: Box,
     garment_type: GarmentType | None = None,
 ) -> Analysis:
-    schema = card.labels
     scores = predictions.categories[row]
     categories = tuple(
         Tag(schema.categories[index], float(scores[index]))
         for index in np.argsort(-scores, kind="stable")[:_LISTED_CATEGORIES]
+        if scores[index] > 0 and (predictions.categorised[row] or not predictions.tagged[row])
     )
     attributes = tuple(
         Attribute(name, group, float(score), bool(present))
@@ -232,6 +193,7 @@ def _describe(
             strict=True,
         )
     )
+    holding = {attributes[at].name: attributes[at] for at in np.flatnonzero(predictions.shown[row])}
     origin, extent = np.array(region[:2], float), np.array([region.width, region.height], float)
     garment_type = garment_type or schema.garment_types.get(categories[0].name if categories else "", "full")
     presence = features.vector[card.layout.presence].astype(float)
@@ -255,7 +217,7 @@ def _describe(
         unsure=garment and (vague_category or vague_landmarks),
         categories=categories,
         attributes=attributes,
-        tags=tuple(attributes[index] for index in np.flatnonzero(predictions.shown[row])),
+        tags=tuple(holding[name] for name in card.worth_showing(holding)),
         landmarks=landmarks,
         outfit={
             name: Box(*box.tolist())

@@ -1,11 +1,13 @@
 """card.json: what a model is, what shaped it, and the checksums of its files."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from fashion_browser import vocabulary
 from fashion_browser.errors import ModelError
 from fashion_browser.files import write_atomically
 from fashion_browser.garments import LANDMARKS, PARTS, LabelSchema
@@ -20,8 +22,17 @@ LOCATOR_FILE = "locator.onnx"
 CLASSIFIER_FILE = "classifier.onnx"
 SEARCH_FILE = "search.npz"
 GATE_FILE = "gate.npz"  # Only where the model can tell garments from other things.
+COLOURS_FILE = "colours.npz"  # Only beside the vocabulary's labels.
 LEARNED_FILE = "learned.npz"  # Which photos it learned from. Format 1 lacks it.
-MODEL_FILES = (BACKBONE_FILE, LOCATOR_FILE, CLASSIFIER_FILE, SEARCH_FILE, GATE_FILE, LEARNED_FILE)
+MODEL_FILES = (
+    BACKBONE_FILE,
+    LOCATOR_FILE,
+    CLASSIFIER_FILE,
+    SEARCH_FILE,
+    GATE_FILE,
+    COLOURS_FILE,
+    LEARNED_FILE,
+)
 
 
 @dataclass(frozen=True)
@@ -100,12 +111,30 @@ class ModelCard(BaseModel):
     backbone: BackboneInfo
     preprocessing: Preprocessing
     labels: LabelSchema
+    vocabulary: bool = False  # Its labels are the vocabulary's, and follow its rules.
     layout: VectorLayout
     calibration: Calibration = Calibration()
     training: TrainingRecord = TrainingRecord()
     terms: list[str] = []  # Limits on use, inherited from everything that shaped the model.
     scores: dict[str, float] = {}
     files: dict[str, str] = {}  # SHA-256 by file name.
+
+    @property
+    def is_on_frozen_siglip(self) -> bool:
+        return BACKBONE_FILE not in self.files and self.preprocessing == Preprocessing()
+
+    @property
+    def is_under_deepfashions_terms(self) -> bool:
+        """Only such a model may run the shipped heads that learned from non-commercial data."""
+        return any("DeepFashion" in terms for terms in self.terms)
+
+    def worth_showing(self, attributes: Collection[str]) -> list[str]:
+        """Returns the attributes without those that others imply, and the vocabulary's that tell nothing."""
+        labels, users = vocabulary.labels(), () if self.vocabulary else self.labels.attributes
+        telling = [
+            name for name in attributes if name in users or not (name in labels and labels[name].quiet)
+        ]
+        return vocabulary.narrowest(telling)
 
 
 def read_card(folder: Path) -> ModelCard:

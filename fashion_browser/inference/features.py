@@ -92,6 +92,12 @@ class PieceFeatures:
     mask: np.ndarray  # uint8, covering the box.
     region: Box  # A little more than the box: what `features` were read from.
     features: Features
+    photo_vector: np.ndarray | None = None  # Set where it is its photo's only piece. It isn't stored.
+
+    @property
+    def tag_vector(self) -> np.ndarray:
+        """The vector that its tags are read from."""
+        return self.features.vector if self.photo_vector is None else self.photo_vector
 
     def details(self) -> bytes:
         """Packs everything but the vector."""

@@ -10,11 +10,18 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from fashion_browser.garments import CLOTHES, LANDMARKS, PART_LANDMARKS, TYPE_LANDMARKS, Box
+from fashion_browser.garments import (
+    CLOTHES,
+    FOUND_KINDS,
+    LANDMARKS,
+    PART_LANDMARKS,
+    PIECE_KINDS,
+    TYPE_LANDMARKS,
+    Box,
+)
 from fashion_browser.imaging.colours import piece_colours
-from fashion_browser.imaging.preprocess import Preprocessing
 from fashion_browser.inference.backbone import BackboneOutput
-from fashion_browser.inference.card import BACKBONE_FILE, GATE_FILE, SEARCH_FILE, ModelCard, VectorLayout
+from fashion_browser.inference.card import GATE_FILE, SEARCH_FILE, ModelCard, VectorLayout
 from fashion_browser.inference.features import Features, Locator, PieceFeatures
 from fashion_browser.inference.outlines import (
     CLASSES,
@@ -75,9 +82,9 @@ class PieceHead:
         pooled = self._pool.run(tokens=np.ascontiguousarray(last), bias=bias)["pooled"]
         return unit(unit(pooled) + _PHOTO_SHARE * unit(output.pooled)) * np.linalg.norm(output.pooled)
 
-    def wearable(self, pooled: np.ndarray) -> float:
-        """Returns the probability that the photo shows anything to wear."""
-        return float(self._gate.wearable(pooled[None])[0])
+    def wearable(self, pooled: np.ndarray) -> np.ndarray:
+        """Returns, for each photo, the probability that it shows anything to wear."""
+        return self._gate.wearable(pooled)
 
     @cached_property
     def _head(self) -> Graph:
@@ -100,13 +107,10 @@ def masked_tokens(tokens: np.ndarray, piece: np.ndarray, body: np.ndarray) -> np
 
 
 def shared_head(card: ModelCard, backbone_dir: Path | None) -> PieceHead | None:
-    """Returns a model's piece head, if it is on frozen SigLIP.
-
-    Only a model that is already under DeepFashion's terms gets the head that learned from DeepFashion.
-    """
-    if BACKBONE_FILE in card.files or card.preprocessing != Preprocessing():
+    """Returns a model's piece head, if it is on frozen SigLIP."""
+    if not card.is_on_frozen_siglip:
         return None
-    name = DEFAULT_HEAD if any("DeepFashion" in terms for terms in card.terms) else COMMERCIAL_HEAD
+    name = DEFAULT_HEAD if card.is_under_deepfashions_terms else COMMERCIAL_HEAD
     return _cached_head(name, weights.weights_dir(backbone_dir))
 
 
@@ -117,6 +121,12 @@ def _cached_head(name: str, backbone_dir: Path) -> PieceHead:
 
 _LEAST_WEARABLE = 0.1
 _OTHER_TYPE_WEIGHT = 0.3
+# What the head outlines a piece of another kind as. In a box, None takes whatever fits it best.
+_FOUND_AS: dict[str | None, str | None] = {
+    **dict.fromkeys(PIECE_KINDS[len(FOUND_KINDS) :]),
+    "jumpsuit": "dress",
+    "legwear": "trousers",
+}
 
 
 class PieceFinder:
@@ -125,7 +135,7 @@ class PieceFinder:
 
     def find(self, output: BackboneOutput, photo: Features) -> tuple[PieceFeatures, ...]:
         """Returns the pieces, most prominent first: large, and of the type that the photo's landmarks fit."""
-        if self.head.wearable(output.pooled) < _LEAST_WEARABLE:
+        if self.head.wearable(output.pooled[None])[0] < _LEAST_WEARABLE:
             return ()
         presence = photo.vector[self._layout.presence]
         collar, waistline = (
@@ -152,9 +162,10 @@ class PieceFinder:
         maps = self.head.maps(output)
         found = [
             outline_in_box(maps, box, kind) if box else best_guess(maps, kind or "top")
-            for kind, box in wanted
+            for kind, box in ((_FOUND_AS.get(kind, kind), box) for kind, box in wanted)
         ]
-        return self._with_features(output, maps, found)
+        pieces = self._with_features(output, maps, found)
+        return tuple(replace(x, kind=kind or x.kind) for x, (kind, _box) in zip(pieces, wanted, strict=True))
 
     def _with_features(
         self, output: BackboneOutput, maps: PieceMaps, found: Sequence[PieceOutline]

@@ -3,25 +3,36 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 
 from fashion_browser.errors import ModelError
-from fashion_browser.garments import Box, LabelSchema
+from fashion_browser.garments import CLOTHES, Box
 from fashion_browser.imaging.decode import Photo
 from fashion_browser.imaging.preprocess import analysed_region
 from fashion_browser.inference import card as files
-from fashion_browser.inference.analysis import Analysis, Predictions, decide, describe
+from fashion_browser.inference.analysis import Analysis, describe
 from fashion_browser.inference.backbone import Backbone
-from fashion_browser.inference.card import damaged, read_card
+from fashion_browser.inference.card import ModelCard, damaged, read_card
 from fashion_browser.inference.features import Features, Locator, PieceFeatures
 from fashion_browser.inference.finder import PieceFinder, shared_head
 from fashion_browser.inference.runtime import Graph, GraphError
 from fashion_browser.inference.siglip.backbone import open_backbone
 from fashion_browser.inference.siglip.text import text_encoder
 from fashion_browser.inference.spaces import GarmentGate, SearchSpaces
+from fashion_browser.inference.store import commercial_model_dir, default_model_dir
+from fashion_browser.inference.tags import (
+    LIKELY,
+    JoinedLabels,
+    Kinds,
+    Predictions,
+    VocabularyTagger,
+    decide,
+    run_classifier,
+)
 from fashion_browser.translation import _
 
 
@@ -36,24 +47,27 @@ class Model:
         self.folder = folder.absolute()
         self.backbone_dir = backbone_dir
         self.card = card = read_card(self.folder)
-        backbone_graph = self._read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
+        read, arrays_of = partial(_read, self.folder, card), partial(_arrays, self.folder, card)
+        backbone_graph = read(files.BACKBONE_FILE) if files.BACKBONE_FILE in card.files else None
         head = shared_head(card, backbone_dir)
         try:
             self.backbone: Backbone = open_backbone(card.backbone, backbone_graph, backbone_dir)
-            self.locator = Locator(self._read(files.LOCATOR_FILE))
-            self._classifier = Graph(self._read(files.CLASSIFIER_FILE))
-            self.gate = (
-                GarmentGate(**self._arrays(files.GATE_FILE)) if files.GATE_FILE in card.files else None
-            )
-            arrays = self._arrays(files.SEARCH_FILE) | (head.search_arrays if head else {})
+            self.locator = Locator(read(files.LOCATOR_FILE))
+            self._classifier = Graph(read(files.CLASSIFIER_FILE))
+            self.gate = GarmentGate(**arrays_of(files.GATE_FILE)) if files.GATE_FILE in card.files else None
+            arrays = arrays_of(files.SEARCH_FILE) | (head.search_arrays if head else {})
             self.spaces = SearchSpaces(card.layout, arrays, card.backbone.has_text, self.gate)
-            scores = self._classifier.run(vectors=np.zeros((1, card.layout.learned.stop), np.float32))
+            scores = run_classifier(self._classifier, card.layout, np.zeros((1, card.layout.size)))
+            self._tagger = _vocabulary_tagger(self.folder, card, self._classifier)
         except (GraphError, ValueError, LookupError, TypeError) as error:
             raise damaged(self.folder, _("one of its graphs")) from error
-        sizes = [scores[name].shape[1] for name in ("categories", "attributes")]
-        if sizes != [len(self.schema.categories), len(self.schema.attributes)]:
+        if [each.shape[1] for each in scores] != [len(card.labels.categories), len(card.labels.attributes)]:
             raise damaged(self.folder, files.CARD_FILE)
         self.finder = PieceFinder(head, self.locator, card.layout) if head else None
+        shipped = None if card.vocabulary else self._tagger and self._tagger.card
+        self._joined = JoinedLabels(card.labels, shipped.labels) if shipped else None
+        # Every label that it gives. The card's are those that it learned itself.
+        self.schema = self._joined.schema if self._joined else card.labels
 
         # Equal keys mean that what another model stored is still right for this one.
         self.features_key = self._key(
@@ -64,14 +78,13 @@ class Model:
             self.features_key + (head.search_checksum if head else ""), files.SEARCH_FILE, files.GATE_FILE
         )
         self.tags_key = self._key(
-            self.features_key + card.model_dump_json(include={"labels", "calibration"}),
+            self.features_key
+            + card.model_dump_json(include={"labels", "calibration"})
+            + (shipped.model_dump_json(include={"files"}) if shipped else ""),
             files.CLASSIFIER_FILE,
             files.GATE_FILE,
+            files.COLOURS_FILE,
         )
-
-    @property
-    def schema(self) -> LabelSchema:
-        return self.card.labels
 
     @property
     def has_text(self) -> bool:
@@ -112,23 +125,50 @@ class Model:
             for kind, box in wanted
         ]
         output = self.backbone.encode(photo, self.card.preprocessing, background=background)
-        return self.finder.chosen(output, shares)
+        pieces = self.finder.chosen(output, shares)
+        if not self._tagger or all(kind for kind, _box in wanted):
+            return pieces
+        vectors, found = np.array([x.features.vector for x in pieces]), [x.kind for x in pieces]
+        settled = self._tagger.settled_kinds(vectors, found, alone=np.zeros(len(pieces), bool))
+        return tuple(
+            piece if kind else replace(piece, kind=likeliest)
+            for piece, likeliest, (kind, _box) in zip(pieces, settled, wanted, strict=True)
+        )
 
-    def predict(self, vectors: np.ndarray, kinds: Sequence[str | None] | None = None) -> Predictions:
-        """Tags stored vectors, one a row. A piece's kind keeps its categories to those that fit it."""
-        learned = np.asarray(vectors[:, self.card.layout.learned], np.float32)
-        scores = self._classifier.run(vectors=learned)
-        pooled = learned[:, self.card.layout.pooled]
-        garment = self.gate.passes(pooled) if self.gate else np.ones(len(learned), bool)
-        return decide(self.card, scores["categories"], scores["attributes"], garment, kinds)
+    def identified(self, photos: Sequence[Features]) -> list[Features]:
+        """Returns stored features with the kinds that their pieces are shown as: a belt is found as shoes."""
+        return self._tagger.identified(photos) if self._tagger else list(photos)
 
-    def describe(self, features: Features, width: int, height: int, box: Box | None = None) -> Analysis:
-        """Returns the analysis of a photo whose features are known, with no backbone pass."""
-        vectors = np.stack([region.vector for region in features.regions])
+    def predict(self, vectors: np.ndarray, kinds: Kinds | None = None) -> Predictions:
+        """Tags stored vectors, one a row. A piece's kind keeps its labels to those that fit it."""
+        kinds = [None] * len(vectors) if kinds is None else kinds
+        pooled, is_piece = vectors[:, self.card.layout.pooled], np.array([bool(kind) for kind in kinds], bool)
+        garment = self.gate.passes(pooled) if self.gate else np.ones(len(vectors), bool)
+        garment[is_piece] = [kind in CLOTHES for kind in kinds if kind]
+        shipped = None
+        if self._tagger and self.finder:
+            wearable = is_piece | garment | (self.finder.head.wearable(pooled) >= LIKELY)
+            shipped = self._tagger.predict(vectors, kinds, garment, wearable)
+            if self.card.vocabulary:
+                return shipped
+        users = decide(
+            self.card, *run_classifier(self._classifier, self.card.layout, vectors), garment, kinds
+        )
+        return self._joined.joined(users, shipped) if self._joined and shipped else users
+
+    def describe(
+        self, features: Features, width: int, height: int, box: Box | None = None, *, identified: bool = False
+    ) -> Analysis:
+        """Returns the analysis of a photo whose features are known, with no backbone pass.
+
+        Pieces that are `identified` already, by the model or by a person, keep their kinds.
+        """
+        features = features if identified else self.identified([features])[0]
+        vectors = np.stack([features.vector, *(piece.tag_vector for piece in features.pieces)])
         predictions = self.predict(vectors, [None, *(piece.kind for piece in features.pieces)])
         pooled, region = features.vector[None, self.card.layout.pooled], analysed_region(width, height, box)
         crowded = bool(self.gate and self.gate.crowded(pooled)[0])
-        return describe(self.card, features, predictions, width, height, region, crowded=crowded)
+        return describe(self.card, self.schema, features, predictions, width, height, region, crowded=crowded)
 
     def analyze(self, photo: Photo, box: Box | None = None) -> Analysis:
         return self.describe(self.extract(photo, box), photo.width, photo.height, box)
@@ -143,18 +183,36 @@ class Model:
             raise ModelError(reason.format(name=self.card.name))
         return text_encoder(self.backbone_dir).query(words, language)
 
-    def _read(self, name: str) -> bytes:
-        try:
-            data = (self.folder / name).read_bytes()
-        except OSError as error:
-            raise damaged(self.folder, name) from error
-        if hashlib.sha256(data).hexdigest() != self.card.files.get(name):
-            raise damaged(self.folder, name)
-        return data
-
-    def _arrays(self, name: str) -> dict[str, np.ndarray]:
-        return dict(np.load(BytesIO(self._read(name)), allow_pickle=False))
-
     def _key(self, text: str, *names: str) -> str:
         checksums = "".join(self.card.files.get(name, "") for name in names)
         return hashlib.sha256((text + checksums).encode()).hexdigest()[:16]
+
+
+def _read(folder: Path, card: ModelCard, name: str) -> bytes:
+    try:
+        data = (folder / name).read_bytes()
+    except OSError as error:
+        raise damaged(folder, name) from error
+    if hashlib.sha256(data).hexdigest() != card.files.get(name):
+        raise damaged(folder, name)
+    return data
+
+
+def _arrays(folder: Path, card: ModelCard, name: str) -> dict[str, np.ndarray]:
+    return dict(np.load(BytesIO(_read(folder, card, name)), allow_pickle=False))
+
+
+def _vocabulary_tagger(folder: Path, card: ModelCard, classifier: Graph) -> VocabularyTagger | None:
+    """Returns a shipped model's tagger or, for a user's on frozen SigLIP, the one that its terms allow."""
+    if not card.is_on_frozen_siglip:
+        return None
+    shipped = card
+    if not card.vocabulary:
+        folder = default_model_dir() if card.is_under_deepfashions_terms else commercial_model_dir()
+        shipped = read_card(folder)
+        if not shipped.vocabulary:  # The release is rebuilding it.
+            return None
+        classifier = Graph(_read(folder, shipped, files.CLASSIFIER_FILE))
+    same_head = shipped.files[files.LOCATOR_FILE] == card.files[files.LOCATOR_FILE]
+    colours = _arrays(folder, shipped, files.COLOURS_FILE)["weights"]
+    return VocabularyTagger(shipped, classifier, colours, card.layout, reads_parts=same_head)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fashion_browser.garments import CLOTHES, PIECE_KINDS, Box
+from fashion_browser.garments import FOUND_CLOTHES, FOUND_KINDS, Box
 
-CLASSES = (*PIECE_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a belt.
+CLASSES = (*FOUND_KINDS, "body", "backdrop")  # The body is skin, hair, and what is no piece, like a belt.
 CELL = 4  # Pixels of a map to a token's side.
 
 
@@ -26,9 +26,9 @@ def coverage(mask: np.ndarray) -> np.ndarray:
     return mask.reshape(len(mask) // CELL, CELL, -1, CELL).mean(axis=(1, 3))
 
 
-_KINDS, _CLOTHES, _BODY = len(PIECE_KINDS), len(CLOTHES), CLASSES.index("body")
+_KINDS, _CLOTHES, _BODY = len(FOUND_KINDS), len(FOUND_CLOTHES), CLASSES.index("body")
 _EXCLUSIVE_KINDS = [
-    tuple(map(PIECE_KINDS.index, pair))
+    tuple(map(FOUND_KINDS.index, pair))
     for pair in (("dress", "skirt"), ("dress", "shorts"), ("skirt", "shorts"), ("trousers", "shorts"))
 ]
 _WORN = 0.03  # So much body beside the cloth means that someone wears it.
@@ -70,7 +70,7 @@ def best_guess(maps: PieceMaps, kind: str) -> PieceOutline:
     """Returns where a piece of that kind would be, however faint."""
     if found := next((outline for outline in outlines(maps) if outline.kind == kind), None):
         return found
-    index = PIECE_KINDS.index(kind)
+    index = FOUND_KINDS.index(kind)
     shares = maps.classes[index]
     # What was taken for another kind is a better guess than the backdrop.
     shares = shares * (0.05 + maps.classes[:_KINDS].sum(axis=0))
@@ -91,11 +91,11 @@ def outline_in_box(maps: PieceMaps, box: Box, kind: str | None = None) -> PieceO
         for index, pixels in enumerate(likely)
     ]
     best = int(np.argmax(fits + 1e-3 * shares.sum(axis=(1, 2)) / inside.sum()))
-    named = best if kind is None else PIECE_KINDS.index(kind)
+    named = best if kind is None else FOUND_KINDS.index(kind)
     chosen = named if fits[named] > 0.5 * fits[best] else best
     # A person may box what the head didn't see at all.
     mask = shares[chosen] if fits[chosen] > 0.25 else inside * (1 - 0.7 * maps.classes[_KINDS:].sum(axis=0))
-    return PieceOutline(PIECE_KINDS[named], 1.0, box, mask / mask.max())
+    return PieceOutline(FOUND_KINDS[named], 1.0, box, mask / mask.max())
 
 
 def cells_of(box: Box, rows: int, columns: int) -> tuple[slice, slice]:
@@ -139,7 +139,7 @@ def _worn_by(maps: PieceMaps, wearer: np.ndarray, lone: bool) -> list[PieceOutli
 
 def _with_voted_box(maps: PieceMaps, outline: PieceOutline) -> PieceOutline:
     """Moves the box halfway to the tokens' votes, which know of straps that are too thin for the mask."""
-    votes = maps.boxes[PIECE_KINDS.index(outline.kind)]
+    votes = maps.boxes[FOUND_KINDS.index(outline.kind)]
     voted = np.average(votes.reshape(-1, 4), axis=0, weights=coverage(outline.mask).ravel() + 1e-9)
     return outline._replace(box=Box(*((np.array(outline.box) + voted) / 2).tolist()).clipped(1, 1))
 
@@ -163,7 +163,7 @@ def _outline(maps: PieceMaps, index: int, pixels: np.ndarray, shares: np.ndarray
     sizes[0] = 0
     pixels = (sizes >= _STRAY * sizes.max())[patches]
     mask = shares * ndimage.maximum_filter(pixels, 3)
-    return PieceOutline(PIECE_KINDS[index], _score(maps, index, shares[pixels]), _box(pixels), mask)
+    return PieceOutline(FOUND_KINDS[index], _score(maps, index, shares[pixels]), _box(pixels), mask)
 
 
 def _score(maps: PieceMaps, index: int, shares: np.ndarray) -> float:

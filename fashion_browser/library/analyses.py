@@ -42,7 +42,7 @@ class Analyses:
         if (corrected := self._corrected(model, self._photos.record(photo), analysis.features)) is None:
             return analysis
         features = replace(analysis.features, pieces=tuple(corrected[0].values()))
-        return model.describe(features, analysis.width, analysis.height)
+        return model.describe(features, analysis.width, analysis.height, identified=True)
 
     def decode(self, source: Source, box: Box | None = None) -> Photo:
         """Decodes a photo, with enough pixels for the box."""
@@ -121,7 +121,9 @@ class Analyses:
     def _store_drawn(self, model: Model, record: PhotoRecord) -> None:
         rows, content_hash = self._features.rows, record.content_hash
         stored = rows.get(model, content_hash)
-        if not (stored and (corrected := self._corrected(model, record, stored.features))):
+        if not (
+            stored and (corrected := self._corrected(model, record, *model.identified([stored.features])))
+        ):
             return
         shown, fresh = corrected
         if fresh and self._features.content_hash(record.path) == content_hash:  # And not from its thumbnail.

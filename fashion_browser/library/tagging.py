@@ -11,7 +11,7 @@ import numpy as np
 from fashion_browser.garments import CLOTHES
 from fashion_browser.imaging.colours import Colour
 from fashion_browser.imaging.metadata.read import Metadata
-from fashion_browser.inference.features import Features, PieceFeatures
+from fashion_browser.inference.features import PieceFeatures
 from fashion_browser.inference.model import Model
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.storage.catalog import WITH_FOLDERS, Catalog, Change, State
@@ -41,55 +41,68 @@ def tagged_photos(
     model: Model, photos: dict[int, PhotoFeatures], *, complete: bool = True
 ) -> dict[int, TaggedPhoto]:
     """Tags photos, by content hash. They aren't `complete` if their pieces are yet to be looked for."""
+    identified = dict(
+        zip(photos, model.identified([photo.features for photo in photos.values()]), strict=True)
+    )
     found = {
         found_key(model, content_hash, position): piece
-        for content_hash, photo in photos.items()
-        for position, piece in enumerate(photo.features.pieces)
+        for content_hash, features in identified.items()
+        for position, piece in enumerate(features.pieces)
     }
     all_pieces = iter(tagged_pieces(model, found, Role.FOUND))
-    all_scores = _predict(model, [photo.features for photo in photos.values()])
+    all_scores = _predict(model, [features.vector for features in identified.values()])
     version, tagged = pieces_version(model) if complete else 0, {}
-    for (content_hash, (features, width, height)), scores in zip(photos.items(), all_scores, strict=True):
+    for (content_hash, features), scores in zip(identified.items(), all_scores, strict=True):
         pieces = [next(all_pieces) for _ in features.pieces]
         _share_with_pieces(model, scores, pieces)
         palette, colours = _colours(features.main.colours)
         whole = Region(Role.WHOLE, None, WHOLE_BOX, content_hash, palette, scores | colours)
+        _features, width, height = photos[content_hash]
         tagged[content_hash] = TaggedPhoto(content_hash, width, height, version, [whole, *pieces])
     return tagged
 
 
 def tagged_pieces(model: Model, pieces: dict[int, PieceFeatures], role: Role) -> list[Region]:
     """Tags pieces, which are given by the keys of their stored features."""
-    features, kinds = [piece.features for piece in pieces.values()], [piece.kind for piece in pieces.values()]
+    vectors, kinds = (
+        [piece.tag_vector for piece in pieces.values()],
+        [piece.kind for piece in pieces.values()],
+    )
     regions = []
-    for (key, piece), scores in zip(pieces.items(), _predict(model, features, kinds), strict=True):
+    for (key, piece), scores in zip(pieces.items(), _predict(model, vectors, kinds), strict=True):
         palette, colours = _colours(piece.features.colours)
         regions.append(Region(role, piece.kind, piece.box, key, palette, scores | colours))
     return regions
 
 
-def _predict(model: Model, features: Sequence[Features], kinds: Sequence[str] | None = None) -> list[Scores]:
+def _predict(model: Model, vectors: Sequence[np.ndarray], kinds: Sequence[str] | None = None) -> list[Scores]:
     """Returns the labels that hold for each, with its category first."""
-    if not features:
+    if not vectors:
         return []
-    predictions, schema = model.predict(np.array([each.vector for each in features]), kinds), model.schema
+    predictions, schema = model.predict(np.array(vectors), kinds), model.schema
     categories = np.zeros(predictions.categories.shape, bool)
     if schema.categories:
-        categories[np.arange(len(features)), predictions.categories.argmax(axis=1)] = predictions.tagged
+        categories[np.arange(len(vectors)), predictions.categories.argmax(axis=1)] = predictions.categorised
     labels = [Label(CATEGORY, name) for name in schema.categories]
     labels += [Label(ATTRIBUTE, name) for name in schema.attributes]
     holding = np.hstack([categories, predictions.shown])
     percents = np.rint(100 * np.hstack([predictions.categories, predictions.attributes])[holding])
-    scores: list[Scores] = [{} for _ in features]
+    scores: list[Scores] = [{} for _ in vectors]
     for (row, column), percent in zip(np.argwhere(holding).tolist(), percents.tolist(), strict=True):
         scores[row][labels[column]] = int(percent)
     return scores
 
 
 def _share_with_pieces(model: Model, whole: Scores, pieces: list[Region]) -> None:
-    """Gives the photo's labels that no piece has to the garment that they describe, for filters to find."""
-    on_pieces = {label for piece in pieces for label in piece.labels}
-    if pieces and (lacking := {label: score for label, score in whole.items() if label not in on_pieces}):
+    """Gives the photo's labels that no piece has to the garment that they describe, for filters to find.
+
+    That is only for a user's model, which may have learned from whole photos alone.
+    """
+    if model.card.vocabulary or not pieces:
+        return
+    learned = model.card.labels
+    missing = {*learned.categories, *learned.attributes} - {x.name for piece in pieces for x in piece.labels}
+    if lacking := {label: score for label, score in whole.items() if label.name in missing}:
         garment_type = model.schema.garment_types.get(next(iter(whole)).name)
         described = max(pieces, key=lambda x: (x.kind in CLOTHES, CLOTHES.get(x.kind or "") == garment_type))
         described.labels.update(lacking)

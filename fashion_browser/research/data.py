@@ -5,13 +5,14 @@ docs/results.md says what the folder holds and where each set is published.
 
 import csv
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.load import load_dataset
 from fashion_browser.errors import DatasetError
 from fashion_browser.garments import LabelSchema
@@ -19,6 +20,7 @@ from fashion_browser.imaging.decode import load_photo
 from fashion_browser.locations import cache_dir
 
 DATA_VARIABLE = "FASHION_BROWSER_DATA"
+FREE_CREDITS = ("drawn garments", "alexeygrigorev/clothing-dataset (CC0)")  # They may be used commercially.
 
 # A suit may be a Blazer or a Jacket, and outerwear anything, so those get no category.
 _WORN_CATEGORIES = {"dress": "Dress", "t-shirt": "Tee", "tank-top": "Tank"}
@@ -75,6 +77,22 @@ def worn_photos(schema: LabelSchema) -> Dataset:
             dataset.categories[number] = schema.categories.index(category)
         choose_values(dataset, number, [names.get(row[key], "") for key, names in _WORN_ATTRIBUTES.items()])
     return replace(dataset, splits=[row["split"] for row in rows])
+
+
+def mixed(name: str, schema: LabelSchema, sources: Sequence[Dataset]) -> Dataset:
+    """Returns the datasets as one, with the first one's terms. Labels that `schema` lacks become unknown."""
+    joined = Dataset.unlabelled(name, schema, [path for source in sources for path in source.paths])
+    start, numbers = 0, {category: number for number, category in enumerate(schema.categories)}
+    for source in sources:
+        rows, start = slice(start, start + len(source)), start + len(source)
+        renumbered = [numbers.get(category, UNKNOWN) for category in source.schema.categories]
+        joined.categories[rows] = np.array([*renumbered, UNKNOWN])[source.categories]
+        for column, attribute in enumerate(source.schema.attributes):
+            if attribute in schema.attributes:
+                joined.attributes[rows, schema.attributes.index(attribute)] = source.attributes[:, column]
+        for field in ("boxes", "landmarks", "visibility", "splits", "items"):
+            getattr(joined, field)[rows] = getattr(source, field)
+    return replace(joined, terms=sources[0].terms)
 
 
 def choose_values(dataset: Dataset, row: int, values: list[str]) -> None:

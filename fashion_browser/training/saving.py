@@ -50,7 +50,7 @@ def export_locator(locator: LocatorNetwork, samples: Sequence[tuple[Tensor, Tens
     return export_graph(locator, inputs, Location._fields, {"tokens": {1: "rows", 2: "columns"}})
 
 
-def export_classifier(classifier: TagClassifier, vectors: Tensor) -> bytes:
+def export_classifier(classifier: nn.Module, vectors: Tensor) -> bytes:
     inputs = [{"vectors": vectors[:1]}, {"vectors": vectors[:64]}]
     return export_graph(classifier, inputs, ("categories", "attributes"), {"vectors": {0: "photos"}})
 
@@ -172,7 +172,8 @@ class FeatureParts:
     @classmethod
     def of(cls, model: Model) -> "FeatureParts":
         card = model.card
-        kept = [name for name in names.MODEL_FILES if name in card.files and name != names.CLASSIFIER_FILE]
+        of_classifier = (names.CLASSIFIER_FILE, names.COLOURS_FILE)
+        kept = [name for name in names.MODEL_FILES if name in card.files and name not in of_classifier]
         files = {name: (model.folder / name).read_bytes() for name in kept}
         return cls(
             card.backbone,
@@ -231,7 +232,7 @@ def calibrated_card(
 
 
 def write_model(
-    folder: Path, card: ModelCard, parts: FeatureParts, classifier: TagClassifier, data: VectorSet
+    folder: Path, card: ModelCard, parts: FeatureParts, classifier: nn.Module, data: VectorSet
 ) -> ModelCard:
     """Writes the model's files. The card goes last, since until then the folder isn't a model."""
     graph = export_classifier(classifier, data.inputs(data.readable("train")[:64]))

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import TypeVar
+from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -17,11 +18,14 @@ from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import decide_attributes, headline_scores
 from fashion_browser.datasets.values import label_key
 from fashion_browser.errors import TrainingError
+from fashion_browser.files import atomic_write
 from fashion_browser.garments import PART_LANDMARKS, PARTS, LabelSchema
 from fashion_browser.inference.card import Calibration, VectorLayout
 from fashion_browser.inference.siglip.text import text_encoder
+from fashion_browser.inference.siglip.weights import REVISION
 from fashion_browser.inference.spaces import unit
 from fashion_browser.jobs.job import LossName
+from fashion_browser.locations import cache_dir
 from fashion_browser.training.fitting import Stage, shuffled_batches
 from fashion_browser.translation import N_, _
 
@@ -138,15 +142,18 @@ class TagClassifier(nn.Module):
 _FOCAL_GAMMA = 2
 
 
-def sigmoid_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor) -> Tensor:
+def sigmoid_loss(
+    name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor, weights: Tensor | float = 1
+) -> Tensor:
     """Returns the named loss for yes-or-no labels.
 
     `targets` are 1, 0, or negative where unknown. `frequencies` is each label's share of positives.
+    `weights` are under 1 for targets that are only likely.
     """
     truth = targets.clamp(min=0).to(logits.dtype)
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
     frequency = torch.where(truth > 0, frequencies, 1 - frequencies)
-    return _weighted_mean(name, entropy, frequency, outcomes=2, known=targets >= 0)
+    return _weighted_mean(name, entropy, frequency, outcomes=2, known=weights * (targets >= 0))
 
 
 def softmax_loss(name: LossName, logits: Tensor, targets: Tensor, frequencies: Tensor) -> Tensor:
@@ -235,7 +242,7 @@ class TagLoss:
         self._softmax = list(classifier.softmax_columns.values())
         self._sigmoid = sigmoid_columns(classifier)
 
-    def __call__(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def __call__(self, logits: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
         logits, frequencies = logits.float(), self._frequencies.to(logits.device)
         terms = [
             softmax_loss(
@@ -249,8 +256,9 @@ class TagLoss:
         if count := int(self._sigmoid.sum()):
             mask = self._sigmoid.to(logits.device)
             # A mean over many labels would hardly count beside a softmax.
+            sure = 1 if weights is None else weights[:, mask]
             terms.append(
-                count * sigmoid_loss(self._name, logits[:, mask], targets[:, mask], frequencies[mask])
+                count * sigmoid_loss(self._name, logits[:, mask], targets[:, mask], frequencies[mask], sure)
             )
         return torch.stack(terms).sum()
 
@@ -263,7 +271,7 @@ def calibrate(classifier: TagClassifier, logits: Tensor, targets: Tensor) -> Cal
     """Fits the classifier's scale and shift to validation `logits`, which weighted losses distort."""
     temperatures = {}
     for name, columns in classifier.softmax_columns.items():
-        classifier.scale[columns] = scale = _softmax_scale(
+        classifier.scale[columns] = scale = softmax_scale(
             logits[:, columns], class_numbers(targets[:, columns])
         )
         temperatures[name] = round(1 / scale, 4)
@@ -293,11 +301,11 @@ def best_thresholds(scores: Tensor, targets: Tensor) -> Tensor:
     return _THRESHOLDS[torch.where(positives >= _ENOUGH_POSITIVES, f1.argmax(0), shared)]
 
 
-def _softmax_scale(logits: Tensor, labels: Tensor) -> float:
+def softmax_scale(logits: Tensor, labels: Tensor) -> float:
     def loss(values: Tensor) -> Tensor:
         return functional.cross_entropy(logits * values[0].exp(), labels, ignore_index=-1, reduction="sum")
 
-    return float(np.exp(_minimise(loss, 1)[0]))
+    return float(np.exp(minimise(loss, 1)[0]))
 
 
 def _sigmoid_fit(logits: Tensor, targets: Tensor) -> tuple[float, float]:
@@ -309,11 +317,13 @@ def _sigmoid_fit(logits: Tensor, targets: Tensor) -> tuple[float, float]:
             reduction="sum",
         )
 
-    log_scale, shift = _minimise(loss, 2)
+    log_scale, shift = minimise(loss, 2)
     return float(np.exp(log_scale)), float(shift)
 
 
-def _minimise(loss: Callable[[Tensor], Tensor], size: int) -> np.ndarray:
+def minimise(loss: Callable[[Tensor], Tensor], size: int) -> np.ndarray:
+    """Returns the `size` values, pulled towards 0, at which a summed loss is least."""
+
     def with_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         values = torch.tensor(point, dtype=torch.float32, requires_grad=True)
         # The pull to "no change" matters only where a few photos, all right, would ask for certainty.
@@ -333,14 +343,21 @@ def label_vectors(schema: LabelSchema, backbone_dir: Path | None = None) -> np.n
     return prompt_vectors(prompts, backbone_dir)
 
 
-@cache
-def _encoded(texts: tuple[str, ...], backbone_dir: Path | None) -> np.ndarray:
-    return text_encoder(backbone_dir).encode(texts)
+def _encoded(texts: Sequence[str], backbone_dir: Path | None) -> np.ndarray:
+    """Returns the texts' vectors. They are cached on disk, since each takes a tenth of a second."""
+    file, known = cache_dir() / "backbone" / f"texts-{REVISION[:12]}.npz", {}
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(file) as arrays:
+        known = dict(zip(arrays["texts"].tolist(), arrays["vectors"], strict=True))
+    if missing := [text for text in dict.fromkeys(texts) if text not in known]:
+        known.update(zip(missing, text_encoder(backbone_dir).encode(missing), strict=True))
+        with suppress(OSError), atomic_write(file) as out:
+            np.savez(out, texts=list(known), vectors=list(known.values()))
+    return np.stack([known[text] for text in texts])
 
 
 def prompt_vectors(prompts: Sequence[Sequence[str]], backbone_dir: Path | None = None) -> np.ndarray:
     """Returns one unit text vector for each list of phrasings."""
-    encoded = _encoded(tuple(text for phrasings in prompts for text in phrasings), backbone_dir)
+    encoded = _encoded([text for phrasings in prompts for text in phrasings], backbone_dir)
     starts = np.cumsum([0, *map(len, prompts[:-1])])
     return unit(np.add.reduceat(encoded, starts))
 
@@ -412,6 +429,7 @@ class VectorSet:
     layout: VectorLayout
     vectors: np.ndarray
     rows: np.ndarray
+    attribute_weights: np.ndarray | None = None  # By dataset row, where some labels are only likely.
 
     def readable(self, split: str) -> np.ndarray:
         """Returns the indices in `vectors` of the split's readable photos."""
@@ -432,6 +450,13 @@ class VectorSet:
 
     def targets(self, indices: np.ndarray) -> Tensor:
         return label_targets(self.dataset, self.rows[indices])
+
+    def weights(self, indices: np.ndarray) -> Tensor | None:
+        """Returns the weight of each of `targets`, or None where all count alike."""
+        if self.attribute_weights is None:
+            return None
+        weights = torch.from_numpy(self.attribute_weights[self.rows[indices]]).float()
+        return functional.pad(weights, (len(self.dataset.schema.categories), 0), value=1)
 
     def sample(self, split: str) -> np.ndarray:
         indices = self.usable(split)
@@ -491,7 +516,9 @@ def tag_stage(
         learning_rate=LEARNING_RATE,
         weight_decay=_WEIGHT_DECAY,
         batches=lambda rng: shuffled_batches(train, size, rng),
-        loss=lambda indices: tag_loss(classifier.logits(data.inputs(indices)), data.targets(indices)),
+        loss=lambda indices: tag_loss(
+            classifier.logits(data.inputs(indices)), data.targets(indices), data.weights(indices)
+        ),
         validate=lambda: accuracy(data.scores(classifier, val)) if len(val) else None,
         metric=accuracy_name(classifier),
     )

@@ -27,7 +27,7 @@ from fashion_browser.inference.spaces import LOOK, PIECE
 from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import KIND, attribute_alternatives, date_limits
 from fashion_browser.library.query import Filters
-from fashion_browser.library.sentences.reading import kinds_named
+from fashion_browser.library.sentences import kinds_named
 from fashion_browser.library.storage.feature_rows import dequantised, quantised
 from fashion_browser.library.storage.labels import ATTRIBUTE, CATEGORY, COLOUR, TAG, Label, leaf_key
 from fashion_browser.library.storage.paths import search_terms

@@ -1,19 +1,17 @@
 """Tells whether a text names a garment, by the vocabulary in six languages."""
 
-import csv
 import re
 from functools import cache
 
 from fashion_browser.datasets.values import label_key
-from fashion_browser.locations import shipped_dir
+from fashion_browser.vocabulary import COLOUR, KIND, TAG, words
 
-_NAME_COLUMNS = ("name", "en", "zh", "fr", "es", "de", "ja")
 _PLURAL_ENDINGS = ("", "s", "es", "x", "n", "en", "er", "e")
 
 
 def garment_likeness(text: str) -> float:
     """Returns 1 for a garment's name ("Dresses"), 0.5 for a text with one ("Summer dress"), or else 0."""
-    key, names = label_key(text.rpartition(">")[2]), _names("kind")
+    key, names = label_key(text.rpartition(">")[2]), _names(KIND)
     if _is_among(key, names):
         return 1
     # German, Chinese and Japanese put the garment at the end of a compound, with no space.
@@ -24,7 +22,7 @@ def garment_likeness(text: str) -> float:
 
 def is_fashion_label(text: str) -> bool:
     """Returns whether the text names a garment, a colour, a pattern or a detail."""
-    return bool(garment_likeness(text)) or _is_among(label_key(text), _names("colour", "tag"))
+    return bool(garment_likeness(text)) or _is_among(label_key(text), _names(COLOUR, TAG))
 
 
 def _is_among(word: str, names: frozenset[str]) -> bool:
@@ -33,6 +31,5 @@ def _is_among(word: str, names: frozenset[str]) -> bool:
 
 @cache
 def _names(*roles: str) -> frozenset[str]:
-    rows = csv.DictReader((shipped_dir("resources") / "vocabulary.csv").read_text("utf-8").splitlines())
-    cells = (row.get(column) or "" for row in rows if row["role"] in roles for column in _NAME_COLUMNS)
-    return frozenset(label_key(name) for cell in cells for name in cell.split("|") if name)
+    lists = (names for word in words() if word.role in roles for names in word.spellings.values())
+    return frozenset(label_key(name) for names in lists for name in names)

@@ -19,9 +19,9 @@ from fashion_browser.library.listing.gallery import SpaceQuery
 from fashion_browser.library.query import Query, Source
 from fashion_browser.library.search import ranking
 from fashion_browser.library.search.ranking import Names, SearchPlan, Target
-from fashion_browser.library.sentences.reading import LONGEST_SEARCH, UNKNOWN, Phrase, Sentence, read_sentence
-from fashion_browser.library.sentences.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
+from fashion_browser.library.sentences import LONGEST_SEARCH, UNKNOWN, Phrase, Sentence, read_sentence
 from fashion_browser.translation import _
+from fashion_browser.vocabulary import COLOUR, ENGLISH, FREE_TEXT, KIND, TAG
 from fashion_browser.wording import comma_list, label_text
 
 Decode = Callable[[Source, Box | None], Photo]  # It gives enough pixels for that box.
@@ -112,7 +112,7 @@ def _guessed_piece(model: Model, query: Query, analysis: Analysis, kind: str, de
         raise PhotoError(_("This photo has no such piece; choose one of its pieces."))
     guess = model.extract_piece(decode(query.photo, query.box), kind, query.box)
     features = replace(analysis.features, pieces=(guess,))
-    return model.describe(features, analysis.width, analysis.height).pieces[0]
+    return model.describe(features, analysis.width, analysis.height, identified=True).pieces[0]
 
 
 def _with_close_up(model: Model, source: Source, piece: Piece, decode: Decode) -> Analysis:

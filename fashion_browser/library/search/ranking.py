@@ -17,7 +17,7 @@ from fashion_browser.library.listing import swatches
 from fashion_browser.library.listing.filtering import passing, showing_any
 from fashion_browser.library.listing.gallery import Among, Gallery, SpaceQuery
 from fashion_browser.library.query import NO_FILTERS, Filters
-from fashion_browser.library.sentences.reading import kinds_named
+from fashion_browser.library.sentences import kinds_named
 from fashion_browser.library.storage.labels import CATEGORY
 
 # Weights in a search by words, beside cosines with text, which span about 0.2.

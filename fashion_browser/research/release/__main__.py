@@ -1,7 +1,6 @@
 """`python -m fashion_browser.research.release` rebuilds the shipped models in a folder of its own."""
 
 import argparse
-import json
 import os
 import shutil
 import sys
@@ -15,7 +14,9 @@ from fashion_browser.inference.siglip import weights
 from fashion_browser.jobs.job import TrainingJob
 from fashion_browser.locations import MODELS_VARIABLE, cache_dir, shipped_dir
 from fashion_browser.research.data import DATA_VARIABLE, home_photos
-from fashion_browser.research.release import recipes
+from fashion_browser.research.markdown import markdown_table
+from fashion_browser.research.release import recipes, vocabulary_tags
+from fashion_browser.research.release.long_tail import loss_rows
 from fashion_browser.research.release.piece_head import write_piece_heads
 from fashion_browser.research.release.prompts import gate_arrays
 from fashion_browser.research.release.siglip_graphs import write_backbone_graphs
@@ -31,7 +32,8 @@ _STEPS = {
     "pieces": write_piece_heads,
     "default": lambda run: recipes.build_model(recipes.DEFAULT, run),
     "commercial": lambda run: recipes.build_model(recipes.COMMERCIAL, run),
-    "tags": recipes.build_default_tags,
+    "default-tags": vocabulary_tags.write_default_tags,
+    "commercial-tags": vocabulary_tags.write_commercial_tags,
 }
 
 
@@ -50,9 +52,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     parser.add_argument("--only", choices=list(_STEPS)[1:], help="build this part alone")
     parser.add_argument("--graphs", action="store_true", help="rebuild SigLIP's graphs first")
-    parser.add_argument("--cross-validate", action="store_true", help="build nothing; score the default tags")
+    parser.add_argument("--losses", action="store_true", help="build nothing; compare losses on the tags")
     options = parser.parse_args(arguments)
-    steps = [options.only, *["tags"] * (options.only == "default")] if options.only else list(_STEPS)[1:]
+    steps = [step for step in list(_STEPS)[1:] if options.only in (None, step, step.removesuffix("-tags"))]
 
     def new_run(name: str) -> Run:
         job = TrainingJob(dataset=options.work, out=options.work.absolute() / name, resume=True)
@@ -60,8 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     try:
         weights.download()
-        if options.cross_validate:
-            print(json.dumps(recipes.cross_validate(new_run("folds"))))
+        if options.losses:
+            print(markdown_table(loss_rows(new_run("losses").quietly(seed=0))))
             return
         out = (options.out or options.work / "models").resolve()
         _build_in(out)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
 from fashion_browser.files import write_atomically
-from fashion_browser.garments import PIECE_KINDS
+from fashion_browser.garments import FOUND_KINDS
 from fashion_browser.imaging.colours import piece_colours
 from fashion_browser.inference import finder
 from fashion_browser.inference.finder import PieceHead
@@ -59,8 +59,8 @@ class PieceNetwork(TokenHead):
         self.join = nn.Sequential(_fine_layer(), _fine_layer())
         self.fine = _fine_layer(len(CLASSES))
         self.offsets = nn.Linear(WIDTH, 2)
-        self.reach = nn.Linear(WIDTH, 4 * len(PIECE_KINDS))
-        self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(3 * WIDTH, len(PIECE_KINDS) + 2))
+        self.reach = nn.Linear(WIDTH, 4 * len(FOUND_KINDS))
+        self.whole = nn.Sequential(nn.Dropout(0.2), nn.Linear(3 * WIDTH, len(FOUND_KINDS) + 2))
 
     def forward(self, tokens: Tensor, pooled: Tensor, pixels: Tensor) -> tuple[Tensor, ...]:
         """Returns the fields of `PieceMaps`. `pixels` is RGB from 0 to 255, (n, 16·rows, 16·columns, 3)."""
@@ -79,11 +79,11 @@ class PieceNetwork(TokenHead):
         fine = fine + self.edges(pixels.permute(0, 3, 1, 2) / 64 - 2)
         fine = self.fine(fine + self.join(fine))
         # A kind that the photo as a whole lacks is unlikely at any pixel: a dress isn't half a skirt.
-        prior = functional.pad(functional.logsigmoid(present), (0, len(CLASSES) - len(PIECE_KINDS)))
+        prior = functional.pad(functional.logsigmoid(present), (0, len(CLASSES) - len(FOUND_KINDS)))
         coarse = (self.coarse(grid) + prior[:, None, None]).permute(0, 3, 1, 2)
         offsets = self.offsets(grid).float()
         cells = cell_centres(coarse).reshape(offsets[0].shape)
-        reach = torch.stack(self.reach(grid).float().chunk(len(PIECE_KINDS), dim=3), dim=1).exp() / 10
+        reach = torch.stack(self.reach(grid).float().chunk(len(FOUND_KINDS), dim=3), dim=1).exp() / 10
         return PieceLogits(
             functional.interpolate(coarse, scale_factor=4.0, mode="bilinear") + fine,
             (cells + offsets / 4).permute(0, 3, 1, 2),
@@ -121,7 +121,7 @@ def piece_loss(logits: PieceLogits, samples: Sequence[SceneSample]) -> Tensor:
     pixels = -(likely.sum(1) + 1e-5).log().mean(1).sum()
 
     # Dice makes a shoe count as much as a coat. An open label is taken as the head would settle it.
-    kinds, whole = slice(len(PIECE_KINDS)), _stacked(samples, "whole")
+    kinds, whole = slice(len(FOUND_KINDS)), _stacked(samples, "whole")
     truth = (likely / (likely.sum(1, keepdim=True) + 1e-8)).detach()[:, kinds]
     overlap = (2 * (shares[:, kinds] * truth).sum(2) + 1) / ((shares[:, kinds] + truth).sum(2) + 1)
     dice = (1 - overlap)[whole[:, kinds] == 1].sum()
@@ -138,7 +138,7 @@ def piece_loss(logits: PieceLogits, samples: Sequence[SceneSample]) -> Tensor:
 
 def box_loss(logits: PieceLogits, samples: Sequence[SceneSample]) -> Tensor:
     """Returns the loss on each piece's box, which also holds what is too thin for a mask, like a strap."""
-    masks = _stacked(samples, "allowed").int()[:, None] == 1 << torch.arange(len(PIECE_KINDS))[:, None, None]
+    masks = _stacked(samples, "allowed").int()[:, None] == 1 << torch.arange(len(FOUND_KINDS))[:, None, None]
     boxes = _stacked(samples, "boxes")
     known = masks.any((2, 3)) & ~boxes[:, :, 0].isnan()
     weights = functional.avg_pool2d(masks[known][:, None].float(), CELL)[:, 0, :, :, None]
@@ -194,7 +194,7 @@ def _outlined(head: PieceHead, samples: Sequence[SceneSample], first: int = 0) -
     for number, sample in enumerate(samples, first):
         masks = {
             index: (sample.allowed == class_bits(kind)).astype(np.float32)
-            for index, kind in enumerate(PIECE_KINDS)
+            for index, kind in enumerate(FOUND_KINDS)
         }
         if masks := {index: mask for index, mask in masks.items() if mask.sum() >= _FEWEST_PIXELS}:
             pooled = unit(head.pool(sample.output, np.stack([coverage(mask) for mask in masks.values()])))
@@ -216,7 +216,7 @@ def space_arrays(
     street = _outlined(head, outfits)
     settings = [*(_outlined(head, samples) for samples in views), _outlined(head, others, len(outfits))]
     every = _Pieces(*map(np.concatenate, zip(street, *settings, strict=True)))
-    invariance = crop_invariance(every.pooled, every.photos * len(PIECE_KINDS) + every.kinds)
+    invariance = crop_invariance(every.pooled, every.photos * len(FOUND_KINDS) + every.kinds)
     # The directions in which a kind moves from the street to another setting are taken out.
     moves = [
         setting.pooled[setting.kinds == kind].mean(axis=0) - street.pooled[street.kinds == kind].mean(axis=0)

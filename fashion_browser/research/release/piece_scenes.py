@@ -14,13 +14,14 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
+from fashion_browser import vocabulary
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.demo.designs import choose_design
 from fashion_browser.demo.outfits import choose_accessory, choose_outfit, draw_accessory, draw_outfit
 from fashion_browser.demo.scenes import Picture, draw_flat, draw_scene
 from fashion_browser.demo.sketch import SEGMENTS
 from fashion_browser.files import atomic_write
-from fashion_browser.garments import ACCESSORIES, CLOTHES, PIECE_KINDS, Box
+from fashion_browser.garments import ACCESSORIES, CLOTHES, FOUND_KINDS, Box
 from fashion_browser.imaging.colours import rgb_to_lab
 from fashion_browser.imaging.decode import Photo, load_photo
 from fashion_browser.imaging.preprocess import Preprocessing
@@ -29,7 +30,6 @@ from fashion_browser.inference.outlines import CELL, CLASSES
 from fashion_browser.inference.spaces import unit
 from fashion_browser.progress import Progress
 from fashion_browser.research import data
-from fashion_browser.research.release.prompts import piece_kind
 from fashion_browser.training.fitting import Run
 from fashion_browser.training.landmarks import BODY_OUTLINE
 from fashion_browser.training.token_cache import Tokens
@@ -72,7 +72,7 @@ class Scene:
     def areas(self) -> dict[str, int]:
         """Returns the area in pixels of each kind that it certainly shows."""
         counts = np.bincount(self.allowed.ravel(), minlength=ANYTHING + 1)
-        return {kind: int(counts[class_bits(kind)]) for kind in PIECE_KINDS if counts[class_bits(kind)]}
+        return {kind: int(counts[class_bits(kind)]) for kind in FOUND_KINDS if counts[class_bits(kind)]}
 
     def box(self, kind: str | None = None) -> Box:
         rows, columns = np.nonzero(self.allowed == class_bits(kind) if kind else self.wearers)
@@ -274,7 +274,7 @@ def flat_lay(products: Sequence[Scene]) -> Scene:
 
 
 def drawn(picture: Picture) -> Scene:
-    classes = [class_bits(name) if name in PIECE_KINDS else BODY for name in SEGMENTS[1:]]
+    classes = [class_bits(name) if name in FOUND_KINDS else BODY for name in SEGMENTS[1:]]
     allowed = np.array([BACKDROP, *classes])[picture.segments]
     pieces = set(np.unique(allowed).tolist()) - {BACKDROP, BODY}
     return Scene.outlined(np.asarray(picture.image.convert("RGB")), allowed, alone=len(pieces) == 1)
@@ -354,12 +354,12 @@ def sample_of(scene: Scene, output: BackboneOutput, shown: Sequence[str] = ()) -
         centres[:, coarse == wearer] = (np.array([x.mean(), y.mean()]) / scene.size)[:, None]
     possible, areas = np.bitwise_or.reduce(scene.allowed, axis=None), scene.areas()
     sure = {*shown, *(kind for kind in areas if areas[kind] > _SMALLEST_PIECE * scene.allowed.size)}
-    present = [1 if kind in sure else np.nan if possible & class_bits(kind) else 0 for kind in PIECE_KINDS]
+    present = [1 if kind in sure else np.nan if possible & class_bits(kind) else 0 for kind in FOUND_KINDS]
     whole = np.array([*present, scene.alone, len(wearers) > 1 if len(wearers) else np.nan], np.float32)
-    boxes = np.full((len(PIECE_KINDS), 4), np.nan, np.float32)
+    boxes = np.full((len(FOUND_KINDS), 4), np.nan, np.float32)
     if len(wearers) == 1 and not (scene.allowed & (scene.allowed - 1)).any():
         for kind in areas:
-            boxes[PIECE_KINDS.index(kind)] = np.divide(scene.box(kind), 2 * scene.size)
+            boxes[FOUND_KINDS.index(kind)] = np.divide(scene.box(kind), 2 * scene.size)
     packed = Tokens.pack(output.tokens, output.pooled, Crop.whole(*scene.size))
     allowed = scene.resized(CELL * columns, CELL * rows).allowed
     return SceneSample(packed.codes, packed.scales, output.pooled, output.rgb, allowed, centres, whole, boxes)
@@ -483,7 +483,7 @@ class PieceData:
         def make(number: int) -> SceneSample:
             row, photo = rows[number], load_photo(dataset.paths[rows[number]])
             kind, output = (
-                piece_kind(dataset.schema, dataset.categories[row]),
+                next(x for x in vocabulary.labels()[str(dataset.category(row))].kinds if x in FOUND_KINDS),
                 run_backbone(photo.image, self._backbone),
             )
             scale = np.divide(output.rgb.shape[1::-1], (photo.width, photo.height))

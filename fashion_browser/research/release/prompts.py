@@ -1,93 +1,55 @@
-"""The words that SigLIP's text encoder reads for the shipped models: their labels, and the garment gate."""
+"""The vocabulary's labels and the gate's subjects, in words that SigLIP's text encoder reads well."""
 
 import numpy as np
 
-from fashion_browser.demo.designs import SCHEMA as DRAWN
-from fashion_browser.garments import GarmentType, LabelSchema, display_name
+from fashion_browser import vocabulary
+from fashion_browser.garments import LabelSchema
+from fashion_browser.imaging.colours import FAMILIES
+from fashion_browser.inference.spaces import unit
 from fashion_browser.training.tags import prompt_vectors
 
-_UNDRAWN: dict[str, GarmentType] = {
-    "Top": "upper",
-    "Polo": "upper",
-    "Parka": "upper",
-    "Poncho": "upper",
-    "Sweatpants": "lower",
-    "Kimono": "full",
-    "Onesie": "full",
-}
-_KINDS = DRAWN.garment_types | _UNDRAWN
-COMMERCIAL_SCHEMA = LabelSchema(tuple(sorted(_KINDS)), DRAWN.groups, _KINDS)
-
-_CATEGORY_FRAMES = ("a fashion photo of a {}", "a product photo of a {}", "{}")
-_CATEGORIES = {
-    "Tee": "t-shirt",
-    "Tank": "tank top",
-    "Bomber": "bomber jacket",
-    "Button-Down": "button-down shirt",
-    "Flannel": "flannel shirt",
-    "Halter": "halter top",
-    "Henley": "henley shirt",
-    "Jersey": "sports jersey",
-    "Polo": "polo shirt",
-    "Turtleneck": "turtleneck sweater",
-    "Coverup": "beach cover-up",
-    "Kimono": "kimono cardigan",
-    "Onesie": "onesie bodysuit",
-    "Capris": "pair of capri pants",
-    "Chinos": "pair of chino trousers",
-    "Cutoffs": "pair of frayed denim cutoff shorts",
-    "Gauchos": "pair of gaucho pants",
-    "Joggers": "pair of jogger pants",
-    "Sweatshorts": "pair of sweat shorts",
-    "Trunks": "pair of swim trunks",
-} | {
-    name: f"pair of {name.lower()}"
-    for name in ("Culottes", "Jeans", "Jeggings", "Jodhpurs", "Leggings", "Shorts", "Sweatpants")
-}
-_ATTRIBUTES = {
-    "graphic": ("clothing with a graphic print", "patterned clothing"),
-    "solid": ("plain clothing in one solid colour",),
-    "lattice": ("checked clothing", "plaid clothing"),
-    "sleeveless": ("a sleeveless top", "a sleeveless dress", "trousers, shorts or a skirt"),
-    "maxi_length": ("a long maxi dress",),
-    "mini_length": ("a short mini dress",),
-    "no_dress": ("a top", "trousers or shorts", "a jacket"),
-    "crew_neckline": ("clothing with a crew neck", "clothing with a round neck"),
-    "v_neckline": ("clothing with a v-neck",),
-    "square_neckline": ("clothing with a square neck",),
-    "no_neckline": ("trousers, shorts or a skirt", "a strapless dress"),
-    "faux": ("faux fur clothing", "faux suede clothing"),
-    "tight": ("tight bodycon clothing", "skinny fit clothing"),
-    "loose": ("loose oversized clothing",),
-    "conventional": ("regular fit clothing",),
-}
-_PIECE_KINDS = {
-    "outerwear": "Anorak Blazer Bomber Cardigan Jacket Parka Peacoat Poncho Cape Coat Kimono Robe",
-    "skirt": "Skirt Sarong",
-    "shorts": "Shorts Cutoffs Sweatshorts Trunks",
+_CATEGORY_FRAMES = ("a photo of {}", "a product photo of {}", "a person wearing {}")
+# An attribute is described on the first three of these kinds that can have it.
+_NOUNS = {
+    "dress": "dress",
+    "top": "top",
+    "outerwear": "jacket",
+    **{kind: kind for kind in ("trousers", "skirt", "shoes", "bag", "hat")},
+    "underwear": "bra",
+    "jewellery": "jewellery",
+    "belt": "belt",
 }
 
 
-def piece_kind(schema: LabelSchema, category: int) -> str:
-    name = schema.categories[category]
-    usual = {"upper": "top", "lower": "trousers", "full": "dress"}[schema.garment_types[name]]
-    return next((kind for kind, names in _PIECE_KINDS.items() if name in names.split()), usual)
-
-
-def described_labels(schema: LabelSchema) -> np.ndarray:
-    """Returns one text vector a label: the categories, then the attributes."""
-    prompts = [
-        [frame.format(_CATEGORIES.get(name, name.lower())) for frame in _CATEGORY_FRAMES]
-        for name in schema.categories
-    ]
-    prompts += [
+def category_vectors(schema: LabelSchema) -> np.ndarray:
+    """Returns a unit text vector for each of the schema's categories, which are the vocabulary's."""
+    labels = [vocabulary.labels()[name] for name in schema.categories]
+    return prompt_vectors(
         [
-            f"a fashion photo of {words}"
-            for words in _ATTRIBUTES.get(name, (f"{display_name(name)} clothing",))
+            [frame.format(label.name) for frame in _CATEGORY_FRAMES]
+            + [f"a photo of {synonym}" for synonym in label.synonyms[1:2]]
+            for label in labels
         ]
-        for name in schema.attributes
-    ]
-    return prompt_vectors(prompts)
+    )
+
+
+def attribute_vectors(schema: LabelSchema) -> np.ndarray:
+    """Returns a unit vector for what each attribute adds to a garment, less what any attribute adds."""
+    described, bare = [], []
+    for label in (vocabulary.labels()[name] for name in schema.attributes):
+        nouns = [noun for kind, noun in _NOUNS.items() if kind in label.kinds][:3]
+        with_it = f"a photo of {nouns[0]} with {label.synonyms[:2][-1]}"
+        described.append([*(f"a photo of {label.name} {noun}" for noun in nouns), with_it])
+        bare.append([f"a photo of {noun}" for noun in (*nouns, nouns[0])])
+    added = prompt_vectors(described) - prompt_vectors(bare)
+    return unit(added - added.mean(axis=0))
+
+
+def colour_vectors() -> np.ndarray:
+    """Returns a text vector for each colour family, less their mean."""
+    nouns = ("top", "dress", "trousers")
+    vectors = prompt_vectors([[f"a photo of {family} {noun}" for noun in nouns] for family in FAMILIES])
+    return vectors - vectors.mean(axis=0)
 
 
 _GARMENTS = (
@@ -103,10 +65,11 @@ _SCENES_WITH_GARMENTS = (
 _ACCESSORIES = (
     "a pair of shoes, a pair of sneakers, a pair of boots, sandals, high heels, slippers, a shoe, "
     "baby shoes, a hat, a baseball cap, a knitted beanie, a sun hat, a baby's hat, a fur hat, "
-    "a helmet, a handbag, a backpack, a wallet"
+    "a helmet, a handbag, a backpack, a wallet, sunglasses, a wristwatch, jewellery, earrings, a necklace, "
+    "a ring, a hair clip, a belt, a scarf, socks, gloves, underwear"
 )
 _OTHERS = (
-    "sunglasses, a wristwatch, jewellery, an umbrella, "
+    "an umbrella, "
     "a landscape, mountains, a beach, a forest, a lake, a field, a desert, the sky, a sunset, a waterfall, "
     "a city, a building, an empty street, an empty room, furniture, a bed, a bare floor, a blank wall, "
     "a document, a page of text, a receipt, a handwritten note, a spreadsheet, a chart, a map, a screenshot, "

@@ -16,7 +16,7 @@ from fashion_browser.library.edits.searches import SavedSearch
 from fashion_browser.library.library import Library
 from fashion_browser.library.query import ANY_DATE, Counts, DateRange, Filters
 from fashion_browser.library.records import Board, FolderRecord, KeptAside, PhotoTag
-from fashion_browser.library.sentences.reading import read_words
+from fashion_browser.library.sentences import read_words
 from fashion_browser.translation import N_, _
 from fashion_browser.ui.browse.state import FACETS, GRID, BrowseState, Facet, ResultSet
 from fashion_browser.wording import comma_list, label_text, label_title, percent, photo_count, plural

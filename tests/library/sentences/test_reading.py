@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from fashion_browser.garments import PIECE_KINDS
 from fashion_browser.imaging.colours import COLOUR_NAMES
-from fashion_browser.library.sentences.reading import read_words
-from fashion_browser.library.sentences.vocabulary import LANGUAGES, forms_of
+from fashion_browser.library.sentences import read_words
+from fashion_browser.vocabulary import LANGUAGES, forms_of
 
 
 def reading(text):

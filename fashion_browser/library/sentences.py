@@ -6,11 +6,11 @@ which words a "not" covers, and which garment each word describes.
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import groupby, pairwise, takewhile
 
-from fashion_browser.library.sentences.vocabulary import (
+from fashion_browser.vocabulary import (
     AND,
     COLOUR,
     CONTENT,
@@ -138,13 +138,13 @@ def _plain_words(text: str, tokens: list[Token], noun_first: bool) -> None:
             first.word = UNKNOWN
         elif first.role == second.role == KIND and _one_garment(text, first, second):
             lesser = second if noun_first else first
-            lesser.word = lesser.word._replace(role=FREE_TEXT)
+            lesser.word = replace(lesser.word, role=FREE_TEXT)
     for _, run in groupby(tokens, lambda token: token.role in _BREAKS):
         clause = list(run)[:: -1 if noun_first else 1]
         if not any(token.role == KIND for token in clause):
             for colour, thing in reversed(list(pairwise(clause))):
                 if colour.role == COLOUR and thing.role == FREE_TEXT:  # "With red buttons".
-                    colour.word = colour.word._replace(role=FREE_TEXT)
+                    colour.word = replace(colour.word, role=FREE_TEXT)
 
 
 def _one_garment(text: str, first: Token, second: Token) -> bool:

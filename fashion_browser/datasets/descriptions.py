@@ -1,0 +1,234 @@
+"""Reads the vocabulary's labels from products' titles and descriptions."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_browser import vocabulary
+from fashion_browser.datasets.dataset import UNKNOWN, Dataset
+from fashion_browser.vocabulary import CATEGORY, ENGLISH, Word, folded, inflections, with_broader
+
+# Chinese and Japanese are matched a character at a time. Punctuation is kept, since it ends a phrase.
+_TOKEN = re.compile(r"[\u2e80-\U0010ffff]|[^\W\u2e80-\U0010ffff]+(?:/\d)?|[.,;:!?()\n]")
+_STOPS = frozenset(".;:!?()\n。；")
+_GAP = "…"  # In a cue, it stands for a few words that describe the same thing.
+_LONGEST_GAP = 4
+_NOT_IN_A_GAP = _STOPS | {"with", "and", "at", "in", "sleeves", "legs", "pockets", "straps"}
+_NEGATIONS = frozenset(
+    {"no", "not", "non", "without", "sans", "pas", "sin", "ohne", "kein", "keine", "无", "不", "非", "没"}
+)
+_AFTER_A_NEGATION = frozenset({"a", "an", "any", "de", "带", "含", "有", "是"})
+_ALTERNATIVES = frozenset({"or", "nor", "ou", "ni", "o", "oder", "或"})
+_NEGATED_BY_WHAT_FOLLOWS = (("free",), ("な", "し"), ("無", "し"))
+# Cloth that is only inside a garment, or under a shoe, isn't seen in its photo.
+_HIDDEN_PARTS = frozenset(
+    {"lining", "linings", "lined", "insoles", "soles", "gusset", "underdress", "content"}
+)
+# What follows these is another garment: "wear it with a leather jacket".
+_STYLING = re.compile(
+    r"\b(?:(?:wear|worn|pair|team|style)\w*(?: \w+){0,2} (?:with|over|under)|model wears)\b[^.]*"
+)
+_LANGUAGE_SAMPLE = 200
+
+LEFT_OUT_WEIGHT = 0.5  # Descriptions leave much out, so their silence counts for half of a no.
+
+
+class Reading(NamedTuple):
+    """The ids of the labels that a text names."""
+
+    category: str  # Empty where it names none.
+    named: frozenset[str]  # Attributes, with the broader ones that they imply.
+    denied: frozenset[str]  # Negated, or ruled out by a named one of the same choice.
+
+
+class _Phrase(NamedTuple):
+    parts: tuple[frozenset[str], ...]  # The spellings of each word. An empty set is a gap.
+    label: Word
+    near_miss: bool
+
+
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    label: Word
+
+    def hides(self, garment: "_Mention") -> bool:
+        """A "shirt collar" is no shirt and a "slip dress" no plain dress, but a "long dress" is one."""
+        covers = self.start <= garment.start and garment.end <= self.end
+        return covers and (
+            garment.end < self.end or (self.label.group == CATEGORY and self.start < garment.start)
+        )
+
+
+def read_descriptions(texts: Sequence[str]) -> list[Reading]:
+    """Reads each text, in English and in the one language that finds most in them all."""
+    distinct = list(dict.fromkeys(texts))
+    sample = [_tokens(text) for text in distinct[:: len(distinct) // _LANGUAGE_SAMPLE + 1]]
+    language = max(
+        vocabulary.LANGUAGES,
+        key=lambda language: sum(
+            len({at for found in _mentions(tokens, (language,)) for at in range(found.start, found.end)})
+            for tokens in sample
+        ),
+    )
+    readings = {text: _read(_tokens(text), language) for text in distinct}
+    return [readings[text] for text in texts]
+
+
+def with_readings(dataset: Dataset, readings: Sequence[Reading]) -> tuple[Dataset, np.ndarray]:
+    """Fills in the dataset's unknown labels from each row's reading, where its schema has them by their ids.
+
+    It also returns the weight of each attribute label in training. A row that names nothing stays unknown.
+    """
+    schema, categories = dataset.schema, dataset.categories.copy()
+    numbers = {name: number for number, name in enumerate(schema.categories)}
+    columns = {name: at for at, name in enumerate(schema.attributes) if name in vocabulary.labels()}
+    read = np.full(dataset.attributes.shape, UNKNOWN, np.int8)
+    left_out = np.zeros(read.shape, bool)
+    readable = np.array(list(columns.values()), int)
+    for row, (category, named, denied) in enumerate(readings):
+        if categories[row] == UNKNOWN:
+            categories[row] = next((numbers[x] for x in with_broader(category) if x in numbers), UNKNOWN)
+        if category or named or denied:
+            left_out[row, readable] = True
+            read[row, [columns[name] for name in denied if name in columns]] = 0
+            read[row, [columns[name] for name in named if name in columns]] = 1
+    attributes = np.where(dataset.attributes == UNKNOWN, read, dataset.attributes)
+    left_out &= attributes == UNKNOWN
+    attributes[left_out] = 0
+    weights = np.where(left_out, np.float16(LEFT_OUT_WEIGHT), attributes != UNKNOWN)
+    return replace(dataset, categories=categories, attributes=attributes), weights
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(_STYLING.sub("", folded(text)))
+
+
+def _read(tokens: list[str], language: str) -> Reading:
+    mentions = _mentions(tokens, (ENGLISH, language))
+    garments = [
+        mention
+        for mention in mentions
+        if mention.label.group == CATEGORY and not any(other.hides(mention) for other in mentions)
+    ]
+    named: set[str] = set()
+    negated: set[str] = set()
+    negated_until = None
+    for mention in mentions:
+        if mention.label.group == CATEGORY or (
+            mention.label.group == "fabric" and _is_hidden(tokens, mention)
+        ):
+            continue
+        if _is_negated(tokens, mention, negated_until):
+            negated.add(mention.label.id)
+            negated_until = mention.end
+        else:
+            named.update(with_broader(mention.label.id))
+    return Reading(
+        _category(garments, language), frozenset(named), frozenset((negated | rivals_of(named)) - named)
+    )
+
+
+def rivals_of(named: set[str] | frozenset[str]) -> set[str]:
+    """Returns the labels that these rule out: a long sleeve is no short sleeve, and so no cap sleeve."""
+    return set().union(*map(_rivals, named)) - named
+
+
+@cache
+def _rivals(named: str) -> set[str]:
+    labels = vocabulary.labels()
+    choice = labels[named].choice
+    return {
+        label
+        for label in labels
+        for above in with_broader(label)
+        if choice and labels[above].choice == choice and above != named
+    }
+
+
+def _category(garments: list[_Mention], language: str) -> str:
+    """Returns the head of the first name: a "t-shirt dress" is a dress, and a "robe chemise" too."""
+    if not garments:
+        return ""
+    head = garments[0]
+    for following in garments[1:]:
+        if following.start > head.end or language in vocabulary.NOUN_FIRST:
+            break
+        # "Bomber jacket" and "camisole top" only repeat the broader word.
+        if following.label.id not in (*with_broader(head.label.id), "Top"):
+            head = following
+    return head.label.id
+
+
+def _is_hidden(tokens: list[str], mention: _Mention) -> bool:
+    following = tokens[mention.end : mention.end + 1]
+    return not _HIDDEN_PARTS.isdisjoint(following) or tokens[: mention.start][-2:] in (
+        ["lined", "with"],
+        ["lined", "in"],
+    )
+
+
+def _is_negated(tokens: list[str], mention: _Mention, negated_until: int | None) -> bool:
+    before = mention.start - 1
+    while before >= 0 and tokens[before] in _AFTER_A_NEGATION:
+        before -= 1
+    if before >= 0 and (
+        tokens[before] in _NEGATIONS or (tokens[before] in _ALTERNATIVES and negated_until == before)
+    ):
+        return True
+    return any(tuple(tokens[mention.end :][: len(words)]) == words for words in _NEGATED_BY_WHAT_FOLLOWS)
+
+
+def _mentions(tokens: list[str], languages: tuple[str, ...]) -> list[_Mention]:
+    """Returns every phrase of the vocabulary among the tokens, in order, but for near misses."""
+    phrases = _phrases(languages)
+    found: list[_Mention] = []
+    misses: list[_Mention] = []
+    for start, token in enumerate(tokens):
+        for phrase in phrases.get(token, ()):
+            if end := _match(tokens, start, phrase.parts):
+                (misses if phrase.near_miss else found).append(_Mention(start, end, phrase.label))
+    return [
+        mention
+        for mention in dict.fromkeys(found)
+        if not any(
+            miss.label is mention.label and miss.start < mention.end and mention.start < miss.end
+            for miss in misses
+        )
+    ]
+
+
+def _match(tokens: list[str], at: int, parts: tuple[frozenset[str], ...]) -> int:
+    """Returns where the phrase ends if it begins at `at`, and otherwise 0."""
+    if not parts:
+        return at
+    if parts[0]:
+        return _match(tokens, at + 1, parts[1:]) if at < len(tokens) and tokens[at] in parts[0] else 0
+    for skipped in range(at, min(at + _LONGEST_GAP + 1, len(tokens))):
+        if end := _match(tokens, skipped, parts[1:]):
+            return end
+        if tokens[skipped] in _NOT_IN_A_GAP:
+            break
+    return 0
+
+
+@cache
+def _phrases(languages: tuple[str, ...]) -> dict[str, list[_Phrase]]:
+    """Returns the labels' phrases, under each spelling of their first word."""
+    phrases = defaultdict(list)
+    for language in dict.fromkeys(languages):
+        forms = vocabulary.forms_of(language)
+        for label in vocabulary.labels().values():
+            for text in label.spellings[language] + (label.cues if language == ENGLISH else ()):
+                words = re.findall(f"{_GAP}|{_TOKEN.pattern}", folded(text.lstrip("!")))
+                parts = [frozenset(() if word == _GAP else inflections(word, language)) for word in words]
+                if len(words) == 1:  # "Tights" aren't tight.
+                    parts = [frozenset(w for w in parts[0] if w == words[0] or forms.get(w, label) is label)]
+                for first in parts[0]:
+                    phrases[first].append(_Phrase(tuple(parts), label, near_miss=text.startswith("!")))
+    return phrases

@@ -1,0 +1,285 @@
+"""Turns a classifier's scores into tags, and settles each piece's kind.
+
+The shipped models' classifiers score the whole vocabulary. A user's model on frozen SigLIP runs one of them
+beside its own, so its labels are added to the vocabulary's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fashion_browser import vocabulary
+from fashion_browser.datasets.metrics import decide_attributes
+from fashion_browser.datasets.values import label_key
+from fashion_browser.garments import CLOTHES, FOUND_KINDS, PIECE_KINDS, AttributeGroup, LabelSchema
+from fashion_browser.imaging.colours import FAMILIES, Colour
+from fashion_browser.inference.card import ModelCard, VectorLayout
+from fashion_browser.inference.features import Features
+from fashion_browser.inference.runtime import Graph
+from fashion_browser.inference.spaces import unit
+
+LIKELY = 0.5  # A label of the vocabulary holds from this calibrated score.
+TYPE_GROUP = "type"  # Beside a user's categories, the vocabulary's are a group of attributes.
+
+_MISFIT = 0.02  # Of a user's category on another kind of piece. Not 0, since the kind may be the mistake.
+_SURE_CATEGORY = 0.4  # Under it, a broader category that is likely comes first.
+# How much a category counts against the kind that the piece head found. The head knows only nine kinds,
+# and little of products, but it is better than the classifier at telling worn layers apart.
+_OTHER_KIND_ALONE, _NEW_KIND_WORN = 0.3, 0.3
+_PLAIN = 0.5  # The share from which a colour is the whole garment's.
+_KINDS = (*PIECE_KINDS, "")  # The last is for what is no piece, such as gloves.
+
+Kinds = Sequence[str | None]  # A piece's kind for each row, or None for a whole photo.
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Scores for a batch of stored vectors, and the decisions made from them."""
+
+    categories: np.ndarray  # (n, categories) calibrated probabilities.
+    attributes: np.ndarray  # (n, attributes) calibrated probabilities.
+    present: np.ndarray  # (n, attributes) bool: the best of a one-of-N group, or above its threshold.
+    shown: np.ndarray  # (n, attributes) bool: present, and fit to be a tag of this photo.
+    garment: np.ndarray  # (n,) bool.
+    tagged: np.ndarray  # (n,) bool: a garment, or another thing that this model has labels for.
+    categorised: np.ndarray  # (n,) bool: the best category holds. A user's may have none for shoes.
+
+
+def run_classifier(graph: Graph, layout: VectorLayout, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the probabilities of the categories and of the attributes."""
+    scores = graph.run(vectors=np.asarray(vectors[:, layout.learned], np.float32))
+    return scores["categories"], scores["attributes"]
+
+
+# A user's labels
+
+
+def decide(
+    card: ModelCard, categories: np.ndarray, attributes: np.ndarray, garment: np.ndarray, kinds: Kinds
+) -> Predictions:
+    """Decides which of a user's labels hold."""
+    schema = card.labels
+    for kind in filter(None, set(kinds)):
+        rows = np.array([row_kind == kind for row_kind in kinds])
+        fitting = categories[rows] * [1 if _fits(card, name, kind) else _MISFIT for name in schema.categories]
+        categories[rows] = fitting / fitting.sum(axis=1, keepdims=True)
+    present = decide_attributes(schema, attributes, np.array(card.calibration.thresholds or 0.5))
+    names: tuple[str | None, ...] = schema.categories or (None,)
+    best = categories.argmax(axis=1) if schema.categories else np.zeros(len(garment), int)
+    tagged, shown = garment.copy(), present.copy()
+    for index in np.unique(best):
+        shown[best == index] &= np.array(
+            [schema.is_tag(name, names[index]) for name in schema.attributes], bool
+        )
+        tagged[best == index] |= names[index] in card.calibration.other_categories
+    return Predictions(categories, attributes, present, shown & tagged[:, None], garment, tagged, tagged)
+
+
+def _fits(card: ModelCard, category: str, kind: str) -> bool:
+    """Returns whether a piece of this kind can be of the category. DeepFashion counts a coat as full-body."""
+    if kind not in FOUND_KINDS and kind not in CLOTHES:  # A bra may have been filed as either.
+        return True
+    if (category in card.calibration.other_categories) == (kind in CLOTHES):
+        return False
+    garment_type = card.labels.garment_types.get(category)
+    return garment_type in (None, CLOTHES.get(kind)) or (garment_type, kind) == ("full", "outerwear")
+
+
+# The vocabulary's labels
+
+
+class _Rules(NamedTuple):
+    """What the vocabulary says about a schema's labels, as arrays. Kinds are positions in `_KINDS`."""
+
+    kind_of: np.ndarray  # (categories,)
+    found_as: np.ndarray  # (kinds, categories) bool: the piece head may take it for that kind.
+    fits: np.ndarray  # (kinds, categories) bool: a piece whose kind is settled may be of it.
+    applies: np.ndarray  # (kinds, attributes) bool.
+    broader_categories: np.ndarray  # (categories, categories) bool: a row's category and all above it.
+    broader_attributes: list[tuple[int, int]]  # An attribute's column, and that of one above it.
+    choices: list[np.ndarray]  # The columns of attributes that exclude each other.
+
+
+@cache
+def _rules(categories: tuple[str, ...], attributes: tuple[str, ...]) -> _Rules:
+    labels, column = vocabulary.labels(), {name: at for at, name in enumerate(attributes)}
+    choices = np.array([labels[name].choice for name in attributes])
+    return _Rules(
+        kind_of=np.array([_KINDS.index(labels[name].kind) for name in categories]),
+        found_as=np.array([[kind in labels[name].kinds for name in categories] for kind in _KINDS]),
+        fits=np.array([[labels[name].fits(kind) for name in categories] for kind in _KINDS]),
+        applies=np.array([[kind in labels[name].kinds for name in attributes] for kind in _KINDS]),
+        broader_categories=np.array([np.isin(categories, vocabulary.with_broader(x)) for x in categories]),
+        broader_attributes=[
+            (column[name], column[above])
+            for name in attributes
+            for above in vocabulary.with_broader(name)[1:]
+        ],
+        choices=[np.flatnonzero(choices == choice) for choice in sorted(set(choices) - {""})],
+    )
+
+
+def decide_in_vocabulary(
+    categories: np.ndarray,
+    attributes: np.ndarray,
+    kinds: Kinds,
+    garment: np.ndarray,
+    tagged: np.ndarray,
+    schema: LabelSchema,
+) -> Predictions:
+    """Decides which of the vocabulary's labels hold: the likely ones that fit the kind and each other."""
+    rules = _rules(schema.categories, schema.attributes)
+    given = np.array([_KINDS.index(kind) if kind else -1 for kind in kinds], int)
+    kind = np.where(given < 0, _likeliest_kinds(rules, categories), given)
+    # A whole photo may be of anything, but its likeliest kind comes first.
+    categories = (categories + 1e-12) * np.where(rules.fits[kind], 1, 0.5 * (given < 0)[:, None])
+    categories /= categories.sum(axis=1, keepdims=True)
+    _promote_broader(rules, categories)
+
+    for narrower, broader in rules.broader_attributes:
+        np.maximum(attributes[:, broader], attributes[:, narrower], out=attributes[:, broader])
+    present = (attributes >= LIKELY) & rules.applies[kind] & tagged[:, None]
+    for columns in rules.choices:
+        best = (attributes[:, columns] * present[:, columns]).argmax(axis=1)
+        present[:, columns] &= best[:, None] == np.arange(len(columns))
+    for narrower, broader in rules.broader_attributes:
+        present[:, narrower] &= present[:, broader]
+    return Predictions(categories.astype(np.float32), attributes, present, present, garment, tagged, tagged)
+
+
+def _likeliest_kinds(rules: _Rules, categories: np.ndarray) -> np.ndarray:
+    return (categories @ np.eye(len(_KINDS), dtype=np.float32)[rules.kind_of]).argmax(axis=1)
+
+
+def _promote_broader(rules: _Rules, categories: np.ndarray) -> None:
+    """Boots that may be of three sorts are just boots: the narrowest likely category gets their sum."""
+    above = rules.broader_categories
+    rows = np.flatnonzero(categories.max(axis=1) < _SURE_CATEGORY)
+    totals = categories[rows] @ above.astype(np.float32)
+    likely = np.where(totals >= LIKELY, totals, np.inf)
+    chosen, found = likely.argmin(axis=1), np.isfinite(likely.min(axis=1))
+    categories[rows[found], chosen[found]] = np.minimum(totals[found, chosen[found]], 1)
+
+
+class VocabularyTagger:
+    """A shipped model's classifier. `layout` is that of the vectors which it is given.
+
+    Unless `reads_parts`, they come from another landmark head, and only their pooled block is read.
+    """
+
+    def __init__(
+        self,
+        card: ModelCard,
+        graph: Graph,
+        colour_weights: np.ndarray,
+        layout: VectorLayout,
+        *,
+        reads_parts: bool = True,
+    ) -> None:
+        self.card, self._graph, self._colour_weights = card, graph, colour_weights
+        self._layout, self._reads_parts = layout, reads_parts
+
+    def predict(
+        self, vectors: np.ndarray, kinds: Kinds, garment: np.ndarray, tagged: np.ndarray
+    ) -> Predictions:
+        return decide_in_vocabulary(*self._scores(vectors), kinds, garment, tagged, self.card.labels)
+
+    def identified(self, photos: Sequence[Features]) -> list[Features]:
+        """Returns the photos with each piece's kind settled, and a product's main colour named.
+
+        A photo's only piece is tagged by the whole photo's vector, which doesn't depend on its outline.
+        """
+        pieces = [(photo, piece) for photo in photos for piece in photo.pieces]
+        alone = np.array([len(photo.pieces) == 1 for photo, _piece in pieces], bool)
+        vectors = [(photo if len(photo.pieces) == 1 else piece.features).vector for photo, piece in pieces]
+        kinds = iter(
+            self.settled_kinds(np.array(vectors), [x.kind for _photo, x in pieces], alone) if pieces else ()
+        )
+        identified = []
+        for photo in photos:
+            settled = [replace(piece, kind=next(kinds)) for piece in photo.pieces]
+            if len(settled) == 1:
+                features = self._with_colour_named(settled[0].features, photo.vector)
+                settled = [replace(settled[0], features=features, photo_vector=photo.vector)]
+            identified.append(replace(photo, pieces=tuple(piece for piece in settled if piece.kind)))
+        return identified
+
+    def settled_kinds(self, vectors: np.ndarray, found: Sequence[str], alone: np.ndarray) -> list[str]:
+        """Returns the pieces' kinds, from those that were `found`. It is "" for what is no piece."""
+        rules = _rules(self.card.labels.categories, self.card.labels.attributes)
+        given = np.array([_KINDS.index(kind) for kind in found])
+        categories, same = self._scores(vectors)[0], rules.kind_of == given[:, None]
+        by_itself = _likeliest_kinds(rules, categories * np.where(same, 1, _OTHER_KIND_ALONE))
+        is_new = rules.found_as[given] & ~rules.fits[given]
+        as_new = _likeliest_kinds(rules, categories * is_new)
+        new_share = (categories * (is_new & (rules.kind_of == as_new[:, None]))).sum(axis=1)
+        worn = np.where(_NEW_KIND_WORN * new_share > 1 - new_share, as_new, given)
+        return [_KINDS[kind] for kind in np.where(alone, by_itself, worn)]
+
+    def _scores(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        layout = self.card.layout
+        if not self._reads_parts:
+            pooled, vectors = (
+                vectors[:, self._layout.pooled],
+                np.zeros((len(vectors), layout.size), np.float32),
+            )
+            vectors[:, layout.pooled] = pooled
+        return run_classifier(self._graph, layout, vectors)
+
+    def _with_colour_named(self, piece: Features, photo: np.ndarray) -> Features:
+        """Pixels alone can't tell navy in the shade from black, but what the backbone saw often can."""
+        if not piece.colours or piece.colours[0].share < _PLAIN:
+            return piece
+        main, *others = piece.colours
+        inputs = colour_inputs(
+            photo[None, self._layout.pooled], piece.vector[None, self._layout.colour], [main]
+        )
+        family = list(FAMILIES)[int((inputs @ self._colour_weights).argmax())]
+        return replace(piece, colours=(main.within_family(family), *others))
+
+
+def colour_inputs(pooled: np.ndarray, histograms: np.ndarray, colours: Sequence[Colour]) -> np.ndarray:
+    """Returns what a colour's family is read from: the photo, the pixels, and each family's distance."""
+    distances = np.minimum([colour.family_distances() for colour in colours], 30) / 30
+    return np.hstack([unit(pooled.astype(np.float32)), histograms, distances, np.ones((len(colours), 1))])
+
+
+# Both together
+
+
+class JoinedLabels:
+    """A user's labels, and after them those of the vocabulary that have other names."""
+
+    def __init__(self, users: LabelSchema, shipped: LabelSchema) -> None:
+        taken = set(map(label_key, (*users.categories, *users.attributes)))
+        self._has_categories = bool(users.categories)
+        types = AttributeGroup(TYPE_GROUP, shipped.categories * self._has_categories, exclusive=True)
+        offered = (types, *shipped.groups)
+        self._kept = np.array([label_key(name) not in taken for group in offered for name in group.values])
+        titles = {label_key(group.name) for group in users.groups}
+        groups = [
+            replace(group, name=f"other {group.name}" if group.name in titles else group.name, values=values)
+            for group in offered
+            if (values := tuple(name for name in group.values if label_key(name) not in taken))
+        ]
+        leading = users if self._has_categories else shipped
+        self.schema = LabelSchema(leading.categories, (*users.groups, *groups), leading.garment_types)
+
+    def joined(self, users: Predictions, shipped: Predictions) -> Predictions:
+        scores, holding = shipped.attributes, shipped.present
+        if self._has_categories:
+            best = shipped.categories == shipped.categories.max(axis=1, keepdims=True)
+            scores = np.hstack([shipped.categories, scores])
+            holding = np.hstack([best & shipped.tagged[:, None], holding])
+        return Predictions(
+            categories=(users if self._has_categories else shipped).categories,
+            attributes=np.hstack([users.attributes, scores[:, self._kept]]),
+            present=np.hstack([users.present, holding[:, self._kept]]),
+            shown=np.hstack([users.shown, holding[:, self._kept]]),
+            garment=users.garment,
+            tagged=users.tagged | shipped.tagged,
+            categorised=(users if self._has_categories else shipped).categorised,
+        )

@@ -1,1 +1,0 @@
-"""Reads the words of a search: its garments, colours, tags and exclusions. Needs no model."""
