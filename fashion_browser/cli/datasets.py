@@ -10,7 +10,7 @@ from fashion_browser.cli import dataset_options, options
 from fashion_browser.cli.dataset_options import open_dataset, with_review_edits
 from fashion_browser.cli.options import BackboneOption, ForceOption, JsonOption, LibraryOption, ModelOption
 from fashion_browser.cli.output import print_json, progress_bar, remark, say
-from fashion_browser.curation.audit.findings import FIELD_TITLES, fields_of
+from fashion_browser.curation.audit.findings import FIELD_TITLES, field_of
 from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.datasets.write import offered_formats, write_dataset
 from fashion_browser.wording import photo_count
@@ -51,13 +51,13 @@ def audit(
     with FeatureStore(options.library_dir(library)) as store:
         run = AuditRun(labelled, chosen, store)
         with progress_bar("Analysing photos") as progress:
-            run.analyse(progress)
+            run.features.collect(progress)
         with progress_bar("Checking labels") as progress:
             result = run.audit(progress)
     wanted = [result.suspects] * suspects + [result.blanks] * blanks
     entries = np.concatenate(wanted) if wanted else result.entries
     if field:
-        entries = entries[np.isin(fields_of(entries), [list(FIELD_TITLES).index(name) for name in field])]
+        entries = entries[np.isin(field_of(entries), field)]
     for finding in explain_all(result, entries[:top]):
         if as_json:
             print_json(finding.to_json())

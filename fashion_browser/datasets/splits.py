@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -84,12 +85,18 @@ def _numbers(values: Iterable[Hashable]) -> np.ndarray:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
 
 
+def file_sizes(paths: Sequence[Path]) -> list[int]:
+    """Returns each file's size, or 0 for one that can't be reached."""
+    sizes = [0] * len(paths)
+    for index, path in enumerate(paths):
+        with suppress(OSError):
+            sizes[index] = path.stat().st_size
+    return sizes
+
+
 def _identical_files(dataset: Dataset) -> np.ndarray:
     """Returns a number for each photo, equal for identical files. Only files of equal size are read."""
-    sizes, hashes = [0] * len(dataset.photos), [""] * len(dataset.photos)
-    for photo, path in enumerate(dataset.photos):
-        with suppress(OSError):
-            sizes[photo] = path.stat().st_size
+    sizes, hashes = file_sizes(dataset.photos), [""] * len(dataset.photos)
     counts = Counter(filter(None, sizes))
     for photo, path in enumerate(dataset.photos):
         if counts[sizes[photo]] > 1:

@@ -6,19 +6,10 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph
-from PySide6 import QtCore
+from PySide6 import QtCore, QtWidgets
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPen, QResizeEvent
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QListWidget,
-    QListWidgetItem,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QTableView,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QListWidgetItem, QStyle, QStyleOptionViewItem, QTableView
 
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
@@ -89,15 +80,13 @@ class MatrixView(QTableView):
 class _MatrixModel(QtCore.QAbstractTableModel):
     """The counts, with the largest classes first."""
 
-    def __init__(self, view: QTableView) -> None:
-        super().__init__(view)
-        self.set_matrix([], np.zeros((0, 0), int))
+    classes: Sequence[int] = ()
 
     def set_matrix(self, names: Sequence[str], counts: np.ndarray) -> None:
         self.beginResetModel()
         given = counts.sum(axis=1)
         order = np.argsort(-given, kind="stable")
-        self.classes: list[int] = order[(given + counts.sum(axis=0))[order] > 0].tolist()
+        self.classes = order[(given + counts.sum(axis=0))[order] > 0].tolist()
         self.names = [names[index] for index in self.classes]
         self._counts, self._given = counts[np.ix_(self.classes, self.classes)], given[self.classes]
         self.endResetModel()
@@ -124,7 +113,7 @@ class _MatrixModel(QtCore.QAbstractTableModel):
         return None
 
 
-class _CellDelegate(QStyledItemDelegate):
+class _CellDelegate(QtWidgets.QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: ModelIndex) -> None:
         colours, count, right = theme.colours(), index.data(), index.row() == index.column()
         fill = QColor(colours.accent if right else colours.danger) if count else QColor(colours.panel)
@@ -175,7 +164,7 @@ class _MatrixHeader(QHeaderView):
 _LISTED_MIX_UPS = 100
 
 
-class ConfusionMatrix(QWidget):
+class ConfusionMatrix(QtWidgets.QWidget):
     """The matrix, and beside it the commonest mix-ups, which a large matrix would hide."""
 
     cell_clicked = Signal(int, int)  # Given, predicted: indices into the `names` of `set_matrix`.
@@ -184,7 +173,7 @@ class ConfusionMatrix(QWidget):
         super().__init__()
         self.view = MatrixView()
         self.view.cell_clicked.connect(self.cell_clicked)
-        self.mix_ups = named(QListWidget(), _("Commonest mix-ups"))
+        self.mix_ups = named(QtWidgets.QListWidget(), _("Commonest mix-ups"))
         self.mix_ups.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.mix_ups.itemClicked.connect(self._open_mix_up)
         self.mix_ups.itemActivated.connect(self._open_mix_up)
@@ -271,7 +260,7 @@ _ROW_HEIGHT = 24
 _CHECK_WIDTH = 28
 
 
-class DistributionChart(QListWidget):
+class DistributionChart(QtWidgets.QListWidget):
     """A bar a row, so that every name is legible and typing finds one among a thousand.
 
     Every index is into the `names` given to `set_counts`.
@@ -332,7 +321,7 @@ class DistributionChart(QListWidget):
         return [self.item(row) for row in range(self.count())]
 
 
-class _BarDelegate(QStyledItemDelegate):
+class _BarDelegate(QtWidgets.QStyledItemDelegate):
     name_width = 0
     count_width = 0
 

@@ -13,15 +13,7 @@ from PySide6.QtWidgets import QComboBox, QStyleOptionViewItem, QTableWidgetItem,
 from fashion_browser.curation.opening import DatasetRequest, read_dataset
 from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.datasets.load import guess_reading
-from fashion_browser.datasets.options import (
-    ENCODINGS,
-    FRAMES,
-    ROLES,
-    ColumnGuess,
-    Guesses,
-    ReadOptions,
-    role_title,
-)
+from fashion_browser.datasets.options import ENCODINGS, FRAMES, ROLES, Guesses, ReadOptions, role_title
 from fashion_browser.translation import _
 from fashion_browser.ui import dialogs, theme
 from fashion_browser.ui.dialogs import Dialog
@@ -49,11 +41,11 @@ class DatasetOpener(QtWidgets.QStackedWidget):
 
     def choose_folder(self) -> None:
         if folder := dialogs.choose_folder(self, _("Open a dataset")):
-            self.open(DatasetRequest(folder))
+            self.open(folder)
 
     def choose_file(self) -> None:
         if file := dialogs.choose_label_file(self):
-            self.open(DatasetRequest(file))
+            self.open(file)
 
     def open_tags(self) -> None:
         self.open(DatasetRequest())
@@ -150,8 +142,14 @@ class ReadingPanel(QWidget):
         self.columns.blockSignals(True)
         self.columns.setRowCount(len(columns))
         for position, guess in enumerate(columns):
-            for column_index, item in enumerate(_items(guess)):
-                self.columns.setItem(position, column_index, item)
+            texts = guess.heading, role_title(guess.role), ", ".join(guess.samples)
+            for index, item in enumerate(map(QTableWidgetItem, texts)):
+                if index == _READ_AS:
+                    item.setData(_ROLE, guess.role)
+                    item.setIcon(theme.icon("caret-down", "accent_text"))
+                else:
+                    item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                self.columns.setItem(position, index, item)
         self.columns.blockSignals(False)
 
     def set_role(self, heading: str, role: str) -> None:
@@ -167,16 +165,6 @@ class ReadingPanel(QWidget):
 
 def _translated(titles: Mapping[Any, str]) -> dict[str, str]:
     return {key: _(title) for key, title in titles.items()}
-
-
-def _items(guess: ColumnGuess) -> list[QTableWidgetItem]:
-    texts = guess.heading, role_title(guess.role), ", ".join(guess.samples)
-    heading, role, samples = map(QTableWidgetItem, texts)
-    for fixed in (heading, samples):
-        fixed.setFlags(fixed.flags() & ~Qt.ItemFlag.ItemIsEditable)
-    role.setData(_ROLE, guess.role)
-    role.setIcon(theme.icon("caret-down", "accent_text"))
-    return [heading, role, samples]
 
 
 class _RoleEditor(QtWidgets.QStyledItemDelegate):

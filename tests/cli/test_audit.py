@@ -54,7 +54,7 @@ def test_the_default_model_finds_the_demos_planted_mistakes(flawed, real_model, 
     sheet, dataset, mistakes = flawed
     with FeatureStore(tmp_path) as store:
         audit_run = AuditRun(load_dataset(sheet), real_model, store)
-        audit_run.analyse()
+        audit_run.features.collect()
         audit = audit_run.audit()
     worst = {
         (found.field, path)
@@ -77,7 +77,7 @@ def test_deepfashions_own_conflicts_and_leaks_are_found(shared_data, tiny_model,
     groups = [rows for rows in by_content.values() if len(rows) > 1]
     with FeatureStore(tmp_path) as store:
         audit_run = AuditRun(dataset.take([row for rows in groups for row in rows]), tiny_model, store)
-        audit_run.analyse()
+        audit_run.features.collect()
         audit = audit_run.audit()
     found = {
         (each.field, each.name, path)

@@ -40,24 +40,6 @@ class Fault(IntEnum):
     TAG_SWAP = 15  # The column of a tag to remove; that of another of its group to add.
 
 
-FIELDS = {
-    Fault.CHOICE: "attribute",  # Or "category", by its target.
-    Fault.TAG: "attribute",
-    Fault.TAG_SWAP: "attribute",
-    Fault.DISPLACED: "landmarks",
-    Fault.SWAPPED: "landmarks",
-    Fault.OUTSIDE: "landmarks",
-    Fault.CHOICE_CONFLICT: "duplicate",
-    Fault.TAG_CONFLICT: "duplicate",
-    Fault.LEAK: "leak",
-    Fault.UNREADABLE: "unreadable",
-    Fault.NO_GARMENT: "garment",
-    Fault.UNLABELLED: "category",
-    Fault.UNBOXED: "box",
-    Fault.EMPTY_BOX: "box",
-    Fault.LOOSE_BOX: "box",
-    Fault.DOUBLED_BOX: "box",
-}
 FIELD_TITLES = {
     "category": N_("Categories"),
     "attribute": N_("Attributes"),
@@ -68,7 +50,17 @@ FIELD_TITLES = {
     "unreadable": N_("Unreadable photos"),
     "garment": N_("No garment"),
 }
-
+_FIELDS = {
+    **dict.fromkeys((Fault.CHOICE, Fault.TAG, Fault.TAG_SWAP), "attribute"),  # Or "category", by its target.
+    **dict.fromkeys((Fault.DISPLACED, Fault.SWAPPED, Fault.OUTSIDE), "landmarks"),
+    **dict.fromkeys((Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT), "duplicate"),
+    **dict.fromkeys((Fault.UNBOXED, Fault.EMPTY_BOX, Fault.LOOSE_BOX, Fault.DOUBLED_BOX), "box"),
+    Fault.LEAK: "leak",
+    Fault.UNREADABLE: "unreadable",
+    Fault.NO_GARMENT: "garment",
+    Fault.UNLABELLED: "category",
+}
+_FIELD_NAMES = np.array([_FIELDS[fault] for fault in Fault], object)
 
 # An audit ranks millions of labels, so it keeps them as rows of an array and words them on demand.
 RANKED = np.dtype(
@@ -119,13 +111,10 @@ def blank_chances(entries: np.ndarray | np.void) -> np.ndarray:
     return np.round(entries["score"] / NEUTRAL_SCORE, 6)
 
 
-def fields_of(entries: np.ndarray) -> np.ndarray:
-    """Returns each entry's index in FIELD_TITLES."""
-    names = list(FIELD_TITLES)
-    fields = np.array([names.index(FIELDS[fault]) for fault in Fault], np.int8)[entries["fault"]]
+def field_of(entries: np.ndarray | np.void) -> Any:
+    """Returns the key of FIELD_TITLES for an entry, or an array of them."""
     is_category = (entries["fault"] == Fault.CHOICE) & (entries["target"] == CATEGORY_TARGET)
-    fields[is_category] = names.index("category")
-    return fields
+    return _FIELD_NAMES[np.where(is_category, Fault.UNLABELLED, entries["fault"])]
 
 
 @dataclass(frozen=True)

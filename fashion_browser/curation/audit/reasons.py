@@ -1,293 +1,260 @@
 """Puts an audit's entries into words, each with the change that would fix it."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
-from fashion_browser.curation.annotation_features import FoundPiece
-from fashion_browser.curation.audit.findings import (
-    CATEGORY_TARGET,
-    FIELDS,
-    NONE,
-    Fault,
-    Finding,
-    blank_chances,
-)
+from fashion_browser.curation.audit import findings
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, NONE, Fault, Finding
 from fashion_browser.curation.audit.landmark_check import beyond_box, landmark_names
 from fashion_browser.curation.audit.photo_check import same_garment
 from fashion_browser.curation.audit.report import Audit
-from fashion_browser.curation.edits.changes import (
-    CATEGORY,
-    DELETED,
-    EXCLUDED,
-    Annotation,
-    LabelledPoint,
-    is_about_photo,
-    set_box,
-    set_landmarks,
-    tag_key,
-)
+from fashion_browser.curation.edits import changes
+from fashion_browser.curation.edits.changes import CATEGORY, Change, LabelledPoint, set_box, tag_key
 from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
 from fashion_browser.translation import _, ngettext
 from fashion_browser.wording import comma_list, label_text, percent, plural
 
 
-class _Case(NamedTuple):
-    """One entry of an audit, unpacked for the function that words its kind of fault."""
-
-    audit: Audit
-    row: int
-    target: int
-    suggested: int
-    make: Callable[..., Finding]  # Already holds the fields that all faults share.
+def explain(audit: Audit, entry: np.void) -> Finding:
+    """Returns an entry of the audit's ranking in words."""
+    return getattr(_Wording(audit, entry), Fault(entry["fault"]).name.lower())()
 
 
-def labelled(name: str) -> str:
-    return _("labelled {name}").format(name=label_text(name))
+def explain_all(audit: Audit, entries: np.ndarray | None = None) -> Iterator[Finding]:
+    return (explain(audit, entry) for entry in (audit.entries if entries is None else entries))
 
 
-def because(given: str, evidence: str) -> str:
-    return _("{given}; {evidence}").format(given=given, evidence=evidence) if given else evidence
+class _Wording:
+    """Words one entry. Each kind of fault has a method of its name."""
 
+    def __init__(self, audit: Audit, entry: np.void) -> None:
+        self._audit, self._dataset, self._entry = audit, audit.dataset, entry
+        self._row, self._target, self._suggested = map(int, entry[["row", "target", "suggested"]].item())
+        self._category = audit.dataset.category(self._row) or None
 
-def unboxed(case: _Case) -> Finding:
-    piece = _piece(case)
-    name = piece.kind if case.suggested == NONE else case.audit.dataset.schema.categories[case.suggested]
-    return case.make(
-        name="missing",
-        given=None,
-        suggested={CATEGORY: name, **set_box(piece.box)},
-        reason=_("a garment has no box; it looks like {name}").format(name=label_text(name)),
-        remedy=_("Add a box: {name}").format(name=label_text(name)),
-        change={CATEGORY: name, **set_box(piece.box)},
-        adds=True,
-        box=piece.box,
-    )
+    def choice(self) -> Finding:
+        guessed, name = self._audit.guesses[self._target], self._suggested_text
+        if guessed.given[self._row] == self._suggested:
+            return self._choosing(None)
+        around = guessed.given[self._audit.neighbours_of(self._row)]
+        votes, total = int((around == self._suggested).sum()), int((around != UNKNOWN).sum())
+        if votes == total > 1:
+            evidence = _("all {total} of its neighbours are {name}")
+        elif 2 * votes > total > 1:
+            evidence = _("{votes} of its {total} neighbours are {name}")
+        else:
+            evidence = _("it looks like {name} ({chance})")
+        chance = percent(min(guessed.chances[self._row, 0], 0.99))
+        return self._choosing(evidence.format(name=name, votes=votes, total=total, chance=chance))
 
+    def choice_conflict(self) -> Finding:
+        audit, given = self._audit, self._audit.guesses[self._target].given
+        other = next(other for other in audit.copies_of(self._row) if given[other] == self._suggested)
+        if same_garment(self._dataset, audit.table.sizes, self._row, other):
+            evidence = _("a copy of this photo is labelled {name}")
+        else:
+            evidence = _("a copy of this photo is labelled {name}, with its box elsewhere")
+        return self._choosing(evidence.format(name=self._suggested_text))
 
-def empty(case: _Case) -> Finding:
-    return _deleting(case, "empty", _("no such garment was found in its box"))
+    def unlabelled(self) -> Finding:
+        name = self._audit.model_schema.categories[self._suggested]
+        evidence = _("the model takes it for {name}").format(name=label_text(name))
+        reason, change = _because(_("no category is given"), evidence), {CATEGORY: name}
+        return self._finding(CATEGORY, None, name, reason, change)
 
-
-def doubled(case: _Case) -> Finding:
-    dataset = case.audit.dataset
-    if dataset.categories[case.row] == dataset.categories[case.target] or not dataset.category(case.target):
-        return _deleting(case, "doubled", _("another box marks the same garment"))
-    evidence = _("another box, labelled {name}, marks the same garment")
-    return _deleting(case, "doubled", evidence.format(name=label_text(dataset.category(case.target))))
-
-
-def loose(case: _Case) -> Finding:
-    dataset, box = case.audit.dataset, _piece(case).box
-    return case.make(
-        name="loose",
-        given=set_box(dataset.box(case.row)),
-        suggested=set_box(box),
-        reason=_reason(case, _("its box is much larger than the garment")),
-        remedy=_("Tighten the box"),
-        change=set_box(box),
-    )
-
-
-def _piece(case: _Case) -> FoundPiece:
-    piece = case.audit.pieces[case.audit.dataset.photo_of[case.row]][case.target]
-    return piece._replace(box=Box(*map(round, piece.box)))
-
-
-def _deleting(case: _Case, name: str, evidence: str) -> Finding:
-    return case.make(
-        name=name,
-        given=case.audit.dataset.category(case.row) or None,
-        suggested="delete",
-        reason=_reason(case, evidence),
-        remedy=_("Delete the box"),
-        change={DELETED: True},
-    )
-
-
-def _reason(case: _Case, evidence: str) -> str:
-    given = case.audit.dataset.category(case.row)
-    return because(given and labelled(given), evidence)
-
-
-def choice(case: _Case) -> Finding:
-    audit, row, target, suggested = case[:4]
-    guessed, make = audit.guesses[target], _choice_finding(case)
-    around = guessed.given[audit.neighbours_of(row)]
-    around = around[around != UNKNOWN]
-    best, votes = label_text(audit.values(target)[suggested]), int((around == suggested).sum())
-    if guessed.given[row] == suggested:
-        return make(reason=_fits(_describe_given(case)), remedy="", change=None)
-    if votes == len(around) > 1:
-        evidence = _("all {total} of its neighbours are {name}").format(total=votes, name=best)
-    elif 2 * votes > len(around) > 1:
-        evidence = _("{votes} of its {total} neighbours are {name}")
-        evidence = evidence.format(votes=votes, total=len(around), name=best)
-    else:
-        chance = percent(min(guessed.chances[row, 0], 0.99))
-        evidence = _("it looks like {name} ({chance})").format(name=best, chance=chance)
-    return make(reason=because(_describe_given(case), evidence))
-
-
-def choice_conflict(case: _Case) -> Finding:
-    audit, row, target, suggested = case[:4]
-    other = next(other for other in audit.copies_of(row) if audit.guesses[target].given[other] == suggested)
-    if same_garment(audit.dataset, audit.table.sizes, row, other):
-        evidence = _("a copy of this photo is labelled {name}")
-    else:
-        evidence = _("a copy of this photo is labelled {name}, with its box elsewhere")
-    theirs = label_text(audit.values(target)[suggested])
-    return _choice_finding(case)(reason=because(_describe_given(case), evidence.format(name=theirs)))
-
-
-def tag(case: _Case, *, conflict: bool = False) -> Finding:
-    audit, row, column, holds, make = case
-    dataset = audit.dataset
-    name, group = dataset.schema.attributes[column], dataset.schema.attribute_groups[column]
-    shown, present = label_text(name), bool(dataset.attributes[row, column] == 1)
-    given = (_("tagged {name}") if present else _("not tagged {name}")).format(name=shown)
-    make = partial(make, name=group, given=name if present else None, suggested=name if holds else None)
-    if holds == present:
-        return make(reason=_fits(given))
-    around = dataset.attributes[audit.neighbours_of(row), column]
-    votes, total = int((around == 1).sum()), len(around)
-    if conflict:
-        evidence = _("a copy of this photo has that tag")
-    elif total < 2 or (2 * votes > total) != holds:
-        like = _("it looks like the photos with that tag")
-        unlike = _("it looks unlike the photos with that tag")
-        evidence = like if holds else unlike
-    elif votes:
+    def tag(self) -> Finding:
+        around = self._dataset.attributes[self._audit.neighbours_of(self._row), self._target]
+        votes, total = int((around == 1).sum()), len(around)
+        if total < 2 or (2 * votes > total) != self._suggested:
+            like = _("it looks like the photos with that tag")
+            return self._tagging(like if self._suggested else _("it looks unlike the photos with that tag"))
+        if not votes:
+            return self._tagging(_("none of its {total} neighbours is tagged so").format(total=total))
         evidence = plural(
             "{count} of its {total} neighbours is tagged so",
             "{count} of its {total} neighbours are tagged so",
             votes,
             total=total,
         )
-    else:
-        evidence = _("none of its {total} neighbours is tagged so").format(total=total)
-    remedy = (_("Add {name}") if holds else _("Remove {name}")).format(name=shown)
-    return make(reason=because(given, evidence), remedy=remedy, change={tag_key(group, name): bool(holds)})
+        return self._tagging(evidence)
+
+    def tag_conflict(self) -> Finding:
+        return self._tagging(_("a copy of this photo has that tag"))
+
+    def tag_swap(self) -> Finding:
+        schema = self._dataset.schema
+        group = schema.attribute_groups[self._target]
+        old, new = schema.attributes[self._target], schema.attributes[self._suggested]
+        evidence = _("it looks more like {name}").format(name=label_text(new))
+        reason = _because(_("tagged {name}").format(name=label_text(old)), evidence)
+        return self._finding(group, old, new, reason, {tag_key(group, old): False, tag_key(group, new): True})
+
+    def unboxed(self) -> Finding:
+        kind, box = self._audit.piece(self._entry).kind, self._piece_box
+        name = kind if self._suggested == NONE else self._dataset.schema.categories[self._suggested]
+        change, remedy = (
+            {CATEGORY: name, **set_box(box)},
+            _("Add a box: {name}").format(name=label_text(name)),
+        )
+        reason = _("a garment has no box; it looks like {name}").format(name=label_text(name))
+        return self._finding("missing", None, change, reason, change, remedy, adds=True, box=box)
+
+    def empty_box(self) -> Finding:
+        return self._deleting("empty", _("no such garment was found in its box"))
+
+    def doubled_box(self) -> Finding:
+        if (other := self._dataset.category(self._target)) in ("", self._category):
+            return self._deleting("doubled", _("another box marks the same garment"))
+        evidence = _("another box, labelled {name}, marks the same garment")
+        return self._deleting("doubled", evidence.format(name=label_text(other)))
+
+    def loose_box(self) -> Finding:
+        given, change = set_box(self._dataset.box(self._row)), set_box(self._piece_box)
+        reason = self._labelled(_("its box is much larger than the garment"))
+        return self._finding("loose", given, change, reason, change, _("Tighten the box"))
+
+    def displaced(self) -> Finding:
+        given = self._landmarks
+        if not self._suggested:
+            return self._placing(_positions(given), _("its landmarks fit the heatmaps"))
+        points = dict(zip(LANDMARKS, self._audit.points[self._row].round().astype(int).tolist(), strict=True))
+        moved = {name: point._replace(x=points[name][0], y=points[name][1]) for name, point in given.items()}
+        if beyond_box(np.array([list(_positions(given).values())]), self._dataset.boxes[[self._row]]).all():
+            reason = ngettext(
+                "{landmarks} lies outside the box, and far from the heatmap",
+                "{landmarks} lie outside the box, and far from the heatmap",
+                len(given),
+            )
+        else:
+            reason = ngettext(
+                "{landmarks} lies far from the heatmap", "{landmarks} lie far from the heatmap", len(given)
+            )
+        remedy = ngettext("Move it to the heatmap", "Move them to the heatmap", len(given))
+        reason = reason.format(landmarks=_subject(list(given)))
+        return self._placing(_positions(moved), reason, changes.set_landmarks(moved), remedy)
+
+    def swapped(self) -> Finding:
+        given = self._landmarks
+        crossed = {name: given[LANDMARKS[MIRRORED_LANDMARKS[LANDMARKS.index(name)]]] for name in given}
+        parts = _listed([name.removeprefix("left_") for name in list(given)[::2]])
+        reason, remedy = _("left and right are swapped at the {parts}"), _("Swap left and right")
+        change = changes.set_landmarks(crossed)
+        return self._placing(_positions(crossed), reason.format(parts=parts), change, remedy)
+
+    def outside(self) -> Finding:
+        given = self._landmarks
+        corners = np.array([*self._dataset.boxes[self._row].reshape(2, 2), *_positions(given).values()])
+        box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
+        reason = ngettext("{landmarks} lies outside the box", "{landmarks} lie outside the box", len(given))
+        reason = reason.format(landmarks=_subject(list(given)))
+        return self._placing({"box": list(box)}, reason, set_box(box), _("Widen the box"))
+
+    def leak(self) -> Finding:
+        split, other = (self._dataset.splits[row] for row in (self._row, self._target))
+        reason = _("it is in the {split} split, and a copy of it is in the {other} split")
+        return self._excluding(
+            "split", split, reason.format(split=label_text(split), other=label_text(other))
+        )
+
+    def unreadable(self) -> Finding:
+        return self._excluding("photo", None, self._audit.table.errors[self._row])
+
+    def no_garment(self) -> Finding:
+        return self._excluding(
+            "photo", self._category, self._labelled(_("no garment was found in the photo"))
+        )
+
+    @property
+    def _suggested_text(self) -> str:
+        return label_text(self._audit.values(self._target)[self._suggested])
+
+    @property
+    def _piece_box(self) -> Box:
+        return Box(*map(round, self._audit.piece(self._entry).box))
+
+    @property
+    def _landmarks(self) -> dict[str, LabelledPoint]:
+        """The landmarks concerned, as they are labelled."""
+        labelled = changes.Annotation.of(self._dataset, self._row).landmarks
+        return {name: labelled[name] for name in landmark_names(self._target)}
+
+    def _labelled(self, evidence: str) -> str:
+        name = self._category
+        return _because(_("labelled {name}").format(name=label_text(name)), evidence) if name else evidence
+
+    def _choosing(self, evidence: str | None) -> Finding:
+        """Words a category or a one-of-N group. With no evidence against it, the label fits."""
+        values, code = self._audit.values(self._target), self._audit.guesses[self._target].given[self._row]
+        group = "" if self._target == CATEGORY_TARGET else self._dataset.schema.groups[self._target].name
+        if code == UNKNOWN:
+            given, remedy = None, _("Label as {name}")
+            subject = _("no {group} is given") if group else _("no category is given")
+        else:
+            given, remedy = values[code], _("Change to {name}")
+            subject = _("{group} labelled {name}") if group else _("labelled {name}")
+        subject = subject.format(group=label_text(group), name=label_text(given or ""))
+        labels = group or CATEGORY, given, values[self._suggested]
+        if evidence is None:
+            return self._finding(*labels, _fits(subject))
+        change, remedy = {self._audit.key(self._target): labels[2]}, remedy.format(name=self._suggested_text)
+        return self._finding(*labels, _because(subject, evidence), change, remedy)
+
+    def _tagging(self, evidence: str) -> Finding:
+        schema, holds = self._dataset.schema, bool(self._suggested)
+        name, group = schema.attributes[self._target], schema.attribute_groups[self._target]
+        present = bool(self._dataset.attributes[self._row, self._target] == 1)
+        subject = (_("tagged {name}") if present else _("not tagged {name}")).format(name=label_text(name))
+        labels = group, name if present else None, name if holds else None
+        if holds == present:
+            return self._finding(*labels, _fits(subject))
+        return self._finding(*labels, _because(subject, evidence), {tag_key(group, name): holds})
+
+    def _deleting(self, name: str, evidence: str) -> Finding:
+        return self._finding(
+            name, self._category, "delete", self._labelled(evidence), {changes.DELETED: True}
+        )
+
+    def _excluding(self, name: str, given: str | None, reason: str) -> Finding:
+        return self._finding(name, given, "exclude", reason, {changes.EXCLUDED: True})
+
+    def _placing(
+        self, suggested: Any, reason: str, change: Change | None = None, remedy: str = ""
+    ) -> Finding:
+        given = self._landmarks
+        return self._finding(", ".join(given), _positions(given), suggested, reason, change, remedy)
+
+    def _finding(
+        self,
+        name: str,
+        given: Any,
+        suggested: Any,
+        reason: str,
+        change: Change | None = None,
+        remedy: str = "",
+        **more: Any,
+    ) -> Finding:
+        """Adds what all faults share. The remedy is by default the change's own title."""
+        dataset, entry, row = self._dataset, self._entry, self._row
+        field, topic = findings.field_of(entry), self._audit.topic(entry)
+        if not changes.is_about_photo(topic):
+            more |= {"annotation": dataset.ids[row], "box": dataset.box(row)}
+        if entry["blank"]:
+            more["chance"] = float(findings.blank_chances(entry))
+        if field in ("duplicate", "leak"):
+            more["copies"] = tuple(dataset.paths[other] for other in self._audit.copies_of(row))
+        about = row, dataset.paths[row], field, name, given, suggested, float(entry["score"]), reason, topic
+        return Finding(*about, remedy or (changes.describe_change(change) if change else ""), change, **more)
 
 
-def tag_swap(case: _Case) -> Finding:
-    schema = case.audit.dataset.schema
-    group = schema.attribute_groups[case.target]
-    old, new = schema.attributes[case.target], schema.attributes[case.suggested]
-    evidence = _("it looks more like {name}").format(name=label_text(new))
-    return case.make(
-        name=group,
-        given=old,
-        suggested=new,
-        reason=because(_("tagged {name}").format(name=label_text(old)), evidence),
-        remedy=_("Change to {name}").format(name=label_text(new)),
-        change={tag_key(group, old): False, tag_key(group, new): True},
-    )
-
-
-def unlabelled(case: _Case) -> Finding:
-    name = case.audit.model_schema.categories[case.suggested]
-    evidence = _("the model takes it for {name}").format(name=label_text(name))
-    return case.make(
-        name=CATEGORY,
-        given=None,
-        suggested=name,
-        reason=because(_("no category is given"), evidence),
-        remedy=_("Label as {name}").format(name=label_text(name)),
-        change={CATEGORY: name},
-    )
-
-
-def _choice_finding(case: _Case) -> Callable[..., Finding]:
-    audit, row, target, suggested, make = case
-    given, values = audit.guesses[target].given[row], audit.values(target)
-    remedy = _("Label as {name}") if given == UNKNOWN else _("Change to {name}")
-    return partial(
-        make,
-        name=_group(case) or CATEGORY,
-        given=None if given == UNKNOWN else values[given],
-        suggested=values[suggested],
-        remedy=remedy.format(name=label_text(values[suggested])),
-        change={audit.key(target): values[suggested]},
-    )
-
-
-def _group(case: _Case) -> str:
-    return "" if case.target == CATEGORY_TARGET else case.audit.dataset.schema.groups[case.target].name
-
-
-def _describe_given(case: _Case) -> str:
-    given, group = case.audit.guesses[case.target].given[case.row], label_text(_group(case))
-    if given == UNKNOWN:
-        return _("no {group} is given").format(group=group) if _group(case) else _("no category is given")
-    name = case.audit.values(case.target)[given]
-    if _group(case):
-        return _("{group} labelled {name}").format(group=group, name=label_text(name))
-    return labelled(name)
+def _because(given: str, evidence: str) -> str:
+    return _("{given}; {evidence}").format(given=given, evidence=evidence)
 
 
 def _fits(given: str) -> str:
     return _("{given}, which fits the photo").format(given=given)
-
-
-def displaced(case: _Case) -> Finding:
-    names, labelled, make = _landmark_finding(case)
-    if not case.suggested:
-        return make(suggested=_positions(labelled, names), reason=_("its landmarks fit the heatmaps"))
-    points = dict(zip(LANDMARKS, case.audit.points[case.row].round().astype(int).tolist(), strict=True))
-    moved = {name: labelled[name]._replace(x=points[name][0], y=points[name][1]) for name in names}
-    boxes, count = case.audit.dataset.boxes[[case.row]], len(names)
-    if beyond_box(np.array([[labelled[name][:2] for name in names]]), boxes).all():
-        reason = ngettext(
-            "{landmarks} lies outside the box, and far from the heatmap",
-            "{landmarks} lie outside the box, and far from the heatmap",
-            count,
-        )
-    else:
-        reason = ngettext(
-            "{landmarks} lies far from the heatmap", "{landmarks} lie far from the heatmap", count
-        )
-    return make(
-        suggested=_positions(moved, names),
-        reason=reason.format(landmarks=_subject(names)),
-        remedy=ngettext("Move it to the heatmap", "Move them to the heatmap", count),
-        change=set_landmarks(moved),
-    )
-
-
-def swapped(case: _Case) -> Finding:
-    names, labelled, make = _landmark_finding(case)
-    crossed = {name: labelled[LANDMARKS[MIRRORED_LANDMARKS[LANDMARKS.index(name)]]] for name in names}
-    parts = _listed([name.removeprefix("left_") for name in names[::2]])
-    return make(
-        suggested=_positions(crossed, names),
-        reason=_("left and right are swapped at the {parts}").format(parts=parts),
-        remedy=_("Swap left and right"),
-        change=set_landmarks(crossed),
-    )
-
-
-def outside(case: _Case) -> Finding:
-    names, labelled, make = _landmark_finding(case)
-    given = case.audit.dataset.boxes[case.row].reshape(2, 2)
-    corners = np.array([*given, *(labelled[name][:2] for name in names)])
-    box = Box(*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist())
-    reason = ngettext("{landmarks} lies outside the box", "{landmarks} lie outside the box", len(names))
-    return make(
-        suggested={"box": list(box)},
-        reason=reason.format(landmarks=_subject(names)),
-        remedy=_("Widen the box"),
-        change=set_box(box),
-    )
-
-
-def _landmark_finding(case: _Case) -> tuple[list[str], dict[str, LabelledPoint], Callable[..., Finding]]:
-    names = landmark_names(case.target)
-    labelled = dict(Annotation.of(case.audit.dataset, case.row).landmarks)
-    return names, labelled, partial(case.make, name=", ".join(names), given=_positions(labelled, names))
 
 
 def _subject(names: list[str]) -> str:
@@ -301,64 +268,5 @@ def _listed(names: list[str]) -> str:
     return _("{names} and {last}").format(names=comma_list(others), last=last) if others else last
 
 
-def _positions(points: dict[str, LabelledPoint], names: list[str]) -> dict[str, list[float]]:
-    return {name: [round(points[name].x, 2), round(points[name].y, 2)] for name in names}
-
-
-def leak(case: _Case) -> Finding:
-    split, other = (case.audit.dataset.splits[row] for row in (case.row, case.target))
-    reason = _("it is in the {split} split, and a copy of it is in the {other} split")
-    return _excluding(case, "split", split, reason.format(split=label_text(split), other=label_text(other)))
-
-
-def unreadable(case: _Case) -> Finding:
-    return _excluding(case, "photo", None, case.audit.table.errors[case.row])
-
-
-def no_garment(case: _Case) -> Finding:
-    reason = _reason(case, _("no garment was found in the photo"))
-    return _excluding(case, "photo", case.audit.dataset.category(case.row) or None, reason)
-
-
-def _excluding(case: _Case, name: str, given: str | None, reason: str) -> Finding:
-    make = partial(case.make, name=name, given=given, suggested="exclude", reason=reason)
-    return make(remedy=_("Exclude the photo"), change={EXCLUDED: True})
-
-
-_WORDING: dict[Fault, Callable[[_Case], Finding]] = {
-    Fault.CHOICE: choice,
-    Fault.TAG: tag,
-    Fault.TAG_SWAP: tag_swap,
-    Fault.DISPLACED: displaced,
-    Fault.SWAPPED: swapped,
-    Fault.OUTSIDE: outside,
-    Fault.CHOICE_CONFLICT: choice_conflict,
-    Fault.TAG_CONFLICT: partial(tag, conflict=True),
-    Fault.LEAK: leak,
-    Fault.UNREADABLE: unreadable,
-    Fault.NO_GARMENT: no_garment,
-    Fault.UNLABELLED: unlabelled,
-    Fault.UNBOXED: unboxed,
-    Fault.EMPTY_BOX: empty,
-    Fault.LOOSE_BOX: loose,
-    Fault.DOUBLED_BOX: doubled,
-}
-
-
-def explain(audit: Audit, entry: np.void) -> Finding:
-    """Returns an entry of the audit's ranking in words."""
-    dataset, fault, topic = audit.dataset, Fault(entry["fault"]), audit.topic(entry)
-    row, target, suggested = map(int, entry[["row", "target", "suggested"]].item())
-    field = "category" if (fault, target) == (Fault.CHOICE, CATEGORY_TARGET) else FIELDS[fault]
-    make = partial(Finding, row, dataset.paths[row], field, score=float(entry["score"]), topic=topic)
-    if not is_about_photo(topic):
-        make = partial(make, annotation=dataset.ids[row], box=dataset.box(row))
-    if entry["blank"]:
-        make = partial(make, chance=float(blank_chances(entry)))
-    if fault in (Fault.CHOICE_CONFLICT, Fault.TAG_CONFLICT, Fault.LEAK):
-        make = partial(make, copies=tuple(dataset.paths[other] for other in audit.copies_of(row)))
-    return _WORDING[fault](_Case(audit, row, target, suggested, make))
-
-
-def explain_all(audit: Audit, entries: np.ndarray | None = None) -> Iterator[Finding]:
-    return (explain(audit, entry) for entry in (audit.entries if entries is None else entries))
+def _positions(points: Mapping[str, LabelledPoint]) -> dict[str, list[float]]:
+    return {name: [round(point.x, 2), round(point.y, 2)] for name, point in points.items()}

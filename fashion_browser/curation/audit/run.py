@@ -19,7 +19,6 @@ from fashion_browser.datasets.dataset import Dataset
 from fashion_browser.garments import Box
 from fashion_browser.inference.model import Model
 from fashion_browser.library.features.store import FeatureStore, FeatureTable
-from fashion_browser.library.records import DuplicateGroup
 from fashion_browser.progress import Progress, no_progress
 
 _SHOWN_NEIGHBOURS = 10
@@ -29,7 +28,7 @@ def audit_dataset(
     dataset: Dataset,
     model: Model,
     table: FeatureTable,
-    duplicates: Sequence[DuplicateGroup] = (),
+    duplicates: Sequence[np.ndarray] = (),
     excluded: np.ndarray | None = None,
     progress: Progress = no_progress,
     pieces: Pieces | None = None,
@@ -41,8 +40,7 @@ def audit_dataset(
     # In a dataset of boxes, a bare row or a part, such as a pocket, is no garment to classify.
     labelled = included & ~((dataset.bare | dataset.is_part) if several else np.zeros_like(included))
     rows = np.flatnonzero(table.ready & labelled)
-    all_copies = [group.ids for group in duplicates]
-    copies = counterparts(dataset, table.sizes, [group[included[group]] for group in all_copies], several)
+    copies = counterparts(dataset, table.sizes, [group[included[group]] for group in duplicates], several)
     targets = classifiers.choice_targets(dataset)
     tag_groups = [index for index in range(len(dataset.schema.groups)) if index not in targets]
     of_column = [index for index, group in enumerate(dataset.schema.groups) for _ in group.values]
@@ -59,7 +57,7 @@ def audit_dataset(
     unreadable = sorted(row for row in firsts if not table.sizes[row].any() or not several)
     rankings = [ranked(Fault.UNREADABLE, unreadable, 1.0)]
     if len(rows):
-        sample = classifiers.AuditInputs.of(dataset, model, table, rows, all_copies)
+        sample = classifiers.AuditInputs.of(dataset, model, table, rows, duplicates)
         nearest = sample.neighbours[:, :_SHOWN_NEIGHBOURS]
         neighbours[rows] = np.where(nearest == NONE, NONE, rows[nearest])
         tick()
@@ -140,9 +138,6 @@ class AuditRun:
         """The number of photos that are still to be analysed."""
         return len(self.features.waiting)
 
-    def analyse(self, progress: Progress = no_progress) -> None:
-        self.features.collect(progress)
-
     def analyse_with_audits(self, progress: Progress = no_progress) -> Iterator[Audit]:
         """Analyses the photos, and now and then yields an interim audit, but not the final one.
 
@@ -176,7 +171,7 @@ class AuditRun:
         by_box = ~dataset.is_part & has_several_boxes(dataset)
         return AnnotationFeatures(dataset, self._model, self._store, by_box=by_box)
 
-    def _duplicates(self, dataset: Dataset, progress: Progress) -> list[DuplicateGroup]:
+    def _duplicates(self, dataset: Dataset, progress: Progress) -> list[np.ndarray]:
         """Returns the groups of copies, as rows. A photo that is listed twice is a copy of itself."""
         photos = np.unique(dataset.photo_of[self.features.table.ready])
         paths = [dataset.photos[photo] for photo in photos]
@@ -184,5 +179,4 @@ class AuditRun:
         groups = [photos[group.ids].tolist() for group in duplicates]
         alone = set(photos.tolist()).difference(*groups)
         groups += ([photo] for photo in alone if len(dataset.photo_rows[photo]) > 1)
-        rows = (np.concatenate([dataset.photo_rows[photo] for photo in group]) for group in groups)
-        return [DuplicateGroup(ids, False) for ids in rows]
+        return [np.concatenate([dataset.photo_rows[photo] for photo in group]) for group in groups]

@@ -8,21 +8,22 @@ counts as the same photo only where the two pictures leave no doubt.
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fashion_browser.curation.edits.changes import BOX, Change, set_box, split_key
 from fashion_browser.datasets.dataset import Dataset
+from fashion_browser.datasets.splits import file_sizes
 from fashion_browser.garments import LANDMARKS, MIRRORED_LANDMARKS, Box
 from fashion_browser.library.features.duplicates import look_the_same
 from fashion_browser.library.library import Library
 from fashion_browser.library.scan.likeness import Alignment, Likeness
 
+_Key = TypeVar("_Key")
 _SAME_EDGE = 1.0  # Pixels. Formats round their coordinates.
 _SAME_GARMENT = 0.5  # An IoU.
 
@@ -110,10 +111,6 @@ class References:
         twins = [other for other in copies if other == photo or self.labels(other) == labels]
         index = twins.index(photo) if photo in twins else 0
         return PhotoReference(self._name(photo), size, content_hash, labels, len(copies), len(twins), index)
-
-    def photo(self, wanted: PhotoReference) -> int | None:
-        match = self.match(wanted)
-        return match.photo if match else None
 
     def match(self, wanted: PhotoReference) -> PhotoMatch | None:
         """Finds the photo by its content or, if it was retouched or converted, by its name and picture."""
@@ -227,25 +224,22 @@ class References:
 
     @cached_property
     def _stems(self) -> dict[str, list[int]]:
-        photos = defaultdict(list)
-        for name, photo in self._names.items():
-            photos[_without_suffix(name)].append(photo)
-        return photos
+        return _photos_by(_without_suffix(name) for name in self._names)
 
     @cached_property
     def _sizes(self) -> list[int]:
-        sizes = [0] * len(self._dataset.photos)
-        for photo, path in enumerate(self._dataset.photos):
-            with suppress(OSError):
-                sizes[photo] = path.stat().st_size
-        return sizes
+        return file_sizes(self._dataset.photos)
 
     @cached_property
     def _of_size(self) -> dict[int, list[int]]:
-        photos = defaultdict(list)
-        for photo, size in enumerate(self._sizes):
-            photos[size].append(photo)
-        return photos
+        return _photos_by(self._sizes)
+
+
+def _photos_by(keys: Iterable[_Key]) -> dict[_Key, list[int]]:
+    photos = defaultdict(list)
+    for photo, key in enumerate(keys):
+        photos[key].append(photo)
+    return photos
 
 
 def folder_of(source: Path) -> Path:

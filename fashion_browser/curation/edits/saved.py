@@ -24,15 +24,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from fashion_browser.curation.edits.changes import (
-    BOX,
-    DELETED,
-    EXCLUDED,
-    Annotation,
-    Change,
-    Edit,
-    is_about_photo,
-)
+from fashion_browser.curation.edits.changes import BOX, DELETED, EXCLUDED, Annotation, Edit, is_about_photo
 from fashion_browser.curation.edits.references import (
     AnnotationReference,
     PhotoMatch,
@@ -45,7 +37,6 @@ from fashion_browser.datasets.load import recognise
 from fashion_browser.errors import DatasetError, LibraryError
 from fashion_browser.garments import LANDMARKS, Box
 from fashion_browser.library.edits.label_log import LogEntry
-from fashion_browser.library.features.store import FeatureStore
 from fashion_browser.library.library import Library
 from fashion_browser.progress import Progress, no_progress
 from fashion_browser.translation import _
@@ -171,18 +162,6 @@ def _is_well_formed(entry: LogEntry) -> bool:
 _LISTS_OF_ROWS = ("csv", "tsv", "xlsx", "anno_fine", "deepfashion")
 
 
-def _format_1_references(
-    entry: LogEntry, folders: Sequence[Path], store: FeatureStore
-) -> dict[str, PhotoReference]:
-    """Returns an entry's photos by key. The library remembers which picture lay at each path then."""
-    references = {}
-    for key in {**entry["changes"], **entry["kept"]}:
-        name = re.sub(r"//\d+$", "", key)
-        known = map(store.rows.seen_in_format_1, (*(folder / name for folder in folders), Path(name)))
-        references[key] = PhotoReference(name, *next(filter(None, known), (0, 0)))
-    return references
-
-
 class _Format1Reader:
     """Reads the first release's entries, which name a photo by its path, and one annotation of it."""
 
@@ -193,10 +172,10 @@ class _Format1Reader:
     def edit(self, entry: LogEntry, photos: dict[str, PhotoReference]) -> tuple[Edit, int]:
         """Returns the edit, and the number of its photos that weren't found."""
         rows = {key: row for key in photos if (row := self._row(key, photos[key])) is not None}
-        changes: dict[int, Change] = {}
+        changes: dict[int, dict[str, Any]] = {}
         for key in filter(rows.__contains__, entry["changes"]):
             for row, change in self._changes(rows[key], dict(entry["changes"][key])):
-                changes[row] = {**changes.get(row, {}), **change}
+                changes.setdefault(row, {}).update(change)
         kept = {
             self._siblings(rows[key])[0] if is_about_photo(topic) else rows[key]: topic
             for key, topic in entry["kept"].items()
@@ -215,7 +194,7 @@ class _Format1Reader:
         readable = len(rows) if source.format in _LISTS_OF_ROWS else len(rows) == 1
         return int(rows[index]) if index < readable else None
 
-    def _changes(self, row: int, change: dict[str, object]) -> list[tuple[int, Change]]:
+    def _changes(self, row: int, change: dict[str, object]) -> list[tuple[int, dict[str, Any]]]:
         """Translates an exclusion, which took out one row of a sheet and not the whole photo."""
         if EXCLUDED not in change:
             return [(row, change)]
@@ -281,7 +260,7 @@ class SavedEdits:
         self._log.withdraw(self._numbers[edit])
 
     def remember_pictures(self, progress: Progress = no_progress) -> None:
-        """Keeps a thumbnail of every edited photo that is still without one."""
+        """Keeps thumbnails of the photos that large edits touched, so that those edits follow a retouch."""
         while self._unremembered:
             progress(0, 0)
             self._references.remember(self._unremembered.pop())
@@ -296,9 +275,7 @@ class SavedEdits:
         """Returns the key of this location's log or, failing that, of a dataset that has moved here."""
         links = self._library.label_logs.links()
         key = links.get(self._dataset_key, self._dataset_key)
-        if self._source.source is None or any(
-            self._references.photo(wanted) is not None for wanted in self._sample(key)
-        ):
+        if self._source.source is None or any(map(self._references.match, self._sample(key))):
             return key
         for other in self._library.label_logs.datasets():
             locations = [other, *(location for location in links if links[location] == other)]
@@ -332,10 +309,8 @@ class SavedEdits:
     def _has_moved_here(self, key: str, locations: list[str]) -> bool:
         """Returns whether a log's dataset is now this one. A copy of one that is still in place is not."""
         sample, references = [wanted for wanted in self._sample(key) if wanted.content], self._references
-        matches = [(wanted, references.photo(wanted)) for wanted in sample]
-        present = sum(
-            photo is not None and wanted.labels in (0, references.labels(photo)) for wanted, photo in matches
-        )
+        matches = [(wanted, match) for wanted in sample if (match := references.match(wanted))]
+        present = sum(wanted.labels in (0, references.labels(match.photo)) for wanted, match in matches)
         return 2 * present > len(sample) and not any(
             self._library.features.content_hash(folder_of(source) / wanted.path) == wanted.content
             for source in (_path_of(location) for location in locations if location != self._dataset_key)
@@ -356,10 +331,16 @@ class SavedEdits:
         return list(islice(references(), _SAMPLE))
 
     def _old_references(self, entry: LogEntry, key: str) -> dict[str, PhotoReference]:
+        """Returns a format 1 entry's photos by key. The library remembers which picture lay at each path."""
         folders = [_path_of(key), _path_of(key).parent] if key.startswith("file:") else []
         if key == self._dataset_key and self._references.folder:
             folders.append(self._references.folder)  # As it was opened, perhaps through a link.
-        return _format_1_references(entry, folders, self._library.features)
+        references, seen = {}, self._library.features.rows.seen_in_format_1
+        for photo in {**entry["changes"], **entry["kept"]}:
+            name = re.sub(r"//\d+$", "", photo)
+            known = map(seen, (*(folder / name for folder in folders), Path(name)))
+            references[photo] = PhotoReference(name, *next(filter(None, known), (0, 0)))
+        return references
 
 
 def dataset_key(dataset: Dataset) -> str:

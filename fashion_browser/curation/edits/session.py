@@ -46,12 +46,10 @@ class ReviewSession:
 
     def __init__(self, source: Dataset, library: Library) -> None:
         self.source = source
-        self.has_landmarks = source.has_landmarks
-        self._had_several_boxes = has_several_boxes(source)
+        self.has_landmarks, self._had_several_boxes = source.has_landmarks, has_several_boxes(source)
         self.request_save: Callable[[], object] = self.save
-        self._photo_rows = source.photo_rows
         self._saved = SavedEdits(source, library)
-        self._codec = self._saved.codec
+        self._codec, self.remember_pictures = self._saved.codec, self._saved.remember_pictures
         self._changes: dict[int, Change] = {}  # Only where they differ from the source.
         self._history: dict[int, list[Edit]] = defaultdict(list)  # By row.
         self._settled: Counter[Topic] = Counter()
@@ -91,7 +89,7 @@ class ReviewSession:
 
     def first_row(self, row: int) -> int:
         """Returns the row that stands for this row's photo."""
-        return int(self._photo_rows[self._codec.photo_of(row)][0])
+        return self._source_rows(row)[0]
 
     def path(self, row: int) -> Path:
         return self.source.paths[self.first_row(row)]
@@ -105,9 +103,6 @@ class ReviewSession:
         """Returns all annotations of this row's photo, by row."""
         siblings = {sibling: self.labels(sibling) for sibling in self._rows_of(row)}
         return {key: labels for key, labels in siblings.items() if not (labels.deleted or labels.is_bare)}
-
-    def is_edited(self, row: int) -> bool:
-        return row in self._changes
 
     def is_relabelled(self, row: int, *, whole_photo: bool) -> bool:
         """Returns whether anything but the split has changed. A new split changes most photos."""
@@ -150,15 +145,12 @@ class ReviewSession:
         return self._record(Edit({}, {self._row_for(*suspect): suspect[1]}, hit))
 
     @property
-    def undo_title(self) -> str | None:
-        return self._undoable[-1].title if self._undoable else None
+    def next_undo(self) -> Edit | None:
+        return self._undoable[-1] if self._undoable else None
 
     @property
-    def redo_title(self) -> str | None:
-        return self._undone[-1].title if self._undone else None
-
-    def is_latest(self, edit: Edit) -> bool:
-        return self._undoable[-1:] == [edit]
+    def next_redo(self) -> Edit | None:
+        return self._undone[-1] if self._undone else None
 
     def undo(self) -> Edit | None:
         if not self._undoable:
@@ -174,10 +166,7 @@ class ReviewSession:
         return edit
 
     def redo(self) -> Edit | None:
-        if not self._undone:
-            return None
-        *later, edit = self._undone
-        return self._record(edit, later)
+        return self._record(self._undone[-1], self._undone[:-1]) if self._undone else None
 
     def save(self) -> None:
         """Writes the unsaved edits. After a failure, such as a full disk, they wait for the next call."""
@@ -186,21 +175,19 @@ class ReviewSession:
                 self._unsaved[0]()
                 self._unsaved.popleft()
 
-    def remember_pictures(self, progress: Progress = no_progress) -> None:
-        """Keeps thumbnails of the photos that large edits touched, so that those edits follow a retouch."""
-        self._saved.remember_pictures(progress)
-
     def _row_for(self, row: int, key_or_topic: str) -> int:
         return self.first_row(row) if is_about_photo(key_or_topic) else row
 
     def _rows_of(self, row: int) -> list[int]:
-        photo = self._codec.photo_of(row)
-        return [*self._photo_rows[photo].tolist(), *self._codec.added_to.get(photo, ())]
+        return [*self._source_rows(row), *self._codec.added_to.get(self._codec.photo_of(row), ())]
+
+    def _source_rows(self, row: int) -> list[int]:
+        return self.source.photo_rows[self._codec.photo_of(row)].tolist()
 
     def _free_rows(self, row: int) -> Iterator[int]:
         """Yields rows for new annotations. A bare row comes first, since it has a sheet's other columns."""
         first = self.first_row(row)
-        if self.labels(first).is_bare and len(self._photo_rows[self._codec.photo_of(row)]) == 1:
+        if self.labels(first).is_bare and len(self._source_rows(row)) == 1:
             yield first
         while True:
             yield self._codec.new_row(self._codec.photo_of(row))
@@ -235,7 +222,7 @@ class ReviewSession:
 
     def _original(self, row: int, key: str) -> Any:
         if key == SPLIT:  # A sheet may give one photo's rows different splits, and then any is a change.
-            splits = {self.source.splits[sibling] for sibling in self._photo_rows[self._codec.photo_of(row)]}
+            splits = {self.source.splits[sibling] for sibling in self._source_rows(row)}
             return splits.pop() if len(splits) == 1 else ""
         return False if key == EXCLUDED else Annotation.of(self.source, row).value(key)
 

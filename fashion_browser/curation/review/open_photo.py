@@ -312,7 +312,7 @@ class OpenPhoto:
         if not finding or self.session.is_settled(*finding.about):
             return None
         if finding.adds and finding.box:
-            drawn = (labels.box for row, labels in self.annotations.items() if self.session.is_edited(row))
+            drawn = (labels.box for row, labels in self.annotations.items() if row in self.session.changes)
             if any(box and box.iou(finding.box) >= SAME_PIECE for box in drawn):
                 return None
         index = queue.index_of(*finding.about) if queue else None

@@ -15,6 +15,7 @@ from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import SPLIT, Change, DatasetEdits
 from fashion_browser.curation.edits.saved import dataset_key
 from fashion_browser.curation.review.queue import ReviewQueue
+from fashion_browser.datasets.classes import match_categories
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset
 from fashion_browser.datasets.metrics import confusion_matrix
 from fashion_browser.datasets.splits import counts_by_split, suggest_group, with_new_splits, without_leaks
@@ -60,12 +61,9 @@ class Overview:
     def predicted(self) -> np.ndarray:
         """Each row's cross-validated category, or UNKNOWN."""
         predicted = np.full(len(self.dataset), UNKNOWN)
-        if self._queue:
-            audit, codes = self._queue.audit, {name: code for code, name in enumerate(self.names)}
+        if audit := self._queue and self._queue.audit:
             # The last entry is for rows that have no prediction.
-            recoded = np.array(
-                [codes.get(name, UNKNOWN) for name in audit.values(CATEGORY_TARGET)] + [UNKNOWN]
-            )
+            recoded = np.append(match_categories(audit.dataset.schema, self.dataset.schema), UNKNOWN)
             predicted[: len(audit.dataset)] = recoded[audit.guesses[CATEGORY_TARGET].best[:, 0]]
         return predicted
 
@@ -77,10 +75,6 @@ class Overview:
     def confusion(self) -> np.ndarray:
         judged = self.predicted != UNKNOWN
         return confusion_matrix(self.given[judged], self.predicted[judged], len(self.names))
-
-    @cached_property
-    def splits(self) -> list[str]:
-        return list(dict.fromkeys(self.dataset.splits))
 
     def counted(self) -> Self:
         """Computes all that the charts show, and returns self."""

@@ -1,20 +1,13 @@
 """The queue of suspects and blanks that a curator works through, and filling blanks in bulk."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from fashion_browser.curation.annotation_features import SAME_PIECE
-from fashion_browser.curation.audit.findings import (
-    CATEGORY_TARGET,
-    FIELD_TITLES,
-    Fault,
-    Finding,
-    blank_chances,
-    fields_of,
-)
+from fashion_browser.curation.audit import findings
+from fashion_browser.curation.audit.findings import CATEGORY_TARGET, FIELD_TITLES, Fault, Finding
 from fashion_browser.curation.audit.reasons import explain
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import DELETED, MODEL_LABELLED, Annotation, Change, Edit
@@ -36,7 +29,8 @@ class ReviewQueue:
         self.audit = audit
         self.entries = np.concatenate([audit.suspects, audit.blanks])
         self.waiting = np.ones(len(self.entries), bool)
-        self._fields = fields_of(self.entries[~self.entries["blank"]])
+        fields = findings.field_of(audit.suspects)
+        self._by_field = {field: np.flatnonzero(fields == field) for field in FIELD_TITLES}
         photos = audit.dataset.photo_of[self.entries["row"]]
         self._by_photo = np.argsort(photos, kind="stable")
         self._starts = np.searchsorted(photos[self._by_photo], np.arange(len(audit.dataset.photos) + 1))
@@ -50,13 +44,10 @@ class ReviewQueue:
 
     def suspects(self, field: str | None = None) -> np.ndarray:
         """Returns the indices of the suspects in one field, or in all."""
-        if field is None:
-            return np.arange(len(self._fields))
-        return np.flatnonzero(self._fields == list(FIELD_TITLES).index(field))
+        return self._by_field[field] if field else np.flatnonzero(~self.entries["blank"])
 
     def waiting_by_field(self) -> dict[str, int]:
-        counts = np.bincount(self._fields[self.waiting[: len(self._fields)]], minlength=len(FIELD_TITLES))
-        return dict(zip(FIELD_TITLES, counts.tolist(), strict=True))
+        return {field: int(self.waiting[indices].sum()) for field, indices in self._by_field.items()}
 
     def finding(self, index: int) -> Finding:
         return explain(self.audit, self.entries[index])
@@ -169,17 +160,6 @@ BOXES = -2  # A column is this, CATEGORY_TARGET, or an attribute group's positio
 _FEWEST_TO_MEASURE = 20
 
 
-@dataclass(frozen=True)
-class Filling:
-    """The edits that fill many blanks at once. Nobody has looked at each, so all are model-labelled."""
-
-    changes: Mapping[int, Change]
-    added: Mapping[int, Sequence[Change]]
-
-    def apply(self, session: ReviewSession) -> Edit:
-        return session.add(self.added) if self.added else session.edit(self.changes)
-
-
 class Blanks:
     """A queue's missing labels, by column."""
 
@@ -187,7 +167,7 @@ class Blanks:
         self.queue, schema = queue, queue.audit.dataset.schema
         self._indices = np.flatnonzero(queue.entries["blank"])
         entries = queue.entries[self._indices]
-        self._chances, self._columns = blank_chances(entries), entries["target"].copy()
+        self._chances, self._columns = findings.blank_chances(entries), entries["target"].copy()
         groups = np.array([at for at, group in enumerate(schema.groups) for _value in group.values], int)
         tags = entries["fault"] == Fault.TAG
         self._columns[tags] = groups[self._columns[tags]]
@@ -216,8 +196,11 @@ class Blanks:
         agreeing = guessed.best[sure, 0] == guessed.given[sure]
         return float(agreeing.mean()) if len(agreeing) >= _FEWEST_TO_MEASURE else None
 
-    def filling(self, indices: np.ndarray) -> Filling:
-        """Returns the edits that fill these blanks of one column. It is slow; call it off the UI thread."""
+    def filling(self, indices: np.ndarray) -> Callable[[ReviewSession], Edit]:
+        """Returns a function that fills these blanks of one column. Prepare it off the UI thread.
+
+        Nobody has looked at each, so all are model-labelled.
+        """
         changes: dict[int, Change] = {}
         added = defaultdict(list)
         for finding in map(self.queue.finding, indices):
@@ -226,4 +209,4 @@ class Blanks:
                 added[finding.row].append(change)
             else:
                 changes[finding.row] = {**changes.get(finding.row, {}), **change}
-        return Filling(changes, added)
+        return lambda session: session.add(added) if added else session.edit(changes)

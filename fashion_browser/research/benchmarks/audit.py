@@ -12,13 +12,8 @@ from typing import Literal, get_args
 import numpy as np
 
 from fashion_browser.curation.annotation_features import SAME_PIECE, has_several_boxes
-from fashion_browser.curation.audit.classifiers import (
-    AuditInputs,
-    choice_targets,
-    folds,
-    given_choices,
-    label_hints,
-)
+from fashion_browser.curation.audit import classifiers
+from fashion_browser.curation.audit.classifiers import AuditInputs, given_choices
 from fashion_browser.curation.audit.findings import CATEGORY_TARGET
 from fashion_browser.curation.audit.label_check import fold_count, guess_choices, rank_choices
 from fashion_browser.curation.audit.landmark_check import PredictedLandmarks, rank_landmarks
@@ -26,7 +21,6 @@ from fashion_browser.curation.audit.reasons import explain_all
 from fashion_browser.curation.audit.run import AuditRun, audit_dataset
 from fashion_browser.datasets.dataset import UNKNOWN, Dataset, with_blank_annotations, without_annotations
 from fashion_browser.datasets.load import load_dataset
-from fashion_browser.datasets.metrics import group_labels
 from fashion_browser.errors import DatasetError, FashionBrowserError
 from fashion_browser.garments import MIRRORED_LANDMARKS, Box, Visibility
 from fashion_browser.inference.model import Model
@@ -64,7 +58,7 @@ def swap_attributes(dataset: Dataset, random: np.random.Generator) -> tuple[Data
     schema, attributes = dataset.schema, dataset.attributes.copy()
     changed = np.zeros((len(dataset), len(schema.groups)), bool)
     for index, (group, columns) in enumerate(zip(schema.groups, schema.group_columns, strict=True)):
-        labels = group_labels(attributes[:, columns])
+        labels = given_choices(dataset, index)
         counts = np.bincount(labels[labels != UNKNOWN], minlength=len(group.values))
         if group.exclusive and np.count_nonzero(counts) > 1:
             spoilt = _swapped(labels, np.tile(counts, (len(counts), 1)), random)
@@ -194,7 +188,8 @@ class Trials:
     ) -> None:
         self._dataset, self._model, self._step, self._seeds = dataset, model, step, seeds
         self._store, self._table = store, AuditRun(dataset, model, store).features.table
-        self._copies = [group.ids for group in store.duplicates(dataset.paths)]
+        rows, copies = np.arange(len(dataset)), [group.ids for group in store.duplicates(dataset.paths)]
+        self._sample_of = partial(AuditInputs.of, model=model, table=self._table, copies=copies, rows=rows)
         self._sample = self._sample_of(dataset)
 
     def categories(self) -> Iterator[Measurement]:
@@ -230,7 +225,10 @@ class Trials:
             first = {(found.row, found.name) for found in explain_all(audit, audit.suspects[:_SUSPECTS])}
             return len(planted & first) / len(planted), np.nan
 
-        every, single = list(range(len(self._dataset.schema.groups))), choice_targets(self._dataset)[1:]
+        every, single = (
+            list(range(len(self._dataset.schema.groups))),
+            classifiers.choice_targets(self._dataset)[1:],
+        )
         measure = f"{_CELLS} wrong cells in {{}}, among the first {_SUSPECTS} suspects"
         if single and single != every:
             yield self._figure(measure.format("the columns of one value"), "", partial(trial, single))
@@ -244,7 +242,7 @@ class Trials:
         def trial(fault: BoxFault, random: np.random.Generator) -> tuple[float, float]:
             spoilt, planted = spoil_boxes(dataset, fault, sizes, random)
             run = AuditRun(spoilt, self._model, self._store)
-            run.analyse()
+            run.features.collect()
             audit = run.audit()
             of_kind = [found for found in explain_all(audit, audit.suspects) if found.name == fault]
             first = of_kind[: len(planted)]
@@ -266,9 +264,6 @@ class Trials:
             if len(rows := np.flatnonzero(among & placed)) >= FEWEST_PHOTOS:
                 yield self._landmarks(rows, f"a landmark displaced, {name}", mirrored=False)
                 yield self._landmarks(rows, f"left and right swapped, {name}", mirrored=True)
-
-    def _sample_of(self, dataset: Dataset) -> AuditInputs:
-        return AuditInputs.of(dataset, self._model, self._table, np.arange(len(dataset)), self._copies)
 
     def _categories(self, dataset: Dataset, sample: AuditInputs, swap: Swap, remark: str = "") -> Measurement:
         def trial(random: np.random.Generator) -> tuple[float, float]:
@@ -321,10 +316,10 @@ def _cleanlab_quality(spoilt: Dataset, sample: AuditInputs, target: int) -> np.n
     from sklearn.linear_model import LogisticRegression
 
     columns = None if target == CATEGORY_TARGET else spoilt.schema.group_columns[target]
-    vectors = np.hstack([sample.inputs, label_hints(spoilt, sample.rows, columns)])
+    vectors = np.hstack([sample.inputs, classifiers.label_hints(spoilt, sample.rows, columns)])
     labels = given_choices(spoilt, target)
     known, chances = labels != UNKNOWN, np.zeros((len(labels), max(labels.max() + 1, 2)))
-    for teaching, held_out in folds(sample.families, known, fold_count(target)):
+    for teaching, held_out in classifiers.folds(sample.families, known, fold_count(target)):
         learner = LogisticRegression(max_iter=1000) if np.ptp(labels[teaching]) else DummyClassifier()
         learner.fit(vectors[teaching], labels[teaching])
         chances[np.ix_(held_out, learner.classes_)] = learner.predict_proba(vectors[held_out])
@@ -362,7 +357,7 @@ def audit_figures(
         )
     run = AuditRun(dataset, model, store)
     with step("Analysing the dataset's photos") as progress:
-        run.analyse(progress)
+        run.features.collect(progress)
     dataset = dataset.take(np.flatnonzero(run.features.table.ready))
     if len(dataset) < FEWEST_PHOTOS or len(set(dataset.categories.tolist()) - {UNKNOWN}) < 2:
         raise DatasetError(f"Give a dataset with at least {FEWEST_PHOTOS} photos in two or more categories.")
@@ -370,11 +365,8 @@ def audit_figures(
         times = list(_times(dataset, model, store))
     yield from times
     trials = Trials(dataset, model, store, step, seeds)
-    yield from trials.categories()
-    yield from trials.attributes()
-    yield from trials.cells()
-    yield from trials.boxes()
-    yield from trials.landmarks()
+    for trial in (trials.categories, trials.attributes, trials.cells, trials.boxes, trials.landmarks):
+        yield from trial()
 
 
 def _times(dataset: Dataset, model: Model, store: FeatureStore) -> Iterator[Measurement]:

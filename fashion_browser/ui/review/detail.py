@@ -1,7 +1,6 @@
 """The view of one photo, with its finding, annotations and neighbours, and the loading of the next ones."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -15,7 +14,8 @@ from fashion_browser.curation.review.open_photo import OpenPhoto, predicted_poin
 from fashion_browser.errors import BackboneMissingError, PhotoError
 from fashion_browser.inference.analysis import Analysis
 from fashion_browser.translation import _
-from fashion_browser.ui.forms import side_panel, stacked
+from fashion_browser.ui import widgets
+from fashion_browser.ui.forms import side_panel
 from fashion_browser.ui.grid.thumbnails import Thumbnail
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.editor import BoxOverlay, LabelEditor
@@ -23,16 +23,7 @@ from fashion_browser.ui.review.panels import BoxesPanel, LabelsPanel, LandmarksP
 from fashion_browser.ui.review.sources import NeighbourSource, load_crop
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.tasks import Task, Worker
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    EmptyState,
-    TextLabel,
-    column,
-    container,
-    plain_tooltip,
-    row,
-    scrolling,
-)
+from fashion_browser.ui.widgets import TextLabel, column, container, row
 from fashion_browser.wording import label_text
 
 _SIDE = 1600
@@ -77,14 +68,16 @@ class DetailView(QWidget):
         self._review = review
         self.photo = OpenPhoto(review.session, 0)
         self._wanted: Sequence[int] = ()  # The first rows of the photo on show, and of the next few.
-        self._neighbours_of: object = None
+        self._nearby: list[int] = []  # The rows of the copies and neighbours on show,
+        self._topic = CATEGORY  # and the label that they are captioned with.
         # They have a thread each, so that an analysis never delays a picture.
         self._pictures = _Prefetcher(review.context.worker(self), self._load_picture, self._take_loaded)
         self._analyses = _Prefetcher(review.context.worker(self), self._load_analysis, self._take_loaded)
-        self.reason, self._location = TextLabel(role="heading", wrap=True), ElidedLabel(role="caption")
+        self.reason = TextLabel(role="heading", wrap=True)
+        self._location = widgets.ElidedLabel(role="caption")
         self.editor = LabelEditor()
-        self._unreadable = EmptyState("image", _("This photo can't be shown"))
-        self._stage = stacked(self.editor, self._unreadable)
+        self._unreadable = widgets.EmptyState("image", _("This photo can't be shown"))
+        self._stage = widgets.stack(self.editor, self._unreadable)
         self.verdicts = VerdictBar(self.accept, self.keep, self.exclude, self.accept_alike)
         self.neighbours = ThumbnailGrid(_("Nearest neighbours"), size=68, shape=1.0)
         self._neighbours_title = TextLabel(_("Nearest neighbours"), "section")
@@ -99,9 +92,7 @@ class DetailView(QWidget):
             signal.connect(self._pick)
         self.editor.chosen_changed.connect(self._show_boxes)
         self.labels.finished.connect(self.take_keyboard)
-        self.neighbours.activated.connect(
-            lambda at: self.photo_requested.emit([*chain(*self.photo.nearby)][at])
-        )
+        self.neighbours.activated.connect(lambda at: self.photo_requested.emit(self._nearby[at]))
         for signal in (review.edited, review.audited):
             signal.connect(self._refresh)
         review.context.model_changed.connect(self._analyse_again)
@@ -194,7 +185,7 @@ class DetailView(QWidget):
         photos = row(self._stage, self._side, spacing=4)
         middle = column(self._heading, photos, self.verdicts, spacing=10, margin=(16, 12, 2, 12), grow=photos)
         panels = container(column(self.boxes, self.labels, self.landmarks, None, margin=12))
-        self.setLayout(row(middle, side_panel(column(scrolling(panels)), 352), spacing=0))
+        self.setLayout(row(middle, side_panel(column(widgets.scrolling(panels)), 352), spacing=0))
 
     def _pick(self, key: int) -> None:
         self.photo.picked = key
@@ -252,7 +243,7 @@ class DetailView(QWidget):
         self.reason.setText(photo.heading)
         location = label_text(labels.split), "/".join(path.parts[-2:])
         self._location.setText(" · ".join(filter(None, location)))
-        self._location.setToolTip(plain_tooltip(str(path)))
+        self._location.setToolTip(widgets.plain_tooltip(str(path)))
         self.verdicts.show_photo(photo)
 
     def _show_boxes(self) -> None:
@@ -263,11 +254,10 @@ class DetailView(QWidget):
     def _show_neighbours(self) -> None:
         photo, (copies, others) = self.photo, self.photo.nearby
         topic = photo.finding.topic if photo.finding else CATEGORY
-        if self._neighbours_of != (shown := (copies, others, topic)):
-            self._neighbours_of = shown
-            rows = np.array(copies + others, int)
-            self.neighbours.set_source(NeighbourSource(photo.session, rows, copies, topic))
-            self._side.setVisible(bool(copies or others))
+        if (self._nearby, self._topic) != (copies + others, topic):
+            self._nearby, self._topic = copies + others, topic
+            self.neighbours.set_source(NeighbourSource(photo.session, np.array(self._nearby), copies, topic))
+        self._side.setVisible(bool(self._nearby))
         self.neighbours.viewport().update()
 
     def _show_picture(self) -> None:

@@ -1,6 +1,8 @@
 """The Photos tab, which labels a selection at once, and the Blanks tab, which fills missing labels."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,27 +13,25 @@ from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, DELETED, EXCLUDED, Change, set_attribute
 from fashion_browser.curation.review import open_photo
 from fashion_browser.curation.review.overview import STATES, Overview, RowFilter
-from fashion_browser.curation.review.queue import BOXES, Blanks, Filling
+from fashion_browser.curation.review.queue import BOXES, Blanks
 from fashion_browser.garments import LabelSchema
-from fashion_browser.translation import _, pgettext
-from fashion_browser.ui import theme
+from fashion_browser.translation import N_, _, pgettext
+from fashion_browser.ui import widgets
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.panels import LabelField
 from fashion_browser.ui.review.sources import FindingSource, LabelledSource, RowSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import GridTab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    TextLabel,
-    button,
-    container,
-    named,
-    plain_caption,
-    row,
-    slider,
-)
+from fashion_browser.ui.widgets import TextLabel, button, container, named, row
 from fashion_browser.wording import label_text, label_title, percent, photo_count, plural
+
+_LISTS = {
+    "split": N_("Split"),
+    "category": N_("Category"),
+    "attribute": N_("Attribute"),
+    "state": N_("State"),
+}
 
 
 class FilterBar(QWidget):
@@ -42,20 +42,13 @@ class FilterBar(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._filter = RowFilter()
-        self.lists = {
-            "split": named(QComboBox(), _("Split")),
-            "category": named(QComboBox(), _("Category")),
-            "attribute": named(QComboBox(), _("Attribute")),
-            "state": named(QComboBox(), _("State")),
-        }
+        self.lists = {key: widgets.choice_box(_(title), {}) for key, title in _LISTS.items()}
         self._values: dict[str, list[Any]] = {}
         for box in self.lists.values():
-            box.setMaxVisibleItems(20)
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.setMaximumWidth(170)
             box.activated.connect(lambda: self._choose(self._filter))
-        self.chosen = button("", lambda: self._choose(RowFilter()), "chip")
-        self.chosen.setIcon(theme.icon("x"))
+        self.chosen = button("", lambda: self._choose(RowFilter()), "chip", "x")
         self.chosen.setMaximumWidth(300)
         self.setLayout(row(*self.lists.values(), self.chosen, spacing=6))
 
@@ -69,7 +62,7 @@ class FilterBar(QWidget):
         self._fill("category", [(None, _("All categories")), *categories])
         self._fill("attribute", [(None, _("Any attribute")), *attributes])
         self._fill("state", ((state, _(title)) for state, title in STATES.items()))
-        self.chosen.setText(plain_caption(shown.title))
+        self.chosen.setText(widgets.plain_caption(shown.title))
         self.chosen.setVisible(shown.among is not None)
 
     def _fill(self, key: str, entries: Iterable[tuple[Any, str]]) -> None:
@@ -83,7 +76,7 @@ class FilterBar(QWidget):
 
     def _choose(self, rows_from: RowFilter) -> None:
         chosen = {key: self._values[key][box.currentIndex()] for key, box in self.lists.items()}
-        self.changed.emit(RowFilter(**chosen, among=rows_from.among, title=rows_from.title))
+        self.changed.emit(replace(rows_from, **chosen))
 
 
 class PhotosTab(GridTab):
@@ -181,18 +174,16 @@ class PhotosTab(GridTab):
         session, wanted, crops = self._review.session, self.filter, self.crops.isChecked()
         corrections, queue = session.corrections, self._review.queue
 
-        def work(task: Task) -> tuple[np.ndarray, list[str], bool]:
+        def work(task: Task) -> None:
             overview = Overview(corrections, queue)
-            rows = overview.boxes(wanted) if crops else overview.photos(wanted)
-            return rows, overview.splits, bool(np.isfinite(overview.dataset.boxes).any())
+            rows, dataset = overview.boxes(wanted) if crops else overview.photos(wanted), overview.dataset
+            task.post(self.filters.show_filter, wanted, dataset.schema, list(dict.fromkeys(dataset.splits)))
+            task.post(self._modes.setVisible, crops or bool(np.isfinite(dataset.boxes).any()))
+            task.post(
+                partial(self.set_source, keep_place=keep_place), LabelledSource(session, rows, crops=crops)
+            )
 
-        def show(result: tuple[np.ndarray, list[str], bool]) -> None:
-            rows, splits, has_boxes = result
-            self.filters.show_filter(wanted, corrections.schema, splits)
-            self._modes.setVisible(has_boxes or crops)
-            self.set_source(LabelledSource(session, rows, crops=crops), keep_place=keep_place)
-
-        self._worker.latest(work, show)
+        self._worker.latest(work)
 
     def _set_category(self, text: str) -> None:
         if name := open_photo.known_spelling(text, self._review.session.schema.categories):
@@ -220,9 +211,9 @@ class BlanksTab(GridTab):
         self.columns = named(QComboBox(), _("Which blanks"))
         self.columns.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.columns.setMaximumWidth(260)
-        self.sureness = slider(_("Least certainty, in percent"), maximum=99, value=_SURE)
+        self.sureness = widgets.slider(_("Least certainty, in percent"), maximum=99, value=_SURE)
         self.sureness.setFixedWidth(200)
-        self._least, self.advice = TextLabel(), ElidedLabel(role="muted")
+        self._least, self.advice = TextLabel(), widgets.ElidedLabel(role="muted")
         self.fill_button = button("", self.fill, "primary")
         self._tools = container(row(self.columns, 8, self.sureness, self._least, None, self.fill_button))
         self.add_tools(row(self._tools), row(self.advice))
@@ -238,7 +229,10 @@ class BlanksTab(GridTab):
         if blanks := self._blanks:
             indices = self._indices[self.grid.selected] if len(self.grid.selected) > 1 else self._indices
             self.fill_button.setEnabled(False)
-            self._worker.latest(lambda task: blanks.filling(indices), self._apply)
+            self._worker.latest(
+                lambda task: blanks.filling(indices),
+                lambda fill: self._review.announce(fill(self._review.session), notify=True),
+            )
 
     def refresh(self) -> None:
         if self.shown_detail:  # The tiles stay while they are stepped through.
@@ -287,9 +281,6 @@ class BlanksTab(GridTab):
                 "What is filled in stays marked as model-labelled until you confirm it."
             )
             self.advice.setText(advice.format(share=percent(agreement)))
-
-    def _apply(self, filling: Filling) -> None:
-        self._review.announce(filling.apply(self._review.session), notify=True)
 
     def _move_on(self) -> None:
         """Opens the next tile that is waiting, since accepting a photo's proposals settles several."""

@@ -11,17 +11,11 @@ from PySide6.QtWidgets import QComboBox, QHeaderView, QTableWidget, QTableWidget
 
 from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.edits.changes import Change
-from fashion_browser.curation.review.overview import (
-    Overview,
-    RowFilter,
-    SplitCounts,
-    Splitter,
-    label_groups,
-    map_positions,
-)
+from fashion_browser.curation.review import overview
+from fashion_browser.curation.review.overview import Overview, RowFilter, SplitCounts, Splitter
 from fashion_browser.datasets.splits import SHARES
 from fashion_browser.translation import _
-from fashion_browser.ui import theme
+from fashion_browser.ui import theme, widgets
 from fashion_browser.ui.browse.map import MapView
 from fashion_browser.ui.charts import ConfusionMatrix, DistributionChart
 from fashion_browser.ui.forms import form, number_box, set_up_table, set_working, side_panel
@@ -29,17 +23,7 @@ from fashion_browser.ui.review.sources import RowSource, class_colour
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    EmptyState,
-    ProgressStrip,
-    TextLabel,
-    button,
-    choice_box,
-    column,
-    named,
-    row,
-)
+from fashion_browser.ui.widgets import EmptyState, ProgressStrip, TextLabel, button, column, row
 from fashion_browser.wording import label_text, label_title, percent, plural
 
 _PANEL_WIDTH = 330
@@ -55,13 +39,12 @@ class ChartsTab(Tab):
         self._spread = TextLabel(role="caption", wrap=True)
         self._agreement = TextLabel(role="caption", wrap=True)
         when = _("They appear once some photos with categories have been analysed.")
-        self._unjudged = EmptyState("grid-four", _("No predictions yet"), when)
+        unjudged = EmptyState("grid-four", _("No predictions yet"), when)
         title = TextLabel(_("Labels per category"), "heading")
         left = side_panel(column(title, self._spread, self.distribution, spacing=4, margin=14), _PANEL_WIDTH)
         title = TextLabel(_("Given against predicted"), "heading")
-        right = column(title, self._agreement, 4, self.confusion, self._unjudged, spacing=4, margin=14)
-        for widget in (self.confusion, self._unjudged):
-            right.setStretchFactor(widget, 1)
+        self._matrix = widgets.stack(unjudged, self.confusion)
+        right = column(title, self._agreement, 4, self._matrix, spacing=4, margin=14, grow=self._matrix)
         self.setLayout(row(left, right, spacing=0))
         self.distribution.bar_clicked.connect(self._open)
         self.confusion.cell_clicked.connect(self._open)
@@ -73,10 +56,10 @@ class ChartsTab(Tab):
         corrections, queue = self._review.session.corrections, self._review.queue
         self._worker.latest(lambda task: Overview(corrections, queue).counted(), self._show)
 
-    def _show(self, overview: Overview) -> None:
-        self.overview, counts, confusion = overview, overview.counts, overview.confusion
+    def _show(self, shown: Overview) -> None:
+        self.overview, counts, confusion = shown, shown.counts, shown.confusion
         used = counts[counts > 0]
-        self.distribution.set_counts(overview.names, counts)
+        self.distribution.set_counts(shown.names, counts)
         spread = _("No photo has a category yet.")
         if len(used):
             spread = plural(
@@ -87,24 +70,22 @@ class ChartsTab(Tab):
                 most=used.max(),
             )
         self._spread.setText(spread)
-        self.confusion.set_matrix(overview.names, confusion)
-        self.confusion.setVisible(bool(confusion.any()))
-        self._unjudged.setVisible(not confusion.any())
+        self.confusion.set_matrix(shown.names, confusion)
+        self._matrix.setCurrentIndex(int(confusion.any()))
         agreeing = confusion.trace() / max(confusion.sum(), 1)
         text = _("Labels are predicted from the other photos, and {share} agree. Click a cell to see them.")
         self._agreement.setText(text.format(share=percent(agreeing)))
         self._agreement.setVisible(bool(confusion.any()))
 
     def _open(self, given: int, predicted: int | None = None) -> None:
-        if not (overview := self.overview):
-            return
-        names = overview.names
+        assert self.overview
+        names = self.overview.names
         if predicted is None:
             self.rows_chosen.emit(RowFilter(category=names[given]))
         else:
             title = _("Labelled {given}, predicted {predicted}")
             title = title.format(given=label_text(names[given]), predicted=label_text(names[predicted]))
-            self.rows_chosen.emit(RowFilter(among=overview.confused(given, predicted), title=title))
+            self.rows_chosen.emit(RowFilter(among=self.overview.confused(given, predicted), title=title))
 
 
 class MapTab(Tab):
@@ -117,38 +98,34 @@ class MapTab(Tab):
         self._colouring, self._progress = review.context.worker(self), ProgressStrip(None)
         exclusive = (group.name for group in review.session.schema.groups if group.exclusive)
         groups = {name: label_title(name) for name in exclusive}
-        self.colour_by = choice_box(_("Colour by"), {"": _("Category"), **groups})
-        self.colour_by.setVisible(False)
+        self.colour_by = widgets.choice_box(_("Colour by"), {"": _("Category"), **groups})
         self.open_button = button("", self._open_selection, "primary")
         self.open_button.hide()
         when = _("It appears once the labels have been checked.")
-        self._unmapped = EmptyState("map-trifold", _("No map yet"), when)
+        self._stack = widgets.stack(EmptyState("map-trifold", _("No map yet"), when), self.map)
         advice = _("A dot amid another colour may be mislabelled. Shift+drag selects; a double click opens.")
-        tools = row(self.colour_by, ElidedLabel(advice, "muted"), None, self._progress, self.open_button, 0)
+        hint = widgets.ElidedLabel(advice, "muted")
+        tools = row(self.colour_by, hint, None, self._progress, self.open_button, 0)
         tools.setContentsMargins(12, 8, 12, 4)
         tools.addStrut(self.open_button.sizeHint().height())
-        layout = column(tools, self.map, self._unmapped, spacing=0)
-        for widget in (self.map, self._unmapped):
-            layout.setStretchFactor(widget, 1)
-        self.setLayout(layout)
+        self.setLayout(column(tools, self._stack, spacing=0, grow=self._stack))
         self.colour_by.setVisible(bool(groups))
-        self.map.hide()
         self.colour_by.activated.connect(self.refresh)
         self.map.lassoed.connect(self._describe_selection)
         self.map.activated.connect(lambda point: self.photo_requested.emit(int(self.rows[point])))
 
     def refresh(self) -> None:
-        review, audit = self._review, self._review.audit
+        review, audit = self._review, self._review.queue and self._review.queue.audit
         if audit and review.complete and audit is not self._mapped:
             self._mapped, model, by_box = audit, review.context.model, review.session.by_box
             self._progress.start(_("Laying out the map"))
             self._worker.latest(
-                lambda task: map_positions(audit, model, by_box=by_box, progress=task.progress),
+                lambda task: overview.map_positions(audit, model, by_box=by_box, progress=task.progress),
                 self._show,
                 progress=self._progress.advance,
             )
         corrections, rows, group = review.session.corrections, self.rows, self.colour_by.currentData()
-        self._colouring.latest(lambda task: label_groups(corrections, rows, group), self._colour)
+        self._colouring.latest(lambda task: overview.label_groups(corrections, rows, group), self._colour)
 
     def take_keyboard(self) -> None:
         self.map.setFocus()
@@ -159,8 +136,7 @@ class MapTab(Tab):
     def _show(self, layout: tuple[np.ndarray, np.ndarray]) -> None:
         session, had_points, (self.rows, positions) = self._review.session, len(self.rows) > 0, layout
         self._progress.finish()
-        self.map.setVisible(len(positions) > 0)
-        self._unmapped.setVisible(not len(positions))
+        self._stack.setCurrentIndex(int(len(positions) > 0))
         source = RowSource(session, self.rows, crops=session.by_box)
         self.map.set_points(positions, source, keep_view=had_points)
         self._describe_selection()
@@ -199,7 +175,7 @@ class SplitsTab(Tab):
             split: number_box(label_title(split), maximum=45, suffix="%", value=round(100 * SHARES[split]))
             for split in ("val", "test")
         }
-        self.group = named(QComboBox(), _("Keep together by"))
+        self.group = widgets.named(QComboBox(), _("Keep together by"))
         self._form = form(*self.shares.values(), self.group)
         self.remake_button = button("", self.remake, "primary")
         self.leaks_button = button("", self.move_leaks)

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from PySide6.QtCore import QMimeData, QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from fashion_browser.curation.edits.changes import EXCLUDED
 from fashion_browser.curation.edits.session import ReviewExport, ReviewSession, export_review
@@ -17,16 +17,16 @@ from fashion_browser.curation.opening import DatasetRequest, OpenedDataset
 from fashion_browser.datasets.options import ReadOptions
 from fashion_browser.datasets.write import default_name, offered_formats
 from fashion_browser.translation import N_, _
-from fashion_browser.ui import dialogs, page
+from fashion_browser.ui import dialogs, page, widgets
 from fashion_browser.ui.datasets import DatasetOpener, ReadingDialog
 from fashion_browser.ui.dialogs import Dialog
-from fashion_browser.ui.forms import set_working, stacked
+from fashion_browser.ui.forms import set_working
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import PhotosTab
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.review.workbench import VIEWS, Workbench, history_texts
+from fashion_browser.ui.review.workbench import VIEWS, Workbench
 from fashion_browser.ui.tasks import Task
-from fashion_browser.ui.widgets import ProgressStrip, TextLabel, button, column, named, plain_caption
+from fashion_browser.ui.widgets import TextLabel, button, column, plain_caption, plain_tooltip
 from fashion_browser.wording import plural
 
 KEYS = (
@@ -46,8 +46,10 @@ class ReviewActions(QObject):
         super().__init__(parent)
         self._bench: Workbench | None = None
         on_bench, on_photo = self._on_bench, self._on_photo
-        self.undo = on_bench(_("Undo"), lambda bench: bench.review.undo(), _Standard.Undo)
-        self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo)
+        self.undo = on_bench(
+            _("Undo"), lambda bench: bench.review.undo(), _Standard.Undo, "arrow-counter-clockwise"
+        )
+        self.redo = on_bench(_("Redo"), lambda bench: bench.review.redo(), _Standard.Redo, "arrow-clockwise")
         category, attribute = (methodcaller("type_label", category=flag) for flag in (True, False))
         views = [
             on_bench(_(title), partial(Workbench.show_view, index=index), str(index + 1))
@@ -98,15 +100,20 @@ class ReviewActions(QObject):
         self._name_history()
 
     def _name_history(self) -> None:
-        texts = history_texts(self._bench.review.session if self._bench else None)
-        for action, (text, possible) in zip((self.undo, self.redo), texts, strict=True):
+        session = self._bench.review.session if self._bench else None
+        for action, edit, title, bare in (
+            (self.undo, session and session.next_undo, _("Undo: {edit}"), _("Undo")),
+            (self.redo, session and session.next_redo, _("Redo: {edit}"), _("Redo")),
+        ):
+            text = title.format(edit=edit.title) if edit else bare
             action.setText(plain_caption(text))
-            action.setEnabled(possible)
+            action.setToolTip(plain_tooltip(text))
+            action.setEnabled(bool(edit))
 
     def _on_bench(
-        self, text: str, act: Callable[[Workbench], object], shortcut: page.Shortcut | None = None
+        self, text: str, act: Callable[[Workbench], object], shortcut: page.Shortcut | None, icon: str = ""
     ) -> QAction:
-        action = page.make_action(self, text, lambda: self._bench and act(self._bench), shortcut)
+        action = page.make_action(self, text, lambda: self._bench and act(self._bench), shortcut, icon)
         action.setAutoRepeat(False)  # A key held too long mustn't decide on photos that nobody has seen.
         return action
 
@@ -131,10 +138,10 @@ class ExportDialog(Dialog):
 
     def __init__(self, parent: QWidget, review: OpenReview) -> None:
         self._corrections, source = review.session.corrections, review.session.source
-        self.formats = named(QComboBox(), _("Format"))
-        for key, title in offered_formats(source).items():
-            as_source = _("{format}, as the source").format(format=_(title))
-            self.formats.addItem(as_source if key == source.format else _(title), key)
+        titles = {key: _(title) for key, title in offered_formats(source).items()}
+        if source.format in titles:
+            titles[source.format] = _("{format}, as the source").format(format=titles[source.format])
+        self.formats = widgets.choice_box(_("Format"), titles)
         self._heading = TextLabel(_("Export the corrected dataset"), "heading")
         summary = _(
             "Labels changed: {changed:,}. Photos excluded: {excluded:,}. "
@@ -143,12 +150,11 @@ class ExportDialog(Dialog):
         excluded = sum(EXCLUDED in change for change in self._corrections.changes.values())
         changed = len(self._corrections.relabelled) - excluded
         self.text = TextLabel(summary.format(changed=changed, excluded=excluded), wrap=True)
-        self._progress, self.problem = ProgressStrip(None), TextLabel(role="danger", wrap=True)
+        self._progress, self.problem = widgets.ProgressStrip(None), widgets.StatusLabel()
         content = (self._heading, self.text, self.formats, self._progress, self.problem)
         super().__init__(parent, _("Export"), *content, accept=_("Export…"))
         self.exported: ReviewExport | None = None
         self._context, self._worker = review.context, review.context.worker(self)
-        self.problem.hide()
         self.finished.connect(lambda: self._worker.cancel())
 
     def accept(self) -> None:
@@ -174,8 +180,7 @@ class ExportDialog(Dialog):
     def _show_problem(self, error: Exception) -> None:
         self._set_working(False)
         if sentence := page.plain_sentence(error):
-            self.problem.setText(sentence)
-            self.problem.show()
+            self.problem.say(sentence, "danger")
         else:
             self._context.report(error)
 
@@ -216,7 +221,7 @@ class ReviewPage(page.Page):
             invitation += "\n\n" + _("The demo's dataset is drawn, and has errors planted in it.")
         title = _("Find the wrong labels in a dataset")
         self.opener = opener = DatasetOpener(context, "check-square-offset", title, invitation, self._reread)
-        self._stack = stacked(opener)
+        self._stack = widgets.stack(opener)
         self.setLayout(column(self._stack))
         self.commands = ReviewActions(self)
         self._openers = (
@@ -323,7 +328,8 @@ class ReviewPage(page.Page):
         )
 
     def _begin(self, request: DatasetRequest, session: ReviewSession) -> None:
-        self._request, bench = request, Workbench(self.context, session, self.export, self.train)
+        history = self.commands.undo, self.commands.redo
+        self._request, bench = request, Workbench(self.context, session, self.export, self.train, *history)
         self._set_bench(bench)
         bench.show_view(self._first_view)
         if session.unplaced:

@@ -1,10 +1,10 @@
 """The controls round a photo: its labels, boxes and landmarks, and the answers to a suspect."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
+from PySide6.QtCore import QRectF, QSize, QStringListModel, Qt, Signal
+from PySide6.QtGui import QColor, QFocusEvent, QIcon, QKeyEvent, QMouseEvent, QPainter, QPixmap, QTransform
 from PySide6.QtWidgets import QCompleter, QGridLayout, QLineEdit, QPushButton, QSizePolicy, QWidget
 
 from fashion_browser.curation.edits import changes
@@ -235,7 +235,7 @@ class BoxesPanel(QWidget):
         for key, labels in boxes.items() if listed else ():
             name = _elided(self, box_title(key, labels), 200)
             chip = self.chips[key] = button(name, partial(self.picked.emit, key), "chip")
-            chip.setIcon(_class_icon(photo, labels.category))
+            chip.setIcon(_swatch(class_colour(photo.session.schema.categories, labels.category)))
             chip.setCheckable(True)
             chip.setChecked(key == selected)
             self._flow.addWidget(chip)
@@ -252,17 +252,6 @@ class BoxesPanel(QWidget):
         for part in (self._heading, self._hint):
             part.setVisible(listed)
         self.setVisible(listed or unconfirmed)
-
-
-def _class_icon(photo: open_photo.OpenPhoto, category: str | None) -> QIcon:
-    picture = QPixmap(42, 42)
-    picture.fill(Qt.GlobalColor.transparent)
-    with QPainter(picture) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(class_colour(photo.session.schema.categories, category))
-        painter.drawEllipse(7, 7, 28, 28)
-    return QIcon(picture)
 
 
 class LandmarksPanel(QWidget):
@@ -375,13 +364,22 @@ def _elided(widget: QWidget, text: str, width: int) -> str:
     return widget.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, width)
 
 
-def _dot(name: str, visible: bool) -> QIcon:
+def _icon(paint: Callable[[QPainter], object]) -> QIcon:
     picture = QPixmap(42, 42)
     picture.fill(Qt.GlobalColor.transparent)
     with QPainter(picture) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        paint_markers(painter, [Landmark(name, 21, 21, 1, visible)], QTransform(), radius=15)
+        paint(painter)
     return QIcon(picture)
+
+
+def _swatch(colour: QColor) -> QIcon:
+    return _icon(lambda painter: theme.paint_rounded(painter, QRectF(7, 7, 28, 28), 14, colour, None))
+
+
+def _dot(name: str, visible: bool) -> QIcon:
+    marker = Landmark(name, 21, 21, 1, visible)
+    return _icon(lambda painter: paint_markers(painter, [marker], QTransform(), radius=15))
 
 
 _LONGEST_REMEDY = 190

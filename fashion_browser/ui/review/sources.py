@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QTransform
 
+from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.curation.edits.changes import CATEGORY, LEAK, Annotation, split_key
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue
@@ -158,14 +159,25 @@ class FindingSource(RowSource):
         super().__init__(session, queue.entries["row"][indices], crops=session.by_box)
         self.queue, self.indices = queue, indices
 
+    @property
+    def waiting(self) -> np.ndarray:
+        """The positions that still need a decision."""
+        return np.flatnonzero(self.queue.waiting[self.indices])
+
+    def is_waiting(self, position: int) -> bool:
+        return bool(self.queue.waiting[self.indices[position]])
+
+    def finding(self, position: int) -> Finding:
+        return self.queue.finding(self.indices[position])
+
     def box(self, position: int) -> Box | None:
-        finding = self.queue.finding(self.indices[position])
+        finding = self.finding(position)
         return finding.box if self.crops or finding.adds else None
 
     def caption(self, row: int, thumbnail: Thumbnail | None) -> Caption:
-        finding = self.queue.finding(self.indices[row])
+        finding = self.finding(row)
         name = finding.suggested[CATEGORY] if finding.adds else finding.suggested
-        chance, done = percent(min(finding.chance or 0, 0.99)), not self.queue.waiting[self.indices[row]]
+        chance, done = percent(min(finding.chance or 0, 0.99)), not self.is_waiting(row)
         return Caption(label_text(name), chance, tooltip=f"{finding.sentence}\n{finding.path}", dimmed=done)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import QObject, Signal
 
-from fashion_browser.curation.audit.report import Audit
 from fashion_browser.curation.audit.run import AuditRun
 from fashion_browser.curation.edits.changes import Change, Edit
 from fashion_browser.curation.edits.session import ReviewSession
@@ -34,10 +33,6 @@ class OpenReview(QObject):
         self._thumbnailer = context.worker(self)
         session.request_save = self._save
         self._remember_pictures()
-
-    @property
-    def audit(self) -> Audit | None:
-        return self.queue.audit if self.queue else None
 
     def check(self) -> None:
         """Analyses the remaining photos, and audits the labels as they stand."""
@@ -77,7 +72,7 @@ class OpenReview(QObject):
             self.queue.refresh(self.session, edit.rows)
         self.edited.emit(edit)
         if notify:
-            undo = _("Undo"), lambda: self.undo() if self.session.is_latest(edit) else None
+            undo = _("Undo"), lambda: self.undo() if self.session.next_undo is edit else None
             self.context.notify(edit.title, undo)
         return True
 

@@ -7,13 +7,12 @@ from PySide6 import QtWidgets
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
-from fashion_browser.curation.audit.findings import FIELD_TITLES, Finding
+from fashion_browser.curation.audit.findings import FIELD_TITLES
 from fashion_browser.curation.edits.changes import Edit
-from fashion_browser.curation.edits.session import ReviewSession
-from fashion_browser.curation.review.queue import ReviewQueue, describe_hit_rate
+from fashion_browser.curation.review.queue import describe_hit_rate
 from fashion_browser.translation import _
 from fashion_browser.ui import theme
-from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel, stacked
+from fashion_browser.ui.forms import ModelIndex, set_up_table, side_panel
 from fashion_browser.ui.grid.cells import CellPainter
 from fashion_browser.ui.grid.thumbnails import ThumbnailLoader
 from fashion_browser.ui.review.detail import DetailView
@@ -21,38 +20,30 @@ from fashion_browser.ui.review.sources import FindingSource
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.tab import Tab
 from fashion_browser.ui.theme import small_font
-from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, named, row
+from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, named, row, stack
 
 _LINE_HEIGHT, _TILE_WIDTH, _TILE_HEIGHT = 66, 44, 56
 
 
 class SuspectModel(QAbstractTableModel):
-    def __init__(self, parent: "SuspectList") -> None:
-        super().__init__(parent)
-        self.queue: ReviewQueue | None = None
-        self.indices = np.zeros(0, np.intp)
+    """A line for each tile of a source."""
 
-    def set_indices(self, queue: ReviewQueue, indices: np.ndarray) -> None:
+    source: FindingSource | None = None
+
+    def set_source(self, source: FindingSource) -> None:
         self.beginResetModel()
-        self.queue, self.indices = queue, indices
+        self.source = source
         self.endResetModel()
 
-    @property
-    def waiting(self) -> np.ndarray:
-        return self.queue.waiting[self.indices] if self.queue else np.zeros(0, bool)
-
-    def finding(self, line: int) -> Finding:
-        assert self.queue
-        return self.queue.finding(self.indices[line])
-
     def rowCount(self, parent: ModelIndex = QModelIndex()) -> int:
-        return len(self.indices)
+        return len(self.source or ())
 
     def columnCount(self, parent: ModelIndex = QModelIndex()) -> int:
         return 1
 
     def data(self, index: ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        return self.finding(index.row()).sentence if role == Qt.ItemDataRole.AccessibleTextRole else None
+        spoken = role == Qt.ItemDataRole.AccessibleTextRole
+        return self.source.finding(index.row()).sentence if self.source and spoken else None
 
 
 class SuspectList(QtWidgets.QTableView):
@@ -60,9 +51,8 @@ class SuspectList(QtWidgets.QTableView):
 
     line_chosen = Signal(int)
 
-    def __init__(self, session: ReviewSession) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._session = session
         set_up_table(self, _("Suspects, worst first"))
         theme.set_role(self, "flat")
         self.lines = SuspectModel(self)
@@ -89,16 +79,11 @@ class SuspectList(QtWidgets.QTableView):
         self.setCurrentIndex(self.lines.index(line, 0))
         self.scrollTo(self.currentIndex())
 
-    def tiles(self, indices: np.ndarray) -> FindingSource:
-        assert self.lines.queue
-        return FindingSource(self._session, self.lines.queue, indices)
-
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self.lines.queue:
+        if source := self.lines.source:
             first, ratio = max(self.rowAt(0), 0), self.devicePixelRatioF()
-            indices = self.lines.indices[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
-            width, height = round(_TILE_WIDTH * ratio), round(_TILE_HEIGHT * ratio)
-            self.thumbnails.want(self.tiles(indices), range(len(indices)), width, height)
+            shown = range(len(source))[first : first + self.viewport().height() // _LINE_HEIGHT + 4]
+            self.thumbnails.want(source, shown, round(_TILE_WIDTH * ratio), round(_TILE_HEIGHT * ratio))
         super().paintEvent(event)
 
 
@@ -108,10 +93,13 @@ class _LineDelegate(QtWidgets.QStyledItemDelegate):
         self._view = view
 
     def paint(self, painter: QPainter, option: QtWidgets.QStyleOptionViewItem, index: ModelIndex) -> None:
-        view, colours = self._view, theme.colours()
-        lines, area = view.lines, option.rect.adjusted(6, 1, -2, -1)
-        finding = lines.finding(index.row())
-        waiting = bool(lines.queue and lines.queue.waiting[lines.indices[index.row()]])
+        view, colours, source, line = self._view, theme.colours(), self._view.lines.source, index.row()
+        assert source
+        finding, waiting, area = (
+            source.finding(line),
+            source.is_waiting(line),
+            option.rect.adjusted(6, 1, -2, -1),
+        )
         painter.save()
         painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
         if option.state & QtWidgets.QStyle.StateFlag.State_Selected:
@@ -119,7 +107,7 @@ class _LineDelegate(QtWidgets.QStyledItemDelegate):
             frame = QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5)
             theme.paint_rounded(painter, frame, 8, QColor(colours.accent_soft), edge)
         tile = QRectF(area.left() + 4, area.top() + 4, _TILE_WIDTH, _TILE_HEIGHT)
-        thumbnail = view.thumbnails.cached(view.tiles(lines.indices[[index.row()]]).key(0))
+        thumbnail = view.thumbnails.cached(source.key(line))
         cells = CellPainter(painter, view.palette(), view.fontMetrics())
         cells.picture(tile, thumbnail if thumbnail and thumbnail.image else None, not waiting)
         text = area.adjusted(_TILE_WIDTH + 14, 4, -6 if waiting else -26, -4)
@@ -142,7 +130,7 @@ class SuspectsTab(Tab):
     def __init__(self, review: OpenReview) -> None:
         super().__init__(review)
         self._from_the_top = False  # A new audit may have put worse suspects ahead of the one on show.
-        self.detail, self.list = DetailView(review), SuspectList(review.session)
+        self.detail, self.list = DetailView(review), SuspectList()
         self.fields = named(QtWidgets.QComboBox(), _("Which suspects"))
         for field in (None, *FIELD_TITLES):
             self.fields.addItem("", field)
@@ -150,7 +138,7 @@ class SuspectsTab(Tab):
         self._bar = named(QtWidgets.QProgressBar(textVisible=False), _("Progress through the queue"))
         self._check = button(_("Check the labels"), review.check, "primary")
         self.empty = EmptyState("check-circle", "", "", self._check)
-        self._stack = stacked(self.empty, self.detail)
+        self._stack = stack(self.empty, self.detail)
         bottom = column(self.progress, self._bar, self.hit_rate, spacing=5, margin=12)
         self._panel = side_panel(column(column(self.fields, margin=10), self.list, bottom, spacing=0), _WIDTH)
         self.setLayout(row(self._panel, self._stack, spacing=0))
@@ -184,7 +172,8 @@ class SuspectsTab(Tab):
 
     def _list_queue(self) -> None:
         if queue := self._review.queue:
-            self.list.lines.set_indices(queue, queue.suspects(self.fields.currentData()))
+            indices = queue.suspects(self.fields.currentData())
+            self.list.lines.set_source(FindingSource(self._review.session, queue, indices))
         self._count()
 
     def _filter(self) -> None:
@@ -204,12 +193,12 @@ class SuspectsTab(Tab):
         self._from_the_top = finding is not None
 
     def _line_of(self, row: int, topic: str | None) -> int | None:
-        queue, listed = self._review.queue, self.list.lines.indices
-        index = queue.index_of(row, topic, listed) if queue else None
-        return None if index is None else int(np.searchsorted(listed, index))
+        source = self.list.lines.source
+        index = source.queue.index_of(row, topic, source.indices) if source else None
+        return None if not source or index is None else int(np.searchsorted(source.indices, index))
 
     def _waiting_after(self, line: int) -> np.ndarray:
-        waiting = np.flatnonzero(self.list.lines.waiting)
+        waiting = source.waiting if (source := self.list.lines.source) else np.zeros(0, int)
         return np.roll(waiting, -np.searchsorted(waiting, line, "right"))
 
     def _move_on(self) -> None:
@@ -221,11 +210,11 @@ class SuspectsTab(Tab):
             self._stack.setCurrentWidget(self.empty)
 
     def _show(self, line: int) -> None:
-        lines, arriving = self.list.lines, not self.shown_detail
+        source, arriving = self.list.lines.source, not self.shown_detail
+        assert source
         self._from_the_top = False
-        ahead = [*self._waiting_after(line)[:_AHEAD].tolist(), min(line + 1, lines.rowCount() - 1)]
-        finding = lines.finding(line)
-        self.detail.show_photo(finding.row, finding, [lines.finding(next_line).row for next_line in ahead])
+        ahead = [*self._waiting_after(line)[:_AHEAD].tolist(), min(line + 1, len(source) - 1)]
+        self.detail.show_photo(int(source.rows[line]), source.finding(line), source.rows[ahead].tolist())
         self._stack.setCurrentWidget(self.detail)
         if arriving and self.isVisible() and not self._panel.isAncestorOf(self.focusWidget() or self):
             self.detail.take_keyboard()

@@ -7,12 +7,20 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from fashion_browser.curation.audit.findings import Finding
 from fashion_browser.translation import _
-from fashion_browser.ui.forms import stacked
 from fashion_browser.ui.grid.view import ThumbnailGrid
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.sources import RowSource
 from fashion_browser.ui.review.state import OpenReview
-from fashion_browser.ui.widgets import EmptyState, TextLabel, button, column, container, icon_button, row
+from fashion_browser.ui.widgets import (
+    EmptyState,
+    TextLabel,
+    button,
+    column,
+    container,
+    icon_button,
+    row,
+    stack,
+)
 
 
 class Tab(QWidget):
@@ -56,7 +64,7 @@ class GridTab(Tab):
         self.source = RowSource(review.session, np.zeros(0, np.intp))
         self.grid, self.detail, self.nothing = grid, DetailView(review), EmptyState("image", "")
         self._position, self._listing = TextLabel(role="muted"), column(self.grid, self.nothing, spacing=0)
-        self._stack = stacked(container(self._listing), self.detail)
+        self._stack = stack(container(self._listing), self.detail)
         self.setLayout(column(self._stack))
         back = button(_("Back to the grid"), self.show_grid, "quiet", "arrow-left")
         previous = icon_button("caret-left", _("Previous photo"), lambda: self.step(-1))

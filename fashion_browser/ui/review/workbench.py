@@ -1,12 +1,14 @@
 """An open dataset: its tabs, under a bar with the actions on the whole."""
 
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QTabBar, QWidget
 
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.overview import RowFilter
 from fashion_browser.translation import N_, _
+from fashion_browser.ui import widgets
 from fashion_browser.ui.dialogs import show_errors
-from fashion_browser.ui.forms import Slot, stacked
+from fashion_browser.ui.forms import Slot
 from fashion_browser.ui.page import AppContext
 from fashion_browser.ui.review.detail import DetailView
 from fashion_browser.ui.review.grid_tabs import BlanksTab, PhotosTab
@@ -14,29 +16,22 @@ from fashion_browser.ui.review.overview_tabs import ChartsTab, MapTab, SplitsTab
 from fashion_browser.ui.review.state import OpenReview
 from fashion_browser.ui.review.suspects_tab import SuspectsTab
 from fashion_browser.ui.review.tab import Tab
-from fashion_browser.ui.widgets import (
-    ElidedLabel,
-    button,
-    column,
-    container,
-    icon_button,
-    named,
-    plain_tooltip,
-    row,
-)
+from fashion_browser.ui.widgets import ElidedLabel, button, column, container, row
 from fashion_browser.wording import photo_count, plural
 
 VIEWS = (N_("Suspects"), N_("Photos"), N_("Charts"), N_("Blanks"), N_("Splits"), N_("Map"))
 
 
 class Workbench(QWidget):
-    def __init__(self, context: AppContext, session: ReviewSession, export: Slot, train: Slot) -> None:
+    def __init__(
+        self, context: AppContext, session: ReviewSession, export: Slot, train: Slot, *history: QAction
+    ) -> None:
         super().__init__()
         self.review = review = OpenReview(context, session, self)
         self.suspects, self.photos, self.charts = SuspectsTab(review), PhotosTab(review), ChartsTab(review)
         self.blanks, self.splits, self.map = BlanksTab(review), SplitsTab(review), MapTab(review)
         self._views = (self.suspects, self.photos, self.charts, self.blanks, self.splits, self.map)
-        self.tabs, self._stack = named(QTabBar(), _("Views")), stacked(*self._views)
+        self.tabs, self._stack = widgets.named(QTabBar(), _("Views")), widgets.stack(*self._views)
         self.tabs.setUsesScrollButtons(False)
         for title, view in zip(VIEWS, self._views, strict=True):
             self.tabs.addTab(_(title))
@@ -44,15 +39,13 @@ class Workbench(QWidget):
             view.photo_requested.connect(self._show_photo)
         source = session.source
         name, self._summary = ElidedLabel(source.title, "section"), ElidedLabel(role="muted")
-        name.setToolTip(plain_tooltip("\n".join((str(source.source or source.title), *source.notes))))
+        name.setToolTip(widgets.plain_tooltip("\n".join((str(source.source or source.title), *source.notes))))
         problems = plural("{count} bad row", "{count} bad rows", len(source.problems))
         problems_button = button(problems, self._show_problems, "link")
         self._resume = button(_("Finish checking"), review.check, "link")
-        self._undo = icon_button("arrow-counter-clockwise", _("Undo"), review.undo)
-        self._redo = icon_button("arrow-clockwise", _("Redo"), review.redo)
         self.export_button = button(_("Export…"), export, icon="export")
         self.train_button = button(_("Train on this"), train, icon="graduation-cap")
-        ends = (self._undo, self._redo, self.export_button, self.train_button)
+        ends = (*map(widgets.action_button, history), self.export_button, self.train_button)
         bar = row(self.tabs, 16, name, self._summary, problems_button, self._resume, None, *ends, spacing=6)
         bar.setContentsMargins(10, 5, 10, 5)
         self._progress = container(column(review.progress, margin=8), "bar")
@@ -103,15 +96,3 @@ class Workbench(QWidget):
         self._summary.setText(summary)
         self._progress.setVisible(review.checking)
         self._resume.setVisible(not (review.checking or review.complete))
-        for control, (text, possible) in zip((self._undo, self._redo), history_texts(session), strict=True):
-            control.setEnabled(possible)
-            control.setToolTip(plain_tooltip(text))
-
-
-def history_texts(session: ReviewSession | None) -> tuple[tuple[str, bool], tuple[str, bool]]:
-    """Returns the title of Undo and of Redo, each with whether it is possible."""
-    undo, redo = (session.undo_title, session.redo_title) if session else (None, None)
-    return (
-        (_("Undo: {edit}").format(edit=undo) if undo else _("Undo"), undo is not None),
-        (_("Redo: {edit}").format(edit=redo) if redo else _("Redo"), redo is not None),
-    )

@@ -12,7 +12,6 @@ from fashion_browser.curation.review.open_photo import OpenPhoto
 from fashion_browser.curation.review.queue import BOXES, Blanks, ReviewQueue
 from fashion_browser.datasets.dataset import Crowd, clear_labels
 from fashion_browser.garments import Box, LabelSchema
-from fashion_browser.library.records import DuplicateGroup
 
 PHOTOS = 40
 SHIRT, JEANS, BELT = Box(80, 60, 220, 200), Box(95, 195, 205, 380), Box(100, 185, 200, 205)
@@ -86,7 +85,7 @@ def test_copies_are_compared_box_by_box_and_leak_once(outfits):
     dataset, _, audit = outfits
     dataset.splits[:] = ["test" if row % PHOTOS == 1 else "train" for row in range(len(dataset))]
     dataset.categories[PHOTOS] = 0
-    result = audit([DuplicateGroup(np.concatenate(dataset.photo_rows[:2]), True)])
+    result = audit([np.concatenate(dataset.photo_rows[:2])])
     assert [(each.row, each.suggested) for each in suspects(result, "duplicate")] == [(PHOTOS, "Jeans")]
     assert [each.row for each in suspects(result, "leak")] == [0]
 

@@ -13,7 +13,6 @@ from fashion_browser.datasets.dataset import UNKNOWN
 from fashion_browser.datasets.splits import related_photos
 from fashion_browser.errors import CancelledError
 from fashion_browser.garments import AttributeGroup, LabelSchema
-from fashion_browser.library.records import DuplicateGroup
 
 SKIRT, SHORTS, TEE, CAPE = range(4)
 PLAIN, FLORAL, BELTED, LACE = range(4)
@@ -22,7 +21,7 @@ PLAIN, FLORAL, BELTED, LACE = range(4)
 @pytest.fixture
 def findings(tiny_model):
     def run(dataset, table, *copies, field=None, **options):
-        groups = [DuplicateGroup(np.array(rows), True) for rows in copies]
+        groups = [np.array(rows) for rows in copies]
         audit = audit_dataset(dataset, tiny_model, table, groups, **options)
         return [found for found in explain_all(audit) if field in (None, found.field)]
 
@@ -48,7 +47,7 @@ def test_wrong_categories_come_first_with_a_reason(clusters, findings):
 def test_a_label_has_no_say_in_its_own_prediction_nor_in_its_familys(clusters, tiny_model):
     dataset, table = clusters()
     dataset.items[5:7] = "SKU1", "sku1"
-    copies = [DuplicateGroup(np.array([6, 7]), True)]
+    copies = [np.array([6, 7])]
     before = audit_dataset(dataset, tiny_model, table, copies).guesses[CATEGORY_TARGET].chances
     dataset.categories[5] = TEE
     after = audit_dataset(dataset, tiny_model, table, copies).guesses[CATEGORY_TARGET].chances

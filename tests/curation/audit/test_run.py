@@ -17,7 +17,7 @@ def test_the_queue_fills_as_photos_are_analysed_and_a_second_run_analyses_none(
     assert len(np.unique(early.entries["row"])) == 8 and first.unanalysed == 12
 
     changes |= {0: {"excluded": True}, 1: {"category": "Poncho"}}
-    first.analyse()
+    first.features.collect()
     second = AuditRun(dataset, tiny_model, library.features, lambda: DatasetEdits(dataset, changes))
     assert second.unanalysed == 0
     audit = second.audit()

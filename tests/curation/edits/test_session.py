@@ -83,7 +83,7 @@ def test_undo_reaches_back_past_a_restart_and_takes_new_names_with_it(clusters, 
     source, _ = clusters((2, 1))
     ReviewSession(source, library).edit({0: {"category": "Poncho"}})
     session = ReviewSession(source, library)
-    assert (session.undo_title, session.schema.categories[-1]) == ("Label as Poncho", "Poncho")
+    assert (session.next_undo.title, session.schema.categories[-1]) == ("Label as Poncho", "Poncho")
     session.undo()
     assert session.schema == source.schema and ReviewSession(source, library).changes == {}
 

@@ -3,7 +3,6 @@ import numpy as np
 from fashion_browser.curation.audit.run import audit_dataset
 from fashion_browser.curation.edits.session import ReviewSession
 from fashion_browser.curation.review.queue import ReviewQueue, describe_hit_rate
-from fashion_browser.library.records import DuplicateGroup
 
 
 def test_the_queue_follows_decisions_and_keeps_them(clusters, library, tiny_model):
@@ -26,7 +25,7 @@ def test_the_queue_follows_decisions_and_keeps_them(clusters, library, tiny_mode
 def test_a_fault_between_copies_is_mended_from_either_side(clusters, library, tiny_model):
     source, table = clusters()
     source.splits[0], source.splits[70] = "train", "test"
-    queue = ReviewQueue(audit_dataset(source, tiny_model, table, [DuplicateGroup(np.array([0, 70]), True)]))
+    queue = ReviewQueue(audit_dataset(source, tiny_model, table, [np.array([0, 70])]))
     session = ReviewSession(source, library)
     assert queue.waiting_by_field()["leak"] == 1 <= queue.waiting_by_field()["duplicate"]
     queue.refresh(session, session.edit({70: {"excluded": True}}).rows)

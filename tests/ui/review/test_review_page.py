@@ -121,7 +121,7 @@ def test_landmarks_and_the_box_are_added_changed_and_removed(curator, sheet):
     curator.click(detail.landmarks.buttons["left_collar"])
     assert curator.session.labels(skirt).landmarks.keys() - before.landmarks.keys() == {"left_collar"}
     curator.press(Qt.Key.Key_Delete)
-    assert not curator.session.is_edited(skirt)
+    assert skirt not in curator.session.changes
 
     curator.click(detail.landmarks.buttons["box"])
     curator.press(Qt.Key.Key_Delete)
@@ -260,4 +260,4 @@ def test_predicted_landmarks_are_marked_until_they_are_confirmed(curator, sheet)
     curator.open_photo(5).landmarks.use_predicted()
     assert curator.session.labels(5).model_labelled
     curator.press("c")
-    assert curator.session.is_edited(5) and not curator.session.labels(5).model_labelled
+    assert 5 in curator.session.changes and not curator.session.labels(5).model_labelled
